@@ -1,0 +1,12 @@
+/* The backends that a plan can choose from. */
+#ifndef PRT_BACKENDS_BACKENDS_H
+#define PRT_BACKENDS_BACKENDS_H
+
+#include "runtime/backend.h"
+
+extern const prt_backend prt_backend_ref;
+extern const prt_backend prt_backend_xnnpack;
+extern const prt_backend prt_backend_simd;
+extern const prt_backend prt_backend_opencl;
+
+#endif

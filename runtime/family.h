@@ -1,0 +1,49 @@
+/* The operators of a family share their parameter and geometry types, which a header in kernels/ops declares. Backends
+ * claim steps by family, so an operator that joins one runs wherever the family does. */
+#ifndef PRT_RUNTIME_FAMILY_H
+#define PRT_RUNTIME_FAMILY_H
+
+typedef enum prt_family {
+    PRT_FAMILY_NONE = 0, /* the reference kernel only */
+    PRT_FAMILY_COPY,     /* every operator with describe_copy */
+    PRT_FAMILY_ELEMENTWISE,
+    PRT_FAMILY_CAST,
+    PRT_FAMILY_REDUCE,
+    PRT_FAMILY_ARG_REDUCE,
+    PRT_FAMILY_CUMULATIVE,
+    PRT_FAMILY_SOFTMAX,
+    PRT_FAMILY_BATCH_NORMALIZATION,
+    PRT_FAMILY_LAYER_NORMALIZATION,
+    PRT_FAMILY_GROUP_NORMALIZATION,
+    PRT_FAMILY_LOCAL_RESPONSE,
+    PRT_FAMILY_TOP_K,
+    PRT_FAMILY_QUANTIZE,
+    PRT_FAMILY_DEQUANTIZE,
+    PRT_FAMILY_DYNAMIC_QUANTIZE,
+
+    PRT_FAMILY_GATHER,
+    PRT_FAMILY_GATHER_ND,
+    PRT_FAMILY_GATHER_ELEMENTS,
+    PRT_FAMILY_SCATTER_ND,
+    PRT_FAMILY_SCATTER_ELEMENTS,
+    PRT_FAMILY_PAD,
+    PRT_FAMILY_TRIANGLE,
+    PRT_FAMILY_ONE_HOT,
+    PRT_FAMILY_RESIZE,
+    PRT_FAMILY_GRID_SAMPLE,
+    PRT_FAMILY_ROI_ALIGN,
+    PRT_FAMILY_NON_MAX_SUPPRESSION,
+    PRT_FAMILY_NON_ZERO,
+    PRT_FAMILY_COMPRESS,
+
+    PRT_FAMILY_CONV,
+    PRT_FAMILY_CONV_TRANSPOSE,
+    PRT_FAMILY_POOL,
+    PRT_FAMILY_MATMUL,
+    PRT_FAMILY_RECURRENT,
+    PRT_FAMILY_ATTENTION,
+
+    PRT_FAMILY_COUNT
+} prt_family;
+
+#endif

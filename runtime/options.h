@@ -1,0 +1,36 @@
+/* The options' fields. The last group is for the tools and tests, and has no public setters. */
+#ifndef PRT_RUNTIME_OPTIONS_H
+#define PRT_RUNTIME_OPTIONS_H
+
+#include "runtime/error.h"
+
+typedef struct prt_backend prt_backend;
+
+enum { PRT_MAX_BACKENDS = 6 };
+
+struct prt_options {
+    prt_allocator allocator;
+    prt_backend_choice backend;
+    prt_precision precision;
+    size_t threads;
+    int device;
+    bool forbid_fallback;
+    char *cache_directory;
+    prt_warning_handler *warning_handler;
+    void *warning_data;
+
+    bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
+    bool skip_fusion;
+    bool tune; /* search the device kernels' parameters, and cache the result */
+};
+
+/* `options`, or the defaults for NULL. */
+const prt_options *prt_options_or_defaults(const prt_options *options);
+
+/* A deep copy, which prt_options_release frees, even after a failure. */
+PRT_MUST_USE prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_error *error);
+void prt_options_release(prt_options *options);
+
+void prt_warn(const prt_options *options, const char *format, ...) PRT_PRINTF(2);
+
+#endif

@@ -1,0 +1,269 @@
+/* PlumbRT: an ONNX inference runtime for embedded applications.
+ *
+ * A model is a validated file, a plan is a model prepared for chosen backends, and a context runs a plan.
+ *
+ * Threads    Any number of threads may share a model or a plan. One thread at a time uses an options object or a
+ *            context, except where a function says otherwise.
+ * Lifetimes  A model outlives its plans, and a plan its contexts. Options are copied by the call that takes them.
+ *            Every destroy function accepts NULL.
+ * Errors     A failing call returns a status and, unless `error` is NULL, describes the cause there. The library
+ *            never prints, exits or aborts.
+ */
+#ifndef PLUMBRT_H
+#define PLUMBRT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define PRT_API __attribute__((visibility("default")))
+#define PRT_MUST_USE __attribute__((warn_unused_result))
+#else
+#define PRT_API
+#define PRT_MUST_USE
+#endif
+
+#define PRT_VERSION "0.1.0"
+
+/* The version of the library that is linked, which may be newer than PRT_VERSION. The text is static. */
+PRT_API const char *prt_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum prt_status {
+    PRT_OK = 0,
+    PRT_INVALID_ARGUMENT, /* the call itself is wrong */
+    PRT_FILE_ERROR,       /* a file is missing or unreadable */
+    PRT_INVALID_MODEL,    /* the model is damaged or breaks the ONNX specification */
+    PRT_UNSUPPORTED,      /* the model is valid, but needs something that this build lacks */
+    PRT_INVALID_INPUT,    /* an input has the wrong name, type, shape or values */
+    PRT_OUT_OF_MEMORY,
+    PRT_DEVICE_ERROR,
+    PRT_LIMIT_EXCEEDED,
+    PRT_CANCELLED
+} prt_status;
+
+#define PRT_MESSAGE_CAPACITY 1024
+
+typedef struct prt_error {
+    prt_status status;
+    char message[PRT_MESSAGE_CAPACITY];
+} prt_error;
+
+/* ---- Memory ---- */
+
+/* The source of all of the library's own memory. `allocate` returns NULL when it cannot give `size` bytes at a multiple
+ * of `alignment`, a power of two up to 64. If contexts run on several threads, both functions must be thread-safe. */
+typedef struct prt_allocator {
+    void *(*allocate)(void *user_data, size_t size, size_t alignment);
+    void (*release)(void *user_data, void *memory);
+    void *user_data;
+} prt_allocator;
+
+/* ---- Values ---- */
+
+/* Numbered as in ONNX. In memory, a bool and each element of a 4-bit or 2-bit type take one byte. */
+typedef enum prt_type {
+    PRT_UNDEFINED = 0,
+    PRT_FLOAT32 = 1,
+    PRT_UINT8 = 2,
+    PRT_INT8 = 3,
+    PRT_UINT16 = 4,
+    PRT_INT16 = 5,
+    PRT_INT32 = 6,
+    PRT_INT64 = 7,
+    PRT_STRING = 8,
+    PRT_BOOL = 9,
+    PRT_FLOAT16 = 10,
+    PRT_FLOAT64 = 11,
+    PRT_UINT32 = 12,
+    PRT_UINT64 = 13,
+    PRT_COMPLEX64 = 14,
+    PRT_COMPLEX128 = 15,
+    PRT_BFLOAT16 = 16,
+    PRT_FLOAT8_E4M3FN = 17,
+    PRT_FLOAT8_E4M3FNUZ = 18,
+    PRT_FLOAT8_E5M2 = 19,
+    PRT_FLOAT8_E5M2FNUZ = 20,
+    PRT_UINT4 = 21,
+    PRT_INT4 = 22,
+    PRT_FLOAT4_E2M1 = 23,
+    PRT_FLOAT8_E8M0 = 24,
+    PRT_UINT2 = 25,
+    PRT_INT2 = 26
+} prt_type;
+
+/* A static name such as "float32"; "undefined" for a number that is no type. */
+PRT_API const char *prt_type_name(prt_type type);
+
+/* The bytes that one element takes in memory; 0 for a number that is no type. */
+PRT_API size_t prt_type_size(prt_type type);
+
+/* An element of a PRT_STRING tensor. The text need not end with a NUL. */
+typedef struct prt_string {
+    const char *text;
+    size_t length;
+} prt_string;
+
+/* An optional that holds a value is that value; an empty one is PRT_NONE. */
+typedef enum prt_kind { PRT_TENSOR = 0, PRT_SEQUENCE, PRT_NONE } prt_kind;
+
+/* A borrowed view of a value: a dense row-major tensor, or a sequence of them. */
+typedef struct prt_array {
+    prt_type type;
+    size_t rank;
+    const int64_t *dims;
+    const void *data;
+    prt_kind kind;
+    size_t item_count;
+    const struct prt_array *items;
+} prt_array;
+
+/* One declared axis. An open axis has length -1, and a name if the file gives one (else NULL). */
+typedef struct prt_dimension {
+    int64_t length;
+    const char *name;
+} prt_dimension;
+
+/* What the file declares about an input or output. For a sequence, type and shape describe its items. */
+typedef struct prt_port {
+    const char *name;
+    prt_type type; /* PRT_UNDEFINED where the file is silent */
+    prt_kind kind;
+    bool is_optional;
+    bool has_shape;
+    size_t rank;
+    const prt_dimension *dims;
+} prt_port;
+
+/* ---- Options ---- */
+
+typedef struct prt_options prt_options;
+
+/* Steps that the chosen backend lacks fall back toward PRT_BACKEND_REF. */
+typedef enum prt_backend_choice {
+    PRT_BACKEND_CPU = 0, /* the fastest CPU kernel for each step */
+    PRT_BACKEND_REF,     /* reference kernels on the graph as written */
+    PRT_BACKEND_XNNPACK, /* XNNPACK wherever it has the operator */
+    PRT_BACKEND_GPU      /* OpenCL */
+} prt_backend_choice;
+
+/* How float32 weights and activations are stored on the device. Arithmetic is float32 in both. */
+typedef enum prt_precision { PRT_PRECISION_FP32 = 0, PRT_PRECISION_FP16 } prt_precision;
+
+/* Makes default options, which the caller destroys. `allocator` (NULL: the C library's) is copied, and serves every
+ * object made with these options. Wherever a function takes options, NULL means the defaults. */
+PRT_API PRT_MUST_USE prt_status prt_options_create(const prt_allocator *allocator, prt_options **options,
+                                                   prt_error *error);
+PRT_API void prt_options_destroy(prt_options *options);
+
+PRT_API void prt_options_set_backend(prt_options *options, prt_backend_choice backend);
+PRT_API void prt_options_set_precision(prt_options *options, prt_precision precision);
+
+/* Threads for each context, the caller's included. 0, the default, means the cores that the process may use. */
+PRT_API void prt_options_set_threads(prt_options *options, size_t count);
+
+/* The OpenCL device, as prt_device_describe numbers them. -1, the default: the first GPU, failing that any device. */
+PRT_API void prt_options_set_device(prt_options *options, int index);
+
+/* With PRT_BACKEND_GPU and `allowed` false, a step that would compute on data off the device is an error. */
+PRT_API void prt_options_set_fallback(prt_options *options, bool allowed);
+
+/* Where compiled device programs and tuning results are kept. The path is copied; NULL, the default, keeps none. */
+PRT_API PRT_MUST_USE prt_status prt_options_set_cache_directory(prt_options *options, const char *path,
+                                                                prt_error *error);
+
+/* Receives warnings, on the thread whose call raises them. `message` lasts for the call. */
+typedef void prt_warning_handler(void *user_data, const char *message);
+PRT_API void prt_options_set_warning_handler(prt_options *options, prt_warning_handler *handler, void *user_data);
+
+/* ---- Devices ---- */
+
+typedef struct prt_device_info {
+    char name[128];
+    char platform[128];
+    char driver[128];
+    bool is_gpu;
+    size_t compute_units;
+    uint64_t memory_bytes;
+} prt_device_info;
+
+/* The number of OpenCL devices; 0 where there is no driver. Thread-safe, as is prt_device_describe. */
+PRT_API size_t prt_device_count(void);
+PRT_API PRT_MUST_USE prt_status prt_device_describe(size_t index, prt_device_info *info, prt_error *error);
+
+/* ---- Models ---- */
+
+typedef struct prt_model prt_model;
+
+/* Maps and validates a file. Weights are read in place, so the file must not change while the model lives. */
+PRT_API PRT_MUST_USE prt_status prt_model_load_file(const char *path, const prt_options *options, prt_model **model,
+                                                    prt_error *error);
+
+/* As prt_model_load_file. `bytes` are borrowed until the model is destroyed, and never written. */
+PRT_API PRT_MUST_USE prt_status prt_model_load_memory(const void *bytes, size_t size, const prt_options *options,
+                                                      prt_model **model, prt_error *error);
+PRT_API void prt_model_destroy(prt_model *model);
+
+/* Inputs leave out those that have an initializer. A port belongs to the model; a bad index gives NULL. */
+PRT_API size_t prt_model_input_count(const prt_model *model);
+PRT_API size_t prt_model_output_count(const prt_model *model);
+PRT_API const prt_port *prt_model_input(const prt_model *model, size_t index);
+PRT_API const prt_port *prt_model_output(const prt_model *model, size_t index);
+
+/* ---- Plans ---- */
+
+typedef struct prt_plan prt_plan;
+
+/* Folds constants, fuses nodes and opens the backends. Packed weights and device programs join the plan when a context
+ * first needs them, and all of its contexts share them. */
+PRT_API PRT_MUST_USE prt_status prt_plan_create(const prt_model *model, const prt_options *options, prt_plan **plan,
+                                                prt_error *error);
+PRT_API void prt_plan_destroy(prt_plan *plan);
+
+/* The OpenCL device's name, which belongs to the plan; NULL if the plan uses none. */
+PRT_API const char *prt_plan_device_name(const prt_plan *plan);
+
+/* ---- Contexts ---- */
+
+typedef struct prt_context prt_context;
+
+PRT_API PRT_MUST_USE prt_status prt_context_create(const prt_plan *plan, prt_context **context, prt_error *error);
+
+/* Loads, plans and makes a context in one call. The context owns its model and plan. */
+PRT_API PRT_MUST_USE prt_status prt_context_open(const char *path, const prt_options *options, prt_context **context,
+                                                 prt_error *error);
+PRT_API void prt_context_destroy(prt_context *context);
+
+/* The model that the context runs, borrowed. */
+PRT_API const prt_model *prt_context_model(const prt_context *context);
+
+/* Checks `value` against the declared input and copies it. It serves every run until it is set again. `name` may be
+ * NULL for a model with one input. `value` may be an output of this context's last run. */
+PRT_API PRT_MUST_USE prt_status prt_context_set_input(prt_context *context, const char *name, const prt_array *value,
+                                                      prt_error *error);
+
+/* Does now what the next run would do first for the inputs' shapes: place the steps, pack weights, build device
+ * programs and lay out the arena, as far as the first data-dependent shape. Calling it is optional. */
+PRT_API PRT_MUST_USE prt_status prt_context_prepare(prt_context *context, prt_error *error);
+
+/* Runs the model. With unchanged shapes it allocates nothing. After a failure the context is still usable. */
+PRT_API PRT_MUST_USE prt_status prt_context_run(prt_context *context, prt_error *error);
+
+/* Lends an output of the last run, until the next prepare or run. `name` may be NULL for a model with one output. */
+PRT_API PRT_MUST_USE prt_status prt_context_get_output(prt_context *context, const char *name, prt_array *value,
+                                                       prt_error *error);
+
+/* The bytes of activations that the bound shapes need, on the host and the device together. */
+PRT_API size_t prt_context_arena_bytes(const prt_context *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

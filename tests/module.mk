@@ -1,0 +1,12 @@
+# One Criterion program holds every test. Fuzz targets have their own rules.
+
+TEST_SOURCES := $(filter-out tests/fuzz/%,$(call sources_in,tests))
+TEST_PROGRAM := $(BUILD)/bin/rttest
+
+$(TEST_PROGRAM): $(call objects_of,$(TEST_SOURCES)) $(BENCH_LIBRARY) $(STATIC_LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ -lcriterion $(BENCH_LIBS) $(LIBRARY_LIBS)
+
+# Tests gain nothing from optimisation, and Criterion's macros are slow to optimise.
+$(BUILD)/obj/tests/%.o: EXTRA_CFLAGS += -O0 -DBUILD_DIRECTORY='"$(BUILD)"'
+tidy/tests/%: EXTRA_CFLAGS += -DBUILD_DIRECTORY='"$(BUILD)"'
