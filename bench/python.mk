@@ -1,0 +1,56 @@
+# Everything that needs Python: the model zoo, the peer benchmark, ONNX's own suite and Python lint.
+# Each has its own pinned virtual environment under $(BUILD)/venv, so only exporting installs PyTorch.
+
+BUILD ?= build
+PYTHON ?= python3
+MODELS ?=
+BACKEND ?= cpu
+THREADS ?= 1
+PEERS ?= onnxruntime openvino ncnn
+ROUNDS ?= 3
+BENCH_FLAGS ?=
+
+VENV := $(BUILD)/venv
+REQUIREMENTS := bench/requirements
+PYTHON_SOURCES := bench examples
+pip_install = $(VENV)/$(1)/bin/pip install --quiet --disable-pip-version-check --no-compile
+python_in = PYTHONPYCACHEPREFIX=$(VENV)/bytecode $(VENV)/$(1)/bin/python
+
+# The stamp holds a copy of the pins, so a fresh checkout with the same pins installs nothing.
+$(VENV)/%/installed: $(wildcard $(REQUIREMENTS)/*.txt)
+	@cat $^ | cmp -s - $@ || { \
+	  echo "Installing $(REQUIREMENTS)/$*.txt into $(VENV)/$*" >&2 && \
+	  $(PYTHON) -m venv $(VENV)/$* && \
+	  $(call pip_install,$*) -r $(REQUIREMENTS)/$*.txt && \
+	  cat $^ > $@; }
+
+$(VENV)/peers/optional: $(REQUIREMENTS)/peers-optional.txt | $(VENV)/peers/installed
+	@for pin in $$(grep -v '^#' $<); do \
+	  $(call pip_install,peers) --no-deps $$pin || echo "No $$pin for this machine" >&2; \
+	done
+	@touch $@
+
+.PHONY: zoo
+zoo: $(VENV)/zoo/installed
+	@$(call python_in,zoo) -m bench.zoo.build --build=$(BUILD) $(MODELS)
+
+.PHONY: detector
+detector: $(VENV)/peers/installed
+	@$(call python_in,peers) -m examples.detector.make_detector
+
+.PHONY: onnx-suite
+onnx-suite: $(BUILD)/onnx-suite/complete
+
+$(BUILD)/onnx-suite/complete: bench/zoo/onnx_suite.py $(REQUIREMENTS)/suite.txt | $(VENV)/suite/installed
+	@rm -rf $(@D)
+	@$(call python_in,suite) -m bench.zoo.onnx_suite $(@D)
+	@touch $@
+
+.PHONY: lint-python format-python
+lint-python: $(VENV)/lint/installed
+	$(VENV)/lint/bin/ruff format --quiet --diff --no-cache $(PYTHON_SOURCES)
+	$(VENV)/lint/bin/ruff check --quiet --no-cache $(PYTHON_SOURCES)
+	$(VENV)/lint/bin/mypy --cache-dir=$(VENV)/mypy-cache $(PYTHON_SOURCES)
+
+format-python: $(VENV)/lint/installed
+	$(VENV)/lint/bin/ruff format --quiet --no-cache $(PYTHON_SOURCES)

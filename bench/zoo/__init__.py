@@ -1,0 +1,1 @@
+"""Real models as golden cases, with ONNX Runtime's outputs as the expected values."""

@@ -1,0 +1,100 @@
+"""The zoo's models and groups. Run as a program, it prints the named models that are not built."""
+
+import argparse
+import enum
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+
+class Exporter(enum.Enum):
+    """Which of PyTorch's two exporters writes the file."""
+
+    TORCHSCRIPT = enum.auto()
+    DYNAMO = enum.auto()
+
+
+@dataclass(frozen=True)
+class Model:
+    """One entry of the zoo. `recipe` is `module.function` in this package, imported on use."""
+
+    name: str
+    recipe: str
+    exporter: Exporter = Exporter.TORCHSCRIPT
+    dynamic_batch: bool = False
+    source: str | None = None  # the float model that a quantized one is made from
+
+    @property
+    def architecture(self) -> str:
+        return self.name.removesuffix("_dynamo").removesuffix("_batched")
+
+
+def _classifiers(*names: str) -> list[Model]:
+    return [Model(name, "vision.classifier") for name in names]
+
+
+_EXPORTED_SPEED = [
+    *_classifiers("resnet18", "mobilenetv2", "resnet50", "mobilenetv3_small"),
+    *_classifiers("efficientnet_lite0", "shufflenetv2", "vit_tiny"),
+    Model("lraspp", "vision.lraspp"),
+]
+_EXPORTED_TASKS = [
+    Model("ssdlite", "detectors.ssdlite"),
+    Model("efficientdet_lite0", "detectors.efficientdet_lite0"),
+    Model("detr", "detectors.detr"),
+    Model("distilgpt2", "sequences.distilgpt2"),
+]
+
+GROUPS: dict[str, list[Model]] = {
+    "speed": [*_EXPORTED_SPEED, Model("minilm", "sequences.minilm")],
+    "tasks": [*_EXPORTED_TASKS, Model("silero_vad", "sequences.silero_vad")],
+    "int8": [
+        Model("resnet18_qdq", "quantized.qdq_form", source="resnet18"),
+        Model("resnet50_qdq", "quantized.qdq_form", source="resnet50"),
+        Model("mobilenetv2_qop", "quantized.operator_form", source="mobilenetv2"),
+        Model("minilm_dynq", "quantized.dynamic_form", source="minilm"),
+    ],
+    "others": [
+        *_classifiers("convnext_atto", "densenet121", "regnet_y_400mf", "swin_tiny"),
+        Model("lstm_tagger", "sequences.tagger"),
+        Model("gru_tagger", "sequences.tagger"),
+    ],
+    "batched": [
+        Model(f"{name}_batched", "vision.classifier", dynamic_batch=True)
+        for name in ("resnet18", "mobilenetv2", "vit_tiny")
+    ],
+    "dynamo": [
+        replace(model, name=f"{model.name}_dynamo", exporter=Exporter.DYNAMO)
+        for model in _EXPORTED_SPEED + _EXPORTED_TASKS
+    ],
+}
+GROUPS["all"] = [model for group in GROUPS.values() for model in group]
+MODELS = {model.name: model for model in GROUPS["all"]}
+
+
+def select(names: list[str]) -> list[Model]:
+    """The models that these model and group names stand for, in order and each once."""
+    chosen: list[Model] = []
+    for name in names:
+        if name not in GROUPS and name not in MODELS:
+            raise SystemExit(
+                f'unknown model "{name}"\ngroups: {" ".join(GROUPS)}\nmodels: {" ".join(MODELS)}'
+            )
+        chosen += GROUPS.get(name) or [MODELS[name]]
+    return list(dict.fromkeys(chosen))
+
+
+def folder(build: Path, name: str) -> Path:
+    return build / "zoo" / name
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("models", nargs="+")
+    options = parser.parse_args()
+    names = [model.name for model in select(options.models)]
+    print(*(name for name in names if not folder(options.build, name).is_dir()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""Writes a PyTorch module as ONNX through either exporter."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+
+from bench.zoo.cases import Tensors
+from bench.zoo.catalog import Exporter
+
+DynamicAxes = dict[str, dict[int, str]]  # value name to axis to symbol
+
+_TORCHSCRIPT_OPSET = 17
+_DYNAMO_OPSET = 20
+
+
+def _dynamo_shapes(inputs: Tensors, axes: DynamicAxes, module: torch.nn.Module) -> object:
+    """The same axes in torch.export's terms: a tree that mirrors `forward`'s parameters."""
+    shapes = [axes.get(name, {}) for name in inputs]
+    named = module.forward.__code__.co_argcount - 1
+    starred = shapes[named:]
+    return (*shapes[:named], tuple(starred)) if starred else tuple(shapes)
+
+
+def export(
+    module: torch.nn.Module,
+    path: Path,
+    exporter: Exporter,
+    inputs: Tensors,
+    outputs: list[str],
+    axes: DynamicAxes | None = None,
+) -> None:
+    """`inputs` are examples, in the order of `forward`'s parameters."""
+    options: dict[str, object]
+    if exporter is Exporter.DYNAMO:
+        shapes = _dynamo_shapes(inputs, axes, module) if axes else None
+        options = {"dynamo": True, "opset_version": _DYNAMO_OPSET, "dynamic_shapes": shapes}
+    else:
+        options = {"dynamo": False, "opset_version": _TORCHSCRIPT_OPSET, "dynamic_axes": axes}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            module.eval(),
+            tuple(torch.from_numpy(array) for array in inputs.values()),
+            str(path),
+            input_names=list(inputs),
+            output_names=outputs,
+            verbose=False,
+            **options,
+        )

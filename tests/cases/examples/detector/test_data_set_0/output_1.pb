@@ -1,0 +1,1 @@
+BscoresJÛ’z?`’z?L¼x?B­u?
