@@ -25,7 +25,7 @@ class _Ssdlite(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.network = torchvision.models.detection.ssdlite320_mobilenet_v3_large(
-            weights_backbone=None, score_thresh=0.05, detections_per_img=100
+            weights_backbone=None, score_thresh=0.035, detections_per_img=100
         )
 
     def heads(self, images: torch.Tensor) -> object:

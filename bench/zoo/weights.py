@@ -29,7 +29,8 @@ def seed(module: torch.nn.Module) -> torch.nn.Module:
 
     Training initialisations would hide faults: they have zero biases, unit scales and residual
     branches scaled to nothing. The biases lean positive so that most units are active, which keeps
-    a deep random network from amplifying rounding errors.
+    a deep random network from amplifying rounding errors. A few scales are large enough to reach
+    the upper bounds of ReLU6 and hard-swish.
     """
     generator = torch.Generator().manual_seed(0)
     for name, parameter in module.named_parameters():
@@ -39,7 +40,7 @@ def seed(module: torch.nn.Module) -> torch.nn.Module:
         elif "bias" in name:
             values.normal_(0.2, 0.1, generator=generator)
         else:
-            values.uniform_(0.2, 0.6, generator=generator)
+            values.log_normal_(-1.0, 0.6, generator=generator)
     return module.eval()
 
 

@@ -133,7 +133,7 @@ def confidence(graph: Graph, masks: str, offsets: str) -> str:
     rows = graph.add("Reshape", "score/rows", merged, ints([1, -1, 1]))
     squares = graph.add("Mul", "score/squares", offsets, offsets)
     features = graph.add("Concat", "score/features", rows, squares, axis=2)
-    weighted = graph.add("MatMul", "score/weigh", features, floats([[3], [-0.15], [-0.15]]))
+    weighted = graph.add("MatMul", "score/weigh", features, floats([[3.0], [-0.15], [-0.15]]))
     logits = graph.add("Add", "score/logits", weighted, floats([-2]))
     return graph.column("score/flat", graph.add("Sigmoid", "score/sigmoid", logits), 0)
 
