@@ -1,0 +1,45 @@
+/* PRT_FAMILY_MATMUL: MatMul and Gemm, as Y = alpha * A B + beta * C for each index of a broadcast batch.
+ * A is m by k and B is k by n once transposed. Only Gemm has C, which is optional and broadcasts to [m, n]. */
+#ifndef PRT_KERNELS_OPS_MATMUL_H
+#define PRT_KERNELS_OPS_MATMUL_H
+
+#include "runtime/operator.h"
+
+/* The first three are also the positions of the inputs. */
+typedef enum prt_matmul_operand { PRT_MATMUL_A, PRT_MATMUL_B, PRT_MATMUL_C, PRT_MATMUL_Y } prt_matmul_operand;
+
+typedef struct prt_matmul_params {
+    float alpha, beta; /* 1 for MatMul. With a beta of 0, C is not read */
+    bool transpose_a, transpose_b;
+} prt_matmul_params;
+
+typedef struct prt_matmul_geometry {
+    prt_shape batch; /* of rank 0 for a single product */
+    size_t batch_count, m, n, k;
+    bool transpose_a, transpose_b;
+    bool a_is_vector, b_is_vector; /* of rank 1: m or n is 1, and Y lacks that axis */
+} prt_matmul_geometry;
+
+/* In elements. Zero along an axis that the operand lacks or broadcasts, and along any of length 1. */
+typedef struct prt_matrix_strides {
+    int64_t batch[PRT_MAX_RANK];
+    int64_t row, column;
+} prt_matrix_strides;
+
+/* Reads `tensor`, under its present strides, as the given operand with the transposes applied. */
+prt_matrix_strides prt_matmul_strides(const prt_matmul_geometry *geometry, prt_matmul_operand operand,
+                                      const prt_tensor *tensor);
+
+/* Where the matrix at a row-major position of the batch begins. */
+static inline int64_t prt_matrix_offset(const prt_shape *batch, const prt_matrix_strides *strides, size_t position)
+{
+    int64_t offset = 0;
+
+    for (size_t axis = batch->rank; axis-- > 0;) {
+        offset += (int64_t)(position % (size_t)batch->dims[axis]) * strides->batch[axis];
+        position /= (size_t)batch->dims[axis];
+    }
+    return offset;
+}
+
+#endif

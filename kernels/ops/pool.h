@@ -1,0 +1,26 @@
+/* PRT_FAMILY_POOL: MaxPool, AveragePool, LpPool and their global forms, over X [batch, channels, ...].
+ * MaxPool may have a second output, the int64 position in the flattened X of each maximum. */
+#ifndef PRT_KERNELS_OPS_POOL_H
+#define PRT_KERNELS_OPS_POOL_H
+
+#include "kernels/ops/window.h"
+
+typedef enum prt_pool_kind { PRT_POOL_MAX, PRT_POOL_AVERAGE, PRT_POOL_LP } prt_pool_kind;
+
+/* Padding never wins a maximum; a NaN always does. An average divides by the taps inside the input, or with
+ * count_padding by those inside the input and its pads; never by the overhang (see prt_window_overhang). */
+typedef struct prt_pool_params {
+    prt_pool_kind kind;
+    bool is_global; /* the window is then the whole input */
+    bool count_padding;
+    bool column_major_indices; /* the spatial axes are reversed in the second output's positions */
+    double power;              /* LpPool's p */
+    prt_window_params window;
+} prt_pool_params;
+
+typedef struct prt_pool_geometry {
+    size_t batch, channels;
+    prt_window window;
+} prt_pool_geometry;
+
+#endif

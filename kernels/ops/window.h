@@ -1,0 +1,74 @@
+/* The sliding window that convolutions, pools and their inverses share. */
+#ifndef PRT_KERNELS_OPS_WINDOW_H
+#define PRT_KERNELS_OPS_WINDOW_H
+
+#include "runtime/operator.h"
+
+enum { PRT_MAX_SPATIAL_RANK = PRT_MAX_RANK - 2 };
+
+/* Output position o meets input position o * stride + k * dilation - pad_begin at tap k. In a transposed window the two
+ * swap roles, and a pad may be negative: the output then extends past what the taps reach. Otherwise pads are never
+ * negative. Kernel, stride, dilation and pads fit in 31 bits. */
+typedef struct prt_window_axis {
+    int64_t input, output;
+    int64_t kernel, stride, dilation;
+    int64_t pad_begin, pad_end;
+} prt_window_axis;
+
+/* The spatial axes, with auto_pad resolved. */
+typedef struct prt_window {
+    size_t rank;
+    prt_window_axis axes[PRT_MAX_SPATIAL_RANK];
+} prt_window;
+
+typedef struct prt_window_2d {
+    prt_window_axis height, width;
+} prt_window_2d;
+
+/* Presents a window of one axis as a single row. False if it has more than two. */
+static inline bool prt_window_as_2d(const prt_window *window, prt_window_2d *plane)
+{
+    const prt_window_axis single = {.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
+
+    plane->height = window->rank == 2 ? window->axes[0] : single;
+    plane->width = window->rank == 0 ? single : window->axes[window->rank - 1];
+    return window->rank <= 2;
+}
+
+/* From the first tap to the last. */
+static inline int64_t prt_window_extent(const prt_window_axis *axis)
+{
+    return (axis->kernel - 1) * axis->dilation + 1;
+}
+
+/* How far the last window reaches past the end padding, which only ceil_mode causes. */
+static inline int64_t prt_window_overhang(const prt_window_axis *axis)
+{
+    const int64_t reach = (axis->output - 1) * axis->stride + prt_window_extent(axis) - axis->pad_begin;
+
+    return PRT_MAX(reach - axis->input - axis->pad_end, 0);
+}
+
+/* The products over the axes. */
+size_t prt_window_taps(const prt_window *window);
+size_t prt_window_input_size(const prt_window *window);
+size_t prt_window_output_size(const prt_window *window);
+
+/* ---- For the operators themselves ---- */
+
+typedef enum prt_auto_pad {
+    PRT_AUTO_PAD_NOTSET,
+    PRT_AUTO_PAD_VALID,
+    PRT_AUTO_PAD_SAME_UPPER,
+    PRT_AUTO_PAD_SAME_LOWER
+} prt_auto_pad;
+
+/* An empty list means the default. */
+typedef struct prt_window_params {
+    prt_ints kernel, strides, dilations, pads;
+    prt_ints output_padding, output_shape;
+    prt_auto_pad auto_pad;
+    bool ceil_mode;
+} prt_window_params;
+
+#endif
