@@ -1,0 +1,31 @@
+/* The simd backend: our own micro-kernels, in the widest instruction set that the processor runs. */
+#include "backends/backends.h"
+#include "backends/simd/simd.h"
+
+static prt_status open_simd(const prt_options *options, void **shared, prt_error *error)
+{
+    prt_processor processor;
+
+    PRT_TRY(prt_processor_detect(&processor, error));
+    prt_simd *simd = prt_allocate(&options->allocator, 1, sizeof *simd);
+    if (!simd)
+        return prt_out_of_memory(error);
+    *simd = (prt_simd){processor, &options->allocator};
+    *shared = simd;
+    return PRT_OK;
+}
+
+static void close_simd(void *shared)
+{
+    prt_release(((prt_simd *)shared)->allocator, shared);
+}
+
+const prt_backend prt_backend_simd = {
+    .name = "simd",
+    .open = open_simd,
+    .close = close_simd,
+    .claims =
+        {
+            [PRT_FAMILY_NONE] = NULL,
+        },
+};

@@ -1,0 +1,31 @@
+/* Sharing a step's work among the context's threads. */
+#include "backends/simd/simd.h"
+
+/* Waking the workers and moving data between their caches takes about this many cycles. */
+enum { LEAST_SHARED_COST = 6000 };
+
+typedef struct ranges {
+    prt_range_task *task;
+    void *data;
+    size_t count, grain, grains, pieces;
+} ranges;
+
+static void run_range(void *data, size_t worker, size_t piece)
+{
+    const ranges *job = data;
+    const size_t each = job->grains / job->pieces, longer = job->grains % job->pieces;
+    const size_t first = piece * each + PRT_MIN(piece, longer), end = first + each + (piece < longer);
+
+    job->task(job->data, worker, first * job->grain, PRT_MIN(end * job->grain, job->count));
+}
+
+void prt_simd_split(const prt_step *step, size_t count, size_t grain, size_t cost, prt_range_task *task, void *data)
+{
+    ranges job = {task, data, count, grain, prt_divide_up(count, grain), prt_worker_count(&step->call)};
+
+    job.pieces = PRT_MIN(job.pieces, PRT_MIN(job.grains, cost / (LEAST_SHARED_COST / 2)));
+    if (job.pieces > 1)
+        prt_parallel_for(&step->call, job.pieces, run_range, &job);
+    else if (count > 0)
+        task(data, 0, 0, count);
+}

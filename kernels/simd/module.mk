@@ -1,0 +1,22 @@
+# Every file in micro/ is compiled once for each instruction set of the target's architecture.
+
+SIMD_MACHINE := $(shell $(CC) -dumpmachine)
+SIMD_SETS := portable $(if $(filter x86_64%,$(SIMD_MACHINE)),avx2 avx512) $(if $(filter aarch64%,$(SIMD_MACHINE)),neon)
+
+SIMD_FLAGS_portable :=
+SIMD_FLAGS_neon := -DPRT_SIMD_NEON
+SIMD_FLAGS_avx2 := -DPRT_SIMD_AVX2 -mavx2 -mfma
+SIMD_FLAGS_avx512 := -DPRT_SIMD_AVX512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma
+
+SIMD_SOURCES := $(call sources_in,kernels/simd/micro)
+LIBRARY_SOURCES := $(filter-out $(SIMD_SOURCES),$(LIBRARY_SOURCES))
+
+define simd_set
+LIBRARY_OBJECTS += $$(patsubst %.c,$$(BUILD)/obj/%.$(1).o,$$(SIMD_SOURCES))
+
+$$(BUILD)/obj/%.$(1).o: %.c
+	@mkdir -p $$(@D)
+	$$(COMPILE) $$(SIMD_FLAGS_$(1))
+endef
+
+$(foreach set,$(SIMD_SETS),$(eval $(call simd_set,$(set))))

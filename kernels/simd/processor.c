@@ -1,0 +1,74 @@
+#include "kernels/simd/processor.h"
+
+#include <cpuinfo.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* For when the system does not tell. */
+enum { USUAL_L1_BYTES = 32 * 1024, USUAL_L2_BYTES = 256 * 1024 };
+
+const char *prt_isa_name(prt_isa isa)
+{
+    static const char *const names[PRT_ISA_COUNT] = {"portable", "neon", "avx2", "avx512"};
+    return names[isa];
+}
+
+bool prt_isa_available(prt_isa isa)
+{
+#if defined(__x86_64__)
+    if (isa == PRT_ISA_AVX2)
+        return cpuinfo_initialize() && cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3();
+    if (isa == PRT_ISA_AVX512)
+        return cpuinfo_initialize() && cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512vl() &&
+               cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512dq();
+#elif defined(__aarch64__)
+    if (isa == PRT_ISA_NEON)
+        return true;
+#endif
+    return isa == PRT_ISA_PORTABLE;
+}
+
+static prt_status read_cap(prt_isa *cap, prt_error *error)
+{
+    const char *name = getenv("PLUMBRT_ISA");
+
+    *cap = PRT_ISA_COUNT - 1;
+    if (!name || !*name)
+        return PRT_OK;
+    for (*cap = PRT_ISA_PORTABLE; *cap < PRT_ISA_COUNT; ++*cap)
+        if (strcmp(name, prt_isa_name(*cap)) == 0)
+            return PRT_OK;
+    return prt_fail(error, PRT_INVALID_ARGUMENT, "PLUMBRT_ISA is \"%s\", but must be portable, neon, avx2 or avx512",
+                    name);
+}
+
+static size_t cache_bytes(const struct cpuinfo_cache *cache, size_t usual)
+{
+    if (!cache || cache->size < usual / 2)
+        return usual;
+
+    const struct cpuinfo_core *core = cpuinfo_get_core(0);
+    const size_t threads = core && core->processor_count ? core->processor_count : 1;
+    const size_t cores = cache->processor_count > threads ? cache->processor_count / threads : 1;
+    return cache->size / cores < usual / 2 ? usual / 2 : cache->size / cores;
+}
+
+prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
+{
+    prt_isa isa;
+
+    PRT_TRY(read_cap(&isa, error));
+    while (!prt_isa_available(isa))
+        isa--;
+
+    const bool known = cpuinfo_initialize();
+    *processor = (prt_processor){
+        .isa = isa,
+        .lanes = isa == PRT_ISA_AVX512 ? 16
+                 : isa == PRT_ISA_AVX2 ? 8
+                                       : 4,
+        .l1_bytes = cache_bytes(known ? cpuinfo_get_l1d_cache(0) : NULL, USUAL_L1_BYTES),
+        .l2_bytes = cache_bytes(known ? cpuinfo_get_l2_cache(0) : NULL, USUAL_L2_BYTES),
+    };
+    return PRT_OK;
+}

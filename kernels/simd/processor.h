@@ -1,0 +1,56 @@
+/* The instruction sets that micro-kernels are compiled for, and the choice among them at run time. */
+#ifndef PRT_KERNELS_SIMD_PROCESSOR_H
+#define PRT_KERNELS_SIMD_PROCESSOR_H
+
+#include "runtime/error.h"
+
+/* From the narrowest to the widest. */
+typedef enum prt_isa { PRT_ISA_PORTABLE, PRT_ISA_NEON, PRT_ISA_AVX2, PRT_ISA_AVX512, PRT_ISA_COUNT } prt_isa;
+
+/* The most floats that a vector holds in any set. */
+enum { PRT_MAX_LANES = 16 };
+
+typedef struct prt_processor {
+    prt_isa isa;
+    size_t lanes;              /* floats in a vector */
+    size_t l1_bytes, l2_bytes; /* one core's share of each data cache */
+} prt_processor;
+
+/* As the environment variable PLUMBRT_ISA spells it. */
+const char *prt_isa_name(prt_isa isa);
+
+/* Whether this build has the set and this processor runs it. */
+bool prt_isa_available(prt_isa isa);
+
+/* Chooses the widest available set that PLUMBRT_ISA allows. An unknown name in it is an error. */
+PRT_MUST_USE prt_status prt_processor_detect(prt_processor *processor, prt_error *error);
+
+/* Declares a table of micro-kernels, which a file in micro/ defines with PRT_SIMD_TABLE, and the function
+ * `const type *name(prt_isa)` that gives one set's copy of it. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name
+#if defined(__x86_64__)
+#define PRT_SIMD_DECLARE(type, name)                                                                           \
+    extern const type name##_portable, name##_avx2, name##_avx512;                                             \
+    static inline const type *name(prt_isa isa)                                                                \
+    {                                                                                                          \
+        return isa == PRT_ISA_AVX512 ? &name##_avx512 : isa == PRT_ISA_AVX2 ? &name##_avx2 : &name##_portable; \
+    }
+#elif defined(__aarch64__)
+#define PRT_SIMD_DECLARE(type, name)                                  \
+    extern const type name##_portable, name##_neon;                   \
+    static inline const type *name(prt_isa isa)                       \
+    {                                                                 \
+        return isa == PRT_ISA_NEON ? &name##_neon : &name##_portable; \
+    }
+#else
+#define PRT_SIMD_DECLARE(type, name)            \
+    extern const type name##_portable;          \
+    static inline const type *name(prt_isa isa) \
+    {                                           \
+        (void)isa;                              \
+        return &name##_portable;                \
+    }
+#endif
+// NOLINTEND(bugprone-macro-parentheses)
+
+#endif
