@@ -1,0 +1,52 @@
+/* PRT_FAMILY_REDUCE, PRT_FAMILY_ARG_REDUCE and PRT_FAMILY_CUMULATIVE. Input 1, if any, is for the shape rule alone. */
+#ifndef PRT_KERNELS_OPS_REDUCE_H
+#define PRT_KERNELS_OPS_REDUCE_H
+
+#include "kernels/ops/axis_split.h"
+#include "runtime/operator.h"
+
+/* Over no elements, a maximum is the type's lowest value (-infinity for floats), and a minimum its highest. NaN wins
+ * both. */
+typedef enum prt_reduction {
+    PRT_REDUCE_SUM = 0,
+    PRT_REDUCE_MEAN,
+    PRT_REDUCE_MAX,
+    PRT_REDUCE_MIN,
+    PRT_REDUCE_PROD,
+    PRT_REDUCE_L1,
+    PRT_REDUCE_L2,
+    PRT_REDUCE_SUM_SQUARE,
+    PRT_REDUCE_LOG_SUM,
+    PRT_REDUCE_LOG_SUM_EXP
+} prt_reduction;
+
+typedef struct prt_reduce_params {
+    prt_reduction reduction;
+    bool keep_dims;
+    bool empty_axes_mean_none; /* this and `axes` are for the shape rule alone */
+    prt_ints axes;
+} prt_reduce_params;
+
+typedef struct prt_reduce_geometry {
+    uint32_t axes;  /* bit i: the input's axis i is reduced. With none, each element is reduced by itself */
+    prt_shape kept; /* the input's shape with 1 on every reduced axis: the output, in the input's rank */
+    size_t length;  /* the elements that go into each result */
+
+    /* Whether the reduced axes are neighbours, apart from axes of length 1. Only then is `split` set. */
+    bool is_split;
+    prt_axis_split split;
+} prt_reduce_geometry;
+
+/* ArgMax and ArgMin; the geometry is a prt_axis_split, whose length is not 0. NaN counts as the extreme value of both.
+ */
+typedef struct prt_arg_reduce_params {
+    bool largest, last_of_ties, keep_dims;
+    int64_t axis;
+} prt_arg_reduce_params;
+
+/* CumSum and CumProd; the geometry is a prt_axis_split. */
+typedef struct prt_cumulative_params {
+    bool is_product, exclusive, reverse;
+} prt_cumulative_params;
+
+#endif
