@@ -26,7 +26,10 @@ static inline size_t prt_round_up(size_t value, size_t multiple)
     return prt_divide_up(value, multiple) * multiple;
 }
 
+/* The C library's allocator, and its two functions. */
 const prt_allocator *prt_default_allocator(void);
+void *prt_libc_allocate(void *user_data, size_t size, size_t alignment);
+void prt_libc_release(void *user_data, void *memory);
 
 /* Zeroed memory for `count` objects. NULL on overflow or exhaustion, and never for a count of zero. */
 void *prt_allocate(const prt_allocator *allocator, size_t count, size_t size);

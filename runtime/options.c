@@ -1,0 +1,111 @@
+#include "runtime/options.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/memory.h"
+
+const prt_options *prt_options_or_defaults(const prt_options *options)
+{
+    static const prt_options defaults = {.allocator = {prt_libc_allocate, prt_libc_release, NULL}, .device = -1};
+
+    return options ? options : &defaults;
+}
+
+prt_status prt_options_create(const prt_allocator *allocator, prt_options **options, prt_error *error)
+{
+    if (!options)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the place for the new options is NULL");
+    *options = NULL;
+    if (!allocator)
+        allocator = prt_default_allocator();
+    if (!allocator->allocate || !allocator->release)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the allocator needs both of its functions");
+    *options = prt_allocate(allocator, 1, sizeof **options);
+    if (!*options)
+        return prt_out_of_memory(error);
+    **options = *prt_options_or_defaults(NULL);
+    (*options)->allocator = *allocator;
+    return PRT_OK;
+}
+
+prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_error *error)
+{
+    *copy = *source;
+    copy->cache_directory = NULL;
+    return prt_options_set_cache_directory(copy, source->cache_directory, error);
+}
+
+void prt_options_release(prt_options *options)
+{
+    prt_release(&options->allocator, options->cache_directory);
+}
+
+void prt_options_destroy(prt_options *options)
+{
+    if (!options)
+        return;
+    const prt_allocator allocator = options->allocator;
+    prt_options_release(options);
+    prt_release(&allocator, options);
+}
+
+void prt_options_set_backend(prt_options *options, prt_backend_choice backend)
+{
+    options->backend = backend;
+}
+
+void prt_options_set_precision(prt_options *options, prt_precision precision)
+{
+    options->precision = precision;
+}
+
+void prt_options_set_threads(prt_options *options, size_t count)
+{
+    options->threads = count;
+}
+
+void prt_options_set_device(prt_options *options, int index)
+{
+    options->device = index;
+}
+
+void prt_options_set_fallback(prt_options *options, bool allowed)
+{
+    options->forbid_fallback = !allowed;
+}
+
+prt_status prt_options_set_cache_directory(prt_options *options, const char *path, prt_error *error)
+{
+    char *copy = NULL;
+
+    if (path) {
+        copy = prt_allocate(&options->allocator, strlen(path) + 1, 1);
+        if (!copy)
+            return prt_out_of_memory(error);
+        memcpy(copy, path, strlen(path) + 1);
+    }
+    prt_release(&options->allocator, options->cache_directory);
+    options->cache_directory = copy;
+    return PRT_OK;
+}
+
+void prt_options_set_warning_handler(prt_options *options, prt_warning_handler *handler, void *user_data)
+{
+    options->warning_handler = handler;
+    options->warning_data = user_data;
+}
+
+void prt_warn(const prt_options *options, const char *format, ...)
+{
+    char message[PRT_MESSAGE_CAPACITY];
+    va_list arguments;
+
+    if (!options->warning_handler)
+        return;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    options->warning_handler(options->warning_data, message);
+}
