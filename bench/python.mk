@@ -6,7 +6,7 @@ PYTHON ?= python3
 MODELS ?=
 BACKEND ?= cpu
 THREADS ?= 1
-PEERS ?= onnxruntime openvino ncnn
+PEERS ?=
 ROUNDS ?= 3
 BENCH_FLAGS ?=
 
@@ -30,16 +30,37 @@ $(VENV)/peers/optional: $(REQUIREMENTS)/peers-optional.txt | $(VENV)/peers/insta
 	done
 	@touch $@
 
+# Runs a module on some models (default: $(2)), first building those that are missing.
+define on_models
+@missing=$$($(call python_in,peers) -m bench.zoo.catalog --build=$(BUILD) $(or $(MODELS),$(2))) && \
+  { test -z "$$missing" || $(MAKE) --no-print-directory zoo MODELS="$$missing"; }
+@$(call python_in,peers) -m $(1) --build=$(BUILD) --backend=$(BACKEND) --threads=$(THREADS) $(or $(MODELS),$(2))
+endef
+benchmark = bench.peers.benchmark --mode=$(1) --peers $(or $(PEERS),$(2)) --rounds=$(ROUNDS) $(BENCH_FLAGS)
+
+.PHONY: bench bench-startup bench-batch zoo-check
+bench: $(BUILD)/bin/rtbench $(VENV)/peers/optional ## time zoo models beside ONNX Runtime, OpenVINO and ncnn
+	$(call on_models,$(call benchmark,latency,onnxruntime openvino ncnn),speed)
+
+bench-startup: $(BUILD)/bin/rtbench $(VENV)/peers/optional ## compare time to the first result, and peak memory
+	$(call on_models,$(call benchmark,startup,onnxruntime),speed)
+
+bench-batch: $(BUILD)/bin/rtbench $(VENV)/peers/optional ## compare batch 10 with batch 1
+	$(call on_models,$(call benchmark,batch,onnxruntime),batched minilm)
+
+zoo-check: $(BUILD)/lib/libplumbrt.so $(VENV)/peers/installed ## check zoo models against ONNX Runtime
+	$(call on_models,bench.zoo.check,all)
+
 .PHONY: zoo
-zoo: $(VENV)/zoo/installed
+zoo: $(VENV)/zoo/installed ## fetch or export real models as golden cases (installs PyTorch)
 	@$(call python_in,zoo) -m bench.zoo.build --build=$(BUILD) $(MODELS)
 
 .PHONY: detector
-detector: $(VENV)/peers/installed
+detector: $(VENV)/peers/installed ## remake the example detector and its golden case
 	@$(call python_in,peers) -m examples.detector.make_detector
 
 .PHONY: onnx-suite
-onnx-suite: $(BUILD)/onnx-suite/complete
+onnx-suite: $(BUILD)/onnx-suite/complete ## lay out the onnx package's conformance cases
 
 $(BUILD)/onnx-suite/complete: bench/zoo/onnx_suite.py $(REQUIREMENTS)/suite.txt | $(VENV)/suite/installed
 	@rm -rf $(@D)
@@ -47,7 +68,7 @@ $(BUILD)/onnx-suite/complete: bench/zoo/onnx_suite.py $(REQUIREMENTS)/suite.txt 
 	@touch $@
 
 .PHONY: lint-python format-python
-lint-python: $(VENV)/lint/installed
+lint-python: $(VENV)/lint/installed ## run ruff and mypy
 	$(VENV)/lint/bin/ruff format --quiet --diff --no-cache $(PYTHON_SOURCES)
 	$(VENV)/lint/bin/ruff check --quiet --no-cache $(PYTHON_SOURCES)
 	$(VENV)/lint/bin/mypy --cache-dir=$(VENV)/mypy-cache $(PYTHON_SOURCES)

@@ -1,6 +1,8 @@
 """Recipes for object detectors. Each has `boxes`, `scores` and `labels` among its outputs."""
 
+import contextlib
 from pathlib import Path
+from unittest import mock
 
 import effdet
 import torch
@@ -9,7 +11,7 @@ import transformers
 
 from bench.zoo import photographs, weights
 from bench.zoo.cases import Contents
-from bench.zoo.catalog import Model
+from bench.zoo.catalog import Exporter, Model
 from bench.zoo.export import export
 
 _SIDE = 320
@@ -17,6 +19,14 @@ _DETR = "facebook/detr-resnet-50"
 _OUTPUTS = ["boxes", "scores", "labels"]
 
 _Tensors = tuple[torch.Tensor, ...]
+
+
+def _suppress_within_classes(
+    boxes: torch.Tensor, scores: torch.Tensor, labels: torch.Tensor, overlap: float
+) -> torch.Tensor:
+    """torchvision's batched_nms without its branch on the count, which dynamo cannot export."""
+    apart = boxes + labels[:, None] * (boxes.max() - boxes.min() + 1)
+    return torchvision.ops.nms(apart, scores, overlap)
 
 
 class _Ssdlite(torch.nn.Module):
@@ -42,7 +52,9 @@ def ssdlite(model: Model, path: Path) -> Contents:
         weights.seed(module), module.heads, photographs.calibration_batch(_SIDE, _SIDE)
     )
     inputs = [{"image": photographs.load(name, _SIDE, _SIDE)} for name in photographs.NAMES[:2]]
-    export(module, path, model.exporter, inputs[0], _OUTPUTS)
+    branchless = mock.patch.object(torchvision.ops.boxes, "batched_nms", _suppress_within_classes)
+    with branchless if model.exporter is Exporter.DYNAMO else contextlib.nullcontext():
+        export(module, path, model.exporter, inputs[0], _OUTPUTS)
     return Contents(inputs, weights.SEEDED)
 
 
@@ -62,8 +74,7 @@ class _EfficientDet(torch.nn.Module):
         logits, codes, anchors, labels = (batch[0] for batch in selected)
         boxes = effdet.anchors.decode_box_outputs(codes, self.anchors.boxes[anchors], True)
         scores = logits[:, 0].sigmoid()
-        apart = boxes + labels[:, None] * (boxes.max() - boxes.min() + 1)
-        kept = torchvision.ops.nms(apart, scores, 0.5)[: config.max_det_per_image]
+        kept = _suppress_within_classes(boxes, scores, labels, 0.5)[: config.max_det_per_image]
         return boxes[kept], scores[kept], labels[kept]
 
 
@@ -72,7 +83,8 @@ def efficientdet_lite0(model: Model, path: Path) -> Contents:
     batch = photographs.calibration_batch(_SIDE, _SIDE)
     weights.calibrate(weights.seed(module), module.network, batch)
     inputs = [{"image": batch[index : index + 1]} for index in (0, 2)]
-    export(module, path, model.exporter, inputs[0], _OUTPUTS)
+    # Dynamo's optimizer writes an invalid graph when it folds BatchNorm into shared weights.
+    export(module, path, model.exporter, inputs[0], _OUTPUTS, optimize=False)
     return Contents(inputs, weights.SEEDED)
 
 

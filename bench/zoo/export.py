@@ -1,5 +1,6 @@
 """Writes a PyTorch module as ONNX through either exporter."""
 
+import contextlib
 import logging
 import warnings
 from pathlib import Path
@@ -30,16 +31,23 @@ def export(
     inputs: Tensors,
     outputs: list[str],
     axes: DynamicAxes | None = None,
+    *,
+    optimize: bool = True,
 ) -> None:
-    """`inputs` are examples, in the order of `forward`'s parameters."""
+    """`inputs` are examples, in the order of `forward`'s parameters. `optimize` concerns dynamo."""
     options: dict[str, object]
     if exporter is Exporter.DYNAMO:
         shapes = _dynamo_shapes(inputs, axes, module) if axes else None
         options = {"dynamo": True, "opset_version": _DYNAMO_OPSET, "dynamic_shapes": shapes}
+        options["optimize"] = optimize
     else:
         options = {"dynamo": False, "opset_version": _TORCHSCRIPT_OPSET, "dynamic_axes": axes}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with (
+        warnings.catch_warnings(action="ignore"),
+        contextlib.redirect_stdout(None),
+        torch.no_grad(),
+    ):
         torch.onnx.export(
             module.eval(),
             tuple(torch.from_numpy(array) for array in inputs.values()),

@@ -1,0 +1,1 @@
+"""PlumbRT measured beside other runtimes."""

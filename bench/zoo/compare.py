@@ -1,0 +1,67 @@
+"""Judges a runtime's outputs against expected ones. Each function gives a fault, or None."""
+
+import numpy as np
+
+from bench.zoo import cases
+from bench.zoo.cases import Array, Tensors
+
+DETECTION_OUTPUTS = ("boxes", "scores", "labels")
+_LEAST_OVERLAP = 0.98
+
+
+def tensor_fault(name: str, actual: Array, expected: Array, tolerance: float) -> str | None:
+    """Floats may differ by `tolerance` times the largest expected magnitude; the rest are exact."""
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        wanted = f"{expected.dtype}{list(expected.shape)}"
+        return f"{name} is {actual.dtype}{list(actual.shape)}, not {wanted}"
+    error = np.abs(actual.astype(np.float64) - expected).max(initial=0)
+    allowed = tolerance * cases.largest_magnitude([expected])
+    return None if error <= allowed else f"{name} is off by {error:.3g} (allowed: {allowed:.3g})"
+
+
+def _same_place(box: Array, others: Array) -> Array:
+    """Which of `others` overlap `box` almost wholly. Boxes clipped to no area go by corners."""
+    sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
+    common = sides.clip(0).prod(axis=1)
+    union = (box[2:] - box[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1) - common
+    same_corners = np.isclose(others, box, rtol=1e-4).all(axis=1)
+    return np.asarray(same_corners | ((common > 0) & (common >= _LEAST_OVERLAP * union)))
+
+
+def _unmatched_scores(ours: Tensors, theirs: Tensors, slack: float) -> list[float]:
+    """The scores of our detections that have no partner of their own among theirs."""
+    free = np.ones(len(theirs["scores"]), bool)
+    unmatched = []
+    for box, score, label in zip(*(ours[name] for name in DETECTION_OUTPUTS), strict=True):
+        alike = (theirs["labels"] == label) & (np.abs(theirs["scores"] - score) <= slack)
+        partners = np.flatnonzero(free & alike & _same_place(box, theirs["boxes"]))
+        if partners.size:
+            free[partners[0]] = False
+        else:
+            unmatched.append(float(score))
+    return unmatched
+
+
+def detections_fault(actual: Tensors, expected: Tensors, tolerance: float) -> str | None:
+    """Compares as sets. Only a tie with the lowest expected score may be on one side alone."""
+    slack = tolerance * cases.largest_magnitude([expected["scores"]])
+    cut_off = float(expected["scores"].min(initial=np.inf))
+    missing, extra = (
+        sum(not abs(score - cut_off) <= slack for score in _unmatched_scores(*sides, slack))
+        for sides in ((expected, actual), (actual, expected))
+    )
+    total = len(expected["scores"])
+    return f"{missing} of {total} detections missing, {extra} extra" if missing or extra else None
+
+
+def outputs_fault(outputs: list[Array], expected: Tensors, tolerance: float) -> str | None:
+    """`outputs` are in the graph's order."""
+    if len(outputs) != len(expected):
+        return f"{len(outputs)} outputs, not {len(expected)}"
+    actual = dict(zip(expected, outputs, strict=True))
+    faults = []
+    if all(name in expected for name in DETECTION_OUTPUTS):
+        faults.append(detections_fault(actual, expected, tolerance))
+        actual = {name: actual[name] for name in actual if name not in DETECTION_OUTPUTS}
+    faults += [tensor_fault(name, actual[name], expected[name], tolerance) for name in actual]
+    return next(filter(None, faults), None)
