@@ -14,7 +14,7 @@ VENV := $(BUILD)/venv
 REQUIREMENTS := bench/requirements
 PYTHON_SOURCES := bench examples
 pip_install = $(VENV)/$(1)/bin/pip install --quiet --disable-pip-version-check --no-compile
-python_in = PYTHONPYCACHEPREFIX=$(VENV)/bytecode $(VENV)/$(1)/bin/python
+python_in = PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(VENV)/bytecode $(VENV)/$(1)/bin/python
 
 # The stamp holds a copy of the pins, so a fresh checkout with the same pins installs nothing.
 $(VENV)/%/installed: $(wildcard $(REQUIREMENTS)/*.txt)
