@@ -8,6 +8,14 @@ typedef struct prt_backend prt_backend;
 
 enum { PRT_MAX_BACKENDS = 6 };
 
+/* The kind of device for which the OpenCL kernels are shaped. Every variant is correct on every device. */
+typedef enum prt_device_variant {
+    PRT_VARIANT_AUTOMATIC = 0,
+    PRT_VARIANT_CPU,
+    PRT_VARIANT_DESKTOP,
+    PRT_VARIANT_MOBILE
+} prt_device_variant;
+
 struct prt_options {
     prt_allocator allocator;
     prt_backend_choice backend;
@@ -22,6 +30,7 @@ struct prt_options {
     bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
     bool skip_fusion;
     bool tune; /* search the device kernels' parameters, and cache the result */
+    prt_device_variant device_variant;
 };
 
 /* `options`, or the defaults for NULL. */

@@ -1,0 +1,11 @@
+#include "backends/backends.h"
+#include "backends/opencl/session.h"
+
+const prt_backend prt_backend_opencl = {
+    .name = "opencl",
+    .open = prt_cl_open,
+    .close = prt_cl_close,
+    .begin_session = prt_cl_begin_session,
+    .end_session = prt_cl_end_session,
+    .memory = &prt_cl_memory,
+};

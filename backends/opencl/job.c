@@ -1,0 +1,203 @@
+/* Describes jobs when a step is bound. */
+#include "backends/opencl/job.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *prt_cl_type_name(prt_type type)
+{
+    static const char *const names[PRT_TYPE_COUNT] = {
+        [PRT_FLOAT32] = "float", [PRT_FLOAT16] = "half",  [PRT_BOOL] = "uchar", [PRT_INT8] = "char",
+        [PRT_UINT8] = "uchar",   [PRT_INT16] = "short",   [PRT_INT32] = "int",  [PRT_INT64] = "long",
+        [PRT_UINT32] = "uint",   [PRT_UINT16] = "ushort", [PRT_INT4] = "char",  [PRT_UINT64] = "ulong",
+        [PRT_UINT4] = "uchar",   [PRT_INT2] = "char",     [PRT_UINT2] = "uchar"};
+
+    return names[type];
+}
+
+static const char *unsigned_name(size_t size)
+{
+    return size == 1 ? "uchar" : size == 2 ? "ushort" : size == 4 ? "uint" : size == 8 ? "ulong" : NULL;
+}
+
+prt_cl_slot prt_cl_input(const prt_step *step, size_t index)
+{
+    const size_t count = step->call.input_count + step->call.node->extra_count;
+    const prt_tensor *tensor = index < count ? step->call.inputs[index] : NULL;
+
+    if (tensor == NULL)
+        return (prt_cl_slot){.stored = PRT_FLOAT32};
+    return (prt_cl_slot){.place = PRT_CL_INPUT, .stored = tensor->stored, .index = index};
+}
+
+prt_cl_slot prt_cl_output(const prt_step *step, size_t index)
+{
+    const prt_tensor *tensor = prt_output(&step->call, index);
+
+    if (tensor == NULL)
+        return (prt_cl_slot){.stored = PRT_FLOAT32};
+    return (prt_cl_slot){.place = PRT_CL_OUTPUT, .stored = tensor->stored, .index = index};
+}
+
+/* A workspace that is too large stays so, and prt_cl_bind refuses it. */
+prt_cl_slot prt_cl_workspace(prt_step *step, prt_type stored, size_t count)
+{
+    const size_t start = step->workspace_bytes, size = prt_type_size(stored);
+
+    if (start == SIZE_MAX || count > PRT_CL_MAX_ELEMENTS / size ||
+        !prt_checked_add(start, prt_round_up(count * size + PRT_SLACK, PRT_DEVICE_ALIGNMENT), &step->workspace_bytes))
+        step->workspace_bytes = SIZE_MAX;
+    return (prt_cl_slot){.place = PRT_CL_WORKSPACE, .stored = stored, .offset = (int64_t)(start / size)};
+}
+
+prt_status prt_cl_upload_table(prt_step *step, const void *values, size_t count, prt_cl_slot *slot)
+{
+    prt_cl_state *state = step->state;
+    const size_t bytes = count * sizeof(int32_t);
+
+    if (bytes > state->table_capacity) {
+        const size_t capacity = PRT_MAX(bytes, 2 * state->table_capacity);
+        void *buffer = NULL;
+
+        PRT_TRY(prt_cl_memory.allocate(step->shared, capacity, NULL, &buffer, step->call.error));
+        prt_cl_memory.release(step->shared, state->table);
+        state->table = buffer;
+        state->table_capacity = capacity;
+    }
+    *slot = (prt_cl_slot){.place = PRT_CL_BUFFER, .stored = PRT_INT32, .buffer = state->table};
+    return bytes == 0 ? PRT_OK : prt_cl_memory.upload(step->session, values, state->table, 0, bytes, step->call.error);
+}
+
+void prt_cl_begin(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file)
+{
+    const prt_cl_style *style = prt_cl_style_of(step);
+
+    *builder = (prt_cl_builder){.step = step, .file = file, .width = style->width, .job.group = style->group};
+}
+
+static void refuse(prt_cl_builder *builder, const char *what)
+{
+    if (builder->status == PRT_OK)
+        builder->status = prt_fail(builder->step->call.error, PRT_UNSUPPORTED, "the %s kernel cannot take %s",
+                                   builder->file->name, what);
+}
+
+void prt_cl_write(prt_cl_builder *builder, const char *format, ...)
+{
+    prt_cl_session *session = builder->step->session;
+    const size_t room = sizeof session->definitions - builder->length;
+    va_list values;
+
+    va_start(values, format);
+    const int length = vsnprintf(session->definitions + builder->length, room, format, values);
+    va_end(values);
+    if (length < 0 || (size_t)length >= room)
+        refuse(builder, "so long an expression");
+    else
+        builder->length += (size_t)length;
+}
+
+void prt_cl_define(prt_cl_builder *builder, const char *name, int64_t value)
+{
+    prt_cl_write(builder, "#define %s %" PRId64 "\n", name, value);
+}
+
+static void add_slot(prt_cl_builder *builder, prt_cl_slot slot)
+{
+    if (builder->job.slot_count == PRT_CL_MAX_SLOTS)
+        refuse(builder, "so many tensors");
+    else
+        builder->job.slots[builder->job.slot_count++] = slot;
+}
+
+static void declare(prt_cl_builder *builder, const char *name, prt_cl_slot slot, const char *type_name)
+{
+    if (type_name == NULL)
+        refuse(builder, prt_type_name(slot.stored));
+    else
+        prt_cl_write(builder, "#define %s_TYPE %s\n", name, type_name);
+    add_slot(builder, slot);
+}
+
+void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot)
+{
+    declare(builder, name, slot, prt_cl_type_name(slot.stored));
+}
+
+void prt_cl_moved_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot, prt_type other)
+{
+    declare(builder, name, slot,
+            slot.stored == other ? unsigned_name(prt_type_size(other)) : prt_cl_type_name(slot.stored));
+}
+
+void prt_cl_fault(prt_cl_builder *builder, prt_cl_fault_kind kind)
+{
+    const prt_step *step = builder->step;
+    cl_uint token = 0;
+
+    if (builder->status == PRT_OK)
+        builder->status = prt_cl_fault_token(step->session, step->call.node, kind, &token, step->call.error);
+    add_slot(builder, (prt_cl_slot){.place = PRT_CL_FAULT, .offset = token});
+}
+
+prt_cl_job *prt_cl_job_at(const prt_step *step, size_t index)
+{
+    prt_cl_state *state = step->state;
+
+    return index == 0 ? &state->first : &state->more[index - 1];
+}
+
+prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t items, const void *arguments,
+                          size_t argument_bytes)
+{
+    prt_step *step = builder->step;
+    prt_cl_session *session = step->session;
+    prt_cl_state *state = step->state;
+    prt_cl_job *job = &builder->job;
+    const prt_cl_device *device = session->device;
+    const prt_cl_recipe recipe = {builder->file, session->definitions};
+    const size_t parameter_bytes = argument_bytes + (2 * job->slot_count + 1) * sizeof(uint64_t);
+
+    prt_cl_write(builder, "#define WIDTH %u\n#define GROUP %zu\n#define RUN %u\n#define HAS_INT64 %d\n", builder->width,
+                 job->group, device->style.run, device->limits.has_int64);
+    if (items > PRT_CL_MAX_ELEMENTS || (grain == PRT_CL_EACH_GROUP && items > UINT32_MAX / job->group))
+        refuse(builder, "so many elements");
+    if (argument_bytes > sizeof job->arguments || parameter_bytes > device->limits.parameter_bytes)
+        refuse(builder, "so many arguments on this device");
+    PRT_TRY(builder->status);
+    PRT_TRY(prt_cl_get_kernel(session, &recipe, job->group, &job->kernel, step->call.error));
+    if (state->job_count > 0 &&
+        !prt_reserve(step->allocator, &state->more, &state->more_capacity, state->job_count, sizeof *state->more))
+        return prt_out_of_memory(step->call.error);
+    job->grain = grain;
+    job->items = items;
+    job->argument_bytes = argument_bytes;
+    memcpy(job->arguments.bytes, arguments, argument_bytes);
+    *prt_cl_job_at(step, state->job_count++) = *job;
+    return PRT_OK;
+}
+
+prt_status prt_cl_bind(prt_step *step)
+{
+    prt_cl_state *state = step->state;
+
+    state->job_count = 0;
+    step->workspace_bytes = 0;
+    PRT_TRY(((const prt_cl_kernel *)step->kernel)->describe(step));
+    if (step->workspace_bytes > prt_cl_memory.largest_buffer(step->shared)) {
+        step->workspace_bytes = 0;
+        return prt_fail(step->call.error, PRT_UNSUPPORTED, "its workspace is larger than the device's largest buffer");
+    }
+    return PRT_OK;
+}
+
+void prt_cl_release(prt_step *step)
+{
+    prt_cl_state *state = step->state;
+
+    prt_release(step->allocator, state->more);
+    prt_cl_memory.release(step->shared, state->table);
+    *state = (prt_cl_state){0};
+}

@@ -1,0 +1,142 @@
+/* A step is a list of jobs, each one launch of a device kernel. Binding describes them, and running enqueues them.
+ *
+ * A device kernel's parameters are the item count, its record from kernels/opencl/arguments.h, and then its tensors,
+ * in the order in which the job declares them. */
+#ifndef PRT_BACKENDS_OPENCL_JOB_H
+#define PRT_BACKENDS_OPENCL_JOB_H
+
+#include "backends/opencl/session.h"
+#include "kernels/opencl/arguments.h"
+
+enum { PRT_CL_MAX_SLOTS = 16, PRT_CL_MAX_ARGUMENT_BYTES = 704 };
+
+/* Kernels index with 32 bits, with room to round up. */
+enum { PRT_CL_MAX_ELEMENTS = 1 << 30 };
+
+typedef enum prt_cl_place {
+    PRT_CL_NOWHERE = 0, /* a tensor that the kernel will not touch */
+    PRT_CL_INPUT,
+    PRT_CL_OUTPUT,
+    PRT_CL_WORKSPACE,
+    PRT_CL_BUFFER,
+    PRT_CL_FAULT
+} prt_cl_place;
+
+/* Where a launch finds one tensor. Addresses change from run to run, so a call's tensors go by number. */
+typedef struct prt_cl_slot {
+    prt_cl_place place;
+    prt_type stored;
+    size_t index;   /* of an input or output */
+    cl_mem buffer;  /* for PRT_CL_BUFFER */
+    int64_t offset; /* in elements, from the tensor's first */
+} prt_cl_slot;
+
+/* How items are dealt out. */
+typedef enum prt_cl_grain {
+    PRT_CL_EACH_ITEM,  /* one for each work-item */
+    PRT_CL_EACH_RUN,   /* the style's run for each work-item; the kernel uses FOR_EACH_ITEM */
+    PRT_CL_EACH_GROUP, /* one for each work-group */
+} prt_cl_grain;
+
+typedef struct prt_cl_job {
+    cl_kernel kernel;
+    prt_cl_grain grain;
+    size_t items, group;
+    size_t slot_count, argument_bytes;
+    prt_cl_slot slots[PRT_CL_MAX_SLOTS];
+    union {
+        char bytes[PRT_CL_MAX_ARGUMENT_BYTES];
+        uint32_t aligned;
+    } arguments;
+} prt_cl_job;
+
+/* Every step's state. The first job needs no allocation, since reorders do not keep theirs. */
+typedef struct prt_cl_state {
+    size_t job_count, more_capacity;
+    prt_cl_job first, *more;
+    cl_mem table; /* see prt_cl_upload_table */
+    size_t table_capacity;
+} prt_cl_state;
+
+/* ---- Steps ---- */
+
+typedef struct prt_cl_kernel {
+    prt_kernel base;
+    prt_status (*describe)(prt_step *step); /* adds the jobs for the bound shapes */
+    bool takes_epilogue;
+} prt_cl_kernel;
+
+/* Fills prt_cl_kernel.base. The designators after the name must include `run`. */
+#define PRT_CL_BASE(name_, ...)                                                                              \
+    {                                                                                                        \
+        .name = (name_), .state_size = sizeof(prt_cl_state), .bind = prt_cl_bind, .release = prt_cl_release, \
+        __VA_ARGS__                                                                                          \
+    }
+
+prt_status prt_cl_bind(prt_step *step);
+void prt_cl_release(prt_step *step);
+
+/* Enqueues all jobs, in order. */
+prt_status prt_cl_run(prt_step *step);
+
+/* For a kernel with a `run` of its own, which may change a job's items and arguments before it launches it. */
+prt_cl_job *prt_cl_job_at(const prt_step *step, size_t index);
+PRT_MUST_USE prt_status prt_cl_launch(prt_step *step, const prt_cl_job *job);
+
+/* Waits for the queue and reads the uint32 at a place in the workspace. */
+PRT_MUST_USE prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size_t *count);
+
+/* ---- Slots ---- */
+
+/* PRT_CL_NOWHERE for an omitted one. */
+prt_cl_slot prt_cl_input(const prt_step *step, size_t index);
+prt_cl_slot prt_cl_output(const prt_step *step, size_t index);
+
+/* Adds room for `count` elements to the step's workspace. */
+prt_cl_slot prt_cl_workspace(prt_step *step, prt_type stored, size_t count);
+
+/* Puts `count` int32 or float32 values on the device until the step is bound again. A step has one table. */
+PRT_MUST_USE prt_status prt_cl_upload_table(prt_step *step, const void *values, size_t count, prt_cl_slot *slot);
+
+static inline prt_cl_slot prt_cl_advanced(prt_cl_slot slot, int64_t elements)
+{
+    slot.offset += elements;
+    return slot;
+}
+
+/* ---- Describing a job ---- */
+
+/* One job at a time is described in a session. A mistake is kept until prt_cl_add_job reports it. */
+typedef struct prt_cl_builder {
+    prt_step *step;
+    const prt_cl_file *file;
+    prt_cl_job job;
+    unsigned width; /* begins as the style's, as does job.group; either may be changed */
+    size_t length;
+    prt_status status;
+} prt_cl_builder;
+
+void prt_cl_begin(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file);
+
+/* Definitions select code at compile time. Each new combination costs a build, so sizes belong in the arguments. */
+void prt_cl_define(prt_cl_builder *builder, const char *name, int64_t value);
+void prt_cl_write(prt_cl_builder *builder, const char *format, ...) PRT_PRINTF(2);
+
+/* Declares the kernel's next tensor, which it calls `name`. */
+void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot);
+
+/* Likewise for a tensor whose elements are only moved, to or from `other`. Where both are stored alike, the kernel
+ * sees unsigned integers, so that types of one size share a program. */
+void prt_cl_moved_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot, prt_type other);
+
+/* Declares the kernel's FAULT parameter. */
+void prt_cl_fault(prt_cl_builder *builder, prt_cl_fault_kind kind);
+
+/* Builds the program and appends the job to the step. */
+PRT_MUST_USE prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t items, const void *arguments,
+                                       size_t argument_bytes);
+
+/* OpenCL C's name for a stored type, or NULL if it has none that every device supports. */
+const char *prt_cl_type_name(prt_type type);
+
+#endif

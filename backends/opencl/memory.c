@@ -1,0 +1,65 @@
+/* Device buffers, and copies between them and the host. */
+#include "backends/opencl/session.h"
+
+static const char *device_name(const void *shared)
+{
+    return ((const prt_cl_device *)shared)->info.name;
+}
+
+/* Kernels take an offset into a buffer as 32 bits. */
+static size_t largest_buffer(const void *shared)
+{
+    return (size_t)PRT_MIN(((const prt_cl_device *)shared)->limits.buffer_bytes, UINT32_MAX);
+}
+
+static prt_status allocate(void *shared, size_t bytes, const void *contents, void **buffer, prt_error *error)
+{
+    const prt_cl_device *device = shared;
+    const cl_mem_flags flags = CL_MEM_READ_WRITE | (contents != NULL ? CL_MEM_COPY_HOST_PTR : 0);
+    cl_int code = CL_SUCCESS;
+
+    if (bytes > largest_buffer(device))
+        return prt_fail(error, PRT_DEVICE_ERROR, "a buffer of %zu bytes is needed, but the device allows %zu", bytes,
+                        largest_buffer(device));
+    *buffer = device->api.clCreateBuffer(device->context, flags, bytes, (void *)contents, &code);
+    return prt_cl_check(code, "clCreateBuffer", error);
+}
+
+static void release(void *shared, void *buffer)
+{
+    if (buffer != NULL)
+        ((const prt_cl_device *)shared)->api.clReleaseMemObject(buffer);
+}
+
+static prt_status upload(void *session, const void *source, void *buffer, size_t offset, size_t bytes, prt_error *error)
+{
+    const prt_cl_session *queue = session;
+
+    return PRT_CL_CALL(&queue->device->api, error, clEnqueueWriteBuffer, queue->queue, buffer, CL_TRUE, offset, bytes,
+                       source, 0, NULL, NULL);
+}
+
+static prt_status download(void *session, void *buffer, size_t offset, size_t bytes, void *target, prt_error *error)
+{
+    prt_cl_session *queue = session;
+
+    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clEnqueueReadBuffer, queue->queue, buffer, CL_TRUE, offset, bytes,
+                        target, 0, NULL, NULL));
+    return prt_cl_report_fault(queue, error);
+}
+
+static prt_status finish(void *session, prt_error *error)
+{
+    prt_cl_session *queue = session;
+
+    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clFinish, queue->queue));
+    return prt_cl_report_fault(queue, error);
+}
+
+const prt_device_memory prt_cl_memory = {.name = device_name,
+                                         .largest_buffer = largest_buffer,
+                                         .allocate = allocate,
+                                         .release = release,
+                                         .upload = upload,
+                                         .download = download,
+                                         .finish = finish};

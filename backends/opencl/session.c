@@ -1,0 +1,170 @@
+#include "backends/opencl/session.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "kernels/opencl/arguments.h"
+
+typedef struct prt_cl_kernel_object {
+    cl_program program;
+    cl_kernel kernel;
+} prt_cl_kernel_object;
+
+typedef struct prt_cl_suspect {
+    const prt_node *node;
+    prt_cl_fault_kind kind;
+} prt_cl_suspect;
+
+static const prt_cl_fault_record no_fault = {0};
+
+prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error)
+{
+    prt_cl_device *device = shared;
+    prt_cl_session *made = prt_allocate(&device->options->allocator, 1, sizeof *made);
+    cl_int code = CL_SUCCESS;
+    void *fault = NULL;
+
+    if (made == NULL)
+        return prt_out_of_memory(error);
+    made->device = device;
+    made->queue = device->api.clCreateCommandQueue(device->context, device->id, 0, &code);
+
+    prt_status status = prt_cl_check(code, "clCreateCommandQueue", error);
+
+    if (status == PRT_OK)
+        status = prt_cl_memory.allocate(device, sizeof no_fault, &no_fault, &fault, error);
+    made->fault = fault;
+    if (status == PRT_OK)
+        *session = made;
+    else
+        prt_cl_end_session(made);
+    return status;
+}
+
+void prt_cl_end_session(void *session)
+{
+    prt_cl_session *ended = session;
+    const prt_cl_api *api = &ended->device->api;
+    const prt_allocator *allocator = &ended->device->options->allocator;
+
+    if (ended->queue != NULL) {
+        api->clFinish(ended->queue);
+        api->clReleaseCommandQueue(ended->queue);
+    }
+    for (size_t i = 0; i < ended->kernel_count; i++)
+        api->clReleaseKernel(ended->kernels[i].kernel);
+    if (ended->fault != NULL)
+        api->clReleaseMemObject(ended->fault);
+    prt_release(allocator, ended->kernels);
+    prt_release(allocator, ended->suspects);
+    prt_release(allocator, ended);
+}
+
+/* A kernel that needs many registers may allow smaller work-groups than the device does. */
+static prt_status check_group(const prt_cl_device *device, const prt_cl_recipe *recipe, cl_kernel kernel, size_t group,
+                              prt_error *error)
+{
+    size_t most = 0;
+
+    PRT_TRY(PRT_CL_CALL(&device->api, error, clGetKernelWorkGroupInfo, kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                        sizeof most, &most, NULL));
+    if (most < group)
+        return prt_fail(error, PRT_DEVICE_ERROR, "the %s kernel needs work-groups of %zu, but the device allows it %zu",
+                        recipe->file->name, group, most);
+    return PRT_OK;
+}
+
+prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_recipe *recipe, size_t group, cl_kernel *kernel,
+                             prt_error *error)
+{
+    prt_cl_device *device = session->device;
+    cl_program program = NULL;
+    cl_int code = CL_SUCCESS;
+
+    PRT_TRY(prt_cl_get_program(device, recipe, &program, error));
+    for (size_t i = 0; i < session->kernel_count; i++)
+        if (session->kernels[i].program == program) {
+            *kernel = session->kernels[i].kernel;
+            return PRT_OK;
+        }
+    if (!prt_reserve(&device->options->allocator, &session->kernels, &session->kernel_capacity,
+                     session->kernel_count + 1, sizeof *session->kernels))
+        return prt_out_of_memory(error);
+    *kernel = device->api.clCreateKernel(program, recipe->file->name, &code);
+    PRT_TRY(prt_cl_check(code, "clCreateKernel", error));
+
+    const prt_status status = check_group(device, recipe, *kernel, group, error);
+
+    if (status == PRT_OK)
+        session->kernels[session->kernel_count++] = (prt_cl_kernel_object){program, *kernel};
+    else
+        device->api.clReleaseKernel(*kernel);
+    return status;
+}
+
+prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt_cl_fault_kind kind, cl_uint *token,
+                              prt_error *error)
+{
+    size_t index = 0;
+
+    while (index < session->suspect_count &&
+           (session->suspects[index].node != node || session->suspects[index].kind != kind))
+        index++;
+    if (!prt_reserve(&session->device->options->allocator, &session->suspects, &session->suspect_capacity, index + 1,
+                     sizeof *session->suspects))
+        return prt_out_of_memory(error);
+    session->suspects[index] = (prt_cl_suspect){node, kind};
+    session->suspect_count = PRT_MAX(session->suspect_count, index + 1);
+    *token = index + 1;
+    return PRT_OK;
+}
+
+static void describe_fault(prt_cl_fault_kind kind, const prt_cl_fault_record *record, prt_error *error)
+{
+    const int64_t value = (int64_t)((uint64_t)record->value_high << 32 | record->value_low);
+    float number;
+
+    memcpy(&number, &record->value_low, sizeof number);
+    switch (kind) {
+    case PRT_CL_BAD_INDEX:
+        prt_error_set(error, PRT_INVALID_INPUT, "index %" PRId64 " is out of range for an axis of length %" PRIu32,
+                      value, record->limit);
+        break;
+    case PRT_CL_BAD_BATCH_INDEX:
+        prt_error_set(error, PRT_INVALID_INPUT, "batch index %" PRId64 " is out of range for a batch of %" PRIu32,
+                      value, record->limit);
+        break;
+    case PRT_CL_BAD_SEQUENCE_LENGTH:
+        prt_error_set(error, PRT_INVALID_INPUT, "sequence_lens has %" PRId64 ", but the input has %" PRIu32 " steps",
+                      value, record->limit);
+        break;
+    case PRT_CL_BAD_SCALE:
+        prt_error_set(error, PRT_INVALID_INPUT, "a scale is %g, but must be positive and finite", number);
+        break;
+    case PRT_CL_BAD_THRESHOLD:
+        prt_error_set(error, PRT_INVALID_INPUT, "iou_threshold is %g, but must be between 0 and 1", number);
+        break;
+    }
+}
+
+prt_status prt_cl_report_fault(prt_cl_session *session, prt_error *error)
+{
+    const prt_cl_api *api = &session->device->api;
+    prt_cl_fault_record record;
+
+    if (!session->may_fault)
+        return PRT_OK;
+    PRT_TRY(PRT_CL_CALL(api, error, clEnqueueReadBuffer, session->queue, session->fault, CL_TRUE, 0, sizeof record,
+                        &record, 0, NULL, NULL));
+    if (record.token != 0)
+        PRT_TRY(PRT_CL_CALL(api, error, clEnqueueWriteBuffer, session->queue, session->fault, CL_TRUE, 0,
+                            sizeof no_fault, &no_fault, 0, NULL, NULL));
+    session->may_fault = false;
+    if (record.token == 0)
+        return PRT_OK;
+    if (record.token > session->suspect_count)
+        return prt_fail(error, PRT_DEVICE_ERROR, "the device's memory is corrupt");
+    describe_fault(session->suspects[record.token - 1].kind, &record, error);
+    prt_error_at_node(error, session->suspects[record.token - 1].node);
+    return PRT_INVALID_INPUT;
+}

@@ -1,0 +1,43 @@
+# Writes a prt_cl_file for each file named on the command line.
+
+function stem(path) {
+    sub(/^.*[\/"]/, "", path)
+    return path
+}
+
+function finish_file() {
+    if (name != "")
+        print ", {" includes "0}};"
+}
+
+function quoted(line,    text, i, character) {
+    for (i = 1; i <= length(line); i++) {
+        character = substr(line, i, 1)
+        text = text (index("\\\"?", character) ? "\\" : "") character
+    }
+    return "\"" text "\\n\""
+}
+
+BEGIN { print "#include \"kernels/opencl/sources.h\"" }
+
+FNR == 1 {
+    finish_file()
+    name = FILENAME
+    sub(/\.[a-z]*$/, "", name)
+    name = stem(name)
+    includes = ""
+    print "const prt_cl_file prt_cl_file_" name " = {\"" name "\", \"#line 1 \\\"" name "\\\"\\n\""
+}
+
+/^#include "/ {
+    sub(/\.[a-z]*".*$/, "")
+    includes = includes "&prt_cl_file_" stem($0) ", "
+    $0 = ""
+}
+
+{
+    sub(/^ +/, "")
+    print quoted($0)
+}
+
+END { finish_file() }

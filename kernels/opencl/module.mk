@@ -1,0 +1,15 @@
+# Embeds the device sources as C strings; see sources.h.
+
+OPENCL_FILES := $(sort $(wildcard kernels/opencl/*.cl)) kernels/opencl/arguments.h
+LIBRARY_SOURCES += $(BUILD)/generated/opencl_files.c
+GENERATED_HEADERS += $(BUILD)/generated/opencl_files.h
+
+# The folder changes when a file comes or goes.
+$(BUILD)/generated/opencl_files.h: kernels/opencl
+	@mkdir -p $(@D)
+	@printf 'extern const prt_cl_file prt_cl_file_%s;\n' $(basename $(notdir $(OPENCL_FILES))) > $@.new
+	@cmp -s $@.new $@ || mv $@.new $@
+
+$(BUILD)/generated/opencl_files.c: kernels/opencl/embed.awk $(OPENCL_FILES)
+	@mkdir -p $(@D)
+	awk -f $^ > $@
