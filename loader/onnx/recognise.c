@@ -1,0 +1,73 @@
+#include "loader/onnx/recognise.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "runtime/error.h"
+
+#define SIGNATURE(offset, text) offset, text, sizeof(text) - 1
+
+static const struct {
+    size_t offset;
+    const char *signature;
+    size_t length;
+    const char *advice;
+} formats[] = {
+    {SIGNATURE(0, "version https://git-lfs"), "a Git LFS pointer, not the file itself; fetch it with `git lfs pull`"},
+    {SIGNATURE(0, "PK\x03\x04"), "a zip archive, such as a PyTorch checkpoint or a Keras model, not an ONNX file; "
+                                 "unpack it, or export the model with torch.onnx.export or tf2onnx"},
+    {SIGNATURE(4, "TFL3"), "a TensorFlow Lite model, not an ONNX file; convert it with `tf2onnx.convert --tflite`"},
+    {SIGNATURE(4, "ORTM"), "an ONNX Runtime .ort file; use the .onnx file that it was made from"},
+    {SIGNATURE(0, "\x89HDF"), "an HDF5 file, such as a Keras model, not an ONNX file; convert it with tf2onnx"},
+    {SIGNATURE(0, "GGUF"), "a GGUF file, not an ONNX file; export the original model to ONNX"},
+    {SIGNATURE(0, "\x93NUMPY"), "a NumPy array, not an ONNX model; give it as an input instead"},
+    {SIGNATURE(0, "\x1f\x8b"), "a gzip archive; unpack it first"},
+    {SIGNATURE(257, "ustar"), "a tar archive; unpack it first"},
+    {SIGNATURE(8, "{\""), "a safetensors file, which holds weights but no graph; export the model to ONNX"},
+};
+
+static bool is_pickle(const uint8_t *bytes, size_t size)
+{
+    return size >= 2 && bytes[0] == 0x80 && bytes[1] >= 2 && bytes[1] <= 5;
+}
+
+static bool is_web_page(const char *text, size_t size)
+{
+    static const char *const openings[] = {"<!doctype html", "<html", "<head", "<?xml", "<!--"};
+    static const char ignored[] = " \t\r\n\xef\xbb\xbf"; /* white space and a byte-order mark */
+
+    while (size > 0 && memchr(ignored, *text, sizeof ignored - 1)) {
+        text++;
+        size--;
+    }
+    for (size_t i = 0; i < PRT_COUNT(openings); i++)
+        if (size >= strlen(openings[i]) && strncasecmp(text, openings[i], strlen(openings[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool is_text(const uint8_t *bytes, size_t size)
+{
+    enum { SAMPLE = 512 };
+
+    for (size_t i = 0; i < size && i < SAMPLE; i++)
+        if (bytes[i] < ' ' && bytes[i] != '\n' && bytes[i] != '\r' && bytes[i] != '\t')
+            return false;
+    return size > 0;
+}
+
+const char *prt_recognise_file(const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < PRT_COUNT(formats); i++)
+        if (size >= formats[i].offset + formats[i].length &&
+            memcmp((const char *)bytes + formats[i].offset, formats[i].signature, formats[i].length) == 0)
+            return formats[i].advice;
+    if (is_pickle(bytes, size))
+        return "a Python pickle, such as a PyTorch checkpoint, not an ONNX file; export the model with "
+               "torch.onnx.export";
+    if (is_web_page(bytes, size))
+        return "an HTML page, not an ONNX file; download the raw file rather than the page that shows it";
+    if (is_text(bytes, size))
+        return "text, not a binary ONNX file; check the path, or save the model with onnx.save";
+    return NULL;
+}

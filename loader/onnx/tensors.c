@@ -1,0 +1,238 @@
+#include "loader/onnx/tensors.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights are read in place, and ONNX is little-endian");
+
+enum { EXTERNAL_LOCATION = 1, SMALLEST_IN_PLACE = 4096 };
+
+/* Elements as the file stores them: `count` little-endian units, `stride` bytes apart, of which the low `width` bytes
+ * matter. A unit is an element, a part of a complex number, or a byte of packed elements. */
+typedef struct units {
+    const uint8_t *bytes;
+    size_t count, stride, width;
+} units;
+
+static prt_status describe(const int64_t *dims, size_t rank, int32_t type, prt_tensor *tensor, prt_error *error)
+{
+    prt_shape shape = {.rank = rank};
+    size_t bytes = 0;
+
+    if (type == PRT_UNDEFINED)
+        return prt_fail(error, PRT_INVALID_MODEL, "it has no element type");
+    if (type < 0 || type >= PRT_TYPE_COUNT)
+        return prt_fail(error, PRT_UNSUPPORTED, "element type %" PRId32 " is unknown", type);
+    if (rank > PRT_MAX_RANK)
+        return prt_fail(error, PRT_LIMIT_EXCEEDED, "it has %zu axes, and the limit is %d", rank, PRT_MAX_RANK);
+    for (size_t axis = 0; axis < rank; axis++) {
+        if (dims[axis] < 0)
+            return prt_fail(error, PRT_INVALID_MODEL, "axis %zu has the negative length %" PRId64, axis, dims[axis]);
+        shape.dims[axis] = dims[axis];
+    }
+    PRT_TRY(prt_shape_bytes(&shape, (prt_type)type, &bytes, error));
+    *tensor = prt_tensor_wrap((prt_type)type, &shape, NULL);
+    return PRT_OK;
+}
+
+static prt_status allocate_elements(const prt_tensor_reader *reader, prt_tensor *tensor)
+{
+    tensor->data = prt_region_buffer(reader->region, prt_tensor_bytes(tensor));
+    return tensor->data ? PRT_OK : prt_out_of_memory(reader->error);
+}
+
+static bool is_packed(prt_type type)
+{
+    return prt_type_in(type, PRT_SMALL_INTEGER_TYPES | PRT_TYPE(PRT_FLOAT4_E2M1));
+}
+
+static size_t bytes_in_file(const prt_tensor *tensor)
+{
+    if (is_packed(tensor->type))
+        return prt_divide_up(prt_tensor_count(tensor), 8 / prt_type_bits(tensor->type));
+    return prt_tensor_bytes(tensor);
+}
+
+/* The typed list that holds elements of this type. */
+static units listed_units(const PrtOnnx__Tensor *message, prt_type type)
+{
+    switch (type) {
+    case PRT_FLOAT32:
+    case PRT_COMPLEX64:
+        return (units){(const uint8_t *)message->floats, message->n_floats, sizeof(float), sizeof(float)};
+    case PRT_FLOAT64:
+    case PRT_COMPLEX128:
+        return (units){(const uint8_t *)message->doubles, message->n_doubles, sizeof(double), sizeof(double)};
+    case PRT_INT64:
+        return (units){(const uint8_t *)message->int64s, message->n_int64s, sizeof(int64_t), sizeof(int64_t)};
+    case PRT_UINT32:
+    case PRT_UINT64:
+        return (units){(const uint8_t *)message->uint64s, message->n_uint64s, sizeof(uint64_t), prt_type_size(type)};
+    default:
+        return (units){(const uint8_t *)message->int32s, message->n_int32s, sizeof(int32_t), prt_type_size(type)};
+    }
+}
+
+static bool holds_floats_of_size(prt_type type, size_t size)
+{
+    return size == sizeof(float) ? type == PRT_FLOAT32 || type == PRT_COMPLEX64
+                                 : type == PRT_FLOAT64 || type == PRT_COMPLEX128;
+}
+
+static void unpack_elements(const units *source, prt_tensor *tensor)
+{
+    const size_t bits = prt_type_bits(tensor->type);
+    const size_t per_byte = 8 / bits;
+    const unsigned sign = tensor->type == PRT_INT4 || tensor->type == PRT_INT2 ? 1U << (bits - 1) : 0;
+    const size_t count = prt_tensor_count(tensor);
+    uint8_t *target = tensor->data;
+
+    for (size_t unit = 0, i = 0; i < count; unit++) {
+        unsigned byte = source->bytes[unit * source->stride];
+
+        for (size_t part = 0; part < per_byte && i < count; part++, byte >>= bits)
+            target[i++] = ((byte & ((1U << bits) - 1)) ^ sign) - sign;
+    }
+}
+
+static void copy_elements(const units *source, prt_tensor *tensor)
+{
+    uint8_t *target = tensor->data;
+
+    if (source->count == 0)
+        return;
+    if (is_packed(tensor->type))
+        unpack_elements(source, tensor);
+    else if (tensor->type == PRT_BOOL)
+        for (size_t i = 0; i < source->count; i++)
+            target[i] = source->bytes[i * source->stride] != 0;
+    else if (source->stride == source->width)
+        memcpy(target, source->bytes, source->count * source->width);
+    else
+        for (size_t i = 0; i < source->count; i++)
+            memcpy(target + i * source->width, source->bytes + i * source->stride, source->width);
+}
+
+static prt_status read_numbers(const prt_tensor_reader *reader, const PrtOnnx__Tensor *message, prt_tensor *tensor)
+{
+    const size_t size = bytes_in_file(tensor);
+    prt_span span = prt_tensor_span(message);
+
+    if (message->location == EXTERNAL_LOCATION) {
+        if (!reader->files)
+            return prt_fail(reader->error, PRT_UNSUPPORTED, "only a model's tensors may have external data");
+        PRT_TRY(prt_external_span(reader->files, message, size, &span));
+    }
+    if (span.float_size && !holds_floats_of_size(tensor->type, span.float_size))
+        return prt_fail(reader->error, PRT_INVALID_MODEL, "it is %s, but its data is a list of %s",
+                        prt_type_name(tensor->type), span.float_size == sizeof(float) ? "floats" : "doubles");
+
+    const units source = span.size ? (units){span.bytes, span.size, 1, 1} : listed_units(message, tensor->type);
+    if (source.count * source.width != size)
+        return prt_fail(reader->error, PRT_INVALID_MODEL, "%s %s needs %zu bytes of data, but it has %zu",
+                        prt_type_name(tensor->type), prt_shape_text(&tensor->shape).text, size,
+                        source.count * source.width);
+
+    if (reader->files && span.size >= SMALLEST_IN_PLACE && !is_packed(tensor->type) && tensor->type != PRT_BOOL) {
+        tensor->data = (void *)span.bytes;
+        tensor->in_file = true;
+        return PRT_OK;
+    }
+    PRT_TRY(allocate_elements(reader, tensor));
+    copy_elements(&source, tensor);
+    return PRT_OK;
+}
+
+prt_status prt_read_strings(const ProtobufCBinaryData *source, size_t count, prt_region *region, prt_string *strings,
+                            prt_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        strings[i].length = source[i].len;
+        strings[i].text = prt_region_text(region, source[i].len ? (const char *)source[i].data : "", source[i].len);
+        if (!strings[i].text)
+            return prt_out_of_memory(error);
+    }
+    return PRT_OK;
+}
+
+prt_status prt_read_tensor(const prt_tensor_reader *reader, const PrtOnnx__Tensor *message, prt_tensor *tensor)
+{
+    PRT_TRY(describe(message->dims, message->n_dims, message->type, tensor, reader->error));
+    if (message->segment)
+        return prt_fail(reader->error, PRT_UNSUPPORTED, "tensors stored in segments are not supported");
+    if (tensor->type != PRT_STRING)
+        return read_numbers(reader, message, tensor);
+
+    if (message->n_strings != prt_tensor_count(tensor))
+        return prt_fail(reader->error, PRT_INVALID_MODEL, "the shape %s needs %zu strings, but it has %zu",
+                        prt_shape_text(&tensor->shape).text, prt_tensor_count(tensor), message->n_strings);
+    PRT_TRY(allocate_elements(reader, tensor));
+    return prt_read_strings(message->strings, message->n_strings, reader->region, tensor->data, reader->error);
+}
+
+/* ---- Sparse tensors ---- */
+
+/* Indices are either row-major positions or rows of coordinates. False if one lies outside the shape. */
+static bool sparse_position(const prt_tensor *indices, size_t entry, const prt_shape *shape, size_t *position)
+{
+    if (indices->shape.rank == 1) {
+        const int64_t index = prt_get_integer(indices, entry);
+
+        *position = (size_t)index;
+        return index >= 0 && (uint64_t)index < prt_shape_count(shape);
+    }
+    *position = 0;
+    for (size_t axis = 0; axis < shape->rank; axis++) {
+        const int64_t index = prt_get_integer(indices, entry * shape->rank + axis);
+
+        if (index < 0 || index >= shape->dims[axis])
+            return false;
+        *position = *position * shape->dims[axis] + index;
+    }
+    return true;
+}
+
+static prt_status scatter(const prt_tensor *values, const prt_tensor *indices, prt_tensor *dense, prt_error *error)
+{
+    const size_t count = prt_tensor_count(values);
+    const size_t size = prt_type_size(dense->type);
+    const prt_shape *rows = &indices->shape;
+
+    if (!prt_type_in(indices->type, PRT_SIGNED_TYPES) || rows->rank < 1 || rows->rank > 2 ||
+        (size_t)rows->dims[0] != count || (rows->rank == 2 && (size_t)rows->dims[1] != dense->shape.rank))
+        return prt_fail(error, PRT_INVALID_MODEL, "its indices are %s %s, which does not suit %zu values and %zu axes",
+                        prt_type_name(indices->type), prt_shape_text(rows).text, count, dense->shape.rank);
+    for (size_t i = 0; i < count; i++) {
+        size_t position = 0;
+
+        if (!sparse_position(indices, i, &dense->shape, &position))
+            return prt_fail(error, PRT_INVALID_MODEL, "sparse index %zu lies outside the shape %s", i,
+                            prt_shape_text(&dense->shape).text);
+        memcpy((char *)dense->data + position * size, (const char *)values->data + i * size, size);
+    }
+    return PRT_OK;
+}
+
+prt_status prt_read_sparse_tensor(const prt_tensor_reader *reader, const PrtOnnx__SparseTensor *message,
+                                  prt_tensor *tensor)
+{
+    prt_tensor values = {0};
+    prt_tensor indices = {0};
+
+    if (!message->values)
+        return prt_fail(reader->error, PRT_INVALID_MODEL, "the sparse tensor has no values");
+    PRT_TRY(prt_read_tensor(reader, message->values, &values));
+    PRT_TRY(describe(message->dims, message->n_dims, (int32_t)values.type, tensor, reader->error));
+    PRT_TRY(allocate_elements(reader, tensor));
+    memset(tensor->data, 0, prt_tensor_bytes(tensor));
+    if (tensor->type == PRT_STRING)
+        for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++)
+            ((prt_string *)tensor->data)[i].text = "";
+
+    if (prt_tensor_count(&values) == 0)
+        return PRT_OK;
+    if (!message->indices)
+        return prt_fail(reader->error, PRT_INVALID_MODEL, "the sparse tensor has no indices");
+    PRT_TRY(prt_read_tensor(reader, message->indices, &indices));
+    return scatter(&values, &indices, tensor, reader->error);
+}

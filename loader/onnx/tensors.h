@@ -1,0 +1,23 @@
+/* From tensor messages, in any of their encodings, to plain host tensors. */
+#ifndef PRT_LOADER_ONNX_TENSORS_H
+#define PRT_LOADER_ONNX_TENSORS_H
+
+#include "loader/onnx/files.h"
+
+typedef struct prt_tensor_reader {
+    prt_region *region;
+    prt_files *files; /* for a model, whose large tensors stay in place; NULL to copy all and refuse external data */
+    prt_error *error;
+} prt_tensor_reader;
+
+/* The messages lack the tensor's name. A sparse tensor comes out dense. */
+PRT_MUST_USE prt_status prt_read_tensor(const prt_tensor_reader *reader, const PrtOnnx__Tensor *message,
+                                        prt_tensor *tensor);
+PRT_MUST_USE prt_status prt_read_sparse_tensor(const prt_tensor_reader *reader, const PrtOnnx__SparseTensor *message,
+                                               prt_tensor *tensor);
+
+/* Copies the text of `count` strings into `region`. */
+PRT_MUST_USE prt_status prt_read_strings(const ProtobufCBinaryData *source, size_t count, prt_region *region,
+                                         prt_string *strings, prt_error *error);
+
+#endif
