@@ -42,4 +42,19 @@ static inline int64_t prt_matrix_offset(const prt_shape *batch, const prt_matrix
     return offset;
 }
 
+/* ---- For the operators that build on MatMul. Their geometry begins with a prt_matmul_geometry. ---- */
+
+/* Applies NumPy's rule to the shapes, fills the geometry and describes output 0. */
+PRT_MUST_USE prt_status prt_infer_matmul(prt_call *call, const prt_tensor *a, const prt_tensor *b,
+                                         prt_type output_type);
+
+/* The same for two matrices, either of which may be transposed, and an optional C. */
+PRT_MUST_USE prt_status prt_infer_gemm(prt_call *call, const prt_matmul_params *params, const prt_tensor *a,
+                                       const prt_tensor *b, const prt_tensor *c, prt_type output_type);
+
+size_t prt_matmul_reduction_length(const prt_call *call);
+
+/* The strides of any tensor whose last two axes are rows and columns, and whose others broadcast to `batch`. */
+prt_matrix_strides prt_stacked_matrix_strides(const prt_shape *batch, const prt_tensor *tensor);
+
 #endif

@@ -23,4 +23,14 @@ typedef struct prt_pool_geometry {
     prt_window window;
 } prt_pool_geometry;
 
+/* ---- For the operators that build on the pools. Their geometry begins with a prt_pool_geometry. ---- */
+
+/* Validates the input's shape and fills the geometry. */
+PRT_MUST_USE prt_status prt_resolve_pool(prt_call *call, const prt_pool_params *params, const prt_shape *input);
+
+size_t prt_pool_reduction_length(const prt_call *call);
+
+/* The pooled values, in scratch memory and laid out as the output. `indices` may be NULL. NULL when exhausted. */
+double *prt_pool(prt_call *call, const prt_pool_params *params, const double *input, int64_t *indices);
+
 #endif

@@ -71,4 +71,36 @@ typedef struct prt_window_params {
     bool ceil_mode;
 } prt_window_params;
 
+/* The attributes that an operator has, besides strides and pads. */
+enum {
+    PRT_WINDOW_KERNEL = 1 << 0,
+    PRT_WINDOW_AUTO_PAD = 1 << 1,
+    PRT_WINDOW_DILATIONS = 1 << 2,
+    PRT_WINDOW_CEIL_MODE = 1 << 3,
+    PRT_WINDOW_OUTPUT = 1 << 4 /* output_padding and output_shape */
+};
+
+void prt_parse_window(prt_parse *parse, unsigned attributes, prt_window_params *params);
+
+/* Each resolves a window over the spatial lengths `input`. `kernel` must agree with params->kernel, if that is set. */
+PRT_MUST_USE prt_status prt_resolve_window(prt_call *call, const prt_window_params *params, prt_ints input,
+                                           prt_ints kernel, prt_window *window);
+PRT_MUST_USE prt_status prt_resolve_transposed_window(prt_call *call, const prt_window_params *params, prt_ints input,
+                                                      prt_ints kernel, prt_window *window);
+
+/* The lengths after the first two axes, which the shape must have. */
+static inline prt_ints prt_spatial_lengths(const prt_shape *shape)
+{
+    return (prt_ints){shape->dims + 2, shape->rank - 2};
+}
+
+/* [batch, channels, the window's outputs] */
+prt_shape prt_window_output_shape(const prt_window *window, size_t batch, size_t channels);
+
+/* The input position that an output position meets at a tap, or -1 in the padding. All three are row-major. */
+int64_t prt_window_source(const prt_window *window, size_t position, size_t tap);
+
+/* The window that reads what a transposed one writes. */
+prt_window prt_window_reversed(const prt_window *window);
+
 #endif
