@@ -1,0 +1,168 @@
+#include "bench/common/files.h"
+
+#include "bench/common/console.h"
+#include "bench/common/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Reads to the end, because a pipe has no size to ask for. Returns 0 or an errno. */
+static int read_all(int descriptor, size_t capacity, prt_region *region, file_contents *contents)
+{
+    *contents = (file_contents){.bytes = prt_region_buffer(region, capacity)};
+    while (contents->bytes) {
+        const ssize_t count = read(descriptor, contents->bytes + contents->size, capacity - contents->size);
+        if (count < 0)
+            return errno;
+        if (count == 0) {
+            contents->bytes[contents->size] = '\0';
+            return 0;
+        }
+        contents->size += (size_t)count;
+        if (contents->size == capacity) {
+            capacity *= 2;
+            char *larger = prt_region_buffer(region, capacity);
+            contents->bytes = larger ? memcpy(larger, contents->bytes, contents->size) : NULL;
+        }
+    }
+    return ENOMEM;
+}
+
+prt_status read_file(const char *path, prt_region *region, file_contents *contents, prt_error *error)
+{
+    struct stat info;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return prt_fail(error, PRT_FILE_ERROR, "%s: %s", path, strerror(errno));
+
+    const char *cause = NULL;
+    if (fstat(descriptor, &info) != 0) {
+        cause = strerror(errno);
+    } else if (S_ISCHR(info.st_mode)) {
+        cause = "this is a device, not a file";
+    } else {
+        const int failure = read_all(descriptor, (size_t)info.st_size + 64, region, contents);
+        cause = failure ? strerror(failure) : NULL;
+    }
+    close(descriptor);
+    return cause ? prt_fail(error, PRT_FILE_ERROR, "%s: %s", path, cause) : PRT_OK;
+}
+
+prt_status list_folder(const char *path, prt_region *region, text_list *names, prt_error *error)
+{
+    struct dirent **entries = NULL;
+    const int count = scandir(path, &entries, NULL, versionsort);
+    if (count < 0)
+        return prt_fail(error, PRT_FILE_ERROR, "%s: %s", path, strerror(errno));
+
+    *names = (text_list){0};
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+            *APPEND(region, names->items, names->count) = format_text(region, "%s", name);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return PRT_OK;
+}
+
+bool path_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool is_folder(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+char *join_path(prt_region *region, const char *folder, const char *name)
+{
+    return format_text(region, text_ends_with(folder, "/") ? "%s%s" : "%s/%s", folder, name);
+}
+
+void make_folder(const char *path)
+{
+    prt_region region = new_region();
+    char *partial = format_text(&region, "%s/", path);
+
+    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(partial, 0777) != 0) {
+            const char *cause = errno == EEXIST ? "a file is in the way" : strerror(errno);
+            if (!is_folder(partial))
+                stop("cannot make the folder %s: %s", path, cause);
+        }
+        *slash = '/';
+    }
+    prt_region_release(&region);
+}
+
+/* Returns 0 or an errno. */
+static int write_and_close(int descriptor, const char *bytes, size_t size)
+{
+    if (descriptor < 0)
+        return errno;
+    int failure = 0;
+    while (size > 0 && !failure) {
+        const ssize_t count = write(descriptor, bytes, size);
+        if (count < 0) {
+            failure = errno;
+        } else {
+            bytes += count;
+            size -= (size_t)count;
+        }
+    }
+    return close(descriptor) != 0 && !failure ? errno : failure;
+}
+
+static int replace_file(const char *path, const void *bytes, size_t size)
+{
+    prt_region region = new_region();
+    char *resolved = realpath(path, NULL);
+    const char *target = resolved ? resolved : path;
+    const char *temporary = format_text(&region, "%s.%d.part", target, (int)getpid());
+
+    const int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int failure = write_and_close(descriptor, bytes, size);
+    if (!failure && rename(temporary, target) != 0)
+        failure = errno;
+    if (failure && descriptor >= 0)
+        unlink(temporary);
+    free(resolved);
+    prt_region_release(&region);
+    return failure;
+}
+
+void write_file(const char *path, const void *bytes, size_t size)
+{
+    struct stat info;
+    const bool is_special = stat(path, &info) == 0 && !S_ISREG(info.st_mode);
+    const int failure =
+        is_special ? write_and_close(open(path, O_WRONLY | O_CLOEXEC), bytes, size) : replace_file(path, bytes, size);
+    if (failure)
+        stop("cannot write %s: %s", path, strerror(failure));
+}
+
+FILE *begin_draft(draft *file)
+{
+    file->stream = open_memstream(&file->bytes, &file->size);
+    if (!file->stream)
+        stop("out of memory");
+    return file->stream;
+}
+
+void publish_draft(draft *file, const char *path)
+{
+    const bool failed = ferror(file->stream);
+    if (fclose(file->stream) != 0 || failed)
+        stop("cannot write %s: out of memory", path);
+    write_file(path, file->bytes, file->size);
+    free(file->bytes);
+}

@@ -1,0 +1,40 @@
+/* Reading whole files, listing folders, and writing files whole or not at all. Messages name the path. */
+#ifndef BENCH_COMMON_FILES_H
+#define BENCH_COMMON_FILES_H
+
+#include "bench/common/heap.h"
+
+#include <stdio.h>
+
+/* A NUL follows the bytes. */
+typedef struct file_contents {
+    char *bytes;
+    size_t size;
+} file_contents;
+
+PRT_MUST_USE prt_status read_file(const char *path, prt_region *region, file_contents *contents, prt_error *error);
+
+/* The names in a folder, without "." and "..", sorted so that "set_2" comes before "set_10". */
+PRT_MUST_USE prt_status list_folder(const char *path, prt_region *region, text_list *names, prt_error *error);
+
+bool path_exists(const char *path);
+bool is_folder(const char *path);
+char *join_path(prt_region *region, const char *folder, const char *name);
+
+/* Makes a folder and its parents, or stops. */
+void make_folder(const char *path);
+
+/* A file's contents, gathered in memory. It must not move between begin_draft and publish_draft. */
+typedef struct draft {
+    FILE *stream;
+    char *bytes;
+    size_t size;
+} draft;
+
+FILE *begin_draft(draft *file);
+
+/* Replaces `path` in one step, or stops and leaves it as it was. A device or a pipe is written directly. */
+void publish_draft(draft *file, const char *path);
+void write_file(const char *path, const void *bytes, size_t size);
+
+#endif

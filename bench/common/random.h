@@ -1,0 +1,32 @@
+/* Seeded random numbers that are the same on every machine (SplitMix64). */
+#ifndef BENCH_COMMON_RANDOM_H
+#define BENCH_COMMON_RANDOM_H
+
+#include <stdint.h>
+
+static inline uint64_t draw_bits(uint64_t *state)
+{
+    uint64_t bits = *state += 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+    return bits ^ bits >> 31;
+}
+
+/* In [0, 1). */
+static inline double draw_share(uint64_t *state)
+{
+    return (double)(draw_bits(state) >> 11) * 0x1p-53;
+}
+
+/* A state that depends on a name, so that what is drawn for one name does not depend on the others. */
+static inline uint64_t state_for_name(uint64_t seed, const char *name)
+{
+    uint64_t state = draw_bits(&seed);
+    for (; *name; name++) {
+        state ^= (unsigned char)*name;
+        state = draw_bits(&state);
+    }
+    return state;
+}
+
+#endif

@@ -1,0 +1,104 @@
+#include "bench/common/shared_flags.h"
+
+#include "bench/common/console.h"
+#include "runtime/options.h"
+
+#include <sched.h>
+#include <string.h>
+
+enum { MOST_THREADS = 1024, REMEMBERED_WARNINGS = 16 };
+
+const flag *shared_flag_table(shared_flags *flags, prt_region *region)
+{
+    const flag table[] = {
+        {"backend", "NAME", "cpu (default), xnnpack, gpu (OpenCL), or ref (reference kernels)", .text = &flags->backend},
+        {"device", "N", "the OpenCL device (default: the first GPU)", .integer = &flags->device},
+        {"no-fallback", NULL, "with gpu: computing off the device is an error", .is_given = &flags->no_fallback},
+        {"precision", "fp32|fp16", "how the device stores weights and activations", .text = &flags->precision},
+        {"placement", "FILE", "pins named nodes to a backend or precision", .text = &flags->placement},
+        {"threads", "N", "default: the cores that the process may use", .integer = &flags->threads, .least = 1},
+        {"cache-dir", "DIR", "keeps compiled device programs and tuning results", .text = &flags->cache_directory},
+        {"tune", NULL, "with gpu: search kernel parameters, and keep them in --cache-dir", .is_given = &flags->tune},
+        {"json", NULL, "print one JSON object", .is_given = &flags->json},
+        {0},
+    };
+    *flags = (shared_flags){.backend = "cpu", .precision = "fp32", .device = -1};
+    return memcpy(take(region, 1, sizeof table), table, sizeof table);
+}
+
+void warn_once(void *unused, const char *message)
+{
+    static char recent[REMEMBERED_WARNINGS][PRT_MESSAGE_CAPACITY];
+    static size_t next;
+
+    (void)unused;
+    for (size_t i = 0; i < REMEMBERED_WARNINGS; i++)
+        if (strncmp(recent[i], message, PRT_MESSAGE_CAPACITY - 1) == 0)
+            return;
+    strncpy(recent[next++ % REMEMBERED_WARNINGS], message, PRT_MESSAGE_CAPACITY - 1);
+    print_warning("%s", message);
+}
+
+static prt_backend_choice backend_named(const char *name)
+{
+    static const char *const names[] = {
+        [PRT_BACKEND_CPU] = "cpu", [PRT_BACKEND_REF] = "ref", [PRT_BACKEND_XNNPACK] = "xnnpack", [PRT_BACKEND_GPU] = "gpu"};
+
+    for (size_t i = 0; i < PRT_COUNT(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return (prt_backend_choice)i;
+    stop("--backend must be ref, cpu, xnnpack or gpu, not \"%s\"", name);
+}
+
+static prt_precision precision_named(const char *name)
+{
+    if (strcmp(name, "fp16") == 0)
+        return PRT_PRECISION_FP16;
+    if (strcmp(name, "fp32") != 0)
+        stop("--precision must be fp32 or fp16, not \"%s\"", name);
+    return PRT_PRECISION_FP32;
+}
+
+static void warn_of_idle_flags(const shared_flags *flags, prt_precision precision)
+{
+    if (precision == PRT_PRECISION_FP16)
+        warn_once(NULL, "--precision=fp16 has no effect without --backend=gpu");
+    if (flags->no_fallback)
+        warn_once(NULL, "--no-fallback has no effect without --backend=gpu");
+    if (flags->device >= 0)
+        warn_once(NULL, "--device has no effect without --backend=gpu");
+}
+
+prt_options *options_from_flags(const shared_flags *flags)
+{
+    const prt_backend_choice backend = backend_named(flags->backend);
+    const prt_precision precision = precision_named(flags->precision);
+    prt_options *options = NULL;
+    prt_error error;
+
+    if (flags->threads > MOST_THREADS)
+        stop("--threads can be at most %d", MOST_THREADS);
+    if (backend != PRT_BACKEND_GPU && !flags->placement)
+        warn_of_idle_flags(flags, precision);
+    stop_on_failure(prt_options_create(NULL, &options, &error), &error);
+    prt_options_set_backend(options, backend);
+    prt_options_set_precision(options, precision);
+    prt_options_set_threads(options, (size_t)flags->threads);
+    prt_options_set_device(options, (int)flags->device);
+    prt_options_set_fallback(options, !flags->no_fallback);
+    prt_options_set_warning_handler(options, warn_once, NULL);
+    stop_on_failure(prt_options_set_cache_directory(options, flags->cache_directory, &error), &error);
+    if (flags->placement)
+        stop("%s: this build cannot read placement files", flags->placement);
+    options->tune = flags->tune;
+    return options;
+}
+
+size_t thread_count(const shared_flags *flags)
+{
+    cpu_set_t allowed;
+
+    if (flags->threads > 0)
+        return (size_t)flags->threads;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
+}

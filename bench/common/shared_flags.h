@@ -1,0 +1,32 @@
+/* The flags that all three tools take, and the library options that they stand for. */
+#ifndef BENCH_COMMON_SHARED_FLAGS_H
+#define BENCH_COMMON_SHARED_FLAGS_H
+
+#include "bench/common/flags.h"
+
+typedef struct shared_flags {
+    const char *backend;
+    const char *precision;
+    const char *placement;
+    const char *cache_directory;
+    int64_t device;
+    int64_t threads;
+    bool no_fallback;
+    bool tune;
+    bool json;
+} shared_flags;
+
+/* Sets `flags` to the defaults, and returns the table that fills them. */
+const flag *shared_flag_table(shared_flags *flags, prt_region *region);
+
+/* Options that print each warning once, and which the caller destroys. Stops on a bad value. Opens no device and starts
+ * no thread. */
+prt_options *options_from_flags(const shared_flags *flags);
+
+/* The threads that the flags ask for, with the default resolved. */
+size_t thread_count(const shared_flags *flags);
+
+/* Prints a warning, unless it is among the recent ones. A prt_warning_handler. */
+void warn_once(void *unused, const char *message);
+
+#endif

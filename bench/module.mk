@@ -1,0 +1,20 @@
+# The three tools. Everything but their mains goes into one archive, which the tests link too.
+
+TOOLS := $(patsubst bench/%/main.c,%,$(wildcard bench/*/main.c))
+TOOL_PROGRAMS := $(addprefix $(BUILD)/bin/,$(TOOLS))
+BENCH_SOURCES := $(filter-out %/main.c,$(call sources_in,$(addprefix bench/,common $(TOOLS))))
+BENCH_LIBRARY := $(BUILD)/obj/bench/libbench.a
+BENCH_LIBS := -lm
+
+all: $(TOOL_PROGRAMS)
+
+$(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES))
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(TOOL_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/bench/%/main.o $(BENCH_LIBRARY) $(STATIC_LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(BENCH_LIBS) $(LIBRARY_LIBS)
+
+# The tests run the programs.
+$(BUILD)/bin/rttest: | $(TOOL_PROGRAMS)

@@ -1,0 +1,121 @@
+#include "bench/rtconform/run_case.h"
+
+#include "bench/common/compare.h"
+#include "bench/common/files.h"
+#include "bench/common/json.h"
+#include "bench/common/onnx_value.h"
+#include "bench/rtconform/cases.h"
+
+#include <string.h>
+
+static prt_status read_tolerance(const char *path, const case_settings *settings, prt_region *region, tolerance *allowed,
+                                 prt_error *error)
+{
+    const char *file_name = join_path(region, path, "data.json");
+
+    *allowed = (tolerance){.rtol = 1e-3, .atol = 1e-7};
+    if (path_exists(file_name)) {
+        file_contents file;
+        PRT_TRY(read_file(file_name, region, &file, error));
+        if (!json_read_number(file.bytes, "rtol", &allowed->rtol) || !json_read_number(file.bytes, "atol", &allowed->atol) ||
+            !json_read_number(file.bytes, "atol_of_largest", &allowed->of_largest) ||
+            !(allowed->rtol >= 0 && allowed->atol >= 0 && allowed->of_largest >= 0))
+            return prt_fail(error, PRT_FILE_ERROR, "data.json must be a JSON object with tolerances of 0 or more");
+    }
+    if (allowed->of_largest > 0)
+        allowed->atol = 0;
+    if (settings->rtol >= 0)
+        allowed->rtol = settings->rtol;
+    if (settings->atol >= 0)
+        *allowed = (tolerance){.rtol = allowed->rtol, .atol = settings->atol};
+    return PRT_OK;
+}
+
+static prt_status refuse_surplus(const char *set, const char *role, size_t count, prt_region *region, prt_error *error)
+{
+    if (path_exists(numbered_file(region, set, role, count)))
+        return prt_fail(error, PRT_INVALID_INPUT, "there is an %s_%zu.pb, but the model's %s count is %zu", role, count,
+                        role, count);
+    return PRT_OK;
+}
+
+static prt_status set_inputs(prt_context *context, const char *set, prt_region *region, prt_error *error)
+{
+    const prt_model *model = prt_context_model(context);
+    const size_t count = prt_model_input_count(model);
+
+    for (size_t i = 0; i < count; i++) {
+        const prt_port *port = prt_model_input(model, i);
+        prt_tensor value;
+        PRT_TRY(read_onnx_value(numbered_file(region, set, "input", i), port, region, &value, error));
+        const prt_array array = array_of_tensor(region, &value);
+        PRT_TRY(prt_context_set_input(context, port->name, &array, error));
+    }
+    return refuse_surplus(set, "input", count, region, error);
+}
+
+static prt_status check_outputs(prt_context *context, const char *set, tolerance allowed, prt_region *region,
+                                prt_error *error)
+{
+    const prt_model *model = prt_context_model(context);
+    const size_t count = prt_model_output_count(model);
+
+    for (size_t i = 0; i < count; i++) {
+        const prt_port *port = prt_model_output(model, i);
+        prt_tensor expected;
+        prt_array output;
+        PRT_TRY(read_onnx_value(numbered_file(region, set, "output", i), port, region, &expected, error));
+        PRT_TRY(prt_context_get_output(context, port->name, &output, error));
+
+        const prt_tensor actual = tensor_of_array(region, &output);
+        const comparison result = compare_values(&actual, &expected, allowed);
+        if (!result.ok)
+            return prt_fail(error, PRT_INVALID_INPUT, "output \"%s\": %s", port->name, result.summary);
+    }
+    return refuse_surplus(set, "output", count, region, error);
+}
+
+static prt_status run_data_set(prt_context *context, const char *set, tolerance allowed, prt_error *error)
+{
+    prt_region region = new_region();
+
+    prt_status status = set_inputs(context, set, &region, error);
+    if (status == PRT_OK)
+        status = prt_context_run(context, error);
+    if (status == PRT_OK)
+        status = check_outputs(context, set, allowed, &region, error);
+    prt_region_release(&region);
+    return status;
+}
+
+/* The report names the case already. */
+static void drop_model_path(prt_error *error, const char *model_path)
+{
+    const size_t length = strlen(model_path);
+    if (strncmp(error->message, model_path, length) == 0 && strncmp(error->message + length, ": ", 2) == 0)
+        memmove(error->message, error->message + length + 2, strlen(error->message + length + 2) + 1);
+}
+
+prt_status run_case(const char *path, const case_settings *settings, prt_error *error)
+{
+    prt_region region = new_region();
+    const text_list sets = find_data_sets(path, &region);
+    const char *model_path = join_path(&region, path, "model.onnx");
+    prt_context *context = NULL;
+    tolerance allowed;
+    size_t begun = 0;
+
+    prt_status status = read_tolerance(path, settings, &region, &allowed, error);
+    if (status == PRT_OK)
+        status = prt_context_open(model_path, settings->options, &context, error);
+    while (status == PRT_OK && begun < sets.count)
+        status = run_data_set(context, sets.items[begun++], allowed, error);
+    if (status != PRT_OK) {
+        drop_model_path(error, model_path);
+        if (begun > 0 && sets.count > 1)
+            prt_error_prefix(error, "%s", basename(sets.items[begun - 1]));
+    }
+    prt_context_destroy(context);
+    prt_region_release(&region);
+    return status;
+}
