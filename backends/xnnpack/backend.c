@@ -1,0 +1,3 @@
+#include "backends/backends.h"
+
+const prt_backend prt_backend_xnnpack = {.name = "xnnpack"};
