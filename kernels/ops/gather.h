@@ -62,4 +62,8 @@ PRT_MUST_USE prt_status prt_describe_index_elements(prt_call *call, int64_t axis
 PRT_MUST_USE prt_status prt_locate_slice(const prt_gather_nd_geometry *geometry, const prt_tensor *indices,
                                          size_t tuple, int64_t *offset, prt_error *error);
 
+/* The data element that number `element` of the indices names. */
+PRT_MUST_USE prt_status prt_locate_element(const prt_gather_elements_geometry *geometry, const prt_tensor *indices,
+                                           size_t element, int64_t *offset, prt_error *error);
+
 #endif
