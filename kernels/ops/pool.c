@@ -118,6 +118,14 @@ static void cover(const prt_window *window, size_t position, coverage *covered)
     }
 }
 
+double prt_pool_divisor(const prt_pool_params *params, const prt_window *window, size_t position)
+{
+    coverage covered;
+
+    cover(window, position, &covered);
+    return params->count_padding ? covered.with_padding : covered.inside;
+}
+
 /* `winner` receives the position of the first maximum, or -1. */
 static double pool_window(const prt_pool_params *params, const coverage *covered, const double *plane, int64_t *winner)
 {

@@ -30,6 +30,9 @@ PRT_MUST_USE prt_status prt_resolve_pool(prt_call *call, const prt_pool_params *
 
 size_t prt_pool_reduction_length(const prt_call *call);
 
+/* What an average divides by at a row-major position of the output plane. */
+double prt_pool_divisor(const prt_pool_params *params, const prt_window *window, size_t position);
+
 /* The pooled values, in scratch memory and laid out as the output. `indices` may be NULL. NULL when exhausted. */
 double *prt_pool(prt_call *call, const prt_pool_params *params, const double *input, int64_t *indices);
 
