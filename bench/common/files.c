@@ -6,8 +6,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,6 +55,32 @@ prt_status read_file(const char *path, prt_region *region, file_contents *conten
     return cause ? prt_fail(error, PRT_FILE_ERROR, "%s: %s", path, cause) : PRT_OK;
 }
 
+/* Windows PowerShell writes UTF-16. Returns NULL if the text is damaged. */
+static char *convert_utf16(file_contents file, prt_region *region)
+{
+    size_t room = 2 * file.size;
+    char *text = take(region, room + 1, 1), *end = text;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+
+    if ((intptr_t)converter == -1)
+        return NULL;
+    const size_t result = iconv(converter, &file.bytes, &file.size, &end, &room);
+    iconv_close(converter);
+    return result == (size_t)-1 ? NULL : text;
+}
+
+prt_status read_text_file(const char *path, prt_region *region, char **text, prt_error *error)
+{
+    file_contents file;
+
+    PRT_TRY(read_file(path, region, &file, error));
+    if (strncmp(file.bytes, "\xff\xfe", 2) == 0 || strncmp(file.bytes, "\xfe\xff", 2) == 0)
+        *text = convert_utf16(file, region);
+    else
+        *text = strlen(file.bytes) < file.size ? NULL : file.bytes + (strncmp(file.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    return *text ? PRT_OK : prt_fail(error, PRT_FILE_ERROR, "%s: this is not a text file; save it as UTF-8", path);
+}
+
 prt_status list_folder(const char *path, prt_region *region, text_list *names, prt_error *error)
 {
     struct dirent **entries = NULL;
@@ -80,6 +108,12 @@ bool is_folder(const char *path)
 {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
 }
 
 char *join_path(prt_region *region, const char *folder, const char *name)

@@ -14,11 +14,15 @@ typedef struct file_contents {
 
 PRT_MUST_USE prt_status read_file(const char *path, prt_region *region, file_contents *contents, prt_error *error);
 
+/* The same for a file that a person wrote: UTF-8 or UTF-16, with or without a byte-order mark. Gives UTF-8. */
+PRT_MUST_USE prt_status read_text_file(const char *path, prt_region *region, char **text, prt_error *error);
+
 /* The names in a folder, without "." and "..", sorted so that "set_2" comes before "set_10". */
 PRT_MUST_USE prt_status list_folder(const char *path, prt_region *region, text_list *names, prt_error *error);
 
 bool path_exists(const char *path);
 bool is_folder(const char *path);
+bool has_extension(const char *path, const char *extension); /* in either case */
 char *join_path(prt_region *region, const char *folder, const char *name);
 
 /* Makes a folder and its parents, or stops. */

@@ -158,13 +158,10 @@ void sample_cases(case_list *cases, size_t count, prt_region *region)
 
 void read_expected_failures(case_list *cases, const char *path, prt_region *region)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    file_contents file;
     prt_error error;
-    char *rest = NULL;
+    char *text = NULL, *rest = NULL;
 
-    stop_on_failure(read_file(path, region, &file, &error), &error);
-    char *text = file.bytes + (strncmp(file.bytes, byte_order_mark, 3) == 0 ? 3 : 0);
+    stop_on_failure(read_text_file(path, region, &text, &error), &error);
     for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
         char *reason = line + strspn(line, " \t");
         const char *glob = strsep(&reason, " \t");

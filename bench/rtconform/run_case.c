@@ -15,10 +15,10 @@ static prt_status read_tolerance(const char *path, const case_settings *settings
 
     *allowed = (tolerance){.rtol = 1e-3, .atol = 1e-7};
     if (path_exists(file_name)) {
-        file_contents file;
-        PRT_TRY(read_file(file_name, region, &file, error));
-        if (!json_read_number(file.bytes, "rtol", &allowed->rtol) || !json_read_number(file.bytes, "atol", &allowed->atol) ||
-            !json_read_number(file.bytes, "atol_of_largest", &allowed->of_largest) ||
+        char *text = NULL;
+        PRT_TRY(read_text_file(file_name, region, &text, error));
+        if (!json_read_number(text, "rtol", &allowed->rtol) || !json_read_number(text, "atol", &allowed->atol) ||
+            !json_read_number(text, "atol_of_largest", &allowed->of_largest) ||
             !(allowed->rtol >= 0 && allowed->atol >= 0 && allowed->of_largest >= 0))
             return prt_fail(error, PRT_FILE_ERROR, "data.json must be a JSON object with tolerances of 0 or more");
     }
