@@ -44,7 +44,8 @@ value_label describe_value(const prt_tensor *tensor)
     if (tensor->kind == PRT_SEQUENCE)
         snprintf(label.text, sizeof label.text, "a sequence of %zu", tensor->item_count);
     else if (tensor->kind == PRT_TENSOR)
-        snprintf(label.text, sizeof label.text, "%s %s", prt_type_name(tensor->type), prt_shape_text(&tensor->shape).text);
+        snprintf(label.text, sizeof label.text, "%s %s", prt_type_name(tensor->type),
+                 prt_shape_text(&tensor->shape).text);
     return label;
 }
 
@@ -54,7 +55,8 @@ static prt_shape_label element_text(const prt_tensor *tensor, size_t position)
 
     if (tensor->type == PRT_STRING) {
         const prt_string string = ((const prt_string *)tensor->data)[position];
-        snprintf(label.text, sizeof label.text, "\"%.*s\"", (int)PRT_MIN(string.length, 60U), string.length ? string.text : "");
+        snprintf(label.text, sizeof label.text, "\"%.*s\"", (int)PRT_MIN(string.length, 60U),
+                 string.length ? string.text : "");
     } else if (prt_type_is_float(tensor->type)) {
         snprintf(label.text, sizeof label.text, "%.9g", prt_get_double(tensor, position));
     } else if (tensor->type == PRT_UINT64) {
@@ -123,7 +125,8 @@ static void compare_strings(const prt_tensor *actual, const prt_tensor *expected
     const prt_string *got = actual->data, *wanted = expected->data;
 
     for (size_t i = 0; i < result->count; i++)
-        if (got[i].length != wanted[i].length || (got[i].length && memcmp(got[i].text, wanted[i].text, got[i].length) != 0))
+        if (got[i].length != wanted[i].length ||
+            (got[i].length && memcmp(got[i].text, wanted[i].text, got[i].length) != 0))
             record_error(result, i, 1, 0);
 }
 

@@ -15,14 +15,14 @@ typedef struct comparison {
     bool ok;
     bool is_comparable; /* the kinds, types and shapes agree */
     size_t count, wrong;
-    size_t worst;          /* the position of the element that is furthest over, or nearest to, its allowance */
-    double worst_ratio;    /* its error as a multiple of its allowance */
-    size_t not_finite;     /* elements that are NaN or infinite where something else is expected */
+    size_t worst;       /* the position of the element that is furthest over, or nearest to, its allowance */
+    double worst_ratio; /* its error as a multiple of its allowance */
+    size_t not_finite;  /* elements that are NaN or infinite where something else is expected */
     size_t first_not_finite;
-    double max_abs_error;  /* infinite for such an element, and where the values are not comparable */
-    double max_rel_error;  /* max_abs_error as a share of `largest` */
-    double largest;        /* the largest finite expected magnitude */
-    double signal, noise;  /* sums of squares: of the expected elements, and of the errors */
+    double max_abs_error; /* infinite for such an element, and where the values are not comparable */
+    double max_rel_error; /* max_abs_error as a share of `largest` */
+    double largest;       /* the largest finite expected magnitude */
+    double signal, noise; /* sums of squares: of the expected elements, and of the errors */
     double cosine;
     char summary[384]; /* empty if ok; else what differs, with the worst element's index and both values */
 } comparison;

@@ -77,7 +77,8 @@ prt_status read_text_file(const char *path, prt_region *region, char **text, prt
     if (strncmp(file.bytes, "\xff\xfe", 2) == 0 || strncmp(file.bytes, "\xfe\xff", 2) == 0)
         *text = convert_utf16(file, region);
     else
-        *text = strlen(file.bytes) < file.size ? NULL : file.bytes + (strncmp(file.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+        *text =
+            strlen(file.bytes) < file.size ? NULL : file.bytes + (strncmp(file.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
     return *text ? PRT_OK : prt_fail(error, PRT_FILE_ERROR, "%s: this is not a text file; save it as UTF-8", path);
 }
 

@@ -26,8 +26,8 @@ static void print_help(const command *description)
     for (const flag *const *table = description->tables; *table; table++) {
         putchar('\n');
         for (const flag *entry = *table; entry->name; entry++) {
-            const int width =
-                printf("  --%s%s%s", entry->name, entry->value_name ? "=" : "", entry->value_name ? entry->value_name : "");
+            const int width = printf("  --%s%s%s", entry->name, entry->value_name ? "=" : "",
+                                     entry->value_name ? entry->value_name : "");
             printf("%*s%s\n", PRT_MAX(28 - width, 1), "", entry->help);
         }
     }
@@ -115,8 +115,14 @@ text_list parse_command_line(const command *description, int argc, char **argv, 
         else
             i += read_flag(description, argv[i], argv[i + 1], region);
     }
+    return operands;
+}
+
+void expect_operands(const command *description, text_list operands, size_t most)
+{
     if (operands.count == 0)
         stop("usage: %s %s [FLAG...]; see %s --help", description->program, description->operands,
              description->program);
-    return operands;
+    if (operands.count > most)
+        stop("unexpected argument \"%s\"; see %s --help", operands.items[most], description->program);
 }

@@ -26,8 +26,11 @@ typedef struct command {
     const flag *tables[4]; /* ends with NULL */
 } command;
 
-/* Sets the targets and returns the operands, of which there is at least one. Exits on --help, --version or misuse. */
+/* Sets the targets and returns the operands. Exits on --help, --version or misuse. */
 text_list parse_command_line(const command *description, int argc, char **argv, prt_region *region);
+
+/* Stops unless there are from one to `most` operands. */
+void expect_operands(const command *description, text_list operands, size_t most);
 
 /* Digits alone, and no overflow. Returns where they end, or NULL. */
 const char *parse_digits(const char *text, uint64_t *value);

@@ -6,10 +6,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 prt_region new_region(void)
 {
     return (prt_region){.allocator = prt_default_allocator()};
+}
+
+size_t physical_memory(void)
+{
+    size_t bytes = 0;
+    return prt_checked_multiply(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE), &bytes) ? bytes : SIZE_MAX;
 }
 
 void *take(prt_region *region, size_t count, size_t size)
@@ -41,6 +48,14 @@ void *grow(prt_region *region, void *items, size_t count, size_t size)
         return take(region, 1, size);
     const bool is_full = (count & (count - 1)) == 0;
     return is_full ? memcpy(take(region, 2 * count, size), items, count * size) : items;
+}
+
+bool has_text(text_list texts, const char *text)
+{
+    for (size_t i = 0; i < texts.count; i++)
+        if (strcmp(texts.items[i], text) == 0)
+            return true;
+    return false;
 }
 
 char *join_texts(prt_region *region, text_list texts, const char *separator)

@@ -6,6 +6,8 @@
 
 prt_region new_region(void);
 
+size_t physical_memory(void);
+
 /* Zeroed memory in a region. */
 void *take(prt_region *region, size_t count, size_t size);
 #define TAKE(region, count, type) ((type *)take(region, count, sizeof(type)))
@@ -23,6 +25,8 @@ typedef struct text_list {
     const char **items;
     size_t count;
 } text_list;
+
+bool has_text(text_list texts, const char *text);
 
 /* The items with `separator` between them. */
 char *join_texts(prt_region *region, text_list texts, const char *separator);

@@ -43,9 +43,9 @@ static prt_status read_type(const char *text, npy_header *header, prt_error *err
     static const struct {
         const char *code;
         prt_type type;
-    } types[] = {{"f2", PRT_FLOAT16}, {"f4", PRT_FLOAT32}, {"f8", PRT_FLOAT64},   {"i1", PRT_INT8},
-                 {"i2", PRT_INT16},   {"i4", PRT_INT32},   {"i8", PRT_INT64},     {"u1", PRT_UINT8},
-                 {"u2", PRT_UINT16},  {"u4", PRT_UINT32},  {"u8", PRT_UINT64},    {"b1", PRT_BOOL},
+    } types[] = {{"f2", PRT_FLOAT16},   {"f4", PRT_FLOAT32},    {"f8", PRT_FLOAT64}, {"i1", PRT_INT8},
+                 {"i2", PRT_INT16},     {"i4", PRT_INT32},      {"i8", PRT_INT64},   {"u1", PRT_UINT8},
+                 {"u2", PRT_UINT16},    {"u4", PRT_UINT32},     {"u8", PRT_UINT64},  {"b1", PRT_BOOL},
                  {"c8", PRT_COMPLEX64}, {"c16", PRT_COMPLEX128}};
 
     if (*text != '\'' && *text != '"')
@@ -137,7 +137,8 @@ prt_status decode_npy(file_contents file, prt_region *region, prt_tensor *tensor
                         present < size ? "the file is truncated" : "the file holds more than one array",
                         prt_type_name(header.type), prt_shape_text(&header.shape).text, size, present);
 
-    *tensor = prt_tensor_wrap(header.type, &header.shape, memcpy(take(region, size, 1), file.bytes + header.data_offset, size));
+    *tensor = prt_tensor_wrap(header.type, &header.shape,
+                              memcpy(take(region, size, 1), file.bytes + header.data_offset, size));
     if (header.is_big_endian)
         swap_bytes(tensor);
     for (size_t i = 0; header.type == PRT_BOOL && i < size; i++)

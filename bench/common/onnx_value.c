@@ -35,7 +35,8 @@ prt_status decode_onnx_value(file_contents file, const prt_port *port, prt_regio
         return status;
     }
     /* NumPy has no bfloat16, so older test data holds its bits as uint16. */
-    const bool holds_bits = port && port->type == PRT_BFLOAT16 && value->type == PRT_UINT16 && message == PRT_TENSOR_PROTO;
+    const bool holds_bits =
+        port && port->type == PRT_BFLOAT16 && value->type == PRT_UINT16 && message == PRT_TENSOR_PROTO;
     if (port && (holds_bits || value->type == PRT_UNDEFINED))
         value->type = value->stored = port->type;
     return PRT_OK;

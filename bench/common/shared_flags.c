@@ -11,7 +11,8 @@ enum { MOST_THREADS = 1024, REMEMBERED_WARNINGS = 16 };
 const flag *shared_flag_table(shared_flags *flags, prt_region *region)
 {
     const flag table[] = {
-        {"backend", "NAME", "cpu (default), xnnpack, gpu (OpenCL), or ref (reference kernels)", .text = &flags->backend},
+        {"backend", "NAME", "cpu (default), xnnpack, gpu (OpenCL), or ref (reference kernels)",
+         .text = &flags->backend},
         {"device", "N", "the OpenCL device (default: the first GPU)", .integer = &flags->device},
         {"no-fallback", NULL, "with gpu: computing off the device is an error", .is_given = &flags->no_fallback},
         {"precision", "fp32|fp16", "how the device stores weights and activations", .text = &flags->precision},
@@ -41,8 +42,10 @@ void warn_once(void *unused, const char *message)
 
 static prt_backend_choice backend_named(const char *name)
 {
-    static const char *const names[] = {
-        [PRT_BACKEND_CPU] = "cpu", [PRT_BACKEND_REF] = "ref", [PRT_BACKEND_XNNPACK] = "xnnpack", [PRT_BACKEND_GPU] = "gpu"};
+    static const char *const names[] = {[PRT_BACKEND_CPU] = "cpu",
+                                        [PRT_BACKEND_REF] = "ref",
+                                        [PRT_BACKEND_XNNPACK] = "xnnpack",
+                                        [PRT_BACKEND_GPU] = "gpu"};
 
     for (size_t i = 0; i < PRT_COUNT(names); i++)
         if (strcmp(name, names[i]) == 0)

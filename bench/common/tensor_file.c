@@ -8,7 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Files that people give in place of a tensor. Raw bytes can be anything, so the signatures are long enough to trust. */
+/* Files that people give in place of a tensor. Raw bytes can be anything, so the signatures are long enough to trust.
+ */
 static void refuse_other_formats(const char *path, file_contents file)
 {
     static const struct {

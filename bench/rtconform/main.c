@@ -45,6 +45,7 @@ static void read_flags(int argc, char **argv, conform_flags *flags, prt_region *
         .tables = {own, shared_flag_table(&flags->shared, region)},
     };
     flags->paths = parse_command_line(&description, argc, argv, region);
+    expect_operands(&description, flags->paths, SIZE_MAX);
 }
 
 static void count_case(void *data, golden_case *item)
@@ -104,7 +105,8 @@ static void write_junit(case_list cases, const tally *counts)
             "<testsuite name=\"rtconform\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n",
             cases.count, counts->failed - counts->excused, counts->excused);
     for (const golden_case *item = cases.items; item < cases.items + cases.count; item++) {
-        fprintf(xml, "  <testcase classname=\"%s\" time=\"%.3f\" name=\"", counts->flags->shared.backend, item->seconds);
+        fprintf(xml, "  <testcase classname=\"%s\" time=\"%.3f\" name=\"", counts->flags->shared.backend,
+                item->seconds);
         put_text(xml, item->name, FOR_MARKUP);
         if (item->ok) {
             fputs("\"/>\n", xml);

@@ -8,8 +8,8 @@
 
 #include <string.h>
 
-static prt_status read_tolerance(const char *path, const case_settings *settings, prt_region *region, tolerance *allowed,
-                                 prt_error *error)
+static prt_status read_tolerance(const char *path, const case_settings *settings, prt_region *region,
+                                 tolerance *allowed, prt_error *error)
 {
     const char *file_name = join_path(region, path, "data.json");
 

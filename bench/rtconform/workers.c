@@ -120,7 +120,8 @@ static const char *describe_end(int status, prt_region *region)
 static double default_timeout(const golden_case *item, prt_region *region)
 {
     struct stat info;
-    const double megabytes = stat(join_path(region, item->path, "model.onnx"), &info) == 0 ? 1e-6 * (double)info.st_size : 0;
+    const double megabytes =
+        stat(join_path(region, item->path, "model.onnx"), &info) == 0 ? 1e-6 * (double)info.st_size : 0;
     return round(60 + 10 * megabytes);
 }
 
@@ -130,7 +131,8 @@ static void assign_case(pool *state, worker *slot, size_t index)
         start_worker(state, slot);
     slot->item = &state->cases.items[index];
     slot->started = clock_seconds();
-    slot->timeout = state->settings->timeout > 0 ? state->settings->timeout : default_timeout(slot->item, state->region);
+    slot->timeout =
+        state->settings->timeout > 0 ? state->settings->timeout : default_timeout(slot->item, state->region);
     /* If the worker is dead, the next poll says so. */
     send(slot->channel, &index, sizeof index, 0);
 }
@@ -161,7 +163,8 @@ static void read_message(pool *state, worker *slot)
 static void wait_for_workers(pool *state)
 {
     for (size_t i = 0; i < state->worker_count; i++)
-        state->waits[i] = (struct pollfd){.fd = state->workers[i].item ? state->workers[i].channel : -1, .events = POLLIN};
+        state->waits[i] =
+            (struct pollfd){.fd = state->workers[i].item ? state->workers[i].channel : -1, .events = POLLIN};
     if (poll(state->waits, state->worker_count, 100) < 0 && errno != EINTR)
         stop("cannot wait for the workers: %s", strerror(errno));
 

@@ -1,0 +1,97 @@
+#include "bench/common/graphs.h"
+
+#include <string.h>
+
+typedef struct gathering {
+    prt_region *region;
+    node_list nodes;
+} gathering;
+
+static void gather_origin(void *data, const prt_node *origin)
+{
+    gathering *state = data;
+
+    for (size_t i = 0; i < state->nodes.count; i++)
+        if (state->nodes.items[i] == origin)
+            return;
+    *APPEND(state->region, state->nodes.items, state->nodes.count) = origin;
+}
+
+node_list origins_of(const prt_node *node, prt_region *region)
+{
+    gathering state = {.region = region};
+
+    if (node)
+        prt_node_visit_origins(node, gather_origin, &state);
+    return state.nodes;
+}
+
+text_list names_of(node_list nodes, prt_region *region)
+{
+    text_list names = {0};
+
+    for (size_t i = 0; i < nodes.count; i++)
+        *APPEND(region, names.items, names.count) = nodes.items[i]->name;
+    return names;
+}
+
+const char *operators_of(node_list nodes, prt_region *region)
+{
+    text_list names = {0};
+
+    for (size_t i = 0; i < nodes.count; i++)
+        *APPEND(region, names.items, names.count) = nodes.items[i]->op->name;
+    return join_texts(region, names, "+");
+}
+
+const char *quote_names(text_list names, size_t most, prt_region *region)
+{
+    const size_t shown = PRT_MIN(names.count, most);
+    const char *joined = join_texts(region, (text_list){names.items, shown}, "\", \"");
+
+    if (names.count == 0)
+        return "none";
+    if (shown < names.count)
+        return format_text(region, "\"%s\" and %zu more", joined, names.count - shown);
+    return format_text(region, "\"%s\"", joined);
+}
+
+const prt_node *producer_of(const prt_graph *graph, prt_value_id value)
+{
+    for (size_t i = 0; i < graph->node_count; i++)
+        for (size_t j = 0; j < graph->nodes[i]->output_count; j++)
+            if (graph->nodes[i]->outputs[j] == value)
+                return graph->nodes[i];
+    return NULL;
+}
+
+prt_value_id value_named(const prt_graph *graph, const char *name)
+{
+    for (size_t i = 0; i < graph->value_count; i++)
+        if (strcmp(graph->values[i].name, name) == 0)
+            return (prt_value_id)i;
+    return PRT_NO_VALUE;
+}
+
+const prt_attribute *attribute_named(const prt_node *node, const char *name)
+{
+    for (size_t i = 0; i < node->attribute_count; i++)
+        if (strcmp(node->attributes[i].name, name) == 0)
+            return &node->attributes[i];
+    return NULL;
+}
+
+const char *kernel_name(const prt_step *step)
+{
+    static const char *const names[] = {[PRT_STEP_VIEW] = "view",
+                                        [PRT_STEP_REORDER] = "reorder",
+                                        [PRT_STEP_UPLOAD] = "upload",
+                                        [PRT_STEP_DOWNLOAD] = "download"};
+
+    return step->kind == PRT_STEP_KERNEL ? step->kernel->name : names[step->kind];
+}
+
+const char *backend_name(const prt_step *step)
+{
+    return step->backend ? step->backend->name : "none";
+}

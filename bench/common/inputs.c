@@ -1,0 +1,393 @@
+#include "bench/common/inputs.h"
+
+#include "bench/common/compare.h"
+#include "bench/common/console.h"
+#include "bench/common/graphs.h"
+#include "bench/common/onnx_value.h"
+#include "bench/common/random_inputs.h"
+#include "bench/common/shared_flags.h"
+#include "bench/common/tensor_file.h"
+#include "bench/common/text.h"
+#include "runtime/model.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { RANDOM_SEQUENCE_LENGTH = 2 };
+
+typedef struct named_length {
+    const char *name;
+    int64_t length;
+} named_length;
+
+/* What is known so far of one input. An open axis has a negative length. */
+typedef struct request {
+    const prt_port *port;
+    const char *path;
+    bool has_shape;
+    prt_shape shape;
+} request;
+
+typedef struct gathering {
+    const prt_model *model;
+    prt_region *region;
+    request *requests;
+    size_t count;
+    named_length *lengths;
+    size_t length_count;
+} gathering;
+
+const flag *input_flag_table(input_flags *flags, prt_region *region)
+{
+    const flag table[] = {
+        {"input", "[NAME=]FILE", "an input from a .npy, .pb or raw file; may be repeated", .texts = &flags->files},
+        {"inputs", "DIR", "a folder of input_N.pb files", .texts = &flags->folders},
+        {"shape", "[NAME=]1x3x8x8", "the shape of an input; may be repeated", .texts = &flags->shapes},
+        {"dim", "NAME=N", "the length of a named dimension; may be repeated", .texts = &flags->dims},
+        {"seed", "N", "for the inputs that no file gives (default 0)", .seed = &flags->seed},
+        {0},
+    };
+    *flags = (input_flags){0};
+    return memcpy(take(region, 1, sizeof table), table, sizeof table);
+}
+
+/* ---- Names and shapes on the command line ---- */
+
+static const char *list_inputs(const gathering *state)
+{
+    text_list names = {0};
+
+    for (size_t i = 0; i < state->count; i++)
+        *APPEND(state->region, names.items, names.count) = state->requests[i].port->name;
+    return quote_names(names, 12, state->region);
+}
+
+/* A name may hold '=' too, so the longest of the model's names that begins the argument wins. */
+static request *split_argument(const gathering *state, const char *flag_name, const char *argument, const char **rest)
+{
+    request *found = NULL;
+
+    *rest = argument;
+    for (request *each = state->requests; each < state->requests + state->count; each++) {
+        const size_t length = strlen(each->port->name);
+        if (strncmp(argument, each->port->name, length) == 0 && argument[length] == '=' && argument + length >= *rest) {
+            found = each;
+            *rest = argument + length + 1;
+        }
+    }
+    if (found)
+        return found;
+    if (strchr(argument, '=') && !path_exists(argument))
+        stop("--%s: %s has no input \"%.*s\"; its inputs are %s", flag_name, state->model->label,
+             (int)strcspn(argument, "="), argument, list_inputs(state));
+    if (state->count != 1)
+        stop("--%s=%s needs NAME= in front, because the model's inputs are %s", flag_name, argument,
+             list_inputs(state));
+    return state->requests;
+}
+
+static const char *describe_request(const request *input, prt_region *region)
+{
+    text_list axes = {0};
+
+    for (size_t axis = 0; axis < input->shape.rank; axis++) {
+        const char *name = input->port->has_shape ? input->port->dims[axis].name : NULL;
+        *APPEND(region, axes.items, axes.count) = input->shape.dims[axis] >= 0
+                                                      ? format_text(region, "%" PRId64, input->shape.dims[axis])
+                                                  : name ? name
+                                                         : "?";
+    }
+    return format_text(region, "[%s]", join_texts(region, axes, ", "));
+}
+
+static bool suits(const request *input, const prt_shape *shape)
+{
+    if (input->has_shape && shape->rank != input->shape.rank)
+        return false;
+    for (size_t axis = 0; input->has_shape && axis < shape->rank; axis++)
+        if (input->shape.dims[axis] >= 0 && input->shape.dims[axis] != shape->dims[axis])
+            return false;
+    return true;
+}
+
+static void settle_shape(gathering *state, request *input, const prt_shape *shape)
+{
+    input->has_shape = true;
+    input->shape = *shape;
+    for (size_t axis = 0; input->port->has_shape && axis < shape->rank; axis++)
+        if (input->port->dims[axis].name)
+            *APPEND(state->region, state->lengths, state->length_count) =
+                (named_length){input->port->dims[axis].name, shape->dims[axis]};
+}
+
+/* Returns whether the input has an axis of that name. */
+static bool apply_length(request *input, named_length given)
+{
+    bool is_used = false;
+
+    for (size_t axis = 0; input->port->has_shape && axis < input->port->rank; axis++) {
+        const char *name = input->port->dims[axis].name;
+        if (!name || strcmp(name, given.name) != 0)
+            continue;
+        is_used = true;
+        if (input->shape.dims[axis] < 0)
+            input->shape.dims[axis] = given.length;
+    }
+    return is_used;
+}
+
+static void apply_known_lengths(const gathering *state, request *input)
+{
+    for (size_t i = 0; i < state->length_count; i++)
+        apply_length(input, state->lengths[i]);
+}
+
+static const char *list_dimensions(const gathering *state)
+{
+    text_list names = {0};
+
+    for (const request *input = state->requests; input < state->requests + state->count; input++)
+        for (size_t axis = 0; input->port->has_shape && axis < input->port->rank; axis++)
+            if (input->port->dims[axis].name && !has_text(names, input->port->dims[axis].name))
+                *APPEND(state->region, names.items, names.count) = input->port->dims[axis].name;
+    return quote_names(names, 12, state->region);
+}
+
+static void read_dim_flag(gathering *state, const char *argument)
+{
+    const char *sign = strrchr(argument, '=');
+    uint64_t length = 0;
+    const char *end = sign ? parse_digits(sign + 1, &length) : NULL;
+    if (!end || *end || length > INT64_MAX)
+        stop("--dim needs a name and a whole number, such as --dim=batch=4, not \"%s\"", argument);
+
+    const named_length given = {format_text(state->region, "%.*s", (int)(sign - argument), argument), (int64_t)length};
+    bool is_used = false;
+    for (size_t i = 0; i < state->count; i++)
+        is_used |= apply_length(&state->requests[i], given);
+    if (!is_used)
+        stop("--dim: no input has a dimension \"%s\"; the named dimensions are %s", given.name, list_dimensions(state));
+}
+
+static void read_shape_flag(gathering *state, const char *argument)
+{
+    const char *text = NULL;
+    request *input = split_argument(state, "shape", argument, &text);
+    prt_shape shape = {0};
+
+    while (*text) {
+        uint64_t length = 0;
+        text = parse_digits(text, &length);
+        if (!text || length > INT64_MAX || shape.rank == PRT_MAX_RANK || (*text && (!strchr("xX,", *text) || !text[1])))
+            stop("--shape needs up to %d whole numbers such as 1x3x224x224, not \"%s\"", PRT_MAX_RANK, argument);
+        shape.dims[shape.rank++] = (int64_t)length;
+        text += *text != '\0';
+    }
+    if (!suits(input, &shape))
+        stop("--shape: input \"%s\" has the shape %s, not %s", input->port->name,
+             describe_request(input, state->region), prt_shape_text(&shape).text);
+    settle_shape(state, input, &shape);
+}
+
+/* ---- Files ---- */
+
+static void find_files(gathering *state, const input_flags *flags, const char *folder)
+{
+    for (size_t i = 0; i < flags->files.count; i++) {
+        const char *path = NULL;
+        request *input = split_argument(state, "input", flags->files.items[i], &path);
+        if (input->path)
+            stop("--input gives input \"%s\" twice", input->port->name);
+        input->path = path;
+    }
+    if (!folder)
+        return;
+    if (!is_folder(folder))
+        stop("%s: %s", folder,
+             path_exists(folder) ? "--inputs needs a folder; give one file with --input" : "no such folder");
+    for (size_t i = 0; i < state->count; i++) {
+        request *input = &state->requests[i];
+        const char *path = numbered_file(state->region, folder, "input", i);
+        if (!input->path && !path_exists(path))
+            stop("%s has no input_%zu.pb for input \"%s\"%s", folder, i, input->port->name,
+                 is_folder(join_path(state->region, folder, "test_data_set_0")) ? "; give its test_data_set_0" : "");
+        input->path = input->path ? input->path : path;
+    }
+    if (path_exists(numbered_file(state->region, folder, "input", state->count)))
+        stop("%s has an input_%zu.pb, but the model has %zu input%s", folder, state->count, state->count,
+             plural(state->count));
+}
+
+static void refuse_shape(const request *input, const tensor_file *file, prt_region *region)
+{
+    const prt_tensor first = channels_moved_first(&file->value), last = channels_moved_last(&file->value);
+    prt_shape batched = {.rank = PRT_MIN(file->value.shape.rank + 1, (size_t)PRT_MAX_RANK), .dims = {1}};
+    const char *advice = "";
+
+    memcpy(batched.dims + 1, file->value.shape.dims, (batched.rank - 1) * sizeof *batched.dims);
+    if (suits(input, &first.shape))
+        advice = "; the file looks channels-last (NHWC), and the model wants channels-first (NCHW): transpose it";
+    else if (suits(input, &last.shape))
+        advice = "; the file looks channels-first (NCHW), and the model wants channels-last (NHWC): transpose it";
+    else if (suits(input, &batched))
+        advice = "; the file lacks the batch axis";
+    stop("%s: wrong shape: the file holds %s, but input \"%s\" has the shape %s%s", file->path,
+         prt_shape_text(&file->value.shape).text, input->port->name, describe_request(input, region), advice);
+}
+
+/* Raw bytes have the input's type and shape. Their count settles one open axis. */
+static prt_tensor interpret_raw(const request *input, const tensor_file *file, prt_region *region)
+{
+    const prt_type type = input->port->type;
+    const size_t size = prt_tensor_count(&file->value);
+    prt_shape shape = input->shape;
+    size_t open_count = 0, open_axis = 0, needed = 0;
+
+    for (size_t axis = 0; axis < shape.rank; axis++)
+        if (shape.dims[axis] < 0) {
+            shape.dims[open_axis = axis] = 1;
+            open_count++;
+        }
+    if (input->port->kind != PRT_TENSOR || type == PRT_UNDEFINED || type == PRT_STRING)
+        stop("%s: input \"%s\" cannot be read from raw bytes; use a .pb file", file->path, input->port->name);
+    if (!input->has_shape || open_count > 1)
+        stop("%s: raw bytes do not tell the shape of input \"%s\"; give it with --shape", file->path,
+             input->port->name);
+    const bool is_sane = prt_shape_bytes(&shape, type, &needed, NULL) == PRT_OK;
+    if (is_sane && open_count == 1 && needed > 0 && size > 0 && size % needed == 0)
+        shape.dims[open_axis] = (int64_t)(size / needed);
+    else if (!is_sane || size != needed || open_count > 0)
+        stop("%s: read as raw data, the file has %zu bytes, but input \"%s\" (%s %s) needs %s%zu", file->path, size,
+             input->port->name, prt_type_name(type), describe_request(input, region),
+             open_count ? "a multiple of " : "", needed);
+    for (size_t i = 0; type == PRT_BOOL && i < size; i++)
+        ((uint8_t *)file->value.data)[i] = ((uint8_t *)file->value.data)[i] != 0;
+    return prt_tensor_wrap(type, &shape, file->value.data);
+}
+
+static prt_tensor read_input(gathering *state, request *input)
+{
+    tensor_file file = read_tensor_file(input->path, input->port, state->region);
+
+    if (file.format == FORMAT_RAW) {
+        apply_known_lengths(state, input);
+        file.value = interpret_raw(input, &file, state->region);
+    }
+    fit_type(&file, input->port->type, format_text(state->region, "input \"%s\"", input->port->name), state->region);
+    if (file.value.kind == PRT_TENSOR && input->port->kind == PRT_TENSOR) {
+        if (!suits(input, &file.value.shape))
+            refuse_shape(input, &file, state->region);
+        settle_shape(state, input, &file.value.shape);
+    }
+    return file.value;
+}
+
+/* ---- The rest ---- */
+
+static void close_open_axes(gathering *state, request *input)
+{
+    const prt_port *port = input->port;
+
+    if (port->type == PRT_UNDEFINED)
+        stop("the model declares no type for input \"%s\"; give a file with --input", port->name);
+    if (!input->has_shape)
+        stop("the model declares no shape for input \"%s\"; give --shape or --input", port->name);
+    apply_known_lengths(state, input);
+    for (size_t axis = 0; axis < input->shape.rank; axis++) {
+        if (input->shape.dims[axis] >= 0)
+            continue;
+        const char *name = port->dims[axis].name;
+        input->shape.dims[axis] = 1;
+        warn_once(NULL,
+                  name ? format_text(state->region, "dimension \"%s\" is open, so it is 1; set it with --dim", name)
+                       : format_text(state->region, "axis %zu of input \"%s\" is open, so it is 1; set it with --shape",
+                                     axis, port->name));
+        if (name)
+            *APPEND(state->region, state->lengths, state->length_count) = (named_length){name, 1};
+    }
+}
+
+static prt_tensor allocate_input(const request *input, prt_region *region)
+{
+    size_t size = 0;
+    prt_error error;
+
+    if (prt_shape_bytes(&input->shape, input->port->type, &size, &error) != PRT_OK)
+        stop("input \"%s\": %s", input->port->name, error.message);
+    void *data = size <= physical_memory() / 2 ? prt_region_buffer(region, size) : NULL;
+    if (!data)
+        stop("input \"%s\": there is not enough memory for the shape %s (%s)", input->port->name,
+             prt_shape_text(&input->shape).text, size_text((double)size).text);
+    return prt_tensor_wrap(input->port->type, &input->shape, data);
+}
+
+static prt_tensor allocate_random_input(gathering *state, request *input)
+{
+    close_open_axes(state, input);
+    if (input->port->kind != PRT_SEQUENCE)
+        return allocate_input(input, state->region);
+
+    prt_tensor sequence = {.kind = PRT_SEQUENCE, .type = input->port->type, .stored = input->port->type};
+    sequence.item_count = RANDOM_SEQUENCE_LENGTH;
+    sequence.items = TAKE(state->region, sequence.item_count, prt_tensor);
+    for (size_t i = 0; i < sequence.item_count; i++)
+        sequence.items[i] = allocate_input(input, state->region);
+    return sequence;
+}
+
+input_set gather_inputs(const prt_model *model, const input_flags *flags, const char *folder, prt_region *region)
+{
+    const size_t count = prt_model_input_count(model);
+    gathering state = {.model = model, .region = region, .requests = TAKE(region, count, request), .count = count};
+    input_set inputs = {model, folder, TAKE(region, count, prt_tensor), TAKE(region, count, bool), flags->seed, 0};
+
+    for (size_t i = 0; i < count; i++) {
+        const prt_port *port = prt_model_input(model, i);
+        state.requests[i] = (request){.port = port, .has_shape = port->has_shape, .shape.rank = port->rank};
+        for (size_t axis = 0; axis < port->rank; axis++)
+            state.requests[i].shape.dims[axis] = port->dims[axis].length;
+    }
+    for (size_t i = 0; i < flags->dims.count; i++)
+        read_dim_flag(&state, flags->dims.items[i]);
+    for (size_t i = 0; i < flags->shapes.count; i++)
+        read_shape_flag(&state, flags->shapes.items[i]);
+    find_files(&state, flags, folder);
+
+    for (size_t i = 0; i < count; i++)
+        if (state.requests[i].path)
+            inputs.values[i] = read_input(&state, &state.requests[i]);
+    for (size_t i = 0; i < count; i++) {
+        inputs.is_random[i] = !state.requests[i].path;
+        if (inputs.is_random[i])
+            inputs.values[i] = allocate_random_input(&state, &state.requests[i]);
+    }
+    draw_inputs(&inputs);
+    return inputs;
+}
+
+prt_status set_inputs(prt_context *context, const input_set *inputs, prt_error *error)
+{
+    prt_region region = new_region();
+    prt_status status = PRT_OK;
+
+    for (size_t i = 0; i < prt_model_input_count(inputs->model) && status == PRT_OK; i++) {
+        const prt_array array = array_of_tensor(&region, &inputs->values[i]);
+        status = prt_context_set_input(context, prt_model_input(inputs->model, i)->name, &array, error);
+    }
+    prt_region_release(&region);
+    return status;
+}
+
+void attempt_with_inputs(input_set *inputs, prt_status (*attempt)(void *data, prt_error *error), void *data)
+{
+    prt_error first, later;
+    prt_status status = attempt(data, &first);
+
+    if (status != PRT_INVALID_INPUT && status != PRT_INVALID_MODEL)
+        stop_on_failure(status, &first);
+    while (status != PRT_OK && draw_tamer_inputs(inputs))
+        status = attempt(data, &later);
+    if (status != PRT_OK)
+        stop("%s%s", first.message,
+             has_random_inputs(inputs) ? " (the inputs were random; --input, --shape and --dim set them)" : "");
+}

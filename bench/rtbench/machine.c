@@ -1,0 +1,56 @@
+#include "bench/rtbench/machine.h"
+
+#include "bench/common/console.h"
+#include "bench/common/json.h"
+#include "bench/common/table.h"
+#include "bench/common/text.h"
+
+static void print_devices_as_json(const prt_device_info *devices, size_t count)
+{
+    json_writer json = {.stream = stdout};
+
+    json_begin_object(&json, NULL);
+    json_begin_array(&json, "devices");
+    for (size_t i = 0; i < count; i++) {
+        json_begin_object(&json, NULL);
+        json_count(&json, "index", i);
+        json_text(&json, "name", devices[i].name);
+        json_text(&json, "platform", devices[i].platform);
+        json_text(&json, "driver", devices[i].driver);
+        json_flag(&json, "is_gpu", devices[i].is_gpu);
+        json_count(&json, "compute_units", devices[i].compute_units);
+        json_count(&json, "memory_bytes", devices[i].memory_bytes);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    json_end_object(&json);
+}
+
+void print_devices(bool as_json, prt_region *region)
+{
+    const size_t count = prt_device_count();
+    prt_device_info *devices = TAKE(region, count, prt_device_info);
+    table rows = {.region = region, .alignment = "rlrrll"};
+    prt_error error;
+
+    for (size_t i = 0; i < count; i++)
+        stop_on_failure(prt_device_describe(i, &devices[i], &error), &error);
+    if (as_json) {
+        print_devices_as_json(devices, count);
+        return;
+    }
+    add_row(&rows, count ? "device" TAB "kind" TAB "units" TAB "memory" TAB "name" TAB "platform"
+                         : "no OpenCL device: install your GPU's driver, or pocl-opencl-icd to use the CPU");
+    for (size_t i = 0; i < count; i++)
+        add_row(&rows, "%zu" TAB "%s" TAB "%zu" TAB "%s" TAB "%s" TAB "%s, driver %s", i,
+                devices[i].is_gpu ? "GPU" : "not a GPU", devices[i].compute_units,
+                size_text((double)devices[i].memory_bytes).text, devices[i].name, devices[i].platform,
+                devices[i].driver);
+    print_table(&rows);
+}
+
+void print_peak(bool as_json)
+{
+    (void)as_json;
+    stop("this build cannot measure the peak");
+}
