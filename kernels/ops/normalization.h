@@ -45,4 +45,13 @@ typedef struct prt_local_response_params {
     float alpha, beta, bias;
 } prt_local_response_params;
 
+/* ---- For the operators themselves ---- */
+
+typedef struct prt_moments {
+    double mean, variance;
+} prt_moments;
+
+/* With `about_zero` the mean is taken to be zero. */
+prt_moments prt_find_moments(const double *values, size_t count, bool about_zero);
+
 #endif

@@ -37,6 +37,13 @@ typedef struct prt_reduce_geometry {
     prt_axis_split split;
 } prt_reduce_geometry;
 
+/* Fills a geometry. No axes mean none. */
+PRT_MUST_USE prt_status prt_resolve_reduction(prt_call *call, prt_ints axes, const prt_shape *input,
+                                              prt_reduce_geometry *geometry);
+
+/* The copy that puts the elements of each result into one row of a dense matrix. */
+void prt_describe_reduced_rows(const prt_reduce_geometry *geometry, const prt_tensor *input, prt_copy *copy);
+
 /* ArgMax and ArgMin; the geometry is a prt_axis_split, whose length is not 0. NaN counts as the extreme value of both.
  */
 typedef struct prt_arg_reduce_params {
