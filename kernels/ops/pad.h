@@ -1,8 +1,8 @@
-/* PRT_FAMILY_PAD. Kernels read input 0 only: the geometry holds what the other inputs say. */
+/* PRT_FAMILY_PAD: Pad and CenterCropPad. Kernels read input 0 only: the geometry holds what the other inputs say. */
 #ifndef PRT_KERNELS_OPS_PAD_H
 #define PRT_KERNELS_OPS_PAD_H
 
-#include "runtime/operator.h"
+#include "kernels/ops/lookup_copy.h"
 
 typedef enum prt_pad_mode { PRT_PAD_CONSTANT, PRT_PAD_REFLECT, PRT_PAD_EDGE, PRT_PAD_WRAP } prt_pad_mode;
 
@@ -10,6 +10,7 @@ typedef struct prt_pad_params {
     prt_pad_mode mode;
     prt_ints pads; /* before opset 11, where these two are attributes */
     float value;
+    prt_ints axes; /* CenterCropPad's */
 } prt_pad_params;
 
 enum { PRT_PAD_FILL = -1 };
@@ -30,5 +31,7 @@ typedef struct prt_pad_geometry {
     prt_pad_axis axes[PRT_MAX_RANK];
     _Alignas(8) unsigned char fill[16]; /* one element of the input's type */
 } prt_pad_geometry;
+
+void prt_pad_lookup(const prt_pad_geometry *geometry, prt_lookup *lookup);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef PRT_KERNELS_OPS_RESIZE_H
 #define PRT_KERNELS_OPS_RESIZE_H
 
-#include "runtime/operator.h"
+#include "kernels/ops/lookup_copy.h"
 
 typedef enum prt_resize_mode { PRT_RESIZE_NEAREST, PRT_RESIZE_LINEAR, PRT_RESIZE_CUBIC } prt_resize_mode;
 
@@ -66,5 +66,8 @@ typedef struct prt_resize_geometry {
     _Alignas(8) unsigned char fill[16]; /* the same as one element of the output's type */
     prt_resize_axis axes[PRT_MAX_RANK];
 } prt_resize_geometry;
+
+/* The tables of a nearest resize, as a copy. */
+void prt_resize_lookup(const prt_resize_geometry *geometry, prt_lookup *lookup);
 
 #endif
