@@ -69,4 +69,7 @@ typedef struct prt_recurrent_geometry {
     size_t steps, batch, directions, gates, input_size, hidden_size;
 } prt_recurrent_geometry;
 
+/* Refuses lengths, on the host, that are negative or exceed the steps. A length of 0 gives final states of zeros. */
+PRT_MUST_USE prt_status prt_check_sequence_lengths(const prt_call *call);
+
 #endif
