@@ -1,0 +1,69 @@
+/* What the xnnpack backend's files share. Each describes the steps of some families as XNNPACK operators. */
+#ifndef PRT_BACKENDS_XNNPACK_OPERATION_H
+#define PRT_BACKENDS_XNNPACK_OPERATION_H
+
+#include "backends/xnnpack/adapter.h"
+#include "runtime/backend.h"
+
+/* A step's state. An XNNPACK operator remembers its tensors, so each context has its own, packed weights included. */
+typedef struct prt_xnn_operation {
+    prt_xnn_operator *op;
+    prt_xnn_description description;
+} prt_xnn_operation;
+
+#define PRT_XNN_KERNEL(name_, bind_, run_)                                                        \
+    {                                                                                             \
+        .name = (name_), .state_size = sizeof(prt_xnn_operation), .bind = (bind_), .run = (run_), \
+        .release = prt_xnn_release                                                                \
+    }
+
+prt_claim_function prt_xnn_claim_conv, prt_xnn_claim_matmul, prt_xnn_claim_pool, prt_xnn_claim_reduce;
+prt_claim_function prt_xnn_claim_softmax, prt_xnn_claim_resize, prt_xnn_claim_elementwise;
+prt_claim_function prt_xnn_claim_integer_product, prt_xnn_claim_integer_binary;
+
+/* ---- For claims. A text that one returns is a static reason to refuse. ---- */
+
+/* Starts the description of a float32 step whose epilogue, if it has one, only clamps. */
+const char *prt_xnn_begin(const prt_call *call, prt_xnn_kind kind, prt_xnn_description *description);
+
+/* Adds the batch, channels and window of a convolution's geometry. */
+const char *prt_xnn_describe_convolution(const prt_step *step, prt_xnn_description *description);
+
+/* Refuses a window whose sizes overflow XNNPACK's arithmetic, or whose table of addresses would be huge. */
+const char *prt_xnn_check_window(const prt_window_2d *window);
+
+/* Asks for a binary function's operands, inputs 0 and `second`, and its output in one order. */
+const char *prt_xnn_want_operands(const prt_call *call, size_t second, prt_claim *claim);
+
+/* Asks for input 0 of a matrix product as rows of k, even if it is transposed. */
+void prt_xnn_want_rows(const prt_call *call, prt_claim *claim);
+
+bool prt_xnn_is_clamped(const prt_xnn_description *description);
+
+/* ---- For kernels ---- */
+
+/* The shapes of those operands, once they are laid out. */
+void prt_xnn_describe_operands(const prt_call *call, size_t second, prt_xnn_description *description);
+
+/* Copies a convolution's weights, which may lie in the file, into XNNPACK's order. */
+void prt_xnn_order_filters(const prt_xnn_description *description, const prt_tensor *weights, void *ordered);
+
+/* Whether the step's operator, with the constant weights that it has packed, also serves this description. */
+bool prt_xnn_can_reuse(const prt_step *step, const prt_xnn_description *description);
+
+/* Binds the step to a new operator, or with NULL for `weights` to the one that it has. */
+PRT_MUST_USE prt_status prt_xnn_bind(prt_step *step, const prt_xnn_description *description,
+                                     const prt_xnn_weights *weights);
+
+/* Runs the operator from input 0, and `second` if it has two operands, to output 0. */
+PRT_MUST_USE prt_status prt_xnn_run_step(prt_step *step, const void *second);
+
+/* The same for a convolution, fully connected or pooling operator, after which a NaN in the input has reached every
+ * output that depends on it. On x86, XNNPACK's clamps turn NaN into their lower bound. */
+PRT_MUST_USE prt_status prt_xnn_run_keeping_nan(prt_step *step);
+
+bool prt_xnn_all_finite(const float *values, size_t count);
+
+void prt_xnn_release(prt_step *step);
+
+#endif

@@ -1,0 +1,108 @@
+/* Bilinear resizing, wherever one of XNNPACK's three ways of sampling gives the operator's own tables. */
+#include "kernels/ops/resize.h"
+
+#include <math.h>
+
+#include "backends/xnnpack/operation.h"
+
+/* Enough for tables whose scale was rounded to float32, as XNNPACK's is. */
+#define COORDINATE_TOLERANCE 1e-6
+
+static double sampled_coordinate(prt_xnn_sampling sampling, const prt_window_axis *axis, int64_t position)
+{
+    const double input = (double)axis->input, output = (double)axis->output, at = (double)position;
+    const double coordinate = sampling == PRT_XNN_HALF_PIXEL   ? (at + 0.5) * input / output - 0.5
+                              : sampling == PRT_XNN_ASYMMETRIC ? at * input / output
+                                                               : at * (input - 1) / fmax(output - 1, 1);
+
+    return fmin(fmax(coordinate, 0), input - 1);
+}
+
+/* Weights that sum to one over two neighbours are fixed by their centre. */
+static bool samples_alike(prt_xnn_sampling sampling, const prt_window_axis *axis, const prt_resize_axis *tables)
+{
+    if (tables->taps > 2)
+        return false;
+    for (int64_t position = 0; position < axis->output; position++) {
+        const double wanted = sampled_coordinate(sampling, axis, position);
+        double centre = 0, total = 0;
+
+        for (size_t tap = position * tables->taps; tap < (position + 1) * tables->taps; tap++) {
+            const double weight = tables->precise_weights ? tables->precise_weights[tap] : 1;
+
+            centre += weight * tables->indices[tap];
+            total += weight;
+        }
+        if (fabs(centre - wanted) > COORDINATE_TOLERANCE * fmax(wanted, 1) || fabs(total - 1) > COORDINATE_TOLERANCE)
+            return false;
+    }
+    return true;
+}
+
+static prt_window_axis resized_axis(const prt_call *call, size_t axis)
+{
+    return (prt_window_axis){call->inputs[0]->shape.dims[axis], call->outputs[0]->shape.dims[axis], 2, 1, 1, 0, 0};
+}
+
+static bool is_unchanged(const prt_call *call, size_t axis)
+{
+    return ((const prt_resize_geometry *)call->geometry)->axes[axis].is_identity &&
+           call->inputs[0]->shape.dims[axis] == call->outputs[0]->shape.dims[axis];
+}
+
+/* TensorFlow's images already have their channels last in their shape. */
+static size_t height_axis(const prt_call *call)
+{
+    return is_unchanged(call, 1) ? 2 : 1;
+}
+
+static const char *describe_resize(const prt_call *call, prt_xnn_description *description)
+{
+    const prt_resize_geometry *geometry = call->geometry;
+    const prt_shape *shape = &call->inputs[0]->shape;
+    const char *reason = prt_xnn_begin(call, PRT_XNN_BILINEAR, description);
+
+    if (reason)
+        return reason;
+    if (geometry->mode != PRT_RESIZE_LINEAR || geometry->extrapolates || prt_xnn_is_clamped(description) ||
+        shape->rank != 4 || !is_unchanged(call, 0) || !(is_unchanged(call, 1) || is_unchanged(call, 3)))
+        return "XNNPACK resizes only the height and width of images, and only linearly";
+
+    const size_t height = height_axis(call);
+    prt_window_2d *window = &description->window;
+
+    description->batch = (size_t)shape->dims[0];
+    description->input_channels = (size_t)shape->dims[height == 2 ? 1 : 3];
+    *window = (prt_window_2d){resized_axis(call, height), resized_axis(call, height + 1)};
+    reason = prt_xnn_check_window(window);
+    for (; !reason && description->sampling < PRT_XNN_SAMPLING_COUNT; description->sampling++)
+        if (samples_alike(description->sampling, &window->height, &geometry->axes[height]) &&
+            samples_alike(description->sampling, &window->width, &geometry->axes[height + 1]))
+            return NULL;
+    return reason ? reason : "XNNPACK would sample at other coordinates";
+}
+
+static prt_status bind_resize(prt_step *step)
+{
+    prt_xnn_description description;
+
+    describe_resize(&step->call, &description);
+    return prt_xnn_bind(step, &description, &(prt_xnn_weights){0});
+}
+
+static prt_status run_resize(prt_step *step)
+{
+    return prt_xnn_run_step(step, NULL);
+}
+
+const char *prt_xnn_claim_resize(const prt_step *step, prt_claim *claim)
+{
+    static const prt_kernel kernel = PRT_XNN_KERNEL("resize_bilinear_f32", bind_resize, run_resize);
+    prt_xnn_description description;
+    const char *reason = describe_resize(&step->call, &description);
+
+    claim->kernel = &kernel;
+    if (!reason && height_axis(&step->call) == 2)
+        claim->inputs[0].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    return reason;
+}
