@@ -2,7 +2,7 @@
 #ifndef PRT_RUNTIME_OPTIONS_H
 #define PRT_RUNTIME_OPTIONS_H
 
-#include "runtime/error.h"
+#include "runtime/limit.h"
 
 typedef struct prt_backend prt_backend;
 
@@ -26,6 +26,7 @@ struct prt_options {
     char *cache_directory;
     prt_warning_handler *warning_handler;
     void *warning_data;
+    uint64_t limits[PRT_LIMIT_COUNT]; /* 0: the default */
 
     bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
     bool skip_fusion;

@@ -182,6 +182,26 @@ PRT_API PRT_MUST_USE prt_status prt_options_set_cache_directory(prt_options *opt
 typedef void prt_warning_handler(void *user_data, const char *message);
 PRT_API void prt_options_set_warning_handler(prt_options *options, prt_warning_handler *handler, void *user_data);
 
+/* Past a limit, a call fails with PRT_LIMIT_EXCEEDED and names it. The defaults are well above what real models need.
+ */
+typedef enum prt_limit {
+    PRT_LIMIT_RANK = 0,      /* axes of a tensor in the file. This and the two depths can only be lowered */
+    PRT_LIMIT_NODES,         /* nodes in all of a model's graphs, with functions inlined */
+    PRT_LIMIT_GRAPH_DEPTH,   /* bodies of If, Loop and Scan within one another */
+    PRT_LIMIT_CALL_DEPTH,    /* model-local functions that call one another */
+    PRT_LIMIT_INLINED_NODES, /* nodes that calls of such functions expand to */
+    PRT_LIMIT_LOAD_BYTES,    /* memory for loading, beyond 32 times the size of the model's files */
+    PRT_LIMIT_TENSOR_BYTES,  /* one tensor */
+    PRT_LIMIT_FOLDED_BYTES,  /* the constants that a plan computes ahead of time */
+    PRT_LIMIT_TOTAL_BYTES,   /* the memory of one context */
+    PRT_LIMIT_LOOP_TRIPS     /* iterations of one Loop */
+} prt_limit;
+
+/* A value of 0 restores the default. Getting an unknown limit gives 0. */
+PRT_API PRT_MUST_USE prt_status prt_options_set_limit(prt_options *options, prt_limit limit, uint64_t value,
+                                                      prt_error *error);
+PRT_API uint64_t prt_options_get_limit(const prt_options *options, prt_limit limit);
+
 /* ---- Devices ---- */
 
 typedef struct prt_device_info {

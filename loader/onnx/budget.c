@@ -2,7 +2,7 @@
 
 #include "runtime/memory.h"
 
-enum { MEBIBYTE = 1 << 20, BASE_MEBIBYTES = 512, BYTES_PER_FILE_BYTE = 32 };
+enum { BYTES_PER_FILE_BYTE = 32 };
 
 bool prt_budget_spend(prt_budget *budget, size_t bytes)
 {
@@ -30,10 +30,12 @@ static void release(void *user_data, void *memory)
     budget->source->release(budget->source->user_data, memory);
 }
 
-void prt_budget_begin(prt_budget *budget, const prt_allocator *source)
+void prt_budget_begin(prt_budget *budget, const prt_allocator *source, const prt_options *options)
 {
+    const uint64_t base = prt_options_get_limit(options, PRT_LIMIT_LOAD_BYTES);
+
     *budget = (prt_budget){
-        .allocator = {allocate, release, budget}, .source = source, .limit = (size_t)BASE_MEBIBYTES * MEBIBYTE};
+        .allocator = {allocate, release, budget}, .source = source, .limit = (size_t)PRT_MIN(base, SIZE_MAX)};
 }
 
 void prt_budget_grant(prt_budget *budget, size_t file_bytes)
@@ -49,8 +51,8 @@ prt_status prt_budget_explain(const prt_budget *budget, prt_status status, prt_e
 {
     if (status != PRT_OUT_OF_MEMORY || !budget->exceeded)
         return status;
-    return prt_fail(
-        error, PRT_LIMIT_EXCEEDED,
-        "the contents expand past the limit on memory for loading, which is %zu MiB for a file of this size",
-        budget->limit / MEBIBYTE);
+    return prt_fail(error, PRT_LIMIT_EXCEEDED,
+                    "the contents expand past the limit on memory for loading, which is %zu bytes for a file of this "
+                    "size (PRT_LIMIT_LOAD_BYTES)",
+                    budget->limit);
 }

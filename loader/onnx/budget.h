@@ -13,7 +13,7 @@ typedef struct prt_budget {
 } prt_budget;
 
 /* The budget must not move afterwards. */
-void prt_budget_begin(prt_budget *budget, const prt_allocator *source);
+void prt_budget_begin(prt_budget *budget, const prt_allocator *source, const prt_options *options);
 
 /* Raises the limit in proportion to a file that is being read. */
 void prt_budget_grant(prt_budget *budget, size_t file_bytes);

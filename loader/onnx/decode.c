@@ -64,7 +64,7 @@ prt_status prt_decode_value(const void *bytes, size_t size, prt_value_message me
     void *unpacked = NULL;
     const char *found_name = "";
 
-    prt_budget_begin(&budget, region->allocator);
+    prt_budget_begin(&budget, region->allocator, NULL);
     prt_budget_grant(&budget, size);
     prt_status status = prt_unpack(descriptors[message], bytes, size, &scratch, &unpacked, error);
     if (status == PRT_OK)

@@ -1,8 +1,6 @@
 /* Model-local functions, which are inlined where they are called. */
 #include "loader/onnx/loader.h"
 
-enum { MAX_CALL_DEPTH = 32, MAX_INLINED_NODES = 250000 };
-
 static const char *key_of(prt_region *region, const char *domain, const char *name, const char *overload)
 {
     const char *qualified = prt_join_names(region, prt_canonical_domain(domain), "\n", name);
@@ -63,17 +61,16 @@ static prt_status check_call(prt_scope *caller, const prt_node *call, const prt_
 
     if (is_within(caller, function))
         return prt_fail(loader->error, PRT_INVALID_MODEL, "the function \"%s\" is recursive", message->name);
-    if (loader->call_depth == MAX_CALL_DEPTH)
-        return prt_fail(loader->error, PRT_LIMIT_EXCEEDED, "function calls nest past the limit of %d", MAX_CALL_DEPTH);
+    PRT_TRY(prt_check_limit(loader->options, PRT_LIMIT_CALL_DEPTH, "function calls nest to", loader->call_depth + 1,
+                            loader->error));
     if (call->input_count > message->n_inputs || call->output_count > message->n_outputs)
         return prt_fail(loader->error, PRT_INVALID_MODEL,
                         "it has %zu inputs and %zu outputs, but the function has only %zu and %zu", call->input_count,
                         call->output_count, message->n_inputs, message->n_outputs);
 
     loader->inlined_count += message->n_nodes;
-    if (loader->inlined_count > MAX_INLINED_NODES)
-        return prt_fail(loader->error, PRT_LIMIT_EXCEEDED, "functions expand past the limit of %d nodes",
-                        MAX_INLINED_NODES);
+    PRT_TRY(prt_check_limit(loader->options, PRT_LIMIT_INLINED_NODES, "functions expand to at least",
+                            loader->inlined_count, loader->error));
     if (!prt_budget_spend(&loader->budget, protobuf_c_message_get_packed_size(&message->base)))
         return prt_out_of_memory(loader->error);
     return PRT_OK;

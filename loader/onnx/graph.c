@@ -3,8 +3,6 @@
 
 #include "loader/onnx/loader.h"
 
-enum { MAX_GRAPH_DEPTH = 16 };
-
 /* Takes either a dense or a sparse message. */
 static prt_status add_initializer(prt_scope *scope, const PrtOnnx__Tensor *dense, const PrtOnnx__SparseTensor *sparse)
 {
@@ -129,8 +127,8 @@ static prt_status fill(prt_scope *scope, const PrtOnnx__Graph *message, prt_grap
 prt_status prt_build_graph(prt_loader *loader, const PrtOnnx__Graph *message, prt_scope *outer, prt_draft *parent,
                            prt_graph *graph)
 {
-    if (loader->graph_depth > MAX_GRAPH_DEPTH)
-        return prt_fail(loader->error, PRT_LIMIT_EXCEEDED, "graphs nest past the limit of %d", MAX_GRAPH_DEPTH);
+    PRT_TRY(
+        prt_check_limit(loader->options, PRT_LIMIT_GRAPH_DEPTH, "graphs nest to", loader->graph_depth, loader->error));
 
     /* Not on the stack: captures tell drafts apart by their addresses. */
     prt_draft *draft = prt_duplicate(&loader->scratch, &(prt_draft){.parent = parent}, 1, sizeof *draft);

@@ -31,7 +31,7 @@ typedef struct prt_loader {
 
     prt_opsets opsets;
     prt_names functions;
-    size_t graph_depth, call_depth, inlined_count;
+    size_t graph_depth, call_depth, node_count, inlined_count;
 
     prt_names unsupported_types;
     struct prt_unsupported *first_unsupported, *last_unsupported;

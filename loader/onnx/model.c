@@ -55,11 +55,12 @@ static prt_status fill_model(prt_model *model, const char *path, const void *byt
 {
     prt_loader loader = {.options = options, .region = &model->region, .error = error};
 
-    prt_budget_begin(&loader.budget, &model->allocator);
+    prt_budget_begin(&loader.budget, &model->allocator, options);
     loader.scratch.allocator = model->region.allocator = &loader.budget.allocator;
     loader.files =
         (prt_files){.model = model, .path = path, .scratch = &loader.scratch, .budget = &loader.budget, .error = error};
-    loader.tensors = (prt_tensor_reader){.region = loader.region, .files = &loader.files, .error = error};
+    loader.tensors =
+        (prt_tensor_reader){.options = options, .region = loader.region, .files = &loader.files, .error = error};
 
     const prt_status status = read_model(&loader, path ? path : "model", bytes, size);
     prt_region_release(&loader.scratch);

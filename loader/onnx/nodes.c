@@ -116,10 +116,15 @@ static prt_status blame(prt_scope *scope, const PrtOnnx__Node *message, prt_stat
 
 prt_status prt_add_nodes(prt_scope *scope, PrtOnnx__Node *const *messages, size_t count, const prt_names *results)
 {
-    prt_node *nodes = prt_region_allocate(scope->loader->region, count, sizeof *nodes);
+    prt_loader *loader = scope->loader;
 
+    loader->node_count += count;
+    PRT_TRY(
+        prt_check_limit(loader->options, PRT_LIMIT_NODES, "the model has at least", loader->node_count, loader->error));
+
+    prt_node *nodes = prt_region_allocate(loader->region, count, sizeof *nodes);
     if (!nodes)
-        return prt_out_of_memory(scope->loader->error);
+        return prt_out_of_memory(loader->error);
     for (size_t i = 0; i < count; i++)
         PRT_TRY(blame(scope, messages[i], declare_outputs(scope, messages[i], i, results, &nodes[i])));
     for (size_t i = 0; i < count; i++, scope->position++)

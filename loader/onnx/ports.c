@@ -6,9 +6,7 @@
 
 static prt_status read_shape(prt_loader *loader, const PrtOnnx__Shape *message, prt_port *port)
 {
-    if (message->n_dims > PRT_MAX_RANK)
-        return prt_fail(loader->error, PRT_LIMIT_EXCEEDED, "it has %zu axes, and the limit is %d", message->n_dims,
-                        PRT_MAX_RANK);
+    PRT_TRY(prt_check_limit(loader->options, PRT_LIMIT_RANK, "it has", message->n_dims, loader->error));
 
     prt_dimension *dims = prt_region_allocate(loader->region, message->n_dims, sizeof *dims);
     if (!dims)

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/limit.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights are read in place, and ONNX is little-endian");
 
 enum { EXTERNAL_LOCATION = 1, SMALLEST_IN_PLACE = 4096 };
@@ -14,8 +16,10 @@ typedef struct units {
     size_t count, stride, width;
 } units;
 
-static prt_status describe(const int64_t *dims, size_t rank, int32_t type, prt_tensor *tensor, prt_error *error)
+static prt_status describe(const prt_tensor_reader *reader, const int64_t *dims, size_t rank, int32_t type,
+                           prt_tensor *tensor)
 {
+    prt_error *error = reader->error;
     prt_shape shape = {.rank = rank};
     size_t bytes = 0;
 
@@ -23,14 +27,14 @@ static prt_status describe(const int64_t *dims, size_t rank, int32_t type, prt_t
         return prt_fail(error, PRT_INVALID_MODEL, "it has no element type");
     if (type < 0 || type >= PRT_TYPE_COUNT)
         return prt_fail(error, PRT_UNSUPPORTED, "element type %" PRId32 " is unknown", type);
-    if (rank > PRT_MAX_RANK)
-        return prt_fail(error, PRT_LIMIT_EXCEEDED, "it has %zu axes, and the limit is %d", rank, PRT_MAX_RANK);
+    PRT_TRY(prt_check_limit(reader->options, PRT_LIMIT_RANK, "it has", rank, error));
     for (size_t axis = 0; axis < rank; axis++) {
         if (dims[axis] < 0)
             return prt_fail(error, PRT_INVALID_MODEL, "axis %zu has the negative length %" PRId64, axis, dims[axis]);
         shape.dims[axis] = dims[axis];
     }
     PRT_TRY(prt_shape_bytes(&shape, (prt_type)type, &bytes, error));
+    PRT_TRY(prt_check_limit(reader->options, PRT_LIMIT_TENSOR_BYTES, "it takes", bytes, error));
     *tensor = prt_tensor_wrap((prt_type)type, &shape, NULL);
     return PRT_OK;
 }
@@ -157,7 +161,7 @@ prt_status prt_read_strings(const ProtobufCBinaryData *source, size_t count, prt
 
 prt_status prt_read_tensor(const prt_tensor_reader *reader, const PrtOnnx__Tensor *message, prt_tensor *tensor)
 {
-    PRT_TRY(describe(message->dims, message->n_dims, message->type, tensor, reader->error));
+    PRT_TRY(describe(reader, message->dims, message->n_dims, message->type, tensor));
     if (message->segment)
         return prt_fail(reader->error, PRT_UNSUPPORTED, "tensors stored in segments are not supported");
     if (tensor->type != PRT_STRING)
@@ -222,7 +226,7 @@ prt_status prt_read_sparse_tensor(const prt_tensor_reader *reader, const PrtOnnx
     if (!message->values)
         return prt_fail(reader->error, PRT_INVALID_MODEL, "the sparse tensor has no values");
     PRT_TRY(prt_read_tensor(reader, message->values, &values));
-    PRT_TRY(describe(message->dims, message->n_dims, (int32_t)values.type, tensor, reader->error));
+    PRT_TRY(describe(reader, message->dims, message->n_dims, (int32_t)values.type, tensor));
     PRT_TRY(allocate_elements(reader, tensor));
     memset(tensor->data, 0, prt_tensor_bytes(tensor));
     if (tensor->type == PRT_STRING)

@@ -5,6 +5,7 @@
 #include "loader/onnx/files.h"
 
 typedef struct prt_tensor_reader {
+    const prt_options *options; /* for the limits; NULL means the defaults */
     prt_region *region;
     prt_files *files; /* for a model, whose large tensors stay in place; NULL to copy all and refuse external data */
     prt_error *error;
