@@ -1,6 +1,6 @@
 /* The simd backend: our own micro-kernels, in the widest instruction set that the processor runs. */
 #include "backends/backends.h"
-#include "backends/simd/simd.h"
+#include "backends/simd/claims.h"
 
 static prt_status open_simd(const prt_options *options, void **shared, prt_error *error)
 {
@@ -26,6 +26,17 @@ const prt_backend prt_backend_simd = {
     .close = close_simd,
     .claims =
         {
-            [PRT_FAMILY_NONE] = NULL,
+            [PRT_FAMILY_ELEMENTWISE] = prt_simd_claim_elementwise,
+            [PRT_FAMILY_REDUCE] = prt_simd_claim_reduce,
+            [PRT_FAMILY_SOFTMAX] = prt_simd_claim_softmax,
+            [PRT_FAMILY_BATCH_NORMALIZATION] = prt_simd_claim_batch_normalization,
+            [PRT_FAMILY_LAYER_NORMALIZATION] = prt_simd_claim_layer_normalization,
+            [PRT_FAMILY_GROUP_NORMALIZATION] = prt_simd_claim_group_normalization,
+            [PRT_FAMILY_CONV] = prt_simd_claim_conv,
+            [PRT_FAMILY_CONV_TRANSPOSE] = prt_simd_claim_conv_transpose,
+            [PRT_FAMILY_POOL] = prt_simd_claim_pool,
+            [PRT_FAMILY_MATMUL] = prt_simd_claim_matmul,
+            [PRT_FAMILY_RECURRENT] = prt_simd_claim_recurrent,
+            [PRT_FAMILY_ATTENTION] = prt_simd_claim_attention,
         },
 };

@@ -21,6 +21,9 @@ static inline prt_isa prt_simd_isa(const prt_step *step)
     return prt_simd_processor(step)->isa;
 }
 
+/* Waking the workers and moving data between their caches takes about this many cycles. */
+enum { PRT_WAKING_CYCLES = 3000 };
+
 /* Covers [0, count) with calls of `task` for consecutive ranges, which begin at multiples of `grain`. `cost` is about
  * the cycles that the whole job takes: a small one is a single call on the calling thread. */
 typedef void prt_range_task(void *data, size_t worker, size_t first, size_t end);

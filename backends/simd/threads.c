@@ -1,9 +1,6 @@
 /* Sharing a step's work among the context's threads. */
 #include "backends/simd/simd.h"
 
-/* Waking the workers and moving data between their caches takes about this many cycles. */
-enum { LEAST_SHARED_COST = 6000 };
-
 typedef struct ranges {
     prt_range_task *task;
     void *data;
@@ -23,7 +20,7 @@ void prt_simd_split(const prt_step *step, size_t count, size_t grain, size_t cos
 {
     ranges job = {task, data, count, grain, prt_divide_up(count, grain), prt_worker_count(&step->call)};
 
-    job.pieces = PRT_MIN(job.pieces, PRT_MIN(job.grains, cost / (LEAST_SHARED_COST / 2)));
+    job.pieces = PRT_MIN(job.pieces, PRT_MIN(job.grains, cost / PRT_WAKING_CYCLES));
     if (job.pieces > 1)
         prt_parallel_for(&step->call, job.pieces, run_range, &job);
     else if (count > 0)

@@ -28,10 +28,8 @@ bool prt_isa_available(prt_isa isa)
     return isa == PRT_ISA_PORTABLE;
 }
 
-static prt_status read_cap(prt_isa *cap, prt_error *error)
+static prt_status read_cap(const char *name, prt_isa *cap, prt_error *error)
 {
-    const char *name = getenv("PLUMBRT_ISA");
-
     *cap = PRT_ISA_COUNT - 1;
     if (!name || !*name)
         return PRT_OK;
@@ -55,9 +53,10 @@ static size_t cache_bytes(const struct cpuinfo_cache *cache, size_t usual)
 
 prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
 {
+    const char *cap = getenv("PLUMBRT_ISA");
     prt_isa isa;
 
-    PRT_TRY(read_cap(&isa, error));
+    PRT_TRY(read_cap(cap, &isa, error));
     while (!prt_isa_available(isa))
         isa--;
 
@@ -69,6 +68,7 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
                                        : 4,
         .l1_bytes = cache_bytes(known ? cpuinfo_get_l1d_cache(0) : NULL, USUAL_L1_BYTES),
         .l2_bytes = cache_bytes(known ? cpuinfo_get_l2_cache(0) : NULL, USUAL_L2_BYTES),
+        .is_capped = cap && *cap,
     };
     return PRT_OK;
 }

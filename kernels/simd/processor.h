@@ -14,6 +14,7 @@ typedef struct prt_processor {
     prt_isa isa;
     size_t lanes;              /* floats in a vector */
     size_t l1_bytes, l2_bytes; /* one core's share of each data cache */
+    bool is_capped;            /* PLUMBRT_ISA is set */
 } prt_processor;
 
 /* As the environment variable PLUMBRT_ISA spells it. */
@@ -24,6 +25,9 @@ bool prt_isa_available(prt_isa isa);
 
 /* Chooses the widest available set that PLUMBRT_ISA allows. An unknown name in it is an error. */
 PRT_MUST_USE prt_status prt_processor_detect(prt_processor *processor, prt_error *error);
+
+/* The best GFLOP/s that the calling thread reaches in the chosen set's multiply-adds. Takes about 0.2 s. */
+double prt_processor_peak(const prt_processor *processor);
 
 /* Declares a table of micro-kernels, which a file in micro/ defines with PRT_SIMD_TABLE, and the function
  * `const type *name(prt_isa)` that gives one set's copy of it. */

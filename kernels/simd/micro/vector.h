@@ -32,12 +32,22 @@
 #define REGISTERS 16
 #endif
 
+/* Whether storing part of a vector is one instruction. */
+#define HAS_MASKS (LANES == 16)
+
 /* A function whose constant arguments shape its loops, and a loop that such an argument bounds. */
 #define INLINE static inline __attribute__((always_inline))
 #if defined(__clang__)
 #define UNROLL _Pragma("unroll")
 #else
 #define UNROLL _Pragma("GCC unroll 32")
+#endif
+
+/* Keeps the compiler from loading a vector again for each use, which leaves a kernel waiting for its loads. */
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2)
+#define IN_REGISTER(value) __asm__("" : "+v"(value))
+#else
+#define IN_REGISTER(value) (void)(value)
 #endif
 
 typedef float vector __attribute__((vector_size(4 * LANES)));
@@ -93,6 +103,11 @@ INLINE void vector_store_part(void *target, vector value, size_t count)
 #if defined(PRT_SIMD_AVX512)
     _mm512_mask_storeu_ps(target, (__mmask16)((1U << count) - 1), value);
 #else
+    if (__builtin_constant_p(count) && count == LANES) {
+        vector_store(target, value);
+        return;
+    }
+
     /* Piece by piece, because a masked store is very slow on some AVX2 processors. */
     char *to = target;
     const char *from = (const char *)&value;
@@ -104,6 +119,40 @@ INLINE void vector_store_part(void *target, vector value, size_t count)
             from += piece * sizeof(float);
         }
 #endif
+}
+
+/* As many lanes as fit in the `room` floats that are left of a row. */
+INLINE void vector_store_front(float *target, vector value, size_t room)
+{
+    if (__builtin_expect(room >= LANES, 1))
+        vector_store(target, value);
+    else
+        vector_store_part(target, value, room);
+}
+
+static __attribute__((noinline, unused)) void vector_store_parts(float *target, ptrdiff_t stride, const vector *values,
+                                                                 size_t rows, size_t count)
+{
+    for (size_t row = 0; row < rows; row++)
+        vector_store_part(target + (ptrdiff_t)row * stride, values[row], count);
+}
+
+/* The first `count` lanes of each of `rows` vectors, `stride` floats apart. `rows` is a constant up to 8. */
+INLINE void vector_store_column(float *target, ptrdiff_t stride, const vector *values, size_t rows, size_t count)
+{
+    if (HAS_MASKS || __builtin_expect(count == LANES, 1)) {
+        UNROLL
+        for (size_t row = 0; row < rows; row++, target += stride)
+            vector_store_part(target, values[row], HAS_MASKS ? count : LANES);
+        return;
+    }
+
+    vector copies[8];
+
+    UNROLL
+    for (size_t row = 0; row < rows; row++)
+        copies[row] = values[row];
+    vector_store_parts(target, stride, copies, rows, count);
 }
 
 /* a * b + c, rounded once where the set can. */

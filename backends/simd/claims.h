@@ -1,0 +1,39 @@
+/* The float32 families that the simd backend claims. */
+#ifndef PRT_BACKENDS_SIMD_CLAIMS_H
+#define PRT_BACKENDS_SIMD_CLAIMS_H
+
+#include "backends/simd/simd.h"
+
+prt_claim_function prt_simd_claim_conv, prt_simd_claim_conv_transpose, prt_simd_claim_pool;
+prt_claim_function prt_simd_claim_matmul, prt_simd_claim_attention, prt_simd_claim_recurrent;
+prt_claim_function prt_simd_claim_elementwise, prt_simd_claim_reduce, prt_simd_claim_softmax;
+prt_claim_function prt_simd_claim_batch_normalization, prt_simd_claim_layer_normalization;
+prt_claim_function prt_simd_claim_group_normalization;
+
+/* NULL if every tensor of the step is float32 and no input is empty, or else a reason. */
+const char *prt_simd_refuse_unless_floats(const prt_step *step);
+
+/* The same, and the step must have no epilogue. */
+const char *prt_simd_refuse_unless_bare(const prt_step *step);
+
+/* For work that XNNPACK covers: a reason to leave it to XNNPACK on this processor, or NULL. */
+const char *prt_simd_defer_to_xnnpack(const prt_step *step);
+
+/* Asks for `floats` of workspace for each worker. */
+PRT_MUST_USE prt_status prt_simd_reserve(prt_step *step, size_t floats);
+
+/* One worker's part of it, which is aligned and has slack. */
+float *prt_simd_scratch(const prt_step *step, size_t worker);
+
+/* Sizes of workspace are built from these, which stick at SIZE_MAX instead of wrapping. */
+static inline size_t prt_saturating_add(size_t a, size_t b)
+{
+    return prt_checked_add(a, b, &a) ? a : SIZE_MAX;
+}
+
+static inline size_t prt_saturating_multiply(size_t a, size_t b)
+{
+    return prt_checked_multiply(a, b, &a) ? a : SIZE_MAX;
+}
+
+#endif

@@ -1,0 +1,145 @@
+/* Conv: chooses the method. Weights that are not constant are packed in every run. */
+#include "backends/simd/conv.h"
+
+prt_images prt_images_of(const prt_tensor *tensor)
+{
+    const int64_t *dims = tensor->shape.dims, *strides = tensor->strides;
+    const size_t last = tensor->shape.rank - 1;
+    const int64_t height = last == 3 ? dims[2] : 1;
+    prt_images images = {.data = tensor->data, .channel_stride = dims[1] == 1 ? 1 : strides[1]};
+
+    /* An axis of length 1 gets the stride that lets it merge with its neighbours. */
+    images.pixel_stride = dims[last] > 1 ? strides[last] : height > 1 ? strides[2] : dims[0] > 1 ? strides[0] : dims[1];
+    images.line_stride = height > 1 ? strides[2] : images.pixel_stride * dims[last];
+    images.image_stride = dims[0] > 1 ? strides[0] : images.line_stride * height;
+    return images;
+}
+
+prt_layout prt_images_layout(const prt_tensor *tensor)
+{
+    return prt_images_of(tensor).channel_stride == 1 ? PRT_LAYOUT_ANY : PRT_LAYOUT_CHANNELS_LAST;
+}
+
+void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor, const prt_conv_geometry *geometry)
+{
+    conv->processor = processor;
+    prt_window_as_2d(&geometry->window, &conv->window);
+    conv->batch = geometry->batch;
+    conv->groups = geometry->groups;
+    conv->input_channels = geometry->input_channels;
+    conv->output_channels = geometry->output_channels;
+}
+
+static bool is_depthwise(const prt_convolution *conv)
+{
+    return conv->groups > 1 && conv->groups == conv->input_channels && conv->groups == conv->output_channels;
+}
+
+static size_t packed_size(const prt_convolution *conv)
+{
+    return is_depthwise(conv) ? prt_depthwise_packed_size(conv) : prt_dense_packed_size(conv);
+}
+
+static size_t scratch_size(const prt_convolution *conv)
+{
+    if (is_depthwise(conv))
+        return prt_depthwise_scratch_size(conv);
+    return PRT_MAX(prt_dense_scratch_size(conv), prt_winograd_pays(conv) ? prt_winograd_scratch_size(conv) : 0);
+}
+
+static void pack_weights(const prt_step *step, const prt_convolution *conv, float *target)
+{
+    const void *weights = step->call.inputs[PRT_CONV_WEIGHTS]->data;
+
+    if (is_depthwise(conv))
+        prt_depthwise_pack(conv, weights, target);
+    else
+        prt_dense_pack(step, conv, weights, target);
+}
+
+static bool has_constant_weights(const prt_step *step)
+{
+    return step->call.inputs[PRT_CONV_WEIGHTS]->role == PRT_CONSTANT;
+}
+
+static prt_status pack_conv(prt_step *step, void **packed)
+{
+    prt_convolution conv;
+
+    if (!has_constant_weights(step))
+        return PRT_OK;
+    prt_convolution_begin(&conv, prt_simd_processor(step), step->call.geometry);
+    *packed = prt_allocate_packed(step, packed_size(&conv));
+    if (!*packed)
+        return prt_out_of_memory(step->call.error);
+    pack_weights(step, &conv, *packed);
+    return PRT_OK;
+}
+
+/* Weights that are packed in the run come after the first worker's scratch. */
+static size_t weights_offset(const prt_convolution *conv)
+{
+    return prt_saturating_add(scratch_size(conv), 2 * PRT_MAX_LANES) / PRT_MAX_LANES * PRT_MAX_LANES;
+}
+
+static prt_status bind_conv(prt_step *step)
+{
+    prt_convolution conv;
+
+    prt_convolution_begin(&conv, prt_simd_processor(step), step->call.geometry);
+    return prt_simd_reserve(step, has_constant_weights(step)
+                                      ? scratch_size(&conv)
+                                      : prt_saturating_add(weights_offset(&conv), packed_size(&conv)));
+}
+
+static prt_status run_conv(prt_step *step)
+{
+    const prt_call *call = &step->call;
+    float *output = call->outputs[0]->data;
+    prt_convolution conv;
+
+    prt_convolution_begin(&conv, prt_simd_processor(step), call->geometry);
+    conv.input = prt_images_of(call->inputs[PRT_CONV_INPUT]);
+    conv.weights = step->packed;
+    if (!conv.weights) {
+        float *weights = prt_simd_scratch(step, 0) + weights_offset(&conv);
+
+        pack_weights(step, &conv, weights);
+        conv.weights = weights;
+    }
+    prt_finish_begin(&conv.finish, prt_input(call, PRT_CONV_BIAS));
+    prt_finish_add_epilogue(&conv.finish, step, call->node->epilogue, PRT_CHANNEL_AXIS);
+    if (is_depthwise(&conv))
+        prt_depthwise_run(step, &conv, output);
+    else if (!prt_winograd_pays(&conv) || !prt_winograd_run(step, &conv, output))
+        prt_dense_run(step, &conv, output);
+    return PRT_OK;
+}
+
+#define CONV_KERNEL(name_)                                                     \
+    {                                                                          \
+        .name = (name_), .pack = pack_conv, .bind = bind_conv, .run = run_conv \
+    }
+
+const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
+{
+    static const prt_kernel depthwise = CONV_KERNEL("conv_depthwise"), dense = CONV_KERNEL("conv_gemm");
+    const prt_call *call = &step->call;
+    const prt_conv_geometry *geometry = call->geometry;
+    const char *reason = prt_simd_refuse_unless_floats(step);
+    prt_convolution conv;
+
+    if (reason)
+        return reason;
+    if (geometry->window.rank > 2)
+        return "the simd kernel is for one or two spatial axes";
+    if (has_constant_weights(step) && prt_simd_defer_to_xnnpack(step))
+        return prt_simd_defer_to_xnnpack(step);
+    prt_convolution_begin(&conv, prt_simd_processor(step), geometry);
+    claim->kernel = is_depthwise(&conv) ? &depthwise : &dense;
+    claim->inputs[PRT_CONV_INPUT].layout =
+        prt_dense_stages_input(&conv) ? PRT_LAYOUT_ANY : prt_images_layout(call->inputs[PRT_CONV_INPUT]);
+    claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_PLAIN;
+    claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    return prt_finish_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
+}

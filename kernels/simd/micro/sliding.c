@@ -1,0 +1,228 @@
+#include "kernels/simd/sliding.h"
+#include "kernels/simd/micro/vector.h"
+
+#include <math.h>
+
+/* ---- Any window, one pixel at a time ---- */
+
+typedef enum combination { CONVOLVE, MAXIMUM, AVERAGE } combination;
+
+enum { PIXEL_VECTORS = 4 };
+
+/* The taps of one pixel's window that lie inside the input. */
+typedef struct reach {
+    ptrdiff_t skipped, count, offset;
+    float divisor;
+} reach;
+
+INLINE void combine_channels(const prt_line_job *job, const reach *taps, size_t channel, float *output, size_t vectors,
+                             combination how)
+{
+    const ptrdiff_t step = job->dilation * job->input_stride;
+    vector results[PIXEL_VECTORS];
+
+    UNROLL
+    for (size_t part = 0; part < vectors; part++)
+        results[part] = how == CONVOLVE && job->bias ? vector_load(job->bias + channel + part * LANES)
+                                                     : vector_splat(how == MAXIMUM ? -INFINITY : 0);
+    for (size_t line = 0; line < job->line_count; line++) {
+        ptrdiff_t source = taps->offset + (ptrdiff_t)channel;
+        size_t weight = channel / LANES * job->group_floats + (line * job->kernel + taps->skipped) * LANES;
+
+        for (ptrdiff_t tap = 0; tap < taps->count; tap++, source += step, weight += LANES) {
+            UNROLL
+            for (size_t part = 0; part < vectors; part++) {
+                const vector value = vector_load(job->lines[line] + source + part * LANES);
+
+                if (how == CONVOLVE)
+                    results[part] =
+                        vector_fma(value, vector_load(job->weights + weight + part * job->group_floats), results[part]);
+                else
+                    results[part] = how == MAXIMUM ? vector_max(value, results[part]) : results[part] + value;
+            }
+        }
+    }
+    UNROLL
+    for (size_t part = 0; part < vectors; part++) {
+        if (how == CONVOLVE)
+            results[part] = vector_clamp(results[part], vector_splat(job->low), vector_splat(job->high));
+        if (how == AVERAGE)
+            results[part] *= 1 / taps->divisor;
+        if (vectors == 1)
+            vector_store_part(output + channel, results[part], PRT_MIN(job->channels - channel, LANES));
+        else
+            vector_store(output + channel + part * LANES, results[part]);
+    }
+}
+
+INLINE void combine_pixels(const prt_line_job *restrict job, combination how)
+{
+    for (ptrdiff_t x = 0; x < job->output_width; x++) {
+        const ptrdiff_t start = x * job->stride - job->pad;
+        float *output = job->output + x * job->output_stride;
+        reach taps = {.skipped = prt_taps_before(start, 0, job->kernel, job->dilation)};
+        size_t channel = 0;
+
+        taps.count = prt_taps_before(start, job->input_width, job->kernel, job->dilation) - taps.skipped;
+        taps.offset = taps.count > 0 ? (start + taps.skipped * job->dilation) * job->input_stride : 0;
+        if (how == AVERAGE)
+            taps.divisor = (float)job->counted_lines *
+                           (float)(prt_taps_before(start, job->counted_end, job->kernel, job->dilation) -
+                                   prt_taps_before(start, job->counted_begin, job->kernel, job->dilation));
+        for (; channel + PIXEL_VECTORS * LANES <= job->channels; channel += PIXEL_VECTORS * LANES)
+            combine_channels(job, &taps, channel, output, PIXEL_VECTORS, how);
+        for (; channel < job->channels; channel += LANES)
+            combine_channels(job, &taps, channel, output, 1, how);
+    }
+}
+
+static void convolve_pixels(const prt_line_job *job)
+{
+    combine_pixels(job, CONVOLVE);
+}
+
+static void maximum(const prt_line_job *job)
+{
+    combine_pixels(job, MAXIMUM);
+}
+
+static void average(const prt_line_job *job)
+{
+    combine_pixels(job, AVERAGE);
+}
+
+/* ---- The usual convolutions, a run of pixels at a time, so that each input is loaded once for a line ---- */
+
+enum { LONG_RUN = 7, SHORT_RUN = 4, WIDEST_KERNEL = 7 };
+
+/* Input pixels [begin, end) of the run exist. Only the outer kernel / 2 on each side can be missing. */
+INLINE void add_line(const float *input, ptrdiff_t input_stride, ptrdiff_t begin, ptrdiff_t end, const float *weights,
+                     vector *sums, int kernel, int stride, int pixels)
+{
+    const int span = (pixels - 1) * stride + kernel;
+    vector taps[WIDEST_KERNEL];
+
+    UNROLL
+    for (int tap = 0; tap < kernel; tap++)
+        taps[tap] = vector_load(weights + tap * LANES);
+    UNROLL
+    for (int column = 0; column < span; column++) {
+        if (column < kernel / 2 && column < begin)
+            continue;
+        if (column >= span - kernel / 2 && column >= end)
+            break;
+
+        vector value = vector_load(input);
+
+        input += input_stride;
+        IN_REGISTER(value);
+        UNROLL
+        for (int tap = 0; tap < kernel; tap++)
+            if (column >= tap && (column - tap) % stride == 0 && (column - tap) / stride < pixels)
+                sums[(column - tap) / stride] = vector_fma(value, taps[tap], sums[(column - tap) / stride]);
+    }
+}
+
+INLINE void convolve_run(const prt_line_job *restrict job, ptrdiff_t x, int kernel, int stride, int pixels)
+{
+    const ptrdiff_t start = x * stride - job->pad, end = job->input_width - start;
+    const ptrdiff_t input_stride = job->input_stride, offset = PRT_MAX(start, 0) * input_stride;
+    const float *group = job->weights;
+
+    for (size_t channel = 0; channel < job->channels; channel += LANES, group += job->group_floats) {
+        const size_t count = PRT_MIN(job->channels - channel, LANES);
+        const vector bias = job->bias ? vector_load(job->bias + channel) : vector_zero();
+        float *output = job->output + x * job->output_stride + channel;
+        vector sums[LONG_RUN];
+
+        UNROLL
+        for (int pixel = 0; pixel < pixels; pixel++)
+            sums[pixel] = bias;
+        for (size_t line = 0; line < job->line_count; line++)
+            add_line(job->lines[line] + offset + channel, input_stride, -start, end, group + line * kernel * LANES,
+                     sums, kernel, stride, pixels);
+        UNROLL
+        for (int pixel = 0; pixel < pixels; pixel++)
+            sums[pixel] = vector_clamp(sums[pixel], vector_splat(job->low), vector_splat(job->high));
+        vector_store_column(output, job->output_stride, sums, pixels, count);
+    }
+}
+
+typedef void run_kernel(const prt_line_job *job, ptrdiff_t x);
+
+#define RUN_KERNELS(kernel, stride)                                                         \
+    static void depthwise_##kernel##s##stride##_long(const prt_line_job *job, ptrdiff_t x)  \
+    {                                                                                       \
+        convolve_run(job, x, kernel, stride, LONG_RUN);                                     \
+    }                                                                                       \
+    static void depthwise_##kernel##s##stride##_short(const prt_line_job *job, ptrdiff_t x) \
+    {                                                                                       \
+        convolve_run(job, x, kernel, stride, SHORT_RUN);                                    \
+    }
+#define RUN_ENTRY(kernel, stride) \
+    [(kernel) / 2][(stride)-1] = {depthwise_##kernel##s##stride##_long, depthwise_##kernel##s##stride##_short},
+#define EACH_RUN(f) f(3, 1) f(3, 2) f(5, 1) f(5, 2) f(7, 1)
+
+EACH_RUN(RUN_KERNELS)
+
+/* The long and the short kernel for the job, or NULL. */
+static run_kernel *const *run_kernels(const prt_line_job *job)
+{
+    static run_kernel *const kernels[WIDEST_KERNEL / 2 + 1][2][2] = {EACH_RUN(RUN_ENTRY)};
+    const ptrdiff_t half = job->kernel / 2;
+
+    if (job->kernel % 2 == 0 || job->kernel > WIDEST_KERNEL || job->stride > 2 || job->dilation != 1 ||
+        job->output_width < SHORT_RUN || job->pad > half ||
+        (job->output_width - 1) * job->stride + job->kernel - job->pad - job->input_width > half)
+        return NULL;
+    return kernels[half][job->stride - 1][0] ? kernels[half][job->stride - 1] : NULL;
+}
+
+/* The last run is moved back to end with the line, and so computes some pixels again. */
+static void convolve_runs(const prt_line_job *job)
+{
+    run_kernel *const *kernels = run_kernels(job);
+
+    if (!kernels) {
+        convolve_pixels(job);
+        return;
+    }
+    for (ptrdiff_t x = 0; x < job->output_width;) {
+        const ptrdiff_t left = job->output_width - x;
+        const bool is_short = left <= SHORT_RUN || left == 2 * SHORT_RUN || job->output_width < LONG_RUN;
+        const ptrdiff_t pixels = is_short ? SHORT_RUN : LONG_RUN;
+
+        kernels[is_short](job, PRT_MIN(x, job->output_width - pixels));
+        x += pixels;
+    }
+}
+
+/* A dilated convolution is several ordinary ones, each over every `dilation`-th pixel. */
+static void convolve(const prt_line_job *job)
+{
+    const ptrdiff_t dilation = job->dilation;
+
+    if (dilation == 1 || job->stride != 1 || job->pad % dilation != 0 || job->line_count > WIDEST_KERNEL ||
+        job->output_width < SHORT_RUN * dilation || job->input_width < dilation) {
+        convolve_runs(job);
+        return;
+    }
+    for (ptrdiff_t phase = 0; phase < dilation; phase++) {
+        const float *lines[WIDEST_KERNEL];
+        prt_line_job part = *job;
+
+        for (size_t line = 0; line < job->line_count; line++)
+            lines[line] = job->lines[line] + phase * job->input_stride;
+        part.lines = lines;
+        part.input_width = (job->input_width - phase + dilation - 1) / dilation;
+        part.input_stride *= dilation;
+        part.dilation = 1;
+        part.pad /= dilation;
+        part.output += phase * job->output_stride;
+        part.output_width = (job->output_width - phase + dilation - 1) / dilation;
+        part.output_stride *= dilation;
+        convolve_runs(&part);
+    }
+}
+
+const prt_sliding_kernels PRT_SIMD_TABLE(prt_sliding_kernels_for) = {convolve, maximum, average};

@@ -1,0 +1,294 @@
+#include "kernels/simd/statistics.h"
+#include "kernels/simd/micro/functions.h"
+
+/* Independent accumulators hide the latency of each step. Long sums go in batches, whose rounding errors grow with the
+ * batch and not with the length. */
+enum { CHAINS = 4, BATCH = 256 };
+
+INLINE vector neutral(prt_fold fold)
+{
+    return vector_splat(fold == PRT_FOLD_MAX ? -INFINITY : fold == PRT_FOLD_MIN ? INFINITY : 0);
+}
+
+INLINE vector merge(prt_fold fold, vector a, vector b)
+{
+    return fold == PRT_FOLD_MAX ? vector_max(a, b) : fold == PRT_FOLD_MIN ? vector_min(a, b) : a + b;
+}
+
+INLINE vector absorb(prt_fold fold, vector total, vector value, vector centre)
+{
+    return fold == PRT_FOLD_SQUARES ? vector_fma(value - centre, value - centre, total) : merge(fold, value, total);
+}
+
+INLINE vector first_lanes(vector value, size_t count, vector others)
+{
+    return vector_select(vector_lane_numbers() < (int32_t)count, value, others);
+}
+
+INLINE float fold_row(prt_fold fold, const float *row, size_t count, float centre)
+{
+    const vector centres = vector_splat(centre);
+    vector total = neutral(fold);
+    size_t index = 0;
+
+    while (index + CHAINS * LANES <= count) {
+        const size_t end = PRT_MIN(count, index + BATCH * LANES);
+        vector chains[CHAINS] = {neutral(fold), neutral(fold), neutral(fold), neutral(fold)};
+
+        for (; index + CHAINS * LANES <= end; index += CHAINS * LANES) {
+            UNROLL
+            for (size_t chain = 0; chain < CHAINS; chain++)
+                chains[chain] = absorb(fold, chains[chain], vector_load(row + index + chain * LANES), centres);
+        }
+        total = merge(fold, total, merge(fold, merge(fold, chains[0], chains[1]), merge(fold, chains[2], chains[3])));
+    }
+    for (; index + LANES <= count; index += LANES)
+        total = absorb(fold, total, vector_load(row + index), centres);
+    if (index < count)
+        total = first_lanes(absorb(fold, total, vector_load(row + index), centres), count - index, total);
+    return vector_fold(total, fold == PRT_FOLD_MAX ? vector_max : fold == PRT_FOLD_MIN ? vector_min : vector_add);
+}
+
+INLINE void fold_rows(const prt_fold_job *job, prt_fold fold)
+{
+    for (size_t row = 0; row < job->rows; row++)
+        job->results[row] = job->scale * fold_row(fold, job->source + (ptrdiff_t)row * job->row_stride, job->columns,
+                                                  job->centres ? job->centres[row] : 0);
+}
+
+INLINE void fold_strip(const prt_fold_job *job, prt_fold fold, size_t column, size_t vectors)
+{
+    vector totals[CHAINS], centres[CHAINS], batches[CHAINS];
+
+    UNROLL
+    for (size_t part = 0; part < vectors; part++) {
+        totals[part] = neutral(fold);
+        centres[part] = job->centres ? vector_load(job->centres + column + part * LANES) : vector_zero();
+    }
+    for (size_t row = 0; row < job->rows;) {
+        UNROLL
+        for (size_t part = 0; part < vectors; part++)
+            batches[part] = neutral(fold);
+        for (const size_t end = PRT_MIN(job->rows, row + BATCH); row < end; row++) {
+            const float *source = job->source + (ptrdiff_t)row * job->row_stride + column;
+
+            UNROLL
+            for (size_t part = 0; part < vectors; part++)
+                batches[part] = absorb(fold, batches[part], vector_load(source + part * LANES), centres[part]);
+        }
+        UNROLL
+        for (size_t part = 0; part < vectors; part++)
+            totals[part] = merge(fold, totals[part], batches[part]);
+    }
+    UNROLL
+    for (size_t part = 0; part < vectors; part++)
+        vector_store_part(job->results + column + part * LANES, totals[part] * job->scale,
+                          vectors == 1 ? PRT_MIN(job->columns - column, LANES) : LANES);
+}
+
+INLINE void fold_columns(const prt_fold_job *job, prt_fold fold)
+{
+    size_t column = 0;
+
+    for (; column + CHAINS * LANES <= job->columns; column += CHAINS * LANES)
+        fold_strip(job, fold, column, CHAINS);
+    for (; column < job->columns; column += LANES)
+        fold_strip(job, fold, column, 1);
+}
+
+#define FOLD_KERNELS(name, fold)                           \
+    static void name##_of_rows(const prt_fold_job *job)    \
+    {                                                      \
+        fold_rows(job, fold);                              \
+    }                                                      \
+    static void name##_of_columns(const prt_fold_job *job) \
+    {                                                      \
+        fold_columns(job, fold);                           \
+    }
+
+FOLD_KERNELS(sums, PRT_FOLD_SUM)
+FOLD_KERNELS(maxima, PRT_FOLD_MAX)
+FOLD_KERNELS(minima, PRT_FOLD_MIN)
+FOLD_KERNELS(squares, PRT_FOLD_SQUARES)
+
+/* ---- Softmax. The maximum may pass over a NaN: the sum brings it to the whole row all the same. ---- */
+
+/* Each pass goes over this many rows before the next begins, so that the latencies of short rows overlap. */
+enum { ROWS_AT_ONCE = 8 };
+
+INLINE vector score(const float *source, const float *mask, bool mask_varies, size_t index, float scale)
+{
+    const vector value = vector_load(source + index) * scale;
+
+    return !mask ? value : value + (mask_varies ? vector_load(mask + index) : vector_splat(*mask));
+}
+
+/* Stores a row's scores, and returns the greatest. */
+INLINE float store_scores(const prt_softmax_job *job, size_t row, float *target)
+{
+    const float *source = prt_matrix_from(job->source, row, 0).data;
+    const float *mask = job->mask.data ? prt_matrix_from(job->mask, row, 0).data : NULL;
+    const size_t count = job->target.columns;
+    vector greatest = vector_splat(-INFINITY);
+    size_t index = 0;
+
+    for (; index + LANES <= count; index += LANES) {
+        const vector value = score(source, mask, job->mask.column_stride, index, job->scale);
+
+        greatest = vector_at_least(greatest, value);
+        vector_store(target + index, value);
+    }
+    if (index < count) {
+        const vector value = score(source, mask, job->mask.column_stride, index, job->scale);
+
+        greatest = first_lanes(vector_at_least(greatest, value), count - index, greatest);
+        vector_store_part(target + index, value, count - index);
+    }
+    return vector_fold(greatest, vector_at_least);
+}
+
+/* Replaces the scores by their distance from the greatest, or by its exponential. Returns the exponentials' sum. */
+INLINE float exponentiate(float *row, size_t count, float greatest, bool logarithm)
+{
+    vector total = vector_zero();
+
+    for (size_t index = 0; index < count; index += LANES) {
+        const vector distance = vector_load(row + index) - greatest, power = vector_exp_bounded(distance);
+
+        if (__builtin_expect(index + LANES <= count, 1)) {
+            total += power;
+            vector_store(row + index, logarithm ? distance : power);
+        } else {
+            total += first_lanes(power, count - index, vector_zero());
+            vector_store_part(row + index, logarithm ? distance : power, count - index);
+        }
+    }
+    return vector_sum(total);
+}
+
+INLINE void scale_and_shift(float *row, size_t count, float scale, float shift)
+{
+    size_t index = 0;
+
+    for (; index + LANES <= count; index += LANES)
+        vector_store(row + index, vector_fma(vector_load(row + index), vector_splat(scale), vector_splat(shift)));
+    if (index < count)
+        vector_store_part(row + index, vector_fma(vector_load(row + index), vector_splat(scale), vector_splat(shift)),
+                          count - index);
+}
+
+static void softmax_rows(const prt_softmax_job *restrict job)
+{
+    const size_t count = job->target.columns;
+    const ptrdiff_t stride = job->target.row_stride;
+
+    for (size_t first = 0; first < job->target.rows; first += ROWS_AT_ONCE) {
+        const ptrdiff_t rows = (ptrdiff_t)PRT_MIN(job->target.rows - first, ROWS_AT_ONCE);
+        float *target = job->target.data + (ptrdiff_t)first * stride, figures[ROWS_AT_ONCE];
+
+        for (ptrdiff_t row = 0; row < rows; row++)
+            figures[row] = store_scores(job, first + row, target + row * stride);
+        for (ptrdiff_t row = 0; row < rows; row++)
+            figures[row] = exponentiate(target + row * stride, count, figures[row], job->logarithm);
+        for (ptrdiff_t row = 0; row < rows; row++)
+            scale_and_shift(target + row * stride, count, job->logarithm ? 1 : 1 / figures[row],
+                            job->logarithm ? -logf(figures[row]) : 0);
+    }
+}
+
+static void softmax_columns(const prt_softmax_job *restrict job)
+{
+    const ptrdiff_t rows = (ptrdiff_t)job->target.rows, stride = job->target.row_stride;
+
+    for (size_t column = 0; column < job->target.columns; column += LANES) {
+        const size_t count = PRT_MIN(job->target.columns - column, LANES);
+        const float *source = job->source.data + column;
+        vector greatest = vector_splat(-INFINITY), total = vector_zero();
+
+        for (ptrdiff_t row = 0; row < rows; row++)
+            greatest = vector_at_least(greatest, vector_load(source + row * job->source.row_stride));
+        for (ptrdiff_t row = 0; row < rows; row++)
+            total += vector_exp_bounded(vector_load(source + row * job->source.row_stride) - greatest);
+        total = job->logarithm ? vector_log(total) : 1 / total;
+        for (ptrdiff_t row = 0; row < rows; row++) {
+            const vector distance = vector_load(source + row * job->source.row_stride) - greatest;
+            const vector result = job->logarithm ? distance - total : vector_exp_bounded(distance) * total;
+
+            vector_store_column(job->target.data + row * stride + column, 0, &result, 1, count);
+        }
+    }
+}
+
+/* ---- Normalisation. The variance is taken about the mean, in a pass of its own, so nothing cancels. ---- */
+
+static void normalize_rows(const prt_layer_job *restrict job)
+{
+    const size_t count = job->target.columns;
+
+    for (size_t first = 0; first < job->target.rows; first += ROWS_AT_ONCE) {
+        float means[ROWS_AT_ONCE] = {0}, variances[ROWS_AT_ONCE];
+        prt_fold_job fold = {.source = prt_matrix_from(job->source, first, 0).data,
+                             .row_stride = job->source.row_stride,
+                             .rows = PRT_MIN(job->target.rows - first, ROWS_AT_ONCE),
+                             .columns = count,
+                             .scale = 1,
+                             .results = means};
+
+        if (!job->is_rms)
+            sums_of_rows(&fold);
+        for (size_t row = 0; row < fold.rows; row++)
+            means[row] /= (float)count;
+        fold.centres = means;
+        fold.results = variances;
+        squares_of_rows(&fold);
+        for (size_t row = 0; row < fold.rows; row++) {
+            const float *source = fold.source + (ptrdiff_t)row * fold.row_stride;
+            float *target = job->target.data + (ptrdiff_t)(first + row) * job->target.row_stride;
+            const float mean = means[row], inverse = 1 / sqrtf(variances[row] / (float)count + job->epsilon);
+
+            for (size_t index = 0; index < count; index += LANES) {
+                const vector result =
+                    vector_fma((vector_load(source + index) - mean) * inverse, vector_load(job->scale + index),
+                               job->bias ? vector_load(job->bias + index) : vector_zero());
+
+                vector_store_front(target + index, result, count - index);
+            }
+        }
+    }
+}
+
+INLINE void rescale_rows(const prt_rescale_job *job, bool per_row)
+{
+    const vector low = vector_splat(job->low), high = vector_splat(job->high);
+
+    for (size_t row = 0; row < job->target.rows; row++) {
+        const float *source = prt_matrix_from(job->source, row, 0).data;
+        float *target = job->target.data + (ptrdiff_t)row * job->target.row_stride;
+
+        for (size_t index = 0; index < job->target.columns; index += LANES) {
+            const vector centre = per_row ? vector_splat(job->centres[row]) : vector_load(job->centres + index);
+            const vector scale = per_row ? vector_splat(job->scales[row]) : vector_load(job->scales + index);
+            const vector bias = per_row ? vector_splat(job->biases[row]) : vector_load(job->biases + index);
+            const vector result = vector_fma(vector_load(source + index) - centre, scale, bias);
+
+            vector_store_front(target + index, vector_clamp(result, low, high), job->target.columns - index);
+        }
+    }
+}
+
+static void rescale(const prt_rescale_job *restrict job)
+{
+    if (job->per_row)
+        rescale_rows(job, true);
+    else
+        rescale_rows(job, false);
+}
+
+const prt_statistics_kernels PRT_SIMD_TABLE(prt_statistics_kernels_for) = {
+    .fold_rows = {sums_of_rows, maxima_of_rows, minima_of_rows, squares_of_rows},
+    .fold_columns = {sums_of_columns, maxima_of_columns, minima_of_columns, squares_of_columns},
+    .softmax_rows = softmax_rows,
+    .softmax_columns = softmax_columns,
+    .normalize_rows = normalize_rows,
+    .rescale = rescale,
+};
