@@ -9,17 +9,27 @@
 const char *prt_cl_type_name(prt_type type)
 {
     static const char *const names[PRT_TYPE_COUNT] = {
-        [PRT_FLOAT32] = "float", [PRT_FLOAT16] = "half",  [PRT_BOOL] = "uchar", [PRT_INT8] = "char",
-        [PRT_UINT8] = "uchar",   [PRT_INT16] = "short",   [PRT_INT32] = "int",  [PRT_INT64] = "long",
-        [PRT_UINT32] = "uint",   [PRT_UINT16] = "ushort", [PRT_INT4] = "char",  [PRT_UINT64] = "ulong",
-        [PRT_UINT4] = "uchar",   [PRT_INT2] = "char",     [PRT_UINT2] = "uchar"};
+        [PRT_FLOAT32] = "float",   [PRT_FLOAT16] = "half",  [PRT_BOOL] = "uchar",  [PRT_INT8] = "char",
+        [PRT_UINT8] = "uchar",     [PRT_INT16] = "short",   [PRT_INT32] = "int",   [PRT_INT64] = "long",
+        [PRT_UINT32] = "uint",     [PRT_UINT16] = "ushort", [PRT_INT4] = "char",   [PRT_UINT64] = "ulong",
+        [PRT_UINT4] = "uchar",     [PRT_INT2] = "char",     [PRT_UINT2] = "uchar", [PRT_COMPLEX64] = "uint2",
+        [PRT_COMPLEX128] = "uint4"};
 
     return names[type];
 }
 
-static const char *unsigned_name(size_t size)
+prt_cl_slot prt_cl_raw(const prt_step *step, prt_cl_slot slot)
 {
-    return size == 1 ? "uchar" : size == 2 ? "ushort" : size == 4 ? "uint" : size == 8 ? "ulong" : NULL;
+    const prt_cl_device *device = step->shared;
+    const prt_type of_eight = device->limits.has_int64 ? PRT_UINT64 : PRT_COMPLEX64;
+    const size_t size = prt_type_size(slot.stored);
+
+    slot.stored = size == 1   ? PRT_UINT8
+                  : size == 2 ? PRT_UINT16
+                  : size == 4 ? PRT_UINT32
+                  : size == 8 ? of_eight
+                              : PRT_COMPLEX128;
+    return slot;
 }
 
 prt_cl_slot prt_cl_input(const prt_step *step, size_t index)
@@ -57,17 +67,26 @@ prt_status prt_cl_upload_table(prt_step *step, const void *values, size_t count,
     prt_cl_state *state = step->state;
     const size_t bytes = count * sizeof(int32_t);
 
-    if (bytes > state->table_capacity) {
-        const size_t capacity = PRT_MAX(bytes, 2 * state->table_capacity);
+    *slot = (prt_cl_slot){.stored = PRT_INT32};
+    if (count == 0)
+        return PRT_OK;
+    if (!prt_reserve(step->allocator, &state->tables, &state->table_capacity, state->table_count + 1,
+                     sizeof *state->tables))
+        return prt_out_of_memory(step->call.error);
+
+    prt_cl_table *table = &state->tables[state->table_count++];
+
+    if (bytes > table->capacity) {
+        const size_t capacity = PRT_MAX(bytes, 2 * table->capacity);
         void *buffer = NULL;
 
-        PRT_TRY(prt_cl_memory.allocate(step->shared, capacity, NULL, &buffer, step->call.error));
-        prt_cl_memory.release(step->shared, state->table);
-        state->table = buffer;
-        state->table_capacity = capacity;
+        PRT_TRY(prt_cl_memory.allocate(step->shared, capacity + PRT_SLACK, NULL, &buffer, step->call.error));
+        prt_cl_memory.release(step->shared, table->buffer);
+        *table = (prt_cl_table){buffer, capacity};
     }
-    *slot = (prt_cl_slot){.place = PRT_CL_BUFFER, .stored = PRT_INT32, .buffer = state->table};
-    return bytes == 0 ? PRT_OK : prt_cl_memory.upload(step->session, values, state->table, 0, bytes, step->call.error);
+    slot->place = PRT_CL_BUFFER;
+    slot->buffer = table->buffer;
+    return prt_cl_memory.upload(step->session, values, table->buffer, 0, bytes, step->call.error);
 }
 
 void prt_cl_begin(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file)
@@ -112,24 +131,32 @@ static void add_slot(prt_cl_builder *builder, prt_cl_slot slot)
         builder->job.slots[builder->job.slot_count++] = slot;
 }
 
-static void declare(prt_cl_builder *builder, const char *name, prt_cl_slot slot, const char *type_name)
+void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot)
 {
+    const char *type_name = prt_cl_type_name(slot.stored);
+
     if (type_name == NULL)
         refuse(builder, prt_type_name(slot.stored));
     else
-        prt_cl_write(builder, "#define %s_TYPE %s\n", name, type_name);
+        prt_cl_write(builder, "#define %s_TYPE %s\n#define %s_HALF %d\n", name, type_name, name,
+                     slot.stored == PRT_FLOAT16);
     add_slot(builder, slot);
 }
 
-void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot)
+void prt_cl_compute_in(prt_cl_builder *builder, prt_type stored)
 {
-    declare(builder, name, slot, prt_cl_type_name(slot.stored));
-}
+    const size_t bits = 8 * prt_type_size(stored);
 
-void prt_cl_moved_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot, prt_type other)
-{
-    declare(builder, name, slot,
-            slot.stored == other ? unsigned_name(prt_type_size(other)) : prt_cl_type_name(slot.stored));
+    if (prt_type_is_float(stored))
+        return;
+    builder->width = 1;
+    prt_cl_write(builder, "#define NUMBER %s\n#define BITS %s\n", prt_cl_type_name(stored),
+                 bits > 32 ? "ulong" : "uint");
+    if (prt_type_in(stored, PRT_SIGNED_TYPES))
+        prt_cl_write(builder, "#define LOWEST ((NUMBER)((BITS)1 << %zu))\n", bits - 1);
+    else
+        prt_cl_write(builder, "#define LOWEST ((NUMBER)0)\n");
+    prt_cl_write(builder, "#define HIGHEST ((NUMBER)%s)\n", stored == PRT_BOOL ? "1" : "~LOWEST");
 }
 
 void prt_cl_fault(prt_cl_builder *builder, prt_cl_fault_kind kind)
@@ -160,8 +187,12 @@ prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t it
     const prt_cl_recipe recipe = {builder->file, session->definitions};
     const size_t parameter_bytes = argument_bytes + (2 * job->slot_count + 1) * sizeof(uint64_t);
 
-    prt_cl_write(builder, "#define WIDTH %u\n#define GROUP %zu\n#define RUN %u\n#define HAS_INT64 %d\n", builder->width,
-                 job->group, device->style.run, device->limits.has_int64);
+    prt_cl_define(builder, "WIDTH", builder->width);
+    prt_cl_define(builder, "GROUP", (int64_t)job->group);
+    prt_cl_define(builder, "TEAM", grain == PRT_CL_EACH_GROUP ? (int64_t)job->group : 1);
+    prt_cl_define(builder, "RUN", device->style.run);
+    prt_cl_define(builder, "ON_CPU", device->style.variant == PRT_VARIANT_CPU);
+    prt_cl_define(builder, "HAS_INT64", device->limits.has_int64);
     if (items > PRT_CL_MAX_ELEMENTS || (grain == PRT_CL_EACH_GROUP && items > UINT32_MAX / job->group))
         refuse(builder, "so many elements");
     if (argument_bytes > sizeof job->arguments || parameter_bytes > device->limits.parameter_bytes)
@@ -184,6 +215,7 @@ prt_status prt_cl_bind(prt_step *step)
     prt_cl_state *state = step->state;
 
     state->job_count = 0;
+    state->table_count = 0;
     step->workspace_bytes = 0;
     PRT_TRY(((const prt_cl_kernel *)step->kernel)->describe(step));
     if (step->workspace_bytes > prt_cl_memory.largest_buffer(step->shared)) {
@@ -198,6 +230,8 @@ void prt_cl_release(prt_step *step)
     prt_cl_state *state = step->state;
 
     prt_release(step->allocator, state->more);
-    prt_cl_memory.release(step->shared, state->table);
+    for (size_t i = 0; i < state->table_capacity; i++)
+        prt_cl_memory.release(step->shared, state->tables[i].buffer);
+    prt_release(step->allocator, state->tables);
     *state = (prt_cl_state){0};
 }

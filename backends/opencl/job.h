@@ -35,7 +35,7 @@ typedef struct prt_cl_slot {
 typedef enum prt_cl_grain {
     PRT_CL_EACH_ITEM,  /* one for each work-item */
     PRT_CL_EACH_RUN,   /* the style's run for each work-item; the kernel uses FOR_EACH_ITEM */
-    PRT_CL_EACH_GROUP, /* one for each work-group */
+    PRT_CL_EACH_GROUP, /* one for each work-group, whose work-items are then a team */
 } prt_cl_grain;
 
 typedef struct prt_cl_job {
@@ -50,12 +50,17 @@ typedef struct prt_cl_job {
     } arguments;
 } prt_cl_job;
 
+typedef struct prt_cl_table {
+    cl_mem buffer;
+    size_t capacity;
+} prt_cl_table;
+
 /* Every step's state. The first job needs no allocation, since reorders do not keep theirs. */
 typedef struct prt_cl_state {
     size_t job_count, more_capacity;
     prt_cl_job first, *more;
-    cl_mem table; /* see prt_cl_upload_table */
-    size_t table_capacity;
+    size_t table_count, table_capacity;
+    prt_cl_table *tables; /* see prt_cl_upload_table */
 } prt_cl_state;
 
 /* ---- Steps ---- */
@@ -95,8 +100,11 @@ prt_cl_slot prt_cl_output(const prt_step *step, size_t index);
 /* Adds room for `count` elements to the step's workspace. */
 prt_cl_slot prt_cl_workspace(prt_step *step, prt_type stored, size_t count);
 
-/* Puts `count` int32 or float32 values on the device until the step is bound again. A step has one table. */
+/* Puts `count` int32 or float32 values on the device until the step is bound again. */
 PRT_MUST_USE prt_status prt_cl_upload_table(prt_step *step, const void *values, size_t count, prt_cl_slot *slot);
+
+/* The slot as a kernel sees it that only moves its elements, so that types of one size share a program. */
+prt_cl_slot prt_cl_raw(const prt_step *step, prt_cl_slot slot);
 
 static inline prt_cl_slot prt_cl_advanced(prt_cl_slot slot, int64_t elements)
 {
@@ -125,9 +133,8 @@ void prt_cl_write(prt_cl_builder *builder, const char *format, ...) PRT_PRINTF(2
 /* Declares the kernel's next tensor, which it calls `name`. */
 void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot);
 
-/* Likewise for a tensor whose elements are only moved, to or from `other`. Where both are stored alike, the kernel
- * sees unsigned integers, so that types of one size share a program. */
-void prt_cl_moved_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot, prt_type other);
+/* Makes the kernel compute in the type that loading `stored` gives. Integers are not vectorised. */
+void prt_cl_compute_in(prt_cl_builder *builder, prt_type stored);
 
 /* Declares the kernel's FAULT parameter. */
 void prt_cl_fault(prt_cl_builder *builder, prt_cl_fault_kind kind);
@@ -135,6 +142,15 @@ void prt_cl_fault(prt_cl_builder *builder, prt_cl_fault_kind kind);
 /* Builds the program and appends the job to the step. */
 PRT_MUST_USE prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t items, const void *arguments,
                                        size_t argument_bytes);
+
+/* Cuts `columns` by `rows` elements into blocks for vectors of `width`, and returns how many there are. */
+size_t prt_cl_cut(const prt_step *step, size_t width, size_t columns, size_t rows, prt_cl_blocks *blocks);
+
+/* Likewise into blocks of a given size. */
+size_t prt_cl_cut_into(size_t columns, size_t rows, size_t column_span, size_t row_span, prt_cl_blocks *blocks);
+
+/* The width with which to move runs of `length` consecutive elements. */
+unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length);
 
 /* OpenCL C's name for a stored type, or NULL if it has none that every device supports. */
 const char *prt_cl_type_name(prt_type type);

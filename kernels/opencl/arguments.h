@@ -1,4 +1,5 @@
-/* What the host and the device kernels share. This is both C and OpenCL C, so every field has 32 bits. */
+/* What the host and the device kernels share. This is both C and OpenCL C, so every field has 32 bits. Strides count
+ * elements, and lists of axes begin with the innermost. */
 #ifndef PRT_KERNELS_OPENCL_ARGUMENTS_H
 #define PRT_KERNELS_OPENCL_ARGUMENTS_H
 
@@ -7,5 +8,175 @@ typedef struct prt_cl_fault_record {
     unsigned token; /* 0 if there is none */
     unsigned value_low, value_high, limit;
 } prt_cl_fault_record;
+
+enum {
+    PRT_CL_MAX_AXES = 12,
+    PRT_CL_MAX_STAGES = 10,
+    PRT_CL_MAX_BATCH_AXES = 4,
+    PRT_CL_MAX_WINDOW_AXES = 3,
+    PRT_CL_OUTSIDE = -0x7fffffff /* in a table of offsets: the element is the fill */
+};
+
+/* ---- Parts that several kernels share ---- */
+
+/* How the two innermost axes are cut into blocks, one for each work-item. */
+typedef struct prt_cl_blocks {
+    unsigned columns, rows;
+    unsigned column_span, row_span;
+    unsigned across, down;
+} prt_cl_blocks;
+
+typedef struct prt_cl_stage_constants {
+    float scalar, alpha, beta;
+} prt_cl_stage_constants;
+
+/* For a result seen as rows and columns. There are no more operands than stages. */
+typedef struct prt_cl_epilogue {
+    prt_cl_stage_constants stages[PRT_CL_MAX_STAGES];
+    int row_strides[PRT_CL_MAX_STAGES];
+} prt_cl_epilogue;
+
+/* A dense tensor as [outer, length, inner]. */
+typedef struct prt_cl_lanes {
+    int length, inner;
+} prt_cl_lanes;
+
+typedef struct prt_cl_window_axis {
+    int input, output, kernel, stride, dilation, pad_begin, pad_end;
+} prt_cl_window_axis;
+
+/* ---- Moving elements ---- */
+
+/* A program declares only as many words as it has axes and tensors for. */
+#ifndef MAP_WORDS
+#define MAP_WORDS 128
+#endif
+
+typedef struct prt_cl_map_arguments {
+    prt_cl_blocks blocks;
+    prt_cl_stage_constants stages[PRT_CL_MAX_STAGES];
+    int words[MAP_WORDS]; /* for each axis: its length, the output's stride, and each input's */
+} prt_cl_map_arguments;
+
+typedef struct prt_cl_lookup_axis {
+    unsigned length;
+    int stride;
+    int table; /* where the axis's offsets begin in the table, or -1 to use the stride */
+} prt_cl_lookup_axis;
+
+typedef struct prt_cl_lookup_arguments {
+    prt_cl_blocks blocks;
+    unsigned rank, fill[4];
+    prt_cl_lookup_axis axes[PRT_CL_MAX_AXES];
+} prt_cl_lookup_arguments;
+
+/* What a tuple of indices means. */
+typedef struct prt_cl_tuples {
+    unsigned depth, wraps, forgives;
+    int lengths[PRT_CL_MAX_AXES], strides[PRT_CL_MAX_AXES];
+} prt_cl_tuples;
+
+/* The output is [batch, outer, rows, columns], and the tuples are [batch, rows]. */
+typedef struct prt_cl_gather_arguments {
+    prt_cl_blocks blocks;
+    prt_cl_tuples tuples;
+    unsigned outer;
+    int outer_stride;
+} prt_cl_gather_arguments;
+
+typedef struct prt_cl_scatter_arguments {
+    prt_cl_tuples tuples;
+    unsigned count, inner, phase;
+} prt_cl_scatter_arguments;
+
+enum { PRT_CL_CLEAR_OWNERS, PRT_CL_CHOOSE_OWNERS, PRT_CL_WRITE_OWNED, PRT_CL_APPLY_IN_ORDER };
+
+/* The axes are the indices'. An item covers `lane_length` of them, `lane_stride` apart. */
+typedef struct prt_cl_elements_arguments {
+    unsigned rank, lengths[PRT_CL_MAX_AXES];
+    int data_strides[PRT_CL_MAX_AXES], index_strides[PRT_CL_MAX_AXES];
+    int axis_length, axis_stride, lane_length, lane_stride;
+} prt_cl_elements_arguments;
+
+/* The columns are the inner elements, and the rows the output's positions. */
+typedef struct prt_cl_interpolate_arguments {
+    prt_cl_blocks blocks;
+    int input_length, taps;
+} prt_cl_interpolate_arguments;
+
+typedef struct prt_cl_triangle_arguments {
+    unsigned rows, columns, upper;
+    int diagonal;
+} prt_cl_triangle_arguments;
+
+typedef struct prt_cl_one_hot_arguments {
+    unsigned depth, inner, wraps;
+} prt_cl_one_hot_arguments;
+
+/* ---- Products and windows ---- */
+
+typedef struct prt_cl_pack_arguments {
+    prt_cl_blocks blocks; /* over one panel's columns, and the depth */
+    unsigned columns, panels, taps, batch_lengths[PRT_CL_MAX_BATCH_AXES];
+    int column_stride, depth_stride, tap_stride, batch_strides[PRT_CL_MAX_BATCH_AXES];
+} prt_cl_pack_arguments;
+
+typedef struct prt_cl_batch_axis {
+    unsigned length;
+    int output, left, right, operands[PRT_CL_MAX_STAGES];
+} prt_cl_batch_axis;
+
+typedef struct prt_cl_product_arguments {
+    prt_cl_blocks blocks;
+    int depth, taps, output_stride, left_stride;
+    prt_cl_epilogue epilogue;
+    unsigned batch_rank;
+    prt_cl_batch_axis batch[PRT_CL_MAX_BATCH_AXES];
+} prt_cl_product_arguments;
+
+/* The columns are the channels, and the rows are the pixels of one line of the output. */
+typedef struct prt_cl_depthwise_arguments {
+    prt_cl_blocks blocks;
+    prt_cl_window_axis x, y;
+    int image_stride, line_stride, pixel_stride;
+    prt_cl_epilogue epilogue;
+} prt_cl_depthwise_arguments;
+
+typedef struct prt_cl_overlap_arguments {
+    unsigned channels;
+    prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
+    prt_cl_epilogue epilogue;
+} prt_cl_overlap_arguments;
+
+typedef struct prt_cl_pool_arguments {
+    prt_cl_blocks blocks; /* as for a depthwise convolution */
+    prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
+    unsigned counts_padding, column_major;
+    float power;
+} prt_cl_pool_arguments;
+
+/* ---- Along lanes ---- */
+
+typedef struct prt_cl_standardize_arguments {
+    prt_cl_lanes lanes;
+    float epsilon;
+    unsigned is_rms, has_bias;
+} prt_cl_standardize_arguments;
+
+typedef struct prt_cl_arg_reduce_arguments {
+    prt_cl_lanes lanes;
+    unsigned largest, last_of_ties;
+} prt_cl_arg_reduce_arguments;
+
+typedef struct prt_cl_cumulative_arguments {
+    prt_cl_lanes lanes;
+    unsigned is_product, exclusive, reverse;
+} prt_cl_cumulative_arguments;
+
+typedef struct prt_cl_local_response_arguments {
+    prt_cl_lanes lanes;
+    int before, after;
+    float scale, beta, bias;
+} prt_cl_local_response_arguments;
 
 #endif

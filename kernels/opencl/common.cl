@@ -1,0 +1,166 @@
+/* What every kernel is written with. The host defines, in front of this file:
+ *
+ *   WIDTH                 elements in a vector: 1, 4, 8 or 16
+ *   GROUP                 work-items in a work-group
+ *   TEAM                  work-items that share an item: 1 or GROUP
+ *   RUN                   consecutive items that one work-item takes in FOR_EACH_ITEM
+ *   ON_CPU                whether a work-item is a whole core's task
+ *   NUMBER                the type of the arithmetic, unless it is float
+ *   name_TYPE, name_HALF  how each tensor is stored
+ *
+ * A vector load may read past the end of a tensor, into its slack. Those lanes are never stored. */
+
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#define INLINE static inline __attribute__((always_inline))
+
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#define INPUT(name) global const name##_TYPE *restrict name##_base, uint name##_offset
+#define OUTPUT(name) global name##_TYPE *name##_base, uint name##_offset
+#define AT(name) (name##_base + name##_offset)
+
+#define FOR_EACH_ITEM(item) \
+    for (uint item = (uint)get_global_id(0) * RUN, item##_end = min(item + RUN, items); item < item##_end; item++)
+
+/* ---- Types ---- */
+
+#if WIDTH == 1
+#define VECTOR(type) type
+#else
+#define VECTOR(type) PASTE(type, WIDTH)
+#endif
+
+#ifdef NUMBER
+#define IS_REAL 0
+#else
+#define IS_REAL 1
+#define NUMBER float
+#define LOWEST (-INFINITY)
+#define HIGHEST INFINITY
+#endif
+
+typedef VECTOR(NUMBER) vec;
+
+#if HAS_INT64
+typedef long wide;
+#else
+typedef int wide;
+#endif
+
+/* What loading an element of the tensor gives. */
+#define VALUE_OF(name) PASTE(VALUE_OF_, name##_HALF)(name##_TYPE)
+#define VALUE_OF_0(type) type
+#define VALUE_OF_1(type) float
+
+/* ---- Loads and stores ---- */
+
+#define vload1(offset, pointer) (pointer)[offset]
+#define vstore1(value, offset, pointer) (pointer)[offset] = (value)
+#define vload_half1 vload_half
+#define vstore_half1 vstore_half
+#define GET_0(count, pointer) vload##count(0, pointer)
+#define GET_1(count, pointer) vload_half##count(0, pointer)
+#define PUT_0(count, pointer, value) vstore##count(value, 0, pointer)
+#define PUT_1(count, pointer, value) vstore_half##count(value, 0, pointer)
+#define GET(is_half, count, pointer) PASTE(GET_, is_half)(count, pointer)
+#define PUT(is_half, count, pointer, value) PASTE(PUT_, is_half)(count, pointer, value)
+
+#define LOAD(name, index) GET(name##_HALF, 1, name##_base + name##_offset + (index))
+#define LOAD_VECTOR(name, index) GET(name##_HALF, WIDTH, name##_base + name##_offset + (index))
+#define STORE(name, index, value) PUT(name##_HALF, 1, name##_base + name##_offset + (index), value)
+
+/* Each stores half of the vector if `lanes` has that bit, and goes on with the half that remains. */
+#define PUT_HALF_OF(is_half, type, size, whole) \
+    PASTE(type, size) part##size = whole.lo;    \
+    if (lanes & size) {                         \
+        PUT(is_half, size, place, part##size);  \
+        place += size;                          \
+        part##size = whole.hi;                  \
+    }
+#define PUT_PART_1(is_half, type, whole)
+#define PUT_PART_4(is_half, type, whole) \
+    PUT_HALF_OF(is_half, type, 2, whole) \
+    if (lanes & 1)                       \
+        PUT(is_half, 1, place, part2.x);
+#define PUT_PART_8(is_half, type, whole) PUT_HALF_OF(is_half, type, 4, whole) PUT_PART_4(is_half, type, part4)
+#define PUT_PART_16(is_half, type, whole) PUT_HALF_OF(is_half, type, 8, whole) PUT_PART_8(is_half, type, part8)
+#define PUT_PART(is_half, type, whole) PASTE(PUT_PART_, WIDTH)(is_half, type, whole)
+
+/* Stores the first `count` lanes, or all of them if `count` is larger. */
+#define STORE_LANES(name, index, value, count)                             \
+    do {                                                                   \
+        global name##_TYPE *place = name##_base + name##_offset + (index); \
+        const VECTOR(VALUE_OF(name)) stored = (value);                     \
+        const int lanes = (count);                                         \
+        if (WIDTH == 1 || lanes >= WIDTH) {                                \
+            PUT(name##_HALF, WIDTH, place, stored);                        \
+        } else {                                                           \
+            PUT_PART(name##_HALF, VALUE_OF(name), stored)                  \
+        }                                                                  \
+    } while (0)
+
+/* These pass on a NaN. */
+#define LARGER(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
+#define SMALLER(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
+#define SUM(a, b) ((a) + (b))
+#define PRODUCT(a, b) ((a) * (b))
+#define WRAPPED_SUM(a, b) ((BITS)(a) + (BITS)(b))
+#define WRAPPED_PRODUCT(a, b) ((BITS)(a) * (BITS)(b))
+
+/* ---- Finding a work-item's share ---- */
+
+/* Takes the next coordinate off a flat position. */
+INLINE int take(uint *position, uint length)
+{
+    const uint rest = *position / length, coordinate = *position - rest * length;
+
+    *position = rest;
+    return coordinate;
+}
+
+typedef struct block {
+    int column_first, column_end, row_first, row_end;
+    uint outer;
+} block;
+
+INLINE block block_of(uint item, const prt_cl_blocks blocks)
+{
+    const int column = take(&item, blocks.across) * blocks.column_span;
+    const int row = take(&item, blocks.down) * blocks.row_span;
+    const block found = {column, min(column + blocks.column_span, blocks.columns), row,
+                         min(row + blocks.row_span, blocks.rows), item};
+
+    return found;
+}
+
+/* A GPU's blocks are one step high and wide, which its compiler should know. */
+#if ON_CPU
+#define FOR_STEPS(position, first, end, step) for (int position = (first); position < (end); position += (step))
+#else
+#define FOR_STEPS(position, first, end, step) for (int position = (first), position##_once = 1; position##_once--;)
+#endif
+#define FOR_ROWS(row, area) FOR_STEPS(row, (area).row_first, (area).row_end, 1)
+#define FOR_COLUMNS(column, area) FOR_STEPS(column, (area).column_first, (area).column_end, WIDTH)
+
+/* ---- Faults ---- */
+
+#define FAULT global prt_cl_fault_record *fault, uint fault_token
+
+INLINE void flag_fault(FAULT, wide value, uint limit)
+{
+    if (atomic_cmpxchg((volatile global uint *)&fault->token, 0, fault_token) != 0)
+        return;
+    fault->value_low = (uint)value;
+    fault->value_high = (uint)(value >> 31 >> 1);
+    fault->limit = limit;
+}
+
+/* The position in [0, length) that an index names, or -1. */
+INLINE int resolve_index(wide index, int length, bool wraps)
+{
+    if (index < 0 && wraps)
+        index += length;
+    return index >= 0 && index < length ? (int)index : -1;
+}

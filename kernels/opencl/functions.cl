@@ -1,0 +1,209 @@
+/* The elementwise functions of kernels/ops/elementwise.h, as expressions in x, y, alpha and beta. */
+
+#define APPLY_identity x
+#define APPLY_maximum LARGER(x, y)
+#define APPLY_minimum SMALLER(x, y)
+#define APPLY_relu (x < 0 ? 0 : x)
+#define APPLY_at_least (x < y ? y : x)
+#define APPLY_at_most (x > y ? y : x)
+#define APPLY_prelu (x < 0 ? x * y : x)
+
+/* Programs with these have a WIDTH of 1, so that true is 1. */
+#define APPLY_equal (x == y)
+#define APPLY_less (x < y)
+#define APPLY_less_or_equal (x <= y)
+#define APPLY_greater (x > y)
+#define APPLY_greater_or_equal (x >= y)
+
+#if IS_REAL
+
+INLINE vec bounded(vec x, float low, float high)
+{
+    x = x < low ? (vec)low : x;
+    return x > high ? (vec)high : x;
+}
+
+#if ON_CPU
+/* A CPU's library spends most of its time on the last bit. This is within 3 units in the last place. */
+INLINE vec exponential(vec x)
+{
+    const float rounder = 0x1.8p23f;
+    const vec limited = bounded(x, -105, 89), shifted = limited * M_LOG2E_F + rounder, twos = shifted - rounder;
+    const vec r = (limited - twos * 0.693359375f) + twos * 2.12194440e-4f;
+    const vec series = 1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f + r * (1 / 720.f))))));
+    const VECTOR(int) power = PASTE(as_, VECTOR(int))(shifted) - as_int(rounder), first = power >> 1;
+
+    /* Two factors reach the subnormal numbers and infinity. */
+    return series * PASTE(as_, VECTOR(float))((first + 127) << 23) *
+           PASTE(as_, VECTOR(float))((power - first + 127) << 23);
+}
+#else
+#define exponential(x) exp(x)
+#endif
+
+INLINE vec logistic(vec x)
+{
+    return 1 / (1 + exponential(-x));
+}
+
+/* 1 - erf(x) for x >= 0, within 2e-7: formula 7.1.26 of Abramowitz and Stegun. */
+INLINE vec error_tail(vec x)
+{
+    const vec t = 1 / (1 + 0.3275911f * x);
+
+    return t * (0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f)))) *
+           exponential(-x * x);
+}
+
+INLINE vec error_function(vec x)
+{
+    const vec s = x * x;
+    const vec series = 1 + s * (-1 / 3.f + s * (0.1f + s * (-1 / 42.f + s * (1 / 216.f + s * (-1 / 1320.f)))));
+
+    return s < 0.25f ? M_2_SQRTPI_F * x * series : copysign(1 - error_tail(fabs(x)), x);
+}
+
+INLINE vec gelu(vec x)
+{
+    const vec tail = 0.5f * error_tail(fabs(x) * M_SQRT1_2_F);
+
+    return x * (x < 0 ? tail : 1 - tail);
+}
+
+INLINE vec gelu_tanh(vec x)
+{
+    return x * logistic(1.59576912f * (x + 0.044715f * x * x * x));
+}
+
+INLINE vec softplus(vec x)
+{
+    return (x > 0 ? x : 0) + log1p(exponential(-fabs(x)));
+}
+
+INLINE vec floored_remainder(vec x, vec y)
+{
+    const vec rest = fmod(x, y);
+
+    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+#define APPLY_abs fabs(x)
+#define APPLY_neg (-x)
+#define APPLY_sign (x > 0 ? (vec)1 : x < 0 ? (vec)-1 : x)
+#define APPLY_ceil ceil(x)
+#define APPLY_floor floor(x)
+#define APPLY_round rint(x)
+#define APPLY_reciprocal (1 / x)
+#define APPLY_sqrt sqrt(x)
+#define APPLY_exp exponential(x)
+#define APPLY_log log(x)
+#define APPLY_erf error_function(x)
+#define APPLY_sin sin(x)
+#define APPLY_cos cos(x)
+#define APPLY_tan tan(x)
+#define APPLY_asin asin(x)
+#define APPLY_acos acos(x)
+#define APPLY_atan atan(x)
+#define APPLY_sinh sinh(x)
+#define APPLY_cosh cosh(x)
+#define APPLY_tanh tanh(x)
+#define APPLY_asinh asinh(x)
+#define APPLY_acosh acosh(x)
+#define APPLY_atanh atanh(x)
+#define APPLY_clip bounded(x, alpha, beta)
+#define APPLY_leaky_relu (x < 0 ? alpha * x : x)
+#define APPLY_thresholded_relu (x > alpha ? x : 0)
+#define APPLY_elu (x < 0 ? alpha * expm1(x) : x)
+#define APPLY_selu (beta * APPLY_elu)
+#define APPLY_celu (x < 0 ? alpha * expm1(x / alpha) : x)
+#define APPLY_sigmoid logistic(x)
+#define APPLY_hard_sigmoid bounded(alpha * x + beta, 0, 1)
+#define APPLY_hard_swish (x * APPLY_hard_sigmoid)
+#define APPLY_swish (x * logistic(alpha * x))
+#define APPLY_gelu gelu(x)
+#define APPLY_gelu_tanh gelu_tanh(x)
+#define APPLY_softplus softplus(x)
+#define APPLY_softsign (x / (1 + fabs(x)))
+#define APPLY_mish (x * tanh(softplus(x)))
+#define APPLY_shrink (x < -alpha ? x + beta : x > alpha ? x - beta : (vec)0)
+#define APPLY_affine (alpha * x + beta)
+#define APPLY_is_nan (x != x)
+#define APPLY_is_inf (x == INFINITY && alpha != 0 || x == -INFINITY && beta != 0)
+#define APPLY_add (x + y)
+#define APPLY_sub (x - y)
+#define APPLY_mul (x * y)
+#define APPLY_div (x / y)
+#define APPLY_pow pow(x, y)
+#define APPLY_mod floored_remainder(x, y)
+#define APPLY_fmod fmod(x, y)
+#define APPLY_bias_gelu gelu(x + y)
+#define APPLY_bias_gelu_tanh gelu_tanh(x + y)
+
+/* Steps of larger operators. */
+#define APPLY_square (x * x)
+#define APPLY_cube (x * x * x)
+#define APPLY_add_scaled (x + alpha * y)
+#define APPLY_over_deviation (x / sqrt(y + alpha))
+
+#elif defined(BITS)
+
+/* Integers wrap, so their arithmetic is done in the unsigned type BITS. */
+#define IS_SIGNED ((NUMBER)-1 < 0)
+#define NEGATED(x) ((NUMBER)(0 - (BITS)(x)))
+
+/* Dividing the lowest integer by -1 would trap. */
+INLINE NUMBER truncated_remainder(NUMBER x, NUMBER y)
+{
+    return y == 0 || IS_SIGNED && y == (NUMBER)-1 ? 0 : x % y;
+}
+
+INLINE NUMBER floored_remainder(NUMBER x, NUMBER y)
+{
+    const NUMBER rest = truncated_remainder(x, y);
+
+    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+INLINE NUMBER integer_power(NUMBER x, NUMBER y)
+{
+    BITS result = 1, factor = x;
+
+    if (y < 0)
+        return x == 1 || x == (NUMBER)-1 ? (y & 1 ? x : 1) : 0;
+    for (; y != 0; y >>= 1, factor *= factor)
+        result *= y & 1 ? factor : 1;
+    return result;
+}
+
+#define APPLY_abs (x < 0 ? NEGATED(x) : x)
+#define APPLY_neg NEGATED(x)
+#define APPLY_sign ((x > 0) - (x < 0))
+#define APPLY_bitwise_not (~x)
+#define APPLY_not (!x)
+#define APPLY_add WRAPPED_SUM(x, y)
+#define APPLY_sub ((BITS)x - (BITS)y)
+#define APPLY_mul WRAPPED_PRODUCT(x, y)
+#define APPLY_div (y == 0 ? 0 : IS_SIGNED && y == (NUMBER)-1 ? NEGATED(x) : x / y)
+#define APPLY_pow integer_power(x, y)
+#define APPLY_mod floored_remainder(x, y)
+#define APPLY_fmod truncated_remainder(x, y)
+#define APPLY_bitwise_and (x & y)
+#define APPLY_bitwise_or (x | y)
+#define APPLY_bitwise_xor (x ^ y)
+#define APPLY_shift_left (y < 8 * sizeof x ? (BITS)x << y : 0)
+#define APPLY_shift_right (y < 8 * sizeof x ? x >> y : 0)
+#define APPLY_and (x && y)
+#define APPLY_or (x || y)
+#define APPLY_xor (!x != !y)
+
+#endif
+
+/* The host lists a chain's stages in STAGES, and its tensors in EACH_OPERAND. The kernel defines OPERAND(name, number)
+ * and CONSTANTS, and has the running result in `value`. */
+#define STAGE(stage, function, first, second)                                       \
+    {                                                                               \
+        const float alpha = CONSTANTS[stage].alpha, beta = CONSTANTS[stage].beta;   \
+        const vec scalar = (vec)CONSTANTS[stage].scalar, x = (first), y = (second); \
+        value = function;                                                           \
+    }
+#define DECLARE_OPERAND(name, number) , INPUT(name)

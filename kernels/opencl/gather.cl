@@ -1,0 +1,28 @@
+/* Gather, GatherV2, GatherND and Compress: copies one slice for each tuple of indices. A bad tuple gives zeros. */
+#include "arguments.h"
+#include "common.cl"
+#include "locate.cl"
+
+KERNEL gather(uint items, prt_cl_gather_arguments arguments, OUTPUT(output), INPUT(input), INPUT(indices), FAULT)
+{
+    if (get_global_id(0) >= items)
+        return;
+
+    const block area = block_of(get_global_id(0), arguments.blocks);
+    const int first_tuple = area.outer / arguments.outer * arguments.blocks.rows;
+    const int start = area.outer * arguments.outer_stride;
+
+    FOR_ROWS(row, area) {
+        const int source =
+            locate(arguments.tuples, AT(indices) + (first_tuple + row) * arguments.tuples.depth, fault, fault_token);
+        const int target = (area.outer * arguments.blocks.rows + row) * arguments.blocks.columns;
+
+        FOR_COLUMNS(column, area) {
+            VECTOR(output_TYPE) value = 0;
+
+            if (source >= 0)
+                value = LOAD_VECTOR(input, start + source + column);
+            STORE_LANES(output, target + column, value, area.column_end - column);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+/* The product for CPUs and mobile GPUs: a work-item keeps ROWS by VECTORS sums in registers, and reads straight from
+ * global memory. On a GPU, neighbouring work-items read neighbouring columns of one panel and the same rows. */
+#include "arguments.h"
+#include "common.cl"
+#include "functions.cl"
+#include "epilogue.cl"
+#include "batch.cl"
+
+#define EACH_ROW(i) UNROLL for (int i = 0; i < ROWS; i++)
+#define EACH_VECTOR(j) UNROLL for (int j = 0; j < VECTORS; j++)
+
+#if HALF_ARITHMETIC
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define TERM half
+#define LOADS_HALF(name) 0
+#else
+#define TERM float
+#define LOADS_HALF(name) name##_HALF
+#endif
+
+/* Adds to `terms` the products at one depth. `factor` may use the row number i. */
+#define ACCUMULATE(terms, factor)                                            \
+    {                                                                        \
+        VECTOR(TERM) columns[VECTORS];                                       \
+        EACH_VECTOR(j)                                                       \
+            columns[j] = GET(LOADS_HALF(right), WIDTH, weights + j * WIDTH); \
+        EACH_ROW(i) {                                                        \
+            const TERM scale = (factor);                                     \
+            EACH_VECTOR(j)                                                   \
+                terms[i][j] += scale * columns[j];                           \
+        }                                                                    \
+        weights += PANEL;                                                    \
+    }
+
+#define ACCUMULATE_FOUR(terms)                                 \
+    PASTE(TERM, 4) factors[ROWS];                              \
+    EACH_ROW(i)                                                \
+        factors[i] = GET(LOADS_HALF(left), 4, line + rows[i]); \
+    ACCUMULATE(terms, factors[i].x)                            \
+    ACCUMULATE(terms, factors[i].y)                            \
+    ACCUMULATE(terms, factors[i].z)                            \
+    ACCUMULATE(terms, factors[i].w)
+
+/* Half arithmetic adds at most four products before they join the float sums. */
+#if HALF_ARITHMETIC
+#define INTO_SUMS(statements)                                           \
+    {                                                                   \
+        VECTOR(half) terms[ROWS][VECTORS] = {0};                        \
+        statements                                                      \
+        EACH_ROW(i)                                                     \
+            EACH_VECTOR(j)                                              \
+                sums[i][j] += PASTE(convert_, VECTOR(float))(terms[i][j]); \
+    }
+#else
+#define terms sums
+#define INTO_SUMS(statements) {statements}
+#endif
+
+KERNEL product(PRODUCT_PARAMETERS)
+{
+    if (get_global_id(0) >= items)
+        return;
+
+    block area = block_of(get_global_id(0), arguments.blocks);
+    FIND_MATRICES(starts, area.outer)
+
+    FOR_STEPS(row, area.row_first, area.row_end, ROWS) {
+        global const right_TYPE *weights = AT(right) + starts.right + COLUMN_OFFSET(area.column_first);
+        vec sums[ROWS][VECTORS];
+        int rows[ROWS];
+
+        EACH_ROW(i) {
+            rows[i] = ROW_OFFSET(min(row + i, area.row_end - 1));
+            EACH_VECTOR(j)
+                sums[i][j] = 0;
+        }
+        for (int tap = 0; tap < TAP_COUNT; tap++) {
+            global const left_TYPE *line = AT(left) + starts.left + TAP_OFFSET(tap);
+            int remaining = arguments.depth;
+
+#if !ON_CPU || left_HALF
+            for (; remaining >= 4; remaining -= 4, line += 4)
+                INTO_SUMS(ACCUMULATE_FOUR(terms))
+#endif
+            NO_UNROLL for (; remaining > 0; remaining--, line++)
+                INTO_SUMS(ACCUMULATE(terms, GET(LOADS_HALF(left), 1, line + rows[i])))
+        }
+
+#if ON_CPU
+        /* A loop over a copy keeps the program short, and the sums in registers. */
+        vec results[ROWS][VECTORS];
+
+        EACH_ROW(i)
+            EACH_VECTOR(j)
+                results[i][j] = sums[i][j];
+        NO_UNROLL for (int i = 0; i < min(ROWS, area.row_end - row); i++)
+#else
+#define results sums
+        EACH_ROW(i)
+#endif
+            EACH_VECTOR(j)
+                if (row + i < area.row_end && area.column_first + j * WIDTH < area.column_end)
+                    FINISH_PRODUCT(results[i][j], row + i, area.column_first + j * WIDTH);
+    }
+}

@@ -1,0 +1,40 @@
+/* With APPLIES, LayerNormalization whose scale and bias lie along the lane. Otherwise, each lane's mean and inverse
+ * deviation, for a later launch to apply. */
+#include "arguments.h"
+#include "common.cl"
+#include "team.cl"
+#include "lanes.cl"
+
+KERNEL standardize(uint items, prt_cl_standardize_arguments arguments, INPUT(input),
+#if APPLIES
+                   OUTPUT(output), INPUT(scale), INPUT(bias)
+#else
+                   OUTPUT(means), OUTPUT(factors)
+#endif
+)
+{
+    DECLARE_SHARED(vec, shared);
+    BEGIN_ITEM(item);
+    const prt_cl_lanes lanes = arguments.lanes;
+    const lane own = lane_of(item, lanes);
+
+    REDUCE_LANE(sum, x, 0, SUM)
+    const vec mean = arguments.is_rms ? (vec)0 : sum / (float)lanes.length;
+    REDUCE_LANE(squares, (x - mean) * (x - mean), 0, SUM)
+    const vec factor = 1 / sqrt(squares / (float)lanes.length + arguments.epsilon);
+
+#if APPLIES
+    FOR_LANE(position, 0, lanes.length) {
+        vec value = (LOAD_VECTOR(input, LANE_OFFSET(position)) - mean) * factor * LOAD_VECTOR(scale, position);
+
+        if (arguments.has_bias)
+            value += LOAD_VECTOR(bias, position);
+        STORE_LANES(output, LANE_OFFSET(position), value, LANE_COUNT(position));
+    }
+#else
+    if (MEMBER == 0) {
+        STORE_LANES(means, own.result, mean, own.count);
+        STORE_LANES(factors, own.result, factor, own.count);
+    }
+#endif
+}
