@@ -69,8 +69,11 @@ typedef struct prt_node {
     const struct prt_node *const *parts;
     size_t part_count;
     const char *rewrite;
+    size_t least_rank; /* likewise when output 0 has fewer axes: a constant that the parts broadcast would add some */
     bool (*guard)(const prt_call *call);
     const struct prt_epilogue *epilogue; /* elementwise stages applied to output 0; see kernels/ops/epilogue.h */
+
+    const char *note; /* why a rewrite left it alone, for reports; or NULL */
 
     /* The file's node that this one stands for: itself in a model, NULL for a fused node. */
     const struct prt_node *origin;

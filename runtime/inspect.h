@@ -34,6 +34,11 @@ const prt_tensor *prt_frame_value(const prt_frame *frame, prt_value_id value);
 PRT_MUST_USE prt_status prt_frame_read(prt_frame *frame, const prt_tensor *tensor, prt_region *region, prt_tensor *copy,
                                        prt_error *error);
 
+/* Recomputes a value that a fused step removed, or one of its outputs, by running the step's original nodes on their
+ * reference kernels with the inputs that it really got. For an observer's `after`. */
+PRT_MUST_USE prt_status prt_frame_replay(prt_frame *frame, const prt_step *step, prt_value_id value, prt_region *region,
+                                         prt_tensor *result, prt_error *error);
+
 /* Runs one node without bodies, parts or epilogue on its reference kernel. `inputs` are on the host and plain, and NULL
  * where omitted. `outputs`, one for each of the node's, get their memory from `region`. */
 PRT_MUST_USE prt_status prt_evaluate(const prt_node *node, const prt_tensor **inputs, prt_region *region,

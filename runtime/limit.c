@@ -21,7 +21,8 @@ static const struct {
     [PRT_LIMIT_TENSOR_BYTES] = {"TENSOR_BYTES", "bytes", MEBIBYTES(4096), false},
     [PRT_LIMIT_FOLDED_BYTES] = {"FOLDED_BYTES", "bytes", MEBIBYTES(2048), false},
     [PRT_LIMIT_TOTAL_BYTES] = {"TOTAL_BYTES", "bytes", MEBIBYTES(16384), false},
-    [PRT_LIMIT_LOOP_TRIPS] = {"LOOP_TRIPS", "trips", 1000000, false},
+    [PRT_LIMIT_LOOP_TRIPS] = {"LOOP_TRIPS", "trips", 5000000, false},
+    [PRT_LIMIT_SELECTIONS] = {"SELECTIONS", "items", UINT64_MAX, false},
 };
 
 prt_status prt_options_set_limit(prt_options *options, prt_limit limit, uint64_t value, prt_error *error)

@@ -4,7 +4,7 @@
 
 #include "runtime/error.h"
 
-enum { PRT_LIMIT_COUNT = PRT_LIMIT_LOOP_TRIPS + 1 };
+enum { PRT_LIMIT_COUNT = PRT_LIMIT_SELECTIONS + 1 };
 
 /* Fails if `amount` is past the limit, with a message such as "it has 13 axes, and the limit is 12 (PRT_LIMIT_RANK)",
  * where `subject` is "it has". */

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/inspect.h"
 #include "runtime/services.h"
 
 static bool in_mask(uint32_t mask, const prt_node *node, size_t index)
@@ -79,56 +78,15 @@ prt_status prt_compute(prt_call *call)
     return prt_call_is_empty(call) ? PRT_OK : call->node->op->run(call);
 }
 
-/* Kernels may assume alignment, which a constant in the file lacks. */
-static prt_status gather_arguments(prt_call *call, const prt_tensor **inputs, prt_tensor *outputs)
+bool prt_alias_output(prt_call *call)
 {
-    const prt_node *node = call->node;
+    const prt_operator *op = call->node->op;
 
-    call->inputs = prt_bind_memory(call, node->input_count, sizeof *call->inputs);
-    call->outputs = prt_bind_memory(call, node->output_count, sizeof *call->outputs);
-    if (!call->inputs || !call->outputs)
-        return prt_out_of_memory(call->error);
-    for (size_t i = 0; i < node->input_count; i++) {
-        call->inputs[i] = inputs[i];
-        if (inputs[i] && inputs[i]->in_file && prt_node_reads_elements(node, i)) {
-            prt_tensor *aligned = prt_bind_memory(call, 1, sizeof *aligned);
-
-            if (!aligned)
-                return prt_out_of_memory(call->error);
-            PRT_TRY(prt_tensor_clone(inputs[i], call->services->bind_memory, aligned, call->error));
-            call->inputs[i] = aligned;
-        }
-    }
-    for (size_t i = 0; i < node->output_count; i++) {
-        outputs[i] = (prt_tensor){0};
-        call->outputs[i] = i == 0 || node->outputs[i] != PRT_NO_VALUE ? &outputs[i] : NULL;
-    }
-    return PRT_OK;
-}
-
-prt_status prt_evaluate(const prt_node *node, const prt_tensor **inputs, prt_region *region, prt_tensor *outputs,
-                        prt_error *error)
-{
-    prt_region tables = {.allocator = region->allocator};
-    prt_region scratch = {.allocator = region->allocator};
-    prt_services services = {.bind_memory = &tables, .scratch = &scratch, .run_memory = region};
-    prt_call call = {.node = node,
-                     .params = node->params,
-                     .input_count = node->input_count,
-                     .output_count = node->output_count,
-                     .error = error,
-                     .services = &services};
-
-    prt_status status = gather_arguments(&call, inputs, outputs);
-    if (status == PRT_OK)
-        status = prt_infer(&call);
-    if (status == PRT_OK)
-        status = prt_compute(&call);
-    if (status != PRT_OK)
-        prt_error_at_node(error, node);
-    prt_region_release(&tables);
-    prt_region_release(&scratch);
-    return status;
+    if (!(op->flags & PRT_KEEPS_ORDER) || !op->view || call->deferred || call->output_count != 1)
+        return false;
+    call->outputs[0]->data = call->inputs[0]->data;
+    call->outputs[0]->in_file = call->inputs[0]->in_file;
+    return true;
 }
 
 prt_status prt_run_views(prt_call *call)
@@ -173,6 +131,8 @@ prt_status prt_set_output(prt_call *call, size_t index, prt_type type, const prt
     if (!output)
         return PRT_OK;
     PRT_TRY(prt_shape_bytes(shape, type, &bytes, call->error));
+    PRT_TRY(prt_check_limit(call->services->options, PRT_LIMIT_RANK, "its output has", shape->rank, call->error));
+    PRT_TRY(prt_check_limit(call->services->options, PRT_LIMIT_TENSOR_BYTES, "its output takes", bytes, call->error));
     *output = prt_tensor_wrap(type, shape, NULL);
     return PRT_OK;
 }

@@ -84,6 +84,10 @@ struct prt_operator {
      * returns false past the last. The family is then PRT_FAMILY_COPY and `run` is prt_run_copies. */
     bool (*describe_copy)(const prt_call *call, size_t piece, prt_copy *copy);
 
+    /* Optional, for an operator that defers its outputs because it selects: after infer, calls prt_set_output as if as
+     * much as possible had been selected, but no more than `most`. */
+    prt_status (*describe_largest)(prt_call *call, size_t most);
+
     /* Optional: how many terms are summed into each output element, for operation counts and tolerances. */
     size_t (*reduction_length)(const prt_call *call);
 };

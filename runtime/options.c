@@ -34,11 +34,17 @@ prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_er
 {
     *copy = *source;
     copy->cache_directory = NULL;
+    copy->pins = NULL;
+    copy->pin_count = copy->pin_capacity = 0;
+    for (const prt_pin *pin = source->pins; copy->pin_count < source->pin_count; pin++)
+        PRT_TRY(prt_options_pin_node(copy, pin->name, pin->placement.backend, pin->placement.precision, error));
     return prt_options_set_cache_directory(copy, source->cache_directory, error);
 }
 
 void prt_options_release(prt_options *options)
 {
+    prt_options_truncate_pins(options, 0);
+    prt_release(&options->allocator, options->pins);
     prt_release(&options->allocator, options->cache_directory);
 }
 
@@ -76,19 +82,52 @@ void prt_options_set_fallback(prt_options *options, bool allowed)
     options->forbid_fallback = !allowed;
 }
 
+void prt_options_set_thread_pool(prt_options *options, struct pthreadpool *pool)
+{
+    options->thread_pool = pool;
+}
+
+static char *copy_text(const prt_options *options, const char *text)
+{
+    char *copy = prt_allocate(&options->allocator, strlen(text) + 1, 1);
+
+    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+}
+
 prt_status prt_options_set_cache_directory(prt_options *options, const char *path, prt_error *error)
 {
-    char *copy = NULL;
+    char *copy = path ? copy_text(options, path) : NULL;
 
-    if (path) {
-        copy = prt_allocate(&options->allocator, strlen(path) + 1, 1);
-        if (!copy)
-            return prt_out_of_memory(error);
-        memcpy(copy, path, strlen(path) + 1);
-    }
+    if (path && !copy)
+        return prt_out_of_memory(error);
     prt_release(&options->allocator, options->cache_directory);
     options->cache_directory = copy;
     return PRT_OK;
+}
+
+prt_status prt_options_pin_node(prt_options *options, const char *name, prt_backend_choice backend,
+                                prt_precision precision, prt_error *error)
+{
+    if (!options || !name || (unsigned)backend > PRT_BACKEND_GPU || (unsigned)precision > PRT_PRECISION_FP16)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "a pin needs options, a node's name, a backend and a precision");
+    if (precision == PRT_PRECISION_FP16 && backend != PRT_BACKEND_GPU)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "node \"%.200s\" cannot be fp16: only the gpu backend has it",
+                        name);
+    if (!prt_reserve(&options->allocator, &options->pins, &options->pin_capacity, options->pin_count + 1,
+                     sizeof *options->pins))
+        return prt_out_of_memory(error);
+
+    char *copy = copy_text(options, name);
+    if (!copy)
+        return prt_out_of_memory(error);
+    options->pins[options->pin_count++] = (prt_pin){copy, {backend, precision}};
+    return PRT_OK;
+}
+
+void prt_options_truncate_pins(prt_options *options, size_t count)
+{
+    while (options->pin_count > count)
+        prt_release(&options->allocator, options->pins[--options->pin_count].name);
 }
 
 void prt_options_set_warning_handler(prt_options *options, prt_warning_handler *handler, void *user_data)

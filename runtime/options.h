@@ -16,6 +16,16 @@ typedef enum prt_device_variant {
     PRT_VARIANT_MOBILE
 } prt_device_variant;
 
+typedef struct prt_placement {
+    prt_backend_choice backend;
+    prt_precision precision;
+} prt_placement;
+
+typedef struct prt_pin {
+    char *name;
+    prt_placement placement;
+} prt_pin;
+
 struct prt_options {
     prt_allocator allocator;
     prt_backend_choice backend;
@@ -26,10 +36,16 @@ struct prt_options {
     char *cache_directory;
     prt_warning_handler *warning_handler;
     void *warning_data;
+    struct pthreadpool *thread_pool;
+    prt_pin *pins;
+    size_t pin_count, pin_capacity;
     uint64_t limits[PRT_LIMIT_COUNT]; /* 0: the default */
 
     bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
     bool skip_fusion;
+    /* Gives the backend that a plan uses in place of each real one. It must outlive the plan. */
+    const prt_backend *(*wrap_backend)(void *data, const prt_backend *backend);
+    void *wrap_data;
     bool tune; /* search the device kernels' parameters, and cache the result */
     prt_device_variant device_variant;
 };
@@ -40,6 +56,9 @@ const prt_options *prt_options_or_defaults(const prt_options *options);
 /* A deep copy, which prt_options_release frees, even after a failure. */
 PRT_MUST_USE prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_error *error);
 void prt_options_release(prt_options *options);
+
+/* Forgets the pins from number `count` on. */
+void prt_options_truncate_pins(prt_options *options, size_t count);
 
 void prt_warn(const prt_options *options, const char *format, ...) PRT_PRINTF(2);
 

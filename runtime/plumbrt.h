@@ -182,6 +182,21 @@ PRT_API PRT_MUST_USE prt_status prt_options_set_cache_directory(prt_options *opt
 typedef void prt_warning_handler(void *user_data, const char *message);
 PRT_API void prt_options_set_warning_handler(prt_options *options, prt_warning_handler *handler, void *user_data);
 
+/* Runs contexts on the application's own pthreadpool, which must outlive them, instead of starting threads. Contexts
+ * that share a pool take turns with it. NULL, the default, restores the thread count. */
+struct pthreadpool;
+PRT_API void prt_options_set_thread_pool(prt_options *options, struct pthreadpool *pool);
+
+/* Runs every node of that name, which is copied, with its own backend and precision. A later pin of a name replaces an
+ * earlier one. prt_plan_create refuses a name that the model lacks. */
+PRT_API PRT_MUST_USE prt_status prt_options_pin_node(prt_options *options, const char *name, prt_backend_choice backend,
+                                                     prt_precision precision, prt_error *error);
+
+/* Adds the pins of a placement file, such as `rtcheck --repair` writes, or of its text. A failure adds none. */
+PRT_API PRT_MUST_USE prt_status prt_options_load_placement(prt_options *options, const char *path, prt_error *error);
+PRT_API PRT_MUST_USE prt_status prt_options_parse_placement(prt_options *options, const char *text, size_t length,
+                                                            prt_error *error);
+
 /* Past a limit, a call fails with PRT_LIMIT_EXCEEDED and names it. The defaults are well above what real models need.
  */
 typedef enum prt_limit {
@@ -193,8 +208,9 @@ typedef enum prt_limit {
     PRT_LIMIT_LOAD_BYTES,    /* memory for loading, beyond 32 times the size of the model's files */
     PRT_LIMIT_TENSOR_BYTES,  /* one tensor */
     PRT_LIMIT_FOLDED_BYTES,  /* the constants that a plan computes ahead of time */
-    PRT_LIMIT_TOTAL_BYTES,   /* the memory of one context */
-    PRT_LIMIT_LOOP_TRIPS     /* iterations of one Loop */
+    PRT_LIMIT_TOTAL_BYTES,   /* what a plan and its contexts hold from the allocator */
+    PRT_LIMIT_LOOP_TRIPS,    /* runs of all If, Loop and Scan bodies in one run */
+    PRT_LIMIT_SELECTIONS     /* what one NonMaxSuppression, NonZero or Compress selects */
 } prt_limit;
 
 /* A value of 0 restores the default. Getting an unknown limit gives 0. */
@@ -281,6 +297,53 @@ PRT_API PRT_MUST_USE prt_status prt_context_get_output(prt_context *context, con
 
 /* The bytes of activations that the bound shapes need, on the host and the device together. */
 PRT_API size_t prt_context_arena_bytes(const prt_context *context);
+
+/* ---- Stopping a run ---- */
+
+/* Makes the run in progress, if there is one, return PRT_CANCELLED at its next step. Any thread may call this at any
+ * time while the context lives, as may a signal handler. */
+PRT_API void prt_context_cancel(prt_context *context);
+
+/* Makes every run that has taken `seconds` return PRT_CANCELLED at its next step. 0, the default, sets no deadline. */
+PRT_API void prt_context_set_deadline(prt_context *context, double seconds);
+
+/* ---- Intermediate values ---- */
+
+/* Makes later runs keep a copy of the value of that name, in the main graph or a body. The plan stays as it is. */
+PRT_API PRT_MUST_USE prt_status prt_context_observe(prt_context *context, const char *name, prt_error *error);
+
+/* Ends all observations. */
+PRT_API void prt_context_clear_observations(prt_context *context);
+
+/* Lends what an observed value last held in the last run, until the next run or prt_context_clear_observations.
+ * `*replayed` (may be NULL) tells that fusion removed the value, so that reference kernels computed it from the inputs
+ * of the fused step. */
+PRT_API PRT_MUST_USE prt_status prt_context_get_observed(prt_context *context, const char *name, prt_array *value,
+                                                         bool *replayed, prt_error *error);
+
+/* ---- The application's own memory ---- */
+
+/* Kernels may read, but never write, this many bytes past a tensor. */
+#define PRT_BUFFER_SLACK 64
+
+/* As prt_context_set_input for a tensor of numbers, but every run reads `value->data` in place. It must be aligned for
+ * its type, be followed by PRT_BUFFER_SLACK readable bytes, and last until the input is set again. */
+PRT_API PRT_MUST_USE prt_status prt_context_bind_input(prt_context *context, const char *name, const prt_array *value,
+                                                       prt_error *error);
+
+/* Makes runs leave an output, a tensor of numbers, in `buffer`, which is subject to the same rules and overlaps no
+ * other bound buffer. A run whose output exceeds `capacity` bytes fails. A NULL buffer ends the binding. */
+PRT_API PRT_MUST_USE prt_status prt_context_bind_output(prt_context *context, const char *name, void *buffer,
+                                                        size_t capacity, prt_error *error);
+
+/* The bytes that prt_context_set_arena needs for the inputs' shapes, without allocating them. Operators that select
+ * count at their most, which PRT_LIMIT_SELECTIONS can lower. Fails if any other shape depends on the data. */
+PRT_API PRT_MUST_USE prt_status prt_context_measure_arena(prt_context *context, size_t *bytes, prt_error *error);
+
+/* Keeps the main graph's host activations in `memory`, which must be aligned to 64 bytes and is the context's until it
+ * is replaced or the context destroyed. A run that needs more fails. NULL returns to the allocator. */
+PRT_API PRT_MUST_USE prt_status prt_context_set_arena(prt_context *context, void *memory, size_t bytes,
+                                                      prt_error *error);
 
 #ifdef __cplusplus
 }

@@ -3,8 +3,10 @@
 #define PRT_RUNTIME_SERVICES_H
 
 #include "runtime/operator.h"
+#include "runtime/options.h"
 
 typedef struct prt_services {
+    const prt_options *options; /* for the limits; NULL means the defaults */
     prt_region *bind_memory, *scratch, *run_memory;
     struct prt_threads *threads; /* NULL: the calling thread alone */
     struct prt_frame *frame;     /* NULL outside a context */
@@ -18,6 +20,9 @@ bool prt_call_is_empty(const prt_call *call);
 
 /* After prt_infer: gives the outputs storage in the run memory, and runs the reference kernel. */
 PRT_MUST_USE prt_status prt_compute(prt_call *call);
+
+/* After prt_infer on known inputs: makes the output share the input's elements if the node only renames axes. */
+bool prt_alias_output(prt_call *call);
 
 /* Whether running the node reads the elements of its input number `index`, which may be an extra one. */
 bool prt_node_reads_elements(const prt_node *node, size_t index);

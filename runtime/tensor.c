@@ -161,3 +161,26 @@ prt_status prt_tensor_clone(const prt_tensor *source, prt_region *region, prt_te
     *copy = result;
     return PRT_OK;
 }
+
+prt_status prt_tensor_convert(const prt_tensor *source, prt_tensor *target, prt_region *region, prt_error *error)
+{
+    const size_t count = prt_tensor_count(source), size = prt_type_size(source->stored);
+    void *reordered = source->stored == target->stored ? target->data : prt_region_buffer(region, count * size);
+    prt_copy whole;
+
+    if (!reordered)
+        return prt_out_of_memory(error);
+    prt_copy_whole(source, target, &whole);
+    prt_copy_run(&whole, source->data, reordered, size);
+    for (size_t i = 0; i < count && source->stored != target->stored; i++)
+        prt_store_double(target->data, target->stored, i, prt_load_double(reordered, source->stored, i));
+    return PRT_OK;
+}
+
+bool prt_tensor_same_form(const prt_tensor *a, const prt_tensor *b)
+{
+    for (size_t axis = 0; axis < a->shape.rank; axis++)
+        if (a->shape.dims[axis] > 1 && a->strides[axis] != b->strides[axis])
+            return false;
+    return a->on_device == b->on_device && a->stored == b->stored;
+}

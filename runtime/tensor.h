@@ -86,6 +86,14 @@ void prt_broadcast_strides(const prt_tensor *tensor, const prt_shape *shape, int
 PRT_MUST_USE prt_status prt_tensor_clone(const prt_tensor *source, prt_region *region, prt_tensor *copy,
                                          prt_error *error);
 
+/* Copies the elements of a host tensor into `target`, a dense host tensor of the same shape and type. If the two are
+ * stored differently, a third copy passes through `region`. */
+PRT_MUST_USE prt_status prt_tensor_convert(const prt_tensor *source, prt_tensor *target, prt_region *region,
+                                           prt_error *error);
+
+/* Whether two tensors of one shape lie alike: in the same memory, stored type and order. */
+bool prt_tensor_same_form(const prt_tensor *a, const prt_tensor *b);
+
 /* A tensor's elements as numbers, by row-major position. The tensor must be on the host and plain. */
 static inline double prt_get_double(const prt_tensor *tensor, size_t index)
 {

@@ -23,8 +23,15 @@ static size_t usable_cores(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
 
-prt_status prt_threads_start(prt_threads *threads, size_t count, prt_error *error)
+prt_status prt_threads_start(prt_threads *threads, const prt_options *options, prt_error *error)
 {
+    const size_t count = options->threads;
+
+    if (options->thread_pool) {
+        *threads =
+            (prt_threads){options->thread_pool, pthreadpool_get_threads_count(options->thread_pool), false, false};
+        return PRT_OK;
+    }
     if (count > MOST_THREADS)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "%zu threads is above the limit of %d", count, MOST_THREADS);
     *threads = (prt_threads){.count = count ? count : usable_cores()};
@@ -33,12 +40,13 @@ prt_status prt_threads_start(prt_threads *threads, size_t count, prt_error *erro
     threads->pool = pthreadpool_create(threads->count);
     if (!threads->pool)
         return prt_fail(error, PRT_OUT_OF_MEMORY, "could not start %zu threads", threads->count);
+    threads->owns_pool = true;
     return PRT_OK;
 }
 
 void prt_threads_stop(prt_threads *threads)
 {
-    if (threads->pool)
+    if (threads->owns_pool)
         pthreadpool_destroy(threads->pool);
 }
 

@@ -2,16 +2,15 @@
 #ifndef PRT_RUNTIME_THREADS_H
 #define PRT_RUNTIME_THREADS_H
 
-#include "runtime/error.h"
+#include "runtime/options.h"
 
 typedef struct prt_threads {
     struct pthreadpool *pool; /* NULL with one thread */
     size_t count;
-    bool are_awake;
+    bool owns_pool, are_awake;
 } prt_threads;
 
-/* `count` includes the caller; 0 means the cores that the process may use. */
-PRT_MUST_USE prt_status prt_threads_start(prt_threads *threads, size_t count, prt_error *error);
+PRT_MUST_USE prt_status prt_threads_start(prt_threads *threads, const prt_options *options, prt_error *error);
 void prt_threads_stop(prt_threads *threads);
 
 /* Workers spin between the steps of a run. This puts them to sleep at its end. */

@@ -1,0 +1,239 @@
+#include "loader/rewrite/editor.h"
+
+#include <string.h>
+
+static size_t position_of(const prt_editor *editor, const prt_node *node)
+{
+    return editor->values[node->outputs[0]].producer;
+}
+
+static void set_producer(prt_editor *editor, const prt_node *node, size_t position)
+{
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] != PRT_NO_VALUE)
+            editor->values[node->outputs[i]].producer = position;
+}
+
+/* Adds those of `values` that lack the present mark to the entry's reads, and marks them. */
+static void add_reads(prt_editor *editor, prt_editor_entry *entry, const prt_value_id *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (values[i] == PRT_NO_VALUE || editor->values[values[i]].mark == editor->mark)
+            continue;
+        editor->values[values[i]].mark = editor->mark;
+        editor->values[values[i]].readers++;
+        ((prt_value_id *)entry->reads)[entry->read_count++] = values[i];
+    }
+}
+
+static prt_status add_entry(prt_editor *editor, const prt_node *node)
+{
+    const size_t count = node->input_count + node->extra_count;
+    prt_editor_entry *entry = &editor->entries[editor->entry_count];
+
+    *entry = (prt_editor_entry){node, prt_region_allocate(&editor->scratch, count, sizeof *entry->reads), 0};
+    if (!entry->reads)
+        return prt_out_of_memory(editor->error);
+    editor->mark++;
+    add_reads(editor, entry, node->inputs, count);
+    set_producer(editor, node, editor->entry_count++);
+    return PRT_OK;
+}
+
+prt_status prt_editor_begin(prt_editor *editor, prt_plan *plan, const prt_graph *graph, prt_error *error)
+{
+    *editor = (prt_editor){.plan = plan, .error = error, .scratch = {&plan->options.allocator}};
+    editor->entries = prt_region_allocate(&editor->scratch, graph->node_count, sizeof *editor->entries);
+    if (!editor->entries || !prt_reserve(&plan->options.allocator, &editor->values, &editor->value_capacity,
+                                         graph->value_count, sizeof *editor->values))
+        return prt_out_of_memory(error);
+    for (; editor->value_count < graph->value_count; editor->value_count++)
+        editor->values[editor->value_count] =
+            (prt_editor_value){.value = graph->values[editor->value_count], .producer = SIZE_MAX};
+    for (size_t i = 0; i < graph->output_count; i++)
+        editor->values[graph->outputs[i]].readers += 2; /* so that it never counts as private */
+    for (size_t i = 0; i < graph->node_count; i++)
+        PRT_TRY(add_entry(editor, graph->nodes[i]));
+    return PRT_OK;
+}
+
+void prt_editor_end(prt_editor *editor)
+{
+    prt_release(editor->scratch.allocator, editor->values);
+    prt_region_release(&editor->scratch);
+}
+
+const prt_tensor *prt_constant(const prt_editor *editor, prt_value_id value)
+{
+    const prt_tensor *constant = value == PRT_NO_VALUE ? NULL : editor->values[value].value.constant;
+
+    return constant && constant->kind == PRT_TENSOR ? constant : NULL;
+}
+
+const prt_node *prt_producer(const prt_editor *editor, prt_value_id value)
+{
+    if (value == PRT_NO_VALUE || editor->values[value].producer == SIZE_MAX)
+        return NULL;
+
+    const prt_node *node = editor->entries[editor->values[value].producer].node;
+    return node->outputs[0] == value ? node : NULL;
+}
+
+static bool is_read_from(const prt_editor *editor, const prt_node *node, size_t first_output)
+{
+    for (size_t i = first_output; i < node->output_count; i++)
+        if (node->outputs[i] != PRT_NO_VALUE && editor->values[node->outputs[i]].readers > 0)
+            return true;
+    return false;
+}
+
+const prt_node *prt_private_producer(const prt_editor *editor, prt_value_id value)
+{
+    const prt_node *node = prt_producer(editor, value);
+
+    return node && editor->values[value].readers == 1 && !is_read_from(editor, node, 1) ? node : NULL;
+}
+
+bool prt_node_is(const prt_node *node, const char *name)
+{
+    return node && !node->epilogue && node->op->domain == PRT_DOMAIN_onnx && strcmp(node->op->name, name) == 0;
+}
+
+bool prt_is_data(const prt_editor *editor, prt_value_id value)
+{
+    return value != PRT_NO_VALUE && !editor->values[value].value.constant && !editor->values[value].is_shape_derived;
+}
+
+void *prt_keep(prt_editor *editor, const void *object, size_t size)
+{
+    void *copy = prt_region_allocate(&editor->plan->region, 1, size);
+
+    return copy && size > 0 ? memcpy(copy, object, size) : copy;
+}
+
+prt_status prt_add_constant(prt_editor *editor, prt_type type, const prt_shape *shape, prt_value_id *value,
+                            void **elements)
+{
+    prt_plan *plan = editor->plan;
+    prt_tensor tensor = prt_tensor_wrap(type, shape, NULL);
+
+    plan->folded_bytes += prt_tensor_bytes(&tensor);
+    PRT_TRY(prt_check_limit(&plan->options, PRT_LIMIT_FOLDED_BYTES, "folded constants take", plan->folded_bytes,
+                            editor->error));
+    tensor.role = PRT_CONSTANT;
+    tensor.data = *elements = prt_region_buffer(&plan->region, prt_tensor_bytes(&tensor));
+
+    const prt_tensor *kept = prt_keep(editor, &tensor, sizeof tensor);
+    if (!tensor.data || !kept ||
+        !prt_reserve(&plan->options.allocator, &editor->values, &editor->value_capacity, editor->value_count + 1,
+                     sizeof *editor->values))
+        return prt_out_of_memory(editor->error);
+    *value = (prt_value_id)editor->value_count++;
+    editor->values[*value] = (prt_editor_value){.value = {"", kept}, .producer = SIZE_MAX};
+    return PRT_OK;
+}
+
+void prt_remove_node(prt_editor *editor, const prt_node *node)
+{
+    prt_editor_entry *entry = &editor->entries[position_of(editor, node)];
+
+    for (size_t i = 0; i < entry->read_count; i++)
+        editor->values[entry->reads[i]].readers--;
+    set_producer(editor, node, SIZE_MAX);
+    entry->node = NULL;
+}
+
+/* Fills `sorted` with the distinct parts in the order in which they run, and returns how many there are. */
+static size_t sort_parts(const prt_editor *editor, const prt_node *const *parts, size_t count, const prt_node **sorted)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        size_t place = 0;
+
+        while (parts[i] && place < kept && position_of(editor, sorted[place]) < position_of(editor, parts[i]))
+            place++;
+        if (!parts[i] || (place < kept && sorted[place] == parts[i]))
+            continue;
+        memmove(sorted + place + 1, sorted + place, (kept++ - place) * sizeof *sorted);
+        sorted[place] = parts[i];
+    }
+    return kept;
+}
+
+static prt_status gather_reads(prt_editor *editor, prt_editor_entry *entry)
+{
+    const prt_node *node = entry->node;
+    size_t most = 0;
+
+    editor->mark++;
+    for (size_t i = 0; i < node->part_count; i++) {
+        most += editor->entries[position_of(editor, node->parts[i])].read_count;
+        for (size_t output = 0; output < node->parts[i]->output_count; output++)
+            if (node->parts[i]->outputs[output] != PRT_NO_VALUE)
+                editor->values[node->parts[i]->outputs[output]].mark = editor->mark;
+    }
+    entry->reads = prt_region_allocate(&editor->scratch, most, sizeof *entry->reads);
+    if (!entry->reads)
+        return prt_out_of_memory(editor->error);
+    for (size_t i = 0; i < node->part_count; i++) {
+        const prt_editor_entry *part = &editor->entries[position_of(editor, node->parts[i])];
+
+        add_reads(editor, entry, part->reads, part->read_count);
+    }
+    return PRT_OK;
+}
+
+static void inherit_from_parts(prt_node *node)
+{
+    const prt_node *last = node->parts[node->part_count - 1];
+
+    node->name = last->name;
+    node->outputs = last->outputs;
+    node->output_count = last->output_count;
+    node->origin = NULL;
+    if (node->opset == 0)
+        node->opset = last->opset;
+    for (size_t i = 0; i < node->part_count; i++) {
+        node->least_rank = PRT_MAX(node->least_rank, node->parts[i]->least_rank);
+        node->note = node->note ? node->note : node->parts[i]->note;
+    }
+}
+
+prt_status prt_replace(prt_editor *editor, const prt_node *proposal, const prt_node *const *parts, size_t part_count)
+{
+    const size_t input_count = proposal->input_count + proposal->extra_count;
+    const prt_node **sorted = prt_region_allocate(&editor->scratch, part_count, sizeof *sorted);
+    prt_node *node = prt_region_allocate(&editor->scratch, 1, sizeof *node);
+    const prt_value_id *inputs = prt_keep(editor, proposal->inputs, input_count * sizeof *inputs);
+
+    if (!sorted || !node || !inputs)
+        return prt_out_of_memory(editor->error);
+    *node = *proposal;
+    node->inputs = inputs;
+    node->parts = sorted;
+    node->part_count = sort_parts(editor, parts, part_count, sorted);
+    inherit_from_parts(node);
+
+    prt_editor_entry entry = {.node = node};
+    const size_t position = position_of(editor, node);
+    PRT_TRY(gather_reads(editor, &entry));
+    for (size_t i = node->part_count; i-- > 0;)
+        if (i + 1 == node->part_count || !is_read_from(editor, sorted[i], 0))
+            prt_remove_node(editor, sorted[i]);
+    editor->entries[position] = entry;
+    set_producer(editor, node, position);
+    return PRT_OK;
+}
+
+prt_status prt_annotate(prt_editor *editor, const prt_node *node, const char *note)
+{
+    prt_node *copy = prt_region_allocate(&editor->scratch, 1, sizeof *copy);
+
+    if (!copy)
+        return prt_out_of_memory(editor->error);
+    *copy = *node;
+    copy->note = note;
+    editor->entries[position_of(editor, node)].node = copy;
+    return PRT_OK;
+}

@@ -1,0 +1,83 @@
+/* A graph while it is rewritten. A rewrite is given each node in turn as its anchor, looks back from there through the
+ * producers of its inputs, and proposes one node for all that it has matched. Shapes and types are unknown until bind:
+ * what depends on them belongs in the proposal's shape rule or guard. */
+#ifndef PRT_LOADER_REWRITE_EDITOR_H
+#define PRT_LOADER_REWRITE_EDITOR_H
+
+#include "runtime/plan.h"
+
+typedef struct prt_editor_value {
+    prt_value value;
+    size_t producer; /* an entry's position, or SIZE_MAX */
+    size_t readers;  /* entries that read it, and graph outputs that name it */
+    bool is_shape_derived;
+    size_t mark;
+} prt_editor_value;
+
+typedef struct prt_editor_entry {
+    const prt_node *node;      /* NULL once removed */
+    const prt_value_id *reads; /* what it or its parts take from outside, each once */
+    size_t read_count;
+} prt_editor_entry;
+
+typedef struct prt_editor {
+    prt_plan *plan;
+    prt_error *error;
+    prt_region scratch;
+    prt_editor_value *values;
+    size_t value_count, value_capacity;
+    prt_editor_entry *entries;
+    size_t entry_count;
+    size_t mark;
+} prt_editor;
+
+/* prt_editor_end is due even after a failure. */
+PRT_MUST_USE prt_status prt_editor_begin(prt_editor *editor, prt_plan *plan, const prt_graph *graph, prt_error *error);
+void prt_editor_end(prt_editor *editor);
+
+/* ---- Looking back. Each gives NULL for PRT_NO_VALUE, and where there is no such thing. ---- */
+
+/* Its elements may be unaligned: read them with prt_get_double, prt_get_integer or memcpy. */
+const prt_tensor *prt_constant(const prt_editor *editor, prt_value_id value);
+
+/* The node, which may be a fused one, that has the value as its output 0. */
+const prt_node *prt_producer(const prt_editor *editor, prt_value_id value);
+
+/* The same, if one node reads the value, no graph output names it, and nothing reads the node's other outputs. */
+const prt_node *prt_private_producer(const prt_editor *editor, prt_value_id value);
+
+/* PRT_NO_VALUE if omitted or past the node's own inputs. */
+static inline prt_value_id prt_input_id(const prt_node *node, size_t index)
+{
+    return index < node->input_count ? node->inputs[index] : PRT_NO_VALUE;
+}
+
+/* Whether the node, which may be NULL, is the default domain's operator of that name, and has no epilogue. */
+bool prt_node_is(const prt_node *node, const char *name);
+
+/* Whether the value can change from run to run with the same shapes. */
+bool prt_is_data(const prt_editor *editor, prt_value_id value);
+
+/* ---- Changing ---- */
+
+/* A copy that lasts as long as the plan, for parameters. NULL when memory is exhausted. */
+void *prt_keep(prt_editor *editor, const void *object, size_t size);
+
+/* Adds a constant, whose uninitialised elements the caller fills. */
+PRT_MUST_USE prt_status prt_add_constant(prt_editor *editor, prt_type type, const prt_shape *shape, prt_value_id *value,
+                                         void **elements);
+
+/* Proposes `proposal` in place of `parts`, which come in any order, perhaps repeated or NULL. It takes the place, the
+ * name and the outputs of the part that runs last. Any other part also stays in the graph while something else reads
+ * it. The proposal needs op, params, inputs (which are copied) and rewrite; it reads only constants and what its parts
+ * take from outside. No part may defer its outputs, or make an input of another's shape rule. */
+PRT_MUST_USE prt_status prt_replace(prt_editor *editor, const prt_node *proposal, const prt_node *const *parts,
+                                    size_t part_count);
+
+/* Leaves a static reason on a node, which --plan shows. Pointers to the node are stale afterwards. */
+PRT_MUST_USE prt_status prt_annotate(prt_editor *editor, const prt_node *node, const char *note);
+
+/* Removes a node whose outputs have been made constants. */
+void prt_remove_node(prt_editor *editor, const prt_node *node);
+
+#endif

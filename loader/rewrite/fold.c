@@ -1,0 +1,54 @@
+/* Constant folding, and finding the values that depend on shapes alone. */
+#include "loader/rewrite/rewrites.h"
+#include "runtime/services.h"
+
+static void classify_outputs(prt_editor *editor, const prt_node *node)
+{
+    bool is_shape_derived = prt_node_is_foldable(node);
+
+    for (size_t i = 0; i < node->input_count + node->extra_count; i++)
+        is_shape_derived &= !prt_node_reads_elements(node, i) || !prt_is_data(editor, node->inputs[i]);
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] != PRT_NO_VALUE)
+            editor->values[node->outputs[i]].is_shape_derived = is_shape_derived;
+}
+
+static bool has_constant_inputs(const prt_editor *editor, const prt_node *node)
+{
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] != PRT_NO_VALUE && !editor->values[node->inputs[i]].value.constant)
+            return false;
+    return true;
+}
+
+prt_status prt_fold_constants(prt_editor *editor, const prt_node *anchor)
+{
+    classify_outputs(editor, anchor);
+    if (anchor->part_count > 0 || !prt_node_is_foldable(anchor) || !has_constant_inputs(editor, anchor))
+        return PRT_OK;
+
+    const prt_tensor **inputs = prt_region_allocate(&editor->scratch, anchor->input_count, sizeof *inputs);
+    prt_tensor *outputs = prt_region_allocate(&editor->plan->region, anchor->output_count, sizeof *outputs);
+    if (!inputs || !outputs)
+        return prt_out_of_memory(editor->error);
+    for (size_t i = 0; i < anchor->input_count; i++)
+        inputs[i] = anchor->inputs[i] == PRT_NO_VALUE ? NULL : editor->values[anchor->inputs[i]].value.constant;
+
+    /* A faulty node may lie in a branch that never runs, so it is left for binding to report. */
+    const prt_status status = prt_plan_fold(editor->plan, anchor, inputs, outputs, editor->error);
+    if (status != PRT_OK)
+        return status == PRT_OUT_OF_MEMORY || status == PRT_LIMIT_EXCEEDED ? status : PRT_OK;
+    for (size_t i = 0; i < anchor->output_count; i++)
+        if (anchor->outputs[i] != PRT_NO_VALUE)
+            editor->values[anchor->outputs[i]].value.constant = &outputs[i];
+    prt_remove_node(editor, anchor);
+    return PRT_OK;
+}
+
+prt_status prt_fold_keeping_quantized(prt_editor *editor, const prt_node *anchor)
+{
+    if (anchor->op->family != PRT_FAMILY_DEQUANTIZE)
+        return prt_fold_constants(editor, anchor);
+    classify_outputs(editor, anchor);
+    return PRT_OK;
+}

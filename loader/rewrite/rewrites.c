@@ -1,0 +1,40 @@
+#include "loader/rewrite/rewrites.h"
+
+/* Each is one pass over the graph. Patterns come before the epilogues, which would take their nodes. */
+// clang-format off
+static prt_rewrite *const passes[] = {
+    prt_fold_keeping_quantized,
+    prt_fold_constants,
+    prt_fold_padding,
+    prt_fold_batch_normalization,
+    prt_fuse_layer_normalization,
+    prt_fuse_activation,
+    prt_fuse_attention,
+    prt_fuse_epilogue,
+};
+// clang-format on
+
+static prt_status run_pass(prt_editor *editor, prt_rewrite *rewrite)
+{
+    for (size_t i = 0; i < editor->entry_count; i++) {
+        const prt_node *anchor = editor->entries[i].node;
+        const prt_status status = anchor ? rewrite(editor, anchor) : PRT_OK;
+
+        if (status != PRT_OK) {
+            prt_error_at_node(editor->error, anchor);
+            return status;
+        }
+    }
+    return PRT_OK;
+}
+
+prt_status prt_rewrite_graph(prt_editor *editor)
+{
+    const prt_options *options = &editor->plan->options;
+
+    if (options->skip_fusion || options->backend == PRT_BACKEND_REF)
+        return run_pass(editor, prt_fold_constants);
+    for (size_t i = 0; i < PRT_COUNT(passes); i++)
+        PRT_TRY(run_pass(editor, passes[i]));
+    return PRT_OK;
+}

@@ -1,0 +1,21 @@
+/* The rewrites. Each does nothing unless its pattern ends at `anchor`. */
+#ifndef PRT_LOADER_REWRITE_REWRITES_H
+#define PRT_LOADER_REWRITE_REWRITES_H
+
+#include "loader/rewrite/editor.h"
+
+typedef prt_status prt_rewrite(prt_editor *editor, const prt_node *anchor);
+
+/* Folds constants and, unless the options forbid it, applies all the others in their order. */
+PRT_MUST_USE prt_status prt_rewrite_graph(prt_editor *editor);
+
+/* fold.c. The first leaves DequantizeLinear alone, so that its weights can stay 8-bit. */
+prt_rewrite prt_fold_keeping_quantized, prt_fold_constants;
+
+/* convolution.c */
+prt_rewrite prt_fold_padding, prt_fold_batch_normalization;
+
+/* activations.c, layer_normalization.c, attention.c, epilogue.c */
+prt_rewrite prt_fuse_activation, prt_fuse_layer_normalization, prt_fuse_attention, prt_fuse_epilogue;
+
+#endif

@@ -1,0 +1,288 @@
+/* Walking a graph to bind one segment: what is known now is computed now, and the rest becomes steps. */
+#include "runtime/binder.h"
+
+/* The earliest time at which a node can be computed. */
+typedef enum readiness { READY_ALWAYS, READY_NOW, READY_IN_RUN, READY_AFTER_CUT } readiness;
+
+static bool is_pending(const prt_binder *binder, const prt_tensor *tensor)
+{
+    const prt_version *version = prt_version_of(tensor);
+
+    return version && version->segment == binder->segment && tensor->role == PRT_DATA;
+}
+
+static bool has_pending_shape(const prt_binder *binder, const prt_tensor *tensor)
+{
+    return is_pending(binder, tensor) && prt_version_of(tensor)->is_volatile;
+}
+
+static bool holds_data(const prt_tensor *tensor)
+{
+    return tensor->role == PRT_DATA && (tensor->kind != PRT_TENSOR || prt_tensor_count(tensor) > 0);
+}
+
+/* Data that a shape rule reads must have been computed, and be on the host. It then counts as known while it stays. */
+static prt_status gather_shape_input(prt_binder *binder, prt_value_id value, const prt_tensor **input, readiness *ready)
+{
+    PRT_TRY(prt_supply_plain(binder, value, input));
+    if (!holds_data(*input) || (*input)->kind != PRT_TENSOR)
+        return PRT_OK;
+    if (binder->frame->context->is_measuring && prt_version_of(*input)->segment)
+        return prt_fail(binder->error, PRT_UNSUPPORTED, "its shapes depend on the data, so only a run can size them");
+    if (!is_pending(binder, *input))
+        return prt_add_watch(binder, *input, true);
+    *ready = READY_AFTER_CUT;
+    return PRT_OK;
+}
+
+static prt_status gather_inputs(prt_binder *binder, prt_call *call, readiness *ready)
+{
+    const prt_node *node = call->node;
+
+    *ready = prt_node_is_foldable(node) ? READY_ALWAYS : READY_IN_RUN;
+    call->inputs = prt_segment_allocate(binder, node->input_count + node->extra_count, sizeof *call->inputs);
+    if (!call->inputs)
+        return prt_out_of_memory(binder->error);
+    for (size_t i = 0; i < node->input_count + node->extra_count; i++) {
+        if (node->inputs[i] == PRT_NO_VALUE)
+            continue;
+
+        const prt_tensor *input = call->inputs[i] = prt_frame_value(binder->frame, node->inputs[i]);
+        if (has_pending_shape(binder, input)) {
+            *ready = READY_AFTER_CUT;
+            continue;
+        }
+        PRT_TRY(prt_add_watch(binder, input, false));
+        if (prt_node_infers_from(node, i))
+            PRT_TRY(gather_shape_input(binder, node->inputs[i], &call->inputs[i], ready));
+        else if (prt_node_reads_elements(node, i) && holds_data(input))
+            *ready = PRT_MAX(*ready, READY_IN_RUN);
+        if (input->role != PRT_CONSTANT)
+            *ready = PRT_MAX(*ready, READY_NOW);
+    }
+    return PRT_OK;
+}
+
+static prt_status create_outputs(prt_binder *binder, prt_call *call)
+{
+    prt_version *versions = prt_segment_allocate(binder, call->output_count, sizeof *versions);
+
+    call->outputs = prt_segment_allocate(binder, call->output_count, sizeof *call->outputs);
+    if (!versions || !call->outputs)
+        return prt_out_of_memory(binder->error);
+    for (size_t i = 0; i < call->output_count; i++)
+        call->outputs[i] = call->node->outputs[i] == PRT_NO_VALUE ? NULL : &versions[i].tensor;
+    return PRT_OK;
+}
+
+static prt_status bind_constant(prt_binder *binder, prt_call *call)
+{
+    prt_shared_cache *cache = binder->frame->graph->cache;
+
+    PRT_TRY(prt_share_folded(binder->plan, cache, call));
+    for (size_t i = 0; i < call->output_count; i++)
+        if (call->outputs[i])
+            *call->outputs[i] = *cache->values[call->node->outputs[i]].folded;
+    prt_add_outputs(binder, call);
+    return PRT_OK;
+}
+
+/* For an inferred call whose inputs are known, or whose outputs are empty. */
+static prt_status compute_now(prt_binder *binder, prt_call *call)
+{
+    prt_services services = *call->services;
+
+    services.frame = NULL;
+    services.run_memory = &binder->segment->memory;
+    call->services = &services;
+
+    const prt_status status = !prt_call_is_empty(call) && prt_alias_output(call) ? PRT_OK : prt_compute(call);
+    call->services = &binder->frame->services;
+    PRT_TRY(status);
+    for (size_t i = 0; i < call->output_count; i++)
+        if (call->outputs[i])
+            call->outputs[i]->role = PRT_SHAPE_DERIVED;
+    prt_add_outputs(binder, call);
+    return PRT_OK;
+}
+
+static prt_status bind_known(prt_binder *binder, prt_call *call)
+{
+    for (size_t i = 0; i < call->input_count; i++)
+        if (call->inputs[i] && prt_node_reads_elements(call->node, i) && !prt_node_infers_from(call->node, i))
+            PRT_TRY(prt_supply_plain(binder, call->node->inputs[i], &call->inputs[i]));
+    PRT_TRY(prt_infer(call));
+    return compute_now(binder, call);
+}
+
+/* While measuring, a selection is taken to be as large as it may be. */
+static prt_status assume_largest_outputs(prt_binder *binder, prt_call *call)
+{
+    const uint64_t most = prt_options_get_limit(&binder->plan->options, PRT_LIMIT_SELECTIONS);
+    const bool on_device = call->outputs[0]->on_device;
+
+    if (!call->node->op->describe_largest)
+        return prt_fail(binder->error, PRT_UNSUPPORTED, "its shapes depend on the data, so only a run can size them");
+    PRT_TRY(call->node->op->describe_largest(call, PRT_MIN(most, SIZE_MAX)));
+    for (size_t i = 0; i < call->output_count; i++)
+        if (call->outputs[i])
+            call->outputs[i]->on_device = on_device;
+    return PRT_OK;
+}
+
+static prt_status bind_step(prt_binder *binder, const prt_call *call, bool *is_bound)
+{
+    prt_bound_step *bound = prt_segment_allocate(binder, 1, sizeof *bound);
+
+    if (!bound)
+        return prt_out_of_memory(binder->error);
+    bound->step.call = *call;
+    bound->step.node = call->node;
+    bound->step.value = PRT_NO_VALUE;
+    *is_bound = prt_is_view(binder, call);
+    if (*is_bound)
+        return prt_bind_view(binder, bound);
+    PRT_TRY(prt_place(binder, bound, is_bound));
+    if (*is_bound && call->deferred && binder->frame->context->is_measuring)
+        return assume_largest_outputs(binder, &bound->step.call);
+    return PRT_OK;
+}
+
+static prt_status bind_fused(prt_binder *binder, prt_call *call, bool *is_bound)
+{
+    const prt_node *node = call->node;
+    const prt_status status = prt_infer(call);
+
+    if (status == PRT_OUT_OF_MEMORY)
+        return status;
+    if (status != PRT_OK || prt_call_is_empty(call) || call->outputs[0]->shape.rank < node->least_rank ||
+        (node->guard && !node->guard(call)))
+        return PRT_OK;
+    return bind_step(binder, call, is_bound);
+}
+
+static prt_status bind_single(prt_binder *binder, prt_call *call, readiness ready)
+{
+    bool is_bound;
+
+    if (ready == READY_ALWAYS)
+        return bind_constant(binder, call);
+    if (ready == READY_NOW)
+        return bind_known(binder, call);
+    PRT_TRY(prt_infer(call));
+    return prt_call_is_empty(call) ? compute_now(binder, call) : bind_step(binder, call, &is_bound);
+}
+
+/* Moves the segment's end past the node, or into its parts. It stays where it is if the segment must end there. */
+static prt_status bind_node(prt_binder *binder, const prt_node_facts *facts)
+{
+    const prt_node *node = facts->node;
+    prt_call call = {.node = node,
+                     .params = node->params,
+                     .input_count = node->input_count,
+                     .output_count = node->output_count,
+                     .error = binder->error,
+                     .services = &binder->frame->services};
+    readiness ready = READY_NOW;
+
+    /* A part that several fused nodes share may have run already. */
+    bool is_bound = prt_frame_value(binder->frame, node->outputs[0]) != NULL;
+
+    binder->placement = facts->placement;
+    if (!is_bound && !facts->must_split)
+        PRT_TRY(gather_inputs(binder, &call, &ready));
+    if (ready == READY_AFTER_CUT)
+        return PRT_OK;
+    if (!is_bound && (node->part_count == 0 || ready == READY_IN_RUN)) {
+        PRT_TRY(create_outputs(binder, &call));
+        PRT_TRY(node->part_count == 0 ? bind_single(binder, &call, ready) : bind_fused(binder, &call, &is_bound));
+    }
+    binder->segment->end = is_bound ? facts->after : node->id + 1;
+    return PRT_OK;
+}
+
+/* Lets the step that makes an output write it into the application's buffer, if it fills its block exactly. */
+static void write_in_place(const prt_binder *binder, prt_frame_output *output)
+{
+    prt_block *block = output->source->block;
+    const size_t bytes = prt_tensor_bytes(&output->source->tensor);
+
+    if (!output->buffer || !block || block->is_external || prt_version_of(block->tensor)->segment != binder->segment ||
+        prt_tensor_bytes(block->tensor) != bytes || bytes > output->capacity)
+        return;
+    block->is_external = true;
+    output->writer = block->tensor;
+}
+
+static prt_status bind_outputs(prt_binder *binder)
+{
+    prt_frame *frame = binder->frame;
+    const prt_graph *graph = frame->graph;
+
+    binder->placement = (prt_placement){binder->plan->options.backend, binder->plan->options.precision};
+    for (size_t i = 0; i < graph->output_count; i++) {
+        const prt_tensor *value = prt_frame_value(frame, graph->outputs[i]);
+
+        if (value->on_device && has_pending_shape(binder, value))
+            return PRT_OK;
+    }
+    for (size_t i = 0; i < graph->output_count; i++) {
+        const prt_tensor *value = prt_frame_value(frame, graph->outputs[i]);
+        const prt_version *version = prt_version_of(value);
+
+        if (!version || !version->is_volatile || value->on_device) {
+            PRT_TRY(prt_add_watch(binder, value, false));
+            PRT_TRY(prt_supply_plain(binder, graph->outputs[i], &value));
+        }
+        frame->outputs[i].source = prt_version_of(value);
+        frame->outputs[i].constant = value;
+        if (frame->outputs[i].source)
+            write_in_place(binder, &frame->outputs[i]);
+    }
+    binder->segment->is_last = true;
+    return PRT_OK;
+}
+
+/* Whatever a later segment or the caller reads lives to the end of this one. */
+static void keep_survivors(const prt_binder *binder)
+{
+    const prt_value_facts *facts = binder->frame->graph->cache->values;
+    const prt_segment *segment = binder->segment;
+
+    for (const prt_version *version = segment->contents.versions; version; version = version->earlier)
+        if (version->block && !segment->is_last && facts[version->value].last_use >= segment->end)
+            version->block->last = SIZE_MAX;
+    for (size_t i = 0; i < binder->frame->graph->output_count && segment->is_last; i++) {
+        const prt_version *source = binder->frame->outputs[i].source;
+
+        if (source && source->block)
+            source->block->last = SIZE_MAX;
+    }
+}
+
+prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first)
+{
+    prt_context *context = frame->context;
+    prt_binder binder = {.plan = context->plan, .frame = frame, .segment = segment, .error = &context->error};
+    size_t id = SIZE_MAX;
+
+    context->bind_count++;
+    frame->services.bind_memory = &segment->memory;
+    frame->services.run_memory = NULL;
+    segment->end = first;
+    while (segment->end != id && segment->end < frame->graph->id_count) {
+        id = segment->end;
+        PRT_TRY(prt_context_check_stop(context));
+        prt_region_reset(&frame->scratch);
+
+        const prt_status status = bind_node(&binder, &frame->graph->cache->nodes[id]);
+        if (status != PRT_OK) {
+            prt_error_at_node(binder.error, frame->graph->cache->nodes[id].node);
+            return status;
+        }
+    }
+    if (segment->end == frame->graph->id_count)
+        PRT_TRY(bind_outputs(&binder));
+    keep_survivors(&binder);
+    return PRT_OK;
+}

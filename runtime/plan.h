@@ -1,0 +1,90 @@
+/* A plan: a graph after folding and fusion, the open backends, and what its contexts share. */
+#ifndef PRT_RUNTIME_PLAN_H
+#define PRT_RUNTIME_PLAN_H
+
+#include <pthread.h>
+
+#include "runtime/backend.h"
+#include "runtime/model.h"
+#include "runtime/quota.h"
+
+typedef struct prt_open_backend {
+    const prt_backend *backend;
+    void *shared;
+} prt_open_backend;
+
+/* The backends to which a step is offered, in order, as indices into the plan's. The last is always the reference. */
+typedef struct prt_route {
+    size_t count;
+    size_t preferred_count; /* the rest are fallbacks, and are offered no fused node */
+    size_t backends[PRT_MAX_BACKENDS];
+} prt_route;
+
+/* The lists below only grow, under the plan's lock, so they can be searched without it. */
+typedef _Atomic(struct prt_packing *) prt_packings;
+
+/* Node ids number a graph in preorder: a fused node's parts follow it, and `after` is the id that follows them. */
+typedef struct prt_node_facts {
+    const prt_node *node;
+    size_t after;
+    prt_placement placement;
+    bool must_split; /* its parts are pinned to different places */
+    prt_packings packings;
+} prt_node_facts;
+
+typedef struct prt_value_facts {
+    const prt_node *producer;                  /* or NULL */
+    size_t last_use;                           /* the largest id that reads it; SIZE_MAX for an output */
+    _Atomic(const prt_tensor *) folded;        /* a constant that a context was the first to need */
+    _Atomic(struct prt_constant_form *) forms; /* a constant's aligned, reordered and device copies */
+    prt_packings packings;                     /* its reorders' */
+} prt_value_facts;
+
+typedef struct prt_shared_cache {
+    prt_node_facts *nodes;
+    prt_value_facts *values;
+    size_t node_count, value_count;
+    struct prt_shared_cache *next;
+} prt_shared_cache;
+
+struct prt_plan {
+    const prt_model *model;
+    prt_quota quota;
+    prt_options options; /* with the quota's allocator */
+    prt_graph graph;
+
+    prt_open_backend backends[PRT_MAX_BACKENDS];
+    size_t backend_count;
+    const prt_open_backend *device; /* the one with a memory of its own, or NULL */
+    prt_route routes[PRT_BACKEND_GPU + 1];
+
+    pthread_mutex_t lock; /* guards the rest once the plan is made */
+    prt_region region;
+    prt_shared_cache *caches; /* one for each graph */
+    uint64_t folded_bytes;
+};
+
+/* ---- evaluate.c ---- */
+
+/* As prt_evaluate, for constant inputs: the outputs are constants in the plan's region, within its limits. */
+PRT_MUST_USE prt_status prt_plan_fold(prt_plan *plan, const prt_node *node, const prt_tensor **inputs,
+                                      prt_tensor *outputs, prt_error *error);
+
+/* ---- shared_cache.c: each makes its result once, and is thread-safe ---- */
+
+/* Folds a node whose inputs are constants, and sets `folded` in its outputs' facts. */
+PRT_MUST_USE prt_status prt_share_folded(prt_plan *plan, prt_shared_cache *cache, const prt_call *call);
+
+/* A copy of a constant that is aligned and lies as `form` does. */
+PRT_MUST_USE prt_status prt_share_form(prt_plan *plan, prt_value_facts *facts, const prt_tensor *constant,
+                                       const prt_tensor *form, const prt_tensor **copy, prt_error *error);
+
+/* Sets step->packed for the step's kernel. A failure other than a lack of memory is remembered too. */
+PRT_MUST_USE prt_status prt_share_packing(prt_plan *plan, prt_packings *packings, prt_step *step);
+
+/* Lets the system drop a constant's pages, if they are in a file that the library mapped. They stay readable. */
+void prt_release_file_pages(const prt_plan *plan, const prt_tensor *constant);
+
+void prt_release_shared(prt_plan *plan);
+
+#endif

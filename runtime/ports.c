@@ -1,0 +1,204 @@
+/* A context's inputs and outputs: finding them by name, checking them, and passing them to and from the application. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/frame.h"
+
+enum { MOST_LISTED_PORTS = 12 };
+
+static const char *const kind_names[] = {"a tensor", "a sequence", "an empty optional"};
+
+static prt_status find_port(prt_context *context, const char *role, const prt_port *ports, size_t count,
+                            const char *name, size_t *index)
+{
+    for (*index = 0; *index < count; ++*index)
+        if (name ? strcmp(ports[*index].name, name) == 0 : count == 1)
+            return PRT_OK;
+    if (name)
+        prt_error_set(&context->error, PRT_INVALID_INPUT, "there is no %s \"%.200s\"; the model has", role, name);
+    else
+        prt_error_set(&context->error, PRT_INVALID_INPUT, "an %s needs its name; the model has", role);
+    for (size_t i = 0; i < PRT_MIN(count, MOST_LISTED_PORTS); i++)
+        prt_error_append(&context->error, "%s \"%.60s\"", i > 0 ? "," : "", ports[i].name);
+    prt_error_append(&context->error, "%s", count == 0 ? " none" : count > MOST_LISTED_PORTS ? " and more" : "");
+    return PRT_INVALID_INPUT;
+}
+
+/* `axes` says which of the array's axes stands for each of the port's; NULL means the same. */
+static bool matches_port(const prt_port *port, const prt_array *array, const size_t *axes)
+{
+    for (size_t axis = 0; axis < port->rank && port->rank == array->rank; axis++)
+        if (port->dims[axis].length >= 0 && port->dims[axis].length != array->dims[axes ? axes[axis] : axis])
+            return false;
+    return port->rank == array->rank;
+}
+
+static prt_status refuse_shape(const prt_port *port, const prt_array *array, const prt_shape *shape, prt_error *error)
+{
+    prt_error_set(error, PRT_INVALID_INPUT, "it has shape %s, but the model wants [", prt_shape_text(shape).text);
+    for (size_t axis = 0; axis < port->rank; axis++) {
+        const prt_dimension *dimension = &port->dims[axis];
+
+        if (dimension->length >= 0)
+            prt_error_append(error, "%s%" PRId64, axis ? ", " : "", dimension->length);
+        else
+            prt_error_append(error, "%s%.40s", axis ? ", " : "", dimension->name ? dimension->name : "?");
+    }
+    prt_error_append(error, "]");
+    if (port->rank == 4 && matches_port(port, array, (size_t[]){0, 3, 1, 2}))
+        prt_error_append(error, "; the array looks channels-last (NHWC), so transpose it to NCHW");
+    else if (port->rank == 4 && matches_port(port, array, (size_t[]){0, 2, 3, 1}))
+        prt_error_append(error, "; the array looks channels-first (NCHW), so transpose it to NHWC");
+    return PRT_INVALID_INPUT;
+}
+
+static prt_status wrap_tensor(const prt_port *port, const prt_array *array, bool checks_shape, prt_tensor *tensor,
+                              prt_error *error)
+{
+    prt_shape shape = {.rank = array->rank};
+    size_t bytes;
+
+    if (array->kind != PRT_TENSOR || prt_type_size(array->type) == 0 || (array->rank > 0 && !array->dims))
+        return prt_fail(error, PRT_INVALID_INPUT, "a tensor needs a type, and a length for each axis");
+    if (port->type != PRT_UNDEFINED && port->type != array->type)
+        return prt_fail(error, PRT_INVALID_INPUT, "it is %s, but the model wants %s", prt_type_name(array->type),
+                        prt_type_name(port->type));
+    for (size_t axis = 0; axis < PRT_MIN(array->rank, PRT_MAX_RANK); axis++)
+        shape.dims[axis] = array->dims[axis];
+
+    const prt_status status = prt_shape_bytes(&shape, array->type, &bytes, error);
+    PRT_TRY(status == PRT_INVALID_MODEL ? PRT_INVALID_INPUT : status);
+    if (checks_shape && !matches_port(port, array, NULL))
+        return refuse_shape(port, array, &shape, error);
+    if (bytes > 0 && !array->data)
+        return prt_fail(error, PRT_INVALID_INPUT, "its data is NULL");
+    *tensor = prt_tensor_wrap(array->type, &shape, (void *)array->data);
+    return PRT_OK;
+}
+
+/* Files declare the shapes of a sequence's items loosely, so those are not checked. */
+static prt_status wrap_value(prt_frame *frame, const prt_port *port, const prt_array *array, prt_tensor *value)
+{
+    prt_error *error = &frame->context->error;
+
+    if ((unsigned)array->kind > PRT_NONE || (array->kind == PRT_SEQUENCE && array->item_count > 0 && !array->items))
+        return prt_fail(error, PRT_INVALID_INPUT, "it is neither a tensor, a sequence nor an empty optional");
+    if (array->kind == PRT_NONE ? !port->is_optional : array->kind != port->kind && port->type != PRT_UNDEFINED)
+        return prt_fail(error, PRT_INVALID_INPUT, "it is %s, but the model wants %s", kind_names[array->kind],
+                        kind_names[port->kind]);
+    if (array->kind == PRT_TENSOR)
+        return wrap_tensor(port, array, port->has_shape, value, error);
+
+    const prt_type type = port->type != PRT_UNDEFINED ? port->type : array->type;
+    *value = (prt_tensor){.kind = array->kind, .type = type, .stored = type};
+    if (array->kind == PRT_NONE)
+        return PRT_OK;
+    prt_region_reset(&frame->scratch);
+    value->item_count = array->item_count;
+    value->items = prt_region_allocate(&frame->scratch, value->item_count, sizeof *value->items);
+    if (!value->items)
+        return prt_out_of_memory(error);
+    for (size_t i = 0; i < value->item_count; i++)
+        PRT_TRY(wrap_tensor(&(prt_port){.type = type}, &array->items[i], false, &value->items[i], error));
+    return PRT_OK;
+}
+
+static prt_status take_input(prt_frame *frame, size_t index, const prt_array *array, bool in_place)
+{
+    prt_tensor value;
+
+    PRT_TRY(wrap_value(frame, &frame->graph->input_ports[index], array, &value));
+    if (!in_place)
+        return prt_frame_copy_input(frame, index, &value);
+    if (value.kind != PRT_TENSOR || value.type == PRT_STRING || !value.data ||
+        (uintptr_t)value.data % PRT_MIN(prt_type_size(value.type), sizeof(double)) != 0)
+        return prt_fail(&frame->context->error, PRT_INVALID_INPUT, "only an aligned tensor of numbers can be bound");
+    prt_frame_borrow_input(frame, index, &value);
+    return PRT_OK;
+}
+
+static prt_status set_input(prt_context *context, const char *name, const prt_array *array, bool in_place,
+                            prt_error *error)
+{
+    if (!context || !array)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "setting an input needs a context and a value");
+
+    const prt_graph *graph = context->frame->graph;
+    size_t index;
+    prt_status status = find_port(context, "input", graph->input_ports, graph->input_count, name, &index);
+    if (status != PRT_OK)
+        return prt_context_report(context, status, error);
+    status = take_input(context->frame, index, array, in_place);
+    if (status != PRT_OK)
+        prt_error_prefix(&context->error, "input \"%.200s\"", graph->input_ports[index].name);
+    return prt_context_report(context, status, error);
+}
+
+prt_status prt_context_set_input(prt_context *context, const char *name, const prt_array *value, prt_error *error)
+{
+    return set_input(context, name, value, false, error);
+}
+
+prt_status prt_context_bind_input(prt_context *context, const char *name, const prt_array *value, prt_error *error)
+{
+    return set_input(context, name, value, true, error);
+}
+
+prt_status prt_lend(const prt_tensor *tensor, prt_region *region, prt_array *array, prt_error *error)
+{
+    prt_array *items = NULL;
+
+    if (tensor->kind == PRT_SEQUENCE) {
+        items = prt_region_allocate(region, tensor->item_count, sizeof *items);
+        if (!items)
+            return prt_out_of_memory(error);
+        for (size_t i = 0; i < tensor->item_count; i++)
+            PRT_TRY(prt_lend(&tensor->items[i], region, &items[i], error));
+    }
+    *array = (prt_array){
+        tensor->type, tensor->shape.rank, tensor->shape.dims, tensor->data, tensor->kind, tensor->item_count, items};
+    return PRT_OK;
+}
+
+static prt_status find_output(prt_context *context, const char *name, size_t *index, prt_error *error)
+{
+    if (!context)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
+
+    const prt_graph *graph = context->frame->graph;
+    return prt_context_report(
+        context, find_port(context, "output", graph->output_ports, graph->output_count, name, index), error);
+}
+
+prt_status prt_context_get_output(prt_context *context, const char *name, prt_array *value, prt_error *error)
+{
+    size_t index = 0;
+
+    PRT_TRY(find_output(context, name, &index, error));
+    if (!value || !context->lent_outputs)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "%s",
+                        value ? "there are no outputs until a run succeeds" : "the place for the output is NULL");
+    *value = context->lent_outputs[index];
+    return PRT_OK;
+}
+
+prt_status prt_context_bind_output(prt_context *context, const char *name, void *buffer, size_t capacity,
+                                   prt_error *error)
+{
+    size_t index = 0;
+
+    PRT_TRY(find_output(context, name, &index, error));
+
+    prt_frame_output *output = &context->frame->outputs[index];
+    const size_t size = prt_type_size(context->frame->graph->output_ports[index].type);
+    if ((uintptr_t)buffer % (size == 0 ? sizeof(double) : PRT_MIN(size, sizeof(double))) != 0)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the buffer of an output must be aligned for its type");
+
+    /* Swapping between buffers of one size keeps the steps bound. */
+    if (!buffer != !output->buffer || capacity != output->capacity)
+        prt_frame_unbind(context->frame, 0);
+    context->lent_outputs = NULL;
+    output->buffer = buffer;
+    output->capacity = capacity;
+    return PRT_OK;
+}
