@@ -6,7 +6,7 @@ typedef enum readiness { READY_ALWAYS, READY_NOW, READY_IN_RUN, READY_AFTER_CUT 
 
 static bool is_pending(const prt_binder *binder, const prt_tensor *tensor)
 {
-    const prt_version *version = prt_version_of(tensor);
+    const prt_value_version *version = prt_version_of(tensor);
 
     return version && version->segment == binder->segment && tensor->role == PRT_DATA;
 }
@@ -65,7 +65,7 @@ static prt_status gather_inputs(prt_binder *binder, prt_call *call, readiness *r
 
 static prt_status create_outputs(prt_binder *binder, prt_call *call)
 {
-    prt_version *versions = prt_segment_allocate(binder, call->output_count, sizeof *versions);
+    prt_value_version *versions = prt_segment_allocate(binder, call->output_count, sizeof *versions);
 
     call->outputs = prt_segment_allocate(binder, call->output_count, sizeof *call->outputs);
     if (!versions || !call->outputs)
@@ -228,7 +228,7 @@ static prt_status bind_outputs(prt_binder *binder)
     }
     for (size_t i = 0; i < graph->output_count; i++) {
         const prt_tensor *value = prt_frame_value(frame, graph->outputs[i]);
-        const prt_version *version = prt_version_of(value);
+        const prt_value_version *version = prt_version_of(value);
 
         if (!version || !version->is_volatile || value->on_device) {
             PRT_TRY(prt_add_watch(binder, value, false));
@@ -249,11 +249,11 @@ static void keep_survivors(const prt_binder *binder)
     const prt_value_facts *facts = binder->frame->graph->cache->values;
     const prt_segment *segment = binder->segment;
 
-    for (const prt_version *version = segment->contents.versions; version; version = version->earlier)
+    for (const prt_value_version *version = segment->contents.versions; version; version = version->earlier)
         if (version->block && !segment->is_last && facts[version->value].last_use >= segment->end)
             version->block->last = SIZE_MAX;
     for (size_t i = 0; i < binder->frame->graph->output_count && segment->is_last; i++) {
-        const prt_version *source = binder->frame->outputs[i].source;
+        const prt_value_version *source = binder->frame->outputs[i].source;
 
         if (source && source->block)
             source->block->last = SIZE_MAX;

@@ -22,9 +22,9 @@ static inline const prt_route *prt_binder_route(const prt_binder *binder)
 }
 
 /* NULL for a constant. */
-static inline prt_version *prt_version_of(const prt_tensor *tensor)
+static inline prt_value_version *prt_version_of(const prt_tensor *tensor)
 {
-    return tensor->role == PRT_CONSTANT ? NULL : (prt_version *)tensor;
+    return tensor->role == PRT_CONSTANT ? NULL : (prt_value_version *)tensor;
 }
 
 /* ---- segment.c ---- */
@@ -33,7 +33,7 @@ static inline prt_version *prt_version_of(const prt_tensor *tensor)
 void *prt_segment_allocate(prt_binder *binder, size_t count, size_t size);
 
 /* Makes `version` the newest of `value`. */
-void prt_add_version(prt_binder *binder, prt_version *version, prt_value_id value);
+void prt_add_version(prt_binder *binder, prt_value_version *version, prt_value_id value);
 
 /* Adds the versions that are the outputs of a call of one of the graph's nodes. */
 void prt_add_outputs(prt_binder *binder, const prt_call *call);

@@ -13,7 +13,7 @@ static void connect_inputs(prt_frame *frame)
             i < graph->input_count ? graph->inputs[i] : graph->captures[i - graph->input_count].value;
 
         input->memory.allocator = prt_frame_allocator(frame);
-        input->version = (prt_version){.value = value, .is_volatile = true, .is_borrowed = true};
+        input->version = (prt_value_version){.value = value, .is_volatile = true, .is_borrowed = true};
         frame->values[value] = &input->version;
     }
 }
@@ -129,7 +129,8 @@ void prt_segment_roll_back(prt_frame *frame, prt_segment *segment, const prt_seg
     for (prt_bound_step *bound = segment->contents.last_step; bound != earlier->last_step; bound = bound->previous)
         if (bound->step.kind == PRT_STEP_REORDER && bound->step.kernel->release)
             bound->step.kernel->release(&bound->step);
-    for (prt_version *version = segment->contents.versions; version != earlier->versions; version = version->earlier)
+    for (prt_value_version *version = segment->contents.versions; version != earlier->versions;
+         version = version->earlier)
         frame->values[version->value] = version->older;
     *(earlier->last_step ? &earlier->last_step->next : &segment->first_step) = NULL;
     segment->contents = *earlier;

@@ -13,17 +13,17 @@
 typedef struct prt_segment prt_segment;
 
 /* One form in which a value lies. Every tensor that a step sees is the first member of one, unless it is constant. */
-typedef struct prt_version {
+typedef struct prt_value_version {
     prt_tensor tensor;
     prt_value_id value;
-    prt_block *block;            /* NULL unless it lies in an arena */
-    const prt_segment *segment;  /* the one that makes it; NULL for an input */
-    bool is_volatile;            /* an input or a deferred output, whose shape can change under a bound segment */
-    bool is_borrowed;            /* lies in an input's memory */
-    uint64_t watched_in;         /* the last bind to watch it */
-    struct prt_version *older;   /* of the same value; the oldest is what its producer left */
-    struct prt_version *earlier; /* in the same segment */
-} prt_version;
+    prt_block *block;                  /* NULL unless it lies in an arena */
+    const prt_segment *segment;        /* the one that makes it; NULL for an input */
+    bool is_volatile;                  /* an input or a deferred output, whose shape can change under a bound segment */
+    bool is_borrowed;                  /* lies in an input's memory */
+    uint64_t watched_in;               /* the last bind to watch it */
+    struct prt_value_version *older;   /* of the same value; the oldest is what its producer left */
+    struct prt_value_version *earlier; /* in the same segment */
+} prt_value_version;
 
 /* What a segment assumed about a tensor when it was bound. */
 typedef struct prt_watch {
@@ -61,7 +61,7 @@ typedef struct prt_bound_step {
 typedef struct prt_segment_contents {
     prt_bound_step *last_step;
     size_t step_count;
-    prt_version *versions;
+    prt_value_version *versions;
     prt_block *blocks;
 } prt_segment_contents;
 
@@ -77,13 +77,13 @@ struct prt_segment {
 };
 
 typedef struct prt_frame_input {
-    prt_version version;
+    prt_value_version version;
     prt_region memory;
     bool is_set;
 } prt_frame_input;
 
 typedef struct prt_frame_output {
-    const prt_version *source; /* on the host and plain; NULL if `constant` is set */
+    const prt_value_version *source; /* on the host and plain; NULL if `constant` is set */
     const prt_tensor *constant;
     prt_tensor copy; /* of a source that would not outlast the next inputs */
     void *buffer;    /* the application's */
@@ -95,10 +95,10 @@ struct prt_frame {
     prt_context *context;
     prt_frame *parent;
     const prt_graph *graph;
-    prt_region memory;       /* holds the arrays below */
-    prt_version **values;    /* the newest version of each */
-    prt_node_state *nodes;   /* by id */
-    prt_frame_input *inputs; /* the graph's, then its captures */
+    prt_region memory;          /* holds the arrays below */
+    prt_value_version **values; /* the newest version of each */
+    prt_node_state *nodes;      /* by id */
+    prt_frame_input *inputs;    /* the graph's, then its captures */
     prt_frame_output *outputs;
     const prt_tensor **results; /* the outputs of the last run */
     prt_region result_memory;

@@ -20,7 +20,7 @@ prt_frame *prt_frame_parent(const prt_frame *frame)
 
 const prt_tensor *prt_frame_value(const prt_frame *frame, prt_value_id value)
 {
-    const prt_version *version = frame->values[value];
+    const prt_value_version *version = frame->values[value];
 
     if (!version)
         return frame->graph->values[value].constant;

@@ -131,7 +131,7 @@ prt_status prt_observe_frame(prt_frame *frame)
         const prt_tensor *tensor =
             observation->graph == frame->graph ? prt_frame_value(frame, observation->value) : NULL;
 
-        if (tensor && (tensor->role != PRT_DATA || !((const prt_version *)tensor)->segment))
+        if (tensor && (tensor->role != PRT_DATA || !((const prt_value_version *)tensor)->segment))
             PRT_TRY(fill(frame, observation, tensor, NULL));
     }
     return PRT_OK;

@@ -115,7 +115,7 @@ static prt_status shape_outputs(prt_binder *binder, prt_bound_step *bound, const
 
     bound->output_wants = wants;
     for (size_t i = 0; i < call->output_count; i++) {
-        prt_version *version = (prt_version *)call->outputs[i];
+        prt_value_version *version = (prt_value_version *)call->outputs[i];
 
         if (!version)
             continue;

@@ -8,7 +8,7 @@ void *prt_segment_allocate(prt_binder *binder, size_t count, size_t size)
     return prt_region_allocate(&binder->segment->memory, count, size);
 }
 
-void prt_add_version(prt_binder *binder, prt_version *version, prt_value_id value)
+void prt_add_version(prt_binder *binder, prt_value_version *version, prt_value_id value)
 {
     version->value = value;
     version->segment = binder->segment;
@@ -21,7 +21,7 @@ void prt_add_outputs(prt_binder *binder, const prt_call *call)
 {
     for (size_t i = 0; i < call->output_count; i++)
         if (call->outputs[i])
-            prt_add_version(binder, (prt_version *)call->outputs[i], call->node->outputs[i]);
+            prt_add_version(binder, (prt_value_version *)call->outputs[i], call->node->outputs[i]);
 }
 
 prt_block *prt_add_block(prt_binder *binder, prt_tensor *tensor)
@@ -43,7 +43,7 @@ void prt_add_step(prt_binder *binder, prt_bound_step *bound)
     const prt_call *call = &bound->step.call;
 
     for (size_t i = 0; i < call->input_count + call->node->extra_count; i++) {
-        const prt_version *version = call->inputs[i] ? prt_version_of(call->inputs[i]) : NULL;
+        const prt_value_version *version = call->inputs[i] ? prt_version_of(call->inputs[i]) : NULL;
 
         if (version && version->block)
             version->block->last = PRT_MAX(version->block->last, contents->step_count);
@@ -56,7 +56,7 @@ void prt_add_step(prt_binder *binder, prt_bound_step *bound)
 
 prt_status prt_add_watch(prt_binder *binder, const prt_tensor *tensor, bool with_elements)
 {
-    prt_version *version = prt_version_of(tensor);
+    prt_value_version *version = prt_version_of(tensor);
     const uint64_t bind = binder->frame->context->bind_count;
 
     if (!with_elements && (!version || !version->is_volatile || version->watched_in == bind))

@@ -26,7 +26,7 @@ static const prt_node reorder_node = {.name = "copy",
 /* A reorder or transfer, with what its call points to. */
 typedef struct move {
     prt_bound_step bound;
-    prt_version target;
+    prt_value_version target;
     const prt_tensor *input;
     prt_tensor *output;
 } move;
@@ -35,7 +35,7 @@ const prt_tensor *prt_nearest_form(const prt_binder *binder, prt_value_id value,
 {
     const prt_tensor *nearest = NULL, *oldest = binder->frame->graph->values[value].constant;
 
-    for (const prt_version *version = binder->frame->values[value]; version; version = version->older) {
+    for (const prt_value_version *version = binder->frame->values[value]; version; version = version->older) {
         oldest = &version->tensor;
         if (oldest->on_device == on_device)
             nearest = oldest;
@@ -86,7 +86,7 @@ static prt_tensor form_like(const prt_tensor *model, bool on_device, prt_type st
 
 static const prt_tensor *find_version(const prt_binder *binder, prt_value_id value, const prt_tensor *form)
 {
-    for (const prt_version *version = binder->frame->values[value]; version; version = version->older)
+    for (const prt_value_version *version = binder->frame->values[value]; version; version = version->older)
         if (prt_tensor_same_form(&version->tensor, form) && !version->tensor.in_file)
             return &version->tensor;
     return NULL;
@@ -95,7 +95,7 @@ static const prt_tensor *find_version(const prt_binder *binder, prt_value_id val
 /* Needs no step: the elements, if there are any, are converted now and reach a device when the segment is laid out. */
 static prt_status convert_now(prt_binder *binder, prt_value_id value, const prt_tensor *form, const prt_tensor **tensor)
 {
-    prt_version *version = prt_segment_allocate(binder, 1, sizeof *version);
+    prt_value_version *version = prt_segment_allocate(binder, 1, sizeof *version);
     void *elements = prt_region_buffer(&binder->segment->memory, prt_tensor_bytes(form));
     const bool is_empty = prt_tensor_count(form) == 0;
 

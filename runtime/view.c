@@ -92,9 +92,9 @@ prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound)
             return prt_fail(binder->error, PRT_UNSUPPORTED, "its output is no view of a plain input");
     }
 
-    const prt_version *source = (const prt_version *)call->inputs[0];
+    const prt_value_version *source = (const prt_value_version *)call->inputs[0];
     for (size_t i = 0; i < call->output_count; i++) {
-        prt_version *version = (prt_version *)call->outputs[i];
+        prt_value_version *version = (prt_value_version *)call->outputs[i];
 
         if (!version)
             continue;
