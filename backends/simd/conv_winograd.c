@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { SIDE = PRT_WINOGRAD_OUTPUTS, POSITIONS = PRT_WINOGRAD_POSITIONS, TAPS = 9 };
+enum { BUNDLE_STRIDE = PRT_BUNDLE_TILES * PRT_BUNDLE_DEPTH, BUNDLE_ROWS = POSITIONS * PRT_BUNDLE_TILES };
 
 /* A block of tiles passes through three buffers, each with a matrix for every position. The strides from position to
  * position are an odd number of cache lines, so that the 36 do not crowd into a few cache sets. */
@@ -16,6 +17,7 @@ typedef struct blocking {
     size_t channel_stride;
     size_t input_stride, weight_stride, sum_stride;
     prt_panels panels;
+    bool is_bundled; /* the inputs then lie as bundles, and no weights are stored */
 } blocking;
 
 typedef struct winograd_job {
@@ -42,14 +44,21 @@ static blocking blocking_of(const prt_convolution *conv)
                       .down = prt_divide_up((size_t)conv->window.height.output, SIDE),
                       .channel_stride = prt_round_up(conv->input_channels, conv->processor->lanes),
                       .panels = prt_dense_panels(conv)};
-    const size_t most = PRT_MAX(cached / 2 / (sizes.channel_stride + sizes.panels.width), 30);
-    const size_t deepest = 32;
+    const size_t most = PRT_MAX(cached / (sizes.channel_stride + 2 * sizes.panels.width) * 2 / 3, 54);
+    const size_t deepest = PRT_MAX(cached / 3 / sizes.panels.width / 16, 2) * 16;
 
     sizes.tiles = conv->batch * sizes.down * sizes.across;
     sizes.block = prt_divide_up(sizes.tiles, prt_divide_up(sizes.tiles, most));
     sizes.depth = prt_divide_up(conv->input_channels, prt_divide_up(conv->input_channels, deepest));
     sizes.input_stride = odd_lines(sizes.block * sizes.channel_stride);
     sizes.weight_stride = odd_lines(sizes.depth * sizes.panels.width);
+    sizes.is_bundled =
+        prt_winograd_kernels_for(conv->processor->isa)->multiply_bundle && sizes.tiles <= PRT_BUNDLE_TILES;
+    if (sizes.is_bundled) {
+        sizes.block = PRT_BUNDLE_TILES;
+        sizes.input_stride = sizes.block * prt_round_up(conv->input_channels, PRT_BUNDLE_DEPTH);
+        sizes.weight_stride = 0;
+    }
     sizes.sum_stride = odd_lines(sizes.block * sizes.panels.width);
     return sizes;
 }
@@ -69,10 +78,10 @@ bool prt_winograd_pays(const prt_convolution *conv)
     const blocking sizes = blocking_of(conv);
     const double tiles = (double)sizes.tiles, inputs = (double)conv->input_channels;
     const double direct = (double)prt_convolution_pixels(conv) * inputs * TAPS / 2;
-    const double transforms = 60 * inputs * (double)prt_divide_up(sizes.tiles, sizes.block) +
+    const double transforms = (sizes.is_bundled ? 60 : 110) * inputs * (double)prt_divide_up(sizes.tiles, sizes.block) +
                               120 * tiles * (1 + inputs / (double)conv->output_channels);
 
-    return tiles * inputs * POSITIONS / 2 * 1.2 + transforms < direct * 0.9;
+    return (double)PRT_MAX(sizes.tiles, PRT_BUNDLE_TILES) * inputs * POSITIONS / 2 + transforms < direct * 0.9;
 }
 
 size_t prt_winograd_scratch_size(const prt_convolution *conv)
@@ -94,6 +103,21 @@ static corner corner_of(const blocking *sizes, size_t tile)
     return (corner){line / sizes->down, line % sizes->down * SIDE, tile % sizes->across * SIDE};
 }
 
+static void transform_tile(const winograd_job *job, const float *const *pixels, size_t tile, float *inputs)
+{
+    const prt_winograd_kernels *kernels = prt_winograd_kernels_for(job->conv->processor->isa);
+    const blocking *sizes = &job->sizes;
+    const size_t channels = job->conv->input_channels;
+
+    if (!sizes->is_bundled) {
+        kernels->transform_input(pixels, 0, channels, inputs + tile * sizes->channel_stride, sizes->input_stride);
+        return;
+    }
+    for (size_t channel = 0; channel < channels; channel += PRT_BUNDLE_DEPTH)
+        kernels->transform_input(pixels, channel, PRT_MIN(channels - channel, PRT_BUNDLE_DEPTH),
+                                 inputs + channel * BUNDLE_ROWS + tile * PRT_BUNDLE_DEPTH, BUNDLE_STRIDE);
+}
+
 static void transform_inputs(const winograd_job *job, size_t first, size_t count, const buffers *memory)
 {
     const prt_convolution *conv = job->conv;
@@ -112,9 +136,7 @@ static void transform_inputs(const winograd_job *job, size_t first, size_t count
                 *pixel++ = (uint64_t)x < limit ? image + y * conv->input.line_stride + x * conv->input.pixel_stride
                                                : memory->zeros;
         }
-        prt_winograd_kernels_for(conv->processor->isa)
-            ->transform_input(pixels, conv->input_channels, memory->inputs + tile * job->sizes.channel_stride,
-                              job->sizes.input_stride);
+        transform_tile(job, pixels, tile, memory->inputs);
     }
 }
 
@@ -154,6 +176,30 @@ static void multiply_positions(const winograd_job *job, size_t count, size_t col
                             position % 4 * product.ahead_bytes;
             gemm->multiply(&product);
         }
+    }
+}
+
+/* The same for a bundle. The sums of any tiles that it lacks are never read. */
+static void multiply_bundle(const winograd_job *job, size_t column, const buffers *memory)
+{
+    const prt_convolution *conv = job->conv;
+    const blocking *sizes = &job->sizes;
+    const size_t width =
+        prt_round_up(PRT_MIN(conv->output_channels - column, sizes->panels.width), conv->processor->lanes);
+    const size_t channels = conv->input_channels;
+    const float *panel = conv->weights + column * sizes->panels.depth;
+    prt_bundle_job product = {
+        .tap_stride = channels * width, .width = width, .sums = memory->sums, .position_stride = sizes->sum_stride};
+
+    for (size_t channel = 0; channel < channels; channel += PRT_BUNDLE_DEPTH) {
+        const size_t next = channel + PRT_BUNDLE_DEPTH < channels ? channel + PRT_BUNDLE_DEPTH : TAPS * channels;
+
+        product.depth = PRT_MIN(channels - channel, PRT_BUNDLE_DEPTH);
+        product.taps = panel + channel * width;
+        product.accumulates = channel > 0;
+        product.inputs = memory->inputs + channel * BUNDLE_ROWS;
+        product.ahead = (uintptr_t)(panel + next * width);
+        prt_winograd_kernels_for(conv->processor->isa)->multiply_bundle(&product);
     }
 }
 
@@ -207,7 +253,10 @@ static void convolve_tiles(void *data, size_t worker, prt_cells cells)
 
         transform_inputs(job, first, count, &memory);
         for (size_t panel = cells.first_panel; panel < cells.end_panel; panel++) {
-            multiply_positions(job, count, panel * sizes->panels.width, &memory);
+            if (sizes->is_bundled)
+                multiply_bundle(job, panel * sizes->panels.width, &memory);
+            else
+                multiply_positions(job, count, panel * sizes->panels.width, &memory);
             if (!transform_outputs(job, first, count, panel * sizes->panels.width, memory.sums)) {
                 atomic_store_explicit(&job->is_spoilt, true, memory_order_relaxed);
                 return;
@@ -221,8 +270,9 @@ bool prt_winograd_run(const prt_step *step, const prt_convolution *conv, float *
     winograd_job job = {.step = step, .conv = conv, .sizes = blocking_of(conv), .output = output};
     const double lanes = (double)conv->processor->lanes;
     const double vectors = (double)(conv->input_channels * job.sizes.panels.width) / lanes;
-    const prt_grid grid = {job.sizes.tiles, prt_panel_count(&job.sizes.panels), vectors * POSITIONS / 2,
-                           150 * (double)conv->input_channels / lanes, 60 * vectors};
+    const prt_grid grid = {job.sizes.tiles, prt_panel_count(&job.sizes.panels),
+                           job.sizes.is_bundled ? 0 : vectors * POSITIONS / 2,
+                           150 * (double)conv->input_channels / lanes, 120 * vectors};
 
     prt_split_grid(step, &grid, convolve_tiles, &job);
     return !atomic_load_explicit(&job.is_spoilt, memory_order_relaxed);

@@ -17,9 +17,27 @@ typedef struct prt_winograd_tile {
     float low, high;
 } prt_winograd_tile;
 
+/* With few tiles, weights are transformed in registers as they are used. That kernel takes a bundle of tiles, whose
+ * transformed inputs lie as [position, tile, channel] with these lengths. */
+enum { PRT_BUNDLE_TILES = 4, PRT_BUNDLE_DEPTH = 64 };
+
+typedef struct prt_bundle_job {
+    const float *inputs;
+    size_t depth;
+
+    const float *taps; /* [9, depth, width] */
+    size_t tap_stride, width;
+    uintptr_t ahead; /* the next job's taps, to fetch meanwhile */
+
+    float *sums; /* [position, tile, width] */
+    size_t position_stride;
+    bool accumulates;
+} prt_bundle_job;
+
 typedef struct prt_winograd_kernels {
     /* From 36 pixels, line by line. Reads and writes whole vectors. */
-    void (*transform_input)(const float *const *pixels, size_t channels, float *target, size_t position_stride);
+    void (*transform_input)(const float *const *pixels, size_t first_channel, size_t channels, float *target,
+                            size_t position_stride);
 
     /* From `count` floats, a whole number of vectors, of each of 9 taps. */
     void (*transform_weights)(const float *taps, size_t tap_stride, size_t count, float *target,
@@ -27,6 +45,9 @@ typedef struct prt_winograd_kernels {
 
     /* False if a sum is not finite. The transforms spread such a value over pixels that it should not reach. */
     bool (*transform_output)(const float *sums, size_t position_stride, const prt_winograd_tile *tile);
+
+    /* NULL in sets with too few registers. */
+    void (*multiply_bundle)(const prt_bundle_job *job);
 } prt_winograd_kernels;
 
 PRT_SIMD_DECLARE(prt_winograd_kernels, prt_winograd_kernels_for)

@@ -6,7 +6,7 @@
 #define NEAR (2.0 / 3)
 #define FAR 1.5
 #define NEAR_DIVISOR (2 * NEAR * NEAR * (NEAR * NEAR - FAR * FAR))
-#define FAR_DIVISOR (2 * FAR * FAR * (FAR * FAR - NEAR * NEAR))
+#define FAR_DIVISOR (2 * (FAR * FAR - NEAR * NEAR)) /* times NEAR^2, as the weights are */
 
 enum { SIDE = PRT_WINOGRAD_INPUTS, OUTPUTS = PRT_WINOGRAD_OUTPUTS, TAPS = 3 };
 
@@ -28,15 +28,17 @@ INLINE void input_line(const vector *in, vector *out)
     out[5] = plus_times(in[1] + in[5], -(NEAR * NEAR + FAR * FAR), in[3]);
 }
 
+/* The far points are the near ones' reciprocals, so times NEAR^2 their values are the reversed polynomial's. */
 INLINE void weight_line(const vector *in, vector *out)
 {
-    const vector near = plus_times(in[0], NEAR * NEAR, in[2]), far = plus_times(in[0], FAR * FAR, in[2]);
+    const vector near = plus_times(in[0], NEAR * NEAR, in[2]), far = plus_times(in[2], NEAR * NEAR, in[0]);
+    const vector odd = in[1] * (float)NEAR;
 
     out[0] = in[0];
-    out[1] = plus_times(near, NEAR, in[1]);
-    out[2] = plus_times(near, -NEAR, in[1]);
-    out[3] = plus_times(far, FAR, in[1]);
-    out[4] = plus_times(far, -FAR, in[1]);
+    out[1] = near + odd;
+    out[2] = near - odd;
+    out[3] = far + odd;
+    out[4] = far - odd;
     out[5] = in[2];
 }
 
@@ -60,7 +62,8 @@ INLINE float *store_positions(float *target, size_t stride, const vector *values
     return target;
 }
 
-static void transform_input(const float *const *pixels, size_t channels, float *target, size_t position_stride)
+static void transform_input(const float *const *pixels, size_t first_channel, size_t channels, float *target,
+                            size_t position_stride)
 {
     for (size_t channel = 0; channel < channels; channel += LANES) {
         vector columns[SIDE][SIDE], in[SIDE], out[SIDE];
@@ -70,7 +73,7 @@ static void transform_input(const float *const *pixels, size_t channels, float *
         for (size_t y = 0; y < SIDE; y++) {
             UNROLL
             for (size_t x = 0; x < SIDE; x++) {
-                in[x] = vector_load(pixels[y * SIDE + x] + channel);
+                in[x] = vector_load(pixels[y * SIDE + x] + first_channel + channel);
                 IN_REGISTER(in[x]);
             }
             input_line(in, out);
@@ -162,5 +165,80 @@ static bool transform_output(const float *sums, size_t position_stride, const pr
     return vector_sum(witness) == 0;
 }
 
+#if REGISTERS >= 32
+/* One column of positions for one vector of output channels. Each line of taps is evaluated at `point`: `constant` is
+ * the tap that is its constant term, and the others follow `step` floats apart. */
+INLINE void multiply_column(const prt_bundle_job *job, size_t column, const float *constant, ptrdiff_t step,
+                            float point, float *sums, uintptr_t ahead, bool is_outer)
+{
+    const float *inputs = job->inputs + column * SIDE * PRT_BUNDLE_TILES * PRT_BUNDLE_DEPTH;
+    const size_t line_stride = TAPS * job->tap_stride;
+    vector totals[SIDE][PRT_BUNDLE_TILES];
+
+    UNROLL
+    for (size_t y = 0; y < SIDE; y++) {
+        UNROLL
+        for (size_t tile = 0; tile < PRT_BUNDLE_TILES; tile++)
+            totals[y][tile] =
+                job->accumulates ? vector_load(sums + y * job->position_stride + tile * job->width) : vector_zero();
+    }
+    for (const float *end = inputs + job->depth; inputs != end;
+         inputs++, constant += job->width, ahead += sizeof(vector)) {
+        vector lines[TAPS], weights[SIDE];
+
+        // NOLINTBEGIN(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)ahead, 0, 2);
+        __builtin_prefetch((const void *)(ahead + job->tap_stride * sizeof(float)), 0, 2);
+        // NOLINTEND(performance-no-int-to-ptr)
+        UNROLL
+        for (size_t y = 0; y < TAPS; y++) {
+            const float *line = constant + y * line_stride;
+
+            lines[y] = vector_load(is_outer ? line : line + 2 * step);
+            if (!is_outer)
+                lines[y] = vector_fma(vector_fma(lines[y], vector_splat(point), vector_load(line + step)),
+                                      vector_splat(point), vector_load(line));
+        }
+        weight_line(lines, weights);
+        UNROLL
+        for (size_t y = 0; y < SIDE; y++) {
+            UNROLL
+            for (size_t tile = 0; tile < PRT_BUNDLE_TILES; tile++)
+                totals[y][tile] = vector_fma(vector_splat(inputs[(y * PRT_BUNDLE_TILES + tile) * PRT_BUNDLE_DEPTH]),
+                                             weights[y], totals[y][tile]);
+        }
+    }
+    UNROLL
+    for (size_t y = 0; y < SIDE; y++) {
+        UNROLL
+        for (size_t tile = 0; tile < PRT_BUNDLE_TILES; tile++)
+            vector_store(sums + y * job->position_stride + tile * job->width, totals[y][tile]);
+    }
+}
+
+static void multiply_bundle(const prt_bundle_job *restrict job)
+{
+    static const uint8_t first_tap_ahead[SIDE] = {0, 2, 4, 6, 7, 7};
+    const ptrdiff_t tap_stride = (ptrdiff_t)job->tap_stride;
+
+    for (size_t lane = 0; lane < job->width; lane += LANES)
+        for (size_t column = 0; column < SIDE; column++) {
+            const bool is_reversed = column >= SIDE / 2;
+            const float *constant = job->taps + lane + (is_reversed ? 2 * tap_stride : 0);
+            float *sums = job->sums + column * SIDE * job->position_stride + lane;
+            const uintptr_t ahead =
+                job->ahead + (first_tap_ahead[column] * job->tap_stride + lane * job->depth) * sizeof(float);
+
+            if (column == 0 || column == SIDE - 1)
+                multiply_column(job, column, constant, 0, 0, sums, ahead, true);
+            else
+                multiply_column(job, column, constant, is_reversed ? -tap_stride : tap_stride,
+                                (float)(column % 2 ? NEAR : -NEAR), sums, ahead, false);
+        }
+}
+#else
+#define multiply_bundle NULL
+#endif
+
 const prt_winograd_kernels PRT_SIMD_TABLE(prt_winograd_kernels_for) = {transform_input, transform_weights,
-                                                                       transform_output};
+                                                                       transform_output, multiply_bundle};
