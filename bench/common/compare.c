@@ -1,5 +1,7 @@
 #include "bench/common/compare.h"
 
+#include "bench/common/random.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -26,6 +28,36 @@ double largest_magnitude(const prt_tensor *tensor)
                 largest = fabs(values[i]);
     }
     return largest;
+}
+
+size_t find_nan(const prt_tensor *tensor, bool or_infinity)
+{
+    const size_t count = holds_numbers(tensor) && prt_type_is_float(tensor->type) ? prt_tensor_count(tensor) : 0;
+    double values[BLOCK];
+
+    for (size_t first = 0; first < count; first += BLOCK) {
+        const size_t length = PRT_MIN((size_t)BLOCK, count - first);
+        prt_load_doubles(tensor->data, tensor->type, first, length, values);
+        for (size_t i = 0; i < length; i++)
+            if (or_infinity ? !isfinite(values[i]) : isnan(values[i]))
+                return first + i;
+    }
+    return SIZE_MAX;
+}
+
+uint64_t fingerprint(const prt_tensor *tensor)
+{
+    if (!holds_numbers(tensor))
+        return 0;
+    const size_t size = prt_tensor_bytes(tensor);
+    uint64_t state = size;
+    for (size_t offset = 0; offset < size; offset += sizeof state) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)tensor->data + offset, PRT_MIN(sizeof word, size - offset));
+        state ^= word;
+        state = draw_bits(&state);
+    }
+    return state | 1;
 }
 
 prt_shape_label index_text(const prt_shape *shape, size_t position)
@@ -109,8 +141,9 @@ static void compare_numbers(const prt_tensor *actual, const prt_tensor *expected
                 if (error > 0 && !isfinite(got[i]) && result->not_finite++ == 0)
                     result->first_not_finite = first + i;
             }
-            if (error > 0)
-                record_error(result, first + i, error, is_float ? least + allowed.rtol * fabs(wanted[i]) : least);
+            const double extra = allowed.extra ? allowed.extra[first + i] : 0;
+            if (error > 0 && isfinite(extra))
+                record_error(result, first + i, error, least + extra + (is_float ? allowed.rtol * fabs(wanted[i]) : 0));
         }
     }
     if (result->noise > 0) {

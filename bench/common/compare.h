@@ -9,6 +9,7 @@
 typedef struct tolerance {
     double rtol, atol, of_largest;
     double steps;
+    const float *extra; /* NULL, or a further allowance for each element; an infinite one excuses anything */
 } tolerance;
 
 typedef struct comparison {
@@ -32,6 +33,12 @@ comparison compare_values(const prt_tensor *actual, const prt_tensor *expected, 
 
 /* The largest finite magnitude in a tensor of numbers; 0 for any other value. */
 double largest_magnitude(const prt_tensor *tensor);
+
+/* The position of a float tensor's first NaN, or with `or_infinity` infinity. SIZE_MAX if it has none. */
+size_t find_nan(const prt_tensor *tensor, bool or_infinity);
+
+/* Of the elements of a plain host tensor. Never 0, except for values that are not tensors of numbers. */
+uint64_t fingerprint(const prt_tensor *tensor);
 
 /* Whether prt_get_double can read the value's elements. */
 bool holds_numbers(const prt_tensor *tensor);

@@ -7,14 +7,29 @@ typedef struct gathering {
     node_list nodes;
 } gathering;
 
+bool has_node(node_list nodes, const prt_node *node)
+{
+    for (size_t i = 0; i < nodes.count; i++)
+        if (nodes.items[i] == node)
+            return true;
+    return false;
+}
+
+node_list keep_nodes(node_list nodes, prt_region *region)
+{
+    node_list kept = {0};
+
+    for (size_t i = 0; i < nodes.count; i++)
+        *APPEND(region, kept.items, kept.count) = nodes.items[i];
+    return kept;
+}
+
 static void gather_origin(void *data, const prt_node *origin)
 {
     gathering *state = data;
 
-    for (size_t i = 0; i < state->nodes.count; i++)
-        if (state->nodes.items[i] == origin)
-            return;
-    *APPEND(state->region, state->nodes.items, state->nodes.count) = origin;
+    if (!has_node(state->nodes, origin))
+        *APPEND(state->region, state->nodes.items, state->nodes.count) = origin;
 }
 
 node_list origins_of(const prt_node *node, prt_region *region)

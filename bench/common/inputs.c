@@ -378,6 +378,27 @@ prt_status set_inputs(prt_context *context, const input_set *inputs, prt_error *
     return status;
 }
 
+prt_status copy_outputs(prt_context *context, prt_region *region, prt_tensor *outputs, prt_error *error)
+{
+    const prt_model *model = prt_context_model(context);
+
+    for (size_t i = 0; i < prt_model_output_count(model); i++) {
+        prt_array array;
+        PRT_TRY(prt_context_get_output(context, prt_model_output(model, i)->name, &array, error));
+        const prt_tensor lent = tensor_of_array(region, &array);
+        PRT_TRY(prt_tensor_clone(&lent, region, &outputs[i], error));
+    }
+    return PRT_OK;
+}
+
+prt_status run_on_inputs(prt_context *context, const input_set *inputs, prt_region *region, prt_tensor *outputs,
+                         prt_error *error)
+{
+    PRT_TRY(set_inputs(context, inputs, error));
+    PRT_TRY(prt_context_run(context, error));
+    return copy_outputs(context, region, outputs, error);
+}
+
 void attempt_with_inputs(input_set *inputs, prt_status (*attempt)(void *data, prt_error *error), void *data)
 {
     prt_error first, later;

@@ -27,6 +27,13 @@ input_set gather_inputs(const prt_model *model, const input_flags *flags, const 
 
 PRT_MUST_USE prt_status set_inputs(prt_context *context, const input_set *inputs, prt_error *error);
 
+/* Copies of the last run's outputs, in the model's order. */
+PRT_MUST_USE prt_status copy_outputs(prt_context *context, prt_region *region, prt_tensor *outputs, prt_error *error);
+
+/* Sets the inputs, runs, and copies the outputs. */
+PRT_MUST_USE prt_status run_on_inputs(prt_context *context, const input_set *inputs, prt_region *region,
+                                      prt_tensor *outputs, prt_error *error);
+
 /* Calls `attempt`, and again with tamer random values for as long as the model refuses them. */
 void attempt_with_inputs(input_set *inputs, prt_status (*attempt)(void *data, prt_error *error), void *data);
 

@@ -92,7 +92,7 @@ prt_options *options_from_flags(const shared_flags *flags)
     prt_options_set_warning_handler(options, warn_once, NULL);
     stop_on_failure(prt_options_set_cache_directory(options, flags->cache_directory, &error), &error);
     if (flags->placement)
-        stop("%s: this build cannot read placement files", flags->placement);
+        stop_on_failure(prt_options_load_placement(options, flags->placement, &error), &error);
     options->tune = flags->tune;
     return options;
 }

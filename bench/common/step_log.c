@@ -101,7 +101,10 @@ static prt_status begin_step(void *data, prt_frame *frame, prt_step *step)
         *APPEND(log->region, log->steps, log->count) = entry;
         entry->seconds = INFINITY;
         entry->depth = log->open ? log->open->step->depth + 1 : 0;
-        entry->reason = step->reason ? format_text(log->region, "%s", step->reason) : NULL;
+        const char *note = runs_nodes(step->kind) ? step->node->note : NULL;
+        if (step->reason || note)
+            entry->reason = format_text(log->region, "%s%s%s", step->reason ? step->reason : "",
+                                        step->reason && note ? "; " : "", note ? note : "");
         if (!runs_nodes(step->kind))
             entry->value_name = prt_frame_graph(frame)->values[step->value].name;
     }
@@ -158,6 +161,12 @@ prt_status log_run(step_log *log, prt_context *context, bool is_timed, prt_error
     for (size_t i = 0; i < log->count && is_timed; i++)
         log->steps[i]->seconds = fmin(log->steps[i]->seconds, log->steps[i]->seconds_now);
     return status;
+}
+
+const logged_step *find_logged_step(const step_log *log, const step_key *key)
+{
+    void *const *found = tfind(key, &log->index.root, order_keys);
+    return found ? *found : NULL;
 }
 
 void release_step_log(step_log *log)

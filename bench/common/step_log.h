@@ -58,6 +58,9 @@ typedef struct step_log {
 
 /* Runs the context once. With `is_timed`, each step waits for the device and its time counts. */
 PRT_MUST_USE prt_status log_run(step_log *log, prt_context *context, bool is_timed, prt_error *error);
+
+/* NULL if the log lacks the step. */
+const logged_step *find_logged_step(const step_log *log, const step_key *key);
 void release_step_log(step_log *log);
 
 #endif

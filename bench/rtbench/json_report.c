@@ -74,7 +74,7 @@ void print_json_report(const measurement *result, prt_region *region)
 {
     const bench_flags *flags = result->flags;
     const char *device = prt_plan_device_name(result->plan);
-    const step_totals totals = add_up_steps(&result->log);
+    const step_totals totals = add_up_steps(result);
     json_writer json = {.stream = stdout};
 
     json_begin_object(&json, NULL);

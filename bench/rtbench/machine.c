@@ -4,6 +4,7 @@
 #include "bench/common/json.h"
 #include "bench/common/table.h"
 #include "bench/common/text.h"
+#include "kernels/simd/processor.h"
 
 static void print_devices_as_json(const prt_device_info *devices, size_t count)
 {
@@ -51,6 +52,18 @@ void print_devices(bool as_json, prt_region *region)
 
 void print_peak(bool as_json)
 {
-    (void)as_json;
-    stop("this build cannot measure the peak");
+    json_writer json = {.stream = stdout};
+    prt_processor processor;
+    prt_error error;
+
+    stop_on_failure(prt_processor_detect(&processor, &error), &error);
+    const double peak = prt_processor_peak(&processor);
+    if (!as_json) {
+        print_line("%.1f GFLOP/s on one core, with %s", peak, prt_isa_name(processor.isa));
+        return;
+    }
+    json_begin_object(&json, NULL);
+    json_number(&json, "peak_gflops", peak);
+    json_text(&json, "instruction_set", prt_isa_name(processor.isa));
+    json_end_object(&json);
 }

@@ -14,18 +14,6 @@ static double milliseconds_since(double start)
     return 1e3 * (clock_seconds() - start);
 }
 
-static prt_status copy_outputs(measurement *state, prt_error *error)
-{
-    prt_region_reset(&state->output_memory);
-    for (size_t i = 0; i < prt_model_output_count(state->model); i++) {
-        prt_array array;
-        PRT_TRY(prt_context_get_output(state->context, prt_model_output(state->model, i)->name, &array, error));
-        const prt_tensor lent = tensor_of_array(&state->output_memory, &array);
-        PRT_TRY(prt_tensor_clone(&lent, &state->output_memory, &state->outputs[i], error));
-    }
-    return PRT_OK;
-}
-
 /* The first run also lists the steps. */
 static prt_status prepare_and_run(void *data, prt_error *error)
 {
@@ -40,7 +28,7 @@ static prt_status prepare_and_run(void *data, prt_error *error)
     state->log = (step_log){.region = state->log.region};
     start = clock_seconds();
     PRT_TRY(log_run(&state->log, state->context, false, error));
-    PRT_TRY(copy_outputs(state, error));
+    PRT_TRY(copy_outputs(state->context, &state->output_memory, state->outputs, error));
     state->first_run = milliseconds_since(start);
     return PRT_OK;
 }
@@ -50,9 +38,9 @@ static double time_run(measurement *state)
     const double start = clock_seconds();
     prt_error error;
 
-    stop_on_failure(set_inputs(state->context, &state->inputs, &error), &error);
-    stop_on_failure(prt_context_run(state->context, &error), &error);
-    stop_on_failure(copy_outputs(state, &error), &error);
+    prt_region_reset(&state->output_memory);
+    stop_on_failure(run_on_inputs(state->context, &state->inputs, &state->output_memory, state->outputs, &error),
+                    &error);
     return milliseconds_since(start);
 }
 

@@ -7,14 +7,15 @@
 enum { COUNTED_BACKENDS = 4 };
 extern const char *const counted_backends[COUNTED_BACKENDS];
 
-/* Over one run. A step in a loop counts once, but each of its transfers counts. */
+/* Over one run. A step in a loop counts once, but each of its transfers counts. A view of host memory runs
+ * no backend's code, so it counts toward "ref" only when that was asked for. */
 typedef struct step_totals {
     size_t on_backend[COUNTED_BACKENDS];
     size_t views, reorders, transfers, fallbacks;
     double flops, seconds;
 } step_totals;
 
-step_totals add_up_steps(const step_log *log);
+step_totals add_up_steps(const measurement *result);
 
 /* The step's operators, or what it does to which value. */
 const char *step_title(const logged_step *step, prt_region *region);

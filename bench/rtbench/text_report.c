@@ -11,13 +11,16 @@ enum { SHOWN_PORTS = 4, SHOWN_FALLBACKS = 5, SHOWN_NAMES = 3 };
 
 const char *const counted_backends[COUNTED_BACKENDS] = {"ref", "xnnpack", "simd", "opencl"};
 
-step_totals add_up_steps(const step_log *log)
+step_totals add_up_steps(const measurement *result)
 {
+    const step_log *log = &result->log;
+    const bool is_all_reference = strcmp(result->flags->shared.backend, "ref") == 0;
     step_totals totals = {0};
 
     for (size_t i = 0; i < log->count; i++) {
         const logged_step *step = log->steps[i];
-        for (size_t j = 0; j < COUNTED_BACKENDS && !is_transfer(step->key.kind); j++)
+        const bool is_free = step->key.kind == PRT_STEP_VIEW && !step->output.on_device && !is_all_reference;
+        for (size_t j = 0; j < COUNTED_BACKENDS && !is_transfer(step->key.kind) && !is_free; j++)
             totals.on_backend[j] += strcmp(step->backend, counted_backends[j]) == 0;
         totals.views += step->key.kind == PRT_STEP_VIEW;
         totals.reorders += step->key.kind == PRT_STEP_REORDER;
@@ -203,7 +206,7 @@ static void print_summary(const measurement *result, const step_totals *totals, 
 
 void print_text_report(const measurement *result, prt_region *region)
 {
-    const step_totals totals = add_up_steps(&result->log);
+    const step_totals totals = add_up_steps(result);
 
     if (result->flags->plan)
         print_plan(&result->log, region);

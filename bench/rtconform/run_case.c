@@ -19,15 +19,16 @@ static prt_status read_tolerance(const char *path, const case_settings *settings
         PRT_TRY(read_text_file(file_name, region, &text, error));
         if (!json_read_number(text, "rtol", &allowed->rtol) || !json_read_number(text, "atol", &allowed->atol) ||
             !json_read_number(text, "atol_of_largest", &allowed->of_largest) ||
-            !(allowed->rtol >= 0 && allowed->atol >= 0 && allowed->of_largest >= 0))
+            !json_read_number(text, "integer_steps", &allowed->steps) ||
+            !(allowed->steps >= 0 && allowed->rtol >= 0 && allowed->atol >= 0 && allowed->of_largest >= 0))
             return prt_fail(error, PRT_FILE_ERROR, "data.json must be a JSON object with tolerances of 0 or more");
     }
-    if (allowed->of_largest > 0)
+    if (allowed->of_largest > 0) /* then atol is a stand-in for runners that lack it */
         allowed->atol = 0;
     if (settings->rtol >= 0)
         allowed->rtol = settings->rtol;
     if (settings->atol >= 0)
-        *allowed = (tolerance){.rtol = allowed->rtol, .atol = settings->atol};
+        *allowed = (tolerance){.rtol = allowed->rtol, .atol = settings->atol, .steps = allowed->steps};
     return PRT_OK;
 }
 
