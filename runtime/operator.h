@@ -36,7 +36,8 @@ typedef enum prt_domain {
     PRT_DOMAIN_preview,
     PRT_DOMAIN_tensorflow,
     PRT_DOMAIN_microsoft,
-    PRT_DOMAIN_internal /* made by rewrites; no file can name it */
+    PRT_DOMAIN_internal, /* made by rewrites; no file can name it */
+    PRT_DOMAIN_custom    /* defined by the application, under any domain of its own */
 } prt_domain;
 
 enum {

@@ -34,6 +34,8 @@ prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_er
 {
     *copy = *source;
     copy->cache_directory = NULL;
+    copy->custom_operators = NULL;
+    copy->custom_memory = (prt_region){0};
     copy->pins = NULL;
     copy->pin_count = copy->pin_capacity = 0;
     for (const prt_pin *pin = source->pins; copy->pin_count < source->pin_count; pin++)
@@ -45,6 +47,7 @@ void prt_options_release(prt_options *options)
 {
     prt_options_truncate_pins(options, 0);
     prt_release(&options->allocator, options->pins);
+    prt_region_release(&options->custom_memory);
     prt_release(&options->allocator, options->cache_directory);
 }
 

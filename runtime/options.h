@@ -2,6 +2,7 @@
 #ifndef PRT_RUNTIME_OPTIONS_H
 #define PRT_RUNTIME_OPTIONS_H
 
+#include "runtime/custom_definition.h"
 #include "runtime/limit.h"
 
 typedef struct prt_backend prt_backend;
@@ -39,6 +40,8 @@ struct prt_options {
     struct pthreadpool *thread_pool;
     prt_pin *pins;
     size_t pin_count, pin_capacity;
+    const prt_custom_definition *custom_operators; /* the latest first; only loading reads them */
+    prt_region custom_memory;
     uint64_t limits[PRT_LIMIT_COUNT]; /* 0: the default */
 
     bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */

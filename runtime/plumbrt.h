@@ -218,6 +218,48 @@ PRT_API PRT_MUST_USE prt_status prt_options_set_limit(prt_options *options, prt_
                                                       prt_error *error);
 PRT_API uint64_t prt_options_get_limit(const prt_options *options, prt_limit limit);
 
+/* ---- Custom operators ---- */
+
+/* One node of a custom operator, for the length of a call to one of that operator's functions. */
+typedef struct prt_operation prt_operation;
+
+/* Called on the thread that runs the context, so on several at once if contexts share the model. */
+typedef prt_status prt_operation_function(void *user_data, prt_operation *operation);
+
+/* Defines an operator for the models that are loaded with these options, in place of any other with this domain and
+ * name. It runs on the host and takes tensors. Texts are copied; `user_data` must outlive the models.
+ *
+ * `attributes` names those that a node may have, and ends with NULL; NULL means none. Any other is refused at load.
+ * `describe` is called when the inputs' shapes change, and sets every output from their types and shapes.
+ * `run` fills the outputs, and is skipped if all are empty. Where their shapes depend on the inputs' elements, pass
+ * NULL for `describe`, and have `run` set them first. */
+PRT_API PRT_MUST_USE prt_status prt_options_add_operator(prt_options *options, const char *domain, const char *name,
+                                                         const char *const *attributes,
+                                                         prt_operation_function *describe, prt_operation_function *run,
+                                                         void *user_data, prt_error *error);
+
+PRT_API size_t prt_operation_input_count(const prt_operation *operation);
+PRT_API size_t prt_operation_output_count(const prt_operation *operation);
+
+/* Each lends a value, or returns false if the node has none. In `describe`, an input's data is NULL. An attribute that
+ * is one float, integer or string has rank 0, and a list has rank 1. */
+PRT_API bool prt_operation_input(const prt_operation *operation, size_t index, prt_array *value);
+PRT_API bool prt_operation_attribute(const prt_operation *operation, const char *name, prt_array *value);
+
+/* Gives an output its type and shape. Does nothing for an output that the node omits. */
+PRT_API PRT_MUST_USE prt_status prt_operation_set_output(prt_operation *operation, size_t index, prt_type type,
+                                                         size_t rank, const int64_t *dims);
+
+/* In `run`: an output's row-major elements, or NULL if the node omits it. Strings' text is copied when `run` returns,
+ * and must last until then. */
+PRT_API void *prt_operation_output(prt_operation *operation, size_t index);
+
+/* Zeroed memory for this call, which may hold an output's text, and is reused from run to run. NULL when exhausted. */
+PRT_API void *prt_operation_scratch(prt_operation *operation, size_t bytes);
+
+/* Records why the operation fails, and returns the status to pass on. The library adds the node's name. */
+PRT_API prt_status prt_operation_fail(prt_operation *operation, prt_status status, const char *message);
+
 /* ---- Devices ---- */
 
 typedef struct prt_device_info {

@@ -117,7 +117,7 @@ void prt_broadcast_strides(const prt_tensor *tensor, const prt_shape *shape, int
         strides[axis] = axis < added || tensor->shape.dims[axis - added] == 1 ? 0 : tensor->strides[axis - added];
 }
 
-static prt_status own_text(prt_tensor *tensor, prt_region *region, prt_error *error)
+prt_status prt_tensor_own_text(prt_tensor *tensor, prt_region *region, prt_error *error)
 {
     prt_string *strings = tensor->data;
     const size_t count = prt_tensor_count(tensor);
@@ -141,7 +141,7 @@ static prt_status clone_elements(const prt_tensor *source, prt_region *region, p
     prt_copy_whole(source, &result, &whole);
     prt_copy_run(&whole, source->data, result.data, prt_type_size(result.type));
     *copy = result;
-    return result.type == PRT_STRING ? own_text(copy, region, error) : PRT_OK;
+    return result.type == PRT_STRING ? prt_tensor_own_text(copy, region, error) : PRT_OK;
 }
 
 prt_status prt_tensor_clone(const prt_tensor *source, prt_region *region, prt_tensor *copy, prt_error *error)

@@ -94,6 +94,9 @@ PRT_MUST_USE prt_status prt_tensor_convert(const prt_tensor *source, prt_tensor 
 /* Whether two tensors of one shape lie alike: in the same memory, stored type and order. */
 bool prt_tensor_same_form(const prt_tensor *a, const prt_tensor *b);
 
+/* Moves the text of a plain string tensor into `region`. */
+PRT_MUST_USE prt_status prt_tensor_own_text(prt_tensor *tensor, prt_region *region, prt_error *error);
+
 /* A tensor's elements as numbers, by row-major position. The tensor must be on the host and plain. */
 static inline double prt_get_double(const prt_tensor *tensor, size_t index)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/ops/axis_split.h"
+#include "kernels/ops/deferred.h"
 
 static bool is_set(const prt_tensor *tensor, size_t index)
 {
@@ -31,12 +32,6 @@ static size_t count_set(const prt_tensor *tensor, size_t end)
     return count;
 }
 
-static prt_status infer_non_zero(prt_call *call)
-{
-    prt_defer_outputs(call);
-    return PRT_OK;
-}
-
 static prt_status run_non_zero(prt_call *call)
 {
     const prt_tensor *input = call->inputs[0];
@@ -57,7 +52,7 @@ static prt_status run_non_zero(prt_call *call)
 }
 
 PRT_OPERATOR(onnx, NonZero, .since = 9, .family = PRT_FAMILY_NON_ZERO, .flags = PRT_EXACT | PRT_DISCONTINUOUS,
-             .min_inputs = 1, .max_inputs = 1, .infer = infer_non_zero, .run = run_non_zero);
+             .min_inputs = 1, .max_inputs = 1, .infer = prt_infer_deferred, .run = run_non_zero);
 
 typedef struct compress_params {
     bool has_axis;

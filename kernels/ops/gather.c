@@ -75,7 +75,7 @@ static prt_status infer_gather(prt_call *call)
     return describe_gather(call, ((const gather_params *)call->params)->axis);
 }
 
-static prt_status run_gather(prt_call *call)
+prt_status prt_run_gather(prt_call *call)
 {
     const prt_gather_geometry *geometry = call->geometry;
     const size_t slice_bytes = geometry->inner * prt_type_size(call->inputs[0]->type);
@@ -98,7 +98,7 @@ static prt_status run_gather(prt_call *call)
 
 PRT_OPERATOR(onnx, Gather, .since = 1, .family = PRT_FAMILY_GATHER, GATHERING, .min_inputs = 2, .max_inputs = 2,
              .geometry_size = sizeof(prt_gather_geometry), .parse = parse_axis, .infer = infer_gather,
-             .run = run_gather);
+             .run = prt_run_gather);
 
 static prt_status parse_gather_v2(prt_parse *parse)
 {
@@ -118,7 +118,7 @@ static prt_status infer_gather_v2(prt_call *call)
 
 PRT_OPERATOR(tensorflow, GatherV2, .since = 1, .family = PRT_FAMILY_GATHER, GATHERING, .min_inputs = 3, .max_inputs = 3,
              .shape_inputs = PRT_INPUT(2), .geometry_size = sizeof(prt_gather_geometry), .parse = parse_gather_v2,
-             .infer = infer_gather_v2, .run = run_gather);
+             .infer = infer_gather_v2, .run = prt_run_gather);
 
 /* ---- GatherND and GatherNd ---- */
 

@@ -36,6 +36,8 @@ typedef struct prt_gather_geometry {
     prt_index_policy policy;
 } prt_gather_geometry;
 
+prt_status prt_run_gather(prt_call *call);
+
 /* PRT_FAMILY_GATHER_ND: GatherND and GatherNd. With indices as [batch, count, depth], output[b, k, i] for i < inner is
  * the data element at b * batch_stride + sum over j of indices[b, k, j] * strides[j] + i. The depth may be 0. */
 typedef struct prt_gather_nd_geometry {

@@ -1,10 +1,10 @@
 /* Unique: the distinct elements of a tensor, or its distinct slices along an axis. NaNs count as equal and largest. */
-#include <math.h>
 #include <string.h>
 
 #include "kernels/ops/axis_split.h"
+#include "kernels/ops/element_order.h"
 #include "kernels/ops/merge_sort.h"
-#include "kernels/ops/string_order.h"
+#include "runtime/operator.h"
 
 enum { VALUES, FIRSTS, INVERSE, COUNTS };
 
@@ -40,22 +40,6 @@ static prt_status infer_unique(prt_call *call)
     return PRT_OK;
 }
 
-#define THREE_WAY(a, b) (((a) > (b)) - ((a) < (b)))
-
-static int compare_elements(const prt_tensor *tensor, size_t a, size_t b)
-{
-    if (tensor->type == PRT_STRING)
-        return prt_compare_strings(((const prt_string *)tensor->data)[a], ((const prt_string *)tensor->data)[b]);
-    if (prt_type_is_float(tensor->type)) {
-        const double x = prt_get_double(tensor, a), y = prt_get_double(tensor, b);
-
-        return isunordered(x, y) ? (isnan(x) != 0) - (isnan(y) != 0) : THREE_WAY(x, y);
-    }
-
-    const int64_t x = prt_get_integer(tensor, a), y = prt_get_integer(tensor, b);
-    return tensor->type == PRT_UINT64 ? THREE_WAY((uint64_t)x, (uint64_t)y) : THREE_WAY(x, y);
-}
-
 static int compare_slices(const void *items, size_t a, size_t b)
 {
     const prt_call *call = items;
@@ -65,7 +49,8 @@ static int compare_slices(const void *items, size_t a, size_t b)
     for (size_t lane = 0; order == 0 && lane < prt_lane_count(split); lane++) {
         const size_t start = prt_lane_start(split, lane);
 
-        order = compare_elements(call->inputs[0], start + a * split->inner, start + b * split->inner);
+        order =
+            prt_compare_elements(call->inputs[0], start + a * split->inner, call->inputs[0], start + b * split->inner);
     }
     return order;
 }

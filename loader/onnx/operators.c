@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "kernels/ops/custom.h"
 #include "kernels/ops/registry.h"
 #include "loader/onnx/loader.h"
 
@@ -90,6 +91,16 @@ static const prt_operator *find_built_in(const PrtOnnx__Node *message)
     return op ? op : prt_find_operator(PRT_DOMAIN_tensorflow, message->type);
 }
 
+static const prt_custom_definition *find_custom(const prt_loader *loader, const PrtOnnx__Node *message)
+{
+    const prt_custom_definition *custom = loader->options->custom_operators;
+
+    while (custom && (strcmp(custom->name, message->type) != 0 ||
+                      strcmp(prt_canonical_domain(custom->domain), prt_canonical_domain(message->domain)) != 0))
+        custom = custom->next;
+    return custom;
+}
+
 static prt_status choose_opset(const prt_scope *scope, prt_node *node)
 {
     const prt_operator *op = node->op;
@@ -112,6 +123,13 @@ prt_status prt_choose_operator(prt_scope *scope, const PrtOnnx__Node *message, p
 {
     if (!*message->type)
         return prt_fail(scope->loader->error, PRT_INVALID_MODEL, "it names no operator");
+
+    const prt_custom_definition *custom = find_custom(scope->loader, message);
+    if (custom) {
+        node->op = prt_describe_custom(custom, scope->loader->region);
+        node->opset = 1;
+        return node->op ? PRT_OK : prt_out_of_memory(scope->loader->error);
+    }
     node->op = find_built_in(message);
     if (!node->op)
         return note_unsupported(scope->loader, message, node);

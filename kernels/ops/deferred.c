@@ -1,0 +1,19 @@
+#include "kernels/ops/deferred.h"
+
+#include "runtime/services.h"
+
+prt_status prt_infer_deferred(prt_call *call)
+{
+    prt_defer_outputs(call);
+    return PRT_OK;
+}
+
+prt_status prt_keep_copy(prt_call *call, const prt_tensor *value, prt_tensor *copy)
+{
+    return prt_tensor_clone(value, call->services->run_memory, copy, call->error);
+}
+
+prt_status prt_keep_text(prt_call *call, prt_tensor *tensor)
+{
+    return tensor->type == PRT_STRING ? prt_tensor_own_text(tensor, call->services->run_memory, call->error) : PRT_OK;
+}

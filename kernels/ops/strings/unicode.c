@@ -1,0 +1,121 @@
+#include "kernels/ops/strings/unicode.h"
+
+#include "runtime/error.h"
+
+/* The letters that Unicode 14 maps to each other in both directions: `count` pairs, `step` code points apart. */
+static const struct case_run {
+    uint32_t upper, lower;
+    uint8_t count, step;
+} case_runs[] = {
+    {0x41, 0x61, 26, 1},       {0xC0, 0xE0, 23, 1},       {0xD8, 0xF8, 7, 1},        {0x100, 0x101, 24, 2},
+    {0x132, 0x133, 3, 2},      {0x139, 0x13A, 8, 2},      {0x14A, 0x14B, 23, 2},     {0x178, 0xFF, 1, 1},
+    {0x179, 0x17A, 3, 2},      {0x181, 0x253, 1, 1},      {0x182, 0x183, 2, 2},      {0x186, 0x254, 1, 1},
+    {0x187, 0x188, 1, 1},      {0x189, 0x256, 2, 1},      {0x18B, 0x18C, 1, 1},      {0x18E, 0x1DD, 1, 1},
+    {0x18F, 0x259, 1, 1},      {0x190, 0x25B, 1, 1},      {0x191, 0x192, 1, 1},      {0x193, 0x260, 1, 1},
+    {0x194, 0x263, 1, 1},      {0x196, 0x269, 1, 1},      {0x197, 0x268, 1, 1},      {0x198, 0x199, 1, 1},
+    {0x19C, 0x26F, 1, 1},      {0x19D, 0x272, 1, 1},      {0x19F, 0x275, 1, 1},      {0x1A0, 0x1A1, 3, 2},
+    {0x1A6, 0x280, 1, 1},      {0x1A7, 0x1A8, 1, 1},      {0x1A9, 0x283, 1, 1},      {0x1AC, 0x1AD, 1, 1},
+    {0x1AE, 0x288, 1, 1},      {0x1AF, 0x1B0, 1, 1},      {0x1B1, 0x28A, 2, 1},      {0x1B3, 0x1B4, 2, 2},
+    {0x1B7, 0x292, 1, 1},      {0x1B8, 0x1B9, 1, 1},      {0x1BC, 0x1BD, 1, 1},      {0x1C4, 0x1C6, 1, 1},
+    {0x1C7, 0x1C9, 1, 1},      {0x1CA, 0x1CC, 1, 1},      {0x1CD, 0x1CE, 8, 2},      {0x1DE, 0x1DF, 9, 2},
+    {0x1F1, 0x1F3, 1, 1},      {0x1F4, 0x1F5, 1, 1},      {0x1F6, 0x195, 1, 1},      {0x1F7, 0x1BF, 1, 1},
+    {0x1F8, 0x1F9, 20, 2},     {0x220, 0x19E, 1, 1},      {0x222, 0x223, 9, 2},      {0x23A, 0x2C65, 1, 1},
+    {0x23B, 0x23C, 1, 1},      {0x23D, 0x19A, 1, 1},      {0x23E, 0x2C66, 1, 1},     {0x241, 0x242, 1, 1},
+    {0x243, 0x180, 1, 1},      {0x244, 0x289, 1, 1},      {0x245, 0x28C, 1, 1},      {0x246, 0x247, 5, 2},
+    {0x370, 0x371, 2, 2},      {0x376, 0x377, 1, 1},      {0x37F, 0x3F3, 1, 1},      {0x386, 0x3AC, 1, 1},
+    {0x388, 0x3AD, 3, 1},      {0x38C, 0x3CC, 1, 1},      {0x38E, 0x3CD, 2, 1},      {0x391, 0x3B1, 17, 1},
+    {0x3A3, 0x3C3, 9, 1},      {0x3CF, 0x3D7, 1, 1},      {0x3D8, 0x3D9, 12, 2},     {0x3F7, 0x3F8, 1, 1},
+    {0x3F9, 0x3F2, 1, 1},      {0x3FA, 0x3FB, 1, 1},      {0x3FD, 0x37B, 3, 1},      {0x400, 0x450, 16, 1},
+    {0x410, 0x430, 32, 1},     {0x460, 0x461, 17, 2},     {0x48A, 0x48B, 27, 2},     {0x4C0, 0x4CF, 1, 1},
+    {0x4C1, 0x4C2, 7, 2},      {0x4D0, 0x4D1, 48, 2},     {0x531, 0x561, 38, 1},     {0x10A0, 0x2D00, 38, 1},
+    {0x10C7, 0x2D27, 1, 1},    {0x10CD, 0x2D2D, 1, 1},    {0x13A0, 0xAB70, 80, 1},   {0x13F0, 0x13F8, 6, 1},
+    {0x1C90, 0x10D0, 43, 1},   {0x1CBD, 0x10FD, 3, 1},    {0x1E00, 0x1E01, 75, 2},   {0x1EA0, 0x1EA1, 48, 2},
+    {0x1F08, 0x1F00, 8, 1},    {0x1F18, 0x1F10, 6, 1},    {0x1F28, 0x1F20, 8, 1},    {0x1F38, 0x1F30, 8, 1},
+    {0x1F48, 0x1F40, 6, 1},    {0x1F59, 0x1F51, 4, 2},    {0x1F68, 0x1F60, 8, 1},    {0x1FB8, 0x1FB0, 2, 1},
+    {0x1FBA, 0x1F70, 2, 1},    {0x1FC8, 0x1F72, 4, 1},    {0x1FD8, 0x1FD0, 2, 1},    {0x1FDA, 0x1F76, 2, 1},
+    {0x1FE8, 0x1FE0, 2, 1},    {0x1FEA, 0x1F7A, 2, 1},    {0x1FEC, 0x1FE5, 1, 1},    {0x1FF8, 0x1F78, 2, 1},
+    {0x1FFA, 0x1F7C, 2, 1},    {0x2132, 0x214E, 1, 1},    {0x2160, 0x2170, 16, 1},   {0x2183, 0x2184, 1, 1},
+    {0x24B6, 0x24D0, 26, 1},   {0x2C00, 0x2C30, 48, 1},   {0x2C60, 0x2C61, 1, 1},    {0x2C62, 0x26B, 1, 1},
+    {0x2C63, 0x1D7D, 1, 1},    {0x2C64, 0x27D, 1, 1},     {0x2C67, 0x2C68, 3, 2},    {0x2C6D, 0x251, 1, 1},
+    {0x2C6E, 0x271, 1, 1},     {0x2C6F, 0x250, 1, 1},     {0x2C70, 0x252, 1, 1},     {0x2C72, 0x2C73, 1, 1},
+    {0x2C75, 0x2C76, 1, 1},    {0x2C7E, 0x23F, 2, 1},     {0x2C80, 0x2C81, 50, 2},   {0x2CEB, 0x2CEC, 2, 2},
+    {0x2CF2, 0x2CF3, 1, 1},    {0xA640, 0xA641, 23, 2},   {0xA680, 0xA681, 14, 2},   {0xA722, 0xA723, 7, 2},
+    {0xA732, 0xA733, 31, 2},   {0xA779, 0xA77A, 2, 2},    {0xA77D, 0x1D79, 1, 1},    {0xA77E, 0xA77F, 5, 2},
+    {0xA78B, 0xA78C, 1, 1},    {0xA78D, 0x265, 1, 1},     {0xA790, 0xA791, 2, 2},    {0xA796, 0xA797, 10, 2},
+    {0xA7AA, 0x266, 1, 1},     {0xA7AB, 0x25C, 1, 1},     {0xA7AC, 0x261, 1, 1},     {0xA7AD, 0x26C, 1, 1},
+    {0xA7AE, 0x26A, 1, 1},     {0xA7B0, 0x29E, 1, 1},     {0xA7B1, 0x287, 1, 1},     {0xA7B2, 0x29D, 1, 1},
+    {0xA7B3, 0xAB53, 1, 1},    {0xA7B4, 0xA7B5, 8, 2},    {0xA7C4, 0xA794, 1, 1},    {0xA7C5, 0x282, 1, 1},
+    {0xA7C6, 0x1D8E, 1, 1},    {0xA7C7, 0xA7C8, 2, 2},    {0xA7D0, 0xA7D1, 1, 1},    {0xA7D6, 0xA7D7, 2, 2},
+    {0xA7F5, 0xA7F6, 1, 1},    {0xFF21, 0xFF41, 26, 1},   {0x10400, 0x10428, 40, 1}, {0x104B0, 0x104D8, 36, 1},
+    {0x10570, 0x10597, 11, 1}, {0x1057C, 0x105A3, 15, 1}, {0x1058C, 0x105B3, 7, 1},  {0x10594, 0x105BB, 2, 1},
+    {0x10C80, 0x10CC0, 51, 1}, {0x118A0, 0x118C0, 32, 1}, {0x16E40, 0x16E60, 32, 1}, {0x1E900, 0x1E922, 34, 1},
+};
+
+/* Final sigma, micro, long s and dotless i have capitals that lead back to other letters. */
+static const uint16_t one_way_capitals[][2] = {{0x3C2, 0x3A3}, {0xB5, 0x39C}, {0x17F, 'S'}, {0x131, 'I'}};
+
+static uint32_t change_case(uint32_t code, bool to_upper)
+{
+    /* ASCII letters are the first run. */
+    const size_t runs = code < 0x80 ? 1 : PRT_COUNT(case_runs);
+
+    for (const struct case_run *run = case_runs; run < case_runs + runs; run++) {
+        const uint32_t offset = code - (to_upper ? run->lower : run->upper);
+
+        if (offset < (uint32_t)run->count * run->step && offset % run->step == 0)
+            return (to_upper ? run->upper : run->lower) + offset;
+    }
+    return code;
+}
+
+uint32_t prt_to_lower(uint32_t code)
+{
+    enum { DOTTED_CAPITAL_I = 0x130 };
+
+    return code == DOTTED_CAPITAL_I ? 'i' : change_case(code, false);
+}
+
+uint32_t prt_to_upper(uint32_t code)
+{
+    for (size_t i = 0; i < PRT_COUNT(one_way_capitals); i++)
+        if (code == one_way_capitals[i][0])
+            return one_way_capitals[i][1];
+    return change_case(code, true);
+}
+
+static size_t encoded_length(uint32_t code)
+{
+    return code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+}
+
+uint32_t prt_read_utf8(prt_string string, size_t *position)
+{
+    const unsigned char *bytes = (const unsigned char *)string.text + (*position)++;
+    const size_t length = bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0x7FU >> length);
+
+    if (bytes[0] < 0x80)
+        return bytes[0];
+    if (bytes[0] < 0xC0 || bytes[0] >= 0xF8 || length - 1 > string.length - *position)
+        return PRT_NOT_UTF8;
+    for (size_t i = 1; i < length; i++) {
+        if (bytes[i] >> 6 != 2)
+            return PRT_NOT_UTF8;
+        code = code << 6 | (bytes[i] & 0x3FU);
+    }
+    if (code > PRT_LAST_CODE_POINT || encoded_length(code) != length)
+        return PRT_NOT_UTF8;
+    *position += length - 1;
+    return code;
+}
+
+size_t prt_write_utf8(uint32_t code, char *text)
+{
+    static const unsigned char leads[] = {0, 0, 0xC0, 0xE0, 0xF0};
+    const size_t length = encoded_length(code);
+
+    for (size_t i = length - 1; i > 0; i--, code >>= 6)
+        text[i] = (char)(0x80 | (code & 0x3F));
+    text[0] = (char)(leads[length] | code);
+    return length;
+}
