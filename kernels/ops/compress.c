@@ -51,8 +51,18 @@ static prt_status run_non_zero(prt_call *call)
     return PRT_OK;
 }
 
+static prt_status describe_most_found(prt_call *call, size_t most)
+{
+    const prt_tensor *input = call->inputs[0];
+
+    return prt_set_output(
+        call, 0, PRT_INT64,
+        &(prt_shape){2, {(int64_t)input->shape.rank, (int64_t)PRT_MIN(prt_tensor_count(input), most)}});
+}
+
 PRT_OPERATOR(onnx, NonZero, .since = 9, .family = PRT_FAMILY_NON_ZERO, .flags = PRT_EXACT | PRT_DISCONTINUOUS,
-             .min_inputs = 1, .max_inputs = 1, .infer = prt_infer_deferred, .run = run_non_zero);
+             .min_inputs = 1, .max_inputs = 1, .infer = prt_infer_deferred, .run = run_non_zero,
+             .describe_largest = describe_most_found);
 
 typedef struct compress_params {
     bool has_axis;
@@ -108,6 +118,16 @@ static prt_status run_compress(prt_call *call)
     return PRT_OK;
 }
 
+static prt_status describe_most_kept(prt_call *call, size_t most)
+{
+    const prt_compress_geometry *geometry = call->geometry;
+    prt_shape shape = geometry->shape;
+
+    shape.dims[geometry->axis] = (int64_t)PRT_MIN(geometry->tested, most);
+    return prt_set_output(call, 0, call->inputs[0]->type, &shape);
+}
+
 PRT_OPERATOR(onnx, Compress, .since = 9, .family = PRT_FAMILY_COMPRESS, .flags = PRT_EXACT, .min_inputs = 2,
              .max_inputs = 2, .params_size = sizeof(compress_params), .geometry_size = sizeof(prt_compress_geometry),
-             .parse = parse_compress, .infer = infer_compress, .run = run_compress);
+             .parse = parse_compress, .infer = infer_compress, .run = run_compress,
+             .describe_largest = describe_most_kept);

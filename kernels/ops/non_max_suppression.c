@@ -217,8 +217,21 @@ static prt_status run_suppression(prt_call *call)
     return PRT_OK;
 }
 
+static int64_t most_selections(const prt_call *call, size_t most)
+{
+    const prt_suppression_geometry *geometry = call->geometry;
+
+    return (int64_t)PRT_MIN(geometry->batches * geometry->classes * geometry->limit, most);
+}
+
+static prt_status describe_most_rows(prt_call *call, size_t most)
+{
+    return prt_set_output(call, 0, PRT_INT64, &(prt_shape){2, {most_selections(call, most), 3}});
+}
+
 PRT_OPERATOR(onnx, NonMaxSuppression, .since = 10, SUPPRESSING, .min_inputs = 2, .max_inputs = 5,
-             .parse = parse_suppression, .infer = infer_suppression, .run = run_suppression);
+             .parse = parse_suppression, .infer = infer_suppression, .run = run_suppression,
+             .describe_largest = describe_most_rows);
 
 /* ---- NonMaxSuppressionV5 ---- */
 
@@ -284,5 +297,11 @@ static prt_status run_suppression_v5(prt_call *call)
     return PRT_OK;
 }
 
+static prt_status describe_longest_lists(prt_call *call, size_t most)
+{
+    return describe_lists(call, prt_set_output, most_selections(call, most));
+}
+
 PRT_OPERATOR(tensorflow, NonMaxSuppressionV5, .since = 1, SUPPRESSING, .min_inputs = 6, .max_inputs = 6,
-             .max_outputs = 3, .parse = parse_suppression_v5, .infer = infer_suppression_v5, .run = run_suppression_v5);
+             .max_outputs = 3, .parse = parse_suppression_v5, .infer = infer_suppression_v5, .run = run_suppression_v5,
+             .describe_largest = describe_longest_lists);
