@@ -51,7 +51,7 @@ $(SHARED_LIBRARY): $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -shared -o $@ $^ $(LIBRARY_LIBS)
 
-include $(wildcard bench/module.mk bench/python.mk examples/module.mk tests/module.mk) .ci/lint.mk
+include bench/module.mk $(filter-out bench/module.mk,$(sort $(wildcard bench/*.mk examples/*.mk tests/*.mk tests/*/*.mk .ci/*.mk)))
 
 .PHONY: clean help
 clean: ## remove everything built, the model zoo included
