@@ -45,6 +45,7 @@ typedef struct prt_node_state {
     void *state;
     size_t state_capacity;
     prt_region run_memory;
+    uint32_t draws;
     prt_frame **bodies;       /* each made when first run */
     prt_page *device_outputs; /* for deferred ones */
 } prt_node_state;

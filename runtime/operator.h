@@ -149,6 +149,9 @@ PRT_MUST_USE prt_status prt_make_output(prt_call *call, size_t index, prt_type t
 /* Makes a deferred output a deep copy of a host value of any kind. */
 PRT_MUST_USE prt_status prt_clone_to_output(prt_call *call, size_t index, const prt_tensor *value);
 
+/* For a random operator: how often this node has called this before in its context. Always 0 outside one. */
+uint32_t prt_count_draw(prt_call *call);
+
 /* Runs one of the node's bodies. `inputs`, one for each of the body's own, are host values, and may be outputs of its
  * previous run. `*outputs` are on the host and plain, until that body runs again. */
 PRT_MUST_USE prt_status prt_run_body(prt_call *call, size_t body, const prt_tensor *const *inputs,

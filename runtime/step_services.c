@@ -58,6 +58,13 @@ prt_status prt_make_output(prt_call *call, size_t index, prt_type type, const pr
     return output->data ? PRT_OK : prt_out_of_memory(call->error);
 }
 
+uint32_t prt_count_draw(prt_call *call)
+{
+    prt_bound_step *bound = bound_step_of(call);
+
+    return bound ? bound->owner->draws++ : 0;
+}
+
 static prt_status find_body(prt_call *call, size_t body, prt_frame **child)
 {
     prt_frame *frame = call->services->frame;

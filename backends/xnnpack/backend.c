@@ -1,35 +1,23 @@
-/* The xnnpack backend: XNNPACK's operators on the context's threads. Its shared state is the plan's options. */
+/* The xnnpack backend: XNNPACK's operators on the context's threads. */
 #include "backends/backends.h"
+#include "backends/xnnpack/operation.h"
 #include "xnnpack_generation.h"
 
-#if PRT_XNNPACK_GENERATION > 0
-#include "backends/xnnpack/operation.h"
-
+/* Nothing undoes this, since the application and other plans may be using XNNPACK too. */
 static prt_status open_xnnpack(const prt_options *options, void **shared, prt_error *error)
 {
-    *shared = (void *)options;
-    return prt_xnn_initialize(error);
-}
-#else
-static prt_status open_xnnpack(const prt_options *options, void **shared, prt_error *error)
-{
+    (void)options;
     *shared = NULL;
-    if (options->backend == PRT_BACKEND_XNNPACK)
-        return prt_fail(error, PRT_UNSUPPORTED, "this build has no XNNPACK: it was made with XNNPACK=0");
-    return PRT_OK;
-}
+#if PRT_XNNPACK_GENERATION > 0
+    return prt_xnn_initialize(error);
+#else
+    return prt_fail(error, PRT_UNSUPPORTED, "this build has no XNNPACK: it was made with XNNPACK=0");
 #endif
-
-/* XNNPACK stays initialised, since the application and other plans may be using it. */
-static void close_xnnpack(void *shared)
-{
-    (void)shared;
 }
 
 const prt_backend prt_backend_xnnpack = {
     .name = "xnnpack",
     .open = open_xnnpack,
-    .close = close_xnnpack,
 #if PRT_XNNPACK_GENERATION > 0
     .claims =
         {

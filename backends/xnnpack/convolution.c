@@ -53,10 +53,9 @@ static bool can_deconvolve(const prt_window_axis *axis)
     return axis->pad_begin >= 0 && -axis->pad_end < axis->stride && axis->output >= axis->stride;
 }
 
-const char *prt_xnn_describe_convolution(const prt_step *step, prt_xnn_description *description)
+const char *prt_xnn_describe_convolution(const prt_call *call, prt_xnn_description *description)
 {
-    const prt_conv_geometry *geometry = step->call.geometry;
-    const prt_options *options = step->shared;
+    const prt_conv_geometry *geometry = call->geometry;
     const prt_window_2d *window = &description->window;
 
     description->batch = geometry->batch;
@@ -70,19 +69,18 @@ const char *prt_xnn_describe_convolution(const prt_step *step, prt_xnn_descripti
     if (description->kind == PRT_XNN_DECONVOLUTION &&
         !(can_deconvolve(&window->height) && can_deconvolve(&window->width)))
         return "XNNPACK cannot give a transposed convolution this output size";
-    if (options->backend != PRT_BACKEND_XNNPACK && geometry->groups > 1 &&
-        geometry->groups == geometry->input_channels && prt_window_taps(&geometry->window) > MOST_DEPTHWISE_TAPS)
+    if (geometry->groups > 1 && geometry->groups == geometry->input_channels &&
+        prt_window_taps(&geometry->window) > MOST_DEPTHWISE_TAPS)
         return "XNNPACK is slow for depthwise kernels above 5x5";
     return prt_xnn_check_window(window);
 }
 
-static const char *describe_conv(const prt_step *step, prt_xnn_description *description)
+static const char *describe_conv(const prt_call *call, prt_xnn_description *description)
 {
-    const bool is_transposed = step->call.node->op->family == PRT_FAMILY_CONV_TRANSPOSE;
-    const char *reason =
-        prt_xnn_begin(&step->call, is_transposed ? PRT_XNN_DECONVOLUTION : PRT_XNN_CONVOLUTION, description);
+    const bool is_transposed = call->node->op->family == PRT_FAMILY_CONV_TRANSPOSE;
+    const char *reason = prt_xnn_begin(call, is_transposed ? PRT_XNN_DECONVOLUTION : PRT_XNN_CONVOLUTION, description);
 
-    return reason ? reason : prt_xnn_describe_convolution(step, description);
+    return reason ? reason : prt_xnn_describe_convolution(call, description);
 }
 
 void prt_xnn_order_filters(const prt_xnn_description *description, const prt_tensor *weights, void *ordered)
@@ -113,7 +111,7 @@ static prt_status bind_conv(prt_step *step)
 {
     prt_xnn_description description;
 
-    describe_conv(step, &description);
+    describe_conv(&step->call, &description);
     return bind_with_weights(step, &description, gather_filters);
 }
 
@@ -122,7 +120,7 @@ const char *prt_xnn_claim_conv(const prt_step *step, prt_claim *claim)
     static const prt_kernel convolution = PRT_XNN_KERNEL("convolution_f32", bind_conv, prt_xnn_run_keeping_nan);
     static const prt_kernel deconvolution = PRT_XNN_KERNEL("deconvolution_f32", bind_conv, prt_xnn_run_keeping_nan);
     prt_xnn_description description;
-    const char *reason = describe_conv(step, &description);
+    const char *reason = describe_conv(&step->call, &description);
 
     claim->kernel = description.kind == PRT_XNN_CONVOLUTION ? &convolution : &deconvolution;
     claim->inputs[0].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;

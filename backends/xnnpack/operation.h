@@ -27,7 +27,7 @@ prt_claim_function prt_xnn_claim_integer_product, prt_xnn_claim_integer_binary;
 const char *prt_xnn_begin(const prt_call *call, prt_xnn_kind kind, prt_xnn_description *description);
 
 /* Adds the batch, channels and window of a convolution's geometry. */
-const char *prt_xnn_describe_convolution(const prt_step *step, prt_xnn_description *description);
+const char *prt_xnn_describe_convolution(const prt_call *call, prt_xnn_description *description);
 
 /* Refuses a window whose sizes overflow XNNPACK's arithmetic, or whose table of addresses would be huge. */
 const char *prt_xnn_check_window(const prt_window_2d *window);

@@ -78,9 +78,8 @@ static prt_quantization as_unscaled(prt_quantization given, prt_type from, prt_t
     return (prt_quantization){1, given.zero_point + shift, given.low + shift, given.high + shift};
 }
 
-static const char *describe_product(const prt_step *step, prt_xnn_description *description)
+static const char *describe_product(const prt_call *call, prt_xnn_description *description)
 {
-    const prt_call *call = &step->call;
     const prt_tensor *input = call->inputs[0], *output = call->outputs[0];
     const char *reason = prt_product_refusal(call);
 
@@ -91,7 +90,7 @@ static const char *describe_product(const prt_step *step, prt_xnn_description *d
         return "XNNPACK needs constant weights and a quantized result";
     if (prt_tensor_count(input) == 0 || prt_tensor_count(output) == 0)
         return "a tensor is empty";
-    reason = is_convolution(call) ? prt_xnn_describe_convolution(step, description) : describe_rows(call, description);
+    reason = is_convolution(call) ? prt_xnn_describe_convolution(call, description) : describe_rows(call, description);
     if (!reason)
         reason = choose_type(call, description);
     if (reason)
@@ -156,7 +155,7 @@ static prt_status bind_product(prt_step *step)
 {
     prt_xnn_description description;
 
-    describe_product(step, &description);
+    describe_product(&step->call, &description);
     PRT_TRY(prt_xnn_can_reuse(step, &description) ? prt_xnn_bind(step, &description, NULL)
                                                   : bind_new_product(step, &description));
     step->workspace_bytes += flipped_bytes(step);
@@ -188,7 +187,7 @@ const char *prt_xnn_claim_integer_product(const prt_step *step, prt_claim *claim
     static const prt_kernel signed_kernel = PRT_XNN_KERNEL("convolution_qc8", bind_product, run_product);
     static const prt_kernel unsigned_kernel = PRT_XNN_KERNEL("convolution_qu8", bind_product, run_product);
     prt_xnn_description description;
-    const char *reason = describe_product(step, &description);
+    const char *reason = describe_product(&step->call, &description);
 
     claim->kernel = description.type == PRT_INT8 ? &signed_kernel : &unsigned_kernel;
     for (size_t i = 1; i < step->call.input_count; i++)

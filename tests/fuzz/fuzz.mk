@@ -1,0 +1,40 @@
+# Fuzzing, and damaged models through rtbench. The Criterion tests beside this file replay the findings.
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 900
+FUZZ_TARGETS ?= structure model readers
+FUZZ_CASES ?= tests/cases $(wildcard $(BUILD)/onnx-suite /usr/share/libonnx-testdata)
+DAMAGED_MODELS ?= 10000
+
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZ_HELPERS := $(call objects_of,$(filter-out %_test.c,$(wildcard tests/fuzz/*.c)))
+FUZZ_PROGRAMS := $(patsubst tests/fuzz/programs/%.c,$(BUILD)/bin/%,$(wildcard tests/fuzz/programs/*.c))
+
+$(FUZZ_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/tests/fuzz/programs/%.o $(FUZZ_HELPERS) $(BENCH_LIBRARY) $(STATIC_LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $(if $(filter fuzz_%,$*),-fsanitize=fuzzer) -o $@ $^ $(BENCH_LIBS) $(LIBRARY_LIBS)
+
+# Coverage of the harness would only mislead the fuzzer.
+ifneq ($(findstring fuzzer,$(SANITIZE)),)
+$(BUILD)/obj/tests/fuzz/%.o: EXTRA_CFLAGS += -fno-sanitize=fuzzer-no-link -O1
+endif
+
+.PHONY: fuzz fuzz-programs fuzz-damaged
+fuzz-programs: $(BUILD)/bin/make_seeds
+	@command -v $(lastword $(FUZZ_CC)) > /dev/null || \
+	    { echo "Fuzzing needs clang and libFuzzer: install clang and libclang-rt-dev." >&2; exit 1; }
+	$(MAKE) BUILD=$(FUZZ_BUILD) CC="$(FUZZ_CC)" CFLAGS="-O1 -gline-tables-only" \
+	    SANITIZE=fuzzer-no-link,address,undefined $(addprefix $(FUZZ_BUILD)/bin/fuzz_,$(FUZZ_TARGETS))
+	$(BUILD)/bin/make_seeds $(FUZZ_BUILD)/corpus/models $(FUZZ_BUILD)/corpus/readers $(FUZZ_CASES)
+
+fuzz: fuzz-programs ## run each fuzzer for FUZZ_SECONDS; a finding is left in build/fuzz/findings
+	@mkdir -p $(FUZZ_BUILD)/findings
+	for target in $(FUZZ_TARGETS); do \
+	    corpus=$$([ $$target = readers ] && echo readers || echo models); \
+	    $(FUZZ_BUILD)/bin/fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -max_len=32768 -timeout=30 -verbosity=0 \
+	        -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/findings/$$target- $(FUZZ_BUILD)/corpus/$$corpus \
+	        || exit 1; \
+	done
+
+fuzz-damaged: $(BUILD)/bin/damage_models $(BUILD)/bin/rtbench ## run truncated and bit-flipped models through rtbench
+	$< $(BUILD)/bin/rtbench $(DAMAGED_MODELS) $(FUZZ_BUILD)/damaged $(FUZZ_CASES)

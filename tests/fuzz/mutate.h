@@ -1,0 +1,13 @@
+/* Changes to a model that keep it well-formed protobuf, so that they reach the shape rules and kernels. */
+#ifndef TESTS_FUZZ_MUTATE_H
+#define TESTS_FUZZ_MUTATE_H
+
+#include "bench/common/files.h"
+
+/* Makes a few changes to attributes, shapes, types, constants or wiring. Has no bytes if `model` does not decode. */
+file_contents mutate_structure(file_contents model, uint64_t seed, prt_region *region);
+
+/* Cuts the file short or flips a few of its bits, whatever it holds. */
+file_contents damage_bytes(file_contents file, uint64_t seed, prt_region *region);
+
+#endif
