@@ -34,6 +34,13 @@ const prt_backend prt_backend_opencl = {
             [PRT_FAMILY_POOL] = prt_cl_claim_pool,
             [PRT_FAMILY_MATMUL] = prt_cl_claim_matmul,
             [PRT_FAMILY_ATTENTION] = prt_cl_claim_attention,
+            [PRT_FAMILY_TOP_K] = prt_cl_claim_top_k,
+            [PRT_FAMILY_NON_MAX_SUPPRESSION] = prt_cl_claim_non_max_suppression,
+            [PRT_FAMILY_NON_ZERO] = prt_cl_claim_non_zero,
+            [PRT_FAMILY_COMPRESS] = prt_cl_claim_compress,
+            [PRT_FAMILY_GRID_SAMPLE] = prt_cl_claim_grid_sample,
+            [PRT_FAMILY_ROI_ALIGN] = prt_cl_claim_roi_align,
+            [PRT_FAMILY_RECURRENT] = prt_cl_claim_recurrent,
         },
     .memory = &prt_cl_memory,
 };

@@ -74,6 +74,8 @@ void prt_cl_moved_tensors(prt_cl_builder *builder)
 {
     const prt_step *step = builder->step;
 
-    prt_cl_tensor(builder, "output", prt_cl_raw(step, prt_cl_output(step, 0)));
-    prt_cl_tensor(builder, "input", prt_cl_raw(step, prt_cl_input(step, 0)));
+    const prt_cl_slot input = prt_cl_raw(step, prt_cl_input(step, 0));
+
+    prt_cl_tensor(builder, "output", (prt_cl_slot){.place = PRT_CL_OUTPUT, .stored = input.stored});
+    prt_cl_tensor(builder, "input", input);
 }

@@ -192,6 +192,7 @@ prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t it
     prt_cl_define(builder, "TEAM", grain == PRT_CL_EACH_GROUP ? (int64_t)job->group : 1);
     prt_cl_define(builder, "RUN", device->style.run);
     prt_cl_define(builder, "ON_CPU", device->style.variant == PRT_VARIANT_CPU);
+    prt_cl_define(builder, "DIVIDES_EXACTLY", device->limits.divides_exactly);
     prt_cl_define(builder, "HAS_INT64", device->limits.has_int64);
     if (items > PRT_CL_MAX_ELEMENTS || (grain == PRT_CL_EACH_GROUP && items > UINT32_MAX / job->group))
         refuse(builder, "so many elements");

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/opencl/arguments.h"
+#include "kernels/ops/gather.h"
 
 typedef struct prt_cl_kernel_object {
     cl_program program;
@@ -127,22 +128,18 @@ static void describe_fault(prt_cl_fault_kind kind, const prt_cl_fault_record *re
     memcpy(&number, &record->value_low, sizeof number);
     switch (kind) {
     case PRT_CL_BAD_INDEX:
-        prt_error_set(error, PRT_INVALID_INPUT, "index %" PRId64 " is out of range for an axis of length %" PRIu32,
-                      value, record->limit);
-        break;
-    case PRT_CL_BAD_BATCH_INDEX:
-        prt_error_set(error, PRT_INVALID_INPUT, "batch index %" PRId64 " is out of range for a batch of %" PRIu32,
-                      value, record->limit);
+    case PRT_CL_BAD_STRICT_INDEX:
+        prt_fail_index(error, value, record->limit, kind == PRT_CL_BAD_INDEX ? PRT_INDEX_WRAPS : PRT_INDEX_STRICT);
         break;
     case PRT_CL_BAD_SEQUENCE_LENGTH:
-        prt_error_set(error, PRT_INVALID_INPUT, "sequence_lens has %" PRId64 ", but the input has %" PRIu32 " steps",
+        prt_error_set(error, PRT_INVALID_INPUT, "sequence_lens has the entry %" PRId64 ", but X has %" PRIu32 " steps",
                       value, record->limit);
         break;
     case PRT_CL_BAD_SCALE:
         prt_error_set(error, PRT_INVALID_INPUT, "a scale is %g, but must be positive and finite", number);
         break;
-    case PRT_CL_BAD_THRESHOLD:
-        prt_error_set(error, PRT_INVALID_INPUT, "iou_threshold is %g, but must be between 0 and 1", number);
+    case PRT_CL_BAD_REGION:
+        prt_error_set(error, PRT_INVALID_INPUT, "region %" PRId64 " is too large to sample", value);
         break;
     }
 }

@@ -7,10 +7,10 @@
 /* What a kernel found wrong with its data. */
 typedef enum prt_cl_fault_kind {
     PRT_CL_BAD_INDEX,
-    PRT_CL_BAD_BATCH_INDEX,
+    PRT_CL_BAD_STRICT_INDEX,
     PRT_CL_BAD_SEQUENCE_LENGTH,
     PRT_CL_BAD_SCALE,
-    PRT_CL_BAD_THRESHOLD
+    PRT_CL_BAD_REGION
 } prt_cl_fault_kind;
 
 enum { PRT_CL_DEFINITIONS_CAPACITY = 4096 };

@@ -179,4 +179,58 @@ typedef struct prt_cl_local_response_arguments {
     float scale, beta, bias;
 } prt_cl_local_response_arguments;
 
+/* ---- Choosing elements ---- */
+
+typedef struct prt_cl_top_k_arguments {
+    prt_cl_lanes lanes;
+    unsigned k, largest, has_positions;
+} prt_cl_top_k_arguments;
+
+typedef struct prt_cl_suppress_arguments {
+    int classes, boxes, limit;
+    float iou_threshold, score_threshold, sigma;
+    unsigned has_score_threshold, centred;
+} prt_cl_suppress_arguments;
+
+typedef struct prt_cl_selections_arguments {
+    unsigned classes, limit, length, has_scores, has_total;
+} prt_cl_selections_arguments;
+
+enum { PRT_CL_FIND_CHUNK = 4096 };
+
+typedef struct prt_cl_find_arguments {
+    unsigned count, places, found;
+    unsigned rank, lengths[PRT_CL_MAX_AXES];
+} prt_cl_find_arguments;
+
+/* ---- Sampling ---- */
+
+enum { PRT_CL_SAMPLED_CHANNELS = 16 };
+
+typedef struct prt_cl_grid_sample_arguments {
+    unsigned channels, points, reflects, clamps, aligns_corners;
+    int image_stride, channel_stride, lengths[PRT_CL_MAX_WINDOW_AXES], strides[PRT_CL_MAX_WINDOW_AXES];
+} prt_cl_grid_sample_arguments;
+
+typedef struct prt_cl_roi_align_arguments {
+    int lengths[4], strides[4]; /* the image's, outermost first */
+    unsigned output_height, output_width, sampling_ratio, most_samples, takes_max, half_pixel;
+    float scale;
+} prt_cl_roi_align_arguments;
+
+/* ---- Recurrent cells ---- */
+
+typedef struct prt_cl_activation {
+    unsigned function; /* a prt_gate_function */
+    float alpha, beta;
+} prt_cl_activation;
+
+typedef struct prt_cl_recurrent_arguments {
+    int steps, batch, directions, hidden;
+    unsigned reverses, batch_first, couples_gates;
+    unsigned has_bias, has_lengths, has_hidden, has_cell, has_peepholes, keeps_hidden, keeps_cell;
+    float clip;
+    prt_cl_activation activations[2][3];
+} prt_cl_recurrent_arguments;
+
 #endif

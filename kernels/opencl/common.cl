@@ -109,6 +109,19 @@ typedef int wide;
 #define WRAPPED_SUM(a, b) ((BITS)(a) + (BITS)(b))
 #define WRAPPED_PRODUCT(a, b) ((BITS)(a) * (BITS)(b))
 
+/* The correctly rounded quotient, where the device's own may be a few units out. */
+INLINE float quotient(float dividend, float divisor)
+{
+    const float rough = dividend / divisor;
+#if DIVIDES_EXACTLY
+    return rough;
+#else
+    const float mended = fma(fma(-rough, divisor, dividend), 1 / divisor, rough);
+
+    return isfinite(mended) ? mended : rough;
+#endif
+}
+
 /* ---- Finding a work-item's share ---- */
 
 /* Takes the next coordinate off a flat position. */

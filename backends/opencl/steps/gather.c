@@ -23,7 +23,7 @@ static prt_status add_slices(prt_step *step, const prt_gather_nd_geometry *geome
     prt_cl_describe_tuples(&builder, geometry, &arguments.tuples);
     prt_cl_moved_tensors(&builder);
     prt_cl_tensor(&builder, "indices", indices);
-    prt_cl_fault(&builder, PRT_CL_BAD_INDEX);
+    prt_cl_fault(&builder, geometry->policy == PRT_INDEX_WRAPS ? PRT_CL_BAD_INDEX : PRT_CL_BAD_STRICT_INDEX);
 
     const size_t blocks = prt_cl_cut(step, builder.width, geometry->inner, geometry->count, &arguments.blocks);
 
