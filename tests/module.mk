@@ -11,5 +11,3 @@ $(TEST_PROGRAM): $(call objects_of,$(TEST_SOURCES)) $(BENCH_LIBRARY) $(STATIC_LI
 # Tests gain nothing from optimisation, and Criterion's macros are slow to optimise.
 $(BUILD)/obj/tests/%.o: EXTRA_CFLAGS += -O0 -DBUILD_DIRECTORY='"$(BUILD)"'
 tidy/tests/%: EXTRA_CFLAGS += -DBUILD_DIRECTORY='"$(BUILD)"'
-
-include tests/fuzz/fuzz.mk

@@ -78,12 +78,14 @@ static uint8_t encode_small_float(const prt_call *call, prt_type type, double va
 static void convert_numbers(const prt_call *call, const prt_tensor *input, prt_tensor *output)
 {
     const size_t count = prt_tensor_count(input);
-    const bool to_float = prt_type_is_float(output->type);
+    const bool through_double = prt_type_is_float(input->type)
+                                    ? !prt_type_in(output->type, PRT_SMALL_INTEGER_TYPES)
+                                    : input->type == PRT_UINT64 && prt_type_is_float(output->type);
 
     if (prt_type_in(output->type, PRT_SMALL_FLOAT_TYPES)) {
         for (size_t i = 0; i < count; i++)
             ((uint8_t *)output->data)[i] = encode_small_float(call, output->type, prt_get_double(input, i));
-    } else if (prt_type_is_float(input->type) || (input->type == PRT_UINT64 && to_float)) {
+    } else if (through_double) {
         for (size_t i = 0; i < count; i++)
             prt_set_double(output, i, prt_get_double(input, i));
     } else {

@@ -1,5 +1,6 @@
 /* PRT_FAMILY_CAST: Cast and CastLike convert input 0 to the type of output 0, as runtime/element.h describes: a float
- * becomes an integer by truncating and clamping, with 0 for NaN, and an integer wraps. Anything but zero is true. */
+ * becomes an integer by truncating and clamping, with 0 for NaN, and an integer wraps. Anything but zero is true.
+ * The 4-bit and 2-bit integers take the low bits of the int64 that a float gives. */
 #ifndef PRT_KERNELS_OPS_CAST_H
 #define PRT_KERNELS_OPS_CAST_H
 
