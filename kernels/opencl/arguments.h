@@ -42,7 +42,7 @@ typedef struct prt_cl_lanes {
 } prt_cl_lanes;
 
 typedef struct prt_cl_window_axis {
-    int input, output, kernel, stride, dilation, pad_begin, pad_end;
+    int input, output, taps, stride, dilation, pad_begin, pad_end;
 } prt_cl_window_axis;
 
 /* ---- Moving elements ---- */

@@ -71,19 +71,19 @@ typedef int wide;
 #define LOAD_VECTOR(name, index) GET(name##_HALF, WIDTH, name##_base + name##_offset + (index))
 #define STORE(name, index, value) PUT(name##_HALF, 1, name##_base + name##_offset + (index), value)
 
-/* Each stores half of the vector if `lanes` has that bit, and goes on with the half that remains. */
+/* Each stores half of the vector if `lanes_left` has that bit, and goes on with the half that remains. */
 #define PUT_HALF_OF(is_half, type, size, whole) \
     PASTE(type, size) part##size = whole.lo;    \
-    if (lanes & size) {                         \
-        PUT(is_half, size, place, part##size);  \
-        place += size;                          \
+    if (lanes_left & size) {                         \
+        PUT(is_half, size, store_place, part##size);  \
+        store_place += size;                          \
         part##size = whole.hi;                  \
     }
 #define PUT_PART_1(is_half, type, whole)
 #define PUT_PART_4(is_half, type, whole) \
     PUT_HALF_OF(is_half, type, 2, whole) \
-    if (lanes & 1)                       \
-        PUT(is_half, 1, place, part2.x);
+    if (lanes_left & 1)                       \
+        PUT(is_half, 1, store_place, part2.x);
 #define PUT_PART_8(is_half, type, whole) PUT_HALF_OF(is_half, type, 4, whole) PUT_PART_4(is_half, type, part4)
 #define PUT_PART_16(is_half, type, whole) PUT_HALF_OF(is_half, type, 8, whole) PUT_PART_8(is_half, type, part8)
 #define PUT_PART(is_half, type, whole) PASTE(PUT_PART_, WIDTH)(is_half, type, whole)
@@ -91,13 +91,13 @@ typedef int wide;
 /* Stores the first `count` lanes, or all of them if `count` is larger. */
 #define STORE_LANES(name, index, value, count)                             \
     do {                                                                   \
-        global name##_TYPE *place = name##_base + name##_offset + (index); \
-        const VECTOR(VALUE_OF(name)) stored = (value);                     \
-        const int lanes = (count);                                         \
-        if (WIDTH == 1 || lanes >= WIDTH) {                                \
-            PUT(name##_HALF, WIDTH, place, stored);                        \
+        global name##_TYPE *store_place = name##_base + name##_offset + (index); \
+        const VECTOR(VALUE_OF(name)) store_value = (value);                     \
+        const int lanes_left = (count);                                         \
+        if (WIDTH == 1 || lanes_left >= WIDTH) {                                \
+            PUT(name##_HALF, WIDTH, store_place, store_value);                        \
         } else {                                                           \
-            PUT_PART(name##_HALF, VALUE_OF(name), stored)                  \
+            PUT_PART(name##_HALF, VALUE_OF(name), store_value)                  \
         }                                                                  \
     } while (0)
 

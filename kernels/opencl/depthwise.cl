@@ -30,13 +30,13 @@ KERNEL depthwise(uint items, prt_cl_depthwise_arguments arguments, OUTPUT(output
 
             EACH_PIXEL(i)
                 sums[i] = 0;
-            for (int down = 0; down < y.kernel; down++) {
+            for (int down = 0; down < y.taps; down++) {
                 if ((uint)(top + down * y.dilation) >= y.input)
                     continue;
 
                 const int line =
                     area.outer * arguments.image_stride + (top + down * y.dilation) * arguments.line_stride + channel;
-                const int first_weight = down * x.kernel * channels + channel;
+                const int first_weight = down * x.taps * channels + channel;
 #if TAPS != 0
                 vec taps[TAPS];
 
@@ -53,7 +53,7 @@ KERNEL depthwise(uint items, prt_cl_depthwise_arguments arguments, OUTPUT(output
                     }
                 }
 #else
-                for (int tap = 0; tap < x.kernel; tap++) {
+                for (int tap = 0; tap < x.taps; tap++) {
                     const vec weight = LOAD_VECTOR(weights, first_weight + tap * channels);
 
                     EACH_PIXEL(i)

@@ -19,7 +19,7 @@ KERNEL overlap(uint items, prt_cl_overlap_arguments arguments, OUTPUT(output),
                INPUT(products) EACH_OPERAND(DECLARE_OPERAND))
 {
     const prt_cl_window_axis x = arguments.axes[0], y = arguments.axes[1], z = arguments.axes[2];
-    const int channels = arguments.channels, taps = x.kernel * y.kernel * z.kernel;
+    const int channels = arguments.channels, taps = x.taps * y.taps * z.taps;
 
     FOR_EACH_ITEM(item) {
         uint rest = item;
@@ -27,14 +27,14 @@ KERNEL overlap(uint items, prt_cl_overlap_arguments arguments, OUTPUT(output),
         const int out_x = take(&rest, x.output), out_y = take(&rest, y.output), out_z = take(&rest, z.output);
         vec sum = 0;
 
-        for (int k = 0; k < z.kernel; k++) {
+        for (int k = 0; k < z.taps; k++) {
             const int in_z = origin(z, out_z, k);
 
-            for (int j = 0; j < y.kernel && in_z >= 0; j++) {
+            for (int j = 0; j < y.taps && in_z >= 0; j++) {
                 const int in_y = origin(y, out_y, j);
 
-                for (int i = 0; i < x.kernel && in_y >= 0; i++) {
-                    const int in_x = origin(x, out_x, i), tap = (k * y.kernel + j) * x.kernel + i;
+                for (int i = 0; i < x.taps && in_y >= 0; i++) {
+                    const int in_x = origin(x, out_x, i), tap = (k * y.taps + j) * x.taps + i;
                     const int source = ((rest * z.input + in_z) * y.input + in_y) * x.input + in_x;
 
                     if (in_x >= 0)

@@ -11,7 +11,7 @@ INLINE int taps_before(const prt_cl_window_axis axis, int start, int limit)
 {
     const int distance = max(limit - start, 0);
 
-    return min(axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation, axis.kernel);
+    return min(axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation, axis.taps);
 }
 
 INLINE reach reach_of(const prt_cl_window_axis axis, int position, bool counts_padding)

@@ -17,7 +17,7 @@ static prt_status describe_depthwise(prt_step *step)
 
     prt_cl_describe_window(&geometry->window, axes);
 
-    const bool unrolls = axes[0].kernel <= MOST_UNROLLED_TAPS && axes[0].stride <= 2 && axes[0].dilation <= 2;
+    const bool unrolls = axes[0].taps <= MOST_UNROLLED_TAPS && axes[0].stride <= 2 && axes[0].dilation <= 2;
     prt_cl_depthwise_arguments arguments = {.x = axes[0],
                                             .y = axes[1],
                                             .image_stride = (int)input->strides[0],
@@ -27,7 +27,7 @@ static prt_status describe_depthwise(prt_step *step)
     prt_cl_describe_conv_chain(step, &chain);
     prt_cl_begin(&builder, step, &prt_cl_file_depthwise);
     prt_cl_define(&builder, "PIXELS", (int64_t)pixels);
-    prt_cl_define(&builder, "TAPS", unrolls ? axes[0].kernel : 0);
+    prt_cl_define(&builder, "TAPS", unrolls ? axes[0].taps : 0);
     prt_cl_define(&builder, "STRIDE", unrolls ? axes[0].stride : 0);
     prt_cl_define(&builder, "DILATION", unrolls ? axes[0].dilation : 0);
     prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
