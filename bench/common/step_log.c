@@ -101,10 +101,7 @@ static prt_status begin_step(void *data, prt_frame *frame, prt_step *step)
         *APPEND(log->region, log->steps, log->count) = entry;
         entry->seconds = INFINITY;
         entry->depth = log->open ? log->open->step->depth + 1 : 0;
-        const char *note = runs_nodes(step->kind) ? step->node->note : NULL;
-        if (step->reason || note)
-            entry->reason = format_text(log->region, "%s%s%s", step->reason ? step->reason : "",
-                                        step->reason && note ? "; " : "", note ? note : "");
+        entry->reason = step->reason ? format_text(log->region, "%s", step->reason) : NULL;
         if (!runs_nodes(step->kind))
             entry->value_name = prt_frame_graph(frame)->values[step->value].name;
     }

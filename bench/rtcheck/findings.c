@@ -1,0 +1,143 @@
+#include "bench/common/text.h"
+#include "bench/rtcheck/pins.h"
+#include "bench/rtcheck/report.h"
+
+#include <string.h>
+
+static void keep_worse(checked_output *kept, const checked_output *other)
+{
+    const bool passes = output_passes(other);
+    if (output_passes(kept) == passes ? other->result.max_rel_error > kept->result.max_rel_error : !passes)
+        *kept = *other;
+}
+
+static bool is_listed(const findings *found, const culprit *other)
+{
+    for (const culprit *each = found->culprits; each != found->culprits + found->culprit_count; each++)
+        if (each->kind == other->kind && each->nodes.count == other->nodes.count &&
+            (each->nodes.count == 0 || each->nodes.items[0] == other->nodes.items[0]))
+            return true;
+    return false;
+}
+
+static void merge_culprits(findings *found, const check *result, prt_region *region)
+{
+    const char *folder = result->expected->inputs.folder;
+
+    for (const culprit *each = result->culprits; each != result->culprits + result->culprit_count; each++) {
+        if (is_listed(found, each))
+            continue;
+        culprit *place = APPEND(region, found->culprits, found->culprit_count);
+        for (;
+             place > found->culprits && each->step && place[-1].step && place[-1].step->position > each->step->position;
+             place--)
+            place[0] = place[-1];
+        *place = *each;
+        if (found->workload_count > 1)
+            place->cause = format_text(region, "%s (with the inputs in %s)", each->cause, folder);
+    }
+}
+
+static void merge_goldens(findings *found, const golden_set *goldens, prt_region *region)
+{
+    for (const golden *saved = goldens->items; saved != goldens->items + goldens->count; saved++) {
+        *APPEND(region, found->goldens, found->golden_count) =
+            (golden_outcome){saved->file.path, saved->verdict, saved->is_transposed};
+        for (size_t i = 0; i < found->output_count; i++)
+            if (strcmp(found->outputs[i].name, saved->name) == 0)
+                keep_worse(&found->outputs[i], &saved->verdict);
+    }
+}
+
+void merge_checks(findings *found, const check *checks, workload_list workloads, prt_region *region)
+{
+    found->ok = checks_pass(checks, workloads.count);
+    found->workload_count = workloads.count;
+    found->shown = checks;
+    found->output_count = checks->output_count;
+    found->outputs = memcpy(TAKE(region, checks->output_count, checked_output), checks->outputs,
+                            checks->output_count * sizeof *checks->outputs);
+    for (size_t i = 0; i < workloads.count; i++) {
+        const check *result = &checks[i];
+        if (check_passes(found->shown) && !check_passes(result))
+            found->shown = result;
+        for (size_t j = 0; j < result->output_count; j++)
+            keep_worse(&found->outputs[j], &result->outputs[j]);
+        for (size_t j = 0; j < result->notes.count; j++)
+            if (!has_text(found->notes, result->notes.items[j]))
+                *APPEND(region, found->notes.items, found->notes.count) = result->notes.items[j];
+        merge_culprits(found, result, region);
+        merge_goldens(found, &workloads.items[i].goldens, region);
+    }
+}
+
+const char *verdict_text(const findings *found, prt_region *region)
+{
+    const char *backend = found->shown->settings->uses_half ? format_text(region, "%s in fp16", found->flags->backend)
+                                                            : found->flags->backend;
+    const culprit *first = found->culprits;
+    bool has_near_tie = false;
+
+    for (size_t i = 0; i < found->output_count; i++)
+        has_near_tie |= found->outputs[i].is_near_tie;
+    if (found->ok)
+        return format_text(region, "%s agrees with the reference%s%s", backend,
+                           found->golden_count ? " and the goldens" : "", has_near_tie ? ", apart from near-ties" : "");
+    if (found->culprit_count == 0)
+        return format_text(region, "%s differs from the reference", backend);
+    if (first->kind == CULPRIT_MODEL)
+        return format_text(region, "every backend differs from the golden; look at %s",
+                           describe_nodes(first->nodes, region));
+    return format_text(region, "%s differs from the reference; the first culprit is %s", backend,
+                       describe_nodes(first->nodes, region));
+}
+
+const char *coverage_text(const findings *found, prt_region *region)
+{
+    const check *shown = found->shown;
+    size_t judged = 0;
+
+    for (size_t i = 0; i < shown->step_count; i++)
+        judged += shown->steps[i]->is_judged;
+    return format_text(region, "%zu of %zu step%s checked in isolation, on %zu set%s of inputs%s%s", judged,
+                       shown->step_count, plural(shown->step_count), found->workload_count,
+                       plural(found->workload_count), shown->device ? ", on " : "", shown->device ? shown->device : "");
+}
+
+const char *repair_text(const repair *result, prt_region *region)
+{
+    enum { SHOWN_PINS = 6 };
+    text_list pins = {0};
+
+    if (result->failure)
+        return format_text(region, "no repair: %s", result->failure);
+    if (result->pin_count == 0)
+        return format_text(region, "nothing to repair; %s adds no pins", result->path);
+    for (size_t i = 0; i < PRT_MIN(result->pin_count, (size_t)SHOWN_PINS); i++)
+        *APPEND(region, pins.items, pins.count) =
+            format_text(region, "\"%s\" on %s", result->pins[i].name, placement_text(result->pins[i].placement));
+    const double before = result->milliseconds_before, after = result->milliseconds_after;
+    const char *cost = before > 0
+                           ? format_text(region, "Latency goes from %s to %s (%+.0f%%)", duration_text(before).text,
+                                         duration_text(after).text, 100 * (after / before - 1))
+                           : format_text(region, "Latency is %s", duration_text(after).text);
+    return format_text(region, "the check passes with --placement=%s, which pins %zu node%s: %s%s. %s", result->path,
+                       result->pin_count, plural(result->pin_count), join_texts(region, pins, ", "),
+                       result->pin_count > SHOWN_PINS ? " and more" : "", cost);
+}
+
+const char *output_status(const checked_output *output)
+{
+    return output->result.ok ? "ok" : output->is_near_tie ? "near-tie" : "WRONG";
+}
+
+const char *step_status(const checked_step *step)
+{
+    return step->is_culprit ? "CULPRIT" : step->is_flipped ? "near-tie" : step->is_judged ? "ok" : "not judged";
+}
+
+const char *step_subject(const checked_step *step, size_t most, prt_region *region)
+{
+    return step->value_name ? format_text(region, "value \"%s\"", step->value_name)
+                            : quote_names(names_of(step->nodes, region), most, region);
+}

@@ -1,0 +1,323 @@
+#include "bench/rtcheck/golden.h"
+
+#include "bench/common/console.h"
+#include "bench/common/files.h"
+#include "bench/common/random.h"
+#include "bench/common/text.h"
+#include "bench/rtcheck/settings_search.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEEPEST_FOLDER = 12, JITTERED_RUNS = 3 };
+
+/* ---- Which value a file is for ---- */
+
+typedef struct reading {
+    const model_map *map;
+    prt_region *region;
+    golden_set goldens;
+} reading;
+
+/* N for "ROLE_N", else SIZE_MAX. */
+static size_t number_after(const char *stem, const char *role)
+{
+    uint64_t number = 0;
+    const char *end = strncmp(stem, role, strlen(role)) == 0 ? parse_digits(stem + strlen(role), &number) : NULL;
+    return end && !*end ? (size_t)number : SIZE_MAX;
+}
+
+/* A file name cannot hold every character, so "_" may stand for any punctuation, and a leading "/" may be missing. */
+static bool spells_loosely(const char *stem, const char *name)
+{
+    if (*name == '/' && *stem != '_' && *stem != '%')
+        name++;
+    for (; *stem && *name; stem++, name++) {
+        char encoded[4];
+        snprintf(encoded, sizeof encoded, "%%%02X", (unsigned char)*name);
+        if (strncasecmp(stem, encoded, 3) == 0)
+            stem += 2;
+        else if (*stem != *name && !(*stem == '_' && ispunct((unsigned char)*name)))
+            return false;
+    }
+    return *stem == *name;
+}
+
+static bool find_value(const reading *state, const char *text, bool loosely, golden *saved)
+{
+    const model_map *map = state->map;
+
+    for (const graph_map *graph = map->graphs; graph < map->graphs + map->graph_count && !saved->graph; graph++)
+        for (size_t i = 0; i < graph->graph->value_count; i++) {
+            const char *name = graph->graph->values[i].name;
+            if (loosely ? !spells_loosely(text, name) : strcmp(text, name) != 0)
+                continue;
+            if (saved->graph && strcmp(name, saved->name) != 0)
+                stop("%s: the name could be that of \"%s\" or of \"%s\"; spell it exactly, or save a .pb file with the "
+                     "name inside",
+                     saved->file.path, saved->name, name);
+            saved->graph = graph;
+            saved->value = (prt_value_id)i;
+            saved->name = name;
+        }
+    return saved->graph != NULL;
+}
+
+static _Noreturn void refuse_name(const reading *state, const char *path, const char *stem)
+{
+    const prt_graph *graph = &state->map->model->graph;
+    text_list outputs = {0};
+
+    for (size_t i = 0; i < graph->output_count; i++)
+        *APPEND(state->region, outputs.items, outputs.count) = graph->output_ports[i].name;
+    stop("%s: wrong name: the model has no value \"%s\"; name a golden for a value, or output_N for one of its %zu "
+         "output%s (%s)",
+         path, stem, outputs.count, plural(outputs.count), quote_names(outputs, 8, state->region));
+}
+
+static void read_golden(reading *state, const char *path, const char *stem)
+{
+    const prt_graph *graph = &state->map->model->graph;
+    const size_t index = number_after(stem, "output_");
+    const bool is_pb = has_extension(path, ".pb");
+    const prt_port *port = index < graph->output_count && (is_pb || value_named(graph, stem) == PRT_NO_VALUE)
+                               ? &graph->output_ports[index]
+                               : NULL;
+
+    if (number_after(stem, "input_") != SIZE_MAX && (is_pb || value_named(graph, stem) == PRT_NO_VALUE))
+        return;
+    golden saved = {.file = read_tensor_file(path, port, state->region)};
+    if (port) {
+        saved = (golden){saved.file, state->map->graphs, graph->outputs[index], .name = port->name};
+        if (*saved.file.name && strcmp(saved.file.name, port->name) != 0)
+            print_warning("%s holds the name \"%s\", but output %zu is named \"%s\"", path, saved.file.name, index,
+                          port->name);
+    } else if (!find_value(state, stem, false, &saved) &&
+               !(*saved.file.name && find_value(state, saved.file.name, false, &saved)) &&
+               !find_value(state, stem, true, &saved)) {
+        refuse_name(state, path, stem);
+    }
+    state->goldens.is_named[saved.graph->first_slot + saved.value] = true;
+    *APPEND(state->region, state->goldens.items, state->goldens.count) = saved;
+}
+
+/* A name with slashes may lie in subfolders. */
+static void read_folder(reading *state, const char *folder, const char *prefix, int depth)
+{
+    text_list names = {0};
+    prt_error error;
+
+    stop_on_failure(list_folder(folder, state->region, &names, &error), &error);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i], *path = join_path(state->region, folder, name);
+        if (strncmp(name, "._", 2) == 0)
+            continue;
+        if (depth == 0 && strncmp(name, "test_data_set_", strlen("test_data_set_")) == 0)
+            stop("%s is a whole case; give --golden=%s", folder, path);
+        if (is_folder(path) && depth < DEEPEST_FOLDER)
+            read_folder(state, path, format_text(state->region, "%s%s/", prefix, name), depth + 1);
+        else if (has_extension(name, ".pb") || has_extension(name, ".npy"))
+            read_golden(state, path,
+                        format_text(state->region, "%s%.*s", prefix, (int)(strrchr(name, '.') - name), name));
+    }
+}
+
+static size_t depth_of(const golden *saved, const prt_graph *graph)
+{
+    const prt_node *node = saved->graph->top_owner ? saved->graph->top_owner : saved->graph->producers[saved->value];
+
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (graph->nodes[i] == node)
+            return 2 * i + 1 + !saved->graph->top_owner;
+    return 0;
+}
+
+static int order_by_depth(const void *a, const void *b, void *graph)
+{
+    const size_t first = depth_of(a, graph), second = depth_of(b, graph);
+    return (first > second) - (first < second);
+}
+
+golden_set read_goldens(const char *folder, const model_map *map, prt_region *region)
+{
+    reading state = {map, region, .goldens.is_named = TAKE(region, map->slot_count, bool)};
+
+    read_folder(&state, folder, "", 0);
+    if (state.goldens.count == 0)
+        stop("%s holds no golden: no output_N.pb, and no .pb or .npy file named for a value", folder);
+    qsort_r(state.goldens.items, state.goldens.count, sizeof(golden), order_by_depth, (void *)&map->model->graph);
+    return state.goldens;
+}
+
+/* ---- Comparing ---- */
+
+comparison compare_with_golden(const golden *saved, const prt_tensor *value, tolerance allowed, bool *is_transposed)
+{
+    const prt_tensor *stored = &saved->file.value;
+    comparison best = compare_values(value, stored, allowed);
+    bool turned = false;
+
+    for (int way = 0; way < 2 && !best.ok && stored->kind == PRT_TENSOR && stored->shape.rank >= 3; way++) {
+        const prt_tensor view = way == 0 ? channels_moved_first(stored) : channels_moved_last(stored);
+        if (value->kind != PRT_TENSOR || !prt_shape_equal(&view.shape, &value->shape))
+            continue;
+        prt_region region = new_region();
+        const comparison other = compare_values(value, keep_tensor(&region, &view), allowed);
+        prt_region_release(&region);
+        if (other.ok || (!best.is_comparable && way == 0) || (best.is_comparable && other.noise < best.noise / 4)) {
+            best = other;
+            turned = true;
+        }
+    }
+    if (is_transposed)
+        *is_transposed = turned;
+    return best;
+}
+
+/* Values that follow from constants and shapes belong to no step, so they take a run of their own. */
+static void find_reference_values(check *result, golden_set *goldens)
+{
+    const checker *settings = result->settings;
+    const prt_options options = plain_options(settings->options, PRT_BACKEND_REF);
+    value_list missing = {0};
+    prt_error error;
+
+    for (golden *saved = goldens->items; saved < goldens->items + goldens->count; saved++) {
+        saved->from_reference = result->expected->values[saved->graph->first_slot + saved->value];
+        if (!saved->from_reference && saved->graph->top_owner)
+            stop("%s: \"%s\" lies in a body of \"%s\" and is not computed on these inputs", saved->file.path,
+                 saved->name, saved->graph->top_owner->name);
+        if (!saved->from_reference)
+            *APPEND(&result->memory, missing.items, missing.count) = (held_value){saved->value, NULL};
+    }
+    stop_on_failure(compute_values(settings->map.graphs->graph, &result->expected->inputs, &options, missing,
+                                   &result->memory, &error),
+                    &error);
+    for (golden *saved = goldens->items; saved < goldens->items + goldens->count; saved++) {
+        if (!saved->from_reference)
+            saved->from_reference = find_held(missing, saved->value);
+        fit_type(&saved->file, saved->from_reference->type,
+                 format_text(&result->memory, "the model's \"%s\"", saved->name), &result->memory);
+    }
+}
+
+static const prt_tensor *tested_value(const check *result, const golden *saved)
+{
+    const prt_graph *graph = &result->settings->map.model->graph;
+    const seen_value *seen = &result->seen[saved->graph->first_slot + saved->value];
+
+    for (size_t i = 0; i < graph->output_count && result->results && !saved->graph->top_owner; i++)
+        if (graph->outputs[i] == saved->value)
+            return &result->results[i];
+    return seen->kept ? seen->kept : saved->from_reference;
+}
+
+static bool follows_a_flipping_node(const prt_graph *graph, prt_value_id value, prt_region *region)
+{
+    bool *marks = TAKE(region, graph->value_count, bool);
+
+    marks[value] = true;
+    mark_ancestors(graph, marks);
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (is_marked(graph->nodes[i], marks) && can_flip(graph->nodes[i]))
+            return true;
+    return false;
+}
+
+static input_set jittered_inputs(const input_set *inputs, uint64_t seed, prt_region *region)
+{
+    input_set copy = *inputs;
+
+    copy.values = TAKE(region, inputs->model->graph.input_count, prt_tensor);
+    for (size_t i = 0; i < inputs->model->graph.input_count; i++) {
+        prt_tensor *value = &copy.values[i];
+        *value = *keep_tensor(region, &inputs->values[i]);
+        for (size_t j = 0; value->kind == PRT_TENSOR && value->type == PRT_FLOAT32 && j < prt_tensor_count(value); j++)
+            prt_set_double(value, j, prt_get_double(value, j) * (1 + 0x1p-19 * (draw_share(&seed) - 0.5)));
+    }
+    return copy;
+}
+
+/* The other runtime's inner values are unknown. But if rounding alone moves ours about as far, it is a near-tie. */
+static bool is_near_tie(check *result, const golden *saved, const comparison *found, tolerance allowed)
+{
+    const prt_graph *graph = &result->settings->map.model->graph;
+    const prt_options options = plain_options(result->settings->options, PRT_BACKEND_CPU);
+    prt_region region = new_region();
+    const bool may_flip = !saved->graph->top_owner && result->culprit_count == 0 && found->is_comparable &&
+                          found->not_finite == 0 && follows_a_flipping_node(graph, saved->value, &region);
+    bool flips = false;
+
+    for (int run = 0; run < JITTERED_RUNS && may_flip && !flips; run++) {
+        const input_set inputs = jittered_inputs(&result->expected->inputs, (uint64_t)run, &region);
+        held_value value = {saved->value, NULL};
+        if (compute_values(graph, &inputs, &options, (value_list){&value, 1}, &region, NULL) != PRT_OK)
+            break;
+        const comparison moved = compare_values(value.tensor, saved->from_reference, allowed);
+        flips = !moved.ok && moved.is_comparable && 8 * moved.noise >= found->noise;
+    }
+    prt_region_release(&region);
+    return flips;
+}
+
+static void note_how_it_was_read(check *result, const golden *saved)
+{
+    const seen_value *seen = &result->seen[saved->graph->first_slot + saved->value];
+
+    if (saved->is_transposed)
+        add_note(
+            result,
+            format_text(
+                &result->memory,
+                "%s and the model's \"%s\" differ in layout, one channels-last (NHWC) and one channels-first (NCHW), "
+                "so they are compared after a transpose",
+                saved->file.path, saved->name));
+    if (seen->is_replayed && !seen->step)
+        add_note(result,
+                 format_text(&result->memory,
+                             "fusion removed \"%s\", so its nodes were replayed on their step's inputs", saved->name));
+    if (saved->verdict.is_near_tie)
+        add_note(result,
+                 format_text(&result->memory,
+                             "near-tie: \"%s\" differs from %s by no more than rounding moves it; this is not a fault",
+                             saved->name, saved->file.path));
+}
+
+/* Returns whether the reference differs from the golden too. */
+static bool judge_golden(check *result, golden *saved)
+{
+    const checker *settings = result->settings;
+    const prt_type type = saved->from_reference->type;
+    const tolerance strict = output_tolerance(settings, type, false);
+    const comparison on_reference = compare_with_golden(saved, saved->from_reference, strict, &saved->is_transposed);
+    checked_output *verdict = &saved->verdict;
+
+    verdict->name = saved->name;
+    verdict->result = compare_with_golden(saved, tested_value(result, saved),
+                                          output_tolerance(settings, type, settings->uses_half), NULL);
+    if (!verdict->result.ok && on_reference.ok) {
+        const seen_value *seen = &result->seen[saved->graph->first_slot + saved->value];
+        verdict->is_near_tie = result->culprit_count == 0 && seen->follows_flip;
+        if (result->culprit_count == 0 && !verdict->is_near_tie)
+            add_culprit(
+                result, CULPRIT_DRIFT, seen->step, origins_of(saved->graph->producers[saved->value], &result->memory),
+                format_text(&result->memory, "\"%s\" has drifted from the golden, which the reference matches: %s",
+                            saved->name, verdict->result.summary));
+    } else if (!verdict->result.ok) {
+        verdict->is_near_tie = is_near_tie(result, saved, &on_reference, strict);
+    }
+    note_how_it_was_read(result, saved);
+    return !on_reference.ok && !output_passes(verdict);
+}
+
+void judge_goldens(check *result, golden_set *goldens)
+{
+    bool *differs = TAKE(&result->memory, goldens->count, bool);
+
+    find_reference_values(result, goldens);
+    for (size_t i = 0; i < goldens->count; i++)
+        differs[i] = judge_golden(result, &goldens->items[i]);
+    search_settings(result, goldens, differs);
+}

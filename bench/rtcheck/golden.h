@@ -1,0 +1,33 @@
+/* Tensors saved from another framework or runtime. */
+#ifndef BENCH_RTCHECK_GOLDEN_H
+#define BENCH_RTCHECK_GOLDEN_H
+
+#include "bench/common/tensor_file.h"
+#include "bench/rtcheck/check.h"
+
+typedef struct golden {
+    tensor_file file;
+    const graph_map *graph;
+    prt_value_id value;
+    const char *name;
+    const prt_tensor *from_reference;
+    bool is_transposed;
+    checked_output verdict; /* of the tested backend */
+} golden;
+
+typedef struct golden_set {
+    golden *items; /* in the order in which the model computes them */
+    size_t count;
+    bool *is_named; /* by slot */
+} golden_set;
+
+/* Stops on a file that is unreadable or names no value. */
+golden_set read_goldens(const char *folder, const model_map *map, prt_region *region);
+
+/* After a check that kept and recorded the named values. Stops on a wrong type or shape; adds culprits otherwise. */
+void judge_goldens(check *result, golden_set *goldens);
+
+/* Compares a value with the golden, which may hold it channels-last. */
+comparison compare_with_golden(const golden *saved, const prt_tensor *value, tolerance allowed, bool *is_transposed);
+
+#endif

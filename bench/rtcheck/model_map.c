@@ -1,0 +1,79 @@
+#include "bench/rtcheck/model_map.h"
+
+#include "runtime/services.h"
+
+static bool has_known_outputs(const prt_node *node, const bool *is_known)
+{
+    for (size_t i = 0; i < operand_count(node); i++)
+        if (node->inputs[i] != PRT_NO_VALUE && prt_node_reads_elements(node, i) && !is_known[node->inputs[i]])
+            return false;
+    return prt_node_is_foldable(node);
+}
+
+static void map_graph(model_map *map, const prt_graph *graph, const prt_node *top_owner, prt_region *region)
+{
+    const graph_map made = {graph, map->slot_count, top_owner, TAKE(region, graph->value_count, const prt_node *),
+                            TAKE(region, graph->value_count, bool)};
+
+    *APPEND(region, map->graphs, map->graph_count) = made;
+    map->slot_count += graph->value_count;
+    for (size_t i = 0; i < graph->value_count; i++)
+        made.is_known[i] = graph->values[i].constant != NULL;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const prt_node *node = graph->nodes[i];
+        for (size_t j = 0; j < node->output_count; j++)
+            if (node->outputs[j] != PRT_NO_VALUE) {
+                made.producers[node->outputs[j]] = node;
+                made.is_known[node->outputs[j]] = has_known_outputs(node, made.is_known);
+            }
+        for (size_t j = 0; j < node->body_count; j++)
+            map_graph(map, &node->bodies[j], top_owner ? top_owner : node, region);
+    }
+}
+
+model_map map_model(const prt_model *model, prt_region *region)
+{
+    model_map map = {.model = model};
+
+    map_graph(&map, &model->graph, NULL, region);
+    return map;
+}
+
+const graph_map *graph_holding(const model_map *map, const prt_node *node)
+{
+    for (const graph_map *each = map->graphs; each < map->graphs + map->graph_count; each++)
+        for (size_t i = 0; i < node->output_count; i++)
+            if (node->outputs[i] < each->graph->value_count && each->producers[node->outputs[i]] == node)
+                return each;
+    return NULL;
+}
+
+bool is_marked(const prt_node *node, const bool *marks)
+{
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] != PRT_NO_VALUE && marks[node->outputs[i]])
+            return true;
+    return false;
+}
+
+void mark_ancestors(const prt_graph *graph, bool *marks)
+{
+    for (size_t i = graph->node_count; i-- > 0;) {
+        const prt_node *node = graph->nodes[i];
+        for (size_t j = 0; j < operand_count(node) && is_marked(node, marks); j++)
+            if (node->inputs[j] != PRT_NO_VALUE)
+                marks[node->inputs[j]] = true;
+    }
+}
+
+bool can_flip(const prt_node *node)
+{
+    const prt_family family = node->op->family;
+
+    for (size_t i = 0; i < node->body_count; i++)
+        for (size_t j = 0; j < node->bodies[i].node_count; j++)
+            if (can_flip(node->bodies[i].nodes[j]))
+                return true;
+    return (node->op->flags & PRT_DISCONTINUOUS) || family == PRT_FAMILY_ARG_REDUCE || family == PRT_FAMILY_TOP_K ||
+           family == PRT_FAMILY_NON_MAX_SUPPRESSION || family == PRT_FAMILY_NON_ZERO;
+}

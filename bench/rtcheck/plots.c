@@ -1,0 +1,157 @@
+#include "bench/rtcheck/plots.h"
+
+#include "bench/common/text.h"
+#include "bench/rtcheck/report.h"
+
+#include <math.h>
+
+/* ---- Error against depth ---- */
+
+enum { WIDTH = 960, HEIGHT = 250, LEFT = 64, RIGHT = 12, TOP = 14, BOTTOM = 34, LOWEST_POWER = -9, HIGHEST_POWER = 1 };
+
+static double x_of(size_t position, size_t count)
+{
+    return LEFT + (WIDTH - LEFT - RIGHT) * ((double)position + 0.5) / (double)count;
+}
+
+/* Exact results lie on the bottom line and non-finite ones on the top one. */
+static double y_of(double error)
+{
+    const double power = error > 0 ? fmax(LOWEST_POWER, fmin(log10(error), HIGHEST_POWER)) : LOWEST_POWER;
+    return TOP + (HEIGHT - TOP - BOTTOM) * (HIGHEST_POWER - power) / (HIGHEST_POWER - LOWEST_POWER);
+}
+
+static void put_axes(FILE *page, size_t count)
+{
+    size_t spacing = 1;
+
+    for (int power = LOWEST_POWER; power <= HIGHEST_POWER; power += 2) {
+        const double y = y_of(pow(10, power));
+        fprintf(page,
+                "<line class=\"grid\" x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/><text x=\"%d\" y=\"%.1f\" "
+                "text-anchor=\"end\">",
+                LEFT, WIDTH - RIGHT, y, y, LEFT - 8, y + 4);
+        fprintf(page,
+                power == LOWEST_POWER    ? "&le; 1e%d</text>\n"
+                : power == HIGHEST_POWER ? "&ge; 1e%d</text>\n"
+                                         : "1e%d</text>\n",
+                power);
+    }
+    for (size_t decade = 1; count / spacing > 12; decade *= 10)
+        spacing = count / (2 * decade) <= 12 ? 2 * decade : count / (5 * decade) <= 12 ? 5 * decade : 10 * decade;
+    for (size_t position = 0; position < count; position += spacing)
+        fprintf(page, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%zu</text>\n", x_of(position, count),
+                HEIGHT - BOTTOM + 16, position);
+    fprintf(page, "<text x=\"%d\" y=\"%d\" text-anchor=\"end\">step</text>\n", WIDTH - RIGHT, HEIGHT - 3);
+}
+
+void put_error_plot(FILE *page, const check *result, prt_region *region)
+{
+    const size_t count = result->step_count;
+
+    fprintf(page, "<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"Error against depth\">\n", WIDTH, HEIGHT);
+    put_axes(page, count);
+    fputs("<polyline class=\"cumulative\" points=\"", page);
+    for (size_t i = 0; i < count; i++)
+        if (result->steps[i]->drift >= 0)
+            fprintf(page, "%.1f,%.1f ", x_of(i, count), y_of(result->steps[i]->drift));
+    fputs("\"/>\n", page);
+    for (size_t i = 0; i < count; i++) {
+        const checked_step *step = result->steps[i];
+        if (!step->is_judged && !step->is_culprit)
+            continue;
+        fprintf(page, "<a href=\"#step%zu\"><circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"><title>", i,
+                step->is_culprit ? "blamed" : "isolated", x_of(i, count), y_of(step->error),
+                step->is_culprit ? 6
+                : count > 200    ? 2
+                                 : 3);
+        put_text(page, format_text(region, "step %zu, %s: %.2g", i, step_subject(step, 3, region), step->error),
+                 FOR_MARKUP);
+        fputs("</title></circle></a>\n", page);
+    }
+    fputs("</svg>\n", page);
+}
+
+/* ---- The heat map ---- */
+
+enum { MOST_ROWS = 48, MOST_COLUMNS = 96, MAP_HEIGHT = 200, MAP_WIDTH = 440, LARGEST_CELL = 28 };
+
+/* Two axes of a tensor; an axis past the rank has length 1. */
+typedef struct projection {
+    size_t row_axis, column_axis;
+} projection;
+
+static size_t length_of(const prt_shape *shape, size_t axis)
+{
+    return axis < shape->rank ? (size_t)shape->dims[axis] : 1;
+}
+
+static double *project_errors(const prt_tensor *actual, const prt_tensor *expected, projection axes, size_t rows,
+                              size_t columns, prt_region *region)
+{
+    const prt_shape *shape = &expected->shape;
+    double *cells = TAKE(region, rows * columns, double);
+    int64_t index[PRT_MAX_RANK + 1] = {0};
+    size_t position = 0;
+
+    do {
+        const double got = prt_get_double(actual, position), wanted = prt_get_double(expected, position);
+        const double error = got == wanted || (isnan(got) && isnan(wanted)) ? 0
+                             : isnan(got - wanted)                          ? INFINITY
+                                                                            : fabs(got - wanted);
+        double *cell = &cells[(size_t)index[axes.row_axis] * rows / length_of(shape, axes.row_axis) * columns +
+                              (size_t)index[axes.column_axis] * columns / length_of(shape, axes.column_axis)];
+        *cell = fmax(*cell, error);
+        position++;
+    } while (prt_next_index(shape, index));
+    return cells;
+}
+
+static void put_projection(FILE *page, const prt_tensor *actual, const prt_tensor *expected, projection axes,
+                           prt_region *region)
+{
+    const prt_shape *shape = &expected->shape;
+    const size_t rows = PRT_MIN(length_of(shape, axes.row_axis), (size_t)MOST_ROWS);
+    const size_t columns = PRT_MIN(length_of(shape, axes.column_axis), (size_t)MOST_COLUMNS);
+    const double *cells = project_errors(actual, expected, axes, rows, columns, region);
+    const size_t side = PRT_MIN(PRT_MIN(MAP_HEIGHT / rows, MAP_WIDTH / columns), (size_t)LARGEST_CELL);
+    double largest = 0;
+
+    for (size_t i = 0; i < rows * columns; i++)
+        largest = isfinite(cells[i]) ? fmax(largest, cells[i]) : largest;
+    fprintf(page,
+            "<figure><svg class=\"heat\" width=\"%zu\" height=\"%zu\" viewBox=\"0 0 %zu %zu\" "
+            "preserveAspectRatio=\"none\" role=\"img\" aria-label=\"Heat map\">\n",
+            side * columns, PRT_MAX(side * rows, (size_t)LARGEST_CELL), columns, rows);
+    for (size_t i = 0; i < rows * columns; i++) {
+        if (cells[i] == 0)
+            continue;
+        fprintf(page, "<rect x=\"%zu\" y=\"%zu\" width=\"1\" height=\"1\" ", i % columns, i / columns);
+        fprintf(page, isfinite(cells[i]) ? "opacity=\"%.2f\"/>" : "class=\"lost\"/>", sqrt(cells[i] / largest));
+    }
+    fputs("</svg>\n<figcaption>", page);
+    if (axes.row_axis < shape->rank)
+        fprintf(page, "axis %zu down, ", axes.row_axis);
+    if (axes.column_axis < shape->rank)
+        fprintf(page, "axis %zu across; ", axes.column_axis);
+    fprintf(page, "deepest red: %.3g</figcaption></figure>\n", largest);
+}
+
+/* The last two axes that are longer than 1, and then the one before them, which is usually the channels. */
+void put_heat_map(FILE *page, const prt_tensor *actual, const prt_tensor *expected, prt_region *region)
+{
+    const prt_shape *shape = &expected->shape;
+    projection axes = {PRT_MAX_RANK, PRT_MAX_RANK};
+    size_t outer = PRT_MAX_RANK;
+
+    for (size_t axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] > 1) {
+            outer = axes.row_axis;
+            axes = (projection){axes.column_axis, axis};
+        }
+    fputs("<div class=\"maps\">", page);
+    put_projection(page, actual, expected, axes, region);
+    if (outer < shape->rank)
+        put_projection(page, actual, expected, (projection){PRT_MAX_RANK, outer}, region);
+    fputs("</div>\n", page);
+}

@@ -1,0 +1,53 @@
+/* What rtcheck found, as text, as JSON and as a web page. */
+#ifndef BENCH_RTCHECK_REPORT_H
+#define BENCH_RTCHECK_REPORT_H
+
+#include "bench/common/shared_flags.h"
+#include "bench/rtcheck/against.h"
+#include "bench/rtcheck/repair.h"
+
+typedef struct golden_outcome {
+    const char *path;
+    checked_output verdict;
+    bool is_transposed;
+} golden_outcome;
+
+/* The checks of all workloads, merged. */
+typedef struct findings {
+    const shared_flags *flags;
+    const char *model;
+    bool ok, lists_steps;
+    size_t workload_count;
+    const check *shown;      /* the first that fails, or else the first */
+    checked_output *outputs; /* each at its worst, against the reference or a golden */
+    size_t output_count;
+    culprit *culprits; /* each once */
+    size_t culprit_count;
+    golden_outcome *goldens;
+    size_t golden_count;
+    text_list notes;
+
+    /* NULL where not asked for. */
+    const char *reproducer;
+    const repair *repair;
+    const ranking *ranking;
+} findings;
+
+/* Fills in what comes from the checks. */
+void merge_checks(findings *found, const check *checks, workload_list workloads, prt_region *region);
+
+/* One sentence, without the leading OK or FAIL. */
+const char *verdict_text(const findings *found, prt_region *region);
+const char *coverage_text(const findings *found, prt_region *region);
+const char *repair_text(const repair *result, prt_region *region);
+const char *output_status(const checked_output *output);
+const char *step_status(const checked_step *step);
+
+/* The step's nodes, or the value that it moves. */
+const char *step_subject(const checked_step *step, size_t most, prt_region *region);
+
+void print_findings(const findings *found, prt_region *region);
+void print_findings_as_json(const findings *found, prt_region *region);
+void write_findings_as_html(const findings *found, const char *path, prt_region *region);
+
+#endif
