@@ -1,6 +1,7 @@
 /* The simd backend: our own micro-kernels, in the widest instruction set that the processor runs. */
 #include "backends/backends.h"
 #include "backends/simd/claims.h"
+#include "backends/simd/integer.h"
 
 static prt_status open_simd(const prt_options *options, void **shared, prt_error *error)
 {
@@ -38,5 +39,15 @@ const prt_backend prt_backend_simd = {
             [PRT_FAMILY_MATMUL] = prt_simd_claim_matmul,
             [PRT_FAMILY_RECURRENT] = prt_simd_claim_recurrent,
             [PRT_FAMILY_ATTENTION] = prt_simd_claim_attention,
+            [PRT_FAMILY_QUANTIZE] = prt_simd_claim_quantize,
+            [PRT_FAMILY_DEQUANTIZE] = prt_simd_claim_dequantize,
+            [PRT_FAMILY_DYNAMIC_QUANTIZE] = prt_simd_claim_dynamic_quantize,
+            [PRT_FAMILY_INTEGER_CONV] = prt_simd_claim_integer_conv,
+            [PRT_FAMILY_INTEGER_MATMUL] = prt_simd_claim_integer_matmul,
+            [PRT_FAMILY_INTEGER_BINARY] = prt_simd_claim_integer_binary,
+            [PRT_FAMILY_INTEGER_POOL] = prt_simd_claim_integer_pool,
+            [PRT_FAMILY_INTEGER_SOFTMAX] = prt_simd_claim_integer_softmax,
+            [PRT_FAMILY_INTEGER_CONCAT] = prt_simd_claim_integer_concat,
+            [PRT_FAMILY_LOOKUP] = prt_simd_claim_lookup,
         },
 };

@@ -2,6 +2,7 @@
 #include "kernels/ops/pool.h"
 #include "backends/simd/axes.h"
 #include "backends/simd/conv.h"
+#include "backends/simd/integer.h"
 
 static bool covers_input(const prt_window *window)
 {
@@ -91,6 +92,8 @@ const char *prt_simd_claim_pool(const prt_step *step, prt_claim *claim)
     const prt_pool_geometry *geometry = step->call.geometry;
     const char *reason = prt_simd_refuse_unless_bare(step);
 
+    if (prt_type_in(step->call.inputs[0]->type, PRT_BYTE_TYPES))
+        return prt_simd_claim_byte_pool(step, claim);
     if (reason)
         return reason;
     if (params->kind == PRT_POOL_LP || prt_output(&step->call, 1))

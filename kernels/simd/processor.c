@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 /* For when the system does not tell. */
 enum { USUAL_L1_BYTES = 32 * 1024, USUAL_L2_BYTES = 256 * 1024 };
 
@@ -51,6 +55,27 @@ static size_t cache_bytes(const struct cpuinfo_cache *cache, size_t usual)
     return cache->size / cores < usual / 2 ? usual / 2 : cache->size / cores;
 }
 
+static bool has_dot_product(prt_isa isa)
+{
+#if defined(__x86_64__)
+    enum { FEATURE_LEAF = 7, AVX_VNNI_BIT = 4 };
+    unsigned features, unused;
+
+    if (isa == PRT_ISA_AVX2) /* older releases of cpuinfo do not know AVX-VNNI */
+        return __get_cpuid_count(FEATURE_LEAF, 1, &features, &unused, &unused, &unused) && features >> AVX_VNNI_BIT & 1;
+    return isa == PRT_ISA_AVX512 && cpuinfo_has_x86_avx512vnni();
+#else
+    return isa == PRT_ISA_NEON && cpuinfo_initialize() && cpuinfo_has_arm_neon_dot();
+#endif
+}
+
+static bool allows_dot_product(const char *cap)
+{
+    const char *choice = getenv("PLUMBRT_DOT_PRODUCT");
+
+    return choice && *choice ? strcmp(choice, "0") != 0 : !cap || strcmp(cap, prt_isa_name(PRT_ISA_AVX2)) != 0;
+}
+
 prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
 {
     const char *cap = getenv("PLUMBRT_ISA");
@@ -68,6 +93,7 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
                                        : 4,
         .l1_bytes = cache_bytes(known ? cpuinfo_get_l1d_cache(0) : NULL, USUAL_L1_BYTES),
         .l2_bytes = cache_bytes(known ? cpuinfo_get_l2_cache(0) : NULL, USUAL_L2_BYTES),
+        .has_dot_product = allows_dot_product(cap) && has_dot_product(isa),
         .is_capped = cap && *cap,
     };
     return PRT_OK;

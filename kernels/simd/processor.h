@@ -14,6 +14,7 @@ typedef struct prt_processor {
     prt_isa isa;
     size_t lanes;              /* floats in a vector */
     size_t l1_bytes, l2_bytes; /* one core's share of each data cache */
+    bool has_dot_product;      /* the set's instruction that sums products of bytes: VNNI, or NEON's */
     bool is_capped;            /* PLUMBRT_ISA is set */
 } prt_processor;
 
@@ -23,7 +24,8 @@ const char *prt_isa_name(prt_isa isa);
 /* Whether this build has the set and this processor runs it. */
 bool prt_isa_available(prt_isa isa);
 
-/* Chooses the widest available set that PLUMBRT_ISA allows. An unknown name in it is an error. */
+/* Chooses the widest available set that PLUMBRT_ISA allows. An unknown name in it is an error. PLUMBRT_ISA=avx2 leaves
+ * out AVX-VNNI, and PLUMBRT_DOT_PRODUCT=0 or 1 overrides that for any set, where the processor allows. */
 PRT_MUST_USE prt_status prt_processor_detect(prt_processor *processor, prt_error *error);
 
 /* The best GFLOP/s that the calling thread reaches in the chosen set's multiply-adds. Takes about 0.2 s. */

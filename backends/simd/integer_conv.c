@@ -1,0 +1,231 @@
+/* Integer convolution as a matrix product whose rows are read in place from a channels-last image. The image is first
+ * copied if it needs padding, or if the instruction set wants its bytes in another form. */
+#include "backends/simd/integer.h"
+
+#include <string.h>
+
+/* An image with so few channels is interleaved while it is copied, instead of in a reorder. */
+enum { FEW_CHANNELS = 4, GATHERED_PIXELS = 256 };
+
+typedef struct conv_state {
+    prt_integer_gemm gemm;
+    bool copies;
+    prt_shape padded; /* [batch, spatial axes] */
+    size_t pixel_bytes;
+} conv_state;
+
+static prt_weight_layout layout_of(const prt_conv_geometry *geometry)
+{
+    const prt_window_axis *last = &geometry->window.axes[geometry->window.rank - 1];
+    const size_t taps = prt_window_taps(&geometry->window), channels = geometry->input_channels / geometry->groups;
+    const size_t filters = geometry->output_channels / geometry->groups;
+    const size_t adjacent_taps = geometry->groups == 1 && last->dilation == 1 ? (size_t)last->kernel : 1;
+
+    return (prt_weight_layout){
+        .groups = {1, {(int64_t)geometry->groups}},
+        .strides = {{(int64_t)(filters * channels * taps)}, (int64_t)taps, (int64_t)(channels * taps)},
+        .columns = filters,
+        .segment_count = taps / adjacent_taps,
+        .segment_taps = adjacent_taps,
+        .channels = channels};
+}
+
+static prt_status pack_conv(prt_step *step, void **packed)
+{
+    const prt_weight_layout layout = layout_of(step->call.geometry);
+
+    return prt_make_packed_weights(step, &layout, packed);
+}
+
+/* Lists the offsets of a grid over the padded image, whose points are `steps` pixels apart. */
+static void list_offsets(const conv_state *state, const prt_shape *grid, const int64_t *steps, uint32_t *offsets)
+{
+    size_t count = 1, stride = state->pixel_bytes;
+
+    offsets[0] = 0;
+    for (size_t axis = grid->rank; axis-- > 0;) {
+        for (size_t point = 1; point < (size_t)grid->dims[axis]; point++)
+            for (size_t inner = 0; inner < count; inner++)
+                offsets[point * count + inner] = offsets[inner] + (uint32_t)(point * (size_t)steps[axis] * stride);
+        count *= (size_t)grid->dims[axis];
+        stride *= (size_t)state->padded.dims[axis];
+    }
+}
+
+static void list_rows_and_segments(conv_state *state, const prt_conv_geometry *geometry)
+{
+    const size_t rank = geometry->window.rank + 1;
+    prt_shape outputs = {rank, {(int64_t)geometry->batch}}, taps = {rank, {1}};
+    int64_t strides[PRT_MAX_RANK] = {1}, dilations[PRT_MAX_RANK] = {1};
+
+    for (size_t axis = 1; axis < rank; axis++) {
+        const prt_window_axis *window = &geometry->window.axes[axis - 1];
+
+        outputs.dims[axis] = window->output;
+        strides[axis] = window->stride;
+        taps.dims[axis] = window->kernel;
+        dilations[axis] = window->dilation;
+    }
+    taps.dims[rank - 1] /= (int64_t)state->gemm.weights.segment_taps;
+    list_offsets(state, &outputs, strides, state->gemm.row_offsets);
+    list_offsets(state, &taps, dilations, state->gemm.segment_offsets);
+    state->gemm.row_bytes = state->pixel_bytes * (size_t)PRT_MIN(strides[rank - 1], taps.dims[rank - 2]);
+}
+
+static prt_status bind_conv(prt_step *step)
+{
+    const prt_conv_geometry *geometry = step->call.geometry;
+    const prt_weight_layout layout = layout_of(geometry);
+    const size_t element_bytes = prt_step_product_kernels(step)->element_bytes;
+    const size_t output_size = prt_type_size(step->call.outputs[0]->type);
+    conv_state *state = step->state;
+    size_t bytes;
+
+    if (prt_tensor_count(step->call.outputs[0]) == 0)
+        return PRT_OK;
+    state->copies =
+        element_bytes > 1 || prt_activation_flip(step) || !prt_tensor_is_channels_last(step->call.inputs[0]);
+    state->pixel_bytes = geometry->input_channels * element_bytes;
+    state->padded = (prt_shape){geometry->window.rank + 1, {(int64_t)geometry->batch}};
+    for (size_t index = 0; index < geometry->window.rank; index++) {
+        const prt_window_axis *axis = &geometry->window.axes[index];
+
+        state->padded.dims[index + 1] = axis->pad_begin + axis->input + axis->pad_end;
+        state->copies |= axis->pad_begin + axis->pad_end > 0;
+    }
+    if (prt_shape_bytes(&state->padded, PRT_UINT8, &bytes, NULL) != PRT_OK ||
+        !prt_checked_multiply(bytes, state->pixel_bytes, &bytes) || bytes > INT32_MAX)
+        return prt_fail(step->call.error, PRT_UNSUPPORTED, "the padded input takes more than 2 GiB");
+    PRT_TRY(prt_begin_integer_gemm(step, &layout, geometry->batch * prt_window_output_size(&geometry->window),
+                                   &state->gemm));
+    list_rows_and_segments(state, geometry);
+    state->gemm.input_groups.batch[0] = (int64_t)(layout.channels * element_bytes);
+    state->gemm.output_group_step = layout.columns * output_size;
+    state->gemm.output_row_step = geometry->output_channels * output_size;
+    step->workspace_bytes = state->copies ? bytes : 0;
+    return PRT_OK;
+}
+
+/* ---- The padded copy, a line of pixels at a time ---- */
+
+typedef struct image_copy {
+    const prt_step *step;
+    const prt_product_kernels *kernels;
+    uint8_t flip, zero;
+} image_copy;
+
+static uint8_t *fill_with_zero_point(const image_copy *copy, uint8_t *target, size_t bytes)
+{
+    const uint16_t element = copy->zero ^ copy->flip;
+
+    if (copy->kernels->element_bytes == 1 || element == 0)
+        return (uint8_t *)memset(target, element, bytes) + bytes;
+    for (size_t done = 0; done < bytes; done += sizeof element)
+        memcpy(target + done, &element, sizeof element);
+    return target + bytes;
+}
+
+static void copy_pixels(const image_copy *copy, const uint8_t *source, size_t pixels, uint8_t *target)
+{
+    const prt_tensor *input = copy->step->call.inputs[0];
+    const size_t channels = (size_t)input->shape.dims[1];
+    const int64_t channel_stride = input->strides[1], pixel_stride = input->strides[input->shape.rank - 1];
+    uint8_t gathered[GATHERED_PIXELS * FEW_CHANNELS + PRT_SLACK];
+
+    if (channels > FEW_CHANNELS || (pixel_stride == (int64_t)channels && (channel_stride == 1 || channels == 1))) {
+        copy->kernels->convert(source, pixels * channels, copy->flip, target);
+        return;
+    }
+    for (size_t first = 0; first < pixels; first += GATHERED_PIXELS) {
+        const size_t count = PRT_MIN(pixels - first, GATHERED_PIXELS);
+
+        for (size_t channel = 0; channel < channels; channel++) {
+            const uint8_t *line = source + (int64_t)first * pixel_stride + (int64_t)channel * channel_stride;
+
+#pragma GCC unroll 4
+            for (size_t pixel = 0; pixel < count; pixel++)
+                gathered[pixel * channels + channel] = line[(int64_t)pixel * pixel_stride];
+        }
+        copy->kernels->convert(gathered, count * channels, copy->flip,
+                               target + first * channels * copy->kernels->element_bytes);
+    }
+}
+
+/* NULL for a line in the padding. */
+static const uint8_t *source_line(const prt_step *step, size_t line)
+{
+    const prt_window *window = &((const prt_conv_geometry *)step->call.geometry)->window;
+    const conv_state *state = step->state;
+    const prt_tensor *input = step->call.inputs[0];
+    int64_t offset = 0;
+
+    for (size_t axis = window->rank - 1; axis-- > 0;) {
+        const size_t length = (size_t)state->padded.dims[axis + 1];
+        const int64_t position = (int64_t)(line % length) - window->axes[axis].pad_begin;
+
+        if (position < 0 || position >= window->axes[axis].input)
+            return NULL;
+        offset += position * input->strides[axis + 2];
+        line /= length;
+    }
+    return prt_tensor_count(input) ? (const uint8_t *)input->data + offset + (int64_t)line * input->strides[0] : NULL;
+}
+
+static void copy_lines(void *data, size_t worker, size_t first, size_t end)
+{
+    const image_copy *copy = data;
+    const prt_window *window = &((const prt_conv_geometry *)copy->step->call.geometry)->window;
+    const prt_window_axis *last = &window->axes[window->rank - 1];
+    const conv_state *state = copy->step->state;
+    const size_t line_bytes = (size_t)state->padded.dims[window->rank] * state->pixel_bytes;
+
+    (void)worker;
+    for (size_t line = first; line < end; line++) {
+        const uint8_t *source = source_line(copy->step, line);
+        uint8_t *target = (uint8_t *)copy->step->workspace->data + line * line_bytes;
+
+        if (!source) {
+            fill_with_zero_point(copy, target, line_bytes);
+            continue;
+        }
+        target = fill_with_zero_point(copy, target, (size_t)last->pad_begin * state->pixel_bytes);
+        copy_pixels(copy, source, (size_t)last->input, target);
+        fill_with_zero_point(copy, target + (size_t)last->input * state->pixel_bytes,
+                             (size_t)last->pad_end * state->pixel_bytes);
+    }
+}
+
+static prt_status run_conv(prt_step *step)
+{
+    const conv_state *state = step->state;
+    image_copy copy = {step, prt_step_product_kernels(step), prt_activation_flip(step), prt_zero_byte(&step->call)};
+
+    if (state->copies)
+        prt_simd_split(step, prt_shape_product(&state->padded, 0, state->padded.rank - 1), 1, step->workspace_bytes / 8,
+                       copy_lines, &copy);
+    prt_run_integer_gemm(step, &state->gemm, step->packed,
+                         state->copies ? step->workspace->data : step->call.inputs[0]->data);
+    return PRT_OK;
+}
+
+static const prt_kernel conv_kernel = {
+    .name = "int8_conv", .state_size = sizeof(conv_state), .pack = pack_conv, .bind = bind_conv, .run = run_conv};
+
+const char *prt_simd_claim_integer_conv(const prt_step *step, prt_claim *claim)
+{
+    const prt_conv_geometry *geometry = step->call.geometry;
+    const size_t weights = prt_product_position(&step->call, PRT_PRODUCT_B);
+    const char *refusal = prt_claim_product(step, claim);
+
+    if (refusal)
+        return refusal;
+    if (step->call.inputs[weights]->role != PRT_CONSTANT)
+        return "the weights are not constant";
+    claim->kernel = prt_suits_integer_depthwise(geometry) ? &prt_integer_depthwise : &conv_kernel;
+    claim->inputs[weights].layout = PRT_LAYOUT_UNREAD;
+    claim->inputs[0].layout = claim->kernel == &conv_kernel && geometry->input_channels <= FEW_CHANNELS
+                                  ? PRT_LAYOUT_ANY
+                                  : PRT_LAYOUT_CHANNELS_LAST;
+    claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    return NULL;
+}

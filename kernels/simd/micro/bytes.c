@@ -1,0 +1,178 @@
+/* Quantization, elementwise arithmetic and pooling on 8-bit tensors. */
+#include "kernels/simd/micro/bytes.h"
+
+static void quantize(const float *source, size_t count, const prt_quantization *result, uint8_t *target)
+{
+    const rounding to = rounding_of(result);
+    const vector scale = vector_splat(result->scale);
+
+    for (size_t done = 0; done < count; done += LANES)
+        store_bytes(target + done, quantize_lanes(vector_load(source + done) / scale, &to),
+                    PRT_MIN(count - done, LANES));
+}
+
+INLINE vector load_centred(prt_byte_source source, size_t offset)
+{
+    return to_float((load_bytes(source.data + offset) ^ source.flip) - source.centre);
+}
+
+static void dequantize(const prt_byte_source *shared, size_t count, float scale, float *target)
+{
+    const prt_byte_source source = *shared;
+    size_t done = 0;
+
+    for (; count - done >= LANES; done += LANES)
+        vector_store(target + done, load_centred(source, done) * scale);
+    vector_store_part(target + done, load_centred(source, done) * scale, count - done);
+}
+
+/* Unlike vector_min and vector_max, these keep the bound where the value is NaN. */
+INLINE vector lower(vector bound, vector value)
+{
+    return vector_select(value < bound, value, bound);
+}
+
+INLINE vector higher(vector bound, vector value)
+{
+    return vector_select(value > bound, value, bound);
+}
+
+static void enclose(const float *source, size_t count, float *least, float *most)
+{
+    enum { CHAINS = 4 };
+    vector lows[CHAINS], highs[CHAINS];
+    size_t done = 0;
+
+    UNROLL
+    for (size_t chain = 0; chain < CHAINS; chain++) {
+        lows[chain] = vector_splat(*least);
+        highs[chain] = vector_splat(*most);
+    }
+    while (count - done >= CHAINS * LANES) {
+        UNROLL
+        for (size_t chain = 0; chain < CHAINS; chain++, done += LANES) {
+            lows[chain] = lower(lows[chain], vector_load(source + done));
+            highs[chain] = higher(highs[chain], vector_load(source + done));
+        }
+    }
+    *least = vector_fold(lower(lower(lows[0], lows[1]), lower(lows[2], lows[3])), lower);
+    *most = vector_fold(higher(higher(highs[0], highs[1]), higher(highs[2], highs[3])), higher);
+    for (; done < count; done++) {
+        *least = PRT_MIN(source[done], *least);
+        *most = PRT_MAX(source[done], *most);
+    }
+}
+
+INLINE void combine_runs(prt_byte_binary binary, bool multiplies, size_t count, uint8_t *target)
+{
+    const rounding to = rounding_of(&binary.result);
+    const size_t a_mask = binary.repeats[0] ? 0 : SIZE_MAX, b_mask = binary.repeats[1] ? 0 : SIZE_MAX;
+
+    for (size_t done = 0; done < count; done += LANES) {
+        const vector a = load_centred(binary.operands[0], done & a_mask);
+        const vector b = load_centred(binary.operands[1], done & b_mask);
+        const vector quotient = multiplies ? a * b * binary.factors[0] : a * binary.factors[0] + b * binary.factors[1];
+
+        store_bytes(target + done, quantize_lanes(quotient, &to), PRT_MIN(count - done, LANES));
+    }
+}
+
+static void combine(const prt_byte_binary *shared, size_t count, uint8_t *target)
+{
+    prt_byte_binary binary = *shared;
+    uint8_t repeated[2][PRT_MAX_LANES];
+
+    for (size_t operand = 0; operand < 2; operand++)
+        if (binary.repeats[operand])
+            binary.operands[operand].data = memset(repeated[operand], *binary.operands[operand].data, PRT_MAX_LANES);
+    if (binary.multiplies)
+        combine_runs(binary, true, count, target);
+    else
+        combine_runs(binary, false, count, target);
+}
+
+/* x86 shuffles 16 entries at a time, and gives zero for an index whose top bit is set. */
+INLINE vector_bytes look_up_vector(const uint8_t *table, vector_bytes indices)
+{
+    vector_bytes found = {0};
+
+#if defined(PRT_SIMD_AVX512)
+    for (size_t first = 0; first < 256; first += 16, indices -= 16)
+        found = (vector_bytes)_mm512_mask_shuffle_epi8(
+            (__m512i)found, _mm512_cmplt_epu8_mask((__m512i)indices, _mm512_set1_epi8(16)),
+            _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)(table + first))), (__m512i)indices);
+#elif defined(PRT_SIMD_AVX2)
+    for (size_t first = 0; first < 256; first += 16, indices -= 16)
+        found |= (vector_bytes)_mm256_shuffle_epi8(
+            _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + first))),
+            _mm256_adds_epu8((__m256i)indices, _mm256_set1_epi8(0x70)));
+#elif defined(PRT_SIMD_NEON)
+    for (size_t first = 0; first < 256; first += 64, indices -= 64)
+        found = vqtbx4q_u8(found, vld1q_u8_x4(table + first), indices);
+#else
+    for (size_t lane = 0; lane < VECTOR_BYTES; lane++)
+        found[lane] = table[indices[lane]];
+#endif
+    return found;
+}
+
+static void look_up(const uint8_t *table, const uint8_t *source, size_t count, uint8_t *target)
+{
+    for (size_t done = 0; done < count; done += VECTOR_BYTES)
+        store_some_bytes(target + done, look_up_vector(table, (vector_bytes)vector_load(source + done)),
+                         PRT_MIN(count - done, VECTOR_BYTES));
+}
+
+INLINE vector_bytes larger_bytes(vector_bytes a, vector_bytes b)
+{
+#if defined(PRT_SIMD_AVX512)
+    return (vector_bytes)_mm512_max_epu8((__m512i)a, (__m512i)b);
+#elif defined(PRT_SIMD_AVX2)
+    return (vector_bytes)_mm256_max_epu8((__m256i)a, (__m256i)b);
+#elif defined(PRT_SIMD_NEON)
+    return vmaxq_u8(a, b);
+#else
+    return b ^ ((a ^ b) & (vector_bytes)(a > b));
+#endif
+}
+
+static void maximum(const prt_byte_window *shared, uint8_t *target)
+{
+    const prt_byte_window window = *shared;
+
+    for (size_t channel = 0; channel < window.channels; channel += VECTOR_BYTES) {
+        vector_bytes largest = {0};
+
+        for (size_t row = 0; row < window.rows; row++) {
+            const uint8_t *source = window.source.data + row * window.row_step + channel;
+
+            for (size_t column = 0; column < window.columns; column++)
+                largest = larger_bytes(largest, (vector_bytes)vector_load(source + column * window.column_step) ^
+                                                    window.source.flip);
+        }
+        store_some_bytes(target + channel, largest ^ window.source.flip,
+                         PRT_MIN(window.channels - channel, VECTOR_BYTES));
+    }
+}
+
+static void average(const prt_byte_window *shared, float multiplier, const prt_quantization *result, uint8_t *target)
+{
+    const prt_byte_window window = *shared;
+    const rounding to = rounding_of(result);
+
+    for (size_t channel = 0; channel < window.channels; channel += LANES) {
+        vector_int total = splat_int(-window.source.centre * (int32_t)(window.rows * window.columns));
+
+        for (size_t row = 0; row < window.rows; row++) {
+            const uint8_t *source = window.source.data + row * window.row_step + channel;
+
+            for (size_t column = 0; column < window.columns; column++)
+                total += load_bytes(source + column * window.column_step) ^ window.source.flip;
+        }
+        store_bytes(target + channel, quantize_lanes(to_float(total) * multiplier, &to),
+                    PRT_MIN(window.channels - channel, LANES));
+    }
+}
+
+const prt_byte_kernels PRT_SIMD_TABLE(prt_byte_kernels_for) = {quantize, dequantize, enclose, combine,
+                                                               look_up,  maximum,    average};

@@ -1,0 +1,47 @@
+/* Integer products with the dot product instructions: VNNI's vpdpbusd and NEON's sdot. They are written as assembly,
+ * which needs no compiler flags, and around which GCC does not copy the accumulators. */
+#include "kernels/simd/micro/bytes.h"
+
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || defined(PRT_SIMD_NEON)
+
+#define GROUP 4
+#if defined(PRT_SIMD_NEON)
+#define ACTIVATION_FLIP PRT_SIGN_FLIP
+#else
+#define ACTIVATION_FLIP 0
+#endif
+
+INLINE vector_bits load_weights(const int8_t *weights)
+{
+    return (vector_bits)vector_load(weights);
+}
+
+INLINE vector_bits splat_activations(const uint8_t *activations)
+{
+    int32_t group;
+
+    memcpy(&group, activations, sizeof group);
+    return (vector_bits)splat_int(group);
+}
+
+INLINE vector_bits accumulate(vector_bits sums, vector_bits activations, vector_bits weights)
+{
+#if defined(PRT_SIMD_AVX512)
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(activations), "v"(weights));
+#elif defined(PRT_SIMD_AVX2)
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(activations), "x"(weights));
+#else
+    __asm__(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(activations), "w"(weights));
+#endif
+    return sums;
+}
+
+#include "kernels/simd/micro/integer_products.h"
+
+const prt_product_kernels PRT_SIMD_TABLE(prt_dot_products) = PRODUCT_KERNELS;
+
+#else
+
+const prt_product_kernels PRT_SIMD_TABLE(prt_dot_products) = {0};
+
+#endif
