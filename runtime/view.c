@@ -6,7 +6,7 @@
 bool prt_is_view(const prt_binder *binder, const prt_call *call)
 {
     return call->node->op->view && binder->placement.backend != PRT_BACKEND_REF && !call->deferred &&
-           call->node->part_count == 0 && call->inputs[0]->kind == PRT_TENSOR && call->inputs[0]->role == PRT_DATA;
+           call->inputs[0]->kind == PRT_TENSOR && call->inputs[0]->role == PRT_DATA;
 }
 
 /* A view that reorders or selects is work, which the gpu backend does on the device. Others stay where they are. */

@@ -225,7 +225,7 @@ static prt_status run_pool(prt_call *call)
 PRT_OPERATOR(onnx, MaxPool, POOL(PRT_POOL_MAX), .parse = parse_pool, .flags = PRT_EXACT, .max_outputs = 2,
              .types = PRT_FLOAT_TYPES | PRT_TYPE(PRT_INT8) | PRT_TYPE(PRT_UINT8));
 PRT_OPERATOR(onnx, GlobalMaxPool, POOL(PRT_POOL_MAX), .parse = parse_global_pool, .flags = PRT_EXACT,
-             .types = PRT_FLOAT_TYPES);
+             .types = PRT_FLOAT_TYPES | PRT_TYPE(PRT_INT8) | PRT_TYPE(PRT_UINT8));
 PRT_OPERATOR(onnx, AveragePool, SUMMING_POOL(PRT_POOL_AVERAGE), .parse = parse_pool);
 PRT_OPERATOR(onnx, GlobalAveragePool, SUMMING_POOL(PRT_POOL_AVERAGE), .parse = parse_global_pool);
 PRT_OPERATOR(onnx, LpPool, SUMMING_POOL(PRT_POOL_LP), .parse = parse_pool);

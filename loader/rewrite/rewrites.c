@@ -4,6 +4,9 @@
 // clang-format off
 static prt_rewrite *const passes[] = {
     prt_fold_keeping_quantized,
+    prt_fuse_quantized,
+    prt_fuse_dequantized,
+    prt_fuse_dynamic_product,
     prt_fold_constants,
     prt_fold_padding,
     prt_fold_batch_normalization,

@@ -12,6 +12,12 @@ PRT_MUST_USE prt_status prt_rewrite_graph(prt_editor *editor);
 /* fold.c. The first leaves DequantizeLinear alone, so that its weights can stay 8-bit. */
 prt_rewrite prt_fold_keeping_quantized, prt_fold_constants;
 
+/* qdq.c: operators between DequantizeLinear and QuantizeLinear, and then those after a DequantizeLinear alone. */
+prt_rewrite prt_fuse_quantized, prt_fuse_dequantized;
+
+/* dynamic_quantization.c */
+prt_rewrite prt_fuse_dynamic_product;
+
 /* convolution.c */
 prt_rewrite prt_fold_padding, prt_fold_batch_normalization;
 
