@@ -9,14 +9,6 @@ typedef struct prt_backend prt_backend;
 
 enum { PRT_MAX_BACKENDS = 6 };
 
-/* The kind of device for which the OpenCL kernels are shaped. Every variant is correct on every device. */
-typedef enum prt_device_variant {
-    PRT_VARIANT_AUTOMATIC = 0,
-    PRT_VARIANT_CPU,
-    PRT_VARIANT_DESKTOP,
-    PRT_VARIANT_MOBILE
-} prt_device_variant;
-
 typedef struct prt_placement {
     prt_backend_choice backend;
     prt_precision precision;
@@ -35,6 +27,8 @@ struct prt_options {
     int device;
     bool forbid_fallback;
     char *cache_directory;
+    prt_device_variant device_variant;
+    bool tune, half_arithmetic;
     prt_warning_handler *warning_handler;
     void *warning_data;
     struct pthreadpool *thread_pool;
@@ -49,8 +43,6 @@ struct prt_options {
     /* Gives the backend that a plan uses in place of each real one. It must outlive the plan. */
     const prt_backend *(*wrap_backend)(void *data, const prt_backend *backend);
     void *wrap_data;
-    bool tune; /* search the device kernels' parameters, and cache the result */
-    prt_device_variant device_variant;
 };
 
 /* `options`, or the defaults for NULL. */

@@ -178,6 +178,24 @@ PRT_API void prt_options_set_fallback(prt_options *options, bool allowed);
 PRT_API PRT_MUST_USE prt_status prt_options_set_cache_directory(prt_options *options, const char *path,
                                                                 prt_error *error);
 
+/* The kind of device for which the OpenCL kernels are shaped. Every variant is correct on every device. */
+typedef enum prt_device_variant {
+    PRT_VARIANT_AUTOMATIC = 0,
+    PRT_VARIANT_CPU,
+    PRT_VARIANT_DESKTOP,
+    PRT_VARIANT_MOBILE
+} prt_device_variant;
+
+PRT_API void prt_options_set_device_variant(prt_options *options, prt_device_variant variant);
+
+/* Times the device kernels' tilings on each new product or convolution, and keeps the best in the cache directory,
+ * where later plans find it whether they tune or not. */
+PRT_API void prt_options_set_tuning(prt_options *options, bool tunes);
+
+/* With PRT_PRECISION_FP16 on a device that has cl_khr_fp16: products and convolutions multiply in half, and add in
+ * float after every four terms. Elsewhere it has no effect but a warning. */
+PRT_API void prt_options_set_half_arithmetic(prt_options *options, bool allowed);
+
 /* Receives warnings, on the thread whose call raises them. `message` lasts for the call. */
 typedef void prt_warning_handler(void *user_data, const char *message);
 PRT_API void prt_options_set_warning_handler(prt_options *options, prt_warning_handler *handler, void *user_data);

@@ -20,10 +20,16 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
         {"threads", "N", "default: the cores that the process may use", .integer = &flags->threads, .least = 1},
         {"cache-dir", "DIR", "keeps compiled device programs and tuning results", .text = &flags->cache_directory},
         {"tune", NULL, "with gpu: search kernel parameters, and keep them in --cache-dir", .is_given = &flags->tune},
+        {"variant", "NAME", "with gpu: kernels shaped for a cpu, desktop or mobile device (default: auto)",
+         .text = &flags->variant},
+        {"half-arithmetic", NULL, "with fp16: multiply in half where the device can",
+         .is_given = &flags->half_arithmetic},
+        {"separate-buffers", NULL, "one allocation for each tensor, for memory checkers",
+         .is_given = &flags->separate_buffers},
         {"json", NULL, "print one JSON object", .is_given = &flags->json},
         {0},
     };
-    *flags = (shared_flags){.backend = "cpu", .precision = "fp32", .device = -1};
+    *flags = (shared_flags){.backend = "cpu", .precision = "fp32", .variant = "auto", .device = -1};
     return memcpy(take(region, 1, sizeof table), table, sizeof table);
 }
 
@@ -62,6 +68,19 @@ static prt_precision precision_named(const char *name)
     return PRT_PRECISION_FP32;
 }
 
+static prt_device_variant variant_named(const char *name)
+{
+    static const char *const names[] = {[PRT_VARIANT_AUTOMATIC] = "auto",
+                                        [PRT_VARIANT_CPU] = "cpu",
+                                        [PRT_VARIANT_DESKTOP] = "desktop",
+                                        [PRT_VARIANT_MOBILE] = "mobile"};
+
+    for (size_t i = 0; i < PRT_COUNT(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return (prt_device_variant)i;
+    stop("--variant must be auto, cpu, desktop or mobile, not \"%s\"", name);
+}
+
 static void warn_of_idle_flags(const shared_flags *flags, prt_precision precision)
 {
     if (precision == PRT_PRECISION_FP16)
@@ -93,7 +112,10 @@ prt_options *options_from_flags(const shared_flags *flags)
     stop_on_failure(prt_options_set_cache_directory(options, flags->cache_directory, &error), &error);
     if (flags->placement)
         stop_on_failure(prt_options_load_placement(options, flags->placement, &error), &error);
-    options->tune = flags->tune;
+    prt_options_set_device_variant(options, variant_named(flags->variant));
+    prt_options_set_tuning(options, flags->tune);
+    prt_options_set_half_arithmetic(options, flags->half_arithmetic);
+    options->separate_buffers = flags->separate_buffers;
     return options;
 }
 

@@ -12,7 +12,8 @@ typedef struct shared_flags {
     int64_t device;
     int64_t threads;
     bool no_fallback;
-    bool tune;
+    const char *variant;
+    bool tune, half_arithmetic, separate_buffers;
     bool json;
 } shared_flags;
 

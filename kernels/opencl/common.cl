@@ -56,7 +56,7 @@ typedef int wide;
 
 /* ---- Loads and stores ---- */
 
-#define vload1(offset, pointer) (pointer)[offset]
+#define vload1(offset, pointer) ((pointer)[offset])
 #define vstore1(value, offset, pointer) (pointer)[offset] = (value)
 #define vload_half1 vload_half
 #define vstore_half1 vstore_half
