@@ -35,6 +35,7 @@ const prt_backend prt_backend_simd = {
             [PRT_FAMILY_GROUP_NORMALIZATION] = prt_simd_claim_group_normalization,
             [PRT_FAMILY_CONV] = prt_simd_claim_conv,
             [PRT_FAMILY_CONV_TRANSPOSE] = prt_simd_claim_conv_transpose,
+            [PRT_FAMILY_CONV_BLOCK] = prt_simd_claim_conv_block,
             [PRT_FAMILY_POOL] = prt_simd_claim_pool,
             [PRT_FAMILY_MATMUL] = prt_simd_claim_matmul,
             [PRT_FAMILY_RECURRENT] = prt_simd_claim_recurrent,

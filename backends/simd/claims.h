@@ -4,7 +4,7 @@
 
 #include "backends/simd/simd.h"
 
-prt_claim_function prt_simd_claim_conv, prt_simd_claim_conv_transpose, prt_simd_claim_pool;
+prt_claim_function prt_simd_claim_conv, prt_simd_claim_conv_transpose, prt_simd_claim_conv_block, prt_simd_claim_pool;
 prt_claim_function prt_simd_claim_matmul, prt_simd_claim_attention, prt_simd_claim_recurrent;
 prt_claim_function prt_simd_claim_elementwise, prt_simd_claim_reduce, prt_simd_claim_softmax;
 prt_claim_function prt_simd_claim_batch_normalization, prt_simd_claim_layer_normalization;

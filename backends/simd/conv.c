@@ -30,31 +30,29 @@ void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor
     conv->output_channels = geometry->output_channels;
 }
 
-static bool is_depthwise(const prt_convolution *conv)
+size_t prt_convolution_packed_size(const prt_convolution *conv)
 {
-    return conv->groups > 1 && conv->groups == conv->input_channels && conv->groups == conv->output_channels;
-}
-
-static size_t packed_size(const prt_convolution *conv)
-{
-    return is_depthwise(conv) ? prt_depthwise_packed_size(conv) : prt_dense_packed_size(conv);
+    return prt_convolution_is_depthwise(conv) ? prt_depthwise_packed_size(conv) : prt_dense_packed_size(conv);
 }
 
 static size_t scratch_size(const prt_convolution *conv)
 {
-    if (is_depthwise(conv))
+    if (prt_convolution_is_depthwise(conv))
         return prt_depthwise_scratch_size(conv);
     return PRT_MAX(prt_dense_scratch_size(conv), prt_winograd_pays(conv) ? prt_winograd_scratch_size(conv) : 0);
 }
 
-static void pack_weights(const prt_step *step, const prt_convolution *conv, float *target)
+void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target)
 {
-    const void *weights = step->call.inputs[PRT_CONV_WEIGHTS]->data;
-
-    if (is_depthwise(conv))
+    if (prt_convolution_is_depthwise(conv))
         prt_depthwise_pack(conv, weights, target);
     else
         prt_dense_pack(step, conv, weights, target);
+}
+
+prt_layout prt_convolution_layout(const prt_convolution *conv, const prt_tensor *input)
+{
+    return prt_dense_stages_input(conv) ? PRT_LAYOUT_ANY : prt_images_layout(input);
 }
 
 static bool has_constant_weights(const prt_step *step)
@@ -69,10 +67,10 @@ static prt_status pack_conv(prt_step *step, void **packed)
     if (!has_constant_weights(step))
         return PRT_OK;
     prt_convolution_begin(&conv, prt_simd_processor(step), step->call.geometry);
-    *packed = prt_allocate_packed(step, packed_size(&conv));
+    *packed = prt_allocate_packed(step, prt_convolution_packed_size(&conv));
     if (!*packed)
         return prt_out_of_memory(step->call.error);
-    pack_weights(step, &conv, *packed);
+    prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS]->data, *packed);
     return PRT_OK;
 }
 
@@ -89,7 +87,7 @@ static prt_status bind_conv(prt_step *step)
     prt_convolution_begin(&conv, prt_simd_processor(step), step->call.geometry);
     return prt_simd_reserve(step, has_constant_weights(step)
                                       ? scratch_size(&conv)
-                                      : prt_saturating_add(weights_offset(&conv), packed_size(&conv)));
+                                      : prt_saturating_add(weights_offset(&conv), prt_convolution_packed_size(&conv)));
 }
 
 static prt_status run_conv(prt_step *step)
@@ -104,12 +102,12 @@ static prt_status run_conv(prt_step *step)
     if (!conv.weights) {
         float *weights = prt_simd_scratch(step, 0) + weights_offset(&conv);
 
-        pack_weights(step, &conv, weights);
+        prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS]->data, weights);
         conv.weights = weights;
     }
     prt_finish_begin(&conv.finish, prt_input(call, PRT_CONV_BIAS));
     prt_finish_add_epilogue(&conv.finish, step, call->node->epilogue, PRT_CHANNEL_AXIS);
-    if (is_depthwise(&conv))
+    if (prt_convolution_is_depthwise(&conv))
         prt_depthwise_run(step, &conv, output);
     else if (!prt_winograd_pays(&conv) || !prt_winograd_run(step, &conv, output))
         prt_dense_run(step, &conv, output);
@@ -136,9 +134,8 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
     if (has_constant_weights(step) && prt_simd_defer_to_xnnpack(step))
         return prt_simd_defer_to_xnnpack(step);
     prt_convolution_begin(&conv, prt_simd_processor(step), geometry);
-    claim->kernel = is_depthwise(&conv) ? &depthwise : &dense;
-    claim->inputs[PRT_CONV_INPUT].layout =
-        prt_dense_stages_input(&conv) ? PRT_LAYOUT_ANY : prt_images_layout(call->inputs[PRT_CONV_INPUT]);
+    claim->kernel = prt_convolution_is_depthwise(&conv) ? &depthwise : &dense;
+    claim->inputs[PRT_CONV_INPUT].layout = prt_convolution_layout(&conv, call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_PLAIN;
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return prt_finish_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);

@@ -31,6 +31,18 @@ typedef struct prt_convolution {
 /* Fills in the shapes alone. The window has at most two axes. */
 void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor, const prt_conv_geometry *geometry);
 
+static inline bool prt_convolution_is_depthwise(const prt_convolution *conv)
+{
+    return conv->groups > 1 && conv->groups == conv->input_channels && conv->groups == conv->output_channels;
+}
+
+/* For the method that suits the convolution. */
+size_t prt_convolution_packed_size(const prt_convolution *conv);
+void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target);
+
+/* What the input's want must be. */
+prt_layout prt_convolution_layout(const prt_convolution *conv, const prt_tensor *input);
+
 static inline size_t prt_convolution_taps(const prt_convolution *conv)
 {
     return (size_t)(conv->window.height.kernel * conv->window.width.kernel);
@@ -55,6 +67,9 @@ bool prt_dense_stages_input(const prt_convolution *conv);
 bool prt_convolution_is_pointwise(const prt_convolution *conv);
 
 size_t prt_dense_scratch_size(const prt_convolution *conv);
+
+/* Fills the parts of the scratch memory that stay the same from one call of prt_dense_convolve to the next. */
+void prt_dense_prepare(const prt_convolution *conv, float *scratch);
 
 /* Computes some pixels and panels, counted over all groups. `target` is the first pixel's row. */
 void prt_dense_convolve(const prt_convolution *conv, prt_cells cells, float *target, ptrdiff_t pixel_stride,

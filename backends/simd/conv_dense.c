@@ -106,7 +106,6 @@ static void convolve_through_table(const prt_convolution *conv, prt_cells cells,
     const size_t block = prt_divide_up(target.rows, prt_divide_up(target.rows, most));
     const float **table = (const float **)(scratch + prt_round_up(conv->input_channels, PRT_MAX_LANES));
 
-    memset(scratch, 0, conv->input_channels * sizeof *scratch);
     for (size_t row = 0; row < target.rows; row += block) {
         prt_product product = {.table = table,
                                .table_stride = block,
@@ -178,15 +177,11 @@ static void convolve_staged(const prt_convolution *conv, prt_cells cells, prt_bl
 {
     const prt_window_axis *height = &conv->window.height;
     const size_t width = (size_t)conv->window.width.output;
-    const size_t step = (size_t)conv->window.width.stride * conv->input_channels;
+
     const band largest = band_of(conv);
-    const float **table = (const float **)scratch, **entry = table;
+    const float **table = (const float **)scratch;
     float *staged = scratch + band_table_size(conv, &largest);
 
-    for (size_t down = 0; down < (size_t)height->kernel; down++)
-        for (size_t line = 0; line < largest.lines; line++)
-            for (size_t x = 0; x < largest.pixels; x++)
-                *entry++ = staged + (line * (size_t)height->stride + down) * largest.pitch + x * step;
     for (size_t pixel = cells.first_row; pixel < cells.end_row;) {
         const size_t line = pixel / width, x = pixel % width, left = cells.end_row - pixel;
         band piece = {1, PRT_MIN(PRT_MIN(width - x, left), largest.pixels), largest.pitch};
@@ -221,6 +216,26 @@ size_t prt_dense_scratch_size(const prt_convolution *conv)
         prt_saturating_multiply(table_rows(conv) * PRT_FLOATS_PER_POINTER, prt_convolution_taps(conv)));
 }
 
+/* A table begins with a pixel of zeros for the padding to point at. A band's table is the same for every band. */
+void prt_dense_prepare(const prt_convolution *conv, float *scratch)
+{
+    if (!prt_dense_stages_input(conv)) {
+        if (!prt_convolution_is_pointwise(conv))
+            memset(scratch, 0, conv->input_channels * sizeof *scratch);
+        return;
+    }
+
+    const prt_window_axis *height = &conv->window.height;
+    const size_t step = (size_t)conv->window.width.stride * conv->input_channels;
+    const band largest = band_of(conv);
+    const float **entry = (const float **)scratch, *staged = scratch + band_table_size(conv, &largest);
+
+    for (size_t down = 0; down < (size_t)height->kernel; down++)
+        for (size_t line = 0; line < largest.lines; line++)
+            for (size_t x = 0; x < largest.pixels; x++)
+                *entry++ = staged + (line * (size_t)height->stride + down) * largest.pitch + x * step;
+}
+
 void prt_dense_convolve(const prt_convolution *conv, prt_cells cells, float *target, ptrdiff_t pixel_stride,
                         float *scratch)
 {
@@ -253,9 +268,10 @@ static void convolve_cells(void *data, size_t worker, prt_cells cells)
 {
     const dense_job *job = data;
     const size_t channels = job->conv->output_channels;
+    float *scratch = prt_simd_scratch(job->step, worker);
 
-    prt_dense_convolve(job->conv, cells, job->output + cells.first_row * channels, (ptrdiff_t)channels,
-                       prt_simd_scratch(job->step, worker));
+    prt_dense_prepare(job->conv, scratch);
+    prt_dense_convolve(job->conv, cells, job->output + cells.first_row * channels, (ptrdiff_t)channels, scratch);
 }
 
 void prt_dense_run(const prt_step *step, const prt_convolution *conv, float *output)

@@ -1,8 +1,6 @@
 /* Depthwise convolution, one line of the output at a time. */
 #include "backends/simd/conv.h"
 
-#include <math.h>
-
 size_t prt_depthwise_packed_size(const prt_convolution *conv)
 {
     return prt_saturating_multiply(prt_round_up(conv->groups, conv->processor->lanes), prt_convolution_taps(conv));
@@ -36,9 +34,7 @@ prt_line_job prt_line_job_for(const prt_window_axis *width, size_t channels, ptr
                           .pad = width->pad_begin,
                           .output_width = width->output,
                           .output_stride = (ptrdiff_t)channels,
-                          .channels = channels,
-                          .low = -INFINITY,
-                          .high = INFINITY};
+                          .channels = channels};
 }
 
 void prt_depthwise_line(const prt_convolution *conv, size_t line, prt_line_span span, const float *const *lines,
@@ -55,10 +51,8 @@ void prt_depthwise_line(const prt_convolution *conv, size_t line, prt_line_span 
     job.weights = conv->weights + (size_t)(span.skipped * job.kernel) * lanes;
     job.group_floats = prt_convolution_taps(conv) * lanes;
     job.bias = finish->bias;
-    if (!finish->addend.data) {
-        job.low = finish->low;
-        job.high = finish->high;
-    }
+    if (!finish->addend.data)
+        job.activation = finish->activation;
     prt_sliding_kernels_for(conv->processor->isa)->convolve(&job);
     prt_finish_apply(finish, finish->addend.data ? 0 : finish->folded_count,
                      (prt_block){target, pixel_stride, width, conv->groups}, line * width, 0);

@@ -214,8 +214,7 @@ static bool transform_outputs(const winograd_job *job, size_t first, size_t coun
                               .bias = finish->bias ? finish->bias + column : NULL,
                               .addend_line_stride = (ptrdiff_t)width * finish->addend.row_stride,
                               .addend_pixel_stride = finish->addend.row_stride,
-                              .low = finish->low,
-                              .high = finish->high};
+                              .activation = finish->activation};
 
     for (size_t index = 0; index < count; index++, sums += prt_round_up(tile.channels, conv->processor->lanes)) {
         const corner at = corner_of(&job->sizes, first + index);

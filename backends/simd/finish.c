@@ -1,7 +1,5 @@
 #include "backends/simd/finish.h"
 
-#include <math.h>
-
 /* A block of this many floats stays in the first-level cache from one stage to the next. */
 enum { STAGED_FLOATS = 2048 };
 
@@ -109,15 +107,13 @@ void prt_finish_begin(prt_finish *finish, const prt_tensor *bias)
 {
     finish->bias = bias ? bias->data : NULL;
     finish->addend = (prt_matrix){0};
-    finish->clamps = false;
-    finish->low = -INFINITY;
-    finish->high = INFINITY;
+    finish->activation = (prt_activation){0};
     finish->folded_count = finish->count = 0;
 }
 
 void prt_finish_add(prt_finish *finish, prt_isa isa, const prt_stage *stage, prt_matrix operand)
 {
-    const bool can_fold = finish->folded_count == finish->count && !finish->clamps;
+    const bool can_fold = finish->folded_count == finish->count && finish->activation.kind == PRT_ACTIVATION_NONE;
     const bool adds_rows = stage->function == PRT_ADD && operand.column_stride == 1;
     prt_map_stage *mapped = &finish->stages[finish->count];
     float low, high;
@@ -134,9 +130,10 @@ void prt_finish_add(prt_finish *finish, prt_isa isa, const prt_stage *stage, prt
         finish->addend = operand;
         finish->folded_count++;
     } else if (can_fold && prt_stage_is_clamp(stage, &low, &high)) {
-        finish->clamps = true;
-        finish->low = low;
-        finish->high = high;
+        finish->activation = (prt_activation){.kind = PRT_ACTIVATION_CLAMP, .low = low, .high = high};
+        finish->folded_count++;
+    } else if (can_fold && stage->function == PRT_HARD_SWISH) {
+        finish->activation = (prt_activation){PRT_ACTIVATION_GATE, 0, 1, stage->alpha, stage->beta};
         finish->folded_count++;
     }
 }

@@ -22,13 +22,12 @@ void prt_map_stage_apply(const prt_map_stage *stage, prt_matrix source, prt_bloc
 /* Gemm's alpha and C come before the epilogue. */
 enum { PRT_MAX_FINISH_STAGES = PRT_MAX_STAGES + 2 };
 
-/* The bias, and then the stages. A kernel that adds `addend` and clamps in its registers has done the first
+/* The bias, and then the stages. A kernel that adds `addend` and activates in its registers has done the first
  * `folded_count` of them. */
 typedef struct prt_finish {
     const float *bias;
     prt_matrix addend;
-    bool clamps;
-    float low, high;
+    prt_activation activation;
     size_t folded_count, count;
     prt_map_stage stages[PRT_MAX_FINISH_STAGES];
 } prt_finish;

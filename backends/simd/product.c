@@ -104,7 +104,7 @@ static void multiply_in_pieces(const prt_product *product, prt_panel_job *job, b
             job->table = whole.table ? whole.table + segment * whole.table_stride : NULL;
             job->a_offset = whole.a_offset + index;
             job->addend = is_last ? whole.addend : NULL;
-            job->clamps = is_last && whole.clamps;
+            job->activation.kind = is_last ? whole.activation.kind : PRT_ACTIVATION_NONE;
 
             const size_t bytes = job->segments * job->depth * (size_t)job->b_stride * sizeof(float);
 
@@ -149,11 +149,9 @@ static void multiply_panel(const prt_product *product, size_t row, size_t rows, 
         job.addend = prt_matrix_from(finish->addend, product->row + row, product->column + column).data;
         job.addend_stride = finish->addend.row_stride;
     }
-    if (finish) {
-        job.clamps = finish->clamps;
-        job.low = finish->low;
-        job.high = finish->high;
-    }
+    if (finish)
+        job.activation = finish->activation;
+
     multiply_in_pieces(product, &job, b->is_packed);
     if (finish)
         prt_finish_apply(finish, finish->folded_count, c, product->row + row, product->column + column);

@@ -1,4 +1,4 @@
-/* The micro-kernels behind every matrix product and dense convolution: C = clamp(start + A B + addend). */
+/* The micro-kernels behind every matrix product and dense convolution: C = activation(start + A B + addend). */
 #ifndef PRT_KERNELS_SIMD_GEMM_H
 #define PRT_KERNELS_SIMD_GEMM_H
 
@@ -25,8 +25,7 @@ typedef struct prt_panel_job {
 
     const float *start, *addend; /* either may be NULL, and `start` may be C */
     ptrdiff_t start_stride, addend_stride;
-    bool clamps;
-    float low, high;
+    prt_activation activation;
 
     float *c;
     ptrdiff_t c_stride;

@@ -17,6 +17,18 @@ typedef struct prt_block {
     size_t rows, columns;
 } prt_block;
 
+/* The activations that kernels apply in their registers. */
+typedef enum prt_activation_kind {
+    PRT_ACTIVATION_NONE = 0,
+    PRT_ACTIVATION_CLAMP, /* clamp(x, low, high) */
+    PRT_ACTIVATION_GATE   /* x clamp(slope x + offset, low, high), which is HardSwish */
+} prt_activation_kind;
+
+typedef struct prt_activation {
+    prt_activation_kind kind;
+    float low, high, slope, offset;
+} prt_activation;
+
 static inline prt_matrix prt_matrix_from(prt_matrix matrix, size_t row, size_t column)
 {
     /* Through bytes, because weights that lie in the model's file may be unaligned. */

@@ -3,7 +3,7 @@
 #ifndef PRT_KERNELS_SIMD_SLIDING_H
 #define PRT_KERNELS_SIMD_SLIDING_H
 
-#include "kernels/simd/processor.h"
+#include "kernels/simd/matrix.h"
 
 /* One line of output pixels. Pixel x reads input pixel x * stride + tap * dilation - pad of each of `lines`; those
  * outside [0, input_width) take no part. */
@@ -21,7 +21,7 @@ typedef struct prt_line_job {
      * first tap of the first line. */
     const float *weights, *bias; /* the bias may be NULL */
     size_t group_floats;
-    float low, high;
+    prt_activation activation;
 
     /* Averages divide by `counted_lines` times the taps in [counted_begin, counted_end). */
     ptrdiff_t counted_lines, counted_begin, counted_end;

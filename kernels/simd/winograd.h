@@ -3,7 +3,7 @@
 #ifndef PRT_KERNELS_SIMD_WINOGRAD_H
 #define PRT_KERNELS_SIMD_WINOGRAD_H
 
-#include "kernels/simd/processor.h"
+#include "kernels/simd/matrix.h"
 
 enum { PRT_WINOGRAD_OUTPUTS = 4, PRT_WINOGRAD_INPUTS = 6, PRT_WINOGRAD_POSITIONS = 36 };
 
@@ -14,7 +14,7 @@ typedef struct prt_winograd_tile {
     ptrdiff_t line_stride, pixel_stride;
     const float *bias, *addend; /* either may be NULL */
     ptrdiff_t addend_line_stride, addend_pixel_stride;
-    float low, high;
+    prt_activation activation;
 } prt_winograd_tile;
 
 /* With few tiles, weights are transformed in registers as they are used. That kernel takes a bundle of tiles, whose

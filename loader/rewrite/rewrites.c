@@ -14,6 +14,7 @@ static prt_rewrite *const passes[] = {
     prt_fuse_activation,
     prt_fuse_attention,
     prt_fuse_epilogue,
+    prt_fuse_conv_block,
 };
 // clang-format on
 

@@ -1,7 +1,7 @@
 /* Register tiles of a few rows by a few vectors. Every size up to the largest has its own loop, so an edge costs no
  * wasted arithmetic. */
 #include "kernels/simd/gemm.h"
-#include "kernels/simd/micro/vector.h"
+#include "kernels/simd/micro/activation.h"
 
 #define PANEL_VECTORS (REGISTERS / 8)
 
@@ -95,11 +95,12 @@ INLINE void finish_tile(const prt_panel_job *job, size_t first, size_t rows, siz
                 sums[row][part] += vector_load(addend + part * LANES);
         }
     }
-    if (job->clamps) {
-        const vector low = vector_splat(job->low), high = vector_splat(job->high);
-
+    if (job->activation.kind == PRT_ACTIVATION_CLAMP) {
         EACH_SUM(rows, vectors)
-        sums[row][part] = vector_clamp(sums[row][part], low, high);
+        sums[row][part] = activated(&job->activation, PRT_ACTIVATION_CLAMP, sums[row][part]);
+    } else if (job->activation.kind == PRT_ACTIVATION_GATE) {
+        EACH_SUM(rows, vectors)
+        sums[row][part] = activated(&job->activation, PRT_ACTIVATION_GATE, sums[row][part]);
     }
 }
 
@@ -120,11 +121,26 @@ INLINE void store_tile(const prt_panel_job *job, size_t first, size_t rows, size
     vector_store_column(corner + last * LANES, job->c_stride, edge, rows, job->columns - last * LANES);
 }
 
+/* Asks for a tile's place in a matrix well before its turn comes. */
+INLINE void fetch_tile(const float *matrix, ptrdiff_t stride, size_t first, size_t rows, size_t vectors)
+{
+    matrix += (ptrdiff_t)first * stride;
+    UNROLL
+    for (size_t row = 0; row < rows; row++, matrix += stride) {
+        UNROLL
+        for (size_t column = 0; column < vectors * LANES; column += CACHE_LINE / sizeof(float))
+            __builtin_prefetch(matrix + column);
+    }
+}
+
 INLINE uintptr_t multiply_tiles(const prt_panel_job *job, size_t first, size_t end, lookahead ahead, size_t rows,
                                 size_t vectors)
 {
     do {
         tile sums;
+
+        if (job->addend)
+            fetch_tile(job->addend, job->addend_stride, first, rows, vectors);
 
         begin_tile(job, first, rows, vectors, sums);
         accumulate(job, first, rows, vectors, sums, &ahead);

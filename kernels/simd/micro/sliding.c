@@ -1,5 +1,5 @@
 #include "kernels/simd/sliding.h"
-#include "kernels/simd/micro/vector.h"
+#include "kernels/simd/micro/activation.h"
 
 #include <math.h>
 
@@ -42,10 +42,10 @@ INLINE void combine_channels(const prt_line_job *job, const reach *taps, size_t 
             }
         }
     }
+    if (how == CONVOLVE)
+        activate(&job->activation, results, vectors);
     UNROLL
     for (size_t part = 0; part < vectors; part++) {
-        if (how == CONVOLVE)
-            results[part] = vector_clamp(results[part], vector_splat(job->low), vector_splat(job->high));
         if (how == AVERAGE)
             results[part] *= 1 / taps->divisor;
         if (vectors == 1)
@@ -141,9 +141,7 @@ INLINE void convolve_run(const prt_line_job *restrict job, ptrdiff_t x, int kern
         for (size_t line = 0; line < job->line_count; line++)
             add_line(job->lines[line] + offset + channel, input_stride, -start, end, group + line * kernel * LANES,
                      sums, kernel, stride, pixels);
-        UNROLL
-        for (int pixel = 0; pixel < pixels; pixel++)
-            sums[pixel] = vector_clamp(sums[pixel], vector_splat(job->low), vector_splat(job->high));
+        activate(&job->activation, sums, pixels);
         vector_store_column(output, job->output_stride, sums, pixels, count);
     }
 }

@@ -1,7 +1,7 @@
 /* The polynomials are evaluated at 0, +-2/3, +-3/2 and infinity, which rounds less than the usual +-1 and +-2 and costs
  * the same with fused multiply-adds. The output's transform has all the divisors, since it runs the least often. */
 #include "kernels/simd/winograd.h"
-#include "kernels/simd/micro/vector.h"
+#include "kernels/simd/micro/activation.h"
 
 #define NEAR (2.0 / 3)
 #define FAR 1.5
@@ -127,7 +127,7 @@ INLINE void store_line(const prt_winograd_tile *tile, size_t y, size_t channel, 
             break;
         if (tile->addend)
             value += vector_load(tile->addend + addend);
-        value = vector_clamp(value, vector_splat(tile->low), vector_splat(tile->high));
+        activate(&tile->activation, &value, 1);
         vector_store_column(output, 0, &value, 1, count);
     }
 }
