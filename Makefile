@@ -1,7 +1,10 @@
-# `make` builds the libraries and tools under build/ and installs nothing. `make help` lists the other targets.
+# `make` builds the libraries and tools under build/ and installs nothing. `make help` lists the other targets, and
+# docs/building.md the options.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g1
+VERSION := $(shell sed -n 's/^\#define PRT_VERSION "\(.*\)"/\1/p' runtime/plumbrt.h)
+SONAME := libplumbrt.so.0
 
 ifdef SANITIZE
 SANITIZER_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -15,14 +18,26 @@ COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(EX
 LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS)
 LIBRARY_LIBS := -lXNNPACK -lpthreadpool -lcpuinfo -lprotobuf-c -ldl -lm
 
+# The benchmarks take a count from the same variable.
+ifeq ($(THREADS),0)
+PROJECT_CPPFLAGS += -DPRT_NO_THREADS
+LIBRARY_LIBS := $(filter-out -lpthreadpool,$(LIBRARY_LIBS))
+endif
+
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(patsubst $(BUILD)/%,%,$(1)))
+
+# Replaces $@ with what a command prints, unless that is what it holds.
+update_from = mkdir -p $(@D) && { $(1); } > $@.new && if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+# Runs make again, on every core unless told otherwise.
+IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 LIBRARY_SOURCES := $(call sources_in,runtime kernels backends loader)
 LIBRARY_OBJECTS :=
 GENERATED_HEADERS :=
 
-.PHONY: all
+.PHONY: all always
 all:
 
 # A folder with build rules of its own keeps them in a module.mk, which may add to the three lists above.
@@ -34,31 +49,57 @@ SHARED_LIBRARY := $(BUILD)/lib/libplumbrt.so
 
 all: $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 
-$(BUILD)/obj/%.o: %.c | $(GENERATED_HEADERS)
+# Everything is rebuilt when the compiler, its flags or the list of libraries change.
+SETTINGS := $(BUILD)/settings
+SETTINGS_TEXT := $(subst ',,$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS) $(LIBRARY_LIBS))
+$(SETTINGS): always
+	@$(call update_from,echo '$(SETTINGS_TEXT)')
+	@[ ! $@ -nt $@.checked -a -e $@.checked ] || { .ci/check-dependencies '$(LIBRARY_LIBS)' \
+	    $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) && touch $@.checked; }
+
+$(LIBRARY_OBJECTS): $(SETTINGS) | $(GENERATED_HEADERS)
+$(GENERATED_HEADERS): | $(SETTINGS)
+
+$(BUILD)/obj/%.o: %.c $(SETTINGS) | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
 	$(COMPILE)
 
-$(BUILD)/obj/generated/%.o: $(BUILD)/generated/%.c | $(GENERATED_HEADERS)
+$(BUILD)/obj/generated/%.o: $(BUILD)/generated/%.c
 	@mkdir -p $(@D)
 	$(COMPILE)
 
-$(STATIC_LIBRARY): $(LIBRARY_OBJECTS)
-	@mkdir -p $(@D)
-	rm -f $@
-	$(AR) qcs $@ $^
+$(BUILD)/objects: always
+	@$(call update_from,echo $(LIBRARY_OBJECTS))
 
-$(SHARED_LIBRARY): $(LIBRARY_OBJECTS)
+$(STATIC_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects
 	@mkdir -p $(@D)
-	$(LINK) -shared -o $@ $^ $(LIBRARY_LIBS)
+	@rm -f $@
+	@$(AR) qcs $@ $(LIBRARY_OBJECTS)
 
-include bench/module.mk $(filter-out bench/module.mk,$(sort $(wildcard bench/*.mk examples/*.mk tests/*.mk tests/*/*.mk .ci/*.mk)))
+$(SHARED_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects
+	@mkdir -p $(@D)
+	@$(LINK) -shared -Wl,-soname,$(SONAME) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LIBS)
+	ln -sf $(@F) $(@D)/$(SONAME)
+
+include bench/module.mk
+include $(filter-out bench/module.mk,$(sort $(wildcard bench/*.mk examples/*.mk tests/*.mk tests/*/*.mk .ci/*.mk)))
+include runtime/package/install.mk
 
 .PHONY: clean help
 clean: ## remove everything built, the model zoo included
 	rm -rf $(BUILD)
 
 help: ## list these targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | sort | expand -t 18
+	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | sort | expand -t 22
+
+# An option that no rule reads is a mistake, unless it is one of those that packaging tools pass to every project.
+GIVEN_OPTIONS := $(foreach name,$(.VARIABLES),$(if $(filter command,$(firstword $(origin $(name)))),$(name)))
+IGNORED_OPTIONS := AM_UPDATE_INFO_DIR AS CPP CXX CXXFLAGS INSTALL LD NM PKG_CONFIG RANLIB SHELL V VERBOSE
+UNKNOWN_OPTIONS := $(foreach name,$(filter-out $(IGNORED_OPTIONS),$(GIVEN_OPTIONS)),\
+                     $(shell grep -qE '(\$$\(|ifn?def )$(name)\b' $(MAKEFILE_LIST) || echo $(name)))
+ifneq ($(strip $(UNKNOWN_OPTIONS)),)
+$(error Unknown option: $(strip $(UNKNOWN_OPTIONS)). docs/building.md lists the options)
+endif
 
 .DELETE_ON_ERROR:
 .SECONDARY:

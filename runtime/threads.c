@@ -1,10 +1,21 @@
 #include "runtime/threads.h"
 
-#include <pthreadpool.h>
 #include <sched.h>
 #include <stdatomic.h>
 
 #include "runtime/services.h"
+
+#ifdef PRT_NO_THREADS
+/* With one thread there is no pool, so nothing reaches these. */
+#define pthreadpool_create(count) NULL
+#define pthreadpool_destroy(pool) (void)(pool)
+#define pthreadpool_get_threads_count(pool) 1
+#define pthreadpool_parallelize_1d(pool, task, data, count, flags) (task)(data, 0)
+enum { HAS_THREADS = false };
+#else
+#include <pthreadpool.h>
+enum { HAS_THREADS = true };
+#endif
 
 enum { MOST_THREADS = 1024 };
 
@@ -25,9 +36,9 @@ static size_t usable_cores(void)
 
 prt_status prt_threads_start(prt_threads *threads, const prt_options *options, prt_error *error)
 {
-    const size_t count = options->threads;
+    const size_t count = HAS_THREADS ? options->threads : 1;
 
-    if (options->thread_pool) {
+    if (HAS_THREADS && options->thread_pool) {
         *threads =
             (prt_threads){options->thread_pool, pthreadpool_get_threads_count(options->thread_pool), false, false};
         return PRT_OK;

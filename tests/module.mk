@@ -11,3 +11,24 @@ $(TEST_PROGRAM): $(call objects_of,$(TEST_SOURCES)) $(BENCH_LIBRARY) $(STATIC_LI
 # Tests gain nothing from optimisation, and Criterion's macros are slow to optimise.
 $(BUILD)/obj/tests/%.o: EXTRA_CFLAGS += -O0 -DBUILD_DIRECTORY='"$(BUILD)"'
 tidy/tests/%: EXTRA_CFLAGS += -DBUILD_DIRECTORY='"$(BUILD)"'
+
+CASE_BACKENDS ?= ref cpu xnnpack gpu
+
+# RUN_UNDER names an emulator for a cross-build's programs.
+.PHONY: test test-programs test-units test-cases
+test: packages ## install what is missing, build, and run the Criterion suite and the golden cases
+	@$(MAKE) $(IN_PARALLEL) test-programs
+	@$(MAKE) --no-print-directory -j1 test-units test-cases test-onnx-data
+
+test-programs: all $(TEST_PROGRAM)
+
+# Without abort_on_error, Criterion passes a test that leaks.
+SANITIZER_SETTINGS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+                      LSAN_OPTIONS=suppressions=$(CURDIR)/tests/support/driver_leaks.txt:print_suppressions=0
+
+test-units: $(TEST_PROGRAM)
+	$(if $(SANITIZE),@$(SANITIZER_SETTINGS)) $(RUN_UNDER) $(TEST_PROGRAM) $(if $(FILTER),--filter '$(FILTER)')
+
+test-cases: $(BUILD)/bin/rtconform
+	@for backend in $(CASE_BACKENDS); do printf 'Golden cases on %s: ' $$backend; \
+	    $(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $< tests/cases --backend=$$backend || exit; done

@@ -1,0 +1,10 @@
+# Debian's packages. Only the targets that say so install any.
+
+BUILD_PACKAGES := gcc libc6-dev protobuf-c-compiler libprotobuf-c-dev libcpuinfo-dev libpthreadpool-dev libxnnpack-dev \
+                  opencl-c-headers
+RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
+TEST_PACKAGES := libcriterion-dev libonnx-testdata
+
+.PHONY: packages
+packages: ## install what building, running and testing need (Debian and Ubuntu; with sudo where needed)
+	@.ci/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
