@@ -96,7 +96,7 @@ help: ## list these targets
 GIVEN_OPTIONS := $(foreach name,$(.VARIABLES),$(if $(filter command,$(firstword $(origin $(name)))),$(name)))
 IGNORED_OPTIONS := AM_UPDATE_INFO_DIR AS CPP CXX CXXFLAGS INSTALL LD NM PKG_CONFIG RANLIB SHELL V VERBOSE
 UNKNOWN_OPTIONS := $(foreach name,$(filter-out $(IGNORED_OPTIONS),$(GIVEN_OPTIONS)),\
-                     $(shell grep -qE '(\$$\(|ifn?def )$(name)\b' $(MAKEFILE_LIST) || echo $(name)))
+                     $(shell grep -qE '([$$].|ifn?def )$(name)\b' $(MAKEFILE_LIST) || echo $(name)))
 ifneq ($(strip $(UNKNOWN_OPTIONS)),)
 $(error Unknown option: $(strip $(UNKNOWN_OPTIONS)). docs/building.md lists the options)
 endif
