@@ -217,10 +217,13 @@ static prt_status plan_graph(planner *state, const prt_graph *source, const prt_
 prt_status prt_plan_graphs(prt_plan *plan, prt_error *error)
 {
     planner state = {.plan = plan, .scratch = {&plan->options.allocator}, .error = error};
+    prt_graph source = plan->model->graph;
     prt_status status = index_pins(&state);
 
+    for (size_t i = 0; i < plan->options.image_count && status == PRT_OK; i++)
+        status = prt_prepend_image_conversion(&source, &plan->options.images[i], &plan->region, error);
     if (status == PRT_OK)
-        status = plan_graph(&state, &plan->model->graph, NULL, NULL, &plan->graph);
+        status = plan_graph(&state, &source, NULL, NULL, &plan->graph);
     prt_region_release(&state.scratch);
     return status;
 }

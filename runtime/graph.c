@@ -1,6 +1,10 @@
 #include "runtime/graph.h"
 
+#include <string.h>
+
 #include "runtime/operator.h"
+
+enum { MOST_LISTED_PORTS = 12 };
 
 void prt_node_visit_origins(const prt_node *node, void (*visit)(void *data, const prt_node *origin), void *data)
 {
@@ -22,4 +26,20 @@ void prt_error_at_node(prt_error *error, const prt_node *node)
     const prt_node *origin = prt_node_first_origin(node);
 
     prt_error_prefix(error, "node \"%.200s\" (%s)", origin->name, origin->op->name);
+}
+
+prt_status prt_find_port(const char *role, const prt_port *ports, size_t count, const char *name, size_t *index,
+                         prt_error *error)
+{
+    for (*index = 0; *index < count; ++*index)
+        if (name ? strcmp(ports[*index].name, name) == 0 : count == 1)
+            return PRT_OK;
+    if (name)
+        prt_error_set(error, PRT_INVALID_INPUT, "there is no %s \"%.200s\"; the model has", role, name);
+    else
+        prt_error_set(error, PRT_INVALID_INPUT, "an %s needs its name; the model has", role);
+    for (size_t i = 0; i < PRT_MIN(count, MOST_LISTED_PORTS); i++)
+        prt_error_append(error, "%s \"%.60s\"", i > 0 ? "," : "", ports[i].name);
+    prt_error_append(error, "%s", count == 0 ? " none" : count > MOST_LISTED_PORTS ? " and more" : "");
+    return PRT_INVALID_INPUT;
 }

@@ -106,6 +106,10 @@ struct prt_graph {
 void prt_node_visit_origins(const prt_node *node, void (*visit)(void *data, const prt_node *origin), void *data);
 const prt_node *prt_node_first_origin(const prt_node *node);
 
+/* `role` is "input" or "output". A NULL name finds the only port. A failure lists the ports that there are. */
+PRT_MUST_USE prt_status prt_find_port(const char *role, const prt_port *ports, size_t count, const char *name,
+                                      size_t *index, prt_error *error);
+
 /* Puts `node "name" (Type)` in front of the message. */
 void prt_error_at_node(prt_error *error, const prt_node *node);
 

@@ -38,6 +38,11 @@ prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_er
     copy->custom_memory = (prt_region){0};
     copy->pins = NULL;
     copy->pin_count = copy->pin_capacity = 0;
+    copy->images = NULL;
+    copy->image_count = copy->image_capacity = 0;
+    for (const prt_image_input *image = source->images; copy->image_count < source->image_count; image++)
+        PRT_TRY(prt_options_add_image_input(copy, image->name, image->frame_format, image->model_order, image->mean,
+                                            image->scale, error));
     for (const prt_pin *pin = source->pins; copy->pin_count < source->pin_count; pin++)
         PRT_TRY(prt_options_pin_node(copy, pin->name, pin->placement.backend, pin->placement.precision, error));
     return prt_options_set_cache_directory(copy, source->cache_directory, error);
@@ -47,6 +52,9 @@ void prt_options_release(prt_options *options)
 {
     prt_options_truncate_pins(options, 0);
     prt_release(&options->allocator, options->pins);
+    for (size_t i = 0; i < options->image_count; i++)
+        prt_release(&options->allocator, options->images[i].name);
+    prt_release(&options->allocator, options->images);
     prt_region_release(&options->custom_memory);
     prt_release(&options->allocator, options->cache_directory);
 }
@@ -149,6 +157,31 @@ void prt_options_truncate_pins(prt_options *options, size_t count)
 {
     while (options->pin_count > count)
         prt_release(&options->allocator, options->pins[--options->pin_count].name);
+}
+
+prt_status prt_options_add_image_input(prt_options *options, const char *name, prt_pixel_format frame_format,
+                                       prt_pixel_format model_order, const float *mean, const float *scale,
+                                       prt_error *error)
+{
+    const bool is_gray = frame_format == PRT_PIXELS_GRAY;
+    prt_image_input image = {NULL, frame_format, model_order, {0, 0, 0}, {1, 1, 1}};
+
+    if (!options || (unsigned)frame_format > PRT_PIXELS_GRAY ||
+        (is_gray ? model_order != PRT_PIXELS_GRAY : (unsigned)model_order > PRT_PIXELS_BGR))
+        return prt_fail(error, PRT_INVALID_ARGUMENT,
+                        "an image input needs options, and a model order of GRAY for gray frames, else RGB or BGR");
+    for (size_t channel = 0; channel < (is_gray ? 1 : 3); channel++) {
+        image.mean[channel] = mean ? mean[channel] : 0;
+        image.scale[channel] = scale ? scale[channel] : 1;
+    }
+    if (!prt_reserve(&options->allocator, &options->images, &options->image_capacity, options->image_count + 1,
+                     sizeof image))
+        return prt_out_of_memory(error);
+    image.name = name ? copy_text(options, name) : NULL;
+    if (name && !image.name)
+        return prt_out_of_memory(error);
+    options->images[options->image_count++] = image;
+    return PRT_OK;
 }
 
 void prt_options_set_warning_handler(prt_options *options, prt_warning_handler *handler, void *user_data)

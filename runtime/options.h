@@ -19,6 +19,12 @@ typedef struct prt_pin {
     prt_placement placement;
 } prt_pin;
 
+typedef struct prt_image_input {
+    char *name; /* or NULL */
+    prt_pixel_format frame_format, model_order;
+    float mean[3], scale[3];
+} prt_image_input;
+
 struct prt_options {
     prt_allocator allocator;
     prt_backend_choice backend;
@@ -34,6 +40,8 @@ struct prt_options {
     struct pthreadpool *thread_pool;
     prt_pin *pins;
     size_t pin_count, pin_capacity;
+    prt_image_input *images;
+    size_t image_count, image_capacity;
     const prt_custom_definition *custom_operators; /* the latest first; only loading reads them */
     prt_region custom_memory;
     uint64_t limits[PRT_LIMIT_COUNT]; /* 0: the default */

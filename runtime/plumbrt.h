@@ -215,6 +215,23 @@ PRT_API PRT_MUST_USE prt_status prt_options_load_placement(prt_options *options,
 PRT_API PRT_MUST_USE prt_status prt_options_parse_placement(prt_options *options, const char *text, size_t length,
                                                             prt_error *error);
 
+/* The bytes of one pixel of a camera frame, in their order in memory. An alpha byte is ignored. */
+typedef enum prt_pixel_format {
+    PRT_PIXELS_RGB = 0,
+    PRT_PIXELS_BGR,
+    PRT_PIXELS_RGBA,
+    PRT_PIXELS_BGRA,
+    PRT_PIXELS_GRAY
+} prt_pixel_format;
+
+/* Makes an image input take frames through prt_context_set_image. Steps at the head of the plan give the model
+ * (pixel - mean) * scale, channels-first or channels-last as it declares. `model_order` is RGB, BGR or GRAY, and `mean`
+ * and `scale` have a number for each channel in that order; NULL means 0 and 1. All is copied. `name` may be NULL for a
+ * model with one input. To the other functions, the input is then uint8 [batch, height, width, bytes of a pixel]. */
+PRT_API PRT_MUST_USE prt_status prt_options_add_image_input(prt_options *options, const char *name,
+                                                            prt_pixel_format frame_format, prt_pixel_format model_order,
+                                                            const float *mean, const float *scale, prt_error *error);
+
 /* Past a limit, a call fails with PRT_LIMIT_EXCEEDED and names it. The defaults are well above what real models need.
  */
 typedef enum prt_limit {
@@ -343,6 +360,10 @@ PRT_API const prt_model *prt_context_model(const prt_context *context);
  * NULL for a model with one input. `value` may be an output of this context's last run. */
 PRT_API PRT_MUST_USE prt_status prt_context_set_input(prt_context *context, const char *name, const prt_array *value,
                                                       prt_error *error);
+
+/* Copies one frame, whose rows begin `row_stride` bytes apart, into an input named in prt_options_add_image_input. */
+PRT_API PRT_MUST_USE prt_status prt_context_set_image(prt_context *context, const char *name, const void *pixels,
+                                                      size_t width, size_t height, size_t row_stride, prt_error *error);
 
 /* Does now what the next run would do first for the inputs' shapes: place the steps, pack weights, build device
  * programs and lay out the arena, as far as the first data-dependent shape. Calling it is optional. */

@@ -4,25 +4,7 @@
 
 #include "runtime/frame.h"
 
-enum { MOST_LISTED_PORTS = 12 };
-
 static const char *const kind_names[] = {"a tensor", "a sequence", "an empty optional"};
-
-static prt_status find_port(prt_context *context, const char *role, const prt_port *ports, size_t count,
-                            const char *name, size_t *index)
-{
-    for (*index = 0; *index < count; ++*index)
-        if (name ? strcmp(ports[*index].name, name) == 0 : count == 1)
-            return PRT_OK;
-    if (name)
-        prt_error_set(&context->error, PRT_INVALID_INPUT, "there is no %s \"%.200s\"; the model has", role, name);
-    else
-        prt_error_set(&context->error, PRT_INVALID_INPUT, "an %s needs its name; the model has", role);
-    for (size_t i = 0; i < PRT_MIN(count, MOST_LISTED_PORTS); i++)
-        prt_error_append(&context->error, "%s \"%.60s\"", i > 0 ? "," : "", ports[i].name);
-    prt_error_append(&context->error, "%s", count == 0 ? " none" : count > MOST_LISTED_PORTS ? " and more" : "");
-    return PRT_INVALID_INPUT;
-}
 
 /* `axes` says which of the array's axes stands for each of the port's; NULL means the same. */
 static bool matches_port(const prt_port *port, const prt_array *array, const size_t *axes)
@@ -103,13 +85,47 @@ static prt_status wrap_value(prt_frame *frame, const prt_port *port, const prt_a
     return PRT_OK;
 }
 
-static prt_status take_input(prt_frame *frame, size_t index, const prt_array *array, bool in_place)
+/* Each takes what the application gives for the input with that index. */
+typedef prt_status input_setter(prt_frame *frame, size_t index, const void *given);
+
+static prt_status copy_array(prt_frame *frame, size_t index, const void *array)
 {
     prt_tensor value;
 
     PRT_TRY(wrap_value(frame, &frame->graph->input_ports[index], array, &value));
-    if (!in_place)
-        return prt_frame_copy_input(frame, index, &value);
+    return prt_frame_copy_input(frame, index, &value);
+}
+
+typedef struct image {
+    const void *pixels;
+    size_t width, height, row_stride;
+} image;
+
+static prt_status copy_image(prt_frame *frame, size_t index, const void *given)
+{
+    const prt_port *port = &frame->graph->input_ports[index];
+    const image *picture = given;
+    prt_error *error = &frame->context->error;
+    prt_tensor value;
+
+    if (port->type != PRT_UINT8 || port->rank != 4 || port->dims[3].length < 0)
+        return prt_fail(error, PRT_INVALID_INPUT, "it takes no frames: name it in prt_options_add_image_input");
+
+    const int64_t dims[] = {1, (int64_t)picture->height, (int64_t)picture->width, port->dims[3].length};
+    PRT_TRY(wrap_value(frame, port, &(prt_array){.type = PRT_UINT8, .rank = 4, .dims = dims, .data = picture->pixels},
+                       &value));
+    if (picture->row_stride < (size_t)(dims[2] * dims[3]) || picture->row_stride > INT32_MAX)
+        return prt_fail(error, PRT_INVALID_INPUT, "a row stride of %zu bytes does not suit rows of %" PRId64,
+                        picture->row_stride, dims[2] * dims[3]);
+    value.strides[1] = (int64_t)picture->row_stride;
+    return prt_frame_copy_input(frame, index, &value);
+}
+
+static prt_status borrow_array(prt_frame *frame, size_t index, const void *array)
+{
+    prt_tensor value;
+
+    PRT_TRY(wrap_value(frame, &frame->graph->input_ports[index], array, &value));
     if (value.kind != PRT_TENSOR || value.type == PRT_STRING || !value.data ||
         (uintptr_t)value.data % PRT_MIN(prt_type_size(value.type), sizeof(double)) != 0)
         return prt_fail(&frame->context->error, PRT_INVALID_INPUT, "only an aligned tensor of numbers can be bound");
@@ -117,18 +133,18 @@ static prt_status take_input(prt_frame *frame, size_t index, const prt_array *ar
     return PRT_OK;
 }
 
-static prt_status set_input(prt_context *context, const char *name, const prt_array *array, bool in_place,
+static prt_status set_input(prt_context *context, const char *name, input_setter *take, const void *given,
                             prt_error *error)
 {
-    if (!context || !array)
+    if (!context || !given)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "setting an input needs a context and a value");
 
     const prt_graph *graph = context->frame->graph;
     size_t index;
-    prt_status status = find_port(context, "input", graph->input_ports, graph->input_count, name, &index);
+    prt_status status = prt_find_port("input", graph->input_ports, graph->input_count, name, &index, &context->error);
     if (status != PRT_OK)
         return prt_context_report(context, status, error);
-    status = take_input(context->frame, index, array, in_place);
+    status = take(context->frame, index, given);
     if (status != PRT_OK)
         prt_error_prefix(&context->error, "input \"%.200s\"", graph->input_ports[index].name);
     return prt_context_report(context, status, error);
@@ -136,12 +152,18 @@ static prt_status set_input(prt_context *context, const char *name, const prt_ar
 
 prt_status prt_context_set_input(prt_context *context, const char *name, const prt_array *value, prt_error *error)
 {
-    return set_input(context, name, value, false, error);
+    return set_input(context, name, copy_array, value, error);
 }
 
 prt_status prt_context_bind_input(prt_context *context, const char *name, const prt_array *value, prt_error *error)
 {
-    return set_input(context, name, value, true, error);
+    return set_input(context, name, borrow_array, value, error);
+}
+
+prt_status prt_context_set_image(prt_context *context, const char *name, const void *pixels, size_t width,
+                                 size_t height, size_t row_stride, prt_error *error)
+{
+    return set_input(context, name, copy_image, &(image){pixels, width, height, row_stride}, error);
 }
 
 prt_status prt_lend(const prt_tensor *tensor, prt_region *region, prt_array *array, prt_error *error)
@@ -167,7 +189,8 @@ static prt_status find_output(prt_context *context, const char *name, size_t *in
 
     const prt_graph *graph = context->frame->graph;
     return prt_context_report(
-        context, find_port(context, "output", graph->output_ports, graph->output_count, name, index), error);
+        context, prt_find_port("output", graph->output_ports, graph->output_count, name, index, &context->error),
+        error);
 }
 
 prt_status prt_context_get_output(prt_context *context, const char *name, prt_array *value, prt_error *error)

@@ -156,3 +156,17 @@ void expect_refusal(prt_options options, prt_status status, const char *fragment
     free_test_run(run);
     free_test_model(model);
 }
+
+bool can_test(prt_backend_choice backend)
+{
+    const prt_options options = options_for(backend);
+    test_model *model = model_from_text("input x float32[1]; output x");
+    test_run *run = try_run(model, &options);
+    const bool is_there = run->status == PRT_OK;
+
+    /* Tests of a backend that is missing by accident must not pass by being skipped. */
+    cr_assert(is_there || getenv("PLUMBRT_TEST_PARTIAL_BUILD"), "%s", run->error.message);
+    free_test_run(run);
+    free_test_model(model);
+    return is_there;
+}

@@ -14,6 +14,10 @@ prt_options options_for(prt_backend_choice backend);
 /* The same with one allocation for each tensor and, on the device, no fallback: for testing a kernel. */
 prt_options strict_options_for(prt_backend_choice backend);
 
+/* False for a backend that this build or machine lacks. That fails the test unless PLUMBRT_TEST_PARTIAL_BUILD is set.
+ */
+bool can_test(prt_backend_choice backend);
+
 typedef struct test_run {
     prt_region region;
     prt_model *model;

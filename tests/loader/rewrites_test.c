@@ -45,8 +45,8 @@ Test(rewrites, batch_normalization_stays)
 {
     expect_steps("Conv BatchNormalization",
                  IMAGE STATISTICS "c = Conv(x, w); y = BatchNormalization(c, s, b, m, v); output y c");
-    expect_steps("Conv BatchNormalization",
-                 IMAGE STATISTICS "c = Conv(x, w); y, p, q = BatchNormalization(c, s, b, m, v) training_mode=1; output y");
+    expect_steps("Conv BatchNormalization", IMAGE STATISTICS
+                 "c = Conv(x, w); y, p, q = BatchNormalization(c, s, b, m, v) training_mode=1; output y");
     expect_steps("Conv BatchNormalization", IMAGE STATISTICS "input u float32[6] ~ 1 2; c = Conv(x, w);"
                                                              "y = BatchNormalization(c, s, b, m, u); output y");
 }
@@ -69,7 +69,8 @@ Test(rewrites, other_padding_stays)
     };
 
     for (size_t i = 0; i < PRT_COUNT(forms); i++)
-        expect_like_reference(options_for(PRT_BACKEND_CPU), "Pad Conv", model_from_text(IMAGE "%s; output y", forms[i]));
+        expect_like_reference(options_for(PRT_BACKEND_CPU), "Pad Conv",
+                              model_from_text(IMAGE "%s; output y", forms[i]));
     expect_steps("Pad MaxPool", "input x float32[1,2,4,4] ~ -2 -1; const p int64[8] = 0 0 1 1 0 0 1 1; a = Pad(x, p);"
                                 "y = MaxPool(a) kernel_shape=[2,2]; output y");
 }
@@ -94,15 +95,15 @@ Test(rewrites, epilogue_stays_away)
                              "output y");
 }
 
-#define GELU(root)                                                                                   \
-    ROWS "const r float32[] = " root "; const one float32[] = 1; const half float32[] = 0.5;"       \
+#define GELU(root)                                                                            \
+    ROWS "const r float32[] = " root "; const one float32[] = 1; const half float32[] = 0.5;" \
          "d = Div(x, r); e = Erf(d); g = Add(e, one); m = Mul(x, g); y = Mul(m, half); output y"
-#define GELU_TANH(cubic)                                                                                       \
-    ROWS "const c float32[] = " cubic "; const r float32[] = 0.7978845608; const one float32[] = 1;"           \
-         "const half float32[] = 0.5; const three float32[] = 3; h = Mul(x, half); p = Pow(x, three);"         \
+#define GELU_TANH(cubic)                                                                               \
+    ROWS "const c float32[] = " cubic "; const r float32[] = 0.7978845608; const one float32[] = 1;"   \
+         "const half float32[] = 0.5; const three float32[] = 3; h = Mul(x, half); p = Pow(x, three);" \
          "q = Mul(p, c); s = Add(x, q); a = Mul(s, r); t = Tanh(a); g = Add(t, one); y = Mul(h, g); output y"
-#define HARD_SWISH(top)                                                                              \
-    ROWS "const three float32[] = 3; const zero float32[] = 0; const six float32[] = 6;"             \
+#define HARD_SWISH(top)                                                                             \
+    ROWS "const three float32[] = 3; const zero float32[] = 0; const six float32[] = 6;"            \
          "const top float32[] = " top "; a = Add(x, three); c = Clip(a, zero, top); m = Mul(x, c);" \
          "y = Div(m, six); output y"
 
@@ -163,7 +164,8 @@ Test(rewrites, near_attention_is_not)
     expect_no_step("attention", "opset 11;" HEADS "p = Softmax(s); y = MatMul(p, v); output y");
     expect_no_step("attention", HEADS "p = Softmax(s); y = MatMul(p, v); output y p");
     expect_no_step("attention", HEADS "const c float32[5]; d = Mul(s, c); p = Softmax(d); y = MatMul(p, v); output y");
-    expect_no_step("attention", HEADS "const c float32[] = 2; d = Div(c, s); p = Softmax(d); y = MatMul(p, v); output y");
+    expect_no_step("attention",
+                   HEADS "const c float32[] = 2; d = Div(c, s); p = Softmax(d); y = MatMul(p, v); output y");
     expect_no_step("attention", HEADS "input m float32[3,1,1,5]; a = Add(s, m); p = Softmax(a); y = MatMul(p, v);"
                                       "output y");
 }
