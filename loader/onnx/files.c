@@ -181,7 +181,7 @@ static prt_status read_number(const PrtOnnx__Tensor *tensor, const char *key, ui
 static prt_status find_span(prt_files *files, const PrtOnnx__Tensor *tensor, const char *location, size_t size,
                             prt_span *span)
 {
-    enum { LONGEST_POINTER = 1024 };
+    enum { LONGEST_STAND_IN = 1024 }; /* longer files are weights, which can begin with anything */
     const prt_mapping *file = NULL;
     uint64_t offset = 0;
     uint64_t length = 0;
@@ -193,8 +193,11 @@ static prt_status find_span(prt_files *files, const PrtOnnx__Tensor *tensor, con
                         length, size);
     PRT_TRY(map_external(files, location, &file));
 
+    /* A small tensor fits inside a pointer file, and would take its text for weights. */
+    if (prt_is_lfs_pointer(file->bytes, file->size))
+        return prt_fail(files->error, PRT_INVALID_MODEL, "this is %s", prt_recognise_file(file->bytes, file->size));
     if (offset > file->size || size > file->size - offset) {
-        const char *advice = file->size <= LONGEST_POINTER ? prt_recognise_file(file->bytes, file->size) : NULL;
+        const char *advice = file->size <= LONGEST_STAND_IN ? prt_recognise_file(file->bytes, file->size) : NULL;
 
         return prt_fail(files->error, PRT_INVALID_MODEL,
                         "%zu bytes are needed from offset %" PRIu64 ", but the file has only %zu; this is %s", size,

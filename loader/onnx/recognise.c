@@ -5,6 +5,7 @@
 
 #include "runtime/error.h"
 
+#define LFS_OPENING "version https://git-lfs"
 #define SIGNATURE(offset, text) offset, text, sizeof(text) - 1
 
 static const struct {
@@ -13,7 +14,7 @@ static const struct {
     size_t length;
     const char *advice;
 } formats[] = {
-    {SIGNATURE(0, "version https://git-lfs"), "a Git LFS pointer, not the file itself; fetch it with `git lfs pull`"},
+    {SIGNATURE(0, LFS_OPENING), "a Git LFS pointer, not the file itself; fetch it with `git lfs pull`"},
     {SIGNATURE(0, "PK\x03\x04"), "a zip archive, such as a PyTorch checkpoint or a Keras model, not an ONNX file; "
                                  "unpack it, or export the model with torch.onnx.export or tf2onnx"},
     {SIGNATURE(4, "TFL3"), "a TensorFlow Lite model, not an ONNX file; convert it with `tf2onnx.convert --tflite`"},
@@ -25,6 +26,11 @@ static const struct {
     {SIGNATURE(257, "ustar"), "a tar archive; unpack it first"},
     {SIGNATURE(8, "{\""), "a safetensors file, which holds weights but no graph; export the model to ONNX"},
 };
+
+bool prt_is_lfs_pointer(const void *bytes, size_t size)
+{
+    return size >= strlen(LFS_OPENING) && memcmp(bytes, LFS_OPENING, strlen(LFS_OPENING)) == 0;
+}
 
 static bool is_pickle(const uint8_t *bytes, size_t size)
 {
