@@ -90,20 +90,17 @@ void prt_options_set_device(prt_options *options, int index)
 
 void prt_options_set_device_variant(prt_options *options, prt_device_variant variant)
 {
-    if (options)
-        options->device_variant = variant;
+    options->device_variant = variant;
 }
 
 void prt_options_set_tuning(prt_options *options, bool tunes)
 {
-    if (options)
-        options->tune = tunes;
+    options->tune = tunes;
 }
 
 void prt_options_set_half_arithmetic(prt_options *options, bool allowed)
 {
-    if (options)
-        options->half_arithmetic = allowed;
+    options->half_arithmetic = allowed;
 }
 
 void prt_options_set_fallback(prt_options *options, bool allowed)
