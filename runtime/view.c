@@ -3,10 +3,17 @@
 
 #include "runtime/binder.h"
 
+/* Exporters leave many casts to the type that a tensor already has. */
+static bool is_idle_cast(const prt_call *call)
+{
+    return call->node->op->family == PRT_FAMILY_CAST && call->inputs[0]->type == call->outputs[0]->type &&
+           prt_type_in(call->inputs[0]->type, PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL));
+}
+
 bool prt_is_view(const prt_binder *binder, const prt_call *call)
 {
-    return call->node->op->view && binder->placement.backend != PRT_BACKEND_REF && !call->deferred &&
-           call->inputs[0]->kind == PRT_TENSOR && call->inputs[0]->role == PRT_DATA;
+    return (call->node->op->view || is_idle_cast(call)) && binder->placement.backend != PRT_BACKEND_REF &&
+           !call->deferred && call->inputs[0]->kind == PRT_TENSOR && call->inputs[0]->role == PRT_DATA;
 }
 
 /* A view that reorders or selects is work, which the gpu backend does on the device. Others stay where they are. */
@@ -17,7 +24,8 @@ static bool belongs_on_device(const prt_binder *binder, const prt_call *call)
 
     if (binder->placement.backend != PRT_BACKEND_GPU)
         return false;
-    if (input->on_device || (call->node->op->flags & PRT_KEEPS_ORDER) || prt_type_in(input->type, host_types))
+    if (input->on_device || is_idle_cast(call) || (call->node->op->flags & PRT_KEEPS_ORDER) ||
+        prt_type_in(input->type, host_types))
         return input->on_device;
 
     const size_t largest = prt_largest_device_tensor(binder->plan);
@@ -31,7 +39,9 @@ static bool describe_views(const prt_call *call, int64_t *offsets)
 
         if (!call->outputs[i] || prt_tensor_count(call->outputs[i]) == 0)
             continue;
-        if (!call->node->op->view(call, i, &view))
+        if (is_idle_cast(call))
+            memcpy(view.strides, call->inputs[0]->strides, sizeof view.strides);
+        else if (!call->node->op->view(call, i, &view))
             return false;
         offsets[i] = view.offset;
         memcpy(call->outputs[i]->strides, view.strides, sizeof view.strides);
