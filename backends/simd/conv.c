@@ -121,7 +121,8 @@ static prt_status run_conv(prt_step *step)
 
 const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
 {
-    static const prt_kernel depthwise = CONV_KERNEL("conv_depthwise"), dense = CONV_KERNEL("conv_gemm");
+    static const prt_kernel depthwise = CONV_KERNEL("conv_depthwise"), dense = CONV_KERNEL("conv_gemm"),
+                            winograd = CONV_KERNEL("conv_winograd");
     const prt_call *call = &step->call;
     const prt_conv_geometry *geometry = call->geometry;
     const char *reason = prt_simd_refuse_unless_floats(step);
@@ -134,7 +135,7 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
     if (has_constant_weights(step) && prt_simd_defer_to_xnnpack(step))
         return prt_simd_defer_to_xnnpack(step);
     prt_convolution_begin(&conv, prt_simd_processor(step), geometry);
-    claim->kernel = prt_convolution_is_depthwise(&conv) ? &depthwise : &dense;
+    claim->kernel = prt_convolution_is_depthwise(&conv) ? &depthwise : prt_winograd_pays(&conv) ? &winograd : &dense;
     claim->inputs[PRT_CONV_INPUT].layout = prt_convolution_layout(&conv, call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_PLAIN;
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;

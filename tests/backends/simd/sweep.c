@@ -1,0 +1,81 @@
+#include "tests/backends/simd/sweep.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/simd/processor.h"
+
+enum { LEAST_SHARED_ELEMENTS = 12000 };
+
+static void expect_steps(test_run *run, const char *kernel, const test_model *model)
+{
+    bool is_found = false, is_all_simd = true;
+
+    for (size_t i = 0; i < run->log.count; i++) {
+        const logged_step *step = run->log.steps[i];
+
+        if (step->key.kind != PRT_STEP_KERNEL)
+            continue;
+        is_found |= strcmp(step->kernel, kernel) == 0;
+        is_all_simd &= strcmp(step->backend, "simd") == 0;
+    }
+    cr_expect(is_found && is_all_simd, "%s: wanted %s on simd, but the steps are %s\nin: %.600s", getenv("PLUMBRT_ISA"),
+              kernel, steps_of(run, true), model->text);
+}
+
+static void expect_like(test_run *reference, const char *kernel, tolerance allowed, const test_model *model,
+                        size_t threads)
+{
+    prt_options options = strict_options_for(PRT_BACKEND_CPU);
+
+    options.threads = threads;
+
+    test_run *run = must_run(model, &options);
+
+    expect_steps(run, kernel, model);
+    for (size_t i = 0; i < prt_model_output_count(run->model); i++) {
+        const prt_tensor actual = output_of(run, i), expected = output_of(reference, i);
+        const comparison result = compare_values(&actual, &expected, allowed);
+
+        cr_expect(result.ok, "%s, %zu threads, output %zu: %s\nin: %.600s", getenv("PLUMBRT_ISA"), threads, i,
+                  result.summary, model->text);
+    }
+    free_test_run(run);
+}
+
+void expect_simd_kernel_within(const char *kernel, tolerance allowed, test_model *model)
+{
+    const prt_options options = options_for(PRT_BACKEND_REF);
+    test_run *reference = must_run(model, &options);
+    const prt_tensor output = output_of(reference, 0);
+
+    for (prt_isa isa = PRT_ISA_PORTABLE; isa < PRT_ISA_COUNT; isa++) {
+        if (!prt_isa_available(isa))
+            continue;
+        setenv("PLUMBRT_ISA", prt_isa_name(isa), 1);
+        expect_like(reference, kernel, allowed, model, 1);
+    }
+
+    /* More threads than cores is slow, so only models that are worth sharing are run with them. */
+    if (prt_tensor_count(&model->inputs[0].tensor) + prt_tensor_count(&output) >= LEAST_SHARED_ELEMENTS)
+        expect_like(reference, kernel, allowed, model, 3);
+    free_test_run(reference);
+    free_test_model(model);
+}
+
+void expect_simd_kernel(const char *kernel, test_model *model)
+{
+    expect_simd_kernel_within(kernel, usual_tolerance, model);
+}
+
+test_model *with_special_values(test_model *model)
+{
+    const size_t count = prt_tensor_count(&model->inputs[0].tensor);
+    float *elements = model->inputs[0].tensor.data;
+
+    elements[count / 7] = INFINITY;
+    elements[count / 2] = -INFINITY;
+    elements[count - 1] = NAN;
+    return model;
+}
