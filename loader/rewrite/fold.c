@@ -1,4 +1,6 @@
 /* Constant folding, and finding the values that depend on shapes alone. */
+#include <string.h>
+
 #include "loader/rewrite/rewrites.h"
 #include "runtime/services.h"
 
@@ -50,5 +52,40 @@ prt_status prt_fold_keeping_quantized(prt_editor *editor, const prt_node *anchor
     if (anchor->op->family != PRT_FAMILY_DEQUANTIZE)
         return prt_fold_constants(editor, anchor);
     classify_outputs(editor, anchor);
+    return PRT_OK;
+}
+
+static bool has_same_elements(const prt_tensor *a, const prt_tensor *b)
+{
+    return prt_shape_equal(&a->shape, &b->shape) && memcmp(a->data, b->data, prt_tensor_bytes(a)) == 0;
+}
+
+prt_status prt_share_small_constants(prt_editor *editor)
+{
+    enum { SLOTS = 127, MOST_ELEMENTS = 4 };
+    const prt_tensor *recent[SLOTS] = {0};
+
+    for (prt_value_id value = 0; value < editor->value_count; value++) {
+        const prt_tensor *constant = prt_constant(editor, value);
+
+        if (!constant || constant->type != PRT_INT64 || prt_tensor_count(constant) - 1 >= MOST_ELEMENTS)
+            continue;
+
+        uint64_t hash = constant->shape.rank;
+        for (size_t i = 0; i < prt_tensor_count(constant); i++)
+            hash = hash * 31 + (uint64_t)prt_get_integer(constant, i);
+
+        const prt_tensor **slot = &recent[hash % SLOTS];
+        if (!*slot || !has_same_elements(*slot, constant)) {
+            prt_tensor *copy = prt_keep(editor, constant, sizeof *copy);
+
+            if (!copy)
+                return prt_out_of_memory(editor->error);
+            PRT_TRY(prt_tensor_clone(constant, &editor->plan->region, copy, editor->error));
+            copy->role = PRT_CONSTANT;
+            *slot = copy;
+        }
+        editor->values[value].value.constant = *slot;
+    }
     return PRT_OK;
 }

@@ -40,5 +40,5 @@ prt_status prt_rewrite_graph(prt_editor *editor)
         return run_pass(editor, prt_fold_constants);
     for (size_t i = 0; i < PRT_COUNT(passes); i++)
         PRT_TRY(run_pass(editor, passes[i]));
-    return PRT_OK;
+    return prt_share_small_constants(editor);
 }

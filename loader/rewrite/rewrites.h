@@ -12,6 +12,10 @@ PRT_MUST_USE prt_status prt_rewrite_graph(prt_editor *editor);
 /* fold.c. The first leaves DequantizeLinear alone, so that its weights can stay 8-bit. */
 prt_rewrite prt_fold_keeping_quantized, prt_fold_constants;
 
+/* Exporters write the same few axes and indices hundreds of times. One aligned copy of each saves binding, which finds
+ * the caches cold after a run, most of its misses. */
+PRT_MUST_USE prt_status prt_share_small_constants(prt_editor *editor);
+
 /* qdq.c: operators between DequantizeLinear and QuantizeLinear, and then those after a DequantizeLinear alone. */
 prt_rewrite prt_fuse_quantized, prt_fuse_dequantized;
 
