@@ -1,5 +1,6 @@
 #include "backends/backends.h"
 #include "backends/opencl/claim.h"
+#include "backends/opencl/steps/integer.h"
 
 const prt_backend prt_backend_opencl = {
     .name = "opencl",
@@ -41,6 +42,16 @@ const prt_backend prt_backend_opencl = {
             [PRT_FAMILY_GRID_SAMPLE] = prt_cl_claim_grid_sample,
             [PRT_FAMILY_ROI_ALIGN] = prt_cl_claim_roi_align,
             [PRT_FAMILY_RECURRENT] = prt_cl_claim_recurrent,
+            [PRT_FAMILY_QUANTIZE] = prt_cl_claim_linear,
+            [PRT_FAMILY_DEQUANTIZE] = prt_cl_claim_linear,
+            [PRT_FAMILY_DYNAMIC_QUANTIZE] = prt_cl_claim_dynamic_quantize,
+            [PRT_FAMILY_INTEGER_CONV] = prt_cl_claim_integer_conv,
+            [PRT_FAMILY_INTEGER_MATMUL] = prt_cl_claim_integer_matmul,
+            [PRT_FAMILY_INTEGER_BINARY] = prt_cl_claim_integer_binary,
+            [PRT_FAMILY_INTEGER_POOL] = prt_cl_claim_integer_pool,
+            [PRT_FAMILY_INTEGER_SOFTMAX] = prt_cl_claim_integer_softmax,
+            [PRT_FAMILY_INTEGER_CONCAT] = prt_cl_claim_integer_concat,
+            [PRT_FAMILY_LOOKUP] = prt_cl_claim_lookup,
         },
     .memory = &prt_cl_memory,
 };

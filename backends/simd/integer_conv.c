@@ -37,72 +37,30 @@ static prt_status pack_conv(prt_step *step, void **packed)
     return prt_make_packed_weights(step, &layout, packed);
 }
 
-/* Lists the offsets of a grid over the padded image, whose points are `steps` pixels apart. */
-static void list_offsets(const conv_state *state, const prt_shape *grid, const int64_t *steps, uint32_t *offsets)
-{
-    size_t count = 1, stride = state->pixel_bytes;
-
-    offsets[0] = 0;
-    for (size_t axis = grid->rank; axis-- > 0;) {
-        for (size_t point = 1; point < (size_t)grid->dims[axis]; point++)
-            for (size_t inner = 0; inner < count; inner++)
-                offsets[point * count + inner] = offsets[inner] + (uint32_t)(point * (size_t)steps[axis] * stride);
-        count *= (size_t)grid->dims[axis];
-        stride *= (size_t)state->padded.dims[axis];
-    }
-}
-
-static void list_rows_and_segments(conv_state *state, const prt_conv_geometry *geometry)
-{
-    const size_t rank = geometry->window.rank + 1;
-    prt_shape outputs = {rank, {(int64_t)geometry->batch}}, taps = {rank, {1}};
-    int64_t strides[PRT_MAX_RANK] = {1}, dilations[PRT_MAX_RANK] = {1};
-
-    for (size_t axis = 1; axis < rank; axis++) {
-        const prt_window_axis *window = &geometry->window.axes[axis - 1];
-
-        outputs.dims[axis] = window->output;
-        strides[axis] = window->stride;
-        taps.dims[axis] = window->kernel;
-        dilations[axis] = window->dilation;
-    }
-    taps.dims[rank - 1] /= (int64_t)state->gemm.weights.segment_taps;
-    list_offsets(state, &outputs, strides, state->gemm.row_offsets);
-    list_offsets(state, &taps, dilations, state->gemm.segment_offsets);
-    state->gemm.row_bytes = state->pixel_bytes * (size_t)PRT_MIN(strides[rank - 1], taps.dims[rank - 2]);
-}
-
 static prt_status bind_conv(prt_step *step)
 {
     const prt_conv_geometry *geometry = step->call.geometry;
     const prt_weight_layout layout = layout_of(geometry);
     const size_t element_bytes = prt_step_product_kernels(step)->element_bytes;
     const size_t output_size = prt_type_size(step->call.outputs[0]->type);
+    const prt_padded_image image = {&geometry->window, geometry->batch, geometry->input_channels * element_bytes};
+    const prt_tensor *input = step->call.inputs[0];
     conv_state *state = step->state;
+    prt_integer_gemm *gemm = &state->gemm;
     size_t bytes;
 
-    if (prt_tensor_count(step->call.outputs[0]) == 0)
-        return PRT_OK;
-    state->copies =
-        element_bytes > 1 || prt_activation_flip(step) || !prt_tensor_is_channels_last(step->call.inputs[0]);
-    state->pixel_bytes = geometry->input_channels * element_bytes;
-    state->padded = (prt_shape){geometry->window.rank + 1, {(int64_t)geometry->batch}};
-    for (size_t index = 0; index < geometry->window.rank; index++) {
-        const prt_window_axis *axis = &geometry->window.axes[index];
-
-        state->padded.dims[index + 1] = axis->pad_begin + axis->input + axis->pad_end;
-        state->copies |= axis->pad_begin + axis->pad_end > 0;
-    }
-    if (prt_shape_bytes(&state->padded, PRT_UINT8, &bytes, NULL) != PRT_OK ||
-        !prt_checked_multiply(bytes, state->pixel_bytes, &bytes) || bytes > INT32_MAX)
+    if (!prt_padded_image_size(&image, &state->padded, &bytes))
         return prt_fail(step->call.error, PRT_UNSUPPORTED, "the padded input takes more than 2 GiB");
-    PRT_TRY(prt_begin_integer_gemm(step, &layout, geometry->batch * prt_window_output_size(&geometry->window),
-                                   &state->gemm));
-    list_rows_and_segments(state, geometry);
-    state->gemm.input_groups.batch[0] = (int64_t)(layout.channels * element_bytes);
-    state->gemm.output_group_step = layout.columns * output_size;
-    state->gemm.output_row_step = geometry->output_channels * output_size;
+    state->pixel_bytes = image.pixel_size;
+    state->copies =
+        bytes != prt_tensor_count(input) || prt_activation_flip(step) || !prt_tensor_is_channels_last(input);
     step->workspace_bytes = state->copies ? bytes : 0;
+    PRT_TRY(prt_begin_integer_gemm(step, &layout, geometry->batch * prt_window_output_size(&geometry->window), gemm));
+    prt_list_window_offsets(&image, layout.segment_taps > 1, gemm->row_offsets, gemm->segment_offsets);
+    gemm->row_bytes = PRT_MIN(bytes / gemm->rows, image.pixel_size * prt_window_taps(&geometry->window));
+    gemm->input_groups.batch[0] = (int64_t)(layout.channels * element_bytes);
+    gemm->output_group_step = layout.columns * output_size;
+    gemm->output_row_step = geometry->output_channels * output_size;
     return PRT_OK;
 }
 

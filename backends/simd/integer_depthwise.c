@@ -127,8 +127,6 @@ static prt_status bind_depthwise(prt_step *step)
     depthwise_state *state = step->state;
     const prt_window_axis *width = &state->window.width;
 
-    if (prt_tensor_count(step->call.outputs[0]) == 0)
-        return PRT_OK;
     prt_window_as_2d(&geometry->window, &state->window);
     state->planes = prt_divide_up((size_t)state->window.height.kernel, prt_step_product_kernels(step)->group);
 

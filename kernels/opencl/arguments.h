@@ -233,4 +233,55 @@ typedef struct prt_cl_recurrent_arguments {
     prt_cl_activation activations[2][3];
 } prt_cl_recurrent_arguments;
 
+/* ---- 8-bit tensors ---- */
+
+typedef struct prt_cl_quantization {
+    float scale;
+    int zero_point, low, high;
+} prt_cl_quantization;
+
+/* The tensor is [outer, length, inner], and its scales are [outer, blocks, inner] under their strides. */
+typedef struct prt_cl_linear_arguments {
+    prt_cl_blocks blocks;
+    int low, high;
+    unsigned length, inner, block_size;
+    unsigned outer_stride, block_stride, inner_stride;
+} prt_cl_linear_arguments;
+
+typedef struct prt_cl_bounds_arguments {
+    int count, share;
+} prt_cl_bounds_arguments;
+
+typedef struct prt_cl_centre_axis {
+    int output, input, pad_begin, stride;
+} prt_cl_centre_axis;
+
+/* The columns are the channels, and the rows the first of the axes. */
+typedef struct prt_cl_centre_arguments {
+    prt_cl_blocks blocks;
+    int rank, channel_stride, zero_point;
+    prt_cl_centre_axis axes[PRT_CL_MAX_AXES];
+} prt_cl_centre_arguments;
+
+/* `terms` is how far apart the arrays of column terms are. The steps lead from one group to the next. */
+typedef struct prt_cl_integer_product_arguments {
+    prt_cl_blocks blocks;
+    int taps, depth, weight_stride, output_stride;
+    int output_step, channel_step, terms;
+    prt_cl_quantization result;
+} prt_cl_integer_product_arguments;
+
+/* Strides are the output's and then each operand's. */
+typedef struct prt_cl_bytes_arguments {
+    prt_cl_blocks blocks;
+    int rank, lengths[PRT_CL_MAX_AXES], strides[3][PRT_CL_MAX_AXES];
+    float zero_points[2], factors[2];
+    prt_cl_quantization result;
+} prt_cl_bytes_arguments;
+
+typedef struct prt_cl_integer_softmax_arguments {
+    prt_cl_lanes lanes;
+    prt_cl_quantization result;
+} prt_cl_integer_softmax_arguments;
+
 #endif

@@ -34,16 +34,18 @@ size_t prt_result_position(const prt_call *call)
     return is_concat(call) ? 0 : prt_operand_position(call, prt_operand_count(call));
 }
 
+bool prt_is_operand_position(const prt_call *call, size_t index)
+{
+    const size_t first = prt_operand_position(call, 0);
+
+    return index >= first && (index - first) % OPERAND_INPUTS == 0 && index != prt_result_position(call);
+}
+
 const char *prt_integer_refusal(const prt_call *call)
 {
-    size_t operand = 0;
-
-    for (size_t index = 0; index < call->input_count; index++) {
-        if (operand < prt_operand_count(call) && index == prt_operand_position(call, operand))
-            operand++;
-        else if (call->inputs[index] && call->inputs[index]->role != PRT_CONSTANT)
+    for (size_t index = 0; index < call->input_count; index++)
+        if (!prt_is_operand_position(call, index) && call->inputs[index] && call->inputs[index]->role != PRT_CONSTANT)
             return "a scale or a zero point is not constant";
-    }
     return NULL;
 }
 

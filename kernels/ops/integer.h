@@ -41,6 +41,7 @@ typedef struct prt_integer_params {
 size_t prt_operand_count(const prt_call *call);
 size_t prt_operand_position(const prt_call *call, size_t operand);
 size_t prt_result_position(const prt_call *call);
+bool prt_is_operand_position(const prt_call *call, size_t index);
 
 static inline const prt_tensor *prt_operand(const prt_call *call, size_t operand)
 {

@@ -249,3 +249,56 @@ prt_window prt_window_reversed(const prt_window *window)
     }
     return reversed;
 }
+
+static prt_shape padded_shape(const prt_padded_image *image)
+{
+    prt_shape shape = {image->window->rank + 1, {(int64_t)image->batch}};
+
+    for (size_t index = 0; index < image->window->rank; index++) {
+        const prt_window_axis *axis = &image->window->axes[index];
+
+        shape.dims[index + 1] = axis->pad_begin + axis->input + axis->pad_end + prt_window_overhang(axis);
+    }
+    return shape;
+}
+
+bool prt_padded_image_size(const prt_padded_image *image, prt_shape *shape, size_t *size)
+{
+    *shape = padded_shape(image);
+    return prt_shape_bytes(shape, PRT_UINT8, size, NULL) == PRT_OK &&
+           prt_checked_multiply(*size, image->pixel_size, size) && *size <= INT32_MAX;
+}
+
+/* The points of a grid in row-major order, which are `steps` pixels apart. */
+static void list_grid(const prt_padded_image *image, const prt_shape *grid, const int64_t *steps, uint32_t *offsets)
+{
+    const prt_shape padded = padded_shape(image);
+    size_t count = 1, stride = image->pixel_size;
+
+    offsets[0] = 0;
+    for (size_t axis = grid->rank; axis-- > 0;) {
+        for (size_t point = 1; point < (size_t)grid->dims[axis]; point++)
+            for (size_t inner = 0; inner < count; inner++)
+                offsets[point * count + inner] = offsets[inner] + (uint32_t)(point * (size_t)steps[axis] * stride);
+        count *= (size_t)grid->dims[axis];
+        stride *= (size_t)padded.dims[axis];
+    }
+}
+
+void prt_list_window_offsets(const prt_padded_image *image, bool joins_lines, uint32_t *pixels, uint32_t *taps)
+{
+    const size_t rank = image->window->rank + 1;
+    prt_shape outputs = {rank, {(int64_t)image->batch}}, kernel = {rank, {1}};
+    int64_t strides[PRT_MAX_RANK] = {1}, dilations[PRT_MAX_RANK] = {1};
+
+    for (size_t index = 1; index < rank; index++) {
+        const prt_window_axis *axis = &image->window->axes[index - 1];
+
+        outputs.dims[index] = axis->output;
+        strides[index] = axis->stride;
+        kernel.dims[index] = joins_lines && index + 1 == rank ? 1 : axis->kernel;
+        dilations[index] = axis->dilation;
+    }
+    list_grid(image, &outputs, strides, pixels);
+    list_grid(image, &kernel, dilations, taps);
+}

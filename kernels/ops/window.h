@@ -54,6 +54,19 @@ size_t prt_window_taps(const prt_window *window);
 size_t prt_window_input_size(const prt_window *window);
 size_t prt_window_output_size(const prt_window *window);
 
+/* For kernels that read a padded image in place, as [batch, spatial axes] with `pixel_size` units for each pixel. */
+typedef struct prt_padded_image {
+    const prt_window *window;
+    size_t batch, pixel_size;
+} prt_padded_image;
+
+/* The image's shape, with room for the overhang, and its size. False if that needs more than 31 bits. */
+PRT_MUST_USE bool prt_padded_image_size(const prt_padded_image *image, prt_shape *shape, size_t *size);
+
+/* Lists where each output pixel's window begins, and where its taps lie from there. With `joins_lines`, only the first
+ * tap along the last axis is listed. */
+void prt_list_window_offsets(const prt_padded_image *image, bool joins_lines, uint32_t *pixels, uint32_t *taps);
+
 /* ---- For the operators themselves ---- */
 
 typedef enum prt_auto_pad {
