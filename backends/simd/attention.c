@@ -49,6 +49,7 @@ static void attend_in_head(const attention *job, size_t head, size_t first, size
     const prt_matrix query = head_of(job, &job->query, head), mask = head_of(job, &job->mask, head);
     float *output = job->output.data + prt_matrix_offset(&job->geometry->batch, &job->output.strides, head);
     const size_t block = prt_round_up(prt_divide_up(end - first, prt_divide_up(end - first, QUERY_BLOCK)), 6);
+    float factors[QUERY_BLOCK];
     prt_product scoring = {.processor = processor,
                            .a_stride = query.row_stride,
                            .b = prepare(job, job->keys, head_of(job, &job->key, head), scratch)};
@@ -65,13 +66,14 @@ static void attend_in_head(const attention *job, size_t head, size_t first, size
         scoring.c = scores;
         prt_multiply(&scoring, 0, prt_panel_count(&job->keys));
         prt_statistics_kernels_for(processor->isa)
-            ->softmax_rows(&(prt_softmax_job){.target = scores,
-                                              .source = prt_block_matrix(scores),
-                                              .mask = mask.data ? prt_matrix_from(mask, row, 0) : mask,
-                                              .scale = job->scale});
+            ->weigh_scores(
+                &(prt_scores_job){scores, mask.data ? prt_matrix_from(mask, row, 0) : mask, job->scale, factors});
         mixing.c = (prt_block){output + (int64_t)row * job->output.strides.row, job->output.strides.row, rows,
                                job->geometry->value_depth};
         prt_multiply(&mixing, 0, prt_panel_count(&job->values));
+        prt_map_kernels_for(processor->isa)
+            ->functions[PRT_MUL](
+                &(prt_map_job){.target = mixing.c, .x = prt_block_matrix(mixing.c), .y = {factors, 1, 0}});
     }
 }
 

@@ -65,7 +65,7 @@ static void softmax_range(void *data, size_t worker, size_t first, size_t end)
     const prt_statistics_kernels *kernels = prt_statistics_kernels_for(prt_simd_isa(step));
     const prt_extents extents = prt_extents_of(step->call.inputs[0], softmax_axes(step));
     const size_t length = extents.length, inner = extents.inner;
-    prt_softmax_job job = {.scale = 1, .logarithm = params->kind == PRT_LOG_SOFTMAX};
+    prt_softmax_job job = {.logarithm = params->kind == PRT_LOG_SOFTMAX};
 
     (void)worker;
     for (size_t count; first < end; first += count) {

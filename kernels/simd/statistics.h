@@ -16,14 +16,20 @@ typedef struct prt_fold_job {
     float *results;
 } prt_fold_job;
 
-/* The softmax of each row of x * scale + mask. The target may be the source. */
+/* The softmax of each row, or each column. */
 typedef struct prt_softmax_job {
     prt_block target;
     prt_matrix source; /* columns are neighbours */
-    prt_matrix mask;   /* `data` may be NULL; the column stride is 0 or 1 */
-    float scale;
     bool logarithm;
 } prt_softmax_job;
+
+/* The softmax of each row of score * scale + mask, in place, but for the division. Rows have room for whole vectors. */
+typedef struct prt_scores_job {
+    prt_block scores;
+    prt_matrix mask; /* `data` may be NULL; the column stride is 0 or 1 */
+    float scale;
+    float *factors; /* receives what each row is still to be multiplied by */
+} prt_scores_job;
 
 typedef struct prt_layer_job {
     prt_block target;
@@ -46,7 +52,8 @@ typedef struct prt_statistics_kernels {
     void (*fold_rows[PRT_FOLD_COUNT])(const prt_fold_job *job);
     void (*fold_columns[PRT_FOLD_COUNT])(const prt_fold_job *job);
     void (*softmax_rows)(const prt_softmax_job *job);
-    void (*softmax_columns)(const prt_softmax_job *job); /* ignores the scale and the mask */
+    void (*softmax_columns)(const prt_softmax_job *job);
+    void (*weigh_scores)(const prt_scores_job *job);
     void (*normalize_rows)(const prt_layer_job *job);
     void (*rescale)(const prt_rescale_job *job);
 } prt_statistics_kernels;

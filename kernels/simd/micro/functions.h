@@ -51,6 +51,16 @@ INLINE vector vector_exp_bounded(vector x)
     return vector_fma(fraction, scale, scale);
 }
 
+/* 2^x, for x up to 127. Results below the normal range may become zero. */
+INLINE vector vector_exp2_bounded(vector x)
+{
+    const vector bounded = vector_at_least(x, vector_splat(-127));
+    const vector rounded = bounded + ROUNDER, rest = bounded - (rounded - ROUNDER);
+
+    return POLYNOMIAL(rest, 1, 0.693146978F, 0.24022242F, 0.0555073377F, 0.0096715204F, 0.00132647461F) *
+           vector_power_of_two(rounded);
+}
+
 /* exp(x) - 1, for x up to 88. */
 INLINE vector vector_expm1_bounded(vector x)
 {
@@ -122,14 +132,8 @@ INLINE vector vector_softplus(vector x)
 /* The normal distribution's tail beyond t >= 0, as a power of two. The absolute error is below 1e-7, also times t. */
 INLINE vector vector_normal_tail(vector t)
 {
-    const vector exponent =
-        vector_at_least(POLYNOMIAL(t, -1, -1.15110885F, -0.459167201F, -0.0526434198F, 0.00730162315F, -3.33870784e-4F,
-                                   -1.00289154e-4F, 2.06806497e-5F, -1.24374203e-6F),
-                        vector_splat(-127));
-    const vector rounded = exponent + ROUNDER, rest = exponent - (rounded - ROUNDER);
-
-    return POLYNOMIAL(rest, 1, 0.693146978F, 0.24022242F, 0.0555073377F, 0.0096715204F, 0.00132647461F) *
-           vector_power_of_two(rounded);
+    return vector_exp2_bounded(POLYNOMIAL(t, -1, -1.15110885F, -0.459167201F, -0.0526434198F, 0.00730162315F,
+                                          -3.33870784e-4F, -1.00289154e-4F, 2.06806497e-5F, -1.24374203e-6F));
 }
 
 INLINE vector vector_gelu(vector x)

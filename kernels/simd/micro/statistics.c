@@ -116,84 +116,125 @@ FOLD_KERNELS(squares, PRT_FOLD_SQUARES)
 /* Each pass goes over this many rows before the next begins, so that the latencies of short rows overlap. */
 enum { ROWS_AT_ONCE = 8 };
 
-INLINE vector score(const float *source, const float *mask, bool mask_varies, size_t index, float scale)
+INLINE float greatest_of(const float *row, size_t count)
 {
-    const vector value = vector_load(source + index) * scale;
-
-    return !mask ? value : value + (mask_varies ? vector_load(mask + index) : vector_splat(*mask));
-}
-
-/* Stores a row's scores, and returns the greatest. */
-INLINE float store_scores(const prt_softmax_job *job, size_t row, float *target)
-{
-    const float *source = prt_matrix_from(job->source, row, 0).data;
-    const float *mask = job->mask.data ? prt_matrix_from(job->mask, row, 0).data : NULL;
-    const size_t count = job->target.columns;
     vector greatest = vector_splat(-INFINITY);
     size_t index = 0;
 
-    for (; index + LANES <= count; index += LANES) {
-        const vector value = score(source, mask, job->mask.column_stride, index, job->scale);
-
-        greatest = vector_at_least(greatest, value);
-        vector_store(target + index, value);
-    }
-    if (index < count) {
-        const vector value = score(source, mask, job->mask.column_stride, index, job->scale);
-
-        greatest = first_lanes(vector_at_least(greatest, value), count - index, greatest);
-        vector_store_part(target + index, value, count - index);
-    }
+    for (; index + LANES <= count; index += LANES)
+        greatest = vector_at_least(greatest, vector_load(row + index));
+    if (index < count)
+        greatest = first_lanes(vector_at_least(greatest, vector_load(row + index)), count - index, greatest);
     return vector_fold(greatest, vector_at_least);
 }
 
-/* Replaces the scores by their distance from the greatest, or by its exponential. Returns the exponentials' sum. */
-INLINE float exponentiate(float *row, size_t count, float greatest, bool logarithm)
+/* Stores the exponentials of the distances from the greatest, and returns their sum. */
+INLINE float exponentiate(const float *source, float *target, size_t count, float greatest)
 {
     vector total = vector_zero();
 
     for (size_t index = 0; index < count; index += LANES) {
-        const vector distance = vector_load(row + index) - greatest, power = vector_exp_bounded(distance);
+        const vector power = vector_exp_bounded(vector_load(source + index) - greatest);
 
-        if (__builtin_expect(index + LANES <= count, 1)) {
-            total += power;
-            vector_store(row + index, logarithm ? distance : power);
-        } else {
-            total += first_lanes(power, count - index, vector_zero());
-            vector_store_part(row + index, logarithm ? distance : power, count - index);
-        }
+        total += index + LANES <= count ? power : first_lanes(power, count - index, vector_zero());
+        vector_store_front(target + index, power, count - index);
     }
     return vector_sum(total);
-}
-
-INLINE void scale_and_shift(float *row, size_t count, float scale, float shift)
-{
-    size_t index = 0;
-
-    for (; index + LANES <= count; index += LANES)
-        vector_store(row + index, vector_fma(vector_load(row + index), vector_splat(scale), vector_splat(shift)));
-    if (index < count)
-        vector_store_part(row + index, vector_fma(vector_load(row + index), vector_splat(scale), vector_splat(shift)),
-                          count - index);
 }
 
 static void softmax_rows(const prt_softmax_job *restrict job)
 {
     const size_t count = job->target.columns;
-    const ptrdiff_t stride = job->target.row_stride;
 
     for (size_t first = 0; first < job->target.rows; first += ROWS_AT_ONCE) {
-        const ptrdiff_t rows = (ptrdiff_t)PRT_MIN(job->target.rows - first, ROWS_AT_ONCE);
-        float *target = job->target.data + (ptrdiff_t)first * stride, figures[ROWS_AT_ONCE];
+        const size_t rows = PRT_MIN(job->target.rows - first, ROWS_AT_ONCE);
+        const prt_matrix source = prt_matrix_from(job->source, first, 0);
+        float *target = job->target.data + (ptrdiff_t)first * job->target.row_stride;
+        float greatest[ROWS_AT_ONCE], sums[ROWS_AT_ONCE];
 
-        for (ptrdiff_t row = 0; row < rows; row++)
-            figures[row] = store_scores(job, first + row, target + row * stride);
-        for (ptrdiff_t row = 0; row < rows; row++)
-            figures[row] = exponentiate(target + row * stride, count, figures[row], job->logarithm);
-        for (ptrdiff_t row = 0; row < rows; row++)
-            scale_and_shift(target + row * stride, count, job->logarithm ? 1 : 1 / figures[row],
-                            job->logarithm ? -logf(figures[row]) : 0);
+        for (size_t row = 0; row < rows; row++)
+            greatest[row] = greatest_of(prt_matrix_from(source, row, 0).data, count);
+        for (size_t row = 0; row < rows; row++)
+            sums[row] = exponentiate(prt_matrix_from(source, row, 0).data,
+                                     target + (ptrdiff_t)row * job->target.row_stride, count, greatest[row]);
+        for (size_t row = 0; row < rows; row++, target += job->target.row_stride) {
+            const float *terms = job->logarithm ? prt_matrix_from(source, row, 0).data : target;
+            const float figure = job->logarithm ? logf(sums[row]) : 1 / sums[row];
+
+            for (size_t index = 0; index < count; index += LANES) {
+                const vector term = vector_load(terms + index);
+
+                vector_store_front(target + index, job->logarithm ? term - greatest[row] - figure : term * figure,
+                                   count - index);
+            }
+        }
     }
+}
+
+/* Scales and masks a row, fills its last vector with -infinity, and returns the greatest score. */
+INLINE float finish_scores(float *row, size_t count, float scale, const float *mask, size_t mask_step)
+{
+    vector greatest = vector_splat(-INFINITY);
+
+    for (size_t index = 0; index < count; index += LANES, mask += mask_step) {
+        vector value = vector_load(row + index) * scale + vector_load(mask);
+
+        if (__builtin_expect(index + LANES > count, 0))
+            value = first_lanes(value, count - index, vector_splat(-INFINITY));
+        greatest = vector_at_least(greatest, value);
+        vector_store(row + index, value);
+    }
+    return vector_fold(greatest, vector_at_least);
+}
+
+/* Several rows side by side keep the processor busy through the exponential's long chain. */
+INLINE void exponentiate_scores(const prt_scores_job *job, size_t first, size_t rows)
+{
+    float *scores = job->scores.data + (ptrdiff_t)first * job->scores.row_stride;
+    vector greatest[CHAINS], totals[CHAINS];
+
+    UNROLL
+    for (size_t row = 0; row < rows; row++) {
+        greatest[row] = vector_splat(job->factors[first + row]);
+        totals[row] = vector_zero();
+    }
+    for (size_t index = 0; index < job->scores.columns; index += LANES) {
+        vector powers[CHAINS];
+
+        UNROLL
+        for (size_t row = 0; row < rows; row++)
+            powers[row] = vector_load(scores + (ptrdiff_t)row * job->scores.row_stride + index) - greatest[row];
+        UNROLL
+        for (size_t row = 0; row < rows; row++)
+            powers[row] = vector_exp2_bounded(powers[row] * 1.44269504F);
+        UNROLL
+        for (size_t row = 0; row < rows; row++) {
+            totals[row] += powers[row];
+            vector_store(scores + (ptrdiff_t)row * job->scores.row_stride + index, powers[row]);
+        }
+    }
+    UNROLL
+    for (size_t row = 0; row < rows; row++)
+        job->factors[first + row] = 1 / vector_sum(totals[row]);
+}
+
+static void weigh_scores(const prt_scores_job *restrict job)
+{
+    const bool mask_varies = job->mask.data && job->mask.column_stride;
+    size_t row;
+
+    for (row = 0; row < job->scores.rows; row++) {
+        const float *mask = job->mask.data ? prt_matrix_from(job->mask, row, 0).data : NULL;
+        const vector uniform = vector_splat(mask ? *mask : 0);
+
+        job->factors[row] =
+            finish_scores(job->scores.data + (ptrdiff_t)row * job->scores.row_stride, job->scores.columns, job->scale,
+                          mask_varies ? mask : (const float *)&uniform, mask_varies ? LANES : 0);
+    }
+    for (row = 0; row + CHAINS <= job->scores.rows; row += CHAINS)
+        exponentiate_scores(job, row, CHAINS);
+    for (; row < job->scores.rows; row++)
+        exponentiate_scores(job, row, 1);
 }
 
 static void softmax_columns(const prt_softmax_job *restrict job)
@@ -289,6 +330,7 @@ const prt_statistics_kernels PRT_SIMD_TABLE(prt_statistics_kernels_for) = {
     .fold_columns = {sums_of_columns, maxima_of_columns, minima_of_columns, squares_of_columns},
     .softmax_rows = softmax_rows,
     .softmax_columns = softmax_columns,
+    .weigh_scores = weigh_scores,
     .normalize_rows = normalize_rows,
     .rescale = rescale,
 };
