@@ -2,6 +2,7 @@
 
 #include "bench/common/console.h"
 #include "bench/common/random_inputs.h"
+#include "bench/common/text.h"
 #include "bench/rtcheck/drift.h"
 #include "bench/rtcheck/tap.h"
 
@@ -210,6 +211,22 @@ static void forgive_harmless_overflow(check *result)
     result->culprit_count = kept;
 }
 
+/* A verdict on the GPU says nothing about the steps that ran elsewhere. */
+static void note_fallbacks(check *result, const step_log *log)
+{
+    const logged_step *first = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < log->count && result->device; i++)
+        if (log->steps[i]->is_fallback && count++ == 0)
+            first = log->steps[i];
+    if (first)
+        add_note(result, format_text(&result->memory, "%zu step%s fell back from the device, beginning with %s: %s",
+                                     count, plural(count),
+                                     describe_nodes(origins_of(first->key.node, &result->memory), &result->memory),
+                                     first->reason ? first->reason : "no reason given"));
+}
+
 void check_fully(check *result, const session *tested)
 {
     opening state = {result, tested->context, .times.region = &result->memory};
@@ -222,6 +239,7 @@ void check_fully(check *result, const session *tested)
     const prt_status status = run_tapped(result, tested->context, &state.times, tapped, &error);
     if (!is_finding(status))
         stop_on_failure(status, &error);
+    note_fallbacks(result, &state.times);
     release_step_log(&state.times);
 
     compare_outputs(result);

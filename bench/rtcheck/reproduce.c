@@ -303,8 +303,9 @@ static bool cut_to_golden(search *state)
     state->best = cut_window(state, state->first, last);
     state->best.outputs = golden;
     state->best.allowed = state->found->allowed;
+    held_value declared = {golden.items[0].id, state->found->actual}; /* the golden's shape may be another */
     if (state->best.part.nodes.count > 0)
-        state->best.bytes = encode_model(&state->best.part, golden, state->region);
+        state->best.bytes = encode_model(&state->best.part, (value_list){&declared, 1}, state->region);
     return state->best.part.nodes.count > 0;
 }
 

@@ -170,23 +170,27 @@ static void blame_node(search *state, const prt_node *node, const char *cause)
             (held_value){target->value, made->expected};
 }
 
-/* Returns the first variant that matches, or AS_WRITTEN. */
-static size_t report_matches(search *state, const suspect *one, const double *distances, const char *proviso)
+/* Whether a variant changes more attributes than another that matches too. */
+static bool has_needless_part(const suspect *one, size_t index, const double *distances)
+{
+    for (size_t i = 0; i < one->variants.count && one->node->op->family != PRT_FAMILY_RESIZE; i++)
+        if (i != index && distances[i] == 0 && strstr(one->variants.items[index].label, one->variants.items[i].label))
+            return true;
+    return false;
+}
+
+static void report_matches(search *state, const suspect *one, const double *distances, const char *proviso)
 {
     text_list labels = {0};
-    size_t first = AS_WRITTEN;
 
     for (size_t i = 0; i < one->variants.count; i++)
-        if (distances[i] == 0) {
-            first = PRT_MIN(first, i);
+        if (distances[i] == 0 && !has_needless_part(one, i, distances))
             *APPEND(state->region, labels.items, labels.count) = one->variants.items[i].label;
-        }
     if (labels.count > 0)
         blame_node(state, one->node,
                    format_text(&state->result->memory, "\"%s\" (%s) matches the golden with %s; the file says %s%s",
                                one->node->name, one->node->op->name, join_texts(state->region, labels, ", or "),
                                one->variants.as_written, proviso));
-    return first;
 }
 
 /* With choices in force that match together: lists what each of them could be. */
