@@ -2,7 +2,11 @@
 #ifndef PRT_BACKENDS_BACKENDS_H
 #define PRT_BACKENDS_BACKENDS_H
 
+#include "kernels/ops/registry.h"
 #include "runtime/backend.h"
+
+/* An entry of a backend's claims. */
+#define PRT_CLAIM(family, function) [PRT_FAMILY_##family] = PRT_IF_BUILT(family, function)
 
 extern const prt_backend prt_backend_ref;
 extern const prt_backend prt_backend_xnnpack;

@@ -21,17 +21,17 @@ const prt_backend prt_backend_xnnpack = {
 #if PRT_XNNPACK_GENERATION > 0
     .claims =
         {
-            [PRT_FAMILY_CONV] = prt_xnn_claim_conv,
-            [PRT_FAMILY_CONV_TRANSPOSE] = prt_xnn_claim_conv,
-            [PRT_FAMILY_MATMUL] = prt_xnn_claim_matmul,
-            [PRT_FAMILY_POOL] = prt_xnn_claim_pool,
-            [PRT_FAMILY_REDUCE] = prt_xnn_claim_reduce,
-            [PRT_FAMILY_SOFTMAX] = prt_xnn_claim_softmax,
-            [PRT_FAMILY_RESIZE] = prt_xnn_claim_resize,
-            [PRT_FAMILY_ELEMENTWISE] = prt_xnn_claim_elementwise,
-            [PRT_FAMILY_INTEGER_CONV] = prt_xnn_claim_integer_product,
-            [PRT_FAMILY_INTEGER_MATMUL] = prt_xnn_claim_integer_product,
-            [PRT_FAMILY_INTEGER_BINARY] = prt_xnn_claim_integer_binary,
+            PRT_CLAIM(CONV, prt_xnn_claim_conv),
+            PRT_CLAIM(CONV_TRANSPOSE, prt_xnn_claim_conv),
+            PRT_CLAIM(MATMUL, prt_xnn_claim_matmul),
+            PRT_CLAIM(POOL, prt_xnn_claim_pool),
+            PRT_CLAIM(REDUCE, prt_xnn_claim_reduce),
+            PRT_CLAIM(SOFTMAX, prt_xnn_claim_softmax),
+            PRT_CLAIM(RESIZE, prt_xnn_claim_resize),
+            PRT_CLAIM(ELEMENTWISE, prt_xnn_claim_elementwise),
+            PRT_CLAIM(INTEGER_CONV, prt_xnn_claim_integer_product),
+            PRT_CLAIM(INTEGER_MATMUL, prt_xnn_claim_integer_product),
+            PRT_CLAIM(INTEGER_BINARY, prt_xnn_claim_integer_binary),
         },
 #endif
 };

@@ -1,25 +1,33 @@
-# The registry lists every PRT_OPERATOR line, sorted by name.
-# WITHOUT="ml strings" leaves out those of the groups ml, sequences, signal and strings.
+# The registry lists PRT_OPERATOR lines, sorted by name: all of them, or what the models in OPS_FROM need and the names
+# in OPS. WITHOUT="ml strings" leaves out those of the groups ml, sequences, signal and strings.
 
 LEFT_OUT_SOURCES := $(foreach group,$(WITHOUT),$(or $(filter kernels/ops/$(group)/%,$(LIBRARY_SOURCES)), \
                                                     $(error WITHOUT names no group of operators: $(group))))
 LIBRARY_SOURCES := $(filter-out $(LEFT_OUT_SOURCES),$(LIBRARY_SOURCES))
 OPERATOR_SOURCES := $(filter kernels/ops/%,$(LIBRARY_SOURCES))
 LIBRARY_SOURCES += $(BUILD)/generated/operator_table.c
+GENERATED_HEADERS += $(BUILD)/generated/built_families.h
+SELECTION := $(BUILD)/generated/selection
 
-# Changes only when the list of sources does, so that a file that is left out or removed remakes the table.
-$(BUILD)/generated/operator_sources: FORCE
-	@mkdir -p $(@D)
-	@echo '$(OPERATOR_SOURCES)' | cmp -s - $@ || echo '$(OPERATOR_SOURCES)' > $@
+ifeq ($(strip $(OPS_FROM) $(OPS)),)
+$(SELECTION): always
+	@$(call update_from,echo 'families ~0ULL'; \
+	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
+else
+# Only a whole library, built for this machine, can tell what a model needs once it is rewritten.
+HOST_CC ?= cc
+$(SELECTION): always
+	@$(MAKE) -s BUILD=$(BUILD)/host CC='$(HOST_CC)' AR=ar CFLAGS=-O0 CPPFLAGS= LDFLAGS= SANITIZE= OPS_FROM= OPS= \
+	    XNNPACK=0 OPENCL=0 THREADS=0 $(BUILD)/host/bin/select_operators
+	@$(call update_from,$(BUILD)/host/bin/select_operators $(OPS) -- $(OPS_FROM))
+endif
 
-.PHONY: FORCE
-FORCE:
+$(BUILD)/generated/built_families.h: $(SELECTION)
+	@sed -n 's/^families/#define PRT_BUILT_FAMILIES/p' $< > $@
 
-$(BUILD)/generated/operator_table.c: $(BUILD)/generated/operator_sources $(OPERATOR_SOURCES)
-	@mkdir -p $(@D)
-	sed -n 's/^PRT_OPERATOR(\([a-z]*\), \([A-Za-z0-9]*\),.*/\2 prt_operator_\1_\2/p' $(OPERATOR_SOURCES) | \
-	  LC_ALL=C sort | awk ' \
+$(BUILD)/generated/operator_table.c: $(SELECTION)
+	@grep ^operator $< | LC_ALL=C sort -u | awk ' \
 	    BEGIN { print "#include \"kernels/ops/registry.h\"" } \
-	    { print "extern const prt_operator " $$2 ";"; table = table "&" $$2 ",\n" } \
+	    { name = "prt_operator_" $$3 "_" $$2; print "extern const prt_operator " name ";"; table = table "&" name ",\n" } \
 	    END { print "const prt_operator *const prt_operators[] = {\n" table "NULL};"; \
 	          print "const size_t prt_operator_count = " NR ";" }' > $@

@@ -2,7 +2,12 @@
 #ifndef PRT_KERNELS_OPS_REGISTRY_H
 #define PRT_KERNELS_OPS_REGISTRY_H
 
+#include "built_families.h"
 #include "runtime/operator.h"
+
+/* `function`, or NULL where OPS_FROM has left the family out, so that the linker drops what only that family uses. */
+#define PRT_IF_BUILT(family, function) ((PRT_BUILT_FAMILIES >> PRT_FAMILY_##family & 1) ? (function) : NULL)
+_Static_assert(PRT_FAMILY_COUNT <= 64, "each family has a bit in PRT_BUILT_FAMILIES");
 
 /* Sorted by name. */
 extern const prt_operator *const prt_operators[];

@@ -1,20 +1,22 @@
 #include "loader/rewrite/rewrites.h"
 
+#include "kernels/ops/registry.h"
+
 /* Each is one pass over the graph. Patterns come before the epilogues, which would take their nodes. */
 // clang-format off
 static prt_rewrite *const passes[] = {
     prt_fold_keeping_quantized,
-    prt_fuse_quantized,
-    prt_fuse_dequantized,
-    prt_fuse_dynamic_product,
+    PRT_IF_BUILT(DEQUANTIZE, prt_fuse_quantized),
+    PRT_IF_BUILT(DEQUANTIZE, prt_fuse_dequantized),
+    PRT_IF_BUILT(DYNAMIC_QUANTIZE, prt_fuse_dynamic_product),
     prt_fold_constants,
-    prt_fold_padding,
-    prt_fold_batch_normalization,
-    prt_fuse_layer_normalization,
+    PRT_IF_BUILT(PAD, prt_fold_padding),
+    PRT_IF_BUILT(BATCH_NORMALIZATION, prt_fold_batch_normalization),
+    PRT_IF_BUILT(LAYER_NORMALIZATION, prt_fuse_layer_normalization),
     prt_fuse_activation,
-    prt_fuse_attention,
+    PRT_IF_BUILT(ATTENTION, prt_fuse_attention),
     prt_fuse_epilogue,
-    prt_fuse_conv_block,
+    PRT_IF_BUILT(CONV_BLOCK, prt_fuse_conv_block),
 };
 // clang-format on
 
@@ -39,6 +41,7 @@ prt_status prt_rewrite_graph(prt_editor *editor)
     if (options->skip_fusion || options->backend == PRT_BACKEND_REF)
         return run_pass(editor, prt_fold_constants);
     for (size_t i = 0; i < PRT_COUNT(passes); i++)
-        PRT_TRY(run_pass(editor, passes[i]));
+        if (passes[i])
+            PRT_TRY(run_pass(editor, passes[i]));
     return prt_share_small_constants(editor);
 }

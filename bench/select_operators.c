@@ -1,0 +1,95 @@
+/* For OPS_FROM: prints the operators, and the families of fast kernels, that some models need.
+ *
+ * usage: select_operators [OPERATOR...] -- [MODEL...] */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "kernels/ops/registry.h"
+#include "runtime/plan.h"
+
+static const char *const domains[] = {
+    [PRT_DOMAIN_onnx] = "onnx",           [PRT_DOMAIN_ml] = "ml",
+    [PRT_DOMAIN_preview] = "preview",     [PRT_DOMAIN_tensorflow] = "tensorflow",
+    [PRT_DOMAIN_microsoft] = "microsoft", [PRT_DOMAIN_internal] = "internal",
+};
+
+/* Each returns a bit for every family that it has met. */
+static uint64_t select_graph(const prt_graph *graph);
+
+static uint64_t select_operator(const prt_operator *op)
+{
+    printf("operator %s %s\n", op->name, domains[op->domain]);
+    return UINT64_C(1) << op->family;
+}
+
+static uint64_t select_node(const prt_node *node)
+{
+    uint64_t families = select_operator(node->op);
+
+    for (size_t i = 0; i < node->part_count; i++)
+        families |= select_node(node->parts[i]);
+    for (size_t i = 0; i < node->body_count; i++)
+        families |= select_graph(&node->bodies[i]);
+    return families;
+}
+
+static uint64_t select_graph(const prt_graph *graph)
+{
+    uint64_t families = 0;
+
+    for (size_t i = 0; i < graph->node_count; i++)
+        families |= select_node(graph->nodes[i]);
+    return families;
+}
+
+static bool select_name(const char *name, uint64_t *families)
+{
+    bool is_known = false;
+
+    for (size_t i = 0; i < prt_operator_count; i++) {
+        if (strcmp(prt_operators[i]->name, name) == 0) {
+            *families |= select_operator(prt_operators[i]);
+            is_known = true;
+        }
+    }
+    if (!is_known)
+        fprintf(stderr, "OPS: there is no operator %s; docs/operators.md lists them\n", name);
+    return is_known;
+}
+
+/* Nodes that the plan folds away need their operators, but no fast kernels. */
+static bool select_model(const char *path, uint64_t *families)
+{
+    prt_model *model = NULL;
+    prt_plan *plan = NULL;
+    prt_error error;
+    const bool is_read = prt_model_load_file(path, NULL, &model, &error) == PRT_OK &&
+                         prt_plan_create(model, NULL, &plan, &error) == PRT_OK;
+
+    if (is_read) {
+        select_graph(&model->graph);
+        *families |= select_graph(&plan->graph);
+    } else {
+        fprintf(stderr, "OPS_FROM: %s\n", error.message);
+    }
+    prt_plan_destroy(plan);
+    prt_model_destroy(model);
+    return is_read;
+}
+
+int main(int argc, char **argv)
+{
+    /* Reorders are copies, and the loader makes these two operators' nodes itself. */
+    uint64_t families = UINT64_C(1) << PRT_FAMILY_COPY;
+    bool is_fine = select_name("Constant", &families) && select_name("Identity", &families), at_models = false;
+
+    for (int i = 1; i < argc && is_fine; i++) {
+        if (!at_models && strcmp(argv[i], "--") == 0)
+            at_models = true;
+        else
+            is_fine = at_models ? select_model(argv[i], &families) : select_name(argv[i], &families);
+    }
+    printf("families 0x%" PRIx64 "ULL\n", families);
+    return is_fine ? 0 : 2;
+}
