@@ -11,8 +11,10 @@ SANITIZER_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-fr
 endif
 
 PROJECT_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE
+# CI sets WERROR=1. It is not the default, so that a newer compiler's warning does not stop a user's build.
+WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(filter 1,$(WERROR)),-Werror)
 # No contraction: reference results must not depend on the compiler or the processor.
-PROJECT_CFLAGS := -std=c11 -Wall -Wextra -Wshadow -Wvla -Werror -fPIC -fvisibility=hidden -ffp-contract=off \
+PROJECT_CFLAGS := -std=c11 $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=off \
                   -fno-math-errno -ffunction-sections -fdata-sections -pthread $(SANITIZER_FLAGS)
 COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(EXTRA_CFLAGS) -MMD -MP -c $< -o $@
 LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS)

@@ -1,0 +1,46 @@
+# Tests that need a build of their own, or the installed library.
+
+REBUILD = $(MAKE) -s $(IN_PARALLEL) BUILD=$(BUILD)/$(1)
+SERIALLY = $(MAKE) --no-print-directory -j1 BUILD=$(BUILD)/$(1)
+
+# Fails if the stripped copy of a library is larger than a number of bytes.
+check_size = $(STRIP) -o $(1).stripped $(1) && bytes=$$(stat -c %s $(1).stripped) && \
+             echo "$(1) is $$bytes bytes stripped (at most $(2))" && [ $$bytes -le $(2) ]
+
+.PHONY: test-sanitizers test-threads test-clang test-install test-small coverage
+test-sanitizers: ## `make test` under ASan and UBSan
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g1' test
+
+# Newer kernels scatter mappings more widely than TSan allows. XNNPACK and pthreadpool are not instrumented, so these
+# tests give each context one thread.
+THREAD_TESTS := tests/runtime/threads_test.c tests/runtime/context_test.c $(wildcard tests/support/*.c)
+test-threads: TSAN := SANITIZE=thread CFLAGS='-O0 -g1' TEST_SOURCES='$(THREAD_TESTS)'
+test-threads: ## run contexts of one plan at once, and cancel a run, under TSan
+	@$(call REBUILD,tsan) $(TSAN) $(BUILD)/tsan/bin/rttest
+	TSAN_OPTIONS=halt_on_error=1:abort_on_error=1 setarch -R $(BUILD)/tsan/bin/rttest \
+	    --filter '@(threads/contexts_of*|context/an_endless*)'
+
+test-clang: ## build with clang, and run the golden cases
+	@$(call REBUILD,clang) CC=clang all
+	@$(call SERIALLY,clang) CC=clang test-cases CASE_BACKENDS='ref cpu xnnpack'
+
+test-install: all check-symbols ## install into a temporary folder, use it from there, and check the library's size
+	@tests/package/check-install '$(MAKE)' $(BUILD)
+	@$(call check_size,$(SHARED_LIBRARY),1500000)
+
+SMALL_CASE ?= tests/cases/examples/detector
+test-small: SMALL := XNNPACK=0 OPENCL=0 THREADS=0 OPS_FROM=$(SMALL_CASE)/model.onnx
+test-small: ## build for one model, without XNNPACK, OpenCL or threads, and run it (SMALL_CASE=, SMALL_BYTES=)
+	@$(call REBUILD,small) $(SMALL) all
+	$(BUILD)/small/bin/rtconform $(SMALL_CASE)
+	@$(call check_size,$(BUILD)/small/lib/libplumbrt.so,$(or $(SMALL_BYTES),600000))
+
+coverage: COUNTED := CFLAGS='-O1 --coverage -DPRT_COVERAGE' LDFLAGS=--coverage
+coverage: onnx-suite ## the share of the library's lines that the tests and the ONNX suite run; fails under 90%
+	@.ci/install-packages gcovr
+	@$(call REBUILD,coverage) $(COUNTED) test-programs
+	@find $(BUILD)/coverage -name '*.gcda' -delete
+	@$(call SERIALLY,coverage) $(COUNTED) test-units test-cases
+	@$(call SERIALLY,coverage) $(COUNTED) conformance ONNX_SUITE=$(BUILD)/onnx-suite
+	gcovr --filter '(runtime|kernels|backends|loader)/' --gcov-ignore-parse-errors --fail-under-line 90 \
+	    --print-summary --output $(BUILD)/coverage/lines.txt $(BUILD)/coverage/obj
