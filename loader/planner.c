@@ -216,7 +216,7 @@ static prt_status plan_graph(planner *state, const prt_graph *source, const prt_
 
 prt_status prt_plan_graphs(prt_plan *plan, prt_error *error)
 {
-    planner state = {.plan = plan, .scratch = {&plan->options.allocator}, .error = error};
+    planner state = {.plan = plan, .scratch = {.allocator = &plan->options.allocator}, .error = error};
     prt_graph source = plan->model->graph;
     prt_status status = index_pins(&state);
 

@@ -4,6 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+/* AddressSanitizer sees only whole chunks unless it is told what has been handed out. A gap follows each piece. */
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { GUARD_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
+enum { GUARD_BYTES = 0 };
+#endif
+
 enum { OBJECT_ALIGNMENT = alignof(max_align_t), SMALLEST_CHUNK = 512, LARGEST_ROUTINE_CHUNK = 64 * 1024 };
 
 /* No request is larger, so adding headers and slack to one cannot overflow. */
@@ -93,6 +107,7 @@ static size_t release_chunks(const prt_allocator *allocator, prt_chunk **link)
 
         *link = chunk->next;
         capacity += chunk->capacity;
+        ASAN_UNPOISON_MEMORY_REGION(chunk, PRT_ALIGNMENT + chunk->capacity);
         prt_release(allocator, chunk);
     }
     return capacity;
@@ -109,14 +124,18 @@ static prt_chunk *add_chunk(prt_region *region, size_t bytes)
     const size_t capacity = prt_round_up(wanted, PRT_ALIGNMENT);
     prt_chunk *chunk = prt_allocate_buffer(region->allocator, PRT_ALIGNMENT + capacity);
 
-    if (chunk)
+    if (chunk) {
         *chunk = (prt_chunk){.capacity = capacity};
+        ASAN_POISON_MEMORY_REGION((char *)chunk + PRT_ALIGNMENT, capacity);
+    }
     return *link = chunk;
 }
 
 /* Every chunk ends with slack, so a buffer needs none of its own. */
-static void *take(prt_region *region, size_t bytes, size_t alignment)
+static void *take(prt_region *region, size_t wanted, size_t alignment)
 {
+    const size_t readable = wanted + (GUARD_BYTES > 0 && alignment == PRT_ALIGNMENT ? PRT_SLACK : 0);
+    const size_t bytes = readable + GUARD_BYTES;
     prt_chunk *chunk = region->current ? region->current : region->first;
 
     while (chunk && prt_round_up(chunk->used, alignment) + bytes > chunk->capacity)
@@ -129,6 +148,7 @@ static void *take(prt_region *region, size_t bytes, size_t alignment)
     const size_t start = prt_round_up(chunk->used, alignment);
     chunk->used = start + bytes;
     region->current = chunk;
+    ASAN_UNPOISON_MEMORY_REGION((char *)chunk + PRT_ALIGNMENT + start, readable);
     return (char *)chunk + PRT_ALIGNMENT + start;
 }
 
@@ -163,8 +183,10 @@ void prt_region_reset(prt_region *region)
 {
     if (!region->current)
         return;
-    for (prt_chunk *chunk = region->first; chunk; chunk = chunk->next)
+    for (prt_chunk *chunk = region->first; chunk; chunk = chunk->next) {
+        ASAN_POISON_MEMORY_REGION((char *)chunk + PRT_ALIGNMENT, chunk->used);
         chunk->used = 0;
+    }
     region->current = NULL;
 }
 

@@ -19,7 +19,8 @@ static prt_status observe_in(prt_context *context, const prt_graph *graph, const
         prt_observation *made = prt_allocate(allocator, 1, sizeof *made);
         if (!made)
             return prt_out_of_memory(&context->error);
-        *made = (prt_observation){.graph = graph, .value = value, .memory = {allocator}, .next = context->observations};
+        *made = (prt_observation){
+            .graph = graph, .value = value, .memory = {.allocator = allocator}, .next = context->observations};
         context->observations = made;
         return PRT_OK;
     }

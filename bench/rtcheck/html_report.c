@@ -50,7 +50,10 @@ static void put(FILE *page, const char *markup, ...)
 static void put_number(FILE *page, bool is_known, const char *format, double value)
 {
     fputs("<td class=\"number\">", page);
-    fprintf(page, !is_known ? "" : isinf(value) ? "&infin;" : format, value);
+    if (is_known && isinf(value))
+        fputs("&infin;", page);
+    else if (is_known)
+        fprintf(page, format, value);
     fputs("</td>", page);
 }
 

@@ -43,7 +43,7 @@ static bool demote(mending *state, const culprit *found)
     if (now.backend == PRT_BACKEND_GPU)
         next = found->step && found->step->is_half && now.precision == PRT_PRECISION_FP16
                    ? in_float
-                   : (prt_placement){PRT_BACKEND_CPU};
+                   : (prt_placement){.backend = PRT_BACKEND_CPU};
     else if (now.backend == PRT_BACKEND_CPU)
         next.backend = PRT_BACKEND_XNNPACK;
     pin_nodes(state->options, found->nodes, next);

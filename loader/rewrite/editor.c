@@ -42,7 +42,7 @@ static prt_status add_entry(prt_editor *editor, const prt_node *node)
 
 prt_status prt_editor_begin(prt_editor *editor, prt_plan *plan, const prt_graph *graph, prt_error *error)
 {
-    *editor = (prt_editor){.plan = plan, .error = error, .scratch = {&plan->options.allocator}};
+    *editor = (prt_editor){.plan = plan, .error = error, .scratch = {.allocator = &plan->options.allocator}};
     editor->entries = prt_region_allocate(&editor->scratch, graph->node_count, sizeof *editor->entries);
     if (!editor->entries || !prt_reserve(&plan->options.allocator, &editor->values, &editor->value_capacity,
                                          graph->value_count, sizeof *editor->values))
