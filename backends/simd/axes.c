@@ -1,5 +1,7 @@
 #include "backends/simd/axes.h"
 
+enum { LEAST_OWN_ROWS = 16, LEAST_OWN_FLOATS = 4096 };
+
 /* False if another axis that is longer than 1 comes between two of them. */
 static bool measure(const prt_shape *shape, const uint8_t *order, uint32_t axes, prt_extents *extents)
 {
@@ -66,6 +68,7 @@ typedef struct folding {
     const float *input;
     float *output;
     float scale;
+    const prt_step *step;
 } folding;
 
 static void fold_range(void *data, size_t worker, size_t first, size_t end)
@@ -86,13 +89,55 @@ static void fold_range(void *data, size_t worker, size_t first, size_t end)
     }
 }
 
+/* The threads that made a channels-last image each hold some of its rows. So each folds its own, which is much less to
+ * pass between their caches. */
+static bool folds_by_rows(const prt_step *step, prt_extents extents)
+{
+    const size_t workers = prt_worker_count(&step->call);
+
+    return workers > 1 && extents.outer == 1 && extents.inner > 1 && extents.length >= LEAST_OWN_ROWS * workers &&
+           extents.length * extents.inner >= LEAST_OWN_FLOATS * workers;
+}
+
+static void fold_own_rows(void *data, size_t worker, size_t part)
+{
+    const folding *job = data;
+    const size_t parts = prt_worker_count(&job->step->call), inner = job->extents.inner;
+    const size_t first = job->extents.length * part / parts, end = job->extents.length * (part + 1) / parts;
+
+    (void)worker;
+    job->kernel(&(prt_fold_job){job->input + first * inner, (ptrdiff_t)inner, end - first, inner, NULL, 1,
+                                prt_simd_scratch(job->step, part)});
+}
+
+prt_status prt_bind_fold(prt_step *step, uint32_t axes)
+{
+    const prt_extents extents = prt_extents_of(step->call.inputs[0], axes);
+
+    return prt_simd_reserve(step, folds_by_rows(step, extents) ? extents.inner : 0);
+}
+
 void prt_run_fold(const prt_step *step, uint32_t axes, prt_fold fold, bool takes_mean)
 {
     const prt_statistics_kernels *kernels = prt_statistics_kernels_for(prt_simd_isa(step));
     const prt_tensor *input = step->call.inputs[0];
     const prt_extents extents = prt_extents_of(input, axes);
-    folding job = {extents.inner == 1 ? kernels->fold_rows[fold] : kernels->fold_columns[fold], extents, input->data,
-                   step->call.outputs[0]->data, takes_mean ? 1 / (float)extents.length : 1};
+    folding job = {extents.inner == 1 ? kernels->fold_rows[fold] : kernels->fold_columns[fold],
+                   extents,
+                   input->data,
+                   step->call.outputs[0]->data,
+                   takes_mean ? 1 / (float)extents.length : 1,
+                   step};
+
+    if (folds_by_rows(step, extents)) {
+        const float *parts = prt_simd_scratch(step, 0);
+
+        prt_parallel_for(&step->call, prt_worker_count(&step->call), fold_own_rows, &job);
+        kernels->fold_columns[fold == PRT_FOLD_SQUARES ? PRT_FOLD_SUM : fold](
+            &(prt_fold_job){parts, prt_simd_scratch(step, 1) - parts, prt_worker_count(&step->call), extents.inner,
+                            NULL, job.scale, job.output});
+        return;
+    }
 
     prt_simd_split(step, extents.outer * extents.inner, extents.inner == 1 ? 1 : PRT_MAX_LANES,
                    prt_tensor_count(input) / 16, fold_range, &job);

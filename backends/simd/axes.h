@@ -24,6 +24,7 @@ static inline uint32_t prt_axis_range(size_t first, size_t end)
 
 /* Claims a fold of input 0 over `axes`, which the output has with length 1 or lacks. */
 void prt_claim_fold(const prt_step *step, uint32_t axes, prt_claim *claim);
+PRT_MUST_USE prt_status prt_bind_fold(prt_step *step, uint32_t axes);
 void prt_run_fold(const prt_step *step, uint32_t axes, prt_fold fold, bool takes_mean);
 
 #endif

@@ -33,6 +33,7 @@ const prt_backend prt_backend_simd = {
             PRT_CLAIM(BATCH_NORMALIZATION, prt_simd_claim_batch_normalization),
             PRT_CLAIM(LAYER_NORMALIZATION, prt_simd_claim_layer_normalization),
             PRT_CLAIM(GROUP_NORMALIZATION, prt_simd_claim_group_normalization),
+            PRT_CLAIM(LOCAL_RESPONSE, prt_simd_claim_local_response),
             PRT_CLAIM(CONV, prt_simd_claim_conv),
             PRT_CLAIM(CONV_TRANSPOSE, prt_simd_claim_conv_transpose),
             PRT_CLAIM(CONV_BLOCK, prt_simd_claim_conv_block),

@@ -8,7 +8,7 @@ prt_claim_function prt_simd_claim_conv, prt_simd_claim_conv_transpose, prt_simd_
 prt_claim_function prt_simd_claim_matmul, prt_simd_claim_attention, prt_simd_claim_recurrent;
 prt_claim_function prt_simd_claim_elementwise, prt_simd_claim_reduce, prt_simd_claim_softmax;
 prt_claim_function prt_simd_claim_batch_normalization, prt_simd_claim_layer_normalization;
-prt_claim_function prt_simd_claim_group_normalization;
+prt_claim_function prt_simd_claim_group_normalization, prt_simd_claim_local_response;
 
 /* NULL if every tensor of the step is float32 and no input is empty, or else a reason. */
 const char *prt_simd_refuse_unless_floats(const prt_step *step);

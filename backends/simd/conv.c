@@ -3,16 +3,30 @@
 
 prt_images prt_images_of(const prt_tensor *tensor)
 {
-    const int64_t *dims = tensor->shape.dims, *strides = tensor->strides;
-    const size_t last = tensor->shape.rank - 1;
-    const int64_t height = last == 3 ? dims[2] : 1;
-    prt_images images = {.data = tensor->data, .channel_stride = dims[1] == 1 ? 1 : strides[1]};
+    const int64_t *dims = tensor->shape.dims;
+    const size_t rank = tensor->shape.rank;
+    int64_t lengths[] = {dims[0], 1, 1, 1}, strides[] = {tensor->strides[0], 0, 0, 0}, merged = dims[1];
+
+    for (size_t axis = 2; axis < rank; axis++) {
+        lengths[PRT_COUNT(lengths) + axis - rank] = dims[axis];
+        strides[PRT_COUNT(lengths) + axis - rank] = tensor->strides[axis];
+    }
 
     /* An axis of length 1 gets the stride that lets it merge with its neighbours. */
-    images.pixel_stride = dims[last] > 1 ? strides[last] : height > 1 ? strides[2] : dims[0] > 1 ? strides[0] : dims[1];
-    images.line_stride = height > 1 ? strides[2] : images.pixel_stride * dims[last];
-    images.image_stride = dims[0] > 1 ? strides[0] : images.line_stride * height;
-    return images;
+    for (size_t axis = 0; axis < PRT_COUNT(lengths); axis++)
+        merged = lengths[axis] > 1 ? strides[axis] : merged;
+    for (size_t axis = PRT_COUNT(lengths); axis-- > 0; merged = strides[axis] * lengths[axis])
+        strides[axis] = lengths[axis] > 1 ? strides[axis] : merged;
+    return (prt_images){tensor->data, strides[0], strides[2], strides[3], dims[1] == 1 ? 1 : tensor->strides[1],
+                        strides[1]};
+}
+
+prt_window_axis prt_split_window(const prt_window *window, prt_window_2d *plane)
+{
+    if (prt_window_as_2d(window, plane))
+        return (prt_window_axis){.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
+    plane->height = window->axes[1];
+    return window->axes[0];
 }
 
 prt_layout prt_images_layout(const prt_tensor *tensor)
@@ -23,7 +37,8 @@ prt_layout prt_images_layout(const prt_tensor *tensor)
 void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor, const prt_conv_geometry *geometry)
 {
     conv->processor = processor;
-    prt_window_as_2d(&geometry->window, &conv->window);
+    conv->slices = prt_split_window(&geometry->window, &conv->window);
+    conv->is_volume = geometry->window.rank > 2;
     conv->batch = geometry->batch;
     conv->groups = geometry->groups;
     conv->input_channels = geometry->input_channels;
@@ -32,19 +47,19 @@ void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor
 
 size_t prt_convolution_packed_size(const prt_convolution *conv)
 {
-    return prt_convolution_is_depthwise(conv) ? prt_depthwise_packed_size(conv) : prt_dense_packed_size(conv);
+    return prt_depthwise_applies(conv) ? prt_depthwise_packed_size(conv) : prt_dense_packed_size(conv);
 }
 
 static size_t scratch_size(const prt_convolution *conv)
 {
-    if (prt_convolution_is_depthwise(conv))
+    if (prt_depthwise_applies(conv))
         return prt_depthwise_scratch_size(conv);
     return PRT_MAX(prt_dense_scratch_size(conv), prt_winograd_pays(conv) ? prt_winograd_scratch_size(conv) : 0);
 }
 
 void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target)
 {
-    if (prt_convolution_is_depthwise(conv))
+    if (prt_depthwise_applies(conv))
         prt_depthwise_pack(conv, weights, target);
     else
         prt_dense_pack(step, conv, weights, target);
@@ -107,7 +122,7 @@ static prt_status run_conv(prt_step *step)
     }
     prt_finish_begin(&conv.finish, prt_input(call, PRT_CONV_BIAS));
     prt_finish_add_epilogue(&conv.finish, step, call->node->epilogue, PRT_CHANNEL_AXIS);
-    if (prt_convolution_is_depthwise(&conv))
+    if (prt_depthwise_applies(&conv))
         prt_depthwise_run(step, &conv, output);
     else if (!prt_winograd_pays(&conv) || !prt_winograd_run(step, &conv, output))
         prt_dense_run(step, &conv, output);
@@ -121,8 +136,8 @@ static prt_status run_conv(prt_step *step)
 
 const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
 {
-    static const prt_kernel depthwise = CONV_KERNEL("conv_depthwise"), dense = CONV_KERNEL("conv_gemm"),
-                            winograd = CONV_KERNEL("conv_winograd");
+    static const prt_kernel depthwise = CONV_KERNEL("conv_depthwise"), grouped = CONV_KERNEL("conv_narrow_groups");
+    static const prt_kernel dense = CONV_KERNEL("conv_gemm"), winograd = CONV_KERNEL("conv_winograd");
     const prt_call *call = &step->call;
     const prt_conv_geometry *geometry = call->geometry;
     const char *reason = prt_simd_refuse_unless_floats(step);
@@ -130,12 +145,15 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
 
     if (reason)
         return reason;
-    if (geometry->window.rank > 2)
-        return "the simd kernel is for one or two spatial axes";
-    if (has_constant_weights(step) && prt_simd_defer_to_xnnpack(step))
+    if (geometry->window.rank > 3)
+        return "the simd kernel is for at most three spatial axes";
+    if (has_constant_weights(step) && geometry->window.rank < 3 && prt_simd_defer_to_xnnpack(step))
         return prt_simd_defer_to_xnnpack(step);
     prt_convolution_begin(&conv, prt_simd_processor(step), geometry);
-    claim->kernel = prt_convolution_is_depthwise(&conv) ? &depthwise : prt_winograd_pays(&conv) ? &winograd : &dense;
+    if (prt_depthwise_applies(&conv))
+        claim->kernel = conv.groups == conv.input_channels ? &depthwise : &grouped;
+    else
+        claim->kernel = prt_winograd_pays(&conv) ? &winograd : &dense;
     claim->inputs[PRT_CONV_INPUT].layout = prt_convolution_layout(&conv, call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_PLAIN;
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;

@@ -8,10 +8,11 @@
 
 enum { PRT_CHANNEL_AXIS = 1 };
 
-/* A tensor of one or two spatial axes. Strides are in floats; that of a single channel is 1. */
+/* A tensor of one to three spatial axes. Strides are in floats; that of a single channel is 1. */
 typedef struct prt_images {
     const float *data;
     ptrdiff_t image_stride, line_stride, pixel_stride, channel_stride;
+    ptrdiff_t slice_stride; /* along the first of three spatial axes */
 } prt_images;
 
 prt_images prt_images_of(const prt_tensor *tensor);
@@ -19,22 +20,22 @@ prt_images prt_images_of(const prt_tensor *tensor);
 /* Takes the tensor as it lies if its channels are neighbours, and else asks for channels-last. */
 prt_layout prt_images_layout(const prt_tensor *tensor);
 
+/* The last two axes of a window of at most three, and the one before them. */
+prt_window_axis prt_split_window(const prt_window *window, prt_window_2d *plane);
+
 typedef struct prt_convolution {
     const prt_processor *processor;
     prt_window_2d window;
+    prt_window_axis slices; /* the first of three spatial axes; else of length 1 */
+    bool is_volume;
     size_t batch, groups, input_channels, output_channels;
     prt_images input;
     const float *weights; /* packed */
     prt_finish finish;
 } prt_convolution;
 
-/* Fills in the shapes alone. The window has at most two axes. */
+/* Fills in the shapes alone. The window has at most three axes. */
 void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor, const prt_conv_geometry *geometry);
-
-static inline bool prt_convolution_is_depthwise(const prt_convolution *conv)
-{
-    return conv->groups > 1 && conv->groups == conv->input_channels && conv->groups == conv->output_channels;
-}
 
 /* For the method that suits the convolution. */
 size_t prt_convolution_packed_size(const prt_convolution *conv);
@@ -45,12 +46,12 @@ prt_layout prt_convolution_layout(const prt_convolution *conv, const prt_tensor 
 
 static inline size_t prt_convolution_taps(const prt_convolution *conv)
 {
-    return (size_t)(conv->window.height.kernel * conv->window.width.kernel);
+    return (size_t)(conv->slices.kernel * conv->window.height.kernel * conv->window.width.kernel);
 }
 
 static inline size_t prt_convolution_pixels(const prt_convolution *conv)
 {
-    return conv->batch * (size_t)(conv->window.height.output * conv->window.width.output);
+    return conv->batch * (size_t)(conv->slices.output * conv->window.height.output * conv->window.width.output);
 }
 
 /* ---- As a matrix product. Each group's weights are a packed matrix, with a row for each tap and input channel. ----
@@ -86,7 +87,9 @@ size_t prt_winograd_scratch_size(const prt_convolution *conv);
 /* False if it met a number that is not finite; the output is then not to be used. */
 bool prt_winograd_run(const prt_step *step, const prt_convolution *conv, float *output);
 
-/* ---- Depthwise: one input and one output channel in each group ---- */
+/* ---- Depthwise, or with groups so narrow that a vector holds several ---- */
+
+bool prt_depthwise_applies(const prt_convolution *conv);
 
 size_t prt_depthwise_packed_size(const prt_convolution *conv);
 void prt_depthwise_pack(const prt_convolution *conv, const void *weights, float *target);

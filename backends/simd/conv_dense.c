@@ -35,14 +35,14 @@ static bool is_unit(const prt_window_axis *axis)
 
 bool prt_convolution_is_pointwise(const prt_convolution *conv)
 {
-    return is_unit(&conv->window.height) && is_unit(&conv->window.width);
+    return is_unit(&conv->slices) && is_unit(&conv->window.height) && is_unit(&conv->window.width);
 }
 
 bool prt_dense_stages_input(const prt_convolution *conv)
 {
     const prt_window_axis *height = &conv->window.height, *width = &conv->window.width;
 
-    return conv->groups == 1 && conv->input_channels <= MOST_STAGED_CHANNELS && width->kernel > 1 &&
+    return conv->groups == 1 && !conv->is_volume && conv->input_channels <= MOST_STAGED_CHANNELS && width->kernel > 1 &&
            width->dilation == 1 && height->dilation == 1 && width->stride <= width->kernel &&
            height->stride <= height->kernel;
 }
@@ -83,13 +83,17 @@ static void point_at_line(const prt_convolution *conv, size_t line, size_t x, si
                           const float **table, size_t table_stride)
 {
     const prt_window_axis *height = &conv->window.height, *width = &conv->window.width;
-    const float *image = conv->input.data + (ptrdiff_t)(line / (size_t)height->output) * conv->input.image_stride;
+    const prt_window_axis *slices = &conv->slices;
+    const int64_t slice = (int64_t)line / height->output,
+                  front = slice % slices->output * slices->stride - slices->pad_begin;
+    const float *image = conv->input.data + slice / slices->output * conv->input.image_stride;
     const int64_t top = (int64_t)(line % (size_t)height->output) * height->stride - height->pad_begin;
 
-    for (int64_t down = 0; down < height->kernel; down++) {
-        const int64_t y = top + down * height->dilation;
-        const uint64_t limit = y >= 0 && y < height->input ? (uint64_t)width->input : 0;
-        const float *pixels = limit ? image + y * conv->input.line_stride : NULL;
+    for (int64_t tap_line = 0; tap_line < slices->kernel * height->kernel; tap_line++) {
+        const int64_t z = front + tap_line / height->kernel * slices->dilation,
+                      y = top + tap_line % height->kernel * height->dilation;
+        const uint64_t limit = z >= 0 && z < slices->input && y >= 0 && y < height->input ? (uint64_t)width->input : 0;
+        const float *pixels = limit ? image + z * conv->input.slice_stride + y * conv->input.line_stride : NULL;
 
         for (int64_t across = 0; across < width->kernel; across++, table += table_stride) {
             int64_t source = (int64_t)x * width->stride - width->pad_begin + across * width->dilation;
@@ -246,7 +250,8 @@ void prt_dense_convolve(const prt_convolution *conv, prt_cells cells, float *tar
         convolve_staged(conv, cells, block, scratch);
     } else if (prt_convolution_is_pointwise(conv) &&
                input->line_stride == input->pixel_stride * conv->window.width.input &&
-               input->image_stride == input->line_stride * conv->window.height.input) {
+               input->slice_stride == input->line_stride * conv->window.height.input &&
+               input->image_stride == input->slice_stride * conv->slices.input) {
         prt_product product = {.a = input->data + (ptrdiff_t)cells.first_row * input->pixel_stride,
                                .a_stride = input->pixel_stride,
                                .c = block,

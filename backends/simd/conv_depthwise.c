@@ -1,18 +1,55 @@
-/* Depthwise convolution, one line of the output at a time. */
+/* Depthwise and narrowly grouped convolution, one line of the output at a time. */
 #include "backends/simd/conv.h"
+
+#include <string.h>
+
+static size_t group_size(const prt_convolution *conv)
+{
+    return conv->output_channels / conv->groups;
+}
+
+bool prt_depthwise_applies(const prt_convolution *conv)
+{
+    const prt_line_job line = prt_line_job_for(&conv->window.width, 0, 0);
+    const size_t size = group_size(conv);
+
+    return conv->groups > 1 && conv->input_channels == conv->output_channels && !conv->is_volume &&
+           (size == 1 || (conv->processor->lanes / 2 % size == 0 && line.kernel == 3 && prt_line_has_runs(&line)));
+}
 
 size_t prt_depthwise_packed_size(const prt_convolution *conv)
 {
-    return prt_saturating_multiply(prt_round_up(conv->groups, conv->processor->lanes), prt_convolution_taps(conv));
+    return prt_saturating_multiply(prt_round_up(conv->output_channels, conv->processor->lanes),
+                                   prt_convolution_taps(conv) * group_size(conv));
+}
+
+static void pack_groups(const prt_convolution *conv, const char *weights, float *target)
+{
+    const size_t lanes = conv->processor->lanes, size = group_size(conv);
+    const size_t taps = prt_convolution_taps(conv), width = (size_t)conv->window.width.kernel;
+
+    memset(target, 0, prt_depthwise_packed_size(conv) * sizeof *target);
+    for (size_t channel = 0; channel < conv->output_channels; channel++) {
+        float *lane = target + channel / lanes * lanes * taps * size + channel % lanes;
+
+        for (size_t input = 0; input < size; input++)
+            for (size_t line = 0; line < taps; line += width)
+                for (size_t tap = 0; tap < width; tap++, weights += sizeof *target)
+                    memcpy(lane + (line * size + (input ^ channel % size) * width + tap) * lanes, weights,
+                           sizeof *target);
+    }
 }
 
 void prt_depthwise_pack(const prt_convolution *conv, const void *weights, float *target)
 {
     const size_t taps = prt_convolution_taps(conv);
-    const prt_panels panels = {.depth = taps, .columns = conv->groups, .width = conv->processor->lanes};
+    const prt_panels panels = {.depth = taps, .columns = conv->output_channels, .width = conv->processor->lanes};
 
-    prt_pack_panels(conv->processor, &panels, (prt_matrix){weights, 1, (ptrdiff_t)taps}, 1, 0, prt_panel_count(&panels),
-                    target);
+    if (group_size(conv) > 1)
+        pack_groups(conv, weights, target);
+    else
+        prt_pack_panels(conv->processor, &panels, (prt_matrix){weights, 1, (ptrdiff_t)taps}, 1, 0,
+                        prt_panel_count(&panels), target);
 }
 
 prt_line_span prt_line_span_of(const prt_window_axis *height, size_t output_line)
@@ -40,22 +77,24 @@ prt_line_job prt_line_job_for(const prt_window_axis *width, size_t channels, ptr
 void prt_depthwise_line(const prt_convolution *conv, size_t line, prt_line_span span, const float *const *lines,
                         float *target, ptrdiff_t pixel_stride)
 {
+    const prt_sliding_kernels *kernels = prt_sliding_kernels_for(conv->processor->isa);
     const prt_finish *finish = &conv->finish;
     const size_t lanes = conv->processor->lanes, width = (size_t)conv->window.width.output;
-    prt_line_job job = prt_line_job_for(&conv->window.width, conv->groups, conv->input.pixel_stride);
+    prt_line_job job = prt_line_job_for(&conv->window.width, conv->output_channels, conv->input.pixel_stride);
 
     job.lines = lines;
     job.line_count = (size_t)span.count;
     job.output = target;
     job.output_stride = pixel_stride;
-    job.weights = conv->weights + (size_t)(span.skipped * job.kernel) * lanes;
-    job.group_floats = prt_convolution_taps(conv) * lanes;
+    job.group_size = group_size(conv);
+    job.weights = conv->weights + (size_t)(span.skipped * job.kernel) * job.group_size * lanes;
+    job.group_floats = prt_convolution_taps(conv) * job.group_size * lanes;
     job.bias = finish->bias;
     if (!finish->addend.data)
         job.activation = finish->activation;
-    prt_sliding_kernels_for(conv->processor->isa)->convolve(&job);
+    (job.group_size > 1 ? kernels->convolve_groups : kernels->convolve)(&job);
     prt_finish_apply(finish, finish->addend.data ? 0 : finish->folded_count,
-                     (prt_block){target, pixel_stride, width, conv->groups}, line * width, 0);
+                     (prt_block){target, pixel_stride, width, conv->output_channels}, line * width, 0);
 }
 
 size_t prt_depthwise_scratch_size(const prt_convolution *conv)
@@ -83,8 +122,8 @@ static void convolve_lines(void *data, size_t worker, size_t first, size_t end)
         for (ptrdiff_t index = 0; index < span.count; index++)
             lines[index] = image + (span.first + index * height->dilation) * conv->input.line_stride;
         prt_depthwise_line(conv, line, span, lines,
-                           job->output + line * (size_t)conv->window.width.output * conv->groups,
-                           (ptrdiff_t)conv->groups);
+                           job->output + line * (size_t)conv->window.width.output * conv->output_channels,
+                           (ptrdiff_t)conv->output_channels);
     }
 }
 

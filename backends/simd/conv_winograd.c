@@ -71,8 +71,8 @@ static bool is_plain_three(const prt_window_axis *axis)
 /* Compares cycles for each vector of output channels. */
 bool prt_winograd_pays(const prt_convolution *conv)
 {
-    if (conv->groups != 1 || !is_plain_three(&conv->window.height) || !is_plain_three(&conv->window.width) ||
-        prt_dense_stages_input(conv))
+    if (conv->groups != 1 || conv->is_volume || !is_plain_three(&conv->window.height) ||
+        !is_plain_three(&conv->window.width) || prt_dense_stages_input(conv))
         return false;
 
     const blocking sizes = blocking_of(conv);

@@ -1,4 +1,4 @@
-/* Layer, batch and group normalisation. The last two take their input plain or channels-last. */
+/* The normalisations. Batch and group normalisation take their input plain or channels-last. */
 #include "kernels/ops/normalization.h"
 #include "backends/simd/axes.h"
 #include "backends/simd/finish.h"
@@ -241,4 +241,49 @@ const char *prt_simd_claim_group_normalization(const prt_step *step, prt_claim *
 
     claim->kernel = &kernel;
     return claim_by_channel(step, claim);
+}
+
+/* ---- LRN ---- */
+
+static void respond_in_pixels(void *data, size_t worker, size_t first, size_t end)
+{
+    const prt_step *step = data;
+    const prt_local_response_params *params = step->call.params;
+    const size_t channels = ((const prt_axis_split *)step->call.geometry)->length, size = (size_t)params->size;
+    const prt_response_job job = {
+        .target = {(float *)step->call.outputs[0]->data + first * channels, (ptrdiff_t)channels, end - first, channels},
+        .source = {floats_of(step, INPUT) + first * channels, (ptrdiff_t)channels, 1},
+        .size = size,
+        .before = (size - 1) / 2,
+        .bias = params->bias,
+        .scale = params->alpha / (float)size,
+        .power = -params->beta,
+        .squares = prt_simd_scratch(step, worker)};
+
+    prt_statistics_kernels_for(prt_simd_isa(step))->respond(&job);
+}
+
+static prt_status bind_local_response(prt_step *step)
+{
+    return prt_simd_reserve(step, 2 * ((const prt_axis_split *)step->call.geometry)->length + PRT_MAX_LANES);
+}
+
+static prt_status run_local_response(prt_step *step)
+{
+    prt_simd_split(step, prt_lane_count(step->call.geometry), 1, 2 * prt_tensor_count(step->call.outputs[0]),
+                   respond_in_pixels, step);
+    return PRT_OK;
+}
+
+const char *prt_simd_claim_local_response(const prt_step *step, prt_claim *claim)
+{
+    static const prt_kernel kernel = {.name = "local_response", .bind = bind_local_response, .run = run_local_response};
+    const prt_local_response_params *params = step->call.params;
+
+    if (!(params->bias > 0 && params->alpha >= 0 && params->beta > 0) ||
+        (size_t)params->size > ((const prt_axis_split *)step->call.geometry)->length)
+        return "the simd kernel takes positive coefficients, and a size within the channels";
+    claim->kernel = &kernel;
+    claim->inputs[INPUT].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    return prt_simd_refuse_unless_bare(step);
 }

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { PANELS_AT_ONCE = 4 };
+
 /* Each direction's packed weights are W, R, and for a GRU the hidden gate's R apart from the other two. */
 typedef struct recurrence {
     const prt_step *step;
@@ -71,9 +73,10 @@ static void activate(const recurrence *job, prt_function function, prt_block blo
     apply(job, function, block, block, block);
 }
 
-/* target += state * weights, or with a bias target = bias + state * weights. */
+/* target += state * weights, or with a bias target = bias + state * weights. Every other step goes through the weights
+ * backward, and so begins with those that are still in the cache. */
 static void multiply_state(const recurrence *job, prt_block state, const prt_panels *weights, prt_block target,
-                           const prt_finish *bias)
+                           const prt_finish *bias, bool is_backward)
 {
     const prt_product product = {.processor = job->processor,
                                  .a = state.data,
@@ -83,7 +86,14 @@ static void multiply_state(const recurrence *job, prt_block state, const prt_pan
                                  .accumulates = !bias,
                                  .finish = bias};
 
-    prt_multiply(&product, 0, prt_panel_count(weights));
+    const size_t panels = prt_panel_count(weights);
+
+    if (!is_backward) {
+        prt_multiply(&product, 0, panels);
+        return;
+    }
+    for (size_t group = prt_divide_up(panels, PANELS_AT_ONCE); group-- > 0;)
+        prt_multiply(&product, group * PANELS_AT_ONCE, PRT_MIN((group + 1) * PANELS_AT_ONCE, panels));
 }
 
 /* Some rows of the batch, in one direction. */
@@ -91,6 +101,7 @@ typedef struct strand {
     prt_panels state_weights, gated_weights;
     prt_finish gated_bias;
     prt_block hidden, second;
+    bool is_odd_step;
 } strand;
 
 static prt_block some_gates(prt_block gates, const strand *rows, size_t first, size_t count)
@@ -103,7 +114,7 @@ static void step_lstm(const recurrence *job, const strand *rows, prt_block gates
     const prt_block input = some_gates(gates, rows, 0, 1), output = some_gates(gates, rows, 1, 1);
     const prt_block forget = some_gates(gates, rows, 2, 1), candidate = some_gates(gates, rows, 3, 1);
 
-    multiply_state(job, rows->hidden, &rows->state_weights, gates, NULL);
+    multiply_state(job, rows->hidden, &rows->state_weights, gates, NULL, rows->is_odd_step);
     activate(job, PRT_SIGMOID, some_gates(gates, rows, 0, 3));
     activate(job, PRT_TANH, candidate);
     apply(job, PRT_MUL, forget, forget, rows->second);
@@ -118,15 +129,15 @@ static void step_gru(const recurrence *job, const strand *rows, prt_block gates)
     const prt_block update = some_gates(gates, rows, 0, 1), reset = some_gates(gates, rows, 1, 1);
     const prt_block candidate = some_gates(gates, rows, 2, 1);
 
-    multiply_state(job, rows->hidden, &rows->state_weights, some_gates(gates, rows, 0, 2), NULL);
+    multiply_state(job, rows->hidden, &rows->state_weights, some_gates(gates, rows, 0, 2), NULL, rows->is_odd_step);
     activate(job, PRT_SIGMOID, some_gates(gates, rows, 0, 2));
     if (job->params->linear_before_reset) {
-        multiply_state(job, rows->hidden, &rows->gated_weights, rows->second, &rows->gated_bias);
+        multiply_state(job, rows->hidden, &rows->gated_weights, rows->second, &rows->gated_bias, rows->is_odd_step);
         apply(job, PRT_MUL, reset, reset, rows->second);
         apply(job, PRT_ADD, candidate, candidate, reset);
     } else {
         apply(job, PRT_MUL, reset, reset, rows->hidden);
-        multiply_state(job, reset, &rows->gated_weights, candidate, NULL);
+        multiply_state(job, reset, &rows->gated_weights, candidate, NULL, rows->is_odd_step);
     }
     activate(job, PRT_TANH, candidate);
     apply(job, PRT_SUB, rows->hidden, rows->hidden, candidate);
@@ -136,7 +147,7 @@ static void step_gru(const recurrence *job, const strand *rows, prt_block gates)
 
 static void step_rnn(const recurrence *job, const strand *rows, prt_block gates)
 {
-    multiply_state(job, rows->hidden, &rows->state_weights, gates, NULL);
+    multiply_state(job, rows->hidden, &rows->state_weights, gates, NULL, rows->is_odd_step);
     apply(job, PRT_TANH, rows->hidden, gates, gates);
 }
 
@@ -195,13 +206,14 @@ static void run_strand(const recurrence *job, size_t direction, size_t first, si
     const bool is_reversed = direction == 1 || job->params->direction == PRT_DIRECTION_REVERSE;
     const size_t row_step = job->params->batch_first ? geometry->steps : 1;
     const size_t time_step = job->params->batch_first ? 1 : geometry->batch;
-    const strand rows = begin_strand(job, direction, first, count);
+    strand rows = begin_strand(job, direction, first, count);
 
     for (size_t index = 0; index < geometry->steps; index++) {
         const size_t time = is_reversed && index < length ? length - 1 - index : index;
         const size_t row = direction * geometry->steps * geometry->batch + time * time_step + first * row_step;
         const prt_block gates = {job->gates + row * job->width, (ptrdiff_t)(row_step * job->width), count, job->width};
 
+        rows.is_odd_step = index % 2;
         if (index < length)
             (job->params->cell == PRT_CELL_LSTM  ? step_lstm
              : job->params->cell == PRT_CELL_GRU ? step_gru

@@ -22,6 +22,11 @@ static prt_fold fold_of(prt_reduction reduction)
     }
 }
 
+static prt_status bind_reduce(prt_step *step)
+{
+    return prt_bind_fold(step, ((const prt_reduce_geometry *)step->call.geometry)->axes);
+}
+
 static prt_status run_reduce(prt_step *step)
 {
     const prt_reduce_params *params = step->call.params;
@@ -37,7 +42,7 @@ static prt_status run_reduce(prt_step *step)
 
 const char *prt_simd_claim_reduce(const prt_step *step, prt_claim *claim)
 {
-    static const prt_kernel kernel = {.name = "reduce", .run = run_reduce};
+    static const prt_kernel kernel = {.name = "reduce", .bind = bind_reduce, .run = run_reduce};
     const prt_reduce_params *params = step->call.params;
     const prt_reduce_geometry *geometry = step->call.geometry;
     const char *reason = prt_simd_refuse_unless_bare(step);

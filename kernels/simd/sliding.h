@@ -5,6 +5,8 @@
 
 #include "kernels/simd/matrix.h"
 
+enum { PRT_SHORT_RUN = 4 };
+
 /* One line of output pixels. Pixel x reads input pixel x * stride + tap * dilation - pad of each of `lines`; those
  * outside [0, input_width) take no part. */
 typedef struct prt_line_job {
@@ -21,6 +23,10 @@ typedef struct prt_line_job {
      * first tap of the first line. */
     const float *weights, *bias; /* the bias may be NULL */
     size_t group_floats;
+
+    /* For convolve_groups, a power of two up to half a vector. Each line then has that many sets of taps: in set r,
+     * output channel c weighs input channel c ^ r. */
+    size_t group_size;
     prt_activation activation;
 
     /* Averages divide by `counted_lines` times the taps in [counted_begin, counted_end). */
@@ -31,9 +37,20 @@ typedef void prt_line_kernel(const prt_line_job *job);
 
 typedef struct prt_sliding_kernels {
     prt_line_kernel *convolve, *maximum, *average;
+    prt_line_kernel *convolve_groups; /* for a kernel of 3 that prt_line_has_runs accepts */
 } prt_sliding_kernels;
 
 PRT_SIMD_DECLARE(prt_sliding_kernels, prt_sliding_kernels_for)
+
+/* Whether the kernels that take a run of pixels at a time can cover the line. */
+static inline bool prt_line_has_runs(const prt_line_job *job)
+{
+    const ptrdiff_t half = job->kernel / 2;
+
+    return job->kernel % 2 == 1 && job->stride <= 2 && job->dilation == 1 && job->output_width >= PRT_SHORT_RUN &&
+           job->pad <= half &&
+           (job->output_width - 1) * job->stride + job->kernel - job->pad - job->input_width <= half;
+}
 
 /* How many of `kernel` taps, the first at `start`, come before position `limit`. */
 static inline ptrdiff_t prt_taps_before(ptrdiff_t start, ptrdiff_t limit, ptrdiff_t kernel, ptrdiff_t dilation)

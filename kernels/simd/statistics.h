@@ -48,6 +48,16 @@ typedef struct prt_rescale_job {
     float low, high;
 } prt_rescale_job;
 
+/* Each element times (bias + scale * the sum of the squares of `size` neighbours in its row) ^ power. `before` of them
+ * come before it. */
+typedef struct prt_response_job {
+    prt_block target;
+    prt_matrix source; /* columns are neighbours */
+    size_t size, before;
+    float bias, scale, power; /* the bias is positive, and the scale is not negative */
+    float *squares;           /* room for columns + size floats and a vector */
+} prt_response_job;
+
 typedef struct prt_statistics_kernels {
     void (*fold_rows[PRT_FOLD_COUNT])(const prt_fold_job *job);
     void (*fold_columns[PRT_FOLD_COUNT])(const prt_fold_job *job);
@@ -56,6 +66,7 @@ typedef struct prt_statistics_kernels {
     void (*weigh_scores)(const prt_scores_job *job);
     void (*normalize_rows)(const prt_layer_job *job);
     void (*rescale)(const prt_rescale_job *job);
+    void (*respond)(const prt_response_job *job);
 } prt_statistics_kernels;
 
 PRT_SIMD_DECLARE(prt_statistics_kernels, prt_statistics_kernels_for)

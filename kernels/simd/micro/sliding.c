@@ -93,11 +93,11 @@ static void average(const prt_line_job *job)
 
 /* ---- The usual convolutions, a run of pixels at a time, so that each input is loaded once for a line ---- */
 
-enum { LONG_RUN = 7, SHORT_RUN = 4, WIDEST_KERNEL = 7 };
+enum { LONG_RUN = 7, SHORT_RUN = PRT_SHORT_RUN, WIDEST_KERNEL = 7 };
 
 /* Input pixels [begin, end) of the run exist. Only the outer kernel / 2 on each side can be missing. */
 INLINE void add_line(const float *input, ptrdiff_t input_stride, ptrdiff_t begin, ptrdiff_t end, const float *weights,
-                     vector *sums, int kernel, int stride, int pixels)
+                     const vector_int *sources, vector *sums, int kernel, int stride, int pixels)
 {
     const int span = (pixels - 1) * stride + kernel;
     vector taps[WIDEST_KERNEL];
@@ -115,6 +115,8 @@ INLINE void add_line(const float *input, ptrdiff_t input_stride, ptrdiff_t begin
         vector value = vector_load(input);
 
         input += input_stride;
+        if (sources)
+            value = vector_permute(value, *sources);
         IN_REGISTER(value);
         UNROLL
         for (int tap = 0; tap < kernel; tap++)
@@ -123,10 +125,11 @@ INLINE void add_line(const float *input, ptrdiff_t input_stride, ptrdiff_t begin
     }
 }
 
-INLINE void convolve_run(const prt_line_job *restrict job, ptrdiff_t x, int kernel, int stride, int pixels)
+INLINE void convolve_run(const prt_line_job *restrict job, ptrdiff_t x, int kernel, int stride, int pixels, bool mixes)
 {
     const ptrdiff_t start = x * stride - job->pad, end = job->input_width - start;
     const ptrdiff_t input_stride = job->input_stride, offset = PRT_MAX(start, 0) * input_stride;
+    const size_t sets = mixes ? job->group_size : 1;
     const float *group = job->weights;
 
     for (size_t channel = 0; channel < job->channels; channel += LANES, group += job->group_floats) {
@@ -139,8 +142,13 @@ INLINE void convolve_run(const prt_line_job *restrict job, ptrdiff_t x, int kern
         for (int pixel = 0; pixel < pixels; pixel++)
             sums[pixel] = bias;
         for (size_t line = 0; line < job->line_count; line++)
-            add_line(job->lines[line] + offset + channel, input_stride, -start, end, group + line * kernel * LANES,
-                     sums, kernel, stride, pixels);
+            for (size_t set = 0; set < sets; set++) {
+                const vector_int sources = vector_lane_numbers() ^ (int32_t)set;
+
+                add_line(job->lines[line] + offset + channel, input_stride, -start, end,
+                         group + (line * sets + set) * kernel * LANES, mixes ? &sources : NULL, sums, kernel, stride,
+                         pixels);
+            }
         activate(&job->activation, sums, pixels);
         vector_store_column(output, job->output_stride, sums, pixels, count);
     }
@@ -148,43 +156,28 @@ INLINE void convolve_run(const prt_line_job *restrict job, ptrdiff_t x, int kern
 
 typedef void run_kernel(const prt_line_job *job, ptrdiff_t x);
 
-#define RUN_KERNELS(kernel, stride)                                                         \
-    static void depthwise_##kernel##s##stride##_long(const prt_line_job *job, ptrdiff_t x)  \
-    {                                                                                       \
-        convolve_run(job, x, kernel, stride, LONG_RUN);                                     \
-    }                                                                                       \
-    static void depthwise_##kernel##s##stride##_short(const prt_line_job *job, ptrdiff_t x) \
-    {                                                                                       \
-        convolve_run(job, x, kernel, stride, SHORT_RUN);                                    \
+#define RUN_KERNELS(name, kernel, stride, mixes)                                         \
+    static void name##_##kernel##s##stride##_long(const prt_line_job *job, ptrdiff_t x)  \
+    {                                                                                    \
+        convolve_run(job, x, kernel, stride, LONG_RUN, mixes);                           \
+    }                                                                                    \
+    static void name##_##kernel##s##stride##_short(const prt_line_job *job, ptrdiff_t x) \
+    {                                                                                    \
+        convolve_run(job, x, kernel, stride, SHORT_RUN, mixes);                          \
     }
-#define RUN_ENTRY(kernel, stride) \
+#define DEPTHWISE_KERNELS(kernel, stride) RUN_KERNELS(depthwise, kernel, stride, false)
+#define DEPTHWISE_ENTRY(kernel, stride) \
     [(kernel) / 2][(stride)-1] = {depthwise_##kernel##s##stride##_long, depthwise_##kernel##s##stride##_short},
-#define EACH_RUN(f) f(3, 1) f(3, 2) f(5, 1) f(5, 2) f(7, 1)
+#define EACH_DEPTHWISE(f) f(3, 1) f(3, 2) f(5, 1) f(5, 2) f(7, 1)
 
-EACH_RUN(RUN_KERNELS)
+EACH_DEPTHWISE(DEPTHWISE_KERNELS)
+RUN_KERNELS(grouped, 3, 1, true)
+RUN_KERNELS(grouped, 3, 2, true)
 
-/* The long and the short kernel for the job, or NULL. */
-static run_kernel *const *run_kernels(const prt_line_job *job)
+/* `kernels` are the long and the short one. The last run is moved back to end with the line, and so computes some
+ * pixels again. */
+static void cover_with_runs(const prt_line_job *job, run_kernel *const *kernels)
 {
-    static run_kernel *const kernels[WIDEST_KERNEL / 2 + 1][2][2] = {EACH_RUN(RUN_ENTRY)};
-    const ptrdiff_t half = job->kernel / 2;
-
-    if (job->kernel % 2 == 0 || job->kernel > WIDEST_KERNEL || job->stride > 2 || job->dilation != 1 ||
-        job->output_width < SHORT_RUN || job->pad > half ||
-        (job->output_width - 1) * job->stride + job->kernel - job->pad - job->input_width > half)
-        return NULL;
-    return kernels[half][job->stride - 1][0] ? kernels[half][job->stride - 1] : NULL;
-}
-
-/* The last run is moved back to end with the line, and so computes some pixels again. */
-static void convolve_runs(const prt_line_job *job)
-{
-    run_kernel *const *kernels = run_kernels(job);
-
-    if (!kernels) {
-        convolve_pixels(job);
-        return;
-    }
     for (ptrdiff_t x = 0; x < job->output_width;) {
         const ptrdiff_t left = job->output_width - x;
         const bool is_short = left <= SHORT_RUN || left == 2 * SHORT_RUN || job->output_width < LONG_RUN;
@@ -193,6 +186,24 @@ static void convolve_runs(const prt_line_job *job)
         kernels[is_short](job, PRT_MIN(x, job->output_width - pixels));
         x += pixels;
     }
+}
+
+static void convolve_runs(const prt_line_job *job)
+{
+    static run_kernel *const kernels[WIDEST_KERNEL / 2 + 1][2][2] = {EACH_DEPTHWISE(DEPTHWISE_ENTRY)};
+
+    if (job->kernel <= WIDEST_KERNEL && prt_line_has_runs(job) && kernels[job->kernel / 2][job->stride - 1][0])
+        cover_with_runs(job, kernels[job->kernel / 2][job->stride - 1]);
+    else
+        convolve_pixels(job);
+}
+
+static void convolve_groups(const prt_line_job *job)
+{
+    static run_kernel *const kernels[2][2] = {{grouped_3s1_long, grouped_3s1_short},
+                                              {grouped_3s2_long, grouped_3s2_short}};
+
+    cover_with_runs(job, kernels[job->stride - 1]);
 }
 
 /* A dilated convolution is several ordinary ones, each over every `dilation`-th pixel. */
@@ -223,4 +234,4 @@ static void convolve(const prt_line_job *job)
     }
 }
 
-const prt_sliding_kernels PRT_SIMD_TABLE(prt_sliding_kernels_for) = {convolve, maximum, average};
+const prt_sliding_kernels PRT_SIMD_TABLE(prt_sliding_kernels_for) = {convolve, maximum, average, convolve_groups};

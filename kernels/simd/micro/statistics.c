@@ -325,6 +325,31 @@ static void rescale(const prt_rescale_job *restrict job)
         rescale_rows(job, false);
 }
 
+static void respond(const prt_response_job *restrict job)
+{
+    const size_t count = job->target.columns;
+
+    memset(job->squares, 0, (count + job->size + LANES) * sizeof(float));
+    for (size_t row = 0; row < job->target.rows; row++) {
+        const float *source = prt_matrix_from(job->source, row, 0).data;
+        float *target = job->target.data + (ptrdiff_t)row * job->target.row_stride;
+
+        for (size_t index = 0; index < count; index += LANES) {
+            const vector value = vector_load(source + index);
+
+            vector_store_front(job->squares + job->before + index, value * value, count - index);
+        }
+        for (size_t index = 0; index < count; index += LANES) {
+            vector sum = vector_zero();
+
+            for (size_t neighbour = 0; neighbour < job->size; neighbour++)
+                sum += vector_load(job->squares + index + neighbour);
+            sum = vector_exp(vector_log(sum * job->scale + job->bias) * job->power);
+            vector_store_front(target + index, vector_load(source + index) * sum, count - index);
+        }
+    }
+}
+
 const prt_statistics_kernels PRT_SIMD_TABLE(prt_statistics_kernels_for) = {
     .fold_rows = {sums_of_rows, maxima_of_rows, minima_of_rows, squares_of_rows},
     .fold_columns = {sums_of_columns, maxima_of_columns, minima_of_columns, squares_of_columns},
@@ -333,4 +358,5 @@ const prt_statistics_kernels PRT_SIMD_TABLE(prt_statistics_kernels_for) = {
     .weigh_scores = weigh_scores,
     .normalize_rows = normalize_rows,
     .rescale = rescale,
+    .respond = respond,
 };

@@ -279,6 +279,20 @@ INLINE vector vector_sqrt(vector value)
 #define VECTOR_PARTNER(lane, distance) (((lane) ^ (distance)) % LANES)
 #define VECTOR_SWAP(value, distance) VECTOR_SHUFFLE(value, value, VECTOR_PARTNER, distance)
 
+/* Lane i takes lane sources[i]. */
+INLINE vector vector_permute(vector value, vector_int sources)
+{
+#if defined(__clang__)
+    vector result;
+
+    for (size_t lane = 0; lane < LANES; lane++)
+        result[lane] = value[sources[lane]];
+    return result;
+#else
+    return __builtin_shuffle(value, sources);
+#endif
+}
+
 INLINE vector vector_add(vector a, vector b)
 {
     return a + b;

@@ -63,6 +63,38 @@ Test(simd_conv, first_layers_and_long_lines)
                                                         layers[i][0], layers[i][1], layers[i][2]));
 }
 
+Test(simd_conv, narrow_groups)
+{
+    uint64_t seed = 6;
+
+    /* Only pairs are narrow in every set. Wider groups are in some, and are matrix products in the others. */
+    for (int trial = 0; trial < 24; trial++) {
+        const int size = 2 << trial % 3, groups = DRAW(&seed, 2, 5, 13), stride = 1 + trial % 2;
+
+        expect_simd_kernel(size == 2 ? "conv_narrow_groups" : "conv_",
+                           with_special_values(model_from_text(
+                               "input x float32[2,%d,5,%d]; const w float32[%d,%d,%d,3]; const b float32[%d]\n"
+                               "c = Conv(x, w, b) group=%d strides=[%d,%d] pads=[1,1,1,1]; y = Relu(c); output y",
+                               size * groups, stride * draw_between(&seed, 4, 16), size * groups, size,
+                               DRAW(&seed, 1, 3), size * groups, groups, stride, stride)));
+    }
+}
+
+Test(simd_conv, volumes)
+{
+    static const char *const layers[][3] = {
+        {"2,3,5,6,7", "20,3,3,3,3", "pads=[1,1,1,1,1,1]"},
+        {"1,18,7,4,9", "6,6,2,3,1", "group=3 strides=[2,1,2] dilations=[3,1,1] pads=[2,0,0,1,2,0]"},
+        {"2,18,3,1,5", "7,18,1,1,1", ""},
+        {"1,5,4,4,4", "5,1,3,3,3", "group=5"},
+    };
+
+    for (size_t i = 0; i < PRT_COUNT(layers); i++)
+        expect_simd_kernel("conv_gemm",
+                           model_from_text("input x float32[%s]; const w float32[%s]; y = Conv(x, w) %s; output y",
+                                           layers[i][0], layers[i][1], layers[i][2]));
+}
+
 Test(simd_conv, reads_views_where_they_lie)
 {
     for (int trial = 0; trial < 12; trial++)
@@ -196,12 +228,23 @@ Test(simd_pool, any_window)
     }
 }
 
+Test(simd_pool, volumes)
+{
+    static const char *const pools[] = {"MaxPool(x)", "AveragePool(x)", "AveragePool(x) count_include_pad=1"};
+
+    for (int trial = 0; trial < 6; trial++)
+        expect_simd_kernel("pool",
+                           model_from_text("input x float32[2,19,6,5,7]; y = %s kernel_shape=[3,2,3] strides=[2,1,2] "
+                                           "pads=[1,0,1,1,1,0] ceil_mode=%d; output y",
+                                           pools[trial % 3], trial % 2));
+}
+
 Test(simd_pool, whole_images_in_both_layouts)
 {
-    for (int trial = 0; trial < 8; trial++)
-        expect_simd_kernel(
-            "pool_global",
-            with_special_values(model_from_text(
-                "input i float32[2,%d,19,83]; x = Transpose(i) perm=[%s]; y = %s(x); output y", trial & 1 ? 17 : 1,
-                trial & 2 ? "0,3,1,2" : "0,1,2,3", trial & 4 ? "GlobalMaxPool" : "GlobalAveragePool")));
+    for (int trial = 0; trial < 16; trial++)
+        expect_simd_kernel("pool_global",
+                           with_special_values(model_from_text(
+                               "input i float32[%d,%d,19,83]; x = Transpose(i) perm=[%s]; y = %s(x); output y",
+                               trial & 8 ? 1 : 2, trial & 1 ? 17 : 1, trial & 2 ? "0,3,1,2" : "0,1,2,3",
+                               trial & 4 ? "GlobalMaxPool" : "GlobalAveragePool")));
 }

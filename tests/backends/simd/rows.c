@@ -153,3 +153,12 @@ Test(simd_normalization, channels_in_both_layouts)
                                                       "%s; y = InstanceNormalization(x, s, b); output y", inputs)));
     }
 }
+
+Test(simd_normalization, local_response)
+{
+    for (int size = 1; size <= 6; size++)
+        expect_simd_kernel("local_response",
+                           with_special_values(model_from_text(
+                               "input x float32[2,%d,3,5] ~ -9 9; y = LRN(x) size=%d alpha=0.1 bias=2.0; output y",
+                               8 * size + size % 3, size)));
+}

@@ -17,7 +17,7 @@ static void expect_steps(test_run *run, const char *kernel, const test_model *mo
 
         if (step->key.kind != PRT_STEP_KERNEL)
             continue;
-        is_found |= strcmp(step->kernel, kernel) == 0;
+        is_found |= strncmp(step->kernel, kernel, strlen(kernel)) == 0;
         is_all_simd &= strcmp(step->backend, "simd") == 0;
     }
     cr_expect(is_found && is_all_simd, "%s: wanted %s on simd, but the steps are %s\nin: %.600s", getenv("PLUMBRT_ISA"),

@@ -6,7 +6,7 @@
 #include "runtime/error.h"
 #include "tests/support/run.h"
 
-/* With one thread, and for a large model with three, some step runs the simd kernel of that name, no node runs on
+/* With one thread, and for a large model with three, some step runs a simd kernel whose name begins so, no node runs on
  * another backend, and the outputs are the reference's. Frees the model. */
 void expect_simd_kernel(const char *kernel, test_model *model);
 void expect_simd_kernel_within(const char *kernel, tolerance allowed, test_model *model);
