@@ -22,3 +22,11 @@ $(BUILD)/bin/rttest: | $(TOOL_PROGRAMS)
 $(BUILD)/bin/select_operators: $(BUILD)/obj/bench/select_operators.o $(STATIC_LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
+
+# The pages are committed, so that a cross-build can install them.
+MAN_PAGES := $(TOOLS:%=docs/man/%.1)
+
+.PHONY: man
+man: $(TOOL_PROGRAMS) ## write the tools' manual pages again from their flags
+	@mkdir -p docs/man
+	for tool in $(TOOLS); do $(BUILD)/bin/$$tool --help=man > docs/man/$$tool.1 || exit; done

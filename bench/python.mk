@@ -59,6 +59,10 @@ zoo: $(VENV)/zoo/installed ## fetch or export real models as golden cases (insta
 detector: $(VENV)/peers/installed ## remake the example detector and its golden case
 	@$(call python_in,peers) -m examples.detector.make_detector
 
+.PHONY: stylizer
+stylizer: $(VENV)/peers/installed ## remake the example that overflows half precision
+	@$(call python_in,peers) -m examples.stylizer.make_stylizer
+
 .PHONY: onnx-suite
 onnx-suite: $(BUILD)/onnx-suite/complete ## lay out the onnx package's conformance cases
 

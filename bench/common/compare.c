@@ -89,6 +89,8 @@ static prt_shape_label element_text(const prt_tensor *tensor, size_t position)
         const prt_string string = ((const prt_string *)tensor->data)[position];
         snprintf(label.text, sizeof label.text, "\"%.*s\"", (int)PRT_MIN(string.length, 60U),
                  string.length ? string.text : "");
+    } else if (isnan(prt_get_double(tensor, position))) {
+        snprintf(label.text, sizeof label.text, "NaN");
     } else if (prt_type_is_float(tensor->type)) {
         snprintf(label.text, sizeof label.text, "%.9g", prt_get_double(tensor, position));
     } else if (tensor->type == PRT_UINT64) {

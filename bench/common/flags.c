@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define EXIT_STATUSES "0 fine, 1 results disagree or cases fail, 2 could not run."
+
 const char *parse_digits(const char *text, uint64_t *value)
 {
     char *end = NULL;
@@ -32,7 +34,36 @@ static void print_help(const command *description)
         }
     }
     printf("  --help, --version\n\nExamples:\n%s\n", description->examples);
-    puts("Exit status: 0 fine, 1 results disagree or cases fail, 2 could not run.");
+    puts("Exit status: " EXIT_STATUSES);
+}
+
+static void put_roff(const char *text)
+{
+    for (size_t i = 0; text[i]; i++)
+        printf(text[i] == '-' ? "\\-" : text[i] == '\\' ? "\\e" : text[i] == '\'' ? "\\(aq" : "%c", text[i]);
+}
+
+/* The same as --help, for man. */
+static void print_manual(const command *description)
+{
+    printf(".\\\" Made by `make man` from the program's table of flags.\n.TH %s 1 \"\" PlumbRT\n.SH NAME\n%s \\- %s\n",
+           description->program, description->program, description->title);
+    printf(".SH SYNOPSIS\n.B %s\n.I %s\n.RI [ FLAG ...]\n.SH DESCRIPTION\n%s\n", description->program,
+           description->operands, description->summary);
+    puts("Results go to standard output, and progress, warnings and errors to standard error.\n.SH OPTIONS\n"
+         "A flag takes its value after \\(dq=\\(dq or as the next argument.");
+    for (const flag *const *table = description->tables; *table; table++)
+        for (const flag *entry = *table; entry->name; entry++) {
+            fputs(".TP\n\\fB\\-\\-", stdout);
+            put_roff(entry->name);
+            printf("\\fR%s\\fI%s\\fR\n", entry->value_name ? "=" : "", entry->value_name ? entry->value_name : "");
+            put_roff(entry->help);
+            putchar('\n');
+        }
+    puts(".TP\n\\fB\\-\\-help\\fR, \\fB\\-\\-version\\fR\nprint and exit\n.SH EXIT STATUS\n" EXIT_STATUSES
+         "\n.SH EXAMPLES\n.nf");
+    put_roff(description->examples);
+    puts(".fi\n.SH SEE ALSO\n.BR rtbench (1),\n.BR rtcheck (1),\n.BR rtconform (1)");
 }
 
 static const flag *find_flag(const command *description, const char *name, size_t length)
@@ -77,6 +108,10 @@ static bool read_flag(const command *description, const char *word, const char *
 {
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
         print_help(description);
+        exit(console_close(EXIT_FINE));
+    }
+    if (strcmp(word, "--help=man") == 0) {
+        print_manual(description);
         exit(console_close(EXIT_FINE));
     }
     if (strcmp(word, "--version") == 0) {

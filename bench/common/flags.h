@@ -1,4 +1,4 @@
-/* A command line described by a table, which also gives --help. */
+/* A command line described by a table, which also gives --help and the manual page. */
 #ifndef BENCH_COMMON_FLAGS_H
 #define BENCH_COMMON_FLAGS_H
 
@@ -20,6 +20,7 @@ typedef struct flag {
 
 typedef struct command {
     const char *program;
+    const char *title; /* a few words, for the manual page */
     const char *operands;
     const char *summary;
     const char *examples;

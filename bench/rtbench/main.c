@@ -33,6 +33,7 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
     };
     const command description = {
         .program = "rtbench",
+        .title = "time an ONNX model",
         .operands = "MODEL",
         .summary = "Times an ONNX model, and says how much memory it takes and what ran where.",
         .examples = "  rtbench model.onnx --threads=1\n"

@@ -12,6 +12,9 @@
 /* An output that should be zero has no magnitude to be relative to. */
 #define OUTPUT_FLOOR 1e-7
 
+enum { TIMED_RUNS = 3 };
+#define TIMING_SECONDS 0.2
+
 checker new_checker(const prt_model *model, const prt_options *options, prt_region *region)
 {
     return (checker){.map = map_model(model, region),
@@ -112,6 +115,15 @@ static bool random_inputs_give_nan(const reference *run)
     return false;
 }
 
+static prt_status time_steps(opening *state, prt_error *error)
+{
+    const double start = clock_seconds();
+
+    for (int run = 0; run < TIMED_RUNS && clock_seconds() - start < TIMING_SECONDS; run++)
+        PRT_TRY(log_run(&state->times, state->context, true, error));
+    return PRT_OK;
+}
+
 /* The untapped run, a timed one that tells which values the plan stores, and the reference's. */
 static prt_status run_first(void *data, prt_error *error)
 {
@@ -127,7 +139,7 @@ static prt_status run_first(void *data, prt_error *error)
     if (status != PRT_OK)
         result->results = NULL;
     if (status == PRT_OK || is_finding(status))
-        status = log_run(&state->times, state->context, true, error);
+        status = time_steps(state, error);
     else
         *error = state->failure;
     if (status != PRT_OK && !is_finding(status))

@@ -11,7 +11,7 @@ typedef enum standing { CLOSE, FLIPPED, DRIFTED } standing;
 
 typedef struct lineage {
     standing standing;
-    bool may_flip;                    /* a node since the last compared value selects or rounds */
+    const prt_node *flipper;          /* the last node since the last compared value that selects or rounds */
     double drift;                     /* of the last compared value */
     checked_step *source;             /* where the drift last grew while it was still tolerable */
     double drift_before, drift_after; /* that step */
@@ -26,17 +26,17 @@ typedef struct tracing {
 static lineage inherit(const tracing *state, const prt_node *node)
 {
     lineage worst = {0};
-    bool may_flip = can_flip(node);
+    const prt_node *flipper = can_flip(node) ? node : NULL;
 
     for (size_t i = 0; i < operand_count(node); i++) {
         if (node->inputs[i] == PRT_NO_VALUE)
             continue;
         const lineage *input = &state->values[node->inputs[i]];
-        may_flip |= input->may_flip;
+        flipper = flipper ? flipper : input->flipper;
         if (input->standing > worst.standing || (input->standing == worst.standing && input->drift > worst.drift))
             worst = *input;
     }
-    worst.may_flip = may_flip;
+    worst.flipper = flipper;
     return worst;
 }
 
@@ -70,6 +70,17 @@ static checked_step *step_to_blame(const check *result, const prt_node *node, ch
     return first ? first : own;
 }
 
+/* Half precision makes ties of values that are far apart. Rounding those to whole numbers, as index arithmetic does, is
+ * damage to repair; so is a comparison or an ArgMax that changes often. */
+static bool is_tie_in_half(const prt_node *flipper, const seen_value *seen, prt_type type)
+{
+    const prt_family family = flipper->op->family;
+
+    if (family == PRT_FAMILY_ARG_REDUCE || type == PRT_BOOL)
+        return seen->wrong <= 1 + seen->count / 20;
+    return family != PRT_FAMILY_ELEMENTWISE && family != PRT_FAMILY_CAST;
+}
+
 static lineage trace_value(tracing *state, const prt_node *node, lineage from, prt_value_id value)
 {
     const seen_value *seen = &state->result->seen[value];
@@ -78,7 +89,7 @@ static lineage trace_value(tracing *state, const prt_node *node, lineage from, p
 
     if (!seen->is_compared)
         return from;
-    own.may_flip = false;
+    own.flipper = NULL;
     own.drift = seen->drift;
     if (from.standing == CLOSE && (!from.source || seen->drift > 2 * from.drift || !seen->is_close)) {
         own.source = step_to_blame(state->result, node, seen->step);
@@ -88,7 +99,9 @@ static lineage trace_value(tracing *state, const prt_node *node, lineage from, p
     if (seen->is_close) {
         own.standing = from.standing == FLIPPED && seen->drift > 0 ? FLIPPED : CLOSE;
     } else if (from.standing == CLOSE) {
-        const bool flips = (from.may_flip || !prt_type_is_float(expected->type)) && !seen->step->is_culprit;
+        const prt_node *flipper = from.flipper ? from.flipper : prt_type_is_float(expected->type) ? NULL : node;
+        const bool flips = flipper && !seen->step->is_culprit &&
+                           (!state->result->settings->uses_half || is_tie_in_half(flipper, seen, expected->type));
         own.standing = flips ? FLIPPED : DRIFTED;
         if (flips)
             note_flip(state, node, seen);

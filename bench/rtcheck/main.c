@@ -32,6 +32,7 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
     };
     const command description = {
         .program = "rtcheck",
+        .title = "find the node that makes an ONNX result wrong",
         .operands = "MODEL",
         .summary = "Compares a backend with the reference kernels, step by step, and names the node that is to blame.",
         .examples =

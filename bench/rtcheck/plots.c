@@ -58,7 +58,7 @@ void put_error_plot(FILE *page, const check *result, prt_region *region)
     fputs("\"/>\n", page);
     for (size_t i = 0; i < count; i++) {
         const checked_step *step = result->steps[i];
-        if (!step->is_judged && !step->is_culprit)
+        if ((!step->is_judged || step->value_name) && !step->is_culprit)
             continue;
         fprintf(page, "<a href=\"#step%zu\"><circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"><title>", i,
                 step->is_culprit ? "blamed" : "isolated", x_of(i, count), y_of(step->error),
@@ -115,10 +115,11 @@ static void put_projection(FILE *page, const prt_tensor *actual, const prt_tenso
     const size_t columns = PRT_MIN(length_of(shape, axes.column_axis), (size_t)MOST_COLUMNS);
     const double *cells = project_errors(actual, expected, axes, rows, columns, region);
     const size_t side = PRT_MIN(PRT_MIN(MAP_HEIGHT / rows, MAP_WIDTH / columns), (size_t)LARGEST_CELL);
+    const double magnitude = largest_magnitude(expected); /* beside a NaN, mere rounding should look faint */
     double largest = 0;
 
     for (size_t i = 0; i < rows * columns; i++)
-        largest = isfinite(cells[i]) ? fmax(largest, cells[i]) : largest;
+        largest = fmax(largest, isfinite(cells[i]) ? cells[i] : magnitude);
     fprintf(page,
             "<figure><svg class=\"heat\" width=\"%zu\" height=\"%zu\" viewBox=\"0 0 %zu %zu\" "
             "preserveAspectRatio=\"none\" role=\"img\" aria-label=\"Heat map\">\n",
@@ -134,7 +135,7 @@ static void put_projection(FILE *page, const prt_tensor *actual, const prt_tenso
         fprintf(page, "axis %zu down, ", axes.row_axis);
     if (axes.column_axis < shape->rank)
         fprintf(page, "axis %zu across; ", axes.column_axis);
-    fprintf(page, "deepest red: %.3g</figcaption></figure>\n", largest);
+    fprintf(page, "full red: %.3g</figcaption></figure>\n", largest);
 }
 
 /* The last two axes that are longer than 1, and then the one before them, which is usually the channels. */

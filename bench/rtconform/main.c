@@ -37,6 +37,7 @@ static void read_flags(int argc, char **argv, conform_flags *flags, prt_region *
     };
     const command description = {
         .program = "rtconform",
+        .title = "run golden ONNX test cases",
         .operands = "PATH...",
         .summary = "Runs every folder with a model.onnx and test_data_set_* under the paths, and compares the outputs.",
         .examples = "  rtconform tests/cases\n"

@@ -100,7 +100,7 @@ static bool is_target(const spoiled_backend *own, const prt_node *node)
     const bool is_reference = strcmp(own->real->name, "ref") == 0;
 
     return node->name && strcmp(node->name, state->node) == 0 && (!state->only_fused || node->part_count > 0) &&
-           (state->backend ? strcmp(own->real->name, state->backend) == 0 : !is_reference);
+           (state->spoils_reference || !is_reference);
 }
 
 static const char *claim_and_wrap(const prt_step *step, prt_claim *claim)

@@ -31,9 +31,9 @@ typedef struct spoiler {
     const char *node; /* the step's last node */
     spoiling how;
     uint64_t seed;
-    const char *backend; /* only this one, or NULL for any but ref */
-    bool only_fused;     /* as a faulty rewrite would */
-    bool only_first_run; /* as a race would */
+    bool spoils_reference; /* otherwise a step that moves to ref is sound */
+    bool only_fused;       /* as a faulty rewrite would */
+    bool only_first_run;   /* as a race would */
 
     size_t runs;
     bool has_changed_anything;

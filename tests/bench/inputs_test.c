@@ -1,0 +1,128 @@
+/* Inputs as people have them, through rtbench. */
+#include "tests/bench/shell.h"
+
+static void begin(void)
+{
+    enter_scratch_folder();
+    save_case(
+        "floats",
+        model_from_text("input x float32[2,3] = 1 2 3 4 5 6; y = Neg(x); expect y float32[2,3] = -1 -2 -3 -4 -5 -6"));
+    save_case("longs", model_from_text("input x int64[n=2] = 7 -8; y = Neg(x); expect y int64[2] = -7 8"));
+}
+
+TestSuite(cli_inputs, .init = begin, .fini = leave_scratch_folder);
+
+static outcome compare_result(const char *name, const char *file)
+{
+    return shell("rtbench %s/model.onnx --runs=1 --input='%s' --save-outputs=saved && cmp saved/output_0.pb "
+                 "%s/test_data_set_0/output_0.pb",
+                 name, file, name);
+}
+
+Test(cli_inputs, every_form_of_one_array)
+{
+    static const float plain[] = {1, 2, 3, 4, 5, 6}, by_columns[] = {1, 4, 2, 5, 3, 6};
+    static const double wide[] = {1, 2, 3, 4, 5, 6};
+    static const char big_endian[] = "\x3f\x80\0\0\x40\0\0\0\x40\x40\0\0\x40\x80\0\0\x40\xa0\0\0\x40\xc0\0";
+    static const char *const files[] = {"v2.npy",
+                                        "v3.npy",
+                                        "fortran.npy",
+                                        "big.npy",
+                                        "d\xc3\xa9j\xc3\xa0 vu.NPY",
+                                        "x=raw.bin",
+                                        "floats/test_data_set_0/input_0.pb"};
+
+    save_npy("v2.npy", 2, "'descr': '<f4', 'fortran_order': False, 'shape': (2, 3)", plain, sizeof plain);
+    save_npy("v3.npy", 3, "\"shape\":(2L,3L,),\"fortran_order\":False,\"descr\":\"=f4\"", plain, sizeof plain);
+    save_npy("fortran.npy", 1, "'descr': '<f4', 'fortran_order': True, 'shape': (2, 3)", by_columns, sizeof plain);
+    save_npy("big.npy", 1, "'descr': '>f4', 'fortran_order': False, 'shape': (2, 3)", big_endian, sizeof plain);
+    save_npy("wide.npy", 1, "'descr': '<f8', 'fortran_order': False, 'shape': (2, 3)", wide, sizeof wide);
+    save_floats(files[4], "2, 3", 1, 2, 3, 4, 5, 6);
+    shell("tail -c 24 v2.npy > raw.bin");
+    for (size_t i = 0; i < PRT_COUNT(files); i++)
+        expect_says(compare_result("floats", files[i]), 0, "float32 [2, 3]");
+    expect_says(compare_result("floats", "wide.npy"), 0, "converted from float64 to float32");
+}
+
+Test(cli_inputs, integers_convert_only_without_loss)
+{
+    save_npy("ints.npy", 1, "'descr': '<i4', 'fortran_order': False, 'shape': (2,)", (int32_t[]){7, -8}, 8);
+    save_npy("huge.npy", 1, "'descr': '<u8', 'fortran_order': False, 'shape': (2,)", (uint64_t[]){1, UINT64_MAX}, 16);
+    save_floats("reals.npy", "2,", 7, -8);
+
+    expect_says(compare_result("longs", "ints.npy"), 0, "converted from int32 to int64");
+    expect_stops(compare_result("longs", "huge.npy"), "huge.npy", "cannot hold", "[1]");
+    expect_stops(compare_result("longs", "reals.npy"), "wrong type", "float32", "int64");
+}
+
+Test(cli_inputs, damaged_and_foreign_files)
+{
+    save_floats("good.npy", "2, 3", 1, 2, 3, 4, 5, 6);
+    save_npy("objects.npy", 1, "'descr': '|O', 'fortran_order': False, 'shape': (2, 3)", "", 0);
+    save_npy("vast.npy", 1, "'descr': '<f4', 'fortran_order': False, 'shape': (4611686018427387904, 8)", "", 0);
+    shell("head -c -1 good.npy > cut.npy; head -c 20 good.npy > header.npy; : > empty.pb; echo 1,2 > a.csv;"
+          "printf 'PK\\003\\004' > a.npz; printf '\\211PNG\\r\\n' > a.png; printf abcde > short.bin; echo text > "
+          "text.pb");
+
+    expect_stops(compare_result("floats", "cut.npy"), "cut.npy", "truncated");
+    expect_stops(compare_result("floats", "header.npy"), "header");
+    expect_stops(compare_result("floats", "objects.npy"), "pickled");
+    expect_stops(compare_result("floats", "vast.npy"), "vast.npy");
+    expect_stops(compare_result("floats", "empty.pb"), "empty");
+    expect_stops(compare_result("floats", "text.pb"), "not a valid ONNX tensor");
+    expect_stops(compare_result("floats", "a.csv"), "numpy.save");
+    expect_stops(compare_result("floats", "a.npz"), "zip");
+    expect_stops(compare_result("floats", "a.png"), "PNG");
+    expect_stops(compare_result("floats", "short.bin"), "5 bytes", "needs 24");
+    expect_stops(compare_result("floats", "absent.npy"), "absent.npy");
+    expect_stops(compare_result("floats", "z=good.npy"), "no input \"z\"", "\"x\"");
+    expect_stops(shell("rtbench floats/model.onnx --inputs=floats"), "test_data_set_0");
+}
+
+Test(cli_inputs, channels_last_is_recognised)
+{
+    save_onnx("m.onnx", model_from_text("input x float32[1,3,1,2]; y = Neg(x); output y"));
+    save_floats("nhwc.npy", "1, 1, 2, 3", 1, 2, 3, 4, 5, 6);
+    save_floats("chw.npy", "3, 1, 2", 1, 2, 3, 4, 5, 6);
+
+    expect_stops(shell("rtbench m.onnx --input=nhwc.npy"), "[1, 1, 2, 3]", "[1, 3, 1, 2]", "NHWC");
+    expect_stops(shell("rtbench m.onnx --input=chw.npy"), "batch axis");
+}
+
+Test(cli_inputs, open_dimensions)
+{
+    save_onnx("m.onnx",
+              model_from_text("input a float32[batch=2,3]; input b float32[batch=2,3]; y = Add(a, b); output y"));
+    save_floats("a.npy", "2, 3", 1, 2, 3, 4, 5, 6);
+    shell("tail -c 24 a.npy > a.bin");
+
+    expect_says(shell("rtbench m.onnx"), 0, "warning: dimension \"batch\"", "y: float32 [1, 3]");
+    expect_says(shell("rtbench m.onnx --dim batch=4"), 0, "y: float32 [4, 3]");
+    expect_says(shell("rtbench m.onnx --shape=b=5x3"), 0, "a: float32 [5, 3]");
+    expect_says(shell("rtbench m.onnx --input=a=a.npy"), 0, "b: float32 [2, 3]");
+    expect_says(shell("rtbench m.onnx --input=a=a.bin"), 0, "b: float32 [2, 3]");
+    expect_stops(shell("rtbench m.onnx --dim=size=4"), "\"size\"", "\"batch\"");
+    expect_stops(shell("rtbench m.onnx --shape=a=2x4"), "[batch, 3]");
+    expect_stops(shell("rtbench m.onnx --shape=a=2x"), "--shape");
+    expect_stops(shell("rtbench m.onnx --input=a.npy"), "NAME=");
+    expect_stops(shell("rtbench m.onnx --dim=batch=999999999999"), "memory");
+}
+
+Test(cli_inputs, random_inputs_follow_the_seed)
+{
+    const char *const run = "rtbench floats/model.onnx --runs=1 --save-outputs";
+
+    cr_assert_eq(shell("%s=a --seed=1 && %s=b --seed=1 && %s=c --seed=2", run, run, run).status, 0);
+    cr_expect_eq(shell("cmp a/output_0.pb b/output_0.pb").status, 0);
+    cr_expect_eq(shell("cmp a/output_0.pb c/output_0.pb").status, 1);
+}
+
+Test(cli_inputs, random_indices_are_valid)
+{
+    save_onnx("known.onnx", model_from_text("input i int64[40]; const t float32[3,5]; y = Gather(t, i); output y"));
+    save_onnx("computed.onnx",
+              model_from_text("input x float32[1,5]; input i int32[40]; t = Relu(x); y = Gather(t, i); output y"));
+
+    expect_says(shell("rtbench known.onnx"), 0, "float32 [40, 5]");
+    expect_says(shell("rtcheck computed.onnx"), 0, "OK");
+}

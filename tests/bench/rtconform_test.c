@@ -1,0 +1,67 @@
+#include "tests/bench/shell.h"
+
+static void begin(void)
+{
+    enter_scratch_folder();
+    save_case("all/right", model_from_text("input x float32[2] = -1 2; y = Relu(x); expect y float32[2] = 0 2"));
+    save_case("all/deeper/off",
+              model_from_text("input x float32[2] = -1 2; y = Relu(x); expect y float32[2] = 0 2.01"));
+    save_case("all/unknown", model_from_text("input x float32[1] = 1; y = Frobnicate(x); expect y float32[1] = 1"));
+}
+
+TestSuite(cli_rtconform, .init = begin, .fini = leave_scratch_folder);
+
+Test(cli_rtconform, counts_and_reasons)
+{
+    const outcome result = shell("rtconform all --json --jobs=2");
+
+    expect_says(result, 1, "{\"name\": \"right\", \"ok\": true, \"reason\": \"\"", "Frobnicate",
+                "at [1], is 2 where 2.00999999");
+    cr_expect_eq(json_value(result, "passed"), 1);
+    cr_expect_eq(json_value(result, "failed"), 2);
+    cr_expect_str_eq(shell("rtconform all all/right | tail -n 1").out, "1 passed, 2 failed\n");
+    expect_says(shell("rtconform all --filter='r*'"), 0, "1 passed, 0 failed");
+    expect_stops(shell("rtconform all --filter=none"), "none");
+    expect_stops(shell("mkdir empty; rtconform empty"), "no case");
+}
+
+Test(cli_rtconform, tolerances)
+{
+    expect_says(shell("rtconform all/deeper --rtol=0.01"), 0, "1 passed");
+    expect_says(shell("rtconform all/deeper --atol=0.02"), 0, "1 passed");
+    expect_says(shell("printf '\\357\\273\\277{\"rtol\": 1e-2}' > all/deeper/off/data.json; rtconform all/deeper"), 0,
+                "1 passed");
+    expect_says(shell("rtconform all/deeper --rtol=1e-4"), 1, "1 failed");
+    expect_says(shell("echo '{\"rtol\": \"wide\"}' > all/deeper/off/data.json; rtconform all/deeper"), 1, "data.json");
+}
+
+Test(cli_rtconform, expected_failures)
+{
+    shell(
+        "printf '# known\\r\\n\\r\\noff  too far\\r\\nunkn*\\r\\n' > known.txt; iconv -t UTF-16 known.txt > wide.txt");
+    expect_says(shell("rtconform all --expected-failures=known.txt"), 0, "2 of the failures are expected");
+    expect_says(shell("rtconform all --expected-failures=wide.txt"), 0, "2 of the failures are expected");
+    expect_says(shell("echo right >> known.txt; rtconform all --expected-failures=known.txt"), 1, "unexpected pass");
+    expect_stops(shell("rtconform all --expected-failures=absent.txt"), "absent.txt");
+}
+
+Test(cli_rtconform, junit)
+{
+    expect_says(shell("rtconform all --junit=r.xml >/dev/null; cat r.xml"), 0, "tests=\"3\" failures=\"2\"",
+                "name=\"right\"/>", "output &quot;y&quot;");
+}
+
+Test(cli_rtconform, a_case_that_hangs_fails_alone)
+{
+    shell("cp -r all/right all/hangs; rm all/hangs/test_data_set_0/input_0.pb; mkfifo "
+          "all/hangs/test_data_set_0/input_0.pb");
+    expect_says(shell("rtconform all/hangs --timeout=0.3"), 1, "timed out");
+    expect_says(shell("rtconform all/hangs all/right --timeout=2"), 1, "1 passed, 1 failed");
+}
+
+Test(cli_rtconform, missing_and_surplus_files)
+{
+    expect_says(shell("cd all/right; cp test_data_set_0/output_0.pb test_data_set_0/output_1.pb; rtconform ."), 1,
+                "output_1.pb");
+    expect_says(shell("cd all/right; rm test_data_set_0/output_*; rtconform ."), 1, "output_0.pb");
+}
