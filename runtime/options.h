@@ -6,6 +6,7 @@
 #include "runtime/limit.h"
 
 typedef struct prt_backend prt_backend;
+struct prt_cl_api;
 
 enum { PRT_MAX_BACKENDS = 6 };
 
@@ -48,9 +49,11 @@ struct prt_options {
 
     bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
     bool skip_fusion;
+    unsigned forced_tile; /* n: every product on the device takes the nth of its tiles, counted round */
     /* Gives the backend that a plan uses in place of each real one. It must outlive the plan. */
     const prt_backend *(*wrap_backend)(void *data, const prt_backend *backend);
     void *wrap_data;
+    void (*patch_opencl)(struct prt_cl_api *api); /* may replace the functions that were loaded */
 };
 
 /* `options`, or the defaults for NULL. */

@@ -32,6 +32,8 @@
     FUNCTION(clEnqueueNDRangeKernel)    \
     FUNCTION(clEnqueueReadBuffer)       \
     FUNCTION(clEnqueueWriteBuffer)      \
+    FUNCTION(clEnqueueMapBuffer)        \
+    FUNCTION(clEnqueueUnmapMemObject)   \
     FUNCTION(clFlush)                   \
     FUNCTION(clFinish)
 

@@ -85,7 +85,7 @@ static prt_status read_limits(prt_cl_device *device, prt_error *error)
 {
     prt_cl_limits *limits = &device->limits;
     size_t item_sizes[16] = {0};
-    cl_uint width = 0;
+    cl_uint width = 0, half_width = 0;
     cl_device_fp_config floats = 0;
     cl_bool unified = CL_FALSE, little_endian = CL_TRUE;
 
@@ -95,6 +95,7 @@ static prt_status read_limits(prt_cl_device *device, prt_error *error)
     PRT_TRY(QUERY(device, CL_DEVICE_LOCAL_MEM_SIZE, limits->local_bytes, error));
     PRT_TRY(QUERY(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, limits->buffer_bytes, error));
     PRT_TRY(QUERY(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, width, error));
+    PRT_TRY(QUERY(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, half_width, error));
     PRT_TRY(QUERY(device, CL_DEVICE_SINGLE_FP_CONFIG, floats, error));
     PRT_TRY(QUERY(device, CL_DEVICE_HOST_UNIFIED_MEMORY, unified, error));
     PRT_TRY(QUERY(device, CL_DEVICE_ENDIAN_LITTLE, little_endian, error));
@@ -102,6 +103,7 @@ static prt_status read_limits(prt_cl_device *device, prt_error *error)
         return prt_fail(error, PRT_DEVICE_ERROR, "the OpenCL device \"%s\" is big-endian", device->info.name);
     limits->group_size = PRT_MIN(limits->group_size, item_sizes[0]);
     limits->vector_width = width;
+    limits->has_half_arithmetic = half_width > 0; /* only with cl_khr_fp16 */
     limits->divides_exactly = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
     limits->has_unified_memory = unified;
     return read_int64_support(device, error);
@@ -139,9 +141,14 @@ static prt_status choose_device(prt_cl_device *device, prt_error *error)
 static prt_status start(prt_cl_device *device, prt_error *error)
 {
     PRT_TRY(prt_cl_load(&device->api, error));
+    if (device->options->patch_opencl != NULL)
+        device->options->patch_opencl(&device->api);
     PRT_TRY(choose_device(device, error));
     PRT_TRY(read_limits(device, error));
     device->style = prt_cl_choose_style(device);
+    if (device->options->half_arithmetic && !device->style.has_half_arithmetic)
+        prt_warn(device->options, "\"%s\" has no half arithmetic (cl_khr_fp16), so it computes in float",
+                 device->info.name);
 
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform, 0};
     cl_int code = CL_SUCCESS;
@@ -157,7 +164,7 @@ prt_status prt_cl_open(const prt_options *options, void **shared, prt_error *err
     if (device == NULL)
         return prt_out_of_memory(error);
     device->options = options;
-    device->program_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    device->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 
     const prt_status status = start(device, error);
 
@@ -173,10 +180,11 @@ void prt_cl_close(void *shared)
     prt_cl_device *device = shared;
 
     prt_cl_release_programs(device);
+    prt_release(&device->options->allocator, device->tunings);
     if (device->context != NULL)
         device->api.clReleaseContext(device->context);
     prt_cl_unload(&device->api);
-    pthread_mutex_destroy(&device->program_lock);
+    pthread_mutex_destroy(&device->lock);
     prt_release(&device->options->allocator, device);
 }
 

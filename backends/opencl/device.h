@@ -11,7 +11,7 @@ typedef struct prt_cl_limits {
     size_t group_size, parameter_bytes;
     uint64_t local_bytes, buffer_bytes;
     size_t vector_width; /* floats in a native vector */
-    bool has_int64, divides_exactly, is_cpu, has_unified_memory;
+    bool has_int64, has_half_arithmetic, divides_exactly, is_cpu, has_unified_memory;
 } prt_cl_limits;
 
 /* How kernels are shaped for one kind of device. */
@@ -21,6 +21,8 @@ typedef struct prt_cl_style {
     unsigned group;             /* work-items in a work-group: a power of two */
     unsigned run;               /* consecutive elements that one work-item takes */
     unsigned flush_interval;    /* launches between two flushes */
+    bool has_half_arithmetic;
+    bool maps_buffers; /* for transfers, instead of reading and writing them */
 } prt_cl_style;
 
 typedef struct prt_cl_device {
@@ -33,8 +35,11 @@ typedef struct prt_cl_device {
     prt_cl_limits limits;
     prt_cl_style style;
 
-    pthread_mutex_t program_lock;
+    pthread_mutex_t lock; /* over what follows */
     struct prt_cl_program *programs;
+    struct prt_cl_tuned *tunings;
+    size_t tuning_count, tuning_capacity;
+    bool has_read_tunings;
 } prt_cl_device;
 
 /* These are prt_backend's open and close. */

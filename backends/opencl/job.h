@@ -88,6 +88,18 @@ prt_status prt_cl_run(prt_step *step);
 prt_cl_job *prt_cl_job_at(const prt_step *step, size_t index);
 PRT_MUST_USE prt_status prt_cl_launch(prt_step *step, const prt_cl_job *job);
 
+/* A copy of the step, for jobs of its own that run at once. They may use no workspace. prt_cl_release ends it. */
+static inline prt_step prt_cl_step_apart(const prt_step *step, prt_cl_state *zeroed)
+{
+    prt_step apart = *step;
+
+    apart.state = zeroed;
+    return apart;
+}
+
+/* A fault that earlier steps have flagged stays where it is, for their run to report. */
+PRT_MUST_USE prt_status prt_cl_run_and_wait(prt_step *step);
+
 /* Waits for the queue and reads the uint32 at a place in the workspace. */
 PRT_MUST_USE prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size_t *count);
 

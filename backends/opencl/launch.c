@@ -83,6 +83,14 @@ prt_status prt_cl_run(prt_step *step)
     return PRT_OK;
 }
 
+prt_status prt_cl_run_and_wait(prt_step *step)
+{
+    const prt_cl_session *session = step->session;
+
+    PRT_TRY(prt_cl_run(step));
+    return PRT_CL_CALL(&session->device->api, step->call.error, clFinish, session->queue);
+}
+
 prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size_t *count)
 {
     const address at = locate(step, &slot);

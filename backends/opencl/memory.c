@@ -1,6 +1,8 @@
 /* Device buffers, and copies between them and the host. */
 #include "backends/opencl/session.h"
 
+#include <string.h>
+
 static const char *device_name(const void *shared)
 {
     return ((const prt_cl_device *)shared)->info.name;
@@ -15,7 +17,8 @@ static size_t largest_buffer(const void *shared)
 static prt_status allocate(void *shared, size_t bytes, const void *contents, void **buffer, prt_error *error)
 {
     const prt_cl_device *device = shared;
-    const cl_mem_flags flags = CL_MEM_READ_WRITE | (contents != NULL ? CL_MEM_COPY_HOST_PTR : 0);
+    const cl_mem_flags flags = CL_MEM_READ_WRITE | (contents != NULL ? CL_MEM_COPY_HOST_PTR : 0) |
+                               (device->style.maps_buffers ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int code = CL_SUCCESS;
 
     if (bytes > largest_buffer(device))
@@ -31,10 +34,27 @@ static void release(void *shared, void *buffer)
         ((const prt_cl_device *)shared)->api.clReleaseMemObject(buffer);
 }
 
+/* Copies from `source` into the buffer, or from it into `target`. Where memory is unified, a driver's own read or write
+ * may go through a second copy. */
+static prt_status copy_mapped(const prt_cl_session *session, cl_mem buffer, size_t offset, size_t bytes,
+                              const void *source, void *target, prt_error *error)
+{
+    const prt_cl_api *api = &session->device->api;
+    const cl_map_flags flags = target != NULL ? CL_MAP_READ : CL_MAP_WRITE_INVALIDATE_REGION;
+    cl_int code = CL_SUCCESS;
+    void *mapped = api->clEnqueueMapBuffer(session->queue, buffer, CL_TRUE, flags, offset, bytes, 0, NULL, NULL, &code);
+
+    PRT_TRY(prt_cl_check(code, "clEnqueueMapBuffer", error));
+    memcpy(target != NULL ? target : mapped, target != NULL ? mapped : source, bytes);
+    return PRT_CL_CALL(api, error, clEnqueueUnmapMemObject, session->queue, buffer, mapped, 0, NULL, NULL);
+}
+
 static prt_status upload(void *session, const void *source, void *buffer, size_t offset, size_t bytes, prt_error *error)
 {
     const prt_cl_session *queue = session;
 
+    if (queue->device->style.maps_buffers)
+        return copy_mapped(queue, buffer, offset, bytes, source, NULL, error);
     return PRT_CL_CALL(&queue->device->api, error, clEnqueueWriteBuffer, queue->queue, buffer, CL_TRUE, offset, bytes,
                        source, 0, NULL, NULL);
 }
@@ -43,8 +63,11 @@ static prt_status download(void *session, void *buffer, size_t offset, size_t by
 {
     prt_cl_session *queue = session;
 
-    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clEnqueueReadBuffer, queue->queue, buffer, CL_TRUE, offset, bytes,
-                        target, 0, NULL, NULL));
+    if (queue->device->style.maps_buffers)
+        PRT_TRY(copy_mapped(queue, buffer, offset, bytes, NULL, target, error));
+    else
+        PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clEnqueueReadBuffer, queue->queue, buffer, CL_TRUE, offset,
+                            bytes, target, 0, NULL, NULL));
     return prt_cl_report_fault(queue, error);
 }
 

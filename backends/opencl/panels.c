@@ -58,22 +58,15 @@ static prt_type packed_type(const prt_step *step, size_t input)
     return prt_cl_stored_type(step, step->call.inputs[input]->type);
 }
 
-/* A fault that earlier steps have flagged stays where it is, for the run to report. */
 static prt_status run_apart(const prt_step *step, prt_cl_packer *describe, const void *data, prt_cl_slot target,
                             prt_cl_slot source)
 {
-    const prt_cl_session *session = step->session;
     prt_cl_state state = {0};
-    prt_step apart = *step;
-
-    apart.state = &state;
-
+    prt_step apart = prt_cl_step_apart(step, &state);
     prt_status status = describe(&apart, data, target, source);
 
     if (status == PRT_OK)
-        status = prt_cl_run(&apart);
-    if (status == PRT_OK)
-        status = PRT_CL_CALL(&session->device->api, step->call.error, clFinish, session->queue);
+        status = prt_cl_run_and_wait(&apart);
     prt_cl_release(&apart);
     return status;
 }

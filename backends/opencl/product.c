@@ -1,6 +1,6 @@
 #include "backends/opencl/product.h"
 
-#include "backends/opencl/tiles.h"
+#include "backends/opencl/tuning.h"
 
 /* Folds a batch axis into the rows, if the matrices on it share their weights and follow one another in every tensor.
  */
@@ -60,6 +60,10 @@ static prt_status add_tiles(prt_step *step, const prt_cl_product *product, const
     builder.job.group = tile->group;
     prt_cl_define(&builder, "ROWS", tile->rows);
     prt_cl_define(&builder, "VECTORS", tile->vectors);
+    prt_cl_define(&builder, "PARTS", tile->parts);
+    prt_cl_define(&builder, "HALF_ARITHMETIC",
+                  prt_cl_style_of(step)->has_half_arithmetic && product->left.stored == PRT_FLOAT16 &&
+                      product->right.slot.stored == PRT_FLOAT16);
     prt_cl_define(&builder, "PANEL", (int64_t)product->right.width);
     prt_cl_define(&builder, "GATHERED", product->table.place != PRT_CL_NOWHERE);
     prt_cl_tensor(&builder, "output", product->output);
@@ -72,23 +76,34 @@ static prt_status add_tiles(prt_step *step, const prt_cl_product *product, const
     const size_t blocks =
         prt_cl_cut_into(product->right.columns, product->rows, column_span, tile->row_span, &arguments->blocks);
 
+    arguments->tiles = blocks * matrices;
+    if (tile->parts > 1)
+        return prt_cl_add_job(&builder, PRT_CL_EACH_GROUP, prt_divide_up(blocks * matrices, tile->group / tile->parts),
+                              arguments, sizeof *arguments);
     return prt_cl_add_job(&builder, tile->is_staged ? PRT_CL_EACH_GROUP : PRT_CL_EACH_ITEM, blocks * matrices,
                           arguments, sizeof *arguments);
 }
 
-prt_status prt_cl_add_product(prt_step *step, prt_cl_product *product)
+prt_status prt_cl_add_tiled_product(prt_step *step, prt_cl_product *product, const prt_cl_tile *tile)
 {
     prt_cl_product_arguments arguments = {.depth = (int)product->depth, .taps = (int)product->taps};
-    prt_cl_tile tiles[PRT_CL_MAX_TILES];
+    prt_cl_tile best;
 
     if (product->rows * product->right.columns * prt_shape_count(&product->right.batch) == 0)
         return PRT_OK;
 
     const size_t matrices = describe_batch(product, &arguments);
-    const prt_cl_problem problem = {matrices, product->rows, product->right.columns, product->taps * product->depth};
+    const prt_cl_problem problem = {matrices, product->rows, product->right.columns, product->taps * product->depth,
+                                    product->right.slot.stored == PRT_FLOAT16};
 
     arguments.output_stride = (int)product->output_strides.row;
     arguments.left_stride = (int)product->left_strides.row;
-    prt_cl_list_tiles(step->shared, &problem, tiles);
-    return add_tiles(step, product, &tiles[0], matrices, &arguments);
+    if (tile == NULL)
+        PRT_TRY(prt_cl_choose_tile(step, &problem, &best));
+    return add_tiles(step, product, tile != NULL ? tile : &best, matrices, &arguments);
+}
+
+prt_status prt_cl_add_product(prt_step *step, prt_cl_product *product)
+{
+    return prt_cl_add_tiled_product(step, product, NULL);
 }

@@ -3,6 +3,7 @@
 #define PRT_BACKENDS_OPENCL_PRODUCT_H
 
 #include "backends/opencl/chain.h"
+#include "backends/opencl/tiles.h"
 #include "kernels/ops/matmul.h"
 
 /* The right-hand matrices of a product, as they lie in one of the step's inputs. Each has taps * depth rows. */
@@ -47,6 +48,9 @@ PRT_MUST_USE prt_status prt_cl_add_panels(prt_step *step, const prt_cl_matrices 
 
 /* May rearrange the product's axes. */
 PRT_MUST_USE prt_status prt_cl_add_product(prt_step *step, prt_cl_product *product);
+
+/* Likewise with a given tile; NULL for the best one. */
+PRT_MUST_USE prt_status prt_cl_add_tiled_product(prt_step *step, prt_cl_product *product, const prt_cl_tile *tile);
 
 /* Runs, once and to their end, the jobs that `describe` adds to a copy of the step. They find the elements of a
  * constant input in `source`, and fill `target`, a new buffer of `count` elements that becomes `*packed`. */

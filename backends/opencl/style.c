@@ -20,26 +20,29 @@ static prt_device_variant detect_variant(const prt_cl_device *device)
 
 prt_cl_style prt_cl_choose_style(const prt_cl_device *device)
 {
+    const prt_cl_limits *limits = &device->limits;
     const prt_device_variant wanted = device->options->device_variant;
-    const prt_device_variant variant = wanted == PRT_VARIANT_AUTOMATIC ? detect_variant(device) : wanted;
-    const size_t native = device->limits.vector_width;
-    unsigned group = GPU_GROUP;
+    const bool is_forced = wanted >= PRT_VARIANT_CPU && wanted <= PRT_VARIANT_MOBILE;
+    prt_cl_style style = {.variant = is_forced ? wanted : detect_variant(device),
+                          .width = 4,
+                          .group = GPU_GROUP,
+                          .run = 1,
+                          .flush_interval = 64,
+                          .has_half_arithmetic = device->options->half_arithmetic && limits->has_half_arithmetic};
+
+    while (style.group > limits->group_size && style.group > 1)
+        style.group /= 2;
 
     /* A core gains nothing from a work-group, so each work-item is a group of its own with a long, vectorised task. */
-    if (variant == PRT_VARIANT_CPU)
-        return (prt_cl_style){.variant = variant,
-                              .width = native >= 16  ? 16
-                                       : native >= 8 ? 8
-                                                     : 4,
-                              .group = 1,
-                              .run = 256,
-                              .flush_interval = 64};
-    while (group > device->limits.group_size && group > 1)
-        group /= 2;
+    if (style.variant == PRT_VARIANT_CPU) {
+        style.width = limits->vector_width >= 16 ? 16 : limits->vector_width >= 8 ? 8 : 4;
+        style.group = 1;
+        style.run = 256;
+    }
     /* A phone's GPU also draws the screen, and starts no work until it is flushed. */
-    return (prt_cl_style){.variant = variant,
-                          .width = 4,
-                          .group = group,
-                          .run = 1,
-                          .flush_interval = variant == PRT_VARIANT_MOBILE ? 8 : 64};
+    if (style.variant == PRT_VARIANT_MOBILE) {
+        style.flush_interval = 8;
+        style.maps_buffers = limits->has_unified_memory;
+    }
+    return style;
 }

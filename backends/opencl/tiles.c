@@ -55,43 +55,58 @@ static size_t list_cpu_tiles(const prt_cl_device *device, const prt_cl_problem *
         const uint32_t spans[] = {span, 4 * span, prt_round_up(prt_divide_up(span, 4), heights[i])};
 
         for (size_t j = 0; j < PRT_COUNT(spans); j++)
-            tiles[count++] = (prt_cl_tile){false, heights[i], vectors, 1, spans[j]};
+            tiles[count++] = (prt_cl_tile){false, heights[i], vectors, 1, spans[j], 1};
     }
     return count;
 }
 
 /* ---- GPUs: the largest tile that still leaves enough work-items to hide the memory's latency ---- */
 
-enum { ITEMS_FOR_EACH_UNIT = 256 };
+enum { ITEMS_FOR_EACH_UNIT = 256, DEPTH_PARTS = 8, LEAST_PARTED_DEPTH = 256 };
 
 static bool is_busy(const prt_cl_device *device, const prt_cl_problem *problem, const prt_cl_tile *tile)
 {
     const uint64_t items = (uint64_t)problem->batch * prt_divide_up(problem->rows, tile->rows) *
-                           prt_divide_up(problem->columns, 4 * tile->vectors);
+                           prt_divide_up(problem->columns, 4 * tile->vectors) * tile->parts;
 
     return problem->rows >= tile->row_span && items >= ITEMS_FOR_EACH_UNIT * device->info.compute_units;
 }
 
+static size_t list_staged_tiles(prt_cl_tile *tiles)
+{
+    static const uint32_t shapes[][2] = {{8, 2}, {8, 1}, {4, 1}};
+
+    for (size_t i = 0; i < PRT_COUNT(shapes); i++) {
+        const uint32_t down = STAGED_GROUP / (DESKTOP_PANEL / (4 * shapes[i][1]));
+
+        tiles[i] = (prt_cl_tile){true, shapes[i][0], shapes[i][1], STAGED_GROUP, down * shapes[i][0], 1};
+    }
+    return PRT_COUNT(shapes);
+}
+
+static size_t list_direct_tiles(uint32_t group, uint32_t parts, prt_cl_tile *tiles)
+{
+    static const uint32_t shapes[][2] = {{4, 2}, {4, 1}, {2, 1}, {1, 1}};
+
+    for (size_t i = 0; i < PRT_COUNT(shapes); i++)
+        tiles[i] = (prt_cl_tile){false, shapes[i][0], shapes[i][1], group, shapes[i][0], parts};
+    return PRT_COUNT(shapes);
+}
+
 static size_t list_gpu_tiles(const prt_cl_device *device, const prt_cl_problem *problem, prt_cl_tile *tiles)
 {
-    static const uint32_t staged[][2] = {{8, 2}, {8, 1}, {4, 1}, {2, 1}};
-    static const uint32_t direct[][2] = {{4, 2}, {4, 1}, {2, 1}, {1, 1}};
-    const bool stages = device->style.variant == PRT_VARIANT_DESKTOP && device->limits.group_size >= STAGED_GROUP &&
-                        device->limits.local_bytes >= STAGED_LOCAL_BYTES && problem->columns > DESKTOP_PANEL / 2;
-    size_t count = 0, best = 0;
+    const bool shares = device->style.variant == PRT_VARIANT_DESKTOP && device->limits.group_size >= STAGED_GROUP &&
+                        device->limits.local_bytes >= STAGED_LOCAL_BYTES;
+    const bool divides = shares && problem->depth >= LEAST_PARTED_DEPTH;
+    const uint32_t group = device->style.group;
+    size_t count = shares && problem->columns > MOBILE_PANEL ? list_staged_tiles(tiles) : 0, best = 0;
 
-    for (size_t i = 0; stages && i < PRT_COUNT(staged); i++) {
-        const uint32_t across = DESKTOP_PANEL / (4 * staged[i][1]);
-
-        tiles[count++] =
-            (prt_cl_tile){true, staged[i][0], staged[i][1], STAGED_GROUP, STAGED_GROUP / across * staged[i][0]};
-    }
-    for (size_t i = 0; i < PRT_COUNT(direct); i++)
-        tiles[count++] = (prt_cl_tile){false, direct[i][0], direct[i][1], device->style.group, direct[i][0]};
+    count += list_direct_tiles(divides ? STAGED_GROUP : group, divides ? DEPTH_PARTS : 1, tiles + count);
     while (best + 1 < count && !is_busy(device, problem, &tiles[best]))
         best++;
-    for (size_t i = 0; i < PRT_COUNT(direct) && device->limits.group_size >= 2 * device->style.group; i++)
-        tiles[count++] = (prt_cl_tile){false, direct[i][0], direct[i][1], 2 * device->style.group, direct[i][0]};
+
+    /* Only tuning takes these. */
+    count += list_direct_tiles(divides || 2 * group > device->limits.group_size ? group : 2 * group, 1, tiles + count);
 
     const prt_cl_tile first = tiles[0];
 

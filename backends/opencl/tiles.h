@@ -7,7 +7,7 @@
 enum { PRT_CL_MAX_TILES = 16 };
 
 typedef struct prt_cl_problem {
-    uint32_t batch, rows, columns, depth;
+    uint32_t batch, rows, columns, depth, is_half;
 } prt_cl_problem;
 
 typedef struct prt_cl_tile {
@@ -15,6 +15,7 @@ typedef struct prt_cl_tile {
     uint32_t rows, vectors; /* the sums that a work-item keeps */
     uint32_t group;
     uint32_t row_span; /* the rows of an item */
+    uint32_t parts;    /* work-items that share a tile, each with a stretch of the depth */
 } prt_cl_tile;
 
 /* The columns in a panel. It depends on nothing that an input's shape could change, so weights are packed once. */

@@ -130,7 +130,7 @@ typedef struct prt_cl_product_arguments {
     prt_cl_blocks blocks;
     int depth, taps, output_stride, left_stride;
     prt_cl_epilogue epilogue;
-    unsigned batch_rank;
+    unsigned tiles, batch_rank;
     prt_cl_batch_axis batch[PRT_CL_MAX_BATCH_AXES];
 } prt_cl_product_arguments;
 
@@ -141,6 +141,14 @@ typedef struct prt_cl_depthwise_arguments {
     int image_stride, line_stride, pixel_stride;
     prt_cl_epilogue epilogue;
 } prt_cl_depthwise_arguments;
+
+typedef struct prt_cl_winograd_arguments {
+    prt_cl_blocks blocks;
+    prt_cl_window_axis x, y;
+    int image_stride, line_stride, pixel_stride; /* for the weights, an image is a packed matrix */
+    int filters;
+    prt_cl_epilogue epilogue;
+} prt_cl_winograd_arguments;
 
 typedef struct prt_cl_overlap_arguments {
     unsigned channels;

@@ -1,7 +1,9 @@
 # Embeds the device sources as C strings; see sources.h.
 
 OPENCL_FILES := $(sort $(wildcard kernels/opencl/*.cl)) kernels/opencl/arguments.h
+ifneq ($(OPENCL),0)
 LIBRARY_SOURCES += $(BUILD)/generated/opencl_files.c
+endif
 GENERATED_HEADERS += $(BUILD)/generated/opencl_files.h
 
 # The folder changes when a file comes or goes.

@@ -56,16 +56,27 @@
 #define INTO_SUMS(statements) {statements}
 #endif
 
+/* With PARTS, so many work-items share a tile, each with a stretch of the depth, and the first stores their total. */
+#define GROUP_TILES (GROUP / PARTS)
+
 KERNEL product(PRODUCT_PARAMETERS)
 {
-    if (get_global_id(0) >= items)
-        return;
+#if PARTS > 1
+    local vec partial_sums[GROUP];
+    const uint item = get_group_id(0) * GROUP_TILES + get_local_id(0) % GROUP_TILES;
+    const int part = get_local_id(0) / GROUP_TILES, stretch = (arguments.depth + 4 * PARTS - 1) / (4 * PARTS) * 4;
+#else
+    const uint item = get_global_id(0);
+    const int part = 0, stretch = arguments.depth;
 
-    block area = block_of(get_global_id(0), arguments.blocks);
+    if (item >= items)
+        return;
+#endif
+    block area = block_of(min(item, arguments.tiles - 1), arguments.blocks);
     FIND_MATRICES(starts, area.outer)
 
     FOR_STEPS(row, area.row_first, area.row_end, ROWS) {
-        global const right_TYPE *weights = AT(right) + starts.right + COLUMN_OFFSET(area.column_first);
+        global const right_TYPE *const panel = AT(right) + starts.right + COLUMN_OFFSET(area.column_first);
         vec sums[ROWS][VECTORS];
         int rows[ROWS];
 
@@ -75,8 +86,9 @@ KERNEL product(PRODUCT_PARAMETERS)
                 sums[i][j] = 0;
         }
         for (int tap = 0; tap < TAP_COUNT; tap++) {
-            global const left_TYPE *line = AT(left) + starts.left + TAP_OFFSET(tap);
-            int remaining = arguments.depth;
+            global const left_TYPE *line = AT(left) + starts.left + TAP_OFFSET(tap) + part * stretch;
+            global const right_TYPE *weights = panel + (tap * arguments.depth + part * stretch) * PANEL;
+            int remaining = min(stretch, arguments.depth - part * stretch);
 
 #if !ON_CPU || left_HALF
             for (; remaining >= 4; remaining -= 4, line += 4)
@@ -86,6 +98,19 @@ KERNEL product(PRODUCT_PARAMETERS)
                 INTO_SUMS(ACCUMULATE(terms, GET(LOADS_HALF(left), 1, line + rows[i])))
         }
 
+#if PARTS > 1
+        EACH_ROW(i) {
+            EACH_VECTOR(j) {
+                partial_sums[get_local_id(0)] = sums[i][j];
+                barrier(CLK_LOCAL_MEM_FENCE);
+                for (int other = 1; other < PARTS && part == 0; other++)
+                    sums[i][j] += partial_sums[get_local_id(0) + other * GROUP_TILES];
+                barrier(CLK_LOCAL_MEM_FENCE);
+            }
+        }
+        if (part != 0 || item >= arguments.tiles)
+            return;
+#endif
 #if ON_CPU
         /* A loop over a copy keeps the program short, and the sums in registers. */
         vec results[ROWS][VECTORS];

@@ -240,16 +240,18 @@ const char *prt_cl_claim_conv(const prt_step *step, prt_claim *claim)
         PRT_CL_BASE("conv", .run = prt_cl_run, .pack = pack_conv, .unpack = prt_cl_unpack), describe_conv, true};
     const prt_conv_geometry *geometry = step->call.geometry;
     const char *reason = prt_cl_check_window(&geometry->window, PRT_MAX_SPATIAL_RANK);
-    const bool is_copied = has_pads(&geometry->window);
 
     if (reason != NULL)
         return reason;
     if (geometry->groups > 1 && geometry->groups == geometry->input_channels &&
         geometry->groups == geometry->output_channels && geometry->window.rank <= 2)
         return prt_cl_claim_depthwise(step, claim);
-    claim->inputs[PRT_CONV_INPUT].layout = is_copied || prt_cl_has_channel_runs(step->call.inputs[PRT_CONV_INPUT])
-                                               ? PRT_LAYOUT_ANY
-                                               : PRT_LAYOUT_CHANNELS_LAST;
+    if (prt_cl_suits_winograd(step))
+        return prt_cl_claim_winograd(step, claim);
+    if (has_pads(&geometry->window))
+        claim->inputs[PRT_CONV_INPUT].layout = PRT_LAYOUT_ANY;
+    else
+        prt_cl_want_channel_runs(&claim->inputs[PRT_CONV_INPUT], step->call.inputs[PRT_CONV_INPUT]);
     prt_cl_want_matrices(step, claim, PRT_CONV_WEIGHTS, PRT_LAYOUT_PLAIN);
     return prt_cl_accept_conv(step, claim, &kernel);
 }

@@ -24,6 +24,13 @@ static inline bool prt_cl_has_channel_runs(const prt_tensor *tensor)
     return tensor->shape.dims[1] == 1 || tensor->strides[1] == 1;
 }
 
-prt_claim_function prt_cl_claim_depthwise;
+/* A view that moves to the device may lose its strides. */
+static inline void prt_cl_want_channel_runs(prt_want *want, const prt_tensor *tensor)
+{
+    want->layout = tensor->on_device && prt_cl_has_channel_runs(tensor) ? PRT_LAYOUT_ANY : PRT_LAYOUT_CHANNELS_LAST;
+}
+
+bool prt_cl_suits_winograd(const prt_step *step);
+prt_claim_function prt_cl_claim_depthwise, prt_cl_claim_winograd;
 
 #endif

@@ -49,8 +49,7 @@ const char *prt_cl_claim_depthwise(const prt_step *step, prt_claim *claim)
     const prt_tensor *input = step->call.inputs[PRT_CONV_INPUT], *weights = step->call.inputs[PRT_CONV_WEIGHTS];
     prt_want *want = &claim->inputs[PRT_CONV_WEIGHTS];
 
-    claim->inputs[PRT_CONV_INPUT].layout =
-        input->on_device && prt_cl_has_channel_runs(input) ? PRT_LAYOUT_ANY : PRT_LAYOUT_CHANNELS_LAST;
+    prt_cl_want_channel_runs(&claim->inputs[PRT_CONV_INPUT], input);
     *want = (prt_want){.layout = PRT_LAYOUT_ORDER, .stored = prt_cl_stored_type(step, weights->type)};
     for (size_t place = 0; place < weights->shape.rank; place++)
         want->order[place] = (place + 1) % weights->shape.rank;

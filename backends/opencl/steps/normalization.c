@@ -22,6 +22,8 @@ static void strides_over(const prt_shape *shape, size_t first, size_t end, int64
 
 /* ---- BatchNormalization ---- */
 
+enum { BATCH_STAGES = 3 };
+
 static prt_status add_batch_factors(prt_step *step, prt_cl_slot factors, size_t channels)
 {
     static const int64_t stride = 1;
@@ -48,17 +50,23 @@ static prt_status describe_batch_normalization(prt_step *step)
     add_standardization(&map, prt_cl_input(step, MEAN), factors, strides);
     prt_cl_add_stage(&map.chain, "add",
                      prt_cl_add_operand(&map.chain, prt_cl_input(step, BIAS), strides, map.shape.rank));
+    prt_cl_add_epilogue(&map.chain, step);
     return prt_cl_add_map(step, &map);
 }
 
 const char *prt_cl_claim_batch_normalization(const prt_step *step, prt_claim *claim)
 {
     static const prt_cl_kernel kernel = {PRT_CL_BASE("batch_normalization", .run = prt_cl_run),
-                                         describe_batch_normalization, false};
+                                         describe_batch_normalization, true};
+    const prt_call *call = &step->call;
 
     if (((const prt_batch_normalization_params *)step->call.params)->is_training)
         return "the device kernel does not train";
+    if (call->node->epilogue != NULL && call->node->epilogue->count + BATCH_STAGES > PRT_CL_MAX_STAGES)
+        return "the epilogue is too long for the device kernel";
     claim->inputs[DATA].layout = PRT_LAYOUT_ANY;
+    for (size_t i = call->input_count; i < call->input_count + call->node->extra_count; i++)
+        claim->inputs[i].layout = PRT_LAYOUT_ANY;
     prt_cl_want_like(&claim->outputs[0], step->call.inputs[DATA]);
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }

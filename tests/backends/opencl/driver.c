@@ -1,0 +1,170 @@
+#include "tests/backends/opencl/driver.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/opencl/api.h"
+
+driver_state driver;
+static prt_cl_api real;
+
+static bool fails(const char *name)
+{
+    if (++driver.calls != driver.failing_call)
+        return false;
+    driver.failed = name;
+    return true;
+}
+
+static void *refuse_object(cl_int *code)
+{
+    if (code != NULL)
+        *code = CL_OUT_OF_RESOURCES;
+    return NULL;
+}
+
+static void *count_object(void *object)
+{
+    driver.live_objects += object != NULL;
+    return object;
+}
+
+/* Each defines the stand-in for a function, and evaluates `effect` before passing the call on. */
+#define CALL(name, parameters, arguments, effect)                                          \
+    static cl_int watched_##name parameters                                                \
+    {                                                                                      \
+        return fails(#name) ? CL_OUT_OF_RESOURCES : ((void)(effect), real.name arguments); \
+    }
+#define CREATE(type, name, parameters, arguments, effect)                                                \
+    static type watched_##name parameters                                                                \
+    {                                                                                                    \
+        return fails(#name) ? refuse_object(code) : ((void)(effect), count_object(real.name arguments)); \
+    }
+#define RELEASE(type, name)                   \
+    static cl_int watched_##name(type object) \
+    {                                         \
+        driver.live_objects--;                \
+        return real.name(object);             \
+    }
+
+#define EVENTS cl_uint count, const cl_event *list, cl_event *event
+#define ANSWER size_t size, void *value, size_t *length
+
+/* Programs that differ get different files, named for the kernel's own, which comes last. */
+static void save_source(cl_uint count, const char **texts)
+{
+    const char *folder = getenv("PLUMBRT_TEST_PROGRAMS");
+    char kernel[64] = "", path[4096];
+    uint32_t hash = 0;
+
+    driver.builds_from_source++;
+    if (folder == NULL || sscanf(texts[count - 1], "#line 1 \"%63[a-z_0-9]", kernel) != 1)
+        return;
+    for (const char *letter = texts[0]; *letter != '\0'; letter++)
+        hash = hash * 16777619 + (unsigned char)*letter;
+    snprintf(path, sizeof path, "%s/%s-%08x.cl", folder, kernel, hash);
+
+    FILE *file = fopen(path, "wx");
+
+    for (cl_uint i = 0; file != NULL && i < count; i++)
+        fputs(texts[i], file);
+    if (file != NULL)
+        fclose(file);
+}
+
+CALL(clGetPlatformIDs, (cl_uint room, cl_platform_id *ids, cl_uint *count), (room, ids, count), 0)
+CALL(clGetPlatformInfo, (cl_platform_id id, cl_platform_info name, ANSWER), (id, name, size, value, length), 0)
+CALL(clGetDeviceIDs, (cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *ids, cl_uint *count),
+     (platform, type, room, ids, count), 0)
+CALL(clBuildProgram,
+     (cl_program program, cl_uint count, const cl_device_id *ids, const char *options,
+      void (*notify)(cl_program, void *), void *data),
+     (program, count, ids, options, notify, data), 0)
+CALL(clGetProgramInfo, (cl_program program, cl_program_info name, ANSWER), (program, name, size, value, length), 0)
+CALL(clGetProgramBuildInfo, (cl_program program, cl_device_id id, cl_program_build_info name, ANSWER),
+     (program, id, name, size, value, length), 0)
+CALL(clGetKernelWorkGroupInfo, (cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info name, ANSWER),
+     (kernel, id, name, size, value, length), 0)
+CALL(clSetKernelArg, (cl_kernel kernel, cl_uint index, size_t size, const void *value), (kernel, index, size, value), 0)
+CALL(clEnqueueNDRangeKernel,
+     (cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t *offset, const size_t *all,
+      const size_t *group, EVENTS),
+     (queue, kernel, axes, offset, all, group, count, list, event), driver.launches++)
+CALL(clEnqueueReadBuffer,
+     (cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, void *target, EVENTS),
+     (queue, buffer, blocks, offset, size, target, count, list, event), (driver.waits++, driver.bytes_read += size))
+CALL(clEnqueueWriteBuffer,
+     (cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, const void *source, EVENTS),
+     (queue, buffer, blocks, offset, size, source, count, list, event), driver.waits++)
+CALL(clEnqueueUnmapMemObject, (cl_command_queue queue, cl_mem buffer, void *mapped, EVENTS),
+     (queue, buffer, mapped, count, list, event), 0)
+CALL(clFlush, (cl_command_queue queue), (queue), 0)
+CALL(clFinish, (cl_command_queue queue), (queue), driver.waits++)
+
+CREATE(cl_context, clCreateContext,
+       (const cl_context_properties *properties, cl_uint count, const cl_device_id *ids,
+        void (*notify)(const char *, const void *, size_t, void *), void *data, cl_int *code),
+       (properties, count, ids, notify, data, code), 0)
+CREATE(cl_command_queue, clCreateCommandQueue,
+       (cl_context context, cl_device_id id, cl_command_queue_properties properties, cl_int *code),
+       (context, id, properties, code), 0)
+CREATE(cl_mem, clCreateBuffer, (cl_context context, cl_mem_flags flags, size_t size, void *contents, cl_int *code),
+       (context, flags, size, contents, code), 0)
+CREATE(cl_program, clCreateProgramWithSource,
+       (cl_context context, cl_uint count, const char **texts, const size_t *lengths, cl_int *code),
+       (context, count, texts, lengths, code), save_source(count, texts))
+CREATE(cl_program, clCreateProgramWithBinary,
+       (cl_context context, cl_uint count, const cl_device_id *ids, const size_t *sizes, const unsigned char **binaries,
+        cl_int *statuses, cl_int *code),
+       (context, count, ids, sizes, binaries, statuses, code), 0)
+CREATE(cl_kernel, clCreateKernel, (cl_program program, const char *name, cl_int *code), (program, name, code), 0)
+
+RELEASE(cl_context, clReleaseContext)
+RELEASE(cl_command_queue, clReleaseCommandQueue)
+RELEASE(cl_mem, clReleaseMemObject)
+RELEASE(cl_program, clReleaseProgram)
+RELEASE(cl_kernel, clReleaseKernel)
+
+static void *watched_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
+                                        size_t offset, size_t size, EVENTS, cl_int *code)
+{
+    if (fails("clEnqueueMapBuffer"))
+        return refuse_object(code);
+    driver.waits++;
+    return real.clEnqueueMapBuffer(queue, buffer, blocks, flags, offset, size, count, list, event, code);
+}
+
+static cl_int watched_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSWER)
+{
+    const cl_int code =
+        fails("clGetDeviceInfo") ? CL_OUT_OF_RESOURCES : real.clGetDeviceInfo(id, name, size, value, length);
+
+    if (code != CL_SUCCESS)
+        return code;
+    if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE && driver.group_size != 0)
+        *(size_t *)value = driver.group_size;
+    if (name == CL_DEVICE_MAX_COMPUTE_UNITS && driver.compute_units != 0)
+        *(cl_uint *)value = driver.compute_units;
+    if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && driver.buffer_bytes != 0)
+        *(cl_ulong *)value = driver.buffer_bytes;
+    if (name == CL_DEVICE_PROFILE && driver.is_embedded)
+        snprintf(value, size, "EMBEDDED_PROFILE");
+    if (name == CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG && driver.is_embedded)
+        *(cl_uint *)value = 0;
+    if (name == CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF && driver.has_half)
+        *(cl_uint *)value = 8;
+    return code;
+}
+
+static void replace_functions(struct prt_cl_api *api)
+{
+    real = *api;
+#define REPLACE(name) api->name = watched_##name;
+    PRT_CL_FUNCTIONS(REPLACE)
+}
+
+void watch_driver(prt_options *options)
+{
+    options->patch_opencl = replace_functions;
+}

@@ -1,0 +1,27 @@
+/* Stands between the backend and the real driver, to count calls and objects, fail a call, or pose as another device.
+ * Each test has a process of its own, and so its own copy of this state. */
+#ifndef TESTS_BACKENDS_OPENCL_DRIVER_H
+#define TESTS_BACKENDS_OPENCL_DRIVER_H
+
+#include "runtime/options.h"
+
+typedef struct driver_state {
+    /* Counted, over the calls that can fail. */
+    size_t calls, builds_from_source, launches, waits, bytes_read;
+    long live_objects;
+
+    size_t failing_call; /* counted from 1; 0 for none */
+    const char *failed;  /* the name of that call, once it has been made */
+
+    /* What the device claims, where not zero. */
+    size_t group_size, compute_units;
+    uint64_t buffer_bytes;
+    bool is_embedded, has_half;
+} driver_state;
+
+extern driver_state driver;
+
+/* Also writes each program's source into the folder that PLUMBRT_TEST_PROGRAMS names, if it is set. */
+void watch_driver(prt_options *options);
+
+#endif

@@ -1,0 +1,148 @@
+#include "tests/backends/opencl/variants.h"
+
+/* Rows, columns and depth all end within a tile. The depth is enough to be shared among work-items. */
+Test(opencl_products, each_tile)
+{
+    static const struct {
+        unsigned variant, tile, depth;
+    } cases[] = {{ON_CPU, 1, 37},      {ON_CPU, 5, 37},     {ON_CPU, 9, 37},     {ON_DESKTOP, 1, 37},
+                 {ON_DESKTOP, 2, 37},  {ON_DESKTOP, 3, 37}, {ON_DESKTOP, 4, 37}, {ON_DESKTOP, 5, 259},
+                 {ON_DESKTOP, 7, 259}, {ON_MOBILE, 1, 37},  {ON_MOBILE, 2, 37},  {ON_MOBILE, 3, 37},
+                 {ON_MOBILE, 4, 37}};
+
+    /* So large a GPU is never busy, and so lists its tiles in a fixed order. */
+    driver.compute_units = 1000;
+    for (size_t i = 0; i < PRT_COUNT(cases); i++) {
+        prt_options options = device_options(cases[i].variant);
+        const unsigned depth = cases[i].depth;
+        test_model *model = model_from_text("input x float32[%u,%u]; const w float32[%u,69]; const bias float32[69]\n"
+                                            "y = Gemm(x, w, bias); output y",
+                                            depth > 100 ? 5 : 35, depth, depth);
+
+        options.forced_tile = cases[i].tile;
+        expect_with_options(&options, "matmul", model);
+        free_test_model(model);
+    }
+}
+
+Test(opencl_products, matrix_forms)
+{
+    expect_on_device(
+        ON_CPU | ON_MOBILE, "matmul",
+        model_from_text(
+            "input a float32[2,1,7,9]; input b float32[3,9,20]; input v float32[9]; input t float32[9,7]\n"
+            "input w float32[20,9]; input c float32[7,1]; input left float32[7,0]; input right float32[0,20]\n"
+            "p = MatMul(a, b); q = MatMul(v, b); r = MatMul(left, right)\n"
+            "s = Gemm(t, w, c) transA=1 transB=1 alpha=0.5 beta=2.0; output p q r s"));
+}
+
+Test(opencl_products, convolutions)
+{
+    expect_on_device(
+        ON_CPU | ON_MOBILE, "conv",
+        model_from_text("input x float32[2,6,7,6]; const bias float32[20]; const w float32[20,6,3,2]\n"
+                        "const grouped float32[20,3,2,3]; input line float32[1,3,17]; input taps float32[20,3,3]\n"
+                        "input cube float32[1,2,3,4,3]; const deep float32[20,2,2,2,2]\n"
+                        "a = Conv(x, w, bias) pads=[1,0,2,1] strides=[2,1]\n"
+                        "b = Conv(x, grouped, bias) group=2 dilations=[2,2]\n"
+                        "c = Conv(line, taps, bias) pads=[2,2]; d = Conv(cube, deep, bias); output a b c d"));
+}
+
+Test(opencl_products, a_residual_block)
+{
+    expect_on_device(
+        ON_CPU_IN_HALF | ON_DESKTOP, "depthwise",
+        model_from_text("input x float32[1,18,5,9]; const wide float32[37,18,1,1]; const bias float32[37]\n"
+                        "const filters float32[37,1,3,3]; const narrow float32[18,37,1,1] ~ -0.3 0.3\n"
+                        "a = Conv(x, wide, bias); b = Relu(a); c = Conv(b, filters, bias) group=37 pads=[1,1,1,1]\n"
+                        "d = HardSwish(c); e = Conv(d, narrow); y = Add(e, x); output y"));
+}
+
+Test(opencl_products, staged_convolution_in_half)
+{
+    prt_options options = device_options(ON_DESKTOP_IN_HALF);
+    test_model *model =
+        model_from_text("input x float32[1,7,6,7]; const w float32[40,7,3,3]; const slope float32[40,1,1]\n"
+                        "a = Conv(x, w) pads=[1,1,1,1]; y = PRelu(a, slope); output y");
+
+    driver.compute_units = 1000;
+    options.forced_tile = 3;
+    expect_with_options(&options, "conv", model);
+    free_test_model(model);
+}
+
+Test(opencl_products, depthwise_windows)
+{
+    expect_on_device(
+        ON_BOTH, "depthwise",
+        model_from_text("input x float32[2,19,6,17]; const five float32[19,1,5,5]; const odd float32[19,1,2,9]\n"
+                        "a = Conv(x, five) group=19 pads=[2,2,1,2] strides=[2,2]\n"
+                        "b = Conv(x, odd) group=19 pads=[0,4,1,0] strides=[1,3] dilations=[2,1]; output a b"));
+}
+
+Test(opencl_products, winograd)
+{
+    expect_on_device(ON_BOTH | ONLY_FLOAT, "winograd",
+                     model_from_text("input x float32[1,32,14,15]; const w float32[48,32,3,3]; const bias float32[48]\n"
+                                     "a = Conv(x, w, bias) pads=[1,0,1,1]; y = Relu(a); output y"));
+}
+
+Test(opencl_products, transposed_convolution)
+{
+    expect_on_device(
+        ON_BOTH, "conv_transpose",
+        model_from_text("input x float32[2,4,3,4]; const w float32[4,9,3,2]; const bias float32[18]\n"
+                        "y = ConvTranspose(x, w, bias) group=2 strides=[2,3] pads=[1,0,0,1] output_padding=[1,0] "
+                        "dilations=[1,2]; output y"));
+}
+
+Test(opencl_products, pools)
+{
+    expect_on_device(
+        ON_BOTH, "pool",
+        model_from_text(
+            "input x float32[2,19,6,8]\n"
+            "a = MaxPool(x) kernel_shape=[3,2] strides=[2,2] pads=[1,0,1,1] dilations=[1,2] ceil_mode=1\n"
+            "b = AveragePool(x) kernel_shape=[3,3] strides=[2,2] pads=[1,1,0,1] ceil_mode=1 count_include_pad=1\n"
+            "c = AveragePool(x) kernel_shape=[2,3] pads=[1,1,0,1]; d = GlobalAveragePool(a); output a b c d"));
+    expect_on_device(
+        ON_DESKTOP | ONLY_FLOAT, "pool",
+        model_from_text(
+            "input x float32[2,2,3,4,3]; a, b = MaxPool(x) kernel_shape=[2,2,2] storage_order=1; output a b"));
+}
+
+Test(opencl_products, attention)
+{
+    expect_on_device(
+        ON_CPU | ON_MOBILE, "attention",
+        model_from_text("input q float32[2,2,7,8]; input keys float32[2,2,19,8]; input v float32[2,2,19,20]\n"
+                        "input mask float32[2,1,1,19]; const scale float32[] = 0.35\n"
+                        "k = Transpose(keys) perm=[0,1,3,2]; a = MatMul(q, k); b = Mul(a, scale); c = Add(b, mask)\n"
+                        "d = Softmax(c); y = MatMul(d, v); output y"));
+}
+
+Test(opencl_products, recurrent_cells)
+{
+    static const struct {
+        const char *cell, *rest;
+        int gates;
+        unsigned variants;
+    } cases[] = {{"y, h, c = LSTM", ", first, peepholes) clip=2.0; output c", 4, ON_BOTH},
+                 {"y, h = GRU", ")", 3, ON_DESKTOP},
+                 {"y, h = GRU", ") linear_before_reset=1", 3, ON_CPU},
+                 {"y, h = RNN", ") activations=['Softsign','Elu']", 1, ON_DESKTOP}};
+
+    for (size_t i = 0; i < PRT_COUNT(cases); i++) {
+        const int rows = 9 * cases[i].gates;
+        const char *rest = cases[i].rest;
+
+        expect_on_device(
+            cases[i].variants, "recurrent",
+            model_from_text(
+                "input x float32[4,3,5]; const w float32[2,%d,5]; const r float32[2,%d,9] ~ -0.4 0.4\n"
+                "const bias float32[2,%d]; input lengths int32[3] = 4 0 2; input first float32[2,3,9]\n"
+                "const peepholes float32[2,27]\n"
+                "%s(x, w, r, bias, lengths, first%.*s direction='bidirectional' hidden_size=9%s; output y h",
+                rows, rows, 2 * rows, cases[i].cell, (int)strcspn(rest, ";"), rest, rest + strcspn(rest, ";")));
+    }
+}

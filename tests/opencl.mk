@@ -1,0 +1,29 @@
+# The OpenCL tests on other implementations, the kernels built for GPUs that are not here, and the device kit.
+# FILTER narrows the tests, and SAMPLE=1 takes the fixed few that CI runs.
+
+OPENCL_SCRIPTS := tests/backends/opencl/scripts
+OPENCL_CHECK_PACKAGES := oclgrind mesa-opencl-icd libclc-15 clang-15
+
+KERNEL_TESTS := opencl_@(movement|arithmetic|selection|products)/*
+KERNEL_SAMPLE := opencl_*/@(gathers|scatters_*|suppression|softmax_*|a_residual_block|staged_*)
+CHOSEN_TESTS = '$(or $(FILTER),$(if $(SAMPLE),$(KERNEL_SAMPLE),$(KERNEL_TESTS)))'
+CHOSEN_VARIANTS = $(if $(ALL_VARIANTS),PLUMBRT_TEST_ALL_VARIANTS=1)
+
+.PHONY: opencl-packages test-oclgrind test-rusticl test-offline device-kit
+opencl-packages: ## install Oclgrind, rusticl and the offline compiler
+	@.ci/install-packages $(OPENCL_CHECK_PACKAGES)
+
+test-oclgrind: $(BUILD)/bin/rttest ## check the OpenCL kernels for races and bad accesses, with a phone's limits
+	@$(CHOSEN_VARIANTS) $(OPENCL_SCRIPTS)/run-on oclgrind $< --filter $(CHOSEN_TESTS)
+
+test-rusticl: $(BUILD)/bin/rttest ## run the OpenCL kernels on Mesa's rusticl
+	@$(CHOSEN_VARIANTS) $(OPENCL_SCRIPTS)/run-on rusticl $< --filter $(CHOSEN_TESTS)
+
+test-offline: $(BUILD)/bin/rttest ## build the GPU variants for AMD and NVIDIA, and fail on a register spill
+	@rm -rf $(BUILD)/programs && mkdir -p $(BUILD)/programs
+	@$(CHOSEN_VARIANTS) PLUMBRT_TEST_PROGRAMS=$(BUILD)/programs $< --filter $(CHOSEN_TESTS)
+	@PLUMBRT_TEST_PROGRAMS=$(BUILD)/programs $< --filter 'opencl_device/half_arithmetic*' 2> /dev/null
+	@PTXAS='$(PTXAS)' $(OPENCL_SCRIPTS)/build-offline $(BUILD)/programs
+
+device-kit: all $(BUILD)/bin/rttest ## make a folder that tests and times another machine's OpenCL driver
+	@$(OPENCL_SCRIPTS)/make-kit $(BUILD) '$(or $(ZOO_FOLDER),$(BUILD)/zoo)' $(CC) $(CFLAGS) $(LDFLAGS)
