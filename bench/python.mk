@@ -9,6 +9,7 @@ THREADS ?= 1
 PEERS ?=
 ROUNDS ?= 3
 BENCH_FLAGS ?=
+RTBENCH ?= $(BUILD)/bin/rtbench
 
 VENV := $(BUILD)/venv
 REQUIREMENTS := bench/requirements
@@ -36,17 +37,31 @@ define on_models
   { test -z "$$missing" || $(MAKE) --no-print-directory zoo MODELS="$$missing"; }
 @$(call python_in,peers) -m $(1) --build=$(BUILD) --backend=$(BACKEND) --threads=$(THREADS) $(or $(MODELS),$(2))
 endef
-benchmark = bench.peers.benchmark --mode=$(1) --peers $(or $(PEERS),$(2)) --rounds=$(ROUNDS) $(BENCH_FLAGS)
+benchmark = bench.peers.benchmark --mode=$(1) --peers $(or $(PEERS),$(2)) --rounds=$(ROUNDS) --rtbench=$(RTBENCH) $(BENCH_FLAGS)
 
 .PHONY: bench bench-startup bench-batch zoo-check
-bench: $(BUILD)/bin/rtbench $(VENV)/peers/optional ## time zoo models beside ONNX Runtime, OpenVINO and ncnn
+bench: $(RTBENCH) $(VENV)/peers/optional ## time zoo models beside ONNX Runtime, OpenVINO and ncnn
 	$(call on_models,$(call benchmark,latency,onnxruntime openvino ncnn),speed)
 
-bench-startup: $(BUILD)/bin/rtbench $(VENV)/peers/optional ## compare time to the first result, and peak memory
+bench-startup: $(RTBENCH) $(VENV)/peers/optional ## compare time to the first result, and peak memory
 	$(call on_models,$(call benchmark,startup,onnxruntime),speed)
 
-bench-batch: $(BUILD)/bin/rtbench $(VENV)/peers/optional ## compare batch 10 with batch 1
+bench-batch: $(RTBENCH) $(VENV)/peers/optional ## compare batch 10 with batch 1
 	$(call on_models,$(call benchmark,batch,onnxruntime),batched minilm)
+
+section = --page=docs/performance.md --section=$(1)
+
+.PHONY: performance
+performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/performance.md again (8 minutes)
+	@$(MAKE) --no-print-directory bench THREADS=1 BENCH_FLAGS="$(call section,one-thread) --chart=docs/performance.svg"
+	@$(MAKE) --no-print-directory bench THREADS=2 BENCH_FLAGS="$(call section,two-threads)"
+	@$(MAKE) --no-print-directory bench THREADS=1 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \
+	  BENCH_FLAGS="$(call section,others)"
+	@$(MAKE) --no-print-directory bench THREADS=2 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \
+	  BENCH_FLAGS="$(call section,others-two-threads)"
+	@PLUMBRT_ISA=avx2 $(MAKE) --no-print-directory bench THREADS=1 BENCH_FLAGS="$(call section,avx2) --peers"
+	@$(MAKE) --no-print-directory bench-startup THREADS=1 BENCH_FLAGS="$(call section,startup)"
+	@$(MAKE) --no-print-directory bench-batch THREADS=1 BENCH_FLAGS="$(call section,batch)"
 
 zoo-check: $(BUILD)/lib/libplumbrt.so $(VENV)/peers/installed ## check zoo models against ONNX Runtime
 	$(call on_models,bench.zoo.check,all)

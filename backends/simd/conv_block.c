@@ -41,8 +41,10 @@ static void describe(const prt_step *step, block *job)
     job->band_lines = PRT_MIN(prt_divide_up(BAND_PIXELS, (size_t)width->output), (size_t)height->output);
     job->ring_lines = PRT_MIN((job->band_lines - 1) * (size_t)height->stride + (size_t)prt_window_extent(height),
                               (size_t)height->input);
-    job->ring_size = job->before ? aligned(job->ring_lines * (size_t)width->input * job->pixel_stride) : 0;
-    job->band_size = job->after ? aligned(job->band_lines * (size_t)width->output * job->pixel_stride) : 0;
+    job->ring_size =
+        job->before ? aligned(prt_saturating_multiply(job->ring_lines * (size_t)width->input, job->pixel_stride)) : 0;
+    job->band_size =
+        job->after ? aligned(prt_saturating_multiply(job->band_lines * (size_t)width->output, job->pixel_stride)) : 0;
     job->before_size = job->before ? aligned(prt_dense_scratch_size(job->before)) : 0;
 }
 
@@ -214,6 +216,8 @@ static const char *refuse_unless_faster(const block *job)
         return "the tensors between these convolutions fit in the cache as they are";
     if (packed_size(job, job->count) > cached / 4)
         return "the weights of these convolutions do not fit in the cache together";
+    if (prt_saturating_add(job->ring_size, job->band_size) > 4 * cached)
+        return "the lines of these convolutions are too long for the cache";
     if ((workers - 1) * shared_lines * 6 > conv->batch * (size_t)height->input)
         return "the threads would compute too many lines twice";
     return NULL;

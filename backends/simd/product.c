@@ -77,6 +77,9 @@ float *prt_allocate_packed(const prt_step *step, size_t floats)
 
 size_t prt_block_rows(const prt_processor *processor, size_t rows, size_t row_floats, size_t weight_floats)
 {
+    if (rows <= FEW_ROWS + FEW_ROWS / 4)
+        return rows;
+
     const size_t cached = processor->l2_bytes / sizeof(float);
     const size_t fitting = cached / 2 / row_floats;
     const size_t most = weight_floats <= cached / 4 ? FEW_ROWS : PRT_MIN(PRT_MAX(fitting, FEW_ROWS), MOST_ROWS);
@@ -84,13 +87,27 @@ size_t prt_block_rows(const prt_processor *processor, size_t rows, size_t row_fl
     return PRT_MIN(prt_round_up(prt_divide_up(rows, prt_divide_up(rows, most + most / 4)), 6), rows);
 }
 
+static size_t piece_floats(const prt_processor *processor)
+{
+    return processor->l2_bytes / 8 / sizeof(float);
+}
+
+/* Packed weights lie in the order of their use, so what follows this job's is the next one's. */
+static void multiply_piece(const prt_product *product, prt_panel_job *job)
+{
+    const size_t bytes = job->segments * job->depth * (size_t)job->b_stride * sizeof(float);
+
+    job->ahead = (uintptr_t)job->b + bytes;
+    job->ahead_bytes = product->b.is_packed ? bytes : 0;
+    prt_gemm_kernels_for(product->processor->isa)->multiply(job);
+}
+
 /* Runs a panel's whole depth in pieces that stay in the cache while the rows pass. A piece is some whole segments, or
  * part of one. `job` describes the whole on entry. */
-static void multiply_in_pieces(const prt_product *product, prt_panel_job *job, bool fetches)
+static void multiply_in_pieces(const prt_product *product, prt_panel_job *job)
 {
-    const prt_gemm_kernels *kernels = prt_gemm_kernels_for(product->processor->isa);
     const prt_panel_job whole = *job;
-    const size_t most = product->processor->l2_bytes / 8 / sizeof(float) / product->b.width;
+    const size_t most = piece_floats(product->processor) / product->b.width;
     const size_t pieces = prt_divide_up(product->b.depth, most);
     const size_t depth = prt_divide_up(whole.depth, prt_divide_up(whole.depth, most));
     const size_t segments = depth < whole.depth ? 1 : prt_divide_up(whole.segments, pieces);
@@ -105,13 +122,8 @@ static void multiply_in_pieces(const prt_product *product, prt_panel_job *job, b
             job->a_offset = whole.a_offset + index;
             job->addend = is_last ? whole.addend : NULL;
             job->activation.kind = is_last ? whole.activation.kind : PRT_ACTIVATION_NONE;
-
-            const size_t bytes = job->segments * job->depth * (size_t)job->b_stride * sizeof(float);
-
             job->b = whole.b + (ptrdiff_t)(segment * whole.depth + index) * whole.b_stride;
-            job->ahead = (uintptr_t)job->b + bytes;
-            job->ahead_bytes = fetches ? bytes : 0;
-            kernels->multiply(job);
+            multiply_piece(product, job);
             job->start = job->c;
             job->start_stride = job->c_stride;
         }
@@ -152,7 +164,10 @@ static void multiply_panel(const prt_product *product, size_t row, size_t rows, 
     if (finish)
         job.activation = finish->activation;
 
-    multiply_in_pieces(product, &job, b->is_packed);
+    if (b->depth * b->width <= piece_floats(product->processor))
+        multiply_piece(product, &job);
+    else
+        multiply_in_pieces(product, &job);
     if (finish)
         prt_finish_apply(finish, finish->folded_count, c, product->row + row, product->column + column);
 }

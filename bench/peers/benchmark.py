@@ -50,15 +50,18 @@ def race(
     )
 
 
+def measure_peak(options: argparse.Namespace) -> dict[str, Any]:
+    """One core's instruction set and GFLOP/s, the best of as many tries as there are rounds."""
+    command = [str(options.rtbench), "--peak", "--json"]
+    tries = [json.loads(contenders.run_program(command)) for _ in range(options.rounds)]
+    return dict(max(tries, key=lambda entry: entry["peak_gflops"]))
+
+
 def share_of_peak(races: list[Race], options: argparse.Namespace) -> Values:
     """Direct arithmetic over time, against the FMA peak. Winograd can take it past 100%."""
     if options.backend == "gpu":
         return [None] * len(races)
-    try:
-        answer = contenders.run_program([str(options.rtbench), "--peak", "--json"])
-    except NoResultError:
-        return [None] * len(races)
-    per_millisecond = 1e6 * json.loads(answer).get("peak_gflops", 0) * options.threads
+    per_millisecond = 1e6 * options.peak["peak_gflops"] * options.threads
     possible = [
         per_millisecond * time if time else None for time in best(races, PLUMBRT, latency_ms)
     ]
@@ -82,7 +85,7 @@ def compare_latency(
         caption = f"Latency at {describe_threads(options)} (shorter is better)"
         names = [workload.name for workload in workloads]
         options.chart.write_text(report.chart(caption, names, [ours, *peers]))
-    caption = "Least latency in ms, then PlumbRT's over each peer's"
+    caption = "Least latency in ms" + (", then PlumbRT's over each peer's" if peers else "")
     return Results(caption, [ours, *peers, *ratios, peak], races)
 
 
@@ -150,7 +153,9 @@ def describe_method(field: list[Contender], options: argparse.Namespace) -> str:
     match = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = match[1] if match else platform.machine()
     versions = ", ".join(f"{each.title} {each.version}" for each in field)
-    return f"{processor}, {describe_threads(options)}, best of {options.rounds} rounds. {versions}."
+    core = f"{options.peak['instruction_set']}, FMA peak {options.peak['peak_gflops']:.0f} GFLOP/s a core"
+    rounds = f"best of {options.rounds} rounds"
+    return f"{processor} ({core}), {describe_threads(options)}, {rounds}.\n{versions}."
 
 
 def describe_exceptions(races: list[Race]) -> list[str]:
@@ -159,7 +164,7 @@ def describe_exceptions(races: list[Race]) -> list[str]:
         f"- {race.name}, {title}: {why}" for race in races for title, why in race.failures.items()
     ]
     devices = {entry.get("device") for race in races for entry in race.reports.get(PLUMBRT, [])}
-    return notes + [f"- {PLUMBRT} ran on {device}" for device in devices if device]
+    return notes + [f"- {PLUMBRT} ran on {device}" for device in devices - {None, "cpu"}]
 
 
 def parse_options() -> argparse.Namespace:
@@ -173,11 +178,17 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.4, help="timed in each process")
     parser.add_argument("--markdown", type=Path, help="also write the report here")
+    parser.add_argument("--page", type=Path, help="a page with a --section to replace by the report")
+    parser.add_argument("--section", help="the text between <!-- NAME --> and <!-- end -->")
     parser.add_argument("--chart", type=Path, help="write latencies here as SVG")
     parser.add_argument("models", nargs="+", help="model or group names")
     options = parser.parse_args()
     if min(options.threads, options.rounds, options.seconds) <= 0:
         parser.error("--threads, --rounds and --seconds must be positive")
+    if bool(options.page) != bool(options.section):
+        parser.error("--page and --section go together")
+    if options.page and not report.find_section(options.page.read_text(), options.section):
+        parser.error(f"{options.page} has no section {options.section}")
     options.rtbench = options.rtbench or options.build / "bin" / "rtbench"
     return options
 
@@ -189,6 +200,7 @@ def main() -> int:
     workloads = [Workload(case.name, case, cases.data_set(case)) for case in folders]
     try:
         ours = contenders.plumbrt(options.rtbench, options.backend)
+        options.peak = measure_peak(options)
     except NoResultError as error:
         print(f"cannot run {options.rtbench}: {error}", file=sys.stderr)
         return 2
@@ -203,7 +215,11 @@ def main() -> int:
     print(text)
     if options.markdown:
         options.markdown.write_text(text + "\n")
-    return 1 if any(PLUMBRT in each.failures for each in results.races) else 0
+    if any(PLUMBRT in each.failures for each in results.races):
+        return 1
+    if options.page:
+        options.page.write_text(report.with_section(options.page.read_text(), options.section, text))
+    return 0
 
 
 if __name__ == "__main__":

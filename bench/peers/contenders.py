@@ -85,7 +85,9 @@ class _Converted(Contender):
         pnnx = importlib.metadata.distribution("pnnx").locate_file("pnnx/pnnx")
         shape = ",".join(map(str, image.shape))
         run_program([str(pnnx), link.name, f"inputshape=[{shape}]", "fp16=0"], folder)
-        link.unlink()
+        for path in folder.iterdir():
+            if not path.name.startswith("model.ncnn."):
+                path.unlink()
         return converted
 
 

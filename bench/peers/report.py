@@ -1,6 +1,7 @@
 """Tables as aligned Markdown, and latencies as an SVG chart."""
 
 import enum
+import re
 import statistics
 from dataclasses import dataclass
 from html import escape
@@ -56,6 +57,18 @@ def markdown(names: list[str], columns: list[Column]) -> str:
         rule.append("-" * (width - 1) + ":")
     header, *body = zip(*padded, strict=True)
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+
+
+def find_section(page: str, name: str) -> re.Match[str] | None:
+    return re.search(rf"(?s)(?<=<!-- {re.escape(name)} -->\n).*?(?=<!-- end -->)", page)
+
+
+def with_section(page: str, name: str, text: str) -> str:
+    """The page with the text between the section's marks replaced."""
+    match = find_section(page, name)
+    if not match:
+        raise ValueError(f"the page has no section {name}")
+    return f"{page[: match.start()]}\n{text}\n\n{page[match.end() :]}"
 
 
 _COLORS = ("#0b6bcb", "#6b7280", "#d9922e", "#5fa883")

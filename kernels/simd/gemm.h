@@ -7,7 +7,7 @@
 /* The most floats in a row of a panel, in any instruction set. */
 enum { PRT_MAX_PANEL_WIDTH = 4 * PRT_MAX_LANES };
 
-/* The product of some rows of A with one panel of B. Strides are in floats. The rows of `b`, `start` and `addend` are
+/* The product of some rows of A with one panel of B. Strides are in floats. The rows of `b` and `addend` are
  * read up to the next whole vector. */
 typedef struct prt_panel_job {
     size_t rows, columns;

@@ -31,12 +31,16 @@ INLINE void begin_tile(const prt_panel_job *job, size_t first, size_t rows, size
     }
 
     const float *start = job->start + (ptrdiff_t)first * job->start_stride;
+    const size_t last = vectors - 1;
+    vector edge[NARROW_TILE_ROWS];
 
+    vector_load_column(start + last * LANES, job->start_stride, edge, rows, job->columns - last * LANES);
     UNROLL
     for (size_t row = 0; row < rows; row++, start += job->start_stride) {
         UNROLL
-        for (size_t part = 0; part < vectors; part++)
+        for (size_t part = 0; part < last; part++)
             sums[row][part] = vector_load(start + part * LANES);
+        sums[row][last] = edge[row];
     }
 }
 

@@ -13,7 +13,7 @@ enum { GATHERED = 16 * LANES };
 
 static __attribute__((noinline)) run gather(const float *source, ptrdiff_t stride, size_t count, float *copy)
 {
-    vector_store(copy + (count - 1) / LANES * LANES, vector_zero());
+
     for (size_t index = 0; index < count; index++, source += stride)
         copy[index] = *source;
     return (run){copy, LANES};
@@ -31,7 +31,6 @@ INLINE run begin_run(prt_matrix operand, size_t row, size_t column, size_t count
     return (run){copy, 0};
 }
 
-/* The last vector of a row is read whole, which the slack after every tensor allows. */
 INLINE void map(const prt_map_job *restrict job, formula *function, bool reads_y)
 {
     const vector alpha = vector_splat(job->alpha), beta = vector_splat(job->beta);
@@ -48,7 +47,8 @@ INLINE void map(const prt_map_job *restrict job, formula *function, bool reads_y
             float *target = job->target.data + (ptrdiff_t)row * job->target.row_stride + column;
 
             for (size_t left = count;; left -= LANES, x.data += x.step, y.data += y.step, target += LANES) {
-                const vector result = function(vector_load(x.data), vector_load(y.data), alpha, beta);
+                const vector result = function(vector_load_front(x.data, left),
+                                               reads_y ? vector_load_front(y.data, left) : alpha, alpha, beta);
 
                 if (__builtin_expect(left < LANES, 0)) {
                     vector_store_part(target, result, left);

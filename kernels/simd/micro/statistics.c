@@ -162,7 +162,7 @@ static void softmax_rows(const prt_softmax_job *restrict job)
             const float figure = job->logarithm ? logf(sums[row]) : 1 / sums[row];
 
             for (size_t index = 0; index < count; index += LANES) {
-                const vector term = vector_load(terms + index);
+                const vector term = vector_load_front(terms + index, count - index);
 
                 vector_store_front(target + index, job->logarithm ? term - greatest[row] - figure : term * figure,
                                    count - index);

@@ -122,6 +122,11 @@ INLINE void vector_store_part(void *target, vector value, size_t count)
 }
 
 /* As many lanes as fit in the `room` floats that are left of a row. */
+INLINE vector vector_load_front(const float *source, size_t room)
+{
+    return __builtin_expect(room >= LANES, 1) ? vector_load(source) : vector_load_part(source, room);
+}
+
 INLINE void vector_store_front(float *target, vector value, size_t room)
 {
     if (__builtin_expect(room >= LANES, 1))
@@ -153,6 +158,28 @@ INLINE void vector_store_column(float *target, ptrdiff_t stride, const vector *v
     for (size_t row = 0; row < rows; row++)
         copies[row] = values[row];
     vector_store_parts(target, stride, copies, rows, count);
+}
+
+static __attribute__((noinline, unused)) void vector_load_parts(const float *source, ptrdiff_t stride, vector *values,
+                                                                size_t rows, size_t count)
+{
+    for (size_t row = 0; row < rows; row++)
+        values[row] = vector_load_part(source + (ptrdiff_t)row * stride, count);
+}
+
+/* The reverse, for when another thread may be writing the floats that follow. */
+INLINE void vector_load_column(const float *source, ptrdiff_t stride, vector *values, size_t rows, size_t count)
+{
+    vector copies[8];
+
+    if (!HAS_MASKS && __builtin_expect(count != LANES, 0)) {
+        vector_load_parts(source, stride, copies, rows, count);
+        source = (const float *)copies;
+        stride = LANES;
+    }
+    UNROLL
+    for (size_t row = 0; row < rows; row++, source += stride)
+        values[row] = HAS_MASKS ? vector_load_part(source, count) : vector_load(source);
 }
 
 /* a * b + c, rounded once where the set can. */
