@@ -2,6 +2,7 @@
 #include "backends/backends.h"
 #include "backends/simd/claims.h"
 #include "backends/simd/integer.h"
+#include "backends/simd/movement.h"
 
 static prt_status open_simd(const prt_options *options, void **shared, prt_error *error)
 {
@@ -27,7 +28,20 @@ const prt_backend prt_backend_simd = {
     .close = close_simd,
     .claims =
         {
-            PRT_CLAIM(ELEMENTWISE, prt_simd_claim_elementwise),
+            PRT_CLAIM(PAD, prt_simd_claim_pad),
+            PRT_CLAIM(RESIZE, prt_simd_claim_resize),
+            PRT_CLAIM(GATHER, prt_simd_claim_gather),
+            PRT_CLAIM(GATHER_ND, prt_simd_claim_indexed_blocks),
+            PRT_CLAIM(GATHER_ELEMENTS, prt_simd_claim_indexed_blocks),
+            PRT_CLAIM(SCATTER_ND, prt_simd_claim_scatter),
+            PRT_CLAIM(SCATTER_ELEMENTS, prt_simd_claim_scatter),
+            PRT_CLAIM(TOP_K, prt_simd_claim_top_k),
+            PRT_CLAIM(ARG_REDUCE, prt_simd_claim_arg_reduce),
+            PRT_CLAIM(NON_ZERO, prt_simd_claim_non_zero),
+            PRT_CLAIM(NON_MAX_SUPPRESSION, prt_simd_claim_suppression),
+            PRT_CLAIM(CAST, prt_simd_claim_cast),
+            PRT_CLAIM(COPY, prt_simd_claim_copy),
+            PRT_CLAIM(ELEMENTWISE, prt_simd_claim_any_elementwise),
             PRT_CLAIM(REDUCE, prt_simd_claim_reduce),
             PRT_CLAIM(SOFTMAX, prt_simd_claim_softmax),
             PRT_CLAIM(BATCH_NORMALIZATION, prt_simd_claim_batch_normalization),

@@ -63,6 +63,7 @@ static prt_status describe_gather(prt_call *call, int64_t given_axis)
                               .length = (size_t)data->dims[axis],
                               .count = prt_shape_product(indices, batch_axes, indices->rank),
                               .inner = prt_shape_product(data, axis + 1, data->rank),
+                              .axis = axis,
                               .policy = params->policy};
     prt_shape_extend(&shape, data, 0, axis);
     prt_shape_extend(&shape, indices, batch_axes, indices->rank);

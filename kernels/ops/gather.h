@@ -33,6 +33,7 @@ prt_status prt_fail_index(prt_error *error, int64_t index, int64_t length, prt_i
  * output[b, o, k, i] = data[b, o, indices[b, k], i]. */
 typedef struct prt_gather_geometry {
     size_t batch, outer, length, count, inner;
+    size_t axis; /* of the data: the one with `length` */
     prt_index_policy policy;
 } prt_gather_geometry;
 

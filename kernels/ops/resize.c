@@ -170,7 +170,7 @@ static double *interpolate_axis(prt_call *call, size_t index, prt_shape *shape, 
             const double *source = values + (row / after * before + (size_t)axis->indices[entry]) * inner;
             const double weight = axis->precise_weights[entry];
 
-            for (size_t i = 0; i < inner && weight != 0; i++)
+            for (size_t i = 0; i < inner; i++)
                 result[row * inner + i] += weight * source[i];
         }
     }

@@ -20,3 +20,6 @@ $$(BUILD)/obj/%.$(1).o: %.c
 endef
 
 $(foreach set,$(SIMD_SETS),$(eval $(call simd_set,$(set))))
+
+# These loops are written for the compiler to vectorise, which at -O2 it does only when asked.
+$(BUILD)/obj/kernels/simd/exact.o: EXTRA_CFLAGS += -ftree-vectorize

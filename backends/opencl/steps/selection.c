@@ -217,7 +217,7 @@ static prt_status describe_compress(prt_step *step)
 {
     const prt_compress_geometry *geometry = step->call.geometry;
     const prt_gather_geometry most = {
-        1, geometry->outer, geometry->length, geometry->tested, geometry->inner, PRT_INDEX_STRICT};
+        1, geometry->outer, geometry->length, geometry->tested, geometry->inner, geometry->axis, PRT_INDEX_STRICT};
     const prt_cl_slot positions = prt_cl_workspace(step, PRT_INT32, geometry->tested);
 
     PRT_TRY(add_search(step, 1, &(prt_shape){1, {(int64_t)geometry->tested}}, positions));

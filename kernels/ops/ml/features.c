@@ -26,6 +26,7 @@ static prt_status infer_extractor(prt_call *call)
                               .length = (size_t)input->dims[input->rank - 1],
                               .count = count,
                               .inner = 1,
+                              .axis = input->rank - 1,
                               .policy = PRT_INDEX_STRICT};
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
