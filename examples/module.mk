@@ -29,7 +29,7 @@ $(SAMPLES)/resnet18.onnx: examples/make_samples.py | $(VENV)/samples/installed
 
 test-examples: examples $(SAMPLES)/resnet18.onnx ## fetch the examples' models into build/samples, and run them
 	$(BUILD)/examples/minimal | grep -x '0 boxes'
-	$(BUILD)/examples/custom_operator
+	$(BUILD)/examples/custom_operator examples/custom_operator.onnx | xargs | grep '^4 6 7 7.5 3.75 '
 	$(BUILD)/examples/fixed_memory | grep '^1 found'
 	$(BUILD)/examples/detect $(DETECTOR) $(SAMPLES)/discs.png $(SAMPLES)/boxes.png | grep -c disc | grep -x 4
 	$(BUILD)/examples/stream_audio $(SAMPLES)/silero_vad.onnx < $(SAMPLES)/speech.raw > $(SAMPLES)/speech.txt

@@ -60,9 +60,9 @@ static prt_status describe_most_found(prt_call *call, size_t most)
         &(prt_shape){2, {(int64_t)input->shape.rank, (int64_t)PRT_MIN(prt_tensor_count(input), most)}});
 }
 
-PRT_OPERATOR(onnx, NonZero, .since = 9, .family = PRT_FAMILY_NON_ZERO, .flags = PRT_EXACT | PRT_DISCONTINUOUS,
-             .min_inputs = 1, .max_inputs = 1, .infer = prt_infer_deferred, .run = run_non_zero,
-             .describe_largest = describe_most_found);
+PRT_OPERATOR(onnx, NonZero, .since = 9, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_NON_ZERO,
+             .flags = PRT_EXACT | PRT_DISCONTINUOUS, .min_inputs = 1, .max_inputs = 1, .infer = prt_infer_deferred,
+             .run = run_non_zero, .describe_largest = describe_most_found);
 
 typedef struct compress_params {
     bool has_axis;
@@ -127,7 +127,7 @@ static prt_status describe_most_kept(prt_call *call, size_t most)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-PRT_OPERATOR(onnx, Compress, .since = 9, .family = PRT_FAMILY_COMPRESS, .flags = PRT_EXACT, .min_inputs = 2,
-             .max_inputs = 2, .params_size = sizeof(compress_params), .geometry_size = sizeof(prt_compress_geometry),
-             .parse = parse_compress, .infer = infer_compress, .run = run_compress,
-             .describe_largest = describe_most_kept);
+PRT_OPERATOR(onnx, Compress, .since = 9, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_COMPRESS, .flags = PRT_EXACT,
+             .min_inputs = 2, .max_inputs = 2, .params_size = sizeof(compress_params),
+             .geometry_size = sizeof(prt_compress_geometry), .parse = parse_compress, .infer = infer_compress,
+             .run = run_compress, .describe_largest = describe_most_kept);

@@ -4,7 +4,7 @@
 #include "kernels/ops/axis_list.h"
 #include "kernels/ops/concat.h"
 
-#define COPYING .family = PRT_FAMILY_COPY, .flags = PRT_EXACT, .run = prt_run_copies
+#define COPYING .types = PRT_ALL_TYPES, .family = PRT_FAMILY_COPY, .flags = PRT_EXACT, .run = prt_run_copies
 
 /* ---- Concat ---- */
 

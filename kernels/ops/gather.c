@@ -11,7 +11,7 @@ typedef struct gather_params {
     prt_index_policy policy;
 } gather_params;
 
-#define GATHERING .flags = PRT_EXACT, .params_size = sizeof(gather_params)
+#define GATHERING .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .params_size = sizeof(gather_params)
 
 prt_status prt_fail_index(prt_error *error, int64_t index, int64_t length, prt_index_policy policy)
 {

@@ -44,8 +44,9 @@ static prt_status run_shape(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, Shape, .since = 1, .flags = PRT_EXACT | PRT_READS_SHAPES, .min_inputs = 1, .max_inputs = 1,
-             .params_size = sizeof(axis_range), .parse = parse_shape, .infer = infer_shape, .run = run_shape);
+PRT_OPERATOR(onnx, Shape, .since = 1, .types = PRT_ALL_TYPES, .flags = PRT_EXACT | PRT_READS_SHAPES, .min_inputs = 1,
+             .max_inputs = 1, .params_size = sizeof(axis_range), .parse = parse_shape, .infer = infer_shape,
+             .run = run_shape);
 
 static prt_status infer_size(prt_call *call)
 {
@@ -58,8 +59,8 @@ static prt_status run_size(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, Size, .since = 1, .flags = PRT_EXACT | PRT_READS_SHAPES, .min_inputs = 1, .max_inputs = 1,
-             .infer = infer_size, .run = run_size);
+PRT_OPERATOR(onnx, Size, .since = 1, .types = PRT_ALL_TYPES, .flags = PRT_EXACT | PRT_READS_SHAPES, .min_inputs = 1,
+             .max_inputs = 1, .infer = infer_size, .run = run_size);
 
 /* ---- ConstantOfShape ---- */
 

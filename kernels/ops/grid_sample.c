@@ -166,9 +166,10 @@ static prt_status run_grid_sample(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, GridSample, .since = 16, .family = PRT_FAMILY_GRID_SAMPLE, .min_inputs = 2, .max_inputs = 2,
-             .params_size = sizeof(prt_grid_sample_params), .geometry_size = sizeof(prt_grid_sample_geometry),
-             .parse = parse_grid_sample, .infer = infer_grid_sample, .run = run_grid_sample);
+PRT_OPERATOR(onnx, GridSample, .since = 16, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_GRID_SAMPLE, .min_inputs = 2,
+             .max_inputs = 2, .params_size = sizeof(prt_grid_sample_params),
+             .geometry_size = sizeof(prt_grid_sample_geometry), .parse = parse_grid_sample, .infer = infer_grid_sample,
+             .run = run_grid_sample);
 
 /* ---- AffineGrid ---- */
 

@@ -147,8 +147,8 @@ static prt_status infer_pad(prt_call *call)
     return describe_padding(call);
 }
 
-#define PADDING                                                                          \
-    .family = PRT_FAMILY_PAD, .flags = PRT_EXACT, .params_size = sizeof(prt_pad_params), \
+#define PADDING                                                                                                  \
+    .types = PRT_ALL_TYPES, .family = PRT_FAMILY_PAD, .flags = PRT_EXACT, .params_size = sizeof(prt_pad_params), \
     .geometry_size = sizeof(prt_pad_geometry), .run = run_pad
 
 PRT_OPERATOR(onnx, Pad, .since = 1, PADDING, .min_inputs = 1, .max_inputs = 4,

@@ -31,7 +31,9 @@ static bool view_reshaped(const prt_call *call, size_t index, prt_view *view)
     return true;
 }
 
-#define RESHAPING .flags = PRT_EXACT | PRT_KEEPS_ORDER, .min_inputs = 1, .run = prt_run_views, .view = view_reshaped
+#define RESHAPING                                                                                        \
+    .types = PRT_ALL_TYPES, .flags = PRT_EXACT | PRT_KEEPS_ORDER, .min_inputs = 1, .run = prt_run_views, \
+    .view = view_reshaped
 
 /* ---- Identity ---- */
 
@@ -53,8 +55,8 @@ static bool view_identity(const prt_call *call, size_t index, prt_view *view)
     return call->inputs[0]->kind == PRT_TENSOR && view_reshaped(call, index, view);
 }
 
-PRT_OPERATOR(onnx, Identity, .since = 1, .flags = PRT_EXACT | PRT_KEEPS_ORDER | PRT_ANY_KIND, .min_inputs = 1,
-             .max_inputs = 1, .infer = infer_identity, .run = run_identity, .view = view_identity);
+PRT_OPERATOR(onnx, Identity, .since = 1, .types = PRT_ALL_TYPES, .flags = PRT_EXACT | PRT_KEEPS_ORDER | PRT_ANY_KIND,
+             .min_inputs = 1, .max_inputs = 1, .infer = infer_identity, .run = run_identity, .view = view_identity);
 
 /* ---- Reshape ---- */
 

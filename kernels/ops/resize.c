@@ -271,8 +271,8 @@ static prt_status infer_upsample(prt_call *call)
     return describe_resize(call, stretches, call->inputs[0]->type);
 }
 
-PRT_OPERATOR(onnx, Upsample, .since = 1, RESIZING, .min_inputs = 1, .max_inputs = 2, .shape_inputs = PRT_INPUT(1),
-             .parse = parse_upsample, .infer = infer_upsample);
+PRT_OPERATOR(onnx, Upsample, .since = 1, .types = PRT_ALL_TYPES, RESIZING, .min_inputs = 1, .max_inputs = 2,
+             .shape_inputs = PRT_INPUT(1), .parse = parse_upsample, .infer = infer_upsample);
 
 /* ---- Resize ---- */
 
@@ -339,7 +339,7 @@ static prt_status infer_resize(prt_call *call)
     return describe_resize(call, stretches, call->inputs[0]->type);
 }
 
-PRT_OPERATOR(onnx, Resize, .since = 10, RESIZING, .min_inputs = 1, .max_inputs = 4,
+PRT_OPERATOR(onnx, Resize, .since = 10, .types = PRT_ALL_TYPES, RESIZING, .min_inputs = 1, .max_inputs = 4,
              .shape_inputs = PRT_INPUT(ROI) | PRT_INPUT(SCALES) | PRT_INPUT(SIZES), .parse = parse_resize,
              .infer = infer_resize);
 
@@ -381,5 +381,6 @@ static prt_status infer_resize_images(prt_call *call)
     RESIZING, .since = 1, .min_inputs = 2, .max_inputs = 2, .shape_inputs = PRT_INPUT(1), \
               .parse = parse_resize_images, .infer = infer_resize_images
 
-PRT_OPERATOR(tensorflow, ResizeNearestNeighbor, .variant = PRT_RESIZE_NEAREST, .flags = PRT_EXACT, RESIZING_IMAGES);
+PRT_OPERATOR(tensorflow, ResizeNearestNeighbor, .variant = PRT_RESIZE_NEAREST, .types = PRT_ALL_TYPES,
+             .flags = PRT_EXACT, RESIZING_IMAGES);
 PRT_OPERATOR(tensorflow, ResizeBilinear, .variant = PRT_RESIZE_LINEAR, .types = PRT_NUMERIC_TYPES, RESIZING_IMAGES);

@@ -49,6 +49,6 @@ static prt_status run_reverse_sequence(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, ReverseSequence, .since = 10, .flags = PRT_EXACT, .min_inputs = 2, .max_inputs = 2,
-             .params_size = sizeof(size_t), .parse = parse_reverse_sequence, .infer = infer_reverse_sequence,
-             .run = run_reverse_sequence);
+PRT_OPERATOR(onnx, ReverseSequence, .since = 10, .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .min_inputs = 2,
+             .max_inputs = 2, .params_size = sizeof(size_t), .parse = parse_reverse_sequence,
+             .infer = infer_reverse_sequence, .run = run_reverse_sequence);

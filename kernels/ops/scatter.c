@@ -80,9 +80,9 @@ static prt_status describe_scatter(prt_call *call, const prt_shape *updates)
     return prt_set_output(call, 0, call->inputs[DATA]->type, &call->inputs[DATA]->shape);
 }
 
-#define SCATTERING                                                                                   \
-    .flags = PRT_EXACT, .min_inputs = 3, .max_inputs = 3, .params_size = sizeof(prt_scatter_params), \
-    .parse = parse_scatter
+#define SCATTERING                                                                \
+    .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .min_inputs = 3, .max_inputs = 3, \
+    .params_size = sizeof(prt_scatter_params), .parse = parse_scatter
 
 /* ---- ScatterND ---- */
 
@@ -204,6 +204,6 @@ static prt_status run_tensor_scatter(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, TensorScatter, .since = 24, .flags = PRT_EXACT, .min_inputs = 2, .max_inputs = 3,
-             .params_size = sizeof(cache_params), .geometry_size = sizeof(prt_axis_split),
+PRT_OPERATOR(onnx, TensorScatter, .since = 24, .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .min_inputs = 2,
+             .max_inputs = 3, .params_size = sizeof(cache_params), .geometry_size = sizeof(prt_axis_split),
              .parse = parse_tensor_scatter, .infer = infer_tensor_scatter, .run = run_tensor_scatter);

@@ -26,7 +26,8 @@ void prt_select_all(size_t rank, prt_selection *selection);
 /* The `view` of an operator whose geometry is a prt_selection. */
 bool prt_view_selection(const prt_call *call, size_t output, prt_view *view);
 
-#define PRT_SELECTING \
-    .flags = PRT_EXACT, .geometry_size = sizeof(prt_selection), .run = prt_run_views, .view = prt_view_selection
+#define PRT_SELECTING                                                                                         \
+    .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .geometry_size = sizeof(prt_selection), .run = prt_run_views, \
+    .view = prt_view_selection
 
 #endif

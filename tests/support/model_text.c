@@ -284,7 +284,8 @@ static void parse_statement(parser *text, proto *graph, bool is_main)
     } else if (strcmp(first, "expect") == 0) {
         const named_tensor expected = parse_port(text, graph, GRAPH_OUTPUT, true);
 
-        *APPEND(&model->region, model->expected, model->expected_count) = expected;
+        if (is_main)
+            *APPEND(&model->region, model->expected, model->expected_count) = expected;
     } else if (strcmp(first, "output") == 0) {
         while (!at_statement_end(text))
             parse_port(text, graph, GRAPH_OUTPUT, false);

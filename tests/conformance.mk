@@ -1,0 +1,47 @@
+# ONNX's own suites, and the list of operators in the manual.
+
+EXPECTED_FAILURES := tests/expected-failures.txt
+ONNX_TEST_DATA ?= /usr/share/libonnx-testdata/data
+ONNX_SUITE ?= $(BUILD)/onnx-suite
+CONFORMANCE_BACKENDS ?= ref cpu gpu
+GPU_SAMPLE ?= 100
+SUITE_FOLDERS := node pytorch-converted pytorch-operator simple
+
+# ref is held to each suite's own tolerance. The other backends sum in float32, and get an absolute one of 1e-5.
+$(BUILD)/expected-failures-loose.txt: $(EXPECTED_FAILURES)
+	@grep -v '\[strict\]' $< > $@
+
+LOOSELY := $(BUILD)/expected-failures-loose.txt --atol=1e-5
+CONFORM_NEEDS := $(BUILD)/bin/rtconform $(BUILD)/expected-failures-loose.txt
+conform = printf '%s on %s: ' '$(1)' $(2) && \
+    $(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $(BUILD)/bin/rtconform $(3) --backend=$(2) --threads=1 \
+    --jobs=$(shell nproc) --expected-failures=$(if $(filter ref,$(2)),$(EXPECTED_FAILURES),$(LOOSELY))
+
+.PHONY: test-onnx-data conformance conformance-full
+test-onnx-data: $(CONFORM_NEEDS) ## run Debian's libonnx-testdata on ref and cpu
+	@$(call conform,libonnx-testdata,ref,$(addprefix $(ONNX_TEST_DATA)/,$(SUITE_FOLDERS)))
+	@$(call conform,libonnx-testdata,cpu,$(addprefix $(ONNX_TEST_DATA)/,$(SUITE_FOLDERS)))
+
+# A device compiles programs for nearly every case, which is why gpu gets a sample, and that without the light models.
+suite_cases = $(if $(and $(filter gpu,$(1)),$(GPU_SAMPLE)), \
+                   $(addprefix $(ONNX_SUITE)/,$(SUITE_FOLDERS)) --sample=$(GPU_SAMPLE),$(ONNX_SUITE))
+
+conformance: $(CONFORM_NEEDS) $(ONNX_SUITE)/complete ## run ONNX 1.22's suite on ref and cpu, and a sample on gpu
+	@$(foreach backend,$(CONFORMANCE_BACKENDS),$(call conform,ONNX 1.22,$(backend),$(call suite_cases,$(backend))) &&) true
+
+conformance-full: ## run all of ONNX 1.22's suite on ref, cpu and gpu
+	@$(MAKE) --no-print-directory conformance GPU_SAMPLE=
+
+$(BUILD)/bin/list_operators: $(BUILD)/obj/bench/registry/list_operators.o $(BENCH_LIBRARY) $(STATIC_LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(BENCH_LIBS) $(LIBRARY_LIBS)
+
+$(BUILD)/operators.md: $(BUILD)/bin/list_operators docs/operators.md
+	@{ sed '/^<!-- .*make operators-doc/q' docs/operators.md && $(RUN_UNDER) $<; } > $@
+
+.PHONY: operators-doc check-operators-doc
+operators-doc: $(BUILD)/operators.md ## rewrite the tables in docs/operators.md from the registry
+	@cmp -s $< docs/operators.md || cp $< docs/operators.md
+
+check-operators-doc: $(BUILD)/operators.md
+	@diff -u docs/operators.md $< || { echo 'docs/operators.md is out of date: run make operators-doc' >&2; exit 1; }
