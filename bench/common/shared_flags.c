@@ -112,6 +112,8 @@ prt_options *options_from_flags(const shared_flags *flags)
     stop_on_failure(prt_options_set_cache_directory(options, flags->cache_directory, &error), &error);
     if (flags->placement)
         stop_on_failure(prt_options_load_placement(options, flags->placement, &error), &error);
+    if (flags->placement && options->pin_count == 0)
+        print_warning("%s pins no node", flags->placement);
     prt_options_set_device_variant(options, variant_named(flags->variant));
     prt_options_set_tuning(options, flags->tune);
     prt_options_set_half_arithmetic(options, flags->half_arithmetic);

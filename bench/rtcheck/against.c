@@ -89,6 +89,25 @@ static void pair_value(pairing *state, const prt_node *node, prt_value_id value)
         pair->value = value;
 }
 
+/* A quantizer drops a Relu or a Clip that the quantized range does the work of. The value before it may keep its name,
+ * but it then stands for the activation's output. */
+static void pass_over_dropped_activations(pairing *state)
+{
+    const prt_graph *graph = state->original->graph;
+
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const prt_node *node = graph->nodes[i];
+        if (strcmp(node->op->name, "Relu") != 0 && strcmp(node->op->name, "Clip") != 0)
+            continue;
+        counterpart *before = &state->by_original[node->inputs[0]], *after = &state->by_original[node->outputs[0]];
+        const counterpart absent = *after;
+        if (before->quantizer && after->value == PRT_NO_VALUE) {
+            *after = *before;
+            *before = absent;
+        }
+    }
+}
+
 static void pair_values(pairing *state)
 {
     const prt_graph *graph = state->quantized->graph;
@@ -238,6 +257,7 @@ ranking rank_layers(const model_map *quantized, const input_set *inputs, const c
     pairing state = {quantized->graphs, map_model(original, &scratch).graphs,
                      TAKE(&scratch, graph->value_count, counterpart), .region = &scratch};
     pair_values(&state);
+    pass_over_dropped_activations(&state);
     run_both(&state, inputs, original, like);
 
     for (size_t i = 0; i < graph->value_count; i++) {

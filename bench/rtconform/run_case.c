@@ -8,21 +8,31 @@
 
 #include <string.h>
 
+static prt_status read_case_settings(const char *path, prt_region *region, tolerance *allowed, prt_error *error)
+{
+    static const char *const keys[] = {"rtol", "atol", "atol_of_largest", "integer_steps"};
+    double *const values[] = {&allowed->rtol, &allowed->atol, &allowed->of_largest, &allowed->steps};
+    double unused = 0;
+    char *text = NULL;
+
+    PRT_TRY(read_text_file(path, region, &text, error));
+    if (!json_read_number(text, "", &unused))
+        return prt_fail(error, PRT_FILE_ERROR, "data.json must be one JSON object, such as {\"rtol\": 0.001}");
+    for (size_t i = 0; i < PRT_COUNT(keys); i++)
+        if (!json_read_number(text, keys[i], values[i]) || !(*values[i] >= 0))
+            return prt_fail(error, PRT_FILE_ERROR, "data.json: \"%s\" must be a number of 0 or more, without quotes",
+                            keys[i]);
+    return PRT_OK;
+}
+
 static prt_status read_tolerance(const char *path, const case_settings *settings, prt_region *region,
                                  tolerance *allowed, prt_error *error)
 {
     const char *file_name = join_path(region, path, "data.json");
 
     *allowed = (tolerance){.rtol = 1e-3, .atol = 1e-7};
-    if (path_exists(file_name)) {
-        char *text = NULL;
-        PRT_TRY(read_text_file(file_name, region, &text, error));
-        if (!json_read_number(text, "rtol", &allowed->rtol) || !json_read_number(text, "atol", &allowed->atol) ||
-            !json_read_number(text, "atol_of_largest", &allowed->of_largest) ||
-            !json_read_number(text, "integer_steps", &allowed->steps) ||
-            !(allowed->steps >= 0 && allowed->rtol >= 0 && allowed->atol >= 0 && allowed->of_largest >= 0))
-            return prt_fail(error, PRT_FILE_ERROR, "data.json must be a JSON object with tolerances of 0 or more");
-    }
+    if (path_exists(file_name))
+        PRT_TRY(read_case_settings(file_name, region, allowed, error));
     if (allowed->of_largest > 0) /* then atol is a stand-in for runners that lack it */
         allowed->atol = 0;
     if (settings->rtol >= 0)

@@ -141,6 +141,15 @@ Test(cli_rtcheck, the_coarsest_layer_ranks_first)
     expect_stops(shell("rtcheck int8.onnx --against=other.onnx"), "\"z\"", "\"x\"");
 }
 
+Test(cli_rtcheck, a_dropped_activation_is_not_noise)
+{
+    save_onnx("float.onnx", model_from_text("input x float32[64]; a = Sin(x); r = Relu(a); y = Neg(r); output y"));
+    save_onnx("int8.onnx",
+              model_from_text("input x float32[64]; const s float32[] = 0.004; a = Sin(x); q = QuantizeLinear(a, s)\n"
+                              "d = DequantizeLinear(q, s); y = Neg(d); output y"));
+    expect_says(shell("rtcheck int8.onnx --against=float.onnx | grep -E '^1 +5[0-9][.]'"), 0, "Sin+Relu");
+}
+
 /* The walk-through of docs/checking.md. */
 Test(gpu_cli_rtcheck, an_overflow_is_diagnosed_reproduced_and_repaired)
 {
