@@ -3,7 +3,11 @@
 #include "kernels/simd/gemm.h"
 #include "kernels/simd/micro/activation.h"
 
-#define PANEL_VECTORS (REGISTERS / 8)
+#if REGISTERS >= 32
+#define PANEL_VECTORS 4
+#else
+#define PANEL_VECTORS 2
+#endif
 
 /* A tile of one vector needs more rows to hide the latency of its additions. */
 enum { TILE_ROWS = 6, NARROW_TILE_ROWS = 8, CACHE_LINE = 64 };
