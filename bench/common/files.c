@@ -42,17 +42,13 @@ prt_status read_file(const char *path, prt_region *region, file_contents *conten
     if (descriptor < 0)
         return prt_fail(error, PRT_FILE_ERROR, "%s: %s", path, strerror(errno));
 
-    const char *cause = NULL;
-    if (fstat(descriptor, &info) != 0) {
-        cause = strerror(errno);
-    } else if (S_ISCHR(info.st_mode)) {
-        cause = "this is a device, not a file";
-    } else {
-        const int failure = read_all(descriptor, (size_t)info.st_size + 64, region, contents);
-        cause = failure ? strerror(failure) : NULL;
-    }
+    const bool is_file = fstat(descriptor, &info) == 0 && !S_ISCHR(info.st_mode);
+    const int failure = is_file ? read_all(descriptor, (size_t)info.st_size + 64, region, contents) : 0;
     close(descriptor);
-    return cause ? prt_fail(error, PRT_FILE_ERROR, "%s: %s", path, cause) : PRT_OK;
+    if (!is_file || failure)
+        return prt_fail(error, PRT_FILE_ERROR, "%s: %s", path,
+                        is_file ? strerror(failure) : "this is a device, not a file");
+    return PRT_OK;
 }
 
 /* Windows PowerShell writes UTF-16. Returns NULL if the text is damaged. */
@@ -120,6 +116,24 @@ bool has_extension(const char *path, const char *extension)
 char *join_path(prt_region *region, const char *folder, const char *name)
 {
     return format_text(region, text_ends_with(folder, "/") ? "%s%s" : "%s/%s", folder, name);
+}
+
+void expect_writable(const char *path, const char *model)
+{
+    struct stat target, source;
+
+    if (stat(path, &target) == 0) {
+        if (stat(model, &source) == 0 && source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+            stop("cannot write %s: it is the model itself", path);
+        if (S_ISDIR(target.st_mode))
+            stop("cannot write %s: it is a folder", path);
+        return;
+    }
+    prt_region region = new_region();
+    const char *slash = strrchr(path, '/');
+    if (access(slash ? format_text(&region, "%.*s/", (int)(slash - path), path) : ".", W_OK) != 0)
+        stop("cannot write %s: %s", path, strerror(errno));
+    prt_region_release(&region);
 }
 
 void make_folder(const char *path)

@@ -25,6 +25,9 @@ bool is_folder(const char *path);
 bool has_extension(const char *path, const char *extension); /* in either case */
 char *join_path(prt_region *region, const char *folder, const char *name);
 
+/* Stops now, rather than after a long run, if `path` cannot be written or is the model. */
+void expect_writable(const char *path, const char *model);
+
 /* Makes a folder and its parents, or stops. */
 void make_folder(const char *path);
 

@@ -139,7 +139,9 @@ static void fill_tensor(prt_tensor *tensor, const demands *found, int caution, u
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        if (tensor->type == PRT_STRING)
+        if (tensor->type == PRT_FLOAT32 && !found->is_index)
+            ((float *)tensor->data)[i] = (float)draw_float(found, caution, state);
+        else if (tensor->type == PRT_STRING)
             ((prt_string *)tensor->data)[i] = words[draw_bits(state) % PRT_COUNT(words)];
         else if (prt_type_is_float(tensor->type) && !found->is_index)
             prt_set_double(tensor, i, draw_float(found, caution, state));

@@ -50,6 +50,8 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
     flags->model = operands.items[0];
     if (flags->inputs.folders.count > 1)
         stop("rtbench takes --inputs once");
+    if (flags->trace)
+        expect_writable(flags->trace, flags->model);
     settle_counts(flags);
 }
 

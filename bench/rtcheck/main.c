@@ -1,5 +1,6 @@
 /* rtcheck: does a backend give the right answer, and if not, which node is to blame. */
 #include "bench/common/console.h"
+#include "bench/common/files.h"
 #include "bench/rtcheck/report.h"
 #include "bench/rtcheck/reproduce.h"
 
@@ -46,6 +47,12 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
 
     expect_operands(&description, operands, 1);
     flags->model = operands.items[0];
+    if (flags->repair)
+        expect_writable(flags->repair, flags->model);
+    if (flags->report)
+        expect_writable(flags->report, flags->model);
+    if (flags->repro && path_exists(flags->repro))
+        expect_writable(join_path(region, flags->repro, "model.onnx"), flags->model);
 }
 
 static bool check_model(const check_flags *flags, checker *settings, prt_region *region)

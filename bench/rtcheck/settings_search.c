@@ -295,7 +295,7 @@ static bool explain_target(search *state)
                 report_joint_match(state);
                 return true;
             }
-        if (!(best.distance < 0.98 * distance))
+        if (!best.one || best.distance >= 0.98 * distance)
             return false;
         best.one->choice = best.choice;
         distance = best.distance;

@@ -1,4 +1,4 @@
-# The long runs of two tests. Both take their size from the environment.
+# The long runs of the checker's tests.
 
 GRAPHS ?= 40
 SEED ?= 1000
@@ -13,3 +13,12 @@ SPOILED_MODELS = $(or $(MODELS),resnet18 mobilenetv2 mobilenetv3_small shufflene
 spoiling-trials: $(BUILD)/bin/rttest ## spoil one step of zoo models, 300 times, and count how often rtcheck names it
 	@for name in $(SPOILED_MODELS); do test -d $(BUILD)/zoo/$$name || $(MAKE) zoo MODELS=$$name || exit; done
 	CASES='$(addprefix $(BUILD)/zoo/,$(SPOILED_MODELS))' TRIALS=$(TRIALS) $< --filter 'spoiling/whole_models'
+
+.PHONY: zoo-rtcheck
+zoo-rtcheck: $(BUILD)/bin/rtcheck ## run rtcheck on every zoo model that is built, with its golden (BACKEND=)
+	@test -d $(BUILD)/zoo || { echo 'Run `make zoo` first.' >&2; exit 1; }
+	@status=0; for name in $(or $(MODELS),$$(ls $(BUILD)/zoo)); do set=$(BUILD)/zoo/$$name/test_data_set_0; \
+	    text=$$($< $(BUILD)/zoo/$$name/model.onnx --backend=$(BACKEND) --threads=$(THREADS) --inputs=$$set --golden=$$set) \
+	        || status=1; \
+	    printf '%-26s %s\n' $$name "$$(echo "$$text" | head -n 1)"; \
+	done; exit $$status

@@ -69,6 +69,14 @@ Test(cli_common, a_full_disk_is_reported)
     expect_stops(shell("rtbench relu/model.onnx --save-outputs=relu/model.onnx"), "a file is in the way");
 }
 
+Test(cli_common, the_model_is_never_overwritten)
+{
+    save_relu();
+    expect_stops(shell("rtcheck relu/model.onnx --repro=relu"), "the model itself");
+    expect_stops(shell("rtcheck relu/model.onnx --repair relu/model.onnx"), "the model itself");
+    expect_stops(shell("rtcheck relu/model.onnx --report=relu"), "a folder");
+}
+
 Test(cli_common, a_failed_write_keeps_the_old_file)
 {
     save_relu();
