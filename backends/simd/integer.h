@@ -69,6 +69,16 @@ PRT_MUST_USE bool prt_packed_weight_bytes(const prt_step *step, const prt_weight
 void prt_pack_weights(const prt_step *step, const prt_weight_layout *layout, void *packed);
 PRT_MUST_USE prt_status prt_make_packed_weights(prt_step *step, const prt_weight_layout *layout, void **packed);
 
+/* In the step's packed weights, which have one group: the panel that begins at `column`, and its terms. */
+const int8_t *prt_packed_panel(const prt_step *step, const prt_weight_layout *layout, size_t column,
+                               prt_column_terms *terms);
+
+/* Winograd's method for the padded image. Its scratch memory, which is aligned, must follow the image. */
+bool prt_suits_integer_winograd(const prt_step *step);
+size_t prt_integer_winograd_bytes(const prt_step *step);
+void prt_run_integer_winograd(const prt_step *step, const prt_weight_layout *layout, const uint8_t *image,
+                              uint8_t *scratch);
+
 /* Offsets and strides are in bytes of activations, or of the output. */
 typedef struct prt_integer_gemm {
     prt_weight_layout weights;

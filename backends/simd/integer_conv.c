@@ -9,8 +9,8 @@ enum { FEW_CHANNELS = 4, GATHERED_PIXELS = 256 };
 
 typedef struct conv_state {
     prt_integer_gemm gemm;
-    bool copies;
-    prt_shape padded; /* [batch, spatial axes] */
+    size_t copy_bytes; /* 0 if the input is read where it is */
+    prt_shape padded;  /* [batch, spatial axes] */
     size_t pixel_bytes;
 } conv_state;
 
@@ -52,9 +52,10 @@ static prt_status bind_conv(prt_step *step)
     if (!prt_padded_image_size(&image, &state->padded, &bytes))
         return prt_fail(step->call.error, PRT_UNSUPPORTED, "the padded input takes more than 2 GiB");
     state->pixel_bytes = image.pixel_size;
-    state->copies =
-        bytes != prt_tensor_count(input) || prt_activation_flip(step) || !prt_tensor_is_channels_last(input);
-    step->workspace_bytes = state->copies ? bytes : 0;
+    step->workspace_bytes = state->copy_bytes =
+        bytes != prt_tensor_count(input) || prt_activation_flip(step) || !prt_tensor_is_channels_last(input)
+            ? prt_round_up(bytes, PRT_ALIGNMENT)
+            : 0;
     PRT_TRY(prt_begin_integer_gemm(step, &layout, geometry->batch * prt_window_output_size(&geometry->window), gemm));
     prt_list_window_offsets(&image, layout.segment_taps > 1, gemm->row_offsets, gemm->segment_offsets);
     gemm->row_bytes = PRT_MIN(bytes / gemm->rows, image.pixel_size * prt_window_taps(&geometry->window));
@@ -153,21 +154,49 @@ static void copy_lines(void *data, size_t worker, size_t first, size_t end)
     }
 }
 
-static prt_status run_conv(prt_step *step)
+static const uint8_t *prepare_image(const prt_step *step)
 {
     const conv_state *state = step->state;
     image_copy copy = {step, prt_step_product_kernels(step), prt_activation_flip(step), prt_zero_byte(&step->call)};
 
-    if (state->copies)
-        prt_simd_split(step, prt_shape_product(&state->padded, 0, state->padded.rank - 1), 1, step->workspace_bytes / 8,
-                       copy_lines, &copy);
-    prt_run_integer_gemm(step, &state->gemm, step->packed,
-                         state->copies ? step->workspace->data : step->call.inputs[0]->data);
+    if (state->copy_bytes == 0)
+        return step->call.inputs[0]->data;
+    prt_simd_split(step, prt_shape_product(&state->padded, 0, state->padded.rank - 1), 1, state->copy_bytes / 8,
+                   copy_lines, &copy);
+    return step->workspace->data;
+}
+
+static prt_status run_conv(prt_step *step)
+{
+    const conv_state *state = step->state;
+
+    prt_run_integer_gemm(step, &state->gemm, step->packed, prepare_image(step));
+    return PRT_OK;
+}
+
+static prt_status bind_winograd(prt_step *step)
+{
+    PRT_TRY(bind_conv(step));
+    step->workspace_bytes += prt_integer_winograd_bytes(step);
+    return PRT_OK;
+}
+
+static prt_status run_winograd(prt_step *step)
+{
+    const conv_state *state = step->state;
+
+    prt_run_integer_winograd(step, &state->gemm.weights, prepare_image(step),
+                             (uint8_t *)step->workspace->data + state->copy_bytes);
     return PRT_OK;
 }
 
 static const prt_kernel conv_kernel = {
     .name = "int8_conv", .state_size = sizeof(conv_state), .pack = pack_conv, .bind = bind_conv, .run = run_conv};
+static const prt_kernel winograd_kernel = {.name = "int8_winograd",
+                                           .state_size = sizeof(conv_state),
+                                           .pack = pack_conv,
+                                           .bind = bind_winograd,
+                                           .run = run_winograd};
 
 const char *prt_simd_claim_integer_conv(const prt_step *step, prt_claim *claim)
 {
@@ -179,7 +208,9 @@ const char *prt_simd_claim_integer_conv(const prt_step *step, prt_claim *claim)
         return refusal;
     if (step->call.inputs[weights]->role != PRT_CONSTANT)
         return "the weights are not constant";
-    claim->kernel = prt_suits_integer_depthwise(geometry) ? &prt_integer_depthwise : &conv_kernel;
+    claim->kernel = prt_suits_integer_depthwise(geometry) ? &prt_integer_depthwise
+                    : prt_suits_integer_winograd(step)    ? &winograd_kernel
+                                                          : &conv_kernel;
     claim->inputs[weights].layout = PRT_LAYOUT_UNREAD;
     claim->inputs[0].layout = claim->kernel == &conv_kernel && geometry->input_channels <= FEW_CHANNELS
                                   ? PRT_LAYOUT_ANY

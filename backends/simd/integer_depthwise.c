@@ -134,9 +134,9 @@ static prt_status bind_depthwise(prt_step *step)
     const size_t fitting = PRT_MAX(prt_simd_processor(step)->l1_bytes / 2 / pixel_bytes, LEAST_CHUNK);
     const size_t chunks = PRT_MAX((size_t)width->output / fitting, 1);
 
-    state->chunk_pixels = PRT_MIN(prt_round_up(prt_divide_up((size_t)width->output, chunks), 4), (size_t)width->output);
+    state->chunk_pixels = prt_round_up(prt_divide_up((size_t)width->output, chunks), PRT_DEPTHWISE_PIXELS);
     state->zero_line_bytes = prt_round_up(input_pixels(width, state->chunk_pixels) * channels, PRT_ALIGNMENT);
-    state->plane_words = state->zero_line_bytes + PRT_MAX_LANES;
+    state->plane_words = state->zero_line_bytes + PRT_SPARE_WORDS;
     if (state->plane_words > INT32_MAX / sizeof(uint32_t) / state->planes)
         return prt_fail(step->call.error, PRT_UNSUPPORTED, "the rows under the kernel take more than 2 GiB");
     state->worker_bytes = state->planes * state->plane_words * sizeof(uint32_t);

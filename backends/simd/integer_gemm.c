@@ -149,6 +149,15 @@ static int8_t *panel_at(const void *group, const packing *sizes, size_t first_co
     return (int8_t *)group + sizes->columns * PRT_COLUMN_TERM_BYTES + first_column * sizes->column_bytes;
 }
 
+const int8_t *prt_packed_panel(const prt_step *step, const prt_weight_layout *layout, size_t column,
+                               prt_column_terms *terms)
+{
+    const packing sizes = packing_of(prt_step_product_kernels(step), layout, layout->columns);
+
+    *terms = prt_column_terms_at(step->packed, sizes.columns, column);
+    return panel_at(step->packed, &sizes, column);
+}
+
 static void pack_group(const prt_step *step, const prt_weight_layout *layout, size_t group, uint8_t *packed)
 {
     const prt_product_kernels *kernels = prt_step_product_kernels(step);

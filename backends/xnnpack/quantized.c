@@ -75,7 +75,7 @@ static prt_quantization as_unscaled(prt_quantization given, prt_type from, prt_t
 {
     const int32_t shift = shift_between(from, to);
 
-    return (prt_quantization){1, given.zero_point + shift, given.low + shift, given.high + shift};
+    return (prt_quantization){1, given.zero_point + shift, given.low + shift, given.high + shift, to == PRT_INT8};
 }
 
 static const char *describe_product(const prt_call *call, prt_xnn_description *description)

@@ -72,7 +72,7 @@ prt_quantization prt_read_quantization(prt_type type, const prt_tensor *scale, c
     const int32_t low = type == PRT_INT8 ? INT8_MIN : 0;
 
     return (prt_quantization){scale ? (float)prt_get_double(scale, 0) : 1,
-                              zero_point ? (int32_t)prt_get_integer(zero_point, 0) : 0, low, low + UINT8_MAX};
+                              zero_point ? (int32_t)prt_get_integer(zero_point, 0) : 0, low, low + UINT8_MAX, low < 0};
 }
 
 prt_quantization prt_dynamic_quantization(float least, float most)
@@ -80,7 +80,8 @@ prt_quantization prt_dynamic_quantization(float least, float most)
     const float step = (most - least) / UINT8_MAX;
     const float scale = step > 0 ? step : 1;
 
-    return (prt_quantization){scale, (int32_t)prt_quantize_quotient(-least / scale, 0, 0, UINT8_MAX), 0, UINT8_MAX};
+    return (prt_quantization){scale, (int32_t)prt_quantize_quotient(-least / scale, 0, 0, UINT8_MAX), 0, UINT8_MAX,
+                              false};
 }
 
 prt_quantization prt_clamp_quantization(prt_quantization quantization, const prt_result_params *result)

@@ -52,6 +52,7 @@ void prt_store_quantized(prt_tensor *output, size_t index, double quotient, doub
 typedef struct prt_quantization {
     float scale;
     int32_t zero_point, low, high;
+    bool is_signed;
 } prt_quantization;
 
 /* From plain host tensors of one element. NULL means a scale of 1, or a zero point of 0. */

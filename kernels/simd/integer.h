@@ -51,7 +51,10 @@ typedef struct prt_panel_product {
 
 enum { PRT_SPARE_ROWS = 6 };
 
-/* One row of a depthwise convolution, over words that `stack` has made. */
+enum { PRT_DEPTHWISE_PIXELS = 4, PRT_SPARE_WORDS = 64 };
+
+/* One row of a depthwise convolution, over words that `stack` has made. It reads those of at least
+ * PRT_DEPTHWISE_PIXELS pixels. */
 typedef struct prt_depthwise_row {
     const uint32_t *words;
     const uint32_t *tap_offsets; /* in words */
@@ -60,6 +63,25 @@ typedef struct prt_depthwise_row {
     size_t pixels, channels;
     prt_product_output output;
 } prt_depthwise_row;
+
+enum { PRT_WINOGRAD_POSITIONS = 16 };
+#define PRT_NO_PIXEL UINT32_MAX
+
+/* From one transformed tile to the next. The odd cache line keeps neighbours out of each other's sets. */
+static inline size_t prt_winograd_tile_bytes(size_t channels)
+{
+    return PRT_WINOGRAD_POSITIONS * prt_round_up(channels * sizeof(int16_t), PRT_ALIGNMENT) + PRT_ALIGNMENT;
+}
+
+/* Transformed tiles, of which an even number may be read, times one whole panel of 3 by 3 weights. */
+typedef struct prt_winograd_panel {
+    const uint8_t *tiles;
+    const uint32_t *pixels; /* each tile's four rows of the output, or PRT_NO_PIXEL */
+    size_t tile_count, channels;
+    const int8_t *weights;
+    uint8_t *scratch; /* for each position: the panel in 16 bits, and PRT_ALIGNMENT more bytes */
+    prt_product_output output;
+} prt_winograd_panel;
 
 typedef struct prt_product_kernels {
     size_t group;         /* how many consecutive terms one lane takes at a time: 4, 2 or 1 */
@@ -71,10 +93,14 @@ typedef struct prt_product_kernels {
     void (*convert)(const uint8_t *source, size_t count, uint8_t flip, uint8_t *target);
     void (*multiply)(const prt_panel_product *product);
 
-    /* Makes word i from byte i of each of `group` rows, after XOR with `flip`. Writes whole vectors. A NULL row, which
-     * only the last can be, leaves its field arbitrary. */
+    /* Makes word i from byte i of each of `group` rows, after XOR with `flip`. May write PRT_SPARE_WORDS more. A NULL
+     * row, which only the last can be, leaves its field arbitrary. */
     void (*stack)(const uint8_t *const *rows, size_t count, uint8_t flip, uint32_t *words);
     void (*depthwise)(const prt_depthwise_row *row);
+
+    /* NULL where the direct product is faster. The first transforms 4 by 4 pixels of activations. */
+    void (*transform_tile)(const uint8_t *corner, size_t line_bytes, size_t pixel_bytes, uint8_t *target);
+    void (*winograd)(const prt_winograd_panel *panel);
 } prt_product_kernels;
 
 PRT_SIMD_DECLARE(prt_product_kernels, prt_widening_products)

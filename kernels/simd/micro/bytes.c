@@ -1,19 +1,34 @@
 /* Quantization, elementwise arithmetic and pooling on 8-bit tensors. */
 #include "kernels/simd/micro/bytes.h"
 
+/* Where part of a group of four vectors begins. Parts past the end repeat the first, so that nothing is read there. */
+INLINE size_t part_start(size_t done, size_t part, size_t count)
+{
+    return done + part * LANES < count ? done + part * LANES : done;
+}
+
 static void quantize(const float *source, size_t count, const prt_quantization *result, uint8_t *target)
 {
     const rounding to = rounding_of(result);
     const vector scale = vector_splat(result->scale);
 
-    for (size_t done = 0; done < count; done += LANES)
-        store_bytes(target + done, quantize_lanes(vector_load(source + done) / scale, &to),
-                    PRT_MIN(count - done, LANES));
+    for (size_t done = 0; done < count; done += VECTOR_BYTES) {
+        vector quotients[4];
+
+        UNROLL
+        for (size_t part = 0; part < 4; part++)
+            quotients[part] = vector_load(source + part_start(done, part, count)) / scale;
+        store_front(target + done, quantize_four(quotients, &to), count - done);
+    }
 }
 
+/* A byte in the low bits of 2^23 is a float that much larger. */
 INLINE vector load_centred(prt_byte_source source, size_t offset)
 {
-    return to_float((load_bytes(source.data + offset) ^ source.flip) - source.centre);
+    const vector base = vector_splat(0x1p23F);
+
+    return (vector)(load_bytes(source.data + offset) ^ ((vector_int)base | source.flip)) -
+           (base + (float)source.centre);
 }
 
 static void dequantize(const prt_byte_source *shared, size_t count, float scale, float *target)
@@ -68,23 +83,28 @@ INLINE void combine_runs(prt_byte_binary binary, bool multiplies, size_t count, 
     const rounding to = rounding_of(&binary.result);
     const size_t a_mask = binary.repeats[0] ? 0 : SIZE_MAX, b_mask = binary.repeats[1] ? 0 : SIZE_MAX;
 
-    for (size_t done = 0; done < count; done += LANES) {
-        const vector a = load_centred(binary.operands[0], done & a_mask);
-        const vector b = load_centred(binary.operands[1], done & b_mask);
-        const vector quotient = multiplies ? a * b * binary.factors[0] : a * binary.factors[0] + b * binary.factors[1];
+    for (size_t done = 0; done < count; done += VECTOR_BYTES) {
+        vector quotients[4];
 
-        store_bytes(target + done, quantize_lanes(quotient, &to), PRT_MIN(count - done, LANES));
+        UNROLL
+        for (size_t part = 0; part < 4; part++) {
+            const vector a = load_centred(binary.operands[0], (done & a_mask) + part * LANES);
+            const vector b = load_centred(binary.operands[1], (done & b_mask) + part * LANES);
+
+            quotients[part] = multiplies ? a * b * binary.factors[0] : a * binary.factors[0] + b * binary.factors[1];
+        }
+        store_front(target + done, quantize_four(quotients, &to), count - done);
     }
 }
 
 static void combine(const prt_byte_binary *shared, size_t count, uint8_t *target)
 {
     prt_byte_binary binary = *shared;
-    uint8_t repeated[2][PRT_MAX_LANES];
+    uint8_t repeated[2][VECTOR_BYTES];
 
     for (size_t operand = 0; operand < 2; operand++)
         if (binary.repeats[operand])
-            binary.operands[operand].data = memset(repeated[operand], *binary.operands[operand].data, PRT_MAX_LANES);
+            binary.operands[operand].data = memset(repeated[operand], *binary.operands[operand].data, VECTOR_BYTES);
     if (binary.multiplies)
         combine_runs(binary, true, count, target);
     else
@@ -119,8 +139,7 @@ INLINE vector_bytes look_up_vector(const uint8_t *table, vector_bytes indices)
 static void look_up(const uint8_t *table, const uint8_t *source, size_t count, uint8_t *target)
 {
     for (size_t done = 0; done < count; done += VECTOR_BYTES)
-        store_some_bytes(target + done, look_up_vector(table, (vector_bytes)vector_load(source + done)),
-                         PRT_MIN(count - done, VECTOR_BYTES));
+        store_front(target + done, look_up_vector(table, (vector_bytes)vector_load(source + done)), count - done);
 }
 
 INLINE vector_bytes larger_bytes(vector_bytes a, vector_bytes b)
@@ -150,8 +169,7 @@ static void maximum(const prt_byte_window *shared, uint8_t *target)
                 largest = larger_bytes(largest, (vector_bytes)vector_load(source + column * window.column_step) ^
                                                     window.source.flip);
         }
-        store_some_bytes(target + channel, largest ^ window.source.flip,
-                         PRT_MIN(window.channels - channel, VECTOR_BYTES));
+        store_front(target + channel, largest ^ window.source.flip, window.channels - channel);
     }
 }
 
@@ -159,18 +177,26 @@ static void average(const prt_byte_window *shared, float multiplier, const prt_q
 {
     const prt_byte_window window = *shared;
     const rounding to = rounding_of(result);
+    const vector_int start = splat_int(-window.source.centre * (int32_t)(window.rows * window.columns));
 
-    for (size_t channel = 0; channel < window.channels; channel += LANES) {
-        vector_int total = splat_int(-window.source.centre * (int32_t)(window.rows * window.columns));
+    for (size_t channel = 0; channel < window.channels; channel += VECTOR_BYTES) {
+        vector_int totals[4] = {start, start, start, start};
+        vector quotients[4];
 
         for (size_t row = 0; row < window.rows; row++) {
             const uint8_t *source = window.source.data + row * window.row_step + channel;
 
-            for (size_t column = 0; column < window.columns; column++)
-                total += load_bytes(source + column * window.column_step) ^ window.source.flip;
+            for (size_t column = 0; column < window.columns; column++) {
+                UNROLL
+                for (size_t part = 0; part < 4; part++)
+                    totals[part] +=
+                        load_bytes(source + column * window.column_step + part * LANES) ^ window.source.flip;
+            }
         }
-        store_bytes(target + channel, quantize_lanes(to_float(total) * multiplier, &to),
-                    PRT_MIN(window.channels - channel, LANES));
+        UNROLL
+        for (size_t part = 0; part < 4; part++)
+            quotients[part] = to_float(totals[part]) * multiplier;
+        store_front(target + channel, quantize_four(quotients, &to), window.channels - channel);
     }
 }
 

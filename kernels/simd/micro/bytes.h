@@ -5,10 +5,11 @@
 #include "kernels/simd/integer.h"
 #include "kernels/simd/micro/vector.h"
 
-enum { VECTOR_BYTES = 4 * LANES };
+enum { VECTOR_BYTES = 4 * LANES, FAR_QUOTIENT = 1024 };
 
 typedef uint8_t vector_bytes __attribute__((vector_size(VECTOR_BYTES)));
-typedef uint8_t lane_bytes __attribute__((vector_size(LANES)));
+typedef int8_t vector_signed_bytes __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t vector_halfwords __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE vector_int splat_int(int32_t value)
 {
@@ -34,89 +35,127 @@ INLINE vector_int load_bytes(const uint8_t *source)
 #endif
 }
 
-/* The first `count` bytes, at most VECTOR_BYTES. */
-INLINE void store_some_bytes(uint8_t *target, vector_bytes bytes, size_t count)
-{
 #if defined(PRT_SIMD_AVX512)
-    _mm512_mask_storeu_epi8(target, count < VECTOR_BYTES ? (1ULL << count) - 1 : ~0ULL, (__m512i)bytes);
+/* Seen as 4 by 4. Packing and unpacking work within quarters of a vector, and this undoes that. */
+INLINE vector_bits transpose_words(vector_bits words)
+{
+    return (vector_bits)_mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), (__m512i)words);
+}
 #else
-    const uint8_t *from = (const uint8_t *)&bytes;
+static __attribute__((noinline, unused)) void store_odd_span(uint8_t *target, vector_bytes bytes, size_t first,
+                                                             size_t count)
+{
+    const uint8_t *from = (const uint8_t *)&bytes + first;
 
     UNROLL
-    for (size_t piece = VECTOR_BYTES; piece > 0; piece /= 2)
+    for (size_t piece = VECTOR_BYTES / 2; piece > 0; piece /= 2)
         if (count & piece) {
             memcpy(target, from, piece);
             target += piece;
             from += piece;
         }
+}
+#endif
+
+/* Stores `count` bytes, from 1 to `size`, from `first` on. `size` and `first` are constants, and multiples of LANES. */
+INLINE void store_span(uint8_t *target, vector_bytes bytes, size_t first, size_t size, size_t count)
+{
+#if defined(PRT_SIMD_AVX512)
+    const __m512i whole = (__m512i)bytes;
+    const uint64_t mask = ~0ULL >> (VECTOR_BYTES - count);
+    const __m256i half = first >= 2 * LANES ? _mm512_extracti64x4_epi64(whole, 1) : _mm512_castsi512_si256(whole);
+
+    if (size > 2 * LANES)
+        _mm512_mask_storeu_epi8(target, mask, whole);
+    else if (size > LANES)
+        _mm256_mask_storeu_epi8(target, (__mmask32)mask, half);
+    else
+        _mm_mask_storeu_epi8(target, (__mmask16)mask,
+                             first & LANES ? _mm256_extracti128_si256(half, 1) : _mm256_castsi256_si128(half));
+#else
+    if (__builtin_expect(count == size, 1))
+        memcpy(target, (const uint8_t *)&bytes + first, size);
+    else
+        store_odd_span(target, bytes, first, count);
 #endif
 }
 
-/* A result's quantization, with its bounds as quotients. */
+/* As many bytes as fit in the `room` that is left, which is not 0. */
+INLINE void store_front(uint8_t *target, vector_bytes bytes, size_t room)
+{
+    if (__builtin_expect(room >= VECTOR_BYTES, 1))
+        vector_store(target, (vector)bytes);
+    else
+        store_span(target, bytes, 0, VECTOR_BYTES, room);
+}
+
+/* A result's quantization. It works on signed bytes, and flips them at the end if the result is unsigned. */
 typedef struct rounding {
-    vector low, high;
-    vector_int zero_point;
+    vector highest_quotient;
+    vector_halfwords zero_point;
+    vector_signed_bytes low;
+    vector_bytes flip;
 } rounding;
 
 INLINE rounding rounding_of(const prt_quantization *result)
 {
-    return (rounding){vector_splat((float)(result->low - result->zero_point)),
-                      vector_splat((float)(result->high - result->zero_point)), splat_int(result->zero_point)};
+    const int32_t shift = result->is_signed ? 0 : PRT_SIGN_FLIP;
+
+    return (rounding){vector_splat((float)(result->high - result->zero_point)),
+                      (int16_t)(result->zero_point - shift) + (vector_halfwords){0},
+                      (int8_t)(result->low - shift) + (vector_signed_bytes){0}, (uint8_t)shift + (vector_bytes){0}};
 }
 
-/* Clamps, rounds to even and adds the zero point. NaN gives the lowest value. */
-INLINE vector_int quantize_lanes(vector quotient, const rounding *to)
+/* Rounds to even. NaN, and anything far too low, gives a value that narrowing saturates. */
+INLINE vector_int round_quotient(vector quotient, const rounding *to)
 {
+    const vector bounded = vector_at_most(quotient, to->highest_quotient);
+
 #if defined(PRT_SIMD_AVX512)
-    return (vector_int)_mm512_cvtps_epi32(_mm512_min_ps(_mm512_max_ps(quotient, to->low), to->high)) + to->zero_point;
+    return (vector_int)_mm512_cvtps_epi32(bounded);
 #elif defined(PRT_SIMD_AVX2)
-    return (vector_int)_mm256_cvtps_epi32(_mm256_min_ps(_mm256_max_ps(quotient, to->low), to->high)) + to->zero_point;
+    return (vector_int)_mm256_cvtps_epi32(bounded);
 #elif defined(PRT_SIMD_NEON)
-    return (vector_int)vcvtnq_s32_f32(vminq_f32(vmaxnmq_f32(quotient, to->low), to->high)) + to->zero_point;
+    return (vector_int)vcvtnq_s32_f32(vmaxnmq_f32(bounded, vector_splat(-FAR_QUOTIENT)));
 #else
     const vector shifter = vector_splat(0x1.8p23F); /* next to it, floats are whole numbers */
-    const vector clamped = vector_at_most(vector_select(quotient > to->low, quotient, to->low), to->high);
+    const vector far = vector_splat(-FAR_QUOTIENT);
 
-    return (vector_int)(clamped + shifter) - (vector_int)shifter + to->zero_point;
+    return (vector_int)(vector_select(bounded > far, bounded, far) + shifter) - (vector_int)shifter;
 #endif
 }
 
-/* The low byte of each lane. */
-INLINE lane_bytes narrow(vector_int value)
+/* Quantizes four vectors of quotients into one of bytes. */
+INLINE vector_bytes quantize_four(const vector *quotients, const rounding *to)
 {
+    const vector_int a = round_quotient(quotients[0], to), b = round_quotient(quotients[1], to);
+    const vector_int c = round_quotient(quotients[2], to), d = round_quotient(quotients[3], to);
+
 #if defined(PRT_SIMD_AVX512)
-    return (lane_bytes)_mm512_cvtepi32_epi8((__m512i)value);
+    const __m512i first = _mm512_adds_epi16(_mm512_packs_epi32((__m512i)a, (__m512i)b), (__m512i)to->zero_point);
+    const __m512i second = _mm512_adds_epi16(_mm512_packs_epi32((__m512i)c, (__m512i)d), (__m512i)to->zero_point);
+    const __m512i mixed = _mm512_max_epi8(_mm512_packs_epi16(first, second), (__m512i)to->low);
+
+    return (vector_bytes)transpose_words((vector_bits)mixed) ^ to->flip;
 #elif defined(PRT_SIMD_AVX2)
-    const __m256i halves = _mm256_shuffle_epi8((__m256i)value, _mm256_set1_epi32(0x0C080400));
+    const __m256i first = _mm256_adds_epi16(_mm256_packs_epi32((__m256i)a, (__m256i)b), (__m256i)to->zero_point);
+    const __m256i second = _mm256_adds_epi16(_mm256_packs_epi32((__m256i)c, (__m256i)d), (__m256i)to->zero_point);
+    const __m256i mixed = _mm256_max_epi8(_mm256_packs_epi16(first, second), (__m256i)to->low);
 
-    return (lane_bytes)_mm_cvtsi128_si64(
-        _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
+    return (vector_bytes)_mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)) ^ to->flip;
+#elif defined(PRT_SIMD_NEON)
+    const int16x8_t first = vaddq_s16(vmovn_high_s32(vmovn_s32(a), b), to->zero_point);
+    const int16x8_t second = vaddq_s16(vmovn_high_s32(vmovn_s32(c), d), to->zero_point);
+
+    return (vector_bytes)vmaxq_s8(vqmovn_high_s16(vqmovn_s16(first), second), to->low) ^ to->flip;
 #else
-    return __builtin_convertvector(value, lane_bytes);
-#endif
-}
+    const vector_int rounded[] = {a, b, c, d};
+    vector_bytes bytes;
 
-/* The low bytes of the first `count` lanes, at most LANES. */
-INLINE void store_bytes(uint8_t *target, vector_int value, size_t count)
-{
-    const lane_bytes bytes = narrow(value);
-
-    if (count == LANES) {
-        memcpy(target, &bytes, LANES);
-        return;
-    }
-#if defined(PRT_SIMD_AVX512)
-    _mm_mask_storeu_epi8(target, (__mmask16)((1U << count) - 1), (__m128i)bytes);
-#else
-    const uint8_t *from = (const uint8_t *)&bytes;
-
-    UNROLL
-    for (size_t piece = LANES / 2; piece > 0; piece /= 2)
-        if (count & piece) {
-            memcpy(target, from, piece);
-            target += piece;
-            from += piece;
-        }
+    for (size_t index = 0; index < VECTOR_BYTES; index++)
+        bytes[index] = (uint8_t)PRT_MAX(rounded[index / LANES][index % LANES] + to->zero_point[0], to->low[0]);
+    return bytes ^ to->flip;
 #endif
 }
 

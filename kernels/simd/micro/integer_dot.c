@@ -40,7 +40,7 @@ INLINE vector_bits accumulate(vector_bits sums, vector_bits activations, vector_
 
 #include "kernels/simd/micro/integer_products.h"
 
-const prt_product_kernels PRT_SIMD_TABLE(prt_dot_products) = PRODUCT_KERNELS;
+const prt_product_kernels PRT_SIMD_TABLE(prt_dot_products) = {PRODUCT_KERNELS};
 
 #else
 

@@ -14,26 +14,28 @@ enum {
     TILE_VECTORS = REGISTERS / 8
 };
 
+/* Half a vector of bytes, each in 16 bits. */
+INLINE vector_halfwords load_widened(const uint8_t *source)
+{
+#if defined(PRT_SIMD_AVX512)
+    return (vector_halfwords)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)source));
+#elif defined(PRT_SIMD_AVX2)
+    return (vector_halfwords)_mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)source));
+#else
+    uint8_t __attribute__((vector_size(VECTOR_BYTES / 2))) bytes;
+
+    memcpy(&bytes, source, sizeof bytes);
+    return __builtin_convertvector(bytes, vector_halfwords);
+#endif
+}
+
 static void convert(const uint8_t *source, size_t count, uint8_t flip, uint8_t *target)
 {
-    typedef uint8_t half_bytes __attribute__((vector_size(VECTOR_BYTES / 2)));
-    typedef uint16_t halfwords __attribute__((vector_size(VECTOR_BYTES)));
-    const size_t step = VECTOR_BYTES / ELEMENT_BYTES;
-
-    for (size_t done = 0; done < count; done += step) {
-        vector_bytes elements;
-        half_bytes half;
-
-        memcpy(&half, source + done, sizeof half);
-        if (ELEMENT_BYTES == 1)
-            elements = (vector_bytes)vector_load(source + done) ^ flip;
-        else
-            elements = (vector_bytes) __builtin_convertvector(half ^ flip, halfwords);
-        if (count - done >= step)
-            vector_store(target + done * ELEMENT_BYTES, (vector)elements);
-        else
-            store_some_bytes(target + done * ELEMENT_BYTES, elements, (count - done) * ELEMENT_BYTES);
-    }
+    for (size_t done = 0; done < count; done += VECTOR_BYTES / ELEMENT_BYTES)
+        store_front(target + done * ELEMENT_BYTES,
+                    ELEMENT_BYTES == 1 ? (vector_bytes)vector_load(source + done) ^ flip
+                                       : (vector_bytes)(load_widened(source + done) ^ flip),
+                    (count - done) * ELEMENT_BYTES);
 }
 
 /* ---- From sums to results ---- */
@@ -77,7 +79,8 @@ typedef struct tile {
     const int8_t *ahead; /* in the next panel, which is fetched a little at each step */
     size_t ahead_step;
     column_vector columns[TILE_VECTORS];
-    vector_bits sums[TILE_ROWS][TILE_VECTORS];
+    rounding to;
+    vector_bits sums[TILE_ROWS + 2][TILE_VECTORS]; /* rows are read four at a time */
 } tile;
 
 INLINE void sum_tile(tile *work, size_t rows, size_t vectors)
@@ -163,13 +166,25 @@ INLINE void store_tile(const tile *work, size_t first, size_t rows, size_t vecto
         return;
     }
 
-    const rounding to = rounding_of(&output->quantization);
+    /* Narrow panels fill a vector of bytes from several rows. */
+    const size_t together = 4 / vectors, count = work->product->columns;
+    const rounding to = work->to;
 
-    for (size_t row = 0; row < rows; row++, target += stride) {
+    for (size_t row = 0; row < rows; row += together) {
+        vector quotients[4];
+
         UNROLL
-        for (size_t part = 0; part < vectors; part++)
-            store_bytes(target + part * LANES, quantize_lanes(quotient_of(work->sums[row][part], &columns[part]), &to),
-                        part + 1 < vectors ? LANES : last);
+        for (size_t part = 0; part < 4; part++)
+            quotients[part] = part < together * vectors ? quotient_of(work->sums[row + part / vectors][part % vectors],
+                                                                      &columns[part % vectors])
+                                                        : quotients[0];
+
+        const vector_bytes bytes = quantize_four(quotients, &to);
+
+        UNROLL
+        for (size_t member = 0; member < together; member++)
+            if (member == 0 || row + member < rows)
+                store_span(target + (row + member) * stride, bytes, member * vectors * LANES, vectors * LANES, count);
     }
 }
 
@@ -179,6 +194,9 @@ INLINE void multiply_vectors(const prt_panel_product *product, size_t vectors)
     tile work;
 
     work.product = product;
+    work.to = rounding_of(&product->output.quantization);
+    for (size_t row = 2; vectors == 1 && row < PRT_COUNT(work.sums); row++)
+        work.sums[row][0] = (vector_bits){0};
     work.ahead = product->weights + product->segment_count * product->segment_groups * step_bytes;
     work.ahead_step = prt_divide_up(step_bytes, prt_divide_up(product->rows, TILE_ROWS));
     UNROLL
@@ -216,22 +234,62 @@ static void multiply(const prt_panel_product *product)
 
 /* ---- Depthwise convolution ---- */
 
+/* Stacks STACKED_BYTES of each row. Fields past `row_count` are arbitrary. */
+#if GROUP == 4 && defined(PRT_SIMD_AVX512)
+enum { STACKED_BYTES = VECTOR_BYTES };
+
+INLINE void stack_bytes(const uint8_t *const *rows, size_t row_count, size_t offset, vector_bits flips, uint32_t *words)
+{
+    __m512i bytes[GROUP];
+
+    UNROLL
+    for (size_t row = 0; row < GROUP; row++)
+        bytes[row] = row < row_count ? (__m512i)(transpose_words((vector_bits)vector_load(rows[row] + offset)) ^ flips)
+                                     : bytes[0];
+
+    const __m512i low = _mm512_unpacklo_epi8(bytes[0], bytes[1]), high = _mm512_unpackhi_epi8(bytes[0], bytes[1]);
+    const __m512i next_low = _mm512_unpacklo_epi8(bytes[2], bytes[3]),
+                  next_high = _mm512_unpackhi_epi8(bytes[2], bytes[3]);
+
+    _mm512_storeu_si512(words, _mm512_unpacklo_epi16(low, next_low));
+    _mm512_storeu_si512(words + LANES, _mm512_unpackhi_epi16(low, next_low));
+    _mm512_storeu_si512(words + 2 * LANES, _mm512_unpacklo_epi16(high, next_high));
+    _mm512_storeu_si512(words + 3 * LANES, _mm512_unpackhi_epi16(high, next_high));
+}
+#elif GROUP == 4 && defined(PRT_SIMD_NEON)
+enum { STACKED_BYTES = VECTOR_BYTES };
+
+INLINE void stack_bytes(const uint8_t *const *rows, size_t row_count, size_t offset, vector_bits flips, uint32_t *words)
+{
+    uint8x16x4_t bytes;
+
+    UNROLL
+    for (size_t row = 0; row < GROUP; row++)
+        bytes.val[row] = row < row_count ? vld1q_u8(rows[row] + offset) ^ (uint8x16_t)flips : bytes.val[0];
+    vst4q_u8((uint8_t *)words, bytes);
+}
+#else
+enum { STACKED_BYTES = LANES };
+
+INLINE void stack_bytes(const uint8_t *const *rows, size_t row_count, size_t offset, vector_bits flips, uint32_t *words)
+{
+    UNROLL
+    for (size_t row = 0; row < row_count; row++)
+        flips ^= (vector_bits)load_bytes(rows[row] + offset) << (row * (32 / GROUP));
+    vector_store(words, (vector)flips);
+}
+#endif
+
 INLINE void stack_rows(const uint8_t *const *rows, size_t row_count, size_t count, uint8_t flip, uint32_t *words)
 {
-    const uint32_t flips = flip * (GROUP == 4 ? 0x01010101U : GROUP == 2 ? 0x00010001U : 1U);
+    const vector_bits flips = flip * (GROUP == 4 ? 0x01010101U : GROUP == 2 ? 0x00010001U : 1U) + (vector_bits){0};
     const uint8_t *starts[GROUP];
 
     UNROLL
     for (size_t row = 0; row < row_count; row++)
         starts[row] = rows[row];
-    for (size_t done = 0; done < count; done += LANES) {
-        vector_bits stacked = (vector_bits)splat_int((int32_t)flips);
-
-        UNROLL
-        for (size_t row = 0; row < row_count; row++)
-            stacked ^= (vector_bits)load_bytes(starts[row] + done) << (row * (32 / GROUP));
-        vector_store(words + done, (vector)stacked);
-    }
+    for (size_t done = 0; done < count; done += STACKED_BYTES)
+        stack_bytes(starts, row_count, done, flips, words + done);
 }
 
 static void stack(const uint8_t *const *rows, size_t count, uint8_t flip, uint32_t *words)
@@ -242,45 +300,64 @@ static void stack(const uint8_t *const *rows, size_t count, uint8_t flip, uint32
         stack_rows(rows, GROUP - 1, count, flip, words);
 }
 
-enum { PIXEL_BLOCK = 4 };
+/* The taps of a 3 by 3 kernel, whose weights stay in registers. */
+enum { PIXEL_BLOCK = PRT_DEPTHWISE_PIXELS, USUAL_TAPS = (3 + GROUP - 1) / GROUP * 3 };
 
-INLINE void sum_pixels(const prt_depthwise_row *row, const uint32_t *words, const uint32_t *weights, size_t pixels,
-                       vector_bits *sums)
+INLINE void add_tap(vector_bits *sums, const uint32_t *words, size_t step, vector_bits weights)
 {
-    const size_t step = row->pixel_step;
-
-    for (size_t tap = 0; tap < row->tap_count; tap++) {
-        const vector_bits loaded = (vector_bits)vector_load(weights + tap * LANES);
-        const uint32_t *source = words + row->tap_offsets[tap];
-
-        UNROLL
-        for (size_t pixel = 0; pixel < pixels; pixel++)
-            sums[pixel] = accumulate(sums[pixel], (vector_bits)vector_load(source + pixel * step), loaded);
-    }
+    UNROLL
+    for (size_t pixel = 0; pixel < PIXEL_BLOCK; pixel++)
+        sums[pixel] = GROUP == 1 ? sums[pixel] + (vector_bits)vector_load(words + pixel * step) * weights
+                                 : accumulate(sums[pixel], (vector_bits)vector_load(words + pixel * step), weights);
 }
 
-INLINE void convolve_pixels(const prt_depthwise_row *row, size_t channel, size_t first, size_t pixels,
-                            const column_vector *columns, const rounding *to)
+/* One vector of channels. The last block of pixels overlaps the one before, or in a short row runs into spare words. */
+INLINE void convolve_channels(const prt_depthwise_row *row, size_t channel, bool is_usual, const rounding *to)
 {
-    const size_t count = PRT_MIN(row->channels - channel, LANES), stride = row->output.stride;
-    const prt_type type = row->output.type;
-    uint8_t *target = (uint8_t *)row->output.data + first * stride;
-    vector_bits sums[PIXEL_BLOCK];
+    const size_t taps = is_usual ? USUAL_TAPS : row->tap_count, step = row->pixel_step, stride = row->output.stride;
+    const size_t kept_taps = is_usual ? USUAL_TAPS : 0;
+    const size_t count = PRT_MIN(row->channels - channel, LANES), pixels = PRT_MIN(row->pixels, PIXEL_BLOCK);
+    const uint32_t *weights = row->weights + channel * taps;
+    const column_vector columns = load_columns(&row->output, channel);
+    vector_bits kept[USUAL_TAPS];
+    size_t offsets[USUAL_TAPS];
 
     UNROLL
-    for (size_t pixel = 0; pixel < pixels; pixel++)
-        sums[pixel] = columns->start;
-    sum_pixels(row, row->words + first * row->pixel_step + channel, row->weights + channel * row->tap_count, pixels,
-               sums);
-    if (type == PRT_INT32 || type == PRT_FLOAT32) {
-        UNROLL
-        for (size_t pixel = 0; pixel < pixels; pixel++)
-            store_wide(target + pixel * stride + channel * sizeof(float), type, sums[pixel], columns, count);
-        return;
+    for (size_t tap = 0; tap < kept_taps; tap++) {
+        kept[tap] = (vector_bits)vector_load(weights + tap * LANES);
+        offsets[tap] = row->tap_offsets[tap];
     }
-    UNROLL
-    for (size_t pixel = 0; pixel < pixels; pixel++)
-        store_bytes(target + pixel * stride + channel, quantize_lanes(quotient_of(sums[pixel], columns), to), count);
+    for (size_t next = 0; next < row->pixels; next += PIXEL_BLOCK) {
+        const size_t first = PRT_MIN(next, row->pixels - pixels);
+        const uint32_t *words = row->words + first * step + channel;
+        uint8_t *target = (uint8_t *)row->output.data + first * stride;
+        vector_bits sums[PIXEL_BLOCK] = {columns.start, columns.start, columns.start, columns.start};
+        vector quotients[PIXEL_BLOCK];
+
+        UNROLL
+        for (size_t tap = 0; tap < kept_taps; tap++)
+            add_tap(sums, words + offsets[tap], step, kept[tap]);
+        for (size_t tap = kept_taps; tap < taps; tap++)
+            add_tap(sums, words + row->tap_offsets[tap], step, (vector_bits)vector_load(weights + tap * LANES));
+        if (!is_usual && (row->output.type == PRT_INT32 || row->output.type == PRT_FLOAT32)) {
+            UNROLL
+            for (size_t pixel = 0; pixel < PIXEL_BLOCK; pixel++)
+                if (pixel < pixels)
+                    store_wide(target + pixel * stride + channel * sizeof(float), row->output.type, sums[pixel],
+                               &columns, count);
+            continue;
+        }
+        UNROLL
+        for (size_t pixel = 0; pixel < PIXEL_BLOCK; pixel++)
+            quotients[pixel] = quotient_of(sums[pixel], &columns);
+
+        const vector_bytes bytes = quantize_four(quotients, to);
+
+        UNROLL
+        for (size_t pixel = 0; pixel < PIXEL_BLOCK; pixel++)
+            if (is_usual || pixel < pixels)
+                store_span(target + pixel * stride + channel, bytes, pixel * LANES, LANES, count);
+    }
 }
 
 static void depthwise(const prt_depthwise_row *shared)
@@ -288,23 +365,17 @@ static void depthwise(const prt_depthwise_row *shared)
     const prt_depthwise_row row = *shared; /* a copy, which no store can alias */
     const rounding to = rounding_of(&row.output.quantization);
 
-    for (size_t channel = 0; channel < row.channels; channel += LANES) {
-        const column_vector columns = load_columns(&row.output, channel);
-
-        if (row.pixels < PIXEL_BLOCK) {
-            for (size_t pixel = 0; pixel < row.pixels; pixel++)
-                convolve_pixels(&row, channel, pixel, 1, &columns, &to);
-            continue;
-        }
-        for (size_t pixel = 0; pixel < row.pixels; pixel += PIXEL_BLOCK)
-            convolve_pixels(&row, channel, PRT_MIN(pixel, row.pixels - PIXEL_BLOCK), PIXEL_BLOCK, &columns, &to);
-    }
+    if (row.tap_count == USUAL_TAPS && row.pixels >= PIXEL_BLOCK && prt_type_in(row.output.type, PRT_BYTE_TYPES))
+        for (size_t channel = 0; channel < row.channels; channel += LANES)
+            convolve_channels(&row, channel, true, &to);
+    else
+        for (size_t channel = 0; channel < row.channels; channel += LANES)
+            convolve_channels(&row, channel, false, &to);
 }
 
-#define PRODUCT_KERNELS                                                                                         \
-    {                                                                                                           \
-        GROUP, ELEMENT_BYTES, ACTIVATION_FLIP, LANES, TILE_VECTORS *LANES, TILE_ROWS, convert, multiply, stack, \
-            depthwise                                                                                           \
-    }
+#define PRODUCT_KERNELS                                                                                      \
+    .group = GROUP, .element_bytes = ELEMENT_BYTES, .flip = ACTIVATION_FLIP, .lanes = LANES,                 \
+    .panel_columns = TILE_VECTORS * LANES, .tile_rows = TILE_ROWS, .convert = convert, .multiply = multiply, \
+    .stack = stack, .depthwise = depthwise
 
 #endif

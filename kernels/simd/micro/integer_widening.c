@@ -34,14 +34,20 @@ INLINE vector_bits accumulate(vector_bits sums, vector_bits activations, vector_
     return sums;
 }
 
+#include "kernels/simd/micro/integer_winograd.h"
+
+const prt_product_kernels PRT_SIMD_TABLE(prt_widening_products) = {PRODUCT_KERNELS, .transform_tile = transform_tile,
+                                                                   .winograd = winograd};
+
 #else
 
 #define GROUP 1
 
+/* NEON multiplies 16-bit lanes into 32-bit ones, so its operands fill the low half of a vector. */
 INLINE vector_bits load_weights(const int8_t *weights)
 {
 #if defined(PRT_SIMD_NEON)
-    return (vector_bits)vmovl_s16(vget_low_s16(vmovl_s8(vld1_s8(weights))));
+    return (vector_bits)vmovl_s8(vld1_s8(weights));
 #else
     return (vector_bits)(vector_int){weights[0], weights[1], weights[2], weights[3]};
 #endif
@@ -49,19 +55,28 @@ INLINE vector_bits load_weights(const int8_t *weights)
 
 INLINE vector_bits splat_activations(const uint8_t *activations)
 {
-    uint16_t activation;
+    int16_t activation;
 
     memcpy(&activation, activations, sizeof activation);
+#if defined(PRT_SIMD_NEON)
+    return (vector_bits)vdupq_n_s16(activation);
+#else
     return (vector_bits)splat_int(activation);
+#endif
 }
 
 INLINE vector_bits accumulate(vector_bits sums, vector_bits activations, vector_bits weights)
 {
+#if defined(PRT_SIMD_NEON)
+    return (vector_bits)vmlal_s16((int32x4_t)sums, vget_low_s16((int16x8_t)activations),
+                                  vget_low_s16((int16x8_t)weights));
+#else
     return sums + activations * weights;
-}
-
 #endif
+}
 
 #include "kernels/simd/micro/integer_products.h"
 
-const prt_product_kernels PRT_SIMD_TABLE(prt_widening_products) = PRODUCT_KERNELS;
+const prt_product_kernels PRT_SIMD_TABLE(prt_widening_products) = {PRODUCT_KERNELS};
+
+#endif
