@@ -1,6 +1,7 @@
 /* Linear and cubic Resize along two axes that are neighbours in memory. Each input row that is needed is resampled
  * once, and an output row blends a few of those. */
 #include "kernels/ops/resize.h"
+#include "backends/simd/integer.h"
 #include "backends/simd/movement.h"
 
 /* The tensors are [images, rows, columns, across.width]. */
@@ -47,6 +48,26 @@ static size_t bookkeeping_floats(const resizing *job)
     return job->taps * (sizeof(size_t) + sizeof(float *)) / sizeof(float);
 }
 
+/* 8-bit rows pass through one row of floats, after the bookkeeping. */
+static size_t conversion_floats(const prt_call *call, const resizing *job)
+{
+    return call->inputs[0]->type == PRT_FLOAT32 ? 0 : PRT_MAX(job->input_row_floats, job->slot_floats);
+}
+
+static const float *row_as_floats(const resizing *job, size_t row, float *converted)
+{
+    const prt_tensor *input = job->step->call.inputs[0];
+
+    if (input->type == PRT_FLOAT32)
+        return (const float *)input->data + row * job->input_row_floats;
+
+    prt_byte_source bytes = prt_byte_source_of(input, 0);
+
+    bytes.data += row * job->input_row_floats;
+    prt_step_byte_kernels(job->step)->dequantize(&bytes, job->input_row_floats, 1, converted);
+    return converted;
+}
+
 static prt_status bind_resize(prt_step *step)
 {
     resizing *job = step->state;
@@ -55,8 +76,8 @@ static prt_status bind_resize(prt_step *step)
     prt_shared_order(&step->call, order);
     if (!describe_resizing(&step->call, order, job))
         return prt_fail(step->call.error, PRT_UNSUPPORTED, "the resized axes are no neighbours in memory");
-    return prt_simd_reserve(
-        step, prt_saturating_add(prt_saturating_multiply(job->taps, job->slot_floats), bookkeeping_floats(job)));
+    return prt_simd_reserve(step, prt_saturating_add(prt_saturating_multiply(job->taps, job->slot_floats),
+                                                     bookkeeping_floats(job) + conversion_floats(&step->call, job)));
 }
 
 static void resize_rows(void *data, size_t worker, size_t first, size_t end)
@@ -66,10 +87,12 @@ static void resize_rows(void *data, size_t worker, size_t first, size_t end)
     const resizing *job = data;
     const prt_movement_kernels *kernels = prt_movement_kernels_of(job->step);
     const size_t row_floats = job->across.positions * job->across.width, taps = job->taps;
-    const float *input = job->step->call.inputs[0]->data;
-    float *output = job->step->call.outputs[0]->data, *slots = prt_simd_scratch(job->step, worker);
+    const prt_tensor *output = job->step->call.outputs[0];
+    const prt_quantization whole_numbers = prt_read_quantization(output->type, NULL, NULL);
+    float *slots = prt_simd_scratch(job->step, worker);
     size_t *held = (size_t *)(slots + taps * job->slot_floats);
     const float **rows = (const float **)(held + taps);
+    float *converted = (float *)(rows + taps);
 
     for (size_t slot = 0; slot < taps; slot++)
         held[slot] = SIZE_MAX;
@@ -83,12 +106,14 @@ static void resize_rows(void *data, size_t worker, size_t first, size_t end)
 
             rows[tap] = slots + slot * job->slot_floats;
             if (held[slot] != source)
-                kernels->resample(&job->across, input + source * job->input_row_floats,
-                                  slots + slot * job->slot_floats);
+                kernels->resample(&job->across, row_as_floats(job, source, converted), slots + slot * job->slot_floats);
             held[slot] = source;
         }
         kernels->blend(rows, job->down ? job->down->weights + y * taps : &whole, taps, row_floats,
-                       output + row * row_floats);
+                       output->type == PRT_FLOAT32 ? (float *)output->data + row * row_floats : converted);
+        if (output->type != PRT_FLOAT32)
+            prt_step_byte_kernels(job->step)->quantize(converted, row_floats, &whole_numbers,
+                                                       (uint8_t *)output->data + row * row_floats);
         if (++y == job->output_rows) {
             y = 0;
             image++;
@@ -123,7 +148,8 @@ const char *prt_simd_claim_resize(const prt_step *step, prt_claim *claim)
             return prt_simd_claim_nearest_resize(step, claim);
     }
 
-    const char *reason = prt_simd_refuse_unless_bare(step);
+    const bool keeps_bytes = prt_type_in(call->outputs[0]->type, PRT_BYTE_TYPES);
+    const char *reason = keeps_bytes ? NULL : prt_simd_refuse_unless_bare(step);
     if (reason || geometry->extrapolates)
         return reason ? reason : "the crop leaves the input";
 

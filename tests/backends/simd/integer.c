@@ -1,0 +1,78 @@
+/* The 8-bit kernels give the reference's bits in every instruction set, with and without its dot product. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/simd/processor.h"
+#include "tests/backends/integer_models.h"
+#include "tests/backends/simd/sweep.h"
+
+static void check(const char *kernel, double steps, test_model *model)
+{
+    tolerance allowed = usual_tolerance;
+
+    allowed.steps = steps;
+    expect_simd_kernel_within(kernel, allowed, model);
+}
+
+static void sweep_products(void)
+{
+    sweep_integer_convolutions(check, 40);
+    sweep_integer_depthwise(check, 30);
+    sweep_integer_matrices(check, 60);
+    try_extreme_products(check);
+}
+
+Test(simd_integer, products_with_the_dot_product_instruction)
+{
+    setenv("PLUMBRT_DOT_PRODUCT", "1", 1);
+    sweep_products();
+}
+
+Test(simd_integer, products_through_16_bits)
+{
+    setenv("PLUMBRT_DOT_PRODUCT", "0", 1);
+    sweep_products();
+}
+
+static void check_winograd(const char *kernel, double steps, test_model *model)
+{
+    prt_options options = strict_options_for(PRT_BACKEND_CPU);
+
+    for (prt_isa isa = PRT_ISA_AVX2; isa <= PRT_ISA_AVX512 && prt_isa_available(isa); isa++) {
+        setenv("PLUMBRT_ISA", prt_isa_name(isa), 1);
+        options.threads = isa == PRT_ISA_AVX2 ? 3 : 1;
+
+        test_run *run = must_run(model, &options);
+        bool is_found = false;
+
+        for (size_t i = 0; i < run->log.count; i++)
+            is_found |= run->log.steps[i]->kernel && strcmp(run->log.steps[i]->kernel, kernel) == 0;
+        cr_expect(is_found, "%s did not run: %.600s", kernel, model->text);
+        expect_reference_outputs(run, model, (tolerance){.steps = steps});
+        free_test_run(run);
+    }
+    free_test_model(model);
+}
+
+Test(simd_integer, winograd_gives_the_direct_sums)
+{
+    if (!prt_isa_available(PRT_ISA_AVX2))
+        cr_skip_test("only x86 has the kernel");
+    setenv("PLUMBRT_DOT_PRODUCT", "0", 1);
+    sweep_integer_3x3(check_winograd, "int8_winograd", 14);
+}
+
+Test(simd_integer, pools)
+{
+    sweep_integer_pools(check, 36);
+}
+
+Test(simd_integer, elementwise)
+{
+    sweep_integer_elementwise(check, 84);
+}
+
+Test(simd_integer, conversions)
+{
+    sweep_conversions(check, 6);
+}

@@ -1,0 +1,109 @@
+/* Matrix products and attention. Expected values are ONNX Runtime's or the ONNX reference implementation's, or follow
+ * from the specification. */
+#include "tests/kernels/ops/arithmetic.h"
+
+Test(matmul, vectors_and_broadcast_batches)
+{
+    GIVES("input a float32[3] = -0.6 0.2 -0.8;"
+          "input b float32[2,3,2] = 0.3 0.6 0.3 -0.8 0 -0.4 0.1 0.3 -0.6 -0.9 0 0.2; y = MatMul(a, b);"
+          "expect y float32[2,2] = -0.12 -0.2 -0.18 -0.52");
+    GIVES("input a float32[2,1,1,2] = -0.7 0.8 0 0.9; input b float32[2,2,1] = 0.1 0.4 0.5 0; y = MatMul(a, b);"
+          "expect y float32[2,2,1,1] = 0.25 -0.35 0.36 0");
+    GIVES("input a float32[3] = -0.2 0.3 -0.9; input b float32[3] = 0.2 0.1 -0.7; y = MatMul(a, b);"
+          "expect y float32[] = 0.62");
+    GIVES("input a float32[2,0]; input b float32[0,1]; y = MatMul(a, b); expect y float32[2,1] = 0 0");
+    GIVES("input a int64[1,2] = 9007199254740993 1; input b int64[2,1] = 3 2; y = MatMul(a, b);"
+          "expect y int64[1,1] = 27021597764222981");
+    REFUSES(INVALID_MODEL, "A has 3 columns, but B has 2 rows", "input a float32[2,3]; y = MatMul(a, a); output y");
+}
+
+Test(matmul, gemm)
+{
+    GIVES("input a float32[3,2] = -0.6 -0.9 0.5 0.4 -0.2 0.9; input b float32[2,3] = -0.2 -0.4 0.8 -0.8 -0.2 -0.9;"
+          "input c float32[2,1] = -0.3 0.4; y = Gemm(a, b, c) transA=1 transB=1 alpha=0.5 beta=2.0;"
+          "expect y float32[2,2] = -0.72 -0.32 1.17 0.715");
+    GIVES("input a float32[1,1] = 2; input c float32[1] = nan; y = Gemm(a, a, c) beta=0.0; expect y float32[1,1] = 4");
+}
+
+Test(einsum, equations)
+{
+    GIVES("input a float32[2,3] = -0.3 0 0 -0.8 -0.8 -0.4; input b float32[3,2] = 0.1 -0.8 0.8 0.7 0.1 0.4;"
+          "y = Einsum(a, b) equation='bA,Aa'; expect y float32[2,2] = -0.03 -0.76 0.24 -0.08");
+    GIVES("input a float32[2,1,2] = 0.5 -0.9 0.8 -0.9; input b float32[3,2] = 0.7 0.6 0.5 -0.7 0.6 0.9;"
+          "y = Einsum(a, b) equation='...i, ...i -> ...'; expect y float32[2,3] = -0.19 0.88 -0.51 0.02 1.03 -0.33");
+    GIVES("input a float32[2,2,3] = 0.6 0.4 -0.5 0.1 0 0.7 -0.3 -0.2 -0.5 0 0.1 -0.1;"
+          "input b float32[3] = -0.3 0.1 0.2; input c float32[2] = -0.6 0.2;"
+          "y = Einsum(a, b, c) equation='iij,j,k->ki'; expect y float32[2,2] = 0.144 0.006 -0.048 -0.002");
+    GIVES("input a float32[3,3] = 0.4 -0.8 0.2 -0.1 0.8 -0.2 -0.4 0.4 0.7; y = Einsum(a) equation='ii';"
+          "expect y float32[] = 1.9");
+    GIVES("input a int64[2] = 9007199254740993 2; y = Einsum(a) equation='i->'; expect y int64[] = 9007199254740995");
+    GIVES("input a float32[2,0]; y = Einsum(a, a) equation='ij,kj->ik'; expect y float32[2,2] = 0 0 0 0");
+}
+
+Test(einsum, bad_equations)
+{
+    REFUSES(INVALID_MODEL, "one term for each", "input a float32[2]; y = Einsum(a) equation='i,i'; output y");
+    REFUSES(INVALID_MODEL, "no input has", "input a float32[2]; y = Einsum(a) equation='i->j'; output y");
+    REFUSES(INVALID_MODEL, "distinct letters", "input a float32[2]; y = Einsum(a) equation='i->ii'; output y");
+    REFUSES(INVALID_MODEL, "has length 3", "input a float32[2,3]; y = Einsum(a) equation='ii'; output y");
+}
+
+Test(attention, grouped_heads_with_a_cache)
+{
+    GIVES("opset 23; input q float32[1,2,4] = -0.8 -0.7 -0.6 -0.3 0 0.1 -0.2 0.7;"
+          "input k float32[1,2,2] = 0.3 -0.6 -0.3 -0.6; input v float32[1,2,1] = -0.6 0.7;"
+          "input p float32[1,1,1,2] = 0.8 -0.1; input w float32[1,1,1,1] = -0.5;"
+          "y, pk, pv = Attention(q, k, v, , p, w) q_num_heads=2 kv_num_heads=1 is_causal=1;"
+          "expect y float32[1,2,2] = -0.562956 -0.557889 -0.13768 -0.132451;"
+          "expect pk float32[1,1,3,2] = 0.8 -0.1 0.3 -0.6 -0.3 -0.6; expect pv float32[1,1,3,1] = -0.5 -0.6 0.7");
+}
+
+Test(attention, masks)
+{
+    GIVES("opset 24; input q float32[1,1,2,2] = 0.6 -0.7 -0.7 -0.4;"
+          "input k float32[1,1,3,2] = -0.3 -0.3 -0.4 -0.5 0.2 0.1; input v float32[1,1,3,1] = 0.3 0.8 0.8;"
+          "input m float32[2,2] = -0.7 0.6 -0.2 0.6; y = Attention(q, k, v, m) softcap=0.5 scale=2.0;"
+          "expect y float32[1,1,2,1] = 0.704777 0.649818");
+    GIVES("opset 23; input q float32[1,1,2,2] = 0.3 -0.8 0.7 0.8; input k float32[1,1,2,2] = 0.9 -0.8 -0.7 0.2;"
+          "input v float32[1,1,2,1] = 0.1 -0.8; input m bool[2,2] = 1 1 0 1; y = Attention(q, k, v, m) is_causal=1;"
+          "expect y float32[1,1,2,1] = 0.1 -0.8");
+    GIVES("opset 24; input q float32[2,1,1,1] = 0 0; input k float32[2,1,2,1]; input v float32[2,1,2,1] = 1 3 5 7;"
+          "input n int64[2] = 2 1; y = Attention(q, k, v, , , , n); expect y float32[2,1,1,1] = 2 5");
+    REFUSES(INVALID_MODEL, "not a multiple",
+            "opset 23; input q float32[1,3,1,2]; input k float32[1,2,1,2]; y = Attention(q, k, k); output y");
+}
+
+Test(attention, flexible_scores)
+{
+    GIVES("import ai.onnx.preview 1; input q float32[1,2,1,1] = 1 2; input k float32[1,1,2,1];"
+          "input v float32[1,1,2,1] = 2 6; y = ai.onnx.preview:FlexAttention(q, k, v) score_mod={ input s;"
+          "t = Sub(s, s); output t } prob_mod={ input p; r = Mul(p, p); output r }; expect y float32[1,2,1,1] = 2 2");
+}
+
+Test(attention, linear_update_rules)
+{
+    GIVES("opset 27; input q float32[1,2,4] = 0.7 -0.5 -0.8 0.7 0.2 -0.9 -0.6 0.7;"
+          "input k float32[1,2,2] = 0.5 0.7 0.8 -0.4; input v float32[1,2,1] = 0.1 -0.2;"
+          "input s float32[1,1,2,1] = -0.9 -0.5; input g float32[1,2,2] = -0.8 -0.7 -0.2 0.8;"
+          "input b float32[1,2,1] = 0.7 0.3; y, t = LinearAttention(q, k, v, s, g, b) q_num_heads=2 kv_num_heads=1;"
+          "expect y float32[1,2,2] = -0.112381 0.127067 -0.0125748 0.0753136;"
+          "expect t float32[1,1,2,1] = -0.208525 -0.0265796");
+    REFUSES(INVALID_MODEL, "needs the input decay",
+            "opset 27; input q float32[1,2,2];"
+            "y = LinearAttention(q, q, q) q_num_heads=1 kv_num_heads=1 update_rule='gated'; output y");
+}
+
+Test(attention, rotary_embedding)
+{
+    GIVES("opset 23; input x float32[1,2,6] = -0.5 -0.7 0.3 0.4 -0.2 -0.7 -0.4 0.9 0.4 0.1 -0.4 0.7;"
+          "const c float32[3,2] = -0.2 -0.1 0.5 -0.2 0 -0.9; const s float32[3,2] = 0.5 -0.4 0 0.1 -0.6 -0.5;"
+          "input p int64[1,2] = 2 0;"
+          "y = RotaryEmbedding(x, c, s, p) num_heads=1 rotary_embedding_dim=4 interleaved=1;"
+          "expect y float32[1,2,6] = -0.42 0.3 -0.07 -0.51 -0.2 -0.7 -0.37 -0.38 0 -0.17 -0.4 0.7");
+    GIVES("opset 23; input x float32[1,2,1,4] = -0.1 -0.8 0.7 -0.3 0.1 -0.7 0.9 -0.1;"
+          "const c float32[1,1,2] = -0.9 -0.3; const s float32[1,1,2] = -0.3 -0.5; y = RotaryEmbedding(x, c, s);"
+          "expect y float32[1,2,1,4] = 0.3 0.09 -0.6 0.49 0.18 0.16 -0.84 0.38");
+    REFUSES(INVALID_INPUT, "position 3 is out of range",
+            "opset 23; input x float32[1,1,1,2]; const c float32[3,1]; input p int64[1,1] = 3;"
+            "y = RotaryEmbedding(x, c, c, p); output y");
+}
