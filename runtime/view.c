@@ -50,36 +50,34 @@ static bool describe_views(const prt_call *call, int64_t *offsets)
 }
 
 /* If axes 1 to k are innermost, in whatever order, sorting just those keeps a channel shuffle channels-last. */
-static bool order_with_channels_inside(const prt_tensor *input, uint8_t *order)
+static bool order_with_channels_inside(const prt_tensor *input, size_t k, uint8_t *order)
 {
     const size_t rank = input->shape.rank;
-    size_t highest = 0;
 
     prt_order_of(input, order);
-    for (size_t k = 1; k + 1 < rank && order[rank - k] != 0; k++) {
-        highest = PRT_MAX(highest, order[rank - k]);
-        if (highest != k)
-            continue;
-        for (size_t place = 0; place < rank; place++)
-            order[place] = (uint8_t)(place == 0 ? 0 : place < rank - k ? place + k : place - (rank - k) + 1);
-        return true;
-    }
-    return false;
+    for (size_t place = rank - k; place < rank; place++)
+        if (order[place] == 0 || order[place] > k)
+            return false;
+    for (size_t place = 0; place < rank; place++)
+        order[place] = (uint8_t)(place == 0 ? 0 : place < rank - k ? place + k : place - (rank - k) + 1);
+    return true;
 }
 
 /* The layout into which to copy an input whose strides allow no view. */
 static prt_want layout_for_view(prt_call *call, int64_t *offsets)
 {
     const prt_tensor *input = call->inputs[0];
-    prt_want want = {.layout = PRT_LAYOUT_ORDER};
+    prt_want want = {.layout = PRT_LAYOUT_PLAIN};
     prt_tensor trial = *input;
 
-    if (!order_with_channels_inside(input, want.order))
-        return (prt_want){.layout = PRT_LAYOUT_PLAIN};
-    prt_tensor_lay_out(&trial, want.order);
     call->inputs[0] = &trial;
-    if (!describe_views(call, offsets))
-        want.layout = PRT_LAYOUT_PLAIN;
+    for (size_t k = 1; k + 1 < input->shape.rank && want.layout == PRT_LAYOUT_PLAIN; k++) {
+        if (!order_with_channels_inside(input, k, want.order))
+            continue;
+        prt_tensor_lay_out(&trial, want.order);
+        if (describe_views(call, offsets))
+            want.layout = PRT_LAYOUT_ORDER;
+    }
     call->inputs[0] = input;
     return want;
 }

@@ -35,6 +35,8 @@ const prt_backend prt_backend_simd = {
             PRT_CLAIM(GATHER_ELEMENTS, prt_simd_claim_indexed_blocks),
             PRT_CLAIM(SCATTER_ND, prt_simd_claim_scatter),
             PRT_CLAIM(SCATTER_ELEMENTS, prt_simd_claim_scatter),
+            PRT_CLAIM(GRID_SAMPLE, prt_simd_claim_grid_sample),
+            PRT_CLAIM(ROI_ALIGN, prt_simd_claim_roi_align),
             PRT_CLAIM(TOP_K, prt_simd_claim_top_k),
             PRT_CLAIM(ARG_REDUCE, prt_simd_claim_arg_reduce),
             PRT_CLAIM(NON_ZERO, prt_simd_claim_non_zero),

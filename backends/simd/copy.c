@@ -197,6 +197,8 @@ static bool is_better_leader(const prt_tensor *input, const prt_tensor *leader)
 {
     if (!leader || (input->role == PRT_DATA) != (leader->role == PRT_DATA))
         return !leader || input->role == PRT_DATA;
+    if (prt_tensor_count(input) == prt_tensor_count(leader))
+        return prt_tensor_is_channels_last(input);
     return prt_tensor_count(input) > prt_tensor_count(leader);
 }
 

@@ -9,6 +9,7 @@ prt_claim_function prt_simd_claim_copy, prt_simd_claim_pad, prt_simd_claim_resiz
 prt_claim_function prt_simd_claim_gather, prt_simd_claim_indexed_blocks;
 prt_claim_function prt_simd_claim_scatter, prt_simd_claim_cast, prt_simd_claim_any_elementwise;
 prt_claim_function prt_simd_claim_top_k, prt_simd_claim_arg_reduce, prt_simd_claim_non_zero, prt_simd_claim_suppression;
+prt_claim_function prt_simd_claim_grid_sample, prt_simd_claim_roi_align;
 
 static inline const prt_movement_kernels *prt_movement_kernels_of(const prt_step *step)
 {

@@ -58,15 +58,13 @@ static prt_status infer_grid_sample(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-/* A grid of float32 is scaled in float32, as in every framework, so that nearest meets the same ties. */
 static double grid_coordinate(const prt_grid_sample_params *params, const prt_tensor *grid, size_t index, double length)
 {
     const double value = prt_get_double(grid, index);
-    const float shifted = (float)value + 1;
 
     if (grid->type == PRT_FLOAT64)
         return params->align_corners ? (value + 1) / 2 * (length - 1) : ((value + 1) * length - 1) / 2;
-    return params->align_corners ? shifted / 2 * (float)(length - 1) : (shifted * (float)length - 1) / 2;
+    return prt_grid_coordinate(params, (float)value, (int64_t)length);
 }
 
 /* Outside [0, length) for a tap that is zero. */

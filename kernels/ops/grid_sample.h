@@ -17,6 +17,12 @@ typedef struct prt_grid_sample_params {
     bool align_corners;
 } prt_grid_sample_params;
 
+/* A grid of float32 is scaled in float32, as in every framework, so that nearest meets the same ties. */
+static inline float prt_grid_coordinate(const prt_grid_sample_params *params, float value, int64_t length)
+{
+    return params->align_corners ? (value + 1) / 2 * (float)(length - 1) : ((value + 1) * (float)length - 1) / 2;
+}
+
 typedef struct prt_grid_sample_geometry {
     size_t batch, channels, spatial_rank;
     size_t input_points, output_points; /* in one channel */

@@ -8,19 +8,6 @@
 
 enum { IMAGE, REGIONS, BATCH_INDICES };
 
-/* A region along one axis. */
-typedef struct region_side {
-    double start, bin;
-    int64_t samples; /* in each bin */
-    int64_t length;  /* of the image */
-} region_side;
-
-/* The two pixels around a sample. Their weights are zero if it lies outside the image. */
-typedef struct neighbours {
-    size_t positions[2];
-    double weights[2];
-} neighbours;
-
 static prt_status parse_roi_align(prt_parse *parse)
 {
     static const char *const modes[] = {"avg", "max", NULL};
@@ -60,7 +47,7 @@ static prt_status infer_roi_align(prt_call *call)
 }
 
 /* The number of samples is a ceiling, so the side is measured in float32, as frameworks do, to give the same one. */
-static prt_status measure_side(prt_call *call, size_t region, size_t axis, region_side *side)
+static prt_status measure_side(const prt_call *call, size_t region, size_t axis, prt_region_side *side)
 {
     const prt_roi_align_params *params = call->params;
     const size_t corner = region * 4 + 3 - axis;
@@ -74,30 +61,43 @@ static prt_status measure_side(prt_call *call, size_t region, size_t axis, regio
     if (!isfinite(end - start) || samples > PRT_MAX_ROI_SAMPLES)
         return prt_fail(call->error, PRT_INVALID_INPUT, "region %zu, from %g to %g, is too large to sample", region,
                         start, end);
-    *side = (region_side){start, bin, (int64_t)samples, call->inputs[IMAGE]->shape.dims[axis]};
+    *side = (prt_region_side){start, bin, (int64_t)samples, call->inputs[IMAGE]->shape.dims[axis]};
     return PRT_OK;
 }
 
-static neighbours find_neighbours(const region_side *side, int64_t bin, int64_t sample)
+prt_status prt_measure_region(const prt_call *call, size_t region, int64_t *image, prt_region_side sides[2])
+{
+    const int64_t batch = call->inputs[IMAGE]->shape.dims[0];
+
+    *image = prt_index_at(call->inputs[BATCH_INDICES], region);
+    if (prt_resolve_index(*image, batch, PRT_INDEX_STRICT) < 0)
+        return prt_fail_index(call->error, *image, batch, PRT_INDEX_STRICT);
+    PRT_TRY(measure_side(call, region, 2, &sides[0]));
+    return measure_side(call, region, 3, &sides[1]);
+}
+
+prt_neighbours prt_find_neighbours(const prt_region_side *side, int64_t bin, int64_t sample)
 {
     const double coordinate = side->start + side->bin * ((double)bin + ((double)sample + 0.5) / (double)side->samples);
     const double last = (double)side->length - 1;
-    const double inside = fmin(fmax(coordinate, 0), last), low = floor(inside);
+    const double inside = PRT_MIN(PRT_MAX(coordinate, 0), last);
+    const int64_t low = (int64_t)inside;
 
     if (coordinate < -1 || coordinate > last + 1)
-        return (neighbours){0};
-    return (neighbours){{(size_t)low, (size_t)fmin(low + 1, last)}, {1 - (inside - low), inside - low}};
+        return (prt_neighbours){0};
+    return (prt_neighbours){{(size_t)low, (size_t)PRT_MIN(low + 1, side->length - 1)},
+                            {1 - (inside - (double)low), inside - (double)low}};
 }
 
-static double pool_bin(const prt_call *call, size_t plane, const region_side sides[2], int64_t row, int64_t column)
+static double pool_bin(const prt_call *call, size_t plane, const prt_region_side sides[2], int64_t row, int64_t column)
 {
     const prt_roi_align_params *params = call->params;
     const int64_t samples = sides[0].samples * sides[1].samples;
     double sum = 0, largest = -INFINITY;
 
     for (int64_t sample = 0; sample < samples; sample++) {
-        const neighbours y = find_neighbours(&sides[0], row, sample / sides[1].samples);
-        const neighbours x = find_neighbours(&sides[1], column, sample % sides[1].samples);
+        const prt_neighbours y = prt_find_neighbours(&sides[0], row, sample / sides[1].samples);
+        const prt_neighbours x = prt_find_neighbours(&sides[1], column, sample % sides[1].samples);
 
         for (size_t corner = 0; corner < 4; corner++) {
             const size_t line = plane * (size_t)sides[0].length + y.positions[corner / 2];
@@ -114,19 +114,15 @@ static double pool_bin(const prt_call *call, size_t plane, const region_side sid
 
 static prt_status run_roi_align(prt_call *call)
 {
-    const int64_t batch = call->inputs[IMAGE]->shape.dims[0];
     prt_tensor *output = call->outputs[0];
     const int64_t *dims = output->shape.dims;
     size_t element = 0;
 
     for (size_t region = 0; region < (size_t)dims[0]; region++) {
-        const int64_t image = prt_index_at(call->inputs[BATCH_INDICES], region);
-        region_side sides[2];
+        prt_region_side sides[2];
+        int64_t image;
 
-        if (prt_resolve_index(image, batch, PRT_INDEX_STRICT) < 0)
-            return prt_fail_index(call->error, image, batch, PRT_INDEX_STRICT);
-        PRT_TRY(measure_side(call, region, 2, &sides[0]));
-        PRT_TRY(measure_side(call, region, 3, &sides[1]));
+        PRT_TRY(prt_measure_region(call, region, &image, sides));
         for (int64_t plane = image * dims[1]; plane < (image + 1) * dims[1]; plane++)
             for (int64_t bin = 0; bin < dims[2] * dims[3]; bin++)
                 prt_set_double(output, element++, pool_bin(call, (size_t)plane, sides, bin / dims[3], bin % dims[3]));

@@ -99,6 +99,47 @@ Test(simd_movement, resizing)
     }
 }
 
+Test(simd_movement, sampling)
+{
+    static const char *const paddings[] = {"zeros", "border", "reflection"};
+    uint64_t state = 8;
+
+    for (int trial = 0; trial < 48; trial++) {
+        const image x = draw_image(&state, "x", "float32", NULL);
+
+        expect_simd_kernel("grid_sample",
+                           with_special_values(model_from_text(
+                               "input g float32[%d,5,%d,2] ~ -%d 2; %s"
+                               "y = GridSample(x, g) mode='%s' padding_mode='%s' align_corners=%d; output y",
+                               x.dims[0], DRAW(&state, 1, 70), DRAW(&state, 1, 9), x.text,
+                               trial % 4 ? "linear" : "nearest", paddings[trial % 3], trial / 12 % 2)));
+        expect_simd_kernel(
+            "roi_align",
+            model_from_text("%s input r float32[9,4] ~ -3 30; input b int64[9] ~ 0 %d;"
+                            "y = RoiAlign(x, r, b) output_height=3 output_width=%d sampling_ratio=%d; output y",
+                            x.text, x.dims[0] - 1, DRAW(&state, 1, 7), trial % 4));
+    }
+}
+
+Test(simd_movement, a_channel_shuffle_stays_channels_last)
+{
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    test_model *model = model_from_text(
+        "input x float32[1,6,6,20]; const s int64[5] = 1 2 20 6 6; const r int64[4] = 1 40 6 6; a = Transpose(x) "
+        "perm=[0,3,1,2];"
+        "b = Concat(a, a) axis=1; c = Reshape(b, s); d = Transpose(c) perm=[0,2,1,3,4]; e = Reshape(d, r);"
+        "y = Transpose(e) perm=[0,2,3,1]; output y");
+    test_run *run = must_run(model, &options);
+    size_t reorders = 0;
+
+    for (size_t i = 0; i < run->log.count; i++)
+        reorders += run->log.steps[i]->key.kind == PRT_STEP_REORDER;
+    cr_expect_leq(reorders, 1);
+    expect_reference_outputs(run, model, exactly);
+    free_test_run(run);
+    free_test_model(model);
+}
+
 Test(simd_movement, gathers_and_scatters)
 {
     uint64_t state = 4;
