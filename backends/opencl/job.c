@@ -51,42 +51,58 @@ prt_cl_slot prt_cl_output(const prt_step *step, size_t index)
     return (prt_cl_slot){.place = PRT_CL_OUTPUT, .stored = tensor->stored, .index = index};
 }
 
-/* A workspace that is too large stays so, and prt_cl_bind refuses it. */
+/* The step's next buffer of its own. It is kept from bind to bind, and grows geometrically unless `is_exact`. */
+static prt_status take_buffer(prt_step *step, size_t bytes, bool is_exact, prt_cl_slot *slot)
+{
+    prt_cl_state *state = step->state;
+
+    if (!prt_reserve(step->allocator, &state->buffers, &state->buffer_capacity, state->buffer_count + 1,
+                     sizeof *state->buffers))
+        return prt_out_of_memory(step->call.error);
+
+    prt_cl_buffer *own = &state->buffers[state->buffer_count++];
+
+    if (own->handle == NULL || (is_exact ? bytes != own->capacity : bytes > own->capacity)) {
+        const size_t capacity = is_exact ? bytes : PRT_MAX(bytes, 2 * own->capacity);
+        void *handle = NULL;
+
+        PRT_TRY(prt_cl_memory.allocate(step->shared, capacity + PRT_SLACK, NULL, &handle, step->call.error));
+        prt_cl_memory.release(step->shared, own->handle);
+        *own = (prt_cl_buffer){handle, capacity};
+    }
+    slot->place = PRT_CL_BUFFER;
+    slot->buffer = own->handle;
+    return PRT_OK;
+}
+
 prt_cl_slot prt_cl_workspace(prt_step *step, prt_type stored, size_t count)
 {
+    const prt_cl_device *device = step->shared;
+    prt_cl_state *state = step->state;
     const size_t start = step->workspace_bytes, size = prt_type_size(stored);
+    const size_t room = PRT_MIN(prt_cl_memory.largest_buffer(device) - start, PRT_CL_MAX_ELEMENTS);
+    prt_cl_slot slot = {.place = PRT_CL_WORKSPACE, .stored = stored, .offset = (int64_t)(start / size)};
 
-    if (start == SIZE_MAX || count > PRT_CL_MAX_ELEMENTS / size ||
-        !prt_checked_add(start, prt_round_up(count * size + PRT_SLACK, PRT_DEVICE_ALIGNMENT), &step->workspace_bytes))
-        step->workspace_bytes = SIZE_MAX;
-    return (prt_cl_slot){.place = PRT_CL_WORKSPACE, .stored = stored, .offset = (int64_t)(start / size)};
+    if (state->status != PRT_OK)
+        return slot;
+    if (count > room / size || prt_round_up(count * size + PRT_SLACK, PRT_DEVICE_ALIGNMENT) > room)
+        state->status = prt_fail(step->call.error, PRT_UNSUPPORTED, "its workspace is too large for the device");
+    else if (device->options->separate_buffers)
+        state->status = take_buffer(step, count * size, true, &slot);
+    else
+        step->workspace_bytes += prt_round_up(count * size + PRT_SLACK, PRT_DEVICE_ALIGNMENT);
+    return slot;
 }
 
 prt_status prt_cl_upload_table(prt_step *step, const void *values, size_t count, prt_cl_slot *slot)
 {
-    prt_cl_state *state = step->state;
     const size_t bytes = count * sizeof(int32_t);
 
     *slot = (prt_cl_slot){.stored = PRT_INT32};
     if (count == 0)
         return PRT_OK;
-    if (!prt_reserve(step->allocator, &state->tables, &state->table_capacity, state->table_count + 1,
-                     sizeof *state->tables))
-        return prt_out_of_memory(step->call.error);
-
-    prt_cl_table *table = &state->tables[state->table_count++];
-
-    if (bytes > table->capacity) {
-        const size_t capacity = PRT_MAX(bytes, 2 * table->capacity);
-        void *buffer = NULL;
-
-        PRT_TRY(prt_cl_memory.allocate(step->shared, capacity + PRT_SLACK, NULL, &buffer, step->call.error));
-        prt_cl_memory.release(step->shared, table->buffer);
-        *table = (prt_cl_table){buffer, capacity};
-    }
-    slot->place = PRT_CL_BUFFER;
-    slot->buffer = table->buffer;
-    return prt_cl_memory.upload(step->session, values, table->buffer, 0, bytes, step->call.error);
+    PRT_TRY(take_buffer(step, bytes, false, slot));
+    return prt_cl_memory.upload(step->session, values, slot->buffer, 0, bytes, step->call.error);
 }
 
 void prt_cl_begin(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file)
@@ -199,6 +215,7 @@ prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t it
     if (argument_bytes > sizeof job->arguments || parameter_bytes > device->limits.parameter_bytes)
         refuse(builder, "so many arguments on this device");
     PRT_TRY(builder->status);
+    PRT_TRY(state->status);
     PRT_TRY(prt_cl_get_kernel(session, &recipe, job->group, &job->kernel, step->call.error));
     if (state->job_count > 0 &&
         !prt_reserve(step->allocator, &state->more, &state->more_capacity, state->job_count, sizeof *state->more))
@@ -215,15 +232,11 @@ prt_status prt_cl_bind(prt_step *step)
 {
     prt_cl_state *state = step->state;
 
-    state->job_count = 0;
-    state->table_count = 0;
+    state->job_count = state->buffer_count = 0;
+    state->status = PRT_OK;
     step->workspace_bytes = 0;
     PRT_TRY(((const prt_cl_kernel *)step->kernel)->describe(step));
-    if (step->workspace_bytes > prt_cl_memory.largest_buffer(step->shared)) {
-        step->workspace_bytes = 0;
-        return prt_fail(step->call.error, PRT_UNSUPPORTED, "its workspace is larger than the device's largest buffer");
-    }
-    return PRT_OK;
+    return state->status;
 }
 
 void prt_cl_release(prt_step *step)
@@ -231,8 +244,8 @@ void prt_cl_release(prt_step *step)
     prt_cl_state *state = step->state;
 
     prt_release(step->allocator, state->more);
-    for (size_t i = 0; i < state->table_capacity; i++)
-        prt_cl_memory.release(step->shared, state->tables[i].buffer);
-    prt_release(step->allocator, state->tables);
+    for (size_t i = 0; i < state->buffer_capacity; i++)
+        prt_cl_memory.release(step->shared, state->buffers[i].handle);
+    prt_release(step->allocator, state->buffers);
     *state = (prt_cl_state){0};
 }

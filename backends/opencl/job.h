@@ -50,17 +50,18 @@ typedef struct prt_cl_job {
     } arguments;
 } prt_cl_job;
 
-typedef struct prt_cl_table {
-    cl_mem buffer;
+typedef struct prt_cl_buffer {
+    cl_mem handle;
     size_t capacity;
-} prt_cl_table;
+} prt_cl_buffer;
 
 /* Every step's state. The first job needs no allocation, since reorders do not keep theirs. */
 typedef struct prt_cl_state {
     size_t job_count, more_capacity;
     prt_cl_job first, *more;
-    size_t table_count, table_capacity;
-    prt_cl_table *tables; /* see prt_cl_upload_table */
+    size_t buffer_count, buffer_capacity;
+    prt_cl_buffer *buffers; /* for tables */
+    prt_status status;      /* of the requests for workspace */
 } prt_cl_state;
 
 /* ---- Steps ---- */
@@ -109,7 +110,7 @@ PRT_MUST_USE prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size
 prt_cl_slot prt_cl_input(const prt_step *step, size_t index);
 prt_cl_slot prt_cl_output(const prt_step *step, size_t index);
 
-/* Adds room for `count` elements to the step's workspace. */
+/* Adds room for `count` elements to the step's workspace. The next prt_cl_add_job reports a failure. */
 prt_cl_slot prt_cl_workspace(prt_step *step, prt_type stored, size_t count);
 
 /* Puts `count` int32 or float32 values on the device until the step is bound again. */

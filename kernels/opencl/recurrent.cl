@@ -44,7 +44,7 @@ INLINE vec activate(const prt_cl_activation activation, vec x)
 #define PEEPHOLE(gate) OPTIONAL(peepholes, arguments.has_peepholes, (3 * direction + gate) * size + unit)
 #define FROM_INPUT(gate) \
     (LOAD_VECTOR(projected, ((input_row * arguments.directions + direction) * GATES + gate) * size + unit) + BIAS(0, gate))
-#define REMEMBER(row, value) STORE_LANES(memory, (row) + unit, value, size - unit)
+#define REMEMBER(row, value) STORE_LANES(memory, (row) + unit, value, WIDTH)
 
 /* Declares `sums`: the gates from `first` to before `end` of a row of the memory times R, with R's bias. */
 #define PROJECT(row, first, end)                                                                        \

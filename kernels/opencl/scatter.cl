@@ -32,7 +32,7 @@ KERNEL scatter(uint items, prt_cl_scatter_arguments arguments, OUTPUT(output), I
         volatile global int *owner = AT(owners) + slice / inner;
 
         if (arguments.phase == PRT_CL_CLEAR_OWNERS)
-            atomic_xchg(owner, 0);
+            *owner = 0;
         else if (arguments.phase == PRT_CL_CHOOSE_OWNERS)
             atomic_max(owner, (int)tuple);
         else if (*owner == tuple)

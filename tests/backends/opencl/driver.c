@@ -5,11 +5,10 @@
 #include <string.h>
 
 #include "backends/opencl/api.h"
-#include "runtime/memory.h"
+#include "tests/backends/opencl/slack.h"
 
 driver_state driver;
 static prt_cl_api real;
-static cl_device_id queue_device;
 
 static bool fails(const char *name)
 {
@@ -108,8 +107,11 @@ CREATE(cl_context, clCreateContext,
        (const cl_context_properties *properties, cl_uint count, const cl_device_id *ids,
         void (*notify)(const char *, const void *, size_t, void *), void *data, cl_int *code),
        (properties, count, ids, notify, data, code), 0)
-CREATE(cl_command_queue, clCreateCommandQueue, (cl_context context, cl_device_id id, cl_command_queue_properties properties, cl_int *code),
-       (context, id, properties, code), queue_device = id)
+CREATE(cl_command_queue, clCreateCommandQueue,
+       (cl_context context, cl_device_id id, cl_command_queue_properties properties, cl_int *code),
+       (context, id, properties, code), 0)
+CREATE(cl_mem, clCreateBuffer, (cl_context context, cl_mem_flags flags, size_t size, void *contents, cl_int *code),
+       (context, flags, size, contents, code), 0)
 CREATE(cl_program, clCreateProgramWithSource,
        (cl_context context, cl_uint count, const char **texts, const size_t *lengths, cl_int *code),
        (context, count, texts, lengths, code), save_source(count, texts))
@@ -124,24 +126,6 @@ RELEASE(cl_command_queue, clReleaseCommandQueue)
 RELEASE(cl_mem, clReleaseMemObject)
 RELEASE(cl_program, clReleaseProgram)
 RELEASE(cl_kernel, clReleaseKernel)
-
-/* Kernels may load a buffer's slack but must ignore it. NaN there spoils the result of one that does not, and keeps
- * Oclgrind from taking a whole vector for uninitialised. */
-static cl_mem watched_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *contents, cl_int *code)
-{
-    cl_mem buffer = fails("clCreateBuffer") ? refuse_object(code) : real.clCreateBuffer(context, flags, size, contents, code);
-    unsigned char slack[PRT_SLACK];
-
-    if (buffer == NULL || contents != NULL || size < sizeof slack)
-        return count_object(buffer);
-
-    cl_command_queue queue = real.clCreateCommandQueue(context, queue_device, 0, NULL);
-
-    memset(slack, 0xff, sizeof slack);
-    real.clEnqueueWriteBuffer(queue, buffer, CL_TRUE, size - sizeof slack, sizeof slack, slack, 0, NULL, NULL);
-    real.clReleaseCommandQueue(queue);
-    return count_object(buffer);
-}
 
 static void *watched_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
                                         size_t offset, size_t size, EVENTS, cl_int *code)
@@ -176,6 +160,8 @@ static cl_int watched_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSW
 
 static void replace_functions(struct prt_cl_api *api)
 {
+    if (getenv("OCLGRIND_UNINITIALIZED") != NULL)
+        initialise_slack(api);
     real = *api;
 #define REPLACE(name) api->name = watched_##name;
     PRT_CL_FUNCTIONS(REPLACE)
