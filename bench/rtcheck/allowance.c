@@ -45,13 +45,7 @@ static bool is_exact(const prt_node *node)
 
 static bool rounds_to_steps(const prt_node *node, prt_type type)
 {
-    const prt_family family = node->op->family;
-    const bool requantizes = family >= PRT_FAMILY_INTEGER_CONV && family <= PRT_FAMILY_LOOKUP;
-
-    if (interpolates(node))
-        return true;
-    return prt_type_size(type) <= 2 &&
-           (requantizes || family == PRT_FAMILY_QUANTIZE || family == PRT_FAMILY_DYNAMIC_QUANTIZE);
+    return interpolates(node) || (prt_type_size(type) <= 2 && quantizes(node));
 }
 
 /* One correctly rounded operation, or two. */

@@ -2,16 +2,15 @@
 
 #include "bench/common/console.h"
 #include "bench/common/files.h"
-#include "bench/common/random.h"
 #include "bench/common/text.h"
+#include "bench/rtcheck/jitter.h"
 #include "bench/rtcheck/settings_search.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST_FOLDER = 12, JITTERED_RUNS = 3 };
+enum { DEEPEST_FOLDER = 12 };
 
 /* ---- Which value a file is for ---- */
 
@@ -214,54 +213,6 @@ static const prt_tensor *tested_value(const check *result, const golden *saved)
     return seen->kept ? seen->kept : saved->from_reference;
 }
 
-static bool follows_a_flipping_node(const prt_graph *graph, prt_value_id value, prt_region *region)
-{
-    bool *marks = TAKE(region, graph->value_count, bool);
-
-    marks[value] = true;
-    mark_ancestors(graph, marks);
-    for (size_t i = 0; i < graph->node_count; i++)
-        if (is_marked(graph->nodes[i], marks) && can_flip(graph->nodes[i]))
-            return true;
-    return false;
-}
-
-static input_set jittered_inputs(const input_set *inputs, uint64_t seed, prt_region *region)
-{
-    input_set copy = *inputs;
-
-    copy.values = TAKE(region, inputs->model->graph.input_count, prt_tensor);
-    for (size_t i = 0; i < inputs->model->graph.input_count; i++) {
-        prt_tensor *value = &copy.values[i];
-        *value = *keep_tensor(region, &inputs->values[i]);
-        for (size_t j = 0; value->kind == PRT_TENSOR && value->type == PRT_FLOAT32 && j < prt_tensor_count(value); j++)
-            prt_set_double(value, j, prt_get_double(value, j) * (1 + 0x1p-19 * (draw_share(&seed) - 0.5)));
-    }
-    return copy;
-}
-
-/* The other runtime's inner values are unknown. But if rounding alone moves ours about as far, it is a near-tie. */
-static bool is_near_tie(check *result, const golden *saved, const comparison *found, tolerance allowed)
-{
-    const prt_graph *graph = &result->settings->map.model->graph;
-    const prt_options options = plain_options(result->settings->options, PRT_BACKEND_CPU);
-    prt_region region = new_region();
-    const bool may_flip = !saved->graph->top_owner && result->culprit_count == 0 && found->is_comparable &&
-                          found->not_finite == 0 && follows_a_flipping_node(graph, saved->value, &region);
-    bool flips = false;
-
-    for (int run = 0; run < JITTERED_RUNS && may_flip && !flips; run++) {
-        const input_set inputs = jittered_inputs(&result->expected->inputs, (uint64_t)run, &region);
-        held_value value = {saved->value, NULL};
-        if (compute_values(graph, &inputs, &options, (value_list){&value, 1}, &region, NULL) != PRT_OK)
-            break;
-        const comparison moved = compare_values(value.tensor, saved->from_reference, allowed);
-        flips = !moved.ok && moved.is_comparable && 8 * moved.noise >= found->noise;
-    }
-    prt_region_release(&region);
-    return flips;
-}
-
 static void note_how_it_was_read(check *result, const golden *saved)
 {
     const seen_value *seen = &result->seen[saved->graph->first_slot + saved->value];
@@ -306,7 +257,9 @@ static bool judge_golden(check *result, golden *saved)
                 format_text(&result->memory, "\"%s\" has drifted from the golden, which the reference matches: %s",
                             saved->name, verdict->result.summary));
     } else if (!verdict->result.ok) {
-        verdict->is_near_tie = is_near_tie(result, saved, &on_reference, strict);
+        verdict->is_near_tie =
+            result->culprit_count == 0 && !saved->graph->top_owner &&
+            rounding_explains(result, (held_value){saved->value, saved->from_reference}, &on_reference, strict);
     }
     note_how_it_was_read(result, saved);
     return !on_reference.ok && !output_passes(verdict);

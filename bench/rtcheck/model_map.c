@@ -66,6 +66,14 @@ void mark_ancestors(const prt_graph *graph, bool *marks)
     }
 }
 
+bool quantizes(const prt_node *node)
+{
+    const prt_family family = node->op->family;
+
+    return family == PRT_FAMILY_QUANTIZE || family == PRT_FAMILY_DYNAMIC_QUANTIZE ||
+           (family >= PRT_FAMILY_INTEGER_CONV && family <= PRT_FAMILY_LOOKUP);
+}
+
 bool can_flip(const prt_node *node)
 {
     const prt_family family = node->op->family;

@@ -30,6 +30,9 @@ void mark_ancestors(const prt_graph *graph, bool *marks);
 /* Whether any of the node's outputs is marked. */
 bool is_marked(const prt_node *node, const bool *marks);
 
+/* Whether the node may round its result to steps of a scale. */
+bool quantizes(const prt_node *node);
+
 /* Whether the node, or one in its bodies, selects or rounds, so that a tiny change can flip its result. */
 bool can_flip(const prt_node *node);
 

@@ -84,6 +84,20 @@ Test(cli_rtcheck, a_golden_that_no_setting_explains)
                 "first value to differ");
 }
 
+Test(cli_rtcheck, a_golden_that_rounds_a_tie_the_other_way)
+{
+    save_onnx("m.onnx",
+              model_from_text("input x int32[2]; const s float32[] = 2; f = Cast(x) to=1; q = QuantizeLinear(f, s)\n"
+                              "y = Cast(q) to=1; output y"));
+    save_npy("x.npy", 1, "'descr': '<i4', 'fortran_order': False, 'shape': (2,)", (int32_t[]){5, 8}, 8);
+    shell("mkdir tie wrong");
+    save_floats("tie/y.npy", "2,", 3, 4);
+    save_floats("wrong/y.npy", "2,", 2, 9);
+
+    expect_says(shell("rtcheck m.onnx --input=x.npy --golden=tie"), 0, "near-tie");
+    expect_says(shell("rtcheck m.onnx --input=x.npy --golden=wrong"), 1, "first value to differ");
+}
+
 Test(cli_rtcheck, goldens_of_the_wrong_shape_type_or_name)
 {
     const char *const command = "rtcheck m.onnx --input=x.npy --golden=g";
