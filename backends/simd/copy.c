@@ -2,7 +2,7 @@
 #include "backends/simd/movement.h"
 
 /* Threads take shares of every piece, and a share of a plane is a multiple of its grain. */
-enum { SHARES = 1024, GRAIN = 16, SCALAR_TILE = 32 };
+enum { SHARES = 1024, GRAIN = 16 };
 
 typedef struct copying {
     const prt_step *step;
@@ -88,16 +88,6 @@ typedef struct share {
     plane_mover *move;
 } share;
 
-static void move_in_bands(const prt_plane *plane, const char *source, char *target)
-{
-    prt_plane band = *plane;
-
-    for (size_t column = 0; column < plane->columns; column += SCALAR_TILE) {
-        band.columns = PRT_MIN(plane->columns - column, SCALAR_TILE);
-        prt_move_plane(&band, source + (ptrdiff_t)column * plane->source_column, target + column * plane->size);
-    }
-}
-
 static void move_planes(const share *job, size_t axis, const char *source, char *target)
 {
     const prt_copy_axis *loop = &job->axes[axis];
@@ -140,7 +130,7 @@ static void move_share(const prt_step *step, const prt_copy_plan *plan, size_t f
                             columns->source_stride, rows->target_stride,     columns->target_stride};
     job.move = !plan->transposes                   ? prt_move_plane
                : plan->block_size == sizeof(float) ? prt_movement_kernels_of(step)->transpose
-                                                   : move_in_bands;
+                                                   : prt_transpose_plane;
     move_planes(&job, 0,
                 (const char *)step->call.inputs[plan->input]->data + plan->source_offset +
                     start * narrowed->source_stride,

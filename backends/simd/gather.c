@@ -19,22 +19,26 @@ typedef struct indexing {
     atomic_bool has_failed;
 } indexing;
 
+static inline bool add_index(int64_t index, uint64_t length, uint64_t wrap, uint32_t stride, int32_t *position)
+{
+    const uint64_t place = (uint64_t)index + (wrap & -(uint64_t)(index < 0));
+
+    *position = (int32_t)((uint32_t)*position + (uint32_t)place * stride);
+    return place < length;
+}
+
 /* Adds stride times each of `count` indices, which lie `step` apart, to the positions. False if one is bad. */
 static bool add_indices(const prt_tensor *indices, size_t first, size_t step, size_t count, int64_t length,
                         int64_t stride, prt_index_policy policy, int32_t *positions)
 {
     const uint64_t wrap = policy == PRT_INDEX_WRAPS ? (uint64_t)length : 0;
-    const prt_tensor given = {.type = indices->type, .data = indices->data};
-    bool is_bad = false;
+    const int64_t *wide = indices->type == PRT_INT64 ? indices->data : NULL;
+    const int32_t *narrow = indices->data;
 
-    for (size_t i = 0; i < count; i++) {
-        const int64_t index = prt_index_at(&given, first + i * step);
-        const uint64_t position = (uint64_t)index + (index < 0 ? wrap : 0);
-
-        is_bad |= position >= (uint64_t)length;
-        positions[i] = (int32_t)((uint32_t)positions[i] + (uint32_t)position * (uint32_t)stride);
-    }
-    return !is_bad;
+    for (size_t i = 0; i < count; i++, first += step)
+        if (!add_index(wide ? wide[first] : narrow[first], (uint64_t)length, wrap, (uint32_t)stride, &positions[i]))
+            return false;
+    return true;
 }
 
 /* Short lists of indices are resolved once for as many of the outer blocks as fit. */
@@ -77,6 +81,7 @@ static size_t locate_elements(const prt_call *call, size_t first, size_t end, in
     const prt_gather_elements_geometry *geometry = call->geometry;
     const prt_shape *shape = &call->inputs[1]->shape;
     const size_t count = PRT_MIN(end - first, CHUNK), last = shape->rank - 1;
+    const int32_t step = (int32_t)geometry->strides[last];
     int64_t index[PRT_MAX_RANK], offset = 0;
 
     *base = 0;
@@ -88,7 +93,8 @@ static size_t locate_elements(const prt_call *call, size_t first, size_t end, in
         const size_t run = PRT_MIN(count - done, (size_t)(shape->dims[last] - index[last]));
 
         for (size_t i = 0; i < run; i++)
-            positions[done++] = (int32_t)(offset + (int64_t)i * geometry->strides[last]);
+            positions[done + i] = (int32_t)offset + (int32_t)i * step;
+        done += run;
         offset -= index[last] * geometry->strides[last];
         index[last] = 0;
         for (size_t axis = last; axis-- > 0; index[axis] = 0) {

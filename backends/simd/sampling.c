@@ -102,6 +102,8 @@ static inline axis_taps find_taps(const prt_grid_sample_params *params, float va
     const float coordinate = PRT_MIN(PRT_MAX(is_nearest ? rintf(exact) : exact, -0x1p48F), 0x1p48F);
     const int64_t truncated = (int64_t)coordinate, low = truncated - ((float)truncated > coordinate);
     const float fraction = coordinate - (float)low;
+    if (low >= 0 && low + 1 < length)
+        return (axis_taps){2 - (size_t)is_nearest, {(size_t)low, (size_t)low + 1}, {1 - fraction, fraction}};
     for (int tap = 0; tap < 2 - is_nearest; tap++) {
         const int64_t position = pad_position(params, low + tap, length);
 

@@ -13,6 +13,9 @@ typedef struct prt_plane {
 
 void prt_move_plane(const prt_plane *plane, const char *source, char *target);
 
+/* The same for a plane whose source_row and target_column are its size, in an order that suits the caches. */
+void prt_transpose_plane(const prt_plane *plane, const char *source, char *target);
+
 /* Block i of the target is the one at source + positions[i] * stride. */
 void prt_gather_blocks(const char *source, ptrdiff_t stride, const int32_t *positions, size_t count, size_t size,
                        char *target);

@@ -1,4 +1,5 @@
 /* If and Loop. */
+#include "kernels/ops/control/appending.h"
 #include "kernels/ops/control/bodies.h"
 
 /* Reads a one-element input or body output. */
@@ -47,6 +48,7 @@ enum { TRIP_COUNT, CONDITION, FIRST_CARRIED };
 
 typedef struct loop_params {
     size_t body, carried;
+    const bool *is_appended; /* NULL, or one for each carried value */
 } loop_params;
 
 typedef struct loop_state {
@@ -54,7 +56,8 @@ typedef struct loop_state {
     bool goes_on;
     prt_tensor controls[FIRST_CARRIED];
     const prt_tensor **arguments;
-    prt_stack *stacks; /* one for each of the node's outputs, though the carried ones need none */
+    prt_stack *stacks;           /* one for each of the node's outputs, though the carried ones need none */
+    prt_collection *collections; /* one for each carried value */
 } loop_state;
 
 static prt_status parse_loop(prt_parse *parse)
@@ -66,14 +69,32 @@ static prt_status parse_loop(prt_parse *parse)
     for (size_t i = FIRST_CARRIED; i < node->input_count; i++)
         if (node->inputs[i] == PRT_NO_VALUE)
             return prt_fail(parse->error, PRT_INVALID_MODEL, "input %zu is carried, and cannot be omitted", i);
-    return prt_parse_body(parse, "body", FIRST_CARRIED + params->carried,
-                          1 + PRT_MAX(params->carried, node->output_count) - node->output_count, &params->body);
+    PRT_TRY(prt_parse_body(parse, "body", FIRST_CARRIED + params->carried,
+                           1 + PRT_MAX(params->carried, node->output_count) - node->output_count, &params->body));
+    return prt_find_appended(parse, &node->bodies[params->body], params->carried, &params->is_appended);
 }
 
 /* Some exporters declare the iteration's number and the condition with an axis of length 1. */
 static prt_tensor wrap_control(const prt_port *declared, prt_type type, void *data)
 {
     return prt_tensor_wrap(type, &(prt_shape){declared->has_shape && declared->rank == 1, {1}}, data);
+}
+
+static bool is_collected(const prt_call *call, size_t carried)
+{
+    const loop_params *params = call->params;
+
+    return params->is_appended && params->is_appended[carried] &&
+           call->inputs[FIRST_CARRIED + carried]->kind == PRT_SEQUENCE;
+}
+
+/* Makes `value` what the next iteration gets for a carried value. */
+static prt_status carry(prt_call *call, loop_state *loop, size_t carried, const prt_tensor *value)
+{
+    prt_collection *collection = &loop->collections[carried];
+
+    loop->arguments[FIRST_CARRIED + carried] = is_collected(call, carried) ? &collection->none : value;
+    return is_collected(call, carried) ? prt_collect(call, collection, value) : PRT_OK;
 }
 
 static prt_status begin_loop(prt_call *call, loop_state **begun)
@@ -83,16 +104,20 @@ static prt_status begin_loop(prt_call *call, loop_state **begun)
     loop_state *loop = prt_run_memory(call, 1, sizeof *loop);
     const prt_tensor **arguments = prt_run_memory(call, FIRST_CARRIED + params->carried, sizeof *arguments);
     prt_stack *stacks = prt_run_memory(call, call->output_count, sizeof *stacks);
+    prt_collection *collections = prt_run_memory(call, params->carried, sizeof *collections);
 
-    if (!loop || !arguments || !stacks)
+    if (!loop || !arguments || !stacks || !collections)
         return prt_out_of_memory(call->error);
     *loop = (loop_state){.goes_on = true,
                          .controls = {wrap_control(&ports[TRIP_COUNT], PRT_INT64, &loop->iteration),
                                       wrap_control(&ports[CONDITION], PRT_BOOL, &loop->goes_on)},
                          .arguments = arguments,
-                         .stacks = stacks};
-    for (size_t i = 0; i < FIRST_CARRIED + params->carried; i++)
-        arguments[i] = i < FIRST_CARRIED ? &loop->controls[i] : call->inputs[i];
+                         .stacks = stacks,
+                         .collections = collections};
+    for (size_t i = 0; i < FIRST_CARRIED; i++)
+        arguments[i] = &loop->controls[i];
+    for (size_t i = 0; i < params->carried; i++)
+        PRT_TRY(carry(call, loop, i, call->inputs[FIRST_CARRIED + i]));
     *begun = loop;
     return PRT_OK;
 }
@@ -108,7 +133,7 @@ static prt_status iterate(prt_call *call, loop_state *loop, int64_t *condition)
     if (prt_input(call, CONDITION) || !prt_input(call, TRIP_COUNT))
         PRT_TRY(read_control(call, results[0], "the body's condition", PRT_BOOL, condition));
     for (size_t i = 0; i < params->carried; i++)
-        loop->arguments[FIRST_CARRIED + i] = results[1 + i];
+        PRT_TRY(carry(call, loop, i, results[1 + i]));
     for (size_t i = params->carried; i < call->output_count; i++)
         if (call->outputs[i])
             PRT_TRY(prt_stack_put(call, &loop->stacks[i], (size_t)loop->iteration, results[1 + i]));
@@ -130,9 +155,13 @@ static prt_status run_loop(prt_call *call)
     for (; condition && loop->iteration < trips; loop->iteration++)
         PRT_TRY(iterate(call, loop, &condition));
     for (size_t i = 0; i < call->output_count; i++) {
-        if (i < params->carried)
+        if (!call->outputs[i])
+            continue;
+        if (i < params->carried && is_collected(call, i))
+            *call->outputs[i] = loop->collections[i].all;
+        else if (i < params->carried)
             PRT_TRY(prt_clone_to_output(call, i, loop->arguments[FIRST_CARRIED + i]));
-        else if (call->outputs[i])
+        else
             PRT_TRY(prt_stack_finish(call, &loop->stacks[i], &(prt_shape){1, {loop->iteration}}, &declared[i],
                                      call->outputs[i]));
     }

@@ -3,6 +3,8 @@
 
 #include "kernels/ops/control/bodies.h"
 #include "kernels/ops/expect.h"
+#include "runtime/limit.h"
+#include "runtime/services.h"
 
 typedef struct scan_params {
     bool batched;
@@ -197,6 +199,10 @@ static prt_status run_scan(prt_call *call)
 
     if (!scan.slices || !scan.arguments || !scan.stacks)
         return prt_out_of_memory(call->error);
+
+    /* A sample without steps runs no body, so nothing else would count it. */
+    PRT_TRY(prt_check_limit(call->services->options, PRT_LIMIT_LOOP_TRIPS, "its batch needs", (uint64_t)geometry->batch,
+                            call->error));
     for (size_t i = 0; i < call->output_count; i++)
         scan.stacks[i].capacity = (size_t)(geometry->batch * (i < params->states ? 1 : geometry->length));
     for (int64_t sample = 0; sample < geometry->batch; sample++)

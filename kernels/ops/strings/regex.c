@@ -401,6 +401,8 @@ prt_status prt_compile_regex(prt_string pattern, prt_region *region, prt_regex *
 {
     compiler state = {.pattern = pattern, .region = region, .error = error};
 
+    if (pattern.length > LONGEST_PROGRAM)
+        return prt_fail(error, PRT_LIMIT_EXCEEDED, "the pattern is longer than the limit of %d bytes", LONGEST_PROGRAM);
     PRT_TRY(compile_alternatives(&state));
     if (!at_end(&state))
         return refuse(&state, PRT_INVALID_MODEL, "a closing parenthesis without a group");

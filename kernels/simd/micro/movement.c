@@ -90,6 +90,46 @@ static void unzip(const prt_plane *plane, const char *source, char *target)
     }
 }
 
+/* Three source columns into a dense target and back, as between an image's planes and its pixels. Each result takes
+ * two shuffles: the first gathers what two of the vectors hold for it, and the second adds the third's. */
+#define ZIPPED_AT(lane, part) ((part)*LANES + (lane))
+#define ZIPPED_FROM_TWO(lane, part) (ZIPPED_AT(lane, part) / 3 + (ZIPPED_AT(lane, part) % 3 == 1) * LANES)
+#define ZIPPED_FROM_THIRD(lane, part) (ZIPPED_AT(lane, part) % 3 == 2 ? LANES + ZIPPED_AT(lane, part) / 3 : (lane))
+#define UNZIPPED_FROM_TWO(lane, part) ((3 * (lane) + (part)) % (2 * LANES))
+#define UNZIPPED_FROM_THIRD(lane, part) (3 * (lane) + (part) < 2 * LANES ? (lane) : 3 * (lane) + (part)-LANES)
+#define MIX_THREE(a, b, c, how, part) \
+    VECTOR_SHUFFLE(VECTOR_SHUFFLE(a, b, how##_FROM_TWO, part), c, how##_FROM_THIRD, part)
+
+static void zip_three(const prt_plane *plane, const char *source, char *target)
+{
+    const ptrdiff_t stride = plane->source_column;
+
+    for (size_t next = 0, last = plane->rows - LANES; next < last + LANES; next += LANES) {
+        const char *from = source + PRT_MIN(next, last) * sizeof(float);
+        char *to = target + 3 * (from - source);
+        const vector a = vector_load(from), b = vector_load(from + stride), c = vector_load(from + 2 * stride);
+
+        vector_store(to, MIX_THREE(a, b, c, ZIPPED, 0));
+        vector_store(to + sizeof a, MIX_THREE(a, b, c, ZIPPED, 1));
+        vector_store(to + 2 * sizeof a, MIX_THREE(a, b, c, ZIPPED, 2));
+    }
+}
+
+static void unzip_three(const prt_plane *plane, const char *source, char *target)
+{
+    const ptrdiff_t stride = plane->target_row;
+
+    for (size_t next = 0, last = plane->columns - LANES; next < last + LANES; next += LANES) {
+        char *to = target + PRT_MIN(next, last) * sizeof(float);
+        const char *from = source + 3 * (to - target);
+        const vector a = vector_load(from), b = vector_load(from + sizeof a), c = vector_load(from + 2 * sizeof a);
+
+        vector_store(to, MIX_THREE(a, b, c, UNZIPPED, 0));
+        vector_store(to + stride, MIX_THREE(a, b, c, UNZIPPED, 1));
+        vector_store(to + 2 * stride, MIX_THREE(a, b, c, UNZIPPED, 2));
+    }
+}
+
 /* Squares at a ragged edge move back to overlap their neighbours. A band of columns is finished before the next is
  * begun, so that the source lines that it half uses are still in the cache. */
 static void transpose_bands(const prt_plane *plane, const char *source, char *target)
@@ -122,6 +162,10 @@ static void transpose(const prt_plane *plane, const char *source, char *target)
         zip(plane, source, target);
     else if (plane->rows == 2 && plane->source_column == 2 * sizeof(float) && plane->columns >= LANES)
         unzip(plane, source, target);
+    else if (plane->columns == 3 && plane->target_row == 3 * sizeof(float) && plane->rows >= LANES)
+        zip_three(plane, source, target);
+    else if (plane->rows == 3 && plane->source_column == 3 * sizeof(float) && plane->columns >= LANES)
+        unzip_three(plane, source, target);
     else
         transpose_bands(plane, source, target);
 }
@@ -177,6 +221,8 @@ static void blend(const float *const *rows, const float *weights, size_t taps, s
 {
     if (taps == 2)
         blend_taps((const float *[]){rows[0], rows[1]}, (float[]){weights[0], weights[1]}, 2, count, target);
+    else if (taps == 4)
+        blend_taps(rows, weights, 4, count, target);
     else
         blend_taps(rows, weights, taps, count, target);
 }

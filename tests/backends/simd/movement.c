@@ -99,6 +99,31 @@ Test(simd_movement, resizing)
     }
 }
 
+/* Doubling has weights that float32 holds exactly, so even the ties must agree. */
+Test(simd_movement, resizing_bytes)
+{
+    uint64_t state = 9;
+
+    for (int trial = 0; trial < 12; trial++)
+        expect_simd_kernel_within("resize", exactly,
+                                  model_from_text("%s const s float32[4] = 1 1 2 2; y = Resize(x, , s) mode='%s' "
+                                                  "coordinate_transformation_mode='asymmetric'" REVERSED,
+                                                  draw_image(&state, "x", trial % 2 ? "int8" : "uint8", NULL).text,
+                                                  trial % 3 ? "linear" : "cubic"));
+}
+
+Test(simd_movement, transpositions)
+{
+    static const int lengths[] = {2, 3, 4, 7, 16, 21, 70, 83};
+
+    for (size_t i = 0; i < PRT_COUNT(lengths) * PRT_COUNT(lengths); i++)
+        expect_simd_kernel_within(
+            "copy", exactly,
+            model_from_text("input x float32[%d,%d] ~ 0 255; b = Cast(x) to=2; t = Transpose(x); u = Transpose(b);"
+                            "y = Concat(t) axis=0; z = Concat(u) axis=0; output y z",
+                            lengths[i / PRT_COUNT(lengths)], lengths[i % PRT_COUNT(lengths)]));
+}
+
 Test(simd_movement, sampling)
 {
     static const char *const paddings[] = {"zeros", "border", "reflection"};

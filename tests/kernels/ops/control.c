@@ -45,6 +45,28 @@ Test(control, carried_values_may_swap_and_grow)
           "y, z = Loop(m, , a) body={ input i; input on; input u; w = Concat(u, u) axis=0; output on w u }; output z");
 }
 
+#define APPEND_IN_LOOP                                                                                           \
+    "input m int64[] = 3; input first int64[] = 9; s = SequenceConstruct(first);"                                \
+    "list = Loop(m, , s) body={ input i; input on; input l; %s; output on next }; y = ConcatFromSequence(list) " \
+    "axis=0 new_axis=1;"
+
+Test(control, only_a_sequence_that_merely_grows_is_kept_from_the_body)
+{
+    static const char *const cases[][2] = {
+        {"a = SequenceInsert(l, i); b = SequenceInsert(a, first); next = Identity(b)", "[7] = 9 0 9 1 9 2 9"},
+        {"n = SequenceLength(l); next = SequenceInsert(l, n)", "[4] = 9 1 2 3"},
+        {"const front int64[] = 0; next = SequenceInsert(l, i, front)", "[4] = 2 1 0 9"},
+        {"a = SequenceErase(l); next = SequenceInsert(a, i)", "[1] = 2"},
+        {"unused = SequenceInsert(l, i); next = SequenceInsert(s, i)", "[2] = 9 2"},
+        {"n = If(on) then_branch={ k = SequenceLength(l); output k } else_branch={ output i }; next = "
+         "SequenceInsert(l, n)",
+         "[4] = 9 1 2 3"},
+    };
+
+    for (size_t i = 0; i < PRT_COUNT(cases); i++)
+        YIELDS(APPEND_IN_LOOP "expect y int64%s", cases[i][0], cases[i][1]);
+}
+
 #define SUMS "body={ input sum; input item; next = Add(sum, item); output next next }"
 
 Test(control, scan_axes_and_directions)
