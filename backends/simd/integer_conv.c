@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* An image with so few channels is interleaved while it is copied, instead of in a reorder. */
-enum { FEW_CHANNELS = 4, GATHERED_PIXELS = 256 };
+enum { FEW_CHANNELS = 4, COLOUR_CHANNELS = 3, GATHERED_PIXELS = 256 };
 
 typedef struct conv_state {
     prt_integer_gemm gemm;
@@ -97,14 +97,15 @@ static void copy_pixels(const image_copy *copy, const uint8_t *source, size_t pi
     }
     for (size_t first = 0; first < pixels; first += GATHERED_PIXELS) {
         const size_t count = PRT_MIN(pixels - first, GATHERED_PIXELS);
+        const uint8_t *start = source + (int64_t)first * pixel_stride;
 
-        for (size_t channel = 0; channel < channels; channel++) {
-            const uint8_t *line = source + (int64_t)first * pixel_stride + (int64_t)channel * channel_stride;
-
-#pragma GCC unroll 4
-            for (size_t pixel = 0; pixel < count; pixel++)
-                gathered[pixel * channels + channel] = line[(int64_t)pixel * pixel_stride];
-        }
+        if (channels == COLOUR_CHANNELS && pixel_stride == 1)
+            prt_step_byte_kernels(copy->step)->interleave_colours(start, channel_stride, count, gathered);
+        else
+            for (size_t channel = 0; channel < channels; channel++)
+                for (size_t pixel = 0; pixel < count; pixel++)
+                    gathered[pixel * channels + channel] =
+                        start[(int64_t)channel * channel_stride + (int64_t)pixel * pixel_stride];
         copy->kernels->convert(gathered, count * channels, copy->flip,
                                target + first * channels * copy->kernels->element_bytes);
     }

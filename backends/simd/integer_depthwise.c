@@ -4,7 +4,11 @@
 
 #include <string.h>
 
-enum { MOST_GROUP = 4, LEAST_CHUNK = 8, LARGEST_LINE = 1 << 24 };
+enum { MOST_GROUP = 4, LEAST_CHUNK = 2 * PRT_DEPTHWISE_PIXELS, LARGEST_LINE = 1 << 24 };
+
+/* A worker's words are on its stack where they fit. The arena's memory was last written by any core, and taking it over
+ * cost as much as a second thread gained. */
+enum { STACK_WORDS = 11 * 1024 };
 
 /* Before the terms and the weights. A weight less its zero point may not fit a byte, and is then split over passes. */
 typedef struct packed_header {
@@ -15,7 +19,8 @@ typedef struct depthwise_state {
     prt_window_2d window;
     size_t planes;       /* of stacked rows */
     size_t chunk_pixels; /* of output at a time, so that the words stay in the cache */
-    size_t plane_words, worker_bytes, zero_line_bytes;
+    size_t plane_words;
+    uint64_t worker_words;
     uint32_t *tap_offsets;
     size_t tap_count;
 } depthwise_state;
@@ -120,6 +125,15 @@ static size_t input_pixels(const prt_window_axis *width, size_t output_pixels)
     return (output_pixels - 1) * (size_t)width->stride + (size_t)prt_window_extent(width);
 }
 
+/* Returns the words of a worker: its planes, and then a line of bytes that stand for zero. */
+static uint64_t size_chunk(depthwise_state *state, size_t channels)
+{
+    state->plane_words =
+        prt_round_up(input_pixels(&state->window.width, state->chunk_pixels) * channels, PRT_ALIGNMENT) +
+        PRT_SPARE_WORDS;
+    return (uint64_t)state->planes * state->plane_words + state->plane_words / sizeof(uint32_t);
+}
+
 static prt_status bind_depthwise(prt_step *step)
 {
     const prt_conv_geometry *geometry = step->call.geometry;
@@ -132,14 +146,14 @@ static prt_status bind_depthwise(prt_step *step)
 
     const size_t pixel_bytes = state->planes * channels * sizeof(uint32_t) * (size_t)width->stride;
     const size_t fitting = PRT_MAX(prt_simd_processor(step)->l1_bytes / 2 / pixel_bytes, LEAST_CHUNK);
-    const size_t chunks = PRT_MAX((size_t)width->output / fitting, 1);
+    const size_t even = prt_divide_up((size_t)width->output, PRT_MAX((size_t)width->output / fitting, 1));
 
-    state->chunk_pixels = prt_round_up(prt_divide_up((size_t)width->output, chunks), PRT_DEPTHWISE_PIXELS);
-    state->zero_line_bytes = prt_round_up(input_pixels(width, state->chunk_pixels) * channels, PRT_ALIGNMENT);
-    state->plane_words = state->zero_line_bytes + PRT_SPARE_WORDS;
-    if (state->plane_words > INT32_MAX / sizeof(uint32_t) / state->planes)
+    state->chunk_pixels = prt_round_up(even, PRT_DEPTHWISE_PIXELS);
+    while (state->chunk_pixels > PRT_DEPTHWISE_PIXELS && size_chunk(state, channels) > STACK_WORDS)
+        state->chunk_pixels -= PRT_DEPTHWISE_PIXELS;
+    state->worker_words = size_chunk(state, channels);
+    if (state->worker_words > INT32_MAX / sizeof(uint32_t))
         return prt_fail(step->call.error, PRT_UNSUPPORTED, "the rows under the kernel take more than 2 GiB");
-    state->worker_bytes = state->planes * state->plane_words * sizeof(uint32_t);
     state->tap_count = ((const packed_header *)step->packed)->passes * state->planes * (size_t)width->kernel;
     state->tap_offsets = prt_bind_memory(&step->call, state->tap_count, sizeof *state->tap_offsets);
     if (!state->tap_offsets)
@@ -147,7 +161,8 @@ static prt_status bind_depthwise(prt_step *step)
     for (size_t tap = 0; tap < state->tap_count; tap++)
         state->tap_offsets[tap] = (uint32_t)(tap / (size_t)width->kernel % state->planes * state->plane_words +
                                              tap % (size_t)width->kernel * (size_t)width->dilation * channels);
-    step->workspace_bytes = state->zero_line_bytes + prt_worker_count(&step->call) * state->worker_bytes;
+    step->workspace_bytes =
+        state->worker_words > STACK_WORDS ? prt_worker_count(&step->call) * state->worker_words * sizeof(uint32_t) : 0;
     return PRT_OK;
 }
 
@@ -155,8 +170,9 @@ typedef struct depthwise_job {
     const depthwise_state *state;
     const prt_product_kernels *kernels;
     const uint8_t *input;
-    uint8_t *zero_line; /* the workers' words follow it */
-    uint8_t flip;
+    uint32_t *workspace; /* or NULL */
+    const uint8_t *zero_line;
+    uint8_t flip, zero;
     prt_depthwise_row row;
 } depthwise_job;
 
@@ -184,12 +200,10 @@ static void stack_run(const depthwise_job *job, size_t image, int64_t top, int64
     }
 }
 
-static void convolve_rows(void *data, size_t worker, size_t first, size_t end)
+static void convolve_rows(const depthwise_job *job, size_t first, size_t end, uint32_t *words)
 {
-    const depthwise_job *job = data;
     const depthwise_state *state = job->state;
     const prt_window_axis *height = &state->window.height, *width = &state->window.width;
-    uint32_t *words = (uint32_t *)(job->zero_line + state->zero_line_bytes + worker * state->worker_bytes);
     prt_depthwise_row row = job->row;
 
     row.words = words;
@@ -215,6 +229,16 @@ static void convolve_rows(void *data, size_t worker, size_t first, size_t end)
     }
 }
 
+static void convolve_range(void *data, size_t worker, size_t first, size_t end)
+{
+    _Alignas(PRT_ALIGNMENT) uint32_t stack[STACK_WORDS];
+    depthwise_job job = *(const depthwise_job *)data;
+    uint32_t *words = job.workspace ? job.workspace + worker * job.state->worker_words : stack;
+
+    job.zero_line = memset(words + job.state->planes * job.state->plane_words, job.zero, job.state->plane_words);
+    convolve_rows(&job, first, end, words);
+}
+
 static prt_status run_depthwise(prt_step *step)
 {
     const prt_conv_geometry *geometry = step->call.geometry;
@@ -222,23 +246,23 @@ static prt_status run_depthwise(prt_step *step)
     const prt_product_kernels *kernels = prt_step_product_kernels(step);
     const size_t channels = prt_round_up(geometry->groups, kernels->lanes);
     const prt_column_terms terms = prt_column_terms_at((const packed_header *)step->packed + 1, channels, 0);
-    depthwise_job job = {state,
-                         kernels,
-                         step->call.inputs[0]->data,
-                         step->workspace->data,
-                         prt_activation_flip(step),
-                         {.tap_offsets = state->tap_offsets,
-                          .tap_count = state->tap_count,
-                          .pixel_step = (size_t)state->window.width.stride * geometry->groups,
-                          .weights = (const uint32_t *)(terms.addends + channels),
-                          .channels = geometry->groups,
-                          .output = prt_describe_product_output(step)}};
+    depthwise_job job = {.state = state,
+                         .kernels = kernels,
+                         .input = step->call.inputs[0]->data,
+                         .workspace = step->workspace_bytes ? step->workspace->data : NULL,
+                         .flip = prt_activation_flip(step),
+                         .zero = prt_zero_byte(&step->call),
+                         .row = {.tap_offsets = state->tap_offsets,
+                                 .tap_count = state->tap_count,
+                                 .pixel_step = (size_t)state->window.width.stride * geometry->groups,
+                                 .weights = (const uint32_t *)(terms.addends + channels),
+                                 .channels = geometry->groups,
+                                 .output = prt_describe_product_output(step)}};
 
     job.row.output.terms = terms;
     job.row.output.stride = geometry->groups * prt_type_size(job.row.output.type);
-    memset(job.zero_line, prt_zero_byte(&step->call), state->zero_line_bytes);
     prt_simd_split(step, geometry->batch * (size_t)state->window.height.output, 1,
-                   prt_tensor_count(step->call.outputs[0]) / 2, convolve_rows, &job);
+                   prt_tensor_count(step->call.outputs[0]) / 2, convolve_range, &job);
     return PRT_OK;
 }
 

@@ -2,7 +2,6 @@
 #include "backends/simd/integer.h"
 #include "kernels/ops/integer.h"
 
-#include <math.h>
 #include <string.h>
 
 /* ---- Sums and products ---- */
@@ -239,19 +238,7 @@ const char *prt_simd_claim_integer_concat(const prt_step *step, prt_claim *claim
     return prt_integer_refusal(call);
 }
 
-/* ---- Softmax. An element's exponential depends only on how far it is below the largest, so it is a table. ---- */
-
-static prt_status pack_exponentials(prt_step *step, void **packed)
-{
-    const double scale = prt_operand_quantization(&step->call, 0).scale;
-    double *exponentials = *packed = prt_allocate(step->allocator, PRT_TABLE_SIZE, sizeof *exponentials);
-
-    if (!exponentials)
-        return prt_out_of_memory(step->call.error);
-    for (size_t distance = 0; distance < PRT_TABLE_SIZE; distance++)
-        exponentials[distance] = exp(-scale * (double)distance);
-    return PRT_OK;
-}
+/* ---- Softmax ---- */
 
 /* Each worker has a lane of floats, and one of bytes. */
 static size_t softmax_worker_bytes(const prt_step *step)
@@ -270,26 +257,21 @@ static void softmax_lanes(void *data, size_t worker, size_t first, size_t end)
     const prt_step *step = data;
     const prt_axis_split split = *(const prt_axis_split *)step->call.geometry;
     const prt_quantization result = prt_result_quantization(&step->call);
-    const uint8_t flip = prt_flip_to_unsigned(step->call.inputs[0]->type);
-    const double *exponentials = step->packed;
+    const prt_byte_kernels *kernels = prt_step_byte_kernels(step);
+    const float scale = prt_operand_quantization(&step->call, 0).scale;
     float *shares = (float *)((uint8_t *)step->workspace->data + worker * softmax_worker_bytes(step));
-    uint8_t *bytes = (uint8_t *)(shares + split.length);
+    uint8_t *bytes = (uint8_t *)(shares + prt_round_up(split.length, PRT_ALIGNMENT));
 
     for (size_t lane = first; lane < end; lane++) {
-        const uint8_t *source = (const uint8_t *)step->call.inputs[0]->data + prt_lane_start(&split, lane);
-        uint8_t *target = (uint8_t *)step->call.outputs[0]->data + prt_lane_start(&split, lane);
-        uint8_t largest = 0;
-        double total = 0;
+        const size_t start = prt_lane_start(&split, lane);
+        prt_byte_source source = prt_byte_source_of(step->call.inputs[0], 0);
+        uint8_t *target = (uint8_t *)step->call.outputs[0]->data + start;
 
-        for (size_t index = 0; index < split.length; index++) {
-            bytes[index] = source[index * split.inner] ^ flip;
-            largest = PRT_MAX(largest, bytes[index]);
-        }
-        for (size_t index = 0; index < split.length; index++)
-            total += exponentials[largest - bytes[index]];
-        for (size_t index = 0; index < split.length; index++)
-            shares[index] = (float)(exponentials[largest - bytes[index]] * (1 / total));
-        prt_step_byte_kernels(step)->quantize(shares, split.length, &result, split.inner == 1 ? target : bytes);
+        for (size_t index = 0; split.inner > 1 && index < split.length; index++)
+            bytes[index] = source.data[start + index * split.inner];
+        source.data = split.inner > 1 ? bytes : source.data + start;
+        kernels->softmax(&source, split.length, scale, shares);
+        kernels->quantize(shares, split.length, &result, split.inner > 1 ? bytes : target);
         for (size_t index = 0; split.inner > 1 && index < split.length; index++)
             target[index * split.inner] = bytes[index];
     }
@@ -297,13 +279,12 @@ static void softmax_lanes(void *data, size_t worker, size_t first, size_t end)
 
 static prt_status run_softmax(prt_step *step)
 {
-    prt_simd_split(step, prt_lane_count(step->call.geometry), 1, 6 * prt_tensor_count(step->call.outputs[0]),
-                   softmax_lanes, step);
+    prt_simd_split(step, prt_lane_count(step->call.geometry), 1, prt_tensor_count(step->call.outputs[0]), softmax_lanes,
+                   step);
     return PRT_OK;
 }
 
-static const prt_kernel softmax_kernel = {
-    .name = "int8_softmax", .pack = pack_exponentials, .bind = bind_softmax, .run = run_softmax};
+static const prt_kernel softmax_kernel = {.name = "int8_softmax", .bind = bind_softmax, .run = run_softmax};
 
 const char *prt_simd_claim_integer_softmax(const prt_step *step, prt_claim *claim)
 {

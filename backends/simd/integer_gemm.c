@@ -114,13 +114,37 @@ typedef struct column_writer {
     size_t group, step;
 } column_writer;
 
+/* Packs eight consecutive weights at a time, for a `group` of 2 or 4. Returns their total. */
+static int32_t pack_run(const uint8_t *source, size_t count, uint8_t flip, column_writer writer)
+{
+    const uint64_t each_byte = UINT64_MAX / UINT8_MAX, each_pair = UINT64_MAX / UINT16_MAX;
+    int32_t total = -PRT_SIGN_FLIP * (int32_t)count;
+
+    for (size_t done = 0; done < count; done += sizeof(uint64_t)) {
+        uint64_t bytes;
+
+        memcpy(&bytes, source + done, sizeof bytes);
+        bytes ^= flip * each_byte;
+        for (size_t part = 0; writer.group == 4 && part < sizeof bytes; part += 4, writer.first += writer.step)
+            memcpy(writer.first, (const uint8_t *)&bytes + part, 4);
+        for (size_t part = 0; writer.group == 2 && part < sizeof bytes; part += 2, writer.first += writer.step)
+            memcpy(writer.first, (const uint8_t *)&bytes + part, 2);
+        bytes ^= PRT_SIGN_FLIP * each_byte;
+        total += (int32_t)(((bytes & UINT8_MAX * each_pair) + (bytes >> 8 & UINT8_MAX * each_pair)) * each_pair >> 48);
+    }
+    return total;
+}
+
 /* Returns the total of the signed weights. */
 static int32_t pack_column(const prt_weight_layout *layout, const uint8_t *source, uint8_t flip, column_writer writer)
 {
     const int64_t channel_stride = layout->strides.row;
     const size_t channels = layout->channels;
-    int8_t *target = writer.first;
-    int32_t total = 0;
+    const bool is_one_run =
+        layout->segment_count * layout->segment_taps == 1 && channel_stride == 1 && writer.group > 1;
+    const size_t done = is_one_run ? channels - channels % sizeof(uint64_t) : 0;
+    int8_t *target = writer.first + done / writer.group * writer.step;
+    int32_t total = pack_run(source, done, flip, writer);
 
     for (size_t segment = 0; segment < layout->segment_count; segment++) {
         size_t filled = 0;
@@ -128,7 +152,7 @@ static int32_t pack_column(const prt_weight_layout *layout, const uint8_t *sourc
         for (size_t tap = 0; tap < layout->segment_taps; tap++) {
             const uint8_t *weights = source + segment * layout->segment_taps + tap;
 
-            for (size_t channel = 0; channel < channels; channel++) {
+            for (size_t channel = done; channel < channels; channel++) {
                 const int8_t weight = (int8_t)(weights[(int64_t)channel * channel_stride] ^ flip);
 
                 total += weight;

@@ -105,6 +105,22 @@ static const prt_kernel packed_kernel = {.name = "int8_matmul",
 static const prt_kernel unpacked_kernel = {
     .name = "int8_matmul_unpacked", .state_size = sizeof(matmul_state), .bind = bind_matmul, .run = run_matmul};
 
+/* Packing is quickest where a column's terms are consecutive, and a reorder makes them so faster than it could. */
+static prt_want want_whole_columns(const prt_call *call)
+{
+    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_tensor *b = prt_product_input(call, PRT_PRODUCT_B);
+    const size_t rank = b->shape.rank;
+    prt_want want = {.layout = PRT_LAYOUT_ORDER};
+
+    if (rank < 2 || geometry->transpose_b || prt_matmul_strides(geometry, PRT_MATMUL_B, b).row == 1)
+        return (prt_want){.layout = PRT_LAYOUT_ANY};
+    prt_order_plain(rank, want.order);
+    want.order[rank - 2] = (uint8_t)(rank - 1);
+    want.order[rank - 1] = (uint8_t)(rank - 2);
+    return want;
+}
+
 const char *prt_simd_claim_integer_matmul(const prt_step *step, prt_claim *claim)
 {
     const prt_matmul_geometry *geometry = step->call.geometry;
@@ -117,7 +133,7 @@ const char *prt_simd_claim_integer_matmul(const prt_step *step, prt_claim *claim
     const bool packs = step->call.inputs[weights]->role == PRT_CONSTANT && is_one_matrix(&step->call);
 
     claim->kernel = packs ? &packed_kernel : &unpacked_kernel;
-    claim->inputs[weights].layout = packs ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_ANY;
+    claim->inputs[weights] = packs ? (prt_want){.layout = PRT_LAYOUT_UNREAD} : want_whole_columns(&step->call);
     if (geometry->transpose_a)
         claim->inputs[0] = (prt_want){.layout = PRT_LAYOUT_ORDER, .order = {1, 0}};
     return NULL;

@@ -150,6 +150,13 @@ typedef struct prt_byte_kernels {
 
     void (*combine)(const prt_byte_binary *binary, size_t count, uint8_t *target);
     void (*look_up)(const uint8_t *table, const uint8_t *source, size_t count, uint8_t *target);
+
+    /* Leaves the exponentials' shares in `shares`, which has room for whole vectors. */
+    void (*softmax)(const prt_byte_source *source, size_t count, float scale, float *shares);
+
+    /* From three planes to pixels of three bytes. May write 64 bytes more. */
+    void (*interleave_colours)(const uint8_t *source, ptrdiff_t plane_stride, size_t pixels, uint8_t *target);
+
     void (*maximum)(const prt_byte_window *window, uint8_t *target);
     void (*average)(const prt_byte_window *window, float multiplier, const prt_quantization *result, uint8_t *target);
 } prt_byte_kernels;

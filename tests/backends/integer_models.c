@@ -123,7 +123,7 @@ void sweep_integer_depthwise(integer_check *check, size_t count)
     uint64_t state = 2;
 
     for (size_t trial = 0; trial < count; trial++)
-        try_convolution(check, "int8_depthwise", &state, DRAW(&state, 2, 7, 16, 33, 700), 1, 1);
+        try_convolution(check, "int8_depthwise", &state, DRAW(&state, 2, 7, 16, 33, 1100), 1, 1);
 }
 
 void sweep_integer_matrices(integer_check *check, size_t count)

@@ -1,6 +1,8 @@
 /* Quantization, elementwise arithmetic and pooling on 8-bit tensors. */
 #include "kernels/simd/micro/bytes.h"
 
+#include "kernels/simd/micro/functions.h"
+
 /* Where part of a group of four vectors begins. Parts past the end repeat the first, so that nothing is read there. */
 INLINE size_t part_start(size_t done, size_t part, size_t count)
 {
@@ -142,6 +144,57 @@ static void look_up(const uint8_t *table, const uint8_t *source, size_t count, u
         store_front(target + done, look_up_vector(table, (vector_bytes)vector_load(source + done)), count - done);
 }
 
+static void softmax(const prt_byte_source *shared, size_t count, float scale, float *shares)
+{
+    const prt_byte_source source = *shared;
+    const vector nothing = vector_splat(-FAR_QUOTIENT);
+    vector largest = nothing, total = vector_zero();
+
+    for (size_t done = 0; done < count; done += LANES) {
+        const vector_int is_inside = vector_lane_numbers() < (int32_t)PRT_MIN(count - done, LANES);
+
+        largest = higher(largest, vector_select(is_inside, load_centred(source, done), nothing));
+    }
+    largest = vector_splat(vector_fold(largest, higher));
+    for (size_t done = 0; done < count; done += LANES) {
+        const vector_int is_inside = vector_lane_numbers() < (int32_t)PRT_MIN(count - done, LANES);
+        const vector power = vector_exp_bounded((load_centred(source, done) - largest) * scale);
+
+        total += vector_select(is_inside, power, vector_zero());
+        vector_store(shares + done, power);
+    }
+
+    const float inverse = 1 / vector_sum(total);
+
+    for (size_t done = 0; done < count; done += LANES)
+        vector_store(shares + done, vector_load(shares + done) * inverse);
+}
+
+/* On x86, pixels are made into words, and the fourth byte of each is squeezed out. */
+static void interleave_colours(const uint8_t *source, ptrdiff_t plane_stride, size_t pixels, uint8_t *target)
+{
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2)
+    const __m128i squeeze = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+
+    for (size_t done = 0; done < pixels; done += 8, source += 8, target += 24) {
+        const __m128i pairs = _mm_unpacklo_epi8(_mm_loadl_epi64((const void *)source),
+                                                _mm_loadl_epi64((const void *)(source + plane_stride)));
+        const __m128i thirds = _mm_cvtepu8_epi16(_mm_loadl_epi64((const void *)(source + 2 * plane_stride)));
+
+        _mm_storeu_si128((void *)target, _mm_shuffle_epi8(_mm_unpacklo_epi16(pairs, thirds), squeeze));
+        _mm_storeu_si128((void *)(target + 12), _mm_shuffle_epi8(_mm_unpackhi_epi16(pairs, thirds), squeeze));
+    }
+#elif defined(PRT_SIMD_NEON)
+    for (size_t done = 0; done < pixels; done += 16, source += 16, target += 48)
+        vst3q_u8(target, (uint8x16x3_t){
+                             {vld1q_u8(source), vld1q_u8(source + plane_stride), vld1q_u8(source + 2 * plane_stride)}});
+#else
+    for (size_t done = 0; done < pixels; done++, source++)
+        for (ptrdiff_t plane = 0; plane < 3; plane++)
+            *target++ = source[plane * plane_stride];
+#endif
+}
+
 INLINE vector_bytes larger_bytes(vector_bytes a, vector_bytes b)
 {
 #if defined(PRT_SIMD_AVX512)
@@ -200,5 +253,5 @@ static void average(const prt_byte_window *shared, float multiplier, const prt_q
     }
 }
 
-const prt_byte_kernels PRT_SIMD_TABLE(prt_byte_kernels_for) = {quantize, dequantize, enclose, combine,
-                                                               look_up,  maximum,    average};
+const prt_byte_kernels PRT_SIMD_TABLE(prt_byte_kernels_for) = {quantize, dequantize,         enclose, combine, look_up,
+                                                               softmax,  interleave_colours, maximum, average};
