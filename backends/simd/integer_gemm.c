@@ -258,7 +258,7 @@ prt_status prt_begin_integer_gemm(prt_step *step, const prt_weight_layout *layou
     return gemm->row_offsets && gemm->segment_offsets ? PRT_OK : prt_out_of_memory(step->call.error);
 }
 
-enum { MOST_BLOCK_ROWS = 1020, PRODUCTS_PER_CYCLE = 32 };
+enum { ROW_GRAIN = 2, MOST_BLOCK_ROWS = 1020, PRODUCTS_PER_CYCLE = 32 };
 
 typedef struct gemm_job {
     const prt_integer_gemm *gemm;
@@ -357,11 +357,11 @@ void prt_run_integer_gemm(const prt_step *step, const prt_integer_gemm *gemm, co
     const size_t workers = prt_worker_count(&step->call);
     const size_t cost = job.groups * gemm->rows * (job.sizes.group_bytes / PRODUCTS_PER_CYCLE);
 
-    /* Each thread reads all of whichever is not split, so that should be the smaller. */
-    job.splits_columns = job.sizes.group_bytes > gemm->rows * gemm->row_bytes &&
+    /* Threads that split the columns share every row, and those that split the rows share every weight. */
+    job.splits_columns = job.sizes.group_bytes > gemm->rows * (gemm->row_bytes + gemm->output_row_step) &&
                          (panels % workers == 0 || panels >= 4 * workers || gemm->rows < workers * kernels->tile_rows);
     job.output.stride = gemm->output_row_step;
     job.block_rows = choose_block_rows(step, &job);
-    prt_simd_split(step, job.groups * (job.splits_columns ? panels : gemm->rows),
-                   job.splits_columns ? 1 : kernels->tile_rows, cost, multiply_range, &job);
+    prt_simd_split(step, job.groups * (job.splits_columns ? panels : gemm->rows), job.splits_columns ? 1 : ROW_GRAIN,
+                   cost, multiply_range, &job);
 }
