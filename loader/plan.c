@@ -45,12 +45,14 @@ static prt_status open_route(prt_plan *plan, const prt_backend **opened, prt_bac
         const prt_status status =
             open_backend(plan, opened, routes[choice].backends[i], &route->backends[route->count], error);
 
-        if (status == PRT_UNSUPPORTED && i > 0)
+        if (status == PRT_UNSUPPORTED && (i > 0 || choice == PRT_BACKEND_CPU))
             continue;
         PRT_TRY(status);
         route->count++;
         route->preferred_count += i < routes[choice].preferred_count;
     }
+    if (route->preferred_count == 0)
+        prt_warn(&plan->options, "this build has no fast kernels for this processor, so the reference runs everything");
     return PRT_OK;
 }
 

@@ -1,5 +1,6 @@
 # Tests that need a build of their own, or the installed library.
 
+# A recipe that calls this begins with +, to share the jobs.
 REBUILD = $(MAKE) -s $(IN_PARALLEL) BUILD=$(BUILD)/$(1)
 SERIALLY = $(MAKE) --no-print-directory -j1 BUILD=$(BUILD)/$(1)
 
@@ -16,12 +17,12 @@ test-sanitizers: ## `make test` under ASan and UBSan
 THREAD_TESTS := tests/runtime/threads_test.c tests/runtime/context_test.c $(wildcard tests/support/*.c)
 test-threads: TSAN := SANITIZE=thread CFLAGS='-O0 -g1' TEST_SOURCES='$(THREAD_TESTS)'
 test-threads: ## run contexts of one plan at once, and cancel a run, under TSan
-	@$(call REBUILD,tsan) $(TSAN) $(BUILD)/tsan/bin/rttest
+	+@$(call REBUILD,tsan) $(TSAN) $(BUILD)/tsan/bin/rttest
 	TSAN_OPTIONS=halt_on_error=1:abort_on_error=1 setarch -R $(BUILD)/tsan/bin/rttest \
 	    --filter '@(threads/contexts_of*|context/an_endless*)'
 
 test-clang: ## build with clang, and run the golden cases
-	@$(call REBUILD,clang) CC=clang all
+	+@$(call REBUILD,clang) CC=clang all
 	@$(call SERIALLY,clang) CC=clang test-cases CASE_BACKENDS='ref cpu xnnpack'
 
 test-install: all check-symbols ## install into a temporary folder, use it from there, and check the library's size
@@ -31,14 +32,14 @@ test-install: all check-symbols ## install into a temporary folder, use it from 
 SMALL_CASE ?= tests/cases/examples/detector
 test-small: SMALL := XNNPACK=0 OPENCL=0 THREADS=0 OPS_FROM=$(SMALL_CASE)/model.onnx
 test-small: ## build for one model, without XNNPACK, OpenCL or threads, and run it (SMALL_CASE=, SMALL_BYTES=)
-	@$(call REBUILD,small) $(SMALL) all
+	+@$(call REBUILD,small) $(SMALL) all
 	$(BUILD)/small/bin/rtconform $(SMALL_CASE)
-	@$(call check_size,$(BUILD)/small/lib/libplumbrt.so,$(or $(SMALL_BYTES),600000))
+	@$(call check_size,$(BUILD)/small/lib/libplumbrt.so,$(or $(SMALL_BYTES),450000))
 
 coverage: COUNTED := CFLAGS='-O1 --coverage -DPRT_COVERAGE' LDFLAGS=--coverage
 coverage: onnx-suite ## the share of the library's lines that the tests and the ONNX suite run; fails under 90%
 	@.ci/install-packages gcovr
-	@$(call REBUILD,coverage) $(COUNTED) test-programs
+	+@$(call REBUILD,coverage) $(COUNTED) test-programs
 	@find $(BUILD)/coverage -name '*.gcda' -delete
 	@$(call SERIALLY,coverage) $(COUNTED) test-units test-cases
 	@$(call SERIALLY,coverage) $(COUNTED) conformance ONNX_SUITE=$(BUILD)/onnx-suite

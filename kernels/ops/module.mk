@@ -14,10 +14,20 @@ $(SELECTION): always
 	@$(call update_from,echo 'families ~0ULL'; \
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
+# Such a build is meant to be small, so only the fast kernels are optimised for speed.
+PROJECT_CFLAGS += -fno-asynchronous-unwind-tables
+$(call objects_of,$(filter-out kernels/simd/micro/%,$(LIBRARY_SOURCES))): EXTRA_CFLAGS += -Os
+
+# Packed relocations need a linker that writes them and a C library that reads them.
+PACKED_RELOCATIONS := $(shell echo 'int main(void) { return sizeof(char[__GLIBC_PREREQ(2, 36) ? 1 : -1]); }' | \
+    $(CC) -include features.h -x c - -o /dev/null -Wl,--fatal-warnings,-z,pack-relative-relocs 2> /dev/null && \
+    echo -Wl,-z,pack-relative-relocs)
+LINK += -Wl,-z,noseparate-code $(PACKED_RELOCATIONS)
+
 # Only a whole library, built for this machine, can tell what a model needs once it is rewritten.
 HOST_CC ?= cc
 $(SELECTION): always
-	@$(MAKE) -s BUILD=$(BUILD)/host CC='$(HOST_CC)' AR=ar CFLAGS=-O0 CPPFLAGS= LDFLAGS= SANITIZE= OPS_FROM= OPS= \
+	@$(MAKE) -s SIMD_SETS= BUILD=$(BUILD)/host CC='$(HOST_CC)' AR=ar CFLAGS=-O0 CPPFLAGS= LDFLAGS= SANITIZE= OPS_FROM= OPS= \
 	    XNNPACK=0 OPENCL=0 THREADS=0 $(BUILD)/host/bin/select_operators
 	@$(call update_from,$(BUILD)/host/bin/select_operators $(OPS) -- $(OPS_FROM))
 endif

@@ -1,7 +1,18 @@
-# Every file in micro/ is compiled once for each instruction set of the target's architecture.
+# Every file in micro/ is compiled once for each of SIMD_SETS. By default those are all of the architecture's
+# instruction sets, but a build for chosen operators, which is meant to be small, takes only the commonest.
 
-SIMD_MACHINE := $(shell $(CC) -dumpmachine)
-SIMD_SETS := portable $(if $(filter x86_64%,$(SIMD_MACHINE)),avx2 avx512) $(if $(filter aarch64%,$(SIMD_MACHINE)),neon)
+SIMD_MACHINE := $(shell $(CC) -dumpmachine 2> /dev/null)
+POSSIBLE_SETS := $(if $(filter x86_64%,$(SIMD_MACHINE)),avx2 avx512) $(if $(filter aarch64%,$(SIMD_MACHINE)),neon) portable
+SIMD_SETS ?= $(if $(OPS_FROM)$(OPS),$(firstword $(POSSIBLE_SETS)),$(POSSIBLE_SETS))
+
+ifneq ($(filter-out $(POSSIBLE_SETS),$(SIMD_SETS)),)
+$(error SIMD_SETS names $(filter-out $(POSSIBLE_SETS),$(SIMD_SETS)), but this architecture has $(strip $(POSSIBLE_SETS)))
+endif
+
+GENERATED_HEADERS += $(BUILD)/generated/built_sets.h
+$(BUILD)/generated/built_sets.h: always
+	@$(call update_from,printf '#define PRT_BUILT_%s %s\n' \
+	    $(foreach set,portable neon avx2 avx512,$(set) $(words $(filter $(set),$(SIMD_SETS)))))
 
 SIMD_FLAGS_portable :=
 SIMD_FLAGS_neon := -DPRT_SIMD_NEON

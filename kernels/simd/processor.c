@@ -19,6 +19,10 @@ const char *prt_isa_name(prt_isa isa)
 
 bool prt_isa_available(prt_isa isa)
 {
+    static const bool is_built[PRT_ISA_COUNT] = {PRT_BUILT_portable, PRT_BUILT_neon, PRT_BUILT_avx2, PRT_BUILT_avx512};
+
+    if (!is_built[isa])
+        return false;
 #if defined(__x86_64__)
     if (isa == PRT_ISA_AVX2)
         return cpuinfo_initialize() && cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3();
@@ -82,8 +86,9 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
     prt_isa isa;
 
     PRT_TRY(read_cap(cap, &isa, error));
-    while (!prt_isa_available(isa))
-        isa--;
+    for (; !prt_isa_available(isa); isa--)
+        if (isa == PRT_ISA_PORTABLE)
+            return prt_fail(error, PRT_UNSUPPORTED, "none of this build's SIMD_SETS can run here");
 
     const bool known = cpuinfo_initialize();
     *processor = (prt_processor){

@@ -2,6 +2,7 @@
 #ifndef PRT_KERNELS_SIMD_PROCESSOR_H
 #define PRT_KERNELS_SIMD_PROCESSOR_H
 
+#include "built_sets.h"
 #include "runtime/error.h"
 
 /* From the narrowest to the widest. */
@@ -34,29 +35,16 @@ double prt_processor_peak(const prt_processor *processor);
 /* Declares a table of micro-kernels, which a file in micro/ defines with PRT_SIMD_TABLE, and the function
  * `const type *name(prt_isa)` that gives one set's copy of it. */
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name
-#if defined(__x86_64__)
-#define PRT_SIMD_DECLARE(type, name)                                                                           \
-    extern const type name##_portable, name##_avx2, name##_avx512;                                             \
-    static inline const type *name(prt_isa isa)                                                                \
-    {                                                                                                          \
-        return isa == PRT_ISA_AVX512 ? &name##_avx512 : isa == PRT_ISA_AVX2 ? &name##_avx2 : &name##_portable; \
+#define PRT_SIMD_DECLARE(type, name)                                            \
+    extern const type name##_portable, name##_neon, name##_avx2, name##_avx512; \
+    static inline const type *name(prt_isa isa)                                 \
+    {                                                                           \
+        return PRT_BUILT_avx512 && isa == PRT_ISA_AVX512 ? &name##_avx512       \
+               : PRT_BUILT_avx2 && isa == PRT_ISA_AVX2   ? &name##_avx2         \
+               : PRT_BUILT_neon && isa == PRT_ISA_NEON   ? &name##_neon         \
+               : PRT_BUILT_portable                      ? &name##_portable     \
+                                                         : NULL;                                     \
     }
-#elif defined(__aarch64__)
-#define PRT_SIMD_DECLARE(type, name)                                  \
-    extern const type name##_portable, name##_neon;                   \
-    static inline const type *name(prt_isa isa)                       \
-    {                                                                 \
-        return isa == PRT_ISA_NEON ? &name##_neon : &name##_portable; \
-    }
-#else
-#define PRT_SIMD_DECLARE(type, name)            \
-    extern const type name##_portable;          \
-    static inline const type *name(prt_isa isa) \
-    {                                           \
-        (void)isa;                              \
-        return &name##_portable;                \
-    }
-#endif
 // NOLINTEND(bugprone-macro-parentheses)
 
 #endif
