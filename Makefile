@@ -78,9 +78,14 @@ $(STATIC_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects
 	@rm -f $@
 	@$(AR) qcs $@ $(LIBRARY_OBJECTS)
 
+# Packed relocations save 5% of the size, but need a linker that writes them and a C library that reads them.
+PACKED_RELOCATIONS = $(shell echo 'int main(void) { return sizeof(char[__GLIBC_PREREQ(2, 36) ? 1 : -1]); }' | \
+    $(CC) -include features.h -x c - -o $(BUILD)/probe -Wl,--fatal-warnings,-z,pack-relative-relocs 2> /dev/null && \
+    echo -Wl,-z,pack-relative-relocs; rm -f $(BUILD)/probe)
+
 $(SHARED_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects
 	@mkdir -p $(@D)
-	@$(LINK) -shared -Wl,-soname,$(SONAME) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LIBS)
+	@$(LINK) -shared -Wl,-soname,$(SONAME) $(PACKED_RELOCATIONS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LIBS)
 	ln -sf $(@F) $(@D)/$(SONAME)
 
 include bench/module.mk

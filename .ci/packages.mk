@@ -8,3 +8,9 @@ TEST_PACKAGES := libcriterion-dev libonnx-testdata
 .PHONY: packages
 packages: ## install what building, running and testing need (Debian and Ubuntu; with sudo where needed)
 	@.ci/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
+
+.PHONY: ci-packages
+ci-packages:
+	@.ci/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES) $(OPENCL_CHECK_PACKAGES) \
+	    clang clang-format clang-tidy python3-venv libstb-dev g++ cmake pkg-config dpkg-dev \
+	    gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user

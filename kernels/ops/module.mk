@@ -17,12 +17,7 @@ else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
 PROJECT_CFLAGS += -fno-asynchronous-unwind-tables
 $(call objects_of,$(filter-out kernels/simd/micro/%,$(LIBRARY_SOURCES))): EXTRA_CFLAGS += -Os
-
-# Packed relocations need a linker that writes them and a C library that reads them.
-PACKED_RELOCATIONS := $(shell echo 'int main(void) { return sizeof(char[__GLIBC_PREREQ(2, 36) ? 1 : -1]); }' | \
-    $(CC) -include features.h -x c - -o /dev/null -Wl,--fatal-warnings,-z,pack-relative-relocs 2> /dev/null && \
-    echo -Wl,-z,pack-relative-relocs)
-LINK += -Wl,-z,noseparate-code $(PACKED_RELOCATIONS)
+LINK += -Wl,-z,noseparate-code
 
 # Only a whole library, built for this machine, can tell what a model needs once it is rewritten.
 HOST_CC ?= cc
