@@ -204,8 +204,8 @@ static prt_status plan_graph(planner *state, const prt_graph *source, const prt_
     prt_status status = prt_editor_begin(&editor, state->plan, source, state->error);
 
     *graph = *source;
-    if (status == PRT_OK && outer)
-        status = capture_constants(&editor, outer, owner, graph);
+    if (status == PRT_OK)
+        status = outer ? capture_constants(&editor, outer, owner, graph) : prt_fold_declared_shapes(&editor, source);
     if (status == PRT_OK)
         status = prt_rewrite_graph(&editor);
     if (status == PRT_OK)

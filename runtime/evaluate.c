@@ -3,6 +3,16 @@
 #include "runtime/plan.h"
 #include "runtime/services.h"
 
+static prt_call call_for(const prt_node *node, prt_services *services, prt_error *error)
+{
+    return (prt_call){.node = node,
+                      .params = node->params,
+                      .input_count = node->input_count,
+                      .output_count = node->output_count,
+                      .error = error,
+                      .services = services};
+}
+
 static prt_status gather_arguments(prt_call *call, const prt_tensor **inputs, prt_tensor *outputs)
 {
     const prt_node *node = call->node;
@@ -69,12 +79,7 @@ static prt_status evaluate(prt_plan *plan, const prt_node *node, const prt_tenso
     prt_region scratch = {.allocator = region->allocator};
     prt_services services = {
         .options = plan ? &plan->options : NULL, .bind_memory = &tables, .scratch = &scratch, .run_memory = region};
-    prt_call call = {.node = node,
-                     .params = node->params,
-                     .input_count = node->input_count,
-                     .output_count = node->output_count,
-                     .error = error,
-                     .services = &services};
+    prt_call call = call_for(node, &services, error);
 
     prt_status status = gather_arguments(&call, inputs, outputs);
     if (status == PRT_OK)
@@ -103,5 +108,19 @@ prt_status prt_plan_fold(prt_plan *plan, const prt_node *node, const prt_tensor 
     for (size_t i = 0; i < node->input_count; i++)
         if (inputs[i])
             prt_release_file_pages(plan, inputs[i]);
+    return PRT_OK;
+}
+
+prt_status prt_describe_outputs(const prt_plan *plan, const prt_node *node, const prt_tensor **inputs,
+                                prt_region *region, prt_tensor *outputs)
+{
+    prt_services services = {.options = &plan->options, .bind_memory = region, .scratch = region};
+    prt_call call = call_for(node, &services, NULL);
+
+    PRT_TRY(gather_arguments(&call, inputs, outputs));
+    PRT_TRY(align_inputs(&call, prt_node_infers_from));
+    PRT_TRY(prt_infer(&call));
+    for (size_t i = 0; i < node->output_count && call.deferred; i++)
+        outputs[i].type = PRT_UNDEFINED;
     return PRT_OK;
 }

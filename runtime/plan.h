@@ -70,6 +70,10 @@ struct prt_plan {
 PRT_MUST_USE prt_status prt_plan_fold(prt_plan *plan, const prt_node *node, const prt_tensor **inputs,
                                       prt_tensor *outputs, prt_error *error);
 
+/* Runs a node's shape rule alone, with its tables in `region`. Deferred outputs are left without a type. */
+PRT_MUST_USE prt_status prt_describe_outputs(const prt_plan *plan, const prt_node *node, const prt_tensor **inputs,
+                                             prt_region *region, prt_tensor *outputs);
+
 /* ---- shared_cache.c: each makes its result once, and is thread-safe ---- */
 
 /* Folds a node whose inputs are constants, and sets `folded` in its outputs' facts. */

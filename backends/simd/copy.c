@@ -1,4 +1,6 @@
 /* Strided copies: Concat, Tile, the block shuffles and every change of layout. */
+#include <string.h>
+
 #include "backends/simd/movement.h"
 
 /* Threads take shares of every piece, and a share of a plane is a multiple of its grain. */
@@ -115,8 +117,7 @@ static void move_share(const prt_step *step, const prt_copy_plan *plan, size_t f
     prt_copy_axis block = {(int64_t)plan->block_size, 1, 1};
     share job;
 
-    for (size_t axis = 0; axis < rank; axis++)
-        job.axes[axis] = plan->axes[axis];
+    memcpy(job.axes, plan->axes, rank * sizeof *job.axes);
 
     prt_copy_axis *narrowed = shared == rank ? &block : &job.axes[shared];
     const int64_t start = first == 0 ? 0 : share_border(narrowed->length, grain, first);

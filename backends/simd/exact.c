@@ -57,15 +57,17 @@ static void map_chunks(void *data, size_t worker, size_t first, size_t end)
     operand kept[MOST_OPERANDS];
 
     (void)worker;
-    for (size_t i = 0; i < MOST_OPERANDS; i++)
+    for (size_t i = 0; i < MOST_OPERANDS; i++) {
         kept[i].copied = NULL;
+        kept[i].copied_count = 0;
+    }
     for (size_t chunk = first; chunk < end; chunk++) {
         const size_t column = chunk % job->chunks * CHUNK, count = PRT_MIN(length - column, CHUNK);
         const void *operands[MOST_OPERANDS] = {NULL};
         int64_t offsets[PRT_MAX_LOOP_TENSORS];
 
         prt_loops_row_offsets(&job->loops, chunk / job->chunks, offsets);
-        for (size_t i = 0; i < call->input_count; i++) {
+        for (size_t i = 0; i < PRT_MIN(call->input_count, MOST_OPERANDS); i++) {
             const int64_t stride = job->loops.strides[1 + i][last];
 
             operands[i] = line_up(call->inputs[i], offsets[1 + i] + (int64_t)column * stride, stride, count, &kept[i]);

@@ -32,11 +32,12 @@ static bool add_indices(const prt_tensor *indices, size_t first, size_t step, si
                         int64_t stride, prt_index_policy policy, int32_t *positions)
 {
     const uint64_t wrap = policy == PRT_INDEX_WRAPS ? (uint64_t)length : 0;
-    const int64_t *wide = indices->type == PRT_INT64 ? indices->data : NULL;
+    const bool is_wide = indices->type == PRT_INT64;
+    const int64_t *wide = indices->data;
     const int32_t *narrow = indices->data;
 
     for (size_t i = 0; i < count; i++, first += step)
-        if (!add_index(wide ? wide[first] : narrow[first], (uint64_t)length, wrap, (uint32_t)stride, &positions[i]))
+        if (!add_index(is_wide ? wide[first] : narrow[first], (uint64_t)length, wrap, (uint32_t)stride, &positions[i]))
             return false;
     return true;
 }

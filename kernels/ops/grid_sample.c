@@ -137,7 +137,7 @@ static void sample_point(void *data, size_t worker, size_t point)
     const prt_tensor *input = call->inputs[0];
     const size_t first_plane = point / geometry->output_points * geometry->channels;
     prt_tensor *output = call->outputs[0];
-    axis_taps taps[PRT_MAX_RANK];
+    axis_taps taps[PRT_MAX_RANK] = {{0}};
 
     (void)worker;
     for (size_t axis = 2; axis < input->shape.rank; axis++) {

@@ -263,7 +263,7 @@ static prt_status parse_upsample(prt_parse *parse)
 
 static prt_status infer_upsample(prt_call *call)
 {
-    prt_stretch stretches[PRT_MAX_RANK];
+    prt_stretch stretches[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
     PRT_TRY(begin_stretches(call, stretches, &axes));
@@ -324,7 +324,7 @@ static prt_status read_crop(prt_call *call, const prt_axis_list *axes, prt_stret
 static prt_status infer_resize(prt_call *call)
 {
     const prt_resize_params *params = call->params;
-    prt_stretch stretches[PRT_MAX_RANK];
+    prt_stretch stretches[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
     if (call->node->opset == 10)
@@ -368,7 +368,7 @@ static prt_status parse_resize_images(prt_parse *parse)
 static prt_status infer_resize_images(prt_call *call)
 {
     const bool is_bilinear = call->node->op->variant == PRT_RESIZE_LINEAR;
-    prt_stretch stretches[PRT_MAX_RANK];
+    prt_stretch stretches[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
     PRT_TRY(prt_expect_rank(call, 0, "images", 4, 4));

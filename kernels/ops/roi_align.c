@@ -119,7 +119,7 @@ static prt_status run_roi_align(prt_call *call)
     size_t element = 0;
 
     for (size_t region = 0; region < (size_t)dims[0]; region++) {
-        prt_region_side sides[2];
+        prt_region_side sides[2] = {{0}};
         int64_t image;
 
         PRT_TRY(prt_measure_region(call, region, &image, sides));

@@ -23,6 +23,24 @@ static bool has_constant_inputs(const prt_editor *editor, const prt_node *node)
     return true;
 }
 
+prt_status prt_fold_node(prt_editor *editor, const prt_node *node, const prt_tensor **inputs)
+{
+    prt_tensor *outputs = prt_region_allocate(&editor->plan->region, node->output_count, sizeof *outputs);
+
+    if (!outputs)
+        return prt_out_of_memory(editor->error);
+
+    /* A faulty node may lie in a branch that never runs, so it is left for binding to report. */
+    const prt_status status = prt_plan_fold(editor->plan, node, inputs, outputs, editor->error);
+    if (status != PRT_OK)
+        return status == PRT_OUT_OF_MEMORY || status == PRT_LIMIT_EXCEEDED ? status : PRT_OK;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] != PRT_NO_VALUE)
+            editor->values[node->outputs[i]].value.constant = &outputs[i];
+    prt_remove_node(editor, node);
+    return PRT_OK;
+}
+
 prt_status prt_fold_constants(prt_editor *editor, const prt_node *anchor)
 {
     classify_outputs(editor, anchor);
@@ -30,21 +48,11 @@ prt_status prt_fold_constants(prt_editor *editor, const prt_node *anchor)
         return PRT_OK;
 
     const prt_tensor **inputs = prt_region_allocate(&editor->scratch, anchor->input_count, sizeof *inputs);
-    prt_tensor *outputs = prt_region_allocate(&editor->plan->region, anchor->output_count, sizeof *outputs);
-    if (!inputs || !outputs)
+    if (!inputs)
         return prt_out_of_memory(editor->error);
     for (size_t i = 0; i < anchor->input_count; i++)
         inputs[i] = anchor->inputs[i] == PRT_NO_VALUE ? NULL : editor->values[anchor->inputs[i]].value.constant;
-
-    /* A faulty node may lie in a branch that never runs, so it is left for binding to report. */
-    const prt_status status = prt_plan_fold(editor->plan, anchor, inputs, outputs, editor->error);
-    if (status != PRT_OK)
-        return status == PRT_OUT_OF_MEMORY || status == PRT_LIMIT_EXCEEDED ? status : PRT_OK;
-    for (size_t i = 0; i < anchor->output_count; i++)
-        if (anchor->outputs[i] != PRT_NO_VALUE)
-            editor->values[anchor->outputs[i]].value.constant = &outputs[i];
-    prt_remove_node(editor, anchor);
-    return PRT_OK;
+    return prt_fold_node(editor, anchor, inputs);
 }
 
 prt_status prt_fold_keeping_quantized(prt_editor *editor, const prt_node *anchor)

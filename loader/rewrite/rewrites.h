@@ -12,6 +12,12 @@ PRT_MUST_USE prt_status prt_rewrite_graph(prt_editor *editor);
 /* fold.c. The first leaves DequantizeLinear alone, so that its weights can stay 8-bit. */
 prt_rewrite prt_fold_keeping_quantized, prt_fold_constants;
 
+/* Makes constants of a node's outputs, unless it fails. An input whose elements it never reads may lack them. */
+PRT_MUST_USE prt_status prt_fold_node(prt_editor *editor, const prt_node *node, const prt_tensor **inputs);
+
+/* declared_shapes.c. For the main graph alone, whose inputs are held to their declarations, before any other pass. */
+PRT_MUST_USE prt_status prt_fold_declared_shapes(prt_editor *editor, const prt_graph *graph);
+
 /* Exporters write the same few axes and indices hundreds of times. One aligned copy of each saves binding, which finds
  * the caches cold after a run, most of its misses. */
 PRT_MUST_USE prt_status prt_share_small_constants(prt_editor *editor);

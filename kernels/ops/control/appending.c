@@ -79,7 +79,7 @@ prt_status prt_collect(prt_call *call, prt_collection *collection, const prt_ten
         items = prt_run_memory(call, collection->capacity, sizeof *items);
         if (!items)
             return prt_out_of_memory(call->error);
-        if (held > 0)
+        if (collection->all.items)
             memcpy(items, collection->all.items, held * sizeof *items);
     }
     collection->none =
