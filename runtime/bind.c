@@ -183,19 +183,21 @@ static prt_status bind_node(prt_binder *binder, const prt_node_facts *facts)
                      .output_count = node->output_count,
                      .error = binder->error,
                      .services = &binder->frame->services};
-    readiness ready = READY_NOW;
+    readiness ready;
 
     /* A part that several fused nodes share may have run already. */
     bool is_bound = prt_frame_value(binder->frame, node->outputs[0]) != NULL;
 
-    binder->placement = facts->placement;
-    if (!is_bound && !facts->must_split)
+    if (!is_bound && !facts->must_split) {
+        binder->placement = facts->placement;
         PRT_TRY(gather_inputs(binder, &call, &ready));
-    if (ready == READY_AFTER_CUT)
-        return PRT_OK;
-    if (!is_bound && (node->part_count == 0 || ready == READY_IN_RUN)) {
+        if (ready == READY_AFTER_CUT)
+            return PRT_OK;
         PRT_TRY(create_outputs(binder, &call));
-        PRT_TRY(node->part_count == 0 ? bind_single(binder, &call, ready) : bind_fused(binder, &call, &is_bound));
+        if (node->part_count == 0)
+            PRT_TRY(bind_single(binder, &call, ready));
+        else if (ready == READY_IN_RUN)
+            PRT_TRY(bind_fused(binder, &call, &is_bound));
     }
     binder->segment->end = is_bound ? facts->after : node->id + 1;
     return PRT_OK;

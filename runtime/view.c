@@ -34,14 +34,16 @@ static bool belongs_on_device(const prt_binder *binder, const prt_call *call)
 
 static bool describe_views(const prt_call *call, int64_t *offsets)
 {
+    if (is_idle_cast(call)) {
+        memcpy(call->outputs[0]->strides, call->inputs[0]->strides, sizeof call->outputs[0]->strides);
+        return true;
+    }
     for (size_t i = 0; i < call->output_count; i++) {
         prt_view view = {0};
 
         if (!call->outputs[i] || prt_tensor_count(call->outputs[i]) == 0)
             continue;
-        if (is_idle_cast(call))
-            memcpy(view.strides, call->inputs[0]->strides, sizeof view.strides);
-        else if (!call->node->op->view(call, i, &view))
+        if (!call->node->op->view(call, i, &view))
             return false;
         offsets[i] = view.offset;
         memcpy(call->outputs[i]->strides, view.strides, sizeof view.strides);

@@ -69,7 +69,7 @@ prt_status prt_fuse_attention(prt_editor *editor, const prt_node *anchor)
 {
     const prt_node *softmax = prt_node_is(anchor, "MatMul") ? prt_private_producer(editor, anchor->inputs[0]) : NULL;
 
-    if (!prt_node_is(softmax, "Softmax") || anchor->inputs[0] == anchor->inputs[1])
+    if (!softmax || !prt_node_is(softmax, "Softmax") || anchor->inputs[0] == anchor->inputs[1])
         return PRT_OK;
 
     attention found = {.match = {editor, {anchor, softmax}, 2, 0},

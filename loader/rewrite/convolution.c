@@ -40,7 +40,7 @@ prt_status prt_fold_padding(prt_editor *editor, const prt_node *anchor)
     const prt_tensor *weights = prt_constant(editor, anchor->inputs[PRT_CONV_WEIGHTS]);
     prt_conv_params params = *(const prt_conv_params *)anchor->params;
     const prt_ints own = params.window.pads;
-    int64_t added[2 * PRT_MAX_RANK], total[2 * PRT_MAX_RANK];
+    int64_t added[2 * PRT_MAX_RANK] = {0}, total[2 * PRT_MAX_RANK];
 
     if (!prt_node_is(pad, "Pad") || !weights || weights->shape.rank < 3 ||
         prt_input_id(anchor, PRT_CONV_BIAS) == anchor->inputs[PRT_CONV_INPUT] ||
@@ -139,7 +139,7 @@ prt_status prt_fold_batch_normalization(prt_editor *editor, const prt_node *anch
         prt_node_is(anchor, "BatchNormalization") ? prt_private_producer(editor, anchor->inputs[0]) : NULL;
     folding fold;
 
-    if (!(prt_node_is(conv, "Conv") || prt_node_is(conv, "ConvTranspose")) ||
+    if (!conv || !(prt_node_is(conv, "Conv") || prt_node_is(conv, "ConvTranspose")) ||
         !describe_folding(editor, conv, anchor, &fold))
         return PRT_OK;
 
