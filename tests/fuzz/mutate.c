@@ -253,6 +253,22 @@ static void change_length(mutation *change)
     substitute(change, from, draw_length(change), false);
 }
 
+/* An empty tensor costs no memory, so its other lengths can be anything. */
+static void make_empty_and_vast(mutation *change)
+{
+    const PrtOnnx__Shape *shape = draw_message(change, &prt_onnx__shape__descriptor);
+
+    if (!shape || shape->n_dims < 2)
+        return;
+
+    PrtOnnx__Dimension *empty = shape->dims[draw_below(change, shape->n_dims)];
+    const int64_t other = shape->dims[draw_below(change, shape->n_dims)]->length, emptied = empty->length;
+
+    substitute(change, other, 1LL << (16 + draw_below(change, 30)), false);
+    substitute(change, emptied, 0, false);
+    empty->length = 0;
+}
+
 static void change_type(mutation *change)
 {
     const PrtOnnx__TensorType *declared = draw_message(change, &prt_onnx__tensor_type__descriptor);
@@ -360,10 +376,10 @@ static void append_node(mutation *change)
 file_contents mutate_structure(file_contents model, uint64_t seed, prt_region *region)
 {
     static void (*const changes[])(mutation *) = {
-        change_attribute,      change_attribute, change_attribute,       change_element,
-        change_element,        change_length,    change_length,          change_constant_shape,
-        change_declared_shape, change_type,      change_wiring,          change_operator,
-        change_opset,          append_node,      make_constant_an_input, change_anything,
+        change_attribute, change_attribute,    change_attribute,      change_element,        change_element,
+        change_length,    change_length,       change_constant_shape, change_declared_shape, change_type,
+        change_wiring,    change_operator,     change_opset,          append_node,           make_constant_an_input,
+        change_anything,  make_empty_and_vast,
     };
     mutation change = {unpack_message(&prt_onnx__model__descriptor, model, region), region, seed};
 

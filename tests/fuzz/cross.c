@@ -1,0 +1,77 @@
+/* Making one model from two, which brings attributes and operators together that no seed does. */
+#include <string.h>
+
+#include "bench/common/random.h"
+#include "tests/fuzz/messages.h"
+#include "tests/fuzz/mutate.h"
+
+static bool has_attribute(const PrtOnnx__Node *node, const char *name)
+{
+    for (size_t i = 0; i < node->n_attributes; i++)
+        if (strcmp(node->attributes[i]->name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool borrow_attribute(PrtOnnx__Graph *graph, const PrtOnnx__Node *lender, prt_region *region)
+{
+    for (size_t i = 0; i < graph->n_nodes; i++) {
+        for (size_t j = 0; j < lender->n_attributes && strcmp(graph->nodes[i]->type, lender->type) == 0; j++) {
+            if (!has_attribute(graph->nodes[i], lender->attributes[j]->name)) {
+                append_value(graph->nodes[i], "attributes", &lender->attributes[j], region);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+typedef struct renaming {
+    char *from, *to; /* the donor's first input, and the value that feeds it */
+    unsigned suffix; /* keeps the donor's other names apart from the model's */
+    prt_region *region;
+} renaming;
+
+static void rename_values(const renaming *rule, char **names, size_t count)
+{
+    for (char **name = names; name < names + count; name++)
+        if (**name)
+            *name = strcmp(*name, rule->from) == 0 ? rule->to : format_text(rule->region, "%s%u", *name, rule->suffix);
+}
+
+static void append_graph(PrtOnnx__Graph *graph, PrtOnnx__Graph *donor, unsigned suffix, prt_region *region)
+{
+    const renaming rule = {donor->inputs[0]->name, graph->outputs[0]->name, suffix, region};
+
+    for (size_t i = 0; i < donor->n_nodes; i++) {
+        rename_values(&rule, donor->nodes[i]->inputs, donor->nodes[i]->n_inputs);
+        rename_values(&rule, donor->nodes[i]->outputs, donor->nodes[i]->n_outputs);
+        append_value(graph, "nodes", &donor->nodes[i], region);
+    }
+    for (size_t i = 0; i < donor->n_initializers; i++) {
+        rename_values(&rule, &donor->initializers[i]->name, 1);
+        append_value(graph, "initializers", &donor->initializers[i], region);
+    }
+    rename_values(&rule, &donor->outputs[0]->name, 1);
+    donor->outputs[0]->type = NULL;
+    graph->outputs[0] = donor->outputs[0];
+}
+
+static bool is_whole(const PrtOnnx__Model *model)
+{
+    const PrtOnnx__Graph *graph = model ? model->graph : NULL;
+
+    return graph && graph->n_inputs > 0 && graph->n_nodes > 0 && graph->n_outputs > 0;
+}
+
+file_contents cross_models(file_contents model, file_contents donor, uint64_t seed, prt_region *region)
+{
+    PrtOnnx__Model *first = unpack_message(&prt_onnx__model__descriptor, model, region);
+    PrtOnnx__Model *second = unpack_message(&prt_onnx__model__descriptor, donor, region);
+
+    if (!is_whole(first) || !is_whole(second))
+        return (file_contents){0};
+    if (!borrow_attribute(first->graph, second->graph->nodes[draw_bits(&seed) % second->graph->n_nodes], region))
+        append_graph(first->graph, second->graph, draw_bits(&seed) % 100, region);
+    return pack_message(first, region);
+}
