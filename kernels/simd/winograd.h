@@ -46,7 +46,7 @@ typedef struct prt_winograd_kernels {
     /* False if a sum is not finite. The transforms spread such a value over pixels that it should not reach. */
     bool (*transform_output)(const float *sums, size_t position_stride, const prt_winograd_tile *tile);
 
-    /* NULL in sets with too few registers. */
+    /* Only in AVX-512, which has 32 registers and broadcasts within a multiply-add; else NULL. */
     void (*multiply_bundle)(const prt_bundle_job *job);
 } prt_winograd_kernels;
 

@@ -165,7 +165,7 @@ static bool transform_output(const float *sums, size_t position_stride, const pr
     return vector_sum(witness) == 0;
 }
 
-#if REGISTERS >= 32
+#if defined(PRT_SIMD_AVX512)
 /* One column of positions for one vector of output channels. Each line of taps is evaluated at `point`: `constant` is
  * the tap that is its constant term, and the others follow `step` floats apart. */
 INLINE void multiply_column(const prt_bundle_job *job, size_t column, const float *constant, ptrdiff_t step,
