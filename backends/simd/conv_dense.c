@@ -104,6 +104,21 @@ static void point_at_line(const prt_convolution *conv, size_t line, size_t x, si
     }
 }
 
+/* A wide dilation leaves whole lines of taps in the padding, for all the pixels of a block. */
+static void skip_padded_lines(const prt_convolution *conv, prt_product *product)
+{
+    const prt_window_axis *height = &conv->window.height;
+    const size_t width = (size_t)conv->window.width.output, first = product->row / width,
+                 last = (product->row + product->c.rows - 1) / width;
+    const prt_line_span top = prt_line_span_of(height, first), bottom = prt_line_span_of(height, last);
+
+    if (conv->is_volume || first / (size_t)height->output != last / (size_t)height->output || top.count == 0 ||
+        bottom.count == 0)
+        return;
+    product->skipped_before = (size_t)(bottom.skipped * conv->window.width.kernel);
+    product->skipped_after = (size_t)((height->kernel - top.skipped - top.count) * conv->window.width.kernel);
+}
+
 static void convolve_through_table(const prt_convolution *conv, prt_cells cells, prt_block target, float *scratch)
 {
     const size_t width = (size_t)conv->window.width.output, most = table_rows(conv);
@@ -123,6 +138,7 @@ static void convolve_through_table(const prt_convolution *conv, prt_cells cells,
             count = PRT_MIN(width - pixel % width, product.c.rows - done);
             point_at_line(conv, pixel / width, pixel % width, count, scratch, table + done, block);
         }
+        skip_padded_lines(conv, &product);
         multiply_groups(conv, &product, cells);
     }
 }

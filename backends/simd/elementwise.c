@@ -51,11 +51,11 @@ static bool append_own_function(const prt_step *step, bool is_running, chain *li
         stage.beta = scalar_or(is_running ? prt_input(call, 2) : NULL, stage.beta);
         return append(links, isa, &stage, NO_TENSOR);
     case PRT_POW:
-        if (call->inputs[1]->role != PRT_CONSTANT || prt_tensor_count(call->inputs[1]) != 1)
-            return false;
-        stage.source = PRT_OPERAND_SCALAR;
-        stage.scalar = scalar_or(call->inputs[1], 0);
-        return append(links, isa, &stage, NO_TENSOR);
+        if (call->inputs[1]->role == PRT_CONSTANT && prt_tensor_count(call->inputs[1]) == 1) {
+            stage.source = PRT_OPERAND_SCALAR;
+            stage.scalar = scalar_or(call->inputs[1], 0);
+        }
+        break;
     case PRT_BIAS_GELU:
     case PRT_BIAS_GELU_TANH:
         stage.function = params->function == PRT_BIAS_GELU ? PRT_GELU : PRT_GELU_TANH;

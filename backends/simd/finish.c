@@ -2,16 +2,15 @@
 
 /* A block of this many floats stays in the first-level cache from one stage to the next. */
 enum { STAGED_FLOATS = 2048 };
+enum { JOINED_ROWS = PRT_MAX_LANES };
 
 static prt_map_kernel *power_kernel(const prt_map_kernels *kernels, const prt_stage *stage)
 {
-    if (stage->source != PRT_OPERAND_SCALAR || stage->reversed)
-        return NULL;
-    return stage->scalar == 1    ? kernels->functions[PRT_IDENTITY]
-           : stage->scalar == 2  ? kernels->square
-           : stage->scalar == 3  ? kernels->cube
-           : stage->scalar == -1 ? kernels->functions[PRT_RECIPROCAL]
-                                 : NULL;
+    const float exponent = stage->source == PRT_OPERAND_SCALAR && !stage->reversed ? stage->scalar : 0;
+
+    if (exponent == 2 || exponent == 3)
+        return exponent == 2 ? kernels->square : kernels->cube;
+    return kernels->functions[exponent == 1 ? PRT_IDENTITY : exponent == -1 ? PRT_RECIPROCAL : PRT_POW];
 }
 
 bool prt_map_stage_for(prt_isa isa, const prt_stage *stage, prt_map_stage *mapped)
@@ -34,18 +33,54 @@ bool prt_map_stage_for(prt_isa isa, const prt_stage *stage, prt_map_stage *mappe
     return mapped->kernel != NULL;
 }
 
+static bool is_one_row(const prt_matrix *matrix, size_t columns)
+{
+    return matrix->row_stride == matrix->column_stride * (ptrdiff_t)columns;
+}
+
+/* Makes an operand fit rows that are JOINED_ROWS times as long: as it is, or by repeating its only row in `copy`. */
+static prt_matrix joined(prt_matrix matrix, size_t columns, float *copy)
+{
+    if (is_one_row(&matrix, columns))
+        return (prt_matrix){matrix.data, matrix.row_stride * JOINED_ROWS, matrix.column_stride};
+    for (size_t row = 0; row < JOINED_ROWS; row++)
+        for (size_t column = 0; column < columns; column++)
+            copy[row * columns + column] = *prt_matrix_from(matrix, 0, column).data;
+    return (prt_matrix){copy, 0, 1};
+}
+
+/* Rows shorter than a vector, such as the pixels of a colour image, go many at a time. Leaves the job the rest. */
+static void map_short_rows(prt_map_kernel *kernel, prt_map_job *job)
+{
+    const size_t columns = job->target.columns, done = job->target.rows / JOINED_ROWS * JOINED_ROWS;
+    float x[JOINED_ROWS * PRT_MAX_LANES], y[JOINED_ROWS * PRT_MAX_LANES];
+
+    kernel(&(prt_map_job){
+        {job->target.data, job->target.row_stride * JOINED_ROWS, done / JOINED_ROWS, columns * JOINED_ROWS},
+        joined(job->x, columns, x),
+        joined(job->y, columns, y),
+        job->alpha,
+        job->beta});
+    job->target = prt_block_part(job->target, done, job->target.rows - done, 0, columns);
+    job->x = prt_matrix_from(job->x, done, 0);
+    job->y = prt_matrix_from(job->y, done, 0);
+}
+
 void prt_map_stage_apply(const prt_map_stage *stage, prt_matrix source, prt_block target, size_t row, size_t column)
 {
     const prt_matrix operand = stage->operand.data ? prt_matrix_from(stage->operand, row, column) : source;
     prt_map_job job = {target, stage->reversed ? operand : source, stage->reversed ? source : operand, stage->alpha,
                        stage->beta};
-    const ptrdiff_t columns = (ptrdiff_t)target.columns;
+    const bool is_dense = target.row_stride == (ptrdiff_t)target.columns;
+    const bool x_is_row = is_one_row(&job.x, target.columns), y_is_row = is_one_row(&job.y, target.columns);
 
     /* Rows that follow one another are one long row, with a single partial vector. */
-    if (target.row_stride == columns && job.x.row_stride == job.x.column_stride * columns &&
-        job.y.row_stride == job.y.column_stride * columns) {
+    if (is_dense && x_is_row && y_is_row) {
         job.target.columns *= target.rows;
         job.target.rows = 1;
+    } else if (is_dense && target.columns < PRT_MAX_LANES && target.rows >= 2 * JOINED_ROWS &&
+               (x_is_row || job.x.row_stride == 0) && (y_is_row || job.y.row_stride == 0)) {
+        map_short_rows(stage->kernel, &job);
     }
     stage->kernel(&job);
 }

@@ -108,7 +108,7 @@ static void multiply_in_pieces(const prt_product *product, prt_panel_job *job)
 {
     const prt_panel_job whole = *job;
     const size_t most = piece_floats(product->processor) / product->b.width;
-    const size_t pieces = prt_divide_up(product->b.depth, most);
+    const size_t pieces = prt_divide_up(whole.segments * whole.depth, most);
     const size_t depth = prt_divide_up(whole.depth, prt_divide_up(whole.depth, most));
     const size_t segments = depth < whole.depth ? 1 : prt_divide_up(whole.segments, pieces);
 
@@ -151,6 +151,11 @@ static void multiply_panel(const prt_product *product, size_t row, size_t rows, 
         .c_stride = c.row_stride,
     };
 
+    if (product->table) {
+        job.segments -= product->skipped_before + product->skipped_after;
+        job.table += product->skipped_before * job.table_stride;
+        job.b += (ptrdiff_t)(product->skipped_before * job.depth) * job.b_stride;
+    }
     if (product->accumulates) {
         job.start = c.data;
         job.start_stride = c.row_stride;

@@ -47,6 +47,7 @@ typedef struct prt_product {
     ptrdiff_t a_stride;
     const float *const *table;
     size_t table_stride, a_offset, segments;
+    size_t skipped_before, skipped_after; /* segments that are zero in every row. At least one must remain */
 
     prt_panels b;
     prt_block c;      /* as many columns as b */

@@ -156,6 +156,18 @@ INLINE vector vector_erf(vector x)
     return vector_select(size < 0.5F, near, vector_with_sign(1 - 2 * vector_normal_tail(size * 1.41421356F), x));
 }
 
+/* sin(x + turns pi), where `turns` is 0 or 1/2, for x below 4096 in magnitude. The absolute error is below 2e-7. */
+INLINE vector vector_sine_bounded(vector x, float turns)
+{
+    const vector rounded = vector_fma(x, vector_splat(0.318309886F), vector_splat(turns)) + 0x1.8p23F;
+    const vector n = rounded - 0x1.8p23F - turns;
+    const vector rest = x - n * 3.140625F - n * 9.67502593994140625e-4F - n * 1.509957990978376432e-7F;
+    const vector sine =
+        rest * POLYNOMIAL(rest * rest, 1, -1 / 6.0F, 1 / 120.0F, -1 / 5040.0F, 1 / 362880.0F, -1 / 39916800.0F);
+
+    return (vector)((vector_bits)sine ^ (vector_bits)rounded << 31);
+}
+
 /* To the nearest integer, ties to even. */
 INLINE vector vector_round(vector x)
 {

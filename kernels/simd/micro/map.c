@@ -83,11 +83,41 @@ INLINE vector ramp(vector x, vector alpha, vector beta)
 /* x tanh(log(1 + e)) with e = exp(x), as one quotient. */
 INLINE vector mish(vector x)
 {
-    const vector power = vector_exp_bounded(vector_at_most(x, vector_splat(20))), product = power * (power + 2);
+    const vector e = vector_exp_bounded(vector_at_most(x, vector_splat(20))), product = e * (e + 2);
 
     return x * (product / (product + 2));
 }
 
+/* The C library takes the lanes that `is_hard` marks, for which the vector formula does not hold. */
+static __attribute__((noinline)) vector mend_lanes(vector result, vector_int is_hard, vector x, vector y,
+                                                   prt_function function)
+{
+    for (size_t lane = 0; lane < LANES; lane++)
+        if (is_hard[lane])
+            result[lane] = function == PRT_POW   ? powf(x[lane], y[lane])
+                           : function == PRT_SIN ? sinf(x[lane])
+                                                 : cosf(x[lane]);
+    return result;
+}
+
+INLINE vector mended(vector result, vector_int is_hard, vector x, vector y, prt_function function)
+{
+    const bool is_any = vector_sum(__builtin_convertvector(is_hard, vector)) != 0;
+
+    return __builtin_expect(is_any, 0) ? mend_lanes(result, is_hard, x, y, function) : result;
+}
+
+/* The error grows with the result's logarithm, so extreme results are hard too. */
+INLINE vector power(vector x, vector y)
+{
+    const vector logarithm = y * vector_log(x);
+
+    return mended(vector_exp_bounded(logarithm), ~(vector_abs(logarithm) < 16), x, y, PRT_POW);
+}
+
+UNARY(sin, mended(vector_sine_bounded(x, 0), vector_abs(x) >= 4096, x, x, PRT_SIN))
+UNARY(cos, mended(vector_sine_bounded(x, 0.5F), vector_abs(x) >= 4096, x, x, PRT_COS))
+BINARY(pow, power(x, y))
 UNARY(identity, x)
 UNARY(abs, vector_abs(x))
 UNARY(neg, -x)
@@ -135,6 +165,9 @@ const prt_map_kernels PRT_SIMD_TABLE(prt_map_kernels_for) = {
             [PRT_SQRT] = map_sqrt,
             [PRT_EXP] = map_exp,
             [PRT_LOG] = map_log,
+            [PRT_SIN] = map_sin,
+            [PRT_COS] = map_cos,
+            [PRT_POW] = map_pow,
             [PRT_ERF] = map_erf,
             [PRT_TANH] = map_tanh,
             [PRT_CLIP] = map_clip,

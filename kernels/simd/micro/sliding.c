@@ -154,6 +154,47 @@ INLINE void convolve_run(const prt_line_job *restrict job, ptrdiff_t x, int kern
     }
 }
 
+/* One tap of any window. `source` is the input pixel under the run's first. */
+INLINE void add_tap(const prt_line_job *job, const float *line, ptrdiff_t source, vector weight, vector *sums,
+                    int pixels)
+{
+    const ptrdiff_t last = source + (pixels - 1) * job->stride;
+
+    if (source >= 0 && last < job->input_width) {
+        UNROLL
+        for (int pixel = 0; pixel < pixels; pixel++)
+            sums[pixel] =
+                vector_fma(vector_load(line + (source + pixel * job->stride) * job->input_stride), weight, sums[pixel]);
+    } else if (last >= 0 && source < job->input_width) {
+        UNROLL
+        for (int pixel = 0; pixel < pixels; pixel++, source += job->stride)
+            if ((size_t)source < (size_t)job->input_width)
+                sums[pixel] = vector_fma(vector_load(line + source * job->input_stride), weight, sums[pixel]);
+    }
+}
+
+/* Every run of the line for one vector of channels before the next, because a large window's weights fill the cache. */
+static void convolve_any_runs(const prt_line_job *restrict job)
+{
+    for (size_t channel = 0; channel < job->channels; channel += LANES)
+        for (ptrdiff_t next = 0; next < job->output_width; next += LONG_RUN) {
+            const ptrdiff_t x = PRT_MIN(next, job->output_width - LONG_RUN);
+            const float *weight = job->weights + channel / LANES * job->group_floats;
+            vector sums[LONG_RUN];
+
+            UNROLL
+            for (int pixel = 0; pixel < LONG_RUN; pixel++)
+                sums[pixel] = job->bias ? vector_load(job->bias + channel) : vector_zero();
+            for (size_t line = 0; line < job->line_count; line++)
+                for (ptrdiff_t tap = 0; tap < job->kernel; tap++, weight += LANES)
+                    add_tap(job, job->lines[line] + channel, x * job->stride - job->pad + tap * job->dilation,
+                            vector_load(weight), sums, LONG_RUN);
+            activate(&job->activation, sums, LONG_RUN);
+            vector_store_column(job->output + x * job->output_stride + channel, job->output_stride, sums, LONG_RUN,
+                                PRT_MIN(job->channels - channel, LANES));
+        }
+}
+
 typedef void run_kernel(const prt_line_job *job, ptrdiff_t x);
 
 #define RUN_KERNELS(name, kernel, stride, mixes)                                         \
@@ -194,6 +235,8 @@ static void convolve_runs(const prt_line_job *job)
 
     if (job->kernel <= WIDEST_KERNEL && prt_line_has_runs(job) && kernels[job->kernel / 2][job->stride - 1][0])
         cover_with_runs(job, kernels[job->kernel / 2][job->stride - 1]);
+    else if (job->output_width >= LONG_RUN)
+        convolve_any_runs(job);
     else
         convolve_pixels(job);
 }

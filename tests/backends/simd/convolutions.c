@@ -54,6 +54,7 @@ Test(simd_conv, first_layers_and_long_lines)
         {"1,3,2,2100", "5,3,2,3", "pads=[0,1,1,1]"},
         {"2,1,4100", "6,1,10", "strides=[2] pads=[4,5]"},
         {"1,20,700", "18,20,3", "dilations=[4] pads=[8,0]"},
+        {"2,20,30,33", "9,20,3,3", "dilations=[17,17] pads=[17,17,17,17]"},
         {"1,1100,3,4", "20,1100,3,3", "pads=[1,1,1,1] strides=[2,2]"},
     };
 
@@ -208,8 +209,18 @@ Test(simd_conv_transpose, any_window_and_group)
                                            groups * outputs, trial % 3 ? ", b" : "", groups, drawn.attributes));
     }
     expect_simd_kernel("conv_transpose",
-                       model_from_text("input x float32[1,5,9]; const w float32[5,6,2]\n"
+                       model_from_text("input x float32[1,5,209]; const w float32[5,6,2]\n"
                                        "y = ConvTranspose(x, w) strides=[3] output_padding=[2]; output y"));
+}
+
+Test(simd_conv_transpose, depthwise)
+{
+    for (int channels = 3; channels < 100; channels += 31)
+        expect_simd_kernel("conv_transpose",
+                           with_special_values(model_from_text(
+                               "input x float32[2,%d,5,6]; const w float32[%d,1,4,3]\n"
+                               "y = ConvTranspose(x, w) group=%d strides=[2,2] pads=[1,1,1,0]; output y",
+                               channels, channels, channels)));
 }
 
 Test(simd_pool, any_window)

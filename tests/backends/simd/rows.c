@@ -31,15 +31,17 @@ Test(simd_elementwise, functions_over_all_floats)
         "Reciprocal(x)", "Sqrt(x)",        "Exp(x)",         "Log(x)",           "Erf(x)",
         "Tanh(x)",       "Relu(x)",        "LeakyRelu(x)",   "Elu(x) alpha=0.7", "Selu(x)",
         "Sigmoid(x)",    "HardSigmoid(x)", "HardSwish(x)",   "Gelu(x)",          "Gelu(x) approximate='tanh'",
-        "Softplus(x)",   "Mish(x)",        "Clip(x, , two)", "Pow(x, two)",      "Max(x, two)",
+        "Softplus(x)",   "Mish(x)",        "Clip(x, , two)", "Pow(x, two)",      "Pow(two, x)",
+        "Pow(x, x)",     "Pow(x, half)",   "Sin(x)",         "Cos(x)",           "Max(x, two)",
         "Min(two, x)",   "PRelu(x, two)",  "Div(two, x)",    "Sum(x, x, two)",
     };
 
     for (size_t i = 0; i < PRT_COUNT(functions); i++)
         expect_simd_kernel_within("elementwise", by_element,
-                                  over_all_floats(model_from_text("input x float32[4101]; const two float32[] = 2\n"
-                                                                  "y = %s; output y",
-                                                                  functions[i])));
+                                  over_all_floats(model_from_text(
+                                      "input x float32[4101]; const two float32[] = 2; const half float32[] = 0.5\n"
+                                      "y = %s; output y",
+                                      functions[i])));
     expect_simd_kernel_within(
         "elementwise", by_element,
         over_all_floats(model_from_text("input x float32[4101]; s = Sigmoid(x); y = Mul(x, s); output y")));
@@ -62,6 +64,15 @@ Test(simd_elementwise, chains_over_broadcasts_and_layouts)
                                            mask & 2 ? size : 1, mask & 4 ? size : 1, mask & 8 ? size : 1,
                                            orders[trial % 3], orders[trial / 3 % 3]));
     }
+}
+
+Test(simd_elementwise, short_rows)
+{
+    for (int columns = 2; columns < 18; columns += 3)
+        expect_simd_kernel("elementwise",
+                           model_from_text("input x float32[%d,%d]; const m float32[%d]; const s float32[%d] ~ 1 2\n"
+                                           "c = Sub(m, x); y = Div(c, s); output y",
+                                           96 * columns + columns % 2, columns, columns, columns));
 }
 
 Test(simd_elementwise, strided_and_reversed_views)
