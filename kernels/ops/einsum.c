@@ -1,4 +1,6 @@
 /* Einsum. The operands are contracted from left to right, and a label is summed as soon as nothing later needs it. */
+#include "kernels/ops/einsum.h"
+
 #include "kernels/ops/expect.h"
 
 #include <inttypes.h>
@@ -89,6 +91,45 @@ static prt_status parse_einsum(prt_parse *parse)
     if (cursor < end || __builtin_popcountll(labels_of(&params->output)) != params->output.count)
         return prt_fail(parse->error, PRT_INVALID_MODEL, "the equation's output must be one term of distinct letters");
     return PRT_OK;
+}
+
+/* Whether the operand is a matrix under the last of the output's leading axes, so that they broadcast as MatMul's do.
+ */
+static bool is_stacked_like(const term *operand, const term *output)
+{
+    const size_t stacked = (size_t)operand->count - 2;
+
+    if (operand->count < 2 || operand->count > output->count ||
+        __builtin_popcountll(labels_of(operand)) != operand->count)
+        return false;
+    if (operand->ellipsis != NO_ELLIPSIS &&
+        (operand->ellipsis != 0 || output->ellipsis != 0 || operand->count != output->count))
+        return false;
+    return memcmp(operand->labels, output->labels + (output->count - operand->count), stacked) == 0;
+}
+
+bool prt_einsum_is_product(const prt_node *einsum, size_t first, prt_stacked_product_params *product)
+{
+    const einsum_params *params = einsum->params;
+
+    if (einsum->input_count != 2 || !params->is_explicit)
+        return false;
+
+    const term *a = &params->inputs[first], *b = &params->inputs[1 - first], *y = &params->output;
+
+    if (!is_stacked_like(a, y) || !is_stacked_like(b, y) || PRT_MAX(a->count, b->count) != y->count)
+        return false;
+
+    const uint8_t summed = a->labels[a->count - 1];
+    const bool transposes = b->labels[b->count - 1] == summed;
+
+    *product =
+        (prt_stacked_product_params){{.alpha = 1, .beta = 1, .transpose_b = transposes},
+                                     {a->count, b->count},
+                                     {a->ellipsis ? a->count : PRT_MAX_RANK, b->ellipsis ? b->count : PRT_MAX_RANK}};
+    return !(labels_of(y) >> summed & 1) && a->labels[a->count - 2] == y->labels[y->count - 2] &&
+           b->labels[b->count - 2 + transposes] == summed &&
+           b->labels[b->count - 1 - transposes] == y->labels[y->count - 1];
 }
 
 /* ---- Shapes ---- */

@@ -1,5 +1,6 @@
 #include "kernels/ops/matmul.h"
 
+#include "kernels/ops/einsum.h"
 #include "kernels/ops/expect.h"
 #include "kernels/ops/products.h"
 
@@ -237,6 +238,23 @@ static prt_status infer_gemm(prt_call *call)
                           prt_input(call, PRT_MATMUL_C), call->inputs[0]->type);
 }
 
+static prt_status infer_stacked_product(prt_call *call)
+{
+    const prt_stacked_product_params *params = call->params;
+    prt_matmul_geometry *geometry = call->geometry;
+    prt_tensor b = *call->inputs[PRT_MATMUL_B];
+
+    PRT_TRY(prt_expect_like_first(call, PRT_MATMUL_B, "B"));
+    for (size_t index = 0; index < 2; index++)
+        PRT_TRY(prt_expect_rank(call, index, "an input", params->least_ranks[index], params->most_ranks[index]));
+    if (params->matmul.transpose_b) {
+        b.shape.dims[b.shape.rank - 1] = call->inputs[PRT_MATMUL_B]->shape.dims[b.shape.rank - 2];
+        b.shape.dims[b.shape.rank - 2] = call->inputs[PRT_MATMUL_B]->shape.dims[b.shape.rank - 1];
+    }
+    geometry->transpose_b = params->matmul.transpose_b;
+    return prt_infer_matmul(call, call->inputs[PRT_MATMUL_A], &b, call->inputs[0]->type);
+}
+
 #define MATRIX_PRODUCT                                                                                         \
     .since = 1, .family = PRT_FAMILY_MATMUL,                                                                   \
     .types = PRT_FLOAT_TYPES | PRT_INDEX_TYPES | PRT_TYPE(PRT_UINT32) | PRT_TYPE(PRT_UINT64), .min_inputs = 2, \
@@ -245,3 +263,4 @@ static prt_status infer_gemm(prt_call *call)
 
 PRT_OPERATOR(onnx, MatMul, MATRIX_PRODUCT, .max_inputs = 2, .parse = parse_matmul, .infer = infer_matmul);
 PRT_OPERATOR(onnx, Gemm, MATRIX_PRODUCT, .max_inputs = 3, .parse = parse_gemm, .infer = infer_gemm);
+PRT_OPERATOR(internal, StackedProduct, MATRIX_PRODUCT, .max_inputs = 2, .infer = infer_stacked_product);

@@ -433,10 +433,7 @@ PRT_OPERATOR(onnx, RNN, RECURRENT(PRT_CELL_RNN), .max_inputs = 6, .max_outputs =
 PRT_OPERATOR(onnx, GRU, RECURRENT(PRT_CELL_GRU), .max_inputs = 6, .max_outputs = 2);
 PRT_OPERATOR(onnx, LSTM, RECURRENT(PRT_CELL_LSTM), .max_inputs = 8, .max_outputs = 3);
 
-/* ---- DynamicQuantizeLSTM: W and R are 8-bit and transposed, and are followed by their scales and zero points.
- * The activations stay in float. ---- */
-
-enum { W_SCALE = PRT_RECURRENT_PEEPHOLES + 1, R_SCALE = W_SCALE + 2 };
+/* ---- DynamicQuantizeLSTM ---- */
 
 static prt_status check_quantized_weights(prt_call *call, size_t weights, size_t scale, const char *what, size_t length)
 {
@@ -462,39 +459,47 @@ static prt_status infer_quantized_lstm(prt_call *call)
 
     PRT_TRY(prt_expect_rank(call, PRT_RECURRENT_R, "R", 3, 3));
     PRT_TRY(infer_sequence(call, call->inputs[PRT_RECURRENT_R]->shape.dims[1]));
-    PRT_TRY(check_quantized_weights(call, PRT_RECURRENT_W, W_SCALE, "W", geometry->input_size));
-    return check_quantized_weights(call, PRT_RECURRENT_R, R_SCALE, "R", geometry->hidden_size);
+    PRT_TRY(check_quantized_weights(call, PRT_RECURRENT_W, PRT_RECURRENT_W_SCALE, "W", geometry->input_size));
+    return check_quantized_weights(call, PRT_RECURRENT_R, PRT_RECURRENT_R_SCALE, "R", geometry->hidden_size);
 }
 
-static const double *dequantize_weights(prt_call *call, size_t position, size_t scale_position)
+void prt_dequantize_gate_weights(const prt_tensor *weights, const prt_tensor *scales, const prt_tensor *zero_points,
+                                 prt_type type, void *values)
 {
-    const prt_tensor *weights = call->inputs[position], *scales = call->inputs[scale_position];
-    const size_t count = prt_tensor_count(weights);
     const size_t length = (size_t)weights->shape.dims[1], rows = (size_t)weights->shape.dims[2];
-    double *values = prt_scratch_matrix(call, 1, count);
 
-    for (size_t index = 0; values && index < count; index++) {
+    for (size_t index = 0, count = prt_tensor_count(weights); index < count; index++) {
         const size_t direction = index / rows / length, row = direction * rows + index % rows;
         const size_t entry = scales->shape.rank == 2 ? row : direction;
 
-        values[row * length + index / rows % length] =
-            (prt_get_double(weights, index) - prt_get_double(call->inputs[scale_position + 1], entry)) *
-            prt_get_double(scales, entry);
+        prt_store_double(values, type, row * length + index / rows % length,
+                         (prt_get_double(weights, index) - prt_get_double(zero_points, entry)) *
+                             prt_get_double(scales, entry));
     }
+}
+
+static const double *dequantize_weights(prt_call *call, size_t position, size_t scale)
+{
+    double *values = prt_scratch_matrix(call, 1, prt_tensor_count(call->inputs[position]));
+
+    if (values)
+        prt_dequantize_gate_weights(call->inputs[position], call->inputs[scale], call->inputs[scale + 1], PRT_FLOAT64,
+                                    values);
     return values;
 }
 
 static prt_status run_quantized_lstm(prt_call *call)
 {
-    PRT_TRY(prt_check_scales(call, call->inputs[W_SCALE], "W_scale"));
-    PRT_TRY(prt_check_scales(call, call->inputs[R_SCALE], "R_scale"));
+    PRT_TRY(prt_check_scales(call, call->inputs[PRT_RECURRENT_W_SCALE], "W_scale"));
+    PRT_TRY(prt_check_scales(call, call->inputs[PRT_RECURRENT_R_SCALE], "R_scale"));
 
-    const double *w = dequantize_weights(call, PRT_RECURRENT_W, W_SCALE);
+    const double *w = dequantize_weights(call, PRT_RECURRENT_W, PRT_RECURRENT_W_SCALE);
 
-    return run_with_weights(call, w, dequantize_weights(call, PRT_RECURRENT_R, R_SCALE));
+    return run_with_weights(call, w, dequantize_weights(call, PRT_RECURRENT_R, PRT_RECURRENT_R_SCALE));
 }
 
 PRT_OPERATOR(microsoft, DynamicQuantizeLSTM, .since = 1, .variant = PRT_CELL_LSTM, .types = PRT_TYPE(PRT_FLOAT32),
-             .min_inputs = 3, .max_inputs = R_SCALE + 2, .max_outputs = 3, .params_size = sizeof(prt_recurrent_params),
-             .geometry_size = sizeof(prt_recurrent_geometry), .parse = parse_recurrent, .infer = infer_quantized_lstm,
-             .run = run_quantized_lstm, .reduction_length = recurrent_reduction_length);
+             .min_inputs = 3, .max_inputs = PRT_RECURRENT_R_SCALE + 2, .max_outputs = 3,
+             .params_size = sizeof(prt_recurrent_params), .geometry_size = sizeof(prt_recurrent_geometry),
+             .parse = parse_recurrent, .infer = infer_quantized_lstm, .run = run_quantized_lstm,
+             .reduction_length = recurrent_reduction_length);

@@ -72,4 +72,14 @@ typedef struct prt_recurrent_geometry {
 /* Refuses lengths, on the host, that are negative or exceed the steps. A length of 0 gives final states of zeros. */
 PRT_MUST_USE prt_status prt_check_sequence_lengths(const prt_call *call);
 
+/* com.microsoft's DynamicQuantizeLSTM, which is in no family, has W and R in 8 bits with their last two axes swapped.
+ * Each has a scale and then a zero point, [directions] or [directions, G * hidden_size]. Activations stay in float. */
+enum { PRT_RECURRENT_W_SCALE = PRT_RECURRENT_PEEPHOLES + 1, PRT_RECURRENT_R_SCALE = PRT_RECURRENT_W_SCALE + 2 };
+
+/* Writes such weights as LSTM has them. */
+void prt_dequantize_gate_weights(const prt_tensor *weights, const prt_tensor *scales, const prt_tensor *zero_points,
+                                 prt_type type, void *values);
+
+extern const prt_operator prt_operator_onnx_LSTM;
+
 #endif

@@ -1,8 +1,11 @@
 /* Dynamic quantization writes Cast(MatMulInteger or ConvInteger) * (the input's scale * the weights' scale) + bias.
  * Fused, the sums go straight to float. */
+#include <string.h>
+
 #include "kernels/ops/cast.h"
 #include "kernels/ops/integer_product.h"
-#include "loader/rewrite/match.h"
+#include "kernels/ops/recurrent.h"
+#include "loader/rewrite/qdq.h"
 #include "loader/rewrite/rewrites.h"
 
 /* In the file the scales broadcast as Mul's operands do, along the last axis. */
@@ -98,4 +101,54 @@ prt_status prt_fuse_dynamic_product(prt_editor *editor, const prt_node *anchor)
     if (prt_node_applies(anchor, PRT_ADD))
         return fuse_bias(editor, anchor, prt_constant(editor, anchor->inputs[0]) != NULL);
     return PRT_OK;
+}
+
+/* ---- DynamicQuantizeLSTM becomes LSTM, which every backend has ---- */
+
+static bool has_sound_weights(const prt_editor *editor, const prt_node *lstm, size_t position, size_t scale)
+{
+    const prt_tensor *weights = prt_constant(editor, lstm->inputs[position]);
+    const prt_tensor *scales = prt_constant(editor, prt_input_id(lstm, scale));
+    const prt_tensor *zero_points = prt_constant(editor, prt_input_id(lstm, scale + 1));
+
+    if (!weights || !scales || !zero_points || weights->shape.rank != 3)
+        return false;
+
+    const prt_shape spread = {scales->shape.rank == 2 ? 2 : 1, {weights->shape.dims[0], weights->shape.dims[2]}};
+
+    return prt_type_in(weights->type, PRT_BYTE_TYPES) && zero_points->type == weights->type &&
+           scales->type == PRT_FLOAT32 && prt_shape_equal(&scales->shape, &spread) &&
+           prt_shape_equal(&zero_points->shape, &spread) && prt_check_scales(&(prt_call){0}, scales, "") == PRT_OK;
+}
+
+static prt_status dequantize_weights(prt_editor *editor, const prt_node *lstm, size_t scale, prt_value_id *value)
+{
+    const prt_tensor *weights = prt_constant(editor, *value);
+    const int64_t *dims = weights->shape.dims;
+    void *elements;
+
+    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &(prt_shape){3, {dims[0], dims[2], dims[1]}}, value, &elements));
+    prt_dequantize_gate_weights(weights, prt_constant(editor, lstm->inputs[scale]),
+                                prt_constant(editor, lstm->inputs[scale + 1]), PRT_FLOAT32, elements);
+    return PRT_OK;
+}
+
+prt_status prt_dequantize_lstm(prt_editor *editor, const prt_node *anchor)
+{
+    prt_value_id inputs[PRT_RECURRENT_PEEPHOLES + 1];
+    prt_node proposal = *anchor;
+
+    if (anchor->op->domain != PRT_DOMAIN_microsoft || strcmp(anchor->op->name, "DynamicQuantizeLSTM") != 0 ||
+        !has_sound_weights(editor, anchor, PRT_RECURRENT_W, PRT_RECURRENT_W_SCALE) ||
+        !has_sound_weights(editor, anchor, PRT_RECURRENT_R, PRT_RECURRENT_R_SCALE))
+        return PRT_OK;
+    memcpy(inputs, anchor->inputs, sizeof inputs);
+    PRT_TRY(dequantize_weights(editor, anchor, PRT_RECURRENT_W_SCALE, &inputs[PRT_RECURRENT_W]));
+    PRT_TRY(dequantize_weights(editor, anchor, PRT_RECURRENT_R_SCALE, &inputs[PRT_RECURRENT_R]));
+    proposal.op = &prt_operator_onnx_LSTM;
+    proposal.inputs = inputs;
+    proposal.input_count = PRT_COUNT(inputs);
+    proposal.rewrite = "dequantized weights";
+    proposal.note = PRT_STAYS_IN_FLOAT "LSTM has no integer kernel";
+    return prt_replace(editor, &proposal, &anchor, 1);
 }

@@ -26,7 +26,10 @@ PRT_MUST_USE prt_status prt_share_small_constants(prt_editor *editor);
 prt_rewrite prt_fuse_quantized, prt_fuse_dequantized;
 
 /* dynamic_quantization.c */
-prt_rewrite prt_fuse_dynamic_product;
+prt_rewrite prt_fuse_dynamic_product, prt_dequantize_lstm;
+
+/* einsum.c */
+prt_rewrite prt_lower_einsum;
 
 /* convolution.c */
 prt_rewrite prt_fold_padding, prt_fold_batch_normalization;

@@ -179,6 +179,19 @@ Test(quantization, dynamic_products_stay_apart)
                 "i = ConvInteger(q, k); f = Cast(i) to=1; y = Mul(f, c); output y");
 }
 
+Test(quantization, a_quantized_lstm_runs_as_lstm_if_its_weights_are_constant)
+{
+    for (int is_constant = 0; is_constant < 2; is_constant++)
+        expect_like_reference(
+            options_for(PRT_BACKEND_CPU), is_constant ? "simd:DynamicQuantizeLSTM" : "ref:DynamicQuantizeLSTM",
+            model_from_text("import com.microsoft 1; input x float32[3,2,5]; %s w int8[2,5,12] ~ -128 127;"
+                            "const r uint8[2,3,12] ~ 0 255; const s float32[2,12] ~ 0.001 0.01; const z int8[2,12];"
+                            "const t float32[2] ~ 0.001 0.01; const u uint8[2] ~ 120 130;"
+                            "y, h = com.microsoft:DynamicQuantizeLSTM(x, w, r, , , , , , s, z, t, u) hidden_size=3 "
+                            "direction='bidirectional'; output y h",
+                            is_constant ? "const" : "input"));
+}
+
 static void expect_refused_everywhere(prt_status status, const char *fragment, const char *text, const char *detail)
 {
     for (int fused = 0; fused < 2; fused++)
