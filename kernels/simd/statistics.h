@@ -11,7 +11,7 @@ typedef struct prt_fold_job {
     const float *source;
     ptrdiff_t row_stride;
     size_t rows, columns;
-    const float *centres; /* PRT_FOLD_SQUARES subtracts a result's own from its terms first; may be NULL */
+    const float *centres; /* the sums subtract a result's own from its terms first; may be NULL */
     float scale;          /* multiplies each result */
     float *results;
 } prt_fold_job;

@@ -17,7 +17,9 @@ INLINE vector merge(prt_fold fold, vector a, vector b)
 
 INLINE vector absorb(prt_fold fold, vector total, vector value, vector centre)
 {
-    return fold == PRT_FOLD_SQUARES ? vector_fma(value - centre, value - centre, total) : merge(fold, value, total);
+    if (fold == PRT_FOLD_SQUARES)
+        return vector_fma(value - centre, value - centre, total);
+    return merge(fold, fold == PRT_FOLD_SUM ? value - centre : value, total);
 }
 
 INLINE vector first_lanes(vector value, size_t count, vector others)
@@ -262,37 +264,52 @@ static void softmax_columns(const prt_softmax_job *restrict job)
 
 /* ---- Normalisation. The variance is taken about the mean, in a pass of its own, so nothing cancels. ---- */
 
+/* Gives each row's mean as the nearest float and what that lacks, which matters where a row's values nearly agree. It
+ * is found from the distances to the row's first value. */
+static void find_means(prt_fold_job fold, float *means, float *rests)
+{
+    for (size_t row = 0; row < fold.rows; row++)
+        means[row] = fold.source[(ptrdiff_t)row * fold.row_stride];
+    fold.centres = means;
+    fold.results = rests;
+    sums_of_rows(&fold);
+    for (size_t row = 0; row < fold.rows; row++) {
+        const float first = means[row];
+
+        means[row] += rests[row];
+        rests[row] += first - means[row];
+    }
+}
+
 static void normalize_rows(const prt_layer_job *restrict job)
 {
     const size_t count = job->target.columns;
 
     for (size_t first = 0; first < job->target.rows; first += ROWS_AT_ONCE) {
-        float means[ROWS_AT_ONCE] = {0}, variances[ROWS_AT_ONCE];
-        prt_fold_job fold = {.source = prt_matrix_from(job->source, first, 0).data,
-                             .row_stride = job->source.row_stride,
-                             .rows = PRT_MIN(job->target.rows - first, ROWS_AT_ONCE),
-                             .columns = count,
-                             .scale = 1,
-                             .results = means};
+        float means[ROWS_AT_ONCE] = {0}, rests[ROWS_AT_ONCE] = {0}, squares[ROWS_AT_ONCE];
+        const prt_fold_job fold = {.source = prt_matrix_from(job->source, first, 0).data,
+                                   .row_stride = job->source.row_stride,
+                                   .rows = PRT_MIN(job->target.rows - first, ROWS_AT_ONCE),
+                                   .columns = count,
+                                   .centres = means,
+                                   .scale = 1 / (float)count,
+                                   .results = squares};
 
         if (!job->is_rms)
-            sums_of_rows(&fold);
-        for (size_t row = 0; row < fold.rows; row++)
-            means[row] /= (float)count;
-        fold.centres = means;
-        fold.results = variances;
+            find_means(fold, means, rests);
         squares_of_rows(&fold);
         for (size_t row = 0; row < fold.rows; row++) {
             const float *source = fold.source + (ptrdiff_t)row * fold.row_stride;
             float *target = job->target.data + (ptrdiff_t)(first + row) * job->target.row_stride;
-            const float mean = means[row], inverse = 1 / sqrtf(variances[row] / (float)count + job->epsilon);
+            const float mean = means[row], inverse = 1 / sqrtf(squares[row] - rests[row] * rests[row] + job->epsilon);
+            const vector correction = vector_splat(-rests[row] * inverse);
 
             for (size_t index = 0; index < count; index += LANES) {
-                const vector result =
-                    vector_fma((vector_load(source + index) - mean) * inverse, vector_load(job->scale + index),
-                               job->bias ? vector_load(job->bias + index) : vector_zero());
+                const vector normal = vector_fma(vector_load(source + index) - mean, vector_splat(inverse), correction);
+                const vector bias = job->bias ? vector_load(job->bias + index) : vector_zero();
 
-                vector_store_front(target + index, result, count - index);
+                vector_store_front(target + index, vector_fma(normal, vector_load(job->scale + index), bias),
+                                   count - index);
             }
         }
     }

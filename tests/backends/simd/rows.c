@@ -144,6 +144,15 @@ Test(simd_normalization, layers_of_any_length)
     }
 }
 
+Test(simd_normalization, rows_whose_values_nearly_agree)
+{
+    for (int n = 2; n < 100; n *= 7)
+        expect_simd_kernel("layer_normalization",
+                           model_from_text("input x float32[50,%d] ~ 1000 1000.1; const s float32[%d]\n"
+                                           "y = LayerNormalization(x, s); output y",
+                                           n, n));
+}
+
 Test(simd_normalization, channels_in_both_layouts)
 {
     for (int trial = 0; trial < 8; trial++) {
