@@ -129,6 +129,7 @@ static prt_status run_attention(prt_step *step)
     job.output = operand_of(geometry, call->outputs[0]);
     if (scale)
         job.scale = params->scale_divides ? 1 / *(const float *)scale->data : *(const float *)scale->data;
+    job.scale *= (float)prt_attention_factor(call);
     prt_simd_split(step, geometry->batch_count * geometry->queries, 1, geometry->batch_count * head_cycles, attend,
                    &job);
     return PRT_OK;

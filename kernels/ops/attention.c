@@ -8,6 +8,21 @@ prt_matrix_strides prt_attention_strides(const prt_attention_geometry *geometry,
     return prt_stacked_matrix_strides(&geometry->batch, tensor);
 }
 
+double prt_attention_factor(const prt_call *call)
+{
+    const prt_tensor *query = prt_input(call, PRT_ATTENTION_QUERY_FACTOR),
+                     *key = prt_input(call, PRT_ATTENTION_KEY_FACTOR);
+
+    return (query ? prt_get_double(query, 0) : 1) * (key ? prt_get_double(key, 0) : 1);
+}
+
+static prt_status expect_scale(prt_call *call, size_t index)
+{
+    PRT_TRY(prt_expect_like_first(call, index, "the scale"));
+    PRT_TRY(prt_expect_scalar(call, index, "the scale"));
+    return prt_expect_rank(call, index, "the scale", 0, call->inputs[PRT_ATTENTION_QUERY]->shape.rank);
+}
+
 static prt_shape stacked(const prt_shape *batch, size_t rows, size_t columns)
 {
     prt_shape shape = *batch;
@@ -38,9 +53,9 @@ static prt_status infer_scaled_attention(prt_call *call)
     PRT_TRY(prt_expect_operand(call, PRT_ATTENTION_KEY, "K", &shape));
     shape = stacked(&geometry->batch, geometry->keys, geometry->value_depth);
     PRT_TRY(prt_expect_operand(call, PRT_ATTENTION_VALUE, "V", &shape));
-    PRT_TRY(prt_expect_like_first(call, PRT_ATTENTION_SCALE, "the scale"));
-    PRT_TRY(prt_expect_scalar(call, PRT_ATTENTION_SCALE, "the scale"));
-    PRT_TRY(prt_expect_rank(call, PRT_ATTENTION_SCALE, "the scale", 0, rank));
+    PRT_TRY(expect_scale(call, PRT_ATTENTION_SCALE));
+    PRT_TRY(expect_scale(call, PRT_ATTENTION_QUERY_FACTOR));
+    PRT_TRY(expect_scale(call, PRT_ATTENTION_KEY_FACTOR));
     PRT_TRY(prt_expect_like_first(call, PRT_ATTENTION_MASK, "the mask"));
     shape = stacked(&geometry->batch, geometry->queries, geometry->keys);
     PRT_TRY(prt_expect_broadcast(call, prt_input(call, PRT_ATTENTION_MASK), "the mask", &shape));
@@ -86,12 +101,12 @@ static prt_status run_scaled_attention(prt_call *call)
 
     if (!scores)
         return prt_out_of_memory(call->error);
-    if (scale) {
-        const double factor = prt_get_double(scale, 0);
 
-        for (size_t index = 0; index < rows * geometry->keys; index++)
-            scores[index] = params->scale_divides ? scores[index] / factor : scores[index] * factor;
-    }
+    const double given = scale ? prt_get_double(scale, 0) : 1;
+    const double factor = prt_attention_factor(call) * (params->scale_divides ? 1 / given : given);
+
+    for (size_t index = 0; index < rows * geometry->keys; index++)
+        scores[index] *= factor;
     if (prt_input(call, PRT_ATTENTION_MASK))
         add_mask(call, scores);
     prt_softmax_rows(scores, rows, geometry->keys);
@@ -117,6 +132,6 @@ static size_t attention_reduction_length(const prt_call *call)
 }
 
 PRT_OPERATOR(internal, ScaledAttention, .since = 1, .family = PRT_FAMILY_ATTENTION, .types = PRT_FLOAT_TYPES,
-             .min_inputs = 3, .max_inputs = 5, .params_size = sizeof(prt_attention_params),
+             .min_inputs = 3, .max_inputs = 7, .params_size = sizeof(prt_attention_params),
              .geometry_size = sizeof(prt_attention_geometry), .infer = infer_scaled_attention,
              .run = run_scaled_attention, .reduction_length = attention_reduction_length);

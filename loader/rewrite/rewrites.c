@@ -17,6 +17,7 @@ static prt_rewrite *const passes[] = {
     PRT_IF_BUILT(LAYER_NORMALIZATION, prt_fuse_layer_normalization),
     prt_fuse_activation,
     PRT_IF_BUILT(ATTENTION, prt_fuse_attention),
+    PRT_IF_BUILT(ATTENTION, prt_fuse_attention_factors),
     prt_fuse_epilogue,
     PRT_IF_BUILT(CONV_BLOCK, prt_fuse_conv_block),
 };

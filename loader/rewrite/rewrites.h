@@ -37,7 +37,7 @@ prt_rewrite prt_fold_padding, prt_fold_batch_normalization;
 /* activations.c, layer_normalization.c, attention.c, epilogue.c */
 prt_rewrite prt_fuse_activation, prt_fuse_layer_normalization, prt_fuse_attention, prt_fuse_epilogue;
 
-/* conv_block.c */
-prt_rewrite prt_fuse_conv_block;
+/* attention_factors.c, conv_block.c */
+prt_rewrite prt_fuse_attention_factors, prt_fuse_conv_block;
 
 #endif

@@ -197,6 +197,8 @@ const char *prt_cl_claim_attention(const prt_step *step, prt_claim *claim)
     const size_t rank = query->shape.rank;
     const char *reason = check_batch(&geometry->batch);
 
+    if (call->input_count > PRT_ATTENTION_QUERY_FACTOR)
+        return "the device scales Q and K in steps of their own";
     want_rows(&claim->inputs[PRT_ATTENTION_QUERY], query);
     claim->inputs[PRT_ATTENTION_KEY].layout = claim->inputs[PRT_ATTENTION_VALUE].layout = PRT_LAYOUT_ANY;
     if (prt_cl_is_known_scalar(prt_input(call, PRT_ATTENTION_SCALE)))

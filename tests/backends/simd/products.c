@@ -107,6 +107,20 @@ Test(simd_attention, lengths_masks_and_strides)
     }
 }
 
+Test(simd_attention, takes_scalar_factors_of_its_queries_and_keys)
+{
+    static const char *const text =
+        "input a float32[9,2,4]; input b float32[7,2,4]; input v float32[2,7,5]\n"
+        "const f float32[1] = 0.6; const g float32[%s]; q = Transpose(a) perm=[1,0,2]; k = Transpose(b) perm=[1,2,0]\n"
+        "p = Mul(q, f); r = Mul(g, k); s = MatMul(p, r); w = Softmax(s) axis=%d; y = MatMul(w, v); output y";
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+
+    expect_like_reference(options, "Transpose Transpose Mul+Mul+MatMul+Softmax+MatMul", model_from_text(text, "", -1));
+    expect_like_reference(options, "Transpose Transpose Mul Mul MatMul+Softmax+MatMul",
+                          model_from_text(text, "2,1,1", -1));
+    expect_like_reference(options, "Transpose Transpose Mul Mul MatMul Softmax MatMul", model_from_text(text, "", 1));
+}
+
 Test(simd_attention, a_wholly_masked_row_is_nan)
 {
     expect_simd_kernel(
