@@ -16,7 +16,7 @@ INLINE float4 box_from(float4 numbers, bool centred)
     const float2 first = centred ? numbers.yx - numbers.wz * 0.5f : numbers.xy;
     const float2 second = centred ? numbers.yx + numbers.wz * 0.5f : numbers.zw;
 
-    return (float4)(LEAST(first, second), MOST(first, second));
+    return (float4)(LEAST(first.x, second.x), LEAST(first.y, second.y), MOST(first.x, second.x), MOST(first.y, second.y));
 }
 
 INLINE float overlap_of(float4 candidate, float4 selected)
