@@ -192,6 +192,31 @@ prt_cl_job *prt_cl_job_at(const prt_step *step, size_t index)
     return index == 0 ? &state->first : &state->more[index - 1];
 }
 
+/* A kernel that needs many registers may allow smaller work-groups than the device does. */
+static prt_status find_kernel(prt_cl_builder *builder, prt_cl_grain grain)
+{
+    prt_cl_session *session = builder->step->session;
+    prt_error *error = builder->step->call.error;
+    const prt_cl_recipe recipe = {builder->file, session->definitions};
+    const size_t length = builder->length;
+    prt_cl_job *job = &builder->job;
+
+    for (size_t most = job->group;; builder->length = length) {
+        while (job->group > most)
+            job->group /= 2;
+        prt_cl_define(builder, "GROUP", (int64_t)job->group);
+        prt_cl_define(builder, "TEAM", grain == PRT_CL_EACH_GROUP ? (int64_t)job->group : 1);
+        PRT_TRY(builder->status);
+        PRT_TRY(prt_cl_get_kernel(session, &recipe, &job->kernel, &most, error));
+        if (job->group <= most)
+            return PRT_OK;
+        if (builder->is_group_fixed || most == 0)
+            return prt_fail(error, PRT_LIMIT_EXCEEDED,
+                            "the %s kernel needs work-groups of %zu, but the device allows it %zu", builder->file->name,
+                            job->group, most);
+    }
+}
+
 prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t items, const void *arguments,
                           size_t argument_bytes)
 {
@@ -200,12 +225,9 @@ prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t it
     prt_cl_state *state = step->state;
     prt_cl_job *job = &builder->job;
     const prt_cl_device *device = session->device;
-    const prt_cl_recipe recipe = {builder->file, session->definitions};
     const size_t parameter_bytes = argument_bytes + (2 * job->slot_count + 1) * sizeof(uint64_t);
 
     prt_cl_define(builder, "WIDTH", builder->width);
-    prt_cl_define(builder, "GROUP", (int64_t)job->group);
-    prt_cl_define(builder, "TEAM", grain == PRT_CL_EACH_GROUP ? (int64_t)job->group : 1);
     prt_cl_define(builder, "RUN", device->style.run);
     prt_cl_define(builder, "ON_CPU", device->style.variant == PRT_VARIANT_CPU);
     prt_cl_define(builder, "DIVIDES_EXACTLY", device->limits.divides_exactly);
@@ -216,7 +238,7 @@ prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t it
         refuse(builder, "so many arguments on this device");
     PRT_TRY(builder->status);
     PRT_TRY(state->status);
-    PRT_TRY(prt_cl_get_kernel(session, &recipe, job->group, &job->kernel, step->call.error));
+    PRT_TRY(find_kernel(builder, grain));
     if (state->job_count > 0 &&
         !prt_reserve(step->allocator, &state->more, &state->more_capacity, state->job_count, sizeof *state->more))
         return prt_out_of_memory(step->call.error);

@@ -132,7 +132,8 @@ typedef struct prt_cl_builder {
     prt_step *step;
     const prt_cl_file *file;
     prt_cl_job job;
-    unsigned width; /* begins as the style's, as does job.group; either may be changed */
+    unsigned width;      /* begins as the style's, as does job.group; either may be changed */
+    bool is_group_fixed; /* else it shrinks if the device allows the kernel less; if so, that is PRT_LIMIT_EXCEEDED */
     size_t length;
     prt_status status;
 } prt_cl_builder;

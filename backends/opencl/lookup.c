@@ -76,6 +76,8 @@ prt_status prt_cl_add_lookup(prt_step *step, const prt_cl_lookup *lookup)
 
     prt_cl_begin(&builder, step, &prt_cl_file_lookup);
     builder.width = axes[0].stride == 1 ? prt_cl_move_width(step, output.stored, axes[0].length) : 1;
+    prt_cl_define(&builder, "SHORT_ROW",
+                  prt_cl_style_of(step)->variant == PRT_VARIANT_CPU && axes[0].length < 4 ? axes[0].length : 0);
     prt_cl_tensor(&builder, "output", output);
     prt_cl_tensor(&builder, "input", prt_cl_raw(step, lookup->input));
     prt_cl_tensor(&builder, "table", table);

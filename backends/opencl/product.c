@@ -58,6 +58,7 @@ static prt_status add_tiles(prt_step *step, const prt_cl_product *product, const
 
     prt_cl_begin(&builder, step, tile->is_staged ? &prt_cl_file_tiled_product : &prt_cl_file_product);
     builder.job.group = tile->group;
+    builder.is_group_fixed = tile->is_staged || tile->parts > 1;
     prt_cl_define(&builder, "ROWS", tile->rows);
     prt_cl_define(&builder, "VECTORS", tile->vectors);
     prt_cl_define(&builder, "PARTS", tile->parts);
@@ -98,9 +99,17 @@ prt_status prt_cl_add_tiled_product(prt_step *step, prt_cl_product *product, con
 
     arguments.output_stride = (int)product->output_strides.row;
     arguments.left_stride = (int)product->left_strides.row;
-    if (tile == NULL)
-        PRT_TRY(prt_cl_choose_tile(step, &problem, &best));
-    return add_tiles(step, product, tile != NULL ? tile : &best, matrices, &arguments);
+    if (tile != NULL)
+        return add_tiles(step, product, tile, matrices, &arguments);
+    PRT_TRY(prt_cl_choose_tile(step, &problem, &best));
+
+    const prt_status status = add_tiles(step, product, &best, matrices, &arguments);
+
+    /* The device may not allow this kernel so large a work-group. A tile that shares nothing takes any. */
+    if (status != PRT_LIMIT_EXCEEDED)
+        return status;
+    best = (prt_cl_tile){.rows = 2, .vectors = 1, .group = prt_cl_style_of(step)->group, .row_span = 2, .parts = 1};
+    return add_tiles(step, product, &best, matrices, &arguments);
 }
 
 prt_status prt_cl_add_product(prt_step *step, prt_cl_product *product)

@@ -9,6 +9,7 @@
 typedef struct prt_cl_kernel_object {
     cl_program program;
     cl_kernel kernel;
+    size_t largest_group;
 } prt_cl_kernel_object;
 
 typedef struct prt_cl_suspect {
@@ -61,46 +62,43 @@ void prt_cl_end_session(void *session)
     prt_release(allocator, ended);
 }
 
-/* A kernel that needs many registers may allow smaller work-groups than the device does. */
-static prt_status check_group(const prt_cl_device *device, const prt_cl_recipe *recipe, cl_kernel kernel, size_t group,
-                              prt_error *error)
+static prt_status add_kernel(prt_cl_session *session, cl_program program, const char *name, prt_error *error)
 {
-    size_t most = 0;
-
-    PRT_TRY(PRT_CL_CALL(&device->api, error, clGetKernelWorkGroupInfo, kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
-                        sizeof most, &most, NULL));
-    if (most < group)
-        return prt_fail(error, PRT_DEVICE_ERROR, "the %s kernel needs work-groups of %zu, but the device allows it %zu",
-                        recipe->file->name, group, most);
-    return PRT_OK;
-}
-
-prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_recipe *recipe, size_t group, cl_kernel *kernel,
-                             prt_error *error)
-{
-    prt_cl_device *device = session->device;
-    cl_program program = NULL;
+    const prt_cl_device *device = session->device;
+    prt_cl_kernel_object made = {.program = program};
     cl_int code = CL_SUCCESS;
 
-    PRT_TRY(prt_cl_get_program(device, recipe, &program, error));
-    for (size_t i = 0; i < session->kernel_count; i++)
-        if (session->kernels[i].program == program) {
-            *kernel = session->kernels[i].kernel;
-            return PRT_OK;
-        }
     if (!prt_reserve(&device->options->allocator, &session->kernels, &session->kernel_capacity,
                      session->kernel_count + 1, sizeof *session->kernels))
         return prt_out_of_memory(error);
-    *kernel = device->api.clCreateKernel(program, recipe->file->name, &code);
+    made.kernel = device->api.clCreateKernel(program, name, &code);
     PRT_TRY(prt_cl_check(code, "clCreateKernel", error));
 
-    const prt_status status = check_group(device, recipe, *kernel, group, error);
+    const prt_status status =
+        PRT_CL_CALL(&device->api, error, clGetKernelWorkGroupInfo, made.kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                    sizeof made.largest_group, &made.largest_group, NULL);
 
     if (status == PRT_OK)
-        session->kernels[session->kernel_count++] = (prt_cl_kernel_object){program, *kernel};
+        session->kernels[session->kernel_count++] = made;
     else
-        device->api.clReleaseKernel(*kernel);
+        device->api.clReleaseKernel(made.kernel);
     return status;
+}
+
+prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_recipe *recipe, cl_kernel *kernel,
+                             size_t *largest_group, prt_error *error)
+{
+    cl_program program = NULL;
+    size_t index = 0;
+
+    PRT_TRY(prt_cl_get_program(session->device, recipe, &program, error));
+    while (index < session->kernel_count && session->kernels[index].program != program)
+        index++;
+    if (index == session->kernel_count)
+        PRT_TRY(add_kernel(session, program, recipe->file->name, error));
+    *kernel = session->kernels[index].kernel;
+    *largest_group = session->kernels[index].largest_group;
+    return PRT_OK;
 }
 
 prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt_cl_fault_kind kind, cl_uint *token,

@@ -35,9 +35,9 @@ typedef struct prt_cl_session {
 prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error);
 void prt_cl_end_session(void *session);
 
-/* The session's own object for the recipe's kernel, which can run in work-groups of `group`. */
-PRT_MUST_USE prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_recipe *recipe, size_t group,
-                                          cl_kernel *kernel, prt_error *error);
+/* The session's own object for the recipe's kernel, and the largest work-group that the device allows it. */
+PRT_MUST_USE prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_recipe *recipe, cl_kernel *kernel,
+                                          size_t *largest_group, prt_error *error);
 
 /* The number, never 0, by which a kernel blames `node` in the fault record. */
 PRT_MUST_USE prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt_cl_fault_kind kind,

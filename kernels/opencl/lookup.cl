@@ -26,6 +26,11 @@ KERNEL lookup(uint items, prt_cl_lookup_arguments arguments, OUTPUT(output), INP
     const int first_row = area.outer * arguments.blocks.rows;
     int start = 0;
 
+    /* A loop over a few channels costs a core more than copying them. */
+    if (SHORT_ROW != 0) {
+        area.column_first = 0;
+        area.column_end = SHORT_ROW;
+    }
     UNROLL for (int axis = 2; axis < PRT_CL_MAX_AXES; axis++)
         if (axis < arguments.rank)
             start = advance(start, arguments.axes[axis], AT(table), take(&area.outer, arguments.axes[axis].length));

@@ -56,6 +56,13 @@
 #define INTO_SUMS(statements) {statements}
 #endif
 
+/* While a core works on one panel, it fetches the next from memory, a cache line at each depth. */
+#if ON_CPU && (defined(__x86_64__) || defined(__aarch64__))
+#define FETCH_AHEAD() __builtin_prefetch((const void *)ahead, 0, 2), ahead += pace
+#else
+#define FETCH_AHEAD() 0
+#endif
+
 /* With PARTS, so many work-items share a tile, each with a stretch of the depth, and the first stores their total. */
 #define GROUP_TILES (GROUP / PARTS)
 
@@ -75,8 +82,12 @@ KERNEL product(PRODUCT_PARAMETERS)
     block area = block_of(min(item, arguments.tiles - 1), arguments.blocks);
     FIND_MATRICES(starts, area.outer)
 
+    global const right_TYPE *const panel = AT(right) + starts.right + COLUMN_OFFSET(area.column_first);
+    const size_t panel_bytes = (size_t)TAP_COUNT * arguments.depth * PANEL * (right_HALF ? 2 : 4);
+    size_t ahead = (size_t)panel + panel_bytes;
+
     FOR_STEPS(row, area.row_first, area.row_end, ROWS) {
-        global const right_TYPE *const panel = AT(right) + starts.right + COLUMN_OFFSET(area.column_first);
+        const size_t pace = ahead < (size_t)panel + 2 * panel_bytes ? 64 : 0;
         vec sums[ROWS][VECTORS];
         int rows[ROWS];
 
@@ -94,7 +105,7 @@ KERNEL product(PRODUCT_PARAMETERS)
             for (; remaining >= 4; remaining -= 4, line += 4)
                 INTO_SUMS(ACCUMULATE_FOUR(terms))
 #endif
-            NO_UNROLL for (; remaining > 0; remaining--, line++)
+            NO_UNROLL for (; remaining > 0; remaining--, line++, FETCH_AHEAD())
                 INTO_SUMS(ACCUMULATE(terms, GET(LOADS_HALF(left), 1, line + rows[i])))
         }
 

@@ -209,6 +209,18 @@ Test(opencl_device, a_small_embedded_device)
                    model_from_text("input x float32[20000]; y = Abs(x); output y"));
 }
 
+Test(opencl_device, kernels_that_allow_only_small_work_groups)
+{
+    prt_options options = device_options(ON_DESKTOP);
+    test_model *model = model_from_text("input x float32[35,37]; const w float32[37,69]; const bias float32[69]\n"
+                                        "y = Gemm(x, w, bias); output y");
+
+    driver = (driver_state){.kernel_group_size = 40, .compute_units = 1000};
+    options.forced_tile = 3;
+    expect_with_options(&options, "matmul", model);
+    free_test_model(model);
+}
+
 /* A device that only claims to have half arithmetic does not build the program. One that has it runs it. */
 Test(opencl_device, half_arithmetic_works_or_falls_back)
 {

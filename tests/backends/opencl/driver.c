@@ -85,8 +85,6 @@ CALL(clBuildProgram,
 CALL(clGetProgramInfo, (cl_program program, cl_program_info name, ANSWER), (program, name, size, value, length), 0)
 CALL(clGetProgramBuildInfo, (cl_program program, cl_device_id id, cl_program_build_info name, ANSWER),
      (program, id, name, size, value, length), 0)
-CALL(clGetKernelWorkGroupInfo, (cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info name, ANSWER),
-     (kernel, id, name, size, value, length), 0)
 CALL(clSetKernelArg, (cl_kernel kernel, cl_uint index, size_t size, const void *value), (kernel, index, size, value), 0)
 CALL(clEnqueueNDRangeKernel,
      (cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t *offset, const size_t *all,
@@ -134,6 +132,18 @@ static void *watched_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, c
         return refuse_object(code);
     driver.waits++;
     return real.clEnqueueMapBuffer(queue, buffer, blocks, flags, offset, size, count, list, event, code);
+}
+
+static cl_int watched_clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info name,
+                                               ANSWER)
+{
+    const cl_int code = fails("clGetKernelWorkGroupInfo")
+                            ? CL_OUT_OF_RESOURCES
+                            : real.clGetKernelWorkGroupInfo(kernel, id, name, size, value, length);
+
+    if (code == CL_SUCCESS && name == CL_KERNEL_WORK_GROUP_SIZE && driver.kernel_group_size != 0)
+        *(size_t *)value = driver.kernel_group_size;
+    return code;
 }
 
 static cl_int watched_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSWER)

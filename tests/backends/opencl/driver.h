@@ -14,7 +14,7 @@ typedef struct driver_state {
     const char *failed;  /* the name of that call, once it has been made */
 
     /* What the device claims, where not zero. */
-    size_t group_size, compute_units;
+    size_t group_size, kernel_group_size, compute_units;
     uint64_t buffer_bytes;
     bool is_embedded, has_half;
 } driver_state;
