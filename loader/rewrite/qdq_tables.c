@@ -74,7 +74,7 @@ prt_status prt_fuse_table(prt_editor *editor, const prt_linear_node *quantize, b
 {
     const prt_quantization *to = &quantize->quantization;
     tabulation work = {.match = {editor, {quantize->node}, 1, 0}};
-    double values[PRT_TABLE_SIZE];
+    double values[PRT_TABLE_SIZE] = {0};
     uint8_t table[PRT_TABLE_SIZE];
 
     *is_fused = tabulate(&work, quantize->values, values) && work.source.node;

@@ -11,14 +11,30 @@ typedef struct phasor {
     double real, imaginary;
 } phasor;
 
-typedef struct transform {
+/* Cooley and Tukey's method, whose work grows with the length's prime factors. */
+typedef struct factored_transform {
     size_t length;
     phasor *roots; /* of unity, turning in the transform's direction */
-    phasor *signal, *spectrum, *terms;
+    phasor *terms;
+} factored_transform;
+
+/* A length with a large prime factor goes through Bluestein's method: a convolution with a chirp, at a power of two. */
+typedef struct transform {
+    size_t length;
+    factored_transform factored;
+    phasor *signal, *spectrum;
+    phasor *chirp, *chirp_spectrum; /* NULL unless that is so */
 } transform;
 
+enum { LARGEST_RADIX = 61, TRANSFORM_ARRAYS = 6 };
+
+static phasor times(phasor a, phasor b)
+{
+    return (phasor){a.real * b.real - a.imaginary * b.imaginary, a.real * b.imaginary + a.imaginary * b.real};
+}
+
 /* Exact at every quarter turn. */
-static phasor root_of_unity(size_t step, size_t length)
+static phasor root_of_unity(size_t step, size_t length, bool is_inverse)
 {
     const size_t quarters = 4 * step / length;
     const double angle = M_PI_2 * (double)(4 * step % length) / (double)length;
@@ -26,55 +42,105 @@ static phasor root_of_unity(size_t step, size_t length)
 
     for (size_t turn = 0; turn < quarters; turn++)
         root = (phasor){-root.imaginary, root.real};
-    return root;
+    return (phasor){root.real, is_inverse ? root.imaginary : -root.imaginary};
 }
 
-static prt_status begin_transform(prt_call *call, size_t length, bool is_inverse, transform *plan)
+static size_t smallest_radix(size_t number)
 {
-    phasor *memory = prt_scratch(call, length, 4 * sizeof *memory);
+    size_t radix = 2;
 
-    if (!memory)
-        return prt_out_of_memory(call->error);
-    *plan = (transform){length, memory, memory + length, memory + 2 * length, memory + 3 * length};
-    for (size_t step = 0; step < length; step++)
-        plan->roots[step] = root_of_unity(is_inverse ? step : (length - step) % length, length);
-    return PRT_OK;
+    while (radix <= LARGEST_RADIX && number % radix != 0)
+        radix++;
+    return radix;
 }
 
-static size_t smallest_factor(size_t number)
+/* Transforms every `stride`-th sample, one prime factor at a time. */
+static void transform_samples(const factored_transform *plan, const phasor *samples, size_t stride, phasor *result)
 {
-    for (size_t factor = 2; factor <= number / factor; factor++)
-        if (number % factor == 0)
-            return factor;
-    return number;
-}
+    const size_t length = plan->length / stride, radix = smallest_radix(length), part = length / radix;
 
-/* Cooley and Tukey's method for any length: transforms every `stride`-th sample, one prime factor at a time. */
-static void transform_samples(const transform *plan, const phasor *samples, size_t stride, phasor *result)
-{
-    const size_t length = plan->length / stride, radix = smallest_factor(length), part = length / radix;
-
-    for (size_t phase = 0; phase < radix; phase++) {
-        if (part == 1)
-            result[phase] = samples[phase * stride];
-        else
-            transform_samples(plan, samples + phase * stride, stride * radix, result + phase * part);
+    if (length == 1) {
+        *result = *samples;
+        return;
     }
+    for (size_t phase = 0; phase < radix; phase++)
+        transform_samples(plan, samples + phase * stride, stride * radix, result + phase * part);
     for (size_t first = 0; first < part; first++) {
         for (size_t phase = 0; phase < radix; phase++)
             plan->terms[phase] = result[phase * part + first];
         for (size_t bin = first; bin < length; bin += part) {
             phasor sum = plan->terms[0];
 
-            for (size_t phase = 1, turn = bin; phase < radix; phase++, turn = (turn + bin) % length) {
-                const phasor term = plan->terms[phase], root = plan->roots[turn * stride];
+            for (size_t phase = 1; phase < radix; phase++) {
+                const phasor term = times(plan->terms[phase], plan->roots[phase * bin % length * stride]);
 
-                sum.real += term.real * root.real - term.imaginary * root.imaginary;
-                sum.imaginary += term.real * root.imaginary + term.imaginary * root.real;
+                sum = (phasor){sum.real + term.real, sum.imaginary + term.imaginary};
             }
             result[bin] = sum;
         }
     }
+}
+
+static size_t factored_length(size_t length)
+{
+    size_t rest = length, padded = 1;
+
+    while (smallest_radix(rest) <= LARGEST_RADIX)
+        rest /= smallest_radix(rest);
+    while (padded / 2 < length && padded <= SIZE_MAX / 2)
+        padded *= 2;
+    return rest == 1 ? length : padded;
+}
+
+static void make_chirp(transform *plan, bool is_inverse)
+{
+    const size_t length = plan->length, padded = plan->factored.length;
+
+    for (size_t index = 0, square = 0; index < length; index++) {
+        const phasor turn = root_of_unity(square, 2 * length, is_inverse);
+
+        plan->chirp[index] = turn;
+        plan->signal[index] = plan->signal[index ? padded - index : 0] = (phasor){turn.real, -turn.imaginary};
+        square = (square + 2 * index + 1) % (2 * length);
+    }
+    transform_samples(&plan->factored, plan->signal, 1, plan->chirp_spectrum);
+}
+
+static prt_status begin_transform(prt_call *call, size_t length, bool is_inverse, transform *plan)
+{
+    const size_t padded = factored_length(length);
+    phasor *memory = prt_scratch(call, padded, TRANSFORM_ARRAYS * sizeof *memory);
+
+    if (!memory)
+        return prt_out_of_memory(call->error);
+    *plan =
+        (transform){length, {padded, memory, memory + padded}, memory + 2 * padded, memory + 3 * padded, NULL, NULL};
+    for (size_t step = 0; step < padded; step++)
+        plan->factored.roots[step] = root_of_unity(step, padded, is_inverse);
+    if (padded != length) {
+        plan->chirp = memory + 4 * padded;
+        plan->chirp_spectrum = memory + 5 * padded;
+        make_chirp(plan, is_inverse);
+    }
+    return PRT_OK;
+}
+
+/* From the signal, which it may overwrite, to the spectrum. Transforming twice reverses the order. */
+static void run_transform(const transform *plan)
+{
+    const size_t padded = plan->factored.length;
+
+    for (size_t index = 0; plan->chirp && index < padded; index++)
+        plan->signal[index] = index < plan->length ? times(plan->signal[index], plan->chirp[index]) : (phasor){0, 0};
+    transform_samples(&plan->factored, plan->signal, 1, plan->spectrum);
+    if (!plan->chirp)
+        return;
+    for (size_t index = 0; index < padded; index++)
+        plan->spectrum[index] = times(plan->spectrum[index], plan->chirp_spectrum[index]);
+    transform_samples(&plan->factored, plan->spectrum, 1, plan->signal);
+    for (size_t index = 0; index < plan->length; index++)
+        plan->spectrum[index] =
+            times(times(plan->signal[index ? padded - index : 0], plan->chirp[index]), (phasor){1 / (double)padded, 0});
 }
 
 /* The last axis of a signal holds a sample's real part, and perhaps its imaginary part. */
@@ -206,7 +272,7 @@ static prt_status run_dft(prt_call *call)
                 sample = load_sample(input, parts_of(input), prt_lane_start(&from, lane) + source * from.inner);
             plan.signal[index] = (phasor){sample.real, is_mirrored ? -sample.imaginary : sample.imaginary};
         }
-        transform_samples(&plan, plan.signal, 1, plan.spectrum);
+        run_transform(&plan);
         for (size_t index = 0; index < to.length; index++)
             store_sample(call->outputs[0], prt_lane_start(&to, lane) + index * to.inner, plan.spectrum[index],
                          params->is_inverse ? (double)length : 1);
@@ -284,7 +350,7 @@ static prt_status run_stft(prt_call *call)
 
             plan.signal[index] = (phasor){sample.real * weight, sample.imaginary * weight};
         }
-        transform_samples(&plan, plan.signal, 1, plan.spectrum);
+        run_transform(&plan);
         for (size_t bin = 0; bin < bins; bin++)
             store_sample(output, frame * bins + bin, plan.spectrum[bin], 1);
     }

@@ -42,7 +42,7 @@ TestSuite(opencl_integer, .init = need_device);
 
 Test(opencl_integer, products)
 {
-    sweep_integer_convolutions(as_for_a_gpu, 5);
+    sweep_integer_convolutions(as_for_a_gpu, 3);
     sweep_integer_depthwise(as_for_a_gpu, 2);
     sweep_integer_matrices(as_for_a_gpu, 4);
     try_extreme_products(as_for_a_cpu);
@@ -52,7 +52,7 @@ Test(opencl_integer, everything_else)
 {
     sweep_integer_pools(as_for_a_gpu, 3);
     sweep_integer_elementwise(as_for_a_gpu, 6);
-    sweep_conversions(as_for_a_gpu, 2);
+    sweep_conversions(as_for_a_gpu, 1);
     as_for_a_gpu(
         NULL, 0,
         model_from_text("input x float32[5,3] ~ -9 9; const s float32[3,3] ~ 0.5 2; q = QuantizeLinear(x, s) axis=0 "

@@ -16,6 +16,16 @@ Test(signal, dft_of_any_length)
           "expect y float32[1,5,1] = -0.22 0.0869044 -0.0140895 0.442418 -0.195233");
 }
 
+Test(signal, dft_of_a_length_with_a_large_prime_factor)
+{
+    GIVES("input x float32[3,2] = 1 2 -3 0.5 0 4; const n int64[] = 134; f = DFT(x, n) inverse=0;"
+          "const i int64[3] = 1 67 133; y = Gather(f, i);"
+          "expect y float32[3,2] = -1.5987 6.62249 4 5.5 -2.3947 6.34126");
+    GIVES("input x float32[3,2] = 1 2 -3 0.5 0 4; const n int64[] = 134; f = DFT(x, n) inverse=1;"
+          "const i int64[3] = 1 67 133; y = Gather(f, i);"
+          "expect y float32[3,2] = -0.0178709 0.0473228 0.0298507 0.0410448 -0.0119306 0.0494216");
+}
+
 Test(signal, the_default_axis_follows_the_opset)
 {
     GIVES("opset 17; input x float32[1,2,2,1] = 1 2 3 5; y = DFT(x); expect y float32[1,2,2,2] = 4 0 7 0 -2 0 -3 0");
