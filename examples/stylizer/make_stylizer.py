@@ -5,10 +5,10 @@ instance normalization is written out, and its squares pass half precision's 655
 """
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike
 from onnx import TensorProto, helper, numpy_helper
 
 SIDE = 64
@@ -23,12 +23,14 @@ class Network:
         self.constants: list[TensorProto] = []
         self.random = np.random.default_rng(0)
 
-    def constant(self, name: str, value: Any) -> str:
+    def constant(self, name: str, value: ArrayLike) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value, np.float32), name))
         return name
 
-    def add(self, operator: str, name: str, *inputs: str, **attributes: Any) -> str:
-        self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
+    def add(self, operator: str, name: str, *inputs: str, **attributes: list[int]) -> str:
+        node = helper.make_node(operator, inputs, [name], name)
+        node.attribute.extend(helper.make_attribute(*each) for each in attributes.items())
+        self.nodes.append(node)
         return name
 
     def convolve(self, name: str, x: str, channels: tuple[int, int], gain: float = 1.4) -> str:
@@ -48,7 +50,9 @@ class Network:
         squares = self.add("Mul", f"{name}/square", centred, centred)
         variance = self.add("ReduceMean", f"{name}/variance", squares, axes=[2, 3])
         padded = self.add("Add", f"{name}/padded", variance, self.constant(f"{name}.epsilon", 1e-5))
-        return self.add("Div", f"{name}/out", centred, self.add("Sqrt", f"{name}/deviation", padded))
+        return self.add(
+            "Div", f"{name}/out", centred, self.add("Sqrt", f"{name}/deviation", padded)
+        )
 
 
 def main() -> None:
