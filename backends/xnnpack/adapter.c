@@ -66,6 +66,17 @@ prt_status prt_xnn_initialize(prt_error *error)
     return check(xnn_initialize(NULL), "start on this processor", error);
 }
 
+/* After generation 1, a float depthwise kernel is filled up to one of a few sizes with taps of weight zero, and those
+ * read the next window's pixels. */
+bool prt_xnn_stays_in_window(const prt_xnn_description *what)
+{
+    const int64_t taps = what->window.height.kernel * what->window.width.kernel;
+    const bool is_depthwise = what->kind == PRT_XNN_CONVOLUTION && what->type == PRT_FLOAT32 &&
+                              what->groups == what->input_channels && what->groups == what->output_channels;
+
+    return PRT_XNNPACK_GENERATION == 1 || !is_depthwise || taps == 3 || taps == 4 || taps == 9 || taps == 25;
+}
+
 static enum xnn_status create_convolution(const prt_xnn_description *what, const prt_xnn_weights *weights,
                                           xnn_operator_t *op)
 {

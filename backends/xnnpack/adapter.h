@@ -66,6 +66,9 @@ PRT_MUST_USE prt_status prt_xnn_initialize(prt_error *error);
 bool prt_xnn_has_function(prt_function function);
 bool prt_xnn_can_clamp(prt_function function);
 
+/* Whether a convolution's outputs depend on nothing outside their windows, even if the input holds NaN. */
+bool prt_xnn_stays_in_window(const prt_xnn_description *description);
+
 /* An operator with weights serves any batch, height and width; another serves this description alone. */
 PRT_MUST_USE prt_status prt_xnn_create(const prt_xnn_description *description, const prt_xnn_weights *weights,
                                        prt_xnn_operator **op, prt_error *error);

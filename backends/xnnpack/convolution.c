@@ -72,7 +72,7 @@ const char *prt_xnn_describe_convolution(const prt_call *call, prt_xnn_descripti
     if (geometry->groups > 1 && geometry->groups == geometry->input_channels &&
         prt_window_taps(&geometry->window) > MOST_DEPTHWISE_TAPS)
         return "XNNPACK is slow for depthwise kernels above 5x5";
-    return prt_xnn_check_window(window);
+    return prt_xnn_check_window(description);
 }
 
 static const char *describe_conv(const prt_call *call, prt_xnn_description *description)

@@ -40,11 +40,13 @@ static bool axis_fits(const prt_window_axis *axis)
            axis->pad_end < limit && axis->input < limit && axis->output < limit;
 }
 
-const char *prt_xnn_check_window(const prt_window_2d *window)
+const char *prt_xnn_check_window(const prt_xnn_description *description)
 {
-    const prt_window_axis *height = &window->height, *width = &window->width;
+    const prt_window_axis *height = &description->window.height, *width = &description->window.width;
     const double addresses = (double)(height->output * width->output) * (double)height->kernel * (double)width->kernel;
 
+    if (!prt_xnn_stays_in_window(description))
+        return "this XNNPACK would spread a NaN beyond a depthwise window of this size";
     return axis_fits(height) && axis_fits(width) && addresses < 1 << 27 ? NULL : "the window is too large for XNNPACK";
 }
 

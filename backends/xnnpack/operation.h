@@ -29,8 +29,9 @@ const char *prt_xnn_begin(const prt_call *call, prt_xnn_kind kind, prt_xnn_descr
 /* Adds the batch, channels and window of a convolution's geometry. */
 const char *prt_xnn_describe_convolution(const prt_call *call, prt_xnn_description *description);
 
-/* Refuses a window whose sizes overflow XNNPACK's arithmetic, or whose table of addresses would be huge. */
-const char *prt_xnn_check_window(const prt_window_2d *window);
+/* Refuses a window that XNNPACK would read beyond, whose sizes overflow its arithmetic, or whose table of addresses
+ * would be huge. */
+const char *prt_xnn_check_window(const prt_xnn_description *description);
 
 /* Asks for a binary function's operands, inputs 0 and `second`, and its output in one order. */
 const char *prt_xnn_want_operands(const prt_call *call, size_t second, prt_claim *claim);

@@ -22,7 +22,7 @@ static const char *finish_pool(const prt_tensor *input, prt_xnn_description *des
         return "XNNPACK has no pool of one element";
     if (description->kind == PRT_XNN_AVERAGE_POOL && description->input_channels > MOST_AVERAGED_CHANNELS)
         return "XNNPACK would need too much stack for so many channels";
-    return prt_xnn_check_window(&description->window);
+    return prt_xnn_check_window(description);
 }
 
 static bool is_padded(const prt_window_axis *axis)

@@ -42,7 +42,7 @@ static const char *describe_rows(const prt_call *call, prt_xnn_description *desc
     prt_window_as_2d(&(prt_window){1, {{rows, rows, 1, 1, 1, 0, 0}}}, &description->window);
     if (prt_tensor_count(prt_product_input(call, PRT_PRODUCT_B)) != geometry->k * geometry->n)
         return "B differs across the batch";
-    return prt_xnn_check_window(&description->window);
+    return prt_xnn_check_window(description);
 }
 
 static float activation_scale(const prt_call *call)

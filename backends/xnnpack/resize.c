@@ -74,7 +74,7 @@ static const char *describe_resize(const prt_call *call, prt_xnn_description *de
     description->batch = (size_t)shape->dims[0];
     description->input_channels = (size_t)shape->dims[height == 2 ? 1 : 3];
     *window = (prt_window_2d){resized_axis(call, height), resized_axis(call, height + 1)};
-    reason = prt_xnn_check_window(window);
+    reason = prt_xnn_check_window(description);
     for (; !reason && description->sampling < PRT_XNN_SAMPLING_COUNT; description->sampling++)
         if (samples_alike(description->sampling, &window->height, &geometry->axes[height]) &&
             samples_alike(description->sampling, &window->width, &geometry->axes[height + 1]))
