@@ -34,9 +34,12 @@ typedef struct renaming {
 
 static void rename_values(const renaming *rule, char **names, size_t count)
 {
-    for (char **name = names; name < names + count; name++)
-        if (**name)
-            *name = strcmp(*name, rule->from) == 0 ? rule->to : format_text(rule->region, "%s%u", *name, rule->suffix);
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(names[i], rule->from) == 0)
+            names[i] = rule->to;
+        else if (*names[i])
+            names[i] = format_text(rule->region, "%s%u", names[i], rule->suffix);
+    }
 }
 
 static void append_graph(PrtOnnx__Graph *graph, PrtOnnx__Graph *donor, unsigned suffix, prt_region *region)
