@@ -3,7 +3,6 @@
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #ifndef __has_feature
 #define __has_feature(feature) 0
@@ -21,9 +20,6 @@ enum { GUARD_BYTES = 0 };
 
 enum { OBJECT_ALIGNMENT = alignof(max_align_t), SMALLEST_CHUNK = 512, LARGEST_ROUTINE_CHUNK = 64 * 1024 };
 
-/* Large blocks ask for huge pages, which are filled with far fewer faults. */
-enum { HUGE_PAGE = 2 << 20 };
-
 /* No request is larger, so adding headers and slack to one cannot overflow. */
 #define LARGEST_REQUEST (SIZE_MAX / 4)
 
@@ -38,11 +34,7 @@ void *prt_libc_allocate(void *user_data, size_t size, size_t alignment)
     void *memory;
 
     (void)user_data;
-    if (posix_memalign(&memory, size >= HUGE_PAGE ? HUGE_PAGE : PRT_MAX(alignment, sizeof(void *)), size) != 0)
-        return NULL;
-    if (size >= HUGE_PAGE)
-        (void)madvise(memory, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    return memory;
+    return posix_memalign(&memory, PRT_MAX(alignment, sizeof(void *)), size) == 0 ? memory : NULL;
 }
 
 void prt_libc_release(void *user_data, void *memory)
