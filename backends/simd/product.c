@@ -251,7 +251,8 @@ void prt_split_grid(const prt_step *step, const prt_grid *grid, prt_grid_task *t
         const double rows = (double)prt_divide_up(grid->rows, down),
                      panels = (double)prt_divide_up(grid->panels, across);
         const double cycles = rows * panels * grid->cell_cycles + rows * grid->row_cycles +
-                              panels * grid->panel_cycles + (across * down > 1 ? PRT_WAKING_CYCLES : 0);
+                              panels * grid->panel_cycles +
+                              (across * down > 1 ? (double)prt_simd_sharing_cycles(step) : 0);
 
         if (panel_parts == 0 || cycles < least) {
             least = cycles;

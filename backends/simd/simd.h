@@ -21,8 +21,8 @@ static inline prt_isa prt_simd_isa(const prt_step *step)
     return prt_simd_processor(step)->isa;
 }
 
-/* Waking the workers and moving data between their caches takes about this many cycles. */
-enum { PRT_WAKING_CYCLES = 3000 };
+/* About the cycles that it costs to share a job among the threads now. */
+size_t prt_simd_sharing_cycles(const prt_step *step);
 
 /* Covers [0, count) with calls of `task` for consecutive ranges, which begin at multiples of `grain`. `cost` is about
  * the cycles that the whole job takes: a small one is a single call on the calling thread. */

@@ -1,6 +1,19 @@
 /* Sharing a step's work among the context's threads. */
 #include "backends/simd/simd.h"
 
+#include "runtime/services.h"
+#include "runtime/threads.h"
+
+/* Reaching workers that spin, with the data that then moves between their caches; and waking those that sleep. */
+enum { SPINNING_CYCLES = 3000, SLEEPING_CYCLES = 40000 };
+
+size_t prt_simd_sharing_cycles(const prt_step *step)
+{
+    const prt_threads *threads = step->call.services->threads;
+
+    return threads && threads->are_awake ? SPINNING_CYCLES : SLEEPING_CYCLES;
+}
+
 typedef struct ranges {
     prt_range_task *task;
     void *data;
@@ -20,7 +33,8 @@ void prt_simd_split(const prt_step *step, size_t count, size_t grain, size_t cos
 {
     ranges job = {task, data, count, grain, prt_divide_up(count, grain), prt_worker_count(&step->call)};
 
-    job.pieces = PRT_MIN(job.pieces, PRT_MIN(job.grains, cost / PRT_WAKING_CYCLES));
+    job.pieces =
+        cost / 2 < prt_simd_sharing_cycles(step) ? 1 : PRT_MIN(job.pieces, PRT_MIN(job.grains, cost / SPINNING_CYCLES));
     if (job.pieces > 1)
         prt_parallel_for(&step->call, job.pieces, run_range, &job);
     else if (count > 0)

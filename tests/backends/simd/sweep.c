@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/simd/processor.h"
+#include "runtime/frame.h"
 
 enum { LEAST_SHARED_ELEMENTS = 12000 };
 
@@ -33,6 +34,11 @@ static void expect_like(test_run *reference, const char *kernel, tolerance allow
 
     test_run *run = must_run(model, &options);
 
+    /* In the midst of a model the workers are awake, and are given far smaller jobs. */
+    if (threads > 1) {
+        run->context->threads.are_awake = true;
+        cr_assert_eq(run_again(run, model), PRT_OK);
+    }
     expect_steps(run, kernel, model);
     for (size_t i = 0; i < prt_model_output_count(run->model); i++) {
         const prt_tensor actual = output_of(run, i), expected = output_of(reference, i);
