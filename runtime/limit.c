@@ -18,7 +18,7 @@ static const struct {
     [PRT_LIMIT_CALL_DEPTH] = {"CALL_DEPTH", "levels", 32, true},
     [PRT_LIMIT_INLINED_NODES] = {"INLINED_NODES", "nodes", 250000, false},
     [PRT_LIMIT_LOAD_BYTES] = {"LOAD_BYTES", "bytes", MEBIBYTES(512), false},
-    [PRT_LIMIT_TENSOR_BYTES] = {"TENSOR_BYTES", "bytes", MEBIBYTES(4096), false},
+    [PRT_LIMIT_TENSOR_BYTES] = {"TENSOR_BYTES", "bytes", MEBIBYTES(1024), false},
     [PRT_LIMIT_FOLDED_BYTES] = {"FOLDED_BYTES", "bytes", MEBIBYTES(2048), false},
     [PRT_LIMIT_TOTAL_BYTES] = {"TOTAL_BYTES", "bytes", MEBIBYTES(16384), false},
     [PRT_LIMIT_LOOP_TRIPS] = {"LOOP_TRIPS", "trips", 5000000, false},

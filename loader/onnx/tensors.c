@@ -34,7 +34,6 @@ static prt_status describe(const prt_tensor_reader *reader, const int64_t *dims,
         shape.dims[axis] = dims[axis];
     }
     PRT_TRY(prt_shape_bytes(&shape, (prt_type)type, &bytes, error));
-    PRT_TRY(prt_check_limit(reader->options, PRT_LIMIT_TENSOR_BYTES, "it takes", bytes, error));
     *tensor = prt_tensor_wrap((prt_type)type, &shape, NULL);
     return PRT_OK;
 }

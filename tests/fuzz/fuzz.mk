@@ -3,7 +3,9 @@
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 900
 FUZZ_TARGETS ?= structure model readers
-FUZZ_CASES ?= tests/cases $(wildcard $(BUILD)/onnx-suite /usr/share/libonnx-testdata)
+# Small graphs only: a whole network on the reference kernels takes many seconds even when undamaged.
+FUZZ_SUITES := $(BUILD)/onnx-suite /usr/share/libonnx-testdata/data
+FUZZ_CASES ?= tests/cases $(wildcard $(foreach part,node simple pytorch-*,$(addsuffix /$(part),$(FUZZ_SUITES))))
 DAMAGED_MODELS ?= 10000
 
 FUZZ_BUILD := $(BUILD)/fuzz
@@ -32,8 +34,8 @@ fuzz: fuzz-programs ## run each fuzzer for FUZZ_SECONDS; a finding is left in bu
 	for target in $(FUZZ_TARGETS); do \
 	    corpus=$$([ $$target = readers ] && echo readers || echo models); \
 	    $(FUZZ_BUILD)/bin/fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -max_len=32768 -timeout=30 -verbosity=0 \
-	        -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/findings/$$target- $(FUZZ_BUILD)/corpus/$$corpus \
-	        || exit 1; \
+	        -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/findings/$$target- $(FUZZ_BUILD)/corpus/$$corpus || \
+	        exit 1; \
 	done
 
 fuzz-damaged: $(BUILD)/bin/damage_models $(BUILD)/bin/rtbench ## run truncated and bit-flipped models through rtbench

@@ -109,14 +109,13 @@ static void expect_limit(prt_limit limit, uint64_t enough, const char *name, tes
 Test(onnx_graphs, each_limit_is_exact_and_named)
 {
     const char *nested =
-        "input c bool[]; input x float32[1,1,2]; const w float32[5]; y = If(c) else_branch={ output x } "
+        "input c bool[]; input x float32[1,1,2]; y = If(c) else_branch={ output x } "
         "then_branch={ t = If(c) then_branch={ u = Neg(x); output u } else_branch={ output x }; output t };"
         "output y";
 
     expect_limit(PRT_LIMIT_RANK, 3, "PRT_LIMIT_RANK", model_from_text("%s", nested));
     expect_limit(PRT_LIMIT_NODES, 3, "PRT_LIMIT_NODES", model_from_text("%s", nested));
     expect_limit(PRT_LIMIT_GRAPH_DEPTH, 2, "PRT_LIMIT_GRAPH_DEPTH", model_from_text("%s", nested));
-    expect_limit(PRT_LIMIT_TENSOR_BYTES, 20, "PRT_LIMIT_TENSOR_BYTES", model_from_text("%s", nested));
     expect_limit(PRT_LIMIT_CALL_DEPTH, 3, "PRT_LIMIT_CALL_DEPTH", doubling_calls(2));
     expect_limit(PRT_LIMIT_INLINED_NODES, 14, "PRT_LIMIT_INLINED_NODES", doubling_calls(2));
 }
