@@ -52,7 +52,7 @@ bench-batch: $(RTBENCH) $(VENV)/peers/optional ## compare batch 10 with batch 1
 section = --page=docs/performance.md --section=$(1)
 
 .PHONY: performance
-performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/performance.md again (8 minutes)
+performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/performance.md again (about 10 minutes)
 	@$(MAKE) --no-print-directory bench THREADS=1 BENCH_FLAGS="$(call section,one-thread) --chart=docs/performance.svg"
 	@$(MAKE) --no-print-directory bench THREADS=2 BENCH_FLAGS="$(call section,two-threads)"
 	@$(MAKE) --no-print-directory bench THREADS=1 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \

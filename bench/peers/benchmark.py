@@ -178,7 +178,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.4, help="timed in each process")
     parser.add_argument("--markdown", type=Path, help="also write the report here")
-    parser.add_argument("--page", type=Path, help="a page with a --section to replace by the report")
+    parser.add_argument(
+        "--page", type=Path, help="a page with a --section to replace by the report"
+    )
     parser.add_argument("--section", help="the text between <!-- NAME --> and <!-- end -->")
     parser.add_argument("--chart", type=Path, help="write latencies here as SVG")
     parser.add_argument("models", nargs="+", help="model or group names")
@@ -218,7 +220,9 @@ def main() -> int:
     if any(PLUMBRT in each.failures for each in results.races):
         return 1
     if options.page:
-        options.page.write_text(report.with_section(options.page.read_text(), options.section, text))
+        options.page.write_text(
+            report.with_section(options.page.read_text(), options.section, text)
+        )
     return 0
 
 

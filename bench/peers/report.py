@@ -56,6 +56,8 @@ def markdown(names: list[str], columns: list[Column]) -> str:
         padded.append([cell.rjust(width) for cell in cells])
         rule.append("-" * (width - 1) + ":")
     header, *body = zip(*padded, strict=True)
+    if not "".join(body[-1][1:]).strip():
+        body.pop()
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
 
 
