@@ -153,7 +153,7 @@ def describe_method(field: list[Contender], options: argparse.Namespace) -> str:
     match = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = match[1] if match else platform.machine()
     versions = ", ".join(f"{each.title} {each.version}" for each in field)
-    core = f"{options.peak['instruction_set']}, FMA peak {options.peak['peak_gflops']:.0f} GFLOP/s a core"
+    core = "{instruction_set}, FMA peak {peak_gflops:.0f} GFLOP/s a core".format(**options.peak)
     rounds = f"best of {options.rounds} rounds"
     return f"{processor} ({core}), {describe_threads(options)}, {rounds}.\n{versions}."
 
