@@ -74,7 +74,7 @@ bool prt_xnn_stays_in_window(const prt_xnn_description *what)
     const bool is_depthwise = what->kind == PRT_XNN_CONVOLUTION && what->type == PRT_FLOAT32 &&
                               what->groups == what->input_channels && what->groups == what->output_channels;
 
-    return PRT_XNNPACK_GENERATION == 1 || !is_depthwise || taps == 3 || taps == 4 || taps == 9 || taps == 25;
+    return !is_depthwise || taps == 3 || taps == 4 || taps == 9 || taps == 25 || PRT_XNNPACK_GENERATION == 1;
 }
 
 static enum xnn_status create_convolution(const prt_xnn_description *what, const prt_xnn_weights *weights,

@@ -1,5 +1,6 @@
 #include "tests/fuzz/messages.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "loader/onnx/wire.h"
@@ -110,6 +111,7 @@ void insert_value(field_values values, size_t position, const void *value, prt_r
 {
     char *longer = take(region, values.count + 1, values.size);
 
+    assert(values.items_address && values.count_address);
     for (size_t i = 0; i < values.count; i++)
         memcpy(longer + (i + (i >= position)) * values.size, values.items + i * values.size, values.size);
     memcpy(longer + position * values.size, value, values.size);
