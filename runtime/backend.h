@@ -75,6 +75,12 @@ typedef struct prt_device_memory {
     /* Both wait for all queued work, and report a fault that a kernel has flagged, naming its node. */
     prt_status (*download)(void *session, void *buffer, size_t offset, size_t bytes, void *target, prt_error *error);
     prt_status (*finish)(void *session, prt_error *error);
+
+    /* For the application's own buffers and events. `measure` refuses a buffer that the device cannot use, `copy`
+     * writes from the target's start, and `mark` starts the queued work and gives an event for its end. None waits. */
+    prt_status (*measure)(void *shared, void *buffer, size_t *bytes, prt_error *error);
+    prt_status (*copy)(void *session, void *source, size_t offset, size_t bytes, void *target, prt_error *error);
+    prt_status (*mark)(void *session, void **event, prt_error *error);
 } prt_device_memory;
 
 /* Arena offsets on a device are multiples of this, and every device tensor has PRT_SLACK bytes after it. */

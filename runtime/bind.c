@@ -225,14 +225,21 @@ static prt_status bind_outputs(prt_binder *binder)
     for (size_t i = 0; i < graph->output_count; i++) {
         const prt_tensor *value = prt_frame_value(frame, graph->outputs[i]);
 
-        if (value->on_device && has_pending_shape(binder, value))
+        if ((value->on_device || frame->outputs[i].device_buffer) && has_pending_shape(binder, value))
             return PRT_OK;
     }
     for (size_t i = 0; i < graph->output_count; i++) {
         const prt_tensor *value = prt_frame_value(frame, graph->outputs[i]);
         const prt_value_version *version = prt_version_of(value);
 
-        if (!version || !version->is_volatile || value->on_device) {
+        if (frame->outputs[i].device_buffer) {
+            if (value->kind != PRT_TENSOR || value->type == PRT_STRING)
+                return prt_fail(binder->error, PRT_INVALID_ARGUMENT,
+                                "output \"%s\" is bound to a buffer, but is no tensor of numbers",
+                                graph->output_ports[i].name);
+            PRT_TRY(prt_add_watch(binder, value, false));
+            PRT_TRY(prt_supply(binder, graph->outputs[i], &(prt_want){.stored = value->type}, true, &value));
+        } else if (!version || !version->is_volatile || value->on_device) {
             PRT_TRY(prt_add_watch(binder, value, false));
             PRT_TRY(prt_supply_plain(binder, graph->outputs[i], &value));
         }

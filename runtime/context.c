@@ -101,7 +101,10 @@ static prt_status perform(prt_context *context, prt_status (*work)(prt_context *
     prt_status status = prt_context_check_inputs(context);
     if (status == PRT_OK)
         status = work(context);
-    if (context->plan->device) {
+    if (context->wanted_event && status == PRT_OK) {
+        status = context->plan->device->backend->memory->mark(prt_device_session(context), context->wanted_event,
+                                                              &context->error);
+    } else if (context->plan->device) {
         const prt_status finished = context->plan->device->backend->memory->finish(
             prt_device_session(context), status == PRT_OK ? &context->error : NULL);
 
@@ -142,6 +145,30 @@ static prt_status run_and_lend(prt_context *context)
 prt_status prt_context_run(prt_context *context, prt_error *error)
 {
     return perform(context, run_and_lend, error);
+}
+
+prt_status prt_context_enqueue(prt_context *context, void **event, prt_error *error)
+{
+    if (!context || !event || !context->plan->device)
+        return prt_fail(error, PRT_INVALID_ARGUMENT,
+                        "prt_context_enqueue needs a context on a device, and a place for the event");
+    *event = NULL;
+    context->wanted_event = event;
+
+    const prt_status status = perform(context, run_and_lend, error);
+    context->wanted_event = NULL;
+    return status;
+}
+
+prt_status prt_context_wait(prt_context *context, prt_error *error)
+{
+    if (!context)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
+
+    const prt_open_backend *device = context->plan->device;
+    return prt_context_report(
+        context, device ? device->backend->memory->finish(prt_device_session(context), &context->error) : PRT_OK,
+        error);
 }
 
 void prt_context_cancel(prt_context *context)

@@ -86,8 +86,9 @@ typedef struct prt_frame_input {
 typedef struct prt_frame_output {
     const prt_value_version *source; /* on the host and plain; NULL if `constant` is set */
     const prt_tensor *constant;
-    prt_tensor copy; /* of a source that would not outlast the next inputs */
-    void *buffer;    /* the application's */
+    prt_tensor copy;     /* of a source that would not outlast the next inputs */
+    void *buffer;        /* the application's */
+    void *device_buffer; /* likewise; `source` and `constant` are then on the device */
     size_t capacity;
     prt_tensor *writer; /* the tensor that lies in `buffer`, if a step writes there directly */
 } prt_frame_output;
@@ -138,7 +139,8 @@ struct prt_context {
     prt_observation *observations;
     char *supplied_arena;
     size_t supplied_bytes;
-    bool is_measuring; /* binding then lays arenas out, but gives them no memory */
+    void **wanted_event; /* during a run that does not wait for the device */
+    bool is_measuring;   /* binding then lays arenas out, but gives them no memory */
 
     prt_region lent_memory;
     prt_array *lent_outputs; /* NULL unless the last run succeeded */

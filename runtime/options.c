@@ -93,6 +93,17 @@ void prt_options_set_device_variant(prt_options *options, prt_device_variant var
     options->device_variant = variant;
 }
 
+void prt_options_set_program_cache(prt_options *options, const void *bytes, size_t size)
+{
+    options->program_cache = bytes;
+    options->program_cache_bytes = bytes ? size : 0;
+}
+
+void prt_options_set_opencl_queue(prt_options *options, void *queue)
+{
+    options->opencl_queue = queue;
+}
+
 void prt_options_set_tuning(prt_options *options, bool tunes)
 {
     options->tune = tunes;

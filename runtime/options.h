@@ -36,6 +36,9 @@ struct prt_options {
     char *cache_directory;
     prt_device_variant device_variant;
     bool tune, half_arithmetic;
+    const void *program_cache;
+    size_t program_cache_bytes;
+    void *opencl_queue;
     prt_warning_handler *warning_handler;
     void *warning_data;
     struct pthreadpool *thread_pool;

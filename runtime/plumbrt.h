@@ -196,6 +196,14 @@ PRT_API void prt_options_set_tuning(prt_options *options, bool tunes);
  * float after every four terms. Elsewhere it has no effect but a warning. */
 PRT_API void prt_options_set_half_arithmetic(prt_options *options, bool allowed);
 
+/* Compiled programs and tuning results for where there is no file system: the files of a cache directory, joined in any
+ * order. `bytes` are borrowed until the plans are destroyed. They are tried before the cache directory. */
+PRT_API void prt_options_set_program_cache(prt_options *options, const void *bytes, size_t size);
+
+/* Runs on the application's own in-order cl_command_queue, and so on its context and device. A plan retains it, and all
+ * of the plan's contexts use it. NULL, the default: each context has a queue of its own. */
+PRT_API void prt_options_set_opencl_queue(prt_options *options, void *queue);
+
 /* Receives warnings, on the thread whose call raises them. `message` lasts for the call. */
 typedef void prt_warning_handler(void *user_data, const char *message);
 PRT_API void prt_options_set_warning_handler(prt_options *options, prt_warning_handler *handler, void *user_data);
@@ -416,6 +424,22 @@ PRT_API PRT_MUST_USE prt_status prt_context_bind_input(prt_context *context, con
  * other bound buffer. A run whose output exceeds `capacity` bytes fails. A NULL buffer ends the binding. */
 PRT_API PRT_MUST_USE prt_status prt_context_bind_output(prt_context *context, const char *name, void *buffer,
                                                         size_t capacity, prt_error *error);
+
+/* As prt_context_bind_input, but `value->data` is a cl_mem in the context of prt_options_set_opencl_queue, which holds
+ * the elements from its start and has PRT_BUFFER_SLACK bytes more. */
+PRT_API PRT_MUST_USE prt_status prt_context_bind_device_input(prt_context *context, const char *name,
+                                                              const prt_array *value, prt_error *error);
+
+/* Makes runs copy an output, a tensor of numbers, to the start of such a cl_mem instead of to the host. It is borrowed,
+ * and is no input's. prt_context_get_output then gives the shape, with NULL for the data. NULL ends the binding. */
+PRT_API PRT_MUST_USE prt_status prt_context_bind_device_output(prt_context *context, const char *name, void *buffer,
+                                                               prt_error *error);
+
+/* As prt_context_run, but does not wait for the device at the end. `*event`, a cl_event that the caller releases,
+ * completes with the run. It still waits wherever the host needs a value: for transfers and for shapes that depend on
+ * the data. A fault in the data, such as a bad index, is reported by prt_context_wait or by the next run that waits. */
+PRT_API PRT_MUST_USE prt_status prt_context_enqueue(prt_context *context, void **event, prt_error *error);
+PRT_API PRT_MUST_USE prt_status prt_context_wait(prt_context *context, prt_error *error);
 
 /* The bytes that prt_context_set_arena needs for the inputs' shapes, without allocating them. Operators that select
  * count at their most, which PRT_LIMIT_SELECTIONS can lower. Fails if any other shape depends on the data. */

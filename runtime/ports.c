@@ -133,6 +133,36 @@ static prt_status borrow_array(prt_frame *frame, size_t index, const void *array
     return PRT_OK;
 }
 
+static prt_status measure_device_buffer(const prt_context *context, void *buffer, size_t *bytes, prt_error *error)
+{
+    const prt_open_backend *device = context->plan->device;
+
+    if (!device || !context->plan->options.opencl_queue)
+        return prt_fail(error, PRT_INVALID_ARGUMENT,
+                        "a device buffer needs the gpu backend and prt_options_set_opencl_queue");
+    return device->backend->memory->measure(device->shared, buffer, bytes, error);
+}
+
+static prt_status borrow_device_array(prt_frame *frame, size_t index, const void *array)
+{
+    prt_error *error = &frame->context->error;
+    prt_tensor value;
+    size_t bytes = 0;
+
+    PRT_TRY(wrap_value(frame, &frame->graph->input_ports[index], array, &value));
+    if (value.kind != PRT_TENSOR || value.type == PRT_STRING || !value.data)
+        return prt_fail(error, PRT_INVALID_INPUT, "only a tensor of numbers can be bound");
+    PRT_TRY(measure_device_buffer(frame->context, value.data, &bytes, error));
+    if (bytes < prt_tensor_bytes(&value) + PRT_SLACK)
+        return prt_fail(error, PRT_INVALID_INPUT, "its buffer has %zu bytes, but needs %zu with the slack", bytes,
+                        prt_tensor_bytes(&value) + PRT_SLACK);
+    value.on_device = true;
+    value.buffer = value.data;
+    value.data = NULL;
+    prt_frame_borrow_input(frame, index, &value);
+    return PRT_OK;
+}
+
 static prt_status set_input(prt_context *context, const char *name, input_setter *take, const void *given,
                             prt_error *error)
 {
@@ -144,7 +174,12 @@ static prt_status set_input(prt_context *context, const char *name, input_setter
     prt_status status = prt_find_port("input", graph->input_ports, graph->input_count, name, &index, &context->error);
     if (status != PRT_OK)
         return prt_context_report(context, status, error);
+
+    const prt_tensor *input = &context->frame->inputs[index].version.tensor;
+    const bool was_on_device = input->on_device;
     status = take(context->frame, index, given);
+    if (input->on_device != was_on_device)
+        prt_frame_unbind(context->frame, 0);
     if (status != PRT_OK)
         prt_error_prefix(&context->error, "input \"%.200s\"", graph->input_ports[index].name);
     return prt_context_report(context, status, error);
@@ -158,6 +193,12 @@ prt_status prt_context_set_input(prt_context *context, const char *name, const p
 prt_status prt_context_bind_input(prt_context *context, const char *name, const prt_array *value, prt_error *error)
 {
     return set_input(context, name, borrow_array, value, error);
+}
+
+prt_status prt_context_bind_device_input(prt_context *context, const char *name, const prt_array *value,
+                                         prt_error *error)
+{
+    return set_input(context, name, borrow_device_array, value, error);
 }
 
 prt_status prt_context_set_image(prt_context *context, const char *name, const void *pixels, size_t width,
@@ -218,10 +259,29 @@ prt_status prt_context_bind_output(prt_context *context, const char *name, void 
         return prt_fail(error, PRT_INVALID_ARGUMENT, "the buffer of an output must be aligned for its type");
 
     /* Swapping between buffers of one size keeps the steps bound. */
-    if (!buffer != !output->buffer || capacity != output->capacity)
+    if (!buffer != !output->buffer || capacity != output->capacity || output->device_buffer)
         prt_frame_unbind(context->frame, 0);
     context->lent_outputs = NULL;
     output->buffer = buffer;
+    output->device_buffer = NULL;
+    output->capacity = capacity;
+    return PRT_OK;
+}
+
+prt_status prt_context_bind_device_output(prt_context *context, const char *name, void *buffer, prt_error *error)
+{
+    size_t index = 0, capacity = 0;
+
+    PRT_TRY(find_output(context, name, &index, error));
+    if (buffer)
+        PRT_TRY(measure_device_buffer(context, buffer, &capacity, error));
+
+    prt_frame_output *output = &context->frame->outputs[index];
+    if (!buffer != !output->device_buffer || output->buffer)
+        prt_frame_unbind(context->frame, 0);
+    context->lent_outputs = NULL;
+    output->buffer = NULL;
+    output->device_buffer = buffer;
     output->capacity = capacity;
     return PRT_OK;
 }

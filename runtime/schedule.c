@@ -137,7 +137,11 @@ static prt_status copy_to_buffer(prt_frame *frame, size_t index, const prt_tenso
     if (bytes > output->capacity)
         return prt_fail(&frame->context->error, PRT_INVALID_ARGUMENT,
                         "output \"%s\" takes %zu bytes, but its buffer has %zu", name, bytes, output->capacity);
-    if (value->data != output->buffer && bytes > 0)
+    if (output->device_buffer && bytes > 0)
+        PRT_TRY(frame->context->plan->device->backend->memory->copy(
+            prt_device_session(frame->context), value->buffer, (size_t)value->offset * prt_type_size(value->type),
+            bytes, output->device_buffer, &frame->context->error));
+    else if (value->data != output->buffer && bytes > 0)
         memcpy(output->buffer, value->data, bytes);
     output->copy = prt_tensor_wrap(value->type, &value->shape, output->buffer);
     return PRT_OK;
@@ -152,7 +156,7 @@ static prt_status publish_results(prt_frame *frame)
         const prt_tensor *value = output->source ? &output->source->tensor : output->constant;
 
         frame->results[i] = &output->copy;
-        if (output->buffer)
+        if (output->buffer || output->device_buffer)
             PRT_TRY(copy_to_buffer(frame, i, value));
         else if (output->source &&
                  (output->source->is_borrowed || value->kind != PRT_TENSOR || value->type == PRT_STRING))

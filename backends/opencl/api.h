@@ -8,33 +8,38 @@
 #include "runtime/error.h"
 
 /* Every function that the backend calls. */
-#define PRT_CL_FUNCTIONS(FUNCTION)      \
-    FUNCTION(clGetPlatformIDs)          \
-    FUNCTION(clGetPlatformInfo)         \
-    FUNCTION(clGetDeviceIDs)            \
-    FUNCTION(clGetDeviceInfo)           \
-    FUNCTION(clCreateContext)           \
-    FUNCTION(clReleaseContext)          \
-    FUNCTION(clCreateCommandQueue)      \
-    FUNCTION(clReleaseCommandQueue)     \
-    FUNCTION(clCreateBuffer)            \
-    FUNCTION(clReleaseMemObject)        \
-    FUNCTION(clCreateProgramWithSource) \
-    FUNCTION(clCreateProgramWithBinary) \
-    FUNCTION(clBuildProgram)            \
-    FUNCTION(clGetProgramInfo)          \
-    FUNCTION(clGetProgramBuildInfo)     \
-    FUNCTION(clReleaseProgram)          \
-    FUNCTION(clCreateKernel)            \
-    FUNCTION(clGetKernelWorkGroupInfo)  \
-    FUNCTION(clSetKernelArg)            \
-    FUNCTION(clReleaseKernel)           \
-    FUNCTION(clEnqueueNDRangeKernel)    \
-    FUNCTION(clEnqueueReadBuffer)       \
-    FUNCTION(clEnqueueWriteBuffer)      \
-    FUNCTION(clEnqueueMapBuffer)        \
-    FUNCTION(clEnqueueUnmapMemObject)   \
-    FUNCTION(clFlush)                   \
+#define PRT_CL_FUNCTIONS(FUNCTION)        \
+    FUNCTION(clGetPlatformIDs)            \
+    FUNCTION(clGetPlatformInfo)           \
+    FUNCTION(clGetDeviceIDs)              \
+    FUNCTION(clGetDeviceInfo)             \
+    FUNCTION(clCreateContext)             \
+    FUNCTION(clReleaseContext)            \
+    FUNCTION(clCreateCommandQueue)        \
+    FUNCTION(clReleaseCommandQueue)       \
+    FUNCTION(clCreateBuffer)              \
+    FUNCTION(clReleaseMemObject)          \
+    FUNCTION(clCreateProgramWithSource)   \
+    FUNCTION(clCreateProgramWithBinary)   \
+    FUNCTION(clBuildProgram)              \
+    FUNCTION(clGetProgramInfo)            \
+    FUNCTION(clGetProgramBuildInfo)       \
+    FUNCTION(clReleaseProgram)            \
+    FUNCTION(clCreateKernel)              \
+    FUNCTION(clGetKernelWorkGroupInfo)    \
+    FUNCTION(clSetKernelArg)              \
+    FUNCTION(clReleaseKernel)             \
+    FUNCTION(clEnqueueNDRangeKernel)      \
+    FUNCTION(clEnqueueReadBuffer)         \
+    FUNCTION(clEnqueueWriteBuffer)        \
+    FUNCTION(clEnqueueMapBuffer)          \
+    FUNCTION(clEnqueueUnmapMemObject)     \
+    FUNCTION(clEnqueueCopyBuffer)         \
+    FUNCTION(clEnqueueMarkerWithWaitList) \
+    FUNCTION(clGetCommandQueueInfo)       \
+    FUNCTION(clGetMemObjectInfo)          \
+    FUNCTION(clRetainCommandQueue)        \
+    FUNCTION(clFlush)                     \
     FUNCTION(clFinish)
 
 typedef struct prt_cl_api {

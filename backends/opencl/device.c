@@ -138,17 +138,42 @@ static prt_status choose_device(prt_cl_device *device, prt_error *error)
     return PRT_OK;
 }
 
+static prt_status adopt_queue(prt_cl_device *device, cl_command_queue queue, prt_error *error)
+{
+    const prt_cl_api *api = &device->api;
+    cl_command_queue_properties properties = 0;
+    cl_context context = NULL;
+
+    PRT_TRY(PRT_CL_CALL(api, error, clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties,
+                        NULL));
+    if (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the application's OpenCL queue must run in order");
+    PRT_TRY(PRT_CL_CALL(api, error, clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device->id,
+                        NULL));
+    PRT_TRY(
+        PRT_CL_CALL(api, error, clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL));
+    PRT_TRY(PRT_CL_CALL(api, error, clRetainCommandQueue, queue));
+    device->given_queue = queue;
+    device->context = context;
+    PRT_TRY(PRT_CL_CALL(api, error, clGetDeviceInfo, device->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
+                        &device->platform, NULL));
+    return read_info(device, error);
+}
+
 static prt_status start(prt_cl_device *device, prt_error *error)
 {
     PRT_TRY(prt_cl_load(&device->api, error));
     if (device->options->patch_opencl != NULL)
         device->options->patch_opencl(&device->api);
-    PRT_TRY(choose_device(device, error));
+    PRT_TRY(device->options->opencl_queue != NULL ? adopt_queue(device, device->options->opencl_queue, error)
+                                                  : choose_device(device, error));
     PRT_TRY(read_limits(device, error));
     device->style = prt_cl_choose_style(device);
     if (device->options->half_arithmetic && !device->style.has_half_arithmetic)
         prt_warn(device->options, "\"%s\" has no half arithmetic (cl_khr_fp16), so it computes in float",
                  device->info.name);
+    if (device->given_queue != NULL)
+        return PRT_OK;
 
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform, 0};
     cl_int code = CL_SUCCESS;
@@ -181,7 +206,9 @@ void prt_cl_close(void *shared)
 
     prt_cl_release_programs(device);
     prt_release(&device->options->allocator, device->tunings);
-    if (device->context != NULL)
+    if (device->given_queue != NULL)
+        device->api.clReleaseCommandQueue(device->given_queue);
+    else if (device->context != NULL)
         device->api.clReleaseContext(device->context);
     prt_cl_unload(&device->api);
     pthread_mutex_destroy(&device->lock);

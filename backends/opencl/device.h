@@ -31,6 +31,7 @@ typedef struct prt_cl_device {
     cl_platform_id platform;
     cl_device_id id;
     cl_context context;
+    cl_command_queue given_queue; /* the application's, which keeps its context alive; or NULL */
     prt_device_info info;
     prt_cl_limits limits;
     prt_cl_style style;

@@ -118,8 +118,38 @@ static void *read_record(const prt_allocator *allocator, int file, const prt_cl_
     return NULL;
 }
 
+/* The options' records follow one another, at any alignment. */
+static void *find_in_memory(const prt_options *options, const prt_cl_cache_key *key, size_t *size)
+{
+    const char *next = options->program_cache;
+    record_header header;
+
+    for (size_t rest = options->program_cache_bytes; rest >= sizeof header; rest -= header.size, next += header.size) {
+        memcpy(&header, next, sizeof header);
+        next += sizeof header;
+        rest -= sizeof header;
+        if (header.size > rest)
+            return NULL;
+        if (memcmp(header.key, key->digest, sizeof header.key) != 0)
+            continue;
+
+        const record_header expected = header_of(key, next, header.size);
+        void *bytes =
+            memcmp(&header, &expected, sizeof header) == 0 ? prt_allocate(&options->allocator, header.size, 1) : NULL;
+
+        *size = header.size;
+        return bytes != NULL ? memcpy(bytes, next, header.size) : NULL;
+    }
+    return NULL;
+}
+
 void *prt_cl_cache_read(const prt_cl_device *device, const prt_cl_cache_key *key, size_t *size)
 {
+    void *given = find_in_memory(device->options, key, size);
+
+    if (given != NULL)
+        return given;
+
     char path[PATH_MAX];
     const int file = path_of(device, key, ".bin", path) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 

@@ -1,4 +1,5 @@
-/* Records kept in the options' cache directory. Any trouble with a record or the directory is only a miss. */
+/* Records kept in the options' cache directory, or given in memory. Any trouble with a record or the directory is only
+ * a miss. */
 #ifndef PRT_BACKENDS_OPENCL_DISK_CACHE_H
 #define PRT_BACKENDS_OPENCL_DISK_CACHE_H
 

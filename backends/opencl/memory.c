@@ -45,7 +45,10 @@ static prt_status copy_mapped(const prt_cl_session *session, cl_mem buffer, size
     void *mapped = api->clEnqueueMapBuffer(session->queue, buffer, CL_TRUE, flags, offset, bytes, 0, NULL, NULL, &code);
 
     PRT_TRY(prt_cl_check(code, "clEnqueueMapBuffer", error));
-    memcpy(target != NULL ? target : mapped, target != NULL ? mapped : source, bytes);
+    if (source != NULL)
+        memcpy(mapped, source, bytes);
+    if (target != NULL)
+        memcpy(target, mapped, bytes);
     return PRT_CL_CALL(api, error, clEnqueueUnmapMemObject, session->queue, buffer, mapped, 0, NULL, NULL);
 }
 
@@ -79,10 +82,46 @@ static prt_status finish(void *session, prt_error *error)
     return prt_cl_report_fault(queue, error);
 }
 
+static prt_status measure(void *shared, void *buffer, size_t *bytes, prt_error *error)
+{
+    const prt_cl_device *device = shared;
+    cl_context context = NULL;
+
+    PRT_TRY(PRT_CL_CALL(&device->api, error, clGetMemObjectInfo, buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context,
+                        NULL));
+    if (context != device->context)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the buffer belongs to another OpenCL context than the queue");
+    return PRT_CL_CALL(&device->api, error, clGetMemObjectInfo, buffer, CL_MEM_SIZE, sizeof *bytes, bytes, NULL);
+}
+
+static prt_status copy(void *session, void *source, size_t offset, size_t bytes, void *target, prt_error *error)
+{
+    const prt_cl_session *queue = session;
+
+    return PRT_CL_CALL(&queue->device->api, error, clEnqueueCopyBuffer, queue->queue, source, target, offset, 0, bytes,
+                       0, NULL, NULL);
+}
+
+/* The flush that counts comes first, so that a failure leaves no event to release. */
+static prt_status mark(void *session, void **event, prt_error *error)
+{
+    const prt_cl_session *queue = session;
+    cl_event marker = NULL;
+
+    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clFlush, queue->queue));
+    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clEnqueueMarkerWithWaitList, queue->queue, 0, NULL, &marker));
+    queue->device->api.clFlush(queue->queue);
+    *event = marker;
+    return PRT_OK;
+}
+
 const prt_device_memory prt_cl_memory = {.name = device_name,
                                          .largest_buffer = largest_buffer,
                                          .allocate = allocate,
                                          .release = release,
                                          .upload = upload,
                                          .download = download,
-                                         .finish = finish};
+                                         .finish = finish,
+                                         .measure = measure,
+                                         .copy = copy,
+                                         .mark = mark};

@@ -105,7 +105,7 @@ static prt_status build(prt_cl_device *device, const prt_cl_recipe *recipe, prt_
     const char *texts[MAX_TEXTS + 1];
     const size_t count = list_texts(recipe, texts);
 
-    if (device->options->cache_directory == NULL)
+    if (device->options->cache_directory == NULL && device->options->program_cache == NULL)
         return compile(device, texts, count, entry, error);
     texts[count] = build_options(device);
 
@@ -115,7 +115,7 @@ static prt_status build(prt_cl_device *device, const prt_cl_recipe *recipe, prt_
     if (entry->handle != NULL)
         return PRT_OK;
     PRT_TRY(compile(device, texts, count, entry, error));
-    if (entry->handle != NULL)
+    if (entry->handle != NULL && device->options->cache_directory != NULL)
         save_binary(device, &key, entry->handle);
     return PRT_OK;
 }

@@ -29,7 +29,8 @@ prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error)
     if (made == NULL)
         return prt_out_of_memory(error);
     made->device = device;
-    made->queue = device->api.clCreateCommandQueue(device->context, device->id, 0, &code);
+    made->queue = device->given_queue != NULL ? device->given_queue
+                                              : device->api.clCreateCommandQueue(device->context, device->id, 0, &code);
 
     prt_status status = prt_cl_check(code, "clCreateCommandQueue", error);
 
@@ -49,10 +50,10 @@ void prt_cl_end_session(void *session)
     const prt_cl_api *api = &ended->device->api;
     const prt_allocator *allocator = &ended->device->options->allocator;
 
-    if (ended->queue != NULL) {
+    if (ended->queue != NULL)
         api->clFinish(ended->queue);
+    if (ended->queue != NULL && ended->queue != ended->device->given_queue)
         api->clReleaseCommandQueue(ended->queue);
-    }
     for (size_t i = 0; i < ended->kernel_count; i++)
         api->clReleaseKernel(ended->kernels[i].kernel);
     if (ended->fault != NULL)

@@ -238,7 +238,7 @@ typedef struct prt_cl_recurrent_arguments {
     unsigned reverses, batch_first, couples_gates;
     unsigned has_bias, has_lengths, has_hidden, has_cell, has_peepholes, keeps_hidden, keeps_cell;
     float clip;
-    prt_cl_activation activations[2][3];
+    prt_cl_activation activations[2 * 3]; /* f, g and h for each direction */
 } prt_cl_recurrent_arguments;
 
 /* ---- 8-bit tensors ---- */

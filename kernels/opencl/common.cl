@@ -173,7 +173,7 @@ INLINE void flag_fault(FAULT, wide value, uint limit)
 /* The position in [0, length) that an index names, or -1. */
 INLINE int resolve_index(wide index, int length, bool wraps)
 {
-    if (index < 0 && wraps)
-        index += length;
-    return index >= 0 && index < length ? (int)index : -1;
+    const int narrow = (int)index, position = narrow < 0 && wraps ? narrow + length : narrow;
+
+    return narrow == index && (uint)position < length ? position : -1;
 }

@@ -36,7 +36,7 @@ INLINE vec activate(const prt_cl_activation activation, vec x)
     }
 }
 
-#define ACTIVATION(number) (direction == 0 ? arguments.activations[0][number] : arguments.activations[1][number])
+#define ACTIVATION(number) (direction == 0 ? arguments.activations[number] : arguments.activations[3 + number])
 #define GATE(activation, x) activate(activation, bounded(x, -arguments.clip, arguments.clip))
 #define FOR_UNITS(unit) for (int unit = MEMBER * WIDTH; unit < size; unit += TEAM * WIDTH)
 #define OPTIONAL(name, is_present, index) (is_present ? LOAD_VECTOR(name, index) : (vec)0)

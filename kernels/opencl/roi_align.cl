@@ -24,7 +24,7 @@ KERNEL roi_align(uint items, prt_cl_roi_align_arguments arguments, OUTPUT(output
         if (image < 0) {
             flag_fault(fault, fault_token, LOAD(images, region), arguments.lengths[0]);
             samples = 0;
-        } else if (!all(isfinite(span)) || any(samples > (float)arguments.most_samples)) {
+        } else if (!isfinite(span.x) || !isfinite(span.y) || fmax(samples.x, samples.y) > arguments.most_samples) {
             flag_fault(same_fault, region_token, region, 0);
             samples = 0;
         }

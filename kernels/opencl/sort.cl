@@ -10,12 +10,6 @@ typedef uint sort_key;
 #define DIGIT_BITS 4
 #define DIGITS (1 << DIGIT_BITS)
 
-#if TEAM == 1
-#define SHARED private
-#else
-#define SHARED local
-#endif
-
 /* Keys rise as the numbers do. 0 equals -0, and NaN is above everything. */
 INLINE sort_key key_of(NUMBER value)
 {
@@ -30,8 +24,8 @@ INLINE sort_key key_of(NUMBER value)
 
 /* `keys` and `positions` hold `count` entries, and have as many again of scratch after `capacity`. `tallies` has DIGITS
  * numbers for each member, and `shared` one. */
-INLINE void sort_entries(global sort_key *keys, global int *positions, int count, int capacity, SHARED int *tallies,
-                         SHARED int *shared)
+INLINE void sort_entries(global sort_key *keys, global int *positions, int count, int capacity, local int *tallies,
+                         local int *shared)
 {
     for (int shift = 0, from = 0; shift < KEY_BITS; shift += DIGIT_BITS, from = capacity - from) {
         const int to = capacity - from;

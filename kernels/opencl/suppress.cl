@@ -37,7 +37,7 @@ INLINE float overlap_of(float4 candidate, float4 selected)
 KERNEL suppress(uint items, prt_cl_suppress_arguments arguments, INPUT(boxes), INPUT(scores), OUTPUT(keys),
                 OUTPUT(order), OUTPUT(selected), OUTPUT(kept), OUTPUT(counts))
 {
-    DECLARE_SHARED(int, shared);
+    local int shared[TEAM];
     BEGIN_ITEM(item);
     global const boxes_TYPE *const own_boxes = AT(boxes) + 4 * (item / arguments.classes * arguments.boxes);
     global uint *const own_keys = AT(keys) + 2 * item * arguments.boxes;
@@ -89,7 +89,7 @@ KERNEL suppress(uint items, prt_cl_suppress_arguments arguments, INPUT(boxes), I
     }
 #else
     /* The candidates are sorted, and then taken a team at a time. `kept` gets the selections' corners. */
-    SHARED int tallies[DIGITS * TEAM];
+    local int tallies[DIGITS * TEAM];
     global float4 *const corners = (global float4 *)AT(kept) + item * arguments.limit;
     int own_candidates = 0, place = 0, candidates = 0;
 

@@ -16,8 +16,8 @@
 KERNEL top_k(uint items, prt_cl_top_k_arguments arguments, OUTPUT(output), INPUT(input), OUTPUT(positions),
              OUTPUT(keys), OUTPUT(winners))
 {
-    DECLARE_SHARED(int, shared);
-    SHARED int tallies[DIGITS * TEAM > 256 ? DIGITS * TEAM : 256];
+    local int shared[TEAM];
+    local int tallies[DIGITS * TEAM > 256 ? DIGITS * TEAM : 256];
     BEGIN_ITEM(item);
     const prt_cl_lanes lanes = arguments.lanes;
     const lane own = lane_of(item, lanes);

@@ -37,9 +37,10 @@ void prt_cl_want_lanes(prt_want *want, const prt_tensor *tensor, uint32_t axes, 
     prt_cl_want_like(want, tensor);
     if (are_neighbours(&tensor->shape, want->order, axes, keeps_sequence))
         return;
-    for (size_t turn = 0; turn < 2 * rank; turn++)
-        if (holds(axes, turn % rank) == (turn >= rank))
-            want->order[place++] = turn % rank;
+    for (int is_inner = 0; is_inner <= 1; is_inner++)
+        for (size_t axis = 0; axis < rank; axis++)
+            if (holds(axes, axis) == is_inner)
+                want->order[place++] = axis;
 }
 
 void prt_cl_want_lane_results(prt_want *want, const prt_want *lanes, size_t rank, uint32_t axes, bool keeps_axes)

@@ -41,12 +41,10 @@ static prt_cl_recurrent_arguments describe_cell(const prt_call *call)
                                             .keeps_cell = prt_output(call, PRT_RECURRENT_LAST_CELL) != NULL,
                                             .clip = params->clip};
 
-    for (size_t direction = 0; direction < PRT_COUNT(arguments.activations); direction++) {
-        for (size_t i = 0; i < PRT_COUNT(arguments.activations[0]); i++) {
-            const prt_gate_activation *given = &params->activations[direction][i];
+    for (size_t i = 0; i < PRT_COUNT(arguments.activations); i++) {
+        const prt_gate_activation *given = &params->activations[i / 3][i % 3];
 
-            arguments.activations[direction][i] = (prt_cl_activation){given->function, given->alpha, given->beta};
-        }
+        arguments.activations[i] = (prt_cl_activation){given->function, given->alpha, given->beta};
     }
     return arguments;
 }

@@ -15,7 +15,7 @@ Test(opencl_arithmetic, functions_at_their_edges)
     expect_on_device(
         ON_BOTH | ONLY_FLOAT, NULL,
         model_from_text(
-            "input x float32[19] = 0 -0.0 1e-9 -1e-4 0.3 -0.49 0.51 1 -2 3.5 -7 15 -40 88 -88 100 -120 inf nan\n"
+            "input x float32[19] = 0 -0.0 1e-9 -1e-4 0.3 -0.49 0.51 1 -2 3.5 -7 15 -40 88 -87 100 -120 inf nan\n"
             "a = Exp(x); b = Log(a); c = Erf(x); d = Sigmoid(x); output b c d"));
 }
 

@@ -176,6 +176,36 @@ Test(opencl_device, a_damaged_or_unwritable_cache_is_only_a_miss)
     remove_folder(&cache);
 }
 
+static char joined_records[1 << 20];
+static size_t joined_bytes;
+
+static void join_record(const char *path)
+{
+    FILE *file = fopen(path, "rb");
+
+    cr_assert_not_null(file);
+    joined_bytes += fread(joined_records + joined_bytes, 1, sizeof joined_records - joined_bytes, file);
+    fclose(file);
+}
+
+Test(opencl_device, a_cache_in_memory)
+{
+    folder cache = make_folder();
+    prt_options options = device_options(ON_MOBILE);
+    test_model *model = small_model();
+
+    options.cache_directory = cache.path;
+    cr_expect_gt(builds_of(&options, model), 1);
+    for_each_record(&cache, join_record);
+    remove_folder(&cache);
+    options.cache_directory = NULL;
+    prt_options_set_program_cache(&options, joined_records, joined_bytes);
+    cr_expect_eq(builds_of(&options, model), 0);
+    prt_options_set_program_cache(&options, joined_records, joined_bytes - 1);
+    cr_expect_eq(builds_of(&options, model), 1);
+    free_test_model(model);
+}
+
 Test(opencl_device, tuning_is_done_once)
 {
     folder cache = make_folder();

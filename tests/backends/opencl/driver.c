@@ -98,6 +98,14 @@ CALL(clEnqueueWriteBuffer,
      (queue, buffer, blocks, offset, size, source, count, list, event), driver.waits++)
 CALL(clEnqueueUnmapMemObject, (cl_command_queue queue, cl_mem buffer, void *mapped, EVENTS),
      (queue, buffer, mapped, count, list, event), 0)
+CALL(clEnqueueCopyBuffer,
+     (cl_command_queue queue, cl_mem source, cl_mem target, size_t from, size_t to, size_t size, EVENTS),
+     (queue, source, target, from, to, size, count, list, event), 0)
+CALL(clEnqueueMarkerWithWaitList, (cl_command_queue queue, EVENTS), (queue, count, list, event), 0)
+CALL(clGetCommandQueueInfo, (cl_command_queue queue, cl_command_queue_info name, ANSWER),
+     (queue, name, size, value, length), 0)
+CALL(clGetMemObjectInfo, (cl_mem buffer, cl_mem_info name, ANSWER), (buffer, name, size, value, length), 0)
+CALL(clRetainCommandQueue, (cl_command_queue queue), (queue), driver.live_objects++)
 CALL(clFlush, (cl_command_queue queue), (queue), 0)
 CALL(clFinish, (cl_command_queue queue), (queue), driver.waits++)
 

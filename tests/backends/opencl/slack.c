@@ -1,6 +1,5 @@
 #include "tests/backends/opencl/slack.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,10 +11,9 @@ static cl_kernel fill;
 
 static size_t size_of(cl_mem buffer)
 {
-    __typeof__(clGetMemObjectInfo) *get_info = (__typeof__(get_info))dlsym(real.library, "clGetMemObjectInfo");
     size_t size = 0;
 
-    get_info(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    real.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
     return size;
 }
 
