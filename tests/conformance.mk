@@ -7,6 +7,13 @@ CONFORMANCE_BACKENDS ?= ref cpu gpu
 GPU_SAMPLE ?= 100
 SUITE_FOLDERS := node pytorch-converted pytorch-operator simple
 
+# The 4-bit cases tell ONNX 1.17's data from 1.12's.
+ifneq ($(wildcard $(ONNX_TEST_DATA)/node/test_cast_FLOAT_to_INT4),)
+EXPECTED_FAILURES := $(BUILD)/expected-failures.txt
+$(EXPECTED_FAILURES): tests/expected-failures.txt tests/expected-failures-1.17.txt
+	@{ grep -v '^data/' $<; cat $(lastword $^); } > $@
+endif
+
 # ref is held to each suite's own tolerance. The other backends sum in float32, and get an absolute one of 1e-5.
 $(BUILD)/expected-failures-loose.txt: $(EXPECTED_FAILURES)
 	@grep -v '\[strict\]' $< > $@

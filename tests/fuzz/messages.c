@@ -90,8 +90,8 @@ static void collect(ProtobufCMessage *message, const ProtobufCMessageDescriptor 
 
     if (!wanted || descriptor == wanted)
         *APPEND(region, found->items, found->count) = message;
-    for (const ProtobufCFieldDescriptor *field = descriptor->fields; field < descriptor->fields + descriptor->n_fields;
-         field++) {
+    for (size_t number = 0; number < descriptor->n_fields; number++) {
+        const ProtobufCFieldDescriptor *field = &descriptor->fields[number];
         const field_values values = values_of(message, field);
 
         for (size_t i = 0; field->type == PROTOBUF_C_TYPE_MESSAGE && i < values.count; i++)
