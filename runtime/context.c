@@ -132,6 +132,7 @@ static prt_status run_and_lend(prt_context *context)
 
     for (prt_observation *observation = context->observations; observation; observation = observation->next)
         observation->is_filled = false;
+    PRT_TRY(prt_context_check_buffers(context));
     PRT_TRY(prt_frame_run(context->frame));
     prt_region_reset(&context->lent_memory);
     context->lent_outputs = prt_region_allocate(&context->lent_memory, frame->graph->output_count, sizeof(prt_array));
@@ -179,7 +180,8 @@ void prt_context_cancel(prt_context *context)
 
 void prt_context_set_deadline(prt_context *context, double seconds)
 {
-    context->allowed_seconds = seconds;
+    if (context)
+        context->allowed_seconds = seconds;
 }
 
 size_t prt_context_arena_bytes(const prt_context *context)

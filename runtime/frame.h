@@ -209,6 +209,9 @@ PRT_MUST_USE prt_status prt_context_check_inputs(prt_context *context);
 
 /* ---- ports.c ---- */
 
+/* Fails if a bound output's buffer overlaps an input or another such buffer. */
+PRT_MUST_USE prt_status prt_context_check_buffers(prt_context *context);
+
 /* Describes a plain host value to the application. */
 PRT_MUST_USE prt_status prt_lend(const prt_tensor *tensor, prt_region *region, prt_array *array, prt_error *error);
 

@@ -380,7 +380,8 @@ PRT_API PRT_MUST_USE prt_status prt_context_prepare(prt_context *context, prt_er
 /* Runs the model. With unchanged shapes it allocates nothing. After a failure the context is still usable. */
 PRT_API PRT_MUST_USE prt_status prt_context_run(prt_context *context, prt_error *error);
 
-/* Lends an output of the last run, until the next prepare or run. `name` may be NULL for a model with one output. */
+/* Lends an output of the last run, until the next call that prepares, runs, binds an output, or measures or sets the
+ * arena. `name` may be NULL for a model with one output. */
 PRT_API PRT_MUST_USE prt_status prt_context_get_output(prt_context *context, const char *name, prt_array *value,
                                                        prt_error *error);
 
@@ -420,8 +421,8 @@ PRT_API PRT_MUST_USE prt_status prt_context_get_observed(prt_context *context, c
 PRT_API PRT_MUST_USE prt_status prt_context_bind_input(prt_context *context, const char *name, const prt_array *value,
                                                        prt_error *error);
 
-/* Makes runs leave an output, a tensor of numbers, in `buffer`, which is subject to the same rules and overlaps no
- * other bound buffer. A run whose output exceeds `capacity` bytes fails. A NULL buffer ends the binding. */
+/* Makes runs leave an output, a tensor of numbers, in `buffer`, which is subject to the same rules. A run fails if
+ * the output exceeds `capacity` bytes, or if those overlap another bound buffer. A NULL buffer ends the binding. */
 PRT_API PRT_MUST_USE prt_status prt_context_bind_output(prt_context *context, const char *name, void *buffer,
                                                         size_t capacity, prt_error *error);
 

@@ -285,3 +285,38 @@ prt_status prt_context_bind_device_output(prt_context *context, const char *name
     output->capacity = capacity;
     return PRT_OK;
 }
+
+static bool overlaps(const prt_frame_output *output, const void *memory, size_t bytes)
+{
+    const uintptr_t own = (uintptr_t)output->buffer, other = (uintptr_t)memory;
+
+    return memory && bytes > 0 && output->capacity > 0 &&
+           (own <= other ? other - own < output->capacity : own - other < bytes);
+}
+
+static prt_status refuse_overlap(prt_context *context, size_t output, const char *role, const prt_port *other)
+{
+    return prt_fail(&context->error, PRT_INVALID_ARGUMENT, "the buffer of output \"%.200s\" overlaps %s \"%.200s\"",
+                    context->frame->graph->output_ports[output].name, role, other->name);
+}
+
+prt_status prt_context_check_buffers(prt_context *context)
+{
+    const prt_frame *frame = context->frame;
+    const prt_graph *graph = frame->graph;
+
+    for (size_t index = 0; index < graph->output_count; index++) {
+        const prt_frame_output *output = &frame->outputs[index];
+
+        if (!output->buffer)
+            continue;
+        for (size_t i = 0; i < graph->input_count; i++)
+            if (overlaps(output, frame->inputs[i].version.tensor.data,
+                         prt_tensor_bytes(&frame->inputs[i].version.tensor)))
+                return refuse_overlap(context, index, "input", &graph->input_ports[i]);
+        for (size_t i = 0; i < index; i++)
+            if (overlaps(output, frame->outputs[i].buffer, frame->outputs[i].capacity))
+                return refuse_overlap(context, index, "output", &graph->output_ports[i]);
+    }
+    return PRT_OK;
+}

@@ -147,7 +147,14 @@ static prt_status copy_to_buffer(prt_frame *frame, size_t index, const prt_tenso
     return PRT_OK;
 }
 
-/* A result may become an input, so it must not lie in one; text and a sequence's items might. */
+/* A result may become an input, so it must not lie in one; text and a sequence's items might. Nor may it lie in
+ * another output's buffer, which the application is free to change. */
+static bool needs_copy(const prt_value_version *source)
+{
+    return source->is_borrowed || source->tensor.kind != PRT_TENSOR || source->tensor.type == PRT_STRING ||
+           (source->block && source->block->is_external);
+}
+
 static prt_status publish_results(prt_frame *frame)
 {
     prt_region_reset(&frame->result_memory);
@@ -158,8 +165,7 @@ static prt_status publish_results(prt_frame *frame)
         frame->results[i] = &output->copy;
         if (output->buffer || output->device_buffer)
             PRT_TRY(copy_to_buffer(frame, i, value));
-        else if (output->source &&
-                 (output->source->is_borrowed || value->kind != PRT_TENSOR || value->type == PRT_STRING))
+        else if (output->source && needs_copy(output->source))
             PRT_TRY(prt_tensor_clone(value, &frame->result_memory, &output->copy, &frame->context->error));
         else
             frame->results[i] = value;

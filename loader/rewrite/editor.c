@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* Parts are walked by recursion, so a file must not choose how deeply they nest. */
+enum { DEEPEST_FUSION = 32 };
+
 static size_t position_of(const prt_editor *editor, const prt_node *node)
 {
     return editor->values[node->outputs[0]].producer;
@@ -31,7 +34,8 @@ static prt_status add_entry(prt_editor *editor, const prt_node *node)
     const size_t count = node->input_count + node->extra_count;
     prt_editor_entry *entry = &editor->entries[editor->entry_count];
 
-    *entry = (prt_editor_entry){node, prt_region_allocate(&editor->scratch, count, sizeof *entry->reads), 0};
+    *entry =
+        (prt_editor_entry){.node = node, .reads = prt_region_allocate(&editor->scratch, count, sizeof *entry->reads)};
     if (!entry->reads)
         return prt_out_of_memory(editor->error);
     editor->mark++;
@@ -217,12 +221,33 @@ prt_status prt_replace(prt_editor *editor, const prt_node *proposal, const prt_n
 
     prt_editor_entry entry = {.node = node};
     const size_t position = position_of(editor, node);
+    for (size_t i = 0; i < node->part_count; i++)
+        entry.depth = PRT_MAX(entry.depth, editor->entries[position_of(editor, sorted[i])].depth + 1);
+    if (entry.depth > DEEPEST_FUSION)
+        return PRT_OK;
     PRT_TRY(gather_reads(editor, &entry));
     for (size_t i = node->part_count; i-- > 0;)
         if (i + 1 == node->part_count || !is_read_from(editor, sorted[i], 0))
             prt_remove_node(editor, sorted[i]);
     editor->entries[position] = entry;
     set_producer(editor, node, position);
+    return PRT_OK;
+}
+
+prt_status prt_keep_first_output(prt_editor *editor, const prt_node *node, const char *rewrite)
+{
+    prt_node proposal = *node;
+
+    if (node->output_count == 1 || node->part_count > 0 || is_read_from(editor, node, 1))
+        return PRT_OK;
+    proposal.rewrite = rewrite;
+    PRT_TRY(prt_replace(editor, &proposal, &node, 1));
+
+    const size_t position = position_of(editor, node);
+    prt_node *fused = (prt_node *)editor->entries[position].node;
+    set_producer(editor, fused, SIZE_MAX);
+    fused->output_count = 1;
+    set_producer(editor, fused, position);
     return PRT_OK;
 }
 

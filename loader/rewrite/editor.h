@@ -18,6 +18,7 @@ typedef struct prt_editor_entry {
     const prt_node *node;      /* NULL once removed */
     const prt_value_id *reads; /* what it or its parts take from outside, each once */
     size_t read_count;
+    size_t depth; /* of fused nodes within one another */
 } prt_editor_entry;
 
 typedef struct prt_editor {
@@ -70,9 +71,13 @@ PRT_MUST_USE prt_status prt_add_constant(prt_editor *editor, prt_type type, cons
 /* Proposes `proposal` in place of `parts`, which come in any order, perhaps repeated or NULL. It takes the place, the
  * name and the outputs of the part that runs last. Any other part also stays in the graph while something else reads
  * it. The proposal needs op, params, inputs (which are copied) and rewrite; it reads only constants and what its parts
- * take from outside. No part may defer its outputs, or make an input of another's shape rule. */
+ * take from outside. No part may defer its outputs, or make an input of another's shape rule. Parts that
+ * are already nested very deeply are left as they are. */
 PRT_MUST_USE prt_status prt_replace(prt_editor *editor, const prt_node *proposal, const prt_node *const *parts,
                                     size_t part_count);
+
+/* Proposes the node with output 0 alone, if it has others and nothing reads them. */
+PRT_MUST_USE prt_status prt_keep_first_output(prt_editor *editor, const prt_node *node, const char *rewrite);
 
 /* Leaves a static reason on a node, which --plan shows. Pointers to the node are stale afterwards. */
 PRT_MUST_USE prt_status prt_annotate(prt_editor *editor, const prt_node *node, const char *note);

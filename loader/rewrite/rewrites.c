@@ -11,6 +11,7 @@ static prt_rewrite *const passes[] = {
     PRT_IF_BUILT(DYNAMIC_QUANTIZE, prt_fuse_dynamic_product),
     PRT_IF_BUILT(RECURRENT, prt_dequantize_lstm),
     prt_fold_constants,
+    prt_drop_unread_outputs,
     PRT_IF_BUILT(MATMUL, prt_lower_einsum),
     PRT_IF_BUILT(PAD, prt_fold_padding),
     PRT_IF_BUILT(BATCH_NORMALIZATION, prt_fold_batch_normalization),

@@ -28,6 +28,9 @@ prt_rewrite prt_fuse_quantized, prt_fuse_dequantized;
 /* dynamic_quantization.c */
 prt_rewrite prt_fuse_dynamic_product, prt_dequantize_lstm;
 
+/* unread_outputs.c */
+prt_rewrite prt_drop_unread_outputs;
+
 /* einsum.c */
 prt_rewrite prt_lower_einsum;
 

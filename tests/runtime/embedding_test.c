@@ -37,6 +37,44 @@ Test(embedding, bound_buffers_are_used_in_place)
     free_test_model(model);
 }
 
+Test(embedding, no_other_output_is_lent_from_a_bound_buffer)
+{
+    _Alignas(double) float buffer[2 + PRT_BUFFER_SLACK / sizeof(float)];
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    test_model *model = model_from_text("input x float32[2] = 1 2; y = Neg(x); z = Identity(y); output y z");
+    test_run *run = must_run(model, &options);
+
+    OK(prt_context_bind_output(run->context, "y", buffer, 2 * sizeof(float), &run->error));
+    OK(prt_context_run(run->context, &run->error));
+    buffer[0] = 9;
+    cr_expect_eq(*(const float *)output_of(run, 1).data, -1);
+    free_test_run(run);
+    free_test_model(model);
+}
+
+Test(embedding, overlapping_buffers_are_refused)
+{
+    _Alignas(double) float memory[12 + PRT_BUFFER_SLACK / sizeof(float)] = {1, 2, 3, 4};
+    const prt_array array = {.type = PRT_FLOAT32, .rank = 1, .dims = (int64_t[]){4}, .data = memory};
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    test_model *model = model_from_text("input x float32[4]; y = Neg(x); z = Abs(x); output y z");
+    test_run *run = must_run(model, &options);
+
+    OK(prt_context_bind_input(run->context, NULL, &array, &run->error));
+    OK(prt_context_bind_output(run->context, "y", memory + 2, 4 * sizeof(float), &run->error));
+    cr_expect_eq(prt_context_run(run->context, &run->error), PRT_INVALID_ARGUMENT);
+    cr_expect_not_null(strstr(run->error.message, "the buffer of output \"y\" overlaps input \"x\""));
+    OK(prt_context_bind_output(run->context, "y", memory + 4, 4 * sizeof(float), &run->error));
+    OK(prt_context_bind_output(run->context, "z", memory + 6, 4 * sizeof(float), &run->error));
+    cr_expect_eq(prt_context_run(run->context, &run->error), PRT_INVALID_ARGUMENT);
+    cr_expect_not_null(strstr(run->error.message, "the buffer of output \"z\" overlaps output \"y\""));
+    OK(prt_context_bind_output(run->context, "z", memory + 8, 4 * sizeof(float), &run->error));
+    OK(prt_context_run(run->context, &run->error));
+    cr_expect_arr_eq(memory, ((float[]){1, 2, 3, 4, -1, -2, -3, -4, 1, 2, 3, 4}), 12 * sizeof(float));
+    free_test_run(run);
+    free_test_model(model);
+}
+
 Test(embedding, a_measured_arena_serves_every_selection)
 {
     const prt_options options = options_for(PRT_BACKEND_CPU);

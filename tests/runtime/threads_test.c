@@ -107,6 +107,30 @@ Test(threads, the_deepest_nesting_fits_a_small_stack)
     prt_region_release(&region);
 }
 
+Test(threads, a_long_chain_of_fusions_fits_a_small_stack)
+{
+    enum { LENGTH = 4000 };
+    prt_region region = new_region();
+    text_list lines = {0};
+    pthread_t thread;
+    void *run;
+
+    for (int i = 0; i < LENGTH; i++)
+        *APPEND(&region, lines.items, lines.count) =
+            format_text(&region, "v%d = BatchNormalization(v%d, one, zero, zero, one) epsilon=0.0", i + 1, i);
+
+    test_model *model = model_from_text("input x float32[1,1,2,2]; const w float32[1,1,1,1]; const one float32[1] = 1;"
+                                        "const zero float32[1] = 0; v0 = Conv(x, w); %s; output v%d",
+                                        join_texts(&region, lines, ";"), LENGTH);
+    start_on_small_stack(&thread, load_and_run, model);
+    pthread_join(thread, &run);
+    cr_assert_eq(((test_run *)run)->status, PRT_OK, "%s", ((test_run *)run)->error.message);
+    expect_reference_outputs(run, model, usual_tolerance);
+    free_test_run(run);
+    free_test_model(model);
+    prt_region_release(&region);
+}
+
 Test(threads, a_second_context_packs_no_weights)
 {
     const size_t weight_bytes = sizeof(float) * 512 * 512;
