@@ -102,8 +102,8 @@ static bool survive_refusal(const test_model *model, const test_model *other, pr
 
     const bool was_refused = counts.requests >= refused;
     const bool was_a_cache_miss = options.cache_directory && run->status == PRT_OK;
-    cr_assert_eq(run->status, was_refused && !was_a_cache_miss ? PRT_OUT_OF_MEMORY : PRT_OK, "request %zu: status %d, %s\nin: %.80s",
-                 refused, run->status, run->error.message, model->text);
+    cr_assert_eq(run->status, was_refused && !was_a_cache_miss ? PRT_OUT_OF_MEMORY : PRT_OK,
+                 "request %zu: status %d, %s\nin: %.80s", refused, run->status, run->error.message, model->text);
     if (run->context) {
         cr_assert_eq(run_again(run, model), PRT_OK, "after request %zu: %s", refused, run->error.message);
         expect_reference_outputs(run, model, usual_tolerance);

@@ -170,7 +170,9 @@ static unsigned parse_scalar(parser *text, proto *attribute, unsigned offset)
     const bool is_text = peek(text) == '\'';
     const char *value = word(text);
     const bool is_float = !is_text && value[strspn(value, "-0123456789")] != '\0';
-    const unsigned kind = offset + (is_text ? PRT_ATTRIBUTE_STRING : is_float ? PRT_ATTRIBUTE_FLOAT : PRT_ATTRIBUTE_INT);
+    const unsigned kind = offset + (is_text    ? PRT_ATTRIBUTE_STRING
+                                    : is_float ? PRT_ATTRIBUTE_FLOAT
+                                               : PRT_ATTRIBUTE_INT);
 
     require(text, is_text || *value, "a value");
     if (is_text)
