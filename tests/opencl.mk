@@ -26,4 +26,4 @@ test-offline: $(BUILD)/bin/rttest ## build the GPU variants for AMD and NVIDIA, 
 	@PTXAS='$(PTXAS)' $(OPENCL_SCRIPTS)/build-offline $(BUILD)/programs
 
 device-kit: all $(BUILD)/bin/rttest ## make a folder that tests and times another machine's OpenCL driver
-	@$(OPENCL_SCRIPTS)/make-kit $(BUILD) '$(or $(ZOO_FOLDER),$(BUILD)/zoo)' $(CC) $(CFLAGS) $(LDFLAGS)
+	@$(OPENCL_SCRIPTS)/make-kit $(BUILD) $(BUILD)/zoo $(CC) $(CFLAGS) $(LDFLAGS)

@@ -63,8 +63,8 @@ static prt_status add_tiles(prt_step *step, const prt_cl_product *product, const
     prt_cl_define(&builder, "VECTORS", tile->vectors);
     prt_cl_define(&builder, "PARTS", tile->parts);
     prt_cl_define(&builder, "HALF_ARITHMETIC",
-                  prt_cl_style_of(step)->has_half_arithmetic && product->left.stored == PRT_FLOAT16 &&
-                      product->right.slot.stored == PRT_FLOAT16);
+                  prt_cl_style_of(step)->has_half_arithmetic && builder.width == 4 &&
+                      product->left.stored == PRT_FLOAT16 && product->right.slot.stored == PRT_FLOAT16);
     prt_cl_define(&builder, "PANEL", (int64_t)product->right.width);
     prt_cl_define(&builder, "GATHERED", product->table.place != PRT_CL_NOWHERE);
     prt_cl_tensor(&builder, "output", product->output);

@@ -13,6 +13,12 @@
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define TERM half
 #define LOADS_HALF(name) 0
+
+/* Not every library has the conversions of half vectors. */
+INLINE float4 widened(half4 terms)
+{
+    return (float4)(terms.x, terms.y, terms.z, terms.w);
+}
 #else
 #define TERM float
 #define LOADS_HALF(name) name##_HALF
@@ -49,7 +55,7 @@
         statements                                                      \
         EACH_ROW(i)                                                     \
             EACH_VECTOR(j)                                              \
-                sums[i][j] += PASTE(convert_, VECTOR(float))(terms[i][j]); \
+                sums[i][j] += widened(terms[i][j]); \
     }
 #else
 #define terms sums
