@@ -36,7 +36,7 @@ test-small: ## build for one model, without XNNPACK, OpenCL or threads, and run 
 	$(BUILD)/small/bin/rtconform $(SMALL_CASE)
 	@$(call check_size,$(BUILD)/small/lib/libplumbrt.so,$(or $(SMALL_BYTES),450000))
 
-coverage: COUNTED := CFLAGS='-O1 --coverage -DPRT_COVERAGE' LDFLAGS=--coverage
+coverage: COUNTED := CFLAGS='-O1 --coverage' LDFLAGS=--coverage
 coverage: onnx-suite ## the share of the library's lines that the tests and the ONNX suite run; fails under 90%
 	@.ci/install-packages gcovr
 	+@$(call REBUILD,coverage) $(COUNTED) test-programs
