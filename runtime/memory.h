@@ -13,7 +13,6 @@ enum { PRT_ALIGNMENT = 64, PRT_SLACK = 64 };
 
 /* Each yields false on overflow, for any integer types. */
 #define prt_checked_add(a, b, result) (!__builtin_add_overflow(a, b, result))
-#define prt_checked_subtract(a, b, result) (!__builtin_sub_overflow(a, b, result))
 #define prt_checked_multiply(a, b, result) (!__builtin_mul_overflow(a, b, result))
 
 static inline size_t prt_divide_up(size_t value, size_t divisor)
