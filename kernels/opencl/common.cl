@@ -24,6 +24,11 @@
 #define FOR_EACH_ITEM(item) \
     for (uint item = (uint)get_global_id(0) * RUN, item##_end = min(item + RUN, items); item < item##_end; item++)
 
+/* OpenCL's own prefetch does nothing on CPU drivers. */
+#if ON_CPU && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#endif
+
 /* ---- Types ---- */
 
 #if WIDTH == 1

@@ -16,10 +16,19 @@ KERNEL gather(uint items, prt_cl_gather_arguments arguments, OUTPUT(output), INP
         const int source =
             locate(arguments.tuples, AT(indices) + (first_tuple + row) * arguments.tuples.depth, fault, fault_token);
         const int target = (area.outer * arguments.blocks.rows + row) * arguments.blocks.columns;
+#if defined(PREFETCH) && WIDTH > 1
+        /* No processor can guess where a later row lies. */
+        const int later_row = min(row + 3, area.row_end - 1);
+        const int later = locate(arguments.tuples, AT(indices) + (first_tuple + later_row) * arguments.tuples.depth,
+                                 fault, fault_token);
+#endif
 
         FOR_COLUMNS(column, area) {
             VECTOR(output_TYPE) value = 0;
 
+#if defined(PREFETCH) && WIDTH > 1
+            PREFETCH(AT(input) + start + max(later, 0) + column);
+#endif
             if (source >= 0)
                 value = LOAD_VECTOR(input, start + source + column);
             STORE_LANES(output, target + column, value, area.column_end - column);

@@ -63,8 +63,8 @@ INLINE float4 widened(half4 terms)
 #endif
 
 /* While a core works on one panel, it fetches the next from memory, a cache line at each depth. */
-#if ON_CPU && (defined(__x86_64__) || defined(__aarch64__))
-#define FETCH_AHEAD() __builtin_prefetch((const void *)ahead, 0, 2), ahead += pace
+#ifdef PREFETCH
+#define FETCH_AHEAD() PREFETCH(ahead), ahead += pace
 #else
 #define FETCH_AHEAD() 0
 #endif
