@@ -9,4 +9,4 @@ check-full: ci-packages ## run the slow suites whole, and the model zoo on every
 	@for backend in cpu xnnpack gpu; do $(FULLY) zoo-check zoo-rtcheck BACKEND=$$backend || exit; done
 	@$(FULLY) spoiling-trials fuzz-damaged test-clang coverage
 	@$(FULLY) test-small SMALL_CASE=$(BUILD)/zoo/mobilenetv2 SMALL_BYTES=300000
-	@$(FULLY) test-oclgrind test-rusticl test-offline ALL_VARIANTS=1
+	@$(FULLY) opencl-packages test-oclgrind test-rusticl test-offline ALL_VARIANTS=1
