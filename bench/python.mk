@@ -59,6 +59,7 @@ performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/per
 	  BENCH_FLAGS="$(call section,others)"
 	@$(MAKE) --no-print-directory bench THREADS=2 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \
 	  BENCH_FLAGS="$(call section,others-two-threads)"
+	@$(MAKE) --no-print-directory bench THREADS=1 PEERS=onnxruntime MODELS=int8 BENCH_FLAGS="$(call section,int8)"
 	@PLUMBRT_ISA=avx2 $(MAKE) --no-print-directory bench THREADS=1 BENCH_FLAGS="$(call section,avx2) --peers"
 	@$(MAKE) --no-print-directory bench-startup THREADS=1 BENCH_FLAGS="$(call section,startup)"
 	@$(MAKE) --no-print-directory bench-batch THREADS=1 BENCH_FLAGS="$(call section,batch)"

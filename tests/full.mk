@@ -1,4 +1,4 @@
-# Everything that CI samples or leaves out, whole. Fuzzing, the benchmarks and Debian 13 have targets of their own.
+# Everything that CI samples or leaves out, whole. Fuzzing and the benchmarks have targets of their own.
 
 FULLY = $(MAKE) --no-print-directory -j1
 
@@ -9,4 +9,5 @@ check-full: ci-packages ## run the slow suites whole, and the model zoo on every
 	@for backend in cpu xnnpack gpu; do $(FULLY) zoo-check zoo-rtcheck BACKEND=$$backend || exit; done
 	@$(FULLY) spoiling-trials fuzz-damaged test-clang coverage
 	@$(FULLY) test-small SMALL_CASE=$(BUILD)/zoo/mobilenetv2 SMALL_BYTES=300000
-	@$(FULLY) opencl-packages test-oclgrind test-rusticl test-offline ALL_VARIANTS=1
+	@$(FULLY) opencl-packages test-oclgrind test-offline ALL_VARIANTS=1
+	@$(FULLY) test-debian13 DEBIAN13_TARGETS='test test-rusticl'

@@ -17,6 +17,7 @@ test-oclgrind: $(BUILD)/bin/rttest ## check the OpenCL kernels for races and bad
 	@$(CHOSEN_VARIANTS) $(OPENCL_SCRIPTS)/run-on oclgrind $< --filter $(CHOSEN_TESTS)
 
 test-rusticl: $(BUILD)/bin/rttest ## run the OpenCL kernels on Mesa's rusticl
+	@.ci/install-packages mesa-opencl-icd
 	@$(CHOSEN_VARIANTS) $(OPENCL_SCRIPTS)/run-on rusticl $< --filter $(CHOSEN_TESTS)
 
 test-offline: $(BUILD)/bin/rttest ## build the GPU variants for AMD and NVIDIA, and fail on a register spill
