@@ -37,11 +37,10 @@ test-small: ## build for one model, without XNNPACK, OpenCL or threads, and run 
 	@$(call check_size,$(BUILD)/small/lib/libplumbrt.so,$(or $(SMALL_BYTES),450000))
 
 coverage: COUNTED := CFLAGS='-O1 --coverage' LDFLAGS=--coverage
-coverage: onnx-suite ## the share of the library's lines that the tests and the ONNX suite run; fails under 90%
+coverage: ## the share of the library's lines that `make test` runs; fails under 90%
 	@.ci/install-packages gcovr
 	+@$(call REBUILD,coverage) $(COUNTED) test-programs
 	@find $(BUILD)/coverage -name '*.gcda' -delete
-	@$(call SERIALLY,coverage) $(COUNTED) test-units test-cases
-	@$(call SERIALLY,coverage) $(COUNTED) conformance ONNX_SUITE=$(BUILD)/onnx-suite
+	@$(call SERIALLY,coverage) $(COUNTED) test-units test-cases test-onnx-data
 	gcovr --filter '(runtime|kernels|backends|loader)/' --gcov-ignore-parse-errors --fail-under-line 90 \
 	    --print-summary --output $(BUILD)/coverage/lines.txt $(BUILD)/coverage/obj
