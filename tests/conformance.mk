@@ -21,8 +21,9 @@ $(BUILD)/expected-failures-loose.txt: $(EXPECTED_FAILURES)
 LOOSELY := $(BUILD)/expected-failures-loose.txt --atol=1e-5
 CONFORM_NEEDS := $(BUILD)/bin/rtconform $(BUILD)/expected-failures-loose.txt
 conform = printf '%s on %s: ' '$(1)' $(2) && \
-    $(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $(BUILD)/bin/rtconform $(3) --backend=$(2) --threads=1 \
-    --jobs=$(shell nproc) --expected-failures=$(if $(filter ref,$(2)),$(EXPECTED_FAILURES),$(LOOSELY))
+    if report=$$($(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $(BUILD)/bin/rtconform $(3) --backend=$(2) --threads=1 \
+    --jobs=$(shell nproc) --expected-failures=$(if $(filter ref,$(2)),$(EXPECTED_FAILURES),$(LOOSELY))); \
+    then echo "$$report" | sed -n '$$s/ failed$$/ listed as out of reach/p'; else echo "$$report"; false; fi
 
 .PHONY: test-onnx-data conformance conformance-full
 test-onnx-data: $(CONFORM_NEEDS) ## run Debian's libonnx-testdata on ref and cpu
