@@ -22,8 +22,10 @@ test: packages ## install what is missing, build, and run the Criterion suite an
 
 test-programs: all $(TEST_PROGRAM)
 
-# Without abort_on_error, Criterion passes a test that leaks.
-SANITIZER_SETTINGS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+# Without abort_on_error, Criterion passes a test that leaks. The leak checker guesses the bounds of the thread-local
+# storage of loaded drivers, and now and then crashes on a wrong guess, unless it leaves that storage alone.
+SANITIZER_SETTINGS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1:intercept_tls_get_addr=0 \
+                      UBSAN_OPTIONS=print_stacktrace=1 \
                       LSAN_OPTIONS=suppressions=$(CURDIR)/tests/support/driver_leaks.txt:print_suppressions=0
 
 test-units: $(TEST_PROGRAM)
