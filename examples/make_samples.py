@@ -85,7 +85,10 @@ def main() -> None:
     shutil.copy(str(silero.locate_file("silero_vad/data/silero_vad.onnx")), folder)
     (streams.synthetic_speech() * 32767).astype(np.int16).tofile(folder / "speech.raw")
 
-    write_classifier(folder)
+    try:
+        write_classifier(folder)
+    except OSError as error:
+        print(f"cannot download ResNet-18 or its labels: {error}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -12,14 +12,15 @@ check_size = $(STRIP) -o $(1).stripped $(1) && bytes=$$(stat -c %s $(1).stripped
 test-sanitizers: ## `make test` under ASan and UBSan
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g1' test
 
-# Newer kernels scatter mappings more widely than TSan allows. XNNPACK and pthreadpool are not instrumented, so these
-# tests give each context one thread.
-THREAD_TESTS := tests/runtime/threads_test.c tests/runtime/context_test.c $(wildcard tests/support/*.c)
-test-threads: TSAN := SANITIZE=thread CFLAGS='-O0 -g1' TEST_SOURCES='$(THREAD_TESTS)'
-test-threads: ## run contexts of one plan at once, and cancel a run, under TSan
-	+@$(call REBUILD,tsan) $(TSAN) $(BUILD)/tsan/bin/rttest
-	TSAN_OPTIONS=halt_on_error=1:abort_on_error=1 setarch -R $(BUILD)/tsan/bin/rttest \
-	    --filter '@(threads/contexts_of*|context/an_endless*)'
+$(BUILD)/bin/share_plans: $(BUILD)/obj/tests/races/share_plans.o $(BENCH_LIBRARY) $(STATIC_LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(BENCH_LIBS) $(LIBRARY_LIBS)
+
+# Newer kernels scatter mappings more widely than TSan allows, so that is turned off wherever it may be.
+test-threads: ## run the golden cases on several contexts of one plan at once, and cancel runs, under TSan
+	+@$(call REBUILD,tsan) SANITIZE=thread CFLAGS='-O0 -g1' $(BUILD)/tsan/bin/share_plans
+	@TSAN_OPTIONS=halt_on_error=1 $$(setarch -R true 2> /dev/null && echo setarch -R) $(BUILD)/tsan/bin/share_plans \
+	    $(dir $(wildcard tests/cases/*/*/model.onnx))
 
 test-clang: ## build with clang, and run the golden cases
 	+@$(call REBUILD,clang) CC=clang all

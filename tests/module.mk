@@ -1,6 +1,6 @@
 # One Criterion program holds every test. The fuzzers are programs of their own.
 
-TEST_SOURCES := $(filter-out tests/fuzz/programs/%,$(call sources_in,tests))
+TEST_SOURCES := $(filter-out tests/races/% tests/fuzz/programs/%,$(call sources_in,tests))
 TEST_PROGRAM := $(BUILD)/bin/rttest
 
 # Nothing refers to the sections in which Criterion finds the tests.
