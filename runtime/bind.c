@@ -148,9 +148,15 @@ static prt_status bind_step(prt_binder *binder, const prt_call *call, bool *is_b
     return PRT_OK;
 }
 
-static prt_status bind_fused(prt_binder *binder, prt_call *call, bool *is_bound)
+/* Parts with known inputs are computed singly, on their reference kernels, unless the fused node only reads shapes. */
+static prt_status bind_fused(prt_binder *binder, prt_call *call, readiness ready, bool *is_bound)
 {
     const prt_node *node = call->node;
+    const prt_context *context = binder->frame->context;
+
+    if (ready != READY_IN_RUN && (!(node->op->flags & PRT_READS_SHAPES) || context->observations))
+        return PRT_OK;
+
     const prt_status status = prt_infer(call);
 
     if (status == PRT_OUT_OF_MEMORY)
@@ -158,7 +164,10 @@ static prt_status bind_fused(prt_binder *binder, prt_call *call, bool *is_bound)
     if (status != PRT_OK || prt_call_is_empty(call) || call->outputs[0]->shape.rank < node->least_rank ||
         (node->guard && !node->guard(call)))
         return PRT_OK;
-    return bind_step(binder, call, is_bound);
+    if (ready == READY_IN_RUN)
+        return bind_step(binder, call, is_bound);
+    *is_bound = true;
+    return compute_now(binder, call);
 }
 
 static prt_status bind_single(prt_binder *binder, prt_call *call, readiness ready)
@@ -196,8 +205,8 @@ static prt_status bind_node(prt_binder *binder, const prt_node_facts *facts)
         PRT_TRY(create_outputs(binder, &call));
         if (node->part_count == 0)
             PRT_TRY(bind_single(binder, &call, ready));
-        else if (ready == READY_IN_RUN)
-            PRT_TRY(bind_fused(binder, &call, &is_bound));
+        else
+            PRT_TRY(bind_fused(binder, &call, ready, &is_bound));
     }
     binder->segment->end = is_bound ? facts->after : node->id + 1;
     return PRT_OK;
@@ -269,6 +278,23 @@ static void keep_survivors(const prt_binder *binder)
     }
 }
 
+/* A run of a large model leaves the caches cold, and binding would spend much of its time waiting for nodes.
+ * Unless this is inlined, gcc takes it for a call without effect. */
+static inline __attribute__((always_inline)) void fetch_ahead(const prt_graph *graph, size_t id)
+{
+    enum { NEAR = 6, FAR = 16 };
+
+    if (id + FAR >= graph->id_count)
+        return;
+
+    const prt_node *near = graph->cache->nodes[id + NEAR].node, *far = graph->cache->nodes[id + FAR].node;
+    for (size_t offset = 0; offset < sizeof *far; offset += PRT_ALIGNMENT)
+        __builtin_prefetch((const char *)far + offset);
+    __builtin_prefetch(near->inputs);
+    __builtin_prefetch(near->outputs);
+    __builtin_prefetch(near->params);
+}
+
 prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first)
 {
     prt_context *context = frame->context;
@@ -281,6 +307,7 @@ prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first
     segment->end = first;
     while (segment->end != id && segment->end < frame->graph->id_count) {
         id = segment->end;
+        fetch_ahead(frame->graph, id);
         PRT_TRY(prt_context_check_stop(context));
         prt_region_reset(&frame->scratch);
 

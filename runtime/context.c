@@ -97,6 +97,9 @@ static prt_status perform(prt_context *context, prt_status (*work)(prt_context *
         return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
     context->lent_outputs = NULL;
     prt_context_start_clock(context);
+    if (context->must_rebind)
+        prt_frame_unbind_all(context->frame);
+    context->must_rebind = false;
 
     prt_status status = prt_context_check_inputs(context);
     if (status == PRT_OK)

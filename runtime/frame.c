@@ -126,8 +126,9 @@ void prt_frame_borrow_input(prt_frame *frame, size_t index, const prt_tensor *va
 
 void prt_segment_roll_back(prt_frame *frame, prt_segment *segment, const prt_segment_contents *earlier)
 {
-    for (prt_bound_step *bound = segment->contents.last_step; bound != earlier->last_step; bound = bound->previous)
-        if (bound->step.kind == PRT_STEP_REORDER && bound->step.kernel->release)
+    for (prt_bound_step *bound = segment->contents.last_reorder; bound != earlier->last_reorder;
+         bound = bound->previous_reorder)
+        if (bound->step.kernel->release)
             bound->step.kernel->release(&bound->step);
     for (prt_value_version *version = segment->contents.versions; version != earlier->versions;
          version = version->earlier)
@@ -136,8 +137,22 @@ void prt_segment_roll_back(prt_frame *frame, prt_segment *segment, const prt_seg
     segment->contents = *earlier;
 }
 
+/* Far quicker, with cold caches, than following the versions back one by one. */
+static void forget_all_versions(prt_frame *frame)
+{
+    const prt_graph *graph = frame->graph;
+
+    memset(frame->values, 0, graph->value_count * sizeof *frame->values);
+    for (size_t i = 0; i < graph->input_count + graph->capture_count; i++)
+        frame->values[frame->inputs[i].version.value] = &frame->inputs[i].version;
+    for (size_t i = 0; i < frame->bound_count; i++)
+        frame->segments[i]->contents.versions = NULL;
+}
+
 void prt_frame_unbind(prt_frame *frame, size_t first)
 {
+    if (first == 0)
+        forget_all_versions(frame);
     while (frame->bound_count > first) {
         prt_segment *segment = frame->segments[--frame->bound_count];
 
@@ -148,6 +163,15 @@ void prt_frame_unbind(prt_frame *frame, size_t first)
         for (size_t i = 0; i < frame->graph->output_count; i++)
             frame->outputs[i].writer = NULL;
     }
+}
+
+void prt_frame_unbind_all(prt_frame *frame)
+{
+    prt_frame_unbind(frame, 0);
+    for (size_t id = 0; id < frame->graph->id_count; id++)
+        for (size_t i = 0; frame->nodes[id].bodies && i < frame->graph->cache->nodes[id].node->body_count; i++)
+            if (frame->nodes[id].bodies[i])
+                prt_frame_unbind_all(frame->nodes[id].bodies[i]);
 }
 
 static bool watch_holds(const prt_watch *watch)

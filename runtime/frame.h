@@ -55,12 +55,12 @@ typedef struct prt_bound_step {
     prt_node_state *owner;        /* for a kernel step */
     const prt_want *output_wants; /* for deferred outputs */
     const int64_t *view_offsets;
-    struct prt_bound_step *next, *previous;
+    struct prt_bound_step *next, *previous_reorder;
 } prt_bound_step;
 
 /* Everything in it lives in `memory`. */
 typedef struct prt_segment_contents {
-    prt_bound_step *last_step;
+    prt_bound_step *last_step, *last_reorder;
     size_t step_count;
     prt_value_version *versions;
     prt_block *blocks;
@@ -137,6 +137,7 @@ struct prt_context {
 
     prt_observer observer;
     prt_observation *observations;
+    bool must_rebind; /* at the next run, so that outputs stay lent until then */
     char *supplied_arena;
     size_t supplied_bytes;
     void **wanted_event; /* during a run that does not wait for the device */
@@ -171,6 +172,9 @@ void prt_segment_roll_back(prt_frame *frame, prt_segment *segment, const prt_seg
 
 /* Drops the segments from number `first` on. */
 void prt_frame_unbind(prt_frame *frame, size_t first);
+
+/* Drops every segment, of the bodies too. */
+void prt_frame_unbind_all(prt_frame *frame);
 
 /* Makes segment `index`, whose predecessors have run, fit the present tensors. */
 PRT_MUST_USE prt_status prt_frame_bind(prt_frame *frame, size_t index);

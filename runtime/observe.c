@@ -40,6 +40,9 @@ prt_status prt_context_observe(prt_context *context, const char *name, prt_error
         if (has_name(observation, name))
             return PRT_OK;
 
+    /* Fused shape arithmetic leaves out values, so while any is observed its parts are bound singly. */
+    context->must_rebind |= !before;
+
     prt_status status = observe_in(context, context->frame->graph, name);
     if (status == PRT_OK && context->observations == before)
         status = prt_fail(&context->error, PRT_INVALID_ARGUMENT, "there is no value \"%.200s\"", name);

@@ -49,7 +49,10 @@ void prt_add_step(prt_binder *binder, prt_bound_step *bound)
             version->block->last = PRT_MAX(version->block->last, contents->step_count);
     }
     *(contents->last_step ? &contents->last_step->next : &binder->segment->first_step) = bound;
-    bound->previous = contents->last_step;
+    if (bound->step.kind == PRT_STEP_REORDER) {
+        bound->previous_reorder = contents->last_reorder;
+        contents->last_reorder = bound;
+    }
     contents->last_step = bound;
     contents->step_count++;
 }

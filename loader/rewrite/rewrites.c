@@ -20,6 +20,7 @@ static prt_rewrite *const passes[] = {
     PRT_IF_BUILT(ATTENTION, prt_fuse_attention),
     PRT_IF_BUILT(ATTENTION, prt_fuse_attention_factors),
     prt_fuse_epilogue,
+    prt_fuse_axis_length,
     PRT_IF_BUILT(CONV_BLOCK, prt_fuse_conv_block),
 };
 // clang-format on

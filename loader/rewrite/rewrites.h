@@ -34,6 +34,9 @@ prt_rewrite prt_drop_unread_outputs;
 /* einsum.c */
 prt_rewrite prt_lower_einsum;
 
+/* axis_length.c */
+prt_rewrite prt_fuse_axis_length;
+
 /* convolution.c */
 prt_rewrite prt_fold_padding, prt_fold_batch_normalization;
 
