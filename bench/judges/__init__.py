@@ -1,0 +1,1 @@
+"""Outside judges: cases whose expected values come from another runtime or framework."""
