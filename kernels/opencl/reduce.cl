@@ -39,7 +39,7 @@ KERNEL reduce(uint items, prt_cl_lanes lanes, OUTPUT(output), INPUT(input))
 #endif
 
 #if defined(REDUCE_MEAN)
-    result /= (NUMBER)lanes.length;
+    result /= (NUMBER)max(lanes.length, 1);
 #elif defined(REDUCE_L2)
     result = sqrt(result);
 #elif defined(REDUCE_LOG_SUM)

@@ -128,7 +128,7 @@ static double reduce_reals(prt_reduction reduction, const double *values, size_t
             total += squares ? values[i] * values[i] : reduction == PRT_REDUCE_L1 ? fabs(values[i]) : values[i];
     }
     if (reduction == PRT_REDUCE_MEAN)
-        return total / (double)count;
+        return total / (double)PRT_MAX(count, 1);
     return reduction == PRT_REDUCE_L2 ? sqrt(total) : reduction == PRT_REDUCE_LOG_SUM ? log(total) : total;
 }
 

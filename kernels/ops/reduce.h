@@ -5,8 +5,8 @@
 #include "kernels/ops/axis_split.h"
 #include "runtime/operator.h"
 
-/* Over no elements, a maximum is the type's lowest value (-infinity for floats), and a minimum its highest. NaN wins
- * both. */
+/* Over no elements, a mean is 0, a maximum the type's lowest value (-infinity for floats), and a minimum its highest.
+ * NaN wins a maximum and a minimum. */
 typedef enum prt_reduction {
     PRT_REDUCE_SUM = 0,
     PRT_REDUCE_MEAN,

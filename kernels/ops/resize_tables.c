@@ -16,11 +16,7 @@ static double exact_coordinate(const prt_resize_params *params, const prt_stretc
     case PRT_COORDINATES_HALF_PIXEL_SYMMETRIC:
         return ((2 * position + 1 - outputs) * down + last * up) / (2 * up);
     case PRT_COORDINATES_ALIGN_CORNERS:
-        if (position == 0)
-            return 0;
-        /* The standard's examples interpolate toward the corner of the output before its length is rounded. */
-        return params->mode == PRT_RESIZE_NEAREST ? position * last / (outputs - 1)
-                                                  : position * last / ((last + 1) * up / down - 1);
+        return position == 0 ? 0 : position * last / (outputs - 1);
     case PRT_COORDINATES_TF_CROP_AND_RESIZE:
         if (outputs == 1)
             return last * (stretch->crop_start + stretch->crop_end) / 2;

@@ -40,6 +40,7 @@ Test(reduce, nothing_gives_the_identity)
         {"Sum", "float32", "0"},   {"Prod", "int64", "1"},         {"Max", "float32", "-inf"},
         {"Min", "float16", "inf"}, {"Max", "int64", INT64_LOWEST}, {"Min", "uint8", "255"},
         {"Max", "bool", "0"},      {"Min", "bool", "1"},           {"LogSumExp", "float32", "-inf"},
+        {"Mean", "float32", "0"},  {"Mean", "float16", "0"},       {"Mean", "int32", "0"},
     };
 
     for (size_t i = 0; i < PRT_COUNT(cases); i++)
