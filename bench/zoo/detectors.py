@@ -4,7 +4,6 @@ import contextlib
 from pathlib import Path
 from unittest import mock
 
-import effdet
 import torch
 import torchvision
 import transformers
@@ -13,6 +12,10 @@ from bench.zoo import photographs, weights
 from bench.zoo.cases import Contents
 from bench.zoo.catalog import Exporter, Model
 from bench.zoo.export import export
+
+# effdet decorates its functions with torch.jit.script, which PyTorch no longer has.
+with mock.patch.object(torch.jit, "script", lambda function: function, create=True):
+    import effdet
 
 _SIDE = 320
 _DETR = "facebook/detr-resnet-50"
@@ -105,16 +108,14 @@ class _Detr(torch.nn.Module):
 
 def _download_detr(repository: str) -> torch.nn.Module:
     transformers.logging.set_verbosity_error()
-    return transformers.DetrForObjectDetection.from_pretrained(
-        repository, use_pretrained_backbone=False
-    )
+    return transformers.DetrForObjectDetection.from_pretrained(repository)
 
 
 def detr(model: Model, path: Path) -> Contents:
     """Two photographs of different sizes: a cat, and a cup with a spoon."""
     network, origin = weights.try_download(_DETR, _download_detr), _DETR
     if network is None:
-        config = transformers.DetrConfig(use_pretrained_backbone=False, num_labels=91)
+        config = transformers.DetrConfig(num_labels=91)
         network, origin = weights.seed(transformers.DetrForObjectDetection(config)), weights.SEEDED
     images = photographs.load("chelsea", 320, 480), photographs.load("coffee", 400, 600)
     inputs = [{"image": photographs.normalize(image)} for image in images]
