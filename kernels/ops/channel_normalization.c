@@ -1,4 +1,4 @@
-/* BatchNormalization and LRN, which work along the channel axis. */
+/* BatchNormalization, ImageScaler and LRN, which work along the channel axis. */
 #include "kernels/ops/normalization.h"
 
 #include <inttypes.h>
@@ -106,6 +106,48 @@ PRT_OPERATOR(onnx, BatchNormalization, .since = 1, .family = PRT_FAMILY_BATCH_NO
              .min_inputs = BATCH_INPUT_COUNT, .max_inputs = BATCH_INPUT_COUNT, .max_outputs = BATCH_OUTPUT_COUNT,
              .params_size = sizeof(prt_batch_normalization_params), .geometry_size = sizeof(prt_axis_split),
              .parse = parse_batch, .infer = infer_batch, .run = run_batch);
+
+static prt_status parse_image_scaler(prt_parse *parse)
+{
+    prt_image_scaler_params *params = parse->params;
+
+    params->scale = prt_attribute_float(parse, "scale", 1);
+    params->bias = prt_attribute_floats(parse, "bias");
+    return PRT_OK;
+}
+
+static prt_status infer_image_scaler(prt_call *call)
+{
+    const prt_image_scaler_params *params = call->params;
+    const prt_tensor *x = call->inputs[0];
+    prt_axis_split *split = call->geometry;
+
+    PRT_TRY(prt_expect_rank(call, 0, "the input", 4, 4));
+    *split = prt_split_axes(&x->shape, 1, 2);
+    if (params->bias.count != 0 && params->bias.count != split->length)
+        return prt_fail(call->error, PRT_INVALID_MODEL, "bias has %zu entries, but the input has %zu channels",
+                        params->bias.count, split->length);
+    return prt_set_output(call, 0, x->type, &x->shape);
+}
+
+static void scale_pixel(const prt_call *call, size_t lane, double *values, size_t count)
+{
+    const prt_image_scaler_params *params = call->params;
+
+    (void)lane;
+    for (size_t channel = 0; channel < count; channel++)
+        values[channel] = params->scale * values[channel] + (params->bias.count ? params->bias.items[channel] : 0);
+}
+
+static prt_status run_image_scaler(prt_call *call)
+{
+    return prt_transform_lanes(call, call->geometry, scale_pixel);
+}
+
+/* Experimental until opset 10 removed it. */
+PRT_OPERATOR(onnx, ImageScaler, .since = 1, .types = PRT_FLOAT_TYPES, .min_inputs = 1, .max_inputs = 1,
+             .params_size = sizeof(prt_image_scaler_params), .geometry_size = sizeof(prt_axis_split),
+             .parse = parse_image_scaler, .infer = infer_image_scaler, .run = run_image_scaler);
 
 static prt_status parse_local_response(prt_parse *parse)
 {

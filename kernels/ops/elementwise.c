@@ -37,6 +37,9 @@ static prt_status parse_coefficients(prt_parse *parse)
         {PRT_HARD_SIGMOID, "alpha", "beta", 0.2F, 0.5F},
         {PRT_HARD_SWISH, NULL, NULL, 1.0F / 6, 0.5F},
         {PRT_SHRINK, "lambd", "bias", 0.5F, 0},
+        {PRT_AFFINE, "alpha", "beta", 1, 0},
+        {PRT_SCALED_TANH, "alpha", "beta", 1, 1},
+        {PRT_PARAMETRIC_SOFTPLUS, "alpha", "beta", 1, 1},
     };
     prt_elementwise_params *params = begin_parse(parse);
 
@@ -50,6 +53,15 @@ static prt_status parse_coefficients(prt_parse *parse)
         if (coefficients[i].beta_name)
             params->beta = prt_attribute_float(parse, coefficients[i].beta_name, params->beta);
     }
+    return PRT_OK;
+}
+
+static prt_status parse_scale(prt_parse *parse)
+{
+    prt_elementwise_params *params = begin_parse(parse);
+
+    params->alpha = prt_attribute_float(parse, "scale", 1);
+    params->beta = -0.0F; /* the one addend that keeps the sign of a zero */
     return PRT_OK;
 }
 
@@ -290,6 +302,12 @@ PRT_OPERATOR(microsoft, Gelu, UNARY(1, PRT_GELU));
 PRT_OPERATOR(microsoft, BiasGelu, ELEMENTWISE(1, PRT_BIAS_GELU, parse_plain, 2, 2));
 PRT_OPERATOR(microsoft, FastGelu, ELEMENTWISE(1, PRT_GELU_TANH, parse_fast_gelu, 1, 2));
 PRT_OPERATOR(microsoft, QuickGelu, ELEMENTWISE(1, PRT_SWISH, parse_quick_gelu, 1, 1));
+
+/* Experimental until opset 10 removed them. */
+PRT_OPERATOR(onnx, Affine, ACTIVATION(1, PRT_AFFINE));
+PRT_OPERATOR(onnx, Scale, ELEMENTWISE(1, PRT_AFFINE, parse_scale, 1, 1));
+PRT_OPERATOR(onnx, ScaledTanh, ACTIVATION(1, PRT_SCALED_TANH));
+PRT_OPERATOR(onnx, ParametricSoftplus, ACTIVATION(1, PRT_PARAMETRIC_SOFTPLUS));
 
 PRT_OPERATOR(onnx, Add, BINARY(1, PRT_ADD));
 PRT_OPERATOR(onnx, Sub, BINARY(1, PRT_SUB));

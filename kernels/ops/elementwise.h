@@ -47,8 +47,10 @@ typedef enum prt_function {
     PRT_SOFTPLUS,
     PRT_SOFTSIGN,
     PRT_MISH,
-    PRT_SHRINK, /* x < -alpha ? x + beta : x > alpha ? x - beta : 0, so NaN gives 0 */
-    PRT_AFFINE, /* alpha x + beta */
+    PRT_SHRINK,              /* x < -alpha ? x + beta : x > alpha ? x - beta : 0, so NaN gives 0 */
+    PRT_AFFINE,              /* alpha x + beta */
+    PRT_SCALED_TANH,         /* alpha tanh(beta x) */
+    PRT_PARAMETRIC_SOFTPLUS, /* alpha softplus(beta x) */
     PRT_BITWISE_NOT,
     PRT_NOT,
     PRT_IS_NAN,

@@ -18,7 +18,7 @@ typedef enum operand_class {
 enum { REAL = 0, INTEGER = 1 << 0, PREDICATE = 1 << 1 };
 
 static const struct {
-    char name[18];
+    char name[20];
     uint8_t operands, traits;
 } functions[PRT_FUNCTION_COUNT] = {
     [PRT_IDENTITY] = {"identity", NUMBERS, INTEGER},
@@ -63,6 +63,8 @@ static const struct {
     [PRT_MISH] = {"mish", FLOATS, REAL},
     [PRT_SHRINK] = {"shrink", NUMBERS, REAL},
     [PRT_AFFINE] = {"affine", FLOATS, REAL},
+    [PRT_SCALED_TANH] = {"scaled_tanh", FLOATS, REAL},
+    [PRT_PARAMETRIC_SOFTPLUS] = {"parametric_softplus", FLOATS, REAL},
     [PRT_BITWISE_NOT] = {"bitwise_not", INTEGERS, INTEGER},
     [PRT_NOT] = {"not", BOOLS, PREDICATE},
     [PRT_IS_NAN] = {"is_nan", ALL_FLOATS, PREDICATE},
@@ -216,6 +218,8 @@ static void apply_unary(prt_function function, double alpha, double beta, size_t
         EACH(PRT_MISH, x[i] * tanh(softplus(x[i])));
         EACH(PRT_SHRINK, x[i] < -alpha ? x[i] + beta : x[i] > alpha ? x[i] - beta : 0);
         EACH(PRT_AFFINE, alpha * x[i] + beta);
+        EACH(PRT_SCALED_TANH, alpha * tanh(beta * x[i]));
+        EACH(PRT_PARAMETRIC_SOFTPLUS, alpha * softplus(beta * x[i]));
         EACH(PRT_NOT, x[i] == 0);
         EACH(PRT_IS_NAN, isnan(x[i]) != 0);
         EACH(PRT_IS_INF, (x[i] == INFINITY && alpha != 0) || (x[i] == -INFINITY && beta != 0));

@@ -13,6 +13,14 @@ typedef struct prt_batch_normalization_params {
     bool per_activation; /* spatial=0 before opset 9: every position after the batch axis is a channel */
 } prt_batch_normalization_params;
 
+extern const prt_operator prt_operator_onnx_BatchNormalization;
+
+/* ImageScaler: scale * x + bias[channel], on [batch, channels, height, width]. A rewrite lowers it to the above. */
+typedef struct prt_image_scaler_params {
+    float scale;
+    prt_floats bias;
+} prt_image_scaler_params;
+
 /* PRT_FAMILY_LAYER_NORMALIZATION: LayerNormalization and RMSNormalization. Inputs: X, scale, optional bias. Outputs: Y,
  * and optionally the mean and the inverse deviation of each row. */
 typedef struct prt_layer_normalization_params {

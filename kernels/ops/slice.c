@@ -1,4 +1,4 @@
-/* Slice, and TensorFlow's StridedSlice. */
+/* Slice, the experimental DynamicSlice and Crop, and TensorFlow's StridedSlice. */
 #include <inttypes.h>
 
 #include "kernels/ops/axis_list.h"
@@ -99,6 +99,70 @@ static prt_status infer_slice(prt_call *call)
 PRT_OPERATOR(onnx, Slice, .since = 1, PRT_SELECTING, .min_inputs = 1, .max_inputs = 5,
              .shape_inputs = PRT_INPUT(1) | PRT_INPUT(2) | PRT_INPUT(3) | PRT_INPUT(4),
              .params_size = sizeof(slice_lists), .parse = parse_slice, .infer = infer_slice);
+
+PRT_OPERATOR(onnx, DynamicSlice, .since = 1, PRT_SELECTING, .min_inputs = 3, .max_inputs = 4,
+             .shape_inputs = PRT_INPUT(1) | PRT_INPUT(2) | PRT_INPUT(3), .params_size = sizeof(slice_lists),
+             .infer = infer_slice);
+
+/* ---- Crop ---- */
+
+enum { LEFT, TOP, RIGHT, BOTTOM, BORDER_COUNT };
+enum { HEIGHT_AXIS = 2, WIDTH_AXIS };
+
+typedef struct crop_params {
+    prt_ints border;
+    prt_ints size; /* the attribute `scale`: a height and a width, which replace the bottom and right borders */
+} crop_params;
+
+static prt_status expect_lengths(prt_parse *parse, const char *name, prt_ints list, size_t count)
+{
+    if (list.count != count)
+        return prt_fail(parse->error, PRT_INVALID_MODEL, "%s has %zu entries, but needs %zu", name, list.count, count);
+    for (size_t i = 0; i < count; i++)
+        if (list.items[i] < 0)
+            return prt_fail(parse->error, PRT_INVALID_MODEL, "%s has the negative entry %" PRId64, name, list.items[i]);
+    return PRT_OK;
+}
+
+static prt_status parse_crop(prt_parse *parse)
+{
+    crop_params *params = parse->params;
+
+    PRT_TRY(prt_require_attribute(parse, "border"));
+    params->border = prt_attribute_ints(parse, "border");
+    params->size = prt_attribute_ints(parse, "scale");
+    PRT_TRY(expect_lengths(parse, "border", params->border, BORDER_COUNT));
+    return params->size.count ? expect_lengths(parse, "scale", params->size, 2) : PRT_OK;
+}
+
+static prt_status crop_axis(prt_call *call, size_t axis, int64_t before, int64_t after, prt_shape *shape)
+{
+    const crop_params *params = call->params;
+    const int64_t rest = shape->dims[axis] - before;
+    const int64_t needed = params->size.count ? params->size.items[axis - HEIGHT_AXIS] : after;
+
+    if (needed > rest)
+        return prt_fail(call->error, PRT_INVALID_MODEL, "the crop does not fit axis %zu, of length %" PRId64, axis,
+                        shape->dims[axis]);
+    ((prt_selection *)call->geometry)->first[axis] = before;
+    shape->dims[axis] = params->size.count ? needed : rest - after;
+    return PRT_OK;
+}
+
+static prt_status infer_crop(prt_call *call)
+{
+    const int64_t *border = ((const crop_params *)call->params)->border.items;
+    prt_shape shape = call->inputs[0]->shape;
+
+    PRT_TRY(prt_expect_rank(call, 0, "the input", 4, 4));
+    prt_select_all(shape.rank, call->geometry);
+    PRT_TRY(crop_axis(call, HEIGHT_AXIS, border[TOP], border[BOTTOM], &shape));
+    PRT_TRY(crop_axis(call, WIDTH_AXIS, border[LEFT], border[RIGHT], &shape));
+    return prt_set_output(call, 0, call->inputs[0]->type, &shape);
+}
+
+PRT_OPERATOR(onnx, Crop, .since = 1, PRT_SELECTING, .min_inputs = 1, .max_inputs = 1,
+             .params_size = sizeof(crop_params), .parse = parse_crop, .infer = infer_crop);
 
 /* ---- StridedSlice ---- */
 

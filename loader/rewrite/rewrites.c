@@ -15,6 +15,7 @@ static prt_rewrite *const passes[] = {
     PRT_IF_BUILT(MATMUL, prt_lower_einsum),
     PRT_IF_BUILT(PAD, prt_fold_padding),
     PRT_IF_BUILT(BATCH_NORMALIZATION, prt_fold_batch_normalization),
+    PRT_IF_BUILT(BATCH_NORMALIZATION, prt_lower_image_scaler),
     PRT_IF_BUILT(LAYER_NORMALIZATION, prt_fuse_layer_normalization),
     prt_fuse_activation,
     PRT_IF_BUILT(ATTENTION, prt_fuse_attention),

@@ -34,6 +34,9 @@ prt_rewrite prt_drop_unread_outputs;
 /* einsum.c */
 prt_rewrite prt_lower_einsum;
 
+/* image_scaler.c */
+prt_rewrite prt_lower_image_scaler;
+
 /* axis_length.c */
 prt_rewrite prt_fuse_axis_length;
 

@@ -142,6 +142,8 @@ UNARY(gelu_tanh, vector_gelu_tanh(x))
 UNARY(softplus, vector_softplus(x))
 UNARY(mish, mish(x))
 UNARY(affine, vector_fma(x, alpha, beta))
+UNARY(scaled_tanh, (alpha * vector_tanh(beta * x)))
+UNARY(parametric_softplus, (alpha * vector_softplus(beta * x)))
 UNARY(square, (x * x))
 UNARY(cube, (x * x * x))
 BINARY(add, x + y)
@@ -182,6 +184,8 @@ const prt_map_kernels PRT_SIMD_TABLE(prt_map_kernels_for) = {
             [PRT_SOFTPLUS] = map_softplus,
             [PRT_MISH] = map_mish,
             [PRT_AFFINE] = map_affine,
+            [PRT_SCALED_TANH] = map_scaled_tanh,
+            [PRT_PARAMETRIC_SOFTPLUS] = map_parametric_softplus,
             [PRT_ADD] = map_add,
             [PRT_SUB] = map_sub,
             [PRT_MUL] = map_mul,
