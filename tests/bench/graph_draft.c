@@ -121,7 +121,8 @@ static const char *whole_text(graph_draft *draft, const prt_shape *input, const 
 static void accept_if_valid(graph_draft *draft, const prt_shape *input, const char *result)
 {
     const prt_options options = options_for(PRT_BACKEND_REF);
-    test_model *model = model_from_text("%s", whole_text(draft, input, result));
+    const char *text = whole_text(draft, input, result);
+    test_model *model = model_from_text("%s", text);
     test_run *run = try_run(model, &options);
 
     if (run->status == PRT_OK) {
@@ -131,6 +132,8 @@ static void accept_if_valid(graph_draft *draft, const prt_shape *input, const ch
             *APPEND(draft->region, draft->values, draft->value_count) = (draft_value){result, value.type, value.shape};
             draft->accepted = format_text(draft->region, "%s%s", draft->accepted, draft->proposed);
         }
+    } else {
+        *APPEND(draft->region, draft->refused.items, draft->refused.count) = text;
     }
     free_test_run(run);
     free_test_model(model);
@@ -183,7 +186,8 @@ random_graph draw_graph(uint64_t seed, prt_region *region)
         if (!is_read || one_in(&draft, i == 0 ? 30 : 6))
             *APPEND(region, outputs.items, outputs.count) = draft.values[i].name;
     }
-    random_graph graph = {.text = whole_text(&draft, &input, join_texts(region, outputs, " "))};
+    random_graph graph = {.text = whole_text(&draft, &input, join_texts(region, outputs, " ")),
+                          .refused = draft.refused};
     input.dims[0] = input.dims[0] == 1 ? 3 : 1;
     graph.rebatched = whole_text(&draft, &input, join_texts(region, outputs, " "));
     return graph;

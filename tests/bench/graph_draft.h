@@ -18,6 +18,7 @@ typedef struct graph_draft {
     const char *accepted, *proposed;
     draft_value *values;
     size_t value_count;
+    text_list refused;
 } graph_draft;
 
 /* From `least` to `most`, both included. */
@@ -50,6 +51,7 @@ graph_move *draw_move(graph_draft *draft);
 /* A model's text. The second feeds the same model another length on the first axis, which it may refuse. */
 typedef struct random_graph {
     const char *text, *rebatched;
+    text_list refused; /* the models that ended in a proposal which the reference refused */
 } random_graph;
 
 random_graph draw_graph(uint64_t seed, prt_region *region);

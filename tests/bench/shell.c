@@ -95,13 +95,18 @@ static void save_tensors(const char *set, const char *role, const named_tensor *
                          &tensors[i].tensor);
 }
 
-void save_case(const char *folder, test_model *model)
+void save_data_set(const char *folder, size_t index, const test_model *model)
 {
-    const char *set = join_path(&memory, folder, "test_data_set_0");
+    const char *set = format_text(&memory, "%s/test_data_set_%zu", folder, index);
 
     make_folder(set);
     save_tensors(set, "input", model->inputs, model->input_count);
     save_tensors(set, "output", model->expected, model->expected_count);
+}
+
+void save_case(const char *folder, test_model *model)
+{
+    save_data_set(folder, 0, model);
     save_onnx(join_path(&memory, folder, "model.onnx"), model);
 }
 

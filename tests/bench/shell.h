@@ -31,7 +31,10 @@ void expect_one_complaint(outcome result, const char *const *fragments);
 /* A number in the outermost object of the command's JSON. */
 double json_value(outcome result, const char *key);
 
-/* Each frees its model. A case holds the model's inputs, and the outputs of its `expect` lines. */
+/* Writes the model's inputs, and the outputs of its `expect` lines, into a case's folder. */
+void save_data_set(const char *folder, size_t index, const test_model *model);
+
+/* Each frees its model. A case is the model with its data set. */
 void save_onnx(const char *path, test_model *model);
 void save_case(const char *folder, test_model *model);
 
