@@ -146,8 +146,9 @@ static prt_status convert_input(prt_graph *graph, size_t index, const prt_image_
                                         port->dims[2 - is_channels_last],
                                         port->dims[3 - is_channels_last],
                                         {pixel_bytes[image->frame_format], NULL}};
-    prt_value_id *inputs = enlarged(state->region, graph->inputs, graph->input_count, 0, sizeof *inputs);
-    prt_port *ports = enlarged(state->region, graph->input_ports, graph->input_count, 0, sizeof *ports);
+    const size_t port_count = graph->input_count + graph->default_count;
+    prt_value_id *inputs = enlarged(state->region, graph->inputs, port_count, 0, sizeof *inputs);
+    prt_port *ports = enlarged(state->region, graph->input_ports, port_count, 0, sizeof *ports);
     const prt_dimension *dims = enlarged(state->region, frame_dims, 4, 0, sizeof *dims);
 
     state->values = enlarged(state->region, graph->values, graph->value_count, MOST_VALUES, sizeof *state->values);

@@ -1,4 +1,5 @@
-/* Placement files: after an optional "plumbrt-placement 1", each line is BACKEND[:PRECISION] and a node's name. */
+/* Placement files: after an optional "plumbrt-placement 1", each line is BACKEND[:PRECISION][:no-winograd] and a
+ * node's name. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
@@ -73,13 +74,40 @@ static prt_status unquote_name(char *name, prt_error *error)
     return PRT_OK;
 }
 
+static prt_status parse_placement(char *words, prt_placement *placement, prt_error *error)
+{
+    const char *word = strsep(&words, ":");
+    const int backend = find_word(backend_names, word);
+
+    if (backend < 0)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "\"%.40s\" is no backend: write ref, cpu, xnnpack or gpu", word);
+    *placement = (prt_placement){.backend = (prt_backend_choice)backend};
+    for (bool has_precision = false; words;) {
+        word = strsep(&words, ":");
+        if (strcasecmp(word, "no-winograd") == 0) {
+            placement->forbid_winograd = true;
+            continue;
+        }
+
+        const int precision = find_word(precision_names, word);
+        if (precision < 0)
+            return prt_fail(error, PRT_INVALID_ARGUMENT,
+                            "\"%.40s\" is no precision: write fp32 or fp16, or no-winograd", word);
+        if (has_precision)
+            return prt_fail(error, PRT_INVALID_ARGUMENT, "a pin has only one precision");
+        placement->precision = (prt_precision)precision;
+        has_precision = true;
+    }
+    return PRT_OK;
+}
+
 static prt_status parse_line(prt_options *options, char *line, prt_error *error)
 {
     line = skip_blanks(line);
     if (!*line || *line == '#')
         return PRT_OK;
 
-    char *word = take_word(&line), *colon = strchr(word, ':');
+    char *word = take_word(&line);
     if (*line == '"')
         PRT_TRY(unquote_name(line, error));
     else
@@ -88,17 +116,12 @@ static prt_status parse_line(prt_options *options, char *line, prt_error *error)
         return strcmp(line, "1") == 0 ? PRT_OK
                                       : prt_fail(error, PRT_UNSUPPORTED,
                                                  "the format's version is \"%.20s\", but this library reads 1", line);
-    if (colon)
-        *colon = '\0';
 
-    const int backend = find_word(backend_names, word), precision = colon ? find_word(precision_names, colon + 1) : 0;
-    if (backend < 0)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "\"%.40s\" is no backend: write ref, cpu, xnnpack or gpu", word);
-    if (precision < 0)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "\"%.40s\" is no precision: write fp32 or fp16", colon + 1);
+    prt_placement placement = {0};
+    PRT_TRY(parse_placement(word, &placement, error));
     if (!*line)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "a node's name must follow the backend");
-    return prt_options_pin_node(options, line, (prt_backend_choice)backend, (prt_precision)precision, error);
+    return prt_options_add_pin(options, line, placement, error);
 }
 
 static prt_status parse_lines(prt_options *options, char *text, prt_error *error)

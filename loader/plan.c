@@ -2,6 +2,7 @@
 #include "backends/backends.h"
 #include "loader/planner.h"
 #include "runtime/frame.h"
+#include "runtime/rounding.h"
 
 /* Each ends with the reference. */
 static const struct {
@@ -69,7 +70,8 @@ static prt_status fill_plan(prt_plan *plan, const prt_options *options, prt_erro
         return prt_fail(error, PRT_INVALID_ARGUMENT, "the options name an unknown backend or precision");
     if (options->precision == PRT_PRECISION_FP16 && options->backend != PRT_BACKEND_GPU)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "only the gpu backend has fp16");
-    PRT_TRY(prt_plan_graphs(plan, error));
+    plan->plan_graphs = prt_plan_graphs;
+    PRT_TRY(prt_plan_graphs(plan, NULL, &plan->graph, error));
     PRT_TRY(open_route(plan, opened, options->backend, error));
     for (size_t i = 0; i < options->pin_count; i++)
         PRT_TRY(open_route(plan, opened, options->pins[i].placement.backend, error));
@@ -90,7 +92,10 @@ prt_status prt_plan_create(const prt_model *model, const prt_options *options, p
     made->model = model;
     pthread_mutex_init(&made->lock, NULL);
 
+    prt_rounding rounding;
+    prt_round_to_nearest(&rounding);
     const prt_status status = prt_quota_explain(&made->quota, fill_plan(made, options, error), error);
+    prt_restore_rounding(&rounding);
     if (status == PRT_OK) {
         *plan = made;
         return PRT_OK;

@@ -69,7 +69,8 @@ static void choose_placement(const planner *state, const prt_graph *graph, prt_n
     const prt_node *node = facts->node;
     const pin_use *use = node->part_count == 0 ? prt_names_find(&state->pins, node->name) : NULL;
 
-    facts->placement = use ? use->placement : (prt_placement){options->backend, options->precision};
+    facts->placement = use ? use->placement : prt_default_placement(options);
+    facts->placement.forbid_winograd |= options->forbid_winograd;
     for (size_t i = 0; i < node->part_count; i++) {
         const prt_node_facts *part = &graph->cache->nodes[node->parts[i]->id];
 
@@ -214,16 +215,35 @@ static prt_status plan_graph(planner *state, const prt_graph *source, const prt_
     return status;
 }
 
-prt_status prt_plan_graphs(prt_plan *plan, prt_error *error)
+static prt_status drop_fed_defaults(planner *state, const bool *is_fed, prt_graph *graph)
+{
+    prt_value *values = prt_region_allocate(&state->scratch, graph->value_count, sizeof *values);
+
+    if (!values)
+        return prt_out_of_memory(state->error);
+    for (size_t i = 0; i < graph->value_count; i++)
+        values[i] = graph->values[i];
+    for (size_t i = 0; i < graph->default_count; i++)
+        if (is_fed[i])
+            values[graph->inputs[graph->input_count + i]].constant = NULL;
+    graph->values = values;
+    return PRT_OK;
+}
+
+prt_status prt_plan_graphs(prt_plan *plan, const bool *is_fed, prt_graph *graph, prt_error *error)
 {
     planner state = {.plan = plan, .scratch = {.allocator = &plan->options.allocator}, .error = error};
     prt_graph source = plan->model->graph;
     prt_status status = index_pins(&state);
 
+    if (status == PRT_OK && is_fed)
+        status = drop_fed_defaults(&state, is_fed, &source);
     for (size_t i = 0; i < plan->options.image_count && status == PRT_OK; i++)
         status = prt_prepend_image_conversion(&source, &plan->options.images[i], &plan->region, error);
     if (status == PRT_OK)
-        status = plan_graph(&state, &source, NULL, NULL, &plan->graph);
+        status = plan_graph(&state, &source, NULL, NULL, graph);
+    if (status == PRT_OK)
+        prt_protect_exact_zeros(graph);
     prt_region_release(&state.scratch);
     return status;
 }

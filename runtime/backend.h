@@ -115,6 +115,7 @@ struct prt_step {
     prt_call call;
     prt_step_kind kind;
     prt_precision precision;
+    bool forbid_winograd; /* in floats; the integer form is exact */
     const prt_allocator *allocator;
     void *shared, *session; /* the backend's */
 

@@ -230,7 +230,7 @@ static prt_status bind_outputs(prt_binder *binder)
     prt_frame *frame = binder->frame;
     const prt_graph *graph = frame->graph;
 
-    binder->placement = (prt_placement){binder->plan->options.backend, binder->plan->options.precision};
+    binder->placement = prt_default_placement(&binder->plan->options);
     for (size_t i = 0; i < graph->output_count; i++) {
         const prt_tensor *value = prt_frame_value(frame, graph->outputs[i]);
 

@@ -1,5 +1,6 @@
 /* The public functions that make, run and stop a context. */
 #include "runtime/frame.h"
+#include "runtime/rounding.h"
 
 prt_status prt_context_report(prt_context *context, prt_status status, prt_error *error)
 {
@@ -42,7 +43,11 @@ prt_status prt_context_create(const prt_plan *plan, prt_context **context, prt_e
         return prt_quota_explain(&shared->quota, prt_out_of_memory(error), error);
     made->plan = shared;
 
+    /* The workers inherit the mode. */
+    prt_rounding rounding;
+    prt_round_to_nearest(&rounding);
     const prt_status status = prt_context_report(made, start(made), error);
+    prt_restore_rounding(&rounding);
     if (status == PRT_OK)
         *context = made;
     else
@@ -101,7 +106,12 @@ static prt_status perform(prt_context *context, prt_status (*work)(prt_context *
         prt_frame_unbind_all(context->frame);
     context->must_rebind = false;
 
+    prt_rounding rounding;
+    prt_round_to_nearest(&rounding);
+
     prt_status status = prt_context_check_inputs(context);
+    if (status == PRT_OK)
+        status = prt_context_follow_defaults(context);
     if (status == PRT_OK)
         status = work(context);
     if (context->wanted_event && status == PRT_OK) {
@@ -114,6 +124,7 @@ static prt_status perform(prt_context *context, prt_status (*work)(prt_context *
         status = status == PRT_OK ? finished : status;
     }
     prt_threads_rest(&context->threads);
+    prt_restore_rounding(&rounding);
     if (status != PRT_OK)
         context->lent_outputs = NULL;
     return prt_context_report(context, status, error);
@@ -207,10 +218,11 @@ prt_status prt_context_measure_arena(prt_context *context, size_t *bytes, prt_er
     if (!context || !bytes)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_context_measure_arena needs a context and a place for bytes");
 
-    prt_frame *frame = context->frame;
     context->is_measuring = true;
     const prt_status status = perform(context, bind_every_segment, error);
     context->is_measuring = false;
+
+    prt_frame *frame = context->frame;
     *bytes = status == PRT_OK ? frame->segments[frame->bound_count - 1]->supplied_end + PRT_SLACK : 0;
     prt_frame_unbind(frame, 0);
     return status;

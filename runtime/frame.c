@@ -3,19 +3,35 @@
 
 #include <string.h>
 
+static size_t count_inputs(const prt_graph *graph)
+{
+    return graph->input_count + graph->default_count + graph->capture_count;
+}
+
+/* A default that the graph holds as a constant stays unconnected. */
 static void connect_inputs(prt_frame *frame)
 {
-    const prt_graph *graph = frame->graph;
+    for (size_t i = 0; i < count_inputs(frame->graph); i++) {
+        prt_value_version *version = &frame->inputs[i].version;
 
-    for (size_t i = 0; i < graph->input_count + graph->capture_count; i++) {
+        if (!frame->graph->values[version->value].constant)
+            frame->values[version->value] = version;
+    }
+}
+
+static void begin_inputs(prt_frame *frame)
+{
+    const prt_graph *graph = frame->graph;
+    const size_t port_count = graph->input_count + graph->default_count;
+
+    for (size_t i = 0; i < count_inputs(graph); i++) {
         prt_frame_input *input = &frame->inputs[i];
-        const prt_value_id value =
-            i < graph->input_count ? graph->inputs[i] : graph->captures[i - graph->input_count].value;
+        const prt_value_id value = i < port_count ? graph->inputs[i] : graph->captures[i - port_count].value;
 
         input->memory.allocator = prt_frame_allocator(frame);
         input->version = (prt_value_version){.value = value, .is_volatile = true, .is_borrowed = true};
-        frame->values[value] = &input->version;
     }
+    connect_inputs(frame);
 }
 
 prt_status prt_frame_create(prt_context *context, prt_frame *parent, const prt_graph *graph, prt_frame **frame)
@@ -31,7 +47,7 @@ prt_status prt_frame_create(prt_context *context, prt_frame *parent, const prt_g
         .options = &context->plan->options, .scratch = &made->scratch, .threads = &context->threads, .frame = made};
     made->values = prt_region_allocate(&made->memory, graph->value_count, sizeof *made->values);
     made->nodes = prt_region_allocate(&made->memory, graph->id_count, sizeof *made->nodes);
-    made->inputs = prt_region_allocate(&made->memory, graph->input_count + graph->capture_count, sizeof *made->inputs);
+    made->inputs = prt_region_allocate(&made->memory, count_inputs(graph), sizeof *made->inputs);
     made->outputs = prt_region_allocate(&made->memory, graph->output_count, sizeof *made->outputs);
     made->results = prt_region_allocate(&made->memory, graph->output_count, sizeof *made->results);
     if (!made->values || !made->nodes || !made->inputs || !made->outputs || !made->results) {
@@ -41,7 +57,7 @@ prt_status prt_frame_create(prt_context *context, prt_frame *parent, const prt_g
     }
     for (size_t id = 0; id < graph->id_count; id++)
         made->nodes[id].run_memory.allocator = allocator;
-    connect_inputs(made);
+    begin_inputs(made);
     *frame = made;
     return PRT_OK;
 }
@@ -95,7 +111,7 @@ void prt_frame_destroy(prt_frame *frame)
     }
     for (size_t id = 0; id < frame->graph->id_count; id++)
         release_node(frame, id);
-    for (size_t i = 0; i < frame->graph->input_count; i++)
+    for (size_t i = 0; i < count_inputs(frame->graph); i++)
         prt_region_release(&frame->inputs[i].memory);
     prt_release(allocator, frame->segments);
     prt_region_release(&frame->scratch);
@@ -140,11 +156,8 @@ void prt_segment_roll_back(prt_frame *frame, prt_segment *segment, const prt_seg
 /* Far quicker, with cold caches, than following the versions back one by one. */
 static void forget_all_versions(prt_frame *frame)
 {
-    const prt_graph *graph = frame->graph;
-
-    memset(frame->values, 0, graph->value_count * sizeof *frame->values);
-    for (size_t i = 0; i < graph->input_count + graph->capture_count; i++)
-        frame->values[frame->inputs[i].version.value] = &frame->inputs[i].version;
+    memset(frame->values, 0, frame->graph->value_count * sizeof *frame->values);
+    connect_inputs(frame);
     for (size_t i = 0; i < frame->bound_count; i++)
         frame->segments[i]->contents.versions = NULL;
 }

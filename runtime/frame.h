@@ -100,7 +100,7 @@ struct prt_frame {
     prt_region memory;          /* holds the arrays below */
     prt_value_version **values; /* the newest version of each */
     prt_node_state *nodes;      /* by id */
-    prt_frame_input *inputs;    /* the graph's, then its captures */
+    prt_frame_input *inputs;    /* the graph's, then those with a default or, in a body, its captures */
     prt_frame_output *outputs;
     const prt_tensor **results; /* the outputs of the last run */
     prt_region result_memory;
@@ -137,7 +137,8 @@ struct prt_context {
 
     prt_observer observer;
     prt_observation *observations;
-    bool must_rebind; /* at the next run, so that outputs stay lent until then */
+    bool must_rebind;      /* at the next run, so that outputs stay lent until then */
+    bool has_new_defaults; /* an input with a default has been set or restored since the last run */
     char *supplied_arena;
     size_t supplied_bytes;
     void **wanted_event; /* during a run that does not wait for the device */
@@ -202,6 +203,14 @@ PRT_MUST_USE prt_status prt_context_check_stop(prt_context *context);
 /* Fill the observations that a step has just made, and those of a frame's inputs and known values. */
 PRT_MUST_USE prt_status prt_observe_step(prt_frame *frame, const prt_step *step);
 PRT_MUST_USE prt_status prt_observe_frame(prt_frame *frame);
+
+/* Moves the observations over to another planned form of the model's graph. */
+void prt_move_observations(prt_context *context, const prt_graph *graph);
+
+/* ---- default_inputs.c ---- */
+
+/* Gives the context a frame for the graph in which exactly the defaults that it has set are data. */
+PRT_MUST_USE prt_status prt_context_follow_defaults(prt_context *context);
 
 /* ---- context.c ---- */
 

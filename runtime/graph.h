@@ -96,6 +96,7 @@ struct prt_graph {
     const prt_value_id *inputs, *outputs;
     const prt_port *input_ports, *output_ports;
     size_t input_count, output_count;
+    size_t default_count; /* further inputs of the main graph, which are constants unless a context feeds them */
     const prt_capture *captures;
     size_t capture_count;
 

@@ -17,6 +17,7 @@ struct prt_model {
     const char *label;     /* begins every message: the path, or "model" for one in memory */
     prt_mapping *mappings; /* never a caller's memory */
     prt_graph graph;
+    const prt_tensor **initializers; /* for each of the graph's input ports: its default, or NULL */
 };
 
 #endif

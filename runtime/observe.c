@@ -49,6 +49,30 @@ prt_status prt_context_observe(prt_context *context, const char *name, prt_error
     return prt_context_report(context, status, error);
 }
 
+/* All planned forms of one of the model's graphs share its ports. */
+static void move_observation(prt_observation *observation, const prt_graph *graph)
+{
+    if (graph->output_ports != observation->graph->output_ports) {
+        for (size_t i = 0; i < graph->node_count; i++)
+            for (size_t body = 0; body < graph->nodes[i]->body_count; body++)
+                move_observation(observation, &graph->nodes[i]->bodies[body]);
+        return;
+    }
+    for (prt_value_id value = 0; value < graph->value_count; value++) {
+        if (has_name(observation, graph->values[value].name)) {
+            observation->graph = graph;
+            observation->value = value;
+            return;
+        }
+    }
+}
+
+void prt_move_observations(prt_context *context, const prt_graph *graph)
+{
+    for (prt_observation *observation = context->observations; observation; observation = observation->next)
+        move_observation(observation, graph);
+}
+
 void prt_context_clear_observations(prt_context *context)
 {
     while (context && context->observations) {

@@ -163,7 +163,8 @@ typedef void prt_task(void *data, size_t worker, size_t index);
 void prt_parallel_for(const prt_call *call, size_t count, prt_task *task, void *data);
 size_t prt_worker_count(const prt_call *call);
 
-/* NULL when the context has one thread. */
+/* For a library that runs tasks of its own. NULL when the context has one thread, or when its workers do not round to
+ * nearest, which only prt_parallel_for can make them do. */
 struct pthreadpool *prt_thread_pool(const prt_call *call);
 
 #endif

@@ -44,7 +44,7 @@ prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_er
         PRT_TRY(prt_options_add_image_input(copy, image->name, image->frame_format, image->model_order, image->mean,
                                             image->scale, error));
     for (const prt_pin *pin = source->pins; copy->pin_count < source->pin_count; pin++)
-        PRT_TRY(prt_options_pin_node(copy, pin->name, pin->placement.backend, pin->placement.precision, error));
+        PRT_TRY(prt_options_add_pin(copy, pin->name, pin->placement, error));
     return prt_options_set_cache_directory(copy, source->cache_directory, error);
 }
 
@@ -114,6 +114,11 @@ void prt_options_set_half_arithmetic(prt_options *options, bool allowed)
     options->half_arithmetic = allowed;
 }
 
+void prt_options_set_winograd(prt_options *options, bool allowed)
+{
+    options->forbid_winograd = !allowed;
+}
+
 void prt_options_set_fallback(prt_options *options, bool allowed)
 {
     options->forbid_fallback = !allowed;
@@ -142,9 +147,11 @@ prt_status prt_options_set_cache_directory(prt_options *options, const char *pat
     return PRT_OK;
 }
 
-prt_status prt_options_pin_node(prt_options *options, const char *name, prt_backend_choice backend,
-                                prt_precision precision, prt_error *error)
+prt_status prt_options_add_pin(prt_options *options, const char *name, prt_placement placement, prt_error *error)
 {
+    const prt_backend_choice backend = placement.backend;
+    const prt_precision precision = placement.precision;
+
     if (!options || !name || (unsigned)backend > PRT_BACKEND_GPU || (unsigned)precision > PRT_PRECISION_FP16)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "a pin needs options, a node's name, a backend and a precision");
     if (precision == PRT_PRECISION_FP16 && backend != PRT_BACKEND_GPU)
@@ -157,8 +164,14 @@ prt_status prt_options_pin_node(prt_options *options, const char *name, prt_back
     char *copy = copy_text(options, name);
     if (!copy)
         return prt_out_of_memory(error);
-    options->pins[options->pin_count++] = (prt_pin){copy, {backend, precision}};
+    options->pins[options->pin_count++] = (prt_pin){copy, placement};
     return PRT_OK;
+}
+
+prt_status prt_options_pin_node(prt_options *options, const char *name, prt_backend_choice backend,
+                                prt_precision precision, prt_error *error)
+{
+    return prt_options_add_pin(options, name, (prt_placement){.backend = backend, .precision = precision}, error);
 }
 
 void prt_options_truncate_pins(prt_options *options, size_t count)

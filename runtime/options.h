@@ -13,6 +13,7 @@ enum { PRT_MAX_BACKENDS = 6 };
 typedef struct prt_placement {
     prt_backend_choice backend;
     prt_precision precision;
+    bool forbid_winograd;
 } prt_placement;
 
 typedef struct prt_pin {
@@ -35,7 +36,7 @@ struct prt_options {
     bool forbid_fallback;
     char *cache_directory;
     prt_device_variant device_variant;
-    bool tune, half_arithmetic;
+    bool tune, half_arithmetic, forbid_winograd;
     const void *program_cache;
     size_t program_cache_bytes;
     void *opencl_queue;
@@ -65,6 +66,16 @@ const prt_options *prt_options_or_defaults(const prt_options *options);
 /* A deep copy, which prt_options_release frees, even after a failure. */
 PRT_MUST_USE prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_error *error);
 void prt_options_release(prt_options *options);
+
+/* As prt_options_pin_node, with all that a placement can say. */
+PRT_MUST_USE prt_status prt_options_add_pin(prt_options *options, const char *name, prt_placement placement,
+                                            prt_error *error);
+
+/* The placement of a node without a pin. */
+static inline prt_placement prt_default_placement(const prt_options *options)
+{
+    return (prt_placement){options->backend, options->precision, options->forbid_winograd};
+}
 
 /* Forgets the pins from number `count` on. */
 void prt_options_truncate_pins(prt_options *options, size_t count);

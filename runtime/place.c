@@ -17,6 +17,7 @@ void prt_assign_backend(const prt_binder *binder, prt_step *step, size_t backend
     step->session = binder->frame->context->sessions[backend];
     step->allocator = &binder->plan->options.allocator;
     step->precision = binder->placement.precision;
+    step->forbid_winograd = binder->placement.forbid_winograd;
     step->packed = NULL;
     step->workspace_bytes = 0;
 }

@@ -35,6 +35,7 @@ typedef struct prt_node_facts {
 typedef struct prt_value_facts {
     const prt_node *producer;                  /* or NULL */
     size_t last_use;                           /* the largest id that reads it; SIZE_MAX for an output */
+    bool needs_exact_zeros;                    /* a rounding error in place of a 0 would change a result greatly */
     _Atomic(const prt_tensor *) folded;        /* a constant that a context was the first to need */
     _Atomic(struct prt_constant_form *) forms; /* a constant's aligned, reordered and device copies */
     prt_packings packings;                     /* its reorders' */
@@ -47,11 +48,20 @@ typedef struct prt_shared_cache {
     struct prt_shared_cache *next;
 } prt_shared_cache;
 
+/* The main graph, planned again for contexts that feed some of the inputs with a default. */
+typedef struct prt_fed_graph {
+    prt_graph graph;
+    struct prt_fed_graph *next;
+} prt_fed_graph;
+
 struct prt_plan {
     const prt_model *model;
     prt_quota quota;
     prt_options options; /* with the quota's allocator */
     prt_graph graph;
+
+    /* The planner, which lies in a higher layer. `is_fed` has an entry for each input with a default. */
+    prt_status (*plan_graphs)(prt_plan *plan, const bool *is_fed, prt_graph *graph, prt_error *error);
 
     prt_open_backend backends[PRT_MAX_BACKENDS];
     size_t backend_count;
@@ -61,6 +71,7 @@ struct prt_plan {
     pthread_mutex_t lock; /* guards the rest once the plan is made */
     prt_region region;
     prt_shared_cache *caches; /* one for each graph */
+    prt_fed_graph *fed_graphs;
     uint64_t folded_bytes;
 };
 

@@ -8,6 +8,7 @@
  *            Every destroy function accepts NULL.
  * Errors     A failing call returns a status and, unless `error` is NULL, describes the cause there. The library
  *            never prints, exits or aborts.
+ * Rounding   The library computes, and calls back, in round-to-nearest, and restores the caller's mode on return.
  */
 #ifndef PLUMBRT_H
 #define PLUMBRT_H
@@ -196,6 +197,10 @@ PRT_API void prt_options_set_tuning(prt_options *options, bool tunes);
  * float after every four terms. Elsewhere it has no effect but a warning. */
 PRT_API void prt_options_set_half_arithmetic(prt_options *options, bool allowed);
 
+/* Whether 3x3 float convolutions may use Winograd's method, as they do by default where it is faster. It rounds more
+ * than a direct sum, and is never used before an operator that depends on an exact zero, such as Sqrt or Greater. */
+PRT_API void prt_options_set_winograd(prt_options *options, bool allowed);
+
 /* Compiled programs and tuning results for where there is no file system: the files of a cache directory, joined in any
  * order. `bytes` are borrowed until the plans are destroyed. They are tried before the cache directory. */
 PRT_API void prt_options_set_program_cache(prt_options *options, const void *bytes, size_t size);
@@ -337,6 +342,10 @@ PRT_API size_t prt_model_output_count(const prt_model *model);
 PRT_API const prt_port *prt_model_input(const prt_model *model, size_t index);
 PRT_API const prt_port *prt_model_output(const prt_model *model, size_t index);
 
+/* The inputs that have an initializer. Each keeps that default, as a constant, until a context sets it by name. */
+PRT_API size_t prt_model_default_input_count(const prt_model *model);
+PRT_API const prt_port *prt_model_default_input(const prt_model *model, size_t index);
+
 /* ---- Plans ---- */
 
 typedef struct prt_plan prt_plan;
@@ -365,7 +374,11 @@ PRT_API void prt_context_destroy(prt_context *context);
 PRT_API const prt_model *prt_context_model(const prt_context *context);
 
 /* Checks `value` against the declared input and copies it. It serves every run until it is set again. `name` may be
- * NULL for a model with one input. `value` may be an output of this context's last run. */
+ * NULL for a model with one input. `value` may be an output of this context's last run. A scalar may have the shape
+ * [1].
+ *
+ * For an input that has a default, a value of kind PRT_NONE restores that. The first run with a new choice of such
+ * inputs folds and packs the model's constants again. */
 PRT_API PRT_MUST_USE prt_status prt_context_set_input(prt_context *context, const char *name, const prt_array *value,
                                                       prt_error *error);
 

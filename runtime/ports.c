@@ -50,7 +50,9 @@ static prt_status wrap_tensor(const prt_port *port, const prt_array *array, bool
 
     const prt_status status = prt_shape_bytes(&shape, array->type, &bytes, error);
     PRT_TRY(status == PRT_INVALID_MODEL ? PRT_INVALID_INPUT : status);
-    if (checks_shape && !matches_port(port, array, NULL))
+    if (checks_shape && port->rank == 0 && shape.rank == 1 && shape.dims[0] == 1)
+        shape.rank = 0;
+    else if (checks_shape && !matches_port(port, array, NULL))
         return refuse_shape(port, array, &shape, error);
     if (bytes > 0 && !array->data)
         return prt_fail(error, PRT_INVALID_INPUT, "its data is NULL");
@@ -88,10 +90,16 @@ static prt_status wrap_value(prt_frame *frame, const prt_port *port, const prt_a
 /* Each takes what the application gives for the input with that index. */
 typedef prt_status input_setter(prt_frame *frame, size_t index, const void *given);
 
-static prt_status copy_array(prt_frame *frame, size_t index, const void *array)
+static prt_status copy_array(prt_frame *frame, size_t index, const void *given)
 {
+    const prt_array *array = given;
     prt_tensor value;
 
+    if (index >= frame->graph->input_count && array->kind == PRT_NONE) {
+        frame->inputs[index].version.tensor = (prt_tensor){0};
+        frame->inputs[index].is_set = false;
+        return PRT_OK;
+    }
     PRT_TRY(wrap_value(frame, &frame->graph->input_ports[index], array, &value));
     return prt_frame_copy_input(frame, index, &value);
 }
@@ -163,6 +171,19 @@ static prt_status borrow_device_array(prt_frame *frame, size_t index, const void
     return PRT_OK;
 }
 
+/* A model may have hundreds of inputs with a default, so a failure lists only the others. */
+static prt_status find_input(const prt_graph *graph, const char *name, size_t *index, prt_error *error)
+{
+    const prt_status status = prt_find_port("input", graph->input_ports, graph->input_count, name, index, error);
+
+    if (status == PRT_OK || !name)
+        return status;
+    for (*index = graph->input_count; *index < graph->input_count + graph->default_count; ++*index)
+        if (strcmp(graph->input_ports[*index].name, name) == 0)
+            return PRT_OK;
+    return status;
+}
+
 static prt_status set_input(prt_context *context, const char *name, input_setter *take, const void *given,
                             prt_error *error)
 {
@@ -171,13 +192,14 @@ static prt_status set_input(prt_context *context, const char *name, input_setter
 
     const prt_graph *graph = context->frame->graph;
     size_t index;
-    prt_status status = prt_find_port("input", graph->input_ports, graph->input_count, name, &index, &context->error);
+    prt_status status = find_input(graph, name, &index, &context->error);
     if (status != PRT_OK)
         return prt_context_report(context, status, error);
 
     const prt_tensor *input = &context->frame->inputs[index].version.tensor;
     const bool was_on_device = input->on_device;
     status = take(context->frame, index, given);
+    context->has_new_defaults |= index >= graph->input_count;
     if (input->on_device != was_on_device)
         prt_frame_unbind(context->frame, 0);
     if (status != PRT_OK)
@@ -310,7 +332,7 @@ prt_status prt_context_check_buffers(prt_context *context)
 
         if (!output->buffer)
             continue;
-        for (size_t i = 0; i < graph->input_count; i++)
+        for (size_t i = 0; i < graph->input_count + graph->default_count; i++)
             if (overlaps(output, frame->inputs[i].version.tensor.data,
                          prt_tensor_bytes(&frame->inputs[i].version.tensor)))
                 return refuse_overlap(context, index, "input", &graph->input_ports[i]);

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "runtime/rounding.h"
 #include "runtime/services.h"
 
 #ifdef PRT_NO_THREADS
@@ -34,13 +35,40 @@ static size_t usable_cores(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
 
+typedef struct rounding_survey {
+    size_t count;
+    atomic_size_t arrived;
+    atomic_bool rounds_otherwise;
+} rounding_survey;
+
+/* Each task waits for the others, so that no thread takes two. The wait is bounded, since a pool need not use all. */
+static void report_rounding(void *data, size_t index)
+{
+    enum { MOST_YIELDS = 10000 };
+    rounding_survey *survey = data;
+
+    (void)index;
+    if (!prt_rounds_to_nearest())
+        survey->rounds_otherwise = true;
+    survey->arrived++;
+    for (size_t yields = 0; survey->arrived < survey->count && yields < MOST_YIELDS; yields++)
+        sched_yield();
+}
+
+static void adopt_pool(prt_threads *threads, struct pthreadpool *pool)
+{
+    rounding_survey survey = {.count = pthreadpool_get_threads_count(pool)};
+
+    pthreadpool_parallelize_1d(pool, report_rounding, &survey, survey.count, PTHREADPOOL_FLAG_YIELD_WORKERS);
+    *threads = (prt_threads){.pool = pool, .count = survey.count, .rounds_otherwise = survey.rounds_otherwise};
+}
+
 prt_status prt_threads_start(prt_threads *threads, const prt_options *options, prt_error *error)
 {
     const size_t count = HAS_THREADS ? options->threads : 1;
 
     if (HAS_THREADS && options->thread_pool) {
-        *threads =
-            (prt_threads){options->thread_pool, pthreadpool_get_threads_count(options->thread_pool), false, false};
+        adopt_pool(threads, options->thread_pool);
         return PRT_OK;
     }
     if (count > MOST_THREADS)
@@ -78,7 +106,7 @@ struct pthreadpool *prt_thread_pool(const prt_call *call)
 {
     prt_threads *threads = call->services->threads;
 
-    if (!threads || !threads->pool)
+    if (!threads || !threads->pool || threads->rounds_otherwise)
         return NULL;
     threads->are_awake = true;
     return threads->pool;
@@ -93,10 +121,13 @@ size_t prt_worker_count(const prt_call *call)
 static void work(void *data, size_t worker)
 {
     parallel_loop *loop = data;
+    prt_rounding rounding;
 
+    prt_round_to_nearest(&rounding);
     for (size_t index = worker; index < loop->count;
          index = atomic_fetch_add_explicit(&loop->next, 1, memory_order_relaxed))
         loop->task(loop->data, worker, index);
+    prt_restore_rounding(&rounding);
 }
 
 void prt_parallel_for(const prt_call *call, size_t count, prt_task *task, void *data)
@@ -106,7 +137,8 @@ void prt_parallel_for(const prt_call *call, size_t count, prt_task *task, void *
     if (count > 1 && workers > 1) {
         parallel_loop loop = {task, data, count, workers};
 
-        pthreadpool_parallelize_1d(prt_thread_pool(call), work, &loop, workers, 0);
+        call->services->threads->are_awake = true;
+        pthreadpool_parallelize_1d(call->services->threads->pool, work, &loop, workers, 0);
         return;
     }
     for (size_t index = 0; index < count; index++)

@@ -8,6 +8,7 @@ typedef struct prt_threads {
     struct pthreadpool *pool; /* NULL with one thread */
     size_t count;
     bool owns_pool, are_awake;
+    bool rounds_otherwise; /* some worker of the application's pool does not round to nearest */
 } prt_threads;
 
 PRT_MUST_USE prt_status prt_threads_start(prt_threads *threads, const prt_options *options, prt_error *error);

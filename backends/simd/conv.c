@@ -50,11 +50,16 @@ size_t prt_convolution_packed_size(const prt_convolution *conv)
     return prt_depthwise_applies(conv) ? prt_depthwise_packed_size(conv) : prt_dense_packed_size(conv);
 }
 
-static size_t scratch_size(const prt_convolution *conv)
+static bool uses_winograd(const prt_step *step, const prt_convolution *conv)
+{
+    return !step->forbid_winograd && prt_winograd_pays(conv);
+}
+
+static size_t scratch_size(const prt_step *step, const prt_convolution *conv)
 {
     if (prt_depthwise_applies(conv))
         return prt_depthwise_scratch_size(conv);
-    return PRT_MAX(prt_dense_scratch_size(conv), prt_winograd_pays(conv) ? prt_winograd_scratch_size(conv) : 0);
+    return PRT_MAX(prt_dense_scratch_size(conv), uses_winograd(step, conv) ? prt_winograd_scratch_size(conv) : 0);
 }
 
 void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target)
@@ -90,9 +95,9 @@ static prt_status pack_conv(prt_step *step, void **packed)
 }
 
 /* Weights that are packed in the run come after the first worker's scratch. */
-static size_t weights_offset(const prt_convolution *conv)
+static size_t weights_offset(const prt_step *step, const prt_convolution *conv)
 {
-    return prt_saturating_add(scratch_size(conv), 2 * PRT_MAX_LANES) / PRT_MAX_LANES * PRT_MAX_LANES;
+    return prt_saturating_add(scratch_size(step, conv), 2 * PRT_MAX_LANES) / PRT_MAX_LANES * PRT_MAX_LANES;
 }
 
 static prt_status bind_conv(prt_step *step)
@@ -100,9 +105,9 @@ static prt_status bind_conv(prt_step *step)
     prt_convolution conv;
 
     prt_convolution_begin(&conv, prt_simd_processor(step), step->call.geometry);
-    return prt_simd_reserve(step, has_constant_weights(step)
-                                      ? scratch_size(&conv)
-                                      : prt_saturating_add(weights_offset(&conv), prt_convolution_packed_size(&conv)));
+    return prt_simd_reserve(step, has_constant_weights(step) ? scratch_size(step, &conv)
+                                                             : prt_saturating_add(weights_offset(step, &conv),
+                                                                                  prt_convolution_packed_size(&conv)));
 }
 
 static prt_status run_conv(prt_step *step)
@@ -115,7 +120,7 @@ static prt_status run_conv(prt_step *step)
     conv.input = prt_images_of(call->inputs[PRT_CONV_INPUT]);
     conv.weights = step->packed;
     if (!conv.weights) {
-        float *weights = prt_simd_scratch(step, 0) + weights_offset(&conv);
+        float *weights = prt_simd_scratch(step, 0) + weights_offset(step, &conv);
 
         prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS]->data, weights);
         conv.weights = weights;
@@ -124,7 +129,7 @@ static prt_status run_conv(prt_step *step)
     prt_finish_add_epilogue(&conv.finish, step, call->node->epilogue, PRT_CHANNEL_AXIS);
     if (prt_depthwise_applies(&conv))
         prt_depthwise_run(step, &conv, output);
-    else if (!prt_winograd_pays(&conv) || !prt_winograd_run(step, &conv, output))
+    else if (!uses_winograd(step, &conv) || !prt_winograd_run(step, &conv, output))
         prt_dense_run(step, &conv, output);
     return PRT_OK;
 }
@@ -153,7 +158,7 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
     if (prt_depthwise_applies(&conv))
         claim->kernel = conv.groups == conv.input_channels ? &depthwise : &grouped;
     else
-        claim->kernel = prt_winograd_pays(&conv) ? &winograd : &dense;
+        claim->kernel = uses_winograd(step, &conv) ? &winograd : &dense;
     claim->inputs[PRT_CONV_INPUT].layout = prt_convolution_layout(&conv, call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_PLAIN;
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;

@@ -24,6 +24,8 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
          .text = &flags->variant},
         {"half-arithmetic", NULL, "with fp16: multiply in half where the device can",
          .is_given = &flags->half_arithmetic},
+        {"no-winograd", NULL, "sum 3x3 float convolutions directly, which is slower and rounds less",
+         .is_given = &flags->no_winograd},
         {"separate-buffers", NULL, "one allocation for each tensor, for memory checkers",
          .is_given = &flags->separate_buffers},
         {"json", NULL, "print one JSON object", .is_given = &flags->json},
@@ -117,6 +119,7 @@ prt_options *options_from_flags(const shared_flags *flags)
     prt_options_set_device_variant(options, variant_named(flags->variant));
     prt_options_set_tuning(options, flags->tune);
     prt_options_set_half_arithmetic(options, flags->half_arithmetic);
+    prt_options_set_winograd(options, !flags->no_winograd);
     options->separate_buffers = flags->separate_buffers;
     return options;
 }

@@ -62,7 +62,7 @@ static const prt_pin *last_pin_of(const prt_options *options, const char *name)
 prt_placement placement_of(const prt_options *options, const char *name)
 {
     const prt_pin *found = last_pin_of(options, name);
-    return found ? found->placement : (prt_placement){options->backend, options->precision};
+    return found ? found->placement : prt_default_placement(options);
 }
 
 const char *placement_text(prt_placement placement)

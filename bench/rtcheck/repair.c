@@ -10,8 +10,8 @@ enum { MOST_ROUNDS = 12, MOST_TRIALS = 80, TIMED_RUNS = 20 };
 
 #define TIMING_SECONDS 2.0
 
-static const prt_placement in_float = {PRT_BACKEND_GPU, PRT_PRECISION_FP32};
-static const prt_placement on_reference = {PRT_BACKEND_REF, PRT_PRECISION_FP32};
+static const prt_placement in_float = {.backend = PRT_BACKEND_GPU, .precision = PRT_PRECISION_FP32};
+static const prt_placement on_reference = {.backend = PRT_BACKEND_REF, .precision = PRT_PRECISION_FP32};
 
 /* A step that may move. */
 typedef struct unit {

@@ -145,8 +145,8 @@ typedef struct prt_cl_depthwise_arguments {
 typedef struct prt_cl_winograd_arguments {
     prt_cl_blocks blocks;
     prt_cl_window_axis x, y;
-    int image_stride, line_stride, pixel_stride; /* for the weights, an image is a packed matrix */
-    int filters;
+    int image_stride, line_stride, pixel_stride;
+    int filters, depth, panel_width, matrix_stride; /* of the packed weights */
     prt_cl_epilogue epilogue;
 } prt_cl_winograd_arguments;
 

@@ -1,6 +1,9 @@
 /* The transforms of Winograd's F(4x4, 3x3), which turn a 3x3 convolution into 36 products with a quarter of the
  * multiplications. The points are 0, 1, -1, 2, -2 and infinity (Lavin and Gray, 2016). The host defines one of
- * OF_WEIGHTS, OF_INPUT and OF_PRODUCTS. Transformed tiles are [tile, 36, channel]. */
+ * OF_WEIGHTS, OF_INPUT and OF_PRODUCTS. Transformed tiles are [tile, 36, channel].
+ *
+ * The transforms spread a NaN or an infinity over the whole tile, so a tile with such a result is summed again directly.
+ * For that, the 36 packed matrices of transformed weights are followed by the 9 of the taps themselves. */
 #include "arguments.h"
 #include "common.cl"
 #include "functions.cl"
@@ -45,8 +48,17 @@ INLINE void gather_products(vec *line, int step)
     line[3 * step] = near_gap + 8 * far_gap + line[5 * step];
 }
 
-KERNEL winograd(uint items, prt_cl_winograd_arguments arguments, OUTPUT(output),
-                INPUT(input) EACH_OPERAND(DECLARE_OPERAND))
+#if WIDTH == 1
+#define ALL_FINITE(value) isfinite(value)
+#else
+#define ALL_FINITE(value) all(isfinite(value))
+#endif
+
+KERNEL winograd(uint items, prt_cl_winograd_arguments arguments, OUTPUT(output), INPUT(input)
+#ifdef OF_PRODUCTS
+                , INPUT(images), INPUT(weights)
+#endif
+                EACH_OPERAND(DECLARE_OPERAND))
 {
     if (get_global_id(0) >= items)
         return;
@@ -60,15 +72,18 @@ KERNEL winograd(uint items, prt_cl_winograd_arguments arguments, OUTPUT(output),
     FOR_ROWS(row, area) {
         FOR_COLUMNS(column, area) {
             const int filter = area.outer * channels + column, depth = arguments.blocks.rows;
+            const int packed = (area.outer * depth + row) * channels + column;
 
-            EACH(i, 9)
+            EACH(i, 9) {
                 tile[i / 3 * 6 + i % 3] = filter < arguments.filters ? LOAD(input, (filter * depth + row) * 9 + i) : 0;
+                STORE(output, (36 + i) * arguments.matrix_stride + packed, tile[i / 3 * 6 + i % 3]);
+            }
             EACH(i, 3)
                 spread_weights(tile + i, 6);
             EACH(i, 6)
                 spread_weights(tile + 6 * i, 1);
             EACH(i, 36)
-                STORE(output, i * arguments.image_stride + (area.outer * depth + row) * channels + column, tile[i]);
+                STORE(output, i * arguments.matrix_stride + packed, tile[i]);
         }
     }
 #else
@@ -104,10 +119,38 @@ KERNEL winograd(uint items, prt_cl_winograd_arguments arguments, OUTPUT(output),
                     tile[6 * i + j] = LOAD_VECTOR(input, transformed + (6 * i + j) * channels);
                 gather_products(tile + j, 6);
             }
+
+            vec total = 0;
+
+            EACH(i, 4) {
+                gather_products(tile + 6 * i, 1);
+                total += (tile[6 * i] + tile[6 * i + 1]) + (tile[6 * i + 2] + tile[6 * i + 3]);
+            }
+            if (!ALL_FINITE(total)) {
+                const int width = arguments.panel_width;
+                const int panel = channel / width * arguments.depth * width + channel % width;
+
+                EACH(i, 16)
+                    tile[i / 4 * 6 + i % 4] = 0;
+                NO_UNROLL for (int tap = 0; tap < 9; tap++) {
+                    const int down = top + tap / 3 - y.pad_begin, left = 4 * across + tap % 3 - x.pad_begin;
+                    const int corner = area.outer * arguments.image_stride + down * arguments.line_stride +
+                                       left * arguments.pixel_stride;
+
+                    NO_UNROLL for (int k = 0; k < arguments.depth; k++) {
+                        const vec weight = LOAD_VECTOR(weights, (36 + tap) * arguments.matrix_stride + panel + k * width);
+
+                        EACH(i, 4)
+                            EACH(j, 4)
+                                if ((uint)(down + i) < y.input && (uint)(left + j) < x.input)
+                                    tile[6 * i + j] += weight * LOAD(images, corner + i * arguments.line_stride +
+                                                                                 j * arguments.pixel_stride + k);
+                    }
+                }
+            }
             EACH(i, 4) {
                 const int first_pixel = (area.outer * y.output + top + i) * x.output + 4 * across;
 
-                gather_products(tile + 6 * i, 1);
                 EACH(j, 4)
                     if (top + i < y.output && 4 * across + j < x.output)
                         FINISH(tile[6 * i + j], first_pixel + j, channel, (first_pixel + j) * channels, channel + WIDTH);

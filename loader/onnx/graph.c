@@ -40,14 +40,6 @@ static prt_status read_port(prt_loader *loader, const char *role, const PrtOnnx_
     return status;
 }
 
-static bool is_initializer(prt_scope *scope, const char *name)
-{
-    prt_value_id id = PRT_NO_VALUE;
-
-    return prt_names_find(&scope->names, name) && prt_resolve_name(scope, "input", name, &id) == PRT_OK &&
-           scope->draft->values[id].value.constant;
-}
-
 static prt_status add_inputs(prt_scope *scope, const PrtOnnx__Graph *message, prt_graph *graph)
 {
     prt_loader *loader = scope->loader;
@@ -63,10 +55,23 @@ static prt_status add_inputs(prt_scope *scope, const PrtOnnx__Graph *message, pr
 
         if (!*input->name)
             return prt_fail(loader->error, PRT_INVALID_MODEL, "input %zu of the graph has no name", i);
-        if (is_initializer(scope, input->name))
+        if (prt_find_constant(scope, input->name) != PRT_NO_VALUE)
             continue;
         PRT_TRY(prt_define_name(scope, input->name, 0, &ids[graph->input_count]));
         PRT_TRY(read_port(loader, "input", input, &ports[graph->input_count++]));
+    }
+
+    /* Only the application can replace a default, so in a body it is a plain constant. */
+    for (size_t i = 0; i < message->n_inputs && !scope->draft->parent; i++) {
+        const prt_value_id id = prt_find_constant(scope, message->inputs[i]->name);
+
+        if (id == PRT_NO_VALUE || scope->draft->values[id].is_default)
+            continue;
+
+        const size_t index = graph->input_count + graph->default_count++;
+        scope->draft->values[id].is_default = true;
+        ids[index] = id;
+        PRT_TRY(read_port(loader, "input", message->inputs[i], &ports[index]));
     }
     return PRT_OK;
 }

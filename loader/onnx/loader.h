@@ -39,6 +39,7 @@ typedef struct prt_loader {
 
 typedef struct prt_draft_value {
     prt_value value;
+    bool is_default; /* a constant that a context may replace, so that bodies must capture it like data */
 
     /* Only one node and one of its bodies are under construction at a time, so these replace two lookup tables. */
     const struct prt_draft *seen_by; /* the last body to use the value, */
@@ -112,6 +113,9 @@ PRT_MUST_USE prt_status prt_define_name(prt_scope *scope, const char *name, size
 /* The value in the scope's own draft, captured from outer graphs if need be; PRT_NO_VALUE for "". `role` says what the
  * name is, for the message if nothing defines it. */
 PRT_MUST_USE prt_status prt_resolve_name(prt_scope *scope, const char *role, const char *name, prt_value_id *id);
+
+/* The constant that this very scope has under the name, or PRT_NO_VALUE. */
+prt_value_id prt_find_constant(const prt_scope *scope, const char *name);
 
 /* Whether a node of this very scope defines the name. */
 bool prt_is_node_output(const prt_scope *scope, const char *name);

@@ -3,6 +3,7 @@
 
 #include "loader/onnx/loader.h"
 #include "loader/onnx/recognise.h"
+#include "runtime/rounding.h"
 
 enum { FIRST_IR_WITH_IMPORTS = 3 };
 
@@ -21,6 +22,19 @@ static prt_status unpack_model(prt_loader *loader, const void *bytes, size_t siz
         return prt_fail(loader->error, PRT_INVALID_MODEL, "this is %s", advice);
     PRT_TRY(status);
     return prt_fail(loader->error, PRT_INVALID_MODEL, "the file holds no graph: it is truncated or not an ONNX model");
+}
+
+static prt_status list_initializers(prt_model *model, prt_error *error)
+{
+    const prt_graph *graph = &model->graph;
+    const size_t count = graph->input_count + graph->default_count;
+
+    model->initializers = prt_region_allocate(&model->region, count, sizeof *model->initializers);
+    if (!model->initializers)
+        return prt_out_of_memory(error);
+    for (size_t i = 0; i < count; i++)
+        model->initializers[i] = graph->values[graph->inputs[i]].constant;
+    return PRT_OK;
 }
 
 static prt_status read_model(prt_loader *loader, const char *label, const void *bytes, size_t size)
@@ -46,7 +60,8 @@ static prt_status read_model(prt_loader *loader, const char *label, const void *
         loader->opsets.versions[PRT_DOMAIN_onnx] = 1;
     PRT_TRY(prt_read_imports(loader, message->imports, message->n_imports, &loader->opsets));
     PRT_TRY(prt_index_functions(loader, message));
-    return prt_build_graph(loader, message->graph, NULL, NULL, &model->graph);
+    PRT_TRY(prt_build_graph(loader, message->graph, NULL, NULL, &model->graph));
+    return list_initializers(model, loader->error);
 }
 
 /* Reads the file at `path`, or `bytes` if that is NULL. While it does, the model's region draws on the budget. */
@@ -62,7 +77,10 @@ static prt_status fill_model(prt_model *model, const char *path, const void *byt
     loader.tensors =
         (prt_tensor_reader){.options = options, .region = loader.region, .files = &loader.files, .error = error};
 
+    prt_rounding rounding;
+    prt_round_to_nearest(&rounding);
     const prt_status status = read_model(&loader, path ? path : "model", bytes, size);
+    prt_restore_rounding(&rounding);
     prt_region_release(&loader.scratch);
     model->region.allocator = &model->allocator;
     return prt_budget_explain(&loader.budget, status, error);
@@ -135,4 +153,16 @@ const prt_port *prt_model_input(const prt_model *model, size_t index)
 const prt_port *prt_model_output(const prt_model *model, size_t index)
 {
     return index < prt_model_output_count(model) ? &model->graph.output_ports[index] : NULL;
+}
+
+size_t prt_model_default_input_count(const prt_model *model)
+{
+    return model ? model->graph.default_count : 0;
+}
+
+const prt_port *prt_model_default_input(const prt_model *model, size_t index)
+{
+    if (index >= prt_model_default_input_count(model))
+        return NULL;
+    return &model->graph.input_ports[model->graph.input_count + index];
 }

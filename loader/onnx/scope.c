@@ -87,8 +87,9 @@ static prt_status capture(prt_loader *loader, prt_draft *draft, const prt_draft 
     if (outer->seen_by != draft) {
         PRT_TRY(prt_add_value(loader, draft, outer->value.name, &outer->seen_as));
         outer->seen_by = draft;
-        draft->values[outer->seen_as].value.constant = outer->value.constant;
-        if (!outer->value.constant)
+        if (outer->value.constant && !outer->is_default)
+            draft->values[outer->seen_as].value.constant = outer->value.constant;
+        else
             PRT_TRY(pass_in(loader, draft, *id, outer->seen_as));
     }
     *id = outer->seen_as;
@@ -129,6 +130,15 @@ prt_status prt_resolve_name(prt_scope *scope, const char *role, const char *name
                         "%s \"%s\" is not defined by any input, initializer or node", role, name);
     *id = found->id;
     return *id == PRT_NO_VALUE ? PRT_OK : capture(scope->loader, scope->draft, owner, id);
+}
+
+prt_value_id prt_find_constant(const prt_scope *scope, const char *name)
+{
+    const binding *found = prt_names_find(&scope->names, name);
+
+    if (!found || found->id == PRT_NO_VALUE || !scope->draft->values[found->id].value.constant)
+        return PRT_NO_VALUE;
+    return found->id;
 }
 
 bool prt_is_node_output(const prt_scope *scope, const char *name)

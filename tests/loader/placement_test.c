@@ -42,6 +42,7 @@ Test(placement, mistakes_name_their_line_and_add_nothing)
     static const char *const cases[][2] = {
         {"ref a\nnpu b", "line 2: \"npu\" is no backend"},
         {"gpu:int8 a", "\"int8\" is no precision"},
+        {"gpu:fp16:fp32 a", "only one precision"},
         {"cpu:fp16 a", "only the gpu backend"},
         {"cpu # a", "a node's name must follow"},
         {"cpu \"a", "closing quote is missing"},

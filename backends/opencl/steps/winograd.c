@@ -2,7 +2,7 @@
 #include "backends/opencl/steps/conv.h"
 #include "backends/opencl/tiles.h"
 
-enum { TILE_SIDE = 4, POINTS = 36, CHANNEL_MULTIPLE = 16, LEAST_CHANNELS = 32 };
+enum { TILE_SIDE = 4, POINTS = 36, TAPS = 9, CHANNEL_MULTIPLE = 16, LEAST_CHANNELS = 32 };
 
 /* The transformed weights are four times as large. With fewer tiles than this, reading them costs what is saved. */
 enum { LEAST_TILES = 16 };
@@ -47,7 +47,7 @@ static prt_status add_weight_transform(prt_step *step, const void *data, prt_cl_
     const prt_cl_panels *panels = data;
     const prt_conv_geometry *geometry = step->call.geometry;
     prt_cl_winograd_arguments arguments = {.filters = (int)panels->columns,
-                                           .image_stride = (int)panels->batch_strides[0]};
+                                           .matrix_stride = (int)panels->batch_strides[0]};
     const size_t blocks = prt_cl_cut(step, 1, panels->width, geometry->input_channels, &arguments.blocks);
     prt_cl_builder builder;
 
@@ -62,8 +62,8 @@ static prt_status pack_winograd(prt_step *step, void **packed)
 {
     const prt_cl_panels panels = weight_panels(step);
 
-    return prt_cl_run_packer(step, PRT_CONV_WEIGHTS, POINTS * (size_t)panels.batch_strides[0], add_weight_transform,
-                             &panels, packed);
+    return prt_cl_run_packer(step, PRT_CONV_WEIGHTS, (POINTS + TAPS) * (size_t)panels.batch_strides[0],
+                             add_weight_transform, &panels, packed);
 }
 
 static prt_status add_tile_transform(prt_cl_builder *builder, const prt_cl_chain *chain, size_t channels)
@@ -72,6 +72,7 @@ static prt_status add_tile_transform(prt_cl_builder *builder, const prt_cl_chain
     const prt_tensor *input = builder->step->call.inputs[PRT_CONV_INPUT];
     const size_t across = tiles_along(&geometry->window.axes[1]);
     const bool on_cpu = prt_cl_style_of(builder->step)->variant == PRT_VARIANT_CPU;
+    const prt_cl_panels panels = weight_panels(builder->step);
     prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
 
     prt_cl_describe_window(&geometry->window, axes);
@@ -80,7 +81,10 @@ static prt_status add_tile_transform(prt_cl_builder *builder, const prt_cl_chain
                                            .y = axes[1],
                                            .image_stride = (int)input->strides[0],
                                            .line_stride = (int)input->strides[2],
-                                           .pixel_stride = (int)input->strides[3]};
+                                           .pixel_stride = (int)input->strides[3],
+                                           .depth = (int)geometry->input_channels,
+                                           .panel_width = (int)panels.width,
+                                           .matrix_stride = (int)panels.batch_strides[0]};
     const size_t blocks = prt_cl_cut_into(channels, across, on_cpu ? channels : 1, on_cpu ? 4 : 1, &arguments.blocks);
 
     prt_cl_write_epilogue(builder, chain, PRT_CL_PIXEL_AXIS, &arguments.epilogue);
@@ -107,6 +111,8 @@ static prt_status describe_winograd(prt_step *step)
     PRT_TRY(prt_cl_add_product(step, &product));
     prt_cl_describe_conv_chain(step, &product.chain);
     begin_transform(&builder, step, "OF_PRODUCTS", prt_cl_output(step, 0), product.output);
+    prt_cl_tensor(&builder, "images", prt_cl_input(step, PRT_CONV_INPUT));
+    prt_cl_tensor(&builder, "weights", product.right.slot);
     return add_tile_transform(&builder, &product.chain, filters);
 }
 
@@ -119,8 +125,9 @@ bool prt_cl_suits_winograd(const prt_step *step)
     const size_t channels[] = {geometry->input_channels, geometry->output_channels};
     const size_t most_bytes = prt_cl_memory.largest_buffer(step->shared) / 8;
 
-    if (prt_cl_style_of(step)->variant == PRT_VARIANT_MOBILE || weights->role != PRT_CONSTANT ||
-        prt_cl_stored_type(step, weights->type) != PRT_FLOAT32 || geometry->groups != 1 || geometry->window.rank != 2)
+    if (step->forbid_winograd || prt_cl_style_of(step)->variant == PRT_VARIANT_MOBILE ||
+        weights->role != PRT_CONSTANT || prt_cl_stored_type(step, weights->type) != PRT_FLOAT32 ||
+        geometry->groups != 1 || geometry->window.rank != 2)
         return false;
     for (size_t i = 0; i < 2; i++) {
         const prt_window_axis *axis = &geometry->window.axes[i];

@@ -1,4 +1,5 @@
 #include "tests/backends/opencl/variants.h"
+#include "tests/backends/simd/sweep.h"
 
 /* Rows, columns and depth all end within a tile. The depth is enough to be shared among work-items. */
 Test(opencl_products, each_tile)
@@ -82,9 +83,11 @@ Test(opencl_products, depthwise_windows)
 
 Test(opencl_products, winograd)
 {
-    expect_on_device(ON_BOTH | ONLY_FLOAT, "winograd",
-                     model_from_text("input x float32[1,32,14,15]; const w float32[48,32,3,3]; const bias float32[48]\n"
-                                     "a = Conv(x, w, bias) pads=[1,0,1,1]; y = Relu(a); output y"));
+    static const char text[] = "input x float32[2,32,14,15]; const w float32[80,32,3,3]; const bias float32[80]\n"
+                               "a = Conv(x, w, bias) pads=[1,0,1,1]; y = Relu(a); output y";
+
+    expect_on_device(ON_BOTH | ONLY_FLOAT, "winograd", model_from_text(text));
+    expect_on_device(ON_BOTH | ONLY_FLOAT, "winograd", with_special_values(model_from_text(text)));
 }
 
 Test(opencl_products, transposed_convolution)
