@@ -5,7 +5,8 @@ ONNX_TEST_DATA ?= /usr/share/libonnx-testdata/data
 ONNX_SUITE ?= $(BUILD)/onnx-suite
 CONFORMANCE_BACKENDS ?= ref cpu gpu
 GPU_SAMPLE ?= 100
-SUITE_FOLDERS := node pytorch-converted pytorch-operator simple
+SUITE_FOLDERS := node simple
+TEST_DATA_FOLDERS := $(SUITE_FOLDERS) pytorch-converted pytorch-operator
 
 # The 4-bit cases tell ONNX 1.17's data from 1.12's.
 ifneq ($(wildcard $(ONNX_TEST_DATA)/node/test_cast_FLOAT_to_INT4),)
@@ -27,17 +28,17 @@ conform = printf '%s on %s: ' '$(1)' $(2) && \
 
 .PHONY: test-onnx-data conformance conformance-full
 test-onnx-data: $(CONFORM_NEEDS) ## run Debian's libonnx-testdata on ref and cpu
-	@$(call conform,libonnx-testdata,ref,$(addprefix $(ONNX_TEST_DATA)/,$(SUITE_FOLDERS)))
-	@$(call conform,libonnx-testdata,cpu,$(addprefix $(ONNX_TEST_DATA)/,$(SUITE_FOLDERS)))
+	@$(call conform,libonnx-testdata,ref,$(addprefix $(ONNX_TEST_DATA)/,$(TEST_DATA_FOLDERS)))
+	@$(call conform,libonnx-testdata,cpu,$(addprefix $(ONNX_TEST_DATA)/,$(TEST_DATA_FOLDERS)))
 
 # A device compiles programs for nearly every case, which is why gpu gets a sample, and that without the light models.
 suite_cases = $(if $(and $(filter gpu,$(1)),$(GPU_SAMPLE)), \
                    $(addprefix $(ONNX_SUITE)/,$(SUITE_FOLDERS)) --sample=$(GPU_SAMPLE),$(ONNX_SUITE))
 
-conformance: $(CONFORM_NEEDS) $(ONNX_SUITE)/complete ## run ONNX 1.22's suite on ref and cpu, and a sample on gpu
-	@$(foreach backend,$(CONFORMANCE_BACKENDS),$(call conform,ONNX 1.22,$(backend),$(call suite_cases,$(backend))) &&) true
+conformance: $(CONFORM_NEEDS) $(ONNX_SUITE)/complete ## run ONNX 1.24's suite on ref and cpu, and a sample on gpu
+	@$(foreach backend,$(CONFORMANCE_BACKENDS),$(call conform,ONNX 1.24,$(backend),$(call suite_cases,$(backend))) &&) true
 
-conformance-full: ## run all of ONNX 1.22's suite on ref, cpu and gpu
+conformance-full: ## run all of ONNX 1.24's suite on ref, cpu and gpu
 	@$(MAKE) --no-print-directory conformance GPU_SAMPLE=
 
 $(BUILD)/bin/list_operators: $(BUILD)/obj/bench/registry/list_operators.o $(BENCH_LIBRARY) $(STATIC_LIBRARY)

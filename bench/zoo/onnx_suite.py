@@ -3,15 +3,50 @@
 import argparse
 import json
 import shutil
+import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
+from onnx.backend.test.case import node
+from onnx.backend.test.case.test_case import TestCase
 
 from bench.zoo import cases
 
 _DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
-_READY_GROUPS = ("node", "simple", "pytorch-converted", "pytorch-operator")
+
+
+def serialize(value: Any, port: onnx.ValueInfoProto) -> bytes:
+    """`value` as the message that the port's type calls for."""
+    if isinstance(value, onnx.TensorProto):
+        return value.SerializeToString()
+    if port.type.HasField("sequence_type"):
+        return numpy_helper.from_list(value, port.name).SerializeToString()
+    if port.type.HasField("optional_type"):
+        return numpy_helper.from_optional(value, port.name).SerializeToString()
+    return numpy_helper.from_array(value, port.name).SerializeToString()
+
+
+def write_node_case(source: TestCase, case: Path) -> None:
+    assert source.model is not None
+    assert source.data_sets is not None
+    graph = source.model.graph
+    for index, (inputs, outputs) in enumerate(source.data_sets):
+        folder = cases.data_set(case, index)
+        folder.mkdir(parents=True, exist_ok=True)
+        for role, values, ports in (("input", inputs, graph.input), ("output", outputs, graph.output)):
+            for position, value in enumerate(values):
+                (folder / f"{role}_{position}.pb").write_bytes(serialize(value, ports[position]))
+    onnx.save(source.model, cases.model_file(case))
+    cases.write_settings(case, {"rtol": source.rtol, "atol": source.atol})
+
+
+def collect_node_cases() -> list[TestCase]:
+    """The package computes these as it imports them, and some overflow or divide by zero on purpose."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return node.collect_testcases()
 
 
 def ramp_inputs(graph: onnx.GraphProto) -> cases.Tensors:
@@ -44,8 +79,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    for group in _READY_GROUPS:
-        shutil.copytree(_DATA / group, folder / group, dirs_exist_ok=True)
+    for source in collect_node_cases():
+        write_node_case(source, folder / "node" / source.name)
+    shutil.copytree(_DATA / "simple", folder / "simple", dirs_exist_ok=True)
     for description in sorted(_DATA.glob("real/*/data.json")):
         write_light_case(description, folder / "light")
 
