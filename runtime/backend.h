@@ -23,6 +23,18 @@ typedef struct prt_want {
     uint8_t order[PRT_MAX_RANK];
 } prt_want;
 
+/* For a tensor of rank 2 or more: dense, with the last two axes swapped. */
+static inline prt_want prt_want_transposed(const prt_tensor *tensor)
+{
+    const size_t rank = tensor->shape.rank;
+    prt_want want = {.layout = PRT_LAYOUT_ORDER};
+
+    prt_order_plain(rank, want.order);
+    want.order[rank - 2] = (uint8_t)(rank - 1);
+    want.order[rank - 1] = (uint8_t)(rank - 2);
+    return want;
+}
+
 /* Only `name` and `run` are required. If pack or bind fails with anything but PRT_OUT_OF_MEMORY, the step moves to the
  * next backend and the message becomes the reason. */
 typedef struct prt_kernel {

@@ -37,6 +37,8 @@ static const type_traits traits[PRT_TYPE_COUNT] = {
     [PRT_FLOAT8_E8M0] = {"float8e8m0", 1, 8, false},
     [PRT_UINT2] = {"uint2", 1, 2, false},
     [PRT_INT2] = {"int2", 1, 2, true},
+    [PRT_FLOAT6_E2M3] = {"float6e2m3", 1, 6, false},
+    [PRT_FLOAT6_E3M2] = {"float6e3m2", 1, 6, false},
 };
 
 static const type_traits *traits_of(prt_type type)

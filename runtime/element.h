@@ -4,7 +4,7 @@
 
 #include "runtime/plumbrt.h"
 
-enum { PRT_TYPE_COUNT = PRT_INT2 + 1 };
+enum { PRT_TYPE_COUNT = PRT_FLOAT6_E3M2 + 1 };
 
 typedef uint64_t prt_type_set;
 
@@ -15,10 +15,14 @@ typedef uint64_t prt_type_set;
 #define PRT_UNSIGNED_TYPES (PRT_TYPE(PRT_UINT8) | PRT_TYPE(PRT_UINT16) | PRT_TYPE(PRT_UINT32) | PRT_TYPE(PRT_UINT64))
 #define PRT_INTEGER_TYPES (PRT_SIGNED_TYPES | PRT_UNSIGNED_TYPES)
 #define PRT_NUMERIC_TYPES (PRT_FLOAT_TYPES | PRT_INTEGER_TYPES)
-#define PRT_SMALL_FLOAT_TYPES                                                                  \
+#define PRT_FLOAT8_TYPES                                                                       \
     (PRT_TYPE(PRT_FLOAT8_E4M3FN) | PRT_TYPE(PRT_FLOAT8_E4M3FNUZ) | PRT_TYPE(PRT_FLOAT8_E5M2) | \
-     PRT_TYPE(PRT_FLOAT8_E5M2FNUZ) | PRT_TYPE(PRT_FLOAT4_E2M1) | PRT_TYPE(PRT_FLOAT8_E8M0))
+     PRT_TYPE(PRT_FLOAT8_E5M2FNUZ))
+#define PRT_FLOAT6_TYPES (PRT_TYPE(PRT_FLOAT6_E2M3) | PRT_TYPE(PRT_FLOAT6_E3M2))
+#define PRT_SMALL_FLOAT_TYPES \
+    (PRT_FLOAT8_TYPES | PRT_TYPE(PRT_FLOAT8_E8M0) | PRT_FLOAT6_TYPES | PRT_TYPE(PRT_FLOAT4_E2M1))
 #define PRT_SMALL_INTEGER_TYPES (PRT_TYPE(PRT_UINT4) | PRT_TYPE(PRT_INT4) | PRT_TYPE(PRT_UINT2) | PRT_TYPE(PRT_INT2))
+#define PRT_PACKED_TYPES (PRT_SMALL_INTEGER_TYPES | PRT_FLOAT6_TYPES | PRT_TYPE(PRT_FLOAT4_E2M1))
 #define PRT_ALL_TYPES (PRT_TYPE(PRT_TYPE_COUNT) - 2)
 
 static inline bool prt_type_in(prt_type type, prt_type_set set)
@@ -31,11 +35,12 @@ static inline bool prt_type_is_float(prt_type type)
     return prt_type_in(type, PRT_FLOAT_TYPES | PRT_SMALL_FLOAT_TYPES);
 }
 
-/* The bits that an element takes in a file: 4 or 2 for the packed types. In memory, int4 and int2 are sign-extended. */
+/* The bits that an element takes in a file: 6, 4 or 2 for the packed types. In memory, int4 and int2 are sign-extended.
+ */
 size_t prt_type_bits(prt_type type);
 
 /* These take any type but strings and complex numbers, and `data` need not be aligned. Floats are stored to the nearest
- * value, ties to even; the 8-bit and 4-bit ones saturate. A float stored as an integer is truncated and clamped (NaN
+ * value, ties to even; those of 8 bits or fewer saturate. A float stored as an integer is truncated and clamped (NaN
  * gives 0); an integer stored as a narrower one wraps. uint64 passes through int64 bit for bit. */
 double prt_load_double(const void *data, prt_type type, size_t index);
 int64_t prt_load_integer(const void *data, prt_type type, size_t index);

@@ -68,7 +68,7 @@ typedef struct prt_allocator {
 
 /* ---- Values ---- */
 
-/* Numbered as in ONNX. In memory, a bool and each element of a 4-bit or 2-bit type take one byte. */
+/* Numbered as in ONNX. In memory, a bool and each element of a type of fewer than 8 bits take one byte. */
 typedef enum prt_type {
     PRT_UNDEFINED = 0,
     PRT_FLOAT32 = 1,
@@ -96,7 +96,9 @@ typedef enum prt_type {
     PRT_FLOAT4_E2M1 = 23,
     PRT_FLOAT8_E8M0 = 24,
     PRT_UINT2 = 25,
-    PRT_INT2 = 26
+    PRT_INT2 = 26,
+    PRT_FLOAT6_E2M3 = 27,
+    PRT_FLOAT6_E3M2 = 28
 } prt_type;
 
 /* A static name such as "float32"; "undefined" for a number that is no type. */

@@ -19,10 +19,11 @@ typedef struct float_format {
 enum { POWER_OF_TWO_BIAS = 127, POWER_OF_TWO_NAN = 0xFF };
 
 static const float_format formats[PRT_TYPE_COUNT] = {
-    [PRT_FLOAT16] = {5, 10, 15, IEEE, 0x7BFF},        [PRT_BFLOAT16] = {8, 7, 127, IEEE, 0x7F7F},
-    [PRT_FLOAT8_E4M3FN] = {4, 3, 7, FINITE, 0x7E},    [PRT_FLOAT8_E4M3FNUZ] = {4, 3, 8, UNSIGNED_ZERO, 0x7F},
-    [PRT_FLOAT8_E5M2] = {5, 2, 15, IEEE, 0x7B},       [PRT_FLOAT8_E5M2FNUZ] = {5, 2, 16, UNSIGNED_ZERO, 0x7F},
-    [PRT_FLOAT4_E2M1] = {2, 1, 1, NUMBERS_ONLY, 0x7},
+    [PRT_FLOAT16] = {5, 10, 15, IEEE, 0x7BFF},         [PRT_BFLOAT16] = {8, 7, 127, IEEE, 0x7F7F},
+    [PRT_FLOAT8_E4M3FN] = {4, 3, 7, FINITE, 0x7E},     [PRT_FLOAT8_E4M3FNUZ] = {4, 3, 8, UNSIGNED_ZERO, 0x7F},
+    [PRT_FLOAT8_E5M2] = {5, 2, 15, IEEE, 0x7B},        [PRT_FLOAT8_E5M2FNUZ] = {5, 2, 16, UNSIGNED_ZERO, 0x7F},
+    [PRT_FLOAT4_E2M1] = {2, 1, 1, NUMBERS_ONLY, 0x7},  [PRT_FLOAT6_E2M3] = {2, 3, 1, NUMBERS_ONLY, 0x1F},
+    [PRT_FLOAT6_E3M2] = {3, 2, 3, NUMBERS_ONLY, 0x1F},
 };
 
 static unsigned sign_bit(const float_format *format)

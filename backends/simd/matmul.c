@@ -124,9 +124,11 @@ static void build_finish(const prt_step *step, prt_finish *finish)
                        (prt_matrix){&params->alpha, 0, 0});
     if (addend_of(call)) {
         const prt_matrix_strides c = strides_of(call, PRT_MATMUL_C);
+        int64_t row_stride;
 
+        stack_rows(call->geometry, &c, &row_stride);
         prt_finish_add(finish, prt_simd_isa(step), &(prt_stage){.function = PRT_ADD},
-                       (prt_matrix){addend_of(call)->data, c.row, c.column});
+                       (prt_matrix){addend_of(call)->data, row_stride, c.column});
     }
     prt_finish_add_epilogue(finish, step, call->node->epilogue, column_axis(call));
 }
@@ -190,7 +192,17 @@ static void want_rows(const prt_call *call, bool is_packed, prt_want *want)
     if ((a.column == 1 || geometry->k == 1) && !is_scattered)
         want->layout = PRT_LAYOUT_ANY;
     else if (geometry->transpose_a)
-        *want = (prt_want){.layout = PRT_LAYOUT_ORDER, .order = {1, 0}};
+        *want = prt_want_transposed(call->inputs[PRT_MATMUL_A]);
+}
+
+/* The epilogue counts rows through the whole batch, so those of a plain C must be evenly spaced. */
+static bool has_evenly_spaced_addend(const prt_call *call)
+{
+    const prt_tensor plain = prt_tensor_wrap(PRT_FLOAT32, &addend_of(call)->shape, NULL);
+    const prt_matrix_strides c = prt_matmul_strides(call->geometry, PRT_MATMUL_C, &plain);
+    int64_t row_stride;
+
+    return stack_rows(call->geometry, &c, &row_stride);
 }
 
 const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
@@ -205,6 +217,8 @@ const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
         return reason;
     if (addend_of(call) && params->beta != 1)
         return "beta is neither 0 nor 1";
+    if (addend_of(call) && !has_evenly_spaced_addend(call))
+        return "C is broadcast along only some of the leading axes";
 
     const bool is_packed = call->inputs[PRT_MATMUL_B]->role == PRT_CONSTANT && has_one_b(call);
 

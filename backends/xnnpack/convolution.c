@@ -148,7 +148,7 @@ static const char *describe_matmul(const prt_call *call, prt_xnn_description *de
         return reason;
     if (prt_tensor_count(call->inputs[WEIGHTS]) != geometry->k * geometry->n)
         return "B differs across the batch";
-    if (addend(call) && prt_matmul_strides(geometry, PRT_MATMUL_C, addend(call)).row != 0)
+    if (addend(call) && !prt_matmul_addend_is_one_row(addend(call)))
         return "C differs from row to row";
     return NULL;
 }
@@ -188,13 +188,7 @@ const char *prt_xnn_claim_matmul(const prt_step *step, prt_claim *claim)
 void prt_xnn_want_rows(const prt_call *call, prt_claim *claim)
 {
     const prt_matmul_geometry *geometry = call->geometry;
-    const size_t rank = call->inputs[0]->shape.rank;
-    prt_want *want = &claim->inputs[0];
 
-    if (!geometry->transpose_a || rank < 2)
-        return;
-    want->layout = PRT_LAYOUT_ORDER;
-    prt_order_plain(rank, want->order);
-    want->order[rank - 2] = (uint8_t)(rank - 1);
-    want->order[rank - 1] = (uint8_t)(rank - 2);
+    if (geometry->transpose_a)
+        claim->inputs[0] = prt_want_transposed(call->inputs[0]);
 }

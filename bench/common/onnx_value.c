@@ -2,6 +2,7 @@
 
 #include "loader/onnx/decode.h"
 
+#include "runtime/bit_stream.h"
 #include <string.h>
 
 enum { TENSOR_DIMS = 1, TENSOR_TYPE = 2, TENSOR_STRINGS = 6, TENSOR_NAME = 8, TENSOR_RAW = 9 };
@@ -54,15 +55,15 @@ prt_status read_onnx_value(const char *path, const prt_port *port, prt_region *r
     return status;
 }
 
-/* A file packs the 4-bit and 2-bit types, the first element in the lowest bits. */
+/* A file packs the types of fewer than 8 bits, the first element in the lowest bits. */
 static void put_packed(proto *message, const prt_tensor *tensor, size_t bits)
 {
-    const size_t count = prt_tensor_count(tensor), per_byte = 8 / bits, size = prt_divide_up(count, per_byte);
+    const size_t count = prt_tensor_count(tensor), size = prt_bit_stream_size(count, bits);
     const uint8_t *elements = tensor->data;
     uint8_t *packed = take(message->region, size, 1);
 
     for (size_t i = 0; i < count; i++)
-        packed[i / per_byte] |= (elements[i] & ((1U << bits) - 1)) << (i % per_byte * bits);
+        prt_write_bit_field(packed, i, bits, elements[i]);
     proto_bytes(message, TENSOR_RAW, packed, size);
 }
 
@@ -79,7 +80,7 @@ proto encode_tensor(prt_region *region, const char *name, const prt_tensor *tens
         const prt_string *strings = tensor->data;
         for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++)
             proto_bytes(&message, TENSOR_STRINGS, strings[i].text, strings[i].length);
-    } else if (prt_type_in(tensor->type, PRT_SMALL_INTEGER_TYPES | PRT_TYPE(PRT_FLOAT4_E2M1))) {
+    } else if (prt_type_in(tensor->type, PRT_PACKED_TYPES)) {
         put_packed(&message, tensor, prt_type_bits(tensor->type));
     } else {
         proto_bytes(&message, TENSOR_RAW, tensor->data, prt_tensor_bytes(tensor));

@@ -84,7 +84,7 @@ INLINE vec floored_remainder(vec x, vec y)
 {
     const vec rest = fmod(x, y);
 
-    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+    return copysign(rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest, y);
 }
 
 #define APPLY_abs fabs(x)
@@ -96,7 +96,9 @@ INLINE vec floored_remainder(vec x, vec y)
 #define APPLY_reciprocal (1 / x)
 #define APPLY_sqrt sqrt(x)
 #define APPLY_exp exponential(x)
+#define APPLY_expm1 expm1(x)
 #define APPLY_log log(x)
+#define APPLY_log1p log1p(x)
 #define APPLY_erf error_function(x)
 #define APPLY_sin sin(x)
 #define APPLY_cos cos(x)
@@ -117,7 +119,7 @@ INLINE vec floored_remainder(vec x, vec y)
 #define APPLY_selu (beta * APPLY_elu)
 #define APPLY_celu (x < 0 ? alpha * expm1(x / alpha) : x)
 #define APPLY_sigmoid logistic(x)
-#define APPLY_hard_sigmoid bounded(alpha * x + beta, 0, 1)
+#define APPLY_hard_sigmoid bounded(alpha *x + beta, 0, 1)
 #define APPLY_hard_swish (x * APPLY_hard_sigmoid)
 #define APPLY_swish (x * logistic(alpha * x))
 #define APPLY_gelu gelu(x)
@@ -140,6 +142,9 @@ INLINE vec floored_remainder(vec x, vec y)
 #define APPLY_fmod fmod(x, y)
 #define APPLY_bias_gelu gelu(x + y)
 #define APPLY_bias_gelu_tanh gelu_tanh(x + y)
+#define APPLY_swiglu (APPLY_swish * y)
+#define APPLY_geglu (gelu(x) * y)
+#define APPLY_geglu_tanh (gelu_tanh(x) * y)
 
 /* Steps of larger operators. */
 #define APPLY_square (x * x)
@@ -192,8 +197,8 @@ INLINE NUMBER integer_power(NUMBER x, NUMBER y)
 #define APPLY_bitwise_and (x & y)
 #define APPLY_bitwise_or (x | y)
 #define APPLY_bitwise_xor (x ^ y)
-#define APPLY_shift_left (y < 8 * sizeof x ? (BITS)x << y : 0)
-#define APPLY_shift_right (y < 8 * sizeof x ? x >> y : 0)
+#define APPLY_shift_left ((BITS)y < 8 * sizeof x ? (BITS)x << y : 0)
+#define APPLY_shift_right ((BITS)y < 8 * sizeof x ? x >> y : -(x < 0))
 #define APPLY_and (x && y)
 #define APPLY_or (x || y)
 #define APPLY_xor (!x != !y)

@@ -148,7 +148,7 @@ static prt_status run_bit_cast(prt_call *call)
     const size_t count = prt_tensor_count(output);
 
     /* In memory, the bits of a byte that such an element leaves spare follow from its type. */
-    if (prt_type_bits(output->type) < 8 || output->type == PRT_BOOL) {
+    if (prt_type_in(output->type, PRT_PACKED_TYPES & ~PRT_FLOAT6_TYPES) || output->type == PRT_BOOL) {
         const prt_type as = output->type == PRT_FLOAT4_E2M1 ? PRT_UINT4 : output->type;
 
         for (size_t i = 0; i < count; i++)

@@ -166,7 +166,7 @@ static prt_status parse_blocks(prt_parse *parse)
 
     PRT_TRY(prt_require_attribute(parse, "blocksize"));
     params->size = prt_attribute_int(parse, "blocksize", 1);
-    if (parse->node->op->variant == TO_SPACE && parse->opset >= 11)
+    if (parse->opset >= (parse->node->op->variant == TO_SPACE ? 11 : 28))
         params->channels_outermost = prt_attribute_choice(parse, "mode", modes, 0);
     if (params->size < 1 || params->size > INT32_MAX)
         return prt_fail(parse->error, PRT_INVALID_MODEL, "blocksize cannot be %" PRId64, params->size);

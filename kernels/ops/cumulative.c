@@ -1,5 +1,9 @@
-/* CumSum and CumProd. */
+/* CumSum, CumProd and LogCumSumExp. */
 #include "kernels/ops/reduce.h"
+
+#include <math.h>
+
+/* ---- CumSum and CumProd ---- */
 
 static prt_status parse_cumulative(prt_parse *parse)
 {
@@ -11,16 +15,21 @@ static prt_status parse_cumulative(prt_parse *parse)
     return PRT_OK;
 }
 
-static prt_status infer_cumulative(prt_call *call)
+static prt_status describe_lanes(prt_call *call, int64_t given_axis)
 {
     const prt_tensor *input = call->inputs[0];
     size_t axis;
 
-    PRT_TRY(prt_expect_type(call, 1, "axis", PRT_INDEX_TYPES));
-    PRT_TRY(prt_expect_scalar(call, 1, "axis"));
-    PRT_TRY(prt_resolve_axis(call, prt_get_integer(call->inputs[1], 0), input->shape.rank, &axis));
+    PRT_TRY(prt_resolve_axis(call, given_axis, input->shape.rank, &axis));
     *(prt_axis_split *)call->geometry = prt_split_axes(&input->shape, axis, axis + 1);
     return prt_set_output(call, 0, input->type, &input->shape);
+}
+
+static prt_status infer_cumulative(prt_call *call)
+{
+    PRT_TRY(prt_expect_type(call, 1, "axis", PRT_INDEX_TYPES));
+    PRT_TRY(prt_expect_scalar(call, 1, "axis"));
+    return describe_lanes(call, prt_get_integer(call->inputs[1], 0));
 }
 
 static void accumulate_lane(const prt_call *call, size_t lane)
@@ -64,3 +73,40 @@ static prt_status run_cumulative(prt_call *call)
 
 PRT_OPERATOR(onnx, CumSum, CUMULATIVE(11, false));
 PRT_OPERATOR(onnx, CumProd, CUMULATIVE(26, true));
+
+/* ---- LogCumSumExp ---- */
+
+static prt_status parse_log_cumulative(prt_parse *parse)
+{
+    int64_t *axis = parse->params;
+
+    *axis = prt_attribute_int(parse, "axis", 0);
+    return PRT_OK;
+}
+
+static prt_status infer_log_cumulative(prt_call *call)
+{
+    return describe_lanes(call, *(const int64_t *)call->params);
+}
+
+/* log(exp(a) + exp(b)). Equal infinities have no difference, and NaN passes through the difference. */
+static double log_add_exp(double a, double b)
+{
+    return a == b ? a + M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)));
+}
+
+static void accumulate_logarithms(const prt_call *call, size_t lane, double *values, size_t count)
+{
+    (void)call, (void)lane;
+    for (size_t i = 1; i < count; i++)
+        values[i] = log_add_exp(values[i - 1], values[i]);
+}
+
+static prt_status run_log_cumulative(prt_call *call)
+{
+    return prt_transform_lanes(call, call->geometry, accumulate_logarithms);
+}
+
+PRT_OPERATOR(onnx, LogCumSumExp, .since = 29, .types = PRT_FLOAT_TYPES, .min_inputs = 1, .max_inputs = 1,
+             .params_size = sizeof(int64_t), .geometry_size = sizeof(prt_axis_split), .parse = parse_log_cumulative,
+             .infer = infer_log_cumulative, .run = run_log_cumulative, .reduction_length = prt_lane_reduction_length);

@@ -34,6 +34,7 @@ static prt_status parse_coefficients(prt_parse *parse)
         {PRT_ELU, "alpha", NULL, 1, 0},
         {PRT_CELU, "alpha", NULL, 1, 0},
         {PRT_SWISH, "alpha", NULL, 1, 0},
+        {PRT_SWIGLU, "alpha", NULL, 1, 0},
         {PRT_HARD_SIGMOID, "alpha", "beta", 0.2F, 0.5F},
         {PRT_HARD_SWISH, NULL, NULL, 1.0F / 6, 0.5F},
         {PRT_SHRINK, "lambd", "bias", 0.5F, 0},
@@ -93,8 +94,10 @@ static prt_status parse_clip(prt_parse *parse)
 static prt_status parse_gelu(prt_parse *parse)
 {
     static const char *const forms[] = {"none", "tanh", NULL};
+    prt_elementwise_params *params = begin_parse(parse);
 
-    begin_parse(parse)->function = prt_attribute_choice(parse, "approximate", forms, 0) ? PRT_GELU_TANH : PRT_GELU;
+    if (prt_attribute_choice(parse, "approximate", forms, 0))
+        params->function = params->function == PRT_GEGLU ? PRT_GEGLU_TANH : PRT_GELU_TANH;
     return PRT_OK;
 }
 
@@ -227,6 +230,8 @@ static prt_status broadcast_inputs(prt_call *call, const prt_elementwise_params 
         return align_legacy(call, params, geometry);
     if (params->function == PRT_PRELU)
         return prt_expect_broadcast(call, call->inputs[1], "slope", &geometry->shape);
+    if (prt_function_is_gated(params->function))
+        return prt_expect_shape(call, call->inputs[1], "B", &geometry->shape);
     for (size_t i = 1; i < call->input_count; i++)
         if (!prt_shape_broadcast(&geometry->shape, &call->inputs[i]->shape, &geometry->shape))
             return prt_fail(call->error, PRT_INVALID_MODEL, "shapes %s and %s do not broadcast",
@@ -265,7 +270,9 @@ PRT_OPERATOR(onnx, Round, UNARY(11, PRT_ROUND), STEPPED);
 PRT_OPERATOR(onnx, Reciprocal, UNARY(1, PRT_RECIPROCAL));
 PRT_OPERATOR(onnx, Sqrt, UNARY(1, PRT_SQRT));
 PRT_OPERATOR(onnx, Exp, UNARY(1, PRT_EXP));
+PRT_OPERATOR(onnx, Expm1, UNARY(29, PRT_EXPM1));
 PRT_OPERATOR(onnx, Log, UNARY(1, PRT_LOG));
+PRT_OPERATOR(onnx, Log1p, UNARY(29, PRT_LOG1P));
 PRT_OPERATOR(onnx, Erf, UNARY(9, PRT_ERF));
 PRT_OPERATOR(onnx, Sin, UNARY(7, PRT_SIN));
 PRT_OPERATOR(onnx, Cos, UNARY(7, PRT_COS));
@@ -298,6 +305,8 @@ PRT_OPERATOR(onnx, Softsign, UNARY(1, PRT_SOFTSIGN));
 PRT_OPERATOR(onnx, Mish, UNARY(18, PRT_MISH));
 PRT_OPERATOR(onnx, Shrink, ACTIVATION(9, PRT_SHRINK), .flags = PRT_DISCONTINUOUS);
 PRT_OPERATOR(onnx, PRelu, ELEMENTWISE(1, PRT_PRELU, parse_prelu, 2, 2));
+PRT_OPERATOR(onnx, SwiGLU, ELEMENTWISE(28, PRT_SWIGLU, parse_coefficients, 2, 2));
+PRT_OPERATOR(onnx, GeGLU, ELEMENTWISE(29, PRT_GEGLU, parse_gelu, 2, 2));
 PRT_OPERATOR(microsoft, Gelu, UNARY(1, PRT_GELU));
 PRT_OPERATOR(microsoft, BiasGelu, ELEMENTWISE(1, PRT_BIAS_GELU, parse_plain, 2, 2));
 PRT_OPERATOR(microsoft, FastGelu, ELEMENTWISE(1, PRT_GELU_TANH, parse_fast_gelu, 1, 2));

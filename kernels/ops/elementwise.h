@@ -17,7 +17,9 @@ typedef enum prt_function {
     PRT_RECIPROCAL,
     PRT_SQRT,
     PRT_EXP,
+    PRT_EXPM1,
     PRT_LOG,
+    PRT_LOG1P,
     PRT_ERF,
     PRT_SIN,
     PRT_COS,
@@ -62,7 +64,7 @@ typedef enum prt_function {
     PRT_MUL,
     PRT_DIV,  /* integers: truncates, and x / 0 is 0 */
     PRT_POW,  /* y may have another type than x */
-    PRT_MOD,  /* takes the sign of y; for integers x mod 0 is 0 */
+    PRT_MOD,  /* takes the sign of y, even when zero; for integers x mod 0 is 0 */
     PRT_FMOD, /* takes the sign of x; for integers x mod 0 is 0 */
     PRT_MAXIMUM,
     PRT_MINIMUM,
@@ -70,11 +72,14 @@ typedef enum prt_function {
     PRT_PRELU,          /* x < 0 ? x y : x */
     PRT_BIAS_GELU,      /* Gelu(x + y) */
     PRT_BIAS_GELU_TANH, /* likewise with the tanh form */
+    PRT_SWIGLU,         /* Swish(x) y */
+    PRT_GEGLU,          /* Gelu(x) y */
+    PRT_GEGLU_TANH,     /* likewise with the tanh form */
     PRT_BITWISE_AND,
     PRT_BITWISE_OR,
     PRT_BITWISE_XOR,
-    PRT_SHIFT_LEFT, /* unsigned; a shift by the type's width or more gives 0 */
-    PRT_SHIFT_RIGHT,
+    PRT_SHIFT_LEFT,  /* a negative shift, or one by the type's width or more, shifts out every bit */
+    PRT_SHIFT_RIGHT, /* likewise; extends the sign of a signed x */
     PRT_AND,
     PRT_OR,
     PRT_XOR,
@@ -109,6 +114,12 @@ typedef struct prt_elementwise_geometry {
 static inline size_t prt_function_arity(prt_function function)
 {
     return function == PRT_WHERE ? 3 : function >= PRT_ADD ? 2 : 1;
+}
+
+/* The operands of a gated linear unit have one shape: they do not broadcast. */
+static inline bool prt_function_is_gated(prt_function function)
+{
+    return function == PRT_SWIGLU || function == PRT_GEGLU || function == PRT_GEGLU_TANH;
 }
 
 /* A lower-case name such as "hard_swish". */

@@ -51,13 +51,17 @@ bool prt_epilogue_fits(const prt_call *call)
     if (!epilogue)
         return true;
     for (size_t i = 0; i < epilogue->count; i++) {
+        const bool needs_same_shape = prt_function_is_gated(epilogue->stages[i].function);
+
+        if (needs_same_shape && epilogue->stages[i].source != PRT_OPERAND_INPUT)
+            return false;
         if (epilogue->stages[i].source != PRT_OPERAND_INPUT)
             continue;
 
         const prt_tensor *operand = prt_stage_operand(call, &epilogue->stages[i]);
         size_t axis;
 
-        if (operand->type != PRT_FLOAT32 ||
+        if (operand->type != PRT_FLOAT32 || (needs_same_shape && !prt_shape_equal(&operand->shape, &output->shape)) ||
             prt_classify_operand(&operand->shape, &output->shape, &axis) == PRT_SPREAD_INVALID)
             return false;
     }

@@ -8,7 +8,6 @@ typedef enum operand_class {
     NUMBERS,
     SIGNED_NUMBERS,
     INTEGERS,
-    UNSIGNED,
     BOOLS,
     ALL_FLOATS,
     COMPARABLE,
@@ -31,7 +30,9 @@ static const struct {
     [PRT_RECIPROCAL] = {"reciprocal", FLOATS, REAL},
     [PRT_SQRT] = {"sqrt", FLOATS, REAL},
     [PRT_EXP] = {"exp", FLOATS, REAL},
+    [PRT_EXPM1] = {"expm1", FLOATS, REAL},
     [PRT_LOG] = {"log", FLOATS, REAL},
+    [PRT_LOG1P] = {"log1p", FLOATS, REAL},
     [PRT_ERF] = {"erf", NUMBERS, REAL},
     [PRT_SIN] = {"sin", FLOATS, REAL},
     [PRT_COS] = {"cos", FLOATS, REAL},
@@ -82,11 +83,14 @@ static const struct {
     [PRT_PRELU] = {"prelu", NUMBERS, INTEGER},
     [PRT_BIAS_GELU] = {"bias_gelu", FLOATS, REAL},
     [PRT_BIAS_GELU_TANH] = {"bias_gelu_tanh", FLOATS, REAL},
+    [PRT_SWIGLU] = {"swiglu", FLOATS, REAL},
+    [PRT_GEGLU] = {"geglu", FLOATS, REAL},
+    [PRT_GEGLU_TANH] = {"geglu_tanh", FLOATS, REAL},
     [PRT_BITWISE_AND] = {"bitwise_and", INTEGERS, INTEGER},
     [PRT_BITWISE_OR] = {"bitwise_or", INTEGERS, INTEGER},
     [PRT_BITWISE_XOR] = {"bitwise_xor", INTEGERS, INTEGER},
-    [PRT_SHIFT_LEFT] = {"shift_left", UNSIGNED, INTEGER},
-    [PRT_SHIFT_RIGHT] = {"shift_right", UNSIGNED, INTEGER},
+    [PRT_SHIFT_LEFT] = {"shift_left", INTEGERS, INTEGER},
+    [PRT_SHIFT_RIGHT] = {"shift_right", INTEGERS, INTEGER},
     [PRT_AND] = {"and", BOOLS, PREDICATE},
     [PRT_OR] = {"or", BOOLS, PREDICATE},
     [PRT_XOR] = {"xor", BOOLS, PREDICATE},
@@ -110,7 +114,6 @@ prt_type_set prt_function_types(prt_function function)
         [NUMBERS] = PRT_NUMERIC_TYPES,
         [SIGNED_NUMBERS] = PRT_FLOAT_TYPES | PRT_SIGNED_TYPES,
         [INTEGERS] = PRT_INTEGER_TYPES,
-        [UNSIGNED] = PRT_UNSIGNED_TYPES,
         [BOOLS] = PRT_TYPE(PRT_BOOL),
         [ALL_FLOATS] = PRT_FLOAT_TYPES | PRT_SMALL_FLOAT_TYPES,
         [COMPARABLE] = PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL) | PRT_TYPE(PRT_STRING),
@@ -171,7 +174,9 @@ static double floored_remainder(double x, double y)
 {
     const double rest = fmod(x, y);
 
-    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+    if (rest == 0)
+        return copysign(0, y);
+    return (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
 static void apply_unary(prt_function function, double alpha, double beta, size_t count, double *x)
@@ -186,7 +191,9 @@ static void apply_unary(prt_function function, double alpha, double beta, size_t
         EACH(PRT_RECIPROCAL, 1 / x[i]);
         EACH(PRT_SQRT, sqrt(x[i]));
         EACH(PRT_EXP, exp(x[i]));
+        EACH(PRT_EXPM1, expm1(x[i]));
         EACH(PRT_LOG, log(x[i]));
+        EACH(PRT_LOG1P, log1p(x[i]));
         EACH(PRT_ERF, erf(x[i]));
         EACH(PRT_SIN, sin(x[i]));
         EACH(PRT_COS, cos(x[i]));
@@ -228,7 +235,7 @@ static void apply_unary(prt_function function, double alpha, double beta, size_t
     }
 }
 
-static void apply_binary(prt_function function, size_t count, double *x, const double *y)
+static void apply_binary(prt_function function, double alpha, size_t count, double *x, const double *y)
 {
     switch (function) {
         EACH(PRT_ADD, x[i] + y[i]);
@@ -244,6 +251,9 @@ static void apply_binary(prt_function function, size_t count, double *x, const d
         EACH(PRT_PRELU, x[i] < 0 ? x[i] * y[i] : x[i]);
         EACH(PRT_BIAS_GELU, gelu(x[i] + y[i]));
         EACH(PRT_BIAS_GELU_TANH, gelu_tanh(x[i] + y[i]));
+        EACH(PRT_SWIGLU, x[i] * sigmoid(alpha * x[i]) * y[i]);
+        EACH(PRT_GEGLU, gelu(x[i]) * y[i]);
+        EACH(PRT_GEGLU_TANH, gelu_tanh(x[i]) * y[i]);
         EACH(PRT_AND, x[i] != 0 && y[i] != 0);
         EACH(PRT_OR, x[i] != 0 || y[i] != 0);
         EACH(PRT_XOR, (x[i] != 0) != (y[i] != 0));
@@ -262,7 +272,7 @@ void prt_apply_function(prt_function function, double alpha, double beta, size_t
     if (prt_function_arity(function) == 1)
         apply_unary(function, alpha, beta, count, x);
     else
-        apply_binary(function, count, x, y);
+        apply_binary(function, alpha, count, x, y);
 }
 
 /* ---- Integers. Arithmetic is unsigned, so that it wraps. ---- */
@@ -308,6 +318,13 @@ static uint64_t power(uint64_t base, bool base_is_signed, uint64_t exponent, boo
     return result;
 }
 
+static uint64_t shift_right(uint64_t x, uint64_t distance, bool is_signed)
+{
+    const uint64_t fill = is_less(x, 0, is_signed) ? UINT64_MAX : 0;
+
+    return distance < 64 ? ((x ^ fill) >> distance) ^ fill : fill;
+}
+
 static void apply_wrapping(prt_function function, bool is_signed, bool y_is_signed, size_t count, uint64_t *x,
                            const uint64_t *y)
 {
@@ -330,7 +347,7 @@ static void apply_wrapping(prt_function function, bool is_signed, bool y_is_sign
         EACH(PRT_BITWISE_OR, x[i] | y[i]);
         EACH(PRT_BITWISE_XOR, x[i] ^ y[i]);
         EACH(PRT_SHIFT_LEFT, y[i] < 64 ? x[i] << y[i] : 0);
-        EACH(PRT_SHIFT_RIGHT, y[i] < 64 ? x[i] >> y[i] : 0);
+        EACH(PRT_SHIFT_RIGHT, shift_right(x[i], y[i], is_signed));
         EACH(PRT_EQUAL, x[i] == y[i]);
         EACH(PRT_LESS, is_less(x[i], y[i], is_signed));
         EACH(PRT_LESS_OR_EQUAL, !is_less(y[i], x[i], is_signed));

@@ -34,17 +34,18 @@ prt_shape prt_heads_shape(const prt_heads *layout)
                        {batch, length, prt_checked_multiply(layout->heads, layout->size, &width) ? width : INT64_MAX}};
 }
 
-prt_status prt_read_grouped_heads(prt_call *call, int64_t query_heads, int64_t key_heads, prt_grouped_heads *result)
+prt_status prt_read_grouped_heads(prt_call *call, int64_t query_heads, int64_t key_heads, int64_t value_heads,
+                                  prt_grouped_heads *result)
 {
     const prt_heads *query = &result->query, *key = &result->key, *value = &result->value;
 
     PRT_TRY(prt_read_heads(call, 0, "Q", query_heads, &result->query));
     PRT_TRY(prt_read_heads(call, 1, "K", key_heads, &result->key));
-    PRT_TRY(prt_read_heads(call, 2, "V", key_heads, &result->value));
+    PRT_TRY(prt_read_heads(call, 2, "V", value_heads, &result->value));
     PRT_TRY(prt_expect_like_first(call, 1, "K"));
     PRT_TRY(prt_expect_type(call, 2, "V", PRT_FLOAT_TYPES));
     if (key->batch != query->batch || key->size != query->size || value->batch != key->batch ||
-        value->heads != key->heads || value->length != key->length)
+        (value_heads == key_heads && value->heads != key->heads) || value->length != key->length)
         return prt_fail(call->error, PRT_INVALID_MODEL, "the shapes of Q %s, K %s and V %s do not agree",
                         prt_shape_text(&call->inputs[0]->shape).text, prt_shape_text(&call->inputs[1]->shape).text,
                         prt_shape_text(&call->inputs[2]->shape).text);

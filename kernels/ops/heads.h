@@ -30,9 +30,10 @@ typedef struct prt_grouped_heads {
     size_t group;
 } prt_grouped_heads;
 
-/* Reads inputs 0 to 2 and checks them against each other. */
+/* Reads inputs 0 to 2 and checks them against each other. V has the heads of K, unless `value_heads` differs from
+ * `key_heads`. */
 PRT_MUST_USE prt_status prt_read_grouped_heads(prt_call *call, int64_t query_heads, int64_t key_heads,
-                                               prt_grouped_heads *result);
+                                               int64_t value_heads, prt_grouped_heads *result);
 
 /* Q's layout, with V's size. */
 prt_heads prt_attended_heads(const prt_grouped_heads *heads);

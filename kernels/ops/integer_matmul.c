@@ -43,7 +43,11 @@ static prt_status infer_integer_matmul(prt_call *call)
     const prt_product_params *params = call->params;
     const prt_matmul_geometry *geometry = call->geometry;
     const prt_tensor *b = prt_product_input(call, PRT_PRODUCT_B), *bias = prt_product_input(call, PRT_PRODUCT_BIAS);
-    const prt_matmul_params gemm = {.transpose_a = params->transpose_a, .transpose_b = params->transpose_b};
+    /* The integer kernels take a stack of matrices only as MatMul has it: untransposed, and with one row of bias. */
+    const bool is_like_matmul = !params->transpose_a && (!bias || bias->shape.rank < 2);
+    const prt_matmul_params gemm = {.transpose_a = params->transpose_a,
+                                    .transpose_b = params->transpose_b,
+                                    .allows_any_rank = params->allows_any_rank && is_like_matmul};
     prt_type type;
 
     PRT_TRY(prt_check_product(call, &type));

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #define SCALE_TYPES (PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT16) | PRT_TYPE(PRT_BFLOAT16))
-#define FLOAT8_TYPES (PRT_SMALL_FLOAT_TYPES & ~(PRT_TYPE(PRT_FLOAT4_E2M1) | PRT_TYPE(PRT_FLOAT8_E8M0)))
 
 enum { LARGEST_TERM = UINT8_MAX * UINT8_MAX, NONE = UINT8_MAX };
 
@@ -87,7 +86,7 @@ prt_status prt_check_product(prt_call *call, prt_type *output_type)
 {
     const prt_operator *op = call->node->op;
     const prt_tensor *a = call->inputs[0], *b = prt_product_input(call, PRT_PRODUCT_B);
-    const prt_type_set operand_types = PRT_BYTE_TYPES | (op->types & FLOAT8_TYPES);
+    const prt_type_set operand_types = PRT_BYTE_TYPES | (op->types & PRT_FLOAT8_TYPES);
     const prt_type_set scale_types = op->domain == PRT_DOMAIN_internal ? PRT_TYPE(PRT_FLOAT32) : SCALE_TYPES;
 
     *output_type = output_type_of(call);

@@ -43,6 +43,7 @@ typedef struct prt_product_params {
     float alpha;
     prt_conv_params conv;
     bool is_gemm, transpose_a, transpose_b;
+    bool allows_any_rank; /* as in prt_matmul_params */
 } prt_product_params;
 
 /* Which input has the role; SIZE_MAX if the operator has none. */

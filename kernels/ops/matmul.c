@@ -92,28 +92,40 @@ prt_status prt_infer_matmul(prt_call *call, const prt_tensor *a, const prt_tenso
     return PRT_OK;
 }
 
+static prt_tensor with_last_axes_swapped(const prt_tensor *tensor, bool swaps)
+{
+    prt_tensor swapped = *tensor;
+    const size_t rank = tensor->shape.rank;
+
+    if (swaps) {
+        swapped.shape.dims[rank - 1] = tensor->shape.dims[rank - 2];
+        swapped.shape.dims[rank - 2] = tensor->shape.dims[rank - 1];
+    }
+    return swapped;
+}
+
 prt_status prt_infer_gemm(prt_call *call, const prt_matmul_params *params, const prt_tensor *a, const prt_tensor *b,
                           const prt_tensor *c, prt_type output_type)
 {
-    const prt_shape *left = &a->shape, *right = &b->shape;
     prt_matmul_geometry *geometry = call->geometry;
 
-    if (left->rank != 2 || right->rank != 2)
-        return prt_fail(call->error, PRT_INVALID_MODEL, "cannot multiply %s by %s: both must have 2 axes",
-                        prt_shape_text(left).text, prt_shape_text(right).text);
-    if (left->dims[!params->transpose_a] != right->dims[params->transpose_b])
-        return inner_mismatch(call, left, right, left->dims[!params->transpose_a], right->dims[params->transpose_b]);
+    if (b->shape.rank != 2 || (a->shape.rank != 2 && !params->allows_any_rank))
+        return prt_fail(call->error, PRT_INVALID_MODEL, "cannot multiply %s by %s: %s must have 2 axes",
+                        prt_shape_text(&a->shape).text, prt_shape_text(&b->shape).text,
+                        params->allows_any_rank ? "B" : "both");
+    geometry->transpose_a = params->transpose_a && a->shape.rank >= 2;
+    geometry->transpose_b = params->transpose_b;
 
-    const prt_shape shape = {2, {left->dims[params->transpose_a], right->dims[!params->transpose_b]}};
+    const prt_tensor left = with_last_axes_swapped(a, geometry->transpose_a);
+    const prt_tensor right = with_last_axes_swapped(b, geometry->transpose_b);
 
-    *geometry = (prt_matmul_geometry){.batch_count = 1,
-                                      .m = (size_t)shape.dims[0],
-                                      .n = (size_t)shape.dims[1],
-                                      .k = (size_t)right->dims[params->transpose_b],
-                                      .transpose_a = params->transpose_a,
-                                      .transpose_b = params->transpose_b};
-    PRT_TRY(prt_expect_broadcast(call, c, "C", &shape));
-    return prt_set_output(call, 0, output_type, &shape);
+    PRT_TRY(prt_infer_matmul(call, &left, &right, output_type));
+    return prt_expect_broadcast(call, c, "C", &call->outputs[0]->shape);
+}
+
+bool prt_matmul_addend_is_one_row(const prt_tensor *c)
+{
+    return c->shape.rank < 2 || prt_shape_product(&c->shape, 0, c->shape.rank - 1) == 1;
 }
 
 size_t prt_matmul_reduction_length(const prt_call *call)
@@ -137,6 +149,15 @@ static size_t element_at(const prt_matrix_strides *strides, int64_t matrix, size
     return (size_t)(matrix + (int64_t)row * strides->row + (int64_t)column * strides->column);
 }
 
+/* The element of C that belongs to a row-major position of Y. */
+static size_t addend_at(const prt_matmul_geometry *geometry, const prt_matrix_strides *strides, size_t index)
+{
+    const size_t row = index / geometry->n;
+
+    return element_at(strides, prt_matrix_offset(&geometry->batch, strides, row / geometry->m), row % geometry->m,
+                      index % geometry->n);
+}
+
 /* Sums wrap around, and stay exact unless Gemm scales them. */
 static void multiply_integers(prt_call *call)
 {
@@ -154,7 +175,7 @@ static void multiply_integers(prt_call *call)
         const size_t matrix = index / geometry->n / geometry->m;
         const int64_t a_offset = prt_matrix_offset(&geometry->batch, &a_strides, matrix);
         const int64_t b_offset = prt_matrix_offset(&geometry->batch, &b_strides, matrix);
-        const size_t c_index = element_at(&c_strides, 0, row, column);
+        const size_t c_index = addend_at(geometry, &c_strides, index);
         uint64_t sum = 0;
 
         for (size_t term = 0; term < geometry->k; term++)
@@ -194,8 +215,7 @@ static prt_status run_matmul(prt_call *call)
     for (size_t index = 0; index < count; index++) {
         products[index] *= params->alpha;
         if (c)
-            products[index] +=
-                params->beta * prt_get_double(c, element_at(&c_strides, 0, index / geometry->n, index % geometry->n));
+            products[index] += params->beta * prt_get_double(c, addend_at(geometry, &c_strides, index));
     }
     prt_store_doubles(output->data, output->type, 0, count, products);
     return PRT_OK;
@@ -223,6 +243,7 @@ static prt_status parse_gemm(prt_parse *parse)
     params->beta = prt_attribute_float(parse, "beta", 1);
     params->transpose_a = prt_attribute_int(parse, "transA", 0) != 0;
     params->transpose_b = prt_attribute_int(parse, "transB", 0) != 0;
+    params->allows_any_rank = parse->opset >= 29;
 
     /* Files of that time broadcast C whatever this says. */
     if (parse->opset < 7)
@@ -242,15 +263,13 @@ static prt_status infer_stacked_product(prt_call *call)
 {
     const prt_stacked_product_params *params = call->params;
     prt_matmul_geometry *geometry = call->geometry;
-    prt_tensor b = *call->inputs[PRT_MATMUL_B];
 
     PRT_TRY(prt_expect_like_first(call, PRT_MATMUL_B, "B"));
     for (size_t index = 0; index < 2; index++)
         PRT_TRY(prt_expect_rank(call, index, "an input", params->least_ranks[index], params->most_ranks[index]));
-    if (params->matmul.transpose_b) {
-        b.shape.dims[b.shape.rank - 1] = call->inputs[PRT_MATMUL_B]->shape.dims[b.shape.rank - 2];
-        b.shape.dims[b.shape.rank - 2] = call->inputs[PRT_MATMUL_B]->shape.dims[b.shape.rank - 1];
-    }
+
+    const prt_tensor b = with_last_axes_swapped(call->inputs[PRT_MATMUL_B], params->matmul.transpose_b);
+
     geometry->transpose_b = params->matmul.transpose_b;
     return prt_infer_matmul(call, call->inputs[PRT_MATMUL_A], &b, call->inputs[0]->type);
 }

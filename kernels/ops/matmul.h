@@ -1,5 +1,5 @@
 /* PRT_FAMILY_MATMUL: MatMul and Gemm, as Y = alpha * A B + beta * C for each index of a broadcast batch.
- * A is m by k and B is k by n once transposed. Only Gemm has C, which is optional and broadcasts to [m, n]. */
+ * A is m by k and B is k by n once transposed. Only Gemm has C, which is optional and broadcasts to Y. */
 #ifndef PRT_KERNELS_OPS_MATMUL_H
 #define PRT_KERNELS_OPS_MATMUL_H
 
@@ -11,6 +11,7 @@ typedef enum prt_matmul_operand { PRT_MATMUL_A, PRT_MATMUL_B, PRT_MATMUL_C, PRT_
 typedef struct prt_matmul_params {
     float alpha, beta; /* 1 for MatMul. With a beta of 0, C is not read */
     bool transpose_a, transpose_b;
+    bool allows_any_rank; /* Gemm from opset 29: A may be a vector or a stack of matrices */
 } prt_matmul_params;
 
 typedef struct prt_matmul_geometry {
@@ -30,6 +31,9 @@ typedef struct prt_matrix_strides {
 prt_matrix_strides prt_matmul_strides(const prt_matmul_geometry *geometry, prt_matmul_operand operand,
                                       const prt_tensor *tensor);
 
+/* Whether every row of Y, in every matrix, gets the same elements of C. */
+bool prt_matmul_addend_is_one_row(const prt_tensor *c);
+
 /* Where the matrix at a row-major position of the batch begins. */
 static inline int64_t prt_matrix_offset(const prt_shape *batch, const prt_matrix_strides *strides, size_t position)
 {
@@ -48,7 +52,7 @@ static inline int64_t prt_matrix_offset(const prt_shape *batch, const prt_matrix
 PRT_MUST_USE prt_status prt_infer_matmul(prt_call *call, const prt_tensor *a, const prt_tensor *b,
                                          prt_type output_type);
 
-/* The same for two matrices, either of which may be transposed, and an optional C. */
+/* The same for Gemm's A and B, either of which may be transposed, and an optional C. */
 PRT_MUST_USE prt_status prt_infer_gemm(prt_call *call, const prt_matmul_params *params, const prt_tensor *a,
                                        const prt_tensor *b, const prt_tensor *c, prt_type output_type);
 

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
 enum { OUTPUT, PRESENT_KEY, PRESENT_VALUE, SCORES };
@@ -14,7 +15,8 @@ typedef enum score_stage { AFTER_PRODUCT, AFTER_SOFTCAP, AFTER_MASK, AFTER_SOFTM
 
 typedef struct attention_params {
     int64_t query_heads, key_heads;
-    bool has_scale, is_causal;
+    int64_t left_window, right_window; /* how far before and after its own position a query sees */
+    bool has_scale;
     float scale, softcap;
     score_stage reported_stage;
     prt_type precision;
@@ -145,6 +147,16 @@ static size_t attention_reduction_length(const prt_call *call)
 
 /* ---- Attention ---- */
 
+static prt_status parse_window_size(prt_parse *parse, const char *name, int64_t *size)
+{
+    const int64_t given = parse->opset >= 25 ? prt_attribute_int(parse, name, -1) : -1;
+
+    if (given < -1)
+        return prt_fail(parse->error, PRT_INVALID_MODEL, "%s is %" PRId64 ", but must be -1 or more", name, given);
+    *size = given == -1 ? INT64_MAX : given;
+    return PRT_OK;
+}
+
 static prt_status parse_attention(prt_parse *parse)
 {
     attention_params *params = parse->params;
@@ -152,8 +164,11 @@ static prt_status parse_attention(prt_parse *parse)
 
     params->query_heads = prt_attribute_int(parse, "q_num_heads", 0);
     params->key_heads = prt_attribute_int(parse, "kv_num_heads", 0);
-    params->is_causal = prt_attribute_flag(parse, "is_causal", false);
     params->softcap = prt_attribute_float(parse, "softcap", 0);
+    PRT_TRY(parse_window_size(parse, "left_window_size", &params->left_window));
+    PRT_TRY(parse_window_size(parse, "right_window_size", &params->right_window));
+    if (prt_attribute_flag(parse, "is_causal", false))
+        params->right_window = 0;
     if (stage < AFTER_PRODUCT || stage > AFTER_SOFTMAX)
         return prt_fail(parse->error, PRT_INVALID_MODEL, "qk_matmul_output_mode is %" PRId64 ", but must be 0 to 3",
                         stage);
@@ -197,7 +212,7 @@ static prt_status infer_attention(prt_call *call)
     const prt_tensor *past = prt_input(call, PAST_KEY);
     attention_geometry *geometry = call->geometry;
 
-    PRT_TRY(prt_read_grouped_heads(call, params->query_heads, params->key_heads, &geometry->heads));
+    PRT_TRY(prt_read_grouped_heads(call, params->query_heads, params->key_heads, params->key_heads, &geometry->heads));
     if (!past != !prt_input(call, PAST_VALUE))
         return prt_fail(call->error, PRT_INVALID_MODEL, "past_key and past_value must be given together");
     PRT_TRY(prt_expect_rank(call, PAST_KEY, "past_key", 4, 4));
@@ -217,34 +232,63 @@ static prt_status infer_attention(prt_call *call)
     return prt_set_output(call, SCORES, call->inputs[QUERY]->type, &geometry->scores);
 }
 
-/* A float mask is added as Add would add it: next to -3e38, a score has no weight left. */
-static void apply_masks(const prt_call *call, double *scores)
+/* Whether the key is within the query's window, and no padding. The queries follow the past keys; in a cache that the
+ * caller keeps, they are the last positions before the padding. */
+static bool is_visible(const prt_call *call, size_t item, int64_t query, int64_t key)
 {
     const attention_params *params = call->params;
     const attention_geometry *geometry = call->geometry;
-    const prt_tensor *mask = prt_input(call, MASK), *counts = prt_input(call, KEY_COUNTS);
+    const prt_tensor *counts = prt_input(call, KEY_COUNTS);
+    const int64_t count = counts ? prt_get_integer(counts, item) : INT64_MAX;
+
+    if (key >= count)
+        return false;
+
+    const bool has_outside_cache = counts && !prt_input(call, PAST_KEY);
+    const int64_t first = has_outside_cache ? count - (int64_t)geometry->heads.query.length : (int64_t)geometry->past;
+    const int64_t distance = first + query - key;
+
+    return distance <= params->left_window && -distance <= params->right_window;
+}
+
+/* A float mask is added as Add would add it: next to -3e38, a score has no weight left. Marks the rows in which some
+ * key is not masked out. */
+static void apply_masks(const prt_call *call, double *scores, bool *has_key)
+{
+    const attention_geometry *geometry = call->geometry;
+    const prt_tensor *mask = prt_input(call, MASK);
     const prt_type sum_type = call->inputs[QUERY]->type == PRT_FLOAT64 ? PRT_FLOAT64 : PRT_FLOAT32;
     const int64_t covered = mask ? masked_keys(call) : INT64_MAX;
     int64_t index[PRT_MAX_RANK] = {0}, strides[PRT_MAX_RANK] = {0};
 
     if (mask)
         prt_broadcast_strides(mask, &geometry->scores, strides);
-    for (bool more = prt_shape_count(&geometry->scores) > 0; more; more = prt_next_index(&geometry->scores, index)) {
+    for (size_t at = 0, count = prt_shape_count(&geometry->scores); at < count; at++) {
         const int64_t key = index[3];
         const int64_t source = index[0] * strides[0] + index[1] * strides[1] + index[2] * strides[2] + key * strides[3];
         double bias = 0;
 
-        if (key >= covered || (params->is_causal && key > index[2] + (int64_t)geometry->past) ||
-            (counts && key >= prt_get_integer(counts, (size_t)index[0])))
+        if (key >= covered || !is_visible(call, (size_t)index[0], index[2], key))
             bias = -INFINITY;
         else if (mask && mask->type == PRT_BOOL)
             bias = prt_get_integer(mask, (size_t)source) ? 0 : -INFINITY;
         else if (mask)
             bias = prt_get_double(mask, (size_t)source);
         if (bias != 0)
-            *scores = prt_round_to_type(*scores + bias, sum_type);
-        scores++;
+            scores[at] = prt_round_to_type(scores[at] + bias, sum_type);
+        if (bias != -INFINITY && scores[at] != -INFINITY)
+            has_key[at / geometry->total] = true;
+        prt_next_index(&geometry->scores, index);
     }
+}
+
+/* A query without a key gets zeros, where a softmax would give NaN. */
+static void normalize_unless_masked(const attention_geometry *geometry, double *scores, const bool *has_key)
+{
+    normalize(geometry, scores);
+    for (size_t row = 0, rows = prt_shape_product(&geometry->scores, 0, 3); row < rows; row++)
+        if (!has_key[row])
+            memset(scores + row * geometry->total, 0, geometry->total * sizeof *scores);
 }
 
 static void store_if_wanted(prt_call *call, size_t index, const double *values)
@@ -262,8 +306,9 @@ static prt_status run_attention(prt_call *call)
     const double *keys = gather_heads(call, &geometry->heads.key, call->inputs[KEY], prt_input(call, PAST_KEY));
     const double *values = gather_heads(call, &geometry->heads.value, call->inputs[VALUE], prt_input(call, PAST_VALUE));
     double *scores = values ? score(call, keys) : NULL;
+    bool *has_key = prt_scratch(call, prt_shape_product(&geometry->scores, 0, 3), sizeof *has_key);
 
-    if (!scores)
+    if (!scores || !has_key)
         return prt_out_of_memory(call->error);
     store_if_wanted(call, PRESENT_KEY, keys);
     store_if_wanted(call, PRESENT_VALUE, values);
@@ -272,9 +317,9 @@ static prt_status run_attention(prt_call *call)
             for (size_t index = 0, count = prt_shape_count(&geometry->scores); index < count; index++)
                 scores[index] = params->softcap * tanh(scores[index] / params->softcap);
         if (stage == AFTER_MASK)
-            apply_masks(call, scores);
+            apply_masks(call, scores, has_key);
         if (stage == AFTER_SOFTMAX)
-            normalize(geometry, scores);
+            normalize_unless_masked(geometry, scores, has_key);
         if (stage == params->reported_stage)
             store_if_wanted(call, SCORES, scores);
     }
@@ -316,7 +361,7 @@ static prt_status infer_flex_attention(prt_call *call)
 
     for (size_t index = QUERY; index <= VALUE; index++)
         PRT_TRY(prt_expect_rank(call, index, "each of Q, K and V", 4, 4));
-    PRT_TRY(prt_read_grouped_heads(call, 0, 0, &geometry->heads));
+    PRT_TRY(prt_read_grouped_heads(call, 0, 0, 0, &geometry->heads));
     return describe_scores(call, 0);
 }
 

@@ -261,6 +261,7 @@ PRT_OPERATOR(onnx, LpNormalization, .since = 1, .types = PRT_FLOAT_TYPES, .min_i
 typedef struct mean_variance_params {
     prt_ints axes;
     bool has_default_axes, divides;
+    float epsilon; /* added to the deviation, not to the variance */
 } mean_variance_params;
 
 /* The attributes before opset 9 are those of the experimental operator, as ONNX Runtime reads them. */
@@ -269,6 +270,7 @@ static prt_status parse_mean_variance(prt_parse *parse)
     static const int64_t all_but_channels[] = {0, 2, 3}, with_channels[] = {0, 1, 2, 3};
     mean_variance_params *params = parse->params;
 
+    params->epsilon = parse->opset >= 29 ? prt_attribute_float(parse, "epsilon", 1e-9F) : 1e-9F;
     params->divides = parse->opset >= 9 || prt_attribute_flag(parse, "normalize_variance", true);
     params->has_default_axes = parse->opset < 9 || !prt_has_attribute(parse, "axes");
     if (!params->has_default_axes)
@@ -298,8 +300,6 @@ static prt_status infer_mean_variance(prt_call *call)
 
 static prt_status run_mean_variance(prt_call *call)
 {
-    /* The operator's function body adds this to the deviation, not to the variance. */
-    const double epsilon = 1e-9;
     const mean_variance_params *params = call->params;
     const prt_reduce_geometry *geometry = call->geometry;
     const prt_tensor *x = call->inputs[0];
@@ -313,7 +313,7 @@ static prt_status run_mean_variance(prt_call *call)
     prt_copy_run(&copy, values, rows, sizeof *rows);
     for (double *row = rows; row < rows + count; row += length) {
         const prt_moments moments = prt_find_moments(row, length, false);
-        const double divisor = params->divides ? sqrt(moments.variance) + epsilon : 1;
+        const double divisor = params->divides ? sqrt(moments.variance) + params->epsilon : 1;
 
         for (size_t i = 0; i < length; i++)
             row[i] = (row[i] - moments.mean) / divisor;

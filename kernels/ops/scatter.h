@@ -11,7 +11,8 @@ typedef enum prt_scatter_reduction {
     PRT_SCATTER_ADD,
     PRT_SCATTER_MULTIPLY,
     PRT_SCATTER_MAX,
-    PRT_SCATTER_MIN
+    PRT_SCATTER_MIN,
+    PRT_SCATTER_MEAN /* of an element and all its updates, rounded once; integers round down */
 } prt_scatter_reduction;
 
 /* PRT_FAMILY_SCATTER_ND has a prt_gather_nd_geometry with a batch of 1, and PRT_FAMILY_SCATTER_ELEMENTS (Scatter and

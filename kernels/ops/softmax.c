@@ -38,19 +38,20 @@ static size_t find_largest(const double *values, size_t count)
 
 void prt_softmax_doubles(double *values, size_t count, bool logarithm)
 {
-    const double largest = count > 0 ? values[find_largest(values, count)] : 0;
-    double sum = 0;
+    const size_t winner = find_largest(values, count);
+    const double largest = count > 0 ? values[winner] : 0;
+    double excess = 0; /* the sum less the winner's 1, which would swamp a small remainder */
 
     for (size_t i = 0; i < count; i++) {
         const double shifted = values[i] - largest, weight = exp(shifted);
 
         values[i] = logarithm ? shifted : weight;
-        sum += weight;
+        excess += i == winner ? weight - 1 : weight;
     }
 
-    const double log_sum = log(sum);
+    const double log_sum = log1p(excess);
     for (size_t i = 0; i < count; i++)
-        values[i] = logarithm ? values[i] - log_sum : values[i] / sum;
+        values[i] = logarithm ? values[i] - log_sum : values[i] / (1 + excess);
 }
 
 static void softmax_lane(const prt_call *call, size_t lane, double *values, size_t count)

@@ -88,13 +88,10 @@ static prt_status parse_unpool(prt_parse *parse)
     return prt_require_attribute(parse, "kernel_shape");
 }
 
-/* The geometry is the shape that the indices count in. The standard's own example counts them in the shape that the
- * window implies, and puts that in the corner of a larger output_shape. */
 static prt_status infer_unpool(prt_call *call)
 {
     const prt_window_params *params = call->params;
     const prt_shape *input = &call->inputs[VALUES]->shape;
-    prt_shape *implied = call->geometry;
     prt_window window;
     prt_ints wanted;
 
@@ -103,41 +100,35 @@ static prt_status infer_unpool(prt_call *call)
     PRT_TRY(prt_expect_shape(call, call->inputs[INDICES], "I", input));
     PRT_TRY(prt_resolve_transposed_window(call, params, prt_spatial_lengths(input), params->kernel, &window));
     PRT_TRY(prt_input_ints(call, OUTPUT_SHAPE, &wanted));
-    *implied = prt_window_output_shape(&window, (size_t)input->dims[0], (size_t)input->dims[1]);
 
-    prt_shape shape = *implied;
+    prt_shape shape = prt_window_output_shape(&window, (size_t)input->dims[0], (size_t)input->dims[1]);
 
     if (prt_input(call, OUTPUT_SHAPE) && wanted.count != input->rank)
         return prt_fail(call->error, PRT_INVALID_MODEL, "output_shape has %zu entries, but X has %zu axes",
                         wanted.count, input->rank);
     for (size_t axis = 0; axis < wanted.count; axis++)
         shape.dims[axis] = wanted.items[axis];
-    for (size_t axis = 0; axis < wanted.count; axis++)
-        if (shape.dims[axis] < implied->dims[axis])
-            *implied = shape;
     return prt_set_output(call, 0, call->inputs[VALUES]->type, &shape);
 }
 
+/* The indices are row-major positions in the output, as MaxPool's are in its input. */
 static prt_status run_unpool(prt_call *call)
 {
-    const prt_shape *implied = call->geometry;
-    const size_t count = prt_tensor_count(call->inputs[VALUES]), limit = prt_shape_count(implied);
     prt_tensor *output = call->outputs[0];
+    const size_t count = prt_tensor_count(call->inputs[VALUES]), limit = prt_tensor_count(output);
 
     memset(output->data, 0, prt_tensor_bytes(output));
     for (size_t index = 0; index < count; index++) {
-        int64_t position = prt_get_integer(call->inputs[INDICES], index), target = 0;
+        const int64_t position = prt_get_integer(call->inputs[INDICES], index);
 
         if ((uint64_t)position >= limit)
             return prt_fail(call->error, PRT_INVALID_INPUT, "index %" PRId64 " is out of range for the shape %s",
-                            position, prt_shape_text(implied).text);
-        for (size_t axis = implied->rank; axis-- > 0; position /= implied->dims[axis])
-            target += position % implied->dims[axis] * output->strides[axis];
-        prt_set_double(output, (size_t)target, prt_get_double(call->inputs[VALUES], index));
+                            position, prt_shape_text(&output->shape).text);
+        prt_set_double(output, (size_t)position, prt_get_double(call->inputs[VALUES], index));
     }
     return PRT_OK;
 }
 
 PRT_OPERATOR(onnx, MaxUnpool, .since = 9, .flags = PRT_EXACT, .types = PRT_FLOAT_TYPES, .min_inputs = 2,
              .max_inputs = 3, .shape_inputs = PRT_INPUT(OUTPUT_SHAPE), .params_size = sizeof(prt_window_params),
-             .geometry_size = sizeof(prt_shape), .parse = parse_unpool, .infer = infer_unpool, .run = run_unpool);
+             .parse = parse_unpool, .infer = infer_unpool, .run = run_unpool);

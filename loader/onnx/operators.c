@@ -16,7 +16,7 @@ static const struct {
     const char *name;
     int newest; /* the last version whose meaning the library knows */
 } domains[PRT_DOMAIN_internal] = {
-    [PRT_DOMAIN_onnx] = {"", 27},
+    [PRT_DOMAIN_onnx] = {"", 29},
     [PRT_DOMAIN_ml] = {"ai.onnx.ml", 5},
     [PRT_DOMAIN_preview] = {"ai.onnx.preview", 1},
     [PRT_DOMAIN_tensorflow] = {"ai.onnx.converters.tensorflow", INT_MAX},
@@ -87,7 +87,9 @@ static const prt_operator *find_built_in(const PrtOnnx__Node *message)
     if (!find_domain(message->domain, &domain) || domain != PRT_DOMAIN_onnx)
         return prt_find_operator(domain, message->type);
 
-    const prt_operator *op = prt_find_operator(domain, message->type);
+    /* The standard's Unpack has a second input, and another meaning. */
+    const bool is_tensorflow_unpack = strcmp(message->type, "Unpack") == 0 && message->n_inputs == 1;
+    const prt_operator *op = is_tensorflow_unpack ? NULL : prt_find_operator(domain, message->type);
     return op ? op : prt_find_operator(PRT_DOMAIN_tensorflow, message->type);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/bit_stream.h"
 #include "runtime/limit.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights are read in place, and ONNX is little-endian");
@@ -46,13 +47,13 @@ static prt_status allocate_elements(const prt_tensor_reader *reader, prt_tensor 
 
 static bool is_packed(prt_type type)
 {
-    return prt_type_in(type, PRT_SMALL_INTEGER_TYPES | PRT_TYPE(PRT_FLOAT4_E2M1));
+    return prt_type_in(type, PRT_PACKED_TYPES);
 }
 
 static size_t bytes_in_file(const prt_tensor *tensor)
 {
     if (is_packed(tensor->type))
-        return prt_divide_up(prt_tensor_count(tensor), 8 / prt_type_bits(tensor->type));
+        return prt_bit_stream_size(prt_tensor_count(tensor), prt_type_bits(tensor->type));
     return prt_tensor_bytes(tensor);
 }
 
@@ -98,13 +99,26 @@ static void unpack_elements(const units *source, prt_tensor *tensor)
     }
 }
 
+/* Raw data packs these across bytes, but a list has an entry for each. */
+static void copy_float6_elements(const units *source, prt_tensor *tensor)
+{
+    const bool is_listed = source->stride > 1;
+    uint8_t *target = tensor->data;
+
+    for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++)
+        target[i] = is_listed ? prt_read_bit_field(source->bytes + i * source->stride, 0, 6)
+                              : prt_read_bit_field(source->bytes, i, 6);
+}
+
 static void copy_elements(const units *source, prt_tensor *tensor)
 {
     uint8_t *target = tensor->data;
 
     if (source->count == 0)
         return;
-    if (is_packed(tensor->type))
+    if (prt_type_in(tensor->type, PRT_FLOAT6_TYPES))
+        copy_float6_elements(source, tensor);
+    else if (is_packed(tensor->type))
         unpack_elements(source, tensor);
     else if (tensor->type == PRT_BOOL)
         for (size_t i = 0; i < source->count; i++)
@@ -118,7 +132,7 @@ static void copy_elements(const units *source, prt_tensor *tensor)
 
 static prt_status read_numbers(const prt_tensor_reader *reader, const PrtOnnx__Tensor *message, prt_tensor *tensor)
 {
-    const size_t size = bytes_in_file(tensor);
+    size_t size = bytes_in_file(tensor);
     prt_span span = prt_tensor_span(message);
 
     if (message->location == EXTERNAL_LOCATION) {
@@ -131,6 +145,8 @@ static prt_status read_numbers(const prt_tensor_reader *reader, const PrtOnnx__T
                         prt_type_name(tensor->type), span.float_size == sizeof(float) ? "floats" : "doubles");
 
     const units source = span.size ? (units){span.bytes, span.size, 1, 1} : listed_units(message, tensor->type);
+    if (span.size == 0 && prt_type_in(tensor->type, PRT_FLOAT6_TYPES))
+        size = prt_tensor_count(tensor);
     if (source.count * source.width != size)
         return prt_fail(reader->error, PRT_INVALID_MODEL, "%s %s needs %zu bytes of data, but it has %zu",
                         prt_type_name(tensor->type), prt_shape_text(&tensor->shape).text, size,

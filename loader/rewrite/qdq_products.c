@@ -134,6 +134,7 @@ static const char *match_product(const prt_editor *editor, product_match *found,
         params->is_gemm = true;
         params->transpose_a = gemm->transpose_a;
         params->transpose_b = gemm->transpose_b;
+        params->allows_any_rank = gemm->allows_any_rank;
     } else if (!prt_node_is(node, "MatMul")) {
         return PRT_STAYS_IN_FLOAT "this operator has no integer kernel";
     }

@@ -50,10 +50,11 @@ static void add_clip(prt_cl_chain *chain, const prt_step *step)
 static void add_operands(prt_cl_chain *chain, const prt_step *step)
 {
     const prt_call *call = &step->call;
-    const prt_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_params *params = call->params;
+    const prt_function function = params->function;
 
     for (size_t input = 1; input < call->input_count; input++) {
-        prt_stage stage = {.function = function == PRT_MEAN ? PRT_ADD : function};
+        prt_stage stage = {.function = function == PRT_MEAN ? PRT_ADD : function, .alpha = params->alpha};
 
         if (is_argument(call, input))
             stage.scalar = (float)prt_get_double(call->inputs[input], 0);

@@ -61,7 +61,7 @@ static void describe_chain(const prt_step *step, prt_cl_chain *chain)
         prt_cl_add_stage(chain, "mul", PRT_CL_NO_OPERAND)->constants.scalar = params->alpha;
     if (addend != NULL && params->beta != 0) {
         const prt_matrix_strides strides = prt_matmul_strides(geometry, PRT_MATMUL_C, addend);
-        const int operand = add_matrix_operand(chain, prt_cl_input(step, PRT_MATMUL_C), 0, &strides);
+        const int operand = add_matrix_operand(chain, prt_cl_input(step, PRT_MATMUL_C), geometry->batch.rank, &strides);
 
         prt_cl_add_stage(chain, params->beta == 1 ? "add" : "add_scaled", operand)->constants.alpha = params->beta;
     }
@@ -105,7 +105,7 @@ const char *prt_cl_claim_matmul(const prt_step *step, prt_claim *claim)
     if (geometry->batch.rank + 2 > PRT_MAX_RANK)
         return "the device kernel takes at most 10 batch axes";
     if (geometry->transpose_a)
-        claim->inputs[PRT_MATMUL_A] = (prt_want){.layout = PRT_LAYOUT_ORDER, .order = {1, 0}};
+        claim->inputs[PRT_MATMUL_A] = prt_want_transposed(call->inputs[PRT_MATMUL_A]);
     else
         want_rows(&claim->inputs[PRT_MATMUL_A], call->inputs[PRT_MATMUL_A]);
     prt_cl_want_matrices(step, claim, PRT_MATMUL_B, PRT_LAYOUT_ANY);

@@ -95,6 +95,8 @@ static const char *claim_scatter(const prt_step *step, prt_claim *claim, const p
     const prt_type stored = prt_cl_stored_type(step, step->call.outputs[0]->type);
     const bool has_int64 = ((const prt_cl_device *)step->shared)->limits.has_int64;
 
+    if (reduction_of(step) == PRT_SCATTER_MEAN)
+        return "the device kernel does not average updates";
     claim->inputs[0].layout = PRT_LAYOUT_ANY;
     claim->inputs[2].stored = stored;
     return prt_cl_accept(step, claim, kernel,

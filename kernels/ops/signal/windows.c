@@ -8,6 +8,7 @@
 typedef struct generator_params {
     prt_type type;
     bool is_periodic;
+    double terms[3]; /* a window's constant, and the weights of its two cosines */
 } generator_params;
 
 static prt_status parse_output_type(prt_parse *parse)
@@ -36,8 +37,16 @@ enum { HANN, HAMMING, BLACKMAN };
 
 static prt_status parse_window(prt_parse *parse)
 {
+    static const double coefficients[][3] = {
+        [HANN] = {0.5, 0.5, 0}, [HAMMING] = {25.0 / 46, 21.0 / 46, 0}, [BLACKMAN] = {0.42, 0.5, 0.08}};
     generator_params *params = parse->params;
+    const int kind = parse->node->op->variant;
 
+    memcpy(params->terms, coefficients[kind], sizeof params->terms);
+    if (kind == HAMMING && parse->opset >= 29) {
+        params->terms[0] = prt_attribute_float(parse, "alpha", 0.54F);
+        params->terms[1] = prt_attribute_float(parse, "beta", 0.46F);
+    }
     params->is_periodic = prt_attribute_flag(parse, "periodic", true);
     return parse_output_type(parse);
 }
@@ -54,16 +63,15 @@ static prt_status infer_window(prt_call *call)
 /* The formula has no value for a symmetric window of one point, which is 1 by convention. */
 static prt_status run_window(prt_call *call)
 {
-    static const double coefficients[][3] = {
-        [HANN] = {0.5, 0.5, 0}, [HAMMING] = {25.0 / 46, 21.0 / 46, 0}, [BLACKMAN] = {0.42, 0.5, 0.08}};
     const generator_params *params = call->params;
-    const double *terms = coefficients[call->node->op->variant];
+    const double *terms = params->terms;
     const size_t size = prt_tensor_count(call->outputs[0]), period = params->is_periodic ? size : size - 1;
 
     for (size_t index = 0; index < size; index++) {
-        const double angle = period ? 2 * M_PI * (double)index / (double)period : M_PI;
+        const double angle = 2 * M_PI * (double)index / (double)PRT_MAX(period, 1);
+        const double value = terms[0] - terms[1] * cos(angle) + terms[2] * cos(2 * angle);
 
-        prt_set_double(call->outputs[0], index, terms[0] - terms[1] * cos(angle) + terms[2] * cos(2 * angle));
+        prt_set_double(call->outputs[0], index, period ? value : 1);
     }
     return PRT_OK;
 }

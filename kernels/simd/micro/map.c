@@ -88,6 +88,20 @@ INLINE vector mish(vector x)
     return x * (product / (product + 2));
 }
 
+/* From 88 on the 1 is lost anyway. A zero keeps its sign. */
+INLINE vector exp_minus_one(vector x)
+{
+    return vector_select(x < 88, vector_select(x == 0, x, vector_expm1_bounded(x)), vector_exp(x));
+}
+
+/* The quotient makes up for what rounding took from the sum. */
+INLINE vector log_one_plus(vector x)
+{
+    const vector sum = 1 + x;
+
+    return vector_select((sum == 1) | (x == INFINITY), x, vector_log(sum) * (x / (sum - 1)));
+}
+
 /* The C library takes the lanes that `is_hard` marks, for which the vector formula does not hold. */
 static __attribute__((noinline)) vector mend_lanes(vector result, vector_int is_hard, vector x, vector y,
                                                    prt_function function)
@@ -127,7 +141,9 @@ UNARY(round, vector_round(x))
 UNARY(reciprocal, 1 / x)
 UNARY(sqrt, vector_sqrt(x))
 UNARY(exp, vector_exp(x))
+UNARY(expm1, exp_minus_one(x))
 UNARY(log, vector_log(x))
+UNARY(log1p, log_one_plus(x))
 UNARY(erf, vector_erf(x))
 UNARY(tanh, vector_tanh(x))
 UNARY(clip, vector_clamp(x, alpha, beta))
@@ -153,6 +169,9 @@ BINARY(div, x / y)
 BINARY(maximum, vector_max(x, y))
 BINARY(minimum, vector_min(x, y))
 BINARY(prelu, vector_select(x < 0, (x * y), x))
+BINARY(swiglu, (x / vector_sigmoid_divisor(alpha * x) * y))
+BINARY(geglu, (vector_gelu(x) * y))
+BINARY(geglu_tanh, (vector_gelu_tanh(x) * y))
 
 const prt_map_kernels PRT_SIMD_TABLE(prt_map_kernels_for) = {
     .functions =
@@ -166,7 +185,9 @@ const prt_map_kernels PRT_SIMD_TABLE(prt_map_kernels_for) = {
             [PRT_RECIPROCAL] = map_reciprocal,
             [PRT_SQRT] = map_sqrt,
             [PRT_EXP] = map_exp,
+            [PRT_EXPM1] = map_expm1,
             [PRT_LOG] = map_log,
+            [PRT_LOG1P] = map_log1p,
             [PRT_SIN] = map_sin,
             [PRT_COS] = map_cos,
             [PRT_POW] = map_pow,
@@ -193,6 +214,9 @@ const prt_map_kernels PRT_SIMD_TABLE(prt_map_kernels_for) = {
             [PRT_MAXIMUM] = map_maximum,
             [PRT_MINIMUM] = map_minimum,
             [PRT_PRELU] = map_prelu,
+            [PRT_SWIGLU] = map_swiglu,
+            [PRT_GEGLU] = map_geglu,
+            [PRT_GEGLU_TANH] = map_geglu_tanh,
         },
     .square = map_square,
     .cube = map_cube,
