@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "backends/backends.h"
+#include "kernels/ops/elementwise.h"
 #include "kernels/ops/registry.h"
 #include "runtime/services.h"
 
@@ -65,7 +66,7 @@ static bool make_sample(const prt_operator *op, prt_type type, prt_region *regio
     const size_t count = op->max_inputs == PRT_VARIADIC ? 2 : op->min_inputs;
 
     *made = (sample){
-        .node = {.op = op, .opset = 27, .inputs = values, .input_count = count, .outputs = values, .output_count = 1},
+        .node = {.op = op, .opset = 29, .inputs = values, .input_count = count, .outputs = values, .output_count = 1},
         .services = {.bind_memory = region, .scratch = region, .options = prt_options_or_defaults(NULL)},
         .image = prt_tensor_wrap(type, &(prt_shape){4, {1, 8, 8, 8}}, NULL),
         .two = prt_tensor_wrap(type, &(prt_shape){0}, made->element),
@@ -81,6 +82,8 @@ static bool make_sample(const prt_operator *op, prt_type type, prt_region *regio
     if (made->node.attribute_count > 0 && prt_parse_node(&made->node, region, NULL) != PRT_OK)
         return false;
     made->step.node = &made->node;
+    if (op->family == PRT_FAMILY_ELEMENTWISE && prt_function_is_gated((prt_function)op->variant))
+        made->inputs[1] = &made->image;
     made->step.call = (prt_call){.node = &made->node,
                                  .params = made->node.params,
                                  .inputs = made->inputs,

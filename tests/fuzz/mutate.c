@@ -8,7 +8,7 @@
 #include "kernels/ops/registry.h"
 #include "tests/fuzz/messages.h"
 
-enum { LARGEST_REFITTED_TENSOR = 16 << 10, NEWEST_OPSET = 27 };
+enum { LARGEST_REFITTED_TENSOR = 16 << 10, NEWEST_OPSET = 29 };
 
 typedef struct mutation {
     PrtOnnx__Model *model;

@@ -29,6 +29,23 @@ Test(opencl_arithmetic, integers_wrap_and_never_trap)
                         "output c d less"));
 }
 
+Test(opencl_arithmetic, gates_and_signed_shifts)
+{
+    expect_on_device(
+        ON_DESKTOP, "elementwise",
+        model_from_text(
+            "opset 29; input x float32[9] ~ -0.9 2; input g float32[9]; input i int8[4] = -7 -7 -7 65\n"
+            "input n int8[4] = 1 8 -1 1; a = SwiGLU(x, g) alpha=2.0; b = Expm1(a); c = Abs(b); d = Log1p(c)\n"
+            "y = GeGLU(g, d); z = BitShift(i, n) direction='RIGHT'; output y z"));
+}
+
+Test(opencl_arithmetic, gemm_of_a_stack)
+{
+    expect_on_device(ON_DESKTOP, "matmul",
+                     model_from_text("opset 29; input a float32[2,5,3]; const b float32[5,4]; const c float32[2,1,4]\n"
+                                     "y = Gemm(a, b, c) transA=1; output y"));
+}
+
 Test(opencl_arithmetic, casts)
 {
     expect_on_device(ON_DESKTOP | ONLY_FLOAT, "cast",

@@ -50,3 +50,15 @@ Test(cast, bits)
           "expect y int32[2] = 15 5");
     REFUSES(INVALID_MODEL, "another width", "opset 26; input x float32[2]; y = BitCast(x) to=7; output y");
 }
+
+Test(cast, six_bit_floats_round_to_even_and_saturate)
+{
+    GIVES("opset 28; input x float32[6] = 0.0625 0.1875 -1.0625 7.3 100 -inf; a = Cast(x) to=27 saturate=0; b = "
+          "Cast(x) to=28;"
+          "c = Cast(a) to=1; d = Cast(b) to=1; expect c float32[6] = 0 0.25 -1 7.5 7.5 -7.5;"
+          "expect d float32[6] = 0.0625 0.1875 -1 7 28 -28");
+    GIVES("opset 28; input x float32[3] = 2.2 -9 100; const s float32[] = 2; const w float6e2m3[5] = 0.125 -7.5 1 3.25 "
+          "-0.875;"
+          "q = QuantizeLinear(x, s) output_dtype=28; y = DequantizeLinear(q, s); z = DequantizeLinear(w, s);"
+          "expect y float32[3] = 2 -8 56; expect z float32[5] = 0.25 -15 2 6.5 -1.75");
+}

@@ -1,5 +1,5 @@
 #include "kernels/ops/epilogue.h"
-#include "tests/kernels/ops/arithmetic.h"
+#include "tests/kernels/ops/movement.h"
 
 Test(elementwise, functions_match_onnx_runtime)
 {
@@ -185,4 +185,43 @@ Test(elementwise, operands_are_classified)
     cr_expect_eq(prt_classify_operand(&(prt_shape){4, {1, 1, 1, 1}}, &output, &axis), PRT_SPREAD_INVALID);
     cr_expect(prt_function_is_stage(PRT_SWISH) && !prt_function_is_stage(PRT_LESS) &&
               !prt_function_is_stage(PRT_WHERE));
+}
+
+Test(elementwise, expm1_and_log1p_keep_small_results)
+{
+    YIELDS(
+        "opset 29; input x float32[4] = 1e-8 -1e-30 1e-3 1; a = Expm1(x); b = Log1p(x); c = Div(a, x); d = Div(b, x);"
+        "expect c float32[4] = 1 1 1.0005002 1.7182818; expect d float32[4] = 1 1 0.9995003 0.6931472");
+    YIELDS("opset 29; input x float32[6] = -0.0 -1 -2 -inf inf nan; a = Expm1(x); b = Log1p(x); c = Reciprocal(a);"
+           "d = Reciprocal(b); expect c float32[6] = -inf -1.5819767 -1.1565176 -1 0 nan;"
+           "expect b float32[6] = 0 -inf nan nan inf nan; expect d float32[6] = -inf 0 nan nan 0 nan");
+}
+
+Test(elementwise, gated_linear_units)
+{
+    YIELDS(
+        "opset 29; input a float32[2] = -1 2; input b float32[2] = 3 0.5; s = SwiGLU(a, b) alpha=2.0; g = GeGLU(a, b);"
+        "t = GeGLU(a, b) approximate='tanh'; expect s float32[2] = -0.3576088 0.9820138;"
+        "expect g float32[2] = -0.4759658 0.9772499; expect t float32[2] = -0.476424 0.9772989");
+    /* As the epilogue of its second input. */
+    YIELDS("opset 28; input a float32[2] = -1 2; input b float32[2] = -3 0.5; c = Abs(b); s = SwiGLU(a, c) alpha=2.0;"
+           "expect s float32[2] = -0.3576088 0.9820138");
+    STOPS(INVALID_MODEL, "B has shape [1], but [2] is needed",
+          "opset 28; input x float32[2]; input b float32[1]; a = Abs(x); y = SwiGLU(a, b); output y");
+    REFUSES(INVALID_MODEL, "exists from opset 29", "opset 28; input a float32[2]; y = GeGLU(a, a); output y");
+}
+
+Test(elementwise, signed_shifts)
+{
+    GIVES("opset 28; input x int8[5] = -7 -7 -7 65 65; input y int8[5] = 1 8 -1 1 -1; a = BitShift(x, y) "
+          "direction='LEFT';"
+          "b = BitShift(x, y) direction='RIGHT'; expect a int8[5] = -14 0 0 -126 0; expect b int8[5] = -4 -1 -1 32 0");
+    GIVES("opset 28; input x int64[2] = " INT64_LOWEST " -1; input y int64[2] = 63 64;"
+          "b = BitShift(x, y) direction='RIGHT'; expect b int64[2] = -1 -1");
+}
+
+Test(elementwise, floored_remainder_of_floats)
+{
+    GIVES("opset 28; input x float32[6] = 4 -4 -1 1 inf 1; input y float32[6] = -2 2 inf inf 2 0; m = Mod(x, y);"
+          "r = Reciprocal(m); expect m float32[6] = 0 0 inf 1 nan nan; expect r float32[6] = -inf inf 0 1 nan nan");
 }

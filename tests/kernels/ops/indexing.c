@@ -163,3 +163,16 @@ Test(suppression, tensorflow_pads_and_lowers_scores)
     YIELDS(SUPPRESS_V5(
         "0.25") "; expect i int32[3] = 0 2 1; expect kept float32[3] = 1 0.8 0.720664; expect n int32[] = 3");
 }
+
+Test(scatter, means_include_the_data)
+{
+    YIELDS("opset 29; input x float32[4] = 1 2 3 4; input i int64[6] = 0 1 0 1 2 1; input u float32[6] = 1 2 3 4 5 6;"
+           "y = ScatterElements(x, i, u) reduction='mean'; expect y float32[4] = 1.6666667 3.5 4 4");
+    YIELDS("opset 29; input x int64[2,2] = " INT64_HIGHEST " -1 7 8; input i int32[2,1] = 0 -2;"
+           "input u int64[2,2] = " INT64_HIGHEST " 0 " INT64_HIGHEST " 0; y = ScatterND(x, i, u) reduction='mean';"
+           "expect y int64[2,2] = " INT64_HIGHEST " -1 7 8");
+    REFUSES(INVALID_MODEL, "averaged data is bool",
+            "opset 29; input x bool[1]; input i int64[1] = 0; y = ScatterElements(x, i, x) reduction='mean'; output y");
+    REFUSES(UNSUPPORTED, "is \"mean\"",
+            "opset 28; input x int8[1]; input i int64[1] = 0; y = ScatterElements(x, i, x) reduction='mean'; output y");
+}

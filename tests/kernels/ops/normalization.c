@@ -87,3 +87,15 @@ Test(determinant, pivots_and_singular_matrices)
     GIVES("input x float32[0,0]; y = Det(x); expect y float32[] = 1");
     REFUSES(INVALID_MODEL, "must be square", "input x float32[2,3]; y = Det(x); output y");
 }
+
+Test(normalization, epsilon_is_added_to_the_deviation)
+{
+    GIVES("opset 29; input x float32[2] = 1 5; y = MeanVarianceNormalization(x) axes=[0] epsilon=2.0; expect y "
+          "float32[2] = -0.5 0.5");
+}
+
+Test(softmax, a_logarithm_near_zero_keeps_its_digits)
+{
+    GIVES("input x float64[2] = 0 -40; const s float64[2] = 1e18 1; l = LogSoftmax(x); y = Mul(l, s);"
+          "expect y float64[2] = -4.248354255291589 -40");
+}

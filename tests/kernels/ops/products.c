@@ -1,6 +1,6 @@
 /* Matrix products and attention. Expected values are ONNX Runtime's or the ONNX reference implementation's, or follow
  * from the specification. */
-#include "tests/kernels/ops/arithmetic.h"
+#include "tests/kernels/ops/movement.h"
 
 Test(matmul, vectors_and_broadcast_batches)
 {
@@ -23,6 +23,37 @@ Test(matmul, gemm)
           "input c float32[2,1] = -0.3 0.4; y = Gemm(a, b, c) transA=1 transB=1 alpha=0.5 beta=2.0;"
           "expect y float32[2,2] = -0.72 -0.32 1.17 0.715");
     GIVES("input a float32[1,1] = 2; input c float32[1] = nan; y = Gemm(a, a, c) beta=0.0; expect y float32[1,1] = 4");
+}
+
+Test(matmul, gemm_of_any_rank)
+{
+    YIELDS("opset 29; input a float32[2] = 1 2; const b float32[3,2] = 1 2 3 4 5 6; const c float32[3] = 10 20 30;"
+           "y = Gemm(a, b, c) transA=1 transB=1; expect y float32[3] = 15 31 47");
+    YIELDS("opset 29; input a float32[2,2,2] = 1 2 3 4 5 6 7 8; const b float32[2,1] = 1 10;"
+           "const c float32[2,2,1] = 100 200 300 400; y = Gemm(a, b, c) transA=1; expect y float32[2,2,1] = 131 242 "
+           "375 486");
+    YIELDS("opset 29; input a float32[2,2,1] = 1 2 3 4; const b float32[1,1] = 2; const c float32[2,1,1] = 10 20;"
+           "y = Gemm(a, b, c); expect y float32[2,2,1] = 12 14 26 28");
+    YIELDS("opset 29; input a float32[2,2,1] = 1 2 3 4; const b float32[1,1] = 2; const c float32[2,1] = 10 20;"
+           "y = Gemm(a, b, c); expect y float32[2,2,1] = 12 24 16 28");
+    GIVES("opset 29; input a int32[2,1,1] = 1 2; const b int32[1,1] = 2; const c int32[2,1,1] = 10 20;"
+          "y = Gemm(a, b, c); expect y int32[2,1,1] = 12 24");
+    STOPS(INVALID_MODEL, "both must have 2 axes",
+          "opset 28; input a float32[1,2,2]; const b float32[2,2]; y = Gemm(a, b); output y");
+    REFUSES(INVALID_MODEL, "B must have 2 axes", "opset 29; input a float32[1,2,2]; y = Gemm(a, a); output y");
+}
+
+#define EXPERTS "opset 29; input x float32[2,2] = 1 2 3 4; const w float32[2,2,2] = 1 0 1 1 0 2 0 0;"
+
+Test(matmul, grouped)
+{
+    GIVES(EXPERTS "input i int32[2,2] = 0 1 1 1; const b float32[2,2] = 10 20 30 40; y = GroupedMatMul(x, w, i, b);"
+                  "z = GroupedMatMul(x, w, i) transB=1; expect y float32[2,2,2] = 13 22 30 42 30 46 30 46;"
+                  "expect z float32[2,2,2] = 1 3 4 0 8 0 8 0");
+    REFUSES(INVALID_INPUT, "group index -1 is out of range for 2 groups",
+            EXPERTS "input i int64[2,1] = 0 -1; y = GroupedMatMul(x, w, i); output y");
+    REFUSES(INVALID_MODEL, "group_indices has shape [3, 1]",
+            EXPERTS "input i int64[3,1]; y = GroupedMatMul(x, w, i); output y");
 }
 
 Test(einsum, equations)
@@ -73,6 +104,48 @@ Test(attention, masks)
             "opset 23; input q float32[1,3,1,2]; input k float32[1,2,1,2]; y = Attention(q, k, k); output y");
 }
 
+/* All scores are equal, so a query gets the mean of the values that it sees. */
+#define EVEN_SCORES "input q float32[1,1,3,1] = 0 0 0; input v float32[1,1,4,1] = 1 2 4 8;"
+
+Test(attention, a_query_without_keys_gets_zeros)
+{
+    YIELDS("opset 23;" EVEN_SCORES "input m bool[3,4] = 0 0 0 0 0 1 1 0 0 0 0 1;"
+           "y, , , p = Attention(q, v, v, m) is_causal=1 qk_matmul_output_mode=3; expect y float32[1,1,3,1] = 0 2 0;"
+           "expect p float32[1,1,3,4] = 0 0 0 0 0 1 0 0 0 0 0 0");
+    GIVES("opset 23; input q float32[1,1,3,1] = inf nan 0; input v float32[1,1,2,1] = 1 3;"
+          "input m float32[3,2] = -inf -inf 0 -inf -3e38 -3e38; y = Attention(q, v, v, m); expect y float32[1,1,3,1] = "
+          "0 nan 2");
+}
+
+Test(attention, written_out_it_keeps_the_nan_of_softmax)
+{
+    YIELDS("input q float32[1,2,1] = 0 0; input k float32[1,1,2]; input v float32[1,2,1] = 1 3;"
+           "input m float32[2,2] = -inf -inf -3e38 -3e38; s = MatMul(q, k); t = Add(s, m); p = Softmax(t); y = "
+           "MatMul(p, v);"
+           "expect y float32[1,2,1] = nan 2");
+}
+
+Test(attention, queries_end_where_the_padding_begins)
+{
+    GIVES("opset 24;" EVEN_SCORES "input n int64[1] = 4; y = Attention(q, v, v, , , , n) is_causal=1;"
+          "expect y float32[1,1,3,1] = 1.5 2.3333333 3.75");
+    GIVES("opset 24;" EVEN_SCORES "input n int64[1] = 2; y = Attention(q, v, v, , , , n) is_causal=1;"
+          "expect y float32[1,1,3,1] = 0 1 1.5");
+}
+
+Test(attention, sliding_windows)
+{
+    GIVES("opset 25;" EVEN_SCORES "y = Attention(q, v, v) left_window_size=0 right_window_size=1;"
+          "z = Attention(q, v, v) left_window_size=1 right_window_size=1 is_causal=1;"
+          "expect y float32[1,1,3,1] = 1.5 3 6; expect z float32[1,1,3,1] = 1 1.5 3");
+    GIVES("opset 25;" EVEN_SCORES "input n int64[1] = 4; y = Attention(q, v, v, , , , n) left_window_size=0;"
+          "expect y float32[1,1,3,1] = 4.6666667 6 8");
+    REFUSES(INVALID_MODEL, "left_window_size is -2",
+            "opset 25;" EVEN_SCORES "y = Attention(q, v, v) left_window_size=-2; output y");
+    REFUSES(UNSUPPORTED, "unknown in opset 24",
+            "opset 24;" EVEN_SCORES "y = Attention(q, v, v) left_window_size=1; output y");
+}
+
 Test(attention, flexible_scores)
 {
     GIVES("import ai.onnx.preview 1; input q float32[1,2,1,1] = 1 2; input k float32[1,1,2,1];"
@@ -91,6 +164,18 @@ Test(attention, linear_update_rules)
     REFUSES(INVALID_MODEL, "needs the input decay",
             "opset 27; input q float32[1,2,2];"
             "y = LinearAttention(q, q, q) q_num_heads=1 kv_num_heads=1 update_rule='gated'; output y");
+}
+
+Test(attention, linear_with_more_value_heads_and_every_state)
+{
+    GIVES("opset 29; input q float32[1,2,2] = 1 2 3 4; input k float32[1,2,2] = 1 10 1 10;"
+          "input v float32[1,2,4] = 1 2 3 4 5 6 7 8;"
+          "y, s, t = LinearAttention(q, k, v) q_num_heads=2 kv_num_heads=2 v_num_heads=4 update_rule='linear';"
+          "expect y float32[1,2,4] = 1 2 60 80 18 24 400 480; expect s float32[1,4,1,1] = 6 8 100 120;"
+          "expect t float32[1,2,4,1,1] = 1 2 30 40 6 8 100 120");
+    REFUSES(INVALID_MODEL, "v_num_heads is 3",
+            "opset 29; input q float32[1,2,6];"
+            "y = LinearAttention(q, q, q) q_num_heads=2 kv_num_heads=2 v_num_heads=3 update_rule='linear'; output y");
 }
 
 Test(attention, rotary_embedding)

@@ -93,3 +93,12 @@ Test(top_k, axes_types_and_limits)
             "input x float32[2,3]; input k int64[1] = 4; v, i = TopK(x, k); output v");
     REFUSES(INVALID_MODEL, "k must be the second input", "input x float32[3]; v, i = TopK(x); output v");
 }
+
+Test(cumulative, logarithms_of_sums)
+{
+    GIVES("opset 29; input x float32[3,4] = 1000 1000 -inf 0 -inf -inf 2 nan inf inf -inf nan; y = LogCumSumExp(x) "
+          "axis=-1;"
+          "expect y float32[3,4] = 1000 1000.6931 1000.6931 1000.6931 -inf -inf 2 nan inf inf inf nan");
+    GIVES("opset 29; input x float32[2,1] = 0 0; y = LogCumSumExp(x); expect y float32[2,1] = 0 0.6931472");
+    REFUSES(INVALID_MODEL, "axis", "opset 29; input x float32[]; y = LogCumSumExp(x); output y");
+}

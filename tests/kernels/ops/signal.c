@@ -65,3 +65,10 @@ Test(signal, mel_weights)
             "input b int64[] = 3; input n int64[] = 24; input r int64[] = 8000; input l float32[] = 0;"
             "input u float32[] = 9000; y = MelWeightMatrix(b, n, r, l, u); output y");
 }
+
+Test(signal, hamming_coefficients_follow_the_opset)
+{
+    GIVES("opset 28; const n int64[] = 2; y = HammingWindow(n); expect y float32[2] = 0.0869565 1");
+    GIVES("opset 29; const n int64[] = 2; y = HammingWindow(n); z = HammingWindow(n) alpha=0.75 beta=0.5;"
+          "expect y float32[2] = 0.08 1; expect z float32[2] = 0.25 1.25");
+}

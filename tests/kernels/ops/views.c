@@ -189,3 +189,10 @@ Test(copies, tile_and_blocks)
     STOPS(INVALID_MODEL, "cannot be repeated", ROW "const r int64[1] = " INT64_HIGHEST "; y = Tile(x, r); output y");
     STOPS(INVALID_MODEL, "does not divide", "input x int8[1,1,3,2]; y = SpaceToDepth(x) blocksize=2; output y");
 }
+
+Test(copies, space_to_depth_modes)
+{
+    YIELDS("opset 28; input x int32[1,2,2,2] = 0 1 2 3 4 5 6 7; d = SpaceToDepth(x) blocksize=2 mode='DCR';"
+           "c = SpaceToDepth(x) blocksize=2 mode='CRD'; expect d int32[1,8,1,1] = 0 4 1 5 2 6 3 7;"
+           "expect c int32[1,8,1,1] = 0 1 2 3 4 5 6 7");
+}

@@ -67,6 +67,17 @@ Test(conv, deformed)
           "y = DeformConv(x, w, o); expect y float32[1,1,3] = 1 5 0");
 }
 
+Test(conv, causal_with_dilation)
+{
+    GIVES("opset 29; input x float32[1,1,2] = 4 5; const w float32[1,1,2] = 10 1; input s float32[1,1,3] = 1 2 3;"
+          "y, t = CausalConvWithState(x, w, , s) dilation=3; expect y float32[1,1,2] = 14 25; expect t float32[1,1,3] "
+          "= 3 4 5");
+    REFUSES(INVALID_MODEL, "dilation is 0",
+            "opset 29; input x float32[1,1,3]; y = CausalConvWithState(x, x) dilation=0; output y");
+    REFUSES(INVALID_MODEL, "makes the kernel too long",
+            "opset 29; input x float32[1,1,3]; y = CausalConvWithState(x, x) dilation=" INT64_HIGHEST "; output y");
+}
+
 Test(conv, causal_with_state)
 {
     GIVES("opset 27; input x float32[1,2,2] = -0.6 0.6 -0.6 -0.9;"
@@ -105,6 +116,8 @@ Test(pool, unpooling)
 {
     GIVES("input x float32[1,1,2] = 5 6; input i int64[1,1,2] = 1 2;"
           "y = MaxUnpool(x, i) kernel_shape=[2] strides=[2]; expect y float32[1,1,4] = 0 5 6 0");
+    GIVES("input x float32[1,2,1] = 5 6; input i int64[1,2,1] = 1 3; const s int64[3] = 1 2 3;"
+          "y = MaxUnpool(x, i, s) kernel_shape=[2] strides=[2]; expect y float32[1,2,3] = 0 5 0 6 0 0");
     REFUSES(INVALID_INPUT, "index 4 is out of range",
             "input x float32[1,1,2]; input i int64[1,1,2] = 1 4; y = MaxUnpool(x, i) kernel_shape=[2] strides=[2];"
             "output y");

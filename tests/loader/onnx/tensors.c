@@ -55,6 +55,17 @@ Test(onnx_tensors, typed_lists)
     expect_read(with_int32s(PRT_UINT2, "1 2 3", (int32_t[]){0x39}, 1));
 }
 
+Test(onnx_tensors, six_bit_floats_are_packed_only_as_raw_data)
+{
+    const weighted raw = with_weights(PRT_FLOAT6_E2M3, "1 -7.5 0.125");
+
+    raw.weights->has_raw = true;
+    raw.weights->raw = (ProtobufCBinaryData){3, (uint8_t[]){0xC8, 0x1F, 0x00}};
+    expect_read(raw);
+    expect_read(with_int32s(PRT_FLOAT6_E3M2, "1 -28 0.0625", (int32_t[]){0x0C, 0x3F, 0x01}, 3));
+    expect_unread(with_int32s(PRT_FLOAT6_E3M2, "0 0 0", (int32_t[]){0, 0}, 2), PRT_INVALID_MODEL, "needs 3 bytes");
+}
+
 Test(onnx_tensors, sizes_and_types_are_checked)
 {
     weighted negative = with_weights(PRT_FLOAT32, "0 0 0"), vast = with_weights(PRT_FLOAT32, "0 0 0");
