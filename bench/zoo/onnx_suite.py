@@ -4,6 +4,7 @@ import argparse
 import json
 import shutil
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,33 +19,35 @@ from bench.zoo import cases
 _DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 
 
-def serialize(value: Any, port: onnx.ValueInfoProto) -> bytes:
-    """`value` as the message that the port's type calls for."""
-    if isinstance(value, onnx.TensorProto):
-        return value.SerializeToString()
-    if port.type.HasField("sequence_type"):
-        return numpy_helper.from_list(value, port.name).SerializeToString()
-    if port.type.HasField("optional_type"):
-        return numpy_helper.from_optional(value, port.name).SerializeToString()
-    return numpy_helper.from_array(value, port.name).SerializeToString()
+def write_values(
+    folder: Path, role: str, values: Iterable[Any], ports: Iterable[onnx.ValueInfoProto]
+) -> None:
+    """Writes each value as the message that its port's type calls for."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, (value, port) in enumerate(zip(values, ports, strict=True)):
+        if isinstance(value, onnx.TensorProto):
+            encoded = value.SerializeToString()
+        elif port.type.HasField("sequence_type"):
+            encoded = numpy_helper.from_list(value, port.name).SerializeToString()
+        elif port.type.HasField("optional_type"):
+            encoded = numpy_helper.from_optional(value, port.name).SerializeToString()
+        else:
+            encoded = numpy_helper.from_array(value, port.name).SerializeToString()
+        (folder / f"{role}_{index}.pb").write_bytes(encoded)
 
 
 def write_node_case(source: TestCase, case: Path) -> None:
     assert source.model is not None
     assert source.data_sets is not None
-    graph = source.model.graph
     for index, (inputs, outputs) in enumerate(source.data_sets):
-        folder = cases.data_set(case, index)
-        folder.mkdir(parents=True, exist_ok=True)
-        for role, values, ports in (("input", inputs, graph.input), ("output", outputs, graph.output)):
-            for position, value in enumerate(values):
-                (folder / f"{role}_{position}.pb").write_bytes(serialize(value, ports[position]))
+        write_values(cases.data_set(case, index), "input", inputs, source.model.graph.input)
+        write_values(cases.data_set(case, index), "output", outputs, source.model.graph.output)
     onnx.save(source.model, cases.model_file(case))
     cases.write_settings(case, {"rtol": source.rtol, "atol": source.atol})
 
 
 def collect_node_cases() -> list[TestCase]:
-    """The package computes these as it imports them, and some overflow or divide by zero on purpose."""
+    """The package computes these now, and some overflow or divide by zero on purpose."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return node.collect_testcases()
 

@@ -181,14 +181,14 @@ static float six_bit_factor(const uint8_t *factors, size_t run, size_t part)
     return (float)((shared >> 6) << 4 | (factors[4 + run] >> (4 * part) & 15));
 }
 
-/* scale 2, offset 2, factors 12, and then the codes, of which `high_bits` may be NULL */
-static void decode_with_six_bit_factors(const uint8_t *block, const uint8_t *high_bits, const uint8_t *low_bits,
-                                        float *values)
+/* scale 2, offset 2, factors 12, high bits 32 if it has them, low bits 128 */
+static void decode_with_six_bit_factors(const uint8_t *block, bool has_high_bits, float *values)
 {
+    const uint8_t *low_bits = block + (has_high_bits ? 48 : 16);
     const float scale = half_at(block), offset = half_at(block + 2);
 
     for (size_t i = 0; i < 256; i++) {
-        const int code = (high_bits ? planar(high_bits, i, 1, 32) << 4 : 0) | planar(low_bits, i, 4, 32);
+        const int code = (has_high_bits ? planar(block + 16, i, 1, 32) << 4 : 0) | planar(low_bits, i, 4, 32);
 
         values[i] =
             scale * six_bit_factor(block + 4, i / 32, 0) * (float)code - offset * six_bit_factor(block + 4, i / 32, 1);
@@ -197,12 +197,12 @@ static void decode_with_six_bit_factors(const uint8_t *block, const uint8_t *hig
 
 static void decode_q4_k(const uint8_t *block, float *values)
 {
-    decode_with_six_bit_factors(block, NULL, block + 16, values);
+    decode_with_six_bit_factors(block, false, values);
 }
 
 static void decode_q5_k(const uint8_t *block, float *values)
 {
-    decode_with_six_bit_factors(block, block + 16, block + 48, values);
+    decode_with_six_bit_factors(block, true, values);
 }
 
 /* low bits 128, high bits 64, signed factors 16, scale 2 */

@@ -113,7 +113,7 @@ static prt_status pack_lane(prt_call *call, const uint8_t *codes, uint8_t *strea
     const pack_params *params = call->params;
     const prt_axis_split *split = &((const pack_geometry *)call->geometry)->codes;
 
-    for (size_t first = 0; first < split->length; first += params->group_size) {
+    for (size_t group = 0, first = 0; first < split->length; group++, first += params->group_size) {
         uint64_t number = 0;
 
         for (size_t digit = PRT_MIN(first + params->group_size, split->length); digit-- > first;) {
@@ -124,7 +124,7 @@ static prt_status pack_lane(prt_call *call, const uint8_t *codes, uint8_t *strea
                                 "the code %d is out of range: it must be below %" PRIu64, code, params->radix);
             number = number * params->radix + code;
         }
-        prt_write_bit_field(stream, first / params->group_size, params->group_bits, number);
+        prt_write_bit_field(stream, group, params->group_bits, number);
     }
     return PRT_OK;
 }
@@ -186,8 +186,8 @@ static prt_status unpack_lane(prt_call *call, const uint8_t *stream, uint8_t *co
     const pack_params *params = call->params;
     const prt_axis_split *split = &((const pack_geometry *)call->geometry)->codes;
 
-    for (size_t first = 0; first < split->length; first += params->group_size) {
-        uint64_t number = prt_read_bit_field(stream, first / params->group_size, params->group_bits);
+    for (size_t group = 0, first = 0; first < split->length; group++, first += params->group_size) {
+        uint64_t number = prt_read_bit_field(stream, group, params->group_bits);
 
         if (number >= params->group_limit)
             return prt_fail(call->error, PRT_INVALID_INPUT,
