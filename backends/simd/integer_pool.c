@@ -69,8 +69,8 @@ static void pool_rows(void *data, size_t worker, size_t first, size_t end)
             window.rows = rows.inside;
             window.columns = columns.inside;
             if (job->averages)
-                kernels->average(&window, job->input_scale / (job->result.scale * (float)divisor), &job->result,
-                                 target);
+                kernels->average(&window, job->input_scale / (job->result.scale * (float)PRT_MAX(divisor, 1)),
+                                 &job->result, target);
             else
                 kernels->maximum(&window, target);
         }

@@ -103,6 +103,8 @@ static const char *describe_prelu(const prt_call *call, prt_xnn_description *des
     description->kind = PRT_XNN_PRELU;
     description->input_channels = prt_tensor_count(slope);
     description->batch = prt_tensor_count(call->outputs[0]) / description->input_channels;
+    if (!prt_shape_equal(&call->inputs[0]->shape, &call->outputs[0]->shape))
+        return "XNNPACK does not broadcast the input to the slope";
     if (slope->role != PRT_CONSTANT || spread != PRT_SPREAD_AXIS || call->inputs[0]->strides[axis] != 1)
         return "XNNPACK needs a constant slope for each element of the innermost axis";
     return prt_xnn_is_clamped(description) ? "XNNPACK does not clamp this function" : NULL;

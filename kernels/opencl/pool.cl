@@ -66,7 +66,7 @@ KERNEL pool(uint items, prt_cl_pool_arguments arguments, OUTPUT(output), OUTPUT(
             STORE(positions, target, winner < 0 ? -1 : ((int)area.outer * channels + channel) * volume + winner);
 #elif !TAKES_MAXIMUM
             result = TAKES_NORM ? pow(result, 1 / arguments.power)
-                                : result / ((float)across.divisor * down.divisor * deep.divisor);
+                                : result / fmax((float)across.divisor * down.divisor * deep.divisor, 1.0f);
 #endif
             STORE_LANES(output, target, result, channels - channel);
         }

@@ -228,8 +228,6 @@ static prt_status broadcast_inputs(prt_call *call, const prt_elementwise_params 
         return PRT_OK;
     if (params->is_legacy)
         return align_legacy(call, params, geometry);
-    if (params->function == PRT_PRELU)
-        return prt_expect_broadcast(call, call->inputs[1], "slope", &geometry->shape);
     if (prt_function_is_gated(params->function))
         return prt_expect_shape(call, call->inputs[1], "B", &geometry->shape);
     for (size_t i = 1; i < call->input_count; i++)

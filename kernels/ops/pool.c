@@ -54,8 +54,12 @@ prt_status prt_resolve_pool(prt_call *call, const prt_pool_params *params, const
 
     geometry->batch = (size_t)input->dims[0];
     geometry->channels = (size_t)input->dims[1];
-    if (!params->is_global)
-        return prt_resolve_window(call, &params->window, lengths, params->window.kernel, &geometry->window);
+    if (!params->is_global) {
+        prt_window_params window = params->window;
+
+        window.may_overhang = true;
+        return prt_resolve_window(call, &window, lengths, window.kernel, &geometry->window);
+    }
     geometry->window.rank = lengths.count;
     for (size_t index = 0; index < lengths.count; index++)
         geometry->window.axes[index] = (prt_window_axis){
@@ -118,12 +122,17 @@ static void cover(const prt_window *window, size_t position, coverage *covered)
     }
 }
 
+static double divisor_of(const prt_pool_params *params, const coverage *covered)
+{
+    return fmax(params->count_padding ? covered->with_padding : covered->inside, 1);
+}
+
 double prt_pool_divisor(const prt_pool_params *params, const prt_window *window, size_t position)
 {
     coverage covered;
 
     cover(window, position, &covered);
-    return params->count_padding ? covered.with_padding : covered.inside;
+    return divisor_of(params, &covered);
 }
 
 /* `winner` receives the position of the first maximum, or -1. */
@@ -148,7 +157,7 @@ static double pool_window(const prt_pool_params *params, const coverage *covered
         }
     }
     if (params->kind == PRT_POOL_AVERAGE)
-        return result / (params->count_padding ? covered->with_padding : covered->inside);
+        return result / divisor_of(params, covered);
     return params->kind == PRT_POOL_LP ? pow(result, 1 / params->power) : result;
 }
 

@@ -8,7 +8,8 @@
 typedef enum prt_pool_kind { PRT_POOL_MAX, PRT_POOL_AVERAGE, PRT_POOL_LP } prt_pool_kind;
 
 /* Padding never wins a maximum; a NaN always does. An average divides by the taps inside the input, or with
- * count_padding by those inside the input and its pads; never by the overhang (see prt_window_overhang). */
+ * count_padding by those inside the input and its pads; never by the overhang (see prt_window_overhang). The
+ * average of no taps is 0. */
 typedef struct prt_pool_params {
     prt_pool_kind kind;
     bool is_global; /* the window is then the whole input */

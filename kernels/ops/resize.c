@@ -119,7 +119,23 @@ static prt_status stretch_to_sizes(prt_call *call, size_t input, const prt_axis_
     return PRT_OK;
 }
 
-static prt_status describe_resize(prt_call *call, const prt_stretch *stretches, prt_type type)
+/* A scale a little above 1 leaves a length as it is. PyTorch and ONNX Runtime then both copy an axis that they would
+ * antialias, and in the nearest and linear modes the whole input if no length changes. */
+static void copy_unchanged_lengths(const prt_resize_params *params, size_t rank, prt_stretch *stretches)
+{
+    const bool antialiases = params->antialias && params->mode != PRT_RESIZE_NEAREST;
+    bool copies_all = params->mode != PRT_RESIZE_CUBIC;
+
+    if (params->coordinates == PRT_COORDINATES_TF_CROP_AND_RESIZE)
+        return;
+    for (size_t axis = 0; axis < rank; axis++)
+        copies_all &= stretches[axis].output_length == stretches[axis].input_length;
+    for (size_t axis = 0; axis < rank; axis++)
+        if (copies_all || (antialiases && stretches[axis].output_length == stretches[axis].input_length))
+            set_ratio(&stretches[axis], 1, 1);
+}
+
+static prt_status describe_resize(prt_call *call, prt_stretch *stretches, prt_type type)
 {
     const prt_resize_params *params = call->params;
     prt_resize_geometry *geometry = call->geometry;
@@ -140,6 +156,7 @@ static prt_status describe_resize(prt_call *call, const prt_stretch *stretches, 
         return prt_fail(call->error, PRT_INVALID_MODEL, "the empty shape %s cannot be resized to %s",
                         prt_shape_text(&call->inputs[0]->shape).text, prt_shape_text(&shape).text);
     PRT_TRY(prt_expect_table_lengths(call));
+    copy_unchanged_lengths(params, shape.rank, stretches);
     for (size_t axis = 0; axis < shape.rank; axis++) {
         PRT_TRY(prt_tabulate_resize(call, &stretches[axis], &geometry->axes[axis]));
         geometry->extrapolates |= geometry->axes[axis].outside != NULL;

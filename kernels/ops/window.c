@@ -119,17 +119,20 @@ static prt_status resolve_axis(prt_call *call, const prt_window_params *params, 
         PRT_TRY(check_written_pads(call, &written, axis));
     }
 
-    /* The specification's two formulas for VALID are equal, so ceil_mode has no effect there. */
-    const bool round_up = params->ceil_mode && params->auto_pad == PRT_AUTO_PAD_NOTSET;
-    const int64_t padded = axis->input + axis->pad_begin + axis->pad_end;
-    const int64_t travel = padded - extent + (round_up ? axis->stride - 1 : 0);
+    const int64_t padded = axis->input + axis->pad_begin + axis->pad_end, travel = padded - extent;
 
-    if (travel < 0 && axis->input > 0)
+    /* ONNX's shape inference and ONNX Runtime divide a negative travel toward zero, so a pool's window that is a little
+     * too long still gives one output. They also apply ceil_mode under VALID. */
+    const bool round_up = params->ceil_mode && travel > 0;
+    const int64_t outputs = (travel + (round_up ? axis->stride - 1 : 0)) / axis->stride + 1;
+    const bool fits = params->may_overhang ? outputs >= 0 : travel >= 0;
+
+    if (!fits && axis->input > 0)
         return prt_fail(call->error, PRT_INVALID_MODEL,
                         "the window spans %" PRId64 " along spatial axis %zu, but the padded input only %" PRId64,
                         extent, index, padded);
-    axis->output = travel < 0 ? 0 : travel / axis->stride + 1;
-    if (round_up && axis->output > 0 && (axis->output - 1) * axis->stride >= axis->input + axis->pad_begin)
+    axis->output = travel < 0 && axis->input == 0 ? 0 : outputs;
+    if (params->ceil_mode && axis->output > 0 && (axis->output - 1) * axis->stride >= axis->input + axis->pad_begin)
         axis->output--; /* it would start in the end padding */
     return PRT_OK;
 }

@@ -41,7 +41,7 @@ static inline int64_t prt_window_extent(const prt_window_axis *axis)
     return (axis->kernel - 1) * axis->dilation + 1;
 }
 
-/* How far the last window reaches past the end padding, which only ceil_mode causes. */
+/* How far the last window reaches past the end padding, which only a pool's can. */
 static inline int64_t prt_window_overhang(const prt_window_axis *axis)
 {
     const int64_t reach = (axis->output - 1) * axis->stride + prt_window_extent(axis) - axis->pad_begin;
@@ -82,6 +82,7 @@ typedef struct prt_window_params {
     prt_ints output_padding, output_shape;
     prt_auto_pad auto_pad;
     bool ceil_mode;
+    bool may_overhang; /* the window may be longer than the padded input, as a pool's may */
 } prt_window_params;
 
 /* The attributes that an operator has, besides strides and pads. */

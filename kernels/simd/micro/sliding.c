@@ -65,10 +65,12 @@ INLINE void combine_pixels(const prt_line_job *restrict job, combination how)
 
         taps.count = prt_taps_before(start, job->input_width, job->kernel, job->dilation) - taps.skipped;
         taps.offset = taps.count > 0 ? (start + taps.skipped * job->dilation) * job->input_stride : 0;
-        if (how == AVERAGE)
-            taps.divisor = (float)job->counted_lines *
-                           (float)(prt_taps_before(start, job->counted_end, job->kernel, job->dilation) -
-                                   prt_taps_before(start, job->counted_begin, job->kernel, job->dilation));
+        if (how == AVERAGE) {
+            const ptrdiff_t counted = prt_taps_before(start, job->counted_end, job->kernel, job->dilation) -
+                                      prt_taps_before(start, job->counted_begin, job->kernel, job->dilation);
+
+            taps.divisor = PRT_MAX((float)job->counted_lines * (float)counted, 1.0F);
+        }
         for (; channel + PIXEL_VECTORS * LANES <= job->channels; channel += PIXEL_VECTORS * LANES)
             combine_channels(job, &taps, channel, output, PIXEL_VECTORS, how);
         for (; channel < job->channels; channel += LANES)

@@ -109,8 +109,6 @@ Test(elementwise, broadcasting)
     GIVES("input a float32[0,1]; input b float32[3]; y = Add(a, b); expect y float32[0,3]");
     REFUSES(INVALID_MODEL, "[2, 3] and [2] do not broadcast",
             "input a float32[2,3]; input b float32[2]; y = Add(a, b); output y");
-    REFUSES(INVALID_MODEL, "slope has shape [2, 3]",
-            "input a float32[3]; input b float32[2,3]; y = PRelu(a, b); output y");
     REFUSES(INVALID_MODEL, "second input is int64", "input a float32[3]; input b int64[3]; y = Mul(a, b); output y");
 }
 
