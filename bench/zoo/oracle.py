@@ -6,7 +6,7 @@ import onnxruntime
 
 from bench.zoo.cases import Tensors
 
-_ERRORS_ONLY = 3
+_FATAL_ONLY = 4  # it raises the errors that it would log
 
 
 class Oracle:
@@ -15,7 +15,7 @@ class Oracle:
     def __init__(self, model: Path | bytes, *, optimize: bool = True) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.log_severity_level = _ERRORS_ONLY
+        options.log_severity_level = _FATAL_ONLY
         # Without this, its int8 kernels saturate at 16 bits on x86 processors that lack VNNI.
         options.add_session_config_entry("session.x64quantprecision", "1")
         if not optimize:
