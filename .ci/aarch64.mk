@@ -2,7 +2,7 @@
 
 SYSROOT ?= $(BUILD)/aarch64/sysroot
 SYSROOT_PACKAGES := libc6-dev libstdc++6 libprotobuf-c-dev libcpuinfo-dev libpthreadpool-dev libxnnpack-dev \
-                    opencl-c-headers libcriterion-dev
+                    opencl-c-headers libminizip-dev zlib1g-dev libcriterion-dev
 FOR_AARCH64 = BUILD=$(BUILD)/aarch64 CC='aarch64-linux-gnu-gcc --sysroot=$(abspath $(SYSROOT))' \
               AR=aarch64-linux-gnu-ar STRIP=aarch64-linux-gnu-strip
 GOALS ?= all

@@ -1,7 +1,7 @@
 # Debian's packages. Only the targets that say so install any.
 
 BUILD_PACKAGES := gcc libc6-dev protobuf-c-compiler libprotobuf-c-dev libcpuinfo-dev libpthreadpool-dev libxnnpack-dev \
-                  opencl-c-headers
+                  opencl-c-headers libminizip-dev zlib1g-dev
 RUN_PACKAGES := ocl-icd-libopencl1 pocl-opencl-icd
 TEST_PACKAGES := libcriterion-dev libonnx-testdata
 

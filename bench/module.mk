@@ -4,13 +4,18 @@ TOOLS := $(patsubst bench/%/main.c,%,$(wildcard bench/*/main.c))
 TOOL_PROGRAMS := $(addprefix $(BUILD)/bin/,$(TOOLS))
 BENCH_SOURCES := $(filter-out %/main.c,$(call sources_in,$(addprefix bench/,common $(TOOLS))))
 BENCH_LIBRARY := $(BUILD)/obj/bench/libbench.a
-BENCH_LIBS := -lm
+BENCH_LIBS := -lminizip -lz -lm
 
 all: $(TOOL_PROGRAMS)
 
 $(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES))
 	rm -f $@
 	$(AR) qcs $@ $^
+
+# The library builds without minizip, so it is looked for only here.
+$(BUILD)/obj/bench/common/npz.o: | $(BUILD)/minizip.checked
+$(BUILD)/minizip.checked: $(SETTINGS)
+	@.ci/check-dependencies '$(BENCH_LIBS)' $(CC) $(CPPFLAGS) $(CFLAGS) && touch $@
 
 $(TOOL_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/bench/%/main.o $(BENCH_LIBRARY) $(STATIC_LIBRARY)
 	@mkdir -p $(@D)

@@ -10,6 +10,11 @@ bool prt_string_is(prt_string string, const char *text)
     return string.length == strlen(text) && (string.length == 0 || memcmp(string.text, text, string.length) == 0);
 }
 
+bool prt_is_private_attribute(const char *name)
+{
+    return strncmp(name, "__", 2) == 0;
+}
+
 static const char *attribute_type_name(prt_attribute_type type)
 {
     static const char *const names[] = {
@@ -184,7 +189,7 @@ static prt_status refuse_unasked(const prt_parse *parse)
         /* Before opset 6 many operators carried this hint about memory, which never changed a result. */
         const bool is_hint = strcmp(name, "consumed_inputs") == 0;
 
-        if (!(parse->asked >> i & 1) && !is_hint)
+        if (!(parse->asked >> i & 1) && !is_hint && !prt_is_private_attribute(name))
             return prt_fail(parse->error, PRT_UNSUPPORTED, "attribute \"%.80s\" is unknown in opset %d, or repeated",
                             name, parse->opset);
     }

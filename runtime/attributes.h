@@ -62,4 +62,8 @@ prt_strings prt_attribute_strings(prt_parse *parse, const char *name);
 
 bool prt_string_is(prt_string string, const char *text);
 
+/* ONNX leaves the names that begin with two underscores to the tools that write a file, and its checker ignores them.
+ */
+bool prt_is_private_attribute(const char *name);
+
 #endif

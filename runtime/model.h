@@ -16,6 +16,7 @@ struct prt_model {
     prt_region region;     /* holds everything below */
     const char *label;     /* begins every message: the path, or "model" for one in memory */
     prt_mapping *mappings; /* never a caller's memory */
+    char *piped_bytes;     /* the file, if it came through a pipe and so could not be mapped */
     prt_graph graph;
     const prt_tensor **initializers; /* for each of the graph's input ports: its default, or NULL */
 };

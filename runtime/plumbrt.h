@@ -329,7 +329,8 @@ PRT_API PRT_MUST_USE prt_status prt_device_describe(size_t index, prt_device_inf
 
 typedef struct prt_model prt_model;
 
-/* Maps and validates a file. Weights are read in place, so the file must not change while the model lives. */
+/* Maps and validates a file. Weights are read in place, so the file must not change while the model lives. A
+ * pipe is read to its end, into memory. */
 PRT_API PRT_MUST_USE prt_status prt_model_load_file(const char *path, const prt_options *options, prt_model **model,
                                                     prt_error *error);
 

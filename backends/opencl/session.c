@@ -135,7 +135,7 @@ static void describe_fault(prt_cl_fault_kind kind, const prt_cl_fault_record *re
                       value, record->limit);
         break;
     case PRT_CL_BAD_SCALE:
-        prt_error_set(error, PRT_INVALID_INPUT, "a scale is %g, but must be positive and finite", number);
+        prt_error_set(error, PRT_INVALID_INPUT, "a scale is %g, but must be finite", number);
         break;
     case PRT_CL_BAD_REGION:
         prt_error_set(error, PRT_INVALID_INPUT, "region %" PRId64 " is too large to sample", value);

@@ -166,13 +166,31 @@ static void share_in_groups(float *figures, size_t groups, size_t each)
     }
 }
 
+/* Takes each channel's first value, and its mean distance from that. Leaves the mean of the channel's group, as the
+ * nearest float and what that lacks, which matters where a group's values nearly agree. */
+static void find_group_means(float *centres, float *rests, size_t groups, size_t each)
+{
+    for (size_t group = 0; group < groups; group++, centres += each, rests += each) {
+        double total = 0;
+
+        for (size_t channel = 0; channel < each; channel++)
+            total += (double)centres[channel] + rests[channel];
+
+        const double mean = total / (double)each;
+        for (size_t channel = 0; channel < each; channel++) {
+            centres[channel] = (float)mean;
+            rests[channel] = (float)(mean - centres[channel]);
+        }
+    }
+}
+
 static void normalize_image_groups(const prt_step *step, size_t image, size_t group, size_t groups, float *scratch)
 {
     const prt_group_normalization_params *params = step->call.params;
     const prt_group_normalization_geometry *geometry = step->call.geometry;
     const prt_statistics_kernels *kernels = prt_statistics_kernels_for(prt_simd_isa(step));
     const size_t each = geometry->group_channels, channels = geometry->groups * each, count = groups * each;
-    float *centres = scratch, *scales = centres + channels, *biases = scales + channels;
+    float *centres = scratch, *scales = centres + channels, *biases = scales + channels, *rests = biases + channels;
     prt_rescale_job job = rescaling_of(step, channels, geometry->spatial);
 
     if (job.per_row)
@@ -181,21 +199,27 @@ static void normalize_image_groups(const prt_step *step, size_t image, size_t gr
         narrow(&job, image * geometry->spatial, geometry->spatial, group * each, count);
 
     void (*const *folds)(const prt_fold_job *) = job.per_row ? kernels->fold_rows : kernels->fold_columns;
-    prt_fold_job fold = {
-        job.source.data, job.source.row_stride, job.target.rows, job.target.columns, NULL, 1 / (float)geometry->spatial,
-        centres};
+    prt_fold_job fold = {job.source.data,
+                         job.source.row_stride,
+                         job.target.rows,
+                         job.target.columns,
+                         centres,
+                         1 / (float)geometry->spatial,
+                         rests};
 
+    for (size_t channel = 0; channel < count; channel++)
+        centres[channel] = job.source.data[(ptrdiff_t)channel * (job.per_row ? job.source.row_stride : 1)];
     folds[PRT_FOLD_SUM](&fold);
-    share_in_groups(centres, groups, each);
-    fold.centres = centres;
+    find_group_means(centres, rests, groups, each);
     fold.results = scales;
     folds[PRT_FOLD_SQUARES](&fold);
     share_in_groups(scales, groups, each);
     for (size_t channel = 0; channel < count; channel++) {
         const size_t parameter = geometry->per_group ? group + channel / each : group * each + channel;
+        const float variance = scales[channel] - rests[channel] * rests[channel];
 
-        scales[channel] = floats_of(step, SCALE)[parameter] / sqrtf(scales[channel] + params->epsilon);
-        biases[channel] = floats_of(step, BIAS)[parameter];
+        scales[channel] = floats_of(step, SCALE)[parameter] / sqrtf(variance + params->epsilon);
+        biases[channel] = floats_of(step, BIAS)[parameter] - rests[channel] * scales[channel];
     }
     job.centres = centres;
     job.scales = scales;
@@ -220,7 +244,7 @@ static prt_status bind_group_normalization(prt_step *step)
 {
     const prt_group_normalization_geometry *geometry = step->call.geometry;
 
-    return prt_simd_reserve(step, 3 * geometry->groups * geometry->group_channels);
+    return prt_simd_reserve(step, 4 * geometry->groups * geometry->group_channels);
 }
 
 static prt_status run_group_normalization(prt_step *step)

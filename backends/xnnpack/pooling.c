@@ -6,6 +6,9 @@
 /* XNNPACK keeps an average's running sums for all channels on the stack. */
 enum { MOST_AVERAGED_CHANNELS = 16384 };
 
+/* It also has one float for each sum, whose error grows with the terms: to 1% over a 4K plane. */
+enum { MOST_AVERAGED_TAPS = 4096 };
+
 /* Whatever its rank, a whole image is one row. */
 static void cover_image(size_t pixels, prt_window_2d *window)
 {
@@ -22,6 +25,9 @@ static const char *finish_pool(const prt_tensor *input, prt_xnn_description *des
         return "XNNPACK has no pool of one element";
     if (description->kind == PRT_XNN_AVERAGE_POOL && description->input_channels > MOST_AVERAGED_CHANNELS)
         return "XNNPACK would need too much stack for so many channels";
+    if (description->kind != PRT_XNN_MAX_POOL &&
+        description->window.height.kernel > MOST_AVERAGED_TAPS / PRT_MAX(description->window.width.kernel, 1))
+        return "XNNPACK's sum would drift over so large a window";
     return prt_xnn_check_window(description);
 }
 
@@ -44,9 +50,17 @@ static const char *adapt_axis(prt_xnn_kind kind, prt_window_axis *axis)
         return NULL;
     if (axis->stride > axis->kernel)
         return "some versions of XNNPACK refuse a stride longer than the window";
-    if (axis->dilation > 1 && (kind == PRT_XNN_AVERAGE_POOL || is_padded(axis)))
-        return "XNNPACK dilates only a maximum without padding";
     return axis->input < extent ? "some versions of XNNPACK misread an input shorter than the window" : NULL;
+}
+
+/* Padding on either axis, an overhang included, breaks a maximum that is dilated on either. */
+static const char *check_dilations(prt_xnn_kind kind, const prt_window_2d *window)
+{
+    if (kind == PRT_XNN_CONVOLUTION || (window->height.dilation == 1 && window->width.dilation == 1))
+        return NULL;
+    if (kind == PRT_XNN_AVERAGE_POOL || is_padded(&window->height) || is_padded(&window->width))
+        return "XNNPACK dilates only a maximum without padding";
+    return NULL;
 }
 
 static const char *describe_pool(const prt_call *call, prt_xnn_description *description)
@@ -73,6 +87,8 @@ static const char *describe_pool(const prt_call *call, prt_xnn_description *desc
     reason = adapt_axis(description->kind, &window->height);
     if (!reason)
         reason = adapt_axis(description->kind, &window->width);
+    if (!reason)
+        reason = check_dilations(description->kind, window);
     return reason ? reason : finish_pool(call->inputs[0], description);
 }
 

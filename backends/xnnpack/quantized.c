@@ -238,6 +238,8 @@ static const char *describe_binary(const prt_call *call, prt_xnn_description *de
         return "a tensor is empty";
     if (range <= 0 || (range < UINT8_MAX && !prt_xnn_can_clamp(description->function)))
         return "XNNPACK does not clamp this function";
+    if (description->operands[0].scale <= 0 || description->operands[1].scale <= 0 || description->result.scale <= 0)
+        return "XNNPACK needs positive scales";
     if (!isnormal(description->operands[0].scale) || !isnormal(description->operands[1].scale) ||
         !isnormal(description->result.scale) || !has_fixed_point_factors(call, description->function))
         return "the scales are too far apart for XNNPACK";

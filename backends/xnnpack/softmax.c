@@ -4,6 +4,9 @@
 
 #include "backends/xnnpack/operation.h"
 
+/* XNNPACK's sum of exponentials drifts by 0.2% over a million elements. */
+enum { MOST_SOFTMAX_ELEMENTS = 32768 };
+
 static const char *describe_softmax(const prt_call *call, prt_xnn_description *description)
 {
     const prt_axis_split *split = call->geometry;
@@ -13,6 +16,8 @@ static const char *describe_softmax(const prt_call *call, prt_xnn_description *d
     description->input_channels = split->length;
     if (((const prt_softmax_params *)call->params)->kind != PRT_SOFTMAX)
         return "XNNPACK has only the plain softmax";
+    if (split->length > MOST_SOFTMAX_ELEMENTS)
+        return "XNNPACK's sum would drift over so long an axis";
     return prt_xnn_is_clamped(description) ? "XNNPACK does not clamp a softmax" : reason;
 }
 

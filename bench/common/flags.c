@@ -143,7 +143,7 @@ text_list parse_command_line(const command *description, int argc, char **argv, 
 
     console_open(description->program);
     for (int i = 1; i < argc; i++) {
-        if (flags_ended || argv[i][0] != '-')
+        if (flags_ended || argv[i][0] != '-' || argv[i][1] == '\0')
             *APPEND(region, operands.items, operands.count) = argv[i];
         else if (strcmp(argv[i], "--") == 0)
             flags_ended = true;

@@ -2,7 +2,9 @@
 
 #include "bench/common/compare.h"
 #include "bench/common/console.h"
+#include "bench/common/default_inputs.h"
 #include "bench/common/graphs.h"
+#include "bench/common/npz.h"
 #include "bench/common/onnx_value.h"
 #include "bench/common/random_inputs.h"
 #include "bench/common/shared_flags.h"
@@ -24,6 +26,7 @@ typedef struct named_length {
 typedef struct request {
     const prt_port *port;
     const char *path;
+    const char *array; /* within a .npz file that feeds several inputs */
     bool has_shape;
     prt_shape shape;
 } request;
@@ -32,7 +35,7 @@ typedef struct gathering {
     const prt_model *model;
     prt_region *region;
     request *requests;
-    size_t count;
+    size_t count, required_count;
     named_length *lengths;
     size_t length_count;
 } gathering;
@@ -40,8 +43,9 @@ typedef struct gathering {
 const flag *input_flag_table(input_flags *flags, prt_region *region)
 {
     const flag table[] = {
-        {"input", "[NAME=]FILE", "an input from a .npy, .pb or raw file; may be repeated", .texts = &flags->files},
-        {"inputs", "DIR", "a folder of input_N.pb files", .texts = &flags->folders},
+        {"input", "[NAME=]FILE", "an input from a .npy, .npz, .pb or raw file; may be repeated",
+         .texts = &flags->files},
+        {"inputs", "DIR", "a folder of input_N.pb files, or a .npz file", .texts = &flags->folders},
         {"shape", "[NAME=]1x3x8x8", "the shape of an input; may be repeated", .texts = &flags->shapes},
         {"dim", "NAME=N", "the length of a named dimension; may be repeated", .texts = &flags->dims},
         {"seed", "N", "for the inputs that no file gives (default 0)", .seed = &flags->seed},
@@ -80,7 +84,7 @@ static request *split_argument(const gathering *state, const char *flag_name, co
     if (strchr(argument, '=') && !path_exists(argument))
         stop("--%s: %s has no input \"%.*s\"; its inputs are %s", flag_name, state->model->label,
              (int)strcspn(argument, "="), argument, list_inputs(state));
-    if (state->count != 1)
+    if (state->required_count != 1)
         stop("--%s=%s needs NAME= in front, because the model's inputs are %s", flag_name, argument,
              list_inputs(state));
     return state->requests;
@@ -191,21 +195,70 @@ static void read_shape_flag(gathering *state, const char *argument)
 
 /* ---- Files ---- */
 
-static void find_files(gathering *state, const input_flags *flags, const char *folder)
+static request *find_request(const gathering *state, const char *name)
 {
-    for (size_t i = 0; i < flags->files.count; i++) {
-        const char *path = NULL;
-        request *input = split_argument(state, "input", flags->files.items[i], &path);
-        if (input->path)
-            stop("--input gives input \"%s\" twice", input->port->name);
-        input->path = path;
+    for (request *input = state->requests; input < state->requests + state->count; input++)
+        if (strcmp(input->port->name, name) == 0)
+            return input;
+    return NULL;
+}
+
+/* NumPy calls the arrays that it is given without names arr_0, arr_1 and so on. */
+static request *request_for_array(const gathering *state, text_list arrays, size_t index)
+{
+    static const char unnamed[] = "arr_";
+    const char *name = arrays.items[index];
+    request *named = find_request(state, name);
+    uint64_t number = 0;
+
+    if (named)
+        return named;
+    if (arrays.count == 1 && state->required_count == 1)
+        return state->requests;
+
+    const char *end =
+        strncmp(name, unnamed, strlen(unnamed)) == 0 ? parse_digits(name + strlen(unnamed), &number) : NULL;
+    return end && !*end && number < state->required_count ? &state->requests[number] : NULL;
+}
+
+static void give_file(request *input, const char *path, const char *array)
+{
+    if (input->path)
+        stop("--input gives input \"%s\" twice", input->port->name);
+    input->path = path;
+    input->array = array;
+}
+
+/* For --inputs, the archive must give whatever --input has not. An array that feeds nothing may be misspelt, so then it
+ * must too. */
+static void find_arrays(gathering *state, const char *path, bool is_whole_set)
+{
+    const text_list arrays = list_npz(path, state->region);
+    text_list unused = {0};
+
+    for (size_t i = 0; i < arrays.count; i++) {
+        request *input = request_for_array(state, arrays, i);
+
+        if (!input)
+            *APPEND(state->region, unused.items, unused.count) = arrays.items[i];
+        else if (!input->path || !is_whole_set)
+            give_file(input, path, arrays.items[i]);
     }
-    if (!folder)
-        return;
+    for (size_t i = 0; i < state->required_count && (is_whole_set || unused.count > 0); i++)
+        if (!state->requests[i].path)
+            stop("%s has no array for input \"%s\"; its arrays are %s", path, state->requests[i].port->name,
+                 quote_names(arrays, 12, state->region));
+    if (unused.count > 0)
+        print_warning("%s: the model has no input for %s", path, quote_names(unused, 12, state->region));
+}
+
+static void find_numbered_files(gathering *state, const char *folder)
+{
     if (!is_folder(folder))
         stop("%s: %s", folder,
-             path_exists(folder) ? "--inputs needs a folder; give one file with --input" : "no such folder");
-    for (size_t i = 0; i < state->count; i++) {
+             path_exists(folder) ? "--inputs needs a folder or a .npz file; give one file with --input"
+                                 : "no such folder");
+    for (size_t i = 0; i < state->required_count; i++) {
         request *input = &state->requests[i];
         const char *path = numbered_file(state->region, folder, "input", i);
         if (!input->path && !path_exists(path))
@@ -213,9 +266,40 @@ static void find_files(gathering *state, const input_flags *flags, const char *f
                  is_folder(join_path(state->region, folder, "test_data_set_0")) ? "; give its test_data_set_0" : "");
         input->path = input->path ? input->path : path;
     }
-    if (path_exists(numbered_file(state->region, folder, "input", state->count)))
-        stop("%s has an input_%zu.pb, but the model has %zu input%s", folder, state->count, state->count,
-             plural(state->count));
+    for (size_t i = state->required_count; path_exists(numbered_file(state->region, folder, "input", i)); i++) {
+        const char *name = NULL;
+        prt_tensor value;
+        prt_error error;
+
+        stop_on_failure(read_further_input(state->model, folder, i, state->region, &name, &value, &error), &error);
+        request *input = find_request(state, name);
+        if (input && !input->path)
+            input->path = numbered_file(state->region, folder, "input", i);
+    }
+}
+
+static bool is_bare_npz(const char *argument)
+{
+    return is_npz(argument) && (path_exists(argument) || !strchr(argument, '='));
+}
+
+static void find_files(gathering *state, const input_flags *flags, const char *folder)
+{
+    for (size_t i = 0; i < flags->files.count; i++) {
+        const char *path = NULL;
+
+        if (is_bare_npz(flags->files.items[i]))
+            continue;
+        request *input = split_argument(state, "input", flags->files.items[i], &path);
+        give_file(input, path, NULL);
+    }
+    for (size_t i = 0; i < flags->files.count; i++)
+        if (is_bare_npz(flags->files.items[i]))
+            find_arrays(state, flags->files.items[i], false);
+    if (folder && is_npz(folder) && !is_folder(folder))
+        find_arrays(state, folder, true);
+    else if (folder)
+        find_numbered_files(state, folder);
 }
 
 static void refuse_shape(const request *input, const tensor_file *file, prt_region *region)
@@ -267,7 +351,8 @@ static prt_tensor interpret_raw(const request *input, const tensor_file *file, p
 
 static prt_tensor read_input(gathering *state, request *input)
 {
-    tensor_file file = read_tensor_file(input->path, input->port, state->region);
+    tensor_file file = input->array ? read_npz_array(input->path, input->array, state->region)
+                                    : read_tensor_file(input->path, input->port, state->region);
 
     if (file.format == FORMAT_RAW) {
         apply_known_lengths(state, input);
@@ -275,6 +360,8 @@ static prt_tensor read_input(gathering *state, request *input)
     }
     fit_type(&file, input->port->type, format_text(state->region, "input \"%s\"", input->port->name), state->region);
     if (file.value.kind == PRT_TENSOR && input->port->kind == PRT_TENSOR) {
+        if (input->has_shape && input->shape.rank == 0 && prt_shape_equal(&file.value.shape, &(prt_shape){1, {1}}))
+            file.value.shape.rank = 0;
         if (!suits(input, &file.value.shape))
             refuse_shape(input, &file, state->region);
         settle_shape(state, input, &file.value.shape);
@@ -338,7 +425,11 @@ static prt_tensor allocate_random_input(gathering *state, request *input)
 input_set gather_inputs(const prt_model *model, const input_flags *flags, const char *folder, prt_region *region)
 {
     const size_t count = prt_model_input_count(model);
-    gathering state = {.model = model, .region = region, .requests = TAKE(region, count, request), .count = count};
+    gathering state = {.model = model,
+                       .region = region,
+                       .requests = TAKE(region, count, request),
+                       .count = count,
+                       .required_count = count_required_inputs(model)};
     input_set inputs = {model, folder, TAKE(region, count, prt_tensor), TAKE(region, count, bool), flags->seed, 0};
 
     for (size_t i = 0; i < count; i++) {
@@ -357,9 +448,11 @@ input_set gather_inputs(const prt_model *model, const input_flags *flags, const 
         if (state.requests[i].path)
             inputs.values[i] = read_input(&state, &state.requests[i]);
     for (size_t i = 0; i < count; i++) {
-        inputs.is_random[i] = !state.requests[i].path;
+        inputs.is_random[i] = !state.requests[i].path && i < state.required_count;
         if (inputs.is_random[i])
             inputs.values[i] = allocate_random_input(&state, &state.requests[i]);
+        else if (!state.requests[i].path)
+            inputs.values[i] = *keep_tensor(region, model->initializers[i]);
     }
     draw_inputs(&inputs);
     return inputs;

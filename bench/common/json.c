@@ -117,16 +117,19 @@ static const char *find_string_end(const char *text)
     return *text ? text : NULL;
 }
 
-bool json_read_number(const char *text, const char *key, double *value)
+/* Returns whether the text is one object. Sets `*value` to the last one under `key` before any fault. */
+static bool scan_object(const char *text, const char *key, const char **value)
 {
     const size_t length = strlen(key);
-    int depth = 1;
+    int depth = 0;
 
     text = skip_space(text);
     if (*text != '{')
         return false;
-    for (text++; *text && depth > 0; text++) {
+    do {
         depth += (*text == '{' || *text == '[') - (*text == '}' || *text == ']');
+        if (depth == 1 && (*text == '{' || *text == ',') && !strchr("\"}", *skip_space(text + 1)))
+            return false;
         if (*text != '"')
             continue;
         const char *name = text + 1;
@@ -134,12 +137,36 @@ bool json_read_number(const char *text, const char *key, double *value)
         if (!text)
             return false;
         const char *colon = skip_space(text + 1);
-        if (depth == 1 && *colon == ':' && (size_t)(text - name) == length && memcmp(name, key, length) == 0) {
-            char *end = NULL;
-            *value = strtod(colon + 1, &end);
-            if (end == colon + 1)
-                return false;
-        }
-    }
+        if (depth == 1 && *colon == ':' && (size_t)(text - name) == length && memcmp(name, key, length) == 0)
+            *value = skip_space(colon + 1);
+    } while (*++text && depth > 0);
     return depth == 0;
+}
+
+bool json_is_object(const char *text)
+{
+    const char *unused = NULL;
+
+    return scan_object(text, "", &unused);
+}
+
+const char *json_find_value(const char *text, const char *key)
+{
+    const char *value = NULL;
+
+    scan_object(text, key, &value);
+    return value;
+}
+
+bool json_read_number(const char *text, const char *key, double *value)
+{
+    const char *start = NULL;
+    char *end = NULL;
+
+    if (!scan_object(text, key, &start))
+        return false;
+    if (!start)
+        return true;
+    *value = strtod(start, &end);
+    return end != start && strchr(",}", *skip_space(end));
 }

@@ -2,8 +2,11 @@
 
 #include "bench/common/compare.h"
 #include "bench/common/console.h"
+#include "bench/common/graphs.h"
 #include "bench/common/npy.h"
+#include "bench/common/npz.h"
 #include "bench/common/onnx_value.h"
+#include "bench/common/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,7 +18,7 @@ static void refuse_other_formats(const char *path, file_contents file)
     static const struct {
         const char *signature, *advice;
     } formats[] = {
-        {"PK\x03\x04", "a zip archive, such as a .npz or PyTorch file; save each array with numpy.save"},
+        {"PK\x03\x04", "a zip archive, such as a PyTorch file; save the arrays with numpy.savez, in a .npz file"},
         {"\x89PNG\r\n", "a PNG image; decode and preprocess it, and save the array with numpy.save"},
         {"\xff\xd8\xff\xe0", "a JPEG image; decode and preprocess it, and save the array with numpy.save"},
         {"\xff\xd8\xff\xe1", "a JPEG image; decode and preprocess it, and save the array with numpy.save"},
@@ -29,6 +32,29 @@ static void refuse_other_formats(const char *path, file_contents file)
         stop("%s: tensors are not read from text; save the array with numpy.save", path);
 }
 
+tensor_file read_npz_array(const char *path, const char *array, prt_region *region)
+{
+    tensor_file file = {.path = format_text(region, "%s, array \"%s\"", path, array), .format = FORMAT_NPY, .name = ""};
+    prt_error error;
+
+    if (decode_npy(extract_npz(path, array, region), region, &file.value, &error) != PRT_OK)
+        stop("%s: %s", file.path, error.message);
+    return file;
+}
+
+static const char *choose_array(const char *path, const prt_port *port, prt_region *region)
+{
+    const text_list arrays = list_npz(path, region);
+
+    if (arrays.count == 1)
+        return arrays.items[0];
+    if (!port)
+        stop("%s: one array is needed, but the file has %s", path, quote_names(arrays, 12, region));
+    if (!has_text(arrays, port->name))
+        stop("%s has no array \"%s\"; its arrays are %s", path, port->name, quote_names(arrays, 12, region));
+    return port->name;
+}
+
 tensor_file read_tensor_file(const char *path, const prt_port *port, prt_region *region)
 {
     tensor_file file = {.path = path, .format = FORMAT_RAW, .name = ""};
@@ -36,6 +62,8 @@ tensor_file read_tensor_file(const char *path, const prt_port *port, prt_region 
     prt_status status = PRT_OK;
     prt_error error;
 
+    if (is_npz(path))
+        return read_npz_array(path, choose_array(path, port, region), region);
     stop_on_failure(read_file(path, region, &contents, &error), &error);
     refuse_other_formats(path, contents);
     if (is_npy(contents) || has_extension(path, ".npy")) {

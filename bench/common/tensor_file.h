@@ -14,8 +14,12 @@ typedef struct tensor_file {
     prt_tensor value; /* for raw bytes, a list of uint8 */
 } tensor_file;
 
-/* `port` may be NULL. It tells whether a .pb file holds a sequence or an optional. */
+/* `port` may be NULL. It tells whether a .pb file holds a sequence or an optional, and names the array to take from a
+ * .npz file that has several. */
 tensor_file read_tensor_file(const char *path, const prt_port *port, prt_region *region);
+
+/* One of the arrays that list_npz gives. */
+tensor_file read_npz_array(const char *path, const char *array, prt_region *region);
 
 /* NumPy widens numbers freely, so a .npy file's floats become other floats, and its integers other integers if none
  * changes, with a note. Any other difference is refused. `subject` reads like `input "x"`. */

@@ -1,6 +1,7 @@
 #include "bench/rtbench/measure.h"
 
 #include "bench/common/console.h"
+#include "bench/common/default_inputs.h"
 #include "bench/common/files.h"
 
 #include <math.h>
@@ -119,7 +120,7 @@ void measure(const bench_flags *flags, prt_region *region, measurement *result)
 
     *result = (measurement){.flags = flags, .output_memory = new_region(), .log.region = region};
     double start = clock_seconds();
-    stop_on_failure(prt_model_load_file(flags->model, options, &result->model, &error), &error);
+    result->model = load_model(flags->model, options, &flags->inputs, region);
     result->load = milliseconds_since(start);
 
     result->inputs = gather_inputs(result->model, &flags->inputs, folders.count ? folders.items[0] : NULL, region);

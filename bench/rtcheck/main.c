@@ -1,5 +1,6 @@
 /* rtcheck: does a backend give the right answer, and if not, which node is to blame. */
 #include "bench/common/console.h"
+#include "bench/common/default_inputs.h"
 #include "bench/common/files.h"
 #include "bench/rtcheck/report.h"
 #include "bench/rtcheck/reproduce.h"
@@ -94,13 +95,11 @@ static bool check_model(const check_flags *flags, checker *settings, prt_region 
 int main(int argc, char **argv)
 {
     prt_region region = new_region();
-    prt_model *model = NULL;
     check_flags flags;
-    prt_error error;
 
     read_flags(argc, argv, &flags, &region);
     prt_options *options = options_from_flags(&flags.shared);
-    stop_on_failure(prt_model_load_file(flags.model, options, &model, &error), &error);
+    prt_model *model = load_model(flags.model, options, &flags.inputs, &region);
     checker settings = new_checker(model, options, &region);
     settings.rtol = flags.rtol;
     settings.atol = flags.atol;

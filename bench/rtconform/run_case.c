@@ -1,6 +1,7 @@
 #include "bench/rtconform/run_case.h"
 
 #include "bench/common/compare.h"
+#include "bench/common/default_inputs.h"
 #include "bench/common/files.h"
 #include "bench/common/json.h"
 #include "bench/common/onnx_value.h"
@@ -8,15 +9,35 @@
 
 #include <string.h>
 
+/* `value` may be NULL. */
+static prt_status refuse_decimal_comma(const char *value, const char *key, prt_error *error)
+{
+    static const char digits[] = "0123456789";
+
+    if (!value)
+        return PRT_OK;
+    value += *value == '"';
+
+    const char *comma = value + strspn(value, digits);
+    if (comma == value || *comma != ',' || strspn(comma + 1, digits) == 0)
+        return PRT_OK;
+
+    const int fraction = (int)strspn(comma + 1, "0123456789eE+-"), whole = (int)(comma - value);
+    return prt_fail(error, PRT_FILE_ERROR,
+                    "data.json: \"%s\" is %.*s, with a decimal comma; write it with a point, as %.*s.%.*s", key,
+                    whole + 1 + fraction, value, whole, value, fraction, comma + 1);
+}
+
 static prt_status read_case_settings(const char *path, prt_region *region, tolerance *allowed, prt_error *error)
 {
     static const char *const keys[] = {"rtol", "atol", "atol_of_largest", "integer_steps"};
     double *const values[] = {&allowed->rtol, &allowed->atol, &allowed->of_largest, &allowed->steps};
-    double unused = 0;
     char *text = NULL;
 
     PRT_TRY(read_text_file(path, region, &text, error));
-    if (!json_read_number(text, "", &unused))
+    for (size_t i = 0; i < PRT_COUNT(keys); i++)
+        PRT_TRY(refuse_decimal_comma(json_find_value(text, keys[i]), keys[i], error));
+    if (!json_is_object(text))
         return prt_fail(error, PRT_FILE_ERROR, "data.json must be one JSON object, such as {\"rtol\": 0.001}");
     for (size_t i = 0; i < PRT_COUNT(keys); i++)
         if (!json_read_number(text, keys[i], values[i]) || !(*values[i] >= 0))
@@ -42,15 +63,25 @@ static prt_status read_tolerance(const char *path, const case_settings *settings
     return PRT_OK;
 }
 
-static prt_status refuse_surplus(const char *set, const char *role, size_t count, prt_region *region, prt_error *error)
+/* What an earlier data set fed does not carry over. */
+static prt_status set_default_inputs(prt_context *context, const char *set, prt_region *region, prt_error *error)
 {
-    if (path_exists(numbered_file(region, set, role, count)))
-        return prt_fail(error, PRT_INVALID_INPUT, "there is an %s_%zu.pb, but the model's %s count is %zu", role, count,
-                        role, count);
+    const prt_model *model = prt_context_model(context);
+
+    for (size_t i = 0; i < prt_model_default_input_count(model); i++)
+        PRT_TRY(prt_context_set_input(context, prt_model_default_input(model, i)->name, &(prt_array){.kind = PRT_NONE},
+                                      error));
+    for (size_t i = prt_model_input_count(model); path_exists(numbered_file(region, set, "input", i)); i++) {
+        const char *name = NULL;
+        prt_tensor value;
+        PRT_TRY(read_further_input(model, set, i, region, &name, &value, error));
+        const prt_array array = array_of_tensor(region, &value);
+        PRT_TRY(prt_context_set_input(context, name, &array, error));
+    }
     return PRT_OK;
 }
 
-static prt_status set_inputs(prt_context *context, const char *set, prt_region *region, prt_error *error)
+static prt_status set_numbered_inputs(prt_context *context, const char *set, prt_region *region, prt_error *error)
 {
     const prt_model *model = prt_context_model(context);
     const size_t count = prt_model_input_count(model);
@@ -62,7 +93,7 @@ static prt_status set_inputs(prt_context *context, const char *set, prt_region *
         const prt_array array = array_of_tensor(region, &value);
         PRT_TRY(prt_context_set_input(context, port->name, &array, error));
     }
-    return refuse_surplus(set, "input", count, region, error);
+    return set_default_inputs(context, set, region, error);
 }
 
 static prt_status check_outputs(prt_context *context, const char *set, tolerance allowed, prt_region *region,
@@ -83,14 +114,17 @@ static prt_status check_outputs(prt_context *context, const char *set, tolerance
         if (!result.ok)
             return prt_fail(error, PRT_INVALID_INPUT, "output \"%s\": %s", port->name, result.summary);
     }
-    return refuse_surplus(set, "output", count, region, error);
+    if (path_exists(numbered_file(region, set, "output", count)))
+        return prt_fail(error, PRT_INVALID_INPUT, "there is an output_%zu.pb, but the model's output count is %zu",
+                        count, count);
+    return PRT_OK;
 }
 
 static prt_status run_data_set(prt_context *context, const char *set, tolerance allowed, prt_error *error)
 {
     prt_region region = new_region();
 
-    prt_status status = set_inputs(context, set, &region, error);
+    prt_status status = set_numbered_inputs(context, set, &region, error);
     if (status == PRT_OK)
         status = prt_context_run(context, error);
     if (status == PRT_OK)

@@ -1,11 +1,12 @@
-/* Softmax along the lanes of an 8-bit tensor. The table has the exponential for each distance below the largest. */
+/* Softmax along the lanes of an 8-bit tensor. The table has the exponential for each distance below the largest.
+ * SIGN is that of the input's scale. */
 #include "arguments.h"
 #include "common.cl"
 #include "rounding.cl"
 #include "team.cl"
 
 #define PLACE(position) (start + (position) * inner)
-#define EXPONENTIAL(position) as_float(LOAD(table, largest - LOAD(input, PLACE(position))))
+#define EXPONENTIAL(position) as_float(LOAD(table, largest - SIGN * LOAD(input, PLACE(position))))
 
 KERNEL integer_softmax(uint items, prt_cl_integer_softmax_arguments arguments, OUTPUT(output), INPUT(input), INPUT(table))
 {
@@ -15,11 +16,11 @@ KERNEL integer_softmax(uint items, prt_cl_integer_softmax_arguments arguments, O
 
     const int length = arguments.lanes.length, inner = arguments.lanes.inner;
     const int start = lane / inner * length * inner + lane % inner;
-    int largest = SCHAR_MIN;
+    int largest = -UCHAR_MAX;
     float total = 0;
 
     FOR_TURNS(position, length)
-        largest = max(largest, (int)LOAD(input, PLACE(position)));
+        largest = max(largest, SIGN * LOAD(input, PLACE(position)));
     COMBINE_TEAM(maxima, largest, max)
     FOR_TURNS(position, length)
         total += EXPONENTIAL(position);

@@ -44,7 +44,8 @@ INLINE lane lane_of(uint item, const prt_cl_lanes lanes)
 #define WITHIN(position, value, neutral) (value)
 #endif
 
-#define SUMMATION_BLOCK (256 * TEAM * LANE_STEP)
+/* The errors within and between blocks are least where each has about the square root of a member's terms. */
+#define SUMMATION_BLOCK (max(256, 1 << (32 - clz(lanes.length / (TEAM * LANE_STEP))) / 2) * TEAM * LANE_STEP)
 
 /* Declares `total`, the combination of `term` over the lane. The term is an expression in the element x. Combining in
  * blocks keeps a long sum accurate. The kernel has `lanes`, `own` and `shared`. */

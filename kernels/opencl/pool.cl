@@ -46,6 +46,9 @@ KERNEL pool(uint items, prt_cl_pool_arguments arguments, OUTPUT(output), OUTPUT(
 
             for (int k = deep.first; k < deep.end; k += z.dilation) {
                 for (int j = down.first; j < down.end; j += y.dilation) {
+                    /* Summing line by line keeps a large window accurate. */
+                    vec line = 0;
+
                     for (int i = across.first; i < across.end; i += x.dilation) {
                         const int place = (k * y.input + j) * x.input + i;
                         const vec sample = LOAD_VECTOR(input, (area.outer * volume + place) * channels + channel);
@@ -57,9 +60,11 @@ KERNEL pool(uint items, prt_cl_pool_arguments arguments, OUTPUT(output), OUTPUT(
 #elif TAKES_MAXIMUM
                         result = LARGER(sample, result);
 #else
-                        result += TAKES_NORM ? pow(fabs(sample), arguments.power) : sample;
+                        line += TAKES_NORM ? pow(fabs(sample), arguments.power) : sample;
 #endif
                     }
+                    if (!TAKES_MAXIMUM)
+                        result += line;
                 }
             }
 #if INDEXED

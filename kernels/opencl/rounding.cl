@@ -10,6 +10,6 @@
 
 INLINE void check_scale(FAULT, float scale)
 {
-    if (!(scale > 0 && scale < INFINITY))
+    if (!isfinite(scale))
         flag_fault(fault, fault_token, as_int(scale), 0);
 }

@@ -31,10 +31,21 @@ prt_status prt_join_shape(prt_call *call, size_t number, const prt_shape *piece,
     return PRT_OK;
 }
 
-/* PyTorch lets a tensor of shape [0] join any other, and its exporter passes that on. */
-static bool is_placeholder(const prt_tensor *input)
+bool prt_adds_nothing(const prt_shape *piece, size_t axis, size_t joined_rank)
 {
-    return input->shape.rank == 1 && input->shape.dims[0] == 0;
+    return piece->rank == joined_rank ? piece->dims[axis] == 0 : prt_shape_count(piece) == 0;
+}
+
+/* The input that the others must match: the first with elements, or else the first that is not [0]. */
+static const prt_tensor *leading_input(const prt_call *call)
+{
+    for (size_t i = 0; i < call->input_count; i++)
+        if (prt_tensor_count(call->inputs[i]) > 0)
+            return call->inputs[i];
+    for (size_t i = 0; i < call->input_count; i++)
+        if (call->inputs[i]->shape.rank > 1)
+            return call->inputs[i];
+    return call->inputs[0];
 }
 
 static prt_status infer_concat(prt_call *call)
@@ -42,14 +53,10 @@ static prt_status infer_concat(prt_call *call)
     prt_concat_geometry *geometry = call->geometry;
     int64_t *starts = prt_bind_memory(call, call->input_count, sizeof *starts);
     const prt_type type = call->inputs[0]->type;
-    size_t model = 0;
+    prt_shape shape = leading_input(call)->shape;
 
     if (!starts)
         return prt_out_of_memory(call->error);
-    while (model + 1 < call->input_count && is_placeholder(call->inputs[model]))
-        model++;
-
-    prt_shape shape = call->inputs[model]->shape;
     PRT_TRY(prt_resolve_axis(call, *(const int64_t *)call->params, shape.rank, &geometry->axis));
     shape.dims[geometry->axis] = 0;
     for (size_t i = 0; i < call->input_count; i++) {
@@ -57,7 +64,7 @@ static prt_status infer_concat(prt_call *call)
             return prt_fail(call->error, PRT_INVALID_MODEL, "input %zu is %s, but input 0 is %s", i,
                             prt_type_name(call->inputs[i]->type), prt_type_name(type));
         starts[i] = shape.dims[geometry->axis];
-        if (!is_placeholder(call->inputs[i]))
+        if (!prt_adds_nothing(&call->inputs[i]->shape, geometry->axis, shape.rank))
             PRT_TRY(prt_join_shape(call, i, &call->inputs[i]->shape, geometry->axis, &shape));
     }
     geometry->starts = starts;

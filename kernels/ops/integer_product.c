@@ -129,9 +129,10 @@ static float multiplier_of(const prt_call *call, float a_scale, float b_scale)
     return params->alpha * a_scale * b_scale / (float)entry_of(call, PRT_PRODUCT_Y_SCALE, 0, 1);
 }
 
+/* An absent bias must not become 0 / 0 where the output's scale is 0. */
 static float addend_of(const prt_call *call, double bias)
 {
-    return has_integer_bias(call) ? 0 : (float)bias / (float)entry_of(call, PRT_PRODUCT_Y_SCALE, 0, 1);
+    return has_integer_bias(call) || bias == 0 ? 0 : (float)bias / (float)entry_of(call, PRT_PRODUCT_Y_SCALE, 0, 1);
 }
 
 prt_quantization prt_product_result(const prt_call *call)

@@ -25,12 +25,11 @@ prt_status prt_check_scales(const prt_call *call, const prt_tensor *scales, cons
         const double scale = prt_get_double(scales, index);
         const prt_status status = scales->role == PRT_CONSTANT ? PRT_INVALID_MODEL : PRT_INVALID_INPUT;
 
-        if (scale > 0 && isfinite(scale))
+        if (isfinite(scale))
             continue;
         if (count == 1)
-            return prt_fail(call->error, status, "%s is %g, but a scale must be positive and finite", what, scale);
-        return prt_fail(call->error, status, "entry %zu of %s is %g, but a scale must be positive and finite", index,
-                        what, scale);
+            return prt_fail(call->error, status, "%s is %g, but a scale must be finite", what, scale);
+        return prt_fail(call->error, status, "entry %zu of %s is %g, but a scale must be finite", index, what, scale);
     }
     return PRT_OK;
 }

@@ -30,8 +30,8 @@ typedef struct prt_quantize_geometry {
     size_t block_size;
 } prt_quantize_geometry;
 
-/* Refuses a zero, negative or non-finite element of a plain host tensor. The shape rules check a known scale, so that
- * only one that is data is left to the kernel. `what` is the input's name in the specification. */
+/* Refuses a non-finite element of a plain host tensor; a scale may be negative or zero. The shape rules check a known
+ * scale, so that only one that is data is left to the kernel. `what` is the input's name in the specification. */
 PRT_MUST_USE prt_status prt_check_scales(const prt_call *call, const prt_tensor *scales, const char *what);
 
 /* The same for an input of the call, if it is present and its elements are known. */
@@ -71,7 +71,7 @@ typedef struct prt_result_params {
     float low, high; /* real bounds, which may be infinite */
 } prt_result_params;
 
-/* Narrows the range to what the clamp leaves. */
+/* Narrows the range to what the clamp leaves. Only a result with a positive scale is ever clamped. */
 prt_quantization prt_clamp_quantization(prt_quantization quantization, const prt_result_params *result);
 
 #endif

@@ -157,6 +157,16 @@ static bool is_body(const prt_argument *argument)
     return type_of(argument->value) == PRT_ATTRIBUTE_GRAPH && argument->value->graph;
 }
 
+static void drop_private_attributes(prt_arguments *arguments)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < arguments->count; i++)
+        if (!prt_is_private_attribute(arguments->items[i].name))
+            arguments->items[kept++] = arguments->items[i];
+    arguments->count = kept;
+}
+
 prt_status prt_read_attributes(prt_scope *scope, const PrtOnnx__Node *message, prt_node *node)
 {
     prt_loader *loader = scope->loader;
@@ -166,6 +176,8 @@ prt_status prt_read_attributes(prt_scope *scope, const PrtOnnx__Node *message, p
     if (message->n_attributes == 0)
         return PRT_OK;
     PRT_TRY(prt_gather_arguments(scope, message, 0, &arguments));
+    if (!node->op || node->op->domain != PRT_DOMAIN_custom)
+        drop_private_attributes(&arguments);
     for (size_t i = 0; i < arguments.count; i++)
         body_count += is_body(&arguments.items[i]);
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -56,14 +57,19 @@ static prt_status map_descriptor(int descriptor, prt_mapping *mapping, prt_error
     return PRT_OK;
 }
 
+/* Without O_NONBLOCK, opening a named pipe would wait for a writer for ever. */
+static int open_for_reading(const char *path)
+{
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
 prt_status prt_map_file(prt_files *files, const char *path, const prt_mapping **mapping)
 {
     prt_mapping *made = prt_region_allocate(&files->model->region, 1, sizeof *made);
     if (!made)
         return prt_out_of_memory(files->error);
 
-    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    const int descriptor = open_for_reading(path);
     if (descriptor < 0)
         return file_error(files->error, errno);
     const prt_status status = map_descriptor(descriptor, made, files->error);
@@ -78,8 +84,57 @@ prt_status prt_map_file(prt_files *files, const char *path, const prt_mapping **
     return PRT_OK;
 }
 
+/* A named pipe reads as empty until a writer opens it, so one gets a moment to do that. It may then take any time. */
+static prt_status read_pipe(prt_files *files, int descriptor, size_t *size)
+{
+    enum { WRITER_MILLISECONDS = 2000, READ_BYTES = 1 << 16 };
+    struct pollfd input = {.fd = descriptor, .events = POLLIN};
+    prt_model *model = files->model;
+    size_t capacity = 0;
+
+    poll(&input, 1, WRITER_MILLISECONDS);
+    for (*size = 0; *size <= INT32_MAX;) {
+        if (!prt_reserve(&model->allocator, &model->piped_bytes, &capacity, PRT_MAX(*size + 1, READ_BYTES), 1))
+            return prt_out_of_memory(files->error);
+
+        const ssize_t count = read(descriptor, model->piped_bytes + *size, capacity - *size);
+        if (count == 0)
+            return *size > 0 ? PRT_OK : prt_fail(files->error, PRT_FILE_ERROR, "nothing was written to this pipe");
+        if (count > 0)
+            *size += (size_t)count;
+        else if (errno == EAGAIN || errno == EINTR)
+            poll(&input, 1, -1);
+        else
+            return file_error(files->error, errno);
+    }
+    return prt_fail(files->error, PRT_INVALID_MODEL, "the pipe holds more than the 2 GiB that an ONNX file can");
+}
+
+prt_status prt_open_model_file(prt_files *files, const void **bytes, size_t *size)
+{
+    struct stat info;
+
+    if (stat(files->path, &info) != 0 || !S_ISFIFO(info.st_mode)) {
+        const prt_mapping *file = NULL;
+
+        PRT_TRY(prt_map_file(files, files->path, &file));
+        *bytes = file->bytes;
+        *size = file->size;
+        return PRT_OK;
+    }
+
+    const int descriptor = open_for_reading(files->path);
+    if (descriptor < 0)
+        return file_error(files->error, errno);
+    const prt_status status = read_pipe(files, descriptor, size);
+    close(descriptor);
+    *bytes = files->model->piped_bytes;
+    return status;
+}
+
 void prt_unmap_files(prt_model *model)
 {
+    prt_release(&model->allocator, model->piped_bytes);
     for (; model->mappings; model->mappings = model->mappings->next)
         munmap((void *)model->mappings->bytes, model->mappings->size);
 }
@@ -145,9 +200,10 @@ static prt_status map_external(prt_files *files, const char *location, const prt
     *mapping = prt_names_find(&files->mapped, location);
     if (*mapping)
         return PRT_OK;
-    if (!files->path)
+    if (!files->path || files->model->piped_bytes)
         return prt_fail(files->error, PRT_UNSUPPORTED,
-                        "a model in memory has no folder to find it in; load the model from its file");
+                        "a model in %s has no folder to find it in; load the model from its file",
+                        files->path ? "a pipe" : "memory");
     PRT_TRY(locate(files, location, &path));
     PRT_TRY(prt_map_file(files, path, mapping));
     prt_budget_grant(files->budget, (*mapping)->size);

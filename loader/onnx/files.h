@@ -18,6 +18,9 @@ typedef struct prt_files {
 
 /* An empty file has NULL bytes. */
 PRT_MUST_USE prt_status prt_map_file(prt_files *files, const char *path, const prt_mapping **mapping);
+
+/* The model's own file, which may also be a pipe. */
+PRT_MUST_USE prt_status prt_open_model_file(prt_files *files, const void **bytes, size_t *size);
 void prt_unmap_files(prt_model *model);
 
 /* The `size` bytes that a tensor with external data refers to. */

@@ -117,6 +117,9 @@ PRT_MUST_USE prt_status prt_resolve_name(prt_scope *scope, const char *role, con
 /* The constant that this very scope has under the name, or PRT_NO_VALUE. */
 prt_value_id prt_find_constant(const prt_scope *scope, const char *name);
 
+/* Exporters sometimes store a constant twice. Passes if the scope's constant of that name equals `repeated`. */
+PRT_MUST_USE prt_status prt_expect_same_constant(const prt_scope *scope, const char *name, const prt_tensor *repeated);
+
 /* Whether a node of this very scope defines the name. */
 bool prt_is_node_output(const prt_scope *scope, const char *name);
 
@@ -154,7 +157,8 @@ PRT_MUST_USE prt_status prt_inline_function(prt_scope *caller, const PrtOnnx__No
 
 /* ---- operators.c ---- */
 
-/* Overwrites the versions of the imported domains, and warns about one that is newer than the library. */
+/* Overwrites the versions of the imported domains, and warns about one that is newer than the library. Where a domain
+ * is imported twice, the highest version counts. */
 PRT_MUST_USE prt_status prt_read_imports(prt_loader *loader, PrtOnnx__Import *const *imports, size_t count,
                                          prt_opsets *opsets);
 

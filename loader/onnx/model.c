@@ -45,13 +45,8 @@ static prt_status read_model(prt_loader *loader, const char *label, const void *
     model->label = prt_region_text(loader->region, label, strlen(label));
     if (!model->label)
         return prt_out_of_memory(loader->error);
-    if (loader->files.path) {
-        const prt_mapping *file = NULL;
-
-        PRT_TRY(prt_map_file(&loader->files, loader->files.path, &file));
-        bytes = file->bytes;
-        size = file->size;
-    }
+    if (loader->files.path)
+        PRT_TRY(prt_open_model_file(&loader->files, &bytes, &size));
     prt_budget_grant(&loader->budget, size);
     PRT_TRY(unpack_model(loader, bytes, size, &unpacked));
 

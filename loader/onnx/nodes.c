@@ -1,4 +1,6 @@
 /* From node messages to parsed nodes, constants and inlined calls. */
+#include <string.h>
+
 #include "kernels/ops/constant.h"
 #include "kernels/ops/registry.h"
 #include "loader/onnx/loader.h"
@@ -13,6 +15,12 @@ static const char *name_in_file(const PrtOnnx__Node *message)
     return *message->type ? message->type : "unnamed";
 }
 
+static bool is_constant_node(const PrtOnnx__Node *message)
+{
+    return strcmp(message->type, "Constant") == 0 && message->n_outputs == 1 && *message->outputs[0];
+}
+
+/* A Constant that repeats a name gets a value that nothing reads, and check_repeated_constant compares the two. */
 static prt_status declare_outputs(prt_scope *scope, const PrtOnnx__Node *message, size_t index,
                                   const prt_names *results, prt_node *node)
 {
@@ -31,7 +39,9 @@ static prt_status declare_outputs(prt_scope *scope, const PrtOnnx__Node *message
         const prt_value_id *result = results ? prt_names_find(results, name) : NULL;
 
         outputs[i] = result ? *result : PRT_NO_VALUE;
-        if (result)
+        if (is_constant_node(message) && prt_names_find(&scope->names, name))
+            PRT_TRY(prt_add_value(loader, scope->draft, node->name, &outputs[i]));
+        else if (result)
             PRT_TRY(prt_bind_name(scope, name, *result, index + 1));
         else if (*name)
             PRT_TRY(prt_define_name(scope, name, index + 1, &outputs[i]));
@@ -85,6 +95,18 @@ static prt_status parse_and_append(prt_scope *scope, prt_node *node)
     return PRT_OK;
 }
 
+static prt_status check_repeated_constant(prt_scope *scope, const PrtOnnx__Node *message, const prt_node *node)
+{
+    prt_value_id named = PRT_NO_VALUE;
+
+    if (!is_constant_node(message) || scope->loader->first_unsupported)
+        return PRT_OK;
+    PRT_TRY(prt_resolve_name(scope, "output", message->outputs[0], &named));
+    if (named == node->outputs[0])
+        return PRT_OK;
+    return prt_expect_same_constant(scope, message->outputs[0], scope->draft->values[node->outputs[0]].value.constant);
+}
+
 static prt_status add_node(prt_scope *scope, const PrtOnnx__Node *message, prt_node *node)
 {
     const prt_function *function = NULL;
@@ -129,6 +151,8 @@ prt_status prt_add_nodes(prt_scope *scope, PrtOnnx__Node *const *messages, size_
         PRT_TRY(blame(scope, messages[i], declare_outputs(scope, messages[i], i, results, &nodes[i])));
     for (size_t i = 0; i < count; i++, scope->position++)
         PRT_TRY(blame(scope, messages[i], add_node(scope, messages[i], &nodes[i])));
+    for (size_t i = 0; i < count; i++)
+        PRT_TRY(blame(scope, messages[i], check_repeated_constant(scope, messages[i], &nodes[i])));
     return PRT_OK;
 }
 

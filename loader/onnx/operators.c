@@ -41,6 +41,8 @@ static bool find_domain(const char *name, prt_domain *domain)
 
 prt_status prt_read_imports(prt_loader *loader, PrtOnnx__Import *const *imports, size_t count, prt_opsets *opsets)
 {
+    prt_opsets highest = {0};
+
     for (size_t i = 0; i < count; i++) {
         const char *name = *imports[i]->domain ? imports[i]->domain : "ai.onnx";
         const int64_t version = imports[i]->version;
@@ -51,6 +53,9 @@ prt_status prt_read_imports(prt_loader *loader, PrtOnnx__Import *const *imports,
         if (version < 1 || version > INT_MAX)
             return prt_fail(loader->error, PRT_INVALID_MODEL, "it imports %s at the impossible opset %" PRId64, name,
                             version);
+        if (version <= highest.versions[domain])
+            continue;
+        highest.versions[domain] = (int)version;
         if (version > domains[domain].newest && version != opsets->versions[domain])
             prt_warn(
                 loader->options,

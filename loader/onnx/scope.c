@@ -29,12 +29,18 @@ prt_status prt_add_value(prt_loader *loader, prt_draft *draft, const char *name,
     return PRT_OK;
 }
 
+static prt_status refuse_second_definition(const prt_scope *scope, const char *name, const char *detail)
+{
+    return prt_fail(scope->loader->error, PRT_INVALID_MODEL, "the value \"%s\" is defined more than once%s", name,
+                    detail);
+}
+
 prt_status prt_bind_name(prt_scope *scope, const char *name, prt_value_id id, size_t position)
 {
     prt_loader *loader = scope->loader;
 
     if (prt_names_find(&scope->names, name))
-        return prt_fail(loader->error, PRT_INVALID_MODEL, "the value \"%s\" is defined more than once", name);
+        return refuse_second_definition(scope, name, "");
 
     binding *made = prt_duplicate(&loader->scratch, &(binding){id, position}, 1, sizeof *made);
     if (!made || !prt_names_add(&scope->names, &loader->scratch, name, made))
@@ -139,6 +145,32 @@ prt_value_id prt_find_constant(const prt_scope *scope, const char *name)
     if (!found || found->id == PRT_NO_VALUE || !scope->draft->values[found->id].value.constant)
         return PRT_NO_VALUE;
     return found->id;
+}
+
+static bool are_equal(const prt_tensor *a, const prt_tensor *b)
+{
+    if (a->type != b->type || !prt_shape_equal(&a->shape, &b->shape))
+        return false;
+    if (a->type != PRT_STRING)
+        return prt_tensor_count(a) == 0 || memcmp(a->data, b->data, prt_tensor_bytes(a)) == 0;
+
+    const prt_string *first = a->data, *second = b->data;
+    for (size_t i = 0; i < prt_tensor_count(a); i++)
+        if (first[i].length != second[i].length ||
+            (first[i].length > 0 && memcmp(first[i].text, second[i].text, first[i].length) != 0))
+            return false;
+    return true;
+}
+
+prt_status prt_expect_same_constant(const prt_scope *scope, const char *name, const prt_tensor *repeated)
+{
+    const prt_value_id first = prt_find_constant(scope, name);
+
+    if (first == PRT_NO_VALUE || !repeated)
+        return refuse_second_definition(scope, name, "");
+    if (!are_equal(scope->draft->values[first].value.constant, repeated))
+        return refuse_second_definition(scope, name, ", with different contents");
+    return PRT_OK;
 }
 
 bool prt_is_node_output(const prt_scope *scope, const char *name)

@@ -83,12 +83,14 @@ const char *prt_read_dequantized(const prt_editor *editor, prt_value_id value, p
                                                            : PRT_STAYS_IN_FLOAT "an activation has more than one scale";
 }
 
-/* Quantizing is monotonic, so a clamp before it is a narrower range. */
+/* Quantizing with a positive scale keeps the order, so a clamp before it is a narrower range. */
 static void absorb_clamp(const prt_editor *editor, prt_quantized_result *result)
 {
     const prt_node *clamp = prt_private_producer(editor, result->source);
     float low = 0, high = INFINITY;
 
+    if (result->quantize.quantization.scale < 0)
+        return;
     if (!prt_node_applies(clamp, PRT_RELU) &&
         !(prt_node_applies(clamp, PRT_CLIP) && prt_match_clip_bounds(&result->match, clamp, &low, &high) &&
           low <= high))
@@ -294,6 +296,10 @@ static prt_status fuse_movement(prt_editor *editor, const prt_node *node, const 
 
     if (prt_read_dequantized(editor, node->inputs[0], &source) || !is_quantized_alike(&source, quantize))
         return PRT_OK;
+
+    /* Under a negative scale the largest byte is the smallest number. */
+    if (is_in_family(node, PRT_FAMILY_POOL) && source.quantization.scale < 0)
+        return PRT_OK;
     for (size_t index = 0; index < MOST_MOVEMENT_INPUTS; index++) {
         inputs[index] = prt_input_id(node, index);
         if (index > 0 && inputs[index] == inputs[0])
@@ -334,6 +340,10 @@ prt_status prt_fuse_quantized(prt_editor *editor, const prt_node *anchor)
         read_linear(editor, anchor, &result.quantize) || prt_tensor_count(result.quantize.scales) != 1)
         return PRT_OK;
 
+    /* A scale of 0 keeps only a result's sign, which no factor that is divided by it could. */
+    if (result.quantize.quantization.scale == 0)
+        return PRT_OK;
+
     const prt_node *node = sole_source(editor, anchor->inputs[0]);
 
     if (node && node->part_count == 0 && commutes_with_quantization(node))
@@ -356,12 +366,14 @@ static const char *explain(const prt_editor *editor, const prt_node *node)
     const bool moves = commutes_with_quantization(node);
     const size_t operands = moves ? 1 : choose_integer_form(editor, node, &(prt_integer_params){0}, &(prt_node){0});
     const char *reason = NULL;
-    prt_linear_node source;
+    prt_linear_node source = {0};
 
     for (size_t operand = 0; !reason && operand < operands; operand++)
         reason = prt_read_dequantized(editor, node->inputs[operand], &source);
     if (reason)
         return reason;
+    if (is_in_family(node, PRT_FAMILY_POOL) && moves && source.quantization.scale < 0)
+        return PRT_STAYS_IN_FLOAT "its input's scale is negative";
     if (moves)
         return PRT_STAYS_IN_FLOAT "its result is not quantized at once, with the scale and zero point of its input";
     if (operands > 0 || (is_in_family(node, PRT_FAMILY_ELEMENTWISE) && node->input_count == 1))

@@ -1,4 +1,7 @@
 /* Inputs as people have them, through rtbench. */
+#include <minizip/zip.h>
+
+#include "bench/common/files.h"
 #include "tests/bench/shell.h"
 
 static void begin(void)
@@ -125,4 +128,84 @@ Test(cli_inputs, random_indices_are_valid)
 
     expect_says(shell("rtbench known.onnx"), 0, "float32 [40, 5]");
     expect_says(shell("rtcheck computed.onnx"), 0, "OK");
+}
+
+/* Packs .npy files as numpy.savez_compressed does, or with a method of 0 as numpy.savez does. */
+#define save_npz(path, method, ...) pack_files(path, method, (const char *[]){__VA_ARGS__, NULL})
+
+static void pack_files(const char *path, int method, const char *const *names)
+{
+    prt_region region = new_region();
+    zipFile archive = zipOpen64(path, APPEND_STATUS_CREATE);
+    file_contents file;
+
+    for (; *names; names++) {
+        cr_assert_eq(read_file(*names, &region, &file, NULL), PRT_OK);
+        cr_assert_eq(zipOpenNewFileInZip64(archive, *names, NULL, NULL, 0, NULL, 0, NULL, method, Z_BEST_SPEED, 1),
+                     ZIP_OK);
+        cr_assert_eq(zipWriteInFileInZip(archive, file.bytes, (unsigned)file.size), ZIP_OK);
+    }
+    cr_assert_eq(zipClose(archive, NULL), ZIP_OK);
+    prt_region_release(&region);
+}
+
+Test(cli_inputs, npz_files)
+{
+    static const char *const flags[] = {"--input=named.npz", "--inputs=named.npz", "--input=unnamed.npz",
+                                        "--input=b=named.npz --input=a=one.npz"};
+    const char *const run = "rtbench sub/model.onnx --runs=1 --save-outputs=saved";
+
+    save_case("sub",
+              model_from_text("input a float32[2]; input b float32[2]; y = Sub(a, b); expect y float32[2] = 4 5"));
+    save_floats("a.npy", "2,", 5, 7);
+    save_floats("b.npy", "2,", 1, 2);
+    shell("cp a.npy arr_0.npy; cp b.npy arr_1.npy; cp b.npy c.npy");
+    save_npz("named.npz", Z_DEFLATED, "b.npy", "a.npy");
+    save_npz("unnamed.npz", 0, "arr_0.npy", "arr_1.npy");
+    save_npz("one.npz", 0, "arr_0.npy");
+    save_npz("misspelt.npz", 0, "a.npy", "c.npy");
+    for (size_t i = 0; i < PRT_COUNT(flags); i++)
+        expect_says(shell("%s %s && cmp saved/output_0.pb sub/test_data_set_0/output_0.pb", run, flags[i]), 0, "[2]");
+    expect_stops(shell("%s --input=misspelt.npz", run), "no array for input \"b\"", "\"c\"");
+    expect_stops(shell("%s --input=b=misspelt.npz", run), "no array \"b\"");
+    expect_stops(shell("head -c -9 named.npz > cut.npz; %s --input=cut.npz", run), "cut.npz", "not a whole zip");
+    expect_stops(shell("sed 's/descr/DESCR/' unnamed.npz > bad.npz; %s --input=bad.npz", run), "arr_0",
+                 "zip archive is damaged");
+}
+
+Test(cli_inputs, a_default_is_fed_by_name)
+{
+    const char *const run = "rtbench gain/model.onnx --runs=1 --save-outputs=saved";
+    test_model *unfed = model_from_text("input x float32[2] = 1 2; y = Abs(x); expect y float32[2] = 1 2");
+
+    save_case("gain", model_from_text("input x float32[2] = 1 2; input g float32[] = 3; const g float32[] = 1\n"
+                                      "y = Mul(x, g); expect y float32[2] = 3 6"));
+    save_data_set("gain", 1, unfed);
+    free_test_model(unfed);
+    save_floats("g.npy", "1,", 3);
+
+    expect_says(shell("rtconform gain"), 0, "1 passed");
+    expect_says(
+        shell("%s --inputs=gain/test_data_set_0 && cmp saved/output_0.pb gain/test_data_set_0/output_0.pb", run), 0,
+        "g: float32 []");
+    expect_says(shell("%s --input=gain/test_data_set_1/input_0.pb --input=g=g.npy && cmp saved/output_0.pb "
+                      "gain/test_data_set_0/output_0.pb",
+                      run),
+                0, "g: float32 []");
+    expect_says(shell("cd gain; rtcheck model.onnx --inputs=test_data_set_0 --golden=test_data_set_0 "
+                      "--inputs=test_data_set_1 --golden=test_data_set_1"),
+                0, "OK");
+    expect_stops(shell("cd gain/test_data_set_1; cp input_0.pb input_1.pb; rtbench ../model.onnx --inputs=."),
+                 "input_1.pb", "default");
+}
+
+Test(cli_inputs, a_model_may_come_through_a_pipe)
+{
+    save_onnx("m.onnx",
+              model_from_text("input x float32[1,200]; const w float32[200,200]; y = MatMul(x, w); output y"));
+
+    expect_says(shell("cat m.onnx | rtcheck /dev/stdin"), 0, "OK");
+    expect_says(shell("cat m.onnx | rtbench - --runs=1"), 0, "y: float32 [1, 200]");
+    expect_says(shell("mkfifo named; cat m.onnx > named & rtbench named --runs=1"), 0, "y: float32 [1, 200]");
+    expect_stops(shell(": | rtbench -"), "nothing was written");
 }

@@ -35,6 +35,19 @@ Test(cli_rtconform, tolerances)
     expect_says(shell("echo '{\"rtol\": \"wide\"}' > all/deeper/off/data.json; rtconform all/deeper"), 1, "data.json");
 }
 
+Test(cli_rtconform, a_faulty_data_json_is_never_misread)
+{
+    static const char *const cases[][2] = {
+        {"{\"rtol\": 0,5}", "\"rtol\" is 0,5, with a decimal comma; write it with a point, as 0.5"},
+        {"{\"rtol\": 1, \"atol\": \"1,5e-3\"}", "\"atol\" is 1,5e-3, with a decimal comma"},
+        {"{\"rtol\": 5%}", "\"rtol\" must be a number"},
+        {"{rtol: 0.5}", "must be one JSON object"},
+    };
+
+    for (size_t i = 0; i < PRT_COUNT(cases); i++)
+        expect_says(shell("echo '%s' > all/right/data.json; rtconform all/right", cases[i][0]), 1, cases[i][1]);
+}
+
 Test(cli_rtconform, expected_failures)
 {
     shell(

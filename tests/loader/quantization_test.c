@@ -199,9 +199,39 @@ static void expect_refused_everywhere(prt_status status, const char *fragment, c
                        model_from_text("const bad %s; %s", detail, text));
 }
 
+/* The input stands for 2, -1, 0 and -3. The expected values follow from the two formulas. */
+Test(quantization, scales_may_be_negative_or_zero)
+{
+    static const char *const cases[][2] = {
+        {"f = MaxPool(x) kernel_shape=[2]; y = QuantizeLinear(f, minus, z)", "[1,1,3] = 6 10 10"},
+        {"f = Transpose(x); y = QuantizeLinear(f, minus, z)", "[4,1,1] = 6 12 10 16"},
+        {"f = Relu(x); y = QuantizeLinear(f, minus, z)", "[1,1,4] = 6 10 10 10"},
+        {"f = Add(x, x); y = QuantizeLinear(f, minus, z)", "[1,1,4] = 2 14 10 22"},
+        {"a = Add(x, x); f = Relu(a); y = QuantizeLinear(f, minus, z)", "[1,1,4] = 2 10 10 10"},
+        {"c = Conv(x, w); f = Relu(c); y = QuantizeLinear(f, minus, z)", "[1,2,4] = 10 8 10 4 10 10 10 10"},
+        {"f = Conv(x, w); y = QuantizeLinear(f, minus, z)", "[1,2,4] = 14 8 10 4 10 10 10 10"},
+        {"f = Transpose(x); y = QuantizeLinear(f, none, z)", "[4,1,1] = 255 0 0 0"},
+        {"d = DequantizeLinear(q, none, z); f = Transpose(d); y = QuantizeLinear(f, none, z)", "[4,1,1] = 0 0 0 0"},
+        {"const t float32[] = 0.5; y = QLinearConv(q, minus, z, k, t, o, none, z)", "[1,2,4] = 255 0 0 0 255 0 0 0"},
+        {"const big float32[] = -100; const t float32[] = 0.01\n"
+         "y = com.microsoft:QLinearSoftmax(q, big, z, t, z) opset=13",
+         "[1,1,4] = 110 10 10 10"},
+    };
+
+    for (prt_backend_choice backend = PRT_BACKEND_CPU; backend <= PRT_BACKEND_XNNPACK; backend++)
+        for (size_t i = 0; i < PRT_COUNT(cases) && can_test(backend); i++)
+            expect_outputs(options_for(backend),
+                           model_from_text("import com.microsoft 1; input q uint8[1,1,4] = 6 12 10 16\n"
+                                           "const minus float32[] = -0.5; const none float32[] = 0\n"
+                                           "const z uint8[] = 10; const o int8[] = 0; const k int8[2,1,1] = 2 5\n"
+                                           "const c2 float32[2] = -0.5 0; w = DequantizeLinear(k, c2) axis=0\n"
+                                           "x = DequantizeLinear(q, minus, z); %s; expect y uint8%s",
+                                           cases[i][0], cases[i][1]));
+}
+
 Test(quantization, bad_scales_are_refused_by_name)
 {
-    static const char *const scales[] = {"float32[] = 0", "float32[] = -1", "float32[] = inf", "float32[] = nan"};
+    static const char *const scales[] = {"float32[] = -inf", "float32[] = inf", "float32[] = nan"};
 
     for (size_t i = 0; i < PRT_COUNT(scales); i++) {
         expect_refused_everywhere(PRT_INVALID_MODEL, "node \"y\" (QuantizeLinear): the scale is",
@@ -216,8 +246,8 @@ Test(quantization, bad_scales_are_refused_by_name)
                                   "y = com.microsoft:QLinearAdd(q, s, z, q, s, z, bad, u); output y",
                                   scales[i]);
     }
-    expect_refusal(options_for(PRT_BACKEND_CPU), PRT_INVALID_INPUT, "node \"y\" (QuantizeLinear): the scale is 0",
-                   model_from_text("input x float32[4]; input s float32[] = 0; y = QuantizeLinear(x, s); output y"));
+    expect_refusal(options_for(PRT_BACKEND_CPU), PRT_INVALID_INPUT, "node \"y\" (QuantizeLinear): the scale is inf",
+                   model_from_text("input x float32[4]; input s float32[] = inf; y = QuantizeLinear(x, s); output y"));
 }
 
 Test(quantization, a_wrong_count_of_scales_is_refused_by_name)

@@ -171,9 +171,10 @@ static prt_status describe_softmax(prt_step *step)
     prt_cl_slot table;
 
     for (size_t distance = 0; distance < PRT_TABLE_SIZE; distance++)
-        exponentials[distance] = (float)exp(-scale * (double)distance);
+        exponentials[distance] = (float)exp(-fabs(scale) * (double)distance);
     PRT_TRY(prt_cl_upload_table(step, exponentials, PRT_TABLE_SIZE, &table));
     prt_cl_begin(&builder, step, &prt_cl_file_integer_softmax);
+    prt_cl_write(&builder, "#define SIGN (%d)\n", scale < 0 ? -1 : 1);
     builder.width = 1;
     prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
     prt_cl_tensor(&builder, "input", prt_cl_input(step, 0));

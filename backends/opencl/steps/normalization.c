@@ -6,11 +6,18 @@
 
 enum { DATA, SCALE, BIAS, MEAN, VARIANCE };
 
-/* Adds operand 0 less `mean`, times `factor`. The two have the same strides. */
-static void add_standardization(prt_cl_map *map, prt_cl_slot mean, prt_cl_slot factor, const int64_t *strides)
+/* See kernels/opencl/standardize.cl. Means that are given have no rests. */
+typedef struct statistics {
+    prt_cl_slot means, rests, factors;
+} statistics;
+
+/* Adds operand 0 less its mean, times its factor. The statistics all have the same strides. */
+static void add_standardization(prt_cl_map *map, const statistics *of, const int64_t *strides)
 {
-    prt_cl_add_stage(&map->chain, "sub", prt_cl_add_operand(&map->chain, mean, strides, map->shape.rank));
-    prt_cl_add_stage(&map->chain, "mul", prt_cl_add_operand(&map->chain, factor, strides, map->shape.rank));
+    prt_cl_add_stage(&map->chain, "sub", prt_cl_add_operand(&map->chain, of->means, strides, map->shape.rank));
+    if (of->rests.place != PRT_CL_NOWHERE)
+        prt_cl_add_stage(&map->chain, "sub", prt_cl_add_operand(&map->chain, of->rests, strides, map->shape.rank));
+    prt_cl_add_stage(&map->chain, "mul", prt_cl_add_operand(&map->chain, of->factors, strides, map->shape.rank));
 }
 
 /* The strides of a plain tensor that has the lengths of axes [first, end) of `shape`. */
@@ -47,7 +54,7 @@ static prt_status describe_batch_normalization(prt_step *step)
     prt_cl_begin_map(&map, step);
     strides_over(&map.shape, split->axis, split->end, strides);
     prt_cl_add_broadcast_input(&map.chain, step, DATA, &map.shape);
-    add_standardization(&map, prt_cl_input(step, MEAN), factors, strides);
+    add_standardization(&map, &(statistics){.means = prt_cl_input(step, MEAN), .factors = factors}, strides);
     prt_cl_add_stage(&map.chain, "add",
                      prt_cl_add_operand(&map.chain, prt_cl_input(step, BIAS), strides, map.shape.rank));
     prt_cl_add_epilogue(&map.chain, step);
@@ -74,15 +81,16 @@ const char *prt_cl_claim_batch_normalization(const prt_step *step, prt_claim *cl
 /* ---- LayerNormalization and RMSNormalization ---- */
 
 static prt_status add_statistics(prt_step *step, const prt_axis_split *split, prt_cl_standardize_arguments arguments,
-                                 prt_cl_slot means, prt_cl_slot factors)
+                                 const statistics *found)
 {
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_standardize);
     prt_cl_define(&builder, "APPLIES", false);
     prt_cl_tensor(&builder, "input", prt_cl_input(step, DATA));
-    prt_cl_tensor(&builder, "means", means);
-    prt_cl_tensor(&builder, "factors", factors);
+    prt_cl_tensor(&builder, "means", found->means);
+    prt_cl_tensor(&builder, "rests", found->rests);
+    prt_cl_tensor(&builder, "factors", found->factors);
     return prt_cl_add_lanes(&builder, split, &arguments, sizeof arguments);
 }
 
@@ -118,15 +126,16 @@ static prt_status describe_layer_normalization(prt_step *step)
         return prt_cl_add_lanes(&builder, split, &arguments, sizeof arguments);
     }
 
-    const prt_cl_slot means = statistic_slot(step, 1, split->outer), factors = statistic_slot(step, 2, split->outer);
+    const statistics found = {statistic_slot(step, 1, split->outer), prt_cl_workspace(step, PRT_FLOAT32, split->outer),
+                              statistic_slot(step, 2, split->outer)};
     int64_t strides[PRT_MAX_RANK];
     prt_cl_map map;
 
-    PRT_TRY(add_statistics(step, split, arguments, means, factors));
+    PRT_TRY(add_statistics(step, split, arguments, &found));
     prt_cl_begin_map(&map, step);
     strides_over(&map.shape, 0, split->axis, strides);
     prt_cl_add_broadcast_input(&map.chain, step, DATA, &map.shape);
-    add_standardization(&map, means, factors, strides);
+    add_standardization(&map, &found, strides);
     strides_over(&map.shape, split->axis, split->end, strides);
     for (size_t input = SCALE; input <= BIAS && prt_input(call, input) != NULL; input++)
         prt_cl_add_stage(&map.chain, input == SCALE ? "mul" : "add",
@@ -160,8 +169,8 @@ static prt_status describe_group_normalization(prt_step *step)
                                   .inner = is_plain ? 1 : geometry->groups};
     const prt_cl_standardize_arguments arguments = {
         .epsilon = ((const prt_group_normalization_params *)step->call.params)->epsilon};
-    const prt_cl_slot means = prt_cl_workspace(step, PRT_FLOAT32, lanes);
-    const prt_cl_slot factors = prt_cl_workspace(step, PRT_FLOAT32, lanes);
+    const statistics found = {prt_cl_workspace(step, PRT_FLOAT32, lanes), prt_cl_workspace(step, PRT_FLOAT32, lanes),
+                              prt_cl_workspace(step, PRT_FLOAT32, lanes)};
 
     /* The axes are the batch, the groups, a group's channels, and the positions. */
     const int64_t data[] = {groups * members * spatial, is_plain ? members * spatial : 1, spatial,
@@ -173,9 +182,9 @@ static prt_status describe_group_normalization(prt_step *step)
                       .strides = data,
                       .number = PRT_FLOAT32};
 
-    PRT_TRY(add_statistics(step, &split, arguments, means, factors));
+    PRT_TRY(add_statistics(step, &split, arguments, &found));
     prt_cl_add_operand(&map.chain, prt_cl_input(step, DATA), data, 4);
-    add_standardization(&map, means, factors, per_lane);
+    add_standardization(&map, &found, per_lane);
     prt_cl_add_stage(&map.chain, "mul", prt_cl_add_operand(&map.chain, prt_cl_input(step, SCALE), weights, 4));
     prt_cl_add_stage(&map.chain, "add", prt_cl_add_operand(&map.chain, prt_cl_input(step, BIAS), weights, 4));
     return prt_cl_add_map(step, &map);

@@ -248,13 +248,21 @@ static prt_status join_pieces(prt_call *call, size_t *axis)
     if (sequence->item_count == 0)
         return prt_fail(call->error, PRT_INVALID_INPUT, "the sequence is empty");
 
-    const size_t first_rank = sequence->items->shape.rank, rank = first_rank + params->items_lack_axis;
+    size_t leader = 0;
+    for (size_t i = sequence->item_count; i-- > 0;)
+        if (prt_tensor_count(&sequence->items[i]) > 0)
+            leader = i;
+
+    const size_t first_rank = sequence->items[leader].shape.rank, rank = first_rank + params->items_lack_axis;
     if (rank > PRT_MAX_RANK)
         return prt_fail(call->error, PRT_LIMIT_EXCEEDED, "rank %zu is above the limit of %d", rank, PRT_MAX_RANK);
     PRT_TRY(prt_resolve_axis(call, params->axis, rank, axis));
 
-    prt_shape shape = piece_of(call, 0, *axis).shape;
-    for (size_t i = 1; i < sequence->item_count; i++) {
+    prt_shape shape = piece_of(call, leader, *axis).shape;
+    shape.dims[*axis] = 0;
+    for (size_t i = 0; i < sequence->item_count; i++) {
+        if (!params->items_lack_axis && prt_adds_nothing(&sequence->items[i].shape, *axis, rank))
+            continue;
         if (sequence->items[i].shape.rank != first_rank)
             return prt_fail(call->error, PRT_INVALID_INPUT, "tensor %zu has %zu axes, but the first has %zu", i,
                             sequence->items[i].shape.rank, first_rank);
@@ -275,6 +283,8 @@ static prt_status run_concat(prt_call *call)
         const prt_tensor piece = piece_of(call, i, axis);
         prt_copy copy;
 
+        if (prt_tensor_count(&piece) == 0)
+            continue;
         prt_copy_whole(&piece, call->outputs[0], &copy);
         copy.target_offset = start * call->outputs[0]->strides[axis];
         prt_copy_run(&copy, piece.data, call->outputs[0]->data, prt_type_size(piece.type));

@@ -148,14 +148,15 @@ static void softmax(const prt_byte_source *shared, size_t count, float scale, fl
 {
     const prt_byte_source source = *shared;
     const vector nothing = vector_splat(-FAR_QUOTIENT);
+    const float sign = scale < 0 ? -1 : 1;
     vector largest = nothing, total = vector_zero();
 
     for (size_t done = 0; done < count; done += LANES) {
         const vector_int is_inside = vector_lane_numbers() < (int32_t)PRT_MIN(count - done, LANES);
 
-        largest = higher(largest, vector_select(is_inside, load_centred(source, done), nothing));
+        largest = higher(largest, vector_select(is_inside, load_centred(source, done) * sign, nothing));
     }
-    largest = vector_splat(vector_fold(largest, higher));
+    largest = vector_splat(vector_fold(largest, higher) * sign);
     for (size_t done = 0; done < count; done += LANES) {
         const vector_int is_inside = vector_lane_numbers() < (int32_t)PRT_MIN(count - done, LANES);
         const vector power = vector_exp_bounded((load_centred(source, done) - largest) * scale);

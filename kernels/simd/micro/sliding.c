@@ -28,6 +28,7 @@ INLINE void combine_channels(const prt_line_job *job, const reach *taps, size_t 
     for (size_t line = 0; line < job->line_count; line++) {
         ptrdiff_t source = taps->offset + (ptrdiff_t)channel;
         size_t weight = channel / LANES * job->group_floats + (line * job->kernel + taps->skipped) * LANES;
+        vector line_sums[PIXEL_VECTORS] = {0}; /* summing line by line keeps a large average accurate */
 
         for (ptrdiff_t tap = 0; tap < taps->count; tap++, source += step, weight += LANES) {
             UNROLL
@@ -37,9 +38,16 @@ INLINE void combine_channels(const prt_line_job *job, const reach *taps, size_t 
                 if (how == CONVOLVE)
                     results[part] =
                         vector_fma(value, vector_load(job->weights + weight + part * job->group_floats), results[part]);
+                else if (how == MAXIMUM)
+                    results[part] = vector_max(value, results[part]);
                 else
-                    results[part] = how == MAXIMUM ? vector_max(value, results[part]) : results[part] + value;
+                    line_sums[part] += value;
             }
+        }
+        if (how == AVERAGE) {
+            UNROLL
+            for (size_t part = 0; part < vectors; part++)
+                results[part] += line_sums[part];
         }
     }
     if (how == CONVOLVE)

@@ -5,6 +5,16 @@
  * batch and not with the length. */
 enum { CHAINS = 4, BATCH = 256 };
 
+/* Down a column each batch is one term of the total, so the two errors are least with batches of about sqrt(rows). */
+INLINE size_t batch_rows(size_t rows)
+{
+    size_t batch = BATCH;
+
+    while (batch * batch < rows)
+        batch *= 2;
+    return batch;
+}
+
 INLINE vector neutral(prt_fold fold)
 {
     return vector_splat(fold == PRT_FOLD_MAX ? -INFINITY : fold == PRT_FOLD_MIN ? INFINITY : 0);
@@ -60,6 +70,7 @@ INLINE void fold_rows(const prt_fold_job *job, prt_fold fold)
 
 INLINE void fold_strip(const prt_fold_job *job, prt_fold fold, size_t column, size_t vectors)
 {
+    const size_t batch = batch_rows(job->rows);
     vector totals[CHAINS], centres[CHAINS], batches[CHAINS];
 
     UNROLL
@@ -71,7 +82,7 @@ INLINE void fold_strip(const prt_fold_job *job, prt_fold fold, size_t column, si
         UNROLL
         for (size_t part = 0; part < vectors; part++)
             batches[part] = neutral(fold);
-        for (const size_t end = PRT_MIN(job->rows, row + BATCH); row < end; row++) {
+        for (const size_t end = PRT_MIN(job->rows, row + batch); row < end; row++) {
             const float *source = job->source + (ptrdiff_t)row * job->row_stride + column;
 
             UNROLL
@@ -135,11 +146,16 @@ INLINE float exponentiate(const float *source, float *target, size_t count, floa
 {
     vector total = vector_zero();
 
-    for (size_t index = 0; index < count; index += LANES) {
-        const vector power = vector_exp_bounded(vector_load(source + index) - greatest);
+    for (size_t index = 0; index < count;) {
+        vector batch = vector_zero();
 
-        total += index + LANES <= count ? power : first_lanes(power, count - index, vector_zero());
-        vector_store_front(target + index, power, count - index);
+        for (const size_t end = PRT_MIN(count, index + BATCH * LANES); index < end; index += LANES) {
+            const vector power = vector_exp_bounded(vector_load(source + index) - greatest);
+
+            batch += index + LANES <= count ? power : first_lanes(power, count - index, vector_zero());
+            vector_store_front(target + index, power, count - index);
+        }
+        total += batch;
     }
     return vector_sum(total);
 }
@@ -250,8 +266,13 @@ static void softmax_columns(const prt_softmax_job *restrict job)
 
         for (ptrdiff_t row = 0; row < rows; row++)
             greatest = vector_at_least(greatest, vector_load(source + row * job->source.row_stride));
-        for (ptrdiff_t row = 0; row < rows; row++)
-            total += vector_exp_bounded(vector_load(source + row * job->source.row_stride) - greatest);
+        for (ptrdiff_t row = 0; row < rows;) {
+            vector batch = vector_zero();
+
+            for (const ptrdiff_t end = PRT_MIN(rows, row + (ptrdiff_t)batch_rows(job->target.rows)); row < end; row++)
+                batch += vector_exp_bounded(vector_load(source + row * job->source.row_stride) - greatest);
+            total += batch;
+        }
         total = job->logarithm ? vector_log(total) : 1 / total;
         for (ptrdiff_t row = 0; row < rows; row++) {
             const vector distance = vector_load(source + row * job->source.row_stride) - greatest;

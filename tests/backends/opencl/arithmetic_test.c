@@ -1,3 +1,5 @@
+#include "kernels/opencl/sources.h"
+#include "kernels/ops/epilogue.h"
 #include "tests/backends/opencl/variants.h"
 
 Test(opencl_arithmetic, chains_with_every_kind_of_operand)
@@ -17,6 +19,21 @@ Test(opencl_arithmetic, functions_at_their_edges)
         model_from_text(
             "input x float32[19] = 0 -0.0 1e-9 -1e-4 0.3 -0.49 0.51 1 -2 3.5 -7 15 -40 88 -87 100 -120 inf nan\n"
             "a = Exp(x); b = Log(a); c = Erf(x); d = Sigmoid(x); output b c d"));
+}
+
+/* Building a program for each would take too long. */
+Test(opencl_arithmetic, every_stage_of_an_epilogue_has_a_definition)
+{
+    prt_region region = new_region();
+
+    for (prt_function function = 0; function < PRT_FUNCTION_COUNT; function++) {
+        const char *definition = format_text(&region, "#define APPLY_%s ", prt_function_name(function));
+
+        cr_expect(!prt_function_is_stage(function) || strstr(prt_cl_file_functions.text, definition), "%s", definition);
+    }
+    prt_region_release(&region);
+    expect_on_device(ON_CPU, "elementwise",
+                     model_from_text("input a float32[9]; input b float32[9]; r = Relu(a); y = Mean(b, r); output y"));
 }
 
 Test(opencl_arithmetic, integers_wrap_and_never_trap)

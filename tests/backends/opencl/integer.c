@@ -61,6 +61,16 @@ Test(opencl_integer, everything_else)
 
 Test(opencl_integer, a_bad_scale_in_the_data_names_its_node)
 {
-    expect_refusal(device_options(PRT_VARIANT_DESKTOP), PRT_INVALID_INPUT, "node \"y\" (QuantizeLinear): a scale is -2",
-                   model_from_text("input x float32[4]; input s float32[] = -2; y = QuantizeLinear(x, s); output y"));
+    expect_refusal(device_options(PRT_VARIANT_DESKTOP), PRT_INVALID_INPUT,
+                   "node \"y\" (QuantizeLinear): a scale is inf",
+                   model_from_text("input x float32[4]; input s float32[] = inf; y = QuantizeLinear(x, s); output y"));
+}
+
+Test(opencl_integer, softmax_with_a_negative_scale)
+{
+    expect_outputs(
+        device_options(PRT_VARIANT_DESKTOP),
+        model_from_text("import com.microsoft 1; input x uint8[1,3] = 255 0 0; const s float32[] = -1\n"
+                        "const t float32[] = 0.01; const z uint8[] = 0\n"
+                        "y = com.microsoft:QLinearSoftmax(x, s, z, t, z) opset=13; expect y uint8[1,3] = 0 50 50"));
 }

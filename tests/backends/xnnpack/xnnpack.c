@@ -146,6 +146,15 @@ Test(xnnpack, pools)
           "y = ReduceMean(c, a) keepdims=0; output y");
 }
 
+Test(xnnpack, pools_that_it_gets_wrong)
+{
+    LEAVES("input x float32[1,2,5,6]; y = MaxPool(x) kernel_shape=[2,2] dilations=[1,2] pads=[1,0,0,0]; output y");
+    LEAVES("input x float32[1,2,5,5]; y = MaxPool(x) kernel_shape=[2,2] dilations=[2,1] strides=[1,2] ceil_mode=1\n"
+           "output y");
+    TAKES("input x float32[1,2,5,6]; y = MaxPool(x) kernel_shape=[2,2] dilations=[1,2]; output y");
+    LEAVES("input x float32[1,1,300,400] ~ 0.7 0.7; y = GlobalAveragePool(x); output y");
+}
+
 Test(xnnpack, matrix_products)
 {
     TAKES("input a float32[2,3,5]; const b float32[1,5,19]; y = MatMul(a, b); output y");

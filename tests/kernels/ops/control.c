@@ -137,3 +137,12 @@ Test(control, a_repeated_run_allocates_nothing)
     free_test_run(run);
     free_test_model(model);
 }
+
+Test(control, the_output_of_a_loop_that_never_ran_joins_any_other)
+{
+    YIELDS(MATRIX "input none int32[0,0]; a = Concat(none, x) axis=0; b = Concat(x, none, x) axis=-1\n"
+                  "s = SequenceConstruct(none, x); c = ConcatFromSequence(s) axis=1\n"
+                  "expect a int32[2,3] = 0 1 2 3 4 5; expect b int32[2,6] = 0 1 2 0 1 2 3 4 5 3 4 5\n"
+                  "expect c int32[2,3] = 0 1 2 3 4 5");
+    STOPS(INVALID_MODEL, "must match", MATRIX "input none int32[0,5]; y = Concat(x, none) axis=1; output y");
+}

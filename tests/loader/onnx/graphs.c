@@ -9,6 +9,9 @@ Test(onnx_graphs, faults_name_their_place)
     static const char *const cases[][2] = {
         {"input x float32[2]; n: y = Add(x, w); output y", "node \"n\" (Add): input \"w\" is not defined"},
         {"input x float32[2]; y = Relu(x); y = Abs(x); output y", "\"y\" is defined more than once"},
+        {"const w float32[1] = 1; const w float32[1] = 2; output w", "more than once, with different contents"},
+        {"const w float32[1] = 1; w = Constant() value_floats=[2.0]; output w", "with different contents"},
+        {"input w float32[1]; w = Constant() value_floats=[2.0]; output w", "\"w\" is defined more than once"},
         {"input x float32[2]; a = Add(x, b); b = Relu(a); output b", "the graph has a cycle"},
         {"input x float32[2]; y = Relu(x); output z", "output \"z\" is not defined"},
         {"input x float32[2]; y = Relu(x)", "the graph has no outputs"},
@@ -50,6 +53,32 @@ Test(onnx_graphs, a_newer_opset_loads_with_a_warning)
     prt_options_set_warning_handler(&options, count_warning, &warnings);
     expect_outputs(options, model_from_text("opset 99; input x float32[1] = -1; y = Abs(x); expect y float32[1] = 1"));
     cr_expect_eq(warnings, 1);
+}
+
+Test(onnx_graphs, a_constant_may_be_stored_twice)
+{
+    expect_outputs(REFERENCE, model_from_text("const a float32[1] = 1; const a float32[1] = 1\n"
+                                              "a = Constant() value_floats=[1.0]; b = Constant() value_floats=[2.0]\n"
+                                              "y = Add(a, b); b = Constant() value=<float32[1] = 2>\n"
+                                              "expect y float32[1] = 3"));
+}
+
+Test(onnx_graphs, attributes_that_begin_with_two_underscores_are_ignored)
+{
+    expect_outputs(REFERENCE, model_from_text("c = Constant() __origin='layer 1' value_floats=[-2.0]\n"
+                                              "y = Abs(c) __id=7; expect y float32[1] = 2"));
+    expect_refusal(REFERENCE, PRT_UNSUPPORTED, "\"_id\" is unknown",
+                   model_from_text("input x float32[1]; y = Abs(x) _id=7; output y"));
+}
+
+/* Mish exists from opset 18. */
+Test(onnx_graphs, the_highest_of_two_imports_counts)
+{
+    static const char *const imports[] = {"opset 18; import ai.onnx 9", "opset 9; import ai.onnx 18"};
+
+    for (size_t i = 0; i < PRT_COUNT(imports); i++)
+        expect_outputs(REFERENCE,
+                       model_from_text("%s; input x float32[1] = 0; y = Mish(x); expect y float32[1] = 0", imports[i]));
 }
 
 Test(onnx_graphs, functions_take_attributes_and_call_each_other)
