@@ -53,6 +53,7 @@ struct prt_options {
 
     bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
     bool skip_fusion;
+    uint32_t fixed_draw;  /* n: random operators give the same numbers in every run, the first of them their nth */
     unsigned forced_tile; /* n: every product on the device takes the nth of its tiles, counted round */
     /* Gives the backend that a plan uses in place of each real one. It must outlive the plan. */
     const prt_backend *(*wrap_backend)(void *data, const prt_backend *backend);

@@ -62,7 +62,10 @@ uint32_t prt_count_draw(prt_call *call)
 {
     prt_bound_step *bound = bound_step_of(call);
 
-    return bound ? bound->owner->draws++ : 0;
+    if (!bound)
+        return 0;
+    const uint32_t fixed = call->services->options->fixed_draw;
+    return fixed ? fixed - 1 + (uint32_t)call->services->frame->context->trips : bound->owner->draws++;
 }
 
 static prt_status find_body(prt_call *call, size_t body, prt_frame **child)

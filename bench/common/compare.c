@@ -124,6 +124,9 @@ static void compare_numbers(const prt_tensor *actual, const prt_tensor *expected
 {
     const bool is_float = prt_type_is_float(expected->type);
     double got[BLOCK], wanted[BLOCK], product = 0, power = 0;
+    prt_region region = new_region();
+    const double *neighbours =
+        is_float && allowed.of_neighbours > 0 ? neighbour_magnitudes(expected, allowed.reach, &region) : NULL;
 
     result->largest = largest_magnitude(expected);
     const double least = is_float ? allowed.atol + allowed.of_largest * result->largest : allowed.steps;
@@ -144,10 +147,14 @@ static void compare_numbers(const prt_tensor *actual, const prt_tensor *expected
                     result->first_not_finite = first + i;
             }
             const double extra = allowed.extra ? allowed.extra[first + i] : 0;
-            if (error > 0 && isfinite(extra))
-                record_error(result, first + i, error, least + extra + (is_float ? allowed.rtol * fabs(wanted[i]) : 0));
+            if (error == 0 || !isfinite(extra))
+                continue;
+            const double of_own = is_float ? allowed.rtol * fabs(wanted[i]) : 0;
+            const double of_neighbours = neighbours ? allowed.of_neighbours * neighbours[first + i] : 0;
+            record_error(result, first + i, error, least + extra + of_own + of_neighbours);
         }
     }
+    prt_region_release(&region);
     if (result->noise > 0) {
         const double cosine = product / (sqrt(power) * sqrt(result->signal));
         result->cosine = isfinite(cosine) && isfinite(result->noise) ? fmax(-1, fmin(cosine, 1)) : 0;
@@ -227,4 +234,26 @@ comparison compare_values(const prt_tensor *actual, const prt_tensor *expected, 
                  result.count, index_text(&expected->shape, result.worst).text, element_text(actual, result.worst).text,
                  element_text(expected, result.worst).text);
     return result;
+}
+
+double relative_noise(const prt_tensor *actual, const prt_tensor *expected)
+{
+    if (!holds_numbers(expected) || !have_same_form(actual, expected))
+        return INFINITY;
+    prt_region region = new_region();
+    const double *neighbours = neighbour_magnitudes(expected, NEIGHBOURS_WIDE, &region);
+    double signal = 0, noise = 0;
+
+    for (size_t i = 0, count = prt_tensor_count(expected); i < count; i++) {
+        const double got = prt_get_double(actual, i), wanted = prt_get_double(expected, i);
+        const double unit = fmax(neighbours[i], fabs(got));
+        if (!isfinite(got) || !isfinite(wanted)) {
+            noise += got == wanted || (isnan(got) && isnan(wanted)) ? 0 : INFINITY;
+        } else if (unit > 0) {
+            signal += (wanted / unit) * (wanted / unit);
+            noise += ((got - wanted) / unit) * ((got - wanted) / unit);
+        }
+    }
+    prt_region_release(&region);
+    return noise == 0 ? 0 : noise / signal;
 }

@@ -2,12 +2,14 @@
 #ifndef BENCH_COMMON_COMPARE_H
 #define BENCH_COMMON_COMPARE_H
 
-#include "bench/common/heap.h"
+#include "bench/common/neighbours.h"
 
-/* A float may differ from the expected `e` by atol + rtol * |e| + of_largest * (the largest finite expected magnitude).
- * NaN equals NaN, and an infinity itself. Integers may differ by `steps`, and everything else not at all. */
+/* A float may differ from the expected `e` by atol + rtol * |e|, plus shares of the largest finite expected magnitude
+ * and of the magnitude of e's neighbours. NaN equals NaN, and an infinity itself. Integers may differ by `steps`, and
+ * everything else not at all. */
 typedef struct tolerance {
-    double rtol, atol, of_largest;
+    double rtol, atol, of_largest, of_neighbours;
+    neighbourhood reach;
     double steps;
     const float *extra; /* NULL, or a further allowance for each element; an infinite one excuses anything */
 } tolerance;
@@ -30,6 +32,10 @@ typedef struct comparison {
 
 /* Both values are on the host and plain. For a sequence, the result is that of its first wrong item, or its worst. */
 comparison compare_values(const prt_tensor *actual, const prt_tensor *expected, tolerance allowed);
+
+/* The power of the errors over that of the expected values, with each element measured in its neighbours' magnitude, so
+ * that every channel counts alike. Infinite unless the two are tensors of numbers with one shape. */
+double relative_noise(const prt_tensor *actual, const prt_tensor *expected);
 
 /* The largest finite magnitude in a tensor of numbers; 0 for any other value. */
 double largest_magnitude(const prt_tensor *tensor);

@@ -154,12 +154,9 @@ static const prt_tensor *dequantize(const counterpart *pair, value_list values, 
 /* Negative infinity if the two cannot be compared. */
 static double decibels(const prt_tensor *noisy, const prt_tensor *clean)
 {
-    const comparison found = noisy && clean ? compare_values(noisy, clean, (tolerance){0}) : (comparison){0};
-
-    if (!found.is_comparable)
+    if (!noisy || !clean || !holds_numbers(clean) || !compare_values(noisy, clean, (tolerance){0}).is_comparable)
         return -INFINITY;
-    return found.noise == 0 ? MOST_DECIBELS
-                            : fmax(-MOST_DECIBELS, fmin(10 * log10(found.signal / found.noise), MOST_DECIBELS));
+    return fmax(-MOST_DECIBELS, fmin(-10 * log10(relative_noise(noisy, clean)), MOST_DECIBELS));
 }
 
 static void run_both(pairing *state, const input_set *inputs, const prt_model *original, const prt_options *like)

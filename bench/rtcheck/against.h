@@ -4,7 +4,7 @@
 
 #include "bench/rtcheck/reference.h"
 
-/* Ratios of signal to noise, in decibels. */
+/* Ratios of signal to noise, in decibels, with each element measured against its neighbours. */
 typedef struct ranked_layer {
     text_list nodes; /* the float model's */
     const char *operators, *value;

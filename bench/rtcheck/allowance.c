@@ -19,7 +19,7 @@ enum { NUDGED_REPLAYS = 4, FEW_ELEMENTS = 16 };
 
 /* ---- One node ---- */
 
-static double unit_of(prt_type type)
+double rounding_unit(prt_type type)
 {
     if (type == PRT_FLOAT64 || type == PRT_COMPLEX128)
         return 0x1p-53;
@@ -58,6 +58,15 @@ static bool is_basic(const prt_node *node)
            function == PRT_LEAKY_RELU || function == PRT_PRELU;
 }
 
+rounding rounding_of(const prt_node *node)
+{
+    if (is_exact(node))
+        return ROUNDS_NEVER;
+    if (is_basic(node))
+        return ROUNDS_ONCE;
+    return node->op->family == PRT_FAMILY_ELEMENTWISE ? ROUNDS_FUNCTION : ROUNDS_SUM;
+}
+
 static size_t count_terms(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output)
 {
     prt_region region = new_region();
@@ -80,10 +89,16 @@ static size_t count_terms(const prt_node *node, const prt_tensor **inputs, const
     return PRT_MAX(terms, 1);
 }
 
+/* Winograd's transforms carry rounding errors from pixel to pixel, but not from channel to channel. */
+static neighbourhood reach_of(const prt_node *node)
+{
+    return node->op->family == PRT_FAMILY_CONV ? NEIGHBOURS_CHANNEL : NEIGHBOURS_WIDE;
+}
+
 static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output, bool is_half)
 {
-    const double stored = unit_of(output->type), unit = fmin(stored, FLOAT_UNIT);
-    tolerance allowed = {.atol = FLT_MIN, .rtol = stored > unit ? 2 * stored : 0};
+    const double stored = rounding_unit(output->type), unit = fmin(stored, FLOAT_UNIT);
+    tolerance allowed = {.atol = FLT_MIN, .rtol = stored > unit ? 2 * stored : 0, .reach = reach_of(node)};
 
     if (prt_type_in(output->type, PRT_INTEGER_TYPES | PRT_SMALL_INTEGER_TYPES))
         return (tolerance){.steps = rounds_to_steps(node, output->type)};
@@ -97,10 +112,10 @@ static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs,
     } else if (node->op->family == PRT_FAMILY_ELEMENTWISE) {
         allowed.rtol += FUNCTION_UNITS * unit;
         allowed.atol += FUNCTION_FLOOR_UNITS * unit;
-        allowed.of_largest = FUNCTION_FLOOR_UNITS * unit;
+        allowed.of_neighbours = FUNCTION_FLOOR_UNITS * unit;
     } else {
         const double terms = (double)count_terms(node, inputs, output);
-        allowed.of_largest =
+        allowed.of_neighbours =
             (SUM_UNITS + UNITS_PER_ROOT_TERM * sqrt(terms)) * unit + (is_half ? HALF_SUM_UNITS * HALF_UNIT : 0);
     }
     return allowed;
@@ -113,8 +128,11 @@ tolerance storage_tolerance(bool is_half)
 
 tolerance drift_tolerance(prt_type type, bool uses_half)
 {
-    const double unit = unit_of(type);
-    return (tolerance){.of_largest = unit > HALF_UNIT ? 1e-1 : unit == HALF_UNIT || uses_half ? 2e-2 : 1e-3};
+    const double unit = rounding_unit(type);
+
+    if (unit > HALF_UNIT)
+        return (tolerance){.of_neighbours = 1e-1};
+    return (tolerance){.of_neighbours = unit == HALF_UNIT || uses_half ? 2e-2 : 1e-3};
 }
 
 /* ---- One step ---- */
@@ -144,20 +162,23 @@ prt_status replay_step(replayed_step *step, prt_region *region, prt_error *error
     return replay(&step->part, note_tolerance, &state, region, &step->values, error);
 }
 
-/* The nodes' allowances added up, as if each node passed errors on unchanged. An output with a huge element, such as a
- * mask, must not excuse everything else, so no node's share rests on much more than its own magnitude. */
+/* The nodes' allowances added up, as if each node passed errors on unchanged. A small branch that joins a large one is
+ * not excused by it: no node's share rests on much more than its own magnitude. */
 static tolerance summed_tolerance(const replayed_step *step, const prt_tensor *expected)
 {
-    const double largest = largest_magnitude(expected);
     tolerance sum = storage_tolerance(step->is_half && expected->type == PRT_FLOAT32);
 
+    sum.reach = NEIGHBOURS_WIDE;
     for (size_t i = step->part.inputs.count; i < step->values.count; i++) {
         const tolerance *own = &step->own[i];
         const prt_tensor *value = step->values.items[i].tensor;
+        const bool is_inner = own->of_neighbours > 0 && value != expected && holds_numbers(expected);
         sum.rtol += own->rtol;
         sum.atol += own->atol;
-        if (own->of_largest > 0)
-            sum.atol += own->of_largest * (value == expected ? largest : fmin(largest, 8 * largest_magnitude(value)));
+        sum.of_neighbours +=
+            own->of_neighbours * (is_inner ? fmin(1, 8 * largest_magnitude(value) / largest_unmasked(expected)) : 1);
+        if (own->reach == NEIGHBOURS_CHANNEL)
+            sum.reach = NEIGHBOURS_CHANNEL;
         if (value->type == expected->type)
             sum.steps = fmax(sum.steps, own->steps);
     }
@@ -177,13 +198,18 @@ static void nudge(prt_tensor *tensor, tolerance by, nudging *trial)
     if (!holds_numbers(tensor))
         return;
     const bool is_float = prt_type_is_float(tensor->type);
-    const double least = is_float ? by.atol + by.of_largest * largest_magnitude(tensor) : by.steps;
-    for (size_t i = 0, count = least > 0 || (is_float && by.rtol > 0) ? prt_tensor_count(tensor) : 0; i < count; i++) {
+    if (is_float ? by.atol + by.rtol + by.of_neighbours == 0 : by.steps == 0)
+        return;
+    prt_region region = new_region();
+    const double *neighbours = by.of_neighbours > 0 ? neighbour_magnitudes(tensor, by.reach, &region) : NULL;
+    for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++) {
+        const double least = is_float ? by.atol + (neighbours ? by.of_neighbours * neighbours[i] : 0) : by.steps;
         const double value = prt_get_double(tensor, i);
         const double direction = trial->direction != 0 ? trial->direction : draw_bits(&trial->state) & 1 ? 1 : -1;
         if (isfinite(value))
             prt_set_double(tensor, i, value + direction * (least + (is_float ? by.rtol * fabs(value) : 0)));
     }
+    prt_region_release(&region);
 }
 
 static void nudge_output(void *data, size_t position, const prt_tensor **inputs, prt_tensor *output)
@@ -207,7 +233,8 @@ static const prt_tensor *nudged_input(const held_value *input, nudging *trial, p
         return input->tensor;
     prt_tensor *copy = keep_tensor(region, input->tensor);
     if (!is_known || prt_tensor_count(copy) > FEW_ELEMENTS)
-        nudge(copy, (tolerance){.rtol = is_halved ? HALF_UNIT : INPUT_UNITS * fmin(unit_of(copy->type), FLOAT_UNIT)},
+        nudge(copy,
+              (tolerance){.rtol = is_halved ? HALF_UNIT : INPUT_UNITS * fmin(rounding_unit(copy->type), FLOAT_UNIT)},
               trial);
     else
         for (size_t i = 0; i < prt_tensor_count(copy); i++)
@@ -231,19 +258,25 @@ static void widen_spread(const prt_tensor *nudged, const prt_tensor *expected, c
     }
 }
 
-/* Random signs can cancel in a sum, so each element gets at least the typical spread: the geometric mean. */
-static void raise_to_typical(float *spread, size_t count)
+/* Random signs can cancel in a sum, so each element gets at least the typical spread: the geometric mean, as a share of
+ * the neighbours' magnitude. */
+static void raise_to_typical(float *spread, const prt_tensor *expected)
 {
+    const size_t count = prt_tensor_count(expected);
+    prt_region region = new_region();
+    const double *neighbours = neighbour_magnitudes(expected, NEIGHBOURS_WIDE, &region);
     double logarithms = 0;
     size_t moved = 0;
 
     for (size_t i = 0; i < count; i++)
         if (spread[i] > 0 && isfinite(spread[i])) {
-            logarithms += logf(spread[i]);
+            logarithms += log(spread[i] / fmax(neighbours[i], FLT_MIN));
             moved++;
         }
-    for (size_t i = 0; i < count && moved > 0; i++)
-        spread[i] = fmaxf(spread[i], (float)exp(logarithms / (double)moved));
+    const double share = moved ? exp(logarithms / (double)moved) : 0;
+    for (size_t i = 0; i < count; i++)
+        spread[i] = fmaxf(spread[i], (float)(share * fmax(neighbours[i], FLT_MIN)));
+    prt_region_release(&region);
 }
 
 /* How far each element moves when every input and inner value moves by its own rounding. */
@@ -270,19 +303,17 @@ static const float *measure_spread(const replayed_step *step, prt_value_id value
         prt_region_reset(&scratch);
     }
     prt_region_release(&scratch);
-    for (size_t i = 0; i < step->part.nodes.count; i++) {
-        const prt_node *node = step->part.nodes.items[i];
-        sums |= !is_exact(node) && !is_basic(node) && node->op->family != PRT_FAMILY_ELEMENTWISE;
-    }
+    for (size_t i = 0; i < step->part.nodes.count; i++)
+        sums |= rounding_of(step->part.nodes.items[i]) == ROUNDS_SUM;
     if (sums && prt_type_is_float(expected->type))
-        raise_to_typical(spread, prt_tensor_count(expected));
+        raise_to_typical(spread, expected);
     return spread;
 }
 
 static bool rounds_anywhere(const replayed_step *step)
 {
     for (size_t i = 0; i < step->values.count; i++)
-        if (step->own[i].rtol > 0 || step->own[i].of_largest > 0 || step->own[i].steps > 0)
+        if (step->own[i].rtol > 0 || step->own[i].of_neighbours > 0 || step->own[i].steps > 0)
             return true;
     for (size_t i = 0; i < step->part.nodes.count && step->is_half; i++)
         if (can_flip(step->part.nodes.items[i]))

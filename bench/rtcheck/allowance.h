@@ -8,6 +8,19 @@
 #define LARGEST_HALF 65504.0
 #define SMALLEST_NORMAL_HALF 0x1p-14
 
+/* How a node's float results are rounded. */
+typedef enum rounding {
+    ROUNDS_NEVER,    /* it moves, compares or selects */
+    ROUNDS_ONCE,     /* one correctly rounded operation, or two */
+    ROUNDS_FUNCTION, /* an approximation of an elementwise function */
+    ROUNDS_SUM
+} rounding;
+
+rounding rounding_of(const prt_node *node);
+
+/* Half the distance from 1 to the next value of a float type. */
+double rounding_unit(prt_type type);
+
 /* A step's nodes, replayed on the inputs that the step got. */
 typedef struct replayed_step {
     excerpt part;

@@ -24,14 +24,28 @@ checker new_checker(const prt_model *model, const prt_options *options, prt_regi
                      .uses_half = options->backend == PRT_BACKEND_GPU && options->precision == PRT_PRECISION_FP16};
 }
 
-tolerance output_tolerance(const checker *settings, prt_type type, bool uses_half)
+tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool uses_half)
 {
-    tolerance allowed = drift_tolerance(type, uses_half);
+    const checker *settings = result->settings;
+    tolerance allowed = drift_tolerance(coarsest_type(result->expected, slot, type), uses_half);
 
     allowed.atol = OUTPUT_FLOOR;
     if (settings->rtol < 0 && settings->atol < 0)
         return allowed;
     return (tolerance){.rtol = fmax(settings->rtol, 0), .atol = settings->atol < 0 ? OUTPUT_FLOOR : settings->atol};
+}
+
+probe_set *new_probe_sets(const check *result, const bool *is_wanted, prt_region *region)
+{
+    const checker *settings = result->settings;
+    probe_set *sets = TAKE(region, PRECISIONS, probe_set);
+
+    for (size_t i = 0; i < PRECISIONS; i++) {
+        sets[i] = new_probe_set(&settings->map, &result->expected->inputs, settings->options, i == IN_HALF, region);
+        if (is_wanted)
+            memcpy(sets[i].is_wanted, is_wanted, settings->map.slot_count * sizeof *is_wanted);
+    }
+    return sets;
 }
 
 check new_check(checker *settings, reference *expected)
@@ -168,9 +182,9 @@ static void compare_outputs(check *result)
             .name = graph->output_ports[i].name,
             .result = {.max_abs_error = INFINITY, .max_rel_error = INFINITY, .summary = "the run failed"}};
         if (result->results)
-            output->result =
-                compare_values(&result->results[i], expected,
-                               output_tolerance(result->settings, expected->type, result->settings->uses_half));
+            output->result = compare_values(
+                &result->results[i], expected,
+                output_tolerance(result, graph->outputs[i], expected->type, result->settings->uses_half));
     }
 }
 
@@ -184,8 +198,8 @@ static void compare_runs(check *result, const prt_tensor *tapped, const prt_erro
         add_culprit(result, CULPRIT_UNSTEADY, NULL, (node_list){0},
                     format_text(region, "the run fails, but only when it is not watched: %s", failure->message));
     for (size_t i = 0; i < graph->output_count && result->culprit_count == 0; i++) {
-        const comparison found =
-            compare_values(&result->results[i], &tapped[i], output_tolerance(result->settings, tapped[i].type, false));
+        const comparison found = compare_values(&result->results[i], &tapped[i],
+                                                output_tolerance(result, graph->outputs[i], tapped[i].type, false));
         if (found.ok || result->outputs[i].result.ok)
             continue;
         checked_step *step = result->seen[graph->outputs[i]].step;
@@ -206,7 +220,7 @@ static void compare_runs(check *result, const prt_tensor *tapped, const prt_erro
 static void forgive_harmless_overflow(check *result)
 {
     for (size_t i = 0; i < result->output_count; i++)
-        if (!result->outputs[i].result.ok)
+        if (!output_passes(&result->outputs[i]))
             return;
     size_t kept = 0;
     for (size_t i = 0; i < result->culprit_count; i++) {
@@ -221,6 +235,32 @@ static void forgive_harmless_overflow(check *result)
                                          describe_nodes(each->nodes, &result->memory), each->cause));
     }
     result->culprit_count = kept;
+}
+
+static void blame_wrong_outputs(check *result)
+{
+    const prt_graph *graph = &result->settings->map.model->graph;
+
+    for (size_t i = 0; i < graph->output_count; i++) {
+        const checked_output *output = &result->outputs[i];
+        if (output_passes(output))
+            continue;
+        culprit *made = blame_drift(result, graph->outputs[i],
+                                    format_text(&result->memory, "output \"%s\"", output->name), &output->result);
+        if (made) {
+            made->value_name = output->name;
+            made->actual = &result->results[i];
+            made->expected = &result->expected->outputs[i];
+        }
+    }
+}
+
+/* NaN agrees with NaN, which must not pass for a result. */
+static void note_unverified_outputs(check *result)
+{
+    for (size_t i = 0; i < result->output_count; i++)
+        if (result->outputs[i].result.ok && find_nan(&result->expected->outputs[i], false) != SIZE_MAX)
+            result->has_nan_output = true;
 }
 
 /* A verdict on the GPU says nothing about the steps that ran elsewhere. */
@@ -255,11 +295,13 @@ void check_fully(check *result, const session *tested)
     release_step_log(&state.times);
 
     compare_outputs(result);
+    trace_drift(result);
     forgive_harmless_overflow(result);
     if (status == PRT_OK && result->culprit_count == 0)
         compare_runs(result, tapped, &state.failure);
-    if (result->results)
-        explain_drift(result);
+    if (result->results && result->culprit_count == 0)
+        blame_wrong_outputs(result);
+    note_unverified_outputs(result);
 }
 
 void check_outputs_only(check *result, const session *tested)
@@ -270,5 +312,5 @@ void check_outputs_only(check *result, const session *tested)
     if (run_tapped(result, tested->context, NULL, result->results, &error) != PRT_OK)
         return;
     compare_outputs(result);
-    explain_drift(result);
+    trace_drift(result);
 }

@@ -4,7 +4,7 @@
 
 #include "bench/common/step_log.h"
 #include "bench/rtcheck/allowance.h"
-#include "bench/rtcheck/reference.h"
+#include "bench/rtcheck/excuse.h"
 
 typedef struct checker {
     model_map map;
@@ -15,9 +15,6 @@ typedef struct checker {
 } checker;
 
 checker new_checker(const prt_model *model, const prt_options *options, prt_region *region);
-
-/* What an output, or a golden, of this type is held to. */
-tolerance output_tolerance(const checker *settings, prt_type type, bool uses_half);
 
 typedef struct checked_step {
     step_key key;
@@ -59,22 +56,12 @@ typedef struct culprit {
     tolerance allowed;
 } culprit;
 
-typedef struct checked_output {
-    const char *name;
-    comparison result;
-    bool is_near_tie; /* it differs, but only through a flip */
-} checked_output;
-
-static inline bool output_passes(const checked_output *output)
-{
-    return output->result.ok || output->is_near_tie;
-}
-
 /* What the tapped run saw of one value. */
 typedef struct seen_value {
     checked_step *step; /* NULL if no step stores it */
     uint64_t fingerprint;
-    bool is_compared, is_close, follows_flip;
+    bool is_compared, is_close;
+    bool is_finite;      /* wherever the reference is */
     size_t wrong, count; /* elements that are not close, and all */
     double drift;
     const prt_tensor *kept; /* if the caller asked for it */
@@ -87,14 +74,16 @@ typedef struct check {
     prt_region memory;
     const bool *keep; /* by slot: values to keep; may be NULL */
 
-    prt_tensor *results; /* the outputs, of the untapped run if there was one; NULL if it failed */
-    seen_value *seen;    /* by slot */
+    prt_tensor *results;      /* the outputs, of the untapped run if there was one; NULL if it failed */
+    seen_value *seen;         /* by slot */
+    struct lineage *lineages; /* by value of the main graph: where its error comes from */
     checked_step **steps;
     size_t step_count;
     culprit *culprits; /* in the order of execution */
     size_t culprit_count;
     checked_output *outputs;
     size_t output_count;
+    bool has_nan_output; /* on the reference too */
     text_list notes;
     const char *device; /* or NULL */
 } check;
@@ -111,6 +100,13 @@ bool check_passes(const check *result);
 void release_check(check *result);
 
 /* ---- For the parts of the checker ---- */
+
+/* What an output, or a golden, is held to. The reference must have run. */
+tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool uses_half);
+
+/* One set of probes for each precision, of the outputs and of the slots that `is_wanted` marks. That may be NULL. */
+enum { IN_FLOAT, IN_HALF, PRECISIONS };
+probe_set *new_probe_sets(const check *result, const bool *is_wanted, prt_region *region);
 
 /* Adds a culprit at its place in the order of execution. The address holds until the next is added. */
 culprit *add_culprit(check *result, culprit_kind kind, checked_step *step, node_list nodes, const char *cause);

@@ -6,8 +6,13 @@
 
 static void keep_worse(checked_output *kept, const checked_output *other)
 {
-    const bool passes = output_passes(other);
-    if (output_passes(kept) == passes ? other->result.max_rel_error > kept->result.max_rel_error : !passes)
+    bool is_worse = other->result.max_rel_error > kept->result.max_rel_error;
+
+    if (output_passes(kept) != output_passes(other))
+        is_worse = output_passes(kept);
+    else if (kept->excuse != other->excuse)
+        is_worse = other->excuse > kept->excuse;
+    if (is_worse)
         *kept = *other;
 }
 
@@ -66,9 +71,34 @@ void merge_checks(findings *found, const check *checks, workload_list workloads,
         for (size_t j = 0; j < result->notes.count; j++)
             if (!has_text(found->notes, result->notes.items[j]))
                 *APPEND(region, found->notes.items, found->notes.count) = result->notes.items[j];
+        found->has_nan_output |= result->has_nan_output;
         merge_culprits(found, result, region);
         merge_goldens(found, &workloads.items[i].goldens, region);
     }
+}
+
+static bool has_excuse(const findings *found, excuse reason)
+{
+    for (size_t i = 0; i < found->output_count; i++)
+        if (found->outputs[i].excuse == reason)
+            return true;
+    for (size_t i = 0; i < found->golden_count; i++)
+        if (found->goldens[i].verdict.excuse == reason)
+            return true;
+    return false;
+}
+
+static const char *describe_excuses(const findings *found, prt_region *region)
+{
+    static const char *const phrases[] = {[EXCUSE_NEAR_TIE] = "near-ties",
+                                          [EXCUSE_AMPLIFIED] = "rounding errors that the model amplifies",
+                                          [EXCUSE_RANDOM] = "random values"};
+    text_list present = {0};
+
+    for (size_t reason = EXCUSE_NEAR_TIE; reason < PRT_COUNT(phrases); reason++)
+        if (has_excuse(found, (excuse)reason))
+            *APPEND(region, present.items, present.count) = phrases[reason];
+    return present.count ? format_text(region, ", apart from %s", join_texts(region, present, " and ")) : "";
 }
 
 const char *verdict_text(const findings *found, prt_region *region)
@@ -76,13 +106,11 @@ const char *verdict_text(const findings *found, prt_region *region)
     const char *backend = found->shown->settings->uses_half ? format_text(region, "%s in fp16", found->flags->backend)
                                                             : found->flags->backend;
     const culprit *first = found->culprits;
-    bool has_near_tie = false;
 
-    for (size_t i = 0; i < found->output_count; i++)
-        has_near_tie |= found->outputs[i].is_near_tie;
     if (found->ok)
-        return format_text(region, "%s agrees with the reference%s%s", backend,
-                           found->golden_count ? " and the goldens" : "", has_near_tie ? ", apart from near-ties" : "");
+        return format_text(region, "%s agrees with the reference%s%s%s", backend,
+                           found->golden_count ? " and the goldens" : "", describe_excuses(found, region),
+                           found->has_nan_output ? ", but an output holds NaN on the reference too" : "");
     if (found->culprit_count == 0)
         return format_text(region, "%s differs from the reference", backend);
     if (first->kind == CULPRIT_MODEL)
@@ -128,7 +156,11 @@ const char *repair_text(const repair *result, prt_region *region)
 
 const char *output_status(const checked_output *output)
 {
-    return output->result.ok ? "ok" : output->is_near_tie ? "near-tie" : "WRONG";
+    static const char *const words[] = {[EXCUSE_NONE] = "WRONG",
+                                        [EXCUSE_NEAR_TIE] = "near-tie",
+                                        [EXCUSE_AMPLIFIED] = "amplified",
+                                        [EXCUSE_RANDOM] = "random"};
+    return output->result.ok ? "ok" : words[output->excuse];
 }
 
 const char *step_status(const checked_step *step)

@@ -3,10 +3,11 @@
 #include "bench/common/console.h"
 #include "bench/common/files.h"
 #include "bench/common/text.h"
-#include "bench/rtcheck/jitter.h"
+#include "bench/rtcheck/drift.h"
 #include "bench/rtcheck/settings_search.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -152,26 +153,27 @@ golden_set read_goldens(const char *folder, const model_map *map, prt_region *re
 
 /* ---- Comparing ---- */
 
-comparison compare_with_golden(const golden *saved, const prt_tensor *value, tolerance allowed, bool *is_transposed)
+size_t slot_of_golden(const golden *saved)
 {
-    const prt_tensor *stored = &saved->file.value;
-    comparison best = compare_values(value, stored, allowed);
-    bool turned = false;
+    return saved->graph->first_slot + saved->value;
+}
 
-    for (int way = 0; way < 2 && !best.ok && stored->kind == PRT_TENSOR && stored->shape.rank >= 3; way++) {
+const prt_tensor *orient_golden(const golden *saved, const prt_tensor *value, prt_region *region)
+{
+    const prt_tensor *stored = &saved->file.value, *best = stored;
+    comparison closest = compare_values(value, stored, (tolerance){0});
+
+    for (int way = 0; way < 2 && !closest.ok && stored->kind == PRT_TENSOR && stored->shape.rank >= 3; way++) {
         const prt_tensor view = way == 0 ? channels_moved_first(stored) : channels_moved_last(stored);
         if (value->kind != PRT_TENSOR || !prt_shape_equal(&view.shape, &value->shape))
             continue;
-        prt_region region = new_region();
-        const comparison other = compare_values(value, keep_tensor(&region, &view), allowed);
-        prt_region_release(&region);
-        if (other.ok || (!best.is_comparable && way == 0) || (best.is_comparable && other.noise < best.noise / 4)) {
-            best = other;
-            turned = true;
+        const prt_tensor *turned = keep_tensor(region, &view);
+        const comparison other = compare_values(value, turned, (tolerance){0});
+        if (other.ok || !closest.is_comparable || other.noise < closest.noise / 4) {
+            closest = other;
+            best = turned;
         }
     }
-    if (is_transposed)
-        *is_transposed = turned;
     return best;
 }
 
@@ -184,7 +186,7 @@ static void find_reference_values(check *result, golden_set *goldens)
     prt_error error;
 
     for (golden *saved = goldens->items; saved < goldens->items + goldens->count; saved++) {
-        saved->from_reference = result->expected->values[saved->graph->first_slot + saved->value];
+        saved->from_reference = result->expected->values[slot_of_golden(saved)];
         if (!saved->from_reference && saved->graph->top_owner)
             stop("%s: \"%s\" lies in a body of \"%s\" and is not computed on these inputs", saved->file.path,
                  saved->name, saved->graph->top_owner->name);
@@ -205,7 +207,7 @@ static void find_reference_values(check *result, golden_set *goldens)
 static const prt_tensor *tested_value(const check *result, const golden *saved)
 {
     const prt_graph *graph = &result->settings->map.model->graph;
-    const seen_value *seen = &result->seen[saved->graph->first_slot + saved->value];
+    const seen_value *seen = &result->seen[slot_of_golden(saved)];
 
     for (size_t i = 0; i < graph->output_count && result->results && !saved->graph->top_owner; i++)
         if (graph->outputs[i] == saved->value)
@@ -215,7 +217,7 @@ static const prt_tensor *tested_value(const check *result, const golden *saved)
 
 static void note_how_it_was_read(check *result, const golden *saved)
 {
-    const seen_value *seen = &result->seen[saved->graph->first_slot + saved->value];
+    const seen_value *seen = &result->seen[slot_of_golden(saved)];
 
     if (saved->is_transposed)
         add_note(
@@ -229,48 +231,118 @@ static void note_how_it_was_read(check *result, const golden *saved)
         add_note(result,
                  format_text(&result->memory,
                              "fusion removed \"%s\", so its nodes were replayed on their step's inputs", saved->name));
-    if (saved->verdict.is_near_tie)
-        add_note(result,
-                 format_text(&result->memory,
-                             "near-tie: \"%s\" differs from %s by no more than rounding moves it; this is not a fault",
-                             saved->name, saved->file.path));
 }
 
-/* Returns whether the reference differs from the golden too. */
-static bool judge_golden(check *result, golden *saved)
+static void note_excuse(check *result, const golden *saved, excuse reason)
+{
+    prt_region *region = &result->memory;
+    const char *name = saved->name, *path = saved->file.path;
+
+    if (reason == EXCUSE_NEAR_TIE)
+        add_note(result, format_text(region,
+                                     "near-tie: \"%s\" differs from %s only as rounding alone makes it differ; this is "
+                                     "not a fault",
+                                     name, path));
+    else if (reason == EXCUSE_AMPLIFIED)
+        add_note(result,
+                 format_text(region,
+                             "the model amplifies rounding errors%s. Rounding alone moves \"%s\" as far as it is "
+                             "from %s; add goldens of earlier values to check more closely",
+                             describe_growth(result, slot_of_golden(saved)), name, path));
+    else if (reason == EXCUSE_RANDOM)
+        add_note(result,
+                 format_text(region, "\"%s\" depends on random numbers, so it cannot be compared with %s", name, path));
+}
+
+static bool is_random(const check *result, const golden *saved, const comparison *found)
 {
     const checker *settings = result->settings;
-    const prt_type type = saved->from_reference->type;
-    const tolerance strict = output_tolerance(settings, type, false);
-    const comparison on_reference = compare_with_golden(saved, saved->from_reference, strict, &saved->is_transposed);
+    const prt_node *owner = saved->graph->top_owner;
+
+    if (!(result->expected->follows[slot_of_golden(saved)] & FOLLOWS_DRAW))
+        return false;
+    if (found->is_comparable && !isfinite(found->max_abs_error))
+        return false;
+    return depends_on_draws(&settings->map, &result->expected->inputs, settings->options,
+                            owner ? owner->outputs[0] : saved->value);
+}
+
+/* Whether the file, computed exactly, gives the golden. */
+static checked_output judge_reference(const check *result, const golden *saved, probe_set *probes)
+{
+    const size_t slot = slot_of_golden(saved);
+    const tolerance allowed = output_tolerance(result, slot, saved->from_reference->type, false);
+    checked_output verdict = {.name = saved->name,
+                              .result = compare_values(saved->from_reference, saved->oriented, allowed)};
+
+    if (!verdict.result.ok && is_random(result, saved, &verdict.result))
+        verdict.excuse = EXCUSE_RANDOM;
+    else if (!verdict.result.ok)
+        seek_excuse(probes, slot, saved->oriented, saved->from_reference, allowed, &verdict);
+    return verdict;
+}
+
+/* Whether the backend gives what the reference gives. */
+static checked_output judge_backend(check *result, const golden *saved, probe_set *probes)
+{
+    const prt_graph *graph = &result->settings->map.model->graph;
+    const size_t slot = slot_of_golden(saved);
+
+    for (size_t i = 0; i < graph->output_count; i++)
+        if (graph->outputs[i] == slot)
+            return result->outputs[i];
+    const prt_tensor *actual = tested_value(result, saved), *expected = saved->from_reference;
+    checked_output verdict = {
+        .name = saved->name,
+        .result = compare_values(actual, expected,
+                                 output_tolerance(result, slot, expected->type, result->settings->uses_half))};
+    if (!verdict.result.ok && result->culprit_count == 0)
+        excuse_drift(result, probes, slot, actual, expected, &verdict);
+    return verdict;
+}
+
+bool judge_golden(check *result, golden *saved, probe_set probes[PRECISIONS])
+{
+    const size_t slot = slot_of_golden(saved);
+    const tolerance allowed = output_tolerance(result, slot, saved->from_reference->type, result->settings->uses_half);
     checked_output *verdict = &saved->verdict;
 
-    verdict->name = saved->name;
-    verdict->result = compare_with_golden(saved, tested_value(result, saved),
-                                          output_tolerance(settings, type, settings->uses_half), NULL);
-    if (!verdict->result.ok && on_reference.ok) {
-        const seen_value *seen = &result->seen[saved->graph->first_slot + saved->value];
-        verdict->is_near_tie = result->culprit_count == 0 && seen->follows_flip;
-        if (result->culprit_count == 0 && !verdict->is_near_tie)
-            add_culprit(
-                result, CULPRIT_DRIFT, seen->step, origins_of(saved->graph->producers[saved->value], &result->memory),
-                format_text(&result->memory, "\"%s\" has drifted from the golden, which the reference matches: %s",
-                            saved->name, verdict->result.summary));
-    } else if (!verdict->result.ok) {
-        verdict->is_near_tie =
-            result->culprit_count == 0 && !saved->graph->top_owner &&
-            rounding_explains(result, (held_value){saved->value, saved->from_reference}, &on_reference, strict);
-    }
+    saved->oriented = orient_golden(saved, saved->from_reference, &result->memory);
+    saved->is_transposed = saved->oriented != &saved->file.value;
     note_how_it_was_read(result, saved);
-    return !on_reference.ok && !output_passes(verdict);
+    *verdict = (checked_output){.name = saved->name,
+                                .result = compare_values(tested_value(result, saved), saved->oriented, allowed)};
+    if (verdict->result.ok)
+        return false;
+
+    const checked_output file = judge_reference(result, saved, &probes[IN_FLOAT]);
+    if (!output_passes(&file))
+        return true;
+    const checked_output backend = judge_backend(result, saved, probes);
+    const excuse reason = PRT_MAX(file.excuse, backend.excuse);
+    if (output_passes(&backend) && reason != EXCUSE_NONE) {
+        verdict->excuse = reason;
+        note_excuse(result, saved, file.excuse);
+    } else if (output_passes(&backend) && allowed.of_neighbours > 0) {
+        verdict->result.ok = true;
+        verdict->result.summary[0] = '\0';
+    } else if (result->culprit_count == 0) {
+        blame_drift(result, slot,
+                    format_text(&result->memory, "\"%s\", whose golden the reference matches", saved->name),
+                    &verdict->result);
+    }
+    return false;
 }
 
 void judge_goldens(check *result, golden_set *goldens)
 {
     bool *differs = TAKE(&result->memory, goldens->count, bool);
+    prt_region region = new_region();
+    probe_set *probes = new_probe_sets(result, goldens->is_named, &region);
 
     find_reference_values(result, goldens);
     for (size_t i = 0; i < goldens->count; i++)
-        differs[i] = judge_golden(result, &goldens->items[i]);
+        differs[i] = judge_golden(result, &goldens->items[i], probes);
+    prt_region_release(&region);
     search_settings(result, goldens, differs);
 }

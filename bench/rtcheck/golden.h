@@ -10,7 +10,7 @@ typedef struct golden {
     const graph_map *graph;
     prt_value_id value;
     const char *name;
-    const prt_tensor *from_reference;
+    const prt_tensor *from_reference, *oriented;
     bool is_transposed;
     checked_output verdict; /* of the tested backend */
 } golden;
@@ -27,7 +27,13 @@ golden_set read_goldens(const char *folder, const model_map *map, prt_region *re
 /* After a check that kept and recorded the named values. Stops on a wrong type or shape; adds culprits otherwise. */
 void judge_goldens(check *result, golden_set *goldens);
 
-/* Compares a value with the golden, which may hold it channels-last. */
-comparison compare_with_golden(const golden *saved, const prt_tensor *value, tolerance allowed, bool *is_transposed);
+/* One golden of those, with its `from_reference` filled in. Sets its verdict, and returns whether the reference differs
+ * from it too. */
+bool judge_golden(check *result, golden *saved, probe_set probes[PRECISIONS]);
+
+size_t slot_of_golden(const golden *saved);
+
+/* The golden's tensor in the layout of `value`, of which one may be channels-last and the other channels-first. */
+const prt_tensor *orient_golden(const golden *saved, const prt_tensor *value, prt_region *region);
 
 #endif

@@ -9,7 +9,9 @@ static void put_comparison(json_writer *json, const checked_output *output)
     json_number(json, "max_abs_error", output->result.max_abs_error);
     json_number(json, "max_rel_error", output->result.max_rel_error);
     json_number(json, "cosine", output->result.cosine);
-    json_flag(json, "near_tie", output->is_near_tie);
+    json_flag(json, "near_tie", output->excuse == EXCUSE_NEAR_TIE);
+    json_flag(json, "amplified", output->excuse == EXCUSE_AMPLIFIED);
+    json_flag(json, "random", output->excuse == EXCUSE_RANDOM);
     json_text(json, "difference", output->result.summary);
 }
 

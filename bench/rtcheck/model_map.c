@@ -2,6 +2,8 @@
 
 #include "runtime/services.h"
 
+#include <string.h>
+
 static bool has_known_outputs(const prt_node *node, const bool *is_known)
 {
     for (size_t i = 0; i < operand_count(node); i++)
@@ -66,6 +68,32 @@ void mark_ancestors(const prt_graph *graph, bool *marks)
     }
 }
 
+/* Adds `added` to every value in the node's bodies, and returns all the bits that those then have. */
+static uint8_t merge_with_bodies(const model_map *map, const prt_node *node, uint8_t *flags, uint8_t added)
+{
+    for (const graph_map *body = map->graphs; node->body_count > 0 && body < map->graphs + map->graph_count; body++)
+        for (size_t i = 0; body->top_owner == node && i < body->graph->value_count; i++)
+            added = flags[body->first_slot + i] |= added;
+    return added;
+}
+
+void pass_on_flags(const model_map *map, uint8_t *flags)
+{
+    const prt_graph *graph = map->graphs->graph;
+
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const prt_node *node = graph->nodes[i];
+        uint8_t inherited = merge_with_bodies(map, node, flags, 0);
+        for (size_t j = 0; j < operand_count(node); j++)
+            if (node->inputs[j] != PRT_NO_VALUE)
+                inherited |= flags[node->inputs[j]];
+        for (size_t j = 0; j < node->output_count; j++)
+            if (node->outputs[j] != PRT_NO_VALUE)
+                flags[node->outputs[j]] |= inherited;
+        merge_with_bodies(map, node, flags, inherited);
+    }
+}
+
 bool quantizes(const prt_node *node)
 {
     const prt_family family = node->op->family;
@@ -76,12 +104,17 @@ bool quantizes(const prt_node *node)
 
 bool can_flip(const prt_node *node)
 {
-    const prt_family family = node->op->family;
-
     for (size_t i = 0; i < node->body_count; i++)
         for (size_t j = 0; j < node->bodies[i].node_count; j++)
             if (can_flip(node->bodies[i].nodes[j]))
                 return true;
-    return (node->op->flags & PRT_DISCONTINUOUS) || family == PRT_FAMILY_ARG_REDUCE || family == PRT_FAMILY_TOP_K ||
-           family == PRT_FAMILY_NON_MAX_SUPPRESSION || family == PRT_FAMILY_NON_ZERO;
+    return (node->op->flags & PRT_DISCONTINUOUS) || selects_items(node);
+}
+
+bool selects_items(const prt_node *node)
+{
+    const prt_family family = node->op->family;
+
+    return family == PRT_FAMILY_TOP_K || family == PRT_FAMILY_NON_MAX_SUPPRESSION || family == PRT_FAMILY_NON_ZERO ||
+           family == PRT_FAMILY_COMPRESS || strcmp(node->op->name, "Unique") == 0;
 }

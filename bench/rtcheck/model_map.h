@@ -27,6 +27,10 @@ const graph_map *graph_holding(const model_map *map, const prt_node *node);
 /* Marks, by value, all that the marked ones are computed from. */
 void mark_ancestors(const prt_graph *graph, bool *marks);
 
+/* `flags` holds a set of bits for each slot. Each value gains those of all that it is computed from. A node's bodies
+ * count as one with its outputs. */
+void pass_on_flags(const model_map *map, uint8_t *flags);
+
 /* Whether any of the node's outputs is marked. */
 bool is_marked(const prt_node *node, const bool *marks);
 
@@ -35,5 +39,8 @@ bool quantizes(const prt_node *node);
 
 /* Whether the node, or one in its bodies, selects or rounds, so that a tiny change can flip its result. */
 bool can_flip(const prt_node *node);
+
+/* Whether the node makes a list, in which one flip can move, add or remove whole items. */
+bool selects_items(const prt_node *node);
 
 #endif

@@ -4,8 +4,11 @@
 
 prt_status open_session(const prt_model *model, const prt_options *options, session *opened, prt_error *error)
 {
+    prt_options repeatable = *options;
+
+    repeatable.fixed_draw = PRT_MAX(options->fixed_draw, 1U);
     *opened = (session){0};
-    PRT_TRY(prt_plan_create(model, options, &opened->plan, error));
+    PRT_TRY(prt_plan_create(model, &repeatable, &opened->plan, error));
     return prt_context_create(opened->plan, &opened->context, error);
 }
 
@@ -73,8 +76,16 @@ prt_status compute_values(const prt_graph *graph, const input_set *inputs, const
 typedef struct recorder {
     reference *run;
     const model_map *map;
+    step_editor *edit;
+    void *data;
     size_t done;
 } recorder;
+
+static uint8_t traits_of(const prt_node *node, const prt_tensor *output)
+{
+    return (output->type == PRT_FLOAT16 ? FOLLOWS_FLOAT16 : 0) | (output->type == PRT_BFLOAT16 ? FOLLOWS_BFLOAT16 : 0) |
+           (selects_items(node) ? FOLLOWS_SELECTION : 0) | (node->op->flags & PRT_NEVER_FOLDED ? FOLLOWS_DRAW : 0);
+}
 
 static prt_status record_step(void *data, prt_frame *frame, prt_step *step)
 {
@@ -86,15 +97,20 @@ static prt_status record_step(void *data, prt_frame *frame, prt_step *step)
     if (!graph)
         return PRT_OK;
     state->done += !graph->top_owner;
-    show_progress("reference run", state->done, state->map->model->graph.node_count);
+    if (!state->edit)
+        show_progress("reference run", state->done, state->map->model->graph.node_count);
     for (size_t i = 0; i < step->node->output_count; i++) {
-        const prt_value_id id = step->node->outputs[i];
-        if (id >= graph->graph->value_count || !run->is_wanted[graph->first_slot + id] ||
-            run->values[graph->first_slot + id])
+        if (step->node->outputs[i] >= graph->graph->value_count)
+            continue;
+        const size_t slot = graph->first_slot + step->node->outputs[i];
+        run->follows[slot] |= traits_of(step->node, step->call.outputs[i]);
+        if (state->edit)
+            state->edit(state->data, step, slot, step->call.outputs[i]);
+        if (!run->is_wanted[slot] || run->values[slot])
             continue;
         prt_tensor *copy = TAKE(&run->memory, 1, prt_tensor);
         PRT_TRY(prt_frame_read(frame, step->call.outputs[i], &run->memory, copy, step->call.error));
-        run->values[graph->first_slot + id] = copy;
+        run->values[slot] = copy;
     }
     return PRT_OK;
 }
@@ -104,29 +120,46 @@ reference new_reference(const model_map *map, input_set inputs, prt_region *regi
     return (reference){.inputs = inputs, .memory = new_region(), .is_wanted = TAKE(region, map->slot_count, bool)};
 }
 
-prt_status record_reference(reference *run, const model_map *map, const prt_options *like, prt_error *error)
+prt_status record_run(reference *run, const model_map *map, const prt_graph *graph, const prt_options *options,
+                      step_editor *edit, void *data, prt_error *error)
 {
-    const prt_options options = plain_options(like, PRT_BACKEND_REF);
-    recorder state = {run, map, 0};
+    recorder state = {.run = run, .map = map, .edit = edit, .data = data};
+    prt_model model = *map->model;
     session opened;
 
     forget_reference(run);
+    model.graph = *graph;
     run->values = TAKE(&run->memory, map->slot_count, const prt_tensor *);
-    prt_tensor *outputs = TAKE(&run->memory, map->model->graph.output_count, prt_tensor);
-    prt_status status = open_session(map->model, &options, &opened, error);
+    run->follows = TAKE(&run->memory, map->slot_count, uint8_t);
+    prt_tensor *outputs = TAKE(&run->memory, graph->output_count, prt_tensor);
+    prt_status status = open_session(&model, options, &opened, error);
     if (status == PRT_OK) {
         prt_context_set_observer(opened.context, &(prt_observer){.after = record_step, .data = &state});
         status = run_on_inputs(opened.context, &run->inputs, &run->memory, outputs, error);
     }
     close_session(&opened);
+    pass_on_flags(map, run->follows);
     run->outputs = status == PRT_OK ? outputs : NULL;
     return status;
+}
+
+prt_status record_reference(reference *run, const model_map *map, const prt_options *like, prt_error *error)
+{
+    const prt_options options = plain_options(like, PRT_BACKEND_REF);
+    return record_run(run, map, &map->model->graph, &options, NULL, NULL, error);
 }
 
 void forget_reference(reference *run)
 {
     prt_region_release(&run->memory);
-    run->memory = new_region();
-    run->values = NULL;
-    run->outputs = NULL;
+    *run = (reference){.inputs = run->inputs, .memory = new_region(), .is_wanted = run->is_wanted};
+}
+
+prt_type coarsest_type(const reference *run, size_t slot, prt_type own)
+{
+    if (prt_type_in(own, PRT_SMALL_FLOAT_TYPES))
+        return own;
+    if (own == PRT_BFLOAT16 || (run->follows[slot] & FOLLOWS_BFLOAT16))
+        return PRT_BFLOAT16;
+    return run->follows[slot] & FOLLOWS_FLOAT16 ? PRT_FLOAT16 : own;
 }

@@ -11,7 +11,7 @@ typedef struct session {
     prt_context *context;
 } session;
 
-/* Close it even after a failure. */
+/* Random operators draw the same numbers in every run of every session. Close it even after a failure. */
 PRT_MUST_USE prt_status open_session(const prt_model *model, const prt_options *options, session *opened,
                                      prt_error *error);
 void close_session(session *opened);
@@ -23,6 +23,9 @@ prt_options plain_options(const prt_options *like, prt_backend_choice backend);
 PRT_MUST_USE prt_status compute_values(const prt_graph *graph, const input_set *inputs, const prt_options *options,
                                        value_list values, prt_region *region, prt_error *error);
 
+/* What lies on the way to a value. */
+enum { FOLLOWS_FLOAT16 = 1 << 0, FOLLOWS_BFLOAT16 = 1 << 1, FOLLOWS_SELECTION = 1 << 2, FOLLOWS_DRAW = 1 << 3 };
+
 /* One set of inputs, and what the reference makes of it. */
 typedef struct reference {
     input_set inputs;
@@ -30,11 +33,22 @@ typedef struct reference {
     bool *is_wanted;           /* by slot: the values to record */
     const prt_tensor **values; /* by slot; in a loop, from the first trip. NULL if not recorded */
     prt_tensor *outputs;       /* NULL until it has run */
+    uint8_t *follows;          /* by slot */
+    struct probe_set *probes;  /* of the outputs, for float32 and for half; NULL until one differs */
 } reference;
 
 reference new_reference(const model_map *map, input_set inputs, prt_region *region);
 PRT_MUST_USE prt_status record_reference(reference *run, const model_map *map, const prt_options *like,
                                          prt_error *error);
 void forget_reference(reference *run);
+
+/* The same for any options, and for `graph`, which is the model's or a copy with other constants. `edit` may be NULL;
+ * it gets each output of each of the file's nodes as soon as that is computed. */
+typedef void step_editor(void *data, const prt_step *step, size_t slot, prt_tensor *output);
+PRT_MUST_USE prt_status record_run(reference *run, const model_map *map, const prt_graph *graph,
+                                   const prt_options *options, step_editor *edit, void *data, prt_error *error);
+
+/* A float32 output of a float16 file has only half's precision. This is the coarsest type on the way to a value. */
+prt_type coarsest_type(const reference *run, size_t slot, prt_type own);
 
 #endif

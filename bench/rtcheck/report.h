@@ -16,7 +16,7 @@ typedef struct golden_outcome {
 typedef struct findings {
     const shared_flags *flags;
     const char *model;
-    bool ok, lists_steps;
+    bool ok, lists_steps, has_nan_output;
     size_t workload_count;
     const check *shown;      /* the first that fails, or else the first */
     checked_output *outputs; /* each at its worst, against the reference or a golden */

@@ -44,9 +44,11 @@ static void conclude(candidate *trial, const check *inner, prt_region *region)
     trial->blamed = describe_nodes(first->nodes, region);
     const bool blames_output = trial->outputs.count == 1 && first->part_outputs.count == 1 &&
                                strcmp(first->value_name, inner->outputs[0].name) == 0;
+    const prt_value_id output = inner->settings->map.model->graph.outputs[0];
     trial->allowed = blames_output ? first->allowed
-                                   : output_tolerance(inner->settings, trial->outputs.items[0].tensor->type,
+                                   : output_tolerance(inner, output, trial->outputs.items[0].tensor->type,
                                                       inner->settings->uses_half);
+    trial->allowed.reach = NEIGHBOURS_WIDE; /* as rtconform reads it */
     trial->fails = !inner->results;
     for (size_t i = 0; i < trial->outputs.count && !trial->fails; i++)
         trial->fails = !compare_values(&inner->results[i], trial->outputs.items[i].tensor, trial->allowed).ok;
@@ -333,8 +335,8 @@ static void write_tolerance(tolerance allowed, const char *path)
     json_begin_object(&json, NULL);
     json_number(&json, "rtol", allowed.rtol);
     json_number(&json, "atol", allowed.atol);
-    if (allowed.of_largest > 0)
-        json_number(&json, "atol_of_largest", allowed.of_largest);
+    if (allowed.of_neighbours > 0)
+        json_number(&json, "atol_of_neighbours", allowed.of_neighbours);
     if (allowed.steps > 0)
         json_number(&json, "integer_steps", allowed.steps);
     json_end_object(&json);

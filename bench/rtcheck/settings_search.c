@@ -63,6 +63,12 @@ static const prt_node *node_in_force(const search *state, const prt_node *node, 
     return copy;
 }
 
+static tolerance target_tolerance(const search *state)
+{
+    const golden *target = state->target;
+    return output_tolerance(state->result, slot_of_golden(target), target->from_reference->type, false);
+}
+
 /* The sum of squared errors against the target: 0 for a match, and infinite if the shapes differ or the run fails. */
 static double distance_in_force(search *state)
 {
@@ -75,8 +81,10 @@ static double distance_in_force(search *state)
     show_progress("trying other settings", state->trials++, state->expected_trials);
     if (compute_values(&graph, &result->expected->inputs, &state->options, (value_list){&value, 1}, &region, NULL) ==
         PRT_OK) {
-        const comparison found = compare_with_golden(
-            state->target, value.tensor, output_tolerance(result->settings, value.tensor->type, false), NULL);
+        tolerance allowed = target_tolerance(state);
+        allowed.reach = NEIGHBOURS_WIDE; /* no probes vouch for an element that sums to nearly nothing */
+        const comparison found =
+            compare_values(value.tensor, orient_golden(state->target, value.tensor, &region), allowed);
         distance = found.ok ? 0 : found.is_comparable ? found.noise : INFINITY;
     }
     prt_region_release(&region);
@@ -159,12 +167,11 @@ static void blame_node(search *state, const prt_node *node, const char *cause)
     const golden *target = state->target;
     culprit *made = add_culprit(result, CULPRIT_MODEL, node ? step_running(result, node) : NULL,
                                 origins_of(node, &result->memory), cause);
-    const prt_tensor turned = target->is_transposed ? channels_moved_first(&target->file.value) : target->file.value;
 
     made->value_name = target->name;
     made->actual = target->from_reference;
-    made->expected = keep_tensor(&result->memory, &turned);
-    made->allowed = output_tolerance(result->settings, turned.type, false);
+    made->expected = target->oriented;
+    made->allowed = target_tolerance(state);
     if (!target->graph->top_owner)
         *APPEND(&result->memory, made->part_outputs.items, made->part_outputs.count) =
             (held_value){target->value, made->expected};
@@ -208,14 +215,24 @@ static void report_joint_match(search *state)
     }
 }
 
+static bool differ_in_one_length(const prt_shape *a, const prt_shape *b)
+{
+    size_t differing = 0;
+
+    for (size_t axis = 0; a->rank == b->rank && axis < a->rank; axis++)
+        differing += a->dims[axis] != b->dims[axis];
+    return differing == 1;
+}
+
 static void report_no_match(search *state)
 {
     const golden *target = state->target;
     check *result = state->result;
-    const comparison found = compare_with_golden(
-        target, target->from_reference, output_tolerance(result->settings, target->from_reference->type, false), NULL);
+    const comparison found = compare_values(target->from_reference, target->oriented, target_tolerance(state));
+    const bool has_open_length = (result->expected->follows[slot_of_golden(target)] & FOLLOWS_SELECTION) &&
+                                 differ_in_one_length(&target->from_reference->shape, &target->oriented->shape);
 
-    if (!found.is_comparable)
+    if (!found.is_comparable && !has_open_length)
         stop("%s: wrong shape: the file holds %s, but the model's \"%s\" is %s", target->file.path,
              describe_value(&target->file.value).text, target->name, describe_value(target->from_reference).text);
     blame_node(

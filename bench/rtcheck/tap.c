@@ -346,8 +346,11 @@ static void follow_value(tap *state, const graph_map *graph, held_value output)
     if (!is_first || !expected)
         return;
 
-    const comparison found =
-        compare_values(output.tensor, expected, drift_tolerance(expected->type, result->settings->uses_half));
+    tolerance close =
+        drift_tolerance(coarsest_type(result->expected, slot, expected->type), result->settings->uses_half);
+    close.reach = NEIGHBOURS_WIDE;
+    const comparison found = compare_values(output.tensor, expected, close);
+    seen->is_finite = found.not_finite == 0;
     seen->is_compared = true;
     seen->is_close = found.ok;
     seen->wrong = found.wrong;

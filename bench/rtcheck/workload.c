@@ -5,6 +5,12 @@
 
 #include <string.h>
 
+void attach_goldens(workload *item, const model_map *map, const char *folder, prt_region *region)
+{
+    item->goldens = read_goldens(folder, map, region);
+    memcpy(item->expected.is_wanted, item->goldens.is_named, map->slot_count * sizeof(bool));
+}
+
 workload_list gather_workloads(const model_map *map, const input_flags *flags, text_list golden_folders,
                                prt_region *region)
 {
@@ -18,8 +24,7 @@ workload_list gather_workloads(const model_map *map, const input_flags *flags, t
         items[i].expected = new_reference(map, gather_inputs(map->model, flags, folder, region), region);
         if (i >= golden_folders.count)
             continue;
-        items[i].goldens = read_goldens(golden_folders.items[i], map, region);
-        memcpy(items[i].expected.is_wanted, items[i].goldens.is_named, map->slot_count * sizeof(bool));
+        attach_goldens(&items[i], map, golden_folders.items[i], region);
         if (has_random_inputs(&items[i].expected.inputs))
             print_warning("--golden does not give the inputs, so they are random; add --inputs or --input");
     }

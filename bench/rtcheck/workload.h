@@ -14,6 +14,9 @@ typedef struct workload_list {
     size_t count;
 } workload_list;
 
+/* Before the workload is first checked. */
+void attach_goldens(workload *item, const model_map *map, const char *folder, prt_region *region);
+
 /* The Nth folder of goldens goes with the Nth folder of inputs. */
 workload_list gather_workloads(const model_map *map, const input_flags *flags, text_list golden_folders,
                                prt_region *region);

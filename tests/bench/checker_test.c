@@ -132,7 +132,7 @@ Test(checker, one_quantization_step_is_allowed_and_no_more)
     free_test_model(model);
     const check *result = check_spoiled(
         "input x float32[2] = 1.5 0.2; const s float32[] = 0.01; y = QuantizeLinear(x, s); output y", planted);
-    cr_expect(planted.has_changed_anything && check_passes(result) && result->outputs[0].is_near_tie);
+    cr_expect(planted.has_changed_anything && check_passes(result) && result->outputs[0].excuse == EXCUSE_NEAR_TIE);
 }
 
 /* The reference sums in double precision, and so sees the small terms that float32 loses one by one. */
@@ -143,7 +143,7 @@ Test(checker, a_flip_at_a_near_tie_is_no_fault)
                       "p = MatMul(x, w); best = ArgMax(p) axis=1; output best",
                       (spoiler){"none", .seed = 0});
 
-    cr_assert(check_passes(result) && result->outputs[0].is_near_tie);
+    cr_assert(check_passes(result) && result->outputs[0].excuse == EXCUSE_NEAR_TIE);
     cr_expect(strstr(result->notes.items[0], "near-tie at \"best\""));
 }
 

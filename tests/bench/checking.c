@@ -1,6 +1,7 @@
 #include "tests/bench/checking.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "bench/common/files.h"
 
@@ -45,6 +46,11 @@ void begin_checking_case(checked_model *subject, const char *folder)
                                         region));
 }
 
+void add_goldens(checked_model *subject, const char *folder)
+{
+    attach_goldens(subject->workloads.items, &subject->settings.map, folder, &subject->region);
+}
+
 check *check_with(checked_model *subject, const prt_options *options)
 {
     release_checks(subject->checks, subject->checks ? subject->workloads.count : 0);
@@ -71,4 +77,14 @@ size_t number_from_environment(const char *name, size_t fallback)
     if (text && *text)
         cr_assert_not_null(parse_digits(text, &number), "%s must be a whole number", name);
     return (size_t)number;
+}
+
+text_list cases_from_environment(prt_region *region)
+{
+    char *rest = format_text(region, "%s", getenv("CASES") ? getenv("CASES") : "tests/cases/examples/detector");
+    text_list folders = {0};
+
+    for (const char *folder = NULL; (folder = strtok_r(rest, " ", &rest));)
+        *APPEND(region, folders.items, folders.count) = folder;
+    return folders;
 }

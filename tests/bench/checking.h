@@ -20,6 +20,9 @@ void begin_checking(checked_model *subject, const test_model *model);
 /* On the input_N.pb files of a case's first data set. */
 void begin_checking_case(checked_model *subject, const char *folder);
 
+/* Gives the first workload the goldens in a folder. */
+void add_goldens(checked_model *subject, const char *folder);
+
 /* Adds the inputs of another model with the same ports as a further workload. */
 void add_inputs(checked_model *subject, const test_model *inputs);
 
@@ -29,5 +32,8 @@ void end_checking(checked_model *subject);
 
 /* A whole number from the environment, through which make targets ask for a longer run. */
 size_t number_from_environment(const char *name, size_t fallback);
+
+/* The folders of golden cases that CASES lists, or else the example detector's. */
+text_list cases_from_environment(prt_region *region);
 
 #endif

@@ -14,6 +14,12 @@ spoiling-trials: $(BUILD)/bin/rttest ## spoil one step of zoo models, 300 times,
 	@for name in $(SPOILED_MODELS); do test -d $(BUILD)/zoo/$$name || $(MAKE) zoo MODELS=$$name || exit; done
 	CASES='$(addprefix $(BUILD)/zoo/,$(SPOILED_MODELS))' TRIALS=$(TRIALS) $< --filter 'spoiling/whole_models'
 
+.PHONY: planted-faults
+planted-faults: $(BUILD)/bin/rttest ## plant faults in the goldens of every zoo model that is built, and count those caught
+	@test -d $(BUILD)/zoo || { echo 'Run `make zoo` first.' >&2; exit 1; }
+	@CASES="$(if $(MODELS),$(addprefix $(BUILD)/zoo/,$(MODELS)),$$(echo $(BUILD)/zoo/*))" TRIALS=100 \
+	    $< --filter 'planted_faults/*'
+
 .PHONY: zoo-rtcheck
 zoo-rtcheck: $(BUILD)/bin/rtcheck ## run rtcheck on every zoo model that is built, with its golden (BACKEND=)
 	@test -d $(BUILD)/zoo || { echo 'Run `make zoo` first.' >&2; exit 1; }

@@ -16,11 +16,19 @@ static size_t offset_of(const prt_tensor *tensor, size_t position)
     return (size_t)offset;
 }
 
+static bool share_a_slice(const prt_shape *shape, size_t axis, size_t first, size_t second)
+{
+    if (axis >= shape->rank)
+        return true;
+    const size_t inner = prt_shape_product(shape, axis + 1, shape->rank), length = (size_t)shape->dims[axis];
+    return first / inner % length == second / inner % length;
+}
+
 static void spoil_elements(spoiler *state, const prt_tensor *tensor, void *data, prt_region *region)
 {
     const size_t count = prt_tensor_count(tensor);
     uint64_t random = state->seed;
-    const size_t chosen = draw_bits(&random) % count;
+    const size_t chosen = draw_bits(&random) % count, axis = draw_bits(&random) % PRT_MAX(tensor->shape.rank, 1U);
     double *values = TAKE(region, count, double), largest = 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -29,13 +37,17 @@ static void spoil_elements(spoiler *state, const prt_tensor *tensor, void *data,
     }
     const double step = prt_type_is_float(tensor->type) ? largest / 20 : ceil(largest / 20) + 1;
     for (size_t i = 0; i < count; i++) {
-        double value = state->how == SPOIL_SHIFT   ? values[(i + 1) % count]
-                       : state->how == SPOIL_SCALE ? 1.01 * values[i]
-                                                   : values[i];
-        if (i == chosen && state->how != SPOIL_SHIFT && state->how != SPOIL_SCALE)
-            value = state->how == SPOIL_NAN                         ? NAN
-                    : value > 0 && prt_type_size(tensor->type) == 1 ? value - step
-                                                                    : value + step;
+        double value = values[i];
+        if (state->how == SPOIL_SHIFT)
+            value = values[(i + 1) % count];
+        else if (state->how == SPOIL_SCALE)
+            value *= 1.01;
+        else if (state->how == SPOIL_SLICE)
+            value *= share_a_slice(&tensor->shape, axis, i, chosen) ? 1.01 : 1;
+        else if (i == chosen && state->how == SPOIL_NAN)
+            value = NAN;
+        else if (i == chosen)
+            value += value > 0 && prt_type_size(tensor->type) == 1 ? -step : step;
         prt_store_double(data, tensor->stored, offset_of(tensor, i), value);
         state->has_changed_anything |= prt_load_double(data, tensor->stored, offset_of(tensor, i)) != values[i];
     }

@@ -8,6 +8,7 @@ typedef enum spoiling {
     SPOIL_ELEMENT, /* one element moves by a twentieth of the largest */
     SPOIL_SHIFT,   /* every element takes its neighbour's place */
     SPOIL_SCALE,   /* by 1% */
+    SPOIL_SLICE,   /* one channel, row or column by 1% */
     SPOIL_NAN,
     SPOIL_INPUT /* the result is right, but an element of input 0 is overwritten */
 } spoiling;

@@ -7,7 +7,8 @@
 #include "tests/bench/checking.h"
 #include "tests/bench/spoiler.h"
 
-static const char *const spoiling_names[] = {"a wrong element", "a shifted index", "a 1% scale", "a NaN"};
+static const char *const spoiling_names[] = {"a wrong element", "a shifted index", "a 1% scale",
+                                             "a 1% scale of one slice", "a NaN"};
 
 static const char residual_block[] =
     "input x float32[1,3,20,20]; const w0 float32[16,3,3,3] ~ -0.4 0.4; const w1 float32[16,16,3,3] ~ -0.2 0.2\n"
@@ -113,13 +114,10 @@ Test(spoiling, whole_models)
 {
     static const prt_backend_choice backends[] = {PRT_BACKEND_CPU, PRT_BACKEND_XNNPACK};
     prt_region region = new_region();
-    char *rest = format_text(&region, "%s", getenv("CASES") ? getenv("CASES") : "tests/cases/examples/detector");
     const size_t trials = number_from_environment("TRIALS", 16);
-    text_list folders = {0};
+    const text_list folders = cases_from_environment(&region);
     score total = {0};
 
-    for (const char *folder = NULL; (folder = strtok_r(rest, " ", &rest));)
-        *APPEND(&region, folders.items, folders.count) = folder;
     for (size_t i = 0, parts = 2 * folders.count; i < parts; i++) {
         checked_model subject;
         begin_checking_case(&subject, folders.items[i / 2]);

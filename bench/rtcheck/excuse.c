@@ -1,0 +1,211 @@
+#include "bench/rtcheck/excuse.h"
+
+#include "bench/rtcheck/ties.h"
+
+#include <float.h>
+#include <math.h>
+
+/* Most differences are settled by the first few probes. */
+enum { FIRST_PROBES = 4, HELD_OUT_PAIRS = 3, TRIED_DRAWS = 8 };
+
+/* An element may be off by this many times the furthest that a probe moves it. */
+#define SPREAD_MARGIN 3.0
+
+/* Quantization noise lands anywhere, so there the furthest is taken over its neighbours, and needs less margin. */
+#define STEP_MARGIN 1.5
+
+/* After a flip, the power of the errors may be this many times that of the noisiest probe. */
+#define POWER_MARGIN 2.0
+
+/* Errors of more than a fifth of the values make another answer, whatever caused them. */
+#define MAX_TIE_NOISE (0.2 * 0.2)
+
+/* Items that follow a quantization are alike within this share. */
+#define QUANTIZED_ITEM_SHARE 0.05
+
+typedef struct hearing {
+    const prt_tensor *actual, *expected;
+    tolerance allowed;
+    samples runs;
+    uint8_t flips;
+    bool is_last;
+} hearing;
+
+/* ---- Errors of degree ---- */
+
+static bool has_form_of(const prt_tensor *tensor, const prt_tensor *other)
+{
+    return holds_numbers(tensor) && tensor->type == other->type && prt_shape_equal(&tensor->shape, &other->shape);
+}
+
+/* The further allowance for each element, from all probes but the pair that begins at `held_out`. */
+static const float *measure_spread(const hearing *state, size_t held_out, prt_region *region)
+{
+    const prt_tensor *base = state->runs.items[0];
+    const size_t count = prt_tensor_count(base);
+    float *spread = TAKE(region, count, float);
+
+    for (size_t run = 1; run < state->runs.count; run++) {
+        const bool counts = (held_out == 0 || run < held_out || run > held_out + 1);
+        for (size_t i = 0; counts && has_form_of(state->runs.items[run], base) && i < count; i++) {
+            const double moved = fabs(prt_get_double(state->runs.items[run], i) - prt_get_double(base, i));
+            if (moved < FLT_MAX / 8)
+                spread[i] = fmaxf(spread[i], (float)moved);
+        }
+    }
+    const prt_tensor as_tensor = prt_tensor_wrap(PRT_FLOAT32, &base->shape, spread);
+    const double *nearby =
+        state->flips & FLIPS_STEPS ? neighbour_magnitudes(&as_tensor, NEIGHBOURS_WIDE, region) : NULL;
+    for (size_t i = 0; i < count; i++)
+        spread[i] = (float)(nearby ? STEP_MARGIN * nearby[i] : SPREAD_MARGIN * spread[i]);
+    return spread;
+}
+
+static size_t count_outliers(const hearing *state, const prt_tensor *actual, const prt_tensor *expected,
+                             size_t held_out)
+{
+    prt_region region = new_region();
+    tolerance widened = state->allowed;
+
+    widened.extra = measure_spread(state, held_out, &region);
+    const size_t outliers = compare_values(actual, expected, widened).wrong;
+    prt_region_release(&region);
+    return outliers;
+}
+
+/* Flips are too many for the probes to try them all. This is how often that leaves a probe itself unexplained. */
+static size_t usual_outliers(const hearing *state)
+{
+    size_t least = SIZE_MAX;
+
+    for (size_t run = 1; run < PRT_MIN(state->runs.count, (size_t)2 * HELD_OUT_PAIRS); run += 2)
+        least = PRT_MIN(least, count_outliers(state, state->runs.items[run], state->runs.items[0], run));
+    return least == SIZE_MAX ? 0 : least;
+}
+
+static bool is_within_spread(const hearing *state)
+{
+    const prt_tensor *base = state->runs.items[0];
+    double noisiest = 0;
+
+    if (!has_form_of(state->actual, state->expected) || !has_form_of(base, state->expected))
+        return false;
+    const size_t outliers = count_outliers(state, state->actual, state->expected, 0);
+    if (!state->flips)
+        return outliers == 0;
+    if (outliers > 0 && (!state->is_last || outliers > 2 * usual_outliers(state)))
+        return false;
+    if (outliers == 0 && !(state->flips & FLIPS_STEPS))
+        return true;
+    for (size_t run = 1; run < state->runs.count; run++) {
+        const double noise = relative_noise(state->runs.items[run], base);
+        noisiest = isfinite(noise) ? fmax(noisiest, noise) : noisiest;
+    }
+    return relative_noise(state->actual, state->expected) <= POWER_MARGIN * noisiest;
+}
+
+/* Errors that are small beside a whole row or channel, though not beside an element that sums to nearly nothing. */
+static bool is_slight(const hearing *state, comparison *found)
+{
+    const tolerance usual = state->allowed;
+    const tolerance wide = {.atol = usual.atol, .of_neighbours = 4 * usual.of_neighbours, .reach = NEIGHBOURS_WIDE};
+
+    *found = compare_values(state->actual, state->expected, wide);
+    return usual.of_neighbours > 0 && found->ok &&
+           found->max_abs_error <= usual.atol + usual.of_neighbours * found->largest;
+}
+
+/* ---- Choices ---- */
+
+/* Labels, indices and masks, even as floats. A quantized value is a magnitude. */
+static bool holds_decisions(const prt_tensor *tensor, uint8_t flips)
+{
+    if (!prt_type_is_float(tensor->type))
+        return !(flips & FLIPS_STEPS) || tensor->type == PRT_BOOL || prt_type_size(tensor->type) > 2;
+    for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++)
+        if (prt_get_double(tensor, i) != 0 && prt_get_double(tensor, i) != 1)
+            return false;
+    return flips & FLIPS_ELEMENTS;
+}
+
+static evidence weigh_choices(const hearing *state)
+{
+    const bool follows_quantization = state->flips & FLIPS_STEPS;
+    tolerance alike = state->allowed;
+
+    if (follows_quantization)
+        alike.of_neighbours = fmax(alike.of_neighbours, QUANTIZED_ITEM_SHARE);
+    if (state->flips & FLIPS_ITEMS) {
+        const evidence found =
+            weigh_items(&state->runs, state->actual, state->expected, alike, follows_quantization, state->is_last);
+        if (found != EVIDENCE_NONE)
+            return found;
+    }
+    if ((state->flips & (FLIPS_ELEMENTS | FLIPS_ITEMS)) && holds_decisions(state->expected, state->flips))
+        return weigh_decisions(&state->runs, state->actual, state->expected, follows_quantization, state->is_last);
+    return EVIDENCE_NONE;
+}
+
+static excuse name_excuse(const hearing *state, bool is_half)
+{
+    if (state->flips && relative_noise(state->actual, state->expected) <= MAX_TIE_NOISE)
+        return EXCUSE_NEAR_TIE;
+    /* What half or a quantization amplifies, more precision would mend. */
+    if (is_half || (state->flips & FLIPS_STEPS) || state->allowed.of_neighbours == 0)
+        return EXCUSE_NONE;
+    return EXCUSE_AMPLIFIED;
+}
+
+static void hear(const hearing *state, bool is_half, checked_output *verdict)
+{
+    const evidence choices = weigh_choices(state);
+    comparison slight;
+
+    if (choices == EVIDENCE_FOR)
+        verdict->excuse = EXCUSE_NEAR_TIE;
+    if (choices != EVIDENCE_NONE || !is_within_spread(state))
+        return;
+    if (is_slight(state, &slight))
+        verdict->result = slight;
+    else
+        verdict->excuse = name_excuse(state, is_half);
+}
+
+void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected,
+                 tolerance allowed, checked_output *verdict)
+{
+    const size_t counts[] = {FIRST_PROBES, MAX_PROBES};
+
+    if (!holds_numbers(actual) || !holds_numbers(expected) || actual->type != expected->type)
+        return;
+    if (verdict->result.is_comparable && !isfinite(verdict->result.max_abs_error))
+        return;
+    for (size_t i = probes->attempts == MAX_PROBES; i < PRT_COUNT(counts) && !output_passes(verdict); i++) {
+        run_probes(probes, counts[i]);
+        const hearing state = {.actual = actual,
+                               .expected = expected,
+                               .allowed = allowed,
+                               .runs = samples_of(probes, slot),
+                               .flips = probes->flips[slot],
+                               .is_last = counts[i] == MAX_PROBES};
+        if (state.runs.count > 1)
+            hear(&state, probes->is_half, verdict);
+    }
+}
+
+bool depends_on_draws(const model_map *map, const input_set *inputs, const prt_options *like, prt_value_id value)
+{
+    prt_options options = plain_options(like, PRT_BACKEND_CPU);
+    prt_region region = new_region();
+    held_value first = {value, NULL}, other = first;
+    bool changes = false;
+
+    prt_status status = compute_values(map->graphs->graph, inputs, &options, (value_list){&first, 1}, &region, NULL);
+    for (options.fixed_draw = 2; options.fixed_draw <= TRIED_DRAWS && status == PRT_OK && !changes;
+         options.fixed_draw++) {
+        status = compute_values(map->graphs->graph, inputs, &options, (value_list){&other, 1}, &region, NULL);
+        changes = status == PRT_OK && !compare_values(other.tensor, first.tensor, (tolerance){0}).ok;
+    }
+    prt_region_release(&region);
+    return changes;
+}

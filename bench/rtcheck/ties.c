@@ -1,0 +1,255 @@
+#include "bench/rtcheck/ties.h"
+
+#include <math.h>
+
+/* An item is looked for this many places either way. */
+enum { SEARCH_RADIUS = 256 };
+
+/* So many probes are judged by the others, to learn what the test makes of a right answer. */
+enum { HELD_OUT = 3 };
+
+/* Lists no longer describe a value if more than one in this many of a probe's items is new. */
+enum { ITEMS_PER_NEW_ONE = 4 };
+
+/* A tensor as `outer` lists of `length` items, each of `inner` numbers. */
+typedef struct lists {
+    const double *numbers;
+    size_t outer, length, inner;
+} lists;
+
+typedef struct pool {
+    lists runs[2 + MAX_PROBES]; /* the expected value, the unperturbed run, and the probes */
+    size_t count;
+    const double *allowances; /* [outer, inner]: an item's numbers keep theirs wherever it moves */
+} pool;
+
+enum { FIRST_PROBE = 2 };
+
+/* What no run in the pool accounts for. */
+typedef struct novelty {
+    size_t displaced; /* items that no run has in that place */
+    size_t foreign;   /* items of which there are more, or fewer, than in every run */
+} novelty;
+
+size_t most_ties(size_t count, bool follows_quantization)
+{
+    return 1 + count / (follows_quantization ? 8 : 20);
+}
+
+/* ---- Comparing items ---- */
+
+/* With an axis past the last, every element is an item of one list. */
+static lists as_lists(const prt_tensor *tensor, size_t axis, prt_region *region)
+{
+    const prt_shape *shape = &tensor->shape;
+    const size_t count = prt_tensor_count(tensor);
+    double *numbers = TAKE(region, count, double);
+
+    prt_load_doubles(tensor->data, tensor->type, 0, count, numbers);
+    if (axis >= shape->rank)
+        return (lists){.numbers = numbers, .outer = 1, .length = count, .inner = 1};
+    return (lists){.numbers = numbers,
+                   .outer = prt_shape_product(shape, 0, axis),
+                   .length = (size_t)shape->dims[axis],
+                   .inner = prt_shape_product(shape, axis + 1, shape->rank)};
+}
+
+static const double *item_at(const lists *in, size_t list, size_t place)
+{
+    return in->numbers + (list * in->length + place) * in->inner;
+}
+
+static bool has_item_at(const pool *known, const lists *in, size_t list, size_t place, const double *item)
+{
+    if (place >= in->length)
+        return false;
+    const double *own = item_at(in, list, place), *allowances = known->allowances + list * in->inner;
+    for (size_t i = 0; i < in->inner; i++)
+        if (own[i] != item[i] && !(fabs(own[i] - item[i]) <= allowances[i]) && !(isnan(own[i]) && isnan(item[i])))
+            return false;
+    return true;
+}
+
+static size_t count_near(const pool *known, const lists *in, size_t list, size_t place, const double *item)
+{
+    const size_t end = PRT_MIN(place + SEARCH_RADIUS + 1, in->length);
+    size_t found = 0;
+
+    for (size_t i = place - PRT_MIN(place, (size_t)SEARCH_RADIUS); i < end; i++)
+        found += has_item_at(known, in, list, i, item);
+    return found;
+}
+
+static bool is_displaced(const pool *known, const lists *judged, size_t list, size_t place)
+{
+    for (const lists *run = known->runs; run < known->runs + known->count; run++)
+        if (run != judged && has_item_at(known, run, list, place, item_at(judged, list, place)))
+            return false;
+    return true;
+}
+
+static bool is_foreign(const pool *known, const lists *judged, size_t list, size_t place, const double *item)
+{
+    const size_t own = count_near(known, judged, list, place, item);
+    bool has_as_many = false, has_as_few = false;
+
+    for (const lists *run = known->runs; run < known->runs + known->count && !(has_as_many && has_as_few); run++) {
+        if (run == judged)
+            continue;
+        const size_t found = count_near(known, run, list, place, item);
+        has_as_many |= found >= own;
+        has_as_few |= found <= own;
+    }
+    return !has_as_many || !has_as_few;
+}
+
+/* `judged` may be one of the pool's runs, which then does not count. It stops after `most_foreign`; with 0 it does not
+ * look for foreign items. */
+static novelty find_novelty(const pool *known, const lists *judged, size_t most_foreign)
+{
+    const lists *expected = known->runs;
+    novelty found = {0};
+
+    for (size_t list = 0; list < judged->outer; list++)
+        for (size_t place = 0; place < PRT_MAX(judged->length, expected->length); place++) {
+            const double *own = place < judged->length ? item_at(judged, list, place) : NULL;
+            if (own && has_item_at(known, expected, list, place, own))
+                continue;
+            found.displaced += own && is_displaced(known, judged, list, place);
+            if (most_foreign == 0)
+                continue;
+            found.foreign += own && is_foreign(known, judged, list, place, own);
+            if (place < expected->length)
+                found.foreign += is_foreign(known, judged, list, place, item_at(expected, list, place));
+            if (found.foreign > most_foreign)
+                return found;
+        }
+    return found;
+}
+
+/* ---- The pool ---- */
+
+static bool agrees_apart_from(const prt_shape *a, const prt_shape *b, size_t axis)
+{
+    for (size_t i = 0; a->rank == b->rank && i < a->rank; i++)
+        if (i != axis && a->dims[i] != b->dims[i])
+            return false;
+    return a->rank == b->rank;
+}
+
+static pool gather_pool(const samples *runs, const prt_tensor *expected, size_t axis, tolerance allowed,
+                        prt_region *region)
+{
+    pool known = {.runs = {as_lists(expected, axis, region)}, .count = 1};
+    const lists *first = known.runs;
+    double *allowances = TAKE(region, first->outer * first->inner, double);
+
+    for (size_t i = 0; i < runs->count; i++)
+        if (agrees_apart_from(&runs->items[i]->shape, &expected->shape, axis))
+            known.runs[known.count++] = as_lists(runs->items[i], axis, region);
+    for (size_t i = 0; i < first->outer * first->length * first->inner; i++) {
+        double *allowance = &allowances[i / (first->length * first->inner) * first->inner + i % first->inner];
+        const double magnitude = fabs(first->numbers[i]);
+        if (prt_type_is_float(expected->type) && isfinite(magnitude))
+            *allowance = fmax(*allowance, allowed.atol + (allowed.rtol + allowed.of_neighbours) * magnitude);
+    }
+    known.allowances = allowances;
+    return known;
+}
+
+/* For displaced items the most that a held-out probe has, and for foreign ones the least: a fault in one item must not
+ * hide behind one probe's luck. */
+static novelty usual_novelty(const pool *known, size_t most_foreign)
+{
+    novelty usual = {.foreign = known->count > FIRST_PROBE ? SIZE_MAX : 0};
+
+    for (size_t i = FIRST_PROBE; i < PRT_MIN(known->count, (size_t)FIRST_PROBE + 2 * HELD_OUT); i += 2) {
+        const novelty found = find_novelty(known, &known->runs[i], most_foreign);
+        usual.displaced = PRT_MAX(usual.displaced, found.displaced);
+        usual.foreign = PRT_MIN(usual.foreign, found.foreign);
+    }
+    return usual;
+}
+
+evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected,
+                         bool follows_quantization, bool is_last)
+{
+    const comparison found = compare_values(actual, expected, (tolerance){0});
+    if (!found.is_comparable || found.wrong > most_ties(found.count, follows_quantization))
+        return EVIDENCE_AGAINST;
+
+    prt_region region = new_region();
+    const pool known = gather_pool(runs, expected, PRT_MAX_RANK, (tolerance){0}, &region);
+    const lists judged = as_lists(actual, PRT_MAX_RANK, &region);
+    const size_t usual = is_last ? usual_novelty(&known, 0).displaced : 0;
+    const bool is_tied = find_novelty(&known, &judged, 0).displaced <= 2 * usual;
+    prt_region_release(&region);
+    return is_tied ? EVIDENCE_FOR : EVIDENCE_AGAINST;
+}
+
+static bool has_usual_length(const pool *known, size_t length, bool follows_quantization)
+{
+    const size_t expected = known->runs->length;
+    size_t least = expected, most = expected;
+
+    for (const lists *run = known->runs; run < known->runs + known->count; run++) {
+        least = PRT_MIN(least, run->length);
+        most = PRT_MAX(most, run->length);
+    }
+    const size_t change = PRT_MAX(length, expected) - PRT_MIN(length, expected), margin = (most - least) / 4;
+    return change <= most_ties(expected, follows_quantization) && length + margin >= least && length <= most + margin;
+}
+
+static evidence weigh_on_axis(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, size_t axis,
+                              tolerance allowed, bool follows_quantization, bool is_last)
+{
+    prt_region region = new_region();
+    const pool known = gather_pool(runs, expected, axis, allowed, &region);
+    const lists judged = as_lists(actual, axis, &region);
+    const size_t most_foreign = 1 + judged.outer * judged.length / ITEMS_PER_NEW_ONE;
+    const novelty usual = is_last ? usual_novelty(&known, most_foreign) : (novelty){0};
+    evidence outcome = usual.foreign > most_foreign ? EVIDENCE_NONE : EVIDENCE_AGAINST;
+
+    if (outcome != EVIDENCE_NONE && has_usual_length(&known, judged.length, follows_quantization)) {
+        const novelty found = find_novelty(&known, &judged, 1 + 2 * usual.foreign);
+        if (found.foreign <= 2 * usual.foreign && found.displaced <= 2 * usual.displaced)
+            outcome = EVIDENCE_FOR;
+    }
+    prt_region_release(&region);
+    return outcome;
+}
+
+/* The axis along which the items lie: the one on which the probes bring the fewest new ones. SIZE_MAX if none fits. */
+static size_t find_list_axis(const samples *runs, const prt_tensor *actual, const prt_tensor *expected,
+                             tolerance allowed)
+{
+    size_t best = SIZE_MAX;
+    double least = INFINITY;
+
+    for (size_t axis = 0; axis < expected->shape.rank && least > 0; axis++) {
+        const bool is_single = expected->shape.dims[axis] == 1 && axis + 1 < expected->shape.rank;
+        if (!agrees_apart_from(&actual->shape, &expected->shape, axis) || (is_single && actual->shape.dims[axis] == 1))
+            continue;
+        prt_region region = new_region();
+        const pool known = gather_pool(runs, expected, axis, allowed, &region);
+        const size_t items = known.runs->outer * known.runs->length;
+        const double share =
+            known.count <= runs->count ? 2 : (double)usual_novelty(&known, 1 + items).foreign / (double)(1 + items);
+        prt_region_release(&region);
+        if (share < least) {
+            least = share;
+            best = axis;
+        }
+    }
+    return best;
+}
+
+evidence weigh_items(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tolerance allowed,
+                     bool follows_quantization, bool is_last)
+{
+    const size_t axis = find_list_axis(runs, actual, expected, allowed);
+
+    if (axis == SIZE_MAX)
+        return EVIDENCE_NONE;
+    return weigh_on_axis(runs, actual, expected, axis, allowed, follows_quantization, is_last);
+}
