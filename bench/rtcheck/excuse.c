@@ -146,9 +146,11 @@ static evidence weigh_choices(const hearing *state)
     return EVIDENCE_NONE;
 }
 
-static excuse name_excuse(const hearing *state, bool is_half)
+static excuse name_excuse(const hearing *state, const comparison *found, bool is_half)
 {
-    if (state->flips && relative_noise(state->actual, state->expected) <= MAX_TIE_NOISE)
+    const bool is_rare = found->wrong <= most_ties(found->count, false);
+
+    if (state->flips && (is_rare || relative_noise(state->actual, state->expected) <= MAX_TIE_NOISE))
         return EXCUSE_NEAR_TIE;
     /* What half or a quantization amplifies, more precision would mend. */
     if (is_half || (state->flips & FLIPS_STEPS) || state->allowed.of_neighbours == 0)
@@ -168,7 +170,7 @@ static void hear(const hearing *state, bool is_half, checked_output *verdict)
     if (is_slight(state, &slight))
         verdict->result = slight;
     else
-        verdict->excuse = name_excuse(state, is_half);
+        verdict->excuse = name_excuse(state, &verdict->result, is_half);
 }
 
 void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected,

@@ -143,7 +143,7 @@ const char *repair_text(const repair *result, prt_region *region)
         return format_text(region, "nothing to repair; %s adds no pins", result->path);
     for (size_t i = 0; i < PRT_MIN(result->pin_count, (size_t)SHOWN_PINS); i++)
         *APPEND(region, pins.items, pins.count) =
-            format_text(region, "\"%s\" on %s", result->pins[i].name, placement_text(result->pins[i].placement));
+            format_text(region, "\"%s\" on %s", result->pins[i].name, placement_text(result->pins[i].placement).text);
     const double before = result->milliseconds_before, after = result->milliseconds_after;
     const char *cost = before > 0
                            ? format_text(region, "Latency goes from %s to %s (%+.0f%%)", duration_text(before).text,

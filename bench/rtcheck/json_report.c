@@ -97,7 +97,7 @@ static void put_repair(json_writer *json, const repair *result, prt_region *regi
     for (size_t i = 0; i < result->pin_count; i++) {
         json_begin_object(json, NULL);
         json_text(json, "node", result->pins[i].name);
-        json_text(json, "placement", placement_text(result->pins[i].placement));
+        json_text(json, "placement", placement_text(result->pins[i].placement).text);
         json_end_object(json);
     }
     json_end_array(json);

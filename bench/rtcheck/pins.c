@@ -19,7 +19,7 @@ prt_options *copy_options(const prt_options *options)
 static void pin(prt_options *options, const char *name, prt_placement placement)
 {
     prt_error error;
-    stop_on_failure(prt_options_pin_node(options, name, placement.backend, placement.precision, &error), &error);
+    stop_on_failure(prt_options_add_pin(options, name, placement, &error), &error);
 }
 
 static bool holds_node_named(const prt_node *const *nodes, size_t count, const char *name)
@@ -65,11 +65,18 @@ prt_placement placement_of(const prt_options *options, const char *name)
     return found ? found->placement : prt_default_placement(options);
 }
 
-const char *placement_text(prt_placement placement)
+short_text placement_text(prt_placement placement)
 {
-    if (placement.backend == PRT_BACKEND_GPU)
-        return placement.precision == PRT_PRECISION_FP16 ? "gpu:fp16" : "gpu:fp32";
-    return placement.backend == PRT_BACKEND_REF ? "ref" : placement.backend == PRT_BACKEND_CPU ? "cpu" : "xnnpack";
+    static const char *const backends[] = {[PRT_BACKEND_REF] = "ref",
+                                           [PRT_BACKEND_CPU] = "cpu",
+                                           [PRT_BACKEND_XNNPACK] = "xnnpack",
+                                           [PRT_BACKEND_GPU] = "gpu"};
+    const char *precision = placement.precision == PRT_PRECISION_FP16 ? ":fp16" : ":fp32";
+    short_text made;
+
+    snprintf(made.text, sizeof made.text, "%s%s%s", backends[placement.backend],
+             placement.backend == PRT_BACKEND_GPU ? precision : "", placement.forbid_winograd ? ":no-winograd" : "");
+    return made;
 }
 
 size_t pins_in_force(const prt_options *options, size_t first, prt_pin **pins, prt_region *region)
@@ -111,7 +118,7 @@ void write_placement_file(const prt_options *options, const char *comment, const
     put_text(stream, comment, FOR_TERMINAL);
     fputc('\n', stream);
     for (size_t i = 0; i < count; i++) {
-        fprintf(stream, "%s ", placement_text(pins[i].placement));
+        fprintf(stream, "%s ", placement_text(pins[i].placement).text);
         put_name(stream, pins[i].name);
         fputc('\n', stream);
     }

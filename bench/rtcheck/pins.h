@@ -3,6 +3,7 @@
 #define BENCH_RTCHECK_PINS_H
 
 #include "bench/common/graphs.h"
+#include "bench/common/text.h"
 
 prt_options *copy_options(const prt_options *options);
 
@@ -12,8 +13,8 @@ prt_options *options_for_nodes(const prt_options *options, node_list nodes);
 void pin_nodes(prt_options *options, node_list nodes, prt_placement placement);
 prt_placement placement_of(const prt_options *options, const char *name);
 
-/* Such as "gpu:fp32" or "cpu". */
-const char *placement_text(prt_placement placement);
+/* Such as "gpu:fp32" or "cpu:no-winograd". */
+short_text placement_text(prt_placement placement);
 
 /* The pins from number `first` on that no later one replaces. */
 size_t pins_in_force(const prt_options *options, size_t first, prt_pin **pins, prt_region *region);

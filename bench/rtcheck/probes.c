@@ -4,6 +4,7 @@
 #include "bench/common/random.h"
 #include "bench/rtcheck/allowance.h"
 #include "kernels/ops/elementwise.h"
+#include "runtime/services.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,6 +21,8 @@ enum { EXACT_BITS = 11, EXACT_NARROW_BITS = 4 };
 /* One in this many results of an integer interpolation moves by a step. */
 enum { INTERPOLATED_PER_TIE = 4 };
 
+enum { BLOCK = 64 }; /* values that take their signs from one draw */
+
 typedef struct perturbation {
     const probe_set *probes;
     double sign; /* 0 for the unperturbed run */
@@ -31,6 +34,7 @@ typedef struct perturbation {
 /* A value moves by share * |value| + absolute. */
 typedef struct noise {
     double share, absolute;
+    bool moves_all; /* even values that look exact */
 } noise;
 
 /* ---- Moving values ---- */
@@ -40,23 +44,42 @@ static double draw_sign(perturbation *by)
     return draw_bits(&by->state) & 1 ? by->sign : -by->sign;
 }
 
-static bool has_few_bits(double value, int count)
+static bool looks_exact(double value, prt_type type)
 {
+    const int count = prt_type_size(type) == 2 ? EXACT_NARROW_BITS : EXACT_BITS;
     uint64_t bits = 0;
 
     memcpy(&bits, &value, sizeof bits);
-    return bits << (11 + count) == 0;
+    return bits << (11 + count) == 0 || value == floor(value);
+}
+
+/* A sum can come out as 1 because it lost its small terms. */
+static bool has_inexact_input(const prt_call *call)
+{
+    for (size_t i = 0; i < call->input_count; i++) {
+        const prt_tensor *input = call->inputs[i];
+        if (!input || !holds_numbers(input) || !prt_tensor_is_dense(input) || !prt_node_reads_elements(call->node, i))
+            continue;
+        for (size_t j = 0, count = prt_tensor_count(input); j < count; j++)
+            if (!looks_exact(prt_get_double(input, j), input->type))
+                return true;
+    }
+    return false;
 }
 
 /* The tensor is dense, in any order. */
 static void perturb(prt_tensor *tensor, noise size, perturbation *by)
 {
-    const int exact_bits = prt_type_size(tensor->type) == 2 ? EXACT_NARROW_BITS : EXACT_BITS;
+    double values[BLOCK];
 
-    for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++) {
-        const double value = prt_get_double(tensor, i), sign = draw_sign(by);
-        if (!has_few_bits(value, exact_bits) && value != floor(value))
-            prt_set_double(tensor, i, value + sign * (size.share * fabs(value) + size.absolute));
+    for (size_t first = 0, count = prt_tensor_count(tensor); first < count; first += BLOCK) {
+        const size_t length = PRT_MIN((size_t)BLOCK, count - first);
+        const uint64_t signs = draw_bits(&by->state);
+        prt_load_doubles(tensor->data, tensor->type, first, length, values);
+        for (size_t i = 0; i < length; i++)
+            if (isfinite(values[i]) && (size.moves_all || !looks_exact(values[i], tensor->type)))
+                values[i] += by->sign * (1 - 2.0 * (signs >> i & 1)) * (size.share * fabs(values[i]) + size.absolute);
+        prt_store_doubles(tensor->data, tensor->type, first, length, values);
     }
 }
 
@@ -78,15 +101,17 @@ static bool saturates(const prt_node *node)
            function == PRT_BIAS_GELU || function == PRT_BIAS_GELU_TANH;
 }
 
-static noise noise_of_node(const prt_node *node, prt_type type, bool is_half)
+static noise noise_of_step(const prt_step *step, prt_type type, bool is_half)
 {
-    const rounding kind = rounding_of(node);
+    const rounding kind = rounding_of(step->node);
+    noise size = noise_in(type, kind == ROUNDS_ONCE ? ONCE_UNITS : FUNCTION_UNITS, false);
 
-    if (kind != ROUNDS_FUNCTION)
-        return kind == ROUNDS_SUM ? noise_in(type, SUM_UNITS, is_half) : noise_in(type, ONCE_UNITS, false);
-    noise size = noise_in(type, FUNCTION_UNITS, false);
-    if (saturates(node))
+    if (kind == ROUNDS_SUM) {
+        size = noise_in(type, SUM_UNITS, is_half);
+        size.moves_all = has_inexact_input(&step->call);
+    } else if (kind == ROUNDS_FUNCTION && saturates(step->node)) {
         size.absolute = SATURATING_UNITS * fmin(rounding_unit(type), rounding_unit(PRT_FLOAT32));
+    }
     return size;
 }
 
@@ -132,7 +157,7 @@ static void edit_output(void *data, const prt_step *step, size_t slot, prt_tenso
     const uint8_t kind = kind_of_decision(node, output);
     if (by->sign != 0 && rounding_of(node) != ROUNDS_NEVER) {
         if (prt_type_in(output->type, PRT_FLOAT_TYPES))
-            perturb(output, noise_of_node(node, output->type, by->probes->is_half), by);
+            perturb(output, noise_of_step(step, output->type, by->probes->is_half), by);
         else if (node->op->family == PRT_FAMILY_RESIZE)
             perturb_interpolated(output, by);
     }
@@ -235,7 +260,7 @@ probe_set new_probe_set(const model_map *map, const input_set *inputs, const prt
 {
     prt_options options = plain_options(like, PRT_BACKEND_CPU);
 
-    options.skip_fusion = true;
+    options.skip_fusion = options.forbid_winograd = true;
     return (probe_set){.map = *map,
                        .inputs = inputs,
                        .options = options,

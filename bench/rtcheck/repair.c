@@ -5,13 +5,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_ROUNDS = 12, MOST_TRIALS = 80, TIMED_RUNS = 20 };
 
 #define TIMING_SECONDS 2.0
 
-static const prt_placement in_float = {.backend = PRT_BACKEND_GPU, .precision = PRT_PRECISION_FP32};
-static const prt_placement on_reference = {.backend = PRT_BACKEND_REF, .precision = PRT_PRECISION_FP32};
+/* What may be done to a step, from the cheapest on. */
+typedef enum remedy { KEEP_IN_FLOAT, SUM_DIRECTLY, MOVE_TO_REFERENCE } remedy;
 
 /* A step that may move. */
 typedef struct unit {
@@ -29,8 +30,32 @@ typedef struct mending {
 
     unit *units;
     size_t unit_count, trials;
-    prt_placement destination;
+    remedy tried;
 } mending;
+
+/* The 8-bit form is exact, and no option turns it off. */
+static bool uses_winograd(const checked_step *step)
+{
+    return step && (strcmp(step->kernel, "winograd") == 0 || strcmp(step->kernel, "conv_winograd") == 0);
+}
+
+static bool applies(remedy tried, const checked_step *step, prt_placement now)
+{
+    if (tried == KEEP_IN_FLOAT)
+        return now.backend == PRT_BACKEND_GPU && now.precision == PRT_PRECISION_FP16;
+    return tried == SUM_DIRECTLY ? uses_winograd(step) && !now.forbid_winograd : now.backend != PRT_BACKEND_REF;
+}
+
+static prt_placement apply(remedy tried, prt_placement now)
+{
+    if (tried == MOVE_TO_REFERENCE)
+        return (prt_placement){.backend = PRT_BACKEND_REF};
+    if (tried == KEEP_IN_FLOAT)
+        now.precision = PRT_PRECISION_FP32;
+    else
+        now.forbid_winograd = true;
+    return now;
+}
 
 /* ---- A faulty step moves one place toward the reference ---- */
 
@@ -39,11 +64,13 @@ static bool demote(mending *state, const culprit *found)
     if (found->nodes.count == 0)
         return false;
     const prt_placement now = placement_of(state->settings.options, found->nodes.items[0]->name);
-    prt_placement next = on_reference;
-    if (now.backend == PRT_BACKEND_GPU)
-        next = found->step && found->step->is_half && now.precision == PRT_PRECISION_FP16
-                   ? in_float
-                   : (prt_placement){.backend = PRT_BACKEND_CPU};
+    prt_placement next = apply(MOVE_TO_REFERENCE, now);
+    if (found->step && found->step->is_half && applies(KEEP_IN_FLOAT, found->step, now))
+        next = apply(KEEP_IN_FLOAT, now);
+    else if (applies(SUM_DIRECTLY, found->step, now))
+        next = apply(SUM_DIRECTLY, now);
+    else if (now.backend == PRT_BACKEND_GPU)
+        next = (prt_placement){.backend = PRT_BACKEND_CPU, .forbid_winograd = now.forbid_winograd};
     else if (now.backend == PRT_BACKEND_CPU)
         next.backend = PRT_BACKEND_XNNPACK;
     pin_nodes(state->options, found->nodes, next);
@@ -103,19 +130,16 @@ static void add_unit(mending *state, const check *result, const checked_step *st
     same->suspicion = fmax(same->suspicion, suspicion_of(result, step));
 }
 
-static void gather_units(mending *state, const check *checks, prt_placement destination)
+static void gather_units(mending *state, const check *checks, remedy tried)
 {
-    state->destination = destination;
+    state->tried = tried;
     state->unit_count = state->trials = 0;
     for (const check *result = checks; result < checks + state->workloads.count; result++)
         for (size_t i = 0; i < result->step_count; i++) {
             const checked_step *step = result->steps[i];
             if (!runs_nodes(step->key.kind) || step->nodes.count == 0)
                 continue;
-            const prt_placement now = placement_of(state->options, step->nodes.items[0]->name);
-            if (destination.backend == PRT_BACKEND_REF
-                    ? now.backend != PRT_BACKEND_REF
-                    : now.backend == PRT_BACKEND_GPU && now.precision == PRT_PRECISION_FP16)
+            if (applies(tried, step, placement_of(state->options, step->nodes.items[0]->name)))
                 add_unit(state, result, step);
         }
     if (state->unit_count > 0)
@@ -124,9 +148,9 @@ static void gather_units(mending *state, const check *checks, prt_placement dest
 
 static void pin_units(const mending *state, prt_options *options)
 {
-    for (size_t i = 0; i < state->unit_count; i++)
-        if (state->units[i].is_pinned)
-            pin_nodes(options, state->units[i].nodes, state->destination);
+    for (const unit *each = state->units; each != state->units + state->unit_count; each++)
+        if (each->is_pinned)
+            pin_nodes(options, each->nodes, apply(state->tried, placement_of(options, each->nodes.items[0]->name)));
 }
 
 static bool outputs_pass(mending *state)
@@ -176,14 +200,12 @@ static void free_needless_units(mending *state, size_t first, size_t end, bool s
 }
 
 /* Pins ever more of the most suspect units until the outputs pass, and then frees those that are not needed. */
-static bool search_units(mending *state, const check *checks)
+static bool search_units(mending *state, const check *checks, remedy tried)
 {
     size_t count = 0;
     bool passes = false;
 
-    gather_units(state, checks, in_float);
-    if (state->unit_count == 0)
-        gather_units(state, checks, on_reference);
+    gather_units(state, checks, tried);
     while (!passes && count < state->unit_count) {
         count = PRT_MIN(PRT_MAX(2 * count, 1), state->unit_count);
         set_pinned(state, 0, count, true);
@@ -191,8 +213,20 @@ static bool search_units(mending *state, const check *checks)
     }
     if (passes)
         free_needless_units(state, 0, count, true);
-    pin_units(state, state->options);
-    return count > 0;
+    return passes;
+}
+
+/* Float32 throughout may not be enough, but the next round builds on it. False if nothing is left to try. */
+static bool try_remedies(mending *state, const check *checks)
+{
+    for (remedy tried = KEEP_IN_FLOAT; tried <= MOVE_TO_REFERENCE; tried++) {
+        const bool passes = search_units(state, checks, tried);
+        if (passes || (state->unit_count > 0 && tried != SUM_DIRECTLY)) {
+            pin_units(state, state->options);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Returns why it cannot go on, or NULL. Faults come first, because they would mislead the search. */
@@ -213,7 +247,7 @@ static const char *mend_once(mending *state, const check *checks)
         }
     state->settings.options = state->options;
     prt_options_destroy(checked);
-    return has_fault || search_units(state, checks) ? failure : "no node is left to move";
+    return has_fault || try_remedies(state, checks) ? failure : "no node is left to move";
 }
 
 /* ---- The cost ---- */
@@ -268,7 +302,7 @@ repair find_repair(const checker *settings, workload_list workloads, const check
             time_both(&state, settings->options, &result);
         write_placement_file(state.options,
                              format_text(region, "For %s, with the other nodes on %s.", settings->map.model->label,
-                                         placement_text(placement_of(settings->options, ""))),
+                                         placement_text(placement_of(settings->options, "")).text),
                              path);
     }
     prt_options_destroy(state.options);
