@@ -115,6 +115,17 @@ static bool is_slight(const hearing *state, comparison *found)
            found->max_abs_error <= usual.atol + usual.of_neighbours * found->largest;
 }
 
+/* A flip moves a dequantized value by whole steps, so any other error has another cause. */
+static bool moves_by_whole_steps(const prt_tensor *actual, const prt_tensor *expected, double step, tolerance allowed)
+{
+    for (size_t i = 0, count = prt_tensor_count(expected); i < count; i++) {
+        const double wanted = prt_get_double(expected, i), error = prt_get_double(actual, i) - wanted;
+        if (fabs(remainder(error, step)) > (allowed.rtol + allowed.of_neighbours) * fabs(wanted) + step / 64)
+            return false;
+    }
+    return true;
+}
+
 /* ---- Choices ---- */
 
 /* Labels, indices and masks, even as floats. A quantized value is a magnitude. */
@@ -181,6 +192,9 @@ void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const
     if (!holds_numbers(actual) || !holds_numbers(expected) || actual->type != expected->type)
         return;
     if (verdict->result.is_comparable && !isfinite(verdict->result.max_abs_error))
+        return;
+    const double step = quantization_step(&probes->map, slot);
+    if (step > 0 && verdict->result.is_comparable && !moves_by_whole_steps(actual, expected, step, allowed))
         return;
     for (size_t i = probes->attempts == MAX_PROBES; i < PRT_COUNT(counts) && !output_passes(verdict); i++) {
         run_probes(probes, counts[i]);

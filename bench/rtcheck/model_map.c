@@ -2,6 +2,7 @@
 
 #include "runtime/services.h"
 
+#include <math.h>
 #include <string.h>
 
 static bool has_known_outputs(const prt_node *node, const bool *is_known)
@@ -100,6 +101,19 @@ bool quantizes(const prt_node *node)
 
     return family == PRT_FAMILY_QUANTIZE || family == PRT_FAMILY_DYNAMIC_QUANTIZE ||
            (family >= PRT_FAMILY_INTEGER_CONV && family <= PRT_FAMILY_LOOKUP);
+}
+
+double quantization_step(const model_map *map, size_t slot)
+{
+    const prt_graph *graph = map->graphs->graph;
+    const prt_node *node = slot < graph->value_count ? map->graphs->producers[slot] : NULL;
+
+    while (node && node->op->view)
+        node = map->graphs->producers[node->inputs[0]];
+    if (!node || node->op->family != PRT_FAMILY_DEQUANTIZE)
+        return 0;
+    const prt_tensor *scale = graph->values[node->inputs[1]].constant;
+    return scale && scale->type == PRT_FLOAT32 && prt_tensor_count(scale) == 1 ? fabs(prt_get_double(scale, 0)) : 0;
 }
 
 bool can_flip(const prt_node *node)

@@ -37,6 +37,10 @@ bool is_marked(const prt_node *node, const bool *marks);
 /* Whether the node may round its result to steps of a scale. */
 bool quantizes(const prt_node *node);
 
+/* The distance between the numbers that a value of the main graph can hold, if it is dequantized with one constant
+ * scale and then only moved. Otherwise 0. */
+double quantization_step(const model_map *map, size_t slot);
+
 /* Whether the node, or one in its bodies, selects or rounds, so that a tiny change can flip its result. */
 bool can_flip(const prt_node *node);
 

@@ -138,13 +138,29 @@ static uint8_t kind_of_decision(const prt_node *node, const prt_tensor *output)
 {
     const bool is_float = prt_type_in(output->type, PRT_FLOAT_TYPES);
 
-    if (quantizes(node) || (node->op->family == PRT_FAMILY_RESIZE && rounding_of(node) == ROUNDS_SUM))
+    if (quantizes(node))
+        return can_flip(node) ? FLIPS_STEPS : 0;
+    if (node->op->family == PRT_FAMILY_RESIZE && rounding_of(node) == ROUNDS_SUM)
         return is_float ? 0 : FLIPS_STEPS;
     if (selects_items(node))
         return is_float ? 0 : FLIPS_ITEMS;
     if (node->op->family == PRT_FAMILY_CAST && prt_type_in(output->type, PRT_SMALL_FLOAT_TYPES))
         return FLIPS_STEPS;
     return can_flip(node) && is_whole(output) ? FLIPS_ELEMENTS : 0;
+}
+
+/* A value on the border between two steps may be exact, and its quotient by the scale still be rounded either way. */
+static void edit_inputs(void *data, const prt_step *step)
+{
+    perturbation *by = data;
+
+    if (by->sign == 0 || step->node->op->family != PRT_FAMILY_QUANTIZE)
+        return;
+    prt_tensor input = *step->call.inputs[0];
+    noise size = noise_in(input.type, SCALE_UNITS, by->probes->is_half);
+    size.moves_all = true;
+    if (input.role == PRT_DATA && prt_type_is_float(input.type) && prt_tensor_is_dense(&input))
+        perturb(&input, size, by);
 }
 
 static void edit_output(void *data, const prt_step *step, size_t slot, prt_tensor *output)
@@ -197,6 +213,20 @@ static const prt_tensor *perturbed_scale(const prt_tensor *scale, perturbation *
     return copy;
 }
 
+static bool is_integer_operator(const prt_node *node)
+{
+    return quantizes(node) && node->op->family != PRT_FAMILY_QUANTIZE && (node->op->flags & PRT_DISCONTINUOUS) &&
+           node->op->family != PRT_FAMILY_DYNAMIC_QUANTIZE;
+}
+
+static bool has_integer_operator(const prt_graph *graph)
+{
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (is_integer_operator(graph->nodes[i]))
+            return true;
+    return false;
+}
+
 /* An integer operator rounds inside, where only its scales reach. Other constants may be settings, and stay. */
 static prt_graph with_perturbed_scales(const prt_graph *graph, perturbation *by, prt_region *region)
 {
@@ -206,7 +236,7 @@ static prt_graph with_perturbed_scales(const prt_graph *graph, perturbation *by,
 
     for (size_t i = 0; i < graph->node_count; i++) {
         const prt_node *node = graph->nodes[i];
-        for (size_t j = 1; j < node->input_count && quantizes(node); j++) {
+        for (size_t j = 0; j < node->input_count && is_integer_operator(node); j++) {
             const prt_value_id id = node->inputs[j];
             const prt_tensor *constant = id == PRT_NO_VALUE ? NULL : graph->values[id].constant;
             if (constant && constant->type == PRT_FLOAT32 && values[id].constant == constant)
@@ -237,7 +267,8 @@ static void keep_run(probe_set *probes, const reference *run, const perturbation
     probes->runs[probes->run_count++] = values;
 }
 
-static void run_probe(probe_set *probes, double sign, uint64_t seed)
+/* `shared` is the model as it is. If that is NULL, the probe plans one with other scales. */
+static void run_probe(probe_set *probes, prt_context *shared, double sign, uint64_t seed)
 {
     const model_map *map = &probes->map;
     prt_region region = new_region();
@@ -247,10 +278,18 @@ static void run_probe(probe_set *probes, double sign, uint64_t seed)
                        .decisions = TAKE(&region, map->slot_count, uint64_t),
                        .kinds = TAKE(&region, map->slot_count, uint8_t)};
     reference run = {.inputs = perturbed_inputs(&by, &region), .memory = new_region(), .is_wanted = probes->is_wanted};
-    const prt_graph graph = with_perturbed_scales(&map->model->graph, &by, &region);
+    const run_editor editor = {.before = edit_inputs, .after = edit_output, .data = &by};
+    prt_model model = *map->model;
+    prt_context *context = shared;
+    session own = {0};
 
-    if (record_run(&run, map, &graph, &probes->options, edit_output, &by, NULL) == PRT_OK)
+    if (!shared) {
+        model.graph = with_perturbed_scales(&map->model->graph, &by, &region);
+        context = open_session(&model, &probes->options, &own, NULL) == PRT_OK ? own.context : NULL;
+    }
+    if (context && record_run(&run, map, context, &editor, NULL) == PRT_OK)
         keep_run(probes, &run, &by);
+    close_session(&own);
     forget_reference(&run);
     prt_region_release(&region);
 }
@@ -273,13 +312,21 @@ probe_set new_probe_set(const model_map *map, const input_set *inputs, const prt
 
 void run_probes(probe_set *probes, size_t count)
 {
+    const prt_model *model = probes->map.model;
+    session shared = {0};
+
+    if (probes->attempts >= count)
+        return;
+    if (!has_integer_operator(&model->graph) && open_session(model, &probes->options, &shared, NULL) != PRT_OK)
+        close_session(&shared);
     if (probes->attempts == 0)
-        run_probe(probes, 0, 0);
+        run_probe(probes, shared.context, 0, 0);
     for (; probes->attempts < count; probes->attempts++) {
         show_progress("probing the model's rounding", probes->attempts, count);
         if (probes->run_count > 0)
-            run_probe(probes, probes->attempts % 2 ? -1 : 1, probes->attempts / 2);
+            run_probe(probes, shared.context, probes->attempts % 2 ? -1 : 1, probes->attempts / 2);
     }
+    close_session(&shared);
 }
 
 samples samples_of(const probe_set *probes, size_t slot)

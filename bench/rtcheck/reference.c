@@ -76,8 +76,7 @@ prt_status compute_values(const prt_graph *graph, const input_set *inputs, const
 typedef struct recorder {
     reference *run;
     const model_map *map;
-    step_editor *edit;
-    void *data;
+    const run_editor *editor;
     size_t done;
 } recorder;
 
@@ -85,6 +84,16 @@ static uint8_t traits_of(const prt_node *node, const prt_tensor *output)
 {
     return (output->type == PRT_FLOAT16 ? FOLLOWS_FLOAT16 : 0) | (output->type == PRT_BFLOAT16 ? FOLLOWS_BFLOAT16 : 0) |
            (selects_items(node) ? FOLLOWS_SELECTION : 0) | (node->op->flags & PRT_NEVER_FOLDED ? FOLLOWS_DRAW : 0);
+}
+
+static prt_status begin_step(void *data, prt_frame *frame, prt_step *step)
+{
+    const recorder *state = data;
+
+    (void)frame;
+    if (state->editor && runs_nodes(step->kind))
+        state->editor->before(state->editor->data, step);
+    return PRT_OK;
 }
 
 static prt_status record_step(void *data, prt_frame *frame, prt_step *step)
@@ -97,15 +106,15 @@ static prt_status record_step(void *data, prt_frame *frame, prt_step *step)
     if (!graph)
         return PRT_OK;
     state->done += !graph->top_owner;
-    if (!state->edit)
+    if (!state->editor)
         show_progress("reference run", state->done, state->map->model->graph.node_count);
     for (size_t i = 0; i < step->node->output_count; i++) {
         if (step->node->outputs[i] >= graph->graph->value_count)
             continue;
         const size_t slot = graph->first_slot + step->node->outputs[i];
         run->follows[slot] |= traits_of(step->node, step->call.outputs[i]);
-        if (state->edit)
-            state->edit(state->data, step, slot, step->call.outputs[i]);
+        if (state->editor)
+            state->editor->after(state->editor->data, step, slot, step->call.outputs[i]);
         if (!run->is_wanted[slot] || run->values[slot])
             continue;
         prt_tensor *copy = TAKE(&run->memory, 1, prt_tensor);
@@ -120,24 +129,18 @@ reference new_reference(const model_map *map, input_set inputs, prt_region *regi
     return (reference){.inputs = inputs, .memory = new_region(), .is_wanted = TAKE(region, map->slot_count, bool)};
 }
 
-prt_status record_run(reference *run, const model_map *map, const prt_graph *graph, const prt_options *options,
-                      step_editor *edit, void *data, prt_error *error)
+prt_status record_run(reference *run, const model_map *map, prt_context *context, const run_editor *editor,
+                      prt_error *error)
 {
-    recorder state = {.run = run, .map = map, .edit = edit, .data = data};
-    prt_model model = *map->model;
-    session opened;
+    recorder state = {.run = run, .map = map, .editor = editor};
 
     forget_reference(run);
-    model.graph = *graph;
     run->values = TAKE(&run->memory, map->slot_count, const prt_tensor *);
     run->follows = TAKE(&run->memory, map->slot_count, uint8_t);
-    prt_tensor *outputs = TAKE(&run->memory, graph->output_count, prt_tensor);
-    prt_status status = open_session(&model, options, &opened, error);
-    if (status == PRT_OK) {
-        prt_context_set_observer(opened.context, &(prt_observer){.after = record_step, .data = &state});
-        status = run_on_inputs(opened.context, &run->inputs, &run->memory, outputs, error);
-    }
-    close_session(&opened);
+    prt_tensor *outputs = TAKE(&run->memory, map->model->graph.output_count, prt_tensor);
+    prt_context_set_observer(context, &(prt_observer){.before = begin_step, .after = record_step, .data = &state});
+    const prt_status status = run_on_inputs(context, &run->inputs, &run->memory, outputs, error);
+    prt_context_set_observer(context, NULL);
     pass_on_flags(map, run->follows);
     run->outputs = status == PRT_OK ? outputs : NULL;
     return status;
@@ -146,7 +149,13 @@ prt_status record_run(reference *run, const model_map *map, const prt_graph *gra
 prt_status record_reference(reference *run, const model_map *map, const prt_options *like, prt_error *error)
 {
     const prt_options options = plain_options(like, PRT_BACKEND_REF);
-    return record_run(run, map, &map->model->graph, &options, NULL, NULL, error);
+    session opened;
+
+    prt_status status = open_session(map->model, &options, &opened, error);
+    if (status == PRT_OK)
+        status = record_run(run, map, opened.context, NULL, error);
+    close_session(&opened);
+    return status;
 }
 
 void forget_reference(reference *run)

@@ -42,11 +42,16 @@ PRT_MUST_USE prt_status record_reference(reference *run, const model_map *map, c
                                          prt_error *error);
 void forget_reference(reference *run);
 
-/* The same for any options, and for `graph`, which is the model's or a copy with other constants. `edit` may be NULL;
- * it gets each output of each of the file's nodes as soon as that is computed. */
-typedef void step_editor(void *data, const prt_step *step, size_t slot, prt_tensor *output);
-PRT_MUST_USE prt_status record_run(reference *run, const model_map *map, const prt_graph *graph,
-                                   const prt_options *options, step_editor *edit, void *data, prt_error *error);
+/* Changes a run as it goes: the inputs of each step that runs the file's nodes, and then each of its outputs. */
+typedef struct run_editor {
+    void (*before)(void *data, const prt_step *step);
+    void (*after)(void *data, const prt_step *step, size_t slot, prt_tensor *output);
+    void *data;
+} run_editor;
+
+/* The same in any context that fuses nothing. `editor` may be NULL. */
+PRT_MUST_USE prt_status record_run(reference *run, const model_map *map, prt_context *context, const run_editor *editor,
+                                   prt_error *error);
 
 /* A float32 output of a float16 file has only half's precision. This is the coarsest type on the way to a value. */
 prt_type coarsest_type(const reference *run, size_t slot, prt_type own);

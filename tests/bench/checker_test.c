@@ -1,4 +1,6 @@
 /* The checker's verdicts on faults that a test-only backend plants. */
+#include <stdio.h>
+
 #include "bench/rtcheck/repair.h"
 #include "bench/rtcheck/reproduce.h"
 #include "tests/bench/checking.h"
@@ -122,17 +124,30 @@ Test(checker, inside_a_loop)
     expect_only_culprit(check_spoiled(loop, (spoiler){"u", SPOIL_SCALE, .seed = 1}), CULPRIT_WRONG, "u", "differ");
 }
 
-Test(checker, one_quantization_step_is_allowed_and_no_more)
+Test(checker, more_than_one_quantization_step_is_wrong)
 {
     const char *const text = "input x float32[9] ~ 0 1; const s float32[] = 0.01; y = QuantizeLinear(x, s); output y";
 
     expect_only_culprit(check_spoiled(text, (spoiler){"y", SPOIL_ELEMENT, .seed = 1}), CULPRIT_WRONG, "y", "1 of 9");
-    planted = (spoiler){"y", SPOIL_SCALE, .seed = 1};
-    end_checking(&subject);
-    free_test_model(model);
-    const check *result = check_spoiled(
-        "input x float32[2] = 1.5 0.2; const s float32[] = 0.01; y = QuantizeLinear(x, s); output y", planted);
+}
+
+static const char quantizer[] = "const s float32[] = 0.01; y = QuantizeLinear(x, s); output y";
+
+Test(checker, one_quantization_step_at_a_tie_is_a_near_tie)
+{
+    char text[160];
+
+    snprintf(text, sizeof text, "input x float32[2] = 1.504999 0.2; %s", quantizer);
+    const check *result = check_spoiled(text, (spoiler){"y", SPOIL_SCALE, .seed = 1});
     cr_expect(planted.has_changed_anything && check_passes(result) && result->outputs[0].excuse == EXCUSE_NEAR_TIE);
+}
+
+Test(checker, one_quantization_step_away_from_a_tie_is_none)
+{
+    char text[160];
+
+    snprintf(text, sizeof text, "input x float32[2] = 1.5 0.2; %s", quantizer);
+    expect_only_culprit(check_spoiled(text, (spoiler){"y", SPOIL_SCALE, .seed = 1}), CULPRIT_DRIFT, "y", "no near-tie");
 }
 
 /* The reference sums in double precision, and so sees the small terms that float32 loses one by one. */

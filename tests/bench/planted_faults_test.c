@@ -21,6 +21,7 @@ typedef struct plant {
 
 typedef struct score {
     size_t trials, caught;
+    size_t in_noise, caught_in_noise; /* faults no larger than the right golden's own distance from the reference */
 } score;
 
 /* The first axis that is longer than 1 has the boxes or the channels, and the last has the columns. */
@@ -44,8 +45,8 @@ static double faulty_value(plant where, double value, double next, double larges
     return where.how == SCALED ? 1.05 * value : value + 0.05 * largest;
 }
 
-/* False if that moves nothing by 1% of the slice's largest, as when the next slice is nearly the same. */
-static bool plant_fault(const prt_tensor *right, prt_tensor *wrong, plant where)
+/* Returns the largest change; or 0 if that is under 1% of the slice's largest, as when the next is nearly the same. */
+static double plant_fault(const prt_tensor *right, prt_tensor *wrong, plant where)
 {
     const prt_shape *shape = &right->shape;
     const size_t length = (size_t)shape->dims[where.axis], count = prt_tensor_count(right);
@@ -64,7 +65,15 @@ static bool plant_fault(const prt_tensor *right, prt_tensor *wrong, plant where)
             wrong, i, faulty_value(where, value, prt_get_double(right, next), largest, prt_type_is_float(right->type)));
         moved = fmax(moved, fabs(prt_get_double(wrong, i) - value));
     }
-    return moved > 0.01 * largest;
+    return moved > 0.01 * largest ? moved : 0;
+}
+
+static bool has_quantization(const prt_graph *graph)
+{
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (quantizes(graph->nodes[i]))
+            return true;
+    return false;
 }
 
 static void try_fault(check *result, golden saved, probe_set *probes, uint64_t *random, score *total)
@@ -75,9 +84,16 @@ static void try_fault(check *result, golden saved, probe_set *probes, uint64_t *
 
     where.index = draw_bits(random) % (size_t)right.shape.dims[where.axis];
     saved.file.value = *keep_tensor(&region, &right);
-    if (plant_fault(&right, &saved.file.value, where)) {
+    const double change = plant_fault(&right, &saved.file.value, where);
+    const bool is_quantized = has_quantization(&result->settings->map.model->graph);
+    if (change > 0)
         judge_golden(result, &saved, probes);
-        result->culprit_count = 0;
+    result->culprit_count = 0;
+    if (change > 0 && is_quantized &&
+        change <= compare_values(&right, saved.from_reference, (tolerance){0}).max_abs_error) {
+        total->in_noise++;
+        total->caught_in_noise += !output_passes(&saved.verdict);
+    } else if (change > 0) {
         total->trials++;
         total->caught += !output_passes(&saved.verdict);
         if (output_passes(&saved.verdict) && number_from_environment("SHOW_MISSES", 0))
@@ -122,9 +138,12 @@ Test(planted_faults, in_goldens)
             printf("%-28s %zu of %zu\n", basename(folders.items[i]), own.caught, own.trials);
         total.trials += own.trials;
         total.caught += own.caught;
+        total.in_noise += own.in_noise;
+        total.caught_in_noise += own.caught_in_noise;
     }
     if (getenv("CASES"))
-        printf("Caught %zu of %zu planted faults.\n", total.caught, total.trials);
+        printf("Caught %zu of %zu planted faults, and %zu of %zu more that lie within quantization noise.\n",
+               total.caught, total.trials, total.caught_in_noise, total.in_noise);
     cr_expect_geq(100 * total.caught, 99 * total.trials);
     prt_region_release(&region);
 }
