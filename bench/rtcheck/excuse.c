@@ -8,6 +8,9 @@
 /* Most differences are settled by the first few probes. */
 enum { FIRST_PROBES = 4, HELD_OUT_PAIRS = 3, TRIED_DRAWS = 8 };
 
+/* Up to three errors can be lone ones, among at least 64 elements that come from the same input. */
+enum { LONE_ERRORS = 3, MIN_CROWD = 64 };
+
 /* An element may be off by this many times the furthest that a probe moves it. */
 #define SPREAD_MARGIN 3.0
 
@@ -28,7 +31,7 @@ typedef struct hearing {
     tolerance allowed;
     samples runs;
     uint8_t flips;
-    bool is_last;
+    bool is_half, is_last;
 } hearing;
 
 /* ---- Errors of degree ---- */
@@ -83,6 +86,49 @@ static size_t usual_outliers(const hearing *state)
     return least == SIZE_MAX ? 0 : least;
 }
 
+/* The least that any probe moves an element beyond its tolerance, which is what one flip does to it. */
+static double smallest_jump(const hearing *state, size_t position, double otherwise)
+{
+    const prt_tensor *base = state->runs.items[0];
+    const double value = prt_get_double(base, position);
+    const double tolerated = (state->allowed.rtol + state->allowed.of_neighbours) * fabs(value) + state->allowed.atol;
+    double least = otherwise;
+
+    for (size_t run = 1; run < state->runs.count; run++) {
+        if (!has_form_of(state->runs.items[run], base))
+            continue;
+        const double moved = fabs(prt_get_double(state->runs.items[run], position) - value);
+        if (moved > tolerated)
+            least = fmin(least, moved);
+    }
+    return least;
+}
+
+/* Noise from earlier layers reaches many elements. One that stands far above the rest of its run's errors can only be
+ * the last rounding's doing, however noisy the probes are. */
+static bool has_lone_error(const hearing *state)
+{
+    const prt_shape *shape = &state->expected->shape;
+    double shares[LONE_ERRORS + 1] = {0}; /* the largest errors as shares of their spreads, in falling order */
+    size_t worst = 0;
+
+    if (shape->rank < 2 || prt_shape_product(shape, 1, shape->rank) < MIN_CROWD)
+        return false;
+    prt_region region = new_region();
+    const float *spread = measure_spread(state, 0, &region);
+    for (size_t i = 0, count = prt_shape_count(shape); i < count; i++) {
+        const double share = fabs(prt_get_double(state->actual, i) - prt_get_double(state->expected, i)) / spread[i];
+        worst = share > shares[0] ? i : worst;
+        for (size_t place = LONE_ERRORS + 1; place-- > 0 && share > shares[place];) {
+            shares[PRT_MIN(place + 1, (size_t)LONE_ERRORS)] = shares[place];
+            shares[place] = share;
+        }
+    }
+    const double unit = spread[worst];
+    prt_region_release(&region);
+    return shares[0] * unit > STEP_MARGIN * (shares[LONE_ERRORS] * unit + smallest_jump(state, worst, unit));
+}
+
 static bool is_within_spread(const hearing *state)
 {
     const prt_tensor *base = state->runs.items[0];
@@ -97,6 +143,8 @@ static bool is_within_spread(const hearing *state)
         return false;
     if (outliers == 0 && !(state->flips & FLIPS_STEPS))
         return true;
+    if ((state->flips & FLIPS_STEPS) && has_lone_error(state))
+        return false;
     for (size_t run = 1; run < state->runs.count; run++) {
         const double noise = relative_noise(state->runs.items[run], base);
         noisiest = isfinite(noise) ? fmax(noisiest, noise) : noisiest;
@@ -120,7 +168,7 @@ static bool moves_by_whole_steps(const prt_tensor *actual, const prt_tensor *exp
 {
     for (size_t i = 0, count = prt_tensor_count(expected); i < count; i++) {
         const double wanted = prt_get_double(expected, i), error = prt_get_double(actual, i) - wanted;
-        if (fabs(remainder(error, step)) > (allowed.rtol + allowed.of_neighbours) * fabs(wanted) + step / 64)
+        if (fabs(remainder(error, step)) > (allowed.rtol + allowed.of_neighbours / 16) * fabs(wanted) + step / 64)
             return false;
     }
     return true;
@@ -141,35 +189,35 @@ static bool holds_decisions(const prt_tensor *tensor, uint8_t flips)
 
 static evidence weigh_choices(const hearing *state)
 {
-    const bool follows_quantization = state->flips & FLIPS_STEPS;
+    const tie_rules rules = {.follows_quantization = state->flips & FLIPS_STEPS, .is_half = state->is_half, .is_last = state->is_last};
     tolerance alike = state->allowed;
 
-    if (follows_quantization)
+    if (rules.follows_quantization)
         alike.of_neighbours = fmax(alike.of_neighbours, QUANTIZED_ITEM_SHARE);
     if (state->flips & FLIPS_ITEMS) {
         const evidence found =
-            weigh_items(&state->runs, state->actual, state->expected, alike, follows_quantization, state->is_last);
+            weigh_items(&state->runs, state->actual, state->expected, alike, rules);
         if (found != EVIDENCE_NONE)
             return found;
     }
     if ((state->flips & (FLIPS_ELEMENTS | FLIPS_ITEMS)) && holds_decisions(state->expected, state->flips))
-        return weigh_decisions(&state->runs, state->actual, state->expected, follows_quantization, state->is_last);
+        return weigh_decisions(&state->runs, state->actual, state->expected, rules);
     return EVIDENCE_NONE;
 }
 
-static excuse name_excuse(const hearing *state, const comparison *found, bool is_half)
+static excuse name_excuse(const hearing *state, const comparison *found)
 {
     const bool is_rare = found->wrong <= most_ties(found->count, false);
 
     if (state->flips && (is_rare || relative_noise(state->actual, state->expected) <= MAX_TIE_NOISE))
         return EXCUSE_NEAR_TIE;
     /* What half or a quantization amplifies, more precision would mend. */
-    if (is_half || (state->flips & FLIPS_STEPS) || state->allowed.of_neighbours == 0)
+    if (state->is_half || (state->flips & FLIPS_STEPS) || state->allowed.of_neighbours == 0)
         return EXCUSE_NONE;
     return EXCUSE_AMPLIFIED;
 }
 
-static void hear(const hearing *state, bool is_half, checked_output *verdict)
+static void hear(const hearing *state, checked_output *verdict)
 {
     const evidence choices = weigh_choices(state);
     comparison slight;
@@ -181,7 +229,7 @@ static void hear(const hearing *state, bool is_half, checked_output *verdict)
     if (is_slight(state, &slight))
         verdict->result = slight;
     else
-        verdict->excuse = name_excuse(state, &verdict->result, is_half);
+        verdict->excuse = name_excuse(state, &verdict->result);
 }
 
 void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected,
@@ -203,9 +251,10 @@ void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const
                                .allowed = allowed,
                                .runs = samples_of(probes, slot),
                                .flips = probes->flips[slot],
-                               .is_last = counts[i] == MAX_PROBES};
+                               .is_half = probes->is_half,
+.is_last = counts[i] == MAX_PROBES};
         if (state.runs.count > 1)
-            hear(&state, probes->is_half, verdict);
+            hear(&state, verdict);
     }
 }
 

@@ -107,7 +107,7 @@ static noise noise_of_step(const prt_step *step, prt_type type, bool is_half)
     noise size = noise_in(type, kind == ROUNDS_ONCE ? ONCE_UNITS : FUNCTION_UNITS, false);
 
     if (kind == ROUNDS_SUM) {
-        size = noise_in(type, SUM_UNITS, is_half);
+        size = noise_in(type, SUM_UNITS, is_half && step->node->op->family != PRT_FAMILY_SOFTMAX);
         size.moves_all = has_inexact_input(&step->call);
     } else if (kind == ROUNDS_FUNCTION && saturates(step->node)) {
         size.absolute = SATURATING_UNITS * fmin(rounding_unit(type), rounding_unit(PRT_FLOAT32));

@@ -11,6 +11,9 @@ enum { HELD_OUT = 3 };
 /* Lists no longer describe a value if more than one in this many of a probe's items is new. */
 enum { ITEMS_PER_NEW_ONE = 4 };
 
+/* Half precision may replace one in this many. */
+enum { ITEMS_PER_HALF_TIE = 10 };
+
 /* A tensor as `outer` lists of `length` items, each of `inner` numbers. */
 typedef struct lists {
     const double *numbers;
@@ -172,16 +175,16 @@ static novelty usual_novelty(const pool *known, size_t most_foreign)
 }
 
 evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected,
-                         bool follows_quantization, bool is_last)
+                         tie_rules rules)
 {
     const comparison found = compare_values(actual, expected, (tolerance){0});
-    if (!found.is_comparable || found.wrong > most_ties(found.count, follows_quantization))
+    if (!found.is_comparable || found.wrong > most_ties(found.count, rules.follows_quantization))
         return EVIDENCE_AGAINST;
 
     prt_region region = new_region();
     const pool known = gather_pool(runs, expected, PRT_MAX_RANK, (tolerance){0}, &region);
     const lists judged = as_lists(actual, PRT_MAX_RANK, &region);
-    const size_t usual = is_last ? usual_novelty(&known, 0).displaced : 0;
+    const size_t usual = rules.is_last ? usual_novelty(&known, 0).displaced : 0;
     const bool is_tied = find_novelty(&known, &judged, 0).displaced <= 2 * usual;
     prt_region_release(&region);
     return is_tied ? EVIDENCE_FOR : EVIDENCE_AGAINST;
@@ -200,17 +203,33 @@ static bool has_usual_length(const pool *known, size_t length, bool follows_quan
     return change <= most_ties(expected, follows_quantization) && length + margin >= least && length <= most + margin;
 }
 
+static bool replaces_few_items(const pool *known, const lists *judged)
+{
+    const size_t most = 1 + judged->outer * judged->length / ITEMS_PER_HALF_TIE;
+    size_t newcomers = 0;
+
+    for (size_t list = 0; list < judged->outer; list++)
+        for (size_t place = 0; place < judged->length && newcomers <= most; place++) {
+            const double *item = item_at(judged, list, place);
+            newcomers += !has_item_at(known, known->runs, list, place, item) &&
+                         count_near(known, known->runs, list, place, item) == 0;
+        }
+    return newcomers <= most;
+}
+
 static evidence weigh_on_axis(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, size_t axis,
-                              tolerance allowed, bool follows_quantization, bool is_last)
+                              tolerance allowed, tie_rules rules)
 {
     prt_region region = new_region();
     const pool known = gather_pool(runs, expected, axis, allowed, &region);
     const lists judged = as_lists(actual, axis, &region);
     const size_t most_foreign = 1 + judged.outer * judged.length / ITEMS_PER_NEW_ONE;
-    const novelty usual = is_last ? usual_novelty(&known, most_foreign) : (novelty){0};
+    const novelty usual = rules.is_last ? usual_novelty(&known, most_foreign) : (novelty){0};
     evidence outcome = usual.foreign > most_foreign ? EVIDENCE_NONE : EVIDENCE_AGAINST;
 
-    if (outcome != EVIDENCE_NONE && has_usual_length(&known, judged.length, follows_quantization)) {
+    if (rules.is_half && !replaces_few_items(&known, &judged)) {
+        outcome = EVIDENCE_AGAINST;
+    } else if (outcome != EVIDENCE_NONE && has_usual_length(&known, judged.length, rules.follows_quantization)) {
         const novelty found = find_novelty(&known, &judged, 1 + 2 * usual.foreign);
         if (found.foreign <= 2 * usual.foreign && found.displaced <= 2 * usual.displaced)
             outcome = EVIDENCE_FOR;
@@ -245,11 +264,11 @@ static size_t find_list_axis(const samples *runs, const prt_tensor *actual, cons
 }
 
 evidence weigh_items(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tolerance allowed,
-                     bool follows_quantization, bool is_last)
+                     tie_rules rules)
 {
     const size_t axis = find_list_axis(runs, actual, expected, allowed);
 
     if (axis == SIZE_MAX)
         return EVIDENCE_NONE;
-    return weigh_on_axis(runs, actual, expected, axis, allowed, follows_quantization, is_last);
+    return weigh_on_axis(runs, actual, expected, axis, allowed, rules);
 }

@@ -15,14 +15,17 @@ typedef enum evidence {
 /* How many of `count` decisions may change, or items come and go, before the answer is another one. */
 size_t most_ties(size_t count, bool follows_quantization);
 
-/* For labels and masks: each changed element takes a value that it has in a probe. `is_last` says that no more probes
- * will come. Then as many may be unexplained as are in a probe that is judged by the others. */
-evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected,
-                         bool follows_quantization, bool is_last);
+typedef struct tie_rules {
+    bool follows_quantization;
+    bool is_half; /* it makes ties of many values at once, so only a few items may be replaced */
+    bool is_last; /* no more probes will come. As much may then be unexplained as in a probe that the others judge */
+} tie_rules;
 
-/* For lists, such as detections: items move, come and go only as they do in probes. Items are alike within `allowed`.
- */
+/* For labels and masks: each changed element takes a value that it has in a probe. */
+evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tie_rules rules);
+
+/* For lists, such as detections: items move, come and go only as they do in probes. Items are alike within `allowed`. */
 evidence weigh_items(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tolerance allowed,
-                     bool follows_quantization, bool is_last);
+                     tie_rules rules);
 
 #endif
