@@ -6,6 +6,7 @@
 #include "bench/common/graphs.h"
 #include "bench/common/npz.h"
 #include "bench/common/onnx_value.h"
+#include "bench/common/open_dimensions.h"
 #include "bench/common/random_inputs.h"
 #include "bench/common/shared_flags.h"
 #include "bench/common/tensor_file.h"
@@ -16,11 +17,6 @@
 #include <string.h>
 
 enum { RANDOM_SEQUENCE_LENGTH = 2 };
-
-typedef struct named_length {
-    const char *name;
-    int64_t length;
-} named_length;
 
 /* What is known so far of one input. An open axis has a negative length. */
 typedef struct request {
@@ -36,8 +32,7 @@ typedef struct gathering {
     prt_region *region;
     request *requests;
     size_t count, required_count;
-    named_length *lengths;
-    size_t length_count;
+    length_list lengths;
 } gathering;
 
 const flag *input_flag_table(input_flags *flags, prt_region *region)
@@ -120,7 +115,7 @@ static void settle_shape(gathering *state, request *input, const prt_shape *shap
     input->shape = *shape;
     for (size_t axis = 0; input->port->has_shape && axis < shape->rank; axis++)
         if (input->port->dims[axis].name)
-            *APPEND(state->region, state->lengths, state->length_count) =
+            *APPEND(state->region, state->lengths.items, state->lengths.count) =
                 (named_length){input->port->dims[axis].name, shape->dims[axis]};
 }
 
@@ -142,8 +137,8 @@ static bool apply_length(request *input, named_length given)
 
 static void apply_known_lengths(const gathering *state, request *input)
 {
-    for (size_t i = 0; i < state->length_count; i++)
-        apply_length(input, state->lengths[i]);
+    for (size_t i = 0; i < state->lengths.count; i++)
+        apply_length(input, state->lengths.items[i]);
 }
 
 static const char *list_dimensions(const gathering *state)
@@ -155,6 +150,17 @@ static const char *list_dimensions(const gathering *state)
             if (input->port->dims[axis].name && !has_text(names, input->port->dims[axis].name))
                 *APPEND(state->region, names.items, names.count) = input->port->dims[axis].name;
     return quote_names(names, 12, state->region);
+}
+
+static bool is_in_a_formula(const gathering *state, const char *name)
+{
+    for (const request *input = state->requests; input < state->requests + state->count; input++)
+        for (size_t axis = 0; input->port->has_shape && axis < input->port->rank; axis++) {
+            const char *formula = input->port->dims[axis].name;
+            if (formula && has_text(formula_variables(formula, state->region), name))
+                return true;
+        }
+    return false;
 }
 
 static void read_dim_flag(gathering *state, const char *argument)
@@ -169,7 +175,8 @@ static void read_dim_flag(gathering *state, const char *argument)
     bool is_used = false;
     for (size_t i = 0; i < state->count; i++)
         is_used |= apply_length(&state->requests[i], given);
-    if (!is_used)
+    *APPEND(state->region, state->lengths.items, state->lengths.count) = given;
+    if (!is_used && !is_in_a_formula(state, given.name))
         stop("--dim: no input has a dimension \"%s\"; the named dimensions are %s", given.name, list_dimensions(state));
 }
 
@@ -371,55 +378,56 @@ static prt_tensor read_input(gathering *state, request *input)
 
 /* ---- The rest ---- */
 
-static void close_open_axes(gathering *state, request *input)
-{
-    const prt_port *port = input->port;
-
-    if (port->type == PRT_UNDEFINED)
-        stop("the model declares no type for input \"%s\"; give a file with --input", port->name);
-    if (!input->has_shape)
-        stop("the model declares no shape for input \"%s\"; give --shape or --input", port->name);
-    apply_known_lengths(state, input);
-    for (size_t axis = 0; axis < input->shape.rank; axis++) {
-        if (input->shape.dims[axis] >= 0)
-            continue;
-        const char *name = port->dims[axis].name;
-        input->shape.dims[axis] = 1;
-        warn_once(NULL,
-                  name ? format_text(state->region, "dimension \"%s\" is open, so it is 1; set it with --dim", name)
-                       : format_text(state->region, "axis %zu of input \"%s\" is open, so it is 1; set it with --shape",
-                                     axis, port->name));
-        if (name)
-            *APPEND(state->region, state->lengths, state->length_count) = (named_length){name, 1};
-    }
-}
-
-static prt_tensor allocate_input(const request *input, prt_region *region)
+static prt_tensor allocate_input(const prt_port *port, const prt_shape *shape, prt_region *region)
 {
     size_t size = 0;
     prt_error error;
 
-    if (prt_shape_bytes(&input->shape, input->port->type, &size, &error) != PRT_OK)
-        stop("input \"%s\": %s", input->port->name, error.message);
+    if (prt_shape_bytes(shape, port->type, &size, &error) != PRT_OK)
+        stop("input \"%s\": %s", port->name, error.message);
     void *data = size <= physical_memory() / 2 ? prt_region_buffer(region, size) : NULL;
     if (!data)
-        stop("input \"%s\": there is not enough memory for the shape %s (%s)", input->port->name,
-             prt_shape_text(&input->shape).text, size_text((double)size).text);
-    return prt_tensor_wrap(input->port->type, &input->shape, data);
+        stop("input \"%s\": there is not enough memory for the shape %s (%s)", port->name, prt_shape_text(shape).text,
+             size_text((double)size).text);
+    return prt_tensor_wrap(port->type, shape, data);
 }
 
-static prt_tensor allocate_random_input(gathering *state, request *input)
+static prt_tensor allocate_random_input(const prt_port *port, const prt_shape *shape, prt_region *region)
 {
-    close_open_axes(state, input);
-    if (input->port->kind != PRT_SEQUENCE)
-        return allocate_input(input, state->region);
+    if (port->kind != PRT_SEQUENCE)
+        return allocate_input(port, shape, region);
 
-    prt_tensor sequence = {.kind = PRT_SEQUENCE, .type = input->port->type, .stored = input->port->type};
+    prt_tensor sequence = {.kind = PRT_SEQUENCE, .type = port->type, .stored = port->type};
     sequence.item_count = RANDOM_SEQUENCE_LENGTH;
-    sequence.items = TAKE(state->region, sequence.item_count, prt_tensor);
+    sequence.items = TAKE(region, sequence.item_count, prt_tensor);
     for (size_t i = 0; i < sequence.item_count; i++)
-        sequence.items[i] = allocate_input(input, state->region);
+        sequence.items[i] = allocate_input(port, shape, region);
     return sequence;
+}
+
+/* Gives the random inputs their shapes, by the set's guess, and their values. */
+static void make_random_inputs(input_set *inputs)
+{
+    const gathering *state = inputs->source;
+    open_input *open = TAKE(state->region, state->count, open_input);
+    size_t count = 0;
+
+    for (size_t i = 0; i < state->count; i++) {
+        const request *input = &state->requests[i];
+        if (!inputs->is_random[i])
+            continue;
+        if (input->port->type == PRT_UNDEFINED)
+            stop("the model declares no type for input \"%s\"; give a file with --input", input->port->name);
+        if (!input->has_shape)
+            stop("the model declares no shape for input \"%s\"; give --shape or --input", input->port->name);
+        open[count++] = (open_input){i, memcpy(TAKE(state->region, 1, prt_shape), &input->shape, sizeof input->shape)};
+    }
+    inputs->has_other_guesses =
+        close_dimensions(state->model, open, count, state->lengths, inputs->guess, state->region);
+    for (size_t i = 0; i < count; i++)
+        inputs->values[open[i].index] =
+            allocate_random_input(state->requests[open[i].index].port, open[i].shape, state->region);
+    draw_inputs(inputs);
 }
 
 input_set gather_inputs(const prt_model *model, const input_flags *flags, const char *folder, prt_region *region)
@@ -430,7 +438,11 @@ input_set gather_inputs(const prt_model *model, const input_flags *flags, const 
                        .requests = TAKE(region, count, request),
                        .count = count,
                        .required_count = count_required_inputs(model)};
-    input_set inputs = {model, folder, TAKE(region, count, prt_tensor), TAKE(region, count, bool), flags->seed, 0};
+    input_set inputs = {.model = model,
+                        .folder = folder,
+                        .values = TAKE(region, count, prt_tensor),
+                        .is_random = TAKE(region, count, bool),
+                        .seed = flags->seed};
 
     for (size_t i = 0; i < count; i++) {
         const prt_port *port = prt_model_input(model, i);
@@ -449,12 +461,11 @@ input_set gather_inputs(const prt_model *model, const input_flags *flags, const 
             inputs.values[i] = read_input(&state, &state.requests[i]);
     for (size_t i = 0; i < count; i++) {
         inputs.is_random[i] = !state.requests[i].path && i < state.required_count;
-        if (inputs.is_random[i])
-            inputs.values[i] = allocate_random_input(&state, &state.requests[i]);
-        else if (!state.requests[i].path)
+        if (!inputs.is_random[i] && !state.requests[i].path)
             inputs.values[i] = *keep_tensor(region, model->initializers[i]);
     }
-    draw_inputs(&inputs);
+    inputs.source = memcpy(TAKE(region, 1, gathering), &state, sizeof state);
+    make_random_inputs(&inputs);
     return inputs;
 }
 
@@ -492,6 +503,17 @@ prt_status run_on_inputs(prt_context *context, const input_set *inputs, prt_regi
     return copy_outputs(context, region, outputs, error);
 }
 
+static bool guess_other_sizes(input_set *inputs)
+{
+    if (!inputs->has_other_guesses || inputs->guess + 1 == SIZE_GUESSES)
+        return false;
+    print_warning("the model refuses inputs of those sizes, so others are tried");
+    inputs->guess++;
+    inputs->caution = 0;
+    make_random_inputs(inputs);
+    return true;
+}
+
 void attempt_with_inputs(input_set *inputs, prt_status (*attempt)(void *data, prt_error *error), void *data)
 {
     prt_error first, later;
@@ -499,7 +521,7 @@ void attempt_with_inputs(input_set *inputs, prt_status (*attempt)(void *data, pr
 
     if (status != PRT_INVALID_INPUT && status != PRT_INVALID_MODEL)
         stop_on_failure(status, &first);
-    while (status != PRT_OK && draw_tamer_inputs(inputs))
+    while (status != PRT_OK && (draw_tamer_inputs(inputs) || guess_other_sizes(inputs)))
         status = attempt(data, &later);
     if (status != PRT_OK)
         stop("%s%s", first.message,

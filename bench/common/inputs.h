@@ -20,6 +20,11 @@ typedef struct input_set {
     bool *is_random;
     uint64_t seed;
     int caution; /* see random_inputs.h */
+
+    /* For choosing other sizes; see open_dimensions.h. */
+    const struct gathering *source;
+    size_t guess;
+    bool has_other_guesses;
 } input_set;
 
 /* `folder` may be NULL. --input overrides it, and what neither gives is random. */
@@ -34,7 +39,7 @@ PRT_MUST_USE prt_status copy_outputs(prt_context *context, prt_region *region, p
 PRT_MUST_USE prt_status run_on_inputs(prt_context *context, const input_set *inputs, prt_region *region,
                                       prt_tensor *outputs, prt_error *error);
 
-/* Calls `attempt`, and again with tamer random values for as long as the model refuses them. */
+/* Calls `attempt`, and again with tamer random values and then other sizes, for as long as the model refuses them. */
 void attempt_with_inputs(input_set *inputs, prt_status (*attempt)(void *data, prt_error *error), void *data);
 
 #endif

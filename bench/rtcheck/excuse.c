@@ -189,14 +189,14 @@ static bool holds_decisions(const prt_tensor *tensor, uint8_t flips)
 
 static evidence weigh_choices(const hearing *state)
 {
-    const tie_rules rules = {.follows_quantization = state->flips & FLIPS_STEPS, .is_half = state->is_half, .is_last = state->is_last};
+    const tie_rules rules = {
+        .follows_quantization = state->flips & FLIPS_STEPS, .is_half = state->is_half, .is_last = state->is_last};
     tolerance alike = state->allowed;
 
     if (rules.follows_quantization)
         alike.of_neighbours = fmax(alike.of_neighbours, QUANTIZED_ITEM_SHARE);
     if (state->flips & FLIPS_ITEMS) {
-        const evidence found =
-            weigh_items(&state->runs, state->actual, state->expected, alike, rules);
+        const evidence found = weigh_items(&state->runs, state->actual, state->expected, alike, rules);
         if (found != EVIDENCE_NONE)
             return found;
     }
@@ -252,7 +252,7 @@ void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const
                                .runs = samples_of(probes, slot),
                                .flips = probes->flips[slot],
                                .is_half = probes->is_half,
-.is_last = counts[i] == MAX_PROBES};
+                               .is_last = counts[i] == MAX_PROBES};
         if (state.runs.count > 1)
             hear(&state, verdict);
     }

@@ -5,8 +5,8 @@
  * in pairs with opposite signs, so that a tie falls both ways.
  *
  * For a backend that stores half, only inputs and sums move by half's rounding. Sums carry the data, and their digits
- * were never more exact than that. What a Sigmoid, a Softmax or a large offset then squeezes into one half value is precision
- * lost, and no probe imitates it. */
+ * were never more exact than that. What a Sigmoid, a Softmax or a large offset then squeezes into one half value is
+ * precision lost, and no probe imitates it. */
 #ifndef BENCH_RTCHECK_PROBES_H
 #define BENCH_RTCHECK_PROBES_H
 

@@ -174,8 +174,7 @@ static novelty usual_novelty(const pool *known, size_t most_foreign)
     return usual;
 }
 
-evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected,
-                         tie_rules rules)
+evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tie_rules rules)
 {
     const comparison found = compare_values(actual, expected, (tolerance){0});
     if (!found.is_comparable || found.wrong > most_ties(found.count, rules.follows_quantization))

@@ -24,7 +24,8 @@ typedef struct tie_rules {
 /* For labels and masks: each changed element takes a value that it has in a probe. */
 evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tie_rules rules);
 
-/* For lists, such as detections: items move, come and go only as they do in probes. Items are alike within `allowed`. */
+/* For lists, such as detections: items move, come and go only as they do in probes. Items are alike within `allowed`.
+ */
 evidence weigh_items(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tolerance allowed,
                      tie_rules rules);
 

@@ -1,6 +1,7 @@
 /* Inputs as people have them, through rtbench. */
 #include <minizip/zip.h>
 
+#include "bench/common/dimension_formula.h"
 #include "bench/common/files.h"
 #include "tests/bench/shell.h"
 
@@ -109,6 +110,58 @@ Test(cli_inputs, open_dimensions)
     expect_stops(shell("rtbench m.onnx --shape=a=2x"), "--shape");
     expect_stops(shell("rtbench m.onnx --input=a.npy"), "NAME=");
     expect_stops(shell("rtbench m.onnx --dim=batch=999999999999"), "memory");
+}
+
+/* The text format has no spaces in names, and formulas need none. */
+static void save_decoder(const char *total)
+{
+    save_onnx("m.onnx", model_from_text("input mask float32[%s=3,1]; input past float32[past_length=2,1]\n"
+                                        "input new float32[length=1,1]; all = Concat(past, new) axis=0\n"
+                                        "both = Concat(all, mask) axis=1; output both",
+                                        total));
+}
+
+Test(cli_inputs, dimensions_that_follow_from_others)
+{
+    save_decoder("past_length+length");
+    expect_says(shell("rtbench m.onnx --runs=1"), 0, "both: float32 [2, 2]");
+    expect_says(shell("rtbench m.onnx --runs=1 --dim=past_length=5 --dim=length=3"), 0, "both: float32 [8, 2]");
+    expect_says(shell("rtbench m.onnx --runs=1 --shape=mask=9x1"), 0, "past: float32 [8, 1]");
+    save_decoder("total_length");
+    expect_says(shell("rtcheck m.onnx --dim=length=4"), 0, "OK");
+}
+
+Test(cli_inputs, formulas)
+{
+    named_length known[] = {{"past", 7}, {"sequence", 2}, {"s0", 225}};
+    const length_list lengths = {known, PRT_COUNT(known)};
+
+    cr_expect_eq(evaluate_formula("past + sequence", lengths), 9);
+    cr_expect_eq(evaluate_formula("2*past - 1", lengths), 13);
+    cr_expect_eq(evaluate_formula("(s0 - 1)//2 + 1", lengths), 113);
+    cr_expect_eq(evaluate_formula("floor(s0/8) + Min(past, 3)", lengths), 31);
+    cr_expect_lt(evaluate_formula("past + other", lengths), 0);
+    cr_expect_lt(evaluate_formula("past / 0", lengths), 0);
+    cr_expect_lt(evaluate_formula("past sequence", lengths), 0);
+}
+
+Test(cli_inputs, open_images_and_signals_get_usual_sizes)
+{
+    save_onnx("nchw.onnx", model_from_text("input x float32[a=1,b=2,c=8,d=8]; const w float32[1,2,5,5]\n"
+                                           "y = Conv(x, w); output y"));
+    save_onnx("nhwc.onnx", model_from_text("input x float32[a=1,b=8,c=8,3]; t = Transpose(x) perm=[0,3,1,2]\n"
+                                           "y = MaxPool(t) kernel_shape=[3,3]; output y"));
+    save_onnx("coarse.onnx", model_from_text("input x float32[1,1,b=64,c=64]; y = SpaceToDepth(x) blocksize=64\n"
+                                             "z = MaxPool(y) kernel_shape=[1,1]; output z"));
+    save_onnx("audio.onnx", model_from_text("input x float32[1,1,n=400]; const w float32[1,1,400]\n"
+                                            "y = Conv(x, w); output y"));
+    save_onnx("mask.onnx", model_from_text("input x float32[a=1,1,b=2,c=2]; y = Softmax(x); output y"));
+
+    expect_says(shell("rtbench nchw.onnx --runs=1"), 0, "x: float32 [1, 2, 224, 224]", "so it is 224");
+    expect_says(shell("rtbench nhwc.onnx --runs=1"), 0, "x: float32 [1, 224, 224, 3]");
+    expect_says(shell("rtbench coarse.onnx --runs=1"), 0, "x: float32 [1, 1, 256, 256]");
+    expect_says(shell("rtcheck audio.onnx"), 0, "OK", "so it is 512");
+    expect_says(shell("rtbench mask.onnx --runs=1"), 0, "x: float32 [1, 1, 1, 1]");
 }
 
 Test(cli_inputs, random_inputs_follow_the_seed)

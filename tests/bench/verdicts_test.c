@@ -81,16 +81,19 @@ Test(gpu_cli_verdicts, a_nan_is_no_near_tie)
                                         "g = GreaterOrEqual(s, m); k = Cast(g) to=1; n = ReduceSum(k); e = Sub(b, n)\n"
                                         "y = Sqrt(e); output y"));
     save_floats("x.npy", "4,", 1, 1.0001F, 0, 0);
-    expect_says(shell("rtcheck m.onnx --input=x.npy --backend=gpu --precision=fp16 --repair=pins.txt"), 1, "is NaN where",
-                "the check passes with");
+    expect_says(shell("rtcheck m.onnx --input=x.npy --backend=gpu --precision=fp16 --repair=pins.txt"), 1,
+                "is NaN where", "the check passes with");
 }
 
 Test(gpu_cli_verdicts, a_sixth_of_a_mask_is_no_near_tie)
 {
-    save_case("case", model_from_text("input x float32[40,50] ~ 0.999 1.002; const one float32[] = 1\n"
-                                        "y = Greater(x, one); output y"));
-    expect_says(shell("rtcheck case/model.onnx --backend=gpu --precision=fp16 --inputs=case/test_data_set_0 --repair=pins.txt"), 1,
-                "no near-tie", "the check passes with");
+    save_case(
+        "case",
+        model_from_text("input x float32[1,40,50] ~ -0.002 0.004; const half float32[] = 0.5\n"
+                        "s = Sigmoid(x); p = MaxPool(s) kernel_shape=[1] strides=[2]; y = Greater(p, half); output y"));
+    expect_says(
+        shell("rtcheck case/model.onnx --backend=gpu --precision=fp16 --inputs=case/test_data_set_0 --repair=pins.txt"),
+        1, "no near-tie", "the check passes with");
 }
 
 Test(cli_verdicts, a_ranking_may_swap_only_what_is_tied)
@@ -165,7 +168,7 @@ Test(cli_verdicts, a_model_that_amplifies_rounding)
     save_onnx("m.onnx", model_from_text("input x float32[8,256]; const w float32[256,16]; const k float32[] = 50000\n"
                                         "a = MatMul(x, w); t = Transpose(a); b = Mul(t, k); y = Sin(b); output y"));
     expect_says(shell("rtcheck m.onnx --json"), 0, "apart from rounding errors that the model amplifies",
-                "\"near_tie\": false, \"amplified\": true", "most of all at \"b\", \"y\"");
+                "\"near_tie\": false, \"amplified\": true", "(Mul+Sin). Every step is right");
     expect_says(shell("rtbench m.onnx --runs=1 --save-outputs=g; rtcheck m.onnx --backend=ref --golden=g"), 0,
                 "the model amplifies");
     expect_says(shell("rtcheck m.onnx --atol=1e-3"), 1, "rounding errors grow here");
