@@ -90,19 +90,38 @@ static bool is_sensitive(const prt_graph *graph, const prt_node *node, size_t in
     }
 }
 
-/* Whether an exact zero in an input may still be exact in an output. A layer's bias or statistics end that. */
-static bool passes_zeros(const prt_graph *graph, const prt_node *node)
+/* Some exporters write a layer's bias, or a frozen batch normalization's, as a node of its own. */
+static bool adds_bias(const prt_graph *graph, const prt_node *node)
+{
+    const prt_function function = ((const prt_elementwise_params *)node->params)->function;
+
+    for (size_t i = 0; i < node->input_count && (function == PRT_ADD || function == PRT_SUB); i++)
+        if (has_nonzero_input(graph, node, i) && prt_tensor_count(constant_input(graph, node, i)) > 1)
+            return true;
+    return false;
+}
+
+/* What a node needs of its inputs, if its outputs have that need. A layer's bias or statistics leave no exact zeros for
+ * the next layer. */
+static prt_zero_need pass_need(const prt_graph *graph, const prt_node *node, prt_zero_need need)
 {
     enum { NORMALIZATION_BIAS = 2, NORMALIZATION_MEAN };
 
+    if (need == PRT_NEEDS_NO_ZEROS)
+        return need;
     switch (node->op->family) {
     case PRT_FAMILY_CONV:
     case PRT_FAMILY_CONV_TRANSPOSE:
     case PRT_FAMILY_MATMUL:
-        return !has_nonzero_input(graph, node, PRT_CONV_BIAS);
+        if (need == PRT_NEEDS_OWN_ZEROS || has_nonzero_input(graph, node, PRT_CONV_BIAS))
+            return PRT_NEEDS_NO_ZEROS;
+        return need;
     case PRT_FAMILY_BATCH_NORMALIZATION:
-        return !has_nonzero_input(graph, node, NORMALIZATION_BIAS) &&
-               !has_nonzero_input(graph, node, NORMALIZATION_MEAN);
+        if (has_nonzero_input(graph, node, NORMALIZATION_BIAS) || has_nonzero_input(graph, node, NORMALIZATION_MEAN))
+            return PRT_NEEDS_OWN_ZEROS;
+        return need;
+    case PRT_FAMILY_ELEMENTWISE:
+        return adds_bias(graph, node) ? PRT_NEEDS_OWN_ZEROS : need;
     case PRT_FAMILY_LAYER_NORMALIZATION:
     case PRT_FAMILY_GROUP_NORMALIZATION:
     case PRT_FAMILY_SOFTMAX:
@@ -111,61 +130,59 @@ static bool passes_zeros(const prt_graph *graph, const prt_node *node)
     case PRT_FAMILY_DYNAMIC_QUANTIZE:
     case PRT_FAMILY_ARG_REDUCE:
     case PRT_FAMILY_NON_MAX_SUPPRESSION:
-        return false;
+        return PRT_NEEDS_NO_ZEROS;
     default:
-        return true;
+        return need;
     }
 }
 
-/* Returns whether any of them lacked the mark. */
-static bool mark(const prt_graph *graph, const prt_value_id *values, size_t count)
+/* Returns whether any of them had a lesser need. */
+static bool raise_need(const prt_graph *graph, const prt_value_id *values, size_t count, prt_zero_need need)
 {
-    bool is_new = false;
+    bool is_raised = false;
 
     for (size_t i = 0; i < count; i++) {
-        if (values[i] == PRT_NO_VALUE)
+        if (values[i] == PRT_NO_VALUE || graph->cache->values[values[i]].zero_need >= need)
             continue;
-        is_new |= !graph->cache->values[values[i]].needs_exact_zeros;
-        graph->cache->values[values[i]].needs_exact_zeros = true;
+        graph->cache->values[values[i]].zero_need = need;
+        is_raised = true;
     }
-    return is_new;
+    return is_raised;
 }
 
-static bool is_any_marked(const prt_graph *graph, const prt_value_id *values, size_t count)
+static prt_zero_need greatest_need(const prt_graph *graph, const prt_value_id *values, size_t count)
 {
+    prt_zero_need need = PRT_NEEDS_NO_ZEROS;
+
     for (size_t i = 0; i < count; i++)
-        if (values[i] != PRT_NO_VALUE && graph->cache->values[values[i]].needs_exact_zeros)
-            return true;
-    return false;
+        if (values[i] != PRT_NO_VALUE)
+            need = PRT_MAX(need, graph->cache->values[values[i]].zero_need);
+    return need;
 }
 
 /* A body's outputs may become the node's outputs, or the body's next inputs. */
 static void visit_body(const prt_graph *graph, const prt_node *node, const prt_graph *body)
 {
-    if (is_any_marked(graph, node->outputs, node->output_count))
-        mark(body, body->outputs, body->output_count);
-    prt_protect_exact_zeros(body);
-    if (is_any_marked(body, body->inputs, body->input_count)) {
-        mark(graph, node->inputs, node->input_count);
-        if (mark(body, body->outputs, body->output_count))
-            prt_protect_exact_zeros(body);
-    }
+    raise_need(body, body->outputs, body->output_count, greatest_need(graph, node->outputs, node->output_count));
+    do
+        prt_protect_exact_zeros(body);
+    while (raise_need(body, body->outputs, body->output_count, greatest_need(body, body->inputs, body->input_count)));
+    raise_need(graph, node->inputs, node->input_count, greatest_need(body, body->inputs, body->input_count));
     for (size_t i = 0; i < body->capture_count; i++)
-        if (is_any_marked(body, &body->captures[i].value, 1))
-            mark(graph, &node->inputs[body->captures[i].input], 1);
+        raise_need(graph, &node->inputs[body->captures[i].input], 1, greatest_need(body, &body->captures[i].value, 1));
 }
 
 static void visit_node(const prt_graph *graph, prt_node_facts *facts)
 {
     const prt_node *node = facts->node;
     const bool gives_indices = node->op->family == PRT_FAMILY_TOP_K || node->op->family == PRT_FAMILY_POOL;
-    const bool is_needed = is_any_marked(graph, node->outputs, gives_indices ? 1 : node->output_count);
-    const bool passes_need = is_needed && passes_zeros(graph, node);
+    const prt_zero_need need = greatest_need(graph, node->outputs, gives_indices ? 1 : node->output_count);
+    const prt_zero_need passed = pass_need(graph, node, need);
 
-    facts->placement.forbid_winograd |= is_needed;
+    facts->placement.forbid_winograd |= need != PRT_NEEDS_NO_ZEROS;
     for (size_t i = 0; i < node->input_count; i++)
-        if (prt_node_reads_elements(node, i) && (passes_need || is_sensitive(graph, node, i)))
-            mark(graph, &node->inputs[i], 1);
+        if (prt_node_reads_elements(node, i))
+            raise_need(graph, &node->inputs[i], 1, is_sensitive(graph, node, i) ? PRT_NEEDS_ALL_ZEROS : passed);
 }
 
 /* Going down the ids meets a value's readers before its producer, and a fused node's parts before that node. */

@@ -32,10 +32,13 @@ typedef struct prt_node_facts {
     prt_packings packings;
 } prt_node_facts;
 
+/* How far back a rounding error in place of a 0 would change a result greatly. */
+typedef enum prt_zero_need { PRT_NEEDS_NO_ZEROS = 0, PRT_NEEDS_OWN_ZEROS, PRT_NEEDS_ALL_ZEROS } prt_zero_need;
+
 typedef struct prt_value_facts {
     const prt_node *producer;                  /* or NULL */
     size_t last_use;                           /* the largest id that reads it; SIZE_MAX for an output */
-    bool needs_exact_zeros;                    /* a rounding error in place of a 0 would change a result greatly */
+    prt_zero_need zero_need;                   /* from the nearest convolution only, or from those before it too */
     _Atomic(const prt_tensor *) folded;        /* a constant that a context was the first to need */
     _Atomic(struct prt_constant_form *) forms; /* a constant's aligned, reordered and device copies */
     prt_packings packings;                     /* its reorders' */

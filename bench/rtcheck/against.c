@@ -2,6 +2,7 @@
 
 #include "bench/common/compare.h"
 #include "bench/common/console.h"
+#include "bench/common/default_inputs.h"
 #include "kernels/ops/registry.h"
 
 #include <math.h>
@@ -249,6 +250,8 @@ ranking rank_layers(const model_map *quantized, const input_set *inputs, const c
     prt_error error;
 
     stop_on_failure(prt_model_load_file(float_path, like, &original, &error), &error);
+    for (size_t i = 0; i < prt_model_input_count(quantized->model); i++)
+        make_ordinary_input(original, prt_model_input(quantized->model, i)->name);
     expect_same_inputs(quantized->model, original);
     const prt_graph *graph = &original->graph;
     pairing state = {quantized->graphs, map_model(original, &scratch).graphs,

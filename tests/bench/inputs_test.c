@@ -248,6 +248,7 @@ Test(cli_inputs, a_default_is_fed_by_name)
     expect_says(shell("cd gain; rtcheck model.onnx --inputs=test_data_set_0 --golden=test_data_set_0 "
                       "--inputs=test_data_set_1 --golden=test_data_set_1"),
                 0, "OK");
+    expect_says(shell("rtcheck gain/model.onnx --against=gain/model.onnx --input=g=g.npy"), 0, "OK");
     expect_stops(shell("cd gain/test_data_set_1; cp input_0.pb input_1.pb; rtbench ../model.onnx --inputs=."),
                  "input_1.pb", "default");
 }

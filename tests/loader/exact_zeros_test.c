@@ -51,8 +51,8 @@ Test(exact_zeros, a_sensitive_operator_gets_a_direct_sum)
         "d = Conv(c, mix, zeros); y = Sqrt(d)",
         "d = BatchNormalization(c, bias, zeros, zeros, bias); y = Sqrt(d)",
         "input b bool[] = 1; y = If(b) then_branch={ s = Sqrt(c); output s } else_branch={ n = Neg(c); output n }",
-        "input b bool[] = 1; d = If(b) then_branch={ s = Abs(c); output s } else_branch={ n = Neg(c); output n }\n"
-        "y = Log(d)",
+        "input b bool[] = 1; d = If(b) then_branch={ s = Abs(c); output s } else_branch={ output x }; y = Log(d)",
+        "const shift float32[32,1,1]; s = Add(c, shift); y = Sign(s)",
     };
 
     for (size_t i = 0; i < PRT_COUNT(endings); i++)
@@ -67,6 +67,8 @@ Test(exact_zeros, ordinary_networks_keep_the_method)
         "const two float32[] = 2; y = Pow(c, two)",
         "y = Cast(c) to=10",
         "d = Conv(c, mix, bias); s = Sigmoid(d); y = Greater(s, one)",
+        "const shift float32[32,1,1]; d = Conv(c, mix); s = Add(d, shift); y = Sign(s)",
+        "d = Conv(c, mix); n = BatchNormalization(d, bias, bias, bias, bias); y = Sign(n)",
         "d = InstanceNormalization(c, bias, bias); y = Sign(d)",
         "s = Softmax(c) axis=1; y = Log(s)",
         "s = Shape(c); f = Cast(s) to=1; q = Sqrt(f); m = ReduceSum(q); y = Div(c, m)",
