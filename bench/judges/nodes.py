@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
@@ -16,6 +17,8 @@ from bench.zoo.oracle import Oracle
 Attributes = dict[str, Any]
 
 IR_VERSION = 10
+
+onnxruntime.set_default_logger_severity(3)  # it would warn of each deprecated attribute
 
 
 class RefusedError(Exception):

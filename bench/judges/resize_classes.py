@@ -4,14 +4,23 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
-from bench.judges.nodes import Answer, Node, RefusedError, run_onnx_reference, run_onnxruntime
+from bench.judges.nodes import Answer, Node, run_onnx_reference, run_onnxruntime
 from bench.zoo.cases import Array
 
 ROI, SCALES, SIZES = 1, 2, 3
-HALF, TINY = Fraction(1, 2), Fraction(1, 10**9)
+HALF, TINY = Fraction(1, 2), Fraction(1, 10**5)
+ROUNDINGS: dict[str, Callable[[Fraction], int]] = {
+    "round_prefer_floor": lambda x: math.ceil(x - HALF),
+    "round_prefer_ceil": lambda x: math.floor(x + HALF),
+    "floor": math.floor,
+    "ceil": math.ceil,
+}
+
+Number = Callable[[Any], Any]  # Fraction or np.float32
 
 
 def _mode(node: Node) -> str | None:
@@ -59,6 +68,7 @@ class _Stretch:
     after: int
     scale: Fraction  # as the file states it, or the ratio of lengths that it was rounded from
     region: tuple[float, float]
+    is_ratio: bool  # the scale comes from lengths, and so is exact
 
 
 def _stretches(node: Node) -> list[_Stretch]:
@@ -82,53 +92,77 @@ def _stretches(node: Node) -> list[_Stretch]:
         ]
     roi = node.input(ROI).tolist() or [0] * len(axes) + [1] * len(axes)
     regions = zip(roi[: len(axes)], roi[len(axes) :], strict=True)
-    every = map(_Stretch, axes, before, after, scales, regions)
+    has_sizes = node.input(SIZES).size > 0
+    ratios = [has_sizes or n * s == m for n, m, s in zip(before, after, scales, strict=True)]
+    every = map(_Stretch, axes, before, after, scales, regions, ratios)
     return [each for each in every if each.scale != 1 or each.region != (0, 1)]
 
 
-def _source(coordinates: str, stretch: _Stretch, position: int) -> Fraction:
-    """The specification's formulas for the coordinate in the input, without rounding."""
-    centred = (position + HALF) / stretch.scale - HALF
-    return {
-        "half_pixel": centred,
-        "half_pixel_symmetric": centred + (stretch.before - stretch.after / stretch.scale) / 2,
-        "pytorch_half_pixel": centred if stretch.after > 1 else Fraction(0),
-        "asymmetric": position / stretch.scale,
-        "tf_half_pixel_for_nn": centred + HALF,
+def _source(coordinates: str, stretch: _Stretch, position: int, number: Number) -> Fraction:
+    """The specification's formulas for the coordinate in the input, in that kind of number."""
+    at, half, scale = number(position), number(HALF), number(stretch.scale)
+    before, after = number(stretch.before), number(stretch.after)
+    source = {
+        "half_pixel": (at + half) / scale - half,
+        "half_pixel_symmetric": (at + half - after * half) / scale + before * half - half,
+        "pytorch_half_pixel": (at + half) / scale - half if stretch.after > 1 else 0,
+        "asymmetric": at / scale,
+        "tf_half_pixel_for_nn": (at + half) / scale,
         "align_corners": Fraction(position * (stretch.before - 1), max(stretch.after - 1, 1)),
     }[coordinates]
+    return Fraction(*source.as_integer_ratio())
 
 
 def nearest_ties_lost_to_rounding(node: Node) -> Answer:
     """A coordinate lies just where the rounding changes, and float32 cannot hold the scale."""
-    if _mode(node) != "nearest" or _coordinates(node) == "tf_crop_and_resize":
+    coordinates = _coordinates(node)
+    if _mode(node) != "nearest" or coordinates == "tf_crop_and_resize":
         return None
-    rounding: Callable[[Fraction], int] = {
-        "round_prefer_floor": lambda x: math.ceil(x - HALF),
-        "round_prefer_ceil": lambda x: math.floor(x + HALF),
-        "floor": math.floor,
-        "ceil": math.ceil,
-    }[node.attributes.get("nearest_mode", "round_prefer_floor")]
+    rounding = ROUNDINGS[node.attributes.get("nearest_mode", "round_prefer_floor")]
     result, has_tie = node.x, False
     for stretch in _stretches(node):
-        sources = [_source(_coordinates(node), stretch, at) for at in range(stretch.after)]
+        number: Number = Fraction if stretch.is_ratio else np.float32
+        sources = [_source(coordinates, stretch, at, number) for at in range(stretch.after)]
         result = result.take([rounding(x) for x in sources], stretch.axis, mode="clip")
-        is_inexact = stretch.scale.denominator.bit_count() > 1
-        has_tie |= is_inexact and any(
-            x > 0 and rounding(x - TINY) != rounding(x + TINY) for x in sources
-        )
+        if stretch.scale.denominator not in (1, 2, 4, 8, 16):
+            has_tie |= any(x > 0 and rounding(x - TINY) != rounding(x + TINY) for x in sources)
     return [result] if has_tie and result.shape != node.x.shape else None
 
 
-def _keeps_a_length(node: Node) -> bool:
-    return any(each.after == each.before for each in _stretches(node))
+def _resize_rows(node: Node, stretch: _Stretch, rows: Array) -> Array:
+    """Each row becomes an image whose lines are alike, and whose height changes too. So ONNX
+    Runtime never takes it for a copy, and under an aspect policy the height sets the scale."""
+    roi = np.array([0, stretch.region[0], 1, stretch.region[1]], np.float32)
+    node = replace(node, opset=max(node.opset, 19)).with_attributes(axes=[2, 3])
+    inputs: list[Array | None] = [rows[None, :, None], roi]
+    if "keep_aspect_ratio_policy" in node.attributes:
+        node = node.with_attributes(keep_aspect_ratio_policy="not_larger")
+        inputs[0] = rows[None, :, None].repeat(stretch.scale.denominator, 2)
+        inputs += [None, np.array([stretch.scale.numerator, stretch.after + 1], np.int64)]
+    elif node.input(SIZES).size:
+        inputs += [None, np.array([3, stretch.after], np.int64)]
+    else:
+        inputs.append(np.array([3, stretch.scale], np.float32))
+    (images,) = run_onnxruntime(replace(node, inputs=inputs))
+    return images[0, :, 0]
 
 
-def in_reference(node: Node) -> list[Array]:
-    """onnx.reference multiplies a length by its scale in float64, which can come out one short."""
-    crops = _coordinates(node) == "tf_crop_and_resize"
-    if node.attributes.get("antialias") and _keeps_a_length(node) and not crops:
-        raise RefusedError("onnx.reference filters an axis that PyTorch and ONNX Runtime copy")
+def axis_by_axis(node: Node) -> list[Array]:
+    """Resizing is separable, and ONNX Runtime can resize the last axis in every mode."""
+    result = node.x.astype(np.float32)
+    for stretch in _stretches(node):
+        moved = np.moveaxis(result, stretch.axis, -1)
+        rows = _resize_rows(node, stretch, moved.reshape(-1, stretch.before))
+        result = np.moveaxis(rows.reshape(*moved.shape[:-1], -1), -1, stretch.axis)
+    return [result.astype(node.x.dtype)]
+
+
+def crop_that_flips_or_keeps_a_length(node: Node) -> Answer:
+    if _mode(node) is None or _coordinates(node) != "tf_crop_and_resize":
+        return None
+    if all(s.region[0] <= s.region[1] and s.after != s.before for s in _stretches(node)):
+        return None
+    # onnx.reference multiplies a length by its scale in float64, which can come out one short.
     scales = node.input(SCALES)
     if scales.size:
         nudged = np.where(scales == np.floor(scales), scales, np.nextafter(scales, np.inf))
@@ -136,34 +170,10 @@ def in_reference(node: Node) -> list[Array]:
     return run_onnx_reference(replace(node, opset=max(node.opset, 19)))
 
 
-def _axis_by_axis(node: Node) -> list[Array]:
-    """Resizing is separable, and ONNX Runtime can resize the last axis of any matrix."""
-    would_copy = _keeps_a_length(node) and not node.attributes.get("antialias")
-    if would_copy or "keep_aspect_ratio_policy" in node.attributes:
-        return in_reference(node)
-    result = node.x.astype(np.float32)
-    for stretch in _stretches(node):
-        rows = np.moveaxis(result, stretch.axis, -1)
-        roi = np.array([0, stretch.region[0], 1, stretch.region[1]], np.float32)
-        scales = np.array([1, stretch.scale], np.float32)
-        inputs: list[Array | None] = [rows.reshape(-1, stretch.before), roi, scales]
-        (matrix,) = run_onnxruntime(replace(node.with_attributes(axes=None), inputs=inputs))
-        result = np.moveaxis(matrix.reshape(*rows.shape[:-1], -1), -1, stretch.axis)
-    return [result.astype(node.x.dtype)]
-
-
-def crop_that_flips_or_keeps_a_length(node: Node) -> Answer:
-    if _mode(node) is None or _coordinates(node) != "tf_crop_and_resize":
-        return None
-    if _keeps_a_length(node) or any(each.region[0] > each.region[1] for each in _stretches(node)):
-        return in_reference(node)
-    return None
-
-
 def filter_on_other_axes(node: Node) -> Answer:
     filters = node.attributes.get("antialias") or _mode(node) == "cubic"
     if filters and any(each.axis < node.x.ndim - 2 for each in _stretches(node)):
-        return _axis_by_axis(node)
+        return axis_by_axis(node)
     return None
 
 
@@ -172,7 +182,7 @@ def cubic_that_keeps_every_length(node: Node) -> Answer:
         return None
     stretches = _stretches(node)
     if stretches and all(each.after == each.before for each in stretches):
-        return in_reference(node)
+        return axis_by_axis(node)
     return None
 
 

@@ -50,9 +50,10 @@ def same_padding_with_dilation(node: Node) -> Answer:
 
 
 def same_padding_below_zero(node: Node) -> Answer:
-    if node.operator in POOLS and _pads_to_same(node) and min(_same_totals(node)) < 0:
-        return _with_explicit_pads(node)
-    return None
+    if node.operator not in POOLS | CONVOLUTIONS or not _pads_to_same(node):
+        return None
+    least_right = 0 if node.operator in POOLS else -1
+    return _with_explicit_pads(node) if min(_same_totals(node)) < least_right else None
 
 
 def transposed_same_padding_below_zero(node: Node) -> Answer:

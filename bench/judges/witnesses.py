@@ -16,7 +16,7 @@ def _outside_the_classes(node: Node) -> Testimony:
         return run_onnxruntime(node), set()
     except RefusedError:
         if node.operator == "Resize" and node.opset >= 11 and node.x.ndim and node.x.size:
-            return resize_classes.in_reference(node), {"refused_by_onnxruntime"}
+            return resize_classes.axis_by_axis(node), {"refused_by_onnxruntime"}
         if node.operator == "Pad" and node.x.size:
             return run_onnx_reference(node), {"refused_by_onnxruntime"}
         raise
