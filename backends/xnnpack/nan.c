@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/xnnpack/operation.h"
+#include "kernels/ops/matmul.h"
 
 /* Arm's minimum and maximum instructions pass NaN on. */
 #ifdef __aarch64__
@@ -34,25 +35,57 @@ bool prt_xnn_all_finite(const float *values, size_t count)
     return (carries[0] | carries[1] | carries[2] | carries[3]) >> 31 == 0;
 }
 
-/* A NaN among a group's channels in `source` spoils all of that group's in `target`. */
-static void spoil_pixel(const prt_xnn_description *description, const float *source, float *target)
+/* What an input channel is multiplied by on its way to an output channel, both counted within their group. Only the
+ * sign matters, so a pool's is 1. */
+static double weight_between(const prt_step *step, size_t group, size_t input, size_t output, size_t tap)
 {
+    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
+    const prt_family family = step->call.node->op->family;
+    const size_t inputs = description->input_channels / description->groups;
+    const size_t outputs = description->output_channels / description->groups;
+    const bool inputs_lead = family == PRT_FAMILY_CONV_TRANSPOSE || description->has_transposed_weights;
+    const size_t pair = group * inputs * outputs + (inputs_lead ? input * outputs + output : output * inputs + input);
+    const size_t taps = (size_t)(description->window.height.kernel * description->window.width.kernel);
+
+    if (description->kind == PRT_XNN_FULLY_CONNECTED)
+        return ((const prt_matmul_params *)step->call.params)->alpha * prt_get_double(step->call.inputs[1], pair);
+    if (family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_TRANSPOSE)
+        return prt_get_double(step->call.inputs[1], pair * taps + tap);
+    return 1;
+}
+
+/* Whether a result with this term, which is not finite, should be NaN. An infinite term takes a sum to one bound of the
+ * clamp, so a result at the other bound has met an infinity of the opposite sign. */
+static bool makes_nan(const prt_xnn_description *description, double term, float result)
+{
+    if (isnan(term))
+        return true;
+    return description->kind != PRT_XNN_MAX_POOL && result != (term > 0 ? description->high : description->low);
+}
+
+/* Sets to NaN those channels of `target` that the NaNs and infinities in `source` spoil through this tap. */
+static void spoil_pixel(const prt_step *step, size_t tap, const float *source, float *target)
+{
+    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
     const size_t inputs = description->input_channels / description->groups;
     const size_t outputs = description->output_channels / description->groups;
 
-    for (size_t group = 0; group < description->groups; group++) {
-        bool has_nan = false;
+    for (size_t group = 0; group < description->groups; group++, source += inputs, target += outputs) {
+        size_t first = 0;
 
-        for (size_t i = 0; i < inputs && !has_nan; i++)
-            has_nan = isnan(source[group * inputs + i]);
-        for (size_t i = 0; i < outputs && has_nan; i++)
-            target[group * outputs + i] = NAN;
+        while (first < inputs && isfinite(source[first]))
+            first++;
+        for (size_t output = 0; first < inputs && output < outputs; output++)
+            for (size_t i = first; i < inputs && !isnan(target[output]); i++)
+                if (!isfinite(source[i]) &&
+                    makes_nan(description, source[i] * weight_between(step, group, i, output, tap), target[output]))
+                    target[output] = NAN;
     }
 }
 
-static void spoil_image(const prt_xnn_description *description, const prt_window *window, const float *input,
-                        float *output)
+static void spoil_image(const prt_step *step, const prt_window *window, const float *input, float *output)
 {
+    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
     const bool is_transposed = description->kind == PRT_XNN_DECONVOLUTION;
     const prt_window forward = is_transposed ? prt_window_reversed(window) : *window;
     const size_t positions = prt_window_output_size(&forward), taps = prt_window_taps(&forward);
@@ -62,7 +95,7 @@ static void spoil_image(const prt_xnn_description *description, const prt_window
             const int64_t met = prt_window_source(&forward, position, tap);
 
             if (met >= 0)
-                spoil_pixel(description, input + (is_transposed ? position : (size_t)met) * description->input_channels,
+                spoil_pixel(step, tap, input + (is_transposed ? position : (size_t)met) * description->input_channels,
                             output + (is_transposed ? (size_t)met : position) * description->output_channels);
         }
     }
@@ -81,7 +114,7 @@ prt_status prt_xnn_run_keeping_nan(prt_step *step)
     const prt_window window = {description->kind == PRT_XNN_FULLY_CONNECTED ? 0 : 2,
                                {description->window.height, description->window.width}};
     for (size_t image = 0; image < description->batch; image++)
-        spoil_image(description, &window, input + image * prt_window_input_size(&window) * description->input_channels,
+        spoil_image(step, &window, input + image * prt_window_input_size(&window) * description->input_channels,
                     output + image * prt_window_output_size(&window) * description->output_channels);
     return PRT_OK;
 }

@@ -59,8 +59,8 @@ PRT_MUST_USE prt_status prt_xnn_bind(prt_step *step, const prt_xnn_description *
 /* Runs the operator from input 0, and `second` if it has two operands, to output 0. */
 PRT_MUST_USE prt_status prt_xnn_run_step(prt_step *step, const void *second);
 
-/* The same for a convolution, fully connected or pooling operator, after which a NaN in the input has reached every
- * output that depends on it. On x86, XNNPACK's clamps turn NaN into their lower bound. */
+/* The same for a convolution, fully connected or pooling operator, after which the NaNs and infinities in the input
+ * have made every NaN that they should. On x86, XNNPACK's clamps turn NaN into their lower bound. */
 PRT_MUST_USE prt_status prt_xnn_run_keeping_nan(prt_step *step);
 
 bool prt_xnn_all_finite(const float *values, size_t count);

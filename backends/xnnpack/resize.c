@@ -2,6 +2,7 @@
 #include "kernels/ops/resize.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "backends/xnnpack/operation.h"
 
@@ -90,9 +91,45 @@ static prt_status bind_resize(prt_step *step)
     return prt_xnn_bind(step, &description, &(prt_xnn_weights){0});
 }
 
+/* One output pixel of a channels-last image, from the operator's own tables. */
+static void blend_pixel(const prt_xnn_description *description, const prt_resize_axis *axes, const float *image,
+                        size_t pixel, float *target)
+{
+    const size_t channels = description->input_channels, width = (size_t)description->window.width.output;
+    const prt_resize_axis *rows = &axes[0], *columns = &axes[1];
+    const size_t y = pixel / width, x = pixel % width;
+
+    memset(target, 0, channels * sizeof *target);
+    for (size_t row = y * rows->taps; row < (y + 1) * rows->taps; row++) {
+        for (size_t column = x * columns->taps; column < (x + 1) * columns->taps; column++) {
+            const int64_t source = rows->indices[row] * description->window.width.input + columns->indices[column];
+            const float weight = rows->weights[row] * columns->weights[column];
+
+            for (size_t channel = 0; channel < channels; channel++)
+                target[channel] += weight * image[(size_t)source * channels + channel];
+        }
+    }
+}
+
+/* XNNPACK interpolates by differences, which turns infinity into NaN, so it gets only finite images. */
 static prt_status run_resize(prt_step *step)
 {
-    return prt_xnn_run_step(step, NULL);
+    const prt_call *call = &step->call;
+    const float *input = call->inputs[0]->data;
+
+    if (prt_xnn_all_finite(input, prt_tensor_count(call->inputs[0])))
+        return prt_xnn_run_step(step, NULL);
+
+    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
+    const prt_resize_axis *axes = &((const prt_resize_geometry *)call->geometry)->axes[height_axis(call)];
+    const size_t image_floats = prt_tensor_count(call->inputs[0]) / description->batch;
+    const size_t pixels = (size_t)(description->window.height.output * description->window.width.output);
+    float *output = call->outputs[0]->data;
+
+    for (size_t pixel = 0; pixel < description->batch * pixels; pixel++)
+        blend_pixel(description, axes, input + pixel / pixels * image_floats, pixel % pixels,
+                    output + pixel * description->input_channels);
+    return PRT_OK;
 }
 
 const char *prt_xnn_claim_resize(const prt_step *step, prt_claim *claim)

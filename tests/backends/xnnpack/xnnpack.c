@@ -36,7 +36,8 @@ static void expect_same(test_run *run, const test_model *model)
     expect_reference_outputs(run, model, allowed);
 }
 
-/* Compares as the model stands, and then with a NaN in its first input. Returns whether XNNPACK ran all of it. */
+/* Compares as the model stands, and then with a NaN, an infinity, and two opposite infinities in its first input.
+ * Returns whether XNNPACK ran all of it. */
 static bool compare(test_model *model)
 {
     prt_options options = strict_options_for(PRT_BACKEND_XNNPACK);
@@ -48,10 +49,14 @@ static bool compare(test_model *model)
     const bool is_taken = took_every_step(run);
 
     expect_same(run, model);
-    if (is_taken && input->type == PRT_FLOAT32 && !strstr(model->text, "Resize")) {
-        prt_set_double(input, model->size % prt_tensor_count(input), NAN);
-        cr_assert_eq(run_again(run, model), PRT_OK);
-        expect_same(run, model);
+    if (is_taken && input->type == PRT_FLOAT32) {
+        const double planted[] = {NAN, INFINITY, -INFINITY};
+
+        for (size_t i = 0; i < PRT_COUNT(planted); i++) {
+            prt_set_double(input, (model->size + i / 2) % prt_tensor_count(input), planted[i]);
+            cr_assert_eq(run_again(run, model), PRT_OK);
+            expect_same(run, model);
+        }
     }
     free_test_run(run);
     free_test_model(model);
