@@ -87,6 +87,16 @@ INLINE vec floored_remainder(vec x, vec y)
     return copysign(rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest, y);
 }
 
+/* When one lane needs the argument reduction for 2^23 and beyond, PoCL 3.1 applies it to all, and it is wrong for small
+ * angles. So a vector with both kinds is computed in two parts. */
+#define IS_SMALL_ANGLE(x) (fabs(x) < 0x1p23f)
+#if WIDTH == 1
+#define PERIODIC(function, x) function(x)
+#else
+#define PERIODIC(function, x) \
+    (all(IS_SMALL_ANGLE(x)) ? function(x) : select(function(x), function(IS_SMALL_ANGLE(x) ? x : 0), IS_SMALL_ANGLE(x)))
+#endif
+
 #define APPLY_abs fabs(x)
 #define APPLY_neg (-x)
 #define APPLY_sign (x > 0 ? (vec)1 : x < 0 ? (vec)-1 : x)
@@ -100,9 +110,9 @@ INLINE vec floored_remainder(vec x, vec y)
 #define APPLY_log log(x)
 #define APPLY_log1p log1p(x)
 #define APPLY_erf error_function(x)
-#define APPLY_sin sin(x)
-#define APPLY_cos cos(x)
-#define APPLY_tan tan(x)
+#define APPLY_sin PERIODIC(sin, x)
+#define APPLY_cos PERIODIC(cos, x)
+#define APPLY_tan PERIODIC(tan, x)
 #define APPLY_asin asin(x)
 #define APPLY_acos acos(x)
 #define APPLY_atan atan(x)
