@@ -19,6 +19,10 @@ static prt_status infer_arg_reduce(prt_call *call)
     prt_shape shape = {0};
     size_t axis;
 
+    if (prt_is_axis_of_scalar(input, params->axis)) {
+        *(prt_axis_split *)call->geometry = prt_split_axes(input, 0, 0);
+        return prt_set_output(call, 0, PRT_INT64, input);
+    }
     PRT_TRY(prt_resolve_axis(call, params->axis, input->rank, &axis));
     if (input->dims[axis] == 0)
         return prt_fail(call->error, PRT_INVALID_INPUT, "axis %zu of shape %s is empty, so it has no index to give",

@@ -85,6 +85,9 @@ static void convert_numbers(const prt_call *call, const prt_tensor *input, prt_t
     if (prt_type_in(output->type, PRT_SMALL_FLOAT_TYPES)) {
         for (size_t i = 0; i < count; i++)
             ((uint8_t *)output->data)[i] = encode_small_float(call, output->type, prt_get_double(input, i));
+    } else if (prt_cast_wraps(input->type, output->type)) {
+        for (size_t i = 0; i < count; i++)
+            prt_set_integer(output, i, fabs(prt_get_double(input, i)) < 0x1p31 ? prt_get_integer(input, i) : 0);
     } else if (through_double) {
         for (size_t i = 0; i < count; i++)
             prt_set_double(output, i, prt_get_double(input, i));

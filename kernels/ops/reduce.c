@@ -49,8 +49,7 @@ prt_status prt_resolve_reduction(prt_call *call, prt_ints axes, const prt_shape 
     for (size_t i = 0; i < axes.count; i++) {
         size_t axis;
 
-        /* PyTorch and ONNX Runtime let a scalar be reduced along axis 0 or -1, which does nothing. */
-        if (input->rank == 0 && (axes.items[i] == 0 || axes.items[i] == -1))
+        if (prt_is_axis_of_scalar(input, axes.items[i]))
             continue;
         PRT_TRY(prt_resolve_axis(call, axes.items[i], input->rank, &axis));
         geometry->axes |= 1U << axis;

@@ -37,6 +37,12 @@ typedef struct prt_reduce_geometry {
     prt_axis_split split;
 } prt_reduce_geometry;
 
+/* PyTorch lets a scalar be reduced along axis 0 or -1. It exports that as it stands, and ONNX Runtime runs it. */
+static inline bool prt_is_axis_of_scalar(const prt_shape *shape, int64_t axis)
+{
+    return shape->rank == 0 && (axis == 0 || axis == -1);
+}
+
 /* Fills a geometry. No axes mean none. */
 PRT_MUST_USE prt_status prt_resolve_reduction(prt_call *call, prt_ints axes, const prt_shape *input,
                                               prt_reduce_geometry *geometry);

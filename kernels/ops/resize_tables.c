@@ -68,8 +68,13 @@ static double source_coordinate(const prt_resize_params *params, const prt_stret
         return 0;
     if (params->as_tensorflow)
         return tensorflow_coordinate(params, stretch, (float)position);
-    if (params->mode == PRT_RESIZE_NEAREST && !stretch->is_ratio)
-        return float_coordinate(params, stretch, (float)position);
+    if (!stretch->is_ratio) {
+        const double rounded = float_coordinate(params, stretch, (float)position);
+
+        /* Where float32 lands on an element, the error in the scale must not bring in the one before it. */
+        if (params->mode == PRT_RESIZE_NEAREST || rounded == floor(rounded))
+            return rounded;
+    }
     return exact_coordinate(params, stretch, (double)position);
 }
 
@@ -138,6 +143,15 @@ static void weigh_taps(const prt_resize_params *params, const prt_stretch *stret
         weights[tap] /= sum;
 }
 
+/* Before the first element, PyTorch and ONNX Runtime interpolate at it, and so give the second a weight of 0. That
+ * shows only where the second is not finite. */
+static double filter_centre(const prt_resize_params *params, double coordinate)
+{
+    const bool is_plain_linear = params->mode == PRT_RESIZE_LINEAR && !params->antialias && !params->as_tensorflow;
+
+    return is_plain_linear ? fmax(coordinate, 0) : coordinate;
+}
+
 static bool is_unchanged(const prt_resize_params *params, const prt_stretch *stretch)
 {
     if (params->coordinates == PRT_COORDINATES_TF_CROP_AND_RESIZE &&
@@ -179,7 +193,8 @@ prt_status prt_tabulate_resize(prt_call *call, const prt_stretch *stretch, prt_r
             is_identity ? (double)position : source_coordinate(params, stretch, (int64_t)position);
 
         if (taps > 1) {
-            weigh_taps(params, stretch, coordinate, taps, indices + position * taps, precise + position * taps);
+            weigh_taps(params, stretch, filter_centre(params, coordinate), taps, indices + position * taps,
+                       precise + position * taps);
             continue;
         }
         indices[position] = clamp_to_input(stretch, round_coordinate(params->nearest, coordinate));

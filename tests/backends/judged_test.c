@@ -17,6 +17,7 @@ static const char *const models[] = {
     /* PRelu's input stretches to its slope. */
     "input x float32[2,1] = -1 2; const s float32[3] = 1 2 3; y = PRelu(x, s); expect y float32[2,3] = -1 -2 -3 2 2 2",
     /* A scalar has an axis to reduce. */
+    "input x float32[] = -3; y = ArgMin(x) axis=-1; expect y int64[] = 0",
     "input x float32[] = -3; const a int64[1] = -1; y = ReduceL2(x, a); expect y float32[] = 3",
     /* A scale that changes no length copies. Beside another that does, it interpolates, unless it antialiases. */
     "input x float32[1,1,1,3] = 0 11 22; const near float32[4] = 1 1 1 1.1; const both float32[4] = 1 1 2 1.1;"

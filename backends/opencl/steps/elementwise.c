@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "kernels/ops/cast.h"
 #include "kernels/ops/functions.h"
 
 /* A known float travels as an argument, and so keeps its precision. */
@@ -184,6 +185,8 @@ static prt_status describe_cast(prt_step *step)
     } else if (prt_type_is_float(output->type)) {
         map.first = "PASTE(convert_, VECTOR(float))(operand0_value)";
         map.is_scalar = prt_type_size(input->stored) > sizeof(float);
+    } else if (prt_cast_wraps(input->type, output->type)) {
+        map.first = "fabs(operand0_value) < 0x1p31f ? convert_int(operand0_value) : 0";
     } else if (prt_type_is_float(input->type)) {
         snprintf(first, sizeof first, "isnan(operand0_value) ? 0 : convert_%s_sat(operand0_value)",
                  prt_cl_type_name(output->stored));

@@ -21,6 +21,13 @@ Test(opencl_arithmetic, functions_at_their_edges)
             "a = Exp(x); b = Log(a); c = Erf(x); d = Sigmoid(x); output b c d"));
 }
 
+Test(opencl_arithmetic, a_huge_angle_leaves_its_neighbours_alone)
+{
+    expect_on_device(ON_BOTH | ONLY_FLOAT, NULL,
+                     model_from_text("input x float32[16] = inf -1e-5 2.5 1e20 nan 1e-3 0 20 1 2 3 4 5 6 7 1e-4\n"
+                                     "s = Sin(x); c = Cos(x); t = Tan(x); output s c t"));
+}
+
 /* Building a program for each would take too long. */
 Test(opencl_arithmetic, every_stage_of_an_epilogue_has_a_definition)
 {
@@ -66,8 +73,9 @@ Test(opencl_arithmetic, gemm_of_a_stack)
 Test(opencl_arithmetic, casts)
 {
     expect_on_device(ON_DESKTOP | ONLY_FLOAT, "cast",
-                     model_from_text("input x float32[7] = -1.9 2.5 3e9 -3e9 nan 0 -0.0\n"
-                                     "a = Cast(x) to=6; b = Cast(x) to=9; c = Cast(a) to=1; output a b c"));
+                     model_from_text("input x float32[8] = -1.9 2.5 3e9 -3e9 nan 0 -0.0 400\n"
+                                     "a = Cast(x) to=6; b = Cast(x) to=9; c = Cast(a) to=1; d = Cast(x) to=2\n"
+                                     "e = Cast(x) to=3; output a b c d e"));
 }
 
 Test(opencl_arithmetic, reductions_over_any_axes)

@@ -15,6 +15,13 @@ Test(cast, numbers)
     REFUSES(INVALID_MODEL, "\"to\" is missing", "input x float32[1]; y = Cast(x); output y");
 }
 
+Test(cast, a_float_wraps_in_a_narrow_integer)
+{
+    GIVES("input x float32[6] = -1.5 256.5 200 70000 3e9 nan; a = Cast(x) to=2; b = Cast(x) to=3; c = Cast(x) to=5;"
+          "expect a uint8[6] = 255 0 200 112 0 0; expect b int8[6] = -1 0 -56 112 0 0;"
+          "expect c int16[6] = -1 256 200 4464 0 0");
+}
+
 static void expect_round_trip(int opset, const char *values, const char *attributes, const char *expected)
 {
     GIVES("opset %d; input x float32[3] = %s; s = Cast(x) %s; y = Cast(s) to=1; expect y float32[3] = %s", opset,

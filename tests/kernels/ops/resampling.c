@@ -74,6 +74,15 @@ Test(resize, old_opsets)
            "expect a float32[2] = 1 3; expect b float32[2] = 1 2.6666665");
 }
 
+Test(resize, linear_reads_the_elements_that_pytorch_reads)
+{
+    /* The second position is 2, though 0.6 is a little more in float32. */
+    YIELDS("input x float32[1,1,4] = 1 inf 3 4; const s float32[3] = 1 1 0.6; y = Resize(x, , s) mode='linear';"
+           "expect y float32[1,1,2] = inf 3");
+    YIELDS("input x float32[1,1,2] = 1 nan; const s float32[3] = 1 1 2; y = Resize(x, , s) mode='linear';"
+           "expect y float32[1,1,4] = nan nan nan nan");
+}
+
 Test(resize, types_and_empty_tensors)
 {
     YIELDS(
