@@ -1,10 +1,11 @@
-/* For OPS_FROM: prints the operators, and the families of fast kernels, that some models need.
+/* For OPS_FROM: prints the operators, elementwise functions and families of fast kernels that some models need.
  *
  * usage: select_operators [OPERATOR...] -- [MODEL...] */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "kernels/ops/elementwise.h"
 #include "kernels/ops/registry.h"
 #include "runtime/plan.h"
 
@@ -27,6 +28,8 @@ static uint64_t select_node(const prt_node *node)
 {
     uint64_t families = select_operator(node->op);
 
+    if (node->op->family == PRT_FAMILY_ELEMENTWISE)
+        printf("function %d\n", ((const prt_elementwise_params *)node->params)->function);
     for (size_t i = 0; i < node->part_count; i++)
         families |= select_node(node->parts[i]);
     for (size_t i = 0; i < node->body_count; i++)
@@ -51,6 +54,9 @@ static bool select_name(const char *name, uint64_t *families)
         if (strcmp(prt_operators[i]->name, name) == 0) {
             *families |= select_operator(prt_operators[i]);
             is_known = true;
+            /* Without a model, attributes and rewrites may ask for any function. */
+            if (prt_operators[i]->family == PRT_FAMILY_ELEMENTWISE)
+                puts("function all");
         }
     }
     if (!is_known)

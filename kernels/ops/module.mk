@@ -11,7 +11,7 @@ SELECTION := $(BUILD)/generated/selection
 
 ifeq ($(strip $(OPS_FROM) $(OPS)),)
 $(SELECTION): always
-	@$(call update_from,echo 'families ~0ULL'; \
+	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; \
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
@@ -28,7 +28,9 @@ $(SELECTION): always
 endif
 
 $(BUILD)/generated/built_families.h: $(SELECTION)
-	@sed -n 's/^families/#define PRT_BUILT_FAMILIES/p' $< > $@
+	@awk '$$1 == "families" { print "#define PRT_BUILT_FAMILIES", $$2 } \
+	    $$1 == "function" && !seen[$$2]++ { test = test " || " ($$2 == "all" ? 1 : "(function) == " $$2) } \
+	    END { print "#define PRT_BUILDS_FUNCTION(function) (0" test ")" }' $< > $@
 
 $(BUILD)/generated/operator_table.c: $(SELECTION)
 	@grep ^operator $< | LC_ALL=C sort -u | awk ' \

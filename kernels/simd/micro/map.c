@@ -1,4 +1,5 @@
 #include "kernels/simd/map.h"
+#include "built_families.h"
 #include "kernels/simd/micro/functions.h"
 
 typedef vector formula(vector x, vector y, vector alpha, vector beta);
@@ -173,37 +174,40 @@ BINARY(swiglu, (x / vector_sigmoid_divisor(alpha * x) * y))
 BINARY(geglu, (vector_gelu(x) * y))
 BINARY(geglu_tanh, (vector_gelu_tanh(x) * y))
 
+/* For a function that only a node of its own asks for, so that OPS_FROM can leave it out. */
+#define IF_BUILT(function, kernel) [function] = PRT_BUILDS_FUNCTION(function) ? (kernel) : NULL
+
 const prt_map_kernels PRT_SIMD_TABLE(prt_map_kernels_for) = {
     .functions =
         {
             [PRT_IDENTITY] = map_identity,
-            [PRT_ABS] = map_abs,
-            [PRT_NEG] = map_neg,
-            [PRT_FLOOR] = map_floor,
-            [PRT_CEIL] = map_ceil,
-            [PRT_ROUND] = map_round,
+            IF_BUILT(PRT_ABS, map_abs),
+            IF_BUILT(PRT_NEG, map_neg),
+            IF_BUILT(PRT_FLOOR, map_floor),
+            IF_BUILT(PRT_CEIL, map_ceil),
+            IF_BUILT(PRT_ROUND, map_round),
             [PRT_RECIPROCAL] = map_reciprocal,
             [PRT_SQRT] = map_sqrt,
-            [PRT_EXP] = map_exp,
-            [PRT_EXPM1] = map_expm1,
-            [PRT_LOG] = map_log,
-            [PRT_LOG1P] = map_log1p,
-            [PRT_SIN] = map_sin,
-            [PRT_COS] = map_cos,
-            [PRT_POW] = map_pow,
-            [PRT_ERF] = map_erf,
+            IF_BUILT(PRT_EXP, map_exp),
+            IF_BUILT(PRT_EXPM1, map_expm1),
+            IF_BUILT(PRT_LOG, map_log),
+            IF_BUILT(PRT_LOG1P, map_log1p),
+            IF_BUILT(PRT_SIN, map_sin),
+            IF_BUILT(PRT_COS, map_cos),
+            IF_BUILT(PRT_POW, map_pow),
+            IF_BUILT(PRT_ERF, map_erf),
             [PRT_TANH] = map_tanh,
             [PRT_CLIP] = map_clip,
             [PRT_LEAKY_RELU] = map_leaky_relu,
             [PRT_SELU] = map_selu,
             [PRT_SIGMOID] = map_sigmoid,
             [PRT_HARD_SIGMOID] = map_hard_sigmoid,
-            [PRT_HARD_SWISH] = map_hard_swish,
-            [PRT_SWISH] = map_swish,
+            IF_BUILT(PRT_HARD_SWISH, map_hard_swish),
+            IF_BUILT(PRT_SWISH, map_swish),
             [PRT_GELU] = map_gelu,
             [PRT_GELU_TANH] = map_gelu_tanh,
             [PRT_SOFTPLUS] = map_softplus,
-            [PRT_MISH] = map_mish,
+            IF_BUILT(PRT_MISH, map_mish),
             [PRT_AFFINE] = map_affine,
             [PRT_SCALED_TANH] = map_scaled_tanh,
             [PRT_PARAMETRIC_SOFTPLUS] = map_parametric_softplus,
@@ -211,12 +215,12 @@ const prt_map_kernels PRT_SIMD_TABLE(prt_map_kernels_for) = {
             [PRT_SUB] = map_sub,
             [PRT_MUL] = map_mul,
             [PRT_DIV] = map_div,
-            [PRT_MAXIMUM] = map_maximum,
-            [PRT_MINIMUM] = map_minimum,
-            [PRT_PRELU] = map_prelu,
-            [PRT_SWIGLU] = map_swiglu,
-            [PRT_GEGLU] = map_geglu,
-            [PRT_GEGLU_TANH] = map_geglu_tanh,
+            IF_BUILT(PRT_MAXIMUM, map_maximum),
+            IF_BUILT(PRT_MINIMUM, map_minimum),
+            IF_BUILT(PRT_PRELU, map_prelu),
+            IF_BUILT(PRT_SWIGLU, map_swiglu),
+            IF_BUILT(PRT_GEGLU, map_geglu),
+            IF_BUILT(PRT_GEGLU_TANH, map_geglu_tanh),
         },
     .square = map_square,
     .cube = map_cube,
