@@ -119,9 +119,11 @@ def main() -> None:
     parts = [work[first :: options.jobs] for first in range(options.jobs)]
     with ProcessPoolExecutor(options.jobs, _FORK) as pool:
         outcomes = sum(pool.map(_run_all, parts, repeat(options.folder)), Counter[str]())
-    print("OpInfo:", "; ".join(f"{name}: {count}" for name, count in outcomes.most_common()))
+    counts = "; ".join(f"{name}: {count}" for name, count in outcomes.most_common())
+    print("OpInfo:", counts, flush=True)
     if not outcomes[KEPT]:
         raise SystemExit(f"no case was kept: see {options.folder / 'log.txt'}")
+    _send_output_to(options.folder / "log.txt")  # Triton lists its leaks at exit
 
 
 if __name__ == "__main__":
