@@ -5,6 +5,7 @@
 #include "bench/common/shared_flags.h"
 #include "runtime/model.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -137,26 +138,25 @@ static named_length *add_length(solver *state, const char *name, int64_t length)
     return added;
 }
 
-static bool is_named_anywhere(const prt_graph *graph, const char *name)
+/* The first dimension's name that matches a glob, or NULL. */
+static const char *find_name(const prt_graph *graph, const char *pattern)
 {
     for (const prt_port *port = graph->input_ports; port != graph->input_ports + graph->input_count; port++)
         for (size_t axis = 0; port->has_shape && axis < port->rank; axis++)
-            if (port->dims[axis].name && strcmp(port->dims[axis].name, name) == 0)
-                return true;
-    return false;
+            if (port->dims[axis].name && fnmatch(pattern, port->dims[axis].name, 0) == 0)
+                return port->dims[axis].name;
+    return NULL;
 }
 
-/* Decoders that give no formula still write total_X beside past_X and X. */
+/* A decoder that gives no formula still has a "total" length: the past's, and that of the tokens in its first input. */
 static const char *formula_of(const solver *state, const char *name)
 {
-    static const char total[] = "total_";
-
     if (!name || formula_variables(name, state->region).count > 0)
         return name;
-    if (strncmp(name, total, strlen(total)) != 0)
-        return NULL;
-    const char *own = name + strlen(total), *past = format_text(state->region, "past_%s", own);
-    if (!is_named_anywhere(state->graph, own) || !is_named_anywhere(state->graph, past))
+    const prt_port *tokens = state->graph->input_ports;
+    const char *past = fnmatch("total*", name, 0) == 0 ? find_name(state->graph, "past*") : NULL;
+    const char *own = tokens->has_shape && tokens->rank == 2 ? tokens->dims[1].name : NULL;
+    if (!past || !own || strcmp(own, name) == 0 || strcmp(own, past) == 0)
         return NULL;
     return format_text(state->region, "%s + %s", past, own);
 }
@@ -193,7 +193,7 @@ static void solve_equations(solver *state)
         const named_length given = state->known.items[i];
         const char *formula = formula_of(state, given.name);
         const text_list unknown = unknowns_of(state, formula);
-        if (unknown.count == 1 && is_named_anywhere(state->graph, unknown.items[0]))
+        if (unknown.count == 1 && find_name(state->graph, unknown.items[0]))
             solve_for(state, formula, unknown.items[0], 0, given.length, given.length);
     }
 }

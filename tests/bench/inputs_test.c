@@ -115,9 +115,9 @@ Test(cli_inputs, open_dimensions)
 /* The text format has no spaces in names, and formulas need none. */
 static void save_decoder(const char *total)
 {
-    save_onnx("m.onnx", model_from_text("input mask float32[%s=3,1]; input past float32[past_length=2,1]\n"
-                                        "input new float32[length=1,1]; all = Concat(past, new) axis=0\n"
-                                        "both = Concat(all, mask) axis=1; output both",
+    save_onnx("m.onnx", model_from_text("input new float32[1,length=1]; input mask float32[1,%s=3]\n"
+                                        "input past float32[1,past_length=2]; all = Concat(past, new) axis=1\n"
+                                        "both = Concat(all, mask) axis=0; output both",
                                         total));
 }
 
@@ -125,8 +125,8 @@ Test(cli_inputs, dimensions_that_follow_from_others)
 {
     save_decoder("past_length+length");
     expect_says(shell("rtbench m.onnx --runs=1"), 0, "both: float32 [2, 2]");
-    expect_says(shell("rtbench m.onnx --runs=1 --dim=past_length=5 --dim=length=3"), 0, "both: float32 [8, 2]");
-    expect_says(shell("rtbench m.onnx --runs=1 --shape=mask=9x1"), 0, "past: float32 [8, 1]");
+    expect_says(shell("rtbench m.onnx --runs=1 --dim=past_length=5 --dim=length=3"), 0, "both: float32 [2, 8]");
+    expect_says(shell("rtbench m.onnx --runs=1 --shape=mask=1x9"), 0, "past: float32 [1, 8]");
     save_decoder("total_length");
     expect_says(shell("rtcheck m.onnx --dim=length=4"), 0, "OK");
 }
