@@ -48,6 +48,15 @@ probe_set *new_probe_sets(const check *result, const bool *is_wanted, prt_region
     return sets;
 }
 
+probe_set *probes_of_outputs(check *result)
+{
+    reference *expected = result->expected;
+
+    if (!expected->probes)
+        expected->probes = new_probe_sets(result, NULL, &expected->memory);
+    return expected->probes;
+}
+
 check new_check(checker *settings, reference *expected)
 {
     check result = {.settings = settings, .expected = expected, .memory = new_region()};

@@ -108,6 +108,9 @@ tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool
 enum { IN_FLOAT, IN_HALF, PRECISIONS };
 probe_set *new_probe_sets(const check *result, const bool *is_wanted, prt_region *region);
 
+/* Those of the outputs alone, which the reference keeps for later checks on its inputs. */
+probe_set *probes_of_outputs(check *result);
+
 /* Adds a culprit at its place in the order of execution. The address holds until the next is added. */
 culprit *add_culprit(check *result, culprit_kind kind, checked_step *step, node_list nodes, const char *cause);
 void add_note(check *result, const char *note);

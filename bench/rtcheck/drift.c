@@ -174,7 +174,7 @@ static bool has_wrong_step(const check *result)
 void trace_drift(check *result)
 {
     const prt_graph *graph = &result->settings->map.model->graph;
-    reference *expected = result->expected;
+    const reference *expected = result->expected;
 
     result->lineages = TAKE(&result->memory, graph->value_count, lineage);
     for (size_t i = 0; i < graph->node_count; i++) {
@@ -187,9 +187,7 @@ void trace_drift(check *result)
     for (size_t i = 0; i < graph->output_count && result->results && !has_wrong_step(result); i++) {
         if (result->outputs[i].result.ok)
             continue;
-        if (!expected->probes)
-            expected->probes = new_probe_sets(result, NULL, &expected->memory);
-        excuse_drift(result, expected->probes, graph->outputs[i], &result->results[i], &expected->outputs[i],
+        excuse_drift(result, probes_of_outputs(result), graph->outputs[i], &result->results[i], &expected->outputs[i],
                      &result->outputs[i]);
     }
 }

@@ -14,7 +14,8 @@ enum { LONE_ERRORS = 3, MIN_CROWD = 64 };
 /* An element may be off by this many times the furthest that a probe moves it. */
 #define SPREAD_MARGIN 3.0
 
-/* Quantization noise lands anywhere, so there the furthest is taken over its neighbours, and needs less margin. */
+/* Quantization noise lands anywhere, as do the errors of a chaotic model. There the furthest is taken over an element's
+ * neighbours too, and needs less margin. */
 #define STEP_MARGIN 1.5
 
 /* After a flip, the power of the errors may be this many times that of the noisiest probe. */
@@ -32,6 +33,7 @@ typedef struct hearing {
     samples runs;
     uint8_t flips;
     bool is_half, is_last;
+    bool is_chaotic; /* no quantization flips, and yet most probes put most elements out of tolerance */
 } hearing;
 
 /* ---- Errors of degree ---- */
@@ -39,6 +41,22 @@ typedef struct hearing {
 static bool has_form_of(const prt_tensor *tensor, const prt_tensor *other)
 {
     return holds_numbers(tensor) && tensor->type == other->type && prt_shape_equal(&tensor->shape, &other->shape);
+}
+
+static bool is_noisy(const hearing *state)
+{
+    return state->is_chaotic || (state->flips & FLIPS_STEPS);
+}
+
+static bool finds_chaos(const hearing *state)
+{
+    size_t wild = 0;
+
+    for (size_t run = 1; run < state->runs.count && !(state->flips & FLIPS_STEPS); run++) {
+        const comparison found = compare_values(state->runs.items[run], state->runs.items[0], state->allowed);
+        wild += 2 * found.wrong > found.count;
+    }
+    return 2 * wild > state->runs.count;
 }
 
 /* The further allowance for each element, from all probes but the pair that begins at `held_out`. */
@@ -57,8 +75,7 @@ static const float *measure_spread(const hearing *state, size_t held_out, prt_re
         }
     }
     const prt_tensor as_tensor = prt_tensor_wrap(PRT_FLOAT32, &base->shape, spread);
-    const double *nearby =
-        state->flips & FLIPS_STEPS ? neighbour_magnitudes(&as_tensor, NEIGHBOURS_WIDE, region) : NULL;
+    const double *nearby = is_noisy(state) ? neighbour_magnitudes(&as_tensor, NEIGHBOURS_WIDE, region) : NULL;
     for (size_t i = 0; i < count; i++)
         spread[i] = (float)(nearby ? STEP_MARGIN * nearby[i] : SPREAD_MARGIN * spread[i]);
     return spread;
@@ -137,11 +154,11 @@ static bool is_within_spread(const hearing *state)
     if (!has_form_of(state->actual, state->expected) || !has_form_of(base, state->expected))
         return false;
     const size_t outliers = count_outliers(state, state->actual, state->expected, 0);
-    if (!state->flips)
+    if (!state->flips && !state->is_chaotic)
         return outliers == 0;
     if (outliers > 0 && (!state->is_last || outliers > 2 * usual_outliers(state)))
         return false;
-    if (outliers == 0 && !(state->flips & FLIPS_STEPS))
+    if (outliers == 0 && !is_noisy(state))
         return true;
     if ((state->flips & FLIPS_STEPS) && has_lone_error(state))
         return false;
@@ -209,7 +226,8 @@ static excuse name_excuse(const hearing *state, const comparison *found)
 {
     const bool is_rare = found->wrong <= most_ties(found->count, false);
 
-    if (state->flips && (is_rare || relative_noise(state->actual, state->expected) <= MAX_TIE_NOISE))
+    if (state->flips && !state->is_chaotic &&
+        (is_rare || relative_noise(state->actual, state->expected) <= MAX_TIE_NOISE))
         return EXCUSE_NEAR_TIE;
     /* What half or a quantization amplifies, more precision would mend. */
     if (state->is_half || (state->flips & FLIPS_STEPS) || state->allowed.of_neighbours == 0)
@@ -246,13 +264,14 @@ void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const
         return;
     for (size_t i = probes->attempts == MAX_PROBES; i < PRT_COUNT(counts) && !output_passes(verdict); i++) {
         run_probes(probes, counts[i]);
-        const hearing state = {.actual = actual,
-                               .expected = expected,
-                               .allowed = allowed,
-                               .runs = samples_of(probes, slot),
-                               .flips = probes->flips[slot],
-                               .is_half = probes->is_half,
-                               .is_last = counts[i] == MAX_PROBES};
+        hearing state = {.actual = actual,
+                         .expected = expected,
+                         .allowed = allowed,
+                         .runs = samples_of(probes, slot),
+                         .flips = probes->flips[slot],
+                         .is_half = probes->is_half,
+                         .is_last = counts[i] == MAX_PROBES};
+        state.is_chaotic = finds_chaos(&state);
         if (state.runs.count > 1)
             hear(&state, verdict);
     }

@@ -204,14 +204,24 @@ static void find_reference_values(check *result, golden_set *goldens)
     }
 }
 
-static const prt_tensor *tested_value(const check *result, const golden *saved)
+/* Which of the model's outputs the golden is for, or SIZE_MAX. */
+static size_t output_of_golden(const check *result, const golden *saved)
 {
     const prt_graph *graph = &result->settings->map.model->graph;
-    const seen_value *seen = &result->seen[slot_of_golden(saved)];
 
-    for (size_t i = 0; i < graph->output_count && result->results && !saved->graph->top_owner; i++)
-        if (graph->outputs[i] == saved->value)
-            return &result->results[i];
+    for (size_t i = 0; i < graph->output_count; i++)
+        if (graph->outputs[i] == slot_of_golden(saved))
+            return i;
+    return SIZE_MAX;
+}
+
+static const prt_tensor *tested_value(const check *result, const golden *saved)
+{
+    const seen_value *seen = &result->seen[slot_of_golden(saved)];
+    const size_t output = output_of_golden(result, saved);
+
+    if (output != SIZE_MAX && result->results)
+        return &result->results[output];
     return seen->kept ? seen->kept : saved->from_reference;
 }
 
@@ -285,12 +295,10 @@ static checked_output judge_reference(const check *result, const golden *saved, 
 /* Whether the backend gives what the reference gives. */
 static checked_output judge_backend(check *result, const golden *saved, probe_set *probes)
 {
-    const prt_graph *graph = &result->settings->map.model->graph;
-    const size_t slot = slot_of_golden(saved);
+    const size_t slot = slot_of_golden(saved), output = output_of_golden(result, saved);
 
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (graph->outputs[i] == slot)
-            return result->outputs[i];
+    if (output != SIZE_MAX)
+        return result->outputs[output];
     const prt_tensor *actual = tested_value(result, saved), *expected = saved->from_reference;
     checked_output verdict = {
         .name = saved->name,
@@ -338,11 +346,14 @@ void judge_goldens(check *result, golden_set *goldens)
 {
     bool *differs = TAKE(&result->memory, goldens->count, bool);
     prt_region region = new_region();
-    probe_set *probes = new_probe_sets(result, goldens->is_named, &region);
+    probe_set *inner = new_probe_sets(result, goldens->is_named, &region);
 
     find_reference_values(result, goldens);
-    for (size_t i = 0; i < goldens->count; i++)
-        differs[i] = judge_golden(result, &goldens->items[i], probes);
+    for (size_t i = 0; i < goldens->count; i++) {
+        golden *saved = &goldens->items[i];
+        differs[i] = judge_golden(result, saved,
+                                  output_of_golden(result, saved) == SIZE_MAX ? inner : probes_of_outputs(result));
+    }
     prt_region_release(&region);
     search_settings(result, goldens, differs);
 }

@@ -10,6 +10,9 @@
 /* How many nodes may be wrong at once, each in its own way, before one golden. */
 enum { MOST_ROUNDS = 4 };
 
+/* Each trial runs the model, and a large one has thousands of settings. */
+#define SEARCH_SECONDS 120.0
+
 #define AS_WRITTEN SIZE_MAX
 
 typedef struct suspect {
@@ -29,6 +32,8 @@ typedef struct search {
     size_t count;
     const golden *target;
     size_t trials, expected_trials;
+    double deadline;
+    bool was_cut_short;
 } search;
 
 /* ---- Trying the choices in force ---- */
@@ -72,6 +77,10 @@ static tolerance target_tolerance(const search *state)
 /* The sum of squared errors against the target: 0 for a match, and infinite if the shapes differ or the run fails. */
 static double distance_in_force(search *state)
 {
+    state->was_cut_short |= clock_seconds() > state->deadline;
+    if (state->was_cut_short)
+        return INFINITY;
+
     const check *result = state->result;
     prt_region region = new_region();
     const prt_graph graph = graph_in_force(state, &result->settings->map.model->graph, &region);
@@ -115,7 +124,7 @@ static void find_twins(search *state, suspect *one)
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] != PRT_NO_VALUE)
             *APPEND(&region, values.items, values.count) = (held_value){node->inputs[i], NULL};
-    if (node->op->family == PRT_FAMILY_RESIZE && !one->graph->top_owner &&
+    if (node->op->family == PRT_FAMILY_RESIZE && !one->graph->top_owner && !state->was_cut_short &&
         compute_values(one->graph->graph, &state->result->expected->inputs, &state->options, values, &region, NULL) ==
             PRT_OK) {
         const prt_tensor **inputs = TAKE(&region, node->input_count, const prt_tensor *);
@@ -240,8 +249,8 @@ static void report_no_match(search *state)
         format_text(
             &result->memory,
             "\"%s\" is the first value to differ from its golden, on the reference too, and no other setting of an "
-            "attribute mends it: %s. %s",
-            target->name, found.summary,
+            "attribute mends it%s: %s. %s",
+            target->name, state->was_cut_short ? ", of those that there was time to try" : "", found.summary,
             has_random_inputs(&result->expected->inputs)
                 ? "The inputs were random: give those that made the golden, with --input or --inputs"
                 : "Check the inputs and weights, or add goldens of earlier values"));
@@ -345,7 +354,8 @@ void search_settings(check *result, const golden_set *goldens, const bool *diffe
 {
     const model_map *map = &result->settings->map;
     prt_region region = new_region();
-    search state = {result, &region, plain_options(result->settings->options, PRT_BACKEND_CPU), .count = 0};
+    search state = {result, &region, plain_options(result->settings->options, PRT_BACKEND_CPU),
+                    .deadline = clock_seconds() + SEARCH_SECONDS};
     bool has_differed = false;
 
     for (const graph_map *graph = map->graphs; graph < map->graphs + map->graph_count; graph++)

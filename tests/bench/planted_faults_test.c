@@ -115,7 +115,7 @@ static score try_faults(const char *folder, size_t trials)
     cr_expect(check_passes(result), "%s raises a false alarm", folder);
 
     const golden_set *goldens = &subject.workloads.items->goldens;
-    probe_set *probes = new_probe_sets(result, goldens->is_named, &subject.region);
+    probe_set *probes = probes_of_outputs(result);
     for (uint64_t random = state_for_name(0, basename(folder)); total.trials < trials;) {
         const golden *saved = &goldens->items[draw_bits(&random) % goldens->count];
         if (saved->file.value.shape.rank > 0 && prt_tensor_count(&saved->file.value) > 0)
