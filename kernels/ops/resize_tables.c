@@ -121,6 +121,30 @@ static size_t count_taps(const prt_resize_params *params, const prt_stretch *str
     return 2 * (size_t)ceil((params->mode == PRT_RESIZE_CUBIC ? 2 : 1) / filter_scale(params, stretch));
 }
 
+/* Every position has as many taps as the widest window needs. Those to spare share the heaviest tap's element and
+ * weight, since a weight of 0 would bring in a NaN or infinity from beyond the window. */
+static void retire_spare_taps(const prt_resize_params *params, const prt_stretch *stretch, double coordinate,
+                              size_t taps, int32_t *indices, double *weights)
+{
+    const double first = floor(coordinate) + 1 - (double)taps / 2;
+    const double radius = (params->mode == PRT_RESIZE_CUBIC ? 2 : 1) / filter_scale(params, stretch);
+    size_t heaviest = 0;
+
+    for (size_t tap = 1; tap < taps; tap++)
+        if (weights[tap] > weights[heaviest])
+            heaviest = tap;
+    for (size_t tap = 0; tap < taps; tap++) {
+        const double position = first + (double)tap;
+        const bool is_in_window = position > coordinate - radius && position <= coordinate + radius;
+
+        if (weights[tap] == 0 && (!is_in_window || indices[tap] != position)) {
+            indices[tap] = indices[heaviest];
+            weights[heaviest] /= 2;
+            weights[tap] = weights[heaviest];
+        }
+    }
+}
+
 static void weigh_taps(const prt_resize_params *params, const prt_stretch *stretch, double coordinate, size_t taps,
                        int32_t *indices, double *weights)
 {
@@ -141,6 +165,8 @@ static void weigh_taps(const prt_resize_params *params, const prt_stretch *stret
     }
     for (size_t tap = 0; tap < taps && sum != 0; tap++)
         weights[tap] /= sum;
+    if (params->antialias)
+        retire_spare_taps(params, stretch, coordinate, taps, indices, weights);
 }
 
 /* Before the first element, PyTorch and ONNX Runtime interpolate at it, and so give the second a weight of 0. That

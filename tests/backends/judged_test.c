@@ -19,6 +19,9 @@ static const char *const models[] = {
     /* A scalar has an axis to reduce. */
     "input x float32[] = -3; y = ArgMin(x) axis=-1; expect y int64[] = 0",
     "input x float32[] = -3; const a int64[1] = -1; y = ReduceL2(x, a); expect y float32[] = 3",
+    /* An infinity stays one under an antialiasing filter, and stays within its window. */
+    "input x float32[1,1,1,8] = inf 1 1 1 1 1 1 -inf; const s int64[4] = 1 1 1 3;"
+    "y = Resize(x, , , s) mode='linear' antialias=1 exclude_outside=1; expect y float32[1,1,1,3] = inf 1 -inf",
     /* A scale that changes no length copies. Beside another that does, it interpolates, unless it antialiases. */
     "input x float32[1,1,1,3] = 0 11 22; const near float32[4] = 1 1 1 1.1; const both float32[4] = 1 1 2 1.1;"
     "a = Resize(x, , near) mode='linear'; b = Resize(x, , both) mode='linear';"
