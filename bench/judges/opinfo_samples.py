@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
+from torch.testing._internal.common_utils import set_default_dtype
 from torch.testing._internal.opinfo.core import BinaryUfuncInfo, OpInfo, SampleInput, UnaryUfuncInfo
 from torch.utils import _pytree as pytree
 
@@ -90,7 +91,10 @@ class Call(torch.nn.Module):
     def evaluate(self, inputs: list[torch.Tensor], *, in_float64: bool) -> list[torch.Tensor]:
         """Works on copies, since some operators write to their arguments."""
         leaves = pytree.tree_map_only(torch.Tensor, _copy, self._with_inputs(inputs))
-        return self._apply_operator([*map(_widen, leaves)] if in_float64 else leaves)
+        if not in_float64:
+            return self._apply_operator(leaves)
+        with set_default_dtype(torch.float64):  # what integers are promoted to
+            return self._apply_operator([*map(_widen, leaves)])
 
 
 def _extremes(operator: str, dtype: torch.dtype) -> list[float]:
