@@ -243,7 +243,7 @@ culprit *blame_drift(check *result, size_t slot, const char *where, const compar
 
     if (step && step->is_culprit)
         return NULL;
-    if (from->standing != CLOSE && (from->standing != DRIFTED || !from->departure->is_finite)) {
+    if (from->source && from->standing != CLOSE && (from->standing != DRIFTED || !from->departure->is_finite)) {
         cause = describe_damage(result, from, region);
         nodes = from->rounder ? join_nodes(from->rounder->nodes, nodes, region) : nodes;
     } else if (from->source) {
