@@ -12,7 +12,7 @@ GRAPH_CASES := $(BUILD)/judges/graphs
 .PHONY: judge-graphs judge-graphs-sample
 judge-graphs: $(BUILD)/bin/rttest $(BUILD)/venv/peers/installed ## compare random graphs and attribute sweeps with ONNX Runtime (SEED=)
 	@rm -rf $(GRAPH_DRAFTS)
-	@GRAPH_FOLDER=$(GRAPH_DRAFTS) GRAPH_COUNT=$(JUDGE_GRAPHS) SEED=$(SEED) $< --filter 'graph_cases/*'
+	@GRAPH_FOLDER=$(GRAPH_DRAFTS) GRAPH_COUNT=$(JUDGE_GRAPHS) SEED=$(SEED) $< --filter 'cli_graph_cases/*'
 	@$(call python_in,peers) -m bench.judges.graphs $(GRAPH_CASES) --drafts=$(GRAPH_DRAFTS) --sweeps=$(JUDGE_SWEEPS) --seed=$(SEED)
 	@rm -rf $(GRAPH_DRAFTS)
 	@status=0; for backend in $(JUDGE_BACKENDS); do echo "Graphs and sweeps on $$backend:"; \

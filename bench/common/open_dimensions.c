@@ -12,6 +12,7 @@
 enum { MAX_IMAGE_CHANNELS = 4, USUAL_CHANNELS = 3, MAX_SOLUTION = 1 << 17 };
 
 static const int64_t image_sides[SIZE_GUESSES] = {224, 256, 384, 512};
+static const int64_t volume_sides[SIZE_GUESSES] = {32, 64, 96, 128};
 
 /* After 1: a chunk of audio, 30 seconds of spectrogram frames, and a second of samples. */
 static const int64_t signal_lengths[SIZE_GUESSES] = {1, 512, 3000, 16000};
@@ -121,7 +122,13 @@ static int64_t usual_length(solver *state, const open_axis *open)
         state->has_other_guesses = true;
         return image_sides[state->guess];
     }
-    if (open->axis + 1 == port->rank && prt_type_is_float(port->type)) {
+    const bool is_batch = open->axis == 0 || (open->name && strcasestr(open->name, "batch"));
+    const bool is_convolved = !is_batch && prt_type_is_float(port->type) && reaches_image_operator(state, value);
+    if (is_convolved && port->rank == 5) {
+        state->has_other_guesses = true;
+        return volume_sides[state->guess];
+    }
+    if ((is_convolved && port->rank < 4) || (open->axis + 1 == port->rank && prt_type_is_float(port->type))) {
         state->has_other_guesses = true;
         return signal_lengths[state->guess];
     }

@@ -24,9 +24,6 @@ enum { LONE_ERRORS = 3, MIN_CROWD = 64 };
 /* Errors of more than a fifth of the values make another answer, whatever caused them. */
 #define MAX_TIE_NOISE (0.2 * 0.2)
 
-/* Items that follow a quantization are alike within this share. */
-#define QUANTIZED_ITEM_SHARE 0.05
-
 typedef struct hearing {
     const prt_tensor *actual, *expected;
     tolerance allowed;
@@ -146,6 +143,20 @@ static bool has_lone_error(const hearing *state)
     return shares[0] * unit > STEP_MARGIN * (shares[LONE_ERRORS] * unit + smallest_jump(state, worst, unit));
 }
 
+/* Neighbours vouch for an element that no probe happens to move, but not for a whole channel of such elements. */
+static bool moves_steady_elements(const hearing *state)
+{
+    hearing alone = *state;
+    size_t usual = 0;
+
+    alone.flips = 0;
+    const size_t moved = count_outliers(&alone, state->actual, state->expected, 0);
+    for (size_t run = 1; run < state->runs.count && moved > 2 * usual + LONE_ERRORS; run++)
+        usual = PRT_MAX(usual,
+                        count_outliers(&alone, state->runs.items[run], state->runs.items[0], run % 2 ? run : run - 1));
+    return moved > 2 * usual + LONE_ERRORS;
+}
+
 static bool is_within_spread(const hearing *state)
 {
     const prt_tensor *base = state->runs.items[0];
@@ -160,7 +171,7 @@ static bool is_within_spread(const hearing *state)
         return false;
     if (outliers == 0 && !is_noisy(state))
         return true;
-    if ((state->flips & FLIPS_STEPS) && has_lone_error(state))
+    if ((state->flips & FLIPS_STEPS) && (has_lone_error(state) || moves_steady_elements(state)))
         return false;
     for (size_t run = 1; run < state->runs.count; run++) {
         const double noise = relative_noise(state->runs.items[run], base);
@@ -208,12 +219,9 @@ static evidence weigh_choices(const hearing *state)
 {
     const tie_rules rules = {
         .follows_quantization = state->flips & FLIPS_STEPS, .is_half = state->is_half, .is_last = state->is_last};
-    tolerance alike = state->allowed;
 
-    if (rules.follows_quantization)
-        alike.of_neighbours = fmax(alike.of_neighbours, QUANTIZED_ITEM_SHARE);
     if (state->flips & FLIPS_ITEMS) {
-        const evidence found = weigh_items(&state->runs, state->actual, state->expected, alike, rules);
+        const evidence found = weigh_items(&state->runs, state->actual, state->expected, state->allowed, rules);
         if (found != EVIDENCE_NONE)
             return found;
     }

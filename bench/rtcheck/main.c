@@ -74,6 +74,11 @@ static bool check_model(const check_flags *flags, checker *settings, prt_region 
     }
     if (flags->repro)
         found.reproducer = write_reproducer(&checks[found.shown - checks], flags->repro);
+    clear_progress();
+    if (!flags->shared.json) {
+        print_findings(&found, region);
+        fflush(stdout);
+    }
     if (flags->repair) {
         mended = find_repair(settings, workloads, checks, flags->repair, region);
         found.repair = &mended;
@@ -83,8 +88,8 @@ static bool check_model(const check_flags *flags, checker *settings, prt_region 
         write_findings_as_html(&found, flags->report, region);
     if (flags->shared.json)
         print_findings_as_json(&found, region);
-    else
-        print_findings(&found, region);
+    else if (found.repair)
+        print_line("%s", repair_text(found.repair, region));
 
     release_checks(checks, workloads.count);
     for (size_t i = 0; i < workloads.count; i++)

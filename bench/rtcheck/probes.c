@@ -53,7 +53,7 @@ static bool looks_exact(double value, prt_type type)
     return bits << (11 + count) == 0 || value == floor(value);
 }
 
-/* A sum can come out as 1 because it lost its small terms. */
+/* A sum can come out as 1 because it lost its small terms, and a Sigmoid in half as 0.5. */
 static bool has_inexact_input(const prt_call *call)
 {
     for (size_t i = 0; i < call->input_count; i++) {
@@ -108,10 +108,10 @@ static noise noise_of_step(const prt_step *step, prt_type type, bool is_half)
 
     if (kind == ROUNDS_SUM) {
         size = noise_in(type, SUM_UNITS, is_half && step->node->op->family != PRT_FAMILY_SOFTMAX);
-        size.moves_all = has_inexact_input(&step->call);
     } else if (kind == ROUNDS_FUNCTION && saturates(step->node)) {
         size.absolute = SATURATING_UNITS * fmin(rounding_unit(type), rounding_unit(PRT_FLOAT32));
     }
+    size.moves_all = (kind == ROUNDS_SUM || prt_type_size(type) == 2) && has_inexact_input(&step->call);
     return size;
 }
 

@@ -101,6 +101,4 @@ void print_findings(const findings *found, prt_region *region)
         print_line("note: %s", found->notes.items[i]);
     if (found->reproducer)
         print_line("%s", found->reproducer);
-    if (found->repair)
-        print_line("%s", repair_text(found->repair, region));
 }

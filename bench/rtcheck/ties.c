@@ -14,6 +14,11 @@ enum { ITEMS_PER_NEW_ONE = 4 };
 /* Half precision may replace one in this many. */
 enum { ITEMS_PER_HALF_TIE = 10 };
 
+/* After quantization, an item is still itself within this share of its list's largest numbers. It is allowed this many
+ * times the mean distance by which probes move such numbers. */
+#define MAX_ITEM_NOISE 0.05
+#define ITEM_NOISE_MARGIN 2.0
+
 /* A tensor as `outer` lists of `length` items, each of `inner` numbers. */
 typedef struct lists {
     const double *numbers;
@@ -23,7 +28,7 @@ typedef struct lists {
 typedef struct pool {
     lists runs[2 + MAX_PROBES]; /* the expected value, the unperturbed run, and the probes */
     size_t count;
-    const double *allowances; /* [outer, inner]: an item's numbers keep theirs wherever it moves */
+    double *allowances; /* [outer, inner]: an item's numbers keep theirs wherever it moves */
 } pool;
 
 enum { FIRST_PROBE = 2 };
@@ -31,6 +36,7 @@ enum { FIRST_PROBE = 2 };
 /* What no run in the pool accounts for. */
 typedef struct novelty {
     size_t displaced; /* items that no run has in that place */
+    size_t strays;    /* those that no run has even next to that place */
     size_t foreign;   /* items of which there are more, or fewer, than in every run */
 } novelty;
 
@@ -83,11 +89,12 @@ static size_t count_near(const pool *known, const lists *in, size_t list, size_t
     return found;
 }
 
-static bool is_displaced(const pool *known, const lists *judged, size_t list, size_t place)
+static bool is_displaced(const pool *known, const lists *judged, size_t list, size_t place, size_t radius)
 {
     for (const lists *run = known->runs; run < known->runs + known->count; run++)
-        if (run != judged && has_item_at(known, run, list, place, item_at(judged, list, place)))
-            return false;
+        for (size_t i = place - PRT_MIN(place, radius); run != judged && i <= place + radius; i++)
+            if (has_item_at(known, run, list, i, item_at(judged, list, place)))
+                return false;
     return true;
 }
 
@@ -118,9 +125,10 @@ static novelty find_novelty(const pool *known, const lists *judged, size_t most_
             const double *own = place < judged->length ? item_at(judged, list, place) : NULL;
             if (own && has_item_at(known, expected, list, place, own))
                 continue;
-            found.displaced += own && is_displaced(known, judged, list, place);
+            found.displaced += own && is_displaced(known, judged, list, place, 0);
             if (most_foreign == 0)
                 continue;
+            found.strays += own && is_displaced(known, judged, list, place, 1);
             found.foreign += own && is_foreign(known, judged, list, place, own);
             if (place < expected->length)
                 found.foreign += is_foreign(known, judged, list, place, item_at(expected, list, place));
@@ -160,7 +168,60 @@ static pool gather_pool(const samples *runs, const prt_tensor *expected, size_t 
     return known;
 }
 
-/* For displaced items the most that a held-out probe has, and for foreign ones the least: a fault in one item must not
+/* The place of the expected item that is nearest to `item` and within MAX_ITEM_NOISE of it, or SIZE_MAX. */
+static size_t find_partner(const lists *expected, size_t list, size_t place, const double *item, const double *largest)
+{
+    const size_t end = PRT_MIN(place + SEARCH_RADIUS + 1, expected->length);
+    double nearest = MAX_ITEM_NOISE;
+    size_t partner = SIZE_MAX;
+
+    for (size_t other = place - PRT_MIN(place, (size_t)SEARCH_RADIUS); other < end; other++) {
+        double distance = 0;
+        for (size_t i = 0; i < expected->inner && distance <= nearest; i++)
+            distance = fmax(distance, fabs(item_at(expected, list, other)[i] - item[i]) / largest[i]);
+        if (distance <= nearest) {
+            nearest = distance;
+            partner = other;
+        }
+    }
+    return partner;
+}
+
+/* Quantization noise moves an item's numbers by more than their tolerance. The probes tell how far. */
+static void allow_for_noise(pool *known, size_t list, prt_region *region)
+{
+    const lists *expected = known->runs;
+    double *allowances = known->allowances + list * expected->inner, *largest = TAKE(region, expected->inner, double);
+    double *sums = TAKE(region, expected->inner, double), *counts = TAKE(region, expected->inner, double);
+
+    for (size_t i = 0; i < expected->length * expected->inner; i++)
+        largest[i % expected->inner] = fmax(largest[i % expected->inner], fabs(item_at(expected, list, 0)[i]));
+    for (const lists *run = known->runs + 1; run < known->runs + known->count; run++)
+        for (size_t place = 0; place < run->length; place++) {
+            const double *item = item_at(run, list, place);
+            const size_t partner = find_partner(expected, list, place, item, largest);
+            for (size_t i = 0; partner != SIZE_MAX && i < expected->inner; i++) {
+                const double moved = fabs(item[i] - item_at(expected, list, partner)[i]);
+                sums[i] += moved > allowances[i] ? moved : 0;
+                counts[i] += moved > allowances[i];
+            }
+        }
+    for (size_t i = 0; i < expected->inner; i++)
+        allowances[i] += counts[i] > 0 ? ITEM_NOISE_MARGIN * sums[i] / counts[i] : 0;
+}
+
+static pool gather_items(const samples *runs, const prt_tensor *expected, size_t axis, tolerance allowed,
+                         tie_rules rules, prt_region *region)
+{
+    pool known = gather_pool(runs, expected, axis, allowed, region);
+
+    for (size_t list = 0; rules.follows_quantization && prt_type_is_float(expected->type) && list < known.runs->outer;
+         list++)
+        allow_for_noise(&known, list, region);
+    return known;
+}
+
+/* For moved items the most that a held-out probe has, and for foreign ones the least: a fault in one item must not
  * hide behind one probe's luck. */
 static novelty usual_novelty(const pool *known, size_t most_foreign)
 {
@@ -169,15 +230,34 @@ static novelty usual_novelty(const pool *known, size_t most_foreign)
     for (size_t i = FIRST_PROBE; i < PRT_MIN(known->count, (size_t)FIRST_PROBE + 2 * HELD_OUT); i += 2) {
         const novelty found = find_novelty(known, &known->runs[i], most_foreign);
         usual.displaced = PRT_MAX(usual.displaced, found.displaced);
+        usual.strays = PRT_MAX(usual.strays, found.strays);
         usual.foreign = PRT_MIN(usual.foreign, found.foreign);
     }
     return usual;
+}
+
+/* The elements that are not of a value that most have. A small object must not vanish in a large background. */
+static size_t count_foreground(const prt_tensor *tensor)
+{
+    const size_t count = prt_tensor_count(tensor);
+    size_t lead = 0, others = 0;
+    double commonest = 0;
+
+    for (size_t i = 0; i < count; i++) { /* Boyer and Moore's vote */
+        commonest = lead == 0 ? prt_get_double(tensor, i) : commonest;
+        lead = prt_get_double(tensor, i) == commonest ? lead + 1 : lead - 1;
+    }
+    for (size_t i = 0; i < count; i++)
+        others += prt_get_double(tensor, i) != commonest;
+    return others;
 }
 
 evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tie_rules rules)
 {
     const comparison found = compare_values(actual, expected, (tolerance){0});
     if (!found.is_comparable || found.wrong > most_ties(found.count, rules.follows_quantization))
+        return EVIDENCE_AGAINST;
+    if (found.wrong > 1 + count_foreground(expected) / (rules.follows_quantization ? 4 : 8))
         return EVIDENCE_AGAINST;
 
     prt_region region = new_region();
@@ -220,7 +300,7 @@ static evidence weigh_on_axis(const samples *runs, const prt_tensor *actual, con
                               tolerance allowed, tie_rules rules)
 {
     prt_region region = new_region();
-    const pool known = gather_pool(runs, expected, axis, allowed, &region);
+    const pool known = gather_items(runs, expected, axis, allowed, rules, &region);
     const lists judged = as_lists(actual, axis, &region);
     const size_t most_foreign = 1 + judged.outer * judged.length / ITEMS_PER_NEW_ONE;
     const novelty usual = rules.is_last ? usual_novelty(&known, most_foreign) : (novelty){0};
@@ -230,7 +310,8 @@ static evidence weigh_on_axis(const samples *runs, const prt_tensor *actual, con
         outcome = EVIDENCE_AGAINST;
     } else if (outcome != EVIDENCE_NONE && has_usual_length(&known, judged.length, rules.follows_quantization)) {
         const novelty found = find_novelty(&known, &judged, 1 + 2 * usual.foreign);
-        if (found.foreign <= 2 * usual.foreign && found.displaced <= 2 * usual.displaced)
+        if (found.foreign <= 2 * usual.foreign && found.displaced <= 2 * usual.displaced &&
+            found.strays <= 2 * usual.strays)
             outcome = EVIDENCE_FOR;
     }
     prt_region_release(&region);
@@ -239,7 +320,7 @@ static evidence weigh_on_axis(const samples *runs, const prt_tensor *actual, con
 
 /* The axis along which the items lie: the one on which the probes bring the fewest new ones. SIZE_MAX if none fits. */
 static size_t find_list_axis(const samples *runs, const prt_tensor *actual, const prt_tensor *expected,
-                             tolerance allowed)
+                             tolerance allowed, tie_rules rules)
 {
     size_t best = SIZE_MAX;
     double least = INFINITY;
@@ -249,7 +330,7 @@ static size_t find_list_axis(const samples *runs, const prt_tensor *actual, cons
         if (!agrees_apart_from(&actual->shape, &expected->shape, axis) || (is_single && actual->shape.dims[axis] == 1))
             continue;
         prt_region region = new_region();
-        const pool known = gather_pool(runs, expected, axis, allowed, &region);
+        const pool known = gather_items(runs, expected, axis, allowed, rules, &region);
         const size_t items = known.runs->outer * known.runs->length;
         const double share =
             known.count <= runs->count ? 2 : (double)usual_novelty(&known, 1 + items).foreign / (double)(1 + items);
@@ -265,7 +346,7 @@ static size_t find_list_axis(const samples *runs, const prt_tensor *actual, cons
 evidence weigh_items(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tolerance allowed,
                      tie_rules rules)
 {
-    const size_t axis = find_list_axis(runs, actual, expected, allowed);
+    const size_t axis = find_list_axis(runs, actual, expected, allowed, rules);
 
     if (axis == SIZE_MAX)
         return EVIDENCE_NONE;

@@ -6,7 +6,7 @@
 #include "tests/bench/graph_draft.h"
 #include "tests/bench/shell.h"
 
-TestSuite(graph_cases, .init = enter_scratch_folder, .fini = leave_scratch_folder);
+TestSuite(cli_graph_cases, .init = enter_scratch_folder, .fini = leave_scratch_folder);
 
 static void save_graph(const char *folder, size_t seed)
 {
@@ -25,7 +25,7 @@ static void save_graph(const char *folder, size_t seed)
 }
 
 /* GRAPH_FOLDER, an absolute path, keeps them. GRAPH_COUNT says how many, and SEED is the first seed. */
-Test(graph_cases, are_written_with_their_inputs)
+Test(cli_graph_cases, are_written_with_their_inputs)
 {
     const char *kept = getenv("GRAPH_FOLDER"), *folder = kept ? kept : ".";
     const size_t first = number_from_environment("SEED", 0), end = first + number_from_environment("GRAPH_COUNT", 1);

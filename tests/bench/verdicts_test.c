@@ -96,6 +96,28 @@ Test(gpu_cli_verdicts, a_sixth_of_a_mask_is_no_near_tie)
         1, "no near-tie", "the check passes with");
 }
 
+Test(gpu_cli_verdicts, a_small_object_must_not_vanish)
+{
+    save_case("case", model_from_text("input x float32[1,1,32,32] ~ -20 0.5; const w float32[1,1,1,1] = 0.9\n"
+                                      "const far float32[1] = 1000; a = Conv(x, w, far); p = Transpose(a)\n"
+                                      "y = Greater(p, far); output y"));
+    expect_says(shell("rtcheck case/model.onnx --backend=gpu --precision=fp16 --inputs=case/test_data_set_0"), 1,
+                "no near-tie");
+}
+
+/* ONNX Runtime keeps float32 between float16 nodes, and so sees a Sigmoid above 0.5 where half holds exactly 0.5. */
+Test(cli_verdicts, a_tie_that_half_rounds_to_the_threshold)
+{
+    save_onnx("m.onnx", model_from_text("input x float32[3]; const half float16[] = 0.5; h = Cast(x) to=10\n"
+                                        "s = Sigmoid(h); g = Greater(s, half); y = Cast(g) to=1; output y"));
+    save_floats("x.npy", "3,", 3e-4F, 2.3F, -1.7F);
+    shell("mkdir tied wrong");
+    save_floats("tied/y.npy", "3,", 1, 1, 0);
+    save_floats("wrong/y.npy", "3,", 0, 1, 1);
+    expect_says(check_golden("tied"), 0, "apart from near-ties");
+    expect_says(check_golden("wrong"), 1, "FAIL");
+}
+
 Test(cli_verdicts, a_ranking_may_swap_only_what_is_tied)
 {
     save_onnx("m.onnx", model_from_text("input x float32[5]; const k int64[1] = 4; v, i = TopK(x, k)\n"
