@@ -35,9 +35,10 @@ enum { FIRST_PROBE = 2 };
 
 /* What no run in the pool accounts for. */
 typedef struct novelty {
-    size_t displaced; /* items that no run has in that place */
-    size_t strays;    /* those that no run has even next to that place */
-    size_t foreign;   /* items of which there are more, or fewer, than in every run */
+    size_t displaced;        /* items that no run has in that place */
+    size_t strays;           /* those that no run has even next to that place */
+    size_t foreign;          /* items of which there are more, or fewer, than in every run */
+    size_t foreign_at_worst; /* only of several runs together */
 } novelty;
 
 size_t most_ties(size_t count, bool follows_quantization)
@@ -229,6 +230,7 @@ static novelty usual_novelty(const pool *known, size_t most_foreign)
 
     for (size_t i = FIRST_PROBE; i < PRT_MIN(known->count, (size_t)FIRST_PROBE + 2 * HELD_OUT); i += 2) {
         const novelty found = find_novelty(known, &known->runs[i], most_foreign);
+        usual.foreign_at_worst = PRT_MAX(usual.foreign_at_worst, found.foreign);
         usual.displaced = PRT_MAX(usual.displaced, found.displaced);
         usual.strays = PRT_MAX(usual.strays, found.strays);
         usual.foreign = PRT_MIN(usual.foreign, found.foreign);
@@ -309,8 +311,10 @@ static evidence weigh_on_axis(const samples *runs, const prt_tensor *actual, con
     if (rules.is_half && !replaces_few_items(&known, &judged)) {
         outcome = EVIDENCE_AGAINST;
     } else if (outcome != EVIDENCE_NONE && has_usual_length(&known, judged.length, rules.follows_quantization)) {
-        const novelty found = find_novelty(&known, &judged, 1 + 2 * usual.foreign);
-        if (found.foreign <= 2 * usual.foreign && found.displaced <= 2 * usual.displaced &&
+        /* In float a probe is far noisier than a right answer, but after quantization it is only as noisy. */
+        const size_t allowed_foreign = 2 * (rules.follows_quantization ? usual.foreign_at_worst : usual.foreign);
+        const novelty found = find_novelty(&known, &judged, 1 + allowed_foreign);
+        if (found.foreign <= allowed_foreign && found.displaced <= 2 * usual.displaced &&
             found.strays <= 2 * usual.strays)
             outcome = EVIDENCE_FOR;
     }
