@@ -74,8 +74,8 @@ static bool check_model(const check_flags *flags, checker *settings, prt_region 
     }
     if (flags->repro)
         found.reproducer = write_reproducer(&checks[found.shown - checks], flags->repro);
-    clear_progress();
-    if (!flags->shared.json) {
+    if (flags->repair && !flags->shared.json) {
+        clear_progress();
         print_findings(&found, region);
         fflush(stdout);
     }
@@ -90,6 +90,8 @@ static bool check_model(const check_flags *flags, checker *settings, prt_region 
         print_findings_as_json(&found, region);
     else if (found.repair)
         print_line("%s", repair_text(found.repair, region));
+    else
+        print_findings(&found, region);
 
     release_checks(checks, workloads.count);
     for (size_t i = 0; i < workloads.count; i++)
