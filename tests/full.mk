@@ -3,7 +3,7 @@
 FULLY = $(MAKE) --no-print-directory -j1
 
 .PHONY: check-full
-check-full: ci-packages ## run the slow suites whole, and the model zoo on every backend (an hour or more)
+check-full: ci-packages ## run the slow suites whole, and the model zoo on every backend (hours)
 	@$(MAKE) -s $(IN_PARALLEL) test-programs
 	@$(FULLY) conformance-full soak judge-graphs judge-opinfo
 	@for backend in cpu xnnpack gpu; do $(FULLY) zoo-check zoo-rtcheck BACKEND=$$backend || exit; done
