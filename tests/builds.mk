@@ -16,11 +16,14 @@ $(BUILD)/bin/share_plans: $(BUILD)/obj/tests/races/share_plans.o $(BENCH_LIBRARY
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(BENCH_LIBS) $(LIBRARY_LIBS)
 
+# share_plans holds every output to float32's tolerance, which a file that computes in half is not meant to meet.
+RACED_CASES := $(filter-out %/right_fp16_file/,$(dir $(wildcard tests/cases/*/*/model.onnx)))
+
 # Newer kernels scatter mappings more widely than TSan allows, so that is turned off wherever it may be.
 test-threads: ## run the golden cases on several contexts of one plan at once, and cancel runs, under TSan
 	+@$(call REBUILD,tsan) SANITIZE=thread CFLAGS='-O0 -g1' $(BUILD)/tsan/bin/share_plans
 	@TSAN_OPTIONS=halt_on_error=1 $$(setarch -R true 2> /dev/null && echo setarch -R) $(BUILD)/tsan/bin/share_plans \
-	    $(dir $(wildcard tests/cases/*/*/model.onnx))
+	    $(RACED_CASES)
 
 test-clang: ## build with clang, and run the golden cases
 	+@$(call REBUILD,clang) CC=clang all
