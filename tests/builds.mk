@@ -9,7 +9,7 @@ check_size = $(STRIP) -o $(1).stripped $(1) && bytes=$$(stat -c %s $(1).stripped
              echo "$(1) is $$bytes bytes stripped (at most $(2))" && [ $$bytes -le $(2) ]
 
 .PHONY: test-sanitizers test-threads test-clang test-install test-small coverage
-test-sanitizers: ## `make test` under ASan and UBSan
+test-sanitizers: ## `make test` under ASan and UBSan, with PoCL as the only OpenCL driver
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g1' test
 
 $(BUILD)/bin/share_plans: $(BUILD)/obj/tests/races/share_plans.o $(BENCH_LIBRARY) $(STATIC_LIBRARY)

@@ -24,8 +24,9 @@ test-programs: all $(TEST_PROGRAM)
 
 # Without abort_on_error, Criterion passes a test that leaks. The leak checker guesses the bounds of the thread-local
 # storage of loaded drivers, and now and then crashes on a wrong guess, unless it leaves that storage alone.
+# libOpenCL loads every installed driver unless told which, and Mesa's leak or stop ASan just by being loaded.
 SANITIZER_SETTINGS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1:intercept_tls_get_addr=0 \
-                      UBSAN_OPTIONS=print_stacktrace=1 \
+                      UBSAN_OPTIONS=print_stacktrace=1 OCL_ICD_VENDORS=pocl.icd \
                       LSAN_OPTIONS=suppressions=$(CURDIR)/tests/support/driver_leaks.txt:print_suppressions=0
 
 test-units: $(TEST_PROGRAM)
