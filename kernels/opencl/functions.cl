@@ -93,8 +93,8 @@ INLINE vec floored_remainder(vec x, vec y)
 #if WIDTH == 1
 #define PERIODIC(function, x) function(x)
 #else
-#define PERIODIC(function, x) \
-    (all(IS_SMALL_ANGLE(x)) ? function(x) : select(function(x), function(IS_SMALL_ANGLE(x) ? x : 0), IS_SMALL_ANGLE(x)))
+#define IN_TWO_PARTS(function, x) select(function(x), function(IS_SMALL_ANGLE(x) ? x : 0), IS_SMALL_ANGLE(x))
+#define PERIODIC(function, x) (all(IS_SMALL_ANGLE(x)) ? function(x) : IN_TWO_PARTS(function, x))
 #endif
 
 #define APPLY_abs fabs(x)
@@ -129,7 +129,7 @@ INLINE vec floored_remainder(vec x, vec y)
 #define APPLY_selu (beta * APPLY_elu)
 #define APPLY_celu (x < 0 ? alpha * expm1(x / alpha) : x)
 #define APPLY_sigmoid logistic(x)
-#define APPLY_hard_sigmoid bounded(alpha *x + beta, 0, 1)
+#define APPLY_hard_sigmoid bounded(alpha * x + beta, 0, 1)
 #define APPLY_hard_swish (x * APPLY_hard_sigmoid)
 #define APPLY_swish (x * logistic(alpha * x))
 #define APPLY_gelu gelu(x)
