@@ -34,4 +34,5 @@ test-units: $(TEST_PROGRAM)
 
 test-cases: $(BUILD)/bin/rtconform
 	@for backend in $(CASE_BACKENDS); do printf 'Golden cases on %s: ' $$backend; \
-	    $(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $< tests/cases --backend=$$backend || exit; done
+	    $(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $< tests/cases --backend=$$backend \
+	        --jobs=$(shell nproc) || exit; done
