@@ -3,7 +3,7 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g1
-VERSION := $(shell sed -n 's/^\#define PRT_VERSION "\(.*\)"/\1/p' runtime/plumbrt.h)
+VERSION := $(shell sed -n 's/^\#define PRT_VERSION "\(.*\)"/\1/p' runtime/include/plumbrt.h)
 SONAME := libplumbrt.so.0
 
 ifdef SANITIZE
@@ -11,6 +11,8 @@ SANITIZER_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-fr
 endif
 
 PROJECT_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE
+ASSERTIONS ?= $(if $(SANITIZE),1,0)
+PROJECT_CPPFLAGS += $(if $(filter 1,$(ASSERTIONS)),-DPRT_ASSERTIONS)
 # CI sets WERROR=1. It is not the default, so that a newer compiler's warning does not stop a user's build.
 WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(filter 1,$(WERROR)),-Werror)
 # No contraction: reference results must not depend on the compiler or the processor.

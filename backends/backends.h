@@ -3,7 +3,7 @@
 #define PRT_BACKENDS_BACKENDS_H
 
 #include "kernels/ops/registry.h"
-#include "runtime/backend.h"
+#include "runtime/interface/backend.h"
 
 /* An entry of a backend's claims. */
 #define PRT_CLAIM(family, function) [PRT_FAMILY_##family] = PRT_IF_BUILT(family, function)

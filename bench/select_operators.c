@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernels/ops/elementwise.h"
+#include "kernels/ops/elementwise/elementwise.h"
 #include "kernels/ops/registry.h"
-#include "runtime/plan.h"
+#include "runtime/bind/plan.h"
 
 static const char *const domains[] = {
     [PRT_DOMAIN_onnx] = "onnx",           [PRT_DOMAIN_ml] = "ml",

@@ -8,7 +8,7 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const char model_begin[], model_end[];
 
-enum { MOST_DETECTIONS = 16 };
+enum { MAX_DETECTIONS = 16 };
 
 static _Alignas(64) char budget[1536 * 1024];
 static size_t used;
@@ -44,7 +44,7 @@ int main(void)
 
     check(prt_options_create(&(prt_allocator){allocate, release, NULL}, &options, &error));
     prt_options_set_threads(options, 1);
-    check(prt_options_set_limit(options, PRT_LIMIT_SELECTIONS, MOST_DETECTIONS, &error));
+    check(prt_options_set_limit(options, PRT_LIMIT_SELECTIONS, MAX_DETECTIONS, &error));
     check(prt_model_load_memory(model_begin, (uintptr_t)model_end - (uintptr_t)model_begin, options, &model, &error));
     check(prt_plan_create(model, options, &plan, &error));
     check(prt_context_create(plan, &context, &error));

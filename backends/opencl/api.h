@@ -5,7 +5,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "runtime/error.h"
+#include "runtime/base/error.h"
 
 /* Every function that the backend calls. */
 #define PRT_CL_FUNCTIONS(FUNCTION)        \

@@ -3,7 +3,7 @@
 #define PRT_BACKENDS_OPENCL_CHAIN_H
 
 #include "backends/opencl/claim.h"
-#include "kernels/ops/epilogue.h"
+#include "kernels/ops/elementwise/epilogue.h"
 
 enum { PRT_CL_MAX_OPERANDS = PRT_MAX_LOOP_TENSORS - 1, PRT_CL_NO_OPERAND = -1 };
 
@@ -31,7 +31,7 @@ int prt_cl_add_operand(prt_cl_chain *chain, prt_cl_slot slot, const int64_t *str
 int prt_cl_add_broadcast_input(prt_cl_chain *chain, const prt_step *step, size_t input, const prt_shape *shape);
 prt_cl_stage *prt_cl_add_stage(prt_cl_chain *chain, const char *function, int operand);
 
-/* Adds a function of kernels/ops/elementwise.h, in the cheapest form that gives the same result. */
+/* Adds a function of kernels/ops/elementwise/elementwise.h, in the cheapest form that gives the same result. */
 void prt_cl_add_function(prt_cl_chain *chain, const prt_stage *stage, int operand);
 
 /* Adds the node's epilogue, if it has one, with strides along the axes of output 0. */

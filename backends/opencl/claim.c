@@ -64,7 +64,7 @@ const char *prt_cl_accept_move(const prt_step *step, prt_claim *claim, const prt
     return reason != NULL ? reason : prt_cl_accept(step, claim, kernel, PRT_CL_MOVED_TYPES);
 }
 
-void prt_cl_want_like(prt_want *want, const prt_tensor *model)
+void prt_cl_request_like(prt_layout_request *want, const prt_tensor *model)
 {
     want->layout = PRT_LAYOUT_ORDER;
     prt_order_of(model, want->order);

@@ -20,7 +20,7 @@ const char *prt_cl_accept(const prt_step *step, prt_claim *claim, const prt_cl_k
 const char *prt_cl_accept_move(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel);
 
 /* Asks for a dense tensor whose axes are in the order that those of `model` have now. */
-void prt_cl_want_like(prt_want *want, const prt_tensor *model);
+void prt_cl_request_like(prt_layout_request *want, const prt_tensor *model);
 
 /* Declares input 0 as `input` and output 0 as `output`, for a kernel that only moves elements. */
 void prt_cl_moved_tensors(prt_cl_builder *builder);
@@ -28,7 +28,7 @@ void prt_cl_moved_tensors(prt_cl_builder *builder);
 /* Whether the input is one number that bind can read. */
 static inline bool prt_cl_is_known_scalar(const prt_tensor *tensor)
 {
-    return tensor != NULL && tensor->role != PRT_DATA && prt_tensor_count(tensor) == 1;
+    return tensor != NULL && tensor->constness != PRT_DATA && prt_tensor_count(tensor) == 1;
 }
 
 prt_claim_function prt_cl_claim_copy, prt_cl_claim_elementwise, prt_cl_claim_cast;

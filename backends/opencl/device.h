@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "backends/opencl/api.h"
-#include "runtime/backend.h"
+#include "runtime/interface/backend.h"
 
 typedef struct prt_cl_limits {
     size_t group_size, parameter_bytes;

@@ -2,9 +2,9 @@
 #include "backends/opencl/product.h"
 #include "backends/opencl/tiles.h"
 
-void prt_cl_want_matrices(const prt_step *step, prt_claim *claim, size_t input, prt_layout layout)
+void prt_cl_request_matrices(const prt_step *step, prt_claim *claim, size_t input, prt_layout layout)
 {
-    claim->inputs[input].layout = step->call.inputs[input]->role == PRT_CONSTANT ? PRT_LAYOUT_UNREAD : layout;
+    claim->inputs[input].layout = step->call.inputs[input]->constness == PRT_CONSTANT ? PRT_LAYOUT_UNREAD : layout;
 }
 
 /* Returns the elements that the panels take. A matrix that the batch repeats is there once. */
@@ -103,7 +103,7 @@ prt_status prt_cl_run_packer(prt_step *step, size_t input, size_t count, prt_cl_
 
 prt_status prt_cl_pack_constant(prt_step *step, const prt_cl_matrices *matrices, void **packed)
 {
-    const bool is_constant = step->call.inputs[matrices->input]->role == PRT_CONSTANT;
+    const bool is_constant = step->call.inputs[matrices->input]->constness == PRT_CONSTANT;
     prt_cl_panels panels;
     const size_t count = is_constant ? lay_out_panels(step, matrices, &panels) : 0;
 

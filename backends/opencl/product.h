@@ -4,7 +4,7 @@
 
 #include "backends/opencl/chain.h"
 #include "backends/opencl/tiles.h"
-#include "kernels/ops/matmul.h"
+#include "kernels/ops/linalg/matmul.h"
 
 /* The right-hand matrices of a product, as they lie in one of the step's inputs. Each has taps * depth rows. */
 typedef struct prt_cl_matrices {
@@ -37,7 +37,7 @@ typedef struct prt_cl_product {
 } prt_cl_product;
 
 /* For a claim: leaves a constant to be packed once, and asks for anything else in `layout`. */
-void prt_cl_want_matrices(const prt_step *step, prt_claim *claim, size_t input, prt_layout layout);
+void prt_cl_request_matrices(const prt_step *step, prt_claim *claim, size_t input, prt_layout layout);
 
 /* For a kernel's pack and unpack. Matrices that are not constant give NULL. */
 PRT_MUST_USE prt_status prt_cl_pack_constant(prt_step *step, const prt_cl_matrices *matrices, void **packed);

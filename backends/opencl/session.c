@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "kernels/opencl/arguments.h"
-#include "kernels/ops/gather.h"
+#include "kernels/ops/index/gather.h"
 
 typedef struct prt_cl_kernel_object {
     cl_program program;

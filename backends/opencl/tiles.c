@@ -4,7 +4,7 @@ enum { MOBILE_PANEL = 32, DESKTOP_PANEL = 64, STAGED_GROUP = 128, STAGED_LOCAL_B
 
 /* ---- CPUs: the sums fill the vector registers ---- */
 
-enum { CPU_MOST_ROWS = 8, CPU_LEAST_SPAN = 48, CPU_CACHED_FLOATS = 64 << 10 };
+enum { CPU_MAX_ROWS = 8, CPU_MIN_SPAN = 48, CPU_CACHED_FLOATS = 64 << 10 };
 
 static size_t cpu_registers(const prt_cl_style *style)
 {
@@ -36,7 +36,7 @@ static uint32_t cpu_row_span(const prt_cl_device *device, const prt_cl_problem *
     const size_t depth = PRT_MAX(problem->depth, 1), rows = PRT_MAX(problem->rows, 1);
     const size_t wanted = depth * problem->columns > CPU_CACHED_FLOATS ? CPU_CACHED_FLOATS / depth : 0;
     const size_t least_blocks = prt_divide_up(2 * device->info.compute_units, PRT_MAX(panels * problem->batch, 1));
-    const size_t blocks = PRT_MAX(rows / PRT_MAX(wanted, CPU_LEAST_SPAN), least_blocks);
+    const size_t blocks = PRT_MAX(rows / PRT_MAX(wanted, CPU_MIN_SPAN), least_blocks);
 
     return prt_round_up(prt_divide_up(rows, blocks), tile_rows);
 }
@@ -45,7 +45,7 @@ static size_t list_cpu_tiles(const prt_cl_device *device, const prt_cl_problem *
 {
     const size_t vectors = cpu_vectors(&device->style, problem->columns);
     const size_t panels = prt_divide_up(problem->columns, vectors * device->style.width);
-    const size_t most = PRT_MIN((cpu_registers(&device->style) - 1) / vectors - 1, CPU_MOST_ROWS);
+    const size_t most = PRT_MIN((cpu_registers(&device->style) - 1) / vectors - 1, CPU_MAX_ROWS);
     const bool fewer_fit = 21 * prt_round_up(problem->rows, most - 1) < 20 * prt_round_up(problem->rows, most);
     const size_t heights[] = {problem->rows <= 2 ? 1 : most - fewer_fit, most - !fewer_fit, most / 2};
     size_t count = 0;
@@ -62,7 +62,7 @@ static size_t list_cpu_tiles(const prt_cl_device *device, const prt_cl_problem *
 
 /* ---- GPUs: the largest tile that still leaves enough work-items to hide the memory's latency ---- */
 
-enum { ITEMS_FOR_EACH_UNIT = 256, DEPTH_PARTS = 8, LEAST_PARTED_DEPTH = 256 };
+enum { ITEMS_FOR_EACH_UNIT = 256, DEPTH_PARTS = 8, MIN_PARTED_DEPTH = 256 };
 
 static bool is_busy(const prt_cl_device *device, const prt_cl_problem *problem, const prt_cl_tile *tile)
 {
@@ -97,7 +97,7 @@ static size_t list_gpu_tiles(const prt_cl_device *device, const prt_cl_problem *
 {
     const bool shares = device->style.variant == PRT_VARIANT_DESKTOP && device->limits.group_size >= STAGED_GROUP &&
                         device->limits.local_bytes >= STAGED_LOCAL_BYTES;
-    const bool divides = shares && problem->depth >= LEAST_PARTED_DEPTH;
+    const bool divides = shares && problem->depth >= MIN_PARTED_DEPTH;
     const uint32_t group = device->style.group;
     size_t count = shares && problem->columns > MOBILE_PANEL ? list_staged_tiles(tiles) : 0, best = 0;
 

@@ -16,7 +16,7 @@ static const char *claim_any(const prt_step *step, prt_claim *claim)
     /* A reference kernel may read again what its shape rule read. */
     for (size_t i = 0; i < node->input_count; i++)
         if (i < 32 && (node->op->shape_inputs & PRT_INPUT(i)))
-            claim->inputs[i].layout = PRT_LAYOUT_PLAIN;
+            claim->inputs[i].layout = PRT_LAYOUT_CONTIGUOUS;
     claim->kernel = &reference;
     return NULL;
 }

@@ -1,8 +1,8 @@
 /* The simd backend: our own micro-kernels, in the widest instruction set that the processor runs. */
 #include "backends/backends.h"
 #include "backends/simd/claims.h"
-#include "backends/simd/integer.h"
-#include "backends/simd/movement.h"
+#include "backends/simd/int8/int8.h"
+#include "backends/simd/ops/movement.h"
 
 static prt_status open_simd(const prt_options *options, void **shared, prt_error *error)
 {

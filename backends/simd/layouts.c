@@ -1,20 +1,20 @@
 /* Choosing the layout of an output from that of an input. */
 #include <string.h>
 
-#include "backends/simd/movement.h"
-#include "runtime/inspect.h"
-#include "runtime/services.h"
+#include "backends/simd/ops/movement.h"
+#include "runtime/exec/inspect.h"
+#include "runtime/interface/environment.h"
 
 /* Axes of length 1 can make several orders fit, and the common ones go first, since the output may lengthen those. */
-prt_want prt_layout_like(const prt_tensor *tensor)
+prt_layout_request prt_layout_like(const prt_tensor *tensor)
 {
-    prt_want want = {.layout = PRT_LAYOUT_ORDER};
+    prt_layout_request want = {.layout = PRT_LAYOUT_ORDER};
     prt_tensor dense = *tensor;
 
     prt_order_of(tensor, want.order);
     prt_tensor_lay_out(&dense, want.order);
-    if (prt_tensor_is_plain(&dense))
-        prt_order_plain(tensor->shape.rank, want.order);
+    if (prt_tensor_is_contiguous(&dense))
+        prt_order_contiguous(tensor->shape.rank, want.order);
     else if (prt_tensor_is_channels_last(&dense))
         prt_order_channels_last(tensor->shape.rank, want.order);
     return want;
@@ -24,12 +24,12 @@ void prt_shared_order(const prt_call *call, uint8_t *order)
 {
     memcpy(order, prt_layout_like(call->inputs[0]).order, PRT_MAX_RANK);
     if (!prt_tensor_has_order(call->outputs[0], order))
-        prt_order_plain(call->outputs[0]->shape.rank, order);
+        prt_order_contiguous(call->outputs[0]->shape.rank, order);
 }
 
 bool prt_is_graph_output(const prt_step *step)
 {
-    const prt_graph *graph = prt_frame_graph(step->call.services->frame);
+    const prt_graph *graph = prt_frame_graph(step->call.environment->frame);
 
     for (size_t i = 0; i < graph->output_count; i++)
         if (graph->outputs[i] == step->call.node->outputs[0])

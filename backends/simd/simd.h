@@ -3,7 +3,7 @@
 #define PRT_BACKENDS_SIMD_SIMD_H
 
 #include "kernels/simd/processor.h"
-#include "runtime/backend.h"
+#include "runtime/interface/backend.h"
 
 /* The backend's shared state. */
 typedef struct prt_simd {

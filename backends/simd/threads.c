@@ -1,15 +1,15 @@
 /* Sharing a step's work among the context's threads. */
 #include "backends/simd/simd.h"
 
-#include "runtime/services.h"
-#include "runtime/threads.h"
+#include "runtime/base/threads.h"
+#include "runtime/interface/environment.h"
 
 /* Reaching workers that spin, with the data that then moves between their caches; and waking those that sleep. */
 enum { SPINNING_CYCLES = 3000, SLEEPING_CYCLES = 40000 };
 
 size_t prt_simd_sharing_cycles(const prt_step *step)
 {
-    const prt_threads *threads = step->call.services->threads;
+    const prt_threads *threads = step->call.environment->threads;
 
     return threads && threads->are_awake ? SPINNING_CYCLES : SLEEPING_CYCLES;
 }

@@ -3,9 +3,9 @@
 #ifndef PRT_BACKENDS_XNNPACK_ADAPTER_H
 #define PRT_BACKENDS_XNNPACK_ADAPTER_H
 
-#include "kernels/ops/elementwise.h"
-#include "kernels/ops/quantize.h"
-#include "kernels/ops/window.h"
+#include "kernels/ops/conv/window.h"
+#include "kernels/ops/elementwise/elementwise.h"
+#include "kernels/ops/quantized/quantize.h"
 
 typedef enum prt_xnn_kind {
     PRT_XNN_CONVOLUTION,     /* weights [groups, outputs, height, width, inputs] */

@@ -2,19 +2,19 @@
 #include <string.h>
 
 #include "backends/xnnpack/operation.h"
-#include "kernels/ops/conv.h"
-#include "kernels/ops/matmul.h"
+#include "kernels/ops/conv/conv.h"
+#include "kernels/ops/linalg/matmul.h"
 
 /* Both families have their weights and bias in these places. */
 enum { WEIGHTS = 1, BIAS = 2 };
 
 /* XNNPACK has depthwise kernels up to this size, and beyond it treats every channel as a matrix product. */
-enum { MOST_DEPTHWISE_TAPS = 25 };
+enum { MAX_DEPTHWISE_TAPS = 25 };
 
 static const char *want_constant_weights(const prt_call *call, prt_claim *claim)
 {
     for (size_t i = WEIGHTS; i < call->input_count; i++) {
-        if (call->inputs[i] && call->inputs[i]->role != PRT_CONSTANT)
+        if (call->inputs[i] && call->inputs[i]->constness != PRT_CONSTANT)
             return "the weights or the bias are not constant";
         claim->inputs[i].layout = PRT_LAYOUT_UNREAD;
     }
@@ -70,7 +70,7 @@ const char *prt_xnn_describe_convolution(const prt_call *call, prt_xnn_descripti
         !(can_deconvolve(&window->height) && can_deconvolve(&window->width)))
         return "XNNPACK cannot give a transposed convolution this output size";
     if (geometry->groups > 1 && geometry->groups == geometry->input_channels &&
-        prt_window_taps(&geometry->window) > MOST_DEPTHWISE_TAPS)
+        prt_window_taps(&geometry->window) > MAX_DEPTHWISE_TAPS)
         return "XNNPACK is slow for depthwise kernels above 5x5";
     return prt_xnn_check_window(description);
 }
@@ -181,14 +181,14 @@ const char *prt_xnn_claim_matmul(const prt_step *step, prt_claim *claim)
     const char *reason = describe_matmul(&step->call, &description);
 
     claim->kernel = &kernel;
-    prt_xnn_want_rows(&step->call, claim);
+    prt_xnn_request_rows(&step->call, claim);
     return reason ? reason : want_constant_weights(&step->call, claim);
 }
 
-void prt_xnn_want_rows(const prt_call *call, prt_claim *claim)
+void prt_xnn_request_rows(const prt_call *call, prt_claim *claim)
 {
     const prt_matmul_geometry *geometry = call->geometry;
 
     if (geometry->transpose_a)
-        claim->inputs[0] = prt_want_transposed(call->inputs[0]);
+        claim->inputs[0] = prt_request_transposed(call->inputs[0]);
 }

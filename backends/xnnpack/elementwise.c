@@ -2,10 +2,11 @@
 #include <math.h>
 
 #include "backends/xnnpack/operation.h"
-#include "kernels/ops/epilogue.h"
+#include "kernels/ops/elementwise/epilogue.h"
 
 /* Asks for the tensor in the output's order, restricted to the axes that it has. */
-static void want_in_order(const prt_tensor *tensor, const prt_tensor *output, const uint8_t *order, prt_want *want)
+static void want_in_order(const prt_tensor *tensor, const prt_tensor *output, const uint8_t *order,
+                          prt_layout_request *want)
 {
     const size_t missing = output->shape.rank - tensor->shape.rank;
     size_t place = 0;
@@ -16,7 +17,7 @@ static void want_in_order(const prt_tensor *tensor, const prt_tensor *output, co
             want->order[place++] = (uint8_t)(order[i] - missing);
 }
 
-const char *prt_xnn_want_operands(const prt_call *call, size_t second, prt_claim *claim)
+const char *prt_xnn_request_operands(const prt_call *call, size_t second, prt_claim *claim)
 {
     const prt_tensor *a = call->inputs[0], *b = call->inputs[second], *output = call->outputs[0];
     const prt_tensor *larger = prt_tensor_count(b) > prt_tensor_count(a) ? b : a;
@@ -66,7 +67,7 @@ static const char *describe_clamp(const prt_call *call, prt_xnn_description *des
     for (size_t i = 0; i < 2; i++) {
         const prt_tensor *bound = prt_input(call, 1 + i);
 
-        if (bound && bound->role != PRT_CONSTANT)
+        if (bound && bound->constness != PRT_CONSTANT)
             return "the bounds are not constant";
         if (bound)
             bounds[i] = (float)prt_get_double(bound, 0);
@@ -105,7 +106,7 @@ static const char *describe_prelu(const prt_call *call, prt_xnn_description *des
     description->batch = prt_tensor_count(call->outputs[0]) / description->input_channels;
     if (!prt_shape_equal(&call->inputs[0]->shape, &call->outputs[0]->shape))
         return "XNNPACK does not broadcast the input to the slope";
-    if (slope->role != PRT_CONSTANT || spread != PRT_SPREAD_AXIS || call->inputs[0]->strides[axis] != 1)
+    if (slope->constness != PRT_CONSTANT || spread != PRT_SPREAD_AXIS || call->inputs[0]->strides[axis] != 1)
         return "XNNPACK needs a constant slope for each element of the innermost axis";
     return prt_xnn_is_clamped(description) ? "XNNPACK does not clamp this function" : NULL;
 }
@@ -203,5 +204,5 @@ const char *prt_xnn_claim_elementwise(const prt_step *step, prt_claim *claim)
     claim->kernel = description.kind == PRT_XNN_UNARY ? &unary : &binary;
     if (!reason && description.kind == PRT_XNN_PRELU && !prt_tensor_is_dense(step->call.inputs[0]))
         return "the input is a view with gaps";
-    return reason ? reason : prt_xnn_want_operands(&step->call, second_operand(&description), claim);
+    return reason ? reason : prt_xnn_request_operands(&step->call, second_operand(&description), claim);
 }

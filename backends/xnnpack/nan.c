@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "backends/xnnpack/operation.h"
-#include "kernels/ops/matmul.h"
+#include "kernels/ops/linalg/matmul.h"
 
 /* Arm's minimum and maximum instructions pass NaN on. */
 #ifdef __aarch64__

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "kernels/ops/epilogue.h"
+#include "kernels/ops/elementwise/epilogue.h"
 
 static bool narrow_to_epilogue(const prt_epilogue *epilogue, prt_xnn_description *description)
 {

@@ -3,7 +3,7 @@
 #define PRT_BACKENDS_XNNPACK_OPERATION_H
 
 #include "backends/xnnpack/adapter.h"
-#include "runtime/backend.h"
+#include "runtime/interface/backend.h"
 
 /* A step's state. An XNNPACK operator remembers its tensors, so each context has its own, packed weights included. */
 typedef struct prt_xnn_operation {
@@ -34,10 +34,10 @@ const char *prt_xnn_describe_convolution(const prt_call *call, prt_xnn_descripti
 const char *prt_xnn_check_window(const prt_xnn_description *description);
 
 /* Asks for a binary function's operands, inputs 0 and `second`, and its output in one order. */
-const char *prt_xnn_want_operands(const prt_call *call, size_t second, prt_claim *claim);
+const char *prt_xnn_request_operands(const prt_call *call, size_t second, prt_claim *claim);
 
 /* Asks for input 0 of a matrix product as rows of k, even if it is transposed. */
-void prt_xnn_want_rows(const prt_call *call, prt_claim *claim);
+void prt_xnn_request_rows(const prt_call *call, prt_claim *claim);
 
 bool prt_xnn_is_clamped(const prt_xnn_description *description);
 

@@ -1,13 +1,13 @@
 /* Maximum and average pools, and a ReduceMean that is a global average pool. */
 #include "backends/xnnpack/operation.h"
-#include "kernels/ops/pool.h"
-#include "kernels/ops/reduce.h"
+#include "kernels/ops/conv/pool.h"
+#include "kernels/ops/reduce/reduce.h"
 
 /* XNNPACK keeps an average's running sums for all channels on the stack. */
-enum { MOST_AVERAGED_CHANNELS = 16384 };
+enum { MAX_AVERAGED_CHANNELS = 16384 };
 
 /* It also has one float for each sum, whose error grows with the terms: to 1% over a 4K plane. */
-enum { MOST_AVERAGED_TAPS = 4096 };
+enum { MAX_AVERAGED_TAPS = 4096 };
 
 /* Whatever its rank, a whole image is one row. */
 static void cover_image(size_t pixels, prt_window_2d *window)
@@ -23,10 +23,10 @@ static const char *finish_pool(const prt_tensor *input, prt_xnn_description *des
     description->groups = description->input_channels = description->output_channels = (size_t)input->shape.dims[1];
     if (description->window.height.kernel == 1 && description->window.width.kernel == 1)
         return "XNNPACK has no pool of one element";
-    if (description->kind == PRT_XNN_AVERAGE_POOL && description->input_channels > MOST_AVERAGED_CHANNELS)
+    if (description->kind == PRT_XNN_AVERAGE_POOL && description->input_channels > MAX_AVERAGED_CHANNELS)
         return "XNNPACK would need too much stack for so many channels";
     if (description->kind != PRT_XNN_MAX_POOL &&
-        description->window.height.kernel > MOST_AVERAGED_TAPS / PRT_MAX(description->window.width.kernel, 1))
+        description->window.height.kernel > MAX_AVERAGED_TAPS / PRT_MAX(description->window.width.kernel, 1))
         return "XNNPACK's sum would drift over so large a window";
     return prt_xnn_check_window(description);
 }

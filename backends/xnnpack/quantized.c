@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "backends/xnnpack/operation.h"
-#include "kernels/ops/integer.h"
-#include "kernels/ops/integer_product.h"
+#include "kernels/ops/quantized/integer.h"
+#include "kernels/ops/quantized/integer_gemm.h"
 
 /* ---- Convolutions, and matrix products as 1x1 convolutions over one row of pixels ----
  *
@@ -86,7 +86,7 @@ static const char *describe_product(const prt_call *call, prt_xnn_description *d
     *description = (prt_xnn_description){.kind = PRT_XNN_CONVOLUTION};
     if (reason)
         return reason;
-    if (!prt_type_in(output->type, PRT_BYTE_TYPES) || prt_product_input(call, PRT_PRODUCT_B)->role != PRT_CONSTANT)
+    if (!prt_type_in(output->type, PRT_BYTE_TYPES) || prt_product_input(call, PRT_PRODUCT_B)->constness != PRT_CONSTANT)
         return "XNNPACK needs constant weights and a quantized result";
     if (prt_tensor_count(input) == 0 || prt_tensor_count(output) == 0)
         return "a tensor is empty";
@@ -195,7 +195,7 @@ const char *prt_xnn_claim_integer_product(const prt_step *step, prt_claim *claim
     if (is_convolution(&step->call))
         claim->inputs[0].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     else
-        prt_xnn_want_rows(&step->call, claim);
+        prt_xnn_request_rows(&step->call, claim);
     return reason;
 }
 
@@ -267,5 +267,5 @@ const char *prt_xnn_claim_integer_binary(const prt_step *step, prt_claim *claim)
     const char *reason = describe_binary(&step->call, &description);
 
     claim->kernel = &kernel;
-    return reason ? reason : prt_xnn_want_operands(&step->call, prt_operand_position(&step->call, 1), claim);
+    return reason ? reason : prt_xnn_request_operands(&step->call, prt_operand_position(&step->call, 1), claim);
 }

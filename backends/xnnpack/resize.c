@@ -1,5 +1,5 @@
 /* Bilinear resizing, wherever one of XNNPACK's three ways of sampling gives the operator's own tables. */
-#include "kernels/ops/resize.h"
+#include "kernels/ops/image/resize.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,11 +1,11 @@
-#include "kernels/ops/softmax.h"
+#include "kernels/ops/normalization/softmax.h"
 
 #include <math.h>
 
 #include "backends/xnnpack/operation.h"
 
 /* XNNPACK's sum of exponentials drifts by 0.2% over a million elements. */
-enum { MOST_SOFTMAX_ELEMENTS = 32768 };
+enum { MAX_SOFTMAX_ELEMENTS = 32768 };
 
 static const char *describe_softmax(const prt_call *call, prt_xnn_description *description)
 {
@@ -16,7 +16,7 @@ static const char *describe_softmax(const prt_call *call, prt_xnn_description *d
     description->input_channels = split->length;
     if (((const prt_softmax_params *)call->params)->kind != PRT_SOFTMAX)
         return "XNNPACK has only the plain softmax";
-    if (split->length > MOST_SOFTMAX_ELEMENTS)
+    if (split->length > MAX_SOFTMAX_ELEMENTS)
         return "XNNPACK's sum would drift over so long an axis";
     return prt_xnn_is_clamped(description) ? "XNNPACK does not clamp a softmax" : reason;
 }
@@ -64,7 +64,7 @@ const char *prt_xnn_claim_softmax(const prt_step *step, prt_claim *claim)
     static const prt_kernel kernel = PRT_XNN_KERNEL("softmax_f32", bind_softmax, run_softmax);
     const prt_axis_split *split = step->call.geometry;
     const size_t rank = step->call.inputs[0]->shape.rank;
-    prt_want lanes_innermost = {.layout = PRT_LAYOUT_ORDER};
+    prt_layout_request lanes_innermost = {.layout = PRT_LAYOUT_ORDER};
     prt_xnn_description description;
 
     for (size_t axis = 0; axis < rank; axis++) {

@@ -2,7 +2,7 @@
 #ifndef BENCH_COMMON_CONSOLE_H
 #define BENCH_COMMON_CONSOLE_H
 
-#include "runtime/error.h"
+#include "runtime/base/error.h"
 
 enum { EXIT_FINE = 0, EXIT_DISAGREES = 1, EXIT_CANNOT_RUN = 2 };
 

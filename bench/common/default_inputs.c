@@ -4,7 +4,7 @@
 #include "bench/common/npz.h"
 #include "bench/common/onnx_value.h"
 #include "bench/common/text.h"
-#include "runtime/model.h"
+#include "runtime/graph/model.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define BENCH_COMMON_GRAPHS_H
 
 #include "bench/common/heap.h"
-#include "runtime/inspect.h"
+#include "runtime/exec/inspect.h"
 
 typedef struct node_list {
     const prt_node **items;

@@ -2,7 +2,7 @@
 #ifndef BENCH_COMMON_HEAP_H
 #define BENCH_COMMON_HEAP_H
 
-#include "runtime/tensor.h"
+#include "runtime/graph/tensor.h"
 
 prt_region new_region(void);
 

@@ -11,7 +11,7 @@
 #include "bench/common/shared_flags.h"
 #include "bench/common/tensor_file.h"
 #include "bench/common/text.h"
-#include "runtime/model.h"
+#include "runtime/graph/model.h"
 
 #include <inttypes.h>
 #include <string.h>

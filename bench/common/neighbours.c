@@ -7,7 +7,7 @@
 enum { BINADES = 2048, BINADE_OF_ONE = 1023 };
 
 /* A mask is at least 64, and at least 16 times as large as any value below it. */
-enum { LEAST_MASK_BINADE = BINADE_OF_ONE + 6, MASK_GAP_BINADES = 4 };
+enum { MIN_MASK_BINADE = BINADE_OF_ONE + 6, MASK_GAP_BINADES = 4 };
 
 /* A slice with fewer non-zero elements can be small by chance, or be a channel that a Relu has nearly silenced. */
 enum { WIDE_SLICE = 8 };
@@ -47,7 +47,7 @@ static size_t first_mask_binade(const size_t *histogram)
     for (size_t binade = 0; binade < BINADES; binade++) {
         if (histogram[binade] == 0)
             continue;
-        if (binade >= LEAST_MASK_BINADE && binade > previous + MASK_GAP_BINADES)
+        if (binade >= MIN_MASK_BINADE && binade > previous + MASK_GAP_BINADES)
             return binade;
         previous = binade;
     }

@@ -54,13 +54,13 @@ text_list list_npz(const char *path, prt_region *region)
 /* Closing the member checks its CRC. */
 static bool read_member(unzFile archive, file_contents contents)
 {
-    enum { MOST_BYTES_AT_ONCE = 1 << 30 };
+    enum { MAX_BYTES_AT_ONCE = 1 << 30 };
 
     if (unzOpenCurrentFile(archive) != UNZ_OK)
         return false;
     for (size_t done = 0; done < contents.size;) {
         const int count = unzReadCurrentFile(archive, contents.bytes + done,
-                                             (unsigned)PRT_MIN(contents.size - done, MOST_BYTES_AT_ONCE));
+                                             (unsigned)PRT_MIN(contents.size - done, MAX_BYTES_AT_ONCE));
 
         if (count <= 0)
             return false;

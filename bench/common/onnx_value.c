@@ -2,7 +2,7 @@
 
 #include "loader/onnx/decode.h"
 
-#include "runtime/bit_stream.h"
+#include "runtime/base/bit_stream.h"
 #include <string.h>
 
 enum { TENSOR_DIMS = 1, TENSOR_TYPE = 2, TENSOR_STRINGS = 6, TENSOR_NAME = 8, TENSOR_RAW = 9 };

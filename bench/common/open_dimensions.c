@@ -3,7 +3,7 @@
 #include "bench/common/console.h"
 #include "bench/common/graphs.h"
 #include "bench/common/shared_flags.h"
-#include "runtime/model.h"
+#include "runtime/graph/model.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

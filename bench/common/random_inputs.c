@@ -2,7 +2,7 @@
 
 #include "bench/common/graphs.h"
 #include "bench/common/random.h"
-#include "runtime/model.h"
+#include "runtime/graph/model.h"
 
 #include <math.h>
 #include <string.h>

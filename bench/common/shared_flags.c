@@ -1,12 +1,12 @@
 #include "bench/common/shared_flags.h"
 
 #include "bench/common/console.h"
-#include "runtime/options.h"
+#include "runtime/base/options.h"
 
 #include <sched.h>
 #include <string.h>
 
-enum { MOST_THREADS = 1024, REMEMBERED_WARNINGS = 16 };
+enum { MAX_THREADS = 1024, REMEMBERED_WARNINGS = 16 };
 
 const flag *shared_flag_table(shared_flags *flags, prt_region *region)
 {
@@ -100,8 +100,8 @@ prt_options *options_from_flags(const shared_flags *flags)
     prt_options *options = NULL;
     prt_error error;
 
-    if (flags->threads > MOST_THREADS)
-        stop("--threads can be at most %d", MOST_THREADS);
+    if (flags->threads > MAX_THREADS)
+        stop("--threads can be at most %d", MAX_THREADS);
     if (backend != PRT_BACKEND_GPU && !flags->placement)
         warn_of_idle_flags(flags, precision);
     stop_on_failure(prt_options_create(NULL, &options, &error), &error);

@@ -6,7 +6,7 @@
 #include <search.h>
 #include <string.h>
 
-enum { MOST_EVENTS = 1 << 20 };
+enum { MAX_EVENTS = 1 << 20 };
 
 /* A step that has begun and not ended. One with bodies stays open while their steps run. */
 typedef struct open_step {
@@ -129,7 +129,7 @@ static prt_status end_step(void *data, prt_frame *frame, prt_step *step)
     entry->flops += count_flops(step);
     entry->bytes += count_bytes(step);
     entry->seconds_now += seconds - closed->inner_seconds;
-    if (log->keeps_events && log->event_count < MOST_EVENTS)
+    if (log->keeps_events && log->event_count < MAX_EVENTS)
         *APPEND(log->region, log->events, log->event_count) = (step_event){entry, closed->start - log->origin, seconds};
 
     log->open = closed->outer;

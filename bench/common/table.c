@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_COLUMNS = 12, WIDEST_COLUMN = 44 };
+enum { MAX_COLUMNS = 12, WIDEST_COLUMN = 44 };
 
 static void measure_row(const char *row, size_t columns, size_t *widths)
 {
@@ -33,7 +33,7 @@ static void print_row(const table *rows, const char *row, const size_t *widths)
 
 void print_table(const table *rows)
 {
-    size_t widths[MOST_COLUMNS] = {0};
+    size_t widths[MAX_COLUMNS] = {0};
 
     for (size_t i = 0; i < rows->rows.count; i++)
         measure_row(rows->rows.items[i], strlen(rows->alignment), widths);

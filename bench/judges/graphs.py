@@ -17,13 +17,13 @@ from bench.judges.nodes import RefusedError
 from bench.judges.sweeps import draw_sweep
 from bench.zoo import cases
 
-MOST_SECONDS = 120  # for one case, after which its process ends
+MAX_SECONDS = 120  # for one case, after which its process ends
 
 Job = Callable[[], set[str]]  # writes a case, and says what is notable about it
 
 
 def _write(folder: Path, model: onnx.ModelProto, inputs: list[cases.Tensors]) -> set[str]:
-    signal.alarm(MOST_SECONDS)
+    signal.alarm(MAX_SECONDS)
     try:
         case = Case(model, inputs)
     except RefusedError:

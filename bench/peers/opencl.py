@@ -10,7 +10,7 @@ import numpy as np
 _ALL_DEVICES = c_uint64(0xFFFFFFFF)
 _COPY_HOST_POINTER = c_uint64(1 << 5)
 _ROW_MAJOR, _NOT_TRANSPOSED = 101, 111
-_MOST_HANDLES = 64
+_MAX_HANDLES = 64
 
 
 def _check(code: int, what: str) -> None:
@@ -35,13 +35,13 @@ class Device:
         )
 
     def _list_devices(self) -> list[c_void_p]:
-        platforms, count = (c_void_p * _MOST_HANDLES)(), c_uint()
-        self._cl.clGetPlatformIDs(_MOST_HANDLES, platforms, byref(count))
+        platforms, count = (c_void_p * _MAX_HANDLES)(), c_uint()
+        self._cl.clGetPlatformIDs(_MAX_HANDLES, platforms, byref(count))
         devices = []
         for platform in platforms[: count.value]:
-            ids, found = (c_void_p * _MOST_HANDLES)(), c_uint()
+            ids, found = (c_void_p * _MAX_HANDLES)(), c_uint()
             self._cl.clGetDeviceIDs(
-                c_void_p(platform), _ALL_DEVICES, _MOST_HANDLES, ids, byref(found)
+                c_void_p(platform), _ALL_DEVICES, _MAX_HANDLES, ids, byref(found)
             )
             devices += [c_void_p(handle) for handle in ids[: found.value]]
         return devices

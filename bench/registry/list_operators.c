@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "backends/backends.h"
-#include "kernels/ops/elementwise.h"
+#include "kernels/ops/elementwise/elementwise.h"
 #include "kernels/ops/registry.h"
-#include "runtime/services.h"
+#include "runtime/interface/environment.h"
 
 static const struct domain {
     prt_domain domain;
@@ -50,7 +50,7 @@ static void print_types(prt_type_set types)
 typedef struct sample {
     prt_node node;
     prt_step step;
-    prt_services services;
+    prt_environment environment;
     prt_tensor image, two, output;
     const prt_tensor *inputs[3];
     prt_tensor *outputs[1];
@@ -67,12 +67,12 @@ static bool make_sample(const prt_operator *op, prt_type type, prt_region *regio
 
     *made = (sample){
         .node = {.op = op, .opset = 29, .inputs = values, .input_count = count, .outputs = values, .output_count = 1},
-        .services = {.bind_memory = region, .scratch = region, .options = prt_options_or_defaults(NULL)},
+        .environment = {.bind_memory = region, .scratch = region, .options = prt_options_or_defaults(NULL)},
         .image = prt_tensor_wrap(type, &(prt_shape){4, {1, 8, 8, 8}}, NULL),
         .two = prt_tensor_wrap(type, &(prt_shape){0}, made->element),
         .inputs = {&made->image, &made->two, &made->two},
         .outputs = {&made->output}};
-    made->two.role = PRT_CONSTANT;
+    made->two.constness = PRT_CONSTANT;
     if (prt_type_in(type, PRT_NUMERIC_TYPES))
         prt_set_integer(&made->two, 0, 2);
     made->node.attributes = &window;
@@ -90,7 +90,7 @@ static bool make_sample(const prt_operator *op, prt_type type, prt_region *regio
                                  .input_count = count,
                                  .outputs = made->outputs,
                                  .output_count = 1,
-                                 .services = &made->services};
+                                 .environment = &made->environment};
     return prt_infer(&made->step.call) == PRT_OK;
 }
 
@@ -120,7 +120,7 @@ static bool has_kernel(const prt_backend *backend, const prt_operator *op, prt_r
     if (backend->open && backend->open(prt_options_or_defaults(NULL), &shared, NULL) != PRT_OK)
         return false;
     for (int type = 1; type < PRT_TYPE_COUNT && !is_claimed; type++) {
-        prt_want wants[4] = {{0}};
+        prt_layout_request wants[4] = {{0}};
         sample trial;
 
         if (!make_sample(op, (prt_type)type, region, &trial))

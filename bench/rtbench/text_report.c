@@ -48,7 +48,7 @@ static const char *step_subject(const logged_step *step, size_t most, prt_region
 static const char *describe_output(const logged_step *step, prt_region *region)
 {
     const prt_tensor *output = &step->output;
-    const bool is_turned = output->kind == PRT_TENSOR && !prt_tensor_is_plain(output);
+    const bool is_turned = output->kind == PRT_TENSOR && !prt_tensor_is_contiguous(output);
 
     return format_text(region, "%s%s%s", describe_value(output).text, step->is_half ? " half" : "",
                        !is_turned                            ? ""

@@ -12,7 +12,7 @@
 
 /* Layers above this add nothing but float rounding. */
 #define NOISELESS_DECIBELS 100.0
-#define MOST_DECIBELS 200.0
+#define MAX_DECIBELS 200.0
 
 /* A value of the quantized model that stands for one of the float model's. */
 typedef struct counterpart {
@@ -114,7 +114,7 @@ static void pair_values(pairing *state)
     const prt_graph *graph = state->quantized->graph;
 
     for (size_t i = 0; i < state->original->graph->value_count; i++)
-        state->by_original[i] = (counterpart){PRT_NO_VALUE, PRT_NO_VALUE, PRT_NO_VALUE, .cumulative = MOST_DECIBELS};
+        state->by_original[i] = (counterpart){PRT_NO_VALUE, PRT_NO_VALUE, PRT_NO_VALUE, .cumulative = MAX_DECIBELS};
     for (size_t i = 0; i < graph->input_count; i++)
         pair_value(state, NULL, graph->inputs[i]);
     for (size_t i = 0; i < graph->node_count; i++)
@@ -157,7 +157,7 @@ static double decibels(const prt_tensor *noisy, const prt_tensor *clean)
 {
     if (!noisy || !clean || !holds_numbers(clean) || !compare_values(noisy, clean, (tolerance){0}).is_comparable)
         return -INFINITY;
-    return fmax(-MOST_DECIBELS, fmin(-10 * log10(relative_noise(noisy, clean)), MOST_DECIBELS));
+    return fmax(-MAX_DECIBELS, fmin(-10 * log10(relative_noise(noisy, clean)), MAX_DECIBELS));
 }
 
 static void run_both(pairing *state, const input_set *inputs, const prt_model *original, const prt_options *like)
@@ -206,7 +206,7 @@ static void rank_layer(pairing *state, prt_value_id value, ranking *result, prt_
         replay(&part, NULL, NULL, &scratch, &values, NULL) == PRT_OK) {
         ranked_layer layer = {.own = decibels(pair->real, find_held(values, value)), .cumulative = pair->cumulative};
         node_list shown = {0};
-        double before = MOST_DECIBELS;
+        double before = MAX_DECIBELS;
         for (size_t i = 0; i < part.inputs.count; i++)
             before = fmin(before, state->by_original[part.inputs.items[i].id].cumulative);
         for (size_t i = 0; i < part.nodes.count; i++)

@@ -1,9 +1,9 @@
 #include "bench/rtcheck/allowance.h"
 
 #include "bench/common/random.h"
-#include "kernels/ops/elementwise.h"
-#include "kernels/ops/resize.h"
-#include "runtime/services.h"
+#include "kernels/ops/elementwise/elementwise.h"
+#include "kernels/ops/image/resize.h"
+#include "runtime/interface/environment.h"
 
 #include <float.h>
 #include <math.h>
@@ -70,14 +70,14 @@ rounding rounding_of(const prt_node *node)
 static size_t count_terms(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output)
 {
     prt_region region = new_region();
-    prt_services services = {.bind_memory = &region};
+    prt_environment environment = {.bind_memory = &region};
     prt_call call = {.node = node,
                      .params = node->params,
                      .inputs = inputs,
                      .input_count = node->input_count,
                      .outputs = TAKE(&region, node->output_count, prt_tensor *),
                      .output_count = node->output_count,
-                     .services = &services};
+                     .environment = &environment};
     size_t terms =
         node->input_count && inputs[0] ? prt_tensor_count(inputs[0]) / PRT_MAX(prt_tensor_count(output), 1) : 1;
 

@@ -1,6 +1,6 @@
 #include "bench/rtcheck/model_map.h"
 
-#include "runtime/services.h"
+#include "runtime/interface/environment.h"
 
 #include <math.h>
 #include <string.h>

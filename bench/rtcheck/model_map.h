@@ -3,7 +3,7 @@
 #define BENCH_RTCHECK_MODEL_MAP_H
 
 #include "bench/common/graphs.h"
-#include "runtime/model.h"
+#include "runtime/graph/model.h"
 
 typedef struct graph_map {
     const prt_graph *graph;

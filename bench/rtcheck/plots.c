@@ -74,7 +74,7 @@ void put_error_plot(FILE *page, const check *result, prt_region *region)
 
 /* ---- The heat map ---- */
 
-enum { MOST_ROWS = 48, MOST_COLUMNS = 96, MAP_HEIGHT = 200, MAP_WIDTH = 440, LARGEST_CELL = 28 };
+enum { MAX_ROWS = 48, MAX_COLUMNS = 96, MAP_HEIGHT = 200, MAP_WIDTH = 440, LARGEST_CELL = 28 };
 
 /* Two axes of a tensor; an axis past the rank has length 1. */
 typedef struct projection {
@@ -111,8 +111,8 @@ static void put_projection(FILE *page, const prt_tensor *actual, const prt_tenso
                            prt_region *region)
 {
     const prt_shape *shape = &expected->shape;
-    const size_t rows = PRT_MIN(length_of(shape, axes.row_axis), (size_t)MOST_ROWS);
-    const size_t columns = PRT_MIN(length_of(shape, axes.column_axis), (size_t)MOST_COLUMNS);
+    const size_t rows = PRT_MIN(length_of(shape, axes.row_axis), (size_t)MAX_ROWS);
+    const size_t columns = PRT_MIN(length_of(shape, axes.column_axis), (size_t)MAX_COLUMNS);
     const double *cells = project_errors(actual, expected, axes, rows, columns, region);
     const size_t side = PRT_MIN(PRT_MIN(MAP_HEIGHT / rows, MAP_WIDTH / columns), (size_t)LARGEST_CELL);
     const double magnitude = largest_magnitude(expected); /* beside a NaN, mere rounding should look faint */

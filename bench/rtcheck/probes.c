@@ -3,8 +3,8 @@
 #include "bench/common/console.h"
 #include "bench/common/random.h"
 #include "bench/rtcheck/allowance.h"
-#include "kernels/ops/elementwise.h"
-#include "runtime/services.h"
+#include "kernels/ops/elementwise/elementwise.h"
+#include "runtime/interface/environment.h"
 
 #include <math.h>
 #include <string.h>
@@ -159,7 +159,7 @@ static void edit_inputs(void *data, const prt_step *step)
     prt_tensor input = *step->call.inputs[0];
     noise size = noise_in(input.type, SCALE_UNITS, by->probes->is_half);
     size.moves_all = true;
-    if (input.role == PRT_DATA && prt_type_is_float(input.type) && prt_tensor_is_dense(&input))
+    if (input.constness == PRT_DATA && prt_type_is_float(input.type) && prt_tensor_is_dense(&input))
         perturb(&input, size, by);
 }
 
@@ -207,7 +207,7 @@ static const prt_tensor *perturbed_scale(const prt_tensor *scale, perturbation *
     const double share = noise_in(PRT_FLOAT32, SCALE_UNITS, by->probes->is_half).share;
     prt_tensor *copy = keep_tensor(region, scale);
 
-    copy->role = scale->role;
+    copy->constness = scale->constness;
     for (size_t i = 0; i < prt_tensor_count(copy); i++)
         prt_set_double(copy, i, prt_get_double(copy, i) * (1 + draw_sign(by) * share));
     return copy;

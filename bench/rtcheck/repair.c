@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ROUNDS = 12, MOST_TRIALS = 80, TIMED_RUNS = 20 };
+enum { MAX_ROUNDS = 12, MAX_TRIALS = 80, TIMED_RUNS = 20 };
 
 #define TIMING_SECONDS 2.0
 
@@ -158,7 +158,7 @@ static bool outputs_pass(mending *state)
     prt_options *options = copy_options(state->options);
     session tested;
 
-    show_progress("searching for a repair", state->trials++, MOST_TRIALS);
+    show_progress("searching for a repair", state->trials++, MAX_TRIALS);
     pin_units(state, options);
     bool passes = open_session(state->settings.map.model, options, &tested, NULL) == PRT_OK;
     for (size_t i = 0; i < state->workloads.count && passes; i++) {
@@ -181,7 +181,7 @@ static void set_pinned(mending *state, size_t first, size_t end, bool is_pinned)
 /* With a set that passes: frees the units in the range if it passes without them, else tries each half. */
 static void free_needless_units(mending *state, size_t first, size_t end, bool some_are_needed)
 {
-    if (state->trials >= MOST_TRIALS)
+    if (state->trials >= MAX_TRIALS)
         return;
     if (!some_are_needed) {
         set_pinned(state, first, end, false);
@@ -291,7 +291,7 @@ repair find_repair(const checker *settings, workload_list workloads, const check
     check *latest = NULL;
 
     for (int round = 0; !result.failure && !checks_pass(checks, workloads.count); round++) {
-        result.failure = round < MOST_ROUNDS ? mend_once(&state, checks) : "each repair uncovers another culprit";
+        result.failure = round < MAX_ROUNDS ? mend_once(&state, checks) : "each repair uncovers another culprit";
         release_checks(latest, latest ? workloads.count : 0);
         checks = latest = result.failure ? NULL : check_workloads(&state.settings, workloads, region);
     }

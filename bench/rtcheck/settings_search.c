@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* How many nodes may be wrong at once, each in its own way, before one golden. */
-enum { MOST_ROUNDS = 4 };
+enum { MAX_ROUNDS = 4 };
 
 /* Each trial runs the model, and a large one has thousands of settings. */
 #define SEARCH_SECONDS 120.0
@@ -314,7 +314,7 @@ static bool explain_target(search *state)
 {
     double distance = distance_in_force(state);
 
-    for (int round = 0; round < MOST_ROUNDS && distance > 0; round++) {
+    for (int round = 0; round < MAX_ROUNDS && distance > 0; round++) {
         const move best = find_best_move(state, round == 0);
         for (size_t i = 0; round == 0 && best.distance > 0 && i < state->count; i++)
             if (state->suspects[i].is_in_question && try_alike(state, &state->suspects[i])) {

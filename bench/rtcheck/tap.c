@@ -1,7 +1,7 @@
 #include "bench/rtcheck/tap.h"
 
 #include "bench/common/console.h"
-#include "runtime/services.h"
+#include "runtime/interface/environment.h"
 
 #include <math.h>
 #include <string.h>
@@ -121,7 +121,7 @@ static const prt_tensor *value_at_step(void *data, prt_value_id value)
     if (has_node(state->record->nodes, state->replayed.part.graph->producers[value]))
         return NULL;
     const prt_tensor *stored = prt_frame_value(state->frame, value);
-    if (stored && stored->role != PRT_DATA)
+    if (stored && stored->constness != PRT_DATA)
         return read_tensor(state, stored);
     for (size_t i = 0; i < operand_count(node); i++)
         if (node->inputs[i] == value && prt_node_reads_elements(node, i)) {

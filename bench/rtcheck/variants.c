@@ -1,6 +1,6 @@
 #include "bench/rtcheck/variants.h"
 
-#include "kernels/ops/resize.h"
+#include "kernels/ops/image/resize.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

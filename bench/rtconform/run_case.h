@@ -2,7 +2,7 @@
 #ifndef BENCH_RTCONFORM_RUN_CASE_H
 #define BENCH_RTCONFORM_RUN_CASE_H
 
-#include "runtime/plumbrt.h"
+#include "runtime/include/plumbrt.h"
 
 /* A negative tolerance leaves the choice to the case's data.json, and then to the ONNX suite's default. */
 typedef struct case_settings {

@@ -3,7 +3,7 @@
 #include "bench/common/console.h"
 #include "bench/common/files.h"
 #include "bench/common/shared_flags.h"
-#include "runtime/options.h"
+#include "runtime/base/options.h"
 
 #include <errno.h>
 #include <math.h>

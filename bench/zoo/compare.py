@@ -6,7 +6,7 @@ from bench.zoo import cases
 from bench.zoo.cases import Array, Tensors
 
 DETECTION_OUTPUTS = ("boxes", "scores", "labels")
-_LEAST_OVERLAP = 0.98
+_MIN_OVERLAP = 0.98
 
 
 def tensor_fault(name: str, actual: Array, expected: Array, tolerance: float) -> str | None:
@@ -25,7 +25,7 @@ def _same_place(box: Array, others: Array) -> Array:
     common = sides.clip(0).prod(axis=1)
     union = (box[2:] - box[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1) - common
     same_corners = np.isclose(others, box, rtol=1e-4).all(axis=1)
-    return np.asarray(same_corners | ((common > 0) & (common >= _LEAST_OVERLAP * union)))
+    return np.asarray(same_corners | ((common > 0) & (common >= _MIN_OVERLAP * union)))
 
 
 def _unmatched_scores(ours: Tensors, theirs: Tensors, slack: float) -> list[float]:

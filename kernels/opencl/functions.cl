@@ -1,4 +1,4 @@
-/* The elementwise functions of kernels/ops/elementwise.h, as expressions in x, y, alpha and beta. */
+/* The elementwise functions of kernels/ops/elementwise/elementwise.h, as expressions in x, y, alpha and beta. */
 
 #define APPLY_identity x
 #define APPLY_maximum LARGER(x, y)

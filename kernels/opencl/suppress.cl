@@ -1,5 +1,5 @@
 /* NonMaxSuppression: a team selects the boxes of one batch and class, with the arithmetic of
- * kernels/ops/non_max_suppression.h. `keys` and `order` are scratch, with two entries for each box. */
+ * kernels/ops/detection/non_max_suppression.h. `keys` and `order` are scratch, with two entries for each box. */
 #include "arguments.h"
 #include "common.cl"
 #include "team.cl"

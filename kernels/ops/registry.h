@@ -3,7 +3,7 @@
 #define PRT_KERNELS_OPS_REGISTRY_H
 
 #include "built_families.h"
-#include "runtime/operator.h"
+#include "runtime/interface/operator.h"
 
 /* `function`, or NULL where OPS_FROM has left the family out, so that the linker drops what only that family uses. */
 #define PRT_IF_BUILT(family, function) ((PRT_BUILT_FAMILIES >> PRT_FAMILY_##family & 1) ? (function) : NULL)

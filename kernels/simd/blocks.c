@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/memory.h"
+#include "runtime/base/memory.h"
 
 #define INLINE static inline __attribute__((always_inline))
 

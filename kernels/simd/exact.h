@@ -3,7 +3,7 @@
 #ifndef PRT_KERNELS_SIMD_EXACT_H
 #define PRT_KERNELS_SIMD_EXACT_H
 
-#include "kernels/ops/elementwise.h"
+#include "kernels/ops/elementwise/elementwise.h"
 
 /* The target overlaps no operand. A loop ignores the operands that it does not need. */
 typedef void prt_exact_loop(size_t count, void *restrict target, const void *x, const void *y, const void *z);

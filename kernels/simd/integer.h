@@ -5,7 +5,7 @@
 #ifndef PRT_KERNELS_SIMD_INTEGER_H
 #define PRT_KERNELS_SIMD_INTEGER_H
 
-#include "kernels/ops/quantize.h"
+#include "kernels/ops/quantized/quantize.h"
 #include "kernels/simd/processor.h"
 
 /* XOR with this turns a signed byte into an unsigned one that is 128 higher, and back. */

@@ -2,7 +2,7 @@
 #ifndef PRT_KERNELS_SIMD_MAP_H
 #define PRT_KERNELS_SIMD_MAP_H
 
-#include "kernels/ops/elementwise.h"
+#include "kernels/ops/elementwise/elementwise.h"
 #include "kernels/simd/matrix.h"
 
 /* target = function(x, y), where x or y may be the target itself. A function of one operand ignores y. */

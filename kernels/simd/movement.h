@@ -2,7 +2,7 @@
 #ifndef PRT_KERNELS_SIMD_MOVEMENT_H
 #define PRT_KERNELS_SIMD_MOVEMENT_H
 
-#include "kernels/ops/non_max_suppression.h"
+#include "kernels/ops/detection/non_max_suppression.h"
 #include "kernels/simd/blocks.h"
 #include "kernels/simd/processor.h"
 

@@ -3,7 +3,7 @@
 #define PRT_KERNELS_SIMD_PROCESSOR_H
 
 #include "built_sets.h"
-#include "runtime/error.h"
+#include "runtime/base/error.h"
 
 /* From the narrowest to the widest. */
 typedef enum prt_isa { PRT_ISA_PORTABLE, PRT_ISA_NEON, PRT_ISA_AVX2, PRT_ISA_AVX512, PRT_ISA_COUNT } prt_isa;

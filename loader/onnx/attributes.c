@@ -108,7 +108,7 @@ static prt_status read_tensor(prt_loader *loader, const PrtOnnx__Attribute *mess
         PRT_TRY(prt_read_sparse_tensor(&loader->tensors, message->sparse_tensor, tensor));
     else
         return prt_fail(loader->error, PRT_INVALID_MODEL, "its tensor is missing");
-    tensor->role = PRT_CONSTANT;
+    tensor->constness = PRT_CONSTANT;
     attribute->type = PRT_ATTRIBUTE_TENSOR;
     attribute->tensor = tensor;
     return PRT_OK;

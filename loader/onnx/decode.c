@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "loader/onnx/budget.h"
+#include "loader/graph/budget.h"
 #include "loader/onnx/tensors.h"
 #include "loader/onnx/wire.h"
 

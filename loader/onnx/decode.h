@@ -2,7 +2,7 @@
 #ifndef PRT_LOADER_ONNX_DECODE_H
 #define PRT_LOADER_ONNX_DECODE_H
 
-#include "runtime/tensor.h"
+#include "runtime/graph/tensor.h"
 
 /* The bytes do not say which message they are; the model's port does. */
 typedef enum prt_value_message { PRT_TENSOR_PROTO, PRT_SEQUENCE_PROTO, PRT_OPTIONAL_PROTO } prt_value_message;

@@ -22,7 +22,7 @@ static prt_status add_initializer(prt_scope *scope, const PrtOnnx__Tensor *dense
         prt_error_prefix(loader->error, "initializer \"%s\"", named->name);
         return status;
     }
-    tensor->role = PRT_CONSTANT;
+    tensor->constness = PRT_CONSTANT;
     if (prt_names_find(&scope->names, named->name))
         return prt_expect_same_constant(scope, named->name, tensor);
     PRT_TRY(prt_define_name(scope, named->name, 0, &id));

@@ -6,8 +6,8 @@
 #define PRT_LOADER_ONNX_LOADER_H
 
 #include "loader/onnx/tensors.h"
-#include "runtime/operator.h"
-#include "runtime/options.h"
+#include "runtime/base/options.h"
+#include "runtime/interface/operator.h"
 
 /* The imported version of each domain that a file can name; 0 where there is no import. */
 typedef struct prt_opsets {

@@ -3,7 +3,7 @@
 
 #include "loader/onnx/loader.h"
 #include "loader/onnx/recognise.h"
-#include "runtime/rounding.h"
+#include "runtime/base/rounding.h"
 
 enum { FIRST_IR_WITH_IMPORTS = 3 };
 

@@ -1,8 +1,8 @@
 /* From node messages to parsed nodes, constants and inlined calls. */
 #include <string.h>
 
-#include "kernels/ops/constant.h"
 #include "kernels/ops/registry.h"
+#include "kernels/ops/shape/constant.h"
 #include "loader/onnx/loader.h"
 
 static const char *name_in_file(const PrtOnnx__Node *message)

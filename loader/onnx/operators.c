@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "kernels/ops/custom.h"
+#include "kernels/ops/common/custom.h"
 #include "kernels/ops/registry.h"
 #include "loader/onnx/loader.h"
 

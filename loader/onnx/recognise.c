@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "runtime/error.h"
+#include "runtime/base/error.h"
 
 #define LFS_OPENING "version https://git-lfs"
 #define SIGNATURE(offset, text) offset, text, sizeof(text) - 1

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/bit_stream.h"
-#include "runtime/limit.h"
+#include "runtime/base/bit_stream.h"
+#include "runtime/base/limit.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights are read in place, and ONNX is little-endian");
 

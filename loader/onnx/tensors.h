@@ -2,7 +2,7 @@
 #ifndef PRT_LOADER_ONNX_TENSORS_H
 #define PRT_LOADER_ONNX_TENSORS_H
 
-#include "loader/onnx/files.h"
+#include "loader/graph/files.h"
 
 typedef struct prt_tensor_reader {
     const prt_options *options; /* for the limits; NULL means the defaults */

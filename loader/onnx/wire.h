@@ -3,8 +3,8 @@
 #define PRT_LOADER_ONNX_WIRE_H
 
 #include "loader/onnx/schema.pb-c.h"
-#include "runtime/error.h"
-#include "runtime/memory.h"
+#include "runtime/base/error.h"
+#include "runtime/base/memory.h"
 
 /* A tensor's elements where they lie in the caller's bytes: little-endian, and perhaps unaligned. */
 typedef struct prt_span {

@@ -2,7 +2,7 @@
  * which hides them from every rewrite that needs a constant. Where inputs have no open axis, the shape rules tell those
  * activations' shapes and types now. */
 #include "loader/rewrite/rewrites.h"
-#include "runtime/services.h"
+#include "runtime/interface/environment.h"
 
 typedef struct survey {
     prt_editor *editor;

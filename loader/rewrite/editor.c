@@ -124,7 +124,7 @@ prt_status prt_add_constant(prt_editor *editor, prt_type type, const prt_shape *
     plan->folded_bytes += prt_tensor_bytes(&tensor);
     PRT_TRY(prt_check_limit(&plan->options, PRT_LIMIT_FOLDED_BYTES, "folded constants take", plan->folded_bytes,
                             editor->error));
-    tensor.role = PRT_CONSTANT;
+    tensor.constness = PRT_CONSTANT;
     tensor.data = *elements = prt_region_buffer(&plan->region, prt_tensor_bytes(&tensor));
 
     const prt_tensor *kept = prt_keep(editor, &tensor, sizeof tensor);
@@ -199,7 +199,7 @@ static void inherit_from_parts(prt_node *node)
     if (node->opset == 0)
         node->opset = last->opset;
     for (size_t i = 0; i < node->part_count; i++) {
-        node->least_rank = PRT_MAX(node->least_rank, node->parts[i]->least_rank);
+        node->min_rank = PRT_MAX(node->min_rank, node->parts[i]->min_rank);
         node->note = node->note ? node->note : node->parts[i]->note;
     }
 }

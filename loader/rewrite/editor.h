@@ -4,7 +4,7 @@
 #ifndef PRT_LOADER_REWRITE_EDITOR_H
 #define PRT_LOADER_REWRITE_EDITOR_H
 
-#include "runtime/plan.h"
+#include "runtime/bind/plan.h"
 
 typedef struct prt_editor_value {
     prt_value value;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "loader/rewrite/rewrites.h"
-#include "runtime/services.h"
+#include "runtime/interface/environment.h"
 
 static void classify_outputs(prt_editor *editor, const prt_node *node)
 {
@@ -70,13 +70,13 @@ static bool has_same_elements(const prt_tensor *a, const prt_tensor *b)
 
 prt_status prt_share_small_constants(prt_editor *editor)
 {
-    enum { SLOTS = 127, MOST_ELEMENTS = 4 };
+    enum { SLOTS = 127, MAX_ELEMENTS = 4 };
     const prt_tensor *recent[SLOTS] = {0};
 
     for (prt_value_id value = 0; value < editor->value_count; value++) {
         const prt_tensor *constant = prt_constant(editor, value);
 
-        if (!constant || constant->type != PRT_INT64 || prt_tensor_count(constant) - 1 >= MOST_ELEMENTS)
+        if (!constant || constant->type != PRT_INT64 || prt_tensor_count(constant) - 1 >= MAX_ELEMENTS)
             continue;
 
         uint64_t hash = constant->shape.rank;
@@ -90,7 +90,7 @@ prt_status prt_share_small_constants(prt_editor *editor)
             if (!copy)
                 return prt_out_of_memory(editor->error);
             PRT_TRY(prt_tensor_clone(constant, &editor->plan->region, copy, editor->error));
-            copy->role = PRT_CONSTANT;
+            copy->constness = PRT_CONSTANT;
             *slot = copy;
         }
         editor->values[value].value.constant = *slot;

@@ -35,7 +35,7 @@ bool prt_match_scalar(prt_match *match, prt_value_id value, double *scalar)
     if (!constant || constant->type != PRT_FLOAT32 || prt_tensor_count(constant) != 1)
         return false;
     *scalar = prt_get_double(constant, 0);
-    match->least_rank = PRT_MAX(match->least_rank, constant->shape.rank);
+    match->min_rank = PRT_MAX(match->min_rank, constant->shape.rank);
     return true;
 }
 
@@ -101,7 +101,7 @@ static bool multiply_by_node(prt_match *match, const prt_node *node, prt_factors
     if (!prt_match_node(match, node))
         return false;
     if (prt_node_applies(node, PRT_POW)) {
-        match->least_rank = PRT_MAX(match->least_rank, prt_constant(match->editor, node->inputs[1])->shape.rank);
+        match->min_rank = PRT_MAX(match->min_rank, prt_constant(match->editor, node->inputs[1])->shape.rank);
         return add_factor(product, node->inputs[0], small_exponent(match->editor, node));
     }
     if (prt_node_applies(node, PRT_MUL))
@@ -142,7 +142,7 @@ prt_status prt_replace_match(prt_editor *editor, const prt_match *match, prt_nod
 {
     if (!proposal->params)
         return prt_out_of_memory(editor->error);
-    proposal->least_rank = PRT_MAX(proposal->least_rank, match->least_rank);
+    proposal->min_rank = PRT_MAX(proposal->min_rank, match->min_rank);
     return prt_replace(editor, proposal, match->parts, match->part_count);
 }
 

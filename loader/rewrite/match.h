@@ -2,7 +2,7 @@
 #ifndef PRT_LOADER_REWRITE_MATCH_H
 #define PRT_LOADER_REWRITE_MATCH_H
 
-#include "kernels/ops/elementwise.h"
+#include "kernels/ops/elementwise/elementwise.h"
 #include "loader/rewrite/editor.h"
 
 enum { PRT_MAX_MATCHED = 20, PRT_MAX_FACTORS = 4 };
@@ -12,7 +12,7 @@ typedef struct prt_match {
     const prt_editor *editor;
     const prt_node *parts[PRT_MAX_MATCHED];
     size_t part_count;
-    size_t least_rank; /* of the scalars that it has read */
+    size_t min_rank; /* of the scalars that it has read */
 } prt_match;
 
 /* coefficient * factors[0] * factors[1] ... */

@@ -20,7 +20,7 @@ install_template = sed -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBDIR@|$(LIBDIR)|' -
 
 .PHONY: install uninstall deb check-symbols
 install: all $(MAN_PAGES) ## install the header, libraries and tools under PREFIX (and DESTDIR)
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' runtime/plumbrt.h
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' runtime/include/plumbrt.h
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(STATIC_LIBRARY)
 	install -m 644 $(SHARED_LIBRARY) '$(DESTDIR)$(LIBDIR)/$(INSTALLED_LIBRARY)'
 	ln -sf $(INSTALLED_LIBRARY) '$(DESTDIR)$(LIBDIR)/$(SONAME)'

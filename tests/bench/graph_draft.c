@@ -9,7 +9,7 @@
 #include "bench/common/random.h"
 #include "tests/support/run.h"
 
-enum { MOST_ELEMENTS = 40000, MOST_MOVES = 10, LARGEST_VALUE = 2000 };
+enum { MAX_ELEMENTS = 40000, MAX_MOVES = 10, LARGEST_VALUE = 2000 };
 
 int draw_between(graph_draft *draft, int least, int most)
 {
@@ -127,7 +127,7 @@ static void accept_if_valid(graph_draft *draft, const prt_shape *input, const ch
 
     if (run->status == PRT_OK) {
         const prt_tensor value = output_of(run, 0);
-        if (prt_tensor_count(&value) <= MOST_ELEMENTS && find_nan(&value, true) == SIZE_MAX &&
+        if (prt_tensor_count(&value) <= MAX_ELEMENTS && find_nan(&value, true) == SIZE_MAX &&
             largest_magnitude(&value) <= LARGEST_VALUE) {
             *APPEND(draft->region, draft->values, draft->value_count) = (draft_value){result, value.type, value.shape};
             draft->accepted = format_text(draft->region, "%s%s", draft->accepted, draft->proposed);
@@ -147,7 +147,7 @@ static prt_shape draw_input_shape(graph_draft *draft)
         shape.rank = one_in(draft, 2) ? 4 : (size_t)draw_between(draft, 1, 5);
         for (size_t axis = 0; axis < shape.rank; axis++)
             shape.dims[axis] = axis == 0 && shape.rank > 2 ? draw_between(draft, 1, 2) : draw_length(draft);
-    } while (prt_shape_count(&shape) > MOST_ELEMENTS / 4);
+    } while (prt_shape_count(&shape) > MAX_ELEMENTS / 4);
     if (one_in(draft, 25))
         shape.dims[draw_between(draft, 0, (int)shape.rank - 1)] = 0;
     return shape;
@@ -168,11 +168,11 @@ random_graph draw_graph(uint64_t seed, prt_region *region)
 {
     graph_draft draft = {region, draw_bits(&seed), .accepted = "", .proposed = ""};
     prt_shape input = draw_input_shape(&draft);
-    const size_t wanted = 1 + (size_t)draw_between(&draft, 2, MOST_MOVES);
+    const size_t wanted = 1 + (size_t)draw_between(&draft, 2, MAX_MOVES);
     text_list outputs = {0};
 
     *APPEND(region, draft.values, draft.value_count) = (draft_value){"x", PRT_FLOAT32, input};
-    for (int tries = 0; draft.value_count < wanted && tries < 6 * MOST_MOVES; tries++) {
+    for (int tries = 0; draft.value_count < wanted && tries < 6 * MAX_MOVES; tries++) {
         const draft_value operand = draw_operand(&draft);
         const char *result = draw_move(&draft)(&draft, &operand);
         if (result)

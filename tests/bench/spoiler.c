@@ -123,7 +123,7 @@ static const char *claim_and_wrap(const prt_step *step, prt_claim *claim)
 
     if (reason || step->kind != PRT_STEP_KERNEL || !is_target(own, step->call.node))
         return reason;
-    while (wrapper->real && wrapper->real != claim->kernel && wrapper < own->kernels + MOST_SPOILED_KERNELS - 1)
+    while (wrapper->real && wrapper->real != claim->kernel && wrapper < own->kernels + MAX_SPOILED_KERNELS - 1)
         wrapper++;
     *wrapper = (spoiled_kernel){*claim->kernel, claim->kernel};
     wrapper->kernel.bind = bind_real;

@@ -2,7 +2,7 @@
 #ifndef TESTS_BENCH_SPOILER_H
 #define TESTS_BENCH_SPOILER_H
 
-#include "runtime/backend.h"
+#include "runtime/interface/backend.h"
 
 typedef enum spoiling {
     SPOIL_ELEMENT, /* one element moves by a twentieth of the largest */
@@ -13,7 +13,7 @@ typedef enum spoiling {
     SPOIL_INPUT /* the result is right, but an element of input 0 is overwritten */
 } spoiling;
 
-enum { RESULT_SPOILINGS = SPOIL_NAN + 1, MOST_SPOILED_KERNELS = 8 };
+enum { RESULT_SPOILINGS = SPOIL_NAN + 1, MAX_SPOILED_KERNELS = 8 };
 
 typedef struct spoiled_kernel {
     prt_kernel kernel;
@@ -24,7 +24,7 @@ typedef struct spoiled_backend {
     prt_backend backend;
     const prt_backend *real;
     struct spoiler *owner;
-    spoiled_kernel kernels[MOST_SPOILED_KERNELS];
+    spoiled_kernel kernels[MAX_SPOILED_KERNELS];
 } spoiled_backend;
 
 /* Set the first group and zero the rest. */

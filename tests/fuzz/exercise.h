@@ -2,7 +2,7 @@
 #ifndef TESTS_FUZZ_EXERCISE_H
 #define TESTS_FUZZ_EXERCISE_H
 
-#include "runtime/plumbrt.h"
+#include "runtime/include/plumbrt.h"
 
 /* Loads a model under tight limits, and runs it with made-up inputs on ref and on the CPU backends. Returns how the run
  * on ref ended. */

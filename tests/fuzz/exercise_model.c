@@ -5,11 +5,11 @@
 
 #include "bench/common/heap.h"
 #include "bench/common/random.h"
-#include "runtime/inspect.h"
+#include "runtime/exec/inspect.h"
 #include "tests/fuzz/exercise.h"
 
 /* Small enough that an honest model cannot outlast a fuzzer's patience. */
-enum { MOST_BYTES = 24 << 20, MOST_TENSOR_BYTES = 256 << 10, MOST_TRIPS = 20, MOST_STEPS = 1000 };
+enum { MAX_BYTES = 24 << 20, MAX_TENSOR_BYTES = 256 << 10, MAX_TRIPS = 20, MAX_STEPS = 1000 };
 
 prt_status require_explanation(prt_status status, const prt_error *error)
 {
@@ -24,7 +24,7 @@ prt_status require_explanation(prt_status status, const prt_error *error)
 static void *allocate_within_cap(void *user_data, size_t size, size_t alignment)
 {
     size_t *held = user_data;
-    void *memory = size <= MOST_BYTES && *held <= MOST_BYTES - size ? prt_libc_allocate(NULL, size, alignment) : NULL;
+    void *memory = size <= MAX_BYTES && *held <= MAX_BYTES - size ? prt_libc_allocate(NULL, size, alignment) : NULL;
 
     *held += malloc_usable_size(memory);
     return memory;
@@ -39,7 +39,7 @@ static void release_within_cap(void *user_data, void *memory)
 static prt_status count_step(void *data, prt_frame *frame, prt_step *step)
 {
     (void)frame;
-    return ++*(size_t *)data <= MOST_STEPS ? PRT_OK : prt_fail(step->call.error, PRT_CANCELLED, "enough steps");
+    return ++*(size_t *)data <= MAX_STEPS ? PRT_OK : prt_fail(step->call.error, PRT_CANCELLED, "enough steps");
 }
 
 /* The first round has values that most operators accept, and the second has extremes among them. */
@@ -69,7 +69,7 @@ static prt_status set_input(prt_context *context, const prt_port *port, size_t r
     for (size_t axis = 0; port->has_shape && axis < port->rank; axis++)
         shape.dims[axis] = port->dims[axis].length >= 0 ? port->dims[axis].length : (int64_t)(2 + round);
     PRT_TRY(prt_shape_bytes(&shape, type, &bytes, error));
-    if (bytes > MOST_TENSOR_BYTES)
+    if (bytes > MAX_TENSOR_BYTES)
         return prt_fail(error, PRT_LIMIT_EXCEEDED, "the input is too large to make up");
 
     prt_tensor items[2] = {prt_tensor_wrap(type, &shape, take(region, bytes, 1))};
@@ -135,9 +135,9 @@ prt_status exercise_model(const void *bytes, size_t size)
         .backend = PRT_BACKEND_REF,
         .threads = 1,
         .separate_buffers = size % 4 != 0,
-        .limits = {[PRT_LIMIT_TENSOR_BYTES] = MOST_TENSOR_BYTES,
-                   [PRT_LIMIT_LOOP_TRIPS] = MOST_TRIPS,
-                   [PRT_LIMIT_INLINED_NODES] = MOST_STEPS},
+        .limits = {[PRT_LIMIT_TENSOR_BYTES] = MAX_TENSOR_BYTES,
+                   [PRT_LIMIT_LOOP_TRIPS] = MAX_TRIPS,
+                   [PRT_LIMIT_INLINED_NODES] = MAX_STEPS},
     };
     prt_model *model = NULL;
     prt_error error = {0};

@@ -1,7 +1,7 @@
 /* Where a plan may use Winograd's method. */
 #include <string.h>
 
-#include "runtime/plan.h"
+#include "runtime/bind/plan.h"
 #include "tests/backends/opencl/variants.h"
 
 #define CONVOLUTION                                                                                     \

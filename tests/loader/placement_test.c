@@ -110,7 +110,7 @@ static const char *claim_and_fail(const prt_step *step, prt_claim *claim)
     static const prt_kernel kernels[] = {{.name = "bind", .bind = fail_to_bind},
                                          {.name = "pack", .pack = fail_to_pack}};
 
-    claim->inputs[0] = (prt_want){.layout = PRT_LAYOUT_ORDER, .order = {1, 0}};
+    claim->inputs[0] = (prt_layout_request){.layout = PRT_LAYOUT_ORDER, .order = {1, 0}};
     claim->kernel = &kernels[step->call.node->op->family == PRT_FAMILY_SOFTMAX];
     return NULL;
 }

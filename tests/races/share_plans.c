@@ -7,7 +7,7 @@
 
 #include "bench/common/compare.h"
 #include "bench/common/onnx_value.h"
-#include "runtime/options.h"
+#include "runtime/base/options.h"
 
 enum { WORKERS = 3, ROUNDS = 3 };
 

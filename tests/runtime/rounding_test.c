@@ -1,7 +1,7 @@
 /* The application's rounding mode changes no result, and is left as it was. */
 #include <string.h>
 
-#include "runtime/rounding.h"
+#include "runtime/base/rounding.h"
 #include "tests/support/run.h"
 
 #ifndef PRT_NO_THREADS

@@ -154,7 +154,7 @@ Test(threads, a_second_context_packs_no_weights)
 #ifndef PRT_NO_THREADS
 #include <pthreadpool.h>
 
-#include "runtime/frame.h"
+#include "runtime/bind/frame.h"
 
 Test(threads, the_application_can_supply_the_pool)
 {

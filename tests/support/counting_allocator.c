@@ -3,7 +3,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "runtime/memory.h"
+#include "runtime/base/memory.h"
 
 static void *allocate(void *user_data, size_t size, size_t alignment)
 {

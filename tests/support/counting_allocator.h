@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "runtime/plumbrt.h"
+#include "runtime/include/plumbrt.h"
 
 typedef struct allocation_counts {
     atomic_size_t requests, live_blocks, live_bytes;

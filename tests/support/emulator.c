@@ -5,16 +5,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOST_ARGUMENTS = 64 };
+enum { MAX_ARGUMENTS = 64 };
 
 __attribute__((visibility("default"))) int execve(const char *path, char *const arguments[], char *const environment[])
 {
     const char *emulator = getenv("PLUMBRT_TEST_EMULATOR");
-    const char *wrapped[MOST_ARGUMENTS] = {emulator, "-0", arguments[0], path};
+    const char *wrapped[MAX_ARGUMENTS] = {emulator, "-0", arguments[0], path};
 
     if (!emulator)
         return (int)syscall(SYS_execve, path, arguments, environment);
-    for (size_t i = 1; arguments[i] && i + 4 < MOST_ARGUMENTS; i++)
+    for (size_t i = 1; arguments[i] && i + 4 < MAX_ARGUMENTS; i++)
         wrapped[3 + i] = arguments[i];
     return (int)syscall(SYS_execve, emulator, wrapped, environment);
 }

@@ -8,7 +8,7 @@
 
 #include "bench/common/onnx_value.h"
 #include "bench/common/random.h"
-#include "runtime/graph.h"
+#include "runtime/graph/graph.h"
 
 /* ONNX's field numbers. */
 enum { MODEL_IR_VERSION = 1, MODEL_GRAPH = 7, MODEL_IMPORT = 8, IMPORT_DOMAIN = 1, IMPORT_VERSION = 2 };

@@ -54,7 +54,7 @@ void prt_cl_describe_conv_chain(const prt_step *step, prt_cl_chain *chain)
 }
 
 /* An operand varies along all pixels or none, and is then read as the output is written. */
-static const char *want_operand(const prt_shape *output, const prt_tensor *operand, prt_want *want)
+static const char *want_operand(const prt_shape *output, const prt_tensor *operand, prt_layout_request *want)
 {
     const size_t missing = output->rank - operand->shape.rank;
     const size_t channels = missing <= 1 ? (size_t)operand->shape.dims[1 - missing] : 1;
@@ -62,7 +62,7 @@ static const char *want_operand(const prt_shape *output, const prt_tensor *opera
 
     if (count != channels && count * (size_t)output->dims[1] != channels * prt_shape_count(output))
         return "an operand of the epilogue varies along some of the pixels' axes only";
-    want->layout = missing == 0 ? PRT_LAYOUT_CHANNELS_LAST : PRT_LAYOUT_PLAIN;
+    want->layout = missing == 0 ? PRT_LAYOUT_CHANNELS_LAST : PRT_LAYOUT_CONTIGUOUS;
     if (missing == 1) {
         want->layout = PRT_LAYOUT_ORDER;
         for (size_t place = 0; place < operand->shape.rank; place++)
@@ -251,7 +251,7 @@ const char *prt_cl_claim_conv(const prt_step *step, prt_claim *claim)
     if (has_pads(&geometry->window))
         claim->inputs[PRT_CONV_INPUT].layout = PRT_LAYOUT_ANY;
     else
-        prt_cl_want_channel_runs(&claim->inputs[PRT_CONV_INPUT], step->call.inputs[PRT_CONV_INPUT]);
-    prt_cl_want_matrices(step, claim, PRT_CONV_WEIGHTS, PRT_LAYOUT_PLAIN);
+        prt_cl_request_channel_runs(&claim->inputs[PRT_CONV_INPUT], step->call.inputs[PRT_CONV_INPUT]);
+    prt_cl_request_matrices(step, claim, PRT_CONV_WEIGHTS, PRT_LAYOUT_CONTIGUOUS);
     return prt_cl_accept_conv(step, claim, &kernel);
 }

@@ -3,7 +3,7 @@
 #define PRT_BACKENDS_OPENCL_STEPS_CONV_H
 
 #include "backends/opencl/product.h"
-#include "kernels/ops/conv.h"
+#include "kernels/ops/conv/conv.h"
 
 /* The bias and the epilogue, with strides along the groups, the pixels and a group's channels. */
 enum { PRT_CL_PIXEL_AXIS = 1 };
@@ -25,7 +25,7 @@ static inline bool prt_cl_has_channel_runs(const prt_tensor *tensor)
 }
 
 /* A view that moves to the device may lose its strides. */
-static inline void prt_cl_want_channel_runs(prt_want *want, const prt_tensor *tensor)
+static inline void prt_cl_request_channel_runs(prt_layout_request *want, const prt_tensor *tensor)
 {
     want->layout = tensor->on_device && prt_cl_has_channel_runs(tensor) ? PRT_LAYOUT_ANY : PRT_LAYOUT_CHANNELS_LAST;
 }

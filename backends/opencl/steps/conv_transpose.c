@@ -73,6 +73,6 @@ const char *prt_cl_claim_conv_transpose(const prt_step *step, prt_claim *claim)
     const char *reason = prt_cl_check_window(&geometry->window, PRT_CL_MAX_WINDOW_AXES);
 
     claim->inputs[PRT_CONV_INPUT].layout = PRT_LAYOUT_CHANNELS_LAST;
-    prt_cl_want_matrices(step, claim, PRT_CONV_WEIGHTS, PRT_LAYOUT_PLAIN);
+    prt_cl_request_matrices(step, claim, PRT_CONV_WEIGHTS, PRT_LAYOUT_CONTIGUOUS);
     return reason != NULL ? reason : prt_cl_accept_conv(step, claim, &kernel);
 }

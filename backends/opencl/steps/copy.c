@@ -30,7 +30,7 @@ const char *prt_cl_claim_copy(const prt_step *step, prt_claim *claim)
         stored = input->stored == stored ? stored : prt_cl_stored_type(step, output->type);
     }
     if (largest->shape.rank == output->shape.rank)
-        prt_cl_want_like(&claim->outputs[0], largest);
+        prt_cl_request_like(&claim->outputs[0], largest);
     claim->outputs[0].stored = stored;
     return prt_cl_accept(step, claim, &copy_kernel, PRT_CL_MOVED_TYPES);
 }

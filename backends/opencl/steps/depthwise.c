@@ -2,7 +2,7 @@
 #include "backends/opencl/steps/conv.h"
 
 /* Seven divides the widths of the common image sizes. A GPU has fewer registers for each work-item. */
-enum { CPU_PIXELS = 7, GPU_PIXELS = 2, MOST_UNROLLED_TAPS = 7 };
+enum { CPU_PIXELS = 7, GPU_PIXELS = 2, MAX_UNROLLED_TAPS = 7 };
 
 static prt_status describe_depthwise(prt_step *step)
 {
@@ -17,7 +17,7 @@ static prt_status describe_depthwise(prt_step *step)
 
     prt_cl_describe_window(&geometry->window, axes);
 
-    const bool unrolls = axes[0].taps <= MOST_UNROLLED_TAPS && axes[0].stride <= 2 && axes[0].dilation <= 2;
+    const bool unrolls = axes[0].taps <= MAX_UNROLLED_TAPS && axes[0].stride <= 2 && axes[0].dilation <= 2;
     prt_cl_depthwise_arguments arguments = {.x = axes[0],
                                             .y = axes[1],
                                             .image_stride = (int)input->strides[0],
@@ -47,10 +47,10 @@ const char *prt_cl_claim_depthwise(const prt_step *step, prt_claim *claim)
 {
     static const prt_cl_kernel kernel = {PRT_CL_BASE("depthwise", .run = prt_cl_run), describe_depthwise, true};
     const prt_tensor *input = step->call.inputs[PRT_CONV_INPUT], *weights = step->call.inputs[PRT_CONV_WEIGHTS];
-    prt_want *want = &claim->inputs[PRT_CONV_WEIGHTS];
+    prt_layout_request *want = &claim->inputs[PRT_CONV_WEIGHTS];
 
-    prt_cl_want_channel_runs(&claim->inputs[PRT_CONV_INPUT], input);
-    *want = (prt_want){.layout = PRT_LAYOUT_ORDER, .stored = prt_cl_stored_type(step, weights->type)};
+    prt_cl_request_channel_runs(&claim->inputs[PRT_CONV_INPUT], input);
+    *want = (prt_layout_request){.layout = PRT_LAYOUT_ORDER, .stored = prt_cl_stored_type(step, weights->type)};
     for (size_t place = 0; place < weights->shape.rank; place++)
         want->order[place] = (place + 1) % weights->shape.rank;
     return prt_cl_accept_conv(step, claim, &kernel);

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "kernels/ops/cast.h"
-#include "kernels/ops/functions.h"
+#include "kernels/ops/elementwise/cast.h"
+#include "kernels/ops/elementwise/functions.h"
 
 /* A known float travels as an argument, and so keeps its precision. */
 static bool is_argument(const prt_call *call, size_t input)
@@ -117,15 +117,15 @@ static void keep_layout(const prt_call *call, prt_claim *claim)
     const prt_shape *shape = &call->outputs[0]->shape;
 
     for (size_t i = count; i-- > 0;)
-        if (call->inputs[i] != NULL && call->inputs[i]->role == PRT_DATA &&
+        if (call->inputs[i] != NULL && call->inputs[i]->constness == PRT_DATA &&
             prt_shape_equal(&call->inputs[i]->shape, shape))
-            prt_cl_want_like(&claim->outputs[0], call->inputs[i]);
+            prt_cl_request_like(&claim->outputs[0], call->inputs[i]);
     for (size_t i = 0; i < count; i++) {
         const prt_tensor *input = call->inputs[i];
 
         if (input == NULL || claim->inputs[i].layout == PRT_LAYOUT_UNREAD)
             continue;
-        if (input->role == PRT_CONSTANT && prt_shape_equal(&input->shape, shape))
+        if (input->constness == PRT_CONSTANT && prt_shape_equal(&input->shape, shape))
             claim->inputs[i] = claim->outputs[0];
         else
             claim->inputs[i].layout = PRT_LAYOUT_ANY;

@@ -3,7 +3,7 @@
 #define PRT_BACKENDS_OPENCL_STEPS_GATHER_H
 
 #include "backends/opencl/claim.h"
-#include "kernels/ops/gather.h"
+#include "kernels/ops/index/gather.h"
 
 /* Gathers from input 0 into output 0. */
 PRT_MUST_USE prt_status prt_cl_add_gather(prt_step *step, const prt_gather_geometry *geometry, prt_cl_slot indices);

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/ops/elementwise.h"
-#include "kernels/ops/integer.h"
+#include "kernels/ops/elementwise/elementwise.h"
+#include "kernels/ops/quantized/integer.h"
 
 const char *prt_cl_accept_integer(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel)
 {
@@ -30,7 +30,7 @@ static const char *accept_any_strides(const prt_step *step, prt_claim *claim, co
         claim->inputs[prt_operand_position(call, operand)].layout = PRT_LAYOUT_ANY;
         if (input->shape.rank == call->outputs[0]->shape.rank && prt_tensor_count(input) > largest) {
             largest = prt_tensor_count(input);
-            prt_cl_want_like(&claim->outputs[0], input);
+            prt_cl_request_like(&claim->outputs[0], input);
         }
     }
     return prt_cl_accept_integer(step, claim, kernel);

@@ -3,7 +3,7 @@
 #define PRT_BACKENDS_OPENCL_STEPS_INTEGER_H
 
 #include "backends/opencl/claim.h"
-#include "kernels/ops/quantize.h"
+#include "kernels/ops/quantized/quantize.h"
 
 prt_claim_function prt_cl_claim_linear, prt_cl_claim_dynamic_quantize;
 prt_claim_function prt_cl_claim_integer_conv, prt_cl_claim_integer_matmul, prt_cl_claim_integer_pool;
@@ -15,7 +15,7 @@ static inline prt_cl_quantization prt_cl_quantization_of(prt_quantization given)
     return (prt_cl_quantization){given.scale, given.zero_point, given.low, given.high};
 }
 
-/* Ends a claim for a family of kernels/ops/integer.h, whose scales and zero points binding reads. */
+/* Ends a claim for a family of kernels/ops/quantized/integer.h, whose scales and zero points binding reads. */
 const char *prt_cl_accept_integer(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel);
 
 #endif

@@ -1,11 +1,11 @@
 /* Integer convolutions, matrix products and average pools. One job centres and pads the activations, and a second sums
  * their products with weights that stay 8-bit on the device, as rows of columns. */
-#include "kernels/ops/integer_product.h"
+#include "kernels/ops/quantized/integer_gemm.h"
 
 #include <string.h>
 
 #include "backends/opencl/steps/integer.h"
-#include "kernels/ops/integer.h"
+#include "kernels/ops/quantized/integer.h"
 
 /* The arrays of column terms, each with room for a tile's overreach. */
 enum { ZERO_POINTS, BIASES, MULTIPLIERS, ADDENDS, TERM_COUNT, SPARE_COLUMNS = 32 };
@@ -28,7 +28,7 @@ static uint32_t bits_of(float value)
 
 static bool is_data(const prt_tensor *tensor)
 {
-    return tensor && tensor->role != PRT_CONSTANT;
+    return tensor && tensor->constness != PRT_CONSTANT;
 }
 
 /* `arguments` has the axes and the channels' stride. Halves save a GPU's bandwidth, and cost a CPU conversions. */
@@ -212,8 +212,8 @@ static const char *accept_product(const prt_step *step, prt_claim *claim, const 
         const prt_tensor *input = prt_product_input(call, role);
 
         if (input && role != PRT_PRODUCT_B)
-            claim->inputs[prt_product_position(call, role)] =
-                (prt_want){.layout = is_data(input) ? PRT_LAYOUT_PLAIN : PRT_LAYOUT_UNREAD, .stored = input->type};
+            claim->inputs[prt_product_position(call, role)] = (prt_layout_request){
+                .layout = is_data(input) ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_UNREAD, .stored = input->type};
     }
     return refusal ? refusal : prt_cl_accept(step, claim, kernel, PRT_CL_NUMBER_TYPES);
 }
@@ -222,9 +222,9 @@ const char *prt_cl_claim_integer_conv(const prt_step *step, prt_claim *claim)
 {
     static const prt_cl_kernel kernel = {PRT_CL_BASE("int8_conv", .run = prt_cl_run), describe_conv, false};
     const size_t axes = ((const prt_conv_geometry *)step->call.geometry)->window.rank;
-    prt_want *weights = &claim->inputs[prt_product_position(&step->call, PRT_PRODUCT_B)];
+    prt_layout_request *weights = &claim->inputs[prt_product_position(&step->call, PRT_PRODUCT_B)];
 
-    *weights = (prt_want){.layout = PRT_LAYOUT_ORDER};
+    *weights = (prt_layout_request){.layout = PRT_LAYOUT_ORDER};
     for (size_t place = 0; place <= axes; place++)
         weights->order[place] = (uint8_t)(place < axes ? place + 2 : 1);
     claim->inputs[0].layout = PRT_LAYOUT_ANY;
@@ -236,7 +236,7 @@ const char *prt_cl_claim_integer_matmul(const prt_step *step, prt_claim *claim)
 {
     static const prt_cl_kernel kernel = {PRT_CL_BASE("int8_matmul", .run = prt_cl_run), describe_matmul, false};
     const prt_matmul_geometry *geometry = step->call.geometry;
-    const prt_want transposed = {.layout = PRT_LAYOUT_ORDER, .order = {1, 0}};
+    const prt_layout_request transposed = {.layout = PRT_LAYOUT_ORDER, .order = {1, 0}};
 
     if (geometry->transpose_a)
         claim->inputs[0] = transposed;
@@ -264,7 +264,7 @@ static prt_status describe_pool(prt_step *step)
     int64_t strides[PRT_MAX_RANK] = {0};
     uint8_t order[PRT_MAX_RANK];
 
-    (params->channels_last ? prt_order_channels_last : prt_order_plain)(geometry->window.rank + 2, order);
+    (params->channels_last ? prt_order_channels_last : prt_order_contiguous)(geometry->window.rank + 2, order);
     for (size_t axis = 0; axis < geometry->window.rank + 2; axis++)
         strides[order[axis]] = call->inputs[0]->strides[axis];
     PRT_TRY(add_image(step, &image, strides, prt_operand_position(call, 0) + 2, &job));
@@ -289,6 +289,6 @@ const char *prt_cl_claim_integer_pool(const prt_step *step, prt_claim *claim)
     if (taps == 0 || taps > INT32_MAX / UINT8_MAX)
         return "the window is empty, or its sums could overflow 32 bits";
     claim->inputs[0].layout = PRT_LAYOUT_ANY;
-    claim->outputs[0].layout = params->channels_last ? PRT_LAYOUT_PLAIN : PRT_LAYOUT_CHANNELS_LAST;
+    claim->outputs[0].layout = params->channels_last ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST;
     return prt_cl_accept_integer(step, claim, &kernel);
 }

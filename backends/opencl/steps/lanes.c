@@ -29,12 +29,12 @@ static bool are_neighbours(const prt_shape *shape, const uint8_t *order, uint32_
     return true;
 }
 
-void prt_cl_want_lanes(prt_want *want, const prt_tensor *tensor, uint32_t axes, bool keeps_sequence)
+void prt_cl_request_lanes(prt_layout_request *want, const prt_tensor *tensor, uint32_t axes, bool keeps_sequence)
 {
     const size_t rank = tensor->shape.rank;
     size_t place = 0;
 
-    prt_cl_want_like(want, tensor);
+    prt_cl_request_like(want, tensor);
     if (are_neighbours(&tensor->shape, want->order, axes, keeps_sequence))
         return;
     for (int is_inner = 0; is_inner <= 1; is_inner++)
@@ -43,7 +43,8 @@ void prt_cl_want_lanes(prt_want *want, const prt_tensor *tensor, uint32_t axes, 
                 want->order[place++] = axis;
 }
 
-void prt_cl_want_lane_results(prt_want *want, const prt_want *lanes, size_t rank, uint32_t axes, bool keeps_axes)
+void prt_cl_request_lane_results(prt_layout_request *want, const prt_layout_request *lanes, size_t rank, uint32_t axes,
+                                 bool keeps_axes)
 {
     size_t count = 0;
 

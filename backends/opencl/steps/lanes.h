@@ -3,7 +3,7 @@
 #define PRT_BACKENDS_OPENCL_STEPS_LANES_H
 
 #include "backends/opencl/claim.h"
-#include "kernels/ops/reduce.h"
+#include "kernels/ops/reduce/reduce.h"
 
 /* The bits of the axes that a split covers. */
 static inline uint32_t prt_cl_axes_of(const prt_axis_split *split)
@@ -13,10 +13,11 @@ static inline uint32_t prt_cl_axes_of(const prt_axis_split *split)
 
 /* Asks for the tensor densely, with the `axes` as neighbours in memory, and in its present order if that will do. With
  * `keeps_sequence` they must also be in row-major order among themselves. */
-void prt_cl_want_lanes(prt_want *want, const prt_tensor *tensor, uint32_t axes, bool keeps_sequence);
+void prt_cl_request_lanes(prt_layout_request *want, const prt_tensor *tensor, uint32_t axes, bool keeps_sequence);
 
 /* Asks for an output that has one element for each of those lanes, in their order. It has or lacks the `axes`. */
-void prt_cl_want_lane_results(prt_want *want, const prt_want *lanes, size_t rank, uint32_t axes, bool keeps_axes);
+void prt_cl_request_lane_results(prt_layout_request *want, const prt_layout_request *lanes, size_t rank, uint32_t axes,
+                                 bool keeps_axes);
 
 /* Such a tensor as [outer, length, inner] in memory. */
 prt_axis_split prt_cl_split_in_memory(const prt_tensor *tensor, uint32_t axes);

@@ -1,7 +1,7 @@
 /* MatMul, Gemm and ScaledAttention. */
 #include "backends/opencl/product.h"
 #include "backends/opencl/steps/lanes.h"
-#include "kernels/ops/attention.h"
+#include "kernels/ops/attention/scaled_attention.h"
 
 static const char *check_batch(const prt_shape *batch)
 {
@@ -13,12 +13,12 @@ static const char *check_batch(const prt_shape *batch)
 }
 
 /* The kernels read along a row, and take any other strides. */
-static void want_rows(prt_want *want, const prt_tensor *tensor)
+static void want_rows(prt_layout_request *want, const prt_tensor *tensor)
 {
     const size_t rank = tensor->shape.rank;
     const bool has_rows = rank == 0 || tensor->shape.dims[rank - 1] == 1 || tensor->strides[rank - 1] == 1;
 
-    want->layout = has_rows ? PRT_LAYOUT_ANY : PRT_LAYOUT_PLAIN;
+    want->layout = has_rows ? PRT_LAYOUT_ANY : PRT_LAYOUT_CONTIGUOUS;
 }
 
 static int add_matrix_operand(prt_cl_chain *chain, prt_cl_slot slot, size_t batch_rank,
@@ -105,10 +105,10 @@ const char *prt_cl_claim_matmul(const prt_step *step, prt_claim *claim)
     if (geometry->batch.rank + 2 > PRT_MAX_RANK)
         return "the device kernel takes at most 10 batch axes";
     if (geometry->transpose_a)
-        claim->inputs[PRT_MATMUL_A] = prt_want_transposed(call->inputs[PRT_MATMUL_A]);
+        claim->inputs[PRT_MATMUL_A] = prt_request_transposed(call->inputs[PRT_MATMUL_A]);
     else
         want_rows(&claim->inputs[PRT_MATMUL_A], call->inputs[PRT_MATMUL_A]);
-    prt_cl_want_matrices(step, claim, PRT_MATMUL_B, PRT_LAYOUT_ANY);
+    prt_cl_request_matrices(step, claim, PRT_MATMUL_B, PRT_LAYOUT_ANY);
     for (size_t i = PRT_MATMUL_C; i < call->input_count + call->node->extra_count; i++)
         if (call->inputs[i] != NULL)
             want_rows(&claim->inputs[i], call->inputs[i]);
@@ -208,6 +208,6 @@ const char *prt_cl_claim_attention(const prt_step *step, prt_claim *claim)
 
     /* Heads nearly always go back side by side in each position's row, which is then a view. */
     if (rank == 4)
-        claim->outputs[0] = (prt_want){.layout = PRT_LAYOUT_ORDER, .order = {0, 2, 1, 3}};
+        claim->outputs[0] = (prt_layout_request){.layout = PRT_LAYOUT_ORDER, .order = {0, 2, 1, 3}};
     return reason != NULL ? reason : prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }

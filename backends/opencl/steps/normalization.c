@@ -1,5 +1,5 @@
 /* The normalisations. Most find each lane's statistics first, and apply them with a map. */
-#include "kernels/ops/normalization.h"
+#include "kernels/ops/normalization/normalization.h"
 
 #include "backends/opencl/chain.h"
 #include "backends/opencl/steps/lanes.h"
@@ -74,7 +74,7 @@ const char *prt_cl_claim_batch_normalization(const prt_step *step, prt_claim *cl
     claim->inputs[DATA].layout = PRT_LAYOUT_ANY;
     for (size_t i = call->input_count; i < call->input_count + call->node->extra_count; i++)
         claim->inputs[i].layout = PRT_LAYOUT_ANY;
-    prt_cl_want_like(&claim->outputs[0], step->call.inputs[DATA]);
+    prt_cl_request_like(&claim->outputs[0], step->call.inputs[DATA]);
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }
 
@@ -162,7 +162,7 @@ static prt_status describe_group_normalization(prt_step *step)
     const prt_group_normalization_geometry *geometry = step->call.geometry;
     const int64_t groups = (int64_t)geometry->groups, members = (int64_t)geometry->group_channels;
     const int64_t spatial = (int64_t)geometry->spatial;
-    const bool is_plain = prt_tensor_is_plain(step->call.inputs[DATA]);
+    const bool is_plain = prt_tensor_is_contiguous(step->call.inputs[DATA]);
     const size_t lanes = geometry->batch * geometry->groups;
     const prt_axis_split split = {.outer = is_plain ? lanes : geometry->batch,
                                   .length = geometry->group_channels * geometry->spatial,
@@ -228,7 +228,7 @@ const char *prt_cl_claim_local_response(const prt_step *step, prt_claim *claim)
     static const prt_cl_kernel kernel = {PRT_CL_BASE("local_response", .run = prt_cl_run), describe_local_response,
                                          false};
 
-    prt_cl_want_like(&claim->inputs[DATA], step->call.inputs[DATA]);
+    prt_cl_request_like(&claim->inputs[DATA], step->call.inputs[DATA]);
     claim->outputs[0] = claim->inputs[DATA];
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }

@@ -1,10 +1,10 @@
 /* The operators that fill in around their input's elements: Pad, Trilu and OneHot. */
-#include "kernels/ops/pad.h"
+#include "kernels/ops/shape/pad.h"
 
 #include "backends/opencl/claim.h"
 #include "backends/opencl/lookup.h"
-#include "kernels/ops/one_hot.h"
-#include "kernels/ops/trilu.h"
+#include "kernels/ops/index/one_hot.h"
+#include "kernels/ops/shape/trilu.h"
 
 static prt_status describe_pad(prt_step *step)
 {
@@ -35,7 +35,7 @@ const char *prt_cl_claim_pad(const prt_step *step, prt_claim *claim)
     static const prt_cl_kernel kernel = {PRT_CL_BASE("pad", .run = prt_cl_run), describe_pad, false};
 
     claim->inputs[0].layout = PRT_LAYOUT_ANY;
-    prt_cl_want_like(&claim->outputs[0], step->call.inputs[0]);
+    prt_cl_request_like(&claim->outputs[0], step->call.inputs[0]);
     return prt_cl_accept_move(step, claim, &kernel);
 }
 

@@ -1,5 +1,5 @@
 /* The pools. A window that covers the whole input is a reduction. */
-#include "kernels/ops/pool.h"
+#include "kernels/ops/conv/pool.h"
 
 #include "backends/opencl/steps/conv.h"
 #include "backends/opencl/steps/lanes.h"
@@ -70,7 +70,8 @@ const char *prt_cl_claim_pool(const prt_step *step, prt_claim *claim)
     if (params->kind == PRT_POOL_MAX)
         claim->outputs[0].stored = call->inputs[0]->stored;
     if (covers_input(window) && params->kind != PRT_POOL_LP && prt_output(call, 1) == NULL) {
-        claim->inputs[0].layout = prt_tensor_is_plain(call->inputs[0]) ? PRT_LAYOUT_PLAIN : PRT_LAYOUT_CHANNELS_LAST;
+        claim->inputs[0].layout =
+            prt_tensor_is_contiguous(call->inputs[0]) ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST;
         return prt_cl_accept(step, claim, &global, PRT_CL_NUMBER_TYPES);
     }
     claim->inputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;

@@ -4,7 +4,7 @@
 enum { INPUT, SCALE, ZERO_POINT };
 
 /* Enough shares to fill a device, and few enough for one team to finish. */
-enum { LEAST_SHARE = 4096, MOST_SHARES = 256 };
+enum { MIN_SHARE = 4096, MAX_SHARES = 256 };
 
 static prt_cl_linear_arguments describe_scales(const prt_quantize_geometry *geometry)
 {
@@ -39,7 +39,7 @@ static prt_status add_linear(prt_step *step, const prt_quantize_geometry *geomet
     prt_cl_define(&builder, "QUANTIZES", quantizes);
     prt_cl_define(&builder, "VARIES", geometry->granularity != PRT_PER_TENSOR);
     prt_cl_define(&builder, "HAS_ZERO_POINT", zero_points.place != PRT_CL_NOWHERE);
-    prt_cl_define(&builder, "CHECKS_SCALE", scales.place == PRT_CL_INPUT && call->inputs[SCALE]->role == PRT_DATA);
+    prt_cl_define(&builder, "CHECKS_SCALE", scales.place == PRT_CL_INPUT && call->inputs[SCALE]->constness == PRT_DATA);
     prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
     prt_cl_tensor(&builder, "input", prt_cl_input(step, INPUT));
     prt_cl_tensor(&builder, "scales", scales);
@@ -58,8 +58,8 @@ static prt_status describe_linear(prt_step *step)
 
 static void keep_order(const prt_call *call, prt_claim *claim)
 {
-    prt_cl_want_like(&claim->inputs[INPUT], call->inputs[INPUT]);
-    prt_cl_want_like(&claim->outputs[0], call->inputs[INPUT]);
+    prt_cl_request_like(&claim->inputs[INPUT], call->inputs[INPUT]);
+    prt_cl_request_like(&claim->outputs[0], call->inputs[INPUT]);
 }
 
 const char *prt_cl_claim_linear(const prt_step *step, prt_claim *claim)
@@ -104,7 +104,7 @@ static prt_cl_slot output_or_workspace(prt_step *step, size_t index, prt_type ty
 static prt_status describe_dynamic(prt_step *step)
 {
     const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
-    const size_t shares = PRT_MIN(count / LEAST_SHARE + 1, MOST_SHARES);
+    const size_t shares = PRT_MIN(count / MIN_SHARE + 1, MAX_SHARES);
     const prt_cl_slot bounds = prt_cl_workspace(step, PRT_FLOAT32, 2 * shares);
     const prt_cl_slot scale = output_or_workspace(step, SCALE, PRT_FLOAT32);
     const prt_cl_slot zero_point = output_or_workspace(step, ZERO_POINT, PRT_UINT8);

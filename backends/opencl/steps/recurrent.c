@@ -1,5 +1,5 @@
 /* RNN, GRU and LSTM: one product for the inputs of all steps, and one launch for all the steps. */
-#include "kernels/ops/recurrent.h"
+#include "kernels/ops/recurrent/recurrent.h"
 
 #include "backends/opencl/product.h"
 
@@ -104,8 +104,8 @@ const char *prt_cl_claim_recurrent(const prt_step *step, prt_claim *claim)
         PRT_CL_BASE("recurrent", .run = prt_cl_run, .pack = pack_recurrent, .unpack = prt_cl_unpack),
         describe_recurrent, false};
 
-    prt_cl_want_matrices(step, claim, PRT_RECURRENT_W, PRT_LAYOUT_PLAIN);
-    claim->inputs[PRT_RECURRENT_R] =
-        (prt_want){PRT_LAYOUT_ORDER, prt_cl_stored_type(step, step->call.inputs[PRT_RECURRENT_R]->type), {0, 2, 1}};
+    prt_cl_request_matrices(step, claim, PRT_RECURRENT_W, PRT_LAYOUT_CONTIGUOUS);
+    claim->inputs[PRT_RECURRENT_R] = (prt_layout_request){
+        PRT_LAYOUT_ORDER, prt_cl_stored_type(step, step->call.inputs[PRT_RECURRENT_R]->type), {0, 2, 1}};
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES | PRT_TYPE(PRT_INT32));
 }

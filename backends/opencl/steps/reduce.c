@@ -1,6 +1,6 @@
 /* The reductions, ArgMax and ArgMin, the cumulative sums and products, and the softmaxes. */
 #include "backends/opencl/steps/lanes.h"
-#include "kernels/ops/softmax.h"
+#include "kernels/ops/normalization/softmax.h"
 
 static void begin_lanes(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file)
 {
@@ -40,8 +40,9 @@ static void want_reduced(const prt_call *call, prt_claim *claim, uint32_t axes)
 {
     const size_t rank = call->inputs[0]->shape.rank;
 
-    prt_cl_want_lanes(&claim->inputs[0], call->inputs[0], axes, false);
-    prt_cl_want_lane_results(&claim->outputs[0], &claim->inputs[0], rank, axes, call->outputs[0]->shape.rank == rank);
+    prt_cl_request_lanes(&claim->inputs[0], call->inputs[0], axes, false);
+    prt_cl_request_lane_results(&claim->outputs[0], &claim->inputs[0], rank, axes,
+                                call->outputs[0]->shape.rank == rank);
 }
 
 const char *prt_cl_claim_reduce(const prt_step *step, prt_claim *claim)
@@ -87,7 +88,7 @@ const char *prt_cl_claim_arg_reduce(const prt_step *step, prt_claim *claim)
 
 static void want_same_lanes(const prt_call *call, prt_claim *claim)
 {
-    prt_cl_want_lanes(&claim->inputs[0], call->inputs[0], prt_cl_axes_of(call->geometry), true);
+    prt_cl_request_lanes(&claim->inputs[0], call->inputs[0], prt_cl_axes_of(call->geometry), true);
     claim->outputs[0] = claim->inputs[0];
 }
 

@@ -1,5 +1,5 @@
 /* Resize: one lookup for nearest, and otherwise one pass for each axis that changes. */
-#include "kernels/ops/resize.h"
+#include "kernels/ops/image/resize.h"
 
 #include <string.h>
 
@@ -98,9 +98,9 @@ static prt_status describe_interpolation(prt_step *step)
     if (count == 0)
         return PRT_OK;
     for (size_t place = 0; place < rank; place++) {
-        tensor.order[place] = step->variant == PRT_LAYOUT_PLAIN || place == 0 ? place
-                              : place + 1 == rank                             ? 1
-                                                                              : place + 1;
+        tensor.order[place] = step->variant == PRT_LAYOUT_CONTIGUOUS || place == 0 ? place
+                              : place + 1 == rank                                  ? 1
+                                                                                   : place + 1;
         tensor.shape.dims[place] = input->shape.dims[tensor.order[place]];
     }
     for (size_t place = rank; place-- > 0;)
@@ -129,11 +129,11 @@ const char *prt_cl_claim_resize(const prt_step *step, prt_claim *claim)
 
     if (((const prt_resize_geometry *)step->call.geometry)->mode == PRT_RESIZE_NEAREST || input->shape.rank == 0) {
         claim->inputs[0].layout = PRT_LAYOUT_ANY;
-        prt_cl_want_like(&claim->outputs[0], input);
+        prt_cl_request_like(&claim->outputs[0], input);
         return prt_cl_accept_move(step, claim, &nearest);
     }
     claim->variant =
-        input->shape.rank > 2 && prt_tensor_is_channels_last(input) ? PRT_LAYOUT_CHANNELS_LAST : PRT_LAYOUT_PLAIN;
+        input->shape.rank > 2 && prt_tensor_is_channels_last(input) ? PRT_LAYOUT_CHANNELS_LAST : PRT_LAYOUT_CONTIGUOUS;
     claim->inputs[0].layout = claim->outputs[0].layout = (prt_layout)claim->variant;
     return prt_cl_accept(step, claim, &interpolation, exact_in_float);
 }

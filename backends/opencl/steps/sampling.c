@@ -1,7 +1,7 @@
 /* GridSample and RoiAlign. */
 #include "backends/opencl/claim.h"
-#include "kernels/ops/grid_sample.h"
-#include "kernels/ops/roi_align.h"
+#include "kernels/ops/detection/roi_align.h"
+#include "kernels/ops/image/grid_sample.h"
 
 static prt_status describe_grid_sample(prt_step *step)
 {

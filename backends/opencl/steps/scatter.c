@@ -1,5 +1,5 @@
 /* The scatters: a copy of the data, and then the updates. */
-#include "kernels/ops/scatter.h"
+#include "kernels/ops/index/scatter.h"
 
 #include "backends/opencl/chain.h"
 #include "backends/opencl/steps/gather.h"

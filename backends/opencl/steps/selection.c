@@ -1,8 +1,8 @@
 /* The operators whose outputs' lengths depend on the data: NonMaxSuppression, NonZero and Compress. Each counts on the
  * device, reads the total, makes its outputs, and then fills them. */
 #include "backends/opencl/steps/gather.h"
-#include "kernels/ops/compress.h"
-#include "kernels/ops/non_max_suppression.h"
+#include "kernels/ops/detection/non_max_suppression.h"
+#include "kernels/ops/index/compress.h"
 
 /* The jobs of every step here, in order. Only Compress has the last. */
 enum { COUNT_JOB, PREFIX_JOB, FILL_JOB, GATHER_JOB };

@@ -1,4 +1,4 @@
-#include "kernels/ops/top_k.h"
+#include "kernels/ops/reduce/top_k.h"
 
 #include "backends/opencl/steps/lanes.h"
 

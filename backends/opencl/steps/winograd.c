@@ -2,10 +2,10 @@
 #include "backends/opencl/steps/conv.h"
 #include "backends/opencl/tiles.h"
 
-enum { TILE_SIDE = 4, POINTS = 36, TAPS = 9, CHANNEL_MULTIPLE = 16, LEAST_CHANNELS = 32 };
+enum { TILE_SIDE = 4, POINTS = 36, TAPS = 9, CHANNEL_MULTIPLE = 16, MIN_CHANNELS = 32 };
 
 /* The transformed weights are four times as large. With fewer tiles than this, reading them costs what is saved. */
-enum { LEAST_TILES = 16 };
+enum { MIN_TILES = 16 };
 
 static size_t tiles_along(const prt_window_axis *axis)
 {
@@ -126,18 +126,18 @@ bool prt_cl_suits_winograd(const prt_step *step)
     const size_t most_bytes = prt_cl_memory.largest_buffer(step->shared) / 8;
 
     if (step->forbid_winograd || prt_cl_style_of(step)->variant == PRT_VARIANT_MOBILE ||
-        weights->role != PRT_CONSTANT || prt_cl_stored_type(step, weights->type) != PRT_FLOAT32 ||
+        weights->constness != PRT_CONSTANT || prt_cl_stored_type(step, weights->type) != PRT_FLOAT32 ||
         geometry->groups != 1 || geometry->window.rank != 2)
         return false;
     for (size_t i = 0; i < 2; i++) {
         const prt_window_axis *axis = &geometry->window.axes[i];
 
         if (axis->kernel != 3 || axis->stride != 1 || axis->dilation != 1 || axis->output < 2 * TILE_SIDE ||
-            channels[i] < LEAST_CHANNELS || channels[i] % CHANNEL_MULTIPLE != 0 ||
+            channels[i] < MIN_CHANNELS || channels[i] % CHANNEL_MULTIPLE != 0 ||
             count_tiles(geometry) * channels[i] > most_bytes / (POINTS * sizeof(float)))
             return false;
     }
-    return count_tiles(geometry) >= LEAST_TILES && prt_tensor_bytes(weights) <= most_bytes;
+    return count_tiles(geometry) >= MIN_TILES && prt_tensor_bytes(weights) <= most_bytes;
 }
 
 const char *prt_cl_claim_winograd(const prt_step *step, prt_claim *claim)
@@ -146,7 +146,7 @@ const char *prt_cl_claim_winograd(const prt_step *step, prt_claim *claim)
         PRT_CL_BASE("winograd", .run = prt_cl_run, .pack = pack_winograd, .unpack = prt_cl_unpack), describe_winograd,
         true};
 
-    prt_cl_want_channel_runs(&claim->inputs[PRT_CONV_INPUT], step->call.inputs[PRT_CONV_INPUT]);
+    prt_cl_request_channel_runs(&claim->inputs[PRT_CONV_INPUT], step->call.inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = PRT_LAYOUT_UNREAD;
     return prt_cl_accept_conv(step, claim, &kernel);
 }

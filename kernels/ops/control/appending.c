@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernels/ops/deferred.h"
+#include "kernels/ops/common/deferred.h"
 
 /* Among the body's inputs the carried values follow the iteration and the condition; among its outputs, the latter. */
 enum { FIRST_CARRIED_INPUT = 2, FIRST_CARRIED_OUTPUT = 1 };

@@ -3,7 +3,7 @@
 #ifndef PRT_KERNELS_OPS_CONTROL_APPENDING_H
 #define PRT_KERNELS_OPS_CONTROL_APPENDING_H
 
-#include "runtime/operator.h"
+#include "runtime/interface/operator.h"
 
 /* For each of the body's `count` carried values, whether that holds. `*flags` is NULL if it does for none. */
 PRT_MUST_USE prt_status prt_find_appended(prt_parse *parse, const prt_graph *body, size_t count, const bool **flags);

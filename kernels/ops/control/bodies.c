@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernels/ops/axis_list.h"
+#include "kernels/ops/common/axis_list.h"
 
 prt_status prt_parse_body(prt_parse *parse, const char *name, size_t inputs, size_t spare_outputs, size_t *body)
 {

@@ -2,7 +2,7 @@
 #ifndef PRT_KERNELS_OPS_CONTROL_BODIES_H
 #define PRT_KERNELS_OPS_CONTROL_BODIES_H
 
-#include "kernels/ops/deferred.h"
+#include "kernels/ops/common/deferred.h"
 
 typedef struct prt_if_params {
     size_t then_body, else_body;

@@ -1,10 +1,10 @@
 /* Scan. In opset 8 every input and output has a leading batch axis, and input 0 holds each sample's length. */
 #include <inttypes.h>
 
+#include "kernels/ops/common/expect.h"
 #include "kernels/ops/control/bodies.h"
-#include "kernels/ops/expect.h"
-#include "runtime/limit.h"
-#include "runtime/services.h"
+#include "runtime/base/limit.h"
+#include "runtime/interface/environment.h"
 
 typedef struct scan_params {
     bool batched;
@@ -112,7 +112,7 @@ static void slice_input(const prt_call *call, scan_state *scan, size_t index, in
     prt_tensor *slice = &scan->slices[index];
 
     *slice = *call->inputs[params->batched + index];
-    slice->role = PRT_DATA;
+    slice->constness = PRT_DATA;
     if (index >= params->states)
         prt_take_position(slice, geometry->axes[index - params->states], position);
     if (params->batched)
@@ -201,8 +201,8 @@ static prt_status run_scan(prt_call *call)
         return prt_out_of_memory(call->error);
 
     /* A sample without steps runs no body, so nothing else would count it. */
-    PRT_TRY(prt_check_limit(call->services->options, PRT_LIMIT_LOOP_TRIPS, "its batch needs", (uint64_t)geometry->batch,
-                            call->error));
+    PRT_TRY(prt_check_limit(call->environment->options, PRT_LIMIT_LOOP_TRIPS, "its batch needs",
+                            (uint64_t)geometry->batch, call->error));
     for (size_t i = 0; i < call->output_count; i++)
         scan.stacks[i].capacity = (size_t)(geometry->batch * (i < params->states ? 1 : geometry->length));
     for (int64_t sample = 0; sample < geometry->batch; sample++)

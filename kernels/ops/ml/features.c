@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernels/ops/dictionary.h"
-#include "kernels/ops/gather.h"
+#include "kernels/ops/common/dictionary.h"
+#include "kernels/ops/index/gather.h"
 
 #define FEATURE_TYPES (PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT64) | PRT_INDEX_TYPES)
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "kernels/ops/dictionary.h"
-#include "runtime/operator.h"
+#include "kernels/ops/common/dictionary.h"
+#include "runtime/interface/operator.h"
 
 typedef enum branch_mode { AT_MOST, BELOW, AT_LEAST, ABOVE, EQUAL, UNEQUAL, MEMBER } branch_mode;
 enum { AVERAGE, SUM, SMALLEST, LARGEST };

@@ -1,5 +1,5 @@
 /* The operators on optionals. One that holds a value is that value, and an empty one has the kind PRT_NONE. */
-#include "kernels/ops/deferred.h"
+#include "kernels/ops/common/deferred.h"
 
 #define ON_OPTIONALS .since = 15, .flags = PRT_EXACT | PRT_ANY_KIND, .max_inputs = 1
 

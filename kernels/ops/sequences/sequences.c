@@ -1,9 +1,9 @@
 /* The sequence operators. Each output is a deep copy, so it outlasts whatever its items came from. */
 #include <inttypes.h>
 
-#include "kernels/ops/axis_list.h"
-#include "kernels/ops/concat.h"
+#include "kernels/ops/common/axis_list.h"
 #include "kernels/ops/control/bodies.h"
+#include "kernels/ops/shape/concat.h"
 
 #define ON_SEQUENCES .since = 11, .flags = PRT_EXACT | PRT_ANY_KIND
 

@@ -1,6 +1,6 @@
 /* DFT and STFT. */
-#include "kernels/ops/axis_split.h"
-#include "kernels/ops/expect.h"
+#include "kernels/ops/common/axis_split.h"
+#include "kernels/ops/common/expect.h"
 
 #include <inttypes.h>
 #include <math.h>

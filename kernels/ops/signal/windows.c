@@ -1,5 +1,5 @@
 /* HannWindow, HammingWindow, BlackmanWindow and MelWeightMatrix. */
-#include "kernels/ops/expect.h"
+#include "kernels/ops/common/expect.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -5,7 +5,7 @@
 
 #include "kernels/ops/strings/unicode.h"
 
-enum { LONGEST_PROGRAM = 1 << 14, MOST_REPEATS = 1000, DEEPEST_NESTING = 64, UNBOUNDED = -1 };
+enum { LONGEST_PROGRAM = 1 << 14, MAX_REPEATS = 1000, DEEPEST_NESTING = 64, UNBOUNDED = -1 };
 enum { ANY_CASE = 1, MULTI_LINE = 2, DOT_TAKES_NEWLINE = 4 };
 
 typedef struct compiler {
@@ -357,7 +357,7 @@ static prt_status compile_repetition(compiler *state, int32_t start)
 
     if (!read_count(state, &least, &most))
         return PRT_OK;
-    if (PRT_MAX(least, most) > MOST_REPEATS || (most != UNBOUNDED && most < least))
+    if (PRT_MAX(least, most) > MAX_REPEATS || (most != UNBOUNDED && most < least))
         return refuse(state, PRT_INVALID_MODEL, "a bad count of repetitions");
     accept(state, "?");
     return repeat(state, start, least, most);

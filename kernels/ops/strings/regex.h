@@ -3,8 +3,8 @@
 #ifndef PRT_KERNELS_OPS_STRINGS_REGEX_H
 #define PRT_KERNELS_OPS_STRINGS_REGEX_H
 
-#include "runtime/error.h"
-#include "runtime/memory.h"
+#include "runtime/base/error.h"
+#include "runtime/base/memory.h"
 
 /* Jumps are relative, so that a piece of a program can be moved or repeated. */
 typedef enum prt_regex_code {

@@ -1,7 +1,7 @@
 /* RegexFullMatch: follows every way through the program at once. */
 #include "kernels/ops/strings/regex.h"
 #include "kernels/ops/strings/unicode.h"
-#include "runtime/operator.h"
+#include "runtime/interface/operator.h"
 
 enum { NO_CHARACTER = PRT_NOT_UTF8 + 1 };
 

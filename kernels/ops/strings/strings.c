@@ -1,9 +1,9 @@
 /* StringConcat, StringSplit and StringNormalizer. */
 #include <string.h>
 
-#include "kernels/ops/axis_list.h"
-#include "kernels/ops/deferred.h"
-#include "kernels/ops/expect.h"
+#include "kernels/ops/common/axis_list.h"
+#include "kernels/ops/common/deferred.h"
+#include "kernels/ops/common/expect.h"
 #include "kernels/ops/strings/unicode.h"
 
 #define ON_STRINGS .flags = PRT_EXACT, .types = PRT_TYPE(PRT_STRING)

@@ -1,8 +1,8 @@
 /* TfIdfVectorizer: counts the n-grams of each row that are in a pool. */
 #include <inttypes.h>
 
-#include "kernels/ops/dictionary.h"
-#include "runtime/operator.h"
+#include "kernels/ops/common/dictionary.h"
+#include "runtime/interface/operator.h"
 
 typedef enum weighting { TERM_FREQUENCY, INVERSE_FREQUENCY, BOTH_FREQUENCIES } weighting;
 

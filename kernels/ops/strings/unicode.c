@@ -1,6 +1,6 @@
 #include "kernels/ops/strings/unicode.h"
 
-#include "runtime/error.h"
+#include "runtime/base/error.h"
 
 /* The letters that Unicode 14 maps to each other in both directions: `count` pairs, `step` code points apart. */
 static const struct case_run {

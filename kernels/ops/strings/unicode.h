@@ -2,7 +2,7 @@
 #ifndef PRT_KERNELS_OPS_STRINGS_UNICODE_H
 #define PRT_KERNELS_OPS_STRINGS_UNICODE_H
 
-#include "runtime/plumbrt.h"
+#include "runtime/include/plumbrt.h"
 
 enum { PRT_LAST_CODE_POINT = 0x10FFFF, PRT_NOT_UTF8 };
 

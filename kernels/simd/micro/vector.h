@@ -7,7 +7,7 @@
 #define PRT_KERNELS_SIMD_MICRO_VECTOR_H
 
 #include "kernels/simd/processor.h"
-#include "runtime/memory.h"
+#include "runtime/base/memory.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 #include "kernels/opencl/sources.h"
-#include "kernels/ops/epilogue.h"
+#include "kernels/ops/elementwise/epilogue.h"
 #include "tests/backends/opencl/variants.h"
 
 Test(opencl_arithmetic, chains_with_every_kind_of_operand)

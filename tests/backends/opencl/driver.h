@@ -3,7 +3,7 @@
 #ifndef TESTS_BACKENDS_OPENCL_DRIVER_H
 #define TESTS_BACKENDS_OPENCL_DRIVER_H
 
-#include "runtime/options.h"
+#include "runtime/base/options.h"
 
 typedef struct driver_state {
     /* Counted, over the calls that can fail. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/memory.h"
+#include "runtime/base/memory.h"
 
 static prt_cl_api real;
 static cl_command_queue own_queue;

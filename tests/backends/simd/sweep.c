@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "kernels/simd/processor.h"
-#include "runtime/frame.h"
+#include "runtime/bind/frame.h"
 
-enum { LEAST_SHARED_ELEMENTS = 12000 };
+enum { MIN_SHARED_ELEMENTS = 12000 };
 
 static void expect_steps(test_run *run, const char *kernel, const test_model *model)
 {
@@ -64,7 +64,7 @@ void expect_simd_kernel_within(const char *kernel, tolerance allowed, test_model
     }
 
     /* More threads than cores is slow, so only models that are worth sharing are run with them. */
-    if (prt_tensor_count(&model->inputs[0].tensor) + prt_tensor_count(&output) >= LEAST_SHARED_ELEMENTS)
+    if (prt_tensor_count(&model->inputs[0].tensor) + prt_tensor_count(&output) >= MIN_SHARED_ELEMENTS)
         expect_like(reference, kernel, allowed, model, 3);
     free_test_run(reference);
     free_test_model(model);

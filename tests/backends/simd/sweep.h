@@ -3,7 +3,7 @@
 #define TESTS_BACKENDS_SIMD_SWEEP_H
 
 #include "bench/common/random.h"
-#include "runtime/error.h"
+#include "runtime/base/error.h"
 #include "tests/support/run.h"
 
 /* With one thread, and for a large model with three, some step runs a simd kernel whose name begins so, no node runs on

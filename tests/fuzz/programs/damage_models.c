@@ -11,14 +11,14 @@
 #include "tests/fuzz/mutate.h"
 #include "tests/fuzz/seeds.h"
 
-enum { MOST_SECONDS = 10, NOT_STARTED = 127 };
+enum { MAX_SECONDS = 10, NOT_STARTED = 127 };
 
 static _Noreturn void become_rtbench(const char *rtbench, const char *model, const char *backend)
 {
     const struct rlimit memory = {(rlim_t)4 << 30, (rlim_t)4 << 30};
     const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 
-    alarm(MOST_SECONDS);
+    alarm(MAX_SECONDS);
     if (nowhere >= 0 && setrlimit(RLIMIT_AS, &memory) == 0 && dup2(nowhere, STDOUT_FILENO) >= 0 &&
         dup2(nowhere, STDERR_FILENO) >= 0)
         execl(rtbench, rtbench, model, backend, "--threads=1", "--runs=1", "--warmup=0", (char *)NULL);

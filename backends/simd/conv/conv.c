@@ -1,0 +1,166 @@
+/* Conv: chooses the method. Weights that are not constant are packed in every run. */
+#include "backends/simd/conv/conv.h"
+
+prt_images prt_images_of(const prt_tensor *tensor)
+{
+    const int64_t *dims = tensor->shape.dims;
+    const size_t rank = tensor->shape.rank;
+    int64_t lengths[] = {dims[0], 1, 1, 1}, strides[] = {tensor->strides[0], 0, 0, 0}, merged = dims[1];
+
+    for (size_t axis = 2; axis < rank; axis++) {
+        lengths[PRT_COUNT(lengths) + axis - rank] = dims[axis];
+        strides[PRT_COUNT(lengths) + axis - rank] = tensor->strides[axis];
+    }
+
+    /* An axis of length 1 gets the stride that lets it merge with its neighbours. */
+    for (size_t axis = 0; axis < PRT_COUNT(lengths); axis++)
+        merged = lengths[axis] > 1 ? strides[axis] : merged;
+    for (size_t axis = PRT_COUNT(lengths); axis-- > 0; merged = strides[axis] * lengths[axis])
+        strides[axis] = lengths[axis] > 1 ? strides[axis] : merged;
+    return (prt_images){tensor->data, strides[0], strides[2], strides[3], dims[1] == 1 ? 1 : tensor->strides[1],
+                        strides[1]};
+}
+
+prt_window_axis prt_split_window(const prt_window *window, prt_window_2d *plane)
+{
+    if (prt_window_as_2d(window, plane))
+        return (prt_window_axis){.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
+    plane->height = window->axes[1];
+    return window->axes[0];
+}
+
+prt_layout prt_images_layout(const prt_tensor *tensor)
+{
+    return prt_images_of(tensor).channel_stride == 1 ? PRT_LAYOUT_ANY : PRT_LAYOUT_CHANNELS_LAST;
+}
+
+void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor, const prt_conv_geometry *geometry)
+{
+    conv->processor = processor;
+    conv->slices = prt_split_window(&geometry->window, &conv->window);
+    conv->is_volume = geometry->window.rank > 2;
+    conv->batch = geometry->batch;
+    conv->groups = geometry->groups;
+    conv->input_channels = geometry->input_channels;
+    conv->output_channels = geometry->output_channels;
+}
+
+size_t prt_convolution_packed_size(const prt_convolution *conv)
+{
+    return prt_depthwise_applies(conv) ? prt_depthwise_packed_size(conv) : prt_dense_packed_size(conv);
+}
+
+static bool uses_winograd(const prt_step *step, const prt_convolution *conv)
+{
+    return !step->forbid_winograd && prt_winograd_pays(conv);
+}
+
+static size_t scratch_size(const prt_step *step, const prt_convolution *conv)
+{
+    if (prt_depthwise_applies(conv))
+        return prt_depthwise_scratch_size(conv);
+    return PRT_MAX(prt_dense_scratch_size(conv), uses_winograd(step, conv) ? prt_winograd_scratch_size(conv) : 0);
+}
+
+void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target)
+{
+    if (prt_depthwise_applies(conv))
+        prt_depthwise_pack(conv, weights, target);
+    else
+        prt_dense_pack(step, conv, weights, target);
+}
+
+prt_layout prt_convolution_layout(const prt_convolution *conv, const prt_tensor *input)
+{
+    return prt_dense_stages_input(conv) ? PRT_LAYOUT_ANY : prt_images_layout(input);
+}
+
+static bool has_constant_weights(const prt_step *step)
+{
+    return step->call.inputs[PRT_CONV_WEIGHTS]->constness == PRT_CONSTANT;
+}
+
+static prt_status pack_conv(prt_step *step, void **packed)
+{
+    prt_convolution conv;
+
+    if (!has_constant_weights(step))
+        return PRT_OK;
+    prt_convolution_begin(&conv, prt_simd_processor(step), step->call.geometry);
+    *packed = prt_allocate_packed(step, prt_convolution_packed_size(&conv));
+    if (!*packed)
+        return prt_out_of_memory(step->call.error);
+    prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS]->data, *packed);
+    return PRT_OK;
+}
+
+/* Weights that are packed in the run come after the first worker's scratch. */
+static size_t weights_offset(const prt_step *step, const prt_convolution *conv)
+{
+    return prt_saturating_add(scratch_size(step, conv), 2 * PRT_MAX_LANES) / PRT_MAX_LANES * PRT_MAX_LANES;
+}
+
+static prt_status bind_conv(prt_step *step)
+{
+    prt_convolution conv;
+
+    prt_convolution_begin(&conv, prt_simd_processor(step), step->call.geometry);
+    return prt_simd_reserve(step, has_constant_weights(step) ? scratch_size(step, &conv)
+                                                             : prt_saturating_add(weights_offset(step, &conv),
+                                                                                  prt_convolution_packed_size(&conv)));
+}
+
+static prt_status run_conv(prt_step *step)
+{
+    const prt_call *call = &step->call;
+    float *output = call->outputs[0]->data;
+    prt_convolution conv;
+
+    prt_convolution_begin(&conv, prt_simd_processor(step), call->geometry);
+    conv.input = prt_images_of(call->inputs[PRT_CONV_INPUT]);
+    conv.weights = step->packed;
+    if (!conv.weights) {
+        float *weights = prt_simd_scratch(step, 0) + weights_offset(step, &conv);
+
+        prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS]->data, weights);
+        conv.weights = weights;
+    }
+    prt_finish_begin(&conv.finish, prt_input(call, PRT_CONV_BIAS));
+    prt_finish_add_epilogue(&conv.finish, step, call->node->epilogue, PRT_CHANNEL_AXIS);
+    if (prt_depthwise_applies(&conv))
+        prt_depthwise_run(step, &conv, output);
+    else if (!uses_winograd(step, &conv) || !prt_winograd_run(step, &conv, output))
+        prt_dense_run(step, &conv, output);
+    return PRT_OK;
+}
+
+#define CONV_KERNEL(name_)                                                     \
+    {                                                                          \
+        .name = (name_), .pack = pack_conv, .bind = bind_conv, .run = run_conv \
+    }
+
+const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
+{
+    static const prt_kernel depthwise = CONV_KERNEL("conv_depthwise"), grouped = CONV_KERNEL("conv_narrow_groups");
+    static const prt_kernel dense = CONV_KERNEL("conv_gemm"), winograd = CONV_KERNEL("conv_winograd");
+    const prt_call *call = &step->call;
+    const prt_conv_geometry *geometry = call->geometry;
+    const char *reason = prt_simd_refuse_unless_floats(step);
+    prt_convolution conv;
+
+    if (reason)
+        return reason;
+    if (geometry->window.rank > 3)
+        return "the simd kernel is for at most three spatial axes";
+    if (has_constant_weights(step) && geometry->window.rank < 3 && prt_simd_defer_to_xnnpack(step))
+        return prt_simd_defer_to_xnnpack(step);
+    prt_convolution_begin(&conv, prt_simd_processor(step), geometry);
+    if (prt_depthwise_applies(&conv))
+        claim->kernel = conv.groups == conv.input_channels ? &depthwise : &grouped;
+    else
+        claim->kernel = uses_winograd(step, &conv) ? &winograd : &dense;
+    claim->inputs[PRT_CONV_INPUT].layout = prt_convolution_layout(&conv, call->inputs[PRT_CONV_INPUT]);
+    claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_CONTIGUOUS;
+    claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    return prt_finish_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
+}

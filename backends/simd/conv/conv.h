@@ -1,0 +1,119 @@
+/* Convolutions over channels-last images. The output is a matrix with a row for each pixel of the batch. */
+#ifndef PRT_BACKENDS_SIMD_CONV_CONV_H
+#define PRT_BACKENDS_SIMD_CONV_CONV_H
+
+#include "backends/simd/gemm/gemm.h"
+#include "kernels/ops/conv/conv.h"
+#include "kernels/simd/sliding.h"
+
+enum { PRT_CHANNEL_AXIS = 1 };
+
+/* A tensor of one to three spatial axes. Strides are in floats; that of a single channel is 1. */
+typedef struct prt_images {
+    const float *data;
+    ptrdiff_t image_stride, line_stride, pixel_stride, channel_stride;
+    ptrdiff_t slice_stride; /* along the first of three spatial axes */
+} prt_images;
+
+prt_images prt_images_of(const prt_tensor *tensor);
+
+/* Takes the tensor as it lies if its channels are neighbours, and else asks for channels-last. */
+prt_layout prt_images_layout(const prt_tensor *tensor);
+
+/* The last two axes of a window of at most three, and the one before them. */
+prt_window_axis prt_split_window(const prt_window *window, prt_window_2d *plane);
+
+typedef struct prt_convolution {
+    const prt_processor *processor;
+    prt_window_2d window;
+    prt_window_axis slices; /* the first of three spatial axes; else of length 1 */
+    bool is_volume;
+    size_t batch, groups, input_channels, output_channels;
+    prt_images input;
+    const float *weights; /* packed */
+    prt_finish finish;
+} prt_convolution;
+
+/* Fills in the shapes alone. The window has at most three axes. */
+void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor, const prt_conv_geometry *geometry);
+
+/* For the method that suits the convolution. */
+size_t prt_convolution_packed_size(const prt_convolution *conv);
+void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target);
+
+/* What the input's want must be. */
+prt_layout prt_convolution_layout(const prt_convolution *conv, const prt_tensor *input);
+
+static inline size_t prt_convolution_taps(const prt_convolution *conv)
+{
+    return (size_t)(conv->slices.kernel * conv->window.height.kernel * conv->window.width.kernel);
+}
+
+static inline size_t prt_convolution_pixels(const prt_convolution *conv)
+{
+    return conv->batch * (size_t)(conv->slices.output * conv->window.height.output * conv->window.width.output);
+}
+
+/* ---- As a matrix product. Each group's weights are a packed matrix, with a row for each tap and input channel. ----
+ */
+
+prt_panels prt_dense_panels(const prt_convolution *conv);
+size_t prt_dense_packed_size(const prt_convolution *conv);
+void prt_dense_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target);
+
+/* Whether the input may have any strides. Otherwise its channels must be neighbours. */
+bool prt_dense_stages_input(const prt_convolution *conv);
+
+/* Whether each output pixel reads just the input pixel in its own place. */
+bool prt_convolution_is_pointwise(const prt_convolution *conv);
+
+size_t prt_dense_scratch_size(const prt_convolution *conv);
+
+/* Fills the parts of the scratch memory that stay the same from one call of prt_dense_convolve to the next. */
+void prt_dense_prepare(const prt_convolution *conv, float *scratch);
+
+/* Computes some pixels and panels, counted over all groups. `target` is the first pixel's row. */
+void prt_dense_convolve(const prt_convolution *conv, prt_cells cells, float *target, ptrdiff_t pixel_stride,
+                        float *scratch);
+
+/* The whole output, on the context's threads. */
+void prt_dense_run(const prt_step *step, const prt_convolution *conv, float *output);
+
+/* ---- By Winograd's method, from the same packed weights ---- */
+
+bool prt_winograd_pays(const prt_convolution *conv);
+size_t prt_winograd_scratch_size(const prt_convolution *conv);
+
+/* False if it met a number that is not finite; the output is then not to be used. */
+bool prt_winograd_run(const prt_step *step, const prt_convolution *conv, float *output);
+
+/* ---- Depthwise, or with groups so narrow that a vector holds several ---- */
+
+bool prt_depthwise_applies(const prt_convolution *conv);
+
+size_t prt_depthwise_packed_size(const prt_convolution *conv);
+void prt_depthwise_pack(const prt_convolution *conv, const void *weights, float *target);
+
+/* The lines of the input that an output line reads: `count` of them from `first` on, after `skipped` taps of padding.
+ */
+typedef struct prt_line_span {
+    ptrdiff_t skipped, count, first;
+} prt_line_span;
+
+prt_line_span prt_line_span_of(const prt_window_axis *height, size_t output_line);
+
+/* A job with everything that is the same for all lines. */
+prt_line_job prt_line_job_for(const prt_window_axis *width, size_t channels, ptrdiff_t input_stride);
+
+/* Computes output line `line`, counted over the batch, from the span's `lines`, whose pixels are as far apart as the
+ * input's. */
+void prt_depthwise_line(const prt_convolution *conv, size_t line, prt_line_span span, const float *const *lines,
+                        float *target, ptrdiff_t pixel_stride);
+
+size_t prt_depthwise_scratch_size(const prt_convolution *conv);
+void prt_depthwise_run(const prt_step *step, const prt_convolution *conv, float *output);
+
+/* Scratch memory is counted in floats. */
+enum { PRT_FLOATS_PER_POINTER = sizeof(uintptr_t) / sizeof(float) };
+
+#endif

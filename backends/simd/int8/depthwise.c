@@ -1,0 +1,273 @@
+/* Integer depthwise convolution. The input rows under a kernel are stacked so that each 32-bit word holds one channel
+ * of vertically adjacent pixels, and one multiply-add instruction then covers a column of the kernel. */
+#include "backends/simd/int8/int8.h"
+
+#include <string.h>
+
+enum { MAX_GROUP = 4, MIN_CHUNK = 2 * PRT_DEPTHWISE_PIXELS, LARGEST_LINE = 1 << 24 };
+
+/* A worker's words are on its stack where they fit. The arena's memory was last written by any core, and taking it over
+ * cost as much as a second thread gained. */
+enum { STACK_WORDS = 11 * 1024 };
+
+/* Before the terms and the weights. A weight less its zero point may not fit a byte, and is then split over passes. */
+typedef struct packed_header {
+    _Alignas(PRT_ALIGNMENT) size_t passes;
+} packed_header;
+
+typedef struct depthwise_state {
+    prt_window_2d window;
+    size_t planes;       /* of stacked rows */
+    size_t chunk_pixels; /* of output at a time, so that the words stay in the cache */
+    size_t plane_words;
+    uint64_t worker_words;
+    uint32_t *tap_offsets;
+    size_t tap_count;
+} depthwise_state;
+
+bool prt_suits_integer_depthwise(const prt_conv_geometry *geometry)
+{
+    prt_window_2d window;
+
+    return geometry->groups > 1 && geometry->groups == geometry->input_channels &&
+           geometry->groups == geometry->output_channels && prt_window_as_2d(&geometry->window, &window) &&
+           (uint64_t)(MIN_CHUNK * window.width.stride + prt_window_extent(&window.width)) <
+               LARGEST_LINE / geometry->groups;
+}
+
+/* ---- Packing ---- */
+
+static int32_t centred_weight(const prt_call *call, size_t channel, size_t tap)
+{
+    const prt_tensor *zero_points = prt_product_input(call, PRT_PRODUCT_B_ZERO_POINT);
+    const size_t taps = prt_window_taps(&((const prt_conv_geometry *)call->geometry)->window);
+    const int64_t zero_point = zero_points ? prt_get_integer(zero_points, channel % prt_tensor_count(zero_points)) : 0;
+
+    return (int32_t)(prt_get_integer(prt_product_input(call, PRT_PRODUCT_B), channel * taps + tap) - zero_point);
+}
+
+static size_t count_passes(const prt_call *call)
+{
+    const prt_conv_geometry *geometry = call->geometry;
+    int32_t passes = 1;
+
+    for (size_t channel = 0; channel < geometry->groups; channel++) {
+        for (size_t tap = 0; tap < prt_window_taps(&geometry->window); tap++) {
+            const int32_t weight = centred_weight(call, channel, tap);
+
+            while (weight > passes * INT8_MAX || weight < passes * INT8_MIN)
+                passes++;
+        }
+    }
+    return (size_t)passes;
+}
+
+/* `words` are this channel's, a vector apart: [pass, plane, kernel column]. Returns the weights' total. */
+static int32_t pack_channel(const prt_step *step, const prt_window_2d *window, size_t channel, uint32_t *words)
+{
+    const prt_product_kernels *kernels = prt_step_product_kernels(step);
+    const size_t height = (size_t)window->height.kernel, width = (size_t)window->width.kernel;
+    const size_t bits = 32 / kernels->group, pass_taps = prt_divide_up(height, kernels->group) * width;
+    int32_t total = 0;
+
+    for (size_t tap = 0; tap < height * width; tap++) {
+        const size_t row = tap / width;
+        int32_t rest = centred_weight(&step->call, channel, tap);
+
+        total += rest;
+        for (size_t word = row / kernels->group * width + tap % width; rest != 0; word += pass_taps) {
+            const int32_t part = bits == 8 ? PRT_MIN(PRT_MAX(rest, INT8_MIN), INT8_MAX) : rest;
+
+            words[word * kernels->lanes] |= ((uint32_t)part & UINT32_MAX >> (32 - bits))
+                                            << (row % kernels->group * bits);
+            rest -= part;
+        }
+    }
+    return total;
+}
+
+static prt_status pack_depthwise(prt_step *step, void **packed)
+{
+    const prt_product_kernels *kernels = prt_step_product_kernels(step);
+    const prt_conv_geometry *geometry = step->call.geometry;
+    const size_t channels = prt_round_up(geometry->groups, kernels->lanes);
+    const size_t passes = kernels->group == MAX_GROUP ? count_passes(&step->call) : 1;
+    prt_window_2d window;
+
+    prt_window_as_2d(&geometry->window, &window);
+
+    const size_t taps =
+        passes * prt_divide_up((size_t)window.height.kernel, kernels->group) * (size_t)window.width.kernel;
+    const size_t bytes = sizeof(packed_header) + channels * (PRT_COLUMN_TERM_BYTES + taps * sizeof(uint32_t));
+    packed_header *header = *packed = prt_allocate_buffer(step->allocator, bytes);
+
+    if (!header)
+        return prt_out_of_memory(step->call.error);
+    memset(header, 0, bytes);
+    header->passes = passes;
+
+    const prt_column_terms terms = prt_column_terms_at(header + 1, channels, 0);
+    uint32_t *weights = (uint32_t *)(terms.addends + channels);
+
+    for (size_t channel = 0; channel < geometry->groups; channel++) {
+        const size_t lane = channel % kernels->lanes;
+
+        prt_set_column_terms(step, &terms, channel, channel);
+        terms.weight_totals[channel] = pack_channel(step, &window, channel, weights + (channel - lane) * taps + lane);
+    }
+    return PRT_OK;
+}
+
+/* ---- Running ---- */
+
+static size_t input_pixels(const prt_window_axis *width, size_t output_pixels)
+{
+    return (output_pixels - 1) * (size_t)width->stride + (size_t)prt_window_extent(width);
+}
+
+/* Returns the words of a worker: its planes, and then a line of bytes that stand for zero. */
+static uint64_t size_chunk(depthwise_state *state, size_t channels)
+{
+    state->plane_words =
+        prt_round_up(input_pixels(&state->window.width, state->chunk_pixels) * channels, PRT_ALIGNMENT) +
+        PRT_SPARE_WORDS;
+    return (uint64_t)state->planes * state->plane_words + state->plane_words / sizeof(uint32_t);
+}
+
+static prt_status bind_depthwise(prt_step *step)
+{
+    const prt_conv_geometry *geometry = step->call.geometry;
+    const size_t channels = geometry->groups;
+    depthwise_state *state = step->state;
+    const prt_window_axis *width = &state->window.width;
+
+    prt_window_as_2d(&geometry->window, &state->window);
+    state->planes = prt_divide_up((size_t)state->window.height.kernel, prt_step_product_kernels(step)->group);
+
+    const size_t pixel_bytes = state->planes * channels * sizeof(uint32_t) * (size_t)width->stride;
+    const size_t fitting = PRT_MAX(prt_simd_processor(step)->l1_bytes / 2 / pixel_bytes, MIN_CHUNK);
+    const size_t even = prt_divide_up((size_t)width->output, PRT_MAX((size_t)width->output / fitting, 1));
+
+    state->chunk_pixels = prt_round_up(even, PRT_DEPTHWISE_PIXELS);
+    while (state->chunk_pixels > PRT_DEPTHWISE_PIXELS && size_chunk(state, channels) > STACK_WORDS)
+        state->chunk_pixels -= PRT_DEPTHWISE_PIXELS;
+    state->worker_words = size_chunk(state, channels);
+    if (state->worker_words > INT32_MAX / sizeof(uint32_t))
+        return prt_fail(step->call.error, PRT_UNSUPPORTED, "the rows under the kernel take more than 2 GiB");
+    state->tap_count = ((const packed_header *)step->packed)->passes * state->planes * (size_t)width->kernel;
+    state->tap_offsets = prt_bind_memory(&step->call, state->tap_count, sizeof *state->tap_offsets);
+    if (!state->tap_offsets)
+        return prt_out_of_memory(step->call.error);
+    for (size_t tap = 0; tap < state->tap_count; tap++)
+        state->tap_offsets[tap] = (uint32_t)(tap / (size_t)width->kernel % state->planes * state->plane_words +
+                                             tap % (size_t)width->kernel * (size_t)width->dilation * channels);
+    step->workspace_bytes =
+        state->worker_words > STACK_WORDS ? prt_worker_count(&step->call) * state->worker_words * sizeof(uint32_t) : 0;
+    return PRT_OK;
+}
+
+typedef struct depthwise_job {
+    const depthwise_state *state;
+    const prt_product_kernels *kernels;
+    const uint8_t *input;
+    uint32_t *workspace; /* or NULL */
+    const uint8_t *zero_line;
+    uint8_t flip, zero;
+    prt_depthwise_row row;
+} depthwise_job;
+
+/* Stacks `count` pixels from column `left` on, which are all inside the input or all outside. */
+static void stack_run(const depthwise_job *job, size_t image, int64_t top, int64_t left, size_t count, uint32_t *words)
+{
+    const prt_window_axis *height = &job->state->window.height, *width = &job->state->window.width;
+    const size_t group = job->kernels->group, channels = job->row.channels;
+
+    for (size_t plane = 0; count > 0 && plane < job->state->planes; plane++) {
+        const uint8_t *rows[MAX_GROUP];
+
+        for (size_t field = 0; field < group; field++) {
+            const int64_t tap = (int64_t)(plane * group + field), y = top + tap * height->dilation;
+
+            if (tap >= height->kernel && field == group - 1)
+                rows[field] = NULL;
+            else if (y < 0 || y >= height->input || left < 0 || left >= width->input)
+                rows[field] = job->zero_line;
+            else
+                rows[field] =
+                    job->input + (size_t)(((int64_t)image * height->input + y) * width->input + left) * channels;
+        }
+        job->kernels->stack(rows, count * channels, job->flip, words + plane * job->state->plane_words);
+    }
+}
+
+static void convolve_rows(const depthwise_job *job, size_t first, size_t end, uint32_t *words)
+{
+    const depthwise_state *state = job->state;
+    const prt_window_axis *height = &state->window.height, *width = &state->window.width;
+    prt_depthwise_row row = job->row;
+
+    row.words = words;
+    for (size_t line = first; line < end; line++) {
+        const size_t image = line / (size_t)height->output;
+        const int64_t top = (int64_t)(line % (size_t)height->output) * height->stride - height->pad_begin;
+
+        for (size_t pixel = 0; pixel < (size_t)width->output; pixel += state->chunk_pixels) {
+            row.pixels = PRT_MIN((size_t)width->output - pixel, state->chunk_pixels);
+            row.output.data =
+                (uint8_t *)job->row.output.data + (line * (size_t)width->output + pixel) * row.output.stride;
+
+            const int64_t left = (int64_t)pixel * width->stride - width->pad_begin;
+            const int64_t right = left + (int64_t)input_pixels(width, row.pixels);
+            const int64_t edges[] = {left, PRT_MIN(PRT_MAX(left, 0), right),
+                                     PRT_MIN(PRT_MAX(left, width->input), right), right};
+
+            for (size_t run = 0; run + 1 < PRT_COUNT(edges); run++)
+                stack_run(job, image, top, edges[run], (size_t)(edges[run + 1] - edges[run]),
+                          words + (size_t)(edges[run] - left) * row.channels);
+            job->kernels->depthwise(&row);
+        }
+    }
+}
+
+static void convolve_range(void *data, size_t worker, size_t first, size_t end)
+{
+    _Alignas(PRT_ALIGNMENT) uint32_t stack[STACK_WORDS];
+    depthwise_job job = *(const depthwise_job *)data;
+    uint32_t *words = job.workspace ? job.workspace + worker * job.state->worker_words : stack;
+
+    job.zero_line = memset(words + job.state->planes * job.state->plane_words, job.zero, job.state->plane_words);
+    convolve_rows(&job, first, end, words);
+}
+
+static prt_status run_depthwise(prt_step *step)
+{
+    const prt_conv_geometry *geometry = step->call.geometry;
+    const depthwise_state *state = step->state;
+    const prt_product_kernels *kernels = prt_step_product_kernels(step);
+    const size_t channels = prt_round_up(geometry->groups, kernels->lanes);
+    const prt_column_terms terms = prt_column_terms_at((const packed_header *)step->packed + 1, channels, 0);
+    depthwise_job job = {.state = state,
+                         .kernels = kernels,
+                         .input = step->call.inputs[0]->data,
+                         .workspace = step->workspace_bytes ? step->workspace->data : NULL,
+                         .flip = prt_activation_flip(step),
+                         .zero = prt_zero_byte(&step->call),
+                         .row = {.tap_offsets = state->tap_offsets,
+                                 .tap_count = state->tap_count,
+                                 .pixel_step = (size_t)state->window.width.stride * geometry->groups,
+                                 .weights = (const uint32_t *)(terms.addends + channels),
+                                 .channels = geometry->groups,
+                                 .output = prt_describe_product_output(step)}};
+
+    job.row.output.terms = terms;
+    job.row.output.stride = geometry->groups * prt_type_size(job.row.output.type);
+    prt_simd_split(step, geometry->batch * (size_t)state->window.height.output, 1,
+                   prt_tensor_count(step->call.outputs[0]) / 2, convolve_range, &job);
+    return PRT_OK;
+}
+
+const prt_kernel prt_integer_depthwise = {.name = "int8_depthwise",
+                                          .state_size = sizeof(depthwise_state),
+                                          .pack = pack_depthwise,
+                                          .bind = bind_depthwise,
+                                          .run = run_depthwise};

@@ -1,0 +1,136 @@
+/* Between float32 and 8 bits, with one scale for the tensor. Each keeps its input's layout. */
+#include "backends/simd/int8/int8.h"
+
+#include <string.h>
+
+enum { INPUT, SCALE, ZERO_POINT };
+
+void prt_keep_dense_order(const prt_tensor *input, prt_layout_request *input_want, prt_layout_request *output_want)
+{
+    if (!prt_tensor_is_dense(input))
+        return;
+    input_want->layout = PRT_LAYOUT_ORDER;
+    prt_order_of(input, input_want->order);
+    *output_want = *input_want;
+}
+
+typedef struct conversion {
+    const prt_step *step;
+    prt_quantization quantization;
+} conversion;
+
+static void quantize_range(void *data, size_t worker, size_t first, size_t end)
+{
+    const conversion *job = data;
+    const prt_call *call = &job->step->call;
+
+    (void)worker;
+    prt_step_byte_kernels(job->step)->quantize((const float *)call->inputs[INPUT]->data + first, end - first,
+                                               &job->quantization, (uint8_t *)call->outputs[0]->data + first);
+}
+
+static void dequantize_range(void *data, size_t worker, size_t first, size_t end)
+{
+    const conversion *job = data;
+    const prt_call *call = &job->step->call;
+    prt_byte_source source = prt_byte_source_of(call->inputs[INPUT], job->quantization.zero_point);
+
+    (void)worker;
+    source.data += first;
+    prt_step_byte_kernels(job->step)->dequantize(&source, end - first, job->quantization.scale,
+                                                 (float *)call->outputs[0]->data + first);
+}
+
+static void convert(const prt_step *step, prt_quantization quantization, prt_range_task *task)
+{
+    const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
+    conversion job = {step, quantization};
+
+    prt_simd_split(step, count, PRT_ALIGNMENT, count / 4, task, &job);
+}
+
+static prt_status run_linear(prt_step *step)
+{
+    const prt_call *call = &step->call;
+    const bool quantizes = call->node->op->family == PRT_FAMILY_QUANTIZE;
+    const prt_type type = quantizes ? call->outputs[0]->type : call->inputs[INPUT]->type;
+
+    PRT_TRY(prt_check_scales(call, call->inputs[SCALE], "the scale"));
+    convert(step, prt_read_quantization(type, call->inputs[SCALE], prt_input(call, ZERO_POINT)),
+            quantizes ? quantize_range : dequantize_range);
+    return PRT_OK;
+}
+
+static const prt_kernel quantize_kernel = {.name = "quantize", .run = run_linear};
+static const prt_kernel dequantize_kernel = {.name = "dequantize", .run = run_linear};
+
+static const char *claim_linear(const prt_call *call, prt_type real, prt_type quantized, prt_claim *claim)
+{
+    const prt_quantize_params *params = call->params;
+
+    if (((const prt_quantize_geometry *)call->geometry)->granularity != PRT_PER_TENSOR)
+        return "the scale varies along an axis";
+    if (real != PRT_FLOAT32 || call->inputs[SCALE]->type != PRT_FLOAT32 || !prt_type_in(quantized, PRT_BYTE_TYPES) ||
+        (params->precision && params->precision != PRT_FLOAT32))
+        return "it converts between other types than float32 and 8-bit integers";
+    prt_keep_dense_order(call->inputs[INPUT], &claim->inputs[INPUT], &claim->outputs[0]);
+    return NULL;
+}
+
+const char *prt_simd_claim_quantize(const prt_step *step, prt_claim *claim)
+{
+    claim->kernel = &quantize_kernel;
+    return claim_linear(&step->call, step->call.inputs[INPUT]->type, step->call.outputs[0]->type, claim);
+}
+
+const char *prt_simd_claim_dequantize(const prt_step *step, prt_claim *claim)
+{
+    claim->kernel = &dequantize_kernel;
+    return claim_linear(&step->call, step->call.outputs[0]->type, step->call.inputs[INPUT]->type, claim);
+}
+
+/* ---- DynamicQuantizeLinear. The workspace has a pair of bounds for each worker. ---- */
+
+static prt_status bind_dynamic(prt_step *step)
+{
+    step->workspace_bytes = prt_worker_count(&step->call) * 2 * sizeof(float);
+    return PRT_OK;
+}
+
+static void enclose_range(void *data, size_t worker, size_t first, size_t end)
+{
+    const prt_step *step = data;
+    float *bounds = (float *)step->workspace->data + 2 * worker;
+
+    prt_step_byte_kernels(step)->enclose((const float *)step->call.inputs[INPUT]->data + first, end - first, &bounds[0],
+                                         &bounds[1]);
+}
+
+static prt_status run_dynamic(prt_step *step)
+{
+    const prt_call *call = &step->call;
+    const size_t count = prt_tensor_count(call->inputs[INPUT]);
+    float least = 0, most = 0;
+
+    memset(step->workspace->data, 0, step->workspace_bytes);
+    prt_simd_split(step, count, PRT_ALIGNMENT, count / 8, enclose_range, step);
+    prt_step_byte_kernels(step)->enclose(step->workspace->data, 2 * prt_worker_count(call), &least, &most);
+
+    const prt_quantization chosen = prt_dynamic_quantization(least, most);
+
+    convert(step, chosen, quantize_range);
+    if (prt_output(call, SCALE))
+        prt_set_double(call->outputs[SCALE], 0, chosen.scale);
+    if (prt_output(call, ZERO_POINT))
+        prt_set_integer(call->outputs[ZERO_POINT], 0, chosen.zero_point);
+    return PRT_OK;
+}
+
+static const prt_kernel dynamic_kernel = {.name = "dynamic_quantize", .bind = bind_dynamic, .run = run_dynamic};
+
+const char *prt_simd_claim_dynamic_quantize(const prt_step *step, prt_claim *claim)
+{
+    claim->kernel = &dynamic_kernel;
+    prt_keep_dense_order(step->call.inputs[INPUT], &claim->inputs[INPUT], &claim->outputs[0]);
+    return NULL;
+}

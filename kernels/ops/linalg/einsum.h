@@ -1,0 +1,18 @@
+/* The Einsum equations that are matrix products, for the rewrite that hands those to PRT_FAMILY_MATMUL. */
+#ifndef PRT_KERNELS_OPS_LINALG_EINSUM_H
+#define PRT_KERNELS_OPS_LINALG_EINSUM_H
+
+#include "kernels/ops/linalg/matmul.h"
+
+/* The internal StackedProduct: MatMul of stacks of matrices, of which B's may be transposed. */
+typedef struct prt_stacked_product_params {
+    prt_matmul_params matmul;
+    size_t least_ranks[2], most_ranks[2];
+} prt_stacked_product_params;
+
+extern const prt_operator prt_operator_internal_StackedProduct;
+
+/* Whether the Einsum node multiplies its input `first` by the other in that way. If so, fills `product`. */
+bool prt_einsum_is_product(const prt_node *einsum, size_t first, prt_stacked_product_params *product);
+
+#endif

@@ -1,0 +1,202 @@
+/* BatchNormalization, ImageScaler and LRN, which work along the channel axis. */
+#include "kernels/ops/normalization/normalization.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "kernels/ops/common/dot_product.h"
+
+enum { X, SCALE, BIAS, MEAN, VARIANCE, BATCH_INPUT_COUNT };
+enum { Y, RUNNING_MEAN, RUNNING_VARIANCE, SAVED_MEAN, SAVED_VARIANCE, BATCH_OUTPUT_COUNT };
+
+static prt_status parse_batch(prt_parse *parse)
+{
+    prt_batch_normalization_params *params = parse->params;
+    const prt_node *node = parse->node;
+    bool has_statistics = false;
+
+    for (size_t i = 1; i < node->output_count; i++)
+        has_statistics |= node->outputs[i] != PRT_NO_VALUE;
+    params->epsilon = prt_attribute_float(parse, "epsilon", 1e-5F);
+    params->momentum = prt_attribute_float(parse, "momentum", 0.9F);
+    params->per_activation = parse->opset < 9 && !prt_attribute_flag(parse, "spatial", true);
+
+    /* Before opset 14 the outputs tell the mode: a node with Y alone is in test mode whatever is_test says. */
+    const bool is_test = parse->opset < 7 && prt_attribute_int(parse, "is_test", 0) != 0;
+    params->is_training =
+        parse->opset >= 14 ? prt_attribute_flag(parse, "training_mode", false) : has_statistics && !is_test;
+    if (has_statistics && !params->is_training)
+        return prt_fail(parse->error, PRT_INVALID_MODEL, "outside training it has only one output");
+    return PRT_OK;
+}
+
+static prt_status infer_batch(prt_call *call)
+{
+    static const char *const names[] = {[SCALE] = "scale", [BIAS] = "B", [MEAN] = "mean", [VARIANCE] = "var"};
+    const prt_batch_normalization_params *params = call->params;
+    const prt_shape *shape = &call->inputs[X]->shape;
+    prt_axis_split *split = call->geometry;
+
+    PRT_TRY(prt_expect_rank(call, X, "X", 1, PRT_MAX_RANK));
+    *split = prt_split_axes(shape, 1, params->per_activation ? shape->rank : PRT_MIN(shape->rank, 2));
+    for (size_t i = SCALE; i < BATCH_INPUT_COUNT; i++) {
+        PRT_TRY(prt_expect_type(call, i, names[i], PRT_FLOAT_TYPES));
+        if (prt_tensor_count(call->inputs[i]) != split->length)
+            return prt_fail(call->error, PRT_INVALID_MODEL, "%s has shape %s, but X has %zu channels", names[i],
+                            prt_shape_text(&call->inputs[i]->shape).text, split->length);
+    }
+    for (size_t i = RUNNING_MEAN; i < BATCH_OUTPUT_COUNT; i++)
+        PRT_TRY(prt_set_output(call, i, call->inputs[MEAN]->type, &call->inputs[MEAN]->shape));
+    return prt_set_output(call, Y, call->inputs[X]->type, shape);
+}
+
+static void write_statistics(const prt_call *call, size_t channel, prt_moments given, prt_moments found)
+{
+    const double momentum = ((const prt_batch_normalization_params *)call->params)->momentum;
+    const double statistics[BATCH_OUTPUT_COUNT] = {
+        [RUNNING_MEAN] = given.mean * momentum + found.mean * (1 - momentum),
+        [RUNNING_VARIANCE] = given.variance * momentum + found.variance * (1 - momentum),
+        [SAVED_MEAN] = found.mean,
+        [SAVED_VARIANCE] = found.variance,
+    };
+
+    for (size_t i = RUNNING_MEAN; i < BATCH_OUTPUT_COUNT; i++)
+        if (prt_output(call, i))
+            prt_set_double(call->outputs[i], channel, statistics[i]);
+}
+
+/* `values` has room for all of the channel's elements. */
+static void normalize_channel(const prt_call *call, size_t channel, double *values)
+{
+    const prt_batch_normalization_params *params = call->params;
+    const prt_axis_split *split = call->geometry;
+    const prt_tensor *x = call->inputs[X];
+    const size_t count = split->outer * split->inner;
+    const prt_moments given = {prt_get_double(call->inputs[MEAN], channel),
+                               prt_get_double(call->inputs[VARIANCE], channel)};
+
+    for (size_t done = 0; done < count; done += split->inner)
+        prt_load_doubles(x->data, x->type, done * split->length + channel * split->inner, split->inner, values + done);
+
+    const prt_moments moments = params->is_training ? prt_find_moments(values, count, false) : given;
+    const double scale = prt_get_double(call->inputs[SCALE], channel) / sqrt(moments.variance + params->epsilon);
+    const double bias = prt_get_double(call->inputs[BIAS], channel);
+
+    for (size_t i = 0; i < count; i++)
+        values[i] = (values[i] - moments.mean) * scale + bias;
+    for (size_t done = 0; done < count; done += split->inner)
+        prt_store_doubles(call->outputs[Y]->data, x->type, done * split->length + channel * split->inner, split->inner,
+                          values + done);
+    write_statistics(call, channel, given, moments);
+}
+
+static prt_status run_batch(prt_call *call)
+{
+    const prt_axis_split *split = call->geometry;
+    double *values = prt_scratch_matrix(call, split->outer, split->inner);
+
+    if (!values)
+        return prt_out_of_memory(call->error);
+    for (size_t channel = 0; channel < split->length; channel++)
+        normalize_channel(call, channel, values);
+    return PRT_OK;
+}
+
+PRT_OPERATOR(onnx, BatchNormalization, .since = 1, .family = PRT_FAMILY_BATCH_NORMALIZATION, .types = PRT_FLOAT_TYPES,
+             .min_inputs = BATCH_INPUT_COUNT, .max_inputs = BATCH_INPUT_COUNT, .max_outputs = BATCH_OUTPUT_COUNT,
+             .params_size = sizeof(prt_batch_normalization_params), .geometry_size = sizeof(prt_axis_split),
+             .parse = parse_batch, .infer = infer_batch, .run = run_batch);
+
+static prt_status parse_image_scaler(prt_parse *parse)
+{
+    prt_image_scaler_params *params = parse->params;
+
+    params->scale = prt_attribute_float(parse, "scale", 1);
+    params->bias = prt_attribute_floats(parse, "bias");
+    return PRT_OK;
+}
+
+static prt_status infer_image_scaler(prt_call *call)
+{
+    const prt_image_scaler_params *params = call->params;
+    const prt_tensor *x = call->inputs[0];
+    prt_axis_split *split = call->geometry;
+
+    PRT_TRY(prt_expect_rank(call, 0, "the input", 4, 4));
+    *split = prt_split_axes(&x->shape, 1, 2);
+    if (params->bias.count != 0 && params->bias.count != split->length)
+        return prt_fail(call->error, PRT_INVALID_MODEL, "bias has %zu entries, but the input has %zu channels",
+                        params->bias.count, split->length);
+    return prt_set_output(call, 0, x->type, &x->shape);
+}
+
+static void scale_pixel(const prt_call *call, size_t lane, double *values, size_t count)
+{
+    const prt_image_scaler_params *params = call->params;
+
+    (void)lane;
+    for (size_t channel = 0; channel < count; channel++)
+        values[channel] = params->scale * values[channel] + (params->bias.count ? params->bias.items[channel] : 0);
+}
+
+static prt_status run_image_scaler(prt_call *call)
+{
+    return prt_transform_lanes(call, call->geometry, scale_pixel);
+}
+
+/* Experimental until opset 10 removed it. */
+PRT_OPERATOR(onnx, ImageScaler, .since = 1, .types = PRT_FLOAT_TYPES, .min_inputs = 1, .max_inputs = 1,
+             .params_size = sizeof(prt_image_scaler_params), .geometry_size = sizeof(prt_axis_split),
+             .parse = parse_image_scaler, .infer = infer_image_scaler, .run = run_image_scaler);
+
+static prt_status parse_local_response(prt_parse *parse)
+{
+    prt_local_response_params *params = parse->params;
+
+    PRT_TRY(prt_require_attribute(parse, "size"));
+    params->size = prt_attribute_int(parse, "size", 1);
+    params->alpha = prt_attribute_float(parse, "alpha", 1e-4F);
+    params->beta = prt_attribute_float(parse, "beta", 0.75F);
+    params->bias = prt_attribute_float(parse, "bias", 1);
+    if (params->size < 1 || params->size > INT32_MAX)
+        return prt_fail(parse->error, PRT_INVALID_MODEL, "size is %" PRId64 ", but must be positive and fit in 31 bits",
+                        params->size);
+    return PRT_OK;
+}
+
+static prt_status infer_local_response(prt_call *call)
+{
+    const prt_tensor *x = call->inputs[0];
+
+    PRT_TRY(prt_expect_rank(call, 0, "X", 2, PRT_MAX_RANK));
+    *(prt_axis_split *)call->geometry = prt_split_axes(&x->shape, 1, 2);
+    return prt_set_output(call, 0, x->type, &x->shape);
+}
+
+static void divide_by_response(const prt_call *call, size_t lane, double *values, size_t count)
+{
+    const prt_local_response_params *params = call->params;
+    const prt_axis_split *split = call->geometry;
+    const size_t start = prt_lane_start(split, lane);
+    const size_t before = (size_t)(params->size - 1) / 2, after = (size_t)params->size / 2;
+
+    for (size_t channel = 0; channel < count; channel++) {
+        double squares = 0;
+
+        for (size_t near = channel - PRT_MIN(channel, before); near < count && near <= channel + after; near++) {
+            const double value = prt_get_double(call->inputs[0], start + near * split->inner);
+
+            squares += value * value;
+        }
+        values[channel] /= pow(params->bias + params->alpha * squares / (double)params->size, params->beta);
+    }
+}
+
+static prt_status run_local_response(prt_call *call)
+{
+    return prt_transform_lanes(call, call->geometry, divide_by_response);
+}
+
+PRT_OPERATOR(onnx, LRN, .since = 1, .family = PRT_FAMILY_LOCAL_RESPONSE, .types = PRT_FLOAT_TYPES, .min_inputs = 1,
+             .max_inputs = 1, .params_size = sizeof(prt_local_response_params), .geometry_size = sizeof(prt_axis_split),
+             .parse = parse_local_response, .infer = infer_local_response, .run = run_local_response);

@@ -1,0 +1,90 @@
+/* PRT_FAMILY_INTEGER_CONV and PRT_FAMILY_INTEGER_MATMUL: sums of products of 8-bit activations A and weights B. Their
+ * geometries are Conv's and MatMul's. A channel is a filter, or a column of B.
+ *
+ *     sum        = the exact total of (a - a_zero_point) * (b - b_zero_point), plus an int32 bias
+ *     multiplier = alpha * a_scale * b_scale / y_scale, in float32 and in that order
+ *     quotient   = float32(sum) * multiplier + (a float32 bias) / y_scale
+ *
+ * The output's type says what is stored: the sum (int32), the quotient (float32), or the quotient quantized. Absent
+ * scales are 1 and absent zero points 0. Padding holds A's zero point. */
+#ifndef PRT_KERNELS_OPS_QUANTIZED_INTEGER_GEMM_H
+#define PRT_KERNELS_OPS_QUANTIZED_INTEGER_GEMM_H
+
+#include "kernels/ops/conv/conv.h"
+#include "kernels/ops/linalg/matmul.h"
+#include "kernels/ops/quantized/quantize.h"
+
+/* The operators differ in which of these inputs they have, and in their order. This one is QLinearConv's, and that of
+ * the internal operators that rewrites make. */
+typedef enum prt_product_role {
+    PRT_PRODUCT_A,
+    PRT_PRODUCT_A_SCALE,
+    PRT_PRODUCT_A_ZERO_POINT,
+    PRT_PRODUCT_B,
+    PRT_PRODUCT_B_SCALE,
+    PRT_PRODUCT_B_ZERO_POINT,
+    PRT_PRODUCT_Y_SCALE,
+    PRT_PRODUCT_Y_ZERO_POINT,
+    PRT_PRODUCT_BIAS,
+    PRT_PRODUCT_ROLE_COUNT
+} prt_product_role;
+
+/* The operator's variant: where its inputs are. */
+typedef enum prt_product_form {
+    PRT_FORM_LINEAR,   /* QLinearConv, QLinearMatMul and the internal operators */
+    PRT_FORM_INTEGER,  /* ConvInteger and MatMulInteger */
+    PRT_FORM_GEMM,     /* QGemm */
+    PRT_FORM_TO_FLOAT, /* MatMulIntegerToFloat */
+    PRT_FORM_DYNAMIC   /* DynamicQuantizeMatMul, whose A is float32. It is in no family */
+} prt_product_form;
+
+typedef struct prt_product_params {
+    prt_result_params result;
+    float alpha;
+    prt_conv_params conv;
+    bool is_gemm, transpose_a, transpose_b;
+    bool allows_any_rank; /* as in prt_matmul_params */
+} prt_product_params;
+
+/* Which input has the role; SIZE_MAX if the operator has none. */
+size_t prt_product_position(const prt_call *call, prt_product_role role);
+
+/* NULL if absent. */
+static inline const prt_tensor *prt_product_input(const prt_call *call, prt_product_role role)
+{
+    return prt_input(call, prt_product_position(call, role));
+}
+
+/* ---- For backends ---- */
+
+/* Returns NULL if the node has the usual form, else a static reason. In the usual form A and B are 8-bit integers; A
+ * has one scale and one zero point, which may be data only if the output is not quantized; all other scales and zero
+ * points, and the bias, are constants with one entry or one for each channel; and no sum can overflow 32 bits. */
+const char *prt_product_refusal(const prt_call *call);
+
+/* The formula's terms for one channel. A bias so large that the sum might overflow is part of the addend. */
+typedef struct prt_channel_terms {
+    int32_t b_zero_point, bias;
+    float multiplier, addend;
+} prt_channel_terms;
+
+/* These need the usual form. Where A's scale is data, pass 1 and multiply later. */
+prt_channel_terms prt_product_terms(const prt_call *call, float a_scale, size_t channel);
+prt_quantization prt_product_result(const prt_call *call);
+
+extern const prt_operator prt_operator_internal_QuantizedConv, prt_operator_internal_QuantizedMatMul;
+
+/* ---- For the operators themselves ---- */
+
+/* Checks every input's type and every known scale, and works out the output's type. */
+PRT_MUST_USE prt_status prt_check_product(prt_call *call, prt_type *output_type);
+PRT_MUST_USE prt_status prt_check_product_scales(const prt_call *call);
+
+/* A scale, zero point or bias must have one entry, or be a vector of `count`. */
+PRT_MUST_USE prt_status prt_expect_entries(prt_call *call, prt_product_role role, size_t count, const char *what);
+const char *prt_product_role_name(prt_product_role role);
+
+/* Applies the formula to a total of products and stores element `index` of the output. `bias` is that element's. */
+void prt_store_product(prt_call *call, size_t index, double total, double a_scale, double b_scale, double bias);
+
+#endif

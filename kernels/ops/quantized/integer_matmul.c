@@ -1,0 +1,191 @@
+/* QLinearMatMul, MatMulInteger, com.microsoft's integer matrix products, and the one that rewrites make. */
+#include "kernels/ops/quantized/integer_gemm.h"
+
+#include "kernels/ops/common/dot_product.h"
+#include "kernels/ops/common/expect.h"
+
+static prt_status parse_integer_matmul(prt_parse *parse)
+{
+    prt_product_params *params = parse->params;
+
+    params->alpha = 1;
+    return PRT_OK;
+}
+
+static prt_status parse_integer_gemm(prt_parse *parse)
+{
+    prt_product_params *params = parse->params;
+
+    params->is_gemm = true;
+    params->alpha = prt_attribute_float(parse, "alpha", 1);
+    params->transpose_a = prt_attribute_int(parse, "transA", 0) != 0;
+    params->transpose_b = prt_attribute_int(parse, "transB", 0) != 0;
+    return PRT_OK;
+}
+
+/* A's scales and zero points may vary by row, and B's by column. With more than one axis they may vary by matrix. */
+static prt_status expect_spread(prt_call *call, prt_product_role role)
+{
+    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_tensor *input = prt_product_input(call, role);
+    const bool by_row = role < PRT_PRODUCT_B;
+    prt_shape shape = geometry->batch;
+
+    if (!input || input->shape.rank <= 1 || prt_tensor_count(input) == 1)
+        return prt_expect_entries(call, role, by_row ? geometry->m : geometry->n, by_row ? "rows" : "columns");
+    shape.dims[shape.rank++] = by_row ? (int64_t)geometry->m : 1;
+    shape.dims[shape.rank++] = by_row ? 1 : (int64_t)geometry->n;
+    return prt_expect_broadcast(call, input, prt_product_role_name(role), &shape);
+}
+
+static prt_status infer_integer_matmul(prt_call *call)
+{
+    const prt_product_params *params = call->params;
+    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_tensor *b = prt_product_input(call, PRT_PRODUCT_B), *bias = prt_product_input(call, PRT_PRODUCT_BIAS);
+    /* The integer kernels take a stack of matrices only as MatMul has it: untransposed, and with one row of bias. */
+    const bool is_like_matmul = !params->transpose_a && (!bias || bias->shape.rank < 2);
+    const prt_matmul_params gemm = {.transpose_a = params->transpose_a,
+                                    .transpose_b = params->transpose_b,
+                                    .allows_any_rank = params->allows_any_rank && is_like_matmul};
+    prt_type type;
+
+    PRT_TRY(prt_check_product(call, &type));
+    if (params->is_gemm) {
+        PRT_TRY(prt_infer_gemm(call, &gemm, call->inputs[0], b, bias, type));
+    } else {
+        PRT_TRY(prt_infer_matmul(call, call->inputs[0], b, type));
+        PRT_TRY(prt_expect_entries(call, PRT_PRODUCT_BIAS, geometry->n, "columns"));
+        PRT_TRY(prt_expect_broadcast(call, bias, "the bias", &call->outputs[0]->shape));
+    }
+    for (prt_product_role role = PRT_PRODUCT_A_SCALE; role <= PRT_PRODUCT_B_ZERO_POINT; role++)
+        if (role != PRT_PRODUCT_B)
+            PRT_TRY(expect_spread(call, role));
+    return PRT_OK;
+}
+
+/* ---- The reference kernel ---- */
+
+/* Any input as matrices. One that is absent has `fallback` everywhere. */
+static prt_matrices spread(const prt_call *call, prt_product_role role, const double *fallback)
+{
+    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_tensor *input = prt_product_input(call, role);
+
+    if (!input)
+        return (prt_matrices){.data = fallback, .type = PRT_FLOAT64};
+    if (prt_tensor_count(input) == 1)
+        return (prt_matrices){.data = input->data, .type = input->type};
+    if (input->shape.rank == 1 && role < PRT_PRODUCT_B)
+        return (prt_matrices){input->data, input->type, {.row = 1}};
+    return (prt_matrices){input->data, input->type, prt_stacked_matrix_strides(&geometry->batch, input)};
+}
+
+static double element(const prt_matrices *matrices, int64_t offset, size_t row, size_t column)
+{
+    offset += (int64_t)row * matrices->strides.row + (int64_t)column * matrices->strides.column;
+    return prt_load_double(matrices->data, matrices->type, (size_t)offset);
+}
+
+/* Dense matrices of the elements less their zero points. The data is NULL when memory is exhausted. */
+static prt_matrices centred(prt_call *call, const prt_matrices *values, const prt_matrices *zero_points, size_t rows,
+                            size_t columns)
+{
+    const prt_matmul_geometry *geometry = call->geometry;
+    size_t all_rows;
+    double *dense = prt_checked_multiply(geometry->batch_count, rows, &all_rows)
+                        ? prt_scratch_matrix(call, all_rows, columns)
+                        : NULL;
+
+    for (size_t row = 0; dense && row < all_rows; row++) {
+        const int64_t value = prt_matrix_offset(&geometry->batch, &values->strides, row / rows);
+        const int64_t zero_point = prt_matrix_offset(&geometry->batch, &zero_points->strides, row / rows);
+
+        for (size_t column = 0; column < columns; column++)
+            dense[row * columns + column] =
+                element(values, value, row % rows, column) - element(zero_points, zero_point, row % rows, column);
+    }
+    return prt_dense_matrices(dense, &geometry->batch, rows, columns);
+}
+
+static void store_products(prt_call *call, const double *totals, const prt_matrices *a_scales)
+{
+    const prt_matmul_geometry *geometry = call->geometry;
+    const double zero = 0, one = 1;
+    const prt_matrices b_scales = spread(call, PRT_PRODUCT_B_SCALE, &one);
+    const prt_matrices biases = spread(call, PRT_PRODUCT_BIAS, &zero);
+
+    for (size_t all_rows = 0; all_rows < geometry->batch_count * geometry->m; all_rows++) {
+        const size_t matrix = all_rows / geometry->m, row = all_rows % geometry->m;
+        const double a_scale =
+            element(a_scales, prt_matrix_offset(&geometry->batch, &a_scales->strides, matrix), row, 0);
+        const int64_t b_offset = prt_matrix_offset(&geometry->batch, &b_scales.strides, matrix);
+
+        for (size_t column = 0, index = all_rows * geometry->n; column < geometry->n; column++, index++)
+            prt_store_product(call, index, totals[index], a_scale, element(&b_scales, b_offset, 0, column),
+                              element(&biases, 0, row, column));
+    }
+}
+
+/* A's scale and zero point are as given, unless they are inputs. */
+static prt_status multiply(prt_call *call, const prt_tensor *a, double a_scale, double a_zero_point)
+{
+    const prt_matmul_geometry *geometry = call->geometry;
+    const double zero = 0;
+    const prt_matrices a_values = prt_matmul_matrices(geometry, PRT_MATMUL_A, a);
+    const prt_matrices b_values = prt_matmul_matrices(geometry, PRT_MATMUL_B, prt_product_input(call, PRT_PRODUCT_B));
+    const prt_matrices a_zero_points = spread(call, PRT_PRODUCT_A_ZERO_POINT, &a_zero_point);
+    const prt_matrices b_zero_points = spread(call, PRT_PRODUCT_B_ZERO_POINT, &zero);
+    const prt_matrices a_scales = spread(call, PRT_PRODUCT_A_SCALE, &a_scale);
+
+    PRT_TRY(prt_check_product_scales(call));
+
+    const prt_matrices left = centred(call, &a_values, &a_zero_points, geometry->m, geometry->k);
+    const prt_matrices right = centred(call, &b_values, &b_zero_points, geometry->k, geometry->n);
+    const double *totals = left.data && right.data ? prt_multiply_matrices(call, geometry, &left, &right) : NULL;
+
+    if (!totals)
+        return prt_out_of_memory(call->error);
+    store_products(call, totals, &a_scales);
+    return PRT_OK;
+}
+
+static prt_status run_integer_matmul(prt_call *call)
+{
+    return multiply(call, call->inputs[0], 1, 0);
+}
+
+static prt_status run_dynamic_matmul(prt_call *call)
+{
+    const prt_tensor *input = call->inputs[0];
+    const size_t count = prt_tensor_count(input);
+    const prt_tensor a = prt_tensor_wrap(PRT_UINT8, &input->shape, prt_scratch(call, count, 1));
+
+    if (!a.data)
+        return prt_out_of_memory(call->error);
+
+    const prt_quantization chosen = prt_quantize_dynamically(input->data, count, a.data);
+
+    return multiply(call, &a, chosen.scale, chosen.zero_point);
+}
+
+#define PRODUCT                                                                              \
+    .params_size = sizeof(prt_product_params), .geometry_size = sizeof(prt_matmul_geometry), \
+    .infer = infer_integer_matmul, .reduction_length = prt_matmul_reduction_length
+#define INTEGER_MATMUL PRODUCT, .family = PRT_FAMILY_INTEGER_MATMUL, .run = run_integer_matmul
+
+PRT_OPERATOR(onnx, QLinearMatMul, .since = 10, INTEGER_MATMUL, .flags = PRT_DISCONTINUOUS, .min_inputs = 8,
+             .max_inputs = 8, .parse = parse_integer_matmul,
+             .types = PRT_BYTE_TYPES | PRT_TYPE(PRT_FLOAT8_E4M3FN) | PRT_TYPE(PRT_FLOAT8_E4M3FNUZ) |
+                      PRT_TYPE(PRT_FLOAT8_E5M2) | PRT_TYPE(PRT_FLOAT8_E5M2FNUZ));
+PRT_OPERATOR(onnx, MatMulInteger, .since = 10, INTEGER_MATMUL, .variant = PRT_FORM_INTEGER, .flags = PRT_EXACT,
+             .types = PRT_BYTE_TYPES, .min_inputs = 2, .max_inputs = 4, .parse = parse_integer_matmul);
+PRT_OPERATOR(microsoft, QGemm, .since = 1, INTEGER_MATMUL, .variant = PRT_FORM_GEMM, .flags = PRT_DISCONTINUOUS,
+             .types = PRT_BYTE_TYPES, .min_inputs = 6, .max_inputs = 9, .parse = parse_integer_gemm);
+PRT_OPERATOR(microsoft, MatMulIntegerToFloat, .since = 1, INTEGER_MATMUL, .variant = PRT_FORM_TO_FLOAT,
+             .types = PRT_BYTE_TYPES, .min_inputs = 4, .max_inputs = 7, .parse = parse_integer_matmul);
+PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, PRODUCT, .variant = PRT_FORM_DYNAMIC,
+             .flags = PRT_DISCONTINUOUS, .types = PRT_TYPE(PRT_FLOAT32), .min_inputs = 3, .max_inputs = 5,
+             .parse = parse_integer_matmul, .run = run_dynamic_matmul);
+PRT_OPERATOR(internal, QuantizedMatMul, .since = 1, INTEGER_MATMUL, .flags = PRT_DISCONTINUOUS, .types = PRT_BYTE_TYPES,
+             .min_inputs = 1, .max_inputs = PRT_PRODUCT_ROLE_COUNT, .parse = parse_integer_matmul);

@@ -1,0 +1,25 @@
+#include "kernels/ops/shape/split_piece.h"
+
+#include "kernels/ops/shape/strided_view.h"
+
+/* Split's own rule, with every other output omitted. */
+static prt_status infer_split_piece(prt_call *call)
+{
+    const prt_split_piece_params *params = call->params;
+    prt_selection *selection = call->geometry;
+    prt_call whole = *call;
+
+    whole.node = params->split;
+    whole.params = params->split->params;
+    whole.output_count = params->split->output_count;
+    whole.outputs = prt_bind_memory(call, whole.output_count, sizeof *whole.outputs);
+    if (!whole.outputs)
+        return prt_out_of_memory(call->error);
+    whole.outputs[params->piece] = call->outputs[0];
+    PRT_TRY(params->split->op->infer(&whole));
+    selection->cuts += params->piece;
+    return PRT_OK;
+}
+
+PRT_OPERATOR(internal, SplitPiece, .since = 1, PRT_SELECTING, .min_inputs = 1, .max_inputs = 2,
+             .shape_inputs = PRT_INPUT(1), .params_size = sizeof(prt_split_piece_params), .infer = infer_split_piece);

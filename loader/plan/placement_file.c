@@ -1,0 +1,199 @@
+/* Placement files: after an optional "plumbrt-placement 1", each line is BACKEND[:PRECISION][:no-winograd] and a
+ * node's name. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "runtime/base/memory.h"
+#include "runtime/base/options.h"
+
+enum { LARGEST_FILE = 64 << 20, READ_BYTES = 4096 };
+
+static const char *const backend_names[] = {"cpu", "ref", "xnnpack", "gpu", NULL};
+static const char *const precision_names[] = {"fp32", "fp16", NULL};
+
+static char *skip_blanks(char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+/* Ends the word that `*text` begins with, and moves on to what follows it. */
+static char *take_word(char **text)
+{
+    char *word = *text, *end = word + strcspn(word, " \t");
+
+    *text = skip_blanks(end);
+    *end = '\0';
+    return word;
+}
+
+static int find_word(const char *const *words, const char *word)
+{
+    for (int i = 0; words[i]; i++)
+        if (strcasecmp(words[i], word) == 0)
+            return i;
+    return -1;
+}
+
+/* A # after a blank begins a comment. */
+static void trim_plain_name(char *name)
+{
+    size_t length = 0;
+
+    while (name[length] && !(name[length] == '#' && (length == 0 || strchr(" \t", name[length - 1]))))
+        length++;
+    while (length > 0 && strchr(" \t", name[length - 1]))
+        length--;
+    name[length] = '\0';
+}
+
+static prt_status unquote_name(char *name, prt_error *error)
+{
+    char *to = name, *from = name + 1;
+
+    for (; *from && *from != '"'; from++) {
+        if (*from != '\\')
+            *to++ = *from;
+        else if (from[1] == '\\' || from[1] == '"')
+            *to++ = *++from;
+        else if (from[1] == 'x' && isxdigit((unsigned char)from[2]) && isxdigit((unsigned char)from[3])) {
+            *to++ = (char)strtol((char[]){from[2], from[3], '\0'}, NULL, 16);
+            from += 3;
+        } else
+            return prt_fail(error, PRT_INVALID_ARGUMENT, "a backslash must begin \\\\, \\\" or \\xHH");
+    }
+    if (!*from)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the name's closing quote is missing");
+    from = skip_blanks(from + 1);
+    if (*from && *from != '#')
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "there is text after the name's closing quote");
+    *to = '\0';
+    return PRT_OK;
+}
+
+static prt_status parse_placement(char *words, prt_placement *placement, prt_error *error)
+{
+    const char *word = strsep(&words, ":");
+    const int backend = find_word(backend_names, word);
+
+    if (backend < 0)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "\"%.40s\" is no backend: write ref, cpu, xnnpack or gpu", word);
+    *placement = (prt_placement){.backend = (prt_backend_choice)backend};
+    for (bool has_precision = false; words;) {
+        word = strsep(&words, ":");
+        if (strcasecmp(word, "no-winograd") == 0) {
+            placement->forbid_winograd = true;
+            continue;
+        }
+
+        const int precision = find_word(precision_names, word);
+        if (precision < 0)
+            return prt_fail(error, PRT_INVALID_ARGUMENT,
+                            "\"%.40s\" is no precision: write fp32 or fp16, or no-winograd", word);
+        if (has_precision)
+            return prt_fail(error, PRT_INVALID_ARGUMENT, "a pin has only one precision");
+        placement->precision = (prt_precision)precision;
+        has_precision = true;
+    }
+    return PRT_OK;
+}
+
+static prt_status parse_line(prt_options *options, char *line, prt_error *error)
+{
+    line = skip_blanks(line);
+    if (!*line || *line == '#')
+        return PRT_OK;
+
+    char *word = take_word(&line);
+    if (*line == '"')
+        PRT_TRY(unquote_name(line, error));
+    else
+        trim_plain_name(line);
+    if (strcasecmp(word, "plumbrt-placement") == 0)
+        return strcmp(line, "1") == 0 ? PRT_OK
+                                      : prt_fail(error, PRT_UNSUPPORTED,
+                                                 "the format's version is \"%.20s\", but this library reads 1", line);
+
+    prt_placement placement = {0};
+    PRT_TRY(parse_placement(word, &placement, error));
+    if (!*line)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "a node's name must follow the backend");
+    return prt_options_add_pin(options, line, placement, error);
+}
+
+static prt_status parse_lines(prt_options *options, char *text, prt_error *error)
+{
+    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
+        text += 3;
+    for (size_t number = 1; *text; number++) {
+        char *line = text, *end = text + strcspn(text, "\r\n");
+
+        text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
+        *end = '\0';
+
+        const prt_status status = parse_line(options, line, error);
+        if (status != PRT_OK) {
+            prt_error_prefix(error, "line %zu", number);
+            return status;
+        }
+    }
+    return PRT_OK;
+}
+
+prt_status prt_options_parse_placement(prt_options *options, const char *text, size_t length, prt_error *error)
+{
+    if (!options || (!text && length > 0))
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_options_parse_placement needs options and text");
+    if (length > 0 && memchr(text, '\0', length))
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "it is UTF-16 or not text at all; save a placement file as UTF-8");
+
+    prt_region region = {.allocator = &options->allocator};
+    char *copy = prt_region_text(&region, text, length);
+    const size_t before = options->pin_count;
+    const prt_status status = copy ? parse_lines(options, copy, error) : prt_out_of_memory(error);
+
+    if (status != PRT_OK)
+        prt_options_truncate_pins(options, before);
+    prt_region_release(&region);
+    return status;
+}
+
+static prt_status read_all(const prt_allocator *allocator, FILE *file, char **text, size_t *length, prt_error *error)
+{
+    size_t capacity = 0;
+
+    while (!feof(file)) {
+        if (*length > LARGEST_FILE)
+            return prt_fail(error, PRT_LIMIT_EXCEEDED, "a placement file may have at most %d bytes", LARGEST_FILE);
+        if (!prt_reserve(allocator, text, &capacity, *length + READ_BYTES, 1))
+            return prt_out_of_memory(error);
+        *length += fread(*text + *length, 1, READ_BYTES, file);
+        if (ferror(file))
+            return prt_fail(error, PRT_FILE_ERROR, "cannot read the file: %s", strerror(errno));
+    }
+    return PRT_OK;
+}
+
+prt_status prt_options_load_placement(prt_options *options, const char *path, prt_error *error)
+{
+    if (!options || !path)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_options_load_placement needs options and a path");
+
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return prt_fail(error, PRT_FILE_ERROR, "%s: cannot open the file: %s", path, strerror(errno));
+
+    char *text = NULL;
+    size_t length = 0;
+    prt_status status = read_all(&options->allocator, file, &text, &length, error);
+    fclose(file);
+    if (status == PRT_OK)
+        status = prt_options_parse_placement(options, text, length, error);
+    if (status != PRT_OK)
+        prt_error_prefix(error, "%s", path);
+    prt_release(&options->allocator, text);
+    return status;
+}

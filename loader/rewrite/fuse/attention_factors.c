@@ -1,0 +1,62 @@
+/* PyTorch writes attention's scale as a Mul on Q and another on K, each a pass over memory. They join the attention. */
+#include <string.h>
+
+#include "kernels/ops/attention/scaled_attention.h"
+#include "loader/rewrite/match.h"
+#include "loader/rewrite/rewrites.h"
+
+/* The attention is the last part, and has the same output. */
+static bool attention_agrees(const prt_call *call)
+{
+    prt_call inner = *call;
+
+    inner.node = call->node->parts[call->node->part_count - 1];
+    return inner.node->guard(&inner);
+}
+
+/* Only a Mul of a view: any other can be its producer's epilogue. */
+static void take_factor(prt_match *match, prt_value_id *operand, prt_value_id *factor)
+{
+    const prt_node *product = prt_private_producer(match->editor, *operand);
+
+    for (size_t side = 0; side < 2 && prt_node_applies(product, PRT_MUL); side++) {
+        const prt_node *source = prt_producer(match->editor, product->inputs[side]);
+
+        if (source && source->op->view && prt_is_data(match->editor, product->inputs[side]) &&
+            !prt_is_data(match->editor, product->inputs[1 - side]) && prt_match_node(match, product)) {
+            *operand = product->inputs[side];
+            *factor = product->inputs[1 - side];
+        }
+    }
+}
+
+static size_t count_reads(const prt_node *node, prt_value_id value)
+{
+    size_t count = 0;
+
+    for (size_t index = 0; index < node->input_count; index++)
+        count += node->inputs[index] == value;
+    return count;
+}
+
+prt_status prt_fuse_attention_factors(prt_editor *editor, const prt_node *anchor)
+{
+    if (anchor->op->family != PRT_FAMILY_ATTENTION || anchor->input_count != PRT_ATTENTION_QUERY_FACTOR ||
+        !anchor->guard)
+        return PRT_OK;
+
+    prt_value_id inputs[PRT_ATTENTION_KEY_FACTOR + 1];
+    prt_match match = {editor, {anchor}, 1, 0};
+    prt_node proposal = *anchor;
+
+    memcpy(inputs, anchor->inputs, anchor->input_count * sizeof *inputs);
+    for (size_t input = PRT_ATTENTION_QUERY; input <= PRT_ATTENTION_KEY; input++) {
+        inputs[PRT_ATTENTION_QUERY_FACTOR + input] = PRT_NO_VALUE;
+        if (count_reads(anchor, inputs[input]) == 1)
+            take_factor(&match, &inputs[input], &inputs[PRT_ATTENTION_QUERY_FACTOR + input]);
+    }
+    proposal.inputs = inputs;
+    proposal.input_count = PRT_COUNT(inputs);
+    proposal.guard = attention_agrees;
+    return match.part_count > 1 ? prt_replace_match(editor, &match, &proposal) : PRT_OK;
+}

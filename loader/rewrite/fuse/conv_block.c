@@ -1,0 +1,93 @@
+/* Joining a depthwise convolution with its neighbours, so that a backend may run them line by line. */
+#include "kernels/ops/conv/conv_block.h"
+
+#include <string.h>
+
+#include "loader/rewrite/rewrites.h"
+
+typedef enum layer_kind { NO_LAYER, DENSE, POINTWISE, DEPTHWISE } layer_kind;
+
+typedef struct block {
+    prt_conv_block_params params;
+    prt_value_id inputs[1 + 2 * PRT_MAX_BLOCK_LAYERS + PRT_MAX_STAGES];
+} block;
+
+static layer_kind kind_of(const prt_editor *editor, const prt_node *node)
+{
+    if (!node || node->op->family != PRT_FAMILY_CONV)
+        return NO_LAYER;
+
+    const prt_tensor *weights = prt_constant(editor, node->inputs[PRT_CONV_WEIGHTS]);
+    const int64_t groups = ((const prt_conv_params *)node->params)->groups;
+
+    if (!weights || weights->type != PRT_FLOAT32 || weights->shape.rank != 4 || !prt_is_data(editor, node->outputs[0]))
+        return NO_LAYER;
+    if (groups == 1)
+        return weights->shape.dims[2] == 1 && weights->shape.dims[3] == 1 ? POINTWISE : DENSE;
+    return weights->shape.dims[0] == groups && weights->shape.dims[1] == 1 ? DEPTHWISE : NO_LAYER;
+}
+
+static void add_layer(block *found, const prt_node *conv)
+{
+    const size_t layer = found->params.count++;
+
+    if (layer == 0)
+        found->inputs[0] = conv->inputs[PRT_CONV_INPUT];
+    found->params.layers[layer] = conv->params;
+    found->params.epilogues[layer] = conv->epilogue;
+    found->inputs[prt_block_input(layer, PRT_CONV_WEIGHTS)] = conv->inputs[PRT_CONV_WEIGHTS];
+    found->inputs[prt_block_input(layer, PRT_CONV_BIAS)] = prt_input_id(conv, PRT_CONV_BIAS);
+}
+
+/* Fills in the layers before the anchor. */
+static bool match_earlier(const prt_editor *editor, const prt_node *earlier, layer_kind last, block *found)
+{
+    const layer_kind kind = kind_of(editor, earlier);
+
+    if (last == POINTWISE && earlier->op == &prt_operator_internal_ConvBlock) {
+        found->params = *(const prt_conv_block_params *)earlier->params;
+        memcpy(found->inputs, earlier->inputs, earlier->input_count * sizeof *found->inputs);
+        return found->params.depthwise == found->params.count - 1;
+    }
+    if (last == DEPTHWISE ? kind != DENSE && kind != POINTWISE : last != POINTWISE || kind != DEPTHWISE)
+        return false;
+    found->params.depthwise = last == DEPTHWISE;
+    add_layer(found, earlier);
+    return true;
+}
+
+/* The value between the two vanishes, so nothing else of the anchor may be it. */
+static bool reads_input_once(const prt_node *node)
+{
+    for (size_t index = 1; index < node->input_count + node->extra_count; index++)
+        if (node->inputs[index] == node->inputs[0])
+            return false;
+    return true;
+}
+
+prt_status prt_fuse_conv_block(prt_editor *editor, const prt_node *anchor)
+{
+    const layer_kind last = kind_of(editor, anchor);
+    const prt_node *earlier = last == NO_LAYER ? NULL : prt_private_producer(editor, anchor->inputs[PRT_CONV_INPUT]);
+    block found = {0};
+
+    if (!earlier || earlier->extra_count > 0 || !reads_input_once(anchor) ||
+        !match_earlier(editor, earlier, last, &found))
+        return PRT_OK;
+    add_layer(&found, anchor);
+
+    const prt_node proposal = {.op = &prt_operator_internal_ConvBlock,
+                               .params = prt_keep(editor, &found.params, sizeof found.params),
+                               .inputs = found.inputs,
+                               .input_count = 1 + 2 * found.params.count,
+                               .extra_count = anchor->extra_count,
+                               .rewrite = "convolution block",
+                               .guard = prt_epilogue_fits,
+                               .epilogue = anchor->epilogue};
+
+    if (!proposal.params)
+        return prt_out_of_memory(editor->error);
+    memcpy(found.inputs + proposal.input_count, anchor->inputs + anchor->input_count,
+           anchor->extra_count * sizeof *found.inputs);
+    return prt_replace(editor, &proposal, (const prt_node *[]){earlier, anchor}, 2);
+}

@@ -1,0 +1,23 @@
+/* An Einsum that is a matrix product runs as one, on every backend. */
+#include "kernels/ops/linalg/einsum.h"
+
+#include "loader/rewrite/rewrites.h"
+
+prt_status prt_lower_einsum(prt_editor *editor, const prt_node *anchor)
+{
+    prt_stacked_product_params params;
+
+    for (size_t first = 0; first < 2 && prt_node_is(anchor, "Einsum"); first++) {
+        if (!prt_einsum_is_product(anchor, first, &params) || anchor->inputs[1] == PRT_NO_VALUE)
+            continue;
+
+        const prt_node proposal = {.op = &prt_operator_internal_StackedProduct,
+                                   .params = prt_keep(editor, &params, sizeof params),
+                                   .inputs = (prt_value_id[]){anchor->inputs[first], anchor->inputs[1 - first]},
+                                   .input_count = 2,
+                                   .rewrite = "einsum"};
+
+        return proposal.params ? prt_replace(editor, &proposal, &anchor, 1) : prt_out_of_memory(editor->error);
+    }
+    return PRT_OK;
+}

@@ -1,0 +1,153 @@
+/* Layer and RMS normalisation over the last axis, written out. The scale and the bias join one after the other. */
+#include "kernels/ops/normalization/normalization.h"
+#include "kernels/ops/reduce/reduce.h"
+#include "kernels/ops/registry.h"
+#include "loader/rewrite/match.h"
+#include "loader/rewrite/rewrites.h"
+
+static const char unscaled[] = "normalization", scaled[] = "normalization and scale";
+
+/* A ReduceMean that keeps one axis, with length 1. */
+static bool match_mean(prt_match *match, const prt_node *node, int64_t *axis)
+{
+    if (!prt_node_is(node, "ReduceMean") || !prt_match_node(match, node))
+        return false;
+
+    const prt_reduce_params *params = node->params;
+    const prt_tensor *axes = prt_constant(match->editor, prt_input_id(node, 1));
+    if (node->input_count == 1 && params->axes.count == 1)
+        *axis = params->axes.items[0];
+    else if (axes && axes->type == PRT_INT64 && prt_tensor_count(axes) == 1)
+        *axis = prt_get_integer(axes, 0);
+    else
+        return false;
+    return params->keep_dims;
+}
+
+/* Sqrt(mean(x ^ 2) + epsilon) */
+static bool match_deviation(prt_match *match, prt_value_id value, prt_value_id *x,
+                            prt_layer_normalization_params *params)
+{
+    const prt_node *root = prt_match_function(match, value, PRT_SQRT);
+    prt_value_id variance;
+    prt_factors square;
+    double epsilon;
+
+    if (!root || !prt_match_offset(match, root->inputs[0], &epsilon, &variance))
+        return false;
+
+    const prt_node *mean = prt_private_producer(match->editor, variance);
+    if (!match_mean(match, mean, &params->axis) || !prt_match_product(match, mean->inputs[0], &square))
+        return false;
+    *x = square.factors[0];
+    params->epsilon = (float)epsilon;
+    return prt_is_power(&square, 1, *x, 2);
+}
+
+/* Reciprocal(*divisor) or 1 / *divisor */
+static bool match_reciprocal(prt_match *match, prt_value_id value, prt_value_id *divisor)
+{
+    const prt_node *node = prt_private_producer(match->editor, value);
+    double one = 0;
+
+    if (!prt_node_applies(node, PRT_RECIPROCAL) &&
+        !(prt_node_applies(node, PRT_DIV) && prt_match_scalar(match, node->inputs[0], &one) && one == 1))
+        return false;
+    *divisor = node->inputs[node->input_count - 1];
+    return prt_match_node(match, node);
+}
+
+static bool match_quotient(prt_match *match, const prt_node *node, prt_value_id *dividend, prt_value_id *divisor)
+{
+    if (prt_node_applies(node, PRT_DIV)) {
+        *dividend = node->inputs[0];
+        *divisor = node->inputs[1];
+        return prt_match_node(match, node);
+    }
+    for (size_t side = 0; side < 2 && prt_node_applies(node, PRT_MUL); side++) {
+        *dividend = node->inputs[1 - side];
+        if (match_reciprocal(match, node->inputs[side], divisor))
+            return prt_match_node(match, node);
+    }
+    return false;
+}
+
+/* *x - mean(*x). Its nodes have two readers each in most files, so they need not be private. */
+static bool match_centred(prt_match *match, prt_value_id value, int64_t axis, prt_value_id *x)
+{
+    const prt_node *difference = prt_producer(match->editor, value);
+    int64_t mean_axis;
+
+    if (!prt_node_applies(difference, PRT_SUB) || !prt_match_node(match, difference))
+        return false;
+
+    const prt_node *mean = prt_producer(match->editor, difference->inputs[1]);
+    *x = difference->inputs[0];
+    return match_mean(match, mean, &mean_axis) && mean_axis == axis && mean->inputs[0] == *x;
+}
+
+static bool normalizes_last_axis(const prt_call *call)
+{
+    const prt_layer_normalization_geometry *geometry = call->geometry;
+
+    return call->inputs[0]->type == PRT_FLOAT32 && geometry->split.axis + 1 == call->inputs[0]->shape.rank &&
+           prt_shape_equal(&call->inputs[0]->shape, &call->outputs[0]->shape);
+}
+
+static prt_status fuse_unscaled(prt_editor *editor, const prt_node *anchor)
+{
+    prt_layer_normalization_params params = {.statistics_type = PRT_FLOAT32};
+    prt_match match = {.editor = editor};
+    prt_value_id dividend, divisor, squared, x, other_x, inputs[2];
+    void *one;
+
+    if (!match_quotient(&match, anchor, &dividend, &divisor) || !match_deviation(&match, divisor, &squared, &params))
+        return PRT_OK;
+
+    prt_match centred = match;
+    params.is_rms = !match_centred(&centred, dividend, params.axis, &x) ||
+                    !match_centred(&centred, squared, params.axis, &other_x) || x != other_x;
+
+    prt_node proposal = {.op = prt_find_operator(PRT_DOMAIN_onnx, "LayerNormalization"),
+                         .inputs = inputs,
+                         .input_count = 2,
+                         .rewrite = unscaled,
+                         .guard = normalizes_last_axis};
+    if (!proposal.op || (params.is_rms && dividend != squared))
+        return PRT_OK;
+    inputs[0] = params.is_rms ? dividend : x;
+    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &(prt_shape){0}, &inputs[1], &one));
+    *(float *)one = 1;
+    proposal.params = prt_keep(editor, &params, sizeof params);
+    return prt_replace_match(editor, params.is_rms ? &match : &centred, &proposal);
+}
+
+/* Makes the anchor's constant operand input `input` of a normalisation that has come as far as `stage`. */
+static prt_status absorb_constant(prt_editor *editor, const prt_node *anchor, const char *stage, size_t input)
+{
+    for (size_t side = 0; side < 2; side++) {
+        const prt_node *base = prt_private_producer(editor, anchor->inputs[side]);
+
+        if (!base || base->rewrite != stage || !prt_constant(editor, anchor->inputs[1 - side]))
+            continue;
+
+        prt_value_id inputs[3] = {base->inputs[0], base->inputs[1]};
+        prt_node proposal = *base;
+        inputs[input] = anchor->inputs[1 - side];
+        proposal.inputs = inputs;
+        proposal.input_count = input + 1;
+        proposal.rewrite = stage == unscaled ? scaled : "normalization, scale and bias";
+        return prt_replace(editor, &proposal, (const prt_node *[]){base, anchor}, 2);
+    }
+    return PRT_OK;
+}
+
+prt_status prt_fuse_layer_normalization(prt_editor *editor, const prt_node *anchor)
+{
+    if (prt_node_applies(anchor, PRT_ADD))
+        return absorb_constant(editor, anchor, scaled, 2);
+    if (prt_node_applies(anchor, PRT_MUL) &&
+        (prt_constant(editor, anchor->inputs[0]) || prt_constant(editor, anchor->inputs[1])))
+        return absorb_constant(editor, anchor, unscaled, 1);
+    return fuse_unscaled(editor, anchor);
+}

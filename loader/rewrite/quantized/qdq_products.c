@@ -1,0 +1,194 @@
+/* Fusing Conv, Gemm and MatMul with the DequantizeLinear nodes before them. */
+#include "kernels/ops/quantized/integer_gemm.h"
+#include "loader/rewrite/quantized/qdq.h"
+
+typedef struct product_match {
+    prt_match match;
+    const prt_node *node;
+    prt_linear_node a, b;
+    bool transposes_weights; /* a Transpose lies between their DequantizeLinear and a MatMul */
+    prt_value_id bias;
+} product_match;
+
+/* MatMul has no bias of its own, so exporters add a constant vector. */
+static const prt_node *look_through_bias(const prt_editor *editor, const prt_node *sum, product_match *found)
+{
+    for (size_t side = 0; side < 2; side++) {
+        const prt_node *product = prt_private_producer(editor, sum->inputs[side]);
+        const prt_node *dequantize = prt_producer(editor, sum->inputs[1 - side]);
+        const bool is_dequantized = dequantize && dequantize->op->family == PRT_FAMILY_DEQUANTIZE;
+        const prt_tensor *bias = prt_constant(editor, is_dequantized ? dequantize->inputs[0] : sum->inputs[1 - side]);
+
+        if (prt_node_is(product, "MatMul") && bias && bias->shape.rank == 1 &&
+            (is_dequantized || bias->type == PRT_FLOAT32)) {
+            found->bias = sum->inputs[1 - side];
+            prt_match_node(&found->match, sum);
+            return product;
+        }
+    }
+    return NULL;
+}
+
+static bool swaps_two_axes(const prt_node *transpose)
+{
+    for (size_t index = 0; index < transpose->attribute_count; index++) {
+        const prt_attribute *order = &transpose->attributes[index];
+
+        if (order->count != 2 || order->ints[0] != 1 || order->ints[1] != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool scales_follow_channels(const product_match *found, const prt_tensor *weights)
+{
+    const int64_t axis = ((const prt_quantize_params *)found->b.node->params)->axis;
+    const int64_t rank = (int64_t)weights->shape.rank;
+    const bool channels_first = found->node->op->family == PRT_FAMILY_CONV || found->transposes_weights ||
+                                ((const prt_matmul_params *)found->node->params)->transpose_b;
+
+    return rank >= 2 && found->b.scales->shape.rank == 1 &&
+           (axis < 0 ? axis + rank : axis) == (channels_first ? 0 : rank - 1);
+}
+
+static const char *read_weights(const prt_editor *editor, product_match *found)
+{
+    prt_value_id value = found->node->inputs[1];
+    const prt_node *transpose = prt_producer(editor, value);
+
+    found->transposes_weights =
+        prt_node_is(found->node, "MatMul") && prt_node_is(transpose, "Transpose") && swaps_two_axes(transpose);
+    if (found->transposes_weights) {
+        prt_match_node(&found->match, transpose);
+        value = transpose->inputs[0];
+    }
+
+    const char *reason = prt_read_dequantized_channels(editor, value, &found->b);
+
+    if (reason)
+        return reason;
+
+    const prt_tensor *weights = prt_constant(editor, found->b.values);
+
+    if (found->transposes_weights && (!weights || weights->shape.rank != 2 || weights->type != found->b.type))
+        return PRT_STAYS_IN_FLOAT "an input is transposed after it is dequantized";
+    if (prt_tensor_count(found->b.scales) > 1 && (!weights || !scales_follow_channels(found, weights)))
+        return PRT_STAYS_IN_FLOAT "the weights' scales vary along another axis than the output's channels";
+    return NULL;
+}
+
+static prt_status transpose_weights(prt_editor *editor, prt_value_id *value)
+{
+    const prt_tensor *weights = prt_constant(editor, *value);
+    const size_t rows = (size_t)weights->shape.dims[0], columns = (size_t)weights->shape.dims[1];
+    void *elements;
+
+    PRT_TRY(
+        prt_add_constant(editor, weights->type, &(prt_shape){2, {(int64_t)columns, (int64_t)rows}}, value, &elements));
+    for (size_t index = 0; index < rows * columns; index++)
+        ((uint8_t *)elements)[index % columns * rows + index / columns] = ((const uint8_t *)weights->data)[index];
+    return PRT_OK;
+}
+
+static double entry_of(const prt_tensor *tensor, size_t index)
+{
+    return prt_get_double(tensor, prt_tensor_count(tensor) == 1 ? 0 : index);
+}
+
+/* An int32 bias joins the sum if its steps are the sum's. Any other bias is added in float. */
+static bool is_in_steps_of_sum(const prt_editor *editor, const product_match *found, const prt_node *dequantize)
+{
+    const prt_quantize_params *params = dequantize->params;
+    const prt_tensor *bias = prt_constant(editor, dequantize->inputs[0]);
+    const prt_tensor *scales = prt_constant(editor, dequantize->inputs[1]);
+    const prt_tensor *zero_points = prt_constant(editor, prt_input_id(dequantize, 2));
+
+    if (!bias || bias->type != PRT_INT32 || bias->shape.rank != 1 || !scales || scales->type != PRT_FLOAT32 ||
+        params->block_size || params->output_type || (prt_input_id(dequantize, 2) != PRT_NO_VALUE && !zero_points))
+        return false;
+
+    const size_t count = prt_tensor_count(bias), scale_count = prt_tensor_count(scales);
+
+    if ((scale_count != 1 && !prt_shape_equal(&scales->shape, &bias->shape)) ||
+        (prt_tensor_count(found->b.scales) != 1 && prt_tensor_count(found->b.scales) != count) ||
+        (zero_points && (zero_points->type != PRT_INT32 || prt_tensor_count(zero_points) != scale_count)))
+        return false;
+    for (size_t index = 0; index < count; index++)
+        if ((zero_points && entry_of(zero_points, index) != 0) ||
+            !prt_is_nearly(entry_of(scales, index), found->a.quantization.scale * entry_of(found->b.scales, index)))
+            return false;
+    return true;
+}
+
+static const char *match_product(const prt_editor *editor, product_match *found, prt_product_params *params)
+{
+    const prt_node *node = found->node;
+
+    if (prt_node_is(node, "Conv")) {
+        params->conv = *(const prt_conv_params *)node->params;
+    } else if (prt_node_is(node, "Gemm")) {
+        const prt_matmul_params *gemm = node->params;
+
+        if (gemm->alpha != 1 || (gemm->beta != 1 && prt_input_id(node, PRT_MATMUL_C) != PRT_NO_VALUE))
+            return PRT_STAYS_IN_FLOAT "alpha or beta is not 1";
+        params->is_gemm = true;
+        params->transpose_a = gemm->transpose_a;
+        params->transpose_b = gemm->transpose_b;
+        params->allows_any_rank = gemm->allows_any_rank;
+    } else if (!prt_node_is(node, "MatMul")) {
+        return PRT_STAYS_IN_FLOAT "this operator has no integer kernel";
+    }
+
+    const char *reason = prt_read_dequantized(editor, node->inputs[0], &found->a);
+
+    if (reason || (reason = read_weights(editor, found)))
+        return reason;
+    if (node->input_count > PRT_CONV_BIAS)
+        found->bias = node->inputs[PRT_CONV_BIAS];
+    if (found->bias == node->inputs[0] || found->bias == node->inputs[1])
+        return PRT_STAYS_IN_FLOAT "an operand is also the bias";
+    prt_match_node(&found->match, node);
+    prt_match_node(&found->match, found->a.node);
+    prt_match_node(&found->match, found->b.node);
+    return NULL;
+}
+
+prt_status prt_fuse_product(prt_editor *editor, const prt_node *node, const prt_quantized_result *result,
+                            const char **reason)
+{
+    product_match found = {.match = result ? result->match : (prt_match){.editor = editor}, .bias = PRT_NO_VALUE};
+    prt_product_params params = {.result = result ? result->params : (prt_result_params){0}, .alpha = 1};
+
+    found.node = prt_node_applies(node, PRT_ADD) ? look_through_bias(editor, node, &found) : node;
+    *reason = match_product(editor, &found, &params);
+    if (*reason)
+        return PRT_OK;
+
+    const prt_node *dequantize = prt_producer(editor, found.bias);
+
+    if (dequantize && dequantize->op->family == PRT_FAMILY_DEQUANTIZE &&
+        is_in_steps_of_sum(editor, &found, dequantize)) {
+        prt_match_node(&found.match, dequantize);
+        found.bias = dequantize->inputs[0];
+    }
+    if (found.transposes_weights)
+        PRT_TRY(transpose_weights(editor, &found.b.values));
+
+    const prt_value_id inputs[PRT_PRODUCT_ROLE_COUNT] = {found.a.values,
+                                                         found.a.scale,
+                                                         found.a.zero_point,
+                                                         found.b.values,
+                                                         found.b.scale,
+                                                         found.b.zero_point,
+                                                         result ? result->quantize.scale : PRT_NO_VALUE,
+                                                         result ? result->quantize.zero_point : PRT_NO_VALUE,
+                                                         found.bias};
+    prt_node proposal = {.op = prt_node_is(found.node, "Conv") ? &prt_operator_internal_QuantizedConv
+                                                               : &prt_operator_internal_QuantizedMatMul,
+                         .params = prt_keep(editor, &params, sizeof params),
+                         .inputs = inputs,
+                         .input_count = PRT_COUNT(inputs),
+                         .rewrite = "quantized"};
+
+    return prt_replace_match(editor, &found.match, &proposal);
+}

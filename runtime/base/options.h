@@ -1,0 +1,86 @@
+/* The options' fields. The last group is for the tools and tests, and has no public setters. */
+#ifndef PRT_RUNTIME_BASE_OPTIONS_H
+#define PRT_RUNTIME_BASE_OPTIONS_H
+
+#include "runtime/base/custom_definition.h"
+#include "runtime/base/limit.h"
+
+typedef struct prt_backend prt_backend;
+struct prt_cl_api;
+
+enum { PRT_MAX_BACKENDS = 6 };
+
+typedef struct prt_placement {
+    prt_backend_choice backend;
+    prt_precision precision;
+    bool forbid_winograd;
+} prt_placement;
+
+typedef struct prt_pin {
+    char *name;
+    prt_placement placement;
+} prt_pin;
+
+typedef struct prt_image_input {
+    char *name; /* or NULL */
+    prt_pixel_format frame_format, model_order;
+    float mean[3], scale[3];
+} prt_image_input;
+
+struct prt_options {
+    prt_allocator allocator;
+    prt_backend_choice backend;
+    prt_precision precision;
+    size_t threads;
+    int device;
+    bool forbid_fallback;
+    char *cache_directory;
+    prt_device_variant device_variant;
+    bool tune, half_arithmetic, forbid_winograd;
+    const void *program_cache;
+    size_t program_cache_bytes;
+    void *opencl_queue;
+    prt_warning_handler *warning_handler;
+    void *warning_data;
+    struct pthreadpool *thread_pool;
+    prt_pin *pins;
+    size_t pin_count, pin_capacity;
+    prt_image_input *images;
+    size_t image_count, image_capacity;
+    const prt_custom_definition *custom_operators; /* the latest first; only loading reads them */
+    prt_region custom_memory;
+    uint64_t limits[PRT_LIMIT_COUNT]; /* 0: the default */
+
+    bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
+    bool skip_fusion;
+    uint32_t fixed_draw;  /* n: random operators give the same numbers in every run, the first of them their nth */
+    unsigned forced_tile; /* n: every product on the device takes the nth of its tiles, counted round */
+    /* Gives the backend that a plan uses in place of each real one. It must outlive the plan. */
+    const prt_backend *(*wrap_backend)(void *data, const prt_backend *backend);
+    void *wrap_data;
+    void (*patch_opencl)(struct prt_cl_api *api); /* may replace the functions that were loaded */
+};
+
+/* `options`, or the defaults for NULL. */
+const prt_options *prt_options_or_defaults(const prt_options *options);
+
+/* A deep copy, which prt_options_release frees, even after a failure. */
+PRT_MUST_USE prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_error *error);
+void prt_options_release(prt_options *options);
+
+/* As prt_options_pin_node, with all that a placement can say. */
+PRT_MUST_USE prt_status prt_options_add_pin(prt_options *options, const char *name, prt_placement placement,
+                                            prt_error *error);
+
+/* The placement of a node without a pin. */
+static inline prt_placement prt_default_placement(const prt_options *options)
+{
+    return (prt_placement){options->backend, options->precision, options->forbid_winograd};
+}
+
+/* Forgets the pins from number `count` on. */
+void prt_options_truncate_pins(prt_options *options, size_t count);
+
+void prt_warn(const prt_options *options, const char *format, ...) PRT_PRINTF(2);
+
+#endif

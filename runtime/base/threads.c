@@ -1,0 +1,146 @@
+#include "runtime/base/threads.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "runtime/base/rounding.h"
+#include "runtime/interface/environment.h"
+
+#ifdef PRT_NO_THREADS
+/* With one thread there is no pool, so nothing reaches these. */
+#define pthreadpool_create(count) NULL
+#define pthreadpool_destroy(pool) (void)(pool)
+#define pthreadpool_get_threads_count(pool) 1
+#define pthreadpool_parallelize_1d(pool, task, data, count, flags) (task)(data, 0)
+enum { HAS_THREADS = false };
+#else
+#include <pthreadpool.h>
+enum { HAS_THREADS = true };
+#endif
+
+enum { MAX_THREADS = 1024 };
+
+typedef struct parallel_loop {
+    prt_task *task;
+    void *data;
+    size_t count;
+    atomic_size_t next;
+} parallel_loop;
+
+/* pthreadpool's own default counts the machine's cores, whatever the affinity. */
+static size_t usable_cores(void)
+{
+    cpu_set_t cores;
+
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
+typedef struct rounding_survey {
+    size_t count;
+    atomic_size_t arrived;
+    atomic_bool rounds_otherwise;
+} rounding_survey;
+
+/* Each task waits for the others, so that no thread takes two. The wait is bounded, since a pool need not use all. */
+static void report_rounding(void *data, size_t index)
+{
+    enum { MAX_YIELDS = 10000 };
+    rounding_survey *survey = data;
+
+    (void)index;
+    if (!prt_rounds_to_nearest())
+        survey->rounds_otherwise = true;
+    survey->arrived++;
+    for (size_t yields = 0; survey->arrived < survey->count && yields < MAX_YIELDS; yields++)
+        sched_yield();
+}
+
+static void adopt_pool(prt_threads *threads, struct pthreadpool *pool)
+{
+    rounding_survey survey = {.count = pthreadpool_get_threads_count(pool)};
+
+    pthreadpool_parallelize_1d(pool, report_rounding, &survey, survey.count, PTHREADPOOL_FLAG_YIELD_WORKERS);
+    *threads = (prt_threads){.pool = pool, .count = survey.count, .rounds_otherwise = survey.rounds_otherwise};
+}
+
+prt_status prt_threads_start(prt_threads *threads, const prt_options *options, prt_error *error)
+{
+    const size_t count = HAS_THREADS ? options->threads : 1;
+
+    if (HAS_THREADS && options->thread_pool) {
+        adopt_pool(threads, options->thread_pool);
+        return PRT_OK;
+    }
+    if (count > MAX_THREADS)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "%zu threads is above the limit of %d", count, MAX_THREADS);
+    *threads = (prt_threads){.count = count ? count : usable_cores()};
+    if (threads->count == 1)
+        return PRT_OK;
+    threads->pool = pthreadpool_create(threads->count);
+    if (!threads->pool)
+        return prt_fail(error, PRT_OUT_OF_MEMORY, "could not start %zu threads", threads->count);
+    threads->owns_pool = true;
+    return PRT_OK;
+}
+
+void prt_threads_stop(prt_threads *threads)
+{
+    if (threads->owns_pool)
+        pthreadpool_destroy(threads->pool);
+}
+
+static void do_nothing(void *data, size_t index)
+{
+    (void)data;
+    (void)index;
+}
+
+void prt_threads_rest(prt_threads *threads)
+{
+    if (threads->are_awake)
+        pthreadpool_parallelize_1d(threads->pool, do_nothing, NULL, threads->count, PTHREADPOOL_FLAG_YIELD_WORKERS);
+    threads->are_awake = false;
+}
+
+struct pthreadpool *prt_thread_pool(const prt_call *call)
+{
+    prt_threads *threads = call->environment->threads;
+
+    if (!threads || !threads->pool || threads->rounds_otherwise)
+        return NULL;
+    threads->are_awake = true;
+    return threads->pool;
+}
+
+size_t prt_worker_count(const prt_call *call)
+{
+    return call->environment->threads ? call->environment->threads->count : 1;
+}
+
+/* Each worker begins with the task of its own number, so a loop with one task for each keeps its data in one cache. */
+static void work(void *data, size_t worker)
+{
+    parallel_loop *loop = data;
+    prt_rounding rounding;
+
+    prt_round_to_nearest(&rounding);
+    for (size_t index = worker; index < loop->count;
+         index = atomic_fetch_add_explicit(&loop->next, 1, memory_order_relaxed))
+        loop->task(loop->data, worker, index);
+    prt_restore_rounding(&rounding);
+}
+
+void prt_parallel_for(const prt_call *call, size_t count, prt_task *task, void *data)
+{
+    const size_t workers = prt_worker_count(call);
+
+    if (count > 1 && workers > 1) {
+        parallel_loop loop = {task, data, count, workers};
+
+        call->environment->threads->are_awake = true;
+        pthreadpool_parallelize_1d(call->environment->threads->pool, work, &loop, workers, 0);
+        return;
+    }
+    for (size_t index = 0; index < count; index++)
+        task(data, 0, index);
+}

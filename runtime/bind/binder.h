@@ -1,0 +1,85 @@
+/* Binding turns nodes and concrete shapes into a segment's steps. This is what its files share. */
+#ifndef PRT_RUNTIME_BIND_BINDER_H
+#define PRT_RUNTIME_BIND_BINDER_H
+
+#include "runtime/bind/frame.h"
+
+typedef struct prt_binder {
+    prt_plan *plan;
+    prt_frame *frame;
+    prt_segment *segment;
+    prt_error *error;
+    prt_placement placement; /* of the node being bound */
+
+    /* Why a fused node runs as its parts, which end before `refused_until`. The first of their steps reports it. */
+    const char *refusal;
+    size_t refused_until;
+} prt_binder;
+
+static inline const prt_route *prt_binder_route(const prt_binder *binder)
+{
+    return &binder->plan->routes[binder->placement.backend];
+}
+
+/* NULL for a constant. */
+static inline prt_value_version *prt_version_of(const prt_tensor *tensor)
+{
+    return tensor->constness == PRT_CONSTANT ? NULL : (prt_value_version *)tensor;
+}
+
+/* ---- segment.c ---- */
+
+/* Zeroed memory that lasts while the segment is bound, or NULL. */
+void *prt_segment_allocate(prt_binder *binder, size_t count, size_t size);
+
+/* Makes `version` the newest of `value`. */
+void prt_add_version(prt_binder *binder, prt_value_version *version, prt_value_id value);
+
+/* Adds the versions that are the outputs of a call of one of the graph's nodes. */
+void prt_add_outputs(prt_binder *binder, const prt_call *call);
+
+/* Gives a tensor storage from the next step on. NULL when memory is exhausted. */
+prt_block *prt_add_block(prt_binder *binder, prt_tensor *tensor);
+
+/* Appends a step, and keeps its inputs alive until then. */
+void prt_add_step(prt_binder *binder, prt_bound_step *bound);
+
+/* Makes the segment depend on a tensor's kind, type and shape, and perhaps on its elements. */
+PRT_MUST_USE prt_status prt_add_shape_guard(prt_binder *binder, const prt_tensor *tensor, bool with_elements);
+
+/* ---- supply.c ---- */
+
+/* The oldest version of a value in the given memory; failing that, what its producer left. */
+const prt_tensor *prt_nearest_form(const prt_binder *binder, prt_value_id value, bool on_device);
+
+/* The value as wanted, after whatever reorders and transfers that takes. */
+PRT_MUST_USE prt_status prt_convert(prt_binder *binder, prt_value_id value, const prt_layout_request *want,
+                                    bool on_device, const prt_tensor **tensor);
+
+/* The same, aligned and plain on the host. */
+PRT_MUST_USE prt_status prt_convert_contiguous(prt_binder *binder, prt_value_id value, const prt_tensor **tensor);
+
+/* Gives a tensor of known shape dense strides as wanted; PRT_LAYOUT_ANY keeps the order that it has. */
+void prt_apply_layout(prt_tensor *tensor, const prt_layout_request *want);
+
+/* ---- place.c ---- */
+
+/* Gives the step to one of the plan's backends. */
+void prt_assign_backend(const prt_binder *binder, prt_step *step, size_t backend);
+
+/* Offers an inferred step along its route, and appends it. Only a fused node can be left without `*is_placed`. */
+PRT_MUST_USE prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed);
+
+/* Finds and binds the kernel of a reorder, whose tensors are settled, and appends it. */
+PRT_MUST_USE prt_status prt_place_reorder(prt_binder *binder, prt_bound_step *bound);
+
+/* The backend that carries out copies in a memory. */
+size_t prt_copying_backend(const prt_binder *binder, bool on_device);
+
+/* ---- view.c ---- */
+
+/* Whether an inferred call can become a view step, and making it one. */
+bool prt_is_view(const prt_binder *binder, const prt_call *call);
+PRT_MUST_USE prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound);
+
+#endif

@@ -1,0 +1,108 @@
+/* A plan: a graph after folding and fusion, the open backends, and what its contexts share. */
+#ifndef PRT_RUNTIME_BIND_PLAN_H
+#define PRT_RUNTIME_BIND_PLAN_H
+
+#include <pthread.h>
+
+#include "runtime/base/quota.h"
+#include "runtime/graph/model.h"
+#include "runtime/interface/backend.h"
+
+typedef struct prt_open_backend {
+    const prt_backend *backend;
+    void *shared;
+} prt_open_backend;
+
+/* The backends to which a step is offered, in order, as indices into the plan's. The last is always the reference. */
+typedef struct prt_route {
+    size_t count;
+    size_t preferred_count; /* the rest are fallbacks, and are offered no fused node */
+    size_t backends[PRT_MAX_BACKENDS];
+} prt_route;
+
+/* The lists below only grow, under the plan's lock, so they can be searched without it. */
+typedef _Atomic(struct prt_packing *) prt_packings;
+
+/* Node ids number a graph in preorder: a fused node's parts follow it, and `after` is the id that follows them. */
+typedef struct prt_node_info {
+    const prt_node *node;
+    size_t after;
+    prt_placement placement;
+    bool must_split; /* its parts are pinned to different places */
+    prt_packings packings;
+} prt_node_info;
+
+/* How far back a rounding error in place of a 0 would change a result greatly. */
+typedef enum prt_zero_need { PRT_NEEDS_NO_ZEROS = 0, PRT_NEEDS_OWN_ZEROS, PRT_NEEDS_ALL_ZEROS } prt_zero_need;
+
+typedef struct prt_value_info {
+    const prt_node *producer;                  /* or NULL */
+    size_t last_use;                           /* the largest id that reads it; SIZE_MAX for an output */
+    prt_zero_need zero_need;                   /* from the nearest convolution only, or from those before it too */
+    _Atomic(const prt_tensor *) folded;        /* a constant that a context was the first to need */
+    _Atomic(struct prt_constant_form *) forms; /* a constant's aligned, reordered and device copies */
+    prt_packings packings;                     /* its reorders' */
+} prt_value_info;
+
+typedef struct prt_shared_cache {
+    prt_node_info *nodes;
+    prt_value_info *values;
+    size_t node_count, value_count;
+    struct prt_shared_cache *next;
+} prt_shared_cache;
+
+/* The main graph, planned again for contexts that feed some of the inputs with a default. */
+typedef struct prt_fed_graph {
+    prt_graph graph;
+    struct prt_fed_graph *next;
+} prt_fed_graph;
+
+struct prt_plan {
+    const prt_model *model;
+    prt_quota quota;
+    prt_options options; /* with the quota's allocator */
+    prt_graph graph;
+
+    /* The planner, which lies in a higher layer. `is_fed` has an entry for each input with a default. */
+    prt_status (*plan_graphs)(prt_plan *plan, const bool *is_fed, prt_graph *graph, prt_error *error);
+
+    prt_open_backend backends[PRT_MAX_BACKENDS];
+    size_t backend_count;
+    const prt_open_backend *device; /* the one with a memory of its own, or NULL */
+    prt_route routes[PRT_BACKEND_GPU + 1];
+
+    pthread_mutex_t lock; /* guards the rest once the plan is made */
+    prt_region region;
+    prt_shared_cache *caches; /* one for each graph */
+    prt_fed_graph *fed_graphs;
+    uint64_t folded_bytes;
+};
+
+/* ---- evaluate.c ---- */
+
+/* As prt_evaluate, for constant inputs: the outputs are constants in the plan's region, within its limits. */
+PRT_MUST_USE prt_status prt_plan_fold(prt_plan *plan, const prt_node *node, const prt_tensor **inputs,
+                                      prt_tensor *outputs, prt_error *error);
+
+/* Runs a node's shape rule alone, with its tables in `region`. Deferred outputs are left without a type. */
+PRT_MUST_USE prt_status prt_describe_outputs(const prt_plan *plan, const prt_node *node, const prt_tensor **inputs,
+                                             prt_region *region, prt_tensor *outputs);
+
+/* ---- shared_cache.c: each makes its result once, and is thread-safe ---- */
+
+/* Folds a node whose inputs are constants, and sets `folded` in its outputs' facts. */
+PRT_MUST_USE prt_status prt_share_folded(prt_plan *plan, prt_shared_cache *cache, const prt_call *call);
+
+/* A copy of a constant that is aligned and lies as `form` does. */
+PRT_MUST_USE prt_status prt_share_form(prt_plan *plan, prt_value_info *facts, const prt_tensor *constant,
+                                       const prt_tensor *form, const prt_tensor **copy, prt_error *error);
+
+/* Sets step->packed for the step's kernel. A failure other than a lack of memory is remembered too. */
+PRT_MUST_USE prt_status prt_share_packing(prt_plan *plan, prt_packings *packings, prt_step *step);
+
+/* Lets the system drop a constant's pages, if they are in a file that the library mapped. They stay readable. */
+void prt_release_file_pages(const prt_plan *plan, const prt_tensor *constant);
+
+void prt_release_shared(prt_plan *plan);
+
+#endif

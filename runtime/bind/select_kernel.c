@@ -1,0 +1,273 @@
+/* Finding the backend and kernel of a step: claim, pack, supply the inputs, bind. */
+#include <string.h>
+
+#include "runtime/bind/binder.h"
+
+static const char no_kernel[] = "it has no kernel for this operator";
+
+static size_t all_inputs(const prt_call *call)
+{
+    return call->input_count + call->node->extra_count;
+}
+
+void prt_assign_backend(const prt_binder *binder, prt_step *step, size_t backend)
+{
+    step->backend = binder->plan->backends[backend].backend;
+    step->shared = binder->plan->backends[backend].shared;
+    step->session = binder->frame->context->sessions[backend];
+    step->allocator = &binder->plan->options.allocator;
+    step->precision = binder->placement.precision;
+    step->forbid_winograd = binder->placement.forbid_winograd;
+    step->packed = NULL;
+    step->workspace_bytes = 0;
+}
+
+size_t prt_copying_backend(const prt_binder *binder, bool on_device)
+{
+    const prt_route *route = prt_binder_route(binder);
+    const prt_open_backend *backends = binder->plan->backends;
+    const size_t *index = route->backends;
+
+    if (on_device)
+        return (size_t)(binder->plan->device - backends);
+    while (backends[*index].backend->memory || !backends[*index].backend->claims[PRT_FAMILY_COPY])
+        index++;
+    return *index;
+}
+
+static bool fits_device(const prt_plan *plan, const prt_call *call)
+{
+    const size_t largest = prt_largest_device_tensor(plan);
+
+    for (size_t i = 0; i < all_inputs(call) + call->output_count; i++) {
+        const prt_tensor *tensor = i < all_inputs(call) ? call->inputs[i] : call->outputs[i - all_inputs(call)];
+
+        if (tensor && prt_tensor_count(tensor) * prt_type_size(tensor->type) > largest)
+            return false;
+    }
+    return true;
+}
+
+/* Returns NULL, or the reason. `claim` has room for the wants. */
+static const char *ask(const prt_binder *binder, prt_step *step, prt_claim *claim)
+{
+    const prt_call *call = &step->call;
+    prt_claim_function *function = step->backend->claims[call->node->op->family];
+
+    if (!function)
+        return no_kernel;
+    if (step->backend->memory && !fits_device(binder->plan, call))
+        return "a tensor is larger than the device's largest buffer";
+    memset(claim->inputs, 0, (all_inputs(call) + call->output_count) * sizeof *claim->inputs);
+    claim->variant = 0;
+    for (size_t i = 0; i < call->input_count; i++)
+        if (prt_node_infers_from(call->node, i) || !prt_node_reads_elements(call->node, i))
+            claim->inputs[i].layout = PRT_LAYOUT_UNREAD;
+
+    const char *reason = function(step, claim);
+    step->kernel = claim->kernel;
+    step->variant = claim->variant;
+    return reason;
+}
+
+static prt_status bind_kernel(prt_binder *binder, prt_step *step)
+{
+    if (step->kernel->bind)
+        PRT_TRY(step->kernel->bind(step));
+    if (step->workspace_bytes == 0)
+        return PRT_OK;
+
+    const bool on_device = step->backend->memory != NULL;
+    if (step->workspace_bytes > (on_device ? prt_largest_device_tensor(binder->plan) : SIZE_MAX / 4))
+        return prt_fail(binder->error, PRT_DEVICE_ERROR, "its workspace is larger than the largest buffer");
+    step->workspace = prt_segment_allocate(binder, 1, sizeof *step->workspace);
+    if (!step->workspace || !prt_add_block(binder, step->workspace))
+        return prt_out_of_memory(binder->error);
+    *step->workspace = prt_tensor_wrap(PRT_UINT8, &(prt_shape){1, {(int64_t)step->workspace_bytes}}, NULL);
+    step->workspace->on_device = on_device;
+    return PRT_OK;
+}
+
+/* A node that stays with its kernel keeps its state. */
+static prt_status adopt_state(prt_binder *binder, prt_bound_step *bound, size_t backend, bool *is_new)
+{
+    prt_step *step = &bound->step;
+    prt_node_state *owner = bound->owner;
+
+    *is_new = owner->kernel != step->kernel || owner->variant != step->variant;
+    if (*is_new) {
+        prt_node_state_release_kernel(binder->frame, step->node->id);
+        if (!prt_reserve(step->allocator, &owner->state, &owner->state_capacity, step->kernel->state_size, 1))
+            return prt_out_of_memory(binder->error);
+        if (owner->state)
+            memset(owner->state, 0, step->kernel->state_size);
+        owner->backend = backend;
+        owner->kernel = step->kernel;
+        owner->variant = step->variant;
+        owner->packed = step->packed;
+    }
+    step->state = owner->state;
+    return PRT_OK;
+}
+
+static prt_status shape_outputs(prt_binder *binder, prt_bound_step *bound, const prt_layout_request *wants)
+{
+    const prt_call *call = &bound->step.call;
+
+    bound->output_wants = wants;
+    for (size_t i = 0; i < call->output_count; i++) {
+        prt_value_version *version = (prt_value_version *)call->outputs[i];
+
+        if (!version)
+            continue;
+        version->tensor.on_device = bound->step.backend->memory != NULL;
+        version->has_dynamic_shape = call->deferred;
+        if (call->deferred)
+            continue;
+        version->tensor.stored = wants[i].stored == PRT_UNDEFINED ? version->tensor.type : wants[i].stored;
+        prt_apply_layout(&version->tensor, &wants[i]);
+        version->block = prt_add_block(binder, &version->tensor);
+        if (!version->block)
+            return prt_out_of_memory(binder->error);
+    }
+    return PRT_OK;
+}
+
+static prt_status take_claim(prt_binder *binder, prt_bound_step *bound, size_t backend, const prt_claim *claim)
+{
+    prt_step *step = &bound->step;
+    prt_call *call = &step->call;
+    bool is_new;
+
+    if (step->kernel->pack)
+        PRT_TRY(prt_share_packing(binder->plan, &binder->frame->graph->cache->nodes[step->node->id].packings, step));
+    for (size_t i = 0; i < all_inputs(call); i++)
+        if (call->inputs[i] && claim->inputs[i].layout != PRT_LAYOUT_UNREAD)
+            PRT_TRY(prt_convert(binder, step->node->inputs[i], &claim->inputs[i], step->backend->memory != NULL,
+                                &call->inputs[i]));
+    PRT_TRY(shape_outputs(binder, bound, claim->outputs));
+    PRT_TRY(adopt_state(binder, bound, backend, &is_new));
+    PRT_TRY(bind_kernel(binder, step));
+    for (size_t i = 0; i < all_inputs(call) && is_new; i++)
+        if (call->inputs[i] && claim->inputs[i].layout == PRT_LAYOUT_UNREAD)
+            prt_release_file_pages(binder->plan, call->inputs[i]);
+    return PRT_OK;
+}
+
+/* Shape inputs stay as the shape rule saw them. */
+static prt_status show_inputs(prt_binder *binder, prt_call *call, bool on_device)
+{
+    for (size_t i = 0; i < all_inputs(call); i++) {
+        if (call->inputs[i] && prt_node_infers_from(call->node, i))
+            PRT_TRY(prt_convert_contiguous(binder, call->node->inputs[i], &call->inputs[i]));
+        else if (call->inputs[i])
+            call->inputs[i] = prt_nearest_form(binder, call->node->inputs[i], on_device);
+    }
+    return PRT_OK;
+}
+
+/* Leaves `*reason` NULL if the backend takes the step. A failure of any but the last backend becomes a reason. */
+static prt_status offer(prt_binder *binder, prt_bound_step *bound, size_t position, prt_claim *claim,
+                        const char **reason)
+{
+    const prt_route *route = prt_binder_route(binder);
+    const prt_segment_contents before = binder->segment->contents;
+    prt_step *step = &bound->step;
+
+    prt_assign_backend(binder, step, route->backends[position]);
+    PRT_TRY(show_inputs(binder, &step->call, step->backend->memory != NULL));
+    *reason = ask(binder, step, claim);
+    if (*reason)
+        return PRT_OK;
+
+    const prt_status status = take_claim(binder, bound, route->backends[position], claim);
+    if (status == PRT_OK || status == PRT_OUT_OF_MEMORY || position + 1 == route->count)
+        return status;
+    prt_segment_roll_back(binder->frame, binder->segment, &before);
+    step->workspace = NULL;
+    *reason = prt_region_text(&binder->segment->memory, binder->error->message, strlen(binder->error->message));
+    return *reason ? PRT_OK : prt_out_of_memory(binder->error);
+}
+
+static void append(prt_binder *binder, prt_bound_step *bound)
+{
+    prt_step *step = &bound->step;
+
+    if (!step->reason && step->node->id < binder->refused_until)
+        step->reason = binder->refusal;
+    if (!step->reason)
+        step->reason = step->node->note;
+    binder->refused_until = 0;
+    prt_add_step(binder, bound);
+    prt_add_outputs(binder, &step->call);
+}
+
+static void note_refusal(prt_binder *binder, const prt_step *step)
+{
+    if (step->node->id < binder->refused_until || step->reason == no_kernel)
+        return;
+    binder->refusal = step->reason;
+    binder->refused_until = binder->frame->graph->cache->nodes[step->node->id].after;
+}
+
+prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
+{
+    const prt_route *route = prt_binder_route(binder);
+    prt_step *step = &bound->step;
+    const bool is_fused = step->node->part_count > 0;
+    prt_layout_request *wants =
+        prt_segment_allocate(binder, all_inputs(&step->call) + step->call.output_count, sizeof *wants);
+
+    if (!wants)
+        return prt_out_of_memory(binder->error);
+    bound->owner = &binder->frame->nodes[step->node->id];
+    for (size_t position = 0; position < (is_fused ? route->preferred_count : route->count); position++) {
+        prt_claim claim = {.inputs = wants, .outputs = wants + all_inputs(&step->call)};
+        const char *reason = NULL;
+
+        step->is_fallback = position >= route->preferred_count && step->node->body_count == 0;
+        if (step->is_fallback && binder->placement.backend == PRT_BACKEND_GPU && binder->plan->options.forbid_fallback)
+            return prt_fail(binder->error, PRT_UNSUPPORTED, "fallback is forbidden, and the device refuses it: %s",
+                            step->reason);
+        PRT_TRY(offer(binder, bound, position, &claim, &reason));
+        if (!reason) {
+            append(binder, bound);
+            *is_placed = true;
+            return PRT_OK;
+        }
+        if (!step->reason || (step->reason == no_kernel && position < route->preferred_count))
+            step->reason = reason;
+    }
+    note_refusal(binder, step);
+    return is_fused ? PRT_OK : prt_fail(binder->error, PRT_UNSUPPORTED, "no backend takes it: %s", step->reason);
+}
+
+prt_status prt_place_reorder(prt_binder *binder, prt_bound_step *bound)
+{
+    const prt_route *route = prt_binder_route(binder);
+    prt_step *step = &bound->step;
+    const bool on_device = step->call.outputs[0]->on_device;
+    prt_layout_request wants[2];
+    prt_claim claim = {.inputs = wants, .outputs = wants + 1};
+
+    step->kind = PRT_STEP_REORDER;
+    prt_assign_backend(binder, step, prt_copying_backend(binder, on_device));
+
+    const char *reason = ask(binder, step, &claim);
+    if (reason && !on_device) {
+        prt_assign_backend(binder, step, route->backends[route->count - 1]);
+        reason = ask(binder, step, &claim);
+    }
+    if (reason)
+        return prt_fail(binder->error, PRT_DEVICE_ERROR, "a tensor cannot be reordered: %s", reason);
+    if (step->kernel->pack)
+        PRT_TRY(prt_share_packing(binder->plan, &binder->frame->graph->cache->values[step->value].packings, step));
+    step->state = prt_segment_allocate(binder, 1, step->kernel->state_size);
+    if (!step->state)
+        return prt_out_of_memory(binder->error);
+
+    /* Appended even after a failure, so that rolling back releases its state. */
+    const prt_status status = bind_kernel(binder, step);
+    prt_add_step(binder, bound);
+    return status;
+}

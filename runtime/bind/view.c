@@ -1,0 +1,122 @@
+/* Steps that move nothing: their outputs are other strides over their input. */
+#include <string.h>
+
+#include "runtime/bind/binder.h"
+
+/* Exporters leave many casts to the type that a tensor already has. */
+static bool is_idle_cast(const prt_call *call)
+{
+    return call->node->op->family == PRT_FAMILY_CAST && call->inputs[0]->type == call->outputs[0]->type &&
+           prt_type_in(call->inputs[0]->type, PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL));
+}
+
+bool prt_is_view(const prt_binder *binder, const prt_call *call)
+{
+    return (call->node->op->view || is_idle_cast(call)) && binder->placement.backend != PRT_BACKEND_REF &&
+           !call->deferred && call->inputs[0]->kind == PRT_TENSOR && call->inputs[0]->constness == PRT_DATA;
+}
+
+/* A view that reorders or selects is work, which the gpu backend does on the device. Others stay where they are. */
+static bool belongs_on_device(const prt_binder *binder, const prt_call *call)
+{
+    const prt_tensor *input = call->inputs[0];
+    const prt_type_set host_types = PRT_TYPE(PRT_STRING) | PRT_TYPE(PRT_COMPLEX64) | PRT_TYPE(PRT_COMPLEX128);
+
+    if (binder->placement.backend != PRT_BACKEND_GPU)
+        return false;
+    if (input->on_device || is_idle_cast(call) || (call->node->op->flags & PRT_KEEPS_ORDER) ||
+        prt_type_in(input->type, host_types))
+        return input->on_device;
+
+    const size_t largest = prt_largest_device_tensor(binder->plan);
+    return prt_tensor_bytes(input) <= largest && prt_tensor_bytes(call->outputs[0]) <= largest;
+}
+
+static bool describe_views(const prt_call *call, int64_t *offsets)
+{
+    if (is_idle_cast(call)) {
+        memcpy(call->outputs[0]->strides, call->inputs[0]->strides, sizeof call->outputs[0]->strides);
+        return true;
+    }
+    for (size_t i = 0; i < call->output_count; i++) {
+        prt_view view = {0};
+
+        if (!call->outputs[i] || prt_tensor_count(call->outputs[i]) == 0)
+            continue;
+        if (!call->node->op->view(call, i, &view))
+            return false;
+        offsets[i] = view.offset;
+        memcpy(call->outputs[i]->strides, view.strides, sizeof view.strides);
+    }
+    return true;
+}
+
+/* If axes 1 to k are innermost, in whatever order, sorting just those keeps a channel shuffle channels-last. */
+static bool order_with_channels_inside(const prt_tensor *input, size_t k, uint8_t *order)
+{
+    const size_t rank = input->shape.rank;
+
+    prt_order_of(input, order);
+    for (size_t place = rank - k; place < rank; place++)
+        if (order[place] == 0 || order[place] > k)
+            return false;
+    for (size_t place = 0; place < rank; place++)
+        order[place] = (uint8_t)(place == 0 ? 0 : place < rank - k ? place + k : place - (rank - k) + 1);
+    return true;
+}
+
+/* The layout into which to copy an input whose strides allow no view. */
+static prt_layout_request layout_for_view(prt_call *call, int64_t *offsets)
+{
+    const prt_tensor *input = call->inputs[0];
+    prt_layout_request want = {.layout = PRT_LAYOUT_CONTIGUOUS};
+    prt_tensor trial = *input;
+
+    call->inputs[0] = &trial;
+    for (size_t k = 1; k + 1 < input->shape.rank && want.layout == PRT_LAYOUT_CONTIGUOUS; k++) {
+        if (!order_with_channels_inside(input, k, want.order))
+            continue;
+        prt_tensor_lay_out(&trial, want.order);
+        if (describe_views(call, offsets))
+            want.layout = PRT_LAYOUT_ORDER;
+    }
+    call->inputs[0] = input;
+    return want;
+}
+
+prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound)
+{
+    prt_call *call = &bound->step.call;
+    const prt_value_id value = call->node->inputs[0];
+    const bool on_device = belongs_on_device(binder, call);
+    int64_t *offsets = prt_segment_allocate(binder, call->output_count, sizeof *offsets);
+
+    if (!offsets)
+        return prt_out_of_memory(binder->error);
+    PRT_TRY(prt_convert(binder, value, &(prt_layout_request){.layout = PRT_LAYOUT_ANY}, on_device, &call->inputs[0]));
+    if (!describe_views(call, offsets)) {
+        const prt_layout_request want = layout_for_view(call, offsets);
+
+        PRT_TRY(prt_convert(binder, value, &want, on_device, &call->inputs[0]));
+        if (!describe_views(call, offsets))
+            return prt_fail(binder->error, PRT_UNSUPPORTED, "its output is no view of a plain input");
+    }
+
+    const prt_value_version *source = (const prt_value_version *)call->inputs[0];
+    for (size_t i = 0; i < call->output_count; i++) {
+        prt_value_version *version = (prt_value_version *)call->outputs[i];
+
+        if (!version)
+            continue;
+        version->tensor.on_device = on_device;
+        version->tensor.stored = source->tensor.stored;
+        version->block = source->block;
+        version->is_borrowed = source->is_borrowed;
+    }
+    bound->view_offsets = offsets;
+    bound->step.kind = PRT_STEP_VIEW;
+    prt_assign_backend(binder, &bound->step, prt_copying_backend(binder, on_device));
+    prt_add_step(binder, bound);
+    prt_add_outputs(binder, call);
+    return PRT_OK;
+}

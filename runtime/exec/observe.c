@@ -1,0 +1,166 @@
+/* The public way to see intermediate values. A name may stand for a value in each of several bodies. */
+#include <string.h>
+
+#include "runtime/bind/frame.h"
+
+static bool has_name(const prt_observation *observation, const char *name)
+{
+    return strcmp(observation->graph->values[observation->value].name, name) == 0;
+}
+
+static prt_status observe_in(prt_context *context, const prt_graph *graph, const char *name)
+{
+    const prt_allocator *allocator = &context->plan->options.allocator;
+
+    for (prt_value_id value = 0; value < graph->value_count; value++) {
+        if (strcmp(graph->values[value].name, name) != 0)
+            continue;
+
+        prt_observation *made = prt_allocate(allocator, 1, sizeof *made);
+        if (!made)
+            return prt_out_of_memory(&context->error);
+        *made = (prt_observation){
+            .graph = graph, .value = value, .memory = {.allocator = allocator}, .next = context->observations};
+        context->observations = made;
+        return PRT_OK;
+    }
+    for (size_t i = 0; i < graph->node_count; i++)
+        for (size_t body = 0; body < graph->nodes[i]->body_count; body++)
+            PRT_TRY(observe_in(context, &graph->nodes[i]->bodies[body], name));
+    return PRT_OK;
+}
+
+prt_status prt_context_observe(prt_context *context, const char *name, prt_error *error)
+{
+    if (!context || !name || !*name)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_context_observe needs a context and a value's name");
+
+    const prt_observation *before = context->observations;
+    for (const prt_observation *observation = before; observation; observation = observation->next)
+        if (has_name(observation, name))
+            return PRT_OK;
+
+    /* Fused shape arithmetic leaves out values, so while any is observed its parts are bound singly. */
+    context->must_rebind |= !before;
+
+    prt_status status = observe_in(context, context->frame->graph, name);
+    if (status == PRT_OK && context->observations == before)
+        status = prt_fail(&context->error, PRT_INVALID_ARGUMENT, "there is no value \"%.200s\"", name);
+    return prt_context_report(context, status, error);
+}
+
+/* All planned forms of one of the model's graphs share its ports. */
+static void move_observation(prt_observation *observation, const prt_graph *graph)
+{
+    if (graph->output_ports != observation->graph->output_ports) {
+        for (size_t i = 0; i < graph->node_count; i++)
+            for (size_t body = 0; body < graph->nodes[i]->body_count; body++)
+                move_observation(observation, &graph->nodes[i]->bodies[body]);
+        return;
+    }
+    for (prt_value_id value = 0; value < graph->value_count; value++) {
+        if (has_name(observation, graph->values[value].name)) {
+            observation->graph = graph;
+            observation->value = value;
+            return;
+        }
+    }
+}
+
+void prt_move_observations(prt_context *context, const prt_graph *graph)
+{
+    for (prt_observation *observation = context->observations; observation; observation = observation->next)
+        move_observation(observation, graph);
+}
+
+void prt_context_clear_observations(prt_context *context)
+{
+    while (context && context->observations) {
+        prt_observation *observation = context->observations;
+
+        context->observations = observation->next;
+        prt_region_release(&observation->memory);
+        prt_release(&context->plan->options.allocator, observation);
+    }
+}
+
+prt_status prt_context_get_observed(prt_context *context, const char *name, prt_array *value, bool *replayed,
+                                    prt_error *error)
+{
+    const char *problem = "is not observed";
+
+    if (!context || !name || !value)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_context_get_observed needs a context, a name and a place");
+    for (const prt_observation *observation = context->observations; observation; observation = observation->next) {
+        if (!has_name(observation, name))
+            continue;
+        problem = "was not computed in the last run";
+        if (!observation->is_filled)
+            continue;
+        *value = observation->array;
+        if (replayed)
+            *replayed = observation->is_replayed;
+        return PRT_OK;
+    }
+    return prt_context_report(
+        context, prt_fail(&context->error, PRT_INVALID_ARGUMENT, "value \"%.200s\" %s", name, problem), error);
+}
+
+static bool computes(const prt_node *node, prt_value_id value)
+{
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] == value)
+            return true;
+    for (size_t i = 0; i < node->part_count; i++)
+        if (computes(node->parts[i], value))
+            return true;
+    return false;
+}
+
+/* Copies `tensor`, or replays `step` if that is NULL. */
+static prt_status fill(prt_frame *frame, prt_observation *observation, const prt_tensor *tensor, const prt_step *step)
+{
+    prt_error *error = &frame->context->error;
+    prt_region *memory = &observation->memory;
+
+    observation->is_filled = false;
+    prt_region_reset(memory);
+    if (tensor)
+        PRT_TRY(prt_frame_read(frame, tensor, memory, &observation->tensor, error));
+    else
+        PRT_TRY(prt_frame_replay(frame, step, observation->value, memory, &observation->tensor, error));
+    PRT_TRY(prt_lend(&observation->tensor, memory, &observation->array, error));
+    observation->is_filled = true;
+    observation->is_replayed = !tensor;
+    return PRT_OK;
+}
+
+prt_status prt_observe_step(prt_frame *frame, const prt_step *step)
+{
+    if (step->kind != PRT_STEP_KERNEL && step->kind != PRT_STEP_VIEW)
+        return PRT_OK;
+    for (prt_observation *observation = frame->context->observations; observation; observation = observation->next) {
+        const prt_tensor *output = NULL;
+
+        if (observation->graph != frame->graph || !computes(step->node, observation->value))
+            continue;
+        for (size_t i = 0; i < step->node->output_count; i++)
+            if (step->node->outputs[i] == observation->value)
+                output = step->call.outputs[i];
+        if (output || !prt_frame_value(frame, observation->value))
+            PRT_TRY(fill(frame, observation, output, step));
+    }
+    return PRT_OK;
+}
+
+prt_status prt_observe_frame(prt_frame *frame)
+{
+    for (prt_observation *observation = frame->context->observations; observation; observation = observation->next) {
+        const prt_tensor *tensor =
+            observation->graph == frame->graph ? prt_frame_value(frame, observation->value) : NULL;
+
+        if (tensor && (tensor->constness != PRT_DATA || !((const prt_value_version *)tensor)->segment))
+            PRT_TRY(fill(frame, observation, tensor, NULL));
+    }
+    return PRT_OK;
+}

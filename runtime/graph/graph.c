@@ -1,0 +1,45 @@
+#include "runtime/graph/graph.h"
+
+#include <string.h>
+
+#include "runtime/interface/operator.h"
+
+enum { MAX_LISTED_PORTS = 12 };
+
+void prt_node_visit_origins(const prt_node *node, void (*visit)(void *data, const prt_node *origin), void *data)
+{
+    if (node->origin)
+        visit(data, node->origin);
+    for (size_t i = 0; i < node->part_count; i++)
+        prt_node_visit_origins(node->parts[i], visit, data);
+}
+
+const prt_node *prt_node_first_origin(const prt_node *node)
+{
+    while (node->part_count > 0)
+        node = node->parts[0];
+    return node->origin ? node->origin : node;
+}
+
+void prt_error_at_node(prt_error *error, const prt_node *node)
+{
+    const prt_node *origin = prt_node_first_origin(node);
+
+    prt_error_prefix(error, "node \"%.200s\" (%s)", origin->name, origin->op->name);
+}
+
+prt_status prt_find_port(const char *role, const prt_port *ports, size_t count, const char *name, size_t *index,
+                         prt_error *error)
+{
+    for (*index = 0; *index < count; ++*index)
+        if (name ? strcmp(ports[*index].name, name) == 0 : count == 1)
+            return PRT_OK;
+    if (name)
+        prt_error_set(error, PRT_INVALID_INPUT, "there is no %s \"%.200s\"; the model has", role, name);
+    else
+        prt_error_set(error, PRT_INVALID_INPUT, "an %s needs its name; the model has", role);
+    for (size_t i = 0; i < PRT_MIN(count, MAX_LISTED_PORTS); i++)
+        prt_error_append(error, "%s \"%.60s\"", i > 0 ? "," : "", ports[i].name);
+    prt_error_append(error, "%s", count == 0 ? " none" : count > MAX_LISTED_PORTS ? " and more" : "");
+    return PRT_INVALID_INPUT;
+}

@@ -1,0 +1,152 @@
+/* A backend claims a step or gives a reason, and its kernel runs the step. */
+#ifndef PRT_RUNTIME_INTERFACE_BACKEND_H
+#define PRT_RUNTIME_INTERFACE_BACKEND_H
+
+#include "runtime/base/options.h"
+#include "runtime/interface/operator.h"
+
+typedef struct prt_step prt_step;
+
+typedef enum prt_layout {
+    PRT_LAYOUT_CONTIGUOUS = 0,
+    PRT_LAYOUT_CHANNELS_LAST,
+    PRT_LAYOUT_ORDER,     /* dense, in the want's order */
+    PRT_LAYOUT_ANY,       /* inputs: whatever strides it has when claimed */
+    PRT_LAYOUT_UNALIGNED, /* host inputs: plain, and a constant may stay in the file (see prt_tensor.in_file) */
+    PRT_LAYOUT_UNREAD     /* inputs: run never reads it. Pack or bind may, if it is known; it may be in the file */
+} prt_layout;
+
+/* How a kernel wants one tensor. The binder adds the reorders and transfers that make it so. */
+typedef struct prt_layout_request {
+    prt_layout layout;
+    prt_type stored; /* PRT_UNDEFINED: an input as it is, an output as its type */
+    uint8_t order[PRT_MAX_RANK];
+} prt_layout_request;
+
+/* For a tensor of rank 2 or more: dense, with the last two axes swapped. */
+static inline prt_layout_request prt_request_transposed(const prt_tensor *tensor)
+{
+    const size_t rank = tensor->shape.rank;
+    prt_layout_request want = {.layout = PRT_LAYOUT_ORDER};
+
+    prt_order_contiguous(rank, want.order);
+    want.order[rank - 2] = (uint8_t)(rank - 1);
+    want.order[rank - 1] = (uint8_t)(rank - 2);
+    return want;
+}
+
+/* Only `name` and `run` are required. If pack or bind fails with anything but PRT_OUT_OF_MEMORY, the step moves to the
+ * next backend and the message becomes the reason. */
+typedef struct prt_kernel {
+    const char *name;
+    size_t state_size;
+
+    /* Makes what all contexts share, from constant inputs: once for each node, kernel, variant and precision, under the
+     * plan's lock. Inputs are as they were when claimed. `unpack` frees it; without one, prt_release does. */
+    prt_status (*pack)(prt_step *step, void **packed);
+    void (*unpack)(void *shared, const prt_allocator *allocator, void *packed);
+
+    /* Prepares for these shapes and strides, and sets workspace_bytes. Only known inputs have addresses yet, and
+     * addresses can change from run to run. */
+    prt_status (*bind)(prt_step *step);
+
+    /* Allocates nothing. Skipped when every output is empty; an input may still be. Outputs overlap no input. */
+    prt_status (*run)(prt_step *step);
+
+    /* Frees what the state holds, when the context ends or the node moves to another kernel or variant. */
+    void (*release)(prt_step *step);
+} prt_kernel;
+
+/* The answer of a backend that accepts. The wants arrive zeroed, except that shape_inputs and type_inputs are UNREAD.
+ */
+typedef struct prt_claim {
+    const prt_kernel *kernel;
+    uint32_t variant;           /* tells apart packings of one node by one kernel */
+    prt_layout_request *inputs; /* own inputs, then extra ones */
+    prt_layout_request *outputs;
+} prt_claim;
+
+/* Returns NULL and fills `claim`, or returns a static reason. The call's outputs have types and shapes. Its inputs are
+ * as they lie now, perhaps in the other memory; they keep their strides when moved if they are dense. A backend that
+ * accepts a node with an epilogue must apply it. */
+typedef const char *prt_claim_function(const prt_step *step, prt_claim *claim);
+
+/* A backend's own memory. Sessions are in-order queues. Offsets and sizes are in bytes, and sizes are never zero. */
+typedef struct prt_device_memory {
+    const char *(*name)(const void *shared);
+    size_t (*largest_buffer)(const void *shared);
+
+    /* `contents` may be NULL. Any session may use the buffer, and it may be released while queued work uses it. */
+    prt_status (*allocate)(void *shared, size_t bytes, const void *contents, void **buffer, prt_error *error);
+    void (*release)(void *shared, void *buffer);
+
+    /* `source` is free again on return. */
+    prt_status (*upload)(void *session, const void *source, void *buffer, size_t offset, size_t bytes,
+                         prt_error *error);
+
+    /* Both wait for all queued work, and report a fault that a kernel has flagged, naming its node. */
+    prt_status (*download)(void *session, void *buffer, size_t offset, size_t bytes, void *target, prt_error *error);
+    prt_status (*finish)(void *session, prt_error *error);
+
+    /* For the application's own buffers and events. `measure` refuses a buffer that the device cannot use, `copy`
+     * writes from the target's start, and `mark` starts the queued work and gives an event for its end. None waits. */
+    prt_status (*measure)(void *shared, void *buffer, size_t *bytes, prt_error *error);
+    prt_status (*copy)(void *session, void *source, size_t offset, size_t bytes, void *target, prt_error *error);
+    prt_status (*mark)(void *session, void **event, prt_error *error);
+} prt_device_memory;
+
+/* Arena offsets on a device are multiples of this, and every device tensor has PRT_SLACK bytes after it. */
+enum { PRT_DEVICE_ALIGNMENT = 256 };
+
+struct prt_backend {
+    const char *name;
+
+    /* Optional pairs: state that a plan's contexts share, and state for one context. `options` outlive both. */
+    prt_status (*open)(const prt_options *options, void **shared, prt_error *error);
+    void (*close)(void *shared);
+    prt_status (*begin_session)(void *shared, void **session, prt_error *error);
+    void (*end_session)(void *session);
+
+    /* NULL where the backend has nothing. A device backend must claim every PRT_FAMILY_COPY of numbers, converting
+     * between stored types, because reorders are such copies. */
+    prt_claim_function *claims[PRT_FAMILY_COUNT];
+
+    const prt_device_memory *memory; /* NULL for the host's */
+};
+
+typedef enum prt_step_kind {
+    PRT_STEP_KERNEL,  /* computes its node's outputs */
+    PRT_STEP_VIEW,    /* its node's outputs are views of input 0: nothing moves */
+    PRT_STEP_REORDER, /* copies a value into another layout or stored type; the call's node is an internal copy */
+    PRT_STEP_UPLOAD,
+    PRT_STEP_DOWNLOAD
+} prt_step_kind;
+
+/* One unit of work in a context. */
+struct prt_step {
+    prt_call call;
+    prt_step_kind kind;
+    prt_precision precision;
+    bool forbid_winograd; /* in floats; the integer form is exact */
+    const prt_allocator *allocator;
+    void *shared, *session; /* the backend's */
+
+    const prt_backend *backend;
+    const prt_kernel *kernel; /* NULL for views and transfers */
+    uint32_t variant;
+    const void *packed;
+    void *state; /* state_size bytes: zeroed at first, and kept from bind to bind, except by reorders */
+    size_t workspace_bytes;
+    prt_tensor *workspace; /* in run, if bind asked for one: uninitialised uint8 in the backend's memory */
+
+    /* For reports. */
+    const prt_node *node; /* the plan's node; for a reorder or transfer, the value's producer, or NULL */
+    prt_value_id value;   /* what a reorder or transfer carries */
+    const char *reason;   /* why the first backend did not take the step, or NULL */
+    bool is_fallback;     /* it computes on data, on another backend than those asked for */
+};
+
+/* The step's state as a `type`, which is the kernel's own or the first member of it. */
+#define PRT_STATE(step, type) (PRT_ASSERT(sizeof(type) <= (step)->kernel->state_size), (type *)(step)->state)
+
+#endif
