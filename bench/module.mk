@@ -2,7 +2,7 @@
 
 TOOLS := $(patsubst bench/%/main.c,%,$(wildcard bench/*/main.c))
 TOOL_PROGRAMS := $(addprefix $(BUILD)/bin/,$(TOOLS))
-BENCH_SOURCES := $(filter-out %/main.c,$(call sources_in,$(addprefix bench/,common $(TOOLS))))
+BENCH_SOURCES := $(filter-out %/main.c,$(call sources_in,$(addprefix bench/,common tensors inputs checker $(TOOLS))))
 BENCH_LIBRARY := $(BUILD)/obj/bench/libbench.a
 BENCH_LIBS := -lminizip -lz -lm
 
@@ -13,7 +13,7 @@ $(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES))
 	$(AR) qcs $@ $^
 
 # The library builds without minizip, so it is looked for only here.
-$(BUILD)/obj/bench/common/npz.o: | $(BUILD)/minizip.checked
+$(BUILD)/obj/bench/tensors/npz.o: | $(BUILD)/minizip.checked
 $(BUILD)/minizip.checked: $(SETTINGS)
 	@.ci/check-dependencies '$(BENCH_LIBS)' $(CC) $(CPPFLAGS) $(CFLAGS) && touch $@
 
@@ -24,7 +24,7 @@ $(TOOL_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/bench/%/main.o $(BENCH_LIBRARY) $
 # The tests run the programs.
 $(BUILD)/bin/rttest: | $(TOOL_PROGRAMS)
 
-$(BUILD)/bin/select_operators: $(BUILD)/obj/bench/select_operators.o $(STATIC_LIBRARY)
+$(BUILD)/bin/select_operators: $(BUILD)/obj/bench/registry/select_operators.o $(STATIC_LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
 

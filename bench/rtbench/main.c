@@ -1,8 +1,8 @@
 /* rtbench: how fast, how large, and what ran where. */
 #include "bench/common/console.h"
-#include "bench/common/onnx_value.h"
 #include "bench/rtbench/machine.h"
 #include "bench/rtbench/report.h"
+#include "bench/tensors/onnx_value.h"
 
 enum { DEFAULT_RUNS = 50, DEFAULT_WARMUP = 3, DEFAULT_SECONDS = 3 };
 

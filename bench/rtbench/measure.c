@@ -1,8 +1,8 @@
 #include "bench/rtbench/measure.h"
 
 #include "bench/common/console.h"
-#include "bench/common/default_inputs.h"
 #include "bench/common/files.h"
+#include "bench/inputs/default_inputs.h"
 
 #include <math.h>
 #include <stdlib.h>

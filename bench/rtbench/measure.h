@@ -2,9 +2,9 @@
 #ifndef BENCH_RTBENCH_MEASURE_H
 #define BENCH_RTBENCH_MEASURE_H
 
-#include "bench/common/inputs.h"
 #include "bench/common/shared_flags.h"
 #include "bench/common/step_log.h"
+#include "bench/inputs/inputs.h"
 
 typedef struct bench_flags {
     shared_flags shared;

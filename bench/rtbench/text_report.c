@@ -1,8 +1,8 @@
-#include "bench/common/compare.h"
 #include "bench/common/console.h"
 #include "bench/common/table.h"
 #include "bench/common/text.h"
 #include "bench/rtbench/report.h"
+#include "bench/tensors/compare.h"
 
 #include <stdlib.h>
 #include <string.h>

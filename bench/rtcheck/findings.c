@@ -1,5 +1,5 @@
+#include "bench/checker/remedies/pins.h"
 #include "bench/common/text.h"
-#include "bench/rtcheck/pins.h"
 #include "bench/rtcheck/report.h"
 
 #include <string.h>

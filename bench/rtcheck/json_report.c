@@ -1,5 +1,5 @@
+#include "bench/checker/remedies/pins.h"
 #include "bench/common/json.h"
-#include "bench/rtcheck/pins.h"
 #include "bench/rtcheck/report.h"
 
 static void put_comparison(json_writer *json, const checked_output *output)

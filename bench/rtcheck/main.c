@@ -1,9 +1,9 @@
 /* rtcheck: does a backend give the right answer, and if not, which node is to blame. */
+#include "bench/checker/remedies/reproduce.h"
 #include "bench/common/console.h"
-#include "bench/common/default_inputs.h"
 #include "bench/common/files.h"
+#include "bench/inputs/default_inputs.h"
 #include "bench/rtcheck/report.h"
-#include "bench/rtcheck/reproduce.h"
 
 typedef struct check_flags {
     shared_flags shared;

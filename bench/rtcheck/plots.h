@@ -2,7 +2,7 @@
 #ifndef BENCH_RTCHECK_PLOTS_H
 #define BENCH_RTCHECK_PLOTS_H
 
-#include "bench/rtcheck/check.h"
+#include "bench/checker/check.h"
 
 #include <stdio.h>
 

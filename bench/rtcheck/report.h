@@ -2,9 +2,9 @@
 #ifndef BENCH_RTCHECK_REPORT_H
 #define BENCH_RTCHECK_REPORT_H
 
+#include "bench/checker/quantization_noise.h"
+#include "bench/checker/remedies/repair.h"
 #include "bench/common/shared_flags.h"
-#include "bench/rtcheck/against.h"
-#include "bench/rtcheck/repair.h"
 
 typedef struct golden_outcome {
     const char *path;

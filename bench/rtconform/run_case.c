@@ -1,11 +1,11 @@
 #include "bench/rtconform/run_case.h"
 
-#include "bench/common/compare.h"
-#include "bench/common/default_inputs.h"
 #include "bench/common/files.h"
 #include "bench/common/json.h"
-#include "bench/common/onnx_value.h"
+#include "bench/inputs/default_inputs.h"
 #include "bench/rtconform/cases.h"
+#include "bench/tensors/compare.h"
+#include "bench/tensors/onnx_value.h"
 
 #include <string.h>
 

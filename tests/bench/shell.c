@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "bench/common/json.h"
-#include "bench/common/onnx_value.h"
+#include "bench/tensors/onnx_value.h"
 
 /* Each test is a process of its own. */
 static prt_region memory;

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "backends/opencl/disk_cache.h"
-#include "bench/common/npy.h"
-#include "bench/common/onnx_value.h"
+#include "bench/tensors/npy.h"
+#include "bench/tensors/onnx_value.h"
 #include "tests/fuzz/exercise.h"
 
 static prt_status read_npy(file_contents file, prt_region *region, prt_error *error)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench/common/onnx_value.h"
 #include "bench/common/random.h"
+#include "bench/tensors/onnx_value.h"
 #include "kernels/ops/registry.h"
 #include "tests/fuzz/messages.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "bench/common/onnx_value.h"
+#include "bench/tensors/onnx_value.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/messages.h"
 

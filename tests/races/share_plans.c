@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "bench/common/compare.h"
-#include "bench/common/onnx_value.h"
+#include "bench/tensors/compare.h"
+#include "bench/tensors/onnx_value.h"
 #include "runtime/base/options.h"
 
 enum { WORKERS = 3, ROUNDS = 3 };

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench/common/onnx_value.h"
 #include "bench/common/random.h"
+#include "bench/tensors/onnx_value.h"
 #include "runtime/graph/graph.h"
 
 /* ONNX's field numbers. */

@@ -4,8 +4,8 @@
 
 #include <criterion/criterion.h>
 
-#include "bench/common/compare.h"
 #include "bench/common/step_log.h"
+#include "bench/tensors/compare.h"
 #include "tests/support/model_text.h"
 
 /* The defaults with that backend and one thread. They hold no memory, and any field may be changed. */

@@ -1,0 +1,121 @@
+/* Checking one context against the reference, on one set of inputs. */
+#ifndef BENCH_CHECKER_CHECK_H
+#define BENCH_CHECKER_CHECK_H
+
+#include "bench/checker/rounding/explanation.h"
+#include "bench/checker/tolerance.h"
+#include "bench/common/step_log.h"
+
+typedef struct checker {
+    model_map map;
+    const prt_options *options;
+    double rtol, atol;   /* the user's; negative where not given */
+    bool uses_half;      /* outputs get half precision's tolerance */
+    bool stops_at_first; /* judge no step after the first culprit */
+} checker;
+
+checker new_checker(const prt_model *model, const prt_options *options, prt_region *region);
+
+typedef struct checked_step {
+    step_key key;
+    size_t position; /* in the order of execution */
+    node_list nodes; /* for a reorder or transfer, those that make its value, or else read it */
+    const char *backend, *kernel;
+    const char *rewrite;    /* that fused it, or NULL */
+    const char *value_name; /* of what a reorder or transfer carries */
+    bool is_half, is_in_body;
+    double milliseconds;
+
+    bool is_judged;
+    double error, error_ratio; /* isolated: as a share of the largest magnitude, and of the allowance */
+    double drift;              /* cumulative, as a share of the largest magnitude; negative if not compared */
+    double largest;            /* of the reference's outputs */
+    bool is_culprit, is_flipped;
+} checked_step;
+
+typedef enum culprit_kind {
+    CULPRIT_WRONG,      /* wrong on the inputs that it got */
+    CULPRIT_HALF_RANGE, /* the same, because half cannot hold a value */
+    CULPRIT_DRIFT,      /* right on its inputs, but this is where rounding errors grow */
+    CULPRIT_UNSTEADY,   /* a race, stale state or overwritten memory */
+    CULPRIT_REFUSED,    /* the run fails where the reference's does not */
+    CULPRIT_MODEL       /* the file does not say what made the golden */
+} culprit_kind;
+
+typedef struct culprit {
+    culprit_kind kind;
+    node_list nodes;
+    const checked_step *step; /* may be NULL */
+    const char *backend, *cause;
+
+    /* The evidence, where there is any: a value and what it should be; and the step's nodes with their inputs. */
+    const char *value_name;
+    const prt_tensor *actual, *expected;
+    excerpt part;
+    value_list part_outputs;
+    tolerance allowed;
+} culprit;
+
+/* What the tapped run saw of one value. */
+typedef struct seen_value {
+    checked_step *step; /* NULL if no step stores it */
+    uint64_t fingerprint;
+    bool is_compared, is_close;
+    bool is_finite;      /* wherever the reference is */
+    size_t wrong, count; /* elements that are not close, and all */
+    double drift;
+    const prt_tensor *kept; /* if the caller asked for it */
+    bool is_replayed;       /* fusion removed it, so `kept` comes from its step's inputs */
+} seen_value;
+
+typedef struct check {
+    checker *settings;
+    reference *expected;
+    prt_region memory;
+    const bool *keep; /* by slot: values to keep; may be NULL */
+
+    prt_tensor *results;      /* the outputs, of the untapped run if there was one; NULL if it failed */
+    seen_value *seen;         /* by slot */
+    struct lineage *lineages; /* by value of the main graph: where its error comes from */
+    checked_step **steps;
+    size_t step_count;
+    culprit *culprits; /* in the order of execution */
+    size_t culprit_count;
+    checked_output *outputs;
+    size_t output_count;
+    bool has_nan_output; /* on the reference too */
+    text_list notes;
+    const char *device; /* or NULL */
+} check;
+
+check new_check(checker *settings, reference *expected);
+
+/* Both views of every step, and an untapped run. Records the reference if that has not run. Stops if it cannot run. */
+void check_fully(check *result, const session *tested);
+
+/* The cumulative view alone, which is quick, against a reference that has run. */
+void check_outputs_only(check *result, const session *tested);
+
+bool check_passes(const check *result);
+void release_check(check *result);
+
+/* ---- For the parts of the checker ---- */
+
+/* What an output, or a golden, is held to. The reference must have run. */
+tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool uses_half);
+
+/* One set of probes for each precision, of the outputs and of the slots that `is_wanted` marks. That may be NULL. */
+enum { IN_FLOAT, IN_HALF, PRECISIONS };
+probe_set *new_probe_sets(const check *result, const bool *is_wanted, prt_region *region);
+
+/* Those of the outputs alone, which the reference keeps for later checks on its inputs. */
+probe_set *probes_of_outputs(check *result);
+
+/* Adds a culprit at its place in the order of execution. The address holds until the next is added. */
+culprit *add_culprit(check *result, culprit_kind kind, checked_step *step, node_list nodes, const char *cause);
+void add_note(check *result, const char *note);
+
+/* Such as `"conv1", "bn1" (Conv+BatchNormalization)`. */
+const char *describe_nodes(node_list nodes, prt_region *region);
+
+#endif

@@ -1,0 +1,39 @@
+/* Tensors saved from another framework or runtime. */
+#ifndef BENCH_CHECKER_GOLDEN_GOLDEN_H
+#define BENCH_CHECKER_GOLDEN_GOLDEN_H
+
+#include "bench/checker/check.h"
+#include "bench/tensors/tensor_file.h"
+
+typedef struct golden {
+    tensor_file file;
+    const graph_map *graph;
+    prt_value_id value;
+    const char *name;
+    const prt_tensor *from_reference, *oriented;
+    bool is_transposed;
+    checked_output verdict; /* of the tested backend */
+} golden;
+
+typedef struct golden_set {
+    golden *items; /* in the order in which the model computes them */
+    size_t count;
+    bool *is_named; /* by slot */
+} golden_set;
+
+/* Stops on a file that is unreadable or names no value. */
+golden_set read_goldens(const char *folder, const model_map *map, prt_region *region);
+
+/* After a check that kept and recorded the named values. Stops on a wrong type or shape; adds culprits otherwise. */
+void judge_goldens(check *result, golden_set *goldens);
+
+/* One golden of those, with its `from_reference` filled in. Sets its verdict, and returns whether the reference differs
+ * from it too. */
+bool judge_golden(check *result, golden *saved, probe_set probes[PRECISIONS]);
+
+size_t slot_of_golden(const golden *saved);
+
+/* The golden's tensor in the layout of `value`, of which one may be channels-last and the other channels-first. */
+const prt_tensor *orient_golden(const golden *saved, const prt_tensor *value, prt_region *region);
+
+#endif

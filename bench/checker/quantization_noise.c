@@ -1,0 +1,284 @@
+#include "bench/checker/quantization_noise.h"
+
+#include "bench/common/console.h"
+#include "bench/inputs/default_inputs.h"
+#include "bench/tensors/compare.h"
+#include "kernels/ops/registry.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Layers above this add nothing but float rounding. */
+#define NOISELESS_DECIBELS 100.0
+#define MAX_DECIBELS 200.0
+
+/* A value of the quantized model that stands for one of the float model's. */
+typedef struct counterpart {
+    prt_value_id value, scale, zero_point; /* the last two are PRT_NO_VALUE for a float */
+    const prt_node *quantizer;
+    const prt_tensor *real;
+    double cumulative;
+} counterpart;
+
+typedef struct pairing {
+    const graph_map *quantized, *original;
+    counterpart *by_original; /* `value` is PRT_NO_VALUE where there is none */
+    prt_value_id replayed;
+    prt_region *region;
+} pairing;
+
+/* Where an operator takes its output's scale, with the zero point after it. SIZE_MAX if it does not quantize. */
+static size_t output_scale_position(const prt_node *node)
+{
+    static const struct {
+        const char *operators;
+        size_t position;
+    } positions[] = {
+        {" QLinearConcat ", 0},
+        {" QuantizeLinear ", 1},
+        {" QLinearSigmoid QLinearLeakyRelu QLinearSoftmax QLinearAveragePool QLinearGlobalAveragePool ", 3},
+        {" QLinearConv QLinearMatMul QLinearAdd QLinearMul ", 6},
+        {" QGemm ", 7},
+    };
+    char word[64];
+
+    snprintf(word, sizeof word, " %s ", node->op->name);
+    for (size_t i = 0; i < PRT_COUNT(positions); i++)
+        if (strstr(positions[i].operators, word) && positions[i].position < node->input_count &&
+            node->inputs[positions[i].position] != PRT_NO_VALUE)
+            return positions[i].position;
+    return SIZE_MAX;
+}
+
+/* Quantizers keep a value's name, or add one of these to it. */
+static prt_value_id original_named(const pairing *state, const char *name)
+{
+    static const char *const endings[] = {"", "_quantized", "_QuantizeLinear_Input", "_QuantizeLinear_Output"};
+
+    for (size_t i = 0; i < PRT_COUNT(endings); i++) {
+        const size_t length = strlen(name), ending = strlen(endings[i]);
+        if (length < ending || strcmp(name + length - ending, endings[i]) != 0)
+            continue;
+        const prt_value_id found =
+            value_named(state->original->graph, format_text(state->region, "%.*s", (int)(length - ending), name));
+        if (found != PRT_NO_VALUE)
+            return state->original->is_known[found] ? PRT_NO_VALUE : found;
+    }
+    return PRT_NO_VALUE;
+}
+
+/* A quantized form wins over the float before it, since that is what the next layer reads. */
+static void pair_value(pairing *state, const prt_node *node, prt_value_id value)
+{
+    const prt_value *values = state->quantized->graph->values;
+    const size_t position = node ? output_scale_position(node) : SIZE_MAX;
+    const bool is_plain_quantizer = node && node->op->family == PRT_FAMILY_QUANTIZE;
+    prt_value_id original = original_named(state, values[is_plain_quantizer ? node->inputs[0] : value].name);
+
+    if (original == PRT_NO_VALUE && is_plain_quantizer)
+        original = original_named(state, values[value].name);
+    if (original == PRT_NO_VALUE || state->quantized->is_known[value])
+        return;
+    counterpart *pair = &state->by_original[original];
+    if (position != SIZE_MAX && pair->scale == PRT_NO_VALUE)
+        *pair = (counterpart){value, node->inputs[position],
+                              position + 1 < node->input_count ? node->inputs[position + 1] : PRT_NO_VALUE,
+                              .quantizer = node};
+    else if (pair->value == PRT_NO_VALUE)
+        pair->value = value;
+}
+
+/* A quantizer drops a Relu or a Clip that the quantized range does the work of. The value before it may keep its name,
+ * but it then stands for the activation's output. */
+static void pass_over_dropped_activations(pairing *state)
+{
+    const prt_graph *graph = state->original->graph;
+
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const prt_node *node = graph->nodes[i];
+        if (strcmp(node->op->name, "Relu") != 0 && strcmp(node->op->name, "Clip") != 0)
+            continue;
+        counterpart *before = &state->by_original[node->inputs[0]], *after = &state->by_original[node->outputs[0]];
+        const counterpart absent = *after;
+        if (before->quantizer && after->value == PRT_NO_VALUE) {
+            *after = *before;
+            *before = absent;
+        }
+    }
+}
+
+static void pair_values(pairing *state)
+{
+    const prt_graph *graph = state->quantized->graph;
+
+    for (size_t i = 0; i < state->original->graph->value_count; i++)
+        state->by_original[i] = (counterpart){PRT_NO_VALUE, PRT_NO_VALUE, PRT_NO_VALUE, .cumulative = MAX_DECIBELS};
+    for (size_t i = 0; i < graph->input_count; i++)
+        pair_value(state, NULL, graph->inputs[i]);
+    for (size_t i = 0; i < graph->node_count; i++)
+        for (size_t j = 0; j < graph->nodes[i]->output_count; j++)
+            if (graph->nodes[i]->outputs[j] != PRT_NO_VALUE)
+                pair_value(state, graph->nodes[i], graph->nodes[i]->outputs[j]);
+}
+
+static void request(value_list *values, prt_value_id id, prt_region *region)
+{
+    if (id != PRT_NO_VALUE)
+        *APPEND(region, values->items, values->count) = (held_value){id, NULL};
+}
+
+static const prt_tensor *dequantize(const counterpart *pair, value_list values, prt_region *region)
+{
+    static const prt_value_id ids[3] = {0, 1, 2};
+    const prt_tensor *inputs[] = {find_held(values, pair->value), find_held(values, pair->scale),
+                                  find_held(values, pair->zero_point)};
+    const prt_attribute *axis =
+        pair->quantizer->op->family == PRT_FAMILY_QUANTIZE ? attribute_named(pair->quantizer, "axis") : NULL;
+    prt_node node = {.name = "",
+                     .op = prt_find_operator(PRT_DOMAIN_onnx, "DequantizeLinear"),
+                     .opset = 21,
+                     .inputs = ids,
+                     .input_count = inputs[2] ? 3 : 2,
+                     .outputs = ids,
+                     .output_count = 1,
+                     .attributes = axis,
+                     .attribute_count = axis != NULL};
+    prt_tensor *real = TAKE(region, 1, prt_tensor);
+
+    return prt_parse_node(&node, region, NULL) == PRT_OK && prt_evaluate(&node, inputs, region, real, NULL) == PRT_OK
+               ? real
+               : NULL;
+}
+
+/* Negative infinity if the two cannot be compared. */
+static double decibels(const prt_tensor *noisy, const prt_tensor *clean)
+{
+    if (!noisy || !clean || !holds_numbers(clean) || !compare_values(noisy, clean, (tolerance){0}).is_comparable)
+        return -INFINITY;
+    return fmax(-MAX_DECIBELS, fmin(-10 * log10(relative_noise(noisy, clean)), MAX_DECIBELS));
+}
+
+static void run_both(pairing *state, const input_set *inputs, const prt_model *original, const prt_options *like)
+{
+    const prt_options options =
+        plain_options(like, like->backend == PRT_BACKEND_REF ? PRT_BACKEND_REF : PRT_BACKEND_CPU);
+    input_set same_inputs = *inputs;
+    value_list noisy = {0}, clean = {0};
+    prt_error error;
+
+    for (size_t i = 0; i < original->graph.value_count; i++) {
+        const counterpart *pair = &state->by_original[i];
+        request(&noisy, pair->value, state->region);
+        request(&noisy, pair->scale, state->region);
+        request(&noisy, pair->zero_point, state->region);
+        request(&clean, pair->value == PRT_NO_VALUE ? PRT_NO_VALUE : (prt_value_id)i, state->region);
+    }
+    same_inputs.model = original;
+    stop_on_failure(compute_values(state->quantized->graph, inputs, &options, noisy, state->region, &error), &error);
+    stop_on_failure(compute_values(&original->graph, &same_inputs, &options, clean, state->region, &error), &error);
+    for (size_t i = 0; i < clean.count; i++) {
+        counterpart *pair = &state->by_original[clean.items[i].id];
+        pair->real = pair->quantizer ? dequantize(pair, noisy, state->region) : find_held(noisy, pair->value);
+        pair->cumulative = decibels(pair->real, clean.items[i].tensor);
+        if (isinf(pair->cumulative))
+            pair->real = NULL;
+    }
+}
+
+static const prt_tensor *quantized_counterpart(void *data, prt_value_id value)
+{
+    const pairing *state = data;
+    return value == state->replayed ? NULL : state->by_original[value].real;
+}
+
+/* A layer is the float model's nodes between one paired value and the paired values before it. */
+static void rank_layer(pairing *state, prt_value_id value, ranking *result, prt_region *region)
+{
+    const counterpart *pair = &state->by_original[value];
+    prt_region scratch = new_region();
+    excerpt part = {.graph = state->original};
+    value_list values;
+
+    state->replayed = value;
+    if (extend_excerpt(&part, value, quantized_counterpart, state, &scratch) &&
+        replay(&part, NULL, NULL, &scratch, &values, NULL) == PRT_OK) {
+        ranked_layer layer = {.own = decibels(pair->real, find_held(values, value)), .cumulative = pair->cumulative};
+        node_list shown = {0};
+        double before = MAX_DECIBELS;
+        for (size_t i = 0; i < part.inputs.count; i++)
+            before = fmin(before, state->by_original[part.inputs.items[i].id].cumulative);
+        for (size_t i = 0; i < part.nodes.count; i++)
+            if (!is_marked(part.nodes.items[i], state->original->is_known)) {
+                *APPEND(&scratch, shown.items, shown.count) = part.nodes.items[i];
+                *APPEND(region, layer.nodes.items, layer.nodes.count) =
+                    format_text(region, "%s", part.nodes.items[i]->name);
+            }
+        layer.lost = before < NOISELESS_DECIBELS ? before - layer.cumulative : 0;
+        layer.operators = operators_of(shown, region);
+        layer.value = format_text(region, "%s", state->original->graph->values[value].name);
+        if (layer.own < NOISELESS_DECIBELS && isfinite(layer.own))
+            *APPEND(region, result->layers, result->count) = layer;
+    }
+    prt_region_release(&scratch);
+}
+
+static int order_noisiest_first(const void *a, const void *b)
+{
+    const double first = ((const ranked_layer *)a)->own, second = ((const ranked_layer *)b)->own;
+    return (first > second) - (first < second);
+}
+
+static void expect_same_inputs(const prt_model *quantized, const prt_model *original)
+{
+    if (quantized->graph.input_count != original->graph.input_count)
+        stop("--against: %s has %zu inputs, but %s has %zu", original->label, original->graph.input_count,
+             quantized->label, quantized->graph.input_count);
+    for (size_t i = 0; i < original->graph.input_count; i++)
+        if (strcmp(quantized->graph.input_ports[i].name, original->graph.input_ports[i].name) != 0)
+            stop("--against: input %zu is \"%s\" in %s, but \"%s\" in %s", i, original->graph.input_ports[i].name,
+                 original->label, quantized->graph.input_ports[i].name, quantized->label);
+}
+
+ranking rank_layers(const model_map *quantized, const input_set *inputs, const char *float_path,
+                    const prt_options *like, prt_region *region)
+{
+    prt_region scratch = new_region();
+    ranking result = {.path = float_path};
+    prt_model *original = NULL;
+    prt_error error;
+
+    stop_on_failure(prt_model_load_file(float_path, like, &original, &error), &error);
+    for (size_t i = 0; i < prt_model_input_count(quantized->model); i++)
+        make_ordinary_input(original, prt_model_input(quantized->model, i)->name);
+    expect_same_inputs(quantized->model, original);
+    const prt_graph *graph = &original->graph;
+    pairing state = {quantized->graphs, map_model(original, &scratch).graphs,
+                     TAKE(&scratch, graph->value_count, counterpart), .region = &scratch};
+    pair_values(&state);
+    pass_over_dropped_activations(&state);
+    run_both(&state, inputs, original, like);
+
+    for (size_t i = 0; i < graph->value_count; i++) {
+        show_progress("ranking layers", i, graph->value_count);
+        if (state.by_original[i].real && prt_type_is_float(state.by_original[i].real->type) &&
+            state.original->producers[i])
+            rank_layer(&state, (prt_value_id)i, &result, region);
+    }
+    result.output_ratios = TAKE(region, graph->output_count, double);
+    for (size_t i = 0; i < graph->output_count; i++)
+        if (state.by_original[graph->outputs[i]].real) {
+            result.output_ratios[result.output_names.count] = state.by_original[graph->outputs[i]].cumulative;
+            *APPEND(region, result.output_names.items, result.output_names.count) =
+                format_text(region, "%s", graph->output_ports[i].name);
+        }
+    if (result.count == 0 && result.output_names.count == 0)
+        stop("--against: %s and %s have no computed value of the same name and shape", quantized->model->label,
+             float_path);
+    if (result.count > 0)
+        qsort(result.layers, result.count, sizeof *result.layers, order_noisiest_first);
+    prt_model_destroy(original);
+    prt_region_release(&scratch);
+    return result;
+}

@@ -1,0 +1,256 @@
+#include "bench/checker/rounding/drift.h"
+
+#include "bench/checker/rounding/ties.h"
+#include "bench/common/text.h"
+
+#include <math.h>
+
+/* In rising order of blame. */
+typedef enum standing {
+    CLOSE,
+    FLIPPED, /* a node chose otherwise in a few places, which may be near-ties */
+    DRIFTED,
+    DAMAGED /* a node chose otherwise in too many places for that */
+} standing;
+
+typedef struct lineage {
+    standing standing;
+    const prt_node *flipper;          /* the last node since the last compared value that selects or rounds */
+    double drift;                     /* of the last compared value */
+    checked_step *source;             /* where the drift last grew while it was still tolerable */
+    double drift_before, drift_after; /* that step */
+    checked_step *rounder;            /* the last step that rounded, up to the one before the source */
+    const seen_value *departure;      /* the first value that was not close; NULL while it is */
+    bool follows_quantization;
+} lineage;
+
+/* ---- Tracing ---- */
+
+static lineage inherit(const check *result, const prt_node *node)
+{
+    lineage worst = {0};
+    const prt_node *flipper = can_flip(node) ? node : NULL;
+    bool follows_quantization = quantizes(node);
+
+    for (size_t i = 0; i < operand_count(node); i++) {
+        if (node->inputs[i] == PRT_NO_VALUE)
+            continue;
+        const lineage *input = &result->lineages[node->inputs[i]];
+        flipper = flipper ? flipper : input->flipper;
+        follows_quantization |= input->follows_quantization;
+        if (input->standing > worst.standing || (input->standing == worst.standing && input->drift > worst.drift))
+            worst = *input;
+    }
+    worst.flipper = flipper;
+    worst.follows_quantization = follows_quantization;
+    return worst;
+}
+
+/* For a node with bodies: the first step inside whose result is not close. */
+static checked_step *step_to_blame(const check *result, const prt_node *node, checked_step *own)
+{
+    const model_map *map = &result->settings->map;
+    checked_step *first = NULL;
+
+    for (const graph_map *body = map->graphs; node->body_count > 0 && body < map->graphs + map->graph_count; body++)
+        for (size_t i = 0; body->top_owner == node && i < body->graph->value_count; i++) {
+            const seen_value *seen = &result->seen[body->first_slot + i];
+            if (seen->is_compared && !seen->is_close && (!first || seen->step->position < first->position))
+                first = seen->step;
+        }
+    return first ? first : own;
+}
+
+/* For the first value that is not close. One flip in a list moves all the items after it, so those are not counted. */
+static standing standing_of_departure(const lineage *from, const seen_value *seen, prt_type type)
+{
+    const prt_node *flipper = from->flipper;
+    const bool converts = flipper && flipper->op->family == PRT_FAMILY_CAST && prt_type_is_float(type);
+
+    if (!flipper || converts)
+        return DRIFTED;
+    if (selects_items(flipper) || quantizes(flipper) || flipper->body_count > 0)
+        return FLIPPED;
+    return seen->wrong <= most_ties(seen->count, from->follows_quantization) ? FLIPPED : DAMAGED;
+}
+
+static bool rounds(const checked_step *step)
+{
+    for (size_t i = 0; i < step->nodes.count; i++)
+        if (rounding_of(step->nodes.items[i]) != ROUNDS_NEVER)
+            return true;
+    return false;
+}
+
+static lineage trace_value(const check *result, const prt_node *node, lineage from, prt_value_id value)
+{
+    const seen_value *seen = &result->seen[value];
+    lineage own = from;
+
+    if (!seen->is_compared)
+        return from;
+    own.flipper = NULL;
+    own.drift = seen->drift;
+    if (from.standing == CLOSE && (!from.source || seen->drift > 2 * from.drift || !seen->is_close)) {
+        own.source = step_to_blame(result, node, seen->step);
+        own.drift_before = from.drift;
+        own.drift_after = seen->drift;
+    }
+    if (seen->is_close) {
+        own.standing = from.standing == FLIPPED && seen->drift > 0 ? FLIPPED : CLOSE;
+        if (own.standing == CLOSE && rounds(seen->step))
+            own.rounder = seen->step;
+    } else if (from.standing == CLOSE) {
+        own.standing = standing_of_departure(&from, seen, result->expected->values[value]->type);
+        own.departure = seen;
+    }
+    return own;
+}
+
+static const lineage *lineage_of(const check *result, size_t slot)
+{
+    static const lineage unknown = {0};
+    return slot < result->settings->map.model->graph.value_count ? &result->lineages[slot] : &unknown;
+}
+
+/* ---- Excusing ---- */
+
+const char *describe_growth(check *result, size_t slot)
+{
+    const lineage *from = lineage_of(result, slot);
+
+    if (!from->source || from->drift_after == 0)
+        return "";
+    return format_text(&result->memory, ", most of all at %s", describe_nodes(from->source->nodes, &result->memory));
+}
+
+static const char *describe_flips(const seen_value *seen, prt_region *region)
+{
+    return seen->count ? format_text(region, "%zu of its %zu results", seen->wrong, seen->count)
+                       : "the number of its results";
+}
+
+static void note_excuse(check *result, size_t slot, const checked_output *verdict)
+{
+    const lineage *from = lineage_of(result, slot);
+    prt_region *region = &result->memory;
+
+    if (verdict->excuse == EXCUSE_AMPLIFIED) {
+        add_note(result, format_text(region,
+                                     "the model amplifies rounding errors%s. Every step is right, and float32's "
+                                     "rounding alone moves \"%s\" as far; this is not a fault",
+                                     describe_growth(result, slot), verdict->name));
+    } else if (verdict->excuse == EXCUSE_NEAR_TIE && from->standing == FLIPPED) {
+        from->departure->step->is_flipped = true;
+        add_note(result, format_text(region, "near-tie at %s: rounding alone changes %s; this is not a fault",
+                                     describe_nodes(from->departure->step->nodes, region),
+                                     describe_flips(from->departure, region)));
+    }
+}
+
+void excuse_drift(check *result, probe_set probes[PRECISIONS], size_t slot, const prt_tensor *actual,
+                  const prt_tensor *expected, checked_output *verdict)
+{
+    const bool uses_half = result->settings->uses_half;
+    const tolerance allowed = output_tolerance(result, slot, expected->type, uses_half);
+
+    if (lineage_of(result, slot)->standing == DAMAGED)
+        return;
+    if (uses_half)
+        seek_excuse(&probes[IN_HALF], slot, actual, expected, allowed, verdict);
+    if (!output_passes(verdict))
+        seek_excuse(&probes[IN_FLOAT], slot, actual, expected, allowed, verdict);
+    note_excuse(result, slot, verdict);
+}
+
+static bool has_wrong_step(const check *result)
+{
+    for (size_t i = 0; i < result->culprit_count; i++)
+        if (result->culprits[i].kind != CULPRIT_HALF_RANGE)
+            return true;
+    return false;
+}
+
+void trace_drift(check *result)
+{
+    const prt_graph *graph = &result->settings->map.model->graph;
+    const reference *expected = result->expected;
+
+    result->lineages = TAKE(&result->memory, graph->value_count, lineage);
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const prt_node *node = graph->nodes[i];
+        const lineage from = inherit(result, node);
+        for (size_t j = 0; j < node->output_count; j++)
+            if (node->outputs[j] != PRT_NO_VALUE)
+                result->lineages[node->outputs[j]] = trace_value(result, node, from, node->outputs[j]);
+    }
+    for (size_t i = 0; i < graph->output_count && result->results && !has_wrong_step(result); i++) {
+        if (result->outputs[i].result.ok)
+            continue;
+        excuse_drift(result, probes_of_outputs(result), graph->outputs[i], &result->results[i], &expected->outputs[i],
+                     &result->outputs[i]);
+    }
+}
+
+/* ---- Blaming ---- */
+
+static const char *describe_drift(const check *result, const lineage *from, prt_region *region)
+{
+    const checked_step *step = from->source;
+    const char *reason = result->settings->uses_half ? "fp16 rounding errors grow here" : "rounding errors grow here";
+
+    if (step->is_half && step->largest > 0 && step->largest < SMALLEST_NORMAL_HALF)
+        reason = format_text(region, "fp16 underflow: its output is at most %.3g, and half loses digits below 6.1e-05",
+                             step->largest);
+    return format_text(
+        region, "%s. The step is right on its inputs, but the error rises from %.2g to %.2g of the largest value",
+        reason, from->drift_before, from->drift_after);
+}
+
+/* Where a choice or a NaN goes wrong, the step that rounded its input shares the blame. */
+static const char *describe_damage(const check *result, const lineage *from, prt_region *region)
+{
+    const checked_step *rounder = from->rounder;
+    const char *outcome = from->departure->is_finite
+                              ? format_text(region, "changes %s", describe_flips(from->departure, region))
+                              : "turns numbers into NaN or infinity";
+
+    return format_text(region, "%s%s%s %s at %s. That is no near-tie, though each step is right on its inputs",
+                       result->settings->uses_half ? "precision lost to fp16" : "rounding", rounder ? " in " : "",
+                       rounder ? describe_nodes(rounder->nodes, region) : "", outcome,
+                       describe_nodes(from->source->nodes, region));
+}
+
+static node_list join_nodes(node_list first, node_list second, prt_region *region)
+{
+    node_list both = {0};
+
+    for (size_t i = 0; i < first.count + second.count; i++) {
+        const prt_node *node = i < first.count ? first.items[i] : second.items[i - first.count];
+        if (!has_node(both, node))
+            *APPEND(region, both.items, both.count) = node;
+    }
+    return both;
+}
+
+culprit *blame_drift(check *result, size_t slot, const char *where, const comparison *found)
+{
+    const lineage *from = lineage_of(result, slot);
+    prt_region *region = &result->memory;
+    checked_step *step = from->source ? from->source : result->seen[slot].step;
+    node_list nodes = step ? step->nodes : (node_list){0};
+    const char *cause = "no step accounts for it";
+
+    if (step && step->is_culprit)
+        return NULL;
+    if (from->source && from->standing != CLOSE && (from->standing != DRIFTED || !from->departure->is_finite)) {
+        cause = describe_damage(result, from, region);
+        nodes = from->rounder ? join_nodes(from->rounder->nodes, nodes, region) : nodes;
+    } else if (from->source) {
+        cause = describe_drift(result, from, region);
+    } else if (!step && slot < result->settings->map.model->graph.value_count) {
+        nodes = origins_of(result->settings->map.graphs->producers[slot], region);
+    }
+    return add_culprit(result, CULPRIT_DRIFT, step, nodes,
+                       format_text(region, "%s; in %s, %s", cause, where, found->summary));
+}

@@ -1,0 +1,193 @@
+#include "bench/inputs/random_inputs.h"
+
+#include "bench/common/graphs.h"
+#include "bench/common/random.h"
+#include "runtime/graph/model.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CAUTION_NONE, CAUTION_SMALL, CAUTION_ONES, CAUTION_ZEROS };
+enum { DEEPEST_SEARCH = 6, USUAL_INTEGER_LIMIT = 8 };
+
+/* What an input's consumers demand of it. */
+typedef struct demands {
+    int64_t limit; /* it indexes an axis this long; 0 if it is not known to */
+    bool is_index, is_positive, is_fixed;
+    double fixed;
+} demands;
+
+static const prt_tensor *constant_of(const prt_graph *graph, prt_value_id value)
+{
+    if (graph->values[value].constant)
+        return graph->values[value].constant;
+    const prt_node *producer = producer_of(graph, value);
+    const prt_attribute *held = producer && operand_count(producer) == 0 ? attribute_named(producer, "value") : NULL;
+    return held && held->type == PRT_ATTRIBUTE_TENSOR ? held->tensor : NULL;
+}
+
+static const prt_tensor *tensor_before_running(const input_set *inputs, prt_value_id value)
+{
+    const prt_graph *graph = &inputs->model->graph;
+
+    for (size_t i = 0; i < graph->input_count; i++)
+        if (graph->inputs[i] == value)
+            return &inputs->values[i];
+    return constant_of(graph, value);
+}
+
+/* The length of the axis that a gather or scatter indexes, or else of its shortest; 0 if that is not known. */
+static int64_t indexed_length(const input_set *inputs, const prt_node *node)
+{
+    const prt_tensor *table = tensor_before_running(inputs, node->inputs[0]);
+    if (!table || table->shape.rank == 0)
+        return 0;
+
+    const int64_t rank = (int64_t)table->shape.rank;
+    const prt_family family = node->op->family;
+    if (node->op->domain == PRT_DOMAIN_onnx && family != PRT_FAMILY_GATHER_ND && family != PRT_FAMILY_SCATTER_ND) {
+        const prt_attribute *given = attribute_named(node, "axis");
+        const int64_t axis = given && given->type == PRT_ATTRIBUTE_INT ? given->ints[0] : 0;
+        return axis >= -rank && axis < rank ? table->shape.dims[(axis + rank) % rank] : 0;
+    }
+    int64_t shortest = INT64_MAX;
+    for (int64_t axis = 0; axis < rank; axis++)
+        shortest = PRT_MIN(shortest, table->shape.dims[axis]);
+    return shortest;
+}
+
+static void note_use(const input_set *inputs, const prt_node *node, size_t position, demands *found)
+{
+    const prt_operator *op = node->op;
+
+    if (position == 1 && op->family >= PRT_FAMILY_GATHER && op->family <= PRT_FAMILY_SCATTER_ELEMENTS) {
+        const int64_t length = indexed_length(inputs, node);
+        found->is_index = true;
+        if (length > 0 && (found->limit == 0 || length < found->limit))
+            found->limit = length;
+    } else if (position < 32 && (op->shape_inputs & PRT_INPUT(position))) {
+        found->is_fixed = true;
+        found->fixed = 1;
+    } else if (strcmp(op->name, "Equal") == 0 && position < 2) {
+        /* A setting such as a sample rate, which the model compares with the values that it supports. */
+        const prt_tensor *own = tensor_before_running(inputs, node->inputs[position]);
+        const prt_tensor *other = constant_of(&inputs->model->graph, node->inputs[1 - position]);
+        if (own && other && prt_tensor_count(own) == 1 && prt_tensor_count(other) == 1 &&
+            prt_type_in(other->type, PRT_INTEGER_TYPES)) {
+            found->is_fixed = true;
+            found->fixed = prt_get_double(other, 0);
+        }
+    } else if (strcmp(op->name, "Log") == 0 || strcmp(op->name, "Sqrt") == 0) {
+        found->is_positive = true;
+    }
+}
+
+static void find_demands(const input_set *inputs, prt_value_id value, int depth, demands *found)
+{
+    const prt_graph *graph = &inputs->model->graph;
+
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const prt_node *node = graph->nodes[i];
+        const bool passes_on = node->op->view || node->op->describe_copy || node->op->family == PRT_FAMILY_CAST;
+        for (size_t position = 0; position < node->input_count; position++) {
+            if (node->inputs[position] != value)
+                continue;
+            if (position > 0 || !passes_on)
+                note_use(inputs, node, position, found);
+            else if (depth < DEEPEST_SEARCH && node->outputs[0] != PRT_NO_VALUE)
+                find_demands(inputs, node->outputs[0], depth + 1, found);
+        }
+    }
+}
+
+static double draw_integer(prt_type type, const demands *found, int caution, uint64_t *state)
+{
+    int64_t limit = found->limit > 0 ? found->limit : USUAL_INTEGER_LIMIT;
+
+    if (caution == CAUTION_ZEROS)
+        return 0;
+    if (found->is_fixed || caution == CAUTION_ONES)
+        return found->is_fixed ? found->fixed : 1;
+    if (type == PRT_BOOL || (caution == CAUTION_SMALL && found->limit == 0))
+        limit = 2;
+    else if (prt_type_size(type) == 1 && !found->is_index)
+        return (double)(draw_bits(state) % 256) - (type == PRT_INT8 ? 128 : 0);
+    return (double)(draw_bits(state) % (uint64_t)limit);
+}
+
+/* About normal, as a standardised image is. */
+static double draw_float(const demands *found, int caution, uint64_t *state)
+{
+    if (found->is_fixed)
+        return found->fixed;
+    if (found->is_positive || caution > CAUTION_NONE)
+        return 0.1 + 0.9 * draw_share(state);
+    const uint64_t bits = draw_bits(state);
+    const uint64_t sum = (bits & 0x1fffff) + (bits >> 21 & 0x1fffff) + (bits >> 42 & 0x1fffff);
+    return (double)sum * 0x1p-20 - 3;
+}
+
+static void fill_tensor(prt_tensor *tensor, const demands *found, int caution, uint64_t *state)
+{
+    static const prt_string words[] = {{"alpha", 5}, {"beta", 4}, {"gamma", 5}, {"", 0}};
+    const size_t count = prt_tensor_count(tensor);
+
+    if (tensor->type == PRT_COMPLEX64 || tensor->type == PRT_COMPLEX128) {
+        for (size_t i = 0; i < 2 * count; i++)
+            prt_store_double(tensor->data, tensor->type == PRT_COMPLEX64 ? PRT_FLOAT32 : PRT_FLOAT64, i,
+                             draw_float(found, caution, state));
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (tensor->type == PRT_FLOAT32 && !found->is_index)
+            ((float *)tensor->data)[i] = (float)draw_float(found, caution, state);
+        else if (tensor->type == PRT_STRING)
+            ((prt_string *)tensor->data)[i] = words[draw_bits(state) % PRT_COUNT(words)];
+        else if (prt_type_is_float(tensor->type) && !found->is_index)
+            prt_set_double(tensor, i, draw_float(found, caution, state));
+        else
+            prt_set_double(tensor, i, draw_integer(tensor->type, found, caution, state));
+    }
+}
+
+bool has_random_inputs(const input_set *inputs)
+{
+    for (size_t i = 0; i < inputs->model->graph.input_count; i++)
+        if (inputs->is_random[i])
+            return true;
+    return false;
+}
+
+void draw_inputs(input_set *inputs)
+{
+    const prt_graph *graph = &inputs->model->graph;
+
+    for (size_t i = 0; i < graph->input_count; i++) {
+        if (!inputs->is_random[i])
+            continue;
+        prt_tensor *value = &inputs->values[i];
+        const char *name = graph->input_ports[i].name;
+        uint64_t state = state_for_name(inputs->seed, name);
+        demands found = {.is_fixed = strcasestr(name, "mask") && !prt_type_is_float(value->type), .fixed = 1};
+
+        find_demands(inputs, graph->inputs[i], 0, &found);
+        if (value->kind == PRT_TENSOR)
+            fill_tensor(value, &found, inputs->caution, &state);
+        for (size_t item = 0; item < value->item_count; item++)
+            fill_tensor(&value->items[item], &found, inputs->caution, &state);
+    }
+}
+
+bool draw_tamer_inputs(input_set *inputs)
+{
+    int most = CAUTION_NONE;
+
+    for (size_t i = 0; i < inputs->model->graph.input_count; i++)
+        if (inputs->is_random[i])
+            most = PRT_MAX(most, prt_type_is_float(inputs->values[i].type) ? CAUTION_SMALL : CAUTION_ZEROS);
+    if (inputs->caution >= most)
+        return false;
+    inputs->caution++;
+    draw_inputs(inputs);
+    return true;
+}

@@ -1,0 +1,201 @@
+/* The checker's verdicts on faults that a test-only backend plants. */
+#include <stdio.h>
+
+#include "bench/checker/remedies/repair.h"
+#include "bench/checker/remedies/reproduce.h"
+#include "tests/bench/checker/checking.h"
+#include "tests/bench/checker/fault_injector.h"
+#include "tests/bench/shell.h"
+
+static const char chain[] = "input x float32[1,4,6,6]; const w float32[4,4,3,3]; const b float32[4,1,1]\n"
+                            "a = Conv(x, w) pads=[1,1,1,1]; r = Relu(a); p = MaxPool(r) kernel_shape=[2,2]\n"
+                            "c = Conv(p, w); y = Tanh(c); output y";
+
+static test_model *model;
+static checked_model subject;
+static prt_options options;
+static spoiler planted;
+
+static check *check_spoiled(const char *text, spoiler fault)
+{
+    model = model_from_text("%s", text);
+    options = options_for(PRT_BACKEND_CPU);
+    planted = fault;
+    install_spoiler(&planted, &options);
+    begin_checking(&subject, model);
+    return check_with(&subject, &options);
+}
+
+static void end(void)
+{
+    end_checking(&subject);
+    free_test_model(model);
+    leave_scratch_folder();
+}
+
+TestSuite(checker, .init = enter_scratch_folder, .fini = end);
+TestSuite(cli_checker, .init = enter_scratch_folder, .fini = end);
+
+static void expect_only_culprit(const check *result, culprit_kind kind, const char *node, const char *fragment)
+{
+    cr_assert_eq(result->culprit_count, 1, "%zu culprits", result->culprit_count);
+    cr_expect_eq(result->culprits->kind, kind);
+    cr_expect(has_text(names_of(result->culprits->nodes, &subject.region), node), "%s",
+              describe_nodes(result->culprits->nodes, &subject.region));
+    cr_expect(strstr(result->culprits->cause, fragment), "%s", result->culprits->cause);
+}
+
+Test(checker, later_steps_only_inherit_the_error)
+{
+    const check *result = check_spoiled(chain, (spoiler){"p", SPOIL_SHIFT, .seed = 1});
+
+    expect_only_culprit(result, CULPRIT_WRONG, "p", "the worst, at [");
+    cr_expect_not(result->outputs[0].result.ok);
+    cr_expect_gt(result->seen[subject.model->graph.outputs[0]].drift, 1e-2);
+}
+
+Test(checker, a_nan_is_blamed_once)
+{
+    expect_only_culprit(check_spoiled(chain, (spoiler){"r", SPOIL_NAN, .seed = 1}), CULPRIT_WRONG, "a",
+                        "the first NaN is at [");
+}
+
+Test(checker, a_mask_does_not_hide_a_fault_beside_it)
+{
+    const char *const text = "input x float32[5,8]; const w float32[8,4]; const mask float32[4] = 0 0 0 -3e38\n"
+                             "p = MatMul(x, w); y = Add(p, mask); output y";
+    const culprit *found = check_spoiled(text, (spoiler){"y", SPOIL_SHIFT, .seed = 1})->culprits;
+    replayed_step step = {.part = found->part};
+    prt_tensor *slightly_off = keep_tensor(&subject.region, found->expected);
+    tolerance used;
+
+    prt_set_double(slightly_off, 0, prt_get_double(slightly_off, 0) + 0.01);
+    cr_assert(step.part.nodes.count == 2 && replay_step(&step, &subject.region, NULL) == PRT_OK);
+    cr_expect_eq(
+        judge_output(&step, found->part_outputs.items->id, slightly_off, (tolerance){0}, &subject.region, &used).wrong,
+        1);
+}
+
+Test(checker, a_fault_of_the_fused_step_alone_is_the_rewrites)
+{
+    check *result = check_spoiled(chain, (spoiler){"r", SPOIL_SCALE, .only_fused = true});
+
+    try_unfused(result);
+    expect_only_culprit(result, CULPRIT_WRONG, "r", "Unfused the nodes pass");
+}
+
+Test(checker, a_fault_that_stays_unfused_is_the_kernels)
+{
+    check *result = check_spoiled(chain, (spoiler){"r", SPOIL_SCALE, .seed = 1});
+
+    try_unfused(result);
+    expect_only_culprit(result, CULPRIT_WRONG, "r", "still fails, at \"r\" (Relu)");
+}
+
+Test(checker, a_fault_that_taps_hide)
+{
+    expect_only_culprit(check_spoiled(chain, (spoiler){"p", SPOIL_SHIFT, .only_first_run = true}), CULPRIT_UNSTEADY,
+                        "y", "untapped");
+}
+
+Test(checker, an_overwritten_value)
+{
+    const char *const text =
+        "input x float32[4,9]; a = Exp(x); s = Softmax(a); m = ReduceMax(a); y = Add(s, m); output y s";
+    expect_only_culprit(check_spoiled(text, (spoiler){"s", SPOIL_INPUT, .seed = 1}), CULPRIT_UNSTEADY, "m",
+                        "\"a\" is no longer");
+}
+
+Test(checker, a_wrong_index_that_stops_the_run)
+{
+    const char *const text =
+        "input x float32[1,2] = 0 1; i = ArgMax(x) axis=1; y = GatherElements(x, i) axis=1; output y";
+    expect_only_culprit(check_spoiled(text, (spoiler){"i", SPOIL_ELEMENT, .spoils_reference = true}), CULPRIT_WRONG,
+                        "i", "is 3 where 1");
+}
+
+static const char loop[] =
+    "input x float32[8]; const n int64[] = 3; const go bool[] = 1; const k float32[8]\n"
+    "y = Loop(n, go, x) body={ input i; input c; input v; u = Softmax(v); w = Mul(u, k); output c w }\n"
+    "output y";
+
+Test(checker, inside_a_loop)
+{
+    expect_only_culprit(check_spoiled(loop, (spoiler){"u", SPOIL_SCALE, .seed = 1}), CULPRIT_WRONG, "u", "differ");
+}
+
+Test(checker, more_than_one_quantization_step_is_wrong)
+{
+    const char *const text = "input x float32[9] ~ 0 1; const s float32[] = 0.01; y = QuantizeLinear(x, s); output y";
+
+    expect_only_culprit(check_spoiled(text, (spoiler){"y", SPOIL_ELEMENT, .seed = 1}), CULPRIT_WRONG, "y", "1 of 9");
+}
+
+static const char quantizer[] = "const s float32[] = 0.01; y = QuantizeLinear(x, s); output y";
+
+Test(checker, one_quantization_step_at_a_tie_is_a_near_tie)
+{
+    char text[160];
+
+    snprintf(text, sizeof text, "input x float32[2] = 1.504999 0.2; %s", quantizer);
+    const check *result = check_spoiled(text, (spoiler){"y", SPOIL_SCALE, .seed = 1});
+    cr_expect(planted.has_changed_anything && check_passes(result) && result->outputs[0].excuse == EXCUSE_NEAR_TIE);
+}
+
+Test(checker, one_quantization_step_away_from_a_tie_is_none)
+{
+    char text[160];
+
+    snprintf(text, sizeof text, "input x float32[2] = 1.5 0.2; %s", quantizer);
+    expect_only_culprit(check_spoiled(text, (spoiler){"y", SPOIL_SCALE, .seed = 1}), CULPRIT_DRIFT, "y", "no near-tie");
+}
+
+/* The reference sums in double precision, and so sees the small terms that float32 loses one by one. */
+Test(checker, a_flip_at_a_near_tie_is_no_fault)
+{
+    const check *result =
+        check_spoiled("input x float32[1,4] = 1 3e-8 3e-8 2e-8; const w float32[4,2] = 1 1 0 1 0 1 0 1\n"
+                      "p = MatMul(x, w); best = ArgMax(p) axis=1; output best",
+                      (spoiler){"none", .seed = 0});
+
+    cr_assert(check_passes(result) && result->outputs[0].excuse == EXCUSE_NEAR_TIE);
+    cr_expect(strstr(result->notes.items[0], "near-tie at \"best\""));
+}
+
+Test(checker, cancellation_within_a_step_is_no_fault)
+{
+    cr_expect(
+        check_spoiled(
+            "input x float32[40,50] ~ 999 1001; const g float32[50] ~ 1 1; y = LayerNormalization(x, g); output y",
+            (spoiler){"none", .seed = 0})
+            ->steps[0]
+            ->error_ratio <= 1);
+}
+
+Test(checker, a_repair_moves_only_the_faulty_step)
+{
+    check_spoiled(chain, (spoiler){"p", SPOIL_SCALE, .seed = 1});
+    const repair mended =
+        find_repair(&subject.settings, subject.workloads, subject.checks, "pins.txt", &subject.region);
+
+    cr_assert(!mended.failure && mended.pin_count == 1);
+    cr_assert_eq(prt_options_load_placement(&options, "pins.txt", NULL), PRT_OK);
+    cr_expect(options.pin_count == 1 && strcmp(options.pins[0].name, "p") == 0 &&
+              options.pins[0].placement.backend == PRT_BACKEND_REF);
+    cr_expect(check_passes(check_with(&subject, &options)));
+    prt_options_release(&options);
+}
+
+Test(cli_checker, a_reproducer_has_only_the_faulty_node)
+{
+    cr_expect(strstr(write_reproducer(check_spoiled(chain, (spoiler){"r", SPOIL_SCALE, .seed = 1}), "case"),
+                     "1 node (\"r\")"));
+    expect_says(shell("rtconform case --backend=ref"), 0, "1 passed");
+}
+
+Test(cli_checker, a_reproducer_from_inside_a_loop)
+{
+    cr_expect(strstr(write_reproducer(check_spoiled(loop, (spoiler){"w", SPOIL_SCALE, .seed = 1}), "case"),
+                     "1 node (\"w\")"));
+    expect_says(shell("rtconform case"), 0, "1 passed");
+}
