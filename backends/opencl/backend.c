@@ -1,6 +1,6 @@
 #include "backends/backends.h"
-#include "backends/opencl/claim.h"
-#include "backends/opencl/steps/integer.h"
+#include "backends/opencl/launch/claim.h"
+#include "backends/opencl/ops/quantized/integer.h"
 
 const prt_backend prt_backend_opencl = {
     .name = "opencl",

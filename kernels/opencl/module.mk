@@ -1,13 +1,13 @@
 # Embeds the device sources as C strings; see sources.h.
 
-OPENCL_FILES := $(sort $(wildcard kernels/opencl/*.cl)) kernels/opencl/arguments.h
+OPENCL_FILES := $(sort $(wildcard kernels/opencl/*/*.cl)) kernels/opencl/args.h
 ifneq ($(OPENCL),0)
 LIBRARY_SOURCES += $(BUILD)/generated/opencl_files.c
 endif
 GENERATED_HEADERS += $(BUILD)/generated/opencl_files.h
 
-# The folder changes when a file comes or goes.
-$(BUILD)/generated/opencl_files.h: kernels/opencl
+# A folder changes when a file comes or goes.
+$(BUILD)/generated/opencl_files.h: kernels/opencl $(sort $(dir $(OPENCL_FILES)))
 	@mkdir -p $(@D)
 	@printf 'extern const prt_cl_file prt_cl_file_%s;\n' $(basename $(notdir $(OPENCL_FILES))) > $@.new
 	@cmp -s $@.new $@ || mv $@.new $@

@@ -11,7 +11,7 @@ typedef struct prt_cl_file {
     const struct prt_cl_file *includes[PRT_CL_MAX_INCLUDES];
 } prt_cl_file;
 
-/* Declares prt_cl_file_NAME for each NAME.cl, and for arguments.h. */
+/* Declares prt_cl_file_NAME for each NAME.cl, and for args.h. */
 #include "opencl_files.h"
 
 #endif

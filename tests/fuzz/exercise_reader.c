@@ -2,7 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backends/opencl/disk_cache.h"
+#include "backends/opencl/device/disk_cache.h"
 #include "bench/tensors/npy.h"
 #include "bench/tensors/onnx_value.h"
 #include "tests/fuzz/exercise.h"

@@ -1,7 +1,7 @@
 /* An application that brings its own OpenCL queue and buffers. */
 #include <dlfcn.h>
 
-#include "backends/opencl/api.h"
+#include "backends/opencl/device/api.h"
 #include "tests/backends/opencl/variants.h"
 
 #define LOADED(name) ((__typeof__(name) *)dlsym(app.api.library, #name))

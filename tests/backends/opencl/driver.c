@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/opencl/api.h"
+#include "backends/opencl/device/api.h"
 #include "tests/backends/opencl/slack.h"
 
 driver_state driver;

@@ -4,7 +4,7 @@
 #ifndef TESTS_BACKENDS_OPENCL_SLACK_H
 #define TESTS_BACKENDS_OPENCL_SLACK_H
 
-#include "backends/opencl/api.h"
+#include "backends/opencl/device/api.h"
 
 void initialise_slack(prt_cl_api *api);
 

@@ -1,0 +1,86 @@
+#include "backends/opencl/device/api.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Drivers keep threads and exit handlers, so their code must stay mapped. */
+enum { OPEN_FLAGS = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE };
+
+static prt_status open_library(prt_cl_api *api, prt_error *error)
+{
+    static const char *const usual_names[] = {"libOpenCL.so.1", "libOpenCL.so"};
+    const char *chosen = secure_getenv("PLUMBRT_OPENCL_LIBRARY");
+
+    if (chosen != NULL && chosen[0] != '\0') {
+        api->library = dlopen(chosen, OPEN_FLAGS);
+        if (api->library == NULL)
+            return prt_fail(error, PRT_DEVICE_ERROR, "cannot load the library in PLUMBRT_OPENCL_LIBRARY: %s",
+                            dlerror());
+        return PRT_OK;
+    }
+    for (size_t i = 0; i < PRT_COUNT(usual_names) && api->library == NULL; i++)
+        api->library = dlopen(usual_names[i], OPEN_FLAGS);
+    if (api->library == NULL)
+        return prt_fail(error, PRT_DEVICE_ERROR,
+                        "there is no OpenCL library (libOpenCL.so.1): install a driver, or name its library in "
+                        "PLUMBRT_OPENCL_LIBRARY");
+    return PRT_OK;
+}
+
+prt_status prt_cl_load(prt_cl_api *api, prt_error *error)
+{
+#define ENTRY(name) {#name, offsetof(prt_cl_api, name)},
+    static const struct {
+        const char *name;
+        size_t offset;
+    } entries[] = {PRT_CL_FUNCTIONS(ENTRY)};
+#undef ENTRY
+
+    *api = (prt_cl_api){0};
+    PRT_TRY(open_library(api, error));
+    for (size_t i = 0; i < PRT_COUNT(entries); i++) {
+        void *function = dlsym(api->library, entries[i].name);
+
+        if (function == NULL)
+            return prt_fail(error, PRT_DEVICE_ERROR, "the OpenCL library lacks %s", entries[i].name);
+        memcpy((char *)api + entries[i].offset, &function, sizeof function);
+    }
+    return PRT_OK;
+}
+
+void prt_cl_unload(prt_cl_api *api)
+{
+    if (api->library != NULL)
+        dlclose(api->library);
+    api->library = NULL;
+}
+
+static const char *explain(cl_int code)
+{
+    switch (code) {
+    case CL_DEVICE_NOT_AVAILABLE:
+        return "the device is not available";
+    case CL_COMPILER_NOT_AVAILABLE:
+        return "the driver has no compiler";
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+        return "the device is out of memory";
+    case CL_OUT_OF_RESOURCES:
+        return "the device is out of resources";
+    case CL_OUT_OF_HOST_MEMORY:
+        return "the driver is out of memory";
+    case CL_BUILD_PROGRAM_FAILURE:
+        return "the program does not build";
+    case CL_INVALID_BUFFER_SIZE:
+        return "the buffer is too large for the device";
+    case CL_INVALID_WORK_GROUP_SIZE:
+        return "the work-group is too large for the device";
+    default:
+        return "the driver refused the call";
+    }
+}
+
+void prt_cl_describe_failure(cl_int code, const char *call, prt_error *error)
+{
+    prt_error_set(error, PRT_DEVICE_ERROR, "%s (%s returned %d)", explain(code), call, (int)code);
+}

@@ -1,0 +1,70 @@
+/* The OpenCL library, loaded at run time so that PlumbRT starts where there is no driver. */
+#ifndef PRT_BACKENDS_OPENCL_DEVICE_API_H
+#define PRT_BACKENDS_OPENCL_DEVICE_API_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include "runtime/base/error.h"
+
+/* Every function that the backend calls. */
+#define PRT_CL_FUNCTIONS(FUNCTION)        \
+    FUNCTION(clGetPlatformIDs)            \
+    FUNCTION(clGetPlatformInfo)           \
+    FUNCTION(clGetDeviceIDs)              \
+    FUNCTION(clGetDeviceInfo)             \
+    FUNCTION(clCreateContext)             \
+    FUNCTION(clReleaseContext)            \
+    FUNCTION(clCreateCommandQueue)        \
+    FUNCTION(clReleaseCommandQueue)       \
+    FUNCTION(clCreateBuffer)              \
+    FUNCTION(clReleaseMemObject)          \
+    FUNCTION(clCreateProgramWithSource)   \
+    FUNCTION(clCreateProgramWithBinary)   \
+    FUNCTION(clBuildProgram)              \
+    FUNCTION(clGetProgramInfo)            \
+    FUNCTION(clGetProgramBuildInfo)       \
+    FUNCTION(clReleaseProgram)            \
+    FUNCTION(clCreateKernel)              \
+    FUNCTION(clGetKernelWorkGroupInfo)    \
+    FUNCTION(clSetKernelArg)              \
+    FUNCTION(clReleaseKernel)             \
+    FUNCTION(clEnqueueNDRangeKernel)      \
+    FUNCTION(clEnqueueReadBuffer)         \
+    FUNCTION(clEnqueueWriteBuffer)        \
+    FUNCTION(clEnqueueMapBuffer)          \
+    FUNCTION(clEnqueueUnmapMemObject)     \
+    FUNCTION(clEnqueueCopyBuffer)         \
+    FUNCTION(clEnqueueMarkerWithWaitList) \
+    FUNCTION(clGetCommandQueueInfo)       \
+    FUNCTION(clGetMemObjectInfo)          \
+    FUNCTION(clRetainCommandQueue)        \
+    FUNCTION(clFlush)                     \
+    FUNCTION(clFinish)
+
+typedef struct prt_cl_api {
+    void *library;
+#define PRT_CL_FIELD(name) __typeof__(name) *(name);
+    PRT_CL_FUNCTIONS(PRT_CL_FIELD)
+#undef PRT_CL_FIELD
+} prt_cl_api;
+
+/* Opens the library that PLUMBRT_OPENCL_LIBRARY names, or else the system's. Unload even after a failure. */
+PRT_MUST_USE prt_status prt_cl_load(prt_cl_api *api, prt_error *error);
+void prt_cl_unload(prt_cl_api *api);
+
+/* Records that the OpenCL function `call` returned the error `code`. */
+void prt_cl_describe_failure(cl_int code, const char *call, prt_error *error);
+
+static inline prt_status prt_cl_check(cl_int code, const char *call, prt_error *error)
+{
+    if (code == CL_SUCCESS)
+        return PRT_OK;
+    prt_cl_describe_failure(code, call, error);
+    return PRT_DEVICE_ERROR;
+}
+
+/* Calls a function that returns its error code. */
+#define PRT_CL_CALL(api, error, name, ...) prt_cl_check((api)->name(__VA_ARGS__), #name, error)
+
+#endif

@@ -1,0 +1,127 @@
+/* Device buffers, and copies between them and the host. */
+#include "backends/opencl/device/session.h"
+
+#include <string.h>
+
+static const char *device_name(const void *shared)
+{
+    return ((const prt_cl_device *)shared)->info.name;
+}
+
+/* Kernels take an offset into a buffer as 32 bits. */
+static size_t largest_buffer(const void *shared)
+{
+    return (size_t)PRT_MIN(((const prt_cl_device *)shared)->limits.buffer_bytes, UINT32_MAX);
+}
+
+static prt_status allocate(void *shared, size_t bytes, const void *contents, void **buffer, prt_error *error)
+{
+    const prt_cl_device *device = shared;
+    const cl_mem_flags flags = CL_MEM_READ_WRITE | (contents != NULL ? CL_MEM_COPY_HOST_PTR : 0) |
+                               (device->style.maps_buffers ? CL_MEM_ALLOC_HOST_PTR : 0);
+    cl_int code = CL_SUCCESS;
+
+    if (bytes > largest_buffer(device))
+        return prt_fail(error, PRT_DEVICE_ERROR, "a buffer of %zu bytes is needed, but the device allows %zu", bytes,
+                        largest_buffer(device));
+    *buffer = device->api.clCreateBuffer(device->context, flags, bytes, (void *)contents, &code);
+    return prt_cl_check(code, "clCreateBuffer", error);
+}
+
+static void release(void *shared, void *buffer)
+{
+    if (buffer != NULL)
+        ((const prt_cl_device *)shared)->api.clReleaseMemObject(buffer);
+}
+
+/* Copies from `source` into the buffer, or from it into `target`. Where memory is unified, a driver's own read or write
+ * may go through a second copy. */
+static prt_status copy_mapped(const prt_cl_session *session, cl_mem buffer, size_t offset, size_t bytes,
+                              const void *source, void *target, prt_error *error)
+{
+    const prt_cl_api *api = &session->device->api;
+    const cl_map_flags flags = target != NULL ? CL_MAP_READ : CL_MAP_WRITE_INVALIDATE_REGION;
+    cl_int code = CL_SUCCESS;
+    void *mapped = api->clEnqueueMapBuffer(session->queue, buffer, CL_TRUE, flags, offset, bytes, 0, NULL, NULL, &code);
+
+    PRT_TRY(prt_cl_check(code, "clEnqueueMapBuffer", error));
+    if (source != NULL)
+        memcpy(mapped, source, bytes);
+    if (target != NULL)
+        memcpy(target, mapped, bytes);
+    return PRT_CL_CALL(api, error, clEnqueueUnmapMemObject, session->queue, buffer, mapped, 0, NULL, NULL);
+}
+
+static prt_status upload(void *session, const void *source, void *buffer, size_t offset, size_t bytes, prt_error *error)
+{
+    const prt_cl_session *queue = session;
+
+    if (queue->device->style.maps_buffers)
+        return copy_mapped(queue, buffer, offset, bytes, source, NULL, error);
+    return PRT_CL_CALL(&queue->device->api, error, clEnqueueWriteBuffer, queue->queue, buffer, CL_TRUE, offset, bytes,
+                       source, 0, NULL, NULL);
+}
+
+static prt_status download(void *session, void *buffer, size_t offset, size_t bytes, void *target, prt_error *error)
+{
+    prt_cl_session *queue = session;
+
+    if (queue->device->style.maps_buffers)
+        PRT_TRY(copy_mapped(queue, buffer, offset, bytes, NULL, target, error));
+    else
+        PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clEnqueueReadBuffer, queue->queue, buffer, CL_TRUE, offset,
+                            bytes, target, 0, NULL, NULL));
+    return prt_cl_report_fault(queue, error);
+}
+
+static prt_status finish(void *session, prt_error *error)
+{
+    prt_cl_session *queue = session;
+
+    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clFinish, queue->queue));
+    return prt_cl_report_fault(queue, error);
+}
+
+static prt_status measure(void *shared, void *buffer, size_t *bytes, prt_error *error)
+{
+    const prt_cl_device *device = shared;
+    cl_context context = NULL;
+
+    PRT_TRY(PRT_CL_CALL(&device->api, error, clGetMemObjectInfo, buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context,
+                        NULL));
+    if (context != device->context)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the buffer belongs to another OpenCL context than the queue");
+    return PRT_CL_CALL(&device->api, error, clGetMemObjectInfo, buffer, CL_MEM_SIZE, sizeof *bytes, bytes, NULL);
+}
+
+static prt_status copy(void *session, void *source, size_t offset, size_t bytes, void *target, prt_error *error)
+{
+    const prt_cl_session *queue = session;
+
+    return PRT_CL_CALL(&queue->device->api, error, clEnqueueCopyBuffer, queue->queue, source, target, offset, 0, bytes,
+                       0, NULL, NULL);
+}
+
+/* The flush that counts comes first, so that a failure leaves no event to release. */
+static prt_status mark(void *session, void **event, prt_error *error)
+{
+    const prt_cl_session *queue = session;
+    cl_event marker = NULL;
+
+    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clFlush, queue->queue));
+    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clEnqueueMarkerWithWaitList, queue->queue, 0, NULL, &marker));
+    queue->device->api.clFlush(queue->queue);
+    *event = marker;
+    return PRT_OK;
+}
+
+const prt_device_memory prt_cl_memory = {.name = device_name,
+                                         .largest_buffer = largest_buffer,
+                                         .allocate = allocate,
+                                         .release = release,
+                                         .upload = upload,
+                                         .download = download,
+                                         .finish = finish,
+                                         .measure = measure,
+                                         .copy = copy,
+                                         .mark = mark};

@@ -1,0 +1,175 @@
+#include "backends/opencl/device/program.h"
+
+#include <string.h>
+
+#include "backends/opencl/device/disk_cache.h"
+
+enum { MAX_TEXTS = PRT_CL_MAX_INCLUDES + 2, FAILURE_CAPACITY = 400 };
+
+typedef struct prt_cl_program {
+    struct prt_cl_program *next;
+    const prt_cl_file *file;
+    cl_program handle; /* NULL if the compiler rejected it */
+    char failure[FAILURE_CAPACITY];
+    char definitions[];
+} prt_cl_program;
+
+static const char *build_options(const prt_cl_device *device)
+{
+    return device->limits.divides_exactly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
+                                          : "-cl-std=CL1.2 -w";
+}
+
+static size_t list_texts(const prt_cl_recipe *recipe, const char **texts)
+{
+    size_t count = 0;
+
+    texts[count++] = recipe->definitions;
+    for (size_t i = 0; i < PRT_CL_MAX_INCLUDES && recipe->file->includes[i] != NULL; i++)
+        texts[count++] = recipe->file->includes[i]->text;
+    texts[count++] = recipe->file->text;
+    return count;
+}
+
+static cl_program load_binary(prt_cl_device *device, const prt_cl_cache_key *key)
+{
+    size_t size = 0;
+    unsigned char *binary = prt_cl_cache_read(device, key, &size);
+    cl_program program = NULL;
+
+    if (binary == NULL)
+        return NULL;
+    program = device->api.clCreateProgramWithBinary(device->context, 1, &device->id, &size,
+                                                    (const unsigned char **)&binary, NULL, NULL);
+    prt_release(&device->options->allocator, binary);
+    if (program == NULL ||
+        device->api.clBuildProgram(program, 1, &device->id, build_options(device), NULL, NULL) == CL_SUCCESS)
+        return program;
+    device->api.clReleaseProgram(program);
+    return NULL;
+}
+
+static void save_binary(prt_cl_device *device, const prt_cl_cache_key *key, cl_program program)
+{
+    size_t size = 0;
+
+    if (device->api.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) != CL_SUCCESS ||
+        size == 0)
+        return;
+
+    unsigned char *binary = prt_allocate(&device->options->allocator, size, 1);
+
+    if (binary != NULL &&
+        device->api.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
+        prt_cl_cache_write(device, key, binary, size);
+    prt_release(&device->options->allocator, binary);
+}
+
+/* Keeps the start of the compiler's log, on one line. */
+static void read_log(prt_cl_device *device, cl_program program, char *line)
+{
+    size_t size = 0;
+
+    if (device->api.clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) != CL_SUCCESS)
+        return;
+
+    char *log = prt_allocate(&device->options->allocator, size + 1, 1);
+
+    if (log != NULL &&
+        device->api.clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL) == CL_SUCCESS)
+        for (size_t i = 0; i + 1 < FAILURE_CAPACITY && log[i] != '\0'; i++)
+            line[i] = log[i] == '\n' ? ' ' : log[i];
+    prt_release(&device->options->allocator, log);
+}
+
+/* Succeeds without a handle if the compiler rejects the source, which trying again would not mend. */
+static prt_status compile(prt_cl_device *device, const char **texts, size_t count, prt_cl_program *entry,
+                          prt_error *error)
+{
+    cl_int code = CL_SUCCESS;
+    cl_program program = device->api.clCreateProgramWithSource(device->context, count, texts, NULL, &code);
+
+    PRT_TRY(prt_cl_check(code, "clCreateProgramWithSource", error));
+    code = device->api.clBuildProgram(program, 1, &device->id, build_options(device), NULL, NULL);
+    if (code == CL_SUCCESS) {
+        entry->handle = program;
+        return PRT_OK;
+    }
+    read_log(device, program, entry->failure);
+    device->api.clReleaseProgram(program);
+    return code == CL_BUILD_PROGRAM_FAILURE ? PRT_OK : prt_cl_check(code, "clBuildProgram", error);
+}
+
+static prt_status build(prt_cl_device *device, const prt_cl_recipe *recipe, prt_cl_program *entry, prt_error *error)
+{
+    const char *texts[MAX_TEXTS + 1];
+    const size_t count = list_texts(recipe, texts);
+
+    if (device->options->cache_directory == NULL && device->options->program_cache == NULL)
+        return compile(device, texts, count, entry, error);
+    texts[count] = build_options(device);
+
+    const prt_cl_cache_key key = prt_cl_cache_key_of(device, recipe->file->name, texts, count + 1);
+
+    entry->handle = load_binary(device, &key);
+    if (entry->handle != NULL)
+        return PRT_OK;
+    PRT_TRY(compile(device, texts, count, entry, error));
+    if (entry->handle != NULL && device->options->cache_directory != NULL)
+        save_binary(device, &key, entry->handle);
+    return PRT_OK;
+}
+
+static prt_status find_or_build(prt_cl_device *device, const prt_cl_recipe *recipe, const prt_cl_program **found,
+                                prt_error *error)
+{
+    for (*found = device->programs; *found != NULL; *found = (*found)->next)
+        if ((*found)->file == recipe->file && strcmp((*found)->definitions, recipe->definitions) == 0)
+            return PRT_OK;
+
+    const size_t size = strlen(recipe->definitions) + 1;
+    prt_cl_program *entry = prt_allocate(&device->options->allocator, 1, sizeof *entry + size);
+
+    if (entry == NULL)
+        return prt_out_of_memory(error);
+
+    const prt_status status = build(device, recipe, entry, error);
+
+    if (status != PRT_OK) {
+        prt_release(&device->options->allocator, entry);
+        return status;
+    }
+    memcpy(entry->definitions, recipe->definitions, size);
+    entry->file = recipe->file;
+    entry->next = device->programs;
+    *found = device->programs = entry;
+    return PRT_OK;
+}
+
+prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_recipe *recipe, cl_program *program, prt_error *error)
+{
+    const prt_cl_program *entry = NULL;
+
+    pthread_mutex_lock(&device->lock);
+    const prt_status status = find_or_build(device, recipe, &entry, error);
+    pthread_mutex_unlock(&device->lock);
+
+    PRT_TRY(status);
+    if (entry->handle == NULL)
+        return prt_fail(error, PRT_DEVICE_ERROR, "the driver cannot build the %s kernel: %s", recipe->file->name,
+                        entry->failure);
+    *program = entry->handle;
+    return PRT_OK;
+}
+
+void prt_cl_release_programs(prt_cl_device *device)
+{
+    while (device->programs != NULL) {
+        prt_cl_program *entry = device->programs;
+
+        device->programs = entry->next;
+        if (entry->handle != NULL)
+            device->api.clReleaseProgram(entry->handle);
+        prt_release(&device->options->allocator, entry);
+    }
+}

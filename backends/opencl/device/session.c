@@ -1,0 +1,166 @@
+#include "backends/opencl/device/session.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "kernels/opencl/args.h"
+#include "kernels/ops/index/gather.h"
+
+typedef struct prt_cl_kernel_object {
+    cl_program program;
+    cl_kernel kernel;
+    size_t largest_group;
+} prt_cl_kernel_object;
+
+typedef struct prt_cl_suspect {
+    const prt_node *node;
+    prt_cl_fault_kind kind;
+} prt_cl_suspect;
+
+static const prt_cl_fault_record no_fault = {0};
+
+prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error)
+{
+    prt_cl_device *device = shared;
+    prt_cl_session *made = prt_allocate(&device->options->allocator, 1, sizeof *made);
+    cl_int code = CL_SUCCESS;
+    void *fault = NULL;
+
+    if (made == NULL)
+        return prt_out_of_memory(error);
+    made->device = device;
+    made->queue = device->given_queue != NULL ? device->given_queue
+                                              : device->api.clCreateCommandQueue(device->context, device->id, 0, &code);
+
+    prt_status status = prt_cl_check(code, "clCreateCommandQueue", error);
+
+    if (status == PRT_OK)
+        status = prt_cl_memory.allocate(device, sizeof no_fault, &no_fault, &fault, error);
+    made->fault = fault;
+    if (status == PRT_OK)
+        *session = made;
+    else
+        prt_cl_end_session(made);
+    return status;
+}
+
+void prt_cl_end_session(void *session)
+{
+    prt_cl_session *ended = session;
+    const prt_cl_api *api = &ended->device->api;
+    const prt_allocator *allocator = &ended->device->options->allocator;
+
+    if (ended->queue != NULL)
+        api->clFinish(ended->queue);
+    if (ended->queue != NULL && ended->queue != ended->device->given_queue)
+        api->clReleaseCommandQueue(ended->queue);
+    for (size_t i = 0; i < ended->kernel_count; i++)
+        api->clReleaseKernel(ended->kernels[i].kernel);
+    if (ended->fault != NULL)
+        api->clReleaseMemObject(ended->fault);
+    prt_release(allocator, ended->kernels);
+    prt_release(allocator, ended->suspects);
+    prt_release(allocator, ended);
+}
+
+static prt_status add_kernel(prt_cl_session *session, cl_program program, const char *name, prt_error *error)
+{
+    const prt_cl_device *device = session->device;
+    prt_cl_kernel_object made = {.program = program};
+    cl_int code = CL_SUCCESS;
+
+    if (!prt_reserve(&device->options->allocator, &session->kernels, &session->kernel_capacity,
+                     session->kernel_count + 1, sizeof *session->kernels))
+        return prt_out_of_memory(error);
+    made.kernel = device->api.clCreateKernel(program, name, &code);
+    PRT_TRY(prt_cl_check(code, "clCreateKernel", error));
+
+    const prt_status status =
+        PRT_CL_CALL(&device->api, error, clGetKernelWorkGroupInfo, made.kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                    sizeof made.largest_group, &made.largest_group, NULL);
+
+    if (status == PRT_OK)
+        session->kernels[session->kernel_count++] = made;
+    else
+        device->api.clReleaseKernel(made.kernel);
+    return status;
+}
+
+prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_recipe *recipe, cl_kernel *kernel,
+                             size_t *largest_group, prt_error *error)
+{
+    cl_program program = NULL;
+    size_t index = 0;
+
+    PRT_TRY(prt_cl_get_program(session->device, recipe, &program, error));
+    while (index < session->kernel_count && session->kernels[index].program != program)
+        index++;
+    if (index == session->kernel_count)
+        PRT_TRY(add_kernel(session, program, recipe->file->name, error));
+    *kernel = session->kernels[index].kernel;
+    *largest_group = session->kernels[index].largest_group;
+    return PRT_OK;
+}
+
+prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt_cl_fault_kind kind, cl_uint *token,
+                              prt_error *error)
+{
+    size_t index = 0;
+
+    while (index < session->suspect_count &&
+           (session->suspects[index].node != node || session->suspects[index].kind != kind))
+        index++;
+    if (!prt_reserve(&session->device->options->allocator, &session->suspects, &session->suspect_capacity, index + 1,
+                     sizeof *session->suspects))
+        return prt_out_of_memory(error);
+    session->suspects[index] = (prt_cl_suspect){node, kind};
+    session->suspect_count = PRT_MAX(session->suspect_count, index + 1);
+    *token = index + 1;
+    return PRT_OK;
+}
+
+static void describe_fault(prt_cl_fault_kind kind, const prt_cl_fault_record *record, prt_error *error)
+{
+    const int64_t value = (int64_t)((uint64_t)record->value_high << 32 | record->value_low);
+    float number;
+
+    memcpy(&number, &record->value_low, sizeof number);
+    switch (kind) {
+    case PRT_CL_BAD_INDEX:
+    case PRT_CL_BAD_STRICT_INDEX:
+        prt_fail_index(error, value, record->limit, kind == PRT_CL_BAD_INDEX ? PRT_INDEX_WRAPS : PRT_INDEX_STRICT);
+        break;
+    case PRT_CL_BAD_SEQUENCE_LENGTH:
+        prt_error_set(error, PRT_INVALID_INPUT, "sequence_lens has the entry %" PRId64 ", but X has %" PRIu32 " steps",
+                      value, record->limit);
+        break;
+    case PRT_CL_BAD_SCALE:
+        prt_error_set(error, PRT_INVALID_INPUT, "a scale is %g, but must be finite", number);
+        break;
+    case PRT_CL_BAD_REGION:
+        prt_error_set(error, PRT_INVALID_INPUT, "region %" PRId64 " is too large to sample", value);
+        break;
+    }
+}
+
+prt_status prt_cl_report_fault(prt_cl_session *session, prt_error *error)
+{
+    const prt_cl_api *api = &session->device->api;
+    prt_cl_fault_record record;
+
+    if (!session->may_fault)
+        return PRT_OK;
+    PRT_TRY(PRT_CL_CALL(api, error, clEnqueueReadBuffer, session->queue, session->fault, CL_TRUE, 0, sizeof record,
+                        &record, 0, NULL, NULL));
+    if (record.token != 0)
+        PRT_TRY(PRT_CL_CALL(api, error, clEnqueueWriteBuffer, session->queue, session->fault, CL_TRUE, 0,
+                            sizeof no_fault, &no_fault, 0, NULL, NULL));
+    session->may_fault = false;
+    if (record.token == 0)
+        return PRT_OK;
+    if (record.token > session->suspect_count)
+        return prt_fail(error, PRT_DEVICE_ERROR, "the device's memory is corrupt");
+    describe_fault(session->suspects[record.token - 1].kind, &record, error);
+    prt_error_at_node(error, session->suspects[record.token - 1].node);
+    return PRT_INVALID_INPUT;
+}

@@ -1,0 +1,51 @@
+/* One context's queue, kernel objects and fault record. */
+#ifndef PRT_BACKENDS_OPENCL_DEVICE_SESSION_H
+#define PRT_BACKENDS_OPENCL_DEVICE_SESSION_H
+
+#include "backends/opencl/device/program.h"
+
+/* What a kernel found wrong with its data. */
+typedef enum prt_cl_fault_kind {
+    PRT_CL_BAD_INDEX,
+    PRT_CL_BAD_STRICT_INDEX,
+    PRT_CL_BAD_SEQUENCE_LENGTH,
+    PRT_CL_BAD_SCALE,
+    PRT_CL_BAD_REGION
+} prt_cl_fault_kind;
+
+enum { PRT_CL_DEFINITIONS_CAPACITY = 4096 };
+
+typedef struct prt_cl_session {
+    prt_cl_device *device;
+    cl_command_queue queue;
+    unsigned unflushed;
+
+    struct prt_cl_kernel_object *kernels;
+    size_t kernel_count, kernel_capacity;
+
+    cl_mem fault;   /* a prt_cl_fault_record */
+    bool may_fault; /* a kernel that checks its data has been launched since the record was read */
+    struct prt_cl_suspect *suspects;
+    size_t suspect_count, suspect_capacity;
+
+    char definitions[PRT_CL_DEFINITIONS_CAPACITY]; /* of the job that is being described */
+} prt_cl_session;
+
+/* These are prt_backend's begin_session and end_session. */
+prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error);
+void prt_cl_end_session(void *session);
+
+/* The session's own object for the recipe's kernel, and the largest work-group that the device allows it. */
+PRT_MUST_USE prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_recipe *recipe, cl_kernel *kernel,
+                                          size_t *largest_group, prt_error *error);
+
+/* The number, never 0, by which a kernel blames `node` in the fault record. */
+PRT_MUST_USE prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt_cl_fault_kind kind,
+                                           cl_uint *token, prt_error *error);
+
+/* Turns a flagged fault into an error, and clears it. Waits for the queue only if there can be one. */
+PRT_MUST_USE prt_status prt_cl_report_fault(prt_cl_session *session, prt_error *error);
+
+extern const prt_device_memory prt_cl_memory;
+
+#endif

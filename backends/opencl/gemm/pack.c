@@ -1,0 +1,131 @@
+/* Packs the right-hand matrices of products. Constants are packed by the same kernel as data, but only once. */
+#include "backends/opencl/cost_model.h"
+#include "backends/opencl/gemm/gemm.h"
+
+void prt_cl_request_matrices(const prt_step *step, prt_claim *claim, size_t input, prt_layout layout)
+{
+    claim->inputs[input].layout = step->call.inputs[input]->constness == PRT_CONSTANT ? PRT_LAYOUT_UNREAD : layout;
+}
+
+/* Returns the elements that the panels take. A matrix that the batch repeats is there once. */
+static size_t lay_out_panels(const prt_step *step, const prt_cl_matrices *matrices, prt_cl_panels *panels)
+{
+    const size_t width = prt_cl_panel_width(prt_cl_style_of(step), matrices->columns);
+    size_t count = prt_round_up(matrices->columns, width) * matrices->taps * matrices->depth;
+
+    *panels = (prt_cl_panels){.batch = matrices->batch, .columns = matrices->columns, .width = width};
+    for (size_t axis = matrices->batch.rank; axis-- > 0;) {
+        if (matrices->strides.batch[axis] == 0)
+            continue;
+        panels->batch_strides[axis] = (int64_t)count;
+        count *= (size_t)matrices->batch.dims[axis];
+    }
+    return count;
+}
+
+static prt_status add_packing(prt_step *step, const void *data, prt_cl_slot target, prt_cl_slot source)
+{
+    const prt_cl_matrices *matrices = data;
+    const size_t width = prt_cl_panel_width(prt_cl_style_of(step), matrices->columns);
+    prt_cl_pack_arguments arguments = {.columns = matrices->columns,
+                                       .panels = prt_divide_up(matrices->columns, width),
+                                       .taps = matrices->taps,
+                                       .batch_lengths = {1, 1, 1, 1},
+                                       .column_stride = (int)matrices->strides.column,
+                                       .depth_stride = (int)matrices->strides.row,
+                                       .tap_stride = (int)matrices->tap_stride};
+    prt_cl_builder builder;
+
+    prt_cl_begin(&builder, step, &prt_cl_file_pack_b);
+    prt_cl_tensor(&builder, "output", target);
+    prt_cl_tensor(&builder, "input", source);
+
+    size_t items =
+        prt_cl_cut(step, builder.width, width, matrices->depth, &arguments.blocks) * arguments.panels * arguments.taps;
+
+    for (size_t axis = matrices->batch.rank, place = 0; axis-- > 0;) {
+        if (matrices->strides.batch[axis] == 0 || matrices->batch.dims[axis] <= 1)
+            continue;
+        arguments.batch_lengths[place] = matrices->batch.dims[axis];
+        arguments.batch_strides[place++] = (int)matrices->strides.batch[axis];
+        items *= (size_t)matrices->batch.dims[axis];
+    }
+    return prt_cl_add_job(&builder, PRT_CL_EACH_ITEM, items, &arguments, sizeof arguments);
+}
+
+static prt_type packed_type(const prt_step *step, size_t input)
+{
+    return prt_cl_stored_type(step, step->call.inputs[input]->type);
+}
+
+static prt_status run_apart(const prt_step *step, prt_cl_packer *describe, const void *data, prt_cl_slot target,
+                            prt_cl_slot source)
+{
+    prt_cl_state state = {0};
+    prt_step apart = prt_cl_step_apart(step, &state);
+    prt_status status = describe(&apart, data, target, source);
+
+    if (status == PRT_OK)
+        status = prt_cl_run_and_wait(&apart);
+    prt_cl_release(&apart);
+    return status;
+}
+
+prt_status prt_cl_run_packer(prt_step *step, size_t input, size_t count, prt_cl_packer *describe, const void *data,
+                             void **packed)
+{
+    const prt_tensor *constant = step->call.inputs[input];
+    const prt_type stored = packed_type(step, input);
+    void *source = NULL, *target = NULL;
+
+    *packed = NULL;
+    if (count == 0 || prt_tensor_count(constant) == 0)
+        return PRT_OK;
+    if (count > PRT_CL_MAX_ELEMENTS)
+        return prt_fail(step->call.error, PRT_UNSUPPORTED, "the device kernels take at most 2^30 weights");
+    PRT_TRY(
+        prt_cl_memory.allocate(step->shared, prt_tensor_bytes(constant), constant->data, &source, step->call.error));
+
+    prt_status status = prt_cl_memory.allocate(step->shared, count * prt_type_size(stored) + PRT_SLACK, NULL, &target,
+                                               step->call.error);
+
+    if (status == PRT_OK)
+        status =
+            run_apart(step, describe, data, (prt_cl_slot){.place = PRT_CL_BUFFER, .stored = stored, .buffer = target},
+                      (prt_cl_slot){.place = PRT_CL_BUFFER, .stored = constant->stored, .buffer = source});
+    prt_cl_memory.release(step->shared, source);
+    if (status == PRT_OK)
+        *packed = target;
+    else
+        prt_cl_memory.release(step->shared, target);
+    return status;
+}
+
+prt_status prt_cl_pack_constant(prt_step *step, const prt_cl_matrices *matrices, void **packed)
+{
+    const bool is_constant = step->call.inputs[matrices->input]->constness == PRT_CONSTANT;
+    prt_cl_panels panels;
+    const size_t count = is_constant ? lay_out_panels(step, matrices, &panels) : 0;
+
+    return prt_cl_run_packer(step, matrices->input, count, add_packing, matrices, packed);
+}
+
+void prt_cl_unpack(void *shared, const prt_allocator *allocator, void *packed)
+{
+    (void)allocator;
+    prt_cl_memory.release(shared, packed);
+}
+
+prt_status prt_cl_add_panels(prt_step *step, const prt_cl_matrices *matrices, prt_cl_panels *panels)
+{
+    const size_t count = lay_out_panels(step, matrices, panels);
+    const prt_type stored = packed_type(step, matrices->input);
+
+    if (step->packed != NULL || count == 0) {
+        panels->slot = (prt_cl_slot){
+            .place = count == 0 ? PRT_CL_NOWHERE : PRT_CL_BUFFER, .stored = stored, .buffer = (cl_mem)step->packed};
+        return PRT_OK;
+    }
+    panels->slot = prt_cl_workspace(step, stored, count);
+    return add_packing(step, matrices, panels->slot, prt_cl_input(step, matrices->input));
+}

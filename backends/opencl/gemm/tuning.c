@@ -1,0 +1,173 @@
+#include "backends/opencl/gemm/tuning.h"
+
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+#include "backends/opencl/device/disk_cache.h"
+#include "backends/opencl/gemm/gemm.h"
+
+enum { TIMED_RUNS = 5 };
+
+/* A tile must beat the likely best by more than timings vary. */
+static const double handicap = 1.03;
+
+typedef struct prt_cl_tuned {
+    prt_cl_problem problem;
+    prt_cl_tile tile;
+} prt_cl_tuned;
+
+/* ---- The record of all choices for one device and variant, under the device's lock ---- */
+
+static prt_cl_cache_key record_key(const prt_cl_device *device)
+{
+    const char variant[] = {(char)('0' + device->style.variant), (char)('0' + device->style.has_half_arithmetic), '\0'};
+    const char *const texts[] = {variant, prt_cl_file_gemm_direct.text, prt_cl_file_gemm_local.text};
+
+    return prt_cl_cache_key_of(device, "tuning", texts, PRT_COUNT(texts));
+}
+
+static const prt_cl_tuned *find_choice(prt_cl_device *device, const prt_cl_problem *problem)
+{
+    if (!device->has_read_tunings) {
+        const prt_cl_cache_key key = record_key(device);
+        size_t size = 0;
+
+        device->tunings = prt_cl_cache_read(device, &key, &size);
+        device->tuning_count = device->tuning_capacity = device->tunings != NULL ? size / sizeof *device->tunings : 0;
+        device->has_read_tunings = true;
+    }
+    for (size_t i = device->tuning_count; i-- > 0;)
+        if (memcmp(&device->tunings[i].problem, problem, sizeof *problem) == 0)
+            return &device->tunings[i];
+    return NULL;
+}
+
+/* A choice counts only if the device could have made it. */
+static bool recall(prt_cl_device *device, const prt_cl_problem *problem, const prt_cl_tile *tiles, size_t count,
+                   prt_cl_tile *tile)
+{
+    bool is_known = false;
+
+    pthread_mutex_lock(&device->lock);
+    const prt_cl_tuned *choice = find_choice(device, problem);
+
+    for (size_t i = 0; choice != NULL && i < count; i++)
+        is_known |= memcmp(&tiles[i], &choice->tile, sizeof *tile) == 0;
+    *tile = is_known ? choice->tile : tiles[0];
+    pthread_mutex_unlock(&device->lock);
+    return is_known;
+}
+
+static bool remember(prt_cl_device *device, const prt_cl_tuned *choice)
+{
+    const prt_cl_cache_key key = record_key(device);
+
+    pthread_mutex_lock(&device->lock);
+    const bool has_room = prt_reserve(&device->options->allocator, &device->tunings, &device->tuning_capacity,
+                                      device->tuning_count + 1, sizeof *choice);
+
+    if (has_room) {
+        device->tunings[device->tuning_count++] = *choice;
+        prt_cl_cache_write(device, &key, device->tunings, device->tuning_count * sizeof *choice);
+    }
+    pthread_mutex_unlock(&device->lock);
+    return has_room;
+}
+
+/* ---- Timing, on a dense product of zeros with the problem's sizes ---- */
+
+static double seconds_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static prt_status make_zeros(const prt_step *step, prt_type stored, uint64_t count, prt_cl_slot *slot)
+{
+    if (count > PRT_CL_MAX_ELEMENTS / sizeof(float))
+        return PRT_UNSUPPORTED;
+
+    const size_t bytes = count * prt_type_size(stored) + PRT_SLACK;
+    void *zeros = prt_allocate(step->allocator, bytes, 1), *buffer = NULL;
+    const prt_status status =
+        zeros == NULL ? PRT_OUT_OF_MEMORY : prt_cl_memory.allocate(step->shared, bytes, zeros, &buffer, NULL);
+
+    prt_release(step->allocator, zeros);
+    *slot = (prt_cl_slot){.place = PRT_CL_BUFFER, .stored = stored, .buffer = buffer};
+    return status;
+}
+
+/* Infinity for a tile that the device cannot run after all. The first run, which may compile, does not count. */
+static double time_tile(const prt_step *step, const prt_cl_product *trial, const prt_cl_tile *tile)
+{
+    prt_cl_state state = {0};
+    prt_step apart = prt_cl_step_apart(step, &state);
+    prt_cl_product product = *trial;
+    double best = INFINITY;
+
+    apart.call.error = NULL;
+    if (prt_cl_add_tiled_product(&apart, &product, tile) == PRT_OK && prt_cl_run_and_wait(&apart) == PRT_OK) {
+        for (size_t run = 0; run < TIMED_RUNS; run++) {
+            const double start = seconds_now();
+
+            if (prt_cl_run_and_wait(&apart) == PRT_OK)
+                best = fmin(best, seconds_now() - start);
+        }
+    }
+    prt_cl_release(&apart);
+    return best;
+}
+
+/* False if there is no room for the trial, which is no reason to give up the step. */
+static bool search(const prt_step *step, const prt_cl_tile *tiles, size_t count, prt_cl_tuned *choice)
+{
+    const prt_cl_problem *problem = &choice->problem;
+    const prt_type stored = problem->is_half ? PRT_FLOAT16 : PRT_FLOAT32;
+    const size_t width = prt_cl_panel_width(prt_cl_style_of(step), problem->columns);
+    const int64_t rows = problem->rows, depth = problem->depth, columns = problem->columns;
+    prt_cl_product trial = {.output_strides = {.batch = {rows * columns}, .row = columns},
+                            .left_strides = {.batch = {rows * depth}, .row = depth},
+                            .right = {.batch = {1, {problem->batch}},
+                                      .columns = problem->columns,
+                                      .width = width,
+                                      .batch_strides = {(int64_t)prt_round_up(problem->columns, width) * depth}},
+                            .rows = problem->rows,
+                            .taps = 1,
+                            .depth = problem->depth};
+    const bool has_room =
+        make_zeros(step, stored, problem->batch * trial.output_strides.batch[0], &trial.output) == PRT_OK &&
+        make_zeros(step, stored, problem->batch * trial.left_strides.batch[0], &trial.left) == PRT_OK &&
+        make_zeros(step, stored, problem->batch * trial.right.batch_strides[0], &trial.right.slot) == PRT_OK;
+    double best = INFINITY;
+
+    for (size_t i = 0; has_room && i < count; i++) {
+        const double seconds = time_tile(step, &trial, &tiles[i]) * (i == 0 ? 1 : handicap);
+
+        choice->tile = seconds < best ? tiles[i] : choice->tile;
+        best = fmin(best, seconds);
+    }
+    prt_cl_memory.release(step->shared, trial.output.buffer);
+    prt_cl_memory.release(step->shared, trial.left.buffer);
+    prt_cl_memory.release(step->shared, trial.right.slot.buffer);
+    return isfinite(best);
+}
+
+prt_status prt_cl_choose_tile(prt_step *step, const prt_cl_problem *problem, prt_cl_tile *tile)
+{
+    prt_cl_device *device = step->shared;
+    prt_cl_tile tiles[PRT_CL_MAX_TILES];
+    const size_t count = prt_cl_list_tiles(device, problem, tiles);
+    prt_cl_tuned choice = {*problem, tiles[0]};
+
+    if (device->options->forced_tile != 0) {
+        *tile = tiles[(device->options->forced_tile - 1) % count];
+        return PRT_OK;
+    }
+    if (recall(device, problem, tiles, count, tile) || !device->options->tune || !search(step, tiles, count, &choice))
+        return PRT_OK;
+    *tile = choice.tile;
+    return remember(device, &choice) ? PRT_OK : prt_out_of_memory(step->call.error);
+}

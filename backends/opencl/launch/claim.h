@@ -1,0 +1,46 @@
+/* What the claim functions share. */
+#ifndef PRT_BACKENDS_OPENCL_LAUNCH_CLAIM_H
+#define PRT_BACKENDS_OPENCL_LAUNCH_CLAIM_H
+
+#include "backends/opencl/launch/launch.h"
+
+/* What kernels compute in float, what they compute on at all, and what they move. */
+#define PRT_CL_REAL_TYPES (PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT16))
+#define PRT_CL_NUMBER_TYPES (PRT_CL_REAL_TYPES | PRT_INTEGER_TYPES | PRT_TYPE(PRT_BOOL))
+#define PRT_CL_MOVED_TYPES (PRT_ALL_TYPES & ~PRT_TYPE(PRT_STRING))
+
+/* How the step stores a result of this type. */
+prt_type prt_cl_stored_type(const prt_step *step, prt_type type);
+
+/* Ends a claim function. Refuses unless every output, and every input that is not PRT_LAYOUT_UNREAD, has one of `types`
+ * and a size that kernels can index. Outputs whose stored type is still open get the step's precision. */
+const char *prt_cl_accept(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel, prt_type_set types);
+
+/* Likewise for a kernel that moves the elements of input 0 to output 0 as they are stored. Other inputs are indices. */
+const char *prt_cl_accept_move(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel);
+
+/* Asks for a dense tensor whose axes are in the order that those of `model` have now. */
+void prt_cl_request_like(prt_layout_request *want, const prt_tensor *model);
+
+/* Declares input 0 as `input` and output 0 as `output`, for a kernel that only moves elements. */
+void prt_cl_moved_tensors(prt_cl_builder *builder);
+
+/* Whether the input is one number that bind can read. */
+static inline bool prt_cl_is_known_scalar(const prt_tensor *tensor)
+{
+    return tensor != NULL && tensor->constness != PRT_DATA && prt_tensor_count(tensor) == 1;
+}
+
+prt_claim_function prt_cl_claim_copy, prt_cl_claim_elementwise, prt_cl_claim_cast;
+prt_claim_function prt_cl_claim_gather, prt_cl_claim_gather_nd, prt_cl_claim_gather_elements;
+prt_claim_function prt_cl_claim_scatter_nd, prt_cl_claim_scatter_elements;
+prt_claim_function prt_cl_claim_pad, prt_cl_claim_resize, prt_cl_claim_triangle, prt_cl_claim_one_hot;
+prt_claim_function prt_cl_claim_conv, prt_cl_claim_conv_transpose, prt_cl_claim_pool;
+prt_claim_function prt_cl_claim_matmul, prt_cl_claim_attention, prt_cl_claim_recurrent;
+prt_claim_function prt_cl_claim_top_k, prt_cl_claim_non_max_suppression, prt_cl_claim_non_zero, prt_cl_claim_compress;
+prt_claim_function prt_cl_claim_grid_sample, prt_cl_claim_roi_align;
+prt_claim_function prt_cl_claim_reduce, prt_cl_claim_arg_reduce, prt_cl_claim_cumulative, prt_cl_claim_softmax;
+prt_claim_function prt_cl_claim_batch_normalization, prt_cl_claim_layer_normalization;
+prt_claim_function prt_cl_claim_group_normalization, prt_cl_claim_local_response;
+
+#endif

@@ -1,0 +1,103 @@
+/* Enqueues a step's jobs. */
+#include "backends/opencl/launch/launch.h"
+
+typedef struct address {
+    cl_mem buffer;
+    cl_uint offset;
+} address;
+
+static address locate(const prt_step *step, const prt_cl_slot *slot)
+{
+    const prt_cl_session *session = step->session;
+    const prt_tensor *tensor = NULL;
+
+    switch (slot->place) {
+    case PRT_CL_INPUT:
+        tensor = step->call.inputs[slot->index];
+        break;
+    case PRT_CL_OUTPUT:
+        tensor = step->call.outputs[slot->index];
+        break;
+    case PRT_CL_WORKSPACE:
+        return (address){step->workspace->buffer,
+                         step->workspace->offset / (int64_t)prt_type_size(slot->stored) + slot->offset};
+    case PRT_CL_BUFFER:
+        return (address){slot->buffer, slot->offset};
+    case PRT_CL_FAULT:
+        return (address){session->fault, slot->offset};
+    case PRT_CL_NOWHERE:
+        break;
+    }
+    /* An empty tensor has no buffer either. Some drivers refuse a null one. */
+    if (tensor == NULL || tensor->buffer == NULL)
+        return (address){session->fault, 0};
+    return (address){tensor->buffer, tensor->offset + slot->offset};
+}
+
+static prt_status set_arguments(prt_step *step, const prt_cl_job *job)
+{
+    prt_cl_session *session = step->session;
+    const prt_cl_api *api = &session->device->api;
+    prt_error *error = step->call.error;
+    const cl_uint items = job->items;
+    cl_uint position = 0;
+
+    PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, job->kernel, position++, sizeof items, &items));
+    PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, job->kernel, position++, job->argument_bytes, &job->arguments));
+    for (size_t i = 0; i < job->slot_count; i++) {
+        const address at = locate(step, &job->slots[i]);
+
+        PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, job->kernel, position++, sizeof(cl_mem), &at.buffer));
+        PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, job->kernel, position++, sizeof at.offset, &at.offset));
+        session->may_fault |= job->slots[i].place == PRT_CL_FAULT;
+    }
+    return PRT_OK;
+}
+
+prt_status prt_cl_launch(prt_step *step, const prt_cl_job *job)
+{
+    prt_cl_session *session = step->session;
+    const prt_cl_device *device = session->device;
+    const size_t work_items = job->grain == PRT_CL_EACH_GROUP ? job->items * job->group
+                              : job->grain == PRT_CL_EACH_RUN ? prt_divide_up(job->items, device->style.run)
+                                                              : job->items;
+    const size_t global = prt_round_up(work_items, job->group);
+
+    if (job->items == 0)
+        return PRT_OK;
+    PRT_TRY(set_arguments(step, job));
+    PRT_TRY(PRT_CL_CALL(&device->api, step->call.error, clEnqueueNDRangeKernel, session->queue, job->kernel, 1, NULL,
+                        &global, &job->group, 0, NULL, NULL));
+    if (++session->unflushed < device->style.flush_interval)
+        return PRT_OK;
+    session->unflushed = 0;
+    return PRT_CL_CALL(&device->api, step->call.error, clFlush, session->queue);
+}
+
+prt_status prt_cl_run(prt_step *step)
+{
+    const prt_cl_state *state = step->state;
+
+    for (size_t i = 0; i < state->job_count; i++)
+        PRT_TRY(prt_cl_launch(step, prt_cl_job_at(step, i)));
+    return PRT_OK;
+}
+
+prt_status prt_cl_run_and_wait(prt_step *step)
+{
+    const prt_cl_session *session = step->session;
+
+    PRT_TRY(prt_cl_run(step));
+    return PRT_CL_CALL(&session->device->api, step->call.error, clFinish, session->queue);
+}
+
+prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size_t *count)
+{
+    const address at = locate(step, &slot);
+    cl_uint value = 0;
+
+    PRT_TRY(prt_cl_memory.download(step->session, at.buffer, at.offset * sizeof value, sizeof value, &value,
+                                   step->call.error));
+    *count = value;
+    return PRT_OK;
+}

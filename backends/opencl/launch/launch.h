@@ -1,0 +1,172 @@
+/* A step is a list of jobs, each one launch of a device kernel. Binding describes them, and running enqueues them.
+ *
+ * A device kernel's parameters are the item count, its record from kernels/opencl/args.h, and then its tensors,
+ * in the order in which the job declares them. */
+#ifndef PRT_BACKENDS_OPENCL_LAUNCH_LAUNCH_H
+#define PRT_BACKENDS_OPENCL_LAUNCH_LAUNCH_H
+
+#include "backends/opencl/device/session.h"
+#include "kernels/opencl/args.h"
+
+enum { PRT_CL_MAX_SLOTS = 16, PRT_CL_MAX_ARGUMENT_BYTES = 704 };
+
+/* Kernels index with 32 bits, with room to round up. */
+enum { PRT_CL_MAX_ELEMENTS = 1 << 30 };
+
+typedef enum prt_cl_place {
+    PRT_CL_NOWHERE = 0, /* a tensor that the kernel will not touch */
+    PRT_CL_INPUT,
+    PRT_CL_OUTPUT,
+    PRT_CL_WORKSPACE,
+    PRT_CL_BUFFER,
+    PRT_CL_FAULT
+} prt_cl_place;
+
+/* Where a launch finds one tensor. Addresses change from run to run, so a call's tensors go by number. */
+typedef struct prt_cl_slot {
+    prt_cl_place place;
+    prt_type stored;
+    size_t index;   /* of an input or output */
+    cl_mem buffer;  /* for PRT_CL_BUFFER */
+    int64_t offset; /* in elements, from the tensor's first */
+} prt_cl_slot;
+
+/* How items are dealt out. */
+typedef enum prt_cl_grain {
+    PRT_CL_EACH_ITEM,  /* one for each work-item */
+    PRT_CL_EACH_RUN,   /* the style's run for each work-item; the kernel uses FOR_EACH_ITEM */
+    PRT_CL_EACH_GROUP, /* one for each work-group, whose work-items are then a team */
+} prt_cl_grain;
+
+typedef struct prt_cl_job {
+    cl_kernel kernel;
+    prt_cl_grain grain;
+    size_t items, group;
+    size_t slot_count, argument_bytes;
+    prt_cl_slot slots[PRT_CL_MAX_SLOTS];
+    union {
+        char bytes[PRT_CL_MAX_ARGUMENT_BYTES];
+        uint32_t aligned;
+    } arguments;
+} prt_cl_job;
+
+typedef struct prt_cl_buffer {
+    cl_mem handle;
+    size_t capacity;
+} prt_cl_buffer;
+
+/* Every step's state. The first job needs no allocation, since reorders do not keep theirs. */
+typedef struct prt_cl_state {
+    size_t job_count, more_capacity;
+    prt_cl_job first, *more;
+    size_t buffer_count, buffer_capacity;
+    prt_cl_buffer *buffers; /* for tables */
+    prt_status status;      /* of the requests for workspace */
+} prt_cl_state;
+
+/* ---- Steps ---- */
+
+typedef struct prt_cl_kernel {
+    prt_kernel base;
+    prt_status (*describe)(prt_step *step); /* adds the jobs for the bound shapes */
+    bool takes_epilogue;
+} prt_cl_kernel;
+
+/* Fills prt_cl_kernel.base. The designators after the name must include `run`. */
+#define PRT_CL_BASE(name_, ...)                                                                              \
+    {                                                                                                        \
+        .name = (name_), .state_size = sizeof(prt_cl_state), .bind = prt_cl_bind, .release = prt_cl_release, \
+        __VA_ARGS__                                                                                          \
+    }
+
+prt_status prt_cl_bind(prt_step *step);
+void prt_cl_release(prt_step *step);
+
+/* Enqueues all jobs, in order. */
+prt_status prt_cl_run(prt_step *step);
+
+/* For a kernel with a `run` of its own, which may change a job's items and arguments before it launches it. */
+prt_cl_job *prt_cl_job_at(const prt_step *step, size_t index);
+PRT_MUST_USE prt_status prt_cl_launch(prt_step *step, const prt_cl_job *job);
+
+/* A copy of the step, for jobs of its own that run at once. They may use no workspace. prt_cl_release ends it. */
+static inline prt_step prt_cl_step_apart(const prt_step *step, prt_cl_state *zeroed)
+{
+    prt_step apart = *step;
+
+    apart.state = zeroed;
+    return apart;
+}
+
+/* A fault that earlier steps have flagged stays where it is, for their run to report. */
+PRT_MUST_USE prt_status prt_cl_run_and_wait(prt_step *step);
+
+/* Waits for the queue and reads the uint32 at a place in the workspace. */
+PRT_MUST_USE prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size_t *count);
+
+/* ---- Slots ---- */
+
+/* PRT_CL_NOWHERE for an omitted one. */
+prt_cl_slot prt_cl_input(const prt_step *step, size_t index);
+prt_cl_slot prt_cl_output(const prt_step *step, size_t index);
+
+/* Adds room for `count` elements to the step's workspace. The next prt_cl_add_job reports a failure. */
+prt_cl_slot prt_cl_workspace(prt_step *step, prt_type stored, size_t count);
+
+/* Puts `count` int32 or float32 values on the device until the step is bound again. */
+PRT_MUST_USE prt_status prt_cl_upload_table(prt_step *step, const void *values, size_t count, prt_cl_slot *slot);
+
+/* The slot as a kernel sees it that only moves its elements, so that types of one size share a program. */
+prt_cl_slot prt_cl_raw(const prt_step *step, prt_cl_slot slot);
+
+static inline prt_cl_slot prt_cl_advanced(prt_cl_slot slot, int64_t elements)
+{
+    slot.offset += elements;
+    return slot;
+}
+
+/* ---- Describing a job ---- */
+
+/* One job at a time is described in a session. A mistake is kept until prt_cl_add_job reports it. */
+typedef struct prt_cl_builder {
+    prt_step *step;
+    const prt_cl_file *file;
+    prt_cl_job job;
+    unsigned width;      /* begins as the style's, as does job.group; either may be changed */
+    bool is_group_fixed; /* else it shrinks if the device allows the kernel less; if so, that is PRT_LIMIT_EXCEEDED */
+    size_t length;
+    prt_status status;
+} prt_cl_builder;
+
+void prt_cl_begin(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file);
+
+/* Definitions select code at compile time. Each new combination costs a build, so sizes belong in the arguments. */
+void prt_cl_define(prt_cl_builder *builder, const char *name, int64_t value);
+void prt_cl_write(prt_cl_builder *builder, const char *format, ...) PRT_PRINTF(2);
+
+/* Declares the kernel's next tensor, which it calls `name`. */
+void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot);
+
+/* Makes the kernel compute in the type that loading `stored` gives. Integers are not vectorised. */
+void prt_cl_compute_in(prt_cl_builder *builder, prt_type stored);
+
+/* Declares the kernel's FAULT parameter. */
+void prt_cl_fault(prt_cl_builder *builder, prt_cl_fault_kind kind);
+
+/* Builds the program and appends the job to the step. */
+PRT_MUST_USE prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t items, const void *arguments,
+                                       size_t argument_bytes);
+
+/* Cuts `columns` by `rows` elements into blocks for vectors of `width`, and returns how many there are. */
+size_t prt_cl_cut(const prt_step *step, size_t width, size_t columns, size_t rows, prt_cl_blocks *blocks);
+
+/* Likewise into blocks of a given size. */
+size_t prt_cl_cut_into(size_t columns, size_t rows, size_t column_span, size_t row_span, prt_cl_blocks *blocks);
+
+/* The width with which to move runs of `length` consecutive elements. */
+unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length);
+
+/* OpenCL C's name for a stored type, or NULL if it has none that every device supports. */
+const char *prt_cl_type_name(prt_type type);
+
+#endif

@@ -1,0 +1,165 @@
+/* Jobs of the map kernel: chains of elementwise functions, and strided copies. */
+#include "backends/opencl/launch/epilogue.h"
+
+#include <stdlib.h>
+
+/* The side of a block that a CPU transposes within its first-level cache. */
+enum { TRANSPOSED_SIDE = 48, SHORT_RUN = 8 };
+
+/* Simplified loops, innermost first. Tensor 0 is the output. */
+typedef struct walk_axis {
+    int64_t length, strides[PRT_MAX_LOOP_TENSORS];
+} walk_axis;
+
+typedef struct walk {
+    size_t rank, tensor_count;
+    walk_axis axes[PRT_MAX_COPY_RANK];
+} walk;
+
+static void swap_axes(walk *loops, size_t a, size_t b)
+{
+    const walk_axis kept = loops->axes[a];
+
+    loops->axes[a] = loops->axes[b];
+    loops->axes[b] = kept;
+}
+
+static bool is_scattered(const walk *loops)
+{
+    for (size_t tensor = 1; tensor < loops->tensor_count; tensor++)
+        if (loops->axes[0].strides[tensor] != 0 && loops->axes[0].strides[tensor] != 1)
+            return true;
+    return false;
+}
+
+/* Makes the rows of a block the axis along which the first input is nearest to contiguous. */
+static bool arrange_transposition(walk *loops)
+{
+    size_t nearest = 0;
+
+    for (size_t axis = 1; axis < loops->rank; axis++)
+        if (loops->axes[axis].strides[1] != 0 &&
+            llabs(loops->axes[axis].strides[1]) < llabs(loops->axes[nearest].strides[1]))
+            nearest = axis;
+    if (nearest > 1)
+        swap_axes(loops, 1, nearest);
+    return nearest > 0;
+}
+
+static size_t cut_walk(const prt_cl_builder *builder, walk *loops, prt_cl_blocks *blocks)
+{
+    const bool on_cpu = prt_cl_style_of(builder->step)->variant == PRT_VARIANT_CPU;
+    const bool transposes = arrange_transposition(loops);
+    const walk_axis *axes = loops->axes;
+
+    if (on_cpu && builder->width == 1 && axes[0].length < SHORT_RUN && axes[1].length > axes[0].length) {
+        swap_axes(loops, 0, 1);
+        return prt_cl_cut_into(axes[0].length, axes[1].length, 8 * TRANSPOSED_SIDE, SHORT_RUN, blocks);
+    }
+    if (on_cpu && transposes)
+        return prt_cl_cut_into(axes[0].length, axes[1].length, TRANSPOSED_SIDE, TRANSPOSED_SIDE, blocks);
+    return prt_cl_cut(builder->step, builder->width, axes[0].length, axes[1].length, blocks);
+}
+
+static prt_status add_walk(prt_cl_builder *builder, prt_cl_slot output, const prt_cl_chain *chain, walk *loops)
+{
+    const size_t rank = prt_round_up(loops->rank, 4), axis_words = loops->tensor_count + 1;
+    prt_cl_map_arguments arguments = {0};
+
+    if (rank * axis_words > PRT_COUNT(arguments.words))
+        return prt_fail(builder->step->call.error, PRT_UNSUPPORTED, "the map kernel cannot take so many axes");
+    for (size_t axis = loops->rank; axis < rank; axis++)
+        loops->axes[axis] = (walk_axis){.length = 1};
+
+    size_t items = cut_walk(builder, loops, &arguments.blocks);
+
+    for (size_t axis = 0; axis < rank; axis++) {
+        arguments.words[axis * axis_words] = (int)loops->axes[axis].length;
+        for (size_t tensor = 0; tensor < loops->tensor_count; tensor++)
+            arguments.words[axis * axis_words + 1 + tensor] = (int)loops->axes[axis].strides[tensor];
+        items *= axis < 2 ? 1 : (size_t)loops->axes[axis].length;
+    }
+    prt_cl_define(builder, "RANK", (int64_t)rank);
+    prt_cl_define(builder, "TENSORS", (int64_t)loops->tensor_count);
+    prt_cl_define(builder, "MAP_WORDS", (int64_t)(rank * axis_words));
+    prt_cl_define(builder, "SCATTERED", builder->width > 1 && is_scattered(loops));
+    prt_cl_tensor(builder, "output", output);
+    prt_cl_write_chain(builder, chain, arguments.stages);
+    return prt_cl_add_job(builder, PRT_CL_EACH_ITEM, items, &arguments,
+                          offsetof(prt_cl_map_arguments, words) + rank * axis_words * sizeof(int));
+}
+
+void prt_cl_begin_map(prt_cl_map *map, const prt_step *step)
+{
+    const prt_tensor *output = step->call.outputs[0];
+
+    *map = (prt_cl_map){
+        .output = prt_cl_output(step, 0), .shape = output->shape, .strides = output->strides, .number = PRT_FLOAT32};
+}
+
+static void walk_map(const prt_cl_map *map, walk *result)
+{
+    prt_loops loops = {.rank = map->shape.rank, .tensor_count = 1 + map->chain.operand_count};
+
+    for (size_t axis = 0; axis < loops.rank; axis++) {
+        loops.lengths[axis] = map->shape.dims[axis];
+        for (size_t tensor = 0; tensor < loops.tensor_count; tensor++)
+            loops.strides[tensor][axis] =
+                tensor == 0 ? map->strides[axis] : map->chain.operands[tensor - 1].strides[axis];
+    }
+    prt_loops_simplify(&loops);
+    *result = (walk){.rank = loops.rank, .tensor_count = loops.tensor_count};
+    for (size_t axis = 0; axis < loops.rank; axis++) {
+        walk_axis *target = &result->axes[loops.rank - 1 - axis];
+
+        target->length = loops.lengths[axis];
+        for (size_t tensor = 0; tensor < loops.tensor_count; tensor++)
+            target->strides[tensor] = loops.strides[tensor][axis];
+    }
+}
+
+prt_status prt_cl_add_map(prt_step *step, const prt_cl_map *map)
+{
+    prt_cl_builder builder;
+    walk loops;
+
+    walk_map(map, &loops);
+    prt_cl_begin(&builder, step, &prt_cl_file_map);
+    prt_cl_compute_in(&builder, map->number);
+    if (map->is_scalar || (loops.axes[0].length < 4 && loops.rank > 1))
+        builder.width = 1;
+    prt_cl_write(&builder, "#define FIRST %s\n", map->first != NULL ? map->first : "operand0_value");
+    return add_walk(&builder, map->output, &map->chain, &loops);
+}
+
+prt_status prt_cl_add_copy(prt_step *step, prt_cl_slot target, prt_cl_slot source, const prt_copy *copy)
+{
+    prt_copy simple = *copy;
+    prt_cl_chain chain = {.operand_count = 1};
+    prt_cl_builder builder;
+
+    prt_copy_simplify(&simple);
+    if (prt_copy_count(&simple) == 0)
+        return PRT_OK;
+
+    walk loops = {.rank = simple.rank, .tensor_count = 2};
+
+    for (size_t axis = 0; axis < simple.rank; axis++) {
+        const prt_copy_axis *given = &simple.axes[simple.rank - 1 - axis];
+
+        loops.axes[axis] = (walk_axis){given->length, {given->target_stride, given->source_stride}};
+    }
+    prt_cl_begin(&builder, step, &prt_cl_file_map);
+    if (target.stored == source.stored) {
+        target = prt_cl_raw(step, target);
+        source = prt_cl_raw(step, source);
+        prt_cl_write(&builder, "#define NUMBER %s\n", prt_cl_type_name(target.stored));
+    }
+    builder.width = loops.axes[0].strides[0] != 1 || is_scattered(&loops)
+                        ? 1
+                        : prt_cl_move_width(step, target.stored == source.stored ? target.stored : PRT_FLOAT32,
+                                            (size_t)loops.axes[0].length);
+    chain.operands[0].slot = prt_cl_advanced(source, simple.source_offset);
+    prt_cl_write(&builder, "#define FIRST operand0_value\n");
+    return add_walk(&builder, prt_cl_advanced(target, simple.target_offset), &chain, &loops);
+}

@@ -1,0 +1,81 @@
+/* The pools. A window that covers the whole input is a reduction. */
+#include "kernels/ops/conv/pool.h"
+
+#include "backends/opencl/launch/axis.h"
+#include "backends/opencl/ops/conv/conv.h"
+
+static prt_status describe_pool(prt_step *step)
+{
+    const prt_pool_params *params = step->call.params;
+    const prt_pool_geometry *geometry = step->call.geometry;
+    const bool is_indexed = prt_output(&step->call, 1) != NULL;
+    prt_cl_pool_arguments arguments = {.counts_padding = params->count_padding,
+                                       .column_major = params->column_major_indices,
+                                       .power = (float)params->power};
+    const prt_cl_window_axis *axes = arguments.axes;
+    prt_cl_builder builder;
+
+    prt_cl_describe_window(&geometry->window, arguments.axes);
+    prt_cl_begin(&builder, step, &prt_cl_file_pool);
+    builder.width = is_indexed ? 1 : builder.width;
+    prt_cl_compute_in(&builder, step->call.inputs[0]->stored);
+    prt_cl_define(&builder, "INDEXED", is_indexed);
+    prt_cl_define(&builder, "TAKES_MAXIMUM", params->kind == PRT_POOL_MAX);
+    prt_cl_define(&builder, "TAKES_NORM", params->kind == PRT_POOL_LP);
+    prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
+    prt_cl_tensor(&builder, "positions", prt_cl_output(step, 1));
+    prt_cl_tensor(&builder, "input", prt_cl_input(step, 0));
+
+    const size_t blocks =
+        prt_cl_cut(step, builder.width, geometry->channels, (size_t)axes[0].output, &arguments.blocks);
+
+    return prt_cl_add_job(&builder, PRT_CL_EACH_ITEM, blocks * geometry->batch * axes[1].output * axes[2].output,
+                          &arguments, sizeof arguments);
+}
+
+static prt_status describe_global_pool(prt_step *step)
+{
+    const prt_pool_params *params = step->call.params;
+    const prt_pool_geometry *geometry = step->call.geometry;
+    const size_t inner = prt_tensor_is_channels_last(step->call.inputs[0]) ? geometry->channels : 1;
+    const prt_axis_split split = {.outer = geometry->batch * geometry->channels / PRT_MAX(inner, 1),
+                                  .length = prt_window_input_size(&geometry->window),
+                                  .inner = inner};
+
+    return prt_cl_add_reduction(step, params->kind == PRT_POOL_MAX ? PRT_REDUCE_MAX : PRT_REDUCE_MEAN, &split);
+}
+
+static bool covers_input(const prt_window *window)
+{
+    for (size_t i = 0; i < window->rank; i++) {
+        const prt_window_axis *axis = &window->axes[i];
+
+        if (axis->kernel != axis->input || axis->output != 1 || axis->dilation != 1 ||
+            axis->pad_begin + axis->pad_end != 0)
+            return false;
+    }
+    return true;
+}
+
+const char *prt_cl_claim_pool(const prt_step *step, prt_claim *claim)
+{
+    static const prt_cl_kernel windowed = {PRT_CL_BASE("pool", .run = prt_cl_run), describe_pool, false};
+    static const prt_cl_kernel global = {PRT_CL_BASE("global_pool", .run = prt_cl_run), describe_global_pool, false};
+    const prt_call *call = &step->call;
+    const prt_pool_params *params = call->params;
+    const prt_window *window = &((const prt_pool_geometry *)call->geometry)->window;
+    const char *reason = prt_cl_check_window(window, PRT_CL_MAX_WINDOW_AXES);
+
+    /* A maximum is one of the input's elements, and stays exactly that. */
+    if (params->kind == PRT_POOL_MAX)
+        claim->outputs[0].stored = call->inputs[0]->stored;
+    if (covers_input(window) && params->kind != PRT_POOL_LP && prt_output(call, 1) == NULL) {
+        claim->inputs[0].layout =
+            prt_tensor_is_contiguous(call->inputs[0]) ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST;
+        return prt_cl_accept(step, claim, &global, PRT_CL_NUMBER_TYPES);
+    }
+    claim->inputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    for (size_t i = 0; i < call->output_count; i++)
+        claim->outputs[i].layout = PRT_LAYOUT_CHANNELS_LAST;
+    return reason != NULL ? reason : prt_cl_accept(step, claim, &windowed, PRT_CL_NUMBER_TYPES);
+}

@@ -1,0 +1,109 @@
+#include "backends/opencl/ops/gather.h"
+
+void prt_cl_describe_tuples(prt_cl_builder *builder, const prt_gather_nd_geometry *geometry, prt_cl_tuples *tuples)
+{
+    *tuples = (prt_cl_tuples){.depth = geometry->depth,
+                              .wraps = geometry->policy == PRT_INDEX_WRAPS,
+                              .forgives = geometry->policy == PRT_INDEX_GIVES_ZEROS};
+    for (size_t axis = 0; axis < geometry->depth; axis++) {
+        tuples->lengths[axis] = (int)geometry->lengths[axis];
+        tuples->strides[axis] = (int)geometry->strides[axis];
+    }
+    prt_cl_define(builder, "DEPTH", geometry->depth <= 1 ? 1 : geometry->depth <= 4 ? 4 : PRT_CL_MAX_AXES);
+}
+
+/* `outer` slices of the data, `batch_stride` apart, share each batch's tuples. */
+static prt_status add_slices(prt_step *step, const prt_gather_nd_geometry *geometry, size_t outer, prt_cl_slot indices)
+{
+    prt_cl_gather_arguments arguments = {.outer = outer, .outer_stride = (int)geometry->batch_stride};
+    prt_cl_builder builder;
+
+    prt_cl_begin(&builder, step, &prt_cl_file_gather);
+    builder.width = prt_cl_move_width(step, prt_cl_raw(step, prt_cl_input(step, 0)).stored, geometry->inner);
+    prt_cl_describe_tuples(&builder, geometry, &arguments.tuples);
+    prt_cl_moved_tensors(&builder);
+    prt_cl_tensor(&builder, "indices", indices);
+    prt_cl_fault(&builder, geometry->policy == PRT_INDEX_WRAPS ? PRT_CL_BAD_INDEX : PRT_CL_BAD_STRICT_INDEX);
+
+    const size_t blocks = prt_cl_cut(step, builder.width, geometry->inner, geometry->count, &arguments.blocks);
+
+    return prt_cl_add_job(&builder, PRT_CL_EACH_ITEM, blocks * outer * geometry->batch, &arguments, sizeof arguments);
+}
+
+prt_status prt_cl_add_gather(prt_step *step, const prt_gather_geometry *geometry, prt_cl_slot indices)
+{
+    const prt_gather_nd_geometry tuples = {.batch = geometry->batch,
+                                           .count = geometry->count,
+                                           .depth = 1,
+                                           .inner = geometry->inner,
+                                           .batch_stride = geometry->length * geometry->inner,
+                                           .lengths = {(int64_t)geometry->length},
+                                           .strides = {(int64_t)geometry->inner},
+                                           .policy = geometry->policy};
+
+    return add_slices(step, &tuples, geometry->outer, indices);
+}
+
+static prt_status describe_gather(prt_step *step)
+{
+    return prt_cl_add_gather(step, step->call.geometry, prt_cl_input(step, 1));
+}
+
+static prt_status describe_gather_nd(prt_step *step)
+{
+    return add_slices(step, step->call.geometry, 1, prt_cl_input(step, 1));
+}
+
+prt_cl_elements_arguments prt_cl_describe_elements(const prt_call *call)
+{
+    const prt_gather_elements_geometry *geometry = call->geometry;
+    const prt_tensor *indices = call->inputs[1];
+    const size_t rank = indices->shape.rank;
+    prt_cl_elements_arguments arguments = {.rank = rank,
+                                           .axis_length = (int)geometry->length,
+                                           .axis_stride = (int)geometry->axis_stride,
+                                           .lane_length = 1};
+
+    for (size_t axis = 0; axis < rank; axis++) {
+        arguments.lengths[rank - 1 - axis] = indices->shape.dims[axis];
+        arguments.data_strides[rank - 1 - axis] = (int)geometry->strides[axis];
+        arguments.index_strides[rank - 1 - axis] = (int)prt_shape_product(&indices->shape, axis + 1, rank);
+    }
+    return arguments;
+}
+
+static prt_status describe_gather_elements(prt_step *step)
+{
+    const prt_cl_elements_arguments arguments = prt_cl_describe_elements(&step->call);
+    prt_cl_builder builder;
+
+    prt_cl_begin(&builder, step, &prt_cl_file_gather_scatter_elements);
+    prt_cl_define(&builder, "SCATTERS", false);
+    prt_cl_moved_tensors(&builder);
+    prt_cl_tensor(&builder, "indices", prt_cl_input(step, 1));
+    prt_cl_fault(&builder, PRT_CL_BAD_INDEX);
+    return prt_cl_add_job(&builder, PRT_CL_EACH_RUN, prt_tensor_count(step->call.outputs[0]), &arguments,
+                          sizeof arguments);
+}
+
+const char *prt_cl_claim_gather(const prt_step *step, prt_claim *claim)
+{
+    static const prt_cl_kernel kernel = {PRT_CL_BASE("gather", .run = prt_cl_run), describe_gather, false};
+
+    return prt_cl_accept_move(step, claim, &kernel);
+}
+
+const char *prt_cl_claim_gather_nd(const prt_step *step, prt_claim *claim)
+{
+    static const prt_cl_kernel kernel = {PRT_CL_BASE("gather_nd", .run = prt_cl_run), describe_gather_nd, false};
+
+    return prt_cl_accept_move(step, claim, &kernel);
+}
+
+const char *prt_cl_claim_gather_elements(const prt_step *step, prt_claim *claim)
+{
+    static const prt_cl_kernel kernel = {PRT_CL_BASE("gather_elements", .run = prt_cl_run), describe_gather_elements,
+                                         false};
+
+    return prt_cl_accept_move(step, claim, &kernel);
+}

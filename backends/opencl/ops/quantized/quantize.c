@@ -1,0 +1,125 @@
+/* QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear. Scales stay float32 at either precision. */
+#include "backends/opencl/ops/quantized/integer.h"
+
+enum { INPUT, SCALE, ZERO_POINT };
+
+/* Enough shares to fill a device, and few enough for one team to finish. */
+enum { MIN_SHARE = 4096, MAX_SHARES = 256 };
+
+static prt_cl_linear_arguments describe_scales(const prt_quantize_geometry *geometry)
+{
+    const prt_axis_split *split = &geometry->split;
+    prt_cl_linear_arguments arguments = {
+        .length = split->length, .inner = split->inner, .block_size = 1, .block_stride = 1};
+
+    if (geometry->granularity == PRT_PER_BLOCK) {
+        arguments.block_size = PRT_MIN(geometry->block_size, split->length);
+        arguments.outer_stride = prt_divide_up(split->length, geometry->block_size) * split->inner;
+        arguments.block_stride = split->inner;
+        arguments.inner_stride = 1;
+    }
+    return arguments;
+}
+
+static prt_status add_linear(prt_step *step, const prt_quantize_geometry *geometry, prt_cl_slot scales,
+                             prt_cl_slot zero_points)
+{
+    const prt_call *call = &step->call;
+    const bool quantizes = call->node->op->family != PRT_FAMILY_DEQUANTIZE;
+    prt_cl_linear_arguments arguments = describe_scales(geometry);
+    prt_cl_builder builder;
+    int64_t low = 0, high = 0;
+
+    if (quantizes)
+        prt_integer_range(call->outputs[0]->type, &low, &high);
+    arguments.low = (int)low;
+    arguments.high = (int)high;
+    prt_cl_begin(&builder, step, &prt_cl_file_quantize_linear);
+    builder.width = geometry->granularity == PRT_PER_TENSOR ? builder.width : 1;
+    prt_cl_define(&builder, "QUANTIZES", quantizes);
+    prt_cl_define(&builder, "VARIES", geometry->granularity != PRT_PER_TENSOR);
+    prt_cl_define(&builder, "HAS_ZERO_POINT", zero_points.place != PRT_CL_NOWHERE);
+    prt_cl_define(&builder, "CHECKS_SCALE", scales.place == PRT_CL_INPUT && call->inputs[SCALE]->constness == PRT_DATA);
+    prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
+    prt_cl_tensor(&builder, "input", prt_cl_input(step, INPUT));
+    prt_cl_tensor(&builder, "scales", scales);
+    prt_cl_tensor(&builder, "zero_points", zero_points);
+    prt_cl_fault(&builder, PRT_CL_BAD_SCALE);
+
+    const size_t items = prt_cl_cut(step, builder.width, prt_tensor_count(call->inputs[INPUT]), 1, &arguments.blocks);
+
+    return prt_cl_add_job(&builder, PRT_CL_EACH_ITEM, items, &arguments, sizeof arguments);
+}
+
+static prt_status describe_linear(prt_step *step)
+{
+    return add_linear(step, step->call.geometry, prt_cl_input(step, SCALE), prt_cl_input(step, ZERO_POINT));
+}
+
+static void keep_order(const prt_call *call, prt_claim *claim)
+{
+    prt_cl_request_like(&claim->inputs[INPUT], call->inputs[INPUT]);
+    prt_cl_request_like(&claim->outputs[0], call->inputs[INPUT]);
+}
+
+const char *prt_cl_claim_linear(const prt_step *step, prt_claim *claim)
+{
+    static const prt_cl_kernel quantize = {PRT_CL_BASE("quantize", .run = prt_cl_run), describe_linear, false};
+    static const prt_cl_kernel dequantize = {PRT_CL_BASE("dequantize", .run = prt_cl_run), describe_linear, false};
+    const prt_call *call = &step->call;
+    const prt_quantize_params *params = call->params;
+    const bool quantizes = call->node->op->family == PRT_FAMILY_QUANTIZE;
+
+    if (quantizes && (params->precision ? params->precision : call->inputs[SCALE]->type) != PRT_FLOAT32)
+        return "the device kernel divides in float32 only";
+    if (((const prt_quantize_geometry *)call->geometry)->granularity == PRT_PER_TENSOR)
+        keep_order(call, claim);
+    claim->inputs[SCALE].stored = call->inputs[SCALE]->type;
+    return prt_cl_accept(step, claim, quantizes ? &quantize : &dequantize,
+                         PRT_CL_NUMBER_TYPES | PRT_SMALL_INTEGER_TYPES);
+}
+
+/* ---- DynamicQuantizeLinear ---- */
+
+/* Without a place for the zero point, it writes each share's bounds. */
+static prt_status add_bounds(prt_step *step, prt_cl_slot input, size_t count, size_t shares, prt_cl_slot output,
+                             prt_cl_slot zero_point)
+{
+    const prt_cl_bounds_arguments arguments = {(int)count, (int)prt_divide_up(count, shares)};
+    prt_cl_builder builder;
+
+    prt_cl_begin(&builder, step, &prt_cl_file_min_max);
+    prt_cl_define(&builder, "CHOOSES", zero_point.place != PRT_CL_NOWHERE);
+    prt_cl_tensor(&builder, "output", output);
+    prt_cl_tensor(&builder, "zero_point", zero_point);
+    prt_cl_tensor(&builder, "input", input);
+    return prt_cl_add_job(&builder, PRT_CL_EACH_GROUP, shares, &arguments, sizeof arguments);
+}
+
+static prt_cl_slot output_or_workspace(prt_step *step, size_t index, prt_type type)
+{
+    return prt_output(&step->call, index) ? prt_cl_output(step, index) : prt_cl_workspace(step, type, 1);
+}
+
+static prt_status describe_dynamic(prt_step *step)
+{
+    const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
+    const size_t shares = PRT_MIN(count / MIN_SHARE + 1, MAX_SHARES);
+    const prt_cl_slot bounds = prt_cl_workspace(step, PRT_FLOAT32, 2 * shares);
+    const prt_cl_slot scale = output_or_workspace(step, SCALE, PRT_FLOAT32);
+    const prt_cl_slot zero_point = output_or_workspace(step, ZERO_POINT, PRT_UINT8);
+
+    PRT_TRY(add_bounds(step, prt_cl_input(step, INPUT), count, shares, bounds, (prt_cl_slot){.stored = PRT_UINT8}));
+    PRT_TRY(add_bounds(step, bounds, 2 * shares, 1, scale, zero_point));
+    return add_linear(step, &(prt_quantize_geometry){0}, scale, zero_point);
+}
+
+const char *prt_cl_claim_dynamic_quantize(const prt_step *step, prt_claim *claim)
+{
+    static const prt_cl_kernel kernel = {PRT_CL_BASE("dynamic_quantize", .run = prt_cl_run), describe_dynamic, false};
+
+    keep_order(&step->call, claim);
+    if (prt_output(&step->call, SCALE))
+        claim->outputs[SCALE].stored = PRT_FLOAT32;
+    return prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
+}

@@ -1,0 +1,79 @@
+/* MaxPool, AveragePool and LpPool, channels last. A maximum's position, which INDEXED asks for, needs a WIDTH of 1. */
+#include "kernels/opencl/args.h"
+#include "kernels/opencl/common/common.cl"
+
+/* The input positions of a window's taps, from `first` to before `end`, and how many taps an average divides by. */
+typedef struct reach {
+    int first, end, divisor;
+} reach;
+
+INLINE int taps_before(const prt_cl_window_axis axis, int start, int limit)
+{
+    const int distance = max(limit - start, 0);
+
+    return min(axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation, axis.taps);
+}
+
+INLINE reach reach_of(const prt_cl_window_axis axis, int position, bool counts_padding)
+{
+    const int start = position * axis.stride - axis.pad_begin;
+    const int skipped = taps_before(axis, start, 0), reached = taps_before(axis, start, axis.input);
+    const reach found = {start + skipped * axis.dilation, start + reached * axis.dilation,
+                         counts_padding ? taps_before(axis, start, axis.input + axis.pad_end) : reached - skipped};
+
+    return found;
+}
+
+KERNEL pool(uint items, prt_cl_pool_arguments arguments, OUTPUT(output), OUTPUT(positions), INPUT(input))
+{
+    if (get_global_id(0) >= items)
+        return;
+
+    const prt_cl_window_axis x = arguments.axes[0], y = arguments.axes[1], z = arguments.axes[2];
+    const int channels = arguments.blocks.columns, volume = x.input * y.input * z.input;
+    block area = block_of(get_global_id(0), arguments.blocks);
+    const int first_pixel = area.outer * x.output;
+    const reach down = reach_of(y, take(&area.outer, y.output), arguments.counts_padding);
+    const reach deep = reach_of(z, take(&area.outer, z.output), arguments.counts_padding);
+
+    FOR_ROWS(pixel, area) {
+        const reach across = reach_of(x, pixel, arguments.counts_padding);
+
+        FOR_COLUMNS(channel, area) {
+            const int target = (first_pixel + pixel) * channels + channel;
+            vec result = TAKES_MAXIMUM ? LOWEST : 0;
+            int winner = -1;
+
+            for (int k = deep.first; k < deep.end; k += z.dilation) {
+                for (int j = down.first; j < down.end; j += y.dilation) {
+                    /* Summing line by line keeps a large window accurate. */
+                    vec line = 0;
+
+                    for (int i = across.first; i < across.end; i += x.dilation) {
+                        const int place = (k * y.input + j) * x.input + i;
+                        const vec sample = LOAD_VECTOR(input, (area.outer * volume + place) * channels + channel);
+#if INDEXED
+                        if (winner < 0 || result == result && !(sample <= result)) {
+                            result = sample;
+                            winner = arguments.column_major ? (i * y.input + j) * z.input + k : place;
+                        }
+#elif TAKES_MAXIMUM
+                        result = LARGER(sample, result);
+#else
+                        line += TAKES_NORM ? pow(fabs(sample), arguments.power) : sample;
+#endif
+                    }
+                    if (!TAKES_MAXIMUM)
+                        result += line;
+                }
+            }
+#if INDEXED
+            STORE(positions, target, winner < 0 ? -1 : ((int)area.outer * channels + channel) * volume + winner);
+#elif !TAKES_MAXIMUM
+            result = TAKES_NORM ? pow(result, 1 / arguments.power)
+                                : result / fmax((float)across.divisor * down.divisor * deep.divisor, 1.0f);
+#endif
+            STORE_LANES(output, target, result, channels - channel);
+        }
+    }
+}

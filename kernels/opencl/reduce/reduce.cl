@@ -1,0 +1,50 @@
+/* The reductions, and the global pools. The host defines the name of one. */
+#include "kernels/opencl/args.h"
+#include "kernels/opencl/common/common.cl"
+#include "kernels/opencl/common/functions.cl"
+#include "kernels/opencl/common/work_group.cl"
+#include "kernels/opencl/common/axis.cl"
+
+#if IS_REAL
+#define ADD SUM
+#define MULTIPLY PRODUCT
+#else
+#define ADD WRAPPED_SUM
+#define MULTIPLY WRAPPED_PRODUCT
+#endif
+
+KERNEL reduce(uint items, prt_cl_lanes lanes, OUTPUT(output), INPUT(input))
+{
+    DECLARE_SHARED(vec, shared);
+    BEGIN_ITEM(item);
+    const lane own = lane_of(item, lanes);
+
+#if defined(REDUCE_MAX)
+    REDUCE_LANE(result, x, LOWEST, LARGER)
+#elif defined(REDUCE_MIN)
+    REDUCE_LANE(result, x, HIGHEST, SMALLER)
+#elif defined(REDUCE_PROD)
+    REDUCE_LANE(result, x, 1, MULTIPLY)
+#elif defined(REDUCE_L1)
+    REDUCE_LANE(result, APPLY_abs, 0, ADD)
+#elif defined(REDUCE_L2) || defined(REDUCE_SUM_SQUARE)
+    REDUCE_LANE(result, MULTIPLY(x, x), 0, ADD)
+#elif defined(REDUCE_LOG_SUM_EXP)
+    REDUCE_LANE(largest, x, LOWEST, LARGER)
+    const vec shift = isfinite(largest) ? largest : 0;
+    REDUCE_LANE(result, exponential(x - shift), 0, ADD)
+    result = log(result) + shift;
+#else
+    REDUCE_LANE(result, x, 0, ADD)
+#endif
+
+#if defined(REDUCE_MEAN)
+    result /= (NUMBER)max(lanes.length, 1);
+#elif defined(REDUCE_L2)
+    result = sqrt(result);
+#elif defined(REDUCE_LOG_SUM)
+    result = log(result);
+#endif
+    if (MEMBER == 0)
+        STORE_LANES(output, own.result, result, own.count);
+}
