@@ -30,30 +30,61 @@ static bool has_kernel(const test_run *run, const char *kernel)
     return false;
 }
 
-void expect_with_options(const prt_options *options, const char *kernel, const test_model *model)
+static tolerance tolerance_for(const prt_options *options, const test_model *model)
+{
+    const bool has_halves = options->precision == PRT_PRECISION_FP16 || strstr(model->text, "float16") != NULL;
+
+    return has_halves ? half_tolerance : usual_tolerance;
+}
+
+static void expect_within(const prt_options *options, const char *kernel, tolerance allowed, const test_model *model)
 {
     const long live_objects = driver.live_objects;
-    const bool is_half = options->precision == PRT_PRECISION_FP16;
     test_run *run = must_run(model, options);
 
-    expect_reference_outputs(run, model, is_half || strstr(model->text, "float16") ? half_tolerance : usual_tolerance);
+    expect_reference_outputs(run, model, allowed);
     cr_expect(kernel == NULL || has_kernel(run, kernel), "no step has the kernel %s in: %.600s", kernel, model->text);
     free_test_run(run);
     cr_expect_eq(driver.live_objects, live_objects, "OpenCL objects leak in: %.600s", model->text);
 }
 
+void expect_with_options(const prt_options *options, const char *kernel, const test_model *model)
+{
+    expect_within(options, kernel, tolerance_for(options, model), model);
+}
+
+static bool should_run(unsigned variant, unsigned variants)
+{
+    if (variant >= ON_CPU_IN_HALF && (variants & ONLY_FLOAT))
+        return false;
+    return (variants & variant) || getenv("PLUMBRT_TEST_ALL_VARIANTS") != NULL;
+}
+
 void expect_on_device(unsigned variants, const char *kernel, test_model *model)
 {
-    const bool takes_all = getenv("PLUMBRT_TEST_ALL_VARIANTS") != NULL;
-    const unsigned last = variants & ONLY_FLOAT ? ON_MOBILE : ON_MOBILE_IN_HALF;
-
-    for (unsigned variant = 1; variant <= last; variant <<= 1) {
-        if (!takes_all && !(variants & variant))
+    for (unsigned variant = ON_CPU; variant <= ON_MOBILE_IN_HALF; variant <<= 1) {
+        if (!should_run(variant, variants))
             continue;
 
         const prt_options options = device_options(variant);
 
         expect_with_options(&options, (variants & variant) ? kernel : NULL, model);
+    }
+    free_test_model(model);
+}
+
+void expect_integers_on_device(unsigned variants, double steps, test_model *model)
+{
+    tolerance allowed = usual_tolerance;
+
+    allowed.steps = steps;
+    for (unsigned variant = ON_CPU; variant <= ON_MOBILE_IN_HALF; variant <<= 1) {
+        if (!should_run(variant, variants | ONLY_FLOAT))
+            continue;
+
+        const prt_options options = device_options(variant);
+
+        expect_within(&options, NULL, allowed, model);
     }
     free_test_model(model);
 }

@@ -34,4 +34,7 @@ void expect_with_options(const prt_options *options, const char *kernel, const t
 /* Likewise in each of the variants. Frees the model. */
 void expect_on_device(unsigned variants, const char *kernel, test_model *model);
 
+/* Likewise, never in half, for a quantized model whose integers may be `steps` from the reference's. */
+void expect_integers_on_device(unsigned variants, double steps, test_model *model);
+
 #endif
