@@ -170,7 +170,7 @@ static bool climbs_out(const char *location)
 static prt_status locate(prt_files *files, const char *location, const char **found)
 {
     const char *folder = prt_region_text(files->scratch, files->path, folder_length(files->path));
-    const char *named = folder ? prt_join_names(files->scratch, folder, "", location) : NULL;
+    const char *named = folder ? prt_region_join(files->scratch, folder, "", location) : NULL;
     char *real = prt_region_allocate(files->scratch, 2, PATH_MAX);
     if (!named || !real)
         return prt_out_of_memory(files->error);
@@ -197,7 +197,7 @@ static prt_status map_external(prt_files *files, const char *location, const prt
 {
     const char *path = NULL;
 
-    *mapping = prt_names_find(&files->mapped, location);
+    *mapping = prt_hash_table_find(&files->mapped, location);
     if (*mapping)
         return PRT_OK;
     if (!files->path || files->model->piped_bytes)
@@ -207,7 +207,7 @@ static prt_status map_external(prt_files *files, const char *location, const prt
     PRT_TRY(locate(files, location, &path));
     PRT_TRY(prt_map_file(files, path, mapping));
     prt_budget_grant(files->budget, (*mapping)->size);
-    if (!prt_names_add(&files->mapped, files->scratch, location, (void *)*mapping))
+    if (!prt_hash_table_add(&files->mapped, files->scratch, location, (void *)*mapping))
         return prt_out_of_memory(files->error);
     return PRT_OK;
 }

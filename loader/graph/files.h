@@ -13,7 +13,7 @@ typedef struct prt_files {
     prt_region *scratch;
     prt_budget *budget;
     prt_error *error;
-    prt_names mapped; /* by location, as tensors spell it */
+    prt_hash_table mapped; /* by location, as tensors spell it */
 } prt_files;
 
 /* An empty file has NULL bytes. */

@@ -3,9 +3,9 @@
 
 static const char *key_of(prt_region *region, const char *domain, const char *name, const char *overload)
 {
-    const char *qualified = prt_join_names(region, prt_canonical_domain(domain), "\n", name);
+    const char *qualified = prt_region_join(region, prt_canonical_domain(domain), "\n", name);
 
-    return qualified ? prt_join_names(region, qualified, "\n", overload) : NULL;
+    return qualified ? prt_region_join(region, qualified, "\n", overload) : NULL;
 }
 
 prt_status prt_index_functions(prt_loader *loader, const PrtOnnx__Model *model)
@@ -17,7 +17,7 @@ prt_status prt_index_functions(prt_loader *loader, const PrtOnnx__Model *model)
 
         if (!key || !function)
             return prt_out_of_memory(loader->error);
-        if (prt_names_find(&loader->functions, key))
+        if (prt_hash_table_find(&loader->functions, key))
             return prt_fail(loader->error, PRT_INVALID_MODEL, "the function \"%s\" is defined more than once",
                             message->name);
         if (message->n_defaults > PRT_MAX_ATTRIBUTES)
@@ -26,7 +26,7 @@ prt_status prt_index_functions(prt_loader *loader, const PrtOnnx__Model *model)
                             message->n_defaults, PRT_MAX_ATTRIBUTES);
         *function = (prt_function){.message = message, .opsets = loader->opsets};
         PRT_TRY(prt_read_imports(loader, message->imports, message->n_imports, &function->opsets));
-        if (!prt_names_add(&loader->functions, &loader->scratch, key, function))
+        if (!prt_hash_table_add(&loader->functions, &loader->scratch, key, function))
             return prt_out_of_memory(loader->error);
     }
     return PRT_OK;
@@ -41,7 +41,7 @@ prt_status prt_find_function(prt_loader *loader, const PrtOnnx__Node *message, c
     const char *key = key_of(&loader->scratch, message->domain, message->type, message->overload);
     if (!key)
         return prt_out_of_memory(loader->error);
-    *function = prt_names_find(&loader->functions, key);
+    *function = prt_hash_table_find(&loader->functions, key);
     return PRT_OK;
 }
 
@@ -90,13 +90,13 @@ static void add_defaults(prt_scope *scope, const PrtOnnx__Function *function)
 static prt_status add_body(prt_scope *scope, const PrtOnnx__Function *function, const prt_node *call)
 {
     prt_loader *loader = scope->loader;
-    prt_names results = {0};
+    prt_hash_table results = {0};
 
     for (size_t i = 0; i < call->output_count; i++) {
         const char *name = function->outputs[i];
 
-        if (*name && call->outputs[i] != PRT_NO_VALUE && !prt_names_find(&results, name) &&
-            !prt_names_add(&results, &loader->scratch, name, (void *)&call->outputs[i]))
+        if (*name && call->outputs[i] != PRT_NO_VALUE && !prt_hash_table_find(&results, name) &&
+            !prt_hash_table_add(&results, &loader->scratch, name, (void *)&call->outputs[i]))
             return prt_out_of_memory(loader->error);
     }
     loader->call_depth++;
@@ -131,7 +131,7 @@ prt_status prt_inline_function(prt_scope *caller, const PrtOnnx__Node *message, 
         .loader = loader, .draft = caller->draft, .function = function, .caller = caller, .opsets = &function->opsets};
 
     PRT_TRY(check_call(caller, call, function));
-    scope.prefix = prt_join_names(&loader->scratch, call->name, "/", "");
+    scope.prefix = prt_region_join(&loader->scratch, call->name, "/", "");
     if (!scope.prefix)
         return prt_out_of_memory(loader->error);
     PRT_TRY(prt_gather_arguments(caller, message, definition->n_defaults, &scope.arguments));

@@ -23,7 +23,7 @@ static prt_status add_initializer(prt_scope *scope, const PrtOnnx__Tensor *dense
         return status;
     }
     tensor->constness = PRT_CONSTANT;
-    if (prt_names_find(&scope->names, named->name))
+    if (prt_hash_table_find(&scope->names, named->name))
         return prt_expect_same_constant(scope, named->name, tensor);
     PRT_TRY(prt_define_name(scope, named->name, 0, &id));
     scope->draft->values[id].value.constant = tensor;

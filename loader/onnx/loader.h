@@ -30,10 +30,10 @@ typedef struct prt_loader {
     bool error_names_node;
 
     prt_opsets opsets;
-    prt_names functions;
+    prt_hash_table functions;
     size_t graph_depth, call_depth, node_count, inlined_count;
 
-    prt_names unsupported_types;
+    prt_hash_table unsupported_types;
     struct prt_unsupported *first_unsupported, *last_unsupported;
 } prt_loader;
 
@@ -79,7 +79,7 @@ typedef struct prt_scope {
     prt_loader *loader;
     prt_draft *draft;
     struct prt_scope *outer; /* whose names are visible here; NULL for the main graph and for a function */
-    prt_names names;
+    prt_hash_table names;
     size_t position;                /* how many of the scope's nodes precede the one under construction */
     const prt_function *function;   /* for a call: what is called, */
     const struct prt_scope *caller; /* and from where */
@@ -128,7 +128,7 @@ bool prt_is_node_output(const prt_scope *scope, const char *name);
 /* Adds the nodes, in any order, to the scope's draft. `results` is NULL except for a function's nodes; in it, a name
  * leads to the prt_value_id of the caller that the node which defines that name is to write. */
 PRT_MUST_USE prt_status prt_add_nodes(prt_scope *scope, PrtOnnx__Node *const *messages, size_t count,
-                                      const prt_names *results);
+                                      const prt_hash_table *results);
 
 /* Adds an Identity node, which takes the name of `caller`. */
 PRT_MUST_USE prt_status prt_add_identity(prt_scope *scope, const prt_node *caller, prt_value_id from, prt_value_id to);

@@ -22,12 +22,12 @@ static bool is_constant_node(const PrtOnnx__Node *message)
 
 /* A Constant that repeats a name gets a value that nothing reads, and check_repeated_constant compares the two. */
 static prt_status declare_outputs(prt_scope *scope, const PrtOnnx__Node *message, size_t index,
-                                  const prt_names *results, prt_node *node)
+                                  const prt_hash_table *results, prt_node *node)
 {
     prt_loader *loader = scope->loader;
     prt_value_id *outputs = prt_region_allocate(loader->region, message->n_outputs, sizeof *outputs);
 
-    node->name = prt_join_names(loader->region, scope->prefix, name_in_file(message), "");
+    node->name = prt_region_join(loader->region, scope->prefix, name_in_file(message), "");
     if (!outputs || !node->name)
         return prt_out_of_memory(loader->error);
     node->outputs = outputs;
@@ -36,10 +36,10 @@ static prt_status declare_outputs(prt_scope *scope, const PrtOnnx__Node *message
 
     for (size_t i = 0; i < message->n_outputs; i++) {
         const char *name = message->outputs[i];
-        const prt_value_id *result = results ? prt_names_find(results, name) : NULL;
+        const prt_value_id *result = results ? prt_hash_table_find(results, name) : NULL;
 
         outputs[i] = result ? *result : PRT_NO_VALUE;
-        if (is_constant_node(message) && prt_names_find(&scope->names, name))
+        if (is_constant_node(message) && prt_hash_table_find(&scope->names, name))
             PRT_TRY(prt_add_value(loader, scope->draft, node->name, &outputs[i]));
         else if (result)
             PRT_TRY(prt_bind_name(scope, name, *result, index + 1));
@@ -136,7 +136,7 @@ static prt_status blame(prt_scope *scope, const PrtOnnx__Node *message, prt_stat
     return status;
 }
 
-prt_status prt_add_nodes(prt_scope *scope, PrtOnnx__Node *const *messages, size_t count, const prt_names *results)
+prt_status prt_add_nodes(prt_scope *scope, PrtOnnx__Node *const *messages, size_t count, const prt_hash_table *results)
 {
     prt_loader *loader = scope->loader;
 

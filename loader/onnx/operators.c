@@ -69,15 +69,15 @@ prt_status prt_read_imports(prt_loader *loader, PrtOnnx__Import *const *imports,
 static prt_status note_unsupported(prt_loader *loader, const PrtOnnx__Node *message, const prt_node *node)
 {
     const char *domain = prt_canonical_domain(message->domain);
-    const char *type = prt_join_names(&loader->scratch, domain, *domain ? "." : "", message->type);
+    const char *type = prt_region_join(&loader->scratch, domain, *domain ? "." : "", message->type);
 
     if (!type)
         return prt_out_of_memory(loader->error);
-    if (prt_names_find(&loader->unsupported_types, type))
+    if (prt_hash_table_find(&loader->unsupported_types, type))
         return PRT_OK;
 
     unsupported *entry = prt_duplicate(&loader->scratch, &(unsupported){type, node->name, NULL}, 1, sizeof *entry);
-    if (!entry || !prt_names_add(&loader->unsupported_types, &loader->scratch, type, entry))
+    if (!entry || !prt_hash_table_add(&loader->unsupported_types, &loader->scratch, type, entry))
         return prt_out_of_memory(loader->error);
     *(loader->last_unsupported ? &loader->last_unsupported->next : &loader->first_unsupported) = entry;
     loader->last_unsupported = entry;

@@ -39,18 +39,18 @@ prt_status prt_bind_name(prt_scope *scope, const char *name, prt_value_id id, si
 {
     prt_loader *loader = scope->loader;
 
-    if (prt_names_find(&scope->names, name))
+    if (prt_hash_table_find(&scope->names, name))
         return refuse_second_definition(scope, name, "");
 
     binding *made = prt_duplicate(&loader->scratch, &(binding){id, position}, 1, sizeof *made);
-    if (!made || !prt_names_add(&scope->names, &loader->scratch, name, made))
+    if (!made || !prt_hash_table_add(&scope->names, &loader->scratch, name, made))
         return prt_out_of_memory(loader->error);
     return PRT_OK;
 }
 
 prt_status prt_define_name(prt_scope *scope, const char *name, size_t position, prt_value_id *id)
 {
-    const char *full_name = prt_join_names(scope->loader->region, scope->prefix, name, "");
+    const char *full_name = prt_region_join(scope->loader->region, scope->prefix, name, "");
 
     if (!full_name)
         return prt_out_of_memory(scope->loader->error);
@@ -108,7 +108,7 @@ static const binding *find_binding(const prt_scope *scope, const char *name, con
     const binding *later = NULL;
 
     for (; scope; scope = scope->outer) {
-        const binding *found = prt_names_find(&scope->names, name);
+        const binding *found = prt_hash_table_find(&scope->names, name);
 
         if (found && found->position <= scope->position) {
             *owner = scope->draft;
@@ -140,7 +140,7 @@ prt_status prt_resolve_name(prt_scope *scope, const char *role, const char *name
 
 prt_value_id prt_find_constant(const prt_scope *scope, const char *name)
 {
-    const binding *found = prt_names_find(&scope->names, name);
+    const binding *found = prt_hash_table_find(&scope->names, name);
 
     if (!found || found->id == PRT_NO_VALUE || !scope->draft->values[found->id].value.constant)
         return PRT_NO_VALUE;
@@ -175,7 +175,7 @@ prt_status prt_expect_same_constant(const prt_scope *scope, const char *name, co
 
 bool prt_is_node_output(const prt_scope *scope, const char *name)
 {
-    const binding *found = prt_names_find(&scope->names, name);
+    const binding *found = prt_hash_table_find(&scope->names, name);
 
     return found && found->position > 0;
 }

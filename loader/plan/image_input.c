@@ -28,7 +28,7 @@ static void *enlarged(prt_region *region, const void *items, size_t count, size_
 static prt_status add_value(conversion *state, const char *name, const prt_tensor *constant, prt_value_id *id)
 {
     *id = (prt_value_id)state->value_count++;
-    state->values[*id] = (prt_value){prt_join_names(state->region, state->prefix, "/frame/", name), constant};
+    state->values[*id] = (prt_value){prt_region_join(state->region, state->prefix, "/frame/", name), constant};
     return state->values[*id].name ? PRT_OK : prt_out_of_memory(state->error);
 }
 
@@ -82,7 +82,7 @@ static prt_status add_cast(conversion *state, const char *name, int64_t type)
 
 static prt_status select_colors(conversion *state, const prt_image_input *image)
 {
-    const bool is_reversed = (image->frame_format == PRT_PIXELS_BGR || image->frame_format == PRT_PIXELS_BGRA) !=
+    const bool is_reversed = (image->pixel_format == PRT_PIXELS_BGR || image->pixel_format == PRT_PIXELS_BGRA) !=
                              (image->model_order == PRT_PIXELS_BGR);
     static const char *const names[] = {"start", "end", "axis", "step"};
     int64_t numbers[] = {is_reversed ? 2 : 0, is_reversed ? INT32_MIN : 3, 3, is_reversed ? -1 : 1};
@@ -145,7 +145,7 @@ static prt_status convert_input(prt_graph *graph, size_t index, const prt_image_
     const prt_dimension frame_dims[] = {port->dims[0],
                                         port->dims[2 - is_channels_last],
                                         port->dims[3 - is_channels_last],
-                                        {pixel_bytes[image->frame_format], NULL}};
+                                        {pixel_bytes[image->pixel_format], NULL}};
     const size_t port_count = graph->input_count + graph->default_count;
     prt_value_id *inputs = enlarged(state->region, graph->inputs, port_count, 0, sizeof *inputs);
     prt_port *ports = enlarged(state->region, graph->input_ports, port_count, 0, sizeof *ports);

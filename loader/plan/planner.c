@@ -6,7 +6,7 @@
 typedef struct planner {
     prt_plan *plan;
     prt_region scratch;
-    prt_names pins; /* to pin_use */
+    prt_hash_table pins; /* to pin_use */
     prt_error *error;
 } planner;
 
@@ -21,7 +21,7 @@ static prt_status plan_graph(planner *state, const prt_graph *source, const prt_
 static void mark_used_pins(const planner *state, const prt_graph *graph)
 {
     for (size_t i = 0; i < graph->node_count; i++) {
-        pin_use *use = prt_names_find(&state->pins, graph->nodes[i]->name);
+        pin_use *use = prt_hash_table_find(&state->pins, graph->nodes[i]->name);
 
         if (use)
             use->is_used = true;
@@ -35,11 +35,11 @@ static prt_status index_pins(planner *state)
     const prt_options *options = &state->plan->options;
 
     for (size_t i = 0; i < options->pin_count; i++) {
-        pin_use *use = prt_names_find(&state->pins, options->pins[i].name);
+        pin_use *use = prt_hash_table_find(&state->pins, options->pins[i].name);
 
         if (!use) {
             use = prt_region_allocate(&state->scratch, 1, sizeof *use);
-            if (!use || !prt_names_add(&state->pins, &state->scratch, options->pins[i].name, use))
+            if (!use || !prt_hash_table_add(&state->pins, &state->scratch, options->pins[i].name, use))
                 return prt_out_of_memory(state->error);
         }
         use->placement = options->pins[i].placement;
@@ -47,7 +47,7 @@ static prt_status index_pins(planner *state)
     if (options->pin_count > 0)
         mark_used_pins(state, &state->plan->model->graph);
     for (size_t i = 0; i < options->pin_count; i++)
-        if (!((const pin_use *)prt_names_find(&state->pins, options->pins[i].name))->is_used)
+        if (!((const pin_use *)prt_hash_table_find(&state->pins, options->pins[i].name))->is_used)
             return prt_fail(state->error, PRT_INVALID_ARGUMENT,
                             "the placement names node \"%.200s\", which is not among the model's computing nodes",
                             options->pins[i].name);
@@ -67,7 +67,7 @@ static void choose_placement(const planner *state, const prt_graph *graph, prt_n
 {
     const prt_options *options = &state->plan->options;
     const prt_node *node = facts->node;
-    const pin_use *use = node->part_count == 0 ? prt_names_find(&state->pins, node->name) : NULL;
+    const pin_use *use = node->part_count == 0 ? prt_hash_table_find(&state->pins, node->name) : NULL;
 
     facts->placement = use ? use->placement : prt_default_placement(options);
     facts->placement.forbid_winograd |= options->forbid_winograd;

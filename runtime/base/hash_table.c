@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-typedef struct prt_name_slot {
+typedef struct prt_hash_slot {
     const char *name;
     void *item;
     uint64_t hash;
@@ -11,7 +11,7 @@ typedef struct prt_name_slot {
 /* FNV-1a, seeded with the address of code, which a file cannot know and so cannot aim collisions at. */
 static uint64_t hash_of(const char *name)
 {
-    uint64_t hash = 0xcbf29ce484222325U ^ (uintptr_t)&prt_names_find;
+    uint64_t hash = 0xcbf29ce484222325U ^ (uintptr_t)&prt_hash_table_find;
 
     for (; *name; name++)
         hash = (hash ^ (uint8_t)*name) * 0x100000001b3U;
@@ -19,7 +19,7 @@ static uint64_t hash_of(const char *name)
 }
 
 /* The slot that holds the name, or the free one where it belongs. */
-static slot *probe(const prt_names *names, const char *name, uint64_t hash)
+static slot *probe(const prt_hash_table *names, const char *name, uint64_t hash)
 {
     for (uint64_t position = hash;; position++) {
         slot *candidate = &names->slots[position & (names->capacity - 1)];
@@ -29,9 +29,9 @@ static slot *probe(const prt_names *names, const char *name, uint64_t hash)
     }
 }
 
-static bool grow(prt_names *names, prt_region *region)
+static bool grow(prt_hash_table *names, prt_region *region)
 {
-    prt_names larger = {.count = names->count, .capacity = PRT_MAX(2 * names->capacity, 8)};
+    prt_hash_table larger = {.count = names->count, .capacity = PRT_MAX(2 * names->capacity, 8)};
 
     larger.slots = prt_region_allocate(region, larger.capacity, sizeof *larger.slots);
     if (!larger.slots)
@@ -43,12 +43,12 @@ static bool grow(prt_names *names, prt_region *region)
     return true;
 }
 
-void *prt_names_find(const prt_names *names, const char *name)
+void *prt_hash_table_find(const prt_hash_table *names, const char *name)
 {
     return names->count ? probe(names, name, hash_of(name))->item : NULL;
 }
 
-bool prt_names_add(prt_names *names, prt_region *region, const char *name, void *item)
+bool prt_hash_table_add(prt_hash_table *names, prt_region *region, const char *name, void *item)
 {
     const uint64_t hash = hash_of(name);
 
@@ -57,13 +57,4 @@ bool prt_names_add(prt_names *names, prt_region *region, const char *name, void 
     *probe(names, name, hash) = (slot){name, item, hash};
     names->count++;
     return true;
-}
-
-char *prt_join_names(prt_region *region, const char *first, const char *second, const char *third)
-{
-    char *joined = prt_region_allocate(region, strlen(first) + strlen(second) + strlen(third) + 1, 1);
-
-    if (joined)
-        stpcpy(stpcpy(stpcpy(joined, first), second), third);
-    return joined;
 }

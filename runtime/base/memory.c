@@ -179,6 +179,15 @@ char *prt_region_text(prt_region *region, const char *text, size_t length)
     return copy;
 }
 
+char *prt_region_join(prt_region *region, const char *first, const char *second, const char *third)
+{
+    char *joined = prt_region_allocate(region, strlen(first) + strlen(second) + strlen(third) + 1, 1);
+
+    if (joined)
+        stpcpy(stpcpy(stpcpy(joined, first), second), third);
+    return joined;
+}
+
 void prt_region_reset(prt_region *region)
 {
     if (!region->current)

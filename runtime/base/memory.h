@@ -57,6 +57,9 @@ void *prt_region_buffer(prt_region *region, size_t bytes);
 /* A copy of `length` bytes with a NUL after them, or NULL. */
 char *prt_region_text(prt_region *region, const char *text, size_t length);
 
+/* The concatenation of three strings, or NULL when memory is exhausted. */
+char *prt_region_join(prt_region *region, const char *first, const char *second, const char *third);
+
 /* Takes everything back but keeps the capacity, so that the same requests allocate nothing the next time. */
 void prt_region_reset(prt_region *region);
 void prt_region_release(prt_region *region);

@@ -41,7 +41,7 @@ prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_er
     copy->images = NULL;
     copy->image_count = copy->image_capacity = 0;
     for (const prt_image_input *image = source->images; copy->image_count < source->image_count; image++)
-        PRT_TRY(prt_options_add_image_input(copy, image->name, image->frame_format, image->model_order, image->mean,
+        PRT_TRY(prt_options_add_image_input(copy, image->name, image->pixel_format, image->model_order, image->mean,
                                             image->scale, error));
     for (const prt_pin *pin = source->pins; copy->pin_count < source->pin_count; pin++)
         PRT_TRY(prt_options_add_pin(copy, pin->name, pin->placement, error));

@@ -23,7 +23,7 @@ typedef struct prt_pin {
 
 typedef struct prt_image_input {
     char *name; /* or NULL */
-    prt_pixel_format frame_format, model_order;
+    prt_pixel_format pixel_format, model_order;
     float mean[3], scale[3];
 } prt_image_input;
 

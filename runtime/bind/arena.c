@@ -9,8 +9,8 @@ enum { BATCH = 64, MAX_TRACKED = 1024 };
 /* Offsets here run on across pages. */
 typedef struct layout {
     size_t page_limit;
-    size_t floor, top;  /* nothing more is placed below the floor, and nothing lies above the top */
-    prt_block **placed; /* those that may still be alive, by rising offset */
+    size_t floor, top;       /* nothing more is placed below the floor, and nothing lies above the top */
+    prt_allocation **placed; /* those that may still be alive, by rising offset */
     size_t placed_count;
 } layout;
 
@@ -55,7 +55,7 @@ prt_status prt_page_reserve(const prt_plan *plan, bool on_device, prt_page *page
     return PRT_OK;
 }
 
-static bool belongs(const prt_arena *arena, const prt_block *block)
+static bool belongs(const prt_arena *arena, const prt_allocation *block)
 {
     return block->tensor->on_device == arena->on_device && !block->is_external;
 }
@@ -65,12 +65,12 @@ static size_t within_one_page(const layout *state, size_t offset, size_t size)
     return offset % state->page_limit + size > state->page_limit ? prt_round_up(offset, state->page_limit) : offset;
 }
 
-static void place(layout *state, prt_block *block)
+static void place(layout *state, prt_allocation *block)
 {
     size_t offset = within_one_page(state, state->floor, block->size);
 
     for (size_t i = 0; i < state->placed_count && state->placed[i]->offset < offset + block->size; i++) {
-        const prt_block *other = state->placed[i];
+        const prt_allocation *other = state->placed[i];
 
         if (other->first <= block->last && block->first <= other->last && other->offset + other->size > offset)
             offset = within_one_page(state, other->offset + other->size, block->size);
@@ -97,10 +97,10 @@ static void retire(layout *state, size_t step)
         state->floor = state->top;
 }
 
-static void sort_by_falling_size(prt_block **blocks, size_t count)
+static void sort_by_falling_size(prt_allocation **blocks, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        prt_block *block = blocks[i];
+        prt_allocation *block = blocks[i];
         size_t position = i;
 
         for (; position > 0 && blocks[position - 1]->size < block->size; position--)
@@ -110,7 +110,7 @@ static void sort_by_falling_size(prt_block **blocks, size_t count)
 }
 
 /* `blocks` are in the order of their first steps. */
-static void place_all(layout *state, prt_block **blocks, size_t count)
+static void place_all(layout *state, prt_allocation **blocks, size_t count)
 {
     for (size_t first = 0; first < count; first += BATCH) {
         const size_t end = PRT_MIN(first + BATCH, count);
@@ -122,14 +122,14 @@ static void place_all(layout *state, prt_block **blocks, size_t count)
     }
 }
 
-static prt_status divide_into_pages(prt_arena *arena, prt_block *newest, size_t page_limit, prt_error *error)
+static prt_status divide_into_pages(prt_arena *arena, prt_allocation *newest, size_t page_limit, prt_error *error)
 {
     const bool separate = arena->plan->options.separate_buffers;
     size_t count = 0;
 
     for (size_t i = 0; i < arena->page_count; i++)
         arena->pages[i].needed = 0;
-    for (prt_block *block = newest; block; block = block->earlier) {
+    for (prt_allocation *block = newest; block; block = block->earlier) {
         if (!belongs(arena, block))
             continue;
         block->page = separate ? count : block->offset / page_limit;
@@ -147,13 +147,13 @@ static prt_status divide_into_pages(prt_arena *arena, prt_block *newest, size_t 
     return PRT_OK;
 }
 
-prt_status prt_arena_lay_out(prt_arena *arena, prt_block *newest, prt_region *scratch, prt_error *error)
+prt_status prt_arena_lay_out(prt_arena *arena, prt_allocation *newest, prt_region *scratch, prt_error *error)
 {
     const size_t alignment = arena->on_device ? PRT_DEVICE_ALIGNMENT : PRT_ALIGNMENT;
     layout state = {.page_limit = arena->on_device ? prt_largest_device_tensor(arena->plan) : SIZE_MAX / 2};
     size_t count = 0, total = 0;
 
-    for (prt_block *block = newest; block; block = block->earlier) {
+    for (prt_allocation *block = newest; block; block = block->earlier) {
         if (!belongs(arena, block))
             continue;
         block->size = prt_round_up(PRT_MAX(prt_tensor_bytes(block->tensor), 1), alignment);
@@ -166,13 +166,13 @@ prt_status prt_arena_lay_out(prt_arena *arena, prt_block *newest, prt_region *sc
         count += !block->contents;
     }
 
-    prt_block **blocks = prt_region_allocate(scratch, 2 * count, sizeof *blocks);
+    prt_allocation **blocks = prt_region_allocate(scratch, 2 * count, sizeof *blocks);
     if (!blocks)
         return prt_out_of_memory(error);
     state.placed = blocks + count;
 
     size_t position = count;
-    for (prt_block *block = newest; block; block = block->earlier)
+    for (prt_allocation *block = newest; block; block = block->earlier)
         if (belongs(arena, block) && !block->contents)
             blocks[--position] = block;
     place_all(&state, blocks, count);
@@ -180,11 +180,11 @@ prt_status prt_arena_lay_out(prt_arena *arena, prt_block *newest, prt_region *sc
     return divide_into_pages(arena, newest, state.page_limit, error);
 }
 
-prt_status prt_arena_commit(prt_arena *arena, prt_block *newest, char *supplied, prt_error *error)
+prt_status prt_arena_commit(prt_arena *arena, prt_allocation *newest, char *supplied, prt_error *error)
 {
     for (size_t i = 0; i < arena->page_count && !supplied; i++)
         PRT_TRY(prt_page_reserve(arena->plan, arena->on_device, &arena->pages[i], arena->pages[i].needed, error));
-    for (prt_block *block = newest; block; block = block->earlier) {
+    for (prt_allocation *block = newest; block; block = block->earlier) {
         if (!belongs(arena, block))
             continue;
         if (arena->on_device) {

@@ -215,7 +215,7 @@ static prt_status bind_node(prt_binder *binder, const prt_node_info *facts)
 /* Lets the step that makes an output write it into the application's buffer, if it fills its block exactly. */
 static void write_in_place(const prt_binder *binder, prt_frame_output *output)
 {
-    prt_block *block = output->source->block;
+    prt_allocation *block = output->source->block;
     const size_t bytes = prt_tensor_bytes(&output->source->tensor);
 
     if (!output->buffer || !block || block->is_external || prt_version_of(block->tensor)->segment != binder->segment ||

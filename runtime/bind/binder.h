@@ -39,7 +39,7 @@ void prt_add_version(prt_binder *binder, prt_value_version *version, prt_value_i
 void prt_add_outputs(prt_binder *binder, const prt_call *call);
 
 /* Gives a tensor storage from the next step on. NULL when memory is exhausted. */
-prt_block *prt_add_block(prt_binder *binder, prt_tensor *tensor);
+prt_allocation *prt_add_allocation(prt_binder *binder, prt_tensor *tensor);
 
 /* Appends a step, and keeps its inputs alive until then. */
 void prt_add_step(prt_binder *binder, prt_bound_step *bound);

@@ -110,7 +110,7 @@ static prt_status convert_now(prt_binder *binder, prt_value_id value, const prt_
         PRT_TRY(prt_tensor_convert(*tensor, &version->tensor, &binder->segment->memory, binder->error));
     if (form->on_device) {
         version->tensor.data = NULL;
-        version->block = prt_add_block(binder, &version->tensor);
+        version->block = prt_add_allocation(binder, &version->tensor);
         if (!version->block)
             return prt_out_of_memory(binder->error);
         version->block->contents = is_empty ? NULL : elements;
@@ -136,7 +136,7 @@ static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_ten
     made->input = *tensor;
     made->output = &made->target.tensor;
     made->target.tensor = *form;
-    made->target.block = prt_add_block(binder, made->output);
+    made->target.block = prt_add_allocation(binder, made->output);
     if (!made->target.block)
         return prt_out_of_memory(binder->error);
 

@@ -16,7 +16,7 @@ typedef struct prt_segment prt_segment;
 typedef struct prt_value_version {
     prt_tensor tensor;
     prt_value_id value;
-    prt_block *block;                  /* NULL unless it lies in an arena */
+    prt_allocation *block;             /* NULL unless it lies in an arena */
     const prt_segment *segment;        /* the one that makes it; NULL for an input */
     bool has_dynamic_shape;            /* an input or a deferred output, whose shape can change under a bound segment */
     bool is_borrowed;                  /* lies in an input's memory */
@@ -40,7 +40,7 @@ typedef struct prt_shape_guard {
 typedef struct prt_node_state {
     size_t backend;
     const prt_kernel *kernel;
-    uint32_t variant;
+    uint32_t packing_key;
     const void *packed;
     void *state;
     size_t state_capacity;
@@ -63,7 +63,7 @@ typedef struct prt_segment_contents {
     prt_bound_step *last_step, *last_reorder;
     size_t step_count;
     prt_value_version *versions;
-    prt_block *blocks;
+    prt_allocation *blocks;
 } prt_segment_contents;
 
 struct prt_segment {

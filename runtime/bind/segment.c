@@ -24,10 +24,10 @@ void prt_add_outputs(prt_binder *binder, const prt_call *call)
             prt_add_version(binder, (prt_value_version *)call->outputs[i], call->node->outputs[i]);
 }
 
-prt_block *prt_add_block(prt_binder *binder, prt_tensor *tensor)
+prt_allocation *prt_add_allocation(prt_binder *binder, prt_tensor *tensor)
 {
     prt_segment_contents *contents = &binder->segment->contents;
-    prt_block *block = prt_segment_allocate(binder, 1, sizeof *block);
+    prt_allocation *block = prt_segment_allocate(binder, 1, sizeof *block);
 
     if (!block)
         return NULL;

@@ -59,14 +59,14 @@ static const char *ask(const prt_binder *binder, prt_step *step, prt_claim *clai
     if (step->backend->memory && !fits_device(binder->plan, call))
         return "a tensor is larger than the device's largest buffer";
     memset(claim->inputs, 0, (all_inputs(call) + call->output_count) * sizeof *claim->inputs);
-    claim->variant = 0;
+    claim->packing_key = 0;
     for (size_t i = 0; i < call->input_count; i++)
         if (prt_node_infers_from(call->node, i) || !prt_node_reads_elements(call->node, i))
             claim->inputs[i].layout = PRT_LAYOUT_UNREAD;
 
     const char *reason = function(step, claim);
     step->kernel = claim->kernel;
-    step->variant = claim->variant;
+    step->packing_key = claim->packing_key;
     return reason;
 }
 
@@ -81,7 +81,7 @@ static prt_status bind_kernel(prt_binder *binder, prt_step *step)
     if (step->workspace_bytes > (on_device ? prt_largest_device_tensor(binder->plan) : SIZE_MAX / 4))
         return prt_fail(binder->error, PRT_DEVICE_ERROR, "its workspace is larger than the largest buffer");
     step->workspace = prt_segment_allocate(binder, 1, sizeof *step->workspace);
-    if (!step->workspace || !prt_add_block(binder, step->workspace))
+    if (!step->workspace || !prt_add_allocation(binder, step->workspace))
         return prt_out_of_memory(binder->error);
     *step->workspace = prt_tensor_wrap(PRT_UINT8, &(prt_shape){1, {(int64_t)step->workspace_bytes}}, NULL);
     step->workspace->on_device = on_device;
@@ -94,7 +94,7 @@ static prt_status adopt_state(prt_binder *binder, prt_bound_step *bound, size_t 
     prt_step *step = &bound->step;
     prt_node_state *owner = bound->owner;
 
-    *is_new = owner->kernel != step->kernel || owner->variant != step->variant;
+    *is_new = owner->kernel != step->kernel || owner->packing_key != step->packing_key;
     if (*is_new) {
         prt_node_state_release_kernel(binder->frame, step->node->id);
         if (!prt_reserve(step->allocator, &owner->state, &owner->state_capacity, step->kernel->state_size, 1))
@@ -103,7 +103,7 @@ static prt_status adopt_state(prt_binder *binder, prt_bound_step *bound, size_t 
             memset(owner->state, 0, step->kernel->state_size);
         owner->backend = backend;
         owner->kernel = step->kernel;
-        owner->variant = step->variant;
+        owner->packing_key = step->packing_key;
         owner->packed = step->packed;
     }
     step->state = owner->state;
@@ -126,7 +126,7 @@ static prt_status shape_outputs(prt_binder *binder, prt_bound_step *bound, const
             continue;
         version->tensor.stored = wants[i].stored == PRT_UNDEFINED ? version->tensor.type : wants[i].stored;
         prt_apply_layout(&version->tensor, &wants[i]);
-        version->block = prt_add_block(binder, &version->tensor);
+        version->block = prt_add_allocation(binder, &version->tensor);
         if (!version->block)
             return prt_out_of_memory(binder->error);
     }

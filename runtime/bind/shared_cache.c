@@ -8,7 +8,7 @@
 typedef struct prt_packing {
     struct prt_packing *next;
     const prt_kernel *kernel;
-    uint32_t variant;
+    uint32_t packing_key;
     prt_precision precision;
     void *shared, *packed;
     prt_status status;
@@ -125,8 +125,8 @@ static const prt_packing *find_packing(prt_packings *packings, const prt_step *s
 {
     const prt_packing *entry = *packings;
 
-    while (entry &&
-           (entry->kernel != step->kernel || entry->variant != step->variant || entry->precision != step->precision))
+    while (entry && (entry->kernel != step->kernel || entry->packing_key != step->packing_key ||
+                     entry->precision != step->precision))
         entry = entry->next;
     return entry;
 }
@@ -138,7 +138,8 @@ static void add_packing(prt_plan *plan, prt_packings *packings, prt_step *step)
 
     if (!entry)
         return;
-    *entry = (prt_packing){*packings, step->kernel, step->variant, step->precision, step->shared, NULL, PRT_OK, NULL};
+    *entry =
+        (prt_packing){*packings, step->kernel, step->packing_key, step->precision, step->shared, NULL, PRT_OK, NULL};
     entry->status = step->kernel->pack(step, &entry->packed);
     if (entry->status != PRT_OK && entry->status != PRT_OUT_OF_MEMORY)
         entry->failure = prt_region_text(&plan->region, message, strlen(message));

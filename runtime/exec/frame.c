@@ -74,7 +74,7 @@ void prt_node_state_release_kernel(prt_frame *frame, size_t id)
                          .session = frame->context->sessions[node->backend],
                          .backend = open->backend,
                          .kernel = node->kernel,
-                         .variant = node->variant,
+                         .packing_key = node->packing_key,
                          .packed = node->packed,
                          .state = node->state};
 
@@ -224,7 +224,7 @@ static prt_status upload_known_values(prt_context *context, const prt_segment *s
 {
     const prt_device_memory *memory = context->plan->device->backend->memory;
 
-    for (const prt_block *block = segment->contents.blocks; block; block = block->earlier)
+    for (const prt_allocation *block = segment->contents.blocks; block; block = block->earlier)
         if (block->contents)
             PRT_TRY(memory->upload(prt_device_session(context), block->contents, block->tensor->buffer, block->offset,
                                    prt_tensor_bytes(block->tensor), &context->error));
@@ -235,7 +235,7 @@ static prt_status upload_known_values(prt_context *context, const prt_segment *s
 static prt_status give_memory(prt_frame *frame, prt_segment *segment, size_t supplied_start)
 {
     prt_context *context = frame->context;
-    prt_block *blocks = segment->contents.blocks;
+    prt_allocation *blocks = segment->contents.blocks;
     char *supplied = frame->parent ? NULL : context->supplied_arena;
 
     prt_region_reset(&frame->scratch);

@@ -41,8 +41,8 @@ typedef struct prt_kernel {
     const char *name;
     size_t state_size;
 
-    /* Makes what all contexts share, from constant inputs: once for each node, kernel, variant and precision, under the
-     * plan's lock. Inputs are as they were when claimed. `unpack` frees it; without one, prt_release does. */
+    /* Makes what all contexts share, from constant inputs: once for each node, kernel, packing_key and precision, under
+     * the plan's lock. Inputs are as they were when claimed. `unpack` frees it; without one, prt_release does. */
     prt_status (*pack)(prt_step *step, void **packed);
     void (*unpack)(void *shared, const prt_allocator *allocator, void *packed);
 
@@ -53,7 +53,7 @@ typedef struct prt_kernel {
     /* Allocates nothing. Skipped when every output is empty; an input may still be. Outputs overlap no input. */
     prt_status (*run)(prt_step *step);
 
-    /* Frees what the state holds, when the context ends or the node moves to another kernel or variant. */
+    /* Frees what the state holds, when the context ends or the node moves to another kernel or packing_key. */
     void (*release)(prt_step *step);
 } prt_kernel;
 
@@ -61,7 +61,7 @@ typedef struct prt_kernel {
  */
 typedef struct prt_claim {
     const prt_kernel *kernel;
-    uint32_t variant;           /* tells apart packings of one node by one kernel */
+    uint32_t packing_key;       /* tells apart packings of one node by one kernel */
     prt_layout_request *inputs; /* own inputs, then extra ones */
     prt_layout_request *outputs;
 } prt_claim;
@@ -133,7 +133,7 @@ struct prt_step {
 
     const prt_backend *backend;
     const prt_kernel *kernel; /* NULL for views and transfers */
-    uint32_t variant;
+    uint32_t packing_key;
     const void *packed;
     void *state; /* state_size bytes: zeroed at first, and kept from bind to bind, except by reorders */
     size_t workspace_bytes;

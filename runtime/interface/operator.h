@@ -57,7 +57,7 @@ struct prt_operator {
     prt_domain domain;
     int since; /* the first opset that has it */
     prt_family family;
-    int variant; /* tells apart operators that share functions */
+    int subtype; /* tells apart operators that share functions */
     unsigned flags;
     prt_type_set types; /* what input 0 may be, checked before infer; 0 for no check */
     size_t min_inputs, max_inputs;

@@ -98,9 +98,9 @@ static prt_status describe_interpolation(prt_step *step)
     if (count == 0)
         return PRT_OK;
     for (size_t place = 0; place < rank; place++) {
-        tensor.order[place] = step->variant == PRT_LAYOUT_CONTIGUOUS || place == 0 ? place
-                              : place + 1 == rank                                  ? 1
-                                                                                   : place + 1;
+        tensor.order[place] = step->packing_key == PRT_LAYOUT_CONTIGUOUS || place == 0 ? place
+                              : place + 1 == rank                                      ? 1
+                                                                                       : place + 1;
         tensor.shape.dims[place] = input->shape.dims[tensor.order[place]];
     }
     for (size_t place = rank; place-- > 0;)
@@ -132,8 +132,8 @@ const char *prt_cl_claim_resize(const prt_step *step, prt_claim *claim)
         prt_cl_request_like(&claim->outputs[0], input);
         return prt_cl_accept_move(step, claim, &nearest);
     }
-    claim->variant =
+    claim->packing_key =
         input->shape.rank > 2 && prt_tensor_is_channels_last(input) ? PRT_LAYOUT_CHANNELS_LAST : PRT_LAYOUT_CONTIGUOUS;
-    claim->inputs[0].layout = claim->outputs[0].layout = (prt_layout)claim->variant;
+    claim->inputs[0].layout = claim->outputs[0].layout = (prt_layout)claim->packing_key;
     return prt_cl_accept(step, claim, &interpolation, exact_in_float);
 }

@@ -19,7 +19,7 @@ static prt_status parse_pool(prt_parse *parse)
     prt_pool_params *params = parse->params;
     unsigned attributes = PRT_WINDOW_KERNEL | PRT_WINDOW_AUTO_PAD;
 
-    params->kind = (prt_pool_kind)parse->node->op->variant;
+    params->kind = (prt_pool_kind)parse->node->op->subtype;
     if (parse->opset >= dilations_since[params->kind])
         attributes |= PRT_WINDOW_DILATIONS;
     if (parse->opset >= ceil_mode_since[params->kind])
@@ -37,7 +37,7 @@ static prt_status parse_global_pool(prt_parse *parse)
 {
     prt_pool_params *params = parse->params;
 
-    params->kind = (prt_pool_kind)parse->node->op->variant;
+    params->kind = (prt_pool_kind)parse->node->op->subtype;
     params->is_global = true;
     return params->kind == PRT_POOL_LP ? parse_power(parse, params) : PRT_OK;
 }
@@ -226,7 +226,7 @@ static prt_status run_pool(prt_call *call)
 }
 
 #define POOL(kind)                                                                                           \
-    .since = 1, .family = PRT_FAMILY_POOL, .variant = (kind), .min_inputs = 1, .max_inputs = 1,              \
+    .since = 1, .family = PRT_FAMILY_POOL, .subtype = (kind), .min_inputs = 1, .max_inputs = 1,              \
     .params_size = sizeof(prt_pool_params), .geometry_size = sizeof(prt_pool_geometry), .infer = infer_pool, \
     .run = run_pool
 #define SUMMING_POOL(kind) POOL(kind), .types = PRT_FLOAT_TYPES, .reduction_length = prt_pool_reduction_length

@@ -12,7 +12,7 @@ static prt_elementwise_params *begin_parse(prt_parse *parse)
 {
     prt_elementwise_params *params = parse->params;
 
-    params->function = (prt_function)parse->node->op->variant;
+    params->function = (prt_function)parse->node->op->subtype;
     return params;
 }
 
@@ -249,7 +249,7 @@ static prt_status infer_elementwise(prt_call *call)
 }
 
 #define ELEMENTWISE(opset, function, parser, least, most)                                             \
-    .since = (opset), .family = PRT_FAMILY_ELEMENTWISE, .variant = (function), .min_inputs = (least), \
+    .since = (opset), .family = PRT_FAMILY_ELEMENTWISE, .subtype = (function), .min_inputs = (least), \
     .max_inputs = (most), .params_size = sizeof(prt_elementwise_params), .parse = (parser),           \
     .geometry_size = sizeof(prt_elementwise_geometry), .infer = infer_elementwise, .run = prt_run_elementwise
 #define UNARY(opset, function) ELEMENTWISE(opset, function, parse_plain, 1, 1)

@@ -371,7 +371,7 @@ static prt_status parse_resize_images(prt_parse *parse)
 
     if (align_corners && half_pixel)
         return prt_fail(parse->error, PRT_INVALID_MODEL, "align_corners and half_pixel_centers cannot both be set");
-    params->mode = (prt_resize_mode)parse->node->op->variant;
+    params->mode = (prt_resize_mode)parse->node->op->subtype;
     params->as_tensorflow = true;
     params->axes = (prt_ints){height_and_width, PRT_COUNT(height_and_width)};
     params->nearest = align_corners ? PRT_NEAREST_ROUND_PREFER_CEIL : PRT_NEAREST_FLOOR;
@@ -384,7 +384,7 @@ static prt_status parse_resize_images(prt_parse *parse)
 
 static prt_status infer_resize_images(prt_call *call)
 {
-    const bool is_bilinear = call->node->op->variant == PRT_RESIZE_LINEAR;
+    const bool is_bilinear = call->node->op->subtype == PRT_RESIZE_LINEAR;
     prt_stretch stretches[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
@@ -398,6 +398,6 @@ static prt_status infer_resize_images(prt_call *call)
     RESIZING, .since = 1, .min_inputs = 2, .max_inputs = 2, .shape_inputs = PRT_INPUT(1), \
               .parse = parse_resize_images, .infer = infer_resize_images
 
-PRT_OPERATOR(tensorflow, ResizeNearestNeighbor, .variant = PRT_RESIZE_NEAREST, .types = PRT_ALL_TYPES,
+PRT_OPERATOR(tensorflow, ResizeNearestNeighbor, .subtype = PRT_RESIZE_NEAREST, .types = PRT_ALL_TYPES,
              .flags = PRT_EXACT, RESIZING_IMAGES);
-PRT_OPERATOR(tensorflow, ResizeBilinear, .variant = PRT_RESIZE_LINEAR, .types = PRT_NUMERIC_TYPES, RESIZING_IMAGES);
+PRT_OPERATOR(tensorflow, ResizeBilinear, .subtype = PRT_RESIZE_LINEAR, .types = PRT_NUMERIC_TYPES, RESIZING_IMAGES);

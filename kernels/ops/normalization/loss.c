@@ -20,7 +20,7 @@ static prt_status parse_loss(prt_parse *parse)
     static const char *const reductions[] = {"none", "sum", "mean", NULL};
     loss_params *params = parse->params;
 
-    params->takes_softmax = parse->node->op->variant;
+    params->takes_softmax = parse->node->op->subtype;
     params->reduction = (loss_reduction)prt_attribute_choice(parse, "reduction", reductions, LOSS_MEAN);
     params->has_ignored_label = prt_has_attribute(parse, "ignore_index");
     params->ignored_label = prt_attribute_int(parse, "ignore_index", 0);
@@ -95,7 +95,7 @@ static prt_status run_loss(prt_call *call)
 }
 
 #define LOSS(takes_softmax)                                                                              \
-    .since = 12, .variant = (takes_softmax), .types = PRT_FLOAT_TYPES, .min_inputs = 2, .max_inputs = 3, \
+    .since = 12, .subtype = (takes_softmax), .types = PRT_FLOAT_TYPES, .min_inputs = 2, .max_inputs = 3, \
     .params_size = sizeof(loss_params), .geometry_size = sizeof(prt_axis_split), .parse = parse_loss,    \
     .infer = infer_loss, .run = run_loss
 

@@ -30,7 +30,7 @@ static prt_status parse_layer(prt_parse *parse)
 {
     prt_layer_normalization_params *params = parse->params;
 
-    params->is_rms = parse->node->op->variant;
+    params->is_rms = parse->node->op->subtype;
     params->axis = prt_attribute_int(parse, "axis", -1);
     params->epsilon = prt_attribute_float(parse, "epsilon", DEFAULT_EPSILON);
     params->statistics_type = prt_attribute_element_type(parse, "stash_type", PRT_FLOAT32);
@@ -115,7 +115,7 @@ static prt_status run_layer(prt_call *call)
 }
 
 #define LAYER(is_rms)                                                                                                 \
-    .family = PRT_FAMILY_LAYER_NORMALIZATION, .variant = (is_rms), .types = PRT_FLOAT_TYPES, .min_inputs = 2,         \
+    .family = PRT_FAMILY_LAYER_NORMALIZATION, .subtype = (is_rms), .types = PRT_FLOAT_TYPES, .min_inputs = 2,         \
     .params_size = sizeof(prt_layer_normalization_params), .geometry_size = sizeof(prt_layer_normalization_geometry), \
     .parse = parse_layer, .infer = infer_layer, .run = run_layer
 

@@ -7,7 +7,7 @@ static prt_status parse_softmax(prt_parse *parse)
 {
     prt_softmax_params *params = parse->params;
 
-    params->kind = (prt_softmax_kind)parse->node->op->variant;
+    params->kind = (prt_softmax_kind)parse->node->op->subtype;
     params->flattens_tail = parse->opset < 13;
     params->axis = prt_attribute_int(parse, "axis", params->flattens_tail ? 1 : -1);
     return PRT_OK;
@@ -75,7 +75,7 @@ static prt_status run_softmax(prt_call *call)
 }
 
 #define SOFTMAX(kind)                                                                                       \
-    .since = 1, .family = PRT_FAMILY_SOFTMAX, .variant = (kind), .types = PRT_FLOAT_TYPES, .min_inputs = 1, \
+    .since = 1, .family = PRT_FAMILY_SOFTMAX, .subtype = (kind), .types = PRT_FLOAT_TYPES, .min_inputs = 1, \
     .max_inputs = 1, .params_size = sizeof(prt_softmax_params), .geometry_size = sizeof(prt_axis_split),    \
     .parse = parse_softmax, .infer = infer_softmax, .run = run_softmax
 

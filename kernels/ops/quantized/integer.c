@@ -121,7 +121,7 @@ static prt_status parse_function(prt_parse *parse)
 {
     prt_integer_params *params = parse->params;
 
-    params->function = (prt_integer_function)parse->node->op->variant;
+    params->function = (prt_integer_function)parse->node->op->subtype;
     if (params->function == PRT_INTEGER_LEAKY_RELU)
         params->alpha = prt_attribute_float(parse, "alpha", 0.01F);
     return PRT_OK;
@@ -193,8 +193,8 @@ static prt_status run_binary(prt_call *call)
 
 #define BINARY INTEGER(PRT_FAMILY_INTEGER_BINARY, 2), .parse = parse_function, .infer = infer_binary, .run = run_binary
 
-PRT_OPERATOR(microsoft, QLinearAdd, BINARY, .variant = PRT_INTEGER_ADD);
-PRT_OPERATOR(microsoft, QLinearMul, BINARY, .variant = PRT_INTEGER_MULTIPLY);
+PRT_OPERATOR(microsoft, QLinearAdd, BINARY, .subtype = PRT_INTEGER_ADD);
+PRT_OPERATOR(microsoft, QLinearMul, BINARY, .subtype = PRT_INTEGER_MULTIPLY);
 PRT_OPERATOR(internal, QuantizedBinary, BINARY);
 
 /* ---- Functions of one byte ---- */
@@ -257,8 +257,8 @@ static prt_status run_lookup(prt_call *call)
 
 #define LOOKUP INTEGER(PRT_FAMILY_LOOKUP, 1), .parse = parse_function, .infer = infer_lookup, .run = run_lookup
 
-PRT_OPERATOR(microsoft, QLinearSigmoid, LOOKUP, .variant = PRT_INTEGER_SIGMOID);
-PRT_OPERATOR(microsoft, QLinearLeakyRelu, LOOKUP, .variant = PRT_INTEGER_LEAKY_RELU);
+PRT_OPERATOR(microsoft, QLinearSigmoid, LOOKUP, .subtype = PRT_INTEGER_SIGMOID);
+PRT_OPERATOR(microsoft, QLinearLeakyRelu, LOOKUP, .subtype = PRT_INTEGER_LEAKY_RELU);
 PRT_OPERATOR(internal, Lookup, LOOKUP, .types = PRT_BYTE_TYPES);
 
 /* ---- QLinearConcat ---- */

@@ -79,7 +79,7 @@ static prt_status run_integer_conv(prt_call *call)
 
 PRT_OPERATOR(onnx, QLinearConv, .since = 10, INTEGER_CONV, .flags = PRT_DISCONTINUOUS, .min_inputs = 8,
              .max_inputs = 9);
-PRT_OPERATOR(onnx, ConvInteger, .since = 10, INTEGER_CONV, .variant = PRT_FORM_INTEGER, .flags = PRT_EXACT,
+PRT_OPERATOR(onnx, ConvInteger, .since = 10, INTEGER_CONV, .subtype = PRT_FORM_INTEGER, .flags = PRT_EXACT,
              .min_inputs = 2, .max_inputs = 4);
 PRT_OPERATOR(internal, QuantizedConv, .since = 1, INTEGER_CONV, .flags = PRT_DISCONTINUOUS, .min_inputs = 1,
              .max_inputs = PRT_PRODUCT_ROLE_COUNT);

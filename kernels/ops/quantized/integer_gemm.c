@@ -18,7 +18,7 @@ size_t prt_product_position(const prt_call *call, prt_product_role role)
         [PRT_FORM_TO_FLOAT] = {0, 2, 4, 1, 3, 5, NONE, NONE, 6},
         [PRT_FORM_DYNAMIC] = {0, NONE, NONE, 1, 2, 3, NONE, NONE, 4},
     };
-    const uint8_t position = positions[call->node->op->variant][role];
+    const uint8_t position = positions[call->node->op->subtype][role];
 
     return position == NONE ? SIZE_MAX : position;
 }
@@ -67,10 +67,10 @@ static prt_type output_type_of(const prt_call *call)
     const prt_product_params *params = call->params;
     const prt_tensor *zero_point = prt_product_input(call, PRT_PRODUCT_Y_ZERO_POINT);
 
-    if (call->node->op->variant == PRT_FORM_INTEGER)
+    if (call->node->op->subtype == PRT_FORM_INTEGER)
         return PRT_INT32;
     if (!prt_product_input(call, PRT_PRODUCT_Y_SCALE))
-        return call->node->op->variant == PRT_FORM_TO_FLOAT ? prt_product_input(call, PRT_PRODUCT_A_SCALE)->type
+        return call->node->op->subtype == PRT_FORM_TO_FLOAT ? prt_product_input(call, PRT_PRODUCT_A_SCALE)->type
                                                             : PRT_FLOAT32;
     return params->result.type ? params->result.type : zero_point ? zero_point->type : PRT_UINT8;
 }
@@ -79,7 +79,7 @@ static prt_type_set bias_types(const prt_operator *op)
 {
     if (op->domain == PRT_DOMAIN_internal)
         return PRT_TYPE(PRT_INT32) | PRT_TYPE(PRT_FLOAT32);
-    return op->variant == PRT_FORM_TO_FLOAT || op->variant == PRT_FORM_DYNAMIC ? SCALE_TYPES : PRT_TYPE(PRT_INT32);
+    return op->subtype == PRT_FORM_TO_FLOAT || op->subtype == PRT_FORM_DYNAMIC ? SCALE_TYPES : PRT_TYPE(PRT_INT32);
 }
 
 prt_status prt_check_product(prt_call *call, prt_type *output_type)

@@ -29,7 +29,7 @@ typedef enum prt_product_role {
     PRT_PRODUCT_ROLE_COUNT
 } prt_product_role;
 
-/* The operator's variant: where its inputs are. */
+/* The operator's subtype: where its inputs are. */
 typedef enum prt_product_form {
     PRT_FORM_LINEAR,   /* QLinearConv, QLinearMatMul and the internal operators */
     PRT_FORM_INTEGER,  /* ConvInteger and MatMulInteger */

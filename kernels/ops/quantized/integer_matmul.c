@@ -178,13 +178,13 @@ PRT_OPERATOR(onnx, QLinearMatMul, .since = 10, INTEGER_MATMUL, .flags = PRT_DISC
              .max_inputs = 8, .parse = parse_integer_matmul,
              .types = PRT_BYTE_TYPES | PRT_TYPE(PRT_FLOAT8_E4M3FN) | PRT_TYPE(PRT_FLOAT8_E4M3FNUZ) |
                       PRT_TYPE(PRT_FLOAT8_E5M2) | PRT_TYPE(PRT_FLOAT8_E5M2FNUZ));
-PRT_OPERATOR(onnx, MatMulInteger, .since = 10, INTEGER_MATMUL, .variant = PRT_FORM_INTEGER, .flags = PRT_EXACT,
+PRT_OPERATOR(onnx, MatMulInteger, .since = 10, INTEGER_MATMUL, .subtype = PRT_FORM_INTEGER, .flags = PRT_EXACT,
              .types = PRT_BYTE_TYPES, .min_inputs = 2, .max_inputs = 4, .parse = parse_integer_matmul);
-PRT_OPERATOR(microsoft, QGemm, .since = 1, INTEGER_MATMUL, .variant = PRT_FORM_GEMM, .flags = PRT_DISCONTINUOUS,
+PRT_OPERATOR(microsoft, QGemm, .since = 1, INTEGER_MATMUL, .subtype = PRT_FORM_GEMM, .flags = PRT_DISCONTINUOUS,
              .types = PRT_BYTE_TYPES, .min_inputs = 6, .max_inputs = 9, .parse = parse_integer_gemm);
-PRT_OPERATOR(microsoft, MatMulIntegerToFloat, .since = 1, INTEGER_MATMUL, .variant = PRT_FORM_TO_FLOAT,
+PRT_OPERATOR(microsoft, MatMulIntegerToFloat, .since = 1, INTEGER_MATMUL, .subtype = PRT_FORM_TO_FLOAT,
              .types = PRT_BYTE_TYPES, .min_inputs = 4, .max_inputs = 7, .parse = parse_integer_matmul);
-PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, PRODUCT, .variant = PRT_FORM_DYNAMIC,
+PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, PRODUCT, .subtype = PRT_FORM_DYNAMIC,
              .flags = PRT_DISCONTINUOUS, .types = PRT_TYPE(PRT_FLOAT32), .min_inputs = 3, .max_inputs = 5,
              .parse = parse_integer_matmul, .run = run_dynamic_matmul);
 PRT_OPERATOR(internal, QuantizedMatMul, .since = 1, INTEGER_MATMUL, .flags = PRT_DISCONTINUOUS, .types = PRT_BYTE_TYPES,

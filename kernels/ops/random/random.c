@@ -22,10 +22,10 @@ static prt_status parse_random(prt_parse *parse)
 
     params->seed = prt_parse_seed(parse, PRT_ATTRIBUTE_FLOAT);
     params->type = prt_attribute_element_type(parse, "dtype", parse->node->input_count ? PRT_UNDEFINED : PRT_FLOAT32);
-    if (parse->node->op->variant == UNIFORM) {
+    if (parse->node->op->subtype == UNIFORM) {
         params->origin = prt_attribute_float(parse, "low", 0);
         params->spread = (double)prt_attribute_float(parse, "high", 1) - params->origin;
-    } else if (parse->node->op->variant == NORMAL) {
+    } else if (parse->node->op->subtype == NORMAL) {
         params->origin = prt_attribute_float(parse, "mean", 0);
         params->spread = prt_attribute_float(parse, "scale", 1);
     }
@@ -51,7 +51,7 @@ static prt_status infer_random(prt_call *call)
     const random_params *params = call->params;
     const prt_tensor *like = prt_input(call, 0);
     const prt_type type = like && params->type == PRT_UNDEFINED ? like->type : params->type;
-    const bool is_bernoulli = call->node->op->variant == BERNOULLI;
+    const bool is_bernoulli = call->node->op->subtype == BERNOULLI;
 
     if (!prt_type_in(type, is_bernoulli ? PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL) : PRT_FLOAT_TYPES))
         return prt_fail(call->error, PRT_INVALID_MODEL, "it cannot draw %s values; set dtype to a float type",
@@ -62,7 +62,7 @@ static prt_status infer_random(prt_call *call)
 static prt_status run_random(prt_call *call)
 {
     const random_params *params = call->params;
-    const distribution kind = (distribution)call->node->op->variant;
+    const distribution kind = (distribution)call->node->op->subtype;
     const size_t count = prt_tensor_count(call->outputs[0]);
     prt_twister twister;
 
@@ -78,7 +78,7 @@ static prt_status run_random(prt_call *call)
 }
 
 #define RANDOM(opset, kind)                                                             \
-    .since = (opset), .variant = (kind), .flags = PRT_NEVER_FOLDED | PRT_DISCONTINUOUS, \
+    .since = (opset), .subtype = (kind), .flags = PRT_NEVER_FOLDED | PRT_DISCONTINUOUS, \
     .params_size = sizeof(random_params)
 #define SHAPED(kind) RANDOM(1, kind), .parse = parse_shaped, .infer = infer_random, .run = run_random
 #define LIKE_INPUT(opset, kind)                                                                          \

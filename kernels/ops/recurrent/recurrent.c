@@ -92,7 +92,7 @@ static prt_status parse_recurrent(prt_parse *parse)
     prt_recurrent_params *params = parse->params;
     const int opset = parse->node->op->domain == PRT_DOMAIN_microsoft ? 7 : parse->opset;
 
-    params->cell = (prt_recurrent_cell)parse->node->op->variant;
+    params->cell = (prt_recurrent_cell)parse->node->op->subtype;
     params->direction = (prt_recurrent_direction)prt_attribute_choice(parse, "direction", directions, 0);
     params->hidden_size = prt_attribute_int(parse, "hidden_size", 0);
     params->clip = prt_attribute_float(parse, "clip", INFINITY);
@@ -424,7 +424,7 @@ static size_t recurrent_reduction_length(const prt_call *call)
 }
 
 #define RECURRENT(cell)                                                                                       \
-    .since = 1, .family = PRT_FAMILY_RECURRENT, .variant = (cell), .types = PRT_FLOAT_TYPES, .min_inputs = 3, \
+    .since = 1, .family = PRT_FAMILY_RECURRENT, .subtype = (cell), .types = PRT_FLOAT_TYPES, .min_inputs = 3, \
     .params_size = sizeof(prt_recurrent_params), .geometry_size = sizeof(prt_recurrent_geometry),             \
     .parse = parse_recurrent, .infer = infer_recurrent, .run = run_recurrent,                                 \
     .reduction_length = recurrent_reduction_length
@@ -498,7 +498,7 @@ static prt_status run_quantized_lstm(prt_call *call)
     return run_with_weights(call, w, dequantize_weights(call, PRT_RECURRENT_R, PRT_RECURRENT_R_SCALE));
 }
 
-PRT_OPERATOR(microsoft, DynamicQuantizeLSTM, .since = 1, .variant = PRT_CELL_LSTM, .types = PRT_TYPE(PRT_FLOAT32),
+PRT_OPERATOR(microsoft, DynamicQuantizeLSTM, .since = 1, .subtype = PRT_CELL_LSTM, .types = PRT_TYPE(PRT_FLOAT32),
              .min_inputs = 3, .max_inputs = PRT_RECURRENT_R_SCALE + 2, .max_outputs = 3,
              .params_size = sizeof(prt_recurrent_params), .geometry_size = sizeof(prt_recurrent_geometry),
              .parse = parse_recurrent, .infer = infer_quantized_lstm, .run = run_quantized_lstm,

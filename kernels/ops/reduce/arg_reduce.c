@@ -5,7 +5,7 @@ static prt_status parse_arg_reduce(prt_parse *parse)
 {
     prt_arg_reduce_params *params = parse->params;
 
-    params->largest = parse->node->op->variant;
+    params->largest = parse->node->op->subtype;
     params->axis = prt_attribute_int(parse, "axis", 0);
     params->keep_dims = prt_attribute_flag(parse, "keepdims", true);
     params->last_of_ties = parse->opset >= 12 && prt_attribute_flag(parse, "select_last_index", false);
@@ -67,7 +67,7 @@ static prt_status run_arg_reduce(prt_call *call)
 }
 
 #define ARG_REDUCE(largest)                                                                                     \
-    .since = 1, .family = PRT_FAMILY_ARG_REDUCE, .variant = (largest), .flags = PRT_EXACT | PRT_DISCONTINUOUS,  \
+    .since = 1, .family = PRT_FAMILY_ARG_REDUCE, .subtype = (largest), .flags = PRT_EXACT | PRT_DISCONTINUOUS,  \
     .types = PRT_NUMERIC_TYPES, .min_inputs = 1, .max_inputs = 1, .params_size = sizeof(prt_arg_reduce_params), \
     .geometry_size = sizeof(prt_axis_split), .parse = parse_arg_reduce, .infer = infer_arg_reduce,              \
     .run = run_arg_reduce

@@ -9,7 +9,7 @@ static prt_status parse_cumulative(prt_parse *parse)
 {
     prt_cumulative_params *params = parse->params;
 
-    params->is_product = parse->node->op->variant;
+    params->is_product = parse->node->op->subtype;
     params->exclusive = prt_attribute_flag(parse, "exclusive", false);
     params->reverse = prt_attribute_flag(parse, "reverse", false);
     return PRT_OK;
@@ -66,7 +66,7 @@ static prt_status run_cumulative(prt_call *call)
 }
 
 #define CUMULATIVE(opset, is_product)                                                                             \
-    .since = (opset), .family = PRT_FAMILY_CUMULATIVE, .variant = (is_product), .types = PRT_NUMERIC_TYPES,       \
+    .since = (opset), .family = PRT_FAMILY_CUMULATIVE, .subtype = (is_product), .types = PRT_NUMERIC_TYPES,       \
     .min_inputs = 2, .max_inputs = 2, .shape_inputs = PRT_INPUT(1), .params_size = sizeof(prt_cumulative_params), \
     .geometry_size = sizeof(prt_axis_split), .parse = parse_cumulative, .infer = infer_cumulative,                \
     .run = run_cumulative, .reduction_length = prt_lane_reduction_length

@@ -10,7 +10,7 @@ static prt_status parse_reduce(prt_parse *parse)
 {
     prt_reduce_params *params = parse->params;
 
-    params->reduction = (prt_reduction)parse->node->op->variant;
+    params->reduction = (prt_reduction)parse->node->op->subtype;
     params->keep_dims = prt_attribute_flag(parse, "keepdims", true);
 
     const int axes_input_since = params->reduction == PRT_REDUCE_SUM ? 13 : 18;
@@ -221,7 +221,7 @@ static size_t reduced_length(const prt_call *call)
 }
 
 #define REDUCE(reduction)                                                                                          \
-    .since = 1, .family = PRT_FAMILY_REDUCE, .variant = (reduction), .min_inputs = 1, .max_inputs = 2,             \
+    .since = 1, .family = PRT_FAMILY_REDUCE, .subtype = (reduction), .min_inputs = 1, .max_inputs = 2,             \
     .shape_inputs = PRT_INPUT(1), .params_size = sizeof(prt_reduce_params),                                        \
     .geometry_size = sizeof(prt_reduce_geometry), .parse = parse_reduce, .infer = infer_reduce, .run = run_reduce, \
     .reduction_length = reduced_length

@@ -173,7 +173,7 @@ static prt_status parse_blocks(prt_parse *parse)
 
     PRT_TRY(prt_require_attribute(parse, "blocksize"));
     params->size = prt_attribute_int(parse, "blocksize", 1);
-    if (parse->opset >= (parse->node->op->variant == TO_SPACE ? 11 : 28))
+    if (parse->opset >= (parse->node->op->subtype == TO_SPACE ? 11 : 28))
         params->channels_outermost = prt_attribute_choice(parse, "mode", modes, 0);
     if (params->size < 1 || params->size > INT32_MAX)
         return prt_fail(parse->error, PRT_INVALID_MODEL, "blocksize cannot be %" PRId64, params->size);
@@ -193,7 +193,7 @@ static bool scale_length(int64_t *length, int64_t factor, bool grows)
 static prt_status infer_blocks(prt_call *call)
 {
     const block_params *params = call->params;
-    const bool to_space = call->node->op->variant == TO_SPACE;
+    const bool to_space = call->node->op->subtype == TO_SPACE;
     prt_shape shape = call->inputs[0]->shape;
 
     PRT_TRY(prt_expect_rank(call, 0, "the input", 4, 4));
@@ -207,7 +207,7 @@ static prt_status infer_blocks(prt_call *call)
 static bool describe_blocks(const prt_call *call, size_t piece, prt_copy *copy)
 {
     const block_params *params = call->params;
-    const bool to_space = call->node->op->variant == TO_SPACE;
+    const bool to_space = call->node->op->subtype == TO_SPACE;
     const prt_tensor *deep = to_space ? call->inputs[0] : call->outputs[0];
     const prt_tensor *wide = to_space ? call->outputs[0] : call->inputs[0];
 
@@ -237,5 +237,5 @@ static bool describe_blocks(const prt_call *call, size_t piece, prt_copy *copy)
     COPYING, .min_inputs = 1, .max_inputs = 1, .params_size = sizeof(block_params), .parse = parse_blocks, \
              .infer = infer_blocks, .describe_copy = describe_blocks
 
-PRT_OPERATOR(onnx, DepthToSpace, .since = 1, .variant = TO_SPACE, MOVING_BLOCKS);
-PRT_OPERATOR(onnx, SpaceToDepth, .since = 1, .variant = TO_DEPTH, MOVING_BLOCKS);
+PRT_OPERATOR(onnx, DepthToSpace, .since = 1, .subtype = TO_SPACE, MOVING_BLOCKS);
+PRT_OPERATOR(onnx, SpaceToDepth, .since = 1, .subtype = TO_DEPTH, MOVING_BLOCKS);

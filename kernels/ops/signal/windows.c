@@ -40,7 +40,7 @@ static prt_status parse_window(prt_parse *parse)
     static const double coefficients[][3] = {
         [HANN] = {0.5, 0.5, 0}, [HAMMING] = {25.0 / 46, 21.0 / 46, 0}, [BLACKMAN] = {0.42, 0.5, 0.08}};
     generator_params *params = parse->params;
-    const int kind = parse->node->op->variant;
+    const int kind = parse->node->op->subtype;
 
     memcpy(params->terms, coefficients[kind], sizeof params->terms);
     if (kind == HAMMING && parse->opset >= 29) {
@@ -77,7 +77,7 @@ static prt_status run_window(prt_call *call)
 }
 
 #define WINDOW(kind)                                                                                \
-    .since = 17, .variant = (kind), .min_inputs = 1, .max_inputs = 1, .shape_inputs = PRT_INPUT(0), \
+    .since = 17, .subtype = (kind), .min_inputs = 1, .max_inputs = 1, .shape_inputs = PRT_INPUT(0), \
     .params_size = sizeof(generator_params), .parse = parse_window, .infer = infer_window, .run = run_window
 
 PRT_OPERATOR(onnx, HannWindow, WINDOW(HANN));
