@@ -45,7 +45,7 @@ GENERATED_HEADERS :=
 all:
 
 # A folder with build rules of its own keeps them in a module.mk, which may add to the three lists above.
-include $(sort $(wildcard kernels/*/module.mk backends/*/module.mk loader/module.mk))
+include $(sort $(wildcard kernels/*/module.mk backends/module.mk backends/*/module.mk loader/module.mk))
 
 LIBRARY_OBJECTS += $(call objects_of,$(LIBRARY_SOURCES))
 STATIC_LIBRARY := $(BUILD)/lib/libplumbrt.a

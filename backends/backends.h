@@ -5,9 +5,6 @@
 #include "kernels/ops/registry.h"
 #include "runtime/interface/backend.h"
 
-/* An entry of a backend's claims. */
-#define PRT_CLAIM(family, function) [PRT_FAMILY_##family] = PRT_IF_BUILT(family, function)
-
 extern const prt_backend prt_backend_ref;
 extern const prt_backend prt_backend_xnnpack;
 extern const prt_backend prt_backend_simd;

@@ -1,14 +1,11 @@
-/* The float32 families that the simd backend claims. */
+/* What the simd backend's claim functions share. */
 #ifndef PRT_BACKENDS_SIMD_CLAIMS_H
 #define PRT_BACKENDS_SIMD_CLAIMS_H
 
 #include "backends/simd/simd.h"
 
-prt_claim_function prt_simd_claim_conv, prt_simd_claim_conv_transpose, prt_simd_claim_conv_block, prt_simd_claim_pool;
-prt_claim_function prt_simd_claim_matmul, prt_simd_claim_attention, prt_simd_claim_recurrent;
-prt_claim_function prt_simd_claim_elementwise, prt_simd_claim_reduce, prt_simd_claim_softmax;
-prt_claim_function prt_simd_claim_batch_normalization, prt_simd_claim_layer_normalization;
-prt_claim_function prt_simd_claim_group_normalization, prt_simd_claim_local_response;
+/* For PRT_FAMILY_ELEMENTWISE when every tensor is float32. */
+prt_claim_function prt_simd_claim_elementwise;
 
 /* NULL if every tensor of the step is float32 and no input is empty, or else a reason. */
 const char *prt_simd_refuse_unless_floats(const prt_step *step);

@@ -127,6 +127,9 @@ const char *prt_xnn_claim_conv(const prt_step *step, prt_claim *claim)
     return reason ? reason : want_constant_weights(&step->call, claim);
 }
 
+PRT_CLAIM(CONV, prt_xnn_claim_conv);
+PRT_CLAIM(CONV_TRANSPOSE, prt_xnn_claim_conv);
+
 /* ---- MatMul and Gemm ---- */
 
 static const prt_tensor *addend(const prt_call *call)
@@ -184,6 +187,8 @@ const char *prt_xnn_claim_matmul(const prt_step *step, prt_claim *claim)
     prt_xnn_request_rows(&step->call, claim);
     return reason ? reason : want_constant_weights(&step->call, claim);
 }
+
+PRT_CLAIM(MATMUL, prt_xnn_claim_matmul);
 
 void prt_xnn_request_rows(const prt_call *call, prt_claim *claim)
 {

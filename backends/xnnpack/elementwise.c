@@ -206,3 +206,5 @@ const char *prt_xnn_claim_elementwise(const prt_step *step, prt_claim *claim)
         return "the input is a view with gaps";
     return reason ? reason : prt_xnn_request_operands(&step->call, second_operand(&description), claim);
 }
+
+PRT_CLAIM(ELEMENTWISE, prt_xnn_claim_elementwise);

@@ -17,10 +17,6 @@ typedef struct prt_xnn_operation {
         .release = prt_xnn_release                                                                \
     }
 
-prt_claim_function prt_xnn_claim_conv, prt_xnn_claim_matmul, prt_xnn_claim_pool, prt_xnn_claim_reduce;
-prt_claim_function prt_xnn_claim_softmax, prt_xnn_claim_resize, prt_xnn_claim_elementwise;
-prt_claim_function prt_xnn_claim_integer_product, prt_xnn_claim_integer_binary;
-
 /* ---- For claims. A text that one returns is a static reason to refuse. ---- */
 
 /* Starts the description of a float32 step whose epilogue, if it has one, only clamps. */

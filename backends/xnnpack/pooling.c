@@ -125,6 +125,8 @@ const char *prt_xnn_claim_pool(const prt_step *step, prt_claim *claim)
     return reason;
 }
 
+PRT_CLAIM(POOL, prt_xnn_claim_pool);
+
 static const char *describe_mean(const prt_call *call, prt_xnn_description *description)
 {
     const prt_reduce_geometry *geometry = call->geometry;
@@ -157,3 +159,5 @@ const char *prt_xnn_claim_reduce(const prt_step *step, prt_claim *claim)
     claim->inputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return describe_mean(&step->call, &description);
 }
+
+PRT_CLAIM(REDUCE, prt_xnn_claim_reduce);

@@ -199,6 +199,9 @@ const char *prt_xnn_claim_integer_product(const prt_step *step, prt_claim *claim
     return reason;
 }
 
+PRT_CLAIM(INTEGER_CONV, prt_xnn_claim_integer_product);
+PRT_CLAIM(INTEGER_MATMUL, prt_xnn_claim_integer_product);
+
 /* ---- Sums, differences and products ---- */
 
 static bool has_fixed_point_factors(const prt_call *call, prt_function function)
@@ -269,3 +272,5 @@ const char *prt_xnn_claim_integer_binary(const prt_step *step, prt_claim *claim)
     claim->kernel = &kernel;
     return reason ? reason : prt_xnn_request_operands(&step->call, prt_operand_position(&step->call, 1), claim);
 }
+
+PRT_CLAIM(INTEGER_BINARY, prt_xnn_claim_integer_binary);

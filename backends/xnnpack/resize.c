@@ -143,3 +143,5 @@ const char *prt_xnn_claim_resize(const prt_step *step, prt_claim *claim)
         claim->inputs[0].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return reason;
 }
+
+PRT_CLAIM(RESIZE, prt_xnn_claim_resize);

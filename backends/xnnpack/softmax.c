@@ -78,3 +78,5 @@ const char *prt_xnn_claim_softmax(const prt_step *step, prt_claim *claim)
     claim->inputs[0] = claim->outputs[0] = lanes_innermost;
     return describe_softmax(&step->call, &description);
 }
+
+PRT_CLAIM(SOFTMAX, prt_xnn_claim_softmax);

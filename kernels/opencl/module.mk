@@ -4,7 +4,12 @@ OPENCL_FILES := $(sort $(wildcard kernels/opencl/*/*.cl)) kernels/opencl/args.h
 ifneq ($(OPENCL),0)
 LIBRARY_SOURCES += $(BUILD)/generated/opencl_files.c
 endif
-GENERATED_HEADERS += $(BUILD)/generated/opencl_files.h
+GENERATED_HEADERS += $(BUILD)/generated/opencl_files.h $(BUILD)/generated/opencl_records.h
+
+# The host's copy of the argument records that the kernels' files define.
+$(BUILD)/generated/opencl_records.h: always
+	@$(call update_from,echo '#pragma once'; echo '#include "kernels/opencl/args.h"'; \
+	    awk '/^typedef struct prt_cl_/ { copy = 1 } copy; /^}/ { copy = 0 }' $(filter %.cl,$(OPENCL_FILES)))
 
 # A folder changes when a file comes or goes.
 $(BUILD)/generated/opencl_files.h: kernels/opencl $(sort $(dir $(OPENCL_FILES)))

@@ -71,6 +71,10 @@ typedef struct prt_claim {
  * accepts a node with an epilogue must apply it. */
 typedef const char *prt_claim_function(const prt_step *step, prt_claim *claim);
 
+/* Says that `function`, which is not static, is this backend's claim function for a family. The build collects these
+ * into the backend's table, so the macro must begin a line and end on it: PRT_CLAIM(PAD, prt_simd_claim_pad); */
+#define PRT_CLAIM(family, function) prt_claim_function function
+
 /* A backend's own memory. Sessions are in-order queues. Offsets and sizes are in bytes, and sizes are never zero. */
 typedef struct prt_device_memory {
     const char *(*name)(const void *shared);
@@ -107,11 +111,11 @@ struct prt_backend {
     prt_status (*begin_session)(void *shared, void **session, prt_error *error);
     void (*end_session)(void *session);
 
+    const prt_device_memory *memory; /* NULL for the host's */
+
     /* NULL where the backend has nothing. A device backend must claim every PRT_FAMILY_COPY of numbers, converting
      * between stored types, because reorders are such copies. */
     prt_claim_function *claims[PRT_FAMILY_COUNT];
-
-    const prt_device_memory *memory; /* NULL for the host's */
 };
 
 typedef enum prt_step_kind {

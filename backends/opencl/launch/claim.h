@@ -31,16 +31,4 @@ static inline bool prt_cl_is_known_scalar(const prt_tensor *tensor)
     return tensor != NULL && tensor->constness != PRT_DATA && prt_tensor_count(tensor) == 1;
 }
 
-prt_claim_function prt_cl_claim_copy, prt_cl_claim_elementwise, prt_cl_claim_cast;
-prt_claim_function prt_cl_claim_gather, prt_cl_claim_gather_nd, prt_cl_claim_gather_elements;
-prt_claim_function prt_cl_claim_scatter_nd, prt_cl_claim_scatter_elements;
-prt_claim_function prt_cl_claim_pad, prt_cl_claim_resize, prt_cl_claim_triangle, prt_cl_claim_one_hot;
-prt_claim_function prt_cl_claim_conv, prt_cl_claim_conv_transpose, prt_cl_claim_pool;
-prt_claim_function prt_cl_claim_matmul, prt_cl_claim_attention, prt_cl_claim_recurrent;
-prt_claim_function prt_cl_claim_top_k, prt_cl_claim_non_max_suppression, prt_cl_claim_non_zero, prt_cl_claim_compress;
-prt_claim_function prt_cl_claim_grid_sample, prt_cl_claim_roi_align;
-prt_claim_function prt_cl_claim_reduce, prt_cl_claim_arg_reduce, prt_cl_claim_cumulative, prt_cl_claim_softmax;
-prt_claim_function prt_cl_claim_batch_normalization, prt_cl_claim_layer_normalization;
-prt_claim_function prt_cl_claim_group_normalization, prt_cl_claim_local_response;
-
 #endif

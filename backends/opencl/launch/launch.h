@@ -1,12 +1,12 @@
 /* A step is a list of jobs, each one launch of a device kernel. Binding describes them, and running enqueues them.
  *
- * A device kernel's parameters are the item count, its record from kernels/opencl/args.h, and then its tensors,
+ * A device kernel's parameters are the item count, its record of arguments, and then its tensors,
  * in the order in which the job declares them. */
 #ifndef PRT_BACKENDS_OPENCL_LAUNCH_LAUNCH_H
 #define PRT_BACKENDS_OPENCL_LAUNCH_LAUNCH_H
 
 #include "backends/opencl/device/session.h"
-#include "kernels/opencl/args.h"
+#include "opencl_records.h"
 
 enum { PRT_CL_MAX_SLOTS = 16, PRT_CL_MAX_ARGUMENT_BYTES = 704 };
 

@@ -34,3 +34,5 @@ const char *prt_cl_claim_copy(const prt_step *step, prt_claim *claim)
     claim->outputs[0].stored = stored;
     return prt_cl_accept(step, claim, &copy_kernel, PRT_CL_MOVED_TYPES);
 }
+
+PRT_CLAIM(COPY, prt_cl_claim_copy);

@@ -163,6 +163,8 @@ const char *prt_cl_claim_elementwise(const prt_step *step, prt_claim *claim)
                          params->function == PRT_WHERE ? chosen_types : PRT_CL_NUMBER_TYPES);
 }
 
+PRT_CLAIM(ELEMENTWISE, prt_cl_claim_elementwise);
+
 /* ---- Cast ---- */
 
 static prt_status describe_cast(prt_step *step)
@@ -208,3 +210,5 @@ const char *prt_cl_claim_cast(const prt_step *step, prt_claim *claim)
         claim->outputs[0].stored = to;
     return prt_cl_accept(step, claim, &cast_kernel, from == to ? PRT_CL_MOVED_TYPES : PRT_CL_NUMBER_TYPES);
 }
+
+PRT_CLAIM(CAST, prt_cl_claim_cast);

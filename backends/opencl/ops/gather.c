@@ -93,12 +93,16 @@ const char *prt_cl_claim_gather(const prt_step *step, prt_claim *claim)
     return prt_cl_accept_move(step, claim, &kernel);
 }
 
+PRT_CLAIM(GATHER, prt_cl_claim_gather);
+
 const char *prt_cl_claim_gather_nd(const prt_step *step, prt_claim *claim)
 {
     static const prt_cl_kernel kernel = {PRT_CL_BASE("gather_nd", .run = prt_cl_run), describe_gather_nd, false};
 
     return prt_cl_accept_move(step, claim, &kernel);
 }
+
+PRT_CLAIM(GATHER_ND, prt_cl_claim_gather_nd);
 
 const char *prt_cl_claim_gather_elements(const prt_step *step, prt_claim *claim)
 {
@@ -107,3 +111,5 @@ const char *prt_cl_claim_gather_elements(const prt_step *step, prt_claim *claim)
 
     return prt_cl_accept_move(step, claim, &kernel);
 }
+
+PRT_CLAIM(GATHER_ELEMENTS, prt_cl_claim_gather_elements);

@@ -115,6 +115,8 @@ const char *prt_cl_claim_matmul(const prt_step *step, prt_claim *claim)
     return reason != NULL ? reason : prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }
 
+PRT_CLAIM(MATMUL, prt_cl_claim_matmul);
+
 /* ---- Attention: two products with a softmax between them, whose scores stay in float ---- */
 
 static prt_matrix_strides score_strides(const prt_attention_geometry *geometry)
@@ -211,3 +213,5 @@ const char *prt_cl_claim_attention(const prt_step *step, prt_claim *claim)
         claim->outputs[0] = (prt_layout_request){.layout = PRT_LAYOUT_ORDER, .order = {0, 2, 1, 3}};
     return reason != NULL ? reason : prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }
+
+PRT_CLAIM(ATTENTION, prt_cl_claim_attention);

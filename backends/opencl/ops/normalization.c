@@ -78,6 +78,8 @@ const char *prt_cl_claim_batch_normalization(const prt_step *step, prt_claim *cl
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }
 
+PRT_CLAIM(BATCH_NORMALIZATION, prt_cl_claim_batch_normalization);
+
 /* ---- LayerNormalization and RMSNormalization ---- */
 
 static prt_status add_statistics(prt_step *step, const prt_axis_split *split, prt_cl_standardize_arguments arguments,
@@ -155,6 +157,8 @@ const char *prt_cl_claim_layer_normalization(const prt_step *step, prt_claim *cl
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }
 
+PRT_CLAIM(LAYER_NORMALIZATION, prt_cl_claim_layer_normalization);
+
 /* ---- GroupNormalization and InstanceNormalization ---- */
 
 static prt_status describe_group_normalization(prt_step *step)
@@ -201,6 +205,8 @@ const char *prt_cl_claim_group_normalization(const prt_step *step, prt_claim *cl
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }
 
+PRT_CLAIM(GROUP_NORMALIZATION, prt_cl_claim_group_normalization);
+
 /* ---- LRN ---- */
 
 static prt_status describe_local_response(prt_step *step)
@@ -232,3 +238,5 @@ const char *prt_cl_claim_local_response(const prt_step *step, prt_claim *claim)
     claim->outputs[0] = claim->inputs[DATA];
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }
+
+PRT_CLAIM(LOCAL_RESPONSE, prt_cl_claim_local_response);

@@ -39,6 +39,8 @@ const char *prt_cl_claim_pad(const prt_step *step, prt_claim *claim)
     return prt_cl_accept_move(step, claim, &kernel);
 }
 
+PRT_CLAIM(PAD, prt_cl_claim_pad);
+
 static prt_status describe_triangle(prt_step *step)
 {
     const prt_trilu_geometry *geometry = step->call.geometry;
@@ -58,6 +60,8 @@ const char *prt_cl_claim_triangle(const prt_step *step, prt_claim *claim)
 
     return prt_cl_accept_move(step, claim, &kernel);
 }
+
+PRT_CLAIM(TRIANGLE, prt_cl_claim_triangle);
 
 static prt_status describe_one_hot(prt_step *step)
 {
@@ -80,3 +84,5 @@ const char *prt_cl_claim_one_hot(const prt_step *step, prt_claim *claim)
     claim->inputs[2].stored = claim->outputs[0].stored = step->call.inputs[2]->stored;
     return prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
 }
+
+PRT_CLAIM(ONE_HOT, prt_cl_claim_one_hot);

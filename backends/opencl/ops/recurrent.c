@@ -109,3 +109,5 @@ const char *prt_cl_claim_recurrent(const prt_step *step, prt_claim *claim)
         PRT_LAYOUT_ORDER, prt_cl_stored_type(step, step->call.inputs[PRT_RECURRENT_R]->type), {0, 2, 1}};
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES | PRT_TYPE(PRT_INT32));
 }
+
+PRT_CLAIM(RECURRENT, prt_cl_claim_recurrent);

@@ -59,6 +59,8 @@ const char *prt_cl_claim_reduce(const prt_step *step, prt_claim *claim)
     return prt_cl_accept(step, claim, &kernel, needs_floats ? PRT_CL_REAL_TYPES : PRT_CL_NUMBER_TYPES);
 }
 
+PRT_CLAIM(REDUCE, prt_cl_claim_reduce);
+
 static prt_status add_arg_reduce(prt_step *step, bool largest, bool last_of_ties, bool marks)
 {
     const prt_axis_split split = input_lanes(step);
@@ -86,6 +88,8 @@ const char *prt_cl_claim_arg_reduce(const prt_step *step, prt_claim *claim)
     return prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
 }
 
+PRT_CLAIM(ARG_REDUCE, prt_cl_claim_arg_reduce);
+
 static void want_same_lanes(const prt_call *call, prt_claim *claim)
 {
     prt_cl_request_lanes(&claim->inputs[0], call->inputs[0], prt_cl_axes_of(call->geometry), true);
@@ -112,6 +116,8 @@ const char *prt_cl_claim_cumulative(const prt_step *step, prt_claim *claim)
     want_same_lanes(&step->call, claim);
     return prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
 }
+
+PRT_CLAIM(CUMULATIVE, prt_cl_claim_cumulative);
 
 prt_status prt_cl_add_softmax(prt_step *step, prt_cl_slot output, prt_cl_slot input, const prt_axis_split *split,
                               bool logarithm)
@@ -143,3 +149,5 @@ const char *prt_cl_claim_softmax(const prt_step *step, prt_claim *claim)
     want_same_lanes(&step->call, claim);
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }
+
+PRT_CLAIM(SOFTMAX, prt_cl_claim_softmax);

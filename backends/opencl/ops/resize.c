@@ -137,3 +137,5 @@ const char *prt_cl_claim_resize(const prt_step *step, prt_claim *claim)
     claim->inputs[0].layout = claim->outputs[0].layout = (prt_layout)claim->packing_key;
     return prt_cl_accept(step, claim, &interpolation, exact_in_float);
 }
+
+PRT_CLAIM(RESIZE, prt_cl_claim_resize);

@@ -42,6 +42,8 @@ const char *prt_cl_claim_grid_sample(const prt_step *step, prt_claim *claim)
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES);
 }
 
+PRT_CLAIM(GRID_SAMPLE, prt_cl_claim_grid_sample);
+
 static prt_status describe_roi_align(prt_step *step)
 {
     const prt_roi_align_params *params = step->call.params;
@@ -78,3 +80,5 @@ const char *prt_cl_claim_roi_align(const prt_step *step, prt_claim *claim)
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return prt_cl_accept(step, claim, &kernel, PRT_CL_REAL_TYPES | PRT_INDEX_TYPES);
 }
+
+PRT_CLAIM(ROI_ALIGN, prt_cl_claim_roi_align);

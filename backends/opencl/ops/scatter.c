@@ -111,6 +111,8 @@ const char *prt_cl_claim_scatter_nd(const prt_step *step, prt_claim *claim)
     return claim_scatter(step, claim, &kernel);
 }
 
+PRT_CLAIM(SCATTER_ND, prt_cl_claim_scatter_nd);
+
 const char *prt_cl_claim_scatter_elements(const prt_step *step, prt_claim *claim)
 {
     static const prt_cl_kernel kernel = {PRT_CL_BASE("scatter_elements", .run = prt_cl_run), describe_scatter_elements,
@@ -118,3 +120,5 @@ const char *prt_cl_claim_scatter_elements(const prt_step *step, prt_claim *claim
 
     return claim_scatter(step, claim, &kernel);
 }
+
+PRT_CLAIM(SCATTER_ELEMENTS, prt_cl_claim_scatter_elements);

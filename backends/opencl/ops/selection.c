@@ -156,6 +156,8 @@ const char *prt_cl_claim_non_max_suppression(const prt_step *step, prt_claim *cl
     return accept_counted(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
 }
 
+PRT_CLAIM(NON_MAX_SUPPRESSION, prt_cl_claim_non_max_suppression);
+
 /* ---- NonZero and Compress ---- */
 
 static prt_status add_find(prt_step *step, size_t input, prt_cl_slot output, prt_cl_slot starts,
@@ -213,6 +215,8 @@ const char *prt_cl_claim_non_zero(const prt_step *step, prt_claim *claim)
     return accept_counted(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
 }
 
+PRT_CLAIM(NON_ZERO, prt_cl_claim_non_zero);
+
 static prt_status describe_compress(prt_step *step)
 {
     const prt_compress_geometry *geometry = step->call.geometry;
@@ -247,3 +251,5 @@ const char *prt_cl_claim_compress(const prt_step *step, prt_claim *claim)
 
     return prt_cl_accept_move(step, claim, &kernel);
 }
+
+PRT_CLAIM(COMPRESS, prt_cl_claim_compress);

@@ -34,3 +34,5 @@ const char *prt_cl_claim_top_k(const prt_step *step, prt_claim *claim)
     claim->outputs[0].stored = step->call.inputs[0]->stored;
     return prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
 }
+
+PRT_CLAIM(TOP_K, prt_cl_claim_top_k);

@@ -246,3 +246,5 @@ const char *prt_simd_claim_conv_block(const prt_step *step, prt_claim *claim)
     reason = refuse_unless_faster(&job);
     return reason ? reason : prt_finish_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
 }
+
+PRT_CLAIM(CONV_BLOCK, prt_simd_claim_conv_block);

@@ -240,3 +240,5 @@ const char *prt_simd_claim_conv_transpose(const prt_step *step, prt_claim *claim
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return prt_finish_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
 }
+
+PRT_CLAIM(CONV_TRANSPOSE, prt_simd_claim_conv_transpose);

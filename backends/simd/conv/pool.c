@@ -137,3 +137,5 @@ const char *prt_simd_claim_pool(const prt_step *step, prt_claim *claim)
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return NULL;
 }
+
+PRT_CLAIM(POOL, prt_simd_claim_pool);

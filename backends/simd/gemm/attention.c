@@ -163,3 +163,5 @@ const char *prt_simd_claim_attention(const prt_step *step, prt_claim *claim)
         claim->outputs[0] = (prt_layout_request){.layout = PRT_LAYOUT_ORDER, .order = {0, 2, 1, 3}};
     return NULL;
 }
+
+PRT_CLAIM(ATTENTION, prt_simd_claim_attention);

@@ -229,3 +229,5 @@ const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
     claim->inputs[PRT_MATMUL_B].layout = is_packed ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_ANY;
     return prt_finish_claim(step, claim, column_axis(call), PRT_LAYOUT_CONTIGUOUS);
 }
+
+PRT_CLAIM(MATMUL, prt_simd_claim_matmul);

@@ -371,3 +371,5 @@ const char *prt_simd_claim_recurrent(const prt_step *step, prt_claim *claim)
         claim->inputs[PRT_RECURRENT_W].layout = claim->inputs[PRT_RECURRENT_R].layout = PRT_LAYOUT_UNREAD;
     return NULL;
 }
+
+PRT_CLAIM(RECURRENT, prt_simd_claim_recurrent);

@@ -219,3 +219,5 @@ const char *prt_simd_claim_integer_conv(const prt_step *step, prt_claim *claim)
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return NULL;
 }
+
+PRT_CLAIM(INTEGER_CONV, prt_simd_claim_integer_conv);

@@ -125,6 +125,8 @@ const char *prt_simd_claim_integer_binary(const prt_step *step, prt_claim *claim
     return prt_integer_refusal(call);
 }
 
+PRT_CLAIM(INTEGER_BINARY, prt_simd_claim_integer_binary);
+
 /* ---- Tables and Concat ---- */
 
 typedef struct byte_table {
@@ -170,6 +172,8 @@ const char *prt_simd_claim_lookup(const prt_step *step, prt_claim *claim)
     prt_keep_dense_order(step->call.inputs[0], &claim->inputs[0], &claim->outputs[0]);
     return prt_integer_refusal(&step->call);
 }
+
+PRT_CLAIM(LOOKUP, prt_simd_claim_lookup);
 
 /* In any order, the output is rows that each hold one run of every operand. */
 typedef struct concat_state {
@@ -240,6 +244,8 @@ const char *prt_simd_claim_integer_concat(const prt_step *step, prt_claim *claim
     return prt_integer_refusal(call);
 }
 
+PRT_CLAIM(INTEGER_CONCAT, prt_simd_claim_integer_concat);
+
 /* ---- Softmax ---- */
 
 /* Each worker has a lane of floats, and one of bytes. */
@@ -293,3 +299,5 @@ const char *prt_simd_claim_integer_softmax(const prt_step *step, prt_claim *clai
     claim->kernel = &softmax_kernel;
     return prt_integer_refusal(&step->call);
 }
+
+PRT_CLAIM(INTEGER_SOFTMAX, prt_simd_claim_integer_softmax);

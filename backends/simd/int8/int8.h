@@ -6,11 +6,6 @@
 #include "kernels/ops/quantized/integer_gemm.h"
 #include "kernels/simd/integer.h"
 
-prt_claim_function prt_simd_claim_integer_conv, prt_simd_claim_integer_matmul;
-prt_claim_function prt_simd_claim_quantize, prt_simd_claim_dequantize, prt_simd_claim_dynamic_quantize;
-prt_claim_function prt_simd_claim_integer_binary, prt_simd_claim_lookup, prt_simd_claim_integer_concat;
-prt_claim_function prt_simd_claim_integer_pool, prt_simd_claim_integer_softmax;
-
 /* For PRT_FAMILY_POOL when the input is 8-bit. */
 prt_claim_function prt_simd_claim_byte_pool;
 

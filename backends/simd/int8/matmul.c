@@ -139,3 +139,5 @@ const char *prt_simd_claim_integer_matmul(const prt_step *step, prt_claim *claim
         claim->inputs[0] = (prt_layout_request){.layout = PRT_LAYOUT_ORDER, .order = {1, 0}};
     return NULL;
 }
+
+PRT_CLAIM(INTEGER_MATMUL, prt_simd_claim_integer_matmul);

@@ -142,3 +142,5 @@ const char *prt_simd_claim_integer_pool(const prt_step *step, prt_claim *claim)
                    : claim_pool(&step->call, &params->pool,
                                 params->channels_last ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST, claim);
 }
+
+PRT_CLAIM(INTEGER_POOL, prt_simd_claim_integer_pool);

@@ -83,11 +83,15 @@ const char *prt_simd_claim_quantize(const prt_step *step, prt_claim *claim)
     return claim_linear(&step->call, step->call.inputs[INPUT]->type, step->call.outputs[0]->type, claim);
 }
 
+PRT_CLAIM(QUANTIZE, prt_simd_claim_quantize);
+
 const char *prt_simd_claim_dequantize(const prt_step *step, prt_claim *claim)
 {
     claim->kernel = &dequantize_kernel;
     return claim_linear(&step->call, step->call.outputs[0]->type, step->call.inputs[INPUT]->type, claim);
 }
+
+PRT_CLAIM(DEQUANTIZE, prt_simd_claim_dequantize);
 
 /* ---- DynamicQuantizeLinear. The workspace has a pair of bounds for each worker. ---- */
 
@@ -134,3 +138,5 @@ const char *prt_simd_claim_dynamic_quantize(const prt_step *step, prt_claim *cla
     prt_keep_dense_order(step->call.inputs[INPUT], &claim->inputs[INPUT], &claim->outputs[0]);
     return NULL;
 }
+
+PRT_CLAIM(DYNAMIC_QUANTIZE, prt_simd_claim_dynamic_quantize);

@@ -218,3 +218,5 @@ const char *prt_simd_claim_copy(const prt_step *step, prt_claim *claim)
         claim->outputs[0] = prt_layout_like(leader);
     return NULL;
 }
+
+PRT_CLAIM(COPY, prt_simd_claim_copy);

@@ -117,6 +117,8 @@ const char *prt_simd_claim_any_elementwise(const prt_step *step, prt_claim *clai
     return NULL;
 }
 
+PRT_CLAIM(ELEMENTWISE, prt_simd_claim_any_elementwise);
+
 /* ---- Cast ---- */
 
 static void cast_range(void *data, size_t worker, size_t first, size_t end)
@@ -153,3 +155,5 @@ const char *prt_simd_claim_cast(const prt_step *step, prt_claim *claim)
     claim->inputs[0] = claim->outputs[0] = prt_layout_like(input);
     return NULL;
 }
+
+PRT_CLAIM(CAST, prt_simd_claim_cast);

@@ -178,6 +178,9 @@ const char *prt_simd_claim_indexed_blocks(const prt_step *step, prt_claim *claim
     return refuse_data(&step->call);
 }
 
+PRT_CLAIM(GATHER_ND, prt_simd_claim_indexed_blocks);
+PRT_CLAIM(GATHER_ELEMENTS, prt_simd_claim_indexed_blocks);
+
 /* One index picks a slice, which is a strided copy of the data in whatever layout that has. */
 typedef struct picking {
     prt_copy_plan plan;
@@ -226,6 +229,8 @@ const char *prt_simd_claim_gather(const prt_step *step, prt_claim *claim)
     claim->inputs[0].layout = PRT_LAYOUT_ANY;
     return NULL;
 }
+
+PRT_CLAIM(GATHER, prt_simd_claim_gather);
 
 /* ---- Scatters ---- */
 
@@ -278,3 +283,6 @@ const char *prt_simd_claim_scatter(const prt_step *step, prt_claim *claim)
     claim->kernel = &kernel;
     return refuse_data(&step->call);
 }
+
+PRT_CLAIM(SCATTER_ND, prt_simd_claim_scatter);
+PRT_CLAIM(SCATTER_ELEMENTS, prt_simd_claim_scatter);

@@ -189,6 +189,8 @@ const char *prt_simd_claim_pad(const prt_step *step, prt_claim *claim)
     return claim_lookup(step, &kernel, claim);
 }
 
+PRT_CLAIM(PAD, prt_simd_claim_pad);
+
 const char *prt_simd_claim_nearest_resize(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = {

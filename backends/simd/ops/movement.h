@@ -5,11 +5,8 @@
 #include "backends/simd/claims.h"
 #include "kernels/simd/movement.h"
 
-prt_claim_function prt_simd_claim_copy, prt_simd_claim_pad, prt_simd_claim_resize, prt_simd_claim_nearest_resize;
-prt_claim_function prt_simd_claim_gather, prt_simd_claim_indexed_blocks;
-prt_claim_function prt_simd_claim_scatter, prt_simd_claim_cast, prt_simd_claim_any_elementwise;
-prt_claim_function prt_simd_claim_top_k, prt_simd_claim_arg_reduce, prt_simd_claim_non_zero, prt_simd_claim_suppression;
-prt_claim_function prt_simd_claim_grid_sample, prt_simd_claim_roi_align;
+/* For PRT_FAMILY_RESIZE when it only copies elements. */
+prt_claim_function prt_simd_claim_nearest_resize;
 
 static inline const prt_movement_kernels *prt_movement_kernels_of(const prt_step *step)
 {

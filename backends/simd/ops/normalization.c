@@ -53,6 +53,8 @@ const char *prt_simd_claim_layer_normalization(const prt_step *step, prt_claim *
     return prt_simd_refuse_unless_bare(step);
 }
 
+PRT_CLAIM(LAYER_NORMALIZATION, prt_simd_claim_layer_normalization);
+
 /* ---- A centre, a scale and a bias for each channel ---- */
 
 static bool lies_channels_last(const prt_tensor *tensor)
@@ -150,6 +152,8 @@ const char *prt_simd_claim_batch_normalization(const prt_step *step, prt_claim *
     claim->kernel = &kernel;
     return claim_by_channel(step, claim);
 }
+
+PRT_CLAIM(BATCH_NORMALIZATION, prt_simd_claim_batch_normalization);
 
 /* ---- GroupNormalization and InstanceNormalization ---- */
 
@@ -267,6 +271,8 @@ const char *prt_simd_claim_group_normalization(const prt_step *step, prt_claim *
     return claim_by_channel(step, claim);
 }
 
+PRT_CLAIM(GROUP_NORMALIZATION, prt_simd_claim_group_normalization);
+
 /* ---- LRN ---- */
 
 static void respond_in_pixels(void *data, size_t worker, size_t first, size_t end)
@@ -311,3 +317,5 @@ const char *prt_simd_claim_local_response(const prt_step *step, prt_claim *claim
     claim->inputs[INPUT].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return prt_simd_refuse_unless_bare(step);
 }
+
+PRT_CLAIM(LOCAL_RESPONSE, prt_simd_claim_local_response);

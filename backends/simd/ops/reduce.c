@@ -56,6 +56,8 @@ const char *prt_simd_claim_reduce(const prt_step *step, prt_claim *claim)
     return NULL;
 }
 
+PRT_CLAIM(REDUCE, prt_simd_claim_reduce);
+
 static uint32_t softmax_axes(const prt_step *step)
 {
     const prt_axis_split *split = step->call.geometry;
@@ -109,3 +111,5 @@ const char *prt_simd_claim_softmax(const prt_step *step, prt_claim *claim)
     claim->outputs[0] = claim->inputs[0];
     return NULL;
 }
+
+PRT_CLAIM(SOFTMAX, prt_simd_claim_softmax);

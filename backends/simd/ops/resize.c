@@ -164,3 +164,5 @@ const char *prt_simd_claim_resize(const prt_step *step, prt_claim *claim)
     claim->inputs[0] = claim->outputs[0] = layout;
     return NULL;
 }
+
+PRT_CLAIM(RESIZE, prt_simd_claim_resize);

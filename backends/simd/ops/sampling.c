@@ -156,6 +156,8 @@ const char *prt_simd_claim_grid_sample(const prt_step *step, prt_claim *claim)
     return claim_images(step, &kernel, claim);
 }
 
+PRT_CLAIM(GRID_SAMPLE, prt_simd_claim_grid_sample);
+
 /* ---- RoiAlign ---- */
 
 typedef struct measured_region {
@@ -226,3 +228,5 @@ const char *prt_simd_claim_roi_align(const prt_step *step, prt_claim *claim)
         return "the simd kernel averages";
     return claim_images(step, &kernel, claim);
 }
+
+PRT_CLAIM(ROI_ALIGN, prt_simd_claim_roi_align);

@@ -105,6 +105,8 @@ const char *prt_simd_claim_top_k(const prt_step *step, prt_claim *claim)
     return refuse_long_floats(step, ((const prt_top_k_geometry *)step->call.geometry)->split.length);
 }
 
+PRT_CLAIM(TOP_K, prt_simd_claim_top_k);
+
 /* ---- ArgMax and ArgMin ---- */
 
 /* Reducing the channels of a channels-last tensor leaves the rest in plain order, so that needs no reorder. */
@@ -157,6 +159,8 @@ const char *prt_simd_claim_arg_reduce(const prt_step *step, prt_claim *claim)
     claim->inputs[0].layout = reduces_last_channels(&step->call) ? PRT_LAYOUT_CHANNELS_LAST : PRT_LAYOUT_CONTIGUOUS;
     return refuse_long_floats(step, ((const prt_axis_split *)step->call.geometry)->length);
 }
+
+PRT_CLAIM(ARG_REDUCE, prt_simd_claim_arg_reduce);
 
 /* ---- NonZero ---- */
 
@@ -221,3 +225,5 @@ const char *prt_simd_claim_non_zero(const prt_step *step, prt_claim *claim)
     claim->kernel = &kernel;
     return NULL;
 }
+
+PRT_CLAIM(NON_ZERO, prt_simd_claim_non_zero);

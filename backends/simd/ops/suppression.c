@@ -112,3 +112,5 @@ const char *prt_simd_claim_suppression(const prt_step *step, prt_claim *claim)
     claim->kernel = &kernel;
     return NULL;
 }
+
+PRT_CLAIM(NON_MAX_SUPPRESSION, prt_simd_claim_suppression);

@@ -5,6 +5,12 @@
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/epilogue.cl"
 
+typedef struct prt_cl_overlap_arguments {
+    unsigned channels;
+    prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
+    prt_cl_epilogue epilogue;
+} prt_cl_overlap_arguments;
+
 #define OPERAND_START(number) 0
 
 /* The input position whose tap lands on `position`, or -1. */

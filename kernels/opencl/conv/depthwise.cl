@@ -6,6 +6,14 @@
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/epilogue.cl"
 
+/* The columns are the channels, and the rows are the pixels of one line of the output. */
+typedef struct prt_cl_depthwise_arguments {
+    prt_cl_blocks blocks;
+    prt_cl_window_axis x, y;
+    int image_stride, line_stride, pixel_stride;
+    prt_cl_epilogue epilogue;
+} prt_cl_depthwise_arguments;
+
 #define OPERAND_START(number) 0
 #define EACH_PIXEL(i) UNROLL for (int i = 0; i < PIXELS; i++)
 #define REACH ((PIXELS - 1) * STRIDE + (TAPS - 1) * DILATION + 1)

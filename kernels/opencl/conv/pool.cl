@@ -2,6 +2,13 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+typedef struct prt_cl_pool_arguments {
+    prt_cl_blocks blocks; /* as for a depthwise convolution */
+    prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
+    unsigned counts_padding, column_major;
+    float power;
+} prt_cl_pool_arguments;
+
 /* The input positions of a window's taps, from `first` to before `end`, and how many taps an average divides by. */
 typedef struct reach {
     int first, end, divisor;

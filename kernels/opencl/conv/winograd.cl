@@ -9,6 +9,14 @@
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/epilogue.cl"
 
+typedef struct prt_cl_winograd_arguments {
+    prt_cl_blocks blocks;
+    prt_cl_window_axis x, y;
+    int image_stride, line_stride, pixel_stride;
+    int filters, depth, panel_width, matrix_stride; /* of the packed weights */
+    prt_cl_epilogue epilogue;
+} prt_cl_winograd_arguments;
+
 #define OPERAND_START(number) 0
 #define EACH(i, count) UNROLL for (int i = 0; i < count; i++)
 

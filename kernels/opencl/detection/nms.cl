@@ -5,6 +5,12 @@
 #include "kernels/opencl/common/work_group.cl"
 #include "kernels/opencl/common/radix_sort.cl"
 
+typedef struct prt_cl_suppress_arguments {
+    int classes, boxes, limit;
+    float iou_threshold, score_threshold, sigma;
+    unsigned has_score_threshold, centred;
+} prt_cl_suppress_arguments;
+
 #pragma OPENCL FP_CONTRACT OFF
 
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))

@@ -3,6 +3,10 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/work_group.cl"
 
+typedef struct prt_cl_selections_arguments {
+    unsigned classes, limit, length, has_scores, has_total;
+} prt_cl_selections_arguments;
+
 KERNEL nms_outputs(uint items, prt_cl_selections_arguments arguments, OUTPUT(output), INPUT(selected), INPUT(starts)
 #if AS_TENSORFLOW
                   , OUTPUT(output_scores), OUTPUT(total), INPUT(scores)

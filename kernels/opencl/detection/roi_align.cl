@@ -2,6 +2,12 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+typedef struct prt_cl_roi_align_arguments {
+    int lengths[4], strides[4]; /* the image's, outermost first */
+    unsigned output_height, output_width, sampling_ratio, most_samples, takes_max, half_pixel;
+    float scale;
+} prt_cl_roi_align_arguments;
+
 #pragma OPENCL FP_CONTRACT OFF
 
 KERNEL roi_align(uint items, prt_cl_roi_align_arguments arguments, OUTPUT(output), INPUT(input), INPUT(regions),

@@ -3,6 +3,12 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+typedef struct prt_cl_pack_arguments {
+    prt_cl_blocks blocks; /* over one panel's columns, and the depth */
+    unsigned columns, panels, taps, batch_lengths[PRT_CL_MAX_BATCH_AXES];
+    int column_stride, depth_stride, tap_stride, batch_strides[PRT_CL_MAX_BATCH_AXES];
+} prt_cl_pack_arguments;
+
 KERNEL pack_b(uint items, prt_cl_pack_arguments arguments, OUTPUT(output), INPUT(input))
 {
     if (get_global_id(0) >= items)

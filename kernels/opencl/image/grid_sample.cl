@@ -2,6 +2,11 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+typedef struct prt_cl_grid_sample_arguments {
+    unsigned channels, points, reflects, clamps, aligns_corners;
+    int image_stride, channel_stride, lengths[PRT_CL_MAX_WINDOW_AXES], strides[PRT_CL_MAX_WINDOW_AXES];
+} prt_cl_grid_sample_arguments;
+
 #pragma OPENCL FP_CONTRACT OFF
 
 #define TAPS_ALONG(axis) ((axis) < RANK ? TAPS : 1)

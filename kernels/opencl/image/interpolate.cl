@@ -2,6 +2,12 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+/* The columns are the inner elements, and the rows the output's positions. */
+typedef struct prt_cl_interpolate_arguments {
+    prt_cl_blocks blocks;
+    int input_length, taps;
+} prt_cl_interpolate_arguments;
+
 KERNEL interpolate(uint items, prt_cl_interpolate_arguments arguments, OUTPUT(output), INPUT(input), INPUT(table))
 {
     if (get_global_id(0) >= items)

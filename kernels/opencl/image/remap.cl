@@ -3,6 +3,18 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+typedef struct prt_cl_lookup_axis {
+    unsigned length;
+    int stride;
+    int table; /* where the axis's offsets begin in the table, or -1 to use the stride */
+} prt_cl_lookup_axis;
+
+typedef struct prt_cl_lookup_arguments {
+    prt_cl_blocks blocks;
+    unsigned rank, fill[4];
+    prt_cl_lookup_axis axes[PRT_CL_MAX_AXES];
+} prt_cl_lookup_arguments;
+
 /* Adds one axis's part to an offset. */
 INLINE int advance(int offset, const prt_cl_lookup_axis axis, global const int *table, int coordinate)
 {

@@ -3,6 +3,14 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/index/index_tuples.cl"
 
+/* The output is [batch, outer, rows, columns], and the tuples are [batch, rows]. */
+typedef struct prt_cl_gather_arguments {
+    prt_cl_blocks blocks;
+    prt_cl_tuples tuples;
+    unsigned outer;
+    int outer_stride;
+} prt_cl_gather_arguments;
+
 KERNEL gather(uint items, prt_cl_gather_arguments arguments, OUTPUT(output), INPUT(input), INPUT(indices), FAULT)
 {
     if (get_global_id(0) >= items)

@@ -3,6 +3,13 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+/* The axes are the indices'. An item covers `lane_length` of them, `lane_stride` apart. */
+typedef struct prt_cl_elements_arguments {
+    unsigned rank, lengths[PRT_CL_MAX_AXES];
+    int data_strides[PRT_CL_MAX_AXES], index_strides[PRT_CL_MAX_AXES];
+    int axis_length, axis_stride, lane_length, lane_stride;
+} prt_cl_elements_arguments;
+
 KERNEL gather_scatter_elements(uint items, prt_cl_elements_arguments arguments, OUTPUT(output), INPUT(input), INPUT(indices), FAULT)
 {
     FOR_EACH_ITEM(item) {

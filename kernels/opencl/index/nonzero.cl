@@ -4,6 +4,11 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/work_group.cl"
 
+typedef struct prt_cl_find_arguments {
+    unsigned count, places, found;
+    unsigned rank, lengths[PRT_CL_MAX_AXES];
+} prt_cl_find_arguments;
+
 KERNEL nonzero(uint items, prt_cl_find_arguments arguments, OUTPUT(output), INPUT(input), OUTPUT(starts))
 {
     DECLARE_SHARED(int, shared);

@@ -2,6 +2,10 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+typedef struct prt_cl_one_hot_arguments {
+    unsigned depth, inner, wraps;
+} prt_cl_one_hot_arguments;
+
 KERNEL one_hot(uint items, prt_cl_one_hot_arguments arguments, OUTPUT(output), INPUT(values), INPUT(indices))
 {
     FOR_EACH_ITEM(item) {

@@ -4,6 +4,11 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/index/index_tuples.cl"
 
+typedef struct prt_cl_scatter_arguments {
+    prt_cl_tuples tuples;
+    unsigned count, inner, phase;
+} prt_cl_scatter_arguments;
+
 #define SLICE(tuple) locate(arguments.tuples, AT(indices) + (tuple) * arguments.tuples.depth, fault, fault_token)
 
 KERNEL scatter_nd(uint items, prt_cl_scatter_arguments arguments, OUTPUT(output), INPUT(updates), INPUT(indices),

@@ -2,6 +2,11 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+typedef struct prt_cl_triangle_arguments {
+    unsigned rows, columns, upper;
+    int diagonal;
+} prt_cl_triangle_arguments;
+
 KERNEL trilu(uint items, prt_cl_triangle_arguments arguments, OUTPUT(output), INPUT(input))
 {
     FOR_EACH_ITEM(item) {

@@ -8,6 +8,12 @@
 #include "kernels/opencl/common/work_group.cl"
 #include "kernels/opencl/common/axis.cl"
 
+typedef struct prt_cl_standardize_arguments {
+    prt_cl_lanes lanes;
+    float epsilon;
+    unsigned is_rms, has_bias;
+} prt_cl_standardize_arguments;
+
 KERNEL layer_norm(uint items, prt_cl_standardize_arguments arguments, INPUT(input),
 #if APPLIES
                    OUTPUT(output), INPUT(scale), INPUT(bias)

@@ -2,6 +2,12 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
+typedef struct prt_cl_local_response_arguments {
+    prt_cl_lanes lanes;
+    int before, after;
+    float scale, beta, bias;
+} prt_cl_local_response_arguments;
+
 KERNEL lrn(uint items, prt_cl_local_response_arguments arguments, OUTPUT(output), INPUT(input))
 {
     const prt_cl_lanes lanes = arguments.lanes;

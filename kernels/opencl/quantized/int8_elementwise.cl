@@ -4,6 +4,14 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
 
+/* Strides are the output's and then each operand's. */
+typedef struct prt_cl_bytes_arguments {
+    prt_cl_blocks blocks;
+    int rank, lengths[PRT_CL_MAX_AXES], strides[3][PRT_CL_MAX_AXES];
+    float zero_points[2], factors[2];
+    prt_cl_quantization result;
+} prt_cl_bytes_arguments;
+
 #pragma OPENCL FP_CONTRACT OFF
 
 #define PLACE(tensor) (starts[tensor] + row * arguments.strides[tensor][1] + column * arguments.strides[tensor][0])

@@ -10,6 +10,14 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
 
+/* `terms` is how far apart the arrays of column terms are. The steps lead from one group to the next. */
+typedef struct prt_cl_integer_product_arguments {
+    prt_cl_blocks blocks;
+    int taps, depth, weight_stride, output_stride;
+    int output_step, channel_step, terms;
+    prt_cl_quantization result;
+} prt_cl_integer_product_arguments;
+
 #define EXACT_TERMS 256
 #define EACH_SUM UNROLL for (int row = 0; row < ROWS; row++) UNROLL for (int part = 0; part < VECTORS; part++)
 #define TERMS(which, part) LOAD_VECTOR(terms, (which) * arguments.terms + channel + (part) * WIDTH)

@@ -5,6 +5,11 @@
 #include "kernels/opencl/quantized/quantization.cl"
 #include "kernels/opencl/common/work_group.cl"
 
+typedef struct prt_cl_integer_softmax_arguments {
+    prt_cl_lanes lanes;
+    prt_cl_quantization result;
+} prt_cl_integer_softmax_arguments;
+
 #define PLACE(position) (start + (position) * inner)
 #define EXPONENTIAL(position) as_float(LOAD(table, largest - SIGN * LOAD(input, PLACE(position))))
 

@@ -4,6 +4,10 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/work_group.cl"
 
+typedef struct prt_cl_bounds_arguments {
+    int count, share;
+} prt_cl_bounds_arguments;
+
 KERNEL min_max(uint items, prt_cl_bounds_arguments arguments, OUTPUT(output), OUTPUT(zero_point), INPUT(input))
 {
     DECLARE_SHARED(float, shared);

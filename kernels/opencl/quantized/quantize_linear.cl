@@ -3,6 +3,14 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
 
+/* The tensor is [outer, length, inner], and its scales are [outer, blocks, inner] under their strides. */
+typedef struct prt_cl_linear_arguments {
+    prt_cl_blocks blocks;
+    int low, high;
+    unsigned length, inner, block_size;
+    unsigned outer_stride, block_stride, inner_stride;
+} prt_cl_linear_arguments;
+
 INLINE vec quotients(vec dividends, float divisor)
 {
 #if DIVIDES_EXACTLY

@@ -4,6 +4,17 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
 
+typedef struct prt_cl_centre_axis {
+    int output, input, pad_begin, stride;
+} prt_cl_centre_axis;
+
+/* The columns are the channels, and the rows the first of the axes. */
+typedef struct prt_cl_centre_arguments {
+    prt_cl_blocks blocks;
+    int rank, channel_stride, zero_point;
+    prt_cl_centre_axis axes[PRT_CL_MAX_AXES];
+} prt_cl_centre_arguments;
+
 KERNEL subtract_zero_point(uint items, prt_cl_centre_arguments arguments, OUTPUT(output), INPUT(input), INPUT(zero_point))
 {
     if (get_global_id(0) >= items)

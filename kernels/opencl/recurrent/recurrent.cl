@@ -6,6 +6,19 @@
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/work_group.cl"
 
+typedef struct prt_cl_activation {
+    unsigned function; /* a prt_gate_function */
+    float alpha, beta;
+} prt_cl_activation;
+
+typedef struct prt_cl_recurrent_arguments {
+    int steps, batch, directions, hidden;
+    unsigned reverses, batch_first, couples_gates;
+    unsigned has_bias, has_lengths, has_hidden, has_cell, has_peepholes, keeps_hidden, keeps_cell;
+    float clip;
+    prt_cl_activation activations[2 * 3]; /* f, g and h for each direction */
+} prt_cl_recurrent_arguments;
+
 INLINE vec activate(const prt_cl_activation activation, vec x)
 {
     const float alpha = activation.alpha, beta = activation.beta;

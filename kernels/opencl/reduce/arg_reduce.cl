@@ -4,6 +4,11 @@
 #include "kernels/opencl/common/work_group.cl"
 #include "kernels/opencl/common/axis.cl"
 
+typedef struct prt_cl_arg_reduce_arguments {
+    prt_cl_lanes lanes;
+    unsigned largest, last_of_ties;
+} prt_cl_arg_reduce_arguments;
+
 typedef struct candidate {
     NUMBER value;
     int position; /* -1 for none */

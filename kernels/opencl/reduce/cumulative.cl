@@ -4,6 +4,11 @@
 #include "kernels/opencl/common/work_group.cl"
 #include "kernels/opencl/common/axis.cl"
 
+typedef struct prt_cl_cumulative_arguments {
+    prt_cl_lanes lanes;
+    unsigned is_product, exclusive, reverse;
+} prt_cl_cumulative_arguments;
+
 #if IS_REAL
 #define BITS float
 #endif

@@ -5,6 +5,11 @@
 #include "kernels/opencl/common/axis.cl"
 #include "kernels/opencl/common/radix_sort.cl"
 
+typedef struct prt_cl_top_k_arguments {
+    prt_cl_lanes lanes;
+    unsigned k, largest, has_positions;
+} prt_cl_top_k_arguments;
+
 #define KEY_AT(position) (key_of(LOAD(input, LANE_OFFSET(position))) ^ flip)
 
 #if TEAM == 1

@@ -255,3 +255,5 @@ const char *prt_cl_claim_conv(const prt_step *step, prt_claim *claim)
     prt_cl_request_matrices(step, claim, PRT_CONV_WEIGHTS, PRT_LAYOUT_CONTIGUOUS);
     return prt_cl_accept_conv(step, claim, &kernel);
 }
+
+PRT_CLAIM(CONV, prt_cl_claim_conv);

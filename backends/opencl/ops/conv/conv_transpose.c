@@ -76,3 +76,5 @@ const char *prt_cl_claim_conv_transpose(const prt_step *step, prt_claim *claim)
     prt_cl_request_matrices(step, claim, PRT_CONV_WEIGHTS, PRT_LAYOUT_CONTIGUOUS);
     return reason != NULL ? reason : prt_cl_accept_conv(step, claim, &kernel);
 }
+
+PRT_CLAIM(CONV_TRANSPOSE, prt_cl_claim_conv_transpose);

@@ -79,3 +79,5 @@ const char *prt_cl_claim_pool(const prt_step *step, prt_claim *claim)
         claim->outputs[i].layout = PRT_LAYOUT_CHANNELS_LAST;
     return reason != NULL ? reason : prt_cl_accept(step, claim, &windowed, PRT_CL_NUMBER_TYPES);
 }
+
+PRT_CLAIM(POOL, prt_cl_claim_pool);

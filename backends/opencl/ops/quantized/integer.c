@@ -101,6 +101,8 @@ const char *prt_cl_claim_integer_binary(const prt_step *step, prt_claim *claim)
     return accept_any_strides(step, claim, &kernel);
 }
 
+PRT_CLAIM(INTEGER_BINARY, prt_cl_claim_integer_binary);
+
 /* ---- Tables and Concat ---- */
 
 /* Puts an operand through its table, into the output from `offset` on. */
@@ -136,6 +138,8 @@ const char *prt_cl_claim_lookup(const prt_step *step, prt_claim *claim)
     return accept_any_strides(step, claim, &kernel);
 }
 
+PRT_CLAIM(LOOKUP, prt_cl_claim_lookup);
+
 static prt_status describe_concat(prt_step *step)
 {
     const size_t axis = ((const prt_axis_split *)step->call.geometry)->axis;
@@ -157,6 +161,8 @@ const char *prt_cl_claim_integer_concat(const prt_step *step, prt_claim *claim)
 
     return accept_any_strides(step, claim, &kernel);
 }
+
+PRT_CLAIM(INTEGER_CONCAT, prt_cl_claim_integer_concat);
 
 /* ---- Softmax ---- */
 
@@ -191,3 +197,5 @@ const char *prt_cl_claim_integer_softmax(const prt_step *step, prt_claim *claim)
 
     return prt_cl_accept_integer(step, claim, &kernel);
 }
+
+PRT_CLAIM(INTEGER_SOFTMAX, prt_cl_claim_integer_softmax);

@@ -5,11 +5,6 @@
 #include "backends/opencl/launch/claim.h"
 #include "kernels/ops/quantized/quantize.h"
 
-prt_claim_function prt_cl_claim_linear, prt_cl_claim_dynamic_quantize;
-prt_claim_function prt_cl_claim_integer_conv, prt_cl_claim_integer_matmul, prt_cl_claim_integer_pool;
-prt_claim_function prt_cl_claim_integer_binary, prt_cl_claim_lookup, prt_cl_claim_integer_concat;
-prt_claim_function prt_cl_claim_integer_softmax;
-
 static inline prt_cl_quantization prt_cl_quantization_of(prt_quantization given)
 {
     return (prt_cl_quantization){given.scale, given.zero_point, given.low, given.high};

@@ -232,6 +232,8 @@ const char *prt_cl_claim_integer_conv(const prt_step *step, prt_claim *claim)
     return accept_product(step, claim, &kernel);
 }
 
+PRT_CLAIM(INTEGER_CONV, prt_cl_claim_integer_conv);
+
 const char *prt_cl_claim_integer_matmul(const prt_step *step, prt_claim *claim)
 {
     static const prt_cl_kernel kernel = {PRT_CL_BASE("int8_matmul", .run = prt_cl_run), describe_matmul, false};
@@ -244,6 +246,8 @@ const char *prt_cl_claim_integer_matmul(const prt_step *step, prt_claim *claim)
         claim->inputs[prt_product_position(&step->call, PRT_PRODUCT_B)] = transposed;
     return accept_product(step, claim, &kernel);
 }
+
+PRT_CLAIM(INTEGER_MATMUL, prt_cl_claim_integer_matmul);
 
 /* ---- Average pools ---- */
 
@@ -292,3 +296,5 @@ const char *prt_cl_claim_integer_pool(const prt_step *step, prt_claim *claim)
     claim->outputs[0].layout = params->channels_last ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST;
     return prt_cl_accept_integer(step, claim, &kernel);
 }
+
+PRT_CLAIM(INTEGER_POOL, prt_cl_claim_integer_pool);

@@ -79,6 +79,9 @@ const char *prt_cl_claim_linear(const prt_step *step, prt_claim *claim)
                          PRT_CL_NUMBER_TYPES | PRT_SMALL_INTEGER_TYPES);
 }
 
+PRT_CLAIM(QUANTIZE, prt_cl_claim_linear);
+PRT_CLAIM(DEQUANTIZE, prt_cl_claim_linear);
+
 /* ---- DynamicQuantizeLinear ---- */
 
 /* Without a place for the zero point, it writes each share's bounds. */
@@ -123,3 +126,5 @@ const char *prt_cl_claim_dynamic_quantize(const prt_step *step, prt_claim *claim
         claim->outputs[SCALE].stored = PRT_FLOAT32;
     return prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
 }
+
+PRT_CLAIM(DYNAMIC_QUANTIZE, prt_cl_claim_dynamic_quantize);
