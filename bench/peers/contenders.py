@@ -13,7 +13,16 @@ from typing import Any
 from bench.zoo import cases, compare
 
 PLUMBRT = "PlumbRT"
-PEER_TITLES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO", "ncnn": "ncnn"}
+PEER_TITLES = {
+    "onnxruntime": "ONNX Runtime",
+    "openvino": "OpenVINO",
+    "ncnn": "ncnn",
+    "torch-cuda": "PyTorch",
+    "torch-cuda-graph": "PyTorch, CUDA graph",
+}
+
+# The first package gives the version. A peer that is not listed needs the package of its own name.
+_PACKAGES = {"ncnn": ["ncnn", "pnnx"], "torch-cuda": ["torch"], "torch-cuda-graph": ["torch"]}
 
 _TIME_LIMIT_SECONDS = 600
 
@@ -101,13 +110,13 @@ def plumbrt(rtbench: Path, backend: str) -> Contender:
 def installed_peers(names: list[str]) -> list[Contender]:
     peers = []
     for name in names:
-        packages = [name, "pnnx"] if name == "ncnn" else [name]
+        packages = _PACKAGES.get(name, [name])
         if not all(map(importlib.util.find_spec, packages)):
             print(f"{PEER_TITLES[name]} is not installed, so it is left out", file=sys.stderr)
             continue
         kind = _Converted if name == "ncnn" else Contender
         command = [sys.executable, "-m", "bench.peers.peer", name]
-        peers.append(kind(PEER_TITLES[name], importlib.metadata.version(name), command))
+        peers.append(kind(PEER_TITLES[name], importlib.metadata.version(packages[0]), command))
     return peers
 
 
