@@ -1,28 +1,19 @@
 #include "kernels/simd/gemm.h"
-
-#include <time.h>
+#include "runtime/base/os.h"
 
 /* Many short trials, so that one of them has the core to itself. */
 enum { ROUNDS = 200000 };
 #define MEASURED_SECONDS 0.2
 
-static double seconds(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 double prt_processor_peak(const prt_processor *processor)
 {
-    const double end = seconds() + MEASURED_SECONDS;
+    const double end = prt_os_seconds() + MEASURED_SECONDS;
     double best = 0, start;
 
-    while ((start = seconds()) < end) {
+    while ((start = prt_os_seconds()) < end) {
         float sink = 0.5F;
         const double operations = prt_gemm_kernels_for(processor->isa)->exercise(ROUNDS, &sink);
-        const double rate = operations / (seconds() - start) * 1e-9;
+        const double rate = operations / (prt_os_seconds() - start) * 1e-9;
 
         best = rate > best ? rate : best;
     }

@@ -1,11 +1,12 @@
 #include "kernels/simd/processor.h"
 
 #include <cpuinfo.h>
-#include <stdlib.h>
 #include <string.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+
+#include "runtime/base/os.h"
 #endif
 
 /* For when the system does not tell. */
@@ -39,7 +40,7 @@ bool prt_isa_available(prt_isa isa)
 static prt_status read_cap(const char *name, prt_isa *cap, prt_error *error)
 {
     *cap = PRT_ISA_COUNT - 1;
-    if (!name || !*name)
+    if (!name)
         return PRT_OK;
     for (*cap = PRT_ISA_PORTABLE; *cap < PRT_ISA_COUNT; ++*cap)
         if (strcmp(name, prt_isa_name(*cap)) == 0)
@@ -75,14 +76,14 @@ static bool has_dot_product(prt_isa isa)
 
 static bool allows_dot_product(const char *cap)
 {
-    const char *choice = getenv("PLUMBRT_DOT_PRODUCT");
+    const char *choice = prt_os_variable("PLUMBRT_DOT_PRODUCT");
 
-    return choice && *choice ? strcmp(choice, "0") != 0 : !cap || strcmp(cap, prt_isa_name(PRT_ISA_AVX2)) != 0;
+    return choice ? strcmp(choice, "0") != 0 : !cap || strcmp(cap, prt_isa_name(PRT_ISA_AVX2)) != 0;
 }
 
 prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
 {
-    const char *cap = getenv("PLUMBRT_ISA");
+    const char *cap = prt_os_variable("PLUMBRT_ISA");
     prt_isa isa;
 
     PRT_TRY(read_cap(cap, &isa, error));
@@ -99,7 +100,7 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
         .l1_bytes = cache_bytes(known ? cpuinfo_get_l1d_cache(0) : NULL, USUAL_L1_BYTES),
         .l2_bytes = cache_bytes(known ? cpuinfo_get_l2_cache(0) : NULL, USUAL_L2_BYTES),
         .has_dot_product = allows_dot_product(cap) && has_dot_product(isa),
-        .is_capped = cap && *cap,
+        .is_capped = cap != NULL,
     };
     return PRT_OK;
 }

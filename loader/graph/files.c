@@ -1,81 +1,17 @@
 #include "loader/graph/files.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <poll.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "loader/onnx/recognise.h"
-
-/* strerror is not thread-safe, and strerror_r differs between C libraries. */
-static prt_status file_error(prt_error *error, int number)
-{
-    switch (number) {
-    case ENOENT:
-    case ENOTDIR:
-        return prt_fail(error, PRT_FILE_ERROR, "no such file");
-    case EACCES:
-    case EPERM:
-        return prt_fail(error, PRT_FILE_ERROR, "permission to read the file is denied");
-    case ENAMETOOLONG:
-        return prt_fail(error, PRT_FILE_ERROR, "the path is too long");
-    case ELOOP:
-        return prt_fail(error, PRT_FILE_ERROR, "the path has a loop of links");
-    case ENOMEM:
-        return prt_out_of_memory(error);
-    default:
-        return prt_fail(error, PRT_FILE_ERROR, "the file cannot be read (errno %d)", number);
-    }
-}
-
-static prt_status map_descriptor(int descriptor, prt_mapping *mapping, prt_error *error)
-{
-    struct stat status;
-
-    if (fstat(descriptor, &status) != 0)
-        return file_error(error, errno);
-    if (S_ISDIR(status.st_mode))
-        return prt_fail(error, PRT_FILE_ERROR, "this is a directory; name the file inside it");
-    if (!S_ISREG(status.st_mode))
-        return prt_fail(error, PRT_FILE_ERROR, "this is a pipe or a device; save its contents to a regular file");
-    if (status.st_size == 0)
-        return PRT_OK;
-    if ((uintmax_t)status.st_size > (uintmax_t)PTRDIFF_MAX)
-        return file_error(error, ENOMEM);
-
-    const void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (bytes == MAP_FAILED)
-        return file_error(error, errno);
-    mapping->bytes = bytes;
-    mapping->size = status.st_size;
-    return PRT_OK;
-}
-
-/* Without O_NONBLOCK, opening a named pipe would wait for a writer for ever. */
-static int open_for_reading(const char *path)
-{
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
+#include "runtime/base/os.h"
 
 prt_status prt_map_file(prt_files *files, const char *path, const prt_mapping **mapping)
 {
     prt_mapping *made = prt_region_allocate(&files->model->region, 1, sizeof *made);
     if (!made)
         return prt_out_of_memory(files->error);
-
-    const int descriptor = open_for_reading(path);
-    if (descriptor < 0)
-        return file_error(files->error, errno);
-    const prt_status status = map_descriptor(descriptor, made, files->error);
-    close(descriptor);
-    PRT_TRY(status);
-
+    PRT_TRY(prt_os_map_file(path, &made->bytes, &made->size, files->error));
     if (made->bytes) {
         made->next = files->model->mappings;
         files->model->mappings = made;
@@ -84,59 +20,35 @@ prt_status prt_map_file(prt_files *files, const char *path, const prt_mapping **
     return PRT_OK;
 }
 
-/* A named pipe reads as empty until a writer opens it, so one gets a moment to do that. It may then take any time. */
-static prt_status read_pipe(prt_files *files, int descriptor, size_t *size)
+static prt_status read_pipe(prt_files *files, const void **bytes, size_t *size)
 {
-    enum { WRITER_MILLISECONDS = 2000, READ_BYTES = 1 << 16 };
-    struct pollfd input = {.fd = descriptor, .events = POLLIN};
-    prt_model *model = files->model;
-    size_t capacity = 0;
+    prt_os_contents pipe = {.allocator = &files->model->allocator, .max_size = INT32_MAX};
+    const prt_status status = prt_os_read_pipe(files->path, &pipe, files->error);
 
-    poll(&input, 1, WRITER_MILLISECONDS);
-    for (*size = 0; *size <= INT32_MAX;) {
-        if (!prt_reserve(&model->allocator, &model->piped_bytes, &capacity, PRT_MAX(*size + 1, READ_BYTES), 1))
-            return prt_out_of_memory(files->error);
-
-        const ssize_t count = read(descriptor, model->piped_bytes + *size, capacity - *size);
-        if (count == 0)
-            return *size > 0 ? PRT_OK : prt_fail(files->error, PRT_FILE_ERROR, "nothing was written to this pipe");
-        if (count > 0)
-            *size += (size_t)count;
-        else if (errno == EAGAIN || errno == EINTR)
-            poll(&input, 1, -1);
-        else
-            return file_error(files->error, errno);
-    }
-    return prt_fail(files->error, PRT_INVALID_MODEL, "the pipe holds more than the 2 GiB that an ONNX file can");
+    *bytes = files->model->piped_bytes = pipe.bytes;
+    *size = pipe.size;
+    if (status == PRT_OK && pipe.size > pipe.max_size)
+        return prt_fail(files->error, PRT_INVALID_MODEL, "the pipe holds more than the 2 GiB that an ONNX file can");
+    return status;
 }
 
 prt_status prt_open_model_file(prt_files *files, const void **bytes, size_t *size)
 {
-    struct stat info;
+    const prt_mapping *file = NULL;
 
-    if (stat(files->path, &info) != 0 || !S_ISFIFO(info.st_mode)) {
-        const prt_mapping *file = NULL;
-
-        PRT_TRY(prt_map_file(files, files->path, &file));
-        *bytes = file->bytes;
-        *size = file->size;
-        return PRT_OK;
-    }
-
-    const int descriptor = open_for_reading(files->path);
-    if (descriptor < 0)
-        return file_error(files->error, errno);
-    const prt_status status = read_pipe(files, descriptor, size);
-    close(descriptor);
-    *bytes = files->model->piped_bytes;
-    return status;
+    if (prt_os_is_pipe(files->path))
+        return read_pipe(files, bytes, size);
+    PRT_TRY(prt_map_file(files, files->path, &file));
+    *bytes = file->bytes;
+    *size = file->size;
+    return PRT_OK;
 }
 
 void prt_unmap_files(prt_model *model)
 {
     prt_release(&model->allocator, model->piped_bytes);
     for (; model->mappings; model->mappings = model->mappings->next)
-        munmap((void *)model->mappings->bytes, model->mappings->size);
+        prt_os_unmap_file(model->mappings->bytes, model->mappings->size);
 }
 
 /* ---- External data ---- */
@@ -171,23 +83,24 @@ static prt_status locate(prt_files *files, const char *location, const char **fo
 {
     const char *folder = prt_region_text(files->scratch, files->path, folder_length(files->path));
     const char *named = folder ? prt_region_join(files->scratch, folder, "", location) : NULL;
-    char *real = prt_region_allocate(files->scratch, 2, PATH_MAX);
+    char *real = prt_region_allocate(files->scratch, 2, PRT_OS_PATH_CAPACITY);
     if (!named || !real)
         return prt_out_of_memory(files->error);
-    char *root = real + PATH_MAX;
+    char *root = real + PRT_OS_PATH_CAPACITY;
 
     if (climbs_out(location))
         return prt_fail(files->error, PRT_INVALID_MODEL, "the path leads outside the model's folder");
-    if (!realpath(named, real)) {
-        if (errno == ENOENT)
-            return prt_fail(files->error, PRT_FILE_ERROR,
-                            "the file is missing; the model keeps its weights there, so copy it to %s", named);
-        return file_error(files->error, errno);
-    }
+
+    bool is_missing = false;
+    const prt_status status = prt_os_real_path(named, real, &is_missing, files->error);
+    if (is_missing)
+        return prt_fail(files->error, PRT_FILE_ERROR,
+                        "the file is missing; the model keeps its weights there, so copy it to %s", named);
+    PRT_TRY(status);
     *found = real;
-    if (realpath(*folder ? folder : ".", root) && lies_in(real, root, strlen(root)))
+    if (prt_os_real_path(*folder ? folder : ".", root, NULL, NULL) == PRT_OK && lies_in(real, root, strlen(root)))
         return PRT_OK;
-    if (realpath(files->path, root) && lies_in(real, root, folder_length(root)))
+    if (prt_os_real_path(files->path, root, NULL, NULL) == PRT_OK && lies_in(real, root, folder_length(root)))
         return PRT_OK;
     return prt_fail(files->error, PRT_INVALID_MODEL,
                     "a link leads outside the model's folder; put the file itself beside the model");

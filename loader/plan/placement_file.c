@@ -1,16 +1,15 @@
 /* Placement files: after an optional "plumbrt-placement 1", each line is BACKEND[:PRECISION][:no-winograd] and a
  * node's name. */
 #include <ctype.h>
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "runtime/base/memory.h"
 #include "runtime/base/options.h"
+#include "runtime/base/os.h"
 
-enum { LARGEST_FILE = 64 << 20, READ_BYTES = 4096 };
+enum { LARGEST_FILE = 64 << 20 };
 
 static const char *const backend_names[] = {"cpu", "ref", "xnnpack", "gpu", NULL};
 static const char *const precision_names[] = {"fp32", "fp16", NULL};
@@ -161,39 +160,20 @@ prt_status prt_options_parse_placement(prt_options *options, const char *text, s
     return status;
 }
 
-static prt_status read_all(const prt_allocator *allocator, FILE *file, char **text, size_t *length, prt_error *error)
-{
-    size_t capacity = 0;
-
-    while (!feof(file)) {
-        if (*length > LARGEST_FILE)
-            return prt_fail(error, PRT_LIMIT_EXCEEDED, "a placement file may have at most %d bytes", LARGEST_FILE);
-        if (!prt_reserve(allocator, text, &capacity, *length + READ_BYTES, 1))
-            return prt_out_of_memory(error);
-        *length += fread(*text + *length, 1, READ_BYTES, file);
-        if (ferror(file))
-            return prt_fail(error, PRT_FILE_ERROR, "cannot read the file: %s", strerror(errno));
-    }
-    return PRT_OK;
-}
-
 prt_status prt_options_load_placement(prt_options *options, const char *path, prt_error *error)
 {
     if (!options || !path)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_options_load_placement needs options and a path");
 
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return prt_fail(error, PRT_FILE_ERROR, "%s: cannot open the file: %s", path, strerror(errno));
+    prt_os_contents file = {.allocator = &options->allocator, .max_size = LARGEST_FILE};
+    prt_status status = prt_os_read_file(path, &file, error);
 
-    char *text = NULL;
-    size_t length = 0;
-    prt_status status = read_all(&options->allocator, file, &text, &length, error);
-    fclose(file);
+    if (status == PRT_OK && file.size > LARGEST_FILE)
+        status = prt_fail(error, PRT_LIMIT_EXCEEDED, "a placement file may have at most %d bytes", LARGEST_FILE);
     if (status == PRT_OK)
-        status = prt_options_parse_placement(options, text, length, error);
+        status = prt_options_parse_placement(options, file.bytes, file.size, error);
     if (status != PRT_OK)
         prt_error_prefix(error, "%s", path);
-    prt_release(&options->allocator, text);
+    prt_release(&options->allocator, file.bytes);
     return status;
 }

@@ -90,7 +90,7 @@ prt_status prt_plan_create(const prt_model *model, const prt_options *options, p
     if (!made)
         return prt_out_of_memory(error);
     made->model = model;
-    pthread_mutex_init(&made->lock, NULL);
+    prt_mutex_init(&made->lock);
 
     prt_rounding rounding;
     prt_round_to_nearest(&rounding);
@@ -117,7 +117,7 @@ void prt_plan_destroy(prt_plan *plan)
             plan->backends[i].backend->close(plan->backends[i].shared);
     prt_region_release(&plan->region);
     prt_options_release(&plan->options);
-    pthread_mutex_destroy(&plan->lock);
+    prt_mutex_destroy(&plan->lock);
     prt_release(&allocator, plan);
 }
 

@@ -1,8 +1,8 @@
 #include "runtime/base/threads.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 
+#include "runtime/base/os.h"
 #include "runtime/base/rounding.h"
 #include "runtime/interface/environment.h"
 
@@ -27,14 +27,6 @@ typedef struct parallel_loop {
     atomic_size_t next;
 } parallel_loop;
 
-/* pthreadpool's own default counts the machine's cores, whatever the affinity. */
-static size_t usable_cores(void)
-{
-    cpu_set_t cores;
-
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-}
-
 typedef struct rounding_survey {
     size_t count;
     atomic_size_t arrived;
@@ -52,7 +44,7 @@ static void report_rounding(void *data, size_t index)
         survey->rounds_otherwise = true;
     survey->arrived++;
     for (size_t yields = 0; survey->arrived < survey->count && yields < MAX_YIELDS; yields++)
-        sched_yield();
+        prt_os_yield();
 }
 
 static void adopt_pool(prt_threads *threads, struct pthreadpool *pool)
@@ -73,7 +65,9 @@ prt_status prt_threads_start(prt_threads *threads, const prt_options *options, p
     }
     if (count > MAX_THREADS)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "%zu threads is above the limit of %d", count, MAX_THREADS);
-    *threads = (prt_threads){.count = count ? count : usable_cores()};
+
+    /* pthreadpool's own default counts the machine's cores, whatever the affinity. */
+    *threads = (prt_threads){.count = count ? count : prt_os_usable_cores()};
     if (threads->count == 1)
         return PRT_OK;
     threads->pool = pthreadpool_create(threads->count);

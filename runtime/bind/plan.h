@@ -2,8 +2,7 @@
 #ifndef PRT_RUNTIME_BIND_PLAN_H
 #define PRT_RUNTIME_BIND_PLAN_H
 
-#include <pthread.h>
-
+#include "runtime/base/os.h"
 #include "runtime/base/quota.h"
 #include "runtime/graph/model.h"
 #include "runtime/interface/backend.h"
@@ -71,7 +70,7 @@ struct prt_plan {
     const prt_open_backend *device; /* the one with a memory of its own, or NULL */
     prt_route routes[PRT_BACKEND_GPU + 1];
 
-    pthread_mutex_t lock; /* guards the rest once the plan is made */
+    prt_mutex lock; /* guards the rest once the plan is made */
     prt_region region;
     prt_shared_cache *caches; /* one for each graph */
     prt_fed_graph *fed_graphs;

@@ -1,7 +1,5 @@
 /* What a plan's contexts make once and share: folded constants, other forms of constants, and packed weights. */
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "runtime/bind/plan.h"
 
@@ -29,10 +27,9 @@ void prt_release_file_pages(const prt_plan *plan, const prt_tensor *constant)
         return;
     for (const prt_mapping *file = plan->model->mappings; file; file = file->next) {
         const uintptr_t offset = (uintptr_t)constant->data - (uintptr_t)file->bytes;
-        const size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
 
         if (offset < file->size)
-            madvise((char *)constant->data - lead, lead + prt_tensor_bytes(constant), MADV_DONTNEED);
+            prt_os_release_pages(constant->data, prt_tensor_bytes(constant));
     }
 }
 
@@ -57,9 +54,9 @@ static prt_status fold_once(prt_plan *plan, prt_shared_cache *cache, const prt_c
 
 prt_status prt_share_folded(prt_plan *plan, prt_shared_cache *cache, const prt_call *call)
 {
-    pthread_mutex_lock(&plan->lock);
+    prt_mutex_lock(&plan->lock);
     const prt_status status = fold_once(plan, cache, call);
-    pthread_mutex_unlock(&plan->lock);
+    prt_mutex_unlock(&plan->lock);
     return status;
 }
 
@@ -114,9 +111,9 @@ prt_status prt_share_form(prt_plan *plan, prt_value_info *facts, const prt_tenso
     *copy = find_form(facts, form);
     if (*copy)
         return PRT_OK;
-    pthread_mutex_lock(&plan->lock);
+    prt_mutex_lock(&plan->lock);
     const prt_status status = find_form(facts, form) ? PRT_OK : add_form(plan, facts, constant, form, error);
-    pthread_mutex_unlock(&plan->lock);
+    prt_mutex_unlock(&plan->lock);
     *copy = find_form(facts, form);
     return status;
 }
@@ -152,10 +149,10 @@ prt_status prt_share_packing(prt_plan *plan, prt_packings *packings, prt_step *s
     const prt_packing *entry = find_packing(packings, step);
 
     if (!entry) {
-        pthread_mutex_lock(&plan->lock);
+        prt_mutex_lock(&plan->lock);
         if (!find_packing(packings, step))
             add_packing(plan, packings, step);
-        pthread_mutex_unlock(&plan->lock);
+        prt_mutex_unlock(&plan->lock);
         entry = find_packing(packings, step);
     }
     if (!entry)

@@ -62,9 +62,9 @@ static prt_status change_graph(prt_context *context)
     const prt_graph *graph = NULL;
     prt_frame *frame = NULL;
 
-    pthread_mutex_lock(&plan->lock);
+    prt_mutex_lock(&plan->lock);
     const prt_status status = find_or_plan_graph(plan, context->frame, &graph, &context->error);
-    pthread_mutex_unlock(&plan->lock);
+    prt_mutex_unlock(&plan->lock);
     PRT_TRY(status);
 
     PRT_TRY(prt_frame_create(context, NULL, graph, &frame));

@@ -1,30 +1,22 @@
 /* The scheduler: binds each segment if need be, and walks its steps. */
 #include <string.h>
-#include <time.h>
 
+#include "runtime/base/os.h"
 #include "runtime/bind/frame.h"
-
-static double now_seconds(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 void prt_context_start_clock(prt_context *context)
 {
     context->is_cancelled = false;
     context->trips = 0;
     if (context->allowed_seconds > 0)
-        context->deadline = now_seconds() + context->allowed_seconds;
+        context->deadline = prt_os_seconds() + context->allowed_seconds;
 }
 
 prt_status prt_context_check_stop(prt_context *context)
 {
     if (atomic_load_explicit(&context->is_cancelled, memory_order_relaxed))
         return prt_fail(&context->error, PRT_CANCELLED, "the run was cancelled");
-    if (context->allowed_seconds > 0 && now_seconds() > context->deadline)
+    if (context->allowed_seconds > 0 && prt_os_seconds() > context->deadline)
         return prt_fail(&context->error, PRT_CANCELLED, "the run passed its deadline of %g s",
                         context->allowed_seconds);
     return PRT_OK;

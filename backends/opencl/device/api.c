@@ -1,26 +1,23 @@
 #include "backends/opencl/device/api.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* Drivers keep threads and exit handlers, so their code must stay mapped. */
-enum { OPEN_FLAGS = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE };
+#include "runtime/base/os.h"
 
 static prt_status open_library(prt_cl_api *api, prt_error *error)
 {
     static const char *const usual_names[] = {"libOpenCL.so.1", "libOpenCL.so"};
-    const char *chosen = secure_getenv("PLUMBRT_OPENCL_LIBRARY");
+    const char *chosen = prt_os_trusted_variable("PLUMBRT_OPENCL_LIBRARY");
+    const char *reason = NULL;
 
-    if (chosen != NULL && chosen[0] != '\0') {
-        api->library = dlopen(chosen, OPEN_FLAGS);
+    if (chosen != NULL) {
+        api->library = prt_os_open_library(chosen, &reason);
         if (api->library == NULL)
-            return prt_fail(error, PRT_DEVICE_ERROR, "cannot load the library in PLUMBRT_OPENCL_LIBRARY: %s",
-                            dlerror());
+            return prt_fail(error, PRT_DEVICE_ERROR, "cannot load the library in PLUMBRT_OPENCL_LIBRARY: %s", reason);
         return PRT_OK;
     }
     for (size_t i = 0; i < PRT_COUNT(usual_names) && api->library == NULL; i++)
-        api->library = dlopen(usual_names[i], OPEN_FLAGS);
+        api->library = prt_os_open_library(usual_names[i], &reason);
     if (api->library == NULL)
         return prt_fail(error, PRT_DEVICE_ERROR,
                         "there is no OpenCL library (libOpenCL.so.1): install a driver, or name its library in "
@@ -40,7 +37,7 @@ prt_status prt_cl_load(prt_cl_api *api, prt_error *error)
     *api = (prt_cl_api){0};
     PRT_TRY(open_library(api, error));
     for (size_t i = 0; i < PRT_COUNT(entries); i++) {
-        void *function = dlsym(api->library, entries[i].name);
+        void *function = prt_os_find_symbol(api->library, entries[i].name);
 
         if (function == NULL)
             return prt_fail(error, PRT_DEVICE_ERROR, "the OpenCL library lacks %s", entries[i].name);
@@ -52,7 +49,7 @@ prt_status prt_cl_load(prt_cl_api *api, prt_error *error)
 void prt_cl_unload(prt_cl_api *api)
 {
     if (api->library != NULL)
-        dlclose(api->library);
+        prt_os_close_library(api->library);
     api->library = NULL;
 }
 

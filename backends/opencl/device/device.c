@@ -189,7 +189,7 @@ prt_status prt_cl_open(const prt_options *options, void **shared, prt_error *err
     if (device == NULL)
         return prt_out_of_memory(error);
     device->options = options;
-    device->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    prt_mutex_init(&device->lock);
 
     const prt_status status = start(device, error);
 
@@ -211,7 +211,7 @@ void prt_cl_close(void *shared)
     else if (device->context != NULL)
         device->api.clReleaseContext(device->context);
     prt_cl_unload(&device->api);
-    pthread_mutex_destroy(&device->lock);
+    prt_mutex_destroy(&device->lock);
     prt_release(&device->options->allocator, device);
 }
 

@@ -2,9 +2,8 @@
 #ifndef PRT_BACKENDS_OPENCL_DEVICE_DEVICE_H
 #define PRT_BACKENDS_OPENCL_DEVICE_DEVICE_H
 
-#include <pthread.h>
-
 #include "backends/opencl/device/api.h"
+#include "runtime/base/os.h"
 #include "runtime/interface/backend.h"
 
 typedef struct prt_cl_limits {
@@ -36,7 +35,7 @@ typedef struct prt_cl_device {
     prt_cl_limits limits;
     prt_cl_style style;
 
-    pthread_mutex_t lock; /* over what follows */
+    prt_mutex lock; /* over what follows */
     struct prt_cl_program *programs;
     struct prt_cl_tuned *tunings;
     size_t tuning_count, tuning_capacity;

@@ -1,14 +1,10 @@
 #include "backends/opencl/device/disk_cache.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "runtime/base/os.h"
 
 #define FORMAT_TAG "PRTCL01"
 
@@ -59,62 +55,37 @@ static record_header header_of(const prt_cl_cache_key *key, const void *bytes, s
     return header;
 }
 
-static bool path_of(const prt_cl_device *device, const prt_cl_cache_key *key, const char *suffix, char *path)
+static bool path_of(const prt_cl_device *device, const prt_cl_cache_key *key, char *path)
 {
     const char *directory = device->options->cache_directory;
 
     if (directory == NULL || directory[0] == '\0')
         return false;
 
-    const int length = snprintf(path, PATH_MAX, "%s/%s-%016" PRIx64 "%016" PRIx64 "%s", directory, key->label,
-                                key->digest[0], key->digest[1], suffix);
+    const int length = snprintf(path, PRT_OS_PATH_CAPACITY, "%s/%s-%016" PRIx64 "%016" PRIx64 ".bin", directory,
+                                key->label, key->digest[0], key->digest[1]);
 
-    return length > 0 && length < PATH_MAX;
+    return length > 0 && length < PRT_OS_PATH_CAPACITY;
 }
 
-static bool read_all(int file, void *bytes, size_t size)
+static bool is_whole_record(const prt_cl_cache_key *key, const char *record, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        const ssize_t count = read(file, (char *)bytes + done, size - done);
+    if (size < sizeof(record_header))
+        return false;
 
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return false;
-        done += (size_t)PRT_MAX(count, 0);
-    }
-    return true;
+    const record_header expected = header_of(key, record + sizeof expected, size - sizeof expected);
+    return memcmp(record, &expected, sizeof expected) == 0;
 }
 
-static bool write_all(int file, const void *bytes, size_t size)
+static void *read_record(const prt_allocator *allocator, const char *path, const prt_cl_cache_key *key, size_t *size)
 {
-    for (size_t done = 0; done < size;) {
-        const ssize_t count = write(file, (const char *)bytes + done, size - done);
+    prt_os_contents file = {.allocator = allocator, .max_size = sizeof(record_header) + MAX_RECORD_BYTES};
 
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return false;
-        done += (size_t)PRT_MAX(count, 0);
+    if (prt_os_read_regular_file(path, &file) && is_whole_record(key, file.bytes, file.size)) {
+        *size = file.size - sizeof(record_header);
+        return memmove(file.bytes, file.bytes + sizeof(record_header), *size);
     }
-    return true;
-}
-
-static void *read_record(const prt_allocator *allocator, int file, const prt_cl_cache_key *key, size_t *size)
-{
-    record_header header;
-    struct stat status;
-
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || !read_all(file, &header, sizeof header) ||
-        header.size > MAX_RECORD_BYTES || header.size + sizeof header != (uint64_t)status.st_size)
-        return NULL;
-
-    void *bytes = prt_allocate(allocator, header.size, 1);
-
-    if (bytes != NULL && read_all(file, bytes, header.size)) {
-        const record_header expected = header_of(key, bytes, header.size);
-
-        *size = header.size;
-        if (memcmp(&header, &expected, sizeof header) == 0)
-            return bytes;
-    }
-    prt_release(allocator, bytes);
+    prt_release(allocator, file.bytes);
     return NULL;
 }
 
@@ -150,43 +121,18 @@ void *prt_cl_cache_read(const prt_cl_device *device, const prt_cl_cache_key *key
     if (given != NULL)
         return given;
 
-    char path[PATH_MAX];
-    const int file = path_of(device, key, ".bin", path) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    char path[PRT_OS_PATH_CAPACITY];
 
-    if (file < 0)
-        return NULL;
-
-    void *bytes = read_record(&device->options->allocator, file, key, size);
-
-    close(file);
-    return bytes;
-}
-
-static void make_parents(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
+    return path_of(device, key, path) ? read_record(&device->options->allocator, path, key, size) : NULL;
 }
 
 void prt_cl_cache_write(const prt_cl_device *device, const prt_cl_cache_key *key, const void *bytes, size_t size)
 {
-    char path[PATH_MAX], temporary[PATH_MAX];
+    char path[PRT_OS_PATH_CAPACITY];
 
-    if (!path_of(device, key, ".bin", path) || !path_of(device, key, ".XXXXXX", temporary))
+    if (!path_of(device, key, path))
         return;
-    make_parents(path);
 
     const record_header header = header_of(key, bytes, size);
-    const int file = mkostemp(temporary, O_CLOEXEC);
-
-    if (file < 0)
-        return;
-
-    const bool written = write_all(file, &header, sizeof header) && write_all(file, bytes, size);
-
-    if (close(file) != 0 || !written || rename(temporary, path) != 0)
-        unlink(temporary);
+    prt_os_replace_file(path, &header, sizeof header, bytes, size);
 }

@@ -150,9 +150,9 @@ prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_recipe *recipe
 {
     const prt_cl_program *entry = NULL;
 
-    pthread_mutex_lock(&device->lock);
+    prt_mutex_lock(&device->lock);
     const prt_status status = find_or_build(device, recipe, &entry, error);
-    pthread_mutex_unlock(&device->lock);
+    prt_mutex_unlock(&device->lock);
 
     PRT_TRY(status);
     if (entry->handle == NULL)

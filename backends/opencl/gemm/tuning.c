@@ -2,10 +2,10 @@
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #include "backends/opencl/device/disk_cache.h"
 #include "backends/opencl/gemm/gemm.h"
+#include "runtime/base/os.h"
 
 enum { TIMED_RUNS = 5 };
 
@@ -49,13 +49,13 @@ static bool recall(prt_cl_device *device, const prt_cl_problem *problem, const p
 {
     bool is_known = false;
 
-    pthread_mutex_lock(&device->lock);
+    prt_mutex_lock(&device->lock);
     const prt_cl_tuned *choice = find_choice(device, problem);
 
     for (size_t i = 0; choice != NULL && i < count; i++)
         is_known |= memcmp(&tiles[i], &choice->tile, sizeof *tile) == 0;
     *tile = is_known ? choice->tile : tiles[0];
-    pthread_mutex_unlock(&device->lock);
+    prt_mutex_unlock(&device->lock);
     return is_known;
 }
 
@@ -63,7 +63,7 @@ static bool remember(prt_cl_device *device, const prt_cl_tuned *choice)
 {
     const prt_cl_cache_key key = record_key(device);
 
-    pthread_mutex_lock(&device->lock);
+    prt_mutex_lock(&device->lock);
     const bool has_room = prt_reserve(&device->options->allocator, &device->tunings, &device->tuning_capacity,
                                       device->tuning_count + 1, sizeof *choice);
 
@@ -71,19 +71,11 @@ static bool remember(prt_cl_device *device, const prt_cl_tuned *choice)
         device->tunings[device->tuning_count++] = *choice;
         prt_cl_cache_write(device, &key, device->tunings, device->tuning_count * sizeof *choice);
     }
-    pthread_mutex_unlock(&device->lock);
+    prt_mutex_unlock(&device->lock);
     return has_room;
 }
 
 /* ---- Timing, on a dense product of zeros with the problem's sizes ---- */
-
-static double seconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static prt_status make_zeros(const prt_step *step, prt_type stored, uint64_t count, prt_cl_slot *slot)
 {
@@ -111,10 +103,10 @@ static double time_tile(const prt_step *step, const prt_cl_product *trial, const
     apart.call.error = NULL;
     if (prt_cl_add_tiled_product(&apart, &product, tile) == PRT_OK && prt_cl_run_and_wait(&apart) == PRT_OK) {
         for (size_t run = 0; run < TIMED_RUNS; run++) {
-            const double start = seconds_now();
+            const double start = prt_os_seconds();
 
             if (prt_cl_run_and_wait(&apart) == PRT_OK)
-                best = fmin(best, seconds_now() - start);
+                best = fmin(best, prt_os_seconds() - start);
         }
     }
     prt_cl_release(&apart);

@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <float.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/ops/common/dot_product.h"
+#include "runtime/base/os.h"
 
 enum { LONGEST_NUMBER = 32 };
 
@@ -18,16 +18,14 @@ typedef prt_status conversion(prt_call *call, const prt_tensor *source, prt_tens
 
 static prt_status convert_in_c_locale(conversion *convert, prt_call *call, const prt_tensor *source, prt_tensor *target)
 {
-    locale_t neutral = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    void *previous = NULL;
 
-    if (!neutral)
+    if (!prt_os_enter_c_locale(&previous))
         return prt_out_of_memory(call->error);
 
-    locale_t previous = uselocale(neutral);
     const prt_status status = convert(call, source, target);
 
-    uselocale(previous);
-    freelocale(neutral);
+    prt_os_leave_c_locale(previous);
     return status;
 }
 

@@ -1,0 +1,92 @@
+/* All that the library asks of the operating system. No other file of it includes a system header beyond standard C,
+ * so a port replaces this pair of files. */
+#ifndef PRT_RUNTIME_BASE_OS_H
+#define PRT_RUNTIME_BASE_OS_H
+
+#include <pthread.h>
+
+#include "runtime/base/error.h"
+
+/* ---- Time and threads ---- */
+
+/* Seconds from an arbitrary moment, on a clock that never goes back. */
+double prt_os_seconds(void);
+
+/* The cores on which the calling thread may run. */
+size_t prt_os_usable_cores(void);
+
+/* Lets another thread have this core. */
+void prt_os_yield(void);
+
+typedef struct prt_mutex {
+    pthread_mutex_t handle;
+} prt_mutex;
+
+void prt_mutex_init(prt_mutex *mutex);
+void prt_mutex_destroy(prt_mutex *mutex);
+void prt_mutex_lock(prt_mutex *mutex);
+void prt_mutex_unlock(prt_mutex *mutex);
+
+/* ---- The process's settings ---- */
+
+/* An environment variable, or NULL if it is unset or empty. */
+const char *prt_os_variable(const char *name);
+
+/* The same, but always NULL in a set-user-ID program. For a variable that names code to load. */
+const char *prt_os_trusted_variable(const char *name);
+
+/* Makes the calling thread read and write numbers as the "C" locale does, until prt_os_leave_c_locale is given
+ * `*previous`. False when memory is exhausted. */
+PRT_MUST_USE bool prt_os_enter_c_locale(void **previous);
+void prt_os_leave_c_locale(void *previous);
+
+/* ---- Shared libraries. A build with PRT_NO_DLOPEN lacks these, and so needs no -ldl. ---- */
+
+/* NULL on failure, with a `*reason` that lasts until the thread's next call. The library's code stays mapped after it
+ * is closed, because drivers leave threads and exit handlers behind. */
+void *prt_os_open_library(const char *name, const char **reason);
+
+/* NULL if absent. */
+void *prt_os_find_symbol(void *library, const char *name);
+void prt_os_close_library(void *library);
+
+/* ---- Files. Messages give the cause, and leave it to the caller to name the file. ---- */
+
+/* The bytes of the longest path, with its NUL. */
+enum { PRT_OS_PATH_CAPACITY = 4096 };
+
+/* Writes the absolute path, with every link followed, to `real`, which has PRT_OS_PATH_CAPACITY bytes. `is_missing`
+ * may be NULL, and tells whether the failure is that the file does not exist. */
+PRT_MUST_USE prt_status prt_os_real_path(const char *path, char *real, bool *is_missing, prt_error *error);
+
+/* Maps a regular file for reading. An empty one has NULL bytes, and needs no unmapping. */
+PRT_MUST_USE prt_status prt_os_map_file(const char *path, const void **bytes, size_t *size, prt_error *error);
+void prt_os_unmap_file(const void *bytes, size_t size);
+
+/* Lets the system drop the pages under a part of a mapped file. They stay readable. */
+void prt_os_release_pages(const void *start, size_t size);
+
+/* What has been read from a file. Set the first two fields and zero the rest to begin. The caller releases `bytes`,
+ * after a failure too. */
+typedef struct prt_os_contents {
+    const prt_allocator *allocator;
+    size_t max_size; /* reading stops, without an error, once `size` is above this */
+    char *bytes;
+    size_t size;
+} prt_os_contents;
+
+/* Reads any kind of file to its end. A named pipe may wait for its writer for ever. */
+PRT_MUST_USE prt_status prt_os_read_file(const char *path, prt_os_contents *contents, prt_error *error);
+
+/* The same for a pipe, which is refused if it is empty or no writer opens it within two seconds. */
+bool prt_os_is_pipe(const char *path);
+PRT_MUST_USE prt_status prt_os_read_pipe(const char *path, prt_os_contents *contents, prt_error *error);
+
+/* The same for a regular file of at most `max_size` bytes. False for any other, and for any trouble. */
+PRT_MUST_USE bool prt_os_read_regular_file(const char *path, prt_os_contents *contents);
+
+/* Makes `path` hold `header` and then `body`, creating its directories for this user alone. Other processes see the
+ * whole new file or none of it. On failure, what was there stays. */
+void prt_os_replace_file(const char *path, const void *header, size_t header_size, const void *body, size_t body_size);
+
+#endif
