@@ -39,7 +39,7 @@ typedef struct prt_xnn_description {
 
     bool has_transposed_weights;
     prt_xnn_sampling sampling;
-    prt_function function;
+    prt_elementwise_function function;
     float alpha;
     size_t rank, shapes[2][PRT_XNN_MAX_RANK]; /* of a binary function's operands */
 
@@ -63,8 +63,8 @@ typedef struct xnn_operator prt_xnn_operator;
 PRT_MUST_USE prt_status prt_xnn_initialize(prt_error *error);
 
 /* Whether this generation has the function, and whether it can clamp the result of a binary one. */
-bool prt_xnn_has_function(prt_function function);
-bool prt_xnn_can_clamp(prt_function function);
+bool prt_xnn_has_function(prt_elementwise_function function);
+bool prt_xnn_can_clamp(prt_elementwise_function function);
 
 /* Whether a convolution's outputs depend on nothing outside their windows, even if the input holds NaN. */
 bool prt_xnn_stays_in_window(const prt_xnn_description *description);

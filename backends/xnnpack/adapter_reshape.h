@@ -54,12 +54,12 @@ static const struct {
     [PRT_PRELU] = {true, xnn_binary_prelu},
 };
 
-bool prt_xnn_has_function(prt_function function)
+bool prt_xnn_has_function(prt_elementwise_function function)
 {
     return functions[function].exists;
 }
 
-bool prt_xnn_can_clamp(prt_function function)
+bool prt_xnn_can_clamp(prt_elementwise_function function)
 {
     (void)function;
     return false;

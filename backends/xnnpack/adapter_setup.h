@@ -38,12 +38,12 @@ static const struct {
     [PRT_MINIMUM] = {NULL, xnn_setup_minimum_nd_f32},
 };
 
-bool prt_xnn_has_function(prt_function function)
+bool prt_xnn_has_function(prt_elementwise_function function)
 {
     return unary_functions[function].setup || binary_functions[function].setup;
 }
 
-bool prt_xnn_can_clamp(prt_function function)
+bool prt_xnn_can_clamp(prt_elementwise_function function)
 {
     return binary_functions[function].create != NULL;
 }

@@ -81,7 +81,7 @@ static const char *describe_clamp(const prt_call *call, prt_xnn_description *des
 static const char *describe_unary(const prt_call *call, prt_xnn_description *description)
 {
     const prt_elementwise_params *params = call->params;
-    const prt_function function = params->function;
+    const prt_elementwise_function function = params->function;
 
     description->batch = prt_tensor_count(call->outputs[0]);
     description->alpha = params->alpha;
@@ -99,21 +99,21 @@ static const char *describe_prelu(const prt_call *call, prt_xnn_description *des
 {
     const prt_tensor *slope = call->inputs[1];
     size_t axis = 0;
-    const prt_spread spread = prt_classify_operand(&slope->shape, &call->outputs[0]->shape, &axis);
+    const prt_broadcast_kind spread = prt_classify_operand(&slope->shape, &call->outputs[0]->shape, &axis);
 
     description->kind = PRT_XNN_PRELU;
     description->input_channels = prt_tensor_count(slope);
     description->batch = prt_tensor_count(call->outputs[0]) / description->input_channels;
     if (!prt_shape_equal(&call->inputs[0]->shape, &call->outputs[0]->shape))
         return "XNNPACK does not broadcast the input to the slope";
-    if (slope->constness != PRT_CONSTANT || spread != PRT_SPREAD_AXIS || call->inputs[0]->strides[axis] != 1)
+    if (slope->constness != PRT_CONSTANT || spread != PRT_BROADCAST_AXIS || call->inputs[0]->strides[axis] != 1)
         return "XNNPACK needs a constant slope for each element of the innermost axis";
     return prt_xnn_is_clamped(description) ? "XNNPACK does not clamp this function" : NULL;
 }
 
 static const char *describe_elementwise(const prt_call *call, prt_xnn_description *description)
 {
-    const prt_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
     const bool is_unary = prt_function_arity(function) == 1;
     const char *reason = prt_xnn_begin(call, is_unary ? PRT_XNN_UNARY : PRT_XNN_BINARY, description);
 

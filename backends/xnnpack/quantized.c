@@ -40,24 +40,24 @@ static const char *describe_rows(const prt_call *call, prt_xnn_description *desc
     description->input_channels = geometry->k;
     description->output_channels = geometry->n;
     prt_window_as_2d(&(prt_window){1, {{rows, rows, 1, 1, 1, 0, 0}}}, &description->window);
-    if (prt_tensor_count(prt_product_input(call, PRT_PRODUCT_B)) != geometry->k * geometry->n)
+    if (prt_tensor_count(prt_qgemm_input(call, PRT_QGEMM_B)) != geometry->k * geometry->n)
         return "B differs across the batch";
     return prt_xnn_check_window(description);
 }
 
 static float activation_scale(const prt_call *call)
 {
-    return (float)prt_get_double(prt_product_input(call, PRT_PRODUCT_A_SCALE), 0);
+    return (float)prt_get_double(prt_qgemm_input(call, PRT_QGEMM_A_SCALE), 0);
 }
 
 static const char *choose_type(const prt_call *call, prt_xnn_description *description)
 {
-    const prt_type weight_type = prt_product_input(call, PRT_PRODUCT_B)->type;
-    const prt_channel_terms first = prt_product_terms(call, activation_scale(call), 0);
+    const prt_type weight_type = prt_qgemm_input(call, PRT_QGEMM_B)->type;
+    const prt_channel_requantization first = prt_qgemm_requantization(call, activation_scale(call), 0);
     bool is_symmetric = true, is_uniform = true;
 
     for (size_t channel = 0; channel < description->output_channels; channel++) {
-        const prt_channel_terms terms = prt_product_terms(call, activation_scale(call), channel);
+        const prt_channel_requantization terms = prt_qgemm_requantization(call, activation_scale(call), channel);
 
         if (terms.addend != 0 || !(terms.multiplier >= 0x1p-32F && terms.multiplier < 1))
             return "XNNPACK needs an integer bias, and a multiplier between 2^-32 and 1";
@@ -81,12 +81,12 @@ static prt_quantization as_unscaled(prt_quantization given, prt_type from, prt_t
 static const char *describe_product(const prt_call *call, prt_xnn_description *description)
 {
     const prt_tensor *input = call->inputs[0], *output = call->outputs[0];
-    const char *reason = prt_product_refusal(call);
+    const char *reason = prt_qgemm_refusal(call);
 
     *description = (prt_xnn_description){.kind = PRT_XNN_CONVOLUTION};
     if (reason)
         return reason;
-    if (!prt_type_in(output->type, PRT_BYTE_TYPES) || prt_product_input(call, PRT_PRODUCT_B)->constness != PRT_CONSTANT)
+    if (!prt_type_in(output->type, PRT_BYTE_TYPES) || prt_qgemm_input(call, PRT_QGEMM_B)->constness != PRT_CONSTANT)
         return "XNNPACK needs constant weights and a quantized result";
     if (prt_tensor_count(input) == 0 || prt_tensor_count(output) == 0)
         return "a tensor is empty";
@@ -96,16 +96,16 @@ static const char *describe_product(const prt_call *call, prt_xnn_description *d
     if (reason)
         return reason;
 
-    const prt_tensor *zero_point = prt_product_input(call, PRT_PRODUCT_A_ZERO_POINT);
+    const prt_tensor *zero_point = prt_qgemm_input(call, PRT_QGEMM_A_ZERO_POINT);
     description->operands[0] =
         as_unscaled(prt_read_quantization(input->type, NULL, zero_point), input->type, description->type);
-    description->result = as_unscaled(prt_product_result(call), output->type, description->type);
+    description->result = as_unscaled(prt_qgemm_quantization(call), output->type, description->type);
     return description->result.low < description->result.high ? NULL : "the clamp leaves one value";
 }
 
 static void order_weights(const prt_call *call, const prt_xnn_description *description, uint8_t *ordered)
 {
-    const prt_tensor *weights = prt_product_input(call, PRT_PRODUCT_B);
+    const prt_tensor *weights = prt_qgemm_input(call, PRT_QGEMM_B);
     prt_xnn_description source = *description;
 
     /* A matrix of [inputs, outputs] lies as the weights of a transposed convolution do. */
@@ -120,7 +120,7 @@ static prt_status bind_new_product(prt_step *step, const prt_xnn_description *de
 {
     const prt_call *call = &step->call;
     const size_t channels = description->output_channels;
-    const size_t weight_bytes = prt_tensor_count(prt_product_input(call, PRT_PRODUCT_B));
+    const size_t weight_bytes = prt_tensor_count(prt_qgemm_input(call, PRT_QGEMM_B));
     float *scales = prt_allocate_buffer(step->allocator, channels * (sizeof(float) + sizeof(int32_t)) + weight_bytes);
 
     if (!scales)
@@ -130,7 +130,7 @@ static prt_status bind_new_product(prt_step *step, const prt_xnn_description *de
     uint8_t *weights = (uint8_t *)(bias + channels);
 
     for (size_t channel = 0; channel < channels; channel++) {
-        const prt_channel_terms terms = prt_product_terms(call, activation_scale(call), channel);
+        const prt_channel_requantization terms = prt_qgemm_requantization(call, activation_scale(call), channel);
 
         scales[channel] = terms.multiplier;
         bias[channel] = terms.bias;
@@ -204,7 +204,7 @@ PRT_CLAIM(INTEGER_MATMUL, prt_xnn_claim_integer_product);
 
 /* ---- Sums, differences and products ---- */
 
-static bool has_fixed_point_factors(const prt_call *call, prt_function function)
+static bool has_fixed_point_factors(const prt_call *call, prt_elementwise_function function)
 {
     const float least = function == PRT_MUL ? 0x1p-15F : 0x1p-9F, most = 0x1p7F;
     float factors[2];

@@ -12,7 +12,7 @@ static const char *describe_softmax(const prt_call *call, prt_xnn_description *d
     const prt_axis_split *split = call->geometry;
     const char *reason = prt_xnn_begin(call, PRT_XNN_SOFTMAX, description);
 
-    description->batch = prt_lane_count(split);
+    description->batch = prt_fiber_count(split);
     description->input_channels = split->length;
     if (((const prt_softmax_params *)call->params)->kind != PRT_SOFTMAX)
         return "XNNPACK has only the plain softmax";

@@ -53,7 +53,7 @@ static bool is_basic(const prt_node *node)
 {
     if (node->op->family != PRT_FAMILY_ELEMENTWISE)
         return node->op->family == PRT_FAMILY_CAST || node->op->family == PRT_FAMILY_DEQUANTIZE;
-    const prt_function function = ((const prt_elementwise_params *)node->params)->function;
+    const prt_elementwise_function function = ((const prt_elementwise_params *)node->params)->function;
     return (function >= PRT_ADD && function <= PRT_DIV) || function == PRT_SQRT || function == PRT_RECIPROCAL ||
            function == PRT_LEAKY_RELU || function == PRT_PRELU;
 }

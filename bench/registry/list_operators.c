@@ -82,7 +82,7 @@ static bool make_sample(const prt_operator *op, prt_type type, prt_region *regio
     if (made->node.attribute_count > 0 && prt_parse_node(&made->node, region, NULL) != PRT_OK)
         return false;
     made->step.node = &made->node;
-    if (op->family == PRT_FAMILY_ELEMENTWISE && prt_function_is_gated((prt_function)op->subtype))
+    if (op->family == PRT_FAMILY_ELEMENTWISE && prt_function_is_gated((prt_elementwise_function)op->subtype))
         made->inputs[1] = &made->image;
     made->step.call = (prt_call){.node = &made->node,
                                  .params = made->node.params,

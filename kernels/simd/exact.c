@@ -88,7 +88,7 @@ WHERE_LOOP(where_longs, uint64_t)
     }
 #define OF_NUMBERS(function, name) {function, PRT_FLOAT32, name##_floats}, OF_INTEGERS(function, name)
 
-prt_exact_loop *prt_find_exact_loop(prt_function function, prt_type type)
+prt_exact_loop *prt_find_exact_loop(prt_elementwise_function function, prt_type type)
 {
     static const struct {
         uint8_t function, type;

@@ -93,7 +93,7 @@ static bool is_sensitive(const prt_graph *graph, const prt_node *node, size_t in
 /* Some exporters write a layer's bias, or a frozen batch normalization's, as a node of its own. */
 static bool adds_bias(const prt_graph *graph, const prt_node *node)
 {
-    const prt_function function = ((const prt_elementwise_params *)node->params)->function;
+    const prt_elementwise_function function = ((const prt_elementwise_params *)node->params)->function;
 
     for (size_t i = 0; i < node->input_count && (function == PRT_ADD || function == PRT_SUB); i++)
         if (has_nonzero_input(graph, node, i) && prt_tensor_count(constant_input(graph, node, i)) > 1)

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-bool prt_node_applies(const prt_node *node, prt_function function)
+bool prt_node_applies(const prt_node *node, prt_elementwise_function function)
 {
     if (!node || node->epilogue || node->op->family != PRT_FAMILY_ELEMENTWISE)
         return false;
@@ -21,7 +21,7 @@ bool prt_match_node(prt_match *match, const prt_node *node)
     return true;
 }
 
-const prt_node *prt_match_function(prt_match *match, prt_value_id value, prt_function function)
+const prt_node *prt_match_function(prt_match *match, prt_value_id value, prt_elementwise_function function)
 {
     const prt_node *node = prt_private_producer(match->editor, value);
 

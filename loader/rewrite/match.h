@@ -23,13 +23,13 @@ typedef struct prt_factors {
 } prt_factors;
 
 /* Whether the node, which may be NULL, applies just that function to as many inputs as it takes, as NumPy would. */
-bool prt_node_applies(const prt_node *node, prt_function function);
+bool prt_node_applies(const prt_node *node, prt_elementwise_function function);
 
 /* False for NULL, or when the match is full. */
 bool prt_match_node(prt_match *match, const prt_node *node);
 
 /* The value's private producer, if it applies the function; else NULL. */
-const prt_node *prt_match_function(prt_match *match, prt_value_id value, prt_function function);
+const prt_node *prt_match_function(prt_match *match, prt_value_id value, prt_elementwise_function function);
 
 /* A float32 constant of one element. */
 bool prt_match_scalar(prt_match *match, prt_value_id value, double *scalar);

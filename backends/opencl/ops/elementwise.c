@@ -9,7 +9,7 @@
 /* A known float travels as an argument, and so keeps its precision. */
 static bool is_argument(const prt_call *call, size_t input)
 {
-    const prt_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
 
     return input > 0 && function != PRT_WHERE && prt_type_is_float(call->inputs[0]->type) &&
            prt_cl_is_known_scalar(prt_input(call, input));
@@ -52,7 +52,7 @@ static void add_operands(prt_cl_chain *chain, const prt_step *step)
 {
     const prt_call *call = &step->call;
     const prt_elementwise_params *params = call->params;
-    const prt_function function = params->function;
+    const prt_elementwise_function function = params->function;
 
     for (size_t input = 1; input < call->input_count; input++) {
         prt_stage stage = {.function = function == PRT_MEAN ? PRT_ADD : function, .alpha = params->alpha};
@@ -134,7 +134,7 @@ static void keep_layout(const prt_call *call, prt_claim *claim)
 
 static bool has_integer_form(const prt_call *call)
 {
-    const prt_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
 
     if (function == PRT_POW)
         return call->inputs[1]->type == call->inputs[0]->type;

@@ -155,7 +155,7 @@ static prt_status add_scores(prt_step *step, prt_cl_slot scores)
                               .left = prt_cl_input(step, PRT_ATTENTION_QUERY),
                               .output_strides = score_strides(geometry),
                               .left_strides = prt_attention_strides(geometry, call->inputs[PRT_ATTENTION_QUERY]),
-                              .depth = geometry->depth};
+                              .depth = geometry->head_size};
     prt_cl_chain *chain = &product.chain;
 
     if (prt_cl_is_known_scalar(scale))
@@ -187,7 +187,7 @@ static prt_status describe_attention(prt_step *step)
 
     PRT_TRY(add_scores(step, scores));
     PRT_TRY(prt_cl_add_softmax(step, product.left, scores, &rows, false));
-    return add_attention_product(step, PRT_ATTENTION_VALUE, geometry->value_depth, &product);
+    return add_attention_product(step, PRT_ATTENTION_VALUE, geometry->value_head_size, &product);
 }
 
 const char *prt_cl_claim_attention(const prt_step *step, prt_claim *claim)

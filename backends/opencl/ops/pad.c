@@ -61,7 +61,7 @@ const char *prt_cl_claim_triangle(const prt_step *step, prt_claim *claim)
     return prt_cl_accept_move(step, claim, &kernel);
 }
 
-PRT_CLAIM(TRIANGLE, prt_cl_claim_triangle);
+PRT_CLAIM(TRILU, prt_cl_claim_triangle);
 
 static prt_status describe_one_hot(prt_step *step)
 {

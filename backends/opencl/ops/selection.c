@@ -55,7 +55,7 @@ typedef struct lists {
 
 static prt_status add_suppression(prt_step *step, const lists *found)
 {
-    const prt_suppression_geometry *geometry = step->call.geometry;
+    const prt_nms_geometry *geometry = step->call.geometry;
     const prt_cl_suppress_arguments arguments = {.classes = (int)geometry->classes,
                                                  .boxes = (int)geometry->boxes,
                                                  .limit = (int)geometry->limit,
@@ -83,7 +83,7 @@ static prt_status add_suppression(prt_step *step, const lists *found)
 static prt_status add_selections(prt_step *step, const lists *found)
 {
     const prt_call *call = &step->call;
-    const prt_suppression_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = call->geometry;
     const prt_cl_selections_arguments arguments = {.classes = geometry->classes,
                                                    .limit = geometry->limit,
                                                    .length = geometry->padded ? prt_tensor_count(call->outputs[0]) : 0,
@@ -107,7 +107,7 @@ static prt_status add_selections(prt_step *step, const lists *found)
 
 static prt_status describe_suppression(prt_step *step)
 {
-    const prt_suppression_geometry *geometry = step->call.geometry;
+    const prt_nms_geometry *geometry = step->call.geometry;
     lists found = {.count = geometry->batches * geometry->classes};
 
     found.selected = prt_cl_workspace(step, PRT_INT32, found.count * geometry->limit);
@@ -131,7 +131,7 @@ static prt_status make_tensorflow_outputs(prt_call *call, size_t total)
 
 static prt_status run_suppression(prt_step *step)
 {
-    const prt_suppression_geometry *geometry = step->call.geometry;
+    const prt_nms_geometry *geometry = step->call.geometry;
     prt_cl_job *filling = prt_cl_job_at(step, FILL_JOB);
     size_t total = 0;
 

@@ -7,7 +7,7 @@ static prt_status describe_top_k(prt_step *step)
     const prt_top_k_geometry *geometry = step->call.geometry;
     const prt_cl_slot input = prt_cl_input(step, 0);
     const prt_type key_type = prt_type_size(input.stored) > 4 ? PRT_UINT64 : PRT_UINT32;
-    const size_t lanes = geometry->k == 0 ? 0 : prt_lane_count(&geometry->split);
+    const size_t lanes = geometry->k == 0 ? 0 : prt_fiber_count(&geometry->split);
     const prt_cl_top_k_arguments arguments = {.lanes = {(int)geometry->split.length, (int)geometry->split.inner},
                                               .k = geometry->k,
                                               .largest = ((const prt_top_k_params *)step->call.params)->largest,

@@ -9,7 +9,7 @@ enum { BAND_PIXELS = 48, TALLEST_WINDOW = 7 };
 typedef struct block {
     const prt_step *step;
     size_t count;
-    prt_convolution layers[PRT_MAX_BLOCK_LAYERS];
+    prt_convolution layers[PRT_MAX_CONV_BLOCK_LAYERS];
     prt_convolution *before, *depthwise, *after; /* the first and the last may be NULL */
     size_t pixel_stride;                         /* in the ring and the band: whole vectors */
     size_t band_lines, ring_lines;
@@ -169,7 +169,7 @@ static prt_status run_block(prt_step *step)
         prt_convolution *conv = &job.layers[layer];
 
         conv->weights = (const float *)step->packed + packed_size(&job, layer);
-        prt_finish_begin(&conv->finish, prt_input(call, prt_block_input(layer, PRT_CONV_BIAS)));
+        prt_finish_begin(&conv->finish, prt_input(call, prt_conv_block_input(layer, PRT_CONV_BIAS)));
         prt_finish_add_epilogue(&conv->finish, step, params->epilogues[layer], PRT_CHANNEL_AXIS);
         cycles += prt_convolution_pixels(conv) * prt_convolution_packed_size(conv) / (2 * conv->processor->lanes);
     }
@@ -188,7 +188,7 @@ static prt_status pack_block(prt_step *step, void **packed)
         return prt_out_of_memory(step->call.error);
     for (size_t layer = 0; layer < job.count; layer++)
         prt_convolution_pack(step, &job.layers[layer],
-                             step->call.inputs[prt_block_input(layer, PRT_CONV_WEIGHTS)]->data,
+                             step->call.inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)]->data,
                              (float *)*packed + packed_size(&job, layer));
     return PRT_OK;
 }
@@ -238,7 +238,7 @@ const char *prt_simd_claim_conv_block(const prt_step *step, prt_claim *claim)
         for (size_t stage = 0; params->epilogues[layer] && stage < params->epilogues[layer]->count; stage++)
             if (!prt_map_stage_for(prt_simd_isa(step), &params->epilogues[layer]->stages[stage], &mapped))
                 return "an epilogue has a function that simd lacks";
-        claim->inputs[prt_block_input(layer, PRT_CONV_WEIGHTS)].layout = PRT_LAYOUT_UNREAD;
+        claim->inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)].layout = PRT_LAYOUT_UNREAD;
     }
     claim->kernel = &kernel;
     claim->inputs[0].layout = prt_convolution_layout(&job.layers[0], step->call.inputs[0]);

@@ -69,7 +69,7 @@ static void attend_in_head(const attention *job, size_t head, size_t first, size
             ->weigh_scores(
                 &(prt_scores_job){scores, mask.data ? prt_matrix_from(mask, row, 0) : mask, job->scale, factors});
         mixing.c = (prt_block){output + (int64_t)row * job->output.strides.row, job->output.strides.row, rows,
-                               job->geometry->value_depth};
+                               job->geometry->value_head_size};
         prt_multiply(&mixing, 0, prt_panel_count(&job->values));
         prt_map_kernels_for(processor->isa)
             ->functions[PRT_MUL](
@@ -95,8 +95,8 @@ static attention describe(const prt_step *step)
 
     return (attention){.step = step,
                        .geometry = geometry,
-                       .keys = prt_panels_for(processor, geometry->depth, geometry->keys),
-                       .values = prt_panels_for(processor, geometry->keys, geometry->value_depth),
+                       .keys = prt_panels_for(processor, geometry->head_size, geometry->keys),
+                       .values = prt_panels_for(processor, geometry->keys, geometry->value_head_size),
                        .score_stride = prt_round_up(geometry->keys, processor->lanes),
                        .scale = 1};
 }
@@ -119,7 +119,8 @@ static prt_status run_attention(prt_step *step)
     const prt_attention_geometry *geometry = call->geometry;
     const prt_tensor *scale = prt_input(call, PRT_ATTENTION_SCALE);
     const size_t head_cycles = (geometry->queries + 8) * geometry->keys *
-                               (geometry->depth + geometry->value_depth + 16) / (2 * prt_simd_processor(step)->lanes);
+                               (geometry->head_size + geometry->value_head_size + 16) /
+                               (2 * prt_simd_processor(step)->lanes);
     attention job = describe(step);
 
     job.query = operand_of(geometry, call->inputs[PRT_ATTENTION_QUERY]);

@@ -62,13 +62,13 @@ static void pack_weights(const recurrence *job, float *target)
     }
 }
 
-static void apply(const recurrence *job, prt_function function, prt_block target, prt_block x, prt_block y)
+static void apply(const recurrence *job, prt_elementwise_function function, prt_block target, prt_block x, prt_block y)
 {
     prt_map_kernels_for(job->processor->isa)
         ->functions[function](&(prt_map_job){.target = target, .x = prt_block_matrix(x), .y = prt_block_matrix(y)});
 }
 
-static void activate(const recurrence *job, prt_function function, prt_block block)
+static void activate(const recurrence *job, prt_elementwise_function function, prt_block block)
 {
     apply(job, function, block, block, block);
 }

@@ -202,7 +202,7 @@ static const prt_kernel winograd_kernel = {.name = "int8_winograd",
 const char *prt_simd_claim_integer_conv(const prt_step *step, prt_claim *claim)
 {
     const prt_conv_geometry *geometry = step->call.geometry;
-    const size_t weights = prt_product_position(&step->call, PRT_PRODUCT_B);
+    const size_t weights = prt_qgemm_position(&step->call, PRT_QGEMM_B);
     const char *refusal = prt_claim_product(step, claim);
 
     if (refusal)

@@ -39,11 +39,11 @@ bool prt_suits_integer_depthwise(const prt_conv_geometry *geometry)
 
 static int32_t centred_weight(const prt_call *call, size_t channel, size_t tap)
 {
-    const prt_tensor *zero_points = prt_product_input(call, PRT_PRODUCT_B_ZERO_POINT);
+    const prt_tensor *zero_points = prt_qgemm_input(call, PRT_QGEMM_B_ZERO_POINT);
     const size_t taps = prt_window_taps(&((const prt_conv_geometry *)call->geometry)->window);
     const int64_t zero_point = zero_points ? prt_get_integer(zero_points, channel % prt_tensor_count(zero_points)) : 0;
 
-    return (int32_t)(prt_get_integer(prt_product_input(call, PRT_PRODUCT_B), channel * taps + tap) - zero_point);
+    return (int32_t)(prt_get_integer(prt_qgemm_input(call, PRT_QGEMM_B), channel * taps + tap) - zero_point);
 }
 
 static size_t count_passes(const prt_call *call)

@@ -130,7 +130,7 @@ PRT_CLAIM(INTEGER_BINARY, prt_simd_claim_integer_binary);
 /* ---- Tables and Concat ---- */
 
 typedef struct byte_table {
-    uint8_t entries[PRT_TABLE_SIZE];
+    uint8_t entries[PRT_LOOKUP_SIZE];
     bool changes;
 } byte_table;
 
@@ -142,7 +142,7 @@ static prt_status pack_tables(prt_step *step, void **packed)
     if (!tables)
         return prt_out_of_memory(step->call.error);
     for (size_t operand = 0; operand < count; operand++)
-        tables[operand].changes = prt_fill_table(&step->call, operand, tables[operand].entries);
+        tables[operand].changes = prt_fill_lookup(&step->call, operand, tables[operand].entries);
     return PRT_OK;
 }
 
@@ -271,7 +271,7 @@ static void softmax_lanes(void *data, size_t worker, size_t first, size_t end)
     uint8_t *bytes = (uint8_t *)(shares + prt_round_up(split.length, PRT_ALIGNMENT));
 
     for (size_t lane = first; lane < end; lane++) {
-        const size_t start = prt_lane_start(&split, lane);
+        const size_t start = prt_fiber_start(&split, lane);
         prt_byte_source source = prt_byte_source_of(step->call.inputs[0], 0);
         uint8_t *target = (uint8_t *)step->call.outputs[0]->data + start;
 
@@ -287,8 +287,8 @@ static void softmax_lanes(void *data, size_t worker, size_t first, size_t end)
 
 static prt_status run_softmax(prt_step *step)
 {
-    prt_simd_split(step, prt_lane_count(step->call.geometry), 1, prt_tensor_count(step->call.outputs[0]), softmax_lanes,
-                   step);
+    prt_simd_split(step, prt_fiber_count(step->call.geometry), 1, prt_tensor_count(step->call.outputs[0]),
+                   softmax_lanes, step);
     return PRT_OK;
 }
 

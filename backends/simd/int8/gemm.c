@@ -7,7 +7,7 @@
 
 const char *prt_claim_product(const prt_step *step, prt_claim *claim)
 {
-    const char *refusal = prt_product_refusal(&step->call);
+    const char *refusal = prt_qgemm_refusal(&step->call);
 
     if (refusal)
         return refusal;
@@ -26,7 +26,7 @@ prt_column_terms prt_column_terms_at(const void *memory, size_t count, size_t fi
 
 uint8_t prt_weight_flip(const prt_call *call)
 {
-    return prt_flip_to_unsigned(prt_product_input(call, PRT_PRODUCT_B)->type) ^ PRT_SIGN_FLIP;
+    return prt_flip_to_unsigned(prt_qgemm_input(call, PRT_QGEMM_B)->type) ^ PRT_SIGN_FLIP;
 }
 
 uint8_t prt_activation_flip(const prt_step *step)
@@ -36,7 +36,7 @@ uint8_t prt_activation_flip(const prt_step *step)
 
 uint8_t prt_zero_byte(const prt_call *call)
 {
-    const prt_tensor *zero_point = prt_product_input(call, PRT_PRODUCT_A_ZERO_POINT);
+    const prt_tensor *zero_point = prt_qgemm_input(call, PRT_QGEMM_A_ZERO_POINT);
 
     return zero_point ? *(const uint8_t *)zero_point->data : 0;
 }
@@ -44,14 +44,15 @@ uint8_t prt_zero_byte(const prt_call *call)
 /* A constant scale is part of the multipliers, and any other is applied in the run. */
 static float a_scale_if(const prt_call *call, bool is_constant)
 {
-    const prt_tensor *scale = prt_product_input(call, PRT_PRODUCT_A_SCALE);
+    const prt_tensor *scale = prt_qgemm_input(call, PRT_QGEMM_A_SCALE);
 
     return scale && (scale->constness == PRT_CONSTANT) == is_constant ? (float)prt_get_double(scale, 0) : 1;
 }
 
 void prt_set_column_terms(const prt_step *step, const prt_column_terms *terms, size_t column, size_t channel)
 {
-    const prt_channel_terms given = prt_product_terms(&step->call, a_scale_if(&step->call, true), channel);
+    const prt_channel_requantization given =
+        prt_qgemm_requantization(&step->call, a_scale_if(&step->call, true), channel);
 
     terms->biases[column] = given.bias;
     terms->weight_zero_points[column] = given.b_zero_point - prt_weight_flip(&step->call);
@@ -67,7 +68,7 @@ prt_product_output prt_describe_product_output(const prt_step *step)
     return (prt_product_output){.a_zero_point = zero - prt_step_product_kernels(step)->flip,
                                 .a_scale = a_scale_if(call, false),
                                 .type = call->outputs[0]->type,
-                                .quantization = prt_product_result(call),
+                                .quantization = prt_qgemm_quantization(call),
                                 .data = call->outputs[0]->data};
 }
 
@@ -89,7 +90,7 @@ static packing packing_of(const prt_product_kernels *kernels, const prt_weight_l
 
 static bool needs_row_totals(const prt_call *call)
 {
-    const prt_tensor *zero_points = prt_product_input(call, PRT_PRODUCT_B_ZERO_POINT);
+    const prt_tensor *zero_points = prt_qgemm_input(call, PRT_QGEMM_B_ZERO_POINT);
     const uint8_t neutral = prt_weight_flip(call);
 
     for (size_t index = 0, count = zero_points ? prt_tensor_count(zero_points) : 0; index < count; index++)
@@ -187,7 +188,7 @@ static void pack_group(const prt_step *step, const prt_weight_layout *layout, si
     const prt_product_kernels *kernels = prt_step_product_kernels(step);
     const packing sizes = packing_of(kernels, layout, layout->columns);
     const size_t depth = layout->segment_count * layout->segment_taps * layout->channels;
-    const uint8_t *source = (const uint8_t *)prt_product_input(&step->call, PRT_PRODUCT_B)->data +
+    const uint8_t *source = (const uint8_t *)prt_qgemm_input(&step->call, PRT_QGEMM_B)->data +
                             prt_matrix_offset(&layout->groups, &layout->strides, group);
     const uint8_t flip = prt_weight_flip(&step->call);
     const bool has_own_terms = group == 0 || !layout->groups_share_channels;

@@ -11,7 +11,7 @@ static bool is_one_matrix(const prt_call *call)
 {
     const prt_matmul_geometry *geometry = call->geometry;
 
-    return prt_tensor_count(prt_product_input(call, PRT_PRODUCT_B)) == geometry->k * geometry->n;
+    return prt_tensor_count(prt_qgemm_input(call, PRT_QGEMM_B)) == geometry->k * geometry->n;
 }
 
 /* With one matrix of weights, all of A's matrices are rows of one product. */
@@ -21,7 +21,7 @@ static prt_weight_layout layout_of(const prt_call *call)
 
     return (prt_weight_layout){.groups = is_one_matrix(call) ? (prt_shape){0} : geometry->batch,
                                .strides =
-                                   prt_matmul_strides(geometry, PRT_MATMUL_B, prt_product_input(call, PRT_PRODUCT_B)),
+                                   prt_matmul_strides(geometry, PRT_MATMUL_B, prt_qgemm_input(call, PRT_QGEMM_B)),
                                .columns = geometry->n,
                                .segment_count = 1,
                                .segment_taps = 1,
@@ -83,11 +83,11 @@ static void convert_range(void *data, size_t worker, size_t first, size_t end)
 static prt_status run_matmul(prt_step *step)
 {
     const matmul_state *state = step->state;
-    const prt_tensor *scale = prt_product_input(&step->call, PRT_PRODUCT_A_SCALE);
+    const prt_tensor *scale = prt_qgemm_input(&step->call, PRT_QGEMM_A_SCALE);
     const size_t count = prt_tensor_count(step->call.inputs[0]);
 
     if (scale && scale->constness == PRT_DATA)
-        PRT_TRY(prt_check_product_scales(&step->call));
+        PRT_TRY(prt_check_qgemm_scales(&step->call));
     if (!step->kernel->pack)
         prt_pack_weights(step, &state->gemm.weights, step->workspace->data);
     if (state->converts)
@@ -109,7 +109,7 @@ static const prt_kernel unpacked_kernel = {
 static prt_layout_request want_whole_columns(const prt_call *call)
 {
     const prt_matmul_geometry *geometry = call->geometry;
-    const prt_tensor *b = prt_product_input(call, PRT_PRODUCT_B);
+    const prt_tensor *b = prt_qgemm_input(call, PRT_QGEMM_B);
     const size_t rank = b->shape.rank;
     prt_layout_request want = {.layout = PRT_LAYOUT_ORDER};
 
@@ -124,7 +124,7 @@ static prt_layout_request want_whole_columns(const prt_call *call)
 const char *prt_simd_claim_integer_matmul(const prt_step *step, prt_claim *claim)
 {
     const prt_matmul_geometry *geometry = step->call.geometry;
-    const size_t weights = prt_product_position(&step->call, PRT_PRODUCT_B);
+    const size_t weights = prt_qgemm_position(&step->call, PRT_QGEMM_B);
     const char *refusal = prt_claim_product(step, claim);
 
     if (refusal)

@@ -18,7 +18,7 @@ typedef struct mapping {
 
 static prt_exact_loop *loop_for(const prt_call *call)
 {
-    const prt_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
 
     if (call->node->epilogue || call->input_count != prt_function_arity(function) ||
         !call->inputs[call->input_count - 1])

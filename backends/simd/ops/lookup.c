@@ -6,7 +6,7 @@
 #include "kernels/ops/shape/pad.h"
 
 typedef struct looped_axis {
-    prt_lookup_axis table;
+    prt_index_table table;
     int64_t length, stride; /* of the output, and of the input in bytes */
 } looped_axis;
 
@@ -21,12 +21,12 @@ typedef struct looking_up {
     char *target;
 } looking_up;
 
-static bool is_unchanged(const prt_call *call, const prt_lookup *lookup, size_t axis)
+static bool is_unchanged(const prt_call *call, const prt_table_copy *lookup, size_t axis)
 {
     const int64_t length = call->outputs[0]->shape.dims[axis];
 
     for (int64_t position = 0; position < length; position++)
-        if (prt_look_up(&lookup->axes[axis], position) != position)
+        if (prt_table_source(&lookup->axes[axis], position) != position)
             return false;
     return length == call->inputs[0]->shape.dims[axis];
 }
@@ -38,9 +38,9 @@ static void find_runs(looking_up *job)
     const int32_t *sources = row->table.sources;
 
     for (job->end_taken = (size_t)row->length; job->end_taken > 0; job->end_taken--)
-        if (prt_look_up(&row->table, (int64_t)job->end_taken - 1) >= 0)
+        if (prt_table_source(&row->table, (int64_t)job->end_taken - 1) >= 0)
             break;
-    while (job->first_taken < job->end_taken && prt_look_up(&row->table, (int64_t)job->first_taken) < 0)
+    while (job->first_taken < job->end_taken && prt_table_source(&row->table, (int64_t)job->first_taken) < 0)
         job->first_taken++;
     job->first_run = job->end_run = job->first_taken;
     for (size_t first = job->first_taken, end; first < job->end_taken; first = end) {
@@ -60,12 +60,12 @@ static prt_status bind_lookup(prt_step *step)
     const size_t size = prt_type_size(input->type);
     looking_up *job = step->state;
     uint8_t order[PRT_MAX_RANK];
-    prt_lookup lookup;
+    prt_table_copy lookup;
 
     if (call->node->op->family == PRT_FAMILY_PAD)
-        prt_pad_lookup(call->geometry, &lookup);
+        prt_pad_table_copy(call->geometry, &lookup);
     else
-        prt_resize_lookup(call->geometry, &lookup);
+        prt_resize_table_copy(call->geometry, &lookup);
     prt_shared_order(call, order);
     *job = (looking_up){
         .row_axis = output->shape.rank - 1, .rows = 1, .element_size = size, .block_size = size, .fill = lookup.fill};
@@ -125,7 +125,7 @@ static const char *next_source(const looking_up *job, int64_t *index)
 
     for (size_t place = job->row_axis; place-- > 0;) {
         const looped_axis *axis = &job->axes[place];
-        const int64_t position = prt_look_up(&axis->table, index[place]);
+        const int64_t position = prt_table_source(&axis->table, index[place]);
 
         is_fill |= position < 0;
         offset += position * axis->stride;

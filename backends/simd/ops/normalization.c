@@ -300,7 +300,7 @@ static prt_status bind_local_response(prt_step *step)
 
 static prt_status run_local_response(prt_step *step)
 {
-    prt_simd_split(step, prt_lane_count(step->call.geometry), 1, 2 * prt_tensor_count(step->call.outputs[0]),
+    prt_simd_split(step, prt_fiber_count(step->call.geometry), 1, 2 * prt_tensor_count(step->call.outputs[0]),
                    respond_in_pixels, step);
     return PRT_OK;
 }

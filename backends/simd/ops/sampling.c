@@ -162,7 +162,7 @@ PRT_CLAIM(GRID_SAMPLE, prt_simd_claim_grid_sample);
 
 typedef struct measured_region {
     int64_t image;
-    prt_region_side sides[2];
+    prt_roi_side sides[2];
 } measured_region;
 
 typedef struct aligning {
@@ -172,7 +172,7 @@ typedef struct aligning {
 
 static void average_bin(const measured_region *region, int64_t row, int64_t column, blending *pixel)
 {
-    const prt_region_side *down = &region->sides[0], *across = &region->sides[1];
+    const prt_roi_side *down = &region->sides[0], *across = &region->sides[1];
     const double share = 1 / (double)PRT_MAX(down->samples * across->samples, 1);
 
     for (int64_t i = 0; i < down->samples; i++) {
@@ -214,7 +214,7 @@ static prt_status run_roi_align(prt_step *step)
     if (!regions)
         return prt_out_of_memory(step->call.error);
     for (size_t i = 0; i < count; i++)
-        PRT_TRY(prt_measure_region(&step->call, i, &regions[i].image, regions[i].sides));
+        PRT_TRY(prt_measure_roi(&step->call, i, &regions[i].image, regions[i].sides));
     prt_simd_split(step, count * (size_t)output->shape.dims[2], 1, 4 * prt_tensor_count(output), align_rows,
                    &(aligning){step, regions});
     return PRT_OK;

@@ -74,13 +74,13 @@ static void rank_lanes(void *data, size_t worker, size_t first, size_t end)
     int64_t *positions = prt_output(&step->call, 1) ? step->call.outputs[1]->data : NULL;
 
     for (size_t lane = first; lane < end; lane++) {
-        const float *values = (const float *)step->call.inputs[0]->data + prt_lane_start(split, lane);
+        const float *values = (const float *)step->call.inputs[0]->data + prt_fiber_start(split, lane);
 
         for (size_t i = 0; split->inner > 1 && i < split->length; i++)
             gathered[i] = values[i * split->inner];
         values = split->inner > 1 ? gathered : values;
         rank_lane(step, values, best);
-        for (size_t i = 0, target = prt_lane_start(&results, lane); i < geometry->k; i++, target += split->inner) {
+        for (size_t i = 0, target = prt_fiber_start(&results, lane); i < geometry->k; i++, target += split->inner) {
             top[target] = values[best[i].position];
             if (positions)
                 positions[target] = best[i].position;
@@ -91,7 +91,7 @@ static void rank_lanes(void *data, size_t worker, size_t first, size_t end)
 static prt_status run_top_k(prt_step *step)
 {
     const prt_top_k_geometry *geometry = step->call.geometry;
-    const size_t lanes = prt_lane_count(&geometry->split);
+    const size_t lanes = prt_fiber_count(&geometry->split);
 
     prt_simd_split(step, lanes, 1, lanes * (geometry->split.length / 2 + 64 * geometry->k), rank_lanes, step);
     return PRT_OK;
@@ -132,7 +132,7 @@ static void search_lanes(void *data, size_t worker, size_t first, size_t end)
     const prt_step *step = data;
     const prt_arg_reduce_params *params = step->call.params;
     const prt_axis_split *split = step->state;
-    const float *values = (const float *)step->call.inputs[0]->data + prt_lane_start(split, first);
+    const float *values = (const float *)step->call.inputs[0]->data + prt_fiber_start(split, first);
     prt_extreme_search search = {split->length, split->inner, 0, params->largest ? 1 : -1, params->last_of_ties};
 
     (void)worker;
@@ -145,7 +145,7 @@ static void search_lanes(void *data, size_t worker, size_t first, size_t end)
 
 static prt_status run_arg_reduce(prt_step *step)
 {
-    prt_simd_split(step, prt_lane_count(step->state), 1, prt_tensor_count(step->call.inputs[0]) / 2, search_lanes,
+    prt_simd_split(step, prt_fiber_count(step->state), 1, prt_tensor_count(step->call.inputs[0]) / 2, search_lanes,
                    step);
     return PRT_OK;
 }

@@ -10,21 +10,21 @@ typedef struct suppressing {
 } suppressing;
 
 /* The candidates and as many spare ones, then the table of selected boxes. */
-static size_t ranking_floats(const prt_suppression_geometry *geometry)
+static size_t ranking_floats(const prt_nms_geometry *geometry)
 {
     return 2 * geometry->boxes * sizeof(prt_ranked) / sizeof(float);
 }
 
 static prt_status bind_suppression(prt_step *step)
 {
-    const prt_suppression_geometry *geometry = step->call.geometry;
+    const prt_nms_geometry *geometry = step->call.geometry;
 
     return prt_simd_reserve(step, ranking_floats(geometry) + BOX_MEMBERS * geometry->limit);
 }
 
 static size_t rank_candidates(const prt_step *step, const float *scores, prt_ranked *candidates)
 {
-    const prt_suppression_geometry *geometry = step->call.geometry;
+    const prt_nms_geometry *geometry = step->call.geometry;
     uint32_t *listed = (uint32_t *)(candidates + geometry->boxes);
     const size_t found = prt_movement_kernels_of(step)->list_above(
         scores, 0, geometry->boxes, 1, geometry->has_score_threshold ? geometry->score_threshold : NAN, listed);
@@ -50,7 +50,7 @@ static void suppress_lists(void *data, size_t worker, size_t first, size_t end)
 {
     const suppressing *job = data;
     const prt_call *call = &job->step->call;
-    const prt_suppression_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = call->geometry;
     const prt_movement_kernels *kernels = prt_movement_kernels_of(job->step);
     float *scratch = prt_simd_scratch(job->step, worker);
     prt_ranked *candidates = (prt_ranked *)scratch;
@@ -77,7 +77,7 @@ static void suppress_lists(void *data, size_t worker, size_t first, size_t end)
 static prt_status run_suppression(prt_step *step)
 {
     prt_call *call = &step->call;
-    const prt_suppression_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = call->geometry;
     const size_t lists = geometry->batches * geometry->classes, stride = 1 + geometry->limit;
     suppressing job = {step, prt_scratch(call, lists, stride * sizeof *job.selected)};
     int64_t total = 0;
@@ -103,7 +103,7 @@ static prt_status run_suppression(prt_step *step)
 const char *prt_simd_claim_suppression(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = {.name = "suppression", .bind = bind_suppression, .run = run_suppression};
-    const prt_suppression_geometry *geometry = step->call.geometry;
+    const prt_nms_geometry *geometry = step->call.geometry;
 
     if (geometry->as_tensorflow || step->call.inputs[0]->type != PRT_FLOAT32)
         return "the simd kernel is for ONNX's operator on float32";

@@ -95,7 +95,7 @@ static noise noise_in(prt_type type, double units, bool is_halved)
 /* Kernels compute these as a difference from 1, so their error does not shrink with the result. */
 static bool saturates(const prt_node *node)
 {
-    const prt_function function = ((const prt_elementwise_params *)node->params)->function;
+    const prt_elementwise_function function = ((const prt_elementwise_params *)node->params)->function;
 
     return function == PRT_ERF || function == PRT_TANH || (function >= PRT_ELU && function <= PRT_MISH) ||
            function == PRT_BIAS_GELU || function == PRT_BIAS_GELU_TANH;

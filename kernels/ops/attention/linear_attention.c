@@ -1,7 +1,7 @@
 /* LinearAttention and CausalConvWithState, which carry a state from one call to the next. */
 #include "kernels/ops/attention/heads.h"
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Attention and FlexAttention. */
 #include "kernels/ops/attention/heads.h"
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "kernels/ops/attention/scaled_attention.h"
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 prt_matrix_strides prt_attention_strides(const prt_attention_geometry *geometry, const prt_tensor *tensor)
 {
@@ -44,14 +44,14 @@ static prt_status infer_scaled_attention(prt_call *call)
     geometry->batch.rank -= 2;
     geometry->batch_count = prt_shape_count(&geometry->batch);
     geometry->queries = (size_t)query->dims[rank - 2];
-    geometry->depth = (size_t)query->dims[rank - 1];
+    geometry->head_size = (size_t)query->dims[rank - 1];
     geometry->keys = (size_t)call->inputs[PRT_ATTENTION_VALUE]->shape.dims[rank - 2];
-    geometry->value_depth = (size_t)call->inputs[PRT_ATTENTION_VALUE]->shape.dims[rank - 1];
+    geometry->value_head_size = (size_t)call->inputs[PRT_ATTENTION_VALUE]->shape.dims[rank - 1];
 
-    prt_shape shape = stacked(&geometry->batch, geometry->depth, geometry->keys);
+    prt_shape shape = stacked(&geometry->batch, geometry->head_size, geometry->keys);
 
     PRT_TRY(prt_expect_operand(call, PRT_ATTENTION_KEY, "K", &shape));
-    shape = stacked(&geometry->batch, geometry->keys, geometry->value_depth);
+    shape = stacked(&geometry->batch, geometry->keys, geometry->value_head_size);
     PRT_TRY(prt_expect_operand(call, PRT_ATTENTION_VALUE, "V", &shape));
     PRT_TRY(expect_scale(call, PRT_ATTENTION_SCALE));
     PRT_TRY(expect_scale(call, PRT_ATTENTION_QUERY_FACTOR));
@@ -59,7 +59,7 @@ static prt_status infer_scaled_attention(prt_call *call)
     PRT_TRY(prt_expect_like_first(call, PRT_ATTENTION_MASK, "the mask"));
     shape = stacked(&geometry->batch, geometry->queries, geometry->keys);
     PRT_TRY(prt_expect_broadcast(call, prt_input(call, PRT_ATTENTION_MASK), "the mask", &shape));
-    shape = stacked(&geometry->batch, geometry->queries, geometry->value_depth);
+    shape = stacked(&geometry->batch, geometry->queries, geometry->value_head_size);
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
@@ -96,7 +96,7 @@ static prt_status run_scaled_attention(prt_call *call)
                                    .batch_count = geometry->batch_count,
                                    .m = geometry->queries,
                                    .n = geometry->keys,
-                                   .k = geometry->depth};
+                                   .k = geometry->head_size};
     double *scores = prt_multiply_matrices(call, &product, &query, &key);
 
     if (!scores)
@@ -110,7 +110,7 @@ static prt_status run_scaled_attention(prt_call *call)
     if (prt_input(call, PRT_ATTENTION_MASK))
         add_mask(call, scores);
     prt_softmax_rows(scores, rows, geometry->keys);
-    product.n = geometry->value_depth;
+    product.n = geometry->value_head_size;
     product.k = geometry->keys;
 
     const prt_matrices weights = prt_dense_matrices(scores, &geometry->batch, geometry->queries, geometry->keys);
@@ -119,7 +119,7 @@ static prt_status run_scaled_attention(prt_call *call)
 
     if (!results)
         return prt_out_of_memory(call->error);
-    prt_store_doubles(call->outputs[0]->data, call->outputs[0]->type, 0, rows * geometry->value_depth, results);
+    prt_store_doubles(call->outputs[0]->data, call->outputs[0]->type, 0, rows * geometry->value_head_size, results);
     return PRT_OK;
 }
 
@@ -128,7 +128,7 @@ static size_t attention_reduction_length(const prt_call *call)
 {
     const prt_attention_geometry *geometry = call->geometry;
 
-    return geometry->keys + geometry->keys * geometry->depth / PRT_MAX(geometry->value_depth, 1);
+    return geometry->keys + geometry->keys * geometry->head_size / PRT_MAX(geometry->value_head_size, 1);
 }
 
 PRT_OPERATOR(internal, ScaledAttention, .since = 1, .family = PRT_FAMILY_ATTENTION, .types = PRT_FLOAT_TYPES,

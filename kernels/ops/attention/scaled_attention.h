@@ -1,8 +1,9 @@
 /* PRT_FAMILY_ATTENTION: the internal ScaledAttention, Y = Softmax(Q K * scale + mask) V along the last axis.
  *
- * Inputs, all of one type: Q [..., queries, depth], K already transposed [..., depth, keys], V [..., keys, value_depth]
- * with equal batch axes, an optional scale of one element, and an optional mask that broadcasts to
- * [..., queries, keys]. Y is [..., queries, value_depth]. As in Softmax, a row that is -inf throughout gives NaN. */
+ * Inputs, all of one type: Q [..., queries, head_size], K already transposed [..., head_size, keys], V [..., keys,
+ * value_head_size] with equal batch axes, an optional scale of one element, and an optional mask that broadcasts to
+ * [..., queries, keys]. Y is [..., queries, value_head_size]. As in Softmax, a row that is -inf throughout gives NaN.
+ */
 #ifndef PRT_KERNELS_OPS_ATTENTION_SCALED_ATTENTION_H
 #define PRT_KERNELS_OPS_ATTENTION_SCALED_ATTENTION_H
 
@@ -22,7 +23,7 @@ typedef struct prt_attention_params {
 
 typedef struct prt_attention_geometry {
     prt_shape batch;
-    size_t batch_count, queries, keys, depth, value_depth;
+    size_t batch_count, queries, keys, head_size, value_head_size;
 } prt_attention_geometry;
 
 /* Reads Q, K, V, the mask or Y under its present strides. Rows and columns are its last two axes. */

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-void prt_load_lane(const prt_tensor *tensor, const prt_axis_split *split, size_t lane, double *values)
+void prt_load_fiber(const prt_tensor *tensor, const prt_axis_split *split, size_t lane, double *values)
 {
-    const size_t start = prt_lane_start(split, lane);
+    const size_t start = prt_fiber_start(split, lane);
 
     if (split->inner == 1)
         prt_load_doubles(tensor->data, tensor->type, start, split->length, values);
@@ -14,9 +14,9 @@ void prt_load_lane(const prt_tensor *tensor, const prt_axis_split *split, size_t
             values[i] = prt_get_double(tensor, start + i * split->inner);
 }
 
-void prt_store_lane(prt_tensor *tensor, const prt_axis_split *split, size_t lane, const double *values)
+void prt_store_fiber(prt_tensor *tensor, const prt_axis_split *split, size_t lane, const double *values)
 {
-    const size_t start = prt_lane_start(split, lane);
+    const size_t start = prt_fiber_start(split, lane);
 
     if (split->inner == 1)
         prt_store_doubles(tensor->data, tensor->type, start, split->length, values);
@@ -25,7 +25,7 @@ void prt_store_lane(prt_tensor *tensor, const prt_axis_split *split, size_t lane
             prt_set_double(tensor, start + i * split->inner, values[i]);
 }
 
-size_t prt_lane_reduction_length(const prt_call *call)
+size_t prt_fiber_reduction_length(const prt_call *call)
 {
     return ((const prt_axis_split *)call->geometry)->length;
 }
@@ -33,7 +33,7 @@ size_t prt_lane_reduction_length(const prt_call *call)
 typedef struct lane_job {
     const prt_call *call;
     const prt_axis_split *split;
-    prt_lane_transform *transform;
+    prt_fiber_transform *transform;
     double *values; /* a lane for each worker */
 } lane_job;
 
@@ -42,18 +42,18 @@ static void transform_lane(void *data, size_t worker, size_t lane)
     const lane_job *job = data;
     double *values = job->values + worker * job->split->length;
 
-    prt_load_lane(job->call->inputs[0], job->split, lane, values);
+    prt_load_fiber(job->call->inputs[0], job->split, lane, values);
     job->transform(job->call, lane, values, job->split->length);
-    prt_store_lane(job->call->outputs[0], job->split, lane, values);
+    prt_store_fiber(job->call->outputs[0], job->split, lane, values);
 }
 
-prt_status prt_transform_lanes(prt_call *call, const prt_axis_split *split, prt_lane_transform *transform)
+prt_status prt_transform_fibers(prt_call *call, const prt_axis_split *split, prt_fiber_transform *transform)
 {
     lane_job job = {call, split, transform, prt_scratch(call, split->length, prt_worker_count(call) * sizeof(double))};
 
     if (!job.values)
         return prt_out_of_memory(call->error);
-    prt_parallel_for(call, prt_lane_count(split), transform_lane, &job);
+    prt_parallel_for(call, prt_fiber_count(split), transform_lane, &job);
     return PRT_OK;
 }
 
@@ -69,9 +69,9 @@ static uint64_t real_key(double value)
     return value < 0 ? ~bits : bits | SIGN_BIT;
 }
 
-void prt_load_lane_keys(const prt_tensor *tensor, const prt_axis_split *split, size_t lane, uint64_t *keys)
+void prt_load_fiber_keys(const prt_tensor *tensor, const prt_axis_split *split, size_t lane, uint64_t *keys)
 {
-    const size_t start = prt_lane_start(split, lane);
+    const size_t start = prt_fiber_start(split, lane);
     const uint64_t bias = tensor->type == PRT_UINT64 ? 0 : SIGN_BIT;
     const bool is_float = prt_type_is_float(tensor->type);
 

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/ops/common/dot_product.h"
+#include "kernels/ops/linalg/double_gemm.h"
 #include "runtime/base/os.h"
 
 enum { LONGEST_NUMBER = 32 };

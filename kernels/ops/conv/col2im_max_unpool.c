@@ -1,7 +1,7 @@
 /* Col2Im and MaxUnpool, which undo a sliding window. */
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
 #include "kernels/ops/conv/window.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Conv and ConvTranspose. */
 #include "kernels/ops/conv/conv.h"
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <inttypes.h>
 

@@ -10,7 +10,8 @@ static prt_status infer_conv_block(prt_call *call)
     prt_call layer_call = *call;
 
     for (size_t layer = 0; layer < params->count; layer++) {
-        const size_t weights = prt_block_input(layer, PRT_CONV_WEIGHTS), bias = prt_block_input(layer, PRT_CONV_BIAS);
+        const size_t weights = prt_conv_block_input(layer, PRT_CONV_WEIGHTS),
+                     bias = prt_conv_block_input(layer, PRT_CONV_BIAS);
 
         PRT_TRY(prt_expect_like_first(call, weights, "W"));
         PRT_TRY(prt_expect_like_first(call, bias, "B"));
@@ -31,12 +32,12 @@ static size_t conv_block_reduction_length(const prt_call *call)
     double terms = 0;
 
     for (size_t layer = 0; layer < params->count; layer++)
-        terms += (double)prt_tensor_count(call->inputs[prt_block_input(layer, PRT_CONV_WEIGHTS)]) *
+        terms += (double)prt_tensor_count(call->inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)]) *
                  (double)(geometry->layers[layer].batch * prt_window_output_size(&geometry->layers[layer].window));
     return outputs ? (size_t)(terms / (double)outputs + 0.5) : 0;
 }
 
 PRT_OPERATOR(internal, ConvBlock, .since = 1, .family = PRT_FAMILY_CONV_BLOCK, .types = PRT_TYPE(PRT_FLOAT32),
-             .min_inputs = 2, .max_inputs = 1 + 2 * PRT_MAX_BLOCK_LAYERS, .params_size = sizeof(prt_conv_block_params),
-             .geometry_size = sizeof(prt_conv_block_geometry), .infer = infer_conv_block,
-             .reduction_length = conv_block_reduction_length);
+             .min_inputs = 2, .max_inputs = 1 + 2 * PRT_MAX_CONV_BLOCK_LAYERS,
+             .params_size = sizeof(prt_conv_block_params), .geometry_size = sizeof(prt_conv_block_geometry),
+             .infer = infer_conv_block, .reduction_length = conv_block_reduction_length);

@@ -9,20 +9,21 @@
 #include "kernels/ops/conv/conv.h"
 #include "kernels/ops/elementwise/epilogue.h"
 
-enum { PRT_MAX_BLOCK_LAYERS = 3 };
+enum { PRT_MAX_CONV_BLOCK_LAYERS = 3 };
 
 typedef struct prt_conv_block_params {
     size_t count, depthwise; /* the layers, and which of them is the depthwise one */
-    const prt_conv_params *layers[PRT_MAX_BLOCK_LAYERS];
-    const prt_epilogue *epilogues[PRT_MAX_BLOCK_LAYERS]; /* or NULL. Only the last has operands other than scalars */
+    const prt_conv_params *layers[PRT_MAX_CONV_BLOCK_LAYERS];
+    const prt_epilogue
+        *epilogues[PRT_MAX_CONV_BLOCK_LAYERS]; /* or NULL. Only the last has operands other than scalars */
 } prt_conv_block_params;
 
 typedef struct prt_conv_block_geometry {
-    prt_conv_geometry layers[PRT_MAX_BLOCK_LAYERS];
+    prt_conv_geometry layers[PRT_MAX_CONV_BLOCK_LAYERS];
 } prt_conv_block_geometry;
 
 /* The position among the inputs of a layer's PRT_CONV_WEIGHTS or PRT_CONV_BIAS. */
-static inline size_t prt_block_input(size_t layer, size_t input)
+static inline size_t prt_conv_block_input(size_t layer, size_t input)
 {
     return 2 * layer + input;
 }

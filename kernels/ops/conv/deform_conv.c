@@ -1,7 +1,7 @@
 /* DeformConv, over any number of spatial axes. */
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
 #include "kernels/ops/conv/conv.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "kernels/ops/conv/pool.h"
 
-#include "kernels/ops/common/dot_product.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <math.h>
 

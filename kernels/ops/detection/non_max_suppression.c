@@ -39,14 +39,14 @@ static void sink(queue *waiting, size_t place)
     waiting->items[place] = item;
 }
 
-static bool passes_threshold(const prt_suppression_geometry *geometry, float score)
+static bool passes_threshold(const prt_nms_geometry *geometry, float score)
 {
     return geometry->has_score_threshold ? score > geometry->score_threshold : !isnan(score);
 }
 
 static void fill_queue(const prt_call *call, size_t list, queue *waiting)
 {
-    const prt_suppression_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = call->geometry;
 
     waiting->count = 0;
     for (size_t box = 0; box < geometry->boxes; box++) {
@@ -60,8 +60,8 @@ static void fill_queue(const prt_call *call, size_t list, queue *waiting)
 }
 
 /* Compares `next` with the selections that it has not met, latest first. False if it is out. */
-static bool survives(const prt_suppression_geometry *geometry, const prt_box *boxes, const candidate *selected,
-                     size_t count, candidate *next)
+static bool survives(const prt_nms_geometry *geometry, const prt_box *boxes, const candidate *selected, size_t count,
+                     candidate *next)
 {
     for (size_t i = count; i-- > next->compared;) {
         const float overlap = prt_box_overlap(&boxes[next->box], &boxes[selected[i].box]);
@@ -76,7 +76,7 @@ static bool survives(const prt_suppression_geometry *geometry, const prt_box *bo
 }
 
 /* A candidate whose score has been lowered goes back into the queue. */
-static size_t select_from_queue(const prt_suppression_geometry *geometry, const prt_box *boxes, queue *waiting,
+static size_t select_from_queue(const prt_nms_geometry *geometry, const prt_box *boxes, queue *waiting,
                                 candidate *selected)
 {
     size_t count = 0;
@@ -104,7 +104,7 @@ typedef struct selections {
 
 static prt_status select_boxes(prt_call *call, selections *result)
 {
-    const prt_suppression_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = call->geometry;
     const size_t lists = geometry->limit ? geometry->batches * geometry->classes : 0;
     prt_box *boxes = prt_scratch(call, geometry->boxes, sizeof *boxes);
     queue waiting = {prt_scratch(call, geometry->boxes, sizeof(candidate)), 0};
@@ -144,7 +144,7 @@ static prt_status read_number(prt_call *call, size_t index, const char *what, do
     return PRT_OK;
 }
 
-static prt_status read_settings(prt_call *call, prt_suppression_geometry *geometry)
+static prt_status read_settings(prt_call *call, prt_nms_geometry *geometry)
 {
     const prt_tensor *score_threshold = prt_input(call, SCORE_THRESHOLD);
     double limit, iou, score, sigma;
@@ -171,7 +171,7 @@ static prt_status read_settings(prt_call *call, prt_suppression_geometry *geomet
 #define SUPPRESSING                                                                      \
     .family = PRT_FAMILY_NON_MAX_SUPPRESSION, .flags = PRT_EXACT | PRT_DISCONTINUOUS,    \
     .types = PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT16), .params_size = sizeof(bool), \
-    .geometry_size = sizeof(prt_suppression_geometry),                                   \
+    .geometry_size = sizeof(prt_nms_geometry),                                           \
     .shape_inputs = PRT_INPUT(LIMIT) | PRT_INPUT(IOU_THRESHOLD) | PRT_INPUT(SCORE_THRESHOLD) | PRT_INPUT(SIGMA)
 
 /* ---- NonMaxSuppression ---- */
@@ -185,7 +185,7 @@ static prt_status parse_suppression(prt_parse *parse)
 static prt_status infer_suppression(prt_call *call)
 {
     const int64_t *scores = call->inputs[SCORES]->shape.dims;
-    prt_suppression_geometry *geometry = call->geometry;
+    prt_nms_geometry *geometry = call->geometry;
 
     PRT_TRY(prt_expect_like_first(call, SCORES, "scores"));
     PRT_TRY(prt_expect_rank(call, SCORES, "scores", 3, 3));
@@ -200,7 +200,7 @@ static prt_status infer_suppression(prt_call *call)
 
 static prt_status run_suppression(prt_call *call)
 {
-    const prt_suppression_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = call->geometry;
     selections result;
 
     PRT_TRY(select_boxes(call, &result));
@@ -219,7 +219,7 @@ static prt_status run_suppression(prt_call *call)
 
 static int64_t most_selections(const prt_call *call, size_t most)
 {
-    const prt_suppression_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = call->geometry;
 
     return (int64_t)PRT_MIN(geometry->batches * geometry->classes * geometry->limit, most);
 }
@@ -256,16 +256,16 @@ static prt_status parse_suppression_v5(prt_parse *parse)
 static prt_status infer_suppression_v5(prt_call *call)
 {
     const int64_t boxes = call->inputs[SCORES]->shape.dims[0];
-    prt_suppression_geometry *geometry = call->geometry;
+    prt_nms_geometry *geometry = call->geometry;
 
     PRT_TRY(prt_expect_like_first(call, SCORES, "scores"));
     PRT_TRY(prt_expect_rank(call, SCORES, "scores", 1, 1));
     PRT_TRY(prt_expect_shape(call, call->inputs[BOXES], "boxes", &(prt_shape){2, {boxes, 4}}));
-    *geometry = (prt_suppression_geometry){.batches = 1,
-                                           .classes = 1,
-                                           .boxes = (size_t)boxes,
-                                           .as_tensorflow = true,
-                                           .padded = *(const bool *)call->params};
+    *geometry = (prt_nms_geometry){.batches = 1,
+                                   .classes = 1,
+                                   .boxes = (size_t)boxes,
+                                   .as_tensorflow = true,
+                                   .padded = *(const bool *)call->params};
     PRT_TRY(read_settings(call, geometry));
 
     const int64_t limit = prt_get_integer(call->inputs[LIMIT], 0);
@@ -279,7 +279,7 @@ static prt_status infer_suppression_v5(prt_call *call)
 
 static prt_status run_suppression_v5(prt_call *call)
 {
-    const prt_suppression_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = call->geometry;
     selections result;
 
     PRT_TRY(select_boxes(call, &result));

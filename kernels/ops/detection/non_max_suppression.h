@@ -9,7 +9,7 @@
 
 #include "runtime/interface/operator.h"
 
-typedef struct prt_suppression_geometry {
+typedef struct prt_nms_geometry {
     size_t batches, classes, boxes;
     size_t limit; /* selections for each batch and class: at most `boxes`, and perhaps 0 */
     float iou_threshold, score_threshold;
@@ -21,7 +21,7 @@ typedef struct prt_suppression_geometry {
      * the int32 scalar `selected`. With `padded` nothing is deferred: the first two are filled up with zeros. */
     bool as_tensorflow, padded;
     float sigma; /* above 0: soft suppression, which lowers the scores of overlapping boxes instead */
-} prt_suppression_geometry;
+} prt_nms_geometry;
 
 /* Every backend does exactly this float32 arithmetic, without contraction, so that all select the same boxes. */
 typedef struct prt_box {

@@ -47,7 +47,7 @@ static prt_status infer_roi_align(prt_call *call)
 }
 
 /* The number of samples is a ceiling, so the side is measured in float32, as frameworks do, to give the same one. */
-static prt_status measure_side(const prt_call *call, size_t region, size_t axis, prt_region_side *side)
+static prt_status measure_side(const prt_call *call, size_t region, size_t axis, prt_roi_side *side)
 {
     const prt_roi_align_params *params = call->params;
     const size_t corner = region * 4 + 3 - axis;
@@ -61,11 +61,11 @@ static prt_status measure_side(const prt_call *call, size_t region, size_t axis,
     if (!isfinite(end - start) || samples > PRT_MAX_ROI_SAMPLES)
         return prt_fail(call->error, PRT_INVALID_INPUT, "region %zu, from %g to %g, is too large to sample", region,
                         start, end);
-    *side = (prt_region_side){start, bin, (int64_t)samples, call->inputs[IMAGE]->shape.dims[axis]};
+    *side = (prt_roi_side){start, bin, (int64_t)samples, call->inputs[IMAGE]->shape.dims[axis]};
     return PRT_OK;
 }
 
-prt_status prt_measure_region(const prt_call *call, size_t region, int64_t *image, prt_region_side sides[2])
+prt_status prt_measure_roi(const prt_call *call, size_t region, int64_t *image, prt_roi_side sides[2])
 {
     const int64_t batch = call->inputs[IMAGE]->shape.dims[0];
 
@@ -76,7 +76,7 @@ prt_status prt_measure_region(const prt_call *call, size_t region, int64_t *imag
     return measure_side(call, region, 3, &sides[1]);
 }
 
-prt_neighbours prt_find_neighbours(const prt_region_side *side, int64_t bin, int64_t sample)
+prt_neighbours prt_find_neighbours(const prt_roi_side *side, int64_t bin, int64_t sample)
 {
     const double coordinate = side->start + side->bin * ((double)bin + ((double)sample + 0.5) / (double)side->samples);
     const double last = (double)side->length - 1;
@@ -89,7 +89,7 @@ prt_neighbours prt_find_neighbours(const prt_region_side *side, int64_t bin, int
                             {1 - (inside - (double)low), inside - (double)low}};
 }
 
-static double pool_bin(const prt_call *call, size_t plane, const prt_region_side sides[2], int64_t row, int64_t column)
+static double pool_bin(const prt_call *call, size_t plane, const prt_roi_side sides[2], int64_t row, int64_t column)
 {
     const prt_roi_align_params *params = call->params;
     const int64_t samples = sides[0].samples * sides[1].samples;
@@ -119,10 +119,10 @@ static prt_status run_roi_align(prt_call *call)
     size_t element = 0;
 
     for (size_t region = 0; region < (size_t)dims[0]; region++) {
-        prt_region_side sides[2] = {{0}};
+        prt_roi_side sides[2] = {{0}};
         int64_t image;
 
-        PRT_TRY(prt_measure_region(call, region, &image, sides));
+        PRT_TRY(prt_measure_roi(call, region, &image, sides));
         for (int64_t plane = image * dims[1]; plane < (image + 1) * dims[1]; plane++)
             for (int64_t bin = 0; bin < dims[2] * dims[3]; bin++)
                 prt_set_double(output, element++, pool_bin(call, (size_t)plane, sides, bin / dims[3], bin % dims[3]));

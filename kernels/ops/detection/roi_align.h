@@ -18,11 +18,11 @@ typedef struct prt_roi_align_params {
 } prt_roi_align_params;
 
 /* A region along one axis. */
-typedef struct prt_region_side {
+typedef struct prt_roi_side {
     double start, bin;
     int64_t samples; /* in each bin */
     int64_t length;  /* of the image */
-} prt_region_side;
+} prt_roi_side;
 
 /* The two pixels around a sample. Their weights are zero if it lies outside the image. */
 typedef struct prt_neighbours {
@@ -31,9 +31,8 @@ typedef struct prt_neighbours {
 } prt_neighbours;
 
 /* A region's batch index, and its sides along the height and the width. */
-PRT_MUST_USE prt_status prt_measure_region(const prt_call *call, size_t region, int64_t *image,
-                                           prt_region_side sides[2]);
+PRT_MUST_USE prt_status prt_measure_roi(const prt_call *call, size_t region, int64_t *image, prt_roi_side sides[2]);
 
-prt_neighbours prt_find_neighbours(const prt_region_side *side, int64_t bin, int64_t sample);
+prt_neighbours prt_find_neighbours(const prt_roi_side *side, int64_t bin, int64_t sample);
 
 #endif

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/number_text.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #define CASTABLE_TYPES (PRT_ALL_TYPES & ~(PRT_TYPE(PRT_COMPLEX64) | PRT_TYPE(PRT_COMPLEX128)))
 

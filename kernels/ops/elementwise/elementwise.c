@@ -12,7 +12,7 @@ static prt_elementwise_params *begin_parse(prt_parse *parse)
 {
     prt_elementwise_params *params = parse->params;
 
-    params->function = (prt_function)parse->node->op->subtype;
+    params->function = (prt_elementwise_function)parse->node->op->subtype;
     return params;
 }
 
@@ -25,7 +25,7 @@ static prt_status parse_plain(prt_parse *parse)
 static prt_status parse_coefficients(prt_parse *parse)
 {
     static const struct {
-        prt_function function;
+        prt_elementwise_function function;
         const char *alpha_name, *beta_name;
         float alpha, beta;
     } coefficients[] = {

@@ -5,7 +5,7 @@
 #include "runtime/interface/operator.h"
 
 /* x is input 0 and y is input 1. NaN passes through every function with a numeric result. */
-typedef enum prt_function {
+typedef enum prt_elementwise_function {
     /* One operand. */
     PRT_IDENTITY = 0,
     PRT_ABS,
@@ -93,10 +93,10 @@ typedef enum prt_function {
     PRT_WHERE,
 
     PRT_FUNCTION_COUNT
-} prt_function;
+} prt_elementwise_function;
 
 typedef struct prt_elementwise_params {
-    prt_function function;
+    prt_elementwise_function function;
     float alpha, beta;
 
     /* How input 1 broadcasts before opset 7. For the shape rule alone: the geometry has the outcome. */
@@ -111,23 +111,24 @@ typedef struct prt_elementwise_geometry {
 } prt_elementwise_geometry;
 
 /* 1, 2 or 3, as listed above. */
-static inline size_t prt_function_arity(prt_function function)
+static inline size_t prt_function_arity(prt_elementwise_function function)
 {
     return function == PRT_WHERE ? 3 : function >= PRT_ADD ? 2 : 1;
 }
 
 /* The operands of a gated linear unit have one shape: they do not broadcast. */
-static inline bool prt_function_is_gated(prt_function function)
+static inline bool prt_function_is_gated(prt_elementwise_function function)
 {
     return function == PRT_SWIGLU || function == PRT_GEGLU || function == PRT_GEGLU_TANH;
 }
 
 /* A lower-case name such as "hard_swish". */
-const char *prt_function_name(prt_function function);
+const char *prt_function_name(prt_elementwise_function function);
 
 /* The definition of a function of one or two operands on real numbers, with 0 and 1 for false and true. It replaces
  * each of x by the result; y is not read for one operand. Bitwise functions and shifts have no such meaning. */
-void prt_apply_function(prt_function function, double alpha, double beta, size_t count, double *x, const double *y);
+void prt_apply_function(prt_elementwise_function function, double alpha, double beta, size_t count, double *x,
+                        const double *y);
 
 /* The strides, one for each axis of the output, that read an own or extra input of an elementwise call. They are all
  * zero for an omitted input. */

@@ -42,7 +42,7 @@ static double bound_or(const prt_call *call, size_t input, double fallback)
 static void compute_reals(const prt_call *call, size_t first, size_t count)
 {
     const prt_elementwise_params *params = call->params;
-    const prt_function function = params->function;
+    const prt_elementwise_function function = params->function;
     double x[PRT_CHUNK], y[PRT_CHUNK];
 
     read_doubles(call, 0, first, count, x);
@@ -63,7 +63,7 @@ static void compute_reals(const prt_call *call, size_t first, size_t count)
 
 static void compute_integers(const prt_call *call, size_t first, size_t count)
 {
-    const prt_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
     const prt_type type = call->inputs[0]->type;
     int64_t x[PRT_CHUNK], y[PRT_CHUNK];
 
@@ -71,7 +71,7 @@ static void compute_integers(const prt_call *call, size_t first, size_t count)
     if (prt_function_arity(function) == 1)
         prt_apply_integer_function(function, type, type, count, x, NULL);
     for (size_t input = 1; input < call->input_count; input++) {
-        const prt_function bound = input == 1 ? PRT_MAXIMUM : PRT_MINIMUM;
+        const prt_elementwise_function bound = input == 1 ? PRT_MAXIMUM : PRT_MINIMUM;
 
         if (!call->inputs[input])
             continue;
@@ -116,7 +116,7 @@ static void select_elements(const prt_call *call, size_t first, size_t count)
 
 static chunk_function *choose_arithmetic(const prt_call *call)
 {
-    const prt_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
     const prt_tensor *x = call->inputs[0], *y = prt_input(call, 1);
 
     if (function == PRT_WHERE)

@@ -4,7 +4,7 @@
 
 #include "kernels/ops/elementwise/functions.h"
 
-bool prt_function_is_stage(prt_function function)
+bool prt_function_is_stage(prt_elementwise_function function)
 {
     return prt_function_arity(function) <= 2 && prt_type_in(PRT_FLOAT32, prt_function_types(function)) &&
            !prt_function_is_predicate(function);
@@ -19,28 +19,28 @@ bool prt_stage_is_clamp(const prt_stage *stage, float *low, float *high)
     return true;
 }
 
-prt_spread prt_classify_operand(const prt_shape *operand, const prt_shape *output, size_t *axis)
+prt_broadcast_kind prt_classify_operand(const prt_shape *operand, const prt_shape *output, size_t *axis)
 {
     size_t varying_count = 0;
     size_t varying = 0;
 
     if (operand->rank > output->rank)
-        return PRT_SPREAD_INVALID;
+        return PRT_BROADCAST_INVALID;
     for (size_t own = 0; own < operand->rank; own++) {
         if (operand->dims[own] == 1)
             continue;
         varying = own + output->rank - operand->rank;
         varying_count++;
         if (operand->dims[own] != output->dims[varying])
-            return PRT_SPREAD_INVALID;
+            return PRT_BROADCAST_INVALID;
     }
     if (varying_count == 0)
-        return PRT_SPREAD_SCALAR;
+        return PRT_BROADCAST_SCALAR;
     if (varying_count == 1) {
         *axis = varying;
-        return PRT_SPREAD_AXIS;
+        return PRT_BROADCAST_AXIS;
     }
-    return prt_shape_count(operand) == prt_shape_count(output) ? PRT_SPREAD_FULL : PRT_SPREAD_GENERAL;
+    return prt_shape_count(operand) == prt_shape_count(output) ? PRT_BROADCAST_FULL : PRT_BROADCAST_GENERAL;
 }
 
 bool prt_epilogue_fits(const prt_call *call)
@@ -62,7 +62,7 @@ bool prt_epilogue_fits(const prt_call *call)
         size_t axis;
 
         if (operand->type != PRT_FLOAT32 || (needs_same_shape && !prt_shape_equal(&operand->shape, &output->shape)) ||
-            prt_classify_operand(&operand->shape, &output->shape, &axis) == PRT_SPREAD_INVALID)
+            prt_classify_operand(&operand->shape, &output->shape, &axis) == PRT_BROADCAST_INVALID)
             return false;
     }
     return output->type == PRT_FLOAT32;

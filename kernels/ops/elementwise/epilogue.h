@@ -15,7 +15,7 @@ typedef enum prt_operand_source {
 /* value = function(value, operand), or function(operand, value) if reversed. The function is one that
  * prt_function_is_stage accepts. A clip has its bounds in alpha and beta, which may be infinite. */
 typedef struct prt_stage {
-    prt_function function;
+    prt_elementwise_function function;
     prt_operand_source source;
     float scalar;
     size_t input;
@@ -29,7 +29,7 @@ typedef struct prt_epilogue {
 } prt_epilogue;
 
 /* Whether the function takes one or two floats and gives a float. */
-bool prt_function_is_stage(prt_function function);
+bool prt_function_is_stage(prt_elementwise_function function);
 
 /* The tensor of a stage whose source is PRT_OPERAND_INPUT. */
 static inline const prt_tensor *prt_stage_operand(const prt_call *call, const prt_stage *stage)
@@ -40,16 +40,16 @@ static inline const prt_tensor *prt_stage_operand(const prt_call *call, const pr
 /* Whether the stage is a Relu or a clip, and if so its bounds. */
 bool prt_stage_is_clamp(const prt_stage *stage, float *low, float *high);
 
-typedef enum prt_spread {
-    PRT_SPREAD_SCALAR = 0, /* one element */
-    PRT_SPREAD_AXIS,       /* varies along exactly one axis of the output, even if the output has no other */
-    PRT_SPREAD_FULL,       /* as many elements as the output */
-    PRT_SPREAD_GENERAL,
-    PRT_SPREAD_INVALID /* does not broadcast to the output */
-} prt_spread;
+typedef enum prt_broadcast_kind {
+    PRT_BROADCAST_SCALAR = 0, /* one element */
+    PRT_BROADCAST_AXIS,       /* varies along exactly one axis of the output, even if the output has no other */
+    PRT_BROADCAST_FULL,       /* as many elements as the output */
+    PRT_BROADCAST_GENERAL,
+    PRT_BROADCAST_INVALID /* does not broadcast to the output */
+} prt_broadcast_kind;
 
-/* How an operand covers the output: the first of the above that holds. `axis` is set for PRT_SPREAD_AXIS. */
-prt_spread prt_classify_operand(const prt_shape *operand, const prt_shape *output, size_t *axis);
+/* How an operand covers the output: the first of the above that holds. `axis` is set for PRT_BROADCAST_AXIS. */
+prt_broadcast_kind prt_classify_operand(const prt_shape *operand, const prt_shape *output, size_t *axis);
 
 /* Whether output 0 is float32 and every operand is as PRT_OPERAND_INPUT demands. True without an epilogue. */
 bool prt_epilogue_fits(const prt_call *call);

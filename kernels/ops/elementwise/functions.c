@@ -102,12 +102,12 @@ static const struct {
     [PRT_WHERE] = {"where", ANY, REAL},
 };
 
-const char *prt_function_name(prt_function function)
+const char *prt_function_name(prt_elementwise_function function)
 {
     return functions[function].name;
 }
 
-prt_type_set prt_function_types(prt_function function)
+prt_type_set prt_function_types(prt_elementwise_function function)
 {
     static const prt_type_set types[] = {
         [FLOATS] = PRT_FLOAT_TYPES,
@@ -123,12 +123,12 @@ prt_type_set prt_function_types(prt_function function)
     return types[functions[function].operands];
 }
 
-bool prt_function_is_predicate(prt_function function)
+bool prt_function_is_predicate(prt_elementwise_function function)
 {
     return functions[function].traits & PREDICATE;
 }
 
-bool prt_function_has_integer_form(prt_function function)
+bool prt_function_has_integer_form(prt_elementwise_function function)
 {
     return functions[function].traits & INTEGER;
 }
@@ -179,7 +179,7 @@ static double floored_remainder(double x, double y)
     return (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
-static void apply_unary(prt_function function, double alpha, double beta, size_t count, double *x)
+static void apply_unary(prt_elementwise_function function, double alpha, double beta, size_t count, double *x)
 {
     switch (function) {
         EACH(PRT_ABS, fabs(x[i]));
@@ -235,7 +235,7 @@ static void apply_unary(prt_function function, double alpha, double beta, size_t
     }
 }
 
-static void apply_binary(prt_function function, double alpha, size_t count, double *x, const double *y)
+static void apply_binary(prt_elementwise_function function, double alpha, size_t count, double *x, const double *y)
 {
     switch (function) {
         EACH(PRT_ADD, x[i] + y[i]);
@@ -267,7 +267,8 @@ static void apply_binary(prt_function function, double alpha, size_t count, doub
     }
 }
 
-void prt_apply_function(prt_function function, double alpha, double beta, size_t count, double *x, const double *y)
+void prt_apply_function(prt_elementwise_function function, double alpha, double beta, size_t count, double *x,
+                        const double *y)
 {
     if (prt_function_arity(function) == 1)
         apply_unary(function, alpha, beta, count, x);
@@ -325,8 +326,8 @@ static uint64_t shift_right(uint64_t x, uint64_t distance, bool is_signed)
     return distance < 64 ? ((x ^ fill) >> distance) ^ fill : fill;
 }
 
-static void apply_wrapping(prt_function function, bool is_signed, bool y_is_signed, size_t count, uint64_t *x,
-                           const uint64_t *y)
+static void apply_wrapping(prt_elementwise_function function, bool is_signed, bool y_is_signed, size_t count,
+                           uint64_t *x, const uint64_t *y)
 {
     switch (function) {
         EACH(PRT_ABS, magnitude(x[i], is_signed));
@@ -358,8 +359,8 @@ static void apply_wrapping(prt_function function, bool is_signed, bool y_is_sign
     }
 }
 
-void prt_apply_integer_function(prt_function function, prt_type x_type, prt_type y_type, size_t count, int64_t *x,
-                                const int64_t *y)
+void prt_apply_integer_function(prt_elementwise_function function, prt_type x_type, prt_type y_type, size_t count,
+                                int64_t *x, const int64_t *y)
 {
     apply_wrapping(function, prt_type_in(x_type, PRT_SIGNED_TYPES), prt_type_in(y_type, PRT_SIGNED_TYPES), count,
                    (uint64_t *)x, (const uint64_t *)y);

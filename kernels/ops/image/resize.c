@@ -17,20 +17,20 @@ enum { ROI = 1, SCALES, SIZES };
 
 /* ---- From scales or sizes to the geometry ---- */
 
-static void set_ratio(prt_stretch *stretch, int64_t numerator, int64_t denominator)
+static void set_ratio(prt_axis_scale *stretch, int64_t numerator, int64_t denominator)
 {
     stretch->numerator = (double)numerator;
     stretch->denominator = (double)denominator;
     stretch->is_ratio = true;
 }
 
-static prt_status begin_stretches(prt_call *call, prt_stretch *stretches, prt_axis_list *axes)
+static prt_status begin_stretches(prt_call *call, prt_axis_scale *stretches, prt_axis_list *axes)
 {
     const prt_resize_params *params = call->params;
     const prt_shape *input = &call->inputs[0]->shape;
 
     for (size_t axis = 0; axis < input->rank; axis++)
-        stretches[axis] = (prt_stretch){input->dims[axis], input->dims[axis], 1, 1, true, 0, 1};
+        stretches[axis] = (prt_axis_scale){input->dims[axis], input->dims[axis], 1, 1, true, 0, 1};
     return prt_list_axes(call, params->axes, input->rank, input->rank, axes);
 }
 
@@ -41,7 +41,7 @@ static prt_status expect_per_axis(prt_call *call, const char *what, size_t count
     return prt_fail(call->error, PRT_INVALID_MODEL, "%s has %zu entries, but %zu are needed", what, count, needed);
 }
 
-static prt_status scale_axis(prt_call *call, float scale, prt_stretch *stretch)
+static prt_status scale_axis(prt_call *call, float scale, prt_axis_scale *stretch)
 {
     const prt_resize_params *params = call->params;
     const float length = floorf((float)stretch->input_length * scale);
@@ -63,7 +63,7 @@ static prt_status scale_axis(prt_call *call, float scale, prt_stretch *stretch)
     return PRT_OK;
 }
 
-static prt_status stretch_by_scales(prt_call *call, size_t input, const prt_axis_list *axes, prt_stretch *stretches)
+static prt_status stretch_by_scales(prt_call *call, size_t input, const prt_axis_list *axes, prt_axis_scale *stretches)
 {
     const prt_resize_params *params = call->params;
     const prt_tensor *scales = prt_input(call, input);
@@ -77,12 +77,12 @@ static prt_status stretch_by_scales(prt_call *call, size_t input, const prt_axis
 }
 
 /* Gives every named axis the smallest or the largest of their scales. Lengths round half up. */
-static void keep_aspect(prt_aspect_policy policy, const prt_axis_list *axes, prt_stretch *stretches)
+static void keep_aspect(prt_aspect_policy policy, const prt_axis_list *axes, prt_axis_scale *stretches)
 {
     int64_t up = 0, down = 0;
 
     for (size_t i = 0; i < axes->count; i++) {
-        const prt_stretch *stretch = &stretches[axes->items[i]];
+        const prt_axis_scale *stretch = &stretches[axes->items[i]];
         const bool is_smaller = stretch->output_length * down < up * stretch->input_length;
 
         if (stretch->input_length > 0 && (down == 0 || is_smaller == (policy == PRT_ASPECT_NOT_LARGER))) {
@@ -91,14 +91,14 @@ static void keep_aspect(prt_aspect_policy policy, const prt_axis_list *axes, prt
         }
     }
     for (size_t i = 0; i < axes->count && down > 0; i++) {
-        prt_stretch *stretch = &stretches[axes->items[i]];
+        prt_axis_scale *stretch = &stretches[axes->items[i]];
 
         stretch->output_length = (2 * stretch->input_length * up + down) / (2 * down);
         set_ratio(stretch, up, down);
     }
 }
 
-static prt_status stretch_to_sizes(prt_call *call, size_t input, const prt_axis_list *axes, prt_stretch *stretches)
+static prt_status stretch_to_sizes(prt_call *call, size_t input, const prt_axis_list *axes, prt_axis_scale *stretches)
 {
     const prt_resize_params *params = call->params;
     prt_ints sizes;
@@ -106,7 +106,7 @@ static prt_status stretch_to_sizes(prt_call *call, size_t input, const prt_axis_
     PRT_TRY(prt_input_ints(call, input, &sizes));
     PRT_TRY(expect_per_axis(call, "sizes", sizes.count, axes->count));
     for (size_t i = 0; i < axes->count; i++) {
-        prt_stretch *stretch = &stretches[axes->items[i]];
+        prt_axis_scale *stretch = &stretches[axes->items[i]];
 
         if (sizes.items[i] < params->as_tensorflow || PRT_MAX(sizes.items[i], stretch->input_length) > INT32_MAX)
             return prt_fail(call->error, PRT_INVALID_MODEL, "a length of %" PRId64 " cannot be resized to %" PRId64,
@@ -121,7 +121,7 @@ static prt_status stretch_to_sizes(prt_call *call, size_t input, const prt_axis_
 
 /* A scale a little above 1 leaves a length as it is. PyTorch and ONNX Runtime then both copy an axis that they would
  * antialias, and in the nearest and linear modes the whole input if no length changes. */
-static void copy_unchanged_lengths(const prt_resize_params *params, size_t rank, prt_stretch *stretches)
+static void copy_unchanged_lengths(const prt_resize_params *params, size_t rank, prt_axis_scale *stretches)
 {
     const bool antialiases = params->antialias && params->mode != PRT_RESIZE_NEAREST;
     bool copies_all = params->mode != PRT_RESIZE_CUBIC;
@@ -135,7 +135,7 @@ static void copy_unchanged_lengths(const prt_resize_params *params, size_t rank,
             set_ratio(&stretches[axis], 1, 1);
 }
 
-static prt_status describe_resize(prt_call *call, prt_stretch *stretches, prt_type type)
+static prt_status describe_resize(prt_call *call, prt_axis_scale *stretches, prt_type type)
 {
     const prt_resize_params *params = call->params;
     prt_resize_geometry *geometry = call->geometry;
@@ -166,11 +166,11 @@ static prt_status describe_resize(prt_call *call, prt_stretch *stretches, prt_ty
 
 /* ---- The reference kernel ---- */
 
-void prt_resize_lookup(const prt_resize_geometry *geometry, prt_lookup *lookup)
+void prt_resize_table_copy(const prt_resize_geometry *geometry, prt_table_copy *lookup)
 {
     lookup->fill = geometry->fill;
     for (size_t axis = 0; axis < PRT_MAX_RANK; axis++)
-        lookup->axes[axis] = (prt_lookup_axis){geometry->axes[axis].indices, geometry->axes[axis].outside};
+        lookup->axes[axis] = (prt_index_table){geometry->axes[axis].indices, geometry->axes[axis].outside};
 }
 
 /* Resizes one axis of `values`, whose shape is updated. NULL when memory is exhausted. */
@@ -216,11 +216,11 @@ static prt_status run_resize(prt_call *call)
     const prt_resize_geometry *geometry = call->geometry;
     const prt_tensor *input = call->inputs[0];
     prt_shape shape = input->shape;
-    prt_lookup lookup;
+    prt_table_copy lookup;
 
     if (geometry->mode == PRT_RESIZE_NEAREST) {
-        prt_resize_lookup(geometry, &lookup);
-        prt_run_lookup(call, &lookup);
+        prt_resize_table_copy(geometry, &lookup);
+        prt_run_table_copy(call, &lookup);
         return PRT_OK;
     }
 
@@ -280,7 +280,7 @@ static prt_status parse_upsample(prt_parse *parse)
 
 static prt_status infer_upsample(prt_call *call)
 {
-    prt_stretch stretches[PRT_MAX_RANK] = {{0}};
+    prt_axis_scale stretches[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
     PRT_TRY(begin_stretches(call, stretches, &axes));
@@ -321,14 +321,14 @@ static bool is_given(const prt_call *call, size_t index)
     return prt_input(call, index) && prt_tensor_count(call->inputs[index]) > 0;
 }
 
-static prt_status read_crop(prt_call *call, const prt_axis_list *axes, prt_stretch *stretches)
+static prt_status read_crop(prt_call *call, const prt_axis_list *axes, prt_axis_scale *stretches)
 {
     const prt_tensor *roi = call->inputs[ROI];
 
     PRT_TRY(prt_expect_type(call, ROI, "roi", PRT_FLOAT_TYPES));
     PRT_TRY(expect_per_axis(call, "roi", prt_tensor_count(roi), 2 * axes->count));
     for (size_t i = 0; i < axes->count; i++) {
-        prt_stretch *stretch = &stretches[axes->items[i]];
+        prt_axis_scale *stretch = &stretches[axes->items[i]];
 
         stretch->crop_start = prt_get_double(roi, i);
         stretch->crop_end = prt_get_double(roi, axes->count + i);
@@ -341,7 +341,7 @@ static prt_status read_crop(prt_call *call, const prt_axis_list *axes, prt_stret
 static prt_status infer_resize(prt_call *call)
 {
     const prt_resize_params *params = call->params;
-    prt_stretch stretches[PRT_MAX_RANK] = {{0}};
+    prt_axis_scale stretches[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
     if (call->node->opset == 10)
@@ -385,7 +385,7 @@ static prt_status parse_resize_images(prt_parse *parse)
 static prt_status infer_resize_images(prt_call *call)
 {
     const bool is_bilinear = call->node->op->subtype == PRT_RESIZE_LINEAR;
-    prt_stretch stretches[PRT_MAX_RANK] = {{0}};
+    prt_axis_scale stretches[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
     PRT_TRY(prt_expect_rank(call, 0, "images", 4, 4));

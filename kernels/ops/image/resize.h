@@ -3,7 +3,7 @@
 #ifndef PRT_KERNELS_OPS_IMAGE_RESIZE_H
 #define PRT_KERNELS_OPS_IMAGE_RESIZE_H
 
-#include "kernels/ops/common/lookup_copy.h"
+#include "kernels/ops/common/table_copy.h"
 
 typedef enum prt_resize_mode { PRT_RESIZE_NEAREST, PRT_RESIZE_LINEAR, PRT_RESIZE_CUBIC } prt_resize_mode;
 
@@ -68,6 +68,6 @@ typedef struct prt_resize_geometry {
 } prt_resize_geometry;
 
 /* The tables of a nearest resize, as a copy. */
-void prt_resize_lookup(const prt_resize_geometry *geometry, prt_lookup *lookup);
+void prt_resize_table_copy(const prt_resize_geometry *geometry, prt_table_copy *lookup);
 
 #endif

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* One division of two exactly computed numbers, so a coordinate that lies on a rounding boundary comes out on it. */
-static double exact_coordinate(const prt_resize_params *params, const prt_stretch *stretch, double position)
+static double exact_coordinate(const prt_resize_params *params, const prt_axis_scale *stretch, double position)
 {
     const double last = (double)stretch->input_length - 1, outputs = (double)stretch->output_length;
     const double up = stretch->numerator, down = stretch->denominator;
@@ -27,7 +27,7 @@ static double exact_coordinate(const prt_resize_params *params, const prt_stretc
 }
 
 /* A scale that is no ratio of the lengths has been rounded already, and its exporter went on in float32. */
-static double float_coordinate(const prt_resize_params *params, const prt_stretch *stretch, float position)
+static double float_coordinate(const prt_resize_params *params, const prt_axis_scale *stretch, float position)
 {
     const float scale = (float)stretch->numerator;
 
@@ -46,7 +46,7 @@ static double float_coordinate(const prt_resize_params *params, const prt_stretc
     }
 }
 
-static double tensorflow_coordinate(const prt_resize_params *params, const prt_stretch *stretch, float position)
+static double tensorflow_coordinate(const prt_resize_params *params, const prt_axis_scale *stretch, float position)
 {
     const int64_t corner = params->coordinates == PRT_COORDINATES_ALIGN_CORNERS && stretch->output_length > 1;
     const float ratio = (float)(stretch->input_length - corner) / (float)(stretch->output_length - corner);
@@ -62,7 +62,7 @@ static double tensorflow_coordinate(const prt_resize_params *params, const prt_s
     }
 }
 
-static double source_coordinate(const prt_resize_params *params, const prt_stretch *stretch, int64_t position)
+static double source_coordinate(const prt_resize_params *params, const prt_axis_scale *stretch, int64_t position)
 {
     if (params->coordinates == PRT_COORDINATES_PYTORCH_HALF_PIXEL && stretch->output_length == 1)
         return 0;
@@ -94,7 +94,7 @@ static double round_coordinate(prt_nearest_mode mode, double coordinate)
     }
 }
 
-static int32_t clamp_to_input(const prt_stretch *stretch, double position)
+static int32_t clamp_to_input(const prt_axis_scale *stretch, double position)
 {
     return (int32_t)fmin(fmax(position, 0), (double)stretch->input_length - 1);
 }
@@ -109,12 +109,12 @@ double prt_cubic_weight(double distance, double coefficient)
 }
 
 /* Antialiasing widens the filter by as much as the axis shrinks. */
-static double filter_scale(const prt_resize_params *params, const prt_stretch *stretch)
+static double filter_scale(const prt_resize_params *params, const prt_axis_scale *stretch)
 {
     return params->antialias ? fmin(stretch->numerator / stretch->denominator, 1) : 1;
 }
 
-static size_t count_taps(const prt_resize_params *params, const prt_stretch *stretch)
+static size_t count_taps(const prt_resize_params *params, const prt_axis_scale *stretch)
 {
     if (params->mode == PRT_RESIZE_NEAREST)
         return 1;
@@ -123,7 +123,7 @@ static size_t count_taps(const prt_resize_params *params, const prt_stretch *str
 
 /* Every position has as many taps as the widest window needs. Those to spare share the heaviest tap's element and
  * weight, since a weight of 0 would bring in a NaN or infinity from beyond the window. */
-static void retire_spare_taps(const prt_resize_params *params, const prt_stretch *stretch, double coordinate,
+static void retire_spare_taps(const prt_resize_params *params, const prt_axis_scale *stretch, double coordinate,
                               size_t taps, int32_t *indices, double *weights)
 {
     const double first = floor(coordinate) + 1 - (double)taps / 2;
@@ -145,7 +145,7 @@ static void retire_spare_taps(const prt_resize_params *params, const prt_stretch
     }
 }
 
-static void weigh_taps(const prt_resize_params *params, const prt_stretch *stretch, double coordinate, size_t taps,
+static void weigh_taps(const prt_resize_params *params, const prt_axis_scale *stretch, double coordinate, size_t taps,
                        int32_t *indices, double *weights)
 {
     const double first = floor(coordinate) + 1 - (double)taps / 2, scale = filter_scale(params, stretch);
@@ -178,7 +178,7 @@ static double filter_centre(const prt_resize_params *params, double coordinate)
     return is_plain_linear ? fmax(coordinate, 0) : coordinate;
 }
 
-static bool is_unchanged(const prt_resize_params *params, const prt_stretch *stretch)
+static bool is_unchanged(const prt_resize_params *params, const prt_axis_scale *stretch)
 {
     if (params->coordinates == PRT_COORDINATES_TF_CROP_AND_RESIZE &&
         (stretch->crop_start != 0 || stretch->crop_end != 1))
@@ -186,7 +186,7 @@ static bool is_unchanged(const prt_resize_params *params, const prt_stretch *str
     return stretch->numerator == stretch->denominator;
 }
 
-static prt_status mark_outside(prt_call *call, const prt_stretch *stretch, prt_resize_axis *axis)
+static prt_status mark_outside(prt_call *call, const prt_axis_scale *stretch, prt_resize_axis *axis)
 {
     uint8_t *marks = prt_bind_memory(call, (size_t)stretch->output_length, 1);
 
@@ -202,7 +202,7 @@ static prt_status mark_outside(prt_call *call, const prt_stretch *stretch, prt_r
     return PRT_OK;
 }
 
-prt_status prt_tabulate_resize(prt_call *call, const prt_stretch *stretch, prt_resize_axis *axis)
+prt_status prt_tabulate_resize(prt_call *call, const prt_axis_scale *stretch, prt_resize_axis *axis)
 {
     const prt_resize_params *params = call->params;
     const bool is_identity = is_unchanged(params, stretch), has_weights = params->mode != PRT_RESIZE_NEAREST;

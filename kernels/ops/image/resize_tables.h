@@ -6,15 +6,15 @@
 
 /* How one axis is stretched. The scale is numerator / denominator: two whole numbers if `is_ratio`, and otherwise a
  * float32 over 1. */
-typedef struct prt_stretch {
+typedef struct prt_axis_scale {
     int64_t input_length, output_length;
     double numerator, denominator;
     bool is_ratio;
     double crop_start, crop_end; /* for tf_crop_and_resize, as shares of the input */
-} prt_stretch;
+} prt_axis_scale;
 
 /* Both lengths must be positive and fit an int32. */
-PRT_MUST_USE prt_status prt_tabulate_resize(prt_call *call, const prt_stretch *stretch, prt_resize_axis *axis);
+PRT_MUST_USE prt_status prt_tabulate_resize(prt_call *call, const prt_axis_scale *stretch, prt_resize_axis *axis);
 
 /* Keys's cubic convolution kernel. */
 double prt_cubic_weight(double distance, double coefficient);

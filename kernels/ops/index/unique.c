@@ -46,8 +46,8 @@ static int compare_slices(const void *items, size_t a, size_t b)
     const prt_axis_split *split = &((const unique_geometry *)call->geometry)->split;
     int order = 0;
 
-    for (size_t lane = 0; order == 0 && lane < prt_lane_count(split); lane++) {
-        const size_t start = prt_lane_start(split, lane);
+    for (size_t lane = 0; order == 0 && lane < prt_fiber_count(split); lane++) {
+        const size_t start = prt_fiber_start(split, lane);
 
         order =
             prt_compare_elements(call->inputs[0], start + a * split->inner, call->inputs[0], start + b * split->inner);

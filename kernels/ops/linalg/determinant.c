@@ -1,7 +1,7 @@
 /* Det: the determinant of each matrix in a stack. */
 #include <math.h>
 
-#include "kernels/ops/common/dot_product.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 static prt_status infer_determinant(prt_call *call)
 {

@@ -108,7 +108,7 @@ static bool is_stacked_like(const term *operand, const term *output)
     return memcmp(operand->labels, output->labels + (output->count - operand->count), stacked) == 0;
 }
 
-bool prt_einsum_is_product(const prt_node *einsum, size_t first, prt_stacked_product_params *product)
+bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_stacked_matmul_params *product)
 {
     const einsum_params *params = einsum->params;
 
@@ -124,9 +124,9 @@ bool prt_einsum_is_product(const prt_node *einsum, size_t first, prt_stacked_pro
     const bool transposes = b->labels[b->count - 1] == summed;
 
     *product =
-        (prt_stacked_product_params){{.alpha = 1, .beta = 1, .transpose_b = transposes},
-                                     {a->count, b->count},
-                                     {a->ellipsis ? a->count : PRT_MAX_RANK, b->ellipsis ? b->count : PRT_MAX_RANK}};
+        (prt_stacked_matmul_params){{.alpha = 1, .beta = 1, .transpose_b = transposes},
+                                    {a->count, b->count},
+                                    {a->ellipsis ? a->count : PRT_MAX_RANK, b->ellipsis ? b->count : PRT_MAX_RANK}};
     return !(labels_of(y) >> summed & 1) && a->labels[a->count - 2] == y->labels[y->count - 2] &&
            b->labels[b->count - 2 + transposes] == summed &&
            b->labels[b->count - 1 - transposes] == y->labels[y->count - 1];

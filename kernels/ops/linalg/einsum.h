@@ -5,14 +5,14 @@
 #include "kernels/ops/linalg/matmul.h"
 
 /* The internal StackedProduct: MatMul of stacks of matrices, of which B's may be transposed. */
-typedef struct prt_stacked_product_params {
+typedef struct prt_stacked_matmul_params {
     prt_matmul_params matmul;
-    size_t least_ranks[2], most_ranks[2];
-} prt_stacked_product_params;
+    size_t min_ranks[2], max_ranks[2];
+} prt_stacked_matmul_params;
 
 extern const prt_operator prt_operator_internal_StackedProduct;
 
 /* Whether the Einsum node multiplies its input `first` by the other in that way. If so, fills `product`. */
-bool prt_einsum_is_product(const prt_node *einsum, size_t first, prt_stacked_product_params *product);
+bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_stacked_matmul_params *product);
 
 #endif

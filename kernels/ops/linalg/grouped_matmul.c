@@ -1,6 +1,6 @@
 /* GroupedMatMul: each token is multiplied by the weights of the groups, or experts, that it selects. */
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "kernels/ops/linalg/matmul.h"
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 #include "kernels/ops/linalg/einsum.h"
 
 /* ---- Strides ---- */
@@ -261,12 +261,12 @@ static prt_status infer_gemm(prt_call *call)
 
 static prt_status infer_stacked_product(prt_call *call)
 {
-    const prt_stacked_product_params *params = call->params;
+    const prt_stacked_matmul_params *params = call->params;
     prt_matmul_geometry *geometry = call->geometry;
 
     PRT_TRY(prt_expect_like_first(call, PRT_MATMUL_B, "B"));
     for (size_t index = 0; index < 2; index++)
-        PRT_TRY(prt_expect_rank(call, index, "an input", params->least_ranks[index], params->most_ranks[index]));
+        PRT_TRY(prt_expect_rank(call, index, "an input", params->min_ranks[index], params->max_ranks[index]));
 
     const prt_tensor b = with_last_axes_swapped(call->inputs[PRT_MATMUL_B], params->matmul.transpose_b);
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "kernels/ops/common/dot_product.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 enum { X, SCALE, BIAS, MEAN, VARIANCE, BATCH_INPUT_COUNT };
 enum { Y, RUNNING_MEAN, RUNNING_VARIANCE, SAVED_MEAN, SAVED_VARIANCE, BATCH_OUTPUT_COUNT };
@@ -141,7 +141,7 @@ static void scale_pixel(const prt_call *call, size_t lane, double *values, size_
 
 static prt_status run_image_scaler(prt_call *call)
 {
-    return prt_transform_lanes(call, call->geometry, scale_pixel);
+    return prt_transform_fibers(call, call->geometry, scale_pixel);
 }
 
 /* Experimental until opset 10 removed it. */
@@ -177,7 +177,7 @@ static void divide_by_response(const prt_call *call, size_t lane, double *values
 {
     const prt_local_response_params *params = call->params;
     const prt_axis_split *split = call->geometry;
-    const size_t start = prt_lane_start(split, lane);
+    const size_t start = prt_fiber_start(split, lane);
     const size_t before = (size_t)(params->size - 1) / 2, after = (size_t)params->size / 2;
 
     for (size_t channel = 0; channel < count; channel++) {
@@ -194,7 +194,7 @@ static void divide_by_response(const prt_call *call, size_t lane, double *values
 
 static prt_status run_local_response(prt_call *call)
 {
-    return prt_transform_lanes(call, call->geometry, divide_by_response);
+    return prt_transform_fibers(call, call->geometry, divide_by_response);
 }
 
 PRT_OPERATOR(onnx, LRN, .since = 1, .family = PRT_FAMILY_LOCAL_RESPONSE, .types = PRT_FLOAT_TYPES, .min_inputs = 1,

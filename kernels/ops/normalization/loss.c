@@ -1,8 +1,8 @@
 /* NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss. The geometry is a split around the classes. */
 #include <inttypes.h>
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 #include "kernels/ops/normalization/softmax.h"
 
 enum { SCORES, LABELS, WEIGHTS };
@@ -55,11 +55,11 @@ static prt_status find_loss(prt_call *call, size_t lane, double *scores, weighte
     const prt_axis_split *split = call->geometry;
     const int64_t label = prt_get_integer(call->inputs[LABELS], lane);
 
-    prt_load_lane(call->inputs[SCORES], split, lane, scores);
+    prt_load_fiber(call->inputs[SCORES], split, lane, scores);
     if (params->takes_softmax)
         prt_softmax_doubles(scores, split->length, true);
     if (prt_output(call, 1))
-        prt_store_lane(call->outputs[1], split, lane, scores);
+        prt_store_fiber(call->outputs[1], split, lane, scores);
     *found = (weighted_loss){0, 0};
     if (params->has_ignored_label && label == params->ignored_label)
         return PRT_OK;
@@ -75,12 +75,12 @@ static prt_status run_loss(prt_call *call)
 {
     const loss_params *params = call->params;
     const prt_axis_split *split = call->geometry;
-    double *scores = prt_scratch_matrix(call, 1, prt_lane_count(split) > 0 ? split->length : 0);
+    double *scores = prt_scratch_matrix(call, 1, prt_fiber_count(split) > 0 ? split->length : 0);
     weighted_loss total = {0, 0};
 
     if (!scores)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_lane_count(split); lane++) {
+    for (size_t lane = 0; lane < prt_fiber_count(split); lane++) {
         weighted_loss found;
 
         PRT_TRY(find_loss(call, lane, scores, &found));

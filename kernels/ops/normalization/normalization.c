@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "kernels/ops/common/broadcast.h"
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 #include "kernels/ops/reduce/reduce.h"
 
 #define DEFAULT_EPSILON 1e-5F
@@ -111,7 +111,7 @@ static prt_status run_layer(prt_call *call)
 {
     const prt_layer_normalization_geometry *geometry = call->geometry;
 
-    return prt_transform_lanes(call, &geometry->split, normalize_row);
+    return prt_transform_fibers(call, &geometry->split, normalize_row);
 }
 
 #define LAYER(is_rms)                                                                                                 \
@@ -195,7 +195,7 @@ static prt_status run_group(prt_call *call)
                                    .length = geometry->group_channels * geometry->spatial,
                                    .inner = 1};
 
-    return prt_transform_lanes(call, &groups, normalize_group);
+    return prt_transform_fibers(call, &groups, normalize_group);
 }
 
 #define GROUP                                                                                                         \
@@ -249,7 +249,7 @@ static void divide_by_norm(const prt_call *call, size_t lane, double *values, si
 
 static prt_status run_lp(prt_call *call)
 {
-    return prt_transform_lanes(call, call->geometry, divide_by_norm);
+    return prt_transform_fibers(call, call->geometry, divide_by_norm);
 }
 
 PRT_OPERATOR(onnx, LpNormalization, .since = 1, .types = PRT_FLOAT_TYPES, .min_inputs = 1, .max_inputs = 1,

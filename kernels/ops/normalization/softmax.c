@@ -71,7 +71,7 @@ static void softmax_lane(const prt_call *call, size_t lane, double *values, size
 
 static prt_status run_softmax(prt_call *call)
 {
-    return prt_transform_lanes(call, call->geometry, softmax_lane);
+    return prt_transform_fibers(call, call->geometry, softmax_lane);
 }
 
 #define SOFTMAX(kind)                                                                                       \

@@ -1,8 +1,8 @@
 /* com.microsoft's QLinear operators other than the products, and their like that rewrites make. */
 #include "kernels/ops/quantized/integer.h"
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <math.h>
 #include <string.h>
@@ -206,13 +206,13 @@ static float apply(const prt_integer_params *params, float value)
     return params->function == PRT_INTEGER_LEAKY_RELU && value < 0 ? value * params->alpha : value;
 }
 
-bool prt_fill_table(const prt_call *call, size_t operand, uint8_t *table)
+bool prt_fill_lookup(const prt_call *call, size_t operand, uint8_t *table)
 {
     const prt_integer_params *params = call->params;
     bool changes = false;
 
     if (params->table) {
-        memcpy(table, params->table, PRT_TABLE_SIZE);
+        memcpy(table, params->table, PRT_LOOKUP_SIZE);
         return true;
     }
 
@@ -246,11 +246,11 @@ static prt_status infer_lookup(prt_call *call)
 static prt_status run_lookup(prt_call *call)
 {
     const prt_integer_params *params = call->params;
-    uint8_t table[PRT_TABLE_SIZE];
+    uint8_t table[PRT_LOOKUP_SIZE];
 
     if (!params->table)
         PRT_TRY(check_scales_at_run(call));
-    prt_fill_table(call, 0, table);
+    prt_fill_lookup(call, 0, table);
     look_up(table, call->inputs[0]->data, call->outputs[0]->data, prt_tensor_count(call->inputs[0]));
     return PRT_OK;
 }
@@ -303,14 +303,14 @@ static prt_status run_concat(prt_call *call)
 {
     const prt_axis_split *split = call->geometry;
     uint8_t *target = call->outputs[0]->data;
-    uint8_t table[PRT_TABLE_SIZE];
+    uint8_t table[PRT_LOOKUP_SIZE];
 
     PRT_TRY(check_scales_at_run(call));
     for (size_t operand = 0; operand < prt_operand_count(call); operand++) {
         const prt_tensor *input = prt_operand(call, operand);
         const size_t run = (size_t)input->shape.dims[split->axis] * split->inner;
 
-        prt_fill_table(call, operand, table);
+        prt_fill_lookup(call, operand, table);
         for (size_t outer = 0; run > 0 && outer < split->outer; outer++)
             look_up(table, (const uint8_t *)input->data + outer * run, target + outer * split->length * split->inner,
                     run);
@@ -341,12 +341,12 @@ static prt_status run_where(prt_call *call)
 {
     const prt_shape *shape = &call->outputs[0]->shape;
     uint8_t *output = call->outputs[0]->data;
-    uint8_t tables[2][PRT_TABLE_SIZE];
+    uint8_t tables[2][PRT_LOOKUP_SIZE];
     int64_t index[PRT_MAX_RANK] = {0};
 
     PRT_TRY(check_scales_at_run(call));
-    prt_fill_table(call, 0, tables[0]);
-    prt_fill_table(call, 1, tables[1]);
+    prt_fill_lookup(call, 0, tables[0]);
+    prt_fill_lookup(call, 1, tables[1]);
     do {
         const size_t operand = !broadcast_element(call->inputs[0], shape, index);
 
@@ -390,8 +390,8 @@ static prt_status run_softmax(prt_call *call)
     PRT_TRY(check_scales_at_run(call));
     if (!values)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_lane_count(split); lane++) {
-        const size_t start = prt_lane_start(split, lane);
+    for (size_t lane = 0; lane < prt_fiber_count(split); lane++) {
+        const size_t start = prt_fiber_start(split, lane);
 
         for (size_t index = 0; index < split->length; index++)
             values[index] = prt_get_double(call->inputs[0], start + index * split->inner) * source.scale;

@@ -14,7 +14,7 @@
 #include "kernels/ops/conv/pool.h"
 #include "kernels/ops/quantized/quantize.h"
 
-enum { PRT_TABLE_SIZE = 256 };
+enum { PRT_LOOKUP_SIZE = 256 };
 
 typedef enum prt_integer_function {
     PRT_INTEGER_IDENTITY,
@@ -56,7 +56,7 @@ prt_quantization prt_operand_quantization(const prt_call *call, size_t operand);
 prt_quantization prt_result_quantization(const prt_call *call);
 
 /* Gives the output's byte for each byte of the operand. Returns whether the table changes any. */
-bool prt_fill_table(const prt_call *call, size_t operand, uint8_t *table);
+bool prt_fill_lookup(const prt_call *call, size_t operand, uint8_t *table);
 
 /* What multiplies a' and b' in a sum or difference, or in factors[0] their product. */
 void prt_binary_factors(const prt_call *call, float factors[2]);

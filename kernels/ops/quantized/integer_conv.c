@@ -1,11 +1,11 @@
 /* QLinearConv, ConvInteger, and the convolution that rewrites make. */
 #include "kernels/ops/quantized/integer_gemm.h"
 
-#include "kernels/ops/common/dot_product.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 static prt_status parse_integer_conv(prt_parse *parse)
 {
-    prt_product_params *params = parse->params;
+    prt_qgemm_params *params = parse->params;
 
     params->alpha = 1;
     return prt_parse_conv(parse, PRT_WINDOW_AUTO_PAD, &params->conv);
@@ -13,17 +13,17 @@ static prt_status parse_integer_conv(prt_parse *parse)
 
 static prt_status infer_integer_conv(prt_call *call)
 {
-    const prt_product_params *params = call->params;
+    const prt_qgemm_params *params = call->params;
     const prt_conv_geometry *geometry = call->geometry;
     prt_type type;
 
-    PRT_TRY(prt_check_product(call, &type));
-    PRT_TRY(prt_infer_conv(call, &params->conv, call->inputs[0], prt_product_input(call, PRT_PRODUCT_B),
-                           prt_product_input(call, PRT_PRODUCT_BIAS), type));
-    for (prt_product_role role = PRT_PRODUCT_A_SCALE; role <= PRT_PRODUCT_A_ZERO_POINT; role++)
-        PRT_TRY(prt_expect_scalar(call, prt_product_position(call, role), prt_product_role_name(role)));
-    PRT_TRY(prt_expect_entries(call, PRT_PRODUCT_B_SCALE, geometry->output_channels, "output channels"));
-    return prt_expect_entries(call, PRT_PRODUCT_B_ZERO_POINT, geometry->output_channels, "output channels");
+    PRT_TRY(prt_check_qgemm(call, &type));
+    PRT_TRY(prt_infer_conv(call, &params->conv, call->inputs[0], prt_qgemm_input(call, PRT_QGEMM_B),
+                           prt_qgemm_input(call, PRT_QGEMM_BIAS), type));
+    for (prt_qgemm_operand role = PRT_QGEMM_A_SCALE; role <= PRT_QGEMM_A_ZERO_POINT; role++)
+        PRT_TRY(prt_expect_scalar(call, prt_qgemm_position(call, role), prt_qgemm_operand_name(role)));
+    PRT_TRY(prt_expect_entries(call, PRT_QGEMM_B_SCALE, geometry->output_channels, "output channels"));
+    return prt_expect_entries(call, PRT_QGEMM_B_ZERO_POINT, geometry->output_channels, "output channels");
 }
 
 static double entry_or(const prt_tensor *tensor, size_t channel, double fallback)
@@ -32,9 +32,9 @@ static double entry_or(const prt_tensor *tensor, size_t channel, double fallback
 }
 
 /* The elements less their zero point, which varies along the first axis at most. */
-static const double *centred(prt_call *call, prt_product_role role, prt_product_role zero_point_role)
+static const double *centred(prt_call *call, prt_qgemm_operand role, prt_qgemm_operand zero_point_role)
 {
-    const prt_tensor *tensor = prt_product_input(call, role), *zero_point = prt_product_input(call, zero_point_role);
+    const prt_tensor *tensor = prt_qgemm_input(call, role), *zero_point = prt_qgemm_input(call, zero_point_role);
     const size_t size = prt_shape_product(&tensor->shape, 1, tensor->shape.rank);
     double *values = prt_scratch_copy(call, tensor);
 
@@ -52,34 +52,34 @@ static prt_status run_integer_conv(prt_call *call)
     const prt_conv_geometry *geometry = call->geometry;
     const size_t plane_size = prt_window_output_size(&geometry->window);
 
-    PRT_TRY(prt_check_product_scales(call));
+    PRT_TRY(prt_check_qgemm_scales(call));
 
-    const double *input = centred(call, PRT_PRODUCT_A, PRT_PRODUCT_A_ZERO_POINT);
-    const double *weights = centred(call, PRT_PRODUCT_B, PRT_PRODUCT_B_ZERO_POINT);
+    const double *input = centred(call, PRT_QGEMM_A, PRT_QGEMM_A_ZERO_POINT);
+    const double *weights = centred(call, PRT_QGEMM_B, PRT_QGEMM_B_ZERO_POINT);
     const double *totals = input && weights ? prt_convolve(call, geometry, input, weights) : NULL;
-    const double a_scale = entry_or(prt_product_input(call, PRT_PRODUCT_A_SCALE), 0, 1);
+    const double a_scale = entry_or(prt_qgemm_input(call, PRT_QGEMM_A_SCALE), 0, 1);
 
     if (!totals)
         return prt_out_of_memory(call->error);
     for (size_t plane = 0; plane < geometry->batch * geometry->output_channels; plane++) {
         const size_t channel = plane % geometry->output_channels;
-        const double b_scale = entry_or(prt_product_input(call, PRT_PRODUCT_B_SCALE), channel, 1);
-        const double bias = entry_or(prt_product_input(call, PRT_PRODUCT_BIAS), channel, 0);
+        const double b_scale = entry_or(prt_qgemm_input(call, PRT_QGEMM_B_SCALE), channel, 1);
+        const double bias = entry_or(prt_qgemm_input(call, PRT_QGEMM_BIAS), channel, 0);
 
         for (size_t index = plane * plane_size; index < (plane + 1) * plane_size; index++)
-            prt_store_product(call, index, totals[index], a_scale, b_scale, bias);
+            prt_store_qgemm_output(call, index, totals[index], a_scale, b_scale, bias);
     }
     return PRT_OK;
 }
 
-#define INTEGER_CONV                                                                                       \
-    .family = PRT_FAMILY_INTEGER_CONV, .types = PRT_BYTE_TYPES, .params_size = sizeof(prt_product_params), \
-    .geometry_size = sizeof(prt_conv_geometry), .parse = parse_integer_conv, .infer = infer_integer_conv,  \
+#define INTEGER_CONV                                                                                      \
+    .family = PRT_FAMILY_INTEGER_CONV, .types = PRT_BYTE_TYPES, .params_size = sizeof(prt_qgemm_params),  \
+    .geometry_size = sizeof(prt_conv_geometry), .parse = parse_integer_conv, .infer = infer_integer_conv, \
     .run = run_integer_conv, .reduction_length = prt_conv_reduction_length
 
 PRT_OPERATOR(onnx, QLinearConv, .since = 10, INTEGER_CONV, .flags = PRT_DISCONTINUOUS, .min_inputs = 8,
              .max_inputs = 9);
-PRT_OPERATOR(onnx, ConvInteger, .since = 10, INTEGER_CONV, .subtype = PRT_FORM_INTEGER, .flags = PRT_EXACT,
+PRT_OPERATOR(onnx, ConvInteger, .since = 10, INTEGER_CONV, .subtype = PRT_SIGNATURE_INTEGER, .flags = PRT_EXACT,
              .min_inputs = 2, .max_inputs = 4);
 PRT_OPERATOR(internal, QuantizedConv, .since = 1, INTEGER_CONV, .flags = PRT_DISCONTINUOUS, .min_inputs = 1,
-             .max_inputs = PRT_PRODUCT_ROLE_COUNT);
+             .max_inputs = PRT_QGEMM_OPERAND_COUNT);

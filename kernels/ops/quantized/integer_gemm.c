@@ -7,25 +7,25 @@
 
 enum { LARGEST_TERM = UINT8_MAX * UINT8_MAX, NONE = UINT8_MAX };
 
-static const prt_product_role scale_roles[] = {PRT_PRODUCT_A_SCALE, PRT_PRODUCT_B_SCALE, PRT_PRODUCT_Y_SCALE};
+static const prt_qgemm_operand scale_roles[] = {PRT_QGEMM_A_SCALE, PRT_QGEMM_B_SCALE, PRT_QGEMM_Y_SCALE};
 
-size_t prt_product_position(const prt_call *call, prt_product_role role)
+size_t prt_qgemm_position(const prt_call *call, prt_qgemm_operand role)
 {
-    static const uint8_t positions[][PRT_PRODUCT_ROLE_COUNT] = {
-        [PRT_FORM_LINEAR] = {0, 1, 2, 3, 4, 5, 6, 7, 8},
-        [PRT_FORM_INTEGER] = {0, NONE, 2, 1, NONE, 3, NONE, NONE, NONE},
-        [PRT_FORM_GEMM] = {0, 1, 2, 3, 4, 5, 7, 8, 6},
-        [PRT_FORM_TO_FLOAT] = {0, 2, 4, 1, 3, 5, NONE, NONE, 6},
-        [PRT_FORM_DYNAMIC] = {0, NONE, NONE, 1, 2, 3, NONE, NONE, 4},
+    static const uint8_t positions[][PRT_QGEMM_OPERAND_COUNT] = {
+        [PRT_SIGNATURE_QLINEAR] = {0, 1, 2, 3, 4, 5, 6, 7, 8},
+        [PRT_SIGNATURE_INTEGER] = {0, NONE, 2, 1, NONE, 3, NONE, NONE, NONE},
+        [PRT_SIGNATURE_QGEMM] = {0, 1, 2, 3, 4, 5, 7, 8, 6},
+        [PRT_SIGNATURE_TO_FLOAT] = {0, 2, 4, 1, 3, 5, NONE, NONE, 6},
+        [PRT_SIGNATURE_DYNAMIC] = {0, NONE, NONE, 1, 2, 3, NONE, NONE, 4},
     };
     const uint8_t position = positions[call->node->op->subtype][role];
 
     return position == NONE ? SIZE_MAX : position;
 }
 
-const char *prt_product_role_name(prt_product_role role)
+const char *prt_qgemm_operand_name(prt_qgemm_operand role)
 {
-    static const char *const names[PRT_PRODUCT_ROLE_COUNT] = {
+    static const char *const names[PRT_QGEMM_OPERAND_COUNT] = {
         "the input",          "the input's scale",       "the input's zero point",
         "the weights",        "the weights' scale",      "the weights' zero point",
         "the output's scale", "the output's zero point", "the bias"};
@@ -35,43 +35,43 @@ const char *prt_product_role_name(prt_product_role role)
 
 /* ---- Validation ---- */
 
-static prt_status expect_role_type(prt_call *call, prt_product_role role, prt_type_set types)
+static prt_status expect_role_type(prt_call *call, prt_qgemm_operand role, prt_type_set types)
 {
-    return prt_expect_type(call, prt_product_position(call, role), prt_product_role_name(role), types);
+    return prt_expect_type(call, prt_qgemm_position(call, role), prt_qgemm_operand_name(role), types);
 }
 
-prt_status prt_expect_entries(prt_call *call, prt_product_role role, size_t count, const char *what)
+prt_status prt_expect_entries(prt_call *call, prt_qgemm_operand role, size_t count, const char *what)
 {
-    const prt_tensor *input = prt_product_input(call, role);
+    const prt_tensor *input = prt_qgemm_input(call, role);
 
     if (!input || prt_tensor_count(input) == 1 || (input->shape.rank == 1 && prt_tensor_count(input) == count))
         return PRT_OK;
     return prt_fail(call->error, PRT_INVALID_MODEL, "%s has shape %s, but there are %zu %s",
-                    prt_product_role_name(role), prt_shape_text(&input->shape).text, count, what);
+                    prt_qgemm_operand_name(role), prt_shape_text(&input->shape).text, count, what);
 }
 
 /* A rewrite's scale that is data is an operand of Mul in the file, where any value is allowed. */
-prt_status prt_check_product_scales(const prt_call *call)
+prt_status prt_check_qgemm_scales(const prt_call *call)
 {
     for (size_t index = 0; index < PRT_COUNT(scale_roles) && call->node->op->domain != PRT_DOMAIN_internal; index++) {
-        const prt_tensor *scale = prt_product_input(call, scale_roles[index]);
+        const prt_tensor *scale = prt_qgemm_input(call, scale_roles[index]);
 
         if (scale)
-            PRT_TRY(prt_check_scales(call, scale, prt_product_role_name(scale_roles[index])));
+            PRT_TRY(prt_check_scales(call, scale, prt_qgemm_operand_name(scale_roles[index])));
     }
     return PRT_OK;
 }
 
 static prt_type output_type_of(const prt_call *call)
 {
-    const prt_product_params *params = call->params;
-    const prt_tensor *zero_point = prt_product_input(call, PRT_PRODUCT_Y_ZERO_POINT);
+    const prt_qgemm_params *params = call->params;
+    const prt_tensor *zero_point = prt_qgemm_input(call, PRT_QGEMM_Y_ZERO_POINT);
 
-    if (call->node->op->subtype == PRT_FORM_INTEGER)
+    if (call->node->op->subtype == PRT_SIGNATURE_INTEGER)
         return PRT_INT32;
-    if (!prt_product_input(call, PRT_PRODUCT_Y_SCALE))
-        return call->node->op->subtype == PRT_FORM_TO_FLOAT ? prt_product_input(call, PRT_PRODUCT_A_SCALE)->type
-                                                            : PRT_FLOAT32;
+    if (!prt_qgemm_input(call, PRT_QGEMM_Y_SCALE))
+        return call->node->op->subtype == PRT_SIGNATURE_TO_FLOAT ? prt_qgemm_input(call, PRT_QGEMM_A_SCALE)->type
+                                                                 : PRT_FLOAT32;
     return params->result.type ? params->result.type : zero_point ? zero_point->type : PRT_UINT8;
 }
 
@@ -79,75 +79,76 @@ static prt_type_set bias_types(const prt_operator *op)
 {
     if (op->domain == PRT_DOMAIN_internal)
         return PRT_TYPE(PRT_INT32) | PRT_TYPE(PRT_FLOAT32);
-    return op->subtype == PRT_FORM_TO_FLOAT || op->subtype == PRT_FORM_DYNAMIC ? SCALE_TYPES : PRT_TYPE(PRT_INT32);
+    return op->subtype == PRT_SIGNATURE_TO_FLOAT || op->subtype == PRT_SIGNATURE_DYNAMIC ? SCALE_TYPES
+                                                                                         : PRT_TYPE(PRT_INT32);
 }
 
-prt_status prt_check_product(prt_call *call, prt_type *output_type)
+prt_status prt_check_qgemm(prt_call *call, prt_type *output_type)
 {
     const prt_operator *op = call->node->op;
-    const prt_tensor *a = call->inputs[0], *b = prt_product_input(call, PRT_PRODUCT_B);
+    const prt_tensor *a = call->inputs[0], *b = prt_qgemm_input(call, PRT_QGEMM_B);
     const prt_type_set operand_types = PRT_BYTE_TYPES | (op->types & PRT_FLOAT8_TYPES);
     const prt_type_set scale_types = op->domain == PRT_DOMAIN_internal ? PRT_TYPE(PRT_FLOAT32) : SCALE_TYPES;
 
     *output_type = output_type_of(call);
-    PRT_TRY(expect_role_type(call, PRT_PRODUCT_B, operand_types));
-    PRT_TRY(expect_role_type(call, PRT_PRODUCT_A_ZERO_POINT, PRT_TYPE(a->type)));
-    PRT_TRY(expect_role_type(call, PRT_PRODUCT_B_ZERO_POINT, PRT_TYPE(b->type)));
-    PRT_TRY(expect_role_type(call, PRT_PRODUCT_Y_ZERO_POINT, operand_types));
-    PRT_TRY(expect_role_type(call, PRT_PRODUCT_BIAS, bias_types(op)));
+    PRT_TRY(expect_role_type(call, PRT_QGEMM_B, operand_types));
+    PRT_TRY(expect_role_type(call, PRT_QGEMM_A_ZERO_POINT, PRT_TYPE(a->type)));
+    PRT_TRY(expect_role_type(call, PRT_QGEMM_B_ZERO_POINT, PRT_TYPE(b->type)));
+    PRT_TRY(expect_role_type(call, PRT_QGEMM_Y_ZERO_POINT, operand_types));
+    PRT_TRY(expect_role_type(call, PRT_QGEMM_BIAS, bias_types(op)));
     for (size_t index = 0; index < PRT_COUNT(scale_roles); index++) {
-        const prt_product_role role = scale_roles[index];
+        const prt_qgemm_operand role = scale_roles[index];
 
         PRT_TRY(expect_role_type(call, role, scale_types));
-        PRT_TRY(prt_check_known_scales(call, prt_product_input(call, role), prt_product_role_name(role)));
+        PRT_TRY(prt_check_known_scales(call, prt_qgemm_input(call, role), prt_qgemm_operand_name(role)));
     }
-    for (prt_product_role role = PRT_PRODUCT_Y_SCALE; role <= PRT_PRODUCT_Y_ZERO_POINT; role++)
-        PRT_TRY(prt_expect_scalar(call, prt_product_position(call, role), prt_product_role_name(role)));
+    for (prt_qgemm_operand role = PRT_QGEMM_Y_SCALE; role <= PRT_QGEMM_Y_ZERO_POINT; role++)
+        PRT_TRY(prt_expect_scalar(call, prt_qgemm_position(call, role), prt_qgemm_operand_name(role)));
     return PRT_OK;
 }
 
 /* ---- The formula ---- */
 
-static double entry_of(const prt_call *call, prt_product_role role, size_t channel, double fallback)
+static double entry_of(const prt_call *call, prt_qgemm_operand role, size_t channel, double fallback)
 {
-    const prt_tensor *input = prt_product_input(call, role);
+    const prt_tensor *input = prt_qgemm_input(call, role);
 
     return input ? prt_get_double(input, prt_tensor_count(input) == 1 ? 0 : channel) : fallback;
 }
 
 static bool has_integer_bias(const prt_call *call)
 {
-    const prt_tensor *bias = prt_product_input(call, PRT_PRODUCT_BIAS);
+    const prt_tensor *bias = prt_qgemm_input(call, PRT_QGEMM_BIAS);
 
     return bias && bias->type == PRT_INT32;
 }
 
 static float multiplier_of(const prt_call *call, float a_scale, float b_scale)
 {
-    const prt_product_params *params = call->params;
+    const prt_qgemm_params *params = call->params;
 
-    return params->alpha * a_scale * b_scale / (float)entry_of(call, PRT_PRODUCT_Y_SCALE, 0, 1);
+    return params->alpha * a_scale * b_scale / (float)entry_of(call, PRT_QGEMM_Y_SCALE, 0, 1);
 }
 
 /* An absent bias must not become 0 / 0 where the output's scale is 0. */
 static float addend_of(const prt_call *call, double bias)
 {
-    return has_integer_bias(call) || bias == 0 ? 0 : (float)bias / (float)entry_of(call, PRT_PRODUCT_Y_SCALE, 0, 1);
+    return has_integer_bias(call) || bias == 0 ? 0 : (float)bias / (float)entry_of(call, PRT_QGEMM_Y_SCALE, 0, 1);
 }
 
-prt_quantization prt_product_result(const prt_call *call)
+prt_quantization prt_qgemm_quantization(const prt_call *call)
 {
-    const prt_product_params *params = call->params;
+    const prt_qgemm_params *params = call->params;
     const prt_quantization whole =
-        prt_read_quantization(call->outputs[0]->type, prt_product_input(call, PRT_PRODUCT_Y_SCALE),
-                              prt_product_input(call, PRT_PRODUCT_Y_ZERO_POINT));
+        prt_read_quantization(call->outputs[0]->type, prt_qgemm_input(call, PRT_QGEMM_Y_SCALE),
+                              prt_qgemm_input(call, PRT_QGEMM_Y_ZERO_POINT));
 
     return prt_clamp_quantization(whole, &params->result);
 }
 
-void prt_store_product(prt_call *call, size_t index, double total, double a_scale, double b_scale, double bias)
+void prt_store_qgemm_output(prt_call *call, size_t index, double total, double a_scale, double b_scale, double bias)
 {
-    const prt_product_params *params = call->params;
+    const prt_qgemm_params *params = call->params;
     prt_tensor *output = call->outputs[0];
     const double sum = total + (has_integer_bias(call) ? bias : 0);
 
@@ -158,25 +159,25 @@ void prt_store_product(prt_call *call, size_t index, double total, double a_scal
 
     float quotient = (float)sum * multiplier_of(call, (float)a_scale, (float)b_scale) + addend_of(call, bias);
 
-    if (!prt_product_input(call, PRT_PRODUCT_Y_SCALE)) {
+    if (!prt_qgemm_input(call, PRT_QGEMM_Y_SCALE)) {
         prt_set_double(output, index, quotient);
         return;
     }
     if (params->result.is_clamped) {
-        const float y_scale = (float)entry_of(call, PRT_PRODUCT_Y_SCALE, 0, 1);
+        const float y_scale = (float)entry_of(call, PRT_QGEMM_Y_SCALE, 0, 1);
 
         quotient = fminf(fmaxf(quotient, params->result.low / y_scale), params->result.high / y_scale);
     }
-    prt_store_quantized(output, index, quotient, entry_of(call, PRT_PRODUCT_Y_ZERO_POINT, 0, 0), true);
+    prt_store_quantized(output, index, quotient, entry_of(call, PRT_QGEMM_Y_ZERO_POINT, 0, 0), true);
 }
 
-prt_channel_terms prt_product_terms(const prt_call *call, float a_scale, size_t channel)
+prt_channel_requantization prt_qgemm_requantization(const prt_call *call, float a_scale, size_t channel)
 {
-    const double bias = entry_of(call, PRT_PRODUCT_BIAS, channel, 0);
-    prt_channel_terms terms = {.b_zero_point = (int32_t)entry_of(call, PRT_PRODUCT_B_ZERO_POINT, channel, 0),
-                               .multiplier =
-                                   multiplier_of(call, a_scale, (float)entry_of(call, PRT_PRODUCT_B_SCALE, channel, 1)),
-                               .addend = addend_of(call, bias)};
+    const double bias = entry_of(call, PRT_QGEMM_BIAS, channel, 0);
+    prt_channel_requantization terms = {
+        .b_zero_point = (int32_t)entry_of(call, PRT_QGEMM_B_ZERO_POINT, channel, 0),
+        .multiplier = multiplier_of(call, a_scale, (float)entry_of(call, PRT_QGEMM_B_SCALE, channel, 1)),
+        .addend = addend_of(call, bias)};
 
     if (!has_integer_bias(call))
         return terms;
@@ -197,23 +198,23 @@ static bool varies_by_channel_only(const prt_call *call, const prt_tensor *input
            count == (size_t)input->shape.dims[input->shape.rank - 1];
 }
 
-const char *prt_product_refusal(const prt_call *call)
+const char *prt_qgemm_refusal(const prt_call *call)
 {
     const prt_type output = call->outputs[0]->type;
     const bool may_be_dynamic = !prt_type_in(output, PRT_BYTE_TYPES) && !has_integer_bias(call);
 
     if (!prt_type_in(call->inputs[0]->type, PRT_BYTE_TYPES) ||
-        !prt_type_in(prt_product_input(call, PRT_PRODUCT_B)->type, PRT_BYTE_TYPES) ||
+        !prt_type_in(prt_qgemm_input(call, PRT_QGEMM_B)->type, PRT_BYTE_TYPES) ||
         !prt_type_in(output, PRT_BYTE_TYPES | PRT_TYPE(PRT_INT32) | PRT_TYPE(PRT_FLOAT32)))
         return "the integer kernels have no 8-bit or 16-bit floats";
-    for (prt_product_role role = PRT_PRODUCT_A_SCALE; role < PRT_PRODUCT_ROLE_COUNT; role++) {
-        const prt_tensor *input = prt_product_input(call, role);
+    for (prt_qgemm_operand role = PRT_QGEMM_A_SCALE; role < PRT_QGEMM_OPERAND_COUNT; role++) {
+        const prt_tensor *input = prt_qgemm_input(call, role);
 
-        if (!input || role == PRT_PRODUCT_B)
+        if (!input || role == PRT_QGEMM_B)
             continue;
-        if (input->constness != PRT_CONSTANT && (role > PRT_PRODUCT_B || !may_be_dynamic))
+        if (input->constness != PRT_CONSTANT && (role > PRT_QGEMM_B || !may_be_dynamic))
             return "a scale, a zero point or the bias is not constant";
-        if (role < PRT_PRODUCT_B ? prt_tensor_count(input) != 1 : !varies_by_channel_only(call, input))
+        if (role < PRT_QGEMM_B ? prt_tensor_count(input) != 1 : !varies_by_channel_only(call, input))
             return "a scale, a zero point or the bias varies from row to row";
     }
 

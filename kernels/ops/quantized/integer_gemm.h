@@ -16,43 +16,43 @@
 
 /* The operators differ in which of these inputs they have, and in their order. This one is QLinearConv's, and that of
  * the internal operators that rewrites make. */
-typedef enum prt_product_role {
-    PRT_PRODUCT_A,
-    PRT_PRODUCT_A_SCALE,
-    PRT_PRODUCT_A_ZERO_POINT,
-    PRT_PRODUCT_B,
-    PRT_PRODUCT_B_SCALE,
-    PRT_PRODUCT_B_ZERO_POINT,
-    PRT_PRODUCT_Y_SCALE,
-    PRT_PRODUCT_Y_ZERO_POINT,
-    PRT_PRODUCT_BIAS,
-    PRT_PRODUCT_ROLE_COUNT
-} prt_product_role;
+typedef enum prt_qgemm_operand {
+    PRT_QGEMM_A,
+    PRT_QGEMM_A_SCALE,
+    PRT_QGEMM_A_ZERO_POINT,
+    PRT_QGEMM_B,
+    PRT_QGEMM_B_SCALE,
+    PRT_QGEMM_B_ZERO_POINT,
+    PRT_QGEMM_Y_SCALE,
+    PRT_QGEMM_Y_ZERO_POINT,
+    PRT_QGEMM_BIAS,
+    PRT_QGEMM_OPERAND_COUNT
+} prt_qgemm_operand;
 
 /* The operator's subtype: where its inputs are. */
-typedef enum prt_product_form {
-    PRT_FORM_LINEAR,   /* QLinearConv, QLinearMatMul and the internal operators */
-    PRT_FORM_INTEGER,  /* ConvInteger and MatMulInteger */
-    PRT_FORM_GEMM,     /* QGemm */
-    PRT_FORM_TO_FLOAT, /* MatMulIntegerToFloat */
-    PRT_FORM_DYNAMIC   /* DynamicQuantizeMatMul, whose A is float32. It is in no family */
-} prt_product_form;
+typedef enum prt_qgemm_signature {
+    PRT_SIGNATURE_QLINEAR,  /* QLinearConv, QLinearMatMul and the internal operators */
+    PRT_SIGNATURE_INTEGER,  /* ConvInteger and MatMulInteger */
+    PRT_SIGNATURE_QGEMM,    /* QGemm */
+    PRT_SIGNATURE_TO_FLOAT, /* MatMulIntegerToFloat */
+    PRT_SIGNATURE_DYNAMIC   /* DynamicQuantizeMatMul, whose A is float32. It is in no family */
+} prt_qgemm_signature;
 
-typedef struct prt_product_params {
+typedef struct prt_qgemm_params {
     prt_result_params result;
     float alpha;
     prt_conv_params conv;
     bool is_gemm, transpose_a, transpose_b;
     bool allows_any_rank; /* as in prt_matmul_params */
-} prt_product_params;
+} prt_qgemm_params;
 
 /* Which input has the role; SIZE_MAX if the operator has none. */
-size_t prt_product_position(const prt_call *call, prt_product_role role);
+size_t prt_qgemm_position(const prt_call *call, prt_qgemm_operand role);
 
 /* NULL if absent. */
-static inline const prt_tensor *prt_product_input(const prt_call *call, prt_product_role role)
+static inline const prt_tensor *prt_qgemm_input(const prt_call *call, prt_qgemm_operand role)
 {
-    return prt_input(call, prt_product_position(call, role));
+    return prt_input(call, prt_qgemm_position(call, role));
 }
 
 /* ---- For backends ---- */
@@ -60,31 +60,31 @@ static inline const prt_tensor *prt_product_input(const prt_call *call, prt_prod
 /* Returns NULL if the node has the usual form, else a static reason. In the usual form A and B are 8-bit integers; A
  * has one scale and one zero point, which may be data only if the output is not quantized; all other scales and zero
  * points, and the bias, are constants with one entry or one for each channel; and no sum can overflow 32 bits. */
-const char *prt_product_refusal(const prt_call *call);
+const char *prt_qgemm_refusal(const prt_call *call);
 
 /* The formula's terms for one channel. A bias so large that the sum might overflow is part of the addend. */
-typedef struct prt_channel_terms {
+typedef struct prt_channel_requantization {
     int32_t b_zero_point, bias;
     float multiplier, addend;
-} prt_channel_terms;
+} prt_channel_requantization;
 
 /* These need the usual form. Where A's scale is data, pass 1 and multiply later. */
-prt_channel_terms prt_product_terms(const prt_call *call, float a_scale, size_t channel);
-prt_quantization prt_product_result(const prt_call *call);
+prt_channel_requantization prt_qgemm_requantization(const prt_call *call, float a_scale, size_t channel);
+prt_quantization prt_qgemm_quantization(const prt_call *call);
 
 extern const prt_operator prt_operator_internal_QuantizedConv, prt_operator_internal_QuantizedMatMul;
 
 /* ---- For the operators themselves ---- */
 
 /* Checks every input's type and every known scale, and works out the output's type. */
-PRT_MUST_USE prt_status prt_check_product(prt_call *call, prt_type *output_type);
-PRT_MUST_USE prt_status prt_check_product_scales(const prt_call *call);
+PRT_MUST_USE prt_status prt_check_qgemm(prt_call *call, prt_type *output_type);
+PRT_MUST_USE prt_status prt_check_qgemm_scales(const prt_call *call);
 
 /* A scale, zero point or bias must have one entry, or be a vector of `count`. */
-PRT_MUST_USE prt_status prt_expect_entries(prt_call *call, prt_product_role role, size_t count, const char *what);
-const char *prt_product_role_name(prt_product_role role);
+PRT_MUST_USE prt_status prt_expect_entries(prt_call *call, prt_qgemm_operand role, size_t count, const char *what);
+const char *prt_qgemm_operand_name(prt_qgemm_operand role);
 
 /* Applies the formula to a total of products and stores element `index` of the output. `bias` is that element's. */
-void prt_store_product(prt_call *call, size_t index, double total, double a_scale, double b_scale, double bias);
+void prt_store_qgemm_output(prt_call *call, size_t index, double total, double a_scale, double b_scale, double bias);
 
 #endif

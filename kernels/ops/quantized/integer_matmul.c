@@ -1,12 +1,12 @@
 /* QLinearMatMul, MatMulInteger, com.microsoft's integer matrix products, and the one that rewrites make. */
 #include "kernels/ops/quantized/integer_gemm.h"
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 static prt_status parse_integer_matmul(prt_parse *parse)
 {
-    prt_product_params *params = parse->params;
+    prt_qgemm_params *params = parse->params;
 
     params->alpha = 1;
     return PRT_OK;
@@ -14,7 +14,7 @@ static prt_status parse_integer_matmul(prt_parse *parse)
 
 static prt_status parse_integer_gemm(prt_parse *parse)
 {
-    prt_product_params *params = parse->params;
+    prt_qgemm_params *params = parse->params;
 
     params->is_gemm = true;
     params->alpha = prt_attribute_float(parse, "alpha", 1);
@@ -24,25 +24,25 @@ static prt_status parse_integer_gemm(prt_parse *parse)
 }
 
 /* A's scales and zero points may vary by row, and B's by column. With more than one axis they may vary by matrix. */
-static prt_status expect_spread(prt_call *call, prt_product_role role)
+static prt_status expect_spread(prt_call *call, prt_qgemm_operand role)
 {
     const prt_matmul_geometry *geometry = call->geometry;
-    const prt_tensor *input = prt_product_input(call, role);
-    const bool by_row = role < PRT_PRODUCT_B;
+    const prt_tensor *input = prt_qgemm_input(call, role);
+    const bool by_row = role < PRT_QGEMM_B;
     prt_shape shape = geometry->batch;
 
     if (!input || input->shape.rank <= 1 || prt_tensor_count(input) == 1)
         return prt_expect_entries(call, role, by_row ? geometry->m : geometry->n, by_row ? "rows" : "columns");
     shape.dims[shape.rank++] = by_row ? (int64_t)geometry->m : 1;
     shape.dims[shape.rank++] = by_row ? 1 : (int64_t)geometry->n;
-    return prt_expect_broadcast(call, input, prt_product_role_name(role), &shape);
+    return prt_expect_broadcast(call, input, prt_qgemm_operand_name(role), &shape);
 }
 
 static prt_status infer_integer_matmul(prt_call *call)
 {
-    const prt_product_params *params = call->params;
+    const prt_qgemm_params *params = call->params;
     const prt_matmul_geometry *geometry = call->geometry;
-    const prt_tensor *b = prt_product_input(call, PRT_PRODUCT_B), *bias = prt_product_input(call, PRT_PRODUCT_BIAS);
+    const prt_tensor *b = prt_qgemm_input(call, PRT_QGEMM_B), *bias = prt_qgemm_input(call, PRT_QGEMM_BIAS);
     /* The integer kernels take a stack of matrices only as MatMul has it: untransposed, and with one row of bias. */
     const bool is_like_matmul = !params->transpose_a && (!bias || bias->shape.rank < 2);
     const prt_matmul_params gemm = {.transpose_a = params->transpose_a,
@@ -50,16 +50,16 @@ static prt_status infer_integer_matmul(prt_call *call)
                                     .allows_any_rank = params->allows_any_rank && is_like_matmul};
     prt_type type;
 
-    PRT_TRY(prt_check_product(call, &type));
+    PRT_TRY(prt_check_qgemm(call, &type));
     if (params->is_gemm) {
         PRT_TRY(prt_infer_gemm(call, &gemm, call->inputs[0], b, bias, type));
     } else {
         PRT_TRY(prt_infer_matmul(call, call->inputs[0], b, type));
-        PRT_TRY(prt_expect_entries(call, PRT_PRODUCT_BIAS, geometry->n, "columns"));
+        PRT_TRY(prt_expect_entries(call, PRT_QGEMM_BIAS, geometry->n, "columns"));
         PRT_TRY(prt_expect_broadcast(call, bias, "the bias", &call->outputs[0]->shape));
     }
-    for (prt_product_role role = PRT_PRODUCT_A_SCALE; role <= PRT_PRODUCT_B_ZERO_POINT; role++)
-        if (role != PRT_PRODUCT_B)
+    for (prt_qgemm_operand role = PRT_QGEMM_A_SCALE; role <= PRT_QGEMM_B_ZERO_POINT; role++)
+        if (role != PRT_QGEMM_B)
             PRT_TRY(expect_spread(call, role));
     return PRT_OK;
 }
@@ -67,16 +67,16 @@ static prt_status infer_integer_matmul(prt_call *call)
 /* ---- The reference kernel ---- */
 
 /* Any input as matrices. One that is absent has `fallback` everywhere. */
-static prt_matrices spread(const prt_call *call, prt_product_role role, const double *fallback)
+static prt_matrices spread(const prt_call *call, prt_qgemm_operand role, const double *fallback)
 {
     const prt_matmul_geometry *geometry = call->geometry;
-    const prt_tensor *input = prt_product_input(call, role);
+    const prt_tensor *input = prt_qgemm_input(call, role);
 
     if (!input)
         return (prt_matrices){.data = fallback, .type = PRT_FLOAT64};
     if (prt_tensor_count(input) == 1)
         return (prt_matrices){.data = input->data, .type = input->type};
-    if (input->shape.rank == 1 && role < PRT_PRODUCT_B)
+    if (input->shape.rank == 1 && role < PRT_QGEMM_B)
         return (prt_matrices){input->data, input->type, {.row = 1}};
     return (prt_matrices){input->data, input->type, prt_stacked_matrix_strides(&geometry->batch, input)};
 }
@@ -112,8 +112,8 @@ static void store_products(prt_call *call, const double *totals, const prt_matri
 {
     const prt_matmul_geometry *geometry = call->geometry;
     const double zero = 0, one = 1;
-    const prt_matrices b_scales = spread(call, PRT_PRODUCT_B_SCALE, &one);
-    const prt_matrices biases = spread(call, PRT_PRODUCT_BIAS, &zero);
+    const prt_matrices b_scales = spread(call, PRT_QGEMM_B_SCALE, &one);
+    const prt_matrices biases = spread(call, PRT_QGEMM_BIAS, &zero);
 
     for (size_t all_rows = 0; all_rows < geometry->batch_count * geometry->m; all_rows++) {
         const size_t matrix = all_rows / geometry->m, row = all_rows % geometry->m;
@@ -122,8 +122,8 @@ static void store_products(prt_call *call, const double *totals, const prt_matri
         const int64_t b_offset = prt_matrix_offset(&geometry->batch, &b_scales.strides, matrix);
 
         for (size_t column = 0, index = all_rows * geometry->n; column < geometry->n; column++, index++)
-            prt_store_product(call, index, totals[index], a_scale, element(&b_scales, b_offset, 0, column),
-                              element(&biases, 0, row, column));
+            prt_store_qgemm_output(call, index, totals[index], a_scale, element(&b_scales, b_offset, 0, column),
+                                   element(&biases, 0, row, column));
     }
 }
 
@@ -133,12 +133,12 @@ static prt_status multiply(prt_call *call, const prt_tensor *a, double a_scale, 
     const prt_matmul_geometry *geometry = call->geometry;
     const double zero = 0;
     const prt_matrices a_values = prt_matmul_matrices(geometry, PRT_MATMUL_A, a);
-    const prt_matrices b_values = prt_matmul_matrices(geometry, PRT_MATMUL_B, prt_product_input(call, PRT_PRODUCT_B));
-    const prt_matrices a_zero_points = spread(call, PRT_PRODUCT_A_ZERO_POINT, &a_zero_point);
-    const prt_matrices b_zero_points = spread(call, PRT_PRODUCT_B_ZERO_POINT, &zero);
-    const prt_matrices a_scales = spread(call, PRT_PRODUCT_A_SCALE, &a_scale);
+    const prt_matrices b_values = prt_matmul_matrices(geometry, PRT_MATMUL_B, prt_qgemm_input(call, PRT_QGEMM_B));
+    const prt_matrices a_zero_points = spread(call, PRT_QGEMM_A_ZERO_POINT, &a_zero_point);
+    const prt_matrices b_zero_points = spread(call, PRT_QGEMM_B_ZERO_POINT, &zero);
+    const prt_matrices a_scales = spread(call, PRT_QGEMM_A_SCALE, &a_scale);
 
-    PRT_TRY(prt_check_product_scales(call));
+    PRT_TRY(prt_check_qgemm_scales(call));
 
     const prt_matrices left = centred(call, &a_values, &a_zero_points, geometry->m, geometry->k);
     const prt_matrices right = centred(call, &b_values, &b_zero_points, geometry->k, geometry->n);
@@ -169,8 +169,8 @@ static prt_status run_dynamic_matmul(prt_call *call)
     return multiply(call, &a, chosen.scale, chosen.zero_point);
 }
 
-#define PRODUCT                                                                              \
-    .params_size = sizeof(prt_product_params), .geometry_size = sizeof(prt_matmul_geometry), \
+#define PRODUCT                                                                            \
+    .params_size = sizeof(prt_qgemm_params), .geometry_size = sizeof(prt_matmul_geometry), \
     .infer = infer_integer_matmul, .reduction_length = prt_matmul_reduction_length
 #define INTEGER_MATMUL PRODUCT, .family = PRT_FAMILY_INTEGER_MATMUL, .run = run_integer_matmul
 
@@ -178,14 +178,14 @@ PRT_OPERATOR(onnx, QLinearMatMul, .since = 10, INTEGER_MATMUL, .flags = PRT_DISC
              .max_inputs = 8, .parse = parse_integer_matmul,
              .types = PRT_BYTE_TYPES | PRT_TYPE(PRT_FLOAT8_E4M3FN) | PRT_TYPE(PRT_FLOAT8_E4M3FNUZ) |
                       PRT_TYPE(PRT_FLOAT8_E5M2) | PRT_TYPE(PRT_FLOAT8_E5M2FNUZ));
-PRT_OPERATOR(onnx, MatMulInteger, .since = 10, INTEGER_MATMUL, .subtype = PRT_FORM_INTEGER, .flags = PRT_EXACT,
+PRT_OPERATOR(onnx, MatMulInteger, .since = 10, INTEGER_MATMUL, .subtype = PRT_SIGNATURE_INTEGER, .flags = PRT_EXACT,
              .types = PRT_BYTE_TYPES, .min_inputs = 2, .max_inputs = 4, .parse = parse_integer_matmul);
-PRT_OPERATOR(microsoft, QGemm, .since = 1, INTEGER_MATMUL, .subtype = PRT_FORM_GEMM, .flags = PRT_DISCONTINUOUS,
+PRT_OPERATOR(microsoft, QGemm, .since = 1, INTEGER_MATMUL, .subtype = PRT_SIGNATURE_QGEMM, .flags = PRT_DISCONTINUOUS,
              .types = PRT_BYTE_TYPES, .min_inputs = 6, .max_inputs = 9, .parse = parse_integer_gemm);
-PRT_OPERATOR(microsoft, MatMulIntegerToFloat, .since = 1, INTEGER_MATMUL, .subtype = PRT_FORM_TO_FLOAT,
+PRT_OPERATOR(microsoft, MatMulIntegerToFloat, .since = 1, INTEGER_MATMUL, .subtype = PRT_SIGNATURE_TO_FLOAT,
              .types = PRT_BYTE_TYPES, .min_inputs = 4, .max_inputs = 7, .parse = parse_integer_matmul);
-PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, PRODUCT, .subtype = PRT_FORM_DYNAMIC,
+PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, PRODUCT, .subtype = PRT_SIGNATURE_DYNAMIC,
              .flags = PRT_DISCONTINUOUS, .types = PRT_TYPE(PRT_FLOAT32), .min_inputs = 3, .max_inputs = 5,
              .parse = parse_integer_matmul, .run = run_dynamic_matmul);
 PRT_OPERATOR(internal, QuantizedMatMul, .since = 1, INTEGER_MATMUL, .flags = PRT_DISCONTINUOUS, .types = PRT_BYTE_TYPES,
-             .min_inputs = 1, .max_inputs = PRT_PRODUCT_ROLE_COUNT, .parse = parse_integer_matmul);
+             .min_inputs = 1, .max_inputs = PRT_QGEMM_OPERAND_COUNT, .parse = parse_integer_matmul);

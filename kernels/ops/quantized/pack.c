@@ -139,11 +139,11 @@ static prt_status run_pack(prt_call *call)
 
     if (!stream)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_lane_count(words); lane++) {
-        const size_t start = prt_lane_start(words, lane);
+    for (size_t lane = 0; lane < prt_fiber_count(words); lane++) {
+        const size_t start = prt_fiber_start(words, lane);
 
         memset(stream, 0, words->length * prt_type_size(output->type));
-        PRT_TRY(pack_lane(call, codes + prt_lane_start(&geometry->codes, lane), stream));
+        PRT_TRY(pack_lane(call, codes + prt_fiber_start(&geometry->codes, lane), stream));
         for (size_t word = 0; word < words->length; word++)
             prt_set_integer(output, start + word * words->inner, prt_load_integer(stream, output->type, word));
     }
@@ -211,12 +211,12 @@ static prt_status run_unpack(prt_call *call)
 
     if (!stream)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_lane_count(words); lane++) {
-        const size_t start = prt_lane_start(words, lane);
+    for (size_t lane = 0; lane < prt_fiber_count(words); lane++) {
+        const size_t start = prt_fiber_start(words, lane);
 
         for (size_t word = 0; word < words->length; word++)
             prt_store_integer(stream, input->type, word, prt_get_integer(input, start + word * words->inner));
-        PRT_TRY(unpack_lane(call, stream, codes + prt_lane_start(&geometry->codes, lane)));
+        PRT_TRY(unpack_lane(call, stream, codes + prt_fiber_start(&geometry->codes, lane)));
     }
     return PRT_OK;
 }

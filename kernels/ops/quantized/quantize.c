@@ -1,8 +1,8 @@
 /* QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear. */
 #include "kernels/ops/quantized/quantize.h"
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -62,14 +62,14 @@ static prt_status run_dropout(prt_call *call)
     const size_t count = prt_tensor_count(data);
     const double share = dropped_share(call);
     prt_tensor *mask = prt_output(call, 1);
-    prt_twister twister;
+    prt_mt19937 twister;
 
     if (!call->deferred)
         return prt_run_views(call);
     PRT_TRY(prt_make_output(call, 0, data->type, &data->shape));
     if (mask)
         PRT_TRY(prt_make_output(call, 1, call->node->opset < 10 ? data->type : PRT_BOOL, &data->shape));
-    prt_twister_start(&twister, call, ((const dropout_params *)call->params)->seed);
+    prt_mt19937_start(&twister, call, ((const dropout_params *)call->params)->seed);
     for (size_t i = 0; i < count; i++) {
         const bool is_kept = share == 0 || prt_draw_uniform(&twister) >= share;
 

@@ -21,20 +21,20 @@ uint32_t prt_parse_seed(prt_parse *parse, prt_attribute_type type)
     return seed;
 }
 
-void prt_twister_start(prt_twister *twister, prt_call *call, uint32_t seed)
+void prt_mt19937_start(prt_mt19937 *twister, prt_call *call, uint32_t seed)
 {
     twister->words[0] = seed + 0x9E3779B9U * prt_count_draw(call);
-    for (uint32_t i = 1; i < PRT_TWISTER_WORDS; i++)
+    for (uint32_t i = 1; i < PRT_MT19937_WORDS; i++)
         twister->words[i] = 1812433253U * (twister->words[i - 1] ^ twister->words[i - 1] >> 30) + i;
     twister->next = 0;
 }
 
-static uint32_t draw_word(prt_twister *twister)
+static uint32_t draw_word(prt_mt19937 *twister)
 {
     enum { MIDDLE = 397 };
-    const size_t at = twister->next, after = (at + 1) % PRT_TWISTER_WORDS;
+    const size_t at = twister->next, after = (at + 1) % PRT_MT19937_WORDS;
     const uint32_t joined = (twister->words[at] & 0x80000000U) | (twister->words[after] & 0x7FFFFFFFU);
-    uint32_t word = twister->words[(at + MIDDLE) % PRT_TWISTER_WORDS] ^ joined >> 1 ^ (joined & 1 ? 0x9908B0DFU : 0);
+    uint32_t word = twister->words[(at + MIDDLE) % PRT_MT19937_WORDS] ^ joined >> 1 ^ (joined & 1 ? 0x9908B0DFU : 0);
 
     twister->words[at] = word;
     twister->next = after;
@@ -44,7 +44,7 @@ static uint32_t draw_word(prt_twister *twister)
     return word ^ word >> 18;
 }
 
-double prt_draw_uniform(prt_twister *twister)
+double prt_draw_uniform(prt_mt19937 *twister)
 {
     const uint64_t high = draw_word(twister) >> 5;
 
@@ -52,7 +52,7 @@ double prt_draw_uniform(prt_twister *twister)
 }
 
 /* Box and Muller's transform. */
-double prt_draw_normal(prt_twister *twister)
+double prt_draw_normal(prt_mt19937 *twister)
 {
     const double radius = sqrt(-2 * log(1 - prt_draw_uniform(twister)));
 

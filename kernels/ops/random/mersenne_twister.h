@@ -5,24 +5,24 @@
 
 #include "runtime/interface/operator.h"
 
-enum { PRT_TWISTER_WORDS = 624 };
+enum { PRT_MT19937_WORDS = 624 };
 
-typedef struct prt_twister {
-    uint32_t words[PRT_TWISTER_WORDS];
+typedef struct prt_mt19937 {
+    uint32_t words[PRT_MT19937_WORDS];
     size_t next;
-} prt_twister;
+} prt_mt19937;
 
 /* The node's seed attribute, an integer or a float. Without one the seed follows from the node's name, so that every
  * backend draws the same numbers. */
 uint32_t prt_parse_seed(prt_parse *parse, prt_attribute_type type);
 
 /* Starts the numbers for this run of the node. Each run in a context gets others than the last. */
-void prt_twister_start(prt_twister *twister, prt_call *call, uint32_t seed);
+void prt_mt19937_start(prt_mt19937 *twister, prt_call *call, uint32_t seed);
 
 /* In [0, 1). */
-double prt_draw_uniform(prt_twister *twister);
+double prt_draw_uniform(prt_mt19937 *twister);
 
 /* With mean 0 and deviation 1. */
-double prt_draw_normal(prt_twister *twister);
+double prt_draw_normal(prt_mt19937 *twister);
 
 #endif

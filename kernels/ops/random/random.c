@@ -1,7 +1,7 @@
 /* The operators that draw random numbers. */
 #include <math.h>
 
-#include "kernels/ops/common/dot_product.h"
+#include "kernels/ops/linalg/double_gemm.h"
 #include "kernels/ops/normalization/softmax.h"
 #include "kernels/ops/random/mersenne_twister.h"
 
@@ -64,9 +64,9 @@ static prt_status run_random(prt_call *call)
     const random_params *params = call->params;
     const distribution kind = (distribution)call->node->op->subtype;
     const size_t count = prt_tensor_count(call->outputs[0]);
-    prt_twister twister;
+    prt_mt19937 twister;
 
-    prt_twister_start(&twister, call, params->seed);
+    prt_mt19937_start(&twister, call, params->seed);
     for (size_t i = 0; i < count; i++) {
         const double drawn = kind == NORMAL ? prt_draw_normal(&twister) : prt_draw_uniform(&twister);
 
@@ -134,13 +134,13 @@ static prt_status run_multinomial(prt_call *call)
     const prt_axis_split rows = prt_split_axes(&call->inputs[0]->shape, 1, 2);
     const size_t samples = (size_t)params->samples;
     double *totals = prt_scratch_matrix(call, 1, rows.length);
-    prt_twister twister;
+    prt_mt19937 twister;
 
     if (!totals)
         return prt_out_of_memory(call->error);
-    prt_twister_start(&twister, call, params->seed);
+    prt_mt19937_start(&twister, call, params->seed);
     for (size_t row = 0; row < rows.outer; row++) {
-        prt_load_lane(call->inputs[0], &rows, row, totals);
+        prt_load_fiber(call->inputs[0], &rows, row, totals);
         prt_softmax_doubles(totals, rows.length, false);
         for (size_t i = 1; i < rows.length; i++)
             totals[i] += totals[i - 1];

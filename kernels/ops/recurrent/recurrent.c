@@ -1,8 +1,8 @@
 /* RNN, GRU and LSTM. */
 #include "kernels/ops/recurrent/recurrent.h"
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 #include "kernels/ops/quantized/quantize.h"
 
 #include <inttypes.h>

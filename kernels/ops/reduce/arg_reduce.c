@@ -59,8 +59,8 @@ static prt_status run_arg_reduce(prt_call *call)
 
     if (!keys)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_lane_count(split); lane++) {
-        prt_load_lane_keys(input, split, lane, keys);
+    for (size_t lane = 0; lane < prt_fiber_count(split); lane++) {
+        prt_load_fiber_keys(input, split, lane, keys);
         indices[lane] = (int64_t)find_extreme(call->params, prt_type_is_float(input->type), keys, split->length);
     }
     return PRT_OK;

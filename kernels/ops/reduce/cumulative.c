@@ -37,7 +37,7 @@ static void accumulate_lane(const prt_call *call, size_t lane)
     const prt_cumulative_params *params = call->params;
     const prt_axis_split *split = call->geometry;
     const prt_tensor *input = call->inputs[0];
-    const size_t start = prt_lane_start(split, lane);
+    const size_t start = prt_fiber_start(split, lane);
     double real = params->is_product;
     uint64_t whole = params->is_product;
 
@@ -60,7 +60,7 @@ static void accumulate_lane(const prt_call *call, size_t lane)
 
 static prt_status run_cumulative(prt_call *call)
 {
-    for (size_t lane = 0; lane < prt_lane_count(call->geometry); lane++)
+    for (size_t lane = 0; lane < prt_fiber_count(call->geometry); lane++)
         accumulate_lane(call, lane);
     return PRT_OK;
 }
@@ -69,7 +69,7 @@ static prt_status run_cumulative(prt_call *call)
     .since = (opset), .family = PRT_FAMILY_CUMULATIVE, .subtype = (is_product), .types = PRT_NUMERIC_TYPES,       \
     .min_inputs = 2, .max_inputs = 2, .shape_inputs = PRT_INPUT(1), .params_size = sizeof(prt_cumulative_params), \
     .geometry_size = sizeof(prt_axis_split), .parse = parse_cumulative, .infer = infer_cumulative,                \
-    .run = run_cumulative, .reduction_length = prt_lane_reduction_length
+    .run = run_cumulative, .reduction_length = prt_fiber_reduction_length
 
 PRT_OPERATOR(onnx, CumSum, CUMULATIVE(11, false));
 PRT_OPERATOR(onnx, CumProd, CUMULATIVE(26, true));
@@ -104,9 +104,9 @@ static void accumulate_logarithms(const prt_call *call, size_t lane, double *val
 
 static prt_status run_log_cumulative(prt_call *call)
 {
-    return prt_transform_lanes(call, call->geometry, accumulate_logarithms);
+    return prt_transform_fibers(call, call->geometry, accumulate_logarithms);
 }
 
 PRT_OPERATOR(onnx, LogCumSumExp, .since = 29, .types = PRT_FLOAT_TYPES, .min_inputs = 1, .max_inputs = 1,
              .params_size = sizeof(int64_t), .geometry_size = sizeof(prt_axis_split), .parse = parse_log_cumulative,
-             .infer = infer_log_cumulative, .run = run_log_cumulative, .reduction_length = prt_lane_reduction_length);
+             .infer = infer_log_cumulative, .run = run_log_cumulative, .reduction_length = prt_fiber_reduction_length);

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "kernels/ops/common/dot_product.h"
 #include "kernels/ops/elementwise/functions.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 static prt_status parse_reduce(prt_parse *parse)
 {
@@ -142,10 +142,10 @@ static bool has_integer_form(prt_reduction reduction)
 /* `count` is not 0. Sums and products wrap, and a mean is truncated. */
 static int64_t reduce_integers(prt_reduction reduction, const void *rows, prt_type type, size_t first, size_t count)
 {
-    const prt_function combine = reduction == PRT_REDUCE_MAX    ? PRT_MAXIMUM
-                                 : reduction == PRT_REDUCE_MIN  ? PRT_MINIMUM
-                                 : reduction == PRT_REDUCE_PROD ? PRT_MUL
-                                                                : PRT_ADD;
+    const prt_elementwise_function combine = reduction == PRT_REDUCE_MAX    ? PRT_MAXIMUM
+                                             : reduction == PRT_REDUCE_MIN  ? PRT_MINIMUM
+                                             : reduction == PRT_REDUCE_PROD ? PRT_MUL
+                                                                            : PRT_ADD;
     const int64_t divisor = (int64_t)count;
     int64_t total = 0;
 

@@ -81,8 +81,8 @@ static void write_lane(const prt_call *call, size_t lane, const size_t *best)
     const prt_top_k_geometry *geometry = call->geometry;
     const prt_axis_split results = {.length = geometry->k, .inner = geometry->split.inner};
     const size_t size = prt_type_size(call->inputs[0]->type);
-    const char *source = (const char *)call->inputs[0]->data + prt_lane_start(&geometry->split, lane) * size;
-    const size_t start = prt_lane_start(&results, lane);
+    const char *source = (const char *)call->inputs[0]->data + prt_fiber_start(&geometry->split, lane) * size;
+    const size_t start = prt_fiber_start(&results, lane);
 
     for (size_t i = 0; i < geometry->k; i++) {
         const size_t target = start + i * results.inner;
@@ -103,8 +103,8 @@ static prt_status run_top_k(prt_call *call)
 
     if (!merits || !best)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_lane_count(split); lane++) {
-        prt_load_lane_keys(call->inputs[0], split, lane, merits);
+    for (size_t lane = 0; lane < prt_fiber_count(split); lane++) {
+        prt_load_fiber_keys(call->inputs[0], split, lane, merits);
         for (size_t i = 0; !params->largest && i < split->length; i++)
             merits[i] = ~merits[i];
         select_best(merits, split->length, best, geometry->k);

@@ -75,19 +75,19 @@ static prt_status describe_padding(prt_call *call)
     return PRT_OK;
 }
 
-void prt_pad_lookup(const prt_pad_geometry *geometry, prt_lookup *lookup)
+void prt_pad_table_copy(const prt_pad_geometry *geometry, prt_table_copy *lookup)
 {
     lookup->fill = geometry->fill;
     for (size_t axis = 0; axis < PRT_MAX_RANK; axis++)
-        lookup->axes[axis] = (prt_lookup_axis){geometry->axes[axis].sources, NULL};
+        lookup->axes[axis] = (prt_index_table){geometry->axes[axis].sources, NULL};
 }
 
 static prt_status run_pad(prt_call *call)
 {
-    prt_lookup lookup;
+    prt_table_copy lookup;
 
-    prt_pad_lookup(call->geometry, &lookup);
-    prt_run_lookup(call, &lookup);
+    prt_pad_table_copy(call->geometry, &lookup);
+    prt_run_table_copy(call, &lookup);
     return PRT_OK;
 }
 

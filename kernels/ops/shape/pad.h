@@ -2,7 +2,7 @@
 #ifndef PRT_KERNELS_OPS_SHAPE_PAD_H
 #define PRT_KERNELS_OPS_SHAPE_PAD_H
 
-#include "kernels/ops/common/lookup_copy.h"
+#include "kernels/ops/common/table_copy.h"
 
 typedef enum prt_pad_mode { PRT_PAD_CONSTANT, PRT_PAD_REFLECT, PRT_PAD_EDGE, PRT_PAD_WRAP } prt_pad_mode;
 
@@ -32,6 +32,6 @@ typedef struct prt_pad_geometry {
     _Alignas(8) unsigned char fill[16]; /* one element of the input's type */
 } prt_pad_geometry;
 
-void prt_pad_lookup(const prt_pad_geometry *geometry, prt_lookup *lookup);
+void prt_pad_table_copy(const prt_pad_geometry *geometry, prt_table_copy *lookup);
 
 #endif

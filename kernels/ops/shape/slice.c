@@ -18,7 +18,7 @@ static int64_t clamp_end(int64_t bound, int64_t length, int64_t step)
 }
 
 /* Makes output axis `target` walk input axis `source` between clamped bounds, and returns its length. */
-static int64_t select_range(prt_selection *selection, size_t target, size_t source, int64_t start, int64_t end,
+static int64_t select_range(prt_strided_view *selection, size_t target, size_t source, int64_t start, int64_t end,
                             int64_t step)
 {
     const int64_t span = step > 0 ? end - start : start - end;
@@ -81,7 +81,7 @@ static prt_status infer_slice(prt_call *call)
 
     PRT_TRY(read_slice_lists(call, &lists));
     PRT_TRY(prt_list_axes(call, lists.axes, lists.starts.count, shape.rank, &axes));
-    prt_select_all(shape.rank, call->geometry);
+    prt_view_whole(shape.rank, call->geometry);
     for (size_t i = 0; i < axes.count; i++) {
         const size_t axis = axes.items[i];
         const int64_t length = shape.dims[axis], step = lists.steps.count ? lists.steps.items[i] : 1;
@@ -96,11 +96,11 @@ static prt_status infer_slice(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-PRT_OPERATOR(onnx, Slice, .since = 1, PRT_SELECTING, .min_inputs = 1, .max_inputs = 5,
+PRT_OPERATOR(onnx, Slice, .since = 1, PRT_STRIDED_VIEW_FIELDS, .min_inputs = 1, .max_inputs = 5,
              .shape_inputs = PRT_INPUT(1) | PRT_INPUT(2) | PRT_INPUT(3) | PRT_INPUT(4),
              .params_size = sizeof(slice_lists), .parse = parse_slice, .infer = infer_slice);
 
-PRT_OPERATOR(onnx, DynamicSlice, .since = 1, PRT_SELECTING, .min_inputs = 3, .max_inputs = 4,
+PRT_OPERATOR(onnx, DynamicSlice, .since = 1, PRT_STRIDED_VIEW_FIELDS, .min_inputs = 3, .max_inputs = 4,
              .shape_inputs = PRT_INPUT(1) | PRT_INPUT(2) | PRT_INPUT(3), .params_size = sizeof(slice_lists),
              .infer = infer_slice);
 
@@ -144,7 +144,7 @@ static prt_status crop_axis(prt_call *call, size_t axis, int64_t before, int64_t
     if (needed > rest)
         return prt_fail(call->error, PRT_INVALID_MODEL, "the crop does not fit axis %zu, of length %" PRId64, axis,
                         shape->dims[axis]);
-    ((prt_selection *)call->geometry)->first[axis] = before;
+    ((prt_strided_view *)call->geometry)->first[axis] = before;
     shape->dims[axis] = params->size.count ? needed : rest - after;
     return PRT_OK;
 }
@@ -155,13 +155,13 @@ static prt_status infer_crop(prt_call *call)
     prt_shape shape = call->inputs[0]->shape;
 
     PRT_TRY(prt_expect_rank(call, 0, "the input", 4, 4));
-    prt_select_all(shape.rank, call->geometry);
+    prt_view_whole(shape.rank, call->geometry);
     PRT_TRY(crop_axis(call, HEIGHT_AXIS, border[TOP], border[BOTTOM], &shape));
     PRT_TRY(crop_axis(call, WIDTH_AXIS, border[LEFT], border[RIGHT], &shape));
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-PRT_OPERATOR(onnx, Crop, .since = 1, PRT_SELECTING, .min_inputs = 1, .max_inputs = 1,
+PRT_OPERATOR(onnx, Crop, .since = 1, PRT_STRIDED_VIEW_FIELDS, .min_inputs = 1, .max_inputs = 1,
              .params_size = sizeof(crop_params), .parse = parse_crop, .infer = infer_crop);
 
 /* ---- StridedSlice ---- */
@@ -234,7 +234,7 @@ static prt_status take_entry(strided_slice *slice, size_t entry)
         return prt_fail(call->error, PRT_INVALID_INPUT,
                         "index %" PRId64 " is out of range for axis %zu, of length %" PRId64, begin, slice->next_axis,
                         length);
-    ((prt_selection *)call->geometry)->first[slice->next_axis++] = begin < 0 ? begin + length : begin;
+    ((prt_strided_view *)call->geometry)->first[slice->next_axis++] = begin < 0 ? begin + length : begin;
     return PRT_OK;
 }
 
@@ -277,6 +277,6 @@ static prt_status infer_strided_slice(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &slice.shape);
 }
 
-PRT_OPERATOR(tensorflow, StridedSlice, .since = 1, PRT_SELECTING, .min_inputs = 4, .max_inputs = 4,
+PRT_OPERATOR(tensorflow, StridedSlice, .since = 1, PRT_STRIDED_VIEW_FIELDS, .min_inputs = 4, .max_inputs = 4,
              .shape_inputs = PRT_INPUT(1) | PRT_INPUT(2) | PRT_INPUT(3), .params_size = sizeof(slice_masks),
              .parse = parse_strided_slice, .infer = infer_strided_slice);

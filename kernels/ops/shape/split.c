@@ -23,7 +23,7 @@ static prt_status expect_output_count(prt_parse *parse, const char *name)
 static prt_status begin_cuts(prt_call *call, int64_t **cuts)
 {
     const split_params *params = call->params;
-    prt_selection *selection = call->geometry;
+    prt_strided_view *selection = call->geometry;
 
     PRT_TRY(prt_resolve_axis(call, params->axis, call->inputs[0]->shape.rank, &selection->cut_axis));
     selection->cuts = *cuts = prt_bind_memory(call, call->output_count + 1, sizeof **cuts);
@@ -78,7 +78,7 @@ static prt_status infer_split(prt_call *call)
 {
     const split_params *params = call->params;
     const size_t listed = prt_input(call, 1) ? prt_tensor_count(call->inputs[1]) : params->lengths.count;
-    prt_selection *selection = call->geometry;
+    prt_strided_view *selection = call->geometry;
     prt_shape shape = call->inputs[0]->shape;
     int64_t *cuts = NULL;
 
@@ -88,7 +88,7 @@ static prt_status infer_split(prt_call *call)
 
     int64_t *length = &shape.dims[selection->cut_axis];
     PRT_TRY(listed ? cut_as_listed(call, listed, *length, cuts) : cut_evenly(call, *length, cuts));
-    prt_select_all(shape.rank, selection);
+    prt_view_whole(shape.rank, selection);
     for (size_t i = 0; i < call->output_count; i++) {
         *length = cuts[i + 1] - cuts[i];
         PRT_TRY(prt_set_output(call, i, call->inputs[0]->type, &shape));
@@ -96,9 +96,9 @@ static prt_status infer_split(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, Split, .since = 1, PRT_SELECTING, .min_inputs = 1, .max_inputs = 2, .max_outputs = PRT_VARIADIC,
-             .shape_inputs = PRT_INPUT(1), .params_size = sizeof(split_params), .parse = parse_split,
-             .infer = infer_split);
+PRT_OPERATOR(onnx, Split, .since = 1, PRT_STRIDED_VIEW_FIELDS, .min_inputs = 1, .max_inputs = 2,
+             .max_outputs = PRT_VARIADIC, .shape_inputs = PRT_INPUT(1), .params_size = sizeof(split_params),
+             .parse = parse_split, .infer = infer_split);
 
 static prt_status parse_unpack(prt_parse *parse)
 {
@@ -111,7 +111,7 @@ static prt_status parse_unpack(prt_parse *parse)
 static prt_status infer_unpack(prt_call *call)
 {
     const prt_shape *input = &call->inputs[0]->shape;
-    prt_selection *selection = call->geometry;
+    prt_strided_view *selection = call->geometry;
     prt_shape shape = {0};
     int64_t *cuts = NULL;
 
@@ -133,6 +133,6 @@ static prt_status infer_unpack(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(tensorflow, Unpack, .since = 1, PRT_SELECTING, .min_inputs = 1, .max_inputs = 1,
+PRT_OPERATOR(tensorflow, Unpack, .since = 1, PRT_STRIDED_VIEW_FIELDS, .min_inputs = 1, .max_inputs = 1,
              .max_outputs = PRT_VARIADIC, .params_size = sizeof(split_params), .parse = parse_unpack,
              .infer = infer_unpack);

@@ -6,7 +6,7 @@
 static prt_status infer_split_piece(prt_call *call)
 {
     const prt_split_piece_params *params = call->params;
-    prt_selection *selection = call->geometry;
+    prt_strided_view *selection = call->geometry;
     prt_call whole = *call;
 
     whole.node = params->split;
@@ -21,5 +21,5 @@ static prt_status infer_split_piece(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(internal, SplitPiece, .since = 1, PRT_SELECTING, .min_inputs = 1, .max_inputs = 2,
+PRT_OPERATOR(internal, SplitPiece, .since = 1, PRT_STRIDED_VIEW_FIELDS, .min_inputs = 1, .max_inputs = 2,
              .shape_inputs = PRT_INPUT(1), .params_size = sizeof(prt_split_piece_params), .infer = infer_split_piece);

@@ -6,7 +6,7 @@
 #include "runtime/interface/operator.h"
 
 /* One step along output axis a is steps[a] steps along input axis sources[a]. With a step of 0 it repeats. */
-typedef struct prt_selection {
+typedef struct prt_strided_view {
     int64_t first[PRT_MAX_RANK]; /* the input index of the output's first element */
     size_t sources[PRT_MAX_RANK];
     int64_t steps[PRT_MAX_RANK];
@@ -14,20 +14,20 @@ typedef struct prt_selection {
     /* With several outputs, output i starts cuts[i] further along input axis `cut_axis`. */
     const int64_t *cuts;
     size_t cut_axis;
-} prt_selection;
+} prt_strided_view;
 
 /* Transpose's parameters. An empty `perm` reverses the axes. */
 typedef struct prt_transpose_params {
     prt_ints perm;
 } prt_transpose_params;
 
-void prt_select_all(size_t rank, prt_selection *selection);
+void prt_view_whole(size_t rank, prt_strided_view *selection);
 
-/* The `view` of an operator whose geometry is a prt_selection. */
-bool prt_view_selection(const prt_call *call, size_t output, prt_view *view);
+/* The `view` of an operator whose geometry is a prt_strided_view. */
+bool prt_resolve_strided_view(const prt_call *call, size_t output, prt_view *view);
 
-#define PRT_SELECTING                                                                                         \
-    .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .geometry_size = sizeof(prt_selection), .run = prt_run_views, \
-    .view = prt_view_selection
+#define PRT_STRIDED_VIEW_FIELDS                                                                                  \
+    .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .geometry_size = sizeof(prt_strided_view), .run = prt_run_views, \
+    .view = prt_resolve_strided_view
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "kernels/ops/common/axis_list.h"
 
-void prt_select_all(size_t rank, prt_selection *selection)
+void prt_view_whole(size_t rank, prt_strided_view *selection)
 {
     for (size_t axis = 0; axis < rank; axis++) {
         selection->sources[axis] = axis;
@@ -11,9 +11,9 @@ void prt_select_all(size_t rank, prt_selection *selection)
     }
 }
 
-bool prt_view_selection(const prt_call *call, size_t output, prt_view *view)
+bool prt_resolve_strided_view(const prt_call *call, size_t output, prt_view *view)
 {
-    const prt_selection *selection = call->geometry;
+    const prt_strided_view *selection = call->geometry;
     const prt_tensor *input = call->inputs[0];
     const prt_shape *shape = &call->outputs[output]->shape;
 
@@ -44,7 +44,7 @@ static prt_status infer_transpose(prt_call *call)
 {
     const prt_transpose_params *params = call->params;
     const prt_shape *input = &call->inputs[0]->shape;
-    prt_selection *selection = call->geometry;
+    prt_strided_view *selection = call->geometry;
     prt_shape shape = {.rank = input->rank};
     prt_axis_list perm;
 
@@ -60,13 +60,13 @@ static prt_status infer_transpose(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-PRT_OPERATOR(onnx, Transpose, .since = 1, PRT_SELECTING, .min_inputs = 1, .max_inputs = 1,
+PRT_OPERATOR(onnx, Transpose, .since = 1, PRT_STRIDED_VIEW_FIELDS, .min_inputs = 1, .max_inputs = 1,
              .params_size = sizeof(prt_transpose_params), .parse = parse_transpose, .infer = infer_transpose);
 
 static prt_status infer_expand(prt_call *call)
 {
     const prt_shape *input = &call->inputs[0]->shape;
-    prt_selection *selection = call->geometry;
+    prt_strided_view *selection = call->geometry;
     prt_shape wanted, shape;
     prt_ints lengths;
 
@@ -85,5 +85,5 @@ static prt_status infer_expand(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-PRT_OPERATOR(onnx, Expand, .since = 8, PRT_SELECTING, .min_inputs = 2, .max_inputs = 2, .shape_inputs = PRT_INPUT(1),
-             .infer = infer_expand);
+PRT_OPERATOR(onnx, Expand, .since = 8, PRT_STRIDED_VIEW_FIELDS, .min_inputs = 2, .max_inputs = 2,
+             .shape_inputs = PRT_INPUT(1), .infer = infer_expand);

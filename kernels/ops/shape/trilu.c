@@ -43,6 +43,6 @@ static prt_status run_trilu(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, Trilu, .since = 14, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_TRIANGLE, .flags = PRT_EXACT,
+PRT_OPERATOR(onnx, Trilu, .since = 14, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_TRILU, .flags = PRT_EXACT,
              .min_inputs = 1, .max_inputs = 2, .shape_inputs = PRT_INPUT(1), .params_size = sizeof(bool),
              .geometry_size = sizeof(prt_trilu_geometry), .parse = parse_trilu, .infer = infer_trilu, .run = run_trilu);

@@ -1,4 +1,4 @@
-/* PRT_FAMILY_TRIANGLE: Trilu. Kernels read input 0 only, as [batch, rows, columns]. */
+/* PRT_FAMILY_TRILU: Trilu. Kernels read input 0 only, as [batch, rows, columns]. */
 #ifndef PRT_KERNELS_OPS_SHAPE_TRILU_H
 #define PRT_KERNELS_OPS_SHAPE_TRILU_H
 

@@ -262,19 +262,19 @@ static prt_status run_dft(prt_call *call)
     transform plan;
 
     PRT_TRY(begin_transform(call, length, params->is_inverse, &plan));
-    for (size_t lane = 0; lane < prt_lane_count(&to); lane++) {
+    for (size_t lane = 0; lane < prt_fiber_count(&to); lane++) {
         for (size_t index = 0; index < length; index++) {
             const bool is_mirrored = params->is_onesided && params->is_inverse && index > length / 2;
             const size_t source = is_mirrored ? length - index : index;
             phasor sample = {0, 0};
 
             if (source < from.length)
-                sample = load_sample(input, parts_of(input), prt_lane_start(&from, lane) + source * from.inner);
+                sample = load_sample(input, parts_of(input), prt_fiber_start(&from, lane) + source * from.inner);
             plan.signal[index] = (phasor){sample.real, is_mirrored ? -sample.imaginary : sample.imaginary};
         }
         run_transform(&plan);
         for (size_t index = 0; index < to.length; index++)
-            store_sample(call->outputs[0], prt_lane_start(&to, lane) + index * to.inner, plan.spectrum[index],
+            store_sample(call->outputs[0], prt_fiber_start(&to, lane) + index * to.inner, plan.spectrum[index],
                          params->is_inverse ? (double)length : 1);
     }
     return PRT_OK;

@@ -105,7 +105,7 @@ INLINE vector log_one_plus(vector x)
 
 /* The C library takes the lanes that `is_hard` marks, for which the vector formula does not hold. */
 static __attribute__((noinline)) vector mend_lanes(vector result, vector_int is_hard, vector x, vector y,
-                                                   prt_function function)
+                                                   prt_elementwise_function function)
 {
     for (size_t lane = 0; lane < LANES; lane++)
         if (is_hard[lane])
@@ -115,7 +115,7 @@ static __attribute__((noinline)) vector mend_lanes(vector result, vector_int is_
     return result;
 }
 
-INLINE vector mended(vector result, vector_int is_hard, vector x, vector y, prt_function function)
+INLINE vector mended(vector result, vector_int is_hard, vector x, vector y, prt_elementwise_function function)
 {
     const bool is_any = vector_sum(__builtin_convertvector(is_hard, vector)) != 0;
 

@@ -48,7 +48,7 @@ static bool match_shifted_clip(prt_match *match, double coefficient, prt_value_i
 }
 
 /* Matches coefficient * (1 + curve(argument)) with a coefficient of one half. */
-static bool match_half_curve(prt_match *match, double coefficient, prt_value_id gate, prt_function curve,
+static bool match_half_curve(prt_match *match, double coefficient, prt_value_id gate, prt_elementwise_function curve,
                              prt_factors *argument)
 {
     prt_value_id curved;

@@ -24,7 +24,7 @@ static bool match_scores(attention *found, prt_value_id value)
 }
 
 /* Matches function(inner, operand), or either way round if it commutes, and makes the operand input `input`. */
-static bool match_around(attention *found, prt_value_id value, prt_function function, size_t input,
+static bool match_around(attention *found, prt_value_id value, prt_elementwise_function function, size_t input,
                          bool (*match_inner)(attention *, prt_value_id))
 {
     for (size_t side = 0; side < (function == PRT_DIV ? 1 : 2); side++) {

@@ -9,7 +9,7 @@ typedef enum layer_kind { NO_LAYER, DENSE, POINTWISE, DEPTHWISE } layer_kind;
 
 typedef struct block {
     prt_conv_block_params params;
-    prt_value_id inputs[1 + 2 * PRT_MAX_BLOCK_LAYERS + PRT_MAX_STAGES];
+    prt_value_id inputs[1 + 2 * PRT_MAX_CONV_BLOCK_LAYERS + PRT_MAX_STAGES];
 } block;
 
 static layer_kind kind_of(const prt_editor *editor, const prt_node *node)
@@ -35,8 +35,8 @@ static void add_layer(block *found, const prt_node *conv)
         found->inputs[0] = conv->inputs[PRT_CONV_INPUT];
     found->params.layers[layer] = conv->params;
     found->params.epilogues[layer] = conv->epilogue;
-    found->inputs[prt_block_input(layer, PRT_CONV_WEIGHTS)] = conv->inputs[PRT_CONV_WEIGHTS];
-    found->inputs[prt_block_input(layer, PRT_CONV_BIAS)] = prt_input_id(conv, PRT_CONV_BIAS);
+    found->inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)] = conv->inputs[PRT_CONV_WEIGHTS];
+    found->inputs[prt_conv_block_input(layer, PRT_CONV_BIAS)] = prt_input_id(conv, PRT_CONV_BIAS);
 }
 
 /* Fills in the layers before the anchor. */

@@ -5,10 +5,10 @@
 
 prt_status prt_lower_einsum(prt_editor *editor, const prt_node *anchor)
 {
-    prt_stacked_product_params params;
+    prt_stacked_matmul_params params;
 
     for (size_t first = 0; first < 2 && prt_node_is(anchor, "Einsum"); first++) {
-        if (!prt_einsum_is_product(anchor, first, &params) || anchor->inputs[1] == PRT_NO_VALUE)
+        if (!prt_einsum_is_matmul(anchor, first, &params) || anchor->inputs[1] == PRT_NO_VALUE)
             continue;
 
         const prt_node proposal = {.op = &prt_operator_internal_StackedProduct,

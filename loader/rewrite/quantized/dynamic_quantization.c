@@ -11,8 +11,8 @@
 /* In the file the scales broadcast as Mul's operands do, along the last axis. */
 static bool scales_keep_meaning(const prt_call *call)
 {
-    const prt_tensor *a_scale = prt_product_input(call, PRT_PRODUCT_A_SCALE);
-    const prt_tensor *b_scale = prt_product_input(call, PRT_PRODUCT_B_SCALE);
+    const prt_tensor *a_scale = prt_qgemm_input(call, PRT_QGEMM_A_SCALE);
+    const prt_tensor *b_scale = prt_qgemm_input(call, PRT_QGEMM_B_SCALE);
 
     return (!a_scale || (prt_tensor_count(a_scale) == 1 && a_scale->shape.rank <= call->outputs[0]->shape.rank)) &&
            (!b_scale || prt_tensor_count(b_scale) == 1 || call->node->op->family == PRT_FAMILY_INTEGER_MATMUL);
@@ -39,7 +39,7 @@ static const prt_node *match_sums(prt_match *match, prt_value_id value)
 static bool place_scale(prt_match *match, prt_value_id value, prt_value_id *inputs)
 {
     const prt_tensor *constant = prt_constant(match->editor, value);
-    prt_value_id *place = &inputs[constant ? PRT_PRODUCT_B_SCALE : PRT_PRODUCT_A_SCALE];
+    prt_value_id *place = &inputs[constant ? PRT_QGEMM_B_SCALE : PRT_QGEMM_A_SCALE];
 
     if (*place != PRT_NO_VALUE || (constant && constant->shape.rank > 1 && prt_tensor_count(constant) != 1))
         return false;
@@ -57,9 +57,9 @@ static prt_status fuse_scaling(prt_editor *editor, const prt_node *anchor, size_
         return PRT_OK;
 
     const prt_node *scales = prt_match_function(&match, anchor->inputs[1 - side], PRT_MUL);
-    prt_value_id inputs[PRT_PRODUCT_ROLE_COUNT] = {product->inputs[0], PRT_NO_VALUE, prt_input_id(product, 2),
-                                                   product->inputs[1], PRT_NO_VALUE, prt_input_id(product, 3),
-                                                   PRT_NO_VALUE,       PRT_NO_VALUE, PRT_NO_VALUE};
+    prt_value_id inputs[PRT_QGEMM_OPERAND_COUNT] = {product->inputs[0], PRT_NO_VALUE, prt_input_id(product, 2),
+                                                    product->inputs[1], PRT_NO_VALUE, prt_input_id(product, 3),
+                                                    PRT_NO_VALUE,       PRT_NO_VALUE, PRT_NO_VALUE};
     prt_node proposal = {.op = prt_node_is(product, "ConvInteger") ? &prt_operator_internal_QuantizedConv
                                                                    : &prt_operator_internal_QuantizedMatMul,
                          .params = product->params,
@@ -79,14 +79,14 @@ static prt_status fuse_bias(prt_editor *editor, const prt_node *anchor, size_t s
 {
     const prt_node *product = prt_private_producer(editor, anchor->inputs[side]);
     const prt_tensor *bias = prt_constant(editor, anchor->inputs[1 - side]);
-    prt_value_id inputs[PRT_PRODUCT_ROLE_COUNT];
+    prt_value_id inputs[PRT_QGEMM_OPERAND_COUNT];
 
     if (!product || product->op != &prt_operator_internal_QuantizedMatMul || !bias || bias->type != PRT_FLOAT32 ||
-        bias->shape.rank != 1 || product->inputs[PRT_PRODUCT_Y_SCALE] != PRT_NO_VALUE ||
-        product->inputs[PRT_PRODUCT_BIAS] != PRT_NO_VALUE)
+        bias->shape.rank != 1 || product->inputs[PRT_QGEMM_Y_SCALE] != PRT_NO_VALUE ||
+        product->inputs[PRT_QGEMM_BIAS] != PRT_NO_VALUE)
         return PRT_OK;
-    for (size_t role = 0; role < PRT_PRODUCT_ROLE_COUNT; role++)
-        inputs[role] = role == PRT_PRODUCT_BIAS ? anchor->inputs[1 - side] : product->inputs[role];
+    for (size_t role = 0; role < PRT_QGEMM_OPERAND_COUNT; role++)
+        inputs[role] = role == PRT_QGEMM_BIAS ? anchor->inputs[1 - side] : product->inputs[role];
 
     prt_node proposal = *product;
 

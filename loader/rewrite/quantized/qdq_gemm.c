@@ -120,7 +120,7 @@ static bool is_in_steps_of_sum(const prt_editor *editor, const product_match *fo
     return true;
 }
 
-static const char *match_product(const prt_editor *editor, product_match *found, prt_product_params *params)
+static const char *match_product(const prt_editor *editor, product_match *found, prt_qgemm_params *params)
 {
     const prt_node *node = found->node;
 
@@ -157,7 +157,7 @@ prt_status prt_fuse_product(prt_editor *editor, const prt_node *node, const prt_
                             const char **reason)
 {
     product_match found = {.match = result ? result->match : (prt_match){.editor = editor}, .bias = PRT_NO_VALUE};
-    prt_product_params params = {.result = result ? result->params : (prt_result_params){0}, .alpha = 1};
+    prt_qgemm_params params = {.result = result ? result->params : (prt_result_params){0}, .alpha = 1};
 
     found.node = prt_node_applies(node, PRT_ADD) ? look_through_bias(editor, node, &found) : node;
     *reason = match_product(editor, &found, &params);
@@ -174,15 +174,15 @@ prt_status prt_fuse_product(prt_editor *editor, const prt_node *node, const prt_
     if (found.transposes_weights)
         PRT_TRY(transpose_weights(editor, &found.b.values));
 
-    const prt_value_id inputs[PRT_PRODUCT_ROLE_COUNT] = {found.a.values,
-                                                         found.a.scale,
-                                                         found.a.zero_point,
-                                                         found.b.values,
-                                                         found.b.scale,
-                                                         found.b.zero_point,
-                                                         result ? result->quantize.scale : PRT_NO_VALUE,
-                                                         result ? result->quantize.zero_point : PRT_NO_VALUE,
-                                                         found.bias};
+    const prt_value_id inputs[PRT_QGEMM_OPERAND_COUNT] = {found.a.values,
+                                                          found.a.scale,
+                                                          found.a.zero_point,
+                                                          found.b.values,
+                                                          found.b.scale,
+                                                          found.b.zero_point,
+                                                          result ? result->quantize.scale : PRT_NO_VALUE,
+                                                          result ? result->quantize.zero_point : PRT_NO_VALUE,
+                                                          found.bias};
     prt_node proposal = {.op = prt_node_is(found.node, "Conv") ? &prt_operator_internal_QuantizedConv
                                                                : &prt_operator_internal_QuantizedMatMul,
                          .params = prt_keep(editor, &params, sizeof params),

@@ -12,7 +12,7 @@ typedef struct tabulation {
 
 static void repeat(double value, double *values)
 {
-    for (size_t byte = 0; byte < PRT_TABLE_SIZE; byte++)
+    for (size_t byte = 0; byte < PRT_LOOKUP_SIZE; byte++)
         values[byte] = value;
 }
 
@@ -44,7 +44,7 @@ static bool tabulate(tabulation *work, prt_value_id value, double *values)
 {
     const prt_editor *editor = work->match.editor;
     const prt_node *node = prt_private_producer(editor, value);
-    double scalar, operand[PRT_TABLE_SIZE];
+    double scalar, operand[PRT_LOOKUP_SIZE];
     prt_linear_node linear;
 
     if (prt_match_scalar(&work->match, value, &scalar)) {
@@ -64,8 +64,8 @@ static bool tabulate(tabulation *work, prt_value_id value, double *values)
         (prt_function_arity(params->function) == 2 && !tabulate(work, node->inputs[1], operand)) ||
         (params->function == PRT_CLIP && !prt_match_clip_bounds(&work->match, node, &alpha, &beta)))
         return false;
-    prt_apply_function(params->function, alpha, beta, PRT_TABLE_SIZE, values, operand);
-    for (size_t byte = 0; byte < PRT_TABLE_SIZE; byte++)
+    prt_apply_function(params->function, alpha, beta, PRT_LOOKUP_SIZE, values, operand);
+    for (size_t byte = 0; byte < PRT_LOOKUP_SIZE; byte++)
         values[byte] = (float)values[byte];
     return true;
 }
@@ -74,8 +74,8 @@ prt_status prt_fuse_table(prt_editor *editor, const prt_linear_node *quantize, b
 {
     const prt_quantization *to = &quantize->quantization;
     tabulation work = {.match = {editor, {quantize->node}, 1, 0}};
-    double values[PRT_TABLE_SIZE] = {0};
-    uint8_t table[PRT_TABLE_SIZE];
+    double values[PRT_LOOKUP_SIZE] = {0};
+    uint8_t table[PRT_LOOKUP_SIZE];
 
     *is_fused = tabulate(&work, quantize->values, values) && work.source.node;
     if (!*is_fused)
@@ -83,7 +83,7 @@ prt_status prt_fuse_table(prt_editor *editor, const prt_linear_node *quantize, b
 
     bool changes = work.source.type != quantize->type;
 
-    for (size_t byte = 0; byte < PRT_TABLE_SIZE; byte++) {
+    for (size_t byte = 0; byte < PRT_LOOKUP_SIZE; byte++) {
         table[byte] =
             (uint8_t)prt_quantize_quotient((float)values[byte] / to->scale, to->zero_point, to->low, to->high);
         changes |= table[byte] != byte;

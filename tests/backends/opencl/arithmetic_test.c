@@ -33,7 +33,7 @@ Test(opencl_arithmetic, every_stage_of_an_epilogue_has_a_definition)
 {
     prt_region region = new_region();
 
-    for (prt_function function = 0; function < PRT_FUNCTION_COUNT; function++) {
+    for (prt_elementwise_function function = 0; function < PRT_FUNCTION_COUNT; function++) {
         const char *definition = format_text(&region, "#define APPLY_%s ", prt_function_name(function));
 
         cr_expect(!prt_function_is_stage(function) || strstr(prt_cl_file_functions.text, definition), "%s", definition);

@@ -174,13 +174,13 @@ Test(elementwise, operands_are_classified)
     const prt_shape output = {3, {2, 3, 4}};
     size_t axis = 0;
 
-    cr_expect_eq(prt_classify_operand(&(prt_shape){2, {1, 1}}, &output, &axis), PRT_SPREAD_SCALAR);
-    cr_expect_eq(prt_classify_operand(&(prt_shape){2, {3, 1}}, &output, &axis), PRT_SPREAD_AXIS);
+    cr_expect_eq(prt_classify_operand(&(prt_shape){2, {1, 1}}, &output, &axis), PRT_BROADCAST_SCALAR);
+    cr_expect_eq(prt_classify_operand(&(prt_shape){2, {3, 1}}, &output, &axis), PRT_BROADCAST_AXIS);
     cr_expect_eq(axis, 1);
-    cr_expect_eq(prt_classify_operand(&output, &output, &axis), PRT_SPREAD_FULL);
-    cr_expect_eq(prt_classify_operand(&(prt_shape){2, {3, 4}}, &output, &axis), PRT_SPREAD_GENERAL);
-    cr_expect_eq(prt_classify_operand(&(prt_shape){1, {3}}, &output, &axis), PRT_SPREAD_INVALID);
-    cr_expect_eq(prt_classify_operand(&(prt_shape){4, {1, 1, 1, 1}}, &output, &axis), PRT_SPREAD_INVALID);
+    cr_expect_eq(prt_classify_operand(&output, &output, &axis), PRT_BROADCAST_FULL);
+    cr_expect_eq(prt_classify_operand(&(prt_shape){2, {3, 4}}, &output, &axis), PRT_BROADCAST_GENERAL);
+    cr_expect_eq(prt_classify_operand(&(prt_shape){1, {3}}, &output, &axis), PRT_BROADCAST_INVALID);
+    cr_expect_eq(prt_classify_operand(&(prt_shape){4, {1, 1, 1, 1}}, &output, &axis), PRT_BROADCAST_INVALID);
     cr_expect(prt_function_is_stage(PRT_SWISH) && !prt_function_is_stage(PRT_LESS) &&
               !prt_function_is_stage(PRT_WHERE));
 }

@@ -110,11 +110,11 @@ static prt_status add_lookup(prt_step *step, size_t operand, int64_t offset)
 {
     const prt_call *call = &step->call;
     const prt_loops loops = loops_over(call, &prt_operand(call, operand)->shape, operand, 1);
-    uint8_t entries[PRT_TABLE_SIZE];
+    uint8_t entries[PRT_LOOKUP_SIZE];
     prt_cl_builder builder;
     prt_cl_slot table;
 
-    prt_fill_table(call, operand, entries);
+    prt_fill_lookup(call, operand, entries);
     PRT_TRY(prt_cl_upload_table(step, entries, sizeof entries / sizeof(int32_t), &table));
     table.stored = PRT_UINT8;
     prt_cl_begin(&builder, step, &prt_cl_file_int8_elementwise);
@@ -172,13 +172,13 @@ static prt_status describe_softmax(prt_step *step)
     const double scale = prt_operand_quantization(&step->call, 0).scale;
     const prt_cl_integer_softmax_arguments arguments = {{(int)split->length, (int)split->inner},
                                                         prt_cl_quantization_of(prt_result_quantization(&step->call))};
-    float exponentials[PRT_TABLE_SIZE];
+    float exponentials[PRT_LOOKUP_SIZE];
     prt_cl_builder builder;
     prt_cl_slot table;
 
-    for (size_t distance = 0; distance < PRT_TABLE_SIZE; distance++)
+    for (size_t distance = 0; distance < PRT_LOOKUP_SIZE; distance++)
         exponentials[distance] = (float)exp(-fabs(scale) * (double)distance);
-    PRT_TRY(prt_cl_upload_table(step, exponentials, PRT_TABLE_SIZE, &table));
+    PRT_TRY(prt_cl_upload_table(step, exponentials, PRT_LOOKUP_SIZE, &table));
     prt_cl_begin(&builder, step, &prt_cl_file_int8_softmax);
     prt_cl_write(&builder, "#define SIGN (%d)\n", scale < 0 ? -1 : 1);
     builder.width = 1;
@@ -188,7 +188,7 @@ static prt_status describe_softmax(prt_step *step)
 
     const prt_cl_grain grain = split->length < builder.job.group ? PRT_CL_EACH_ITEM : PRT_CL_EACH_GROUP;
 
-    return prt_cl_add_job(&builder, grain, prt_lane_count(split), &arguments, sizeof arguments);
+    return prt_cl_add_job(&builder, grain, prt_fiber_count(split), &arguments, sizeof arguments);
 }
 
 const char *prt_cl_claim_integer_softmax(const prt_step *step, prt_claim *claim)

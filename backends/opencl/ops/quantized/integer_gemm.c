@@ -131,7 +131,7 @@ static prt_status add_product(prt_step *step, product *job)
 static prt_status add_weighted_product(prt_step *step, size_t channels, product *job)
 {
     const prt_call *call = &step->call;
-    const prt_tensor *scale = prt_product_input(call, PRT_PRODUCT_A_SCALE);
+    const prt_tensor *scale = prt_qgemm_input(call, PRT_QGEMM_A_SCALE);
     const float known_scale = scale && !is_data(scale) ? (float)prt_get_double(scale, 0) : 1;
     const size_t length = channels + SPARE_COLUMNS;
     uint32_t *terms = prt_bind_memory(&step->call, length, TERM_COUNT * sizeof *terms);
@@ -139,7 +139,7 @@ static prt_status add_weighted_product(prt_step *step, size_t channels, product 
     if (!terms)
         return prt_out_of_memory(call->error);
     for (size_t channel = 0; channel < channels; channel++) {
-        const prt_channel_terms given = prt_product_terms(call, known_scale, channel);
+        const prt_channel_requantization given = prt_qgemm_requantization(call, known_scale, channel);
 
         terms[ZERO_POINTS * length + channel] = (uint32_t)given.b_zero_point;
         terms[BIASES * length + channel] = (uint32_t)given.bias;
@@ -147,11 +147,11 @@ static prt_status add_weighted_product(prt_step *step, size_t channels, product 
         terms[ADDENDS * length + channel] = bits_of(given.addend);
     }
     PRT_TRY(prt_cl_upload_table(step, terms, TERM_COUNT * length, &job->terms));
-    job->weights = prt_cl_input(step, prt_product_position(call, PRT_PRODUCT_B));
-    job->scale = prt_cl_input(step, is_data(scale) ? prt_product_position(call, PRT_PRODUCT_A_SCALE) : SIZE_MAX);
+    job->weights = prt_cl_input(step, prt_qgemm_position(call, PRT_QGEMM_B));
+    job->scale = prt_cl_input(step, is_data(scale) ? prt_qgemm_position(call, PRT_QGEMM_A_SCALE) : SIZE_MAX);
     job->arguments.terms = (int)length;
     job->arguments.weight_stride = job->arguments.output_stride = (int)channels;
-    job->arguments.result = prt_cl_quantization_of(prt_product_result(call));
+    job->arguments.result = prt_cl_quantization_of(prt_qgemm_quantization(call));
     return add_product(step, job);
 }
 
@@ -167,7 +167,7 @@ static prt_status describe_conv(prt_step *step)
     job.arguments.depth = (int)(geometry->input_channels / geometry->groups);
     job.arguments.output_step = job.arguments.channel_step = (int)job.columns;
     PRT_TRY(add_image(step, &image, step->call.inputs[0]->strides,
-                      prt_product_position(&step->call, PRT_PRODUCT_A_ZERO_POINT), &job));
+                      prt_qgemm_position(&step->call, PRT_QGEMM_A_ZERO_POINT), &job));
     for (size_t group = 0; group < job.groups; group++) {
         group_offsets(&job, group)[0] = group * (size_t)job.arguments.depth;
         group_offsets(&job, group)[1] = group * job.columns;
@@ -179,7 +179,7 @@ static prt_status describe_conv(prt_step *step)
 static prt_status describe_matmul(prt_step *step)
 {
     const prt_matmul_geometry *geometry = step->call.geometry;
-    const prt_tensor *a = step->call.inputs[0], *b = prt_product_input(&step->call, PRT_PRODUCT_B);
+    const prt_tensor *a = step->call.inputs[0], *b = prt_qgemm_input(&step->call, PRT_QGEMM_B);
     const prt_matrix_strides a_strides = prt_matmul_strides(geometry, PRT_MATMUL_A, a);
     const prt_matrix_strides b_strides = prt_matmul_strides(geometry, PRT_MATMUL_B, b);
     const int all_rows = (int)(prt_tensor_count(a) / geometry->k), depth = (int)geometry->k;
@@ -198,21 +198,21 @@ static prt_status describe_matmul(prt_step *step)
         group_offsets(&job, group)[0] = (uint32_t)prt_matrix_offset(&geometry->batch, &a_strides, group);
         group_offsets(&job, group)[1] = (uint32_t)prt_matrix_offset(&geometry->batch, &b_strides, group);
     }
-    PRT_TRY(add_centring(step, &centring, geometry->k, prt_product_position(&step->call, PRT_PRODUCT_A_ZERO_POINT),
-                         &job.left));
+    PRT_TRY(
+        add_centring(step, &centring, geometry->k, prt_qgemm_position(&step->call, PRT_QGEMM_A_ZERO_POINT), &job.left));
     return add_weighted_product(step, geometry->n, &job);
 }
 
 static const char *accept_product(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel)
 {
     const prt_call *call = &step->call;
-    const char *refusal = prt_product_refusal(call);
+    const char *refusal = prt_qgemm_refusal(call);
 
-    for (prt_product_role role = PRT_PRODUCT_A_SCALE; role < PRT_PRODUCT_ROLE_COUNT; role++) {
-        const prt_tensor *input = prt_product_input(call, role);
+    for (prt_qgemm_operand role = PRT_QGEMM_A_SCALE; role < PRT_QGEMM_OPERAND_COUNT; role++) {
+        const prt_tensor *input = prt_qgemm_input(call, role);
 
-        if (input && role != PRT_PRODUCT_B)
-            claim->inputs[prt_product_position(call, role)] = (prt_layout_request){
+        if (input && role != PRT_QGEMM_B)
+            claim->inputs[prt_qgemm_position(call, role)] = (prt_layout_request){
                 .layout = is_data(input) ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_UNREAD, .stored = input->type};
     }
     return refusal ? refusal : prt_cl_accept(step, claim, kernel, PRT_CL_NUMBER_TYPES);
@@ -222,7 +222,7 @@ const char *prt_cl_claim_integer_conv(const prt_step *step, prt_claim *claim)
 {
     static const prt_cl_kernel kernel = {PRT_CL_BASE("int8_conv", .run = prt_cl_run), describe_conv, false};
     const size_t axes = ((const prt_conv_geometry *)step->call.geometry)->window.rank;
-    prt_layout_request *weights = &claim->inputs[prt_product_position(&step->call, PRT_PRODUCT_B)];
+    prt_layout_request *weights = &claim->inputs[prt_qgemm_position(&step->call, PRT_QGEMM_B)];
 
     *weights = (prt_layout_request){.layout = PRT_LAYOUT_ORDER};
     for (size_t place = 0; place <= axes; place++)
@@ -243,7 +243,7 @@ const char *prt_cl_claim_integer_matmul(const prt_step *step, prt_claim *claim)
     if (geometry->transpose_a)
         claim->inputs[0] = transposed;
     if (geometry->transpose_b)
-        claim->inputs[prt_product_position(&step->call, PRT_PRODUCT_B)] = transposed;
+        claim->inputs[prt_qgemm_position(&step->call, PRT_QGEMM_B)] = transposed;
     return accept_product(step, claim, &kernel);
 }
 

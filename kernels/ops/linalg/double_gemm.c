@@ -1,4 +1,4 @@
-#include "kernels/ops/common/dot_product.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,22 +1,22 @@
 /* A copy in which each axis has a table from output positions to input positions: Pad and nearest Resize. */
-#ifndef PRT_KERNELS_OPS_COMMON_LOOKUP_COPY_H
-#define PRT_KERNELS_OPS_COMMON_LOOKUP_COPY_H
+#ifndef PRT_KERNELS_OPS_COMMON_TABLE_COPY_H
+#define PRT_KERNELS_OPS_COMMON_TABLE_COPY_H
 
 #include "runtime/interface/operator.h"
 
 /* A position takes the fill if its source is negative or `outside`, which may be NULL, marks it. */
-typedef struct prt_lookup_axis {
+typedef struct prt_index_table {
     const int32_t *sources;
     const uint8_t *outside;
-} prt_lookup_axis;
+} prt_index_table;
 
-typedef struct prt_lookup {
-    prt_lookup_axis axes[PRT_MAX_RANK];
+typedef struct prt_table_copy {
+    prt_index_table axes[PRT_MAX_RANK];
     const void *fill; /* one element */
-} prt_lookup;
+} prt_table_copy;
 
 /* The input position for an output position, or a negative number for the fill. */
-static inline int64_t prt_look_up(const prt_lookup_axis *axis, int64_t position)
+static inline int64_t prt_table_source(const prt_index_table *axis, int64_t position)
 {
     return axis->outside && axis->outside[position] ? -1 : axis->sources[position];
 }
@@ -25,6 +25,6 @@ static inline int64_t prt_look_up(const prt_lookup_axis *axis, int64_t position)
 PRT_MUST_USE prt_status prt_expect_table_lengths(prt_call *call);
 
 /* Fills output 0, which is not empty, from input 0. */
-void prt_run_lookup(prt_call *call, const prt_lookup *lookup);
+void prt_run_table_copy(prt_call *call, const prt_table_copy *lookup);
 
 #endif

@@ -1,8 +1,8 @@
 /* Sums of products in double precision, for the reference kernels. Every sum runs in order from its first term, so
  * results do not depend on the number of threads. Functions that return memory return scratch memory, or NULL when it
  * is exhausted. */
-#ifndef PRT_KERNELS_OPS_COMMON_DOT_PRODUCT_H
-#define PRT_KERNELS_OPS_COMMON_DOT_PRODUCT_H
+#ifndef PRT_KERNELS_OPS_LINALG_DOUBLE_GEMM_H
+#define PRT_KERNELS_OPS_LINALG_DOUBLE_GEMM_H
 
 #include "kernels/ops/linalg/matmul.h"
 

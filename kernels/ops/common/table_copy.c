@@ -1,4 +1,4 @@
-#include "kernels/ops/common/lookup_copy.h"
+#include "kernels/ops/common/table_copy.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ prt_status prt_expect_table_lengths(prt_call *call)
     return PRT_OK;
 }
 
-void prt_run_lookup(prt_call *call, const prt_lookup *lookup)
+void prt_run_table_copy(prt_call *call, const prt_table_copy *lookup)
 {
     const prt_tensor *input = call->inputs[0];
     const prt_shape *shape = &call->outputs[0]->shape;
@@ -25,7 +25,7 @@ void prt_run_lookup(prt_call *call, const prt_lookup *lookup)
         int64_t offset = 0;
 
         for (size_t axis = 0; axis < shape->rank && offset >= 0; axis++) {
-            const int64_t source = prt_look_up(&lookup->axes[axis], index[axis]);
+            const int64_t source = prt_table_source(&lookup->axes[axis], index[axis]);
 
             offset = source < 0 ? -1 : offset * input->shape.dims[axis] + source;
         }
