@@ -1,4 +1,4 @@
-/* The backends that a plan can choose from. */
+/* The backends that backends/routing.c chooses from. */
 #ifndef PRT_BACKENDS_BACKENDS_H
 #define PRT_BACKENDS_BACKENDS_H
 

@@ -24,16 +24,6 @@ const char *prt_simd_refuse_unless_bare(const prt_step *step)
     return step->call.node->epilogue ? "the simd kernel takes no epilogue" : prt_simd_refuse_unless_floats(step);
 }
 
-const char *prt_simd_defer_to_xnnpack(const prt_step *step)
-{
-#if defined(__x86_64__)
-    (void)step;
-    return NULL;
-#else
-    return prt_simd_processor(step)->is_capped ? NULL : "XNNPACK is the default here, unless PLUMBRT_ISA is set";
-#endif
-}
-
 prt_status prt_simd_reserve(prt_step *step, size_t floats)
 {
     const size_t each =

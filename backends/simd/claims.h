@@ -13,9 +13,6 @@ const char *prt_simd_refuse_unless_floats(const prt_step *step);
 /* The same, and the step must have no epilogue. */
 const char *prt_simd_refuse_unless_bare(const prt_step *step);
 
-/* For work that XNNPACK covers: a reason to leave it to XNNPACK on this processor, or NULL. */
-const char *prt_simd_defer_to_xnnpack(const prt_step *step);
-
 /* Asks for `floats` of workspace for each worker. */
 PRT_MUST_USE prt_status prt_simd_reserve(prt_step *step, size_t floats);
 

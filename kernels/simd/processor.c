@@ -37,6 +37,11 @@ bool prt_isa_available(prt_isa isa)
     return isa == PRT_ISA_PORTABLE;
 }
 
+bool prt_isa_is_capped(void)
+{
+    return prt_os_variable("PLUMBRT_ISA") != NULL;
+}
+
 static prt_status read_cap(const char *name, prt_isa *cap, prt_error *error)
 {
     *cap = PRT_ISA_COUNT - 1;
@@ -100,7 +105,6 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
         .l1_bytes = cache_bytes(known ? cpuinfo_get_l1d_cache(0) : NULL, USUAL_L1_BYTES),
         .l2_bytes = cache_bytes(known ? cpuinfo_get_l2_cache(0) : NULL, USUAL_L2_BYTES),
         .has_dot_product = allows_dot_product(cap) && has_dot_product(isa),
-        .is_capped = cap != NULL,
     };
     return PRT_OK;
 }

@@ -16,7 +16,6 @@ typedef struct prt_processor {
     size_t lanes;              /* floats in a vector */
     size_t l1_bytes, l2_bytes; /* one core's share of each data cache */
     bool has_dot_product;      /* the set's instruction that sums products of bytes: VNNI, or NEON's */
-    bool is_capped;            /* PLUMBRT_ISA is set */
 } prt_processor;
 
 /* As the environment variable PLUMBRT_ISA spells it. */
@@ -24,6 +23,9 @@ const char *prt_isa_name(prt_isa isa);
 
 /* Whether this build has the set and this processor runs it. */
 bool prt_isa_available(prt_isa isa);
+
+/* Whether PLUMBRT_ISA is set. */
+bool prt_isa_is_capped(void);
 
 /* Chooses the widest available set that PLUMBRT_ISA allows. An unknown name in it is an error. PLUMBRT_ISA=avx2 leaves
  * out AVX-VNNI, and PLUMBRT_DOT_PRODUCT=0 or 1 overrides that for any set, where the processor allows. */

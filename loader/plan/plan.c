@@ -1,65 +1,11 @@
-/* The public functions of a plan, and opening its backends. */
-#include "backends/backends.h"
+/* The public functions of a plan. */
 #include "loader/plan/planner.h"
+#include "loader/plan/routes.h"
 #include "runtime/base/rounding.h"
 #include "runtime/bind/frame.h"
 
-/* Each ends with the reference. */
-static const struct {
-    size_t preferred_count;
-    const prt_backend *backends[PRT_MAX_BACKENDS];
-} routes[] = {
-    [PRT_BACKEND_CPU] = {2, {&prt_backend_simd, &prt_backend_xnnpack, &prt_backend_ref}},
-    [PRT_BACKEND_REF] = {1, {&prt_backend_ref}},
-    [PRT_BACKEND_XNNPACK] = {1, {&prt_backend_xnnpack, &prt_backend_simd, &prt_backend_ref}},
-    [PRT_BACKEND_GPU] = {1, {&prt_backend_opencl, &prt_backend_simd, &prt_backend_xnnpack, &prt_backend_ref}},
-};
-
-/* `opened` lists the real backends behind the plan's. */
-static prt_status open_backend(prt_plan *plan, const prt_backend **opened, const prt_backend *real, size_t *index,
-                               prt_error *error)
-{
-    const prt_options *options = &plan->options;
-
-    for (*index = 0; *index < plan->backend_count; ++*index)
-        if (opened[*index] == real)
-            return PRT_OK;
-
-    prt_open_backend *open = &plan->backends[*index];
-    open->backend = options->wrap_backend ? options->wrap_backend(options->wrap_data, real) : real;
-    if (open->backend->open)
-        PRT_TRY(open->backend->open(options, &open->shared, error));
-    if (open->backend->memory)
-        plan->device = open;
-    opened[plan->backend_count++] = real;
-    return PRT_OK;
-}
-
-/* A backend that this build or processor lacks is left out, unless it is the one asked for. */
-static prt_status open_route(prt_plan *plan, const prt_backend **opened, prt_backend_choice choice, prt_error *error)
-{
-    prt_route *route = &plan->routes[choice];
-
-    if (route->count > 0)
-        return PRT_OK;
-    for (size_t i = 0; routes[choice].backends[i]; i++) {
-        const prt_status status =
-            open_backend(plan, opened, routes[choice].backends[i], &route->backends[route->count], error);
-
-        if (status == PRT_UNSUPPORTED && (i > 0 || choice == PRT_BACKEND_CPU))
-            continue;
-        PRT_TRY(status);
-        route->count++;
-        route->preferred_count += i < routes[choice].preferred_count;
-    }
-    if (route->preferred_count == 0)
-        prt_warn(&plan->options, "this build has no fast kernels for this processor, so the reference runs everything");
-    return PRT_OK;
-}
-
 static prt_status fill_plan(prt_plan *plan, const prt_options *options, prt_error *error)
 {
-    const prt_backend *opened[PRT_MAX_BACKENDS] = {0};
     prt_options counted = *options;
 
     prt_quota_begin(&plan->quota, options);
@@ -72,10 +18,7 @@ static prt_status fill_plan(prt_plan *plan, const prt_options *options, prt_erro
         return prt_fail(error, PRT_INVALID_ARGUMENT, "only the gpu backend has fp16");
     plan->plan_graphs = prt_plan_graphs;
     PRT_TRY(prt_plan_graphs(plan, NULL, &plan->graph, error));
-    PRT_TRY(open_route(plan, opened, options->backend, error));
-    for (size_t i = 0; i < options->pin_count; i++)
-        PRT_TRY(open_route(plan, opened, options->pins[i].placement.backend, error));
-    return PRT_OK;
+    return prt_open_routes(plan, prt_detect_host(), error);
 }
 
 prt_status prt_plan_create(const prt_model *model, const prt_options *options, prt_plan **plan, prt_error *error)

@@ -16,11 +16,6 @@ typedef struct prt_binder {
     size_t refused_until;
 } prt_binder;
 
-static inline const prt_route *prt_binder_route(const prt_binder *binder)
-{
-    return &binder->plan->routes[binder->placement.backend];
-}
-
 /* NULL for a constant. */
 static inline prt_value_version *prt_version_of(const prt_tensor *tensor)
 {

@@ -9,15 +9,21 @@
 
 typedef struct prt_open_backend {
     const prt_backend *backend;
+    const prt_backend *real; /* the same, unless the options wrap it */
     void *shared;
 } prt_open_backend;
 
-/* The backends to which a step is offered, in order, as indices into the plan's. The last is always the reference. */
+/* A row of the routing table, for the backends that this plan could open. */
 typedef struct prt_route {
+    prt_backend_choice choice;
+    bool (*applies)(const prt_call *call); /* NULL in a choice's last route, which takes every step */
     size_t count;
-    size_t preferred_count; /* the rest are fallbacks, and are offered no fused node */
-    size_t backends[PRT_MAX_BACKENDS];
+    size_t preferred_count;            /* the rest are fallbacks */
+    size_t fusing_count;               /* the rest are offered no fused node */
+    size_t backends[PRT_MAX_BACKENDS]; /* in order, as indices into the plan's. The last is always the reference */
 } prt_route;
+
+enum { PRT_MAX_ROUTES = 6 };
 
 /* The lists below only grow, under the plan's lock, so they can be searched without it. */
 typedef _Atomic(struct prt_packing *) prt_packings;
@@ -68,7 +74,8 @@ struct prt_plan {
     prt_open_backend backends[PRT_MAX_BACKENDS];
     size_t backend_count;
     const prt_open_backend *device; /* the one with a memory of its own, or NULL */
-    prt_route routes[PRT_BACKEND_GPU + 1];
+    prt_route routes[PRT_MAX_ROUTES];
+    size_t route_count;
 
     prt_mutex lock; /* guards the rest once the plan is made */
     prt_region region;

@@ -22,9 +22,19 @@ void prt_assign_backend(const prt_binder *binder, prt_step *step, size_t backend
     step->workspace_bytes = 0;
 }
 
+/* The route of a call, or with NULL that of a reorder. */
+static const prt_route *find_route(const prt_binder *binder, const prt_call *call)
+{
+    for (const prt_route *route = binder->plan->routes;; route++) {
+        PRT_ASSERT(route < binder->plan->routes + binder->plan->route_count);
+        if (route->choice == binder->placement.backend && (!route->applies || (call && route->applies(call))))
+            return route;
+    }
+}
+
 size_t prt_copying_backend(const prt_binder *binder, bool on_device)
 {
-    const prt_route *route = prt_binder_route(binder);
+    const prt_route *route = find_route(binder, NULL);
     const prt_open_backend *backends = binder->plan->backends;
     const size_t *index = route->backends;
 
@@ -167,10 +177,9 @@ static prt_status show_inputs(prt_binder *binder, prt_call *call, bool on_device
 }
 
 /* Leaves `*reason` NULL if the backend takes the step. A failure of any but the last backend becomes a reason. */
-static prt_status offer(prt_binder *binder, prt_bound_step *bound, size_t position, prt_claim *claim,
-                        const char **reason)
+static prt_status offer(prt_binder *binder, prt_bound_step *bound, const prt_route *route, size_t position,
+                        prt_claim *claim, const char **reason)
 {
-    const prt_route *route = prt_binder_route(binder);
     const prt_segment_contents before = binder->segment->contents;
     prt_step *step = &bound->step;
 
@@ -212,7 +221,7 @@ static void note_refusal(prt_binder *binder, const prt_step *step)
 
 prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
 {
-    const prt_route *route = prt_binder_route(binder);
+    const prt_route *route = find_route(binder, &bound->step.call);
     prt_step *step = &bound->step;
     const bool is_fused = step->node->part_count > 0;
     prt_layout_request *wants =
@@ -221,7 +230,7 @@ prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
     if (!wants)
         return prt_out_of_memory(binder->error);
     bound->owner = &binder->frame->nodes[step->node->id];
-    for (size_t position = 0; position < (is_fused ? route->preferred_count : route->count); position++) {
+    for (size_t position = 0; position < (is_fused ? route->fusing_count : route->count); position++) {
         prt_claim claim = {.inputs = wants, .outputs = wants + all_inputs(&step->call)};
         const char *reason = NULL;
 
@@ -229,7 +238,7 @@ prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
         if (step->is_fallback && binder->placement.backend == PRT_BACKEND_GPU && binder->plan->options.forbid_fallback)
             return prt_fail(binder->error, PRT_UNSUPPORTED, "fallback is forbidden, and the device refuses it: %s",
                             step->reason);
-        PRT_TRY(offer(binder, bound, position, &claim, &reason));
+        PRT_TRY(offer(binder, bound, route, position, &claim, &reason));
         if (!reason) {
             append(binder, bound);
             *is_placed = true;
@@ -244,7 +253,7 @@ prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
 
 prt_status prt_place_reorder(prt_binder *binder, prt_bound_step *bound)
 {
-    const prt_route *route = prt_binder_route(binder);
+    const prt_route *route = find_route(binder, NULL);
     prt_step *step = &bound->step;
     const bool on_device = step->call.outputs[0]->on_device;
     prt_layout_request wants[2];

@@ -152,8 +152,6 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
         return reason;
     if (geometry->window.rank > 3)
         return "the simd kernel is for at most three spatial axes";
-    if (has_constant_weights(step) && geometry->window.rank < 3 && prt_simd_defer_to_xnnpack(step))
-        return prt_simd_defer_to_xnnpack(step);
     prt_convolution_begin(&conv, prt_simd_processor(step), geometry);
     if (prt_depthwise_applies(&conv))
         claim->kernel = conv.groups == conv.input_channels ? &depthwise : &grouped;

@@ -231,8 +231,8 @@ const char *prt_simd_claim_conv_block(const prt_step *step, prt_claim *claim)
     prt_map_stage mapped;
     block job;
 
-    if (reason || prt_simd_defer_to_xnnpack(step))
-        return reason ? reason : prt_simd_defer_to_xnnpack(step);
+    if (reason)
+        return reason;
     describe(step, &job);
     for (size_t layer = 0; layer < job.count; layer++) {
         for (size_t stage = 0; params->epilogues[layer] && stage < params->epilogues[layer]->count; stage++)

@@ -232,8 +232,6 @@ const char *prt_simd_claim_conv_transpose(const prt_step *step, prt_claim *claim
         return reason;
     if (geometry->window.rank > 2)
         return "the simd kernel is for one or two spatial axes";
-    if (is_constant && prt_simd_defer_to_xnnpack(step))
-        return prt_simd_defer_to_xnnpack(step);
     claim->kernel = is_constant ? &packed : &unpacked;
     claim->inputs[PRT_CONV_INPUT].layout = prt_images_layout(call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = is_constant ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_CONTIGUOUS;

@@ -4,17 +4,6 @@
 #include "backends/simd/int8/int8.h"
 #include "backends/simd/ops/axes.h"
 
-static bool covers_input(const prt_window *window)
-{
-    for (size_t index = 0; index < window->rank; index++) {
-        const prt_window_axis *axis = &window->axes[index];
-
-        if (axis->kernel != axis->input || axis->dilation != 1 || axis->pad_begin != 0 || axis->output != 1)
-            return false;
-    }
-    return true;
-}
-
 static uint32_t spatial_axes(const prt_step *step)
 {
     return prt_axis_range(2, step->call.inputs[0]->shape.rank);
@@ -122,16 +111,13 @@ const char *prt_simd_claim_pool(const prt_step *step, prt_claim *claim)
         return reason;
     if (params->kind == PRT_POOL_LP || prt_output(&step->call, 1))
         return "simd lacks LpPool, and MaxPool's indices";
-    if (covers_input(&geometry->window)) {
+    if (prt_window_covers_input(&geometry->window)) {
         claim->kernel = &global;
         prt_claim_fold(step, spatial_axes(step), claim);
         return NULL;
     }
     if (geometry->window.rank > 3)
         return "the simd kernel is for at most three spatial axes";
-    if (geometry->window.rank < 3 && !params->count_padding && !params->window.ceil_mode &&
-        prt_simd_defer_to_xnnpack(step))
-        return prt_simd_defer_to_xnnpack(step);
     claim->kernel = &sliding;
     claim->inputs[0].layout = prt_images_layout(step->call.inputs[0]);
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;

@@ -222,8 +222,6 @@ const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
 
     const bool is_packed = call->inputs[PRT_MATMUL_B]->constness == PRT_CONSTANT && has_one_b(call);
 
-    if (is_packed && params->alpha == 1 && prt_simd_defer_to_xnnpack(step))
-        return prt_simd_defer_to_xnnpack(step);
     claim->kernel = is_packed ? &packed : &unpacked;
     want_rows(call, is_packed, &claim->inputs[PRT_MATMUL_A]);
     claim->inputs[PRT_MATMUL_B].layout = is_packed ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_ANY;

@@ -205,6 +205,17 @@ size_t prt_window_input_size(const prt_window *window)
     return product;
 }
 
+bool prt_window_covers_input(const prt_window *window)
+{
+    for (size_t index = 0; index < window->rank; index++) {
+        const prt_window_axis *axis = &window->axes[index];
+
+        if (axis->kernel != axis->input || axis->dilation != 1 || axis->pad_begin != 0 || axis->output != 1)
+            return false;
+    }
+    return true;
+}
+
 size_t prt_window_output_size(const prt_window *window)
 {
     size_t product = 1;

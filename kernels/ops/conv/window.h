@@ -54,6 +54,9 @@ size_t prt_window_taps(const prt_window *window);
 size_t prt_window_input_size(const prt_window *window);
 size_t prt_window_output_size(const prt_window *window);
 
+/* Whether there is one window, and it is exactly the input. */
+bool prt_window_covers_input(const prt_window *window);
+
 /* For kernels that read a padded image in place, as [batch, spatial axes] with `pixel_size` units for each pixel. */
 typedef struct prt_padded_image {
     const prt_window *window;

@@ -1,0 +1,89 @@
+/* The routing table. On x86-64 the simd backend is measured to be the faster one, so it comes first. Its NEON kernels
+ * have never been timed, so on Arm the common layers go to XNNPACK first, and simd takes those that XNNPACK refuses. */
+#include "backends/routing.h"
+
+#include "backends/backends.h"
+#include "kernels/ops/conv/conv.h"
+#include "kernels/ops/conv/pool.h"
+#include "kernels/ops/linalg/matmul.h"
+#include "kernels/simd/processor.h"
+
+static bool is_common_convolution(const prt_call *call)
+{
+    return call->inputs[PRT_CONV_WEIGHTS]->constness == PRT_CONSTANT &&
+           PRT_GEOMETRY(call, prt_conv_geometry)->window.rank <= 2;
+}
+
+static bool is_common_pool(const prt_call *call)
+{
+    const prt_pool_params *params = PRT_PARAMS(call, prt_pool_params);
+    const prt_window *window = &PRT_GEOMETRY(call, prt_pool_geometry)->window;
+
+    return window->rank <= 2 && !prt_window_covers_input(window) && !params->count_padding && !params->window.ceil_mode;
+}
+
+static bool is_fully_connected(const prt_call *call)
+{
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
+    const prt_tensor *b = call->inputs[PRT_MATMUL_B];
+
+    return b->constness == PRT_CONSTANT && prt_tensor_count(b) == geometry->k * geometry->n &&
+           PRT_PARAMS(call, prt_matmul_params)->alpha == 1;
+}
+
+/* The float32 layers of an ordinary image network, family by family. */
+static bool is_common_layer(const prt_call *call)
+{
+    if (call->outputs[0]->type != PRT_FLOAT32)
+        return false;
+    switch (call->node->op->family) {
+    case PRT_FAMILY_CONV:
+    case PRT_FAMILY_CONV_TRANSPOSE:
+        return is_common_convolution(call);
+    case PRT_FAMILY_CONV_BLOCK:
+        return true;
+    case PRT_FAMILY_POOL:
+        return is_common_pool(call);
+    case PRT_FAMILY_MATMUL:
+        return is_fully_connected(call);
+    default:
+        return false;
+    }
+}
+
+#define OPENCL &prt_backend_opencl
+#define SIMD &prt_backend_simd
+#define XNNPACK &prt_backend_xnnpack
+#define REF &prt_backend_ref
+
+const prt_routing_row prt_routing_table[] = {
+    {.choice = PRT_BACKEND_CPU,
+     .host = PRT_HOST_ARM,
+     .applies = is_common_layer,
+     .backends = {XNNPACK, SIMD, REF},
+     .preferred_count = 2,
+     .fusing_count = 1},
+    {.choice = PRT_BACKEND_CPU, .backends = {SIMD, XNNPACK, REF}, .preferred_count = 2, .fusing_count = 2},
+
+    {.choice = PRT_BACKEND_GPU,
+     .host = PRT_HOST_ARM,
+     .applies = is_common_layer,
+     .backends = {OPENCL, XNNPACK, SIMD, REF},
+     .preferred_count = 1,
+     .fusing_count = 1},
+    {.choice = PRT_BACKEND_GPU, .backends = {OPENCL, SIMD, XNNPACK, REF}, .preferred_count = 1, .fusing_count = 1},
+
+    {.choice = PRT_BACKEND_XNNPACK, .backends = {XNNPACK, SIMD, REF}, .preferred_count = 1, .fusing_count = 1},
+    {.choice = PRT_BACKEND_REF, .backends = {REF}, .preferred_count = 1, .fusing_count = 1},
+};
+
+const size_t prt_routing_row_count = PRT_COUNT(prt_routing_table);
+
+prt_host prt_detect_host(void)
+{
+#if defined(__x86_64__)
+    return PRT_HOST_ANY;
+#else
+    return prt_isa_is_capped() ? PRT_HOST_ANY : PRT_HOST_ARM;
+#endif
+}

@@ -1,0 +1,31 @@
+/* Which backends are offered a step, and in which order. This is the only place that knows of more than one backend. */
+#ifndef PRT_BACKENDS_ROUTING_H
+#define PRT_BACKENDS_ROUTING_H
+
+#include "runtime/interface/backend.h"
+
+typedef enum prt_host {
+    PRT_HOST_ANY,
+    PRT_HOST_ARM /* and every other processor but x86-64, unless PLUMBRT_ISA is set */
+} prt_host;
+
+typedef struct prt_routing_row {
+    prt_backend_choice choice;
+    prt_host host;
+
+    /* The steps that take this row. NULL in a choice's last row, which takes all the rest. */
+    bool (*applies)(const prt_call *call);
+
+    const prt_backend *backends[PRT_MAX_BACKENDS]; /* up to the first NULL; the last is the reference */
+    size_t preferred_count;                        /* a step that goes to a later one is reported as a fallback */
+    size_t fusing_count;                           /* a fused node that these refuse runs as its parts */
+} prt_routing_row;
+
+/* A step takes the first row that fits its backend choice, the host and itself. */
+extern const prt_routing_row prt_routing_table[];
+extern const size_t prt_routing_row_count;
+
+/* The rows for this processor, beside those for any. */
+prt_host prt_detect_host(void);
+
+#endif
