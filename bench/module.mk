@@ -8,7 +8,12 @@ BENCH_LIBS := -lminizip -lz -lm
 
 all: $(TOOL_PROGRAMS)
 
-$(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES))
+# The ONNX fields that the tools write and the library does not read.
+WRITE_ONLY_SCHEMA := $(BUILD)/generated/bench/tensors/write_only.pb-c
+GENERATED_HEADERS += $(WRITE_ONLY_SCHEMA).h
+$(BUILD)/obj/bench/tensors/onnx_messages.o: | $(WRITE_ONLY_SCHEMA).h
+
+$(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES) $(WRITE_ONLY_SCHEMA).c)
 	rm -f $@
 	$(AR) qcs $@ $^
 

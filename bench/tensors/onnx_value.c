@@ -1,15 +1,7 @@
 #include "bench/tensors/onnx_value.h"
 
+#include "bench/tensors/onnx_messages.h"
 #include "loader/onnx/decode.h"
-
-#include "runtime/base/bit_stream.h"
-#include <string.h>
-
-enum { TENSOR_DIMS = 1, TENSOR_TYPE = 2, TENSOR_STRINGS = 6, TENSOR_NAME = 8, TENSOR_RAW = 9 };
-
-/* SequenceProto and OptionalProto share these. */
-enum { HOLDER_NAME = 1, HOLDER_KIND = 2, HOLDER_TENSOR = 3, HOLDER_SEQUENCE = 5 };
-enum { HOLDS_TENSOR = 1, HOLDS_SEQUENCE = 3 };
 
 const char *numbered_file(prt_region *region, const char *folder, const char *role, size_t index)
 {
@@ -55,75 +47,20 @@ prt_status read_onnx_value(const char *path, const prt_port *port, prt_region *r
     return status;
 }
 
-/* A file packs the types of fewer than 8 bits, the first element in the lowest bits. */
-static void put_packed(proto *message, const prt_tensor *tensor, size_t bits)
+static const void *value_message(const prt_port *port, const prt_tensor *value, prt_region *region)
 {
-    const size_t count = prt_tensor_count(tensor), size = prt_bit_stream_size(count, bits);
-    const uint8_t *elements = tensor->data;
-    uint8_t *packed = take(message->region, size, 1);
-
-    for (size_t i = 0; i < count; i++)
-        prt_write_bit_field(packed, i, bits, elements[i]);
-    proto_bytes(message, TENSOR_RAW, packed, size);
-}
-
-proto encode_tensor(prt_region *region, const char *name, const prt_tensor *tensor)
-{
-    proto message = {.region = region};
-
-    for (size_t axis = 0; axis < tensor->shape.rank; axis++)
-        proto_integer(&message, TENSOR_DIMS, tensor->shape.dims[axis]);
-    proto_integer(&message, TENSOR_TYPE, tensor->type);
-    if (*name)
-        proto_text(&message, TENSOR_NAME, name);
-    if (tensor->type == PRT_STRING) {
-        const prt_string *strings = tensor->data;
-        for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++)
-            proto_bytes(&message, TENSOR_STRINGS, strings[i].text, strings[i].length);
-    } else if (prt_type_in(tensor->type, PRT_PACKED_TYPES)) {
-        put_packed(&message, tensor, prt_type_bits(tensor->type));
-    } else {
-        proto_bytes(&message, TENSOR_RAW, tensor->data, prt_tensor_bytes(tensor));
-    }
-    return message;
-}
-
-static proto encode_present_value(prt_region *region, const char *name, const prt_tensor *value)
-{
-    if (value->kind == PRT_TENSOR)
-        return encode_tensor(region, name, value);
-
-    proto message = {.region = region};
-    proto_text(&message, HOLDER_NAME, name);
-    proto_integer(&message, HOLDER_KIND, HOLDS_TENSOR);
-    for (size_t i = 0; i < value->item_count; i++) {
-        const proto item = encode_tensor(region, "", &value->items[i]);
-        proto_message(&message, HOLDER_TENSOR, &item);
-    }
-    return message;
-}
-
-static proto encode_optional(prt_region *region, const prt_port *port, const prt_tensor *value)
-{
-    const bool is_sequence = (value->kind == PRT_NONE ? port->kind : value->kind) == PRT_SEQUENCE;
-    proto message = {.region = region};
-
-    proto_text(&message, HOLDER_NAME, port->name);
-    proto_integer(&message, HOLDER_KIND, is_sequence ? HOLDS_SEQUENCE : HOLDS_TENSOR);
-    if (value->kind != PRT_NONE) {
-        const proto held = encode_present_value(region, "", value);
-        proto_message(&message, is_sequence ? HOLDER_SEQUENCE : HOLDER_TENSOR, &held);
-    }
-    return message;
+    if (port->is_optional || value->kind == PRT_NONE)
+        return optional_message(port, value, region);
+    if (value->kind == PRT_SEQUENCE)
+        return sequence_message(port->name, value, region);
+    return tensor_message(port->name, value, region);
 }
 
 void write_onnx_value(const char *path, const prt_port *port, const prt_tensor *value)
 {
     prt_region region = new_region();
-    const proto message = port->is_optional || value->kind == PRT_NONE
-                              ? encode_optional(&region, port, value)
-                              : encode_present_value(&region, port->name, value);
+    const file_contents file = pack_message(value_message(port, value, &region), &region);
 
-    write_file(path, message.bytes, message.size);
+    write_file(path, file.bytes, file.size);
     prt_region_release(&region);
 }

@@ -3,7 +3,6 @@
 #define BENCH_TENSORS_ONNX_VALUE_H
 
 #include "bench/common/files.h"
-#include "bench/common/protobuf.h"
 
 /* Such as "FOLDER/input_0.pb". */
 const char *numbered_file(prt_region *region, const char *folder, const char *role, size_t index);
@@ -13,9 +12,6 @@ PRT_MUST_USE prt_status decode_onnx_value(file_contents file, const prt_port *po
                                           prt_tensor *value, const char **name, prt_error *error);
 PRT_MUST_USE prt_status read_onnx_value(const char *path, const prt_port *port, prt_region *region, prt_tensor *value,
                                         prt_error *error);
-
-/* A TensorProto. The tensor is on the host and plain. */
-proto encode_tensor(prt_region *region, const char *name, const prt_tensor *tensor);
 
 /* Writes the value under the port's name, as the message that the port calls for, or stops. */
 void write_onnx_value(const char *path, const prt_port *port, const prt_tensor *value);

@@ -5,41 +5,15 @@
 
 #include "loader/onnx/wire.h"
 
-static void *take_bytes(void *region, size_t size)
-{
-    return take(region, size, 1);
-}
-
-static void keep_bytes(void *region, void *bytes)
-{
-    (void)region;
-    (void)bytes;
-}
-
 void *unpack_message(const ProtobufCMessageDescriptor *descriptor, file_contents file, prt_region *region)
 {
-    ProtobufCAllocator allocator = {take_bytes, keep_bytes, region};
+
     void *vetted = NULL;
 
     /* The loader's own pass refuses what would overflow protobuf-c's stack, but leaves out the tensors' elements. */
     if (prt_unpack(descriptor, file.bytes, file.size, region, &vetted, NULL) != PRT_OK)
         return NULL;
-    return protobuf_c_message_unpack(descriptor, &allocator, file.size, (const uint8_t *)file.bytes);
-}
-
-file_contents pack_message(const void *message, prt_region *region)
-{
-    char *bytes = take(region, protobuf_c_message_get_packed_size(message) + 1, 1);
-
-    return (file_contents){bytes, protobuf_c_message_pack(message, (uint8_t *)bytes)};
-}
-
-void *new_message(const ProtobufCMessageDescriptor *descriptor, prt_region *region)
-{
-    void *message = take(region, 1, descriptor->sizeof_message);
-
-    protobuf_c_message_init(descriptor, message);
-    return message;
+    return unpack_trusted_message(descriptor, file, region);
 }
 
 static size_t value_size(ProtobufCType type)

@@ -2,13 +2,10 @@
 #ifndef TESTS_FUZZ_MESSAGES_H
 #define TESTS_FUZZ_MESSAGES_H
 
-#include "bench/common/files.h"
-#include "loader/onnx/schema.pb-c.h"
+#include "bench/tensors/onnx_messages.h"
 
 /* NULL if the bytes are no such message. */
 void *unpack_message(const ProtobufCMessageDescriptor *descriptor, file_contents file, prt_region *region);
-file_contents pack_message(const void *message, prt_region *region);
-void *new_message(const ProtobufCMessageDescriptor *descriptor, prt_region *region);
 
 typedef struct message_list {
     ProtobufCMessage **items;

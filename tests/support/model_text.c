@@ -7,25 +7,20 @@
 #include <string.h>
 
 #include "bench/common/random.h"
-#include "bench/tensors/onnx_value.h"
+#include "bench/tensors/onnx_messages.h"
 #include "runtime/graph/graph.h"
 
-/* ONNX's field numbers. */
-enum { MODEL_IR_VERSION = 1, MODEL_GRAPH = 7, MODEL_IMPORT = 8, IMPORT_DOMAIN = 1, IMPORT_VERSION = 2 };
-enum { GRAPH_NODE = 1, GRAPH_NAME = 2, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
-enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_NAME = 3, NODE_TYPE = 4, NODE_ATTRIBUTE = 5, NODE_DOMAIN = 7 };
-enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_KIND = 20 }; /* a value's field is its kind plus one */
-enum { PORT_NAME = 1, PORT_TYPE = 2, TYPE_TENSOR = 1, TENSOR_ELEMENT = 1, TENSOR_SHAPE = 2, SHAPE_AXIS = 1 };
-enum { AXIS_LENGTH = 1, AXIS_NAME = 2 };
+enum { DEFAULT_OPSET = 21, IR_VERSION = 10 };
 
 typedef struct parser {
     test_model *model;
+    prt_region *region; /* the model's */
     const char *at;
-    proto imports;
+    PrtOnnx__Model *message;
     int64_t opset;
 } parser;
 
-static proto parse_graph(parser *text, bool is_main);
+static PrtOnnx__Graph *parse_graph(parser *text, bool is_main);
 
 static void require(const parser *text, bool condition, const char *what)
 {
@@ -52,11 +47,11 @@ static bool at_statement_end(parser *text)
 }
 
 /* A name or a number, perhaps empty; or anything in single quotes. */
-static const char *word(parser *text)
+static char *word(parser *text)
 {
     const bool is_quoted = accept(text, '\'');
     const size_t length = strcspn(text->at, is_quoted ? "'" : " \t\n;,=:()[]{}<>~");
-    const char *found = format_text(&text->model->region, "%.*s", (int)length, text->at);
+    char *found = format_text(text->region, "%.*s", (int)length, text->at);
 
     text->at += length;
     require(text, !is_quoted || accept(text, '\''), "a closing quote");
@@ -83,23 +78,20 @@ static prt_type parse_type(parser *text)
     return (prt_type)type;
 }
 
-static prt_shape parse_shape(parser *text, proto *declared)
+/* An open axis gets its name in `axis_names`, and the length that it is fed with in the shape. */
+static prt_shape parse_shape(parser *text, const char *axis_names[PRT_MAX_RANK])
 {
     prt_shape shape = {0};
 
     require(text, accept(text, '['), "[");
     for (; !accept(text, ']'); accept(text, ',')) {
-        proto axis = inner_proto(declared);
-        const bool is_open = isalpha(peek(text));
-
-        if (is_open)
-            proto_text(&axis, AXIS_NAME, word(text));
-        require(text, shape.rank < PRT_MAX_RANK && (!is_open || accept(text, '=')) && isdigit(peek(text)), "a length");
-        shape.dims[shape.rank] = (int64_t)number(text);
-        if (!is_open)
-            proto_integer(&axis, AXIS_LENGTH, shape.dims[shape.rank]);
-        proto_message(declared, SHAPE_AXIS, &axis);
-        shape.rank++;
+        require(text, shape.rank < PRT_MAX_RANK, "fewer axes");
+        if (isalpha(peek(text))) {
+            axis_names[shape.rank] = word(text);
+            require(text, accept(text, '='), "= after an axis's name");
+        }
+        require(text, isdigit(peek(text)), "a length");
+        shape.dims[shape.rank++] = (int64_t)number(text);
     }
     return shape;
 }
@@ -123,10 +115,15 @@ static void parse_elements(parser *text, prt_tensor *tensor)
 
 static void draw_elements(parser *text, const char *name, prt_tensor *tensor)
 {
-    const bool is_float = prt_type_is_float(tensor->type), has_range = accept(text, '~');
-    const double low = has_range ? number(text) : is_float ? -1 : 0;
-    const double high = has_range ? number(text) : is_float || tensor->type == PRT_BOOL ? 1 : 3;
+    const bool is_float = prt_type_is_float(tensor->type);
+    double low = is_float ? -1 : 0;
+    double high = is_float || tensor->type == PRT_BOOL ? 1 : 3;
     uint64_t state = state_for_name(1, name);
+
+    if (accept(text, '~')) {
+        low = number(text);
+        high = number(text);
+    }
 
     for (size_t i = 0; i < prt_tensor_count(tensor); i++) {
         if (is_float)
@@ -136,141 +133,174 @@ static void draw_elements(parser *text, const char *name, prt_tensor *tensor)
     }
 }
 
-/* `declared` gets the tensor's type, as a port states it. */
-static prt_tensor parse_tensor(parser *text, const char *name, proto *declared)
+/* A type, a shape, and then elements or their range. `name` seeds the elements that are not given. */
+static prt_tensor parse_tensor(parser *text, const char *name, const char *axis_names[PRT_MAX_RANK])
 {
-    proto shape_message = inner_proto(declared), tensor_type = inner_proto(declared);
     const prt_type type = parse_type(text);
-    const prt_shape shape = parse_shape(text, &shape_message);
+    const prt_shape shape = parse_shape(text, axis_names);
     prt_tensor tensor = prt_tensor_wrap(type, &shape, NULL);
 
-    tensor.data = take(&text->model->region, prt_tensor_bytes(&tensor) + PRT_SLACK, 1);
+    tensor.data = take(text->region, prt_tensor_bytes(&tensor) + PRT_SLACK, 1);
     if (accept(text, '='))
         parse_elements(text, &tensor);
     else
         draw_elements(text, name, &tensor);
-    proto_integer(&tensor_type, TENSOR_ELEMENT, type);
-    proto_message(&tensor_type, TENSOR_SHAPE, &shape_message);
-    proto_message(declared, TYPE_TENSOR, &tensor_type);
     return tensor;
 }
 
-static void add_tensor_field(parser *text, proto *message, unsigned field, const char *name)
+static PrtOnnx__Tensor *parse_constant(parser *text, const char *name)
 {
-    proto declared = inner_proto(message);
-    const prt_tensor tensor = parse_tensor(text, name, &declared);
-    const proto encoded = encode_tensor(&text->model->region, name, &tensor);
+    const char *axis_names[PRT_MAX_RANK] = {0};
+    const prt_tensor tensor = parse_tensor(text, name, axis_names);
 
-    proto_message(message, field, &encoded);
+    return tensor_message(name, &tensor, text->region);
 }
 
-/* `offset` is 0 for a single value, and the distance from its kind to that of a list otherwise. */
-static unsigned parse_scalar(parser *text, proto *attribute, unsigned offset)
+/* The spelling tells an attribute's type: 'text', 3 or 3.0. */
+static prt_attribute_type parse_literal(parser *text, const char **literal)
 {
-    const bool is_text = peek(text) == '\'';
-    const char *value = word(text);
-    const bool is_float = !is_text && value[strspn(value, "-0123456789")] != '\0';
-    const unsigned kind = offset + (is_text    ? PRT_ATTRIBUTE_STRING
-                                    : is_float ? PRT_ATTRIBUTE_FLOAT
-                                               : PRT_ATTRIBUTE_INT);
+    const bool is_quoted = peek(text) == '\'';
 
-    require(text, is_text || *value, "a value");
-    if (is_text)
-        proto_text(attribute, kind + 1, value);
-    else if (is_float)
-        proto_float(attribute, kind + 1, strtof(value, NULL));
-    else
-        proto_integer(attribute, kind + 1, strtoll(value, NULL, 10));
-    return kind;
+    *literal = word(text);
+    if (is_quoted)
+        return PRT_ATTRIBUTE_STRING;
+    require(text, **literal, "a value");
+    return strspn(*literal, "-0123456789") == strlen(*literal) ? PRT_ATTRIBUTE_INT : PRT_ATTRIBUTE_FLOAT;
 }
 
-static void parse_attribute(parser *text, proto *node)
+static void parse_scalar(parser *text, PrtOnnx__Attribute *attribute)
 {
-    proto attribute = inner_proto(node);
-    const char *name = word(text);
-    unsigned kind = PRT_ATTRIBUTE_INTS;
+    const char *literal = NULL;
 
-    proto_text(&attribute, ATTRIBUTE_NAME, name);
+    attribute->type = parse_literal(text, &literal);
+    if (attribute->type == PRT_ATTRIBUTE_STRING) {
+        attribute->has_text = true;
+        attribute->text = bytes_field(literal, strlen(literal));
+    } else if (attribute->type == PRT_ATTRIBUTE_FLOAT) {
+        attribute->has_real = true;
+        attribute->real = strtof(literal, NULL);
+    } else {
+        attribute->has_integer = true;
+        attribute->integer = strtoll(literal, NULL, 10);
+    }
+}
+
+/* An empty list is one of integers. */
+static void parse_list(parser *text, PrtOnnx__Attribute *attribute)
+{
+    attribute->type = PRT_ATTRIBUTE_INTS;
+    for (; !accept(text, ']'); accept(text, ',')) {
+        const char *literal = NULL;
+        const prt_attribute_type type = parse_literal(text, &literal);
+
+        if (type == PRT_ATTRIBUTE_STRING) {
+            attribute->type = PRT_ATTRIBUTE_STRINGS;
+            *APPEND(text->region, attribute->texts, attribute->n_texts) = bytes_field(literal, strlen(literal));
+        } else if (type == PRT_ATTRIBUTE_FLOAT) {
+            attribute->type = PRT_ATTRIBUTE_FLOATS;
+            *APPEND(text->region, attribute->reals, attribute->n_reals) = strtof(literal, NULL);
+        } else {
+            attribute->type = PRT_ATTRIBUTE_INTS;
+            *APPEND(text->region, attribute->integers, attribute->n_integers) = strtoll(literal, NULL, 10);
+        }
+    }
+}
+
+static PrtOnnx__Attribute *parse_attribute(parser *text)
+{
+    PrtOnnx__Attribute *attribute = new_message(&prt_onnx__attribute__descriptor, text->region);
+
+    attribute->name = word(text);
+    attribute->has_type = true;
     require(text, accept(text, '='), "= after an attribute's name");
     if (accept(text, '[')) {
-        for (; !accept(text, ']'); accept(text, ','))
-            kind = parse_scalar(text, &attribute, PRT_ATTRIBUTE_INTS - PRT_ATTRIBUTE_INT);
+        parse_list(text, attribute);
     } else if (accept(text, '{')) {
-        const proto body = parse_graph(text, false);
-
-        kind = PRT_ATTRIBUTE_GRAPH;
-        proto_message(&attribute, kind + 1, &body);
+        attribute->type = PRT_ATTRIBUTE_GRAPH;
+        attribute->graph = parse_graph(text, false);
         require(text, accept(text, '}'), "}");
     } else if (accept(text, '<')) {
-        kind = PRT_ATTRIBUTE_TENSOR;
-        add_tensor_field(text, &attribute, kind + 1, name);
+        attribute->type = PRT_ATTRIBUTE_TENSOR;
+        attribute->tensor = parse_constant(text, attribute->name);
         require(text, accept(text, '>'), ">");
     } else {
-        kind = parse_scalar(text, &attribute, 0);
+        parse_scalar(text, attribute);
     }
-    proto_integer(&attribute, ATTRIBUTE_KIND, kind);
-    proto_message(node, NODE_ATTRIBUTE, &attribute);
+    return attribute;
 }
 
-static void parse_node(parser *text, proto *graph, const char *first)
+/* `first` is the statement's first word: the node's name, or else its first output. */
+static PrtOnnx__Node *parse_node(parser *text, char *first)
 {
-    proto node = inner_proto(graph);
+    PrtOnnx__Node *node = new_message(&prt_onnx__node__descriptor, text->region);
 
     if (accept(text, ':')) {
-        proto_text(&node, NODE_NAME, first);
+        node->name = first;
         first = word(text);
     }
-    proto_text(&node, NODE_OUTPUT, first);
+    *APPEND(text->region, node->outputs, node->n_outputs) = first;
     while (accept(text, ','))
-        proto_text(&node, NODE_OUTPUT, word(text));
+        *APPEND(text->region, node->outputs, node->n_outputs) = word(text);
     require(text, accept(text, '='), "= after the outputs");
 
-    const char *type = word(text);
+    node->type = word(text);
     if (accept(text, ':')) {
-        proto_text(&node, NODE_DOMAIN, type);
-        type = word(text);
+        node->domain = node->type;
+        node->type = word(text);
     }
-    proto_text(&node, NODE_TYPE, type);
     require(text, accept(text, '('), "(");
     if (peek(text) != ')')
         do
-            proto_text(&node, NODE_INPUT, word(text));
+            *APPEND(text->region, node->inputs, node->n_inputs) = word(text);
         while (accept(text, ','));
     require(text, accept(text, ')'), ")");
     while (!at_statement_end(text))
-        parse_attribute(text, &node);
-    proto_message(graph, GRAPH_NODE, &node);
+        *APPEND(text->region, node->attributes, node->n_attributes) = parse_attribute(text);
+    return node;
 }
 
-/* Returns a tensor of undefined type if the port has only a name. */
-static named_tensor parse_port(parser *text, proto *graph, unsigned field, bool may_have_tensor)
+static PrtOnnx__Port *parse_untyped_port(parser *text)
 {
-    proto port = inner_proto(graph), declared = inner_proto(graph);
-    named_tensor result = {.name = word(text)};
+    const char *name = word(text);
 
-    require(text, *result.name, "a name");
-    proto_text(&port, PORT_NAME, result.name);
-    if (may_have_tensor && !at_statement_end(text)) {
-        result.tensor = parse_tensor(text, result.name, &declared);
-        proto_message(&port, PORT_TYPE, &declared);
+    require(text, *name, "a name");
+    return port_message(name, NULL, text->region);
+}
+
+/* `value` gets a tensor of undefined type if the port has only a name. */
+static PrtOnnx__Port *parse_port(parser *text, named_tensor *value)
+{
+    PrtOnnx__Port *port = parse_untyped_port(text);
+    const char *axis_names[PRT_MAX_RANK] = {0};
+
+    *value = (named_tensor){.name = port->name};
+    if (at_statement_end(text))
+        return port;
+
+    value->tensor = parse_tensor(text, port->name, axis_names);
+    port->type = type_message_for_value(&value->tensor, text->region);
+    for (size_t axis = 0; axis < value->tensor.shape.rank; axis++) {
+        PrtOnnx__Dimension *dimension = port->type->tensor->shape->dims[axis];
+
+        if (axis_names[axis]) {
+            dimension->name = (char *)axis_names[axis];
+            dimension->has_length = false;
+        }
     }
-    proto_message(graph, field, &port);
-    return result;
+    return port;
 }
 
 static void add_import(parser *text, const char *domain, int64_t version)
 {
-    proto import = inner_proto(&text->imports);
-
-    proto_text(&import, IMPORT_DOMAIN, domain);
-    proto_integer(&import, IMPORT_VERSION, version);
-    proto_message(&text->imports, MODEL_IMPORT, &import);
+    *APPEND(text->region, text->message->imports, text->message->n_imports) =
+        import_message(domain, version, text->region);
 }
 
-static void parse_statement(parser *text, proto *graph, bool is_main)
+static void parse_statement(parser *text, PrtOnnx__Graph *graph, bool is_main)
 {
     test_model *model = text->model;
-    const char *first = word(text);
+    char *first = word(text);
+    named_tensor value;
 
     if (strcmp(first, "opset") == 0) {
         text->opset = (int64_t)number(text);
@@ -279,34 +309,31 @@ static void parse_statement(parser *text, proto *graph, bool is_main)
 
         add_import(text, domain, (int64_t)number(text));
     } else if (strcmp(first, "input") == 0) {
-        const named_tensor input = parse_port(text, graph, GRAPH_INPUT, true);
-
-        if (is_main && input.tensor.type != PRT_UNDEFINED)
-            *APPEND(&model->region, model->inputs, model->input_count) = input;
+        *APPEND(text->region, graph->inputs, graph->n_inputs) = parse_port(text, &value);
+        if (is_main && value.tensor.type != PRT_UNDEFINED)
+            *APPEND(text->region, model->inputs, model->input_count) = value;
     } else if (strcmp(first, "expect") == 0) {
-        const named_tensor expected = parse_port(text, graph, GRAPH_OUTPUT, true);
-
+        *APPEND(text->region, graph->outputs, graph->n_outputs) = parse_port(text, &value);
         if (is_main)
-            *APPEND(&model->region, model->expected, model->expected_count) = expected;
+            *APPEND(text->region, model->expected, model->expected_count) = value;
     } else if (strcmp(first, "output") == 0) {
         while (!at_statement_end(text))
-            parse_port(text, graph, GRAPH_OUTPUT, false);
+            *APPEND(text->region, graph->outputs, graph->n_outputs) = parse_untyped_port(text);
     } else if (strcmp(first, "const") == 0) {
-        add_tensor_field(text, graph, GRAPH_INITIALIZER, word(text));
+        *APPEND(text->region, graph->initializers, graph->n_initializers) = parse_constant(text, word(text));
     } else {
-        parse_node(text, graph, first);
+        *APPEND(text->region, graph->nodes, graph->n_nodes) = parse_node(text, first);
     }
     require(text, at_statement_end(text), "the end of the statement");
 }
 
-static proto parse_graph(parser *text, bool is_main)
+static PrtOnnx__Graph *parse_graph(parser *text, bool is_main)
 {
-    proto graph = {.region = &text->model->region};
+    PrtOnnx__Graph *graph = graph_message("graph", text->region);
 
-    proto_text(&graph, GRAPH_NAME, "graph");
     while (peek(text) != '\0' && peek(text) != '}')
         if (!accept(text, ';') && !accept(text, '\n'))
-            parse_statement(text, &graph, is_main);
+            parse_statement(text, graph, is_main);
     return graph;
 }
 
@@ -324,14 +351,18 @@ test_model *model_from_text(const char *format, ...)
     model->region = new_region();
     model->text = format_text(&model->region, "%s", source);
 
-    parser text = {.model = model, .at = source, .imports = {&model->region}, .opset = 21};
-    const proto graph = parse_graph(&text, true);
+    parser text = {.model = model,
+                   .region = &model->region,
+                   .at = source,
+                   .message = model_message(NULL, IR_VERSION, NULL, &model->region),
+                   .opset = DEFAULT_OPSET};
+    text.message->graph = parse_graph(&text, true);
     require(&text, *text.at == '\0', "the end");
     add_import(&text, "", text.opset);
-    proto_integer(&text.imports, MODEL_IR_VERSION, 10);
-    proto_message(&text.imports, MODEL_GRAPH, &graph);
-    model->bytes = text.imports.bytes;
-    model->size = text.imports.size;
+
+    const file_contents file = pack_message(text.message, &model->region);
+    model->bytes = file.bytes;
+    model->size = file.size;
     free(source);
     return model;
 }

@@ -15,7 +15,7 @@
 #ifndef TESTS_SUPPORT_MODEL_TEXT_H
 #define TESTS_SUPPORT_MODEL_TEXT_H
 
-#include "bench/common/protobuf.h"
+#include "bench/common/heap.h"
 
 typedef struct named_tensor {
     const char *name;

@@ -1,18 +1,12 @@
+/* Turns the loader's nodes, attributes and bodies back into ONNX's messages. */
 #include "bench/checker/remedies/model_writer.h"
 
-#include "bench/tensors/onnx_value.h"
+#include "bench/tensors/onnx_messages.h"
 
 #include <string.h>
 
-/* Field numbers, by message. */
-enum { MODEL_IR_VERSION = 1, MODEL_PRODUCER = 2, MODEL_GRAPH = 7, MODEL_IMPORT = 8 };
-enum { IMPORT_DOMAIN = 1, IMPORT_VERSION = 2 };
-enum { GRAPH_NODE = 1, GRAPH_NAME = 2, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
-enum { NODE_INPUT = 1, NODE_OUTPUT = 2, NODE_NAME = 3, NODE_TYPE = 4, NODE_ATTRIBUTE = 5, NODE_DOMAIN = 7 };
-enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_DECLARED_TYPE = 14, ATTRIBUTE_TYPE = 20 };
-enum { PORT_NAME = 1, PORT_TYPE = 2 };
-enum { TYPE_TENSOR = 1, TYPE_SEQUENCE = 4, TYPE_OPTIONAL = 9, HOLDER_ITEM = 1, TENSOR_ELEMENT = 1, TENSOR_SHAPE = 2 };
-enum { SHAPE_DIMENSION = 1, DIMENSION_LENGTH = 1 };
+/* For a model that has no node of the default domain, which it must import all the same. */
+enum { DEFAULT_OPSET = 13 };
 
 static const char *const domain_names[PRT_DOMAIN_internal] = {
     [PRT_DOMAIN_onnx] = "",
@@ -24,138 +18,130 @@ static const char *const domain_names[PRT_DOMAIN_internal] = {
 
 typedef struct writer {
     prt_region *region;
-    int opsets[PRT_DOMAIN_internal];
+    int opsets[PRT_DOMAIN_internal]; /* by domain: the newest that a node so far needs, or 0 */
 } writer;
 
-static proto wrapped(unsigned field, proto inner)
-{
-    proto outer = inner_proto(&inner);
-    proto_message(&outer, field, &inner);
-    return outer;
-}
-
-static proto encode_type(prt_region *region, const prt_port *port)
-{
-    proto tensor = {.region = region}, shape = {.region = region};
-
-    for (size_t axis = 0; axis < port->rank; axis++) {
-        proto dimension = {.region = region};
-        if (port->dims[axis].length >= 0)
-            proto_integer(&dimension, DIMENSION_LENGTH, port->dims[axis].length);
-        proto_message(&shape, SHAPE_DIMENSION, &dimension);
-    }
-    proto_integer(&tensor, TENSOR_ELEMENT, port->type);
-    if (port->has_shape)
-        proto_message(&tensor, TENSOR_SHAPE, &shape);
-
-    proto type = wrapped(TYPE_TENSOR, tensor);
-    if (port->kind == PRT_SEQUENCE)
-        type = wrapped(TYPE_SEQUENCE, wrapped(HOLDER_ITEM, type));
-    return port->is_optional ? wrapped(TYPE_OPTIONAL, wrapped(HOLDER_ITEM, type)) : type;
-}
-
-static void put_port(proto *graph, unsigned field, const char *name, const prt_port *port)
-{
-    proto message = inner_proto(graph);
-
-    proto_text(&message, PORT_NAME, name);
-    if (port->type != PRT_UNDEFINED) {
-        const proto type = encode_type(graph->region, port);
-        proto_message(&message, PORT_TYPE, &type);
-    }
-    proto_message(graph, field, &message);
-}
-
-static void put_port_for_value(proto *graph, unsigned field, const char *name, const prt_tensor *value)
-{
-    prt_dimension dims[PRT_MAX_RANK];
-    const bool is_tensor = value->kind == PRT_TENSOR;
-    const prt_port port = {.type = value->type,
-                           .kind = value->kind == PRT_NONE ? PRT_TENSOR : value->kind,
-                           .is_optional = value->kind == PRT_NONE,
-                           .has_shape = is_tensor,
-                           .rank = is_tensor ? value->shape.rank : 0,
-                           .dims = dims};
-
-    for (size_t axis = 0; axis < port.rank; axis++)
-        dims[axis] = (prt_dimension){value->shape.dims[axis], NULL};
-    put_port(graph, field, name, &port);
-}
-
-static void put_initializer(proto *graph, const char *name, const prt_tensor *tensor)
-{
-    const proto message = encode_tensor(graph->region, name, tensor);
-    proto_message(graph, GRAPH_INITIALIZER, &message);
-}
-
-static proto encode_body(writer *state, const prt_graph *body, const char *name);
-
-/* Up to the lists of strings, an attribute's value has the field number after that of its type. */
-static void put_attribute(writer *state, proto *owner, const prt_node *node, const prt_attribute *attribute)
-{
-    const prt_attribute_type type = attribute->type;
-    const unsigned field = type == PRT_ATTRIBUTE_TYPE ? ATTRIBUTE_DECLARED_TYPE : type + 1;
-    proto message = inner_proto(owner);
-
-    proto_text(&message, ATTRIBUTE_NAME, strcmp(attribute->name, "sparse_value") == 0 ? "value" : attribute->name);
-    if (type == PRT_ATTRIBUTE_TENSOR || type == PRT_ATTRIBUTE_GRAPH || type == PRT_ATTRIBUTE_TYPE) {
-        const proto inner = type == PRT_ATTRIBUTE_TENSOR ? encode_tensor(state->region, "", attribute->tensor)
-                            : type == PRT_ATTRIBUTE_GRAPH
-                                ? encode_body(state, &node->bodies[attribute->body], attribute->name)
-                                : encode_type(state->region, attribute->declared_type);
-        proto_message(&message, field, &inner);
-    }
-    for (size_t i = 0; i < attribute->count; i++) {
-        if (type == PRT_ATTRIBUTE_FLOAT || type == PRT_ATTRIBUTE_FLOATS)
-            proto_float(&message, field, attribute->floats[i]);
-        else if (type == PRT_ATTRIBUTE_INT || type == PRT_ATTRIBUTE_INTS)
-            proto_integer(&message, field, attribute->ints[i]);
-        else if (type == PRT_ATTRIBUTE_STRING || type == PRT_ATTRIBUTE_STRINGS)
-            proto_bytes(&message, field, attribute->strings[i].text, attribute->strings[i].length);
-    }
-    proto_integer(&message, ATTRIBUTE_TYPE, type);
-    proto_message(owner, NODE_ATTRIBUTE, &message);
-}
+static PrtOnnx__Graph *body_message(writer *state, const prt_graph *body, const char *name);
 
 static const char *value_name(const prt_graph *graph, prt_value_id value)
 {
     return value == PRT_NO_VALUE ? "" : graph->values[value].name;
 }
 
-static void put_node(writer *state, proto *owner, const prt_graph *graph, const prt_node *node)
+static void set_attribute_value(writer *state, const prt_node *node, const prt_attribute *attribute,
+                                PrtOnnx__Attribute *message)
+{
+    prt_region *region = state->region;
+
+    switch (attribute->type) {
+    case PRT_ATTRIBUTE_FLOAT:
+        message->has_real = true;
+        message->real = attribute->floats[0];
+        break;
+    case PRT_ATTRIBUTE_INT:
+        message->has_integer = true;
+        message->integer = attribute->ints[0];
+        break;
+    case PRT_ATTRIBUTE_STRING:
+        message->has_text = true;
+        message->text = bytes_field(attribute->strings[0].text, attribute->strings[0].length);
+        break;
+    case PRT_ATTRIBUTE_TENSOR:
+        message->tensor = tensor_message("", attribute->tensor, region);
+        break;
+    case PRT_ATTRIBUTE_GRAPH:
+        message->graph = body_message(state, &node->bodies[attribute->body], attribute->name);
+        break;
+    case PRT_ATTRIBUTE_FLOATS:
+        message->n_reals = attribute->count;
+        message->reals = (float *)attribute->floats;
+        break;
+    case PRT_ATTRIBUTE_INTS:
+        message->n_integers = attribute->count;
+        message->integers = (int64_t *)attribute->ints;
+        break;
+    case PRT_ATTRIBUTE_STRINGS:
+        for (size_t i = 0; i < attribute->count; i++)
+            *APPEND(region, message->texts, message->n_texts) =
+                bytes_field(attribute->strings[i].text, attribute->strings[i].length);
+        break;
+    case PRT_ATTRIBUTE_TYPE:
+        message->declared_type = type_message(attribute->declared_type, region);
+        break;
+    }
+}
+
+static PrtOnnx__Attribute *attribute_message(writer *state, const prt_node *node, const prt_attribute *attribute)
+{
+    PrtOnnx__Attribute *message = new_message(&prt_onnx__attribute__descriptor, state->region);
+
+    /* The loader has made a Constant's sparse tensor dense. */
+    message->name = strcmp(attribute->name, "sparse_value") == 0 ? "value" : (char *)attribute->name;
+    message->has_type = true;
+    message->type = (int32_t)attribute->type;
+    set_attribute_value(state, node, attribute, message);
+    return message;
+}
+
+static void add_node(writer *state, PrtOnnx__Graph *owner, const prt_graph *graph, const prt_node *node)
 {
     const prt_domain domain = node->op->domain < PRT_DOMAIN_internal ? node->op->domain : PRT_DOMAIN_onnx;
-    proto message = inner_proto(owner);
+    prt_region *region = state->region;
+    PrtOnnx__Node *message = new_message(&prt_onnx__node__descriptor, region);
 
-    for (size_t i = 0; i < node->input_count; i++)
-        proto_text(&message, NODE_INPUT, value_name(graph, node->inputs[i]));
-    for (size_t i = 0; i < node->output_count; i++)
-        proto_text(&message, NODE_OUTPUT, value_name(graph, node->outputs[i]));
-    proto_text(&message, NODE_NAME, node->name);
-    proto_text(&message, NODE_TYPE, node->op->name);
-    for (size_t i = 0; i < node->attribute_count; i++)
-        put_attribute(state, &message, node, &node->attributes[i]);
+    message->name = (char *)node->name;
+    message->type = (char *)node->op->name;
     if (domain != PRT_DOMAIN_onnx)
-        proto_text(&message, NODE_DOMAIN, domain_names[domain]);
-    proto_message(owner, GRAPH_NODE, &message);
+        message->domain = (char *)domain_names[domain];
+    for (size_t i = 0; i < node->input_count; i++)
+        *APPEND(region, message->inputs, message->n_inputs) = (char *)value_name(graph, node->inputs[i]);
+    for (size_t i = 0; i < node->output_count; i++)
+        *APPEND(region, message->outputs, message->n_outputs) = (char *)value_name(graph, node->outputs[i]);
+    for (size_t i = 0; i < node->attribute_count; i++)
+        *APPEND(region, message->attributes, message->n_attributes) =
+            attribute_message(state, node, &node->attributes[i]);
+
+    *APPEND(region, owner->nodes, owner->n_nodes) = message;
     state->opsets[domain] = PRT_MAX(state->opsets[domain], node->opset);
 }
 
-/* A captured value keeps its name, and so finds its definition outside. A captured constant is repeated. */
-static proto encode_body(writer *state, const prt_graph *body, const char *name)
+static void add_initializer(PrtOnnx__Graph *owner, const char *name, const prt_tensor *tensor, prt_region *region)
 {
-    proto message = {.region = state->region};
+    *APPEND(region, owner->initializers, owner->n_initializers) = tensor_message(name, tensor, region);
+}
+
+/* A body's port, as the original file declares it. */
+static PrtOnnx__Port *declared_port(const char *name, const prt_port *port, prt_region *region)
+{
+    return port_message(name, port->type == PRT_UNDEFINED ? NULL : type_message(port, region), region);
+}
+
+/* A port of the new main graph, declared by the tensor that passes through it. */
+static PrtOnnx__Port *port_for_value(const prt_graph *graph, const held_value *value, prt_region *region)
+{
+    const prt_tensor *tensor = value->tensor;
+    PrtOnnx__Type *type = tensor->type == PRT_UNDEFINED ? NULL : type_message_for_value(tensor, region);
+
+    return port_message(value_name(graph, value->id), type, region);
+}
+
+/* A captured value keeps its name, and so finds its definition outside. A captured constant is repeated. */
+static PrtOnnx__Graph *body_message(writer *state, const prt_graph *body, const char *name)
+{
+    prt_region *region = state->region;
+    PrtOnnx__Graph *message = graph_message(name, region);
 
     for (size_t i = 0; i < body->node_count; i++)
-        put_node(state, &message, body, body->nodes[i]);
-    proto_text(&message, GRAPH_NAME, name);
+        add_node(state, message, body, body->nodes[i]);
     for (size_t i = 0; i < body->value_count; i++)
         if (body->values[i].constant && !producer_of(body, (prt_value_id)i))
-            put_initializer(&message, body->values[i].name, body->values[i].constant);
+            add_initializer(message, body->values[i].name, body->values[i].constant, region);
     for (size_t i = 0; i < body->input_count; i++)
-        put_port(&message, GRAPH_INPUT, value_name(body, body->inputs[i]), &body->input_ports[i]);
+        *APPEND(region, message->inputs, message->n_inputs) =
+            declared_port(value_name(body, body->inputs[i]), &body->input_ports[i], region);
     for (size_t i = 0; i < body->output_count; i++)
-        put_port(&message, GRAPH_OUTPUT, value_name(body, body->outputs[i]), &body->output_ports[i]);
+        *APPEND(region, message->outputs, message->n_outputs) =
+            declared_port(value_name(body, body->outputs[i]), &body->output_ports[i], region);
     return message;
 }
 
@@ -164,48 +150,53 @@ bool is_initializer(const excerpt *part, const held_value *input)
     return part->graph->is_known[input->id] && input->tensor->kind == PRT_TENSOR;
 }
 
+static PrtOnnx__Graph *main_graph_message(writer *state, const excerpt *part, value_list outputs)
+{
+    const prt_graph *source = part->graph->graph;
+    prt_region *region = state->region;
+    PrtOnnx__Graph *message = graph_message("excerpt", region);
+
+    for (size_t i = 0; i < part->nodes.count; i++)
+        add_node(state, message, source, part->nodes.items[i]);
+    for (size_t i = 0; i < part->inputs.count; i++) {
+        const held_value *input = &part->inputs.items[i];
+
+        if (is_initializer(part, input))
+            add_initializer(message, value_name(source, input->id), input->tensor, region);
+        else
+            *APPEND(region, message->inputs, message->n_inputs) = port_for_value(source, input, region);
+    }
+    for (size_t i = 0; i < outputs.count; i++)
+        *APPEND(region, message->outputs, message->n_outputs) = port_for_value(source, &outputs.items[i], region);
+    return message;
+}
+
 /* The oldest that has the opset's types, so that older runtimes read the file too. */
 static int ir_version_for(int opset)
 {
-    return opset >= 25   ? 13
-           : opset >= 24 ? 12
-           : opset >= 23 ? 11
-           : opset >= 21 ? 10
-           : opset >= 19 ? 9
-           : opset >= 15 ? 8
-                         : 7;
+    static const struct {
+        int first_opset, ir_version;
+    } versions[] = {{25, 13}, {24, 12}, {23, 11}, {21, 10}, {19, 9}, {15, 8}};
+    enum { OLDEST_IR_VERSION = 7 };
+
+    for (size_t i = 0; i < PRT_COUNT(versions); i++)
+        if (opset >= versions[i].first_opset)
+            return versions[i].ir_version;
+    return OLDEST_IR_VERSION;
 }
 
-proto encode_model(const excerpt *part, value_list outputs, prt_region *region)
+file_contents encode_model(const excerpt *part, value_list outputs, prt_region *region)
 {
-    const prt_graph *source = part->graph->graph;
     writer state = {.region = region};
-    proto graph = {.region = region}, model = {.region = region};
-
-    for (size_t i = 0; i < part->nodes.count; i++)
-        put_node(&state, &graph, source, part->nodes.items[i]);
-    proto_text(&graph, GRAPH_NAME, "excerpt");
-    for (size_t i = 0; i < part->inputs.count; i++) {
-        const held_value *input = &part->inputs.items[i];
-        if (is_initializer(part, input))
-            put_initializer(&graph, value_name(source, input->id), input->tensor);
-        else
-            put_port_for_value(&graph, GRAPH_INPUT, value_name(source, input->id), input->tensor);
-    }
-    for (size_t i = 0; i < outputs.count; i++)
-        put_port_for_value(&graph, GRAPH_OUTPUT, value_name(source, outputs.items[i].id), outputs.items[i].tensor);
+    PrtOnnx__Graph *graph = main_graph_message(&state, part, outputs);
 
     if (state.opsets[PRT_DOMAIN_onnx] == 0)
-        state.opsets[PRT_DOMAIN_onnx] = 13;
-    proto_integer(&model, MODEL_IR_VERSION, ir_version_for(state.opsets[PRT_DOMAIN_onnx]));
-    proto_text(&model, MODEL_PRODUCER, "rtcheck");
-    proto_message(&model, MODEL_GRAPH, &graph);
-    for (size_t domain = 0; domain < PRT_DOMAIN_internal; domain++) {
-        proto import = {.region = region};
-        proto_text(&import, IMPORT_DOMAIN, domain_names[domain]);
-        proto_integer(&import, IMPORT_VERSION, state.opsets[domain]);
+        state.opsets[PRT_DOMAIN_onnx] = DEFAULT_OPSET;
+
+    PrtOnnx__Model *model = model_message(graph, ir_version_for(state.opsets[PRT_DOMAIN_onnx]), "rtcheck", region);
+    for (size_t domain = 0; domain < PRT_DOMAIN_internal; domain++)
         if (state.opsets[domain] > 0)
-            proto_message(&model, MODEL_IMPORT, &import);
-    }
-    return model;
+            *APPEND(region, model->imports, model->n_imports) =
+                import_message(domain_names[domain], state.opsets[domain], region);
+    return pack_message(model, region);
 }

@@ -3,12 +3,12 @@
 #define BENCH_CHECKER_REMEDIES_MODEL_WRITER_H
 
 #include "bench/checker/subgraph.h"
-#include "bench/common/protobuf.h"
+#include "bench/common/files.h"
 
 /* Known inputs become initializers, so that the same rewrites and kernels apply. */
 bool is_initializer(const excerpt *part, const held_value *input);
 
 /* The tensors of the inputs and of `outputs` give the declared types and shapes. */
-proto encode_model(const excerpt *part, value_list outputs, prt_region *region);
+file_contents encode_model(const excerpt *part, value_list outputs, prt_region *region);
 
 #endif

@@ -15,7 +15,7 @@
 typedef struct candidate {
     excerpt part;
     value_list outputs;
-    proto bytes;
+    file_contents file; /* the subgraph as a model */
     bool was_checked, fails;
     tolerance allowed;
     const char *blamed; /* its first culprit, or NULL */
@@ -59,8 +59,8 @@ static void check_candidate(candidate *trial, const checker *outer, bool skip_fu
     prt_model *model = NULL;
     session tested = {0};
 
-    trial->bytes = encode_model(&trial->part, trial->outputs, region);
-    if (prt_model_load_memory(trial->bytes.bytes, trial->bytes.size, NULL, &model, NULL) != PRT_OK)
+    trial->file = encode_model(&trial->part, trial->outputs, region);
+    if (prt_model_load_memory(trial->file.bytes, trial->file.size, NULL, &model, NULL) != PRT_OK)
         return;
     prt_options *options = options_for_nodes(outer->options, trial->part.nodes);
     options->skip_fusion |= skip_fusion;
@@ -307,7 +307,7 @@ static bool cut_to_golden(search *state)
     state->best.allowed = state->found->allowed;
     held_value declared = {golden.items[0].id, state->found->actual}; /* the golden's shape may be another */
     if (state->best.part.nodes.count > 0)
-        state->best.bytes = encode_model(&state->best.part, (value_list){&declared, 1}, state->region);
+        state->best.file = encode_model(&state->best.part, (value_list){&declared, 1}, state->region);
     return state->best.part.nodes.count > 0;
 }
 
@@ -352,7 +352,7 @@ static void write_case(const search *state, const char *folder)
     write_values(chosen, set, "input", chosen->part.inputs, state->region);
     write_values(chosen, set, "output", chosen->outputs, state->region);
     write_tolerance(chosen->allowed, join_path(state->region, folder, "data.json"));
-    write_file(join_path(state->region, folder, "model.onnx"), chosen->bytes.bytes, chosen->bytes.size);
+    write_file(join_path(state->region, folder, "model.onnx"), chosen->file.bytes, chosen->file.size);
 }
 
 const char *write_reproducer(check *result, const char *folder)

@@ -34,10 +34,10 @@ static void expect_same_outputs(const char *folder)
     for (size_t i = 0; i < graph->output_count; i++)
         *APPEND(&subject.region, outputs.items, outputs.count) = (held_value){graph->outputs[i], &expected[i]};
     const excerpt part = whole_model(&subject);
-    const proto bytes = encode_model(&part, outputs, &subject.region);
+    const file_contents file = encode_model(&part, outputs, &subject.region);
     prt_tensor *actual = TAKE(&subject.region, outputs.count, prt_tensor);
 
-    cr_assert(prt_model_load_memory(bytes.bytes, bytes.size, NULL, &copy, &error) == PRT_OK &&
+    cr_assert(prt_model_load_memory(file.bytes, file.size, NULL, &copy, &error) == PRT_OK &&
                   open_session(copy, &options, &opened, &error) == PRT_OK &&
                   run_on_inputs(opened.context, &subject.workloads.items->expected.inputs, &subject.region, actual,
                                 &error) == PRT_OK,

@@ -39,20 +39,31 @@ Test(onnx_bytes, every_truncation_is_refused)
     free_test_model(model);
 }
 
+/* A graph of one node, which has `count` times the same attribute. */
+static PrtOnnx__Graph *graph_with_attributes(PrtOnnx__Attribute *attribute, size_t count, prt_region *region)
+{
+    PrtOnnx__Graph *graph = new_message(&prt_onnx__graph__descriptor, region);
+    PrtOnnx__Node *node = new_message(&prt_onnx__node__descriptor, region);
+
+    for (size_t i = 0; i < count; i++)
+        *APPEND(region, node->attributes, node->n_attributes) = attribute;
+    *APPEND(region, graph->nodes, graph->n_nodes) = node;
+    return graph;
+}
+
 Test(onnx_bytes, deep_nesting_stops_before_the_stack_does)
 {
     prt_region region = new_region();
-    proto graph = {.region = &region}, model = inner_proto(&graph);
+    PrtOnnx__Model *message = new_message(&prt_onnx__model__descriptor, &region);
 
     for (int level = 0; level < 500; level++) {
-        proto attribute = inner_proto(&graph), node = inner_proto(&graph), outer = inner_proto(&graph);
+        PrtOnnx__Attribute *attribute = new_message(&prt_onnx__attribute__descriptor, &region);
 
-        proto_message(&attribute, 6, &graph);
-        proto_message(&node, 5, &attribute);
-        proto_message(&outer, 1, &node);
-        graph = outer;
+        attribute->graph = message->graph;
+        message->graph = graph_with_attributes(attribute, 1, &region);
     }
-    proto_message(&model, 7, &graph);
+
+    const file_contents model = pack_message(message, &region);
     expect_load_failure(model.bytes, model.size, NULL, PRT_LIMIT_EXCEEDED, "nest past the limit");
     prt_region_release(&region);
 }
@@ -60,13 +71,12 @@ Test(onnx_bytes, deep_nesting_stops_before_the_stack_does)
 Test(onnx_bytes, empty_messages_cannot_multiply_memory)
 {
     prt_region region = new_region();
-    proto node = {.region = &region}, graph = inner_proto(&node), model = inner_proto(&node);
+    PrtOnnx__Model *message = new_message(&prt_onnx__model__descriptor, &region);
     prt_options options = options_for(PRT_BACKEND_REF);
 
-    for (int i = 0; i < 50000; i++)
-        proto_bytes(&node, 5, "", 0);
-    proto_message(&graph, 1, &node);
-    proto_message(&model, 7, &graph);
+    message->graph = graph_with_attributes(new_message(&prt_onnx__attribute__descriptor, &region), 50000, &region);
+
+    const file_contents model = pack_message(message, &region);
     cr_assert_eq(prt_options_set_limit(&options, PRT_LIMIT_LOAD_BYTES, 1 << 20, NULL), PRT_OK);
     expect_load_failure(model.bytes, model.size, &options, PRT_LIMIT_EXCEEDED, "PRT_LIMIT_LOAD_BYTES");
     prt_region_release(&region);
