@@ -38,7 +38,7 @@ tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool
 probe_set *new_probe_sets(const check *result, const bool *is_wanted, prt_region *region)
 {
     const checker *settings = result->settings;
-    probe_set *sets = TAKE(region, PRECISIONS, probe_set);
+    probe_set *sets = ALLOCATE(region, PRECISIONS, probe_set);
 
     for (size_t i = 0; i < PRECISIONS; i++) {
         sets[i] = new_probe_set(&settings->map, &result->expected->inputs, settings->options, i == IN_HALF, region);
@@ -61,7 +61,7 @@ check new_check(checker *settings, reference *expected)
 {
     check result = {.settings = settings, .expected = expected, .memory = new_region()};
 
-    result.seen = TAKE(&result.memory, settings->map.slot_count, seen_value);
+    result.seen = ALLOCATE(&result.memory, settings->map.slot_count, seen_value);
     return result;
 }
 
@@ -156,7 +156,7 @@ static prt_status run_first(void *data, prt_error *error)
     reference *expected = result->expected;
 
     show_progress("untapped run", 0, 1);
-    result->results = TAKE(&result->memory, settings->map.model->graph.output_count, prt_tensor);
+    result->results = ALLOCATE(&result->memory, settings->map.model->graph.output_count, prt_tensor);
     prt_status status =
         run_on_inputs(state->context, &expected->inputs, &result->memory, result->results, &state->failure);
     if (status != PRT_OK)
@@ -291,7 +291,7 @@ static void note_fallbacks(check *result, const step_log *log)
 void check_fully(check *result, const session *tested)
 {
     opening state = {result, tested->context, .times.region = &result->memory};
-    prt_tensor *tapped = TAKE(&result->memory, result->settings->map.model->graph.output_count, prt_tensor);
+    prt_tensor *tapped = ALLOCATE(&result->memory, result->settings->map.model->graph.output_count, prt_tensor);
     const char *device = prt_plan_device_name(tested->plan);
     prt_error error;
 
@@ -317,7 +317,7 @@ void check_outputs_only(check *result, const session *tested)
 {
     prt_error error;
 
-    result->results = TAKE(&result->memory, result->settings->map.model->graph.output_count, prt_tensor);
+    result->results = ALLOCATE(&result->memory, result->settings->map.model->graph.output_count, prt_tensor);
     if (run_tapped(result, tested->context, NULL, result->results, &error) != PRT_OK)
         return;
     compare_outputs(result);

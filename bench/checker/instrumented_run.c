@@ -27,7 +27,7 @@ typedef struct tap {
 
 static const prt_tensor *read_tensor(tap *state, const prt_tensor *tensor)
 {
-    prt_tensor *copy = TAKE(&state->scratch, 1, prt_tensor);
+    prt_tensor *copy = ALLOCATE(&state->scratch, 1, prt_tensor);
     return prt_frame_read(state->frame, tensor, &state->scratch, copy, state->step->call.error) == PRT_OK ? copy : NULL;
 }
 
@@ -134,9 +134,9 @@ static const prt_tensor *value_at_step(void *data, prt_value_id value)
         return NULL;
 
     /* Only its shape and type can matter, and its memory may have been reused. */
-    prt_tensor *blank = TAKE(&state->scratch, 1, prt_tensor);
+    prt_tensor *blank = ALLOCATE(&state->scratch, 1, prt_tensor);
     *blank = prt_tensor_wrap(stored->type, &stored->shape,
-                             take(&state->scratch, prt_tensor_count(stored), prt_type_size(stored->type)));
+                             must_allocate(&state->scratch, prt_tensor_count(stored), prt_type_size(stored->type)));
     return blank;
 }
 
@@ -241,8 +241,8 @@ static culprit *blame(tap *state, const char *name, const prt_tensor *actual, co
     if (!keeps_evidence)
         return NULL;
     made->value_name = name;
-    made->actual = keep_tensor(region, actual);
-    made->expected = keep_tensor(region, expected);
+    made->actual = clone_tensor(region, actual);
+    made->expected = clone_tensor(region, expected);
     return made;
 }
 
@@ -274,7 +274,7 @@ static void judge_nodes(tap *state, value_list outputs)
     for (size_t i = 0; result->keep && i < replayed->values.count; i++) {
         const size_t slot = graph->first_slot + replayed->values.items[i].id;
         if (result->keep[slot] && !result->seen[slot].kept && i >= replayed->part.inputs.count) {
-            result->seen[slot].kept = keep_tensor(&result->memory, replayed->values.items[i].tensor);
+            result->seen[slot].kept = clone_tensor(&result->memory, replayed->values.items[i].tensor);
             result->seen[slot].is_replayed = true;
         }
     }
@@ -290,7 +290,7 @@ static void judge_nodes(tap *state, value_list outputs)
                             ? blame(state, graph->graph->values[output->id].name, output->tensor, expected, &found)
                             : NULL;
         if (made) {
-            made->part = keep_excerpt(&replayed->part, &result->memory);
+            made->part = clone_subgraph(&replayed->part, &result->memory);
             *APPEND(&result->memory, made->part_outputs.items, made->part_outputs.count) =
                 (held_value){output->id, made->expected};
             made->allowed = used;
@@ -342,13 +342,13 @@ static void follow_value(tap *state, const graph_map *graph, held_value output)
     seen->fingerprint = state->times ? fingerprint(output.tensor) : 0;
     note_first_nan(state, graph->graph->values[output.id].name, output.tensor, is_first ? expected : NULL);
     if (is_first && result->keep && result->keep[slot])
-        seen->kept = keep_tensor(&result->memory, output.tensor);
+        seen->kept = clone_tensor(&result->memory, output.tensor);
     if (!is_first || !expected)
         return;
 
     tolerance close =
         drift_tolerance(coarsest_type(result->expected, slot, expected->type), result->settings->uses_half);
-    close.reach = NEIGHBOURS_WIDE;
+    close.slices = SLICES_WIDE;
     const comparison found = compare_values(output.tensor, expected, close);
     seen->is_finite = found.not_finite == 0;
     seen->is_compared = true;

@@ -15,8 +15,8 @@ static bool has_known_outputs(const prt_node *node, const bool *is_known)
 
 static void map_graph(model_map *map, const prt_graph *graph, const prt_node *top_owner, prt_region *region)
 {
-    const graph_map made = {graph, map->slot_count, top_owner, TAKE(region, graph->value_count, const prt_node *),
-                            TAKE(region, graph->value_count, bool)};
+    const graph_map made = {graph, map->slot_count, top_owner, ALLOCATE(region, graph->value_count, const prt_node *),
+                            ALLOCATE(region, graph->value_count, bool)};
 
     *APPEND(region, map->graphs, map->graph_count) = made;
     map->slot_count += graph->value_count;

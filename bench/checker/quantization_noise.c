@@ -145,7 +145,7 @@ static const prt_tensor *dequantize(const counterpart *pair, value_list values, 
                      .output_count = 1,
                      .attributes = axis,
                      .attribute_count = axis != NULL};
-    prt_tensor *real = TAKE(region, 1, prt_tensor);
+    prt_tensor *real = ALLOCATE(region, 1, prt_tensor);
 
     return prt_parse_node(&node, region, NULL) == PRT_OK && prt_evaluate(&node, inputs, region, real, NULL) == PRT_OK
                ? real
@@ -255,7 +255,7 @@ ranking rank_layers(const model_map *quantized, const input_set *inputs, const c
     expect_same_inputs(quantized->model, original);
     const prt_graph *graph = &original->graph;
     pairing state = {quantized->graphs, map_model(original, &scratch).graphs,
-                     TAKE(&scratch, graph->value_count, counterpart), .region = &scratch};
+                     ALLOCATE(&scratch, graph->value_count, counterpart), .region = &scratch};
     pair_values(&state);
     pass_over_dropped_activations(&state);
     run_both(&state, inputs, original, like);
@@ -266,7 +266,7 @@ ranking rank_layers(const model_map *quantized, const input_set *inputs, const c
             state.original->producers[i])
             rank_layer(&state, (prt_value_id)i, &result, region);
     }
-    result.output_ratios = TAKE(region, graph->output_count, double);
+    result.output_ratios = ALLOCATE(region, graph->output_count, double);
     for (size_t i = 0; i < graph->output_count; i++)
         if (state.by_original[graph->outputs[i]].real) {
             result.output_ratios[result.output_names.count] = state.by_original[graph->outputs[i]].cumulative;

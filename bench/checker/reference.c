@@ -31,9 +31,9 @@ prt_options plain_options(const prt_options *like, prt_backend_choice backend)
 /* The graph with `values` as its outputs, and only the nodes that they need. */
 static prt_graph cut_graph(const prt_graph *graph, value_list values, prt_region *region)
 {
-    prt_value_id *outputs = TAKE(region, values.count, prt_value_id);
-    prt_port *ports = TAKE(region, values.count, prt_port);
-    bool *is_needed = TAKE(region, graph->value_count, bool);
+    prt_value_id *outputs = ALLOCATE(region, values.count, prt_value_id);
+    prt_port *ports = ALLOCATE(region, values.count, prt_port);
+    bool *is_needed = ALLOCATE(region, graph->value_count, bool);
     node_list nodes = {0};
     prt_graph cut = *graph;
 
@@ -57,7 +57,7 @@ static prt_graph cut_graph(const prt_graph *graph, value_list values, prt_region
 prt_status compute_values(const prt_graph *graph, const input_set *inputs, const prt_options *options,
                           value_list values, prt_region *region, prt_error *error)
 {
-    prt_tensor *outputs = TAKE(region, values.count, prt_tensor);
+    prt_tensor *outputs = ALLOCATE(region, values.count, prt_tensor);
     prt_model model = *inputs->model;
     session run;
 
@@ -117,7 +117,7 @@ static prt_status record_step(void *data, prt_frame *frame, prt_step *step)
             state->editor->after(state->editor->data, step, slot, step->call.outputs[i]);
         if (!run->is_wanted[slot] || run->values[slot])
             continue;
-        prt_tensor *copy = TAKE(&run->memory, 1, prt_tensor);
+        prt_tensor *copy = ALLOCATE(&run->memory, 1, prt_tensor);
         PRT_TRY(prt_frame_read(frame, step->call.outputs[i], &run->memory, copy, step->call.error));
         run->values[slot] = copy;
     }
@@ -126,7 +126,7 @@ static prt_status record_step(void *data, prt_frame *frame, prt_step *step)
 
 reference new_reference(const model_map *map, input_set inputs, prt_region *region)
 {
-    return (reference){.inputs = inputs, .memory = new_region(), .is_wanted = TAKE(region, map->slot_count, bool)};
+    return (reference){.inputs = inputs, .memory = new_region(), .is_wanted = ALLOCATE(region, map->slot_count, bool)};
 }
 
 prt_status record_run(reference *run, const model_map *map, prt_context *context, const run_editor *editor,
@@ -135,9 +135,9 @@ prt_status record_run(reference *run, const model_map *map, prt_context *context
     recorder state = {.run = run, .map = map, .editor = editor};
 
     forget_reference(run);
-    run->values = TAKE(&run->memory, map->slot_count, const prt_tensor *);
-    run->follows = TAKE(&run->memory, map->slot_count, uint8_t);
-    prt_tensor *outputs = TAKE(&run->memory, map->model->graph.output_count, prt_tensor);
+    run->values = ALLOCATE(&run->memory, map->slot_count, const prt_tensor *);
+    run->follows = ALLOCATE(&run->memory, map->slot_count, uint8_t);
+    prt_tensor *outputs = ALLOCATE(&run->memory, map->model->graph.output_count, prt_tensor);
     prt_context_set_observer(context, &(prt_observer){.before = begin_step, .after = record_step, .data = &state});
     const prt_status status = run_on_inputs(context, &run->inputs, &run->memory, outputs, error);
     prt_context_set_observer(context, NULL);

@@ -39,8 +39,8 @@ prt_status replay(const excerpt *part, output_editor *edit, void *data, prt_regi
         *APPEND(region, values->items, values->count) = part->inputs.items[i];
     for (size_t position = 0; position < part->nodes.count; position++) {
         const prt_node *node = part->nodes.items[position];
-        const prt_tensor **inputs = TAKE(region, node->input_count, const prt_tensor *);
-        prt_tensor *outputs = TAKE(region, node->output_count, prt_tensor);
+        const prt_tensor **inputs = ALLOCATE(region, node->input_count, const prt_tensor *);
+        prt_tensor *outputs = ALLOCATE(region, node->output_count, prt_tensor);
 
         for (size_t i = 0; i < node->input_count; i++)
             inputs[i] = find_held(*values, node->inputs[i]);
@@ -56,20 +56,20 @@ prt_status replay(const excerpt *part, output_editor *edit, void *data, prt_regi
     return PRT_OK;
 }
 
-value_list keep_values(const graph_map *graph, value_list values, prt_region *region)
+value_list clone_values(const graph_map *graph, value_list values, prt_region *region)
 {
     value_list kept = {0};
 
     for (size_t i = 0; i < values.count; i++) {
         held_value value = values.items[i];
         if (value.tensor != graph->graph->values[value.id].constant)
-            value.tensor = keep_tensor(region, value.tensor);
+            value.tensor = clone_tensor(region, value.tensor);
         *APPEND(region, kept.items, kept.count) = value;
     }
     return kept;
 }
 
-excerpt keep_excerpt(const excerpt *part, prt_region *region)
+excerpt clone_subgraph(const excerpt *part, prt_region *region)
 {
-    return (excerpt){part->graph, keep_nodes(part->nodes, region), keep_values(part->graph, part->inputs, region)};
+    return (excerpt){part->graph, copy_nodes(part->nodes, region), clone_values(part->graph, part->inputs, region)};
 }

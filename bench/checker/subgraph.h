@@ -38,7 +38,7 @@ PRT_MUST_USE prt_status replay(const excerpt *part, output_editor *edit, void *d
                                value_list *values, prt_error *error);
 
 /* Copies, with their tensors, that outlast the region of the original. Constants stay in the model. */
-value_list keep_values(const graph_map *graph, value_list values, prt_region *region);
-excerpt keep_excerpt(const excerpt *part, prt_region *region);
+value_list clone_values(const graph_map *graph, value_list values, prt_region *region);
+excerpt clone_subgraph(const excerpt *part, prt_region *region);
 
 #endif

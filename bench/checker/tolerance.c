@@ -75,14 +75,14 @@ static size_t count_terms(const prt_node *node, const prt_tensor **inputs, const
                      .params = node->params,
                      .inputs = inputs,
                      .input_count = node->input_count,
-                     .outputs = TAKE(&region, node->output_count, prt_tensor *),
+                     .outputs = ALLOCATE(&region, node->output_count, prt_tensor *),
                      .output_count = node->output_count,
                      .environment = &environment};
     size_t terms =
         node->input_count && inputs[0] ? prt_tensor_count(inputs[0]) / PRT_MAX(prt_tensor_count(output), 1) : 1;
 
     for (size_t i = 0; i < node->output_count; i++)
-        call.outputs[i] = i == 0 || node->outputs[i] != PRT_NO_VALUE ? TAKE(&region, 1, prt_tensor) : NULL;
+        call.outputs[i] = i == 0 || node->outputs[i] != PRT_NO_VALUE ? ALLOCATE(&region, 1, prt_tensor) : NULL;
     if (node->op->reduction_length && prt_infer(&call) == PRT_OK)
         terms = node->op->reduction_length(&call);
     prt_region_release(&region);
@@ -90,15 +90,15 @@ static size_t count_terms(const prt_node *node, const prt_tensor **inputs, const
 }
 
 /* Winograd's transforms carry rounding errors from pixel to pixel, but not from channel to channel. */
-static neighbourhood reach_of(const prt_node *node)
+static slice_filter slices_for(const prt_node *node)
 {
-    return node->op->family == PRT_FAMILY_CONV ? NEIGHBOURS_CHANNEL : NEIGHBOURS_WIDE;
+    return node->op->family == PRT_FAMILY_CONV ? SLICES_CHANNEL : SLICES_WIDE;
 }
 
 static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output, bool is_half)
 {
     const double stored = rounding_unit(output->type), unit = fmin(stored, FLOAT_UNIT);
-    tolerance allowed = {.atol = FLT_MIN, .rtol = stored > unit ? 2 * stored : 0, .reach = reach_of(node)};
+    tolerance allowed = {.atol = FLT_MIN, .rtol = stored > unit ? 2 * stored : 0, .slices = slices_for(node)};
 
     if (prt_type_in(output->type, PRT_INTEGER_TYPES | PRT_SMALL_INTEGER_TYPES))
         return (tolerance){.steps = rounds_to_steps(node, output->type)};
@@ -112,10 +112,10 @@ static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs,
     } else if (node->op->family == PRT_FAMILY_ELEMENTWISE) {
         allowed.rtol += FUNCTION_UNITS * unit;
         allowed.atol += FUNCTION_FLOOR_UNITS * unit;
-        allowed.of_neighbours = FUNCTION_FLOOR_UNITS * unit;
+        allowed.of_local = FUNCTION_FLOOR_UNITS * unit;
     } else {
         const double terms = (double)count_terms(node, inputs, output);
-        allowed.of_neighbours =
+        allowed.of_local =
             (SUM_UNITS + UNITS_PER_ROOT_TERM * sqrt(terms)) * unit + (is_half ? HALF_SUM_UNITS * HALF_UNIT : 0);
     }
     return allowed;
@@ -131,8 +131,8 @@ tolerance drift_tolerance(prt_type type, bool uses_half)
     const double unit = rounding_unit(type);
 
     if (unit > HALF_UNIT)
-        return (tolerance){.of_neighbours = 1e-1};
-    return (tolerance){.of_neighbours = unit == HALF_UNIT || uses_half ? 2e-2 : 1e-3};
+        return (tolerance){.of_local = 1e-1};
+    return (tolerance){.of_local = unit == HALF_UNIT || uses_half ? 2e-2 : 1e-3};
 }
 
 /* ---- One step ---- */
@@ -168,17 +168,17 @@ static tolerance summed_tolerance(const replayed_step *step, const prt_tensor *e
 {
     tolerance sum = storage_tolerance(step->is_half && expected->type == PRT_FLOAT32);
 
-    sum.reach = NEIGHBOURS_WIDE;
+    sum.slices = SLICES_WIDE;
     for (size_t i = step->part.inputs.count; i < step->values.count; i++) {
         const tolerance *own = &step->own[i];
         const prt_tensor *value = step->values.items[i].tensor;
-        const bool is_inner = own->of_neighbours > 0 && value != expected && holds_numbers(expected);
+        const bool is_inner = own->of_local > 0 && value != expected && holds_numbers(expected);
         sum.rtol += own->rtol;
         sum.atol += own->atol;
-        sum.of_neighbours +=
-            own->of_neighbours * (is_inner ? fmin(1, 8 * largest_magnitude(value) / largest_unmasked(expected)) : 1);
-        if (own->reach == NEIGHBOURS_CHANNEL)
-            sum.reach = NEIGHBOURS_CHANNEL;
+        sum.of_local +=
+            own->of_local * (is_inner ? fmin(1, 8 * largest_magnitude(value) / largest_unmasked(expected)) : 1);
+        if (own->slices == SLICES_CHANNEL)
+            sum.slices = SLICES_CHANNEL;
         if (value->type == expected->type)
             sum.steps = fmax(sum.steps, own->steps);
     }
@@ -198,12 +198,12 @@ static void nudge(prt_tensor *tensor, tolerance by, nudging *trial)
     if (!holds_numbers(tensor))
         return;
     const bool is_float = prt_type_is_float(tensor->type);
-    if (is_float ? by.atol + by.rtol + by.of_neighbours == 0 : by.steps == 0)
+    if (is_float ? by.atol + by.rtol + by.of_local == 0 : by.steps == 0)
         return;
     prt_region region = new_region();
-    const double *neighbours = by.of_neighbours > 0 ? neighbour_magnitudes(tensor, by.reach, &region) : NULL;
+    const double *local = by.of_local > 0 ? local_magnitudes(tensor, by.slices, &region) : NULL;
     for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++) {
-        const double least = is_float ? by.atol + (neighbours ? by.of_neighbours * neighbours[i] : 0) : by.steps;
+        const double least = is_float ? by.atol + (local ? by.of_local * local[i] : 0) : by.steps;
         const double value = prt_get_double(tensor, i);
         const double direction = trial->direction != 0 ? trial->direction : draw_bits(&trial->state) & 1 ? 1 : -1;
         if (isfinite(value))
@@ -231,7 +231,7 @@ static const prt_tensor *nudged_input(const held_value *input, nudging *trial, p
 
     if (input->tensor->kind != PRT_TENSOR || !prt_type_is_float(input->tensor->type) || (is_known && !is_halved))
         return input->tensor;
-    prt_tensor *copy = keep_tensor(region, input->tensor);
+    prt_tensor *copy = clone_tensor(region, input->tensor);
     if (!is_known || prt_tensor_count(copy) > FEW_ELEMENTS)
         nudge(copy,
               (tolerance){.rtol = is_halved ? HALF_UNIT : INPUT_UNITS * fmin(rounding_unit(copy->type), FLOAT_UNIT)},
@@ -264,18 +264,18 @@ static void raise_to_typical(float *spread, const prt_tensor *expected)
 {
     const size_t count = prt_tensor_count(expected);
     prt_region region = new_region();
-    const double *neighbours = neighbour_magnitudes(expected, NEIGHBOURS_WIDE, &region);
+    const double *local = local_magnitudes(expected, SLICES_WIDE, &region);
     double logarithms = 0;
     size_t moved = 0;
 
     for (size_t i = 0; i < count; i++)
         if (spread[i] > 0 && isfinite(spread[i])) {
-            logarithms += log(spread[i] / fmax(neighbours[i], FLT_MIN));
+            logarithms += log(spread[i] / fmax(local[i], FLT_MIN));
             moved++;
         }
     const double share = moved ? exp(logarithms / (double)moved) : 0;
     for (size_t i = 0; i < count; i++)
-        spread[i] = fmaxf(spread[i], (float)(share * fmax(neighbours[i], FLT_MIN)));
+        spread[i] = fmaxf(spread[i], (float)(share * fmax(local[i], FLT_MIN)));
     prt_region_release(&region);
 }
 
@@ -284,7 +284,7 @@ static const float *measure_spread(const replayed_step *step, prt_value_id value
                                    prt_region *region)
 {
     const prt_tensor *expected = find_held(step->values, value);
-    float *spread = TAKE(region, prt_tensor_count(expected), float);
+    float *spread = ALLOCATE(region, prt_tensor_count(expected), float);
     prt_region scratch = new_region();
     bool sums = false;
 
@@ -293,7 +293,7 @@ static const float *measure_spread(const replayed_step *step, prt_value_id value
         excerpt part = step->part;
         value_list values;
 
-        part.inputs.items = TAKE(&scratch, part.inputs.count, held_value);
+        part.inputs.items = ALLOCATE(&scratch, part.inputs.count, held_value);
         for (size_t i = 0; i < part.inputs.count; i++) {
             const held_value *input = &step->part.inputs.items[i];
             part.inputs.items[i] = (held_value){input->id, nudged_input(input, &trial, &scratch)};
@@ -313,7 +313,7 @@ static const float *measure_spread(const replayed_step *step, prt_value_id value
 static bool rounds_anywhere(const replayed_step *step)
 {
     for (size_t i = 0; i < step->values.count; i++)
-        if (step->own[i].rtol > 0 || step->own[i].of_neighbours > 0 || step->own[i].steps > 0)
+        if (step->own[i].rtol > 0 || step->own[i].of_local > 0 || step->own[i].steps > 0)
             return true;
     for (size_t i = 0; i < step->part.nodes.count && step->is_half; i++)
         if (can_flip(step->part.nodes.items[i]))

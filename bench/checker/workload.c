@@ -15,7 +15,7 @@ workload_list gather_workloads(const model_map *map, const input_flags *flags, t
                                prt_region *region)
 {
     const size_t count = PRT_MAX(flags->folders.count, 1);
-    workload *items = TAKE(region, count, workload);
+    workload *items = ALLOCATE(region, count, workload);
 
     if (golden_folders.count > count)
         stop("each --golden needs an --inputs of its own, in the same order");
@@ -33,7 +33,7 @@ workload_list gather_workloads(const model_map *map, const input_flags *flags, t
 
 check *check_workloads(checker *settings, workload_list workloads, prt_region *region)
 {
-    check *checks = TAKE(region, workloads.count, check);
+    check *checks = ALLOCATE(region, workloads.count, check);
     session tested;
     prt_error error;
 

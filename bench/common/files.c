@@ -55,7 +55,7 @@ prt_status read_file(const char *path, prt_region *region, file_contents *conten
 static char *convert_utf16(file_contents file, prt_region *region)
 {
     size_t room = 2 * file.size;
-    char *text = take(region, room + 1, 1), *end = text;
+    char *text = must_allocate(region, room + 1, 1), *end = text;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
 
     if ((intptr_t)converter == -1)
@@ -199,7 +199,7 @@ void write_file(const char *path, const void *bytes, size_t size)
         stop("cannot write %s: %s", path, strerror(failure));
 }
 
-FILE *begin_draft(draft *file)
+FILE *open_buffered_file(buffered_file *file)
 {
     file->stream = open_memstream(&file->bytes, &file->size);
     if (!file->stream)
@@ -207,7 +207,7 @@ FILE *begin_draft(draft *file)
     return file->stream;
 }
 
-void publish_draft(draft *file, const char *path)
+void commit_buffered_file(buffered_file *file, const char *path)
 {
     const bool failed = ferror(file->stream);
     if (fclose(file->stream) != 0 || failed)

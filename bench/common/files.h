@@ -31,17 +31,17 @@ void expect_writable(const char *path, const char *model);
 /* Makes a folder and its parents, or stops. */
 void make_folder(const char *path);
 
-/* A file's contents, gathered in memory. It must not move between begin_draft and publish_draft. */
-typedef struct draft {
+/* A file's contents, gathered in memory. It must not move between open_buffered_file and commit_buffered_file. */
+typedef struct buffered_file {
     FILE *stream;
     char *bytes;
     size_t size;
-} draft;
+} buffered_file;
 
-FILE *begin_draft(draft *file);
+FILE *open_buffered_file(buffered_file *file);
 
 /* Replaces `path` in one step, or stops and leaves it as it was. A device or a pipe is written directly. */
-void publish_draft(draft *file, const char *path);
+void commit_buffered_file(buffered_file *file, const char *path);
 void write_file(const char *path, const void *bytes, size_t size);
 
 #endif

@@ -15,7 +15,7 @@ bool has_node(node_list nodes, const prt_node *node)
     return false;
 }
 
-node_list keep_nodes(node_list nodes, prt_region *region)
+node_list copy_nodes(node_list nodes, prt_region *region)
 {
     node_list kept = {0};
 

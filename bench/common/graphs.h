@@ -11,7 +11,7 @@ typedef struct node_list {
 } node_list;
 
 bool has_node(node_list nodes, const prt_node *node);
-node_list keep_nodes(node_list nodes, prt_region *region);
+node_list copy_nodes(node_list nodes, prt_region *region);
 
 /* Own and extra inputs together. */
 static inline size_t operand_count(const prt_node *node)

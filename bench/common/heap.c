@@ -19,7 +19,7 @@ size_t physical_memory(void)
     return prt_checked_multiply(sysconf(_SC_PHYS_PAGES), sysconf(_SC_PAGESIZE), &bytes) ? bytes : SIZE_MAX;
 }
 
-void *take(prt_region *region, size_t count, size_t size)
+void *must_allocate(prt_region *region, size_t count, size_t size)
 {
     void *memory = prt_region_allocate(region, count, size);
     if (!memory)
@@ -37,17 +37,17 @@ char *format_text(prt_region *region, const char *format, ...)
     va_end(arguments);
     if (length < 0)
         stop("out of memory");
-    char *kept = memcpy(take(region, (size_t)length + 1, 1), text, (size_t)length);
+    char *kept = memcpy(must_allocate(region, (size_t)length + 1, 1), text, (size_t)length);
     free(text);
     return kept;
 }
 
-void *grow(prt_region *region, void *items, size_t count, size_t size)
+void *grow_array(prt_region *region, void *items, size_t count, size_t size)
 {
     if (count == 0)
-        return take(region, 1, size);
+        return must_allocate(region, 1, size);
     const bool is_full = (count & (count - 1)) == 0;
-    return is_full ? memcpy(take(region, 2 * count, size), items, count * size) : items;
+    return is_full ? memcpy(must_allocate(region, 2 * count, size), items, count * size) : items;
 }
 
 bool has_text(text_list texts, const char *text)
@@ -64,15 +64,15 @@ char *join_texts(prt_region *region, text_list texts, const char *separator)
     for (size_t i = 0; i < texts.count; i++)
         size += strlen(texts.items[i]) + strlen(separator);
 
-    char *joined = take(region, size, 1), *end = joined;
+    char *joined = must_allocate(region, size, 1), *end = joined;
     for (size_t i = 0; i < texts.count; i++)
         end = stpcpy(stpcpy(end, i ? separator : ""), texts.items[i]);
     return joined;
 }
 
-prt_tensor *keep_tensor(prt_region *region, const prt_tensor *tensor)
+prt_tensor *clone_tensor(prt_region *region, const prt_tensor *tensor)
 {
-    prt_tensor *copy = TAKE(region, 1, prt_tensor);
+    prt_tensor *copy = ALLOCATE(region, 1, prt_tensor);
     prt_error error;
     stop_on_failure(prt_tensor_clone(tensor, region, copy, &error), &error);
     return copy;
@@ -87,7 +87,7 @@ prt_array array_of_tensor(prt_region *region, const prt_tensor *tensor)
         array.dims = tensor->shape.dims;
         array.data = tensor->data;
     } else if (tensor->kind == PRT_SEQUENCE) {
-        prt_array *items = TAKE(region, tensor->item_count, prt_array);
+        prt_array *items = ALLOCATE(region, tensor->item_count, prt_array);
         for (size_t i = 0; i < tensor->item_count; i++)
             items[i] = array_of_tensor(region, &tensor->items[i]);
         array.items = items;
@@ -107,7 +107,7 @@ prt_tensor tensor_of_array(prt_region *region, const prt_array *array)
     prt_tensor tensor = {.kind = array->kind, .type = array->type, .stored = array->type};
     if (array->kind == PRT_SEQUENCE) {
         tensor.item_count = array->item_count;
-        tensor.items = TAKE(region, array->item_count, prt_tensor);
+        tensor.items = ALLOCATE(region, array->item_count, prt_tensor);
         for (size_t i = 0; i < array->item_count; i++)
             tensor.items[i] = tensor_of_array(region, &array->items[i]);
     }

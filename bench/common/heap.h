@@ -9,17 +9,17 @@ prt_region new_region(void);
 size_t physical_memory(void);
 
 /* Zeroed memory in a region. */
-void *take(prt_region *region, size_t count, size_t size);
-#define TAKE(region, count, type) ((type *)take(region, count, sizeof(type)))
+void *must_allocate(prt_region *region, size_t count, size_t size);
+#define ALLOCATE(region, count, type) ((type *)must_allocate(region, count, sizeof(type)))
 
 char *format_text(prt_region *region, const char *format, ...) PRT_PRINTF(2);
 
 /* Returns `items`, or a larger copy in `region`, with room for one item more than `count`. The array must have grown
  * from empty through this function alone, because its capacity follows from its count. */
-void *grow(prt_region *region, void *items, size_t count, size_t size);
+void *grow_array(prt_region *region, void *items, size_t count, size_t size);
 
 /* Adds an item to such an array and yields its address. */
-#define APPEND(region, items, count) ((items) = grow(region, items, count, sizeof *(items)), &(items)[(count)++])
+#define APPEND(region, items, count) ((items) = grow_array(region, items, count, sizeof *(items)), &(items)[(count)++])
 
 typedef struct text_list {
     const char **items;
@@ -32,7 +32,7 @@ bool has_text(text_list texts, const char *text);
 char *join_texts(prt_region *region, text_list texts, const char *separator);
 
 /* A deep copy of a host value. */
-prt_tensor *keep_tensor(prt_region *region, const prt_tensor *tensor);
+prt_tensor *clone_tensor(prt_region *region, const prt_tensor *tensor);
 
 /* Each describes the same elements in the other form, without copying them. */
 prt_array array_of_tensor(prt_region *region, const prt_tensor *tensor);

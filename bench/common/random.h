@@ -13,7 +13,7 @@ static inline uint64_t draw_bits(uint64_t *state)
 }
 
 /* In [0, 1). */
-static inline double draw_share(uint64_t *state)
+static inline double draw_uniform(uint64_t *state)
 {
     return (double)(draw_bits(state) >> 11) * 0x1p-53;
 }

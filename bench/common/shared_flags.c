@@ -32,7 +32,7 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
         {0},
     };
     *flags = (shared_flags){.backend = "cpu", .precision = "fp32", .variant = "auto", .device = -1};
-    return memcpy(take(region, 1, sizeof table), table, sizeof table);
+    return memcpy(must_allocate(region, 1, sizeof table), table, sizeof table);
 }
 
 void warn_once(void *unused, const char *message)

@@ -37,7 +37,7 @@ void *record_for_step(step_index *index, const prt_frame *frame, const prt_step 
     void *const *found = tfind(&key, &index->root, order_keys);
     *is_new = !found;
     if (!found)
-        found = tsearch(memcpy(take(region, 1, size), &key, sizeof key), &index->root, order_keys);
+        found = tsearch(memcpy(must_allocate(region, 1, size), &key, sizeof key), &index->root, order_keys);
     if (!found)
         stop("out of memory");
     return *found;
@@ -105,7 +105,7 @@ static prt_status begin_step(void *data, prt_frame *frame, prt_step *step)
         if (!runs_nodes(step->kind))
             entry->value_name = prt_frame_graph(frame)->values[step->value].name;
     }
-    open_step *opened = log->spare ? log->spare : TAKE(log->region, 1, open_step);
+    open_step *opened = log->spare ? log->spare : ALLOCATE(log->region, 1, open_step);
     log->spare = opened->outer;
     *opened = (open_step){.outer = log->open, .step = entry, .start = clock_seconds()};
     log->open = opened;

@@ -47,7 +47,7 @@ const flag *input_flag_table(input_flags *flags, prt_region *region)
         {0},
     };
     *flags = (input_flags){0};
-    return memcpy(take(region, 1, sizeof table), table, sizeof table);
+    return memcpy(must_allocate(region, 1, sizeof table), table, sizeof table);
 }
 
 /* ---- Names and shapes on the command line ---- */
@@ -399,7 +399,7 @@ static prt_tensor allocate_random_input(const prt_port *port, const prt_shape *s
 
     prt_tensor sequence = {.kind = PRT_SEQUENCE, .type = port->type, .stored = port->type};
     sequence.item_count = RANDOM_SEQUENCE_LENGTH;
-    sequence.items = TAKE(region, sequence.item_count, prt_tensor);
+    sequence.items = ALLOCATE(region, sequence.item_count, prt_tensor);
     for (size_t i = 0; i < sequence.item_count; i++)
         sequence.items[i] = allocate_input(port, shape, region);
     return sequence;
@@ -409,7 +409,7 @@ static prt_tensor allocate_random_input(const prt_port *port, const prt_shape *s
 static void make_random_inputs(input_set *inputs)
 {
     const gathering *state = inputs->source;
-    open_input *open = TAKE(state->region, state->count, open_input);
+    open_input *open = ALLOCATE(state->region, state->count, open_input);
     size_t count = 0;
 
     for (size_t i = 0; i < state->count; i++) {
@@ -420,7 +420,8 @@ static void make_random_inputs(input_set *inputs)
             stop("the model declares no type for input \"%s\"; give a file with --input", input->port->name);
         if (!input->has_shape)
             stop("the model declares no shape for input \"%s\"; give --shape or --input", input->port->name);
-        open[count++] = (open_input){i, memcpy(TAKE(state->region, 1, prt_shape), &input->shape, sizeof input->shape)};
+        open[count++] =
+            (open_input){i, memcpy(ALLOCATE(state->region, 1, prt_shape), &input->shape, sizeof input->shape)};
     }
     inputs->has_other_guesses =
         close_dimensions(state->model, open, count, state->lengths, inputs->guess, state->region);
@@ -435,13 +436,13 @@ input_set gather_inputs(const prt_model *model, const input_flags *flags, const 
     const size_t count = prt_model_input_count(model);
     gathering state = {.model = model,
                        .region = region,
-                       .requests = TAKE(region, count, request),
+                       .requests = ALLOCATE(region, count, request),
                        .count = count,
                        .required_count = count_required_inputs(model)};
     input_set inputs = {.model = model,
                         .folder = folder,
-                        .values = TAKE(region, count, prt_tensor),
-                        .is_random = TAKE(region, count, bool),
+                        .values = ALLOCATE(region, count, prt_tensor),
+                        .is_random = ALLOCATE(region, count, bool),
                         .seed = flags->seed};
 
     for (size_t i = 0; i < count; i++) {
@@ -462,9 +463,9 @@ input_set gather_inputs(const prt_model *model, const input_flags *flags, const 
     for (size_t i = 0; i < count; i++) {
         inputs.is_random[i] = !state.requests[i].path && i < state.required_count;
         if (!inputs.is_random[i] && !state.requests[i].path)
-            inputs.values[i] = *keep_tensor(region, model->initializers[i]);
+            inputs.values[i] = *clone_tensor(region, model->initializers[i]);
     }
-    inputs.source = memcpy(TAKE(region, 1, gathering), &state, sizeof state);
+    inputs.source = memcpy(ALLOCATE(region, 1, gathering), &state, sizeof state);
     make_random_inputs(&inputs);
     return inputs;
 }

@@ -39,7 +39,7 @@ typedef struct solver {
 static bool reaches_image_operator(const solver *state, prt_value_id input)
 {
     const prt_graph *graph = state->graph;
-    bool *is_reached = TAKE(state->region, graph->value_count, bool);
+    bool *is_reached = ALLOCATE(state->region, graph->value_count, bool);
 
     is_reached[input] = true;
     for (size_t i = 0; i < graph->node_count; i++) {

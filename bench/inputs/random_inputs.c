@@ -121,7 +121,7 @@ static double draw_float(const demands *found, int caution, uint64_t *state)
     if (found->is_fixed)
         return found->fixed;
     if (found->is_positive || caution > CAUTION_NONE)
-        return 0.1 + 0.9 * draw_share(state);
+        return 0.1 + 0.9 * draw_uniform(state);
     const uint64_t bits = draw_bits(state);
     const uint64_t sum = (bits & 0x1fffff) + (bits >> 21 & 0x1fffff) + (bits >> 42 & 0x1fffff);
     return (double)sum * 0x1p-20 - 3;

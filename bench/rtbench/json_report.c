@@ -106,8 +106,8 @@ void print_json_report(const measurement *result, prt_region *region)
 
 void write_trace(const measurement *result, const char *path, prt_region *region)
 {
-    draft file;
-    json_writer json = {.stream = begin_draft(&file)};
+    buffered_file file;
+    json_writer json = {.stream = open_buffered_file(&file)};
 
     json_begin_object(&json, NULL);
     json_text(&json, "displayTimeUnit", "ms");
@@ -129,5 +129,5 @@ void write_trace(const measurement *result, const char *path, prt_region *region
     }
     json_end_array(&json);
     json_end_object(&json);
-    publish_draft(&file, path);
+    commit_buffered_file(&file, path);
 }

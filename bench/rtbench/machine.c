@@ -30,7 +30,7 @@ static void print_devices_as_json(const prt_device_info *devices, size_t count)
 void print_devices(bool as_json, prt_region *region)
 {
     const size_t count = prt_device_count();
-    prt_device_info *devices = TAKE(region, count, prt_device_info);
+    prt_device_info *devices = ALLOCATE(region, count, prt_device_info);
     table rows = {.region = region, .alignment = "rlrrll"};
     prt_error error;
 

@@ -124,7 +124,7 @@ void measure(const bench_flags *flags, prt_region *region, measurement *result)
     result->load = milliseconds_since(start);
 
     result->inputs = gather_inputs(result->model, &flags->inputs, folders.count ? folders.items[0] : NULL, region);
-    result->outputs = TAKE(region, prt_model_output_count(result->model), prt_tensor);
+    result->outputs = ALLOCATE(region, prt_model_output_count(result->model), prt_tensor);
 
     start = clock_seconds();
     stop_on_failure(prt_plan_create(result->model, options, &result->plan, &error), &error);

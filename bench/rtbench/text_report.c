@@ -96,7 +96,7 @@ static int order_slowest_first(const void *a, const void *b)
 static void print_time_by_kernel(const step_log *log, double total, prt_region *region)
 {
     table rows = {.region = region, .alignment = "rrrrrlll"};
-    logged_step *sums = TAKE(region, log->count, logged_step);
+    logged_step *sums = ALLOCATE(region, log->count, logged_step);
     size_t count = 0;
 
     for (size_t i = 0; i < log->count; i++) {

@@ -60,7 +60,7 @@ void merge_checks(findings *found, const check *checks, workload_list workloads,
     found->workload_count = workloads.count;
     found->shown = checks;
     found->output_count = checks->output_count;
-    found->outputs = memcpy(TAKE(region, checks->output_count, checked_output), checks->outputs,
+    found->outputs = memcpy(ALLOCATE(region, checks->output_count, checked_output), checks->outputs,
                             checks->output_count * sizeof *checks->outputs);
     for (size_t i = 0; i < workloads.count; i++) {
         const check *result = &checks[i];

@@ -144,8 +144,8 @@ static void put_ranking(FILE *page, const ranking *ranks, prt_region *region)
 void write_findings_as_html(const findings *found, const char *path, prt_region *region)
 {
     const char *verdict = found->ok ? "OK" : "FAIL";
-    draft file;
-    FILE *page = begin_draft(&file);
+    buffered_file file;
+    FILE *page = open_buffered_file(&file);
 
     fputs(page_head, page);
     put(page, "<title>rtcheck %s: %s</title></head><body>\n", verdict, found->model);
@@ -172,5 +172,5 @@ void write_findings_as_html(const findings *found, const char *path, prt_region 
         put_ranking(page, found->ranking, region);
     put_steps(page, found->shown, region);
     fputs("</body></html>\n", page);
-    publish_draft(&file, path);
+    commit_buffered_file(&file, path);
 }

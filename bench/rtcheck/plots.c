@@ -90,7 +90,7 @@ static double *project_errors(const prt_tensor *actual, const prt_tensor *expect
                               size_t columns, prt_region *region)
 {
     const prt_shape *shape = &expected->shape;
-    double *cells = TAKE(region, rows * columns, double);
+    double *cells = ALLOCATE(region, rows * columns, double);
     int64_t index[PRT_MAX_RANK + 1] = {0};
     size_t position = 0;
 

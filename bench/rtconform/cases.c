@@ -144,7 +144,7 @@ void sample_cases(case_list *cases, size_t count, prt_region *region)
 {
     if (count == 0 || count >= cases->count)
         return;
-    uint64_t *ranks = TAKE(region, cases->count, uint64_t);
+    uint64_t *ranks = ALLOCATE(region, cases->count, uint64_t);
     for (size_t i = 0; i < cases->count; i++)
         ranks[i] = state_for_name(0, cases->items[i].name);
     qsort(ranks, cases->count, sizeof *ranks, order_ranks);

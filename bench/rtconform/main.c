@@ -98,8 +98,8 @@ static void print_json(case_list cases, const tally *counts)
 /* An expected failure is a skipped test, so that the report and the exit status agree. */
 static void write_junit(case_list cases, const tally *counts)
 {
-    draft file;
-    FILE *xml = begin_draft(&file);
+    buffered_file file;
+    FILE *xml = open_buffered_file(&file);
 
     fprintf(xml,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -118,7 +118,7 @@ static void write_junit(case_list cases, const tally *counts)
         fputs("\"/></testcase>\n", xml);
     }
     fputs("</testsuite>\n", xml);
-    publish_draft(&file, counts->flags->junit);
+    commit_buffered_file(&file, counts->flags->junit);
 }
 
 int main(int argc, char **argv)

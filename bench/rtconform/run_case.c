@@ -31,7 +31,7 @@ static prt_status refuse_decimal_comma(const char *value, const char *key, prt_e
 static prt_status read_case_settings(const char *path, prt_region *region, tolerance *allowed, prt_error *error)
 {
     static const char *const keys[] = {"rtol", "atol", "atol_of_largest", "atol_of_neighbours", "integer_steps"};
-    double *const values[] = {&allowed->rtol, &allowed->atol, &allowed->of_largest, &allowed->of_neighbours,
+    double *const values[] = {&allowed->rtol, &allowed->atol, &allowed->of_largest, &allowed->of_local,
                               &allowed->steps};
     char *text = NULL;
 
@@ -52,7 +52,7 @@ static prt_status read_tolerance(const char *path, const case_settings *settings
 {
     const char *file_name = join_path(region, path, "data.json");
 
-    *allowed = (tolerance){.rtol = 1e-3, .atol = 1e-7, .reach = NEIGHBOURS_WIDE};
+    *allowed = (tolerance){.rtol = 1e-3, .atol = 1e-7, .slices = SLICES_WIDE};
     if (path_exists(file_name))
         PRT_TRY(read_case_settings(file_name, region, allowed, error));
     if (allowed->of_largest > 0) /* then atol is a stand-in for runners that lack it */

@@ -203,10 +203,10 @@ bool run_cases(case_list cases, const worker_settings *settings, void (*finished
     pool state = {.cases = cases,
                   .settings = settings,
                   .region = region,
-                  .workers = TAKE(region, worker_count, worker),
-                  .waits = TAKE(region, worker_count, struct pollfd),
+                  .workers = ALLOCATE(region, worker_count, worker),
+                  .waits = ALLOCATE(region, worker_count, struct pollfd),
                   .worker_count = worker_count,
-                  .is_finished = TAKE(region, cases.count, bool)};
+                  .is_finished = ALLOCATE(region, cases.count, bool)};
 
     for (size_t assigned = 0, reported = 0; reported < cases.count;) {
         for (size_t i = 0; i < worker_count && assigned < cases.count; i++)

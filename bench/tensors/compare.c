@@ -125,8 +125,7 @@ static void compare_numbers(const prt_tensor *actual, const prt_tensor *expected
     const bool is_float = prt_type_is_float(expected->type);
     double got[BLOCK], wanted[BLOCK], product = 0, power = 0;
     prt_region region = new_region();
-    const double *neighbours =
-        is_float && allowed.of_neighbours > 0 ? neighbour_magnitudes(expected, allowed.reach, &region) : NULL;
+    const double *local = is_float && allowed.of_local > 0 ? local_magnitudes(expected, allowed.slices, &region) : NULL;
 
     result->largest = largest_magnitude(expected);
     const double least = is_float ? allowed.atol + allowed.of_largest * result->largest : allowed.steps;
@@ -150,8 +149,8 @@ static void compare_numbers(const prt_tensor *actual, const prt_tensor *expected
             if (error == 0 || !isfinite(extra))
                 continue;
             const double of_own = is_float ? allowed.rtol * fabs(wanted[i]) : 0;
-            const double of_neighbours = neighbours ? allowed.of_neighbours * neighbours[first + i] : 0;
-            record_error(result, first + i, error, least + extra + of_own + of_neighbours);
+            const double of_local = local ? allowed.of_local * local[first + i] : 0;
+            record_error(result, first + i, error, least + extra + of_own + of_local);
         }
     }
     prt_region_release(&region);
@@ -241,12 +240,12 @@ double relative_noise(const prt_tensor *actual, const prt_tensor *expected)
     if (!holds_numbers(expected) || !have_same_form(actual, expected))
         return INFINITY;
     prt_region region = new_region();
-    const double *neighbours = neighbour_magnitudes(expected, NEIGHBOURS_WIDE, &region);
+    const double *local = local_magnitudes(expected, SLICES_WIDE, &region);
     double signal = 0, noise = 0;
 
     for (size_t i = 0, count = prt_tensor_count(expected); i < count; i++) {
         const double got = prt_get_double(actual, i), wanted = prt_get_double(expected, i);
-        const double unit = fmax(neighbours[i], fabs(got));
+        const double unit = fmax(local[i], fabs(got));
         if (!isfinite(got) || !isfinite(wanted)) {
             noise += got == wanted || (isnan(got) && isnan(wanted)) ? 0 : INFINITY;
         } else if (unit > 0) {

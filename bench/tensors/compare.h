@@ -8,8 +8,8 @@
  * and of the magnitude of e's neighbours. NaN equals NaN, and an infinity itself. Integers may differ by `steps`, and
  * everything else not at all. */
 typedef struct tolerance {
-    double rtol, atol, of_largest, of_neighbours;
-    neighbourhood reach;
+    double rtol, atol, of_largest, of_local;
+    slice_filter slices;
     double steps;
     const float *extra; /* NULL, or a further allowance for each element; an infinite one excuses anything */
 } tolerance;

@@ -59,7 +59,7 @@ static survey survey_tensor(const prt_tensor *tensor, prt_region *region)
     survey found = {.count = prt_tensor_count(tensor)};
     size_t histogram[BINADES] = {0}, unmasked = 0, median = 0;
 
-    found.magnitudes = TAKE(region, found.count, double);
+    found.magnitudes = ALLOCATE(region, found.count, double);
     prt_load_doubles(tensor->data, tensor->type, 0, found.count, found.magnitudes);
     for (size_t i = 0; i < found.count; i++) {
         found.magnitudes[i] = isfinite(found.magnitudes[i]) ? fabs(found.magnitudes[i]) : 0;
@@ -94,30 +94,30 @@ static slice measure_whole(const survey *found)
 }
 
 /* The least that a slice's largest value counts for. Infinite where the slice does not count at all. */
-static double floor_of_slice(const slice *part, size_t axis_length, neighbourhood reach, const survey *found,
+static double floor_of_slice(const slice *part, size_t axis_length, slice_filter filter, const survey *found,
                              const slice *whole)
 {
     if (part->nonzero >= WIDE_SLICE)
-        return reach == NEIGHBOURS_ALL ? 0 : MIN_WIDE_SHARE * whole->largest[0];
-    if (reach != NEIGHBOURS_ALL)
+        return filter == SLICES_ALL ? 0 : MIN_WIDE_SHARE * whole->largest[0];
+    if (filter != SLICES_ALL)
         return INFINITY;
     return axis_length <= MAX_FIELDS ? MIN_FIELD_SHARE * whole->largest[0] : found->typical;
 }
 
 /* Lowers each result to what its slice on this axis allows. */
 static void apply_axis(const survey *found, const slice *whole, const prt_shape *shape, size_t axis,
-                       neighbourhood reach, double *results)
+                       slice_filter filter, double *results)
 {
     const size_t length = (size_t)shape->dims[axis], inner = prt_shape_product(shape, axis + 1, shape->rank);
     prt_region region = new_region();
-    slice *slices = TAKE(&region, length, slice);
+    slice *slices = ALLOCATE(&region, length, slice);
 
     for (size_t i = 0; i < found->count;)
         for (slice *part = slices; part < slices + length; part++)
             for (const size_t end = i + inner; i < end; i++)
                 add_to_slice(part, found->magnitudes[i], found->mask);
     for (slice *part = slices; part < slices + length; part++)
-        part->largest[0] = fmax(part->largest[0], floor_of_slice(part, length, reach, found, whole));
+        part->largest[0] = fmax(part->largest[0], floor_of_slice(part, length, filter, found, whole));
     for (size_t i = 0; i < found->count;)
         for (const slice *part = slices; part < slices + length; part++)
             for (const size_t end = i + inner; i < end; i++)
@@ -125,19 +125,19 @@ static void apply_axis(const survey *found, const slice *whole, const prt_shape 
     prt_region_release(&region);
 }
 
-double *neighbour_magnitudes(const prt_tensor *tensor, neighbourhood reach, prt_region *region)
+double *local_magnitudes(const prt_tensor *tensor, slice_filter filter, prt_region *region)
 {
     prt_region scratch = new_region();
     const survey found = survey_tensor(tensor, &scratch);
     const slice whole = measure_whole(&found);
-    const size_t axes = reach == NEIGHBOURS_CHANNEL ? PRT_MIN(tensor->shape.rank, (size_t)2) : tensor->shape.rank;
-    double *results = TAKE(region, found.count, double);
+    const size_t axes = filter == SLICES_CHANNEL ? PRT_MIN(tensor->shape.rank, (size_t)2) : tensor->shape.rank;
+    double *results = ALLOCATE(region, found.count, double);
 
     for (size_t i = 0; i < found.count; i++)
         results[i] = whole.largest[found.magnitudes[i] >= found.mask];
     for (size_t axis = 0; axis < axes && found.count > 0; axis++)
         if (tensor->shape.dims[axis] > 1)
-            apply_axis(&found, &whole, &tensor->shape, axis, reach, results);
+            apply_axis(&found, &whole, &tensor->shape, axis, filter, results);
     prt_region_release(&scratch);
     return results;
 }

@@ -10,14 +10,14 @@
 #include "bench/common/heap.h"
 
 /* Which slices count. A small one has only a few elements that are not zero. */
-typedef enum neighbourhood {
-    NEIGHBOURS_ALL = 0, /* small ones too, within limits, so that the fields of a single detection are told apart */
-    NEIGHBOURS_WIDE,    /* no small ones, and no magnitude is below 1/4096 of the largest */
-    NEIGHBOURS_CHANNEL  /* likewise, on the batch and channel axes alone */
-} neighbourhood;
+typedef enum slice_filter {
+    SLICES_ALL = 0, /* small ones too, within limits, so that the fields of a single detection are told apart */
+    SLICES_WIDE,    /* no small ones, and no magnitude is below 1/4096 of the largest */
+    SLICES_CHANNEL  /* likewise, on the batch and channel axes alone */
+} slice_filter;
 
 /* One magnitude for each element of a plain tensor of numbers. NaN and infinity count as 0. */
-double *neighbour_magnitudes(const prt_tensor *tensor, neighbourhood reach, prt_region *region);
+double *local_magnitudes(const prt_tensor *tensor, slice_filter filter, prt_region *region);
 
 /* The largest finite magnitude that is not a mask's. */
 double largest_unmasked(const prt_tensor *tensor);

@@ -138,7 +138,7 @@ prt_status decode_npy(file_contents file, prt_region *region, prt_tensor *tensor
                         prt_type_name(header.type), prt_shape_text(&header.shape).text, size, present);
 
     *tensor = prt_tensor_wrap(header.type, &header.shape,
-                              memcpy(take(region, size, 1), file.bytes + header.data_offset, size));
+                              memcpy(must_allocate(region, size, 1), file.bytes + header.data_offset, size));
     if (header.is_big_endian)
         swap_bytes(tensor);
     for (size_t i = 0; header.type == PRT_BOOL && i < size; i++)
@@ -148,7 +148,7 @@ prt_status decode_npy(file_contents file, prt_region *region, prt_tensor *tensor
         for (size_t axis = 0; axis < header.shape.rank; axis++)
             reversed[axis] = (uint8_t)(header.shape.rank - 1 - axis);
         prt_tensor_lay_out(tensor, reversed);
-        *tensor = *keep_tensor(region, tensor);
+        *tensor = *clone_tensor(region, tensor);
     }
     return PRT_OK;
 }

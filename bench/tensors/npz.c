@@ -86,7 +86,7 @@ file_contents extract_npz(const char *path, const char *array, prt_region *regio
         stop("%s: there is not enough memory for array \"%s\" (%s)", path, array,
              size_text((double)info.uncompressed_size).text);
 
-    const file_contents contents = {take(region, info.uncompressed_size + 1, 1), info.uncompressed_size};
+    const file_contents contents = {must_allocate(region, info.uncompressed_size + 1, 1), info.uncompressed_size};
     if (status != UNZ_OK || !read_member(archive, contents))
         stop("%s: array \"%s\" of the zip archive is damaged, or compressed otherwise than by NumPy", path, array);
     unzClose(archive);

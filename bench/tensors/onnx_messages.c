@@ -10,7 +10,7 @@
 
 void *new_message(const ProtobufCMessageDescriptor *descriptor, prt_region *region)
 {
-    void *message = take(region, 1, descriptor->sizeof_message);
+    void *message = must_allocate(region, 1, descriptor->sizeof_message);
 
     protobuf_c_message_init(descriptor, message);
     return message;
@@ -18,7 +18,7 @@ void *new_message(const ProtobufCMessageDescriptor *descriptor, prt_region *regi
 
 static void *allocate_in_region(void *region, size_t size)
 {
-    return take(region, size, 1);
+    return must_allocate(region, size, 1);
 }
 
 static void leave_in_region(void *region, void *memory)
@@ -42,7 +42,7 @@ file_contents pack_message(const void *message, prt_region *region)
     if ((uint64_t)size >> 32 != 0)
         stop("cannot write %zu bytes as one ONNX file: the limit is 4 GiB", size);
 
-    char *bytes = take(region, size + 1, 1);
+    char *bytes = must_allocate(region, size + 1, 1);
     return (file_contents){bytes, protobuf_c_message_pack(message, (uint8_t *)bytes)};
 }
 
@@ -172,7 +172,7 @@ static ProtobufCBinaryData raw_data(const prt_tensor *tensor, prt_region *region
     const size_t bits = prt_type_bits(tensor->type);
     const size_t size = prt_bit_stream_size(count, bits);
     const uint8_t *elements = tensor->data;
-    uint8_t *packed = take(region, size, 1);
+    uint8_t *packed = must_allocate(region, size, 1);
 
     for (size_t i = 0; i < count; i++)
         prt_write_bit_field(packed, i, bits, elements[i]);

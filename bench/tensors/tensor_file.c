@@ -106,7 +106,7 @@ void fit_type(tensor_file *file, prt_type type, const char *subject, prt_region 
              prt_type_name(type));
 
     const size_t count = prt_tensor_count(source);
-    prt_tensor target = prt_tensor_wrap(type, &source->shape, take(region, count, prt_type_size(type)));
+    prt_tensor target = prt_tensor_wrap(type, &source->shape, must_allocate(region, count, prt_type_size(type)));
     for (size_t i = 0; i < count; i++)
         if (!convert_element(source, &target, i))
             stop("%s: %s is %s, which cannot hold the %s value %.17g at %s", file->path, subject, prt_type_name(type),

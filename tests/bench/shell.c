@@ -114,12 +114,12 @@ void save_npy(const char *path, int version, const char *dictionary, const void 
 {
     const char *header = format_text(&memory, "{%s, }   \n", dictionary);
     const uint32_t length = (uint32_t)strlen(header);
-    draft file;
-    FILE *stream = begin_draft(&file);
+    buffered_file file;
+    FILE *stream = open_buffered_file(&file);
 
     fprintf(stream, "\x93NUMPY%c%c", version, 0);
     fwrite(&length, version == 1 ? 2 : 4, 1, stream);
     fputs(header, stream);
     fwrite(data, 1, size, stream);
-    publish_draft(&file, path);
+    commit_buffered_file(&file, path);
 }

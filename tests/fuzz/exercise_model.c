@@ -55,7 +55,8 @@ static void fill(prt_tensor *tensor, size_t round, uint64_t *seed)
     for (size_t i = 0; tensor->type != PRT_STRING && i < count; i++) {
         const bool is_extreme = round > 0 && draw_bits(seed) % 4 == 0;
 
-        prt_set_double(tensor, i, is_extreme ? extremes[draw_bits(seed) % PRT_COUNT(extremes)] : 2 * draw_share(seed));
+        prt_set_double(tensor, i,
+                       is_extreme ? extremes[draw_bits(seed) % PRT_COUNT(extremes)] : 2 * draw_uniform(seed));
     }
 }
 
@@ -72,7 +73,7 @@ static prt_status set_input(prt_context *context, const prt_port *port, size_t r
     if (bytes > MAX_TENSOR_BYTES)
         return prt_fail(error, PRT_LIMIT_EXCEEDED, "the input is too large to make up");
 
-    prt_tensor items[2] = {prt_tensor_wrap(type, &shape, take(region, bytes, 1))};
+    prt_tensor items[2] = {prt_tensor_wrap(type, &shape, must_allocate(region, bytes, 1))};
     fill(&items[0], round, seed);
     items[1] = items[0];
 
@@ -98,7 +99,7 @@ static prt_status run_round(prt_context *context, size_t round, uint64_t seed, p
 
         /* Copying reads every byte, strings' text included. */
         const prt_tensor value = tensor_of_array(region, &output);
-        keep_tensor(region, &value);
+        clone_tensor(region, &value);
     }
     return PRT_OK;
 }

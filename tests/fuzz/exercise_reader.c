@@ -12,7 +12,7 @@ static prt_status read_npy(file_contents file, prt_region *region, prt_error *er
     prt_tensor tensor;
 
     PRT_TRY(decode_npy(file, region, &tensor, error));
-    keep_tensor(region, &tensor);
+    clone_tensor(region, &tensor);
     return PRT_OK;
 }
 
@@ -29,7 +29,7 @@ static prt_status read_pb(file_contents file, prt_region *region, prt_error *err
         *error = (prt_error){0};
         status = require_explanation(decode_onnx_value(file, &ports[i], region, &value, &name, error), error);
         if (status == PRT_OK)
-            keep_tensor(region, &value);
+            clone_tensor(region, &value);
     }
     return status;
 }

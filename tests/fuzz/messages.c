@@ -83,7 +83,7 @@ message_list find_messages(void *root, const ProtobufCMessageDescriptor *descrip
 
 void insert_value(field_values values, size_t position, const void *value, prt_region *region)
 {
-    char *longer = take(region, values.count + 1, values.size);
+    char *longer = must_allocate(region, values.count + 1, values.size);
 
     assert(values.items_address && values.count_address);
     for (size_t i = 0; i < values.count; i++)

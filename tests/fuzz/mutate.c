@@ -172,7 +172,7 @@ static prt_tensor refit(mutation *change, PrtOnnx__Tensor *message, const prt_te
         bytes > LARGEST_REFITTED_TENSOR)
         return (prt_tensor){.shape = {1, {0}}};
 
-    prt_tensor tensor = prt_tensor_wrap(type, &shape, take(change->region, bytes, 1));
+    prt_tensor tensor = prt_tensor_wrap(type, &shape, must_allocate(change->region, bytes, 1));
     for (size_t i = 0; i < prt_tensor_count(&tensor); i++)
         prt_set_double(&tensor, i, old_count ? prt_get_double(old, i % old_count) : 1);
     message->n_floats = message->n_int32s = message->n_int64s = message->n_doubles = message->n_uint64s = 0;
@@ -393,7 +393,7 @@ file_contents mutate_structure(file_contents model, uint64_t seed, prt_region *r
 
 file_contents damage_bytes(file_contents file, uint64_t seed, prt_region *region)
 {
-    file_contents damaged = {memcpy(take(region, file.size + 1, 1), file.bytes, file.size), file.size};
+    file_contents damaged = {memcpy(must_allocate(region, file.size + 1, 1), file.bytes, file.size), file.size};
 
     if (file.size == 0)
         return damaged;

@@ -53,7 +53,7 @@ seed_list model_seeds(case_list cases, prt_region *region)
 
         if (model.size > 0 && model.size <= LARGEST_MODEL)
             *APPEND(region, seeds.items, seeds.count) =
-                (file_contents){memcpy(take(region, model.size + 1, 1), model.bytes, model.size), model.size};
+                (file_contents){memcpy(must_allocate(region, model.size + 1, 1), model.bytes, model.size), model.size};
         prt_region_release(&scratch);
     }
     return seeds;
@@ -61,7 +61,7 @@ seed_list model_seeds(case_list cases, prt_region *region)
 
 static void add_reader_seed(seed_list *seeds, file_reader reader, const char *bytes, size_t size, prt_region *region)
 {
-    char *seed = take(region, size + 2, 1);
+    char *seed = must_allocate(region, size + 2, 1);
 
     seed[0] = (char)reader;
     memcpy(seed + 1, bytes, size);

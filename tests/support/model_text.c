@@ -127,9 +127,9 @@ static void draw_elements(parser *text, const char *name, prt_tensor *tensor)
 
     for (size_t i = 0; i < prt_tensor_count(tensor); i++) {
         if (is_float)
-            prt_set_double(tensor, i, low + draw_share(&state) * (high - low));
+            prt_set_double(tensor, i, low + draw_uniform(&state) * (high - low));
         else
-            prt_set_integer(tensor, i, (int64_t)low + (int64_t)(draw_share(&state) * (high - low + 1)));
+            prt_set_integer(tensor, i, (int64_t)low + (int64_t)(draw_uniform(&state) * (high - low + 1)));
     }
 }
 
@@ -140,7 +140,7 @@ static prt_tensor parse_tensor(parser *text, const char *name, const char *axis_
     const prt_shape shape = parse_shape(text, axis_names);
     prt_tensor tensor = prt_tensor_wrap(type, &shape, NULL);
 
-    tensor.data = take(text->region, prt_tensor_bytes(&tensor) + PRT_SLACK, 1);
+    tensor.data = must_allocate(text->region, prt_tensor_bytes(&tensor) + PRT_SLACK, 1);
     if (accept(text, '='))
         parse_elements(text, &tensor);
     else

@@ -8,7 +8,7 @@
 
 static prt_node *copy_node(const prt_node *node, prt_region *region)
 {
-    prt_node *copy = memcpy(TAKE(region, 1, prt_node), node, sizeof *node);
+    prt_node *copy = memcpy(ALLOCATE(region, 1, prt_node), node, sizeof *node);
     copy->origin = copy;
     return copy;
 }
@@ -38,7 +38,7 @@ static void add_resize(variant_list *variants, const prt_node *node, prt_resize_
         return;
     prt_node *copy = copy_node(node, region);
     params.as_tensorflow = false;
-    copy->params = memcpy(TAKE(region, 1, prt_resize_params), &params, sizeof params);
+    copy->params = memcpy(ALLOCATE(region, 1, prt_resize_params), &params, sizeof params);
     *APPEND(region, variants->items, variants->count) = (variant){label, copy};
 }
 
@@ -133,7 +133,7 @@ static bool may_mean_same(const prt_node *node, const char *auto_pad)
 /* NULL if the operator, at its opset, does not take the choice. */
 static const prt_node *with_attribute(const prt_node *node, const char *name, const char *choice, prt_region *region)
 {
-    prt_attribute *attributes = TAKE(region, node->attribute_count + 1, prt_attribute);
+    prt_attribute *attributes = ALLOCATE(region, node->attribute_count + 1, prt_attribute);
     prt_node *copy = copy_node(node, region);
     size_t count = 0;
 
@@ -143,11 +143,11 @@ static const prt_node *with_attribute(const prt_node *node, const char *name, co
             attributes[count++] = node->attributes[i];
     }
     if (*choice >= '0' && *choice <= '9') {
-        int64_t *number = TAKE(region, 1, int64_t);
+        int64_t *number = ALLOCATE(region, 1, int64_t);
         *number = strtol(choice, NULL, 10);
         attributes[count] = (prt_attribute){name, PRT_ATTRIBUTE_INT, 1, .ints = number};
     } else {
-        prt_string *text = TAKE(region, 1, prt_string);
+        prt_string *text = ALLOCATE(region, 1, prt_string);
         *text = (prt_string){choice, strlen(choice)};
         attributes[count] = (prt_attribute){name, PRT_ATTRIBUTE_STRING, 1, .strings = text};
     }

@@ -42,7 +42,7 @@ static const prt_node *node_in_force(const search *state, const prt_node *node, 
 
 static prt_graph graph_in_force(const search *state, const prt_graph *graph, prt_region *region)
 {
-    const prt_node **nodes = TAKE(region, graph->node_count, const prt_node *);
+    const prt_node **nodes = ALLOCATE(region, graph->node_count, const prt_node *);
     prt_graph copy = *graph;
 
     for (size_t i = 0; i < graph->node_count; i++)
@@ -59,8 +59,8 @@ static const prt_node *node_in_force(const search *state, const prt_node *node, 
     if (node->body_count == 0)
         return node;
 
-    prt_node *copy = memcpy(TAKE(region, 1, prt_node), node, sizeof *node);
-    prt_graph *bodies = TAKE(region, node->body_count, prt_graph);
+    prt_node *copy = memcpy(ALLOCATE(region, 1, prt_node), node, sizeof *node);
+    prt_graph *bodies = ALLOCATE(region, node->body_count, prt_graph);
     for (size_t i = 0; i < node->body_count; i++)
         bodies[i] = graph_in_force(state, &node->bodies[i], region);
     copy->bodies = bodies;
@@ -91,7 +91,7 @@ static double distance_in_force(search *state)
     if (compute_values(&graph, &result->expected->inputs, &state->options, (value_list){&value, 1}, &region, NULL) ==
         PRT_OK) {
         tolerance allowed = target_tolerance(state);
-        allowed.reach = NEIGHBOURS_WIDE; /* no probes vouch for an element that sums to nearly nothing */
+        allowed.slices = SLICES_WIDE; /* no probes vouch for an element that sums to nearly nothing */
         const comparison found =
             compare_values(value.tensor, orient_golden(state->target, value.tensor, &region), allowed);
         distance = found.ok ? 0 : found.is_comparable ? found.noise : INFINITY;
@@ -103,7 +103,7 @@ static double distance_in_force(search *state)
 static uint64_t fingerprint_of_output(const prt_node *node, const prt_tensor **inputs)
 {
     prt_region region = new_region();
-    prt_tensor *outputs = TAKE(&region, node->output_count, prt_tensor);
+    prt_tensor *outputs = ALLOCATE(&region, node->output_count, prt_tensor);
     const uint64_t print = prt_evaluate(node, inputs, &region, outputs, NULL) == PRT_OK ? fingerprint(outputs) : 0;
 
     prt_region_release(&region);
@@ -118,7 +118,7 @@ static void find_twins(search *state, suspect *one)
     prt_region region = new_region();
     value_list values = {0};
 
-    one->twins = TAKE(state->region, count, size_t);
+    one->twins = ALLOCATE(state->region, count, size_t);
     for (size_t i = 0; i < count; i++)
         one->twins[i] = i;
     for (size_t i = 0; i < node->input_count; i++)
@@ -127,8 +127,8 @@ static void find_twins(search *state, suspect *one)
     if (node->op->family == PRT_FAMILY_RESIZE && !one->graph->top_owner && !state->was_cut_short &&
         compute_values(one->graph->graph, &state->result->expected->inputs, &state->options, values, &region, NULL) ==
             PRT_OK) {
-        const prt_tensor **inputs = TAKE(&region, node->input_count, const prt_tensor *);
-        uint64_t *prints = TAKE(&region, count, uint64_t);
+        const prt_tensor **inputs = ALLOCATE(&region, node->input_count, const prt_tensor *);
+        uint64_t *prints = ALLOCATE(&region, count, uint64_t);
         for (size_t i = 0; i < node->input_count; i++)
             inputs[i] = find_held(values, node->inputs[i]);
         const uint64_t written = fingerprint_of_output(node, inputs);
@@ -145,7 +145,7 @@ static void find_twins(search *state, suspect *one)
 /* The distance with each of a suspect's variants, the other choices staying as they are. */
 static const double *try_variants(search *state, suspect *one)
 {
-    double *distances = TAKE(state->region, one->variants.count, double);
+    double *distances = ALLOCATE(state->region, one->variants.count, double);
     const size_t before = one->choice;
 
     if (!one->twins)
@@ -335,7 +335,7 @@ static bool explain_target(search *state)
 static void choose_target(search *state, const golden *target)
 {
     const prt_graph *graph = &state->result->settings->map.model->graph;
-    bool *marks = TAKE(state->region, graph->value_count, bool);
+    bool *marks = ALLOCATE(state->region, graph->value_count, bool);
 
     state->target = target;
     state->trials = state->expected_trials = 0;

@@ -142,7 +142,7 @@ static int order_by_depth(const void *a, const void *b, void *graph)
 
 golden_set read_goldens(const char *folder, const model_map *map, prt_region *region)
 {
-    reading state = {map, region, .goldens.is_named = TAKE(region, map->slot_count, bool)};
+    reading state = {map, region, .goldens.is_named = ALLOCATE(region, map->slot_count, bool)};
 
     read_folder(&state, folder, "", 0);
     if (state.goldens.count == 0)
@@ -167,7 +167,7 @@ const prt_tensor *orient_golden(const golden *saved, const prt_tensor *value, pr
         const prt_tensor view = way == 0 ? channels_moved_first(stored) : channels_moved_last(stored);
         if (value->kind != PRT_TENSOR || !prt_shape_equal(&view.shape, &value->shape))
             continue;
-        const prt_tensor *turned = keep_tensor(region, &view);
+        const prt_tensor *turned = clone_tensor(region, &view);
         const comparison other = compare_values(value, turned, (tolerance){0});
         if (other.ok || !closest.is_comparable || other.noise < closest.noise / 4) {
             closest = other;
@@ -331,7 +331,7 @@ bool judge_golden(check *result, golden *saved, probe_set probes[PRECISIONS])
     if (output_passes(&backend) && reason != EXCUSE_NONE) {
         verdict->excuse = reason;
         note_excuse(result, saved, file.excuse);
-    } else if (output_passes(&backend) && allowed.of_neighbours > 0) {
+    } else if (output_passes(&backend) && allowed.of_local > 0) {
         verdict->result.ok = true;
         verdict->result.summary[0] = '\0';
     } else if (result->culprit_count == 0) {
@@ -344,7 +344,7 @@ bool judge_golden(check *result, golden *saved, probe_set probes[PRECISIONS])
 
 void judge_goldens(check *result, golden_set *goldens)
 {
-    bool *differs = TAKE(&result->memory, goldens->count, bool);
+    bool *differs = ALLOCATE(&result->memory, goldens->count, bool);
     prt_region region = new_region();
     probe_set *inner = new_probe_sets(result, goldens->is_named, &region);
 

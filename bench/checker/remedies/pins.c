@@ -83,7 +83,7 @@ size_t pins_in_force(const prt_options *options, size_t first, prt_pin **pins, p
 {
     size_t count = 0;
 
-    *pins = TAKE(region, options->pin_count, prt_pin);
+    *pins = ALLOCATE(region, options->pin_count, prt_pin);
     for (const prt_pin *each = options->pins + first; each != options->pins + options->pin_count; each++)
         if (last_pin_of(options, each->name) == each)
             (*pins)[count++] = (prt_pin){format_text(region, "%s", each->name), each->placement};
@@ -111,8 +111,8 @@ void write_placement_file(const prt_options *options, const char *comment, const
     prt_region region = new_region();
     prt_pin *pins = NULL;
     const size_t count = pins_in_force(options, 0, &pins, &region);
-    draft file;
-    FILE *stream = begin_draft(&file);
+    buffered_file file;
+    FILE *stream = open_buffered_file(&file);
 
     fputs("plumbrt-placement 1\n# ", stream);
     put_text(stream, comment, FOR_TERMINAL);
@@ -122,6 +122,6 @@ void write_placement_file(const prt_options *options, const char *comment, const
         put_name(stream, pins[i].name);
         fputc('\n', stream);
     }
-    publish_draft(&file, path);
+    commit_buffered_file(&file, path);
     prt_region_release(&region);
 }

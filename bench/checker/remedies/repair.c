@@ -125,7 +125,7 @@ static void add_unit(mending *state, const check *result, const checked_step *st
         same++;
     if (same == state->units + state->unit_count) {
         same = APPEND(state->region, state->units, state->unit_count);
-        *same = (unit){keep_nodes(step->nodes, state->region), .position = step->position};
+        *same = (unit){copy_nodes(step->nodes, state->region), .position = step->position};
     }
     same->suspicion = fmax(same->suspicion, suspicion_of(result, step));
 }
@@ -257,7 +257,7 @@ static void time_both(const mending *state, const prt_options *original, repair 
 {
     const prt_model *model = state->settings.map.model;
     double *least[] = {&result->milliseconds_before, &result->milliseconds_after};
-    prt_tensor *outputs = TAKE(state->region, model->graph.output_count, prt_tensor);
+    prt_tensor *outputs = ALLOCATE(state->region, model->graph.output_count, prt_tensor);
     prt_region scratch = new_region();
     session sessions[2];
     prt_error error;

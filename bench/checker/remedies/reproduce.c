@@ -25,7 +25,7 @@ static input_set inputs_of(const candidate *trial, const prt_model *model, prt_r
 {
     const size_t count = prt_model_input_count(model);
     input_set inputs = {
-        .model = model, .values = TAKE(region, count, prt_tensor), .is_random = TAKE(region, count, bool)};
+        .model = model, .values = ALLOCATE(region, count, prt_tensor), .is_random = ALLOCATE(region, count, bool)};
 
     for (size_t i = 0, next = 0; i < trial->part.inputs.count; i++)
         if (!is_initializer(&trial->part, &trial->part.inputs.items[i]))
@@ -48,7 +48,7 @@ static void conclude(candidate *trial, const check *inner, prt_region *region)
     trial->allowed = blames_output ? first->allowed
                                    : output_tolerance(inner, output, trial->outputs.items[0].tensor->type,
                                                       inner->settings->uses_half);
-    trial->allowed.reach = NEIGHBOURS_WIDE; /* as rtconform reads it */
+    trial->allowed.slices = SLICES_WIDE; /* as rtconform reads it */
     trial->fails = !inner->results;
     for (size_t i = 0; i < trial->outputs.count && !trial->fails; i++)
         trial->fails = !compare_values(&inner->results[i], trial->outputs.items[i].tensor, trial->allowed).ok;
@@ -199,7 +199,7 @@ static bool is_graph_output(const prt_graph *graph, prt_value_id value)
 static candidate cut_window(const search *state, size_t first, size_t last)
 {
     const graph_map *map = state->result->settings->map.graphs;
-    bool *is_read = TAKE(state->region, map->graph->value_count, bool);
+    bool *is_read = ALLOCATE(state->region, map->graph->value_count, bool);
     candidate window = {.part.graph = map};
     node_list *nodes = &window.part.nodes;
 
@@ -232,9 +232,9 @@ static void locate_culprit(search *state)
     const prt_graph *graph = &map->model->graph;
     const node_list nodes = state->found->nodes;
     const graph_map *holder = nodes.count ? graph_holding(map, nodes.items[0]) : NULL;
-    bool *is_later = TAKE(state->region, graph->value_count, bool);
+    bool *is_later = ALLOCATE(state->region, graph->value_count, bool);
 
-    state->is_related = TAKE(state->region, graph->value_count, bool);
+    state->is_related = ALLOCATE(state->region, graph->value_count, bool);
     state->first = graph->node_count;
     for (size_t position = 0; position < graph->node_count; position++) {
         const prt_node *node = graph->nodes[position];
@@ -263,11 +263,11 @@ static bool search_windows(search *state)
     const size_t end = state->result->settings->map.model->graph.node_count - 1;
     size_t first = state->first, last = state->last;
 
-    for (size_t reach = 1; !accept_if_failing(state, cut_window(state, first, last)); reach *= 2) {
+    for (size_t radius = 1; !accept_if_failing(state, cut_window(state, first, last)); radius *= 2) {
         if (first == 0 && last == end)
             return false;
-        first = state->first - PRT_MIN(reach, state->first);
-        last = PRT_MIN(state->last + reach, end);
+        first = state->first - PRT_MIN(radius, state->first);
+        last = PRT_MIN(state->last + radius, end);
     }
     for (size_t most = state->first; first < most;) {
         const size_t middle = most - (most - first) / 2;
@@ -297,7 +297,7 @@ static bool cut_to_golden(search *state)
         return false;
     while (last < map->graph->node_count - 1 && map->graph->nodes[last] != map->producers[golden.items[0].id])
         last++;
-    bool *leads_there = TAKE(state->region, map->graph->value_count, bool);
+    bool *leads_there = ALLOCATE(state->region, map->graph->value_count, bool);
     leads_there[golden.items[0].id] = true;
     mark_ancestors(map->graph, leads_there);
     for (size_t i = 0; i < map->graph->value_count; i++)
@@ -329,18 +329,18 @@ static void write_values(const candidate *chosen, const char *set, const char *r
 
 static void write_tolerance(tolerance allowed, const char *path)
 {
-    draft file;
-    json_writer json = {.stream = begin_draft(&file)};
+    buffered_file file;
+    json_writer json = {.stream = open_buffered_file(&file)};
 
     json_begin_object(&json, NULL);
     json_number(&json, "rtol", allowed.rtol);
     json_number(&json, "atol", allowed.atol);
-    if (allowed.of_neighbours > 0)
-        json_number(&json, "atol_of_neighbours", allowed.of_neighbours);
+    if (allowed.of_local > 0)
+        json_number(&json, "atol_of_neighbours", allowed.of_local);
     if (allowed.steps > 0)
         json_number(&json, "integer_steps", allowed.steps);
     json_end_object(&json);
-    publish_draft(&file, path);
+    commit_buffered_file(&file, path);
 }
 
 static void write_case(const search *state, const char *folder)

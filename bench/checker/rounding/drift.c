@@ -176,7 +176,7 @@ void trace_drift(check *result)
     const prt_graph *graph = &result->settings->map.model->graph;
     const reference *expected = result->expected;
 
-    result->lineages = TAKE(&result->memory, graph->value_count, lineage);
+    result->lineages = ALLOCATE(&result->memory, graph->value_count, lineage);
     for (size_t i = 0; i < graph->node_count; i++) {
         const prt_node *node = graph->nodes[i];
         const lineage from = inherit(result, node);

@@ -61,7 +61,7 @@ static const float *measure_spread(const hearing *state, size_t held_out, prt_re
 {
     const prt_tensor *base = state->runs.items[0];
     const size_t count = prt_tensor_count(base);
-    float *spread = TAKE(region, count, float);
+    float *spread = ALLOCATE(region, count, float);
 
     for (size_t run = 1; run < state->runs.count; run++) {
         const bool counts = (held_out == 0 || run < held_out || run > held_out + 1);
@@ -72,7 +72,7 @@ static const float *measure_spread(const hearing *state, size_t held_out, prt_re
         }
     }
     const prt_tensor as_tensor = prt_tensor_wrap(PRT_FLOAT32, &base->shape, spread);
-    const double *nearby = is_noisy(state) ? neighbour_magnitudes(&as_tensor, NEIGHBOURS_WIDE, region) : NULL;
+    const double *nearby = is_noisy(state) ? local_magnitudes(&as_tensor, SLICES_WIDE, region) : NULL;
     for (size_t i = 0; i < count; i++)
         spread[i] = (float)(nearby ? STEP_MARGIN * nearby[i] : SPREAD_MARGIN * spread[i]);
     return spread;
@@ -105,7 +105,7 @@ static double smallest_jump(const hearing *state, size_t position, double otherw
 {
     const prt_tensor *base = state->runs.items[0];
     const double value = prt_get_double(base, position);
-    const double tolerated = (state->allowed.rtol + state->allowed.of_neighbours) * fabs(value) + state->allowed.atol;
+    const double tolerated = (state->allowed.rtol + state->allowed.of_local) * fabs(value) + state->allowed.atol;
     double least = otherwise;
 
     for (size_t run = 1; run < state->runs.count; run++) {
@@ -184,11 +184,10 @@ static bool is_within_spread(const hearing *state)
 static bool is_slight(const hearing *state, comparison *found)
 {
     const tolerance usual = state->allowed;
-    const tolerance wide = {.atol = usual.atol, .of_neighbours = 4 * usual.of_neighbours, .reach = NEIGHBOURS_WIDE};
+    const tolerance wide = {.atol = usual.atol, .of_local = 4 * usual.of_local, .slices = SLICES_WIDE};
 
     *found = compare_values(state->actual, state->expected, wide);
-    return usual.of_neighbours > 0 && found->ok &&
-           found->max_abs_error <= usual.atol + usual.of_neighbours * found->largest;
+    return usual.of_local > 0 && found->ok && found->max_abs_error <= usual.atol + usual.of_local * found->largest;
 }
 
 /* A flip moves a dequantized value by whole steps, so any other error has another cause. */
@@ -196,7 +195,7 @@ static bool moves_by_whole_steps(const prt_tensor *actual, const prt_tensor *exp
 {
     for (size_t i = 0, count = prt_tensor_count(expected); i < count; i++) {
         const double wanted = prt_get_double(expected, i), error = prt_get_double(actual, i) - wanted;
-        if (fabs(remainder(error, step)) > (allowed.rtol + allowed.of_neighbours / 16) * fabs(wanted) + step / 64)
+        if (fabs(remainder(error, step)) > (allowed.rtol + allowed.of_local / 16) * fabs(wanted) + step / 64)
             return false;
     }
     return true;
@@ -238,7 +237,7 @@ static excuse name_excuse(const hearing *state, const comparison *found)
         (is_rare || relative_noise(state->actual, state->expected) <= MAX_TIE_NOISE))
         return EXCUSE_NEAR_TIE;
     /* What half or a quantization amplifies, more precision would mend. */
-    if (state->is_half || (state->flips & FLIPS_STEPS) || state->allowed.of_neighbours == 0)
+    if (state->is_half || (state->flips & FLIPS_STEPS) || state->allowed.of_local == 0)
         return EXCUSE_NONE;
     return EXCUSE_AMPLIFIED;
 }

@@ -192,11 +192,11 @@ static input_set perturbed_inputs(perturbation *by, prt_region *region)
     input_set copy = *by->probes->inputs;
     const size_t count = copy.model->graph.input_count;
 
-    copy.values = memcpy(TAKE(region, count, prt_tensor), copy.values, count * sizeof *copy.values);
+    copy.values = memcpy(ALLOCATE(region, count, prt_tensor), copy.values, count * sizeof *copy.values);
     for (prt_tensor *input = copy.values; input != copy.values + count; input++) {
         if (input->kind != PRT_TENSOR || !prt_type_in(input->type, PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT64)))
             continue;
-        *input = *keep_tensor(region, input);
+        *input = *clone_tensor(region, input);
         perturb(input, noise_in(input->type, INPUT_UNITS, by->probes->is_half), by);
     }
     return copy;
@@ -205,7 +205,7 @@ static input_set perturbed_inputs(perturbation *by, prt_region *region)
 static const prt_tensor *perturbed_scale(const prt_tensor *scale, perturbation *by, prt_region *region)
 {
     const double share = noise_in(PRT_FLOAT32, SCALE_UNITS, by->probes->is_half).share;
-    prt_tensor *copy = keep_tensor(region, scale);
+    prt_tensor *copy = clone_tensor(region, scale);
 
     copy->constness = scale->constness;
     for (size_t i = 0; i < prt_tensor_count(copy); i++)
@@ -231,7 +231,7 @@ static bool has_integer_operator(const prt_graph *graph)
 static prt_graph with_perturbed_scales(const prt_graph *graph, perturbation *by, prt_region *region)
 {
     prt_value *values =
-        memcpy(TAKE(region, graph->value_count, prt_value), graph->values, graph->value_count * sizeof *values);
+        memcpy(ALLOCATE(region, graph->value_count, prt_value), graph->values, graph->value_count * sizeof *values);
     prt_graph copy = *graph;
 
     for (size_t i = 0; i < graph->node_count; i++) {
@@ -251,13 +251,13 @@ static void keep_run(probe_set *probes, const reference *run, const perturbation
 {
     const model_map *map = &probes->map;
     const prt_graph *graph = &map->model->graph;
-    const prt_tensor **values = TAKE(probes->region, map->slot_count, const prt_tensor *);
+    const prt_tensor **values = ALLOCATE(probes->region, map->slot_count, const prt_tensor *);
 
     for (size_t i = 0; i < graph->output_count; i++)
-        values[graph->outputs[i]] = keep_tensor(probes->region, &run->outputs[i]);
+        values[graph->outputs[i]] = clone_tensor(probes->region, &run->outputs[i]);
     for (size_t slot = 0; slot < map->slot_count; slot++) {
         if (run->values[slot] && !values[slot])
-            values[slot] = keep_tensor(probes->region, run->values[slot]);
+            values[slot] = clone_tensor(probes->region, run->values[slot]);
         if (by->sign == 0)
             probes->decisions[slot] = by->decisions[slot];
         else if (by->decisions[slot] != probes->decisions[slot])
@@ -275,8 +275,8 @@ static void run_probe(probe_set *probes, prt_context *shared, double sign, uint6
     perturbation by = {.probes = probes,
                        .sign = sign,
                        .state = seed,
-                       .decisions = TAKE(&region, map->slot_count, uint64_t),
-                       .kinds = TAKE(&region, map->slot_count, uint8_t)};
+                       .decisions = ALLOCATE(&region, map->slot_count, uint64_t),
+                       .kinds = ALLOCATE(&region, map->slot_count, uint8_t)};
     reference run = {.inputs = perturbed_inputs(&by, &region), .memory = new_region(), .is_wanted = probes->is_wanted};
     const run_editor editor = {.before = edit_inputs, .after = edit_output, .data = &by};
     prt_model model = *map->model;
@@ -305,9 +305,9 @@ probe_set new_probe_set(const model_map *map, const input_set *inputs, const prt
                        .options = options,
                        .is_half = is_half,
                        .region = region,
-                       .is_wanted = TAKE(region, map->slot_count, bool),
-                       .decisions = TAKE(region, map->slot_count, uint64_t),
-                       .flips = TAKE(region, map->slot_count, uint8_t)};
+                       .is_wanted = ALLOCATE(region, map->slot_count, bool),
+                       .decisions = ALLOCATE(region, map->slot_count, uint64_t),
+                       .flips = ALLOCATE(region, map->slot_count, uint8_t)};
 }
 
 void run_probes(probe_set *probes, size_t count)

@@ -53,7 +53,7 @@ static lists as_lists(const prt_tensor *tensor, size_t axis, prt_region *region)
 {
     const prt_shape *shape = &tensor->shape;
     const size_t count = prt_tensor_count(tensor);
-    double *numbers = TAKE(region, count, double);
+    double *numbers = ALLOCATE(region, count, double);
 
     prt_load_doubles(tensor->data, tensor->type, 0, count, numbers);
     if (axis >= shape->rank)
@@ -154,7 +154,7 @@ static pool gather_pool(const samples *runs, const prt_tensor *expected, size_t 
 {
     pool known = {.runs = {as_lists(expected, axis, region)}, .count = 1};
     const lists *first = known.runs;
-    double *allowances = TAKE(region, first->outer * first->inner, double);
+    double *allowances = ALLOCATE(region, first->outer * first->inner, double);
 
     for (size_t i = 0; i < runs->count; i++)
         if (agrees_apart_from(&runs->items[i]->shape, &expected->shape, axis))
@@ -163,7 +163,7 @@ static pool gather_pool(const samples *runs, const prt_tensor *expected, size_t 
         double *allowance = &allowances[i / (first->length * first->inner) * first->inner + i % first->inner];
         const double magnitude = fabs(first->numbers[i]);
         if (prt_type_is_float(expected->type) && isfinite(magnitude))
-            *allowance = fmax(*allowance, allowed.atol + (allowed.rtol + allowed.of_neighbours) * magnitude);
+            *allowance = fmax(*allowance, allowed.atol + (allowed.rtol + allowed.of_local) * magnitude);
     }
     known.allowances = allowances;
     return known;
@@ -192,8 +192,9 @@ static size_t find_partner(const lists *expected, size_t list, size_t place, con
 static void allow_for_noise(pool *known, size_t list, prt_region *region)
 {
     const lists *expected = known->runs;
-    double *allowances = known->allowances + list * expected->inner, *largest = TAKE(region, expected->inner, double);
-    double *sums = TAKE(region, expected->inner, double), *counts = TAKE(region, expected->inner, double);
+    double *allowances = known->allowances + list * expected->inner,
+           *largest = ALLOCATE(region, expected->inner, double);
+    double *sums = ALLOCATE(region, expected->inner, double), *counts = ALLOCATE(region, expected->inner, double);
 
     for (size_t i = 0; i < expected->length * expected->inner; i++)
         largest[i % expected->inner] = fmax(largest[i % expected->inner], fabs(item_at(expected, list, 0)[i]));

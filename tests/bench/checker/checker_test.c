@@ -66,7 +66,7 @@ Test(checker, a_mask_does_not_hide_a_fault_beside_it)
                              "p = MatMul(x, w); y = Add(p, mask); output y";
     const culprit *found = check_spoiled(text, (spoiler){"y", SPOIL_SHIFT, .seed = 1})->culprits;
     replayed_step step = {.part = found->part};
-    prt_tensor *slightly_off = keep_tensor(&subject.region, found->expected);
+    prt_tensor *slightly_off = clone_tensor(&subject.region, found->expected);
     tolerance used;
 
     prt_set_double(slightly_off, 0, prt_get_double(slightly_off, 0) + 0.01);

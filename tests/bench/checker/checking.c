@@ -14,8 +14,8 @@ static void add_workload(checked_model *subject, input_set inputs)
 void add_inputs(checked_model *subject, const test_model *inputs)
 {
     input_set set = {.model = subject->model,
-                     .values = TAKE(&subject->region, inputs->input_count, prt_tensor),
-                     .is_random = TAKE(&subject->region, inputs->input_count, bool)};
+                     .values = ALLOCATE(&subject->region, inputs->input_count, prt_tensor),
+                     .is_random = ALLOCATE(&subject->region, inputs->input_count, bool)};
 
     for (size_t i = 0; i < inputs->input_count; i++)
         set.values[i] = inputs->inputs[i].tensor;

@@ -29,7 +29,7 @@ static void spoil_elements(spoiler *state, const prt_tensor *tensor, void *data,
     const size_t count = prt_tensor_count(tensor);
     uint64_t random = state->seed;
     const size_t chosen = draw_bits(&random) % count, axis = draw_bits(&random) % PRT_MAX(tensor->shape.rank, 1U);
-    double *values = TAKE(region, count, double), largest = 0;
+    double *values = ALLOCATE(region, count, double), largest = 0;
 
     for (size_t i = 0; i < count; i++) {
         values[i] = prt_load_double(data, tensor->stored, offset_of(tensor, i));
@@ -64,7 +64,7 @@ static prt_status spoil_tensor(spoiler *state, const prt_step *step, const prt_t
     const prt_device_memory *memory = step->backend->memory;
     const size_t size = prt_type_size(tensor->stored), start = (size_t)tensor->offset * size;
     const size_t bytes = (offset_of(tensor, prt_tensor_count(tensor) - 1) + 1) * size;
-    void *copy = take(region, bytes, 1);
+    void *copy = must_allocate(region, bytes, 1);
     PRT_TRY(memory->download(step->session, tensor->buffer, start, bytes, copy, step->call.error));
     spoil_elements(state, tensor, copy, region);
     return memory->upload(step->session, copy, tensor->buffer, start, bytes, step->call.error);

@@ -48,7 +48,7 @@ const char *list_text(graph_draft *draft, const int64_t *items, size_t count)
 
 const char *draw_list(graph_draft *draft, size_t count, int least, int most)
 {
-    int64_t *items = TAKE(draft->region, count, int64_t);
+    int64_t *items = ALLOCATE(draft->region, count, int64_t);
 
     for (size_t i = 0; i < count; i++)
         items[i] = draw_between(draft, least, most);

@@ -35,7 +35,7 @@ static void expect_same_outputs(const char *folder)
         *APPEND(&subject.region, outputs.items, outputs.count) = (held_value){graph->outputs[i], &expected[i]};
     const excerpt part = whole_model(&subject);
     const file_contents file = encode_model(&part, outputs, &subject.region);
-    prt_tensor *actual = TAKE(&subject.region, outputs.count, prt_tensor);
+    prt_tensor *actual = ALLOCATE(&subject.region, outputs.count, prt_tensor);
 
     cr_assert(prt_model_load_memory(file.bytes, file.size, NULL, &copy, &error) == PRT_OK &&
                   open_session(copy, &options, &opened, &error) == PRT_OK &&

@@ -83,7 +83,7 @@ static void try_fault(check *result, golden saved, probe_set *probes, uint64_t *
     plant where = {.how = draw_bits(random) % FAULT_KINDS, .axis = choose_axis(&right.shape, draw_bits(random) & 1)};
 
     where.index = draw_bits(random) % (size_t)right.shape.dims[where.axis];
-    saved.file.value = *keep_tensor(&region, &right);
+    saved.file.value = *clone_tensor(&region, &right);
     const double change = plant_fault(&right, &saved.file.value, where);
     const bool is_quantized = has_quantization(&result->settings->map.model->graph);
     if (change > 0)
