@@ -1,5 +1,6 @@
 #include "bench/rtconform/workers.h"
 
+#include "backends/backends.h"
 #include "bench/common/console.h"
 #include "bench/common/files.h"
 #include "bench/common/shared_flags.h"
@@ -56,6 +57,19 @@ static void forward_warning(void *channel, const char *text)
     send_message(*(const int *)channel, WARNING, text);
 }
 
+/* PoCL reads its whole library of built-in functions again whenever a process has closed its last context. Holding
+ * the device open from case to case halves the time of a suite. On a failure this gives NULL, and each case says why.
+ */
+static void *hold_device_open(const prt_options *options)
+{
+    prt_error error;
+    void *device = NULL;
+
+    if (options->backend != PRT_BACKEND_GPU || prt_backend_opencl.open(options, &device, &error) != PRT_OK)
+        return NULL;
+    return device;
+}
+
 static _Noreturn void serve(const pool *state, int channel)
 {
     prt_options *options = state->settings->each.options;
@@ -70,10 +84,14 @@ static _Noreturn void serve(const pool *state, int channel)
         prt_device_describe((size_t)PRT_MAX(options->device, 0), &device, &error) != PRT_OK)
         send_message(channel, NO_DEVICE, error.message);
 
+    void *held_device = hold_device_open(options);
+
     while (recv(channel, &index, sizeof index, 0) == sizeof index) {
         const bool ok = run_case(state->cases.items[index].path, &state->settings->each, &error) == PRT_OK;
         send_message(channel, ok ? CASE_PASSED : CASE_FAILED, ok ? "" : error.message);
     }
+    if (held_device)
+        prt_backend_opencl.close(held_device);
     exit(EXIT_FINE);
 }
 

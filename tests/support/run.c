@@ -157,6 +157,13 @@ void expect_refusal(prt_options options, prt_status status, const char *fragment
     free_test_model(model);
 }
 
+/* One plan on the device lives as long as the test's process. PoCL reads its whole library of built-in functions again
+ * whenever the last context has closed, which takes as long as compiling a program. */
+static volatile struct {
+    test_run *run;
+    test_model *model;
+} held_open;
+
 bool can_test(prt_backend_choice backend)
 {
     const prt_options options = options_for(backend);
@@ -166,6 +173,11 @@ bool can_test(prt_backend_choice backend)
 
     /* Tests of a backend that is missing by accident must not pass by being skipped. */
     cr_assert(is_there || getenv("PLUMBRT_TEST_PARTIAL_BUILD"), "%s", run->error.message);
+    if (backend == PRT_BACKEND_GPU && is_there && !held_open.run) {
+        held_open.run = run;
+        held_open.model = model;
+        return true;
+    }
     free_test_run(run);
     free_test_model(model);
     return is_there;
