@@ -3,28 +3,51 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g1
-VERSION := $(shell sed -n 's/^\#define PRT_VERSION "\(.*\)"/\1/p' runtime/include/plumbrt.h)
+override VERSION := $(shell sed -n 's/^\#define PRT_VERSION "\(.*\)"/\1/p' runtime/include/plumbrt.h)
 SONAME := libplumbrt.so.0
+
+# Begins a recipe's line, and shows a word and the target instead of the command. V=1 shows the command, -s nothing.
+ifeq ($(V),1)
+announce =
+else ifneq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
+announce = @
+else
+announce = @printf '  %-6s %s\n' $(1) '$@';
+endif
 
 ifdef SANITIZE
 SANITIZER_FLAGS := -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+ASSERTIONS ?= 1
 endif
 
-PROJECT_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE
-ASSERTIONS ?= $(if $(SANITIZE),1,0)
-PROJECT_CPPFLAGS += $(if $(filter 1,$(ASSERTIONS)),-DPRT_ASSERTIONS)
+# Tests run the programs in the folder TESTED. Unless ASSERTIONS says what this build has, it has no assertions, and
+# the tests get a build of their own that does. So testing never changes what is installed or timed.
+ifndef ASSERTIONS
+TESTED := $(BUILD)/checked
+else ifeq ($(filter 0 1,$(ASSERTIONS)),)
+$(error ASSERTIONS must be 0 or 1, not "$(ASSERTIONS)")
+else
+TESTED := $(BUILD)
+endif
+
+PROJECT_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE $(if $(filter 1,$(ASSERTIONS)),-DPRT_ASSERTIONS)
 # CI sets WERROR=1. It is not the default, so that a newer compiler's warning does not stop a user's build.
 WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(filter 1,$(WERROR)),-Werror)
 # No contraction: reference results must not depend on the compiler or the processor.
 PROJECT_CFLAGS := -std=c11 $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=off \
                   -fno-math-errno -ffunction-sections -fdata-sections -pthread $(SANITIZER_FLAGS)
-COMPILE = $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(EXTRA_CFLAGS) -MMD -MP -c $< -o $@
-LINK = $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS)
+COMPILE = $(call announce,CC) $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(EXTRA_CFLAGS) \
+          -MMD -MP -c $< -o $@
+LINK = $(call announce,LINK) $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS)
+ARCHIVE = $(call announce,AR) rm -f $@ && $(AR) qcs $@
 LIBRARY_LIBS := -lXNNPACK -lpthreadpool -lcpuinfo -lprotobuf-c -ldl -lm
 
-# The benchmarks take a count from the same variable.
+# Macros that say what this build leaves out. Only the files that include omitted_features.h see them.
+OMITTED_FEATURES :=
+
+# THREADS=0 builds a library that runs on the calling thread alone.
 ifeq ($(THREADS),0)
-PROJECT_CPPFLAGS += -DPRT_NO_THREADS
+OMITTED_FEATURES += PRT_NO_THREADS
 LIBRARY_LIBS := $(filter-out -lpthreadpool,$(LIBRARY_LIBS))
 endif
 
@@ -39,7 +62,7 @@ IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell np
 
 LIBRARY_SOURCES := $(call sources_in,runtime kernels backends loader)
 LIBRARY_OBJECTS :=
-GENERATED_HEADERS :=
+GENERATED_HEADERS := $(BUILD)/generated/omitted_features.h
 
 .PHONY: all always
 all:
@@ -53,16 +76,26 @@ SHARED_LIBRARY := $(BUILD)/lib/libplumbrt.so
 
 all: $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 
-# Everything is rebuilt when the compiler, its flags or the list of libraries change.
+$(BUILD)/generated/omitted_features.h: always
+	@$(call update_from,for macro in $(OMITTED_FEATURES); do echo "#define $$macro"; done)
+
+# Everything is compiled again when the compiler or its flags change, and linked again when the libraries do.
 SETTINGS := $(BUILD)/settings
-SETTINGS_TEXT := $(subst ',,$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS) $(LIBRARY_LIBS))
 $(SETTINGS): always
-	@$(call update_from,echo '$(SETTINGS_TEXT)')
-	@[ ! $@ -nt $@.checked -a -e $@.checked ] || { .ci/check-dependencies '$(LIBRARY_LIBS)' \
-	    $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) && touch $@.checked; }
+	@$(call update_from,echo '$(subst ',,$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS))')
+
+LINK_SETTINGS := $(BUILD)/link-settings
+$(LINK_SETTINGS): always
+	@$(call update_from,echo '$(subst ',,$(LDFLAGS) $(LIBRARY_LIBS))')
+
+# Names the package to install for each of some libraries whose header is missing.
+check_dependencies = runtime/package/check-dependencies '$(1)' $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
+
+$(BUILD)/dependencies.checked: $(SETTINGS) $(LINK_SETTINGS)
+	@$(call check_dependencies,$(LIBRARY_LIBS)) && touch $@
 
 $(LIBRARY_OBJECTS): $(SETTINGS) | $(GENERATED_HEADERS)
-$(GENERATED_HEADERS): | $(SETTINGS)
+$(GENERATED_HEADERS): | $(BUILD)/dependencies.checked
 
 $(BUILD)/obj/%.o: %.c $(SETTINGS) | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
@@ -75,20 +108,19 @@ $(BUILD)/obj/generated/%.o: $(BUILD)/generated/%.c
 $(BUILD)/objects: always
 	@$(call update_from,echo $(LIBRARY_OBJECTS))
 
-$(STATIC_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects
+$(STATIC_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects $(LINK_SETTINGS)
 	@mkdir -p $(@D)
-	@rm -f $@
-	@$(AR) qcs $@ $(LIBRARY_OBJECTS)
+	$(ARCHIVE) $(LIBRARY_OBJECTS)
 
 # Packed relocations save 5% of the size, but need a linker that writes them and a C library that reads them.
 PACKED_RELOCATIONS = $(shell echo 'int main(void) { return sizeof(char[__GLIBC_PREREQ(2, 36) ? 1 : -1]); }' | \
     $(CC) -include features.h -x c - -o $(BUILD)/probe -Wl,--fatal-warnings,-z,pack-relative-relocs 2> /dev/null && \
     echo -Wl,-z,pack-relative-relocs; rm -f $(BUILD)/probe)
 
-$(SHARED_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects
+$(SHARED_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects $(LINK_SETTINGS)
 	@mkdir -p $(@D)
-	@$(LINK) -shared -Wl,-soname,$(SONAME) $(PACKED_RELOCATIONS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LIBS)
-	ln -sf $(@F) $(@D)/$(SONAME)
+	$(LINK) -shared -Wl,-soname,$(SONAME) $(PACKED_RELOCATIONS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LIBS)
+	@ln -sf $(@F) $(@D)/$(SONAME)
 
 include bench/module.mk
 include $(filter-out bench/module.mk,$(sort $(wildcard bench/*.mk examples/*.mk tests/*.mk tests/*/*.mk .ci/*.mk)))
@@ -101,13 +133,14 @@ clean: ## remove everything built, the model zoo included
 help: ## list these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | sort | expand -t 22
 
-# An option that no rule reads is a mistake, unless it is one of those that packaging tools pass to every project.
+# An option that no rule reads may be a typing mistake. A parent make hands down its own, so this is only a warning,
+# and only at the top.
+ifeq ($(MAKELEVEL),0)
 GIVEN_OPTIONS := $(foreach name,$(.VARIABLES),$(if $(filter command,$(firstword $(origin $(name)))),$(name)))
-IGNORED_OPTIONS := AM_UPDATE_INFO_DIR AS CPP CXX CXXFLAGS INSTALL LD NM PKG_CONFIG RANLIB SHELL V VERBOSE
-UNKNOWN_OPTIONS := $(foreach name,$(filter-out $(IGNORED_OPTIONS),$(GIVEN_OPTIONS)),\
-                     $(shell grep -qE '([$$].|ifn?def )$(name)\b' $(MAKEFILE_LIST) || echo $(name)))
-ifneq ($(strip $(UNKNOWN_OPTIONS)),)
-$(error Unknown option: $(strip $(UNKNOWN_OPTIONS)). docs/building.md lists the options)
+USUAL_OPTIONS := AM_UPDATE_INFO_DIR AS CPP CXX CXXFLAGS INSTALL LD NM PKG_CONFIG RANLIB SHELL VERBOSE
+UNUSED_OPTIONS := $(strip $(foreach name,$(filter-out $(USUAL_OPTIONS),$(GIVEN_OPTIONS)),\
+                    $(shell grep -qE '([$$].|ifn?def )$(name)\b' $(MAKEFILE_LIST) || echo '$(name)')))
+$(if $(UNUSED_OPTIONS),$(warning Nothing here uses $(UNUSED_OPTIONS). docs/building.md lists the options))
 endif
 
 .DELETE_ON_ERROR:

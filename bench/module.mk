@@ -14,13 +14,12 @@ GENERATED_HEADERS += $(WRITE_ONLY_SCHEMA).h
 $(BUILD)/obj/bench/tensors/onnx_messages.o: | $(WRITE_ONLY_SCHEMA).h
 
 $(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES) $(WRITE_ONLY_SCHEMA).c)
-	rm -f $@
-	$(AR) qcs $@ $^
+	$(ARCHIVE) $^
 
 # The library builds without minizip, so it is looked for only here.
 $(BUILD)/obj/bench/tensors/npz.o: | $(BUILD)/minizip.checked
 $(BUILD)/minizip.checked: $(SETTINGS)
-	@.ci/check-dependencies '$(BENCH_LIBS)' $(CC) $(CPPFLAGS) $(CFLAGS) && touch $@
+	@$(call check_dependencies,$(BENCH_LIBS)) && touch $@
 
 $(TOOL_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/bench/%/main.o $(BENCH_LIBRARY) $(STATIC_LIBRARY)
 	@mkdir -p $(@D)

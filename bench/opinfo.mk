@@ -19,14 +19,14 @@ $(BUILD)/judges/opinfo-sample/complete: $(OPINFO_NEEDS) | $(BUILD)/venv/torch/in
 
 # A device compiles programs for nearly every case, which is why gpu gets only $(1) of them.
 run_opinfo = status=0; for backend in $(JUDGE_BACKENDS); do echo "OpInfo on $$backend:"; \
-    $(BUILD)/bin/rtconform $(<D) --backend=$$backend --threads=1 --jobs=$(shell nproc) \
+    $(TESTED)/bin/rtconform $(<D) --backend=$$backend --threads=1 --jobs=$(shell nproc) \
         --expected-failures=bench/judges/opinfo-differences.txt \
         $$([ $$backend != gpu ] || echo --sample=$(1)) || status=1; \
 done; exit $$status
 
 .PHONY: judge-opinfo judge-opinfo-sample
-judge-opinfo: $(BUILD)/judges/opinfo/complete $(BUILD)/bin/rtconform ## compare PyTorch's OpInfo samples with PyTorch (installs it)
+judge-opinfo: $(BUILD)/judges/opinfo/complete $(TESTED)/bin/rtconform ## compare PyTorch's OpInfo samples with PyTorch (installs it)
 	@$(call run_opinfo,$(OPINFO_GPU_SAMPLE))
 
-judge-opinfo-sample: $(BUILD)/judges/opinfo-sample/complete $(BUILD)/bin/rtconform ## the same on a fixed sample
+judge-opinfo-sample: $(BUILD)/judges/opinfo-sample/complete $(TESTED)/bin/rtconform ## the same on a fixed sample
 	@$(call run_opinfo,20)

@@ -1,11 +1,11 @@
 # Everything that needs Python: the model zoo, the peer benchmark, ONNX's own suite and Python lint.
 # Each has its own pinned virtual environment under $(BUILD)/venv, so only exporting installs PyTorch.
 
-BUILD ?= build
 PYTHON ?= python3
 MODELS ?=
 BACKEND ?= cpu
-THREADS ?= 1
+# The benchmarks' count of threads. THREADS=N is an older way to give it.
+BENCH_THREADS ?= $(or $(filter-out 0,$(THREADS)),1)
 PEERS ?=
 ROUNDS ?= 3
 BENCH_FLAGS ?=
@@ -35,7 +35,7 @@ $(VENV)/peers/optional: $(REQUIREMENTS)/peers-optional.txt | $(VENV)/peers/insta
 define on_models
 @missing=$$($(call python_in,peers) -m bench.zoo.catalog --build=$(BUILD) $(or $(MODELS),$(2))) && \
   { test -z "$$missing" || $(MAKE) --no-print-directory zoo MODELS="$$missing"; }
-@$(call python_in,peers) -m $(1) --build=$(BUILD) --backend=$(BACKEND) --threads=$(THREADS) $(or $(MODELS),$(2))
+@$(call python_in,peers) -m $(1) --build=$(BUILD) --backend=$(BACKEND) --threads=$(BENCH_THREADS) $(or $(MODELS),$(2))
 endef
 benchmark = bench.peers.benchmark --mode=$(1) --peers $(or $(PEERS),$(2)) --rounds=$(ROUNDS) --rtbench=$(RTBENCH) $(BENCH_FLAGS)
 
@@ -53,16 +53,16 @@ section = --page=docs/performance.md --section=$(1)
 
 .PHONY: performance
 performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/performance.md again (about 10 minutes)
-	@$(MAKE) --no-print-directory bench THREADS=1 BENCH_FLAGS="$(call section,one-thread) --chart=docs/performance.svg"
-	@$(MAKE) --no-print-directory bench THREADS=2 BENCH_FLAGS="$(call section,two-threads)"
-	@$(MAKE) --no-print-directory bench THREADS=1 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \
+	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 BENCH_FLAGS="$(call section,one-thread) --chart=docs/performance.svg"
+	@$(MAKE) --no-print-directory bench BENCH_THREADS=2 BENCH_FLAGS="$(call section,two-threads)"
+	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \
 	  BENCH_FLAGS="$(call section,others)"
-	@$(MAKE) --no-print-directory bench THREADS=2 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \
+	@$(MAKE) --no-print-directory bench BENCH_THREADS=2 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \
 	  BENCH_FLAGS="$(call section,others-two-threads)"
-	@$(MAKE) --no-print-directory bench THREADS=1 PEERS=onnxruntime MODELS=int8 BENCH_FLAGS="$(call section,int8)"
-	@PLUMBRT_ISA=avx2 $(MAKE) --no-print-directory bench THREADS=1 BENCH_FLAGS="$(call section,avx2) --peers"
-	@$(MAKE) --no-print-directory bench-startup THREADS=1 BENCH_FLAGS="$(call section,startup)"
-	@$(MAKE) --no-print-directory bench-batch THREADS=1 BENCH_FLAGS="$(call section,batch)"
+	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS=onnxruntime MODELS=int8 BENCH_FLAGS="$(call section,int8)"
+	@PLUMBRT_ISA=avx2 $(MAKE) --no-print-directory bench BENCH_THREADS=1 BENCH_FLAGS="$(call section,avx2) --peers"
+	@$(MAKE) --no-print-directory bench-startup BENCH_THREADS=1 BENCH_FLAGS="$(call section,startup)"
+	@$(MAKE) --no-print-directory bench-batch BENCH_THREADS=1 BENCH_FLAGS="$(call section,batch)"
 
 zoo-check: $(BUILD)/lib/libplumbrt.so $(VENV)/peers/installed ## check zoo models against ONNX Runtime
 	$(call on_models,bench.zoo.check,all)

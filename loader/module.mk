@@ -6,4 +6,4 @@ LIBRARY_OBJECTS += $(call objects_of,$(SCHEMA).c)
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto
 	@mkdir -p $(BUILD)/generated
-	protoc-c --c_out=$(BUILD)/generated $<
+	$(call announce,PROTOC) protoc-c --c_out=$(BUILD)/generated $<

@@ -26,8 +26,8 @@ test-threads: ## run the golden cases on several contexts of one plan at once, a
 	    $(RACED_CASES)
 
 test-clang: ## build with clang, and run the golden cases
-	+@$(call REBUILD,clang) CC=clang all
-	@$(call SERIALLY,clang) CC=clang test-cases CASE_BACKENDS='ref cpu xnnpack'
+	+@$(call REBUILD,clang) CC=clang ASSERTIONS=1 all
+	@$(call SERIALLY,clang) CC=clang ASSERTIONS=1 test-cases CASE_BACKENDS='ref cpu xnnpack'
 
 test-install: all check-symbols ## install into a temporary folder, use it from there, and check the library's size
 	@tests/package/check-install '$(MAKE)' $(BUILD)
@@ -40,7 +40,7 @@ test-small: ## build for one model, without XNNPACK, OpenCL or threads, and run 
 	$(BUILD)/small/bin/rtconform $(SMALL_CASE)
 	@$(call check_size,$(BUILD)/small/lib/libplumbrt.so,$(or $(SMALL_BYTES),450000))
 
-coverage: COUNTED := CFLAGS='-O1 --coverage' LDFLAGS=--coverage
+coverage: COUNTED := ASSERTIONS=0 CFLAGS='-O1 --coverage' LDFLAGS=--coverage
 coverage: ## the share of the library's lines that `make test` runs; fails under 90%
 	@.ci/install-packages gcovr
 	+@$(call REBUILD,coverage) $(COUNTED) test-programs

@@ -20,9 +20,9 @@ $(BUILD)/expected-failures-loose.txt: $(EXPECTED_FAILURES)
 	@grep -v '\[strict\]' $< > $@
 
 LOOSELY := $(BUILD)/expected-failures-loose.txt --atol=1e-5
-CONFORM_NEEDS := $(BUILD)/bin/rtconform $(BUILD)/expected-failures-loose.txt
+CONFORM_NEEDS := $(TESTED)/bin/rtconform $(BUILD)/expected-failures-loose.txt
 conform = printf '%s on %s: ' '$(1)' $(2) && \
-    if report=$$($(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $(BUILD)/bin/rtconform $(3) --backend=$(2) --threads=1 \
+    if report=$$($(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $(TESTED)/bin/rtconform $(3) --backend=$(2) --threads=1 \
     --jobs=$(shell nproc) --expected-failures=$(if $(filter ref,$(2)),$(EXPECTED_FAILURES),$(LOOSELY))); \
     then echo "$$report" | sed -n '$$s/ failed$$/ listed as out of reach/p'; else echo "$$report"; false; fi
 

@@ -13,18 +13,18 @@ CHOSEN_VARIANTS = $(if $(ALL_VARIANTS),PLUMBRT_TEST_ALL_VARIANTS=1)
 opencl-packages: ## install Oclgrind, rusticl and the offline compiler
 	@.ci/install-packages $(OPENCL_CHECK_PACKAGES)
 
-test-oclgrind: $(BUILD)/bin/rttest ## check the OpenCL kernels for races and bad accesses, with a phone's limits
+test-oclgrind: $(TESTED)/bin/rttest ## check the OpenCL kernels for races and bad accesses, with a phone's limits
 	@$(CHOSEN_VARIANTS) $(OPENCL_SCRIPTS)/run-on oclgrind $< --filter $(CHOSEN_TESTS)
 
-test-rusticl: $(BUILD)/bin/rttest ## run the OpenCL kernels on Mesa's rusticl
+test-rusticl: $(TESTED)/bin/rttest ## run the OpenCL kernels on Mesa's rusticl
 	@.ci/install-packages mesa-opencl-icd
 	@$(CHOSEN_VARIANTS) $(OPENCL_SCRIPTS)/run-on rusticl $< --filter $(CHOSEN_TESTS)
 
-test-offline: $(BUILD)/bin/rttest ## build the GPU variants for AMD and NVIDIA, and fail on a register spill
+test-offline: $(TESTED)/bin/rttest ## build the GPU variants for AMD and NVIDIA, and fail on a register spill
 	@rm -rf $(BUILD)/programs && mkdir -p $(BUILD)/programs
 	@$(CHOSEN_VARIANTS) PLUMBRT_TEST_PROGRAMS=$(BUILD)/programs $< --filter $(CHOSEN_TESTS)
-	@PLUMBRT_TEST_PROGRAMS=$(BUILD)/programs $< --filter 'opencl_device/half_arithmetic*' 2> /dev/null
+	@PLUMBRT_TEST_PROGRAMS=$(BUILD)/programs $< --filter 'opencl_device/half_arithmetic*'
 	@PTXAS='$(PTXAS)' $(OPENCL_SCRIPTS)/build-offline $(BUILD)/programs
 
-device-kit: all $(BUILD)/bin/rttest ## make a folder that tests and times another machine's OpenCL driver
-	@$(OPENCL_SCRIPTS)/make-kit $(BUILD) $(BUILD)/zoo $(CC) $(CFLAGS) $(LDFLAGS)
+device-kit: all $(TESTED)/bin/rttest ## make a folder that tests and times another machine's OpenCL driver
+	@$(OPENCL_SCRIPTS)/make-kit $(BUILD) $(TESTED) $(CC) $(CFLAGS) $(LDFLAGS)

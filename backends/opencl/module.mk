@@ -10,6 +10,6 @@ ifeq ($(OPENCL),1)
 LIBRARY_SOURCES := $(filter-out backends/opencl/absent.c,$(LIBRARY_SOURCES))
 else
 LIBRARY_SOURCES := $(filter-out backends/opencl/%,$(LIBRARY_SOURCES)) backends/opencl/absent.c
-PROJECT_CPPFLAGS += -DPRT_NO_DLOPEN
+OMITTED_FEATURES += PRT_NO_DLOPEN
 LIBRARY_LIBS := $(filter-out -ldl,$(LIBRARY_LIBS))
 endif

@@ -19,4 +19,4 @@ $(BUILD)/generated/opencl_files.h: kernels/opencl $(sort $(dir $(OPENCL_FILES)))
 
 $(BUILD)/generated/opencl_files.c: kernels/opencl/embed.awk $(OPENCL_FILES)
 	@mkdir -p $(@D)
-	awk -f $^ > $@
+	$(call announce,EMBED) awk -f $^ > $@

@@ -15,6 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "omitted_features.h"
+
 #ifndef PRT_NO_DLOPEN
 #include <dlfcn.h>
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "omitted_features.h"
 #include "runtime/base/os.h"
 #include "runtime/base/rounding.h"
 #include "runtime/interface/environment.h"

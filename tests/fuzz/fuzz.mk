@@ -38,5 +38,5 @@ fuzz: fuzz-programs ## run each fuzzer for FUZZ_SECONDS; a finding is left in bu
 	        exit 1; \
 	done
 
-fuzz-damaged: $(BUILD)/bin/damage_models $(BUILD)/bin/rtbench ## run truncated and bit-flipped models through rtbench
-	$< $(BUILD)/bin/rtbench $(DAMAGED_MODELS) $(FUZZ_BUILD)/damaged $(FUZZ_CASES)
+fuzz-damaged: $(BUILD)/bin/damage_models $(TESTED)/bin/rtbench ## run truncated and bit-flipped models through rtbench
+	$< $(TESTED)/bin/rtbench $(DAMAGED_MODELS) $(FUZZ_BUILD)/damaged $(FUZZ_CASES)

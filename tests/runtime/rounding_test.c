@@ -1,6 +1,7 @@
 /* The application's rounding mode changes no result, and is left as it was. */
 #include <string.h>
 
+#include "omitted_features.h"
 #include "runtime/base/rounding.h"
 #include "tests/support/run.h"
 

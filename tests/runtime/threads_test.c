@@ -1,6 +1,7 @@
 /* Contexts that share a plan, small stacks, and the application's own thread pool. */
 #include <pthread.h>
 
+#include "omitted_features.h"
 #include "tests/support/counting_allocator.h"
 #include "tests/support/run.h"
 #include "tests/support/sample_models.h"

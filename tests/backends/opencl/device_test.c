@@ -7,6 +7,9 @@
 #include "tests/backends/opencl/variants.h"
 #include "tests/support/counting_allocator.h"
 
+/* This must follow criterion.h. */
+#include <criterion/redirect.h>
+
 /* Packed weights, a table, a workspace and a fault record, in few programs. */
 static test_model *small_model(void)
 {
@@ -258,6 +261,7 @@ Test(opencl_device, half_arithmetic_works_or_falls_back)
     test_model *model =
         model_from_text("input x float32[9,22]; const w float32[22,20]; a = Abs(x); y = MatMul(a, w); output y");
 
+    cr_redirect_stderr(); /* where PoCL counts the errors */
     driver.has_half = true;
     options.half_arithmetic = true;
     options.forbid_fallback = false;
