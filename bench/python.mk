@@ -13,7 +13,7 @@ RTBENCH ?= $(BUILD)/bin/rtbench
 
 VENV := $(BUILD)/venv
 REQUIREMENTS := bench/requirements
-PYTHON_SOURCES := bench examples
+PYTHON_SOURCES := bench examples kernels
 pip_install = $(VENV)/$(1)/bin/pip install --quiet --disable-pip-version-check --no-compile
 python_in = PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(VENV)/bytecode $(VENV)/$(1)/bin/python
 

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "backends/xnnpack/operation.h"
-#include "kernels/ops/quantized/integer.h"
 #include "kernels/ops/quantized/integer_gemm.h"
+#include "kernels/ops/quantized/qlinear.h"
 
 /* ---- Convolutions, and matrix products as 1x1 convolutions over one row of pixels ----
  *

@@ -38,3 +38,17 @@ $(BUILD)/generated/operator_table.c: $(SELECTION)
 	    { name = "prt_operator_" $$3 "_" $$2; print "extern const prt_operator " name ";"; table = table "&" name ",\n" } \
 	    END { print "const prt_operator *const prt_operators[] = {\n" table "NULL};"; \
 	          print "const size_t prt_operator_count = " NR ";" }' > $@
+
+# The table of letter case is committed, so that a build needs neither Python nor Unicode's data files.
+CASE_RUNS := kernels/ops/strings/case_runs.inc
+MAKE_CASE_RUNS := kernels/ops/strings/make_case_runs.py
+
+.PHONY: unicode-table check-unicode-table
+unicode-table: ## write the table of letter case again, from Python's Unicode database
+	$(PYTHON) $(MAKE_CASE_RUNS) > $(CASE_RUNS)
+
+# A later Unicode that has the same letters differs only in the first line.
+lint: check-unicode-table
+check-unicode-table:
+	@$(PYTHON) $(MAKE_CASE_RUNS) | diff -u -I 'from Unicode' $(CASE_RUNS) - || \
+	    { echo '$(CASE_RUNS) is out of date: run make unicode-table' >&2; exit 1; }

@@ -1,3 +1,4 @@
+/* Finds an operator in the generated table, by binary search. */
 #include "kernels/ops/registry.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Sums, products, tables, Concat and Softmax on 8-bit tensors. */
 #include "backends/simd/int8/int8.h"
-#include "kernels/ops/quantized/integer.h"
+#include "kernels/ops/quantized/qlinear.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Maxima and averages of 8-bit tensors, channels last. */
 #include "backends/simd/int8/int8.h"
-#include "kernels/ops/quantized/integer.h"
+#include "kernels/ops/quantized/qlinear.h"
 
 typedef struct pool_job {
     const prt_step *step;

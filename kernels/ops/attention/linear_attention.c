@@ -1,15 +1,13 @@
-/* LinearAttention and CausalConvWithState, which carry a state from one call to the next. */
-#include "kernels/ops/attention/heads.h"
-#include "kernels/ops/common/expect.h"
-#include "kernels/ops/linalg/double_gemm.h"
-
+/* LinearAttention, which carries a state from one call to the next. */
 #include <inttypes.h>
 #include <math.h>
 
-/* ---- LinearAttention ---- */
+#include "kernels/ops/attention/heads.h"
+#include "kernels/ops/common/doubles.h"
+#include "kernels/ops/common/expect.h"
 
 enum { QUERY, KEY, VALUE, PAST_STATE, DECAY, RATE };
-enum { ANSWERS, PRESENT_STATE, STATES };
+enum { OUTPUT, PRESENT_STATE, STATES };
 
 /* An update rule is a set of these. */
 enum { GATED = 1, DELTA = 2 };
@@ -58,34 +56,35 @@ static size_t states_for_each_key(const prt_grouped_heads *heads)
     return heads->value.heads / heads->key.heads;
 }
 
-static prt_heads answer_heads(const prt_grouped_heads *heads)
+static prt_heads output_heads(const prt_grouped_heads *heads)
 {
-    prt_heads answers = prt_attended_heads(heads);
+    prt_heads outputs = prt_attended_heads(heads);
 
-    answers.heads *= states_for_each_key(heads);
-    return answers;
+    outputs.heads *= states_for_each_key(heads);
+    return outputs;
 }
 
 /* A gate has a row for each token, of one entry for each head or of `other_width`. */
 static prt_status check_gate(prt_call *call, size_t index, const char *what, int rule, int64_t other_width)
 {
-    const linear_params *params = call->params;
+    const linear_params *params = PRT_PARAMS(call, linear_params);
     const prt_tensor *gate = prt_input(call, index);
     prt_shape shape = call->inputs[KEY]->shape;
 
-    if (!gate != !(params->rule & rule))
+    const bool is_needed = params->rule & rule;
+    if (is_needed != (gate != NULL))
         return prt_fail(call->error, PRT_INVALID_MODEL, "this update_rule %s the input %s", gate ? "forbids" : "needs",
                         what);
-    shape.dims[2] =
-        gate && gate->shape.rank == 3 && gate->shape.dims[2] == other_width ? other_width : params->value_heads;
+    const bool has_other_width = gate && gate->shape.rank == 3 && gate->shape.dims[2] == other_width;
+    shape.dims[2] = has_other_width ? other_width : params->value_heads;
     return prt_expect_operand(call, index, what, &shape);
 }
 
 static prt_status infer_linear_attention(prt_call *call)
 {
-    const linear_params *params = call->params;
+    const linear_params *params = PRT_PARAMS(call, linear_params);
     const prt_tensor *past = prt_input(call, PAST_STATE);
-    prt_grouped_heads *heads = call->geometry;
+    prt_grouped_heads *heads = PRT_GEOMETRY(call, prt_grouped_heads);
 
     for (size_t index = QUERY; index <= VALUE; index++)
         PRT_TRY(prt_expect_rank(call, index, "each of query, key and value", 3, 3));
@@ -95,10 +94,13 @@ static prt_status infer_linear_attention(prt_call *call)
                         heads->key.length);
 
     const prt_type state_type = (past ? past : call->inputs[QUERY])->type;
-    const prt_heads answers = answer_heads(heads);
-    const prt_shape shape = prt_heads_shape(&answers);
-    const prt_shape state =
-        prt_heads_shape(&(prt_heads){heads->key.batch, heads->value.heads, heads->key.size, heads->value.size, false});
+    const prt_heads outputs = output_heads(heads);
+    const prt_shape shape = prt_heads_shape(&outputs);
+    const prt_shape state = prt_heads_shape(&(prt_heads){.batch = heads->key.batch,
+                                                         .heads = heads->value.heads,
+                                                         .length = heads->key.size,
+                                                         .size = heads->value.size,
+                                                         .is_packed = false});
     const prt_shape states = {5, {state.dims[0], shape.dims[1], state.dims[1], state.dims[2], state.dims[3]}};
     const prt_shape decays =
         prt_heads_shape(&(prt_heads){.heads = heads->value.heads, .size = heads->key.size, .is_packed = true});
@@ -107,7 +109,7 @@ static prt_status infer_linear_attention(prt_call *call)
     PRT_TRY(check_gate(call, RATE, "beta", DELTA, 1));
     PRT_TRY(prt_expect_type(call, PAST_STATE, "past_state", PRT_FLOAT_TYPES));
     PRT_TRY(prt_expect_shape(call, past, "past_state", &state));
-    PRT_TRY(prt_set_output(call, ANSWERS, call->inputs[QUERY]->type, &shape));
+    PRT_TRY(prt_set_output(call, OUTPUT, call->inputs[QUERY]->type, &shape));
     PRT_TRY(prt_set_output(call, PRESENT_STATE, state_type, &state));
     return prt_set_output(call, STATES, state_type, &states);
 }
@@ -123,12 +125,12 @@ static double read_state(const prt_grouped_heads *heads, const double *column, c
 }
 
 /* `state` is this head's [key size, value size]. */
-static void absorb_token(const prt_call *call, double *state, size_t item, size_t head, size_t position)
+static void update_state(const prt_call *call, double *state, size_t item, size_t head, size_t position)
 {
-    const prt_grouped_heads *heads = call->geometry;
+    const prt_grouped_heads *heads = PRT_GEOMETRY(call, prt_grouped_heads);
     const prt_tensor *decay = prt_input(call, DECAY), *rate = prt_input(call, RATE);
-    const size_t key = prt_head_start(&heads->key, item, head / states_for_each_key(heads), position),
-                 width = heads->value.size;
+    const size_t key = prt_head_start(&heads->key, item, head / states_for_each_key(heads), position);
+    const size_t width = heads->value.size;
     const size_t token = item * heads->key.length + position, gate = token * heads->value.heads + head;
 
     for (size_t row = 0; decay && row < heads->key.size; row++) {
@@ -149,26 +151,26 @@ static void absorb_token(const prt_call *call, double *state, size_t item, size_
     }
 }
 
-static void answer_queries(prt_call *call, const double *state, size_t item, size_t head, size_t position)
+static void write_outputs(prt_call *call, const double *state, size_t item, size_t head, size_t position)
 {
-    const linear_params *params = call->params;
-    const prt_grouped_heads *heads = call->geometry;
-    const prt_heads answers = answer_heads(heads);
+    const linear_params *params = PRT_PARAMS(call, linear_params);
+    const prt_grouped_heads *heads = PRT_GEOMETRY(call, prt_grouped_heads);
+    const prt_heads outputs = output_heads(heads);
     const double scale = params->scale != 0 ? params->scale : 1 / sqrt((double)PRT_MAX(heads->key.size, 1));
 
-    for (size_t answer = head * heads->group; answer < (head + 1) * heads->group; answer++) {
-        const size_t query = prt_head_start(&heads->query, item, answer / states_for_each_key(heads), position);
-        const size_t target = prt_head_start(&answers, item, answer, position);
+    for (size_t output_head = head * heads->group; output_head < (head + 1) * heads->group; output_head++) {
+        const size_t query = prt_head_start(&heads->query, item, output_head / states_for_each_key(heads), position);
+        const size_t target = prt_head_start(&outputs, item, output_head, position);
 
-        for (size_t column = 0; column < answers.size; column++)
-            prt_set_double(call->outputs[ANSWERS], target + column,
+        for (size_t column = 0; column < outputs.size; column++)
+            prt_set_double(call->outputs[OUTPUT], target + column,
                            scale * read_state(heads, state + column, call->inputs[QUERY], query));
     }
 }
 
 static prt_status run_linear_attention(prt_call *call)
 {
-    const prt_grouped_heads *heads = call->geometry;
+    const prt_grouped_heads *heads = PRT_GEOMETRY(call, prt_grouped_heads);
     const prt_tensor *past = prt_input(call, PAST_STATE);
     prt_tensor *present = prt_output(call, PRESENT_STATE), *states = prt_output(call, STATES);
     double *state = prt_scratch_matrix(call, heads->key.size, heads->value.size);
@@ -182,8 +184,8 @@ static prt_status run_linear_attention(prt_call *call)
         for (size_t index = 0; index < size; index++)
             state[index] = past ? prt_get_double(past, plane * size + index) : 0;
         for (size_t position = 0; position < heads->key.length; position++) {
-            absorb_token(call, state, item, head, position);
-            answer_queries(call, state, item, head, position);
+            update_state(call, state, item, head, position);
+            write_outputs(call, state, item, head, position);
             if (states)
                 prt_store_doubles(states->data, states->type,
                                   prt_head_start(&heads->value, item, head, position) * heads->key.size, size, state);
@@ -197,80 +199,3 @@ static prt_status run_linear_attention(prt_call *call)
 PRT_OPERATOR(onnx, LinearAttention, .since = 27, .types = PRT_FLOAT_TYPES, .min_inputs = 3, .max_inputs = 6,
              .max_outputs = 3, .params_size = sizeof(linear_params), .geometry_size = sizeof(prt_grouped_heads),
              .parse = parse_linear_attention, .infer = infer_linear_attention, .run = run_linear_attention);
-
-/* ---- CausalConvWithState ---- */
-
-enum { INPUT, WEIGHTS, BIAS, PAST_INPUT };
-
-typedef struct causal_conv_params {
-    bool has_silu;
-    int64_t dilation;
-} causal_conv_params;
-
-static prt_status parse_causal_conv(prt_parse *parse)
-{
-    static const char *const activations[] = {"none", "silu", "swish", NULL};
-    causal_conv_params *params = parse->params;
-
-    params->has_silu = prt_attribute_choice(parse, "activation", activations, 0) != 0;
-    params->dilation = parse->opset >= 29 ? prt_attribute_int(parse, "dilation", 1) : 1;
-    if (params->dilation < 1)
-        return prt_fail(parse->error, PRT_INVALID_MODEL, "dilation is %" PRId64 ", but must be 1 or more",
-                        params->dilation);
-    return PRT_OK;
-}
-
-static prt_status infer_causal_conv(prt_call *call)
-{
-    const causal_conv_params *params = call->params;
-    const prt_tensor *input = call->inputs[INPUT];
-
-    PRT_TRY(prt_expect_rank(call, INPUT, "input", 3, 3));
-    PRT_TRY(prt_expect_rank(call, WEIGHTS, "weight", 3, 3));
-
-    const int64_t channels = input->shape.dims[1], taps = PRT_MAX(call->inputs[WEIGHTS]->shape.dims[2], 1);
-    prt_shape state = {3, {input->shape.dims[0], channels}};
-
-    if (!prt_checked_multiply(taps - 1, params->dilation, &state.dims[2]))
-        return prt_fail(call->error, PRT_INVALID_MODEL, "a dilation of %" PRId64 " makes the kernel too long",
-                        params->dilation);
-    PRT_TRY(prt_expect_operand(call, WEIGHTS, "weight", &(prt_shape){3, {channels, 1, taps}}));
-    PRT_TRY(prt_expect_operand(call, BIAS, "bias", &(prt_shape){1, {channels}}));
-    PRT_TRY(prt_expect_operand(call, PAST_INPUT, "past_state", &state));
-    PRT_TRY(prt_set_output(call, 0, input->type, &input->shape));
-    return prt_set_output(call, 1, input->type, &state);
-}
-
-static prt_status run_causal_conv(prt_call *call)
-{
-    const causal_conv_params *params = call->params;
-    const size_t dilation = (size_t)params->dilation;
-    const prt_tensor *input = call->inputs[INPUT], *bias = prt_input(call, BIAS), *past = prt_input(call, PAST_INPUT);
-    const size_t channels = (size_t)input->shape.dims[1], length = (size_t)input->shape.dims[2];
-    const size_t taps = (size_t)call->inputs[WEIGHTS]->shape.dims[2], carried = (taps - 1) * dilation;
-    prt_tensor *present = prt_output(call, 1);
-    double *line = prt_scratch_matrix(call, 1, carried + length);
-
-    if (!line)
-        return prt_out_of_memory(call->error);
-    for (size_t row = 0; row < prt_shape_product(&input->shape, 0, 2); row++) {
-        if (past)
-            prt_load_doubles(past->data, past->type, row * carried, carried, line);
-        prt_load_doubles(input->data, input->type, row * length, length, line + carried);
-        for (size_t position = 0; position < length; position++) {
-            double sum = bias ? prt_get_double(bias, row % channels) : 0;
-
-            for (size_t tap = 0; tap < taps; tap++)
-                sum += line[position + tap * dilation] *
-                       prt_get_double(call->inputs[WEIGHTS], row % channels * taps + tap);
-            prt_set_double(call->outputs[0], row * length + position, params->has_silu ? sum / (1 + exp(-sum)) : sum);
-        }
-        if (present)
-            prt_store_doubles(present->data, present->type, row * carried, carried, line + length);
-    }
-    return PRT_OK;
-}
-
-PRT_OPERATOR(onnx, CausalConvWithState, .since = 27, .types = PRT_FLOAT_TYPES, .min_inputs = 2, .max_inputs = 4,
-             .max_outputs = 2, .params_size = sizeof(causal_conv_params), .parse = parse_causal_conv,
-             .infer = infer_causal_conv, .run = run_causal_conv);

@@ -1,10 +1,13 @@
+/* The shape rule and reference kernel of the fused attention. */
 #include "kernels/ops/attention/scaled_attention.h"
 
+#include "kernels/ops/common/doubles.h"
 #include "kernels/ops/common/expect.h"
 #include "kernels/ops/linalg/double_gemm.h"
 
 prt_matrix_strides prt_attention_strides(const prt_attention_geometry *geometry, const prt_tensor *tensor)
 {
+    PRT_ASSERT(tensor->shape.rank <= geometry->batch.rank + 2);
     return prt_stacked_matrix_strides(&geometry->batch, tensor);
 }
 
@@ -27,6 +30,8 @@ static prt_shape stacked(const prt_shape *batch, size_t rows, size_t columns)
 {
     prt_shape shape = *batch;
 
+    PRT_ASSERT(shape.rank + 2 <= PRT_MAX_RANK);
+
     shape.dims[shape.rank++] = (int64_t)rows;
     shape.dims[shape.rank++] = (int64_t)columns;
     return shape;
@@ -36,7 +41,7 @@ static prt_status infer_scaled_attention(prt_call *call)
 {
     const prt_shape *query = &call->inputs[PRT_ATTENTION_QUERY]->shape;
     const size_t rank = query->rank;
-    prt_attention_geometry *geometry = call->geometry;
+    prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
 
     PRT_TRY(prt_expect_rank(call, PRT_ATTENTION_QUERY, "Q", 2, PRT_MAX_RANK));
     PRT_TRY(prt_expect_rank(call, PRT_ATTENTION_VALUE, "V", rank, rank));
@@ -67,13 +72,15 @@ static prt_matrices matrices_of(const prt_call *call, size_t index)
 {
     const prt_tensor *tensor = call->inputs[index];
 
-    return (prt_matrices){tensor->data, tensor->type, prt_attention_strides(call->geometry, tensor)};
+    return (prt_matrices){.data = tensor->data,
+                          .type = tensor->type,
+                          .strides = prt_attention_strides(PRT_GEOMETRY(call, prt_attention_geometry), tensor)};
 }
 
 /* The sum is rounded as Add would round it: next to a mask of -3e38, a score has no weight left. */
 static void add_mask(const prt_call *call, double *scores)
 {
-    const prt_attention_geometry *geometry = call->geometry;
+    const prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
     const prt_matrices mask = matrices_of(call, PRT_ATTENTION_MASK);
 
     for (size_t row = 0; row < geometry->batch_count * geometry->queries; row++) {
@@ -87,17 +94,17 @@ static void add_mask(const prt_call *call, double *scores)
 
 static prt_status run_scaled_attention(prt_call *call)
 {
-    const prt_attention_params *params = call->params;
-    const prt_attention_geometry *geometry = call->geometry;
+    const prt_attention_params *params = PRT_PARAMS(call, prt_attention_params);
+    const prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
     const prt_tensor *scale = prt_input(call, PRT_ATTENTION_SCALE);
     const prt_matrices query = matrices_of(call, PRT_ATTENTION_QUERY), key = matrices_of(call, PRT_ATTENTION_KEY);
     const size_t rows = geometry->batch_count * geometry->queries;
-    prt_matmul_geometry product = {.batch = geometry->batch,
-                                   .batch_count = geometry->batch_count,
-                                   .m = geometry->queries,
-                                   .n = geometry->keys,
-                                   .k = geometry->head_size};
-    double *scores = prt_multiply_matrices(call, &product, &query, &key);
+    prt_matmul_geometry gemm = {.batch = geometry->batch,
+                                .batch_count = geometry->batch_count,
+                                .m = geometry->queries,
+                                .n = geometry->keys,
+                                .k = geometry->head_size};
+    double *scores = prt_multiply_matrices(call, &gemm, &query, &key);
 
     if (!scores)
         return prt_out_of_memory(call->error);
@@ -110,12 +117,12 @@ static prt_status run_scaled_attention(prt_call *call)
     if (prt_input(call, PRT_ATTENTION_MASK))
         add_mask(call, scores);
     prt_softmax_rows(scores, rows, geometry->keys);
-    product.n = geometry->value_head_size;
-    product.k = geometry->keys;
+    gemm.n = geometry->value_head_size;
+    gemm.k = geometry->keys;
 
     const prt_matrices weights = prt_dense_matrices(scores, &geometry->batch, geometry->queries, geometry->keys);
     const prt_matrices value = matrices_of(call, PRT_ATTENTION_VALUE);
-    const double *results = prt_multiply_matrices(call, &product, &weights, &value);
+    const double *results = prt_multiply_matrices(call, &gemm, &weights, &value);
 
     if (!results)
         return prt_out_of_memory(call->error);
@@ -123,10 +130,10 @@ static prt_status run_scaled_attention(prt_call *call)
     return PRT_OK;
 }
 
-/* The terms of both products, spread over the output's elements. */
+/* The multiply-adds of both GEMMs, for each element of the output. */
 static size_t attention_reduction_length(const prt_call *call)
 {
-    const prt_attention_geometry *geometry = call->geometry;
+    const prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
 
     return geometry->keys + geometry->keys * geometry->head_size / PRT_MAX(geometry->value_head_size, 1);
 }

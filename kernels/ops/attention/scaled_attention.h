@@ -14,7 +14,7 @@ enum { PRT_ATTENTION_QUERY, PRT_ATTENTION_KEY, PRT_ATTENTION_VALUE, PRT_ATTENTIO
 /* Two further optional inputs, of one element each, that multiply Q and K. */
 enum { PRT_ATTENTION_QUERY_FACTOR = PRT_ATTENTION_MASK + 1, PRT_ATTENTION_KEY_FACTOR };
 
-/* Their product, from inputs that are on the host. */
+/* Both factors multiplied, from inputs that are on the host. */
 double prt_attention_factor(const prt_call *call);
 
 typedef struct prt_attention_params {

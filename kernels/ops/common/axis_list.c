@@ -1,3 +1,4 @@
+/* Reads and checks lists of axes and of lengths. */
 #include "kernels/ops/common/axis_list.h"
 
 prt_status prt_list_axes(prt_call *call, prt_ints axes, size_t implied, size_t rank, prt_axis_list *list)
@@ -43,21 +44,22 @@ void prt_shape_append(prt_shape *shape, int64_t length)
 
 void prt_shape_extend(prt_shape *shape, const prt_shape *source, size_t first, size_t end)
 {
+    PRT_ASSERT(first >= end || end <= source->rank);
     for (size_t axis = first; axis < end; axis++)
         prt_shape_append(shape, source->dims[axis]);
 }
 
-prt_status prt_expect_inputs(prt_parse *parse, size_t least, size_t most)
+prt_status prt_expect_inputs(prt_parse *parse, size_t min_count, size_t max_count)
 {
     const prt_node *node = parse->node;
 
-    for (size_t i = 0; i < least; i++)
+    for (size_t i = 0; i < min_count; i++)
         if (i >= node->input_count || node->inputs[i] == PRT_NO_VALUE)
             return prt_fail(parse->error, PRT_INVALID_MODEL, "input %zu is required in opset %d, but omitted", i,
                             parse->opset);
-    for (size_t i = most; i < node->input_count; i++)
+    for (size_t i = max_count; i < node->input_count; i++)
         if (node->inputs[i] != PRT_NO_VALUE)
             return prt_fail(parse->error, PRT_INVALID_MODEL, "it has %zu inputs, but takes at most %zu in opset %d",
-                            node->input_count, most, parse->opset);
+                            node->input_count, max_count, parse->opset);
     return PRT_OK;
 }

@@ -25,6 +25,6 @@ void prt_shape_append(prt_shape *shape, int64_t length);
 void prt_shape_extend(prt_shape *shape, const prt_shape *source, size_t first, size_t end);
 
 /* For parse: refuses a node with fewer or more inputs than its opset allows. */
-PRT_MUST_USE prt_status prt_expect_inputs(prt_parse *parse, size_t least, size_t most);
+PRT_MUST_USE prt_status prt_expect_inputs(prt_parse *parse, size_t min_count, size_t max_count);
 
 #endif

@@ -1,12 +1,14 @@
+/* Loads, stores and transforms the fibers of a tensor. */
 #include "kernels/ops/common/axis_split.h"
 
 #include <math.h>
 #include <string.h>
 
-void prt_load_fiber(const prt_tensor *tensor, const prt_axis_split *split, size_t lane, double *values)
+void prt_load_fiber(const prt_tensor *tensor, const prt_axis_split *split, size_t fiber, double *values)
 {
-    const size_t start = prt_fiber_start(split, lane);
+    const size_t start = prt_fiber_start(split, fiber);
 
+    PRT_ASSERT(fiber < prt_fiber_count(split));
     if (split->inner == 1)
         prt_load_doubles(tensor->data, tensor->type, start, split->length, values);
     else
@@ -14,10 +16,11 @@ void prt_load_fiber(const prt_tensor *tensor, const prt_axis_split *split, size_
             values[i] = prt_get_double(tensor, start + i * split->inner);
 }
 
-void prt_store_fiber(prt_tensor *tensor, const prt_axis_split *split, size_t lane, const double *values)
+void prt_store_fiber(prt_tensor *tensor, const prt_axis_split *split, size_t fiber, const double *values)
 {
-    const size_t start = prt_fiber_start(split, lane);
+    const size_t start = prt_fiber_start(split, fiber);
 
+    PRT_ASSERT(fiber < prt_fiber_count(split));
     if (split->inner == 1)
         prt_store_doubles(tensor->data, tensor->type, start, split->length, values);
     else
@@ -27,38 +30,42 @@ void prt_store_fiber(prt_tensor *tensor, const prt_axis_split *split, size_t lan
 
 size_t prt_fiber_reduction_length(const prt_call *call)
 {
-    return ((const prt_axis_split *)call->geometry)->length;
+    return PRT_GEOMETRY(call, prt_axis_split)->length;
 }
 
-typedef struct lane_job {
+typedef struct transform_args {
     const prt_call *call;
     const prt_axis_split *split;
     prt_fiber_transform *transform;
-    double *values; /* a lane for each worker */
-} lane_job;
+    double *values; /* a fiber for each worker */
+} transform_args;
 
-static void transform_lane(void *data, size_t worker, size_t lane)
+static void transform_fiber(void *data, size_t worker, size_t fiber)
 {
-    const lane_job *job = data;
-    double *values = job->values + worker * job->split->length;
+    const transform_args *args = data;
+    double *values = args->values + worker * args->split->length;
 
-    prt_load_fiber(job->call->inputs[0], job->split, lane, values);
-    job->transform(job->call, lane, values, job->split->length);
-    prt_store_fiber(job->call->outputs[0], job->split, lane, values);
+    prt_load_fiber(args->call->inputs[0], args->split, fiber, values);
+    args->transform(args->call, fiber, values, args->split->length);
+    prt_store_fiber(args->call->outputs[0], args->split, fiber, values);
 }
 
 prt_status prt_transform_fibers(prt_call *call, const prt_axis_split *split, prt_fiber_transform *transform)
 {
-    lane_job job = {call, split, transform, prt_scratch(call, split->length, prt_worker_count(call) * sizeof(double))};
+    transform_args args = {.call = call,
+                           .split = split,
+                           .transform = transform,
+                           .values = prt_scratch(call, split->length, prt_worker_count(call) * sizeof(double))};
 
-    if (!job.values)
+    if (!args.values)
         return prt_out_of_memory(call->error);
-    prt_parallel_for(call, prt_fiber_count(split), transform_lane, &job);
+    prt_parallel_for(call, prt_fiber_count(split), transform_fiber, &args);
     return PRT_OK;
 }
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
+/* Flipping the sign bit of a positive double, and every bit of a negative one, orders the bits as the numbers. */
 static uint64_t real_key(double value)
 {
     uint64_t bits;
@@ -69,9 +76,10 @@ static uint64_t real_key(double value)
     return value < 0 ? ~bits : bits | SIGN_BIT;
 }
 
-void prt_load_fiber_keys(const prt_tensor *tensor, const prt_axis_split *split, size_t lane, uint64_t *keys)
+void prt_load_fiber_keys(const prt_tensor *tensor, const prt_axis_split *split, size_t fiber, uint64_t *keys)
 {
-    const size_t start = prt_fiber_start(split, lane);
+    const size_t start = prt_fiber_start(split, fiber);
+    /* Flipping the sign bit orders signed integers as unsigned ones. */
     const uint64_t bias = tensor->type == PRT_UINT64 ? 0 : SIGN_BIT;
     const bool is_float = prt_type_is_float(tensor->type);
 

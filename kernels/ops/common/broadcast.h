@@ -1,4 +1,4 @@
-/* Reading a plain tensor as if it had been broadcast, a run of row-major positions at a time. */
+/* Reading a contiguous tensor as if it had been broadcast, a run of row-major positions at a time. */
 #ifndef PRT_KERNELS_OPS_COMMON_BROADCAST_H
 #define PRT_KERNELS_OPS_COMMON_BROADCAST_H
 

@@ -1,3 +1,5 @@
+/* Makes an application's operator look like one of the library's, and answers the prt_operation_* calls of its
+ * functions. */
 #include "kernels/ops/common/custom.h"
 
 #include <string.h>
@@ -19,6 +21,7 @@ struct prt_operation {
 
 static const prt_custom_definition *definition_of(const prt_node *node)
 {
+    PRT_ASSERT(node->op->domain == PRT_DOMAIN_custom);
     return &((const custom_operator *)node->op)->definition;
 }
 
@@ -42,7 +45,8 @@ static prt_status parse_custom(prt_parse *parse)
                             attribute->name);
 
         prt_tensor value = prt_attribute_as_tensor(parse, attribute->name, attribute->type);
-        if (attribute->type <= PRT_ATTRIBUTE_STRING)
+        const bool is_scalar = attribute->type <= PRT_ATTRIBUTE_STRING;
+        if (is_scalar)
             value.shape.rank = 0;
         PRT_TRY(prt_tensor_clone(&value, parse->region, &values[i], parse->error));
     }
@@ -51,7 +55,7 @@ static prt_status parse_custom(prt_parse *parse)
 
 static prt_status invoke(prt_call *call, prt_operation_function *function, bool is_running)
 {
-    prt_operation operation = {call, is_running, PRT_OK};
+    prt_operation operation = {.call = call, .is_running = is_running};
     const prt_status status = function(definition_of(call->node)->user_data, &operation);
 
     PRT_TRY(operation.failure);
@@ -109,7 +113,7 @@ const prt_operator *prt_describe_custom(const prt_custom_definition *definition,
 
 /* ---- What the application's functions may ask ---- */
 
-static bool lend(const prt_tensor *tensor, bool with_data, prt_array *value)
+static bool borrow_array(const prt_tensor *tensor, bool with_data, prt_array *value)
 {
     *value = (prt_array){.kind = PRT_NONE};
     if (tensor)
@@ -132,18 +136,18 @@ size_t prt_operation_output_count(const prt_operation *operation)
 
 bool prt_operation_input(const prt_operation *operation, size_t index, prt_array *value)
 {
-    return lend(prt_input(operation->call, index), operation->is_running, value);
+    return borrow_array(prt_input(operation->call, index), operation->is_running, value);
 }
 
 bool prt_operation_attribute(const prt_operation *operation, const char *name, prt_array *value)
 {
     const prt_node *node = operation->call->node;
-    const prt_tensor *values = *(const prt_tensor *const *)operation->call->params;
+    const prt_tensor *values = *PRT_PARAMS(operation->call, prt_tensor *);
 
     for (size_t i = 0; i < node->attribute_count; i++)
         if (strcmp(node->attributes[i].name, name) == 0)
-            return lend(&values[i], true, value);
-    return lend(NULL, false, value);
+            return borrow_array(&values[i], true, value);
+    return borrow_array(NULL, false, value);
 }
 
 static prt_status set_output(const prt_operation *operation, size_t index, prt_type type, prt_ints lengths)

@@ -1,3 +1,4 @@
+/* Defers an operator's outputs, and keeps their values in run memory. */
 #include "kernels/ops/common/deferred.h"
 
 #include "runtime/interface/environment.h"

@@ -1,3 +1,4 @@
+/* A sorted list of keys, with binary search. */
 #include "kernels/ops/common/dictionary.h"
 
 #include "kernels/ops/common/element_order.h"
@@ -48,15 +49,15 @@ int64_t prt_find_key(const prt_dictionary *dictionary, const prt_tensor *input, 
     return found;
 }
 
-prt_tensor prt_attribute_as_tensor(prt_parse *parse, const char *name, prt_attribute_type form)
+prt_tensor prt_attribute_as_tensor(prt_parse *parse, const char *name, prt_attribute_type type)
 {
-    const prt_attribute *attribute = prt_find_attribute(parse, name, form);
+    const prt_attribute *attribute = prt_find_attribute(parse, name, type);
 
     if (!attribute)
         return (prt_tensor){.shape = {1, {0}}};
 
     const prt_shape shape = {1, {(int64_t)attribute->count}};
-    switch (form) {
+    switch (type) {
     case PRT_ATTRIBUTE_TENSOR:
         return *attribute->tensor;
     case PRT_ATTRIBUTE_FLOAT:

@@ -18,6 +18,6 @@ PRT_MUST_USE prt_status prt_index_dictionary(prt_parse *parse, prt_dictionary *d
 int64_t prt_find_key(const prt_dictionary *dictionary, const prt_tensor *input, size_t start, size_t step);
 
 /* An attribute that is no graph or type, as a tensor. That is empty and has no type if the attribute is absent. */
-prt_tensor prt_attribute_as_tensor(prt_parse *parse, const char *name, prt_attribute_type form);
+prt_tensor prt_attribute_as_tensor(prt_parse *parse, const char *name, prt_attribute_type type);
 
 #endif

@@ -1,3 +1,4 @@
+/* Compares two elements of any type. */
 #include "kernels/ops/common/element_order.h"
 
 #include <math.h>
@@ -15,6 +16,7 @@ static int compare_strings(prt_string a, prt_string b)
 
 int prt_compare_elements(const prt_tensor *left, size_t a, const prt_tensor *right, size_t b)
 {
+    PRT_ASSERT((left->type == PRT_STRING) == (right->type == PRT_STRING));
     if (left->type == PRT_STRING)
         return compare_strings(((const prt_string *)left->data)[a], ((const prt_string *)right->data)[b]);
     if (prt_type_is_float(left->type)) {

@@ -4,8 +4,8 @@
 
 #include "runtime/graph/tensor.h"
 
-/* Negative, zero or positive. The tensors are plain, and both hold strings, floats or integers. Strings go by their
- * bytes; NaNs are equal to each other and above every number. */
+/* Negative, zero or positive. The tensors are contiguous, and both hold strings, floats or integers. Strings go by
+ * their bytes; NaNs are equal to each other and above every number. */
 int prt_compare_elements(const prt_tensor *left, size_t a, const prt_tensor *right, size_t b);
 
 #endif

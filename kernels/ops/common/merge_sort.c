@@ -1,3 +1,4 @@
+/* Bottom-up merge sort of item numbers. */
 #include "kernels/ops/common/merge_sort.h"
 
 #include <string.h>

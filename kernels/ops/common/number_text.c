@@ -1,3 +1,4 @@
+/* Formats and scans numbers in the C locale, for Cast. */
 #include "kernels/ops/common/number_text.h"
 
 #include <ctype.h>
@@ -9,10 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/ops/linalg/double_gemm.h"
+#include "kernels/ops/common/doubles.h"
 #include "runtime/base/os.h"
 
-enum { LONGEST_NUMBER = 32 };
+enum { MAX_NUMBER_LENGTH = 32 };
 
 typedef prt_status conversion(prt_call *call, const prt_tensor *source, prt_tensor *target);
 
@@ -31,13 +32,15 @@ static prt_status convert_in_c_locale(conversion *convert, prt_call *call, const
 
 static int format_real(double value, prt_type type, char *text)
 {
-    if (!isfinite(value))
-        return snprintf(text, LONGEST_NUMBER, "%s", isnan(value) ? "NaN" : value < 0 ? "-INF" : "INF");
+    if (isnan(value))
+        return snprintf(text, MAX_NUMBER_LENGTH, "NaN");
+    if (isinf(value))
+        return snprintf(text, MAX_NUMBER_LENGTH, "%s", value < 0 ? "-INF" : "INF");
 
     /* Starting with every digit before the point keeps 100000 from becoming 1e+05. */
-    const bool is_plain = fabs(value) >= 1 && fabs(value) < 1e16;
-    for (int digits = is_plain ? (int)log10(fabs(value)) + 1 : 1;; digits++) {
-        const int length = snprintf(text, LONGEST_NUMBER, "%.*g", PRT_MIN(digits, DBL_DECIMAL_DIG), value);
+    const bool needs_no_exponent = fabs(value) >= 1 && fabs(value) < 1e16;
+    for (int digits = needs_no_exponent ? (int)log10(fabs(value)) + 1 : 1;; digits++) {
+        const int length = snprintf(text, MAX_NUMBER_LENGTH, "%.*g", PRT_MIN(digits, DBL_DECIMAL_DIG), value);
 
         if (digits >= DBL_DECIMAL_DIG || prt_round_to_type(strtod(text, NULL), type) == value)
             return length;
@@ -49,19 +52,19 @@ static int format_number(const prt_tensor *numbers, size_t index, char *text)
     if (prt_type_is_float(numbers->type))
         return format_real(prt_get_double(numbers, index), numbers->type, text);
     if (numbers->type == PRT_UINT64)
-        return snprintf(text, LONGEST_NUMBER, "%" PRIu64, (uint64_t)prt_get_integer(numbers, index));
-    return snprintf(text, LONGEST_NUMBER, "%" PRId64, prt_get_integer(numbers, index));
+        return snprintf(text, MAX_NUMBER_LENGTH, "%" PRIu64, (uint64_t)prt_get_integer(numbers, index));
+    return snprintf(text, MAX_NUMBER_LENGTH, "%" PRId64, prt_get_integer(numbers, index));
 }
 
 static prt_status format_numbers(prt_call *call, const prt_tensor *numbers, prt_tensor *strings)
 {
     const size_t count = prt_tensor_count(numbers);
     prt_string *items = strings->data;
-    char *text = prt_run_memory(call, count, LONGEST_NUMBER);
+    char *text = prt_run_memory(call, count, MAX_NUMBER_LENGTH);
 
     if (!text)
         return prt_out_of_memory(call->error);
-    for (size_t i = 0; i < count; i++, text += LONGEST_NUMBER)
+    for (size_t i = 0; i < count; i++, text += MAX_NUMBER_LENGTH)
         items[i] = (prt_string){text, (size_t)format_number(numbers, i, text)};
     return PRT_OK;
 }

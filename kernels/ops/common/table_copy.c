@@ -1,3 +1,4 @@
+/* The reference kernel of copies through index tables. */
 #include "kernels/ops/common/table_copy.h"
 
 #include <string.h>
@@ -13,7 +14,7 @@ prt_status prt_expect_table_lengths(prt_call *call)
     return PRT_OK;
 }
 
-void prt_run_table_copy(prt_call *call, const prt_table_copy *lookup)
+void prt_run_table_copy(prt_call *call, const prt_table_copy *copy)
 {
     const prt_tensor *input = call->inputs[0];
     const prt_shape *shape = &call->outputs[0]->shape;
@@ -21,15 +22,16 @@ void prt_run_table_copy(prt_call *call, const prt_table_copy *lookup)
     char *target = call->outputs[0]->data;
     int64_t index[PRT_MAX_RANK] = {0};
 
+    PRT_ASSERT(shape->rank == input->shape.rank && prt_shape_count(shape) > 0);
     do {
         int64_t offset = 0;
 
         for (size_t axis = 0; axis < shape->rank && offset >= 0; axis++) {
-            const int64_t source = prt_table_source(&lookup->axes[axis], index[axis]);
+            const int64_t source = prt_table_source(&copy->axes[axis], index[axis]);
 
             offset = source < 0 ? -1 : offset * input->shape.dims[axis] + source;
         }
-        memcpy(target, offset < 0 ? lookup->fill : (const char *)input->data + (size_t)offset * size, size);
+        memcpy(target, offset < 0 ? copy->fill : (const char *)input->data + (size_t)offset * size, size);
         target += size;
     } while (prt_next_index(shape, index));
 }

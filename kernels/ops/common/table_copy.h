@@ -25,6 +25,6 @@ static inline int64_t prt_table_source(const prt_index_table *axis, int64_t posi
 PRT_MUST_USE prt_status prt_expect_table_lengths(prt_call *call);
 
 /* Fills output 0, which is not empty, from input 0. */
-void prt_run_table_copy(prt_call *call, const prt_table_copy *lookup);
+void prt_run_table_copy(prt_call *call, const prt_table_copy *copy);
 
 #endif

@@ -1,10 +1,11 @@
+/* Finds the sequences to which a Loop's body only appends, and collects their items. */
 #include "kernels/ops/control/appending.h"
 
 #include <string.h>
 
 #include "kernels/ops/common/deferred.h"
 
-/* Among the body's inputs the carried values follow the iteration and the condition; among its outputs, the latter. */
+/* A body takes the iteration's number, the condition and the carried values. It gives the last two of those. */
 enum { FIRST_CARRIED_INPUT = 2, FIRST_CARRIED_OUTPUT = 1 };
 
 typedef struct value_use {

@@ -5,10 +5,10 @@
 
 #include "runtime/interface/operator.h"
 
-/* For each of the body's `count` carried values, whether that holds. `*flags` is NULL if it does for none. */
+/* For each of the body's `count` carried values, whether the body only appends to it. `*flags` may be NULL for none. */
 PRT_MUST_USE prt_status prt_find_appended(prt_parse *parse, const prt_graph *body, size_t count, const bool **flags);
 
-/* Begin with zeros. */
+/* The items collected so far. Begin with zeros. */
 typedef struct prt_collection {
     prt_tensor all, none; /* `none` is an empty sequence of the same type */
     size_t capacity;

@@ -1,3 +1,4 @@
+/* Finds a node's bodies, reads their conditions and stacks their scan outputs. */
 #include "kernels/ops/control/bodies.h"
 
 #include <string.h>
@@ -21,12 +22,23 @@ prt_status prt_parse_body(prt_parse *parse, const char *name, size_t inputs, siz
     return PRT_OK;
 }
 
+prt_status prt_read_control(prt_call *call, const prt_tensor *value, const char *what, prt_type type, int64_t *number)
+{
+    if (value->kind != PRT_TENSOR || value->type != type || prt_tensor_count(value) != 1)
+        return prt_fail(call->error, PRT_INVALID_MODEL, "%s must be one %s, but is %s %s", what, prt_type_name(type),
+                        value->kind == PRT_TENSOR ? prt_type_name(value->type) : "no tensor",
+                        prt_shape_text(&value->shape).text);
+    *number = prt_get_integer(value, 0);
+    return PRT_OK;
+}
+
 static prt_status make_room(prt_call *call, prt_stack *stack, size_t rows)
 {
     const size_t held = stack->row.data ? stack->capacity : 0, row_bytes = prt_tensor_bytes(&stack->row);
 
     if (stack->row.data && rows <= held)
         return PRT_OK;
+    /* The first allocation takes the rows that were expected, and each later one doubles them. */
     stack->capacity = PRT_MAX(rows, stack->capacity + held);
 
     void *grown = prt_run_memory(call, stack->capacity, row_bytes);
@@ -86,6 +98,7 @@ prt_status prt_stack_finish(prt_call *call, prt_stack *stack, const prt_shape *r
 
 void prt_take_position(prt_tensor *view, size_t axis, int64_t position)
 {
+    PRT_ASSERT(axis < view->shape.rank);
     if (prt_tensor_count(view) > 0)
         view->data = (char *)view->data + position * view->strides[axis] * (int64_t)prt_type_size(view->type);
     for (view->shape.rank--; axis < view->shape.rank; axis++) {

@@ -13,6 +13,10 @@ typedef struct prt_if_params {
 PRT_MUST_USE prt_status prt_parse_body(prt_parse *parse, const char *name, size_t inputs, size_t spare_outputs,
                                        size_t *body);
 
+/* Reads a condition or a trip count: an input or a body's output that must be one element of `type`. */
+PRT_MUST_USE prt_status prt_read_control(prt_call *call, const prt_tensor *value, const char *what, prt_type type,
+                                         int64_t *number);
+
 /* Narrows a host view to one position along an axis, and drops that axis. */
 void prt_take_position(prt_tensor *view, size_t axis, int64_t position);
 
@@ -26,7 +30,7 @@ typedef struct prt_stack {
 /* Copies `value` into row `index`. Rows that are never put hold zeros. */
 PRT_MUST_USE prt_status prt_stack_put(prt_call *call, prt_stack *stack, size_t index, const prt_tensor *value);
 
-/* The rows as one plain tensor whose leading axes are `rows`. If nothing was put, the rest is as `declared`. */
+/* The rows as one contiguous tensor whose leading axes are `rows`. If nothing was put, the rest is as `declared`. */
 PRT_MUST_USE prt_status prt_stack_finish(prt_call *call, prt_stack *stack, const prt_shape *rows,
                                          const prt_port *declared, prt_tensor *stacked);
 

@@ -7,7 +7,7 @@
 #include "runtime/interface/environment.h"
 
 typedef struct scan_params {
-    bool batched;
+    bool batched; /* opset 8. As a number, it counts the lengths' input, or the batch axis */
     size_t body, states, sequences;
     prt_ints input_axes, input_directions, output_axes, output_directions; /* each empty, or complete */
 } scan_params;
@@ -81,8 +81,8 @@ static prt_status measure_batch(prt_call *call, scan_geometry *geometry)
 
 static prt_status infer_scan(prt_call *call)
 {
-    const scan_params *params = call->params;
-    scan_geometry *geometry = call->geometry;
+    const scan_params *params = PRT_PARAMS(call, scan_params);
+    scan_geometry *geometry = PRT_GEOMETRY(call, scan_geometry);
 
     geometry->axes = prt_bind_memory(call, params->sequences, sizeof *geometry->axes);
     if (!geometry->axes)
@@ -107,8 +107,8 @@ static prt_status infer_scan(prt_call *call)
 
 static void slice_input(const prt_call *call, scan_state *scan, size_t index, int64_t sample, int64_t position)
 {
-    const scan_params *params = call->params;
-    const scan_geometry *geometry = call->geometry;
+    const scan_params *params = PRT_PARAMS(call, scan_params);
+    const scan_geometry *geometry = PRT_GEOMETRY(call, scan_geometry);
     prt_tensor *slice = &scan->slices[index];
 
     *slice = *call->inputs[params->batched + index];
@@ -122,9 +122,9 @@ static void slice_input(const prt_call *call, scan_state *scan, size_t index, in
 
 static prt_status scan_step(prt_call *call, scan_state *scan, int64_t sample, int64_t step, int64_t length)
 {
-    const scan_params *params = call->params;
-    const int64_t positions[2] = {step, length - 1 - step};
-    const int64_t first_row = sample * ((const scan_geometry *)call->geometry)->length;
+    const scan_params *params = PRT_PARAMS(call, scan_params);
+    const int64_t positions[2] = {step, length - 1 - step}; /* for each direction: forward, backward */
+    const int64_t first_row = sample * PRT_GEOMETRY(call, scan_geometry)->length;
     const prt_tensor *const *results = NULL;
 
     for (size_t i = 0; i < params->sequences; i++)
@@ -143,8 +143,8 @@ static prt_status scan_step(prt_call *call, scan_state *scan, int64_t sample, in
 
 static prt_status scan_sample(prt_call *call, scan_state *scan, int64_t sample)
 {
-    const scan_params *params = call->params;
-    const int64_t longest = ((const scan_geometry *)call->geometry)->length;
+    const scan_params *params = PRT_PARAMS(call, scan_params);
+    const int64_t longest = PRT_GEOMETRY(call, scan_geometry)->length;
     const int64_t length =
         params->batched && call->inputs[0] ? prt_get_integer(call->inputs[0], (size_t)sample) : longest;
 
@@ -177,10 +177,12 @@ static prt_status place_steps(prt_call *call, size_t index, int64_t wanted_axis)
 
 static prt_status finish_output(prt_call *call, scan_state *scan, size_t index)
 {
-    const scan_params *params = call->params;
-    const scan_geometry *geometry = call->geometry;
-    prt_shape rows = {params->batched, {geometry->batch}};
+    const scan_params *params = PRT_PARAMS(call, scan_params);
+    const scan_geometry *geometry = PRT_GEOMETRY(call, scan_geometry);
+    prt_shape rows = {0};
 
+    if (params->batched)
+        rows.dims[rows.rank++] = geometry->batch;
     if (index >= params->states)
         rows.dims[rows.rank++] = geometry->length;
     PRT_TRY(prt_stack_finish(call, &scan->stacks[index], &rows, &call->node->bodies[params->body].output_ports[index],
@@ -191,11 +193,11 @@ static prt_status finish_output(prt_call *call, scan_state *scan, size_t index)
 
 static prt_status run_scan(prt_call *call)
 {
-    const scan_params *params = call->params;
-    const scan_geometry *geometry = call->geometry;
-    scan_state scan = {prt_run_memory(call, call->input_count, sizeof *scan.slices),
-                       prt_run_memory(call, call->input_count, sizeof *scan.arguments),
-                       prt_run_memory(call, call->output_count, sizeof *scan.stacks)};
+    const scan_params *params = PRT_PARAMS(call, scan_params);
+    const scan_geometry *geometry = PRT_GEOMETRY(call, scan_geometry);
+    scan_state scan = {.slices = prt_run_memory(call, call->input_count, sizeof *scan.slices),
+                       .arguments = prt_run_memory(call, call->input_count, sizeof *scan.arguments),
+                       .stacks = prt_run_memory(call, call->output_count, sizeof *scan.stacks)};
 
     if (!scan.slices || !scan.arguments || !scan.stacks)
         return prt_out_of_memory(call->error);

@@ -31,6 +31,10 @@ PRT_MUST_USE prt_status prt_parse_conv(prt_parse *parse, unsigned window_attribu
 PRT_MUST_USE prt_status prt_infer_conv(prt_call *call, const prt_conv_params *params, const prt_tensor *input,
                                        const prt_tensor *weights, const prt_tensor *bias, prt_type output_type);
 
+/* Its first and last steps, which ConvTranspose shares. The last needs the geometry. */
+PRT_MUST_USE prt_status prt_check_conv_ranks(prt_call *call, const prt_shape *input, const prt_shape *weights);
+PRT_MUST_USE prt_status prt_describe_conv_output(prt_call *call, const prt_tensor *bias, prt_type type);
+
 size_t prt_conv_reduction_length(const prt_call *call);
 
 /* The convolution without bias, in scratch memory and laid out as the output. NULL when memory is exhausted. */

@@ -1,17 +1,21 @@
+/* The shape rule of the internal ConvBlock: Conv's rule, for each layer in turn. */
 #include "kernels/ops/conv/conv_block.h"
 
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/conv/window.h"
 
 static prt_status infer_conv_block(prt_call *call)
 {
-    const prt_conv_block_params *params = call->params;
-    prt_conv_block_geometry *geometry = call->geometry;
+    const prt_conv_block_params *params = PRT_PARAMS(call, prt_conv_block_params);
+    prt_conv_block_geometry *geometry = PRT_GEOMETRY(call, prt_conv_block_geometry);
     prt_tensor input = *call->inputs[0];
     prt_call layer_call = *call;
 
+    PRT_ASSERT(params->count <= PRT_MAX_CONV_BLOCK_LAYERS && params->depthwise < params->count);
+
     for (size_t layer = 0; layer < params->count; layer++) {
-        const size_t weights = prt_conv_block_input(layer, PRT_CONV_WEIGHTS),
-                     bias = prt_conv_block_input(layer, PRT_CONV_BIAS);
+        const size_t weights = prt_conv_block_input(layer, PRT_CONV_WEIGHTS);
+        const size_t bias = prt_conv_block_input(layer, PRT_CONV_BIAS);
 
         PRT_TRY(prt_expect_like_first(call, weights, "W"));
         PRT_TRY(prt_expect_like_first(call, bias, "B"));
@@ -23,18 +27,19 @@ static prt_status infer_conv_block(prt_call *call)
     return PRT_OK;
 }
 
-/* The terms of all the layers, spread over the output's elements. */
+/* The multiply-adds of all the layers, for each element of the output. */
 static size_t conv_block_reduction_length(const prt_call *call)
 {
-    const prt_conv_block_params *params = call->params;
-    const prt_conv_block_geometry *geometry = call->geometry;
+    const prt_conv_block_params *params = PRT_PARAMS(call, prt_conv_block_params);
+    const prt_conv_block_geometry *geometry = PRT_GEOMETRY(call, prt_conv_block_geometry);
     const size_t outputs = prt_tensor_count(call->outputs[0]);
-    double terms = 0;
+    double multiply_adds = 0;
 
     for (size_t layer = 0; layer < params->count; layer++)
-        terms += (double)prt_tensor_count(call->inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)]) *
-                 (double)(geometry->layers[layer].batch * prt_window_output_size(&geometry->layers[layer].window));
-    return outputs ? (size_t)(terms / (double)outputs + 0.5) : 0;
+        multiply_adds +=
+            (double)prt_tensor_count(call->inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)]) *
+            (double)(geometry->layers[layer].batch * prt_window_output_size(&geometry->layers[layer].window));
+    return outputs ? (size_t)(multiply_adds / (double)outputs + 0.5) : 0;
 }
 
 PRT_OPERATOR(internal, ConvBlock, .since = 1, .family = PRT_FAMILY_CONV_BLOCK, .types = PRT_TYPE(PRT_FLOAT32),

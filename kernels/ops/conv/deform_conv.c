@@ -1,10 +1,10 @@
 /* DeformConv, over any number of spatial axes. */
-#include "kernels/ops/common/expect.h"
-#include "kernels/ops/conv/conv.h"
-#include "kernels/ops/linalg/double_gemm.h"
-
 #include <inttypes.h>
 #include <math.h>
+
+#include "kernels/ops/common/doubles.h"
+#include "kernels/ops/common/expect.h"
+#include "kernels/ops/conv/conv.h"
 
 enum { INPUT, WEIGHTS, OFFSETS, BIAS, MASK };
 
@@ -26,8 +26,8 @@ static prt_status parse_deform_conv(prt_parse *parse)
 
 static prt_status infer_deform_conv(prt_call *call)
 {
-    const deform_params *params = call->params;
-    const prt_conv_geometry *geometry = call->geometry;
+    const deform_params *params = PRT_PARAMS(call, deform_params);
+    const prt_conv_geometry *geometry = PRT_GEOMETRY(call, prt_conv_geometry);
     int64_t samples, coordinates;
 
     PRT_TRY(prt_expect_like_first(call, WEIGHTS, "W"));
@@ -75,7 +75,7 @@ static double interpolate(const prt_window *window, const double *plane, const d
 /* `sample` counts over the images, the offset groups and the taps. */
 static void locate(const prt_call *call, size_t sample, size_t tap, size_t position, double *point)
 {
-    const prt_window *window = &((const prt_conv_geometry *)call->geometry)->window;
+    const prt_window *window = &PRT_GEOMETRY(call, prt_conv_geometry)->window;
     const size_t output_size = prt_window_output_size(window);
     size_t remaining = position;
 
@@ -91,18 +91,18 @@ static void locate(const prt_call *call, size_t sample, size_t tap, size_t posit
     }
 }
 
-typedef struct deformation {
+typedef struct deform_conv_args {
     const prt_call *call;
     const double *input, *weights;
     double *patches; /* for each worker: [input channels, taps] */
     double *sums;
-} deformation;
+} deform_conv_args;
 
-static void gather_patch(const deformation *job, size_t image, size_t position, double *patch)
+static void gather_patch(const deform_conv_args *args, size_t image, size_t position, double *patch)
 {
-    const prt_conv_geometry *geometry = job->call->geometry;
-    const prt_tensor *mask = prt_input(job->call, MASK);
-    const size_t groups = (size_t)((const deform_params *)job->call->params)->offset_groups;
+    const prt_conv_geometry *geometry = PRT_GEOMETRY(args->call, prt_conv_geometry);
+    const prt_tensor *mask = prt_input(args->call, MASK);
+    const size_t groups = (size_t)PRT_PARAMS(args->call, deform_params)->offset_groups;
     const size_t taps = prt_window_taps(&geometry->window), channels = geometry->input_channels / groups;
     const size_t input_size = prt_window_input_size(&geometry->window);
     double point[PRT_MAX_SPATIAL_RANK];
@@ -112,46 +112,48 @@ static void gather_patch(const deformation *job, size_t image, size_t position, 
         const double weight =
             mask ? prt_get_double(mask, sample * prt_window_output_size(&geometry->window) + position) : 1;
 
-        locate(job->call, sample, tap, position, point);
+        locate(args->call, sample, tap, position, point);
         for (size_t channel = first; channel < first + channels; channel++)
             patch[channel * taps + tap] =
                 weight * interpolate(&geometry->window,
-                                     job->input + (image * geometry->input_channels + channel) * input_size, point);
+                                     args->input + (image * geometry->input_channels + channel) * input_size, point);
     }
 }
 
 static void convolve_position(void *data, size_t worker, size_t index)
 {
-    const deformation *job = data;
-    const prt_conv_geometry *geometry = job->call->geometry;
+    const deform_conv_args *args = data;
+    const prt_conv_geometry *geometry = PRT_GEOMETRY(args->call, prt_conv_geometry);
     const size_t output_size = prt_window_output_size(&geometry->window);
     const size_t image = index / output_size, position = index % output_size;
-    const size_t depth = prt_conv_reduction_length(job->call), filters = geometry->output_channels / geometry->groups;
-    double *patch = job->patches + worker * geometry->groups * depth;
+    const size_t k = prt_conv_reduction_length(args->call), filters = geometry->output_channels / geometry->groups;
+    double *patch = args->patches + worker * geometry->groups * k;
 
-    gather_patch(job, image, position, patch);
+    gather_patch(args, image, position, patch);
     for (size_t filter = 0; filter < geometry->output_channels; filter++) {
-        const double *covered = patch + filter / filters * depth;
+        const double *covered = patch + filter / filters * k;
         double sum = 0;
 
-        for (size_t term = 0; term < depth; term++)
-            sum += job->weights[filter * depth + term] * covered[term];
-        job->sums[(image * geometry->output_channels + filter) * output_size + position] = sum;
+        for (size_t i = 0; i < k; i++)
+            sum += args->weights[filter * k + i] * covered[i];
+        args->sums[(image * geometry->output_channels + filter) * output_size + position] = sum;
     }
 }
 
 static prt_status run_deform_conv(prt_call *call)
 {
-    const prt_conv_geometry *geometry = call->geometry;
-    deformation job = {
-        call, prt_scratch_copy(call, call->inputs[INPUT]), prt_scratch_copy(call, call->inputs[WEIGHTS]),
-        prt_scratch_matrix(call, prt_worker_count(call), geometry->groups * prt_conv_reduction_length(call)),
-        prt_scratch_matrix(call, 1, prt_tensor_count(call->outputs[0]))};
+    const prt_conv_geometry *geometry = PRT_GEOMETRY(call, prt_conv_geometry);
+    deform_conv_args args = {
+        .call = call,
+        .input = prt_scratch_copy(call, call->inputs[INPUT]),
+        .weights = prt_scratch_copy(call, call->inputs[WEIGHTS]),
+        .patches = prt_scratch_matrix(call, prt_worker_count(call), geometry->groups * prt_conv_reduction_length(call)),
+        .sums = prt_scratch_matrix(call, 1, prt_tensor_count(call->outputs[0]))};
 
-    if (!job.input || !job.weights || !job.patches || !job.sums)
+    if (!args.input || !args.weights || !args.patches || !args.sums)
         return prt_out_of_memory(call->error);
-    prt_parallel_for(call, geometry->batch * prt_window_output_size(&geometry->window), convolve_position, &job);
-    prt_store_with_bias(call, job.sums, prt_input(call, BIAS));
+    prt_parallel_for(call, geometry->batch * prt_window_output_size(&geometry->window), convolve_position, &args);
+    prt_store_with_bias(call, args.sums, prt_input(call, BIAS));
     return PRT_OK;
 }
 

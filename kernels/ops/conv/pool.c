@@ -1,8 +1,9 @@
+/* MaxPool, AveragePool, LpPool and their global forms. */
 #include "kernels/ops/conv/pool.h"
 
-#include "kernels/ops/linalg/double_gemm.h"
-
 #include <math.h>
+
+#include "kernels/ops/common/doubles.h"
 
 static prt_status parse_power(prt_parse *parse, prt_pool_params *params)
 {
@@ -44,7 +45,7 @@ static prt_status parse_global_pool(prt_parse *parse)
 
 prt_status prt_resolve_pool(prt_call *call, const prt_pool_params *params, const prt_shape *input)
 {
-    prt_pool_geometry *geometry = call->geometry;
+    prt_pool_geometry *geometry = PRT_GEOMETRY(call, prt_pool_geometry);
 
     if (input->rank < 3)
         return prt_fail(call->error, PRT_INVALID_MODEL, "the input has shape %s, but needs at least 3 axes",
@@ -69,9 +70,9 @@ prt_status prt_resolve_pool(prt_call *call, const prt_pool_params *params, const
 
 static prt_status infer_pool(prt_call *call)
 {
-    const prt_pool_geometry *geometry = call->geometry;
+    const prt_pool_geometry *geometry = PRT_GEOMETRY(call, prt_pool_geometry);
 
-    PRT_TRY(prt_resolve_pool(call, call->params, &call->inputs[0]->shape));
+    PRT_TRY(prt_resolve_pool(call, PRT_PARAMS(call, prt_pool_params), &call->inputs[0]->shape));
 
     const prt_shape shape = prt_window_output_shape(&geometry->window, geometry->batch, geometry->channels);
 
@@ -81,7 +82,7 @@ static prt_status infer_pool(prt_call *call)
 
 size_t prt_pool_reduction_length(const prt_call *call)
 {
-    const prt_pool_geometry *geometry = call->geometry;
+    const prt_pool_geometry *geometry = PRT_GEOMETRY(call, prt_pool_geometry);
 
     return prt_window_taps(&geometry->window);
 }
@@ -135,13 +136,19 @@ double prt_pool_divisor(const prt_pool_params *params, const prt_window *window,
     return divisor_of(params, &covered);
 }
 
-/* `winner` receives the position of the first maximum, or -1. */
-static double pool_window(const prt_pool_params *params, const coverage *covered, const double *plane, int64_t *winner)
+/* The first NaN is the maximum, and so is the first of equal values. */
+static bool is_new_maximum(double value, double maximum)
+{
+    return !isnan(maximum) && !(value <= maximum);
+}
+
+/* `argmax` receives the position of the first maximum, or -1. */
+static double pool_window(const prt_pool_params *params, const coverage *covered, const double *plane, int64_t *argmax)
 {
     int64_t tap[PRT_MAX_RANK] = {0};
     double result = params->kind == PRT_POOL_MAX ? -INFINITY : 0;
 
-    *winner = -1;
+    *argmax = -1;
     for (bool more = covered->inside > 0; more; more = prt_next_index(&covered->taps, tap)) {
         int64_t source = covered->first;
 
@@ -151,9 +158,9 @@ static double pool_window(const prt_pool_params *params, const coverage *covered
             result += plane[source];
         } else if (params->kind == PRT_POOL_LP) {
             result += pow(fabs(plane[source]), params->power);
-        } else if (*winner < 0 || (!isnan(result) && !(plane[source] <= result))) {
+        } else if (*argmax < 0 || is_new_maximum(plane[source], result)) {
             result = plane[source];
-            *winner = source;
+            *argmax = source;
         }
     }
     if (params->kind == PRT_POOL_AVERAGE)
@@ -172,52 +179,56 @@ static int64_t to_column_major(const prt_window *window, int64_t position)
     return reversed;
 }
 
-typedef struct pooling {
+typedef struct pool_args {
     const prt_pool_params *params;
     const prt_window *window;
     const double *input;
     double *results;
     int64_t *indices;
-} pooling;
+} pool_args;
 
 static void pool_plane(void *data, size_t worker, size_t plane)
 {
-    const pooling *job = data;
-    const size_t input_size = prt_window_input_size(job->window), output_size = prt_window_output_size(job->window);
+    const pool_args *args = data;
+    const size_t input_size = prt_window_input_size(args->window), output_size = prt_window_output_size(args->window);
 
     (void)worker;
     for (size_t position = 0; position < output_size; position++) {
         const size_t target = plane * output_size + position;
         coverage covered;
-        int64_t winner;
+        int64_t argmax;
 
-        cover(job->window, position, &covered);
-        job->results[target] = pool_window(job->params, &covered, job->input + plane * input_size, &winner);
-        if (!job->indices)
+        cover(args->window, position, &covered);
+        args->results[target] = pool_window(args->params, &covered, args->input + plane * input_size, &argmax);
+        if (!args->indices)
             continue;
-        if (winner >= 0 && job->params->column_major_indices)
-            winner = to_column_major(job->window, winner);
-        job->indices[target] = winner < 0 ? -1 : (int64_t)(plane * input_size) + winner;
+        if (argmax >= 0 && args->params->column_major_indices)
+            argmax = to_column_major(args->window, argmax);
+        args->indices[target] = argmax < 0 ? -1 : (int64_t)(plane * input_size) + argmax;
     }
 }
 
 double *prt_pool(prt_call *call, const prt_pool_params *params, const double *input, int64_t *indices)
 {
-    const prt_pool_geometry *geometry = call->geometry;
+    const prt_pool_geometry *geometry = PRT_GEOMETRY(call, prt_pool_geometry);
     const size_t planes = geometry->batch * geometry->channels;
-    pooling job = {params, &geometry->window, input,
-                   prt_scratch_matrix(call, planes, prt_window_output_size(&geometry->window)), indices};
+    pool_args args = {.params = params,
+                      .window = &geometry->window,
+                      .input = input,
+                      .results = prt_scratch_matrix(call, planes, prt_window_output_size(&geometry->window)),
+                      .indices = indices};
 
-    if (job.results)
-        prt_parallel_for(call, planes, pool_plane, &job);
-    return job.results;
+    if (args.results)
+        prt_parallel_for(call, planes, pool_plane, &args);
+    return args.results;
 }
 
 static prt_status run_pool(prt_call *call)
 {
-    prt_tensor *output = call->outputs[0], *indices = prt_output(call, 1);
+    prt_tensor *output = call->outputs[0];
+    int64_t *indices = prt_output(call, 1) ? call->outputs[1]->data : NULL;
     const double *input = prt_scratch_copy(call, call->inputs[0]);
-    const double *results = input ? prt_pool(call, call->params, input, indices ? indices->data : NULL) : NULL;
+    const double *results = input ? prt_pool(call, PRT_PARAMS(call, prt_pool_params), input, indices) : NULL;
 
     if (!results)
         return prt_out_of_memory(call->error);

@@ -1,3 +1,4 @@
+/* Reads a window's attributes, works out its pads and output lengths, and walks its taps. */
 #include "kernels/ops/conv/window.h"
 
 #include <inttypes.h>
@@ -29,16 +30,16 @@ static int64_t entry_or(prt_ints list, size_t index, int64_t fallback)
 }
 
 /* With every entry within 31 bits, no formula in this file overflows. */
-static prt_status check_list(prt_call *call, const char *name, prt_ints list, size_t count, int64_t least)
+static prt_status check_list(prt_call *call, const char *name, prt_ints list, size_t count, int64_t min_value)
 {
     if (list.count != 0 && list.count != count)
         return prt_fail(call->error, PRT_INVALID_MODEL, "%s has %zu entries, but the input's spatial axes need %zu",
                         name, list.count, count);
     for (size_t index = 0; index < list.count; index++)
-        if (list.items[index] < least || list.items[index] > INT32_MAX)
+        if (list.items[index] < min_value || list.items[index] > INT32_MAX)
             return prt_fail(call->error, PRT_INVALID_MODEL,
                             "%s has the entry %" PRId64 ", which is not between %" PRId64 " and %d", name,
-                            list.items[index], least, INT32_MAX);
+                            list.items[index], min_value, INT32_MAX);
     return PRT_OK;
 }
 
@@ -110,6 +111,7 @@ static prt_status resolve_axis(prt_call *call, const prt_window_params *params, 
     const int64_t extent = prt_window_extent(axis);
 
     if (is_same(params->auto_pad)) {
+        PRT_ASSERT(axis->stride > 0);
         axis->output = (axis->input + axis->stride - 1) / axis->stride;
         split_padding(axis, PRT_MAX((axis->output - 1) * axis->stride + extent - axis->input, 0), params->auto_pad);
         return check_written_pads(call, &written, axis);

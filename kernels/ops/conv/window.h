@@ -66,8 +66,8 @@ typedef struct prt_padded_image {
 /* The image's shape, with room for the overhang, and its size. False if that needs more than 31 bits. */
 PRT_MUST_USE bool prt_padded_image_size(const prt_padded_image *image, prt_shape *shape, size_t *size);
 
-/* Lists where each output pixel's window begins, and where its taps lie from there. With `joins_lines`, only the first
- * tap along the last axis is listed. */
+/* Fills an indirection buffer: where each output pixel's window begins, and the offsets of its taps from there. With
+ * `joins_lines`, only the first tap along the last axis is listed. */
 void prt_list_window_offsets(const prt_padded_image *image, bool joins_lines, uint32_t *pixels, uint32_t *taps);
 
 /* ---- For the operators themselves ---- */

@@ -12,7 +12,7 @@ enum { BOXES, SCORES, LIMIT, IOU_THRESHOLD, SCORE_THRESHOLD, SIGMA };
 typedef struct candidate {
     float score;
     uint32_t box;
-    uint32_t compared; /* with how many of the selections so far */
+    uint32_t compared; /* with how many of the selected boxes */
 } candidate;
 
 /* A binary heap with the best candidate first. */
@@ -26,12 +26,13 @@ static bool is_better(const candidate *a, const candidate *b)
     return a->score > b->score || (a->score == b->score && a->box < b->box);
 }
 
-static void sink(queue *waiting, size_t place)
+static void sift_down(queue *waiting, size_t place)
 {
     const candidate item = waiting->items[place];
 
     for (size_t child; (child = 2 * place + 1) < waiting->count; place = child) {
-        child += child + 1 < waiting->count && is_better(&waiting->items[child + 1], &waiting->items[child]);
+        if (child + 1 < waiting->count && is_better(&waiting->items[child + 1], &waiting->items[child]))
+            child++;
         if (!is_better(&waiting->items[child], &item))
             break;
         waiting->items[place] = waiting->items[child];
@@ -46,7 +47,7 @@ static bool passes_threshold(const prt_nms_geometry *geometry, float score)
 
 static void fill_queue(const prt_call *call, size_t list, queue *waiting)
 {
-    const prt_nms_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
 
     waiting->count = 0;
     for (size_t box = 0; box < geometry->boxes; box++) {
@@ -56,10 +57,10 @@ static void fill_queue(const prt_call *call, size_t list, queue *waiting)
             waiting->items[waiting->count++] = (candidate){score, (uint32_t)box, 0};
     }
     for (size_t place = waiting->count / 2; place-- > 0;)
-        sink(waiting, place);
+        sift_down(waiting, place);
 }
 
-/* Compares `next` with the selections that it has not met, latest first. False if it is out. */
+/* Compares `next` with the selected boxes that it has not met, latest first. False if it is out. */
 static bool survives(const prt_nms_geometry *geometry, const prt_box *boxes, const candidate *selected, size_t count,
                      candidate *next)
 {
@@ -90,38 +91,48 @@ static size_t select_from_queue(const prt_nms_geometry *geometry, const prt_box 
             selected[count++] = *next;
         if (!stays || next->score == score)
             *next = waiting->items[--waiting->count];
-        sink(waiting, 0);
+        sift_down(waiting, 0);
     }
     return count;
 }
 
+static void load_boxes(const prt_call *call, size_t batch, prt_box *boxes)
+{
+    const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
+
+    for (size_t box = 0; box < geometry->boxes; box++) {
+        const size_t first = (batch * geometry->boxes + box) * 4;
+        float numbers[4];
+
+        for (size_t i = 0; i < 4; i++)
+            numbers[i] = (float)prt_get_double(call->inputs[BOXES], first + i);
+        boxes[box] = prt_box_from(numbers, geometry->centred);
+    }
+}
+
 /* Each batch and class has `limit` places in `selected`, and one in `counts`. */
-typedef struct selections {
+typedef struct nms_result {
     candidate *selected;
     size_t *counts;
     size_t total;
-} selections;
+} nms_result;
 
-static prt_status select_boxes(prt_call *call, selections *result)
+static prt_status select_boxes(prt_call *call, nms_result *result)
 {
-    const prt_nms_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
     const size_t lists = geometry->limit ? geometry->batches * geometry->classes : 0;
     prt_box *boxes = prt_scratch(call, geometry->boxes, sizeof *boxes);
     queue waiting = {prt_scratch(call, geometry->boxes, sizeof(candidate)), 0};
 
-    *result = (selections){prt_scratch(call, lists * geometry->limit, sizeof(candidate)),
-                           prt_scratch(call, lists, sizeof(size_t)), 0};
+    *result = (nms_result){.selected = prt_scratch(call, lists * geometry->limit, sizeof(candidate)),
+                           .counts = prt_scratch(call, lists, sizeof(size_t)),
+                           .total = 0};
     if (!boxes || !waiting.items || !result->selected || !result->counts)
         return prt_out_of_memory(call->error);
     for (size_t list = 0; list < lists; list++) {
-        for (size_t box = 0; list % geometry->classes == 0 && box < geometry->boxes; box++) {
-            const size_t first = (list / geometry->classes * geometry->boxes + box) * 4;
-            float numbers[4];
-
-            for (size_t i = 0; i < 4; i++)
-                numbers[i] = (float)prt_get_double(call->inputs[BOXES], first + i);
-            boxes[box] = prt_box_from(numbers, geometry->centred);
-        }
+        /* All classes of a batch share its boxes. */
+        if (list % geometry->classes == 0)
+            load_boxes(call, list / geometry->classes, boxes);
         fill_queue(call, list, &waiting);
         result->counts[list] = select_from_queue(geometry, boxes, &waiting, result->selected + list * geometry->limit);
         result->total += result->counts[list];
@@ -168,7 +179,7 @@ static prt_status read_settings(prt_call *call, prt_nms_geometry *geometry)
     return PRT_OK;
 }
 
-#define SUPPRESSING                                                                      \
+#define NMS_FIELDS                                                                       \
     .family = PRT_FAMILY_NON_MAX_SUPPRESSION, .flags = PRT_EXACT | PRT_DISCONTINUOUS,    \
     .types = PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT16), .params_size = sizeof(bool), \
     .geometry_size = sizeof(prt_nms_geometry),                                           \
@@ -176,16 +187,16 @@ static prt_status read_settings(prt_call *call, prt_nms_geometry *geometry)
 
 /* ---- NonMaxSuppression ---- */
 
-static prt_status parse_suppression(prt_parse *parse)
+static prt_status parse_nms(prt_parse *parse)
 {
     *(bool *)parse->params = prt_attribute_flag(parse, "center_point_box", false);
     return PRT_OK;
 }
 
-static prt_status infer_suppression(prt_call *call)
+static prt_status infer_nms(prt_call *call)
 {
     const int64_t *scores = call->inputs[SCORES]->shape.dims;
-    prt_nms_geometry *geometry = call->geometry;
+    prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
 
     PRT_TRY(prt_expect_like_first(call, SCORES, "scores"));
     PRT_TRY(prt_expect_rank(call, SCORES, "scores", 3, 3));
@@ -193,15 +204,15 @@ static prt_status infer_suppression(prt_call *call)
     geometry->batches = (size_t)scores[0];
     geometry->classes = (size_t)scores[1];
     geometry->boxes = (size_t)scores[2];
-    geometry->centred = *(const bool *)call->params;
+    geometry->centred = *PRT_PARAMS(call, bool);
     prt_defer_outputs(call);
     return read_settings(call, geometry);
 }
 
-static prt_status run_suppression(prt_call *call)
+static prt_status run_nms(prt_call *call)
 {
-    const prt_nms_geometry *geometry = call->geometry;
-    selections result;
+    const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
+    nms_result result;
 
     PRT_TRY(select_boxes(call, &result));
     PRT_TRY(prt_make_output(call, 0, PRT_INT64, &(prt_shape){2, {(int64_t)result.total, 3}}));
@@ -217,21 +228,20 @@ static prt_status run_suppression(prt_call *call)
     return PRT_OK;
 }
 
-static int64_t most_selections(const prt_call *call, size_t most)
+static int64_t max_selected(const prt_call *call, size_t max_count)
 {
-    const prt_nms_geometry *geometry = call->geometry;
+    const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
 
-    return (int64_t)PRT_MIN(geometry->batches * geometry->classes * geometry->limit, most);
+    return (int64_t)PRT_MIN(geometry->batches * geometry->classes * geometry->limit, max_count);
 }
 
-static prt_status describe_most_rows(prt_call *call, size_t most)
+static prt_status describe_largest_nms(prt_call *call, size_t max_count)
 {
-    return prt_set_output(call, 0, PRT_INT64, &(prt_shape){2, {most_selections(call, most), 3}});
+    return prt_set_output(call, 0, PRT_INT64, &(prt_shape){2, {max_selected(call, max_count), 3}});
 }
 
-PRT_OPERATOR(onnx, NonMaxSuppression, .since = 10, SUPPRESSING, .min_inputs = 2, .max_inputs = 5,
-             .parse = parse_suppression, .infer = infer_suppression, .run = run_suppression,
-             .describe_largest = describe_most_rows);
+PRT_OPERATOR(onnx, NonMaxSuppression, .since = 10, NMS_FIELDS, .min_inputs = 2, .max_inputs = 5, .parse = parse_nms,
+             .infer = infer_nms, .run = run_nms, .describe_largest = describe_largest_nms);
 
 /* ---- NonMaxSuppressionV5 ---- */
 
@@ -247,25 +257,22 @@ static prt_status describe_lists(prt_call *call, output_function *describe, int6
     return PRT_OK;
 }
 
-static prt_status parse_suppression_v5(prt_parse *parse)
+static prt_status parse_nms_v5(prt_parse *parse)
 {
     *(bool *)parse->params = prt_attribute_flag(parse, "pad_to_max_output_size", false);
     return PRT_OK;
 }
 
-static prt_status infer_suppression_v5(prt_call *call)
+static prt_status infer_nms_v5(prt_call *call)
 {
     const int64_t boxes = call->inputs[SCORES]->shape.dims[0];
-    prt_nms_geometry *geometry = call->geometry;
+    prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
 
     PRT_TRY(prt_expect_like_first(call, SCORES, "scores"));
     PRT_TRY(prt_expect_rank(call, SCORES, "scores", 1, 1));
     PRT_TRY(prt_expect_shape(call, call->inputs[BOXES], "boxes", &(prt_shape){2, {boxes, 4}}));
-    *geometry = (prt_nms_geometry){.batches = 1,
-                                   .classes = 1,
-                                   .boxes = (size_t)boxes,
-                                   .as_tensorflow = true,
-                                   .padded = *(const bool *)call->params};
+    *geometry = (prt_nms_geometry){
+        .batches = 1, .classes = 1, .boxes = (size_t)boxes, .as_tensorflow = true, .padded = *PRT_PARAMS(call, bool)};
     PRT_TRY(read_settings(call, geometry));
 
     const int64_t limit = prt_get_integer(call->inputs[LIMIT], 0);
@@ -277,10 +284,10 @@ static prt_status infer_suppression_v5(prt_call *call)
     return PRT_OK;
 }
 
-static prt_status run_suppression_v5(prt_call *call)
+static prt_status run_nms_v5(prt_call *call)
 {
-    const prt_nms_geometry *geometry = call->geometry;
-    selections result;
+    const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
+    nms_result result;
 
     PRT_TRY(select_boxes(call, &result));
     if (!geometry->padded)
@@ -297,11 +304,11 @@ static prt_status run_suppression_v5(prt_call *call)
     return PRT_OK;
 }
 
-static prt_status describe_longest_lists(prt_call *call, size_t most)
+static prt_status describe_largest_v5(prt_call *call, size_t max_count)
 {
-    return describe_lists(call, prt_set_output, most_selections(call, most));
+    return describe_lists(call, prt_set_output, max_selected(call, max_count));
 }
 
-PRT_OPERATOR(tensorflow, NonMaxSuppressionV5, .since = 1, SUPPRESSING, .min_inputs = 6, .max_inputs = 6,
-             .max_outputs = 3, .parse = parse_suppression_v5, .infer = infer_suppression_v5, .run = run_suppression_v5,
-             .describe_largest = describe_longest_lists);
+PRT_OPERATOR(tensorflow, NonMaxSuppressionV5, .since = 1, NMS_FIELDS, .min_inputs = 6, .max_inputs = 6,
+             .max_outputs = 3, .parse = parse_nms_v5, .infer = infer_nms_v5, .run = run_nms_v5,
+             .describe_largest = describe_largest_v5);

@@ -3,7 +3,8 @@
  * rest.
  *
  * For each batch and class, the candidates are the boxes whose score is above the threshold (never a NaN), by falling
- * score and then rising index. One is selected unless its overlap with an earlier selection is above iou_threshold. */
+ * score and then rising index. One is selected unless its overlap with a box selected earlier is above iou_threshold.
+ */
 #ifndef PRT_KERNELS_OPS_DETECTION_NON_MAX_SUPPRESSION_H
 #define PRT_KERNELS_OPS_DETECTION_NON_MAX_SUPPRESSION_H
 
@@ -11,7 +12,7 @@
 
 typedef struct prt_nms_geometry {
     size_t batches, classes, boxes;
-    size_t limit; /* selections for each batch and class: at most `boxes`, and perhaps 0 */
+    size_t limit; /* boxes to select for each batch and class: at most `boxes`, and perhaps 0 */
     float iou_threshold, score_threshold;
     bool has_score_threshold; /* without one, every score but NaN is a candidate */
     bool centred;             /* boxes are x, y, width, height; else y, x of two opposite corners */
@@ -34,7 +35,11 @@ static inline prt_box prt_box_from(const float numbers[4], bool centred)
     const float x1 = centred ? numbers[0] - numbers[2] / 2 : numbers[1];
     const float y2 = centred ? numbers[1] + numbers[3] / 2 : numbers[2];
     const float x2 = centred ? numbers[0] + numbers[2] / 2 : numbers[3];
-    prt_box box = {PRT_MIN(y1, y2), PRT_MIN(x1, x2), PRT_MAX(y1, y2), PRT_MAX(x1, x2), 0};
+    prt_box box = {.top = PRT_MIN(y1, y2),
+                   .left = PRT_MIN(x1, x2),
+                   .bottom = PRT_MAX(y1, y2),
+                   .right = PRT_MAX(x1, x2),
+                   .area = 0};
 
     box.area = (box.bottom - box.top) * (box.right - box.left);
     return box;

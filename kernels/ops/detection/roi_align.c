@@ -1,3 +1,4 @@
+/* RoiAlign: the mean or maximum of bilinear samples in each bin of a region. */
 #include "kernels/ops/detection/roi_align.h"
 
 #include <inttypes.h>
@@ -7,6 +8,7 @@
 #include "kernels/ops/index/gather.h"
 
 enum { IMAGE, REGIONS, BATCH_INDICES };
+enum { HEIGHT_AXIS = 2, WIDTH_AXIS };
 
 static prt_status parse_roi_align(prt_parse *parse)
 {
@@ -31,7 +33,7 @@ static prt_status parse_roi_align(prt_parse *parse)
 
 static prt_status infer_roi_align(prt_call *call)
 {
-    const prt_roi_align_params *params = call->params;
+    const prt_roi_align_params *params = PRT_PARAMS(call, prt_roi_align_params);
     const prt_shape *image = &call->inputs[IMAGE]->shape;
     const int64_t count = call->inputs[BATCH_INDICES]->shape.dims[0];
 
@@ -49,8 +51,8 @@ static prt_status infer_roi_align(prt_call *call)
 /* The number of samples is a ceiling, so the side is measured in float32, as frameworks do, to give the same one. */
 static prt_status measure_side(const prt_call *call, size_t region, size_t axis, prt_roi_side *side)
 {
-    const prt_roi_align_params *params = call->params;
-    const size_t corner = region * 4 + 3 - axis;
+    const prt_roi_align_params *params = PRT_PARAMS(call, prt_roi_align_params);
+    const size_t corner = region * 4 + (axis == HEIGHT_AXIS ? 1 : 0); /* a region is x1, y1, x2, y2 */
     const float shift = params->half_pixel ? 0.5F : 0;
     const float start = (float)prt_get_double(call->inputs[REGIONS], corner) * params->spatial_scale - shift;
     const float end = (float)prt_get_double(call->inputs[REGIONS], corner + 2) * params->spatial_scale - shift;
@@ -61,7 +63,8 @@ static prt_status measure_side(const prt_call *call, size_t region, size_t axis,
     if (!isfinite(end - start) || samples > PRT_MAX_ROI_SAMPLES)
         return prt_fail(call->error, PRT_INVALID_INPUT, "region %zu, from %g to %g, is too large to sample", region,
                         start, end);
-    *side = (prt_roi_side){start, bin, (int64_t)samples, call->inputs[IMAGE]->shape.dims[axis]};
+    *side = (prt_roi_side){
+        .start = start, .bin = bin, .samples = (int64_t)samples, .length = call->inputs[IMAGE]->shape.dims[axis]};
     return PRT_OK;
 }
 
@@ -72,8 +75,8 @@ prt_status prt_measure_roi(const prt_call *call, size_t region, int64_t *image, 
     *image = prt_index_at(call->inputs[BATCH_INDICES], region);
     if (prt_resolve_index(*image, batch, PRT_INDEX_STRICT) < 0)
         return prt_fail_index(call->error, *image, batch, PRT_INDEX_STRICT);
-    PRT_TRY(measure_side(call, region, 2, &sides[0]));
-    return measure_side(call, region, 3, &sides[1]);
+    PRT_TRY(measure_side(call, region, HEIGHT_AXIS, &sides[0]));
+    return measure_side(call, region, WIDTH_AXIS, &sides[1]);
 }
 
 prt_neighbours prt_find_neighbours(const prt_roi_side *side, int64_t bin, int64_t sample)
@@ -85,13 +88,13 @@ prt_neighbours prt_find_neighbours(const prt_roi_side *side, int64_t bin, int64_
 
     if (coordinate < -1 || coordinate > last + 1)
         return (prt_neighbours){0};
-    return (prt_neighbours){{(size_t)low, (size_t)PRT_MIN(low + 1, side->length - 1)},
-                            {1 - (inside - (double)low), inside - (double)low}};
+    return (prt_neighbours){.positions = {(size_t)low, (size_t)PRT_MIN(low + 1, side->length - 1)},
+                            .weights = {1 - (inside - (double)low), inside - (double)low}};
 }
 
 static double pool_bin(const prt_call *call, size_t plane, const prt_roi_side sides[2], int64_t row, int64_t column)
 {
-    const prt_roi_align_params *params = call->params;
+    const prt_roi_align_params *params = PRT_PARAMS(call, prt_roi_align_params);
     const int64_t samples = sides[0].samples * sides[1].samples;
     double sum = 0, largest = -INFINITY;
 
@@ -101,15 +104,17 @@ static double pool_bin(const prt_call *call, size_t plane, const prt_roi_side si
 
         for (size_t corner = 0; corner < 4; corner++) {
             const size_t line = plane * (size_t)sides[0].length + y.positions[corner / 2];
-            const double term =
+            const double weighted =
                 y.weights[corner / 2] * x.weights[corner % 2] *
                 prt_get_double(call->inputs[IMAGE], line * (size_t)sides[1].length + x.positions[corner % 2]);
 
-            sum += term;
-            largest = fmax(largest, term);
+            sum += weighted;
+            largest = fmax(largest, weighted);
         }
     }
-    return samples == 0 ? 0 : params->takes_max ? largest : sum / (double)samples;
+    if (samples == 0)
+        return 0;
+    return params->takes_max ? largest : sum / (double)samples;
 }
 
 static prt_status run_roi_align(prt_call *call)

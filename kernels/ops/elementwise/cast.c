@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/ops/common/doubles.h"
 #include "kernels/ops/common/number_text.h"
-#include "kernels/ops/linalg/double_gemm.h"
 
 #define CASTABLE_TYPES (PRT_ALL_TYPES & ~(PRT_TYPE(PRT_COMPLEX64) | PRT_TYPE(PRT_COMPLEX128)))
 
@@ -43,7 +43,7 @@ static prt_status parse_cast(prt_parse *parse)
 
 static prt_status infer_cast(prt_call *call)
 {
-    const prt_cast_params *params = call->params;
+    const prt_cast_params *params = PRT_PARAMS(call, prt_cast_params);
     const prt_type to = params->to == PRT_UNDEFINED ? call->inputs[1]->type : params->to;
 
     if (!prt_type_in(to, CASTABLE_TYPES))
@@ -64,7 +64,7 @@ static double round_to_power_of_two(double value, prt_round_mode mode)
 
 static uint8_t encode_small_float(const prt_call *call, prt_type type, double value)
 {
-    const prt_cast_params *params = call->params;
+    const prt_cast_params *params = PRT_PARAMS(call, prt_cast_params);
     const bool is_unsigned_zero = type == PRT_FLOAT8_E4M3FNUZ || type == PRT_FLOAT8_E5M2FNUZ;
 
     if (type == PRT_FLOAT8_E8M0)
@@ -136,7 +136,7 @@ PRT_OPERATOR(onnx, CastLike, .since = 15, .family = PRT_FAMILY_CAST, .flags = PR
 
 static prt_status infer_bit_cast(prt_call *call)
 {
-    const prt_type from = call->inputs[0]->type, to = ((const prt_cast_params *)call->params)->to;
+    const prt_type from = call->inputs[0]->type, to = PRT_PARAMS(call, prt_cast_params)->to;
 
     if (to == PRT_STRING || prt_type_bits(to) != prt_type_bits(from))
         return prt_fail(call->error, PRT_INVALID_MODEL, "%s cannot be read as %s, which has another width",

@@ -16,7 +16,7 @@ static prt_elementwise_params *begin_parse(prt_parse *parse)
     return params;
 }
 
-static prt_status parse_plain(prt_parse *parse)
+static prt_status parse_function(prt_parse *parse)
 {
     begin_parse(parse);
     return PRT_OK;
@@ -26,33 +26,35 @@ static prt_status parse_coefficients(prt_parse *parse)
 {
     static const struct {
         prt_elementwise_function function;
-        const char *alpha_name, *beta_name;
-        float alpha, beta;
+        struct {
+            const char *attribute; /* NULL if the value is fixed */
+            float fallback;
+        } alpha, beta;
     } coefficients[] = {
-        {PRT_LEAKY_RELU, "alpha", NULL, 0.01F, 0},
-        {PRT_THRESHOLDED_RELU, "alpha", NULL, 1, 0},
-        {PRT_ELU, "alpha", NULL, 1, 0},
-        {PRT_CELU, "alpha", NULL, 1, 0},
-        {PRT_SWISH, "alpha", NULL, 1, 0},
-        {PRT_SWIGLU, "alpha", NULL, 1, 0},
-        {PRT_HARD_SIGMOID, "alpha", "beta", 0.2F, 0.5F},
-        {PRT_HARD_SWISH, NULL, NULL, 1.0F / 6, 0.5F},
-        {PRT_SHRINK, "lambd", "bias", 0.5F, 0},
-        {PRT_AFFINE, "alpha", "beta", 1, 0},
-        {PRT_SCALED_TANH, "alpha", "beta", 1, 1},
-        {PRT_PARAMETRIC_SOFTPLUS, "alpha", "beta", 1, 1},
+        {PRT_LEAKY_RELU, .alpha = {"alpha", 0.01F}},
+        {PRT_THRESHOLDED_RELU, .alpha = {"alpha", 1}},
+        {PRT_ELU, .alpha = {"alpha", 1}},
+        {PRT_CELU, .alpha = {"alpha", 1}},
+        {PRT_SWISH, .alpha = {"alpha", 1}},
+        {PRT_SWIGLU, .alpha = {"alpha", 1}},
+        {PRT_HARD_SIGMOID, .alpha = {"alpha", 0.2F}, .beta = {"beta", 0.5F}},
+        {PRT_HARD_SWISH, .alpha = {NULL, 1.0F / 6}, .beta = {NULL, 0.5F}},
+        {PRT_SHRINK, .alpha = {"lambd", 0.5F}, .beta = {"bias", 0}},
+        {PRT_AFFINE, .alpha = {"alpha", 1}, .beta = {"beta", 0}},
+        {PRT_SCALED_TANH, .alpha = {"alpha", 1}, .beta = {"beta", 1}},
+        {PRT_PARAMETRIC_SOFTPLUS, .alpha = {"alpha", 1}, .beta = {"beta", 1}},
     };
     prt_elementwise_params *params = begin_parse(parse);
 
     for (size_t i = 0; i < PRT_COUNT(coefficients); i++) {
         if (coefficients[i].function != params->function)
             continue;
-        params->alpha = coefficients[i].alpha;
-        params->beta = coefficients[i].beta;
-        if (coefficients[i].alpha_name)
-            params->alpha = prt_attribute_float(parse, coefficients[i].alpha_name, params->alpha);
-        if (coefficients[i].beta_name)
-            params->beta = prt_attribute_float(parse, coefficients[i].beta_name, params->beta);
+        params->alpha = coefficients[i].alpha.fallback;
+        params->beta = coefficients[i].beta.fallback;
+        if (coefficients[i].alpha.attribute)
+            params->alpha = prt_attribute_float(parse, coefficients[i].alpha.attribute, params->alpha);
+        if (coefficients[i].beta.attribute)
+            params->beta = prt_attribute_float(parse, coefficients[i].beta.attribute, params->beta);
     }
     return PRT_OK;
 }
@@ -93,10 +95,10 @@ static prt_status parse_clip(prt_parse *parse)
 
 static prt_status parse_gelu(prt_parse *parse)
 {
-    static const char *const forms[] = {"none", "tanh", NULL};
+    static const char *const approximations[] = {"none", "tanh", NULL};
     prt_elementwise_params *params = begin_parse(parse);
 
-    if (prt_attribute_choice(parse, "approximate", forms, 0))
+    if (prt_attribute_choice(parse, "approximate", approximations, 0))
         params->function = params->function == PRT_GEGLU ? PRT_GEGLU_TANH : PRT_GELU_TANH;
     return PRT_OK;
 }
@@ -167,7 +169,7 @@ static prt_status parse_variadic(prt_parse *parse)
     for (size_t i = 0; i < parse->node->input_count; i++)
         if (parse->node->inputs[i] == PRT_NO_VALUE)
             return prt_fail(parse->error, PRT_INVALID_MODEL, "input %zu is required, but omitted", i);
-    return parse_plain(parse);
+    return parse_function(parse);
 }
 
 static prt_status check_clip(prt_call *call, const prt_elementwise_params *params)
@@ -239,32 +241,32 @@ static prt_status broadcast_inputs(prt_call *call, const prt_elementwise_params 
 
 static prt_status infer_elementwise(prt_call *call)
 {
-    const prt_elementwise_params *params = call->params;
-    prt_elementwise_geometry *geometry = call->geometry;
-    const prt_type type = call->inputs[params->function == PRT_WHERE]->type;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
+    prt_elementwise_geometry *geometry = PRT_GEOMETRY(call, prt_elementwise_geometry);
+    const prt_type type = call->inputs[params->function == PRT_WHERE ? 1 : 0]->type;
 
     PRT_TRY(check_types(call, params));
     PRT_TRY(broadcast_inputs(call, params, geometry));
     return prt_set_output(call, 0, prt_function_is_predicate(params->function) ? PRT_BOOL : type, &geometry->shape);
 }
 
-#define ELEMENTWISE(opset, function, parser, least, most)                                             \
-    .since = (opset), .family = PRT_FAMILY_ELEMENTWISE, .subtype = (function), .min_inputs = (least), \
-    .max_inputs = (most), .params_size = sizeof(prt_elementwise_params), .parse = (parser),           \
+#define ELEMENTWISE(opset, function, parser, min_count, max_count)                                        \
+    .since = (opset), .family = PRT_FAMILY_ELEMENTWISE, .subtype = (function), .min_inputs = (min_count), \
+    .max_inputs = (max_count), .params_size = sizeof(prt_elementwise_params), .parse = (parser),          \
     .geometry_size = sizeof(prt_elementwise_geometry), .infer = infer_elementwise, .run = prt_run_elementwise
-#define UNARY(opset, function) ELEMENTWISE(opset, function, parse_plain, 1, 1)
+#define UNARY(opset, function) ELEMENTWISE(opset, function, parse_function, 1, 1)
 #define ACTIVATION(opset, function) ELEMENTWISE(opset, function, parse_coefficients, 1, 1)
 #define BINARY(opset, function) ELEMENTWISE(opset, function, parse_binary, 2, 2)
 #define VARIADIC(function) ELEMENTWISE(1, function, parse_variadic, 1, PRT_VARIADIC)
 #define EXACT .flags = PRT_EXACT
-#define STEPPED .flags = (PRT_EXACT | PRT_DISCONTINUOUS)
+#define DISCONTINUOUS .flags = (PRT_EXACT | PRT_DISCONTINUOUS)
 
 PRT_OPERATOR(onnx, Abs, UNARY(1, PRT_ABS), EXACT);
 PRT_OPERATOR(onnx, Neg, UNARY(1, PRT_NEG), EXACT);
-PRT_OPERATOR(onnx, Sign, UNARY(9, PRT_SIGN), STEPPED);
-PRT_OPERATOR(onnx, Ceil, UNARY(1, PRT_CEIL), STEPPED);
-PRT_OPERATOR(onnx, Floor, UNARY(1, PRT_FLOOR), STEPPED);
-PRT_OPERATOR(onnx, Round, UNARY(11, PRT_ROUND), STEPPED);
+PRT_OPERATOR(onnx, Sign, UNARY(9, PRT_SIGN), DISCONTINUOUS);
+PRT_OPERATOR(onnx, Ceil, UNARY(1, PRT_CEIL), DISCONTINUOUS);
+PRT_OPERATOR(onnx, Floor, UNARY(1, PRT_FLOOR), DISCONTINUOUS);
+PRT_OPERATOR(onnx, Round, UNARY(11, PRT_ROUND), DISCONTINUOUS);
 PRT_OPERATOR(onnx, Reciprocal, UNARY(1, PRT_RECIPROCAL));
 PRT_OPERATOR(onnx, Sqrt, UNARY(1, PRT_SQRT));
 PRT_OPERATOR(onnx, Exp, UNARY(1, PRT_EXP));
@@ -289,7 +291,7 @@ PRT_OPERATOR(onnx, Relu, UNARY(1, PRT_RELU), EXACT);
 PRT_OPERATOR(onnx, Clip, ELEMENTWISE(1, PRT_CLIP, parse_clip, 1, 3), EXACT);
 PRT_OPERATOR(onnx, LeakyRelu, ACTIVATION(1, PRT_LEAKY_RELU));
 /* Experimental from opset 1, and standard from 10. */
-PRT_OPERATOR(onnx, ThresholdedRelu, ACTIVATION(1, PRT_THRESHOLDED_RELU), STEPPED);
+PRT_OPERATOR(onnx, ThresholdedRelu, ACTIVATION(1, PRT_THRESHOLDED_RELU), DISCONTINUOUS);
 PRT_OPERATOR(onnx, Elu, ACTIVATION(1, PRT_ELU));
 PRT_OPERATOR(onnx, Selu, ELEMENTWISE(1, PRT_SELU, parse_selu, 1, 1));
 PRT_OPERATOR(onnx, Celu, ACTIVATION(12, PRT_CELU));
@@ -306,7 +308,7 @@ PRT_OPERATOR(onnx, PRelu, ELEMENTWISE(1, PRT_PRELU, parse_prelu, 2, 2));
 PRT_OPERATOR(onnx, SwiGLU, ELEMENTWISE(28, PRT_SWIGLU, parse_coefficients, 2, 2));
 PRT_OPERATOR(onnx, GeGLU, ELEMENTWISE(29, PRT_GEGLU, parse_gelu, 2, 2));
 PRT_OPERATOR(microsoft, Gelu, UNARY(1, PRT_GELU));
-PRT_OPERATOR(microsoft, BiasGelu, ELEMENTWISE(1, PRT_BIAS_GELU, parse_plain, 2, 2));
+PRT_OPERATOR(microsoft, BiasGelu, ELEMENTWISE(1, PRT_BIAS_GELU, parse_function, 2, 2));
 PRT_OPERATOR(microsoft, FastGelu, ELEMENTWISE(1, PRT_GELU_TANH, parse_fast_gelu, 1, 2));
 PRT_OPERATOR(microsoft, QuickGelu, ELEMENTWISE(1, PRT_SWISH, parse_quick_gelu, 1, 1));
 
@@ -339,9 +341,9 @@ PRT_OPERATOR(onnx, Or, BINARY(1, PRT_OR), EXACT);
 PRT_OPERATOR(onnx, Xor, BINARY(1, PRT_XOR), EXACT);
 PRT_OPERATOR(onnx, IsNaN, UNARY(9, PRT_IS_NAN), EXACT);
 PRT_OPERATOR(onnx, IsInf, ELEMENTWISE(10, PRT_IS_INF, parse_is_inf, 1, 1), EXACT);
-PRT_OPERATOR(onnx, Equal, BINARY(1, PRT_EQUAL), STEPPED);
-PRT_OPERATOR(onnx, Less, BINARY(1, PRT_LESS), STEPPED);
-PRT_OPERATOR(onnx, LessOrEqual, BINARY(12, PRT_LESS_OR_EQUAL), STEPPED);
-PRT_OPERATOR(onnx, Greater, BINARY(1, PRT_GREATER), STEPPED);
-PRT_OPERATOR(onnx, GreaterOrEqual, BINARY(12, PRT_GREATER_OR_EQUAL), STEPPED);
-PRT_OPERATOR(onnx, Where, ELEMENTWISE(9, PRT_WHERE, parse_plain, 3, 3), EXACT);
+PRT_OPERATOR(onnx, Equal, BINARY(1, PRT_EQUAL), DISCONTINUOUS);
+PRT_OPERATOR(onnx, Less, BINARY(1, PRT_LESS), DISCONTINUOUS);
+PRT_OPERATOR(onnx, LessOrEqual, BINARY(12, PRT_LESS_OR_EQUAL), DISCONTINUOUS);
+PRT_OPERATOR(onnx, Greater, BINARY(1, PRT_GREATER), DISCONTINUOUS);
+PRT_OPERATOR(onnx, GreaterOrEqual, BINARY(12, PRT_GREATER_OR_EQUAL), DISCONTINUOUS);
+PRT_OPERATOR(onnx, Where, ELEMENTWISE(9, PRT_WHERE, parse_function, 3, 3), EXACT);

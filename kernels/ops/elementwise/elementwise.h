@@ -49,7 +49,7 @@ typedef enum prt_elementwise_function {
     PRT_SOFTPLUS,
     PRT_SOFTSIGN,
     PRT_MISH,
-    PRT_SHRINK,              /* x < -alpha ? x + beta : x > alpha ? x - beta : 0, so NaN gives 0 */
+    PRT_SHRINK,              /* x + beta below -alpha, x - beta above alpha, and else 0, as for NaN */
     PRT_AFFINE,              /* alpha x + beta */
     PRT_SCALED_TANH,         /* alpha tanh(beta x) */
     PRT_PARAMETRIC_SOFTPLUS, /* alpha softplus(beta x) */
@@ -113,7 +113,9 @@ typedef struct prt_elementwise_geometry {
 /* 1, 2 or 3, as listed above. */
 static inline size_t prt_function_arity(prt_elementwise_function function)
 {
-    return function == PRT_WHERE ? 3 : function >= PRT_ADD ? 2 : 1;
+    if (function == PRT_WHERE)
+        return 3;
+    return function >= PRT_ADD ? 2 : 1;
 }
 
 /* The operands of a gated linear unit have one shape: they do not broadcast. */

@@ -1,3 +1,4 @@
+/* Tells which functions and operands an epilogue can have. */
 #include "kernels/ops/elementwise/epilogue.h"
 
 #include <math.h>

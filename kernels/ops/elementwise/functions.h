@@ -18,6 +18,13 @@ bool prt_function_has_integer_form(prt_elementwise_function function);
 void prt_apply_integer_function(prt_elementwise_function function, prt_type x_type, prt_type y_type, size_t count,
                                 int64_t *x, const int64_t *y);
 
+/* For the definitions: one case of a switch over the functions, which replaces each of the `count` x[i]. */
+#define PRT_CASE(function, result)         \
+    case function:                         \
+        for (size_t i = 0; i < count; i++) \
+            x[i] = (result);               \
+        return
+
 /* The reference kernel of every elementwise operator. */
 prt_status prt_run_elementwise(prt_call *call);
 

@@ -1,4 +1,4 @@
-/* GridSample, and AffineGrid, which makes grids for it. */
+/* GridSample: interpolates the input at the points of a grid. */
 #include "kernels/ops/image/grid_sample.h"
 
 #include <math.h>
@@ -7,8 +7,6 @@
 #include "kernels/ops/common/axis_list.h"
 #include "kernels/ops/common/expect.h"
 #include "kernels/ops/image/resize_tables.h"
-
-/* ---- GridSample ---- */
 
 enum { MAX_TAPS = 4 };
 
@@ -23,11 +21,13 @@ static prt_status parse_grid_sample(prt_parse *parse)
 {
     /* Opset 20 renamed the modes. Files with either spelling exist on both sides of it. */
     static const char *const modes[] = {"nearest", "linear", "cubic", "bilinear", "bicubic", NULL};
+    static const prt_resize_mode meanings[] = {PRT_RESIZE_NEAREST, PRT_RESIZE_LINEAR, PRT_RESIZE_CUBIC,
+                                               PRT_RESIZE_LINEAR, PRT_RESIZE_CUBIC};
     static const char *const paddings[] = {"zeros", "border", "reflection", NULL};
     const int mode = prt_attribute_choice(parse, "mode", modes, PRT_RESIZE_LINEAR);
     prt_grid_sample_params *params = parse->params;
 
-    params->mode = (prt_resize_mode)(mode > PRT_RESIZE_CUBIC ? mode - PRT_RESIZE_CUBIC : mode);
+    params->mode = meanings[mode];
     params->padding = (prt_grid_padding)prt_attribute_choice(parse, "padding_mode", paddings, PRT_GRID_ZEROS);
     params->align_corners = prt_attribute_flag(parse, "align_corners", false);
     return PRT_OK;
@@ -35,7 +35,7 @@ static prt_status parse_grid_sample(prt_parse *parse)
 
 static prt_status infer_grid_sample(prt_call *call)
 {
-    const prt_grid_sample_params *params = call->params;
+    const prt_grid_sample_params *params = PRT_PARAMS(call, prt_grid_sample_params);
     const prt_shape *input = &call->inputs[0]->shape, *grid = &call->inputs[1]->shape;
     const size_t rank = input->rank;
     prt_shape shape = {2, {input->dims[0], input->dims[1]}}, wanted = *grid;
@@ -49,9 +49,12 @@ static prt_status infer_grid_sample(prt_call *call)
     wanted.dims[rank - 1] = (int64_t)rank - 2;
     PRT_TRY(prt_expect_shape(call, call->inputs[1], "grid", &wanted));
     prt_shape_extend(&shape, grid, 1, rank - 1);
-    *(prt_grid_sample_geometry *)call->geometry =
-        (prt_grid_sample_geometry){(size_t)input->dims[0], (size_t)input->dims[1], rank - 2,
-                                   prt_shape_product(input, 2, rank), prt_shape_product(&shape, 2, rank)};
+    *PRT_GEOMETRY(call, prt_grid_sample_geometry) =
+        (prt_grid_sample_geometry){.batch = (size_t)input->dims[0],
+                                   .channels = (size_t)input->dims[1],
+                                   .spatial_rank = rank - 2,
+                                   .input_points = prt_shape_product(input, 2, rank),
+                                   .output_points = prt_shape_product(&shape, 2, rank)};
     if (prt_shape_count(input) == 0 && prt_shape_count(&shape) > 0)
         return prt_fail(call->error, PRT_INVALID_MODEL, "X has shape %s, with nothing to sample",
                         prt_shape_text(input).text);
@@ -82,7 +85,9 @@ static double pad_position(const prt_grid_sample_params *params, double position
 
 static axis_taps find_taps(const prt_grid_sample_params *params, double coordinate, double length)
 {
-    const size_t count = params->mode == PRT_RESIZE_NEAREST ? 1 : params->mode == PRT_RESIZE_LINEAR ? 2 : MAX_TAPS;
+    static const uint8_t tap_counts[] = {
+        [PRT_RESIZE_NEAREST] = 1, [PRT_RESIZE_LINEAR] = 2, [PRT_RESIZE_CUBIC] = MAX_TAPS};
+    const size_t count = tap_counts[params->mode];
     axis_taps taps = {0};
 
     if (isnan(coordinate) || (isinf(coordinate) && params->padding == PRT_GRID_REFLECTION))
@@ -102,16 +107,16 @@ static axis_taps find_taps(const prt_grid_sample_params *params, double coordina
     return taps;
 }
 
-/* Interpolates within block number `block` of the axes from `axis` on. */
-static double interpolate(const prt_tensor *input, const axis_taps *taps, size_t axis, size_t block)
+/* Interpolates along the axes from `axis` on. `outer` is the row-major index over the axes before it. */
+static double interpolate(const prt_tensor *input, const axis_taps *taps, size_t axis, size_t outer)
 {
     double sum = 0;
 
     if (axis == input->shape.rank)
-        return prt_get_double(input, block);
+        return prt_get_double(input, outer);
     for (size_t tap = 0; tap < taps[axis].count; tap++)
         sum += taps[axis].weights[tap] *
-               interpolate(input, taps, axis + 1, block * (size_t)input->shape.dims[axis] + taps[axis].positions[tap]);
+               interpolate(input, taps, axis + 1, outer * (size_t)input->shape.dims[axis] + taps[axis].positions[tap]);
     return sum;
 }
 
@@ -132,8 +137,8 @@ static void copy_nearest(const prt_tensor *input, const axis_taps *taps, size_t 
 static void sample_point(void *data, size_t worker, size_t point)
 {
     const prt_call *call = data;
-    const prt_grid_sample_params *params = call->params;
-    const prt_grid_sample_geometry *geometry = call->geometry;
+    const prt_grid_sample_params *params = PRT_PARAMS(call, prt_grid_sample_params);
+    const prt_grid_sample_geometry *geometry = PRT_GEOMETRY(call, prt_grid_sample_geometry);
     const prt_tensor *input = call->inputs[0];
     const size_t first_plane = point / geometry->output_points * geometry->channels;
     prt_tensor *output = call->outputs[0];
@@ -158,7 +163,7 @@ static void sample_point(void *data, size_t worker, size_t point)
 
 static prt_status run_grid_sample(prt_call *call)
 {
-    const prt_grid_sample_geometry *geometry = call->geometry;
+    const prt_grid_sample_geometry *geometry = PRT_GEOMETRY(call, prt_grid_sample_geometry);
 
     prt_parallel_for(call, geometry->batch * geometry->output_points, sample_point, call);
     return PRT_OK;
@@ -168,57 +173,3 @@ PRT_OPERATOR(onnx, GridSample, .since = 16, .types = PRT_ALL_TYPES, .family = PR
              .max_inputs = 2, .params_size = sizeof(prt_grid_sample_params),
              .geometry_size = sizeof(prt_grid_sample_geometry), .parse = parse_grid_sample, .infer = infer_grid_sample,
              .run = run_grid_sample);
-
-/* ---- AffineGrid ---- */
-
-static prt_status parse_affine_grid(prt_parse *parse)
-{
-    *(bool *)parse->params = prt_attribute_flag(parse, "align_corners", false);
-    return PRT_OK;
-}
-
-static prt_status infer_affine_grid(prt_call *call)
-{
-    prt_shape size;
-    prt_ints lengths;
-
-    PRT_TRY(prt_input_ints(call, 1, &lengths));
-    if (lengths.count != 4 && lengths.count != 5)
-        return prt_fail(call->error, PRT_INVALID_MODEL, "size has %zu entries, but must have 4 or 5", lengths.count);
-    PRT_TRY(prt_shape_from_ints(call, lengths, &size));
-
-    const int64_t spatial_rank = (int64_t)size.rank - 2;
-    prt_shape shape = {1, {size.dims[0]}};
-    PRT_TRY(prt_expect_operand(call, 0, "theta", &(prt_shape){3, {size.dims[0], spatial_rank, spatial_rank + 1}}));
-    prt_shape_extend(&shape, &size, 2, size.rank);
-    prt_shape_append(&shape, spatial_rank);
-    return prt_set_output(call, 0, call->inputs[0]->type, &shape);
-}
-
-static prt_status run_affine_grid(prt_call *call)
-{
-    const bool align_corners = *(const bool *)call->params;
-    const prt_tensor *theta = call->inputs[0];
-    prt_tensor *grid = call->outputs[0];
-    const size_t spatial_rank = grid->shape.rank - 2;
-    int64_t index[PRT_MAX_RANK] = {0};
-    size_t element = 0;
-
-    do {
-        const size_t row = ((size_t)index[0] * spatial_rank + (size_t)index[spatial_rank + 1]) * (spatial_rank + 1);
-        double sum = prt_get_double(theta, row + spatial_rank);
-
-        for (size_t column = 0; column < spatial_rank; column++) {
-            const int64_t length = grid->shape.dims[spatial_rank - column], position = index[spatial_rank - column];
-
-            sum += prt_get_double(theta, row + column) * (double)(2 * position + 1 - length) /
-                   (double)PRT_MAX(length - align_corners, 1);
-        }
-        prt_set_double(grid, element++, sum);
-    } while (prt_next_index(&grid->shape, index));
-    return PRT_OK;
-}
-
-PRT_OPERATOR(onnx, AffineGrid, .since = 20, .types = PRT_FLOAT_TYPES, .min_inputs = 2, .max_inputs = 2,
-             .shape_inputs = PRT_INPUT(1), .params_size = sizeof(bool), .parse = parse_affine_grid,
-             .infer = infer_affine_grid, .run = run_affine_grid);

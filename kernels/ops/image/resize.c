@@ -17,20 +17,26 @@ enum { ROI = 1, SCALES, SIZES };
 
 /* ---- From scales or sizes to the geometry ---- */
 
-static void set_ratio(prt_axis_scale *stretch, int64_t numerator, int64_t denominator)
+static void set_ratio(prt_axis_scale *axis_scale, int64_t numerator, int64_t denominator)
 {
-    stretch->numerator = (double)numerator;
-    stretch->denominator = (double)denominator;
-    stretch->is_ratio = true;
+    axis_scale->numerator = (double)numerator;
+    axis_scale->denominator = (double)denominator;
+    axis_scale->is_ratio = true;
 }
 
-static prt_status begin_stretches(prt_call *call, prt_axis_scale *stretches, prt_axis_list *axes)
+static prt_status begin_axis_scales(prt_call *call, prt_axis_scale *axis_scales, prt_axis_list *axes)
 {
-    const prt_resize_params *params = call->params;
+    const prt_resize_params *params = PRT_PARAMS(call, prt_resize_params);
     const prt_shape *input = &call->inputs[0]->shape;
 
     for (size_t axis = 0; axis < input->rank; axis++)
-        stretches[axis] = (prt_axis_scale){input->dims[axis], input->dims[axis], 1, 1, true, 0, 1};
+        axis_scales[axis] = (prt_axis_scale){.input_length = input->dims[axis],
+                                             .output_length = input->dims[axis],
+                                             .numerator = 1,
+                                             .denominator = 1,
+                                             .is_ratio = true,
+                                             .crop_start = 0,
+                                             .crop_end = 1};
     return prt_list_axes(call, params->axes, input->rank, input->rank, axes);
 }
 
@@ -41,87 +47,89 @@ static prt_status expect_per_axis(prt_call *call, const char *what, size_t count
     return prt_fail(call->error, PRT_INVALID_MODEL, "%s has %zu entries, but %zu are needed", what, count, needed);
 }
 
-static prt_status scale_axis(prt_call *call, float scale, prt_axis_scale *stretch)
+static prt_status scale_axis(prt_call *call, float scale, prt_axis_scale *axis_scale)
 {
-    const prt_resize_params *params = call->params;
-    const float length = floorf((float)stretch->input_length * scale);
+    const prt_resize_params *params = PRT_PARAMS(call, prt_resize_params);
+    const float length = floorf((float)axis_scale->input_length * scale);
 
     if (!(scale > 0 && length < 0x1p62F))
         return prt_fail(call->error, PRT_INVALID_MODEL, "a scale cannot be %g", scale);
 
     /* A whole-number scale is exact even where the length has more digits than a float32. */
-    const bool is_whole = scale == floorf(scale) && stretch->input_length > 0;
-    stretch->output_length = is_whole ? stretch->input_length * (int64_t)scale : (int64_t)length;
-    stretch->numerator = scale;
-    stretch->is_ratio = false;
+    const bool is_whole = scale == floorf(scale) && axis_scale->input_length > 0;
+    axis_scale->output_length = is_whole ? axis_scale->input_length * (int64_t)scale : (int64_t)length;
+    axis_scale->numerator = scale;
+    axis_scale->is_ratio = false;
 
     /* Opset 10 gives no formula. Its example of shrinking by nearest follows the lengths, not the scale. */
     const bool follows_lengths = call->node->opset == 10 && params->mode == PRT_RESIZE_NEAREST && scale < 1;
     if (follows_lengths ||
-        (length > 0 && (float)((double)stretch->output_length / (double)stretch->input_length) == scale))
-        set_ratio(stretch, stretch->output_length, stretch->input_length);
+        (length > 0 && (float)((double)axis_scale->output_length / (double)axis_scale->input_length) == scale))
+        set_ratio(axis_scale, axis_scale->output_length, axis_scale->input_length);
     return PRT_OK;
 }
 
-static prt_status stretch_by_scales(prt_call *call, size_t input, const prt_axis_list *axes, prt_axis_scale *stretches)
+static prt_status read_scales(prt_call *call, size_t input, const prt_axis_list *axes, prt_axis_scale *axis_scales)
 {
-    const prt_resize_params *params = call->params;
+    const prt_resize_params *params = PRT_PARAMS(call, prt_resize_params);
     const prt_tensor *scales = prt_input(call, input);
 
     PRT_TRY(prt_expect_type(call, input, "scales", PRT_FLOAT_TYPES));
     PRT_TRY(expect_per_axis(call, "scales", scales ? prt_tensor_count(scales) : params->scales.count, axes->count));
     for (size_t i = 0; i < axes->count; i++)
         PRT_TRY(scale_axis(call, scales ? (float)prt_get_double(scales, i) : params->scales.items[i],
-                           &stretches[axes->items[i]]));
+                           &axis_scales[axes->items[i]]));
     return PRT_OK;
 }
 
 /* Gives every named axis the smallest or the largest of their scales. Lengths round half up. */
-static void keep_aspect(prt_aspect_policy policy, const prt_axis_list *axes, prt_axis_scale *stretches)
+static void keep_aspect(prt_aspect_policy policy, const prt_axis_list *axes, prt_axis_scale *axis_scales)
 {
     int64_t up = 0, down = 0;
 
     for (size_t i = 0; i < axes->count; i++) {
-        const prt_axis_scale *stretch = &stretches[axes->items[i]];
-        const bool is_smaller = stretch->output_length * down < up * stretch->input_length;
+        const prt_axis_scale *axis_scale = &axis_scales[axes->items[i]];
+        const bool is_smaller = axis_scale->output_length * down < up * axis_scale->input_length;
 
-        if (stretch->input_length > 0 && (down == 0 || is_smaller == (policy == PRT_ASPECT_NOT_LARGER))) {
-            up = stretch->output_length;
-            down = stretch->input_length;
+        if (axis_scale->input_length > 0 && (down == 0 || is_smaller == (policy == PRT_ASPECT_NOT_LARGER))) {
+            up = axis_scale->output_length;
+            down = axis_scale->input_length;
         }
     }
     for (size_t i = 0; i < axes->count && down > 0; i++) {
-        prt_axis_scale *stretch = &stretches[axes->items[i]];
+        prt_axis_scale *axis_scale = &axis_scales[axes->items[i]];
 
-        stretch->output_length = (2 * stretch->input_length * up + down) / (2 * down);
-        set_ratio(stretch, up, down);
+        axis_scale->output_length = (2 * axis_scale->input_length * up + down) / (2 * down);
+        set_ratio(axis_scale, up, down);
     }
 }
 
-static prt_status stretch_to_sizes(prt_call *call, size_t input, const prt_axis_list *axes, prt_axis_scale *stretches)
+static prt_status read_sizes(prt_call *call, size_t input, const prt_axis_list *axes, prt_axis_scale *axis_scales)
 {
-    const prt_resize_params *params = call->params;
+    const prt_resize_params *params = PRT_PARAMS(call, prt_resize_params);
     prt_ints sizes;
 
     PRT_TRY(prt_input_ints(call, input, &sizes));
     PRT_TRY(expect_per_axis(call, "sizes", sizes.count, axes->count));
     for (size_t i = 0; i < axes->count; i++) {
-        prt_axis_scale *stretch = &stretches[axes->items[i]];
+        prt_axis_scale *axis_scale = &axis_scales[axes->items[i]];
 
-        if (sizes.items[i] < params->as_tensorflow || PRT_MAX(sizes.items[i], stretch->input_length) > INT32_MAX)
+        const int64_t min_length = params->as_tensorflow ? 1 : 0;
+
+        if (sizes.items[i] < min_length || PRT_MAX(sizes.items[i], axis_scale->input_length) > INT32_MAX)
             return prt_fail(call->error, PRT_INVALID_MODEL, "a length of %" PRId64 " cannot be resized to %" PRId64,
-                            stretch->input_length, sizes.items[i]);
-        stretch->output_length = sizes.items[i];
-        set_ratio(stretch, stretch->output_length, stretch->input_length);
+                            axis_scale->input_length, sizes.items[i]);
+        axis_scale->output_length = sizes.items[i];
+        set_ratio(axis_scale, axis_scale->output_length, axis_scale->input_length);
     }
     if (params->aspect != PRT_ASPECT_STRETCH)
-        keep_aspect(params->aspect, axes, stretches);
+        keep_aspect(params->aspect, axes, axis_scales);
     return PRT_OK;
 }
 
 /* A scale a little above 1 leaves a length as it is. PyTorch and ONNX Runtime then both copy an axis that they would
  * antialias, and in the nearest and linear modes the whole input if no length changes. */
-static void copy_unchanged_lengths(const prt_resize_params *params, size_t rank, prt_axis_scale *stretches)
+static void copy_unchanged_lengths(const prt_resize_params *params, size_t rank, prt_axis_scale *axis_scales)
 {
     const bool antialiases = params->antialias && params->mode != PRT_RESIZE_NEAREST;
     bool copies_all = params->mode != PRT_RESIZE_CUBIC;
@@ -129,22 +137,22 @@ static void copy_unchanged_lengths(const prt_resize_params *params, size_t rank,
     if (params->coordinates == PRT_COORDINATES_TF_CROP_AND_RESIZE)
         return;
     for (size_t axis = 0; axis < rank; axis++)
-        copies_all &= stretches[axis].output_length == stretches[axis].input_length;
+        copies_all &= axis_scales[axis].output_length == axis_scales[axis].input_length;
     for (size_t axis = 0; axis < rank; axis++)
-        if (copies_all || (antialiases && stretches[axis].output_length == stretches[axis].input_length))
-            set_ratio(&stretches[axis], 1, 1);
+        if (copies_all || (antialiases && axis_scales[axis].output_length == axis_scales[axis].input_length))
+            set_ratio(&axis_scales[axis], 1, 1);
 }
 
-static prt_status describe_resize(prt_call *call, prt_axis_scale *stretches, prt_type type)
+static prt_status describe_resize(prt_call *call, prt_axis_scale *axis_scales, prt_type type)
 {
-    const prt_resize_params *params = call->params;
-    prt_resize_geometry *geometry = call->geometry;
+    const prt_resize_params *params = PRT_PARAMS(call, prt_resize_params);
+    prt_resize_geometry *geometry = PRT_GEOMETRY(call, prt_resize_geometry);
     prt_shape shape = call->inputs[0]->shape;
 
     if (params->mode != PRT_RESIZE_NEAREST)
         PRT_TRY(prt_expect_type(call, 0, "an interpolated input", PRT_NUMERIC_TYPES));
     for (size_t axis = 0; axis < shape.rank; axis++)
-        shape.dims[axis] = stretches[axis].output_length;
+        shape.dims[axis] = axis_scales[axis].output_length;
     PRT_TRY(prt_set_output(call, 0, type, &shape));
     geometry->mode = params->mode;
     geometry->extrapolation_value = params->extrapolation_value;
@@ -156,9 +164,9 @@ static prt_status describe_resize(prt_call *call, prt_axis_scale *stretches, prt
         return prt_fail(call->error, PRT_INVALID_MODEL, "the empty shape %s cannot be resized to %s",
                         prt_shape_text(&call->inputs[0]->shape).text, prt_shape_text(&shape).text);
     PRT_TRY(prt_expect_table_lengths(call));
-    copy_unchanged_lengths(params, shape.rank, stretches);
+    copy_unchanged_lengths(params, shape.rank, axis_scales);
     for (size_t axis = 0; axis < shape.rank; axis++) {
-        PRT_TRY(prt_tabulate_resize(call, &stretches[axis], &geometry->axes[axis]));
+        PRT_TRY(prt_tabulate_resize(call, &axis_scales[axis], &geometry->axes[axis]));
         geometry->extrapolates |= geometry->axes[axis].outside != NULL;
     }
     return PRT_OK;
@@ -166,17 +174,17 @@ static prt_status describe_resize(prt_call *call, prt_axis_scale *stretches, prt
 
 /* ---- The reference kernel ---- */
 
-void prt_resize_table_copy(const prt_resize_geometry *geometry, prt_table_copy *lookup)
+void prt_resize_table_copy(const prt_resize_geometry *geometry, prt_table_copy *copy)
 {
-    lookup->fill = geometry->fill;
+    copy->fill = geometry->fill;
     for (size_t axis = 0; axis < PRT_MAX_RANK; axis++)
-        lookup->axes[axis] = (prt_index_table){geometry->axes[axis].indices, geometry->axes[axis].outside};
+        copy->axes[axis] = (prt_index_table){geometry->axes[axis].indices, geometry->axes[axis].outside};
 }
 
 /* Resizes one axis of `values`, whose shape is updated. NULL when memory is exhausted. */
 static double *interpolate_axis(prt_call *call, size_t index, prt_shape *shape, const double *values)
 {
-    const prt_resize_axis *axis = &((const prt_resize_geometry *)call->geometry)->axes[index];
+    const prt_resize_axis *axis = &PRT_GEOMETRY(call, prt_resize_geometry)->axes[index];
     const size_t outer = prt_shape_product(shape, 0, index), inner = prt_shape_product(shape, index + 1, shape->rank);
     const size_t before = (size_t)shape->dims[index], after = (size_t)call->outputs[0]->shape.dims[index];
     double *result = prt_scratch(call, outer * after * inner, sizeof *result);
@@ -196,7 +204,7 @@ static double *interpolate_axis(prt_call *call, size_t index, prt_shape *shape, 
 
 static void store_interpolated(prt_call *call, const double *values)
 {
-    const prt_resize_geometry *geometry = call->geometry;
+    const prt_resize_geometry *geometry = PRT_GEOMETRY(call, prt_resize_geometry);
     prt_tensor *output = call->outputs[0];
     int64_t index[PRT_MAX_RANK] = {0};
     size_t element = 0;
@@ -213,14 +221,14 @@ static void store_interpolated(prt_call *call, const double *values)
 
 static prt_status run_resize(prt_call *call)
 {
-    const prt_resize_geometry *geometry = call->geometry;
+    const prt_resize_geometry *geometry = PRT_GEOMETRY(call, prt_resize_geometry);
     const prt_tensor *input = call->inputs[0];
     prt_shape shape = input->shape;
-    prt_table_copy lookup;
+    prt_table_copy copy;
 
     if (geometry->mode == PRT_RESIZE_NEAREST) {
-        prt_resize_table_copy(geometry, &lookup);
-        prt_run_table_copy(call, &lookup);
+        prt_resize_table_copy(geometry, &copy);
+        prt_run_table_copy(call, &copy);
         return PRT_OK;
     }
 
@@ -240,7 +248,7 @@ static prt_status run_resize(prt_call *call)
     return PRT_OK;
 }
 
-#define RESIZING                                                           \
+#define RESIZE_FIELDS                                                      \
     .family = PRT_FAMILY_RESIZE, .params_size = sizeof(prt_resize_params), \
     .geometry_size = sizeof(prt_resize_geometry), .run = run_resize
 
@@ -280,15 +288,15 @@ static prt_status parse_upsample(prt_parse *parse)
 
 static prt_status infer_upsample(prt_call *call)
 {
-    prt_axis_scale stretches[PRT_MAX_RANK] = {{0}};
+    prt_axis_scale axis_scales[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
-    PRT_TRY(begin_stretches(call, stretches, &axes));
-    PRT_TRY(stretch_by_scales(call, 1, &axes, stretches));
-    return describe_resize(call, stretches, call->inputs[0]->type);
+    PRT_TRY(begin_axis_scales(call, axis_scales, &axes));
+    PRT_TRY(read_scales(call, 1, &axes, axis_scales));
+    return describe_resize(call, axis_scales, call->inputs[0]->type);
 }
 
-PRT_OPERATOR(onnx, Upsample, .since = 1, .types = PRT_ALL_TYPES, RESIZING, .min_inputs = 1, .max_inputs = 2,
+PRT_OPERATOR(onnx, Upsample, .since = 1, .types = PRT_ALL_TYPES, RESIZE_FIELDS, .min_inputs = 1, .max_inputs = 2,
              .shape_inputs = PRT_INPUT(1), .parse = parse_upsample, .infer = infer_upsample);
 
 /* ---- Resize ---- */
@@ -321,18 +329,18 @@ static bool is_given(const prt_call *call, size_t index)
     return prt_input(call, index) && prt_tensor_count(call->inputs[index]) > 0;
 }
 
-static prt_status read_crop(prt_call *call, const prt_axis_list *axes, prt_axis_scale *stretches)
+static prt_status read_crop(prt_call *call, const prt_axis_list *axes, prt_axis_scale *axis_scales)
 {
     const prt_tensor *roi = call->inputs[ROI];
 
     PRT_TRY(prt_expect_type(call, ROI, "roi", PRT_FLOAT_TYPES));
     PRT_TRY(expect_per_axis(call, "roi", prt_tensor_count(roi), 2 * axes->count));
     for (size_t i = 0; i < axes->count; i++) {
-        prt_axis_scale *stretch = &stretches[axes->items[i]];
+        prt_axis_scale *axis_scale = &axis_scales[axes->items[i]];
 
-        stretch->crop_start = prt_get_double(roi, i);
-        stretch->crop_end = prt_get_double(roi, axes->count + i);
-        if (!isfinite(stretch->crop_start) || !isfinite(stretch->crop_end))
+        axis_scale->crop_start = prt_get_double(roi, i);
+        axis_scale->crop_end = prt_get_double(roi, axes->count + i);
+        if (!isfinite(axis_scale->crop_start) || !isfinite(axis_scale->crop_end))
             return prt_fail(call->error, PRT_INVALID_INPUT, "roi is not finite along axis %zu", axes->items[i]);
     }
     return PRT_OK;
@@ -340,23 +348,23 @@ static prt_status read_crop(prt_call *call, const prt_axis_list *axes, prt_axis_
 
 static prt_status infer_resize(prt_call *call)
 {
-    const prt_resize_params *params = call->params;
-    prt_axis_scale stretches[PRT_MAX_RANK] = {{0}};
+    const prt_resize_params *params = PRT_PARAMS(call, prt_resize_params);
+    prt_axis_scale axis_scales[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
     if (call->node->opset == 10)
         return infer_upsample(call);
     if (is_given(call, SCALES) == is_given(call, SIZES))
         return prt_fail(call->error, PRT_INVALID_MODEL, "exactly one of scales and sizes must be given");
-    PRT_TRY(begin_stretches(call, stretches, &axes));
-    PRT_TRY(is_given(call, SIZES) ? stretch_to_sizes(call, SIZES, &axes, stretches)
-                                  : stretch_by_scales(call, SCALES, &axes, stretches));
+    PRT_TRY(begin_axis_scales(call, axis_scales, &axes));
+    PRT_TRY(is_given(call, SIZES) ? read_sizes(call, SIZES, &axes, axis_scales)
+                                  : read_scales(call, SCALES, &axes, axis_scales));
     if (params->coordinates == PRT_COORDINATES_TF_CROP_AND_RESIZE && is_given(call, ROI))
-        PRT_TRY(read_crop(call, &axes, stretches));
-    return describe_resize(call, stretches, call->inputs[0]->type);
+        PRT_TRY(read_crop(call, &axes, axis_scales));
+    return describe_resize(call, axis_scales, call->inputs[0]->type);
 }
 
-PRT_OPERATOR(onnx, Resize, .since = 10, .types = PRT_ALL_TYPES, RESIZING, .min_inputs = 1, .max_inputs = 4,
+PRT_OPERATOR(onnx, Resize, .since = 10, .types = PRT_ALL_TYPES, RESIZE_FIELDS, .min_inputs = 1, .max_inputs = 4,
              .shape_inputs = PRT_INPUT(ROI) | PRT_INPUT(SCALES) | PRT_INPUT(SIZES), .parse = parse_resize,
              .infer = infer_resize);
 
@@ -385,19 +393,19 @@ static prt_status parse_resize_images(prt_parse *parse)
 static prt_status infer_resize_images(prt_call *call)
 {
     const bool is_bilinear = call->node->op->subtype == PRT_RESIZE_LINEAR;
-    prt_axis_scale stretches[PRT_MAX_RANK] = {{0}};
+    prt_axis_scale axis_scales[PRT_MAX_RANK] = {{0}};
     prt_axis_list axes;
 
     PRT_TRY(prt_expect_rank(call, 0, "images", 4, 4));
-    PRT_TRY(begin_stretches(call, stretches, &axes));
-    PRT_TRY(stretch_to_sizes(call, 1, &axes, stretches));
-    return describe_resize(call, stretches, is_bilinear ? PRT_FLOAT32 : call->inputs[0]->type);
+    PRT_TRY(begin_axis_scales(call, axis_scales, &axes));
+    PRT_TRY(read_sizes(call, 1, &axes, axis_scales));
+    return describe_resize(call, axis_scales, is_bilinear ? PRT_FLOAT32 : call->inputs[0]->type);
 }
 
-#define RESIZING_IMAGES                                                                   \
-    RESIZING, .since = 1, .min_inputs = 2, .max_inputs = 2, .shape_inputs = PRT_INPUT(1), \
-              .parse = parse_resize_images, .infer = infer_resize_images
+#define TENSORFLOW_FIELDS                                                                      \
+    RESIZE_FIELDS, .since = 1, .min_inputs = 2, .max_inputs = 2, .shape_inputs = PRT_INPUT(1), \
+                   .parse = parse_resize_images, .infer = infer_resize_images
 
 PRT_OPERATOR(tensorflow, ResizeNearestNeighbor, .subtype = PRT_RESIZE_NEAREST, .types = PRT_ALL_TYPES,
-             .flags = PRT_EXACT, RESIZING_IMAGES);
-PRT_OPERATOR(tensorflow, ResizeBilinear, .subtype = PRT_RESIZE_LINEAR, .types = PRT_NUMERIC_TYPES, RESIZING_IMAGES);
+             .flags = PRT_EXACT, TENSORFLOW_FIELDS);
+PRT_OPERATOR(tensorflow, ResizeBilinear, .subtype = PRT_RESIZE_LINEAR, .types = PRT_NUMERIC_TYPES, TENSORFLOW_FIELDS);

@@ -68,6 +68,6 @@ typedef struct prt_resize_geometry {
 } prt_resize_geometry;
 
 /* The tables of a nearest resize, as a copy. */
-void prt_resize_table_copy(const prt_resize_geometry *geometry, prt_table_copy *lookup);
+void prt_resize_table_copy(const prt_resize_geometry *geometry, prt_table_copy *copy);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "kernels/ops/image/resize.h"
 
-/* How one axis is stretched. The scale is numerator / denominator: two whole numbers if `is_ratio`, and otherwise a
+/* How one axis is scaled. The scale is numerator / denominator: two whole numbers if `is_ratio`, and otherwise a
  * float32 over 1. */
 typedef struct prt_axis_scale {
     int64_t input_length, output_length;
@@ -14,7 +14,7 @@ typedef struct prt_axis_scale {
 } prt_axis_scale;
 
 /* Both lengths must be positive and fit an int32. */
-PRT_MUST_USE prt_status prt_tabulate_resize(prt_call *call, const prt_axis_scale *stretch, prt_resize_axis *axis);
+PRT_MUST_USE prt_status prt_tabulate_resize(prt_call *call, const prt_axis_scale *axis_scale, prt_resize_axis *axis);
 
 /* Keys's cubic convolution kernel. */
 double prt_cubic_weight(double distance, double coefficient);

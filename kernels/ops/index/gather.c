@@ -11,7 +11,7 @@ typedef struct gather_params {
     prt_index_policy policy;
 } gather_params;
 
-#define GATHERING .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .params_size = sizeof(gather_params)
+#define GATHER_FIELDS .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .params_size = sizeof(gather_params)
 
 prt_status prt_fail_index(prt_error *error, int64_t index, int64_t length, prt_index_policy policy)
 {
@@ -42,7 +42,7 @@ static prt_status parse_axis(prt_parse *parse)
 
 static prt_status describe_gather(prt_call *call, int64_t given_axis)
 {
-    const gather_params *params = call->params;
+    const gather_params *params = PRT_PARAMS(call, gather_params);
     const prt_shape *data = &call->inputs[0]->shape, *indices = &call->inputs[1]->shape;
     const int64_t batch_dims = params->batch_dims + (params->batch_dims < 0 ? (int64_t)indices->rank : 0);
     prt_shape shape = {0};
@@ -57,7 +57,7 @@ static prt_status describe_gather(prt_call *call, int64_t given_axis)
 
     const size_t batch_axes = (size_t)batch_dims;
     PRT_TRY(expect_same_batches(call, batch_axes));
-    *(prt_gather_geometry *)call->geometry =
+    *PRT_GEOMETRY(call, prt_gather_geometry) =
         (prt_gather_geometry){.batch = prt_shape_product(data, 0, batch_axes),
                               .outer = prt_shape_product(data, batch_axes, axis),
                               .length = (size_t)data->dims[axis],
@@ -73,31 +73,32 @@ static prt_status describe_gather(prt_call *call, int64_t given_axis)
 
 static prt_status infer_gather(prt_call *call)
 {
-    return describe_gather(call, ((const gather_params *)call->params)->axis);
+    return describe_gather(call, PRT_PARAMS(call, gather_params)->axis);
 }
 
 prt_status prt_run_gather(prt_call *call)
 {
-    const prt_gather_geometry *geometry = call->geometry;
+    const prt_gather_geometry *geometry = PRT_GEOMETRY(call, prt_gather_geometry);
     const size_t slice_bytes = geometry->inner * prt_type_size(call->inputs[0]->type);
     const int64_t length = (int64_t)geometry->length;
     const char *data = call->inputs[0]->data;
     char *output = call->outputs[0]->data;
 
-    for (size_t block = 0; block < geometry->batch * geometry->outer; block++) {
+    for (size_t outer = 0; outer < geometry->batch * geometry->outer; outer++) {
         for (size_t k = 0; k < geometry->count; k++, output += slice_bytes) {
-            const int64_t index = prt_index_at(call->inputs[1], block / geometry->outer * geometry->count + k);
+            const size_t batch = outer / geometry->outer;
+            const int64_t index = prt_index_at(call->inputs[1], batch * geometry->count + k);
             const int64_t position = prt_resolve_index(index, length, geometry->policy);
 
             if (position < 0)
                 return prt_fail_index(call->error, index, length, geometry->policy);
-            memcpy(output, data + (block * geometry->length + (size_t)position) * slice_bytes, slice_bytes);
+            memcpy(output, data + (outer * geometry->length + (size_t)position) * slice_bytes, slice_bytes);
         }
     }
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, Gather, .since = 1, .family = PRT_FAMILY_GATHER, GATHERING, .min_inputs = 2, .max_inputs = 2,
+PRT_OPERATOR(onnx, Gather, .since = 1, .family = PRT_FAMILY_GATHER, GATHER_FIELDS, .min_inputs = 2, .max_inputs = 2,
              .geometry_size = sizeof(prt_gather_geometry), .parse = parse_axis, .infer = infer_gather,
              .run = prt_run_gather);
 
@@ -117,9 +118,9 @@ static prt_status infer_gather_v2(prt_call *call)
     return describe_gather(call, prt_get_integer(call->inputs[2], 0));
 }
 
-PRT_OPERATOR(tensorflow, GatherV2, .since = 1, .family = PRT_FAMILY_GATHER, GATHERING, .min_inputs = 3, .max_inputs = 3,
-             .shape_inputs = PRT_INPUT(2), .geometry_size = sizeof(prt_gather_geometry), .parse = parse_gather_v2,
-             .infer = infer_gather_v2, .run = prt_run_gather);
+PRT_OPERATOR(tensorflow, GatherV2, .since = 1, .family = PRT_FAMILY_GATHER, GATHER_FIELDS, .min_inputs = 3,
+             .max_inputs = 3, .shape_inputs = PRT_INPUT(2), .geometry_size = sizeof(prt_gather_geometry),
+             .parse = parse_gather_v2, .infer = infer_gather_v2, .run = prt_run_gather);
 
 /* ---- GatherND and GatherNd ---- */
 
@@ -158,6 +159,7 @@ prt_status prt_describe_index_tuples(prt_call *call, int64_t batch_dims, prt_gat
 prt_status prt_locate_slice(const prt_gather_nd_geometry *geometry, const prt_tensor *indices, size_t tuple,
                             int64_t *offset, prt_error *error)
 {
+    PRT_ASSERT(tuple < geometry->batch * geometry->count);
     *offset = (int64_t)(tuple / geometry->count * geometry->batch_stride);
     for (size_t j = 0; j < geometry->depth; j++) {
         const int64_t index = prt_index_at(indices, tuple * geometry->depth + j);
@@ -195,8 +197,8 @@ static prt_status parse_tensorflow_gather_nd(prt_parse *parse)
 
 static prt_status infer_gather_nd(prt_call *call)
 {
-    const gather_params *params = call->params;
-    prt_gather_nd_geometry *geometry = call->geometry;
+    const gather_params *params = PRT_PARAMS(call, gather_params);
+    prt_gather_nd_geometry *geometry = PRT_GEOMETRY(call, prt_gather_nd_geometry);
     prt_shape shape;
 
     geometry->policy = params->policy;
@@ -206,7 +208,7 @@ static prt_status infer_gather_nd(prt_call *call)
 
 static prt_status run_gather_nd(prt_call *call)
 {
-    const prt_gather_nd_geometry *geometry = call->geometry;
+    const prt_gather_nd_geometry *geometry = PRT_GEOMETRY(call, prt_gather_nd_geometry);
     const size_t size = prt_type_size(call->inputs[0]->type), slice_bytes = geometry->inner * size;
     const char *data = call->inputs[0]->data;
     char *output = call->outputs[0]->data;
@@ -223,12 +225,12 @@ static prt_status run_gather_nd(prt_call *call)
     return PRT_OK;
 }
 
-#define GATHERING_SLICES                                                         \
-    GATHERING, .family = PRT_FAMILY_GATHER_ND, .min_inputs = 2, .max_inputs = 2, \
-               .geometry_size = sizeof(prt_gather_nd_geometry), .infer = infer_gather_nd, .run = run_gather_nd
+#define GATHER_ND_FIELDS                                                             \
+    GATHER_FIELDS, .family = PRT_FAMILY_GATHER_ND, .min_inputs = 2, .max_inputs = 2, \
+                   .geometry_size = sizeof(prt_gather_nd_geometry), .infer = infer_gather_nd, .run = run_gather_nd
 
-PRT_OPERATOR(onnx, GatherND, .since = 11, GATHERING_SLICES, .parse = parse_gather_nd);
-PRT_OPERATOR(tensorflow, GatherNd, .since = 1, GATHERING_SLICES, .parse = parse_tensorflow_gather_nd);
+PRT_OPERATOR(onnx, GatherND, .since = 11, GATHER_ND_FIELDS, .parse = parse_gather_nd);
+PRT_OPERATOR(tensorflow, GatherNd, .since = 1, GATHER_ND_FIELDS, .parse = parse_tensorflow_gather_nd);
 
 /* ---- GatherElements ---- */
 
@@ -265,7 +267,8 @@ prt_status prt_locate_element(const prt_gather_elements_geometry *geometry, cons
 
 static prt_status infer_gather_elements(prt_call *call)
 {
-    PRT_TRY(prt_describe_index_elements(call, ((const gather_params *)call->params)->axis, call->geometry));
+    PRT_TRY(prt_describe_index_elements(call, PRT_PARAMS(call, gather_params)->axis,
+                                        PRT_GEOMETRY(call, prt_gather_elements_geometry)));
     return prt_set_output(call, 0, call->inputs[0]->type, &call->inputs[1]->shape);
 }
 
@@ -278,12 +281,13 @@ static prt_status run_gather_elements(prt_call *call)
     for (size_t element = 0; element < count; element++) {
         int64_t offset;
 
-        PRT_TRY(prt_locate_element(call->geometry, call->inputs[1], element, &offset, call->error));
+        PRT_TRY(prt_locate_element(PRT_GEOMETRY(call, prt_gather_elements_geometry), call->inputs[1], element, &offset,
+                                   call->error));
         memcpy(output + element * size, data + (size_t)offset * size, size);
     }
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, GatherElements, .since = 11, .family = PRT_FAMILY_GATHER_ELEMENTS, GATHERING, .min_inputs = 2,
+PRT_OPERATOR(onnx, GatherElements, .since = 11, .family = PRT_FAMILY_GATHER_ELEMENTS, GATHER_FIELDS, .min_inputs = 2,
              .max_inputs = 2, .geometry_size = sizeof(prt_gather_elements_geometry), .parse = parse_axis,
              .infer = infer_gather_elements, .run = run_gather_elements);

@@ -1,4 +1,5 @@
-/* The gathers. Input 0 is the data, of any type, and input 1 the indices, int32 or int64. All tensors are plain. */
+/* The gathers. Input 0 is the data, of any type, and input 1 the indices, int32 or int64. All tensors are contiguous.
+ */
 #ifndef PRT_KERNELS_OPS_INDEX_GATHER_H
 #define PRT_KERNELS_OPS_INDEX_GATHER_H
 
@@ -11,7 +12,7 @@ typedef enum prt_index_policy {
     PRT_INDEX_GIVES_ZEROS /* TensorFlow's GatherNd with IGNORE: outside [0, d), the slice is all zeros */
 } prt_index_policy;
 
-/* Element `position` of a plain int32 or int64 tensor, which must be aligned. */
+/* Element `position` of a contiguous int32 or int64 tensor, which must be aligned. */
 static inline int64_t prt_index_at(const prt_tensor *indices, size_t position)
 {
     return indices->type == PRT_INT64 ? ((const int64_t *)indices->data)[position]
@@ -39,8 +40,9 @@ typedef struct prt_gather_geometry {
 
 prt_status prt_run_gather(prt_call *call);
 
-/* PRT_FAMILY_GATHER_ND: GatherND and GatherNd. With indices as [batch, count, depth], output[b, k, i] for i < inner is
- * the data element at b * batch_stride + sum over j of indices[b, k, j] * strides[j] + i. The depth may be 0. */
+/* PRT_FAMILY_GATHER_ND: GatherND and GatherNd. Each index is a tuple of `depth` coordinates, perhaps none. With indices
+ * as [batch, count, depth], output[b, k, i] for i < inner is the data element at
+ * b * batch_stride + (the sum over j of indices[b, k, j] * strides[j]) + i. */
 typedef struct prt_gather_nd_geometry {
     size_t batch, count, depth, inner, batch_stride;
     int64_t lengths[PRT_MAX_RANK], strides[PRT_MAX_RANK]; /* of the indexed axes */

@@ -1,3 +1,4 @@
+/* OneHot. */
 #include "kernels/ops/index/one_hot.h"
 
 #include <inttypes.h>
@@ -21,7 +22,7 @@ static prt_status infer_one_hot(prt_call *call)
 
     PRT_TRY(prt_expect_type(call, DEPTH, "depth", PRT_NUMERIC_TYPES));
     PRT_TRY(prt_expect_scalar(call, DEPTH, "depth"));
-    PRT_TRY(prt_resolve_axis(call, *(const int64_t *)call->params, indices->rank + 1, &axis));
+    PRT_TRY(prt_resolve_axis(call, *PRT_PARAMS(call, int64_t), indices->rank + 1, &axis));
     if (prt_tensor_count(call->inputs[VALUES]) != 2)
         return prt_fail(call->error, PRT_INVALID_MODEL, "values has shape %s, but must hold an off and an on value",
                         prt_shape_text(&call->inputs[VALUES]->shape).text);
@@ -29,9 +30,11 @@ static prt_status infer_one_hot(prt_call *call)
     const int64_t depth = prt_get_integer(call->inputs[DEPTH], 0);
     if (depth < 0)
         return prt_fail(call->error, PRT_INVALID_INPUT, "depth cannot be %" PRId64, depth);
-    *(prt_one_hot_geometry *)call->geometry = (prt_one_hot_geometry){
-        prt_shape_product(indices, 0, axis), (size_t)depth, prt_shape_product(indices, axis, indices->rank),
-        call->node->opset >= 11 ? PRT_INDEX_WRAPS : PRT_INDEX_GIVES_ZEROS};
+    *PRT_GEOMETRY(call, prt_one_hot_geometry) =
+        (prt_one_hot_geometry){.outer = prt_shape_product(indices, 0, axis),
+                               .depth = (size_t)depth,
+                               .inner = prt_shape_product(indices, axis, indices->rank),
+                               .policy = call->node->opset >= 11 ? PRT_INDEX_WRAPS : PRT_INDEX_GIVES_ZEROS};
     prt_shape_extend(&shape, indices, 0, axis);
     prt_shape_append(&shape, depth);
     prt_shape_extend(&shape, indices, axis, indices->rank);
@@ -40,10 +43,11 @@ static prt_status infer_one_hot(prt_call *call)
 
 static prt_status run_one_hot(prt_call *call)
 {
-    const prt_one_hot_geometry *geometry = call->geometry;
+    const prt_one_hot_geometry *geometry = PRT_GEOMETRY(call, prt_one_hot_geometry);
     const prt_tensor *indices = call->inputs[INDICES];
     const size_t size = prt_type_size(call->outputs[0]->type);
-    const prt_copy all_off = {.rank = 1, .axes = {{(int64_t)prt_tensor_count(call->outputs[0]), 0, 1}}};
+    const prt_copy all_off = {.rank = 1,
+                              .axes = {{.length = (int64_t)prt_tensor_count(call->outputs[0]), .target_stride = 1}}};
     const char *off = call->inputs[VALUES]->data, *on = off + size;
     char *output = call->outputs[0]->data;
 

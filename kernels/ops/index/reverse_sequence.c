@@ -18,7 +18,7 @@ static prt_status parse_reverse_sequence(prt_parse *parse)
 static prt_status infer_reverse_sequence(prt_call *call)
 {
     const prt_shape *shape = &call->inputs[0]->shape;
-    const size_t batch_axis = *(const size_t *)call->params;
+    const size_t batch_axis = *PRT_PARAMS(call, size_t);
 
     PRT_TRY(prt_expect_rank(call, 0, "the input", 2, PRT_MAX_RANK));
     PRT_TRY(prt_expect_type(call, 1, "sequence_lens", PRT_INDEX_TYPES));
@@ -29,7 +29,7 @@ static prt_status infer_reverse_sequence(prt_call *call)
 static prt_status run_reverse_sequence(prt_call *call)
 {
     const prt_tensor *input = call->inputs[0];
-    const size_t batch_axis = *(const size_t *)call->params, time_axis = 1 - batch_axis;
+    const size_t batch_axis = *PRT_PARAMS(call, size_t), time_axis = 1 - batch_axis;
     const size_t step_bytes = prt_shape_product(&input->shape, 2, input->shape.rank) * prt_type_size(input->type);
     const int64_t steps = input->shape.dims[time_axis], strides[2] = {input->shape.dims[1], 1};
 

@@ -1,11 +1,9 @@
-/* ScatterND, ScatterElements, Scatter and TensorScatter. */
+/* ScatterND, ScatterElements and Scatter. */
 #include "kernels/ops/index/scatter.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "kernels/ops/common/axis_split.h"
 #include "kernels/ops/common/expect.h"
 
 enum { DATA, INDICES, UPDATES };
@@ -16,7 +14,9 @@ static double combine_floats(prt_scatter_reduction reduction, double held, doubl
         return held + update;
     if (reduction == PRT_SCATTER_MULTIPLY)
         return held * update;
-    return isnan(update) || (reduction == PRT_SCATTER_MAX ? update > held : update < held) ? update : held;
+
+    const bool is_better = reduction == PRT_SCATTER_MAX ? update > held : update < held;
+    return isnan(update) || is_better ? update : held;
 }
 
 static int64_t combine_integers(prt_scatter_reduction reduction, prt_type type, int64_t held, int64_t update)
@@ -30,21 +30,22 @@ static int64_t combine_integers(prt_scatter_reduction reduction, prt_type type, 
     return is_larger == (reduction == PRT_SCATTER_MAX) ? update : held;
 }
 
-/* Handles `count` consecutive updates from number `first` on, which belong to the output's elements from `target` on.
- */
+/* Handles `count` updates from number `first` on. They belong to the output's elements from `target` on. */
 typedef void update_visitor(prt_call *call, void *state, size_t target, size_t first, size_t count);
 
 static prt_status visit_updates(prt_call *call, update_visitor *visit, void *state)
 {
     const prt_tensor *indices = call->inputs[INDICES];
-    const prt_gather_nd_geometry *tuples = call->node->op->family == PRT_FAMILY_SCATTER_ND ? call->geometry : NULL;
+    const prt_gather_nd_geometry *tuples =
+        call->node->op->family == PRT_FAMILY_SCATTER_ND ? PRT_GEOMETRY(call, prt_gather_nd_geometry) : NULL;
     const size_t count = tuples ? tuples->count : prt_tensor_count(indices), inner = tuples ? tuples->inner : 1;
 
     for (size_t entry = 0; entry < count; entry++) {
         int64_t offset;
 
         PRT_TRY(tuples ? prt_locate_slice(tuples, indices, entry, &offset, call->error)
-                       : prt_locate_element(call->geometry, indices, entry, &offset, call->error));
+                       : prt_locate_element(PRT_GEOMETRY(call, prt_gather_elements_geometry), indices, entry, &offset,
+                                            call->error));
         visit(call, state, (size_t)offset, entry * inner, inner);
     }
     return PRT_OK;
@@ -52,7 +53,7 @@ static prt_status visit_updates(prt_call *call, update_visitor *visit, void *sta
 
 static void apply_updates(prt_call *call, void *state, size_t target, size_t first, size_t count)
 {
-    const prt_scatter_reduction reduction = ((const prt_scatter_params *)call->params)->reduction;
+    const prt_scatter_reduction reduction = PRT_PARAMS(call, prt_scatter_params)->reduction;
     const prt_tensor *updates = call->inputs[UPDATES];
     prt_tensor *output = call->outputs[0];
     const size_t size = prt_type_size(output->type);
@@ -73,11 +74,6 @@ static void apply_updates(prt_call *call, void *state, size_t target, size_t fir
     }
 }
 
-static void copy_data(prt_call *call)
-{
-    memcpy(call->outputs[0]->data, call->inputs[DATA]->data, prt_tensor_bytes(call->outputs[0]));
-}
-
 /* An integer sum may not fit in 64 bits, so it is kept as its quotient and remainder by the number of terms. */
 typedef struct running_mean {
     uint64_t updates, quotient, remainder;
@@ -90,17 +86,17 @@ static uint64_t unsigned_offset(prt_type type)
     return prt_type_in(type, PRT_SIGNED_TYPES) ? (uint64_t)1 << 63 : 0;
 }
 
-static void add_to_mean(running_mean *mean, const prt_tensor *terms, size_t index)
+static void add_to_mean(running_mean *mean, const prt_tensor *values, size_t index)
 {
-    if (prt_type_is_float(terms->type)) {
-        mean->sum += prt_get_double(terms, index);
+    if (prt_type_is_float(values->type)) {
+        mean->sum += prt_get_double(values, index);
         return;
     }
 
-    const uint64_t term = (uint64_t)prt_get_integer(terms, index) + unsigned_offset(terms->type);
-    const uint64_t divisor = mean->updates + 1, remainder = mean->remainder + term % divisor;
+    const uint64_t value = (uint64_t)prt_get_integer(values, index) + unsigned_offset(values->type);
+    const uint64_t divisor = mean->updates + 1, remainder = mean->remainder + value % divisor;
 
-    mean->quotient += term / divisor + remainder / divisor;
+    mean->quotient += value / divisor + remainder / divisor;
     mean->remainder = remainder % divisor;
 }
 
@@ -147,8 +143,8 @@ static prt_status average_updates(prt_call *call)
 
 static prt_status run_scatter(prt_call *call)
 {
-    copy_data(call);
-    if (((const prt_scatter_params *)call->params)->reduction == PRT_SCATTER_MEAN)
+    memcpy(call->outputs[0]->data, call->inputs[DATA]->data, prt_tensor_bytes(call->outputs[0]));
+    if (PRT_PARAMS(call, prt_scatter_params)->reduction == PRT_SCATTER_MEAN)
         return average_updates(call);
     return visit_updates(call, apply_updates, NULL);
 }
@@ -167,7 +163,7 @@ static prt_status parse_scatter(prt_parse *parse)
 
 static prt_status describe_scatter(prt_call *call, const prt_shape *updates)
 {
-    const prt_scatter_params *params = call->params;
+    const prt_scatter_params *params = PRT_PARAMS(call, prt_scatter_params);
 
     if (params->reduction == PRT_SCATTER_MEAN)
         PRT_TRY(prt_expect_type(call, DATA, "averaged data", PRT_NUMERIC_TYPES));
@@ -177,7 +173,7 @@ static prt_status describe_scatter(prt_call *call, const prt_shape *updates)
     return prt_set_output(call, 0, call->inputs[DATA]->type, &call->inputs[DATA]->shape);
 }
 
-#define SCATTERING                                                                \
+#define SCATTER_FIELDS                                                            \
     .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .min_inputs = 3, .max_inputs = 3, \
     .params_size = sizeof(prt_scatter_params), .parse = parse_scatter, .run = run_scatter
 
@@ -187,92 +183,25 @@ static prt_status infer_scatter_nd(prt_call *call)
 {
     prt_shape slices;
 
-    PRT_TRY(prt_describe_index_tuples(call, 0, call->geometry, &slices));
+    PRT_TRY(prt_describe_index_tuples(call, 0, PRT_GEOMETRY(call, prt_gather_nd_geometry), &slices));
     return describe_scatter(call, &slices);
 }
 
-PRT_OPERATOR(onnx, ScatterND, .since = 11, .family = PRT_FAMILY_SCATTER_ND, SCATTERING,
+PRT_OPERATOR(onnx, ScatterND, .since = 11, .family = PRT_FAMILY_SCATTER_ND, SCATTER_FIELDS,
              .geometry_size = sizeof(prt_gather_nd_geometry), .infer = infer_scatter_nd);
 
 /* ---- ScatterElements and Scatter ---- */
 
 static prt_status infer_scatter_elements(prt_call *call)
 {
-    PRT_TRY(prt_describe_index_elements(call, ((const prt_scatter_params *)call->params)->axis, call->geometry));
+    PRT_TRY(prt_describe_index_elements(call, PRT_PARAMS(call, prt_scatter_params)->axis,
+                                        PRT_GEOMETRY(call, prt_gather_elements_geometry)));
     return describe_scatter(call, &call->inputs[INDICES]->shape);
 }
 
-#define SCATTERING_ELEMENTS                                                                                   \
-    SCATTERING, .family = PRT_FAMILY_SCATTER_ELEMENTS, .geometry_size = sizeof(prt_gather_elements_geometry), \
-                .infer = infer_scatter_elements
+#define SCATTER_ELEMENTS_FIELDS                                                                                   \
+    SCATTER_FIELDS, .family = PRT_FAMILY_SCATTER_ELEMENTS, .geometry_size = sizeof(prt_gather_elements_geometry), \
+                    .infer = infer_scatter_elements
 
-PRT_OPERATOR(onnx, ScatterElements, .since = 11, SCATTERING_ELEMENTS);
-PRT_OPERATOR(onnx, Scatter, .since = 9, SCATTERING_ELEMENTS);
-
-/* ---- TensorScatter ---- */
-
-enum { CACHE, NEW_ROWS, WRITE_INDICES };
-
-typedef struct cache_params {
-    int64_t axis;
-    bool circular;
-} cache_params;
-
-static prt_status parse_tensor_scatter(prt_parse *parse)
-{
-    static const char *const modes[] = {"linear", "circular", NULL};
-    cache_params *params = parse->params;
-
-    params->axis = prt_attribute_int(parse, "axis", -2);
-    params->circular = prt_attribute_choice(parse, "mode", modes, 0);
-    return PRT_OK;
-}
-
-static prt_status infer_tensor_scatter(prt_call *call)
-{
-    const prt_shape *cache = &call->inputs[CACHE]->shape;
-    prt_shape update = *cache;
-    size_t axis = 0;
-
-    PRT_TRY(prt_resolve_axis(call, ((const cache_params *)call->params)->axis, cache->rank, &axis));
-    if (axis == 0)
-        return prt_fail(call->error, PRT_INVALID_MODEL, "axis 0 is the batch, and cannot be the sequence");
-    PRT_TRY(prt_expect_rank(call, NEW_ROWS, "update", cache->rank, cache->rank));
-    update.dims[axis] = PRT_MIN(call->inputs[NEW_ROWS]->shape.dims[axis], cache->dims[axis]);
-    PRT_TRY(prt_expect_operand(call, NEW_ROWS, "update", &update));
-    PRT_TRY(prt_expect_type(call, WRITE_INDICES, "write_indices", PRT_INDEX_TYPES));
-    PRT_TRY(prt_expect_shape(call, prt_input(call, WRITE_INDICES), "write_indices", &(prt_shape){1, {cache->dims[0]}}));
-    *(prt_axis_split *)call->geometry = prt_split_axes(cache, axis, axis + 1);
-    return prt_set_output(call, 0, call->inputs[CACHE]->type, cache);
-}
-
-static prt_status run_tensor_scatter(prt_call *call)
-{
-    const cache_params *params = call->params;
-    const prt_axis_split *split = call->geometry;
-    const prt_tensor *update = call->inputs[NEW_ROWS], *starts = prt_input(call, WRITE_INDICES);
-    const int64_t capacity = (int64_t)split->length, rows = update->shape.dims[split->axis];
-    const size_t row_bytes = split->inner * prt_type_size(update->type);
-    const size_t blocks_in_sample = split->outer / (size_t)update->shape.dims[0];
-
-    copy_data(call);
-    for (size_t block = 0; block < split->outer; block++) {
-        const int64_t start = starts ? prt_index_at(starts, block / blocks_in_sample) : 0;
-
-        if (!params->circular && (start < 0 || start > capacity - rows))
-            return prt_fail(call->error, PRT_INVALID_INPUT,
-                            "%" PRId64 " rows at write index %" PRId64 " do not fit a cache of %" PRId64, rows, start,
-                            capacity);
-        for (int64_t row = 0; row < rows; row++) {
-            const size_t place = (size_t)((start % capacity + capacity + row) % capacity);
-
-            memcpy((char *)call->outputs[0]->data + (block * split->length + place) * row_bytes,
-                   (const char *)update->data + (block * (size_t)rows + (size_t)row) * row_bytes, row_bytes);
-        }
-    }
-    return PRT_OK;
-}
-
-PRT_OPERATOR(onnx, TensorScatter, .since = 24, .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .min_inputs = 2,
-             .max_inputs = 3, .params_size = sizeof(cache_params), .geometry_size = sizeof(prt_axis_split),
-             .parse = parse_tensor_scatter, .infer = infer_tensor_scatter, .run = run_tensor_scatter);
+PRT_OPERATOR(onnx, ScatterElements, .since = 11, SCATTER_ELEMENTS_FIELDS);
+PRT_OPERATOR(onnx, Scatter, .since = 9, SCATTER_ELEMENTS_FIELDS);

@@ -20,17 +20,17 @@ typedef struct unique_geometry {
 
 static prt_status parse_unique(prt_parse *parse)
 {
-    *(unique_params *)parse->params =
-        (unique_params){prt_has_attribute(parse, "axis"), prt_attribute_flag(parse, "sorted", true),
-                        prt_attribute_int(parse, "axis", 0)};
+    *(unique_params *)parse->params = (unique_params){.has_axis = prt_has_attribute(parse, "axis"),
+                                                      .sorted = prt_attribute_flag(parse, "sorted", true),
+                                                      .axis = prt_attribute_int(parse, "axis", 0)};
     return PRT_OK;
 }
 
 static prt_status infer_unique(prt_call *call)
 {
-    const unique_params *params = call->params;
+    const unique_params *params = PRT_PARAMS(call, unique_params);
     const prt_shape flat = {1, {(int64_t)prt_tensor_count(call->inputs[0])}};
-    unique_geometry *geometry = call->geometry;
+    unique_geometry *geometry = PRT_GEOMETRY(call, unique_geometry);
     size_t axis = 0;
 
     geometry->shape = params->has_axis ? call->inputs[0]->shape : flat;
@@ -43,11 +43,11 @@ static prt_status infer_unique(prt_call *call)
 static int compare_slices(const void *items, size_t a, size_t b)
 {
     const prt_call *call = items;
-    const prt_axis_split *split = &((const unique_geometry *)call->geometry)->split;
+    const prt_axis_split *split = &PRT_GEOMETRY(call, unique_geometry)->split;
     int order = 0;
 
-    for (size_t lane = 0; order == 0 && lane < prt_fiber_count(split); lane++) {
-        const size_t start = prt_fiber_start(split, lane);
+    for (size_t fiber = 0; order == 0 && fiber < prt_fiber_count(split); fiber++) {
+        const size_t start = prt_fiber_start(split, fiber);
 
         order =
             prt_compare_elements(call->inputs[0], start + a * split->inner, call->inputs[0], start + b * split->inner);
@@ -71,7 +71,7 @@ static size_t find_firsts(const prt_call *call, const size_t *order, size_t leng
 
 static prt_status make_outputs(prt_call *call, size_t distinct)
 {
-    const unique_geometry *geometry = call->geometry;
+    const unique_geometry *geometry = PRT_GEOMETRY(call, unique_geometry);
     prt_shape shape = geometry->shape;
 
     shape.dims[geometry->split.axis] = (int64_t)distinct;
@@ -91,20 +91,20 @@ static void put_integer(prt_call *call, size_t output, size_t index, int64_t val
 
 static void put_slice(prt_call *call, size_t slice, size_t number, size_t distinct)
 {
-    const prt_axis_split *split = &((const unique_geometry *)call->geometry)->split;
+    const prt_axis_split *split = &PRT_GEOMETRY(call, unique_geometry)->split;
     const size_t bytes = split->inner * prt_type_size(call->inputs[0]->type);
 
-    for (size_t block = 0; bytes > 0 && block < split->outer; block++)
-        memcpy((char *)call->outputs[VALUES]->data + (block * distinct + number) * bytes,
-               (const char *)call->inputs[0]->data + (block * split->length + slice) * bytes, bytes);
+    for (size_t outer = 0; bytes > 0 && outer < split->outer; outer++)
+        memcpy((char *)call->outputs[VALUES]->data + (outer * distinct + number) * bytes,
+               (const char *)call->inputs[0]->data + (outer * split->length + slice) * bytes, bytes);
     put_integer(call, FIRSTS, number, (int64_t)slice);
     put_integer(call, COUNTS, number, 0);
 }
 
 static prt_status run_unique(prt_call *call)
 {
-    const unique_params *params = call->params;
-    const size_t length = ((const unique_geometry *)call->geometry)->split.length;
+    const unique_params *params = PRT_PARAMS(call, unique_params);
+    const size_t length = PRT_GEOMETRY(call, unique_geometry)->split.length;
     size_t *order = prt_scratch(call, length, 3 * sizeof *order);
 
     if (!order)

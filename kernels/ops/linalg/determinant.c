@@ -1,7 +1,7 @@
 /* Det: the determinant of each matrix in a stack. */
 #include <math.h>
 
-#include "kernels/ops/linalg/double_gemm.h"
+#include "kernels/ops/common/doubles.h"
 
 static prt_status infer_determinant(prt_call *call)
 {

@@ -1,10 +1,10 @@
 /* Einsum. The operands are contracted from left to right, and a label is summed as soon as nothing later needs it. */
 #include "kernels/ops/linalg/einsum.h"
 
-#include "kernels/ops/common/expect.h"
-
 #include <inttypes.h>
 #include <string.h>
+
+#include "kernels/ops/common/expect.h"
 
 /* Labels are numbered so that an implicit output lists them in order: the ellipsis's axes, A to Z, a to z. */
 enum { LETTERS = 26, FIRST_LETTER = PRT_MAX_RANK, LABEL_COUNT = FIRST_LETTER + 2 * LETTERS, NO_ELLIPSIS = UINT8_MAX };
@@ -28,6 +28,14 @@ typedef struct einsum_geometry {
     term output;
     label_set *needed; /* after each input: the labels of the later ones and of the output */
 } einsum_geometry;
+
+/* The labels of the axes that an ellipsis stands for. */
+#define ELLIPSIS_LABELS (((label_set)1 << FIRST_LETTER) - 1)
+
+static bool has_label(label_set set, size_t label)
+{
+    return set >> label & 1;
+}
 
 static label_set labels_of(const term *labelled)
 {
@@ -81,7 +89,8 @@ static prt_status parse_einsum(prt_parse *parse)
         if ((cursor < end && *cursor == ',') != (index + 1 < count))
             return prt_fail(parse->error, PRT_INVALID_MODEL, "the equation needs one term for each of the %zu inputs",
                             count);
-        cursor += index + 1 < count;
+        if (index + 1 < count)
+            cursor++;
     }
     params->is_explicit = end - cursor >= 2 && memcmp(cursor, "->", 2) == 0;
     if (params->is_explicit) {
@@ -93,8 +102,7 @@ static prt_status parse_einsum(prt_parse *parse)
     return PRT_OK;
 }
 
-/* Whether the operand is a matrix under the last of the output's leading axes, so that they broadcast as MatMul's do.
- */
+/* Whether the operand's leading axes are the last of the output's, so that they broadcast as MatMul's do. */
 static bool is_stacked_like(const term *operand, const term *output)
 {
     const size_t stacked = (size_t)operand->count - 2;
@@ -108,7 +116,13 @@ static bool is_stacked_like(const term *operand, const term *output)
     return memcmp(operand->labels, output->labels + (output->count - operand->count), stacked) == 0;
 }
 
-bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_stacked_matmul_params *product)
+/* An operand that begins with an ellipsis may have any number of leading axes. */
+static size_t max_rank_of(const term *operand)
+{
+    return operand->ellipsis == 0 ? PRT_MAX_RANK : operand->count;
+}
+
+bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_stacked_matmul_params *matmul)
 {
     const einsum_params *params = einsum->params;
 
@@ -123,13 +137,15 @@ bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_stacked_matm
     const uint8_t summed = a->labels[a->count - 1];
     const bool transposes = b->labels[b->count - 1] == summed;
 
-    *product =
-        (prt_stacked_matmul_params){{.alpha = 1, .beta = 1, .transpose_b = transposes},
-                                    {a->count, b->count},
-                                    {a->ellipsis ? a->count : PRT_MAX_RANK, b->ellipsis ? b->count : PRT_MAX_RANK}};
-    return !(labels_of(y) >> summed & 1) && a->labels[a->count - 2] == y->labels[y->count - 2] &&
-           b->labels[b->count - 2 + transposes] == summed &&
-           b->labels[b->count - 1 - transposes] == y->labels[y->count - 1];
+    const uint8_t a_rows = a->labels[a->count - 2];
+    const uint8_t b_rows = b->labels[b->count - (transposes ? 1 : 2)];
+    const uint8_t b_columns = b->labels[b->count - (transposes ? 2 : 1)];
+
+    *matmul = (prt_stacked_matmul_params){.matmul = {.alpha = 1, .beta = 1, .transpose_b = transposes},
+                                          .min_ranks = {a->count, b->count},
+                                          .max_ranks = {max_rank_of(a), max_rank_of(b)}};
+    return !has_label(labels_of(y), summed) && b_rows == summed && a_rows == y->labels[y->count - 2] &&
+           b_columns == y->labels[y->count - 1];
 }
 
 /* ---- Shapes ---- */
@@ -150,8 +166,8 @@ static term expand(const term *written, size_t ellipsis_rank)
 
 static prt_status label_input(prt_call *call, size_t index)
 {
-    const term *written = &((const einsum_params *)call->params)->inputs[index];
-    einsum_geometry *geometry = call->geometry;
+    const term *written = &PRT_PARAMS(call, einsum_params)->inputs[index];
+    einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
 
     if (!call->inputs[index])
         return prt_fail(call->error, PRT_INVALID_MODEL, "input %zu is missing", index);
@@ -179,8 +195,8 @@ static prt_status label_input(prt_call *call, size_t index)
 
 static prt_status label_output(prt_call *call)
 {
-    const einsum_params *params = call->params;
-    einsum_geometry *geometry = call->geometry;
+    const einsum_params *params = PRT_PARAMS(call, einsum_params);
+    einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
     label_set seen = 0, repeated = 0;
 
     for (size_t index = 0; index < call->input_count; index++) {
@@ -192,16 +208,16 @@ static prt_status label_output(prt_call *call)
         }
     }
 
-    const label_set single = (seen & ~repeated) >> FIRST_LETTER << FIRST_LETTER;
+    const label_set single = seen & ~repeated & ~ELLIPSIS_LABELS;
     const size_t letters = params->is_explicit ? params->output.count : (size_t)__builtin_popcountll(single);
     term written = params->output;
     const size_t ellipsis_rank =
-        written.ellipsis == NO_ELLIPSIS ? 0 : (size_t)__builtin_popcountll(seen % (1U << FIRST_LETTER));
+        written.ellipsis == NO_ELLIPSIS ? 0 : (size_t)__builtin_popcountll(seen & ELLIPSIS_LABELS);
 
     if (letters + ellipsis_rank > PRT_MAX_RANK)
         return prt_fail(call->error, PRT_UNSUPPORTED, "the output has more than %d axes", PRT_MAX_RANK);
     for (size_t label = FIRST_LETTER; !params->is_explicit && label < LABEL_COUNT; label++)
-        if (single >> label & 1)
+        if (has_label(single, label))
             written.labels[written.count++] = (uint8_t)label;
     geometry->output = expand(&written, ellipsis_rank);
     if (labels_of(&geometry->output) & ~seen)
@@ -211,7 +227,7 @@ static prt_status label_output(prt_call *call)
 
 static prt_status infer_einsum(prt_call *call)
 {
-    einsum_geometry *geometry = call->geometry;
+    einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
 
     geometry->inputs = prt_bind_memory(call, call->input_count, sizeof *geometry->inputs);
     geometry->needed = prt_bind_memory(call, call->input_count, sizeof *geometry->needed);
@@ -251,11 +267,12 @@ typedef struct factor {
 
 static bool load_factor(prt_call *call, size_t index, factor *loaded)
 {
-    const term *labelled = &((const einsum_geometry *)call->geometry)->inputs[index];
+    const term *labelled = &PRT_GEOMETRY(call, einsum_geometry)->inputs[index];
     const prt_tensor *input = call->inputs[index];
     const size_t count = prt_tensor_count(input);
 
-    *loaded = (factor){prt_scratch(call, count, sizeof(number)), labels_of(labelled), {0}};
+    *loaded =
+        (factor){.values = prt_scratch(call, count, sizeof(number)), .labels = labels_of(labelled), .strides = {0}};
     for (size_t axis = 0; axis < labelled->count; axis++)
         loaded->strides[labelled->labels[axis]] += input->shape.dims[axis] == 1 ? 0 : input->strides[axis];
     for (size_t element = 0; loaded->values && element < count; element++) {
@@ -270,7 +287,7 @@ static bool load_factor(prt_call *call, size_t index, factor *loaded)
 /* Zeros, dense over `labels`: in the output's order if those are the output's. */
 static bool make_factor(prt_call *call, label_set labels, factor *made)
 {
-    const einsum_geometry *geometry = call->geometry;
+    const einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
     const bool is_output = labels == labels_of(&geometry->output);
     int64_t count = 1;
 
@@ -278,7 +295,7 @@ static bool make_factor(prt_call *call, label_set labels, factor *made)
     for (size_t index = is_output ? geometry->output.count : LABEL_COUNT; index-- > 0;) {
         const size_t label = is_output ? geometry->output.labels[index] : index;
 
-        if (!(labels >> label & 1))
+        if (!has_label(labels, label))
             continue;
         made->strides[label] = count;
         if (!prt_checked_multiply(count, geometry->lengths[label], &count))
@@ -291,14 +308,14 @@ static bool make_factor(prt_call *call, label_set labels, factor *made)
 /* Adds a * b to the result for every value of the labels of both. */
 static void contract(const prt_call *call, const factor *a, const factor *b, const factor *result)
 {
-    const int64_t *lengths = ((const einsum_geometry *)call->geometry)->lengths;
+    const int64_t *lengths = PRT_GEOMETRY(call, einsum_geometry)->lengths;
     const bool is_real = prt_type_is_float(call->inputs[0]->type);
     int64_t index[LABEL_COUNT] = {0}, from_a = 0, from_b = 0, to = 0;
     uint8_t labels[LABEL_COUNT];
     size_t count = 0, level;
 
     for (size_t label = LABEL_COUNT; label-- > 0;) {
-        if (!((a->labels | b->labels) >> label & 1))
+        if (!has_label(a->labels | b->labels, label))
             continue;
         if (lengths[label] == 0)
             return;
@@ -309,6 +326,7 @@ static void contract(const prt_call *call, const factor *a, const factor *b, con
             result->values[to].real += a->values[from_a].real * b->values[from_b].real;
         else
             result->values[to].integer += a->values[from_a].integer * b->values[from_b].integer;
+        /* Count to the next combination of the labels, as an odometer does. */
         for (level = 0; level < count; level++) {
             const uint8_t label = labels[level];
             const int64_t step = index[level] + 1 < lengths[label] ? 1 : -index[level];
@@ -325,7 +343,7 @@ static void contract(const prt_call *call, const factor *a, const factor *b, con
 
 static prt_status run_einsum(prt_call *call)
 {
-    const einsum_geometry *geometry = call->geometry;
+    const einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
     prt_tensor *output = call->outputs[0];
     const bool is_real = prt_type_is_float(output->type);
     number one = is_real ? (number){.real = 1} : (number){.integer = 1};
@@ -349,12 +367,12 @@ static prt_status run_einsum(prt_call *call)
 
 static size_t einsum_reduction_length(const prt_call *call)
 {
-    const einsum_geometry *geometry = call->geometry;
+    const einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
     const label_set kept = labels_of(&geometry->output);
     size_t length = 1;
 
     for (size_t label = 0; label < LABEL_COUNT; label++)
-        if (!(kept >> label & 1) && !prt_checked_multiply(length, (size_t)geometry->lengths[label], &length))
+        if (!has_label(kept, label) && !prt_checked_multiply(length, (size_t)geometry->lengths[label], &length))
             return SIZE_MAX;
     return length;
 }

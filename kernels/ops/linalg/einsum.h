@@ -1,4 +1,4 @@
-/* The Einsum equations that are matrix products, for the rewrite that hands those to PRT_FAMILY_MATMUL. */
+/* The Einsum equations that are batched GEMMs, for the rewrite that hands those to PRT_FAMILY_MATMUL. */
 #ifndef PRT_KERNELS_OPS_LINALG_EINSUM_H
 #define PRT_KERNELS_OPS_LINALG_EINSUM_H
 
@@ -12,7 +12,7 @@ typedef struct prt_stacked_matmul_params {
 
 extern const prt_operator prt_operator_internal_StackedProduct;
 
-/* Whether the Einsum node multiplies its input `first` by the other in that way. If so, fills `product`. */
-bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_stacked_matmul_params *product);
+/* Whether the Einsum node multiplies its input `first` by the other in that way. If so, fills `matmul`. */
+bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_stacked_matmul_params *matmul);
 
 #endif

@@ -1,3 +1,4 @@
+/* MatMul, Gemm and the internal StackedProduct. */
 #include "kernels/ops/linalg/matmul.h"
 
 #include "kernels/ops/common/expect.h"
@@ -6,6 +7,7 @@
 
 /* ---- Strides ---- */
 
+/* The stride of the axis `distance` before the last one, or 0 where the tensor broadcasts. */
 static int64_t stride_from_end(const prt_tensor *tensor, size_t distance)
 {
     const size_t rank = tensor->shape.rank;
@@ -63,23 +65,23 @@ static prt_shape batch_of(const prt_shape *shape)
 
 prt_status prt_infer_matmul(prt_call *call, const prt_tensor *a, const prt_tensor *b, prt_type output_type)
 {
-    const prt_shape *left = &a->shape, *right = &b->shape;
-    const prt_shape left_batch = batch_of(left), right_batch = batch_of(right);
-    prt_matmul_geometry *geometry = call->geometry;
+    const prt_shape *a_shape = &a->shape, *b_shape = &b->shape;
+    const prt_shape a_batch = batch_of(a_shape), b_batch = batch_of(b_shape);
+    prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
 
-    if (left->rank == 0 || right->rank == 0)
+    if (a_shape->rank == 0 || b_shape->rank == 0)
         return prt_fail(call->error, PRT_INVALID_MODEL, "cannot multiply %s by %s: neither may be a scalar",
-                        prt_shape_text(left).text, prt_shape_text(right).text);
-    if (left->dims[left->rank - 1] != right->dims[right_batch.rank])
-        return inner_mismatch(call, left, right, left->dims[left->rank - 1], right->dims[right_batch.rank]);
-    if (!prt_shape_broadcast(&left_batch, &right_batch, &geometry->batch))
+                        prt_shape_text(a_shape).text, prt_shape_text(b_shape).text);
+    if (a_shape->dims[a_shape->rank - 1] != b_shape->dims[b_batch.rank])
+        return inner_mismatch(call, a_shape, b_shape, a_shape->dims[a_shape->rank - 1], b_shape->dims[b_batch.rank]);
+    if (!prt_shape_broadcast(&a_batch, &b_batch, &geometry->batch))
         return prt_fail(call->error, PRT_INVALID_MODEL, "cannot multiply %s by %s: the leading axes do not broadcast",
-                        prt_shape_text(left).text, prt_shape_text(right).text);
-    geometry->a_is_vector = left->rank == 1;
-    geometry->b_is_vector = right->rank == 1;
-    geometry->m = geometry->a_is_vector ? 1 : (size_t)left->dims[left->rank - 2];
-    geometry->n = geometry->b_is_vector ? 1 : (size_t)right->dims[right->rank - 1];
-    geometry->k = (size_t)left->dims[left->rank - 1];
+                        prt_shape_text(a_shape).text, prt_shape_text(b_shape).text);
+    geometry->a_is_vector = a_shape->rank == 1;
+    geometry->b_is_vector = b_shape->rank == 1;
+    geometry->m = geometry->a_is_vector ? 1 : (size_t)a_shape->dims[a_shape->rank - 2];
+    geometry->n = geometry->b_is_vector ? 1 : (size_t)b_shape->dims[b_shape->rank - 1];
+    geometry->k = (size_t)a_shape->dims[a_shape->rank - 1];
 
     prt_shape shape = geometry->batch;
 
@@ -107,7 +109,7 @@ static prt_tensor with_last_axes_swapped(const prt_tensor *tensor, bool swaps)
 prt_status prt_infer_gemm(prt_call *call, const prt_matmul_params *params, const prt_tensor *a, const prt_tensor *b,
                           const prt_tensor *c, prt_type output_type)
 {
-    prt_matmul_geometry *geometry = call->geometry;
+    prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
 
     if (b->shape.rank != 2 || (a->shape.rank != 2 && !params->allows_any_rank))
         return prt_fail(call->error, PRT_INVALID_MODEL, "cannot multiply %s by %s: %s must have 2 axes",
@@ -116,10 +118,10 @@ prt_status prt_infer_gemm(prt_call *call, const prt_matmul_params *params, const
     geometry->transpose_a = params->transpose_a && a->shape.rank >= 2;
     geometry->transpose_b = params->transpose_b;
 
-    const prt_tensor left = with_last_axes_swapped(a, geometry->transpose_a);
-    const prt_tensor right = with_last_axes_swapped(b, geometry->transpose_b);
+    const prt_tensor a_as_used = with_last_axes_swapped(a, geometry->transpose_a);
+    const prt_tensor b_as_used = with_last_axes_swapped(b, geometry->transpose_b);
 
-    PRT_TRY(prt_infer_matmul(call, &left, &right, output_type));
+    PRT_TRY(prt_infer_matmul(call, &a_as_used, &b_as_used, output_type));
     return prt_expect_broadcast(call, c, "C", &call->outputs[0]->shape);
 }
 
@@ -130,7 +132,7 @@ bool prt_matmul_addend_is_one_row(const prt_tensor *c)
 
 size_t prt_matmul_reduction_length(const prt_call *call)
 {
-    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
 
     return geometry->k;
 }
@@ -139,7 +141,7 @@ size_t prt_matmul_reduction_length(const prt_call *call)
 
 static const prt_tensor *addend_of(const prt_call *call)
 {
-    const prt_matmul_params *params = call->params;
+    const prt_matmul_params *params = PRT_PARAMS(call, prt_matmul_params);
 
     return params->beta == 0 ? NULL : prt_input(call, PRT_MATMUL_C);
 }
@@ -161,8 +163,8 @@ static size_t addend_at(const prt_matmul_geometry *geometry, const prt_matrix_st
 /* Sums wrap around, and stay exact unless Gemm scales them. */
 static void multiply_integers(prt_call *call)
 {
-    const prt_matmul_params *params = call->params;
-    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_matmul_params *params = PRT_PARAMS(call, prt_matmul_params);
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     const prt_tensor *a = call->inputs[PRT_MATMUL_A], *b = call->inputs[PRT_MATMUL_B], *c = addend_of(call);
     const prt_matrix_strides a_strides = prt_matmul_strides(geometry, PRT_MATMUL_A, a);
     const prt_matrix_strides b_strides = prt_matmul_strides(geometry, PRT_MATMUL_B, b);
@@ -178,9 +180,9 @@ static void multiply_integers(prt_call *call)
         const size_t c_index = addend_at(geometry, &c_strides, index);
         uint64_t sum = 0;
 
-        for (size_t term = 0; term < geometry->k; term++)
-            sum += (uint64_t)prt_get_integer(a, element_at(&a_strides, a_offset, row, term)) *
-                   (uint64_t)prt_get_integer(b, element_at(&b_strides, b_offset, term, column));
+        for (size_t i = 0; i < geometry->k; i++)
+            sum += (uint64_t)prt_get_integer(a, element_at(&a_strides, a_offset, row, i)) *
+                   (uint64_t)prt_get_integer(b, element_at(&b_strides, b_offset, i, column));
         if (params->alpha == 1 && (!c || params->beta == 1)) {
             prt_set_integer(output, index, (int64_t)(sum + (c ? (uint64_t)prt_get_integer(c, c_index) : 0)));
             continue;
@@ -194,8 +196,8 @@ static void multiply_integers(prt_call *call)
 
 static prt_status run_matmul(prt_call *call)
 {
-    const prt_matmul_params *params = call->params;
-    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_matmul_params *params = PRT_PARAMS(call, prt_matmul_params);
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     const prt_tensor *c = addend_of(call);
     prt_tensor *output = call->outputs[0];
     const size_t count = prt_tensor_count(output);
@@ -208,16 +210,16 @@ static prt_status run_matmul(prt_call *call)
     const prt_matrices a = prt_matmul_matrices(geometry, PRT_MATMUL_A, call->inputs[PRT_MATMUL_A]);
     const prt_matrices b = prt_matmul_matrices(geometry, PRT_MATMUL_B, call->inputs[PRT_MATMUL_B]);
     const prt_matrix_strides c_strides = prt_matmul_strides(geometry, PRT_MATMUL_C, c ? c : output);
-    double *products = prt_multiply_matrices(call, geometry, &a, &b);
+    double *results = prt_multiply_matrices(call, geometry, &a, &b);
 
-    if (!products)
+    if (!results)
         return prt_out_of_memory(call->error);
     for (size_t index = 0; index < count; index++) {
-        products[index] *= params->alpha;
+        results[index] *= params->alpha;
         if (c)
-            products[index] += params->beta * prt_get_double(c, addend_at(geometry, &c_strides, index));
+            results[index] += params->beta * prt_get_double(c, addend_at(geometry, &c_strides, index));
     }
-    prt_store_doubles(output->data, output->type, 0, count, products);
+    prt_store_doubles(output->data, output->type, 0, count, results);
     return PRT_OK;
 }
 
@@ -255,14 +257,14 @@ static prt_status infer_gemm(prt_call *call)
 {
     PRT_TRY(prt_expect_like_first(call, PRT_MATMUL_B, "B"));
     PRT_TRY(prt_expect_like_first(call, PRT_MATMUL_C, "C"));
-    return prt_infer_gemm(call, call->params, call->inputs[PRT_MATMUL_A], call->inputs[PRT_MATMUL_B],
-                          prt_input(call, PRT_MATMUL_C), call->inputs[0]->type);
+    return prt_infer_gemm(call, PRT_PARAMS(call, prt_matmul_params), call->inputs[PRT_MATMUL_A],
+                          call->inputs[PRT_MATMUL_B], prt_input(call, PRT_MATMUL_C), call->inputs[0]->type);
 }
 
-static prt_status infer_stacked_product(prt_call *call)
+static prt_status infer_stacked_matmul(prt_call *call)
 {
-    const prt_stacked_matmul_params *params = call->params;
-    prt_matmul_geometry *geometry = call->geometry;
+    const prt_stacked_matmul_params *params = PRT_PARAMS(call, prt_stacked_matmul_params);
+    prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
 
     PRT_TRY(prt_expect_like_first(call, PRT_MATMUL_B, "B"));
     for (size_t index = 0; index < 2; index++)
@@ -274,12 +276,14 @@ static prt_status infer_stacked_product(prt_call *call)
     return prt_infer_matmul(call, call->inputs[PRT_MATMUL_A], &b, call->inputs[0]->type);
 }
 
-#define MATRIX_PRODUCT                                                                                         \
+#define MATMUL_FIELDS                                                                                          \
     .since = 1, .family = PRT_FAMILY_MATMUL,                                                                   \
     .types = PRT_FLOAT_TYPES | PRT_INDEX_TYPES | PRT_TYPE(PRT_UINT32) | PRT_TYPE(PRT_UINT64), .min_inputs = 2, \
-    .params_size = sizeof(prt_matmul_params), .geometry_size = sizeof(prt_matmul_geometry), .run = run_matmul, \
-    .reduction_length = prt_matmul_reduction_length
+    .geometry_size = sizeof(prt_matmul_geometry), .run = run_matmul, .reduction_length = prt_matmul_reduction_length
 
-PRT_OPERATOR(onnx, MatMul, MATRIX_PRODUCT, .max_inputs = 2, .parse = parse_matmul, .infer = infer_matmul);
-PRT_OPERATOR(onnx, Gemm, MATRIX_PRODUCT, .max_inputs = 3, .parse = parse_gemm, .infer = infer_gemm);
-PRT_OPERATOR(internal, StackedProduct, MATRIX_PRODUCT, .max_inputs = 2, .infer = infer_stacked_product);
+PRT_OPERATOR(onnx, MatMul, MATMUL_FIELDS, .max_inputs = 2, .params_size = sizeof(prt_matmul_params),
+             .parse = parse_matmul, .infer = infer_matmul);
+PRT_OPERATOR(onnx, Gemm, MATMUL_FIELDS, .max_inputs = 3, .params_size = sizeof(prt_matmul_params), .parse = parse_gemm,
+             .infer = infer_gemm);
+PRT_OPERATOR(internal, StackedProduct, MATMUL_FIELDS, .max_inputs = 2, .params_size = sizeof(prt_stacked_matmul_params),
+             .infer = infer_stacked_matmul);

@@ -15,7 +15,7 @@ typedef struct prt_matmul_params {
 } prt_matmul_params;
 
 typedef struct prt_matmul_geometry {
-    prt_shape batch; /* of rank 0 for a single product */
+    prt_shape batch; /* of rank 0 for a single GEMM */
     size_t batch_count, m, n, k;
     bool transpose_a, transpose_b;
     bool a_is_vector, b_is_vector; /* of rank 1: m or n is 1, and Y lacks that axis */

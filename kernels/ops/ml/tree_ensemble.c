@@ -36,11 +36,11 @@ static prt_status expect_below(prt_parse *parse, const char *name, int64_t value
 }
 
 /* Reads numbers, one for each node. */
-static prt_status parse_column(prt_parse *parse, const char *name, prt_attribute_type form, prt_tensor *column)
+static prt_status parse_column(prt_parse *parse, const char *name, prt_attribute_type type, prt_tensor *column)
 {
     const ensemble *trees = parse->params;
 
-    *column = prt_attribute_as_tensor(parse, name, form);
+    *column = prt_attribute_as_tensor(parse, name, type);
     if (!prt_type_in(column->type, PRT_NUMERIC_TYPES) || prt_tensor_count(column) != trees->node_count)
         return prt_fail(parse->error, PRT_INVALID_MODEL, "%s must hold a number for each of %zu nodes", name,
                         trees->node_count);
@@ -66,7 +66,7 @@ static prt_status parse_branches(prt_parse *parse, bool branch, const char *ids_
 }
 
 /* Each set of members ends with a NaN. */
-static void deal_members(const ensemble *trees)
+static void assign_members(const ensemble *trees)
 {
     const size_t count = prt_tensor_count(&trees->members);
     size_t next = 0;
@@ -100,7 +100,7 @@ static prt_status parse_nodes(prt_parse *parse, ensemble *trees)
                                       .split = prt_get_double(&splits, i)};
         trees->features_needed = PRT_MAX(trees->features_needed, trees->nodes[i].feature + 1);
     }
-    deal_members(trees);
+    assign_members(trees);
     PRT_TRY(parse_branches(parse, false, "nodes_falsenodeids", "nodes_falseleafs"));
     return parse_branches(parse, true, "nodes_truenodeids", "nodes_trueleafs");
 }
@@ -136,7 +136,7 @@ static prt_status parse_ensemble(prt_parse *parse)
 
 static prt_status infer_ensemble(prt_call *call)
 {
-    const ensemble *trees = call->params;
+    const ensemble *trees = PRT_PARAMS(call, ensemble);
     const prt_shape *input = &call->inputs[0]->shape;
 
     PRT_TRY(prt_expect_rank(call, 0, "X", 2, 2));
@@ -150,21 +150,33 @@ static prt_status infer_ensemble(prt_call *call)
 
 static bool takes_true_branch(const ensemble *trees, const tree_node *node, double value)
 {
-    const double split = node->split;
-    const bool comparisons[] = {value <= split, value<split, value >= split, value> split, value == split,
-                                value != split};
-
     if (isnan(value))
         return node->missing_is_true;
+    switch (node->mode) {
+    case AT_MOST:
+        return value <= node->split;
+    case BELOW:
+        return value < node->split;
+    case AT_LEAST:
+        return value >= node->split;
+    case ABOVE:
+        return value > node->split;
+    case EQUAL:
+        return value == node->split;
+    case UNEQUAL:
+        return value != node->split;
+    case MEMBER:
+        break;
+    }
     for (size_t i = 0; i < node->member_count; i++)
         if (prt_get_double(&trees->members, node->first_member + i) == value)
             return true;
-    return node->mode != MEMBER && comparisons[node->mode];
+    return false;
 }
 
 static prt_status find_leaf(prt_call *call, size_t sample, size_t tree, size_t *leaf)
 {
-    const ensemble *trees = call->params;
+    const ensemble *trees = PRT_PARAMS(call, ensemble);
     const size_t row = sample * (size_t)call->inputs[0]->shape.dims[1];
     const tree_node *node = &trees->nodes[trees->roots.items[tree]];
 
@@ -184,12 +196,19 @@ static double probit(double probability)
 {
     double low = -40, high = 40;
 
+    if (probability == 0)
+        return -INFINITY;
+    if (probability == 1)
+        return INFINITY;
     if (!(probability > 0 && probability < 1))
-        return probability == 0 ? -INFINITY : probability == 1 ? INFINITY : NAN;
+        return NAN;
     for (int step = 0; step < 64; step++) {
         const double middle = (low + high) / 2;
 
-        *(erfc(-middle * M_SQRT1_2) / 2 < probability ? &low : &high) = middle;
+        if (erfc(-middle * M_SQRT1_2) / 2 < probability)
+            low = middle;
+        else
+            high = middle;
     }
     return probability == 0.5 ? 0 : high;
 }
@@ -200,16 +219,20 @@ static void softmax(double *scores, size_t count, bool keeps_zeros)
 
     for (size_t i = 0; i < count; i++)
         largest = fmax(largest, scores[i]);
-    for (size_t i = 0; i < count; i++)
-        sum += scores[i] = keeps_zeros && scores[i] == 0 ? 0 : exp(scores[i] - largest);
+    for (size_t i = 0; i < count; i++) {
+        scores[i] = keeps_zeros && scores[i] == 0 ? 0 : exp(scores[i] - largest);
+        sum += scores[i];
+    }
     for (size_t i = 0; i < count && sum != 0; i++)
         scores[i] /= sum;
 }
 
 static void finish_scores(const ensemble *trees, double *scores)
 {
+    const double divisor = trees->aggregate == AVERAGE ? (double)trees->roots.count : 1;
+
     for (int64_t i = 0; i < trees->targets; i++) {
-        scores[i] = isnan(scores[i]) ? 0 : scores[i] / (trees->aggregate == AVERAGE ? (double)trees->roots.count : 1);
+        scores[i] = isnan(scores[i]) ? 0 : scores[i] / divisor;
         if (trees->transform == LOGISTIC)
             scores[i] = 1 / (1 + exp(-scores[i]));
         else if (trees->transform == PROBIT)
@@ -224,12 +247,14 @@ static double aggregate(int64_t function, double score, double weight)
 {
     if (isnan(score))
         return weight;
-    return function == SMALLEST ? fmin(score, weight) : function == LARGEST ? fmax(score, weight) : score + weight;
+    if (function == SMALLEST)
+        return fmin(score, weight);
+    return function == LARGEST ? fmax(score, weight) : score + weight;
 }
 
 static prt_status run_ensemble(prt_call *call)
 {
-    const ensemble *trees = call->params;
+    const ensemble *trees = PRT_PARAMS(call, ensemble);
     const size_t targets = (size_t)trees->targets;
     prt_tensor *output = call->outputs[0];
     double *scores = prt_scratch(call, targets, sizeof *scores);

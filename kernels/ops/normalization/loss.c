@@ -1,8 +1,8 @@
 /* NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss. The geometry is a split around the classes. */
 #include <inttypes.h>
 
+#include "kernels/ops/common/doubles.h"
 #include "kernels/ops/common/expect.h"
-#include "kernels/ops/linalg/double_gemm.h"
 #include "kernels/ops/normalization/softmax.h"
 
 enum { SCORES, LABELS, WEIGHTS };
@@ -29,7 +29,7 @@ static prt_status parse_loss(prt_parse *parse)
 
 static prt_status infer_loss(prt_call *call)
 {
-    const loss_params *params = call->params;
+    const loss_params *params = PRT_PARAMS(call, loss_params);
     const prt_tensor *scores = call->inputs[SCORES];
     prt_shape labels = {0};
 
@@ -40,7 +40,7 @@ static prt_status infer_loss(prt_call *call)
     PRT_TRY(prt_expect_type(call, LABELS, "the target", PRT_INDEX_TYPES));
     PRT_TRY(prt_expect_shape(call, call->inputs[LABELS], "the target", &labels));
     PRT_TRY(prt_expect_operand(call, WEIGHTS, "the weight", &(prt_shape){1, {scores->shape.dims[1]}}));
-    *(prt_axis_split *)call->geometry = prt_split_axes(&scores->shape, 1, 2);
+    *PRT_GEOMETRY(call, prt_axis_split) = prt_split_axes(&scores->shape, 1, 2);
     PRT_TRY(prt_set_output(call, 0, scores->type, params->reduction == LOSS_NONE ? &labels : &(prt_shape){0}));
     return prt_set_output(call, 1, scores->type, &scores->shape);
 }
@@ -49,17 +49,17 @@ typedef struct weighted_loss {
     double loss, weight;
 } weighted_loss;
 
-static prt_status find_loss(prt_call *call, size_t lane, double *scores, weighted_loss *found)
+static prt_status find_loss(prt_call *call, size_t fiber, double *scores, weighted_loss *found)
 {
-    const loss_params *params = call->params;
-    const prt_axis_split *split = call->geometry;
-    const int64_t label = prt_get_integer(call->inputs[LABELS], lane);
+    const loss_params *params = PRT_PARAMS(call, loss_params);
+    const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
+    const int64_t label = prt_get_integer(call->inputs[LABELS], fiber);
 
-    prt_load_fiber(call->inputs[SCORES], split, lane, scores);
+    prt_load_fiber(call->inputs[SCORES], split, fiber, scores);
     if (params->takes_softmax)
         prt_softmax_doubles(scores, split->length, true);
     if (prt_output(call, 1))
-        prt_store_fiber(call->outputs[1], split, lane, scores);
+        prt_store_fiber(call->outputs[1], split, fiber, scores);
     *found = (weighted_loss){0, 0};
     if (params->has_ignored_label && label == params->ignored_label)
         return PRT_OK;
@@ -73,19 +73,19 @@ static prt_status find_loss(prt_call *call, size_t lane, double *scores, weighte
 
 static prt_status run_loss(prt_call *call)
 {
-    const loss_params *params = call->params;
-    const prt_axis_split *split = call->geometry;
+    const loss_params *params = PRT_PARAMS(call, loss_params);
+    const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
     double *scores = prt_scratch_matrix(call, 1, prt_fiber_count(split) > 0 ? split->length : 0);
     weighted_loss total = {0, 0};
 
     if (!scores)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_fiber_count(split); lane++) {
+    for (size_t fiber = 0; fiber < prt_fiber_count(split); fiber++) {
         weighted_loss found;
 
-        PRT_TRY(find_loss(call, lane, scores, &found));
+        PRT_TRY(find_loss(call, fiber, scores, &found));
         if (params->reduction == LOSS_NONE)
-            prt_set_double(call->outputs[0], lane, found.loss);
+            prt_set_double(call->outputs[0], fiber, found.loss);
         total.loss += found.loss;
         total.weight += found.weight;
     }

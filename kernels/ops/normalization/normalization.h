@@ -55,6 +55,8 @@ typedef struct prt_local_response_params {
 
 /* ---- For the operators themselves ---- */
 
+#define PRT_DEFAULT_EPSILON 1e-5F
+
 typedef struct prt_moments {
     double mean, variance;
 } prt_moments;

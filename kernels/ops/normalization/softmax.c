@@ -15,12 +15,12 @@ static prt_status parse_softmax(prt_parse *parse)
 
 static prt_status infer_softmax(prt_call *call)
 {
-    const prt_softmax_params *params = call->params;
+    const prt_softmax_params *params = PRT_PARAMS(call, prt_softmax_params);
     const prt_tensor *input = call->inputs[0];
     size_t axis;
 
     PRT_TRY(prt_resolve_axis(call, params->axis, input->shape.rank, &axis));
-    *(prt_axis_split *)call->geometry =
+    *PRT_GEOMETRY(call, prt_axis_split) =
         prt_split_axes(&input->shape, axis, params->flattens_tail ? input->shape.rank : axis + 1);
     return prt_set_output(call, 0, input->type, &input->shape);
 }
@@ -28,25 +28,25 @@ static prt_status infer_softmax(prt_call *call)
 /* The first of the largest values, or the first NaN. */
 static size_t find_largest(const double *values, size_t count)
 {
-    size_t winner = 0;
+    size_t argmax = 0;
 
-    for (size_t i = 1; i < count && !isnan(values[winner]); i++)
-        if (!(values[i] <= values[winner]))
-            winner = i;
-    return winner;
+    for (size_t i = 1; i < count && !isnan(values[argmax]); i++)
+        if (!(values[i] <= values[argmax]))
+            argmax = i;
+    return argmax;
 }
 
 void prt_softmax_doubles(double *values, size_t count, bool logarithm)
 {
-    const size_t winner = find_largest(values, count);
-    const double largest = count > 0 ? values[winner] : 0;
-    double excess = 0; /* the sum less the winner's 1, which would swamp a small remainder */
+    const size_t argmax = find_largest(values, count);
+    const double largest = count > 0 ? values[argmax] : 0;
+    double excess = 0; /* the sum less the largest value's 1, which would swamp a small remainder */
 
     for (size_t i = 0; i < count; i++) {
         const double shifted = values[i] - largest, weight = exp(shifted);
 
         values[i] = logarithm ? shifted : weight;
-        excess += i == winner ? weight - 1 : weight;
+        excess += i == argmax ? weight - 1 : weight;
     }
 
     const double log_sum = log1p(excess);
@@ -54,24 +54,24 @@ void prt_softmax_doubles(double *values, size_t count, bool logarithm)
         values[i] = logarithm ? values[i] - log_sum : values[i] / (1 + excess);
 }
 
-static void softmax_lane(const prt_call *call, size_t lane, double *values, size_t count)
+static void softmax_fiber(const prt_call *call, size_t fiber, double *values, size_t count)
 {
-    const prt_softmax_kind kind = ((const prt_softmax_params *)call->params)->kind;
+    const prt_softmax_kind kind = PRT_PARAMS(call, prt_softmax_params)->kind;
 
-    (void)lane;
+    (void)fiber;
     if (kind != PRT_HARDMAX) {
         prt_softmax_doubles(values, count, kind == PRT_LOG_SOFTMAX);
         return;
     }
 
-    const size_t winner = find_largest(values, count);
+    const size_t argmax = find_largest(values, count);
     for (size_t i = 0; i < count; i++)
-        values[i] = i == winner;
+        values[i] = i == argmax;
 }
 
 static prt_status run_softmax(prt_call *call)
 {
-    return prt_transform_fibers(call, call->geometry, softmax_lane);
+    return prt_transform_fibers(call, PRT_GEOMETRY(call, prt_axis_split), softmax_fiber);
 }
 
 #define SOFTMAX(kind)                                                                                       \

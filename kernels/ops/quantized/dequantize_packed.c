@@ -62,7 +62,7 @@ static size_t block_count(const packed_params *params)
 
 static prt_status infer_dequantize_packed(prt_call *call)
 {
-    const packed_params *params = call->params;
+    const packed_params *params = PRT_PARAMS(call, packed_params);
     const prt_shape bytes = {1, {(int64_t)(block_count(params) * params->format->size)}};
 
     PRT_TRY(prt_expect_shape(call, call->inputs[0], "x", &bytes));
@@ -72,7 +72,7 @@ static prt_status infer_dequantize_packed(prt_call *call)
 static void dequantize_block(void *data, size_t worker, size_t block)
 {
     const prt_call *call = data;
-    const prt_gguf_format *format = ((const packed_params *)call->params)->format;
+    const prt_gguf_format *format = PRT_PARAMS(call, packed_params)->format;
     float values[PRT_GGUF_MAX_BLOCK_LENGTH];
 
     (void)worker;
@@ -83,7 +83,7 @@ static void dequantize_block(void *data, size_t worker, size_t block)
 
 static prt_status run_dequantize_packed(prt_call *call)
 {
-    prt_parallel_for(call, block_count(call->params), dequantize_block, call);
+    prt_parallel_for(call, block_count(PRT_PARAMS(call, packed_params)), dequantize_block, call);
     return PRT_OK;
 }
 

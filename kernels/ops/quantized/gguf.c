@@ -1,5 +1,7 @@
-/* The comment on each decoder lists a block's fields in order, with their bytes. A scale or an offset of two bytes is a
- * float16. */
+/* Decodes GGUF's quantization blocks.
+ *
+ * The comment on each decoder lists the block's fields in order, each with its size in bytes. A scale or an offset of
+ * two bytes is a float16. */
 #include "kernels/ops/quantized/gguf.h"
 
 #include <math.h>
@@ -17,7 +19,10 @@ static int planar(const uint8_t *bytes, size_t index, size_t bits, size_t run)
 {
     const size_t planes = 8 / bits, plane = index / run;
 
-    return bytes[plane / planes * run + index % run] >> (plane % planes * bits) & ((1 << bits) - 1);
+    const uint8_t byte = bytes[plane / planes * run + index % run];
+    const size_t shift = plane % planes * bits;
+
+    return (byte >> shift) & ((1 << bits) - 1);
 }
 
 static int consecutive(const uint8_t *bytes, size_t index, size_t bits)
@@ -269,20 +274,33 @@ static void decode_nvfp4(const uint8_t *block, float *values)
 const prt_gguf_format *prt_find_gguf_format(prt_string name)
 {
     static const prt_gguf_format formats[] = {
-        {"gguf:q1_0", 128, 18, decode_q1_0},    {"gguf:q2_0", 64, 18, decode_q2_0},
-        {"gguf:q4_0", 32, 18, decode_q4_0},     {"gguf:q4_1", 32, 20, decode_q4_1},
-        {"gguf:q5_0", 32, 22, decode_q5_0},     {"gguf:q5_1", 32, 24, decode_q5_1},
-        {"gguf:q8_0", 32, 34, decode_q8_0},     {"gguf:q8_1", 32, 36, decode_q8_1},
-        {"gguf:q2_k", 256, 84, decode_q2_k},    {"gguf:q3_k", 256, 110, decode_q3_k},
-        {"gguf:q4_k", 256, 144, decode_q4_k},   {"gguf:q5_k", 256, 176, decode_q5_k},
-        {"gguf:q6_k", 256, 210, decode_q6_k},   {"gguf:q8_k", 256, 292, decode_q8_k},
-        {"gguf:tq1_0", 256, 54, decode_tq1_0},  {"gguf:tq2_0", 256, 66, decode_tq2_0},
-        {"gguf:iq4_nl", 32, 18, decode_iq4_nl}, {"gguf:iq4_xs", 256, 136, decode_iq4_xs},
-        {"gguf:mxfp4", 32, 17, decode_mxfp4},   {"gguf:nvfp4", 64, 36, decode_nvfp4},
-        {"gguf:iq1_s", 256, 50, NULL},          {"gguf:iq1_m", 256, 56, NULL},
-        {"gguf:iq2_xxs", 256, 66, NULL},        {"gguf:iq2_xs", 256, 74, NULL},
-        {"gguf:iq2_s", 256, 82, NULL},          {"gguf:iq3_xxs", 256, 98, NULL},
-        {"gguf:iq3_s", 256, 110, NULL},
+        {.name = "gguf:q1_0", .length = 128, .size = 18, .decode = decode_q1_0},
+        {.name = "gguf:q2_0", .length = 64, .size = 18, .decode = decode_q2_0},
+        {.name = "gguf:q4_0", .length = 32, .size = 18, .decode = decode_q4_0},
+        {.name = "gguf:q4_1", .length = 32, .size = 20, .decode = decode_q4_1},
+        {.name = "gguf:q5_0", .length = 32, .size = 22, .decode = decode_q5_0},
+        {.name = "gguf:q5_1", .length = 32, .size = 24, .decode = decode_q5_1},
+        {.name = "gguf:q8_0", .length = 32, .size = 34, .decode = decode_q8_0},
+        {.name = "gguf:q8_1", .length = 32, .size = 36, .decode = decode_q8_1},
+        {.name = "gguf:q2_k", .length = 256, .size = 84, .decode = decode_q2_k},
+        {.name = "gguf:q3_k", .length = 256, .size = 110, .decode = decode_q3_k},
+        {.name = "gguf:q4_k", .length = 256, .size = 144, .decode = decode_q4_k},
+        {.name = "gguf:q5_k", .length = 256, .size = 176, .decode = decode_q5_k},
+        {.name = "gguf:q6_k", .length = 256, .size = 210, .decode = decode_q6_k},
+        {.name = "gguf:q8_k", .length = 256, .size = 292, .decode = decode_q8_k},
+        {.name = "gguf:tq1_0", .length = 256, .size = 54, .decode = decode_tq1_0},
+        {.name = "gguf:tq2_0", .length = 256, .size = 66, .decode = decode_tq2_0},
+        {.name = "gguf:iq4_nl", .length = 32, .size = 18, .decode = decode_iq4_nl},
+        {.name = "gguf:iq4_xs", .length = 256, .size = 136, .decode = decode_iq4_xs},
+        {.name = "gguf:mxfp4", .length = 32, .size = 17, .decode = decode_mxfp4},
+        {.name = "gguf:nvfp4", .length = 64, .size = 36, .decode = decode_nvfp4},
+        {.name = "gguf:iq1_s", .length = 256, .size = 50},
+        {.name = "gguf:iq1_m", .length = 256, .size = 56},
+        {.name = "gguf:iq2_xxs", .length = 256, .size = 66},
+        {.name = "gguf:iq2_xs", .length = 256, .size = 74},
+        {.name = "gguf:iq2_s", .length = 256, .size = 82},
+        {.name = "gguf:iq3_xxs", .length = 256, .size = 98},
+        {.name = "gguf:iq3_s", .length = 256, .size = 110},
     };
 
     for (size_t i = 0; i < PRT_COUNT(formats); i++)

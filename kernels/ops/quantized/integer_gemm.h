@@ -1,4 +1,4 @@
-/* PRT_FAMILY_INTEGER_CONV and PRT_FAMILY_INTEGER_MATMUL: sums of products of 8-bit activations A and weights B. Their
+/* PRT_FAMILY_INTEGER_CONV and PRT_FAMILY_INTEGER_MATMUL: quantized GEMMs of 8-bit activations A and weights B. Their
  * geometries are Conv's and MatMul's. A channel is a filter, or a column of B.
  *
  *     sum        = the exact total of (a - a_zero_point) * (b - b_zero_point), plus an int32 bias
@@ -46,29 +46,30 @@ typedef struct prt_qgemm_params {
     bool allows_any_rank; /* as in prt_matmul_params */
 } prt_qgemm_params;
 
-/* Which input has the role; SIZE_MAX if the operator has none. */
-size_t prt_qgemm_position(const prt_call *call, prt_qgemm_operand role);
+/* Which input holds the operand; SIZE_MAX if the operator has none. */
+size_t prt_qgemm_position(const prt_call *call, prt_qgemm_operand operand);
 
 /* NULL if absent. */
-static inline const prt_tensor *prt_qgemm_input(const prt_call *call, prt_qgemm_operand role)
+static inline const prt_tensor *prt_qgemm_input(const prt_call *call, prt_qgemm_operand operand)
 {
-    return prt_input(call, prt_qgemm_position(call, role));
+    return prt_input(call, prt_qgemm_position(call, operand));
 }
 
 /* ---- For backends ---- */
 
-/* Returns NULL if the node has the usual form, else a static reason. In the usual form A and B are 8-bit integers; A
- * has one scale and one zero point, which may be data only if the output is not quantized; all other scales and zero
- * points, and the bias, are constants with one entry or one for each channel; and no sum can overflow 32 bits. */
+/* Returns NULL if the node is of the kind that backends take, or else a static reason. They take it if
+ *   - A and B are 8-bit integers, and no accumulator can overflow 32 bits;
+ *   - A has one scale and one zero point, which may be data only if the output is not quantized;
+ *   - all other scales and zero points, and the bias, are constants with one entry or one for each channel. */
 const char *prt_qgemm_refusal(const prt_call *call);
 
-/* The formula's terms for one channel. A bias so large that the sum might overflow is part of the addend. */
+/* The formula's numbers for one channel. A bias so large that the sum might overflow is part of the addend. */
 typedef struct prt_channel_requantization {
     int32_t b_zero_point, bias;
     float multiplier, addend;
 } prt_channel_requantization;
 
-/* These need the usual form. Where A's scale is data, pass 1 and multiply later. */
+/* These need a node that prt_qgemm_refusal accepts. Where A's scale is data, pass 1 and multiply later. */
 prt_channel_requantization prt_qgemm_requantization(const prt_call *call, float a_scale, size_t channel);
 prt_quantization prt_qgemm_quantization(const prt_call *call);
 
@@ -81,10 +82,14 @@ PRT_MUST_USE prt_status prt_check_qgemm(prt_call *call, prt_type *output_type);
 PRT_MUST_USE prt_status prt_check_qgemm_scales(const prt_call *call);
 
 /* A scale, zero point or bias must have one entry, or be a vector of `count`. */
-PRT_MUST_USE prt_status prt_expect_entries(prt_call *call, prt_qgemm_operand role, size_t count, const char *what);
-const char *prt_qgemm_operand_name(prt_qgemm_operand role);
+PRT_MUST_USE prt_status prt_expect_entries(prt_call *call, prt_qgemm_operand operand, size_t count, const char *what);
+const char *prt_qgemm_operand_name(prt_qgemm_operand operand);
 
-/* Applies the formula to a total of products and stores element `index` of the output. `bias` is that element's. */
-void prt_store_qgemm_output(prt_call *call, size_t index, double total, double a_scale, double b_scale, double bias);
+/* One channel's scale, zero point or bias, or `fallback` if the node has no such input. */
+double prt_qgemm_entry(const prt_call *call, prt_qgemm_operand operand, size_t channel, double fallback);
+
+/* Applies the formula to an accumulator and stores element `index` of the output. `bias` is that element's. */
+void prt_store_qgemm_output(prt_call *call, size_t index, double accumulator, double a_scale, double b_scale,
+                            double bias);
 
 #endif

@@ -1,8 +1,9 @@
-/* QLinearMatMul, MatMulInteger, com.microsoft's integer matrix products, and the one that rewrites make. */
-#include "kernels/ops/quantized/integer_gemm.h"
-
+/* QLinearMatMul, MatMulInteger, com.microsoft's QGemm, MatMulIntegerToFloat and DynamicQuantizeMatMul, and the internal
+ * QuantizedMatMul. */
+#include "kernels/ops/common/doubles.h"
 #include "kernels/ops/common/expect.h"
 #include "kernels/ops/linalg/double_gemm.h"
+#include "kernels/ops/quantized/integer_gemm.h"
 
 static prt_status parse_integer_matmul(prt_parse *parse)
 {
@@ -24,24 +25,24 @@ static prt_status parse_integer_gemm(prt_parse *parse)
 }
 
 /* A's scales and zero points may vary by row, and B's by column. With more than one axis they may vary by matrix. */
-static prt_status expect_spread(prt_call *call, prt_qgemm_operand role)
+static prt_status expect_scale_shape(prt_call *call, prt_qgemm_operand operand)
 {
-    const prt_matmul_geometry *geometry = call->geometry;
-    const prt_tensor *input = prt_qgemm_input(call, role);
-    const bool by_row = role < PRT_QGEMM_B;
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
+    const prt_tensor *input = prt_qgemm_input(call, operand);
+    const bool by_row = operand < PRT_QGEMM_B;
     prt_shape shape = geometry->batch;
 
     if (!input || input->shape.rank <= 1 || prt_tensor_count(input) == 1)
-        return prt_expect_entries(call, role, by_row ? geometry->m : geometry->n, by_row ? "rows" : "columns");
+        return prt_expect_entries(call, operand, by_row ? geometry->m : geometry->n, by_row ? "rows" : "columns");
     shape.dims[shape.rank++] = by_row ? (int64_t)geometry->m : 1;
     shape.dims[shape.rank++] = by_row ? 1 : (int64_t)geometry->n;
-    return prt_expect_broadcast(call, input, prt_qgemm_operand_name(role), &shape);
+    return prt_expect_broadcast(call, input, prt_qgemm_operand_name(operand), &shape);
 }
 
 static prt_status infer_integer_matmul(prt_call *call)
 {
-    const prt_qgemm_params *params = call->params;
-    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_qgemm_params *params = PRT_PARAMS(call, prt_qgemm_params);
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     const prt_tensor *b = prt_qgemm_input(call, PRT_QGEMM_B), *bias = prt_qgemm_input(call, PRT_QGEMM_BIAS);
     /* The integer kernels take a stack of matrices only as MatMul has it: untransposed, and with one row of bias. */
     const bool is_like_matmul = !params->transpose_a && (!bias || bias->shape.rank < 2);
@@ -58,27 +59,28 @@ static prt_status infer_integer_matmul(prt_call *call)
         PRT_TRY(prt_expect_entries(call, PRT_QGEMM_BIAS, geometry->n, "columns"));
         PRT_TRY(prt_expect_broadcast(call, bias, "the bias", &call->outputs[0]->shape));
     }
-    for (prt_qgemm_operand role = PRT_QGEMM_A_SCALE; role <= PRT_QGEMM_B_ZERO_POINT; role++)
-        if (role != PRT_QGEMM_B)
-            PRT_TRY(expect_spread(call, role));
+    for (prt_qgemm_operand operand = PRT_QGEMM_A_SCALE; operand <= PRT_QGEMM_B_ZERO_POINT; operand++)
+        if (operand != PRT_QGEMM_B)
+            PRT_TRY(expect_scale_shape(call, operand));
     return PRT_OK;
 }
 
 /* ---- The reference kernel ---- */
 
 /* Any input as matrices. One that is absent has `fallback` everywhere. */
-static prt_matrices spread(const prt_call *call, prt_qgemm_operand role, const double *fallback)
+static prt_matrices as_matrices(const prt_call *call, prt_qgemm_operand operand, const double *fallback)
 {
-    const prt_matmul_geometry *geometry = call->geometry;
-    const prt_tensor *input = prt_qgemm_input(call, role);
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
+    const prt_tensor *input = prt_qgemm_input(call, operand);
 
     if (!input)
         return (prt_matrices){.data = fallback, .type = PRT_FLOAT64};
     if (prt_tensor_count(input) == 1)
         return (prt_matrices){.data = input->data, .type = input->type};
-    if (input->shape.rank == 1 && role < PRT_QGEMM_B)
-        return (prt_matrices){input->data, input->type, {.row = 1}};
-    return (prt_matrices){input->data, input->type, prt_stacked_matrix_strides(&geometry->batch, input)};
+    if (input->shape.rank == 1 && operand < PRT_QGEMM_B)
+        return (prt_matrices){.data = input->data, .type = input->type, .strides = {.row = 1}};
+    return (prt_matrices){
+        .data = input->data, .type = input->type, .strides = prt_stacked_matrix_strides(&geometry->batch, input)};
 }
 
 static double element(const prt_matrices *matrices, int64_t offset, size_t row, size_t column)
@@ -88,10 +90,10 @@ static double element(const prt_matrices *matrices, int64_t offset, size_t row, 
 }
 
 /* Dense matrices of the elements less their zero points. The data is NULL when memory is exhausted. */
-static prt_matrices centred(prt_call *call, const prt_matrices *values, const prt_matrices *zero_points, size_t rows,
-                            size_t columns)
+static prt_matrices subtract_zero_points(prt_call *call, const prt_matrices *values, const prt_matrices *zero_points,
+                                         size_t rows, size_t columns)
 {
-    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     size_t all_rows;
     double *dense = prt_checked_multiply(geometry->batch_count, rows, &all_rows)
                         ? prt_scratch_matrix(call, all_rows, columns)
@@ -108,12 +110,12 @@ static prt_matrices centred(prt_call *call, const prt_matrices *values, const pr
     return prt_dense_matrices(dense, &geometry->batch, rows, columns);
 }
 
-static void store_products(prt_call *call, const double *totals, const prt_matrices *a_scales)
+static void store_outputs(prt_call *call, const double *accumulators, const prt_matrices *a_scales)
 {
-    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     const double zero = 0, one = 1;
-    const prt_matrices b_scales = spread(call, PRT_QGEMM_B_SCALE, &one);
-    const prt_matrices biases = spread(call, PRT_QGEMM_BIAS, &zero);
+    const prt_matrices b_scales = as_matrices(call, PRT_QGEMM_B_SCALE, &one);
+    const prt_matrices biases = as_matrices(call, PRT_QGEMM_BIAS, &zero);
 
     for (size_t all_rows = 0; all_rows < geometry->batch_count * geometry->m; all_rows++) {
         const size_t matrix = all_rows / geometry->m, row = all_rows % geometry->m;
@@ -122,31 +124,32 @@ static void store_products(prt_call *call, const double *totals, const prt_matri
         const int64_t b_offset = prt_matrix_offset(&geometry->batch, &b_scales.strides, matrix);
 
         for (size_t column = 0, index = all_rows * geometry->n; column < geometry->n; column++, index++)
-            prt_store_qgemm_output(call, index, totals[index], a_scale, element(&b_scales, b_offset, 0, column),
+            prt_store_qgemm_output(call, index, accumulators[index], a_scale, element(&b_scales, b_offset, 0, column),
                                    element(&biases, 0, row, column));
     }
 }
 
-/* A's scale and zero point are as given, unless they are inputs. */
+/* `a_scale` and `a_zero_point` apply only where the node has no such input. */
 static prt_status multiply(prt_call *call, const prt_tensor *a, double a_scale, double a_zero_point)
 {
-    const prt_matmul_geometry *geometry = call->geometry;
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     const double zero = 0;
     const prt_matrices a_values = prt_matmul_matrices(geometry, PRT_MATMUL_A, a);
     const prt_matrices b_values = prt_matmul_matrices(geometry, PRT_MATMUL_B, prt_qgemm_input(call, PRT_QGEMM_B));
-    const prt_matrices a_zero_points = spread(call, PRT_QGEMM_A_ZERO_POINT, &a_zero_point);
-    const prt_matrices b_zero_points = spread(call, PRT_QGEMM_B_ZERO_POINT, &zero);
-    const prt_matrices a_scales = spread(call, PRT_QGEMM_A_SCALE, &a_scale);
+    const prt_matrices a_zero_points = as_matrices(call, PRT_QGEMM_A_ZERO_POINT, &a_zero_point);
+    const prt_matrices b_zero_points = as_matrices(call, PRT_QGEMM_B_ZERO_POINT, &zero);
+    const prt_matrices a_scales = as_matrices(call, PRT_QGEMM_A_SCALE, &a_scale);
 
     PRT_TRY(prt_check_qgemm_scales(call));
 
-    const prt_matrices left = centred(call, &a_values, &a_zero_points, geometry->m, geometry->k);
-    const prt_matrices right = centred(call, &b_values, &b_zero_points, geometry->k, geometry->n);
-    const double *totals = left.data && right.data ? prt_multiply_matrices(call, geometry, &left, &right) : NULL;
+    const prt_matrices a_dense = subtract_zero_points(call, &a_values, &a_zero_points, geometry->m, geometry->k);
+    const prt_matrices b_dense = subtract_zero_points(call, &b_values, &b_zero_points, geometry->k, geometry->n);
+    const double *accumulators =
+        a_dense.data && b_dense.data ? prt_multiply_matrices(call, geometry, &a_dense, &b_dense) : NULL;
 
-    if (!totals)
+    if (!accumulators)
         return prt_out_of_memory(call->error);
-    store_products(call, totals, &a_scales);
+    store_outputs(call, accumulators, &a_scales);
     return PRT_OK;
 }
 
@@ -169,10 +172,10 @@ static prt_status run_dynamic_matmul(prt_call *call)
     return multiply(call, &a, chosen.scale, chosen.zero_point);
 }
 
-#define PRODUCT                                                                            \
+#define QGEMM_FIELDS                                                                       \
     .params_size = sizeof(prt_qgemm_params), .geometry_size = sizeof(prt_matmul_geometry), \
     .infer = infer_integer_matmul, .reduction_length = prt_matmul_reduction_length
-#define INTEGER_MATMUL PRODUCT, .family = PRT_FAMILY_INTEGER_MATMUL, .run = run_integer_matmul
+#define INTEGER_MATMUL QGEMM_FIELDS, .family = PRT_FAMILY_INTEGER_MATMUL, .run = run_integer_matmul
 
 PRT_OPERATOR(onnx, QLinearMatMul, .since = 10, INTEGER_MATMUL, .flags = PRT_DISCONTINUOUS, .min_inputs = 8,
              .max_inputs = 8, .parse = parse_integer_matmul,
@@ -184,7 +187,7 @@ PRT_OPERATOR(microsoft, QGemm, .since = 1, INTEGER_MATMUL, .subtype = PRT_SIGNAT
              .types = PRT_BYTE_TYPES, .min_inputs = 6, .max_inputs = 9, .parse = parse_integer_gemm);
 PRT_OPERATOR(microsoft, MatMulIntegerToFloat, .since = 1, INTEGER_MATMUL, .subtype = PRT_SIGNATURE_TO_FLOAT,
              .types = PRT_BYTE_TYPES, .min_inputs = 4, .max_inputs = 7, .parse = parse_integer_matmul);
-PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, PRODUCT, .subtype = PRT_SIGNATURE_DYNAMIC,
+PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, QGEMM_FIELDS, .subtype = PRT_SIGNATURE_DYNAMIC,
              .flags = PRT_DISCONTINUOUS, .types = PRT_TYPE(PRT_FLOAT32), .min_inputs = 3, .max_inputs = 5,
              .parse = parse_integer_matmul, .run = run_dynamic_matmul);
 PRT_OPERATOR(internal, QuantizedMatMul, .since = 1, INTEGER_MATMUL, .flags = PRT_DISCONTINUOUS, .types = PRT_BYTE_TYPES,

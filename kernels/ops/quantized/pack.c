@@ -1,11 +1,10 @@
 /* Pack and Unpack. Along one axis, each group of codes is read as the digits of one number, and those numbers lie end
  * to end in a stream of bits. Words are little-endian, so the stream is the same for both word sizes. */
-#include "kernels/ops/common/axis_split.h"
-#include "kernels/ops/common/expect.h"
-#include "runtime/base/bit_stream.h"
-
 #include <inttypes.h>
 #include <string.h>
+
+#include "kernels/ops/common/axis_split.h"
+#include "runtime/base/bit_stream.h"
 
 #define WORD_TYPES (PRT_TYPE(PRT_UINT8) | PRT_TYPE(PRT_UINT32))
 
@@ -96,9 +95,9 @@ static prt_status parse_pack(prt_parse *parse)
 
 static prt_status infer_pack(prt_call *call)
 {
-    const pack_params *params = call->params;
+    const pack_params *params = PRT_PARAMS(call, pack_params);
     const prt_shape *shape = &call->inputs[0]->shape;
-    pack_geometry *geometry = call->geometry;
+    pack_geometry *geometry = PRT_GEOMETRY(call, pack_geometry);
     size_t axis;
 
     PRT_TRY(prt_resolve_axis(call, params->axis, shape->rank, &axis));
@@ -107,11 +106,11 @@ static prt_status infer_pack(prt_call *call)
                            &geometry->words);
 }
 
-/* `codes` is the first of a lane, and `stream` is zeroed. */
-static prt_status pack_lane(prt_call *call, const uint8_t *codes, uint8_t *stream)
+/* `codes` is the first of a fiber, and `stream` is zeroed. */
+static prt_status pack_fiber(prt_call *call, const uint8_t *codes, uint8_t *stream)
 {
-    const pack_params *params = call->params;
-    const prt_axis_split *split = &((const pack_geometry *)call->geometry)->codes;
+    const pack_params *params = PRT_PARAMS(call, pack_params);
+    const prt_axis_split *split = &PRT_GEOMETRY(call, pack_geometry)->codes;
 
     for (size_t group = 0, first = 0; first < split->length; group++, first += params->group_size) {
         uint64_t number = 0;
@@ -131,7 +130,7 @@ static prt_status pack_lane(prt_call *call, const uint8_t *codes, uint8_t *strea
 
 static prt_status run_pack(prt_call *call)
 {
-    const pack_geometry *geometry = call->geometry;
+    const pack_geometry *geometry = PRT_GEOMETRY(call, pack_geometry);
     const prt_axis_split *words = &geometry->words;
     const uint8_t *codes = call->inputs[0]->data;
     prt_tensor *output = call->outputs[0];
@@ -139,11 +138,11 @@ static prt_status run_pack(prt_call *call)
 
     if (!stream)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_fiber_count(words); lane++) {
-        const size_t start = prt_fiber_start(words, lane);
+    for (size_t fiber = 0; fiber < prt_fiber_count(words); fiber++) {
+        const size_t start = prt_fiber_start(words, fiber);
 
         memset(stream, 0, words->length * prt_type_size(output->type));
-        PRT_TRY(pack_lane(call, codes + prt_fiber_start(&geometry->codes, lane), stream));
+        PRT_TRY(pack_fiber(call, codes + prt_fiber_start(&geometry->codes, fiber), stream));
         for (size_t word = 0; word < words->length; word++)
             prt_set_integer(output, start + word * words->inner, prt_load_integer(stream, output->type, word));
     }
@@ -158,9 +157,9 @@ PRT_OPERATOR(onnx, Pack, .since = 29, .flags = PRT_EXACT | PRT_DISCONTINUOUS, .t
 
 static prt_status infer_unpack(prt_call *call)
 {
-    const pack_params *params = call->params;
+    const pack_params *params = PRT_PARAMS(call, pack_params);
     const prt_tensor *input = call->inputs[0];
-    pack_geometry *geometry = call->geometry;
+    pack_geometry *geometry = PRT_GEOMETRY(call, pack_geometry);
     size_t axis;
 
     PRT_TRY(prt_resolve_axis(call, params->axis, input->shape.rank, &axis));
@@ -181,10 +180,10 @@ static prt_status infer_unpack(prt_call *call)
     return describe_output(call, PRT_UINT8, axis, (size_t)count, &geometry->words, &geometry->codes);
 }
 
-static prt_status unpack_lane(prt_call *call, const uint8_t *stream, uint8_t *codes)
+static prt_status unpack_fiber(prt_call *call, const uint8_t *stream, uint8_t *codes)
 {
-    const pack_params *params = call->params;
-    const prt_axis_split *split = &((const pack_geometry *)call->geometry)->codes;
+    const pack_params *params = PRT_PARAMS(call, pack_params);
+    const prt_axis_split *split = &PRT_GEOMETRY(call, pack_geometry)->codes;
 
     for (size_t group = 0, first = 0; first < split->length; group++, first += params->group_size) {
         uint64_t number = prt_read_bit_field(stream, group, params->group_bits);
@@ -203,7 +202,7 @@ static prt_status unpack_lane(prt_call *call, const uint8_t *stream, uint8_t *co
 
 static prt_status run_unpack(prt_call *call)
 {
-    const pack_geometry *geometry = call->geometry;
+    const pack_geometry *geometry = PRT_GEOMETRY(call, pack_geometry);
     const prt_axis_split *words = &geometry->words;
     const prt_tensor *input = call->inputs[0];
     uint8_t *codes = call->outputs[0]->data;
@@ -211,12 +210,12 @@ static prt_status run_unpack(prt_call *call)
 
     if (!stream)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_fiber_count(words); lane++) {
-        const size_t start = prt_fiber_start(words, lane);
+    for (size_t fiber = 0; fiber < prt_fiber_count(words); fiber++) {
+        const size_t start = prt_fiber_start(words, fiber);
 
         for (size_t word = 0; word < words->length; word++)
             prt_store_integer(stream, input->type, word, prt_get_integer(input, start + word * words->inner));
-        PRT_TRY(unpack_lane(call, stream, codes + prt_fiber_start(&geometry->codes, lane)));
+        PRT_TRY(unpack_fiber(call, stream, codes + prt_fiber_start(&geometry->codes, fiber)));
     }
     return PRT_OK;
 }

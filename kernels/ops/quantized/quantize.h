@@ -30,8 +30,8 @@ typedef struct prt_quantize_geometry {
     size_t block_size;
 } prt_quantize_geometry;
 
-/* Refuses a non-finite element of a plain host tensor; a scale may be negative or zero. The shape rules check a known
- * scale, so that only one that is data is left to the kernel. `what` is the input's name in the specification. */
+/* Refuses a non-finite element of a contiguous host tensor; a scale may be negative or zero. The shape rules check a
+ * known scale, so that only one that is data is left to the kernel. `what` is the input's name in the specification. */
 PRT_MUST_USE prt_status prt_check_scales(const prt_call *call, const prt_tensor *scales, const char *what);
 
 /* The same for an input of the call, if it is present and its elements are known. */
@@ -55,11 +55,11 @@ typedef struct prt_quantization {
     bool is_signed;
 } prt_quantization;
 
-/* From plain host tensors of one element. NULL means a scale of 1, or a zero point of 0. */
+/* From contiguous host tensors of one element. NULL means a scale of 1, or a zero point of 0. */
 prt_quantization prt_read_quantization(prt_type type, const prt_tensor *scale, const prt_tensor *zero_point);
 
 /* What DynamicQuantizeLinear chooses for data between these bounds, which enclose zero. */
-prt_quantization prt_dynamic_quantization(float least, float most);
+prt_quantization prt_dynamic_quantization(float min_value, float max_value);
 
 /* All of DynamicQuantizeLinear. NaN has no part in the bounds. */
 prt_quantization prt_quantize_dynamically(const float *values, size_t count, uint8_t *quantized);

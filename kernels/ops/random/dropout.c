@@ -69,7 +69,7 @@ static prt_status run_dropout(prt_call *call)
     PRT_TRY(prt_make_output(call, 0, data->type, &data->shape));
     if (mask)
         PRT_TRY(prt_make_output(call, 1, call->node->opset < 10 ? data->type : PRT_BOOL, &data->shape));
-    prt_mt19937_start(&twister, call, ((const dropout_params *)call->params)->seed);
+    prt_mt19937_start(&twister, call, PRT_PARAMS(call, dropout_params)->seed);
     for (size_t i = 0; i < count; i++) {
         const bool is_kept = share == 0 || prt_draw_uniform(&twister) >= share;
 

@@ -1,3 +1,4 @@
+/* MT19937, and the seeds that the random operators give it. */
 #include "kernels/ops/random/mersenne_twister.h"
 
 #include <math.h>
@@ -9,6 +10,7 @@ uint32_t prt_parse_seed(prt_parse *parse, prt_attribute_type type)
     uint32_t seed = 0;
 
     if (!attribute) {
+        /* A hash of the name, with FNV's prime. */
         for (const char *letter = parse->node->name; *letter; letter++)
             seed = (seed ^ (uint8_t)*letter) * 16777619U;
     } else if (type == PRT_ATTRIBUTE_INT) {
@@ -23,6 +25,7 @@ uint32_t prt_parse_seed(prt_parse *parse, prt_attribute_type type)
 
 void prt_mt19937_start(prt_mt19937 *twister, prt_call *call, uint32_t seed)
 {
+    /* Each run moves the seed on by 2^32 over the golden ratio. The first run leaves it as it is. */
     twister->words[0] = seed + 0x9E3779B9U * prt_count_draw(call);
     for (uint32_t i = 1; i < PRT_MT19937_WORDS; i++)
         twister->words[i] = 1812433253U * (twister->words[i - 1] ^ twister->words[i - 1] >> 30) + i;
@@ -44,6 +47,7 @@ static uint32_t draw_word(prt_mt19937 *twister)
     return word ^ word >> 18;
 }
 
+/* 53 random bits: 27 from one word, and 26 from the next. */
 double prt_draw_uniform(prt_mt19937 *twister)
 {
     const uint64_t high = draw_word(twister) >> 5;

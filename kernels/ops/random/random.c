@@ -1,7 +1,7 @@
-/* The operators that draw random numbers. */
+/* RandomUniform, RandomNormal, their Like forms, Bernoulli and Multinomial. */
 #include <math.h>
 
-#include "kernels/ops/linalg/double_gemm.h"
+#include "kernels/ops/common/doubles.h"
 #include "kernels/ops/normalization/softmax.h"
 #include "kernels/ops/random/mersenne_twister.h"
 
@@ -48,7 +48,7 @@ static prt_status parse_shaped(prt_parse *parse)
 
 static prt_status infer_random(prt_call *call)
 {
-    const random_params *params = call->params;
+    const random_params *params = PRT_PARAMS(call, random_params);
     const prt_tensor *like = prt_input(call, 0);
     const prt_type type = like && params->type == PRT_UNDEFINED ? like->type : params->type;
     const bool is_bernoulli = call->node->op->subtype == BERNOULLI;
@@ -61,7 +61,7 @@ static prt_status infer_random(prt_call *call)
 
 static prt_status run_random(prt_call *call)
 {
-    const random_params *params = call->params;
+    const random_params *params = PRT_PARAMS(call, random_params);
     const distribution kind = (distribution)call->node->op->subtype;
     const size_t count = prt_tensor_count(call->outputs[0]);
     prt_mt19937 twister;
@@ -106,7 +106,7 @@ static prt_status parse_multinomial(prt_parse *parse)
 
 static prt_status infer_multinomial(prt_call *call)
 {
-    const random_params *params = call->params;
+    const random_params *params = PRT_PARAMS(call, random_params);
 
     PRT_TRY(prt_expect_rank(call, 0, "the input", 2, 2));
     return prt_set_output(call, 0, params->type, &(prt_shape){2, {call->inputs[0]->shape.dims[0], params->samples}});
@@ -130,7 +130,7 @@ static size_t find_class(const double *totals, size_t count, double share)
 
 static prt_status run_multinomial(prt_call *call)
 {
-    const random_params *params = call->params;
+    const random_params *params = PRT_PARAMS(call, random_params);
     const prt_axis_split rows = prt_split_axes(&call->inputs[0]->shape, 1, 2);
     const size_t samples = (size_t)params->samples;
     double *totals = prt_scratch_matrix(call, 1, rows.length);

@@ -82,4 +82,16 @@ void prt_dequantize_gate_weights(const prt_tensor *weights, const prt_tensor *sc
 
 extern const prt_operator prt_operator_onnx_LSTM;
 
+/* ---- For the operators themselves ---- */
+
+prt_status prt_parse_recurrent(prt_parse *parse);
+
+/* Checks every input but W and R, fills the geometry and describes the outputs. `hidden` is the size that R gives. */
+PRT_MUST_USE prt_status prt_infer_recurrent_sequence(prt_call *call, int64_t hidden);
+
+/* The reference kernel, with W and R as doubles. A NULL for either means that memory is exhausted. */
+PRT_MUST_USE prt_status prt_run_recurrent_with(prt_call *call, const double *w, const double *r);
+
+size_t prt_recurrent_reduction_length(const prt_call *call);
+
 #endif

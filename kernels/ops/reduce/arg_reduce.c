@@ -14,20 +14,20 @@ static prt_status parse_arg_reduce(prt_parse *parse)
 
 static prt_status infer_arg_reduce(prt_call *call)
 {
-    const prt_arg_reduce_params *params = call->params;
+    const prt_arg_reduce_params *params = PRT_PARAMS(call, prt_arg_reduce_params);
     const prt_shape *input = &call->inputs[0]->shape;
     prt_shape shape = {0};
     size_t axis;
 
     if (prt_is_axis_of_scalar(input, params->axis)) {
-        *(prt_axis_split *)call->geometry = prt_split_axes(input, 0, 0);
+        *PRT_GEOMETRY(call, prt_axis_split) = prt_split_axes(input, 0, 0);
         return prt_set_output(call, 0, PRT_INT64, input);
     }
     PRT_TRY(prt_resolve_axis(call, params->axis, input->rank, &axis));
     if (input->dims[axis] == 0)
         return prt_fail(call->error, PRT_INVALID_INPUT, "axis %zu of shape %s is empty, so it has no index to give",
                         axis, prt_shape_text(input).text);
-    *(prt_axis_split *)call->geometry = prt_split_axes(input, axis, axis + 1);
+    *PRT_GEOMETRY(call, prt_axis_split) = prt_split_axes(input, axis, axis + 1);
     for (size_t i = 0; i < input->rank; i++)
         if (i != axis || params->keep_dims)
             shape.dims[shape.rank++] = i == axis ? 1 : input->dims[i];
@@ -37,31 +37,34 @@ static prt_status infer_arg_reduce(prt_call *call)
 static size_t find_extreme(const prt_arg_reduce_params *params, bool is_float, const uint64_t *keys, size_t count)
 {
     uint64_t best = 0;
-    size_t winner = 0;
+    size_t best_index = 0;
 
     for (size_t i = 0; i < count; i++) {
-        const uint64_t merit = params->largest || (is_float && keys[i] == PRT_NAN_KEY) ? keys[i] : ~keys[i];
+        /* ArgMin reverses the order of the keys, except that NaN still comes out best. */
+        const bool is_nan = is_float && keys[i] == PRT_NAN_KEY;
+        const uint64_t key = params->largest || is_nan ? keys[i] : ~keys[i];
 
-        if (merit > best || (merit == best && params->last_of_ties)) {
-            best = merit;
-            winner = i;
+        if (key > best || (key == best && params->last_of_ties)) {
+            best = key;
+            best_index = i;
         }
     }
-    return winner;
+    return best_index;
 }
 
 static prt_status run_arg_reduce(prt_call *call)
 {
-    const prt_axis_split *split = call->geometry;
+    const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
     const prt_tensor *input = call->inputs[0];
     int64_t *indices = call->outputs[0]->data;
     uint64_t *keys = prt_scratch(call, split->length, sizeof *keys);
 
     if (!keys)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_fiber_count(split); lane++) {
-        prt_load_fiber_keys(input, split, lane, keys);
-        indices[lane] = (int64_t)find_extreme(call->params, prt_type_is_float(input->type), keys, split->length);
+    for (size_t fiber = 0; fiber < prt_fiber_count(split); fiber++) {
+        prt_load_fiber_keys(input, split, fiber, keys);
+        indices[fiber] = (int64_t)find_extreme(PRT_PARAMS(call, prt_arg_reduce_params), prt_type_is_float(input->type),
+                                               keys, split->length);
     }
     return PRT_OK;
 }

@@ -1,7 +1,7 @@
 /* CumSum, CumProd and LogCumSumExp. */
-#include "kernels/ops/reduce/reduce.h"
-
 #include <math.h>
+
+#include "kernels/ops/reduce/reduce.h"
 
 /* ---- CumSum and CumProd ---- */
 
@@ -15,13 +15,13 @@ static prt_status parse_cumulative(prt_parse *parse)
     return PRT_OK;
 }
 
-static prt_status describe_lanes(prt_call *call, int64_t given_axis)
+static prt_status describe_fibers(prt_call *call, int64_t given_axis)
 {
     const prt_tensor *input = call->inputs[0];
     size_t axis;
 
     PRT_TRY(prt_resolve_axis(call, given_axis, input->shape.rank, &axis));
-    *(prt_axis_split *)call->geometry = prt_split_axes(&input->shape, axis, axis + 1);
+    *PRT_GEOMETRY(call, prt_axis_split) = prt_split_axes(&input->shape, axis, axis + 1);
     return prt_set_output(call, 0, input->type, &input->shape);
 }
 
@@ -29,17 +29,17 @@ static prt_status infer_cumulative(prt_call *call)
 {
     PRT_TRY(prt_expect_type(call, 1, "axis", PRT_INDEX_TYPES));
     PRT_TRY(prt_expect_scalar(call, 1, "axis"));
-    return describe_lanes(call, prt_get_integer(call->inputs[1], 0));
+    return describe_fibers(call, prt_get_integer(call->inputs[1], 0));
 }
 
-static void accumulate_lane(const prt_call *call, size_t lane)
+static void accumulate_fiber(const prt_call *call, size_t fiber)
 {
-    const prt_cumulative_params *params = call->params;
-    const prt_axis_split *split = call->geometry;
+    const prt_cumulative_params *params = PRT_PARAMS(call, prt_cumulative_params);
+    const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
     const prt_tensor *input = call->inputs[0];
-    const size_t start = prt_fiber_start(split, lane);
-    double real = params->is_product;
-    uint64_t whole = params->is_product;
+    const size_t start = prt_fiber_start(split, fiber);
+    double real = params->is_product ? 1 : 0;
+    uint64_t whole = params->is_product ? 1 : 0;
 
     for (size_t i = 0; i < split->length; i++) {
         const size_t position = start + (params->reverse ? split->length - 1 - i : i) * split->inner;
@@ -60,8 +60,8 @@ static void accumulate_lane(const prt_call *call, size_t lane)
 
 static prt_status run_cumulative(prt_call *call)
 {
-    for (size_t lane = 0; lane < prt_fiber_count(call->geometry); lane++)
-        accumulate_lane(call, lane);
+    for (size_t fiber = 0; fiber < prt_fiber_count(PRT_GEOMETRY(call, prt_axis_split)); fiber++)
+        accumulate_fiber(call, fiber);
     return PRT_OK;
 }
 
@@ -86,7 +86,7 @@ static prt_status parse_log_cumulative(prt_parse *parse)
 
 static prt_status infer_log_cumulative(prt_call *call)
 {
-    return describe_lanes(call, *(const int64_t *)call->params);
+    return describe_fibers(call, *PRT_PARAMS(call, int64_t));
 }
 
 /* log(exp(a) + exp(b)). Equal infinities have no difference, and NaN passes through the difference. */
@@ -95,16 +95,16 @@ static double log_add_exp(double a, double b)
     return a == b ? a + M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)));
 }
 
-static void accumulate_logarithms(const prt_call *call, size_t lane, double *values, size_t count)
+static void accumulate_logarithms(const prt_call *call, size_t fiber, double *values, size_t count)
 {
-    (void)call, (void)lane;
+    (void)call, (void)fiber;
     for (size_t i = 1; i < count; i++)
         values[i] = log_add_exp(values[i - 1], values[i]);
 }
 
 static prt_status run_log_cumulative(prt_call *call)
 {
-    return prt_transform_fibers(call, call->geometry, accumulate_logarithms);
+    return prt_transform_fibers(call, PRT_GEOMETRY(call, prt_axis_split), accumulate_logarithms);
 }
 
 PRT_OPERATOR(onnx, LogCumSumExp, .since = 29, .types = PRT_FLOAT_TYPES, .min_inputs = 1, .max_inputs = 1,

@@ -3,8 +3,9 @@
 
 #include <math.h>
 
+#include "kernels/ops/common/doubles.h"
+#include "kernels/ops/elementwise/elementwise.h"
 #include "kernels/ops/elementwise/functions.h"
-#include "kernels/ops/linalg/double_gemm.h"
 
 static prt_status parse_reduce(prt_parse *parse)
 {
@@ -25,6 +26,11 @@ static prt_status parse_reduce(prt_parse *parse)
     return PRT_OK;
 }
 
+static bool is_reduced(const prt_reduce_geometry *geometry, size_t axis)
+{
+    return geometry->axes >> axis & 1;
+}
+
 static void describe_reduction(const prt_shape *input, prt_reduce_geometry *geometry)
 {
     size_t first = input->rank, end = input->rank;
@@ -32,7 +38,7 @@ static void describe_reduction(const prt_shape *input, prt_reduce_geometry *geom
     geometry->kept = *input;
     geometry->length = 1;
     for (size_t axis = 0; axis < input->rank; axis++) {
-        if (!(geometry->axes >> axis & 1) || input->dims[axis] == 1)
+        if (!is_reduced(geometry, axis) || input->dims[axis] == 1)
             continue;
         geometry->kept.dims[axis] = 1;
         geometry->length *= (size_t)input->dims[axis];
@@ -60,9 +66,9 @@ prt_status prt_resolve_reduction(prt_call *call, prt_ints axes, const prt_shape 
 
 static prt_status infer_reduce(prt_call *call)
 {
-    const prt_reduce_params *params = call->params;
+    const prt_reduce_params *params = PRT_PARAMS(call, prt_reduce_params);
     const prt_tensor *input = call->inputs[0];
-    prt_reduce_geometry *geometry = call->geometry;
+    prt_reduce_geometry *geometry = PRT_GEOMETRY(call, prt_reduce_geometry);
     prt_ints axes = params->axes;
     prt_shape shape = {0};
 
@@ -72,7 +78,7 @@ static prt_status infer_reduce(prt_call *call)
         geometry->axes = (1U << input->shape.rank) - 1;
     PRT_TRY(prt_resolve_reduction(call, axes, &input->shape, geometry));
     for (size_t axis = 0; axis < input->shape.rank; axis++)
-        if (params->keep_dims || !(geometry->axes >> axis & 1))
+        if (params->keep_dims || !is_reduced(geometry, axis))
             shape.dims[shape.rank++] = geometry->kept.dims[axis];
     return prt_set_output(call, 0, input->type, &shape);
 }
@@ -83,15 +89,17 @@ void prt_describe_reduced_rows(const prt_reduce_geometry *geometry, const prt_te
     uint8_t order[PRT_MAX_RANK];
     size_t place = 0;
 
-    for (uint32_t is_reduced = 0; is_reduced <= 1; is_reduced++)
-        for (size_t axis = 0; axis < input->shape.rank; axis++)
-            if ((geometry->axes >> axis & 1) == is_reduced)
-                order[place++] = (uint8_t)axis;
+    for (size_t axis = 0; axis < input->shape.rank; axis++)
+        if (!is_reduced(geometry, axis))
+            order[place++] = (uint8_t)axis;
+    for (size_t axis = 0; axis < input->shape.rank; axis++)
+        if (is_reduced(geometry, axis))
+            order[place++] = (uint8_t)axis;
     prt_tensor_lay_out(&rows, order);
     prt_copy_whole(input, &rows, copy);
 }
 
-/* A NaN wins, since nothing compares better than it. */
+/* The maximum for a `sign` of 1, and the minimum for -1. Any NaN is the result. */
 static double extreme(const double *values, size_t count, double sign)
 {
     double best = -INFINITY;
@@ -117,7 +125,7 @@ static double log_sum_exp(const double *values, size_t count)
 static double reduce_reals(prt_reduction reduction, const double *values, size_t count)
 {
     const bool squares = reduction == PRT_REDUCE_L2 || reduction == PRT_REDUCE_SUM_SQUARE;
-    double total = reduction == PRT_REDUCE_PROD;
+    double total = reduction == PRT_REDUCE_PROD ? 1 : 0;
 
     if (reduction == PRT_REDUCE_MAX || reduction == PRT_REDUCE_MIN)
         return extreme(values, count, reduction == PRT_REDUCE_MAX ? 1 : -1);
@@ -126,12 +134,16 @@ static double reduce_reals(prt_reduction reduction, const double *values, size_t
     for (size_t i = 0; i < count; i++) {
         if (reduction == PRT_REDUCE_PROD)
             total *= values[i];
+        else if (squares)
+            total += values[i] * values[i];
         else
-            total += squares ? values[i] * values[i] : reduction == PRT_REDUCE_L1 ? fabs(values[i]) : values[i];
+            total += reduction == PRT_REDUCE_L1 ? fabs(values[i]) : values[i];
     }
     if (reduction == PRT_REDUCE_MEAN)
         return total / (double)PRT_MAX(count, 1);
-    return reduction == PRT_REDUCE_L2 ? sqrt(total) : reduction == PRT_REDUCE_LOG_SUM ? log(total) : total;
+    if (reduction == PRT_REDUCE_L2)
+        return sqrt(total);
+    return reduction == PRT_REDUCE_LOG_SUM ? log(total) : total;
 }
 
 static bool has_integer_form(prt_reduction reduction)
@@ -139,15 +151,28 @@ static bool has_integer_form(prt_reduction reduction)
     return reduction != PRT_REDUCE_L2 && reduction != PRT_REDUCE_LOG_SUM && reduction != PRT_REDUCE_LOG_SUM_EXP;
 }
 
+static prt_elementwise_function combining_function(prt_reduction reduction)
+{
+    switch (reduction) {
+    case PRT_REDUCE_MAX:
+        return PRT_MAXIMUM;
+    case PRT_REDUCE_MIN:
+        return PRT_MINIMUM;
+    case PRT_REDUCE_PROD:
+        return PRT_MUL;
+    default:
+        return PRT_ADD;
+    }
+}
+
 /* `count` is not 0. Sums and products wrap, and a mean is truncated. */
 static int64_t reduce_integers(prt_reduction reduction, const void *rows, prt_type type, size_t first, size_t count)
 {
-    const prt_elementwise_function combine = reduction == PRT_REDUCE_MAX    ? PRT_MAXIMUM
-                                             : reduction == PRT_REDUCE_MIN  ? PRT_MINIMUM
-                                             : reduction == PRT_REDUCE_PROD ? PRT_MUL
-                                                                            : PRT_ADD;
+    const prt_elementwise_function combine = combining_function(reduction);
     const int64_t divisor = (int64_t)count;
     int64_t total = 0;
+
+    PRT_ASSERT(count > 0);
 
     for (size_t i = 0; i < count; i++) {
         int64_t value = prt_load_integer(rows, type, first + i);
@@ -189,8 +214,8 @@ static void fill_with_identity(prt_reduction reduction, prt_tensor *output)
 
 static prt_status run_reduce(prt_call *call)
 {
-    const prt_reduction reduction = ((const prt_reduce_params *)call->params)->reduction;
-    const prt_reduce_geometry *geometry = call->geometry;
+    const prt_reduction reduction = PRT_PARAMS(call, prt_reduce_params)->reduction;
+    const prt_reduce_geometry *geometry = PRT_GEOMETRY(call, prt_reduce_geometry);
     prt_tensor *output = call->outputs[0];
     const size_t count = prt_tensor_count(output), length = geometry->length;
 
@@ -217,7 +242,7 @@ static prt_status run_reduce(prt_call *call)
 
 static size_t reduced_length(const prt_call *call)
 {
-    return ((const prt_reduce_geometry *)call->geometry)->length;
+    return PRT_GEOMETRY(call, prt_reduce_geometry)->length;
 }
 
 #define REDUCE(reduction)                                                                                          \
@@ -226,7 +251,7 @@ static size_t reduced_length(const prt_call *call)
     .geometry_size = sizeof(prt_reduce_geometry), .parse = parse_reduce, .infer = infer_reduce, .run = run_reduce, \
     .reduction_length = reduced_length
 #define ACCUMULATE(reduction) REDUCE(reduction), .types = PRT_NUMERIC_TYPES
-#define SELECT(reduction) REDUCE(reduction), .types = PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL), .flags = PRT_EXACT
+#define MIN_MAX(reduction) REDUCE(reduction), .types = PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL), .flags = PRT_EXACT
 
 PRT_OPERATOR(onnx, ReduceSum, ACCUMULATE(PRT_REDUCE_SUM));
 PRT_OPERATOR(onnx, ReduceMean, ACCUMULATE(PRT_REDUCE_MEAN));
@@ -236,5 +261,5 @@ PRT_OPERATOR(onnx, ReduceL2, ACCUMULATE(PRT_REDUCE_L2));
 PRT_OPERATOR(onnx, ReduceSumSquare, ACCUMULATE(PRT_REDUCE_SUM_SQUARE));
 PRT_OPERATOR(onnx, ReduceLogSum, ACCUMULATE(PRT_REDUCE_LOG_SUM));
 PRT_OPERATOR(onnx, ReduceLogSumExp, ACCUMULATE(PRT_REDUCE_LOG_SUM_EXP));
-PRT_OPERATOR(onnx, ReduceMax, SELECT(PRT_REDUCE_MAX));
-PRT_OPERATOR(onnx, ReduceMin, SELECT(PRT_REDUCE_MIN));
+PRT_OPERATOR(onnx, ReduceMax, MIN_MAX(PRT_REDUCE_MAX));
+PRT_OPERATOR(onnx, ReduceMin, MIN_MAX(PRT_REDUCE_MIN));

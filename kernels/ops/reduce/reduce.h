@@ -50,8 +50,7 @@ PRT_MUST_USE prt_status prt_resolve_reduction(prt_call *call, prt_ints axes, con
 /* The copy that puts the elements of each result into one row of a dense matrix. */
 void prt_describe_reduced_rows(const prt_reduce_geometry *geometry, const prt_tensor *input, prt_copy *copy);
 
-/* ArgMax and ArgMin; the geometry is a prt_axis_split, whose length is not 0. NaN counts as the extreme value of both.
- */
+/* ArgMax and ArgMin. The geometry is a prt_axis_split, whose length is not 0. For both, NaN is the extreme value. */
 typedef struct prt_arg_reduce_params {
     bool largest, last_of_ties, keep_dims;
     int64_t axis;

@@ -1,3 +1,4 @@
+/* TopK, with a heap of the best k along each fiber. */
 #include "kernels/ops/reduce/top_k.h"
 
 #include <inttypes.h>
@@ -23,8 +24,8 @@ static prt_status parse_top_k(prt_parse *parse)
 
 static prt_status infer_top_k(prt_call *call)
 {
-    const prt_top_k_params *params = call->params;
-    prt_top_k_geometry *geometry = call->geometry;
+    const prt_top_k_params *params = PRT_PARAMS(call, prt_top_k_params);
+    prt_top_k_geometry *geometry = PRT_GEOMETRY(call, prt_top_k_geometry);
     prt_shape shape = call->inputs[0]->shape;
     size_t axis;
 
@@ -42,18 +43,18 @@ static prt_status infer_top_k(prt_call *call)
     return prt_set_output(call, 1, PRT_INT64, &shape);
 }
 
-static bool is_worse(const uint64_t *merits, size_t a, size_t b)
+static bool is_worse(const uint64_t *keys, size_t a, size_t b)
 {
-    return merits[a] != merits[b] ? merits[a] < merits[b] : a > b;
+    return keys[a] != keys[b] ? keys[a] < keys[b] : a > b;
 }
 
 /* Puts `item` at or below `hole` in a heap whose root is its worst. */
-static void sift_down(const uint64_t *merits, size_t *heap, size_t count, size_t hole, size_t item)
+static void sift_down(const uint64_t *keys, size_t *heap, size_t count, size_t hole, size_t item)
 {
     for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
-        if (child + 1 < count && is_worse(merits, heap[child + 1], heap[child]))
+        if (child + 1 < count && is_worse(keys, heap[child + 1], heap[child]))
             child++;
-        if (!is_worse(merits, heap[child], item))
+        if (!is_worse(keys, heap[child], item))
             break;
         heap[hole] = heap[child];
     }
@@ -61,28 +62,29 @@ static void sift_down(const uint64_t *merits, size_t *heap, size_t count, size_t
 }
 
 /* Leaves the indices of the best k of `count` in `best`, best first. */
-static void select_best(const uint64_t *merits, size_t count, size_t *best, size_t k)
+static void select_best(const uint64_t *keys, size_t count, size_t *best, size_t k)
 {
+    PRT_ASSERT(k >= 1 && k <= count);
     for (size_t i = k; i-- > 0;)
-        sift_down(merits, best, k, i, i);
+        sift_down(keys, best, k, i, i);
     for (size_t i = k; i < count; i++)
-        if (is_worse(merits, best[0], i))
-            sift_down(merits, best, k, 0, i);
+        if (is_worse(keys, best[0], i))
+            sift_down(keys, best, k, 0, i);
     for (size_t left = k; left-- > 1;) {
         const size_t worst = best[0];
 
-        sift_down(merits, best, left, 0, best[left]);
+        sift_down(keys, best, left, 0, best[left]);
         best[left] = worst;
     }
 }
 
-static void write_lane(const prt_call *call, size_t lane, const size_t *best)
+static void write_fiber(const prt_call *call, size_t fiber, const size_t *best)
 {
-    const prt_top_k_geometry *geometry = call->geometry;
+    const prt_top_k_geometry *geometry = PRT_GEOMETRY(call, prt_top_k_geometry);
     const prt_axis_split results = {.length = geometry->k, .inner = geometry->split.inner};
     const size_t size = prt_type_size(call->inputs[0]->type);
-    const char *source = (const char *)call->inputs[0]->data + prt_fiber_start(&geometry->split, lane) * size;
-    const size_t start = prt_fiber_start(&results, lane);
+    const char *source = (const char *)call->inputs[0]->data + prt_fiber_start(&geometry->split, fiber) * size;
+    const size_t start = prt_fiber_start(&results, fiber);
 
     for (size_t i = 0; i < geometry->k; i++) {
         const size_t target = start + i * results.inner;
@@ -95,20 +97,20 @@ static void write_lane(const prt_call *call, size_t lane, const size_t *best)
 
 static prt_status run_top_k(prt_call *call)
 {
-    const prt_top_k_params *params = call->params;
-    const prt_top_k_geometry *geometry = call->geometry;
+    const prt_top_k_params *params = PRT_PARAMS(call, prt_top_k_params);
+    const prt_top_k_geometry *geometry = PRT_GEOMETRY(call, prt_top_k_geometry);
     const prt_axis_split *split = &geometry->split;
-    uint64_t *merits = prt_scratch(call, split->length, sizeof *merits);
+    uint64_t *keys = prt_scratch(call, split->length, sizeof *keys);
     size_t *best = prt_scratch(call, geometry->k, sizeof *best);
 
-    if (!merits || !best)
+    if (!keys || !best)
         return prt_out_of_memory(call->error);
-    for (size_t lane = 0; lane < prt_fiber_count(split); lane++) {
-        prt_load_fiber_keys(call->inputs[0], split, lane, merits);
+    for (size_t fiber = 0; fiber < prt_fiber_count(split); fiber++) {
+        prt_load_fiber_keys(call->inputs[0], split, fiber, keys);
         for (size_t i = 0; !params->largest && i < split->length; i++)
-            merits[i] = ~merits[i];
-        select_best(merits, split->length, best, geometry->k);
-        write_lane(call, lane, best);
+            keys[i] = ~keys[i];
+        select_best(keys, split->length, best, geometry->k);
+        write_fiber(call, fiber, best);
     }
     return PRT_OK;
 }

@@ -13,7 +13,7 @@ static prt_status parse_optional(prt_parse *parse)
 
 static prt_status run_optional(prt_call *call)
 {
-    const prt_tensor nothing = {.kind = PRT_NONE, .type = *(const prt_type *)call->params};
+    const prt_tensor nothing = {.kind = PRT_NONE, .type = *PRT_PARAMS(call, prt_type)};
 
     return prt_clone_to_output(call, 0, prt_input(call, 0) ? call->inputs[0] : &nothing);
 }

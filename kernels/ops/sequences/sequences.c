@@ -50,7 +50,7 @@ static prt_status put_item(prt_call *call, prt_tensor *sequence, size_t place, c
  * that is allowed. */
 static prt_status read_position(prt_call *call, size_t index, bool may_append, size_t *place)
 {
-    const int64_t count = (int64_t)call->inputs[0]->item_count, last = count - 1 + may_append;
+    const int64_t count = (int64_t)call->inputs[0]->item_count, last = may_append ? count : count - 1;
 
     PRT_TRY(prt_expect_type(call, index, "position", PRT_INDEX_TYPES));
     PRT_TRY(prt_expect_scalar(call, index, "position"));
@@ -73,7 +73,7 @@ static prt_status parse_empty(prt_parse *parse)
 
 static prt_status run_empty(prt_call *call)
 {
-    return begin_sequence(call, 0, *(const prt_type *)call->params, 0);
+    return begin_sequence(call, 0, *PRT_PARAMS(call, prt_type), 0);
 }
 
 PRT_OPERATOR(onnx, SequenceEmpty, ON_SEQUENCES, .params_size = sizeof(prt_type), .parse = parse_empty,
@@ -129,7 +129,7 @@ static prt_status run_insert(prt_call *call)
     PRT_TRY(read_position(call, 2, true, &place));
     PRT_TRY(begin_sequence(call, 0, sequence->type, sequence->item_count + 1));
     for (size_t i = 0; i < sequence->item_count; i++)
-        PRT_TRY(put_item(call, call->outputs[0], i + (i >= place), &sequence->items[i]));
+        PRT_TRY(put_item(call, call->outputs[0], i < place ? i : i + 1, &sequence->items[i]));
     return put_item(call, call->outputs[0], place, call->inputs[1]);
 }
 
@@ -144,7 +144,7 @@ static prt_status run_erase(prt_call *call)
     PRT_TRY(read_position(call, 1, false, &place));
     PRT_TRY(begin_sequence(call, 0, sequence->type, sequence->item_count - 1));
     for (size_t i = 0; i + 1 < sequence->item_count; i++)
-        PRT_TRY(put_item(call, call->outputs[0], i, &sequence->items[i + (i >= place)]));
+        PRT_TRY(put_item(call, call->outputs[0], i, &sequence->items[i < place ? i : i + 1]));
     return PRT_OK;
 }
 
@@ -191,9 +191,17 @@ static prt_status count_pieces(prt_call *call, int64_t length, size_t *count)
     return PRT_OK;
 }
 
+/* `split` lists the lengths, or is one length for all. Without it every piece has length 1. */
+static int64_t piece_length(const prt_tensor *split, size_t piece)
+{
+    if (!split)
+        return 1;
+    return prt_get_integer(split, split->shape.rank == 0 ? 0 : piece);
+}
+
 static prt_status run_split(prt_call *call)
 {
-    const axis_params *params = call->params;
+    const axis_params *params = PRT_PARAMS(call, axis_params);
     const prt_tensor *input = call->inputs[0], *split = prt_input(call, 1);
     size_t axis = 0, count = 0;
     int64_t start = 0;
@@ -202,7 +210,7 @@ static prt_status run_split(prt_call *call)
     PRT_TRY(count_pieces(call, input->shape.dims[axis], &count));
     PRT_TRY(begin_sequence(call, 0, input->type, count));
     for (size_t i = 0; i < count; i++) {
-        const int64_t wanted = split ? prt_get_integer(split, split->shape.rank ? i : 0) : 1;
+        const int64_t wanted = piece_length(split, i);
         prt_tensor piece = *input;
 
         piece.shape.dims[axis] = PRT_MIN(wanted, input->shape.dims[axis] - start);
@@ -232,7 +240,7 @@ static prt_tensor piece_of(const prt_call *call, size_t index, size_t axis)
     const prt_tensor *item = &call->inputs[0]->items[index];
     prt_shape shape = {0};
 
-    if (!((const axis_params *)call->params)->items_lack_axis)
+    if (!PRT_PARAMS(call, axis_params)->items_lack_axis)
         return prt_tensor_wrap(item->type, &item->shape, item->data);
     prt_shape_extend(&shape, &item->shape, 0, axis);
     prt_shape_append(&shape, 1);
@@ -242,12 +250,13 @@ static prt_tensor piece_of(const prt_call *call, size_t index, size_t axis)
 
 static prt_status join_pieces(prt_call *call, size_t *axis)
 {
-    const axis_params *params = call->params;
+    const axis_params *params = PRT_PARAMS(call, axis_params);
     const prt_tensor *sequence = call->inputs[0];
 
     if (sequence->item_count == 0)
         return prt_fail(call->error, PRT_INVALID_INPUT, "the sequence is empty");
 
+    /* The others must match the first item that has elements. */
     size_t leader = 0;
     for (size_t i = sequence->item_count; i-- > 0;)
         if (prt_tensor_count(&sequence->items[i]) > 0)
@@ -307,7 +316,7 @@ static prt_status parse_map(prt_parse *parse)
 
 static prt_status begin_map(prt_call *call, size_t count)
 {
-    const prt_port *declared = call->node->bodies[*(const size_t *)call->params].output_ports;
+    const prt_port *declared = call->node->bodies[*PRT_PARAMS(call, size_t)].output_ports;
 
     PRT_TRY(expect_kind(call, call->inputs[0], "the first input", PRT_SEQUENCE));
     for (size_t i = 1; i < call->input_count; i++)
@@ -333,7 +342,7 @@ static prt_status run_map(prt_call *call)
 
         for (size_t i = 0; i < call->input_count; i++)
             arguments[i] = call->inputs[i]->kind == PRT_SEQUENCE ? &call->inputs[i]->items[place] : call->inputs[i];
-        PRT_TRY(prt_run_body(call, *(const size_t *)call->params, arguments, &results));
+        PRT_TRY(prt_run_body(call, *PRT_PARAMS(call, size_t), arguments, &results));
         for (size_t i = 0; i < call->output_count; i++)
             if (call->outputs[i])
                 PRT_TRY(put_item(call, call->outputs[i], place, results[i]));

@@ -20,7 +20,7 @@ static int64_t fold_position(prt_pad_mode mode, int64_t position, int64_t kept)
 
 static prt_status tabulate_axis(prt_call *call, size_t index)
 {
-    prt_pad_geometry *geometry = call->geometry;
+    prt_pad_geometry *geometry = PRT_GEOMETRY(call, prt_pad_geometry);
     prt_pad_axis *axis = &geometry->axes[index];
     const int64_t length = call->outputs[0]->shape.dims[index];
     int32_t *sources = prt_bind_memory(call, (size_t)length, sizeof *sources);
@@ -49,6 +49,7 @@ static bool measure_axis(prt_pad_axis *axis, int64_t *length)
 
     if (!prt_checked_add(axis->before, axis->after, &growth) || !prt_checked_add(whole, growth, length) || *length < 0)
         return false;
+    /* Negative pads crop first. What is left is the run that is copied. */
     axis->source_first = -PRT_MAX(PRT_MIN(axis->before, 0), -whole);
     axis->kept = PRT_MAX(whole - axis->source_first + PRT_MIN(axis->after, 0), 0);
     axis->target_first = axis->kept > 0 ? PRT_MAX(axis->before, 0) : 0;
@@ -58,7 +59,7 @@ static bool measure_axis(prt_pad_axis *axis, int64_t *length)
 /* Completes a geometry that has its mode, its fill and each axis's `before` and `after`. */
 static prt_status describe_padding(prt_call *call)
 {
-    prt_pad_geometry *geometry = call->geometry;
+    prt_pad_geometry *geometry = PRT_GEOMETRY(call, prt_pad_geometry);
     prt_shape shape = call->inputs[0]->shape;
 
     for (size_t axis = 0; axis < shape.rank; axis++)
@@ -75,19 +76,19 @@ static prt_status describe_padding(prt_call *call)
     return PRT_OK;
 }
 
-void prt_pad_table_copy(const prt_pad_geometry *geometry, prt_table_copy *lookup)
+void prt_pad_table_copy(const prt_pad_geometry *geometry, prt_table_copy *copy)
 {
-    lookup->fill = geometry->fill;
+    copy->fill = geometry->fill;
     for (size_t axis = 0; axis < PRT_MAX_RANK; axis++)
-        lookup->axes[axis] = (prt_index_table){geometry->axes[axis].sources, NULL};
+        copy->axes[axis] = (prt_index_table){geometry->axes[axis].sources, NULL};
 }
 
 static prt_status run_pad(prt_call *call)
 {
-    prt_table_copy lookup;
+    prt_table_copy copy;
 
-    prt_pad_table_copy(call->geometry, &lookup);
-    prt_run_table_copy(call, &lookup);
+    prt_pad_table_copy(PRT_GEOMETRY(call, prt_pad_geometry), &copy);
+    prt_run_table_copy(call, &copy);
     return PRT_OK;
 }
 
@@ -112,7 +113,7 @@ static prt_status parse_pad(prt_parse *parse)
 
 static prt_status read_fill(prt_call *call, void *fill)
 {
-    const prt_pad_params *params = call->params;
+    const prt_pad_params *params = PRT_PARAMS(call, prt_pad_params);
     const prt_tensor *value = prt_input(call, FILL);
 
     if (params->value != 0) {
@@ -128,9 +129,9 @@ static prt_status read_fill(prt_call *call, void *fill)
 
 static prt_status infer_pad(prt_call *call)
 {
-    const prt_pad_params *params = call->params;
+    const prt_pad_params *params = PRT_PARAMS(call, prt_pad_params);
     const size_t rank = call->inputs[0]->shape.rank;
-    prt_pad_geometry *geometry = call->geometry;
+    prt_pad_geometry *geometry = PRT_GEOMETRY(call, prt_pad_geometry);
     prt_ints pads, named_axes;
     prt_axis_list axes;
 
@@ -147,11 +148,11 @@ static prt_status infer_pad(prt_call *call)
     return describe_padding(call);
 }
 
-#define PADDING                                                                                                  \
+#define PAD_FIELDS                                                                                               \
     .types = PRT_ALL_TYPES, .family = PRT_FAMILY_PAD, .flags = PRT_EXACT, .params_size = sizeof(prt_pad_params), \
     .geometry_size = sizeof(prt_pad_geometry), .run = run_pad
 
-PRT_OPERATOR(onnx, Pad, .since = 1, PADDING, .min_inputs = 1, .max_inputs = 4,
+PRT_OPERATOR(onnx, Pad, .since = 1, PAD_FIELDS, .min_inputs = 1, .max_inputs = 4,
              .shape_inputs = PRT_INPUT(PADS) | PRT_INPUT(FILL) | PRT_INPUT(AXES), .parse = parse_pad,
              .infer = infer_pad);
 
@@ -167,9 +168,9 @@ static prt_status parse_center_crop_pad(prt_parse *parse)
 
 static prt_status infer_center_crop_pad(prt_call *call)
 {
-    const prt_pad_params *params = call->params;
+    const prt_pad_params *params = PRT_PARAMS(call, prt_pad_params);
     const prt_shape *input = &call->inputs[0]->shape;
-    prt_pad_geometry *geometry = call->geometry;
+    prt_pad_geometry *geometry = PRT_GEOMETRY(call, prt_pad_geometry);
     prt_axis_list axes;
     prt_ints lengths;
 
@@ -188,5 +189,5 @@ static prt_status infer_center_crop_pad(prt_call *call)
     return describe_padding(call);
 }
 
-PRT_OPERATOR(onnx, CenterCropPad, .since = 18, PADDING, .min_inputs = 2, .max_inputs = 2, .shape_inputs = PRT_INPUT(1),
-             .parse = parse_center_crop_pad, .infer = infer_center_crop_pad);
+PRT_OPERATOR(onnx, CenterCropPad, .since = 18, PAD_FIELDS, .min_inputs = 2, .max_inputs = 2,
+             .shape_inputs = PRT_INPUT(1), .parse = parse_center_crop_pad, .infer = infer_center_crop_pad);

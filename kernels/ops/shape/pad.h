@@ -32,6 +32,6 @@ typedef struct prt_pad_geometry {
     _Alignas(8) unsigned char fill[16]; /* one element of the input's type */
 } prt_pad_geometry;
 
-void prt_pad_table_copy(const prt_pad_geometry *geometry, prt_table_copy *lookup);
+void prt_pad_table_copy(const prt_pad_geometry *geometry, prt_table_copy *copy);
 
 #endif

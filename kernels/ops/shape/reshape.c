@@ -1,37 +1,39 @@
 /* Views that keep the elements in row-major order: Identity, Reshape, Flatten, Squeeze and Unsqueeze. */
 #include "kernels/ops/common/axis_list.h"
 
-/* Deals the input's axes out to the output's, innermost first. An output axis may span several input axes only where
- * one steps exactly over the next. */
+/* Finds strides under which the input has the new shape, working from the innermost axis outward. `remaining` is the
+ * length of the input axes merged so far that no output axis has taken yet. An output axis that needs more merges the
+ * next input axis, which is possible only if that axis continues in memory where the merged ones end. */
 static bool view_reshaped(const prt_call *call, size_t index, prt_view *view)
 {
     const prt_tensor *input = call->inputs[0];
     const prt_shape *shape = &call->outputs[index]->shape;
     const bool is_empty = prt_tensor_count(input) == 0;
-    size_t unused = input->shape.rank;
-    int64_t stride = 1, undealt = 1;
+    size_t input_axis = input->shape.rank;
+    int64_t stride = 1, remaining = 1;
 
     view->offset = 0;
     for (size_t axis = shape->rank; axis-- > 0;) {
         const int64_t length = PRT_MAX(shape->dims[axis], 1);
 
-        while (!is_empty && undealt % length != 0) {
-            if (input->shape.dims[--unused] == 1)
+        while (!is_empty && remaining % length != 0) {
+            PRT_ASSERT(input_axis > 0);
+            if (input->shape.dims[--input_axis] == 1)
                 continue;
-            if (undealt == 1)
-                stride = input->strides[unused];
-            else if (input->strides[unused] != stride * undealt)
+            if (remaining == 1)
+                stride = input->strides[input_axis];
+            else if (input->strides[input_axis] != stride * remaining)
                 return false;
-            undealt *= input->shape.dims[unused];
+            remaining *= input->shape.dims[input_axis];
         }
         view->strides[axis] = stride;
         stride *= length;
-        undealt /= length;
+        remaining /= length;
     }
     return true;
 }
 
-#define RESHAPING                                                                                        \
+#define RESHAPE_FIELDS                                                                                   \
     .types = PRT_ALL_TYPES, .flags = PRT_EXACT | PRT_KEEPS_ORDER, .min_inputs = 1, .run = prt_run_views, \
     .view = view_reshaped
 
@@ -84,7 +86,7 @@ static prt_status refuse_reshape(prt_call *call, const prt_shape *wanted, const 
 
 static prt_status resolve_lengths(prt_call *call, const prt_shape *wanted, prt_shape *shape)
 {
-    const reshape_params *params = call->params;
+    const reshape_params *params = PRT_PARAMS(call, reshape_params);
     const prt_shape *input = &call->inputs[0]->shape;
     const int64_t count = (int64_t)prt_shape_count(input);
     int64_t *open = NULL;
@@ -119,7 +121,7 @@ static prt_status resolve_lengths(prt_call *call, const prt_shape *wanted, prt_s
 
 static prt_status infer_reshape(prt_call *call)
 {
-    const reshape_params *params = call->params;
+    const reshape_params *params = PRT_PARAMS(call, reshape_params);
     prt_ints lengths;
     prt_shape wanted, shape;
 
@@ -130,7 +132,7 @@ static prt_status infer_reshape(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-PRT_OPERATOR(onnx, Reshape, .since = 1, RESHAPING, .max_inputs = 2, .shape_inputs = PRT_INPUT(1),
+PRT_OPERATOR(onnx, Reshape, .since = 1, RESHAPE_FIELDS, .max_inputs = 2, .shape_inputs = PRT_INPUT(1),
              .params_size = sizeof(reshape_params), .parse = parse_reshape, .infer = infer_reshape);
 
 /* ---- Flatten ---- */
@@ -144,7 +146,7 @@ static prt_status parse_flatten(prt_parse *parse)
 static prt_status infer_flatten(prt_call *call)
 {
     const prt_shape *input = &call->inputs[0]->shape;
-    const int64_t axis = *(const int64_t *)call->params;
+    const int64_t axis = *PRT_PARAMS(call, int64_t);
     size_t cut = input->rank;
 
     if (axis != (int64_t)input->rank)
@@ -155,7 +157,7 @@ static prt_status infer_flatten(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-PRT_OPERATOR(onnx, Flatten, .since = 1, RESHAPING, .max_inputs = 1, .params_size = sizeof(int64_t),
+PRT_OPERATOR(onnx, Flatten, .since = 1, RESHAPE_FIELDS, .max_inputs = 1, .params_size = sizeof(int64_t),
              .parse = parse_flatten, .infer = infer_flatten);
 
 /* ---- Squeeze and Unsqueeze ---- */
@@ -175,7 +177,7 @@ static prt_status infer_squeeze(prt_call *call)
     prt_axis_list dropped;
     prt_ints axes;
 
-    PRT_TRY(prt_input_or_attribute(call, 1, *(const prt_ints *)call->params, &axes));
+    PRT_TRY(prt_input_or_attribute(call, 1, *PRT_PARAMS(call, prt_ints), &axes));
     PRT_TRY(prt_list_axes(call, axes, 0, input->rank, &dropped));
 
     const bool drops_all = axes.count == 0 && !prt_input(call, 1);
@@ -189,7 +191,7 @@ static prt_status infer_squeeze(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-PRT_OPERATOR(onnx, Squeeze, .since = 1, RESHAPING, .max_inputs = 2, .shape_inputs = PRT_INPUT(1),
+PRT_OPERATOR(onnx, Squeeze, .since = 1, RESHAPE_FIELDS, .max_inputs = 2, .shape_inputs = PRT_INPUT(1),
              .params_size = sizeof(prt_ints), .parse = parse_squeeze, .infer = infer_squeeze);
 
 static prt_status parse_unsqueeze(prt_parse *parse)
@@ -204,7 +206,7 @@ static prt_status infer_unsqueeze(prt_call *call)
     prt_axis_list added;
     prt_ints axes;
 
-    PRT_TRY(prt_input_or_attribute(call, 1, *(const prt_ints *)call->params, &axes));
+    PRT_TRY(prt_input_or_attribute(call, 1, *PRT_PARAMS(call, prt_ints), &axes));
 
     prt_shape shape = {.rank = input->rank + axes.count};
     if (shape.rank <= PRT_MAX_RANK) {
@@ -215,5 +217,5 @@ static prt_status infer_unsqueeze(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-PRT_OPERATOR(onnx, Unsqueeze, .since = 1, RESHAPING, .max_inputs = 2, .shape_inputs = PRT_INPUT(1),
+PRT_OPERATOR(onnx, Unsqueeze, .since = 1, RESHAPE_FIELDS, .max_inputs = 2, .shape_inputs = PRT_INPUT(1),
              .params_size = sizeof(prt_ints), .parse = parse_unsqueeze, .infer = infer_unsqueeze);

@@ -4,11 +4,11 @@
 #include "kernels/ops/common/axis_list.h"
 #include "kernels/ops/shape/strided_view.h"
 
-static int64_t clamp_bound(int64_t bound, int64_t length, int64_t least, int64_t most)
+static int64_t clamp_bound(int64_t bound, int64_t length, int64_t low, int64_t high)
 {
     const int64_t position = bound < 0 ? bound + length : bound;
 
-    return PRT_MIN(PRT_MAX(position, least), most);
+    return PRT_MIN(PRT_MAX(position, low), high);
 }
 
 /* Where a walk along an axis may stop: just past the axis, in the direction of `step`. */
@@ -18,16 +18,16 @@ static int64_t clamp_end(int64_t bound, int64_t length, int64_t step)
 }
 
 /* Makes output axis `target` walk input axis `source` between clamped bounds, and returns its length. */
-static int64_t select_range(prt_strided_view *selection, size_t target, size_t source, int64_t start, int64_t end,
-                            int64_t step)
+static int64_t slice_axis(prt_strided_view *view, size_t target, size_t source, int64_t start, int64_t end,
+                          int64_t step)
 {
     const int64_t span = step > 0 ? end - start : start - end;
     const uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
     const int64_t length = span > 0 ? (int64_t)((uint64_t)(span - 1) / stride) + 1 : 0;
 
-    selection->first[source] = start;
-    selection->sources[target] = source;
-    selection->steps[target] = length > 1 ? step : 1; /* a step that is never taken may be huge */
+    view->first[source] = start;
+    view->sources[target] = source;
+    view->steps[target] = length > 1 ? step : 1; /* a step that is never taken may be huge */
     return length;
 }
 
@@ -61,7 +61,7 @@ static prt_status parse_slice(prt_parse *parse)
 
 static prt_status read_slice_lists(prt_call *call, slice_lists *lists)
 {
-    const slice_lists *attributes = call->params;
+    const slice_lists *attributes = PRT_PARAMS(call, slice_lists);
 
     PRT_TRY(prt_input_or_attribute(call, 1, attributes->starts, &lists->starts));
     PRT_TRY(prt_input_or_attribute(call, 2, attributes->ends, &lists->ends));
@@ -81,7 +81,7 @@ static prt_status infer_slice(prt_call *call)
 
     PRT_TRY(read_slice_lists(call, &lists));
     PRT_TRY(prt_list_axes(call, lists.axes, lists.starts.count, shape.rank, &axes));
-    prt_view_whole(shape.rank, call->geometry);
+    prt_view_whole(shape.rank, PRT_GEOMETRY(call, prt_strided_view));
     for (size_t i = 0; i < axes.count; i++) {
         const size_t axis = axes.items[i];
         const int64_t length = shape.dims[axis], step = lists.steps.count ? lists.steps.items[i] : 1;
@@ -90,8 +90,8 @@ static prt_status infer_slice(prt_call *call)
             return prt_fail(call->error, PRT_INVALID_MODEL, "the step along axis %zu is 0", axis);
 
         const int64_t start = clamp_bound(lists.starts.items[i], length, 0, step > 0 ? length : length - 1);
-        shape.dims[axis] =
-            select_range(call->geometry, axis, axis, start, clamp_end(lists.ends.items[i], length, step), step);
+        shape.dims[axis] = slice_axis(PRT_GEOMETRY(call, prt_strided_view), axis, axis, start,
+                                      clamp_end(lists.ends.items[i], length, step), step);
     }
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
@@ -137,25 +137,25 @@ static prt_status parse_crop(prt_parse *parse)
 
 static prt_status crop_axis(prt_call *call, size_t axis, int64_t before, int64_t after, prt_shape *shape)
 {
-    const crop_params *params = call->params;
+    const crop_params *params = PRT_PARAMS(call, crop_params);
     const int64_t rest = shape->dims[axis] - before;
     const int64_t needed = params->size.count ? params->size.items[axis - HEIGHT_AXIS] : after;
 
     if (needed > rest)
         return prt_fail(call->error, PRT_INVALID_MODEL, "the crop does not fit axis %zu, of length %" PRId64, axis,
                         shape->dims[axis]);
-    ((prt_strided_view *)call->geometry)->first[axis] = before;
+    PRT_GEOMETRY(call, prt_strided_view)->first[axis] = before;
     shape->dims[axis] = params->size.count ? needed : rest - after;
     return PRT_OK;
 }
 
 static prt_status infer_crop(prt_call *call)
 {
-    const int64_t *border = ((const crop_params *)call->params)->border.items;
+    const int64_t *border = PRT_PARAMS(call, crop_params)->border.items;
     prt_shape shape = call->inputs[0]->shape;
 
     PRT_TRY(prt_expect_rank(call, 0, "the input", 4, 4));
-    prt_view_whole(shape.rank, call->geometry);
+    prt_view_whole(shape.rank, PRT_GEOMETRY(call, prt_strided_view));
     PRT_TRY(crop_axis(call, HEIGHT_AXIS, border[TOP], border[BOTTOM], &shape));
     PRT_TRY(crop_axis(call, WIDTH_AXIS, border[LEFT], border[RIGHT], &shape));
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
@@ -201,9 +201,10 @@ static prt_status parse_strided_slice(prt_parse *parse)
 
 static void take_range(strided_slice *slice, int64_t start, int64_t end, int64_t step)
 {
-    const size_t target = PRT_MIN(slice->shape.rank, PRT_MAX_RANK - 1);
+    const size_t target = PRT_MIN(slice->shape.rank, PRT_MAX_RANK - 1); /* too high a rank is refused later */
 
-    prt_shape_append(&slice->shape, select_range(slice->call->geometry, target, slice->next_axis++, start, end, step));
+    prt_shape_append(&slice->shape, slice_axis(PRT_GEOMETRY(slice->call, prt_strided_view), target, slice->next_axis++,
+                                               start, end, step));
 }
 
 static void take_whole_axes(strided_slice *slice, size_t count)
@@ -215,7 +216,7 @@ static void take_whole_axes(strided_slice *slice, size_t count)
 static prt_status take_entry(strided_slice *slice, size_t entry)
 {
     prt_call *call = slice->call;
-    const slice_masks *masks = call->params;
+    const slice_masks *masks = PRT_PARAMS(call, slice_masks);
     const int64_t length = call->inputs[0]->shape.dims[slice->next_axis];
     const int64_t begin = slice->begin.items[entry], stride = slice->strides.items[entry];
     const int64_t far_end = stride > 0 ? INT64_MAX : -INT64_MAX;
@@ -234,7 +235,7 @@ static prt_status take_entry(strided_slice *slice, size_t entry)
         return prt_fail(call->error, PRT_INVALID_INPUT,
                         "index %" PRId64 " is out of range for axis %zu, of length %" PRId64, begin, slice->next_axis,
                         length);
-    ((prt_strided_view *)call->geometry)->first[slice->next_axis++] = begin < 0 ? begin + length : begin;
+    PRT_GEOMETRY(call, prt_strided_view)->first[slice->next_axis++] = begin < 0 ? begin + length : begin;
     return PRT_OK;
 }
 
@@ -255,7 +256,7 @@ static prt_status read_entries(prt_call *call, strided_slice *slice)
 
 static prt_status infer_strided_slice(prt_call *call)
 {
-    const slice_masks *masks = call->params;
+    const slice_masks *masks = PRT_PARAMS(call, slice_masks);
     const size_t rank = call->inputs[0]->shape.rank;
     strided_slice slice = {.call = call};
     size_t named_axes = 0;

@@ -22,11 +22,11 @@ static prt_status expect_output_count(prt_parse *parse, const char *name)
 /* Resolves the axis and makes the table of cuts, with one more entry for the end of the last piece. */
 static prt_status begin_cuts(prt_call *call, int64_t **cuts)
 {
-    const split_params *params = call->params;
-    prt_strided_view *selection = call->geometry;
+    const split_params *params = PRT_PARAMS(call, split_params);
+    prt_strided_view *view = PRT_GEOMETRY(call, prt_strided_view);
 
-    PRT_TRY(prt_resolve_axis(call, params->axis, call->inputs[0]->shape.rank, &selection->cut_axis));
-    selection->cuts = *cuts = prt_bind_memory(call, call->output_count + 1, sizeof **cuts);
+    PRT_TRY(prt_resolve_axis(call, params->axis, call->inputs[0]->shape.rank, &view->cut_axis));
+    view->cuts = *cuts = prt_bind_memory(call, call->output_count + 1, sizeof **cuts);
     return *cuts ? PRT_OK : prt_out_of_memory(call->error);
 }
 
@@ -56,7 +56,7 @@ static prt_status cut_evenly(prt_call *call, int64_t length, int64_t *cuts)
 
 static prt_status cut_as_listed(prt_call *call, size_t listed, int64_t length, int64_t *cuts)
 {
-    const split_params *params = call->params;
+    const split_params *params = PRT_PARAMS(call, split_params);
     const prt_tensor *input = prt_input(call, 1);
 
     if (listed != call->output_count)
@@ -76,9 +76,9 @@ static prt_status cut_as_listed(prt_call *call, size_t listed, int64_t length, i
 
 static prt_status infer_split(prt_call *call)
 {
-    const split_params *params = call->params;
+    const split_params *params = PRT_PARAMS(call, split_params);
     const size_t listed = prt_input(call, 1) ? prt_tensor_count(call->inputs[1]) : params->lengths.count;
-    prt_strided_view *selection = call->geometry;
+    prt_strided_view *view = PRT_GEOMETRY(call, prt_strided_view);
     prt_shape shape = call->inputs[0]->shape;
     int64_t *cuts = NULL;
 
@@ -86,9 +86,9 @@ static prt_status infer_split(prt_call *call)
     PRT_TRY(prt_expect_type(call, 1, "split", call->node->opset == 1 ? PRT_NUMERIC_TYPES : PRT_INDEX_TYPES));
     PRT_TRY(begin_cuts(call, &cuts));
 
-    int64_t *length = &shape.dims[selection->cut_axis];
+    int64_t *length = &shape.dims[view->cut_axis];
     PRT_TRY(listed ? cut_as_listed(call, listed, *length, cuts) : cut_evenly(call, *length, cuts));
-    prt_view_whole(shape.rank, selection);
+    prt_view_whole(shape.rank, view);
     for (size_t i = 0; i < call->output_count; i++) {
         *length = cuts[i + 1] - cuts[i];
         PRT_TRY(prt_set_output(call, i, call->inputs[0]->type, &shape));
@@ -111,19 +111,19 @@ static prt_status parse_unpack(prt_parse *parse)
 static prt_status infer_unpack(prt_call *call)
 {
     const prt_shape *input = &call->inputs[0]->shape;
-    prt_strided_view *selection = call->geometry;
+    prt_strided_view *view = PRT_GEOMETRY(call, prt_strided_view);
     prt_shape shape = {0};
     int64_t *cuts = NULL;
 
     PRT_TRY(begin_cuts(call, &cuts));
-    if (input->dims[selection->cut_axis] != (int64_t)call->output_count)
+    if (input->dims[view->cut_axis] != (int64_t)call->output_count)
         return prt_fail(call->error, PRT_INVALID_MODEL, "axis %zu of %s does not unpack into %zu outputs",
-                        selection->cut_axis, prt_shape_text(input).text, call->output_count);
+                        view->cut_axis, prt_shape_text(input).text, call->output_count);
     for (size_t axis = 0; axis < input->rank; axis++) {
-        if (axis == selection->cut_axis)
+        if (axis == view->cut_axis)
             continue;
-        selection->sources[shape.rank] = axis;
-        selection->steps[shape.rank] = 1;
+        view->sources[shape.rank] = axis;
+        view->steps[shape.rank] = 1;
         prt_shape_append(&shape, input->dims[axis]);
     }
     for (size_t i = 0; i < call->output_count; i++) {

@@ -1,3 +1,4 @@
+/* The shape rule of the internal SplitPiece. */
 #include "kernels/ops/shape/split_piece.h"
 
 #include "kernels/ops/shape/strided_view.h"
@@ -5,10 +6,11 @@
 /* Split's own rule, with every other output omitted. */
 static prt_status infer_split_piece(prt_call *call)
 {
-    const prt_split_piece_params *params = call->params;
-    prt_strided_view *selection = call->geometry;
+    const prt_split_piece_params *params = PRT_PARAMS(call, prt_split_piece_params);
+    prt_strided_view *view = PRT_GEOMETRY(call, prt_strided_view);
     prt_call whole = *call;
 
+    PRT_ASSERT(params->piece < params->split->output_count);
     whole.node = params->split;
     whole.params = params->split->params;
     whole.output_count = params->split->output_count;
@@ -17,7 +19,7 @@ static prt_status infer_split_piece(prt_call *call)
         return prt_out_of_memory(call->error);
     whole.outputs[params->piece] = call->outputs[0];
     PRT_TRY(params->split->op->infer(&whole));
-    selection->cuts += params->piece;
+    view->cuts += params->piece;
     return PRT_OK;
 }
 

@@ -21,7 +21,8 @@ typedef struct prt_transpose_params {
     prt_ints perm;
 } prt_transpose_params;
 
-void prt_view_whole(size_t rank, prt_strided_view *selection);
+/* Makes each output axis walk the same input axis, one element at a time. */
+void prt_view_whole(size_t rank, prt_strided_view *strided);
 
 /* The `view` of an operator whose geometry is a prt_strided_view. */
 bool prt_resolve_strided_view(const prt_call *call, size_t output, prt_view *view);

@@ -1,11 +1,11 @@
-/* The compiler of regular expressions. */
+/* Compiles a regular expression by recursive descent, into a program for Thompson's automaton (see regex.h). */
 #include "kernels/ops/strings/regex.h"
 
 #include <string.h>
 
 #include "kernels/ops/strings/unicode.h"
 
-enum { LONGEST_PROGRAM = 1 << 14, MAX_REPEATS = 1000, DEEPEST_NESTING = 64, UNBOUNDED = -1 };
+enum { MAX_PROGRAM_LENGTH = 1 << 14, MAX_REPEATS = 1000, MAX_NESTING = 64, UNBOUNDED = -1 };
 enum { ANY_CASE = 1, MULTI_LINE = 2, DOT_TAKES_NEWLINE = 4 };
 
 typedef struct compiler {
@@ -62,14 +62,17 @@ static char peek(const compiler *state, size_t ahead)
     return ahead < state->pattern.length - state->position ? state->pattern.text[state->position + ahead] : '\0';
 }
 
+/* Moves past `text` if the pattern goes on with it. */
 static bool accept(compiler *state, const char *text)
 {
     size_t length = 0;
 
     while (text[length] && peek(state, length) == text[length])
         length++;
-    state->position += text[length] ? 0 : length;
-    return !text[length];
+    if (text[length] != '\0')
+        return false;
+    state->position += length;
+    return true;
 }
 
 /* The place of `letter` in `choices`, or -1. */
@@ -81,14 +84,15 @@ static int place_in(const char *choices, char letter)
 }
 
 /* -1 if there is no digit. A number past the last code point comes out as some such number. */
-static int32_t read_number(compiler *state, int base, size_t most_digits)
+static int32_t read_number(compiler *state, int base, size_t max_digits)
 {
     int32_t number = -1;
 
-    for (; most_digits > 0; most_digits--, state->position++) {
+    for (; max_digits > 0; max_digits--, state->position++) {
         int digit = place_in("0123456789abcdefABCDEF", peek(state, 0));
 
-        digit -= digit >= 16 ? 6 : 0;
+        if (digit >= 16)
+            digit -= 6; /* a capital letter */
         if (digit < 0 || digit >= base)
             break;
         number = PRT_MIN(PRT_MAX(number, 0) * base + digit, PRT_NOT_UTF8);
@@ -163,7 +167,7 @@ static prt_status make_gap(compiler *state, int32_t place, int32_t count)
     prt_regex *regex = &state->regex;
     const prt_regex_instruction *old = regex->program;
 
-    if (count > LONGEST_PROGRAM - regex->length)
+    if (count > MAX_PROGRAM_LENGTH - regex->length)
         return refuse(state, PRT_LIMIT_EXCEEDED, "grown too large");
     if (!old || regex->length + count > state->capacity) {
         state->capacity = 2 * (regex->length + count);
@@ -209,9 +213,10 @@ static prt_status close_class(compiler *state, int32_t start, bool negated)
 }
 
 /* Repeats the instructions from `start` on. */
-static prt_status repeat(compiler *state, int32_t start, int32_t least, int32_t most)
+static prt_status repeat(compiler *state, int32_t start, int32_t min_count, int32_t max_count)
 {
-    const int32_t size = state->regex.length - start, copies = most == UNBOUNDED ? PRT_MAX(least, 1) : most;
+    const int32_t size = state->regex.length - start,
+                  copies = max_count == UNBOUNDED ? PRT_MAX(min_count, 1) : max_count;
 
     if (copies == 0)
         state->regex.length = start;
@@ -220,9 +225,9 @@ static prt_status repeat(compiler *state, int32_t start, int32_t least, int32_t 
         memcpy(state->regex.program + state->regex.length - size, state->regex.program + start,
                (size_t)size * sizeof *state->regex.program);
     }
-    if (most == UNBOUNDED)
+    if (max_count == UNBOUNDED)
         PRT_TRY(append(state, PRT_REGEX_FORK, -size, 1));
-    for (int32_t copy = copies - 1; copy >= least; copy--) {
+    for (int32_t copy = copies - 1; copy >= min_count; copy--) {
         const int32_t place = start + copy * size;
 
         PRT_TRY(insert(state, place, PRT_REGEX_FORK, 1, state->regex.length + 1 - place));
@@ -284,7 +289,7 @@ static prt_status compile_group(compiler *state)
         if (!accept(state, ":"))
             return refuse(state, PRT_INVALID_MODEL, "a kind of group that RE2's syntax lacks");
     }
-    if (++state->depth > DEEPEST_NESTING)
+    if (++state->depth > MAX_NESTING)
         return refuse(state, PRT_LIMIT_EXCEEDED, "groups nested too deeply");
     PRT_TRY(compile_alternatives(state));
     state->depth--;
@@ -333,18 +338,18 @@ static prt_status compile_atom(compiler *state)
 }
 
 /* A brace that opens no count is an ordinary character. */
-static bool read_count(compiler *state, int32_t *least, int32_t *most)
+static bool read_count(compiler *state, int32_t *min_count, int32_t *max_count)
 {
     const size_t start = state->position;
 
-    *least = peek(state, 0) == '+';
-    *most = peek(state, 0) == '?' ? 1 : UNBOUNDED;
+    *min_count = peek(state, 0) == '+' ? 1 : 0;
+    *max_count = peek(state, 0) == '?' ? 1 : UNBOUNDED;
     if (accept(state, "*") || accept(state, "+") || accept(state, "?"))
         return true;
     if (accept(state, "{")) {
-        *least = read_number(state, 10, SIZE_MAX);
-        *most = accept(state, ",") ? read_number(state, 10, SIZE_MAX) : *least;
-        if (*least >= 0 && accept(state, "}"))
+        *min_count = read_number(state, 10, SIZE_MAX);
+        *max_count = accept(state, ",") ? read_number(state, 10, SIZE_MAX) : *min_count;
+        if (*min_count >= 0 && accept(state, "}"))
             return true;
     }
     state->position = start;
@@ -353,14 +358,14 @@ static bool read_count(compiler *state, int32_t *least, int32_t *most)
 
 static prt_status compile_repetition(compiler *state, int32_t start)
 {
-    int32_t least, most;
+    int32_t min_count, max_count;
 
-    if (!read_count(state, &least, &most))
+    if (!read_count(state, &min_count, &max_count))
         return PRT_OK;
-    if (PRT_MAX(least, most) > MAX_REPEATS || (most != UNBOUNDED && most < least))
+    if (PRT_MAX(min_count, max_count) > MAX_REPEATS || (max_count != UNBOUNDED && max_count < min_count))
         return refuse(state, PRT_INVALID_MODEL, "a bad count of repetitions");
     accept(state, "?");
-    return repeat(state, start, least, most);
+    return repeat(state, start, min_count, max_count);
 }
 
 static prt_status compile_sequence(compiler *state)
@@ -401,8 +406,9 @@ prt_status prt_compile_regex(prt_string pattern, prt_region *region, prt_regex *
 {
     compiler state = {.pattern = pattern, .region = region, .error = error};
 
-    if (pattern.length > LONGEST_PROGRAM)
-        return prt_fail(error, PRT_LIMIT_EXCEEDED, "the pattern is longer than the limit of %d bytes", LONGEST_PROGRAM);
+    if (pattern.length > MAX_PROGRAM_LENGTH)
+        return prt_fail(error, PRT_LIMIT_EXCEEDED, "the pattern is longer than the limit of %d bytes",
+                        MAX_PROGRAM_LENGTH);
     PRT_TRY(compile_alternatives(&state));
     if (!at_end(&state))
         return refuse(&state, PRT_INVALID_MODEL, "a closing parenthesis without a group");

@@ -43,7 +43,7 @@ static bool holds_between(prt_regex_place place, uint32_t before, uint32_t after
 }
 
 /* Adds every place that can be reached without taking a character. */
-static void spread(automaton *machine, uint32_t before, uint32_t after)
+static void follow_empty_moves(automaton *machine, uint32_t before, uint32_t after)
 {
     for (size_t i = 0; i < machine->count; i++) {
         const int32_t place = machine->next_places[i];
@@ -108,11 +108,11 @@ static bool matches(automaton *machine, prt_string text)
     for (size_t position = 0; position < text.length;) {
         const uint32_t code = prt_read_utf8(text, &position);
 
-        spread(machine, before, code);
+        follow_empty_moves(machine, before, code);
         take_character(machine, code);
         before = code;
     }
-    spread(machine, before, NO_CHARACTER);
+    follow_empty_moves(machine, before, NO_CHARACTER);
     return machine->listed_in[machine->regex->length] == machine->generation;
 }
 
@@ -128,7 +128,7 @@ static prt_status infer_full_match(prt_call *call)
 
 static prt_status run_full_match(prt_call *call)
 {
-    const prt_regex *regex = call->params;
+    const prt_regex *regex = PRT_PARAMS(call, prt_regex);
     const prt_string *strings = call->inputs[0]->data;
     const size_t places = (size_t)regex->length + 1, count = prt_tensor_count(call->inputs[0]);
     automaton machine = {.regex = regex,

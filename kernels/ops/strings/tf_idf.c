@@ -8,7 +8,7 @@ typedef enum weighting { TERM_FREQUENCY, INVERSE_FREQUENCY, BOTH_FREQUENCIES } w
 
 typedef struct tf_idf_params {
     weighting mode;
-    int64_t shortest, longest, most_skips, output_length;
+    int64_t min_length, max_length, max_skips, output_length;
     prt_type pool_type;
     prt_dictionary *pools; /* of 1-grams, 2-grams, ... */
     size_t pool_count;
@@ -37,7 +37,11 @@ static prt_status parse_pools(prt_parse *parse, tf_idf_params *params)
 
         if (start < 0 || end < start || end > pool_size || (size_t)(end - start) % (i + 1) != 0)
             return prt_fail(parse->error, PRT_INVALID_MODEL, "ngram_counts does not delimit whole %zu-grams", i + 1);
-        params->pools[i] = (prt_dictionary){*pool, (size_t)start, i + 1, (size_t)(end - start) / (i + 1), NULL};
+        params->pools[i] = (prt_dictionary){.elements = *pool,
+                                            .first = (size_t)start,
+                                            .width = i + 1,
+                                            .count = (size_t)(end - start) / (i + 1),
+                                            .order = NULL};
         PRT_TRY(prt_index_dictionary(parse, &params->pools[i]));
         grams += params->pools[i].count;
     }
@@ -54,12 +58,12 @@ static prt_status parse_tf_idf(prt_parse *parse)
 
     PRT_TRY(prt_require_attribute(parse, "mode"));
     params->mode = (weighting)prt_attribute_choice(parse, "mode", modes, TERM_FREQUENCY);
-    params->shortest = prt_attribute_int(parse, "min_gram_length", 0);
-    params->longest = prt_attribute_int(parse, "max_gram_length", 0);
-    params->most_skips = prt_attribute_int(parse, "max_skip_count", -1);
+    params->min_length = prt_attribute_int(parse, "min_gram_length", 0);
+    params->max_length = prt_attribute_int(parse, "max_gram_length", 0);
+    params->max_skips = prt_attribute_int(parse, "max_skip_count", -1);
     params->coordinates = prt_attribute_ints(parse, "ngram_indexes");
     params->weights = prt_attribute_floats(parse, "weights");
-    if (params->shortest < 1 || params->longest < params->shortest || params->most_skips < 0)
+    if (params->min_length < 1 || params->max_length < params->min_length || params->max_skips < 0)
         return prt_fail(parse->error, PRT_INVALID_MODEL,
                         "it needs 1 <= min_gram_length <= max_gram_length, and a max_skip_count from 0");
     for (size_t i = 0; i < params->coordinates.count; i++) {
@@ -74,7 +78,7 @@ static prt_status parse_tf_idf(prt_parse *parse)
 
 static prt_status infer_tf_idf(prt_call *call)
 {
-    const tf_idf_params *params = call->params;
+    const tf_idf_params *params = PRT_PARAMS(call, tf_idf_params);
     prt_shape shape = call->inputs[0]->shape;
 
     PRT_TRY(prt_expect_type(call, 0, "X", params->pool_type == PRT_STRING ? PRT_TYPE(PRT_STRING) : PRT_INDEX_TYPES));
@@ -85,12 +89,12 @@ static prt_status infer_tf_idf(prt_call *call)
 
 static void count_grams(const prt_call *call, const prt_dictionary *pool, size_t row, float *counts)
 {
-    const tf_idf_params *params = call->params;
+    const tf_idf_params *params = PRT_PARAMS(call, tf_idf_params);
     const prt_tensor *input = call->inputs[0];
     const size_t length = (size_t)input->shape.dims[input->shape.rank - 1];
-    const uint64_t widest_step = pool->width == 1 ? 1 : (uint64_t)params->most_skips + 1;
+    const uint64_t max_step = pool->width == 1 ? 1 : (uint64_t)params->max_skips + 1;
 
-    for (size_t step = 1; step <= widest_step && step * (pool->width - 1) < length; step++) {
+    for (size_t step = 1; step <= max_step && step * (pool->width - 1) < length; step++) {
         for (size_t start = 0; start + step * (pool->width - 1) < length; start++) {
             const int64_t gram = prt_find_key(pool, input, row * length + start, step);
 
@@ -116,7 +120,7 @@ static void weigh_counts(const tf_idf_params *params, float *counts, float *outp
 
 static prt_status run_tf_idf(prt_call *call)
 {
-    const tf_idf_params *params = call->params;
+    const tf_idf_params *params = PRT_PARAMS(call, tf_idf_params);
     const size_t width = (size_t)params->output_length, rows = prt_tensor_count(call->outputs[0]) / width;
     float *counts = prt_scratch(call, params->coordinates.count, sizeof *counts);
 
@@ -124,7 +128,7 @@ static prt_status run_tf_idf(prt_call *call)
         return prt_out_of_memory(call->error);
     for (size_t row = 0; row < rows; row++) {
         for (size_t i = 0, first_gram = 0; i < params->pool_count; first_gram += params->pools[i++].count)
-            if ((int64_t)i + 1 >= params->shortest && (int64_t)i + 1 <= params->longest)
+            if ((int64_t)i + 1 >= params->min_length && (int64_t)i + 1 <= params->max_length)
                 count_grams(call, &params->pools[i], row, counts + first_gram);
         weigh_counts(params, counts, (float *)call->outputs[0]->data + row * width);
     }

@@ -6,7 +6,7 @@
 
 #include "kernels/ops/image/resize.h"
 #include "kernels/ops/normalization/softmax.h"
-#include "kernels/ops/quantized/integer.h"
+#include "kernels/ops/quantized/qlinear.h"
 #include "kernels/ops/reduce/reduce.h"
 #include "kernels/ops/shape/pad.h"
 #include "kernels/ops/shape/split_piece.h"

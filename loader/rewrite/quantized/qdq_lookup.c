@@ -1,7 +1,7 @@
 /* A function of one 8-bit tensor has 256 values, so any elementwise expression between a DequantizeLinear and a
  * QuantizeLinear becomes a table. */
 #include "kernels/ops/elementwise/epilogue.h"
-#include "kernels/ops/quantized/integer.h"
+#include "kernels/ops/quantized/qlinear.h"
 #include "kernels/ops/registry.h"
 #include "loader/rewrite/quantized/qdq.h"
 

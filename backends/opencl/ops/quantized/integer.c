@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "kernels/ops/elementwise/elementwise.h"
-#include "kernels/ops/quantized/integer.h"
+#include "kernels/ops/quantized/qlinear.h"
 
 const char *prt_cl_accept_integer(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel)
 {

@@ -10,7 +10,7 @@ static inline prt_cl_quantization prt_cl_quantization_of(prt_quantization given)
     return (prt_cl_quantization){given.scale, given.zero_point, given.low, given.high};
 }
 
-/* Ends a claim for a family of kernels/ops/quantized/integer.h, whose scales and zero points binding reads. */
+/* Ends a claim for a family of kernels/ops/quantized/qlinear.h, whose scales and zero points binding reads. */
 const char *prt_cl_accept_integer(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel);
 
 #endif

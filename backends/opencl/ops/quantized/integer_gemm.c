@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "backends/opencl/ops/quantized/integer.h"
-#include "kernels/ops/quantized/integer.h"
+#include "kernels/ops/quantized/qlinear.h"
 
 /* The arrays of column terms, each with room for a tile's overreach. */
 enum { ZERO_POINTS, BIASES, MULTIPLIERS, ADDENDS, TERM_COUNT, SPARE_COLUMNS = 32 };

@@ -8,8 +8,8 @@
  * PRT_FAMILY_INTEGER_SOFTMAX  softmax(a' * a_scale) / y_scale. The geometry is a prt_axis_split.
  * PRT_FAMILY_LOOKUP           any function of one byte, as a table.
  * PRT_FAMILY_INTEGER_CONCAT   Concat, with a table for each operand. The geometry is the output's prt_axis_split. */
-#ifndef PRT_KERNELS_OPS_QUANTIZED_INTEGER_H
-#define PRT_KERNELS_OPS_QUANTIZED_INTEGER_H
+#ifndef PRT_KERNELS_OPS_QUANTIZED_QLINEAR_H
+#define PRT_KERNELS_OPS_QUANTIZED_QLINEAR_H
 
 #include "kernels/ops/conv/pool.h"
 #include "kernels/ops/quantized/quantize.h"
@@ -65,5 +65,30 @@ void prt_binary_factors(const prt_call *call, float factors[2]);
 extern const prt_operator prt_operator_internal_QuantizedBinary, prt_operator_internal_Lookup;
 extern const prt_operator prt_operator_microsoft_QLinearAveragePool, prt_operator_microsoft_QLinearSoftmax;
 extern const prt_operator prt_operator_microsoft_QLinearConcat;
+
+/* ---- For the operators themselves ---- */
+
+/* How many inputs an operand takes up, and how many the result's scale and zero point. */
+enum { PRT_OPERAND_INPUTS = 3, PRT_RESULT_INPUTS = 2 };
+
+#define PRT_QLINEAR_FIELDS(family_, operands)                                     \
+    .since = 1, .family = (family_), .flags = PRT_DISCONTINUOUS, .min_inputs = 2, \
+    .max_inputs = (operands)*PRT_OPERAND_INPUTS + PRT_RESULT_INPUTS, .params_size = sizeof(prt_integer_params)
+
+/* Takes the function from the operator's subtype. */
+prt_status prt_parse_qlinear_function(prt_parse *parse);
+
+/* For infer: checks every operand, scale and zero point; describes output 0. */
+PRT_MUST_USE prt_status prt_check_qlinear(prt_call *call);
+PRT_MUST_USE prt_status prt_describe_qlinear_output(prt_call *call, const prt_shape *shape);
+
+/* For run: checks the scales, which may be data. */
+PRT_MUST_USE prt_status prt_check_qlinear_scales(const prt_call *call);
+
+uint8_t prt_quantize_byte(float quotient, const prt_quantization *result);
+void prt_apply_lookup(const uint8_t *table, const uint8_t *source, uint8_t *target, size_t count);
+
+/* The element of an operand that broadcasts to the output's `index`. */
+int64_t prt_broadcast_integer(const prt_tensor *operand, const prt_shape *output, const int64_t *index);
 
 #endif

@@ -1,7 +1,7 @@
 /* MaxRoiPool. The standard leaves the bins open, so they are Fast R-CNN's, worked out in float32 as in ONNX Runtime. */
-#include "kernels/ops/common/expect.h"
-
 #include <math.h>
+
+#include "kernels/ops/common/expect.h"
 
 enum { INPUT, REGIONS, REGION_ENTRIES = 5 };
 
@@ -23,7 +23,7 @@ static prt_status parse_roi_pool(prt_parse *parse)
 
 static prt_status infer_roi_pool(prt_call *call)
 {
-    const int64_t *bins = ((const roi_pool_params *)call->params)->bins.items;
+    const int64_t *bins = PRT_PARAMS(call, roi_pool_params)->bins.items;
 
     PRT_TRY(prt_expect_rank(call, INPUT, "X", 4, 4));
     PRT_TRY(prt_expect_rank(call, REGIONS, "rois", 2, 2));
@@ -39,23 +39,25 @@ typedef struct span {
     int64_t first, end;
 } span;
 
-static int64_t within(double position, int64_t length)
+static int64_t clamp_position(double position, int64_t length)
 {
-    return position >= (double)length ? length : position > 0 ? (int64_t)position : 0;
+    if (position >= (double)length)
+        return length;
+    return position > 0 ? (int64_t)position : 0;
 }
 
 /* `axis` is 0 for the height. A region is [image, left, top, right, bottom], and includes its corners. */
 static span bin_span(const prt_call *call, size_t region, size_t axis, int64_t bin)
 {
-    const roi_pool_params *params = call->params;
+    const roi_pool_params *params = PRT_PARAMS(call, roi_pool_params);
     const size_t entry = region * REGION_ENTRIES + 2 - axis;
     const float first = roundf((float)prt_get_double(call->inputs[REGIONS], entry) * params->scale);
     const float last = roundf((float)prt_get_double(call->inputs[REGIONS], entry + 2) * params->scale);
     const float size = fmaxf(last - first + 1, 1) / (float)params->bins.items[axis];
     const int64_t length = call->inputs[INPUT]->shape.dims[2 + axis];
 
-    return (span){within((double)first + floorf((float)bin * size), length),
-                  within((double)first + ceilf((float)(bin + 1) * size), length)};
+    return (span){clamp_position((double)first + floorf((float)bin * size), length),
+                  clamp_position((double)first + ceilf((float)(bin + 1) * size), length)};
 }
 
 /* An empty bin gives 0. */

@@ -1,10 +1,8 @@
-/* BatchNormalization, ImageScaler and LRN, which work along the channel axis. */
-#include "kernels/ops/normalization/normalization.h"
-
-#include <inttypes.h>
+/* BatchNormalization, for inference and for training. */
 #include <math.h>
 
-#include "kernels/ops/linalg/double_gemm.h"
+#include "kernels/ops/common/doubles.h"
+#include "kernels/ops/normalization/normalization.h"
 
 enum { X, SCALE, BIAS, MEAN, VARIANCE, BATCH_INPUT_COUNT };
 enum { Y, RUNNING_MEAN, RUNNING_VARIANCE, SAVED_MEAN, SAVED_VARIANCE, BATCH_OUTPUT_COUNT };
@@ -17,7 +15,7 @@ static prt_status parse_batch(prt_parse *parse)
 
     for (size_t i = 1; i < node->output_count; i++)
         has_statistics |= node->outputs[i] != PRT_NO_VALUE;
-    params->epsilon = prt_attribute_float(parse, "epsilon", 1e-5F);
+    params->epsilon = prt_attribute_float(parse, "epsilon", PRT_DEFAULT_EPSILON);
     params->momentum = prt_attribute_float(parse, "momentum", 0.9F);
     params->per_activation = parse->opset < 9 && !prt_attribute_flag(parse, "spatial", true);
 
@@ -33,9 +31,9 @@ static prt_status parse_batch(prt_parse *parse)
 static prt_status infer_batch(prt_call *call)
 {
     static const char *const names[] = {[SCALE] = "scale", [BIAS] = "B", [MEAN] = "mean", [VARIANCE] = "var"};
-    const prt_batch_normalization_params *params = call->params;
+    const prt_batch_normalization_params *params = PRT_PARAMS(call, prt_batch_normalization_params);
     const prt_shape *shape = &call->inputs[X]->shape;
-    prt_axis_split *split = call->geometry;
+    prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
 
     PRT_TRY(prt_expect_rank(call, X, "X", 1, PRT_MAX_RANK));
     *split = prt_split_axes(shape, 1, params->per_activation ? shape->rank : PRT_MIN(shape->rank, 2));
@@ -52,7 +50,7 @@ static prt_status infer_batch(prt_call *call)
 
 static void write_statistics(const prt_call *call, size_t channel, prt_moments given, prt_moments found)
 {
-    const double momentum = ((const prt_batch_normalization_params *)call->params)->momentum;
+    const double momentum = PRT_PARAMS(call, prt_batch_normalization_params)->momentum;
     const double statistics[BATCH_OUTPUT_COUNT] = {
         [RUNNING_MEAN] = given.mean * momentum + found.mean * (1 - momentum),
         [RUNNING_VARIANCE] = given.variance * momentum + found.variance * (1 - momentum),
@@ -68,8 +66,8 @@ static void write_statistics(const prt_call *call, size_t channel, prt_moments g
 /* `values` has room for all of the channel's elements. */
 static void normalize_channel(const prt_call *call, size_t channel, double *values)
 {
-    const prt_batch_normalization_params *params = call->params;
-    const prt_axis_split *split = call->geometry;
+    const prt_batch_normalization_params *params = PRT_PARAMS(call, prt_batch_normalization_params);
+    const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
     const prt_tensor *x = call->inputs[X];
     const size_t count = split->outer * split->inner;
     const prt_moments given = {prt_get_double(call->inputs[MEAN], channel),
@@ -92,7 +90,7 @@ static void normalize_channel(const prt_call *call, size_t channel, double *valu
 
 static prt_status run_batch(prt_call *call)
 {
-    const prt_axis_split *split = call->geometry;
+    const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
     double *values = prt_scratch_matrix(call, split->outer, split->inner);
 
     if (!values)
@@ -106,97 +104,3 @@ PRT_OPERATOR(onnx, BatchNormalization, .since = 1, .family = PRT_FAMILY_BATCH_NO
              .min_inputs = BATCH_INPUT_COUNT, .max_inputs = BATCH_INPUT_COUNT, .max_outputs = BATCH_OUTPUT_COUNT,
              .params_size = sizeof(prt_batch_normalization_params), .geometry_size = sizeof(prt_axis_split),
              .parse = parse_batch, .infer = infer_batch, .run = run_batch);
-
-static prt_status parse_image_scaler(prt_parse *parse)
-{
-    prt_image_scaler_params *params = parse->params;
-
-    params->scale = prt_attribute_float(parse, "scale", 1);
-    params->bias = prt_attribute_floats(parse, "bias");
-    return PRT_OK;
-}
-
-static prt_status infer_image_scaler(prt_call *call)
-{
-    const prt_image_scaler_params *params = call->params;
-    const prt_tensor *x = call->inputs[0];
-    prt_axis_split *split = call->geometry;
-
-    PRT_TRY(prt_expect_rank(call, 0, "the input", 4, 4));
-    *split = prt_split_axes(&x->shape, 1, 2);
-    if (params->bias.count != 0 && params->bias.count != split->length)
-        return prt_fail(call->error, PRT_INVALID_MODEL, "bias has %zu entries, but the input has %zu channels",
-                        params->bias.count, split->length);
-    return prt_set_output(call, 0, x->type, &x->shape);
-}
-
-static void scale_pixel(const prt_call *call, size_t lane, double *values, size_t count)
-{
-    const prt_image_scaler_params *params = call->params;
-
-    (void)lane;
-    for (size_t channel = 0; channel < count; channel++)
-        values[channel] = params->scale * values[channel] + (params->bias.count ? params->bias.items[channel] : 0);
-}
-
-static prt_status run_image_scaler(prt_call *call)
-{
-    return prt_transform_fibers(call, call->geometry, scale_pixel);
-}
-
-/* Experimental until opset 10 removed it. */
-PRT_OPERATOR(onnx, ImageScaler, .since = 1, .types = PRT_FLOAT_TYPES, .min_inputs = 1, .max_inputs = 1,
-             .params_size = sizeof(prt_image_scaler_params), .geometry_size = sizeof(prt_axis_split),
-             .parse = parse_image_scaler, .infer = infer_image_scaler, .run = run_image_scaler);
-
-static prt_status parse_local_response(prt_parse *parse)
-{
-    prt_local_response_params *params = parse->params;
-
-    PRT_TRY(prt_require_attribute(parse, "size"));
-    params->size = prt_attribute_int(parse, "size", 1);
-    params->alpha = prt_attribute_float(parse, "alpha", 1e-4F);
-    params->beta = prt_attribute_float(parse, "beta", 0.75F);
-    params->bias = prt_attribute_float(parse, "bias", 1);
-    if (params->size < 1 || params->size > INT32_MAX)
-        return prt_fail(parse->error, PRT_INVALID_MODEL, "size is %" PRId64 ", but must be positive and fit in 31 bits",
-                        params->size);
-    return PRT_OK;
-}
-
-static prt_status infer_local_response(prt_call *call)
-{
-    const prt_tensor *x = call->inputs[0];
-
-    PRT_TRY(prt_expect_rank(call, 0, "X", 2, PRT_MAX_RANK));
-    *(prt_axis_split *)call->geometry = prt_split_axes(&x->shape, 1, 2);
-    return prt_set_output(call, 0, x->type, &x->shape);
-}
-
-static void divide_by_response(const prt_call *call, size_t lane, double *values, size_t count)
-{
-    const prt_local_response_params *params = call->params;
-    const prt_axis_split *split = call->geometry;
-    const size_t start = prt_fiber_start(split, lane);
-    const size_t before = (size_t)(params->size - 1) / 2, after = (size_t)params->size / 2;
-
-    for (size_t channel = 0; channel < count; channel++) {
-        double squares = 0;
-
-        for (size_t near = channel - PRT_MIN(channel, before); near < count && near <= channel + after; near++) {
-            const double value = prt_get_double(call->inputs[0], start + near * split->inner);
-
-            squares += value * value;
-        }
-        values[channel] /= pow(params->bias + params->alpha * squares / (double)params->size, params->beta);
-    }
-}
-
-static prt_status run_local_response(prt_call *call)
-{
-    return prt_transform_fibers(call, call->geometry, divide_by_response);
-}
-
-PRT_OPERATOR(onnx, LRN, .since = 1, .family = PRT_FAMILY_LOCAL_RESPONSE, .types = PRT_FLOAT_TYPES, .min_inputs = 1,
-             .max_inputs = 1, .params_size = sizeof(prt_local_response_params), .geometry_size = sizeof(prt_axis_split),
-             .parse = parse_local_response, .infer = infer_local_response, .run = run_local_response);

@@ -1,67 +1,9 @@
-/* The ai.onnx.ml operators that prepare features: ArrayFeatureExtractor, Binarizer and LabelEncoder. */
+/* LabelEncoder: maps each element through a list of keys and values. */
 #include <stdio.h>
 #include <string.h>
 
 #include "kernels/ops/common/dictionary.h"
-#include "kernels/ops/index/gather.h"
-
-#define FEATURE_TYPES (PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT64) | PRT_INDEX_TYPES)
-
-/* ---- ArrayFeatureExtractor ---- */
-
-static prt_status infer_extractor(prt_call *call)
-{
-    const prt_shape *input = &call->inputs[0]->shape;
-    const size_t count = prt_tensor_count(call->inputs[1]);
-
-    PRT_TRY(prt_expect_rank(call, 0, "X", 1, PRT_MAX_RANK));
-    PRT_TRY(prt_expect_type(call, 1, "Y", PRT_INDEX_TYPES));
-
-    /* Every implementation turns a vector into a matrix of one row. */
-    prt_shape shape = input->rank == 1 ? (prt_shape){2, {1}} : *input;
-    shape.dims[shape.rank - 1] = (int64_t)count;
-    *(prt_gather_geometry *)call->geometry =
-        (prt_gather_geometry){.batch = 1,
-                              .outer = prt_shape_product(input, 0, input->rank - 1),
-                              .length = (size_t)input->dims[input->rank - 1],
-                              .count = count,
-                              .inner = 1,
-                              .axis = input->rank - 1,
-                              .policy = PRT_INDEX_STRICT};
-    return prt_set_output(call, 0, call->inputs[0]->type, &shape);
-}
-
-PRT_OPERATOR(ml, ArrayFeatureExtractor, .since = 1, .family = PRT_FAMILY_GATHER, .flags = PRT_EXACT,
-             .types = FEATURE_TYPES | PRT_TYPE(PRT_STRING), .min_inputs = 2, .max_inputs = 2,
-             .geometry_size = sizeof(prt_gather_geometry), .infer = infer_extractor, .run = prt_run_gather);
-
-/* ---- Binarizer ---- */
-
-static prt_status parse_binarizer(prt_parse *parse)
-{
-    *(float *)parse->params = prt_attribute_float(parse, "threshold", 0);
-    return PRT_OK;
-}
-
-static prt_status infer_binarizer(prt_call *call)
-{
-    return prt_set_output(call, 0, call->inputs[0]->type, &call->inputs[0]->shape);
-}
-
-static prt_status run_binarizer(prt_call *call)
-{
-    const size_t count = prt_tensor_count(call->inputs[0]);
-
-    for (size_t i = 0; i < count; i++)
-        prt_set_integer(call->outputs[0], i, prt_get_double(call->inputs[0], i) > *(const float *)call->params);
-    return PRT_OK;
-}
-
-PRT_OPERATOR(ml, Binarizer, .since = 1, .flags = PRT_EXACT | PRT_DISCONTINUOUS, .types = FEATURE_TYPES, .min_inputs = 1,
-             .max_inputs = 1, .params_size = sizeof(float), .parse = parse_binarizer, .infer = infer_binarizer,
-             .run = run_binarizer);
-
-/* ---- LabelEncoder ---- */
+#include "runtime/interface/operator.h"
 
 #define LABEL_TYPES (PRT_NUMERIC_TYPES | PRT_TYPE(PRT_STRING))
 
@@ -83,16 +25,16 @@ typedef struct encoder_params {
 static prt_status parse_labels(prt_parse *parse, const char *prefix, prt_tensor *labels)
 {
     static const char *const suffixes[] = {"int64s", "floats", "strings", "tensor"};
-    static const prt_attribute_type forms[] = {PRT_ATTRIBUTE_INTS, PRT_ATTRIBUTE_FLOATS, PRT_ATTRIBUTE_STRINGS,
+    static const prt_attribute_type types[] = {PRT_ATTRIBUTE_INTS, PRT_ATTRIBUTE_FLOATS, PRT_ATTRIBUTE_STRINGS,
                                                PRT_ATTRIBUTE_TENSOR};
     size_t found = 0;
 
-    for (size_t i = 0; i < PRT_COUNT(forms); i++) {
+    for (size_t i = 0; i < PRT_COUNT(types); i++) {
         char name[32];
 
         snprintf(name, sizeof name, "%s_%s", prefix, suffixes[i]);
 
-        const prt_tensor given = prt_attribute_as_tensor(parse, name, forms[i]);
+        const prt_tensor given = prt_attribute_as_tensor(parse, name, types[i]);
         if (given.type != PRT_UNDEFINED) {
             *labels = given;
             found++;
@@ -160,9 +102,11 @@ static prt_status parse_encoder(prt_parse *parse)
 
 static const label_map *map_for(const prt_call *call)
 {
-    const encoder_params *params = call->params;
+    const encoder_params *params = PRT_PARAMS(call, encoder_params);
 
-    return &params->maps[call->inputs[0]->type == params->maps[1].keys.elements.type];
+    const bool maps_back = call->inputs[0]->type == params->maps[1].keys.elements.type;
+
+    return &params->maps[maps_back ? 1 : 0];
 }
 
 static prt_status infer_encoder(prt_call *call)

@@ -1,17 +1,18 @@
-/* Attention and FlexAttention. */
-#include "kernels/ops/attention/heads.h"
-#include "kernels/ops/common/expect.h"
-#include "kernels/ops/linalg/double_gemm.h"
-
+/* Attention and FlexAttention. Both compute all scores as one batch of GEMMs in double precision. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+#include "kernels/ops/attention/heads.h"
+#include "kernels/ops/common/doubles.h"
+#include "kernels/ops/common/expect.h"
+#include "kernels/ops/linalg/double_gemm.h"
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, KEY_COUNTS };
 enum { OUTPUT, PRESENT_KEY, PRESENT_VALUE, SCORES };
 
 /* The values of qk_matmul_output_mode. */
-typedef enum score_stage { AFTER_PRODUCT, AFTER_SOFTCAP, AFTER_MASK, AFTER_SOFTMAX } score_stage;
+typedef enum score_stage { AFTER_MATMUL, AFTER_SOFTCAP, AFTER_MASK, AFTER_SOFTMAX } score_stage;
 
 typedef struct attention_params {
     int64_t query_heads, key_heads;
@@ -46,14 +47,18 @@ static prt_status parse_scaling(prt_parse *parse)
 
 static prt_status describe_scores(prt_call *call, size_t past)
 {
-    attention_geometry *geometry = call->geometry;
+    attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
     const prt_heads *query = &geometry->heads.query, attended = prt_attended_heads(&geometry->heads);
     const prt_shape shape = prt_heads_shape(&attended);
     size_t bytes;
 
     geometry->past = past;
     geometry->total = past + geometry->heads.key.length;
-    geometry->scores = prt_heads_shape(&(prt_heads){query->batch, query->heads, query->length, geometry->total, false});
+    geometry->scores = prt_heads_shape(&(prt_heads){.batch = query->batch,
+                                                    .heads = query->heads,
+                                                    .length = query->length,
+                                                    .size = geometry->total,
+                                                    .is_packed = false});
     PRT_TRY(prt_shape_bytes(&geometry->scores, PRT_FLOAT64, &bytes, call->error));
     return prt_set_output(call, OUTPUT, call->inputs[QUERY]->type, &shape);
 }
@@ -80,7 +85,7 @@ static double *gather_heads(prt_call *call, const prt_heads *layout, const prt_t
 }
 
 /* The query heads of one group are stacked into one matrix, which meets that group's keys or values. */
-static prt_matmul_geometry grouped_product(const attention_geometry *geometry, size_t n, size_t k)
+static prt_matmul_geometry grouped_gemm(const attention_geometry *geometry, size_t n, size_t k)
 {
     const size_t count = geometry->heads.key.batch * geometry->heads.key.heads;
 
@@ -91,20 +96,20 @@ static prt_matmul_geometry grouped_product(const attention_geometry *geometry, s
                                  .k = k};
 }
 
-static double *score(prt_call *call, const double *keys)
+static double *compute_scores(prt_call *call, const double *keys)
 {
-    const attention_params *params = call->params;
-    const attention_geometry *geometry = call->geometry;
-    const prt_matmul_geometry product = grouped_product(geometry, geometry->total, geometry->heads.query.size);
-    const double scale = params->has_scale ? params->scale : 1 / sqrt((double)PRT_MAX(product.k, 1));
+    const attention_params *params = PRT_PARAMS(call, attention_params);
+    const attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
+    const prt_matmul_geometry gemm = grouped_gemm(geometry, geometry->total, geometry->heads.query.size);
+    const double scale = params->has_scale ? params->scale : 1 / sqrt((double)PRT_MAX(gemm.k, 1));
     const prt_matrices queries = prt_dense_matrices(
-        gather_heads(call, &geometry->heads.query, call->inputs[QUERY], NULL), &product.batch, product.m, product.k);
-    prt_matrices transposed = prt_dense_matrices(keys, &product.batch, product.n, product.k);
+        gather_heads(call, &geometry->heads.query, call->inputs[QUERY], NULL), &gemm.batch, gemm.m, gemm.k);
+    prt_matrices transposed = prt_dense_matrices(keys, &gemm.batch, gemm.n, gemm.k);
 
     transposed.strides.column = transposed.strides.row;
     transposed.strides.row = 1;
 
-    double *scores = keys && queries.data ? prt_multiply_matrices(call, &product, &queries, &transposed) : NULL;
+    double *scores = keys && queries.data ? prt_multiply_matrices(call, &gemm, &queries, &transposed) : NULL;
 
     for (size_t index = 0, count = prt_shape_count(&geometry->scores); scores && index < count; index++)
         scores[index] *= scale;
@@ -113,12 +118,12 @@ static double *score(prt_call *call, const double *keys)
 
 static prt_status store_attended(prt_call *call, const double *probabilities, const double *values)
 {
-    const attention_geometry *geometry = call->geometry;
+    const attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
     const prt_heads layout = prt_attended_heads(&geometry->heads);
-    const prt_matmul_geometry product = grouped_product(geometry, layout.size, geometry->total);
-    const prt_matrices left = prt_dense_matrices(probabilities, &product.batch, product.m, product.k);
-    const prt_matrices right = prt_dense_matrices(values, &product.batch, product.k, product.n);
-    const double *results = values ? prt_multiply_matrices(call, &product, &left, &right) : NULL;
+    const prt_matmul_geometry gemm = grouped_gemm(geometry, layout.size, geometry->total);
+    const prt_matrices a = prt_dense_matrices(probabilities, &gemm.batch, gemm.m, gemm.k);
+    const prt_matrices b = prt_dense_matrices(values, &gemm.batch, gemm.k, gemm.n);
+    const double *results = values ? prt_multiply_matrices(call, &gemm, &a, &b) : NULL;
     prt_tensor *output = call->outputs[OUTPUT];
 
     if (!results)
@@ -140,7 +145,7 @@ static void normalize(const attention_geometry *geometry, double *scores)
 
 static size_t attention_reduction_length(const prt_call *call)
 {
-    const attention_geometry *geometry = call->geometry;
+    const attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
 
     return geometry->total + geometry->total * geometry->heads.key.size / PRT_MAX(geometry->heads.value.size, 1);
 }
@@ -160,7 +165,7 @@ static prt_status parse_window_size(prt_parse *parse, const char *name, int64_t 
 static prt_status parse_attention(prt_parse *parse)
 {
     attention_params *params = parse->params;
-    const int64_t stage = prt_attribute_int(parse, "qk_matmul_output_mode", AFTER_PRODUCT);
+    const int64_t stage = prt_attribute_int(parse, "qk_matmul_output_mode", AFTER_MATMUL);
 
     params->query_heads = prt_attribute_int(parse, "q_num_heads", 0);
     params->key_heads = prt_attribute_int(parse, "kv_num_heads", 0);
@@ -169,7 +174,7 @@ static prt_status parse_attention(prt_parse *parse)
     PRT_TRY(parse_window_size(parse, "right_window_size", &params->right_window));
     if (prt_attribute_flag(parse, "is_causal", false))
         params->right_window = 0;
-    if (stage < AFTER_PRODUCT || stage > AFTER_SOFTMAX)
+    if (stage < AFTER_MATMUL || stage > AFTER_SOFTMAX)
         return prt_fail(parse->error, PRT_INVALID_MODEL, "qk_matmul_output_mode is %" PRId64 ", but must be 0 to 3",
                         stage);
     params->reported_stage = (score_stage)stage;
@@ -180,7 +185,7 @@ static prt_status parse_attention(prt_parse *parse)
 
 static prt_status describe_cache(prt_call *call, size_t input, prt_heads layout, const char *what)
 {
-    const attention_geometry *geometry = call->geometry;
+    const attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
     const prt_type type = call->inputs[input]->type;
     const size_t past = PAST_KEY + input - KEY;
 
@@ -199,7 +204,7 @@ static prt_status describe_cache(prt_call *call, size_t input, prt_heads layout,
 static int64_t masked_keys(const prt_call *call)
 {
     const prt_shape *mask = &call->inputs[MASK]->shape;
-    const int64_t total = (int64_t)((const attention_geometry *)call->geometry)->total;
+    const int64_t total = (int64_t)PRT_GEOMETRY(call, attention_geometry)->total;
 
     if (mask->rank == 0 || (mask->dims[mask->rank - 1] == 1 && call->node->opset < 24))
         return total;
@@ -208,9 +213,9 @@ static int64_t masked_keys(const prt_call *call)
 
 static prt_status infer_attention(prt_call *call)
 {
-    const attention_params *params = call->params;
+    const attention_params *params = PRT_PARAMS(call, attention_params);
     const prt_tensor *past = prt_input(call, PAST_KEY);
-    attention_geometry *geometry = call->geometry;
+    attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
 
     PRT_TRY(prt_read_grouped_heads(call, params->query_heads, params->key_heads, params->key_heads, &geometry->heads));
     if (!past != !prt_input(call, PAST_VALUE))
@@ -236,8 +241,8 @@ static prt_status infer_attention(prt_call *call)
  * caller keeps, they are the last positions before the padding. */
 static bool is_visible(const prt_call *call, size_t item, int64_t query, int64_t key)
 {
-    const attention_params *params = call->params;
-    const attention_geometry *geometry = call->geometry;
+    const attention_params *params = PRT_PARAMS(call, attention_params);
+    const attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
     const prt_tensor *counts = prt_input(call, KEY_COUNTS);
     const int64_t count = counts ? prt_get_integer(counts, item) : INT64_MAX;
 
@@ -251,11 +256,11 @@ static bool is_visible(const prt_call *call, size_t item, int64_t query, int64_t
     return distance <= params->left_window && -distance <= params->right_window;
 }
 
-/* A float mask is added as Add would add it: next to -3e38, a score has no weight left. Marks the rows in which some
+/* A float mask is added as Add would add it: next to -3e38, a score has no weight a. Marks the rows in which some
  * key is not masked out. */
 static void apply_masks(const prt_call *call, double *scores, bool *has_key)
 {
-    const attention_geometry *geometry = call->geometry;
+    const attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
     const prt_tensor *mask = prt_input(call, MASK);
     const prt_type sum_type = call->inputs[QUERY]->type == PRT_FLOAT64 ? PRT_FLOAT64 : PRT_FLOAT32;
     const int64_t covered = mask ? masked_keys(call) : INT64_MAX;
@@ -301,18 +306,18 @@ static void store_if_wanted(prt_call *call, size_t index, const double *values)
 
 static prt_status run_attention(prt_call *call)
 {
-    const attention_params *params = call->params;
-    const attention_geometry *geometry = call->geometry;
+    const attention_params *params = PRT_PARAMS(call, attention_params);
+    const attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
     const double *keys = gather_heads(call, &geometry->heads.key, call->inputs[KEY], prt_input(call, PAST_KEY));
     const double *values = gather_heads(call, &geometry->heads.value, call->inputs[VALUE], prt_input(call, PAST_VALUE));
-    double *scores = values ? score(call, keys) : NULL;
+    double *scores = values ? compute_scores(call, keys) : NULL;
     bool *has_key = prt_scratch(call, prt_shape_product(&geometry->scores, 0, 3), sizeof *has_key);
 
     if (!scores || !has_key)
         return prt_out_of_memory(call->error);
     store_if_wanted(call, PRESENT_KEY, keys);
     store_if_wanted(call, PRESENT_VALUE, values);
-    for (score_stage stage = AFTER_PRODUCT; stage <= AFTER_SOFTMAX; stage++) {
+    for (score_stage stage = AFTER_MATMUL; stage <= AFTER_SOFTMAX; stage++) {
         if (stage == AFTER_SOFTCAP && params->softcap > 0)
             for (size_t index = 0, count = prt_shape_count(&geometry->scores); index < count; index++)
                 scores[index] = params->softcap * tanh(scores[index] / params->softcap);
@@ -357,7 +362,7 @@ static prt_status parse_flex_attention(prt_parse *parse)
 
 static prt_status infer_flex_attention(prt_call *call)
 {
-    attention_geometry *geometry = call->geometry;
+    attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
 
     for (size_t index = QUERY; index <= VALUE; index++)
         PRT_TRY(prt_expect_rank(call, index, "each of Q, K and V", 4, 4));
@@ -367,8 +372,8 @@ static prt_status infer_flex_attention(prt_call *call)
 
 static prt_status modify(prt_call *call, const prt_attribute *modifier, double *scores)
 {
-    const attention_params *params = call->params;
-    const prt_shape *shape = &((const attention_geometry *)call->geometry)->scores;
+    const attention_params *params = PRT_PARAMS(call, attention_params);
+    const prt_shape *shape = &PRT_GEOMETRY(call, attention_geometry)->scores;
     const prt_type natural = call->inputs[QUERY]->type == PRT_FLOAT64 ? PRT_FLOAT64 : PRT_FLOAT32;
     const prt_type type = params->precision ? params->precision : natural;
     const size_t count = prt_shape_count(shape);
@@ -392,9 +397,9 @@ static prt_status modify(prt_call *call, const prt_attribute *modifier, double *
 
 static prt_status run_flex_attention(prt_call *call)
 {
-    const attention_params *params = call->params;
-    const attention_geometry *geometry = call->geometry;
-    double *scores = score(call, gather_heads(call, &geometry->heads.key, call->inputs[KEY], NULL));
+    const attention_params *params = PRT_PARAMS(call, attention_params);
+    const attention_geometry *geometry = PRT_GEOMETRY(call, attention_geometry);
+    double *scores = compute_scores(call, gather_heads(call, &geometry->heads.key, call->inputs[KEY], NULL));
 
     if (!scores)
         return prt_out_of_memory(call->error);

@@ -1,12 +1,12 @@
 /* Nested loops over the tensors of an elementwise call. */
-#include "kernels/ops/elementwise/elementwise.h"
-
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/ops/elementwise/elementwise.h"
+
 void prt_elementwise_strides(const prt_call *call, size_t input, int64_t *strides)
 {
-    const prt_elementwise_geometry *geometry = call->geometry;
+    const prt_elementwise_geometry *geometry = PRT_GEOMETRY(call, prt_elementwise_geometry);
     prt_shape aligned = geometry->shape;
 
     memset(strides, 0, aligned.rank * sizeof *strides);
@@ -53,6 +53,8 @@ void prt_loops_simplify(prt_loops *loops)
 {
     int64_t count = 1;
     size_t last = 0;
+
+    PRT_ASSERT(loops->rank <= PRT_MAX_RANK && loops->tensor_count <= PRT_MAX_LOOP_TENSORS);
 
     for (size_t axis = 0; axis < loops->rank; axis++)
         count *= loops->lengths[axis];

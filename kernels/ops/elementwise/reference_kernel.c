@@ -5,7 +5,8 @@
 #include "kernels/ops/common/broadcast.h"
 #include "kernels/ops/elementwise/functions.h"
 
-enum { BLOCK = 64 * PRT_CHUNK };
+/* The elements that one thread takes at a time. */
+enum { TASK_LENGTH = 64 * PRT_CHUNK };
 
 typedef void chunk_function(const prt_call *call, size_t first, size_t count);
 
@@ -41,7 +42,7 @@ static double bound_or(const prt_call *call, size_t input, double fallback)
 
 static void compute_reals(const prt_call *call, size_t first, size_t count)
 {
-    const prt_elementwise_params *params = call->params;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     const prt_elementwise_function function = params->function;
     double x[PRT_CHUNK], y[PRT_CHUNK];
 
@@ -63,7 +64,7 @@ static void compute_reals(const prt_call *call, size_t first, size_t count)
 
 static void compute_integers(const prt_call *call, size_t first, size_t count)
 {
-    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = PRT_PARAMS(call, prt_elementwise_params)->function;
     const prt_type type = call->inputs[0]->type;
     int64_t x[PRT_CHUNK], y[PRT_CHUNK];
 
@@ -98,7 +99,7 @@ static void compare_strings(const prt_call *call, size_t first, size_t count)
     }
 }
 
-static void select_elements(const prt_call *call, size_t first, size_t count)
+static void compute_where(const prt_call *call, size_t first, size_t count)
 {
     const size_t size = prt_type_size(call->outputs[0]->type);
     const uint8_t *condition = call->inputs[0]->data;
@@ -116,11 +117,11 @@ static void select_elements(const prt_call *call, size_t first, size_t count)
 
 static chunk_function *choose_arithmetic(const prt_call *call)
 {
-    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = PRT_PARAMS(call, prt_elementwise_params)->function;
     const prt_tensor *x = call->inputs[0], *y = prt_input(call, 1);
 
     if (function == PRT_WHERE)
-        return select_elements;
+        return compute_where;
     if (x->type == PRT_STRING)
         return compare_strings;
     if (prt_type_is_float(x->type) || (y && prt_type_is_float(y->type)))
@@ -128,19 +129,19 @@ static chunk_function *choose_arithmetic(const prt_call *call)
     return function == PRT_CLIP || prt_function_has_integer_form(function) ? compute_integers : compute_reals;
 }
 
-static void compute_block(void *data, size_t worker, size_t block)
+static void compute_task(void *data, size_t worker, size_t task)
 {
     const prt_call *call = data;
-    const size_t end = PRT_MIN((block + 1) * BLOCK, prt_tensor_count(call->outputs[0]));
+    const size_t end = PRT_MIN((task + 1) * TASK_LENGTH, prt_tensor_count(call->outputs[0]));
     chunk_function *compute = choose_arithmetic(call);
 
     (void)worker;
-    for (size_t first = block * BLOCK; first < end; first += PRT_CHUNK)
+    for (size_t first = task * TASK_LENGTH; first < end; first += PRT_CHUNK)
         compute(call, first, PRT_MIN(end - first, PRT_CHUNK));
 }
 
 prt_status prt_run_elementwise(prt_call *call)
 {
-    prt_parallel_for(call, prt_divide_up(prt_tensor_count(call->outputs[0]), BLOCK), compute_block, call);
+    prt_parallel_for(call, prt_divide_up(prt_tensor_count(call->outputs[0]), TASK_LENGTH), compute_task, call);
     return PRT_OK;
 }
