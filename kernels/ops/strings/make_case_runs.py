@@ -22,7 +22,10 @@ class Run:
         """Add the pair if it is the next of this run."""
         for step in STEPS if self.count == 1 else (self.step,):
             distance = self.count * step
-            if (upper, lower) == (self.upper + distance, self.lower + distance) and self.count < MAX_COUNT:
+            if (upper, lower) == (
+                self.upper + distance,
+                self.lower + distance,
+            ) and self.count < MAX_COUNT:
                 self.count += 1
                 self.step = step
                 return True
@@ -44,9 +47,13 @@ def main() -> None:
         if not runs or not runs[-1].extend(upper, lower):
             runs.append(Run(upper, lower))
 
-    print(f"/* Written by `make unicode-table` from Unicode {unicodedata.unidata_version}. Do not edit. */")
+    print(
+        f"/* Written by `make unicode-table` from Unicode {unicodedata.unidata_version}. Do not edit. */"
+    )
     for run in runs:
-        print(f"{{.upper = 0x{run.upper:X}, .lower = 0x{run.lower:X}, .count = {run.count}, .step = {run.step}}},")
+        print(
+            f"{{.upper = 0x{run.upper:X}, .lower = 0x{run.lower:X}, .count = {run.count}, .step = {run.step}}},"
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 /* The operators that never became standard. Expected values are ONNX Runtime's. */
-#include "tests/kernels/ops/arithmetic.h"
+#include "tests/kernels/ops/on_ref.h"
 
 #define IMAGE "opset 7; input x float32[1,1,3,4] = 0 1 2 3 4 5 6 7 8 9 10 11;"
 #define CHANNELS "opset 7; input x float32[2,2,1,1] = 1 10 3 30;"
