@@ -1,4 +1,4 @@
-"""Print case_runs.inc, the table of letter case that unicode.c includes, from Python's copy of the Unicode database."""
+"""Print case_runs.inc, unicode.c's table of letter case, from Python's Unicode database."""
 
 import sys
 import unicodedata
@@ -47,13 +47,11 @@ def main() -> None:
         if not runs or not runs[-1].extend(upper, lower):
             runs.append(Run(upper, lower))
 
-    print(
-        f"/* Written by `make unicode-table` from Unicode {unicodedata.unidata_version}. Do not edit. */"
-    )
+    version = unicodedata.unidata_version
+    print(f"/* Written by `make unicode-table` from Unicode {version}. Do not edit. */")
     for run in runs:
-        print(
-            f"{{.upper = 0x{run.upper:X}, .lower = 0x{run.lower:X}, .count = {run.count}, .step = {run.step}}},"
-        )
+        letters = f".upper = 0x{run.upper:X}, .lower = 0x{run.lower:X}"
+        print(f"{{{letters}, .count = {run.count}, .step = {run.step}}},")
 
 
 if __name__ == "__main__":
