@@ -6,13 +6,17 @@ An engine's constructor loads the runtime's code, so that `open` measures the mo
 import importlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from bench.zoo import catalog
 from bench.zoo.cases import Array, Tensors
 
+if TYPE_CHECKING:
+    import torch
+
+_Forward = Callable[[], "torch.Tensor"]
 Run = Callable[[], list[Array]]  # copies the inputs in, computes, and copies the outputs out
 
 
@@ -85,13 +89,13 @@ class TorchCuda:
         self._torch.backends.cudnn.benchmark = True
 
     def open(self, model: Path, inputs: Tensors, threads: int) -> Run:
-        torch = self._torch
+        self._torch.set_num_threads(threads)
         module = self._vision.module_of(catalog.MODELS[model.parent.name]).cuda()
         module.requires_grad_(False)
-        (image,) = map(torch.from_numpy, inputs.values())
+        (image,) = map(self._torch.from_numpy, inputs.values())
         on_device = image.cuda()
 
-        def forward() -> Any:
+        def forward() -> "torch.Tensor":
             result = module(on_device)
             return result["out"] if isinstance(result, dict) else result
 
@@ -103,14 +107,14 @@ class TorchCuda:
 
         return run
 
-    def _recorded(self, forward: Callable[[], Any]) -> Callable[[], Any]:
+    def _recorded(self, forward: _Forward) -> _Forward:
         """The same launches as one CUDA graph, which takes Python out of the time."""
         forward()  # cuDNN times its algorithms in the first run, which cannot be recorded
         graph = self._torch.cuda.CUDAGraph()
         with self._torch.cuda.graph(graph):
             result = forward()
 
-        def replay() -> Any:
+        def replay() -> "torch.Tensor":
             graph.replay()
             return result
 
