@@ -2,8 +2,6 @@
 #include <string.h>
 
 #include "backends/simd/ops/movement.h"
-#include "runtime/exec/inspect.h"
-#include "runtime/interface/environment.h"
 
 /* Axes of length 1 can make several orders fit, and the common ones go first, since the output may lengthen those. */
 prt_layout_request prt_layout_like(const prt_tensor *tensor)
@@ -25,14 +23,4 @@ void prt_shared_order(const prt_call *call, uint8_t *order)
     memcpy(order, prt_layout_like(call->inputs[0]).order, PRT_MAX_RANK);
     if (!prt_tensor_has_order(call->outputs[0], order))
         prt_order_contiguous(call->outputs[0]->shape.rank, order);
-}
-
-bool prt_is_graph_output(const prt_step *step)
-{
-    const prt_graph *graph = prt_frame_graph(step->call.environment->frame);
-
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (graph->outputs[i] == step->call.node->outputs[0])
-            return true;
-    return false;
 }

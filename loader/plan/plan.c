@@ -2,7 +2,7 @@
 #include "loader/plan/planner.h"
 #include "loader/plan/routes.h"
 #include "runtime/base/rounding.h"
-#include "runtime/bind/frame.h"
+#include "runtime/exec/context.h"
 
 static prt_status fill_plan(prt_plan *plan, const prt_options *options, prt_error *error)
 {

@@ -9,7 +9,7 @@
 #define PRT_ASSERT(condition) assert(condition)
 #define PRT_ASSERTIONS_ARE_ON 1
 #else
-#define PRT_ASSERT(condition) ((void)sizeof(!(condition)))
+#define PRT_ASSERT(condition) ((void)(0 && (condition)))
 #define PRT_ASSERTIONS_ARE_ON 0
 #endif
 

@@ -1,3 +1,4 @@
+/* Recording an application's custom operators in the options. */
 #include "runtime/base/custom_definition.h"
 
 #include <string.h>
@@ -43,7 +44,12 @@ prt_status prt_options_add_operator(prt_options *options, const char *domain, co
                                     const char *const *attributes, prt_operation_function *describe,
                                     prt_operation_function *run, void *user_data, prt_error *error)
 {
-    const prt_custom_definition given = {domain, name, attributes, describe, run, user_data, NULL};
+    const prt_custom_definition given = {.domain = domain,
+                                         .name = name,
+                                         .attributes = attributes,
+                                         .describe = describe,
+                                         .run = run,
+                                         .user_data = user_data};
 
     if (!options || !domain || !name || !*name || !run)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "a custom operator needs options, a domain, a name and `run`");

@@ -15,6 +15,7 @@ typedef struct prt_custom_definition {
 /* A deep copy without `next`. False when memory is exhausted. */
 PRT_MUST_USE bool prt_custom_copy(const prt_custom_definition *source, prt_region *region, prt_custom_definition *copy);
 
+/* Whether a node of this operator may have an attribute of that name. */
 bool prt_custom_takes(const prt_custom_definition *definition, const char *attribute);
 
 #endif

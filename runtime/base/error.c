@@ -1,13 +1,9 @@
+/* Writing error messages, which are cut short where they do not fit. */
 #include "runtime/base/error.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-const char *prt_version(void)
-{
-    return PRT_VERSION;
-}
 
 void prt_error_set(prt_error *error, prt_status status, const char *format, ...)
 {

@@ -11,9 +11,9 @@ typedef struct prt_hash_table {
 } prt_hash_table;
 
 /* NULL if absent. */
-void *prt_hash_table_find(const prt_hash_table *names, const char *name);
+void *prt_hash_table_find(const prt_hash_table *table, const char *name);
 
 /* `name` must be absent, and is borrowed. False when memory is exhausted. */
-PRT_MUST_USE bool prt_hash_table_add(prt_hash_table *names, prt_region *region, const char *name, void *item);
+PRT_MUST_USE bool prt_hash_table_add(prt_hash_table *table, prt_region *region, const char *name, void *item);
 
 #endif

@@ -1,3 +1,4 @@
+/* Allocation through the caller's allocator, growing arrays, and regions. */
 #include "runtime/base/memory.h"
 
 #include <stdalign.h>
@@ -18,12 +19,13 @@ enum { GUARD_BYTES = 16 };
 enum { GUARD_BYTES = 0 };
 #endif
 
-enum { OBJECT_ALIGNMENT = alignof(max_align_t), SMALLEST_CHUNK = 512, LARGEST_ROUTINE_CHUNK = 64 * 1024 };
+enum { OBJECT_ALIGNMENT = alignof(max_align_t), MIN_CHUNK_BYTES = 512, MAX_DOUBLED_CHUNK_BYTES = 64 * 1024 };
 
 /* No request is larger, so adding headers and slack to one cannot overflow. */
-#define LARGEST_REQUEST (SIZE_MAX / 4)
+#define MAX_REQUEST_BYTES (SIZE_MAX / 4)
 
-/* The chunk's memory begins PRT_ALIGNMENT bytes after the header. */
+/* A region is a list of chunks, which it fills in order. A chunk's memory begins PRT_ALIGNMENT bytes after the header.
+ */
 typedef struct prt_chunk {
     struct prt_chunk *next;
     size_t capacity, used;
@@ -52,7 +54,7 @@ const prt_allocator *prt_default_allocator(void)
 
 static bool request_size(size_t count, size_t size, size_t *bytes)
 {
-    return prt_checked_multiply(count, size, bytes) && *bytes <= LARGEST_REQUEST;
+    return prt_checked_multiply(count, size, bytes) && *bytes <= MAX_REQUEST_BYTES;
 }
 
 void *prt_allocate(const prt_allocator *allocator, size_t count, size_t size)
@@ -67,7 +69,7 @@ void *prt_allocate(const prt_allocator *allocator, size_t count, size_t size)
 
 void *prt_allocate_buffer(const prt_allocator *allocator, size_t bytes)
 {
-    if (bytes > LARGEST_REQUEST)
+    if (bytes > MAX_REQUEST_BYTES)
         return NULL;
     return allocator->allocate(allocator->user_data, bytes + PRT_SLACK, PRT_ALIGNMENT);
 }
@@ -78,13 +80,13 @@ void prt_release(const prt_allocator *allocator, void *memory)
         allocator->release(allocator->user_data, memory);
 }
 
-bool prt_reserve(const prt_allocator *allocator, void *array_address, size_t *capacity, size_t wanted, size_t item_size)
+bool prt_reserve(const prt_allocator *allocator, void *array_address, size_t *capacity, size_t needed, size_t item_size)
 {
     void *old;
 
-    if (wanted <= *capacity)
+    if (needed <= *capacity)
         return true;
-    const size_t grown_capacity = PRT_MAX(wanted, 2 * *capacity);
+    const size_t grown_capacity = PRT_MAX(needed, 2 * *capacity);
     void *grown = prt_allocate(allocator, grown_capacity, item_size);
     if (!grown)
         return false;
@@ -118,10 +120,10 @@ static size_t release_chunks(const prt_allocator *allocator, prt_chunk **link)
 static prt_chunk *add_chunk(prt_region *region, size_t bytes)
 {
     prt_chunk **link = region->current ? &region->current->next : &region->first;
-    const size_t routine = region->current ? PRT_MIN(2 * region->current->capacity, LARGEST_ROUTINE_CHUNK) : 0;
+    const size_t doubled = region->current ? PRT_MIN(2 * region->current->capacity, MAX_DOUBLED_CHUNK_BYTES) : 0;
     const size_t replaced = release_chunks(region->allocator, link);
-    const size_t wanted = PRT_MAX(PRT_MAX(bytes, replaced + replaced / 2), PRT_MAX(routine, SMALLEST_CHUNK));
-    const size_t capacity = prt_round_up(wanted, PRT_ALIGNMENT);
+    const size_t needed = PRT_MAX(PRT_MAX(bytes, replaced + replaced / 2), PRT_MAX(doubled, MIN_CHUNK_BYTES));
+    const size_t capacity = prt_round_up(needed, PRT_ALIGNMENT);
     prt_chunk *chunk = prt_allocate_buffer(region->allocator, PRT_ALIGNMENT + capacity);
 
     if (chunk) {
@@ -132,9 +134,13 @@ static prt_chunk *add_chunk(prt_region *region, size_t bytes)
 }
 
 /* Every chunk ends with slack, so a buffer needs none of its own. */
-static void *take(prt_region *region, size_t wanted, size_t alignment)
+static void *take(prt_region *region, size_t needed, size_t alignment)
 {
-    const size_t readable = wanted + (GUARD_BYTES > 0 && alignment == PRT_ALIGNMENT ? PRT_SLACK : 0);
+    PRT_ASSERT(region->allocator && needed <= MAX_REQUEST_BYTES);
+
+    /* Where a gap follows each piece, the slack of a buffer must come before it. */
+    const bool has_own_slack = GUARD_BYTES > 0 && alignment == PRT_ALIGNMENT;
+    const size_t readable = needed + (has_own_slack ? PRT_SLACK : 0);
     const size_t bytes = readable + GUARD_BYTES;
     prt_chunk *chunk = region->current ? region->current : region->first;
 
@@ -147,6 +153,7 @@ static void *take(prt_region *region, size_t wanted, size_t alignment)
 
     const size_t start = prt_round_up(chunk->used, alignment);
     chunk->used = start + bytes;
+    PRT_ASSERT(chunk->used <= chunk->capacity);
     region->current = chunk;
     ASAN_UNPOISON_MEMORY_REGION((char *)chunk + PRT_ALIGNMENT + start, readable);
     return (char *)chunk + PRT_ALIGNMENT + start;
@@ -164,12 +171,12 @@ void *prt_region_allocate(prt_region *region, size_t count, size_t size)
 
 void *prt_region_buffer(prt_region *region, size_t bytes)
 {
-    return bytes <= LARGEST_REQUEST ? take(region, bytes, PRT_ALIGNMENT) : NULL;
+    return bytes <= MAX_REQUEST_BYTES ? take(region, bytes, PRT_ALIGNMENT) : NULL;
 }
 
 char *prt_region_text(prt_region *region, const char *text, size_t length)
 {
-    char *copy = length < LARGEST_REQUEST ? take(region, length + 1, 1) : NULL;
+    char *copy = length < MAX_REQUEST_BYTES ? take(region, length + 1, 1) : NULL;
 
     if (!copy)
         return NULL;

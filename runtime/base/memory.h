@@ -2,6 +2,7 @@
 #ifndef PRT_RUNTIME_BASE_MEMORY_H
 #define PRT_RUNTIME_BASE_MEMORY_H
 
+#include "runtime/base/assertion.h"
 #include "runtime/include/plumbrt.h"
 
 /* A tensor's storage starts at a multiple of PRT_ALIGNMENT (a view need not), and PRT_SLACK bytes past its end may be
@@ -39,12 +40,12 @@ void *prt_allocate_buffer(const prt_allocator *allocator, size_t bytes);
 /* Accepts NULL. */
 void prt_release(const prt_allocator *allocator, void *memory);
 
-/* Makes room for `wanted` items in the array that `array_address` points to, keeping its contents and zeroing the rest.
+/* Makes room for `needed` items in the array that `array_address` points to, keeping its contents and zeroing the rest.
  * Capacity grows geometrically. On failure the array is unchanged. */
-PRT_MUST_USE bool prt_reserve(const prt_allocator *allocator, void *array_address, size_t *capacity, size_t wanted,
+PRT_MUST_USE bool prt_reserve(const prt_allocator *allocator, void *array_address, size_t *capacity, size_t needed,
                               size_t item_size);
 
-/* Hands out memory that is all given back at once. Set `allocator` and zero the rest to begin. */
+/* A bump allocator: it hands out memory that is all given back at once. Set `allocator` and zero the rest to begin. */
 typedef struct prt_region {
     const prt_allocator *allocator;
     struct prt_chunk *first, *current;

@@ -1,3 +1,4 @@
+/* Making, copying and setting options. */
 #include "runtime/base/options.h"
 
 #include <stdarg.h>
@@ -40,11 +41,14 @@ prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_er
     copy->pin_count = copy->pin_capacity = 0;
     copy->images = NULL;
     copy->image_count = copy->image_capacity = 0;
-    for (const prt_image_input *image = source->images; copy->image_count < source->image_count; image++)
+    for (size_t i = 0; i < source->image_count; i++) {
+        const prt_image_input *image = &source->images[i];
+
         PRT_TRY(prt_options_add_image_input(copy, image->name, image->pixel_format, image->model_order, image->mean,
                                             image->scale, error));
-    for (const prt_pin *pin = source->pins; copy->pin_count < source->pin_count; pin++)
-        PRT_TRY(prt_options_add_pin(copy, pin->name, pin->placement, error));
+    }
+    for (size_t i = 0; i < source->pin_count; i++)
+        PRT_TRY(prt_options_add_pin(copy, source->pins[i].name, source->pins[i].placement, error));
     return prt_options_set_cache_directory(copy, source->cache_directory, error);
 }
 
@@ -185,12 +189,13 @@ prt_status prt_options_add_image_input(prt_options *options, const char *name, p
                                        prt_error *error)
 {
     const bool is_gray = frame_format == PRT_PIXELS_GRAY;
-    prt_image_input image = {NULL, frame_format, model_order, {0, 0, 0}, {1, 1, 1}};
+    const bool is_color_order = model_order == PRT_PIXELS_RGB || model_order == PRT_PIXELS_BGR;
+    const bool has_fitting_order = is_gray ? model_order == PRT_PIXELS_GRAY : is_color_order;
+    prt_image_input image = {.pixel_format = frame_format, .model_order = model_order, .scale = {1, 1, 1}};
 
-    if (!options || (unsigned)frame_format > PRT_PIXELS_GRAY ||
-        (is_gray ? model_order != PRT_PIXELS_GRAY : (unsigned)model_order > PRT_PIXELS_BGR))
+    if (!options || (unsigned)frame_format > PRT_PIXELS_GRAY || !has_fitting_order)
         return prt_fail(error, PRT_INVALID_ARGUMENT,
-                        "an image input needs options, and a model order of GRAY for gray frames, else RGB or BGR");
+                        "an image input needs options, and a model order of GRAY for gray images, else RGB or BGR");
     for (size_t channel = 0; channel < (is_gray ? 1 : 3); channel++) {
         image.mean[channel] = mean ? mean[channel] : 0;
         image.scale[channel] = scale ? scale[channel] : 1;

@@ -10,12 +10,14 @@ struct prt_cl_api;
 
 enum { PRT_MAX_BACKENDS = 6 };
 
+/* Where and how a node runs. */
 typedef struct prt_placement {
     prt_backend_choice backend;
     prt_precision precision;
     bool forbid_winograd;
 } prt_placement;
 
+/* The placement of every node with this name. */
 typedef struct prt_pin {
     char *name;
     prt_placement placement;
@@ -53,8 +55,13 @@ struct prt_options {
 
     bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
     bool skip_fusion;
-    uint32_t fixed_draw;  /* n: random operators give the same numbers in every run, the first of them their nth */
-    unsigned forced_tile; /* n: every product on the device takes the nth of its tiles, counted round */
+
+    /* If not 0, random operators repeat themselves: every run begins at the draw with this number, counted from 1. */
+    uint32_t fixed_draw;
+
+    /* If not 0, every GEMM on the device takes the candidate tile with this number, modulo the count of candidates. */
+    unsigned forced_tile;
+
     /* Gives the backend that a plan uses in place of each real one. It must outlive the plan. */
     const prt_backend *(*wrap_backend)(void *data, const prt_backend *backend);
     void *wrap_data;
@@ -81,6 +88,7 @@ static inline prt_placement prt_default_placement(const prt_options *options)
 /* Forgets the pins from number `count` on. */
 void prt_options_truncate_pins(prt_options *options, size_t count);
 
+/* Calls the options' warning handler, if there is one. */
 void prt_warn(const prt_options *options, const char *format, ...) PRT_PRINTF(2);
 
 #endif

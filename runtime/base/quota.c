@@ -1,16 +1,18 @@
+/* Counting the bytes that are held. Each allocation has a header that tells how many to give back. */
 #include "runtime/base/quota.h"
 
 #include "runtime/base/memory.h"
 
 /* Lies just before the memory that is handed out. */
-typedef struct receipt {
-    size_t total, padding;
-} receipt;
+typedef struct header {
+    size_t total;   /* the bytes that were taken from the source */
+    size_t padding; /* those of them that come before the memory, this header included */
+} header;
 
 static void *allocate(void *user_data, size_t size, size_t alignment)
 {
     prt_quota *quota = user_data;
-    const size_t padding = PRT_MAX(alignment, sizeof(receipt)), total = size + padding;
+    const size_t padding = PRT_MAX(alignment, sizeof(header)), total = size + padding;
     const size_t held = atomic_fetch_add(&quota->held, total) + total;
     char *memory = NULL;
 
@@ -22,15 +24,16 @@ static void *allocate(void *user_data, size_t size, size_t alignment)
         atomic_fetch_sub(&quota->held, total);
         return NULL;
     }
-    ((receipt *)(memory + padding))[-1] = (receipt){total, padding};
+    ((header *)(memory + padding))[-1] = (header){total, padding};
     return memory + padding;
 }
 
 static void release(void *user_data, void *memory)
 {
     prt_quota *quota = user_data;
-    const receipt given = ((receipt *)memory)[-1];
+    const header given = ((header *)memory)[-1];
 
+    PRT_ASSERT(given.total <= atomic_load(&quota->held));
     atomic_fetch_sub(&quota->held, given.total);
     quota->source.release(quota->source.user_data, (char *)memory - given.padding);
 }

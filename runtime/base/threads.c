@@ -1,3 +1,4 @@
+/* Starting, waking and resting worker threads, and sharing a loop among them. */
 #include "runtime/base/threads.h"
 
 #include <stdatomic.h>
@@ -5,7 +6,6 @@
 #include "omitted_features.h"
 #include "runtime/base/os.h"
 #include "runtime/base/rounding.h"
-#include "runtime/interface/environment.h"
 
 #ifdef PRT_NO_THREADS
 /* With one thread there is no pool, so nothing reaches these. */
@@ -25,9 +25,10 @@ typedef struct parallel_loop {
     prt_task *task;
     void *data;
     size_t count;
-    atomic_size_t next;
+    atomic_size_t next; /* the first index that no worker has taken */
 } parallel_loop;
 
+/* Asks each worker of an application's pool how it rounds. */
 typedef struct rounding_survey {
     size_t count;
     atomic_size_t arrived;
@@ -97,19 +98,12 @@ void prt_threads_rest(prt_threads *threads)
     threads->are_awake = false;
 }
 
-struct pthreadpool *prt_thread_pool(const prt_call *call)
+struct pthreadpool *prt_threads_borrow_pool(prt_threads *threads)
 {
-    prt_threads *threads = call->environment->threads;
-
     if (!threads || !threads->pool || threads->rounds_otherwise)
         return NULL;
     threads->are_awake = true;
     return threads->pool;
-}
-
-size_t prt_worker_count(const prt_call *call)
-{
-    return call->environment->threads ? call->environment->threads->count : 1;
 }
 
 /* Each worker begins with the task of its own number, so a loop with one task for each keeps its data in one cache. */
@@ -125,15 +119,15 @@ static void work(void *data, size_t worker)
     prt_restore_rounding(&rounding);
 }
 
-void prt_parallel_for(const prt_call *call, size_t count, prt_task *task, void *data)
+void prt_threads_for(prt_threads *threads, size_t count, prt_task *task, void *data)
 {
-    const size_t workers = prt_worker_count(call);
+    const size_t workers = prt_threads_count(threads);
 
     if (count > 1 && workers > 1) {
-        parallel_loop loop = {task, data, count, workers};
+        parallel_loop loop = {.task = task, .data = data, .count = count, .next = workers};
 
-        call->environment->threads->are_awake = true;
-        pthreadpool_parallelize_1d(call->environment->threads->pool, work, &loop, workers, 0);
+        threads->are_awake = true;
+        pthreadpool_parallelize_1d(threads->pool, work, &loop, workers, 0);
         return;
     }
     for (size_t index = 0; index < count; index++)

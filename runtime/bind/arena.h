@@ -1,4 +1,4 @@
-/* The memory planner: blocks whose lifetimes do not overlap share an arena's bytes. */
+/* Arenas: the memory of a segment's tensors, in which allocations whose lifetimes do not overlap share bytes. */
 #ifndef PRT_RUNTIME_BIND_ARENA_H
 #define PRT_RUNTIME_BIND_ARENA_H
 
@@ -6,18 +6,20 @@
 
 /* The storage of one tensor and its views. */
 typedef struct prt_allocation {
-    prt_tensor *tensor;   /* gets the address, and tells the size and the memory */
-    size_t first, last;   /* the steps that write it and last read it */
-    const void *contents; /* if set, uploaded once, and the block is never reused */
-    bool is_external;     /* the application provides it */
-    size_t page, offset, size;
-    struct prt_allocation *earlier; /* blocks are listed from the newest to the oldest */
+    prt_tensor *tensor;             /* gets the address, and tells the size and the memory */
+    size_t first, last;             /* the steps that write it and last read it */
+    const void *contents;           /* if set, uploaded once, and the allocation is never reused */
+    bool is_external;               /* the application provides it */
+    size_t page, offset, size;      /* set by the planner; the last two in bytes */
+    struct prt_allocation *earlier; /* allocations are listed from the newest to the oldest */
 } prt_allocation;
 
-/* One allocation. An arena has several only where a device limits their size, or for `separate_buffers`. */
+/* One buffer on the host or the device. An arena has several only where a device limits their size, or for
+ * `separate_buffers`. */
 typedef struct prt_page {
     void *memory;
-    size_t capacity, needed;
+    size_t capacity; /* the bytes that it has, without the slack */
+    size_t needed;   /* the bytes that the last layout needs of it */
 } prt_page;
 
 /* Set `plan` and `on_device`, and zero the rest, to begin. Capacity is kept from layout to layout. */
@@ -32,17 +34,38 @@ typedef struct prt_arena {
 /* The most that one tensor on the plan's device may take. */
 size_t prt_largest_device_tensor(const prt_plan *plan);
 
+static inline bool prt_arena_holds(const prt_arena *arena, const prt_allocation *allocation)
+{
+    return allocation->tensor->on_device == arena->on_device && !allocation->is_external;
+}
+
+static inline size_t prt_arena_alignment(const prt_arena *arena)
+{
+    return arena->on_device ? PRT_DEVICE_ALIGNMENT : PRT_ALIGNMENT;
+}
+
+/* The size at which a new page begins. The host's is never reached. */
+static inline size_t prt_arena_page_limit(const prt_arena *arena)
+{
+    return arena->on_device ? prt_largest_device_tensor(arena->plan) : SIZE_MAX / 2;
+}
+
 /* Gives a page at least `bytes` and slack, losing its contents. It grows geometrically. */
 PRT_MUST_USE prt_status prt_page_reserve(const prt_plan *plan, bool on_device, prt_page *page, size_t bytes,
                                          prt_error *error);
 void prt_page_release(const prt_plan *plan, bool on_device, prt_page *page);
 
-/* Chooses offsets for the blocks that lie in the arena's memory. */
+/* Chooses pages and offsets for the allocations that the arena holds. arena_planner.c explains how. */
 PRT_MUST_USE prt_status prt_arena_lay_out(prt_arena *arena, prt_allocation *newest, prt_region *scratch,
                                           prt_error *error);
 
-/* Gives those blocks' tensors their addresses, in the arena's own pages or else in `supplied`. */
-PRT_MUST_USE prt_status prt_arena_commit(prt_arena *arena, prt_allocation *newest, char *supplied, prt_error *error);
+/* Checks a layout: each of those allocations is aligned and inside its page, and no two that are alive at once overlap.
+ * A fault is PRT_INVALID_ARGUMENT. A build with assertions checks every layout so. */
+PRT_MUST_USE prt_status prt_arena_verify(const prt_arena *arena, const prt_allocation *newest, prt_region *scratch,
+                                         prt_error *error);
+
+/* Gives those allocations' tensors their addresses, in the arena's own pages or, unless it is NULL, in `external`. */
+PRT_MUST_USE prt_status prt_arena_commit(prt_arena *arena, prt_allocation *newest, char *external, prt_error *error);
 void prt_arena_release(prt_arena *arena);
 
 #endif

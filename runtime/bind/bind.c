@@ -1,9 +1,39 @@
-/* Walking a graph to bind one segment: what is known now is computed now, and the rest becomes steps. */
+/* The binder turns a graph's nodes, and the concrete shapes of its inputs, into a list of steps that can be run again
+ * and again.
+ *
+ * It walks the nodes in order, and asks of each how early its outputs can be known:
+ *
+ *   - If all its inputs are constants, it is folded, once for the whole plan.
+ *   - If it needs only shapes, and values that follow from shapes, it is computed now, on the host.
+ *   - If it reads data, its shape rule is run now, and it becomes a step: a view (view.c), or a backend's kernel
+ *     (select_kernel.c). Steps that reorder, upload or download its inputs are put in front of it (convert.c).
+ *   - If its shape rule needs something that a step of this segment has yet to compute, the segment ends before it.
+ *     The next segment is bound once this one has run.
+ *
+ * For example, with the input x:
+ *
+ *   s = Shape(x)         computed now; the segment gets a guard on the shape of x
+ *   y = Conv(x, w)       two steps: a reorder of x to channels-last, and the kernel
+ *   r = Reshape(y, s)    a view of y, since s is known
+ *   i = NonZero(r)       two steps: a reorder, and a kernel whose output gets its shape only when it runs
+ *   t = Transpose(i)     needs that shape, so it begins a second segment, with a guard on the shape of i
+ *
+ * A fused node is tried first. If its shape rule, its guard or every preferred backend refuses it, the walk goes on
+ * into its parts, which follow it in the numbering.
+ *
+ * Each tensor that a step writes gets an allocation, which records the steps that it lives through. The arena planner
+ * then gives those their addresses. A later run binds a segment again only if one of its guards fails (rebind.c). */
 #include "runtime/bind/binder.h"
 
 /* The earliest time at which a node can be computed. */
-typedef enum readiness { READY_ALWAYS, READY_NOW, READY_IN_RUN, READY_AFTER_CUT } readiness;
+typedef enum readiness {
+    READY_ALWAYS,         /* from constants */
+    READY_NOW,            /* from shapes */
+    READY_IN_RUN,         /* from data, as a step of this segment */
+    READY_IN_NEXT_SEGMENT /* not even its shapes are known until this segment has run */
+} readiness;
 
+/* Whether a step of this segment, which has not run yet, computes the tensor. */
 static bool is_pending(const prt_binder *binder, const prt_tensor *tensor)
 {
     const prt_value_version *version = prt_version_of(tensor);
@@ -16,6 +46,7 @@ static bool has_pending_shape(const prt_binder *binder, const prt_tensor *tensor
     return is_pending(binder, tensor) && prt_version_of(tensor)->has_dynamic_shape;
 }
 
+/* Whether only a run can tell the tensor's contents. An empty tensor has none to tell. */
 static bool holds_data(const prt_tensor *tensor)
 {
     return tensor->constness == PRT_DATA && (tensor->kind != PRT_TENSOR || prt_tensor_count(tensor) > 0);
@@ -27,14 +58,15 @@ static prt_status gather_shape_input(prt_binder *binder, prt_value_id value, con
     PRT_TRY(prt_convert_contiguous(binder, value, input));
     if (!holds_data(*input) || (*input)->kind != PRT_TENSOR)
         return PRT_OK;
-    if (binder->frame->context->is_measuring && prt_version_of(*input)->segment)
+    if (binder->frame->instance->is_measuring && prt_version_of(*input)->segment)
         return prt_fail(binder->error, PRT_UNSUPPORTED, "its shapes depend on the data, so only a run can size them");
     if (!is_pending(binder, *input))
         return prt_add_shape_guard(binder, *input, true);
-    *ready = READY_AFTER_CUT;
+    *ready = READY_IN_NEXT_SEGMENT;
     return PRT_OK;
 }
 
+/* Fills in the call's inputs, guards their shapes, and finds when the node is ready. */
 static prt_status gather_inputs(prt_binder *binder, prt_call *call, readiness *ready)
 {
     const prt_node *node = call->node;
@@ -47,9 +79,10 @@ static prt_status gather_inputs(prt_binder *binder, prt_call *call, readiness *r
         if (node->inputs[i] == PRT_NO_VALUE)
             continue;
 
-        const prt_tensor *input = call->inputs[i] = prt_frame_value(binder->frame, node->inputs[i]);
+        const prt_tensor *input = call->inputs[i] = prt_original_version(binder->frame, node->inputs[i]);
+        PRT_ASSERT(input); /* its producer comes earlier in the walk */
         if (has_pending_shape(binder, input)) {
-            *ready = READY_AFTER_CUT;
+            *ready = READY_IN_NEXT_SEGMENT;
             continue;
         }
         PRT_TRY(prt_add_shape_guard(binder, input, false));
@@ -92,7 +125,7 @@ static prt_status compute_now(prt_binder *binder, prt_call *call)
 {
     prt_environment environment = *call->environment;
 
-    environment.frame = NULL;
+    environment.hooks = NULL;
     environment.run_memory = &binder->segment->memory;
     call->environment = &environment;
 
@@ -118,12 +151,12 @@ static prt_status bind_known(prt_binder *binder, prt_call *call)
 /* While measuring, a selection is taken to be as large as it may be. */
 static prt_status assume_largest_outputs(prt_binder *binder, prt_call *call)
 {
-    const uint64_t most = prt_options_get_limit(&binder->plan->options, PRT_LIMIT_SELECTIONS);
+    const uint64_t max_count = prt_options_get_limit(&binder->plan->options, PRT_LIMIT_SELECTIONS);
     const bool on_device = call->outputs[0]->on_device;
 
     if (!call->node->op->describe_largest)
         return prt_fail(binder->error, PRT_UNSUPPORTED, "its shapes depend on the data, so only a run can size them");
-    PRT_TRY(call->node->op->describe_largest(call, PRT_MIN(most, SIZE_MAX)));
+    PRT_TRY(call->node->op->describe_largest(call, PRT_MIN(max_count, SIZE_MAX)));
     for (size_t i = 0; i < call->output_count; i++)
         if (call->outputs[i])
             call->outputs[i]->on_device = on_device;
@@ -142,27 +175,36 @@ static prt_status bind_step(prt_binder *binder, const prt_call *call, bool *is_b
     *is_bound = prt_is_view(binder, call);
     if (*is_bound)
         return prt_bind_view(binder, bound);
-    PRT_TRY(prt_place(binder, bound, is_bound));
-    if (*is_bound && call->deferred && binder->frame->context->is_measuring)
+    PRT_TRY(prt_select_kernel(binder, bound, is_bound));
+    if (*is_bound && call->deferred && binder->frame->instance->is_measuring)
         return assume_largest_outputs(binder, &bound->step.call);
     return PRT_OK;
+}
+
+/* For an inferred call of a fused node. */
+static bool suits_these_shapes(const prt_call *call)
+{
+    const prt_node *node = call->node;
+
+    if (prt_call_is_empty(call) || call->outputs[0]->shape.rank < node->min_rank)
+        return false;
+    return !node->guard || node->guard(call);
 }
 
 /* Parts with known inputs are computed singly, on their reference kernels, unless the fused node only reads shapes. */
 static prt_status bind_fused(prt_binder *binder, prt_call *call, readiness ready, bool *is_bound)
 {
     const prt_node *node = call->node;
-    const prt_context *context = binder->frame->context;
+    const prt_instance *instance = binder->frame->instance;
 
-    if (ready != READY_IN_RUN && (!(node->op->flags & PRT_READS_SHAPES) || context->observations))
+    if (ready != READY_IN_RUN && (!(node->op->flags & PRT_READS_SHAPES) || instance->keeps_shape_values))
         return PRT_OK;
 
     const prt_status status = prt_infer(call);
 
     if (status == PRT_OUT_OF_MEMORY)
         return status;
-    if (status != PRT_OK || prt_call_is_empty(call) || call->outputs[0]->shape.rank < node->min_rank ||
-        (node->guard && !node->guard(call)))
+    if (status != PRT_OK || !suits_these_shapes(call))
         return PRT_OK;
     if (ready == READY_IN_RUN)
         return bind_step(binder, call, is_bound);
@@ -183,9 +225,9 @@ static prt_status bind_single(prt_binder *binder, prt_call *call, readiness read
 }
 
 /* Moves the segment's end past the node, or into its parts. It stays where it is if the segment must end there. */
-static prt_status bind_node(prt_binder *binder, const prt_node_info *facts)
+static prt_status bind_node(prt_binder *binder, const prt_node_info *info)
 {
-    const prt_node *node = facts->node;
+    const prt_node *node = info->node;
     prt_call call = {.node = node,
                      .params = node->params,
                      .input_count = node->input_count,
@@ -194,13 +236,15 @@ static prt_status bind_node(prt_binder *binder, const prt_node_info *facts)
                      .environment = &binder->frame->environment};
     readiness ready;
 
-    /* A part that several fused nodes share may have run already. */
-    bool is_bound = prt_frame_value(binder->frame, node->outputs[0]) != NULL;
+    PRT_ASSERT(node->id == binder->segment->end && info->after > node->id);
 
-    if (!is_bound && !facts->must_split) {
-        binder->placement = facts->placement;
+    /* A part that several fused nodes share may be bound already. */
+    bool is_bound = prt_original_version(binder->frame, node->outputs[0]) != NULL;
+
+    if (!is_bound && !info->must_split) {
+        binder->placement = info->placement;
         PRT_TRY(gather_inputs(binder, &call, &ready));
-        if (ready == READY_AFTER_CUT)
+        if (ready == READY_IN_NEXT_SEGMENT)
             return PRT_OK;
         PRT_TRY(create_outputs(binder, &call));
         if (node->part_count == 0)
@@ -208,23 +252,26 @@ static prt_status bind_node(prt_binder *binder, const prt_node_info *facts)
         else
             PRT_TRY(bind_fused(binder, &call, ready, &is_bound));
     }
-    binder->segment->end = is_bound ? facts->after : node->id + 1;
+    binder->segment->end = is_bound ? info->after : node->id + 1;
     return PRT_OK;
 }
 
-/* Lets the step that makes an output write it into the application's buffer, if it fills its block exactly. */
+/* Lets the step that makes an output write it into the application's buffer, if it fills its allocation exactly. */
 static void write_in_place(const prt_binder *binder, prt_frame_output *output)
 {
-    prt_allocation *block = output->source->block;
+    prt_allocation *allocation = output->source->allocation;
     const size_t bytes = prt_tensor_bytes(&output->source->tensor);
 
-    if (!output->buffer || !block || block->is_external || prt_version_of(block->tensor)->segment != binder->segment ||
-        prt_tensor_bytes(block->tensor) != bytes || bytes > output->capacity)
+    if (!output->buffer || !allocation || allocation->is_external ||
+        prt_version_of(allocation->tensor)->segment != binder->segment ||
+        prt_tensor_bytes(allocation->tensor) != bytes || bytes > output->capacity)
         return;
-    block->is_external = true;
-    output->writer = block->tensor;
+    allocation->is_external = true;
+    output->writer = allocation->tensor;
 }
 
+/* Brings the graph's outputs into the layout and memory in which the caller gets them. If that needs a shape which only
+ * this segment's run can tell, it is left to one more segment. */
 static prt_status bind_outputs(prt_binder *binder)
 {
     prt_frame *frame = binder->frame;
@@ -232,13 +279,13 @@ static prt_status bind_outputs(prt_binder *binder)
 
     binder->placement = prt_default_placement(&binder->plan->options);
     for (size_t i = 0; i < graph->output_count; i++) {
-        const prt_tensor *value = prt_frame_value(frame, graph->outputs[i]);
+        const prt_tensor *value = prt_original_version(frame, graph->outputs[i]);
 
         if ((value->on_device || frame->outputs[i].device_buffer) && has_pending_shape(binder, value))
             return PRT_OK;
     }
     for (size_t i = 0; i < graph->output_count; i++) {
-        const prt_tensor *value = prt_frame_value(frame, graph->outputs[i]);
+        const prt_tensor *value = prt_original_version(frame, graph->outputs[i]);
         const prt_value_version *version = prt_version_of(value);
 
         if (frame->outputs[i].device_buffer) {
@@ -253,7 +300,7 @@ static prt_status bind_outputs(prt_binder *binder)
             PRT_TRY(prt_convert_contiguous(binder, graph->outputs[i], &value));
         }
         frame->outputs[i].source = prt_version_of(value);
-        frame->outputs[i].constant = value;
+        frame->outputs[i].tensor = value;
         if (frame->outputs[i].source)
             write_in_place(binder, &frame->outputs[i]);
     }
@@ -262,19 +309,19 @@ static prt_status bind_outputs(prt_binder *binder)
 }
 
 /* Whatever a later segment or the caller reads lives to the end of this one. */
-static void keep_survivors(const prt_binder *binder)
+static void extend_lifetimes(const prt_binder *binder)
 {
-    const prt_value_info *facts = binder->frame->graph->cache->values;
+    const prt_value_info *info = binder->frame->graph->cache->values;
     const prt_segment *segment = binder->segment;
 
     for (const prt_value_version *version = segment->contents.versions; version; version = version->earlier)
-        if (version->block && !segment->is_last && facts[version->value].last_use >= segment->end)
-            version->block->last = SIZE_MAX;
+        if (version->allocation && !segment->is_last && info[version->value].last_use >= segment->end)
+            version->allocation->last = SIZE_MAX;
     for (size_t i = 0; i < binder->frame->graph->output_count && segment->is_last; i++) {
         const prt_value_version *source = binder->frame->outputs[i].source;
 
-        if (source && source->block)
-            source->block->last = SIZE_MAX;
+        if (source && source->allocation)
+            source->allocation->last = SIZE_MAX;
     }
 }
 
@@ -297,18 +344,21 @@ static inline __attribute__((always_inline)) void fetch_ahead(const prt_graph *g
 
 prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first)
 {
-    prt_context *context = frame->context;
-    prt_binder binder = {.plan = context->plan, .frame = frame, .segment = segment, .error = &context->error};
+    prt_instance *instance = frame->instance;
+    prt_binder binder = {.plan = instance->plan, .frame = frame, .segment = segment, .error = &instance->error};
     size_t id = SIZE_MAX;
 
-    context->bind_count++;
+    PRT_ASSERT(!segment->first_step && !segment->guards && !segment->contents.versions);
+    instance->bind_count++;
     frame->environment.bind_memory = &segment->memory;
     frame->environment.run_memory = NULL;
     segment->end = first;
+
+    /* An end that has not moved past the node `id` is a node that must wait for the next segment. */
     while (segment->end != id && segment->end < frame->graph->id_count) {
         id = segment->end;
         fetch_ahead(frame->graph, id);
-        PRT_TRY(prt_context_check_stop(context));
+        PRT_TRY(prt_cancellation_check(&instance->cancellation, binder.error));
         prt_region_reset(&frame->scratch);
 
         const prt_status status = bind_node(&binder, &frame->graph->cache->nodes[id]);
@@ -319,6 +369,6 @@ prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first
     }
     if (segment->end == frame->graph->id_count)
         PRT_TRY(bind_outputs(&binder));
-    keep_survivors(&binder);
+    extend_lifetimes(&binder);
     return PRT_OK;
 }

@@ -1,8 +1,10 @@
-/* Binding turns nodes and concrete shapes into a segment's steps. This is what its files share. */
+/* Binding turns nodes and concrete shapes into a segment's steps. bind.c explains how. This is what the
+ * binder's files share. */
 #ifndef PRT_RUNTIME_BIND_BINDER_H
 #define PRT_RUNTIME_BIND_BINDER_H
 
 #include "runtime/bind/frame.h"
+#include "runtime/bind/shared_cache.h"
 
 typedef struct prt_binder {
     prt_plan *plan;
@@ -16,11 +18,10 @@ typedef struct prt_binder {
     size_t refused_until;
 } prt_binder;
 
-/* NULL for a constant. */
-static inline prt_value_version *prt_version_of(const prt_tensor *tensor)
-{
-    return tensor->constness == PRT_CONSTANT ? NULL : (prt_value_version *)tensor;
-}
+/* ---- bind.c ---- */
+
+/* Fills an empty segment, from the node with id `first`. */
+PRT_MUST_USE prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first);
 
 /* ---- segment.c ---- */
 
@@ -42,31 +43,34 @@ void prt_add_step(prt_binder *binder, prt_bound_step *bound);
 /* Makes the segment depend on a tensor's kind, type and shape, and perhaps on its elements. */
 PRT_MUST_USE prt_status prt_add_shape_guard(prt_binder *binder, const prt_tensor *tensor, bool with_elements);
 
-/* ---- supply.c ---- */
+/* Takes back whatever the newest segment has gained since it held `earlier`. */
+void prt_segment_roll_back(prt_frame *frame, prt_segment *segment, const prt_segment_contents *earlier);
+
+/* ---- convert.c ---- */
 
 /* The oldest version of a value in the given memory; failing that, what its producer left. */
-const prt_tensor *prt_nearest_form(const prt_binder *binder, prt_value_id value, bool on_device);
+const prt_tensor *prt_nearest_version(const prt_binder *binder, prt_value_id value, bool on_device);
 
-/* The value as wanted, after whatever reorders and transfers that takes. */
-PRT_MUST_USE prt_status prt_convert(prt_binder *binder, prt_value_id value, const prt_layout_request *want,
+/* The value as requested, after whatever reorders and transfers that takes. */
+PRT_MUST_USE prt_status prt_convert(prt_binder *binder, prt_value_id value, const prt_layout_request *request,
                                     bool on_device, const prt_tensor **tensor);
 
-/* The same, aligned and plain on the host. */
+/* The same, aligned and contiguous on the host. */
 PRT_MUST_USE prt_status prt_convert_contiguous(prt_binder *binder, prt_value_id value, const prt_tensor **tensor);
 
-/* Gives a tensor of known shape dense strides as wanted; PRT_LAYOUT_ANY keeps the order that it has. */
-void prt_apply_layout(prt_tensor *tensor, const prt_layout_request *want);
+/* Gives a tensor of known shape dense strides as requested; PRT_LAYOUT_ANY keeps the order that it has. */
+void prt_apply_layout(prt_tensor *tensor, const prt_layout_request *request);
 
-/* ---- place.c ---- */
+/* ---- select_kernel.c ---- */
 
 /* Gives the step to one of the plan's backends. */
 void prt_assign_backend(const prt_binder *binder, prt_step *step, size_t backend);
 
 /* Offers an inferred step along its route, and appends it. Only a fused node can be left without `*is_placed`. */
-PRT_MUST_USE prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed);
+PRT_MUST_USE prt_status prt_select_kernel(prt_binder *binder, prt_bound_step *bound, bool *is_placed);
 
 /* Finds and binds the kernel of a reorder, whose tensors are settled, and appends it. */
-PRT_MUST_USE prt_status prt_place_reorder(prt_binder *binder, prt_bound_step *bound);
+PRT_MUST_USE prt_status prt_select_reorder_kernel(prt_binder *binder, prt_bound_step *bound);
 
 /* The backend that carries out copies in a memory. */
 size_t prt_copying_backend(const prt_binder *binder, bool on_device);

@@ -1,4 +1,5 @@
-/* Bringing a value into the memory, layout and stored type that a step wants. */
+/* Bringing a value into the memory, layout and stored type that a step requests. Each result is a new version of the
+ * value, which later steps with the same request find and share. */
 #include <string.h>
 
 #include "runtime/bind/binder.h"
@@ -31,7 +32,7 @@ typedef struct move {
     prt_tensor *output;
 } move;
 
-const prt_tensor *prt_nearest_form(const prt_binder *binder, prt_value_id value, bool on_device)
+const prt_tensor *prt_nearest_version(const prt_binder *binder, prt_value_id value, bool on_device)
 {
     const prt_tensor *nearest = NULL, *oldest = binder->frame->graph->values[value].constant;
 
@@ -43,87 +44,94 @@ const prt_tensor *prt_nearest_form(const prt_binder *binder, prt_value_id value,
     return nearest && nearest->constness == PRT_DATA ? nearest : oldest;
 }
 
-/* NULL means plain. */
-static const uint8_t *wanted_order(const prt_tensor *tensor, const prt_layout_request *want, uint8_t *order)
+/* The order of axes that the request asks for, perhaps written to `order`. NULL means contiguous. */
+static const uint8_t *requested_order(const prt_tensor *tensor, const prt_layout_request *request, uint8_t *order)
 {
-    if (want->layout == PRT_LAYOUT_CHANNELS_LAST)
+    switch (request->layout) {
+    case PRT_LAYOUT_CHANNELS_LAST:
         prt_order_channels_last(tensor->shape.rank, order);
-    else if (want->layout == PRT_LAYOUT_ANY)
+        return order;
+    case PRT_LAYOUT_ANY:
         prt_order_of(tensor, order);
-    else
-        return want->layout == PRT_LAYOUT_ORDER ? want->order : NULL;
-    return order;
+        return order;
+    case PRT_LAYOUT_ORDER:
+        return request->order;
+    default:
+        return NULL;
+    }
 }
 
-void prt_apply_layout(prt_tensor *tensor, const prt_layout_request *want)
+void prt_apply_layout(prt_tensor *tensor, const prt_layout_request *request)
 {
     uint8_t order[PRT_MAX_RANK];
 
-    prt_tensor_lay_out(tensor, wanted_order(tensor, want, order));
+    prt_tensor_lay_out(tensor, requested_order(tensor, request, order));
 }
 
-static bool serves_as_it_is(const prt_tensor *tensor, const prt_layout_request *want, bool on_device)
+static bool meets_request(const prt_tensor *tensor, const prt_layout_request *request, bool on_device)
 {
     uint8_t order[PRT_MAX_RANK];
 
-    if (want->layout == PRT_LAYOUT_UNREAD || tensor->kind != PRT_TENSOR)
+    if (request->layout == PRT_LAYOUT_UNREAD || tensor->kind != PRT_TENSOR)
         return true;
-    if (tensor->on_device != on_device || (want->stored != PRT_UNDEFINED && want->stored != tensor->stored) ||
-        (tensor->in_file && want->layout != PRT_LAYOUT_UNALIGNED))
+    if (tensor->on_device != on_device || (request->stored != PRT_UNDEFINED && request->stored != tensor->stored) ||
+        (tensor->in_file && request->layout != PRT_LAYOUT_UNALIGNED))
         return false;
-    return want->layout == PRT_LAYOUT_ANY || prt_tensor_has_order(tensor, wanted_order(tensor, want, order));
+    return request->layout == PRT_LAYOUT_ANY || prt_tensor_has_order(tensor, requested_order(tensor, request, order));
 }
 
-/* A tensor without an address, like `model` but for its memory and stored type. */
-static prt_tensor form_like(const prt_tensor *model, bool on_device, prt_type stored)
+/* A tensor without an address, like `original` but for its memory and stored type. */
+static prt_tensor layout_like(const prt_tensor *original, bool on_device, prt_type stored)
 {
-    prt_tensor form = {.type = model->type,
-                       .stored = stored,
-                       .constness = model->constness,
-                       .shape = model->shape,
-                       .on_device = on_device};
+    prt_tensor layout = {.type = original->type,
+                         .stored = stored,
+                         .constness = original->constness,
+                         .shape = original->shape,
+                         .on_device = on_device};
 
-    memcpy(form.strides, model->strides, sizeof form.strides);
-    return form;
+    memcpy(layout.strides, original->strides, sizeof layout.strides);
+    return layout;
 }
 
-static const prt_tensor *find_version(const prt_binder *binder, prt_value_id value, const prt_tensor *form)
+static const prt_tensor *find_version(const prt_binder *binder, prt_value_id value, const prt_tensor *layout)
 {
     for (const prt_value_version *version = binder->frame->values[value]; version; version = version->older)
-        if (prt_tensor_same_layout(&version->tensor, form) && !version->tensor.in_file)
+        if (prt_tensor_same_layout(&version->tensor, layout) && !version->tensor.in_file)
             return &version->tensor;
     return NULL;
 }
 
 /* Needs no step: the elements, if there are any, are converted now and reach a device when the segment is laid out. */
-static prt_status convert_now(prt_binder *binder, prt_value_id value, const prt_tensor *form, const prt_tensor **tensor)
+static prt_status convert_now(prt_binder *binder, prt_value_id value, const prt_tensor *layout,
+                              const prt_tensor **tensor)
 {
     prt_value_version *version = prt_segment_allocate(binder, 1, sizeof *version);
-    void *elements = prt_region_buffer(&binder->segment->memory, prt_tensor_bytes(form));
-    const bool is_empty = prt_tensor_count(form) == 0;
+    void *elements = prt_region_buffer(&binder->segment->memory, prt_tensor_bytes(layout));
+    const bool is_empty = prt_tensor_count(layout) == 0;
 
     if (!version || !elements)
         return prt_out_of_memory(binder->error);
-    version->tensor = *form;
+    version->tensor = *layout;
     version->tensor.data = elements;
     if (!is_empty)
         PRT_TRY(prt_tensor_convert(*tensor, &version->tensor, &binder->segment->memory, binder->error));
-    if (form->on_device) {
+    if (layout->on_device) {
         version->tensor.data = NULL;
-        version->block = prt_add_allocation(binder, &version->tensor);
-        if (!version->block)
+        version->allocation = prt_add_allocation(binder, &version->tensor);
+        if (!version->allocation)
             return prt_out_of_memory(binder->error);
-        version->block->contents = is_empty ? NULL : elements;
+        version->allocation->contents = is_empty ? NULL : elements;
     }
     prt_add_version(binder, version, value);
     *tensor = &version->tensor;
     return PRT_OK;
 }
 
-/* Replaces `*tensor` by a version in `form`, from which it differs either in its memory alone, or not in that. */
-static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_tensor *form, const prt_tensor **tensor)
+/* Replaces `*tensor` by a version in `layout`, with one step at most: a transfer, which changes only the memory, or a
+ * reorder, which stays in it. */
+static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_tensor *layout, const prt_tensor **tensor)
 {
-    const prt_tensor *existing = find_version(binder, value, form);
+    const prt_tensor *existing = find_version(binder, value, layout);
 
     if (existing) {
         *tensor = existing;
@@ -135,9 +143,9 @@ static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_ten
         return prt_out_of_memory(binder->error);
     made->input = *tensor;
     made->output = &made->target.tensor;
-    made->target.tensor = *form;
-    made->target.block = prt_add_allocation(binder, made->output);
-    if (!made->target.block)
+    made->target.tensor = *layout;
+    made->target.allocation = prt_add_allocation(binder, made->output);
+    if (!made->target.allocation)
         return prt_out_of_memory(binder->error);
 
     prt_step *step = &made->bound.step;
@@ -150,10 +158,11 @@ static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_ten
                             .environment = &binder->frame->environment};
     step->node = binder->frame->graph->cache->values[value].producer;
     step->value = value;
-    if (form->on_device == made->input->on_device) {
-        PRT_TRY(prt_place_reorder(binder, &made->bound));
+    if (layout->on_device == made->input->on_device) {
+        PRT_TRY(prt_select_reorder_kernel(binder, &made->bound));
     } else {
-        step->kind = form->on_device ? PRT_STEP_UPLOAD : PRT_STEP_DOWNLOAD;
+        PRT_ASSERT(layout->stored == made->input->stored && prt_tensor_is_dense(made->input));
+        step->kind = layout->on_device ? PRT_STEP_UPLOAD : PRT_STEP_DOWNLOAD;
         prt_assign_backend(binder, step, prt_copying_backend(binder, true));
         prt_add_step(binder, &made->bound);
     }
@@ -163,49 +172,59 @@ static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_ten
 }
 
 /* Transfers carry dense tensors in their own type. Whatever else is needed is done on the device, if it can be. */
-static prt_status move_data(prt_binder *binder, prt_value_id value, const prt_tensor *form, const prt_tensor **tensor)
+static prt_status move_data(prt_binder *binder, prt_value_id value, const prt_tensor *layout, const prt_tensor **tensor)
 {
     const prt_tensor *source = *tensor;
 
-    if (source->on_device != form->on_device) {
-        const bool goes_as_it_is = form->on_device && prt_tensor_is_dense(source);
-        prt_tensor carried = form_like(goes_as_it_is ? source : form, source->on_device, source->type);
+    if (source->on_device != layout->on_device) {
+        const bool goes_as_it_is = layout->on_device && prt_tensor_is_dense(source);
+        prt_tensor carried = layout_like(goes_as_it_is ? source : layout, source->on_device, source->type);
 
         PRT_TRY(add_move(binder, value, &carried, tensor));
-        carried.on_device = form->on_device;
+        carried.on_device = layout->on_device;
         PRT_TRY(add_move(binder, value, &carried, tensor));
     }
-    return add_move(binder, value, form, tensor);
+    return add_move(binder, value, layout, tensor);
 }
 
-prt_status prt_convert(prt_binder *binder, prt_value_id value, const prt_layout_request *want, bool on_device,
-                       const prt_tensor **tensor)
+static prt_status find_or_make_version(prt_binder *binder, prt_value_id value, const prt_layout_request *request,
+                                       bool on_device, const prt_tensor **tensor)
 {
-    const prt_tensor *source = *tensor = prt_nearest_form(binder, value, on_device);
+    const prt_tensor *source = *tensor = prt_nearest_version(binder, value, on_device);
 
-    if (serves_as_it_is(source, want, on_device))
+    PRT_ASSERT(source && (!on_device || binder->plan->device));
+    if (meets_request(source, request, on_device))
         return PRT_OK;
 
     const prt_type present = on_device ? source->stored : source->type;
-    prt_tensor form = form_like(source, on_device, want->stored == PRT_UNDEFINED ? present : want->stored);
-    prt_apply_layout(&form, want);
+    prt_tensor layout = layout_like(source, on_device, request->stored == PRT_UNDEFINED ? present : request->stored);
+    prt_apply_layout(&layout, request);
     if (source->constness == PRT_CONSTANT)
-        return prt_share_form(binder->plan, &binder->frame->graph->cache->values[value], source, &form, tensor,
-                              binder->error);
+        return prt_share_constant_copy(binder->plan, &binder->frame->graph->cache->values[value], source, &layout,
+                                       tensor, binder->error);
 
-    const prt_tensor *existing = find_version(binder, value, &form);
+    const prt_tensor *existing = find_version(binder, value, &layout);
     if (existing) {
         *tensor = existing;
         return PRT_OK;
     }
     if (source->constness == PRT_SHAPE_DERIVED || prt_tensor_count(source) == 0)
-        return convert_now(binder, value, &form, tensor);
-    return move_data(binder, value, &form, tensor);
+        return convert_now(binder, value, &layout, tensor);
+    return move_data(binder, value, &layout, tensor);
+}
+
+prt_status prt_convert(prt_binder *binder, prt_value_id value, const prt_layout_request *request, bool on_device,
+                       const prt_tensor **tensor)
+{
+    const prt_status status = find_or_make_version(binder, value, request, on_device, tensor);
+
+    PRT_ASSERT(status != PRT_OK || meets_request(*tensor, request, on_device));
+    return status;
 }
 
 prt_status prt_convert_contiguous(prt_binder *binder, prt_value_id value, const prt_tensor **tensor)
 {
-    static const prt_layout_request plain = {.layout = PRT_LAYOUT_CONTIGUOUS};
+    static const prt_layout_request contiguous = {.layout = PRT_LAYOUT_CONTIGUOUS};
 
-    return prt_convert(binder, value, &plain, false, tensor);
+    return prt_convert(binder, value, &contiguous, false, tensor);
 }

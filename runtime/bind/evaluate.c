@@ -1,6 +1,7 @@
-/* Running one node on its reference kernel, outside any context. */
+/* Running one node outside any context: to fold it, to learn its shapes, or for the checker. */
+#include "runtime/bind/evaluate.h"
+
 #include "runtime/bind/plan.h"
-#include "runtime/exec/inspect.h"
 #include "runtime/interface/environment.h"
 
 static prt_call call_for(const prt_node *node, prt_environment *environment, prt_error *error)
@@ -47,6 +48,7 @@ static prt_status align_inputs(prt_call *call, bool (*is_read)(const prt_node *n
     return PRT_OK;
 }
 
+/* Counts the outputs against the limit on folded constants. */
 static prt_status charge_outputs(prt_plan *plan, const prt_call *call)
 {
     uint64_t total = plan->folded_bytes;

@@ -37,18 +37,24 @@ typedef struct prt_node_info {
     prt_packings packings;
 } prt_node_info;
 
-/* How far back a rounding error in place of a 0 would change a result greatly. */
-typedef enum prt_zero_need { PRT_NEEDS_NO_ZEROS = 0, PRT_NEEDS_OWN_ZEROS, PRT_NEEDS_ALL_ZEROS } prt_zero_need;
+/* Some operators, such as Sqrt and Greater, treat a tiny rounding error very differently from an exact 0. This says
+ * which of the convolutions that lead to a value must therefore keep their zeros exact. */
+typedef enum prt_zero_need {
+    PRT_NEEDS_NO_ZEROS = 0,
+    PRT_NEEDS_OWN_ZEROS, /* the nearest one */
+    PRT_NEEDS_ALL_ZEROS  /* that one, and those before it */
+} prt_zero_need;
 
 typedef struct prt_value_info {
-    const prt_node *producer;                  /* or NULL */
-    size_t last_use;                           /* the largest id that reads it; SIZE_MAX for an output */
-    prt_zero_need zero_need;                   /* from the nearest convolution only, or from those before it too */
-    _Atomic(const prt_tensor *) folded;        /* a constant that a context was the first to need */
-    _Atomic(struct prt_constant_form *) forms; /* a constant's aligned, reordered and device copies */
-    prt_packings packings;                     /* its reorders' */
+    const prt_node *producer; /* or NULL */
+    size_t last_use;          /* the largest id that reads it; SIZE_MAX for an output */
+    prt_zero_need zero_need;
+    _Atomic(const prt_tensor *) folded;         /* a constant that a context was the first to need */
+    _Atomic(struct prt_constant_copy *) copies; /* a constant's aligned, reordered and device copies */
+    prt_packings packings;                      /* its reorders' */
 } prt_value_info;
 
+/* What is known of one planned graph's nodes and values, by id, and what its contexts have made for them. */
 typedef struct prt_shared_cache {
     prt_node_info *nodes;
     prt_value_info *values;
@@ -94,21 +100,12 @@ PRT_MUST_USE prt_status prt_plan_fold(prt_plan *plan, const prt_node *node, cons
 PRT_MUST_USE prt_status prt_describe_outputs(const prt_plan *plan, const prt_node *node, const prt_tensor **inputs,
                                              prt_region *region, prt_tensor *outputs);
 
-/* ---- shared_cache.c: each makes its result once, and is thread-safe ---- */
-
-/* Folds a node whose inputs are constants, and sets `folded` in its outputs' facts. */
-PRT_MUST_USE prt_status prt_share_folded(prt_plan *plan, prt_shared_cache *cache, const prt_call *call);
-
-/* A copy of a constant that is aligned and lies as `form` does. */
-PRT_MUST_USE prt_status prt_share_form(prt_plan *plan, prt_value_info *facts, const prt_tensor *constant,
-                                       const prt_tensor *form, const prt_tensor **copy, prt_error *error);
-
-/* Sets step->packed for the step's kernel. A failure other than a lack of memory is remembered too. */
-PRT_MUST_USE prt_status prt_share_packing(prt_plan *plan, prt_packings *packings, prt_step *step);
+/* ---- shared_cache.c ---- */
 
 /* Lets the system drop a constant's pages, if they are in a file that the library mapped. They stay readable. */
 void prt_release_file_pages(const prt_plan *plan, const prt_tensor *constant);
 
+/* Frees the packed weights and device constants of all the plan's graphs. */
 void prt_release_shared(prt_plan *plan);
 
 #endif

@@ -1,20 +1,23 @@
-/* Finding the backend and kernel of a step: claim, pack, supply the inputs, bind. */
+/* Finding the backend and kernel of a step: the step is offered to each backend of its route in turn. When one claims
+ * it, its weights are packed, its inputs converted as requested, and its kernel bound. If any of that fails, the
+ * segment is rolled back and the next backend is asked. */
 #include <string.h>
 
 #include "runtime/bind/binder.h"
 
 static const char no_kernel[] = "it has no kernel for this operator";
 
-static size_t all_inputs(const prt_call *call)
+static size_t total_input_count(const prt_call *call)
 {
     return call->input_count + call->node->extra_count;
 }
 
 void prt_assign_backend(const prt_binder *binder, prt_step *step, size_t backend)
 {
+    PRT_ASSERT(backend < binder->plan->backend_count);
     step->backend = binder->plan->backends[backend].backend;
     step->shared = binder->plan->backends[backend].shared;
-    step->session = binder->frame->context->sessions[backend];
+    step->session = binder->frame->instance->sessions[backend];
     step->allocator = &binder->plan->options.allocator;
     step->precision = binder->placement.precision;
     step->forbid_winograd = binder->placement.forbid_winograd;
@@ -40,8 +43,10 @@ size_t prt_copying_backend(const prt_binder *binder, bool on_device)
 
     if (on_device)
         return (size_t)(binder->plan->device - backends);
-    while (backends[*index].backend->memory || !backends[*index].backend->claims[PRT_FAMILY_COPY])
+    while (backends[*index].backend->memory || !backends[*index].backend->claims[PRT_FAMILY_COPY]) {
         index++;
+        PRT_ASSERT(index < route->backends + route->count);
+    }
     return *index;
 }
 
@@ -49,8 +54,9 @@ static bool fits_device(const prt_plan *plan, const prt_call *call)
 {
     const size_t largest = prt_largest_device_tensor(plan);
 
-    for (size_t i = 0; i < all_inputs(call) + call->output_count; i++) {
-        const prt_tensor *tensor = i < all_inputs(call) ? call->inputs[i] : call->outputs[i - all_inputs(call)];
+    for (size_t i = 0; i < total_input_count(call) + call->output_count; i++) {
+        const prt_tensor *tensor =
+            i < total_input_count(call) ? call->inputs[i] : call->outputs[i - total_input_count(call)];
 
         if (tensor && prt_tensor_count(tensor) * prt_type_size(tensor->type) > largest)
             return false;
@@ -58,8 +64,8 @@ static bool fits_device(const prt_plan *plan, const prt_call *call)
     return true;
 }
 
-/* Returns NULL, or the reason. `claim` has room for the wants. */
-static const char *ask(const prt_binder *binder, prt_step *step, prt_claim *claim)
+/* Returns NULL if the backend claims the step, or else its reason. `claim` has room for the requests. */
+static const char *ask_backend(const prt_binder *binder, prt_step *step, prt_claim *claim)
 {
     const prt_call *call = &step->call;
     prt_claim_function *function = step->backend->claims[call->node->op->family];
@@ -68,13 +74,14 @@ static const char *ask(const prt_binder *binder, prt_step *step, prt_claim *clai
         return no_kernel;
     if (step->backend->memory && !fits_device(binder->plan, call))
         return "a tensor is larger than the device's largest buffer";
-    memset(claim->inputs, 0, (all_inputs(call) + call->output_count) * sizeof *claim->inputs);
+    memset(claim->inputs, 0, (total_input_count(call) + call->output_count) * sizeof *claim->inputs);
     claim->packing_key = 0;
     for (size_t i = 0; i < call->input_count; i++)
         if (prt_node_infers_from(call->node, i) || !prt_node_reads_elements(call->node, i))
             claim->inputs[i].layout = PRT_LAYOUT_UNREAD;
 
     const char *reason = function(step, claim);
+    PRT_ASSERT(reason || claim->kernel);
     step->kernel = claim->kernel;
     step->packing_key = claim->packing_key;
     return reason;
@@ -120,11 +127,11 @@ static prt_status adopt_state(prt_binder *binder, prt_bound_step *bound, size_t 
     return PRT_OK;
 }
 
-static prt_status shape_outputs(prt_binder *binder, prt_bound_step *bound, const prt_layout_request *wants)
+static prt_status lay_out_outputs(prt_binder *binder, prt_bound_step *bound, const prt_layout_request *requests)
 {
     const prt_call *call = &bound->step.call;
 
-    bound->output_wants = wants;
+    bound->output_requests = requests;
     for (size_t i = 0; i < call->output_count; i++) {
         prt_value_version *version = (prt_value_version *)call->outputs[i];
 
@@ -134,10 +141,10 @@ static prt_status shape_outputs(prt_binder *binder, prt_bound_step *bound, const
         version->has_dynamic_shape = call->deferred;
         if (call->deferred)
             continue;
-        version->tensor.stored = wants[i].stored == PRT_UNDEFINED ? version->tensor.type : wants[i].stored;
-        prt_apply_layout(&version->tensor, &wants[i]);
-        version->block = prt_add_allocation(binder, &version->tensor);
-        if (!version->block)
+        version->tensor.stored = requests[i].stored == PRT_UNDEFINED ? version->tensor.type : requests[i].stored;
+        prt_apply_layout(&version->tensor, &requests[i]);
+        version->allocation = prt_add_allocation(binder, &version->tensor);
+        if (!version->allocation)
             return prt_out_of_memory(binder->error);
     }
     return PRT_OK;
@@ -151,27 +158,28 @@ static prt_status take_claim(prt_binder *binder, prt_bound_step *bound, size_t b
 
     if (step->kernel->pack)
         PRT_TRY(prt_share_packing(binder->plan, &binder->frame->graph->cache->nodes[step->node->id].packings, step));
-    for (size_t i = 0; i < all_inputs(call); i++)
+    for (size_t i = 0; i < total_input_count(call); i++)
         if (call->inputs[i] && claim->inputs[i].layout != PRT_LAYOUT_UNREAD)
             PRT_TRY(prt_convert(binder, step->node->inputs[i], &claim->inputs[i], step->backend->memory != NULL,
                                 &call->inputs[i]));
-    PRT_TRY(shape_outputs(binder, bound, claim->outputs));
+    PRT_TRY(lay_out_outputs(binder, bound, claim->outputs));
     PRT_TRY(adopt_state(binder, bound, backend, &is_new));
     PRT_TRY(bind_kernel(binder, step));
-    for (size_t i = 0; i < all_inputs(call) && is_new; i++)
+    for (size_t i = 0; i < total_input_count(call) && is_new; i++)
         if (call->inputs[i] && claim->inputs[i].layout == PRT_LAYOUT_UNREAD)
             prt_release_file_pages(binder->plan, call->inputs[i]);
     return PRT_OK;
 }
 
-/* Shape inputs stay as the shape rule saw them. */
-static prt_status show_inputs(prt_binder *binder, prt_call *call, bool on_device)
+/* Gives the call the versions of its inputs that are nearest to a memory, for a backend to judge. Shape inputs stay as
+ * the shape rule saw them. */
+static prt_status present_inputs(prt_binder *binder, prt_call *call, bool on_device)
 {
-    for (size_t i = 0; i < all_inputs(call); i++) {
+    for (size_t i = 0; i < total_input_count(call); i++) {
         if (call->inputs[i] && prt_node_infers_from(call->node, i))
             PRT_TRY(prt_convert_contiguous(binder, call->node->inputs[i], &call->inputs[i]));
         else if (call->inputs[i])
-            call->inputs[i] = prt_nearest_form(binder, call->node->inputs[i], on_device);
+            call->inputs[i] = prt_nearest_version(binder, call->node->inputs[i], on_device);
     }
     return PRT_OK;
 }
@@ -184,8 +192,8 @@ static prt_status offer(prt_binder *binder, prt_bound_step *bound, const prt_rou
     prt_step *step = &bound->step;
 
     prt_assign_backend(binder, step, route->backends[position]);
-    PRT_TRY(show_inputs(binder, &step->call, step->backend->memory != NULL));
-    *reason = ask(binder, step, claim);
+    PRT_TRY(present_inputs(binder, &step->call, step->backend->memory != NULL));
+    *reason = ask_backend(binder, step, claim);
     if (*reason)
         return PRT_OK;
 
@@ -211,6 +219,8 @@ static void append(prt_binder *binder, prt_bound_step *bound)
     prt_add_outputs(binder, &step->call);
 }
 
+/* Keeps the reason why a fused node was refused, for the first step of its parts to report. The reason of an enclosing
+ * fused node comes first. */
 static void note_refusal(prt_binder *binder, const prt_step *step)
 {
     if (step->node->id < binder->refused_until || step->reason == no_kernel)
@@ -219,19 +229,19 @@ static void note_refusal(prt_binder *binder, const prt_step *step)
     binder->refused_until = binder->frame->graph->cache->nodes[step->node->id].after;
 }
 
-prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
+prt_status prt_select_kernel(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
 {
     const prt_route *route = find_route(binder, &bound->step.call);
     prt_step *step = &bound->step;
     const bool is_fused = step->node->part_count > 0;
-    prt_layout_request *wants =
-        prt_segment_allocate(binder, all_inputs(&step->call) + step->call.output_count, sizeof *wants);
+    prt_layout_request *requests =
+        prt_segment_allocate(binder, total_input_count(&step->call) + step->call.output_count, sizeof *requests);
 
-    if (!wants)
+    if (!requests)
         return prt_out_of_memory(binder->error);
     bound->owner = &binder->frame->nodes[step->node->id];
     for (size_t position = 0; position < (is_fused ? route->fusing_count : route->count); position++) {
-        prt_claim claim = {.inputs = wants, .outputs = wants + all_inputs(&step->call)};
+        prt_claim claim = {.inputs = requests, .outputs = requests + total_input_count(&step->call)};
         const char *reason = NULL;
 
         step->is_fallback = position >= route->preferred_count && step->node->body_count == 0;
@@ -244,6 +254,9 @@ prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
             *is_placed = true;
             return PRT_OK;
         }
+
+        /* The first reason is reported, unless it only says that there is no kernel and a preferred backend says more.
+         */
         if (!step->reason || (step->reason == no_kernel && position < route->preferred_count))
             step->reason = reason;
     }
@@ -251,21 +264,21 @@ prt_status prt_place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
     return is_fused ? PRT_OK : prt_fail(binder->error, PRT_UNSUPPORTED, "no backend takes it: %s", step->reason);
 }
 
-prt_status prt_place_reorder(prt_binder *binder, prt_bound_step *bound)
+prt_status prt_select_reorder_kernel(prt_binder *binder, prt_bound_step *bound)
 {
     const prt_route *route = find_route(binder, NULL);
     prt_step *step = &bound->step;
     const bool on_device = step->call.outputs[0]->on_device;
-    prt_layout_request wants[2];
-    prt_claim claim = {.inputs = wants, .outputs = wants + 1};
+    prt_layout_request requests[2];
+    prt_claim claim = {.inputs = requests, .outputs = requests + 1};
 
     step->kind = PRT_STEP_REORDER;
     prt_assign_backend(binder, step, prt_copying_backend(binder, on_device));
 
-    const char *reason = ask(binder, step, &claim);
+    const char *reason = ask_backend(binder, step, &claim);
     if (reason && !on_device) {
         prt_assign_backend(binder, step, route->backends[route->count - 1]);
-        reason = ask(binder, step, &claim);
+        reason = ask_backend(binder, step, &claim);
     }
     if (reason)
         return prt_fail(binder->error, PRT_DEVICE_ERROR, "a tensor cannot be reordered: %s", reason);

@@ -1,8 +1,9 @@
-/* What a plan's contexts make once and share: folded constants, other forms of constants, and packed weights. */
+/* What a plan's contexts make once and share: folded constants, constants in other layouts, and packed weights. */
+#include "runtime/bind/shared_cache.h"
+
 #include <string.h>
 
-#include "runtime/bind/plan.h"
-
+/* The outcome of one kernel's `pack`: either `packed`, or a `status` with its `failure` message. */
 typedef struct prt_packing {
     struct prt_packing *next;
     const prt_kernel *kernel;
@@ -13,10 +14,10 @@ typedef struct prt_packing {
     const char *failure;
 } prt_packing;
 
-typedef struct prt_constant_form {
-    struct prt_constant_form *next;
+typedef struct prt_constant_copy {
+    struct prt_constant_copy *next;
     prt_tensor tensor;
-} prt_constant_form;
+} prt_constant_copy;
 
 /* Smaller constants are not worth a system call. */
 enum { MIN_RELEASED_BYTES = 32 * 1024 };
@@ -60,15 +61,15 @@ prt_status prt_share_folded(prt_plan *plan, prt_shared_cache *cache, const prt_c
     return status;
 }
 
-static const prt_tensor *find_form(prt_value_info *facts, const prt_tensor *form)
+static const prt_tensor *find_copy(prt_value_info *info, const prt_tensor *layout)
 {
-    for (const prt_constant_form *entry = facts->forms; entry; entry = entry->next)
-        if (prt_tensor_same_layout(&entry->tensor, form))
+    for (const prt_constant_copy *entry = info->copies; entry; entry = entry->next)
+        if (prt_tensor_same_layout(&entry->tensor, layout))
             return &entry->tensor;
     return NULL;
 }
 
-static prt_status fill_form(prt_plan *plan, const prt_tensor *constant, prt_tensor *copy, prt_region *staging,
+static prt_status fill_copy(prt_plan *plan, const prt_tensor *constant, prt_tensor *copy, prt_region *staging,
                             prt_error *error)
 {
     const size_t bytes = prt_tensor_bytes(copy) + (copy->on_device ? PRT_SLACK : 0);
@@ -87,34 +88,35 @@ static prt_status fill_form(prt_plan *plan, const prt_tensor *constant, prt_tens
     return plan->device->backend->memory->allocate(plan->device->shared, bytes, contents, &copy->buffer, error);
 }
 
-static prt_status add_form(prt_plan *plan, prt_value_info *facts, const prt_tensor *constant, const prt_tensor *form,
+static prt_status add_copy(prt_plan *plan, prt_value_info *info, const prt_tensor *constant, const prt_tensor *layout,
                            prt_error *error)
 {
-    prt_constant_form *entry = prt_region_allocate(&plan->region, 1, sizeof *entry);
+    prt_constant_copy *entry = prt_region_allocate(&plan->region, 1, sizeof *entry);
     prt_region staging = {.allocator = &plan->options.allocator};
 
     if (!entry)
         return prt_out_of_memory(error);
-    *entry = (prt_constant_form){facts->forms, *form};
+    *entry = (prt_constant_copy){.next = info->copies, .tensor = *layout};
     entry->tensor.constness = PRT_CONSTANT;
 
-    const prt_status status = fill_form(plan, constant, &entry->tensor, &staging, error);
+    const prt_status status = fill_copy(plan, constant, &entry->tensor, &staging, error);
     prt_region_release(&staging);
     if (status == PRT_OK)
-        facts->forms = entry;
+        info->copies = entry;
     return status;
 }
 
-prt_status prt_share_form(prt_plan *plan, prt_value_info *facts, const prt_tensor *constant, const prt_tensor *form,
-                          const prt_tensor **copy, prt_error *error)
+prt_status prt_share_constant_copy(prt_plan *plan, prt_value_info *info, const prt_tensor *constant,
+                                   const prt_tensor *layout, const prt_tensor **copy, prt_error *error)
 {
-    *copy = find_form(facts, form);
+    PRT_ASSERT(constant->constness == PRT_CONSTANT);
+    *copy = find_copy(info, layout);
     if (*copy)
         return PRT_OK;
     prt_mutex_lock(&plan->lock);
-    const prt_status status = find_form(facts, form) ? PRT_OK : add_form(plan, facts, constant, form, error);
+    const prt_status status = find_copy(info, layout) ? PRT_OK : add_copy(plan, info, constant, layout, error);
     prt_mutex_unlock(&plan->lock);
-    *copy = find_form(facts, form);
+    *copy = find_copy(info, layout);
     return status;
 }
 
@@ -135,8 +137,11 @@ static void add_packing(prt_plan *plan, prt_packings *packings, prt_step *step)
 
     if (!entry)
         return;
-    *entry =
-        (prt_packing){*packings, step->kernel, step->packing_key, step->precision, step->shared, NULL, PRT_OK, NULL};
+    *entry = (prt_packing){.next = *packings,
+                           .kernel = step->kernel,
+                           .packing_key = step->packing_key,
+                           .precision = step->precision,
+                           .shared = step->shared};
     entry->status = step->kernel->pack(step, &entry->packed);
     if (entry->status != PRT_OK && entry->status != PRT_OUT_OF_MEMORY)
         entry->failure = prt_region_text(&plan->region, message, strlen(message));
@@ -182,9 +187,9 @@ void prt_release_shared(prt_plan *plan)
             release_packings(plan, cache->nodes[i].packings);
         for (size_t i = 0; i < cache->value_count; i++) {
             release_packings(plan, cache->values[i].packings);
-            for (const prt_constant_form *form = cache->values[i].forms; form; form = form->next)
-                if (form->tensor.on_device)
-                    plan->device->backend->memory->release(plan->device->shared, form->tensor.buffer);
+            for (const prt_constant_copy *copy = cache->values[i].copies; copy; copy = copy->next)
+                if (copy->tensor.on_device)
+                    plan->device->backend->memory->release(plan->device->shared, copy->tensor.buffer);
         }
     }
 }

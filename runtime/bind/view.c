@@ -4,7 +4,7 @@
 #include "runtime/bind/binder.h"
 
 /* Exporters leave many casts to the type that a tensor already has. */
-static bool is_idle_cast(const prt_call *call)
+static bool is_identity_cast(const prt_call *call)
 {
     return call->node->op->family == PRT_FAMILY_CAST && call->inputs[0]->type == call->outputs[0]->type &&
            prt_type_in(call->inputs[0]->type, PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL));
@@ -12,7 +12,7 @@ static bool is_idle_cast(const prt_call *call)
 
 bool prt_is_view(const prt_binder *binder, const prt_call *call)
 {
-    return (call->node->op->view || is_idle_cast(call)) && binder->placement.backend != PRT_BACKEND_REF &&
+    return (call->node->op->view || is_identity_cast(call)) && binder->placement.backend != PRT_BACKEND_REF &&
            !call->deferred && call->inputs[0]->kind == PRT_TENSOR && call->inputs[0]->constness == PRT_DATA;
 }
 
@@ -24,7 +24,7 @@ static bool belongs_on_device(const prt_binder *binder, const prt_call *call)
 
     if (binder->placement.backend != PRT_BACKEND_GPU)
         return false;
-    if (input->on_device || is_idle_cast(call) || (call->node->op->flags & PRT_KEEPS_ORDER) ||
+    if (input->on_device || is_identity_cast(call) || (call->node->op->flags & PRT_KEEPS_ORDER) ||
         prt_type_in(input->type, host_types))
         return input->on_device;
 
@@ -32,9 +32,10 @@ static bool belongs_on_device(const prt_binder *binder, const prt_call *call)
     return prt_tensor_bytes(input) <= largest && prt_tensor_bytes(call->outputs[0]) <= largest;
 }
 
+/* Gives each output its strides and offset. False if the input's present strides allow no view. */
 static bool describe_views(const prt_call *call, int64_t *offsets)
 {
-    if (is_idle_cast(call)) {
+    if (is_identity_cast(call)) {
         memcpy(call->outputs[0]->strides, call->inputs[0]->strides, sizeof call->outputs[0]->strides);
         return true;
     }
@@ -51,37 +52,53 @@ static bool describe_views(const prt_call *call, int64_t *offsets)
     return true;
 }
 
-/* If axes 1 to k are innermost, in whatever order, sorting just those keeps a channel shuffle channels-last. */
-static bool order_with_channels_inside(const prt_tensor *input, size_t k, uint8_t *order)
+/* Channels-last, where the channels have been split into axes 1 to `channel_axes`: this is the axis at `position` in
+ * memory. [N, G, C, H, W] with two channel axes so has the order N, H, W, G, C. */
+static size_t channels_last_axis(size_t position, size_t rank, size_t channel_axes)
+{
+    const size_t first_channel_position = rank - channel_axes;
+
+    if (position == 0)
+        return 0; /* the batch */
+    if (position < first_channel_position)
+        return position + channel_axes;             /* a spatial axis */
+    return 1 + (position - first_channel_position); /* a channel axis */
+}
+
+/* Whether axes 1 to `channel_axes` are the innermost in memory, in any order. */
+static bool has_channels_innermost(const prt_tensor *input, size_t channel_axes)
 {
     const size_t rank = input->shape.rank;
+    uint8_t order[PRT_MAX_RANK];
 
     prt_order_of(input, order);
-    for (size_t place = rank - k; place < rank; place++)
-        if (order[place] == 0 || order[place] > k)
+    for (size_t position = rank - channel_axes; position < rank; position++)
+        if (order[position] == 0 || order[position] > channel_axes)
             return false;
-    for (size_t place = 0; place < rank; place++)
-        order[place] = (uint8_t)(place == 0 ? 0 : place < rank - k ? place + k : place - (rank - k) + 1);
     return true;
 }
 
-/* The layout into which to copy an input whose strides allow no view. */
+/* The layout into which to copy an input whose strides allow no view. Contiguous always serves. But a channel shuffle
+ * splits the channels, transposes them and merges them again, and sorting only those axes keeps it channels-last. */
 static prt_layout_request layout_for_view(prt_call *call, int64_t *offsets)
 {
     const prt_tensor *input = call->inputs[0];
-    prt_layout_request want = {.layout = PRT_LAYOUT_CONTIGUOUS};
+    const size_t rank = input->shape.rank;
+    prt_layout_request request = {.layout = PRT_LAYOUT_CONTIGUOUS};
     prt_tensor trial = *input;
 
     call->inputs[0] = &trial;
-    for (size_t k = 1; k + 1 < input->shape.rank && want.layout == PRT_LAYOUT_CONTIGUOUS; k++) {
-        if (!order_with_channels_inside(input, k, want.order))
+    for (size_t channel_axes = 1; channel_axes + 1 < rank && request.layout == PRT_LAYOUT_CONTIGUOUS; channel_axes++) {
+        if (!has_channels_innermost(input, channel_axes))
             continue;
-        prt_tensor_lay_out(&trial, want.order);
+        for (size_t position = 0; position < rank; position++)
+            request.order[position] = (uint8_t)channels_last_axis(position, rank, channel_axes);
+        prt_tensor_lay_out(&trial, request.order);
         if (describe_views(call, offsets))
-            want.layout = PRT_LAYOUT_ORDER;
+            request.layout = PRT_LAYOUT_ORDER;
     }
     call->inputs[0] = input;
-    return want;
+    return request;
 }
 
 prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound)
@@ -95,14 +112,15 @@ prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound)
         return prt_out_of_memory(binder->error);
     PRT_TRY(prt_convert(binder, value, &(prt_layout_request){.layout = PRT_LAYOUT_ANY}, on_device, &call->inputs[0]));
     if (!describe_views(call, offsets)) {
-        const prt_layout_request want = layout_for_view(call, offsets);
+        const prt_layout_request request = layout_for_view(call, offsets);
 
-        PRT_TRY(prt_convert(binder, value, &want, on_device, &call->inputs[0]));
+        PRT_TRY(prt_convert(binder, value, &request, on_device, &call->inputs[0]));
         if (!describe_views(call, offsets))
-            return prt_fail(binder->error, PRT_UNSUPPORTED, "its output is no view of a plain input");
+            return prt_fail(binder->error, PRT_UNSUPPORTED, "its output is no view of a contiguous input");
     }
 
-    const prt_value_version *source = (const prt_value_version *)call->inputs[0];
+    const prt_value_version *source = prt_version_of(call->inputs[0]);
+    PRT_ASSERT(source && source->tensor.on_device == on_device);
     for (size_t i = 0; i < call->output_count; i++) {
         prt_value_version *version = (prt_value_version *)call->outputs[i];
 
@@ -110,7 +128,7 @@ prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound)
             continue;
         version->tensor.on_device = on_device;
         version->tensor.stored = source->tensor.stored;
-        version->block = source->block;
+        version->allocation = source->allocation;
         version->is_borrowed = source->is_borrowed;
     }
     bound->view_offsets = offsets;

@@ -1,6 +1,6 @@
 /* Inputs that have a default. A plan folds and packs them like any constant, since old files list all their weights as
  * inputs. A context that sets some moves to a graph that is planned with just those as data, which the plan keeps. */
-#include "runtime/bind/frame.h"
+#include "runtime/exec/context.h"
 
 static bool is_planned_for(const prt_graph *graph, const prt_frame *frame)
 {
@@ -58,16 +58,16 @@ static void move_ports(prt_frame *from, prt_frame *to)
 
 static prt_status change_graph(prt_context *context)
 {
-    prt_plan *plan = context->plan;
+    prt_plan *plan = context->instance.plan;
     const prt_graph *graph = NULL;
     prt_frame *frame = NULL;
 
     prt_mutex_lock(&plan->lock);
-    const prt_status status = find_or_plan_graph(plan, context->frame, &graph, &context->error);
+    const prt_status status = find_or_plan_graph(plan, context->frame, &graph, &context->instance.error);
     prt_mutex_unlock(&plan->lock);
     PRT_TRY(status);
 
-    PRT_TRY(prt_frame_create(context, NULL, graph, &frame));
+    PRT_TRY(prt_frame_create(&context->instance, NULL, graph, &frame));
     move_ports(context->frame, frame);
     prt_move_observations(context, graph);
     prt_frame_destroy(context->frame);

@@ -1,7 +1,7 @@
 /* Reading a frame's values, and replaying a fused step. */
 #include <stdlib.h>
 
-#include "runtime/bind/frame.h"
+#include "runtime/exec/context.h"
 
 void prt_context_set_observer(prt_context *context, const prt_observer *observer)
 {
@@ -20,18 +20,12 @@ prt_frame *prt_frame_parent(const prt_frame *frame)
 
 const prt_tensor *prt_frame_value(const prt_frame *frame, prt_value_id value)
 {
-    const prt_value_version *version = frame->values[value];
-
-    if (!version)
-        return frame->graph->values[value].constant;
-    while (version->older)
-        version = version->older;
-    return &version->tensor;
+    return prt_original_version(frame, value);
 }
 
 /* Fetches everything from the tensor's lowest address to its highest, and points `local` into it. */
-static prt_status download_span(prt_context *context, const prt_tensor *tensor, prt_region *region, prt_tensor *local,
-                                prt_error *error)
+static prt_status download_span(const prt_instance *instance, const prt_tensor *tensor, prt_region *region,
+                                prt_tensor *local, prt_error *error)
 {
     const size_t size = prt_type_size(tensor->stored);
     int64_t lowest = 0, span = 1;
@@ -47,9 +41,9 @@ static prt_status download_span(prt_context *context, const prt_tensor *tensor, 
     if (!bytes)
         return prt_out_of_memory(error);
     local->data = bytes - lowest * (int64_t)size;
-    return context->plan->device->backend->memory->download(prt_device_session(context), tensor->buffer,
-                                                            (size_t)(tensor->offset + lowest) * size,
-                                                            (size_t)span * size, bytes, error);
+    return prt_instance_device(instance)->download(prt_device_session(instance), tensor->buffer,
+                                                   (size_t)(tensor->offset + lowest) * size, (size_t)span * size, bytes,
+                                                   error);
 }
 
 prt_status prt_frame_read(prt_frame *frame, const prt_tensor *tensor, prt_region *region, prt_tensor *copy,
@@ -63,7 +57,7 @@ prt_status prt_frame_read(prt_frame *frame, const prt_tensor *tensor, prt_region
     if (!result.data)
         return prt_out_of_memory(error);
     if (prt_tensor_count(tensor) > 0) {
-        PRT_TRY(download_span(frame->context, tensor, region, &local, error));
+        PRT_TRY(download_span(frame->instance, tensor, region, &local, error));
         PRT_TRY(prt_tensor_convert(&local, &result, region, error));
     }
     *copy = result;
@@ -93,7 +87,7 @@ static const prt_tensor *find_replayed(const replay *state, prt_value_id value)
     return NULL;
 }
 
-/* Data comes from the step's own call, since the arena may have reused the other forms of it. */
+/* Data comes from the step's own call, since the arena may have reused the other versions of it. */
 static prt_status find_argument(replay *state, prt_value_id value, const prt_tensor **argument)
 {
     const prt_node *fused = state->step->node;
@@ -116,6 +110,7 @@ static prt_status find_argument(replay *state, prt_value_id value, const prt_ten
     return PRT_OK;
 }
 
+/* Evaluates the file's nodes within `node`, in order, until one of them has produced `value`. */
 static prt_status replay_until(replay *state, const prt_node *node, prt_value_id value)
 {
     for (size_t i = 0; i < node->part_count && !find_replayed(state, value); i++)
@@ -132,7 +127,7 @@ static prt_status replay_until(replay *state, const prt_node *node, prt_value_id
         if (node->inputs[i] != PRT_NO_VALUE)
             PRT_TRY(find_argument(state, node->inputs[i], &inputs[i]));
     PRT_TRY(prt_evaluate(node, inputs, state->region, outputs, state->error));
-    *entry = (replayed_node){node, outputs, state->done};
+    *entry = (replayed_node){.node = node, .outputs = outputs, .earlier = state->done};
     state->done = entry;
     return PRT_OK;
 }
@@ -140,7 +135,7 @@ static prt_status replay_until(replay *state, const prt_node *node, prt_value_id
 prt_status prt_frame_replay(prt_frame *frame, const prt_step *step, prt_value_id value, prt_region *region,
                             prt_tensor *result, prt_error *error)
 {
-    replay state = {frame, step, region, error, NULL};
+    replay state = {.frame = frame, .step = step, .region = region, .error = error};
 
     PRT_TRY(replay_until(&state, step->node, value));
 

@@ -2,9 +2,10 @@
 #ifndef PRT_RUNTIME_EXEC_INSPECT_H
 #define PRT_RUNTIME_EXEC_INSPECT_H
 
+#include "runtime/bind/evaluate.h"
 #include "runtime/interface/backend.h"
 
-/* One running instance of a plan's graph: the context's main graph, or a body. */
+/* One graph of a plan as a context runs it: the main graph, or a body. */
 typedef struct prt_frame prt_frame;
 
 /* Called around every step of every run, bodies' steps included, which come between their owner's two calls. Steps are
@@ -30,7 +31,7 @@ prt_frame *prt_frame_parent(const prt_frame *frame);
  * call has the tensors that it really reads. */
 const prt_tensor *prt_frame_value(const prt_frame *frame, prt_value_id value);
 
-/* A plain host copy, in `region` and in its own type, of a tensor in any memory, layout and stored type. */
+/* A contiguous host copy, in `region` and in its own type, of a tensor in any memory, layout and stored type. */
 PRT_MUST_USE prt_status prt_frame_read(prt_frame *frame, const prt_tensor *tensor, prt_region *region, prt_tensor *copy,
                                        prt_error *error);
 
@@ -38,10 +39,5 @@ PRT_MUST_USE prt_status prt_frame_read(prt_frame *frame, const prt_tensor *tenso
  * reference kernels with the inputs that it really got. For an observer's `after`. */
 PRT_MUST_USE prt_status prt_frame_replay(prt_frame *frame, const prt_step *step, prt_value_id value, prt_region *region,
                                          prt_tensor *result, prt_error *error);
-
-/* Runs one node without bodies, parts or epilogue on its reference kernel. `inputs` are on the host and plain, and NULL
- * where omitted. `outputs`, one for each of the node's, get their memory from `region`. */
-PRT_MUST_USE prt_status prt_evaluate(const prt_node *node, const prt_tensor **inputs, prt_region *region,
-                                     prt_tensor *outputs, prt_error *error);
 
 #endif

@@ -1,7 +1,18 @@
 /* The public way to see intermediate values. A name may stand for a value in each of several bodies. */
 #include <string.h>
 
-#include "runtime/bind/frame.h"
+#include "runtime/exec/context.h"
+
+typedef struct prt_observation {
+    const prt_graph *graph;
+    prt_value_id value;
+    prt_region memory;
+    prt_tensor tensor; /* a copy of the value, in `memory` */
+    prt_array array;   /* the same, for the application */
+    bool is_filled;    /* in the last run */
+    bool is_replayed;  /* fusion removed the value, so reference kernels computed it */
+    struct prt_observation *next;
+} prt_observation;
 
 static bool has_name(const prt_observation *observation, const char *name)
 {
@@ -10,7 +21,7 @@ static bool has_name(const prt_observation *observation, const char *name)
 
 static prt_status observe_in(prt_context *context, const prt_graph *graph, const char *name)
 {
-    const prt_allocator *allocator = &context->plan->options.allocator;
+    const prt_allocator *allocator = &context->instance.plan->options.allocator;
 
     for (prt_value_id value = 0; value < graph->value_count; value++) {
         if (strcmp(graph->values[value].name, name) != 0)
@@ -18,10 +29,11 @@ static prt_status observe_in(prt_context *context, const prt_graph *graph, const
 
         prt_observation *made = prt_allocate(allocator, 1, sizeof *made);
         if (!made)
-            return prt_out_of_memory(&context->error);
+            return prt_out_of_memory(&context->instance.error);
         *made = (prt_observation){
             .graph = graph, .value = value, .memory = {.allocator = allocator}, .next = context->observations};
         context->observations = made;
+        context->instance.keeps_shape_values = true;
         return PRT_OK;
     }
     for (size_t i = 0; i < graph->node_count; i++)
@@ -45,11 +57,11 @@ prt_status prt_context_observe(prt_context *context, const char *name, prt_error
 
     prt_status status = observe_in(context, context->frame->graph, name);
     if (status == PRT_OK && context->observations == before)
-        status = prt_fail(&context->error, PRT_INVALID_ARGUMENT, "there is no value \"%.200s\"", name);
+        status = prt_fail(&context->instance.error, PRT_INVALID_ARGUMENT, "there is no value \"%.200s\"", name);
     return prt_context_report(context, status, error);
 }
 
-/* All planned forms of one of the model's graphs share its ports. */
+/* Every plan of one of the model's graphs shares that graph's ports, which is how its counterpart is recognised. */
 static void move_observation(prt_observation *observation, const prt_graph *graph)
 {
     if (graph->output_ports != observation->graph->output_ports) {
@@ -73,14 +85,21 @@ void prt_move_observations(prt_context *context, const prt_graph *graph)
         move_observation(observation, graph);
 }
 
+void prt_reset_observations(prt_context *context)
+{
+    for (prt_observation *observation = context->observations; observation; observation = observation->next)
+        observation->is_filled = false;
+}
+
 void prt_context_clear_observations(prt_context *context)
 {
     while (context && context->observations) {
         prt_observation *observation = context->observations;
 
         context->observations = observation->next;
+        context->instance.keeps_shape_values = false;
         prt_region_release(&observation->memory);
-        prt_release(&context->plan->options.allocator, observation);
+        prt_release(&context->instance.plan->options.allocator, observation);
     }
 }
 
@@ -103,7 +122,7 @@ prt_status prt_context_get_observed(prt_context *context, const char *name, prt_
         return PRT_OK;
     }
     return prt_context_report(
-        context, prt_fail(&context->error, PRT_INVALID_ARGUMENT, "value \"%.200s\" %s", name, problem), error);
+        context, prt_fail(&context->instance.error, PRT_INVALID_ARGUMENT, "value \"%.200s\" %s", name, problem), error);
 }
 
 static bool computes(const prt_node *node, prt_value_id value)
@@ -120,7 +139,7 @@ static bool computes(const prt_node *node, prt_value_id value)
 /* Copies `tensor`, or replays `step` if that is NULL. */
 static prt_status fill(prt_frame *frame, prt_observation *observation, const prt_tensor *tensor, const prt_step *step)
 {
-    prt_error *error = &frame->context->error;
+    prt_error *error = &frame->instance->error;
     prt_region *memory = &observation->memory;
 
     observation->is_filled = false;
@@ -129,7 +148,7 @@ static prt_status fill(prt_frame *frame, prt_observation *observation, const prt
         PRT_TRY(prt_frame_read(frame, tensor, memory, &observation->tensor, error));
     else
         PRT_TRY(prt_frame_replay(frame, step, observation->value, memory, &observation->tensor, error));
-    PRT_TRY(prt_lend(&observation->tensor, memory, &observation->array, error));
+    PRT_TRY(prt_array_of(&observation->tensor, memory, &observation->array, error));
     observation->is_filled = true;
     observation->is_replayed = !tensor;
     return PRT_OK;
@@ -139,7 +158,8 @@ prt_status prt_observe_step(prt_frame *frame, const prt_step *step)
 {
     if (step->kind != PRT_STEP_KERNEL && step->kind != PRT_STEP_VIEW)
         return PRT_OK;
-    for (prt_observation *observation = frame->context->observations; observation; observation = observation->next) {
+    for (prt_observation *observation = prt_context_of(frame)->observations; observation;
+         observation = observation->next) {
         const prt_tensor *output = NULL;
 
         if (observation->graph != frame->graph || !computes(step->node, observation->value))
@@ -155,11 +175,13 @@ prt_status prt_observe_step(prt_frame *frame, const prt_step *step)
 
 prt_status prt_observe_frame(prt_frame *frame)
 {
-    for (prt_observation *observation = frame->context->observations; observation; observation = observation->next) {
+    for (prt_observation *observation = prt_context_of(frame)->observations; observation;
+         observation = observation->next) {
         const prt_tensor *tensor =
             observation->graph == frame->graph ? prt_frame_value(frame, observation->value) : NULL;
 
-        if (tensor && (tensor->constness != PRT_DATA || !((const prt_value_version *)tensor)->segment))
+        /* No step makes a known value, nor an input, which is a version without a segment. */
+        if (tensor && (tensor->constness != PRT_DATA || !prt_version_of(tensor)->segment))
             PRT_TRY(fill(frame, observation, tensor, NULL));
     }
     return PRT_OK;

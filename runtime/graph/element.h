@@ -6,6 +6,7 @@
 
 enum { PRT_TYPE_COUNT = PRT_FLOAT6_E3M2 + 1 };
 
+/* One bit for each type. */
 typedef uint64_t prt_type_set;
 
 #define PRT_TYPE(type) ((prt_type_set)1 << (type))
@@ -23,7 +24,7 @@ typedef uint64_t prt_type_set;
     (PRT_FLOAT8_TYPES | PRT_TYPE(PRT_FLOAT8_E8M0) | PRT_FLOAT6_TYPES | PRT_TYPE(PRT_FLOAT4_E2M1))
 #define PRT_SMALL_INTEGER_TYPES (PRT_TYPE(PRT_UINT4) | PRT_TYPE(PRT_INT4) | PRT_TYPE(PRT_UINT2) | PRT_TYPE(PRT_INT2))
 #define PRT_PACKED_TYPES (PRT_SMALL_INTEGER_TYPES | PRT_FLOAT6_TYPES | PRT_TYPE(PRT_FLOAT4_E2M1))
-#define PRT_ALL_TYPES (PRT_TYPE(PRT_TYPE_COUNT) - 2)
+#define PRT_ALL_TYPES ((PRT_TYPE(PRT_TYPE_COUNT) - 1) & ~PRT_TYPE(PRT_UNDEFINED))
 
 static inline bool prt_type_in(prt_type type, prt_type_set set)
 {
@@ -35,8 +36,8 @@ static inline bool prt_type_is_float(prt_type type)
     return prt_type_in(type, PRT_FLOAT_TYPES | PRT_SMALL_FLOAT_TYPES);
 }
 
-/* The bits that an element takes in a file: 6, 4 or 2 for the packed types. In memory, int4 and int2 are sign-extended.
- */
+/* The bits that an element takes in a file: 6, 4 or 2 for the packed types. In memory each takes a byte, in which int4
+ * and int2 are sign-extended. */
 size_t prt_type_bits(prt_type type);
 
 /* These take any type but strings and complex numbers, and `data` need not be aligned. Floats are stored to the nearest

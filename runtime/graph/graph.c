@@ -1,8 +1,7 @@
+/* Following fused nodes back to the file's, and finding ports by name. */
 #include "runtime/graph/graph.h"
 
 #include <string.h>
-
-#include "runtime/interface/operator.h"
 
 enum { MAX_LISTED_PORTS = 12 };
 
@@ -21,25 +20,21 @@ const prt_node *prt_node_first_origin(const prt_node *node)
     return node->origin ? node->origin : node;
 }
 
-void prt_error_at_node(prt_error *error, const prt_node *node)
-{
-    const prt_node *origin = prt_node_first_origin(node);
-
-    prt_error_prefix(error, "node \"%.200s\" (%s)", origin->name, origin->op->name);
-}
-
-prt_status prt_find_port(const char *role, const prt_port *ports, size_t count, const char *name, size_t *index,
+prt_status prt_find_port(const char *direction, const prt_port *ports, size_t count, const char *name, size_t *index,
                          prt_error *error)
 {
     for (*index = 0; *index < count; ++*index)
         if (name ? strcmp(ports[*index].name, name) == 0 : count == 1)
             return PRT_OK;
     if (name)
-        prt_error_set(error, PRT_INVALID_INPUT, "there is no %s \"%.200s\"; the model has", role, name);
+        prt_error_set(error, PRT_INVALID_INPUT, "there is no %s \"%.200s\"; the model has", direction, name);
     else
-        prt_error_set(error, PRT_INVALID_INPUT, "an %s needs its name; the model has", role);
+        prt_error_set(error, PRT_INVALID_INPUT, "an %s needs its name; the model has", direction);
     for (size_t i = 0; i < PRT_MIN(count, MAX_LISTED_PORTS); i++)
         prt_error_append(error, "%s \"%.60s\"", i > 0 ? "," : "", ports[i].name);
-    prt_error_append(error, "%s", count == 0 ? " none" : count > MAX_LISTED_PORTS ? " and more" : "");
+    if (count == 0)
+        prt_error_append(error, " none");
+    if (count > MAX_LISTED_PORTS)
+        prt_error_append(error, " and more");
     return PRT_INVALID_INPUT;
 }

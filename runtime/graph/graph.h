@@ -68,11 +68,15 @@ typedef struct prt_node {
      * instead when its shape rule fails, `guard` (if any) says no, or no preferred backend claims it. */
     const struct prt_node *const *parts;
     size_t part_count;
-    const char *rewrite;
-    size_t min_rank; /* likewise when output 0 has fewer axes: a constant that the parts broadcast would add some */
+    const char *rewrite; /* the name of the rewrite that proposed it */
     bool (*guard)(const prt_call *call);
-    const struct prt_epilogue
-        *epilogue; /* elementwise stages applied to output 0; see kernels/ops/elementwise/epilogue.h */
+
+    /* The parts also run singly when output 0 has fewer axes than this. They broadcast it against a constant of this
+     * rank, which adds axes that the fused node would not. */
+    size_t min_rank;
+
+    /* Elementwise stages applied to output 0, or NULL. The elementwise operators define the type. */
+    const struct prt_epilogue *epilogue;
 
     const char *note; /* why a rewrite left it alone, for reports; or NULL */
 
@@ -108,11 +112,8 @@ struct prt_graph {
 void prt_node_visit_origins(const prt_node *node, void (*visit)(void *data, const prt_node *origin), void *data);
 const prt_node *prt_node_first_origin(const prt_node *node);
 
-/* `role` is "input" or "output". A NULL name finds the only port. A failure lists the ports that there are. */
-PRT_MUST_USE prt_status prt_find_port(const char *role, const prt_port *ports, size_t count, const char *name,
+/* `direction` is "input" or "output". A NULL name finds the only port. A failure lists the ports that there are. */
+PRT_MUST_USE prt_status prt_find_port(const char *direction, const prt_port *ports, size_t count, const char *name,
                                       size_t *index, prt_error *error);
-
-/* Puts `node "name" (Type)` in front of the message. */
-void prt_error_at_node(prt_error *error, const prt_node *node);
 
 #endif

@@ -1,3 +1,4 @@
+/* Counting, comparing, checking, broadcasting and printing shapes. */
 #include "runtime/graph/tensor.h"
 
 #include <inttypes.h>
@@ -8,6 +9,7 @@ size_t prt_shape_product(const prt_shape *shape, size_t first, size_t end)
 {
     size_t product = 1;
 
+    PRT_ASSERT(end <= shape->rank);
     for (size_t axis = first; axis < end; axis++)
         product *= (size_t)shape->dims[axis];
     return product;
@@ -26,7 +28,7 @@ bool prt_shape_equal(const prt_shape *a, const prt_shape *b)
 prt_status prt_shape_bytes(const prt_shape *shape, prt_type type, size_t *bytes, prt_error *error)
 {
     /* Headroom for wider elements and for sums of sizes, so that later arithmetic needs no checks of its own. */
-    const size_t most_elements = SIZE_MAX >> (sizeof(size_t) == 8 ? 12 : 4);
+    const size_t max_elements = SIZE_MAX >> (sizeof(size_t) == 8 ? 12 : 4);
     size_t count = 1;
 
     if (shape->rank > PRT_MAX_RANK)
@@ -34,7 +36,7 @@ prt_status prt_shape_bytes(const prt_shape *shape, prt_type type, size_t *bytes,
     for (size_t axis = 0; axis < shape->rank; axis++) {
         if (shape->dims[axis] < 0)
             return prt_fail(error, PRT_INVALID_MODEL, "shape %s has a negative length", prt_shape_text(shape).text);
-        if (!prt_checked_multiply(count, PRT_MAX(shape->dims[axis], 1), &count) || count > most_elements)
+        if (!prt_checked_multiply(count, PRT_MAX(shape->dims[axis], 1), &count) || count > max_elements)
             return prt_fail(error, PRT_LIMIT_EXCEEDED, "shape %s has too many elements to address",
                             prt_shape_text(shape).text);
     }

@@ -1,3 +1,4 @@
+/* Simplifying a strided copy, and carrying one out on the host. */
 #include "runtime/graph/strided_copy.h"
 
 #include <stdlib.h>
@@ -5,6 +6,7 @@
 
 void prt_copy_whole(const prt_tensor *source, const prt_tensor *target, prt_copy *copy)
 {
+    PRT_ASSERT(source->shape.rank == target->shape.rank);
     copy->input = 0;
     copy->source_offset = 0;
     copy->target_offset = 0;
@@ -22,19 +24,20 @@ size_t prt_copy_count(const prt_copy *copy)
     return count;
 }
 
+/* Drops the axes of length 1, and sorts the rest by falling stride in the target. */
 static void sort_long_axes(prt_copy *copy)
 {
     size_t kept = 0;
 
     for (size_t i = 0; i < copy->rank; i++) {
         const prt_copy_axis axis = copy->axes[i];
-        size_t place = kept;
+        size_t position = kept;
 
         if (axis.length == 1)
             continue;
-        for (; place > 0 && llabs(copy->axes[place - 1].target_stride) < llabs(axis.target_stride); place--)
-            copy->axes[place] = copy->axes[place - 1];
-        copy->axes[place] = axis;
+        for (; position > 0 && llabs(copy->axes[position - 1].target_stride) < llabs(axis.target_stride); position--)
+            copy->axes[position] = copy->axes[position - 1];
+        copy->axes[position] = axis;
         kept++;
     }
     copy->rank = kept;
@@ -45,6 +48,7 @@ void prt_copy_simplify(prt_copy *copy)
     const size_t count = prt_copy_count(copy);
     size_t last = 0;
 
+    PRT_ASSERT(copy->rank <= PRT_MAX_COPY_RANK);
     if (count <= 1) {
         copy->rank = 1;
         copy->axes[0] = (prt_copy_axis){(int64_t)count, 1, 1};

@@ -1,3 +1,4 @@
+/* The orders and strides of tensors, and copies of host tensors. */
 #include "runtime/graph/tensor.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ prt_tensor prt_tensor_wrap(prt_type type, const prt_shape *shape, void *data)
 {
     prt_tensor tensor = {.type = type, .stored = type, .shape = *shape, .data = data};
 
+    PRT_ASSERT(shape->rank <= PRT_MAX_RANK);
     prt_tensor_lay_out(&tensor, NULL);
     return tensor;
 }
@@ -33,8 +35,8 @@ void prt_order_channels_last(size_t rank, uint8_t *order)
     prt_order_contiguous(rank, order);
     if (rank < 3)
         return;
-    for (size_t place = 1; place + 1 < rank; place++)
-        order[place] = (uint8_t)(place + 1);
+    for (size_t position = 1; position + 1 < rank; position++)
+        order[position] = (uint8_t)(position + 1);
     order[rank - 1] = 1;
 }
 
@@ -48,7 +50,7 @@ void prt_order_of(const prt_tensor *tensor, uint8_t *order)
 {
     const size_t rank = tensor->shape.rank;
 
-    /* Sorts the stepped axes among their own places. */
+    /* Sorts the stepped axes among their own positions, and leaves the others where they are. */
     prt_order_contiguous(rank, order);
     for (size_t outer = 0; outer < rank; outer++) {
         for (size_t inner = outer + 1; inner < rank && is_stepped(tensor, order[outer]); inner++) {
@@ -62,12 +64,22 @@ void prt_order_of(const prt_tensor *tensor, uint8_t *order)
     }
 }
 
+static bool lists_every_axis(const uint8_t *order, size_t rank)
+{
+    unsigned listed = 0;
+
+    for (size_t position = 0; position < rank; position++)
+        listed |= order[position] < rank ? 1U << order[position] : 0;
+    return listed == (1U << rank) - 1;
+}
+
 void prt_tensor_lay_out(prt_tensor *tensor, const uint8_t *order)
 {
     int64_t stride = 1;
 
-    for (size_t place = tensor->shape.rank; place-- > 0;) {
-        const size_t axis = order ? order[place] : place;
+    PRT_ASSERT(!order || lists_every_axis(order, tensor->shape.rank));
+    for (size_t position = tensor->shape.rank; position-- > 0;) {
+        const size_t axis = order ? order[position] : position;
 
         tensor->strides[axis] = stride;
         stride *= PRT_MAX(tensor->shape.dims[axis], 1);
@@ -78,8 +90,8 @@ bool prt_tensor_has_order(const prt_tensor *tensor, const uint8_t *order)
 {
     int64_t stride = 1;
 
-    for (size_t place = tensor->shape.rank; place-- > 0;) {
-        const size_t axis = order ? order[place] : place;
+    for (size_t position = tensor->shape.rank; position-- > 0;) {
+        const size_t axis = order ? order[position] : position;
 
         if (tensor->shape.dims[axis] != 1 && tensor->strides[axis] != stride)
             return prt_tensor_count(tensor) == 0;
@@ -113,8 +125,12 @@ void prt_broadcast_strides(const prt_tensor *tensor, const prt_shape *shape, int
 {
     const size_t added = shape->rank - tensor->shape.rank;
 
-    for (size_t axis = 0; axis < shape->rank; axis++)
-        strides[axis] = axis < added || tensor->shape.dims[axis - added] == 1 ? 0 : tensor->strides[axis - added];
+    PRT_ASSERT(tensor->shape.rank <= shape->rank);
+    for (size_t axis = 0; axis < shape->rank; axis++) {
+        const bool is_repeated = axis < added || tensor->shape.dims[axis - added] == 1;
+
+        strides[axis] = is_repeated ? 0 : tensor->strides[axis - added];
+    }
 }
 
 prt_status prt_tensor_own_text(prt_tensor *tensor, prt_region *region, prt_error *error)
@@ -122,6 +138,7 @@ prt_status prt_tensor_own_text(prt_tensor *tensor, prt_region *region, prt_error
     prt_string *strings = tensor->data;
     const size_t count = prt_tensor_count(tensor);
 
+    PRT_ASSERT(tensor->type == PRT_STRING && prt_tensor_is_contiguous(tensor));
     for (size_t i = 0; i < count; i++) {
         strings[i].text = prt_region_text(region, strings[i].text, strings[i].length);
         if (!strings[i].text)
@@ -135,6 +152,7 @@ static prt_status clone_elements(const prt_tensor *source, prt_region *region, p
     prt_tensor result = prt_tensor_wrap(source->type, &source->shape, NULL);
     prt_copy whole;
 
+    PRT_ASSERT(!source->on_device || prt_tensor_count(source) == 0);
     result.data = prt_region_buffer(region, prt_tensor_bytes(&result));
     if (!result.data)
         return prt_out_of_memory(error);
@@ -168,6 +186,7 @@ prt_status prt_tensor_convert(const prt_tensor *source, prt_tensor *target, prt_
     void *reordered = source->stored == target->stored ? target->data : prt_region_buffer(region, count * size);
     prt_copy whole;
 
+    PRT_ASSERT(prt_shape_equal(&source->shape, &target->shape) && prt_tensor_is_dense(target));
     if (!reordered)
         return prt_out_of_memory(error);
     prt_copy_whole(source, target, &whole);

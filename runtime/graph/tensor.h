@@ -2,11 +2,9 @@
 #ifndef PRT_RUNTIME_GRAPH_TENSOR_H
 #define PRT_RUNTIME_GRAPH_TENSOR_H
 
-#include "runtime/base/error.h"
+#include "runtime/base/limit.h"
 #include "runtime/base/memory.h"
 #include "runtime/graph/element.h"
-
-enum { PRT_MAX_RANK = 12 };
 
 /* Always in ONNX order. Once a tensor has a shape, no product of its non-zero lengths overflows, even in bytes. */
 typedef struct prt_shape {
@@ -17,10 +15,11 @@ typedef struct prt_shape {
 /* When the elements are known, decided by dataflow and not by type. */
 typedef enum prt_constness {
     PRT_DATA = 0,      /* in a run */
-    PRT_SHAPE_DERIVED, /* at bind: on the host, plain, and different for other input shapes */
-    PRT_CONSTANT       /* always: on the host, plain, and safe to pack */
+    PRT_SHAPE_DERIVED, /* at bind: on the host, contiguous, and different for other input shapes */
+    PRT_CONSTANT       /* always: on the host, contiguous, and safe to pack */
 } prt_constness;
 
+/* A value of any kind: a tensor, a sequence of tensors, or an empty optional. It does not own its elements. */
 typedef struct prt_tensor {
     prt_kind kind;
     prt_type type;   /* what the graph says; for a sequence, its items' */
@@ -32,9 +31,9 @@ typedef struct prt_tensor {
     bool in_file;   /* a constant read in place: perhaps unaligned, and without slack */
     void *data;     /* on the host: the element whose indices are all zero */
     void *buffer;   /* on the device: the backend's buffer, */
-    int64_t offset; /* and where that element lies in it, in elements */
+    int64_t offset; /* and that element's offset in it, in elements */
     size_t item_count;
-    struct prt_tensor *items; /* a sequence's tensors: on the host, and plain */
+    struct prt_tensor *items; /* a sequence's tensors: on the host, and contiguous */
 } prt_tensor;
 
 /* The product of the lengths of axes [first, end), and of all of them. */
@@ -62,15 +61,15 @@ size_t prt_tensor_count(const prt_tensor *tensor);
 /* The bytes of the tensor when dense, as stored. */
 size_t prt_tensor_bytes(const prt_tensor *tensor);
 
-/* A plain host tensor over `data`. */
+/* A contiguous host tensor over `data`. */
 prt_tensor prt_tensor_wrap(prt_type type, const prt_shape *shape, void *data);
 
 /* An order lists the axes from the outermost in memory to the innermost. */
 void prt_order_contiguous(size_t rank, uint8_t *order);
-void prt_order_channels_last(size_t rank, uint8_t *order); /* axis 1 innermost; plain below rank 3 */
+void prt_order_channels_last(size_t rank, uint8_t *order); /* axis 1 innermost; contiguous below rank 3 */
 void prt_order_of(const prt_tensor *tensor, uint8_t *order);
 
-/* Gives the tensor dense strides in `order`; NULL means plain. */
+/* Gives the tensor dense strides in `order`; NULL means contiguous. */
 void prt_tensor_lay_out(prt_tensor *tensor, const uint8_t *order);
 
 /* These ignore axes of length 1, and hold for every empty tensor. Dense means in some order, without gaps. */
@@ -82,7 +81,7 @@ bool prt_tensor_is_dense(const prt_tensor *tensor);
 /* The strides that read `tensor` as if it had been broadcast to `shape`, to which it must broadcast. */
 void prt_broadcast_strides(const prt_tensor *tensor, const prt_shape *shape, int64_t *strides);
 
-/* A deep, plain copy of a host value of any kind, strings' text included, in `region`. */
+/* A deep, contiguous copy of a host value of any kind, strings' text included, in `region`. */
 PRT_MUST_USE prt_status prt_tensor_clone(const prt_tensor *source, prt_region *region, prt_tensor *copy,
                                          prt_error *error);
 
@@ -91,13 +90,13 @@ PRT_MUST_USE prt_status prt_tensor_clone(const prt_tensor *source, prt_region *r
 PRT_MUST_USE prt_status prt_tensor_convert(const prt_tensor *source, prt_tensor *target, prt_region *region,
                                            prt_error *error);
 
-/* Whether two tensors of one shape lie alike: in the same memory, stored type and order. */
+/* Whether two tensors of one shape have the same memory (host or device), stored type and strides. */
 bool prt_tensor_same_layout(const prt_tensor *a, const prt_tensor *b);
 
-/* Moves the text of a plain string tensor into `region`. */
+/* Moves the text of a contiguous string tensor into `region`. */
 PRT_MUST_USE prt_status prt_tensor_own_text(prt_tensor *tensor, prt_region *region, prt_error *error);
 
-/* A tensor's elements as numbers, by row-major position. The tensor must be on the host and plain. */
+/* A tensor's elements as numbers, by row-major position. The tensor must be on the host and contiguous. */
 static inline double prt_get_double(const prt_tensor *tensor, size_t index)
 {
     return prt_load_double(tensor->data, tensor->type, index);

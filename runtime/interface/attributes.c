@@ -1,3 +1,4 @@
+/* The attribute getters, and the checks that parsing makes of every node. */
 #include "runtime/interface/attributes.h"
 
 #include <inttypes.h>
@@ -32,8 +33,10 @@ static const char *attribute_type_name(prt_attribute_type type)
     return (size_t)type < PRT_COUNT(names) && names[type] ? names[type] : "something else";
 }
 
+/* Finds an attribute, and records that the operator knows of it. */
 static const prt_attribute *ask(prt_parse *parse, const char *name)
 {
+    PRT_ASSERT(parse->node->attribute_count <= PRT_MAX_ATTRIBUTES);
     for (size_t i = 0; i < parse->node->attribute_count; i++) {
         if (strcmp(parse->node->attributes[i].name, name) == 0) {
             parse->asked |= (uint64_t)1 << i;
@@ -74,16 +77,16 @@ const prt_tensor *prt_attribute_tensor(prt_parse *parse, const char *name)
     return attribute ? attribute->tensor : NULL;
 }
 
-int64_t prt_attribute_int(prt_parse *parse, const char *name, int64_t fallback)
+int64_t prt_attribute_int(prt_parse *parse, const char *name, int64_t default_value)
 {
     const prt_attribute *attribute = prt_find_attribute(parse, name, PRT_ATTRIBUTE_INT);
 
-    return attribute ? attribute->ints[0] : fallback;
+    return attribute ? attribute->ints[0] : default_value;
 }
 
-bool prt_attribute_flag(prt_parse *parse, const char *name, bool fallback)
+bool prt_attribute_flag(prt_parse *parse, const char *name, bool default_value)
 {
-    const int64_t value = prt_attribute_int(parse, name, fallback);
+    const int64_t value = prt_attribute_int(parse, name, default_value);
 
     if (value != 0 && value != 1 && parse->status == PRT_OK)
         parse->status =
@@ -91,38 +94,40 @@ bool prt_attribute_flag(prt_parse *parse, const char *name, bool fallback)
     return value != 0;
 }
 
-float prt_attribute_float(prt_parse *parse, const char *name, float fallback)
+float prt_attribute_float(prt_parse *parse, const char *name, float default_value)
 {
     const prt_attribute *attribute = prt_find_attribute(parse, name, PRT_ATTRIBUTE_FLOAT);
 
-    return attribute ? attribute->floats[0] : fallback;
+    return attribute ? attribute->floats[0] : default_value;
 }
 
-prt_string prt_attribute_string(prt_parse *parse, const char *name, const char *fallback)
+prt_string prt_attribute_string(prt_parse *parse, const char *name, const char *default_value)
 {
     const prt_attribute *attribute = prt_find_attribute(parse, name, PRT_ATTRIBUTE_STRING);
 
-    return attribute ? attribute->strings[0] : (prt_string){fallback, fallback ? strlen(fallback) : 0};
+    if (attribute)
+        return attribute->strings[0];
+    return (prt_string){default_value, default_value ? strlen(default_value) : 0};
 }
 
-prt_type prt_attribute_element_type(prt_parse *parse, const char *name, prt_type fallback)
+prt_type prt_attribute_element_type(prt_parse *parse, const char *name, prt_type default_value)
 {
-    const int64_t value = prt_attribute_int(parse, name, fallback);
+    const int64_t value = prt_attribute_int(parse, name, default_value);
 
-    if (value == fallback || (value > PRT_UNDEFINED && value < PRT_TYPE_COUNT))
+    if (value == default_value || (value > PRT_UNDEFINED && value < PRT_TYPE_COUNT))
         return (prt_type)value;
     if (parse->status == PRT_OK)
         parse->status = prt_fail(parse->error, PRT_UNSUPPORTED,
                                  "attribute \"%s\" is %" PRId64 ", which is no known element type", name, value);
-    return fallback;
+    return default_value;
 }
 
-int prt_attribute_choice(prt_parse *parse, const char *name, const char *const *choices, int fallback)
+int prt_attribute_choice(prt_parse *parse, const char *name, const char *const *choices, int default_value)
 {
     const prt_attribute *attribute = prt_find_attribute(parse, name, PRT_ATTRIBUTE_STRING);
 
     if (!attribute)
-        return fallback;
+        return default_value;
     const prt_string value = attribute->strings[0];
     for (int i = 0; choices[i]; i++)
         if (prt_string_is(value, choices[i]))
@@ -133,7 +138,7 @@ int prt_attribute_choice(prt_parse *parse, const char *name, const char *const *
         for (int i = 0; choices[i]; i++)
             prt_error_append(parse->error, "%s %s", i ? "," : "", choices[i]);
     }
-    return fallback;
+    return default_value;
 }
 
 prt_ints prt_attribute_ints(prt_parse *parse, const char *name)

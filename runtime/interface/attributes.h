@@ -1,6 +1,6 @@
 /* Reading a node's attributes into its operator's parameters.
  *
- * The getters do not fail: an attribute of the wrong type or value gives the fallback and leaves its error in the
+ * The getters do not fail: an attribute of the wrong type or value gives the default and leaves its error in the
  * parse, which prt_parse_node reports. So does an attribute that nobody asked for. Lists, strings and tensors last as
  * long as the model. */
 #ifndef PRT_RUNTIME_INTERFACE_ATTRIBUTES_H
@@ -46,14 +46,14 @@ PRT_MUST_USE prt_status prt_require_attribute(prt_parse *parse, const char *name
 const prt_attribute *prt_find_attribute(prt_parse *parse, const char *name, prt_attribute_type type);
 const prt_tensor *prt_attribute_tensor(prt_parse *parse, const char *name);
 
-int64_t prt_attribute_int(prt_parse *parse, const char *name, int64_t fallback);
-bool prt_attribute_flag(prt_parse *parse, const char *name, bool fallback);
-float prt_attribute_float(prt_parse *parse, const char *name, float fallback);
-prt_string prt_attribute_string(prt_parse *parse, const char *name, const char *fallback);
-prt_type prt_attribute_element_type(prt_parse *parse, const char *name, prt_type fallback);
+int64_t prt_attribute_int(prt_parse *parse, const char *name, int64_t default_value);
+bool prt_attribute_flag(prt_parse *parse, const char *name, bool default_value);
+float prt_attribute_float(prt_parse *parse, const char *name, float default_value);
+prt_string prt_attribute_string(prt_parse *parse, const char *name, const char *default_value);
+prt_type prt_attribute_element_type(prt_parse *parse, const char *name, prt_type default_value);
 
 /* The position of a string attribute among `choices`, which end with NULL. Any other value is an error. */
-int prt_attribute_choice(prt_parse *parse, const char *name, const char *const *choices, int fallback);
+int prt_attribute_choice(prt_parse *parse, const char *name, const char *const *choices, int default_value);
 
 /* Empty if absent. */
 prt_ints prt_attribute_ints(prt_parse *parse, const char *name);
@@ -62,8 +62,8 @@ prt_strings prt_attribute_strings(prt_parse *parse, const char *name);
 
 bool prt_string_is(prt_string string, const char *text);
 
-/* ONNX leaves the names that begin with two underscores to the tools that write a file, and its checker ignores them.
- */
+/* Whether the name begins with two underscores. ONNX leaves those to the tools that write a file, and its checker
+ * ignores them. */
 bool prt_is_private_attribute(const char *name);
 
 #endif

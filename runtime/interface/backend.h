@@ -10,13 +10,13 @@ typedef struct prt_step prt_step;
 typedef enum prt_layout {
     PRT_LAYOUT_CONTIGUOUS = 0,
     PRT_LAYOUT_CHANNELS_LAST,
-    PRT_LAYOUT_ORDER,     /* dense, in the want's order */
+    PRT_LAYOUT_ORDER,     /* dense, in the request's order */
     PRT_LAYOUT_ANY,       /* inputs: whatever strides it has when claimed */
-    PRT_LAYOUT_UNALIGNED, /* host inputs: plain, and a constant may stay in the file (see prt_tensor.in_file) */
+    PRT_LAYOUT_UNALIGNED, /* host inputs: contiguous, and a constant may stay in the file (see prt_tensor.in_file) */
     PRT_LAYOUT_UNREAD     /* inputs: run never reads it. Pack or bind may, if it is known; it may be in the file */
 } prt_layout;
 
-/* How a kernel wants one tensor. The binder adds the reorders and transfers that make it so. */
+/* The layout in which a kernel needs one tensor. The binder adds the reorders and transfers that make it so. */
 typedef struct prt_layout_request {
     prt_layout layout;
     prt_type stored; /* PRT_UNDEFINED: an input as it is, an output as its type */
@@ -27,12 +27,13 @@ typedef struct prt_layout_request {
 static inline prt_layout_request prt_request_transposed(const prt_tensor *tensor)
 {
     const size_t rank = tensor->shape.rank;
-    prt_layout_request want = {.layout = PRT_LAYOUT_ORDER};
+    prt_layout_request request = {.layout = PRT_LAYOUT_ORDER};
 
-    prt_order_contiguous(rank, want.order);
-    want.order[rank - 2] = (uint8_t)(rank - 1);
-    want.order[rank - 1] = (uint8_t)(rank - 2);
-    return want;
+    PRT_ASSERT(rank >= 2);
+    prt_order_contiguous(rank, request.order);
+    request.order[rank - 2] = (uint8_t)(rank - 1);
+    request.order[rank - 1] = (uint8_t)(rank - 2);
+    return request;
 }
 
 /* Only `name` and `run` are required. If pack or bind fails with anything but PRT_OUT_OF_MEMORY, the step moves to the
@@ -41,7 +42,7 @@ typedef struct prt_kernel {
     const char *name;
     size_t state_size;
 
-    /* Makes what all contexts share, from constant inputs: once for each node, kernel, packing_key and precision, under
+    /* Makes what all contexts share, from constant inputs: once for each node, kernel, packing key and precision, under
      * the plan's lock. Inputs are as they were when claimed. `unpack` frees it; without one, prt_release does. */
     prt_status (*pack)(prt_step *step, void **packed);
     void (*unpack)(void *shared, const prt_allocator *allocator, void *packed);
@@ -53,12 +54,12 @@ typedef struct prt_kernel {
     /* Allocates nothing. Skipped when every output is empty; an input may still be. Outputs overlap no input. */
     prt_status (*run)(prt_step *step);
 
-    /* Frees what the state holds, when the context ends or the node moves to another kernel or packing_key. */
+    /* Frees what the state holds, when the context ends or the node moves to another kernel or packing key. */
     void (*release)(prt_step *step);
 } prt_kernel;
 
-/* The answer of a backend that accepts. The wants arrive zeroed, except that shape_inputs and type_inputs are UNREAD.
- */
+/* The answer of a backend that accepts. The layout requests arrive zeroed, except that those of shape_inputs and
+ * type_inputs are UNREAD. */
 typedef struct prt_claim {
     const prt_kernel *kernel;
     uint32_t packing_key;       /* tells apart packings of one node by one kernel */
@@ -67,8 +68,8 @@ typedef struct prt_claim {
 } prt_claim;
 
 /* Returns NULL and fills `claim`, or returns a static reason. The call's outputs have types and shapes. Its inputs are
- * as they lie now, perhaps in the other memory; they keep their strides when moved if they are dense. A backend that
- * accepts a node with an epilogue must apply it. */
+ * in their present layouts, perhaps in the other memory; they keep their strides when moved if they are dense. A
+ * backend that accepts a node with an epilogue must apply it. */
 typedef const char *prt_claim_function(const prt_step *step, prt_claim *claim);
 
 /* Says that `function`, which is not static, is this backend's claim function for a family. The build collects these
@@ -88,7 +89,8 @@ typedef struct prt_device_memory {
     prt_status (*upload)(void *session, const void *source, void *buffer, size_t offset, size_t bytes,
                          prt_error *error);
 
-    /* Both wait for all queued work, and report a fault that a kernel has flagged, naming its node. */
+    /* Both wait for all queued work, and report a fault that a kernel has flagged: as PRT_INVALID_INPUT, with a message
+     * that names its node. */
     prt_status (*download)(void *session, void *buffer, size_t offset, size_t bytes, void *target, prt_error *error);
     prt_status (*finish)(void *session, prt_error *error);
 
@@ -128,10 +130,10 @@ typedef enum prt_step_kind {
 
 /* One unit of work in a context. */
 struct prt_step {
-    prt_call call;
+    prt_call call; /* comes first: see prt_step_of */
     prt_step_kind kind;
     prt_precision precision;
-    bool forbid_winograd; /* in floats; the integer form is exact */
+    bool forbid_winograd; /* for floats only: in integers the method is exact */
     const prt_allocator *allocator;
     void *shared, *session; /* the backend's */
 
@@ -142,6 +144,7 @@ struct prt_step {
     void *state; /* state_size bytes: zeroed at first, and kept from bind to bind, except by reorders */
     size_t workspace_bytes;
     prt_tensor *workspace; /* in run, if bind asked for one: uninitialised uint8 in the backend's memory */
+    bool error_names_node; /* its run has failed with the fault of some device step, which the message names */
 
     /* For reports. */
     const prt_node *node; /* the plan's node; for a reorder or transfer, the value's producer, or NULL */
@@ -149,6 +152,19 @@ struct prt_step {
     const char *reason;   /* why the first backend did not take the step, or NULL */
     bool is_fallback;     /* it computes on data, on another backend than those asked for */
 };
+
+/* The step that a call is part of. Only for a call that a context runs. */
+static inline prt_step *prt_step_of(prt_call *call)
+{
+    return (prt_step *)call;
+}
+
+/* Whether the step's first output is an output of its graph, and so will be needed contiguous in the end. */
+bool prt_is_graph_output(const prt_step *step);
+
+/* For a device kernel that needs a result on the host in the midst of its run. As prt_device_memory.download, and a
+ * fault of an earlier step is not blamed on this one. */
+PRT_MUST_USE prt_status prt_step_download(prt_step *step, void *buffer, size_t offset, size_t bytes, void *target);
 
 /* The step's state as a `type`, which is the kernel's own or the first member of it. */
 #define PRT_STATE(step, type) (PRT_ASSERT(sizeof(type) <= (step)->kernel->state_size), (type *)(step)->state)

@@ -5,11 +5,22 @@
 #include "runtime/base/options.h"
 #include "runtime/interface/operator.h"
 
+/* The requests that only a context can serve. It lies in a higher layer, and so provides them as functions. */
+typedef struct prt_step_hooks {
+    prt_status (*give_device_storage)(prt_call *call, size_t output);
+    uint32_t (*count_draw)(prt_call *call);
+    prt_status (*run_body)(prt_call *call, size_t body, const prt_tensor *const *inputs,
+                           const prt_tensor *const **outputs);
+} prt_step_hooks;
+
 typedef struct prt_environment {
     const prt_options *options; /* for the limits; NULL means the defaults */
     prt_region *bind_memory, *scratch, *run_memory;
-    struct prt_threads *threads; /* NULL: the calling thread alone */
-    struct prt_frame *frame;     /* NULL outside a context */
+    prt_threads *threads; /* NULL: the calling thread alone */
+
+    /* Both are NULL outside a context. Where there are hooks, a call that runs is that of a step. */
+    const prt_graph *graph;
+    const prt_step_hooks *hooks;
 } prt_environment;
 
 /* Makes the checks that all operators share, then allocates the geometry and runs the operator's shape rule. */
@@ -26,6 +37,8 @@ bool prt_alias_output(prt_call *call);
 
 /* Whether running the node reads the elements of its input number `index`, which may be an extra one. */
 bool prt_node_reads_elements(const prt_node *node, size_t index);
+
+/* Whether its shape rule does. */
 bool prt_node_infers_from(const prt_node *node, size_t index);
 
 /* Whether the node may run ahead of time, once the elements that it reads are known. */

@@ -1,92 +1,17 @@
-/* The helpers that operators share, and running one on its reference kernel. */
+/* The helpers that an operator's functions call: for outputs, for checking inputs, for memory and for threads. */
 #include "runtime/interface/operator.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/interface/backend.h"
 #include "runtime/interface/environment.h"
 
-static bool in_mask(uint32_t mask, const prt_node *node, size_t index)
+void prt_error_at_node(prt_error *error, const prt_node *node)
 {
-    return index < node->input_count && index < 32 && (mask >> index & 1);
-}
+    const prt_node *origin = prt_node_first_origin(node);
 
-bool prt_node_reads_elements(const prt_node *node, size_t index)
-{
-    return !(node->op->flags & PRT_READS_SHAPES) && !in_mask(node->op->type_inputs, node, index);
-}
-
-bool prt_node_infers_from(const prt_node *node, size_t index)
-{
-    return in_mask(node->op->shape_inputs, node, index);
-}
-
-bool prt_node_is_foldable(const prt_node *node)
-{
-    return !(node->op->flags & PRT_NEVER_FOLDED) && node->body_count == 0;
-}
-
-static prt_status expect_tensors(prt_call *call)
-{
-    const size_t count = call->input_count + (call->node->body_count ? 0 : call->node->extra_count);
-
-    for (size_t i = 0; i < count; i++)
-        if (call->inputs[i] && call->inputs[i]->kind != PRT_TENSOR)
-            return prt_fail(call->error, PRT_INVALID_MODEL, "input %zu must be a tensor, but is %s", i,
-                            call->inputs[i]->kind == PRT_SEQUENCE ? "a sequence" : "an empty optional");
-    return PRT_OK;
-}
-
-prt_status prt_infer(prt_call *call)
-{
-    const prt_operator *op = call->node->op;
-
-    if (!(op->flags & PRT_ANY_KIND))
-        PRT_TRY(expect_tensors(call));
-    if (op->types && prt_input(call, 0) && call->inputs[0]->kind == PRT_TENSOR)
-        PRT_TRY(prt_expect_type(call, 0, "the first input", op->types));
-    call->geometry = prt_bind_memory(call, 1, op->geometry_size);
-    if (!call->geometry)
-        return prt_out_of_memory(call->error);
-    PRT_TRY(op->infer(call));
-    for (size_t i = 0; i < call->output_count && !call->deferred; i++)
-        if (call->outputs[i] && call->outputs[i]->type == PRT_UNDEFINED)
-            return prt_fail(call->error, PRT_INVALID_MODEL, "it gives no output %zu with these attributes", i);
-    return PRT_OK;
-}
-
-bool prt_call_is_empty(const prt_call *call)
-{
-    for (size_t i = 0; i < call->output_count; i++)
-        if (call->outputs[i] && prt_tensor_count(call->outputs[i]) > 0)
-            return false;
-    return !call->deferred;
-}
-
-prt_status prt_compute(prt_call *call)
-{
-    for (size_t i = 0; i < call->output_count && !call->deferred; i++) {
-        prt_tensor *output = call->outputs[i];
-
-        if (!output)
-            continue;
-        output->data = prt_region_buffer(call->environment->run_memory, prt_tensor_bytes(output));
-        if (!output->data)
-            return prt_out_of_memory(call->error);
-    }
-    prt_region_reset(call->environment->scratch);
-    return prt_call_is_empty(call) ? PRT_OK : call->node->op->run(call);
-}
-
-bool prt_alias_output(prt_call *call)
-{
-    const prt_operator *op = call->node->op;
-
-    if (!(op->flags & PRT_KEEPS_ORDER) || !op->view || call->deferred || call->output_count != 1)
-        return false;
-    call->outputs[0]->data = call->inputs[0]->data;
-    call->outputs[0]->in_file = call->inputs[0]->in_file;
-    return true;
+    prt_error_prefix(error, "node \"%.200s\" (%s)", origin->name, origin->op->name);
 }
 
 prt_status prt_run_views(prt_call *call)
@@ -100,7 +25,7 @@ prt_status prt_run_views(prt_call *call)
 
         if (!output || prt_tensor_count(output) == 0)
             continue;
-        call->node->op->view(call, i, &view);
+        call->node->op->view(call, i, &view); /* cannot refuse, since the input is contiguous */
         prt_copy_whole(output, output, &copy);
         copy.source_offset = view.offset;
         for (size_t axis = 0; axis < copy.rank; axis++)
@@ -119,6 +44,7 @@ prt_status prt_run_copies(prt_call *call)
 
         if (!call->node->op->describe_copy(call, piece, &copy))
             return PRT_OK;
+        PRT_ASSERT(copy.input < call->input_count && call->inputs[copy.input]);
         prt_copy_run(&copy, call->inputs[copy.input]->data, output->data, prt_type_size(output->type));
     }
 }
@@ -143,6 +69,38 @@ void prt_defer_outputs(prt_call *call)
     call->deferred = true;
 }
 
+/* The limit is on a count, so the output is compared with the one that the most selections would give. */
+static prt_status check_selections(prt_call *call, const prt_shape *shape)
+{
+    const prt_options *options = call->environment->options;
+    const uint64_t max_count = prt_options_get_limit(options, PRT_LIMIT_SELECTIONS);
+
+    if (max_count >= SIZE_MAX || !call->node->op->describe_largest)
+        return PRT_OK;
+    PRT_TRY(call->node->op->describe_largest(call, (size_t)max_count));
+    for (size_t axis = 0; axis < shape->rank; axis++)
+        if (shape->dims[axis] > call->outputs[0]->shape.dims[axis])
+            return prt_check_limit(options, PRT_LIMIT_SELECTIONS, "it selects", (uint64_t)shape->dims[axis],
+                                   call->error);
+    return PRT_OK;
+}
+
+prt_status prt_make_output(prt_call *call, size_t index, prt_type type, const prt_shape *shape)
+{
+    const prt_environment *environment = call->environment;
+    prt_tensor *output = prt_output(call, index);
+
+    if (!output)
+        return PRT_OK;
+    if (index == 0)
+        PRT_TRY(check_selections(call, shape));
+    PRT_TRY(prt_set_output(call, index, type, shape));
+    if (environment->hooks && prt_step_of(call)->backend->memory)
+        return environment->hooks->give_device_storage(call, index);
+    output->data = prt_region_buffer(environment->run_memory, prt_tensor_bytes(output));
+    return output->data ? PRT_OK : prt_out_of_memory(call->error);
+}
+
 prt_status prt_clone_to_output(prt_call *call, size_t index, const prt_tensor *value)
 {
     prt_tensor *output = prt_output(call, index);
@@ -160,6 +118,8 @@ prt_status prt_input_ints(prt_call *call, size_t index, prt_ints *ints)
     if (!prt_type_in(input->type, PRT_INTEGER_TYPES))
         return prt_fail(call->error, PRT_INVALID_MODEL, "input %zu must hold integers, but holds %s", index,
                         prt_type_name(input->type));
+
+    PRT_ASSERT(!input->on_device && prt_tensor_is_contiguous(input));
 
     const size_t count = prt_tensor_count(input);
     int64_t *items = prt_bind_memory(call, count, sizeof *items);
@@ -190,22 +150,25 @@ prt_status prt_expect_type(prt_call *call, size_t index, const char *what, prt_t
     for (int type = 1; type < PRT_TYPE_COUNT; type++) {
         if (prt_type_in((prt_type)type, types)) {
             prt_error_append(call->error, "%s%s", separator, prt_type_name((prt_type)type));
-            separator = __builtin_popcountll(types >> (type + 1)) == 1 ? " or " : ", ";
+
+            const int remaining = __builtin_popcountll(types >> (type + 1));
+            separator = remaining == 1 ? " or " : ", ";
         }
     }
     return PRT_INVALID_MODEL;
 }
 
-prt_status prt_expect_rank(prt_call *call, size_t index, const char *what, size_t least, size_t most)
+prt_status prt_expect_rank(prt_call *call, size_t index, const char *what, size_t min_rank, size_t max_rank)
 {
     const prt_tensor *input = prt_input(call, index);
 
-    if (!input || (input->shape.rank >= least && input->shape.rank <= most))
+    if (!input || (input->shape.rank >= min_rank && input->shape.rank <= max_rank))
         return PRT_OK;
-    const bool too_few = input->shape.rank < least;
+    const bool too_few = input->shape.rank < min_rank;
     const char *bound = too_few ? "at least " : "at most ";
     return prt_fail(call->error, PRT_INVALID_MODEL, "%s has shape %s, but its rank must be %s%zu", what,
-                    prt_shape_text(&input->shape).text, least == most ? "" : bound, too_few ? least : most);
+                    prt_shape_text(&input->shape).text, min_rank == max_rank ? "" : bound,
+                    too_few ? min_rank : max_rank);
 }
 
 prt_status prt_expect_scalar(prt_call *call, size_t index, const char *what)
@@ -239,4 +202,32 @@ void *prt_scratch(prt_call *call, size_t count, size_t size)
 void *prt_run_memory(prt_call *call, size_t count, size_t size)
 {
     return zeroed_buffer(call->environment->run_memory, count, size);
+}
+
+uint32_t prt_count_draw(prt_call *call)
+{
+    return call->environment->hooks ? call->environment->hooks->count_draw(call) : 0;
+}
+
+prt_status prt_run_body(prt_call *call, size_t body, const prt_tensor *const *inputs, const prt_tensor *const **outputs)
+{
+    PRT_ASSERT(body < call->node->body_count);
+    if (!call->environment->hooks)
+        return prt_fail(call->error, PRT_UNSUPPORTED, "a body can run only in a context");
+    return call->environment->hooks->run_body(call, body, inputs, outputs);
+}
+
+void prt_parallel_for(const prt_call *call, size_t count, prt_task *task, void *data)
+{
+    prt_threads_for(call->environment->threads, count, task, data);
+}
+
+size_t prt_worker_count(const prt_call *call)
+{
+    return prt_threads_count(call->environment->threads);
+}
+
+struct pthreadpool *prt_thread_pool(const prt_call *call)
+{
+    return prt_threads_borrow_pool(call->environment->threads);
 }

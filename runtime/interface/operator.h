@@ -2,6 +2,7 @@
 #ifndef PRT_RUNTIME_INTERFACE_OPERATOR_H
 #define PRT_RUNTIME_INTERFACE_OPERATOR_H
 
+#include "runtime/base/threads.h"
 #include "runtime/graph/strided_copy.h"
 #include "runtime/interface/attributes.h"
 #include "runtime/interface/family.h"
@@ -62,7 +63,7 @@ struct prt_operator {
     prt_type_set types; /* what input 0 may be, checked before infer; 0 for no check */
     size_t min_inputs, max_inputs;
     size_t max_outputs;    /* 0 means 1 */
-    uint32_t shape_inputs; /* the inputs whose elements infer reads: it gets them on the host, and plain */
+    uint32_t shape_inputs; /* the inputs whose elements infer reads: it gets them on the host, and contiguous */
     uint32_t type_inputs;  /* the inputs whose elements nothing reads, as CastLike's second */
     size_t params_size, geometry_size;
 
@@ -73,12 +74,12 @@ struct prt_operator {
      * which must not depend on strides. */
     prt_status (*infer)(prt_call *call);
 
-    /* The reference kernel. All tensors are on the host and plain; outputs are uninitialised and overlap no input.
+    /* The reference kernel. All tensors are on the host and contiguous; outputs are uninitialised and overlap no input.
      * It is skipped when every output is empty. */
     prt_status (*run)(prt_call *call);
 
     /* Optional: describes an output as a view of input 0 under that input's present strides. It may return false
-     * unless the input is plain. `run` is then prt_run_views. */
+     * unless the input is contiguous. `run` is then prt_run_views. */
     bool (*view)(const prt_call *call, size_t output, prt_view *view);
 
     /* Optional: fills the zeroed `copy` with piece 0, 1, ... of output 0 under the tensors' present strides, and
@@ -86,10 +87,10 @@ struct prt_operator {
     bool (*describe_copy)(const prt_call *call, size_t piece, prt_copy *copy);
 
     /* Optional, for an operator that defers its outputs because it selects: after infer, calls prt_set_output as if as
-     * much as possible had been selected, but no more than `most`. */
-    prt_status (*describe_largest)(prt_call *call, size_t most);
+     * much as possible had been selected, but no more than `max_count`. */
+    prt_status (*describe_largest)(prt_call *call, size_t max_count);
 
-    /* Optional: how many terms are summed into each output element, for operation counts and tolerances. */
+    /* Optional: how many values are summed into each output element, for operation counts and tolerances. */
     size_t (*reduction_length)(const prt_call *call);
 };
 
@@ -98,6 +99,10 @@ struct prt_operator {
 #define PRT_OPERATOR(domain_, name_, ...) \
     const prt_operator prt_operator_##domain_##_##name_ = {.name = #name_, .domain = PRT_DOMAIN_##domain_, __VA_ARGS__}
 
+/* Puts `node "name" (Type)` in front of the message. */
+void prt_error_at_node(prt_error *error, const prt_node *node);
+
+/* The reference kernels of the operators that have `view` and `describe_copy`. */
 prt_status prt_run_views(prt_call *call);
 prt_status prt_run_copies(prt_call *call);
 
@@ -133,7 +138,8 @@ PRT_MUST_USE prt_status prt_resolve_axis(prt_call *call, int64_t axis, size_t ra
 
 /* Each passes for an omitted input. `what` is the input's name in the specification. */
 PRT_MUST_USE prt_status prt_expect_type(prt_call *call, size_t index, const char *what, prt_type_set types);
-PRT_MUST_USE prt_status prt_expect_rank(prt_call *call, size_t index, const char *what, size_t least, size_t most);
+PRT_MUST_USE prt_status prt_expect_rank(prt_call *call, size_t index, const char *what, size_t min_rank,
+                                        size_t max_rank);
 PRT_MUST_USE prt_status prt_expect_scalar(prt_call *call, size_t index, const char *what); /* one element, any rank */
 
 /* Zeroed memory that lasts until the node is bound again, for tables. NULL when exhausted. */
@@ -147,7 +153,7 @@ void *prt_scratch(prt_call *call, size_t count, size_t size);
 /* Zeroed, aligned memory that lasts until this node runs again, for strings' text and sequences. */
 void *prt_run_memory(prt_call *call, size_t count, size_t size);
 
-/* Gives a deferred output its shape and plain, uninitialised storage in the step's memory, host or device. */
+/* Gives a deferred output its shape and contiguous, uninitialised storage in the step's memory, host or device. */
 PRT_MUST_USE prt_status prt_make_output(prt_call *call, size_t index, prt_type type, const prt_shape *shape);
 
 /* Makes a deferred output a deep copy of a host value of any kind. */
@@ -157,13 +163,12 @@ PRT_MUST_USE prt_status prt_clone_to_output(prt_call *call, size_t index, const 
 uint32_t prt_count_draw(prt_call *call);
 
 /* Runs one of the node's bodies. `inputs`, one for each of the body's own, are host values, and may be outputs of its
- * previous run. `*outputs` are on the host and plain, until that body runs again. */
+ * previous run. `*outputs` are on the host and contiguous, until that body runs again. */
 PRT_MUST_USE prt_status prt_run_body(prt_call *call, size_t body, const prt_tensor *const *inputs,
                                      const prt_tensor *const **outputs);
 
 /* Calls `task` for every index in [0, count), on the context's threads. `worker` is below prt_worker_count, and no two
  * tasks with the same worker run at once. */
-typedef void prt_task(void *data, size_t worker, size_t index);
 void prt_parallel_for(const prt_call *call, size_t count, prt_task *task, void *data);
 size_t prt_worker_count(const prt_call *call);
 

@@ -96,8 +96,7 @@ prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size_t *count)
     const address at = locate(step, &slot);
     cl_uint value = 0;
 
-    PRT_TRY(prt_cl_memory.download(step->session, at.buffer, at.offset * sizeof value, sizeof value, &value,
-                                   step->call.error));
+    PRT_TRY(prt_step_download(step, at.buffer, at.offset * sizeof value, sizeof value, &value));
     *count = value;
     return PRT_OK;
 }

@@ -26,9 +26,6 @@ prt_layout_request prt_layout_like(const prt_tensor *tensor);
 /* The order of a bound step whose input 0 and output 0 were claimed both like that input, or both plain. */
 void prt_shared_order(const prt_call *call, uint8_t *order);
 
-/* Whether the graph returns the step's output 0, which must then be plain in the end. */
-bool prt_is_graph_output(const prt_step *step);
-
 /* A strided copy as loops around a plane. Lengths are in blocks, and strides and offsets in bytes. */
 typedef struct prt_copy_plan {
     size_t input;

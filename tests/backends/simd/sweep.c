@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "kernels/simd/processor.h"
-#include "runtime/bind/frame.h"
+#include "runtime/exec/context.h"
 
 enum { MIN_SHARED_ELEMENTS = 12000 };
 
@@ -36,7 +36,7 @@ static void expect_like(test_run *reference, const char *kernel, tolerance allow
 
     /* In the midst of a model the workers are awake, and are given far smaller jobs. */
     if (threads > 1) {
-        run->context->threads.are_awake = true;
+        run->context->instance.threads.are_awake = true;
         cr_assert_eq(run_again(run, model), PRT_OK);
     }
     expect_steps(run, kernel, model);

@@ -1,8 +1,8 @@
-/* A context's inputs and outputs: finding them by name, checking them, and passing them to and from the application. */
+/* A context's inputs: finding them by name, checking them against what the model declares, and taking them over. */
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/bind/frame.h"
+#include "runtime/exec/context.h"
 
 static const char *const kind_names[] = {"a tensor", "a sequence", "an empty optional"};
 
@@ -50,6 +50,8 @@ static prt_status wrap_tensor(const prt_port *port, const prt_array *array, bool
 
     const prt_status status = prt_shape_bytes(&shape, array->type, &bytes, error);
     PRT_TRY(status == PRT_INVALID_MODEL ? PRT_INVALID_INPUT : status);
+
+    /* A scalar may be given with the shape [1]. */
     if (checks_shape && port->rank == 0 && shape.rank == 1 && shape.dims[0] == 1)
         shape.rank = 0;
     else if (checks_shape && !matches_port(port, array, NULL))
@@ -60,14 +62,22 @@ static prt_status wrap_tensor(const prt_port *port, const prt_array *array, bool
     return PRT_OK;
 }
 
+/* A port without a declared type takes both tensors and sequences. */
+static bool accepts_kind(const prt_port *port, prt_kind kind)
+{
+    if (kind == PRT_NONE)
+        return port->is_optional;
+    return kind == port->kind || port->type == PRT_UNDEFINED;
+}
+
 /* Files declare the shapes of a sequence's items loosely, so those are not checked. */
 static prt_status wrap_value(prt_frame *frame, const prt_port *port, const prt_array *array, prt_tensor *value)
 {
-    prt_error *error = &frame->context->error;
+    prt_error *error = &frame->instance->error;
 
     if ((unsigned)array->kind > PRT_NONE || (array->kind == PRT_SEQUENCE && array->item_count > 0 && !array->items))
         return prt_fail(error, PRT_INVALID_INPUT, "it is neither a tensor, a sequence nor an empty optional");
-    if (array->kind == PRT_NONE ? !port->is_optional : array->kind != port->kind && port->type != PRT_UNDEFINED)
+    if (!accepts_kind(port, array->kind))
         return prt_fail(error, PRT_INVALID_INPUT, "it is %s, but the model wants %s", kind_names[array->kind],
                         kind_names[port->kind]);
     if (array->kind == PRT_TENSOR)
@@ -95,6 +105,7 @@ static prt_status copy_array(prt_frame *frame, size_t index, const void *given)
     const prt_array *array = given;
     prt_tensor value;
 
+    /* An empty optional restores an input's default. */
     if (index >= frame->graph->input_count && array->kind == PRT_NONE) {
         frame->inputs[index].version.tensor = (prt_tensor){0};
         frame->inputs[index].is_set = false;
@@ -113,11 +124,11 @@ static prt_status copy_image(prt_frame *frame, size_t index, const void *given)
 {
     const prt_port *port = &frame->graph->input_ports[index];
     const image *picture = given;
-    prt_error *error = &frame->context->error;
+    prt_error *error = &frame->instance->error;
     prt_tensor value;
 
     if (port->type != PRT_UINT8 || port->rank != 4 || port->dims[3].length < 0)
-        return prt_fail(error, PRT_INVALID_INPUT, "it takes no frames: name it in prt_options_add_image_input");
+        return prt_fail(error, PRT_INVALID_INPUT, "it takes no images: name it in prt_options_add_image_input");
 
     const int64_t dims[] = {1, (int64_t)picture->height, (int64_t)picture->width, port->dims[3].length};
     PRT_TRY(wrap_value(frame, port, &(prt_array){.type = PRT_UINT8, .rank = 4, .dims = dims, .data = picture->pixels},
@@ -136,31 +147,21 @@ static prt_status borrow_array(prt_frame *frame, size_t index, const void *array
     PRT_TRY(wrap_value(frame, &frame->graph->input_ports[index], array, &value));
     if (value.kind != PRT_TENSOR || value.type == PRT_STRING || !value.data ||
         (uintptr_t)value.data % PRT_MIN(prt_type_size(value.type), sizeof(double)) != 0)
-        return prt_fail(&frame->context->error, PRT_INVALID_INPUT, "only an aligned tensor of numbers can be bound");
+        return prt_fail(&frame->instance->error, PRT_INVALID_INPUT, "only an aligned tensor of numbers can be bound");
     prt_frame_borrow_input(frame, index, &value);
     return PRT_OK;
 }
 
-static prt_status measure_device_buffer(const prt_context *context, void *buffer, size_t *bytes, prt_error *error)
-{
-    const prt_open_backend *device = context->plan->device;
-
-    if (!device || !context->plan->options.opencl_queue)
-        return prt_fail(error, PRT_INVALID_ARGUMENT,
-                        "a device buffer needs the gpu backend and prt_options_set_opencl_queue");
-    return device->backend->memory->measure(device->shared, buffer, bytes, error);
-}
-
 static prt_status borrow_device_array(prt_frame *frame, size_t index, const void *array)
 {
-    prt_error *error = &frame->context->error;
+    prt_error *error = &frame->instance->error;
     prt_tensor value;
     size_t bytes = 0;
 
     PRT_TRY(wrap_value(frame, &frame->graph->input_ports[index], array, &value));
     if (value.kind != PRT_TENSOR || value.type == PRT_STRING || !value.data)
         return prt_fail(error, PRT_INVALID_INPUT, "only a tensor of numbers can be bound");
-    PRT_TRY(measure_device_buffer(frame->context, value.data, &bytes, error));
+    PRT_TRY(prt_measure_device_buffer(prt_context_of(frame), value.data, &bytes, error));
     if (bytes < prt_tensor_bytes(&value) + PRT_SLACK)
         return prt_fail(error, PRT_INVALID_INPUT, "its buffer has %zu bytes, but needs %zu with the slack", bytes,
                         prt_tensor_bytes(&value) + PRT_SLACK);
@@ -192,7 +193,7 @@ static prt_status set_input(prt_context *context, const char *name, input_setter
 
     const prt_graph *graph = context->frame->graph;
     size_t index;
-    prt_status status = find_input(graph, name, &index, &context->error);
+    prt_status status = find_input(graph, name, &index, &context->instance.error);
     if (status != PRT_OK)
         return prt_context_report(context, status, error);
 
@@ -203,7 +204,7 @@ static prt_status set_input(prt_context *context, const char *name, input_setter
     if (input->on_device != was_on_device)
         prt_frame_unbind(context->frame, 0);
     if (status != PRT_OK)
-        prt_error_prefix(&context->error, "input \"%.200s\"", graph->input_ports[index].name);
+        prt_error_prefix(&context->instance.error, "input \"%.200s\"", graph->input_ports[index].name);
     return prt_context_report(context, status, error);
 }
 
@@ -226,119 +227,22 @@ prt_status prt_context_bind_device_input(prt_context *context, const char *name,
 prt_status prt_context_set_image(prt_context *context, const char *name, const void *pixels, size_t width,
                                  size_t height, size_t row_stride, prt_error *error)
 {
-    return set_input(context, name, copy_image, &(image){pixels, width, height, row_stride}, error);
+    const image picture = {.pixels = pixels, .width = width, .height = height, .row_stride = row_stride};
+
+    return set_input(context, name, copy_image, &picture, error);
 }
 
-prt_status prt_lend(const prt_tensor *tensor, prt_region *region, prt_array *array, prt_error *error)
+prt_status prt_context_check_inputs(prt_context *context)
 {
-    prt_array *items = NULL;
-
-    if (tensor->kind == PRT_SEQUENCE) {
-        items = prt_region_allocate(region, tensor->item_count, sizeof *items);
-        if (!items)
-            return prt_out_of_memory(error);
-        for (size_t i = 0; i < tensor->item_count; i++)
-            PRT_TRY(prt_lend(&tensor->items[i], region, &items[i], error));
-    }
-    *array = (prt_array){
-        tensor->type, tensor->shape.rank, tensor->shape.dims, tensor->data, tensor->kind, tensor->item_count, items};
-    return PRT_OK;
-}
-
-static prt_status find_output(prt_context *context, const char *name, size_t *index, prt_error *error)
-{
-    if (!context)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
-
     const prt_graph *graph = context->frame->graph;
-    return prt_context_report(
-        context, prt_find_port("output", graph->output_ports, graph->output_count, name, index, &context->error),
-        error);
-}
 
-prt_status prt_context_get_output(prt_context *context, const char *name, prt_array *value, prt_error *error)
-{
-    size_t index = 0;
-
-    PRT_TRY(find_output(context, name, &index, error));
-    if (!value || !context->lent_outputs)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "%s",
-                        value ? "there are no outputs until a run succeeds" : "the place for the output is NULL");
-    *value = context->lent_outputs[index];
-    return PRT_OK;
-}
-
-prt_status prt_context_bind_output(prt_context *context, const char *name, void *buffer, size_t capacity,
-                                   prt_error *error)
-{
-    size_t index = 0;
-
-    PRT_TRY(find_output(context, name, &index, error));
-
-    prt_frame_output *output = &context->frame->outputs[index];
-    const size_t size = prt_type_size(context->frame->graph->output_ports[index].type);
-    if ((uintptr_t)buffer % (size == 0 ? sizeof(double) : PRT_MIN(size, sizeof(double))) != 0)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "the buffer of an output must be aligned for its type");
-
-    /* Swapping between buffers of one size keeps the steps bound. */
-    if (!buffer != !output->buffer || capacity != output->capacity || output->device_buffer)
-        prt_frame_unbind(context->frame, 0);
-    context->lent_outputs = NULL;
-    output->buffer = buffer;
-    output->device_buffer = NULL;
-    output->capacity = capacity;
-    return PRT_OK;
-}
-
-prt_status prt_context_bind_device_output(prt_context *context, const char *name, void *buffer, prt_error *error)
-{
-    size_t index = 0, capacity = 0;
-
-    PRT_TRY(find_output(context, name, &index, error));
-    if (buffer)
-        PRT_TRY(measure_device_buffer(context, buffer, &capacity, error));
-
-    prt_frame_output *output = &context->frame->outputs[index];
-    if (!buffer != !output->device_buffer || output->buffer)
-        prt_frame_unbind(context->frame, 0);
-    context->lent_outputs = NULL;
-    output->buffer = NULL;
-    output->device_buffer = buffer;
-    output->capacity = capacity;
-    return PRT_OK;
-}
-
-static bool overlaps(const prt_frame_output *output, const void *memory, size_t bytes)
-{
-    const uintptr_t own = (uintptr_t)output->buffer, other = (uintptr_t)memory;
-
-    return memory && bytes > 0 && output->capacity > 0 &&
-           (own <= other ? other - own < output->capacity : own - other < bytes);
-}
-
-static prt_status refuse_overlap(prt_context *context, size_t output, const char *role, const prt_port *other)
-{
-    return prt_fail(&context->error, PRT_INVALID_ARGUMENT, "the buffer of output \"%.200s\" overlaps %s \"%.200s\"",
-                    context->frame->graph->output_ports[output].name, role, other->name);
-}
-
-prt_status prt_context_check_buffers(prt_context *context)
-{
-    const prt_frame *frame = context->frame;
-    const prt_graph *graph = frame->graph;
-
-    for (size_t index = 0; index < graph->output_count; index++) {
-        const prt_frame_output *output = &frame->outputs[index];
-
-        if (!output->buffer)
+    for (size_t i = 0; i < graph->input_count; i++) {
+        if (context->frame->inputs[i].is_set)
             continue;
-        for (size_t i = 0; i < graph->input_count + graph->default_count; i++)
-            if (overlaps(output, frame->inputs[i].version.tensor.data,
-                         prt_tensor_bytes(&frame->inputs[i].version.tensor)))
-                return refuse_overlap(context, index, "input", &graph->input_ports[i]);
-        for (size_t i = 0; i < index; i++)
-            if (overlaps(output, frame->outputs[i].buffer, frame->outputs[i].capacity))
-                return refuse_overlap(context, index, "output", &graph->output_ports[i]);
+        if (!graph->input_ports[i].is_optional)
+            return prt_fail(&context->instance.error, PRT_INVALID_INPUT, "input \"%s\" has not been set",
+                            graph->input_ports[i].name);
+        prt_frame_borrow_input(context->frame, i, &(prt_tensor){.kind = PRT_NONE, .type = graph->input_ports[i].type});
     }
     return PRT_OK;
 }

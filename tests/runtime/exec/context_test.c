@@ -157,6 +157,23 @@ Test(gpu_context, a_failed_run_leaves_it_usable)
         expect_recovery_from_a_bad_index(PRT_BACKEND_GPU);
 }
 
+/* NonZero waits for the device, and so is the step that learns of the fault. */
+Test(gpu_context, a_fault_is_blamed_on_its_own_node_alone)
+{
+    if (!can_test(PRT_BACKEND_GPU))
+        return;
+
+    const prt_options options = options_for(PRT_BACKEND_GPU);
+    test_model *model = model_from_text(
+        "input x float32[3] = 5 6 7; input i int64[1] = 3; pick: p = Gather(x, i); count: y = NonZero(p); output y");
+    test_run *run = try_run(model, &options);
+
+    cr_expect_eq(run->status, PRT_INVALID_INPUT);
+    cr_expect_not_null(strstr(run->error.message, "model: node \"pick\" (Gather): index 3"), "%s", run->error.message);
+    free_test_run(run);
+    free_test_model(model);
+}
+
 Test(context, a_faulty_constant_in_a_branch_not_taken_does_no_harm)
 {
     const char *text = "input c bool[] = %d; const x float32[1] = 4; const i int64[1] = 9;"

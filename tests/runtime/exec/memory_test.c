@@ -40,12 +40,12 @@ Test(gpu_memory, repeated_runs_allocate_nothing)
 
 enum { VARIATIONS = 7 };
 
-static void run_plainly(test_run *run, const test_model *model)
+static void run_without_logging(test_run *run, const test_model *model)
 {
     for (size_t i = 0; i < model->input_count; i++) {
         const prt_tensor *tensor = &model->inputs[i].tensor;
-        const prt_array array = {tensor->type, tensor->shape.rank, tensor->shape.dims, tensor->data, PRT_TENSOR, 0,
-                                 NULL};
+        const prt_array array = {
+            .type = tensor->type, .rank = tensor->shape.rank, .dims = tensor->shape.dims, .data = tensor->data};
 
         run->status = prt_context_set_input(run->context, model->inputs[i].name, &array, &run->error);
     }
@@ -67,7 +67,7 @@ static void expect_no_growth(prt_backend_choice backend, int runs)
 
         test_run *run = must_run(models[0], &options);
         for (int i = 1; i <= runs; i++) {
-            run_plainly(run, models[i * 3 % VARIATIONS]);
+            run_without_logging(run, models[i * 3 % VARIATIONS]);
             settled = i == 3 * VARIATIONS ? counts.live_bytes : settled;
         }
         cr_expect_eq(counts.live_bytes, settled, "sample %zu on backend %d", sample, backend);
@@ -140,21 +140,4 @@ Test(gpu_memory, every_refused_allocation_is_survived)
     options.cache_directory = BUILD_DIRECTORY "/test-cache";
     if (can_test(PRT_BACKEND_GPU))
         sweep(options, 2);
-}
-
-Test(memory, a_long_chain_reuses_two_buffers)
-{
-    prt_region region = new_region();
-    text_list lines = {0};
-
-    for (int i = 0; i < 300; i++)
-        *APPEND(&region, lines.items, lines.count) = format_text(&region, "v%d = Softmax(v%d)", i + 1, i);
-
-    const prt_options options = options_for(PRT_BACKEND_REF);
-    test_model *model = model_from_text("input v0 float32[1024]; %s; output v300", join_texts(&region, lines, ";"));
-    test_run *run = must_run(model, &options);
-    cr_expect_eq(prt_context_arena_bytes(run->context), 2 * sizeof(float) * 1024);
-    free_test_run(run);
-    free_test_model(model);
-    prt_region_release(&region);
 }

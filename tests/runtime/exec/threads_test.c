@@ -155,7 +155,7 @@ Test(threads, a_second_context_packs_no_weights)
 #ifndef PRT_NO_THREADS
 #include <pthreadpool.h>
 
-#include "runtime/bind/frame.h"
+#include "runtime/exec/context.h"
 
 Test(threads, the_application_can_supply_the_pool)
 {
@@ -165,7 +165,7 @@ Test(threads, the_application_can_supply_the_pool)
     prt_options_set_thread_pool(&options, pool);
     test_model *model = convolutional_sample(40);
     test_run *run = must_run(model, &options);
-    cr_expect(run->context->threads.pool == pool && run->context->threads.count == 3);
+    cr_expect(run->context->instance.threads.pool == pool && run->context->instance.threads.count == 3);
     expect_reference_outputs(run, model, usual_tolerance);
     free_test_run(run);
     free_test_model(model);

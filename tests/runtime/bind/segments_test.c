@@ -8,7 +8,7 @@
 enum { NODES = 14, LONGEST = 5, ELEMENTS = 4 * LONGEST * LONGEST };
 
 /* @ is the new value, and # and $ are earlier ones. */
-static const char *const forms[] = {
+static const char *const templates[] = {
     "@ = Relu(#)",
     "@ = Tanh(#)",
     "@ = Identity(#)",
@@ -62,7 +62,7 @@ static void add_statement(prt_region *region, text_list *pieces, unsigned *seed,
     const int numbers[] = {number, number - 1 - draw(seed, PRT_MIN(number, 2)), draw(seed, number)};
     static const char marks[] = "@#$";
 
-    for (const char *letter = forms[draw(seed, PRT_COUNT(forms))]; *letter; letter++) {
+    for (const char *letter = templates[draw(seed, PRT_COUNT(templates))]; *letter; letter++) {
         const char *mark = strchr(marks, *letter);
 
         *APPEND(region, pieces->items, pieces->count) =

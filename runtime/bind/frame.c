@@ -1,0 +1,179 @@
+/* Making and destroying a frame, and its inputs and values. */
+#include "runtime/bind/frame.h"
+
+#include <string.h>
+
+static size_t count_inputs(const prt_graph *graph)
+{
+    return graph->input_count + graph->default_count + graph->capture_count;
+}
+
+/* A default that the graph holds as a constant stays unconnected. */
+static void connect_inputs(prt_frame *frame)
+{
+    for (size_t i = 0; i < count_inputs(frame->graph); i++) {
+        prt_value_version *version = &frame->inputs[i].version;
+
+        if (!frame->graph->values[version->value].constant)
+            frame->values[version->value] = version;
+    }
+}
+
+static void begin_inputs(prt_frame *frame)
+{
+    const prt_graph *graph = frame->graph;
+    const size_t port_count = graph->input_count + graph->default_count;
+
+    for (size_t i = 0; i < count_inputs(graph); i++) {
+        prt_frame_input *input = &frame->inputs[i];
+        const prt_value_id value = i < port_count ? graph->inputs[i] : graph->captures[i - port_count].value;
+
+        input->memory.allocator = prt_frame_allocator(frame);
+        input->version = (prt_value_version){.value = value, .has_dynamic_shape = true, .is_borrowed = true};
+    }
+    connect_inputs(frame);
+}
+
+prt_status prt_frame_create(prt_instance *instance, prt_frame *parent, const prt_graph *graph, prt_frame **frame)
+{
+    const prt_allocator *allocator = &instance->plan->options.allocator;
+    prt_frame *made = prt_allocate(allocator, 1, sizeof *made);
+
+    PRT_ASSERT(graph->cache); /* it is a planned graph, not the model's */
+    if (!made)
+        return prt_out_of_memory(&instance->error);
+    *made = (prt_frame){.instance = instance, .parent = parent, .graph = graph};
+    made->memory.allocator = made->result_memory.allocator = made->scratch.allocator = allocator;
+    made->environment = (prt_environment){.options = &instance->plan->options,
+                                          .scratch = &made->scratch,
+                                          .threads = &instance->threads,
+                                          .graph = graph,
+                                          .hooks = instance->hooks};
+    made->values = prt_region_allocate(&made->memory, graph->value_count, sizeof *made->values);
+    made->nodes = prt_region_allocate(&made->memory, graph->id_count, sizeof *made->nodes);
+    made->inputs = prt_region_allocate(&made->memory, count_inputs(graph), sizeof *made->inputs);
+    made->outputs = prt_region_allocate(&made->memory, graph->output_count, sizeof *made->outputs);
+    made->results = prt_region_allocate(&made->memory, graph->output_count, sizeof *made->results);
+    if (!made->values || !made->nodes || !made->inputs || !made->outputs || !made->results) {
+        prt_region_release(&made->memory);
+        prt_release(allocator, made);
+        return prt_out_of_memory(&instance->error);
+    }
+    for (size_t id = 0; id < graph->id_count; id++)
+        made->nodes[id].run_memory.allocator = allocator;
+    begin_inputs(made);
+    *frame = made;
+    return PRT_OK;
+}
+
+void prt_node_state_release_kernel(prt_frame *frame, size_t id)
+{
+    prt_node_state *node = &frame->nodes[id];
+
+    if (node->kernel && node->kernel->release) {
+        const prt_open_backend *open = &frame->instance->plan->backends[node->backend];
+        prt_step step = {.call = {.node = frame->graph->cache->nodes[id].node},
+                         .allocator = prt_frame_allocator(frame),
+                         .shared = open->shared,
+                         .session = frame->instance->sessions[node->backend],
+                         .backend = open->backend,
+                         .kernel = node->kernel,
+                         .packing_key = node->packing_key,
+                         .packed = node->packed,
+                         .state = node->state};
+
+        node->kernel->release(&step);
+    }
+    node->kernel = NULL;
+}
+
+static void release_node(prt_frame *frame, size_t id)
+{
+    const prt_node *node = frame->graph->cache->nodes[id].node;
+    prt_node_state *state = &frame->nodes[id];
+
+    prt_node_state_release_kernel(frame, id);
+    prt_release(prt_frame_allocator(frame), state->state);
+    prt_region_release(&state->run_memory);
+    for (size_t i = 0; state->bodies && i < node->body_count; i++)
+        prt_frame_destroy(state->bodies[i]);
+    for (size_t i = 0; state->device_outputs && i < node->output_count; i++)
+        prt_page_release(frame->instance->plan, true, &state->device_outputs[i]);
+}
+
+void prt_frame_destroy(prt_frame *frame)
+{
+    if (!frame)
+        return;
+
+    const prt_allocator *allocator = prt_frame_allocator(frame);
+    prt_frame_unbind(frame, 0);
+    for (size_t i = 0; i < frame->segment_count; i++) {
+        prt_arena_release(&frame->segments[i]->host);
+        prt_arena_release(&frame->segments[i]->device);
+        prt_region_release(&frame->segments[i]->memory);
+    }
+    for (size_t id = 0; id < frame->graph->id_count; id++)
+        release_node(frame, id);
+    for (size_t i = 0; i < count_inputs(frame->graph); i++)
+        prt_region_release(&frame->inputs[i].memory);
+    prt_release(allocator, frame->segments);
+    prt_region_release(&frame->scratch);
+    prt_region_release(&frame->result_memory);
+    prt_region_release(&frame->memory);
+    prt_release(allocator, frame);
+}
+
+prt_status prt_frame_copy_input(prt_frame *frame, size_t index, const prt_tensor *value)
+{
+    prt_frame_input *input = &frame->inputs[index];
+
+    PRT_ASSERT(index < count_inputs(frame->graph));
+    input->is_set = false;
+    prt_region_reset(&input->memory);
+    PRT_TRY(prt_tensor_clone(value, &input->memory, &input->version.tensor, &frame->instance->error));
+    input->is_set = true;
+    return PRT_OK;
+}
+
+void prt_frame_borrow_input(prt_frame *frame, size_t index, const prt_tensor *value)
+{
+    prt_frame_input *input = &frame->inputs[index];
+
+    PRT_ASSERT(index < count_inputs(frame->graph));
+    input->version.tensor = *value;
+    input->version.tensor.constness = PRT_DATA;
+    input->is_set = true;
+}
+
+const prt_tensor *prt_original_version(const prt_frame *frame, prt_value_id value)
+{
+    PRT_ASSERT(value < frame->graph->value_count);
+
+    const prt_value_version *version = frame->values[value];
+    if (!version)
+        return frame->graph->values[value].constant;
+    while (version->older)
+        version = version->older;
+    return &version->tensor;
+}
+
+void prt_frame_forget_versions(prt_frame *frame)
+{
+    memset(frame->values, 0, frame->graph->value_count * sizeof *frame->values);
+    connect_inputs(frame);
+    for (size_t i = 0; i < frame->bound_count; i++)
+        frame->segments[i]->contents.versions = NULL;
+}
+
+size_t prt_frame_arena_bytes(const prt_frame *frame)
+{
+    size_t bytes = 0;
+
+    for (size_t i = 0; i < frame->bound_count; i++)
+        bytes += frame->segments[i]->host.bytes + frame->segments[i]->device.bytes;
+    for (size_t id = 0; id < frame->graph->id_count; id++)
+        for (size_t i = 0; frame->nodes[id].bodies && i < frame->graph->cache->nodes[id].node->body_count; i++)
+            bytes += frame->nodes[id].bodies[i] ? prt_frame_arena_bytes(frame->nodes[id].bodies[i]) : 0;
+    return bytes;
+}

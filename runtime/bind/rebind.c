@@ -1,0 +1,121 @@
+/* Keeping a frame's segments bound: checking their shape guards, dropping those that no longer fit, and giving a newly
+ * bound one its memory. */
+#include <string.h>
+
+#include "runtime/bind/binder.h"
+
+void prt_frame_unbind(prt_frame *frame, size_t first)
+{
+    /* With cold caches, this is far quicker than rolling the versions back one by one. */
+    if (first == 0)
+        prt_frame_forget_versions(frame);
+    while (frame->bound_count > first) {
+        prt_segment *segment = frame->segments[--frame->bound_count];
+
+        prt_segment_roll_back(frame, segment, &(prt_segment_contents){0});
+        prt_region_reset(&segment->memory);
+        segment->guards = NULL;
+        segment->is_last = false;
+        for (size_t i = 0; i < frame->graph->output_count; i++)
+            frame->outputs[i].writer = NULL;
+    }
+}
+
+void prt_frame_unbind_all(prt_frame *frame)
+{
+    prt_frame_unbind(frame, 0);
+    for (size_t id = 0; id < frame->graph->id_count; id++)
+        for (size_t i = 0; frame->nodes[id].bodies && i < frame->graph->cache->nodes[id].node->body_count; i++)
+            if (frame->nodes[id].bodies[i])
+                prt_frame_unbind_all(frame->nodes[id].bodies[i]);
+}
+
+/* The elements of strings are only pointers, so a guard on them never holds. */
+static bool guard_holds(const prt_shape_guard *guard)
+{
+    const prt_tensor *now = guard->tensor;
+
+    return now->kind == guard->kind && now->type == guard->type && now->item_count == guard->item_count &&
+           prt_shape_equal(&now->shape, &guard->shape) &&
+           (!guard->elements ||
+            (now->type != PRT_STRING && memcmp(now->data, guard->elements, prt_tensor_bytes(now)) == 0));
+}
+
+static bool is_still_bound(const prt_segment *segment)
+{
+    for (const prt_shape_guard *guard = segment->guards; guard; guard = guard->next)
+        if (!guard_holds(guard))
+            return false;
+    return true;
+}
+
+static prt_status add_segment(prt_frame *frame)
+{
+    const prt_plan *plan = frame->instance->plan;
+    prt_segment *segment = prt_region_allocate(&frame->memory, 1, sizeof *segment);
+
+    if (!segment || !prt_reserve(&plan->options.allocator, &frame->segments, &frame->segment_capacity,
+                                 frame->segment_count + 1, sizeof *frame->segments))
+        return prt_out_of_memory(&frame->instance->error);
+    segment->memory.allocator = &plan->options.allocator;
+    segment->host = (prt_arena){.plan = plan};
+    segment->device = (prt_arena){.plan = plan, .on_device = true};
+    frame->segments[frame->segment_count++] = segment;
+    return PRT_OK;
+}
+
+/* The values that were computed at bind, and that device steps read. */
+static prt_status upload_known_values(prt_instance *instance, const prt_segment *segment)
+{
+    const prt_device_memory *memory = prt_instance_device(instance);
+
+    for (const prt_allocation *allocation = segment->contents.allocations; allocation; allocation = allocation->earlier)
+        if (allocation->contents)
+            PRT_TRY(memory->upload(prt_device_session(instance), allocation->contents, allocation->tensor->buffer,
+                                   allocation->offset, prt_tensor_bytes(allocation->tensor), &instance->error));
+    return PRT_OK;
+}
+
+/* The main graph's segments take their parts of the application's arena one after the other. */
+static prt_status give_memory(prt_frame *frame, prt_segment *segment, size_t external_start)
+{
+    prt_instance *instance = frame->instance;
+    prt_allocation *allocations = segment->contents.allocations;
+    char *external = frame->parent ? NULL : instance->external_arena;
+
+    prt_region_reset(&frame->scratch);
+    PRT_TRY(prt_arena_lay_out(&segment->host, allocations, &frame->scratch, &instance->error));
+    segment->external_end = external_start + segment->host.bytes;
+    if (instance->is_measuring)
+        return PRT_OK;
+    if (external && segment->external_end + PRT_SLACK > instance->external_arena_bytes)
+        return prt_fail(&instance->error, PRT_OUT_OF_MEMORY, "the arena has %zu bytes, but at least %zu are needed",
+                        instance->external_arena_bytes, segment->external_end + PRT_SLACK);
+    PRT_TRY(
+        prt_arena_commit(&segment->host, allocations, external ? external + external_start : NULL, &instance->error));
+    if (!instance->plan->device)
+        return PRT_OK;
+    PRT_TRY(prt_arena_lay_out(&segment->device, allocations, &frame->scratch, &instance->error));
+    PRT_TRY(prt_arena_commit(&segment->device, allocations, NULL, &instance->error));
+    return upload_known_values(instance, segment);
+}
+
+prt_status prt_frame_bind(prt_frame *frame, size_t index)
+{
+    PRT_ASSERT(index <= frame->bound_count && (index == 0 || !frame->segments[index - 1]->is_last));
+    if (index < frame->bound_count && is_still_bound(frame->segments[index]))
+        return PRT_OK;
+    prt_frame_unbind(frame, index);
+    if (index == frame->segment_count)
+        PRT_TRY(add_segment(frame));
+
+    const prt_segment *previous = index > 0 ? frame->segments[index - 1] : NULL;
+    frame->bound_count++;
+
+    prt_status status = prt_bind_segment(frame, frame->segments[index], previous ? previous->end : 0);
+    if (status == PRT_OK)
+        status = give_memory(frame, frame->segments[index], previous ? previous->external_end : 0);
+    if (status != PRT_OK)
+        prt_frame_unbind(frame, index);
+    return status;
+}

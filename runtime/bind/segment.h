@@ -1,0 +1,71 @@
+/* A segment: a run of steps that are bound together, with the tensors and arenas that they use.
+ *
+ * A segment ends where binding needs something that only running can tell, and stays bound for as long as its shape
+ * guards hold. bind.c explains how one is made. */
+#ifndef PRT_RUNTIME_BIND_SEGMENT_H
+#define PRT_RUNTIME_BIND_SEGMENT_H
+
+#include "runtime/bind/arena.h"
+
+typedef struct prt_segment prt_segment;
+
+/* A value in one memory, layout and stored type. Every tensor that a step sees is the first member of a version, unless
+ * it is constant. */
+typedef struct prt_value_version {
+    prt_tensor tensor;
+    prt_value_id value;
+    prt_allocation *allocation;        /* NULL unless it lies in an arena. A view shares its input's */
+    const prt_segment *segment;        /* the one that makes it; NULL for an input */
+    bool has_dynamic_shape;            /* an input or a deferred output, whose shape can change under a bound segment */
+    bool is_borrowed;                  /* lies in an input's memory */
+    uint64_t guarded_in;               /* the instance's bind_count when a shape guard was last added for it */
+    struct prt_value_version *older;   /* of the same value; the oldest is what its producer left */
+    struct prt_value_version *earlier; /* in the same segment */
+} prt_value_version;
+
+/* NULL for a constant. */
+static inline prt_value_version *prt_version_of(const prt_tensor *tensor)
+{
+    return tensor->constness == PRT_CONSTANT ? NULL : (prt_value_version *)tensor;
+}
+
+/* What a segment assumed about a tensor when it was bound. */
+typedef struct prt_shape_guard {
+    const prt_tensor *tensor;
+    prt_kind kind;
+    prt_type type;
+    prt_shape shape;
+    size_t item_count;
+    const void *elements; /* NULL if they do not matter */
+    struct prt_shape_guard *next;
+} prt_shape_guard;
+
+/* A step, with what only the runtime sees of it. */
+typedef struct prt_bound_step {
+    prt_step step;
+    struct prt_node_state *owner;              /* for a kernel step */
+    const prt_layout_request *output_requests; /* for deferred outputs */
+    const int64_t *view_offsets;               /* for a view: of each output within the input, in elements */
+    struct prt_bound_step *next, *previous_reorder;
+} prt_bound_step;
+
+/* The newest entries of a segment's lists. The lists only grow, so a copy of this is a point to roll back to. */
+typedef struct prt_segment_contents {
+    prt_bound_step *last_step, *last_reorder;
+    size_t step_count;
+    prt_value_version *versions;
+    prt_allocation *allocations;
+} prt_segment_contents;
+
+struct prt_segment {
+    prt_region memory; /* holds the steps, versions, allocations and guards */
+    prt_segment_contents contents;
+    prt_bound_step *first_step;
+    prt_shape_guard *guards;
+    size_t end;   /* the id of the first node that it leaves to the next segment */
+    bool is_last; /* it delivers the graph's outputs */
+    prt_arena host, device;
+    size_t external_end; /* of its part of the application's arena */
+};
+
+#endif

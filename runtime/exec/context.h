@@ -1,0 +1,80 @@
+/* A context's state, and what the files that implement its public functions share. */
+#ifndef PRT_RUNTIME_EXEC_CONTEXT_H
+#define PRT_RUNTIME_EXEC_CONTEXT_H
+
+#include "runtime/bind/frame.h"
+#include "runtime/exec/inspect.h"
+
+struct prt_context {
+    prt_instance instance;                /* comes first: see prt_context_of */
+    void (*release_plan)(prt_plan *plan); /* set if the context owns it */
+    prt_frame *frame;                     /* of the main graph */
+    uint64_t trips;                       /* runs of bodies in this run */
+
+    prt_observer observer;
+    struct prt_observation *observations;
+    bool must_rebind;      /* at the next run, so that the last run's outputs stay valid until then */
+    bool has_new_defaults; /* an input with a default has been set or restored since the last run */
+    void **end_event;      /* during a run that does not wait for the device: where its event goes */
+
+    prt_region array_memory;
+    prt_array *output_arrays; /* NULL unless the last run succeeded */
+};
+
+static inline prt_context *prt_context_of(const prt_frame *frame)
+{
+    return (prt_context *)frame->instance;
+}
+
+/* ---- context.c ---- */
+
+/* Ends a public call: on failure, copies the context's error to the caller's, naming the model. */
+prt_status prt_context_report(prt_context *context, prt_status status, prt_error *error);
+
+/* The size of one of the application's device buffers. Fails if the context cannot use it. */
+PRT_MUST_USE prt_status prt_measure_device_buffer(const prt_context *context, void *buffer, size_t *bytes,
+                                                  prt_error *error);
+
+/* ---- schedule.c ---- */
+
+/* Runs the graph and sets `results`. */
+PRT_MUST_USE prt_status prt_frame_run(prt_frame *frame);
+
+/* ---- step_hooks.c ---- */
+
+extern const prt_step_hooks prt_context_hooks;
+
+/* ---- inputs.c ---- */
+
+/* Fails unless every input is set. An optional one that is not becomes an empty optional. */
+PRT_MUST_USE prt_status prt_context_check_inputs(prt_context *context);
+
+/* ---- default_inputs.c ---- */
+
+/* Gives the context a frame for the graph in which exactly the defaults that it has set are data. */
+PRT_MUST_USE prt_status prt_context_follow_defaults(prt_context *context);
+
+/* ---- outputs.c ---- */
+
+/* Fails if the application's buffer for an output overlaps an input or another such buffer. */
+PRT_MUST_USE prt_status prt_context_check_buffers(prt_context *context);
+
+/* After the last segment has run: sets the frame's `results`, and fills the application's buffers. */
+PRT_MUST_USE prt_status prt_frame_publish_results(prt_frame *frame);
+
+/* Describes a contiguous host value to the application. The array borrows the tensor's shape and elements. */
+PRT_MUST_USE prt_status prt_array_of(const prt_tensor *tensor, prt_region *region, prt_array *array, prt_error *error);
+
+/* ---- observe.c ---- */
+
+/* Marks every observation as not yet filled, for a new run. */
+void prt_reset_observations(prt_context *context);
+
+/* Fill the observations that a step has just made, and those of a frame's inputs and known values. */
+PRT_MUST_USE prt_status prt_observe_step(prt_frame *frame, const prt_step *step);
+PRT_MUST_USE prt_status prt_observe_frame(prt_frame *frame);
+
+/* Moves the observations over to another plan of the model's graph. */
+void prt_move_observations(prt_context *context, const prt_graph *graph);
+
+#endif

@@ -1,0 +1,85 @@
+/* The requests of a running step that need its frame: deferred outputs on the device, random draws, and bodies. */
+#include "runtime/exec/context.h"
+
+/* A call that reaches a hook is that of a bound step, and its environment is that of the step's frame. */
+static prt_bound_step *bound_step_of(prt_call *call)
+{
+    return (prt_bound_step *)prt_step_of(call);
+}
+
+static prt_frame *frame_of(const prt_call *call)
+{
+    prt_frame *frame = (prt_frame *)((char *)call->environment - offsetof(prt_frame, environment));
+
+    PRT_ASSERT(frame->graph == call->environment->graph);
+    return frame;
+}
+
+static prt_status give_device_storage(prt_call *call, size_t index)
+{
+    prt_frame *frame = frame_of(call);
+    const prt_bound_step *bound = bound_step_of(call);
+    const prt_type stored = bound->output_requests[index].stored;
+    prt_node_state *owner = bound->owner;
+    prt_tensor *output = call->outputs[index];
+
+    PRT_ASSERT(call->deferred && owner);
+    if (!owner->device_outputs)
+        owner->device_outputs = prt_region_allocate(&frame->memory, call->output_count, sizeof *owner->device_outputs);
+    if (!owner->device_outputs)
+        return prt_out_of_memory(call->error);
+    output->on_device = true;
+    output->stored = stored == PRT_UNDEFINED ? output->type : stored;
+    PRT_TRY(prt_page_reserve(frame->instance->plan, true, &owner->device_outputs[index], prt_tensor_bytes(output),
+                             call->error));
+    output->buffer = owner->device_outputs[index].memory;
+    return PRT_OK;
+}
+
+/* With `fixed_draw`, each trip of a loop still gets numbers of its own. */
+static uint32_t count_draw(prt_call *call)
+{
+    const uint32_t fixed = call->environment->options->fixed_draw;
+
+    if (fixed)
+        return fixed - 1 + (uint32_t)prt_context_of(frame_of(call))->trips;
+    return bound_step_of(call)->owner->draws++;
+}
+
+/* The frame of a body is made when it first runs. */
+static prt_status find_body(prt_call *call, size_t body, prt_frame **child)
+{
+    prt_frame *frame = frame_of(call);
+    prt_node_state *owner = bound_step_of(call)->owner;
+
+    if (!owner->bodies)
+        owner->bodies = prt_region_allocate(&frame->memory, call->node->body_count, sizeof *owner->bodies);
+    if (!owner->bodies)
+        return prt_out_of_memory(call->error);
+    if (!owner->bodies[body])
+        PRT_TRY(prt_frame_create(frame->instance, frame, &call->node->bodies[body], &owner->bodies[body]));
+    *child = owner->bodies[body];
+    return PRT_OK;
+}
+
+static prt_status run_body(prt_call *call, size_t body, const prt_tensor *const *inputs,
+                           const prt_tensor *const **outputs)
+{
+    const prt_graph *graph = &call->node->bodies[body];
+    prt_frame *child = NULL;
+
+    PRT_TRY(find_body(call, body, &child));
+    PRT_TRY(prt_cancellation_check(&child->instance->cancellation, &child->instance->error));
+    PRT_TRY(prt_check_limit(call->environment->options, PRT_LIMIT_LOOP_TRIPS, "the run has made",
+                            ++prt_context_of(child)->trips, call->error));
+    for (size_t i = 0; i < graph->input_count; i++)
+        PRT_TRY(prt_frame_copy_input(child, i, inputs[i]));
+    for (size_t i = 0; i < graph->capture_count; i++)
+        prt_frame_borrow_input(child, graph->input_count + i, call->inputs[graph->captures[i].input]);
+    PRT_TRY(prt_frame_run(child));
+    *outputs = child->results;
+    return PRT_OK;
+}
+
+const prt_step_hooks prt_context_hooks = {
+    .give_device_storage = give_device_storage, .count_draw = count_draw, .run_body = run_body};
