@@ -6,7 +6,7 @@
 
 void prt_copy_whole(const prt_tensor *source, const prt_tensor *target, prt_copy *copy)
 {
-    PRT_ASSERT(source->shape.rank == target->shape.rank);
+    PRT_ASSERT(source->shape.rank == target->shape.rank || prt_tensor_count(source) == 0);
     copy->input = 0;
     copy->source_offset = 0;
     copy->target_offset = 0;

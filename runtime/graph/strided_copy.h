@@ -20,7 +20,7 @@ typedef struct prt_copy {
     prt_copy_axis axes[PRT_MAX_COPY_RANK];
 } prt_copy;
 
-/* The copy of all of `source` into a tensor of the same shape. */
+/* The copy of all of `source` into the start of a tensor of the same rank. An empty source may have any rank. */
 void prt_copy_whole(const prt_tensor *source, const prt_tensor *target, prt_copy *copy);
 
 size_t prt_copy_count(const prt_copy *copy);
