@@ -125,7 +125,7 @@ void prt_broadcast_strides(const prt_tensor *tensor, const prt_shape *shape, int
 {
     const size_t added = shape->rank - tensor->shape.rank;
 
-    PRT_ASSERT(tensor->shape.rank <= shape->rank);
+    PRT_ASSERT(tensor->shape.rank <= shape->rank || prt_tensor_count(tensor) == 1);
     for (size_t axis = 0; axis < shape->rank; axis++) {
         const bool is_repeated = axis < added || tensor->shape.dims[axis - added] == 1;
 

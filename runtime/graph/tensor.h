@@ -78,7 +78,8 @@ bool prt_tensor_is_contiguous(const prt_tensor *tensor);
 bool prt_tensor_is_channels_last(const prt_tensor *tensor);
 bool prt_tensor_is_dense(const prt_tensor *tensor);
 
-/* The strides that read `tensor` as if it had been broadcast to `shape`, to which it must broadcast. */
+/* The strides that read `tensor` as if it had been broadcast to `shape`, to which it must broadcast. A single
+ * element may have any rank. */
 void prt_broadcast_strides(const prt_tensor *tensor, const prt_shape *shape, int64_t *strides);
 
 /* A deep, contiguous copy of a host value of any kind, strings' text included, in `region`. */
