@@ -19,10 +19,16 @@ static void read_photograph(const char *path)
     if (!pixels)
         fail(path, stbi_failure_reason());
 
-    const size_t side = width < height ? width : height, left = (width - side) / 2, top = (height - side) / 2;
-    for (size_t y = 0; y < SIDE; y++)
-        for (size_t x = 0; x < SIDE; x++)
-            memcpy(square[y][x], pixels + 3 * ((top + y * side / SIDE) * width + left + x * side / SIDE), 3);
+    const size_t side = width < height ? width : height;
+    const size_t left = (width - side) / 2, top = (height - side) / 2;
+
+    for (size_t y = 0; y < SIDE; y++) {
+        for (size_t x = 0; x < SIDE; x++) {
+            const size_t row = top + y * side / SIDE, column = left + x * side / SIDE;
+
+            memcpy(square[y][x], pixels + 3 * (row * width + column), 3);
+        }
+    }
     stbi_image_free(pixels);
 }
 

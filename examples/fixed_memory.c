@@ -1,5 +1,5 @@
 /* Runs a model that is compiled into the program, with no file system and no heap: the library's memory and the arena
- * both come from one static block. */
+ * both come from one static buffer. */
 #include "check.h"
 
 __asm__(".pushsection .rodata\n"
@@ -33,8 +33,8 @@ static void release(void *user_data, void *memory)
 
 int main(void)
 {
-    static uint8_t frame[128 * 128 * 3 + PRT_BUFFER_SLACK];
-    const prt_array image = {.type = PRT_UINT8, .rank = 4, .dims = (int64_t[]){1, 128, 128, 3}, .data = frame};
+    static uint8_t pixels[128 * 128 * 3 + PRT_BUFFER_SLACK];
+    const prt_array image = {.type = PRT_UINT8, .rank = 4, .dims = (int64_t[]){1, 128, 128, 3}, .data = pixels};
     prt_options *options;
     prt_model *model;
     prt_plan *plan;
@@ -57,9 +57,14 @@ int main(void)
     check(prt_context_set_arena(context, arena, arena_bytes, &error));
 
     /* A red disc on black. */
-    for (int y = 0; y < 128; y++)
-        for (int x = 0; x < 128; x++)
-            frame[3 * (128 * y + x) + 2] = (y - 60) * (y - 60) + (x - 40) * (x - 40) <= 81 ? 255 : 0;
+    for (int y = 0; y < 128; y++) {
+        for (int x = 0; x < 128; x++) {
+            const bool is_in_disc = (y - 60) * (y - 60) + (x - 40) * (x - 40) <= 9 * 9;
+            uint8_t *bgr = pixels + 3 * (128 * y + x);
+
+            bgr[2] = is_in_disc ? 255 : 0;
+        }
+    }
     check(prt_context_run(context, &error));
     check(prt_context_get_output(context, "boxes", &boxes, &error));
     printf("%d found, in %zu of %zu bytes, of which the arena is %zu\n", (int)boxes.dims[0], used, sizeof budget,

@@ -1,3 +1,4 @@
+/* The sequence of one check: the runs, the comparison of the outputs, and the verdict. */
 #include "bench/checker/check.h"
 
 #include "bench/checker/instrumented_run.h"
@@ -5,6 +6,7 @@
 #include "bench/common/console.h"
 #include "bench/common/text.h"
 #include "bench/inputs/random_inputs.h"
+#include "runtime/base/assertion.h"
 
 #include <math.h>
 #include <string.h>
@@ -27,6 +29,7 @@ checker new_checker(const prt_model *model, const prt_options *options, prt_regi
 tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool uses_half)
 {
     const checker *settings = result->settings;
+    PRT_ASSERT(result->expected->follows && slot < settings->map.slot_count);
     tolerance allowed = drift_tolerance(coarsest_type(result->expected, slot, type), uses_half);
 
     allowed.atol = OUTPUT_FLOOR;
@@ -78,11 +81,17 @@ bool check_passes(const check *result)
     return result->culprit_count == 0;
 }
 
+/* A culprit without a step comes after all those that have one. */
+static bool runs_after(const culprit *other, const checked_step *step)
+{
+    return step && (!other->step || other->step->position > step->position);
+}
+
 culprit *add_culprit(check *result, culprit_kind kind, checked_step *step, node_list nodes, const char *cause)
 {
     culprit *place = APPEND(&result->memory, result->culprits, result->culprit_count);
 
-    for (; step && place > result->culprits && (!place[-1].step || place[-1].step->position > step->position); place--)
+    for (; place > result->culprits && runs_after(place - 1, step); place--)
         place[0] = place[-1];
     *place =
         (culprit){.kind = kind, .step = step, .nodes = nodes, .backend = step ? step->backend : "ref", .cause = cause};
@@ -112,12 +121,12 @@ static bool is_finding(prt_status status)
     return status == PRT_INVALID_INPUT || status == PRT_INVALID_MODEL;
 }
 
-typedef struct opening {
+typedef struct first_run_args {
     check *result;
     prt_context *context;
     step_log times;
-    prt_error failure; /* of the untapped run */
-} opening;
+    prt_error failure; /* of the uninstrumented run */
+} first_run_args;
 
 static void want_stored_values(const step_log *log, const model_map *map, bool *is_wanted)
 {
@@ -132,13 +141,13 @@ static void want_stored_values(const step_log *log, const model_map *map, bool *
 
 static bool random_inputs_give_nan(const reference *run)
 {
-    for (size_t i = 0; run->inputs.caution == 0 && i < prt_model_output_count(run->inputs.model); i++)
+    for (size_t i = 0; run->inputs.range == RANGE_USUAL && i < prt_model_output_count(run->inputs.model); i++)
         if (find_nan(&run->outputs[i], false) != SIZE_MAX)
             return has_random_inputs(&run->inputs);
     return false;
 }
 
-static prt_status time_steps(opening *state, prt_error *error)
+static prt_status time_steps(first_run_args *state, prt_error *error)
 {
     const double start = clock_seconds();
 
@@ -147,15 +156,16 @@ static prt_status time_steps(opening *state, prt_error *error)
     return PRT_OK;
 }
 
-/* The untapped run, a timed one that tells which values the plan stores, and the reference's. */
+/* Makes the uninstrumented run, then timed runs that also tell which values the plan stores, and then the reference's
+ * run, which records those values. */
 static prt_status run_first(void *data, prt_error *error)
 {
-    opening *state = data;
+    first_run_args *state = data;
     check *result = state->result;
     const checker *settings = result->settings;
     reference *expected = result->expected;
 
-    show_progress("untapped run", 0, 1);
+    show_progress("uninstrumented run", 0, 1);
     result->results = ALLOCATE(&result->memory, settings->map.model->graph.output_count, prt_tensor);
     prt_status status =
         run_on_inputs(state->context, &expected->inputs, &result->memory, result->results, &state->failure);
@@ -175,7 +185,7 @@ static prt_status run_first(void *data, prt_error *error)
     if (!random_inputs_give_nan(expected))
         return PRT_OK;
     forget_reference(expected);
-    draw_tamer_inputs(&expected->inputs);
+    draw_safer_inputs(&expected->inputs);
     add_note(result, "the first random inputs gave NaN on the reference, so positive ones are used");
     return run_first(data, error);
 }
@@ -197,36 +207,37 @@ static void compare_outputs(check *result)
     }
 }
 
-/* Taps make each step wait for the one before, which hides races; and a second run can meet the first one's state. */
-static void compare_runs(check *result, const prt_tensor *tapped, const prt_error *failure)
+/* Compares the instrumented run with the uninstrumented one. Instrumentation makes each step wait for the one before,
+ * which hides races, and a second run can meet state that the first one left. */
+static void compare_runs(check *result, const prt_tensor *instrumented, const prt_error *failure)
 {
     const prt_graph *graph = &result->settings->map.model->graph;
     prt_region *region = &result->memory;
 
     if (!result->results)
         add_culprit(result, CULPRIT_UNSTEADY, NULL, (node_list){0},
-                    format_text(region, "the run fails, but only when it is not watched: %s", failure->message));
+                    format_text(region, "the run fails, but only when it is not instrumented: %s", failure->message));
     for (size_t i = 0; i < graph->output_count && result->culprit_count == 0; i++) {
-        const comparison found = compare_values(&result->results[i], &tapped[i],
-                                                output_tolerance(result, graph->outputs[i], tapped[i].type, false));
+        const comparison found =
+            compare_values(&result->results[i], &instrumented[i],
+                           output_tolerance(result, graph->outputs[i], instrumented[i].type, false));
         if (found.ok || result->outputs[i].result.ok)
             continue;
         checked_step *step = result->seen[graph->outputs[i]].step;
-        culprit *made = add_culprit(
-            result, CULPRIT_UNSTEADY, step, step ? step->nodes : (node_list){0},
-            format_text(
-                region,
-                "output \"%s\" differs between an untapped run and one that waits after each step, which points to a "
-                "race or to uninitialised memory in this step or an earlier one: %s",
-                result->outputs[i].name, found.summary));
+        culprit *made = add_culprit(result, CULPRIT_UNSTEADY, step, step ? step->nodes : (node_list){0},
+                                    format_text(region,
+                                                "output \"%s\" differs between an uninstrumented run and one that "
+                                                "waits after each step, which points to a "
+                                                "race or to uninitialised memory in this step or an earlier one: %s",
+                                                result->outputs[i].name, found.summary));
         made->value_name = result->outputs[i].name;
         made->actual = &result->results[i];
-        made->expected = &tapped[i];
+        made->expected = &instrumented[i];
     }
 }
 
-/* A mask of -3e38 overflows half and does no harm. */
-static void forgive_harmless_overflow(check *result)
+/* An attention mask of -3e38 overflows half and does no harm. So if every output passes, overflows become a note. */
+static void drop_harmless_overflows(check *result)
 {
     for (size_t i = 0; i < result->output_count; i++)
         if (!output_passes(&result->outputs[i]))
@@ -264,7 +275,7 @@ static void blame_wrong_outputs(check *result)
     }
 }
 
-/* NaN agrees with NaN, which must not pass for a result. */
+/* NaN compares equal to NaN here, so the report must say when that is all that an output agrees on. */
 static void note_unverified_outputs(check *result)
 {
     for (size_t i = 0; i < result->output_count; i++)
@@ -290,14 +301,14 @@ static void note_fallbacks(check *result, const step_log *log)
 
 void check_fully(check *result, const session *tested)
 {
-    opening state = {result, tested->context, .times.region = &result->memory};
-    prt_tensor *tapped = ALLOCATE(&result->memory, result->settings->map.model->graph.output_count, prt_tensor);
+    first_run_args state = {.result = result, .context = tested->context, .times.region = &result->memory};
+    prt_tensor *instrumented = ALLOCATE(&result->memory, result->settings->map.model->graph.output_count, prt_tensor);
     const char *device = prt_plan_device_name(tested->plan);
     prt_error error;
 
     result->device = device ? format_text(&result->memory, "%s", device) : NULL;
     attempt_with_inputs(&result->expected->inputs, run_first, &state);
-    const prt_status status = run_tapped(result, tested->context, &state.times, tapped, &error);
+    const prt_status status = run_instrumented(result, tested->context, &state.times, instrumented, &error);
     if (!is_finding(status))
         stop_on_failure(status, &error);
     note_fallbacks(result, &state.times);
@@ -305,9 +316,9 @@ void check_fully(check *result, const session *tested)
 
     compare_outputs(result);
     trace_drift(result);
-    forgive_harmless_overflow(result);
+    drop_harmless_overflows(result);
     if (status == PRT_OK && result->culprit_count == 0)
-        compare_runs(result, tapped, &state.failure);
+        compare_runs(result, instrumented, &state.failure);
     if (result->results && result->culprit_count == 0)
         blame_wrong_outputs(result);
     note_unverified_outputs(result);
@@ -317,8 +328,9 @@ void check_outputs_only(check *result, const session *tested)
 {
     prt_error error;
 
+    PRT_ASSERT(result->expected->outputs);
     result->results = ALLOCATE(&result->memory, result->settings->map.model->graph.output_count, prt_tensor);
-    if (run_tapped(result, tested->context, NULL, result->results, &error) != PRT_OK)
+    if (run_instrumented(result, tested->context, NULL, result->results, &error) != PRT_OK)
         return;
     compare_outputs(result);
     trace_drift(result);

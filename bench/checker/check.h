@@ -1,4 +1,13 @@
-/* Checking one context against the reference, on one set of inputs. */
+/* Checking one context against the reference, on one set of inputs.
+ *
+ * An instrumented run reads every step's inputs and outputs, and measures two errors for each step:
+ *
+ * - The isolated error compares the step with the reference kernels on the inputs that the step really got. A step
+ *   that exceeds its tolerance there is a culprit, whatever came before it.
+ * - The cumulative error, or drift, compares the step's outputs with those of a whole run of the reference. It shows
+ *   where rounding errors grow when every step is right.
+ *
+ * Instrumentation hides races, so the outputs come from an uninstrumented run. */
 #ifndef BENCH_CHECKER_CHECK_H
 #define BENCH_CHECKER_CHECK_H
 
@@ -27,8 +36,8 @@ typedef struct checked_step {
     double milliseconds;
 
     bool is_judged;
-    double error, error_ratio; /* isolated: as a share of the largest magnitude, and of the allowance */
-    double drift;              /* cumulative, as a share of the largest magnitude; negative if not compared */
+    double error, error_ratio; /* isolated: as a fraction of the largest magnitude, and of the tolerance */
+    double drift;              /* cumulative, as a fraction of the largest magnitude; negative if not compared */
     double largest;            /* of the reference's outputs */
     bool is_culprit, is_flipped;
 } checked_step;
@@ -39,7 +48,7 @@ typedef enum culprit_kind {
     CULPRIT_DRIFT,      /* right on its inputs, but this is where rounding errors grow */
     CULPRIT_UNSTEADY,   /* a race, stale state or overwritten memory */
     CULPRIT_REFUSED,    /* the run fails where the reference's does not */
-    CULPRIT_MODEL       /* the file does not say what made the golden */
+    CULPRIT_MODEL       /* the model file computes something other than the golden, on every backend */
 } culprit_kind;
 
 typedef struct culprit {
@@ -51,12 +60,12 @@ typedef struct culprit {
     /* The evidence, where there is any: a value and what it should be; and the step's nodes with their inputs. */
     const char *value_name;
     const prt_tensor *actual, *expected;
-    excerpt part;
+    subgraph part;
     value_list part_outputs;
     tolerance allowed;
 } culprit;
 
-/* What the tapped run saw of one value. */
+/* What the instrumented run saw of one value. */
 typedef struct seen_value {
     checked_step *step; /* NULL if no step stores it */
     uint64_t fingerprint;
@@ -74,9 +83,9 @@ typedef struct check {
     prt_region memory;
     const bool *keep; /* by slot: values to keep; may be NULL */
 
-    prt_tensor *results;      /* the outputs, of the untapped run if there was one; NULL if it failed */
-    seen_value *seen;         /* by slot */
-    struct lineage *lineages; /* by value of the main graph: where its error comes from */
+    prt_tensor *results;              /* the outputs, of the uninstrumented run if there was one; NULL if it failed */
+    seen_value *seen;                 /* by slot */
+    struct error_trace *error_traces; /* by value of the main graph: where its error comes from */
     checked_step **steps;
     size_t step_count;
     culprit *culprits; /* in the order of execution */
@@ -90,10 +99,11 @@ typedef struct check {
 
 check new_check(checker *settings, reference *expected);
 
-/* Both views of every step, and an untapped run. Records the reference if that has not run. Stops if it cannot run. */
+/* Measures both errors of every step, and makes an uninstrumented run. Records the reference if that has not run yet.
+ * Stops if the model cannot run. */
 void check_fully(check *result, const session *tested);
 
-/* The cumulative view alone, which is quick, against a reference that has run. */
+/* Measures the cumulative errors alone, which is quick. The reference must have run. */
 void check_outputs_only(check *result, const session *tested);
 
 bool check_passes(const check *result);
@@ -101,14 +111,14 @@ void release_check(check *result);
 
 /* ---- For the parts of the checker ---- */
 
-/* What an output, or a golden, is held to. The reference must have run. */
+/* The tolerance of an output or a golden. The reference must have run. */
 tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool uses_half);
 
 /* One set of probes for each precision, of the outputs and of the slots that `is_wanted` marks. That may be NULL. */
 enum { IN_FLOAT, IN_HALF, PRECISIONS };
 probe_set *new_probe_sets(const check *result, const bool *is_wanted, prt_region *region);
 
-/* Those of the outputs alone, which the reference keeps for later checks on its inputs. */
+/* The probe sets of the outputs alone. The reference keeps them for later checks on the same inputs. */
 probe_set *probes_of_outputs(check *result);
 
 /* Adds a culprit at its place in the order of execution. The address holds until the next is added. */

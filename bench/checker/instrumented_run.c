@@ -1,3 +1,4 @@
+/* An observer that reads each step's inputs and outputs, and measures its isolated and cumulative errors. */
 #include "bench/checker/instrumented_run.h"
 
 #include "bench/common/console.h"
@@ -9,11 +10,11 @@
 /* Culprits after these are listed without the tensors that a reproducer or a heat map needs. */
 enum { CULPRITS_WITH_EVIDENCE = 4 };
 
-typedef struct tap {
+typedef struct instrumentation {
     check *result;
     const step_log *times; /* NULL if steps are not judged */
     step_index index;
-    bool has_met_half, has_met_nan, has_blamed_nan;
+    bool has_seen_half, has_seen_nan, has_blamed_nan;
 
     /* The step under way. */
     prt_region scratch;
@@ -22,10 +23,10 @@ typedef struct tap {
     checked_step *record;
     replayed_step replayed;
     bool can_replay;
-    prt_tensor moved;
-} tap;
+    prt_tensor conversion_input;
+} instrumentation;
 
-static const prt_tensor *read_tensor(tap *state, const prt_tensor *tensor)
+static const prt_tensor *read_tensor(instrumentation *state, const prt_tensor *tensor)
 {
     prt_tensor *copy = ALLOCATE(&state->scratch, 1, prt_tensor);
     return prt_frame_read(state->frame, tensor, &state->scratch, copy, state->step->call.error) == PRT_OK ? copy : NULL;
@@ -52,7 +53,7 @@ static node_list readers_of(const prt_graph *graph, prt_value_id value, prt_regi
     return (node_list){0};
 }
 
-static checked_step *find_record(tap *state)
+static checked_step *find_record(instrumentation *state)
 {
     const prt_step *step = state->step;
     check *result = state->result;
@@ -85,25 +86,26 @@ static prt_value_id output_value(const prt_node *node, const graph_map *graph, s
 
     if (id < graph->graph->value_count)
         return id;
-    return id != PRT_NO_VALUE && node->origin && index < node->origin->output_count ? node->origin->outputs[index]
-                                                                                    : PRT_NO_VALUE;
+    if (id == PRT_NO_VALUE || !node->origin || index >= node->origin->output_count)
+        return PRT_NO_VALUE;
+    return node->origin->outputs[index];
 }
 
 /* ---- Before a step: its inputs ---- */
 
-static bool is_judging(const tap *state)
+static bool is_judging(const instrumentation *state)
 {
     return state->times && !(state->result->settings->stops_at_first && state->result->culprit_count > 0);
 }
 
 /* Between its producer and its reader a value is only moved, so in float32 its bits stay the same. */
-static void confirm_unchanged(tap *state, prt_value_id value, const prt_tensor *tensor)
+static void confirm_unchanged(instrumentation *state, prt_value_id value, const prt_tensor *tensor)
 {
     check *result = state->result;
     const graph_map *graph = state->replayed.part.graph;
     const seen_value *seen = &result->seen[graph->first_slot + value];
 
-    if (!seen->fingerprint || state->has_met_half || result->culprit_count > 0 ||
+    if (!seen->fingerprint || state->has_seen_half || result->culprit_count > 0 ||
         seen->fingerprint == fingerprint(tensor))
         return;
     add_culprit(result, CULPRIT_UNSTEADY, state->record, state->record->nodes,
@@ -111,11 +113,11 @@ static void confirm_unchanged(tap *state, prt_value_id value, const prt_tensor *
                             graph->graph->values[value].name, describe_nodes(seen->step->nodes, &result->memory)));
 }
 
-/* A value that the step does not get itself is known, or comes from nodes that a rewrite dropped, which are replayed.
- */
+/* The value_source for replaying a step. It returns NULL for a value that the step computes itself, and for one from
+ * nodes that a rewrite dropped, so that those nodes are replayed too. */
 static const prt_tensor *value_at_step(void *data, prt_value_id value)
 {
-    tap *state = data;
+    instrumentation *state = data;
     const prt_node *node = state->step->node;
 
     if (has_node(state->record->nodes, state->replayed.part.graph->producers[value]))
@@ -148,7 +150,7 @@ static bool draws_random_numbers(node_list nodes)
     return false;
 }
 
-static void gather_step_inputs(tap *state)
+static void gather_step_inputs(instrumentation *state)
 {
     const prt_node *node = state->step->node;
     const graph_map *graph = graph_holding(&state->result->settings->map, prt_node_first_origin(node));
@@ -157,10 +159,10 @@ static void gather_step_inputs(tap *state)
     state->can_replay = graph && node->body_count == 0 && !draws_random_numbers(state->record->nodes);
     for (size_t i = 0; i < node->output_count && state->can_replay; i++)
         state->can_replay =
-            extend_excerpt(&state->replayed.part, output_value(node, graph, i), value_at_step, state, &state->scratch);
+            extend_subgraph(&state->replayed.part, output_value(node, graph, i), value_at_step, state, &state->scratch);
 }
 
-static void enter(tap *state, prt_frame *frame, const prt_step *step)
+static void enter_step(instrumentation *state, prt_frame *frame, const prt_step *step)
 {
     state->frame = frame;
     state->step = step;
@@ -169,23 +171,23 @@ static void enter(tap *state, prt_frame *frame, const prt_step *step)
 
 static prt_status before_step(void *data, prt_frame *frame, prt_step *step)
 {
-    tap *state = data;
+    instrumentation *state = data;
 
-    enter(state, frame, step);
+    enter_step(state, frame, step);
     prt_region_reset(&state->scratch);
     state->can_replay = false;
     if (!is_judging(state))
         return PRT_OK;
     show_progress("checking steps", state->record->position, state->times->count);
     if (!runs_nodes(step->kind))
-        return prt_frame_read(frame, step->call.inputs[0], &state->scratch, &state->moved, step->call.error);
+        return prt_frame_read(frame, step->call.inputs[0], &state->scratch, &state->conversion_input, step->call.error);
     gather_step_inputs(state);
     return PRT_OK;
 }
 
-/* ---- After a step: the isolated view ---- */
+/* ---- After a step: the isolated error ---- */
 
-static bool has_input_that_is_not_finite(const excerpt *part)
+static bool has_input_that_is_not_finite(const subgraph *part)
 {
     for (size_t i = 0; i < part->inputs.count; i++)
         if (!part->graph->is_known[part->inputs.items[i].id] &&
@@ -195,14 +197,14 @@ static bool has_input_that_is_not_finite(const excerpt *part)
 }
 
 /* NULL if the step's values all fit in half. */
-static const char *explain_half_range(tap *state, const prt_tensor *expected, const char *name)
+static const char *explain_half_range(instrumentation *state, const prt_tensor *expected, const char *name)
 {
-    const excerpt *part = &state->replayed.part;
+    const subgraph *part = &state->replayed.part;
     double largest = expected->type == PRT_FLOAT32 ? largest_magnitude(expected) : 0;
     const char *role = runs_nodes(state->step->kind) ? "its output" : "its input";
 
     for (size_t i = 0; state->can_replay && largest <= LARGEST_HALF && i < part->inputs.count; i++) {
-        const held_value *input = &part->inputs.items[i];
+        const graph_value *input = &part->inputs.items[i];
         largest = input->tensor->type == PRT_FLOAT32 ? largest_magnitude(input->tensor) : 0;
         role = part->graph->is_known[input->id] ? "its constant" : "its input";
         name = part->graph->graph->values[input->id].name;
@@ -213,7 +215,8 @@ static const char *explain_half_range(tap *state, const prt_tensor *expected, co
                        "fp16 overflow: %s \"%s\" reaches %.4g, and half precision ends at 65504", role, name, largest);
 }
 
-static culprit *blame(tap *state, const char *name, const prt_tensor *actual, const prt_tensor *expected,
+/* Makes the current step a culprit. Returns NULL if its tensors are not kept as evidence. */
+static culprit *blame(instrumentation *state, const char *name, const prt_tensor *actual, const prt_tensor *expected,
                       const comparison *found)
 {
     check *result = state->result;
@@ -247,7 +250,7 @@ static culprit *blame(tap *state, const char *name, const prt_tensor *actual, co
 }
 
 /* Returns whether the difference makes the step a new culprit. */
-static bool record_judgement(tap *state, const comparison *found)
+static bool record_judgement(instrumentation *state, const comparison *found)
 {
     checked_step *record = state->record;
 
@@ -262,7 +265,20 @@ static tolerance users_tolerance(const checker *settings)
     return (tolerance){.rtol = fmax(settings->rtol, 0), .atol = fmax(settings->atol, 0)};
 }
 
-static void judge_nodes(tap *state, value_list outputs)
+/* A value that fusion removed exists only in the replay, so a golden for it is compared with that. */
+static void keep_replayed_values(check *result, const replayed_step *replayed)
+{
+    for (size_t i = replayed->part.inputs.count; result->keep && i < replayed->values.count; i++) {
+        const size_t slot = replayed->part.graph->first_slot + replayed->values.items[i].id;
+
+        if (result->keep[slot] && !result->seen[slot].kept) {
+            result->seen[slot].kept = clone_tensor(&result->memory, replayed->values.items[i].tensor);
+            result->seen[slot].is_replayed = true;
+        }
+    }
+}
+
+static void judge_nodes(instrumentation *state, value_list outputs)
 {
     check *result = state->result;
     replayed_step *replayed = &state->replayed;
@@ -271,66 +287,63 @@ static void judge_nodes(tap *state, value_list outputs)
     replayed->is_half = state->record->is_half;
     if (replay_step(replayed, &state->scratch, NULL) != PRT_OK)
         return;
-    for (size_t i = 0; result->keep && i < replayed->values.count; i++) {
-        const size_t slot = graph->first_slot + replayed->values.items[i].id;
-        if (result->keep[slot] && !result->seen[slot].kept && i >= replayed->part.inputs.count) {
-            result->seen[slot].kept = clone_tensor(&result->memory, replayed->values.items[i].tensor);
-            result->seen[slot].is_replayed = true;
-        }
-    }
-    /* Backends may differ in what they make of a NaN or infinity, and this one is an earlier culprit's doing. */
+    keep_replayed_values(result, replayed);
+    /* An earlier culprit has made a NaN or an infinity, and backends may differ in how they pass it on. */
     if (state->has_blamed_nan && has_input_that_is_not_finite(&replayed->part))
         return;
-    for (const held_value *output = outputs.items; output != outputs.items + outputs.count; output++) {
+    for (const graph_value *output = outputs.items; output != outputs.items + outputs.count; output++) {
         tolerance used;
         const comparison found = judge_output(replayed, output->id, output->tensor, users_tolerance(result->settings),
                                               &state->scratch, &used);
-        const prt_tensor *expected = find_held(replayed->values, output->id);
-        culprit *made = record_judgement(state, &found)
-                            ? blame(state, graph->graph->values[output->id].name, output->tensor, expected, &found)
-                            : NULL;
+        const prt_tensor *expected = find_tensor(replayed->values, output->id);
+        if (!record_judgement(state, &found))
+            continue;
+
+        culprit *made = blame(state, graph->graph->values[output->id].name, output->tensor, expected, &found);
         if (made) {
             made->part = clone_subgraph(&replayed->part, &result->memory);
             *APPEND(&result->memory, made->part_outputs.items, made->part_outputs.count) =
-                (held_value){output->id, made->expected};
+                (graph_value){output->id, made->expected};
             made->allowed = used;
         }
     }
 }
 
-static prt_status judge_move(tap *state)
+static prt_status judge_conversion(instrumentation *state)
 {
-    const prt_tensor *arrived = read_tensor(state, state->step->call.outputs[0]);
-    if (!arrived)
+    const prt_tensor *converted = read_tensor(state, state->step->call.outputs[0]);
+    if (!converted)
         return PRT_DEVICE_ERROR;
 
-    const comparison found = compare_values(arrived, &state->moved, storage_tolerance(state->record->is_half));
+    const comparison found =
+        compare_values(converted, &state->conversion_input, storage_tolerance(state->record->is_half));
     if (record_judgement(state, &found))
-        blame(state, state->record->value_name, arrived, &state->moved, &found);
+        blame(state, state->record->value_name, converted, &state->conversion_input, &found);
     return PRT_OK;
 }
 
-/* ---- After a step: the cumulative view ---- */
+/* ---- After a step: the cumulative error ---- */
 
-static void note_first_nan(tap *state, const char *name, const prt_tensor *actual, const prt_tensor *expected)
+static void note_first_nan(instrumentation *state, const char *name, const prt_tensor *actual,
+                           const prt_tensor *expected)
 {
     check *result = state->result;
-    const size_t position = state->has_met_nan ? SIZE_MAX : find_nan(actual, true);
+    const size_t position = state->has_seen_nan ? SIZE_MAX : find_nan(actual, true);
 
     if (position == SIZE_MAX)
         return;
     const double value = prt_get_double(actual, position);
     const bool is_shared =
         expected && prt_shape_equal(&expected->shape, &actual->shape) && !isfinite(prt_get_double(expected, position));
-    state->has_met_nan = isnan(value) || !is_shared;
-    if (state->has_met_nan || result->notes.count == 0)
+    state->has_seen_nan = isnan(value) || !is_shared;
+    if (state->has_seen_nan || result->notes.count == 0)
         add_note(result, format_text(&result->memory, "the first %s appears in \"%s\" at %s, from %s%s",
                                      isnan(value) ? "NaN" : "infinity", name, index_text(&actual->shape, position).text,
                                      describe_nodes(state->record->nodes, &result->memory),
                                      is_shared ? "; the reference has it too" : ""));
 }
 
-static void follow_value(tap *state, const graph_map *graph, held_value output)
+static void measure_drift(instrumentation *state, const graph_map *graph, graph_value output)
 {
     check *result = state->result;
     const size_t slot = graph->first_slot + output.id;
@@ -346,10 +359,10 @@ static void follow_value(tap *state, const graph_map *graph, held_value output)
     if (!is_first || !expected)
         return;
 
-    tolerance close =
+    tolerance allowed =
         drift_tolerance(coarsest_type(result->expected, slot, expected->type), result->settings->uses_half);
-    close.slices = SLICES_WIDE;
-    const comparison found = compare_values(output.tensor, expected, close);
+    allowed.slices = SLICES_WIDE;
+    const comparison found = compare_values(output.tensor, expected, allowed);
     seen->is_finite = found.not_finite == 0;
     seen->is_compared = true;
     seen->is_close = found.ok;
@@ -362,26 +375,26 @@ static void follow_value(tap *state, const graph_map *graph, held_value output)
 
 static prt_status after_step(void *data, prt_frame *frame, prt_step *step)
 {
-    tap *state = data;
+    instrumentation *state = data;
     value_list outputs = {0};
 
-    enter(state, frame, step);
+    enter_step(state, frame, step);
     state->record->is_half |= stores_half(step);
-    state->has_met_half |= state->record->is_half;
+    state->has_seen_half |= state->record->is_half;
     state->result->settings->uses_half |= state->record->is_half;
     if (!runs_nodes(step->kind))
-        return is_judging(state) ? judge_move(state) : PRT_OK;
+        return is_judging(state) ? judge_conversion(state) : PRT_OK;
 
     const graph_map *graph = graph_holding(&state->result->settings->map, prt_node_first_origin(step->node));
     for (size_t i = 0; graph && i < step->node->output_count; i++) {
         const prt_value_id id = output_value(step->node, graph, i);
         if (id == PRT_NO_VALUE)
             continue;
-        const held_value output = {id, read_tensor(state, step->call.outputs[i])};
+        const graph_value output = {id, read_tensor(state, step->call.outputs[i])};
         if (!output.tensor)
             return PRT_DEVICE_ERROR;
         *APPEND(&state->scratch, outputs.items, outputs.count) = output;
-        follow_value(state, graph, output);
+        measure_drift(state, graph, output);
     }
     if (state->can_replay && step->node->body_count == 0)
         judge_nodes(state, outputs);
@@ -390,12 +403,12 @@ static prt_status after_step(void *data, prt_frame *frame, prt_step *step)
     return PRT_OK;
 }
 
-static void confirm_outputs_unchanged(const tap *state, const prt_tensor *outputs)
+static void confirm_outputs_unchanged(const instrumentation *state, const prt_tensor *outputs)
 {
     check *result = state->result;
     const prt_graph *graph = &result->settings->map.model->graph;
 
-    for (size_t i = 0; i < graph->output_count && !state->has_met_half && result->culprit_count == 0; i++) {
+    for (size_t i = 0; i < graph->output_count && !state->has_seen_half && result->culprit_count == 0; i++) {
         const seen_value *seen = &result->seen[graph->outputs[i]];
         if (seen->fingerprint && seen->fingerprint != fingerprint(&outputs[i]))
             add_culprit(
@@ -404,11 +417,13 @@ static void confirm_outputs_unchanged(const tap *state, const prt_tensor *output
     }
 }
 
-prt_status run_tapped(check *result, prt_context *context, const step_log *times, prt_tensor *outputs, prt_error *error)
+prt_status run_instrumented(check *result, prt_context *context, const step_log *times, prt_tensor *outputs,
+                            prt_error *error)
 {
-    tap state = {.result = result, .times = times, .scratch = new_region()};
+    instrumentation state = {.result = result, .times = times, .scratch = new_region()};
 
-    prt_context_set_observer(context, &(prt_observer){before_step, after_step, &state, .wait_for_device = true});
+    prt_context_set_observer(
+        context, &(prt_observer){.before = before_step, .after = after_step, .data = &state, .wait_for_device = true});
     const prt_status status = run_on_inputs(context, &result->expected->inputs, &result->memory, outputs, error);
     prt_context_set_observer(context, NULL);
     if (status == PRT_OK)

@@ -6,7 +6,7 @@
 
 /* Fills in the check's steps and seen values. With `times`, a log of the same context, it also judges each step in
  * isolation and adds the culprits. */
-PRT_MUST_USE prt_status run_tapped(check *result, prt_context *context, const step_log *times, prt_tensor *outputs,
-                                   prt_error *error);
+PRT_MUST_USE prt_status run_instrumented(check *result, prt_context *context, const step_log *times,
+                                         prt_tensor *outputs, prt_error *error);
 
 #endif

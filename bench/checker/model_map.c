@@ -1,5 +1,7 @@
+/* Gives every value of a model a slot, and answers questions about dataflow and kinds of node. */
 #include "bench/checker/model_map.h"
 
+#include "runtime/base/assertion.h"
 #include "runtime/interface/environment.h"
 
 #include <math.h>
@@ -15,8 +17,11 @@ static bool has_known_outputs(const prt_node *node, const bool *is_known)
 
 static void map_graph(model_map *map, const prt_graph *graph, const prt_node *top_owner, prt_region *region)
 {
-    const graph_map made = {graph, map->slot_count, top_owner, ALLOCATE(region, graph->value_count, const prt_node *),
-                            ALLOCATE(region, graph->value_count, bool)};
+    const graph_map made = {.graph = graph,
+                            .first_slot = map->slot_count,
+                            .top_owner = top_owner,
+                            .producers = ALLOCATE(region, graph->value_count, const prt_node *),
+                            .is_known = ALLOCATE(region, graph->value_count, bool)};
 
     *APPEND(region, map->graphs, map->graph_count) = made;
     map->slot_count += graph->value_count;
@@ -73,12 +78,14 @@ void mark_ancestors(const prt_graph *graph, bool *marks)
 static uint8_t merge_with_bodies(const model_map *map, const prt_node *node, uint8_t *flags, uint8_t added)
 {
     for (const graph_map *body = map->graphs; node->body_count > 0 && body < map->graphs + map->graph_count; body++)
-        for (size_t i = 0; body->top_owner == node && i < body->graph->value_count; i++)
-            added = flags[body->first_slot + i] |= added;
+        for (size_t i = 0; body->top_owner == node && i < body->graph->value_count; i++) {
+            flags[body->first_slot + i] |= added;
+            added = flags[body->first_slot + i];
+        }
     return added;
 }
 
-void pass_on_flags(const model_map *map, uint8_t *flags)
+void propagate_flags(const model_map *map, uint8_t *flags)
 {
     const prt_graph *graph = map->graphs->graph;
 
@@ -106,6 +113,7 @@ bool quantizes(const prt_node *node)
 double quantization_step(const model_map *map, size_t slot)
 {
     const prt_graph *graph = map->graphs->graph;
+    PRT_ASSERT(slot < map->slot_count);
     const prt_node *node = slot < graph->value_count ? map->graphs->producers[slot] : NULL;
 
     while (node && node->op->view)

@@ -1,4 +1,5 @@
-/* What the checker knows of a model before it runs. Every value of every graph, bodies included, has a slot. */
+/* What the checker knows of a model before it runs. Every value of every graph, bodies included, has a slot: its
+ * graph's `first_slot` plus its id. The main graph comes first, so there a value's slot is its id. */
 #ifndef BENCH_CHECKER_MODEL_MAP_H
 #define BENCH_CHECKER_MODEL_MAP_H
 
@@ -27,9 +28,9 @@ const graph_map *graph_holding(const model_map *map, const prt_node *node);
 /* Marks, by value, all that the marked ones are computed from. */
 void mark_ancestors(const prt_graph *graph, bool *marks);
 
-/* `flags` holds a set of bits for each slot. Each value gains those of all that it is computed from. A node's bodies
- * count as one with its outputs. */
-void pass_on_flags(const model_map *map, uint8_t *flags);
+/* `flags` holds a set of bits for each slot. Each value gains the bits of every value that it is computed from. The
+ * values in a node's bodies count as part of its outputs. */
+void propagate_flags(const model_map *map, uint8_t *flags);
 
 /* Whether any of the node's outputs is marked. */
 bool is_marked(const prt_node *node, const bool *marks);

@@ -1,3 +1,4 @@
+/* Pairs a quantized model's values with the float model's, and measures the noise that each layer adds. */
 #include "bench/checker/quantization_noise.h"
 
 #include "bench/common/console.h"
@@ -18,16 +19,16 @@
 typedef struct counterpart {
     prt_value_id value, scale, zero_point; /* the last two are PRT_NO_VALUE for a float */
     const prt_node *quantizer;
-    const prt_tensor *real;
+    const prt_tensor *dequantized;
     double cumulative;
 } counterpart;
 
-typedef struct pairing {
+typedef struct model_pair {
     const graph_map *quantized, *original;
     counterpart *by_original; /* `value` is PRT_NO_VALUE where there is none */
     prt_value_id replayed;
     prt_region *region;
-} pairing;
+} model_pair;
 
 /* Where an operator takes its output's scale, with the zero point after it. SIZE_MAX if it does not quantize. */
 static size_t output_scale_position(const prt_node *node)
@@ -53,7 +54,7 @@ static size_t output_scale_position(const prt_node *node)
 }
 
 /* Quantizers keep a value's name, or add one of these to it. */
-static prt_value_id original_named(const pairing *state, const char *name)
+static prt_value_id original_named(const model_pair *state, const char *name)
 {
     static const char *const endings[] = {"", "_quantized", "_QuantizeLinear_Input", "_QuantizeLinear_Output"};
 
@@ -70,29 +71,31 @@ static prt_value_id original_named(const pairing *state, const char *name)
 }
 
 /* A quantized form wins over the float before it, since that is what the next layer reads. */
-static void pair_value(pairing *state, const prt_node *node, prt_value_id value)
+static void pair_value(model_pair *state, const prt_node *node, prt_value_id value)
 {
     const prt_value *values = state->quantized->graph->values;
     const size_t position = node ? output_scale_position(node) : SIZE_MAX;
-    const bool is_plain_quantizer = node && node->op->family == PRT_FAMILY_QUANTIZE;
-    prt_value_id original = original_named(state, values[is_plain_quantizer ? node->inputs[0] : value].name);
+    const bool is_quantize_linear = node && node->op->family == PRT_FAMILY_QUANTIZE;
+    prt_value_id original = original_named(state, values[is_quantize_linear ? node->inputs[0] : value].name);
 
-    if (original == PRT_NO_VALUE && is_plain_quantizer)
+    if (original == PRT_NO_VALUE && is_quantize_linear)
         original = original_named(state, values[value].name);
     if (original == PRT_NO_VALUE || state->quantized->is_known[value])
         return;
     counterpart *pair = &state->by_original[original];
     if (position != SIZE_MAX && pair->scale == PRT_NO_VALUE)
-        *pair = (counterpart){value, node->inputs[position],
-                              position + 1 < node->input_count ? node->inputs[position + 1] : PRT_NO_VALUE,
-                              .quantizer = node};
+        *pair =
+            (counterpart){.value = value,
+                          .scale = node->inputs[position],
+                          .zero_point = position + 1 < node->input_count ? node->inputs[position + 1] : PRT_NO_VALUE,
+                          .quantizer = node};
     else if (pair->value == PRT_NO_VALUE)
         pair->value = value;
 }
 
 /* A quantizer drops a Relu or a Clip that the quantized range does the work of. The value before it may keep its name,
  * but it then stands for the activation's output. */
-static void pass_over_dropped_activations(pairing *state)
+static void skip_dropped_activations(model_pair *state)
 {
     const prt_graph *graph = state->original->graph;
 
@@ -109,12 +112,13 @@ static void pass_over_dropped_activations(pairing *state)
     }
 }
 
-static void pair_values(pairing *state)
+static void pair_values(model_pair *state)
 {
     const prt_graph *graph = state->quantized->graph;
 
     for (size_t i = 0; i < state->original->graph->value_count; i++)
-        state->by_original[i] = (counterpart){PRT_NO_VALUE, PRT_NO_VALUE, PRT_NO_VALUE, .cumulative = MAX_DECIBELS};
+        state->by_original[i] = (counterpart){
+            .value = PRT_NO_VALUE, .scale = PRT_NO_VALUE, .zero_point = PRT_NO_VALUE, .cumulative = MAX_DECIBELS};
     for (size_t i = 0; i < graph->input_count; i++)
         pair_value(state, NULL, graph->inputs[i]);
     for (size_t i = 0; i < graph->node_count; i++)
@@ -123,17 +127,17 @@ static void pair_values(pairing *state)
                 pair_value(state, graph->nodes[i], graph->nodes[i]->outputs[j]);
 }
 
-static void request(value_list *values, prt_value_id id, prt_region *region)
+static void add_wanted(value_list *values, prt_value_id id, prt_region *region)
 {
     if (id != PRT_NO_VALUE)
-        *APPEND(region, values->items, values->count) = (held_value){id, NULL};
+        *APPEND(region, values->items, values->count) = (graph_value){id, NULL};
 }
 
 static const prt_tensor *dequantize(const counterpart *pair, value_list values, prt_region *region)
 {
     static const prt_value_id ids[3] = {0, 1, 2};
-    const prt_tensor *inputs[] = {find_held(values, pair->value), find_held(values, pair->scale),
-                                  find_held(values, pair->zero_point)};
+    const prt_tensor *inputs[] = {find_tensor(values, pair->value), find_tensor(values, pair->scale),
+                                  find_tensor(values, pair->zero_point)};
     const prt_attribute *axis =
         pair->quantizer->op->family == PRT_FAMILY_QUANTIZE ? attribute_named(pair->quantizer, "axis") : NULL;
     prt_node node = {.name = "",
@@ -145,14 +149,15 @@ static const prt_tensor *dequantize(const counterpart *pair, value_list values, 
                      .output_count = 1,
                      .attributes = axis,
                      .attribute_count = axis != NULL};
-    prt_tensor *real = ALLOCATE(region, 1, prt_tensor);
+    prt_tensor *dequantized = ALLOCATE(region, 1, prt_tensor);
 
-    return prt_parse_node(&node, region, NULL) == PRT_OK && prt_evaluate(&node, inputs, region, real, NULL) == PRT_OK
-               ? real
-               : NULL;
+    if (prt_parse_node(&node, region, NULL) != PRT_OK ||
+        prt_evaluate(&node, inputs, region, dequantized, NULL) != PRT_OK)
+        return NULL;
+    return dequantized;
 }
 
-/* Negative infinity if the two cannot be compared. */
+/* The signal-to-noise ratio. Negative infinity if the two cannot be compared. */
 static double decibels(const prt_tensor *noisy, const prt_tensor *clean)
 {
     if (!noisy || !clean || !holds_numbers(clean) || !compare_values(noisy, clean, (tolerance){0}).is_comparable)
@@ -160,51 +165,52 @@ static double decibels(const prt_tensor *noisy, const prt_tensor *clean)
     return fmax(-MAX_DECIBELS, fmin(-10 * log10(relative_noise(noisy, clean)), MAX_DECIBELS));
 }
 
-static void run_both(pairing *state, const input_set *inputs, const prt_model *original, const prt_options *like)
+static void run_both(model_pair *state, const input_set *inputs, const prt_model *original, const prt_options *like)
 {
     const prt_options options =
-        plain_options(like, like->backend == PRT_BACKEND_REF ? PRT_BACKEND_REF : PRT_BACKEND_CPU);
+        default_options_for(like, like->backend == PRT_BACKEND_REF ? PRT_BACKEND_REF : PRT_BACKEND_CPU);
     input_set same_inputs = *inputs;
     value_list noisy = {0}, clean = {0};
     prt_error error;
 
     for (size_t i = 0; i < original->graph.value_count; i++) {
         const counterpart *pair = &state->by_original[i];
-        request(&noisy, pair->value, state->region);
-        request(&noisy, pair->scale, state->region);
-        request(&noisy, pair->zero_point, state->region);
-        request(&clean, pair->value == PRT_NO_VALUE ? PRT_NO_VALUE : (prt_value_id)i, state->region);
+        add_wanted(&noisy, pair->value, state->region);
+        add_wanted(&noisy, pair->scale, state->region);
+        add_wanted(&noisy, pair->zero_point, state->region);
+        add_wanted(&clean, pair->value == PRT_NO_VALUE ? PRT_NO_VALUE : (prt_value_id)i, state->region);
     }
     same_inputs.model = original;
     stop_on_failure(compute_values(state->quantized->graph, inputs, &options, noisy, state->region, &error), &error);
     stop_on_failure(compute_values(&original->graph, &same_inputs, &options, clean, state->region, &error), &error);
     for (size_t i = 0; i < clean.count; i++) {
         counterpart *pair = &state->by_original[clean.items[i].id];
-        pair->real = pair->quantizer ? dequantize(pair, noisy, state->region) : find_held(noisy, pair->value);
-        pair->cumulative = decibels(pair->real, clean.items[i].tensor);
+        pair->dequantized = pair->quantizer ? dequantize(pair, noisy, state->region) : find_tensor(noisy, pair->value);
+        pair->cumulative = decibels(pair->dequantized, clean.items[i].tensor);
         if (isinf(pair->cumulative))
-            pair->real = NULL;
+            pair->dequantized = NULL;
     }
 }
 
 static const prt_tensor *quantized_counterpart(void *data, prt_value_id value)
 {
-    const pairing *state = data;
-    return value == state->replayed ? NULL : state->by_original[value].real;
+    const model_pair *state = data;
+    return value == state->replayed ? NULL : state->by_original[value].dequantized;
 }
 
 /* A layer is the float model's nodes between one paired value and the paired values before it. */
-static void rank_layer(pairing *state, prt_value_id value, ranking *result, prt_region *region)
+static void rank_layer(model_pair *state, prt_value_id value, ranking *result, prt_region *region)
 {
     const counterpart *pair = &state->by_original[value];
     prt_region scratch = new_region();
-    excerpt part = {.graph = state->original};
+    subgraph part = {.graph = state->original};
     value_list values;
 
     state->replayed = value;
-    if (extend_excerpt(&part, value, quantized_counterpart, state, &scratch) &&
+    if (extend_subgraph(&part, value, quantized_counterpart, state, &scratch) &&
         replay(&part, NULL, NULL, &scratch, &values, NULL) == PRT_OK) {
-        ranked_layer layer = {.own = decibels(pair->real, find_held(values, value)), .cumulative = pair->cumulative};
+        ranked_layer layer = {.own = decibels(pair->dequantized, find_tensor(values, value)),
+                              .cumulative = pair->cumulative};
         node_list shown = {0};
         double before = MAX_DECIBELS;
         for (size_t i = 0; i < part.inputs.count; i++)
@@ -254,21 +260,23 @@ ranking rank_layers(const model_map *quantized, const input_set *inputs, const c
         make_ordinary_input(original, prt_model_input(quantized->model, i)->name);
     expect_same_inputs(quantized->model, original);
     const prt_graph *graph = &original->graph;
-    pairing state = {quantized->graphs, map_model(original, &scratch).graphs,
-                     ALLOCATE(&scratch, graph->value_count, counterpart), .region = &scratch};
+    model_pair state = {.quantized = quantized->graphs,
+                        .original = map_model(original, &scratch).graphs,
+                        .by_original = ALLOCATE(&scratch, graph->value_count, counterpart),
+                        .region = &scratch};
     pair_values(&state);
-    pass_over_dropped_activations(&state);
+    skip_dropped_activations(&state);
     run_both(&state, inputs, original, like);
 
     for (size_t i = 0; i < graph->value_count; i++) {
         show_progress("ranking layers", i, graph->value_count);
-        if (state.by_original[i].real && prt_type_is_float(state.by_original[i].real->type) &&
+        if (state.by_original[i].dequantized && prt_type_is_float(state.by_original[i].dequantized->type) &&
             state.original->producers[i])
             rank_layer(&state, (prt_value_id)i, &result, region);
     }
     result.output_ratios = ALLOCATE(region, graph->output_count, double);
     for (size_t i = 0; i < graph->output_count; i++)
-        if (state.by_original[graph->outputs[i]].real) {
+        if (state.by_original[graph->outputs[i]].dequantized) {
             result.output_ratios[result.output_names.count] = state.by_original[graph->outputs[i]].cumulative;
             *APPEND(region, result.output_names.items, result.output_names.count) =
                 format_text(region, "%s", graph->output_ports[i].name);

@@ -4,7 +4,7 @@
 
 #include "bench/checker/reference.h"
 
-/* Ratios of signal to noise, in decibels, with each element measured against its neighbours. */
+/* Ratios of signal to noise, in decibels, with each element measured against its local magnitude. */
 typedef struct ranked_layer {
     text_list nodes; /* the float model's */
     const char *operators, *value;

@@ -1,3 +1,4 @@
+/* Runs a model, or the part of it that some values need, and records values for the checker. */
 #include "bench/checker/reference.h"
 
 #include "bench/common/console.h"
@@ -19,7 +20,7 @@ void close_session(session *opened)
     *opened = (session){0};
 }
 
-prt_options plain_options(const prt_options *like, prt_backend_choice backend)
+prt_options default_options_for(const prt_options *like, prt_backend_choice backend)
 {
     prt_options options = *prt_options_or_defaults(NULL);
 
@@ -82,8 +83,17 @@ typedef struct recorder {
 
 static uint8_t traits_of(const prt_node *node, const prt_tensor *output)
 {
-    return (output->type == PRT_FLOAT16 ? FOLLOWS_FLOAT16 : 0) | (output->type == PRT_BFLOAT16 ? FOLLOWS_BFLOAT16 : 0) |
-           (selects_items(node) ? FOLLOWS_SELECTION : 0) | (node->op->flags & PRT_NEVER_FOLDED ? FOLLOWS_DRAW : 0);
+    uint8_t traits = 0;
+
+    if (output->type == PRT_FLOAT16)
+        traits |= FOLLOWS_FLOAT16;
+    if (output->type == PRT_BFLOAT16)
+        traits |= FOLLOWS_BFLOAT16;
+    if (selects_items(node))
+        traits |= FOLLOWS_SELECTION;
+    if (node->op->flags & PRT_NEVER_FOLDED)
+        traits |= FOLLOWS_RANDOM;
+    return traits;
 }
 
 static prt_status begin_step(void *data, prt_frame *frame, prt_step *step)
@@ -105,7 +115,8 @@ static prt_status record_step(void *data, prt_frame *frame, prt_step *step)
 
     if (!graph)
         return PRT_OK;
-    state->done += !graph->top_owner;
+    if (!graph->top_owner)
+        state->done++;
     if (!state->editor)
         show_progress("reference run", state->done, state->map->model->graph.node_count);
     for (size_t i = 0; i < step->node->output_count; i++) {
@@ -141,14 +152,14 @@ prt_status record_run(reference *run, const model_map *map, prt_context *context
     prt_context_set_observer(context, &(prt_observer){.before = begin_step, .after = record_step, .data = &state});
     const prt_status status = run_on_inputs(context, &run->inputs, &run->memory, outputs, error);
     prt_context_set_observer(context, NULL);
-    pass_on_flags(map, run->follows);
+    propagate_flags(map, run->follows);
     run->outputs = status == PRT_OK ? outputs : NULL;
     return status;
 }
 
 prt_status record_reference(reference *run, const model_map *map, const prt_options *like, prt_error *error)
 {
-    const prt_options options = plain_options(like, PRT_BACKEND_REF);
+    const prt_options options = default_options_for(like, PRT_BACKEND_REF);
     session opened;
 
     prt_status status = open_session(map->model, &options, &opened, error);

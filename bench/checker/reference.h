@@ -16,15 +16,15 @@ PRT_MUST_USE prt_status open_session(const prt_model *model, const prt_options *
                                      prt_error *error);
 void close_session(session *opened);
 
-/* Options for `backend` with nothing but the threads of `like`. They own nothing. */
-prt_options plain_options(const prt_options *like, prt_backend_choice backend);
+/* The default options for `backend`, with the thread count of `like`. They own no memory. */
+prt_options default_options_for(const prt_options *like, prt_backend_choice backend);
 
 /* Runs `graph`, which is the model's or an altered copy, as far as it takes to fill in the tensors of `values`. */
 PRT_MUST_USE prt_status compute_values(const prt_graph *graph, const input_set *inputs, const prt_options *options,
                                        value_list values, prt_region *region, prt_error *error);
 
-/* What lies on the way to a value. */
-enum { FOLLOWS_FLOAT16 = 1 << 0, FOLLOWS_BFLOAT16 = 1 << 1, FOLLOWS_SELECTION = 1 << 2, FOLLOWS_DRAW = 1 << 3 };
+/* What a value is computed from: a narrow float, a selection, or a random operator. */
+enum { FOLLOWS_FLOAT16 = 1 << 0, FOLLOWS_BFLOAT16 = 1 << 1, FOLLOWS_SELECTION = 1 << 2, FOLLOWS_RANDOM = 1 << 3 };
 
 /* One set of inputs, and what the reference makes of it. */
 typedef struct reference {
@@ -49,7 +49,7 @@ typedef struct run_editor {
     void *data;
 } run_editor;
 
-/* The same in any context that fuses nothing. `editor` may be NULL. */
+/* Records a run as record_reference does, in any context that fuses nothing. `editor` may be NULL. */
 PRT_MUST_USE prt_status record_run(reference *run, const model_map *map, prt_context *context, const run_editor *editor,
                                    prt_error *error);
 

@@ -1,6 +1,9 @@
+/* Collects the nodes that compute a value, and replays them on the reference kernels. */
 #include "bench/checker/subgraph.h"
 
-const prt_tensor *find_held(value_list values, prt_value_id id)
+#include "runtime/base/assertion.h"
+
+const prt_tensor *find_tensor(value_list values, prt_value_id id)
 {
     for (size_t i = values.count; i-- > 0;)
         if (values.items[i].id == id)
@@ -8,10 +11,11 @@ const prt_tensor *find_held(value_list values, prt_value_id id)
     return NULL;
 }
 
-bool extend_excerpt(excerpt *part, prt_value_id value, value_source *source, void *data, prt_region *region)
+bool extend_subgraph(subgraph *part, prt_value_id value, value_source *source, void *data, prt_region *region)
 {
-    if (value == PRT_NO_VALUE || find_held(part->inputs, value))
+    if (value == PRT_NO_VALUE || find_tensor(part->inputs, value))
         return true;
+    PRT_ASSERT(value < part->graph->graph->value_count);
     const prt_node *producer = part->graph->producers[value];
     if (has_node(part->nodes, producer))
         return true;
@@ -19,19 +23,19 @@ bool extend_excerpt(excerpt *part, prt_value_id value, value_source *source, voi
     const prt_tensor *constant = part->graph->graph->values[value].constant;
     const prt_tensor *tensor = constant ? constant : source(data, value);
     if (tensor) {
-        *APPEND(region, part->inputs.items, part->inputs.count) = (held_value){value, tensor};
+        *APPEND(region, part->inputs.items, part->inputs.count) = (graph_value){value, tensor};
         return true;
     }
     if (!producer || producer->body_count > 0)
         return false;
     for (size_t i = 0; i < producer->input_count; i++)
-        if (!extend_excerpt(part, producer->inputs[i], source, data, region))
+        if (!extend_subgraph(part, producer->inputs[i], source, data, region))
             return false;
     *APPEND(region, part->nodes.items, part->nodes.count) = producer;
     return true;
 }
 
-prt_status replay(const excerpt *part, output_editor *edit, void *data, prt_region *region, value_list *values,
+prt_status replay(const subgraph *part, output_editor *edit, void *data, prt_region *region, value_list *values,
                   prt_error *error)
 {
     *values = (value_list){0};
@@ -43,14 +47,14 @@ prt_status replay(const excerpt *part, output_editor *edit, void *data, prt_regi
         prt_tensor *outputs = ALLOCATE(region, node->output_count, prt_tensor);
 
         for (size_t i = 0; i < node->input_count; i++)
-            inputs[i] = find_held(*values, node->inputs[i]);
+            inputs[i] = find_tensor(*values, node->inputs[i]);
         PRT_TRY(prt_evaluate(node, inputs, region, outputs, error));
         for (size_t i = 0; i < node->output_count; i++) {
             if (node->outputs[i] == PRT_NO_VALUE)
                 continue;
             if (edit)
                 edit(data, position, inputs, &outputs[i]);
-            *APPEND(region, values->items, values->count) = (held_value){node->outputs[i], &outputs[i]};
+            *APPEND(region, values->items, values->count) = (graph_value){node->outputs[i], &outputs[i]};
         }
     }
     return PRT_OK;
@@ -61,7 +65,7 @@ value_list clone_values(const graph_map *graph, value_list values, prt_region *r
     value_list kept = {0};
 
     for (size_t i = 0; i < values.count; i++) {
-        held_value value = values.items[i];
+        graph_value value = values.items[i];
         if (value.tensor != graph->graph->values[value.id].constant)
             value.tensor = clone_tensor(region, value.tensor);
         *APPEND(region, kept.items, kept.count) = value;
@@ -69,7 +73,9 @@ value_list clone_values(const graph_map *graph, value_list values, prt_region *r
     return kept;
 }
 
-excerpt clone_subgraph(const excerpt *part, prt_region *region)
+subgraph clone_subgraph(const subgraph *part, prt_region *region)
 {
-    return (excerpt){part->graph, copy_nodes(part->nodes, region), clone_values(part->graph, part->inputs, region)};
+    return (subgraph){.graph = part->graph,
+                      .nodes = copy_nodes(part->nodes, region),
+                      .inputs = clone_values(part->graph, part->inputs, region)};
 }

@@ -1,21 +1,24 @@
+/* Derives a step's tolerance from how each of its nodes rounds, and judges its outputs by that. */
 #include "bench/checker/tolerance.h"
 
-#include "bench/common/random.h"
+#include "bench/checker/rounding/sensitivity.h"
 #include "kernels/ops/elementwise/elementwise.h"
 #include "kernels/ops/image/resize.h"
+#include "runtime/base/assertion.h"
 #include "runtime/interface/environment.h"
 
 #include <float.h>
 #include <math.h>
 
-#define FLOAT_UNIT 0x1p-24
-#define HALF_UNIT 0x1p-11
-
-/* Allowances, in units of rounding. */
-enum { BASIC_UNITS = 16, FUNCTION_UNITS = 256, FUNCTION_FLOOR_UNITS = 16, SUM_UNITS = 64, UNITS_PER_ROOT_TERM = 32 };
-enum { HALF_SUM_UNITS = 4, INPUT_UNITS = 64 };
-
-enum { NUDGED_REPLAYS = 4, FEW_ELEMENTS = 16 };
+/* Tolerances, in units of rounding. */
+enum {
+    BASIC_UNITS = 16,          /* one or two rounded operations, relative to the element */
+    FUNCTION_UNITS = 256,      /* an approximated function, relative to the element */
+    FUNCTION_FLOOR_UNITS = 16, /* the same near its zeros: absolute, and relative to the local magnitude */
+    SUM_UNITS = 64,            /* any sum, relative to the local magnitude */
+    UNITS_PER_ROOT_TERM = 32,  /* added for a sum, times the square root of its number of terms */
+    HALF_SUM_UNITS = 4         /* added for a sum that is stored in half, in half's units */
+};
 
 /* ---- One node ---- */
 
@@ -25,7 +28,11 @@ double rounding_unit(prt_type type)
         return 0x1p-53;
     if (type == PRT_FLOAT32 || type == PRT_COMPLEX64)
         return FLOAT_UNIT;
-    return type == PRT_FLOAT16 ? HALF_UNIT : type == PRT_BFLOAT16 ? 0x1p-8 : 0x1p-3;
+    if (type == PRT_FLOAT16)
+        return HALF_UNIT;
+    if (type == PRT_BFLOAT16)
+        return 0x1p-8;
+    return 0x1p-3; /* the floats of 8 bits or fewer */
 }
 
 static bool interpolates(const prt_node *node)
@@ -102,11 +109,13 @@ static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs,
 
     if (prt_type_in(output->type, PRT_INTEGER_TYPES | PRT_SMALL_INTEGER_TYPES))
         return (tolerance){.steps = rounds_to_steps(node, output->type)};
-    if (is_exact(node)) /* those that compare may flush denormals */
-        return (tolerance){
-            .atol = node->op->family == PRT_FAMILY_ELEMENTWISE || node->op->family == PRT_FAMILY_POOL ? FLT_MIN : 0};
+    if (is_exact(node)) {
+        /* An operator that compares, such as Max or MaxPool, may flush denormals. */
+        const bool compares = node->op->family == PRT_FAMILY_ELEMENTWISE || node->op->family == PRT_FAMILY_POOL;
+        return (tolerance){.atol = compares ? FLT_MIN : 0};
+    }
     if (output->type == PRT_FLOAT16)
-        allowed.atol = 0x1p-24;
+        allowed.atol = SMALLEST_HALF;
     if (is_basic(node)) {
         allowed.rtol += BASIC_UNITS * unit;
     } else if (node->op->family == PRT_FAMILY_ELEMENTWISE) {
@@ -123,7 +132,7 @@ static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs,
 
 tolerance storage_tolerance(bool is_half)
 {
-    return is_half ? (tolerance){.rtol = 2 * HALF_UNIT, .atol = 0x1p-24} : (tolerance){0};
+    return is_half ? (tolerance){.rtol = 2 * HALF_UNIT, .atol = SMALLEST_HALF} : (tolerance){0};
 }
 
 tolerance drift_tolerance(prt_type type, bool uses_half)
@@ -137,15 +146,15 @@ tolerance drift_tolerance(prt_type type, bool uses_half)
 
 /* ---- One step ---- */
 
-typedef struct noting {
+typedef struct tolerance_recorder {
     replayed_step *step;
     prt_region *region;
     size_t count;
-} noting;
+} tolerance_recorder;
 
-static void note_tolerance(void *data, size_t position, const prt_tensor **inputs, prt_tensor *output)
+static void record_tolerance(void *data, size_t position, const prt_tensor **inputs, prt_tensor *output)
 {
-    noting *state = data;
+    tolerance_recorder *state = data;
     replayed_step *step = state->step;
 
     *APPEND(state->region, step->own, state->count) =
@@ -155,15 +164,16 @@ static void note_tolerance(void *data, size_t position, const prt_tensor **input
 
 prt_status replay_step(replayed_step *step, prt_region *region, prt_error *error)
 {
-    noting state = {step, region, 0};
+    tolerance_recorder state = {.step = step, .region = region};
 
     for (size_t i = 0; i < step->part.inputs.count; i++)
         *APPEND(region, step->own, state.count) = (tolerance){0};
-    return replay(&step->part, note_tolerance, &state, region, &step->values, error);
+    return replay(&step->part, record_tolerance, &state, region, &step->values, error);
 }
 
-/* The nodes' allowances added up, as if each node passed errors on unchanged. A small branch that joins a large one is
- * not excused by it: no node's share rests on much more than its own magnitude. */
+/* Adds up the tolerances of a step's nodes, as if each node passed errors on unchanged. The tolerance of an inner value
+ * that is much smaller than the output is scaled down, so that a small branch that joins a large one does not widen the
+ * tolerance by the large one's magnitude. */
 static tolerance summed_tolerance(const replayed_step *step, const prt_tensor *expected)
 {
     tolerance sum = storage_tolerance(step->is_half && expected->type == PRT_FLOAT32);
@@ -175,139 +185,14 @@ static tolerance summed_tolerance(const replayed_step *step, const prt_tensor *e
         const bool is_inner = own->of_local > 0 && value != expected && holds_numbers(expected);
         sum.rtol += own->rtol;
         sum.atol += own->atol;
-        sum.of_local +=
-            own->of_local * (is_inner ? fmin(1, 8 * largest_magnitude(value) / largest_unmasked(expected)) : 1);
+        const double weight = is_inner ? fmin(1, 8 * largest_magnitude(value) / largest_unmasked(expected)) : 1;
+        sum.of_local += own->of_local * weight;
         if (own->slices == SLICES_CHANNEL)
             sum.slices = SLICES_CHANNEL;
         if (value->type == expected->type)
             sum.steps = fmax(sum.steps, own->steps);
     }
     return sum;
-}
-
-typedef struct nudging {
-    const replayed_step *step;
-    prt_value_id judged;
-    size_t next;      /* among the step's values */
-    double direction; /* 1 or -1, or 0 for a random one for each element */
-    uint64_t state;
-} nudging;
-
-static void nudge(prt_tensor *tensor, tolerance by, nudging *trial)
-{
-    if (!holds_numbers(tensor))
-        return;
-    const bool is_float = prt_type_is_float(tensor->type);
-    if (is_float ? by.atol + by.rtol + by.of_local == 0 : by.steps == 0)
-        return;
-    prt_region region = new_region();
-    const double *local = by.of_local > 0 ? local_magnitudes(tensor, by.slices, &region) : NULL;
-    for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++) {
-        const double least = is_float ? by.atol + (local ? by.of_local * local[i] : 0) : by.steps;
-        const double value = prt_get_double(tensor, i);
-        const double direction = trial->direction != 0 ? trial->direction : draw_bits(&trial->state) & 1 ? 1 : -1;
-        if (isfinite(value))
-            prt_set_double(tensor, i, value + direction * (least + (is_float ? by.rtol * fabs(value) : 0)));
-    }
-    prt_region_release(&region);
-}
-
-static void nudge_output(void *data, size_t position, const prt_tensor **inputs, prt_tensor *output)
-{
-    nudging *trial = data;
-    const size_t index = trial->next++;
-
-    (void)position;
-    (void)inputs;
-    if (trial->step->values.items[index].id != trial->judged)
-        nudge(output, trial->step->own[index], trial);
-}
-
-/* Small constants are settings, such as an exponent, that a nudge would change in kind; half only rounds them. */
-static const prt_tensor *nudged_input(const held_value *input, nudging *trial, prt_region *region)
-{
-    const bool is_known = trial->step->part.graph->is_known[input->id];
-    const bool is_halved = trial->step->is_half && input->tensor->type == PRT_FLOAT32;
-
-    if (input->tensor->kind != PRT_TENSOR || !prt_type_is_float(input->tensor->type) || (is_known && !is_halved))
-        return input->tensor;
-    prt_tensor *copy = clone_tensor(region, input->tensor);
-    if (!is_known || prt_tensor_count(copy) > FEW_ELEMENTS)
-        nudge(copy,
-              (tolerance){.rtol = is_halved ? HALF_UNIT : INPUT_UNITS * fmin(rounding_unit(copy->type), FLOAT_UNIT)},
-              trial);
-    else
-        for (size_t i = 0; i < prt_tensor_count(copy); i++)
-            if (fabs(prt_get_double(copy, i)) <= LARGEST_HALF && fabs(prt_get_double(copy, i)) >= SMALLEST_NORMAL_HALF)
-                prt_set_double(
-                    copy, i,
-                    prt_decode_float(PRT_FLOAT16, prt_encode_float(PRT_FLOAT16, prt_get_double(copy, i), false)));
-    return copy;
-}
-
-static void widen_spread(const prt_tensor *nudged, const prt_tensor *expected, const prt_tensor *actual, float *spread)
-{
-    if (!nudged || !prt_shape_equal(&nudged->shape, &expected->shape))
-        return;
-    for (size_t i = 0, count = prt_tensor_count(expected); i < count; i++) {
-        const double moved = prt_get_double(nudged, i), wanted = prt_get_double(expected, i);
-        if (isfinite(moved) && isfinite(wanted))
-            spread[i] = fmaxf(spread[i], (float)fmin(2 * fabs(moved - wanted), FLT_MAX));
-        else if (isfinite(moved) != isfinite(wanted) && isfinite(moved) == isfinite(prt_get_double(actual, i)))
-            spread[i] = INFINITY; /* on the edge of a domain or of the range */
-    }
-}
-
-/* Random signs can cancel in a sum, so each element gets at least the typical spread: the geometric mean, as a share of
- * the neighbours' magnitude. */
-static void raise_to_typical(float *spread, const prt_tensor *expected)
-{
-    const size_t count = prt_tensor_count(expected);
-    prt_region region = new_region();
-    const double *local = local_magnitudes(expected, SLICES_WIDE, &region);
-    double logarithms = 0;
-    size_t moved = 0;
-
-    for (size_t i = 0; i < count; i++)
-        if (spread[i] > 0 && isfinite(spread[i])) {
-            logarithms += log(spread[i] / fmax(local[i], FLT_MIN));
-            moved++;
-        }
-    const double share = moved ? exp(logarithms / (double)moved) : 0;
-    for (size_t i = 0; i < count; i++)
-        spread[i] = fmaxf(spread[i], (float)(share * fmax(local[i], FLT_MIN)));
-    prt_region_release(&region);
-}
-
-/* How far each element moves when every input and inner value moves by its own rounding. */
-static const float *measure_spread(const replayed_step *step, prt_value_id value, const prt_tensor *actual,
-                                   prt_region *region)
-{
-    const prt_tensor *expected = find_held(step->values, value);
-    float *spread = ALLOCATE(region, prt_tensor_count(expected), float);
-    prt_region scratch = new_region();
-    bool sums = false;
-
-    for (int round = 0; round < NUDGED_REPLAYS; round++) {
-        nudging trial = {step, value, step->part.inputs.count, round == 0 ? 1 : round == 1 ? -1 : 0, (uint64_t)round};
-        excerpt part = step->part;
-        value_list values;
-
-        part.inputs.items = ALLOCATE(&scratch, part.inputs.count, held_value);
-        for (size_t i = 0; i < part.inputs.count; i++) {
-            const held_value *input = &step->part.inputs.items[i];
-            part.inputs.items[i] = (held_value){input->id, nudged_input(input, &trial, &scratch)};
-        }
-        if (replay(&part, nudge_output, &trial, &scratch, &values, NULL) == PRT_OK)
-            widen_spread(find_held(values, value), expected, actual, spread);
-        prt_region_reset(&scratch);
-    }
-    prt_region_release(&scratch);
-    for (size_t i = 0; i < step->part.nodes.count; i++)
-        sums |= rounding_of(step->part.nodes.items[i]) == ROUNDS_SUM;
-    if (sums && prt_type_is_float(expected->type))
-        raise_to_typical(spread, expected);
-    return spread;
 }
 
 static bool rounds_anywhere(const replayed_step *step)
@@ -321,19 +206,21 @@ static bool rounds_anywhere(const replayed_step *step)
     return false;
 }
 
-comparison judge_output(const replayed_step *step, prt_value_id value, const prt_tensor *actual, tolerance least,
+comparison judge_output(const replayed_step *step, prt_value_id value, const prt_tensor *actual, tolerance minimum,
                         prt_region *region, tolerance *used)
 {
-    const prt_tensor *expected = find_held(step->values, value);
+    const prt_tensor *expected = find_tensor(step->values, value);
 
+    PRT_ASSERT(expected);
     *used = summed_tolerance(step, expected);
-    used->rtol = fmax(used->rtol, least.rtol);
-    used->atol = fmax(used->atol, least.atol);
+    used->rtol = fmax(used->rtol, minimum.rtol);
+    used->atol = fmax(used->atol, minimum.atol);
     const comparison result = compare_values(actual, expected, *used);
     if (result.ok || !result.is_comparable || !holds_numbers(expected) || !rounds_anywhere(step))
         return result;
 
+    /* The step may be ill-conditioned on these inputs. Measuring that takes replays, so it waits for a mismatch. */
     tolerance widened = *used;
-    widened.extra = measure_spread(step, value, actual, region);
+    widened.extra = measure_sensitivity(step, value, actual, region);
     return compare_values(actual, expected, widened);
 }

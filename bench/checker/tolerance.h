@@ -7,6 +7,11 @@
 
 #define LARGEST_HALF 65504.0
 #define SMALLEST_NORMAL_HALF 0x1p-14
+#define SMALLEST_HALF 0x1p-24
+
+/* The rounding_unit of float32 and of half. */
+#define FLOAT_UNIT 0x1p-24
+#define HALF_UNIT 0x1p-11
 
 /* How a node's float results are rounded. */
 typedef enum rounding {
@@ -23,7 +28,7 @@ double rounding_unit(prt_type type);
 
 /* A step's nodes, replayed on the inputs that the step got. */
 typedef struct replayed_step {
-    excerpt part;
+    subgraph part;
     bool is_half; /* the step stores float32 values as half */
     value_list values;
     tolerance *own; /* for each of `values`: its node's own rounding */
@@ -32,8 +37,9 @@ typedef struct replayed_step {
 /* Fills in `values` and `own`. */
 PRT_MUST_USE prt_status replay_step(replayed_step *step, prt_region *region, prt_error *error);
 
-/* Compares one of the step's outputs with the replay. `least` widens the rule, and `*used` receives what applied. */
-comparison judge_output(const replayed_step *step, prt_value_id value, const prt_tensor *actual, tolerance least,
+/* Compares one of the step's outputs with the replay. The tolerance has at least the rtol and atol of `minimum`, and
+ * `*used` receives it. */
+comparison judge_output(const replayed_step *step, prt_value_id value, const prt_tensor *actual, tolerance minimum,
                         prt_region *region, tolerance *used);
 
 /* For a value that is only moved, perhaps into half. */

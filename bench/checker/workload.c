@@ -1,3 +1,4 @@
+/* Gathers the sets of inputs and their goldens, and checks each in one context. */
 #include "bench/checker/workload.h"
 
 #include "bench/common/console.h"

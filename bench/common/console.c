@@ -1,3 +1,4 @@
+/* Escaped output, fatal errors and the progress bar. */
 #include "bench/common/console.h"
 
 #include "bench/common/text.h"
@@ -94,12 +95,12 @@ void show_progress(const char *activity, size_t done, size_t total)
     if (now - bar_shown_at < 0.1 || !isatty(STDERR_FILENO))
         return;
 
-    const double share = done >= total ? 1 : (double)done / (double)total;
+    const double fraction = done >= total ? 1 : (double)done / (double)total;
     char bar[BAR_WIDTH + 1] = {0};
     for (int i = 0; i < BAR_WIDTH; i++)
-        bar[i] = i < share * BAR_WIDTH ? '#' : '-';
+        bar[i] = i < fraction * BAR_WIDTH ? '#' : '-';
     fflush(stdout);
-    fprintf(stderr, "\r[%s] %3.0f%% %.40s\033[K", bar, 100 * share, activity);
+    fprintf(stderr, "\r[%s] %3.0f%% %.40s\033[K", bar, 100 * fraction, activity);
     bar_shown_at = now;
 }
 

@@ -1,3 +1,4 @@
+/* Whole-file reads, folder listings and atomic writes. */
 #include "bench/common/files.h"
 
 #include "bench/common/console.h"
@@ -65,16 +66,26 @@ static char *convert_utf16(file_contents file, prt_region *region)
     return result == (size_t)-1 ? NULL : text;
 }
 
+/* Returns the file's text in UTF-8, without a byte-order mark, or NULL if the file is not text. */
+static char *decode_text(file_contents file, prt_region *region)
+{
+    static const char utf8_mark[] = "\xef\xbb\xbf";
+
+    if (strncmp(file.bytes, "\xff\xfe", 2) == 0 || strncmp(file.bytes, "\xfe\xff", 2) == 0)
+        return convert_utf16(file, region);
+    if (strlen(file.bytes) < file.size)
+        return NULL;
+    if (strncmp(file.bytes, utf8_mark, strlen(utf8_mark)) == 0)
+        return file.bytes + strlen(utf8_mark);
+    return file.bytes;
+}
+
 prt_status read_text_file(const char *path, prt_region *region, char **text, prt_error *error)
 {
     file_contents file;
 
     PRT_TRY(read_file(path, region, &file, error));
-    if (strncmp(file.bytes, "\xff\xfe", 2) == 0 || strncmp(file.bytes, "\xfe\xff", 2) == 0)
-        *text = convert_utf16(file, region);
-    else
-        *text =
-            strlen(file.bytes) < file.size ? NULL : file.bytes + (strncmp(file.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    *text = decode_text(file, region);
     return *text ? PRT_OK : prt_fail(error, PRT_FILE_ERROR, "%s: this is not a text file; save it as UTF-8", path);
 }
 

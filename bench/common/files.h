@@ -14,7 +14,7 @@ typedef struct file_contents {
 
 PRT_MUST_USE prt_status read_file(const char *path, prt_region *region, file_contents *contents, prt_error *error);
 
-/* The same for a file that a person wrote: UTF-8 or UTF-16, with or without a byte-order mark. Gives UTF-8. */
+/* Reads a file that a person wrote: UTF-8 or UTF-16, with or without a byte-order mark. Gives UTF-8. */
 PRT_MUST_USE prt_status read_text_file(const char *path, prt_region *region, char **text, prt_error *error);
 
 /* The names in a folder, without "." and "..", sorted so that "set_2" comes before "set_10". */

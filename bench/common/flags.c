@@ -1,6 +1,8 @@
+/* Parses a command line by its table of flags, and prints that table as --help and as a manual page. */
 #include "bench/common/flags.h"
 
 #include "bench/common/console.h"
+#include "runtime/base/assertion.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -37,10 +39,19 @@ static void print_help(const command *description)
     puts("Exit status: " EXIT_STATUSES);
 }
 
+/* Escapes the characters that roff would interpret. */
 static void put_roff(const char *text)
 {
-    for (size_t i = 0; text[i]; i++)
-        printf(text[i] == '-' ? "\\-" : text[i] == '\\' ? "\\e" : text[i] == '\'' ? "\\(aq" : "%c", text[i]);
+    for (; *text; text++) {
+        if (*text == '-')
+            fputs("\\-", stdout);
+        else if (*text == '\\')
+            fputs("\\e", stdout);
+        else if (*text == '\'')
+            fputs("\\(aq", stdout);
+        else
+            putchar(*text);
+    }
 }
 
 /* The same as --help, for man. */
@@ -75,13 +86,13 @@ static const flag *find_flag(const command *description, const char *name, size_
     return NULL;
 }
 
-static uint64_t read_whole_number(const flag *entry, const char *value, uint64_t most)
+static uint64_t read_whole_number(const flag *entry, const char *value, uint64_t max)
 {
     uint64_t number = 0;
     const char *end = parse_digits(value, &number);
-    if (!end || *end || number < (uint64_t)entry->least || number > most)
-        stop("--%s needs a whole number from %lld to %llu, not \"%s\"", entry->name, (long long)entry->least,
-             (unsigned long long)most, value);
+    if (!end || *end || number < (uint64_t)entry->min || number > max)
+        stop("--%s needs a whole number from %lld to %llu, not \"%s\"", entry->name, (long long)entry->min,
+             (unsigned long long)max, value);
     return number;
 }
 
@@ -96,6 +107,7 @@ static void set_flag(const flag *entry, const char *value, prt_region *region)
     } else if (entry->seed) {
         *entry->seed = read_whole_number(entry, value, UINT64_MAX);
     } else {
+        PRT_ASSERT(entry->number);
         char *end = NULL;
         *entry->number = strtod(value, &end);
         if (*end || !isfinite(*entry->number) || *entry->number < 0)
@@ -147,17 +159,17 @@ text_list parse_command_line(const command *description, int argc, char **argv, 
             *APPEND(region, operands.items, operands.count) = argv[i];
         else if (strcmp(argv[i], "--") == 0)
             flags_ended = true;
-        else
-            i += read_flag(description, argv[i], argv[i + 1], region);
+        else if (read_flag(description, argv[i], argv[i + 1], region))
+            i++; /* past the flag's value */
     }
     return operands;
 }
 
-void expect_operands(const command *description, text_list operands, size_t most)
+void expect_operands(const command *description, text_list operands, size_t max)
 {
     if (operands.count == 0)
         stop("usage: %s %s [FLAG...]; see %s --help", description->program, description->operands,
              description->program);
-    if (operands.count > most)
-        stop("unexpected argument \"%s\"; see %s --help", operands.items[most], description->program);
+    if (operands.count > max)
+        stop("unexpected argument \"%s\"; see %s --help", operands.items[max], description->program);
 }

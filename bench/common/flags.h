@@ -12,8 +12,8 @@ typedef struct flag {
     bool *is_given;
     const char **text;
     text_list *texts; /* may be given several times */
-    int64_t *integer; /* from `least` to INT32_MAX */
-    int64_t least;
+    int64_t *integer; /* from `min` to INT32_MAX */
+    int64_t min;
     uint64_t *seed;
     double *number; /* finite, and not negative */
 } flag;
@@ -30,8 +30,8 @@ typedef struct command {
 /* Sets the targets and returns the operands. Exits on --help, --version or misuse. */
 text_list parse_command_line(const command *description, int argc, char **argv, prt_region *region);
 
-/* Stops unless there are from one to `most` operands. */
-void expect_operands(const command *description, text_list operands, size_t most);
+/* Stops unless there are from one to `max` operands. */
+void expect_operands(const command *description, text_list operands, size_t max);
 
 /* Digits alone, and no overflow. Returns where they end, or NULL. */
 const char *parse_digits(const char *text, uint64_t *value);

@@ -1,11 +1,12 @@
+/* Looks up nodes, values and attributes, and names them for messages. */
 #include "bench/common/graphs.h"
 
 #include <string.h>
 
-typedef struct gathering {
+typedef struct origin_collector {
     prt_region *region;
     node_list nodes;
-} gathering;
+} origin_collector;
 
 bool has_node(node_list nodes, const prt_node *node)
 {
@@ -24,9 +25,9 @@ node_list copy_nodes(node_list nodes, prt_region *region)
     return kept;
 }
 
-static void gather_origin(void *data, const prt_node *origin)
+static void collect_origin(void *data, const prt_node *origin)
 {
-    gathering *state = data;
+    origin_collector *state = data;
 
     if (!has_node(state->nodes, origin))
         *APPEND(state->region, state->nodes.items, state->nodes.count) = origin;
@@ -34,10 +35,10 @@ static void gather_origin(void *data, const prt_node *origin)
 
 node_list origins_of(const prt_node *node, prt_region *region)
 {
-    gathering state = {.region = region};
+    origin_collector state = {.region = region};
 
     if (node)
-        prt_node_visit_origins(node, gather_origin, &state);
+        prt_node_visit_origins(node, collect_origin, &state);
     return state.nodes;
 }
 
@@ -59,9 +60,9 @@ const char *operators_of(node_list nodes, prt_region *region)
     return join_texts(region, names, "+");
 }
 
-const char *quote_names(text_list names, size_t most, prt_region *region)
+const char *quote_names(text_list names, size_t max_shown, prt_region *region)
 {
-    const size_t shown = PRT_MIN(names.count, most);
+    const size_t shown = PRT_MIN(names.count, max_shown);
     const char *joined = join_texts(region, (text_list){names.items, shown}, "\", \"");
 
     if (names.count == 0)

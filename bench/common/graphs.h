@@ -13,13 +13,14 @@ typedef struct node_list {
 bool has_node(node_list nodes, const prt_node *node);
 node_list copy_nodes(node_list nodes, prt_region *region);
 
-/* Own and extra inputs together. */
+/* A node's own inputs, and the extra ones that its bodies capture or a fusion adds. */
 static inline size_t operand_count(const prt_node *node)
 {
     return node->input_count + node->extra_count;
 }
 
-/* The file's nodes that a plan's node stands for, each once, in an order in which they can run. NULL has none. */
+/* The file's nodes that a plan's node stands for, each once, in an order in which they can run. The list is empty if
+ * `node` is NULL. */
 node_list origins_of(const prt_node *node, prt_region *region);
 text_list names_of(node_list nodes, prt_region *region);
 
@@ -27,7 +28,7 @@ text_list names_of(node_list nodes, prt_region *region);
 const char *operators_of(node_list nodes, prt_region *region);
 
 /* Such as `"conv1", "bn1" and 3 more`. */
-const char *quote_names(text_list names, size_t most, prt_region *region);
+const char *quote_names(text_list names, size_t max_shown, prt_region *region);
 
 /* NULL for an input, a capture or a constant. */
 const prt_node *producer_of(const prt_graph *graph, prt_value_id value);
@@ -47,7 +48,7 @@ static inline bool is_transfer(prt_step_kind kind)
     return kind == PRT_STEP_UPLOAD || kind == PRT_STEP_DOWNLOAD;
 }
 
-/* Whether the step stands for nodes, rather than moving a value for another step's sake. */
+/* Whether the step computes nodes. The other steps reorder or transfer a value for a later step. */
 static inline bool runs_nodes(prt_step_kind kind)
 {
     return kind == PRT_STEP_KERNEL || kind == PRT_STEP_VIEW;

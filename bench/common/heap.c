@@ -1,6 +1,8 @@
+/* Allocations in a region that stop the tool when they fail: arrays, texts and tensors. */
 #include "bench/common/heap.h"
 
 #include "bench/common/console.h"
+#include "runtime/base/assertion.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -46,6 +48,8 @@ void *grow_array(prt_region *region, void *items, size_t count, size_t size)
 {
     if (count == 0)
         return must_allocate(region, 1, size);
+
+    /* The capacity doubles, so the array is full whenever its count is a power of two. */
     const bool is_full = (count & (count - 1)) == 0;
     return is_full ? memcpy(must_allocate(region, 2 * count, size), items, count * size) : items;
 }
@@ -100,6 +104,7 @@ prt_tensor tensor_of_array(prt_region *region, const prt_array *array)
 {
     if (array->kind == PRT_TENSOR) {
         prt_shape shape = {.rank = array->rank};
+        PRT_ASSERT(array->rank <= PRT_MAX_RANK);
         for (size_t axis = 0; axis < array->rank; axis++)
             shape.dims[axis] = array->dims[axis];
         return prt_tensor_wrap(array->type, &shape, (void *)array->data);

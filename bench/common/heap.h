@@ -34,7 +34,7 @@ char *join_texts(prt_region *region, text_list texts, const char *separator);
 /* A deep copy of a host value. */
 prt_tensor *clone_tensor(prt_region *region, const prt_tensor *tensor);
 
-/* Each describes the same elements in the other form, without copying them. */
+/* Converts between the library's tensor and the public API's array. The result borrows the elements. */
 prt_array array_of_tensor(prt_region *region, const prt_tensor *tensor);
 prt_tensor tensor_of_array(prt_region *region, const prt_array *array);
 

@@ -1,3 +1,4 @@
+/* Turns the flags that all three tools take into the library's options. */
 #include "bench/common/shared_flags.h"
 
 #include "bench/common/console.h"
@@ -17,7 +18,7 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
         {"no-fallback", NULL, "with gpu: computing off the device is an error", .is_given = &flags->no_fallback},
         {"precision", "fp32|fp16", "how the device stores weights and activations", .text = &flags->precision},
         {"placement", "FILE", "pins named nodes to a backend or precision", .text = &flags->placement},
-        {"threads", "N", "default: the cores that the process may use", .integer = &flags->threads, .least = 1},
+        {"threads", "N", "default: the cores that the process may use", .integer = &flags->threads, .min = 1},
         {"cache-dir", "DIR", "keeps compiled device programs and tuning results", .text = &flags->cache_directory},
         {"tune", NULL, "with gpu: search kernel parameters, and keep them in --cache-dir", .is_given = &flags->tune},
         {"variant", "NAME", "with gpu: kernels shaped for a cpu, desktop or mobile device (default: auto)",
@@ -83,7 +84,7 @@ static prt_device_variant variant_named(const char *name)
     stop("--variant must be auto, cpu, desktop or mobile, not \"%s\"", name);
 }
 
-static void warn_of_idle_flags(const shared_flags *flags, prt_precision precision)
+static void warn_of_ineffective_flags(const shared_flags *flags, prt_precision precision)
 {
     if (precision == PRT_PRECISION_FP16)
         warn_once(NULL, "--precision=fp16 has no effect without --backend=gpu");
@@ -103,7 +104,7 @@ prt_options *options_from_flags(const shared_flags *flags)
     if (flags->threads > MAX_THREADS)
         stop("--threads can be at most %d", MAX_THREADS);
     if (backend != PRT_BACKEND_GPU && !flags->placement)
-        warn_of_idle_flags(flags, precision);
+        warn_of_ineffective_flags(flags, precision);
     stop_on_failure(prt_options_create(NULL, &options, &error), &error);
     prt_options_set_backend(options, backend);
     prt_options_set_precision(options, precision);

@@ -1,6 +1,8 @@
+/* An observer that records each step of a run, with its time and an estimate of its work. */
 #include "bench/common/step_log.h"
 
 #include "bench/common/console.h"
+#include "runtime/base/assertion.h"
 
 #include <math.h>
 #include <search.h>
@@ -25,6 +27,8 @@ void *record_for_step(step_index *index, const prt_frame *frame, const prt_step 
 {
     step_key key;
 
+    /* Keys are compared as bytes, padding included. */
+    PRT_ASSERT(size >= sizeof key);
     memset(&key, 0, sizeof key);
     key.graph = prt_frame_graph(frame);
     key.node = step->node;
@@ -43,18 +47,18 @@ void *record_for_step(step_index *index, const prt_frame *frame, const prt_step 
     return *found;
 }
 
-static void keep_record(void *record)
+static void leave_record_in_region(void *record)
 {
     (void)record;
 }
 
 void release_step_index(step_index *index)
 {
-    tdestroy(index->root, keep_record);
+    tdestroy(index->root, leave_record_in_region);
     index->root = NULL;
 }
 
-/* A product counts as two operations, and any other term or element as one. */
+/* An estimate of the floating-point operations in a step. A multiply-add counts as two, and anything else as one. */
 static double count_flops(const prt_step *step)
 {
     const prt_operator *op = step->kind == PRT_STEP_KERNEL ? step->call.node->op : NULL;
@@ -65,25 +69,28 @@ static double count_flops(const prt_step *step)
     const double elements = (double)prt_tensor_count(step->call.outputs[0]);
     if (!op->reduction_length)
         return elements;
-    const double terms = (double)op->reduction_length(&step->call);
+    const double reduction_length = (double)op->reduction_length(&step->call);
     if (op->family == PRT_FAMILY_REDUCE || op->family == PRT_FAMILY_POOL)
-        return terms * elements;
-    const bool shares_sums = op->family != PRT_FAMILY_NONE && op->family < PRT_FAMILY_CONV;
-    return shares_sums ? 4 * elements : 2 * terms * elements;
+        return reduction_length * elements;
+
+    /* In a softmax or a normalization, a whole row of outputs shares one reduction, so each costs only a few. */
+    const bool shares_reduction = op->family != PRT_FAMILY_NONE && op->family < PRT_FAMILY_CONV;
+    return shares_reduction ? 4 * elements : 2 * reduction_length * elements;
 }
 
+/* The bytes that a step reads and writes. A gather reads only as much of its table as it writes. */
 static double count_bytes(const prt_step *step)
 {
     const size_t input_count = runs_nodes(step->kind) ? operand_count(step->call.node) : 1;
-    const bool reads_little = step->kind == PRT_STEP_KERNEL && step->call.node->op->family >= PRT_FAMILY_GATHER &&
-                              step->call.node->op->family <= PRT_FAMILY_GATHER_ELEMENTS;
+    const bool is_gather = step->kind == PRT_STEP_KERNEL && step->call.node->op->family >= PRT_FAMILY_GATHER &&
+                           step->call.node->op->family <= PRT_FAMILY_GATHER_ELEMENTS;
     double bytes = 0;
 
     if (step->kind == PRT_STEP_VIEW)
         return 0;
     for (size_t i = 0; i < input_count + step->call.output_count; i++) {
         const prt_tensor *tensor = i < input_count ? step->call.inputs[i] : step->call.outputs[i - input_count];
-        if (i == 0 && reads_little)
+        if (i == 0 && is_gather)
             tensor = step->call.outputs[0];
         if (tensor && tensor->kind == PRT_TENSOR)
             bytes += (double)prt_tensor_bytes(tensor);
@@ -115,6 +122,7 @@ static prt_status begin_step(void *data, prt_frame *frame, prt_step *step)
 static prt_status end_step(void *data, prt_frame *frame, prt_step *step)
 {
     step_log *log = data;
+    PRT_ASSERT(log->open);
     open_step *closed = log->open;
     logged_step *entry = closed->step;
     const double seconds = clock_seconds() - closed->start;
@@ -128,7 +136,7 @@ static prt_status end_step(void *data, prt_frame *frame, prt_step *step)
     entry->calls++;
     entry->flops += count_flops(step);
     entry->bytes += count_bytes(step);
-    entry->seconds_now += seconds - closed->inner_seconds;
+    entry->seconds_this_run += seconds - closed->inner_seconds;
     if (log->keeps_events && log->event_count < MAX_EVENTS)
         *APPEND(log->region, log->events, log->event_count) = (step_event){entry, closed->start - log->origin, seconds};
 
@@ -142,12 +150,12 @@ static prt_status end_step(void *data, prt_frame *frame, prt_step *step)
 
 prt_status log_run(step_log *log, prt_context *context, bool is_timed, prt_error *error)
 {
-    const prt_observer observer = {begin_step, end_step, log, .wait_for_device = is_timed};
+    const prt_observer observer = {.before = begin_step, .after = end_step, .data = log, .wait_for_device = is_timed};
 
     for (size_t i = 0; i < log->count; i++) {
         logged_step *entry = log->steps[i];
         entry->calls = 0;
-        entry->flops = entry->bytes = entry->seconds_now = 0;
+        entry->flops = entry->bytes = entry->seconds_this_run = 0;
     }
     log->open = NULL;
     log->event_count = 0;
@@ -156,7 +164,7 @@ prt_status log_run(step_log *log, prt_context *context, bool is_timed, prt_error
     const prt_status status = prt_context_run(context, error);
     prt_context_set_observer(context, NULL);
     for (size_t i = 0; i < log->count && is_timed; i++)
-        log->steps[i]->seconds = fmin(log->steps[i]->seconds, log->steps[i]->seconds_now);
+        log->steps[i]->seconds = fmin(log->steps[i]->seconds, log->steps[i]->seconds_this_run);
     return status;
 }
 

@@ -29,12 +29,12 @@ typedef struct logged_step {
     const char *backend, *kernel, *reason; /* the reason may be NULL */
     const char *value_name;                /* of what a reorder or transfer carries */
     bool is_fallback, is_half;
-    size_t depth;      /* of bodies */
+    size_t depth;      /* how many If, Loop or Scan bodies it is inside */
     prt_tensor output; /* the first, without its elements */
     size_t calls;      /* these three are sums over the last run */
     double flops, bytes;
     double seconds; /* the least over the runs, without its bodies' steps */
-    double seconds_now;
+    double seconds_this_run;
 } logged_step;
 
 typedef struct step_event {

@@ -1,16 +1,18 @@
+/* Measures a table's columns and prints its rows. */
 #include "bench/common/table.h"
 
 #include "bench/common/console.h"
+#include "runtime/base/assertion.h"
 
 #include <string.h>
 
-enum { MAX_COLUMNS = 12, WIDEST_COLUMN = 44 };
+enum { MAX_COLUMNS = 12, MAX_COLUMN_WIDTH = 44 };
 
 static void measure_row(const char *row, size_t columns, size_t *widths)
 {
     for (size_t column = 0; column < columns; column++) {
         const size_t length = strcspn(row, TAB);
-        widths[column] = PRT_MAX(widths[column], PRT_MIN(length, (size_t)WIDEST_COLUMN));
+        widths[column] = PRT_MAX(widths[column], PRT_MIN(length, (size_t)MAX_COLUMN_WIDTH));
         row += length + (row[length] != '\0');
     }
 }
@@ -34,6 +36,8 @@ static void print_row(const table *rows, const char *row, const size_t *widths)
 void print_table(const table *rows)
 {
     size_t widths[MAX_COLUMNS] = {0};
+
+    PRT_ASSERT(strlen(rows->alignment) <= MAX_COLUMNS);
 
     for (size_t i = 0; i < rows->rows.count; i++)
         measure_row(rows->rows.items[i], strlen(rows->alignment), widths);

@@ -11,7 +11,7 @@ typedef struct table {
     text_list rows;
 } table;
 
-/* Cells are separated by TAB, the constant and not the character, which a name from a model may hold. */
+/* TAB separates the cells of a row. It is not the tab character, because a name from a model may hold that. */
 #define TAB "\x1f"
 #define add_row(rows_, ...) \
     (*APPEND((rows_)->region, (rows_)->rows.items, (rows_)->rows.count) = format_text((rows_)->region, __VA_ARGS__))

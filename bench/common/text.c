@@ -1,7 +1,15 @@
+/* Escapes text for terminals, JSON and markup, and formats sizes and durations. */
 #include "bench/common/text.h"
 
 #include <stdint.h>
 #include <string.h>
+
+static size_t length_from_lead_byte(unsigned char lead)
+{
+    if (lead < 0xe0)
+        return 2;
+    return lead < 0xf0 ? 3 : 4;
+}
 
 /* The length of the valid UTF-8 sequence at `text`, or 0. */
 static size_t decode_utf8(const unsigned char *text, uint32_t *code)
@@ -13,7 +21,7 @@ static size_t decode_utf8(const unsigned char *text, uint32_t *code)
         return 1;
     if (text[0] < 0xc0 || text[0] > 0xf4)
         return 0;
-    const size_t length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
+    const size_t length = length_from_lead_byte(text[0]);
     *code &= 0x7fU >> length;
     for (size_t i = 1; i < length; i++) {
         if ((text[i] & 0xc0) != 0x80)
@@ -76,10 +84,19 @@ short_text size_text(double bytes)
     return result;
 }
 
+static int decimals_for(double milliseconds)
+{
+    if (milliseconds < 1)
+        return 3;
+    if (milliseconds < 10)
+        return 2;
+    return milliseconds < 1000 ? 1 : 0;
+}
+
 short_text duration_text(double milliseconds)
 {
     short_text result;
-    const int decimals = milliseconds < 1 ? 3 : milliseconds < 10 ? 2 : milliseconds < 1000 ? 1 : 0;
-    snprintf(result.text, sizeof result.text, "%.*f ms", decimals, milliseconds);
+
+    snprintf(result.text, sizeof result.text, "%.*f ms", decimals_for(milliseconds), milliseconds);
     return result;
 }

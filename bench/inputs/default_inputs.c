@@ -1,3 +1,4 @@
+/* Turns inputs that have a default into ordinary ones when the command line feeds them. */
 #include "bench/inputs/default_inputs.h"
 
 #include "bench/common/console.h"
@@ -17,7 +18,7 @@ size_t count_required_inputs(const prt_model *model)
     return count;
 }
 
-/* Among the ports from number `first` on. SIZE_MAX if there is none. */
+/* The index of the port with that name, looking from index `first` on. SIZE_MAX if there is none. */
 static size_t find_port_from(const prt_graph *graph, size_t first, const char *name)
 {
     for (size_t i = first; i < graph->input_count + graph->default_count; i++)
@@ -26,8 +27,8 @@ static size_t find_port_from(const prt_graph *graph, size_t first, const char *n
     return SIZE_MAX;
 }
 
-prt_status read_further_input(const prt_model *model, const char *folder, size_t number, prt_region *region,
-                              const char **name, prt_tensor *value, prt_error *error)
+prt_status read_default_override(const prt_model *model, const char *folder, size_t number, prt_region *region,
+                                 const char **name, prt_tensor *value, prt_error *error)
 {
     const char *path = numbered_file(region, folder, "input", number);
     const size_t required = count_required_inputs(model);
@@ -43,7 +44,8 @@ prt_status read_further_input(const prt_model *model, const char *folder, size_t
                     folder, number, required, plural(required));
 }
 
-/* The arrays belong to the model, which nothing has read yet. */
+/* The ports with a default follow the ordinary ones, so this swaps the port with the first of those and moves the
+ * boundary. Changing the model is safe because no plan has read it yet. */
 void make_ordinary_input(prt_model *model, const char *name)
 {
     prt_graph *graph = &model->graph;
@@ -69,7 +71,7 @@ void make_ordinary_input(prt_model *model, const char *name)
     graph->default_count--;
 }
 
-static void admit_arrays(prt_model *model, const char *path, prt_region *region)
+static void promote_npz_arrays(prt_model *model, const char *path, prt_region *region)
 {
     const text_list arrays = list_npz(path, region);
 
@@ -77,25 +79,25 @@ static void admit_arrays(prt_model *model, const char *path, prt_region *region)
         make_ordinary_input(model, arrays.items[i]);
 }
 
-/* A name may hold '=' too. */
-static void admit_argument(prt_model *model, const char *argument, prt_region *region)
+/* A name may hold '=' too, so the text before each '=' is tried. */
+static void promote_named_input(prt_model *model, const char *argument, prt_region *region)
 {
     if (is_npz(argument) && path_exists(argument))
-        admit_arrays(model, argument, region);
+        promote_npz_arrays(model, argument, region);
     for (const char *sign = strchr(argument, '='); sign; sign = strchr(sign + 1, '='))
         make_ordinary_input(model, format_text(region, "%.*s", (int)(sign - argument), argument));
 }
 
-static void admit_folder(prt_model *model, const char *folder, prt_region *region)
+static void promote_folder_inputs(prt_model *model, const char *folder, prt_region *region)
 {
     const char *name = NULL;
     prt_tensor value;
     prt_error error;
 
     if (is_npz(folder) && !is_folder(folder))
-        admit_arrays(model, folder, region);
+        promote_npz_arrays(model, folder, region);
     for (size_t i = count_required_inputs(model); path_exists(numbered_file(region, folder, "input", i)); i++) {
-        stop_on_failure(read_further_input(model, folder, i, region, &name, &value, &error), &error);
+        stop_on_failure(read_default_override(model, folder, i, region, &name, &value, &error), &error);
         make_ordinary_input(model, name);
     }
 }
@@ -107,8 +109,8 @@ prt_model *load_model(const char *path, const prt_options *options, const input_
 
     stop_on_failure(prt_model_load_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, options, &model, &error), &error);
     for (size_t i = 0; i < flags->files.count; i++)
-        admit_argument(model, flags->files.items[i], region);
+        promote_named_input(model, flags->files.items[i], region);
     for (size_t i = 0; i < flags->folders.count; i++)
-        admit_folder(model, flags->folders.items[i], region);
+        promote_folder_inputs(model, flags->folders.items[i], region);
     return model;
 }

@@ -1,3 +1,4 @@
+/* A recursive-descent parser that evaluates the formula in a dimension's name. */
 #include "bench/inputs/dimension_formula.h"
 
 #include <ctype.h>
@@ -141,6 +142,7 @@ int64_t evaluate_formula(const char *text, length_list known)
     parser state = {.next = text, .known = known};
     const double value = parse_sum(&state);
 
-    return !state.has_failed && !*state.next && value >= 0 && value < 0x1p53 && value == floor(value) ? (int64_t)value
-                                                                                                      : -1;
+    const bool is_formula = !state.has_failed && *state.next == '\0';
+    const bool is_length = value >= 0 && value < 0x1p53 && value == floor(value);
+    return is_formula && is_length ? (int64_t)value : -1;
 }

@@ -12,6 +12,9 @@ typedef struct input_flags {
 /* Sets `flags` to the defaults, and returns the table that fills them. */
 const flag *input_flag_table(input_flags *flags, prt_region *region);
 
+/* What random inputs are drawn from, from the most varied to the safest; see random_inputs.h. */
+typedef enum value_range { RANGE_USUAL, RANGE_SMALL, RANGE_ONES, RANGE_ZEROS } value_range;
+
 /* One value for each of the model's inputs, in its order. */
 typedef struct input_set {
     const prt_model *model;
@@ -19,10 +22,10 @@ typedef struct input_set {
     prt_tensor *values;
     bool *is_random;
     uint64_t seed;
-    int caution; /* see random_inputs.h */
+    value_range range;
 
     /* For choosing other sizes; see open_dimensions.h. */
-    const struct gathering *source;
+    const struct input_specs *specs;
     size_t guess;
     bool has_other_guesses;
 } input_set;
@@ -39,7 +42,7 @@ PRT_MUST_USE prt_status copy_outputs(prt_context *context, prt_region *region, p
 PRT_MUST_USE prt_status run_on_inputs(prt_context *context, const input_set *inputs, prt_region *region,
                                       prt_tensor *outputs, prt_error *error);
 
-/* Calls `attempt`, and again with tamer random values and then other sizes, for as long as the model refuses them. */
+/* Calls `attempt`, and again with safer random values and then other sizes, for as long as the model refuses them. */
 void attempt_with_inputs(input_set *inputs, prt_status (*attempt)(void *data, prt_error *error), void *data);
 
 #endif

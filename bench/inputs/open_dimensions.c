@@ -1,3 +1,4 @@
+/* Solves the formulas among a model's open dimensions, and guesses the rest from what each axis is for. */
 #include "bench/inputs/open_dimensions.h"
 
 #include "bench/common/console.h"
@@ -79,7 +80,7 @@ static bool holds_channels(const prt_port *port, size_t axis)
     return port->dims[axis].length > 0 && port->dims[axis].length <= MAX_IMAGE_CHANNELS;
 }
 
-/* Of an image, with or without a batch axis. SIZE_MAX if the port does not look like one. */
+/* The channel axis of an image, with or without a batch axis. SIZE_MAX if the port does not look like one. */
 static size_t channel_axis(const prt_port *port)
 {
     if (!port->has_shape || port->rank < 3 || port->rank > 4)
@@ -87,7 +88,7 @@ static size_t channel_axis(const prt_port *port)
     const size_t first = port->rank - 3, last = port->rank - 1;
     const bool has_batch = port->rank == 4;
 
-    /* Without a batch axis, [1, time, features] must not pass for one. */
+    /* Without a batch axis, [1, time, features] must not pass for an image. */
     if (!has_batch && (port->dims[1].length >= 0 || (port->dims[0].length >= 0 && port->dims[2].length >= 0)))
         return SIZE_MAX;
     if (holds_channels(port, first))
@@ -97,7 +98,7 @@ static size_t channel_axis(const prt_port *port)
     return has_batch && port->dims[first].length < 0 ? first : SIZE_MAX;
 }
 
-/* A width without a height may be a beam's. */
+/* Whether the name is an image's height or width. A width in a port without a height may be that of a beam search. */
 static bool is_named_side(const prt_port *port, const char *name)
 {
     bool has_height = false;
@@ -155,7 +156,8 @@ static const char *find_name(const prt_graph *graph, const char *pattern)
     return NULL;
 }
 
-/* A decoder that gives no formula still has a "total" length: the past's, and that of the tokens in its first input. */
+/* The formula that a dimension's name stands for, or NULL. Some decoders name a length "total..." and give no formula.
+ * That is the sum of the "past..." length and the number of tokens in the first input. */
 static const char *formula_of(const solver *state, const char *name)
 {
     if (!name || formula_variables(name, state->region).count > 0)
@@ -180,13 +182,13 @@ static text_list unknowns_of(const solver *state, const char *formula)
 }
 
 /* Gives the one unknown name the least length from `first` on that puts the formula between two bounds. */
-static bool solve_for(solver *state, const char *formula, const char *name, int64_t first, int64_t least, int64_t most)
+static bool solve_for(solver *state, const char *formula, const char *name, int64_t first, int64_t min, int64_t max)
 {
     named_length *unknown = add_length(state, name, first);
 
     for (; unknown->length <= MAX_SOLUTION; unknown->length++) {
         const int64_t value = evaluate_formula(formula, state->known);
-        if (value >= least && value <= most)
+        if (value >= min && value <= max)
             return true;
     }
     unknown->name = "";
@@ -246,13 +248,15 @@ static void guess_length(solver *state, const open_axis *open)
     }
 }
 
-/* Plain names come first, since formulas follow from them. Among those a cache's length comes last, since it can be
- * whatever is left over. */
-static int turn_of(const open_axis *open)
+/* The order in which lengths are guessed. Formulas follow from names, so they come last. A key-value cache's length
+ * can be whatever is left over, so it comes after the other names. */
+enum { PRIORITY_NAME, PRIORITY_CACHE, PRIORITY_FORMULA, PRIORITY_COUNT };
+
+static int priority_of(const open_axis *open)
 {
     if (open->formula)
-        return 2;
-    return open->name && strcasestr(open->name, "past") ? 1 : 0;
+        return PRIORITY_FORMULA;
+    return open->name && strcasestr(open->name, "past") ? PRIORITY_CACHE : PRIORITY_NAME;
 }
 
 bool close_dimensions(const prt_model *model, const open_input *inputs, size_t count, length_list known, size_t guess,
@@ -271,9 +275,9 @@ bool close_dimensions(const prt_model *model, const open_input *inputs, size_t c
                 (open_axis){.input = input, .axis = axis, .name = name, .formula = formula_of(&state, name)};
         }
     apply_known(&state);
-    for (int turn = 0; turn < 3; turn++)
+    for (int priority = 0; priority < PRIORITY_COUNT; priority++)
         for (const open_axis *open = state.axes; open != state.axes + state.count; open++)
-            if (*length_of(open) < 0 && turn_of(open) == turn) {
+            if (*length_of(open) < 0 && priority_of(open) == priority) {
                 guess_length(&state, open);
                 apply_known(&state);
             }

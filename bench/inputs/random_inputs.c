@@ -1,3 +1,4 @@
+/* Finds what each input's consumers accept, and draws values within that. */
 #include "bench/inputs/random_inputs.h"
 
 #include "bench/common/graphs.h"
@@ -7,15 +8,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { CAUTION_NONE, CAUTION_SMALL, CAUTION_ONES, CAUTION_ZEROS };
-enum { DEEPEST_SEARCH = 6, USUAL_INTEGER_LIMIT = 8 };
+enum { MAX_SEARCH_DEPTH = 6, USUAL_INTEGER_LIMIT = 8 };
 
 /* What an input's consumers demand of it. */
-typedef struct demands {
+typedef struct constraints {
     int64_t limit; /* it indexes an axis this long; 0 if it is not known to */
     bool is_index, is_positive, is_fixed;
     double fixed;
-} demands;
+} constraints;
 
 static const prt_tensor *constant_of(const prt_graph *graph, prt_value_id value)
 {
@@ -56,7 +56,7 @@ static int64_t indexed_length(const input_set *inputs, const prt_node *node)
     return shortest;
 }
 
-static void note_use(const input_set *inputs, const prt_node *node, size_t position, demands *found)
+static void constrain_by_use(const input_set *inputs, const prt_node *node, size_t position, constraints *found)
 {
     const prt_operator *op = node->op;
 
@@ -82,7 +82,7 @@ static void note_use(const input_set *inputs, const prt_node *node, size_t posit
     }
 }
 
-static void find_demands(const input_set *inputs, prt_value_id value, int depth, demands *found)
+static void find_constraints(const input_set *inputs, prt_value_id value, int depth, constraints *found)
 {
     const prt_graph *graph = &inputs->model->graph;
 
@@ -93,41 +93,43 @@ static void find_demands(const input_set *inputs, prt_value_id value, int depth,
             if (node->inputs[position] != value)
                 continue;
             if (position > 0 || !passes_on)
-                note_use(inputs, node, position, found);
-            else if (depth < DEEPEST_SEARCH && node->outputs[0] != PRT_NO_VALUE)
-                find_demands(inputs, node->outputs[0], depth + 1, found);
+                constrain_by_use(inputs, node, position, found);
+            else if (depth < MAX_SEARCH_DEPTH && node->outputs[0] != PRT_NO_VALUE)
+                find_constraints(inputs, node->outputs[0], depth + 1, found);
         }
     }
 }
 
-static double draw_integer(prt_type type, const demands *found, int caution, uint64_t *state)
+static double draw_integer(prt_type type, const constraints *found, value_range range, uint64_t *state)
 {
     int64_t limit = found->limit > 0 ? found->limit : USUAL_INTEGER_LIMIT;
 
-    if (caution == CAUTION_ZEROS)
+    if (range == RANGE_ZEROS)
         return 0;
-    if (found->is_fixed || caution == CAUTION_ONES)
-        return found->is_fixed ? found->fixed : 1;
-    if (type == PRT_BOOL || (caution == CAUTION_SMALL && found->limit == 0))
+    if (found->is_fixed)
+        return found->fixed;
+    if (range == RANGE_ONES)
+        return 1;
+    if (type == PRT_BOOL || (range == RANGE_SMALL && found->limit == 0))
         limit = 2;
     else if (prt_type_size(type) == 1 && !found->is_index)
         return (double)(draw_bits(state) % 256) - (type == PRT_INT8 ? 128 : 0);
     return (double)(draw_bits(state) % (uint64_t)limit);
 }
 
-/* About normal, as a standardised image is. */
-static double draw_float(const demands *found, int caution, uint64_t *state)
+/* The sum of three uniform numbers of 21 bits is close to a standard normal one, as a standardised image is. */
+static double draw_float(const constraints *found, value_range range, uint64_t *state)
 {
     if (found->is_fixed)
         return found->fixed;
-    if (found->is_positive || caution > CAUTION_NONE)
+    if (found->is_positive || range > RANGE_USUAL)
         return 0.1 + 0.9 * draw_uniform(state);
     const uint64_t bits = draw_bits(state);
     const uint64_t sum = (bits & 0x1fffff) + (bits >> 21 & 0x1fffff) + (bits >> 42 & 0x1fffff);
     return (double)sum * 0x1p-20 - 3;
 }
 
-static void fill_tensor(prt_tensor *tensor, const demands *found, int caution, uint64_t *state)
+static void fill_tensor(prt_tensor *tensor, const constraints *found, value_range range, uint64_t *state)
 {
     static const prt_string words[] = {{"alpha", 5}, {"beta", 4}, {"gamma", 5}, {"", 0}};
     const size_t count = prt_tensor_count(tensor);
@@ -135,18 +137,18 @@ static void fill_tensor(prt_tensor *tensor, const demands *found, int caution, u
     if (tensor->type == PRT_COMPLEX64 || tensor->type == PRT_COMPLEX128) {
         for (size_t i = 0; i < 2 * count; i++)
             prt_store_double(tensor->data, tensor->type == PRT_COMPLEX64 ? PRT_FLOAT32 : PRT_FLOAT64, i,
-                             draw_float(found, caution, state));
+                             draw_float(found, range, state));
         return;
     }
     for (size_t i = 0; i < count; i++) {
         if (tensor->type == PRT_FLOAT32 && !found->is_index)
-            ((float *)tensor->data)[i] = (float)draw_float(found, caution, state);
+            ((float *)tensor->data)[i] = (float)draw_float(found, range, state);
         else if (tensor->type == PRT_STRING)
             ((prt_string *)tensor->data)[i] = words[draw_bits(state) % PRT_COUNT(words)];
         else if (prt_type_is_float(tensor->type) && !found->is_index)
-            prt_set_double(tensor, i, draw_float(found, caution, state));
+            prt_set_double(tensor, i, draw_float(found, range, state));
         else
-            prt_set_double(tensor, i, draw_integer(tensor->type, found, caution, state));
+            prt_set_double(tensor, i, draw_integer(tensor->type, found, range, state));
     }
 }
 
@@ -168,26 +170,26 @@ void draw_inputs(input_set *inputs)
         prt_tensor *value = &inputs->values[i];
         const char *name = graph->input_ports[i].name;
         uint64_t state = state_for_name(inputs->seed, name);
-        demands found = {.is_fixed = strcasestr(name, "mask") && !prt_type_is_float(value->type), .fixed = 1};
+        constraints found = {.is_fixed = strcasestr(name, "mask") && !prt_type_is_float(value->type), .fixed = 1};
 
-        find_demands(inputs, graph->inputs[i], 0, &found);
+        find_constraints(inputs, graph->inputs[i], 0, &found);
         if (value->kind == PRT_TENSOR)
-            fill_tensor(value, &found, inputs->caution, &state);
+            fill_tensor(value, &found, inputs->range, &state);
         for (size_t item = 0; item < value->item_count; item++)
-            fill_tensor(&value->items[item], &found, inputs->caution, &state);
+            fill_tensor(&value->items[item], &found, inputs->range, &state);
     }
 }
 
-bool draw_tamer_inputs(input_set *inputs)
+bool draw_safer_inputs(input_set *inputs)
 {
-    int most = CAUTION_NONE;
+    value_range safest = RANGE_USUAL;
 
     for (size_t i = 0; i < inputs->model->graph.input_count; i++)
         if (inputs->is_random[i])
-            most = PRT_MAX(most, prt_type_is_float(inputs->values[i].type) ? CAUTION_SMALL : CAUTION_ZEROS);
-    if (inputs->caution >= most)
+            safest = PRT_MAX(safest, prt_type_is_float(inputs->values[i].type) ? RANGE_SMALL : RANGE_ZEROS);
+    if (inputs->range >= safest)
         return false;
-    inputs->caution++;
+    inputs->range++;
     draw_inputs(inputs);
     return true;
 }

@@ -10,13 +10,13 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from bench.judges.expected import expected_outputs
 from bench.judges.nodes import Node, RefusedError, describe
-from bench.judges.witnesses import testify
 from bench.zoo.cases import Array, Tensors, largest_magnitude
 
-TOLERANCE = 1e-4  # as a share of each output's largest magnitude
+TOLERANCE = 1e-4  # as a fraction of each output's largest magnitude
 HALF_TOLERANCE = 2e-3
-NOISE = 2e-6  # that a node adds, as a share of its result's largest magnitude
+NOISE = 2e-6  # that a node adds, as a fraction of its result's largest magnitude
 DEFAULT_EPSILON = 1e-5  # of the normalisations
 
 # These move, select or round elements, and so add no noise.
@@ -41,8 +41,8 @@ def _largest(*arrays: Array) -> float:
 def _moved(noisy: Array, exact: Array) -> bool:
     if noisy.shape != exact.shape or exact.dtype.kind != "f":
         return not np.array_equal(noisy, exact)
-    allowed = TOLERANCE / 4 * _largest(exact)
-    return not np.allclose(noisy, exact, rtol=0, atol=allowed, equal_nan=True)
+    tolerance = TOLERANCE / 4 * _largest(exact)
+    return not np.allclose(noisy, exact, rtol=0, atol=tolerance, equal_nan=True)
 
 
 class DataSet:
@@ -53,13 +53,13 @@ class DataSet:
         self.opset = model.opset_import[0].version
         self.exact = constants | inputs
         self.noisy = [dict(self.exact), dict(self.exact)]
-        self.classes: set[str] = set()
+        self.defects: set[str] = set()
         self._generator = np.random.default_rng(0)
 
     def _run(self, proto: onnx.NodeProto, values: Tensors) -> None:
-        outputs, classes = testify(Node.from_proto(proto, self.opset, values))
+        outputs, defects = expected_outputs(Node.from_proto(proto, self.opset, values))
         values.update(zip(proto.output, outputs, strict=True))
-        self.classes |= classes
+        self.defects |= defects
 
     def run(self, proto: onnx.NodeProto) -> bool:
         """Returns whether the inputs' noise leaves the outputs in place."""
@@ -185,10 +185,10 @@ class Case:
         """An output that is hardly larger than its own rounding needs an absolute tolerance."""
         outputs = [array for each in self.sets for array in self.tensors(each, "output").values()]
         is_half = self.sets[0].exact[self.model.graph.input[0].name].dtype == np.float16
-        share = HALF_TOLERANCE if is_half else TOLERANCE
-        settings = {"rtol": share, "integer_steps": int(bool(self._rounded))}
+        fraction = HALF_TOLERANCE if is_half else TOLERANCE
+        settings = {"rtol": fraction, "integer_steps": int(bool(self._rounded))}
         names = [port.name for port in self.model.graph.output if port.name not in self._rounded]
         noise = [each.noise_in(n) for each in self.sets for n in names if each.has_moved(n)]
         if noise:
-            return settings | {"atol": max(share * _largest(*outputs), 4 * max(noise))}
-        return settings | {"atol_of_largest": share}
+            return settings | {"atol": max(fraction * _largest(*outputs), 4 * max(noise))}
+        return settings | {"atol_of_largest": fraction}

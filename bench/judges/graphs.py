@@ -27,13 +27,13 @@ def _write(folder: Path, model: onnx.ModelProto, inputs: list[cases.Tensors]) ->
     try:
         case = Case(model, inputs)
     except RefusedError:
-        return {"left out: no witness runs it"}
+        return {"left out: no outside runtime runs it"}
     for index, data_set in enumerate(case.sets):
         for role in ("input", "output"):
             cases.write_tensors(cases.data_set(folder, index), role, case.tensors(data_set, role))
     cases.write_settings(folder, case.settings())
     onnx.save(case.model, cases.model_file(folder))
-    notes = {f"written, in the class {name}" for each in case.sets for name in each.classes}
+    notes = {f"written, around the defect {name}" for each in case.sets for name in each.defects}
     return notes | ({"written", "written, with cuts"} if case.cuts else {"written"})
 
 
@@ -42,9 +42,9 @@ def _write_sweep(folder: Path, seed: int) -> set[str]:
     return _write(folder / name, model, [inputs])
 
 
-def _write_graph(folder: Path, draft: Path) -> set[str]:
-    inputs = [cases.read_tensors(each, "input") for each in cases.data_sets(draft)]
-    return _write(folder / draft.name, onnx.load(cases.model_file(draft)), inputs)
+def _write_graph(folder: Path, source: Path) -> set[str]:
+    inputs = [cases.read_tensors(each, "input") for each in cases.data_sets(source)]
+    return _write(folder / source.name, onnx.load(cases.model_file(source)), inputs)
 
 
 def _report(title: str, jobs: list[Job]) -> None:
@@ -70,11 +70,11 @@ def main() -> None:
     parser.add_argument("--sweeps", type=int, required=True, help="how many")
     parser.add_argument("--seed", type=int, default=0, help="the first sweep's")
     arguments = parser.parse_args()
-    folder, drafts = arguments.folder, arguments.drafts
+    folder, sources = arguments.folder, arguments.drafts
 
     shutil.rmtree(folder, ignore_errors=True)
     for title, pattern in ("random graphs", "graph_*"), ("proposals that ref refused", "refused_*"):
-        _report(title, [partial(_write_graph, folder, path) for path in drafts.glob(pattern)])
+        _report(title, [partial(_write_graph, folder, path) for path in sources.glob(pattern)])
     seeds = range(arguments.seed, arguments.seed + arguments.sweeps)
     _report("sweeps", [partial(_write_sweep, folder, seed) for seed in seeds])
 

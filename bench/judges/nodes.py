@@ -89,8 +89,8 @@ class Node:
         return helper.make_model(graph, opset_imports=imports, ir_version=IR_VERSION), fed
 
 
-# What a class of witnesses.py says of a node: the right outputs; an equivalent node to ask about,
-# perhaps with a conversion of its output; or None if the node is not in the class.
+# What a function of DEFECTS says of a node: the right outputs; an equivalent node to ask about,
+# perhaps with a conversion of its output; or None if the defect does not concern the node.
 Answer = list[Array] | Node | tuple[Node, Callable[[Array], Array]] | None
 
 

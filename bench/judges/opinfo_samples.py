@@ -109,10 +109,10 @@ def _extremes(operator: str, dtype: torch.dtype) -> list[float]:
 
 
 def _plant(
-    tensor: torch.Tensor, values: list[float], share: float, choices: random.Random
+    tensor: torch.Tensor, values: list[float], fraction: float, choices: random.Random
 ) -> torch.Tensor:
     planted = _copy(tensor)
-    places = choices.sample(range(tensor.numel()), math.ceil(share * tensor.numel()))
+    places = choices.sample(range(tensor.numel()), math.ceil(fraction * tensor.numel()))
     planted.view(-1)[places] = torch.tensor(
         choices.choices(values, k=len(places)), dtype=tensor.dtype
     )
@@ -128,10 +128,10 @@ def variations(
         return found
     not_finite = list(_NOT_FINITE) if dtype.is_floating_point else []
     extremes = _extremes(operator, dtype)
-    for name, values, share in (("extreme", extremes, 0.5), ("nan", not_finite, 0.1)):
+    for name, values, fraction in (("extreme", extremes, 0.5), ("nan", not_finite, 0.1)):
         if values:
             found[name] = [
-                _plant(tensor, values, share, choices) if tensor.dtype == dtype else tensor
+                _plant(tensor, values, fraction, choices) if tensor.dtype == dtype else tensor
                 for tensor in inputs
             ]
     return found

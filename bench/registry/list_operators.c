@@ -62,7 +62,8 @@ static bool make_sample(const prt_operator *op, prt_type type, prt_region *regio
 {
     static const prt_value_id values[] = {0, 1, 2};
     static const int64_t lengths[] = {2, 2};
-    static const prt_attribute window = {"kernel_shape", PRT_ATTRIBUTE_INTS, 2, {.ints = lengths}};
+    static const prt_attribute window = {
+        .name = "kernel_shape", .type = PRT_ATTRIBUTE_INTS, .count = 2, .ints = lengths};
     const size_t count = op->max_inputs == PRT_VARIADIC ? 2 : op->min_inputs;
 
     *made = (sample){
@@ -78,9 +79,11 @@ static bool make_sample(const prt_operator *op, prt_type type, prt_region *regio
     made->node.attributes = &window;
     if (count > PRT_COUNT(values))
         return false;
-    made->node.attribute_count = prt_parse_node(&made->node, region, NULL) != PRT_OK;
-    if (made->node.attribute_count > 0 && prt_parse_node(&made->node, region, NULL) != PRT_OK)
-        return false;
+    if (prt_parse_node(&made->node, region, NULL) != PRT_OK) {
+        made->node.attribute_count = 1; /* it may be a pool, which needs its window */
+        if (prt_parse_node(&made->node, region, NULL) != PRT_OK)
+            return false;
+    }
     made->step.node = &made->node;
     if (op->family == PRT_FAMILY_ELEMENTWISE && prt_function_is_gated((prt_elementwise_function)op->subtype))
         made->inputs[1] = &made->image;
@@ -120,14 +123,14 @@ static bool has_kernel(const prt_backend *backend, const prt_operator *op, prt_r
     if (backend->open && backend->open(prt_options_or_defaults(NULL), &shared, NULL) != PRT_OK)
         return false;
     for (int type = 1; type < PRT_TYPE_COUNT && !is_claimed; type++) {
-        prt_layout_request wants[4] = {{0}};
+        prt_layout_request requests[4] = {{0}};
         sample trial;
 
         if (!make_sample(op, (prt_type)type, region, &trial))
             continue;
         trial.step.backend = backend;
         trial.step.shared = shared;
-        is_claimed = !backend->claims[family](&trial.step, &(prt_claim){.inputs = wants + 1, .outputs = wants});
+        is_claimed = !backend->claims[family](&trial.step, &(prt_claim){.inputs = requests + 1, .outputs = requests});
     }
     if (backend->close)
         backend->close(shared);

@@ -1,3 +1,4 @@
+/* rtbench's JSON report and its trace file. */
 #include "bench/common/files.h"
 #include "bench/common/json.h"
 #include "bench/rtbench/report.h"

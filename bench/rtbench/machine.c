@@ -1,3 +1,4 @@
+/* rtbench --list-devices and --peak. */
 #include "bench/rtbench/machine.h"
 
 #include "bench/common/console.h"

@@ -6,7 +6,7 @@
 
 enum { DEFAULT_RUNS = 50, DEFAULT_WARMUP = 3, DEFAULT_SECONDS = 3 };
 
-static void settle_counts(bench_flags *flags)
+static void apply_default_counts(bench_flags *flags)
 {
     if (flags->runs == 0 && flags->max_seconds == 0) {
         flags->runs = DEFAULT_RUNS;
@@ -20,7 +20,7 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
 {
     *flags = (bench_flags){.warmup = DEFAULT_WARMUP};
     const flag own[] = {
-        {"runs", "N", "timed runs (default: 50, or as many as fit in 3 seconds)", .integer = &flags->runs, .least = 1},
+        {"runs", "N", "timed runs (default: 50, or as many as fit in 3 seconds)", .integer = &flags->runs, .min = 1},
         {"warmup", "N", "untimed runs after the first (default 3)", .integer = &flags->warmup},
         {"max-seconds", "S", "stop timing after this long", .number = &flags->max_seconds},
         {"plan", NULL, "list each step: nodes, backend, kernel, reason for a fallback", .is_given = &flags->plan},
@@ -52,7 +52,7 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
         stop("rtbench takes --inputs once");
     if (flags->trace)
         expect_writable(flags->trace, flags->model);
-    settle_counts(flags);
+    apply_default_counts(flags);
 }
 
 static void save_outputs(const measurement *result, const char *folder, prt_region *region)

@@ -1,3 +1,4 @@
+/* Loads a model, and times its start-up, its runs and its steps. */
 #include "bench/rtbench/measure.h"
 
 #include "bench/common/console.h"
@@ -45,9 +46,10 @@ static double time_run(measurement *state)
     return milliseconds_since(start);
 }
 
-static bool has_time(const bench_flags *flags, double start, double share)
+/* Whether less than that fraction of --max-seconds has passed. */
+static bool has_time(const bench_flags *flags, double start, double fraction)
 {
-    return flags->max_seconds == 0 || clock_seconds() - start < share * flags->max_seconds;
+    return flags->max_seconds == 0 || clock_seconds() - start < fraction * flags->max_seconds;
 }
 
 static int order_times(const void *a, const void *b)
@@ -56,7 +58,7 @@ static int order_times(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* By nearest rank. */
+/* Uses the nearest-rank method. */
 static double percentile(const double *sorted, size_t count, size_t percent)
 {
     return sorted[prt_divide_up(count * percent, 100) - 1];
@@ -80,12 +82,12 @@ static latencies time_runs(measurement *state, prt_region *region)
     } while (count < (size_t)flags->runs && has_time(flags, start, 1));
 
     qsort(times, count, sizeof *times, order_times);
-    return (latencies){count,
-                       times[0],
-                       (times[(count - 1) / 2] + times[count / 2]) / 2,
-                       percentile(times, count, 90),
-                       percentile(times, count, 99),
-                       times[count - 1]};
+    return (latencies){.count = count,
+                       .min = times[0],
+                       .median = (times[(count - 1) / 2] + times[count / 2]) / 2,
+                       .p90 = percentile(times, count, 90),
+                       .p99 = percentile(times, count, 99),
+                       .max = times[count - 1]};
 }
 
 static void profile_runs(measurement *state)
@@ -101,7 +103,7 @@ static void profile_runs(measurement *state)
     }
 }
 
-/* ru_maxrss can carry the parent's peak over exec. 0 without /proc. */
+/* Reads /proc, because getrusage's ru_maxrss can carry the parent's peak over exec. Returns 0 without /proc. */
 static size_t read_peak_rss(prt_region *region)
 {
     static const char label[] = "VmHWM:";

@@ -7,7 +7,7 @@
 enum { COUNTED_BACKENDS = 4 };
 extern const char *const counted_backends[COUNTED_BACKENDS];
 
-/* Over one run. A step in a loop counts once, but each of its transfers counts. A view of host memory runs
+/* Totals over one run. A step in a loop counts once, but each of its transfers counts. A view of host memory runs
  * no backend's code, so it counts toward "ref" only when that was asked for. */
 typedef struct step_totals {
     size_t on_backend[COUNTED_BACKENDS];

@@ -1,3 +1,4 @@
+/* rtbench's text report: the plan, the profile and the summary. */
 #include "bench/common/console.h"
 #include "bench/common/table.h"
 #include "bench/common/text.h"
@@ -9,51 +10,32 @@
 
 enum { SHOWN_PORTS = 4, SHOWN_FALLBACKS = 5, SHOWN_NAMES = 3 };
 
-const char *const counted_backends[COUNTED_BACKENDS] = {"ref", "xnnpack", "simd", "opencl"};
-
-step_totals add_up_steps(const measurement *result)
-{
-    const step_log *log = &result->log;
-    const bool is_all_reference = strcmp(result->flags->shared.backend, "ref") == 0;
-    step_totals totals = {0};
-
-    for (size_t i = 0; i < log->count; i++) {
-        const logged_step *step = log->steps[i];
-        const bool is_free = step->key.kind == PRT_STEP_VIEW && !step->output.on_device && !is_all_reference;
-        for (size_t j = 0; j < COUNTED_BACKENDS && !is_transfer(step->key.kind) && !is_free; j++)
-            totals.on_backend[j] += strcmp(step->backend, counted_backends[j]) == 0;
-        totals.views += step->key.kind == PRT_STEP_VIEW;
-        totals.reorders += step->key.kind == PRT_STEP_REORDER;
-        totals.transfers += is_transfer(step->key.kind) ? step->calls : 0;
-        totals.fallbacks += step->is_fallback;
-        totals.flops += step->flops;
-        totals.seconds += step->seconds;
-    }
-    return totals;
-}
-
-const char *step_title(const logged_step *step, prt_region *region)
-{
-    return runs_nodes(step->key.kind) ? operators_of(origins_of(step->key.node, region), region) : step->kernel;
-}
-
-static const char *step_subject(const logged_step *step, size_t most, prt_region *region)
+static const char *step_subject(const logged_step *step, size_t max_shown, prt_region *region)
 {
     if (!runs_nodes(step->key.kind))
         return format_text(region, "%*svalue \"%s\"", 2 * (int)step->depth, "", step->value_name);
     return format_text(region, "%*s%s", 2 * (int)step->depth, "",
-                       quote_names(names_of(origins_of(step->key.node, region), region), most, region));
+                       quote_names(names_of(origins_of(step->key.node, region), region), max_shown, region));
+}
+
+static const char *layout_suffix(const prt_tensor *tensor)
+{
+    if (tensor->kind != PRT_TENSOR || prt_tensor_is_contiguous(tensor))
+        return "";
+    return prt_tensor_is_channels_last(tensor) ? " nhwc" : " strided";
 }
 
 static const char *describe_output(const logged_step *step, prt_region *region)
 {
-    const prt_tensor *output = &step->output;
-    const bool is_turned = output->kind == PRT_TENSOR && !prt_tensor_is_contiguous(output);
+    return format_text(region, "%s%s%s", describe_value(&step->output).text, step->is_half ? " half" : "",
+                       layout_suffix(&step->output));
+}
 
-    return format_text(region, "%s%s%s", describe_value(output).text, step->is_half ? " half" : "",
-                       !is_turned                            ? ""
-                       : prt_tensor_is_channels_last(output) ? " nhwc"
-                                                             : " strided");
+static const char *reason_prefix(const logged_step *step)
+{
+    if (step->is_fallback)
+        return "  <- fallback: ";
+    return step->reason ? "  <- " : "";
 }
 
 static void print_plan(const step_log *log, prt_region *region)
@@ -65,11 +47,7 @@ static void print_plan(const step_log *log, prt_region *region)
         const logged_step *step = log->steps[i];
         add_row(&rows, "%zu" TAB "%s" TAB "%s" TAB "%s" TAB "%s" TAB "%s%s%s", i, step->backend, step->kernel,
                 runs_nodes(step->key.kind) ? step_title(step, region) : "", describe_output(step, region),
-                step_subject(step, SIZE_MAX, region),
-                step->is_fallback ? "  <- fallback: "
-                : step->reason    ? "  <- "
-                                  : "",
-                step->reason ? step->reason : "");
+                step_subject(step, SIZE_MAX, region), reason_prefix(step), step->reason ? step->reason : "");
     }
     print_table(&rows);
     print_blank_line();
@@ -105,7 +83,8 @@ static void print_time_by_kernel(const step_log *log, double total, prt_region *
         logged_step *sum = sums;
         while (sum < sums + count && (strcmp(sum->backend, step->backend) != 0 || strcmp(sum->kernel, kernel) != 0))
             sum++;
-        count += sum == sums + count;
+        if (sum == sums + count)
+            count++;
         sum->backend = step->backend;
         sum->kernel = kernel;
         sum->calls++;

@@ -1,3 +1,4 @@
+/* Merges the checks of all workloads, and words the sentences that every report shares. */
 #include "bench/checker/remedies/pins.h"
 #include "bench/common/text.h"
 #include "bench/rtcheck/report.h"
@@ -10,8 +11,8 @@ static void keep_worse(checked_output *kept, const checked_output *other)
 
     if (output_passes(kept) != output_passes(other))
         is_worse = output_passes(kept);
-    else if (kept->excuse != other->excuse)
-        is_worse = other->excuse > kept->excuse;
+    else if (kept->explanation != other->explanation)
+        is_worse = other->explanation > kept->explanation;
     if (is_worse)
         *kept = *other;
 }
@@ -25,6 +26,11 @@ static bool is_listed(const findings *found, const culprit *other)
     return false;
 }
 
+static bool has_later_step(const culprit *first, const culprit *second)
+{
+    return first->step && second->step && first->step->position > second->step->position;
+}
+
 static void merge_culprits(findings *found, const check *result, prt_region *region)
 {
     const char *folder = result->expected->inputs.folder;
@@ -33,9 +39,7 @@ static void merge_culprits(findings *found, const check *result, prt_region *reg
         if (is_listed(found, each))
             continue;
         culprit *place = APPEND(region, found->culprits, found->culprit_count);
-        for (;
-             place > found->culprits && each->step && place[-1].step && place[-1].step->position > each->step->position;
-             place--)
+        for (; place > found->culprits && has_later_step(place - 1, each); place--)
             place[0] = place[-1];
         *place = *each;
         if (found->workload_count > 1)
@@ -77,26 +81,26 @@ void merge_checks(findings *found, const check *checks, workload_list workloads,
     }
 }
 
-static bool has_excuse(const findings *found, excuse reason)
+static bool has_explanation(const findings *found, explanation reason)
 {
     for (size_t i = 0; i < found->output_count; i++)
-        if (found->outputs[i].excuse == reason)
+        if (found->outputs[i].explanation == reason)
             return true;
     for (size_t i = 0; i < found->golden_count; i++)
-        if (found->goldens[i].verdict.excuse == reason)
+        if (found->goldens[i].verdict.explanation == reason)
             return true;
     return false;
 }
 
-static const char *describe_excuses(const findings *found, prt_region *region)
+static const char *describe_explanations(const findings *found, prt_region *region)
 {
-    static const char *const phrases[] = {[EXCUSE_NEAR_TIE] = "near-ties",
-                                          [EXCUSE_AMPLIFIED] = "rounding errors that the model amplifies",
-                                          [EXCUSE_RANDOM] = "random values"};
+    static const char *const phrases[] = {[EXPLANATION_NEAR_TIE] = "near-ties",
+                                          [EXPLANATION_AMPLIFIED] = "rounding errors that the model amplifies",
+                                          [EXPLANATION_RANDOM] = "random values"};
     text_list present = {0};
 
-    for (size_t reason = EXCUSE_NEAR_TIE; reason < PRT_COUNT(phrases); reason++)
-        if (has_excuse(found, (excuse)reason))
+    for (size_t reason = EXPLANATION_NEAR_TIE; reason < PRT_COUNT(phrases); reason++)
+        if (has_explanation(found, (explanation)reason))
             *APPEND(region, present.items, present.count) = phrases[reason];
     return present.count ? format_text(region, ", apart from %s", join_texts(region, present, " and ")) : "";
 }
@@ -109,7 +113,7 @@ const char *verdict_text(const findings *found, prt_region *region)
 
     if (found->ok)
         return format_text(region, "%s agrees with the reference%s%s%s", backend,
-                           found->golden_count ? " and the goldens" : "", describe_excuses(found, region),
+                           found->golden_count ? " and the goldens" : "", describe_explanations(found, region),
                            found->has_nan_output ? ", but an output holds NaN on the reference too" : "");
     if (found->culprit_count == 0)
         return format_text(region, "%s differs from the reference", backend);
@@ -156,20 +160,24 @@ const char *repair_text(const repair *result, prt_region *region)
 
 const char *output_status(const checked_output *output)
 {
-    static const char *const words[] = {[EXCUSE_NONE] = "WRONG",
-                                        [EXCUSE_NEAR_TIE] = "near-tie",
-                                        [EXCUSE_AMPLIFIED] = "amplified",
-                                        [EXCUSE_RANDOM] = "random"};
-    return output->result.ok ? "ok" : words[output->excuse];
+    static const char *const words[] = {[EXPLANATION_NONE] = "WRONG",
+                                        [EXPLANATION_NEAR_TIE] = "near-tie",
+                                        [EXPLANATION_AMPLIFIED] = "amplified",
+                                        [EXPLANATION_RANDOM] = "random"};
+    return output->result.ok ? "ok" : words[output->explanation];
 }
 
 const char *step_status(const checked_step *step)
 {
-    return step->is_culprit ? "CULPRIT" : step->is_flipped ? "near-tie" : step->is_judged ? "ok" : "not judged";
+    if (step->is_culprit)
+        return "CULPRIT";
+    if (step->is_flipped)
+        return "near-tie";
+    return step->is_judged ? "ok" : "not judged";
 }
 
-const char *step_subject(const checked_step *step, size_t most, prt_region *region)
+const char *step_subject(const checked_step *step, size_t max_shown, prt_region *region)
 {
     return step->value_name ? format_text(region, "value \"%s\"", step->value_name)
-                            : quote_names(names_of(step->nodes, region), most, region);
+                            : quote_names(names_of(step->nodes, region), max_shown, region);
 }

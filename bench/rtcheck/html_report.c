@@ -1,3 +1,4 @@
+/* rtcheck's report as one self-contained web page. */
 #include "bench/common/files.h"
 #include "bench/common/text.h"
 #include "bench/rtcheck/plots.h"
@@ -161,7 +162,7 @@ void write_findings_as_html(const findings *found, const char *path, prt_region 
     if (found->repair)
         put(page, "<p><b>Repair:</b> %s</p>\n", repair_text(found->repair, region));
 
-    fputs("<h2>Error against depth</h2>\n<p class=\"soft\">As a share of each value's largest magnitude. "
+    fputs("<h2>Error against depth</h2>\n<p class=\"soft\">As a fraction of each value's largest magnitude. "
           "<span class=\"isolated\">&#9679; Isolated:</span> on the inputs that the step got. "
           "<span class=\"cumulative\">&#9473; Cumulative:</span> against a pure reference run. "
           "<span class=\"bad\">&#9679; Culprit.</span></p>\n",

@@ -1,3 +1,4 @@
+/* rtcheck's JSON report. */
 #include "bench/checker/remedies/pins.h"
 #include "bench/common/json.h"
 #include "bench/rtcheck/report.h"
@@ -9,9 +10,9 @@ static void put_comparison(json_writer *json, const checked_output *output)
     json_number(json, "max_abs_error", output->result.max_abs_error);
     json_number(json, "max_rel_error", output->result.max_rel_error);
     json_number(json, "cosine", output->result.cosine);
-    json_flag(json, "near_tie", output->excuse == EXCUSE_NEAR_TIE);
-    json_flag(json, "amplified", output->excuse == EXCUSE_AMPLIFIED);
-    json_flag(json, "random", output->excuse == EXCUSE_RANDOM);
+    json_flag(json, "near_tie", output->explanation == EXPLANATION_NEAR_TIE);
+    json_flag(json, "amplified", output->explanation == EXPLANATION_AMPLIFIED);
+    json_flag(json, "random", output->explanation == EXPLANATION_RANDOM);
     json_text(json, "difference", output->result.summary);
 }
 

@@ -62,7 +62,7 @@ static bool check_model(const check_flags *flags, checker *settings, prt_region 
     check *checks = check_workloads(settings, workloads, region);
     findings found = {.flags = &flags->shared, .model = flags->model, .lists_steps = flags->steps};
     ranking ranks;
-    repair mended;
+    repair repaired;
 
     for (size_t i = 0; i < workloads.count; i++)
         try_unfused(&checks[i]);
@@ -80,8 +80,8 @@ static bool check_model(const check_flags *flags, checker *settings, prt_region 
         fflush(stdout);
     }
     if (flags->repair) {
-        mended = find_repair(settings, workloads, checks, flags->repair, region);
-        found.repair = &mended;
+        repaired = find_repair(settings, workloads, checks, flags->repair, region);
+        found.repair = &repaired;
     }
     clear_progress();
     if (flags->report)

@@ -1,3 +1,4 @@
+/* Draws the plot of error against depth, and the heat maps, as SVG. */
 #include "bench/rtcheck/plots.h"
 
 #include "bench/common/text.h"
@@ -7,7 +8,7 @@
 
 /* ---- Error against depth ---- */
 
-enum { WIDTH = 960, HEIGHT = 250, LEFT = 64, RIGHT = 12, TOP = 14, BOTTOM = 34, LOWEST_POWER = -9, HIGHEST_POWER = 1 };
+enum { WIDTH = 960, HEIGHT = 250, LEFT = 64, RIGHT = 12, TOP = 14, BOTTOM = 34, MIN_POWER = -9, MAX_POWER = 1 };
 
 static double x_of(size_t position, size_t count)
 {
@@ -17,28 +18,50 @@ static double x_of(size_t position, size_t count)
 /* Exact results lie on the bottom line and non-finite ones on the top one. */
 static double y_of(double error)
 {
-    const double power = error > 0 ? fmax(LOWEST_POWER, fmin(log10(error), HIGHEST_POWER)) : LOWEST_POWER;
-    return TOP + (HEIGHT - TOP - BOTTOM) * (HIGHEST_POWER - power) / (HIGHEST_POWER - LOWEST_POWER);
+    const double power = error > 0 ? fmax(MIN_POWER, fmin(log10(error), MAX_POWER)) : MIN_POWER;
+    return TOP + (HEIGHT - TOP - BOTTOM) * (MAX_POWER - power) / (MAX_POWER - MIN_POWER);
+}
+
+/* The lines at either end also hold everything beyond them. */
+static const char *bound_sign(int power)
+{
+    if (power == MIN_POWER)
+        return "&le; ";
+    return power == MAX_POWER ? "&ge; " : "";
+}
+
+/* The smallest of 1, 2, 5, 10, 20 and so on that leaves room for the labels. */
+static size_t label_spacing(size_t count)
+{
+    enum { MAX_LABELS = 12 };
+    static const size_t multiples[] = {1, 2, 5};
+
+    for (size_t decade = 1;; decade *= 10)
+        for (size_t i = 0; i < PRT_COUNT(multiples); i++)
+            if (count / (multiples[i] * decade) <= MAX_LABELS)
+                return multiples[i] * decade;
+}
+
+static int dot_radius(const checked_step *step, size_t count)
+{
+    if (step->is_culprit)
+        return 6;
+    return count > 200 ? 2 : 3;
 }
 
 static void put_axes(FILE *page, size_t count)
 {
-    size_t spacing = 1;
+    const size_t spacing = label_spacing(count);
 
-    for (int power = LOWEST_POWER; power <= HIGHEST_POWER; power += 2) {
+    for (int power = MIN_POWER; power <= MAX_POWER; power += 2) {
         const double y = y_of(pow(10, power));
         fprintf(page,
                 "<line class=\"grid\" x1=\"%d\" x2=\"%d\" y1=\"%.1f\" y2=\"%.1f\"/><text x=\"%d\" y=\"%.1f\" "
                 "text-anchor=\"end\">",
                 LEFT, WIDTH - RIGHT, y, y, LEFT - 8, y + 4);
-        fprintf(page,
-                power == LOWEST_POWER    ? "&le; 1e%d</text>\n"
-                : power == HIGHEST_POWER ? "&ge; 1e%d</text>\n"
-                                         : "1e%d</text>\n",
-                power);
+        fprintf(page, "%s1e%d</text>\n", bound_sign(power), power);
     }
-    for (size_t decade = 1; count / spacing > 12; decade *= 10)
-        spacing = count / (2 * decade) <= 12 ? 2 * decade : count / (5 * decade) <= 12 ? 5 * decade : 10 * decade;
+
     for (size_t position = 0; position < count; position += spacing)
         fprintf(page, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%zu</text>\n", x_of(position, count),
                 HEIGHT - BOTTOM + 16, position);
@@ -61,10 +84,7 @@ void put_error_plot(FILE *page, const check *result, prt_region *region)
         if ((!step->is_judged || step->value_name) && !step->is_culprit)
             continue;
         fprintf(page, "<a href=\"#step%zu\"><circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"><title>", i,
-                step->is_culprit ? "blamed" : "isolated", x_of(i, count), y_of(step->error),
-                step->is_culprit ? 6
-                : count > 200    ? 2
-                                 : 3);
+                step->is_culprit ? "blamed" : "isolated", x_of(i, count), y_of(step->error), dot_radius(step, count));
         put_text(page, format_text(region, "step %zu, %s: %.2g", i, step_subject(step, 3, region), step->error),
                  FOR_MARKUP);
         fputs("</title></circle></a>\n", page);
@@ -74,7 +94,7 @@ void put_error_plot(FILE *page, const check *result, prt_region *region)
 
 /* ---- The heat map ---- */
 
-enum { MAX_ROWS = 48, MAX_COLUMNS = 96, MAP_HEIGHT = 200, MAP_WIDTH = 440, LARGEST_CELL = 28 };
+enum { MAX_ROWS = 48, MAX_COLUMNS = 96, MAP_HEIGHT = 200, MAP_WIDTH = 440, MAX_CELL_SIDE = 28 };
 
 /* Two axes of a tensor; an axis past the rank has length 1. */
 typedef struct projection {
@@ -86,6 +106,7 @@ static size_t length_of(const prt_shape *shape, size_t axis)
     return axis < shape->rank ? (size_t)shape->dims[axis] : 1;
 }
 
+/* The largest error in each cell of a grid that is laid over two axes. */
 static double *project_errors(const prt_tensor *actual, const prt_tensor *expected, projection axes, size_t rows,
                               size_t columns, prt_region *region)
 {
@@ -95,12 +116,11 @@ static double *project_errors(const prt_tensor *actual, const prt_tensor *expect
     size_t position = 0;
 
     do {
-        const double got = prt_get_double(actual, position), wanted = prt_get_double(expected, position);
-        const double error = got == wanted || (isnan(got) && isnan(wanted)) ? 0
-                             : isnan(got - wanted)                          ? INFINITY
-                                                                            : fabs(got - wanted);
-        double *cell = &cells[(size_t)index[axes.row_axis] * rows / length_of(shape, axes.row_axis) * columns +
-                              (size_t)index[axes.column_axis] * columns / length_of(shape, axes.column_axis)];
+        const double error = element_error(prt_get_double(actual, position), prt_get_double(expected, position));
+        const size_t row = (size_t)index[axes.row_axis] * rows / length_of(shape, axes.row_axis);
+        const size_t column = (size_t)index[axes.column_axis] * columns / length_of(shape, axes.column_axis);
+        double *cell = &cells[row * columns + column];
+
         *cell = fmax(*cell, error);
         position++;
     } while (prt_next_index(shape, index));
@@ -114,7 +134,7 @@ static void put_projection(FILE *page, const prt_tensor *actual, const prt_tenso
     const size_t rows = PRT_MIN(length_of(shape, axes.row_axis), (size_t)MAX_ROWS);
     const size_t columns = PRT_MIN(length_of(shape, axes.column_axis), (size_t)MAX_COLUMNS);
     const double *cells = project_errors(actual, expected, axes, rows, columns, region);
-    const size_t side = PRT_MIN(PRT_MIN(MAP_HEIGHT / rows, MAP_WIDTH / columns), (size_t)LARGEST_CELL);
+    const size_t side = PRT_MIN(PRT_MIN(MAP_HEIGHT / rows, MAP_WIDTH / columns), (size_t)MAX_CELL_SIDE);
     const double magnitude = largest_magnitude(expected); /* beside a NaN, mere rounding should look faint */
     double largest = 0;
 
@@ -123,7 +143,7 @@ static void put_projection(FILE *page, const prt_tensor *actual, const prt_tenso
     fprintf(page,
             "<figure><svg class=\"heat\" width=\"%zu\" height=\"%zu\" viewBox=\"0 0 %zu %zu\" "
             "preserveAspectRatio=\"none\" role=\"img\" aria-label=\"Heat map\">\n",
-            side * columns, PRT_MAX(side * rows, (size_t)LARGEST_CELL), columns, rows);
+            side * columns, PRT_MAX(side * rows, (size_t)MAX_CELL_SIDE), columns, rows);
     for (size_t i = 0; i < rows * columns; i++) {
         if (cells[i] == 0)
             continue;

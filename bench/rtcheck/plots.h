@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* Both views of each step's error, against its place in the run. */
+/* The isolated and the cumulative error of each step, against its place in the run. */
 void put_error_plot(FILE *page, const check *result, prt_region *region);
 
 /* Where two tensors of numbers and of one shape differ. */

@@ -44,9 +44,9 @@ const char *output_status(const checked_output *output);
 const char *step_status(const checked_step *step);
 
 /* The step's nodes, or the value that it moves. */
-const char *step_subject(const checked_step *step, size_t most, prt_region *region);
+const char *step_subject(const checked_step *step, size_t max_shown, prt_region *region);
 
-/* Without the repair, whose search can take long and so comes after it. */
+/* The text report leaves out the repair, so that it can be printed before that long search begins. */
 void print_findings(const findings *found, prt_region *region);
 void print_findings_as_json(const findings *found, prt_region *region);
 void write_findings_as_html(const findings *found, const char *path, prt_region *region);

@@ -1,3 +1,4 @@
+/* rtcheck's text report. */
 #include "bench/common/console.h"
 #include "bench/common/table.h"
 #include "bench/rtcheck/report.h"
@@ -67,21 +68,21 @@ static void print_steps(const check *result, prt_region *region)
     print_table(&rows);
 }
 
-static void print_ranking(const ranking *ranks, size_t most, prt_region *region)
+static void print_ranking(const ranking *ranks, size_t max_shown, prt_region *region)
 {
     table rows = {.region = region, .alignment = "rrrrll"};
 
     print_blank_line();
     print_line("Signal-to-noise ratios against %s, in dB, the noisiest layer first:", ranks->path);
     add_row(&rows, "#" TAB "own" TAB "cumulative" TAB "lost" TAB "operators" TAB "nodes");
-    for (size_t i = 0; i < PRT_MIN(ranks->count, most); i++) {
+    for (size_t i = 0; i < PRT_MIN(ranks->count, max_shown); i++) {
         const ranked_layer *layer = &ranks->layers[i];
         add_row(&rows, "%zu" TAB "%.1f" TAB "%.1f" TAB "%.1f" TAB "%s" TAB "%s", i + 1, layer->own, layer->cumulative,
                 layer->lost, layer->operators, quote_names(layer->nodes, 3, region));
     }
     print_table(&rows);
-    if (ranks->count > most)
-        print_line("and %zu quieter layers; --steps or --json lists them", ranks->count - most);
+    if (ranks->count > max_shown)
+        print_line("and %zu quieter layers; --steps or --json lists them", ranks->count - max_shown);
     for (size_t i = 0; i < ranks->output_names.count; i++)
         print_line("output \"%s\": %.1f dB", ranks->output_names.items[i], ranks->output_ratios[i]);
 }

@@ -1,3 +1,4 @@
+/* Searches folders for golden cases, and filters, samples and annotates the list. */
 #include "bench/rtconform/cases.h"
 
 #include "bench/common/console.h"
@@ -12,8 +13,8 @@
 typedef struct search {
     prt_region *region;
     case_list cases;
-    void *visited; /* resolved paths, so that neither a link nor a repeated operand gives a case twice */
-    size_t met;    /* cases, repeats included */
+    void *visited;      /* resolved paths, so that neither a link nor a repeated operand gives a case twice */
+    size_t found_count; /* cases, repeats included */
 } search;
 
 text_list find_data_sets(const char *path, prt_region *region)
@@ -45,7 +46,7 @@ static bool visit_first_time(search *state, const char *path)
     if (*found == resolved)
         return true;
     free(resolved);
-    state->met++;
+    state->found_count++;
     return false;
 }
 
@@ -72,7 +73,7 @@ static void search_folder(search *state, const char *path)
     if (path_exists(join_path(state->region, path, "model.onnx")) && find_data_sets(path, state->region).count > 0) {
         *APPEND(state->region, state->cases.items, state->cases.count) =
             (golden_case){.path = path, .name = folder_name(path, state->region), .reason = ""};
-        state->met++;
+        state->found_count++;
         return;
     }
     stop_on_failure(list_folder(path, state->region, &names, &error), &error);
@@ -93,9 +94,9 @@ case_list find_cases(text_list paths, prt_region *region)
             path[length - 1] = '\0';
         if (!is_folder(path))
             stop("%s: %s", path, path_exists(path) ? "this is a file; give the case's folder" : "no such folder");
-        state.met = 0;
+        state.found_count = 0;
         search_folder(&state, path);
-        if (state.met == 0)
+        if (state.found_count == 0)
             stop("%s: no case here (a case is a folder with model.onnx and test_data_set_0)", path);
     }
     tdestroy(state.visited, free);
@@ -109,7 +110,8 @@ static bool case_matches(const golden_case *item, const char *glob)
     if (!strchr(glob, '/'))
         return false;
     for (const char *tail = item->path; tail; tail = strchr(tail, '/')) {
-        tail += *tail == '/';
+        if (*tail == '/')
+            tail++;
         if (fnmatch(glob, tail, 0) == 0)
             return true;
     }
@@ -168,7 +170,7 @@ void read_expected_failures(case_list *cases, const char *path, prt_region *regi
         if (*glob == '\0' || *glob == '#')
             continue;
         for (size_t i = 0; i < cases->count; i++)
-            if (!cases->items[i].excuse && case_matches(&cases->items[i], glob))
-                cases->items[i].excuse = reason ? reason + strspn(reason, " \t#") : "";
+            if (!cases->items[i].expected_reason && case_matches(&cases->items[i], glob))
+                cases->items[i].expected_reason = reason ? reason + strspn(reason, " \t#") : "";
     }
 }

@@ -6,11 +6,11 @@
 
 typedef struct golden_case {
     const char *path;
-    const char *name;   /* the folder's own name */
-    const char *excuse; /* the reason on its line among the expected failures, or NULL */
+    const char *name;            /* the folder's own name */
+    const char *expected_reason; /* the reason on its line among the expected failures, or NULL */
 
     bool ok;
-    bool is_excused; /* it failed, as expected */
+    bool failed_as_expected;
     const char *reason;
     double seconds;
 } golden_case;

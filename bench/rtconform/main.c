@@ -17,7 +17,7 @@ typedef struct conform_flags {
 
 typedef struct tally {
     const conform_flags *flags;
-    size_t passed, failed, excused; /* the excused are among the failed */
+    size_t passed, failed, expected_failures; /* `failed` includes the expected failures */
 } tally;
 
 static void read_flags(int argc, char **argv, conform_flags *flags, prt_region *region)
@@ -25,11 +25,11 @@ static void read_flags(int argc, char **argv, conform_flags *flags, prt_region *
     *flags = (conform_flags){.rtol = -1, .atol = -1, .jobs = 1};
     const flag own[] = {
         {"filter", "GLOB", "only the cases whose name matches; may be repeated", .texts = &flags->filters},
-        {"sample", "N", "only N cases, the same ones in every run", .integer = &flags->sample, .least = 1},
+        {"sample", "N", "only N cases, the same ones in every run", .integer = &flags->sample, .min = 1},
         {"expected-failures", "FILE", "a name or glob and a reason on each line", .text = &flags->expected_failures},
         {"rtol", "X", "relative tolerance (default: the case's data.json, or 1e-3)", .number = &flags->rtol},
         {"atol", "X", "absolute tolerance (default: the case's data.json, or 1e-7)", .number = &flags->atol},
-        {"jobs", "N", "cases that run at once (default 1)", .integer = &flags->jobs, .least = 1},
+        {"jobs", "N", "cases that run at once (default 1)", .integer = &flags->jobs, .min = 1},
         {"timeout", "SECONDS", "for each case (default: 60, and 10 for each MB of model)", .number = &flags->timeout},
         {"junit", "FILE", "write a JUnit XML report", .text = &flags->junit},
         {"verbose", NULL, "list every case, not only the failures", .is_given = &flags->verbose},
@@ -53,23 +53,23 @@ static void count_case(void *data, golden_case *item)
 {
     tally *counts = data;
 
-    item->is_excused = item->excuse && !item->ok;
-    if (item->excuse && item->ok) {
+    item->failed_as_expected = item->expected_reason && !item->ok;
+    if (item->expected_reason && item->ok) {
         item->ok = false;
         item->reason = "unexpected pass: it is listed among the expected failures";
     }
     counts->passed += item->ok;
     counts->failed += !item->ok;
-    counts->excused += item->is_excused;
+    counts->expected_failures += item->failed_as_expected;
 
     if (counts->flags->shared.json)
         return;
-    if (!item->ok && !item->is_excused)
+    if (!item->ok && !item->failed_as_expected)
         print_line("FAIL %s: %s", item->path, item->reason);
     else if (counts->flags->verbose && item->ok)
         print_line("ok   %s (%s)", item->path, duration_text(1e3 * item->seconds).text);
     else if (counts->flags->verbose)
-        print_line("fail %s, as expected (%s): %s", item->path, item->excuse, item->reason);
+        print_line("fail %s, as expected (%s): %s", item->path, item->expected_reason, item->reason);
 }
 
 static void print_json(case_list cases, const tally *counts)
@@ -79,14 +79,14 @@ static void print_json(case_list cases, const tally *counts)
     json_begin_object(&json, NULL);
     json_count(&json, "passed", counts->passed);
     json_count(&json, "failed", counts->failed);
-    json_count(&json, "expected_failures", counts->excused);
+    json_count(&json, "expected_failures", counts->expected_failures);
     json_begin_array(&json, "cases");
     for (const golden_case *item = cases.items; item < cases.items + cases.count; item++) {
         json_begin_object(&json, NULL);
         json_text(&json, "name", item->name);
         json_flag(&json, "ok", item->ok);
         json_text(&json, "reason", item->reason);
-        json_flag(&json, "expected_failure", item->is_excused);
+        json_flag(&json, "expected_failure", item->failed_as_expected);
         json_text(&json, "path", item->path);
         json_number(&json, "seconds", item->seconds);
         json_end_object(&json);
@@ -104,7 +104,7 @@ static void write_junit(case_list cases, const tally *counts)
     fprintf(xml,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<testsuite name=\"rtconform\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n",
-            cases.count, counts->failed - counts->excused, counts->excused);
+            cases.count, counts->failed - counts->expected_failures, counts->expected_failures);
     for (const golden_case *item = cases.items; item < cases.items + cases.count; item++) {
         fprintf(xml, "  <testcase classname=\"%s\" time=\"%.3f\" name=\"", counts->flags->shared.backend,
                 item->seconds);
@@ -113,7 +113,7 @@ static void write_junit(case_list cases, const tally *counts)
             fputs("\"/>\n", xml);
             continue;
         }
-        fprintf(xml, "\"><%s message=\"", item->is_excused ? "skipped" : "failure");
+        fprintf(xml, "\"><%s message=\"", item->failed_as_expected ? "skipped" : "failure");
         put_text(xml, item->reason, FOR_MARKUP);
         fputs("\"/></testcase>\n", xml);
     }
@@ -128,7 +128,7 @@ int main(int argc, char **argv)
 
     read_flags(argc, argv, &flags, &region);
     const worker_settings settings = {
-        .each = {options_from_flags(&flags.shared), flags.rtol, flags.atol},
+        .each = {.options = options_from_flags(&flags.shared), .rtol = flags.rtol, .atol = flags.atol},
         .jobs = (size_t)flags.jobs,
         .timeout = flags.timeout,
     };
@@ -146,11 +146,12 @@ int main(int argc, char **argv)
     if (flags.shared.json) {
         print_json(cases, &counts);
     } else {
-        if (counts.excused)
-            print_line("%zu of the failures %s expected", counts.excused, counts.excused == 1 ? "is" : "are");
+        if (counts.expected_failures)
+            print_line("%zu of the failures %s expected", counts.expected_failures,
+                       counts.expected_failures == 1 ? "is" : "are");
         print_line("%zu passed, %zu failed", counts.passed, counts.failed);
     }
     prt_options_destroy(settings.each.options);
     prt_region_release(&region);
-    return console_close(ended_well && counts.failed == counts.excused ? EXIT_FINE : EXIT_DISAGREES);
+    return console_close(ended_well && counts.failed == counts.expected_failures ? EXIT_FINE : EXIT_DISAGREES);
 }

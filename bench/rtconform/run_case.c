@@ -1,7 +1,8 @@
+/* Reads a case's tolerance, runs its data sets, and compares the outputs. */
 #include "bench/rtconform/run_case.h"
 
 #include "bench/common/files.h"
-#include "bench/common/json.h"
+#include "bench/common/json_reader.h"
 #include "bench/inputs/default_inputs.h"
 #include "bench/rtconform/cases.h"
 #include "bench/tensors/compare.h"
@@ -16,7 +17,8 @@ static prt_status refuse_decimal_comma(const char *value, const char *key, prt_e
 
     if (!value)
         return PRT_OK;
-    value += *value == '"';
+    if (*value == '"')
+        value++;
 
     const char *comma = value + strspn(value, digits);
     if (comma == value || *comma != ',' || strspn(comma + 1, digits) == 0)
@@ -55,7 +57,7 @@ static prt_status read_tolerance(const char *path, const case_settings *settings
     *allowed = (tolerance){.rtol = 1e-3, .atol = 1e-7, .slices = SLICES_WIDE};
     if (path_exists(file_name))
         PRT_TRY(read_case_settings(file_name, region, allowed, error));
-    if (allowed->of_largest > 0) /* then atol is a stand-in for runners that lack it */
+    if (allowed->of_largest > 0) /* the file's atol is then only for runners that do not know atol_of_largest */
         allowed->atol = 0;
     if (settings->rtol >= 0)
         allowed->rtol = settings->rtol;
@@ -75,7 +77,7 @@ static prt_status set_default_inputs(prt_context *context, const char *set, prt_
     for (size_t i = prt_model_input_count(model); path_exists(numbered_file(region, set, "input", i)); i++) {
         const char *name = NULL;
         prt_tensor value;
-        PRT_TRY(read_further_input(model, set, i, region, &name, &value, error));
+        PRT_TRY(read_default_override(model, set, i, region, &name, &value, error));
         const prt_array array = array_of_tensor(region, &value);
         PRT_TRY(prt_context_set_input(context, name, &array, error));
     }
@@ -134,7 +136,7 @@ static prt_status run_data_set(prt_context *context, const char *set, tolerance 
     return status;
 }
 
-/* The report names the case already. */
+/* Shortens a message that begins with the model's path, since the report names the case already. */
 static void drop_model_path(prt_error *error, const char *model_path)
 {
     const size_t length = strlen(model_path);

@@ -1,3 +1,4 @@
+/* A pool of forked workers, each fed cases over a socket and killed if one takes too long. */
 #include "bench/rtconform/workers.h"
 
 #include "backends/backends.h"
@@ -97,7 +98,7 @@ static _Noreturn void serve(const pool *state, int channel)
 
 /* ---- In the parent ---- */
 
-static void start_worker(pool *state, worker *slot)
+static void start_worker(pool *state, worker *child)
 {
     int ends[2];
 
@@ -115,16 +116,16 @@ static void start_worker(pool *state, worker *slot)
         serve(state, ends[1]);
     }
     close(ends[1]);
-    *slot = (worker){.process = process, .channel = ends[0]};
+    *child = (worker){.process = process, .channel = ends[0]};
 }
 
 /* Returns the status from waitpid. A living worker ends when its channel closes. */
-static int end_worker(worker *slot)
+static int end_worker(worker *child)
 {
     int status = 0;
-    close(slot->channel);
-    waitpid(slot->process, &status, 0);
-    slot->process = 0;
+    close(child->channel);
+    waitpid(child->process, &status, 0);
+    child->process = 0;
     return status;
 }
 
@@ -143,39 +144,39 @@ static double default_timeout(const golden_case *item, prt_region *region)
     return round(60 + 10 * megabytes);
 }
 
-static void assign_case(pool *state, worker *slot, size_t index)
+static void assign_case(pool *state, worker *child, size_t index)
 {
-    if (!slot->process)
-        start_worker(state, slot);
-    slot->item = &state->cases.items[index];
-    slot->started = clock_seconds();
-    slot->timeout =
-        state->settings->timeout > 0 ? state->settings->timeout : default_timeout(slot->item, state->region);
+    if (!child->process)
+        start_worker(state, child);
+    child->item = &state->cases.items[index];
+    child->started = clock_seconds();
+    child->timeout =
+        state->settings->timeout > 0 ? state->settings->timeout : default_timeout(child->item, state->region);
     /* If the worker is dead, the next poll says so. */
-    send(slot->channel, &index, sizeof index, 0);
+    send(child->channel, &index, sizeof index, 0);
 }
 
-static void finish_case(pool *state, worker *slot, bool ok, const char *reason)
+static void finish_case(pool *state, worker *child, bool ok, const char *reason)
 {
-    slot->item->ok = ok;
-    slot->item->reason = reason;
-    slot->item->seconds = clock_seconds() - slot->started;
-    state->is_finished[slot->item - state->cases.items] = true;
-    slot->item = NULL;
+    child->item->ok = ok;
+    child->item->reason = reason;
+    child->item->seconds = clock_seconds() - child->started;
+    state->is_finished[child->item - state->cases.items] = true;
+    child->item = NULL;
 }
 
-static void read_message(pool *state, worker *slot)
+static void read_message(pool *state, worker *child)
 {
     message incoming;
 
-    if (recv(slot->channel, &incoming, sizeof incoming, 0) != sizeof incoming)
-        finish_case(state, slot, false, describe_end(end_worker(slot), state->region));
+    if (recv(child->channel, &incoming, sizeof incoming, 0) != sizeof incoming)
+        finish_case(state, child, false, describe_end(end_worker(child), state->region));
     else if (incoming.kind == NO_DEVICE)
         stop("%s", incoming.text);
     else if (incoming.kind == WARNING)
         warn_once(NULL, incoming.text);
     else
-        finish_case(state, slot, incoming.kind == CASE_PASSED, format_text(state->region, "%s", incoming.text));
+        finish_case(state, child, incoming.kind == CASE_PASSED, format_text(state->region, "%s", incoming.text));
 }
 
 static void wait_for_workers(pool *state)
@@ -187,15 +188,15 @@ static void wait_for_workers(pool *state)
         stop("cannot wait for the workers: %s", strerror(errno));
 
     for (size_t i = 0; i < state->worker_count; i++) {
-        worker *slot = &state->workers[i];
-        if (!slot->item)
+        worker *child = &state->workers[i];
+        if (!child->item)
             continue;
         if (state->waits[i].revents) {
-            read_message(state, slot);
-        } else if (clock_seconds() - slot->started > slot->timeout) {
-            kill(slot->process, SIGKILL);
-            end_worker(slot);
-            finish_case(state, slot, false, format_text(state->region, "timed out after %g s", slot->timeout));
+            read_message(state, child);
+        } else if (clock_seconds() - child->started > child->timeout) {
+            kill(child->process, SIGKILL);
+            end_worker(child);
+            finish_case(state, child, false, format_text(state->region, "timed out after %g s", child->timeout));
         }
     }
 }

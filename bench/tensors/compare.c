@@ -1,13 +1,15 @@
+/* Compares values element by element against a tolerance, and describes the worst difference. */
 #include "bench/tensors/compare.h"
 
 #include "bench/common/random.h"
+#include "runtime/base/assertion.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { BLOCK = 512 };
+enum { CHUNK = 512 }; /* elements that are converted to double at a time */
 
 bool holds_numbers(const prt_tensor *tensor)
 {
@@ -18,10 +20,10 @@ bool holds_numbers(const prt_tensor *tensor)
 double largest_magnitude(const prt_tensor *tensor)
 {
     const size_t count = holds_numbers(tensor) ? prt_tensor_count(tensor) : 0;
-    double values[BLOCK], largest = 0;
+    double values[CHUNK], largest = 0;
 
-    for (size_t first = 0; first < count; first += BLOCK) {
-        const size_t length = PRT_MIN((size_t)BLOCK, count - first);
+    for (size_t first = 0; first < count; first += CHUNK) {
+        const size_t length = PRT_MIN((size_t)CHUNK, count - first);
         prt_load_doubles(tensor->data, tensor->type, first, length, values);
         for (size_t i = 0; i < length; i++)
             if (fabs(values[i]) > largest && isfinite(values[i]))
@@ -33,10 +35,10 @@ double largest_magnitude(const prt_tensor *tensor)
 size_t find_nan(const prt_tensor *tensor, bool or_infinity)
 {
     const size_t count = holds_numbers(tensor) && prt_type_is_float(tensor->type) ? prt_tensor_count(tensor) : 0;
-    double values[BLOCK];
+    double values[CHUNK];
 
-    for (size_t first = 0; first < count; first += BLOCK) {
-        const size_t length = PRT_MIN((size_t)BLOCK, count - first);
+    for (size_t first = 0; first < count; first += CHUNK) {
+        const size_t length = PRT_MIN((size_t)CHUNK, count - first);
         prt_load_doubles(tensor->data, tensor->type, first, length, values);
         for (size_t i = 0; i < length; i++)
             if (or_infinity ? !isfinite(values[i]) : isnan(values[i]))
@@ -101,9 +103,16 @@ static prt_shape_label element_text(const prt_tensor *tensor, size_t position)
     return label;
 }
 
-static void record_error(comparison *result, size_t position, double error, double allowance)
+double element_error(double actual, double expected)
 {
-    const double ratio = isinf(error) || allowance == 0 ? INFINITY : error / allowance;
+    if (actual == expected || (isnan(actual) && isnan(expected)))
+        return 0;
+    return isfinite(actual) && isfinite(expected) ? fabs(actual - expected) : INFINITY;
+}
+
+static void record_error(comparison *result, size_t position, double error, double limit)
+{
+    const double ratio = isinf(error) || limit == 0 ? INFINITY : error / limit;
 
     result->wrong += ratio > 1;
     result->noise += error * error;
@@ -114,7 +123,7 @@ static void record_error(comparison *result, size_t position, double error, doub
     result->max_abs_error = PRT_MAX(result->max_abs_error, error);
 }
 
-/* Doubles cannot tell large 64-bit integers apart. */
+/* Doubles cannot tell large 64-bit integers apart, so two that differ are at least 1 apart whatever `rounded` says. */
 static double integer_error(const prt_tensor *actual, const prt_tensor *expected, size_t position, double rounded)
 {
     return prt_get_integer(actual, position) == prt_get_integer(expected, position) ? 0 : fmax(rounded, 1);
@@ -123,25 +132,25 @@ static double integer_error(const prt_tensor *actual, const prt_tensor *expected
 static void compare_numbers(const prt_tensor *actual, const prt_tensor *expected, tolerance allowed, comparison *result)
 {
     const bool is_float = prt_type_is_float(expected->type);
-    double got[BLOCK], wanted[BLOCK], product = 0, power = 0;
+    double got[CHUNK], wanted[CHUNK], dot_product = 0, power = 0;
     prt_region region = new_region();
     const double *local = is_float && allowed.of_local > 0 ? local_magnitudes(expected, allowed.slices, &region) : NULL;
 
     result->largest = largest_magnitude(expected);
-    const double least = is_float ? allowed.atol + allowed.of_largest * result->largest : allowed.steps;
-    for (size_t first = 0; first < result->count; first += BLOCK) {
-        const size_t length = PRT_MIN((size_t)BLOCK, result->count - first);
+    const double absolute = is_float ? allowed.atol + allowed.of_largest * result->largest : allowed.steps;
+    for (size_t first = 0; first < result->count; first += CHUNK) {
+        const size_t length = PRT_MIN((size_t)CHUNK, result->count - first);
         prt_load_doubles(actual->data, actual->type, first, length, got);
         prt_load_doubles(expected->data, expected->type, first, length, wanted);
         for (size_t i = 0; i < length; i++) {
             double error = fabs(got[i] - wanted[i]);
             if (isfinite(got[i]) && isfinite(wanted[i])) {
-                product += got[i] * wanted[i];
+                dot_product += got[i] * wanted[i];
                 power += got[i] * got[i];
                 result->signal += wanted[i] * wanted[i];
                 error = is_float ? error : integer_error(actual, expected, first + i, error);
             } else {
-                error = got[i] == wanted[i] || (isnan(got[i]) && isnan(wanted[i])) ? 0 : INFINITY;
+                error = element_error(got[i], wanted[i]);
                 if (error > 0 && !isfinite(got[i]) && result->not_finite++ == 0)
                     result->first_not_finite = first + i;
             }
@@ -150,12 +159,12 @@ static void compare_numbers(const prt_tensor *actual, const prt_tensor *expected
                 continue;
             const double of_own = is_float ? allowed.rtol * fabs(wanted[i]) : 0;
             const double of_local = local ? allowed.of_local * local[first + i] : 0;
-            record_error(result, first + i, error, least + extra + of_own + of_local);
+            record_error(result, first + i, error, absolute + extra + of_own + of_local);
         }
     }
     prt_region_release(&region);
     if (result->noise > 0) {
-        const double cosine = product / (sqrt(power) * sqrt(result->signal));
+        const double cosine = dot_product / (sqrt(power) * sqrt(result->signal));
         result->cosine = isfinite(cosine) && isfinite(result->noise) ? fmax(-1, fmin(cosine, 1)) : 0;
         result->max_rel_error = result->max_abs_error / result->largest;
     }
@@ -195,7 +204,7 @@ static comparison compare_sequences(const prt_tensor *actual, const prt_tensor *
     return worst;
 }
 
-static bool have_same_form(const prt_tensor *a, const prt_tensor *b)
+static bool are_comparable(const prt_tensor *a, const prt_tensor *b)
 {
     if (a->kind != b->kind)
         return false;
@@ -208,7 +217,7 @@ comparison compare_values(const prt_tensor *actual, const prt_tensor *expected, 
 {
     comparison result = {.ok = true, .is_comparable = true, .cosine = 1};
 
-    if (!have_same_form(actual, expected)) {
+    if (!are_comparable(actual, expected)) {
         result = (comparison){.worst_ratio = INFINITY, .max_abs_error = INFINITY, .max_rel_error = INFINITY};
         snprintf(result.summary, sizeof result.summary, "it is %s, but %s is expected", describe_value(actual).text,
                  describe_value(expected).text);
@@ -221,6 +230,8 @@ comparison compare_values(const prt_tensor *actual, const prt_tensor *expected, 
         return compare_values(&actual_parts, &expected_parts, allowed);
     }
 
+    PRT_ASSERT(!actual->on_device && prt_tensor_is_contiguous(actual));
+    PRT_ASSERT(!expected->on_device && prt_tensor_is_contiguous(expected));
     result.count = prt_tensor_count(expected);
     if (expected->type == PRT_STRING)
         compare_strings(actual, expected, &result);
@@ -237,7 +248,7 @@ comparison compare_values(const prt_tensor *actual, const prt_tensor *expected, 
 
 double relative_noise(const prt_tensor *actual, const prt_tensor *expected)
 {
-    if (!holds_numbers(expected) || !have_same_form(actual, expected))
+    if (!holds_numbers(expected) || !are_comparable(actual, expected))
         return INFINITY;
     prt_region region = new_region();
     const double *local = local_magnitudes(expected, SLICES_WIDE, &region);
@@ -247,7 +258,7 @@ double relative_noise(const prt_tensor *actual, const prt_tensor *expected)
         const double got = prt_get_double(actual, i), wanted = prt_get_double(expected, i);
         const double unit = fmax(local[i], fabs(got));
         if (!isfinite(got) || !isfinite(wanted)) {
-            noise += got == wanted || (isnan(got) && isnan(wanted)) ? 0 : INFINITY;
+            noise += element_error(got, wanted);
         } else if (unit > 0) {
             signal += (wanted / unit) * (wanted / unit);
             noise += ((got - wanted) / unit) * ((got - wanted) / unit);

@@ -1,3 +1,4 @@
+/* Finds a tensor's mask values, measures its slices, and gives each element its local magnitude. */
 #include "bench/tensors/local_magnitude.h"
 
 #include <math.h>
@@ -10,26 +11,32 @@ enum { BINADES = 2048, BINADE_OF_ONE = 1023 };
 enum { MIN_MASK_BINADE = BINADE_OF_ONE + 6, MASK_GAP_BINADES = 4 };
 
 /* A slice with fewer non-zero elements can be small by chance, or be a channel that a Relu has nearly silenced. */
-enum { WIDE_SLICE = 8 };
+enum { MIN_WIDE_SLICE = 8 };
 
 /* An axis this short may list a record's fields. A longer one lists things of one kind. */
 enum { MAX_FIELDS = 16 };
 
-#define MIN_FIELD_SHARE 0x1p-7
-#define MIN_WIDE_SHARE 0x1p-12
+/* Lower bounds on a slice's magnitude, as fractions of the whole tensor's. */
+#define MIN_FIELD_FRACTION 0x1p-7
+#define MIN_WIDE_FRACTION 0x1p-12
 
-typedef struct survey {
+typedef struct distribution {
     double *magnitudes; /* of the elements themselves */
     size_t count;
     double mask;    /* magnitudes from this on are a mask's; infinite if there is none */
     double typical; /* within a factor of two above the median of those that are neither zero nor a mask's */
-} survey;
+} distribution;
 
-/* The second of each pair includes masks, and serves only them. */
 typedef struct slice {
-    double largest[2];
-    size_t nonzero;
+    double largest;           /* of the elements that are not a mask's */
+    double largest_with_mask; /* of all its elements */
+    size_t nonzero;           /* not counting a mask's */
 } slice;
+
+static double magnitude_for(const slice *part, double element, double mask)
+{
+    return element >= mask ? part->largest_with_mask : part->largest;
+}
 
 static size_t binade_of(double magnitude)
 {
@@ -54,9 +61,9 @@ static size_t first_mask_binade(const size_t *histogram)
     return BINADES;
 }
 
-static survey survey_tensor(const prt_tensor *tensor, prt_region *region)
+static distribution measure_distribution(const prt_tensor *tensor, prt_region *region)
 {
-    survey found = {.count = prt_tensor_count(tensor)};
+    distribution found = {.count = prt_tensor_count(tensor)};
     size_t histogram[BINADES] = {0}, unmasked = 0, median = 0;
 
     found.magnitudes = ALLOCATE(region, found.count, double);
@@ -78,13 +85,13 @@ static survey survey_tensor(const prt_tensor *tensor, prt_region *region)
 static void add_to_slice(slice *into, double magnitude, double mask)
 {
     if (magnitude < mask) {
-        into->largest[0] = PRT_MAX(into->largest[0], magnitude);
+        into->largest = PRT_MAX(into->largest, magnitude);
         into->nonzero += magnitude > 0;
     }
-    into->largest[1] = PRT_MAX(into->largest[1], magnitude);
+    into->largest_with_mask = PRT_MAX(into->largest_with_mask, magnitude);
 }
 
-static slice measure_whole(const survey *found)
+static slice measure_whole(const distribution *found)
 {
     slice whole = {0};
 
@@ -93,19 +100,19 @@ static slice measure_whole(const survey *found)
     return whole;
 }
 
-/* The least that a slice's largest value counts for. Infinite where the slice does not count at all. */
-static double floor_of_slice(const slice *part, size_t axis_length, slice_filter filter, const survey *found,
+/* A lower bound on the slice's magnitude. It is infinite for a slice that must not count at all. */
+static double floor_of_slice(const slice *part, size_t axis_length, slice_filter filter, const distribution *found,
                              const slice *whole)
 {
-    if (part->nonzero >= WIDE_SLICE)
-        return filter == SLICES_ALL ? 0 : MIN_WIDE_SHARE * whole->largest[0];
+    if (part->nonzero >= MIN_WIDE_SLICE)
+        return filter == SLICES_ALL ? 0 : MIN_WIDE_FRACTION * whole->largest;
     if (filter != SLICES_ALL)
         return INFINITY;
-    return axis_length <= MAX_FIELDS ? MIN_FIELD_SHARE * whole->largest[0] : found->typical;
+    return axis_length <= MAX_FIELDS ? MIN_FIELD_FRACTION * whole->largest : found->typical;
 }
 
 /* Lowers each result to what its slice on this axis allows. */
-static void apply_axis(const survey *found, const slice *whole, const prt_shape *shape, size_t axis,
+static void apply_axis(const distribution *found, const slice *whole, const prt_shape *shape, size_t axis,
                        slice_filter filter, double *results)
 {
     const size_t length = (size_t)shape->dims[axis], inner = prt_shape_product(shape, axis + 1, shape->rank);
@@ -117,24 +124,24 @@ static void apply_axis(const survey *found, const slice *whole, const prt_shape 
             for (const size_t end = i + inner; i < end; i++)
                 add_to_slice(part, found->magnitudes[i], found->mask);
     for (slice *part = slices; part < slices + length; part++)
-        part->largest[0] = fmax(part->largest[0], floor_of_slice(part, length, filter, found, whole));
+        part->largest = fmax(part->largest, floor_of_slice(part, length, filter, found, whole));
     for (size_t i = 0; i < found->count;)
         for (const slice *part = slices; part < slices + length; part++)
             for (const size_t end = i + inner; i < end; i++)
-                results[i] = PRT_MIN(results[i], part->largest[found->magnitudes[i] >= found->mask]);
+                results[i] = PRT_MIN(results[i], magnitude_for(part, found->magnitudes[i], found->mask));
     prt_region_release(&region);
 }
 
 double *local_magnitudes(const prt_tensor *tensor, slice_filter filter, prt_region *region)
 {
     prt_region scratch = new_region();
-    const survey found = survey_tensor(tensor, &scratch);
+    const distribution found = measure_distribution(tensor, &scratch);
     const slice whole = measure_whole(&found);
     const size_t axes = filter == SLICES_CHANNEL ? PRT_MIN(tensor->shape.rank, (size_t)2) : tensor->shape.rank;
     double *results = ALLOCATE(region, found.count, double);
 
     for (size_t i = 0; i < found.count; i++)
-        results[i] = whole.largest[found.magnitudes[i] >= found.mask];
+        results[i] = magnitude_for(&whole, found.magnitudes[i], found.mask);
     for (size_t axis = 0; axis < axes && found.count > 0; axis++)
         if (tensor->shape.dims[axis] > 1)
             apply_axis(&found, &whole, &tensor->shape, axis, filter, results);
@@ -145,9 +152,9 @@ double *local_magnitudes(const prt_tensor *tensor, slice_filter filter, prt_regi
 double largest_unmasked(const prt_tensor *tensor)
 {
     prt_region region = new_region();
-    const survey found = survey_tensor(tensor, &region);
+    const distribution found = measure_distribution(tensor, &region);
     const slice whole = measure_whole(&found);
 
     prt_region_release(&region);
-    return whole.largest[0];
+    return whole.largest;
 }

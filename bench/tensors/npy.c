@@ -1,3 +1,4 @@
+/* Parses a .npy file's header, and brings its elements into row-major, little-endian order. */
 #include "bench/tensors/npy.h"
 
 #include "bench/common/flags.h"
@@ -52,7 +53,8 @@ static prt_status read_type(const char *text, npy_header *header, prt_error *err
         return prt_fail(error, PRT_UNSUPPORTED, "it holds a structured array; save a plain array of numbers");
     text++;
     header->is_big_endian = *text == '>';
-    text += *text && strchr("<>|=", *text);
+    if (*text && strchr("<>|=", *text))
+        text++;
     const size_t length = strcspn(text, "'\"");
     for (size_t i = 0; i < PRT_COUNT(types); i++)
         if (strlen(types[i].code) == length && memcmp(text, types[i].code, length) == 0) {

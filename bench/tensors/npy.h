@@ -6,7 +6,7 @@
 
 bool is_npy(file_contents file);
 
-/* Makes a plain tensor in `region`. The message lacks the path. */
+/* Makes a contiguous tensor in `region`. The message lacks the path. */
 PRT_MUST_USE prt_status decode_npy(file_contents file, prt_region *region, prt_tensor *tensor, prt_error *error);
 
 #endif

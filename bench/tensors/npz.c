@@ -1,3 +1,4 @@
+/* Lists and extracts the members of a .npz archive with minizip. */
 #include "bench/tensors/npz.h"
 
 #include "bench/common/console.h"

@@ -1,3 +1,4 @@
+/* Reads and writes the .pb files of ONNX test data. */
 #include "bench/tensors/onnx_value.h"
 
 #include "bench/tensors/onnx_messages.h"

@@ -1,3 +1,4 @@
+/* Reads a tensor file in whichever format it has, and converts its type or layout. */
 #include "bench/tensors/tensor_file.h"
 
 #include "bench/common/console.h"
@@ -80,7 +81,7 @@ tensor_file read_tensor_file(const char *path, const prt_port *port, prt_region 
     return file;
 }
 
-/* Returns whether the element survives. */
+/* Returns false if a float overflows or an integer changes. */
 static bool convert_element(const prt_tensor *source, prt_tensor *target, size_t position)
 {
     const double value = prt_get_double(source, position);
@@ -100,8 +101,9 @@ void fit_type(tensor_file *file, prt_type type, const char *subject, prt_region 
 
     if (type == PRT_UNDEFINED || source->kind == PRT_NONE || source->type == type)
         return;
-    const bool same_class = !(both & ~PRT_FLOAT_TYPES) || !(both & ~(PRT_INTEGER_TYPES | PRT_SMALL_INTEGER_TYPES));
-    if (file->format != FORMAT_NPY || !same_class)
+    const bool are_floats = !(both & ~PRT_FLOAT_TYPES);
+    const bool are_integers = !(both & ~(PRT_INTEGER_TYPES | PRT_SMALL_INTEGER_TYPES));
+    if (file->format != FORMAT_NPY || !(are_floats || are_integers))
         stop("%s: wrong type: the file holds %s, but %s is %s", file->path, prt_type_name(source->type), subject,
              prt_type_name(type));
 
@@ -133,6 +135,7 @@ prt_tensor channels_moved_last(const prt_tensor *tensor)
 {
     prt_tensor view = *tensor;
 
+    /* Each call rotates the axes after the first by one place, so rank - 2 of them rotate it back by one. */
     for (size_t turn = 2; turn < tensor->shape.rank; turn++)
         view = channels_moved_first(&view);
     return view;

@@ -21,8 +21,9 @@ tensor_file read_tensor_file(const char *path, const prt_port *port, prt_region 
 /* One of the arrays that list_npz gives. */
 tensor_file read_npz_array(const char *path, const char *array, prt_region *region);
 
-/* NumPy widens numbers freely, so a .npy file's floats become other floats, and its integers other integers if none
- * changes, with a note. Any other difference is refused. `subject` reads like `input "x"`. */
+/* Converts the file's value to `type`, with a note. NumPy widens numbers freely, so a .npy file's floats may become
+ * other floats, and its integers other integers if no value changes. Any other difference of type is refused. `subject`
+ * reads like `input "x"`. */
 void fit_type(tensor_file *file, prt_type type, const char *subject, prt_region *region);
 
 /* A view of a tensor of rank 3 or more, with its last axis moved to position 1, or the reverse. */

@@ -35,16 +35,16 @@ def build_model(model: catalog.Model, build: Path) -> None:
     if model.source:
         build_model(catalog.MODELS[model.source], build)
     started = time.monotonic()
-    draft = build / "zoo-drafts" / model.name
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
+    staging = build / "zoo-staging" / model.name
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir(parents=True)
     module, function = model.recipe.split(".")
     recipe = getattr(importlib.import_module(f"{__package__}.{module}"), function)
     arguments = [catalog.folder(build, model.source)] if model.source else []
-    contents = recipe(model, cases.model_file(draft), *arguments)
-    write_expected(draft, contents)
+    contents = recipe(model, cases.model_file(staging), *arguments)
+    write_expected(staging, contents)
     case.parent.mkdir(exist_ok=True)
-    draft.rename(case)
+    staging.rename(case)
     print(f"{case}: {contents.weights} ({time.monotonic() - started:.0f} s)", flush=True)
 
 

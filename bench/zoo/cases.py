@@ -23,7 +23,7 @@ class Contents:
 
     inputs: list[Tensors]
     weights: str  # where they come from, for the reader
-    tolerance: float = FLOAT_TOLERANCE  # as a share of each output's largest magnitude
+    tolerance: float = FLOAT_TOLERANCE  # as a fraction of each output's largest magnitude
 
 
 def model_file(case: Path) -> Path:

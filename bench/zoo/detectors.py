@@ -92,7 +92,7 @@ def efficientdet_lite0(model: Model, path: Path) -> Contents:
 
 
 class _Detr(torch.nn.Module):
-    """DETR with each query's best class, and its box as corners in shares of the image's size."""
+    """DETR with each query's best class, and its box as corners relative to the image's size."""
 
     def __init__(self, network: torch.nn.Module) -> None:
         super().__init__()

@@ -4,15 +4,18 @@ GRAPHS ?= 40
 SEED ?= 1000
 TRIALS ?= 300
 
-.PHONY: soak spoiling-trials
+.PHONY: soak fault-injection spoiling-trials
 soak: $(TESTED)/bin/rttest ## compare every backend with the reference on thousands of random graphs (GRAPHS=, SEED=)
 	GRAPHS=$(GRAPHS) SEED=$(SEED) $< --filter '*random_graphs/*'
 
-SPOILED_MODELS = $(or $(MODELS),resnet18 mobilenetv2 mobilenetv3_small shufflenetv2 vit_tiny minilm)
+INJECTED_MODELS = $(or $(MODELS),resnet18 mobilenetv2 mobilenetv3_small shufflenetv2 vit_tiny minilm)
 
-spoiling-trials: $(TESTED)/bin/rttest ## spoil one step of zoo models, 300 times, and count how often rtcheck names it
-	@for name in $(SPOILED_MODELS); do test -d $(BUILD)/zoo/$$name || $(MAKE) zoo MODELS=$$name || exit; done
-	CASES='$(addprefix $(BUILD)/zoo/,$(SPOILED_MODELS))' TRIALS=$(TRIALS) $< --filter 'spoiling/whole_models'
+fault-injection: $(TESTED)/bin/rttest ## inject a fault into one step of zoo models, 300 times, and count how often rtcheck names it
+	@for name in $(INJECTED_MODELS); do test -d $(BUILD)/zoo/$$name || $(MAKE) zoo MODELS=$$name || exit; done
+	CASES='$(addprefix $(BUILD)/zoo/,$(INJECTED_MODELS))' TRIALS=$(TRIALS) $< --filter 'fault_injection/whole_models'
+
+# The same target under its released name.
+spoiling-trials: fault-injection
 
 .PHONY: planted-faults
 planted-faults: $(TESTED)/bin/rttest ## plant faults in the goldens of every zoo model that is built, and count those caught

@@ -1,3 +1,4 @@
+/* Runs shell commands in a scratch folder, and saves models and tensors for them. */
 #include "tests/bench/shell.h"
 
 #include <math.h>
@@ -6,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "bench/common/json.h"
+#include "bench/common/json_reader.h"
 #include "bench/tensors/onnx_value.h"
 
 /* Each test is a process of its own. */
@@ -53,7 +54,10 @@ outcome shell(const char *format, ...)
     const char *kept = format_text(&memory, "%s", line);
     free(line);
     const int status = system(format_text(&memory, "(%s) >.out 2>.errors", kept));
-    return (outcome){kept, WIFEXITED(status) ? WEXITSTATUS(status) : -1, text_of(".out"), text_of(".errors")};
+    return (outcome){.command = kept,
+                     .status = WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+                     .out = text_of(".out"),
+                     .errors = text_of(".errors")};
 }
 
 void expect_fragments(outcome result, int status, const char *const *fragments)
@@ -64,7 +68,7 @@ void expect_fragments(outcome result, int status, const char *const *fragments)
                   result.command, *fragments, result.out, result.errors);
 }
 
-void expect_one_complaint(outcome result, const char *const *fragments)
+void expect_one_error(outcome result, const char *const *fragments)
 {
     const char *line_end = strchr(result.errors, '\n');
 

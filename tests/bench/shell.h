@@ -25,8 +25,8 @@ outcome shell(const char *format, ...) PRT_PRINTF(1);
 void expect_fragments(outcome result, int status, const char *const *fragments);
 
 /* The command exits with 2, prints no result, and gives one line that has every fragment. */
-#define expect_stops(result, ...) expect_one_complaint(result, (const char *[]){__VA_ARGS__, NULL})
-void expect_one_complaint(outcome result, const char *const *fragments);
+#define expect_stops(result, ...) expect_one_error(result, (const char *[]){__VA_ARGS__, NULL})
+void expect_one_error(outcome result, const char *const *fragments);
 
 /* A number in the outermost object of the command's JSON. */
 double json_value(outcome result, const char *key);

@@ -13,12 +13,12 @@ static bool has_attribute(const PrtOnnx__Node *node, const char *name)
     return false;
 }
 
-static bool borrow_attribute(PrtOnnx__Graph *graph, const PrtOnnx__Node *lender, prt_region *region)
+static bool borrow_attribute(PrtOnnx__Graph *graph, const PrtOnnx__Node *donor, prt_region *region)
 {
     for (size_t i = 0; i < graph->n_nodes; i++) {
-        for (size_t j = 0; j < lender->n_attributes && strcmp(graph->nodes[i]->type, lender->type) == 0; j++) {
-            if (!has_attribute(graph->nodes[i], lender->attributes[j]->name)) {
-                append_value(graph->nodes[i], "attributes", &lender->attributes[j], region);
+        for (size_t j = 0; j < donor->n_attributes && strcmp(graph->nodes[i]->type, donor->type) == 0; j++) {
+            if (!has_attribute(graph->nodes[i], donor->attributes[j]->name)) {
+                append_value(graph->nodes[i], "attributes", &donor->attributes[j], region);
                 return true;
             }
         }
@@ -26,13 +26,13 @@ static bool borrow_attribute(PrtOnnx__Graph *graph, const PrtOnnx__Node *lender,
     return false;
 }
 
-typedef struct renaming {
+typedef struct rename_rule {
     char *from, *to; /* the donor's first input, and the value that feeds it */
     unsigned suffix; /* keeps the donor's other names apart from the model's */
     prt_region *region;
-} renaming;
+} rename_rule;
 
-static void rename_values(const renaming *rule, char **names, size_t count)
+static void rename_values(const rename_rule *rule, char **names, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (strcmp(names[i], rule->from) == 0)
@@ -44,7 +44,8 @@ static void rename_values(const renaming *rule, char **names, size_t count)
 
 static void append_graph(PrtOnnx__Graph *graph, PrtOnnx__Graph *donor, unsigned suffix, prt_region *region)
 {
-    const renaming rule = {donor->inputs[0]->name, graph->outputs[0]->name, suffix, region};
+    const rename_rule rule = {
+        .from = donor->inputs[0]->name, .to = graph->outputs[0]->name, .suffix = suffix, .region = region};
 
     for (size_t i = 0; i < donor->n_nodes; i++) {
         rename_values(&rule, donor->nodes[i]->inputs, donor->nodes[i]->n_inputs);
@@ -60,7 +61,7 @@ static void append_graph(PrtOnnx__Graph *graph, PrtOnnx__Graph *donor, unsigned 
     graph->outputs[0] = donor->outputs[0];
 }
 
-static bool is_whole(const PrtOnnx__Model *model)
+static bool is_complete(const PrtOnnx__Model *model)
 {
     const PrtOnnx__Graph *graph = model ? model->graph : NULL;
 
@@ -72,7 +73,7 @@ file_contents cross_models(file_contents model, file_contents donor, uint64_t se
     PrtOnnx__Model *first = unpack_message(&prt_onnx__model__descriptor, model, region);
     PrtOnnx__Model *second = unpack_message(&prt_onnx__model__descriptor, donor, region);
 
-    if (!is_whole(first) || !is_whole(second))
+    if (!is_complete(first) || !is_complete(second))
         return (file_contents){0};
     if (!borrow_attribute(first->graph, second->graph->nodes[draw_bits(&seed) % second->graph->n_nodes], region))
         append_graph(first->graph, second->graph, draw_bits(&seed) % 100, region);

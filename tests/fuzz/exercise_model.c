@@ -1,3 +1,4 @@
+/* Loads arbitrary bytes as a model, and runs it under tight limits. */
 #include <malloc.h>
 #include <math.h>
 #include <stdio.h>
@@ -79,9 +80,11 @@ static prt_status set_input(prt_context *context, const prt_port *port, size_t r
 
     const prt_tensor sequence = {.kind = PRT_SEQUENCE, .type = type, .item_count = 2, .items = items};
     const prt_tensor none = {.kind = PRT_NONE};
-    const prt_array value = array_of_tensor(region, port->is_optional && round > 0 ? &none
-                                                    : port->kind == PRT_SEQUENCE   ? &sequence
-                                                                                   : items);
+    const prt_tensor *given = port->kind == PRT_SEQUENCE ? &sequence : items;
+    if (port->is_optional && round > 0)
+        given = &none;
+
+    const prt_array value = array_of_tensor(region, given);
     return prt_context_set_input(context, port->name, &value, error);
 }
 

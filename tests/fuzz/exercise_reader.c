@@ -1,3 +1,4 @@
+/* Feeds arbitrary bytes to the readers of tensor, placement and cache files. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -100,6 +101,20 @@ static prt_status read_cache(file_contents file, prt_region *region, prt_error *
     return status;
 }
 
+static prt_status read_with(file_reader reader, file_contents file, prt_region *region, prt_error *error)
+{
+    switch (reader) {
+    case READER_NPY:
+        return read_npy(file, region, error);
+    case READER_PB:
+        return read_pb(file, region, error);
+    case READER_PLACEMENT:
+        return read_placement(file, error);
+    default:
+        return read_cache(file, region, error);
+    }
+}
+
 prt_status exercise_reader(const void *bytes, size_t size)
 {
     if (size == 0)
@@ -115,10 +130,7 @@ prt_status exercise_reader(const void *bytes, size_t size)
         abort();
     memcpy(file.bytes, (const char *)bytes + 1, file.size);
 
-    const prt_status status = reader == READER_NPY         ? read_npy(file, &region, &error)
-                              : reader == READER_PB        ? read_pb(file, &region, &error)
-                              : reader == READER_PLACEMENT ? read_placement(file, &error)
-                                                           : read_cache(file, &region, &error);
+    const prt_status status = read_with(reader, file, &region, &error);
     prt_region_release(&region);
     free(file.bytes);
     return require_explanation(status, &error);

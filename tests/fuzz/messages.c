@@ -1,9 +1,10 @@
+/* Walks and edits protobuf-c messages through their descriptors. */
 #include "tests/fuzz/messages.h"
 
-#include <assert.h>
 #include <string.h>
 
 #include "loader/onnx/wire.h"
+#include "runtime/base/assertion.h"
 
 void *unpack_message(const ProtobufCMessageDescriptor *descriptor, file_contents file, prt_region *region)
 {
@@ -85,9 +86,11 @@ void insert_value(field_values values, size_t position, const void *value, prt_r
 {
     char *longer = must_allocate(region, values.count + 1, values.size);
 
-    assert(values.items_address && values.count_address);
-    for (size_t i = 0; i < values.count; i++)
-        memcpy(longer + (i + (i >= position)) * values.size, values.items + i * values.size, values.size);
+    PRT_ASSERT(values.items_address && values.count_address);
+    for (size_t from = 0; from < values.count; from++) {
+        const size_t to = from < position ? from : from + 1;
+        memcpy(longer + to * values.size, values.items + from * values.size, values.size);
+    }
     memcpy(longer + position * values.size, value, values.size);
     *values.items_address = longer;
     ++*values.count_address;

@@ -1,3 +1,4 @@
+/* Random changes to a model's structure, and to a file's bytes. */
 #include "tests/fuzz/mutate.h"
 
 #include <math.h>
@@ -8,7 +9,7 @@
 #include "kernels/ops/registry.h"
 #include "tests/fuzz/messages.h"
 
-enum { LARGEST_REFITTED_TENSOR = 16 << 10, NEWEST_OPSET = 29 };
+enum { MAX_REFITTED_BYTES = 16 << 10, NEWEST_OPSET = 29 };
 
 typedef struct mutation {
     PrtOnnx__Model *model;
@@ -147,7 +148,7 @@ static bool holds_numbers(int32_t type)
     return prt_type_in((prt_type)type, PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL));
 }
 
-/* Without elements if the tensor is damaged or holds no plain numbers. */
+/* Without elements if the tensor is damaged or does not hold numbers. */
 static prt_tensor decode_tensor(mutation *change, const PrtOnnx__Tensor *message)
 {
     prt_tensor tensor;
@@ -168,8 +169,7 @@ static prt_tensor refit(mutation *change, PrtOnnx__Tensor *message, const prt_te
 
     for (size_t axis = 0; axis < PRT_MIN(shape.rank, PRT_MAX_RANK); axis++)
         shape.dims[axis] = message->dims[axis];
-    if (!holds_numbers(type) || prt_shape_bytes(&shape, type, &bytes, NULL) != PRT_OK ||
-        bytes > LARGEST_REFITTED_TENSOR)
+    if (!holds_numbers(type) || prt_shape_bytes(&shape, type, &bytes, NULL) != PRT_OK || bytes > MAX_REFITTED_BYTES)
         return (prt_tensor){.shape = {1, {0}}};
 
     prt_tensor tensor = prt_tensor_wrap(type, &shape, must_allocate(change->region, bytes, 1));
@@ -222,7 +222,7 @@ static bool substitute_in_tensor(mutation *change, const substitution *swap, Prt
 /* Changing every occurrence of a length or type tends to keep the model valid. */
 static void substitute(mutation *change, int64_t from, int64_t to, bool is_type)
 {
-    const substitution swap = {from, to, is_type, draw_below(change, 3) == 0 ? 2 : 1};
+    const substitution swap = {.from = from, .to = to, .is_type = is_type, .odds = draw_below(change, 3) == 0 ? 2 : 1};
     const message_list messages = find_messages(change->model, NULL, change->region);
 
     for (size_t i = 0; i < messages.count; i++) {
@@ -334,7 +334,7 @@ static void name_operator(PrtOnnx__Node *node, const prt_operator *op)
     node->domain = domains[op->domain];
 }
 
-/* A relative is likelier to accept the node's inputs and attributes. */
+/* An operator of the same family is likelier to accept the node's inputs and attributes. */
 static void change_operator(mutation *change)
 {
     PrtOnnx__Node *node = draw_message(change, &prt_onnx__node__descriptor);

@@ -9,7 +9,7 @@ TestSuite(fuzz, .timeout = 120);
 typedef prt_status exercise(const void *bytes, size_t size);
 typedef file_contents mutator(file_contents file, uint64_t seed, prt_region *region);
 
-Test(fuzz, findings_stay_mended)
+Test(fuzz, findings_stay_fixed)
 {
     const char *folder = "tests/fuzz/findings";
     prt_region region = new_region();

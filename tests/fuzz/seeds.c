@@ -1,3 +1,4 @@
+/* Makes the fuzzers' first inputs from golden cases. */
 #include "tests/fuzz/seeds.h"
 
 #include <string.h>
@@ -6,7 +7,7 @@
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/messages.h"
 
-enum { LARGEST_MODEL = 24 << 10, LARGEST_TENSOR = 256 };
+enum { MAX_MODEL_BYTES = 24 << 10, MAX_TENSOR_BYTES = 256 };
 
 static bool is_initialized(const PrtOnnx__Graph *graph, const char *name)
 {
@@ -27,11 +28,16 @@ static file_contents model_with_inputs(const char *folder, prt_region *region)
 
     if (!model || !model->graph)
         return (file_contents){0};
-    for (size_t i = 0, number = 0; i < model->graph->n_inputs; i++) {
+    for (size_t i = 0, file_count = 0; i < model->graph->n_inputs; i++) {
         const PrtOnnx__Port *input = model->graph->inputs[i];
 
-        if (is_initialized(model->graph, input->name) || number++ == 0 || !input->type || !input->type->tensor ||
-            read_file(numbered_file(region, data_set, "input", number - 1), region, &file, NULL) != PRT_OK)
+        if (is_initialized(model->graph, input->name))
+            continue;
+
+        /* The first input stays one, so that the model is not folded away. */
+        const size_t number = file_count++;
+        if (number == 0 || !input->type || !input->type->tensor ||
+            read_file(numbered_file(region, data_set, "input", number), region, &file, NULL) != PRT_OK)
             continue;
 
         PrtOnnx__Tensor *tensor = unpack_message(&prt_onnx__tensor__descriptor, file, region);
@@ -51,7 +57,7 @@ seed_list model_seeds(case_list cases, prt_region *region)
         prt_region scratch = new_region();
         const file_contents model = model_with_inputs(cases.items[i].path, &scratch);
 
-        if (model.size > 0 && model.size <= LARGEST_MODEL)
+        if (model.size > 0 && model.size <= MAX_MODEL_BYTES)
             *APPEND(region, seeds.items, seeds.count) =
                 (file_contents){memcpy(must_allocate(region, model.size + 1, 1), model.bytes, model.size), model.size};
         prt_region_release(&scratch);
@@ -98,7 +104,7 @@ seed_list reader_seeds(case_list cases, prt_region *region)
         file_contents file;
 
         if (read_file(numbered_file(region, data_set, "output", 0), &scratch, &file, NULL) == PRT_OK &&
-            file.size <= LARGEST_TENSOR)
+            file.size <= MAX_TENSOR_BYTES)
             add_reader_seed(&seeds, READER_PB, file.bytes, file.size, region);
         prt_region_release(&scratch);
     }

@@ -1,3 +1,4 @@
+/* Counts the requests that it passes on to the C library. */
 #include "tests/support/counting_allocator.h"
 
 #include <malloc.h>

@@ -1,3 +1,4 @@
+/* Parses the text form of model_text.h into ONNX's messages. */
 #include "tests/support/model_text.h"
 
 #include <criterion/criterion.h>

@@ -1,3 +1,4 @@
+/* Runs test models, and compares their outputs and steps with what a test expects. */
 #include "tests/support/run.h"
 
 #include <stdlib.h>

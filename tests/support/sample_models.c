@@ -1,3 +1,4 @@
+/* The sample models, as text. */
 #include "tests/support/sample_models.h"
 
 test_model *convolutional_sample(int side)

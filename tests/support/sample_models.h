@@ -4,7 +4,7 @@
 
 #include "tests/support/model_text.h"
 
-/* Convolutions with folded and fused neighbours, over an image with open height and width. */
+/* Convolutions with nodes folded and fused into them, over an image with open height and width. */
 test_model *convolutional_sample(int side);
 
 /* An embedding, attention and a normalisation, with shape arithmetic, over an open number of tokens. */

@@ -1,6 +1,8 @@
+/* Makes copies of a node with other values for the attributes that converters get wrong. */
 #include "bench/checker/golden/alternatives.h"
 
 #include "kernels/ops/image/resize.h"
+#include "runtime/base/assertion.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,67 +27,74 @@ static const char *label_resize(const prt_resize_params *params, const prt_resiz
         label = format_text(region, "%s + cubic_coeff_a=%g", label, params->cubic_coefficient);
     if (params->mode != written->mode)
         label = format_text(region, "mode=%s + %s", prt_resize_mode_names[params->mode], label);
-    return params->antialias != written->antialias ? format_text(region, "%s + antialias=%d", label, params->antialias)
-                                                   : label;
+    if (params->antialias != written->antialias)
+        label = format_text(region, "%s + antialias=%d", label, params->antialias);
+    return label;
 }
 
-static void add_resize(variant_list *variants, const prt_node *node, prt_resize_params params, prt_region *region)
+static void add_resize(alternative_list *alternatives, const prt_node *node, prt_resize_params params,
+                       prt_region *region)
 {
     const prt_resize_params *written = node->params;
     const char *label = label_resize(&params, written, region);
 
-    if (strcmp(label, variants->as_written) == 0)
+    if (strcmp(label, alternatives->as_written) == 0)
         return;
     prt_node *copy = copy_node(node, region);
     params.as_tensorflow = false;
     copy->params = memcpy(ALLOCATE(region, 1, prt_resize_params), &params, sizeof params);
-    *APPEND(region, variants->items, variants->count) = (variant){label, copy};
+    *APPEND(region, alternatives->items, alternatives->count) = (alternative){label, copy};
 }
 
-static void vary_coordinates(variant_list *variants, const prt_node *node, prt_resize_params params, prt_region *region)
+static void vary_coordinates(alternative_list *alternatives, const prt_node *node, prt_resize_params params,
+                             prt_region *region)
 {
     const int roundings = params.mode == PRT_RESIZE_NEAREST ? PRT_NEAREST_MODE_COUNT : 1;
     const bool crops = params.coordinates == PRT_COORDINATES_TF_CROP_AND_RESIZE;
 
-    for (int coordinates = 0; coordinates < PRT_COORDINATE_MODE_COUNT; coordinates++)
-        for (int rounding = 0; rounding < roundings && crops == (coordinates == PRT_COORDINATES_TF_CROP_AND_RESIZE);
-             rounding++) {
+    for (int coordinates = 0; coordinates < PRT_COORDINATE_MODE_COUNT; coordinates++) {
+        /* Cropping takes an input of its own, so it is no alternative to the other modes, nor they to it. */
+        if (crops != (coordinates == PRT_COORDINATES_TF_CROP_AND_RESIZE))
+            continue;
+        for (int rounding = 0; rounding < roundings; rounding++) {
             params.coordinates = (prt_coordinate_mode)coordinates;
             params.nearest = (prt_nearest_mode)rounding;
-            add_resize(variants, node, params, region);
+            add_resize(alternatives, node, params, region);
         }
+    }
 }
 
-static variant_list resize_variants(const prt_node *node, prt_region *region)
+static alternative_list resize_alternatives(const prt_node *node, prt_region *region)
 {
+    PRT_ASSERT(node->op->family == PRT_FAMILY_RESIZE);
     const prt_resize_params *written = node->params;
-    variant_list variants = {.as_written = label_resize(written, written, region)};
+    alternative_list alternatives = {.as_written = label_resize(written, written, region)};
     prt_resize_params other = *written;
 
-    vary_coordinates(&variants, node, *written, region);
+    vary_coordinates(&alternatives, node, *written, region);
     if (written->mode == PRT_RESIZE_CUBIC) {
         other.cubic_coefficient = written->cubic_coefficient == -0.5F ? -0.75F : -0.5F;
-        vary_coordinates(&variants, node, other, region);
+        vary_coordinates(&alternatives, node, other, region);
     }
     other = *written;
     other.antialias = !written->antialias;
     if (written->mode != PRT_RESIZE_NEAREST)
-        add_resize(&variants, node, other, region);
+        add_resize(&alternatives, node, other, region);
     other.antialias = false;
     other.mode = written->mode == PRT_RESIZE_LINEAR ? PRT_RESIZE_NEAREST : PRT_RESIZE_LINEAR;
-    vary_coordinates(&variants, node, other, region);
-    return variants;
+    vary_coordinates(&alternatives, node, other, region);
+    return alternatives;
 }
 
 /* ---- The rest: by their attributes ---- */
 
 /* The first choice is the default. One that begins with a digit is an integer. */
-typedef struct doubtful_attribute {
+typedef struct error_prone_attribute {
     const char *operators, *name;
     const char *choices[4];
-} doubtful_attribute;
+} error_prone_attribute;
 
-static const doubtful_attribute doubtful[] = {
+static const error_prone_attribute error_prone_attributes[] = {
     {" Conv ConvTranspose QLinearConv ConvInteger MaxPool AveragePool LpPool ",
      "auto_pad",
      {"NOTSET", "SAME_UPPER", "SAME_LOWER"}},
@@ -100,7 +109,7 @@ static const doubtful_attribute doubtful[] = {
     {" GRU ", "linear_before_reset", {"0", "1"}},
 };
 
-static const char *written_choice(const prt_node *node, const doubtful_attribute *entry, prt_region *region)
+static const char *written_choice(const prt_node *node, const error_prone_attribute *entry, prt_region *region)
 {
     const prt_attribute *given = attribute_named(node, entry->name);
 
@@ -145,18 +154,18 @@ static const prt_node *with_attribute(const prt_node *node, const char *name, co
     if (*choice >= '0' && *choice <= '9') {
         int64_t *number = ALLOCATE(region, 1, int64_t);
         *number = strtol(choice, NULL, 10);
-        attributes[count] = (prt_attribute){name, PRT_ATTRIBUTE_INT, 1, .ints = number};
+        attributes[count] = (prt_attribute){.name = name, .type = PRT_ATTRIBUTE_INT, .count = 1, .ints = number};
     } else {
         prt_string *text = ALLOCATE(region, 1, prt_string);
         *text = (prt_string){choice, strlen(choice)};
-        attributes[count] = (prt_attribute){name, PRT_ATTRIBUTE_STRING, 1, .strings = text};
+        attributes[count] = (prt_attribute){.name = name, .type = PRT_ATTRIBUTE_STRING, .count = 1, .strings = text};
     }
     copy->attributes = attributes;
     copy->attribute_count = count + 1;
     return prt_parse_node(copy, region, NULL) == PRT_OK ? copy : NULL;
 }
 
-static const char *describe_written(const prt_node *node, const doubtful_attribute *entry, const char *written,
+static const char *describe_written(const prt_node *node, const error_prone_attribute *entry, const char *written,
                                     prt_region *region)
 {
     const prt_attribute *pads = attribute_named(node, "pads");
@@ -174,36 +183,41 @@ static const char *joined_label(const char *first, const char *second, prt_regio
     return first ? format_text(region, "%s + %s", first, second) : second;
 }
 
-/* Combines each other choice with the node as written, and with every variant so far. */
-static void vary_attribute(variant_list *variants, const prt_node *node, const doubtful_attribute *entry,
+/* Combines each other choice with the node as written, and with every alternative so far. */
+static void vary_attribute(alternative_list *alternatives, const prt_node *node, const error_prone_attribute *entry,
                            prt_region *region)
 {
     const char *written = written_choice(node, entry, region);
     const bool is_padding = strcmp(entry->name, "auto_pad") == 0;
-    const size_t earlier = variants->count;
+    const size_t earlier = alternatives->count;
 
     if (is_padding && !may_mean_same(node, written))
         return;
-    variants->as_written = joined_label(variants->as_written, describe_written(node, entry, written, region), region);
-    for (const char *const *choice = entry->choices + is_padding; *choice; choice++)
+    alternatives->as_written =
+        joined_label(alternatives->as_written, describe_written(node, entry, written, region), region);
+
+    /* NOTSET is no alternative, because it would need pads to be made up. */
+    const size_t first_choice = is_padding ? 1 : 0;
+    for (const char *const *choice = entry->choices + first_choice; *choice; choice++)
         for (size_t i = 0; i <= earlier && strcmp(*choice, written) != 0; i++) {
-            const variant base = i == 0 ? (variant){NULL, node} : variants->items[i - 1];
-            const variant made = {joined_label(base.label, format_text(region, "%s=%s", entry->name, *choice), region),
-                                  with_attribute(base.node, entry->name, *choice, region)};
+            const alternative base = i == 0 ? (alternative){NULL, node} : alternatives->items[i - 1];
+            const alternative made = {
+                joined_label(base.label, format_text(region, "%s=%s", entry->name, *choice), region),
+                with_attribute(base.node, entry->name, *choice, region)};
             if (made.node)
-                *APPEND(region, variants->items, variants->count) = made;
+                *APPEND(region, alternatives->items, alternatives->count) = made;
         }
 }
 
-variant_list variants_of(const prt_node *node, prt_region *region)
+alternative_list alternatives_of(const prt_node *node, prt_region *region)
 {
-    variant_list variants = {0};
+    alternative_list alternatives = {0};
 
     if (node->op->family == PRT_FAMILY_RESIZE)
-        return resize_variants(node, region);
+        return resize_alternatives(node, region);
     const char *word = format_text(region, " %s ", node->op->name);
-    for (size_t i = 0; i < PRT_COUNT(doubtful); i++)
-        if (strstr(doubtful[i].operators, word))
-            vary_attribute(&variants, node, &doubtful[i], region);
-    return variants;
+    for (size_t i = 0; i < PRT_COUNT(error_prone_attributes); i++)
+        if (strstr(error_prone_attributes[i].operators, word))
+            vary_attribute(&alternatives, node, &error_prone_attributes[i], region);
+    return alternatives;
 }

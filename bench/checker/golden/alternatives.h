@@ -4,18 +4,18 @@
 
 #include "bench/common/graphs.h"
 
-typedef struct variant {
+typedef struct alternative {
     const char *label; /* such as "half_pixel + floor" or "ceil_mode=1" */
     const prt_node *node;
-} variant;
+} alternative;
 
-typedef struct variant_list {
+typedef struct alternative_list {
     const char *as_written; /* the file's own setting, labelled in the same way */
-    variant *items;
+    alternative *items;
     size_t count;
-} variant_list;
+} alternative_list;
 
 /* Empty for a node that has no such attributes. */
-variant_list variants_of(const prt_node *node, prt_region *region);
+alternative_list alternatives_of(const prt_node *node, prt_region *region);
 
 #endif

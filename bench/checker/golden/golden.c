@@ -1,3 +1,4 @@
+/* Matches golden files to the model's values, and judges the backend and the reference against them. */
 #include "bench/checker/golden/golden.h"
 
 #include "bench/checker/golden/attribute_search.h"
@@ -11,15 +12,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST_FOLDER = 12 };
+enum { MAX_FOLDER_DEPTH = 12 };
 
 /* ---- Which value a file is for ---- */
 
-typedef struct reading {
+typedef struct golden_reader {
     const model_map *map;
     prt_region *region;
     golden_set goldens;
-} reading;
+} golden_reader;
 
 /* N for "ROLE_N", else SIZE_MAX. */
 static size_t number_after(const char *stem, const char *role)
@@ -45,7 +46,7 @@ static bool spells_loosely(const char *stem, const char *name)
     return *stem == *name;
 }
 
-static bool find_value(const reading *state, const char *text, bool loosely, golden *saved)
+static bool find_value(const golden_reader *state, const char *text, bool loosely, golden *saved)
 {
     const model_map *map = state->map;
 
@@ -65,7 +66,7 @@ static bool find_value(const reading *state, const char *text, bool loosely, gol
     return saved->graph != NULL;
 }
 
-static _Noreturn void refuse_name(const reading *state, const char *path, const char *stem)
+static _Noreturn void refuse_name(const golden_reader *state, const char *path, const char *stem)
 {
     const prt_graph *graph = &state->map->model->graph;
     text_list outputs = {0};
@@ -77,20 +78,22 @@ static _Noreturn void refuse_name(const reading *state, const char *path, const 
          path, stem, outputs.count, plural(outputs.count), quote_names(outputs, 8, state->region));
 }
 
-static void read_golden(reading *state, const char *path, const char *stem)
+static void read_golden(golden_reader *state, const char *path, const char *stem)
 {
     const prt_graph *graph = &state->map->model->graph;
     const size_t index = number_after(stem, "output_");
     const bool is_pb = has_extension(path, ".pb");
-    const prt_port *port = index < graph->output_count && (is_pb || value_named(graph, stem) == PRT_NO_VALUE)
-                               ? &graph->output_ports[index]
-                               : NULL;
 
-    if (number_after(stem, "input_") != SIZE_MAX && (is_pb || value_named(graph, stem) == PRT_NO_VALUE))
+    /* A .npy file named output_0 may be for a value of that very name. In a .pb file's name it is always a number. */
+    const bool may_be_numbered = is_pb || value_named(graph, stem) == PRT_NO_VALUE;
+    const prt_port *port = may_be_numbered && index < graph->output_count ? &graph->output_ports[index] : NULL;
+
+    if (may_be_numbered && number_after(stem, "input_") != SIZE_MAX)
         return;
     golden saved = {.file = read_tensor_file(path, port, state->region)};
     if (port) {
-        saved = (golden){saved.file, state->map->graphs, graph->outputs[index], .name = port->name};
+        saved = (golden){
+            .file = saved.file, .graph = state->map->graphs, .value = graph->outputs[index], .name = port->name};
         if (*saved.file.name && strcmp(saved.file.name, port->name) != 0)
             print_warning("%s holds the name \"%s\", but output %zu is named \"%s\"", path, saved.file.name, index,
                           port->name);
@@ -104,7 +107,7 @@ static void read_golden(reading *state, const char *path, const char *stem)
 }
 
 /* A name with slashes may lie in subfolders. */
-static void read_folder(reading *state, const char *folder, const char *prefix, int depth)
+static void read_folder(golden_reader *state, const char *folder, const char *prefix, int depth)
 {
     text_list names = {0};
     prt_error error;
@@ -116,7 +119,7 @@ static void read_folder(reading *state, const char *folder, const char *prefix, 
             continue;
         if (depth == 0 && strncmp(name, "test_data_set_", strlen("test_data_set_")) == 0)
             stop("%s is a whole case; give --golden=%s", folder, path);
-        if (is_folder(path) && depth < DEEPEST_FOLDER)
+        if (is_folder(path) && depth < MAX_FOLDER_DEPTH)
             read_folder(state, path, format_text(state->region, "%s%s/", prefix, name), depth + 1);
         else if (has_extension(name, ".pb") || has_extension(name, ".npy"))
             read_golden(state, path,
@@ -124,30 +127,31 @@ static void read_folder(reading *state, const char *folder, const char *prefix, 
     }
 }
 
-static size_t depth_of(const golden *saved, const prt_graph *graph)
+/* Inputs and constants come first. A value in a body comes just before the outputs of the node that holds the body. */
+static size_t execution_order(const golden *saved, const prt_graph *graph)
 {
     const prt_node *node = saved->graph->top_owner ? saved->graph->top_owner : saved->graph->producers[saved->value];
 
     for (size_t i = 0; i < graph->node_count; i++)
         if (graph->nodes[i] == node)
-            return 2 * i + 1 + !saved->graph->top_owner;
+            return saved->graph->top_owner ? 2 * i + 1 : 2 * i + 2;
     return 0;
 }
 
-static int order_by_depth(const void *a, const void *b, void *graph)
+static int order_by_execution(const void *a, const void *b, void *graph)
 {
-    const size_t first = depth_of(a, graph), second = depth_of(b, graph);
+    const size_t first = execution_order(a, graph), second = execution_order(b, graph);
     return (first > second) - (first < second);
 }
 
 golden_set read_goldens(const char *folder, const model_map *map, prt_region *region)
 {
-    reading state = {map, region, .goldens.is_named = ALLOCATE(region, map->slot_count, bool)};
+    golden_reader state = {.map = map, .region = region, .goldens.is_named = ALLOCATE(region, map->slot_count, bool)};
 
     read_folder(&state, folder, "", 0);
     if (state.goldens.count == 0)
         stop("%s holds no golden: no output_N.pb, and no .pb or .npy file named for a value", folder);
-    qsort_r(state.goldens.items, state.goldens.count, sizeof(golden), order_by_depth, (void *)&map->model->graph);
+    qsort_r(state.goldens.items, state.goldens.count, sizeof(golden), order_by_execution, (void *)&map->model->graph);
     return state.goldens;
 }
 
@@ -167,11 +171,11 @@ const prt_tensor *orient_golden(const golden *saved, const prt_tensor *value, pr
         const prt_tensor view = way == 0 ? channels_moved_first(stored) : channels_moved_last(stored);
         if (value->kind != PRT_TENSOR || !prt_shape_equal(&view.shape, &value->shape))
             continue;
-        const prt_tensor *turned = clone_tensor(region, &view);
-        const comparison other = compare_values(value, turned, (tolerance){0});
+        const prt_tensor *transposed = clone_tensor(region, &view);
+        const comparison other = compare_values(value, transposed, (tolerance){0});
         if (other.ok || !closest.is_comparable || other.noise < closest.noise / 4) {
             closest = other;
-            best = turned;
+            best = transposed;
         }
     }
     return best;
@@ -181,7 +185,7 @@ const prt_tensor *orient_golden(const golden *saved, const prt_tensor *value, pr
 static void find_reference_values(check *result, golden_set *goldens)
 {
     const checker *settings = result->settings;
-    const prt_options options = plain_options(settings->options, PRT_BACKEND_REF);
+    const prt_options options = default_options_for(settings->options, PRT_BACKEND_REF);
     value_list missing = {0};
     prt_error error;
 
@@ -191,14 +195,14 @@ static void find_reference_values(check *result, golden_set *goldens)
             stop("%s: \"%s\" lies in a body of \"%s\" and is not computed on these inputs", saved->file.path,
                  saved->name, saved->graph->top_owner->name);
         if (!saved->from_reference)
-            *APPEND(&result->memory, missing.items, missing.count) = (held_value){saved->value, NULL};
+            *APPEND(&result->memory, missing.items, missing.count) = (graph_value){saved->value, NULL};
     }
     stop_on_failure(compute_values(settings->map.graphs->graph, &result->expected->inputs, &options, missing,
                                    &result->memory, &error),
                     &error);
     for (golden *saved = goldens->items; saved < goldens->items + goldens->count; saved++) {
         if (!saved->from_reference)
-            saved->from_reference = find_held(missing, saved->value);
+            saved->from_reference = find_tensor(missing, saved->value);
         fit_type(&saved->file, saved->from_reference->type,
                  format_text(&result->memory, "the model's \"%s\"", saved->name), &result->memory);
     }
@@ -243,23 +247,23 @@ static void note_how_it_was_read(check *result, const golden *saved)
                              "fusion removed \"%s\", so its nodes were replayed on their step's inputs", saved->name));
 }
 
-static void note_excuse(check *result, const golden *saved, excuse reason)
+static void note_explanation(check *result, const golden *saved, explanation reason)
 {
     prt_region *region = &result->memory;
     const char *name = saved->name, *path = saved->file.path;
 
-    if (reason == EXCUSE_NEAR_TIE)
+    if (reason == EXPLANATION_NEAR_TIE)
         add_note(result, format_text(region,
                                      "near-tie: \"%s\" differs from %s only as rounding alone makes it differ; this is "
                                      "not a fault",
                                      name, path));
-    else if (reason == EXCUSE_AMPLIFIED)
+    else if (reason == EXPLANATION_AMPLIFIED)
         add_note(result,
                  format_text(region,
                              "the model amplifies rounding errors%s. Rounding alone moves \"%s\" as far as it is "
                              "from %s; add goldens of earlier values to check more closely",
                              describe_growth(result, slot_of_golden(saved)), name, path));
-    else if (reason == EXCUSE_RANDOM)
+    else if (reason == EXPLANATION_RANDOM)
         add_note(result,
                  format_text(region, "\"%s\" depends on random numbers, so it cannot be compared with %s", name, path));
 }
@@ -269,12 +273,12 @@ static bool is_random(const check *result, const golden *saved, const comparison
     const checker *settings = result->settings;
     const prt_node *owner = saved->graph->top_owner;
 
-    if (!(result->expected->follows[slot_of_golden(saved)] & FOLLOWS_DRAW))
+    if (!(result->expected->follows[slot_of_golden(saved)] & FOLLOWS_RANDOM))
         return false;
     if (found->is_comparable && !isfinite(found->max_abs_error))
         return false;
-    return depends_on_draws(&settings->map, &result->expected->inputs, settings->options,
-                            owner ? owner->outputs[0] : saved->value);
+    return is_random_value(&settings->map, &result->expected->inputs, settings->options,
+                           owner ? owner->outputs[0] : saved->value);
 }
 
 /* Whether the file, computed exactly, gives the golden. */
@@ -286,9 +290,9 @@ static checked_output judge_reference(const check *result, const golden *saved, 
                               .result = compare_values(saved->from_reference, saved->oriented, allowed)};
 
     if (!verdict.result.ok && is_random(result, saved, &verdict.result))
-        verdict.excuse = EXCUSE_RANDOM;
+        verdict.explanation = EXPLANATION_RANDOM;
     else if (!verdict.result.ok)
-        seek_excuse(probes, slot, saved->oriented, saved->from_reference, allowed, &verdict);
+        explain_difference(probes, slot, saved->oriented, saved->from_reference, allowed, &verdict);
     return verdict;
 }
 
@@ -305,7 +309,7 @@ static checked_output judge_backend(check *result, const golden *saved, probe_se
         .result = compare_values(actual, expected,
                                  output_tolerance(result, slot, expected->type, result->settings->uses_half))};
     if (!verdict.result.ok && result->culprit_count == 0)
-        excuse_drift(result, probes, slot, actual, expected, &verdict);
+        explain_drift(result, probes, slot, actual, expected, &verdict);
     return verdict;
 }
 
@@ -327,10 +331,10 @@ bool judge_golden(check *result, golden *saved, probe_set probes[PRECISIONS])
     if (!output_passes(&file))
         return true;
     const checked_output backend = judge_backend(result, saved, probes);
-    const excuse reason = PRT_MAX(file.excuse, backend.excuse);
-    if (output_passes(&backend) && reason != EXCUSE_NONE) {
-        verdict->excuse = reason;
-        note_excuse(result, saved, file.excuse);
+    const explanation reason = PRT_MAX(file.explanation, backend.explanation);
+    if (output_passes(&backend) && reason != EXPLANATION_NONE) {
+        verdict->explanation = reason;
+        note_explanation(result, saved, file.explanation);
     } else if (output_passes(&backend) && allowed.of_local > 0) {
         verdict->result.ok = true;
         verdict->result.summary[0] = '\0';
@@ -355,5 +359,5 @@ void judge_goldens(check *result, golden_set *goldens)
                                   output_of_golden(result, saved) == SIZE_MAX ? inner : probes_of_outputs(result));
     }
     prt_region_release(&region);
-    search_settings(result, goldens, differs);
+    search_attributes(result, goldens, differs);
 }

@@ -24,10 +24,11 @@ typedef struct golden_set {
 /* Stops on a file that is unreadable or names no value. */
 golden_set read_goldens(const char *folder, const model_map *map, prt_region *region);
 
-/* After a check that kept and recorded the named values. Stops on a wrong type or shape; adds culprits otherwise. */
+/* Judges the goldens and adds culprits. The check must have kept and recorded the values that they name. Stops on a
+ * wrong type or shape. */
 void judge_goldens(check *result, golden_set *goldens);
 
-/* One golden of those, with its `from_reference` filled in. Sets its verdict, and returns whether the reference differs
+/* Judges one golden, whose `from_reference` is filled in. Sets its verdict, and returns whether the reference differs
  * from it too. */
 bool judge_golden(check *result, golden *saved, probe_set probes[PRECISIONS]);
 

@@ -117,7 +117,7 @@ static PrtOnnx__Port *declared_port(const char *name, const prt_port *port, prt_
 }
 
 /* A port of the new main graph, declared by the tensor that passes through it. */
-static PrtOnnx__Port *port_for_value(const prt_graph *graph, const held_value *value, prt_region *region)
+static PrtOnnx__Port *port_for_value(const prt_graph *graph, const graph_value *value, prt_region *region)
 {
     const prt_tensor *tensor = value->tensor;
     PrtOnnx__Type *type = tensor->type == PRT_UNDEFINED ? NULL : type_message_for_value(tensor, region);
@@ -145,12 +145,12 @@ static PrtOnnx__Graph *body_message(writer *state, const prt_graph *body, const 
     return message;
 }
 
-bool is_initializer(const excerpt *part, const held_value *input)
+bool is_initializer(const subgraph *part, const graph_value *input)
 {
     return part->graph->is_known[input->id] && input->tensor->kind == PRT_TENSOR;
 }
 
-static PrtOnnx__Graph *main_graph_message(writer *state, const excerpt *part, value_list outputs)
+static PrtOnnx__Graph *main_graph_message(writer *state, const subgraph *part, value_list outputs)
 {
     const prt_graph *source = part->graph->graph;
     prt_region *region = state->region;
@@ -159,7 +159,7 @@ static PrtOnnx__Graph *main_graph_message(writer *state, const excerpt *part, va
     for (size_t i = 0; i < part->nodes.count; i++)
         add_node(state, message, source, part->nodes.items[i]);
     for (size_t i = 0; i < part->inputs.count; i++) {
-        const held_value *input = &part->inputs.items[i];
+        const graph_value *input = &part->inputs.items[i];
 
         if (is_initializer(part, input))
             add_initializer(message, value_name(source, input->id), input->tensor, region);
@@ -185,7 +185,7 @@ static int ir_version_for(int opset)
     return OLDEST_IR_VERSION;
 }
 
-file_contents encode_model(const excerpt *part, value_list outputs, prt_region *region)
+file_contents encode_model(const subgraph *part, value_list outputs, prt_region *region)
 {
     writer state = {.region = region};
     PrtOnnx__Graph *graph = main_graph_message(&state, part, outputs);

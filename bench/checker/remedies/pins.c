@@ -1,3 +1,4 @@
+/* Copies options with other pins, and writes pins as a placement file. */
 #include "bench/checker/remedies/pins.h"
 
 #include "bench/common/console.h"
@@ -79,7 +80,7 @@ short_text placement_text(prt_placement placement)
     return made;
 }
 
-size_t pins_in_force(const prt_options *options, size_t first, prt_pin **pins, prt_region *region)
+size_t effective_pins(const prt_options *options, size_t first, prt_pin **pins, prt_region *region)
 {
     size_t count = 0;
 
@@ -92,17 +93,23 @@ size_t pins_in_force(const prt_options *options, size_t first, prt_pin **pins, p
 
 static void put_name(FILE *stream, const char *name)
 {
-    bool is_plain = true;
+    bool needs_no_quotes = true;
 
     for (const unsigned char *at = (const unsigned char *)name; *at; at++)
-        is_plain &= *at > ' ' && *at < 0x7f && !strchr("\"#\\", *at);
-    if (is_plain) {
+        needs_no_quotes &= *at > ' ' && *at < 0x7f && !strchr("\"#\\", *at);
+    if (needs_no_quotes) {
         fputs(name, stream);
         return;
     }
     fputc('"', stream);
-    for (const unsigned char *at = (const unsigned char *)name; *at; at++)
-        fprintf(stream, *at < ' ' || *at == 0x7f ? "\\x%02x" : *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+        if (*at < ' ' || *at == 0x7f)
+            fprintf(stream, "\\x%02x", *at);
+        else if (*at == '"' || *at == '\\')
+            fprintf(stream, "\\%c", *at);
+        else
+            fputc(*at, stream);
+    }
     fputc('"', stream);
 }
 
@@ -110,7 +117,7 @@ void write_placement_file(const prt_options *options, const char *comment, const
 {
     prt_region region = new_region();
     prt_pin *pins = NULL;
-    const size_t count = pins_in_force(options, 0, &pins, &region);
+    const size_t count = effective_pins(options, 0, &pins, &region);
     buffered_file file;
     FILE *stream = open_buffered_file(&file);
 

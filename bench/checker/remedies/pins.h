@@ -7,7 +7,7 @@
 
 prt_options *copy_options(const prt_options *options);
 
-/* Without the pins of other nodes, which a plan of these nodes alone would refuse. */
+/* A copy without the pins of other nodes, which a plan of these nodes alone would refuse. */
 prt_options *options_for_nodes(const prt_options *options, node_list nodes);
 
 void pin_nodes(prt_options *options, node_list nodes, prt_placement placement);
@@ -17,7 +17,7 @@ prt_placement placement_of(const prt_options *options, const char *name);
 short_text placement_text(prt_placement placement);
 
 /* The pins from number `first` on that no later one replaces. */
-size_t pins_in_force(const prt_options *options, size_t first, prt_pin **pins, prt_region *region);
+size_t effective_pins(const prt_options *options, size_t first, prt_pin **pins, prt_region *region);
 
 void write_placement_file(const prt_options *options, const char *comment, const char *path);
 

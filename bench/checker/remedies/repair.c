@@ -1,7 +1,9 @@
+/* Moves faulty steps toward the reference, and searches for the fewest pins that remove a rounding problem. */
 #include "bench/checker/remedies/repair.h"
 
 #include "bench/checker/remedies/pins.h"
 #include "bench/common/console.h"
+#include "runtime/base/assertion.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,28 +14,28 @@ enum { MAX_ROUNDS = 12, MAX_TRIALS = 80, TIMED_RUNS = 20 };
 #define TIMING_SECONDS 2.0
 
 /* What may be done to a step, from the cheapest on. */
-typedef enum remedy { KEEP_IN_FLOAT, SUM_DIRECTLY, MOVE_TO_REFERENCE } remedy;
+typedef enum remedy { KEEP_IN_FLOAT, AVOID_WINOGRAD, MOVE_TO_REFERENCE } remedy;
 
 /* A step that may move. */
-typedef struct unit {
+typedef struct candidate {
     node_list nodes;
     double suspicion;
     size_t position;
     bool is_pinned;
-} unit;
+} candidate;
 
-typedef struct mending {
+typedef struct repair_search {
     checker settings;
     prt_options *options; /* with the pins so far */
     workload_list workloads;
     prt_region *region;
 
-    unit *units;
-    size_t unit_count, trials;
+    candidate *candidates;
+    size_t candidate_count, trials;
     remedy tried;
-} mending;
+} repair_search;
 
-/* The 8-bit form is exact, and no option turns it off. */
+/* The 8-bit Winograd kernel does not count: it is exact, and no option turns it off. */
 static bool uses_winograd(const checked_step *step)
 {
     return step && (strcmp(step->kernel, "winograd") == 0 || strcmp(step->kernel, "conv_winograd") == 0);
@@ -43,7 +45,9 @@ static bool applies(remedy tried, const checked_step *step, prt_placement now)
 {
     if (tried == KEEP_IN_FLOAT)
         return now.backend == PRT_BACKEND_GPU && now.precision == PRT_PRECISION_FP16;
-    return tried == SUM_DIRECTLY ? uses_winograd(step) && !now.forbid_winograd : now.backend != PRT_BACKEND_REF;
+    if (tried == AVOID_WINOGRAD)
+        return uses_winograd(step) && !now.forbid_winograd;
+    return now.backend != PRT_BACKEND_REF;
 }
 
 static prt_placement apply(remedy tried, prt_placement now)
@@ -59,7 +63,7 @@ static prt_placement apply(remedy tried, prt_placement now)
 
 /* ---- A faulty step moves one place toward the reference ---- */
 
-static bool demote(mending *state, const culprit *found)
+static bool demote(repair_search *state, const culprit *found)
 {
     if (found->nodes.count == 0)
         return false;
@@ -67,8 +71,8 @@ static bool demote(mending *state, const culprit *found)
     prt_placement next = apply(MOVE_TO_REFERENCE, now);
     if (found->step && found->step->is_half && applies(KEEP_IN_FLOAT, found->step, now))
         next = apply(KEEP_IN_FLOAT, now);
-    else if (applies(SUM_DIRECTLY, found->step, now))
-        next = apply(SUM_DIRECTLY, now);
+    else if (applies(AVOID_WINOGRAD, found->step, now))
+        next = apply(AVOID_WINOGRAD, now);
     else if (now.backend == PRT_BACKEND_GPU)
         next = (prt_placement){.backend = PRT_BACKEND_CPU, .forbid_winograd = now.forbid_winograd};
     else if (now.backend == PRT_BACKEND_CPU)
@@ -84,7 +88,7 @@ static bool is_rounding(culprit_kind kind)
 
 /* ---- Rounding errors take a search, since no one step need be at fault ---- */
 
-static bool leaves_half(double largest)
+static bool is_outside_half_range(double largest)
 {
     return largest > LARGEST_HALF || (largest > 0 && largest < SMALLEST_NORMAL_HALF);
 }
@@ -93,7 +97,7 @@ static bool leaves_half(double largest)
 static double suspicion_of(const check *result, const checked_step *step)
 {
     const graph_map *graph = graph_holding(&result->settings->map, step->nodes.items[0]);
-    bool is_out_of_range = leaves_half(step->largest);
+    bool is_out_of_range = is_outside_half_range(step->largest);
     double inherited = 0;
 
     for (size_t i = 0; graph && i < step->nodes.count; i++)
@@ -101,65 +105,67 @@ static double suspicion_of(const check *result, const checked_step *step)
             const prt_value_id input = step->nodes.items[i]->inputs[j];
             const checked_step *source = input == PRT_NO_VALUE ? NULL : result->seen[graph->first_slot + input].step;
             inherited = fmax(inherited, source ? source->drift : 0);
-            is_out_of_range |= source && leaves_half(source->largest);
+            is_out_of_range |= source && is_outside_half_range(source->largest);
         }
-    if (step->is_culprit || (is_out_of_range && step->is_half))
-        return 2 + step->is_culprit;
+    if (step->is_culprit)
+        return 3;
+    if (is_out_of_range && step->is_half)
+        return 2;
     return inherited < 1 ? fmin(fmax(step->drift - inherited, 0), 1) : 0;
 }
 
 static int order_most_suspect_first(const void *a, const void *b)
 {
-    const unit *first = a, *second = b;
+    const candidate *first = a, *second = b;
     if (first->suspicion != second->suspicion)
         return first->suspicion < second->suspicion ? 1 : -1;
     return (first->position > second->position) - (first->position < second->position);
 }
 
-static void add_unit(mending *state, const check *result, const checked_step *step)
+static void add_candidate(repair_search *state, const check *result, const checked_step *step)
 {
-    unit *same = state->units;
+    candidate *same = state->candidates;
 
-    while (same != state->units + state->unit_count &&
+    while (same != state->candidates + state->candidate_count &&
            same->nodes.items[same->nodes.count - 1] != step->nodes.items[step->nodes.count - 1])
         same++;
-    if (same == state->units + state->unit_count) {
-        same = APPEND(state->region, state->units, state->unit_count);
-        *same = (unit){copy_nodes(step->nodes, state->region), .position = step->position};
+    if (same == state->candidates + state->candidate_count) {
+        same = APPEND(state->region, state->candidates, state->candidate_count);
+        *same = (candidate){.nodes = copy_nodes(step->nodes, state->region), .position = step->position};
     }
     same->suspicion = fmax(same->suspicion, suspicion_of(result, step));
 }
 
-static void gather_units(mending *state, const check *checks, remedy tried)
+static void gather_candidates(repair_search *state, const check *checks, remedy tried)
 {
     state->tried = tried;
-    state->unit_count = state->trials = 0;
+    state->candidate_count = state->trials = 0;
     for (const check *result = checks; result < checks + state->workloads.count; result++)
         for (size_t i = 0; i < result->step_count; i++) {
             const checked_step *step = result->steps[i];
             if (!runs_nodes(step->key.kind) || step->nodes.count == 0)
                 continue;
             if (applies(tried, step, placement_of(state->options, step->nodes.items[0]->name)))
-                add_unit(state, result, step);
+                add_candidate(state, result, step);
         }
-    if (state->unit_count > 0)
-        qsort(state->units, state->unit_count, sizeof *state->units, order_most_suspect_first);
+    if (state->candidate_count > 0)
+        qsort(state->candidates, state->candidate_count, sizeof *state->candidates, order_most_suspect_first);
 }
 
-static void pin_units(const mending *state, prt_options *options)
+static void pin_candidates(const repair_search *state, prt_options *options)
 {
-    for (const unit *each = state->units; each != state->units + state->unit_count; each++)
+    for (const candidate *each = state->candidates; each != state->candidates + state->candidate_count; each++)
         if (each->is_pinned)
             pin_nodes(options, each->nodes, apply(state->tried, placement_of(options, each->nodes.items[0]->name)));
 }
 
-static bool outputs_pass(mending *state)
+static bool outputs_pass(repair_search *state)
 {
     prt_options *options = copy_options(state->options);
     session tested;
 
     show_progress("searching for a repair", state->trials++, MAX_TRIALS);
-    pin_units(state, options);
+    pin_candidates(state, options);
     bool passes = open_session(state->settings.map.model, options, &tested, NULL) == PRT_OK;
     for (size_t i = 0; i < state->workloads.count && passes; i++) {
         check result = new_check(&state->settings, &state->workloads.items[i].expected);
@@ -172,14 +178,16 @@ static bool outputs_pass(mending *state)
     return passes;
 }
 
-static void set_pinned(mending *state, size_t first, size_t end, bool is_pinned)
+static void set_pinned(repair_search *state, size_t first, size_t end, bool is_pinned)
 {
+    PRT_ASSERT(end <= state->candidate_count);
     for (size_t i = first; i < end; i++)
-        state->units[i].is_pinned = is_pinned;
+        state->candidates[i].is_pinned = is_pinned;
 }
 
-/* With a set that passes: frees the units in the range if it passes without them, else tries each half. */
-static void free_needless_units(mending *state, size_t first, size_t end, bool some_are_needed)
+/* The outputs pass with the current pins. This unpins a range of candidates if they still pass without it, and
+ * otherwise tries each half of the range. */
+static void unpin_needless(repair_search *state, size_t first, size_t end, bool some_are_needed)
 {
     if (state->trials >= MAX_TRIALS)
         return;
@@ -193,36 +201,36 @@ static void free_needless_units(mending *state, size_t first, size_t end, bool s
         return;
     const size_t middle = first + (end - first) / 2;
     bool kept_any = false;
-    free_needless_units(state, middle, end, false);
+    unpin_needless(state, middle, end, false);
     for (size_t i = middle; i < end; i++)
-        kept_any |= state->units[i].is_pinned;
-    free_needless_units(state, first, middle, !kept_any);
+        kept_any |= state->candidates[i].is_pinned;
+    unpin_needless(state, first, middle, !kept_any);
 }
 
-/* Pins ever more of the most suspect units until the outputs pass, and then frees those that are not needed. */
-static bool search_units(mending *state, const check *checks, remedy tried)
+/* Pins ever more of the most suspect candidates until the outputs pass, and then unpins those that are not needed. */
+static bool search_candidates(repair_search *state, const check *checks, remedy tried)
 {
     size_t count = 0;
     bool passes = false;
 
-    gather_units(state, checks, tried);
-    while (!passes && count < state->unit_count) {
-        count = PRT_MIN(PRT_MAX(2 * count, 1), state->unit_count);
+    gather_candidates(state, checks, tried);
+    while (!passes && count < state->candidate_count) {
+        count = PRT_MIN(PRT_MAX(2 * count, 1), state->candidate_count);
         set_pinned(state, 0, count, true);
         passes = outputs_pass(state);
     }
     if (passes)
-        free_needless_units(state, 0, count, true);
+        unpin_needless(state, 0, count, true);
     return passes;
 }
 
 /* Float32 throughout may not be enough, but the next round builds on it. False if nothing is left to try. */
-static bool try_remedies(mending *state, const check *checks)
+static bool try_remedies(repair_search *state, const check *checks)
 {
     for (remedy tried = KEEP_IN_FLOAT; tried <= MOVE_TO_REFERENCE; tried++) {
-        const bool passes = search_units(state, checks, tried);
-        if (passes || (state->unit_count > 0 && tried != SUM_DIRECTLY)) {
-            pin_units(state, state->options);
+        const bool passes = search_candidates(state, checks, tried);
+        if (passes || (state->candidate_count > 0 && tried != AVOID_WINOGRAD)) {
+            pin_candidates(state, state->options);
             return true;
         }
     }
@@ -230,7 +238,7 @@ static bool try_remedies(mending *state, const check *checks)
 }
 
 /* Returns why it cannot go on, or NULL. Faults come first, because they would mislead the search. */
-static const char *mend_once(mending *state, const check *checks)
+static const char *repair_once(repair_search *state, const check *checks)
 {
     prt_options *checked = copy_options(state->options);
     const char *failure = NULL;
@@ -247,13 +255,15 @@ static const char *mend_once(mending *state, const check *checks)
         }
     state->settings.options = state->options;
     prt_options_destroy(checked);
-    return has_fault || try_remedies(state, checks) ? failure : "no node is left to move";
+    if (!has_fault && !try_remedies(state, checks))
+        return "no node is left to move";
+    return failure;
 }
 
 /* ---- The cost ---- */
 
 /* The least latency of each plan, in alternating runs. */
-static void time_both(const mending *state, const prt_options *original, repair *result)
+static void time_both(const repair_search *state, const prt_options *original, repair *result)
 {
     const prt_model *model = state->settings.map.model;
     double *least[] = {&result->milliseconds_before, &result->milliseconds_after};
@@ -286,18 +296,20 @@ static void time_both(const mending *state, const prt_options *original, repair 
 repair find_repair(const checker *settings, workload_list workloads, const check *checks, const char *path,
                    prt_region *region)
 {
-    mending state = {*settings, copy_options(settings->options), workloads, region, .unit_count = 0};
+    repair_search state = {
+        .settings = *settings, .options = copy_options(settings->options), .workloads = workloads, .region = region};
     repair result = {.path = path};
     check *latest = NULL;
 
     for (int round = 0; !result.failure && !checks_pass(checks, workloads.count); round++) {
-        result.failure = round < MAX_ROUNDS ? mend_once(&state, checks) : "each repair uncovers another culprit";
+        result.failure = round < MAX_ROUNDS ? repair_once(&state, checks) : "each repair uncovers another culprit";
         release_checks(latest, latest ? workloads.count : 0);
-        checks = latest = result.failure ? NULL : check_workloads(&state.settings, workloads, region);
+        latest = result.failure ? NULL : check_workloads(&state.settings, workloads, region);
+        checks = latest;
     }
     release_checks(latest, latest ? workloads.count : 0);
     if (!result.failure) {
-        result.pin_count = pins_in_force(state.options, settings->options->pin_count, &result.pins, region);
+        result.pin_count = effective_pins(state.options, settings->options->pin_count, &result.pins, region);
         if (result.pin_count > 0)
             time_both(&state, settings->options, &result);
         write_placement_file(state.options,

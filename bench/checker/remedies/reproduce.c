@@ -1,3 +1,4 @@
+/* Searches for the smallest subgraph that still fails, and writes it as a golden case. */
 #include "bench/checker/remedies/reproduce.h"
 
 #include "bench/checker/remedies/model_writer.h"
@@ -11,9 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* An excerpt with the outputs that it should give, and what a check of it as a model found. */
+/* A subgraph with the outputs that it should give, and what a check of it as a model found. */
 typedef struct candidate {
-    excerpt part;
+    subgraph part;
     value_list outputs;
     file_contents file; /* the subgraph as a model */
     bool was_checked, fails;
@@ -130,13 +131,13 @@ typedef struct replayed_source {
 static const prt_tensor *replayed_value(void *data, prt_value_id value)
 {
     const replayed_source *source = data;
-    return source->graph->producers[value] == source->node ? NULL : find_held(source->values, value);
+    return source->graph->producers[value] == source->node ? NULL : find_tensor(source->values, value);
 }
 
 /* Each of the step's nodes alone, and then all of them, on the inputs that the step really got. */
 static bool search_step(search *state)
 {
-    const excerpt *part = &state->found->part;
+    const subgraph *part = &state->found->part;
     replayed_source source = {.graph = part->graph};
 
     if (part->nodes.count > 1 && replay(part, NULL, NULL, state->region, &source.values, NULL) == PRT_OK)
@@ -145,10 +146,10 @@ static bool search_step(search *state)
             const prt_value_id id = source.node->outputs[0];
             candidate single = {.part.graph = part->graph};
             if (id == PRT_NO_VALUE || part->graph->is_known[id] ||
-                !extend_excerpt(&single.part, id, replayed_value, &source, state->region))
+                !extend_subgraph(&single.part, id, replayed_value, &source, state->region))
                 continue;
             *APPEND(state->region, single.outputs.items, single.outputs.count) =
-                (held_value){id, find_held(source.values, id)};
+                (graph_value){id, find_tensor(source.values, id)};
             if (accept_if_failing(state, single))
                 return true;
         }
@@ -160,7 +161,7 @@ static void add_once(value_list *values, prt_value_id id, prt_region *region)
     for (size_t i = 0; i < values->count; i++)
         if (values->items[i].id == id)
             return;
-    *APPEND(region, values->items, values->count) = (held_value){id, NULL};
+    *APPEND(region, values->items, values->count) = (graph_value){id, NULL};
 }
 
 /* Gives the values their tensors: the model's own, the given inputs, or the reference's. */
@@ -168,10 +169,10 @@ static bool fill_values(const search *state, value_list values)
 {
     const check *result = state->result;
     const prt_graph *graph = &result->settings->map.model->graph;
-    const prt_options options = plain_options(result->settings->options, PRT_BACKEND_REF);
+    const prt_options options = default_options_for(result->settings->options, PRT_BACKEND_REF);
     value_list missing = {0};
 
-    for (held_value *value = values.items; value != values.items + values.count; value++) {
+    for (graph_value *value = values.items; value != values.items + values.count; value++) {
         value->tensor =
             graph->values[value->id].constant ? graph->values[value->id].constant : result->expected->values[value->id];
         for (size_t i = 0; i < graph->input_count; i++)
@@ -182,8 +183,8 @@ static bool fill_values(const search *state, value_list values)
     }
     if (compute_values(graph, &result->expected->inputs, &options, missing, state->region, NULL) != PRT_OK)
         return false;
-    for (held_value *value = values.items; value != values.items + values.count; value++)
-        value->tensor = value->tensor ? value->tensor : find_held(missing, value->id);
+    for (graph_value *value = values.items; value != values.items + values.count; value++)
+        value->tensor = value->tensor ? value->tensor : find_tensor(missing, value->id);
     return true;
 }
 
@@ -248,16 +249,18 @@ static void locate_culprit(search *state)
                 is_later[node->outputs[i]] = follows;
                 state->is_related[node->outputs[i]] = is_own;
             }
-        state->first = is_own ? PRT_MIN(state->first, position) : state->first;
-        state->last = is_own ? position : state->last;
+        if (is_own) {
+            state->first = PRT_MIN(state->first, position);
+            state->last = position;
+        }
     }
     mark_ancestors(graph, state->is_related);
     for (size_t i = 0; i < graph->value_count; i++)
         state->is_related[i] |= is_later[i];
 }
 
-/* Some failures need their neighbours: a layout, a conversion to half, or errors that add up. The window doubles until
- * it fails, and then each end closes in by bisection. */
+/* Some failures need the nodes around them: a layout, a conversion to half, or errors that add up. The window doubles
+ * until it fails, and then each end closes in by bisection. */
 static bool search_windows(search *state)
 {
     const size_t end = state->result->settings->map.model->graph.node_count - 1;
@@ -305,10 +308,21 @@ static bool cut_to_golden(search *state)
     state->best = cut_window(state, state->first, last);
     state->best.outputs = golden;
     state->best.allowed = state->found->allowed;
-    held_value declared = {golden.items[0].id, state->found->actual}; /* the golden's shape may be another */
+    graph_value declared = {golden.items[0].id, state->found->actual}; /* the golden's shape may be another */
     if (state->best.part.nodes.count > 0)
         state->best.file = encode_model(&state->best.part, (value_list){&declared, 1}, state->region);
     return state->best.part.nodes.count > 0;
+}
+
+/* Sets `state->best`, or returns false. */
+static bool find_failing_part(search *state)
+{
+    locate_culprit(state);
+
+    const bool has_nodes = state->first <= state->last;
+    if (state->found->kind == CULPRIT_MODEL)
+        return has_nodes && cut_to_golden(state);
+    return search_step(state) || (has_nodes && search_windows(state));
 }
 
 /* ---- Writing it ---- */
@@ -319,7 +333,7 @@ static void write_values(const candidate *chosen, const char *set, const char *r
     const bool is_input = strcmp(role, "input") == 0;
     size_t count = 0;
 
-    for (const held_value *value = values.items; value != values.items + values.count; value++)
+    for (const graph_value *value = values.items; value != values.items + values.count; value++)
         if (!is_input || !is_initializer(&chosen->part, value))
             write_onnx_value(numbered_file(region, set, role, count++),
                              &(prt_port){.name = chosen->part.graph->graph->values[value->id].name}, value->tensor);
@@ -363,10 +377,8 @@ const char *write_reproducer(check *result, const char *folder)
 
     if (result->culprit_count == 0)
         return "no reproducer: nothing fails";
-    locate_culprit(&state);
-    const bool has_nodes = state.first <= state.last;
-    if (state.found->kind == CULPRIT_MODEL ? has_nodes && cut_to_golden(&state)
-                                           : search_step(&state) || (has_nodes && search_windows(&state))) {
+
+    if (find_failing_part(&state)) {
         const node_list nodes = state.best.part.nodes;
         write_case(&state, folder);
         line = format_text(&result->memory, "wrote a failing case of %zu node%s (%s) to %s", nodes.count,

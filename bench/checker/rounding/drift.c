@@ -1,3 +1,4 @@
+/* Traces each value's cumulative error back through the graph, to explain it or to name a culprit. */
 #include "bench/checker/rounding/drift.h"
 
 #include "bench/checker/rounding/ties.h"
@@ -5,43 +6,46 @@
 
 #include <math.h>
 
-/* In rising order of blame. */
-typedef enum standing {
-    CLOSE,
+/* How a value differs from the reference's, from the least to the most serious. */
+typedef enum divergence {
+    CLOSE,   /* it is within tolerance */
     FLIPPED, /* a node chose otherwise in a few places, which may be near-ties */
-    DRIFTED,
-    DAMAGED /* a node chose otherwise in too many places for that */
-} standing;
+    DRIFTED, /* rounding errors have grown past the tolerance */
+    DAMAGED  /* a node chose otherwise in too many places for near-ties */
+} divergence;
 
-typedef struct lineage {
-    standing standing;
-    const prt_node *flipper;          /* the last node since the last compared value that selects or rounds */
+/* Where a value's error comes from. Each value inherits this from its worst input. */
+
+typedef struct error_trace {
+    divergence divergence;
+    const prt_node *discontinuity;    /* the last node since the last compared value that selects or rounds */
     double drift;                     /* of the last compared value */
     checked_step *source;             /* where the drift last grew while it was still tolerable */
-    double drift_before, drift_after; /* that step */
-    checked_step *rounder;            /* the last step that rounded, up to the one before the source */
-    const seen_value *departure;      /* the first value that was not close; NULL while it is */
+    double drift_before, drift_after; /* at the source's input and output */
+    checked_step *last_rounding;      /* the last step that rounded, up to the one before the source */
+    const seen_value *first_mismatch; /* the first value that was not close; NULL while it is */
     bool follows_quantization;
-} lineage;
+} error_trace;
 
 /* ---- Tracing ---- */
 
-static lineage inherit(const check *result, const prt_node *node)
+static error_trace inherit(const check *result, const prt_node *node)
 {
-    lineage worst = {0};
-    const prt_node *flipper = can_flip(node) ? node : NULL;
+    error_trace worst = {0};
+    const prt_node *discontinuity = can_flip(node) ? node : NULL;
     bool follows_quantization = quantizes(node);
 
     for (size_t i = 0; i < operand_count(node); i++) {
         if (node->inputs[i] == PRT_NO_VALUE)
             continue;
-        const lineage *input = &result->lineages[node->inputs[i]];
-        flipper = flipper ? flipper : input->flipper;
+        const error_trace *input = &result->error_traces[node->inputs[i]];
+        discontinuity = discontinuity ? discontinuity : input->discontinuity;
         follows_quantization |= input->follows_quantization;
-        if (input->standing > worst.standing || (input->standing == worst.standing && input->drift > worst.drift))
+        if (input->divergence > worst.divergence ||
+            (input->divergence == worst.divergence && input->drift > worst.drift))
             worst = *input;
     }
-    worst.flipper = flipper;
+    worst.discontinuity = discontinuity;
     worst.follows_quantization = follows_quantization;
     return worst;
 }
@@ -61,17 +65,18 @@ static checked_step *step_to_blame(const check *result, const prt_node *node, ch
     return first ? first : own;
 }
 
-/* For the first value that is not close. One flip in a list moves all the items after it, so those are not counted. */
-static standing standing_of_departure(const lineage *from, const seen_value *seen, prt_type type)
+/* Classifies the first value that is not close. One flip in a list moves all the items after it, so there the number
+ * of wrong elements says nothing. */
+static divergence classify_mismatch(const error_trace *from, const seen_value *seen, prt_type type)
 {
-    const prt_node *flipper = from->flipper;
-    const bool converts = flipper && flipper->op->family == PRT_FAMILY_CAST && prt_type_is_float(type);
+    const prt_node *discontinuity = from->discontinuity;
+    const bool converts = discontinuity && discontinuity->op->family == PRT_FAMILY_CAST && prt_type_is_float(type);
 
-    if (!flipper || converts)
+    if (!discontinuity || converts)
         return DRIFTED;
-    if (selects_items(flipper) || quantizes(flipper) || flipper->body_count > 0)
+    if (selects_items(discontinuity) || quantizes(discontinuity) || discontinuity->body_count > 0)
         return FLIPPED;
-    return seen->wrong <= most_ties(seen->count, from->follows_quantization) ? FLIPPED : DAMAGED;
+    return seen->wrong <= max_ties(seen->count, from->follows_quantization) ? FLIPPED : DAMAGED;
 }
 
 static bool rounds(const checked_step *step)
@@ -82,42 +87,42 @@ static bool rounds(const checked_step *step)
     return false;
 }
 
-static lineage trace_value(const check *result, const prt_node *node, lineage from, prt_value_id value)
+static error_trace trace_value(const check *result, const prt_node *node, error_trace from, prt_value_id value)
 {
     const seen_value *seen = &result->seen[value];
-    lineage own = from;
+    error_trace own = from;
 
     if (!seen->is_compared)
         return from;
-    own.flipper = NULL;
+    own.discontinuity = NULL;
     own.drift = seen->drift;
-    if (from.standing == CLOSE && (!from.source || seen->drift > 2 * from.drift || !seen->is_close)) {
+    if (from.divergence == CLOSE && (!from.source || seen->drift > 2 * from.drift || !seen->is_close)) {
         own.source = step_to_blame(result, node, seen->step);
         own.drift_before = from.drift;
         own.drift_after = seen->drift;
     }
     if (seen->is_close) {
-        own.standing = from.standing == FLIPPED && seen->drift > 0 ? FLIPPED : CLOSE;
-        if (own.standing == CLOSE && rounds(seen->step))
-            own.rounder = seen->step;
-    } else if (from.standing == CLOSE) {
-        own.standing = standing_of_departure(&from, seen, result->expected->values[value]->type);
-        own.departure = seen;
+        own.divergence = from.divergence == FLIPPED && seen->drift > 0 ? FLIPPED : CLOSE;
+        if (own.divergence == CLOSE && rounds(seen->step))
+            own.last_rounding = seen->step;
+    } else if (from.divergence == CLOSE) {
+        own.divergence = classify_mismatch(&from, seen, result->expected->values[value]->type);
+        own.first_mismatch = seen;
     }
     return own;
 }
 
-static const lineage *lineage_of(const check *result, size_t slot)
+static const error_trace *trace_of(const check *result, size_t slot)
 {
-    static const lineage unknown = {0};
-    return slot < result->settings->map.model->graph.value_count ? &result->lineages[slot] : &unknown;
+    static const error_trace unknown = {0};
+    return slot < result->settings->map.model->graph.value_count ? &result->error_traces[slot] : &unknown;
 }
 
-/* ---- Excusing ---- */
+/* ---- Explaining ---- */
 
 const char *describe_growth(check *result, size_t slot)
 {
-    const lineage *from = lineage_of(result, slot);
+    const error_trace *from = trace_of(result, slot);
 
     if (!from->source || from->drift_after == 0)
         return "";
@@ -130,37 +135,37 @@ static const char *describe_flips(const seen_value *seen, prt_region *region)
                        : "the number of its results";
 }
 
-static void note_excuse(check *result, size_t slot, const checked_output *verdict)
+static void note_explanation(check *result, size_t slot, const checked_output *verdict)
 {
-    const lineage *from = lineage_of(result, slot);
+    const error_trace *from = trace_of(result, slot);
     prt_region *region = &result->memory;
 
-    if (verdict->excuse == EXCUSE_AMPLIFIED) {
+    if (verdict->explanation == EXPLANATION_AMPLIFIED) {
         add_note(result, format_text(region,
                                      "the model amplifies rounding errors%s. Every step is right, and float32's "
                                      "rounding alone moves \"%s\" as far; this is not a fault",
                                      describe_growth(result, slot), verdict->name));
-    } else if (verdict->excuse == EXCUSE_NEAR_TIE && from->standing == FLIPPED) {
-        from->departure->step->is_flipped = true;
+    } else if (verdict->explanation == EXPLANATION_NEAR_TIE && from->divergence == FLIPPED) {
+        from->first_mismatch->step->is_flipped = true;
         add_note(result, format_text(region, "near-tie at %s: rounding alone changes %s; this is not a fault",
-                                     describe_nodes(from->departure->step->nodes, region),
-                                     describe_flips(from->departure, region)));
+                                     describe_nodes(from->first_mismatch->step->nodes, region),
+                                     describe_flips(from->first_mismatch, region)));
     }
 }
 
-void excuse_drift(check *result, probe_set probes[PRECISIONS], size_t slot, const prt_tensor *actual,
-                  const prt_tensor *expected, checked_output *verdict)
+void explain_drift(check *result, probe_set probes[PRECISIONS], size_t slot, const prt_tensor *actual,
+                   const prt_tensor *expected, checked_output *verdict)
 {
     const bool uses_half = result->settings->uses_half;
     const tolerance allowed = output_tolerance(result, slot, expected->type, uses_half);
 
-    if (lineage_of(result, slot)->standing == DAMAGED)
+    if (trace_of(result, slot)->divergence == DAMAGED)
         return;
     if (uses_half)
-        seek_excuse(&probes[IN_HALF], slot, actual, expected, allowed, verdict);
+        explain_difference(&probes[IN_HALF], slot, actual, expected, allowed, verdict);
     if (!output_passes(verdict))
-        seek_excuse(&probes[IN_FLOAT], slot, actual, expected, allowed, verdict);
-    note_excuse(result, slot, verdict);
+        explain_difference(&probes[IN_FLOAT], slot, actual, expected, allowed, verdict);
+    note_explanation(result, slot, verdict);
 }
 
 static bool has_wrong_step(const check *result)
@@ -176,25 +181,25 @@ void trace_drift(check *result)
     const prt_graph *graph = &result->settings->map.model->graph;
     const reference *expected = result->expected;
 
-    result->lineages = ALLOCATE(&result->memory, graph->value_count, lineage);
+    result->error_traces = ALLOCATE(&result->memory, graph->value_count, error_trace);
     for (size_t i = 0; i < graph->node_count; i++) {
         const prt_node *node = graph->nodes[i];
-        const lineage from = inherit(result, node);
+        const error_trace from = inherit(result, node);
         for (size_t j = 0; j < node->output_count; j++)
             if (node->outputs[j] != PRT_NO_VALUE)
-                result->lineages[node->outputs[j]] = trace_value(result, node, from, node->outputs[j]);
+                result->error_traces[node->outputs[j]] = trace_value(result, node, from, node->outputs[j]);
     }
     for (size_t i = 0; i < graph->output_count && result->results && !has_wrong_step(result); i++) {
         if (result->outputs[i].result.ok)
             continue;
-        excuse_drift(result, probes_of_outputs(result), graph->outputs[i], &result->results[i], &expected->outputs[i],
-                     &result->outputs[i]);
+        explain_drift(result, probes_of_outputs(result), graph->outputs[i], &result->results[i], &expected->outputs[i],
+                      &result->outputs[i]);
     }
 }
 
 /* ---- Blaming ---- */
 
-static const char *describe_drift(const check *result, const lineage *from, prt_region *region)
+static const char *describe_drift(const check *result, const error_trace *from, prt_region *region)
 {
     const checked_step *step = from->source;
     const char *reason = result->settings->uses_half ? "fp16 rounding errors grow here" : "rounding errors grow here";
@@ -208,16 +213,16 @@ static const char *describe_drift(const check *result, const lineage *from, prt_
 }
 
 /* Where a choice or a NaN goes wrong, the step that rounded its input shares the blame. */
-static const char *describe_damage(const check *result, const lineage *from, prt_region *region)
+static const char *describe_damage(const check *result, const error_trace *from, prt_region *region)
 {
-    const checked_step *rounder = from->rounder;
-    const char *outcome = from->departure->is_finite
-                              ? format_text(region, "changes %s", describe_flips(from->departure, region))
+    const checked_step *last_rounding = from->last_rounding;
+    const char *outcome = from->first_mismatch->is_finite
+                              ? format_text(region, "changes %s", describe_flips(from->first_mismatch, region))
                               : "turns numbers into NaN or infinity";
 
     return format_text(region, "%s%s%s %s at %s. That is no near-tie, though each step is right on its inputs",
-                       result->settings->uses_half ? "precision lost to fp16" : "rounding", rounder ? " in " : "",
-                       rounder ? describe_nodes(rounder->nodes, region) : "", outcome,
+                       result->settings->uses_half ? "precision lost to fp16" : "rounding", last_rounding ? " in " : "",
+                       last_rounding ? describe_nodes(last_rounding->nodes, region) : "", outcome,
                        describe_nodes(from->source->nodes, region));
 }
 
@@ -235,7 +240,7 @@ static node_list join_nodes(node_list first, node_list second, prt_region *regio
 
 culprit *blame_drift(check *result, size_t slot, const char *where, const comparison *found)
 {
-    const lineage *from = lineage_of(result, slot);
+    const error_trace *from = trace_of(result, slot);
     prt_region *region = &result->memory;
     checked_step *step = from->source ? from->source : result->seen[slot].step;
     node_list nodes = step ? step->nodes : (node_list){0};
@@ -243,9 +248,10 @@ culprit *blame_drift(check *result, size_t slot, const char *where, const compar
 
     if (step && step->is_culprit)
         return NULL;
-    if (from->source && from->standing != CLOSE && (from->standing != DRIFTED || !from->departure->is_finite)) {
+    if (from->source && from->divergence != CLOSE &&
+        (from->divergence != DRIFTED || !from->first_mismatch->is_finite)) {
         cause = describe_damage(result, from, region);
-        nodes = from->rounder ? join_nodes(from->rounder->nodes, nodes, region) : nodes;
+        nodes = from->last_rounding ? join_nodes(from->last_rounding->nodes, nodes, region) : nodes;
     } else if (from->source) {
         cause = describe_drift(result, from, region);
     } else if (!step && slot < result->settings->map.model->graph.value_count) {

@@ -4,13 +4,13 @@
 
 #include "bench/checker/check.h"
 
-/* Once the outputs are compared. Follows each value's error back to where it began, and excuses the outputs that differ
- * through rounding alone. */
+/* Call this once the outputs are compared. It follows each value's error back to where it began, and explains the
+ * outputs that differ through rounding alone. */
 void trace_drift(check *result);
 
-/* Judges the backend's result for any value in the same way. The probes must want its slot. */
-void excuse_drift(check *result, probe_set probes[PRECISIONS], size_t slot, const prt_tensor *actual,
-                  const prt_tensor *expected, checked_output *verdict);
+/* Judges the backend's result for any value in the same way. Its slot must be among those that the probes record. */
+void explain_drift(check *result, probe_set probes[PRECISIONS], size_t slot, const prt_tensor *actual,
+                   const prt_tensor *expected, checked_output *verdict);
 
 /* Names a culprit for a value that differs though every step is right. `where` reads like `output "y"`. */
 culprit *blame_drift(check *result, size_t slot, const char *where, const comparison *found);

@@ -1,3 +1,4 @@
+/* Compares a difference with the spread of the probes, to tell whether rounding explains it. */
 #include "bench/checker/rounding/explanation.h"
 
 #include "bench/checker/rounding/ties.h"
@@ -8,14 +9,15 @@
 /* Most differences are settled by the first few probes. */
 enum { FIRST_PROBES = 4, HELD_OUT_PAIRS = 3, TRIED_DRAWS = 8 };
 
-/* Up to three errors can be lone ones, among at least 64 elements that come from the same input. */
-enum { LONE_ERRORS = 3, MIN_CROWD = 64 };
+/* A lone error is one of at most three that stand far above all others. That says something only if one batch item
+ * has at least 64 elements. */
+enum { MAX_LONE_ERRORS = 3, MIN_ELEMENTS_FOR_LONE_ERRORS = 64 };
 
 /* An element may be off by this many times the furthest that a probe moves it. */
 #define SPREAD_MARGIN 3.0
 
-/* Quantization noise lands anywhere, as do the errors of a chaotic model. There the furthest is taken over an element's
- * neighbours too, and needs less margin. */
+/* Quantization noise lands anywhere, as do the errors of a chaotic model. There an element's spread is the local
+ * magnitude of all the spreads, which needs less margin. */
 #define STEP_MARGIN 1.5
 
 /* After a flip, the power of the errors may be this many times that of the noisiest probe. */
@@ -24,40 +26,41 @@ enum { LONE_ERRORS = 3, MIN_CROWD = 64 };
 /* Errors of more than a fifth of the values make another answer, whatever caused them. */
 #define MAX_TIE_NOISE (0.2 * 0.2)
 
-typedef struct hearing {
+/* Two results of one value that disagree, with what the probes make of that value. */
+typedef struct difference {
     const prt_tensor *actual, *expected;
     tolerance allowed;
     samples runs;
     uint8_t flips;
     bool is_half, is_last;
     bool is_chaotic; /* no quantization flips, and yet most probes put most elements out of tolerance */
-} hearing;
+} difference;
 
-/* ---- Errors of degree ---- */
+/* ---- Numeric errors ---- */
 
-static bool has_form_of(const prt_tensor *tensor, const prt_tensor *other)
+static bool is_comparable(const prt_tensor *tensor, const prt_tensor *other)
 {
     return holds_numbers(tensor) && tensor->type == other->type && prt_shape_equal(&tensor->shape, &other->shape);
 }
 
-static bool is_noisy(const hearing *state)
+static bool is_noisy(const difference *state)
 {
     return state->is_chaotic || (state->flips & FLIPS_STEPS);
 }
 
-static bool finds_chaos(const hearing *state)
+static bool finds_chaos(const difference *state)
 {
-    size_t wild = 0;
+    size_t chaotic_runs = 0;
 
     for (size_t run = 1; run < state->runs.count && !(state->flips & FLIPS_STEPS); run++) {
         const comparison found = compare_values(state->runs.items[run], state->runs.items[0], state->allowed);
-        wild += 2 * found.wrong > found.count;
+        chaotic_runs += 2 * found.wrong > found.count;
     }
-    return 2 * wild > state->runs.count;
+    return 2 * chaotic_runs > state->runs.count;
 }
 
-/* The further allowance for each element, from all probes but the pair that begins at `held_out`. */
-static const float *measure_spread(const hearing *state, size_t held_out, prt_region *region)
+/* The further tolerance for each element, from all probes but the pair that begins at `held_out`. */
+static const float *measure_spread(const difference *state, size_t held_out, prt_region *region)
 {
     const prt_tensor *base = state->runs.items[0];
     const size_t count = prt_tensor_count(base);
@@ -65,7 +68,7 @@ static const float *measure_spread(const hearing *state, size_t held_out, prt_re
 
     for (size_t run = 1; run < state->runs.count; run++) {
         const bool counts = (held_out == 0 || run < held_out || run > held_out + 1);
-        for (size_t i = 0; counts && has_form_of(state->runs.items[run], base) && i < count; i++) {
+        for (size_t i = 0; counts && is_comparable(state->runs.items[run], base) && i < count; i++) {
             const double moved = fabs(prt_get_double(state->runs.items[run], i) - prt_get_double(base, i));
             if (moved < FLT_MAX / 8)
                 spread[i] = fmaxf(spread[i], (float)moved);
@@ -78,7 +81,7 @@ static const float *measure_spread(const hearing *state, size_t held_out, prt_re
     return spread;
 }
 
-static size_t count_outliers(const hearing *state, const prt_tensor *actual, const prt_tensor *expected,
+static size_t count_outliers(const difference *state, const prt_tensor *actual, const prt_tensor *expected,
                              size_t held_out)
 {
     prt_region region = new_region();
@@ -90,8 +93,9 @@ static size_t count_outliers(const hearing *state, const prt_tensor *actual, con
     return outliers;
 }
 
-/* Flips are too many for the probes to try them all. This is how often that leaves a probe itself unexplained. */
-static size_t usual_outliers(const hearing *state)
+/* The probes cannot try every flip, so even a right result has some outliers. This estimates how many, by judging a few
+ * probes against the others. */
+static size_t usual_outliers(const difference *state)
 {
     size_t least = SIZE_MAX;
 
@@ -101,7 +105,7 @@ static size_t usual_outliers(const hearing *state)
 }
 
 /* The least that any probe moves an element beyond its tolerance, which is what one flip does to it. */
-static double smallest_jump(const hearing *state, size_t position, double otherwise)
+static double smallest_jump(const difference *state, size_t position, double otherwise)
 {
     const prt_tensor *base = state->runs.items[0];
     const double value = prt_get_double(base, position);
@@ -109,7 +113,7 @@ static double smallest_jump(const hearing *state, size_t position, double otherw
     double least = otherwise;
 
     for (size_t run = 1; run < state->runs.count; run++) {
-        if (!has_form_of(state->runs.items[run], base))
+        if (!is_comparable(state->runs.items[run], base))
             continue;
         const double moved = fabs(prt_get_double(state->runs.items[run], position) - value);
         if (moved > tolerated)
@@ -118,51 +122,61 @@ static double smallest_jump(const hearing *state, size_t position, double otherw
     return least;
 }
 
-/* Noise from earlier layers reaches many elements. One that stands far above the rest of its run's errors can only be
- * the last rounding's doing, however noisy the probes are. */
-static bool has_lone_error(const hearing *state)
+/* `largest` is in falling order. If `value` belongs in it, the smallest entry drops out. */
+static void insert_among_largest(double *largest, size_t count, double value)
+{
+    for (size_t place = count; place-- > 0 && value > largest[place];) {
+        if (place + 1 < count)
+            largest[place + 1] = largest[place];
+        largest[place] = value;
+    }
+}
+
+/* Noise from earlier layers reaches many elements. An error that stands far above the rest can only come from the last
+ * rounding, so it must be no larger than one flip there, however noisy the probes are. */
+static bool has_lone_error(const difference *state)
 {
     const prt_shape *shape = &state->expected->shape;
-    double shares[LONE_ERRORS + 1] = {0}; /* the largest errors as shares of their spreads, in falling order */
+    double fractions[MAX_LONE_ERRORS + 1] = {
+        0}; /* the largest errors as fractions of their spreads, in falling order */
     size_t worst = 0;
 
-    if (shape->rank < 2 || prt_shape_product(shape, 1, shape->rank) < MIN_CROWD)
+    if (shape->rank < 2 || prt_shape_product(shape, 1, shape->rank) < MIN_ELEMENTS_FOR_LONE_ERRORS)
         return false;
     prt_region region = new_region();
     const float *spread = measure_spread(state, 0, &region);
     for (size_t i = 0, count = prt_shape_count(shape); i < count; i++) {
-        const double share = fabs(prt_get_double(state->actual, i) - prt_get_double(state->expected, i)) / spread[i];
-        worst = share > shares[0] ? i : worst;
-        for (size_t place = LONE_ERRORS + 1; place-- > 0 && share > shares[place];) {
-            shares[PRT_MIN(place + 1, (size_t)LONE_ERRORS)] = shares[place];
-            shares[place] = share;
-        }
+        const double fraction = fabs(prt_get_double(state->actual, i) - prt_get_double(state->expected, i)) / spread[i];
+        worst = fraction > fractions[0] ? i : worst;
+        insert_among_largest(fractions, PRT_COUNT(fractions), fraction);
     }
     const double unit = spread[worst];
     prt_region_release(&region);
-    return shares[0] * unit > STEP_MARGIN * (shares[LONE_ERRORS] * unit + smallest_jump(state, worst, unit));
+    return fractions[0] * unit > STEP_MARGIN * (fractions[MAX_LONE_ERRORS] * unit + smallest_jump(state, worst, unit));
 }
 
-/* Neighbours vouch for an element that no probe happens to move, but not for a whole channel of such elements. */
-static bool moves_steady_elements(const hearing *state)
+/* The spread of nearby elements may cover one element that no probe happens to move. It must not cover a whole channel
+ * of such elements, so this counts the outliers again with each element's own spread. */
+static bool moves_steady_elements(const difference *state)
 {
-    hearing alone = *state;
+    difference alone = *state;
     size_t usual = 0;
 
     alone.flips = 0;
     const size_t moved = count_outliers(&alone, state->actual, state->expected, 0);
-    for (size_t run = 1; run < state->runs.count && moved > 2 * usual + LONE_ERRORS; run++)
-        usual = PRT_MAX(usual,
-                        count_outliers(&alone, state->runs.items[run], state->runs.items[0], run % 2 ? run : run - 1));
-    return moved > 2 * usual + LONE_ERRORS;
+    for (size_t run = 1; run < state->runs.count && moved > 2 * usual + MAX_LONE_ERRORS; run++) {
+        const size_t first_of_pair = run % 2 ? run : run - 1;
+        usual = PRT_MAX(usual, count_outliers(&alone, state->runs.items[run], state->runs.items[0], first_of_pair));
+    }
+    return moved > 2 * usual + MAX_LONE_ERRORS;
 }
 
-static bool is_within_spread(const hearing *state)
+static bool is_within_spread(const difference *state)
 {
     const prt_tensor *base = state->runs.items[0];
     double noisiest = 0;
 
-    if (!has_form_of(state->actual, state->expected) || !has_form_of(base, state->expected))
+    if (!is_comparable(state->actual, state->expected) || !is_comparable(base, state->expected))
         return false;
     const size_t outliers = count_outliers(state, state->actual, state->expected, 0);
     if (!state->flips && !state->is_chaotic)
@@ -181,7 +195,7 @@ static bool is_within_spread(const hearing *state)
 }
 
 /* Errors that are small beside a whole row or channel, though not beside an element that sums to nearly nothing. */
-static bool is_slight(const hearing *state, comparison *found)
+static bool is_slight(const difference *state, comparison *found)
 {
     const tolerance usual = state->allowed;
     const tolerance wide = {.atol = usual.atol, .of_local = 4 * usual.of_local, .slices = SLICES_WIDE};
@@ -214,51 +228,51 @@ static bool holds_decisions(const prt_tensor *tensor, uint8_t flips)
     return flips & FLIPS_ELEMENTS;
 }
 
-static evidence weigh_choices(const hearing *state)
+static evidence test_choices(const difference *state)
 {
     const tie_rules rules = {
         .follows_quantization = state->flips & FLIPS_STEPS, .is_half = state->is_half, .is_last = state->is_last};
 
     if (state->flips & FLIPS_ITEMS) {
-        const evidence found = weigh_items(&state->runs, state->actual, state->expected, state->allowed, rules);
+        const evidence found = test_items(&state->runs, state->actual, state->expected, state->allowed, rules);
         if (found != EVIDENCE_NONE)
             return found;
     }
     if ((state->flips & (FLIPS_ELEMENTS | FLIPS_ITEMS)) && holds_decisions(state->expected, state->flips))
-        return weigh_decisions(&state->runs, state->actual, state->expected, rules);
+        return test_decisions(&state->runs, state->actual, state->expected, rules);
     return EVIDENCE_NONE;
 }
 
-static excuse name_excuse(const hearing *state, const comparison *found)
+static explanation choose_explanation(const difference *state, const comparison *found)
 {
-    const bool is_rare = found->wrong <= most_ties(found->count, false);
+    const bool is_rare = found->wrong <= max_ties(found->count, false);
 
     if (state->flips && !state->is_chaotic &&
         (is_rare || relative_noise(state->actual, state->expected) <= MAX_TIE_NOISE))
-        return EXCUSE_NEAR_TIE;
-    /* What half or a quantization amplifies, more precision would mend. */
+        return EXPLANATION_NEAR_TIE;
+    /* More precision would fix what half or a quantization amplifies, so that still counts as wrong. */
     if (state->is_half || (state->flips & FLIPS_STEPS) || state->allowed.of_local == 0)
-        return EXCUSE_NONE;
-    return EXCUSE_AMPLIFIED;
+        return EXPLANATION_NONE;
+    return EXPLANATION_AMPLIFIED;
 }
 
-static void hear(const hearing *state, checked_output *verdict)
+static void judge_difference(const difference *state, checked_output *verdict)
 {
-    const evidence choices = weigh_choices(state);
+    const evidence choices = test_choices(state);
     comparison slight;
 
     if (choices == EVIDENCE_FOR)
-        verdict->excuse = EXCUSE_NEAR_TIE;
+        verdict->explanation = EXPLANATION_NEAR_TIE;
     if (choices != EVIDENCE_NONE || !is_within_spread(state))
         return;
     if (is_slight(state, &slight))
         verdict->result = slight;
     else
-        verdict->excuse = name_excuse(state, &verdict->result);
+        verdict->explanation = choose_explanation(state, &verdict->result);
 }
 
-void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected,
-                 tolerance allowed, checked_output *verdict)
+void explain_difference(probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected,
+                        tolerance allowed, checked_output *verdict)
 {
     const size_t counts[] = {FIRST_PROBES, MAX_PROBES};
 
@@ -269,26 +283,29 @@ void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const
     const double step = quantization_step(&probes->map, slot);
     if (step > 0 && verdict->result.is_comparable && !moves_by_whole_steps(actual, expected, step, allowed))
         return;
-    for (size_t i = probes->attempts == MAX_PROBES; i < PRT_COUNT(counts) && !output_passes(verdict); i++) {
+
+    /* A few probes first, and then all. If all have run for another value, there is no use in looking at a few. */
+    const size_t first = probes->attempts == MAX_PROBES ? 1 : 0;
+    for (size_t i = first; i < PRT_COUNT(counts) && !output_passes(verdict); i++) {
         run_probes(probes, counts[i]);
-        hearing state = {.actual = actual,
-                         .expected = expected,
-                         .allowed = allowed,
-                         .runs = samples_of(probes, slot),
-                         .flips = probes->flips[slot],
-                         .is_half = probes->is_half,
-                         .is_last = counts[i] == MAX_PROBES};
+        difference state = {.actual = actual,
+                            .expected = expected,
+                            .allowed = allowed,
+                            .runs = samples_of(probes, slot),
+                            .flips = probes->flips[slot],
+                            .is_half = probes->is_half,
+                            .is_last = counts[i] == MAX_PROBES};
         state.is_chaotic = finds_chaos(&state);
         if (state.runs.count > 1)
-            hear(&state, verdict);
+            judge_difference(&state, verdict);
     }
 }
 
-bool depends_on_draws(const model_map *map, const input_set *inputs, const prt_options *like, prt_value_id value)
+bool is_random_value(const model_map *map, const input_set *inputs, const prt_options *like, prt_value_id value)
 {
-    prt_options options = plain_options(like, PRT_BACKEND_CPU);
+    prt_options options = default_options_for(like, PRT_BACKEND_CPU);
     prt_region region = new_region();
-    held_value first = {value, NULL}, other = first;
+    graph_value first = {value, NULL}, other = first;
     bool changes = false;
 
     prt_status status = compute_values(map->graphs->graph, inputs, &options, (value_list){&first, 1}, &region, NULL);

@@ -1,5 +1,5 @@
-/* Whether rounding alone accounts for a value that is out of tolerance. Nothing is excused without evidence from
- * probes, and a NaN or infinity in place of a number never is. */
+/* Whether rounding alone accounts for a value that is out of tolerance. No explanation is accepted without
+ * evidence from probes, and none is accepted for a NaN or infinity in place of a number. */
 #ifndef BENCH_CHECKER_ROUNDING_EXPLANATION_H
 #define BENCH_CHECKER_ROUNDING_EXPLANATION_H
 
@@ -7,31 +7,31 @@
 #include "bench/tensors/compare.h"
 
 /* In rising order of what the user should know. */
-typedef enum excuse {
-    EXCUSE_NONE = 0,
-    EXCUSE_NEAR_TIE,  /* a choice between values within rounding of each other fell the other way */
-    EXCUSE_AMPLIFIED, /* the model makes much of rounding errors, so no two correct runtimes agree */
-    EXCUSE_RANDOM     /* it depends on random numbers, which another runtime draws otherwise */
-} excuse;
+typedef enum explanation {
+    EXPLANATION_NONE = 0,
+    EXPLANATION_NEAR_TIE,  /* a choice between values within rounding of each other fell the other way */
+    EXPLANATION_AMPLIFIED, /* the model makes much of rounding errors, so no two correct runtimes agree */
+    EXPLANATION_RANDOM     /* it depends on random numbers, which another runtime draws otherwise */
+} explanation;
 
 typedef struct checked_output {
     const char *name;
     comparison result;
-    excuse excuse;
+    explanation explanation;
 } checked_output;
 
 static inline bool output_passes(const checked_output *output)
 {
-    return output->result.ok || output->excuse != EXCUSE_NONE;
+    return output->result.ok || output->explanation != EXPLANATION_NONE;
 }
 
-/* `verdict` holds the comparison of `actual` with `expected` under `allowed`, and they are results of the value in
- * `slot`. It gains an excuse, or becomes right if the errors are small and the probes have them too, or stays wrong. A
- * tolerance that the user gave, which is one without a share of the neighbours, yields to near-ties alone. */
-void seek_excuse(probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected,
-                 tolerance allowed, checked_output *verdict);
+/* `actual` and `expected` are two results of the value in `slot`, and `verdict` holds their comparison under `allowed`.
+ * The verdict may gain an explanation, or become right if the errors are small and the probes have them too. If the
+ * user gave the tolerance, which then has no `of_local`, a near-tie is the only explanation. */
+void explain_difference(probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected,
+                        tolerance allowed, checked_output *verdict);
 
 /* Whether the main graph's value changes when its random operators draw other numbers. */
-bool depends_on_draws(const model_map *map, const input_set *inputs, const prt_options *like, prt_value_id value);
+bool is_random_value(const model_map *map, const input_set *inputs, const prt_options *like, prt_value_id value);
 
 #endif

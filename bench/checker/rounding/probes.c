@@ -1,27 +1,36 @@
+/* Runs a model with perturbed inputs and results, and records which decisions flip. */
 #include "bench/checker/rounding/probes.h"
 
 #include "bench/checker/tolerance.h"
 #include "bench/common/console.h"
 #include "bench/common/random.h"
 #include "kernels/ops/elementwise/elementwise.h"
+#include "runtime/base/assertion.h"
 #include "runtime/interface/environment.h"
 
 #include <math.h>
 #include <string.h>
 
 /* How far values move, in units of float32's rounding. */
-enum { INPUT_UNITS = 8, ONCE_UNITS = 2, FUNCTION_UNITS = 8, SATURATING_UNITS = 2, SUM_UNITS = 32, SCALE_UNITS = 64 };
+enum {
+    INPUT_UNITS = 8,      /* an input of the model */
+    ONCE_UNITS = 2,       /* the result of ROUNDS_ONCE */
+    FUNCTION_UNITS = 8,   /* the result of ROUNDS_FUNCTION */
+    SATURATING_UNITS = 2, /* added as an absolute error for a function that saturates */
+    SUM_UNITS = 32,       /* the result of ROUNDS_SUM */
+    SCALE_UNITS = 64      /* a quantization's input or scale */
+};
 
 /* The same for anything that is stored in 16 bits, in units of that type's rounding. */
 enum { NARROW_UNITS = 2 };
 
-/* A value with no more significant bits than these is taken to be exact. Few are by chance. */
+/* A value with no more significant bits than these is taken to be exact. Few inexact values have so few by chance. */
 enum { EXACT_BITS = 11, EXACT_NARROW_BITS = 4 };
 
 /* One in this many results of an integer interpolation moves by a step. */
 enum { INTERPOLATED_PER_TIE = 4 };
 
-enum { BLOCK = 64 }; /* values that take their signs from one draw */
+enum { CHUNK = 64 }; /* values that take their signs from one draw */
 
 typedef struct perturbation {
     const probe_set *probes;
@@ -31,9 +40,9 @@ typedef struct perturbation {
     uint8_t *kinds; /* by slot: which kind of flip a changed decision is */
 } perturbation;
 
-/* A value moves by share * |value| + absolute. */
+/* A value moves by relative * |value| + absolute. */
 typedef struct noise {
-    double share, absolute;
+    double relative, absolute;
     bool moves_all; /* even values that look exact */
 } noise;
 
@@ -50,6 +59,7 @@ static bool looks_exact(double value, prt_type type)
     uint64_t bits = 0;
 
     memcpy(&bits, &value, sizeof bits);
+    /* The shift drops the sign, the exponent and the first count - 1 bits of the fraction. */
     return bits << (11 + count) == 0 || value == floor(value);
 }
 
@@ -70,15 +80,18 @@ static bool has_inexact_input(const prt_call *call)
 /* The tensor is dense, in any order. */
 static void perturb(prt_tensor *tensor, noise size, perturbation *by)
 {
-    double values[BLOCK];
+    double values[CHUNK];
 
-    for (size_t first = 0, count = prt_tensor_count(tensor); first < count; first += BLOCK) {
-        const size_t length = PRT_MIN((size_t)BLOCK, count - first);
+    for (size_t first = 0, count = prt_tensor_count(tensor); first < count; first += CHUNK) {
+        const size_t length = PRT_MIN((size_t)CHUNK, count - first);
         const uint64_t signs = draw_bits(&by->state);
         prt_load_doubles(tensor->data, tensor->type, first, length, values);
-        for (size_t i = 0; i < length; i++)
+        for (size_t i = 0; i < length; i++) {
+            const double sign = (signs >> i) & 1 ? -by->sign : by->sign;
+
             if (isfinite(values[i]) && (size.moves_all || !looks_exact(values[i], tensor->type)))
-                values[i] += by->sign * (1 - 2.0 * (signs >> i & 1)) * (size.share * fabs(values[i]) + size.absolute);
+                values[i] += sign * (size.relative * fabs(values[i]) + size.absolute);
+        }
         prt_store_doubles(tensor->data, tensor->type, first, length, values);
     }
 }
@@ -86,15 +99,16 @@ static void perturb(prt_tensor *tensor, noise size, perturbation *by)
 static noise noise_in(prt_type type, double units, bool is_halved)
 {
     if (prt_type_size(type) == 2)
-        return (noise){.share = NARROW_UNITS * rounding_unit(type)};
+        return (noise){.relative = NARROW_UNITS * rounding_unit(type)};
     if (is_halved && type == PRT_FLOAT32)
-        return (noise){.share = NARROW_UNITS * rounding_unit(PRT_FLOAT16)};
-    return (noise){.share = units * rounding_unit(type)};
+        return (noise){.relative = NARROW_UNITS * rounding_unit(PRT_FLOAT16)};
+    return (noise){.relative = units * rounding_unit(type)};
 }
 
 /* Kernels compute these as a difference from 1, so their error does not shrink with the result. */
 static bool saturates(const prt_node *node)
 {
+    PRT_ASSERT(node->op->family == PRT_FAMILY_ELEMENTWISE);
     const prt_elementwise_function function = ((const prt_elementwise_params *)node->params)->function;
 
     return function == PRT_ERF || function == PRT_TANH || (function >= PRT_ELU && function <= PRT_MISH) ||
@@ -115,7 +129,7 @@ static noise noise_of_step(const prt_step *step, prt_type type, bool is_half)
     return size;
 }
 
-/* The floats between which an integer Resize rounds are out of reach, and its ties are many. */
+/* An integer Resize rounds floats that a probe cannot reach, and often at a tie. So some results move by one step. */
 static void perturb_interpolated(prt_tensor *tensor, perturbation *by)
 {
     for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++)
@@ -149,7 +163,8 @@ static uint8_t kind_of_decision(const prt_node *node, const prt_tensor *output)
     return can_flip(node) && is_whole(output) ? FLIPS_ELEMENTS : 0;
 }
 
-/* A value on the border between two steps may be exact, and its quotient by the scale still be rounded either way. */
+/* Perturbs the input of a QuantizeLinear. Even an exact value on the border between two steps may round either way,
+ * because the division by the scale is not exact. */
 static void edit_inputs(void *data, const prt_step *step)
 {
     perturbation *by = data;
@@ -204,12 +219,12 @@ static input_set perturbed_inputs(perturbation *by, prt_region *region)
 
 static const prt_tensor *perturbed_scale(const prt_tensor *scale, perturbation *by, prt_region *region)
 {
-    const double share = noise_in(PRT_FLOAT32, SCALE_UNITS, by->probes->is_half).share;
+    const double relative = noise_in(PRT_FLOAT32, SCALE_UNITS, by->probes->is_half).relative;
     prt_tensor *copy = clone_tensor(region, scale);
 
     copy->constness = scale->constness;
     for (size_t i = 0; i < prt_tensor_count(copy); i++)
-        prt_set_double(copy, i, prt_get_double(copy, i) * (1 + draw_sign(by) * share));
+        prt_set_double(copy, i, prt_get_double(copy, i) * (1 + draw_sign(by) * relative));
     return copy;
 }
 
@@ -227,7 +242,8 @@ static bool has_integer_operator(const prt_graph *graph)
     return false;
 }
 
-/* An integer operator rounds inside, where only its scales reach. Other constants may be settings, and stay. */
+/* An integer operator rounds inside its kernel, so perturbing its scales is the only way to move that rounding. Other
+ * constants may be parameters, and stay as they are. */
 static prt_graph with_perturbed_scales(const prt_graph *graph, perturbation *by, prt_region *region)
 {
     prt_value *values =
@@ -263,11 +279,11 @@ static void keep_run(probe_set *probes, const reference *run, const perturbation
         else if (by->decisions[slot] != probes->decisions[slot])
             probes->flips[slot] |= by->kinds[slot];
     }
-    pass_on_flags(map, probes->flips);
+    propagate_flags(map, probes->flips);
     probes->runs[probes->run_count++] = values;
 }
 
-/* `shared` is the model as it is. If that is NULL, the probe plans one with other scales. */
+/* `shared` is a context of the unchanged model. If it is NULL, the probe makes its own, with perturbed scales. */
 static void run_probe(probe_set *probes, prt_context *shared, double sign, uint64_t seed)
 {
     const model_map *map = &probes->map;
@@ -297,7 +313,7 @@ static void run_probe(probe_set *probes, prt_context *shared, double sign, uint6
 probe_set new_probe_set(const model_map *map, const input_set *inputs, const prt_options *like, bool is_half,
                         prt_region *region)
 {
-    prt_options options = plain_options(like, PRT_BACKEND_CPU);
+    prt_options options = default_options_for(like, PRT_BACKEND_CPU);
 
     options.skip_fusion = options.forbid_winograd = true;
     return (probe_set){.map = *map,
@@ -315,6 +331,7 @@ void run_probes(probe_set *probes, size_t count)
     const prt_model *model = probes->map.model;
     session shared = {0};
 
+    PRT_ASSERT(count <= MAX_PROBES);
     if (probes->attempts >= count)
         return;
     if (!has_integer_operator(&model->graph) && open_session(model, &probes->options, &shared, NULL) != PRT_OK)

@@ -4,9 +4,9 @@
  * a correct kernel makes there. Results that look exact, such as zeros and whole numbers, stay as they are. Probes come
  * in pairs with opposite signs, so that a tie falls both ways.
  *
- * For a backend that stores half, only inputs and sums move by half's rounding. Sums carry the data, and their digits
- * were never more exact than that. What a Sigmoid, a Softmax or a large offset then squeezes into one half value is
- * precision lost, and no probe imitates it. */
+ * For a backend that stores half, only inputs and sums move by half's rounding, because any model in half has those
+ * errors. A Sigmoid, a Softmax or a large offset can also round many different values to one half value. That is
+ * lost precision, which the checker must report, so no probe imitates it. */
 #ifndef BENCH_CHECKER_ROUNDING_PROBES_H
 #define BENCH_CHECKER_ROUNDING_PROBES_H
 

@@ -1,3 +1,4 @@
+/* Compares labels, and lists such as detections, with the probes' results, to recognise near-ties. */
 #include "bench/checker/rounding/ties.h"
 
 #include <math.h>
@@ -8,14 +9,15 @@ enum { SEARCH_RADIUS = 256 };
 /* So many probes are judged by the others, to learn what the test makes of a right answer. */
 enum { HELD_OUT = 3 };
 
-/* Lists no longer describe a value if more than one in this many of a probe's items is new. */
+/* A value is not treated as a list if more than one in this many of a probe's items is new. */
 enum { ITEMS_PER_NEW_ONE = 4 };
 
 /* Half precision may replace one in this many. */
 enum { ITEMS_PER_HALF_TIE = 10 };
 
-/* After quantization, an item is still itself within this share of its list's largest numbers. It is allowed this many
- * times the mean distance by which probes move such numbers. */
+/* After quantization, two items count as the same if they differ by at most MAX_ITEM_NOISE of their list's largest
+ * numbers. Their tolerance then grows by ITEM_NOISE_MARGIN times the mean distance by which probes move such numbers.
+ */
 #define MAX_ITEM_NOISE 0.05
 #define ITEM_NOISE_MARGIN 2.0
 
@@ -28,20 +30,20 @@ typedef struct lists {
 typedef struct pool {
     lists runs[2 + MAX_PROBES]; /* the expected value, the unperturbed run, and the probes */
     size_t count;
-    double *allowances; /* [outer, inner]: an item's numbers keep theirs wherever it moves */
+    double *tolerances; /* [outer, inner]: one for each field of an item, the same at every place in the list */
 } pool;
 
 enum { FIRST_PROBE = 2 };
 
 /* What no run in the pool accounts for. */
-typedef struct novelty {
+typedef struct outliers {
     size_t displaced;        /* items that no run has in that place */
     size_t strays;           /* those that no run has even next to that place */
     size_t foreign;          /* items of which there are more, or fewer, than in every run */
-    size_t foreign_at_worst; /* only of several runs together */
-} novelty;
+    size_t foreign_at_worst; /* set by usual_outliers alone: the most in any held-out probe */
+} outliers;
 
-size_t most_ties(size_t count, bool follows_quantization)
+size_t max_ties(size_t count, bool follows_quantization)
 {
     return 1 + count / (follows_quantization ? 8 : 20);
 }
@@ -73,9 +75,9 @@ static bool has_item_at(const pool *known, const lists *in, size_t list, size_t 
 {
     if (place >= in->length)
         return false;
-    const double *own = item_at(in, list, place), *allowances = known->allowances + list * in->inner;
+    const double *own = item_at(in, list, place), *tolerances = known->tolerances + list * in->inner;
     for (size_t i = 0; i < in->inner; i++)
-        if (own[i] != item[i] && !(fabs(own[i] - item[i]) <= allowances[i]) && !(isnan(own[i]) && isnan(item[i])))
+        if (own[i] != item[i] && !(fabs(own[i] - item[i]) <= tolerances[i]) && !(isnan(own[i]) && isnan(item[i])))
             return false;
     return true;
 }
@@ -114,12 +116,12 @@ static bool is_foreign(const pool *known, const lists *judged, size_t list, size
     return !has_as_many || !has_as_few;
 }
 
-/* `judged` may be one of the pool's runs, which then does not count. It stops after `most_foreign`; with 0 it does not
+/* `judged` may be one of the pool's runs, which then does not count. It stops after `max_foreign`; with 0 it does not
  * look for foreign items. */
-static novelty find_novelty(const pool *known, const lists *judged, size_t most_foreign)
+static outliers find_outliers(const pool *known, const lists *judged, size_t max_foreign)
 {
     const lists *expected = known->runs;
-    novelty found = {0};
+    outliers found = {0};
 
     for (size_t list = 0; list < judged->outer; list++)
         for (size_t place = 0; place < PRT_MAX(judged->length, expected->length); place++) {
@@ -127,13 +129,13 @@ static novelty find_novelty(const pool *known, const lists *judged, size_t most_
             if (own && has_item_at(known, expected, list, place, own))
                 continue;
             found.displaced += own && is_displaced(known, judged, list, place, 0);
-            if (most_foreign == 0)
+            if (max_foreign == 0)
                 continue;
             found.strays += own && is_displaced(known, judged, list, place, 1);
             found.foreign += own && is_foreign(known, judged, list, place, own);
             if (place < expected->length)
                 found.foreign += is_foreign(known, judged, list, place, item_at(expected, list, place));
-            if (found.foreign > most_foreign)
+            if (found.foreign > max_foreign)
                 return found;
         }
     return found;
@@ -154,18 +156,20 @@ static pool gather_pool(const samples *runs, const prt_tensor *expected, size_t 
 {
     pool known = {.runs = {as_lists(expected, axis, region)}, .count = 1};
     const lists *first = known.runs;
-    double *allowances = ALLOCATE(region, first->outer * first->inner, double);
+    double *tolerances = ALLOCATE(region, first->outer * first->inner, double);
 
     for (size_t i = 0; i < runs->count; i++)
         if (agrees_apart_from(&runs->items[i]->shape, &expected->shape, axis))
             known.runs[known.count++] = as_lists(runs->items[i], axis, region);
     for (size_t i = 0; i < first->outer * first->length * first->inner; i++) {
-        double *allowance = &allowances[i / (first->length * first->inner) * first->inner + i % first->inner];
+        const size_t list = i / (first->length * first->inner);
+        const size_t field = i % first->inner;
+        double *limit = &tolerances[list * first->inner + field];
         const double magnitude = fabs(first->numbers[i]);
         if (prt_type_is_float(expected->type) && isfinite(magnitude))
-            *allowance = fmax(*allowance, allowed.atol + (allowed.rtol + allowed.of_local) * magnitude);
+            *limit = fmax(*limit, allowed.atol + (allowed.rtol + allowed.of_local) * magnitude);
     }
-    known.allowances = allowances;
+    known.tolerances = tolerances;
     return known;
 }
 
@@ -192,7 +196,7 @@ static size_t find_partner(const lists *expected, size_t list, size_t place, con
 static void allow_for_noise(pool *known, size_t list, prt_region *region)
 {
     const lists *expected = known->runs;
-    double *allowances = known->allowances + list * expected->inner,
+    double *tolerances = known->tolerances + list * expected->inner,
            *largest = ALLOCATE(region, expected->inner, double);
     double *sums = ALLOCATE(region, expected->inner, double), *counts = ALLOCATE(region, expected->inner, double);
 
@@ -204,12 +208,12 @@ static void allow_for_noise(pool *known, size_t list, prt_region *region)
             const size_t partner = find_partner(expected, list, place, item, largest);
             for (size_t i = 0; partner != SIZE_MAX && i < expected->inner; i++) {
                 const double moved = fabs(item[i] - item_at(expected, list, partner)[i]);
-                sums[i] += moved > allowances[i] ? moved : 0;
-                counts[i] += moved > allowances[i];
+                sums[i] += moved > tolerances[i] ? moved : 0;
+                counts[i] += moved > tolerances[i];
             }
         }
     for (size_t i = 0; i < expected->inner; i++)
-        allowances[i] += counts[i] > 0 ? ITEM_NOISE_MARGIN * sums[i] / counts[i] : 0;
+        tolerances[i] += counts[i] > 0 ? ITEM_NOISE_MARGIN * sums[i] / counts[i] : 0;
 }
 
 static pool gather_items(const samples *runs, const prt_tensor *expected, size_t axis, tolerance allowed,
@@ -223,14 +227,14 @@ static pool gather_items(const samples *runs, const prt_tensor *expected, size_t
     return known;
 }
 
-/* For moved items the most that a held-out probe has, and for foreign ones the least: a fault in one item must not
- * hide behind one probe's luck. */
-static novelty usual_novelty(const pool *known, size_t most_foreign)
+/* The outliers of a right answer, estimated by judging a few probes against the other runs. It takes the most moved
+ * items of any of them, but the fewest foreign ones, so that one noisy probe cannot hide a fault in one item. */
+static outliers usual_outliers(const pool *known, size_t max_foreign)
 {
-    novelty usual = {.foreign = known->count > FIRST_PROBE ? SIZE_MAX : 0};
+    outliers usual = {.foreign = known->count > FIRST_PROBE ? SIZE_MAX : 0};
 
     for (size_t i = FIRST_PROBE; i < PRT_MIN(known->count, (size_t)FIRST_PROBE + 2 * HELD_OUT); i += 2) {
-        const novelty found = find_novelty(known, &known->runs[i], most_foreign);
+        const outliers found = find_outliers(known, &known->runs[i], max_foreign);
         usual.foreign_at_worst = PRT_MAX(usual.foreign_at_worst, found.foreign);
         usual.displaced = PRT_MAX(usual.displaced, found.displaced);
         usual.strays = PRT_MAX(usual.strays, found.strays);
@@ -239,7 +243,7 @@ static novelty usual_novelty(const pool *known, size_t most_foreign)
     return usual;
 }
 
-/* The elements that are not of a value that most have. A small object must not vanish in a large background. */
+/* Counts the elements that differ from the commonest value. A small object must not vanish in a large background. */
 static size_t count_foreground(const prt_tensor *tensor)
 {
     const size_t count = prt_tensor_count(tensor);
@@ -255,10 +259,10 @@ static size_t count_foreground(const prt_tensor *tensor)
     return others;
 }
 
-evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tie_rules rules)
+evidence test_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tie_rules rules)
 {
     const comparison found = compare_values(actual, expected, (tolerance){0});
-    if (!found.is_comparable || found.wrong > most_ties(found.count, rules.follows_quantization))
+    if (!found.is_comparable || found.wrong > max_ties(found.count, rules.follows_quantization))
         return EVIDENCE_AGAINST;
     if (found.wrong > 1 + count_foreground(expected) / (rules.follows_quantization ? 4 : 8))
         return EVIDENCE_AGAINST;
@@ -266,8 +270,8 @@ evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const pr
     prt_region region = new_region();
     const pool known = gather_pool(runs, expected, PRT_MAX_RANK, (tolerance){0}, &region);
     const lists judged = as_lists(actual, PRT_MAX_RANK, &region);
-    const size_t usual = rules.is_last ? usual_novelty(&known, 0).displaced : 0;
-    const bool is_tied = find_novelty(&known, &judged, 0).displaced <= 2 * usual;
+    const size_t usual = rules.is_last ? usual_outliers(&known, 0).displaced : 0;
+    const bool is_tied = find_outliers(&known, &judged, 0).displaced <= 2 * usual;
     prt_region_release(&region);
     return is_tied ? EVIDENCE_FOR : EVIDENCE_AGAINST;
 }
@@ -282,39 +286,39 @@ static bool has_usual_length(const pool *known, size_t length, bool follows_quan
         most = PRT_MAX(most, run->length);
     }
     const size_t change = PRT_MAX(length, expected) - PRT_MIN(length, expected), margin = (most - least) / 4;
-    return change <= most_ties(expected, follows_quantization) && length + margin >= least && length <= most + margin;
+    return change <= max_ties(expected, follows_quantization) && length + margin >= least && length <= most + margin;
 }
 
 static bool replaces_few_items(const pool *known, const lists *judged)
 {
     const size_t most = 1 + judged->outer * judged->length / ITEMS_PER_HALF_TIE;
-    size_t newcomers = 0;
+    size_t new_items = 0;
 
     for (size_t list = 0; list < judged->outer; list++)
-        for (size_t place = 0; place < judged->length && newcomers <= most; place++) {
+        for (size_t place = 0; place < judged->length && new_items <= most; place++) {
             const double *item = item_at(judged, list, place);
-            newcomers += !has_item_at(known, known->runs, list, place, item) &&
+            new_items += !has_item_at(known, known->runs, list, place, item) &&
                          count_near(known, known->runs, list, place, item) == 0;
         }
-    return newcomers <= most;
+    return new_items <= most;
 }
 
-static evidence weigh_on_axis(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, size_t axis,
-                              tolerance allowed, tie_rules rules)
+static evidence test_on_axis(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, size_t axis,
+                             tolerance allowed, tie_rules rules)
 {
     prt_region region = new_region();
     const pool known = gather_items(runs, expected, axis, allowed, rules, &region);
     const lists judged = as_lists(actual, axis, &region);
-    const size_t most_foreign = 1 + judged.outer * judged.length / ITEMS_PER_NEW_ONE;
-    const novelty usual = rules.is_last ? usual_novelty(&known, most_foreign) : (novelty){0};
-    evidence outcome = usual.foreign > most_foreign ? EVIDENCE_NONE : EVIDENCE_AGAINST;
+    const size_t max_foreign = 1 + judged.outer * judged.length / ITEMS_PER_NEW_ONE;
+    const outliers usual = rules.is_last ? usual_outliers(&known, max_foreign) : (outliers){0};
+    evidence outcome = usual.foreign > max_foreign ? EVIDENCE_NONE : EVIDENCE_AGAINST;
 
     if (rules.is_half && !replaces_few_items(&known, &judged)) {
         outcome = EVIDENCE_AGAINST;
     } else if (outcome != EVIDENCE_NONE && has_usual_length(&known, judged.length, rules.follows_quantization)) {
         /* In float a probe is far noisier than a right answer, but after quantization it is only as noisy. */
         const size_t allowed_foreign = 2 * (rules.follows_quantization ? usual.foreign_at_worst : usual.foreign);
-        const novelty found = find_novelty(&known, &judged, 1 + allowed_foreign);
+        const outliers found = find_outliers(&known, &judged, 1 + allowed_foreign);
         if (found.foreign <= allowed_foreign && found.displaced <= 2 * usual.displaced &&
             found.strays <= 2 * usual.strays)
             outcome = EVIDENCE_FOR;
@@ -337,23 +341,25 @@ static size_t find_list_axis(const samples *runs, const prt_tensor *actual, cons
         prt_region region = new_region();
         const pool known = gather_items(runs, expected, axis, allowed, rules, &region);
         const size_t items = known.runs->outer * known.runs->length;
-        const double share =
-            known.count <= runs->count ? 2 : (double)usual_novelty(&known, 1 + items).foreign / (double)(1 + items);
+        const bool has_every_run = known.count > runs->count;
+        double fraction = 2; /* worse than any axis along which all the runs are lists */
+        if (has_every_run)
+            fraction = (double)usual_outliers(&known, 1 + items).foreign / (double)(1 + items);
         prt_region_release(&region);
-        if (share < least) {
-            least = share;
+        if (fraction < least) {
+            least = fraction;
             best = axis;
         }
     }
     return best;
 }
 
-evidence weigh_items(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tolerance allowed,
-                     tie_rules rules)
+evidence test_items(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tolerance allowed,
+                    tie_rules rules)
 {
     const size_t axis = find_list_axis(runs, actual, expected, allowed, rules);
 
     if (axis == SIZE_MAX)
         return EVIDENCE_NONE;
-    return weigh_on_axis(runs, actual, expected, axis, allowed, rules);
+    return test_on_axis(runs, actual, expected, axis, allowed, rules);
 }

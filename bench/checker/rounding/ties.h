@@ -13,20 +13,20 @@ typedef enum evidence {
 } evidence;
 
 /* How many of `count` decisions may change, or items come and go, before the answer is another one. */
-size_t most_ties(size_t count, bool follows_quantization);
+size_t max_ties(size_t count, bool follows_quantization);
 
 typedef struct tie_rules {
     bool follows_quantization;
-    bool is_half; /* it makes ties of many values at once, so only a few items may be replaced */
-    bool is_last; /* no more probes will come. As much may then be unexplained as in a probe that the others judge */
+    bool is_half; /* half ties many values at once, so the probes prove less, and only a few items may be replaced */
+    bool is_last; /* no more probes will come, so a result may have as many outliers as a held-out probe has */
 } tie_rules;
 
 /* For labels and masks: each changed element takes a value that it has in a probe. */
-evidence weigh_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tie_rules rules);
+evidence test_decisions(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tie_rules rules);
 
 /* For lists, such as detections: items move, come and go only as they do in probes. Items are alike within `allowed`.
  */
-evidence weigh_items(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tolerance allowed,
-                     tie_rules rules);
+evidence test_items(const samples *runs, const prt_tensor *actual, const prt_tensor *expected, tolerance allowed,
+                    tie_rules rules);
 
 #endif

@@ -1,4 +1,4 @@
-/* The checker's verdicts on faults that a test-only backend plants. */
+/* The checker's verdicts on faults that a test-only backend injects. */
 #include <stdio.h>
 
 #include "bench/checker/remedies/repair.h"
@@ -14,14 +14,14 @@ static const char chain[] = "input x float32[1,4,6,6]; const w float32[4,4,3,3];
 static test_model *model;
 static checked_model subject;
 static prt_options options;
-static spoiler planted;
+static fault_injector injector;
 
-static check *check_spoiled(const char *text, spoiler fault)
+static check *check_with_fault(const char *text, fault_injector fault)
 {
     model = model_from_text("%s", text);
     options = options_for(PRT_BACKEND_CPU);
-    planted = fault;
-    install_spoiler(&planted, &options);
+    injector = fault;
+    install_fault_injector(&injector, &options);
     begin_checking(&subject, model);
     return check_with(&subject, &options);
 }
@@ -47,7 +47,7 @@ static void expect_only_culprit(const check *result, culprit_kind kind, const ch
 
 Test(checker, later_steps_only_inherit_the_error)
 {
-    const check *result = check_spoiled(chain, (spoiler){"p", SPOIL_SHIFT, .seed = 1});
+    const check *result = check_with_fault(chain, (fault_injector){.node = "p", .kind = FAULT_SHIFT, .seed = 1});
 
     expect_only_culprit(result, CULPRIT_WRONG, "p", "the worst, at [");
     cr_expect_not(result->outputs[0].result.ok);
@@ -56,15 +56,16 @@ Test(checker, later_steps_only_inherit_the_error)
 
 Test(checker, a_nan_is_blamed_once)
 {
-    expect_only_culprit(check_spoiled(chain, (spoiler){"r", SPOIL_NAN, .seed = 1}), CULPRIT_WRONG, "a",
-                        "the first NaN is at [");
+    expect_only_culprit(check_with_fault(chain, (fault_injector){.node = "r", .kind = FAULT_NAN, .seed = 1}),
+                        CULPRIT_WRONG, "a", "the first NaN is at [");
 }
 
 Test(checker, a_mask_does_not_hide_a_fault_beside_it)
 {
     const char *const text = "input x float32[5,8]; const w float32[8,4]; const mask float32[4] = 0 0 0 -3e38\n"
                              "p = MatMul(x, w); y = Add(p, mask); output y";
-    const culprit *found = check_spoiled(text, (spoiler){"y", SPOIL_SHIFT, .seed = 1})->culprits;
+    const culprit *found =
+        check_with_fault(text, (fault_injector){.node = "y", .kind = FAULT_SHIFT, .seed = 1})->culprits;
     replayed_step step = {.part = found->part};
     prt_tensor *slightly_off = clone_tensor(&subject.region, found->expected);
     tolerance used;
@@ -78,7 +79,7 @@ Test(checker, a_mask_does_not_hide_a_fault_beside_it)
 
 Test(checker, a_fault_of_the_fused_step_alone_is_the_rewrites)
 {
-    check *result = check_spoiled(chain, (spoiler){"r", SPOIL_SCALE, .only_fused = true});
+    check *result = check_with_fault(chain, (fault_injector){.node = "r", .kind = FAULT_SCALE, .only_fused = true});
 
     try_unfused(result);
     expect_only_culprit(result, CULPRIT_WRONG, "r", "Unfused the nodes pass");
@@ -86,32 +87,34 @@ Test(checker, a_fault_of_the_fused_step_alone_is_the_rewrites)
 
 Test(checker, a_fault_that_stays_unfused_is_the_kernels)
 {
-    check *result = check_spoiled(chain, (spoiler){"r", SPOIL_SCALE, .seed = 1});
+    check *result = check_with_fault(chain, (fault_injector){.node = "r", .kind = FAULT_SCALE, .seed = 1});
 
     try_unfused(result);
     expect_only_culprit(result, CULPRIT_WRONG, "r", "still fails, at \"r\" (Relu)");
 }
 
-Test(checker, a_fault_that_taps_hide)
+Test(checker, a_fault_that_instrumentation_hides)
 {
-    expect_only_culprit(check_spoiled(chain, (spoiler){"p", SPOIL_SHIFT, .only_first_run = true}), CULPRIT_UNSTEADY,
-                        "y", "untapped");
+    expect_only_culprit(
+        check_with_fault(chain, (fault_injector){.node = "p", .kind = FAULT_SHIFT, .only_first_run = true}),
+        CULPRIT_UNSTEADY, "y", "uninstrumented");
 }
 
 Test(checker, an_overwritten_value)
 {
     const char *const text =
         "input x float32[4,9]; a = Exp(x); s = Softmax(a); m = ReduceMax(a); y = Add(s, m); output y s";
-    expect_only_culprit(check_spoiled(text, (spoiler){"s", SPOIL_INPUT, .seed = 1}), CULPRIT_UNSTEADY, "m",
-                        "\"a\" is no longer");
+    expect_only_culprit(check_with_fault(text, (fault_injector){.node = "s", .kind = FAULT_INPUT, .seed = 1}),
+                        CULPRIT_UNSTEADY, "m", "\"a\" is no longer");
 }
 
 Test(checker, a_wrong_index_that_stops_the_run)
 {
     const char *const text =
         "input x float32[1,2] = 0 1; i = ArgMax(x) axis=1; y = GatherElements(x, i) axis=1; output y";
-    expect_only_culprit(check_spoiled(text, (spoiler){"i", SPOIL_ELEMENT, .spoils_reference = true}), CULPRIT_WRONG,
-                        "i", "is 3 where 1");
+    expect_only_culprit(
+        check_with_fault(text, (fault_injector){.node = "i", .kind = FAULT_ELEMENT, .affects_reference = true}),
+        CULPRIT_WRONG, "i", "is 3 where 1");
 }
 
 static const char loop[] =
@@ -121,14 +124,16 @@ static const char loop[] =
 
 Test(checker, inside_a_loop)
 {
-    expect_only_culprit(check_spoiled(loop, (spoiler){"u", SPOIL_SCALE, .seed = 1}), CULPRIT_WRONG, "u", "differ");
+    expect_only_culprit(check_with_fault(loop, (fault_injector){.node = "u", .kind = FAULT_SCALE, .seed = 1}),
+                        CULPRIT_WRONG, "u", "differ");
 }
 
 Test(checker, more_than_one_quantization_step_is_wrong)
 {
     const char *const text = "input x float32[9] ~ 0 1; const s float32[] = 0.01; y = QuantizeLinear(x, s); output y";
 
-    expect_only_culprit(check_spoiled(text, (spoiler){"y", SPOIL_ELEMENT, .seed = 1}), CULPRIT_WRONG, "y", "1 of 9");
+    expect_only_culprit(check_with_fault(text, (fault_injector){.node = "y", .kind = FAULT_ELEMENT, .seed = 1}),
+                        CULPRIT_WRONG, "y", "1 of 9");
 }
 
 static const char quantizer[] = "const s float32[] = 0.01; y = QuantizeLinear(x, s); output y";
@@ -138,8 +143,9 @@ Test(checker, one_quantization_step_at_a_tie_is_a_near_tie)
     char text[160];
 
     snprintf(text, sizeof text, "input x float32[2] = 1.504999 0.2; %s", quantizer);
-    const check *result = check_spoiled(text, (spoiler){"y", SPOIL_SCALE, .seed = 1});
-    cr_expect(planted.has_changed_anything && check_passes(result) && result->outputs[0].excuse == EXCUSE_NEAR_TIE);
+    const check *result = check_with_fault(text, (fault_injector){.node = "y", .kind = FAULT_SCALE, .seed = 1});
+    cr_expect(injector.has_changed_anything && check_passes(result) &&
+              result->outputs[0].explanation == EXPLANATION_NEAR_TIE);
 }
 
 Test(checker, one_quantization_step_away_from_a_tie_is_none)
@@ -147,38 +153,39 @@ Test(checker, one_quantization_step_away_from_a_tie_is_none)
     char text[160];
 
     snprintf(text, sizeof text, "input x float32[2] = 1.5 0.2; %s", quantizer);
-    expect_only_culprit(check_spoiled(text, (spoiler){"y", SPOIL_SCALE, .seed = 1}), CULPRIT_DRIFT, "y", "no near-tie");
+    expect_only_culprit(check_with_fault(text, (fault_injector){.node = "y", .kind = FAULT_SCALE, .seed = 1}),
+                        CULPRIT_DRIFT, "y", "no near-tie");
 }
 
 /* The reference sums in double precision, and so sees the small terms that float32 loses one by one. */
 Test(checker, a_flip_at_a_near_tie_is_no_fault)
 {
     const check *result =
-        check_spoiled("input x float32[1,4] = 1 3e-8 3e-8 2e-8; const w float32[4,2] = 1 1 0 1 0 1 0 1\n"
-                      "p = MatMul(x, w); best = ArgMax(p) axis=1; output best",
-                      (spoiler){"none", .seed = 0});
+        check_with_fault("input x float32[1,4] = 1 3e-8 3e-8 2e-8; const w float32[4,2] = 1 1 0 1 0 1 0 1\n"
+                         "p = MatMul(x, w); best = ArgMax(p) axis=1; output best",
+                         (fault_injector){.node = "none", .seed = 0});
 
-    cr_assert(check_passes(result) && result->outputs[0].excuse == EXCUSE_NEAR_TIE);
+    cr_assert(check_passes(result) && result->outputs[0].explanation == EXPLANATION_NEAR_TIE);
     cr_expect(strstr(result->notes.items[0], "near-tie at \"best\""));
 }
 
 Test(checker, cancellation_within_a_step_is_no_fault)
 {
     cr_expect(
-        check_spoiled(
+        check_with_fault(
             "input x float32[40,50] ~ 999 1001; const g float32[50] ~ 1 1; y = LayerNormalization(x, g); output y",
-            (spoiler){"none", .seed = 0})
+            (fault_injector){.node = "none", .seed = 0})
             ->steps[0]
             ->error_ratio <= 1);
 }
 
 Test(checker, a_repair_moves_only_the_faulty_step)
 {
-    check_spoiled(chain, (spoiler){"p", SPOIL_SCALE, .seed = 1});
-    const repair mended =
+    check_with_fault(chain, (fault_injector){.node = "p", .kind = FAULT_SCALE, .seed = 1});
+    const repair repaired =
         find_repair(&subject.settings, subject.workloads, subject.checks, "pins.txt", &subject.region);
 
-    cr_assert(!mended.failure && mended.pin_count == 1);
+    cr_assert(!repaired.failure && repaired.pin_count == 1);
     cr_assert_eq(prt_options_load_placement(&options, "pins.txt", NULL), PRT_OK);
     cr_expect(options.pin_count == 1 && strcmp(options.pins[0].name, "p") == 0 &&
               options.pins[0].placement.backend == PRT_BACKEND_REF);
@@ -188,14 +195,17 @@ Test(checker, a_repair_moves_only_the_faulty_step)
 
 Test(cli_checker, a_reproducer_has_only_the_faulty_node)
 {
-    cr_expect(strstr(write_reproducer(check_spoiled(chain, (spoiler){"r", SPOIL_SCALE, .seed = 1}), "case"),
-                     "1 node (\"r\")"));
+    cr_expect(
+        strstr(write_reproducer(check_with_fault(chain, (fault_injector){.node = "r", .kind = FAULT_SCALE, .seed = 1}),
+                                "case"),
+               "1 node (\"r\")"));
     expect_says(shell("rtconform case --backend=ref"), 0, "1 passed");
 }
 
 Test(cli_checker, a_reproducer_from_inside_a_loop)
 {
-    cr_expect(strstr(write_reproducer(check_spoiled(loop, (spoiler){"w", SPOIL_SCALE, .seed = 1}), "case"),
-                     "1 node (\"w\")"));
+    cr_expect(strstr(
+        write_reproducer(check_with_fault(loop, (fault_injector){.node = "w", .kind = FAULT_SCALE, .seed = 1}), "case"),
+        "1 node (\"w\")"));
     expect_says(shell("rtconform case"), 0, "1 passed");
 }

@@ -1,3 +1,4 @@
+/* Sets up the checker for a test's model or golden case. */
 #include "tests/bench/checker/checking.h"
 
 #include <stdlib.h>

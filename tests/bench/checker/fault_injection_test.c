@@ -1,4 +1,5 @@
-/* One step is spoiled, and the checker must name it first. `make spoiling-trials` runs these on the model zoo. */
+/* A fault is injected into one step, and the checker must name that step first. `make fault-injection` runs these on
+ * the model zoo. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +8,8 @@
 #include "tests/bench/checker/checking.h"
 #include "tests/bench/checker/fault_injector.h"
 
-static const char *const spoiling_names[] = {"a wrong element", "a shifted index", "a 1% scale",
-                                             "a 1% scale of one slice", "a NaN"};
+static const char *const fault_names[] = {"a wrong element", "a shifted index", "a 1% scale", "a 1% scale of one slice",
+                                          "a NaN"};
 
 static const char residual_block[] =
     "input x float32[1,3,20,20]; const w0 float32[16,3,3,3] ~ -0.4 0.4; const w1 float32[16,16,3,3] ~ -0.2 0.2\n"
@@ -64,17 +65,17 @@ static void run_trials(checked_model *subject, prt_backend_choice backend, size_
 
     subject->settings.stops_at_first = true;
     for (uint64_t random = state_for_name(end, subject->model->label); total->trials < end;) {
-        spoiler state = {.node = targets.items[draw_bits(&random) % targets.count],
-                         .how = total->trials % RESULT_SPOILINGS,
-                         .seed = draw_bits(&random)};
-        install_spoiler(&state, &options);
+        fault_injector state = {.node = targets.items[draw_bits(&random) % targets.count],
+                                .kind = total->trials % RESULT_FAULT_KINDS,
+                                .seed = draw_bits(&random)};
+        install_fault_injector(&state, &options);
         const check *result = check_with(subject, &options);
         if (!state.has_changed_anything)
             continue;
         const node_list blamed = result->culprit_count ? result->culprits[0].nodes : (node_list){0};
         const bool is_right = has_text(names_of(blamed, &subject->region), state.node);
         if (!is_right)
-            cr_log_warn("%s: %s in \"%s\" is laid to %s", subject->model->label, spoiling_names[state.how], state.node,
+            cr_log_warn("%s: %s in \"%s\" is blamed on %s", subject->model->label, fault_names[state.kind], state.node,
                         describe_nodes(blamed, &subject->region));
         total->trials++;
         total->right += is_right;
@@ -94,7 +95,7 @@ static void expect_all_right(const char *text, prt_backend_choice backend, size_
     free_test_model(model);
 }
 
-Test(spoiling, blocks_of_real_architectures)
+Test(fault_injection, blocks_of_real_architectures)
 {
     const char *const blocks[] = {residual_block, inverted_block, transformer_block};
 
@@ -104,13 +105,13 @@ Test(spoiling, blocks_of_real_architectures)
     }
 }
 
-Test(gpu_spoiling, residual_block)
+Test(gpu_fault_injection, residual_block)
 {
     expect_all_right(residual_block, PRT_BACKEND_GPU, 4);
 }
 
 /* CASES lists the folders of golden cases. Their trials take turns among the backends. */
-Test(spoiling, whole_models)
+Test(fault_injection, whole_models)
 {
     static const prt_backend_choice backends[] = {PRT_BACKEND_CPU, PRT_BACKEND_XNNPACK};
     prt_region region = new_region();

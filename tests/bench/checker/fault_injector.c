@@ -1,3 +1,4 @@
+/* Wraps each backend so that one step's kernel corrupts its result. */
 #include "tests/bench/checker/fault_injector.h"
 
 #include <math.h>
@@ -24,7 +25,7 @@ static bool share_a_slice(const prt_shape *shape, size_t axis, size_t first, siz
     return first / inner % length == second / inner % length;
 }
 
-static void spoil_elements(spoiler *state, const prt_tensor *tensor, void *data, prt_region *region)
+static void corrupt_elements(fault_injector *state, const prt_tensor *tensor, void *data, prt_region *region)
 {
     const size_t count = prt_tensor_count(tensor);
     uint64_t random = state->seed;
@@ -38,13 +39,13 @@ static void spoil_elements(spoiler *state, const prt_tensor *tensor, void *data,
     const double step = prt_type_is_float(tensor->type) ? largest / 20 : ceil(largest / 20) + 1;
     for (size_t i = 0; i < count; i++) {
         double value = values[i];
-        if (state->how == SPOIL_SHIFT)
+        if (state->kind == FAULT_SHIFT)
             value = values[(i + 1) % count];
-        else if (state->how == SPOIL_SCALE)
+        else if (state->kind == FAULT_SCALE)
             value *= 1.01;
-        else if (state->how == SPOIL_SLICE)
+        else if (state->kind == FAULT_SLICE)
             value *= share_a_slice(&tensor->shape, axis, i, chosen) ? 1.01 : 1;
-        else if (i == chosen && state->how == SPOIL_NAN)
+        else if (i == chosen && state->kind == FAULT_NAN)
             value = NAN;
         else if (i == chosen)
             value += value > 0 && prt_type_size(tensor->type) == 1 ? -step : step;
@@ -53,12 +54,13 @@ static void spoil_elements(spoiler *state, const prt_tensor *tensor, void *data,
     }
 }
 
-static prt_status spoil_tensor(spoiler *state, const prt_step *step, const prt_tensor *tensor, prt_region *region)
+static prt_status corrupt_tensor(fault_injector *state, const prt_step *step, const prt_tensor *tensor,
+                                 prt_region *region)
 {
     if (!holds_numbers(tensor) || prt_tensor_count(tensor) == 0)
         return PRT_OK;
     if (!tensor->on_device) {
-        spoil_elements(state, tensor, tensor->data, region);
+        corrupt_elements(state, tensor, tensor->data, region);
         return PRT_OK;
     }
     const prt_device_memory *memory = step->backend->memory;
@@ -66,13 +68,13 @@ static prt_status spoil_tensor(spoiler *state, const prt_step *step, const prt_t
     const size_t bytes = (offset_of(tensor, prt_tensor_count(tensor) - 1) + 1) * size;
     void *copy = must_allocate(region, bytes, 1);
     PRT_TRY(memory->download(step->session, tensor->buffer, start, bytes, copy, step->call.error));
-    spoil_elements(state, tensor, copy, region);
+    corrupt_elements(state, tensor, copy, region);
     return memory->upload(step->session, copy, tensor->buffer, start, bytes, step->call.error);
 }
 
 static const prt_kernel *real_kernel(const prt_step *step)
 {
-    return ((const spoiled_kernel *)step->kernel)->real;
+    return ((const wrapped_kernel *)step->kernel)->real;
 }
 
 /* A backend may keep more behind its kernel's address, so its functions get the step with the real one. */
@@ -91,9 +93,9 @@ static prt_status bind_real(prt_step *step)
     return call_real(step, real_kernel(step)->bind);
 }
 
-static prt_status run_and_spoil(prt_step *step)
+static prt_status run_and_inject(prt_step *step)
 {
-    spoiler *state = ((const spoiled_backend *)step->backend)->owner;
+    fault_injector *state = ((const wrapped_backend *)step->backend)->owner;
 
     PRT_TRY(call_real(step, real_kernel(step)->run));
     if (state->runs++ > 0 && state->only_first_run)
@@ -101,41 +103,41 @@ static prt_status run_and_spoil(prt_step *step)
 
     prt_region region = new_region();
     const prt_status status =
-        spoil_tensor(state, step, state->how == SPOIL_INPUT ? step->call.inputs[0] : step->call.outputs[0], &region);
+        corrupt_tensor(state, step, state->kind == FAULT_INPUT ? step->call.inputs[0] : step->call.outputs[0], &region);
     prt_region_release(&region);
     return status;
 }
 
-static bool is_target(const spoiled_backend *own, const prt_node *node)
+static bool is_target(const wrapped_backend *own, const prt_node *node)
 {
-    const spoiler *state = own->owner;
+    const fault_injector *state = own->owner;
     const bool is_reference = strcmp(own->real->name, "ref") == 0;
 
     return node->name && strcmp(node->name, state->node) == 0 && (!state->only_fused || node->part_count > 0) &&
-           (state->spoils_reference || !is_reference);
+           (state->affects_reference || !is_reference);
 }
 
 static const char *claim_and_wrap(const prt_step *step, prt_claim *claim)
 {
-    spoiled_backend *own = (spoiled_backend *)step->backend;
+    wrapped_backend *own = (wrapped_backend *)step->backend;
     const char *reason = own->real->claims[step->call.node->op->family](step, claim);
-    spoiled_kernel *wrapper = own->kernels;
+    wrapped_kernel *wrapper = own->kernels;
 
     if (reason || step->kind != PRT_STEP_KERNEL || !is_target(own, step->call.node))
         return reason;
-    while (wrapper->real && wrapper->real != claim->kernel && wrapper < own->kernels + MAX_SPOILED_KERNELS - 1)
+    while (wrapper->real && wrapper->real != claim->kernel && wrapper < own->kernels + MAX_WRAPPED_KERNELS - 1)
         wrapper++;
-    *wrapper = (spoiled_kernel){*claim->kernel, claim->kernel};
+    *wrapper = (wrapped_kernel){*claim->kernel, claim->kernel};
     wrapper->kernel.bind = bind_real;
-    wrapper->kernel.run = run_and_spoil;
+    wrapper->kernel.run = run_and_inject;
     claim->kernel = &wrapper->kernel;
     return NULL;
 }
 
 static const prt_backend *wrap(void *data, const prt_backend *real)
 {
-    spoiler *state = data;
-    spoiled_backend *own = state->backends;
+    fault_injector *state = data;
+    wrapped_backend *own = state->backends;
 
     while (own->real && own->real != real)
         own++;
@@ -147,7 +149,7 @@ static const prt_backend *wrap(void *data, const prt_backend *real)
     return &own->backend;
 }
 
-void install_spoiler(spoiler *state, prt_options *options)
+void install_fault_injector(fault_injector *state, prt_options *options)
 {
     options->wrap_backend = wrap;
     options->wrap_data = state;

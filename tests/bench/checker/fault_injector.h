@@ -1,47 +1,47 @@
-/* A backend in front of the real ones that spoils the result of one step. */
+/* A backend in front of the real ones that injects a fault into the result of one step. */
 #ifndef TESTS_BENCH_CHECKER_FAULT_INJECTOR_H
 #define TESTS_BENCH_CHECKER_FAULT_INJECTOR_H
 
 #include "runtime/interface/backend.h"
 
-typedef enum spoiling {
-    SPOIL_ELEMENT, /* one element moves by a twentieth of the largest */
-    SPOIL_SHIFT,   /* every element takes its neighbour's place */
-    SPOIL_SCALE,   /* by 1% */
-    SPOIL_SLICE,   /* one channel, row or column by 1% */
-    SPOIL_NAN,
-    SPOIL_INPUT /* the result is right, but an element of input 0 is overwritten */
-} spoiling;
+typedef enum fault_kind {
+    FAULT_ELEMENT, /* one element moves by a twentieth of the largest */
+    FAULT_SHIFT,   /* every element takes the next one's value */
+    FAULT_SCALE,   /* by 1% */
+    FAULT_SLICE,   /* one channel, row or column by 1% */
+    FAULT_NAN,
+    FAULT_INPUT /* the result is right, but an element of input 0 is overwritten */
+} fault_kind;
 
-enum { RESULT_SPOILINGS = SPOIL_NAN + 1, MAX_SPOILED_KERNELS = 8 };
+enum { RESULT_FAULT_KINDS = FAULT_NAN + 1, MAX_WRAPPED_KERNELS = 8 };
 
-typedef struct spoiled_kernel {
+typedef struct wrapped_kernel {
     prt_kernel kernel;
     const prt_kernel *real;
-} spoiled_kernel;
+} wrapped_kernel;
 
-typedef struct spoiled_backend {
+typedef struct wrapped_backend {
     prt_backend backend;
     const prt_backend *real;
-    struct spoiler *owner;
-    spoiled_kernel kernels[MAX_SPOILED_KERNELS];
-} spoiled_backend;
+    struct fault_injector *owner;
+    wrapped_kernel kernels[MAX_WRAPPED_KERNELS];
+} wrapped_backend;
 
 /* Set the first group and zero the rest. */
-typedef struct spoiler {
+typedef struct fault_injector {
     const char *node; /* the step's last node */
-    spoiling how;
+    fault_kind kind;
     uint64_t seed;
-    bool spoils_reference; /* otherwise a step that moves to ref is sound */
-    bool only_fused;       /* as a faulty rewrite would */
-    bool only_first_run;   /* as a race would */
+    bool affects_reference; /* otherwise a step that moves to ref is sound */
+    bool only_fused;        /* as a faulty rewrite would */
+    bool only_first_run;    /* as a race would */
 
     size_t runs;
     bool has_changed_anything;
-    spoiled_backend backends[PRT_MAX_BACKENDS];
-} spoiler;
+    wrapped_backend backends[PRT_MAX_BACKENDS];
+} fault_injector;
 
-/* The spoiler must outlive the plans made with these options. */
-void install_spoiler(spoiler *state, prt_options *options);
+/* The injector must outlive the plans made with these options. */
+void install_fault_injector(fault_injector *state, prt_options *options);
 
 #endif

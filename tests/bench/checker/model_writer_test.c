@@ -1,21 +1,22 @@
-/* Every golden case, written again as an excerpt of all its nodes, still passes. */
+/* Every golden case, written again as a subgraph of all its nodes, still passes. */
 #include "bench/checker/remedies/model_writer.h"
 #include "bench/rtconform/cases.h"
 #include "bench/tensors/onnx_value.h"
 #include "tests/bench/checker/checking.h"
 
-static excerpt whole_model(checked_model *subject)
+static subgraph whole_model(checked_model *subject)
 {
     const prt_graph *graph = &subject->model->graph;
-    excerpt part = {subject->settings.map.graphs, {(const prt_node **)graph->nodes, graph->node_count}, {0}};
+    subgraph part = {.graph = subject->settings.map.graphs,
+                     .nodes = {(const prt_node **)graph->nodes, graph->node_count}};
 
     for (size_t i = 0; i < graph->input_count; i++)
         *APPEND(&subject->region, part.inputs.items, part.inputs.count) =
-            (held_value){graph->inputs[i], &subject->workloads.items->expected.inputs.values[i]};
+            (graph_value){graph->inputs[i], &subject->workloads.items->expected.inputs.values[i]};
     for (size_t i = 0; i < graph->value_count; i++)
         if (graph->values[i].constant && !part.graph->producers[i])
             *APPEND(&subject->region, part.inputs.items, part.inputs.count) =
-                (held_value){(prt_value_id)i, graph->values[i].constant};
+                (graph_value){(prt_value_id)i, graph->values[i].constant};
     return part;
 }
 
@@ -32,8 +33,8 @@ static void expect_same_outputs(const char *folder)
     const prt_graph *graph = &subject.model->graph;
     const prt_tensor *expected = check_with(&subject, &options)->results;
     for (size_t i = 0; i < graph->output_count; i++)
-        *APPEND(&subject.region, outputs.items, outputs.count) = (held_value){graph->outputs[i], &expected[i]};
-    const excerpt part = whole_model(&subject);
+        *APPEND(&subject.region, outputs.items, outputs.count) = (graph_value){graph->outputs[i], &expected[i]};
+    const subgraph part = whole_model(&subject);
     const file_contents file = encode_model(&part, outputs, &subject.region);
     prt_tensor *actual = ALLOCATE(&subject.region, outputs.count, prt_tensor);
 

@@ -14,10 +14,10 @@ typedef enum fault { SCALED, SHIFTED, ZEROED, COPIED, FAULT_KINDS } fault;
 static const char *const fault_names[] = {"scaled by 5%", "shifted by 5% of its largest", "zeroed",
                                           "a copy of the next"};
 
-typedef struct plant {
+typedef struct fault_site {
     fault how;
     size_t axis, index;
-} plant;
+} fault_site;
 
 typedef struct score {
     size_t trials, caught;
@@ -34,7 +34,7 @@ static size_t choose_axis(const prt_shape *shape, bool is_column)
     return axis;
 }
 
-static double faulty_value(plant where, double value, double next, double largest, bool is_float)
+static double faulty_value(fault_site where, double value, double next, double largest, bool is_float)
 {
     if (where.how == ZEROED)
         return 0;
@@ -46,7 +46,7 @@ static double faulty_value(plant where, double value, double next, double larges
 }
 
 /* Returns the largest change; or 0 if that is under 1% of the slice's largest, as when the next is nearly the same. */
-static double plant_fault(const prt_tensor *right, prt_tensor *wrong, plant where)
+static double plant_fault(const prt_tensor *right, prt_tensor *wrong, fault_site where)
 {
     const prt_shape *shape = &right->shape;
     const size_t length = (size_t)shape->dims[where.axis], count = prt_tensor_count(right);
@@ -59,7 +59,8 @@ static double plant_fault(const prt_tensor *right, prt_tensor *wrong, plant wher
     for (size_t i = 0; i < count; i++) {
         if (i / inner % length != where.index)
             continue;
-        const size_t next = i - where.index * inner + (where.index + 1) % length * inner;
+        const size_t next_index = (where.index + 1) % length;
+        const size_t next = i - where.index * inner + next_index * inner;
         const double value = prt_get_double(right, i);
         prt_set_double(
             wrong, i, faulty_value(where, value, prt_get_double(right, next), largest, prt_type_is_float(right->type)));
@@ -80,7 +81,8 @@ static void try_fault(check *result, golden saved, probe_set *probes, uint64_t *
 {
     prt_region region = new_region();
     const prt_tensor right = saved.file.value;
-    plant where = {.how = draw_bits(random) % FAULT_KINDS, .axis = choose_axis(&right.shape, draw_bits(random) & 1)};
+    fault_site where = {.how = draw_bits(random) % FAULT_KINDS,
+                        .axis = choose_axis(&right.shape, draw_bits(random) & 1)};
 
     where.index = draw_bits(random) % (size_t)right.shape.dims[where.axis];
     saved.file.value = *clone_tensor(&region, &right);

@@ -14,7 +14,8 @@ static bool reference_accepts(const test_model *model)
     return accepts;
 }
 
-/* A random graph may well amplify rounding errors, or leave half's range inside a move; neither is a backend's fault.
+/* A random graph may well amplify rounding errors, or leave half's range inside a pattern; neither is a backend's
+ * fault.
  */
 static const culprit *find_fault(const checked_model *subject)
 {

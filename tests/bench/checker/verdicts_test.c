@@ -17,7 +17,7 @@ static outcome check_golden(const char *folder)
     return shell("rtcheck m.onnx --input=x.npy --golden=%s", folder);
 }
 
-/* ---- Neighbours ---- */
+/* ---- Local magnitudes ---- */
 
 Test(cli_verdicts, scores_beside_boxes)
 {

@@ -25,7 +25,7 @@ static outcome compare_result(const char *name, const char *file)
 
 Test(cli_inputs, every_form_of_one_array)
 {
-    static const float plain[] = {1, 2, 3, 4, 5, 6}, by_columns[] = {1, 4, 2, 5, 3, 6};
+    static const float by_rows[] = {1, 2, 3, 4, 5, 6}, by_columns[] = {1, 4, 2, 5, 3, 6};
     static const double wide[] = {1, 2, 3, 4, 5, 6};
     static const char big_endian[] = "\x3f\x80\0\0\x40\0\0\0\x40\x40\0\0\x40\x80\0\0\x40\xa0\0\0\x40\xc0\0";
     static const char *const files[] = {"v2.npy",
@@ -36,10 +36,10 @@ Test(cli_inputs, every_form_of_one_array)
                                         "x=raw.bin",
                                         "floats/test_data_set_0/input_0.pb"};
 
-    save_npy("v2.npy", 2, "'descr': '<f4', 'fortran_order': False, 'shape': (2, 3)", plain, sizeof plain);
-    save_npy("v3.npy", 3, "\"shape\":(2L,3L,),\"fortran_order\":False,\"descr\":\"=f4\"", plain, sizeof plain);
-    save_npy("fortran.npy", 1, "'descr': '<f4', 'fortran_order': True, 'shape': (2, 3)", by_columns, sizeof plain);
-    save_npy("big.npy", 1, "'descr': '>f4', 'fortran_order': False, 'shape': (2, 3)", big_endian, sizeof plain);
+    save_npy("v2.npy", 2, "'descr': '<f4', 'fortran_order': False, 'shape': (2, 3)", by_rows, sizeof by_rows);
+    save_npy("v3.npy", 3, "\"shape\":(2L,3L,),\"fortran_order\":False,\"descr\":\"=f4\"", by_rows, sizeof by_rows);
+    save_npy("fortran.npy", 1, "'descr': '<f4', 'fortran_order': True, 'shape': (2, 3)", by_columns, sizeof by_rows);
+    save_npy("big.npy", 1, "'descr': '>f4', 'fortran_order': False, 'shape': (2, 3)", big_endian, sizeof by_rows);
     save_npy("wide.npy", 1, "'descr': '<f8', 'fortran_order': False, 'shape': (2, 3)", wide, sizeof wide);
     save_floats(files[4], "2, 3", 1, 2, 3, 4, 5, 6);
     shell("tail -c 24 v2.npy > raw.bin");

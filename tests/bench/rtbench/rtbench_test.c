@@ -1,3 +1,4 @@
+/* rtbench as a program: its reports, its plan and its trace. */
 #include "tests/bench/shell.h"
 
 static void begin(void)

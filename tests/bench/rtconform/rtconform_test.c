@@ -1,3 +1,4 @@
+/* rtconform as a program: its counts, tolerances, expected failures and reports. */
 #include "tests/bench/shell.h"
 
 static void begin(void)

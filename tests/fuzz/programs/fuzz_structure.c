@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 }
 
 /* Releases the region. A size of 0 makes libFuzzer try again. */
-static size_t deliver(file_contents mutant, uint8_t *result, size_t capacity, prt_region *region)
+static size_t return_mutant(file_contents mutant, uint8_t *result, size_t capacity, prt_region *region)
 {
     const size_t size = mutant.size <= capacity ? mutant.size : 0;
 
@@ -30,7 +30,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, uns
 {
     prt_region region = new_region();
 
-    return deliver(mutate_structure((file_contents){(char *)bytes, size}, seed, &region), bytes, capacity, &region);
+    return return_mutant(mutate_structure((file_contents){(char *)bytes, size}, seed, &region), bytes, capacity,
+                         &region);
 }
 
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *bytes, size_t size, const uint8_t *donor, size_t donor_size,
@@ -42,5 +43,5 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *bytes, size_t size, const uint8_
     /* libFuzzer asks for as many of these as mutations, but few pairs of models fit together. */
     if (seed % 4 != 0)
         return 0;
-    return deliver(cross_models(first, second, seed, &region), result, capacity, &region);
+    return return_mutant(cross_models(first, second, seed, &region), result, capacity, &region);
 }

@@ -1,4 +1,4 @@
-"""The resizes that ONNX Runtime gets wrong. witnesses.py explains the form."""
+"""The resizes that ONNX Runtime gets wrong. expected.py explains the form."""
 
 import math
 from collections.abc import Callable
@@ -60,7 +60,7 @@ def nearest_shrinks_in_opset_10(node: Node) -> Answer:
 
 
 @dataclass(frozen=True)
-class _Stretch:
+class _ResizedAxis:
     """One axis that a Resize of opset 11 or later names."""
 
     axis: int
@@ -71,7 +71,7 @@ class _Stretch:
     is_ratio: bool  # the scale comes from lengths, and so is exact
 
 
-def _stretches(node: Node) -> list[_Stretch]:
+def _resized_axes(node: Node) -> list[_ResizedAxis]:
     if node.operator != "Resize" or node.opset < 11:
         return []
     axes = [axis % node.x.ndim for axis in node.attributes.get("axes", range(node.x.ndim))]
@@ -94,21 +94,21 @@ def _stretches(node: Node) -> list[_Stretch]:
     regions = zip(roi[: len(axes)], roi[len(axes) :], strict=True)
     has_sizes = node.input(SIZES).size > 0
     ratios = [has_sizes or n * s == m for n, m, s in zip(before, after, scales, strict=True)]
-    every = map(_Stretch, axes, before, after, scales, regions, ratios)
+    every = map(_ResizedAxis, axes, before, after, scales, regions, ratios)
     return [each for each in every if each.scale != 1 or each.region != (0, 1)]
 
 
-def _source(coordinates: str, stretch: _Stretch, position: int, number: Number) -> Fraction:
+def _source(coordinates: str, resized: _ResizedAxis, position: int, number: Number) -> Fraction:
     """The specification's formulas for the coordinate in the input, in that kind of number."""
-    at, half, scale = number(position), number(HALF), number(stretch.scale)
-    before, after = number(stretch.before), number(stretch.after)
+    at, half, scale = number(position), number(HALF), number(resized.scale)
+    before, after = number(resized.before), number(resized.after)
     source = {
         "half_pixel": (at + half) / scale - half,
         "half_pixel_symmetric": (at + half - after * half) / scale + before * half - half,
-        "pytorch_half_pixel": (at + half) / scale - half if stretch.after > 1 else 0,
+        "pytorch_half_pixel": (at + half) / scale - half if resized.after > 1 else 0,
         "asymmetric": at / scale,
         "tf_half_pixel_for_nn": (at + half) / scale,
-        "align_corners": Fraction(position * (stretch.before - 1), max(stretch.after - 1, 1)),
+        "align_corners": Fraction(position * (resized.before - 1), max(resized.after - 1, 1)),
     }[coordinates]
     return Fraction(*source.as_integer_ratio())
 
@@ -120,29 +120,29 @@ def nearest_ties_lost_to_rounding(node: Node) -> Answer:
         return None
     rounding = ROUNDINGS[node.attributes.get("nearest_mode", "round_prefer_floor")]
     result, has_tie = node.x, False
-    for stretch in _stretches(node):
-        number: Number = Fraction if stretch.is_ratio else np.float32
-        sources = [_source(coordinates, stretch, at, number) for at in range(stretch.after)]
-        result = result.take([rounding(x) for x in sources], stretch.axis, mode="clip")
-        if stretch.scale.denominator not in (1, 2, 4, 8, 16):
+    for resized in _resized_axes(node):
+        number: Number = Fraction if resized.is_ratio else np.float32
+        sources = [_source(coordinates, resized, at, number) for at in range(resized.after)]
+        result = result.take([rounding(x) for x in sources], resized.axis, mode="clip")
+        if resized.scale.denominator not in (1, 2, 4, 8, 16):
             has_tie |= any(x > 0 and rounding(x - TINY) != rounding(x + TINY) for x in sources)
     return [result] if has_tie and result.shape != node.x.shape else None
 
 
-def _resize_rows(node: Node, stretch: _Stretch, rows: Array) -> Array:
+def _resize_rows(node: Node, resized: _ResizedAxis, rows: Array) -> Array:
     """Each row becomes an image whose lines are alike, and whose height changes too. So ONNX
     Runtime never takes it for a copy, and under an aspect policy the height sets the scale."""
-    roi = np.array([0, stretch.region[0], 1, stretch.region[1]], np.float32)
+    roi = np.array([0, resized.region[0], 1, resized.region[1]], np.float32)
     node = replace(node, opset=max(node.opset, 19)).with_attributes(axes=[2, 3])
     inputs: list[Array | None] = [rows[None, :, None], roi]
     if "keep_aspect_ratio_policy" in node.attributes:
         node = node.with_attributes(keep_aspect_ratio_policy="not_larger")
-        inputs[0] = rows[None, :, None].repeat(stretch.scale.denominator, 2)
-        inputs += [None, np.array([stretch.scale.numerator, stretch.after + 1], np.int64)]
+        inputs[0] = rows[None, :, None].repeat(resized.scale.denominator, 2)
+        inputs += [None, np.array([resized.scale.numerator, resized.after + 1], np.int64)]
     elif node.input(SIZES).size:
-        inputs += [None, np.array([3, stretch.after], np.int64)]
+        inputs += [None, np.array([3, resized.after], np.int64)]
     else:
-        inputs.append(np.array([3, stretch.scale], np.float32))
+        inputs.append(np.array([3, resized.scale], np.float32))
     (images,) = run_onnxruntime(replace(node, inputs=inputs))
     return images[0, :, 0]
 
@@ -150,29 +150,29 @@ def _resize_rows(node: Node, stretch: _Stretch, rows: Array) -> Array:
 def axis_by_axis(node: Node) -> list[Array]:
     """Resizing is separable, and ONNX Runtime can resize the last axis in every mode."""
     result = node.x.astype(np.float32)
-    for stretch in _stretches(node):
-        moved = np.moveaxis(result, stretch.axis, -1)
-        rows = _resize_rows(node, stretch, moved.reshape(-1, stretch.before))
-        result = np.moveaxis(rows.reshape(*moved.shape[:-1], -1), -1, stretch.axis)
+    for resized in _resized_axes(node):
+        moved = np.moveaxis(result, resized.axis, -1)
+        rows = _resize_rows(node, resized, moved.reshape(-1, resized.before))
+        result = np.moveaxis(rows.reshape(*moved.shape[:-1], -1), -1, resized.axis)
     return [result.astype(node.x.dtype)]
 
 
 def crop_that_flips_or_keeps_a_length(node: Node) -> Answer:
     if _mode(node) is None or _coordinates(node) != "tf_crop_and_resize":
         return None
-    if all(s.region[0] <= s.region[1] and s.after != s.before for s in _stretches(node)):
+    if all(s.region[0] <= s.region[1] and s.after != s.before for s in _resized_axes(node)):
         return None
     # onnx.reference multiplies a length by its scale in float64, which can come out one short.
     scales = node.input(SCALES)
     if scales.size:
-        nudged = np.where(scales == np.floor(scales), scales, np.nextafter(scales, np.inf))
-        node = node.with_input(SCALES, nudged)
+        perturbed = np.where(scales == np.floor(scales), scales, np.nextafter(scales, np.inf))
+        node = node.with_input(SCALES, perturbed)
     return run_onnx_reference(replace(node, opset=max(node.opset, 19)))
 
 
 def filter_on_other_axes(node: Node) -> Answer:
     filters = node.attributes.get("antialias") or _mode(node) == "cubic"
-    if filters and any(each.axis < node.x.ndim - 2 for each in _stretches(node)):
+    if filters and any(each.axis < node.x.ndim - 2 for each in _resized_axes(node)):
         return axis_by_axis(node)
     return None
 
@@ -180,13 +180,13 @@ def filter_on_other_axes(node: Node) -> Answer:
 def cubic_that_keeps_every_length(node: Node) -> Answer:
     if _mode(node) != "cubic" or node.attributes.get("antialias"):
         return None
-    stretches = _stretches(node)
-    if stretches and all(each.after == each.before for each in stretches):
+    resized_axes = _resized_axes(node)
+    if resized_axes and all(each.after == each.before for each in resized_axes):
         return axis_by_axis(node)
     return None
 
 
-CLASSES: list[Callable[[Node], Answer]] = [
+DEFECTS: list[Callable[[Node], Answer]] = [
     interpolated_integers,
     aspect_policy_with_negative_axes,
     nearest_shrinks_in_opset_10,

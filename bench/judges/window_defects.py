@@ -1,4 +1,4 @@
-"""The convolutions and pools that ONNX Runtime gets wrong. witnesses.py explains the form."""
+"""The convolutions and pools that ONNX Runtime gets wrong. expected.py explains the form."""
 
 import math
 from collections.abc import Callable
@@ -115,7 +115,7 @@ def products_saturate_at_16_bits(node: Node) -> Answer:
     return node.with_input(3, weights).with_input(5, zero_point)
 
 
-CLASSES: list[Callable[[Node], Answer]] = [
+DEFECTS: list[Callable[[Node], Answer]] = [
     quantized_average_with_overhang,
     same_padding_with_dilation,
     same_padding_below_zero,

@@ -1,0 +1,163 @@
+/* Replays one step with perturbed values, and measures how far each output element moves. */
+#include "bench/checker/rounding/sensitivity.h"
+
+#include "bench/common/random.h"
+
+#include <float.h>
+#include <math.h>
+
+/* How far a float32 input moves, in units of rounding. */
+enum { INPUT_UNITS = 64 };
+
+/* A constant of at most this many elements is taken for a parameter, such as an exponent, and not for weights. */
+enum { MAX_PARAMETER_ELEMENTS = 16 };
+
+/* One for each replay: every element up, every element down, and twice at random. */
+static const double directions[] = {1, -1, 0, 0};
+
+typedef struct perturbation {
+    const replayed_step *step;
+    prt_value_id judged;
+    size_t next;      /* among the step's values */
+    double direction; /* 1 or -1, or 0 for a random one for each element */
+    uint64_t state;
+} perturbation;
+
+static double next_direction(perturbation *trial)
+{
+    if (trial->direction != 0)
+        return trial->direction;
+    return draw_bits(&trial->state) & 1 ? 1 : -1;
+}
+
+/* Moves each element by the whole of a tolerance. */
+static void perturb(prt_tensor *tensor, tolerance by, perturbation *trial)
+{
+    if (!holds_numbers(tensor))
+        return;
+    const bool is_float = prt_type_is_float(tensor->type);
+    if (is_float ? by.atol + by.rtol + by.of_local == 0 : by.steps == 0)
+        return;
+    prt_region region = new_region();
+    const double *local = by.of_local > 0 ? local_magnitudes(tensor, by.slices, &region) : NULL;
+    for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++) {
+        const double value = prt_get_double(tensor, i);
+        const double direction = next_direction(trial);
+        const double of_local = local ? by.of_local * local[i] : 0;
+        const double distance = is_float ? by.atol + of_local + by.rtol * fabs(value) : by.steps;
+
+        if (isfinite(value))
+            prt_set_double(tensor, i, value + direction * distance);
+    }
+    prt_region_release(&region);
+}
+
+static void perturb_output(void *data, size_t position, const prt_tensor **inputs, prt_tensor *output)
+{
+    perturbation *trial = data;
+    const size_t index = trial->next++;
+
+    (void)position;
+    (void)inputs;
+    if (trial->step->values.items[index].id != trial->judged)
+        perturb(output, trial->step->own[index], trial);
+}
+
+/* Rounds the elements that lie in half's normal range to half. */
+static void round_to_half(prt_tensor *tensor)
+{
+    for (size_t i = 0; i < prt_tensor_count(tensor); i++) {
+        const double value = prt_get_double(tensor, i);
+
+        if (fabs(value) >= SMALLEST_NORMAL_HALF && fabs(value) <= LARGEST_HALF)
+            prt_set_double(tensor, i, prt_decode_float(PRT_FLOAT16, prt_encode_float(PRT_FLOAT16, value, false)));
+    }
+}
+
+/* Constants are exact unless the step stores them in half. Even then a parameter is only rounded, because an exponent
+ * of 2.001 is another function than one of 2. */
+static const prt_tensor *perturbed_input(const graph_value *input, perturbation *trial, prt_region *region)
+{
+    const bool is_known = trial->step->part.graph->is_known[input->id];
+    const bool is_halved = trial->step->is_half && input->tensor->type == PRT_FLOAT32;
+
+    if (input->tensor->kind != PRT_TENSOR || !prt_type_is_float(input->tensor->type) || (is_known && !is_halved))
+        return input->tensor;
+    prt_tensor *copy = clone_tensor(region, input->tensor);
+    const double rtol = is_halved ? HALF_UNIT : INPUT_UNITS * fmin(rounding_unit(copy->type), FLOAT_UNIT);
+
+    if (is_known && prt_tensor_count(copy) <= MAX_PARAMETER_ELEMENTS)
+        round_to_half(copy);
+    else
+        perturb(copy, (tolerance){.rtol = rtol}, trial);
+    return copy;
+}
+
+static void widen_spread(const prt_tensor *perturbed, const prt_tensor *expected, const prt_tensor *actual,
+                         float *spread)
+{
+    if (!perturbed || !prt_shape_equal(&perturbed->shape, &expected->shape))
+        return;
+    for (size_t i = 0, count = prt_tensor_count(expected); i < count; i++) {
+        const double moved = prt_get_double(perturbed, i), wanted = prt_get_double(expected, i);
+        if (isfinite(moved) && isfinite(wanted))
+            spread[i] = fmaxf(spread[i], (float)fmin(2 * fabs(moved - wanted), FLT_MAX));
+        else if (isfinite(moved) != isfinite(wanted) && isfinite(moved) == isfinite(prt_get_double(actual, i)))
+            spread[i] = INFINITY; /* on the edge of a domain or of the range */
+    }
+}
+
+/* Random signs can cancel in a sum, so each element gets at least the typical spread: the geometric mean, as a fraction
+ * of the local magnitude. */
+static void raise_to_typical(float *spread, const prt_tensor *expected)
+{
+    const size_t count = prt_tensor_count(expected);
+    prt_region region = new_region();
+    const double *local = local_magnitudes(expected, SLICES_WIDE, &region);
+    double logarithms = 0;
+    size_t moved = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (spread[i] > 0 && isfinite(spread[i])) {
+            logarithms += log(spread[i] / fmax(local[i], FLT_MIN));
+            moved++;
+        }
+    const double fraction = moved ? exp(logarithms / (double)moved) : 0;
+    for (size_t i = 0; i < count; i++)
+        spread[i] = fmaxf(spread[i], (float)(fraction * fmax(local[i], FLT_MIN)));
+    prt_region_release(&region);
+}
+
+const float *measure_sensitivity(const replayed_step *step, prt_value_id value, const prt_tensor *actual,
+                                 prt_region *region)
+{
+    const prt_tensor *expected = find_tensor(step->values, value);
+    float *spread = ALLOCATE(region, prt_tensor_count(expected), float);
+    prt_region scratch = new_region();
+    bool sums = false;
+
+    for (size_t round = 0; round < PRT_COUNT(directions); round++) {
+        perturbation trial = {.step = step,
+                              .judged = value,
+                              .next = step->part.inputs.count,
+                              .direction = directions[round],
+                              .state = round};
+        subgraph part = step->part;
+        value_list values;
+
+        part.inputs.items = ALLOCATE(&scratch, part.inputs.count, graph_value);
+        for (size_t i = 0; i < part.inputs.count; i++) {
+            const graph_value *input = &step->part.inputs.items[i];
+            part.inputs.items[i] = (graph_value){input->id, perturbed_input(input, &trial, &scratch)};
+        }
+        if (replay(&part, perturb_output, &trial, &scratch, &values, NULL) == PRT_OK)
+            widen_spread(find_tensor(values, value), expected, actual, spread);
+        prt_region_reset(&scratch);
+    }
+    prt_region_release(&scratch);
+    for (size_t i = 0; i < step->part.nodes.count; i++)
+        sums |= rounding_of(step->part.nodes.items[i]) == ROUNDS_SUM;
+    if (sums && prt_type_is_float(expected->type))
+        raise_to_typical(spread, expected);
+    return spread;
+}
