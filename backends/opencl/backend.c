@@ -1,3 +1,4 @@
+/* The OpenCL backend, with the claims that the build collects from ops/. */
 #include "backends/backends.h"
 #include "backends/opencl/launch/claim.h"
 #include "opencl_claims.h"

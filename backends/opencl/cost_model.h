@@ -1,27 +1,98 @@
-/* The shapes that a product's kernel can have, and which of them suits a device and a problem. */
+/* The OpenCL backend's cost model: every choice that is made for speed alone. Any of them is correct on any device.
+ * The numbers are in cost_model.c, apart from the few that a kernel's own source is written around. */
 #ifndef PRT_BACKENDS_OPENCL_COST_MODEL_H
 #define PRT_BACKENDS_OPENCL_COST_MODEL_H
 
 #include "backends/opencl/launch/launch.h"
 
+/* The profile of the variant that the options ask for, or that suits the device. */
+prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device);
+
+/* ---- Vectors and patches. Functions that cut fill `patches`, and return how many there are. ---- */
+
+/* Whether runs of so many consecutive elements are worth taking in vectors. */
+bool prt_cl_suits_vectors(size_t length);
+
+/* The width with which to move runs of `length` consecutive elements. */
+unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length);
+
+/* Whether rows of this length are best copied by code that is compiled for it. */
+bool prt_cl_unrolls_row(const prt_step *step, size_t length);
+
+/* For a kernel that streams through `columns` by `rows` elements, in vectors of `width`. */
+size_t prt_cl_cut(const prt_step *step, size_t width, size_t columns, size_t rows, prt_cl_patches *patches);
+
+/* For one that writes along the rows, and reads down the columns. */
+size_t prt_cl_cut_transposed(const prt_step *step, size_t width, size_t columns, size_t rows, prt_cl_patches *patches);
+
+/* Whether the rows are so short that a kernel should swap the two axes. It then cuts them with prt_cl_cut_swapped. */
+bool prt_cl_swaps_axes(const prt_step *step, size_t width, size_t columns, size_t rows);
+size_t prt_cl_cut_swapped(size_t columns, size_t rows, prt_cl_patches *patches);
+
+/* ---- Reductions ---- */
+
+/* Whether each of the `items`, fibers or vectors of them, gets a work-item or a whole work-group. */
+prt_cl_grain prt_cl_fiber_grain(const prt_step *step, prt_cl_fibers fibers, size_t items);
+
+/* Likewise for a kernel that has no vectors across its fibers. */
+prt_cl_grain prt_cl_scalar_fiber_grain(const prt_step *step, size_t length);
+
+/* The work-groups that first reduce a tensor of `count` elements, before one combines their results. */
+size_t prt_cl_reduction_groups(size_t count);
+
+/* ---- GEMM ---- */
+
 enum { PRT_CL_MAX_TILES = 16 };
 
+/* These two are stored in the tuning cache as they are. */
 typedef struct prt_cl_problem {
-    uint32_t batch, rows, columns, depth, is_half;
+    uint32_t batch, m, n, k;
+    uint32_t is_half; /* how B is stored */
 } prt_cl_problem;
 
 typedef struct prt_cl_tile {
-    uint32_t is_staged;     /* a work-group shares its operands through local memory */
-    uint32_t rows, vectors; /* the sums that a work-item keeps */
-    uint32_t group;
+    uint32_t uses_local_memory; /* a work-group shares A and B there */
+    uint32_t rows, vectors;     /* a work-item's accumulators */
+    uint32_t group_size;
     uint32_t row_span; /* the rows of an item */
-    uint32_t parts;    /* work-items that share a tile, each with a stretch of the depth */
+    uint32_t k_splits; /* work-items that share a tile, each with a part of K */
 } prt_cl_tile;
 
-/* The columns in a panel. It depends on nothing that an input's shape could change, so weights are packed once. */
-size_t prt_cl_panel_width(const prt_cl_style *style, size_t columns);
+/* The columns in a panel of B. It depends on nothing that an input's shape could change, so weights are packed once. */
+size_t prt_cl_panel_width(const prt_cl_profile *profile, size_t n);
 
 /* Lists the tiles that the device can run on the problem, with the likely best first. Returns how many there are. */
 size_t prt_cl_list_tiles(const prt_cl_device *device, const prt_cl_problem *problem, prt_cl_tile *tiles);
+
+/* A tile that runs in work-groups of any size. */
+prt_cl_tile prt_cl_fallback_tile(const prt_cl_profile *profile);
+
+/* The 8-bit GEMM's tile, of which only the rows and the vectors count, and the type in which its A is stored. */
+prt_cl_tile prt_cl_int8_tile(const prt_cl_profile *profile, size_t m, bool is_depthwise);
+prt_type prt_cl_int8_activation_type(const prt_cl_profile *profile);
+
+/* ---- Convolutions ---- */
+
+/* The neighbouring output pixels that a depthwise work-item computes together. */
+size_t prt_cl_depthwise_pixels(const prt_step *step);
+
+/* Whether a line of the window is worth a program of its own, in which its taps are unrolled. */
+bool prt_cl_unrolls_depthwise(const prt_cl_window_axis *line);
+
+/* Cuts one line of the output. */
+size_t prt_cl_cut_depthwise(const prt_step *step, size_t channels, size_t pixels, prt_cl_patches *patches);
+
+typedef struct prt_cl_winograd_problem {
+    size_t min_channels; /* of the input or the output */
+    size_t min_side;     /* of the output, in pixels */
+    size_t tiles;        /* in the whole batch */
+} prt_cl_winograd_problem;
+
+/* Whether Winograd's method beats the direct GEMM, for a convolution that can take either. */
+bool prt_cl_prefers_winograd(const prt_step *step, const prt_cl_winograd_problem *problem);
+
+/* The width for the input and output transforms, and how they cut one line of tiles. */
+unsigned prt_cl_winograd_width(const prt_step *step);
+size_t prt_cl_cut_winograd(const prt_step *step, size_t channels, size_t tiles, prt_cl_patches *patches);
 
 #endif

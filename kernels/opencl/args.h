@@ -22,27 +22,27 @@ enum {
 
 /* ---- Parts that several kernels share ---- */
 
-/* How the two innermost axes are cut into blocks, one for each work-item. */
-typedef struct prt_cl_blocks {
-    unsigned columns, rows;
-    unsigned column_span, row_span;
-    unsigned across, down;
-} prt_cl_blocks;
+/* How the two innermost axes are cut into patches, one for each item. */
+typedef struct prt_cl_patches {
+    unsigned columns, rows;         /* of the whole */
+    unsigned column_span, row_span; /* of one patch */
+    unsigned across, down;          /* the number of patches */
+} prt_cl_patches;
 
 typedef struct prt_cl_stage_constants {
     float scalar, alpha, beta;
 } prt_cl_stage_constants;
 
 /* For a result seen as rows and columns. There are no more operands than stages. */
-typedef struct prt_cl_epilogue {
+typedef struct prt_cl_epilogue_args {
     prt_cl_stage_constants stages[PRT_CL_MAX_STAGES];
     int row_strides[PRT_CL_MAX_STAGES];
-} prt_cl_epilogue;
+} prt_cl_epilogue_args;
 
-/* A dense tensor as [outer, length, inner]. */
-typedef struct prt_cl_lanes {
+/* A dense tensor as [outer, length, inner]. A fiber is the `length` elements that share the other two indices. */
+typedef struct prt_cl_fibers {
     int length, inner;
-} prt_cl_lanes;
+} prt_cl_fibers;
 
 typedef struct prt_cl_window_axis {
     int input, output, taps, stride, dilation, pad_begin, pad_end;
@@ -55,44 +55,67 @@ typedef struct prt_cl_window_axis {
 #define MAP_WORDS 128
 #endif
 
-typedef struct prt_cl_map_arguments {
-    prt_cl_blocks blocks;
+typedef struct prt_cl_map_args {
+    prt_cl_patches patches;
     prt_cl_stage_constants stages[PRT_CL_MAX_STAGES];
     int words[MAP_WORDS]; /* for each axis: its length, the output's stride, and each input's */
-} prt_cl_map_arguments;
+} prt_cl_map_args;
 
 /* What a tuple of indices means. */
 typedef struct prt_cl_tuples {
-    unsigned depth, wraps, forgives;
+    unsigned depth;       /* the indices in a tuple */
+    unsigned wraps;       /* a negative index counts from the end */
+    unsigned gives_zeros; /* an index out of range gives zeros, and is no fault */
     int lengths[PRT_CL_MAX_AXES], strides[PRT_CL_MAX_AXES];
 } prt_cl_tuples;
 
+/* The phases of scatter_nd.cl. */
 enum { PRT_CL_CLEAR_OWNERS, PRT_CL_CHOOSE_OWNERS, PRT_CL_WRITE_OWNED, PRT_CL_APPLY_IN_ORDER };
 
-/* ---- Products and windows ---- */
+/* ---- GEMM and convolution ---- */
 
+/* A length, and each tensor's stride. */
 typedef struct prt_cl_batch_axis {
     unsigned length;
-    int output, left, right, operands[PRT_CL_MAX_STAGES];
+    int output, a, b, operands[PRT_CL_MAX_STAGES];
 } prt_cl_batch_axis;
 
-typedef struct prt_cl_product_arguments {
-    prt_cl_blocks blocks;
-    int depth, taps, output_stride, left_stride;
-    prt_cl_epilogue epilogue;
-    unsigned tiles, batch_rank;
+/* See gemm_common.cl. */
+typedef struct prt_cl_gemm_args {
+    prt_cl_patches patches; /* over N and M */
+    int k, taps;
+    int output_stride, a_stride; /* from row to row */
+    prt_cl_epilogue_args epilogue;
+    unsigned tile_count, batch_rank;
     prt_cl_batch_axis batch[PRT_CL_MAX_BATCH_AXES];
-} prt_cl_product_arguments;
+} prt_cl_gemm_args;
 
-/* ---- Choosing elements ---- */
+/* For the three transforms; see winograd_weights.cl. */
+typedef struct prt_cl_winograd_args {
+    prt_cl_patches patches;
+    prt_cl_window_axis x, y;
+    int image_stride, line_stride, pixel_stride;             /* of the convolution's input */
+    int filters, input_channels, panel_width, matrix_stride; /* of the packed weights */
+    prt_cl_epilogue_args epilogue;
+} prt_cl_winograd_args;
 
-enum { PRT_CL_FIND_CHUNK = 4096 };
+/* ---- Sizes that a kernel is compiled for ---- */
 
-/* ---- Sampling ---- */
-
-enum { PRT_CL_SAMPLED_CHANNELS = 16 };
+enum {
+    PRT_CL_NONZERO_SPAN = 4096,  /* elements that one work-group of nonzero.cl searches */
+    PRT_CL_SAMPLED_CHANNELS = 16 /* channels that share one point's weights in grid_sample.cl */
+};
 
 /* ---- 8-bit tensors ---- */
+
+/* The arrays of int8_gemm.cl's parameters, which have an entry for each output channel. The last two hold floats. */
+enum prt_cl_channel_parameter {
+    PRT_CL_B_ZERO_POINTS,
+    PRT_CL_BIASES,
+    PRT_CL_MULTIPLIERS,
+    PRT_CL_ADDENDS,
+    PRT_CL_CHANNEL_PARAMETERS
+};
 
 typedef struct prt_cl_quantization {
     float scale;

@@ -1,4 +1,5 @@
-# Writes a prt_cl_file for each file named on the command line.
+# Writes a prt_cl_file for each file named on the command line; see sources.h.
+# Comments and indentation are left out, to keep the library small. Lines keep their numbers, for a compiler's messages.
 
 function stem(path) {
     sub(/^.*[\/"]/, "", path)
@@ -8,6 +9,16 @@ function stem(path) {
 function finish_file() {
     if (name != "")
         print ", {" includes "0}};"
+}
+
+function without_comments(line,    text, mark) {
+    while ((mark = index(line, in_comment ? "*/" : "/*")) > 0) {
+        if (!in_comment)
+            text = text substr(line, 1, mark - 1) " "
+        line = substr(line, mark + 2)
+        in_comment = !in_comment
+    }
+    return in_comment ? text : text line
 }
 
 function quoted(line,    text, i, character) {
@@ -36,7 +47,9 @@ FNR == 1 {
 }
 
 {
-    sub(/^ +/, "")
+    $0 = without_comments($0)
+    gsub(/ +/, " ")
+    sub(/^ /, "")
     print quoted($0)
 }
 

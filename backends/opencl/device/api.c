@@ -1,3 +1,4 @@
+/* Finds the OpenCL library and its functions, and words the driver's errors. */
 #include "backends/opencl/device/api.h"
 
 #include <string.h>

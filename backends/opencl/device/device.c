@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "backends/opencl/cost_model.h"
 #include "backends/opencl/device/program.h"
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
@@ -168,8 +169,8 @@ static prt_status start(prt_cl_device *device, prt_error *error)
     PRT_TRY(device->options->opencl_queue != NULL ? adopt_queue(device, device->options->opencl_queue, error)
                                                   : choose_device(device, error));
     PRT_TRY(read_limits(device, error));
-    device->style = prt_cl_choose_style(device);
-    if (device->options->half_arithmetic && !device->style.has_half_arithmetic)
+    device->profile = prt_cl_choose_profile(device);
+    if (device->options->half_arithmetic && !device->profile.has_half_arithmetic)
         prt_warn(device->options, "\"%s\" has no half arithmetic (cl_khr_fp16), so it computes in float",
                  device->info.name);
     if (device->given_queue != NULL)

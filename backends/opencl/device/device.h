@@ -13,16 +13,16 @@ typedef struct prt_cl_limits {
     bool has_int64, has_half_arithmetic, divides_exactly, is_cpu, has_unified_memory;
 } prt_cl_limits;
 
-/* How kernels are shaped for one kind of device. */
-typedef struct prt_cl_style {
+/* How kernels are shaped for one kind of device. The cost model chooses it. */
+typedef struct prt_cl_profile {
     prt_device_variant variant; /* never PRT_VARIANT_AUTOMATIC */
     unsigned width;             /* floats in a kernel's vector: 4, 8 or 16 */
-    unsigned group;             /* work-items in a work-group: a power of two */
-    unsigned run;               /* consecutive elements that one work-item takes */
+    unsigned group_size;        /* work-items in a work-group: a power of two */
+    unsigned run_length;        /* consecutive items that one work-item takes, with PRT_CL_EACH_RUN */
     unsigned flush_interval;    /* launches between two flushes */
     bool has_half_arithmetic;
     bool maps_buffers; /* for transfers, instead of reading and writing them */
-} prt_cl_style;
+} prt_cl_profile;
 
 typedef struct prt_cl_device {
     const prt_options *options;
@@ -33,7 +33,7 @@ typedef struct prt_cl_device {
     cl_command_queue given_queue; /* the application's, which keeps its context alive; or NULL */
     prt_device_info info;
     prt_cl_limits limits;
-    prt_cl_style style;
+    prt_cl_profile profile;
 
     prt_mutex lock; /* over what follows */
     struct prt_cl_program *programs;
@@ -46,12 +46,14 @@ typedef struct prt_cl_device {
 prt_status prt_cl_open(const prt_options *options, void **shared, prt_error *error);
 void prt_cl_close(void *shared);
 
-/* The style that the options ask for, or that suits the device. */
-prt_cl_style prt_cl_choose_style(const prt_cl_device *device);
-
-static inline const prt_cl_style *prt_cl_style_of(const prt_step *step)
+static inline prt_cl_device *prt_cl_device_of(const prt_step *step)
 {
-    return &((const prt_cl_device *)step->shared)->style;
+    return step->shared;
+}
+
+static inline const prt_cl_profile *prt_cl_profile_of(const prt_step *step)
+{
+    return &prt_cl_device_of(step)->profile;
 }
 
 #endif

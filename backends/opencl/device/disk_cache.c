@@ -1,3 +1,4 @@
+/* The cache's format: a record is a header, with its key and a checksum, and then its bytes. */
 #include "backends/opencl/device/disk_cache.h"
 
 #include <inttypes.h>

@@ -18,7 +18,7 @@ static prt_status allocate(void *shared, size_t bytes, const void *contents, voi
 {
     const prt_cl_device *device = shared;
     const cl_mem_flags flags = CL_MEM_READ_WRITE | (contents != NULL ? CL_MEM_COPY_HOST_PTR : 0) |
-                               (device->style.maps_buffers ? CL_MEM_ALLOC_HOST_PTR : 0);
+                               (device->profile.maps_buffers ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int code = CL_SUCCESS;
 
     if (bytes > largest_buffer(device))
@@ -52,34 +52,34 @@ static prt_status copy_mapped(const prt_cl_session *session, cl_mem buffer, size
     return PRT_CL_CALL(api, error, clEnqueueUnmapMemObject, session->queue, buffer, mapped, 0, NULL, NULL);
 }
 
-static prt_status upload(void *session, const void *source, void *buffer, size_t offset, size_t bytes, prt_error *error)
+static prt_status upload(void *opaque, const void *source, void *buffer, size_t offset, size_t bytes, prt_error *error)
 {
-    const prt_cl_session *queue = session;
+    const prt_cl_session *session = opaque;
 
-    if (queue->device->style.maps_buffers)
-        return copy_mapped(queue, buffer, offset, bytes, source, NULL, error);
-    return PRT_CL_CALL(&queue->device->api, error, clEnqueueWriteBuffer, queue->queue, buffer, CL_TRUE, offset, bytes,
-                       source, 0, NULL, NULL);
+    if (session->device->profile.maps_buffers)
+        return copy_mapped(session, buffer, offset, bytes, source, NULL, error);
+    return PRT_CL_CALL(&session->device->api, error, clEnqueueWriteBuffer, session->queue, buffer, CL_TRUE, offset,
+                       bytes, source, 0, NULL, NULL);
 }
 
-static prt_status download(void *session, void *buffer, size_t offset, size_t bytes, void *target, prt_error *error)
+static prt_status download(void *opaque, void *buffer, size_t offset, size_t bytes, void *target, prt_error *error)
 {
-    prt_cl_session *queue = session;
+    prt_cl_session *session = opaque;
 
-    if (queue->device->style.maps_buffers)
-        PRT_TRY(copy_mapped(queue, buffer, offset, bytes, NULL, target, error));
+    if (session->device->profile.maps_buffers)
+        PRT_TRY(copy_mapped(session, buffer, offset, bytes, NULL, target, error));
     else
-        PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clEnqueueReadBuffer, queue->queue, buffer, CL_TRUE, offset,
+        PRT_TRY(PRT_CL_CALL(&session->device->api, error, clEnqueueReadBuffer, session->queue, buffer, CL_TRUE, offset,
                             bytes, target, 0, NULL, NULL));
-    return prt_cl_report_fault(queue, error);
+    return prt_cl_report_fault(session, error);
 }
 
-static prt_status finish(void *session, prt_error *error)
+static prt_status finish(void *opaque, prt_error *error)
 {
-    prt_cl_session *queue = session;
+    prt_cl_session *session = opaque;
 
-    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clFinish, queue->queue));
-    return prt_cl_report_fault(queue, error);
+    PRT_TRY(PRT_CL_CALL(&session->device->api, error, clFinish, session->queue));
+    return prt_cl_report_fault(session, error);
 }
 
 static prt_status measure(void *shared, void *buffer, size_t *bytes, prt_error *error)
@@ -94,23 +94,24 @@ static prt_status measure(void *shared, void *buffer, size_t *bytes, prt_error *
     return PRT_CL_CALL(&device->api, error, clGetMemObjectInfo, buffer, CL_MEM_SIZE, sizeof *bytes, bytes, NULL);
 }
 
-static prt_status copy(void *session, void *source, size_t offset, size_t bytes, void *target, prt_error *error)
+static prt_status copy(void *opaque, void *source, size_t offset, size_t bytes, void *target, prt_error *error)
 {
-    const prt_cl_session *queue = session;
+    const prt_cl_session *session = opaque;
 
-    return PRT_CL_CALL(&queue->device->api, error, clEnqueueCopyBuffer, queue->queue, source, target, offset, 0, bytes,
-                       0, NULL, NULL);
+    return PRT_CL_CALL(&session->device->api, error, clEnqueueCopyBuffer, session->queue, source, target, offset, 0,
+                       bytes, 0, NULL, NULL);
 }
 
-/* The flush that counts comes first, so that a failure leaves no event to release. */
-static prt_status mark(void *session, void **event, prt_error *error)
+/* The work is flushed before the marker is made, so that a failure leaves no event to release. The second flush is only
+ * for the marker. */
+static prt_status mark(void *opaque, void **event, prt_error *error)
 {
-    const prt_cl_session *queue = session;
+    const prt_cl_session *session = opaque;
     cl_event marker = NULL;
 
-    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clFlush, queue->queue));
-    PRT_TRY(PRT_CL_CALL(&queue->device->api, error, clEnqueueMarkerWithWaitList, queue->queue, 0, NULL, &marker));
-    queue->device->api.clFlush(queue->queue);
+    PRT_TRY(PRT_CL_CALL(&session->device->api, error, clFlush, session->queue));
+    PRT_TRY(PRT_CL_CALL(&session->device->api, error, clEnqueueMarkerWithWaitList, session->queue, 0, NULL, &marker));
+    session->device->api.clFlush(session->queue);
     *event = marker;
     return PRT_OK;
 }

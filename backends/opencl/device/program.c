@@ -1,3 +1,4 @@
+/* Builds programs from source or from cached binaries, and keeps them in the device's list. */
 #include "backends/opencl/device/program.h"
 
 #include <string.h>
@@ -20,21 +21,21 @@ static const char *build_options(const prt_cl_device *device)
                                           : "-cl-std=CL1.2 -w";
 }
 
-static size_t list_texts(const prt_cl_recipe *recipe, const char **texts)
+static size_t list_texts(const prt_cl_program_key *key, const char **texts)
 {
     size_t count = 0;
 
-    texts[count++] = recipe->definitions;
-    for (size_t i = 0; i < PRT_CL_MAX_INCLUDES && recipe->file->includes[i] != NULL; i++)
-        texts[count++] = recipe->file->includes[i]->text;
-    texts[count++] = recipe->file->text;
+    texts[count++] = key->definitions;
+    for (size_t i = 0; i < PRT_CL_MAX_INCLUDES && key->file->includes[i] != NULL; i++)
+        texts[count++] = key->file->includes[i]->text;
+    texts[count++] = key->file->text;
     return count;
 }
 
-static cl_program load_binary(prt_cl_device *device, const prt_cl_cache_key *key)
+static cl_program load_binary(prt_cl_device *device, const prt_cl_cache_key *cache_key)
 {
     size_t size = 0;
-    unsigned char *binary = prt_cl_cache_read(device, key, &size);
+    unsigned char *binary = prt_cl_cache_read(device, cache_key, &size);
     cl_program program = NULL;
 
     if (binary == NULL)
@@ -49,7 +50,7 @@ static cl_program load_binary(prt_cl_device *device, const prt_cl_cache_key *key
     return NULL;
 }
 
-static void save_binary(prt_cl_device *device, const prt_cl_cache_key *key, cl_program program)
+static void save_binary(prt_cl_device *device, const prt_cl_cache_key *cache_key, cl_program program)
 {
     size_t size = 0;
 
@@ -61,7 +62,7 @@ static void save_binary(prt_cl_device *device, const prt_cl_cache_key *key, cl_p
 
     if (binary != NULL &&
         device->api.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
-        prt_cl_cache_write(device, key, binary, size);
+        prt_cl_cache_write(device, cache_key, binary, size);
     prt_release(&device->options->allocator, binary);
 }
 
@@ -82,7 +83,7 @@ static void read_log(prt_cl_device *device, cl_program program, char *line)
     prt_release(&device->options->allocator, log);
 }
 
-/* Succeeds without a handle if the compiler rejects the source, which trying again would not mend. */
+/* Succeeds without a handle if the compiler rejects the source, which trying again would not change. */
 static prt_status compile(prt_cl_device *device, const char **texts, size_t count, prt_cl_program *entry,
                           prt_error *error)
 {
@@ -100,63 +101,64 @@ static prt_status compile(prt_cl_device *device, const char **texts, size_t coun
     return code == CL_BUILD_PROGRAM_FAILURE ? PRT_OK : prt_cl_check(code, "clBuildProgram", error);
 }
 
-static prt_status build(prt_cl_device *device, const prt_cl_recipe *recipe, prt_cl_program *entry, prt_error *error)
+static prt_status build(prt_cl_device *device, const prt_cl_program_key *key, prt_cl_program *entry, prt_error *error)
 {
     const char *texts[MAX_TEXTS + 1];
-    const size_t count = list_texts(recipe, texts);
+    const size_t count = list_texts(key, texts);
 
     if (device->options->cache_directory == NULL && device->options->program_cache == NULL)
         return compile(device, texts, count, entry, error);
     texts[count] = build_options(device);
 
-    const prt_cl_cache_key key = prt_cl_cache_key_of(device, recipe->file->name, texts, count + 1);
+    const prt_cl_cache_key cache_key = prt_cl_cache_key_of(device, key->file->name, texts, count + 1);
 
-    entry->handle = load_binary(device, &key);
+    entry->handle = load_binary(device, &cache_key);
     if (entry->handle != NULL)
         return PRT_OK;
     PRT_TRY(compile(device, texts, count, entry, error));
     if (entry->handle != NULL && device->options->cache_directory != NULL)
-        save_binary(device, &key, entry->handle);
+        save_binary(device, &cache_key, entry->handle);
     return PRT_OK;
 }
 
-static prt_status find_or_build(prt_cl_device *device, const prt_cl_recipe *recipe, const prt_cl_program **found,
+static prt_status find_or_build(prt_cl_device *device, const prt_cl_program_key *key, const prt_cl_program **found,
                                 prt_error *error)
 {
     for (*found = device->programs; *found != NULL; *found = (*found)->next)
-        if ((*found)->file == recipe->file && strcmp((*found)->definitions, recipe->definitions) == 0)
+        if ((*found)->file == key->file && strcmp((*found)->definitions, key->definitions) == 0)
             return PRT_OK;
 
-    const size_t size = strlen(recipe->definitions) + 1;
+    const size_t size = strlen(key->definitions) + 1;
     prt_cl_program *entry = prt_allocate(&device->options->allocator, 1, sizeof *entry + size);
 
     if (entry == NULL)
         return prt_out_of_memory(error);
 
-    const prt_status status = build(device, recipe, entry, error);
+    const prt_status status = build(device, key, entry, error);
 
     if (status != PRT_OK) {
         prt_release(&device->options->allocator, entry);
         return status;
     }
-    memcpy(entry->definitions, recipe->definitions, size);
-    entry->file = recipe->file;
+    memcpy(entry->definitions, key->definitions, size);
+    entry->file = key->file;
     entry->next = device->programs;
     *found = device->programs = entry;
     return PRT_OK;
 }
 
-prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_recipe *recipe, cl_program *program, prt_error *error)
+prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_program_key *key, cl_program *program,
+                              prt_error *error)
 {
     const prt_cl_program *entry = NULL;
 
     prt_mutex_lock(&device->lock);
-    const prt_status status = find_or_build(device, recipe, &entry, error);
+    const prt_status status = find_or_build(device, key, &entry, error);
     prt_mutex_unlock(&device->lock);
 
     PRT_TRY(status);
     if (entry->handle == NULL)
-        return prt_fail(error, PRT_DEVICE_ERROR, "the driver cannot build the %s kernel: %s", recipe->file->name,
+        return prt_fail(error, PRT_DEVICE_ERROR, "the driver cannot build the %s kernel: %s", key->file->name,
                         entry->failure);
     *program = entry->handle;
     return PRT_OK;

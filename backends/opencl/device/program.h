@@ -5,14 +5,14 @@
 #include "backends/opencl/device/device.h"
 #include "kernels/opencl/sources.h"
 
-/* A program holds one kernel, which has the name of its file. */
-typedef struct prt_cl_recipe {
+/* What identifies a program. It holds one kernel, which has the name of its file. */
+typedef struct prt_cl_program_key {
     const prt_cl_file *file;
     const char *definitions; /* goes in front of the file and its includes */
-} prt_cl_recipe;
+} prt_cl_program_key;
 
 /* Finds or builds the program, which belongs to the device. A failure to build is remembered. Thread-safe. */
-PRT_MUST_USE prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_recipe *recipe, cl_program *program,
+PRT_MUST_USE prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_program_key *key, cl_program *program,
                                            prt_error *error);
 void prt_cl_release_programs(prt_cl_device *device);
 

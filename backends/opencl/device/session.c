@@ -1,3 +1,4 @@
+/* A session's life, its kernel objects, and the way from a fault on the device to an error that names a node. */
 #include "backends/opencl/device/session.h"
 
 #include <inttypes.h>
@@ -12,10 +13,11 @@ typedef struct prt_cl_kernel_object {
     size_t largest_group;
 } prt_cl_kernel_object;
 
-typedef struct prt_cl_suspect {
+/* One check that a kernel makes for a node. A token in the fault record is a place in the session's list, from 1. */
+typedef struct prt_cl_fault_site {
     const prt_node *node;
     prt_cl_fault_kind kind;
-} prt_cl_suspect;
+} prt_cl_fault_site;
 
 static const prt_cl_fault_record no_fault = {0};
 
@@ -59,7 +61,7 @@ void prt_cl_end_session(void *session)
     if (ended->fault != NULL)
         api->clReleaseMemObject(ended->fault);
     prt_release(allocator, ended->kernels);
-    prt_release(allocator, ended->suspects);
+    prt_release(allocator, ended->fault_sites);
     prt_release(allocator, ended);
 }
 
@@ -86,17 +88,17 @@ static prt_status add_kernel(prt_cl_session *session, cl_program program, const 
     return status;
 }
 
-prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_recipe *recipe, cl_kernel *kernel,
+prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_program_key *key, cl_kernel *kernel,
                              size_t *largest_group, prt_error *error)
 {
     cl_program program = NULL;
     size_t index = 0;
 
-    PRT_TRY(prt_cl_get_program(session->device, recipe, &program, error));
+    PRT_TRY(prt_cl_get_program(session->device, key, &program, error));
     while (index < session->kernel_count && session->kernels[index].program != program)
         index++;
     if (index == session->kernel_count)
-        PRT_TRY(add_kernel(session, program, recipe->file->name, error));
+        PRT_TRY(add_kernel(session, program, key->file->name, error));
     *kernel = session->kernels[index].kernel;
     *largest_group = session->kernels[index].largest_group;
     return PRT_OK;
@@ -107,14 +109,14 @@ prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt
 {
     size_t index = 0;
 
-    while (index < session->suspect_count &&
-           (session->suspects[index].node != node || session->suspects[index].kind != kind))
+    while (index < session->fault_site_count &&
+           (session->fault_sites[index].node != node || session->fault_sites[index].kind != kind))
         index++;
-    if (!prt_reserve(&session->device->options->allocator, &session->suspects, &session->suspect_capacity, index + 1,
-                     sizeof *session->suspects))
+    if (!prt_reserve(&session->device->options->allocator, &session->fault_sites, &session->fault_site_capacity,
+                     index + 1, sizeof *session->fault_sites))
         return prt_out_of_memory(error);
-    session->suspects[index] = (prt_cl_suspect){node, kind};
-    session->suspect_count = PRT_MAX(session->suspect_count, index + 1);
+    session->fault_sites[index] = (prt_cl_fault_site){node, kind};
+    session->fault_site_count = PRT_MAX(session->fault_site_count, index + 1);
     *token = index + 1;
     return PRT_OK;
 }
@@ -158,9 +160,9 @@ prt_status prt_cl_report_fault(prt_cl_session *session, prt_error *error)
     session->may_fault = false;
     if (record.token == 0)
         return PRT_OK;
-    if (record.token > session->suspect_count)
+    if (record.token > session->fault_site_count)
         return prt_fail(error, PRT_DEVICE_ERROR, "the device's memory is corrupt");
-    describe_fault(session->suspects[record.token - 1].kind, &record, error);
-    prt_error_at_node(error, session->suspects[record.token - 1].node);
+    describe_fault(session->fault_sites[record.token - 1].kind, &record, error);
+    prt_error_at_node(error, session->fault_sites[record.token - 1].node);
     return PRT_INVALID_INPUT;
 }

@@ -25,18 +25,18 @@ typedef struct prt_cl_session {
 
     cl_mem fault;   /* a prt_cl_fault_record */
     bool may_fault; /* a kernel that checks its data has been launched since the record was read */
-    struct prt_cl_suspect *suspects;
-    size_t suspect_count, suspect_capacity;
+    struct prt_cl_fault_site *fault_sites;
+    size_t fault_site_count, fault_site_capacity;
 
-    char definitions[PRT_CL_DEFINITIONS_CAPACITY]; /* of the job that is being described */
+    char definitions[PRT_CL_DEFINITIONS_CAPACITY]; /* of the launch that is being described */
 } prt_cl_session;
 
 /* These are prt_backend's begin_session and end_session. */
 prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error);
 void prt_cl_end_session(void *session);
 
-/* The session's own object for the recipe's kernel, and the largest work-group that the device allows it. */
-PRT_MUST_USE prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_recipe *recipe, cl_kernel *kernel,
+/* The session's own object for the program's kernel, and the largest work-group that the device allows it. */
+PRT_MUST_USE prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_program_key *key, cl_kernel *kernel,
                                           size_t *largest_group, prt_error *error);
 
 /* The number, never 0, by which a kernel blames `node` in the fault record. */

@@ -1,5 +1,4 @@
-/* Packs the right-hand matrices of products. Constants are packed by the same kernel as data, but only once. */
-#include "backends/opencl/cost_model.h"
+/* Packs the B matrices of a GEMM into panels. Constants are packed by the same kernel as data, but only once. */
 #include "backends/opencl/gemm/gemm.h"
 
 void prt_cl_request_matrices(const prt_step *step, prt_claim *claim, size_t input, prt_layout layout)
@@ -8,12 +7,12 @@ void prt_cl_request_matrices(const prt_step *step, prt_claim *claim, size_t inpu
 }
 
 /* Returns the elements that the panels take. A matrix that the batch repeats is there once. */
-static size_t lay_out_panels(const prt_step *step, const prt_cl_matrices *matrices, prt_cl_panels *panels)
+static size_t lay_out_panels(const prt_step *step, const prt_cl_b_matrices *matrices, prt_cl_panels *panels)
 {
-    const size_t width = prt_cl_panel_width(prt_cl_style_of(step), matrices->columns);
-    size_t count = prt_round_up(matrices->columns, width) * matrices->taps * matrices->depth;
+    const size_t width = prt_cl_panel_width(prt_cl_profile_of(step), matrices->n);
+    size_t count = prt_round_up(matrices->n, width) * matrices->taps * matrices->k;
 
-    *panels = (prt_cl_panels){.batch = matrices->batch, .columns = matrices->columns, .width = width};
+    *panels = (prt_cl_panels){.batch = matrices->batch, .n = matrices->n, .width = width};
     for (size_t axis = matrices->batch.rank; axis-- > 0;) {
         if (matrices->strides.batch[axis] == 0)
             continue;
@@ -25,32 +24,31 @@ static size_t lay_out_panels(const prt_step *step, const prt_cl_matrices *matric
 
 static prt_status add_packing(prt_step *step, const void *data, prt_cl_slot target, prt_cl_slot source)
 {
-    const prt_cl_matrices *matrices = data;
-    const size_t width = prt_cl_panel_width(prt_cl_style_of(step), matrices->columns);
-    prt_cl_pack_arguments arguments = {.columns = matrices->columns,
-                                       .panels = prt_divide_up(matrices->columns, width),
-                                       .taps = matrices->taps,
-                                       .batch_lengths = {1, 1, 1, 1},
-                                       .column_stride = (int)matrices->strides.column,
-                                       .depth_stride = (int)matrices->strides.row,
-                                       .tap_stride = (int)matrices->tap_stride};
+    const prt_cl_b_matrices *matrices = data;
+    const size_t width = prt_cl_panel_width(prt_cl_profile_of(step), matrices->n);
+    prt_cl_pack_b_args args = {.n = matrices->n,
+                               .panels = prt_divide_up(matrices->n, width),
+                               .taps = matrices->taps,
+                               .batch_lengths = {1, 1, 1, 1},
+                               .column_stride = (int)matrices->strides.column,
+                               .k_stride = (int)matrices->strides.row,
+                               .tap_stride = (int)matrices->tap_stride};
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_pack_b);
     prt_cl_tensor(&builder, "output", target);
     prt_cl_tensor(&builder, "input", source);
 
-    size_t items =
-        prt_cl_cut(step, builder.width, width, matrices->depth, &arguments.blocks) * arguments.panels * arguments.taps;
+    size_t items = prt_cl_cut(step, builder.width, width, matrices->k, &args.patches) * args.panels * args.taps;
 
     for (size_t axis = matrices->batch.rank, place = 0; axis-- > 0;) {
         if (matrices->strides.batch[axis] == 0 || matrices->batch.dims[axis] <= 1)
             continue;
-        arguments.batch_lengths[place] = matrices->batch.dims[axis];
-        arguments.batch_strides[place++] = (int)matrices->strides.batch[axis];
+        args.batch_lengths[place] = matrices->batch.dims[axis];
+        args.batch_strides[place++] = (int)matrices->strides.batch[axis];
         items *= (size_t)matrices->batch.dims[axis];
     }
-    return prt_cl_add_job(&builder, PRT_CL_EACH_ITEM, items, &arguments, sizeof arguments);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, items, &args, sizeof args);
 }
 
 static prt_type packed_type(const prt_step *step, size_t input)
@@ -101,7 +99,7 @@ prt_status prt_cl_run_packer(prt_step *step, size_t input, size_t count, prt_cl_
     return status;
 }
 
-prt_status prt_cl_pack_constant(prt_step *step, const prt_cl_matrices *matrices, void **packed)
+prt_status prt_cl_pack_constant(prt_step *step, const prt_cl_b_matrices *matrices, void **packed)
 {
     const bool is_constant = step->call.inputs[matrices->input]->constness == PRT_CONSTANT;
     prt_cl_panels panels;
@@ -116,7 +114,7 @@ void prt_cl_unpack(void *shared, const prt_allocator *allocator, void *packed)
     prt_cl_memory.release(shared, packed);
 }
 
-prt_status prt_cl_add_panels(prt_step *step, const prt_cl_matrices *matrices, prt_cl_panels *panels)
+prt_status prt_cl_add_panels(prt_step *step, const prt_cl_b_matrices *matrices, prt_cl_panels *panels)
 {
     const size_t count = lay_out_panels(step, matrices, panels);
     const prt_type stored = packed_type(step, matrices->input);

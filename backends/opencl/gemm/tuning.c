@@ -1,3 +1,4 @@
+/* Times each tile of a GEMM, and keeps the winners in one record of the cache. */
 #include "backends/opencl/gemm/tuning.h"
 
 #include <math.h>
@@ -17,12 +18,24 @@ typedef struct prt_cl_tuned {
     prt_cl_tile tile;
 } prt_cl_tuned;
 
+_Static_assert(sizeof(prt_cl_tuned) == 11 * sizeof(uint32_t), "the tuning cache holds an array of these");
+
 /* ---- The record of all choices for one device and variant, under the device's lock ---- */
 
+/* Timings hold only for the kernels that were timed, so their source is part of the key. */
 static prt_cl_cache_key record_key(const prt_cl_device *device)
 {
-    const char variant[] = {(char)('0' + device->style.variant), (char)('0' + device->style.has_half_arithmetic), '\0'};
-    const char *const texts[] = {variant, prt_cl_file_gemm_direct.text, prt_cl_file_gemm_local.text};
+    const char variant[] = {(char)('0' + device->profile.variant), (char)('0' + device->profile.has_half_arithmetic),
+                            '\0'};
+    const char *const texts[] = {variant,
+                                 prt_cl_file_gemm_common.text,
+                                 prt_cl_file_gemm_step_float.text,
+                                 prt_cl_file_gemm_step_half.text,
+                                 prt_cl_file_gemm_tile.text,
+                                 prt_cl_file_gemm_cpu.text,
+                                 prt_cl_file_gemm_direct.text,
+                                 prt_cl_file_gemm_split_k.text,
+                                 prt_cl_file_gemm_local.text};
 
     return prt_cl_cache_key_of(device, "tuning", texts, PRT_COUNT(texts));
 }
@@ -43,7 +56,8 @@ static const prt_cl_tuned *find_choice(prt_cl_device *device, const prt_cl_probl
     return NULL;
 }
 
-/* A choice counts only if the device could have made it. */
+/* Gives the remembered tile, or else the first. A stored choice counts only if it is one of the `tiles` that suit this
+ * device and problem now, so a stale record cannot select one that would compute wrongly. */
 static bool recall(prt_cl_device *device, const prt_cl_problem *problem, const prt_cl_tile *tiles, size_t count,
                    prt_cl_tile *tile)
 {
@@ -75,7 +89,7 @@ static bool remember(prt_cl_device *device, const prt_cl_tuned *choice)
     return has_room;
 }
 
-/* ---- Timing, on a dense product of zeros with the problem's sizes ---- */
+/* ---- Timing, on a dense GEMM of zeros with the problem's sizes ---- */
 
 static prt_status make_zeros(const prt_step *step, prt_type stored, uint64_t count, prt_cl_slot *slot)
 {
@@ -93,15 +107,15 @@ static prt_status make_zeros(const prt_step *step, prt_type stored, uint64_t cou
 }
 
 /* Infinity for a tile that the device cannot run after all. The first run, which may compile, does not count. */
-static double time_tile(const prt_step *step, const prt_cl_product *trial, const prt_cl_tile *tile)
+static double time_tile(const prt_step *step, const prt_cl_gemm *trial, const prt_cl_tile *tile)
 {
     prt_cl_state state = {0};
     prt_step apart = prt_cl_step_apart(step, &state);
-    prt_cl_product product = *trial;
+    prt_cl_gemm gemm = *trial;
     double best = INFINITY;
 
     apart.call.error = NULL;
-    if (prt_cl_add_tiled_product(&apart, &product, tile) == PRT_OK && prt_cl_run_and_wait(&apart) == PRT_OK) {
+    if (prt_cl_add_gemm_with_tile(&apart, &gemm, tile) == PRT_OK && prt_cl_run_and_wait(&apart) == PRT_OK) {
         for (size_t run = 0; run < TIMED_RUNS; run++) {
             const double start = prt_os_seconds();
 
@@ -118,21 +132,21 @@ static bool search(const prt_step *step, const prt_cl_tile *tiles, size_t count,
 {
     const prt_cl_problem *problem = &choice->problem;
     const prt_type stored = problem->is_half ? PRT_FLOAT16 : PRT_FLOAT32;
-    const size_t width = prt_cl_panel_width(prt_cl_style_of(step), problem->columns);
-    const int64_t rows = problem->rows, depth = problem->depth, columns = problem->columns;
-    prt_cl_product trial = {.output_strides = {.batch = {rows * columns}, .row = columns},
-                            .left_strides = {.batch = {rows * depth}, .row = depth},
-                            .right = {.batch = {1, {problem->batch}},
-                                      .columns = problem->columns,
-                                      .width = width,
-                                      .batch_strides = {(int64_t)prt_round_up(problem->columns, width) * depth}},
-                            .rows = problem->rows,
-                            .taps = 1,
-                            .depth = problem->depth};
+    const size_t width = prt_cl_panel_width(prt_cl_profile_of(step), problem->n);
+    const int64_t m = problem->m, k = problem->k, n = problem->n;
+    prt_cl_gemm trial = {.output_strides = {.batch = {m * n}, .row = n},
+                         .a_strides = {.batch = {m * k}, .row = k},
+                         .b = {.batch = {1, {problem->batch}},
+                               .n = problem->n,
+                               .width = width,
+                               .batch_strides = {(int64_t)prt_round_up(problem->n, width) * k}},
+                         .m = problem->m,
+                         .taps = 1,
+                         .k = problem->k};
     const bool has_room =
         make_zeros(step, stored, problem->batch * trial.output_strides.batch[0], &trial.output) == PRT_OK &&
-        make_zeros(step, stored, problem->batch * trial.left_strides.batch[0], &trial.left) == PRT_OK &&
-        make_zeros(step, stored, problem->batch * trial.right.batch_strides[0], &trial.right.slot) == PRT_OK;
+        make_zeros(step, stored, problem->batch * trial.a_strides.batch[0], &trial.a) == PRT_OK &&
+        make_zeros(step, stored, problem->batch * trial.b.batch_strides[0], &trial.b.slot) == PRT_OK;
     double best = INFINITY;
 
     for (size_t i = 0; has_room && i < count; i++) {
@@ -142,14 +156,14 @@ static bool search(const prt_step *step, const prt_cl_tile *tiles, size_t count,
         best = fmin(best, seconds);
     }
     prt_cl_memory.release(step->shared, trial.output.buffer);
-    prt_cl_memory.release(step->shared, trial.left.buffer);
-    prt_cl_memory.release(step->shared, trial.right.slot.buffer);
+    prt_cl_memory.release(step->shared, trial.a.buffer);
+    prt_cl_memory.release(step->shared, trial.b.slot.buffer);
     return isfinite(best);
 }
 
 prt_status prt_cl_choose_tile(prt_step *step, const prt_cl_problem *problem, prt_cl_tile *tile)
 {
-    prt_cl_device *device = step->shared;
+    prt_cl_device *device = prt_cl_device_of(step);
     prt_cl_tile tiles[PRT_CL_MAX_TILES];
     const size_t count = prt_cl_list_tiles(device, problem, tiles);
     prt_cl_tuned choice = {*problem, tiles[0]};

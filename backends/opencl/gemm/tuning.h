@@ -1,4 +1,4 @@
-/* Chooses a product's tile by timing, and remembers the choices in the cache directory. */
+/* Chooses a GEMM's tile by timing, and remembers the choices in the cache directory. */
 #ifndef PRT_BACKENDS_OPENCL_GEMM_TUNING_H
 #define PRT_BACKENDS_OPENCL_GEMM_TUNING_H
 

@@ -1,3 +1,4 @@
+/* Finds layouts in which the axes that an operator works along are one run in memory, and launches on that. */
 #include "backends/opencl/launch/axis.h"
 
 #include <string.h>
@@ -7,6 +8,7 @@ static bool holds(uint32_t axes, size_t axis)
     return (axes >> axis & 1) != 0;
 }
 
+/* Whether no other axis lies between the `axes` in this order. Axes of length 1 do not count. */
 static bool are_neighbours(const prt_shape *shape, const uint8_t *order, uint32_t axes, bool keeps_sequence)
 {
     bool has_begun = false, has_ended = false;
@@ -29,33 +31,43 @@ static bool are_neighbours(const prt_shape *shape, const uint8_t *order, uint32_
     return true;
 }
 
-void prt_cl_request_lanes(prt_layout_request *want, const prt_tensor *tensor, uint32_t axes, bool keeps_sequence)
+void prt_cl_request_fibers(prt_layout_request *request, const prt_tensor *tensor, uint32_t axes, bool keeps_sequence)
 {
     const size_t rank = tensor->shape.rank;
     size_t place = 0;
 
-    prt_cl_request_like(want, tensor);
-    if (are_neighbours(&tensor->shape, want->order, axes, keeps_sequence))
+    prt_cl_request_like(request, tensor);
+    if (are_neighbours(&tensor->shape, request->order, axes, keeps_sequence))
         return;
+
+    /* The other axes go first, and then these. */
     for (int is_inner = 0; is_inner <= 1; is_inner++)
         for (size_t axis = 0; axis < rank; axis++)
             if (holds(axes, axis) == is_inner)
-                want->order[place++] = axis;
+                request->order[place++] = axis;
 }
 
-void prt_cl_request_lane_results(prt_layout_request *want, const prt_layout_request *lanes, size_t rank, uint32_t axes,
-                                 bool keeps_axes)
+/* The number that an axis has once the `axes` are taken out of the shape. */
+static unsigned number_without(uint32_t axes, unsigned axis)
+{
+    const uint32_t earlier = (1U << axis) - 1;
+
+    return axis - __builtin_popcount(axes & earlier);
+}
+
+void prt_cl_request_fiber_results(prt_layout_request *request, const prt_layout_request *fibers, size_t rank,
+                                  uint32_t axes, bool keeps_axes)
 {
     size_t count = 0;
 
-    want->layout = PRT_LAYOUT_ORDER;
+    request->layout = PRT_LAYOUT_ORDER;
     for (size_t place = 0; place < rank; place++) {
-        const unsigned axis = lanes->order[place];
+        const unsigned axis = fibers->order[place];
 
         if (keeps_axes)
-            want->order[count++] = axis;
+            request->order[count++] = axis;
         else if (!holds(axes, axis))
-            want->order[count++] = axis - __builtin_popcount(axes & ((1U << axis) - 1));
+            request->order[count++] = number_without(axes, axis);
     }
 }
 
@@ -66,26 +78,37 @@ prt_axis_split prt_cl_split_in_memory(const prt_tensor *tensor, uint32_t axes)
 
     prt_order_of(tensor, order);
     for (size_t place = 0; place < tensor->shape.rank; place++) {
-        size_t *part = holds(axes, order[place]) ? &split.length : split.length == 1 ? &split.outer : &split.inner;
+        const size_t length = (size_t)tensor->shape.dims[order[place]];
 
-        *part *= (size_t)tensor->shape.dims[order[place]];
+        if (holds(axes, order[place]))
+            split.length *= length;
+        else if (split.length == 1)
+            split.outer *= length;
+        else
+            split.inner *= length;
     }
     return split;
 }
 
-prt_status prt_cl_add_lanes(prt_cl_builder *builder, const prt_axis_split *split, void *arguments,
-                            size_t argument_bytes)
+prt_status prt_cl_add_fiber_launch(prt_cl_builder *builder, const prt_axis_split *split, void *args, size_t args_size)
 {
-    const prt_cl_device *device = builder->step->shared;
-    const prt_cl_lanes lanes = {(int)split->length, (int)split->inner};
-    const bool along = split->inner == 1;
-    const size_t items = split->outer * prt_divide_up(split->inner, builder->width), group = builder->job.group;
+    const prt_cl_fibers fibers = {(int)split->length, (int)split->inner};
+    const size_t items = split->outer * prt_divide_up(split->inner, builder->width);
+    const prt_cl_grain grain = prt_cl_fiber_grain(builder->step, fibers, items);
 
-    /* Lanes side by side coalesce without a team, which then pays only where they are few. */
-    const bool is_shared =
-        along ? split->length >= group : split->length >= group / 2 && items < 4 * group * device->info.compute_units;
+    PRT_ASSERT(args_size >= sizeof fibers);
+    memcpy(args, &fibers, sizeof fibers);
+    prt_cl_define(builder, "ALONG_FIBER", split->inner == 1);
+    return prt_cl_add_launch(builder, grain, items, args, args_size);
+}
 
-    memcpy(arguments, &lanes, sizeof lanes);
-    prt_cl_define(builder, "ALONG", along);
-    return prt_cl_add_job(builder, is_shared ? PRT_CL_EACH_GROUP : PRT_CL_EACH_ITEM, items, arguments, argument_bytes);
+prt_axis_split prt_cl_input_fibers(const prt_step *step)
+{
+    return prt_cl_split_in_memory(step->call.inputs[0], prt_cl_axes_of(PRT_GEOMETRY(&step->call, prt_axis_split)));
+}
+
+void prt_cl_request_same_fibers(const prt_call *call, prt_claim *claim)
+{
+    prt_cl_request_fibers(&claim->inputs[0], call->inputs[0], prt_cl_axes_of(PRT_GEOMETRY(call, prt_axis_split)), true);
+    claim->outputs[0] = claim->inputs[0];
 }

@@ -1,3 +1,4 @@
+/* The checks of types and sizes that end every claim, and requests for layouts that several operators make. */
 #include "backends/opencl/launch/claim.h"
 
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static uint64_t span_of(const prt_tensor *tensor)
 
 static const char *check_tensor(const prt_step *step, const prt_tensor *tensor, prt_type_set types)
 {
-    const prt_cl_device *device = step->shared;
+    const prt_cl_device *device = prt_cl_device_of(step);
 
     if (tensor == NULL || tensor->type == PRT_UNDEFINED)
         return NULL;
@@ -64,18 +65,45 @@ const char *prt_cl_accept_move(const prt_step *step, prt_claim *claim, const prt
     return reason != NULL ? reason : prt_cl_accept(step, claim, kernel, PRT_CL_MOVED_TYPES);
 }
 
-void prt_cl_request_like(prt_layout_request *want, const prt_tensor *model)
+void prt_cl_request_like(prt_layout_request *request, const prt_tensor *model)
 {
-    want->layout = PRT_LAYOUT_ORDER;
-    prt_order_of(model, want->order);
+    request->layout = PRT_LAYOUT_ORDER;
+    prt_order_of(model, request->order);
+}
+
+void prt_cl_request_first_axis_last(prt_layout_request *request, size_t rank)
+{
+    request->layout = PRT_LAYOUT_ORDER;
+    for (size_t place = 0; place < rank; place++)
+        request->order[place] = (place + 1) % rank;
 }
 
 void prt_cl_moved_tensors(prt_cl_builder *builder)
 {
     const prt_step *step = builder->step;
-
     const prt_cl_slot input = prt_cl_raw(step, prt_cl_input(step, 0));
 
     prt_cl_tensor(builder, "output", (prt_cl_slot){.place = PRT_CL_OUTPUT, .stored = input.stored});
     prt_cl_tensor(builder, "input", input);
+}
+
+void prt_cl_keep_layout(const prt_call *call, prt_claim *claim)
+{
+    const size_t count = call->input_count + call->node->extra_count;
+    const prt_shape *shape = &call->outputs[0]->shape;
+
+    for (size_t i = count; i-- > 0;)
+        if (call->inputs[i] != NULL && call->inputs[i]->constness == PRT_DATA &&
+            prt_shape_equal(&call->inputs[i]->shape, shape))
+            prt_cl_request_like(&claim->outputs[0], call->inputs[i]);
+    for (size_t i = 0; i < count; i++) {
+        const prt_tensor *input = call->inputs[i];
+
+        if (input == NULL || claim->inputs[i].layout == PRT_LAYOUT_UNREAD)
+            continue;
+        if (input->constness == PRT_CONSTANT && prt_shape_equal(&input->shape, shape))
+            claim->inputs[i] = claim->outputs[0];
+        else
+            claim->inputs[i].layout = PRT_LAYOUT_ANY;
+    }
 }

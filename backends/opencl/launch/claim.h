@@ -2,6 +2,7 @@
 #ifndef PRT_BACKENDS_OPENCL_LAUNCH_CLAIM_H
 #define PRT_BACKENDS_OPENCL_LAUNCH_CLAIM_H
 
+#include "backends/opencl/cost_model.h"
 #include "backends/opencl/launch/launch.h"
 
 /* What kernels compute in float, what they compute on at all, and what they move. */
@@ -20,7 +21,14 @@ const char *prt_cl_accept(const prt_step *step, prt_claim *claim, const prt_cl_k
 const char *prt_cl_accept_move(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel);
 
 /* Asks for a dense tensor whose axes are in the order that those of `model` have now. */
-void prt_cl_request_like(prt_layout_request *want, const prt_tensor *model);
+void prt_cl_request_like(prt_layout_request *request, const prt_tensor *model);
+
+/* For an elementwise kernel. The output gets the layout of the first input that is data and has its shape, and so do
+ * constants of that shape. Other inputs may have any strides. */
+void prt_cl_keep_layout(const prt_call *call, prt_claim *claim);
+
+/* Asks for a dense tensor with axis 0 innermost, and the others in their order. */
+void prt_cl_request_first_axis_last(prt_layout_request *request, size_t rank);
 
 /* Declares input 0 as `input` and output 0 as `output`, for a kernel that only moves elements. */
 void prt_cl_moved_tensors(prt_cl_builder *builder);

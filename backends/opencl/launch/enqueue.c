@@ -1,4 +1,4 @@
-/* Enqueues a step's jobs. */
+/* Enqueues a step's launches. */
 #include "backends/opencl/launch/launch.h"
 
 typedef struct address {
@@ -34,41 +34,47 @@ static address locate(const prt_step *step, const prt_cl_slot *slot)
     return (address){tensor->buffer, tensor->offset + slot->offset};
 }
 
-static prt_status set_arguments(prt_step *step, const prt_cl_job *job)
+static prt_status set_args(prt_step *step, const prt_cl_launch *launch)
 {
     prt_cl_session *session = step->session;
     const prt_cl_api *api = &session->device->api;
     prt_error *error = step->call.error;
-    const cl_uint items = job->items;
+    const cl_uint items = launch->items;
     cl_uint position = 0;
 
-    PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, job->kernel, position++, sizeof items, &items));
-    PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, job->kernel, position++, job->argument_bytes, &job->arguments));
-    for (size_t i = 0; i < job->slot_count; i++) {
-        const address at = locate(step, &job->slots[i]);
+    PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, launch->kernel, position++, sizeof items, &items));
+    PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, launch->kernel, position++, launch->args_size, &launch->args));
+    for (size_t i = 0; i < launch->slot_count; i++) {
+        const address at = locate(step, &launch->slots[i]);
 
-        PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, job->kernel, position++, sizeof(cl_mem), &at.buffer));
-        PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, job->kernel, position++, sizeof at.offset, &at.offset));
-        session->may_fault |= job->slots[i].place == PRT_CL_FAULT;
+        PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, launch->kernel, position++, sizeof(cl_mem), &at.buffer));
+        PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, launch->kernel, position++, sizeof at.offset, &at.offset));
+        session->may_fault |= launch->slots[i].place == PRT_CL_FAULT;
     }
     return PRT_OK;
 }
 
-prt_status prt_cl_launch(prt_step *step, const prt_cl_job *job)
+static size_t count_work_items(const prt_cl_profile *profile, const prt_cl_launch *launch)
+{
+    if (launch->grain == PRT_CL_EACH_GROUP)
+        return launch->items * launch->group_size;
+    if (launch->grain == PRT_CL_EACH_RUN)
+        return prt_divide_up(launch->items, profile->run_length);
+    return launch->items;
+}
+
+prt_status prt_cl_enqueue(prt_step *step, const prt_cl_launch *launch)
 {
     prt_cl_session *session = step->session;
     const prt_cl_device *device = session->device;
-    const size_t work_items = job->grain == PRT_CL_EACH_GROUP ? job->items * job->group
-                              : job->grain == PRT_CL_EACH_RUN ? prt_divide_up(job->items, device->style.run)
-                                                              : job->items;
-    const size_t global = prt_round_up(work_items, job->group);
+    const size_t global = prt_round_up(count_work_items(&device->profile, launch), launch->group_size);
 
-    if (job->items == 0)
+    if (launch->items == 0)
         return PRT_OK;
-    PRT_TRY(set_arguments(step, job));
-    PRT_TRY(PRT_CL_CALL(&device->api, step->call.error, clEnqueueNDRangeKernel, session->queue, job->kernel, 1, NULL,
-                        &global, &job->group, 0, NULL, NULL));
-    if (++session->unflushed < device->style.flush_interval)
+    PRT_TRY(set_args(step, launch));
+    PRT_TRY(PRT_CL_CALL(&device->api, step->call.error, clEnqueueNDRangeKernel, session->queue, launch->kernel, 1, NULL,
+                        &global, &launch->group_size, 0, NULL, NULL));
+    if (++session->unflushed < device->profile.flush_interval)
         return PRT_OK;
     session->unflushed = 0;
     return PRT_CL_CALL(&device->api, step->call.error, clFlush, session->queue);
@@ -76,10 +82,10 @@ prt_status prt_cl_launch(prt_step *step, const prt_cl_job *job)
 
 prt_status prt_cl_run(prt_step *step)
 {
-    const prt_cl_state *state = step->state;
+    const prt_cl_state *state = PRT_STATE(step, prt_cl_state);
 
-    for (size_t i = 0; i < state->job_count; i++)
-        PRT_TRY(prt_cl_launch(step, prt_cl_job_at(step, i)));
+    for (size_t i = 0; i < state->launch_count; i++)
+        PRT_TRY(prt_cl_enqueue(step, prt_cl_launch_at(step, i)));
     return PRT_OK;
 }
 
@@ -96,6 +102,7 @@ prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size_t *count)
     const address at = locate(step, &slot);
     cl_uint value = 0;
 
+    PRT_ASSERT(slot.place == PRT_CL_WORKSPACE && prt_type_size(slot.stored) == sizeof value);
     PRT_TRY(prt_step_download(step, at.buffer, at.offset * sizeof value, sizeof value, &value));
     *count = value;
     return PRT_OK;

@@ -1,79 +1,89 @@
+/* Collects an epilogue's stages and operands, and writes them into a program's definitions. */
 #include "backends/opencl/launch/epilogue.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-int prt_cl_add_operand(prt_cl_chain *chain, prt_cl_slot slot, const int64_t *strides, size_t rank)
+int prt_cl_add_operand(prt_cl_epilogue *epilogue, prt_cl_slot slot, const int64_t *strides, size_t rank)
 {
-    prt_cl_operand *operand = &chain->operands[chain->operand_count];
+    PRT_ASSERT(epilogue->operand_count < PRT_CL_MAX_OPERANDS && rank <= PRT_MAX_RANK);
+
+    prt_cl_operand *operand = &epilogue->operands[epilogue->operand_count];
 
     *operand = (prt_cl_operand){.slot = slot};
     memcpy(operand->strides, strides, rank * sizeof *strides);
-    return (int)chain->operand_count++;
+    return (int)epilogue->operand_count++;
 }
 
-int prt_cl_add_broadcast_input(prt_cl_chain *chain, const prt_step *step, size_t input, const prt_shape *shape)
+int prt_cl_add_broadcast_input(prt_cl_epilogue *epilogue, const prt_step *step, size_t input, const prt_shape *shape)
 {
     int64_t strides[PRT_MAX_RANK] = {0};
 
     if (prt_tensor_count(step->call.inputs[input]) != 1)
         prt_broadcast_strides(step->call.inputs[input], shape, strides);
-    return prt_cl_add_operand(chain, prt_cl_input(step, input), strides, shape->rank);
+    return prt_cl_add_operand(epilogue, prt_cl_input(step, input), strides, shape->rank);
 }
 
-prt_cl_stage *prt_cl_add_stage(prt_cl_chain *chain, const char *function, int operand)
+prt_cl_stage *prt_cl_add_stage(prt_cl_epilogue *epilogue, const char *function, int operand)
 {
-    prt_cl_stage *stage = &chain->stages[chain->stage_count++];
+    PRT_ASSERT(epilogue->stage_count < PRT_CL_MAX_STAGES && operand < (int)epilogue->operand_count);
+
+    prt_cl_stage *stage = &epilogue->stages[epilogue->stage_count++];
 
     *stage = (prt_cl_stage){.function = function, .operand = operand};
     return stage;
 }
 
-void prt_cl_add_function(prt_cl_chain *chain, const prt_stage *stage, int operand)
+void prt_cl_add_function(prt_cl_epilogue *epilogue, const prt_stage *stage, int operand)
 {
-    prt_cl_stage *added = prt_cl_add_stage(chain, prt_function_name(stage->function), operand);
+    prt_cl_stage *added = prt_cl_add_stage(epilogue, prt_function_name(stage->function), operand);
 
     added->reversed = stage->reversed;
-    added->constants = (prt_cl_stage_constants){stage->scalar, stage->alpha, stage->beta};
+    added->constants = (prt_cl_stage_constants){.scalar = stage->scalar, .alpha = stage->alpha, .beta = stage->beta};
+
+    /* As a clip, Relu shares its programs with Relu6. */
     if (stage->function == PRT_RELU) {
         added->function = "clip";
         added->constants = (prt_cl_stage_constants){.alpha = 0, .beta = INFINITY};
     } else if (stage->function == PRT_POW && operand == PRT_CL_NO_OPERAND && !stage->reversed) {
-        added->function = stage->scalar == 2 ? "square" : stage->scalar == 3 ? "cube" : "pow";
+        if (stage->scalar == 2)
+            added->function = "square";
+        else if (stage->scalar == 3)
+            added->function = "cube";
     }
 }
 
-void prt_cl_add_epilogue(prt_cl_chain *chain, const prt_step *step)
+void prt_cl_add_node_epilogue(prt_cl_epilogue *epilogue, const prt_step *step)
 {
     const prt_call *call = &step->call;
-    const prt_epilogue *epilogue = call->node->epilogue;
+    const prt_epilogue *given = call->node->epilogue;
 
-    for (size_t i = 0; epilogue != NULL && i < epilogue->count; i++) {
-        const prt_stage *stage = &epilogue->stages[i];
+    for (size_t i = 0; given != NULL && i < given->count; i++) {
+        const prt_stage *stage = &given->stages[i];
         int operand = PRT_CL_NO_OPERAND;
 
         if (stage->source == PRT_OPERAND_INPUT)
             operand =
-                prt_cl_add_broadcast_input(chain, step, call->input_count + stage->input, &call->outputs[0]->shape);
-        prt_cl_add_function(chain, stage, operand);
+                prt_cl_add_broadcast_input(epilogue, step, call->input_count + stage->input, &call->outputs[0]->shape);
+        prt_cl_add_function(epilogue, stage, operand);
     }
 }
 
-void prt_cl_write_chain(prt_cl_builder *builder, const prt_cl_chain *chain, prt_cl_stage_constants *constants)
+void prt_cl_write_stages(prt_cl_builder *builder, const prt_cl_epilogue *epilogue, prt_cl_stage_constants *constants)
 {
     char name[48];
 
-    for (size_t i = 0; i < chain->operand_count; i++) {
+    for (size_t i = 0; i < epilogue->operand_count; i++) {
         snprintf(name, sizeof name, "operand%zu", i);
-        prt_cl_tensor(builder, name, chain->operands[i].slot);
+        prt_cl_tensor(builder, name, epilogue->operands[i].slot);
     }
     prt_cl_write(builder, "#define EACH_OPERAND(DO)");
-    for (size_t i = 0; i < chain->operand_count; i++)
+    for (size_t i = 0; i < epilogue->operand_count; i++)
         prt_cl_write(builder, " DO(operand%zu, %zu)", i, i);
     prt_cl_write(builder, "\n#define STAGES");
-    for (size_t i = 0; i < chain->stage_count; i++) {
-        const prt_cl_stage *stage = &chain->stages[i];
+    for (size_t i = 0; i < epilogue->stage_count; i++) {
+        const prt_cl_stage *stage = &epilogue->stages[i];
 
         snprintf(name, sizeof name, "OPERAND(operand%d, %d)", stage->operand, stage->operand);
 
@@ -86,11 +96,13 @@ void prt_cl_write_chain(prt_cl_builder *builder, const prt_cl_chain *chain, prt_
     prt_cl_write(builder, "\n");
 }
 
-void prt_cl_write_epilogue(prt_cl_builder *builder, const prt_cl_chain *chain, size_t row_axis, prt_cl_epilogue *record)
+void prt_cl_write_epilogue(prt_cl_builder *builder, const prt_cl_epilogue *epilogue, size_t row_axis,
+                           prt_cl_epilogue_args *record)
 {
-    prt_cl_write_chain(builder, chain, record->stages);
-    for (size_t i = 0; i < chain->operand_count; i++) {
-        record->row_strides[i] = (int)chain->operands[i].strides[row_axis];
-        prt_cl_write(builder, "#define operand%zu_VARIES %d\n", i, chain->operands[i].strides[row_axis + 1] != 0);
+    PRT_ASSERT(epilogue->operand_count <= PRT_COUNT(record->row_strides) && row_axis + 1 < PRT_MAX_RANK);
+    prt_cl_write_stages(builder, epilogue, record->stages);
+    for (size_t i = 0; i < epilogue->operand_count; i++) {
+        record->row_strides[i] = (int)epilogue->operands[i].strides[row_axis];
+        prt_cl_write(builder, "#define operand%zu_VARIES %d\n", i, epilogue->operands[i].strides[row_axis + 1] != 0);
     }
 }

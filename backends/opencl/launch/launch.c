@@ -1,4 +1,4 @@
-/* Describes jobs when a step is bound. */
+/* Describes a step's launches when it is bound: their tensors, their workspace and their programs. */
 #include "backends/opencl/launch/launch.h"
 
 #include <inttypes.h>
@@ -18,17 +18,26 @@ const char *prt_cl_type_name(prt_type type)
     return names[type];
 }
 
+/* The complex types stand for vectors of two and four words; see prt_cl_type_name. */
+static prt_type raw_type(size_t size, bool has_int64)
+{
+    switch (size) {
+    case 1:
+        return PRT_UINT8;
+    case 2:
+        return PRT_UINT16;
+    case 4:
+        return PRT_UINT32;
+    case 8:
+        return has_int64 ? PRT_UINT64 : PRT_COMPLEX64;
+    default:
+        return PRT_COMPLEX128;
+    }
+}
+
 prt_cl_slot prt_cl_raw(const prt_step *step, prt_cl_slot slot)
 {
-    const prt_cl_device *device = step->shared;
-    const prt_type of_eight = device->limits.has_int64 ? PRT_UINT64 : PRT_COMPLEX64;
-    const size_t size = prt_type_size(slot.stored);
-
-    slot.stored = size == 1   ? PRT_UINT8
-                  : size == 2 ? PRT_UINT16
-                  : size == 4 ? PRT_UINT32
-                  : size == 8 ? of_eight
-                              : PRT_COMPLEX128;
+    slot.stored = raw_type(prt_type_size(slot.stored), prt_cl_device_of(step)->limits.has_int64);
     return slot;
 }
 
@@ -54,7 +63,7 @@ prt_cl_slot prt_cl_output(const prt_step *step, size_t index)
 /* The step's next buffer of its own. It is kept from bind to bind, and grows geometrically unless `is_exact`. */
 static prt_status take_buffer(prt_step *step, size_t bytes, bool is_exact, prt_cl_slot *slot)
 {
-    prt_cl_state *state = step->state;
+    prt_cl_state *state = PRT_STATE(step, prt_cl_state);
 
     if (!prt_reserve(step->allocator, &state->buffers, &state->buffer_capacity, state->buffer_count + 1,
                      sizeof *state->buffers))
@@ -77,8 +86,8 @@ static prt_status take_buffer(prt_step *step, size_t bytes, bool is_exact, prt_c
 
 prt_cl_slot prt_cl_workspace(prt_step *step, prt_type stored, size_t count)
 {
-    const prt_cl_device *device = step->shared;
-    prt_cl_state *state = step->state;
+    const prt_cl_device *device = prt_cl_device_of(step);
+    prt_cl_state *state = PRT_STATE(step, prt_cl_state);
     const size_t start = step->workspace_bytes, size = prt_type_size(stored);
     const size_t room = PRT_MIN(prt_cl_memory.largest_buffer(device) - start, PRT_CL_MAX_ELEMENTS);
     prt_cl_slot slot = {.place = PRT_CL_WORKSPACE, .stored = stored, .offset = (int64_t)(start / size)};
@@ -107,9 +116,10 @@ prt_status prt_cl_upload_table(prt_step *step, const void *values, size_t count,
 
 void prt_cl_begin(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file)
 {
-    const prt_cl_style *style = prt_cl_style_of(step);
+    const prt_cl_profile *profile = prt_cl_profile_of(step);
 
-    *builder = (prt_cl_builder){.step = step, .file = file, .width = style->width, .job.group = style->group};
+    *builder =
+        (prt_cl_builder){.step = step, .file = file, .width = profile->width, .launch.group_size = profile->group_size};
 }
 
 static void refuse(prt_cl_builder *builder, const char *what)
@@ -141,10 +151,10 @@ void prt_cl_define(prt_cl_builder *builder, const char *name, int64_t value)
 
 static void add_slot(prt_cl_builder *builder, prt_cl_slot slot)
 {
-    if (builder->job.slot_count == PRT_CL_MAX_SLOTS)
+    if (builder->launch.slot_count == PRT_CL_MAX_SLOTS)
         refuse(builder, "so many tensors");
     else
-        builder->job.slots[builder->job.slot_count++] = slot;
+        builder->launch.slots[builder->launch.slot_count++] = slot;
 }
 
 void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot)
@@ -185,10 +195,11 @@ void prt_cl_fault(prt_cl_builder *builder, prt_cl_fault_kind kind)
     add_slot(builder, (prt_cl_slot){.place = PRT_CL_FAULT, .offset = token});
 }
 
-prt_cl_job *prt_cl_job_at(const prt_step *step, size_t index)
+prt_cl_launch *prt_cl_launch_at(const prt_step *step, size_t index)
 {
-    prt_cl_state *state = step->state;
+    prt_cl_state *state = PRT_STATE(step, prt_cl_state);
 
+    PRT_ASSERT(index < state->launch_count);
     return index == 0 ? &state->first : &state->more[index - 1];
 }
 
@@ -197,64 +208,86 @@ static prt_status find_kernel(prt_cl_builder *builder, prt_cl_grain grain)
 {
     prt_cl_session *session = builder->step->session;
     prt_error *error = builder->step->call.error;
-    const prt_cl_recipe recipe = {builder->file, session->definitions};
+    const prt_cl_program_key key = {builder->file, session->definitions};
     const size_t length = builder->length;
-    prt_cl_job *job = &builder->job;
+    prt_cl_launch *launch = &builder->launch;
 
-    for (size_t most = job->group;; builder->length = length) {
-        while (job->group > most)
-            job->group /= 2;
-        prt_cl_define(builder, "GROUP", (int64_t)job->group);
-        prt_cl_define(builder, "TEAM", grain == PRT_CL_EACH_GROUP ? (int64_t)job->group : 1);
+    /* The size is compiled in, so each attempt writes it anew after the other definitions. */
+    PRT_ASSERT(launch->group_size > 0 && (launch->group_size & (launch->group_size - 1)) == 0);
+    for (size_t max_group_size = launch->group_size;;) {
+        builder->length = length;
+        while (launch->group_size > max_group_size)
+            launch->group_size /= 2;
+        prt_cl_define(builder, "GROUP_SIZE", (int64_t)launch->group_size);
+        prt_cl_define(builder, "LOCAL_SIZE", grain == PRT_CL_EACH_GROUP ? (int64_t)launch->group_size : 1);
         PRT_TRY(builder->status);
-        PRT_TRY(prt_cl_get_kernel(session, &recipe, &job->kernel, &most, error));
-        if (job->group <= most)
+        PRT_TRY(prt_cl_get_kernel(session, &key, &launch->kernel, &max_group_size, error));
+        if (launch->group_size <= max_group_size)
             return PRT_OK;
-        if (builder->is_group_fixed || most == 0)
+        if (builder->is_group_fixed || max_group_size == 0)
             return prt_fail(error, PRT_LIMIT_EXCEEDED,
                             "the %s kernel needs work-groups of %zu, but the device allows it %zu", builder->file->name,
-                            job->group, most);
+                            launch->group_size, max_group_size);
     }
 }
 
-prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t items, const void *arguments,
-                          size_t argument_bytes)
+prt_status prt_cl_add_launch(prt_cl_builder *builder, prt_cl_grain grain, size_t items, const void *args,
+                             size_t args_size)
 {
     prt_step *step = builder->step;
     prt_cl_session *session = step->session;
-    prt_cl_state *state = step->state;
-    prt_cl_job *job = &builder->job;
+    prt_cl_state *state = PRT_STATE(step, prt_cl_state);
+    prt_cl_launch *launch = &builder->launch;
     const prt_cl_device *device = session->device;
-    const size_t parameter_bytes = argument_bytes + (2 * job->slot_count + 1) * sizeof(uint64_t);
+
+    /* An upper bound: 8 bytes for the item count, and for each tensor's buffer and offset. */
+    const size_t parameter_bytes = args_size + (2 * launch->slot_count + 1) * sizeof(uint64_t);
 
     prt_cl_define(builder, "WIDTH", builder->width);
-    prt_cl_define(builder, "RUN", device->style.run);
-    prt_cl_define(builder, "ON_CPU", device->style.variant == PRT_VARIANT_CPU);
+    prt_cl_define(builder, "RUN_LENGTH", device->profile.run_length);
+    prt_cl_define(builder, "ON_CPU", device->profile.variant == PRT_VARIANT_CPU);
     prt_cl_define(builder, "DIVIDES_EXACTLY", device->limits.divides_exactly);
     prt_cl_define(builder, "HAS_INT64", device->limits.has_int64);
-    if (items > PRT_CL_MAX_ELEMENTS || (grain == PRT_CL_EACH_GROUP && items > UINT32_MAX / job->group))
+    if (items > PRT_CL_MAX_ELEMENTS || (grain == PRT_CL_EACH_GROUP && items > UINT32_MAX / launch->group_size))
         refuse(builder, "so many elements");
-    if (argument_bytes > sizeof job->arguments || parameter_bytes > device->limits.parameter_bytes)
+    if (args_size > sizeof launch->args || parameter_bytes > device->limits.parameter_bytes)
         refuse(builder, "so many arguments on this device");
     PRT_TRY(builder->status);
     PRT_TRY(state->status);
     PRT_TRY(find_kernel(builder, grain));
-    if (state->job_count > 0 &&
-        !prt_reserve(step->allocator, &state->more, &state->more_capacity, state->job_count, sizeof *state->more))
+    if (state->launch_count > 0 &&
+        !prt_reserve(step->allocator, &state->more, &state->more_capacity, state->launch_count, sizeof *state->more))
         return prt_out_of_memory(step->call.error);
-    job->grain = grain;
-    job->items = items;
-    job->argument_bytes = argument_bytes;
-    memcpy(job->arguments.bytes, arguments, argument_bytes);
-    *prt_cl_job_at(step, state->job_count++) = *job;
+    launch->grain = grain;
+    launch->items = items;
+    launch->args_size = args_size;
+    memcpy(launch->args.bytes, args, args_size);
+    state->launch_count++;
+    *prt_cl_launch_at(step, state->launch_count - 1) = *launch;
     return PRT_OK;
+}
+
+size_t prt_cl_cut_into(size_t columns, size_t rows, size_t column_span, size_t row_span, prt_cl_patches *patches)
+{
+    PRT_ASSERT(column_span > 0 && row_span > 0);
+
+    const size_t across = prt_divide_up(columns, column_span), down = prt_divide_up(rows, row_span);
+
+    *patches = (prt_cl_patches){.columns = columns,
+                                .rows = rows,
+                                .column_span = column_span,
+                                .row_span = row_span,
+                                .across = across,
+                                .down = down};
+    return across * down;
 }
 
 prt_status prt_cl_bind(prt_step *step)
 {
-    prt_cl_state *state = step->state;
+    prt_cl_state *state = PRT_STATE(step, prt_cl_state);
 
-    state->job_count = state->buffer_count = 0;
+    PRT_ASSERT(step->kernel->bind == prt_cl_bind);
+    state->launch_count = state->buffer_count = 0;
     state->status = PRT_OK;
     step->workspace_bytes = 0;
     PRT_TRY(((const prt_cl_kernel *)step->kernel)->describe(step));
@@ -263,7 +296,7 @@ prt_status prt_cl_bind(prt_step *step)
 
 void prt_cl_release(prt_step *step)
 {
-    prt_cl_state *state = step->state;
+    prt_cl_state *state = PRT_STATE(step, prt_cl_state);
 
     prt_release(step->allocator, state->more);
     for (size_t i = 0; i < state->buffer_capacity; i++)

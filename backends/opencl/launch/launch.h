@@ -1,14 +1,14 @@
-/* A step is a list of jobs, each one launch of a device kernel. Binding describes them, and running enqueues them.
+/* A step is a list of launches of device kernels. Binding describes them, and running enqueues them.
  *
- * A device kernel's parameters are the item count, its record of arguments, and then its tensors,
- * in the order in which the job declares them. */
+ * A device kernel's parameters are the number of items, its prt_cl_*_args record, and then its tensors, in the order in
+ * which the launch declares them. An item is the kernel's unit of work, such as an element or a patch. */
 #ifndef PRT_BACKENDS_OPENCL_LAUNCH_LAUNCH_H
 #define PRT_BACKENDS_OPENCL_LAUNCH_LAUNCH_H
 
 #include "backends/opencl/device/session.h"
 #include "opencl_records.h"
 
-enum { PRT_CL_MAX_SLOTS = 16, PRT_CL_MAX_ARGUMENT_BYTES = 704 };
+enum { PRT_CL_MAX_SLOTS = 16, PRT_CL_MAX_ARGS_SIZE = 704 };
 
 /* Kernels index with 32 bits, with room to round up. */
 enum { PRT_CL_MAX_ELEMENTS = 1 << 30 };
@@ -34,31 +34,31 @@ typedef struct prt_cl_slot {
 /* How items are dealt out. */
 typedef enum prt_cl_grain {
     PRT_CL_EACH_ITEM,  /* one for each work-item */
-    PRT_CL_EACH_RUN,   /* the style's run for each work-item; the kernel uses FOR_EACH_ITEM */
-    PRT_CL_EACH_GROUP, /* one for each work-group, whose work-items are then a team */
+    PRT_CL_EACH_RUN,   /* the profile's run_length for each work-item; the kernel uses FOR_EACH_ITEM */
+    PRT_CL_EACH_GROUP, /* one for each work-group, whose work-items share it */
 } prt_cl_grain;
 
-typedef struct prt_cl_job {
+typedef struct prt_cl_launch {
     cl_kernel kernel;
     prt_cl_grain grain;
-    size_t items, group;
-    size_t slot_count, argument_bytes;
+    size_t items, group_size;
+    size_t slot_count, args_size;
     prt_cl_slot slots[PRT_CL_MAX_SLOTS];
     union {
-        char bytes[PRT_CL_MAX_ARGUMENT_BYTES];
+        char bytes[PRT_CL_MAX_ARGS_SIZE];
         uint32_t aligned;
-    } arguments;
-} prt_cl_job;
+    } args;
+} prt_cl_launch;
 
 typedef struct prt_cl_buffer {
     cl_mem handle;
     size_t capacity;
 } prt_cl_buffer;
 
-/* Every step's state. The first job needs no allocation, since reorders do not keep theirs. */
+/* Every step's state. The first launch needs no allocation, since reorders do not keep theirs. */
 typedef struct prt_cl_state {
-    size_t job_count, more_capacity;
-    prt_cl_job first, *more;
+    size_t launch_count, more_capacity;
+    prt_cl_launch first, *more;
     size_t buffer_count, buffer_capacity;
     prt_cl_buffer *buffers; /* for tables */
     prt_status status;      /* of the requests for workspace */
@@ -68,7 +68,7 @@ typedef struct prt_cl_state {
 
 typedef struct prt_cl_kernel {
     prt_kernel base;
-    prt_status (*describe)(prt_step *step); /* adds the jobs for the bound shapes */
+    prt_status (*describe)(prt_step *step); /* adds the launches for the bound shapes */
     bool takes_epilogue;
 } prt_cl_kernel;
 
@@ -82,14 +82,17 @@ typedef struct prt_cl_kernel {
 prt_status prt_cl_bind(prt_step *step);
 void prt_cl_release(prt_step *step);
 
-/* Enqueues all jobs, in order. */
+/* Enqueues all launches, in order. */
 prt_status prt_cl_run(prt_step *step);
 
-/* For a kernel with a `run` of its own, which may change a job's items and arguments before it launches it. */
-prt_cl_job *prt_cl_job_at(const prt_step *step, size_t index);
-PRT_MUST_USE prt_status prt_cl_launch(prt_step *step, const prt_cl_job *job);
+/* For a kernel with a `run` of its own, which may change a launch's items and arguments before it enqueues it. */
+prt_cl_launch *prt_cl_launch_at(const prt_step *step, size_t index);
+PRT_MUST_USE prt_status prt_cl_enqueue(prt_step *step, const prt_cl_launch *launch);
 
-/* A copy of the step, for jobs of its own that run at once. They may use no workspace. prt_cl_release ends it. */
+/* A launch's arguments as the record that they were given as. */
+#define PRT_CL_ARGS(launch, type) (PRT_ASSERT(sizeof(type) == (launch)->args_size), (type *)&(launch)->args)
+
+/* A copy of the step, for launches of its own that run at once. They may use no workspace. prt_cl_release ends it. */
 static inline prt_step prt_cl_step_apart(const prt_step *step, prt_cl_state *zeroed)
 {
     prt_step apart = *step;
@@ -110,13 +113,13 @@ PRT_MUST_USE prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size
 prt_cl_slot prt_cl_input(const prt_step *step, size_t index);
 prt_cl_slot prt_cl_output(const prt_step *step, size_t index);
 
-/* Adds room for `count` elements to the step's workspace. The next prt_cl_add_job reports a failure. */
+/* Adds room for `count` elements to the step's workspace. The next prt_cl_add_launch reports a failure. */
 prt_cl_slot prt_cl_workspace(prt_step *step, prt_type stored, size_t count);
 
 /* Puts `count` int32 or float32 values on the device until the step is bound again. */
 PRT_MUST_USE prt_status prt_cl_upload_table(prt_step *step, const void *values, size_t count, prt_cl_slot *slot);
 
-/* The slot as a kernel sees it that only moves its elements, so that types of one size share a program. */
+/* The slot as unsigned elements of the same size, so that a kernel which only moves them needs fewer programs. */
 prt_cl_slot prt_cl_raw(const prt_step *step, prt_cl_slot slot);
 
 static inline prt_cl_slot prt_cl_advanced(prt_cl_slot slot, int64_t elements)
@@ -125,16 +128,21 @@ static inline prt_cl_slot prt_cl_advanced(prt_cl_slot slot, int64_t elements)
     return slot;
 }
 
-/* ---- Describing a job ---- */
+/* ---- Describing a launch ---- */
 
-/* One job at a time is described in a session. A mistake is kept until prt_cl_add_job reports it. */
+/* One launch at a time is described in a session. A mistake is kept until prt_cl_add_launch reports it. */
 typedef struct prt_cl_builder {
     prt_step *step;
     const prt_cl_file *file;
-    prt_cl_job job;
-    unsigned width;      /* begins as the style's, as does job.group; either may be changed */
-    bool is_group_fixed; /* else it shrinks if the device allows the kernel less; if so, that is PRT_LIMIT_EXCEEDED */
-    size_t length;
+    prt_cl_launch launch;
+
+    /* The width and launch.group_size begin as the profile's, and may be changed. */
+    unsigned width;
+
+    /* Where the device allows the kernel only smaller work-groups, they shrink; or with this, PRT_LIMIT_EXCEEDED. */
+    bool is_group_fixed;
+
+    size_t length; /* of the session's definitions */
     prt_status status;
 } prt_cl_builder;
 
@@ -153,18 +161,12 @@ void prt_cl_compute_in(prt_cl_builder *builder, prt_type stored);
 /* Declares the kernel's FAULT parameter. */
 void prt_cl_fault(prt_cl_builder *builder, prt_cl_fault_kind kind);
 
-/* Builds the program and appends the job to the step. */
-PRT_MUST_USE prt_status prt_cl_add_job(prt_cl_builder *builder, prt_cl_grain grain, size_t items, const void *arguments,
-                                       size_t argument_bytes);
+/* Builds the program and appends the launch to the step. */
+PRT_MUST_USE prt_status prt_cl_add_launch(prt_cl_builder *builder, prt_cl_grain grain, size_t items, const void *args,
+                                          size_t args_size);
 
-/* Cuts `columns` by `rows` elements into blocks for vectors of `width`, and returns how many there are. */
-size_t prt_cl_cut(const prt_step *step, size_t width, size_t columns, size_t rows, prt_cl_blocks *blocks);
-
-/* Likewise into blocks of a given size. */
-size_t prt_cl_cut_into(size_t columns, size_t rows, size_t column_span, size_t row_span, prt_cl_blocks *blocks);
-
-/* The width with which to move runs of `length` consecutive elements. */
-unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length);
+/* Cuts `columns` by `rows` elements into patches of a given size, and returns how many there are. */
+size_t prt_cl_cut_into(size_t columns, size_t rows, size_t column_span, size_t row_span, prt_cl_patches *patches);
 
 /* OpenCL C's name for a stored type, or NULL if it has none that every device supports. */
 const char *prt_cl_type_name(prt_type type);

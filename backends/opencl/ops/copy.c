@@ -1,5 +1,5 @@
 /* Every operator that is a strided copy, and the binder's reorders. */
-#include "backends/opencl/launch/epilogue.h"
+#include "backends/opencl/launch/map.h"
 
 static prt_status describe_copy(prt_step *step)
 {
@@ -11,7 +11,7 @@ static prt_status describe_copy(prt_step *step)
     return PRT_OK;
 }
 
-static const prt_cl_kernel copy_kernel = {PRT_CL_BASE("copy", .run = prt_cl_run), describe_copy, false};
+static const prt_cl_kernel copy_kernel = {.base = PRT_CL_BASE("copy", .run = prt_cl_run), .describe = describe_copy};
 
 /* The output is laid out as its largest input, and stored as half only if every input is. */
 const char *prt_cl_claim_copy(const prt_step *step, prt_claim *claim)

@@ -1,37 +1,34 @@
-/* Elementwise operators and casts, each as one chain. */
-#include "backends/opencl/launch/epilogue.h"
-
-#include <stdio.h>
-
-#include "kernels/ops/elementwise/cast.h"
+/* The elementwise operators, each as one map whose stages are the operator and then its epilogue. */
+#include "backends/opencl/launch/map.h"
 #include "kernels/ops/elementwise/functions.h"
 
 /* A known float travels as an argument, and so keeps its precision. */
 static bool is_argument(const prt_call *call, size_t input)
 {
-    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = PRT_PARAMS(call, prt_elementwise_params)->function;
 
     return input > 0 && function != PRT_WHERE && prt_type_is_float(call->inputs[0]->type) &&
            prt_cl_is_known_scalar(prt_input(call, input));
 }
 
-static int add_input(prt_cl_chain *chain, const prt_step *step, size_t input)
+static int add_input(prt_cl_epilogue *epilogue, const prt_step *step, size_t input)
 {
     int64_t strides[PRT_MAX_RANK];
 
     prt_elementwise_strides(&step->call, input, strides);
-    return prt_cl_add_operand(chain, prt_cl_input(step, input), strides, step->call.outputs[0]->shape.rank);
+    return prt_cl_add_operand(epilogue, prt_cl_input(step, input), strides, step->call.outputs[0]->shape.rank);
 }
 
-static void add_clip(prt_cl_chain *chain, const prt_step *step)
+static void add_clip(prt_cl_epilogue *epilogue, const prt_step *step)
 {
     const prt_call *call = &step->call;
-    const prt_elementwise_params *params = call->params;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     const bool has_low = prt_input(call, 1) != NULL, has_high = prt_input(call, 2) != NULL;
 
+    /* With no bound that is a tensor, this is one stage. */
     if (prt_type_is_float(call->inputs[0]->type) && has_low == is_argument(call, 1) &&
         has_high == is_argument(call, 2)) {
-        prt_cl_add_stage(chain, "clip", PRT_CL_NO_OPERAND)->constants =
+        prt_cl_add_stage(epilogue, "clip", PRT_CL_NO_OPERAND)->constants =
             (prt_cl_stage_constants){.alpha = has_low ? (float)prt_get_double(call->inputs[1], 0) : params->alpha,
                                      .beta = has_high ? (float)prt_get_double(call->inputs[2], 0) : params->beta};
         return;
@@ -40,18 +37,18 @@ static void add_clip(prt_cl_chain *chain, const prt_step *step)
         const char *function = input == 1 ? "at_least" : "at_most";
 
         if (is_argument(call, input))
-            prt_cl_add_stage(chain, function, PRT_CL_NO_OPERAND)->constants.scalar =
+            prt_cl_add_stage(epilogue, function, PRT_CL_NO_OPERAND)->constants.scalar =
                 (float)prt_get_double(call->inputs[input], 0);
         else if (call->inputs[input] != NULL)
-            prt_cl_add_stage(chain, function, add_input(chain, step, input));
+            prt_cl_add_stage(epilogue, function, add_input(epilogue, step, input));
     }
 }
 
-/* Folds the inputs after the first into the chain, from left to right. */
-static void add_operands(prt_cl_chain *chain, const prt_step *step)
+/* Folds the inputs after the first into the epilogue, from left to right. */
+static void add_operands(prt_cl_epilogue *epilogue, const prt_step *step)
 {
     const prt_call *call = &step->call;
-    const prt_elementwise_params *params = call->params;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     const prt_elementwise_function function = params->function;
 
     for (size_t input = 1; input < call->input_count; input++) {
@@ -59,19 +56,20 @@ static void add_operands(prt_cl_chain *chain, const prt_step *step)
 
         if (is_argument(call, input))
             stage.scalar = (float)prt_get_double(call->inputs[input], 0);
-        prt_cl_add_function(chain, &stage,
-                            is_argument(call, input) ? PRT_CL_NO_OPERAND : add_input(chain, step, input));
+        prt_cl_add_function(epilogue, &stage,
+                            is_argument(call, input) ? PRT_CL_NO_OPERAND : add_input(epilogue, step, input));
     }
     if (function == PRT_MEAN)
-        prt_cl_add_stage(chain, "div", PRT_CL_NO_OPERAND)->constants.scalar = (float)call->input_count;
+        prt_cl_add_stage(epilogue, "div", PRT_CL_NO_OPERAND)->constants.scalar = (float)call->input_count;
 }
 
-static void add_choice(prt_cl_map *map, const prt_step *step)
+/* Elements that are not floats are only moved. */
+static void add_where(prt_cl_map *map, const prt_step *step)
 {
-    prt_cl_operand *operands = map->chain.operands;
+    prt_cl_operand *operands = map->epilogue.operands;
 
-    add_input(&map->chain, step, 1);
-    add_input(&map->chain, step, 2);
+    add_input(&map->epilogue, step, 1);
+    add_input(&map->epilogue, step, 2);
     map->first = "operand0_value ? operand1_value : operand2_value";
     if (!prt_type_in(map->output.stored, PRT_CL_REAL_TYPES)) {
         map->output = prt_cl_raw(step, map->output);
@@ -83,58 +81,36 @@ static void add_choice(prt_cl_map *map, const prt_step *step)
 static prt_status describe_elementwise(prt_step *step)
 {
     const prt_call *call = &step->call;
-    const prt_elementwise_params *params = call->params;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     const prt_stage stage = {.function = params->function, .alpha = params->alpha, .beta = params->beta};
     prt_cl_map map;
 
     prt_cl_begin_map(&map, step);
     map.number = call->inputs[0]->stored;
-    add_input(&map.chain, step, 0);
+    add_input(&map.epilogue, step, 0);
     if (params->function == PRT_WHERE)
-        add_choice(&map, step);
+        add_where(&map, step);
     else if (params->function == PRT_CLIP)
-        add_clip(&map.chain, step);
+        add_clip(&map.epilogue, step);
     else if (prt_function_arity(params->function) == 2)
-        add_operands(&map.chain, step);
+        add_operands(&map.epilogue, step);
     else if (prt_type_is_float(map.number))
-        prt_cl_add_function(&map.chain, &stage, PRT_CL_NO_OPERAND);
+        prt_cl_add_function(&map.epilogue, &stage, PRT_CL_NO_OPERAND);
     else
-        prt_cl_add_stage(&map.chain, prt_function_name(params->function), PRT_CL_NO_OPERAND);
-    prt_cl_add_epilogue(&map.chain, step);
+        prt_cl_add_stage(&map.epilogue, prt_function_name(params->function), PRT_CL_NO_OPERAND);
+    prt_cl_add_node_epilogue(&map.epilogue, step);
     map.is_scalar = !prt_type_is_float(map.output.stored);
-    for (size_t i = 0; i < map.chain.operand_count; i++)
-        map.is_scalar |= !prt_type_is_float(map.chain.operands[i].slot.stored);
+    for (size_t i = 0; i < map.epilogue.operand_count; i++)
+        map.is_scalar |= !prt_type_is_float(map.epilogue.operands[i].slot.stored);
     return prt_cl_add_map(step, &map);
 }
 
-static const prt_cl_kernel elementwise_kernel = {PRT_CL_BASE("elementwise", .run = prt_cl_run), describe_elementwise,
-                                                 true};
-
-/* The output follows the first input that is data and has its shape; constants of that shape follow too. */
-static void keep_layout(const prt_call *call, prt_claim *claim)
-{
-    const size_t count = call->input_count + call->node->extra_count;
-    const prt_shape *shape = &call->outputs[0]->shape;
-
-    for (size_t i = count; i-- > 0;)
-        if (call->inputs[i] != NULL && call->inputs[i]->constness == PRT_DATA &&
-            prt_shape_equal(&call->inputs[i]->shape, shape))
-            prt_cl_request_like(&claim->outputs[0], call->inputs[i]);
-    for (size_t i = 0; i < count; i++) {
-        const prt_tensor *input = call->inputs[i];
-
-        if (input == NULL || claim->inputs[i].layout == PRT_LAYOUT_UNREAD)
-            continue;
-        if (input->constness == PRT_CONSTANT && prt_shape_equal(&input->shape, shape))
-            claim->inputs[i] = claim->outputs[0];
-        else
-            claim->inputs[i].layout = PRT_LAYOUT_ANY;
-    }
-}
+static const prt_cl_kernel elementwise_kernel = {
+    .base = PRT_CL_BASE("elementwise", .run = prt_cl_run), .describe = describe_elementwise, .takes_epilogue = true};
 
 static bool has_integer_form(const prt_call *call)
 {
-    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = PRT_PARAMS(call, prt_elementwise_params)->function;
 
     if (function == PRT_POW)
         return call->inputs[1]->type == call->inputs[0]->type;
@@ -145,11 +121,11 @@ static bool has_integer_form(const prt_call *call)
 const char *prt_cl_claim_elementwise(const prt_step *step, prt_claim *claim)
 {
     const prt_call *call = &step->call;
-    const prt_elementwise_params *params = call->params;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     const size_t epilogue_stages = call->node->epilogue != NULL ? call->node->epilogue->count : 0;
     const size_t own_stages =
         call->input_count == 1 || params->function == PRT_MEAN ? call->input_count : call->input_count - 1;
-    const prt_type_set chosen_types = PRT_CL_MOVED_TYPES & ~(PRT_TYPE(PRT_COMPLEX64) | PRT_TYPE(PRT_COMPLEX128));
+    const prt_type_set where_types = PRT_CL_MOVED_TYPES & ~(PRT_TYPE(PRT_COMPLEX64) | PRT_TYPE(PRT_COMPLEX128));
 
     if (own_stages + epilogue_stages > PRT_CL_MAX_STAGES || call->input_count + epilogue_stages > PRT_CL_MAX_OPERANDS)
         return "the device kernel takes at most 11 operands";
@@ -158,57 +134,9 @@ const char *prt_cl_claim_elementwise(const prt_step *step, prt_claim *claim)
     for (size_t i = 1; i < call->input_count; i++)
         if (is_argument(call, i))
             claim->inputs[i].layout = PRT_LAYOUT_UNREAD;
-    keep_layout(call, claim);
+    prt_cl_keep_layout(call, claim);
     return prt_cl_accept(step, claim, &elementwise_kernel,
-                         params->function == PRT_WHERE ? chosen_types : PRT_CL_NUMBER_TYPES);
+                         params->function == PRT_WHERE ? where_types : PRT_CL_NUMBER_TYPES);
 }
 
 PRT_CLAIM(ELEMENTWISE, prt_cl_claim_elementwise);
-
-/* ---- Cast ---- */
-
-static prt_status describe_cast(prt_step *step)
-{
-    const prt_tensor *input = step->call.inputs[0], *output = step->call.outputs[0];
-    char first[96];
-    prt_cl_map map;
-
-    if (input->type == output->type) {
-        prt_copy copy;
-
-        prt_copy_whole(input, output, &copy);
-        return prt_cl_add_copy(step, prt_cl_output(step, 0), prt_cl_input(step, 0), &copy);
-    }
-    prt_cl_begin_map(&map, step);
-    prt_cl_add_broadcast_input(&map.chain, step, 0, &map.shape);
-    map.number = output->stored;
-    if (output->type == PRT_BOOL) {
-        map.first = "operand0_value != 0";
-    } else if (prt_type_is_float(output->type)) {
-        map.first = "PASTE(convert_, VECTOR(float))(operand0_value)";
-        map.is_scalar = prt_type_size(input->stored) > sizeof(float);
-    } else if (prt_cast_wraps(input->type, output->type)) {
-        map.first = "fabs(operand0_value) < 0x1p31f ? convert_int(operand0_value) : 0";
-    } else if (prt_type_is_float(input->type)) {
-        snprintf(first, sizeof first, "isnan(operand0_value) ? 0 : convert_%s_sat(operand0_value)",
-                 prt_cl_type_name(output->stored));
-        map.first = first;
-    }
-    return prt_cl_add_map(step, &map);
-}
-
-static const prt_cl_kernel cast_kernel = {PRT_CL_BASE("cast", .run = prt_cl_run), describe_cast, false};
-
-const char *prt_cl_claim_cast(const prt_step *step, prt_claim *claim)
-{
-    const prt_call *call = &step->call;
-    const prt_type from = call->inputs[0]->type, to = call->outputs[0]->type;
-
-    keep_layout(call, claim);
-    /* Half holds few of the integers that an index or a count may be. */
-    if (prt_type_in(from, PRT_INTEGER_TYPES) && prt_type_size(from) > 1)
-        claim->outputs[0].stored = to;
-    return prt_cl_accept(step, claim, &cast_kernel, from == to ? PRT_CL_MOVED_TYPES : PRT_CL_NUMBER_TYPES);
-}
-
-PRT_CLAIM(CAST, prt_cl_claim_cast);

@@ -1,35 +1,36 @@
+/* TopK. */
 #include "kernels/ops/reduce/top_k.h"
 
 #include "backends/opencl/launch/axis.h"
 
 static prt_status describe_top_k(prt_step *step)
 {
-    const prt_top_k_geometry *geometry = step->call.geometry;
+    const prt_top_k_geometry *geometry = PRT_GEOMETRY(&step->call, prt_top_k_geometry);
     const prt_cl_slot input = prt_cl_input(step, 0);
     const prt_type key_type = prt_type_size(input.stored) > 4 ? PRT_UINT64 : PRT_UINT32;
-    const size_t lanes = geometry->k == 0 ? 0 : prt_fiber_count(&geometry->split);
-    const prt_cl_top_k_arguments arguments = {.lanes = {(int)geometry->split.length, (int)geometry->split.inner},
-                                              .k = geometry->k,
-                                              .largest = ((const prt_top_k_params *)step->call.params)->largest,
-                                              .has_positions = prt_output(&step->call, 1) != NULL};
+    const size_t fibers = geometry->k == 0 ? 0 : prt_fiber_count(&geometry->split);
+    const prt_cl_top_k_args args = {.fibers = {(int)geometry->split.length, (int)geometry->split.inner},
+                                    .k = geometry->k,
+                                    .largest = PRT_PARAMS(&step->call, prt_top_k_params)->largest,
+                                    .has_positions = prt_output(&step->call, 1) != NULL};
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_top_k);
     builder.width = 1;
     prt_cl_compute_in(&builder, input.stored);
-    prt_cl_define(&builder, "ALONG", false);
+    prt_cl_define(&builder, "ALONG_FIBER", false);
     prt_cl_define(&builder, "KEY_BITS", 8 * (int64_t)prt_type_size(key_type));
     prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
     prt_cl_tensor(&builder, "input", input);
     prt_cl_tensor(&builder, "positions", prt_cl_output(step, 1));
-    prt_cl_tensor(&builder, "keys", prt_cl_workspace(step, key_type, 2 * lanes * geometry->k));
-    prt_cl_tensor(&builder, "winners", prt_cl_workspace(step, PRT_INT32, 2 * lanes * geometry->k));
-    return prt_cl_add_job(&builder, PRT_CL_EACH_GROUP, lanes, &arguments, sizeof arguments);
+    prt_cl_tensor(&builder, "keys", prt_cl_workspace(step, key_type, 2 * fibers * geometry->k));
+    prt_cl_tensor(&builder, "winners", prt_cl_workspace(step, PRT_INT32, 2 * fibers * geometry->k));
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_GROUP, fibers, &args, sizeof args);
 }
 
 const char *prt_cl_claim_top_k(const prt_step *step, prt_claim *claim)
 {
-    static const prt_cl_kernel kernel = {PRT_CL_BASE("top_k", .run = prt_cl_run), describe_top_k, false};
+    static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("top_k", .run = prt_cl_run), .describe = describe_top_k};
 
     claim->outputs[0].stored = step->call.inputs[0]->stored;
     return prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);

@@ -1,12 +1,16 @@
-/* What every kernel is written with. The host defines, in front of this file:
+/* What every kernel is written with. A launch has a number of items, which are units of work: an element, a patch of a
+ * tensor, or a whole row. The host defines, in front of this file:
  *
  *   WIDTH                 elements in a vector: 1, 4, 8 or 16
- *   GROUP                 work-items in a work-group
- *   TEAM                  work-items that share an item: 1 or GROUP
- *   RUN                   consecutive items that one work-item takes in FOR_EACH_ITEM
+ *   GROUP_SIZE            work-items in a work-group
+ *   LOCAL_SIZE            work-items that share an item: 1 or GROUP_SIZE
+ *   RUN_LENGTH            consecutive items that one work-item takes in FOR_EACH_ITEM
  *   ON_CPU                whether a work-item is a whole core's task
+ *   DIVIDES_EXACTLY       whether the device's division is correctly rounded
+ *   HAS_INT64             whether it has 64-bit integers
  *   NUMBER                the type of the arithmetic, unless it is float
- *   name_TYPE, name_HALF  how each tensor is stored
+ *   BITS                  for an integer NUMBER, the unsigned type in which it wraps
+ *   name_TYPE, name_HALF  how each tensor is stored, and whether that is as halves
  *
  * A vector load may read past the end of a tensor, into its slack. Those lanes are never stored. */
 
@@ -14,19 +18,25 @@
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
+#define FOR_UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #define INLINE static inline __attribute__((always_inline))
 
-#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+
+/* A tensor is two parameters: its buffer, and the offset of its first element there. */
 #define INPUT(name) global const name##_TYPE *restrict name##_base, uint name##_offset
 #define OUTPUT(name) global name##_TYPE *name##_base, uint name##_offset
 #define AT(name) (name##_base + name##_offset)
 
-#define FOR_EACH_ITEM(item) \
-    for (uint item = (uint)get_global_id(0) * RUN, item##_end = min(item + RUN, items); item < item##_end; item++)
+#define FOR_EACH_ITEM(item)                                                                           \
+    for (uint item = (uint)get_global_id(0) * RUN_LENGTH, item##_end = min(item + RUN_LENGTH, items); \
+         item < item##_end; item++)
 
 /* OpenCL's own prefetch does nothing on CPU drivers. */
 #if ON_CPU && (defined(__x86_64__) || defined(__aarch64__))
 #define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define PREFETCH(address) (void)(address)
 #endif
 
 /* ---- Types ---- */
@@ -48,10 +58,11 @@
 
 typedef VECTOR(NUMBER) vec;
 
+/* Holds an index of any type that the device has. */
 #if HAS_INT64
-typedef long wide;
+typedef long wide_index;
 #else
-typedef int wide;
+typedef int wide_index;
 #endif
 
 /* What loading an element of the tensor gives. */
@@ -61,6 +72,7 @@ typedef int wide;
 
 /* ---- Loads and stores ---- */
 
+/* GET and PUT move `count` elements through a pointer, and convert them if `is_half`. */
 #define vload1(offset, pointer) ((pointer)[offset])
 #define vstore1(value, offset, pointer) (pointer)[offset] = (value)
 #define vload_half1 vload_half
@@ -72,41 +84,45 @@ typedef int wide;
 #define GET(is_half, count, pointer) PASTE(GET_, is_half)(count, pointer)
 #define PUT(is_half, count, pointer, value) PASTE(PUT_, is_half)(count, pointer, value)
 
+/* These take the name of a tensor, and an index in elements. */
 #define LOAD(name, index) GET(name##_HALF, 1, name##_base + name##_offset + (index))
 #define LOAD_VECTOR(name, index) GET(name##_HALF, WIDTH, name##_base + name##_offset + (index))
 #define STORE(name, index, value) PUT(name##_HALF, 1, name##_base + name##_offset + (index), value)
 
-/* Each stores half of the vector if `lanes_left` has that bit, and goes on with the half that remains. */
-#define PUT_HALF_OF(is_half, type, size, whole) \
-    PASTE(type, size) part##size = whole.lo;    \
+/* A partial vector is stored as pieces of 8, 4, 2 and 1 lanes, one for each bit of `lanes_left`. PUT_PIECE stores the
+ * lower half of `whole` if that bit is set, and leaves in part8, part4 or part2 the half that comes next. */
+#define PUT_PIECE(is_half, type, size, whole)        \
+    PASTE(type, size) part##size = whole.lo;         \
     if (lanes_left & size) {                         \
-        PUT(is_half, size, store_place, part##size);  \
-        store_place += size;                          \
-        part##size = whole.hi;                  \
+        PUT(is_half, size, store_place, part##size); \
+        store_place += size;                         \
+        part##size = whole.hi;                       \
     }
 #define PUT_PART_1(is_half, type, whole)
 #define PUT_PART_4(is_half, type, whole) \
-    PUT_HALF_OF(is_half, type, 2, whole) \
-    if (lanes_left & 1)                       \
+    PUT_PIECE(is_half, type, 2, whole)   \
+    if (lanes_left & 1)                  \
         PUT(is_half, 1, store_place, part2.x);
-#define PUT_PART_8(is_half, type, whole) PUT_HALF_OF(is_half, type, 4, whole) PUT_PART_4(is_half, type, part4)
-#define PUT_PART_16(is_half, type, whole) PUT_HALF_OF(is_half, type, 8, whole) PUT_PART_8(is_half, type, part8)
+#define PUT_PART_8(is_half, type, whole) PUT_PIECE(is_half, type, 4, whole) PUT_PART_4(is_half, type, part4)
+#define PUT_PART_16(is_half, type, whole) PUT_PIECE(is_half, type, 8, whole) PUT_PART_8(is_half, type, part8)
 #define PUT_PART(is_half, type, whole) PASTE(PUT_PART_, WIDTH)(is_half, type, whole)
 
 /* Stores the first `count` lanes, or all of them if `count` is larger. */
-#define STORE_LANES(name, index, value, count)                             \
-    do {                                                                   \
+#define STORE_LANES(name, index, value, count)                                   \
+    do {                                                                         \
         global name##_TYPE *store_place = name##_base + name##_offset + (index); \
-        const VECTOR(VALUE_OF(name)) store_value = (value);                     \
-        const int lanes_left = (count);                                         \
-        if (WIDTH == 1 || lanes_left >= WIDTH) {                                \
-            PUT(name##_HALF, WIDTH, store_place, store_value);                        \
-        } else {                                                           \
-            PUT_PART(name##_HALF, VALUE_OF(name), store_value)                  \
-        }                                                                  \
+        const VECTOR(VALUE_OF(name)) store_value = (value);                      \
+        const int lanes_left = (count);                                          \
+        if (WIDTH == 1 || lanes_left >= WIDTH) {                                 \
+            PUT(name##_HALF, WIDTH, store_place, store_value);                   \
+        } else {                                                                 \
+            PUT_PART(name##_HALF, VALUE_OF(name), store_value)                   \
+        }                                                                        \
     } while (0)
 
-/* These pass on a NaN. */
+/* ---- Arithmetic ---- */
+
+/* Ways to combine two values. All of them pass on a NaN. */
 #define LARGER(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))
 #define SMALLER(a, b) ((a) < (b) || (a) != (a) ? (a) : (b))
 #define SUM(a, b) ((a) + (b))
@@ -115,22 +131,22 @@ typedef int wide;
 #define WRAPPED_PRODUCT(a, b) ((BITS)(a) * (BITS)(b))
 
 /* The correctly rounded quotient, where the device's own may be a few units out. */
-INLINE float quotient(float dividend, float divisor)
+INLINE float exact_quotient(float dividend, float divisor)
 {
     const float rough = dividend / divisor;
 #if DIVIDES_EXACTLY
     return rough;
 #else
-    const float mended = fma(fma(-rough, divisor, dividend), 1 / divisor, rough);
+    const float refined = fma(fma(-rough, divisor, dividend), 1 / divisor, rough);
 
-    return isfinite(mended) ? mended : rough;
+    return isfinite(refined) ? refined : rough;
 #endif
 }
 
 /* ---- Finding a work-item's share ---- */
 
-/* Takes the next coordinate off a flat position. */
-INLINE int take(uint *position, uint length)
+/* Returns the coordinate along the innermost axis, of `length`, and leaves in `position` that among the other axes. */
+INLINE int take_coordinate(uint *position, uint length)
 {
     const uint rest = *position / length, coordinate = *position - rest * length;
 
@@ -138,22 +154,26 @@ INLINE int take(uint *position, uint length)
     return coordinate;
 }
 
-typedef struct block {
+/* A rectangle of the two innermost axes, and its flat position among the axes outside them. */
+typedef struct patch {
     int column_first, column_end, row_first, row_end;
     uint outer;
-} block;
+} patch;
 
-INLINE block block_of(uint item, const prt_cl_blocks blocks)
+INLINE patch patch_of(uint item, const prt_cl_patches patches)
 {
-    const int column = take(&item, blocks.across) * blocks.column_span;
-    const int row = take(&item, blocks.down) * blocks.row_span;
-    const block found = {column, min(column + blocks.column_span, blocks.columns), row,
-                         min(row + blocks.row_span, blocks.rows), item};
+    const int column = take_coordinate(&item, patches.across) * patches.column_span;
+    const int row = take_coordinate(&item, patches.down) * patches.row_span;
+    const patch found = {.column_first = column,
+                         .column_end = min(column + patches.column_span, patches.columns),
+                         .row_first = row,
+                         .row_end = min(row + patches.row_span, patches.rows),
+                         .outer = item};
 
     return found;
 }
 
-/* A GPU's blocks are one step high and wide, which its compiler should know. */
+/* A GPU's patches are one step high and wide. There the body runs exactly once, so that no loop is compiled. */
 #if ON_CPU
 #define FOR_STEPS(position, first, end, step) for (int position = (first); position < (end); position += (step))
 #else
@@ -164,9 +184,11 @@ INLINE block block_of(uint item, const prt_cl_blocks blocks)
 
 /* ---- Faults ---- */
 
+/* The parameters of a kernel that checks its data: the record, and the number by which it names its node there. */
 #define FAULT global prt_cl_fault_record *fault, uint fault_token
 
-INLINE void flag_fault(FAULT, wide value, uint limit)
+/* Only the first fault is kept. The high word is shifted in two steps, because the value may have only 32 bits. */
+INLINE void flag_fault(FAULT, wide_index value, uint limit)
 {
     if (atomic_cmpxchg((volatile global uint *)&fault->token, 0, fault_token) != 0)
         return;
@@ -176,9 +198,10 @@ INLINE void flag_fault(FAULT, wide value, uint limit)
 }
 
 /* The position in [0, length) that an index names, or -1. */
-INLINE int resolve_index(wide index, int length, bool wraps)
+INLINE int resolve_index(wide_index index, int length, bool wraps)
 {
-    const int narrow = (int)index, position = narrow < 0 && wraps ? narrow + length : narrow;
+    const int narrow = (int)index;
+    const int position = narrow < 0 && wraps ? narrow + length : narrow;
 
     return narrow == index && (uint)position < length ? position : -1;
 }

@@ -1,4 +1,5 @@
-/* The elementwise functions of kernels/ops/elementwise/elementwise.h, as expressions in x, y, alpha and beta. */
+/* The elementwise functions of kernels/ops/elementwise/elementwise.h. APPLY_name is an expression in the operands x and
+ * y and the attributes alpha and beta. */
 
 #define APPLY_identity x
 #define APPLY_maximum LARGER(x, y)
@@ -17,6 +18,7 @@
 
 #if IS_REAL
 
+/* Unlike clamp, this passes on a NaN. */
 INLINE vec bounded(vec x, float low, float high)
 {
     x = x < low ? (vec)low : x;
@@ -24,22 +26,50 @@ INLINE vec bounded(vec x, float low, float high)
 }
 
 #if ON_CPU
-/* A CPU's library spends most of its time on the last bit. This is within 3 units in the last place. */
+/* For an exponent of a normal float. */
+INLINE vec power_of_two(VECTOR(int) exponent)
+{
+    return PASTE(as_, VECTOR(float))((exponent + 127) << 23);
+}
+
+/* A CPU's library spends most of its time on the last bit. This is within 3 units in the last place. It writes x as
+ * n ln 2 + r with a whole n and a small r, and returns 2^n times the Taylor series of exp(r). */
 INLINE vec exponential(vec x)
 {
+    /* Adding this rounds to a whole number, which the sum then holds in its low bits. */
     const float rounder = 0x1.8p23f;
-    const vec limited = bounded(x, -105, 89), shifted = limited * M_LOG2E_F + rounder, twos = shifted - rounder;
-    const vec r = (limited - twos * 0.693359375f) + twos * 2.12194440e-4f;
-    const vec series = 1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f + r * (1 / 720.f))))));
-    const VECTOR(int) power = PASTE(as_, VECTOR(int))(shifted) - as_int(rounder), first = power >> 1;
+    const vec limited = bounded(x, -105, 89);
+    const vec shifted = limited * M_LOG2E_F + rounder;
+    const vec n = shifted - rounder;
 
-    /* Two factors reach the subnormal numbers and infinity. */
-    return series * PASTE(as_, VECTOR(float))((first + 127) << 23) *
-           PASTE(as_, VECTOR(float))((power - first + 127) << 23);
+    /* ln 2 is in two parts, so that n times the first is exact. */
+    const vec r = (limited - n * 0.693359375f) + n * 2.12194440e-4f;
+    const vec series = 1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f + r * (1 / 720.f))))));
+
+    /* 2^n is in two factors, so that it reaches the subnormal numbers and infinity. */
+    const VECTOR(int) power = PASTE(as_, VECTOR(int))(shifted) - as_int(rounder);
+    const VECTOR(int) first = power >> 1;
+
+    return series * power_of_two(first) * power_of_two(power - first);
 }
 #else
 #define exponential(x) exp(x)
 #endif
+
+/* Zero and NaN stay as they are. */
+INLINE vec sign_of(vec x)
+{
+    const vec unless_positive = x < 0 ? (vec)-1 : x;
+
+    return x > 0 ? (vec)1 : unless_positive;
+}
+
+INLINE vec shrink(vec x, float threshold, float bias)
+{
+    const vec unless_below = x > threshold ? x - bias : (vec)0;
+
+    return x < -threshold ? x + bias : unless_below;
+}
 
 INLINE vec logistic(vec x)
 {
@@ -55,6 +85,7 @@ INLINE vec error_tail(vec x)
            exponential(-x * x);
 }
 
+/* Near zero that formula has too large a relative error, and the Taylor series takes over. */
 INLINE vec error_function(vec x)
 {
     const vec s = x * x;
@@ -99,7 +130,7 @@ INLINE vec floored_remainder(vec x, vec y)
 
 #define APPLY_abs fabs(x)
 #define APPLY_neg (-x)
-#define APPLY_sign (x > 0 ? (vec)1 : x < 0 ? (vec)-1 : x)
+#define APPLY_sign sign_of(x)
 #define APPLY_ceil ceil(x)
 #define APPLY_floor floor(x)
 #define APPLY_round rint(x)
@@ -129,7 +160,7 @@ INLINE vec floored_remainder(vec x, vec y)
 #define APPLY_selu (beta * APPLY_elu)
 #define APPLY_celu (x < 0 ? alpha * expm1(x / alpha) : x)
 #define APPLY_sigmoid logistic(x)
-#define APPLY_hard_sigmoid bounded(alpha * x + beta, 0, 1)
+#define APPLY_hard_sigmoid bounded(alpha *x + beta, 0, 1)
 #define APPLY_hard_swish (x * APPLY_hard_sigmoid)
 #define APPLY_swish (x * logistic(alpha * x))
 #define APPLY_gelu gelu(x)
@@ -137,12 +168,12 @@ INLINE vec floored_remainder(vec x, vec y)
 #define APPLY_softplus softplus(x)
 #define APPLY_softsign (x / (1 + fabs(x)))
 #define APPLY_mish (x * tanh(softplus(x)))
-#define APPLY_shrink (x < -alpha ? x + beta : x > alpha ? x - beta : (vec)0)
+#define APPLY_shrink shrink(x, alpha, beta)
 #define APPLY_affine (alpha * x + beta)
 #define APPLY_scaled_tanh (alpha * tanh(beta * x))
 #define APPLY_parametric_softplus (alpha * softplus(beta * x))
 #define APPLY_is_nan (x != x)
-#define APPLY_is_inf (x == INFINITY && alpha != 0 || x == -INFINITY && beta != 0)
+#define APPLY_is_inf ((x == INFINITY && alpha != 0) || (x == -INFINITY && beta != 0))
 #define APPLY_add (x + y)
 #define APPLY_sub (x - y)
 #define APPLY_mul (x * y)
@@ -169,10 +200,17 @@ INLINE vec floored_remainder(vec x, vec y)
 #define IS_SIGNED ((NUMBER)-1 < 0)
 #define NEGATED(x) ((NUMBER)(0 - (BITS)(x)))
 
-/* Dividing the lowest integer by -1 would trap. */
+/* Dividing by 0 would trap, and so would dividing the lowest integer by -1. */
+INLINE NUMBER truncated_quotient(NUMBER x, NUMBER y)
+{
+    if (y == 0)
+        return 0;
+    return IS_SIGNED && y == (NUMBER)-1 ? NEGATED(x) : x / y;
+}
+
 INLINE NUMBER truncated_remainder(NUMBER x, NUMBER y)
 {
-    return y == 0 || IS_SIGNED && y == (NUMBER)-1 ? 0 : x % y;
+    return y == 0 || (IS_SIGNED && y == (NUMBER)-1) ? 0 : x % y;
 }
 
 INLINE NUMBER floored_remainder(NUMBER x, NUMBER y)
@@ -186,8 +224,11 @@ INLINE NUMBER integer_power(NUMBER x, NUMBER y)
 {
     BITS result = 1, factor = x;
 
+    /* Only 1 and -1 have whole reciprocals. */
+    if (y < 0 && x != 1 && x != (NUMBER)-1)
+        return 0;
     if (y < 0)
-        return x == 1 || x == (NUMBER)-1 ? (y & 1 ? x : 1) : 0;
+        return y & 1 ? x : 1;
     for (; y != 0; y >>= 1, factor *= factor)
         result *= y & 1 ? factor : 1;
     return result;
@@ -201,7 +242,7 @@ INLINE NUMBER integer_power(NUMBER x, NUMBER y)
 #define APPLY_add WRAPPED_SUM(x, y)
 #define APPLY_sub ((BITS)x - (BITS)y)
 #define APPLY_mul WRAPPED_PRODUCT(x, y)
-#define APPLY_div (y == 0 ? 0 : IS_SIGNED && y == (NUMBER)-1 ? NEGATED(x) : x / y)
+#define APPLY_div truncated_quotient(x, y)
 #define APPLY_pow integer_power(x, y)
 #define APPLY_mod floored_remainder(x, y)
 #define APPLY_fmod truncated_remainder(x, y)
@@ -216,8 +257,8 @@ INLINE NUMBER integer_power(NUMBER x, NUMBER y)
 
 #endif
 
-/* The host lists a chain's stages in STAGES, and its tensors in EACH_OPERAND. The kernel defines OPERAND(name, number)
- * and CONSTANTS, and has the running result in `value`. */
+/* The host lists an epilogue's stages in STAGES, and its tensors in EACH_OPERAND. The kernel defines OPERAND(name,
+ * number) and CONSTANTS, and has the running result in `value`. */
 #define STAGE(stage, function, first, second)                                       \
     {                                                                               \
         const float alpha = CONSTANTS[stage].alpha, beta = CONSTANTS[stage].beta;   \

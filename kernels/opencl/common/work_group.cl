@@ -1,48 +1,57 @@
-/* The TEAM work-items that share one item. With a team of one, all of this costs nothing. */
+/* Sharing one item among the LOCAL_SIZE work-items of a work-group. Where each work-item has an item of its own,
+ * LOCAL_SIZE is 1: the same source then compiles to serial loops, with no barrier. */
 
-#if TEAM == 1
-#define MEMBER 0
-#define BEGIN_ITEM(item)                 \
+#if LOCAL_SIZE == 1
+
+#define LOCAL_ID 0
+#define BEGIN_ITEM(item)                \
     const uint item = get_global_id(0); \
-    if (item >= items)                   \
-        return
-#define MEET()
-#define DECLARE_SHARED(type, name) type name[1]
-#define COMBINE_TEAM(shared, value, COMBINE)
-#else
-#define MEMBER ((int)get_local_id(0))
-#define BEGIN_ITEM(item) const uint item = get_group_id(0)
-#define MEET() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#define DECLARE_SHARED(type, name) local type name[TEAM]
+    if (item >= items)                  \
+    return
+#define BARRIER()
+#define DECLARE_LOCAL(type, name) type name[1]
+#define GROUP_REDUCE(scratch, value, COMBINE) (void)(scratch)
 
-/* Gives every member the combination of all members' values. */
-#define COMBINE_TEAM(shared, value, COMBINE)                                      \
-    {                                                                             \
-        shared[MEMBER] = value;                                                   \
-        barrier(CLK_LOCAL_MEM_FENCE);                                             \
-        for (int distance = TEAM / 2; distance > 0; distance /= 2) {              \
-            if (MEMBER < distance)                                                \
-                shared[MEMBER] = COMBINE(shared[MEMBER], shared[MEMBER + distance]); \
-            barrier(CLK_LOCAL_MEM_FENCE);                                         \
-        }                                                                         \
-        value = shared[0];                                                        \
-        barrier(CLK_LOCAL_MEM_FENCE);                                             \
-    }
+#else
+
+#define LOCAL_ID ((int)get_local_id(0))
+#define BEGIN_ITEM(item) const uint item = get_group_id(0)
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define DECLARE_LOCAL(type, name) local type name[LOCAL_SIZE]
+
+/* Replaces every work-item's `value` by the combination of them all. `scratch` is from DECLARE_LOCAL. */
+#define GROUP_REDUCE(scratch, value, COMBINE)                                                 \
+    do {                                                                                      \
+        scratch[LOCAL_ID] = value;                                                            \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                         \
+        for (int distance = LOCAL_SIZE / 2; distance > 0; distance /= 2) {                    \
+            if (LOCAL_ID < distance)                                                          \
+                scratch[LOCAL_ID] = COMBINE(scratch[LOCAL_ID], scratch[LOCAL_ID + distance]); \
+            barrier(CLK_LOCAL_MEM_FENCE);                                                     \
+        }                                                                                     \
+        value = scratch[0];                                                                   \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                         \
+    } while (0)
+
 #endif
 
-/* Sets `before` to the combination of the earlier members' values, and `total` to that of all. Both begin neutral. */
-#define SCAN_TEAM(shared, value, before, total, COMBINE) \
-    {                                                    \
-        shared[MEMBER] = value;                          \
-        MEET();                                          \
-        for (int other = 0; other < TEAM; other++) {     \
-            before = other == MEMBER ? total : before;   \
-            total = COMBINE(total, shared[other]);       \
-        }                                                \
-        MEET();                                          \
-    }
+/* An exclusive scan. `before` becomes the combination of the earlier work-items' values, and `total` that of all. Both
+ * must begin as the neutral element. */
+#define GROUP_SCAN(scratch, value, before, total, COMBINE) \
+    do {                                                   \
+        scratch[LOCAL_ID] = value;                         \
+        BARRIER();                                         \
+        for (int other = 0; other < LOCAL_SIZE; other++) { \
+            before = other == LOCAL_ID ? total : before;   \
+            total = COMBINE(total, scratch[other]);        \
+        }                                                  \
+        BARRIER();                                         \
+    } while (0)
 
-/* Members take turns, so that their reads coalesce; or each takes a stretch, so that their results keep their order. */
-#define FOR_TURNS(position, count) for (int position = MEMBER; position < (count); position += TEAM)
-#define FOR_STRETCH(position, count)                                                                          \
-    for (int stretch = ((count) + TEAM - 1) / TEAM, position = MEMBER * stretch; position < min((MEMBER + 1) * stretch, (int)(count)); position++)
+/* Neighbouring work-items take neighbouring positions of [0, count), so that their reads coalesce. */
+#define FOR_INTERLEAVED(position, count) for (int position = LOCAL_ID; position < (count); position += LOCAL_SIZE)
+
+/* Each work-item takes one chunk of consecutive positions, so that a scan of their results keeps the order. */
+#define FOR_CHUNK(position, count)                                                         \
+    for (int chunk = ((count) + LOCAL_SIZE - 1) / LOCAL_SIZE, position = LOCAL_ID * chunk; \
+         position < min((LOCAL_ID + 1) * chunk, (int)(count)); position++)

@@ -1,36 +1,39 @@
-/* The second half of a transposed convolution: each output pixel sums the products that land on it. They are
- * [input pixel, tap, channel], and the output is channels last. */
+/* col2im, the second half of a transposed convolution: each output pixel sums the GEMM's results that land on it. They
+ * are [input pixel, tap, channel], and the output is channels last. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/epilogue.cl"
 
-typedef struct prt_cl_overlap_arguments {
+typedef struct prt_cl_col2im_args {
     unsigned channels;
     prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
-    prt_cl_epilogue epilogue;
-} prt_cl_overlap_arguments;
+    prt_cl_epilogue_args epilogue;
+} prt_cl_col2im_args;
 
 #define OPERAND_START(number) 0
 
 /* The input position whose tap lands on `position`, or -1. */
 INLINE int origin(const prt_cl_window_axis axis, int position, int tap)
 {
-    const int distance = position + axis.pad_begin - tap * axis.dilation, source = (uint)distance / axis.stride;
+    const int distance = position + axis.pad_begin - tap * axis.dilation;
+    const int source = (uint)distance / axis.stride;
 
     return distance >= 0 && source * axis.stride == distance && source < axis.input ? source : -1;
 }
 
-KERNEL col2im(uint items, prt_cl_overlap_arguments arguments, OUTPUT(output),
-               INPUT(products) EACH_OPERAND(DECLARE_OPERAND))
+KERNEL col2im(uint items, prt_cl_col2im_args args, OUTPUT(output), INPUT(columns) EACH_OPERAND(DECLARE_OPERAND))
 {
-    const prt_cl_window_axis x = arguments.axes[0], y = arguments.axes[1], z = arguments.axes[2];
-    const int channels = arguments.channels, taps = x.taps * y.taps * z.taps;
+    const prt_cl_window_axis x = args.axes[0], y = args.axes[1], z = args.axes[2];
+    const int channels = args.channels, taps = x.taps * y.taps * z.taps;
 
     FOR_EACH_ITEM(item) {
         uint rest = item;
-        const int channel = take(&rest, (channels + WIDTH - 1) / WIDTH) * WIDTH, pixel = rest;
-        const int out_x = take(&rest, x.output), out_y = take(&rest, y.output), out_z = take(&rest, z.output);
+        const int channel = take_coordinate(&rest, (channels + WIDTH - 1) / WIDTH) * WIDTH;
+        const int pixel = rest;
+        const int out_x = take_coordinate(&rest, x.output);
+        const int out_y = take_coordinate(&rest, y.output);
+        const int out_z = take_coordinate(&rest, z.output);
         vec sum = 0;
 
         for (int k = 0; k < z.taps; k++) {
@@ -44,10 +47,10 @@ KERNEL col2im(uint items, prt_cl_overlap_arguments arguments, OUTPUT(output),
                     const int source = ((rest * z.input + in_z) * y.input + in_y) * x.input + in_x;
 
                     if (in_x >= 0)
-                        sum += LOAD_VECTOR(products, (source * taps + tap) * channels + channel);
+                        sum += LOAD_VECTOR(columns, (source * taps + tap) * channels + channel);
                 }
             }
         }
-        FINISH(sum, pixel, channel, pixel * channels, channels);
+        STORE_WITH_EPILOGUE(sum, pixel, channel, pixel * channels, channels);
     }
 }

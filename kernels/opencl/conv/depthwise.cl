@@ -7,71 +7,76 @@
 #include "kernels/opencl/common/epilogue.cl"
 
 /* The columns are the channels, and the rows are the pixels of one line of the output. */
-typedef struct prt_cl_depthwise_arguments {
-    prt_cl_blocks blocks;
+typedef struct prt_cl_depthwise_args {
+    prt_cl_patches patches;
     prt_cl_window_axis x, y;
     int image_stride, line_stride, pixel_stride;
-    prt_cl_epilogue epilogue;
-} prt_cl_depthwise_arguments;
+    prt_cl_epilogue_args epilogue;
+} prt_cl_depthwise_args;
 
 #define OPERAND_START(number) 0
-#define EACH_PIXEL(i) UNROLL for (int i = 0; i < PIXELS; i++)
-#define REACH ((PIXELS - 1) * STRIDE + (TAPS - 1) * DILATION + 1)
-#define SAMPLE(position) ((uint)(position) < x.input ? LOAD_VECTOR(input, line + (position) * step) : (vec)0)
 
-KERNEL depthwise(uint items, prt_cl_depthwise_arguments arguments, OUTPUT(output), INPUT(input),
+/* The input pixels of a line that the windows span. */
+#define WINDOWS_SPAN ((PIXELS - 1) * STRIDE + (TAPS - 1) * DILATION + 1)
+#define SAMPLE(position) ((uint)(position) < x.input ? LOAD_VECTOR(input, line + (position)*step) : (vec)0)
+
+KERNEL depthwise(uint items, prt_cl_depthwise_args args, OUTPUT(output), INPUT(input),
                  INPUT(weights) EACH_OPERAND(DECLARE_OPERAND))
 {
     if (get_global_id(0) >= items)
         return;
 
-    const prt_cl_window_axis x = arguments.x, y = arguments.y;
-    const int channels = arguments.blocks.columns, step = arguments.pixel_stride;
-    block area = block_of(get_global_id(0), arguments.blocks);
-    const int first_pixel = area.outer * x.output, top = take(&area.outer, y.output) * y.stride - y.pad_begin;
+    const prt_cl_window_axis x = args.x, y = args.y;
+    const int channels = args.patches.columns, step = args.pixel_stride;
+    patch area = patch_of(get_global_id(0), args.patches);
+    const int first_pixel = area.outer * x.output;
+    const int top = take_coordinate(&area.outer, y.output) * y.stride - y.pad_begin;
 
     FOR_STEPS(pixel, area.row_first, area.row_end, PIXELS) {
         const int left = pixel * x.stride - x.pad_begin;
 
         FOR_COLUMNS(channel, area) {
-            vec sums[PIXELS];
+            vec accumulators[PIXELS];
 
-            EACH_PIXEL(i)
-                sums[i] = 0;
+            FOR_UNROLLED(i, PIXELS)
+                accumulators[i] = 0;
             for (int down = 0; down < y.taps; down++) {
                 if ((uint)(top + down * y.dilation) >= y.input)
                     continue;
 
                 const int line =
-                    area.outer * arguments.image_stride + (top + down * y.dilation) * arguments.line_stride + channel;
+                    area.outer * args.image_stride + (top + down * y.dilation) * args.line_stride + channel;
                 const int first_weight = down * x.taps * channels + channel;
 #if TAPS != 0
                 vec taps[TAPS];
 
-                UNROLL for (int tap = 0; tap < TAPS; tap++)
+                FOR_UNROLLED(tap, TAPS)
                     taps[tap] = LOAD_VECTOR(weights, first_weight + tap * channels);
-                UNROLL for (int position = 0; position < REACH; position++) {
+
+                /* Each input pixel is loaded once, and goes to every window that has a tap on it. */
+                FOR_UNROLLED(position, WINDOWS_SPAN) {
                     const vec sample = SAMPLE(left + position);
 
-                    UNROLL for (int tap = 0; tap < TAPS; tap++) {
+                    FOR_UNROLLED(tap, TAPS) {
                         const int distance = position - tap * DILATION;
 
                         if (distance >= 0 && distance % STRIDE == 0 && distance / STRIDE < PIXELS)
-                            sums[distance / STRIDE] += sample * taps[tap];
+                            accumulators[distance / STRIDE] += sample * taps[tap];
                     }
                 }
 #else
                 for (int tap = 0; tap < x.taps; tap++) {
                     const vec weight = LOAD_VECTOR(weights, first_weight + tap * channels);
 
-                    EACH_PIXEL(i)
-                        sums[i] += SAMPLE(left + i * x.stride + tap * x.dilation) * weight;
+                    FOR_UNROLLED(i, PIXELS)
+                        accumulators[i] += SAMPLE(left + i * x.stride + tap * x.dilation) * weight;
                 }
 #endif
             }
-            EACH_PIXEL(i)
+            FOR_UNROLLED(i, PIXELS)
                 if (pixel + i < area.row_end)
-                    FINISH(sums[i], first_pixel + pixel + i, channel, (first_pixel + pixel + i) * channels, channels);
+                    STORE_WITH_EPILOGUE(accumulators[i], first_pixel + pixel + i, channel,
+                                        (first_pixel + pixel + i) * channels, channels);
         }
     }
 }

@@ -2,18 +2,19 @@
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
-typedef struct prt_cl_pool_arguments {
-    prt_cl_blocks blocks; /* as for a depthwise convolution */
+typedef struct prt_cl_pool_args {
+    prt_cl_patches patches; /* as for a depthwise convolution */
     prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
     unsigned counts_padding, column_major;
     float power;
-} prt_cl_pool_arguments;
+} prt_cl_pool_args;
 
 /* The input positions of a window's taps, from `first` to before `end`, and how many taps an average divides by. */
-typedef struct reach {
+typedef struct tap_range {
     int first, end, divisor;
-} reach;
+} tap_range;
 
+/* How many taps of the window that begins at `start` lie before the position `limit`. */
 INLINE int taps_before(const prt_cl_window_axis axis, int start, int limit)
 {
     const int distance = max(limit - start, 0);
@@ -21,30 +22,31 @@ INLINE int taps_before(const prt_cl_window_axis axis, int start, int limit)
     return min(axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation, axis.taps);
 }
 
-INLINE reach reach_of(const prt_cl_window_axis axis, int position, bool counts_padding)
+INLINE tap_range taps_inside(const prt_cl_window_axis axis, int position, bool counts_padding)
 {
     const int start = position * axis.stride - axis.pad_begin;
     const int skipped = taps_before(axis, start, 0), reached = taps_before(axis, start, axis.input);
-    const reach found = {start + skipped * axis.dilation, start + reached * axis.dilation,
-                         counts_padding ? taps_before(axis, start, axis.input + axis.pad_end) : reached - skipped};
+    const int divisor = counts_padding ? taps_before(axis, start, axis.input + axis.pad_end) : reached - skipped;
+    const tap_range found = {
+        .first = start + skipped * axis.dilation, .end = start + reached * axis.dilation, .divisor = divisor};
 
     return found;
 }
 
-KERNEL pool(uint items, prt_cl_pool_arguments arguments, OUTPUT(output), OUTPUT(positions), INPUT(input))
+KERNEL pool(uint items, prt_cl_pool_args args, OUTPUT(output), OUTPUT(positions), INPUT(input))
 {
     if (get_global_id(0) >= items)
         return;
 
-    const prt_cl_window_axis x = arguments.axes[0], y = arguments.axes[1], z = arguments.axes[2];
-    const int channels = arguments.blocks.columns, volume = x.input * y.input * z.input;
-    block area = block_of(get_global_id(0), arguments.blocks);
+    const prt_cl_window_axis x = args.axes[0], y = args.axes[1], z = args.axes[2];
+    const int channels = args.patches.columns, volume = x.input * y.input * z.input;
+    patch area = patch_of(get_global_id(0), args.patches);
     const int first_pixel = area.outer * x.output;
-    const reach down = reach_of(y, take(&area.outer, y.output), arguments.counts_padding);
-    const reach deep = reach_of(z, take(&area.outer, z.output), arguments.counts_padding);
+    const tap_range down = taps_inside(y, take_coordinate(&area.outer, y.output), args.counts_padding);
+    const tap_range deep = taps_inside(z, take_coordinate(&area.outer, z.output), args.counts_padding);
 
     FOR_ROWS(pixel, area) {
-        const reach across = reach_of(x, pixel, arguments.counts_padding);
+        const tap_range across = taps_inside(x, pixel, args.counts_padding);
 
         FOR_COLUMNS(channel, area) {
             const int target = (first_pixel + pixel) * channels + channel;
@@ -60,14 +62,15 @@ KERNEL pool(uint items, prt_cl_pool_arguments arguments, OUTPUT(output), OUTPUT(
                         const int place = (k * y.input + j) * x.input + i;
                         const vec sample = LOAD_VECTOR(input, (area.outer * volume + place) * channels + channel);
 #if INDEXED
-                        if (winner < 0 || result == result && !(sample <= result)) {
+                        /* The first NaN wins, and failing that the first of the largest. */
+                        if (winner < 0 || (result == result && !(sample <= result))) {
                             result = sample;
-                            winner = arguments.column_major ? (i * y.input + j) * z.input + k : place;
+                            winner = args.column_major ? (i * y.input + j) * z.input + k : place;
                         }
 #elif TAKES_MAXIMUM
                         result = LARGER(sample, result);
 #else
-                        line += TAKES_NORM ? pow(fabs(sample), arguments.power) : sample;
+                        line += TAKES_NORM ? pow(fabs(sample), args.power) : sample;
 #endif
                     }
                     if (!TAKES_MAXIMUM)
@@ -77,7 +80,7 @@ KERNEL pool(uint items, prt_cl_pool_arguments arguments, OUTPUT(output), OUTPUT(
 #if INDEXED
             STORE(positions, target, winner < 0 ? -1 : ((int)area.outer * channels + channel) * volume + winner);
 #elif !TAKES_MAXIMUM
-            result = TAKES_NORM ? pow(result, 1 / arguments.power)
+            result = TAKES_NORM ? pow(result, 1 / args.power)
                                 : result / fmax((float)across.divisor * down.divisor * deep.divisor, 1.0f);
 #endif
             STORE_LANES(output, target, result, channels - channel);

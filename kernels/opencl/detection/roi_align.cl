@@ -1,50 +1,64 @@
-/* RoiAlign. An item is one element of the output, which is channels last. Pairs are y and x. */
+/* RoiAlign. An item is one element of the output, which is channels last: one bin of a region, in one channel. A pair
+ * holds the vertical coordinate first, so its .x is along the height and its .y along the width. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
-typedef struct prt_cl_roi_align_arguments {
+typedef struct prt_cl_roi_align_args {
     int lengths[4], strides[4]; /* the image's, outermost first */
-    unsigned output_height, output_width, sampling_ratio, most_samples, takes_max, half_pixel;
+    unsigned output_height, output_width, sampling_ratio, max_samples, takes_max, half_pixel;
     float scale;
-} prt_cl_roi_align_arguments;
+} prt_cl_roi_align_args;
 
 #pragma OPENCL FP_CONTRACT OFF
 
-KERNEL roi_align(uint items, prt_cl_roi_align_arguments arguments, OUTPUT(output), INPUT(input), INPUT(regions),
-                 INPUT(images), FAULT, global prt_cl_fault_record *same_fault, uint region_token)
+KERNEL roi_align(uint items, prt_cl_roi_align_args args, OUTPUT(output), INPUT(input), INPUT(regions), INPUT(images),
+                 FAULT, global prt_cl_fault_record *same_fault, uint region_token)
 {
-    const float2 last = (float2)(arguments.lengths[2], arguments.lengths[3]) - 1;
-    const int2 strides = (int2)(arguments.strides[2], arguments.strides[3]);
+    const float2 last = (float2)(args.lengths[2], args.lengths[3]) - 1;
+    const int2 strides = (int2)(args.strides[2], args.strides[3]);
 
     FOR_EACH_ITEM(item) {
         uint region = item;
-        const int channel = take(&region, arguments.lengths[1]), column = take(&region, arguments.output_width);
-        const float2 bin = (float2)(take(&region, arguments.output_height), column);
-        const int image = resolve_index(LOAD(images, region), arguments.lengths[0], false);
-        const float4 corners = GET(regions_HALF, 4, AT(regions) + 4 * region).yxwz * arguments.scale - (arguments.half_pixel ? 0.5f : 0);
-        const float2 span = corners.zw - corners.xy, extent = arguments.half_pixel ? span : fmax(span, 1);
-        const float2 side = (float2)(quotient(extent.x, arguments.output_height), quotient(extent.y, arguments.output_width));
-        float2 samples = arguments.sampling_ratio ? (float2)arguments.sampling_ratio : fmax(ceil(side), 0);
+        const int channel = take_coordinate(&region, args.lengths[1]);
+        const int column = take_coordinate(&region, args.output_width);
+        const float2 bin = (float2)(take_coordinate(&region, args.output_height), column);
+        const int image = resolve_index(LOAD(images, region), args.lengths[0], false);
+        const float4 corners =
+            GET(regions_HALF, 4, AT(regions) + 4 * region).yxwz * args.scale - (args.half_pixel ? 0.5f : 0);
+        const float2 span = corners.zw - corners.xy;
+        const float2 extent = args.half_pixel ? span : fmax(span, 1);
+        const float2 bin_size =
+            (float2)(exact_quotient(extent.x, args.output_height), exact_quotient(extent.y, args.output_width));
+        float2 samples = args.sampling_ratio ? (float2)args.sampling_ratio : fmax(ceil(bin_size), 0);
         float sum = 0, largest = -INFINITY;
 
         if (image < 0) {
-            flag_fault(fault, fault_token, LOAD(images, region), arguments.lengths[0]);
+            flag_fault(fault, fault_token, LOAD(images, region), args.lengths[0]);
             samples = 0;
-        } else if (!isfinite(span.x) || !isfinite(span.y) || fmax(samples.x, samples.y) > arguments.most_samples) {
+        } else if (!isfinite(span.x) || !isfinite(span.y) || fmax(samples.x, samples.y) > args.max_samples) {
             flag_fault(same_fault, region_token, region, 0);
             samples = 0;
         }
         for (int down = 0; down < samples.x; down++) {
             for (int across = 0; across < samples.y; across++) {
-                const float2 point = corners.xy + side * (bin + ((float2)(down, across) + 0.5f) / samples);
-                const float2 inside = fmin(fmax(point, 0), last), low = floor(inside);
-                const int2 near = convert_int2(low) * strides, far = convert_int2(fmin(low + 1, last)) * strides;
-                const int plane = image * arguments.strides[0] + channel * arguments.strides[1];
+                const float2 point = corners.xy + bin_size * (bin + ((float2)(down, across) + 0.5f) / samples);
+                const float2 inside = fmin(fmax(point, 0), last);
+                const float2 low = floor(inside);
+                const int2 near = convert_int2(low) * strides;
+                const int2 far = convert_int2(fmin(low + 1, last)) * strides;
+                const int plane = image * args.strides[0] + channel * args.strides[1];
+
+                /* The bilinear weights of the near and far pixels. Both are zero for a point that is well outside the
+                 * image. */
                 const float2 is_in = point < -1 || point > last + 1 ? (float2)0 : (float2)1;
-                const float2 upper = (inside - low) * is_in, lower = is_in - upper;
-                const float4 terms = (float4)(lower.x, lower.x, upper.x, upper.x) * (float4)(lower.y, upper.y, lower.y, upper.y) *
-                                     (float4)(LOAD(input, plane + near.x + near.y), LOAD(input, plane + near.x + far.y),
-                                              LOAD(input, plane + far.x + near.y), LOAD(input, plane + far.x + far.y));
+                const float2 far_weight = (inside - low) * is_in;
+                const float2 near_weight = is_in - far_weight;
+                const float4 weights = (float4)(near_weight.x, near_weight.x, far_weight.x, far_weight.x) *
+                                       (float4)(near_weight.y, far_weight.y, near_weight.y, far_weight.y);
+                const float4 pixels =
+                    (float4)(LOAD(input, plane + near.x + near.y), LOAD(input, plane + near.x + far.y),
+                             LOAD(input, plane + far.x + near.y), LOAD(input, plane + far.x + far.y));
+                const float4 terms = weights * pixels;
 
                 sum += terms.x + terms.y + terms.z + terms.w;
                 largest = fmax(largest, fmax(fmax(terms.x, terms.y), fmax(terms.z, terms.w)));
@@ -52,7 +66,8 @@ KERNEL roi_align(uint items, prt_cl_roi_align_arguments arguments, OUTPUT(output
         }
 
         const float count = samples.x * samples.y;
+        const float pooled = args.takes_max ? largest : sum / count;
 
-        STORE(output, item, count == 0 ? 0.f : arguments.takes_max ? largest : sum / count);
+        STORE(output, item, count == 0 ? 0.f : pooled);
     }
 }

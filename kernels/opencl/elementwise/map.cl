@@ -1,53 +1,59 @@
-/* Every strided copy, cast and chain of elementwise functions. The inputs have any strides; with vectors, the output's
- * innermost one is 1. FIRST is the expression that the chain begins with. */
+/* Every strided copy, cast and sequence of elementwise functions. An element begins as FIRST, an expression in the
+ * operands, and then goes through the stages of an epilogue. Tensor 0 is the output, and the operands follow it.
+ *
+ * The operands have any strides; with vectors, the output's innermost one is 1. SCATTERED says that some operand's
+ * innermost stride is neither 0 nor 1, so that its vectors are loaded lane by lane. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/functions.cl"
 
-#define LENGTH(axis) arguments.words[(axis) * (TENSORS + 1)]
-#define STRIDE(tensor, axis) arguments.words[(axis) * (TENSORS + 1) + 1 + (tensor)]
+#define LENGTH(axis) args.words[(axis) * (TENSORS + 1)]
+#define STRIDE(tensor, axis) args.words[(axis) * (TENSORS + 1) + 1 + (tensor)]
 #define PLACE(tensor) (starts[tensor] + row * STRIDE(tensor, 1) + column * STRIDE(tensor, 0))
 
 #define READ(name, number) READ_TENSOR(name, (number) + 1)
-#define CONSTANTS arguments.stages
+#define CONSTANTS args.stages
 #define OPERAND(name, number) name##_value
 
+/* Declares name_value, the operand at the present row and column. */
 #if WIDTH == 1
 #define READ_TENSOR(name, tensor) const VALUE_OF(name) name##_value = LOAD(name, PLACE(tensor));
 #else
-#define READ_TENSOR(name, tensor)                                                                  \
-    VECTOR(VALUE_OF(name)) name##_value;                                                    \
-    if (STRIDE(tensor, 0) == 1) {                                                           \
-        name##_value = LOAD_VECTOR(name, PLACE(tensor));                                    \
-    } else if (!SCATTERED || STRIDE(tensor, 0) == 0) {                                      \
-        name##_value = LOAD(name, PLACE(tensor));                                           \
-    } else {                                                                                \
-        VALUE_OF(name) lanes[WIDTH];                                                        \
-        UNROLL for (int lane = 0; lane < WIDTH; lane++)                                     \
+#define READ_TENSOR(name, tensor)                                                               \
+    VECTOR(VALUE_OF(name)) name##_value;                                                        \
+    if (STRIDE(tensor, 0) == 1) {                                                               \
+        name##_value = LOAD_VECTOR(name, PLACE(tensor));                                        \
+    } else if (!SCATTERED || STRIDE(tensor, 0) == 0) {                                          \
+        name##_value = LOAD(name, PLACE(tensor));                                               \
+    } else {                                                                                    \
+        VALUE_OF(name) lanes[WIDTH];                                                            \
+        FOR_UNROLLED(lane, WIDTH)                                                               \
             lanes[lane] = LOAD(name, PLACE(tensor) + min(lane, count - 1) * STRIDE(tensor, 0)); \
-        name##_value = GET(0, WIDTH, lanes);                                                \
+        name##_value = GET(0, WIDTH, lanes);                                                    \
     }
 #endif
 
-KERNEL map(uint items, prt_cl_map_arguments arguments, OUTPUT(output) EACH_OPERAND(DECLARE_OPERAND))
+KERNEL map(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(DECLARE_OPERAND))
 {
     if (get_global_id(0) >= items)
         return;
 
-    block area = block_of(get_global_id(0), arguments.blocks);
+    patch area = patch_of(get_global_id(0), args.patches);
     int starts[TENSORS] = {0};
 
-    UNROLL for (int axis = 2; axis < RANK; axis++) {
-        const int coordinate = area.outer == 0 ? 0 : take(&area.outer, LENGTH(axis));
+    UNROLL
+    for (int axis = 2; axis < RANK; axis++) {
+        /* RANK is rounded up, so most launches have axes of length 1 here, which need no division. */
+        const int coordinate = area.outer == 0 ? 0 : take_coordinate(&area.outer, LENGTH(axis));
 
-        UNROLL for (int tensor = 0; tensor < TENSORS; tensor++)
+        FOR_UNROLLED(tensor, TENSORS)
             starts[tensor] += coordinate * STRIDE(tensor, axis);
     }
     FOR_ROWS(row, area) {
         FOR_COLUMNS(column, area) {
             const int count = area.column_end - column;
 
-            EACH_OPERAND(READ)
+            EACH_OPERAND(READ);
             vec value = FIRST;
 
             STAGES

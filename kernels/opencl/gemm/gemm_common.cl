@@ -1,42 +1,65 @@
-/* What the two product kernels share. They compute output = left * right for each matrix of a batch, and apply the
- * epilogue. `right` is packed in panels of PANEL columns. With GATHERED, which makes this a convolution, `left` is read
- * once for each tap: the table has each row's offset, and then each tap's. */
+/* What the GEMM kernels share. Each computes C = A * B for every matrix of a batch, applies the epilogue, and stores
+ * the result in `output`. A is M by K, with consecutive elements along K. B is K by N, packed by pack_b.cl into panels
+ * of PANEL_WIDTH columns. M and N are the rows and columns of `args.patches`.
+ *
+ * With INDIRECT, which makes the GEMM a convolution, K is `args.taps` runs of `args.k` elements. An indirection buffer
+ * says where they are in A: it has an offset for each row and then one for each tap, and a run begins at their sum.
+ *
+ * A work-item keeps a tile of TILE_ROWS by TILE_VECTORS vectors of accumulators in registers. The kernels are:
+ *
+ *   gemm_cpu.cl      a core takes many tiles down one panel
+ *   gemm_direct.cl   a GPU's work-item takes one tile, and reads straight from global memory
+ *   gemm_split_k.cl  several work-items share one tile, each with a part of K
+ *   gemm_local.cl    a work-group shares A and B through local memory */
 
-#define PRODUCT_PARAMETERS                                                                           \
-    uint items, prt_cl_product_arguments arguments, OUTPUT(output), INPUT(left), INPUT(right), INPUT(table) \
-        EACH_OPERAND(DECLARE_OPERAND)
+#define GEMM_PARAMETERS                                                    \
+    uint items, prt_cl_gemm_args args, OUTPUT(output), INPUT(a), INPUT(b), \
+        INPUT(indirection) EACH_OPERAND(DECLARE_OPERAND)
 
-typedef struct matrices {
-    int output, left, right, operands[PRT_CL_MAX_STAGES];
-} matrices;
+#define FOR_EACH_ACCUMULATOR(i, j) \
+    FOR_UNROLLED(i, TILE_ROWS)     \
+        FOR_UNROLLED(j, TILE_VECTORS)
+
+/* Where one matrix of the batch begins in each tensor. */
+typedef struct matrix_starts {
+    int output, a, b, operands[PRT_CL_MAX_STAGES];
+} matrix_starts;
+
+/* Declares `starts` for the matrix at a flat position in the batch, and uses that position up. */
+#define FIND_MATRICES(starts, position)                                                    \
+    matrix_starts starts = {0};                                                            \
+    FOR_UNROLLED(axis, PRT_CL_MAX_BATCH_AXES) {                                            \
+        if (axis < args.batch_rank) {                                                      \
+            const int coordinate = take_coordinate(&position, args.batch[axis].length);    \
+            starts.output += coordinate * args.batch[axis].output;                         \
+            starts.a += coordinate * args.batch[axis].a;                                   \
+            starts.b += coordinate * args.batch[axis].b;                                   \
+            FOR_UNROLLED(number, PRT_CL_MAX_STAGES)                                        \
+                starts.operands[number] += coordinate * args.batch[axis].operands[number]; \
+        }                                                                                  \
+    }
 
 #define OPERAND_START(number) starts.operands[number]
 
-#define FIND_MATRICES(starts, position)                                                \
-    matrices starts = {0};                                                             \
-    UNROLL for (int axis = 0; axis < PRT_CL_MAX_BATCH_AXES; axis++) {                  \
-        if (axis < arguments.batch_rank) {                                             \
-            const int coordinate = take(&position, arguments.batch[axis].length);      \
-            starts.output += coordinate * arguments.batch[axis].output;                \
-            starts.left += coordinate * arguments.batch[axis].left;                    \
-            starts.right += coordinate * arguments.batch[axis].right;                  \
-            UNROLL for (int number = 0; number < PRT_CL_MAX_STAGES; number++)             \
-                starts.operands[number] += coordinate * arguments.batch[axis].operands[number]; \
-        }                                                                              \
-    }
-
-#if GATHERED
-#define TAP_COUNT arguments.taps
-#define ROW_OFFSET(row) LOAD(table, row)
-#define TAP_OFFSET(tap) LOAD(table, arguments.blocks.rows + (tap))
+/* Offsets in a matrix of A. */
+#if INDIRECT
+#define TAP_COUNT args.taps
+#define ROW_OFFSET(row) LOAD(indirection, row)
+#define TAP_OFFSET(tap) LOAD(indirection, args.patches.rows + (tap))
 #else
 #define TAP_COUNT 1
-#define ROW_OFFSET(row) ((row) * arguments.left_stride)
+#define ROW_OFFSET(row) ((row)*args.a_stride)
 #define TAP_OFFSET(tap) 0
 #endif
 
-/* Where a column's first element lies in its packed matrix. */
-#define COLUMN_OFFSET(column) ((uint)(column) / PANEL * PANEL * TAP_COUNT * arguments.depth + (uint)(column) % PANEL)
+/* Where a column's first element lies in a packed matrix of B: after the whole panels before it. */
+#define COLUMN_OFFSET(column) \
+    ((uint)(column) / PANEL_WIDTH * PANEL_WIDTH * TAP_COUNT * args.k + (uint)(column) % PANEL_WIDTH)
 
-#define FINISH_PRODUCT(sum, row, column) \
-    FINISH(sum, row, column, starts.output + (row) * arguments.output_stride, (int)arguments.blocks.columns)
+/* Stores one accumulator, after the epilogue, unless it lies outside the patch `area`. */
+#define STORE_RESULT(accumulator, row, column)                                                      \
+    do {                                                                                            \
+        if ((row) < area.row_end && (column) < area.column_end)                                     \
+            STORE_WITH_EPILOGUE(accumulator, row, column, starts.output + (row)*args.output_stride, \
+                                (int)args.patches.columns);                                         \
+    } while (0)

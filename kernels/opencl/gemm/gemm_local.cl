@@ -1,73 +1,81 @@
-/* The product for desktop GPUs. A work-group, ACROSS work-items wide, computes BLOCK_ROWS rows of one panel. It stages
- * STEP depths of both matrices in local memory, and fetches the next ones into registers meanwhile. */
+/* The GEMM for desktop GPUs. A work-group computes BLOCK_ROWS rows of one panel, with TILES_ACROSS work-items side by
+ * side. It takes K in blocks of BLOCK_K. While it multiplies the blocks of A and B that are in local memory, it fetches
+ * the next ones into registers. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/epilogue.cl"
 #include "kernels/opencl/gemm/gemm_common.cl"
 
-#define STEP 16
-#define ACROSS (PANEL / (4 * VECTORS))
-#define BLOCK_ROWS (GROUP / ACROSS * ROWS)
-#define LEFT_SHARE (BLOCK_ROWS * STEP / GROUP)
-#define RIGHT_SHARE (PANEL / 4 * STEP / GROUP)
+#define BLOCK_K 16
+#define TILES_ACROSS (PANEL_WIDTH / (4 * TILE_VECTORS))
+#define BLOCK_ROWS (GROUP_SIZE / TILES_ACROSS * TILE_ROWS)
 
-/* Consecutive work-items read consecutive addresses. Past the depth, both matrices are zero. */
-#define FETCH()                                                                                          \
-    {                                                                                                    \
-        const int line = starts.left + TAP_OFFSET(tap) + depth + member % STEP;                          \
-        UNROLL for (int i = 0; i < LEFT_SHARE; i++)                                                      \
-            next_left[i] = depth + member % STEP < arguments.depth ? LOAD(left, line + rows[i]) : 0;     \
-        UNROLL for (int i = 0; i < RIGHT_SHARE; i++) {                                                   \
-            const int place = 4 * (member + i * GROUP);                                                  \
-            next_right[i] = 0;                                                                           \
-            if (depth + place / PANEL < arguments.depth)                                                 \
-                next_right[i] = LOAD_VECTOR(right, panel + (tap * arguments.depth + depth) * PANEL + place); \
-        }                                                                                                \
-    }
+/* What each work-item fetches of a block: floats of A, and vectors of B. */
+#define A_LOADS (BLOCK_ROWS * BLOCK_K / GROUP_SIZE)
+#define B_LOADS (PANEL_WIDTH / 4 * BLOCK_K / GROUP_SIZE)
 
-KERNEL gemm_local(PRODUCT_PARAMETERS)
+/* Fetches the blocks that begin at `tap` and `first_k` into `next_a` and `next_b`. Consecutive work-items read
+ * consecutive addresses. Past the end of the tap's K, both matrices are zero. */
+#define FETCH_BLOCKS()                                                                                 \
+    do {                                                                                               \
+        const int a_start = starts.a + TAP_OFFSET(tap) + first_k + local_id % BLOCK_K;                 \
+        FOR_UNROLLED(i, A_LOADS)                                                                       \
+            next_a[i] = first_k + local_id % BLOCK_K < args.k ? LOAD(a, a_start + row_offsets[i]) : 0; \
+        FOR_UNROLLED(i, B_LOADS) {                                                                     \
+            const int place = 4 * (local_id + i * GROUP_SIZE);                                         \
+            next_b[i] = 0;                                                                             \
+            if (first_k + place / PANEL_WIDTH < args.k)                                                \
+                next_b[i] = LOAD_VECTOR(b, panel + (tap * args.k + first_k) * PANEL_WIDTH + place);    \
+        }                                                                                              \
+    } while (0)
+
+KERNEL gemm_local(GEMM_PARAMETERS)
 {
-    /* The extra rows spread a transposing store over the banks. */
-    local float left_tile[STEP][BLOCK_ROWS + 4] __attribute__((aligned(16)));
-    local float4 right_tile[STEP * PANEL / 4];
+    /* A's block is transposed. Its extra rows spread that store over the banks of the local memory. */
+    local float a_block[BLOCK_K][BLOCK_ROWS + 4] __attribute__((aligned(16)));
+    local float4 b_block[BLOCK_K * PANEL_WIDTH / 4];
 
-    const uint member = get_local_id(0), own_column = member % ACROSS, own_row = member / ACROSS * ROWS;
-    block area = block_of(get_group_id(0), arguments.blocks);
-    FIND_MATRICES(starts, area.outer)
-    const int panel = starts.right + COLUMN_OFFSET(area.column_first);
-    float4 sums[ROWS][VECTORS], next_right[RIGHT_SHARE];
-    float next_left[LEFT_SHARE];
-    int rows[LEFT_SHARE], tap = 0, depth = 0;
+    /* A work-item's vectors of columns are TILES_ACROSS apart, so that neighbours read neighbouring vectors. */
+    const uint local_id = get_local_id(0);
+    const uint own_vector = local_id % TILES_ACROSS, own_row = local_id / TILES_ACROSS * TILE_ROWS;
+    patch area = patch_of(get_group_id(0), args.patches);
+    FIND_MATRICES(starts, area.outer);
+    const int panel = starts.b + COLUMN_OFFSET(area.column_first);
+    float4 accumulators[TILE_ROWS][TILE_VECTORS], next_b[B_LOADS];
+    float next_a[A_LOADS];
+    int row_offsets[A_LOADS], tap = 0, first_k = 0;
 
-    UNROLL for (int i = 0; i < LEFT_SHARE; i++)
-        rows[i] = ROW_OFFSET(min(area.row_first + (int)(member + i * GROUP) / STEP, area.row_end - 1));
-    UNROLL for (int i = 0; i < ROWS * VECTORS; i++)
-        sums[i / VECTORS][i % VECTORS] = 0;
-    FETCH()
-    for (int steps = TAP_COUNT * ((arguments.depth + STEP - 1) / STEP); steps > 0; steps--) {
-        UNROLL for (int i = 0; i < LEFT_SHARE; i++)
-            left_tile[member % STEP][(member + i * GROUP) / STEP] = next_left[i];
-        UNROLL for (int i = 0; i < RIGHT_SHARE; i++)
-            right_tile[member + i * GROUP] = next_right[i];
+    FOR_UNROLLED(i, A_LOADS)
+        row_offsets[i] = ROW_OFFSET(min(area.row_first + (int)(local_id + i * GROUP_SIZE) / BLOCK_K, area.row_end - 1));
+    FOR_EACH_ACCUMULATOR(i, j)
+        accumulators[i][j] = 0;
+    FETCH_BLOCKS();
+    for (int remaining = TAP_COUNT * ((args.k + BLOCK_K - 1) / BLOCK_K); remaining > 0; remaining--) {
+        FOR_UNROLLED(i, A_LOADS)
+            a_block[local_id % BLOCK_K][(local_id + i * GROUP_SIZE) / BLOCK_K] = next_a[i];
+        FOR_UNROLLED(i, B_LOADS)
+            b_block[local_id + i * GROUP_SIZE] = next_b[i];
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        depth += STEP;
-        tap += depth >= arguments.depth;
-        depth = depth >= arguments.depth ? 0 : depth;
-        if (steps > 1)
-            FETCH()
-        _Pragma("unroll 4") for (int k = 0; k < STEP; k++)
-            UNROLL for (int j = 0; j < VECTORS; j++)
-                UNROLL for (int i = 0; i < ROWS; i++)
-                    sums[i][j] += left_tile[k][own_row + i] * right_tile[k * PANEL / 4 + j * ACROSS + own_column];
+        /* The next block is further along this tap, or else the first of the next. */
+        first_k += BLOCK_K;
+        tap += first_k >= args.k;
+        first_k = first_k >= args.k ? 0 : first_k;
+        if (remaining > 1)
+            FETCH_BLOCKS();
+#pragma unroll 4
+        for (int k = 0; k < BLOCK_K; k++)
+            FOR_UNROLLED(j, TILE_VECTORS)
+                FOR_UNROLLED(i, TILE_ROWS)
+                    accumulators[i][j] +=
+                        a_block[k][own_row + i] * b_block[k * PANEL_WIDTH / 4 + j * TILES_ACROSS + own_vector];
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    UNROLL for (int i = 0; i < ROWS * VECTORS; i++) {
-        const int row = area.row_first + own_row + i / VECTORS;
-        const int column = area.column_first + 4 * (i % VECTORS * ACROSS + own_column);
+    FOR_EACH_ACCUMULATOR(i, j) {
+        const int row = area.row_first + own_row + i;
+        const int column = area.column_first + 4 * (j * TILES_ACROSS + own_vector);
 
-        if (row < area.row_end && column < area.column_end)
-            FINISH_PRODUCT(sums[i / VECTORS][i % VECTORS], row, column);
+        STORE_RESULT(accumulators[i][j], row, column);
     }
 }

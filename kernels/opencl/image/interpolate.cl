@@ -1,25 +1,26 @@
-/* Linear and cubic Resize along one axis of a dense tensor. The table holds an index and a weight for each tap. */
+/* Linear and cubic Resize along one axis of a dense tensor. The table holds an index and a weight for each tap of each
+ * output position. With a TAPS of 0, their number is an argument. ROUNDS is for an output of integers. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
 /* The columns are the inner elements, and the rows the output's positions. */
-typedef struct prt_cl_interpolate_arguments {
-    prt_cl_blocks blocks;
+typedef struct prt_cl_interpolate_args {
+    prt_cl_patches patches;
     int input_length, taps;
-} prt_cl_interpolate_arguments;
+} prt_cl_interpolate_args;
 
-KERNEL interpolate(uint items, prt_cl_interpolate_arguments arguments, OUTPUT(output), INPUT(input), INPUT(table))
+KERNEL interpolate(uint items, prt_cl_interpolate_args args, OUTPUT(output), INPUT(input), INPUT(table))
 {
     if (get_global_id(0) >= items)
         return;
 
-    const block area = block_of(get_global_id(0), arguments.blocks);
-    const int inner = arguments.blocks.columns, taps = TAPS != 0 ? TAPS : arguments.taps;
-    const int start = area.outer * arguments.input_length * inner;
+    const patch area = patch_of(get_global_id(0), args.patches);
+    const int inner = args.patches.columns, taps = TAPS != 0 ? TAPS : args.taps;
+    const int start = area.outer * args.input_length * inner;
 
     FOR_ROWS(row, area) {
         global const int *entries = AT(table) + 2 * row * taps;
-        const int target = (area.outer * arguments.blocks.rows + row) * inner;
+        const int target = (area.outer * args.patches.rows + row) * inner;
 
         FOR_COLUMNS(column, area) {
             vec sum = 0;

@@ -4,37 +4,39 @@
 #include "kernels/opencl/index/index_tuples.cl"
 
 /* The output is [batch, outer, rows, columns], and the tuples are [batch, rows]. */
-typedef struct prt_cl_gather_arguments {
-    prt_cl_blocks blocks;
+typedef struct prt_cl_gather_args {
+    prt_cl_patches patches;
     prt_cl_tuples tuples;
     unsigned outer;
     int outer_stride;
-} prt_cl_gather_arguments;
+} prt_cl_gather_args;
 
-KERNEL gather(uint items, prt_cl_gather_arguments arguments, OUTPUT(output), INPUT(input), INPUT(indices), FAULT)
+#define PREFETCH_ROWS 3
+
+KERNEL gather(uint items, prt_cl_gather_args args, OUTPUT(output), INPUT(input), INPUT(indices), FAULT)
 {
     if (get_global_id(0) >= items)
         return;
 
-    const block area = block_of(get_global_id(0), arguments.blocks);
-    const int first_tuple = area.outer / arguments.outer * arguments.blocks.rows;
-    const int start = area.outer * arguments.outer_stride;
+    const patch area = patch_of(get_global_id(0), args.patches);
+    const int first_tuple = area.outer / args.outer * args.patches.rows;
+    const int start = area.outer * args.outer_stride;
 
     FOR_ROWS(row, area) {
         const int source =
-            locate(arguments.tuples, AT(indices) + (first_tuple + row) * arguments.tuples.depth, fault, fault_token);
-        const int target = (area.outer * arguments.blocks.rows + row) * arguments.blocks.columns;
-#if defined(PREFETCH) && WIDTH > 1
-        /* No processor can guess where a later row lies. */
-        const int later_row = min(row + 3, area.row_end - 1);
-        const int later = locate(arguments.tuples, AT(indices) + (first_tuple + later_row) * arguments.tuples.depth,
-                                 fault, fault_token);
+            locate(args.tuples, AT(indices) + (first_tuple + row) * args.tuples.depth, fault, fault_token);
+        const int target = (area.outer * args.patches.rows + row) * args.patches.columns;
+#if ON_CPU && WIDTH > 1
+        /* The indices decide where a later row lies, so the processor's own prefetcher cannot find it. */
+        const int later_row = min(row + PREFETCH_ROWS, area.row_end - 1);
+        const int later =
+            locate(args.tuples, AT(indices) + (first_tuple + later_row) * args.tuples.depth, fault, fault_token);
 #endif
 
         FOR_COLUMNS(column, area) {
             VECTOR(output_TYPE) value = 0;
 
-#if defined(PREFETCH) && WIDTH > 1
+#if ON_CPU && WIDTH > 1
             PREFETCH(AT(input) + start + max(later, 0) + column);
 #endif
             if (source >= 0)

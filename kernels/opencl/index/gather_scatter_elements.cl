@@ -1,46 +1,49 @@
-/* GatherElements, and with SCATTERS, ScatterElements. A scatter's item is a whole lane along the axis: only there can
- * indices collide, and it applies them in order. */
+/* GatherElements, and with SCATTERS, ScatterElements. A gather's item is one index. A scatter's is a whole fiber of
+ * them along the axis: only there can two indices name the same element, and it applies them in order. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
-/* The axes are the indices'. An item covers `lane_length` of them, `lane_stride` apart. */
-typedef struct prt_cl_elements_arguments {
+/* The axes are the indices'. An item covers `fiber_length` of them, `fiber_stride` apart. */
+typedef struct prt_cl_elements_args {
     unsigned rank, lengths[PRT_CL_MAX_AXES];
     int data_strides[PRT_CL_MAX_AXES], index_strides[PRT_CL_MAX_AXES];
-    int axis_length, axis_stride, lane_length, lane_stride;
-} prt_cl_elements_arguments;
+    int axis_length, axis_stride, fiber_length, fiber_stride;
+} prt_cl_elements_args;
 
-KERNEL gather_scatter_elements(uint items, prt_cl_elements_arguments arguments, OUTPUT(output), INPUT(input), INPUT(indices), FAULT)
+KERNEL gather_scatter_elements(uint items, prt_cl_elements_args args, OUTPUT(output), INPUT(input), INPUT(indices),
+                               FAULT)
 {
     FOR_EACH_ITEM(item) {
         uint rest = item;
-        int data = 0, place = 0;
+        int data_offset = 0, index_offset = 0;
 
-        UNROLL for (int axis = 0; axis < PRT_CL_MAX_AXES; axis++) {
-            if (axis < arguments.rank) {
-                const int coordinate = take(&rest, arguments.lengths[axis]);
+        FOR_UNROLLED(axis, PRT_CL_MAX_AXES) {
+            if (axis < args.rank) {
+                const int coordinate = take_coordinate(&rest, args.lengths[axis]);
 
-                data += coordinate * arguments.data_strides[axis];
-                place += coordinate * arguments.index_strides[axis];
+                data_offset += coordinate * args.data_strides[axis];
+                index_offset += coordinate * args.index_strides[axis];
             }
         }
-        for (int step = 0; step < arguments.lane_length; step++, place += arguments.lane_stride) {
-            const wide index = LOAD(indices, place);
-            const int position = resolve_index(index, arguments.axis_length, true);
-            const int named = data + position * arguments.axis_stride;
+        for (int step = 0; step < args.fiber_length; step++, index_offset += args.fiber_stride) {
+            const wide_index index = LOAD(indices, index_offset);
+            const int position = resolve_index(index, args.axis_length, true);
+            const int element = data_offset + position * args.axis_stride;
 
             if (position < 0) {
-                flag_fault(fault, fault_token, index, arguments.axis_length);
+                flag_fault(fault, fault_token, index, args.axis_length);
                 if (!SCATTERS)
-                    STORE(output, place, (VALUE_OF(output))0);
+                    STORE(output, index_offset, (VALUE_OF(output))0);
                 continue;
             }
 #ifdef REDUCE
-            const NUMBER present = LOAD(output, named), update = LOAD(input, place);
+            const NUMBER present = LOAD(output, element), update = LOAD(input, index_offset);
 
-            STORE(output, named, REDUCE(present, update));
+            STORE(output, element, REDUCE(present, update));
+#elif SCATTERS
+            STORE(output, element, LOAD(input, index_offset));
 #else
-            STORE(output, SCATTERS ? named : place, LOAD(input, SCATTERS ? place : named));
+            STORE(output, index_offset, LOAD(input, element));
 #endif
         }
     }

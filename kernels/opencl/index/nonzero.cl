@@ -1,38 +1,40 @@
-/* NonZero and Compress. A team counts the set elements of one chunk, or with `places`, writes their coordinates from
- * the chunk's start on. The output is [rank, found]. */
+/* NonZero and Compress, with a work-group for each PRT_CL_NONZERO_SPAN elements. The first launch counts those that are
+ * set into `starts`. After a prefix sum of that, a second with `writes_coordinates` fills the output, [rank, found]. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/work_group.cl"
 
-typedef struct prt_cl_find_arguments {
-    unsigned count, places, found;
+typedef struct prt_cl_nonzero_args {
+    unsigned count; /* of the input's elements */
+    unsigned writes_coordinates;
+    unsigned found; /* the elements that are set, once they are counted */
     unsigned rank, lengths[PRT_CL_MAX_AXES];
-} prt_cl_find_arguments;
+} prt_cl_nonzero_args;
 
-KERNEL nonzero(uint items, prt_cl_find_arguments arguments, OUTPUT(output), INPUT(input), OUTPUT(starts))
+KERNEL nonzero(uint items, prt_cl_nonzero_args args, OUTPUT(output), INPUT(input), OUTPUT(starts))
 {
-    DECLARE_SHARED(int, shared);
+    DECLARE_LOCAL(int, scratch);
     BEGIN_ITEM(item);
-    const int first = item * PRT_CL_FIND_CHUNK, length = min((int)arguments.count - first, (int)PRT_CL_FIND_CHUNK);
+    const int first = item * PRT_CL_NONZERO_SPAN, length = min((int)args.count - first, (int)PRT_CL_NONZERO_SPAN);
     int own_total = 0, place = 0, total = 0;
 
-    FOR_STRETCH(position, length)
+    FOR_CHUNK(position, length)
         own_total += LOAD(input, first + position) != 0;
-    SCAN_TEAM(shared, own_total, place, total, SUM)
-    if (!arguments.places) {
-        if (MEMBER == 0)
+    GROUP_SCAN(scratch, own_total, place, total, SUM);
+    if (!args.writes_coordinates) {
+        if (LOCAL_ID == 0)
             STORE(starts, item, total);
         return;
     }
     place += LOAD(starts, item);
-    FOR_STRETCH(position, length) {
+    FOR_CHUNK(position, length) {
         uint rest = first + position;
 
         if (LOAD(input, rest) == 0)
             continue;
-        UNROLL for (int axis = 0; axis < PRT_CL_MAX_AXES; axis++)
-            if (axis < arguments.rank)
-                STORE(output, (arguments.rank - 1 - axis) * arguments.found + place, take(&rest, arguments.lengths[axis]));
+        FOR_UNROLLED(axis, PRT_CL_MAX_AXES)
+            if (axis < args.rank)
+                STORE(output, (args.rank - 1 - axis) * args.found + place, take_coordinate(&rest, args.lengths[axis]));
         place++;
     }
 }

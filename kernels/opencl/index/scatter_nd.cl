@@ -1,24 +1,27 @@
-/* ScatterND, into an output that already holds the data. Without a reduction it runs in three parallel phases, which
- * find the last tuple that names each slice. With one, a work-item applies every update to one element of a slice. */
+/* ScatterND, into an output that already holds the data. Where tuples name the same slice, the last must win.
+ *
+ * Without a reduction there are three launches: one clears the owner of each named slice, one makes that the last tuple
+ * to name it, and one copies the updates of the owners. With REDUCE, a work-item applies every update, in order, to one
+ * element of the slices. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/index/index_tuples.cl"
 
-typedef struct prt_cl_scatter_arguments {
+typedef struct prt_cl_scatter_nd_args {
     prt_cl_tuples tuples;
     unsigned count, inner, phase;
-} prt_cl_scatter_arguments;
+} prt_cl_scatter_nd_args;
 
-#define SLICE(tuple) locate(arguments.tuples, AT(indices) + (tuple) * arguments.tuples.depth, fault, fault_token)
+#define SLICE(tuple) locate(args.tuples, AT(indices) + (tuple)*args.tuples.depth, fault, fault_token)
 
-KERNEL scatter_nd(uint items, prt_cl_scatter_arguments arguments, OUTPUT(output), INPUT(updates), INPUT(indices),
-               OUTPUT(owners), FAULT)
+KERNEL scatter_nd(uint items, prt_cl_scatter_nd_args args, OUTPUT(output), INPUT(updates), INPUT(indices),
+                  OUTPUT(owners), FAULT)
 {
-    const uint inner = arguments.inner;
+    const uint inner = args.inner;
 
     FOR_EACH_ITEM(item) {
 #ifdef REDUCE
-        for (uint tuple = 0; tuple < arguments.count; tuple++) {
+        for (uint tuple = 0; tuple < args.count; tuple++) {
             const int slice = SLICE(tuple);
 
             if (slice >= 0) {
@@ -28,7 +31,7 @@ KERNEL scatter_nd(uint items, prt_cl_scatter_arguments arguments, OUTPUT(output)
             }
         }
 #else
-        const uint tuple = arguments.phase == PRT_CL_WRITE_OWNED ? item / inner : item;
+        const uint tuple = args.phase == PRT_CL_WRITE_OWNED ? item / inner : item;
         const int slice = SLICE(tuple);
 
         if (slice < 0)
@@ -36,9 +39,9 @@ KERNEL scatter_nd(uint items, prt_cl_scatter_arguments arguments, OUTPUT(output)
 
         volatile global int *owner = AT(owners) + slice / inner;
 
-        if (arguments.phase == PRT_CL_CLEAR_OWNERS)
+        if (args.phase == PRT_CL_CLEAR_OWNERS)
             *owner = 0;
-        else if (arguments.phase == PRT_CL_CHOOSE_OWNERS)
+        else if (args.phase == PRT_CL_CHOOSE_OWNERS)
             atomic_max(owner, (int)tuple);
         else if (*owner == tuple)
             STORE(output, slice + item % inner, LOAD(updates, item));

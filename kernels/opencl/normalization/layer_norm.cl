@@ -1,53 +1,54 @@
-/* With APPLIES, LayerNormalization whose scale and bias lie along the lane. Otherwise, each lane's mean and inverse
- * deviation, for a later launch to apply.
+/* With APPLIES, LayerNormalization and RMSNormalization whose scale and bias lie along the fiber. Otherwise, each
+ * fiber's mean and inverse deviation, for a later launch to apply; the group and instance normalisations use that too.
  *
- * Where a lane's values nearly agree, the inverse deviation magnifies the mean's last bits. So the mean is found from the
- * distances to the first value, and is kept as the nearest float and the rest. */
+ * Where a fiber's values nearly agree, the inverse deviation magnifies the mean's last bits. So the mean is found from
+ * the distances to the first value, and is kept in two parts: the nearest float, and the residual. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/work_group.cl"
 #include "kernels/opencl/common/axis.cl"
 
-typedef struct prt_cl_standardize_arguments {
-    prt_cl_lanes lanes;
+typedef struct prt_cl_layer_norm_args {
+    prt_cl_fibers fibers;
     float epsilon;
     unsigned is_rms, has_bias;
-} prt_cl_standardize_arguments;
+} prt_cl_layer_norm_args;
 
-KERNEL layer_norm(uint items, prt_cl_standardize_arguments arguments, INPUT(input),
+KERNEL layer_norm(uint items, prt_cl_layer_norm_args args, INPUT(input),
 #if APPLIES
-                   OUTPUT(output), INPUT(scale), INPUT(bias)
+                  OUTPUT(output), INPUT(scale), INPUT(bias)
 #else
-                   OUTPUT(means), OUTPUT(rests), OUTPUT(factors)
+                  OUTPUT(means), OUTPUT(residuals), OUTPUT(inverse_deviations)
 #endif
 )
 {
-    DECLARE_SHARED(vec, shared);
+    DECLARE_LOCAL(vec, scratch);
     BEGIN_ITEM(item);
-    const prt_cl_lanes lanes = arguments.lanes;
-    const lane own = lane_of(item, lanes);
+    const prt_cl_fibers fibers = args.fibers;
+    const fiber own = fiber_of(item, fibers);
 
-    const vec first = ALONG ? (vec)LOAD(input, own.first) : LOAD_VECTOR(input, own.first);
-    REDUCE_LANE(distances, x - first, 0, SUM)
-    const vec distance = distances / (float)lanes.length;
-    const vec mean = arguments.is_rms ? (vec)0 : first + distance;
-    const vec rest = arguments.is_rms ? (vec)0 : distance - (mean - first);
-    REDUCE_LANE(squares, (x - mean - rest) * (x - mean - rest), 0, SUM)
-    const vec factor = 1 / sqrt(squares / (float)lanes.length + arguments.epsilon);
+    const vec first = ALONG_FIBER ? (vec)LOAD(input, own.first) : LOAD_VECTOR(input, own.first);
+    REDUCE_FIBER(distances, x - first, 0, SUM);
+    const vec distance = distances / (float)fibers.length;
+    const vec mean = args.is_rms ? (vec)0 : first + distance;
+    const vec residual = args.is_rms ? (vec)0 : distance - (mean - first);
+    REDUCE_FIBER(squares, (x - mean - residual) * (x - mean - residual), 0, SUM);
+    const vec inverse_deviation = 1 / sqrt(squares / (float)fibers.length + args.epsilon);
 
 #if APPLIES
-    FOR_LANE(position, 0, lanes.length) {
-        vec value = (LOAD_VECTOR(input, LANE_OFFSET(position)) - mean - rest) * factor * LOAD_VECTOR(scale, position);
+    FOR_FIBER(position, 0, fibers.length) {
+        vec value = (LOAD_VECTOR(input, FIBER_OFFSET(position)) - mean - residual) * inverse_deviation *
+                    LOAD_VECTOR(scale, position);
 
-        if (arguments.has_bias)
+        if (args.has_bias)
             value += LOAD_VECTOR(bias, position);
-        STORE_LANES(output, LANE_OFFSET(position), value, LANE_COUNT(position));
+        STORE_LANES(output, FIBER_OFFSET(position), value, LANE_COUNT(position));
     }
 #else
-    if (MEMBER == 0) {
+    if (LOCAL_ID == 0) {
         STORE_LANES(means, own.result, mean, own.count);
-        STORE_LANES(rests, own.result, rest, own.count);
-        STORE_LANES(factors, own.result, factor, own.count);
+        STORE_LANES(residuals, own.result, residual, own.count);
+        STORE_LANES(inverse_deviations, own.result, inverse_deviation, own.count);
     }
 #endif
 }

@@ -1,27 +1,27 @@
-/* LRN. */
+/* LRN. An item is one element, and its fiber is its pixel's channels. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 
-typedef struct prt_cl_local_response_arguments {
-    prt_cl_lanes lanes;
+typedef struct prt_cl_lrn_args {
+    prt_cl_fibers fibers;
     int before, after;
     float scale, beta, bias;
-} prt_cl_local_response_arguments;
+} prt_cl_lrn_args;
 
-KERNEL lrn(uint items, prt_cl_local_response_arguments arguments, OUTPUT(output), INPUT(input))
+KERNEL lrn(uint items, prt_cl_lrn_args args, OUTPUT(output), INPUT(input))
 {
-    const prt_cl_lanes lanes = arguments.lanes;
+    const prt_cl_fibers fibers = args.fibers;
 
     FOR_EACH_ITEM(item) {
-        const int channel = item / lanes.inner % lanes.length;
-        const int last = min(arguments.after, lanes.length - 1 - channel);
+        const int channel = item / fibers.inner % fibers.length;
+        const int last = min(args.after, fibers.length - 1 - channel);
         float sum = 0;
 
-        for (int distance = -min(arguments.before, channel); distance <= last; distance++) {
-            const float neighbour = LOAD(input, (int)item + distance * lanes.inner);
+        for (int distance = -min(args.before, channel); distance <= last; distance++) {
+            const float neighbour = LOAD(input, (int)item + distance * fibers.inner);
 
             sum += neighbour * neighbour;
         }
-        STORE(output, item, LOAD(input, item) / pow(arguments.bias + arguments.scale * sum, arguments.beta));
+        STORE(output, item, LOAD(input, item) / pow(args.bias + args.scale * sum, args.beta));
     }
 }

@@ -5,23 +5,23 @@
 #include "kernels/opencl/common/work_group.cl"
 #include "kernels/opencl/common/axis.cl"
 
-/* A NaN reaches the sum anyway. */
+/* Unlike LARGER, this need not pass on a NaN, because the sum of the exponentials will. */
 #define LARGER_NUMBER(a, b) ((a) > (b) ? (a) : (b))
 
-KERNEL softmax(uint items, prt_cl_lanes lanes, OUTPUT(output), INPUT(input))
+KERNEL softmax(uint items, prt_cl_fibers fibers, OUTPUT(output), INPUT(input))
 {
-    DECLARE_SHARED(vec, shared);
+    DECLARE_LOCAL(vec, scratch);
     BEGIN_ITEM(item);
-    const lane own = lane_of(item, lanes);
+    const fiber own = fiber_of(item, fibers);
 
-    REDUCE_LANE(largest, x, LOWEST, LARGER_NUMBER)
-    REDUCE_LANE(sum, exponential(x - largest), 0, SUM)
+    REDUCE_FIBER(largest, x, LOWEST, LARGER_NUMBER);
+    REDUCE_FIBER(sum, exponential(x - largest), 0, SUM);
     const vec normaliser = LOGARITHM ? log(sum) : 1 / sum;
 
-    FOR_LANE(position, 0, lanes.length) {
-        const vec x = LOAD_VECTOR(input, LANE_OFFSET(position)) - largest;
+    FOR_FIBER(position, 0, fibers.length) {
+        const vec x = LOAD_VECTOR(input, FIBER_OFFSET(position)) - largest;
 
-        STORE_LANES(output, LANE_OFFSET(position), LOGARITHM ? x - normaliser : exponential(x) * normaliser,
+        STORE_LANES(output, FIBER_OFFSET(position), LOGARITHM ? x - normaliser : exponential(x) * normaliser,
                     LANE_COUNT(position));
     }
 }

@@ -1,72 +1,85 @@
-/* Exact sums of products of centred activations and 8-bit weights, for a tile of ROWS by VECTORS vectors.
+/* An exact GEMM of A, activations less their zero point, and B, 8-bit weights. A work-item computes a tile of TILE_ROWS
+ * by TILE_VECTORS vectors, and the patch's outer position is the group.
  *
  * Most GPUs multiply floats much faster than integers. A product is at most 255 * 255, so a float holds the sum of 256
- * of them exactly, and such partial sums are added up as integers.
+ * of them exactly. Such partial sums are then added to integer accumulators.
  *
- * With PER_CHANNEL, each column has activations of its own, as in a depthwise convolution. A pool is that without
- * WEIGHTED, and with multipliers that go by row. The table has the offsets of the rows, then of the taps, and then of
- * each group's activations and weights. The terms are zero points, biases, multipliers and addends. */
+ * With DEPTHWISE, each column has activations of its own. An average pool is that without HAS_WEIGHTS.
+ *
+ * The indirection buffer has an offset in A for each row, then one for each tap, and then two for each group: where it
+ * begins in A and in B. `parameters` has the arrays of prt_cl_channel_parameter; for a pool, each row's multiplier. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
 
-/* `terms` is how far apart the arrays of column terms are. The steps lead from one group to the next. */
-typedef struct prt_cl_integer_product_arguments {
-    prt_cl_blocks blocks;
-    int taps, depth, weight_stride, output_stride;
-    int output_step, channel_step, terms;
+typedef struct prt_cl_int8_gemm_args {
+    prt_cl_patches patches; /* over one group's N, and M */
+    int taps, k;
+    int b_stride, output_stride;   /* from row to row */
+    int output_step, channel_step; /* from group to group */
+    int parameter_stride;          /* from one array of parameters to the next */
     prt_cl_quantization result;
-} prt_cl_integer_product_arguments;
+} prt_cl_int8_gemm_args;
 
-#define EXACT_TERMS 256
-#define EACH_SUM UNROLL for (int row = 0; row < ROWS; row++) UNROLL for (int part = 0; part < VECTORS; part++)
-#define TERMS(which, part) LOAD_VECTOR(terms, (which) * arguments.terms + channel + (part) * WIDTH)
+#define EXACT_PRODUCTS 256
+#define FOR_EACH_ACCUMULATOR(row, part) \
+    FOR_UNROLLED(row, TILE_ROWS)        \
+        FOR_UNROLLED(part, TILE_VECTORS)
+#define PARAMETER(which, part) LOAD_VECTOR(parameters, (which)*args.parameter_stride + channel + (part)*WIDTH)
 #define AS_FLOAT(value) PASTE(as_, VECTOR(float))(value)
+
+/* Every result is exact, so fusing changes only the speed. A GPU without the instruction would emulate fma. */
 #if ON_CPU
 #define MULTIPLY_ADD fma
 #else
 #define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
 #endif
 
-KERNEL int8_gemm(uint items, prt_cl_integer_product_arguments arguments, OUTPUT(output), INPUT(left),
-                       INPUT(weights), INPUT(table), INPUT(terms), INPUT(scale), FAULT)
+KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, OUTPUT(output), INPUT(a), INPUT(b), INPUT(indirection),
+                 INPUT(parameters), INPUT(scale), FAULT)
 {
     if (get_global_id(0) >= items)
         return;
 
-    const block area = block_of(get_global_id(0), arguments.blocks);
-    const int channel = area.outer * arguments.channel_step + area.column_first;
-    global const int *taps = AT(table) + arguments.blocks.rows, *group = taps + arguments.taps + 2 * area.outer;
-    int starts[ROWS], weight = group[1] + area.column_first, pending = 0;
-    vec partial[ROWS][VECTORS], centres[VECTORS];
-    VECTOR(int) totals[ROWS][VECTORS];
+    const patch area = patch_of(get_global_id(0), args.patches);
+    const int channel = area.outer * args.channel_step + area.column_first;
+    global const int *taps = AT(indirection) + args.patches.rows;
+    global const int *group_offsets = taps + args.taps + 2 * area.outer;
+    int row_offsets[TILE_ROWS];
+    int b_index = group_offsets[1] + area.column_first;
+    int pending = 0; /* the products in each partial sum */
+    vec partial[TILE_ROWS][TILE_VECTORS], b_zero_points[TILE_VECTORS];
+    VECTOR(int) accumulators[TILE_ROWS][TILE_VECTORS];
 
-    EACH_SUM {
-        starts[row] = group[0] + LOAD(table, min(area.row_first + row, area.row_end - 1)) +
-                      (PER_CHANNEL ? area.column_first : 0);
-        centres[part] = WEIGHTED ? TO_FLOAT(TERMS(0, part)) : 0;
-        totals[row][part] = WEIGHTED ? TERMS(1, part) : 0;
+    FOR_EACH_ACCUMULATOR(row, part) {
+        row_offsets[row] = group_offsets[0] + LOAD(indirection, min(area.row_first + row, area.row_end - 1)) +
+                           (DEPTHWISE ? area.column_first : 0);
+        b_zero_points[part] = HAS_WEIGHTS ? TO_FLOAT(PARAMETER(PRT_CL_B_ZERO_POINTS, part)) : 0;
+        accumulators[row][part] = HAS_WEIGHTS ? PARAMETER(PRT_CL_BIASES, part) : 0;
         partial[row][part] = 0;
     }
-    for (int tap = 0; tap < arguments.taps; tap++) {
-        for (int first = 0; first < arguments.depth; first += EXACT_TERMS) {
-            const int count = PER_CHANNEL ? 1 : min(arguments.depth - first, EXACT_TERMS), offset = taps[tap] + first;
+    for (int tap = 0; tap < args.taps; tap++) {
+        for (int first = 0; first < args.k; first += EXACT_PRODUCTS) {
+            const int count = DEPTHWISE ? 1 : min(args.k - first, EXACT_PRODUCTS);
+            const int offset = taps[tap] + first;
 
-            if (pending + count > EXACT_TERMS) {
-                EACH_SUM {
-                    totals[row][part] += TO_INT(partial[row][part]);
+            if (pending + count > EXACT_PRODUCTS) {
+                FOR_EACH_ACCUMULATOR(row, part) {
+                    accumulators[row][part] += TO_INT(partial[row][part]);
                     partial[row][part] = 0;
                 }
                 pending = 0;
             }
             pending += count;
-            for (int term = offset; term < offset + count; term++, weight += arguments.weight_stride) {
-                vec factors[VECTORS];
+            for (int a_index = offset; a_index < offset + count; a_index++, b_index += args.b_stride) {
+                vec factors[TILE_VECTORS];
 
-                UNROLL for (int part = 0; part < VECTORS; part++)
-                    factors[part] = WEIGHTED ? TO_FLOAT(LOAD_VECTOR(weights, weight + part * WIDTH)) - centres[part] : 1;
-                EACH_SUM {
-                    const vec value = PER_CHANNEL ? LOAD_VECTOR(left, starts[row] + term) : (vec)LOAD(left, starts[row] + term);
+                FOR_UNROLLED(part, TILE_VECTORS)
+                    factors[part] =
+                        HAS_WEIGHTS ? TO_FLOAT(LOAD_VECTOR(b, b_index + part * WIDTH)) - b_zero_points[part] : 1;
+                FOR_EACH_ACCUMULATOR(row, part) {
+                    const vec value = DEPTHWISE ? LOAD_VECTOR(a, row_offsets[row] + a_index)
+                                                : (vec)LOAD(a, row_offsets[row] + a_index);
 
                     partial[row][part] = MULTIPLY_ADD(value, factors[part], partial[row][part]);
                 }
@@ -78,20 +91,24 @@ KERNEL int8_gemm(uint items, prt_cl_integer_product_arguments arguments, OUTPUT(
 
     if (CHECKS_SCALE)
         check_scale(fault, fault_token, a_scale);
-    EACH_SUM {
+    FOR_EACH_ACCUMULATOR(row, part) {
         const int column = area.column_first + part * WIDTH, room = area.column_end - column;
-        const int place = area.outer * arguments.output_step + (area.row_first + row) * arguments.output_stride + column;
-        const VECTOR(int) sum = totals[row][part] + TO_INT(partial[row][part]);
+        const int place = area.outer * args.output_step + (area.row_first + row) * args.output_stride + column;
+        const VECTOR(int) sum = accumulators[row][part] + TO_INT(partial[row][part]);
 
         if (area.row_first + row >= area.row_end || room <= 0)
             continue;
-#if STORES_SUMS
+#if STORES_INT32
         STORE_LANES(output, place, sum, room);
 #else
-        const vec value = WEIGHTED ? TO_FLOAT(sum) * (AS_FLOAT(TERMS(2, part)) * a_scale) + AS_FLOAT(TERMS(3, part))
-                                   : TO_FLOAT(sum) * as_float(LOAD(terms, area.row_first + row));
+#if HAS_WEIGHTS
+        const vec multiplier = AS_FLOAT(PARAMETER(PRT_CL_MULTIPLIERS, part)) * a_scale;
+        const vec value = TO_FLOAT(sum) * multiplier + AS_FLOAT(PARAMETER(PRT_CL_ADDENDS, part));
+#else
+        const vec value = TO_FLOAT(sum) * as_float(LOAD(parameters, area.row_first + row));
+#endif
 #if QUANTIZES
-        STORE_LANES(output, place, QUANTIZED_AS(output, value, arguments.result), room);
+        STORE_LANES(output, place, QUANTIZED_AS(output, value, args.result), room);
 #else
         STORE_LANES(output, place, value, room);
 #endif

@@ -1,23 +1,23 @@
-/* DynamicQuantizeLinear's range. Each item writes the least and the most of its share. A second launch over those, with
- * CHOOSES, writes the scale and the zero point instead. */
+/* DynamicQuantizeLinear's range, which always includes 0. Each work-group writes the minimum and the maximum of its
+ * span of the input. A second launch over those, with WRITES_SCALE, writes the scale and the zero point instead. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/work_group.cl"
 
-typedef struct prt_cl_bounds_arguments {
-    int count, share;
-} prt_cl_bounds_arguments;
+typedef struct prt_cl_min_max_args {
+    int count, span; /* the elements in all, and for one work-group */
+} prt_cl_min_max_args;
 
-KERNEL min_max(uint items, prt_cl_bounds_arguments arguments, OUTPUT(output), OUTPUT(zero_point), INPUT(input))
+KERNEL min_max(uint items, prt_cl_min_max_args args, OUTPUT(output), OUTPUT(zero_point), INPUT(input))
 {
-    DECLARE_SHARED(float, shared);
+    DECLARE_LOCAL(float, scratch);
     BEGIN_ITEM(item);
 
-    const int first = item * arguments.share, count = min(arguments.share, arguments.count - first);
+    const int first = item * args.span, count = min(args.span, args.count - first);
     vec lows = 0, highs = 0;
-    float least = 0, most = 0, lanes[2][WIDTH];
+    float minimum = 0, maximum = 0, lanes[2][WIDTH];
 
-    FOR_TURNS(position, count / WIDTH) {
+    FOR_INTERLEAVED(position, count / WIDTH) {
         const vec values = LOAD_VECTOR(input, first + position * WIDTH);
 
         lows = values < lows ? values : lows;
@@ -25,23 +25,25 @@ KERNEL min_max(uint items, prt_cl_bounds_arguments arguments, OUTPUT(output), OU
     }
     PUT(0, WIDTH, lanes[0], lows);
     PUT(0, WIDTH, lanes[1], highs);
-    for (int lane = 0; lane < WIDTH; lane++) {
-        const float rest = lane < count % WIDTH ? LOAD(input, first + count - 1 - lane) : 0;
 
-        least = fmin(least, fmin(lanes[0][lane], rest));
-        most = fmax(most, fmax(lanes[1][lane], rest));
+    /* Each lane also takes one of the elements after the last whole vector. */
+    for (int lane = 0; lane < WIDTH; lane++) {
+        const float leftover = lane < count % WIDTH ? LOAD(input, first + count - 1 - lane) : 0;
+
+        minimum = fmin(minimum, fmin(lanes[0][lane], leftover));
+        maximum = fmax(maximum, fmax(lanes[1][lane], leftover));
     }
-    COMBINE_TEAM(shared, least, fmin)
-    COMBINE_TEAM(shared, most, fmax)
-    if (MEMBER != 0)
+    GROUP_REDUCE(scratch, minimum, fmin);
+    GROUP_REDUCE(scratch, maximum, fmax);
+    if (LOCAL_ID != 0)
         return;
-#if CHOOSES
-    const float step = quotient(most - least, 255), scale = step > 0 ? step : 1;
+#if WRITES_SCALE
+    const float step = exact_quotient(maximum - minimum, 255), scale = step > 0 ? step : 1;
 
     STORE(output, 0, scale);
-    STORE(zero_point, 0, fmin(fmax(rint(quotient(-least, scale)), 0), 255));
+    STORE(zero_point, 0, fmin(fmax(rint(exact_quotient(-minimum, scale)), 0), 255));
 #else
-    STORE(output, 2 * item, least);
-    STORE(output, 2 * item + 1, most);
+    STORE(output, 2 * item, minimum);
+    STORE(output, 2 * item + 1, maximum);
 #endif
 }

@@ -1,17 +1,18 @@
-/* QuantizeLinear and DequantizeLinear. Scales that vary need a WIDTH of 1. */
+/* QuantizeLinear with QUANTIZES, and otherwise DequantizeLinear. VARIES is for scales by axis or by quantization block,
+ * which need a WIDTH of 1. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
 
-/* The tensor is [outer, length, inner], and its scales are [outer, blocks, inner] under their strides. */
-typedef struct prt_cl_linear_arguments {
-    prt_cl_blocks blocks;
+/* The tensor is [outer, length, inner], and its scales are [outer, quantization blocks, inner] under their strides. */
+typedef struct prt_cl_quantize_linear_args {
+    prt_cl_patches patches;
     int low, high;
     unsigned length, inner, block_size;
     unsigned outer_stride, block_stride, inner_stride;
-} prt_cl_linear_arguments;
+} prt_cl_quantize_linear_args;
 
-INLINE vec quotients(vec dividends, float divisor)
+INLINE vec exact_quotients(vec dividends, float divisor)
 {
 #if DIVIDES_EXACTLY
     return dividends / divisor;
@@ -19,28 +20,28 @@ INLINE vec quotients(vec dividends, float divisor)
     float lanes[WIDTH];
 
     PUT(0, WIDTH, lanes, dividends);
-    UNROLL for (int lane = 0; lane < WIDTH; lane++)
-        lanes[lane] = quotient(lanes[lane], divisor);
+    FOR_UNROLLED(lane, WIDTH)
+        lanes[lane] = exact_quotient(lanes[lane], divisor);
     return GET(0, WIDTH, lanes);
 #endif
 }
 
-KERNEL quantize_linear(uint items, prt_cl_linear_arguments arguments, OUTPUT(output), INPUT(input), INPUT(scales),
-              INPUT(zero_points), FAULT)
+KERNEL quantize_linear(uint items, prt_cl_quantize_linear_args args, OUTPUT(output), INPUT(input), INPUT(scales),
+                       INPUT(zero_points), FAULT)
 {
     if (get_global_id(0) >= items)
         return;
 
-    const block area = block_of(get_global_id(0), arguments.blocks);
+    const patch area = patch_of(get_global_id(0), args.patches);
 
     FOR_COLUMNS(index, area) {
         uint position = 0;
 #if VARIES
         uint outer = index;
 
-        position += take(&outer, arguments.inner) * arguments.inner_stride;
-        position += take(&outer, arguments.length) / arguments.block_size * arguments.block_stride;
-        position += outer * arguments.outer_stride;
+        position += take_coordinate(&outer, args.inner) * args.inner_stride;
+        position += take_coordinate(&outer, args.length) / args.block_size * args.block_stride;
+        position += outer * args.outer_stride;
 #endif
         const float scale = LOAD(scales, position);
         const float zero_point = HAS_ZERO_POINT ? (float)LOAD(zero_points, position) : 0;
@@ -49,7 +50,7 @@ KERNEL quantize_linear(uint items, prt_cl_linear_arguments arguments, OUTPUT(out
         if (CHECKS_SCALE)
             check_scale(fault, fault_token, scale);
 #if QUANTIZES
-        STORE_LANES(output, index, QUANTIZED(output, quotients(value, scale), zero_point, arguments.low, arguments.high),
+        STORE_LANES(output, index, QUANTIZED(output, exact_quotients(value, scale), zero_point, args.low, args.high),
                     area.column_end - index);
 #else
         STORE_LANES(output, index, (value - zero_point) * scale, area.column_end - index);

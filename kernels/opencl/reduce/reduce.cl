@@ -1,4 +1,4 @@
-/* The reductions, and the global pools. The host defines the name of one. */
+/* The reductions, and the global pools. The host defines REDUCE_name for one of them; the default is a sum. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/functions.cl"
@@ -13,38 +13,38 @@
 #define MULTIPLY WRAPPED_PRODUCT
 #endif
 
-KERNEL reduce(uint items, prt_cl_lanes lanes, OUTPUT(output), INPUT(input))
+KERNEL reduce(uint items, prt_cl_fibers fibers, OUTPUT(output), INPUT(input))
 {
-    DECLARE_SHARED(vec, shared);
+    DECLARE_LOCAL(vec, scratch);
     BEGIN_ITEM(item);
-    const lane own = lane_of(item, lanes);
+    const fiber own = fiber_of(item, fibers);
 
 #if defined(REDUCE_MAX)
-    REDUCE_LANE(result, x, LOWEST, LARGER)
+    REDUCE_FIBER(result, x, LOWEST, LARGER);
 #elif defined(REDUCE_MIN)
-    REDUCE_LANE(result, x, HIGHEST, SMALLER)
+    REDUCE_FIBER(result, x, HIGHEST, SMALLER);
 #elif defined(REDUCE_PROD)
-    REDUCE_LANE(result, x, 1, MULTIPLY)
+    REDUCE_FIBER(result, x, 1, MULTIPLY);
 #elif defined(REDUCE_L1)
-    REDUCE_LANE(result, APPLY_abs, 0, ADD)
+    REDUCE_FIBER(result, APPLY_abs, 0, ADD);
 #elif defined(REDUCE_L2) || defined(REDUCE_SUM_SQUARE)
-    REDUCE_LANE(result, MULTIPLY(x, x), 0, ADD)
+    REDUCE_FIBER(result, MULTIPLY(x, x), 0, ADD);
 #elif defined(REDUCE_LOG_SUM_EXP)
-    REDUCE_LANE(largest, x, LOWEST, LARGER)
+    REDUCE_FIBER(largest, x, LOWEST, LARGER);
     const vec shift = isfinite(largest) ? largest : 0;
-    REDUCE_LANE(result, exponential(x - shift), 0, ADD)
+    REDUCE_FIBER(result, exponential(x - shift), 0, ADD);
     result = log(result) + shift;
 #else
-    REDUCE_LANE(result, x, 0, ADD)
+    REDUCE_FIBER(result, x, 0, ADD);
 #endif
 
 #if defined(REDUCE_MEAN)
-    result /= (NUMBER)max(lanes.length, 1);
+    result /= (NUMBER)max(fibers.length, 1);
 #elif defined(REDUCE_L2)
     result = sqrt(result);
 #elif defined(REDUCE_LOG_SUM)
     result = log(result);
 #endif
-    if (MEMBER == 0)
+    if (LOCAL_ID == 0)
         STORE_LANES(output, own.result, result, own.count);
 }

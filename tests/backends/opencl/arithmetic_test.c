@@ -1,8 +1,9 @@
+/* Elementwise functions, casts, reductions and normalisations on the device, against the reference. */
 #include "kernels/opencl/sources.h"
 #include "kernels/ops/elementwise/epilogue.h"
 #include "tests/backends/opencl/variants.h"
 
-Test(opencl_arithmetic, chains_with_every_kind_of_operand)
+Test(opencl_arithmetic, epilogues_with_every_kind_of_operand)
 {
     expect_on_device(
         ON_BOTH | ON_CPU_IN_HALF, "elementwise",

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "backends/opencl/cost_model.h"
+#include "backends/opencl/device/disk_cache.h"
 #include "tests/backends/opencl/variants.h"
 #include "tests/support/counting_allocator.h"
 
@@ -221,7 +223,56 @@ Test(opencl_device, tuning_is_done_once)
     cr_expect_gt(driver.launches, 20);
     driver.launches = 0;
     expect_with_options(&options, "matmul", model);
-    cr_expect_eq(driver.launches, 2, "only packing and the product are left");
+    cr_expect_eq(driver.launches, 2, "only packing and the GEMM are left");
+    free_test_model(model);
+    remove_folder(&cache);
+}
+
+/* Rewrites a tuning record as one that is whole, but names a tile whose vectors do not divide the panel. */
+static void make_tuning_stale(const char *path)
+{
+    const char *name = strstr(path, "/tuning-");
+    char directory[sizeof(folder)] = "";
+    prt_options options = device_options(ON_CPU);
+    const prt_cl_device device = {.options = &options};
+    prt_cl_cache_key key = {.label = "tuning"};
+    size_t size = 0;
+
+    if (name == NULL)
+        return;
+    memcpy(directory, path, (size_t)(name - path));
+    options.cache_directory = directory;
+    for (size_t i = 0; i < PRT_COUNT(key.digest); i++) {
+        char digits[17] = "";
+
+        memcpy(digits, name + strlen("/tuning-") + 16 * i, 16);
+        key.digest[i] = strtoull(digits, NULL, 16);
+    }
+
+    struct {
+        prt_cl_problem problem;
+        prt_cl_tile tile;
+    } *entry = prt_cl_cache_read(&device, &key, &size);
+
+    cr_assert(entry != NULL && size == sizeof *entry);
+    entry->tile.vectors = 5;
+    prt_cl_cache_write(&device, &key, entry, size);
+    prt_release(&options.allocator, entry);
+}
+
+Test(opencl_device, a_stale_tuning_is_done_again)
+{
+    folder cache = make_folder();
+    prt_options options = device_options(ON_CPU);
+    test_model *model = model_from_text("input x float32[20,9]; const w float32[9,20]; y = MatMul(x, w); output y");
+
+    options.cache_directory = cache.path;
+    options.tune = true;
+    expect_with_options(&options, "matmul", model);
+    for_each_record(&cache, make_tuning_stale);
+    driver.launches = 0;
+    expect_with_options(&options, "matmul", model);
+    cr_expect_gt(driver.launches, 20);
     free_test_model(model);
     remove_folder(&cache);
 }

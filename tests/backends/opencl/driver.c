@@ -1,3 +1,4 @@
+/* A stand-in for each OpenCL function that the backend calls. It counts, may fail, and calls the real one. */
 #include "tests/backends/opencl/driver.h"
 
 #include <stdio.h>

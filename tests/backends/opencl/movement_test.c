@@ -1,3 +1,4 @@
+/* Copies, gathers, scatters, pads and resizes on the device, against the reference. */
 #include "tests/backends/opencl/variants.h"
 
 Test(opencl_movement, strided_copies)

@@ -1,11 +1,12 @@
+/* Every GEMM kernel and tile, and the operators built on them or on windows, against the reference. */
 #include "tests/backends/opencl/variants.h"
 #include "tests/backends/simd/sweep.h"
 
-/* Rows, columns and depth all end within a tile. The depth is enough to be shared among work-items. */
+/* M, N and K all end within a tile. The longer K is enough to be split among work-items. */
 Test(opencl_products, each_tile)
 {
     static const struct {
-        unsigned variant, tile, depth;
+        unsigned variant, tile, k;
     } cases[] = {{ON_CPU, 1, 37},      {ON_CPU, 5, 37},     {ON_CPU, 9, 37},     {ON_DESKTOP, 1, 37},
                  {ON_DESKTOP, 2, 37},  {ON_DESKTOP, 3, 37}, {ON_DESKTOP, 4, 37}, {ON_DESKTOP, 5, 259},
                  {ON_DESKTOP, 7, 259}, {ON_MOBILE, 1, 37},  {ON_MOBILE, 2, 37},  {ON_MOBILE, 3, 37},
@@ -15,10 +16,10 @@ Test(opencl_products, each_tile)
     driver.compute_units = 1000;
     for (size_t i = 0; i < PRT_COUNT(cases); i++) {
         prt_options options = device_options(cases[i].variant);
-        const unsigned depth = cases[i].depth;
+        const unsigned k = cases[i].k;
         test_model *model = model_from_text("input x float32[%u,%u]; const w float32[%u,69]; const bias float32[69]\n"
                                             "y = Gemm(x, w, bias); output y",
-                                            depth > 100 ? 5 : 35, depth, depth);
+                                            k > 100 ? 5 : 35, k, k);
 
         options.forced_tile = cases[i].tile;
         expect_with_options(&options, "matmul", model);
@@ -127,17 +128,22 @@ Test(opencl_products, attention)
 Test(opencl_products, recurrent_cells)
 {
     static const struct {
-        const char *cell, *rest;
+        char cell[16], more_inputs[24], attributes[32], more_outputs[2];
         int gates;
         unsigned variants;
-    } cases[] = {{"y, h, c = LSTM", ", first, peepholes) clip=2.0; output c", 4, ON_BOTH},
-                 {"y, h = GRU", ")", 3, ON_DESKTOP},
-                 {"y, h = GRU", ") linear_before_reset=1", 3, ON_CPU},
-                 {"y, h = RNN", ") activations=['Softsign','Elu']", 1, ON_DESKTOP}};
+    } cases[] = {
+        {.cell = "y, h, c = LSTM",
+         .more_inputs = ", first, peepholes",
+         .attributes = "clip=2.0",
+         .more_outputs = "c",
+         .gates = 4,
+         .variants = ON_BOTH},
+        {.cell = "y, h = GRU", .gates = 3, .variants = ON_DESKTOP},
+        {.cell = "y, h = GRU", .attributes = "linear_before_reset=1", .gates = 3, .variants = ON_CPU},
+        {.cell = "y, h = RNN", .attributes = "activations=['Softsign','Elu']", .gates = 1, .variants = ON_DESKTOP}};
 
     for (size_t i = 0; i < PRT_COUNT(cases); i++) {
         const int rows = 9 * cases[i].gates;
-        const char *rest = cases[i].rest;
 
         expect_on_device(
             cases[i].variants, "recurrent",
@@ -145,7 +151,7 @@ Test(opencl_products, recurrent_cells)
                 "input x float32[4,3,5]; const w float32[2,%d,5]; const r float32[2,%d,9] ~ -0.4 0.4\n"
                 "const bias float32[2,%d]; input lengths int32[3] = 4 0 2; input first float32[2,3,9]\n"
                 "const peepholes float32[2,27]\n"
-                "%s(x, w, r, bias, lengths, first%.*s direction='bidirectional' hidden_size=9%s; output y h",
-                rows, rows, 2 * rows, cases[i].cell, (int)strcspn(rest, ";"), rest, rest + strcspn(rest, ";")));
+                "%s(x, w, r, bias, lengths, first%s) direction='bidirectional' hidden_size=9 %s; output y h %s",
+                rows, rows, 2 * rows, cases[i].cell, cases[i].more_inputs, cases[i].attributes, cases[i].more_outputs));
     }
 }

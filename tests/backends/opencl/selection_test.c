@@ -1,3 +1,4 @@
+/* TopK, NonMaxSuppression, NonZero and Compress on the device, against the reference. */
 #include "tests/backends/opencl/variants.h"
 
 Test(opencl_selection, top_k_breaks_ties_as_the_reference)

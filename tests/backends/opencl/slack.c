@@ -1,3 +1,4 @@
+/* The OpenCL functions that keep every byte of a buffer initialised for Oclgrind. */
 #include "tests/backends/opencl/slack.h"
 
 #include <stdlib.h>

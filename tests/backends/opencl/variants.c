@@ -1,3 +1,4 @@
+/* Options for each variant and precision, and the loops that check a model in them. */
 #include "tests/backends/opencl/variants.h"
 
 #include <stdlib.h>

@@ -21,7 +21,7 @@ enum {
     /* Never in half, whose rounding would change what the model selects. */
     ONLY_FLOAT = 1 << 6,
 
-    /* Apart from the products, the two GPU variants have the same programs. */
+    /* Apart from the GEMMs, the two GPU variants have the same programs. */
     ON_BOTH = ON_CPU | ON_DESKTOP
 };
 

@@ -7,7 +7,7 @@
 
 /* The bias and the epilogue, with strides along the groups, the pixels and a group's channels. */
 enum { PRT_CL_PIXEL_AXIS = 1 };
-void prt_cl_describe_conv_chain(const prt_step *step, prt_cl_chain *chain);
+void prt_cl_describe_conv_epilogue(const prt_step *step, prt_cl_epilogue *epilogue);
 
 /* Ends a claim as prt_cl_accept does, after asking for the output and the epilogue's operands. */
 const char *prt_cl_accept_conv(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel);
@@ -16,7 +16,7 @@ const char *prt_cl_accept_conv(const prt_step *step, prt_claim *claim, const prt
 void prt_cl_describe_window(const prt_window *window, prt_cl_window_axis *axes);
 
 /* Why the kernels' 32-bit positions cannot describe the window, or NULL. */
-const char *prt_cl_check_window(const prt_window *window, size_t most_axes);
+const char *prt_cl_check_window(const prt_window *window, size_t max_axes);
 
 /* Whether a pixel's channels are consecutive. */
 static inline bool prt_cl_has_channel_runs(const prt_tensor *tensor)
@@ -25,9 +25,9 @@ static inline bool prt_cl_has_channel_runs(const prt_tensor *tensor)
 }
 
 /* A view that moves to the device may lose its strides. */
-static inline void prt_cl_request_channel_runs(prt_layout_request *want, const prt_tensor *tensor)
+static inline void prt_cl_request_channel_runs(prt_layout_request *request, const prt_tensor *tensor)
 {
-    want->layout = tensor->on_device && prt_cl_has_channel_runs(tensor) ? PRT_LAYOUT_ANY : PRT_LAYOUT_CHANNELS_LAST;
+    request->layout = tensor->on_device && prt_cl_has_channel_runs(tensor) ? PRT_LAYOUT_ANY : PRT_LAYOUT_CHANNELS_LAST;
 }
 
 bool prt_cl_suits_winograd(const prt_step *step);

@@ -1,21 +1,21 @@
-/* The pools. A window that covers the whole input is a reduction. */
+/* MaxPool, AveragePool, LpPool and the global pools. A window that covers the whole input is a reduction. */
 #include "kernels/ops/conv/pool.h"
 
-#include "backends/opencl/launch/axis.h"
 #include "backends/opencl/ops/conv/conv.h"
+#include "backends/opencl/ops/reduce.h"
 
 static prt_status describe_pool(prt_step *step)
 {
-    const prt_pool_params *params = step->call.params;
-    const prt_pool_geometry *geometry = step->call.geometry;
+    const prt_pool_params *params = PRT_PARAMS(&step->call, prt_pool_params);
+    const prt_pool_geometry *geometry = PRT_GEOMETRY(&step->call, prt_pool_geometry);
     const bool is_indexed = prt_output(&step->call, 1) != NULL;
-    prt_cl_pool_arguments arguments = {.counts_padding = params->count_padding,
-                                       .column_major = params->column_major_indices,
-                                       .power = (float)params->power};
-    const prt_cl_window_axis *axes = arguments.axes;
+    prt_cl_pool_args args = {.counts_padding = params->count_padding,
+                             .column_major = params->column_major_indices,
+                             .power = (float)params->power};
+    const prt_cl_window_axis *axes = args.axes;
     prt_cl_builder builder;
 
-    prt_cl_describe_window(&geometry->window, arguments.axes);
+    prt_cl_describe_window(&geometry->window, args.axes);
     prt_cl_begin(&builder, step, &prt_cl_file_pool);
     builder.width = is_indexed ? 1 : builder.width;
     prt_cl_compute_in(&builder, step->call.inputs[0]->stored);
@@ -26,17 +26,16 @@ static prt_status describe_pool(prt_step *step)
     prt_cl_tensor(&builder, "positions", prt_cl_output(step, 1));
     prt_cl_tensor(&builder, "input", prt_cl_input(step, 0));
 
-    const size_t blocks =
-        prt_cl_cut(step, builder.width, geometry->channels, (size_t)axes[0].output, &arguments.blocks);
+    const size_t patches = prt_cl_cut(step, builder.width, geometry->channels, (size_t)axes[0].output, &args.patches);
 
-    return prt_cl_add_job(&builder, PRT_CL_EACH_ITEM, blocks * geometry->batch * axes[1].output * axes[2].output,
-                          &arguments, sizeof arguments);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, patches * geometry->batch * axes[1].output * axes[2].output,
+                             &args, sizeof args);
 }
 
 static prt_status describe_global_pool(prt_step *step)
 {
-    const prt_pool_params *params = step->call.params;
-    const prt_pool_geometry *geometry = step->call.geometry;
+    const prt_pool_params *params = PRT_PARAMS(&step->call, prt_pool_params);
+    const prt_pool_geometry *geometry = PRT_GEOMETRY(&step->call, prt_pool_geometry);
     const size_t inner = prt_tensor_is_channels_last(step->call.inputs[0]) ? geometry->channels : 1;
     const prt_axis_split split = {.outer = geometry->batch * geometry->channels / PRT_MAX(inner, 1),
                                   .length = prt_window_input_size(&geometry->window),
@@ -59,11 +58,12 @@ static bool covers_input(const prt_window *window)
 
 const char *prt_cl_claim_pool(const prt_step *step, prt_claim *claim)
 {
-    static const prt_cl_kernel windowed = {PRT_CL_BASE("pool", .run = prt_cl_run), describe_pool, false};
-    static const prt_cl_kernel global = {PRT_CL_BASE("global_pool", .run = prt_cl_run), describe_global_pool, false};
+    static const prt_cl_kernel windowed = {.base = PRT_CL_BASE("pool", .run = prt_cl_run), .describe = describe_pool};
+    static const prt_cl_kernel global = {.base = PRT_CL_BASE("global_pool", .run = prt_cl_run),
+                                         .describe = describe_global_pool};
     const prt_call *call = &step->call;
-    const prt_pool_params *params = call->params;
-    const prt_window *window = &((const prt_pool_geometry *)call->geometry)->window;
+    const prt_pool_params *params = PRT_PARAMS(call, prt_pool_params);
+    const prt_window *window = &PRT_GEOMETRY(call, prt_pool_geometry)->window;
     const char *reason = prt_cl_check_window(window, PRT_CL_MAX_WINDOW_AXES);
 
     /* A maximum is one of the input's elements, and stays exactly that. */

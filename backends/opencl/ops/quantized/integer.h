@@ -1,4 +1,4 @@
-/* The device's kernels for quantized tensors. */
+/* What the operators on quantized tensors share. */
 #ifndef PRT_BACKENDS_OPENCL_OPS_QUANTIZED_INTEGER_H
 #define PRT_BACKENDS_OPENCL_OPS_QUANTIZED_INTEGER_H
 
@@ -7,7 +7,8 @@
 
 static inline prt_cl_quantization prt_cl_quantization_of(prt_quantization given)
 {
-    return (prt_cl_quantization){given.scale, given.zero_point, given.low, given.high};
+    return (prt_cl_quantization){
+        .scale = given.scale, .zero_point = given.zero_point, .low = given.low, .high = given.high};
 }
 
 /* Ends a claim for a family of kernels/ops/quantized/qlinear.h, whose scales and zero points binding reads. */

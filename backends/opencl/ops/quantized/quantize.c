@@ -3,37 +3,34 @@
 
 enum { INPUT, SCALE, ZERO_POINT };
 
-/* Enough shares to fill a device, and few enough for one team to finish. */
-enum { MIN_SHARE = 4096, MAX_SHARES = 256 };
-
-static prt_cl_linear_arguments describe_scales(const prt_quantize_geometry *geometry)
+static prt_cl_quantize_linear_args describe_scales(const prt_quantize_geometry *geometry)
 {
     const prt_axis_split *split = &geometry->split;
-    prt_cl_linear_arguments arguments = {
+    prt_cl_quantize_linear_args args = {
         .length = split->length, .inner = split->inner, .block_size = 1, .block_stride = 1};
 
     if (geometry->granularity == PRT_PER_BLOCK) {
-        arguments.block_size = PRT_MIN(geometry->block_size, split->length);
-        arguments.outer_stride = prt_divide_up(split->length, geometry->block_size) * split->inner;
-        arguments.block_stride = split->inner;
-        arguments.inner_stride = 1;
+        args.block_size = PRT_MIN(geometry->block_size, split->length);
+        args.outer_stride = prt_divide_up(split->length, geometry->block_size) * split->inner;
+        args.block_stride = split->inner;
+        args.inner_stride = 1;
     }
-    return arguments;
+    return args;
 }
 
-static prt_status add_linear(prt_step *step, const prt_quantize_geometry *geometry, prt_cl_slot scales,
-                             prt_cl_slot zero_points)
+static prt_status add_quantize_linear(prt_step *step, const prt_quantize_geometry *geometry, prt_cl_slot scales,
+                                      prt_cl_slot zero_points)
 {
     const prt_call *call = &step->call;
     const bool quantizes = call->node->op->family != PRT_FAMILY_DEQUANTIZE;
-    prt_cl_linear_arguments arguments = describe_scales(geometry);
+    prt_cl_quantize_linear_args args = describe_scales(geometry);
     prt_cl_builder builder;
     int64_t low = 0, high = 0;
 
     if (quantizes)
         prt_integer_range(call->outputs[0]->type, &low, &high);
-    arguments.low = (int)low;
-    arguments.high = (int)high;
+    args.low = (int)low;
+    args.high = (int)high;
     prt_cl_begin(&builder, step, &prt_cl_file_quantize_linear);
     builder.width = geometry->granularity == PRT_PER_TENSOR ? builder.width : 1;
     prt_cl_define(&builder, "QUANTIZES", quantizes);
@@ -46,14 +43,22 @@ static prt_status add_linear(prt_step *step, const prt_quantize_geometry *geomet
     prt_cl_tensor(&builder, "zero_points", zero_points);
     prt_cl_fault(&builder, PRT_CL_BAD_SCALE);
 
-    const size_t items = prt_cl_cut(step, builder.width, prt_tensor_count(call->inputs[INPUT]), 1, &arguments.blocks);
+    const size_t items = prt_cl_cut(step, builder.width, prt_tensor_count(call->inputs[INPUT]), 1, &args.patches);
 
-    return prt_cl_add_job(&builder, PRT_CL_EACH_ITEM, items, &arguments, sizeof arguments);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, items, &args, sizeof args);
 }
 
-static prt_status describe_linear(prt_step *step)
+static prt_status describe_quantize_linear(prt_step *step)
 {
-    return add_linear(step, step->call.geometry, prt_cl_input(step, SCALE), prt_cl_input(step, ZERO_POINT));
+    return add_quantize_linear(step, PRT_GEOMETRY(&step->call, prt_quantize_geometry), prt_cl_input(step, SCALE),
+                               prt_cl_input(step, ZERO_POINT));
+}
+
+static prt_type division_type(const prt_call *call)
+{
+    const prt_quantize_params *params = PRT_PARAMS(call, prt_quantize_params);
+
+    return params->precision != PRT_UNDEFINED ? params->precision : call->inputs[SCALE]->type;
 }
 
 static void keep_order(const prt_call *call, prt_claim *claim)
@@ -62,41 +67,42 @@ static void keep_order(const prt_call *call, prt_claim *claim)
     prt_cl_request_like(&claim->outputs[0], call->inputs[INPUT]);
 }
 
-const char *prt_cl_claim_linear(const prt_step *step, prt_claim *claim)
+const char *prt_cl_claim_quantize_linear(const prt_step *step, prt_claim *claim)
 {
-    static const prt_cl_kernel quantize = {PRT_CL_BASE("quantize", .run = prt_cl_run), describe_linear, false};
-    static const prt_cl_kernel dequantize = {PRT_CL_BASE("dequantize", .run = prt_cl_run), describe_linear, false};
+    static const prt_cl_kernel quantize = {.base = PRT_CL_BASE("quantize", .run = prt_cl_run),
+                                           .describe = describe_quantize_linear};
+    static const prt_cl_kernel dequantize = {.base = PRT_CL_BASE("dequantize", .run = prt_cl_run),
+                                             .describe = describe_quantize_linear};
     const prt_call *call = &step->call;
-    const prt_quantize_params *params = call->params;
     const bool quantizes = call->node->op->family == PRT_FAMILY_QUANTIZE;
 
-    if (quantizes && (params->precision ? params->precision : call->inputs[SCALE]->type) != PRT_FLOAT32)
+    if (quantizes && division_type(call) != PRT_FLOAT32)
         return "the device kernel divides in float32 only";
-    if (((const prt_quantize_geometry *)call->geometry)->granularity == PRT_PER_TENSOR)
+    if (PRT_GEOMETRY(call, prt_quantize_geometry)->granularity == PRT_PER_TENSOR)
         keep_order(call, claim);
     claim->inputs[SCALE].stored = call->inputs[SCALE]->type;
     return prt_cl_accept(step, claim, quantizes ? &quantize : &dequantize,
                          PRT_CL_NUMBER_TYPES | PRT_SMALL_INTEGER_TYPES);
 }
 
-PRT_CLAIM(QUANTIZE, prt_cl_claim_linear);
-PRT_CLAIM(DEQUANTIZE, prt_cl_claim_linear);
+PRT_CLAIM(QUANTIZE, prt_cl_claim_quantize_linear);
+PRT_CLAIM(DEQUANTIZE, prt_cl_claim_quantize_linear);
 
 /* ---- DynamicQuantizeLinear ---- */
 
-/* Without a place for the zero point, it writes each share's bounds. */
-static prt_status add_bounds(prt_step *step, prt_cl_slot input, size_t count, size_t shares, prt_cl_slot output,
-                             prt_cl_slot zero_point)
+/* Without a place for the zero point, it writes each work-group's minimum and maximum. */
+static prt_status add_min_max(prt_step *step, prt_cl_slot input, size_t count, size_t groups, prt_cl_slot output,
+                              prt_cl_slot zero_point)
 {
-    const prt_cl_bounds_arguments arguments = {(int)count, (int)prt_divide_up(count, shares)};
+    const prt_cl_min_max_args args = {.count = (int)count, .span = (int)prt_divide_up(count, groups)};
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_min_max);
-    prt_cl_define(&builder, "CHOOSES", zero_point.place != PRT_CL_NOWHERE);
+    prt_cl_define(&builder, "WRITES_SCALE", zero_point.place != PRT_CL_NOWHERE);
     prt_cl_tensor(&builder, "output", output);
     prt_cl_tensor(&builder, "zero_point", zero_point);
     prt_cl_tensor(&builder, "input", input);
-    return prt_cl_add_job(&builder, PRT_CL_EACH_GROUP, shares, &arguments, sizeof arguments);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_GROUP, groups, &args, sizeof args);
 }
 
 static prt_cl_slot output_or_workspace(prt_step *step, size_t index, prt_type type)
@@ -107,19 +113,20 @@ static prt_cl_slot output_or_workspace(prt_step *step, size_t index, prt_type ty
 static prt_status describe_dynamic(prt_step *step)
 {
     const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
-    const size_t shares = PRT_MIN(count / MIN_SHARE + 1, MAX_SHARES);
-    const prt_cl_slot bounds = prt_cl_workspace(step, PRT_FLOAT32, 2 * shares);
+    const size_t groups = prt_cl_reduction_groups(count);
+    const prt_cl_slot extremes = prt_cl_workspace(step, PRT_FLOAT32, 2 * groups);
     const prt_cl_slot scale = output_or_workspace(step, SCALE, PRT_FLOAT32);
     const prt_cl_slot zero_point = output_or_workspace(step, ZERO_POINT, PRT_UINT8);
 
-    PRT_TRY(add_bounds(step, prt_cl_input(step, INPUT), count, shares, bounds, (prt_cl_slot){.stored = PRT_UINT8}));
-    PRT_TRY(add_bounds(step, bounds, 2 * shares, 1, scale, zero_point));
-    return add_linear(step, &(prt_quantize_geometry){0}, scale, zero_point);
+    PRT_TRY(add_min_max(step, prt_cl_input(step, INPUT), count, groups, extremes, (prt_cl_slot){.stored = PRT_UINT8}));
+    PRT_TRY(add_min_max(step, extremes, 2 * groups, 1, scale, zero_point));
+    return add_quantize_linear(step, &(prt_quantize_geometry){0}, scale, zero_point);
 }
 
 const char *prt_cl_claim_dynamic_quantize(const prt_step *step, prt_claim *claim)
 {
-    static const prt_cl_kernel kernel = {PRT_CL_BASE("dynamic_quantize", .run = prt_cl_run), describe_dynamic, false};
+    static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("dynamic_quantize", .run = prt_cl_run),
+                                         .describe = describe_dynamic};
 
     keep_order(&step->call, claim);
     if (prt_output(&step->call, SCALE))

@@ -1,12 +1,12 @@
-/* The scatters: a copy of the data, and then the updates. */
+/* ScatterND and ScatterElements: a copy of the data, and then the updates. */
 #include "kernels/ops/index/scatter.h"
 
-#include "backends/opencl/launch/epilogue.h"
-#include "backends/opencl/ops/gather.h"
+#include "backends/opencl/launch/map.h"
+#include "backends/opencl/ops/index/gather.h"
 
 static prt_scatter_reduction reduction_of(const prt_step *step)
 {
-    return ((const prt_scatter_params *)step->call.params)->reduction;
+    return PRT_PARAMS(&step->call, prt_scatter_params)->reduction;
 }
 
 static prt_status copy_data(prt_step *step)
@@ -17,21 +17,33 @@ static prt_status copy_data(prt_step *step)
     return prt_cl_add_copy(step, prt_cl_output(step, 0), prt_cl_input(step, 0), &copy);
 }
 
+/* The macro of common.cl that combines an element and an update. */
+static const char *combiner_of(prt_scatter_reduction reduction, prt_type stored)
+{
+    static const struct {
+        const char *of_floats, *of_integers, *of_bools;
+    } names[] = {[PRT_SCATTER_ADD] = {"SUM", "WRAPPED_SUM", "LARGER"},
+                 [PRT_SCATTER_MULTIPLY] = {"PRODUCT", "WRAPPED_PRODUCT", "SMALLER"},
+                 [PRT_SCATTER_MAX] = {"LARGER", "LARGER", "LARGER"},
+                 [PRT_SCATTER_MIN] = {"SMALLER", "SMALLER", "SMALLER"}};
+
+    PRT_ASSERT(reduction != PRT_SCATTER_REPLACE && reduction < PRT_COUNT(names));
+    if (prt_type_is_float(stored))
+        return names[reduction].of_floats;
+    return stored == PRT_BOOL ? names[reduction].of_bools : names[reduction].of_integers;
+}
+
 /* Declares the output, the updates under the name `updates`, and the indices. */
 static void begin_updates(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file, const char *updates)
 {
-    static const char *const reals[] = {"", "SUM", "PRODUCT", "LARGER", "SMALLER"};
-    static const char *const integers[] = {"", "WRAPPED_SUM", "WRAPPED_PRODUCT", "LARGER", "SMALLER"};
-    static const char *const bools[] = {"", "LARGER", "SMALLER", "LARGER", "SMALLER"};
     const prt_cl_slot output = prt_cl_output(step, 0), source = prt_cl_input(step, 2);
     const bool reduces = reduction_of(step) != PRT_SCATTER_REPLACE;
-    const char *const *names = prt_type_is_float(output.stored) ? reals : output.stored == PRT_BOOL ? bools : integers;
 
     prt_cl_begin(builder, step, file);
     builder->width = 1;
     if (reduces) {
         prt_cl_compute_in(builder, output.stored);
-        prt_cl_write(builder, "#define REDUCE %s\n", names[reduction_of(step)]);
+        prt_cl_write(builder, "#define REDUCE %s\n", combiner_of(reduction_of(step), output.stored));
     }
     prt_cl_tensor(builder, "output", reduces ? output : prt_cl_raw(step, output));
     prt_cl_tensor(builder, updates, reduces ? source : prt_cl_raw(step, source));
@@ -40,20 +52,20 @@ static void begin_updates(prt_cl_builder *builder, prt_step *step, const prt_cl_
 
 static prt_status add_phase(prt_step *step, unsigned phase, prt_cl_slot owners, size_t items)
 {
-    const prt_gather_nd_geometry *geometry = step->call.geometry;
-    prt_cl_scatter_arguments arguments = {.count = geometry->count, .inner = geometry->inner, .phase = phase};
+    const prt_gather_nd_geometry *geometry = PRT_GEOMETRY(&step->call, prt_gather_nd_geometry);
+    prt_cl_scatter_nd_args args = {.count = geometry->count, .inner = geometry->inner, .phase = phase};
     prt_cl_builder builder;
 
     begin_updates(&builder, step, &prt_cl_file_scatter_nd, "updates");
-    prt_cl_describe_tuples(&builder, geometry, &arguments.tuples);
+    prt_cl_describe_tuples(&builder, geometry, &args.tuples);
     prt_cl_tensor(&builder, "owners", owners);
     prt_cl_fault(&builder, PRT_CL_BAD_INDEX);
-    return prt_cl_add_job(&builder, PRT_CL_EACH_RUN, items, &arguments, sizeof arguments);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, items, &args, sizeof args);
 }
 
 static prt_status describe_scatter_nd(prt_step *step)
 {
-    const prt_gather_nd_geometry *geometry = step->call.geometry;
+    const prt_gather_nd_geometry *geometry = PRT_GEOMETRY(&step->call, prt_gather_nd_geometry);
 
     PRT_TRY(copy_data(step));
     if (geometry->count * geometry->inner == 0)
@@ -71,29 +83,28 @@ static prt_status describe_scatter_nd(prt_step *step)
 
 static prt_status describe_scatter_elements(prt_step *step)
 {
-    const prt_gather_elements_geometry *geometry = step->call.geometry;
+    const prt_gather_elements_geometry *geometry = PRT_GEOMETRY(&step->call, prt_gather_elements_geometry);
     const size_t count = prt_tensor_count(step->call.inputs[1]);
-    prt_cl_elements_arguments arguments = prt_cl_describe_elements(&step->call);
-    const size_t axis = arguments.rank - 1 - geometry->axis;
+    prt_cl_elements_args args = prt_cl_describe_elements(&step->call);
+    const size_t axis = args.rank - 1 - geometry->axis;
     prt_cl_builder builder;
 
     PRT_TRY(copy_data(step));
     if (count == 0)
         return PRT_OK;
-    arguments.lane_length = (int)arguments.lengths[axis];
-    arguments.lane_stride = arguments.index_strides[axis];
-    arguments.lengths[axis] = 1;
+    args.fiber_length = (int)args.lengths[axis];
+    args.fiber_stride = args.index_strides[axis];
+    args.lengths[axis] = 1;
     begin_updates(&builder, step, &prt_cl_file_gather_scatter_elements, "input");
     prt_cl_define(&builder, "SCATTERS", true);
     prt_cl_fault(&builder, PRT_CL_BAD_INDEX);
-    return prt_cl_add_job(&builder, PRT_CL_EACH_RUN, count / (size_t)arguments.lane_length, &arguments,
-                          sizeof arguments);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, count / (size_t)args.fiber_length, &args, sizeof args);
 }
 
 static const char *claim_scatter(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel)
 {
     const prt_type stored = prt_cl_stored_type(step, step->call.outputs[0]->type);
-    const bool has_int64 = ((const prt_cl_device *)step->shared)->limits.has_int64;
+    const bool has_int64 = prt_cl_device_of(step)->limits.has_int64;
 
     if (reduction_of(step) == PRT_SCATTER_MEAN)
         return "the device kernel does not average updates";
@@ -106,7 +117,8 @@ static const char *claim_scatter(const prt_step *step, prt_claim *claim, const p
 
 const char *prt_cl_claim_scatter_nd(const prt_step *step, prt_claim *claim)
 {
-    static const prt_cl_kernel kernel = {PRT_CL_BASE("scatter_nd", .run = prt_cl_run), describe_scatter_nd, false};
+    static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("scatter_nd", .run = prt_cl_run),
+                                         .describe = describe_scatter_nd};
 
     return claim_scatter(step, claim, &kernel);
 }
@@ -115,8 +127,8 @@ PRT_CLAIM(SCATTER_ND, prt_cl_claim_scatter_nd);
 
 const char *prt_cl_claim_scatter_elements(const prt_step *step, prt_claim *claim)
 {
-    static const prt_cl_kernel kernel = {PRT_CL_BASE("scatter_elements", .run = prt_cl_run), describe_scatter_elements,
-                                         false};
+    static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("scatter_elements", .run = prt_cl_run),
+                                         .describe = describe_scatter_elements};
 
     return claim_scatter(step, claim, &kernel);
 }

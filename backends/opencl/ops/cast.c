@@ -1,0 +1,52 @@
+/* Cast, as a map with no stages. */
+#include "kernels/ops/elementwise/cast.h"
+
+#include <stdio.h>
+
+#include "backends/opencl/launch/map.h"
+
+static prt_status describe_cast(prt_step *step)
+{
+    const prt_tensor *input = step->call.inputs[0], *output = step->call.outputs[0];
+    char first[96];
+    prt_cl_map map;
+
+    if (input->type == output->type) {
+        prt_copy copy;
+
+        prt_copy_whole(input, output, &copy);
+        return prt_cl_add_copy(step, prt_cl_output(step, 0), prt_cl_input(step, 0), &copy);
+    }
+    prt_cl_begin_map(&map, step);
+    prt_cl_add_broadcast_input(&map.epilogue, step, 0, &map.shape);
+    map.number = output->stored;
+    if (output->type == PRT_BOOL) {
+        map.first = "operand0_value != 0";
+    } else if (prt_type_is_float(output->type)) {
+        map.first = "PASTE(convert_, VECTOR(float))(operand0_value)";
+        map.is_scalar = prt_type_size(input->stored) > sizeof(float);
+    } else if (prt_cast_wraps(input->type, output->type)) {
+        map.first = "fabs(operand0_value) < 0x1p31f ? convert_int(operand0_value) : 0";
+    } else if (prt_type_is_float(input->type)) {
+        snprintf(first, sizeof first, "isnan(operand0_value) ? 0 : convert_%s_sat(operand0_value)",
+                 prt_cl_type_name(output->stored));
+        map.first = first;
+    }
+    return prt_cl_add_map(step, &map);
+}
+
+static const prt_cl_kernel cast_kernel = {.base = PRT_CL_BASE("cast", .run = prt_cl_run), .describe = describe_cast};
+
+const char *prt_cl_claim_cast(const prt_step *step, prt_claim *claim)
+{
+    const prt_call *call = &step->call;
+    const prt_type from = call->inputs[0]->type, to = call->outputs[0]->type;
+
+    prt_cl_keep_layout(call, claim);
+    /* Half holds few of the integers that an index or a count may be. */
+    if (prt_type_in(from, PRT_INTEGER_TYPES) && prt_type_size(from) > 1)
+        claim->outputs[0].stored = to;
+    return prt_cl_accept(step, claim, &cast_kernel, from == to ? PRT_CL_MOVED_TYPES : PRT_CL_NUMBER_TYPES);
+}
+
+PRT_CLAIM(CAST, prt_cl_claim_cast);

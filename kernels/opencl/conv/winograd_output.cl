@@ -1,0 +1,97 @@
+/* Winograd's output transform: the GEMMs' 36 points of each tile become 4x4 pixels, which get the epilogue. The patch's
+ * columns are the output channels, and its rows are tiles side by side. See winograd_weights.cl.
+ *
+ * The transforms spread a NaN or an infinity over the whole tile. So a tile with such a result is summed again
+ * directly, from the convolution's own input, `images`, and the taps that follow the transformed `weights`. */
+#include "kernels/opencl/args.h"
+#include "kernels/opencl/common/common.cl"
+#include "kernels/opencl/common/functions.cl"
+#include "kernels/opencl/common/epilogue.cl"
+
+#define OPERAND_START(number) 0
+
+#if WIDTH == 1
+#define ALL_FINITE(value) isfinite(value)
+#else
+#define ALL_FINITE(value) all(isfinite(value))
+#endif
+
+/* In place, from six elements to four, `step` apart. */
+INLINE void transform_line(vec *line, int step)
+{
+    const vec near_sum = line[step] + line[2 * step], near_gap = line[step] - line[2 * step];
+    const vec far_sum = line[3 * step] + line[4 * step], far_gap = line[3 * step] - line[4 * step];
+
+    line[0] += near_sum + far_sum;
+    line[step] = near_gap + 2 * far_gap;
+    line[2 * step] = near_sum + 4 * far_sum;
+    line[3 * step] = near_gap + 8 * far_gap + line[5 * step];
+}
+
+KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), INPUT(input), INPUT(images),
+                       INPUT(weights) EACH_OPERAND(DECLARE_OPERAND))
+{
+    if (get_global_id(0) >= items)
+        return;
+
+    const prt_cl_window_axis x = args.x, y = args.y;
+    const int channels = args.patches.columns;
+    patch area = patch_of(get_global_id(0), args.patches);
+    const int first_tile = area.outer * args.patches.rows;
+    const int top = 4 * take_coordinate(&area.outer, (y.output + 3) / 4);
+    const uint image = area.outer;
+    vec tile[36];
+
+    FOR_ROWS(across, area) {
+        FOR_COLUMNS(channel, area) {
+            const int transformed = (first_tile + across) * 36 * channels + channel;
+            vec total = 0;
+
+            FOR_UNROLLED(j, 6) {
+                FOR_UNROLLED(i, 6)
+                    tile[6 * i + j] = LOAD_VECTOR(input, transformed + (6 * i + j) * channels);
+                transform_line(tile + j, 6);
+            }
+            FOR_UNROLLED(i, 4) {
+                transform_line(tile + 6 * i, 1);
+                total += (tile[6 * i] + tile[6 * i + 1]) + (tile[6 * i + 2] + tile[6 * i + 3]);
+            }
+            if (!ALL_FINITE(total)) {
+                const int width = args.panel_width;
+                const int panel = channel / width * args.input_channels * width + channel % width;
+
+                FOR_UNROLLED(i, 4)
+                    FOR_UNROLLED(j, 4)
+                        tile[6 * i + j] = 0;
+                NO_UNROLL
+                for (int tap = 0; tap < 9; tap++) {
+                    const int down = top + tap / 3 - y.pad_begin, left = 4 * across + tap % 3 - x.pad_begin;
+                    const int corner = image * args.image_stride + down * args.line_stride + left * args.pixel_stride;
+
+                    NO_UNROLL
+                    for (int k = 0; k < args.input_channels; k++) {
+                        const vec weight = LOAD_VECTOR(weights, (36 + tap) * args.matrix_stride + panel + k * width);
+
+                        FOR_UNROLLED(i, 4) {
+                            FOR_UNROLLED(j, 4) {
+                                const int pixel = corner + i * args.line_stride + j * args.pixel_stride;
+
+                                if ((uint)(down + i) < y.input && (uint)(left + j) < x.input)
+                                    tile[6 * i + j] += weight * LOAD(images, pixel + k);
+                            }
+                        }
+                    }
+                }
+            }
+            FOR_UNROLLED(i, 4) {
+                const int first_pixel = (image * y.output + top + i) * x.output + 4 * across;
+
+                /* The channels are a whole number of vectors, so every lane is stored. */
+                FOR_UNROLLED(j, 4)
+                    if (top + i < y.output && 4 * across + j < x.output)
+                        STORE_WITH_EPILOGUE(tile[6 * i + j], first_pixel + j, channel, (first_pixel + j) * channels,
+                                            channel + WIDTH);
+            }
+        }
+    }
+}
