@@ -1,11 +1,14 @@
+/* An allocator that counts what it hands out against the limit for loading. */
 #include "loader/graph/budget.h"
 
 #include "runtime/base/memory.h"
 
+/* The memory that each byte of a file adds to PRT_LIMIT_LOAD_BYTES. */
 enum { BYTES_PER_FILE_BYTE = 32 };
 
 bool prt_budget_spend(prt_budget *budget, size_t bytes)
 {
+    PRT_ASSERT(budget->spent <= budget->limit);
     if (bytes > budget->limit - budget->spent) {
         budget->exceeded = true;
         return false;

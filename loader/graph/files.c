@@ -1,12 +1,11 @@
+/* Mapping a model's file, and finding the files that it refers to without leaving its folder. */
 #include "loader/graph/files.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "loader/onnx/recognise.h"
 #include "runtime/base/os.h"
 
-prt_status prt_map_file(prt_files *files, const char *path, const prt_mapping **mapping)
+static prt_status map_file(prt_files *files, const char *path, const prt_mapping **mapping)
 {
     prt_mapping *made = prt_region_allocate(&files->model->region, 1, sizeof *made);
     if (!made)
@@ -20,6 +19,7 @@ prt_status prt_map_file(prt_files *files, const char *path, const prt_mapping **
     return PRT_OK;
 }
 
+/* A pipe cannot be mapped, so the model keeps a copy. Its size is capped at that of the largest protobuf message. */
 static prt_status read_pipe(prt_files *files, const void **bytes, size_t *size)
 {
     prt_os_contents pipe = {.allocator = &files->model->allocator, .max_size = INT32_MAX};
@@ -38,7 +38,7 @@ prt_status prt_open_model_file(prt_files *files, const void **bytes, size_t *siz
 
     if (prt_os_is_pipe(files->path))
         return read_pipe(files, bytes, size);
-    PRT_TRY(prt_map_file(files, files->path, &file));
+    PRT_TRY(map_file(files, files->path, &file));
     *bytes = file->bytes;
     *size = file->size;
     return PRT_OK;
@@ -51,8 +51,9 @@ void prt_unmap_files(prt_model *model)
         prt_os_unmap_file(model->mappings->bytes, model->mappings->size);
 }
 
-/* ---- External data ---- */
+/* ---- Files beside the model ---- */
 
+/* With its last slash. */
 static size_t folder_length(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -67,6 +68,7 @@ static bool lies_in(const char *path, const char *folder, size_t length)
     return strncmp(path, folder, length) == 0 && path[length] == '/';
 }
 
+/* Whether the location is absolute, or has ".." as a component. */
 static bool climbs_out(const char *location)
 {
     if (location[0] == '/')
@@ -106,7 +108,7 @@ static prt_status locate(prt_files *files, const char *location, const char **fo
                     "a link leads outside the model's folder; put the file itself beside the model");
 }
 
-static prt_status map_external(prt_files *files, const char *location, const prt_mapping **mapping)
+prt_status prt_map_external_file(prt_files *files, const char *location, const prt_mapping **mapping)
 {
     const char *path = NULL;
 
@@ -118,73 +120,9 @@ static prt_status map_external(prt_files *files, const char *location, const prt
                         "a model in %s has no folder to find it in; load the model from its file",
                         files->path ? "a pipe" : "memory");
     PRT_TRY(locate(files, location, &path));
-    PRT_TRY(prt_map_file(files, path, mapping));
+    PRT_TRY(map_file(files, path, mapping));
     prt_budget_grant(files->budget, (*mapping)->size);
     if (!prt_hash_table_add(&files->mapped, files->scratch, location, (void *)*mapping))
         return prt_out_of_memory(files->error);
     return PRT_OK;
-}
-
-static const char *find_entry(const PrtOnnx__Tensor *tensor, const char *key)
-{
-    for (size_t i = 0; i < tensor->n_external; i++)
-        if (strcmp(tensor->external[i]->key, key) == 0)
-            return tensor->external[i]->value;
-    return "";
-}
-
-/* Leaves `*number` alone if the entry is absent. */
-static prt_status read_number(const PrtOnnx__Tensor *tensor, const char *key, uint64_t *number, prt_error *error)
-{
-    const char *text = find_entry(tensor, key);
-
-    if (*text)
-        *number = 0;
-    for (const char *digit = text; *digit; digit++)
-        if (*digit < '0' || *digit > '9' || !prt_checked_multiply(*number, 10, number) ||
-            !prt_checked_add(*number, *digit - '0', number))
-            return prt_fail(error, PRT_INVALID_MODEL, "the %s \"%s\" is not a number of bytes", key, text);
-    return PRT_OK;
-}
-
-static prt_status find_span(prt_files *files, const PrtOnnx__Tensor *tensor, const char *location, size_t size,
-                            prt_span *span)
-{
-    enum { LONGEST_STAND_IN = 1024 }; /* longer files are weights, which can begin with anything */
-    const prt_mapping *file = NULL;
-    uint64_t offset = 0;
-    uint64_t length = 0;
-
-    PRT_TRY(read_number(tensor, "offset", &offset, files->error));
-    PRT_TRY(read_number(tensor, "length", &length, files->error));
-    if (length != 0 && length != size)
-        return prt_fail(files->error, PRT_INVALID_MODEL, "the length is %" PRIu64 " bytes, but the shape needs %zu",
-                        length, size);
-    PRT_TRY(map_external(files, location, &file));
-
-    /* A small tensor fits inside a pointer file, and would take its text for weights. */
-    if (prt_is_lfs_pointer(file->bytes, file->size))
-        return prt_fail(files->error, PRT_INVALID_MODEL, "this is %s", prt_recognise_file(file->bytes, file->size));
-    if (offset > file->size || size > file->size - offset) {
-        const char *advice = file->size <= LONGEST_STAND_IN ? prt_recognise_file(file->bytes, file->size) : NULL;
-
-        return prt_fail(files->error, PRT_INVALID_MODEL,
-                        "%zu bytes are needed from offset %" PRIu64 ", but the file has only %zu; this is %s", size,
-                        offset, file->size, advice ? advice : "a truncated file, or that of another model");
-    }
-    *span = (prt_span){.bytes = size ? (const uint8_t *)file->bytes + offset : NULL, .size = size};
-    return PRT_OK;
-}
-
-prt_status prt_external_span(prt_files *files, const PrtOnnx__Tensor *tensor, size_t size, prt_span *span)
-{
-    const char *location = find_entry(tensor, "location");
-
-    if (!*location)
-        return prt_fail(files->error, PRT_INVALID_MODEL, "its data is external, but it names no file");
-
-    const prt_status status = find_span(files, tensor, location, size, span);
-    if (status != PRT_OK)
-        prt_error_prefix(files->error, "external data \"%s\"", location);
-    return status;
 }

@@ -1,3 +1,4 @@
+/* Decoding a TensorProto, SequenceProto or OptionalProto that stands by itself. */
 #include "loader/onnx/decode.h"
 
 #include <string.h>
@@ -57,13 +58,17 @@ prt_status prt_decode_value(const void *bytes, size_t size, prt_value_message me
                             prt_tensor *value, const char **name, prt_error *error)
 {
     static const ProtobufCMessageDescriptor *const descriptors[] = {
-        &prt_onnx__tensor__descriptor, &prt_onnx__sequence__descriptor, &prt_onnx__optional__descriptor};
+        [PRT_TENSOR_PROTO] = &prt_onnx__tensor__descriptor,
+        [PRT_SEQUENCE_PROTO] = &prt_onnx__sequence__descriptor,
+        [PRT_OPTIONAL_PROTO] = &prt_onnx__optional__descriptor,
+    };
     const prt_tensor_reader reader = {.region = region, .error = error};
     prt_budget budget;
     prt_region scratch = {.allocator = &budget.allocator};
     void *unpacked = NULL;
     const char *found_name = "";
 
+    PRT_ASSERT((size_t)message < PRT_COUNT(descriptors));
     prt_budget_begin(&budget, region->allocator, NULL);
     prt_budget_grant(&budget, size);
     prt_status status = prt_unpack(descriptors[message], bytes, size, &scratch, &unpacked, error);

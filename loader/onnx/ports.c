@@ -1,16 +1,16 @@
-/* Declared types and shapes. */
+/* The types and shapes that a file declares for inputs and outputs. */
 #include <inttypes.h>
 #include <string.h>
 
-#include "loader/onnx/loader.h"
+#include "loader/onnx/reader.h"
 
-static prt_status read_shape(prt_loader *loader, const PrtOnnx__Shape *message, prt_port *port)
+static prt_status read_shape(const prt_builder *builder, const PrtOnnx__Shape *message, prt_port *port)
 {
-    PRT_TRY(prt_check_limit(loader->options, PRT_LIMIT_RANK, "it has", message->n_dims, loader->error));
+    PRT_TRY(prt_check_limit(builder->options, PRT_LIMIT_RANK, "it has", message->n_dims, builder->error));
 
-    prt_dimension *dims = prt_region_allocate(loader->region, message->n_dims, sizeof *dims);
+    prt_dimension *dims = prt_region_allocate(builder->region, message->n_dims, sizeof *dims);
     if (!dims)
-        return prt_out_of_memory(loader->error);
+        return prt_out_of_memory(builder->error);
     port->has_shape = true;
     port->rank = message->n_dims;
     port->dims = dims;
@@ -20,9 +20,9 @@ static prt_status read_shape(prt_loader *loader, const PrtOnnx__Shape *message, 
         dims[axis].length = dim->has_length && dim->length >= 0 ? dim->length : -1;
         if (dims[axis].length >= 0 || !*dim->name)
             continue;
-        dims[axis].name = prt_region_text(loader->region, dim->name, strlen(dim->name));
+        dims[axis].name = prt_region_text(builder->region, dim->name, strlen(dim->name));
         if (!dims[axis].name)
-            return prt_out_of_memory(loader->error);
+            return prt_out_of_memory(builder->error);
     }
     return PRT_OK;
 }
@@ -38,7 +38,7 @@ static const char *unsupported_form(const PrtOnnx__Type *message)
     return message->sequence || message->maybe ? "sequences of sequences and nested optionals" : NULL;
 }
 
-prt_status prt_read_type(prt_loader *loader, const PrtOnnx__Type *message, prt_port *port)
+prt_status prt_read_type(const prt_builder *builder, const PrtOnnx__Type *message, prt_port *port)
 {
     if (message && message->maybe) {
         port->is_optional = true;
@@ -49,13 +49,13 @@ prt_status prt_read_type(prt_loader *loader, const PrtOnnx__Type *message, prt_p
         message = message->sequence->item;
     }
     if (message && unsupported_form(message))
-        return prt_fail(loader->error, PRT_UNSUPPORTED, "%s are not supported", unsupported_form(message));
+        return prt_fail(builder->error, PRT_UNSUPPORTED, "%s are not supported", unsupported_form(message));
     if (!message || !message->tensor)
         return PRT_OK;
 
     const int32_t element = message->tensor->element;
     if (element < 0 || element >= PRT_TYPE_COUNT)
-        return prt_fail(loader->error, PRT_UNSUPPORTED, "element type %" PRId32 " is unknown", element);
+        return prt_fail(builder->error, PRT_UNSUPPORTED, "element type %" PRId32 " is unknown", element);
     port->type = (prt_type)element;
-    return message->tensor->shape ? read_shape(loader, message->tensor->shape, port) : PRT_OK;
+    return message->tensor->shape ? read_shape(builder, message->tensor->shape, port) : PRT_OK;
 }

@@ -1,3 +1,4 @@
+/* Reading a tensor's elements from raw data, a typed list or a sparse form. */
 #include "loader/onnx/tensors.h"
 
 #include <inttypes.h>
@@ -8,7 +9,10 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights are read in place, and ONNX is little-endian");
 
-enum { EXTERNAL_LOCATION = 1, SMALLEST_IN_PLACE = 4096 };
+enum {
+    EXTERNAL_LOCATION = 1,    /* TensorProto's data_location */
+    MIN_IN_PLACE_BYTES = 4096 /* smaller tensors are copied, and so aligned */
+};
 
 /* Elements as the file stores them: `count` little-endian units, `stride` bytes apart, of which the low `width` bytes
  * matter. A unit is an element, a part of a complex number, or a byte of packed elements. */
@@ -57,23 +61,28 @@ static size_t bytes_in_file(const prt_tensor *tensor)
     return prt_tensor_bytes(tensor);
 }
 
+static units units_of(const void *items, size_t count, size_t stride, size_t width)
+{
+    return (units){.bytes = items, .count = count, .stride = stride, .width = width};
+}
+
 /* The typed list that holds elements of this type. */
 static units listed_units(const PrtOnnx__Tensor *message, prt_type type)
 {
     switch (type) {
     case PRT_FLOAT32:
     case PRT_COMPLEX64:
-        return (units){(const uint8_t *)message->floats, message->n_floats, sizeof(float), sizeof(float)};
+        return units_of(message->floats, message->n_floats, sizeof(float), sizeof(float));
     case PRT_FLOAT64:
     case PRT_COMPLEX128:
-        return (units){(const uint8_t *)message->doubles, message->n_doubles, sizeof(double), sizeof(double)};
+        return units_of(message->doubles, message->n_doubles, sizeof(double), sizeof(double));
     case PRT_INT64:
-        return (units){(const uint8_t *)message->int64s, message->n_int64s, sizeof(int64_t), sizeof(int64_t)};
+        return units_of(message->int64s, message->n_int64s, sizeof(int64_t), sizeof(int64_t));
     case PRT_UINT32:
     case PRT_UINT64:
-        return (units){(const uint8_t *)message->uint64s, message->n_uint64s, sizeof(uint64_t), prt_type_size(type)};
+        return units_of(message->uint64s, message->n_uint64s, sizeof(uint64_t), prt_type_size(type));
     default:
-        return (units){(const uint8_t *)message->int32s, message->n_int32s, sizeof(int32_t), prt_type_size(type)};
+        return units_of(message->int32s, message->n_int32s, sizeof(int32_t), prt_type_size(type));
     }
 }
 
@@ -83,6 +92,8 @@ static bool holds_floats_of_size(prt_type type, size_t size)
                                  : type == PRT_FLOAT64 || type == PRT_COMPLEX128;
 }
 
+/* Spreads elements of 2 or 4 bits, the first in the low bits of a byte, to a byte each. (x ^ sign) - sign extends the
+ * sign bit. */
 static void unpack_elements(const units *source, prt_tensor *tensor)
 {
     const size_t bits = prt_type_bits(tensor->type);
@@ -99,7 +110,7 @@ static void unpack_elements(const units *source, prt_tensor *tensor)
     }
 }
 
-/* Raw data packs these across bytes, but a list has an entry for each. */
+/* Raw data packs 6-bit floats across bytes, but a typed list has an entry for each. */
 static void copy_float6_elements(const units *source, prt_tensor *tensor)
 {
     const bool is_listed = source->stride > 1;
@@ -130,6 +141,12 @@ static void copy_elements(const units *source, prt_tensor *tensor)
             memcpy(target + i * source->width, source->bytes + i * source->stride, source->width);
 }
 
+/* Whether the tensor can point into the model's bytes: it is large, and they hold it as memory would. */
+static bool can_stay_in_file(const prt_tensor_reader *reader, const prt_tensor *tensor, const prt_span *span)
+{
+    return reader->files && span->size >= MIN_IN_PLACE_BYTES && !is_packed(tensor->type) && tensor->type != PRT_BOOL;
+}
+
 static prt_status read_numbers(const prt_tensor_reader *reader, const PrtOnnx__Tensor *message, prt_tensor *tensor)
 {
     size_t size = bytes_in_file(tensor);
@@ -144,7 +161,7 @@ static prt_status read_numbers(const prt_tensor_reader *reader, const PrtOnnx__T
         return prt_fail(reader->error, PRT_INVALID_MODEL, "it is %s, but its data is a list of %s",
                         prt_type_name(tensor->type), span.float_size == sizeof(float) ? "floats" : "doubles");
 
-    const units source = span.size ? (units){span.bytes, span.size, 1, 1} : listed_units(message, tensor->type);
+    const units source = span.size ? units_of(span.bytes, span.size, 1, 1) : listed_units(message, tensor->type);
     if (span.size == 0 && prt_type_in(tensor->type, PRT_FLOAT6_TYPES))
         size = prt_tensor_count(tensor);
     if (source.count * source.width != size)
@@ -152,7 +169,7 @@ static prt_status read_numbers(const prt_tensor_reader *reader, const PrtOnnx__T
                         prt_type_name(tensor->type), prt_shape_text(&tensor->shape).text, size,
                         source.count * source.width);
 
-    if (reader->files && span.size >= SMALLEST_IN_PLACE && !is_packed(tensor->type) && tensor->type != PRT_BOOL) {
+    if (can_stay_in_file(reader, tensor, &span)) {
         tensor->data = (void *)span.bytes;
         tensor->in_file = true;
         return PRT_OK;
@@ -211,16 +228,24 @@ static bool sparse_position(const prt_tensor *indices, size_t entry, const prt_s
     return true;
 }
 
+/* The indices have a position, or a row of coordinates, for each value. */
+static bool indices_fit(const prt_tensor *indices, size_t count, size_t rank)
+{
+    const prt_shape *shape = &indices->shape;
+
+    if (!prt_type_in(indices->type, PRT_SIGNED_TYPES) || shape->rank < 1 || (size_t)shape->dims[0] != count)
+        return false;
+    return shape->rank == 1 || (shape->rank == 2 && (size_t)shape->dims[1] == rank);
+}
+
 static prt_status scatter(const prt_tensor *values, const prt_tensor *indices, prt_tensor *dense, prt_error *error)
 {
     const size_t count = prt_tensor_count(values);
     const size_t size = prt_type_size(dense->type);
-    const prt_shape *rows = &indices->shape;
 
-    if (!prt_type_in(indices->type, PRT_SIGNED_TYPES) || rows->rank < 1 || rows->rank > 2 ||
-        (size_t)rows->dims[0] != count || (rows->rank == 2 && (size_t)rows->dims[1] != dense->shape.rank))
+    if (!indices_fit(indices, count, dense->shape.rank))
         return prt_fail(error, PRT_INVALID_MODEL, "its indices are %s %s, which does not suit %zu values and %zu axes",
-                        prt_type_name(indices->type), prt_shape_text(rows).text, count, dense->shape.rank);
+                        prt_type_name(indices->type), prt_shape_text(&indices->shape).text, count, dense->shape.rank);
     for (size_t i = 0; i < count; i++) {
         size_t position = 0;
 

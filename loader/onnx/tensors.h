@@ -1,8 +1,9 @@
-/* From tensor messages, in any of their encodings, to plain host tensors. */
+/* From tensor messages, in any of their encodings, to contiguous host tensors. */
 #ifndef PRT_LOADER_ONNX_TENSORS_H
 #define PRT_LOADER_ONNX_TENSORS_H
 
 #include "loader/graph/files.h"
+#include "loader/onnx/wire.h"
 
 typedef struct prt_tensor_reader {
     const prt_options *options; /* for the limits; NULL means the defaults */
@@ -11,7 +12,7 @@ typedef struct prt_tensor_reader {
     prt_error *error;
 } prt_tensor_reader;
 
-/* The messages lack the tensor's name. A sparse tensor comes out dense. */
+/* An error's message lacks the tensor's name. A sparse tensor comes out dense. */
 PRT_MUST_USE prt_status prt_read_tensor(const prt_tensor_reader *reader, const PrtOnnx__Tensor *message,
                                         prt_tensor *tensor);
 PRT_MUST_USE prt_status prt_read_sparse_tensor(const prt_tensor_reader *reader, const PrtOnnx__SparseTensor *message,
@@ -20,5 +21,8 @@ PRT_MUST_USE prt_status prt_read_sparse_tensor(const prt_tensor_reader *reader, 
 /* Copies the text of `count` strings into `region`. */
 PRT_MUST_USE prt_status prt_read_strings(const ProtobufCBinaryData *source, size_t count, prt_region *region,
                                          prt_string *strings, prt_error *error);
+
+/* external_data.c: the `size` bytes that a tensor with external data refers to. */
+PRT_MUST_USE prt_status prt_external_span(prt_files *files, const PrtOnnx__Tensor *tensor, size_t size, prt_span *span);
 
 #endif

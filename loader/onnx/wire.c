@@ -1,4 +1,6 @@
-/* protobuf-c copies every byte, recurses without limit, takes quadratic time over a repeated singular message and cuts
+/* Decoding a message safely and without copying its weights.
+ *
+ * protobuf-c copies every byte, recurses without limit, takes quadratic time over a repeated singular message and cuts
  * strings at a NUL. So a first pass walks the wire format by the schema's descriptors, refuses all that, and writes a
  * skeleton: the same message without unknown fields, and with a prt_span in place of each tensor's elements. */
 #include "loader/onnx/wire.h"
@@ -127,6 +129,7 @@ static prt_status emit_header(scan *state, uint64_t number, size_t length)
     enum { TAG_BYTES = 2 }; /* enough for the schema's field numbers */
     uint8_t header[TAG_BYTES + LENGTH_BYTES];
 
+    PRT_ASSERT(number << 3 >> (7 * TAG_BYTES) == 0);
     write_padded_varint(header, number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, TAG_BYTES);
     write_padded_varint(header + TAG_BYTES, length, LENGTH_BYTES);
     return emit(state, header, sizeof header);
@@ -191,6 +194,8 @@ static prt_status scan_message(scan *state, const ProtobufCMessageDescriptor *me
         const ProtobufCFieldDescriptor *descriptor = protobuf_c_message_descriptor_get_field(message, field.number);
         if (!descriptor)
             continue;
+
+        PRT_ASSERT(message->n_fields <= 32); /* `seen` has a bit for each */
         const uint32_t bit = 1U << (descriptor - message->fields);
         const bool is_first = !(seen & bit);
         seen |= bit;
@@ -208,7 +213,7 @@ static prt_status scan_message(scan *state, const ProtobufCMessageDescriptor *me
         } else if (is_tensor && field.number == TENSOR_RAW_FIELD) {
             PRT_TRY(emit_span(state, &field, 0));
         } else if (is_tensor && is_first && is_whole_float_list(&field, input)) {
-            PRT_TRY(emit_span(state, &field, field.number == TENSOR_FLOATS_FIELD ? 4 : 8));
+            PRT_TRY(emit_span(state, &field, field.number == TENSOR_FLOATS_FIELD ? sizeof(float) : sizeof(double)));
         } else {
             PRT_TRY(emit(state, field.start, input.at - field.start));
         }
@@ -224,16 +229,17 @@ typedef struct unpack_memory {
 static void *unpack_allocate(void *data, size_t size)
 {
     unpack_memory *memory = data;
-    void *block = prt_region_allocate(memory->region, size, 1);
+    void *allocation = prt_region_allocate(memory->region, size, 1);
 
-    memory->exhausted |= !block;
-    return block;
+    memory->exhausted |= !allocation;
+    return allocation;
 }
 
-static void unpack_release(void *data, void *block)
+/* The region takes everything back at once. */
+static void unpack_release(void *data, void *allocation)
 {
     (void)data;
-    (void)block;
+    (void)allocation;
 }
 
 prt_status prt_unpack(const ProtobufCMessageDescriptor *descriptor, const void *bytes, size_t size, prt_region *scratch,
@@ -264,6 +270,7 @@ prt_span prt_tensor_span(const PrtOnnx__Tensor *tensor)
 {
     prt_span span = {0};
 
+    PRT_ASSERT(!tensor->has_raw || tensor->raw.len == sizeof span);
     if (tensor->has_raw)
         memcpy(&span, tensor->raw.data, sizeof span);
     return span;

@@ -174,6 +174,15 @@ void *prt_region_buffer(prt_region *region, size_t bytes)
     return bytes <= MAX_REQUEST_BYTES ? take(region, bytes, PRT_ALIGNMENT) : NULL;
 }
 
+void *prt_region_copy(prt_region *region, const void *items, size_t count, size_t size)
+{
+    void *copy = prt_region_allocate(region, count, size);
+
+    if (copy && count > 0)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
 char *prt_region_text(prt_region *region, const char *text, size_t length)
 {
     char *copy = length < MAX_REQUEST_BYTES ? take(region, length + 1, 1) : NULL;

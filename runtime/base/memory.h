@@ -55,6 +55,9 @@ typedef struct prt_region {
 void *prt_region_allocate(prt_region *region, size_t count, size_t size);
 void *prt_region_buffer(prt_region *region, size_t bytes);
 
+/* A copy of `count` objects, or NULL. `items` may be NULL for a count of zero. */
+void *prt_region_copy(prt_region *region, const void *items, size_t count, size_t size);
+
 /* A copy of `length` bytes with a NUL after them, or NULL. */
 char *prt_region_text(prt_region *region, const char *text, size_t length);
 
