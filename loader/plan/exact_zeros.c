@@ -31,6 +31,7 @@ static bool has_nonzero_input(const prt_graph *graph, const prt_node *node, size
     return false;
 }
 
+/* Whether a Pow has constant exponents that are whole and not negative. */
 static bool is_polynomial(const prt_graph *graph, const prt_node *power)
 {
     const prt_tensor *exponents = constant_input(graph, power, 1);
@@ -46,6 +47,7 @@ static bool is_polynomial(const prt_graph *graph, const prt_node *power)
 
 static bool function_is_sensitive(const prt_graph *graph, const prt_node *node, size_t input)
 {
+    PRT_ASSERT(node->op->family == PRT_FAMILY_ELEMENTWISE);
     switch (((const prt_elementwise_params *)node->params)->function) {
     case PRT_SQRT:
     case PRT_LOG:
@@ -93,16 +95,20 @@ static bool is_sensitive(const prt_graph *graph, const prt_node *node, size_t in
 /* Some exporters write a layer's bias, or a frozen batch normalization's, as a node of its own. */
 static bool adds_bias(const prt_graph *graph, const prt_node *node)
 {
+    PRT_ASSERT(node->op->family == PRT_FAMILY_ELEMENTWISE);
+
     const prt_elementwise_function function = ((const prt_elementwise_params *)node->params)->function;
 
-    for (size_t i = 0; i < node->input_count && (function == PRT_ADD || function == PRT_SUB); i++)
+    if (function != PRT_ADD && function != PRT_SUB)
+        return false;
+    for (size_t i = 0; i < node->input_count; i++)
         if (has_nonzero_input(graph, node, i) && prt_tensor_count(constant_input(graph, node, i)) > 1)
             return true;
     return false;
 }
 
-/* What a node needs of its inputs, if its outputs have that need. A layer's bias or statistics leave no exact zeros for
- * the next layer. */
+/* The need that a node passes back to its inputs, if its outputs have `need`. After a layer with a bias or statistics
+ * no zeros are exact anyway, so the need ends at that layer's own convolution. */
 static prt_zero_need pass_need(const prt_graph *graph, const prt_node *node, prt_zero_need need)
 {
     enum { NORMALIZATION_BIAS = 2, NORMALIZATION_MEAN };
@@ -172,14 +178,15 @@ static void visit_body(const prt_graph *graph, const prt_node *node, const prt_g
         raise_need(graph, &node->inputs[body->captures[i].input], 1, greatest_need(body, &body->captures[i].value, 1));
 }
 
-static void visit_node(const prt_graph *graph, prt_node_info *facts)
+static void visit_node(const prt_graph *graph, prt_node_info *info)
 {
-    const prt_node *node = facts->node;
-    const bool gives_indices = node->op->family == PRT_FAMILY_TOP_K || node->op->family == PRT_FAMILY_POOL;
+    const prt_node *node = info->node;
+    const bool gives_indices =
+        node->op->family == PRT_FAMILY_TOP_K || node->op->family == PRT_FAMILY_POOL; /* as output 1 */
     const prt_zero_need need = greatest_need(graph, node->outputs, gives_indices ? 1 : node->output_count);
     const prt_zero_need passed = pass_need(graph, node, need);
 
-    facts->placement.forbid_winograd |= need != PRT_NEEDS_NO_ZEROS;
+    info->placement.forbid_winograd |= need != PRT_NEEDS_NO_ZEROS;
     for (size_t i = 0; i < node->input_count; i++)
         if (prt_node_reads_elements(node, i))
             raise_need(graph, &node->inputs[i], 1, is_sensitive(graph, node, i) ? PRT_NEEDS_ALL_ZEROS : passed);
@@ -189,14 +196,14 @@ static void visit_node(const prt_graph *graph, prt_node_info *facts)
 void prt_protect_exact_zeros(const prt_graph *graph)
 {
     for (size_t id = graph->id_count; id-- > 0;) {
-        prt_node_info *facts = &graph->cache->nodes[id];
-        const prt_node *node = facts->node;
+        prt_node_info *info = &graph->cache->nodes[id];
+        const prt_node *node = info->node;
 
         for (size_t i = 0; i < node->part_count; i++)
-            facts->placement.forbid_winograd |= graph->cache->nodes[node->parts[i]->id].placement.forbid_winograd;
+            info->placement.forbid_winograd |= graph->cache->nodes[node->parts[i]->id].placement.forbid_winograd;
         for (size_t i = 0; i < node->body_count; i++)
             visit_body(graph, node, &node->bodies[i]);
         if (node->part_count == 0 && node->body_count == 0)
-            visit_node(graph, facts);
+            visit_node(graph, info);
     }
 }

@@ -9,10 +9,14 @@
 #include "runtime/base/options.h"
 #include "runtime/base/os.h"
 
-enum { LARGEST_FILE = 64 << 20 };
+enum { MAX_FILE_BYTES = 64 << 20 };
 
-static const char *const backend_names[] = {"cpu", "ref", "xnnpack", "gpu", NULL};
-static const char *const precision_names[] = {"fp32", "fp16", NULL};
+static const char *const backend_names[] = {[PRT_BACKEND_CPU] = "cpu",
+                                            [PRT_BACKEND_REF] = "ref",
+                                            [PRT_BACKEND_XNNPACK] = "xnnpack",
+                                            [PRT_BACKEND_GPU] = "gpu",
+                                            NULL};
+static const char *const precision_names[] = {[PRT_PRECISION_FP32] = "fp32", [PRT_PRECISION_FP16] = "fp16", NULL};
 
 static char *skip_blanks(char *text)
 {
@@ -37,12 +41,18 @@ static int find_word(const char *const *words, const char *word)
     return -1;
 }
 
-/* A # after a blank begins a comment. */
-static void trim_plain_name(char *name)
+/* A # begins a comment, unless it is inside a word. */
+static bool begins_comment(const char *text, size_t at)
+{
+    return text[at] == '#' && (at == 0 || strchr(" \t", text[at - 1]));
+}
+
+/* Cuts off a comment and the blanks at the end. */
+static void trim_unquoted_name(char *name)
 {
     size_t length = 0;
 
-    while (name[length] && !(name[length] == '#' && (length == 0 || strchr(" \t", name[length - 1]))))
+    while (name[length] && !begins_comment(name, length))
         length++;
     while (length > 0 && strchr(" \t", name[length - 1]))
         length--;
@@ -110,11 +120,12 @@ static prt_status parse_line(prt_options *options, char *line, prt_error *error)
     if (*line == '"')
         PRT_TRY(unquote_name(line, error));
     else
-        trim_plain_name(line);
-    if (strcasecmp(word, "plumbrt-placement") == 0)
-        return strcmp(line, "1") == 0 ? PRT_OK
-                                      : prt_fail(error, PRT_UNSUPPORTED,
-                                                 "the format's version is \"%.20s\", but this library reads 1", line);
+        trim_unquoted_name(line);
+    if (strcasecmp(word, "plumbrt-placement") == 0) {
+        if (strcmp(line, "1") == 0)
+            return PRT_OK;
+        return prt_fail(error, PRT_UNSUPPORTED, "the format's version is \"%.20s\", but this library reads 1", line);
+    }
 
     prt_placement placement = {0};
     PRT_TRY(parse_placement(word, &placement, error));
@@ -123,17 +134,28 @@ static prt_status parse_line(prt_options *options, char *line, prt_error *error)
     return prt_options_add_pin(options, line, placement, error);
 }
 
+/* Ends the line that `*text` begins with, at LF, CR or CR LF, and moves on to the next. */
+static char *take_line(char **text)
+{
+    char *line = *text, *end = line + strcspn(line, "\r\n");
+
+    if (end[0] == '\r' && end[1] == '\n')
+        *text = end + 2;
+    else
+        *text = *end ? end + 1 : end;
+    *end = '\0';
+    return line;
+}
+
 static prt_status parse_lines(prt_options *options, char *text, prt_error *error)
 {
-    if (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
-        text += 3;
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+
+    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
+        text += strlen(byte_order_mark);
     for (size_t number = 1; *text; number++) {
-        char *line = text, *end = text + strcspn(text, "\r\n");
+        const prt_status status = parse_line(options, take_line(&text), error);
 
-        text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
-        *end = '\0';
-
-        const prt_status status = parse_line(options, line, error);
         if (status != PRT_OK) {
             prt_error_prefix(error, "line %zu", number);
             return status;
@@ -165,11 +187,11 @@ prt_status prt_options_load_placement(prt_options *options, const char *path, pr
     if (!options || !path)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_options_load_placement needs options and a path");
 
-    prt_os_contents file = {.allocator = &options->allocator, .max_size = LARGEST_FILE};
+    prt_os_contents file = {.allocator = &options->allocator, .max_size = MAX_FILE_BYTES};
     prt_status status = prt_os_read_file(path, &file, error);
 
-    if (status == PRT_OK && file.size > LARGEST_FILE)
-        status = prt_fail(error, PRT_LIMIT_EXCEEDED, "a placement file may have at most %d bytes", LARGEST_FILE);
+    if (status == PRT_OK && file.size > MAX_FILE_BYTES)
+        status = prt_fail(error, PRT_LIMIT_EXCEEDED, "a placement file may have at most %d bytes", MAX_FILE_BYTES);
     if (status == PRT_OK)
         status = prt_options_parse_placement(options, file.bytes, file.size, error);
     if (status != PRT_OK)

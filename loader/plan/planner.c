@@ -1,12 +1,15 @@
+/* Makes a plan's graphs from a model's: rewrites each, copies its nodes into the plan with ids, and gives each node
+ * its placement. */
 #include "loader/plan/planner.h"
 
+#include "loader/graph/verify.h"
 #include "loader/rewrite/rewrites.h"
 #include "runtime/base/hash_table.h"
 
 typedef struct planner {
     prt_plan *plan;
     prt_region scratch;
-    prt_hash_table pins; /* to pin_use */
+    prt_hash_table pins; /* from a node's name to its pin_use */
     prt_error *error;
 } planner;
 
@@ -63,22 +66,23 @@ static size_t count_ids(const prt_node *node)
     return count;
 }
 
-static void choose_placement(const planner *state, const prt_graph *graph, prt_node_info *facts)
+/* A fused node is placed as its first part is. It must split if its parts differ, or one is on the reference. */
+static void choose_placement(const planner *state, const prt_graph *graph, prt_node_info *info)
 {
     const prt_options *options = &state->plan->options;
-    const prt_node *node = facts->node;
+    const prt_node *node = info->node;
     const pin_use *use = node->part_count == 0 ? prt_hash_table_find(&state->pins, node->name) : NULL;
 
-    facts->placement = use ? use->placement : prt_default_placement(options);
-    facts->placement.forbid_winograd |= options->forbid_winograd;
+    info->placement = use ? use->placement : prt_default_placement(options);
+    info->placement.forbid_winograd |= options->forbid_winograd;
     for (size_t i = 0; i < node->part_count; i++) {
         const prt_node_info *part = &graph->cache->nodes[node->parts[i]->id];
 
         if (i == 0)
-            facts->placement = part->placement;
-        facts->must_split |= part->must_split || part->placement.backend == PRT_BACKEND_REF ||
-                             part->placement.backend != facts->placement.backend ||
-                             part->placement.precision != facts->placement.precision;
+            info->placement = part->placement;
+        info->must_split |= part->must_split || part->placement.backend == PRT_BACKEND_REF ||
+                            part->placement.backend != info->placement.backend ||
+                            part->placement.precision != info->placement.precision;
     }
 }
 
@@ -87,14 +91,15 @@ static prt_status plan_bodies(planner *state, const prt_graph *graph, prt_node *
 {
     const size_t input_count = node->input_count + node->extra_count;
     prt_graph *bodies = prt_region_allocate(&state->plan->region, node->body_count, sizeof *bodies);
-    prt_value_id *inputs = prt_region_allocate(&state->plan->region, input_count, sizeof *inputs);
+    prt_value_id *inputs = prt_region_copy(&state->plan->region, node->inputs, input_count, sizeof *inputs);
 
     if (!bodies || !inputs)
         return prt_out_of_memory(state->error);
     for (size_t i = 0; i < node->body_count; i++)
         PRT_TRY(plan_graph(state, &node->bodies[i], graph, node, &bodies[i]));
-    for (size_t i = 0; i < input_count; i++)
-        inputs[i] = i >= node->input_count && graph->values[node->inputs[i]].constant ? PRT_NO_VALUE : node->inputs[i];
+    for (size_t i = node->input_count; i < input_count; i++)
+        if (graph->values[inputs[i]].constant)
+            inputs[i] = PRT_NO_VALUE;
     node->bodies = bodies;
     node->inputs = inputs;
     return PRT_OK;
@@ -129,10 +134,10 @@ static prt_status number_node(planner *state, prt_graph *graph, const prt_node *
     for (size_t i = 0; i < node->part_count; i++)
         PRT_TRY(number_node(state, graph, source->parts[i], &parts[i]));
 
-    prt_node_info *facts = &graph->cache->nodes[node->id];
-    facts->node = *copy = node;
-    facts->after = graph->id_count;
-    choose_placement(state, graph, facts);
+    prt_node_info *info = &graph->cache->nodes[node->id];
+    info->node = *copy = node;
+    info->after = graph->id_count;
+    choose_placement(state, graph, info);
     return PRT_OK;
 }
 
@@ -143,9 +148,11 @@ static prt_status create_cache(planner *state, prt_graph *graph, size_t id_count
 
     if (!cache)
         return prt_out_of_memory(state->error);
-    *cache = (prt_shared_cache){prt_region_allocate(&plan->region, id_count, sizeof *cache->nodes),
-                                prt_region_allocate(&plan->region, graph->value_count, sizeof *cache->values), id_count,
-                                graph->value_count, plan->caches};
+    *cache = (prt_shared_cache){.nodes = prt_region_allocate(&plan->region, id_count, sizeof *cache->nodes),
+                                .values = prt_region_allocate(&plan->region, graph->value_count, sizeof *cache->values),
+                                .node_count = id_count,
+                                .value_count = graph->value_count,
+                                .next = plan->caches};
     if (!cache->nodes || !cache->values)
         return prt_out_of_memory(state->error);
     plan->caches = cache;
@@ -174,9 +181,12 @@ static prt_status finish_graph(planner *state, const prt_editor *editor, prt_gra
     for (size_t i = 0; i < editor->entry_count; i++)
         if (editor->entries[i].node)
             PRT_TRY(number_node(state, graph, editor->entries[i].node, &nodes[graph->node_count++]));
+    PRT_ASSERT(graph->id_count == id_count);
+    prt_assert_valid_graph(graph, "numbering its nodes");
     return PRT_OK;
 }
 
+/* What the outer graph has folded is a constant in the body too, and no longer a capture. */
 static prt_status capture_constants(prt_editor *editor, const prt_graph *outer, const prt_node *owner, prt_graph *graph)
 {
     prt_capture *kept = prt_region_allocate(&editor->plan->region, graph->capture_count, sizeof *kept);
@@ -202,11 +212,11 @@ static prt_status plan_graph(planner *state, const prt_graph *source, const prt_
                              prt_graph *graph)
 {
     prt_editor editor;
-    prt_status status = prt_editor_begin(&editor, state->plan, source, state->error);
 
     *graph = *source;
+    prt_status status = prt_editor_begin(&editor, state->plan, graph, state->error);
     if (status == PRT_OK)
-        status = outer ? capture_constants(&editor, outer, owner, graph) : prt_fold_declared_shapes(&editor, source);
+        status = outer ? capture_constants(&editor, outer, owner, graph) : prt_fold_declared_shapes(&editor);
     if (status == PRT_OK)
         status = prt_rewrite_graph(&editor);
     if (status == PRT_OK)
@@ -217,12 +227,10 @@ static prt_status plan_graph(planner *state, const prt_graph *source, const prt_
 
 static prt_status drop_fed_defaults(planner *state, const bool *is_fed, prt_graph *graph)
 {
-    prt_value *values = prt_region_allocate(&state->scratch, graph->value_count, sizeof *values);
+    prt_value *values = prt_region_copy(&state->scratch, graph->values, graph->value_count, sizeof *values);
 
     if (!values)
         return prt_out_of_memory(state->error);
-    for (size_t i = 0; i < graph->value_count; i++)
-        values[i] = graph->values[i];
     for (size_t i = 0; i < graph->default_count; i++)
         if (is_fed[i])
             values[graph->inputs[graph->input_count + i]].constant = NULL;

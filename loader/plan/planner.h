@@ -11,7 +11,8 @@ PRT_MUST_USE prt_status prt_plan_graphs(prt_plan *plan, const bool *is_fed, prt_
 /* Completes `forbid_winograd` in the placements of a planned graph and its bodies. */
 void prt_protect_exact_zeros(const prt_graph *graph);
 
-/* Replaces an image input of `graph` by one for frames, and nodes that convert them. New arrays come from `region`. */
+/* Replaces an image input of `graph` by one for raw pixels, and nodes that convert them. New arrays come from `region`.
+ */
 PRT_MUST_USE prt_status prt_prepend_image_conversion(prt_graph *graph, const prt_image_input *image, prt_region *region,
                                                      prt_error *error);
 

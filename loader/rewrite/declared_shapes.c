@@ -6,7 +6,8 @@
 
 typedef struct survey {
     prt_editor *editor;
-    prt_region memory, tables;
+    prt_region memory;          /* lasts for the survey */
+    prt_region tables;          /* lasts for one node */
     const prt_tensor **settled; /* for each value that is no constant: its type and shape without elements, or NULL */
 } survey;
 
@@ -30,6 +31,8 @@ static prt_status settle_input(survey *state, prt_value_id value, const prt_port
         return PRT_OK;
     for (size_t axis = 0; axis < port->rank; axis++)
         shape.dims[axis] = port->dims[axis].length;
+
+    /* An open axis has the length -1, which this refuses. */
     if (prt_shape_bytes(&shape, port->type, &bytes, NULL) != PRT_OK)
         return PRT_OK;
 
@@ -90,20 +93,25 @@ static prt_status survey_node(survey *state, const prt_node *node)
     return known == KNOWS_TOO_LITTLE ? PRT_OK : settle_outputs(state, node, inputs);
 }
 
-/* One past the last node that takes an input for its shape or type alone. */
+static bool reads_shape_or_type_alone(const prt_node *node)
+{
+    return (node->op->flags & PRT_READS_SHAPES) || node->op->type_inputs != 0;
+}
+
+/* The survey can stop after the last node that gains from it. */
 static size_t count_entries_of_interest(const prt_editor *editor)
 {
     size_t count = editor->entry_count;
 
-    while (count > 0 && !(editor->entries[count - 1].node->op->flags & PRT_READS_SHAPES) &&
-           editor->entries[count - 1].node->op->type_inputs == 0)
+    while (count > 0 && !reads_shape_or_type_alone(editor->entries[count - 1].node))
         count--;
     return count;
 }
 
-static prt_status survey_graph(survey *state, const prt_graph *graph, size_t entries)
+static prt_status survey_graph(survey *state, size_t entries)
 {
     prt_editor *editor = state->editor;
+    const prt_graph *graph = editor->graph;
 
     state->settled = prt_region_allocate(&state->memory, editor->value_count, sizeof *state->settled);
     if (!state->settled)
@@ -122,16 +130,16 @@ static prt_status survey_graph(survey *state, const prt_graph *graph, size_t ent
     return PRT_OK;
 }
 
-prt_status prt_fold_declared_shapes(prt_editor *editor, const prt_graph *graph)
+prt_status prt_fold_declared_shapes(prt_editor *editor)
 {
     const prt_options *options = &editor->plan->options;
     const size_t entries = count_entries_of_interest(editor);
-    survey state = {editor, {.allocator = &options->allocator}, {.allocator = &options->allocator}, NULL};
+    survey state = {.editor = editor, .memory.allocator = &options->allocator, .tables.allocator = &options->allocator};
 
-    if (entries == 0 || options->skip_fusion || options->backend == PRT_BACKEND_REF)
+    if (entries == 0 || !prt_may_fuse(options))
         return PRT_OK;
 
-    const prt_status status = survey_graph(&state, graph, entries);
+    const prt_status status = survey_graph(&state, entries);
     prt_region_release(&state.memory);
     prt_region_release(&state.tables);
     return status;

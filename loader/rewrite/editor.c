@@ -1,13 +1,18 @@
+/* Keeps each value's producer and count of readers up to date as nodes are folded and fused, so that looking back
+ * from a node takes constant time. */
 #include "loader/rewrite/editor.h"
 
 #include <string.h>
 
 /* Parts are walked by recursion, so a file must not choose how deeply they nest. */
-enum { DEEPEST_FUSION = 32 };
+enum { MAX_FUSION_DEPTH = 32 };
 
 static size_t position_of(const prt_editor *editor, const prt_node *node)
 {
-    return editor->values[node->outputs[0]].producer;
+    const size_t position = editor->values[node->outputs[0]].producer;
+
+    PRT_ASSERT(position < editor->entry_count);
+    return position;
 }
 
 static void set_producer(prt_editor *editor, const prt_node *node, size_t position)
@@ -25,7 +30,7 @@ static void add_reads(prt_editor *editor, prt_editor_entry *entry, const prt_val
             continue;
         editor->values[values[i]].mark = editor->mark;
         editor->values[values[i]].readers++;
-        ((prt_value_id *)entry->reads)[entry->read_count++] = values[i];
+        entry->reads[entry->read_count++] = values[i];
     }
 }
 
@@ -46,16 +51,17 @@ static prt_status add_entry(prt_editor *editor, const prt_node *node)
 
 prt_status prt_editor_begin(prt_editor *editor, prt_plan *plan, const prt_graph *graph, prt_error *error)
 {
-    *editor = (prt_editor){.plan = plan, .error = error, .scratch = {.allocator = &plan->options.allocator}};
+    *editor =
+        (prt_editor){.plan = plan, .graph = graph, .error = error, .scratch = {.allocator = &plan->options.allocator}};
     editor->entries = prt_region_allocate(&editor->scratch, graph->node_count, sizeof *editor->entries);
     if (!editor->entries || !prt_reserve(&plan->options.allocator, &editor->values, &editor->value_capacity,
                                          graph->value_count, sizeof *editor->values))
         return prt_out_of_memory(error);
     for (; editor->value_count < graph->value_count; editor->value_count++)
         editor->values[editor->value_count] =
-            (prt_editor_value){.value = graph->values[editor->value_count], .producer = SIZE_MAX};
+            (prt_editor_value){.value = graph->values[editor->value_count], .producer = PRT_NO_PRODUCER};
     for (size_t i = 0; i < graph->output_count; i++)
-        editor->values[graph->outputs[i]].readers += 2; /* so that it never counts as private */
+        editor->values[graph->outputs[i]].readers += PRT_READERS_PER_OUTPUT;
     for (size_t i = 0; i < graph->node_count; i++)
         PRT_TRY(add_entry(editor, graph->nodes[i]));
     return PRT_OK;
@@ -76,13 +82,14 @@ const prt_tensor *prt_constant(const prt_editor *editor, prt_value_id value)
 
 const prt_node *prt_producer(const prt_editor *editor, prt_value_id value)
 {
-    if (value == PRT_NO_VALUE || editor->values[value].producer == SIZE_MAX)
+    if (value == PRT_NO_VALUE || editor->values[value].producer == PRT_NO_PRODUCER)
         return NULL;
 
     const prt_node *node = editor->entries[editor->values[value].producer].node;
     return node->outputs[0] == value ? node : NULL;
 }
 
+/* Whether anything reads one of the outputs from `first_output` on. */
 static bool is_read_from(const prt_editor *editor, const prt_node *node, size_t first_output)
 {
     for (size_t i = first_output; i < node->output_count; i++)
@@ -110,9 +117,7 @@ bool prt_is_data(const prt_editor *editor, prt_value_id value)
 
 void *prt_keep(prt_editor *editor, const void *object, size_t size)
 {
-    void *copy = prt_region_allocate(&editor->plan->region, 1, size);
-
-    return copy && size > 0 ? memcpy(copy, object, size) : copy;
+    return prt_region_copy(&editor->plan->region, object, size, 1);
 }
 
 prt_status prt_add_constant(prt_editor *editor, prt_type type, const prt_shape *shape, prt_value_id *value,
@@ -133,7 +138,7 @@ prt_status prt_add_constant(prt_editor *editor, prt_type type, const prt_shape *
                      sizeof *editor->values))
         return prt_out_of_memory(editor->error);
     *value = (prt_value_id)editor->value_count++;
-    editor->values[*value] = (prt_editor_value){.value = {"", kept}, .producer = SIZE_MAX};
+    editor->values[*value] = (prt_editor_value){.value = {"", kept}, .producer = PRT_NO_PRODUCER};
     return PRT_OK;
 }
 
@@ -141,9 +146,12 @@ void prt_remove_node(prt_editor *editor, const prt_node *node)
 {
     prt_editor_entry *entry = &editor->entries[position_of(editor, node)];
 
-    for (size_t i = 0; i < entry->read_count; i++)
+    PRT_ASSERT(entry->node == node);
+    for (size_t i = 0; i < entry->read_count; i++) {
+        PRT_ASSERT(editor->values[entry->reads[i]].readers > 0);
         editor->values[entry->reads[i]].readers--;
-    set_producer(editor, node, SIZE_MAX);
+    }
+    set_producer(editor, node, PRT_NO_PRODUCER);
     entry->node = NULL;
 }
 
@@ -155,29 +163,33 @@ static size_t sort_parts(const prt_editor *editor, const prt_node *const *parts,
     for (size_t i = 0; i < count; i++) {
         size_t place = 0;
 
-        while (parts[i] && place < kept && position_of(editor, sorted[place]) < position_of(editor, parts[i]))
-            place++;
-        if (!parts[i] || (place < kept && sorted[place] == parts[i]))
+        if (!parts[i])
             continue;
-        memmove(sorted + place + 1, sorted + place, (kept++ - place) * sizeof *sorted);
+        while (place < kept && position_of(editor, sorted[place]) < position_of(editor, parts[i]))
+            place++;
+        if (place < kept && sorted[place] == parts[i])
+            continue;
+        memmove(sorted + place + 1, sorted + place, (kept - place) * sizeof *sorted);
+        kept++;
         sorted[place] = parts[i];
     }
     return kept;
 }
 
+/* A fused node reads what its parts read, but for what they make. Marking their outputs first leaves those out. */
 static prt_status gather_reads(prt_editor *editor, prt_editor_entry *entry)
 {
     const prt_node *node = entry->node;
-    size_t most = 0;
+    size_t capacity = 0;
 
     editor->mark++;
     for (size_t i = 0; i < node->part_count; i++) {
-        most += editor->entries[position_of(editor, node->parts[i])].read_count;
+        capacity += editor->entries[position_of(editor, node->parts[i])].read_count;
         for (size_t output = 0; output < node->parts[i]->output_count; output++)
             if (node->parts[i]->outputs[output] != PRT_NO_VALUE)
                 editor->values[node->parts[i]->outputs[output]].mark = editor->mark;
     }
-    entry->reads = prt_region_allocate(&editor->scratch, most, sizeof *entry->reads);
+    entry->reads = prt_region_allocate(&editor->scratch, capacity, sizeof *entry->reads);
     if (!entry->reads)
         return prt_out_of_memory(editor->error);
     for (size_t i = 0; i < node->part_count; i++) {
@@ -200,7 +212,8 @@ static void inherit_from_parts(prt_node *node)
         node->opset = last->opset;
     for (size_t i = 0; i < node->part_count; i++) {
         node->min_rank = PRT_MAX(node->min_rank, node->parts[i]->min_rank);
-        node->note = node->note ? node->note : node->parts[i]->note;
+        if (!node->note)
+            node->note = node->parts[i]->note;
     }
 }
 
@@ -211,21 +224,25 @@ prt_status prt_replace(prt_editor *editor, const prt_node *proposal, const prt_n
     prt_node *node = prt_region_allocate(&editor->scratch, 1, sizeof *node);
     const prt_value_id *inputs = prt_keep(editor, proposal->inputs, input_count * sizeof *inputs);
 
+    PRT_ASSERT(proposal->op && proposal->rewrite);
     if (!sorted || !node || !inputs)
         return prt_out_of_memory(editor->error);
     *node = *proposal;
     node->inputs = inputs;
     node->parts = sorted;
     node->part_count = sort_parts(editor, parts, part_count, sorted);
+    PRT_ASSERT(node->part_count > 0);
     inherit_from_parts(node);
 
     prt_editor_entry entry = {.node = node};
     const size_t position = position_of(editor, node);
     for (size_t i = 0; i < node->part_count; i++)
         entry.depth = PRT_MAX(entry.depth, editor->entries[position_of(editor, sorted[i])].depth + 1);
-    if (entry.depth > DEEPEST_FUSION)
+    if (entry.depth > MAX_FUSION_DEPTH)
         return PRT_OK;
     PRT_TRY(gather_reads(editor, &entry));
+
+    /* From the last part back, because removing a part may leave an earlier one without readers. */
     for (size_t i = node->part_count; i-- > 0;)
         if (i + 1 == node->part_count || !is_read_from(editor, sorted[i], 0))
             prt_remove_node(editor, sorted[i]);
@@ -245,7 +262,8 @@ prt_status prt_keep_first_output(prt_editor *editor, const prt_node *node, const
 
     const size_t position = position_of(editor, node);
     prt_node *fused = (prt_node *)editor->entries[position].node;
-    set_producer(editor, fused, SIZE_MAX);
+    PRT_ASSERT(fused->part_count == 1);
+    set_producer(editor, fused, PRT_NO_PRODUCER);
     fused->output_count = 1;
     set_producer(editor, fused, position);
     return PRT_OK;

@@ -1,40 +1,50 @@
-/* A graph while it is rewritten. A rewrite is given each node in turn as its anchor, looks back from there through the
- * producers of its inputs, and proposes one node for all that it has matched. Shapes and types are unknown until bind:
- * what depends on them belongs in the proposal's shape rule or guard. */
+/* The editor holds a graph while it is rewritten, and lets a rewrite look back from a node and replace what it has
+ * matched. rewrites.c explains the idea. */
 #ifndef PRT_LOADER_REWRITE_EDITOR_H
 #define PRT_LOADER_REWRITE_EDITOR_H
 
 #include "runtime/bind/plan.h"
 
+/* The position of a value that no node makes. */
+#define PRT_NO_PRODUCER SIZE_MAX
+
+/* A graph output counts as this many readers, so that it is never private to the one node that reads it. */
+enum { PRT_READERS_PER_OUTPUT = 2 };
+
 typedef struct prt_editor_value {
     prt_value value;
-    size_t producer; /* an entry's position, or SIZE_MAX */
+    size_t producer; /* the position of the entry that makes it, or PRT_NO_PRODUCER */
     size_t readers;  /* entries that read it, and graph outputs that name it */
     bool is_shape_derived;
-    size_t mark;
+    size_t mark; /* equal to the editor's while the value is in the set that is being gathered */
 } prt_editor_value;
 
+/* One place in the order in which nodes run. Entries never move: a fused node takes the entry of its last part. */
 typedef struct prt_editor_entry {
-    const prt_node *node;      /* NULL once removed */
-    const prt_value_id *reads; /* what it or its parts take from outside, each once */
+    const prt_node *node; /* NULL once removed */
+    prt_value_id *reads;  /* what it or its parts take from outside, each once */
     size_t read_count;
     size_t depth; /* of fused nodes within one another */
 } prt_editor_entry;
 
 typedef struct prt_editor {
     prt_plan *plan;
+    const prt_graph *graph; /* for its inputs, outputs and captures; its values and nodes are the ones below */
     prt_error *error;
     prt_region scratch;
     prt_editor_value *values;
     size_t value_count, value_capacity;
     prt_editor_entry *entries;
     size_t entry_count;
-    size_t mark;
+    size_t mark; /* raising it empties the set of marked values */
 } prt_editor;
 
-/* prt_editor_end is due even after a failure. */
+/* prt_editor_end is due even after a failure. `graph` must last until then. */
 PRT_MUST_USE prt_status prt_editor_begin(prt_editor *editor, prt_plan *plan, const prt_graph *graph, prt_error *error);
 void prt_editor_end(prt_editor *editor);
+
+/* verify.c: prt_verify_graph on the graph as it now is, and a check of each value's `producer` and `readers`. */
+PRT_MUST_USE prt_status prt_verify_editor(const prt_editor *editor, prt_error *error);
 
 /* ---- Looking back. Each gives NULL for PRT_NO_VALUE, and where there is no such thing. ---- */
 
@@ -55,6 +65,15 @@ static inline prt_value_id prt_input_id(const prt_node *node, size_t index)
 
 /* Whether the node, which may be NULL, is the default domain's operator of that name, and has no epilogue. */
 bool prt_node_is(const prt_node *node, const char *name);
+
+/* Whether the node, which may be NULL, has an operator of that family. */
+static inline bool prt_node_in_family(const prt_node *node, prt_family family)
+{
+    return node && node->op->family == family;
+}
+
+/* The node's parameters as a `type`, which is its operator's own or the first member of it. */
+#define PRT_NODE_PARAMS(node, type) (PRT_ASSERT(sizeof(type) <= (node)->op->params_size), (const type *)(node)->params)
 
 /* Whether the value can change from run to run with the same shapes. */
 bool prt_is_data(const prt_editor *editor, prt_value_id value);

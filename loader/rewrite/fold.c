@@ -4,6 +4,7 @@
 #include "loader/rewrite/rewrites.h"
 #include "runtime/interface/environment.h"
 
+/* A node's outputs are shape-derived if it reads the elements of no data. */
 static void classify_outputs(prt_editor *editor, const prt_node *node)
 {
     bool is_shape_derived = prt_node_is_foldable(node);
@@ -68,15 +69,23 @@ static bool has_same_elements(const prt_tensor *a, const prt_tensor *b)
     return prt_shape_equal(&a->shape, &b->shape) && memcmp(a->data, b->data, prt_tensor_bytes(a)) == 0;
 }
 
+static bool is_short_index_list(const prt_tensor *constant)
+{
+    enum { MAX_ELEMENTS = 4 };
+
+    return constant->type == PRT_INT64 && prt_tensor_count(constant) > 0 && prt_tensor_count(constant) <= MAX_ELEMENTS;
+}
+
+/* A direct-mapped cache is enough: a collision only costs one more copy. */
 prt_status prt_share_small_constants(prt_editor *editor)
 {
-    enum { SLOTS = 127, MAX_ELEMENTS = 4 };
+    enum { SLOTS = 127 };
     const prt_tensor *recent[SLOTS] = {0};
 
     for (prt_value_id value = 0; value < editor->value_count; value++) {
         const prt_tensor *constant = prt_constant(editor, value);
 
-        if (!constant || constant->type != PRT_INT64 || prt_tensor_count(constant) - 1 >= MAX_ELEMENTS)
+        if (!constant || !is_short_index_list(constant))
             continue;
 
         uint64_t hash = constant->shape.rank;

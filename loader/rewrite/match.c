@@ -1,16 +1,26 @@
+/* Matching elementwise nodes, scalar constants and products of factors. */
 #include "loader/rewrite/match.h"
 
 #include <float.h>
 #include <math.h>
 
+prt_match prt_match_from(const prt_editor *editor, const prt_node *anchor)
+{
+    return (prt_match){.editor = editor, .parts = {anchor}, .part_count = 1};
+}
+
 bool prt_node_applies(const prt_node *node, prt_elementwise_function function)
 {
-    if (!node || node->epilogue || node->op->family != PRT_FAMILY_ELEMENTWISE)
+    if (!prt_node_in_family(node, PRT_FAMILY_ELEMENTWISE) || node->epilogue)
         return false;
 
-    const prt_elementwise_params *params = node->params;
-    return params->function == function && !(params->is_legacy && prt_function_arity(function) > 1) &&
-           (node->input_count == prt_function_arity(function) || function == PRT_CLIP);
+    const prt_elementwise_params *params = PRT_NODE_PARAMS(node, prt_elementwise_params);
+    const size_t arity = prt_function_arity(function);
+
+    /* Old opsets broadcast the second operand in a way of their own. */
+    if (params->function != function || (params->is_legacy && arity > 1))
+        return false;
+    return node->input_count == arity || function == PRT_CLIP;
 }
 
 bool prt_match_node(prt_match *match, const prt_node *node)
@@ -51,7 +61,7 @@ bool prt_match_offset(prt_match *match, prt_value_id value, double *scalar, prt_
     return false;
 }
 
-/* An exponent may be of any numeric type. Returns 0 unless it is 2 or 3. */
+/* 2 or 3 if the node is a Pow with that constant exponent, of any numeric type. Otherwise 0. */
 static size_t small_exponent(const prt_editor *editor, const prt_node *node)
 {
     const prt_tensor *exponent = prt_node_applies(node, PRT_POW) ? prt_constant(editor, node->inputs[1]) : NULL;
@@ -59,7 +69,9 @@ static size_t small_exponent(const prt_editor *editor, const prt_node *node)
     if (!exponent || exponent->shape.rank > 1 || prt_tensor_count(exponent) != 1 ||
         !prt_type_in(exponent->type, PRT_NUMERIC_TYPES))
         return 0;
-    return prt_get_double(exponent, 0) == 2 ? 2 : prt_get_double(exponent, 0) == 3 ? 3 : 0;
+
+    const double power = prt_get_double(exponent, 0);
+    return power == 2 || power == 3 ? (size_t)power : 0;
 }
 
 static bool is_product_node(const prt_match *match, const prt_node *node)
@@ -104,10 +116,12 @@ static bool multiply_by_node(prt_match *match, const prt_node *node, prt_factors
         match->min_rank = PRT_MAX(match->min_rank, prt_constant(match->editor, node->inputs[1])->shape.rank);
         return add_factor(product, node->inputs[0], small_exponent(match->editor, node));
     }
-    if (prt_node_applies(node, PRT_MUL))
-        return node->inputs[0] == node->inputs[1]
-                   ? add_factor(product, node->inputs[0], 2)
-                   : multiply_by(match, node->inputs[0], product) && multiply_by(match, node->inputs[1], product);
+    if (prt_node_applies(node, PRT_MUL)) {
+        if (node->inputs[0] == node->inputs[1])
+            return add_factor(product, node->inputs[0], 2);
+        return multiply_by(match, node->inputs[0], product) && multiply_by(match, node->inputs[1], product);
+    }
+    PRT_ASSERT(prt_node_applies(node, PRT_DIV));
     prt_match_scalar(match, node->inputs[1], &divisor);
     product->coefficient /= divisor;
     return multiply_by(match, node->inputs[0], product);
@@ -148,7 +162,9 @@ prt_status prt_replace_match(prt_editor *editor, const prt_match *match, prt_nod
 
 bool prt_match_clip_bounds(prt_match *match, const prt_node *clip, float *low, float *high)
 {
-    const prt_elementwise_params *params = clip->params;
+    PRT_ASSERT(prt_node_applies(clip, PRT_CLIP));
+
+    const prt_elementwise_params *params = PRT_NODE_PARAMS(clip, prt_elementwise_params);
     prt_match bounds = {.editor = match->editor}; /* they do not broadcast, so their ranks do not count */
     double values[2] = {params->alpha, params->beta};
 

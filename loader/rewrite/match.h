@@ -22,10 +22,13 @@ typedef struct prt_factors {
     size_t count;
 } prt_factors;
 
+/* A match that holds just `anchor`. */
+prt_match prt_match_from(const prt_editor *editor, const prt_node *anchor);
+
 /* Whether the node, which may be NULL, applies just that function to as many inputs as it takes, as NumPy would. */
 bool prt_node_applies(const prt_node *node, prt_elementwise_function function);
 
-/* False for NULL, or when the match is full. */
+/* Adds the node to the match. False for NULL, or when the match is full. */
 bool prt_match_node(prt_match *match, const prt_node *node);
 
 /* The value's private producer, if it applies the function; else NULL. */

@@ -1,32 +1,75 @@
+/* The rewriter folds constants and fuses nodes. It runs once for a plan, before any shape is known.
+ *
+ * A rewrite is a function that is called for each node in turn, in the order in which nodes run. It takes that node as
+ * the anchor, the last node of its pattern, and looks back through the producers of its inputs. It usually steps only
+ * onto a private producer, whose result nothing else reads. If the pattern matches, it calls prt_replace.
+ *
+ * prt_replace does not discard the matched nodes. It proposes one fused node, which keeps them as its parts and takes
+ * the anchor's place and outputs. A later anchor can match the fused node in its turn, so fusions grow a node at a
+ * time:
+ *
+ *     in the file                      after batch normalization       after epilogue
+ *     c = Conv(x, w)
+ *     n = BatchNormalization(c, ...)   n = Conv(x, w', b')
+ *                                          parts: c, n
+ *     y = Relu(n)                      y = Relu(n)                     y = Conv(x, w', b') with Relu
+ *                                                                          parts: n (parts: c, n), y
+ *
+ * The binder decides later, when it has shapes. It runs the fused node as one step if the node's shape rule and guard
+ * accept them and a backend claims it. Otherwise it runs the parts, which are tried in the same way. So a rewrite needs
+ * no shapes to be sound: what it assumes about them goes in the guard. And each step can name the file's nodes.
+ *
+ * Each rewrite is one pass over the graph, and the passes run once, in the order of the table below. Builds with
+ * assertions verify the graph after each. */
 #include "loader/rewrite/rewrites.h"
 
 #include "kernels/ops/registry.h"
+#include "loader/graph/verify.h"
 
-/* Each is one pass over the graph. Patterns come before the epilogues, which would take their nodes. */
+typedef struct pass {
+    prt_rewrite *rewrite; /* NULL if this build lacks its operators */
+    const char *name;     /* for the verifier */
+} pass;
+
 // clang-format off
-static prt_rewrite *const passes[] = {
-    prt_fold_keeping_quantized,
-    PRT_IF_BUILT(DEQUANTIZE, prt_fuse_quantized),
-    PRT_IF_BUILT(DEQUANTIZE, prt_fuse_dequantized),
-    PRT_IF_BUILT(DYNAMIC_QUANTIZE, prt_fuse_dynamic_product),
-    PRT_IF_BUILT(RECURRENT, prt_dequantize_lstm),
-    prt_fold_constants,
-    prt_drop_unread_outputs,
-    PRT_IF_BUILT(MATMUL, prt_lower_einsum),
-    PRT_IF_BUILT(PAD, prt_fold_padding),
-    PRT_IF_BUILT(BATCH_NORMALIZATION, prt_fold_batch_normalization),
-    PRT_IF_BUILT(BATCH_NORMALIZATION, prt_lower_image_scaler),
-    PRT_IF_BUILT(LAYER_NORMALIZATION, prt_fuse_layer_normalization),
-    prt_fuse_activation,
-    PRT_IF_BUILT(ATTENTION, prt_fuse_attention),
-    PRT_IF_BUILT(ATTENTION, prt_fuse_attention_factors),
-    prt_fuse_epilogue,
-    prt_fuse_axis_length,
-    PRT_IF_BUILT(CONV_BLOCK, prt_fuse_conv_block),
+#define NAME_OF(rewrite) (PRT_ASSERTIONS_ARE_ON ? #rewrite : NULL)
+#define PASS(rewrite) {rewrite, NAME_OF(rewrite)}
+#define PASS_IF_BUILT(family, rewrite) {PRT_IF_BUILT(family, rewrite), NAME_OF(rewrite)}
+
+/* Quantized patterns come before DequantizeLinear is folded, and all patterns come before the epilogues, which would
+ * take their elementwise nodes. */
+static const pass passes[] = {
+    PASS(prt_fold_keeping_quantized),
+    PASS_IF_BUILT(DEQUANTIZE, prt_fuse_quantized),
+    PASS_IF_BUILT(DEQUANTIZE, prt_fuse_dequantized),
+    PASS_IF_BUILT(DYNAMIC_QUANTIZE, prt_fuse_dynamic_gemm),
+    PASS_IF_BUILT(RECURRENT, prt_dequantize_lstm),
+    PASS(prt_fold_constants),
+    PASS(prt_drop_unread_outputs),
+    PASS_IF_BUILT(MATMUL, prt_lower_einsum),
+    PASS_IF_BUILT(PAD, prt_fold_padding),
+    PASS_IF_BUILT(BATCH_NORMALIZATION, prt_fold_batch_normalization),
+    PASS_IF_BUILT(BATCH_NORMALIZATION, prt_lower_image_scaler),
+    PASS_IF_BUILT(LAYER_NORMALIZATION, prt_fuse_layer_normalization),
+    PASS(prt_fuse_activation),
+    PASS_IF_BUILT(ATTENTION, prt_fuse_attention),
+    PASS_IF_BUILT(ATTENTION, prt_fuse_attention_factors),
+    PASS(prt_fuse_epilogue),
+    PASS(prt_fuse_axis_length),
+    PASS_IF_BUILT(CONV_BLOCK, prt_fuse_conv_block),
 };
 // clang-format on
 
-static prt_status run_pass(prt_editor *editor, prt_rewrite *rewrite)
+static void assert_valid(const prt_editor *editor, const char *pass_name)
+{
+    if (PRT_ASSERTIONS_ARE_ON) {
+        prt_error error;
+
+        prt_stop_at_fault(prt_verify_editor(editor, &error), &error, pass_name);
+    }
+}
+
+prt_status prt_run_pass(prt_editor *editor, prt_rewrite *rewrite, const char *name)
 {
     for (size_t i = 0; i < editor->entry_count; i++) {
         const prt_node *anchor = editor->entries[i].node;
@@ -37,17 +80,17 @@ static prt_status run_pass(prt_editor *editor, prt_rewrite *rewrite)
             return status;
         }
     }
+    assert_valid(editor, name);
     return PRT_OK;
 }
 
 prt_status prt_rewrite_graph(prt_editor *editor)
 {
-    const prt_options *options = &editor->plan->options;
-
-    if (options->skip_fusion || options->backend == PRT_BACKEND_REF)
-        return run_pass(editor, prt_fold_constants);
+    assert_valid(editor, "adding image inputs and folding declared shapes");
+    if (!prt_may_fuse(&editor->plan->options))
+        return prt_run_pass(editor, prt_fold_constants, NAME_OF(prt_fold_constants));
     for (size_t i = 0; i < PRT_COUNT(passes); i++)
-        if (passes[i])
-            PRT_TRY(run_pass(editor, passes[i]));
+        if (passes[i].rewrite)
+            PRT_TRY(prt_run_pass(editor, passes[i].rewrite, passes[i].name));
     return prt_share_small_constants(editor);
 }

@@ -6,47 +6,60 @@
 
 typedef prt_status prt_rewrite(prt_editor *editor, const prt_node *anchor);
 
-/* Folds constants and, unless the options forbid it, applies all the others in their order. */
+/* ---- rewrites.c ---- */
+
+/* The reference backend runs the graph as written, but for folded constants. */
+static inline bool prt_may_fuse(const prt_options *options)
+{
+    return !options->skip_fusion && options->backend != PRT_BACKEND_REF;
+}
+
+/* Folds constants and, if the options allow fusion, applies all the other rewrites in their order. */
 PRT_MUST_USE prt_status prt_rewrite_graph(prt_editor *editor);
 
-/* fold.c. The first leaves DequantizeLinear alone, so that its weights can stay 8-bit. */
+/* Gives `rewrite` each node as its anchor. With assertions on, a fault in the result aborts and reports `name`. */
+PRT_MUST_USE prt_status prt_run_pass(prt_editor *editor, prt_rewrite *rewrite, const char *name);
+
+/* ---- fold.c ---- */
+
+/* The first leaves DequantizeLinear alone, so that its weights can stay 8-bit. */
 prt_rewrite prt_fold_keeping_quantized, prt_fold_constants;
 
-/* Makes constants of a node's outputs, unless it fails. An input whose elements it never reads may lack them. */
+/* Makes constants of a node's outputs, unless the node fails. An input whose elements it never reads may lack them. */
 PRT_MUST_USE prt_status prt_fold_node(prt_editor *editor, const prt_node *node, const prt_tensor **inputs);
 
-/* declared_shapes.c. For the main graph alone, whose inputs are held to their declarations, before any other pass. */
-PRT_MUST_USE prt_status prt_fold_declared_shapes(prt_editor *editor, const prt_graph *graph);
-
-/* Exporters write the same few axes and indices hundreds of times. One aligned copy of each saves binding, which finds
- * the caches cold after a run, most of its misses. */
+/* Exporters write the same few axes and indices hundreds of times. Binding reads them all, with caches that are cold
+ * after a run, so it saves most of its misses if equal ones share one aligned copy. */
 PRT_MUST_USE prt_status prt_share_small_constants(prt_editor *editor);
 
-/* qdq.c: operators between DequantizeLinear and QuantizeLinear, and then those after a DequantizeLinear alone. */
-prt_rewrite prt_fuse_quantized, prt_fuse_dequantized;
+/* ---- declared_shapes.c ---- */
 
-/* dynamic_quantization.c */
-prt_rewrite prt_fuse_dynamic_product, prt_dequantize_lstm;
+/* Only for the main graph, whose inputs are held to their declarations. It must come before any other pass. */
+PRT_MUST_USE prt_status prt_fold_declared_shapes(prt_editor *editor);
 
-/* unread_outputs.c */
+/* ---- unread_outputs.c ---- */
+
 prt_rewrite prt_drop_unread_outputs;
 
-/* einsum.c */
-prt_rewrite prt_lower_einsum;
+/* ---- quantized/ ---- */
 
-/* image_scaler.c */
-prt_rewrite prt_lower_image_scaler;
+prt_rewrite prt_fuse_quantized;   /* an operator between DequantizeLinear and QuantizeLinear */
+prt_rewrite prt_fuse_dequantized; /* one that is left after a DequantizeLinear alone */
+prt_rewrite prt_fuse_dynamic_gemm;
+prt_rewrite prt_dequantize_lstm;
 
-/* axis_length.c */
+/* ---- fuse/: each is in the file of its name ---- */
+
+prt_rewrite prt_fuse_activation;
+prt_rewrite prt_fuse_attention;
+prt_rewrite prt_fuse_attention_factors;
 prt_rewrite prt_fuse_axis_length;
-
-/* convolution.c */
-prt_rewrite prt_fold_padding, prt_fold_batch_normalization;
-
-/* activations.c, layer_normalization.c, attention.c, epilogue.c */
-prt_rewrite prt_fuse_activation, prt_fuse_layer_normalization, prt_fuse_attention, prt_fuse_epilogue;
-
-/* attention_factors.c, conv_block.c */
-prt_rewrite prt_fuse_attention_factors, prt_fuse_conv_block;
+prt_rewrite prt_fold_batch_normalization;
+prt_rewrite prt_fuse_conv_block;
+prt_rewrite prt_lower_einsum;
+prt_rewrite prt_fuse_epilogue;
+prt_rewrite prt_lower_image_scaler;
+prt_rewrite prt_fuse_layer_normalization;
+prt_rewrite prt_fold_padding;
 
 #endif

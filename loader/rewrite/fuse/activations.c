@@ -9,6 +9,7 @@
 typedef bool gate_matcher(prt_match *match, double coefficient, prt_value_id x, prt_value_id gate,
                           prt_elementwise_params *function);
 
+/* x * Sigmoid(alpha * x) */
 static bool match_swish(prt_match *match, double coefficient, prt_value_id x, prt_value_id gate,
                         prt_elementwise_params *function)
 {
@@ -21,6 +22,7 @@ static bool match_swish(prt_match *match, double coefficient, prt_value_id x, pr
     return prt_is_power(&argument, argument.coefficient, x, 1);
 }
 
+/* x * HardSigmoid(x) */
 static bool match_hard_sigmoid(prt_match *match, double coefficient, prt_value_id x, prt_value_id gate,
                                prt_elementwise_params *function)
 {
@@ -28,7 +30,7 @@ static bool match_hard_sigmoid(prt_match *match, double coefficient, prt_value_i
 
     if (coefficient != 1 || !sigmoid || sigmoid->inputs[0] != x)
         return false;
-    *function = *(const prt_elementwise_params *)sigmoid->params;
+    *function = *PRT_NODE_PARAMS(sigmoid, prt_elementwise_params);
     function->function = PRT_HARD_SWISH;
     return true;
 }
@@ -43,8 +45,11 @@ static bool match_shifted_clip(prt_match *match, double coefficient, prt_value_i
     double offset;
 
     *function = (prt_elementwise_params){.function = PRT_HARD_SWISH, .alpha = 1.0F / 6, .beta = 0.5F};
-    return prt_is_nearly(coefficient, 1.0 / 6) && clip && prt_match_clip_bounds(match, clip, &low, &high) && low == 0 &&
-           high == 6 && prt_match_offset(match, clip->inputs[0], &offset, &shifted) && offset == 3 && shifted == x;
+    if (!prt_is_nearly(coefficient, 1.0 / 6) || !clip)
+        return false;
+    if (!prt_match_clip_bounds(match, clip, &low, &high) || low != 0 || high != 6)
+        return false;
+    return prt_match_offset(match, clip->inputs[0], &offset, &shifted) && offset == 3 && shifted == x;
 }
 
 /* Matches coefficient * (1 + curve(argument)) with a coefficient of one half. */
@@ -61,6 +66,7 @@ static bool match_half_curve(prt_match *match, double coefficient, prt_value_id 
     return node && prt_match_product(match, node->inputs[0], argument);
 }
 
+/* x * (1 + Erf(x / sqrt(2))) / 2 */
 static bool match_gelu(prt_match *match, double coefficient, prt_value_id x, prt_value_id gate,
                        prt_elementwise_params *function)
 {
@@ -70,6 +76,7 @@ static bool match_gelu(prt_match *match, double coefficient, prt_value_id x, prt
     return match_half_curve(match, coefficient, gate, PRT_ERF, &argument) && prt_is_power(&argument, M_SQRT1_2, x, 1);
 }
 
+/* x * (1 + Tanh(sqrt(2 / pi) * (x + 0.044715 * x ^ 3))) / 2 */
 static bool match_gelu_tanh(prt_match *match, double coefficient, prt_value_id x, prt_value_id gate,
                             prt_elementwise_params *function)
 {
@@ -81,8 +88,11 @@ static bool match_gelu_tanh(prt_match *match, double coefficient, prt_value_id x
         return false;
 
     const prt_node *sum = prt_match_function(match, argument.factors[0], PRT_ADD);
-    return sum && (sum->inputs[0] == x || sum->inputs[1] == x) &&
-           prt_match_product(match, sum->inputs[sum->inputs[0] == x], &cube) && prt_is_power(&cube, 0.044715, x, 3);
+    if (!sum || (sum->inputs[0] != x && sum->inputs[1] != x))
+        return false;
+
+    const prt_value_id cubic_term = sum->inputs[0] == x ? sum->inputs[1] : sum->inputs[0];
+    return prt_match_product(match, cubic_term, &cube) && prt_is_power(&cube, 0.044715, x, 3);
 }
 
 static bool is_float32(const prt_call *call)
@@ -105,20 +115,25 @@ prt_status prt_fuse_activation(prt_editor *editor, const prt_node *anchor)
 
     if (!prt_match_product_at(&outer, anchor, &product) || product.count != 2)
         return PRT_OK;
-    for (size_t trial = 0; trial < 2 * PRT_COUNT(forms); trial++) {
-        const prt_value_id x = product.factors[trial % 2], gate = product.factors[1 - trial % 2];
-        prt_node proposal = {.op = prt_find_operator(PRT_DOMAIN_onnx, forms[trial / 2].operator_name),
-                             .inputs = &x,
-                             .input_count = 1,
-                             .rewrite = "activation",
-                             .guard = is_float32};
-        prt_elementwise_params function;
-        prt_match match = outer;
+    for (size_t form = 0; form < PRT_COUNT(forms); form++) {
+        const prt_operator *op = prt_find_operator(PRT_DOMAIN_onnx, forms[form].operator_name);
 
-        if (!proposal.op || !forms[trial / 2].matches(&match, product.coefficient, x, gate, &function))
-            continue;
-        proposal.params = prt_keep(editor, &function, sizeof function);
-        return prt_replace_match(editor, &match, &proposal);
+        for (size_t side = 0; op && side < 2; side++) {
+            const prt_value_id x = product.factors[side], gate = product.factors[1 - side];
+            prt_elementwise_params function;
+            prt_match match = outer;
+
+            if (!forms[form].matches(&match, product.coefficient, x, gate, &function))
+                continue;
+
+            prt_node proposal = {.op = op,
+                                 .params = prt_keep(editor, &function, sizeof function),
+                                 .inputs = &x,
+                                 .input_count = 1,
+                                 .rewrite = "activation",
+                                 .guard = is_float32};
+            return prt_replace_match(editor, &match, &proposal);
+        }
     }
     return PRT_OK;
 }

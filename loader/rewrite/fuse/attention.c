@@ -1,4 +1,4 @@
-/* MatMul(Softmax(MatMul(Q, K) * scale + mask), V), where the scale and the mask are optional. */
+/* Fusing attention: MatMul(Softmax(MatMul(Q, K) * scale + mask), V), where the scale and the mask are optional. */
 #include "kernels/ops/attention/scaled_attention.h"
 
 #include "kernels/ops/normalization/softmax.h"
@@ -14,20 +14,22 @@ typedef struct attention {
 
 static bool match_scores(attention *found, prt_value_id value)
 {
-    const prt_node *product = prt_private_producer(found->match.editor, value);
+    const prt_node *matmul = prt_private_producer(found->match.editor, value);
 
-    if (!prt_node_is(product, "MatMul"))
+    if (!prt_node_is(matmul, "MatMul"))
         return false;
-    found->inputs[PRT_ATTENTION_QUERY] = product->inputs[0];
-    found->inputs[PRT_ATTENTION_KEY] = product->inputs[1];
-    return prt_match_node(&found->match, product);
+    found->inputs[PRT_ATTENTION_QUERY] = matmul->inputs[0];
+    found->inputs[PRT_ATTENTION_KEY] = matmul->inputs[1];
+    return prt_match_node(&found->match, matmul);
 }
 
 /* Matches function(inner, operand), or either way round if it commutes, and makes the operand input `input`. */
 static bool match_around(attention *found, prt_value_id value, prt_elementwise_function function, size_t input,
                          bool (*match_inner)(attention *, prt_value_id))
 {
-    for (size_t side = 0; side < (function == PRT_DIV ? 1 : 2); side++) {
+    const size_t sides = function == PRT_DIV ? 1 : 2;
+
+    for (size_t side = 0; side < sides; side++) {
         attention trial = *found;
         const prt_node *node = prt_match_function(&trial.match, value, function);
 
@@ -53,12 +55,14 @@ static const prt_node *find_softmax(const prt_node *fused)
 
     while ((*part)->op->family != PRT_FAMILY_SOFTMAX)
         part++;
+    PRT_ASSERT(part < fused->parts + fused->part_count);
     return *part;
 }
 
 static bool is_along_last_axis(const prt_call *call)
 {
-    const int64_t axis = ((const prt_softmax_params *)find_softmax(call->node)->params)->axis;
+    const prt_node *softmax = find_softmax(call->node);
+    const int64_t axis = PRT_NODE_PARAMS(softmax, prt_softmax_params)->axis;
     const prt_tensor *scale = prt_input(call, PRT_ATTENTION_SCALE);
     const size_t rank = call->outputs[0]->shape.rank;
 
@@ -72,8 +76,13 @@ prt_status prt_fuse_attention(prt_editor *editor, const prt_node *anchor)
     if (!softmax || !prt_node_is(softmax, "Softmax") || anchor->inputs[0] == anchor->inputs[1])
         return PRT_OK;
 
-    attention found = {.match = {editor, {anchor, softmax}, 2, 0},
-                       .inputs = {PRT_NO_VALUE, PRT_NO_VALUE, anchor->inputs[1], PRT_NO_VALUE, PRT_NO_VALUE}};
+    attention found = {.match = prt_match_from(editor, anchor),
+                       .inputs = {[PRT_ATTENTION_QUERY] = PRT_NO_VALUE,
+                                  [PRT_ATTENTION_KEY] = PRT_NO_VALUE,
+                                  [PRT_ATTENTION_VALUE] = anchor->inputs[1],
+                                  [PRT_ATTENTION_SCALE] = PRT_NO_VALUE,
+                                  [PRT_ATTENTION_MASK] = PRT_NO_VALUE}};
+    prt_match_node(&found.match, softmax);
     if (!match_around(&found, softmax->inputs[0], PRT_ADD, PRT_ATTENTION_MASK, match_scaled_scores) &&
         !match_scaled_scores(&found, softmax->inputs[0]))
         return PRT_OK;

@@ -1,31 +1,34 @@
-/* PyTorch writes attention's scale as a Mul on Q and another on K, each a pass over memory. They join the attention. */
+/* PyTorch writes attention's scale as a Mul on Q and another on K, each a pass over memory. This makes the two factors
+ * inputs of the fused attention. */
 #include <string.h>
 
 #include "kernels/ops/attention/scaled_attention.h"
 #include "loader/rewrite/match.h"
 #include "loader/rewrite/rewrites.h"
 
-/* The attention is the last part, and has the same output. */
+/* The guard of the attention without factors, which is the last part and has the same output. */
 static bool attention_agrees(const prt_call *call)
 {
     prt_call inner = *call;
 
     inner.node = call->node->parts[call->node->part_count - 1];
+    PRT_ASSERT(inner.node->guard);
     return inner.node->guard(&inner);
 }
 
-/* Only a Mul of a view: any other can be its producer's epilogue. */
+/* If `*operand` is a view times something that is not data, splits it into the two. A Mul of anything but a view is
+ * left alone, because it can become its producer's epilogue. */
 static void take_factor(prt_match *match, prt_value_id *operand, prt_value_id *factor)
 {
-    const prt_node *product = prt_private_producer(match->editor, *operand);
+    const prt_node *mul = prt_private_producer(match->editor, *operand);
 
-    for (size_t side = 0; side < 2 && prt_node_applies(product, PRT_MUL); side++) {
-        const prt_node *source = prt_producer(match->editor, product->inputs[side]);
+    for (size_t side = 0; side < 2 && prt_node_applies(mul, PRT_MUL); side++) {
+        const prt_node *source = prt_producer(match->editor, mul->inputs[side]);
 
-        if (source && source->op->view && prt_is_data(match->editor, product->inputs[side]) &&
-            !prt_is_data(match->editor, product->inputs[1 - side]) && prt_match_node(match, product)) {
-            *operand = product->inputs[side];
-            *factor = product->inputs[1 - side];
+        if (source && source->op->view && prt_is_data(match->editor, mul->inputs[side]) &&
+            !prt_is_data(match->editor, mul->inputs[1 - side]) && prt_match_node(match, mul)) {
+            *operand = mul->inputs[side];
+            *factor = mul->inputs[1 - side];
         }
     }
 }
@@ -41,12 +44,13 @@ static size_t count_reads(const prt_node *node, prt_value_id value)
 
 prt_status prt_fuse_attention_factors(prt_editor *editor, const prt_node *anchor)
 {
+    /* Only what prt_fuse_attention has made. */
     if (anchor->op->family != PRT_FAMILY_ATTENTION || anchor->input_count != PRT_ATTENTION_QUERY_FACTOR ||
         !anchor->guard)
         return PRT_OK;
 
     prt_value_id inputs[PRT_ATTENTION_KEY_FACTOR + 1];
-    prt_match match = {editor, {anchor}, 1, 0};
+    prt_match match = prt_match_from(editor, anchor);
     prt_node proposal = *anchor;
 
     memcpy(inputs, anchor->inputs, anchor->input_count * sizeof *inputs);

@@ -16,6 +16,7 @@ static bool read_integer(const prt_editor *editor, prt_value_id value, size_t ra
     return true;
 }
 
+/* Whether that input is the constant list [expected]. */
 static bool has_list_of(const prt_editor *editor, const prt_node *node, size_t input, int64_t expected)
 {
     int64_t found;
@@ -23,7 +24,32 @@ static bool has_list_of(const prt_editor *editor, const prt_node *node, size_t i
     return read_integer(editor, prt_input_id(node, input), 1, &found) && found == expected;
 }
 
-/* Gather(lengths, index), or Squeeze(Slice(lengths, index, index + 1)). Gives the node that reads the lengths. */
+/* The end of the range that holds just `index`. */
+static int64_t end_after(int64_t index)
+{
+    return index == -1 ? INT64_MAX : index + 1;
+}
+
+/* Gather(lengths, index), whose only attribute is its axis. */
+static bool gathers_element(const prt_editor *editor, const prt_node *gather, int64_t *index)
+{
+    const bool is_along_axis_0 = gather->attribute_count == 0 || gather->attributes[0].ints[0] == 0;
+
+    return is_along_axis_0 && read_integer(editor, gather->inputs[1], 0, index);
+}
+
+/* Slice(lengths, [index], [index + 1]), perhaps with the axes [0], and without steps. */
+static bool slices_element(const prt_editor *editor, const prt_node *slice, int64_t *index)
+{
+    enum { STARTS = 1, ENDS, AXES, STEPS };
+
+    if (slice->input_count > STEPS || (slice->input_count > AXES && !has_list_of(editor, slice, AXES, 0)))
+        return false;
+    return read_integer(editor, prt_input_id(slice, STARTS), 1, index) && *index < PRT_MAX_RANK &&
+           has_list_of(editor, slice, ENDS, end_after(*index));
+}
+
+/* Matches such a Gather, or a Squeeze of such a Slice. Gives the node that reads the lengths, or NULL. */
 static const prt_node *match_element(prt_match *match, const prt_node *node, int64_t *index)
 {
     const prt_editor *editor = match->editor;
@@ -31,19 +57,14 @@ static const prt_node *match_element(prt_match *match, const prt_node *node, int
     if (!prt_match_node(match, node))
         return NULL;
     if (prt_node_is(node, "Gather"))
-        return (node->attribute_count == 0 || node->attributes[0].ints[0] == 0) &&
-                       read_integer(editor, node->inputs[1], 0, index)
-                   ? node
-                   : NULL;
+        return gathers_element(editor, node, index) ? node : NULL;
     if (!prt_node_is(node, "Squeeze") || !has_list_of(editor, node, 1, 0))
         return NULL;
 
     const prt_node *slice = prt_producer(editor, node->inputs[0]);
-    if (!prt_match_node(match, slice) || !prt_node_is(slice, "Slice") || slice->input_count > 4 ||
-        !read_integer(editor, prt_input_id(slice, 1), 1, index) || *index >= PRT_MAX_RANK ||
-        (slice->input_count == 4 && !has_list_of(editor, slice, 3, 0)))
+    if (!prt_match_node(match, slice) || !prt_node_is(slice, "Slice"))
         return NULL;
-    return has_list_of(editor, slice, 2, *index == -1 ? INT64_MAX : *index + 1) ? slice : NULL;
+    return slices_element(editor, slice, index) ? slice : NULL;
 }
 
 /* An index out of range gives no length, and is left to the parts to report. */
@@ -54,7 +75,7 @@ static bool gives_one_length(const prt_call *call)
 
 prt_status prt_fuse_axis_length(prt_editor *editor, const prt_node *anchor)
 {
-    prt_match match = {editor, {anchor}, 1, 0};
+    prt_match match = prt_match_from(editor, anchor);
     int64_t index = 0;
 
     if (!prt_node_is(anchor, "Unsqueeze") || !has_list_of(editor, anchor, 1, 0))
@@ -66,9 +87,9 @@ prt_status prt_fuse_axis_length(prt_editor *editor, const prt_node *anchor)
         index >= PRT_MAX_RANK)
         return PRT_OK;
 
-    const int64_t end = index == -1 ? INT64_MAX : index + 1;
-    const prt_attribute range[] = {{"start", PRT_ATTRIBUTE_INT, 1, {.ints = &index}},
-                                   {"end", PRT_ATTRIBUTE_INT, 1, {.ints = &end}}};
+    const int64_t end = end_after(index);
+    const prt_attribute range[] = {{.name = "start", .type = PRT_ATTRIBUTE_INT, .count = 1, .ints = &index},
+                                   {.name = "end", .type = PRT_ATTRIBUTE_INT, .count = 1, .ints = &end}};
     prt_node proposal = *shape;
     proposal.opset = FIRST_OPSET_WITH_RANGE;
     proposal.attributes = range;

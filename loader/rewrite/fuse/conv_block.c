@@ -1,4 +1,5 @@
-/* Joining a depthwise convolution with its neighbours, so that a backend may run them line by line. */
+/* Joining a depthwise convolution with the convolutions before and after it into a ConvBlock, so that a backend may run
+ * them row by row. */
 #include "kernels/ops/conv/conv_block.h"
 
 #include <string.h>
@@ -7,18 +8,18 @@
 
 typedef enum layer_kind { NO_LAYER, DENSE, POINTWISE, DEPTHWISE } layer_kind;
 
-typedef struct block {
+typedef struct layers {
     prt_conv_block_params params;
     prt_value_id inputs[1 + 2 * PRT_MAX_CONV_BLOCK_LAYERS + PRT_MAX_STAGES];
-} block;
+} layers;
 
 static layer_kind kind_of(const prt_editor *editor, const prt_node *node)
 {
-    if (!node || node->op->family != PRT_FAMILY_CONV)
+    if (!prt_node_in_family(node, PRT_FAMILY_CONV))
         return NO_LAYER;
 
     const prt_tensor *weights = prt_constant(editor, node->inputs[PRT_CONV_WEIGHTS]);
-    const int64_t groups = ((const prt_conv_params *)node->params)->groups;
+    const int64_t groups = PRT_NODE_PARAMS(node, prt_conv_params)->groups;
 
     if (!weights || weights->type != PRT_FLOAT32 || weights->shape.rank != 4 || !prt_is_data(editor, node->outputs[0]))
         return NO_LAYER;
@@ -27,36 +28,43 @@ static layer_kind kind_of(const prt_editor *editor, const prt_node *node)
     return weights->shape.dims[0] == groups && weights->shape.dims[1] == 1 ? DEPTHWISE : NO_LAYER;
 }
 
-static void add_layer(block *found, const prt_node *conv)
+static void add_layer(layers *found, const prt_node *conv)
 {
     const size_t layer = found->params.count++;
 
+    PRT_ASSERT(layer < PRT_MAX_CONV_BLOCK_LAYERS);
     if (layer == 0)
         found->inputs[0] = conv->inputs[PRT_CONV_INPUT];
-    found->params.layers[layer] = conv->params;
+    found->params.layers[layer] = PRT_NODE_PARAMS(conv, prt_conv_params);
     found->params.epilogues[layer] = conv->epilogue;
     found->inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)] = conv->inputs[PRT_CONV_WEIGHTS];
     found->inputs[prt_conv_block_input(layer, PRT_CONV_BIAS)] = prt_input_id(conv, PRT_CONV_BIAS);
 }
 
-/* Fills in the layers before the anchor. */
-static bool match_earlier(const prt_editor *editor, const prt_node *earlier, layer_kind last, block *found)
+/* A depthwise layer follows a dense or pointwise one, and a pointwise layer follows a depthwise one. */
+static bool can_follow(layer_kind earlier, layer_kind later)
 {
-    const layer_kind kind = kind_of(editor, earlier);
+    if (later == DEPTHWISE)
+        return earlier == DENSE || earlier == POINTWISE;
+    return later == POINTWISE && earlier == DEPTHWISE;
+}
 
+/* Fills in the layers before the anchor, which is of the kind `last`. */
+static bool match_earlier(const prt_editor *editor, const prt_node *earlier, layer_kind last, layers *found)
+{
     if (last == POINTWISE && earlier->op == &prt_operator_internal_ConvBlock) {
-        found->params = *(const prt_conv_block_params *)earlier->params;
+        found->params = *PRT_NODE_PARAMS(earlier, prt_conv_block_params);
         memcpy(found->inputs, earlier->inputs, earlier->input_count * sizeof *found->inputs);
         return found->params.depthwise == found->params.count - 1;
     }
-    if (last == DEPTHWISE ? kind != DENSE && kind != POINTWISE : last != POINTWISE || kind != DEPTHWISE)
+    if (!can_follow(kind_of(editor, earlier), last))
         return false;
-    found->params.depthwise = last == DEPTHWISE;
+    found->params.depthwise = last == DEPTHWISE ? 1 : 0;
     add_layer(found, earlier);
     return true;
 }
 
-/* The value between the two vanishes, so nothing else of the anchor may be it. */
+/* The value between two layers is never stored, so the later layer may read it only as its input 0. */
 static bool reads_input_once(const prt_node *node)
 {
     for (size_t index = 1; index < node->input_count + node->extra_count; index++)
@@ -69,7 +77,7 @@ prt_status prt_fuse_conv_block(prt_editor *editor, const prt_node *anchor)
 {
     const layer_kind last = kind_of(editor, anchor);
     const prt_node *earlier = last == NO_LAYER ? NULL : prt_private_producer(editor, anchor->inputs[PRT_CONV_INPUT]);
-    block found = {0};
+    layers found = {0};
 
     if (!earlier || earlier->extra_count > 0 || !reads_input_once(anchor) ||
         !match_earlier(editor, earlier, last, &found))

@@ -1,4 +1,4 @@
-/* An Einsum that is a matrix product runs as one, on every backend. */
+/* An Einsum that is a batched matrix multiplication runs as a MatMul, on every backend. */
 #include "kernels/ops/linalg/einsum.h"
 
 #include "loader/rewrite/rewrites.h"
@@ -7,7 +7,11 @@ prt_status prt_lower_einsum(prt_editor *editor, const prt_node *anchor)
 {
     prt_stacked_matmul_params params;
 
-    for (size_t first = 0; first < 2 && prt_node_is(anchor, "Einsum"); first++) {
+    if (!prt_node_is(anchor, "Einsum"))
+        return PRT_OK;
+
+    /* Either input may be the left operand. */
+    for (size_t first = 0; first < 2; first++) {
         if (!prt_einsum_is_matmul(anchor, first, &params) || anchor->inputs[1] == PRT_NO_VALUE)
             continue;
 

@@ -6,40 +6,47 @@
 #include "loader/rewrite/match.h"
 #include "loader/rewrite/rewrites.h"
 
-enum { MAX_OWN_INPUTS = 5 };
+enum { MAX_OWN_INPUTS = 5, MAX_ELEMENTWISE_INPUTS = 3 };
 
-/* How much a producer gains from an epilogue; 0 if it cannot have one. */
-static int suitability(const prt_editor *editor, const prt_node *base)
+/* How much a producer gains from an epilogue. */
+typedef enum gain { CANNOT_HAVE_ONE, GAINS_SOME, GAINS_MOST } gain;
+
+static gain gain_of(const prt_editor *editor, const prt_node *base)
 {
-    if (!base || base->output_count != 1 || base->input_count > MAX_OWN_INPUTS ||
-        !prt_is_data(editor, base->outputs[0]) || (base->epilogue && base->epilogue->count == PRT_MAX_STAGES))
-        return 0;
+    if (!base || base->output_count != 1 || base->input_count > MAX_OWN_INPUTS)
+        return CANNOT_HAVE_ONE;
+    if (!prt_is_data(editor, base->outputs[0]) || (base->epilogue && base->epilogue->count == PRT_MAX_STAGES))
+        return CANNOT_HAVE_ONE;
     switch (base->op->family) {
     case PRT_FAMILY_CONV:
     case PRT_FAMILY_CONV_TRANSPOSE:
     case PRT_FAMILY_MATMUL:
-        return 2;
+        return GAINS_MOST;
     case PRT_FAMILY_BATCH_NORMALIZATION:
-        return 1;
+        return GAINS_SOME;
     case PRT_FAMILY_ELEMENTWISE:
-        return base->input_count <= 3;
+        return base->input_count <= MAX_ELEMENTWISE_INPUTS ? GAINS_SOME : CANNOT_HAVE_ONE;
     default:
-        return 0;
+        return CANNOT_HAVE_ONE;
     }
 }
 
-/* Of two equal candidates the later is taken, so that the other's result is ready when it runs. */
+/* The producer of one of the anchor's inputs, number `*side`, that is to get the anchor as its epilogue; or NULL. Of
+ * two equal candidates the later is taken, so that the other's result is ready when it runs. */
 static const prt_node *choose_base(const prt_editor *editor, const prt_node *anchor, size_t arity, size_t *side)
 {
     const prt_node *first = prt_private_producer(editor, anchor->inputs[0]);
     const prt_node *second = arity == 2 ? prt_private_producer(editor, anchor->inputs[1]) : NULL;
-    const int lead = suitability(editor, second) - suitability(editor, first);
+    const gain first_gain = gain_of(editor, first), second_gain = gain_of(editor, second);
 
-    *side = lead > 0 || (lead == 0 && first && second &&
-                         editor->values[anchor->inputs[1]].producer > editor->values[anchor->inputs[0]].producer);
-    if (suitability(editor, *side ? second : first) == 0 || first == second)
+    if (first == second || (first_gain == CANNOT_HAVE_ONE && second_gain == CANNOT_HAVE_ONE))
         return NULL;
-    return *side ? second : first;
+
+    bool takes_second = second_gain > first_gain;
+    if (second_gain == first_gain)
+        takes_second = editor->values[anchor->inputs[1]].producer > editor->values[anchor->inputs[0]].producer;
+    *side = takes_second ? 1 : 0;
+    return takes_second ? second : first;
 }
 
 /* The node that the epilogue was first added to may have a guard of its own. */
@@ -47,8 +54,10 @@ static bool epilogue_fits(const prt_call *call)
 {
     const prt_node *base = call->node;
 
-    while (base->epilogue)
+    while (base->epilogue) {
+        PRT_ASSERT(base->part_count > 0);
         base = base->parts[0];
+    }
     return prt_epilogue_fits(call) && (!base->guard || base->guard(call));
 }
 
@@ -62,6 +71,7 @@ static bool describe_operand(prt_match *match, prt_value_id operand, prt_stage *
     return !constant || constant->type == PRT_FLOAT32;
 }
 
+/* The match holds the base and then the anchor. `operand` is the anchor's other input, if it has one. */
 static prt_status extend(prt_editor *editor, const prt_match *match, prt_stage stage, prt_value_id operand)
 {
     const prt_node *base = match->parts[0];
@@ -69,6 +79,7 @@ static prt_status extend(prt_editor *editor, const prt_match *match, prt_stage s
     prt_value_id inputs[MAX_OWN_INPUTS + PRT_MAX_STAGES];
     prt_node proposal = *base;
 
+    PRT_ASSERT(epilogue.count < PRT_MAX_STAGES && base->extra_count <= epilogue.count);
     memcpy(inputs, base->inputs, (base->input_count + base->extra_count) * sizeof *inputs);
     if (stage.source == PRT_OPERAND_INPUT) {
         stage.input = proposal.extra_count++;
@@ -87,18 +98,24 @@ prt_status prt_fuse_epilogue(prt_editor *editor, const prt_node *anchor)
     if (anchor->op->family != PRT_FAMILY_ELEMENTWISE)
         return PRT_OK;
 
-    const prt_elementwise_params *params = anchor->params;
+    const prt_elementwise_params *params = PRT_NODE_PARAMS(anchor, prt_elementwise_params);
     if (!prt_function_is_stage(params->function) || !prt_node_applies(anchor, params->function))
         return PRT_OK;
 
     const size_t arity = prt_function_arity(params->function);
-    size_t side;
-    prt_match match = {editor, {choose_base(editor, anchor, arity, &side), anchor}, 2, 0};
+    size_t side = 0;
+    const prt_node *base = choose_base(editor, anchor, arity, &side);
+    if (!base)
+        return PRT_OK;
+
+    prt_match match = prt_match_from(editor, base);
     prt_stage stage = {.function = params->function, .reversed = side, .alpha = params->alpha, .beta = params->beta};
     const prt_value_id operand = arity == 2 ? anchor->inputs[1 - side] : PRT_NO_VALUE;
 
-    if (!match.parts[0] || (arity == 2 && !describe_operand(&match, operand, &stage)) ||
-        (stage.function == PRT_CLIP && !prt_match_clip_bounds(&match, anchor, &stage.alpha, &stage.beta)))
+    prt_match_node(&match, anchor);
+    if (arity == 2 && !describe_operand(&match, operand, &stage))
+        return PRT_OK;
+    if (stage.function == PRT_CLIP && !prt_match_clip_bounds(&match, anchor, &stage.alpha, &stage.beta))
         return PRT_OK;
     return extend(editor, &match, stage, operand);
 }

@@ -13,12 +13,15 @@ static bool takes_images(const prt_call *call)
 prt_status prt_lower_image_scaler(prt_editor *editor, const prt_node *anchor)
 {
     static const prt_batch_normalization_params without_epsilon = {.epsilon = 0};
-    const prt_image_scaler_params *params = prt_node_is(anchor, "ImageScaler") ? anchor->params : NULL;
 
-    if (!params || params->bias.count == 0)
+    if (!prt_node_is(anchor, "ImageScaler"))
         return PRT_OK;
 
-    const prt_shape channels = {1, {(int64_t)params->bias.count}};
+    const prt_image_scaler_params *params = PRT_NODE_PARAMS(anchor, prt_image_scaler_params);
+    if (params->bias.count == 0)
+        return PRT_OK;
+
+    const prt_shape channels = {.rank = 1, .dims = {(int64_t)params->bias.count}};
     const float shared[INPUT_COUNT] = {[SCALE] = params->scale, [MEAN] = 0, [VARIANCE] = 1};
     prt_value_id inputs[INPUT_COUNT] = {anchor->inputs[X]};
 

@@ -1,10 +1,15 @@
-/* Layer and RMS normalisation over the last axis, written out. The scale and the bias join one after the other. */
+/* Fusing layer and RMS normalisation over the last axis, where they are written out. The division is fused first, with
+ * a scale of 1. A Mul by a constant then becomes its scale, and an Add of a constant after that its bias. */
 #include "kernels/ops/normalization/normalization.h"
 #include "kernels/ops/reduce/reduce.h"
 #include "kernels/ops/registry.h"
 #include "loader/rewrite/match.h"
 #include "loader/rewrite/rewrites.h"
 
+/* LayerNormalization's inputs. */
+enum { X, SCALE, BIAS, INPUT_COUNT };
+
+/* The names of the first two stages, which tell by their addresses how far a fused node has come. */
 static const char unscaled[] = "normalization", scaled[] = "normalization and scale";
 
 /* A ReduceMean that keeps one axis, with length 1. */
@@ -13,7 +18,7 @@ static bool match_mean(prt_match *match, const prt_node *node, int64_t *axis)
     if (!prt_node_is(node, "ReduceMean") || !prt_match_node(match, node))
         return false;
 
-    const prt_reduce_params *params = node->params;
+    const prt_reduce_params *params = PRT_NODE_PARAMS(node, prt_reduce_params);
     const prt_tensor *axes = prt_constant(match->editor, prt_input_id(node, 1));
     if (node->input_count == 1 && params->axes.count == 1)
         *axis = params->axes.items[0];
@@ -57,6 +62,7 @@ static bool match_reciprocal(prt_match *match, prt_value_id value, prt_value_id 
     return prt_match_node(match, node);
 }
 
+/* *dividend / *divisor, or *dividend times the reciprocal of *divisor */
 static bool match_quotient(prt_match *match, const prt_node *node, prt_value_id *dividend, prt_value_id *divisor)
 {
     if (prt_node_applies(node, PRT_DIV)) {
@@ -88,7 +94,7 @@ static bool match_centred(prt_match *match, prt_value_id value, int64_t axis, pr
 
 static bool normalizes_last_axis(const prt_call *call)
 {
-    const prt_layer_normalization_geometry *geometry = call->geometry;
+    const prt_layer_normalization_geometry *geometry = PRT_GEOMETRY(call, prt_layer_normalization_geometry);
 
     return call->inputs[0]->type == PRT_FLOAT32 && geometry->split.axis + 1 == call->inputs[0]->shape.rank &&
            prt_shape_equal(&call->inputs[0]->shape, &call->outputs[0]->shape);
@@ -104,6 +110,7 @@ static prt_status fuse_unscaled(prt_editor *editor, const prt_node *anchor)
     if (!match_quotient(&match, anchor, &dividend, &divisor) || !match_deviation(&match, divisor, &squared, &params))
         return PRT_OK;
 
+    /* It is a layer normalisation if both the dividend and what is squared are the same x less its mean. */
     prt_match centred = match;
     params.is_rms = !match_centred(&centred, dividend, params.axis, &x) ||
                     !match_centred(&centred, squared, params.axis, &other_x) || x != other_x;
@@ -115,8 +122,8 @@ static prt_status fuse_unscaled(prt_editor *editor, const prt_node *anchor)
                          .guard = normalizes_last_axis};
     if (!proposal.op || (params.is_rms && dividend != squared))
         return PRT_OK;
-    inputs[0] = params.is_rms ? dividend : x;
-    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &(prt_shape){0}, &inputs[1], &one));
+    inputs[X] = params.is_rms ? dividend : x;
+    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &(prt_shape){0}, &inputs[SCALE], &one));
     *(float *)one = 1;
     proposal.params = prt_keep(editor, &params, sizeof params);
     return prt_replace_match(editor, params.is_rms ? &match : &centred, &proposal);
@@ -131,7 +138,7 @@ static prt_status absorb_constant(prt_editor *editor, const prt_node *anchor, co
         if (!base || base->rewrite != stage || !prt_constant(editor, anchor->inputs[1 - side]))
             continue;
 
-        prt_value_id inputs[3] = {base->inputs[0], base->inputs[1]};
+        prt_value_id inputs[INPUT_COUNT] = {base->inputs[X], base->inputs[SCALE]};
         prt_node proposal = *base;
         inputs[input] = anchor->inputs[1 - side];
         proposal.inputs = inputs;
@@ -145,9 +152,9 @@ static prt_status absorb_constant(prt_editor *editor, const prt_node *anchor, co
 prt_status prt_fuse_layer_normalization(prt_editor *editor, const prt_node *anchor)
 {
     if (prt_node_applies(anchor, PRT_ADD))
-        return absorb_constant(editor, anchor, scaled, 2);
+        return absorb_constant(editor, anchor, scaled, BIAS);
     if (prt_node_applies(anchor, PRT_MUL) &&
         (prt_constant(editor, anchor->inputs[0]) || prt_constant(editor, anchor->inputs[1])))
-        return absorb_constant(editor, anchor, unscaled, 1);
+        return absorb_constant(editor, anchor, unscaled, SCALE);
     return fuse_unscaled(editor, anchor);
 }

@@ -1,5 +1,5 @@
 /* A function of one 8-bit tensor has 256 values, so any elementwise expression between a DequantizeLinear and a
- * QuantizeLinear becomes a table. */
+ * QuantizeLinear becomes a lookup table. */
 #include "kernels/ops/elementwise/epilogue.h"
 #include "kernels/ops/quantized/qlinear.h"
 #include "kernels/ops/registry.h"
@@ -7,7 +7,7 @@
 
 typedef struct tabulation {
     prt_match match;
-    prt_linear_node source; /* its node is NULL until it has been met */
+    prt_qdq_node source; /* its node is NULL until it has been met */
 } tabulation;
 
 static void repeat(double value, double *values)
@@ -17,23 +17,23 @@ static void repeat(double value, double *values)
 }
 
 /* The dequantized tensor itself, or a dequantized constant of one element. */
-static bool tabulate_dequantized(tabulation *work, const prt_linear_node *linear, double *values)
+static bool tabulate_dequantized(tabulation *work, const prt_qdq_node *qdq, double *values)
 {
-    const prt_tensor *constant = prt_constant(work->match.editor, linear->values);
-    const prt_quantization *from = &linear->quantization;
+    const prt_tensor *constant = prt_constant(work->match.editor, qdq->values);
+    const prt_quantization *from = &qdq->quantization;
 
-    if (linear->type == PRT_UNDEFINED || !prt_match_node(&work->match, linear->node))
+    if (qdq->type == PRT_UNDEFINED || !prt_match_node(&work->match, qdq->node))
         return false;
     if (constant) {
-        if (constant->type != linear->type || prt_tensor_count(constant) != 1)
+        if (constant->type != qdq->type || prt_tensor_count(constant) != 1)
             return false;
         work->match.min_rank = PRT_MAX(work->match.min_rank, constant->shape.rank);
         repeat((float)(prt_get_integer(constant, 0) - from->zero_point) * from->scale, values);
         return true;
     }
-    if (work->source.node && (work->source.values != linear->values || work->source.type != linear->type))
+    if (work->source.node && (work->source.values != qdq->values || work->source.type != qdq->type))
         return false;
-    work->source = *linear;
+    work->source = *qdq;
     for (int32_t value = from->low; value <= from->high; value++)
         values[(uint8_t)value] = (float)(value - from->zero_point) * from->scale;
     return true;
@@ -45,35 +45,40 @@ static bool tabulate(tabulation *work, prt_value_id value, double *values)
     const prt_editor *editor = work->match.editor;
     const prt_node *node = prt_private_producer(editor, value);
     double scalar, operand[PRT_LOOKUP_SIZE];
-    prt_linear_node linear;
+    prt_qdq_node qdq;
 
     if (prt_match_scalar(&work->match, value, &scalar)) {
         repeat(scalar, values);
         return true;
     }
-    if (!prt_read_dequantized(editor, value, &linear))
-        return tabulate_dequantized(work, &linear, values);
-    if (!node || node->op->family != PRT_FAMILY_ELEMENTWISE)
+    if (!prt_read_dequantized(editor, value, &qdq))
+        return tabulate_dequantized(work, &qdq, values);
+    if (!prt_node_in_family(node, PRT_FAMILY_ELEMENTWISE))
         return false;
 
-    const prt_elementwise_params *params = node->params;
+    const prt_elementwise_params *params = PRT_NODE_PARAMS(node, prt_elementwise_params);
     float alpha = params->alpha, beta = params->beta;
 
-    if (!prt_function_is_stage(params->function) || !prt_node_applies(node, params->function) ||
-        !prt_match_node(&work->match, node) || !tabulate(work, node->inputs[0], values) ||
-        (prt_function_arity(params->function) == 2 && !tabulate(work, node->inputs[1], operand)) ||
-        (params->function == PRT_CLIP && !prt_match_clip_bounds(&work->match, node, &alpha, &beta)))
+    if (!prt_function_is_stage(params->function) || !prt_node_applies(node, params->function))
+        return false;
+    if (!prt_match_node(&work->match, node) || !tabulate(work, node->inputs[0], values))
+        return false;
+    if (prt_function_arity(params->function) == 2 && !tabulate(work, node->inputs[1], operand))
+        return false;
+    if (params->function == PRT_CLIP && !prt_match_clip_bounds(&work->match, node, &alpha, &beta))
         return false;
     prt_apply_function(params->function, alpha, beta, PRT_LOOKUP_SIZE, values, operand);
+
+    /* The nodes would round each result to float32. */
     for (size_t byte = 0; byte < PRT_LOOKUP_SIZE; byte++)
         values[byte] = (float)values[byte];
     return true;
 }
 
-prt_status prt_fuse_table(prt_editor *editor, const prt_linear_node *quantize, bool *is_fused)
+prt_status prt_fuse_qdq_lookup(prt_editor *editor, const prt_qdq_node *quantize, bool *is_fused)
 {
     const prt_quantization *to = &quantize->quantization;
-    tabulation work = {.match = {editor, {quantize->node}, 1, 0}};
+    tabulation work = {.match = prt_match_from(editor, quantize->node)};
     double values[PRT_LOOKUP_SIZE] = {0};
     uint8_t table[PRT_LOOKUP_SIZE];
 

@@ -1,3 +1,4 @@
+/* Unpacking a test model into messages, and packing it again. */
 #include "tests/loader/onnx/edit.h"
 
 static PrtOnnx__Model *unpack_into(const test_model *model, prt_region *region)

@@ -1,3 +1,4 @@
+/* Folding what the declared input shapes settle, and nothing that they leave open. */
 #include "tests/support/run.h"
 
 #define PADDED_BY_ITS_SHAPE                                                                                       \

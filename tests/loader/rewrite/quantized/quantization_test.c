@@ -18,6 +18,14 @@
 #define DYNAMIC "input x float32[4,4]; q, s, z = DynamicQuantizeLinear(x); const k int8[4,4] ~ -128 127;" CHANNELS
 #define SUMS "i = MatMulInteger(q, k, z); f = Cast(i) to=1;"
 
+/* NULL unless the text begins with an operator that has one. */
+static const char *abbreviation_of(const char *text)
+{
+    if (strncmp(text, "Dequantize", strlen("Dequantize")) == 0)
+        return "DQ";
+    return strncmp(text, "Quantize", strlen("Quantize")) == 0 ? "Q" : NULL;
+}
+
 /* Runs the model, which may round to the step next to the reference's, and gives its steps with DequantizeLinear as DQ
  * and QuantizeLinear as Q. `reason` must be part of some step's. */
 static void expect_plan(const char *steps, const char *reason, const char *text)
@@ -33,11 +41,10 @@ static void expect_plan(const char *steps, const char *reason, const char *text)
     expect_reference_outputs(run, model, allowed);
     for (const char *name = steps_of(run, false); *name;) {
         const size_t length = PRT_MAX(strcspn(name, "+ "), 1);
-        const char *brief = strncmp(name, "Dequantize", 10) == 0 ? "DQ"
-                            : strncmp(name, "Quantize", 8) == 0  ? "Q"
-                                                                 : NULL;
+        const char *brief = abbreviation_of(name);
+        const size_t room = sizeof found - strlen(found) - 1;
 
-        strncat(found, brief ? brief : name, PRT_MIN(brief ? 2 : length, sizeof found - strlen(found) - 1));
+        strncat(found, brief ? brief : name, brief ? room : PRT_MIN(length, room));
         name += length;
     }
     for (size_t i = 0; i < run->log.count && !has_reason; i++)
@@ -59,14 +66,14 @@ Test(quantization, convolutions_fuse_with_their_bias_and_clamp)
     expect_plan("DQ+DQ+Conv+Q", NULL, IMAGE FILTERS BIAS("2e-5 4e-5 8e-5 9e-4") "f = Conv(x, w, b)" REQUANTIZED);
 }
 
-Test(quantization, a_product_whose_float_result_is_wanted_keeps_integer_sums)
+Test(quantization, a_gemm_whose_float_result_is_wanted_keeps_integer_accumulators)
 {
     expect_plan("DQ+DQ+DQ+Conv Q", NULL, IMAGE FILTERS BIAS(SUM_SCALES) "f = Conv(x, w, b)" REQUANTIZED " f");
     expect_plan("DQ+DQ+MatMul+Add", NULL,
                 ROWS MATRIX(1) "const b float32[4]; g = MatMul(x, w); y = Add(b, g); output y");
 }
 
-Test(quantization, matrix_products_fuse)
+Test(quantization, gemm_and_matmul_fuse)
 {
     expect_plan("DQ+DQ+DQ+Gemm+Q", NULL, ROWS MATRIX(0) BIAS(SUM_SCALES) "f = Gemm(x, w, b) transB=1" REQUANTIZED);
     expect_plan("DQ+DQ+DQ+MatMul+Add+Q", NULL,
@@ -75,7 +82,7 @@ Test(quantization, matrix_products_fuse)
     expect_plan("DQ+MatMul+Q", NULL, ROWS "f = MatMul(x, x)" REQUANTIZED);
 }
 
-Test(quantization, products_stay_in_float_and_say_why)
+Test(quantization, gemms_stay_in_float_and_say_why)
 {
     expect_plan("DQ MatMul Q", "another axis", ROWS MATRIX(0) "f = MatMul(x, w)" REQUANTIZED);
     expect_plan("DQ Gemm Q", "another axis", ROWS MATRIX(1) "f = Gemm(x, w) transB=1" REQUANTIZED);
@@ -115,7 +122,7 @@ Test(quantization, sums_and_pools_stay_in_float)
                        "f = ReduceMean(x, a)" REQUANTIZED);
 }
 
-Test(quantization, functions_of_one_tensor_become_tables)
+Test(quantization, functions_of_one_tensor_become_lookups)
 {
     expect_plan("DQ+Sigmoid+Mul+Q", NULL, IMAGE "g = Sigmoid(x); f = Mul(x, g)" REQUANTIZED);
     expect_plan("DQ+Sub+Q", NULL, IMAGE "const h float32[] = 3; f = Sub(h, x)" REQUANTIZED);
@@ -157,7 +164,7 @@ Test(quantization, data_moves_as_floats_where_bytes_would_differ)
                 "coordinate_transformation_mode='tf_crop_and_resize'" QUANTIZED_ALIKE);
 }
 
-Test(quantization, dynamic_products_fuse)
+Test(quantization, dynamic_gemms_fuse)
 {
     expect_plan("DynamicQuantizeLinear MatMulInteger+Cast+Mul+Mul+Add", NULL,
                 DYNAMIC SUMS "m = Mul(s, c); g = Mul(f, m); const b float32[4]; y = Add(b, g); output y");
@@ -167,7 +174,7 @@ Test(quantization, dynamic_products_fuse)
                 "f = Cast(i) to=1; m = Mul(c, s); y = Mul(m, f); output y");
 }
 
-Test(quantization, dynamic_products_stay_apart)
+Test(quantization, dynamic_gemms_stay_apart)
 {
     expect_plan("DynamicQuantizeLinear MatMulInteger Cast Mul", NULL, DYNAMIC SUMS "y = Mul(f, c); output y i");
     expect_plan("DynamicQuantizeLinear MatMulInteger Cast Mul", NULL,

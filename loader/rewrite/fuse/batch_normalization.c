@@ -1,0 +1,120 @@
+/* Folding a BatchNormalization into the weights and bias of the Conv or ConvTranspose before it. */
+#include <math.h>
+#include <string.h>
+
+#include "kernels/ops/conv/conv.h"
+#include "kernels/ops/normalization/normalization.h"
+#include "loader/rewrite/rewrites.h"
+
+/* BatchNormalization's inputs after the first. */
+enum { SCALE, SHIFT, MEAN, VARIANCE, STATISTIC_COUNT };
+
+typedef struct fold_args {
+    const prt_tensor *weights, *bias, *statistics[STATISTIC_COUNT];
+    double epsilon;
+    size_t channels, groups;
+    bool is_transposed;
+} fold_args;
+
+static bool is_channel_vector(const prt_tensor *tensor, size_t channels)
+{
+    return tensor && tensor->type == PRT_FLOAT32 && tensor->shape.rank == 1 && prt_tensor_count(tensor) == channels;
+}
+
+static double channel_factor(const fold_args *fold, size_t channel)
+{
+    return prt_get_double(fold->statistics[SCALE], channel) /
+           sqrt(prt_get_double(fold->statistics[VARIANCE], channel) + fold->epsilon);
+}
+
+static bool has_usable_weights(const fold_args *fold)
+{
+    const prt_tensor *weights = fold->weights;
+
+    if (!weights || weights->type != PRT_FLOAT32 || weights->shape.rank < 3 || prt_tensor_count(weights) == 0)
+        return false;
+    return fold->groups > 0 && (size_t)weights->shape.dims[0] % fold->groups == 0;
+}
+
+static bool gather_args(const prt_editor *editor, const prt_node *conv, const prt_node *normalization, fold_args *fold)
+{
+    const prt_batch_normalization_params *params = PRT_NODE_PARAMS(normalization, prt_batch_normalization_params);
+
+    *fold = (fold_args){.weights = prt_constant(editor, conv->inputs[PRT_CONV_WEIGHTS]),
+                        .bias = prt_constant(editor, prt_input_id(conv, PRT_CONV_BIAS)),
+                        .epsilon = params->epsilon,
+                        .groups = (size_t)PRT_NODE_PARAMS(conv, prt_conv_params)->groups,
+                        .is_transposed = conv->op->family == PRT_FAMILY_CONV_TRANSPOSE};
+    if (params->is_training || params->per_activation || normalization->output_count != 1 || !has_usable_weights(fold))
+        return false;
+
+    const int64_t *dims = fold->weights->shape.dims;
+    fold->channels = fold->is_transposed ? (size_t)dims[1] * fold->groups : (size_t)dims[0];
+    if (prt_input_id(conv, PRT_CONV_BIAS) != PRT_NO_VALUE && !is_channel_vector(fold->bias, fold->channels))
+        return false;
+    for (size_t i = 0; i < STATISTIC_COUNT; i++) {
+        fold->statistics[i] = prt_constant(editor, prt_input_id(normalization, 1 + i));
+        if (!is_channel_vector(fold->statistics[i], fold->channels))
+            return false;
+    }
+    for (size_t channel = 0; channel < fold->channels; channel++)
+        if (!isfinite((float)channel_factor(fold, channel)))
+            return false;
+    return true;
+}
+
+/* A run is consecutive weights of one output channel. Conv's weights are [outputs, group inputs, taps], with a run for
+ * each output. ConvTranspose's are [inputs, group outputs, taps], with a run for each input and output of its group. */
+static size_t channel_of_run(const fold_args *fold, size_t run, size_t run_count)
+{
+    const size_t group_outputs = fold->channels / fold->groups;
+    const size_t group = run / (run_count / fold->groups);
+
+    return group * group_outputs + run % group_outputs;
+}
+
+static void scale_weights(const fold_args *fold, float *weights)
+{
+    const prt_shape *shape = &fold->weights->shape;
+    const size_t run_length = prt_shape_product(shape, fold->is_transposed ? 2 : 1, shape->rank);
+    const size_t run_count = prt_shape_count(shape) / run_length;
+
+    memcpy(weights, fold->weights->data, prt_tensor_bytes(fold->weights));
+    for (size_t run = 0; run < run_count; run++) {
+        const double factor = channel_factor(fold, channel_of_run(fold, run, run_count));
+
+        for (size_t i = run * run_length; i < (run + 1) * run_length; i++)
+            weights[i] = (float)(weights[i] * factor);
+    }
+}
+
+prt_status prt_fold_batch_normalization(prt_editor *editor, const prt_node *anchor)
+{
+    const prt_node *conv =
+        prt_node_is(anchor, "BatchNormalization") ? prt_private_producer(editor, anchor->inputs[0]) : NULL;
+    fold_args fold;
+
+    if (!conv || !(prt_node_is(conv, "Conv") || prt_node_is(conv, "ConvTranspose")) ||
+        !gather_args(editor, conv, anchor, &fold))
+        return PRT_OK;
+
+    prt_value_id inputs[3] = {conv->inputs[PRT_CONV_INPUT]};
+    void *weights, *bias;
+    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &fold.weights->shape, &inputs[PRT_CONV_WEIGHTS], &weights));
+    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &fold.statistics[SCALE]->shape, &inputs[PRT_CONV_BIAS], &bias));
+    scale_weights(&fold, weights);
+    prt_release_file_pages(editor->plan, fold.weights);
+    for (size_t channel = 0; channel < fold.channels; channel++) {
+        const double centred =
+            (fold.bias ? prt_get_double(fold.bias, channel) : 0) - prt_get_double(fold.statistics[MEAN], channel);
+
+        ((float *)bias)[channel] =
+            (float)(centred * channel_factor(&fold, channel) + prt_get_double(fold.statistics[SHIFT], channel));
+    }
+
+    prt_node proposal = *conv;
+    proposal.inputs = inputs;
+    proposal.input_count = PRT_COUNT(inputs);
+    proposal.rewrite = "batch normalization";
+    return prt_replace(editor, &proposal, (const prt_node *[]){conv, anchor}, 2);
+}

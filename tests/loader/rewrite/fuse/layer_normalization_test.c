@@ -1,0 +1,26 @@
+/* Layer and RMS normalisation, written out. */
+#include "tests/loader/rewrite/patterns.h"
+
+#define NORMALIZATION(first_axis, second_axis, scale_shape)                                                         \
+    "opset 17; input x float32[2,8,8]; const two float32[] = 2; const e float32[] = 1e-5;"                          \
+    "const g float32[" scale_shape "]; const b float32[8]; m = ReduceMean(x) axes=[" first_axis "]; d = Sub(x, m);" \
+    "p = Pow(d, two); v = ReduceMean(p) axes=[" second_axis "]; a = Add(v, e); s = Sqrt(a); n = Div(d, s);"         \
+    "h = Mul(n, g); y = Add(h, b); output y"
+
+Test(rewrites, normalizations_are_recognised)
+{
+    expect_rewritten_steps("ReduceMean+Sub+Pow+ReduceMean+Add+Sqrt+Div+Mul+Add", NORMALIZATION("-1", "-1", "8"));
+    expect_rewritten_steps("ReduceMean+Sub+Pow+ReduceMean+Add+Sqrt+Div+Mul+Add", NORMALIZATION("2", "2", "1,1,8"));
+    expect_rewritten_steps("Mul+ReduceMean+Add+Sqrt+Reciprocal+Mul+Mul",
+                           ROWS "const last int64[1] = -1; const e float32[] = 1e-6; const g float32[8]; p = Mul(x, x);"
+                                "v = ReduceMean(p, last); a = Add(v, e); s = Sqrt(a); r = Reciprocal(s); n = Mul(x, r);"
+                                "y = Mul(g, n); output y");
+}
+
+Test(rewrites, near_normalizations_are_not)
+{
+    expect_no_rewrite("normalization", NORMALIZATION("1", "1", "8"));
+    expect_no_rewrite("normalization", NORMALIZATION("2", "1", "8"));
+    expect_no_rewrite("scale", NORMALIZATION("-1", "-1", "3,1,1,8"));
+    expect_rewritten_steps(NULL, NORMALIZATION("1", "2", "8") " d m");
+}
