@@ -21,10 +21,12 @@ aarch64: | $(SYSROOT) ## cross-build GOALS (default: all) under build/aarch64, i
 test-aarch64: export QEMU_LD_PREFIX = $(abspath $(SYSROOT))
 test-aarch64: export PLUMBRT_TEST_PARTIAL_BUILD = 1
 test-aarch64: EMULATED = $(MAKE) --no-print-directory -j1 $(FOR_AARCH64) RUN_UNDER=qemu-aarch64
-test-aarch64: ## cross-build, and run the tests and golden cases under qemu-user
+test-aarch64: model-kinds ## cross-build, and run the tests and golden cases under qemu-user
 	@.ci/install-packages qemu-user
 	@$(MAKE) --no-print-directory aarch64 GOALS=test-programs
 	@PLUMBRT_ISA=neon PLUMBRT_TEST_EMULATOR=$$(command -v qemu-aarch64) \
 	    $(EMULATED) test-units FILTER='$(or $(FILTER),!(cli_*|gpu_*|opencl_*))'
 	@PLUMBRT_ISA=neon $(EMULATED) test-cases CASE_BACKENDS='ref cpu xnnpack'
 	@$(EMULATED) test-cases CASE_BACKENDS=cpu
+	@$(MAKE) $(IN_PARALLEL) $(FOR_AARCH64) RUN_UNDER=qemu-aarch64 MODEL_KINDS=$(MODEL_KINDS) \
+	    route-with-and-without-xnnpack
