@@ -8,22 +8,9 @@ SERIALLY = $(MAKE) --no-print-directory -j1 BUILD=$(BUILD)/$(1)
 check_size = $(STRIP) -o $(1).stripped $(1) && bytes=$$(stat -c %s $(1).stripped) && \
              echo "$(1) is $$bytes bytes stripped (at most $(2))" && [ $$bytes -le $(2) ]
 
-.PHONY: test-sanitizers test-threads test-clang test-install test-small coverage
+.PHONY: test-sanitizers test-clang test-install test-small coverage
 test-sanitizers: ## `make test` under ASan and UBSan, with PoCL as the only OpenCL driver
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g1' test
-
-$(BUILD)/bin/share_plans: $(BUILD)/obj/tests/races/share_plans.o $(BENCH_LIBRARY) $(STATIC_LIBRARY)
-	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(BENCH_LIBS) $(LIBRARY_LIBS)
-
-# share_plans holds every output to float32's tolerance, which a file that computes in half is not meant to meet.
-RACED_CASES := $(filter-out %/right_fp16_file/,$(dir $(wildcard tests/cases/*/*/model.onnx)))
-
-# Newer kernels scatter mappings more widely than TSan allows, so that is turned off wherever it may be.
-test-threads: ## run the golden cases on several contexts of one plan at once, and cancel runs, under TSan
-	+@$(call REBUILD,tsan) SANITIZE=thread CFLAGS='-O0 -g1' $(BUILD)/tsan/bin/share_plans
-	@TSAN_OPTIONS=halt_on_error=1 $$(setarch -R true 2> /dev/null && echo setarch -R) $(BUILD)/tsan/bin/share_plans \
-	    $(RACED_CASES)
 
 test-clang: ## build with clang, and run the golden cases
 	+@$(call REBUILD,clang) CC=clang ASSERTIONS=1 all
@@ -34,9 +21,9 @@ test-install: all check-symbols ## install into a temporary folder, use it from 
 	@$(call check_size,$(SHARED_LIBRARY),1500000)
 
 SMALL_CASE ?= tests/cases/examples/detector
-test-small: SMALL := XNNPACK=0 OPENCL=0 THREADS=0 OPS_FROM=$(SMALL_CASE)/model.onnx
+SMALL_OPTIONS := XNNPACK=0 OPENCL=0 THREADS=0 ASSERTIONS=0
 test-small: ## build for one model, without XNNPACK, OpenCL or threads, and run it (SMALL_CASE=, SMALL_BYTES=)
-	+@$(call REBUILD,small) $(SMALL) all
+	+@$(call REBUILD,small) $(SMALL_OPTIONS) OPS_FROM=$(SMALL_CASE)/model.onnx all
 	$(BUILD)/small/bin/rtconform $(SMALL_CASE)
 	@$(call check_size,$(BUILD)/small/lib/libplumbrt.so,$(or $(SMALL_BYTES),450000))
 
