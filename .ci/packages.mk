@@ -12,5 +12,5 @@ packages: ## install what building, running and testing need (Debian and Ubuntu;
 .PHONY: ci-packages
 ci-packages:
 	@.ci/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES) \
-	    clang clang-format clang-tidy python3-venv libstb-dev g++ cmake pkg-config dpkg-dev \
+	    clang clang-format clang-tidy shellcheck python3-venv libstb-dev g++ cmake pkg-config dpkg-dev \
 	    gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user

@@ -19,11 +19,20 @@ endif
 $(BUILD)/expected-failures-loose.txt: $(EXPECTED_FAILURES)
 	@grep -v '\[strict\]' $< > $@
 
-LOOSELY := $(BUILD)/expected-failures-loose.txt --atol=1e-5
-CONFORM_NEEDS := $(TESTED)/bin/rtconform $(BUILD)/expected-failures-loose.txt
+LOOSE_FAILURES := $(BUILD)/expected-failures-loose.txt
+CONFORM_NEEDS := $(TESTED)/bin/rtconform $(LOOSE_FAILURES)
+
+# Each is the command that runs the cases in the folders $(1) on a backend. A device compiles programs for nearly every
+# case, which is why gpu gets a sample.
+suite_on_ref = $(RTCONFORM) $(1) --backend=ref --expected-failures=$(EXPECTED_FAILURES)
+suite_on_cpu = $(RTCONFORM) $(1) --backend=cpu --expected-failures=$(LOOSE_FAILURES) --atol=1e-5
+suite_on_xnnpack = $(RTCONFORM) $(1) --backend=xnnpack --expected-failures=$(LOOSE_FAILURES) --atol=1e-5
+suite_on_gpu = $(RUN_ON_DEVICE) tests/needs-cpu/onnx-suite.txt $(LOOSE_FAILURES) '$(strip $(1))' $(RTCONFORM) --atol=1e-5 \
+               $(GPU_SAMPLE:%=--sample=%)
+
+# Runs the suite named $(1) on the backend $(2), from the folders $(3). A run that passes prints one line.
 conform = printf '%s on %s: ' '$(1)' $(2) && \
-    if report=$$($(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $(TESTED)/bin/rtconform $(3) --backend=$(2) --threads=1 \
-    --jobs=$(shell nproc) --expected-failures=$(if $(filter ref,$(2)),$(EXPECTED_FAILURES),$(LOOSELY))); \
+    if report=$$($(TEST_SETTINGS) $(or $(call suite_on_$(2),$(3)),$(error There is no backend $(2))) --threads=1); \
     then echo "$$report" | sed -n '$$s/ failed$$/ listed as out of reach/p'; else echo "$$report"; false; fi
 
 .PHONY: test-onnx-data conformance conformance-full
@@ -31,9 +40,8 @@ test-onnx-data: $(CONFORM_NEEDS) ## run Debian's libonnx-testdata on ref and cpu
 	@$(call conform,libonnx-testdata,ref,$(addprefix $(ONNX_TEST_DATA)/,$(TEST_DATA_FOLDERS)))
 	@$(call conform,libonnx-testdata,cpu,$(addprefix $(ONNX_TEST_DATA)/,$(TEST_DATA_FOLDERS)))
 
-# A device compiles programs for nearly every case, which is why gpu gets a sample, and that without the light models.
-suite_cases = $(if $(and $(filter gpu,$(1)),$(GPU_SAMPLE)), \
-                   $(addprefix $(ONNX_SUITE)/,$(SUITE_FOLDERS)) --sample=$(GPU_SAMPLE),$(ONNX_SUITE))
+# The sample on gpu leaves out the light models.
+suite_cases = $(if $(and $(filter gpu,$(1)),$(GPU_SAMPLE)),$(addprefix $(ONNX_SUITE)/,$(SUITE_FOLDERS)),$(ONNX_SUITE))
 
 conformance: $(CONFORM_NEEDS) $(ONNX_SUITE)/complete ## run ONNX 1.24's suite on ref and cpu, and a sample on gpu
 	@$(foreach backend,$(CONFORMANCE_BACKENDS),$(call conform,ONNX 1.24,$(backend),$(call suite_cases,$(backend))) &&) true

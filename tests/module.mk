@@ -16,7 +16,8 @@ $(BUILD)/criterion.checked: $(SETTINGS)
 $(BUILD)/obj/tests/%.o: EXTRA_CFLAGS += -O0 -DBUILD_DIRECTORY='"$(BUILD)"'
 tidy/tests/%: EXTRA_CFLAGS += -DBUILD_DIRECTORY='"$(BUILD)"'
 
-CASE_BACKENDS ?= ref cpu xnnpack gpu
+CASE_BACKENDS ?= ref cpu $(if $(filter 1,$(XNNPACK)),xnnpack) $(if $(filter 1,$(OPENCL)),gpu)
+RUN_ON_DEVICE := tests/backends/opencl/scripts/run-cases
 
 .PHONY: test check test-programs tested-tools test-units test-cases
 test: packages ## install what is missing, and then `make check`
@@ -44,12 +45,21 @@ endif
 SANITIZER_SETTINGS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1:intercept_tls_get_addr=0 \
                       UBSAN_OPTIONS=print_stacktrace=1 OCL_ICD_VENDORS=pocl.icd \
                       LSAN_OPTIONS=suppressions=$(CURDIR)/tests/support/driver_leaks.txt:print_suppressions=0
+TEST_SETTINGS = $(if $(SANITIZE),$(SANITIZER_SETTINGS))
+
+# Runs the tests in the command $(1), and keeps the OpenCL programs that they build, for `make lint-opencl`.
+SAVED_PROGRAMS := $(TESTED)/tested-programs
+saving_programs = rm -rf $(SAVED_PROGRAMS) && mkdir $(SAVED_PROGRAMS) && \
+    $(TEST_SETTINGS) PLUMBRT_TEST_PROGRAMS=$(abspath $(SAVED_PROGRAMS)) $(1) && touch $(SAVED_PROGRAMS)/complete
 
 # RUN_UNDER names an emulator for a cross-build's programs.
 test-units: $(TESTED)/bin/rttest
-	@$(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $< $(if $(FILTER),--filter '$(FILTER)')
+	@$(if $(FILTER),$(TEST_SETTINGS) $(RUN_UNDER) $< --filter '$(FILTER)',$(call saving_programs,$(RUN_UNDER) $<))
+
+RTCONFORM = $(RUN_UNDER) $(TESTED)/bin/rtconform --jobs=$(shell nproc)
+golden_cases_on = $(if $(filter gpu,$(1)),$(RUN_ON_DEVICE) tests/needs-cpu/golden.txt /dev/null tests/cases $(RTCONFORM), \
+                       $(RTCONFORM) tests/cases --backend=$(1))
 
 test-cases: $(TESTED)/bin/rtconform
-	@for backend in $(CASE_BACKENDS); do printf 'Golden cases on %s: ' $$backend; \
-	    $(if $(SANITIZE),$(SANITIZER_SETTINGS)) $(RUN_UNDER) $< tests/cases --backend=$$backend \
-	        --jobs=$(shell nproc) || exit; done
+	@$(foreach backend,$(CASE_BACKENDS),printf 'Golden cases on $(backend): ' && \
+	    $(TEST_SETTINGS) $(call golden_cases_on,$(backend)) &&) true

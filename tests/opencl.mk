@@ -4,12 +4,12 @@
 OPENCL_SCRIPTS := tests/backends/opencl/scripts
 OPENCL_CHECK_PACKAGES := oclgrind mesa-opencl-icd libclc-15 clang-15
 
-KERNEL_TESTS := opencl_@(movement|arithmetic|selection|products)/*
-KERNEL_SAMPLE := opencl_*/@(gathers|scatters_*|suppression|softmax_*|a_residual_block|staged_*)
+KERNEL_TESTS := opencl_@(movement|arithmetic|selection|products|integer)/*
+KERNEL_SAMPLE := opencl_*/@(gathers|scatters_*|suppression|softmax_*|a_residual_block|staged_*|matrices|elementwise)
 CHOSEN_TESTS = '$(or $(FILTER),$(if $(SAMPLE),$(KERNEL_SAMPLE),$(KERNEL_TESTS)))'
 CHOSEN_VARIANTS = $(if $(ALL_VARIANTS),PLUMBRT_TEST_ALL_VARIANTS=1)
 
-.PHONY: opencl-packages test-oclgrind test-rusticl test-offline device-kit
+.PHONY: opencl-packages test-oclgrind test-rusticl test-offline lint-opencl device-kit
 opencl-packages: ## install Oclgrind, rusticl and the offline compiler
 	@.ci/install-packages $(OPENCL_CHECK_PACKAGES)
 
@@ -25,6 +25,12 @@ test-offline: $(TESTED)/bin/rttest ## build the GPU variants for AMD and NVIDIA,
 	@$(CHOSEN_VARIANTS) PLUMBRT_TEST_PROGRAMS=$(BUILD)/programs $< --filter $(CHOSEN_TESTS)
 	@PLUMBRT_TEST_PROGRAMS=$(BUILD)/programs $< --filter 'opencl_device/half_arithmetic*'
 	@PTXAS='$(PTXAS)' $(OPENCL_SCRIPTS)/build-offline $(BUILD)/programs
+
+$(SAVED_PROGRAMS)/complete: $(TESTED)/bin/rttest
+	@$(call saving_programs,$< --filter 'opencl_*/*')
+
+lint-opencl: $(SAVED_PROGRAMS)/complete
+	@$(OPENCL_SCRIPTS)/check-warnings $(SAVED_PROGRAMS) $(filter %.cl,$(OPENCL_FILES))
 
 device-kit: all $(TESTED)/bin/rttest ## make a folder that tests and times another machine's OpenCL driver
 	@$(OPENCL_SCRIPTS)/make-kit $(BUILD) $(TESTED) $(CC) $(CFLAGS) $(LDFLAGS)
