@@ -20,5 +20,7 @@ judge-graphs: $(TESTED)/bin/rttest $(BUILD)/venv/peers/installed ## compare rand
 	        $$([ $$backend != gpu ] || echo --sample=$(JUDGE_GPU_SAMPLE)) || status=1; \
 	done; exit $$status
 
-judge-graphs-sample: ## the same on a fixed sample
-	@$(MAKE) --no-print-directory judge-graphs JUDGE_GRAPHS=150 JUDGE_SWEEPS=1200 JUDGE_GPU_SAMPLE=20
+judge-graphs-sample: JUDGE_GRAPHS := 150
+judge-graphs-sample: JUDGE_SWEEPS := 1200
+judge-graphs-sample: JUDGE_GPU_SAMPLE := 20
+judge-graphs-sample: judge-graphs ## the same on a fixed sample
