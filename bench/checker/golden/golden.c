@@ -55,7 +55,9 @@ static bool find_value(const golden_reader *state, const char *text, bool loosel
             const char *name = graph->graph->values[i].name;
             if (loosely ? !spells_loosely(text, name) : strcmp(text, name) != 0)
                 continue;
-            if (saved->graph && strcmp(name, saved->name) != 0)
+            if (saved->graph && strcmp(name, saved->name) == 0)
+                continue; /* the loader's stand-in for an omitted output, which has its node's name */
+            if (saved->graph)
                 stop("%s: the name could be that of \"%s\" or of \"%s\"; spell it exactly, or save a .pb file with the "
                      "name inside",
                      saved->file.path, saved->name, name);

@@ -23,9 +23,17 @@ typedef struct writer {
 
 static PrtOnnx__Graph *body_message(writer *state, const prt_graph *body, const char *name);
 
-static const char *value_name(const prt_graph *graph, prt_value_id value)
+/* Where a file omits a node's first output, the loader adds a value with the node's name. One of the file's values
+ * may have that name already, which ONNX forbids, so the added one is then given a new name. */
+static const char *value_name(const prt_graph *graph, prt_value_id value, prt_region *region)
 {
-    return value == PRT_NO_VALUE ? "" : graph->values[value].name;
+    if (value == PRT_NO_VALUE)
+        return "";
+
+    const char *name = graph->values[value].name;
+    if (value_named(graph, name) != value && producer_of(graph, value))
+        return format_text(region, "%s_omitted_%zu", name, (size_t)value);
+    return name;
 }
 
 static void set_attribute_value(writer *state, const prt_node *node, const prt_attribute *attribute,
@@ -94,9 +102,9 @@ static void add_node(writer *state, PrtOnnx__Graph *owner, const prt_graph *grap
     if (domain != PRT_DOMAIN_onnx)
         message->domain = (char *)domain_names[domain];
     for (size_t i = 0; i < node->input_count; i++)
-        *APPEND(region, message->inputs, message->n_inputs) = (char *)value_name(graph, node->inputs[i]);
+        *APPEND(region, message->inputs, message->n_inputs) = (char *)value_name(graph, node->inputs[i], region);
     for (size_t i = 0; i < node->output_count; i++)
-        *APPEND(region, message->outputs, message->n_outputs) = (char *)value_name(graph, node->outputs[i]);
+        *APPEND(region, message->outputs, message->n_outputs) = (char *)value_name(graph, node->outputs[i], region);
     for (size_t i = 0; i < node->attribute_count; i++)
         *APPEND(region, message->attributes, message->n_attributes) =
             attribute_message(state, node, &node->attributes[i]);
@@ -122,7 +130,7 @@ static PrtOnnx__Port *port_for_value(const prt_graph *graph, const graph_value *
     const prt_tensor *tensor = value->tensor;
     PrtOnnx__Type *type = tensor->type == PRT_UNDEFINED ? NULL : type_message_for_value(tensor, region);
 
-    return port_message(value_name(graph, value->id), type, region);
+    return port_message(value_name(graph, value->id, region), type, region);
 }
 
 /* A captured value keeps its name, and so finds its definition outside. A captured constant is repeated. */
@@ -138,10 +146,10 @@ static PrtOnnx__Graph *body_message(writer *state, const prt_graph *body, const 
             add_initializer(message, body->values[i].name, body->values[i].constant, region);
     for (size_t i = 0; i < body->input_count; i++)
         *APPEND(region, message->inputs, message->n_inputs) =
-            declared_port(value_name(body, body->inputs[i]), &body->input_ports[i], region);
+            declared_port(value_name(body, body->inputs[i], region), &body->input_ports[i], region);
     for (size_t i = 0; i < body->output_count; i++)
         *APPEND(region, message->outputs, message->n_outputs) =
-            declared_port(value_name(body, body->outputs[i]), &body->output_ports[i], region);
+            declared_port(value_name(body, body->outputs[i], region), &body->output_ports[i], region);
     return message;
 }
 
@@ -162,7 +170,7 @@ static PrtOnnx__Graph *main_graph_message(writer *state, const subgraph *part, v
         const graph_value *input = &part->inputs.items[i];
 
         if (is_initializer(part, input))
-            add_initializer(message, value_name(source, input->id), input->tensor, region);
+            add_initializer(message, value_name(source, input->id, region), input->tensor, region);
         else
             *APPEND(region, message->inputs, message->n_inputs) = port_for_value(source, input, region);
     }

@@ -39,6 +39,16 @@ Test(cli_rtcheck, a_golden_reveals_the_rounding_mode)
     cr_expect_neq(shell("test -e pins.txt").status, 0);
 }
 
+Test(cli_rtcheck, a_reproducer_of_a_node_without_its_first_output)
+{
+    save_onnx("m.onnx", model_from_text("input x float32[2]; , y = Split(x) num_outputs=2; output y"));
+    save_floats("x.npy", "2,", 1, 2);
+    shell("mkdir g");
+    save_floats("g/y.npy", "1,", 9);
+    expect_says(shell("rtcheck m.onnx --input=x.npy --golden=g --repro=case"), 1, "a failing case of 1 node");
+    expect_says(shell("rtconform case"), 1, "is 2 where 9 is expected");
+}
+
 Test(cli_rtcheck, two_nodes_are_wrong_alike)
 {
     save_onnx(
