@@ -95,7 +95,7 @@ static void release_node(prt_frame *frame, size_t id)
     prt_node_state_release_kernel(frame, id);
     prt_release(prt_frame_allocator(frame), state->state);
     prt_region_release(&state->run_memory);
-    for (size_t i = 0; state->bodies && i < node->body_count; i++)
+    for (size_t i = 0; i < prt_body_frame_count(frame, id); i++)
         prt_frame_destroy(state->bodies[i]);
     for (size_t i = 0; state->device_outputs && i < node->output_count; i++)
         prt_page_release(frame->instance->plan, true, &state->device_outputs[i]);
@@ -172,8 +172,12 @@ size_t prt_frame_arena_bytes(const prt_frame *frame)
 
     for (size_t i = 0; i < frame->bound_count; i++)
         bytes += frame->segments[i]->host.bytes + frame->segments[i]->device.bytes;
-    for (size_t id = 0; id < frame->graph->id_count; id++)
-        for (size_t i = 0; frame->nodes[id].bodies && i < frame->graph->cache->nodes[id].node->body_count; i++)
-            bytes += frame->nodes[id].bodies[i] ? prt_frame_arena_bytes(frame->nodes[id].bodies[i]) : 0;
+    for (size_t id = 0; id < frame->graph->id_count; id++) {
+        prt_frame *const *bodies = frame->nodes[id].bodies;
+
+        for (size_t i = 0; i < prt_body_frame_count(frame, id); i++)
+            if (bodies[i])
+                bytes += prt_frame_arena_bytes(bodies[i]);
+    }
     return bytes;
 }

@@ -65,6 +65,12 @@ static inline const prt_allocator *prt_frame_allocator(const prt_frame *frame)
     return &frame->instance->plan->options.allocator;
 }
 
+/* The length of a node's `bodies`, which is 0 until one of them has run. Those that have not are NULL. */
+static inline size_t prt_body_frame_count(const prt_frame *frame, size_t id)
+{
+    return frame->nodes[id].bodies ? frame->graph->cache->nodes[id].node->body_count : 0;
+}
+
 /* ---- frame.c ---- */
 
 PRT_MUST_USE prt_status prt_frame_create(prt_instance *instance, prt_frame *parent, const prt_graph *graph,

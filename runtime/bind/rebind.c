@@ -24,21 +24,27 @@ void prt_frame_unbind(prt_frame *frame, size_t first)
 void prt_frame_unbind_all(prt_frame *frame)
 {
     prt_frame_unbind(frame, 0);
-    for (size_t id = 0; id < frame->graph->id_count; id++)
-        for (size_t i = 0; frame->nodes[id].bodies && i < frame->graph->cache->nodes[id].node->body_count; i++)
-            if (frame->nodes[id].bodies[i])
-                prt_frame_unbind_all(frame->nodes[id].bodies[i]);
+    for (size_t id = 0; id < frame->graph->id_count; id++) {
+        prt_frame *const *bodies = frame->nodes[id].bodies;
+
+        for (size_t i = 0; i < prt_body_frame_count(frame, id); i++)
+            if (bodies[i])
+                prt_frame_unbind_all(bodies[i]);
+    }
 }
 
-/* The elements of strings are only pointers, so a guard on them never holds. */
 static bool guard_holds(const prt_shape_guard *guard)
 {
     const prt_tensor *now = guard->tensor;
 
-    return now->kind == guard->kind && now->type == guard->type && now->item_count == guard->item_count &&
-           prt_shape_equal(&now->shape, &guard->shape) &&
-           (!guard->elements ||
-            (now->type != PRT_STRING && memcmp(now->data, guard->elements, prt_tensor_bytes(now)) == 0));
+    if (now->kind != guard->kind || now->type != guard->type || now->item_count != guard->item_count ||
+        !prt_shape_equal(&now->shape, &guard->shape))
+        return false;
+    if (!guard->elements)
+        return true;
+
+    /* The elements of strings are only pointers, which say nothing about the text. */
+    return now->type != PRT_STRING && memcmp(now->data, guard->elements, prt_tensor_bytes(now)) == 0;
 }
 
 static bool is_still_bound(const prt_segment *segment)

@@ -1,16 +1,19 @@
 /* The public functions that make, run and stop a context. */
 #include "runtime/exec/context.h"
+
 #include "runtime/base/rounding.h"
 
 prt_status prt_context_report(prt_context *context, prt_status status, prt_error *error)
 {
     if (status == PRT_OK)
         return PRT_OK;
-    context->instance.error.status = status =
-        prt_quota_explain(&context->instance.plan->quota, status, &context->instance.error);
+
+    prt_instance *instance = &context->instance;
+    status = prt_quota_explain(&instance->plan->quota, status, &instance->error);
+    instance->error.status = status;
     if (error)
-        *error = context->instance.error;
-    prt_error_prefix(error, "%s", context->instance.plan->model->label);
+        *error = instance->error;
+    prt_error_prefix(error, "%s", instance->plan->model->label);
     return status;
 }
 
@@ -218,9 +221,11 @@ static prt_status bind_every_segment(prt_context *context)
     prt_frame *frame = context->frame;
 
     prt_frame_unbind(frame, 0);
-    for (size_t i = 0; i == 0 || !frame->segments[i - 1]->is_last; i++)
+    for (size_t i = 0;; i++) {
         PRT_TRY(prt_frame_bind(frame, i));
-    return PRT_OK;
+        if (frame->segments[i]->is_last)
+            return PRT_OK;
+    }
 }
 
 prt_status prt_context_measure_arena(prt_context *context, size_t *bytes, prt_error *error)

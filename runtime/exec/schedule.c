@@ -65,7 +65,7 @@ static prt_status run_kernel(prt_frame *frame, prt_bound_step *bound)
     const prt_status status = step->kernel->run(step);
     PRT_ASSERT(status != PRT_OK || outputs_have_storage(call));
 
-    /* A deferred output may be a copy of a constant, but the next run can make it something else. */
+    /* A kernel may have filled a deferred output in from a constant, but it is data all the same. */
     for (size_t i = 0; i < call->output_count && call->deferred; i++)
         if (call->outputs[i])
             call->outputs[i]->constness = PRT_DATA;
@@ -122,9 +122,12 @@ static prt_status run_segment(prt_frame *frame, const prt_segment *segment)
 
 prt_status prt_frame_run(prt_frame *frame)
 {
-    for (size_t i = 0; i == 0 || !frame->segments[i - 1]->is_last; i++) {
+    bool is_done = false;
+
+    for (size_t i = 0; !is_done; i++) {
         PRT_TRY(prt_frame_bind(frame, i));
         PRT_TRY(run_segment(frame, frame->segments[i]));
+        is_done = frame->segments[i]->is_last;
     }
     PRT_TRY(prt_observe_frame(frame));
     return prt_frame_publish_results(frame);
