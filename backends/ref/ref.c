@@ -1,4 +1,4 @@
-/* The reference backend: every operator's own plain kernel, on plain tensors. */
+/* The reference backend: every operator's own reference kernel, on contiguous tensors. */
 #include "backends/backends.h"
 
 static prt_status run_reference(prt_step *step)

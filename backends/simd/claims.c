@@ -1,3 +1,4 @@
+/* The refusals that the float32 kernels share, and each worker's scratch memory. */
 #include "backends/simd/claims.h"
 
 const char *prt_simd_refuse_unless_floats(const prt_step *step)
@@ -36,8 +37,14 @@ prt_status prt_simd_reserve(prt_step *step, size_t floats)
     return PRT_OK;
 }
 
+float *prt_allocate_packed(const prt_step *step, size_t floats)
+{
+    return floats > PTRDIFF_MAX / sizeof(float) ? NULL : prt_allocate_buffer(step->allocator, floats * sizeof(float));
+}
+
 float *prt_simd_scratch(const prt_step *step, size_t worker)
 {
+    PRT_ASSERT(worker < prt_worker_count(&step->call));
     if (step->workspace_bytes == 0)
         return NULL;
     return (float *)step->workspace->data +

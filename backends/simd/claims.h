@@ -7,6 +7,9 @@
 /* For PRT_FAMILY_ELEMENTWISE when every tensor is float32. */
 prt_claim_function prt_simd_claim_elementwise;
 
+/* For PRT_FAMILY_RESIZE when it only copies elements. */
+prt_claim_function prt_simd_claim_nearest_resize;
+
 /* NULL if every tensor of the step is float32 and no input is empty, or else a reason. */
 const char *prt_simd_refuse_unless_floats(const prt_step *step);
 
@@ -18,6 +21,9 @@ PRT_MUST_USE prt_status prt_simd_reserve(prt_step *step, size_t floats);
 
 /* One worker's part of it, which is aligned and has slack. */
 float *prt_simd_scratch(const prt_step *step, size_t worker);
+
+/* Uninitialised memory for packed weights, or NULL. */
+float *prt_allocate_packed(const prt_step *step, size_t floats);
 
 /* Sizes of workspace are built from these, which stick at SIZE_MAX instead of wrapping. */
 static inline size_t prt_saturating_add(size_t a, size_t b)

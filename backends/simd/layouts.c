@@ -1,21 +1,32 @@
 /* Choosing the layout of an output from that of an input. */
+#include "backends/simd/layouts.h"
+
 #include <string.h>
 
-#include "backends/simd/ops/movement.h"
-
-/* Axes of length 1 can make several orders fit, and the common ones go first, since the output may lengthen those. */
+/* With axes of length 1, several orders describe the same strides. The output may lengthen those axes, so the choice
+ * matters: contiguous and channels-last are preferred. */
 prt_layout_request prt_layout_like(const prt_tensor *tensor)
 {
-    prt_layout_request want = {.layout = PRT_LAYOUT_ORDER};
+    prt_layout_request request = {.layout = PRT_LAYOUT_ORDER};
     prt_tensor dense = *tensor;
 
-    prt_order_of(tensor, want.order);
-    prt_tensor_lay_out(&dense, want.order);
+    prt_order_of(tensor, request.order);
+    prt_tensor_lay_out(&dense, request.order);
     if (prt_tensor_is_contiguous(&dense))
-        prt_order_contiguous(tensor->shape.rank, want.order);
+        prt_order_contiguous(tensor->shape.rank, request.order);
     else if (prt_tensor_is_channels_last(&dense))
-        prt_order_channels_last(tensor->shape.rank, want.order);
-    return want;
+        prt_order_channels_last(tensor->shape.rank, request.order);
+    return request;
+}
+
+void prt_keep_dense_order(const prt_tensor *input, prt_layout_request *input_request,
+                          prt_layout_request *output_request)
+{
+    if (!prt_tensor_is_dense(input))
+        return;
+    input_request->layout = PRT_LAYOUT_ORDER;
+    prt_order_of(input, input_request->order);
+    *output_request = *input_request;
 }
 
 void prt_shared_order(const prt_call *call, uint8_t *order)

@@ -1,9 +1,8 @@
-/* What the simd backend's files share. Each file claims one family and drives micro-kernels from kernels/simd. */
+/* What the simd backend's files share. Each file claims some families and drives micro-kernels from kernels/simd. */
 #ifndef PRT_BACKENDS_SIMD_SIMD_H
 #define PRT_BACKENDS_SIMD_SIMD_H
 
-#include "kernels/simd/processor.h"
-#include "runtime/interface/backend.h"
+#include "backends/simd/cost_model.h"
 
 /* The backend's shared state. */
 typedef struct prt_simd {
@@ -21,12 +20,33 @@ static inline prt_isa prt_simd_isa(const prt_step *step)
     return prt_simd_processor(step)->isa;
 }
 
-/* About the cycles that it costs to share a job among the threads now. */
-size_t prt_simd_sharing_cycles(const prt_step *step);
+/* ---- threads.c ---- */
 
-/* Covers [0, count) with calls of `task` for consecutive ranges, which begin at multiples of `grain`. `cost` is about
- * the cycles that the whole job takes: a small one is a single call on the calling thread. */
+/* Covers [0, count) with calls of `task` for consecutive ranges, which begin at multiples of `grain`. `cycles` is about
+ * what all of it takes on one thread: little work is a single call on the calling thread. */
 typedef void prt_range_task(void *data, size_t worker, size_t first, size_t end);
-void prt_simd_split(const prt_step *step, size_t count, size_t grain, size_t cost, prt_range_task *task, void *data);
+void prt_simd_split(const prt_step *step, size_t count, size_t grain, size_t cycles, prt_range_task *task, void *data);
+
+/* A rectangle of a prt_grid. */
+typedef struct prt_cells {
+    size_t first_row, end_row, first_panel, end_panel;
+} prt_cells;
+
+/* Covers the grid with one rectangle for each thread that is worth waking. */
+typedef void prt_grid_task(void *data, size_t worker, prt_cells cells);
+void prt_split_grid(const prt_step *step, const prt_grid *grid, prt_grid_task *task, void *data);
+
+typedef struct prt_range {
+    size_t first, end;
+} prt_range;
+
+/* For a range that counts through consecutive groups of `each`: its part in one group, counted from that group's start.
+ */
+static inline prt_range prt_range_in_group(size_t first, size_t end, size_t group, size_t each)
+{
+    const size_t start = group * each;
+
+    return (prt_range){PRT_MAX(first, start) - start, PRT_MIN(end - start, each)};
+}
 
 #endif

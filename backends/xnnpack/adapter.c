@@ -66,8 +66,8 @@ prt_status prt_xnn_initialize(prt_error *error)
     return check(xnn_initialize(NULL), "start on this processor", error);
 }
 
-/* After generation 1, a float depthwise kernel is filled up to one of a few sizes with taps of weight zero, and those
- * read the next window's pixels. */
+/* Generations after the first have float depthwise kernels of 3, 4, 9 and 25 taps. They fill other sizes up with taps
+ * of weight zero, which read the next window's pixels and so pick up its NaNs. */
 bool prt_xnn_stays_in_window(const prt_xnn_description *what)
 {
     const int64_t taps = what->window.height.kernel * what->window.width.kernel;

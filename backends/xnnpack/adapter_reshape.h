@@ -108,6 +108,16 @@ static enum xnn_status create_other(const prt_xnn_description *what, const prt_x
     }
 }
 
+static enum xnn_status reshape_convolution(xnn_operator_t op, const prt_xnn_description *what, pthreadpool_t pool,
+                                           size_t *workspace_bytes)
+{
+    if (what->type == PRT_INT8)
+        return xnn_reshape_convolution2d_nhwc_qs8_qc8w(op, IMAGES(what), WORKSPACE(workspace_bytes), NULL, NULL, pool);
+    if (what->type == PRT_UINT8)
+        return xnn_reshape_convolution2d_nhwc_qu8(op, IMAGES(what), WORKSPACE(workspace_bytes), NULL, NULL, pool);
+    return xnn_reshape_convolution2d_nhwc_f32(op, IMAGES(what), WORKSPACE(workspace_bytes), NULL, NULL, pool);
+}
+
 static enum xnn_status reshape(xnn_operator_t op, const prt_xnn_description *what, pthreadpool_t pool,
                                size_t *workspace_bytes)
 {
@@ -115,10 +125,7 @@ static enum xnn_status reshape(xnn_operator_t op, const prt_xnn_description *wha
 
     switch (what->kind) {
     case PRT_XNN_CONVOLUTION:
-        return (what->type == PRT_INT8    ? xnn_reshape_convolution2d_nhwc_qs8_qc8w
-                : what->type == PRT_UINT8 ? xnn_reshape_convolution2d_nhwc_qu8
-                                          : xnn_reshape_convolution2d_nhwc_f32)(
-            op, IMAGES(what), WORKSPACE(workspace_bytes), NULL, NULL, pool);
+        return reshape_convolution(op, what, pool, workspace_bytes);
     case PRT_XNN_DECONVOLUTION:
         return xnn_reshape_deconvolution2d_nhwc_f32(op, IMAGES(what), ADJUSTMENT(what), NULL, NULL, pool);
     case PRT_XNN_FULLY_CONNECTED:

@@ -48,11 +48,17 @@ bool prt_xnn_can_clamp(prt_elementwise_function function)
     return binary_functions[function].create != NULL;
 }
 
-/* Which of the functions for sums, differences and products of one quantized type is meant. */
-#define QUANTIZED_BINARY(what, verb, type)                           \
-    ((what)->function == PRT_ADD   ? xnn_##verb##_add_nd_##type      \
-     : (what)->function == PRT_SUB ? xnn_##verb##_subtract_nd_##type \
-                                   : xnn_##verb##_multiply_nd_##type)
+/* XNNPACK's function with that verb for the description's Add, Sub or Mul of one quantized type. */
+#define QUANTIZED_BINARY(what, verb, type)                                                                    \
+    ((__typeof__(&xnn_##verb##_add_nd_##type)[]){xnn_##verb##_add_nd_##type, xnn_##verb##_subtract_nd_##type, \
+                                                 xnn_##verb##_multiply_nd_##type})[binary_number((what)->function)]
+
+static size_t binary_number(prt_elementwise_function function)
+{
+    if (function == PRT_ADD)
+        return 0;
+    return function == PRT_SUB ? 1 : 2;
+}
 
 static enum xnn_status create_unary(const prt_xnn_description *what, xnn_operator_t *op)
 {

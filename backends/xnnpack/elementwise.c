@@ -1,20 +1,20 @@
-/* The float32 functions of one or two operands that XNNPACK has. They run in whichever order their input lies. */
+/* The float32 functions of one or two operands that XNNPACK has. They run in the layout that their input has. */
 #include <math.h>
 
 #include "backends/xnnpack/operation.h"
 #include "kernels/ops/elementwise/epilogue.h"
 
-/* Asks for the tensor in the output's order, restricted to the axes that it has. */
-static void want_in_order(const prt_tensor *tensor, const prt_tensor *output, const uint8_t *order,
-                          prt_layout_request *want)
+/* Requests the tensor in the output's order, restricted to the axes that it has. */
+static void request_in_order(const prt_tensor *tensor, const prt_tensor *output, const uint8_t *order,
+                             prt_layout_request *request)
 {
     const size_t missing = output->shape.rank - tensor->shape.rank;
     size_t place = 0;
 
-    want->layout = PRT_LAYOUT_ORDER;
+    request->layout = PRT_LAYOUT_ORDER;
     for (size_t i = 0; i < output->shape.rank; i++)
         if (order[i] >= missing)
-            want->order[place++] = (uint8_t)(order[i] - missing);
+            request->order[place++] = (uint8_t)(order[i] - missing);
 }
 
 const char *prt_xnn_request_operands(const prt_call *call, size_t second, prt_claim *claim)
@@ -26,9 +26,9 @@ const char *prt_xnn_request_operands(const prt_call *call, size_t second, prt_cl
     if (second != 0 && output->shape.rank > PRT_XNN_MAX_RANK)
         return "XNNPACK broadcasts at most six axes";
     prt_order_of(larger->shape.rank == output->shape.rank ? larger : output, order);
-    want_in_order(a, output, order, &claim->inputs[0]);
-    want_in_order(b, output, order, &claim->inputs[second]);
-    want_in_order(output, output, order, &claim->outputs[0]);
+    request_in_order(a, output, order, &claim->inputs[0]);
+    request_in_order(b, output, order, &claim->inputs[second]);
+    request_in_order(output, output, order, &claim->outputs[0]);
     return NULL;
 }
 
@@ -59,7 +59,7 @@ void prt_xnn_describe_operands(const prt_call *call, size_t second, prt_xnn_desc
 
 static const char *describe_clamp(const prt_call *call, prt_xnn_description *description)
 {
-    const prt_elementwise_params *params = call->params;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     float bounds[2];
 
     prt_stage_is_clamp(&(prt_stage){.function = params->function, .alpha = params->alpha, .beta = params->beta},
@@ -80,7 +80,7 @@ static const char *describe_clamp(const prt_call *call, prt_xnn_description *des
 
 static const char *describe_unary(const prt_call *call, prt_xnn_description *description)
 {
-    const prt_elementwise_params *params = call->params;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     const prt_elementwise_function function = params->function;
 
     description->batch = prt_tensor_count(call->outputs[0]);
@@ -99,28 +99,30 @@ static const char *describe_prelu(const prt_call *call, prt_xnn_description *des
 {
     const prt_tensor *slope = call->inputs[1];
     size_t axis = 0;
-    const prt_broadcast_kind spread = prt_classify_operand(&slope->shape, &call->outputs[0]->shape, &axis);
+    const prt_broadcast_kind broadcast = prt_classify_operand(&slope->shape, &call->outputs[0]->shape, &axis);
 
     description->kind = PRT_XNN_PRELU;
     description->input_channels = prt_tensor_count(slope);
     description->batch = prt_tensor_count(call->outputs[0]) / description->input_channels;
     if (!prt_shape_equal(&call->inputs[0]->shape, &call->outputs[0]->shape))
         return "XNNPACK does not broadcast the input to the slope";
-    if (slope->constness != PRT_CONSTANT || spread != PRT_BROADCAST_AXIS || call->inputs[0]->strides[axis] != 1)
+    if (slope->constness != PRT_CONSTANT || broadcast != PRT_BROADCAST_AXIS || call->inputs[0]->strides[axis] != 1)
         return "XNNPACK needs a constant slope for each element of the innermost axis";
     return prt_xnn_is_clamped(description) ? "XNNPACK does not clamp this function" : NULL;
 }
 
 static const char *describe_elementwise(const prt_call *call, prt_xnn_description *description)
 {
-    const prt_elementwise_function function = ((const prt_elementwise_params *)call->params)->function;
+    const prt_elementwise_function function = PRT_PARAMS(call, prt_elementwise_params)->function;
     const bool is_unary = prt_function_arity(function) == 1;
     const char *reason = prt_xnn_begin(call, is_unary ? PRT_XNN_UNARY : PRT_XNN_BINARY, description);
 
     description->function = function;
-    if (reason || is_unary)
-        return reason ? reason : describe_unary(call, description);
-    if (call->input_count != 2 || ((const prt_elementwise_geometry *)call->geometry)->trailing_axes != 0)
+    if (reason)
+        return reason;
+    if (is_unary)
+        return describe_unary(call, description);
+    if (call->input_count != 2 || PRT_GEOMETRY(call, prt_elementwise_geometry)->trailing_axes != 0)
         return "XNNPACK takes two operands that broadcast as in NumPy";
     if (function == PRT_PRELU)
         return describe_prelu(call, description);
@@ -152,7 +154,7 @@ static prt_status bind_elementwise(prt_step *step)
 /* What XNNPACK makes of NaN and infinity depends on its version and the processor, so the definition decides. */
 static void redo_non_finite(const prt_call *call, const prt_xnn_description *description)
 {
-    const prt_elementwise_params *params = call->params;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     const prt_loops loops = operand_loops(call, second_operand(description));
     const size_t inner = loops.rank - 1, rows = prt_loops_row_count(&loops);
     const float *a = call->inputs[0]->data, *b = call->inputs[second_operand(description)]->data;
@@ -184,7 +186,7 @@ static bool is_finite(const prt_tensor *tensor)
 static prt_status run_elementwise(prt_step *step)
 {
     const prt_call *call = &step->call;
-    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
+    const prt_xnn_description *description = prt_xnn_description_of(step);
     const size_t second = second_operand(description);
 
     PRT_TRY(prt_xnn_run_step(step, call->inputs[second]->data));

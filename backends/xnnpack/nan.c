@@ -1,4 +1,4 @@
-/* Giving back the NaNs that XNNPACK's windowed operators lose. The usual cost is one look at the input. */
+/* Restoring the NaNs that XNNPACK's windowed operators lose. The usual cost is one look at the input. */
 #include <math.h>
 #include <string.h>
 
@@ -14,16 +14,16 @@ enum { CLAMPS_KEEP_NAN = false };
 
 bool prt_xnn_all_finite(const float *values, size_t count)
 {
-    typedef uint32_t lanes __attribute__((vector_size(16)));
+    typedef uint32_t vector __attribute__((vector_size(16)));
     enum { LANES = 4, STEP = 4 * LANES, EXPONENT = 0x7F800000, EXPONENT_UNIT = 0x00800000 };
-    lanes carries = {0};
+    vector carries = {0};
     size_t done = 0;
 
     /* Only the exponent of infinity and NaN carries into the sign when raised by one. */
     for (; done + STEP <= count; done += STEP) {
 #pragma GCC unroll 4
         for (size_t part = 0; part < STEP; part += LANES) {
-            lanes bits;
+            vector bits;
 
             memcpy(&bits, values + done + part, sizeof bits);
             carries |= (bits & EXPONENT) + EXPONENT_UNIT;
@@ -39,7 +39,7 @@ bool prt_xnn_all_finite(const float *values, size_t count)
  * sign matters, so a pool's is 1. */
 static double weight_between(const prt_step *step, size_t group, size_t input, size_t output, size_t tap)
 {
-    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
+    const prt_xnn_description *description = prt_xnn_description_of(step);
     const prt_family family = step->call.node->op->family;
     const size_t inputs = description->input_channels / description->groups;
     const size_t outputs = description->output_channels / description->groups;
@@ -48,7 +48,7 @@ static double weight_between(const prt_step *step, size_t group, size_t input, s
     const size_t taps = (size_t)(description->window.height.kernel * description->window.width.kernel);
 
     if (description->kind == PRT_XNN_FULLY_CONNECTED)
-        return ((const prt_matmul_params *)step->call.params)->alpha * prt_get_double(step->call.inputs[1], pair);
+        return PRT_PARAMS(&step->call, prt_matmul_params)->alpha * prt_get_double(step->call.inputs[1], pair);
     if (family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_TRANSPOSE)
         return prt_get_double(step->call.inputs[1], pair * taps + tap);
     return 1;
@@ -63,10 +63,10 @@ static bool makes_nan(const prt_xnn_description *description, double term, float
     return description->kind != PRT_XNN_MAX_POOL && result != (term > 0 ? description->high : description->low);
 }
 
-/* Sets to NaN those channels of `target` that the NaNs and infinities in `source` spoil through this tap. */
-static void spoil_pixel(const prt_step *step, size_t tap, const float *source, float *target)
+/* Sets to NaN those channels of `target` that the NaNs and infinities in `source` reach through this tap. */
+static void restore_nan_in_pixel(const prt_step *step, size_t tap, const float *source, float *target)
 {
-    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
+    const prt_xnn_description *description = prt_xnn_description_of(step);
     const size_t inputs = description->input_channels / description->groups;
     const size_t outputs = description->output_channels / description->groups;
 
@@ -83,9 +83,9 @@ static void spoil_pixel(const prt_step *step, size_t tap, const float *source, f
     }
 }
 
-static void spoil_image(const prt_step *step, const prt_window *window, const float *input, float *output)
+static void restore_nan_in_image(const prt_step *step, const prt_window *window, const float *input, float *output)
 {
-    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
+    const prt_xnn_description *description = prt_xnn_description_of(step);
     const bool is_transposed = description->kind == PRT_XNN_DECONVOLUTION;
     const prt_window forward = is_transposed ? prt_window_reversed(window) : *window;
     const size_t positions = prt_window_output_size(&forward), taps = prt_window_taps(&forward);
@@ -95,15 +95,16 @@ static void spoil_image(const prt_step *step, const prt_window *window, const fl
             const int64_t met = prt_window_source(&forward, position, tap);
 
             if (met >= 0)
-                spoil_pixel(step, tap, input + (is_transposed ? position : (size_t)met) * description->input_channels,
-                            output + (is_transposed ? (size_t)met : position) * description->output_channels);
+                restore_nan_in_pixel(step, tap,
+                                     input + (is_transposed ? position : (size_t)met) * description->input_channels,
+                                     output + (is_transposed ? (size_t)met : position) * description->output_channels);
         }
     }
 }
 
 prt_status prt_xnn_run_keeping_nan(prt_step *step)
 {
-    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
+    const prt_xnn_description *description = prt_xnn_description_of(step);
     const float *input = step->call.inputs[0]->data;
     float *output = step->call.outputs[0]->data;
 
@@ -114,7 +115,8 @@ prt_status prt_xnn_run_keeping_nan(prt_step *step)
     const prt_window window = {description->kind == PRT_XNN_FULLY_CONNECTED ? 0 : 2,
                                {description->window.height, description->window.width}};
     for (size_t image = 0; image < description->batch; image++)
-        spoil_image(step, &window, input + image * prt_window_input_size(&window) * description->input_channels,
-                    output + image * prt_window_output_size(&window) * description->output_channels);
+        restore_nan_in_image(step, &window,
+                             input + image * prt_window_input_size(&window) * description->input_channels,
+                             output + image * prt_window_output_size(&window) * description->output_channels);
     return PRT_OK;
 }

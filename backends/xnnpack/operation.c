@@ -1,3 +1,4 @@
+/* The checks that the claims share, and the life of a step's XNNPACK operator. */
 #include "backends/xnnpack/operation.h"
 
 #include <math.h>
@@ -34,7 +35,7 @@ bool prt_xnn_is_clamped(const prt_xnn_description *description)
 
 static bool axis_fits(const prt_window_axis *axis)
 {
-    const int64_t limit = 1 << 24;
+    const int64_t limit = PRT_XNN_AXIS_LIMIT;
 
     return prt_window_extent(axis) < limit && axis->stride < limit && axis->pad_begin < limit &&
            axis->pad_end < limit && axis->input < limit && axis->output < limit;
@@ -47,12 +48,14 @@ const char *prt_xnn_check_window(const prt_xnn_description *description)
 
     if (!prt_xnn_stays_in_window(description))
         return "this XNNPACK would spread a NaN beyond a depthwise window of this size";
-    return axis_fits(height) && axis_fits(width) && addresses < 1 << 27 ? NULL : "the window is too large for XNNPACK";
+    return axis_fits(height) && axis_fits(width) && addresses < PRT_XNN_INDIRECTION_LIMIT
+               ? NULL
+               : "the window is too large for XNNPACK";
 }
 
 bool prt_xnn_can_reuse(const prt_step *step, const prt_xnn_description *description)
 {
-    const prt_xnn_operation *operation = step->state;
+    const prt_xnn_operation *operation = PRT_STATE(step, prt_xnn_operation);
     const prt_window_2d *made = &operation->description.window, *wanted = &description->window;
 
     return operation->op && made->height.pad_begin == wanted->height.pad_begin &&
@@ -62,12 +65,13 @@ bool prt_xnn_can_reuse(const prt_step *step, const prt_xnn_description *descript
 
 prt_status prt_xnn_bind(prt_step *step, const prt_xnn_description *description, const prt_xnn_weights *weights)
 {
-    prt_xnn_operation *operation = step->state;
+    prt_xnn_operation *operation = PRT_STATE(step, prt_xnn_operation);
 
     if (weights) {
         prt_xnn_release(step);
         PRT_TRY(prt_xnn_create(description, weights, &operation->op, step->call.error));
     }
+    PRT_ASSERT(operation->op);
     operation->description = *description;
     return prt_xnn_reshape(operation->op, description, prt_thread_pool(&step->call), &step->workspace_bytes,
                            step->call.error);
@@ -75,9 +79,11 @@ prt_status prt_xnn_bind(prt_step *step, const prt_xnn_description *description, 
 
 prt_status prt_xnn_run_step(prt_step *step, const void *second)
 {
-    const prt_xnn_operation *operation = step->state;
-    const prt_xnn_tensors tensors = {step->call.inputs[0]->data, second, step->call.outputs[0]->data,
-                                     step->workspace ? step->workspace->data : NULL};
+    const prt_xnn_operation *operation = PRT_STATE(step, prt_xnn_operation);
+    const prt_xnn_tensors tensors = {.input = step->call.inputs[0]->data,
+                                     .second = second,
+                                     .output = step->call.outputs[0]->data,
+                                     .workspace = step->workspace ? step->workspace->data : NULL};
 
     return prt_xnn_run(operation->op, &operation->description, &tensors, prt_thread_pool(&step->call),
                        step->call.error);
@@ -85,7 +91,7 @@ prt_status prt_xnn_run_step(prt_step *step, const void *second)
 
 void prt_xnn_release(prt_step *step)
 {
-    prt_xnn_operation *operation = step->state;
+    prt_xnn_operation *operation = PRT_STATE(step, prt_xnn_operation);
 
     prt_xnn_destroy(operation->op);
     operation->op = NULL;

@@ -3,6 +3,7 @@
 #define PRT_BACKENDS_XNNPACK_OPERATION_H
 
 #include "backends/xnnpack/adapter.h"
+#include "backends/xnnpack/limits.h"
 #include "runtime/interface/backend.h"
 
 /* A step's state. An XNNPACK operator remembers its tensors, so each context has its own, packed weights included. */
@@ -25,24 +26,29 @@ const char *prt_xnn_begin(const prt_call *call, prt_xnn_kind kind, prt_xnn_descr
 /* Adds the batch, channels and window of a convolution's geometry. */
 const char *prt_xnn_describe_convolution(const prt_call *call, prt_xnn_description *description);
 
-/* Refuses a window that XNNPACK would read beyond, whose sizes overflow its arithmetic, or whose table of addresses
+/* Refuses a window that XNNPACK would read beyond, whose sizes overflow its arithmetic, or whose indirection buffer
  * would be huge. */
 const char *prt_xnn_check_window(const prt_xnn_description *description);
 
-/* Asks for a binary function's operands, inputs 0 and `second`, and its output in one order. */
+/* Requests a binary function's operands, inputs 0 and `second`, and its output in one order. */
 const char *prt_xnn_request_operands(const prt_call *call, size_t second, prt_claim *claim);
 
-/* Asks for input 0 of a matrix product as rows of k, even if it is transposed. */
+/* Requests input 0 of a MatMul as rows of K, even if it is transposed. */
 void prt_xnn_request_rows(const prt_call *call, prt_claim *claim);
 
 bool prt_xnn_is_clamped(const prt_xnn_description *description);
 
 /* ---- For kernels ---- */
 
-/* The shapes of those operands, once they are laid out. */
+static inline const prt_xnn_description *prt_xnn_description_of(const prt_step *step)
+{
+    return &PRT_STATE(step, prt_xnn_operation)->description;
+}
+
+/* The shapes of a binary function's operands, once they are laid out. */
 void prt_xnn_describe_operands(const prt_call *call, size_t second, prt_xnn_description *description);
 
-/* Copies a convolution's weights, which may lie in the file, into XNNPACK's order. */
+/* Copies a convolution's weights, which may be in the file, into XNNPACK's order. */
 void prt_xnn_order_filters(const prt_xnn_description *description, const prt_tensor *weights, void *ordered);
 
 /* Whether the step's operator, with the constant weights that it has packed, also serves this description. */
@@ -55,8 +61,8 @@ PRT_MUST_USE prt_status prt_xnn_bind(prt_step *step, const prt_xnn_description *
 /* Runs the operator from input 0, and `second` if it has two operands, to output 0. */
 PRT_MUST_USE prt_status prt_xnn_run_step(prt_step *step, const void *second);
 
-/* The same for a convolution, fully connected or pooling operator, after which the NaNs and infinities in the input
- * have made every NaN that they should. On x86, XNNPACK's clamps turn NaN into their lower bound. */
+/* The same for a convolution, fully connected or pooling operator. On x86, XNNPACK's clamps turn NaN into their lower
+ * bound, so this then restores every NaN that the input's NaNs and infinities should have made. */
 PRT_MUST_USE prt_status prt_xnn_run_keeping_nan(prt_step *step);
 
 bool prt_xnn_all_finite(const float *values, size_t count);

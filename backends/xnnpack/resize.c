@@ -6,35 +6,35 @@
 
 #include "backends/xnnpack/operation.h"
 
-/* Enough for tables whose scale was rounded to float32, as XNNPACK's is. */
-#define COORDINATE_TOLERANCE 1e-6
-
 static double sampled_coordinate(prt_xnn_sampling sampling, const prt_window_axis *axis, int64_t position)
 {
     const double input = (double)axis->input, output = (double)axis->output, at = (double)position;
-    const double coordinate = sampling == PRT_XNN_HALF_PIXEL   ? (at + 0.5) * input / output - 0.5
-                              : sampling == PRT_XNN_ASYMMETRIC ? at * input / output
-                                                               : at * (input - 1) / fmax(output - 1, 1);
+    double coordinate = at * input / output;
 
+    if (sampling == PRT_XNN_HALF_PIXEL)
+        coordinate = (at + 0.5) * input / output - 0.5;
+    else if (sampling == PRT_XNN_ALIGN_CORNERS)
+        coordinate = at * (input - 1) / fmax(output - 1, 1);
     return fmin(fmax(coordinate, 0), input - 1);
 }
 
-/* Weights that sum to one over two neighbours are fixed by their centre. */
+/* Two neighbouring taps whose weights sum to 1 interpolate at their weighted mean, so it is enough to compare that. */
 static bool samples_alike(prt_xnn_sampling sampling, const prt_window_axis *axis, const prt_resize_axis *tables)
 {
     if (tables->taps > 2)
         return false;
     for (int64_t position = 0; position < axis->output; position++) {
         const double wanted = sampled_coordinate(sampling, axis, position);
-        double centre = 0, total = 0;
+        double mean = 0, total = 0;
 
         for (size_t tap = position * tables->taps; tap < (position + 1) * tables->taps; tap++) {
             const double weight = tables->precise_weights ? tables->precise_weights[tap] : 1;
 
-            centre += weight * tables->indices[tap];
+            mean += weight * tables->indices[tap];
             total += weight;
         }
-        if (fabs(centre - wanted) > COORDINATE_TOLERANCE * fmax(wanted, 1) || fabs(total - 1) > COORDINATE_TOLERANCE)
+        if (fabs(mean - wanted) > PRT_XNN_COORDINATE_TOLERANCE * fmax(wanted, 1) ||
+            fabs(total - 1) > PRT_XNN_COORDINATE_TOLERANCE)
             return false;
     }
     return true;
@@ -42,12 +42,16 @@ static bool samples_alike(prt_xnn_sampling sampling, const prt_window_axis *axis
 
 static prt_window_axis resized_axis(const prt_call *call, size_t axis)
 {
-    return (prt_window_axis){call->inputs[0]->shape.dims[axis], call->outputs[0]->shape.dims[axis], 2, 1, 1, 0, 0};
+    return (prt_window_axis){.input = call->inputs[0]->shape.dims[axis],
+                             .output = call->outputs[0]->shape.dims[axis],
+                             .kernel = 2,
+                             .stride = 1,
+                             .dilation = 1};
 }
 
 static bool is_unchanged(const prt_call *call, size_t axis)
 {
-    return ((const prt_resize_geometry *)call->geometry)->axes[axis].is_identity &&
+    return PRT_GEOMETRY(call, prt_resize_geometry)->axes[axis].is_identity &&
            call->inputs[0]->shape.dims[axis] == call->outputs[0]->shape.dims[axis];
 }
 
@@ -59,7 +63,7 @@ static size_t height_axis(const prt_call *call)
 
 static const char *describe_resize(const prt_call *call, prt_xnn_description *description)
 {
-    const prt_resize_geometry *geometry = call->geometry;
+    const prt_resize_geometry *geometry = PRT_GEOMETRY(call, prt_resize_geometry);
     const prt_shape *shape = &call->inputs[0]->shape;
     const char *reason = prt_xnn_begin(call, PRT_XNN_BILINEAR, description);
 
@@ -120,8 +124,8 @@ static prt_status run_resize(prt_step *step)
     if (prt_xnn_all_finite(input, prt_tensor_count(call->inputs[0])))
         return prt_xnn_run_step(step, NULL);
 
-    const prt_xnn_description *description = &((const prt_xnn_operation *)step->state)->description;
-    const prt_resize_axis *axes = &((const prt_resize_geometry *)call->geometry)->axes[height_axis(call)];
+    const prt_xnn_description *description = prt_xnn_description_of(step);
+    const prt_resize_axis *axes = &PRT_GEOMETRY(call, prt_resize_geometry)->axes[height_axis(call)];
     const size_t image_floats = prt_tensor_count(call->inputs[0]) / description->batch;
     const size_t pixels = (size_t)(description->window.height.output * description->window.width.output);
     float *output = call->outputs[0]->data;

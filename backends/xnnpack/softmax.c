@@ -1,22 +1,20 @@
+/* Softmax in float32, with its axes moved innermost. */
 #include "kernels/ops/normalization/softmax.h"
 
 #include <math.h>
 
 #include "backends/xnnpack/operation.h"
 
-/* XNNPACK's sum of exponentials drifts by 0.2% over a million elements. */
-enum { MAX_SOFTMAX_ELEMENTS = 32768 };
-
 static const char *describe_softmax(const prt_call *call, prt_xnn_description *description)
 {
-    const prt_axis_split *split = call->geometry;
+    const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
     const char *reason = prt_xnn_begin(call, PRT_XNN_SOFTMAX, description);
 
     description->batch = prt_fiber_count(split);
     description->input_channels = split->length;
-    if (((const prt_softmax_params *)call->params)->kind != PRT_SOFTMAX)
+    if (PRT_PARAMS(call, prt_softmax_params)->kind != PRT_SOFTMAX)
         return "XNNPACK has only the plain softmax";
-    if (split->length > MAX_SOFTMAX_ELEMENTS)
+    if (split->length > PRT_XNN_MAX_SOFTMAX_ELEMENTS)
         return "XNNPACK's sum would drift over so long an axis";
     return prt_xnn_is_clamped(description) ? "XNNPACK does not clamp a softmax" : reason;
 }
@@ -44,7 +42,7 @@ static bool has_softmax(const float *row, size_t length)
 
 static prt_status run_softmax(prt_step *step)
 {
-    const size_t length = ((const prt_axis_split *)step->call.geometry)->length;
+    const size_t length = PRT_GEOMETRY(&step->call, prt_axis_split)->length;
     const size_t count = prt_tensor_count(step->call.inputs[0]);
     const float *input = step->call.inputs[0]->data;
     float *output = step->call.outputs[0]->data;
@@ -59,23 +57,28 @@ static prt_status run_softmax(prt_step *step)
     return PRT_OK;
 }
 
+/* The order with the axes before the split's, those after, and last its own. */
+static prt_layout_request request_innermost(const prt_axis_split *split, size_t rank)
+{
+    prt_layout_request request = {.layout = PRT_LAYOUT_ORDER};
+    size_t place = 0;
+
+    for (size_t axis = 0; axis < rank; axis++)
+        if (axis < split->axis || axis >= split->end)
+            request.order[place++] = (uint8_t)axis;
+    for (size_t axis = split->axis; axis < split->end; axis++)
+        request.order[place++] = (uint8_t)axis;
+    return request;
+}
+
 const char *prt_xnn_claim_softmax(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = PRT_XNN_KERNEL("softmax_f32", bind_softmax, run_softmax);
-    const prt_axis_split *split = step->call.geometry;
-    const size_t rank = step->call.inputs[0]->shape.rank;
-    prt_layout_request lanes_innermost = {.layout = PRT_LAYOUT_ORDER};
+    const prt_axis_split *split = PRT_GEOMETRY(&step->call, prt_axis_split);
     prt_xnn_description description;
 
-    for (size_t axis = 0; axis < rank; axis++) {
-        const size_t place = axis < split->axis  ? axis
-                             : axis < split->end ? axis + (rank - split->end)
-                                                 : axis - (split->end - split->axis);
-
-        lanes_innermost.order[place] = (uint8_t)axis;
-    }
     claim->kernel = &kernel;
-    claim->inputs[0] = claim->outputs[0] = lanes_innermost;
+    claim->inputs[0] = claim->outputs[0] = request_innermost(split, step->call.inputs[0]->shape.rank);
     return describe_softmax(&step->call, &description);
 }
 

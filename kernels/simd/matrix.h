@@ -1,27 +1,27 @@
-/* How micro-kernels see their operands. */
+/* The float32 matrices that micro-kernels read and write, and the activations that they apply in registers. */
 #ifndef PRT_KERNELS_SIMD_MATRIX_H
 #define PRT_KERNELS_SIMD_MATRIX_H
 
 #include "kernels/simd/processor.h"
 
-/* Floats to read. Strides are in floats, and may be zero or negative. */
+/* A matrix to read. Strides are in floats, and may be zero or negative. */
 typedef struct prt_matrix {
     const float *data;
     ptrdiff_t row_stride, column_stride;
 } prt_matrix;
 
-/* Floats to write, whose columns are neighbours. */
-typedef struct prt_block {
+/* A matrix to write. Each of its rows is contiguous. */
+typedef struct prt_out_matrix {
     float *data;
     ptrdiff_t row_stride;
     size_t rows, columns;
-} prt_block;
+} prt_out_matrix;
 
 /* The activations that kernels apply in their registers. */
 typedef enum prt_activation_kind {
     PRT_ACTIVATION_NONE = 0,
     PRT_ACTIVATION_CLAMP, /* clamp(x, low, high) */
-    PRT_ACTIVATION_GATE   /* x clamp(slope x + offset, low, high), which is HardSwish */
+    PRT_ACTIVATION_GATE   /* x * clamp(slope * x + offset, low, high) */
 } prt_activation_kind;
 
 typedef struct prt_activation {
@@ -29,23 +29,34 @@ typedef struct prt_activation {
     float low, high, slope, offset;
 } prt_activation;
 
-static inline prt_matrix prt_matrix_from(prt_matrix matrix, size_t row, size_t column)
+/* The part of the matrix that begins at this element. */
+static inline prt_matrix prt_matrix_at(prt_matrix matrix, size_t row, size_t column)
 {
-    /* Through bytes, because weights that lie in the model's file may be unaligned. */
+    /* Through bytes, because weights in the model's file may be unaligned. */
     const ptrdiff_t offset = (ptrdiff_t)row * matrix.row_stride + (ptrdiff_t)column * matrix.column_stride;
 
     matrix.data = (const float *)((const char *)matrix.data + offset * (ptrdiff_t)sizeof(float));
     return matrix;
 }
 
-static inline prt_matrix prt_block_matrix(prt_block block)
+static inline prt_out_matrix prt_contiguous_matrix(float *data, size_t rows, size_t columns)
 {
-    return (prt_matrix){block.data, block.row_stride, 1};
+    return (prt_out_matrix){.data = data, .row_stride = (ptrdiff_t)columns, .rows = rows, .columns = columns};
 }
 
-static inline prt_block prt_block_part(prt_block block, size_t row, size_t rows, size_t column, size_t columns)
+/* The same elements, for reading. */
+static inline prt_matrix prt_as_input(prt_out_matrix matrix)
 {
-    return (prt_block){block.data + (ptrdiff_t)row * block.row_stride + column, block.row_stride, rows, columns};
+    return (prt_matrix){matrix.data, matrix.row_stride, 1};
+}
+
+static inline prt_out_matrix prt_submatrix(prt_out_matrix matrix, size_t row, size_t rows, size_t column,
+                                           size_t columns)
+{
+    matrix.data += (ptrdiff_t)row * matrix.row_stride + (ptrdiff_t)column;
+    matrix.rows = rows;
+    matrix.columns = columns;
+    return matrix;
 }
 
 #endif

@@ -33,8 +33,8 @@ endef
 $(foreach set,$(SIMD_SETS),$(eval $(call simd_set,$(set))))
 
 # These loops are written for the compiler to vectorise, which at -O2 it does only when asked.
-$(BUILD)/obj/kernels/simd/exact.o: EXTRA_CFLAGS += -ftree-vectorize
+$(BUILD)/obj/kernels/simd/cast.o $(BUILD)/obj/kernels/simd/logic.o: EXTRA_CFLAGS += -ftree-vectorize
 
-# On Arm, gcc's first scheduling pass loads all of a tile's rows at once, and so spills its sums.
+# On Arm, gcc's first scheduling pass loads all of a tile's rows at once, and so spills its accumulators.
 $(BUILD)/obj/kernels/simd/micro/gemm.neon.o: EXTRA_CFLAGS += \
     $(if $(findstring clang,$(shell $(CC) --version)),,-fno-schedule-insns)

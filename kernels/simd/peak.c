@@ -1,3 +1,4 @@
+/* Measuring the processor's peak rate of multiply-adds, which the tools compare a model's rate with. */
 #include "kernels/simd/gemm.h"
 #include "runtime/base/os.h"
 
@@ -12,7 +13,7 @@ double prt_processor_peak(const prt_processor *processor)
 
     while ((start = prt_os_seconds()) < end) {
         float sink = 0.5F;
-        const double operations = prt_gemm_kernels_for(processor->isa)->exercise(ROUNDS, &sink);
+        const double operations = prt_gemm_kernels_for(processor->isa)->run_fmas(ROUNDS, &sink);
         const double rate = operations / (prt_os_seconds() - start) * 1e-9;
 
         best = rate > best ? rate : best;

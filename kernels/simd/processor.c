@@ -1,3 +1,4 @@
+/* Detecting the instruction set and the cache sizes, through cpuinfo. */
 #include "kernels/simd/processor.h"
 
 #include <cpuinfo.h>
@@ -6,6 +7,7 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 
+#include "runtime/base/memory.h"
 #include "runtime/base/os.h"
 #endif
 
@@ -54,6 +56,7 @@ static prt_status read_cap(const char *name, prt_isa *cap, prt_error *error)
                     name);
 }
 
+/* One core's share of a cache. A size below half the usual one is taken for a wrong report. */
 static size_t cache_bytes(const struct cpuinfo_cache *cache, size_t usual)
 {
     if (!cache || cache->size < usual / 2)
@@ -62,7 +65,7 @@ static size_t cache_bytes(const struct cpuinfo_cache *cache, size_t usual)
     const struct cpuinfo_core *core = cpuinfo_get_core(0);
     const size_t threads = core && core->processor_count ? core->processor_count : 1;
     const size_t cores = cache->processor_count > threads ? cache->processor_count / threads : 1;
-    return cache->size / cores < usual / 2 ? usual / 2 : cache->size / cores;
+    return PRT_MAX(cache->size / cores, usual / 2);
 }
 
 static bool has_dot_product(prt_isa isa)
@@ -79,15 +82,20 @@ static bool has_dot_product(prt_isa isa)
 #endif
 }
 
+/* PLUMBRT_ISA=avx2 stands for an older processor, and so has no AVX-VNNI unless that is asked for. */
 static bool allows_dot_product(const char *cap)
 {
     const char *choice = prt_os_variable("PLUMBRT_DOT_PRODUCT");
 
-    return choice ? strcmp(choice, "0") != 0 : !cap || strcmp(cap, prt_isa_name(PRT_ISA_AVX2)) != 0;
+    if (choice)
+        return strcmp(choice, "0") != 0;
+    return !cap || strcmp(cap, prt_isa_name(PRT_ISA_AVX2)) != 0;
 }
 
 prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
 {
+    static const uint8_t lanes[PRT_ISA_COUNT] = {
+        [PRT_ISA_PORTABLE] = 4, [PRT_ISA_NEON] = 4, [PRT_ISA_AVX2] = 8, [PRT_ISA_AVX512] = 16};
     const char *cap = prt_os_variable("PLUMBRT_ISA");
     prt_isa isa;
 
@@ -99,9 +107,7 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
     const bool known = cpuinfo_initialize();
     *processor = (prt_processor){
         .isa = isa,
-        .lanes = isa == PRT_ISA_AVX512 ? 16
-                 : isa == PRT_ISA_AVX2 ? 8
-                                       : 4,
+        .lanes = lanes[isa],
         .l1_bytes = cache_bytes(known ? cpuinfo_get_l1d_cache(0) : NULL, USUAL_L1_BYTES),
         .l2_bytes = cache_bytes(known ? cpuinfo_get_l2_cache(0) : NULL, USUAL_L2_BYTES),
         .has_dot_product = allows_dot_product(cap) && has_dot_product(isa),

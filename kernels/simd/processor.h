@@ -41,11 +41,13 @@ double prt_processor_peak(const prt_processor *processor);
     extern const type name##_portable, name##_neon, name##_avx2, name##_avx512; \
     static inline const type *name(prt_isa isa)                                 \
     {                                                                           \
-        return PRT_BUILT_avx512 && isa == PRT_ISA_AVX512 ? &name##_avx512       \
-               : PRT_BUILT_avx2 && isa == PRT_ISA_AVX2   ? &name##_avx2         \
-               : PRT_BUILT_neon && isa == PRT_ISA_NEON   ? &name##_neon         \
-               : PRT_BUILT_portable                      ? &name##_portable     \
-                                                         : NULL;                                     \
+        if (PRT_BUILT_avx512 && isa == PRT_ISA_AVX512)                          \
+            return &name##_avx512;                                              \
+        if (PRT_BUILT_avx2 && isa == PRT_ISA_AVX2)                              \
+            return &name##_avx2;                                                \
+        if (PRT_BUILT_neon && isa == PRT_ISA_NEON)                              \
+            return &name##_neon;                                                \
+        return PRT_BUILT_portable ? &name##_portable : NULL;                    \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -1,4 +1,4 @@
-/* The transforms of Winograd's F(4x4, 3x3): 36 products give 16 outputs, where the direct method takes 144.
+/* The transforms of Winograd's F(4x4, 3x3): 36 multiplications give 16 outputs, where the direct method takes 144.
  * Strides are in floats, and a position is one of the 36 elements of a transformed tile. */
 #ifndef PRT_KERNELS_SIMD_WINOGRAD_H
 #define PRT_KERNELS_SIMD_WINOGRAD_H
@@ -7,7 +7,7 @@
 
 enum { PRT_WINOGRAD_OUTPUTS = 4, PRT_WINOGRAD_INPUTS = 6, PRT_WINOGRAD_POSITIONS = 36 };
 
-/* The pixels of one tile that lie inside the output. */
+/* The pixels of one tile that are inside the output. */
 typedef struct prt_winograd_tile {
     size_t height, width, channels;
     float *output;
@@ -18,21 +18,21 @@ typedef struct prt_winograd_tile {
 } prt_winograd_tile;
 
 /* With few tiles, weights are transformed in registers as they are used. That kernel takes a bundle of tiles, whose
- * transformed inputs lie as [position, tile, channel] with these lengths. */
+ * transformed inputs are laid out as [position, tile, channel] with these lengths. */
 enum { PRT_BUNDLE_TILES = 4, PRT_BUNDLE_DEPTH = 64 };
 
-typedef struct prt_bundle_job {
+typedef struct prt_bundle_args {
     const float *inputs;
-    size_t depth;
+    size_t kc; /* input channels, at most PRT_BUNDLE_DEPTH */
 
-    const float *taps; /* [9, depth, width] */
-    size_t tap_stride, width;
-    uintptr_t ahead; /* the next job's taps, to fetch meanwhile */
+    const float *taps; /* [9, kc, nr] */
+    size_t tap_stride, nr;
+    uintptr_t prefetch; /* the next call's taps, to prefetch */
 
-    float *sums; /* [position, tile, width] */
+    float *sums; /* [position, tile, nr] */
     size_t position_stride;
     bool accumulates;
-} prt_bundle_job;
+} prt_bundle_args;
 
 typedef struct prt_winograd_kernels {
     /* From 36 pixels, line by line. Reads and writes whole vectors. */
@@ -47,7 +47,7 @@ typedef struct prt_winograd_kernels {
     bool (*transform_output)(const float *sums, size_t position_stride, const prt_winograd_tile *tile);
 
     /* Only in AVX-512, which has 32 registers and broadcasts within a multiply-add; else NULL. */
-    void (*multiply_bundle)(const prt_bundle_job *job);
+    void (*gemm_bundle)(const prt_bundle_args *args);
 } prt_winograd_kernels;
 
 PRT_SIMD_DECLARE(prt_winograd_kernels, prt_winograd_kernels_for)

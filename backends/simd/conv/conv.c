@@ -3,28 +3,42 @@
 
 prt_images prt_images_of(const prt_tensor *tensor)
 {
+    enum { IMAGE, SLICE, LINE, PIXEL, AXES };
     const int64_t *dims = tensor->shape.dims;
     const size_t rank = tensor->shape.rank;
-    int64_t lengths[] = {dims[0], 1, 1, 1}, strides[] = {tensor->strides[0], 0, 0, 0}, merged = dims[1];
+    int64_t lengths[AXES] = {[IMAGE] = dims[0], [SLICE] = 1, [LINE] = 1, [PIXEL] = 1};
+    int64_t strides[AXES] = {[IMAGE] = tensor->strides[0]};
+    int64_t merging_stride = dims[1];
 
+    PRT_ASSERT(rank >= 2 && rank - 2 < AXES);
     for (size_t axis = 2; axis < rank; axis++) {
-        lengths[PRT_COUNT(lengths) + axis - rank] = dims[axis];
-        strides[PRT_COUNT(lengths) + axis - rank] = tensor->strides[axis];
+        lengths[AXES - (rank - axis)] = dims[axis];
+        strides[AXES - (rank - axis)] = tensor->strides[axis];
     }
 
-    /* An axis of length 1 gets the stride that lets it merge with its neighbours. */
-    for (size_t axis = 0; axis < PRT_COUNT(lengths); axis++)
-        merged = lengths[axis] > 1 ? strides[axis] : merged;
-    for (size_t axis = PRT_COUNT(lengths); axis-- > 0; merged = strides[axis] * lengths[axis])
-        strides[axis] = lengths[axis] > 1 ? strides[axis] : merged;
-    return (prt_images){tensor->data, strides[0], strides[2], strides[3], dims[1] == 1 ? 1 : tensor->strides[1],
-                        strides[1]};
+    /* An axis of length 1 gets the stride that lets it merge with its neighbours. The innermost axes take that of the
+     * first longer axis outside them, and the others the extent of what is inside them. */
+    for (size_t axis = 0; axis < AXES; axis++)
+        if (lengths[axis] > 1)
+            merging_stride = strides[axis];
+    for (size_t axis = AXES; axis-- > 0;) {
+        if (lengths[axis] <= 1)
+            strides[axis] = merging_stride;
+        merging_stride = strides[axis] * lengths[axis];
+    }
+    return (prt_images){.data = tensor->data,
+                        .image_stride = strides[IMAGE],
+                        .slice_stride = strides[SLICE],
+                        .line_stride = strides[LINE],
+                        .pixel_stride = strides[PIXEL],
+                        .channel_stride = dims[1] == 1 ? 1 : tensor->strides[1]};
 }
 
 prt_window_axis prt_split_window(const prt_window *window, prt_window_2d *plane)
 {
     if (prt_window_as_2d(window, plane))
         return (prt_window_axis){.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
+    PRT_ASSERT(window->rank == 3);
     plane->height = window->axes[1];
     return window->axes[0];
 }
@@ -47,7 +61,7 @@ void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor
 
 size_t prt_convolution_packed_size(const prt_convolution *conv)
 {
-    return prt_depthwise_applies(conv) ? prt_depthwise_packed_size(conv) : prt_dense_packed_size(conv);
+    return prt_depthwise_applies(conv) ? prt_depthwise_packed_size(conv) : prt_conv_gemm_packed_size(conv);
 }
 
 static bool uses_winograd(const prt_step *step, const prt_convolution *conv)
@@ -59,7 +73,7 @@ static size_t scratch_size(const prt_step *step, const prt_convolution *conv)
 {
     if (prt_depthwise_applies(conv))
         return prt_depthwise_scratch_size(conv);
-    return PRT_MAX(prt_dense_scratch_size(conv), uses_winograd(step, conv) ? prt_winograd_scratch_size(conv) : 0);
+    return PRT_MAX(prt_conv_gemm_scratch_size(conv), uses_winograd(step, conv) ? prt_winograd_scratch_size(conv) : 0);
 }
 
 void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target)
@@ -67,12 +81,12 @@ void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, con
     if (prt_depthwise_applies(conv))
         prt_depthwise_pack(conv, weights, target);
     else
-        prt_dense_pack(step, conv, weights, target);
+        prt_conv_gemm_pack(step, conv, weights, target);
 }
 
 prt_layout prt_convolution_layout(const prt_convolution *conv, const prt_tensor *input)
 {
-    return prt_dense_stages_input(conv) ? PRT_LAYOUT_ANY : prt_images_layout(input);
+    return prt_conv_uses_im2col(conv) ? PRT_LAYOUT_ANY : prt_images_layout(input);
 }
 
 static bool has_constant_weights(const prt_step *step)
@@ -86,7 +100,7 @@ static prt_status pack_conv(prt_step *step, void **packed)
 
     if (!has_constant_weights(step))
         return PRT_OK;
-    prt_convolution_begin(&conv, prt_simd_processor(step), step->call.geometry);
+    prt_convolution_begin(&conv, prt_simd_processor(step), PRT_GEOMETRY(&step->call, prt_conv_geometry));
     *packed = prt_allocate_packed(step, prt_convolution_packed_size(&conv));
     if (!*packed)
         return prt_out_of_memory(step->call.error);
@@ -104,10 +118,10 @@ static prt_status bind_conv(prt_step *step)
 {
     prt_convolution conv;
 
-    prt_convolution_begin(&conv, prt_simd_processor(step), step->call.geometry);
-    return prt_simd_reserve(step, has_constant_weights(step) ? scratch_size(step, &conv)
-                                                             : prt_saturating_add(weights_offset(step, &conv),
-                                                                                  prt_convolution_packed_size(&conv)));
+    prt_convolution_begin(&conv, prt_simd_processor(step), PRT_GEOMETRY(&step->call, prt_conv_geometry));
+    if (has_constant_weights(step))
+        return prt_simd_reserve(step, scratch_size(step, &conv));
+    return prt_simd_reserve(step, prt_saturating_add(weights_offset(step, &conv), prt_convolution_packed_size(&conv)));
 }
 
 static prt_status run_conv(prt_step *step)
@@ -116,7 +130,7 @@ static prt_status run_conv(prt_step *step)
     float *output = call->outputs[0]->data;
     prt_convolution conv;
 
-    prt_convolution_begin(&conv, prt_simd_processor(step), call->geometry);
+    prt_convolution_begin(&conv, prt_simd_processor(step), PRT_GEOMETRY(call, prt_conv_geometry));
     conv.input = prt_images_of(call->inputs[PRT_CONV_INPUT]);
     conv.weights = step->packed;
     if (!conv.weights) {
@@ -125,12 +139,12 @@ static prt_status run_conv(prt_step *step)
         prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS]->data, weights);
         conv.weights = weights;
     }
-    prt_finish_begin(&conv.finish, prt_input(call, PRT_CONV_BIAS));
-    prt_finish_add_epilogue(&conv.finish, step, call->node->epilogue, PRT_CHANNEL_AXIS);
+    prt_simd_epilogue_begin(&conv.epilogue, prt_input(call, PRT_CONV_BIAS));
+    prt_simd_epilogue_add_fused(&conv.epilogue, step, call->node->epilogue, PRT_CHANNEL_AXIS);
     if (prt_depthwise_applies(&conv))
         prt_depthwise_run(step, &conv, output);
     else if (!uses_winograd(step, &conv) || !prt_winograd_run(step, &conv, output))
-        prt_dense_run(step, &conv, output);
+        prt_conv_gemm_run(step, &conv, output);
     return PRT_OK;
 }
 
@@ -142,9 +156,9 @@ static prt_status run_conv(prt_step *step)
 const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel depthwise = CONV_KERNEL("conv_depthwise"), grouped = CONV_KERNEL("conv_narrow_groups");
-    static const prt_kernel dense = CONV_KERNEL("conv_gemm"), winograd = CONV_KERNEL("conv_winograd");
+    static const prt_kernel gemm = CONV_KERNEL("conv_gemm"), winograd = CONV_KERNEL("conv_winograd");
     const prt_call *call = &step->call;
-    const prt_conv_geometry *geometry = call->geometry;
+    const prt_conv_geometry *geometry = PRT_GEOMETRY(call, prt_conv_geometry);
     const char *reason = prt_simd_refuse_unless_floats(step);
     prt_convolution conv;
 
@@ -156,11 +170,11 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
     if (prt_depthwise_applies(&conv))
         claim->kernel = conv.groups == conv.input_channels ? &depthwise : &grouped;
     else
-        claim->kernel = uses_winograd(step, &conv) ? &winograd : &dense;
+        claim->kernel = uses_winograd(step, &conv) ? &winograd : &gemm;
     claim->inputs[PRT_CONV_INPUT].layout = prt_convolution_layout(&conv, call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_CONTIGUOUS;
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
-    return prt_finish_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
+    return prt_simd_epilogue_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
 }
 
 PRT_CLAIM(CONV, prt_simd_claim_conv);

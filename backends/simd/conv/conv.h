@@ -4,7 +4,7 @@
 
 #include "backends/simd/gemm/gemm.h"
 #include "kernels/ops/conv/conv.h"
-#include "kernels/simd/sliding.h"
+#include "kernels/simd/depthwise_pool.h"
 
 enum { PRT_CHANNEL_AXIS = 1 };
 
@@ -17,7 +17,7 @@ typedef struct prt_images {
 
 prt_images prt_images_of(const prt_tensor *tensor);
 
-/* Takes the tensor as it lies if its channels are neighbours, and else asks for channels-last. */
+/* Takes the tensor as it is if its channels are contiguous, and else requests channels-last. */
 prt_layout prt_images_layout(const prt_tensor *tensor);
 
 /* The last two axes of a window of at most three, and the one before them. */
@@ -31,7 +31,7 @@ typedef struct prt_convolution {
     size_t batch, groups, input_channels, output_channels;
     prt_images input;
     const float *weights; /* packed */
-    prt_finish finish;
+    prt_simd_epilogue epilogue;
 } prt_convolution;
 
 /* Fills in the shapes alone. The window has at most three axes. */
@@ -41,7 +41,7 @@ void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor
 size_t prt_convolution_packed_size(const prt_convolution *conv);
 void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target);
 
-/* What the input's want must be. */
+/* The layout to request for the input. */
 prt_layout prt_convolution_layout(const prt_convolution *conv, const prt_tensor *input);
 
 static inline size_t prt_convolution_taps(const prt_convolution *conv)
@@ -54,30 +54,29 @@ static inline size_t prt_convolution_pixels(const prt_convolution *conv)
     return conv->batch * (size_t)(conv->slices.output * conv->window.height.output * conv->window.width.output);
 }
 
-/* ---- As a matrix product. Each group's weights are a packed matrix, with a row for each tap and input channel. ----
- */
+/* ---- As a GEMM. Each group's weights are a packed B, with a row for each tap and input channel. ---- */
 
-prt_panels prt_dense_panels(const prt_convolution *conv);
-size_t prt_dense_packed_size(const prt_convolution *conv);
-void prt_dense_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target);
+prt_panels prt_conv_gemm_panels(const prt_convolution *conv);
+size_t prt_conv_gemm_packed_size(const prt_convolution *conv);
+void prt_conv_gemm_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target);
 
-/* Whether the input may have any strides. Otherwise its channels must be neighbours. */
-bool prt_dense_stages_input(const prt_convolution *conv);
+/* If so, the input may have any strides. Otherwise its channels must be contiguous. */
+bool prt_conv_uses_im2col(const prt_convolution *conv);
 
 /* Whether each output pixel reads just the input pixel in its own place. */
 bool prt_convolution_is_pointwise(const prt_convolution *conv);
 
-size_t prt_dense_scratch_size(const prt_convolution *conv);
+size_t prt_conv_gemm_scratch_size(const prt_convolution *conv);
 
-/* Fills the parts of the scratch memory that stay the same from one call of prt_dense_convolve to the next. */
-void prt_dense_prepare(const prt_convolution *conv, float *scratch);
+/* Fills the parts of the scratch memory that stay the same from one call of prt_conv_gemm_compute to the next. */
+void prt_conv_gemm_prepare(const prt_convolution *conv, float *scratch);
 
 /* Computes some pixels and panels, counted over all groups. `target` is the first pixel's row. */
-void prt_dense_convolve(const prt_convolution *conv, prt_cells cells, float *target, ptrdiff_t pixel_stride,
-                        float *scratch);
+void prt_conv_gemm_compute(const prt_convolution *conv, prt_cells cells, float *target, ptrdiff_t pixel_stride,
+                           float *scratch);
 
 /* The whole output, on the context's threads. */
-void prt_dense_run(const prt_step *step, const prt_convolution *conv, float *output);
+void prt_conv_gemm_run(const prt_step *step, const prt_convolution *conv, float *output);
 
 /* ---- By Winograd's method, from the same packed weights ---- */
 
@@ -102,8 +101,8 @@ typedef struct prt_line_span {
 
 prt_line_span prt_line_span_of(const prt_window_axis *height, size_t output_line);
 
-/* A job with everything that is the same for all lines. */
-prt_line_job prt_line_job_for(const prt_window_axis *width, size_t channels, ptrdiff_t input_stride);
+/* Arguments with everything that is the same for all lines. */
+prt_line_args prt_line_args_for(const prt_window_axis *width, size_t channels, ptrdiff_t input_stride);
 
 /* Computes output line `line`, counted over the batch, from the span's `lines`, whose pixels are as far apart as the
  * input's. */

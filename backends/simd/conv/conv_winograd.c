@@ -6,87 +6,91 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { SIDE = PRT_WINOGRAD_OUTPUTS, POSITIONS = PRT_WINOGRAD_POSITIONS, TAPS = 9 };
+enum { SIDE = PRT_WINOGRAD_OUTPUTS, POSITIONS = PRT_WINOGRAD_POSITIONS, TAPS = 9, GEMMS_PER_TAP = POSITIONS / TAPS };
 enum { BUNDLE_STRIDE = PRT_BUNDLE_TILES * PRT_BUNDLE_DEPTH, BUNDLE_ROWS = POSITIONS * PRT_BUNDLE_TILES };
 
-/* A block of tiles passes through three buffers, each with a matrix for every position. The strides from position to
- * position are an odd number of cache lines, so that the 36 do not crowd into a few cache sets. */
-typedef struct blocking {
+/* A cache block of MC tiles passes through three buffers, each with a matrix for every position. The strides from
+ * position to position are an odd number of cache lines, so that the 36 do not crowd into a few cache sets. */
+typedef struct winograd_sizes {
     size_t across, down, tiles; /* in a line, in an image's column, and in all */
-    size_t block, depth;        /* the tiles, and the input channels of the weights, that are transformed at once */
+    size_t mc, kc;              /* the tiles, and the input channels of the weights, that are transformed at once */
     size_t channel_stride;
     size_t input_stride, weight_stride, sum_stride;
     prt_panels panels;
-    bool is_bundled; /* the inputs then lie as bundles, and no weights are stored */
-} blocking;
+    bool is_bundled; /* the inputs are then laid out as bundles, and no weights are stored */
+} winograd_sizes;
 
-typedef struct winograd_job {
+typedef struct winograd_args {
     const prt_step *step;
     const prt_convolution *conv;
-    blocking sizes;
+    winograd_sizes sizes;
     float *output;
-    atomic_bool is_spoilt;
-} winograd_job;
+    atomic_bool met_non_finite;
+} winograd_args;
 
 typedef struct buffers {
     float *zeros, *inputs, *weights, *sums;
 } buffers;
 
+/* Rounds up to an odd number of cache lines. */
 static size_t odd_lines(size_t floats)
 {
     return (prt_divide_up(floats, PRT_MAX_LANES) | 1) * PRT_MAX_LANES;
 }
 
-static blocking blocking_of(const prt_convolution *conv)
+static winograd_sizes sizes_of(const prt_convolution *conv)
 {
-    const size_t cached = conv->processor->l2_bytes / sizeof(float) / POSITIONS;
-    blocking sizes = {.across = prt_divide_up((size_t)conv->window.width.output, SIDE),
-                      .down = prt_divide_up((size_t)conv->window.height.output, SIDE),
-                      .channel_stride = prt_round_up(conv->input_channels, conv->processor->lanes),
-                      .panels = prt_dense_panels(conv)};
-    const size_t most = PRT_MAX(cached / (sizes.channel_stride + 2 * sizes.panels.width) * 2 / 3, 54);
-    const size_t deepest = PRT_MAX(cached / 3 / sizes.panels.width / 16, 2) * 16;
+    winograd_sizes sizes = {.across = prt_divide_up((size_t)conv->window.width.output, SIDE),
+                            .down = prt_divide_up((size_t)conv->window.height.output, SIDE),
+                            .channel_stride = prt_round_up(conv->input_channels, conv->processor->lanes),
+                            .panels = prt_conv_gemm_panels(conv)};
 
     sizes.tiles = conv->batch * sizes.down * sizes.across;
-    sizes.block = prt_divide_up(sizes.tiles, prt_divide_up(sizes.tiles, most));
-    sizes.depth = prt_divide_up(conv->input_channels, prt_divide_up(conv->input_channels, deepest));
-    sizes.input_stride = odd_lines(sizes.block * sizes.channel_stride);
-    sizes.weight_stride = odd_lines(sizes.depth * sizes.panels.width);
-    sizes.is_bundled =
-        prt_winograd_kernels_for(conv->processor->isa)->multiply_bundle && sizes.tiles <= PRT_BUNDLE_TILES;
+    sizes.mc = prt_even_part(sizes.tiles, prt_winograd_mc(conv->processor, sizes.channel_stride, sizes.panels.nr));
+    sizes.kc = prt_even_part(conv->input_channels, prt_winograd_kc(conv->processor, sizes.panels.nr));
+    sizes.input_stride = odd_lines(sizes.mc * sizes.channel_stride);
+    sizes.weight_stride = odd_lines(sizes.kc * sizes.panels.nr);
+    sizes.is_bundled = prt_winograd_kernels_for(conv->processor->isa)->gemm_bundle && sizes.tiles <= PRT_BUNDLE_TILES;
     if (sizes.is_bundled) {
-        sizes.block = PRT_BUNDLE_TILES;
-        sizes.input_stride = sizes.block * prt_round_up(conv->input_channels, PRT_BUNDLE_DEPTH);
+        sizes.mc = PRT_BUNDLE_TILES;
+        sizes.input_stride = sizes.mc * prt_round_up(conv->input_channels, PRT_BUNDLE_DEPTH);
         sizes.weight_stride = 0;
     }
-    sizes.sum_stride = odd_lines(sizes.block * sizes.panels.width);
+    sizes.sum_stride = odd_lines(sizes.mc * sizes.panels.nr);
     return sizes;
 }
 
-static bool is_plain_three(const prt_window_axis *axis)
+static bool is_dense_3_taps(const prt_window_axis *axis)
 {
     return axis->kernel == 3 && axis->stride == 1 && axis->dilation == 1;
 }
 
-/* Compares cycles for each vector of output channels. */
+static prt_winograd_work work_of(const prt_convolution *conv, const winograd_sizes *sizes)
+{
+    return (prt_winograd_work){.pixels = prt_convolution_pixels(conv),
+                               .tiles = sizes->tiles,
+                               .input_channels = conv->input_channels,
+                               .output_channels = conv->output_channels,
+                               .mc = sizes->mc,
+                               .nr = sizes->panels.nr,
+                               .is_bundled = sizes->is_bundled};
+}
+
 bool prt_winograd_pays(const prt_convolution *conv)
 {
-    if (conv->groups != 1 || conv->is_volume || !is_plain_three(&conv->window.height) ||
-        !is_plain_three(&conv->window.width) || prt_dense_stages_input(conv))
+    if (conv->groups != 1 || conv->is_volume || !is_dense_3_taps(&conv->window.height) ||
+        !is_dense_3_taps(&conv->window.width) || prt_conv_uses_im2col(conv))
         return false;
 
-    const blocking sizes = blocking_of(conv);
-    const double tiles = (double)sizes.tiles, inputs = (double)conv->input_channels;
-    const double direct = (double)prt_convolution_pixels(conv) * inputs * TAPS / 2;
-    const double transforms = (sizes.is_bundled ? 60 : 110) * inputs * (double)prt_divide_up(sizes.tiles, sizes.block) +
-                              120 * tiles * (1 + inputs / (double)conv->output_channels);
+    const winograd_sizes sizes = sizes_of(conv);
+    const prt_winograd_work work = work_of(conv, &sizes);
 
-    return (double)PRT_MAX(sizes.tiles, PRT_BUNDLE_TILES) * inputs * POSITIONS / 2 + transforms < direct * 0.9;
+    return prt_winograd_beats_direct(&work);
 }
 
 size_t prt_winograd_scratch_size(const prt_convolution *conv)
 {
-    const blocking sizes = blocking_of(conv);
+    const winograd_sizes sizes = sizes_of(conv);
 
     return odd_lines(sizes.channel_stride) + POSITIONS * (sizes.input_stride + sizes.weight_stride + sizes.sum_stride);
 }
@@ -96,18 +100,18 @@ typedef struct corner {
     size_t image, y, x;
 } corner;
 
-static corner corner_of(const blocking *sizes, size_t tile)
+static corner corner_of(const winograd_sizes *sizes, size_t tile)
 {
     const size_t line = tile / sizes->across;
 
     return (corner){line / sizes->down, line % sizes->down * SIDE, tile % sizes->across * SIDE};
 }
 
-static void transform_tile(const winograd_job *job, const float *const *pixels, size_t tile, float *inputs)
+static void transform_tile(const winograd_args *args, const float *const *pixels, size_t tile, float *inputs)
 {
-    const prt_winograd_kernels *kernels = prt_winograd_kernels_for(job->conv->processor->isa);
-    const blocking *sizes = &job->sizes;
-    const size_t channels = job->conv->input_channels;
+    const prt_winograd_kernels *kernels = prt_winograd_kernels_for(args->conv->processor->isa);
+    const winograd_sizes *sizes = &args->sizes;
+    const size_t channels = args->conv->input_channels;
 
     if (!sizes->is_bundled) {
         kernels->transform_input(pixels, 0, channels, inputs + tile * sizes->channel_stride, sizes->input_stride);
@@ -118,13 +122,13 @@ static void transform_tile(const winograd_job *job, const float *const *pixels, 
                                  inputs + channel * BUNDLE_ROWS + tile * PRT_BUNDLE_DEPTH, BUNDLE_STRIDE);
 }
 
-static void transform_inputs(const winograd_job *job, size_t first, size_t count, const buffers *memory)
+static void transform_inputs(const winograd_args *args, size_t first, size_t count, const buffers *memory)
 {
-    const prt_convolution *conv = job->conv;
+    const prt_convolution *conv = args->conv;
     const prt_window_axis *height = &conv->window.height, *width = &conv->window.width;
 
     for (size_t tile = 0; tile < count; tile++) {
-        const corner at = corner_of(&job->sizes, first + tile);
+        const corner at = corner_of(&args->sizes, first + tile);
         const float *image = conv->input.data + (ptrdiff_t)at.image * conv->input.image_stride;
         const int64_t top = (int64_t)at.y - height->pad_begin, left = (int64_t)at.x - width->pad_begin;
         const float *pixels[POSITIONS], **pixel = pixels;
@@ -136,128 +140,129 @@ static void transform_inputs(const winograd_job *job, size_t first, size_t count
                 *pixel++ = (uint64_t)x < limit ? image + y * conv->input.line_stride + x * conv->input.pixel_stride
                                                : memory->zeros;
         }
-        transform_tile(job, pixels, tile, memory->inputs);
+        transform_tile(args, pixels, tile, memory->inputs);
     }
 }
 
-/* The 36 products of `count` tiles with the panel that begins at `column`. Each of them fetches a quarter of a tap's
- * share of the next piece of weights. */
-static void multiply_positions(const winograd_job *job, size_t count, size_t column, const buffers *memory)
+/* The 36 GEMMs of `count` tiles with the panel that begins at `column`. Meanwhile they prefetch the next KC channels of
+ * the weights, or the next panel: four GEMMs share each of the nine taps. */
+static void multiply_positions(const winograd_args *args, size_t count, size_t column, const buffers *memory)
 {
-    const prt_convolution *conv = job->conv;
-    const blocking *sizes = &job->sizes;
+    const prt_convolution *conv = args->conv;
+    const winograd_sizes *sizes = &args->sizes;
     const prt_gemm_kernels *gemm = prt_gemm_kernels_for(conv->processor->isa);
     const size_t width =
-        prt_round_up(PRT_MIN(conv->output_channels - column, sizes->panels.width), conv->processor->lanes);
+        prt_round_up(PRT_MIN(conv->output_channels - column, sizes->panels.nr), conv->processor->lanes);
     const size_t channels = conv->input_channels, tap_floats = channels * width;
-    const float *panel = conv->weights + column * sizes->panels.depth;
-    prt_panel_job product = {.rows = count,
-                             .columns = width,
-                             .segments = 1,
-                             .a_stride = (ptrdiff_t)sizes->channel_stride,
-                             .b_stride = (ptrdiff_t)width,
-                             .start_stride = (ptrdiff_t)width,
-                             .c_stride = (ptrdiff_t)width};
+    const float *panel = conv->weights + column * sizes->panels.k;
+    prt_gemm_args call = {.m = count,
+                          .n = width,
+                          .ks = 1,
+                          .a_stride = (ptrdiff_t)sizes->channel_stride,
+                          .b_stride = (ptrdiff_t)width,
+                          .initial_stride = (ptrdiff_t)width,
+                          .c_stride = (ptrdiff_t)width};
 
-    for (size_t channel = 0; channel < channels; channel += sizes->depth) {
-        const size_t next = channel + sizes->depth < channels ? (channel + sizes->depth) * width : TAPS * tap_floats;
+    for (size_t channel = 0; channel < channels; channel += sizes->kc) {
+        const size_t next = channel + sizes->kc < channels ? (channel + sizes->kc) * width : TAPS * tap_floats;
 
-        product.depth = PRT_MIN(channels - channel, sizes->depth);
-        product.ahead_bytes = sizes->depth * width * sizeof(float) * TAPS / POSITIONS;
+        call.kc = PRT_MIN(channels - channel, sizes->kc);
+        call.prefetch_bytes = sizes->kc * width * sizeof(float) * TAPS / POSITIONS;
         prt_winograd_kernels_for(conv->processor->isa)
-            ->transform_weights(panel + channel * width, tap_floats, product.depth * width, memory->weights,
+            ->transform_weights(panel + channel * width, tap_floats, call.kc * width, memory->weights,
                                 sizes->weight_stride);
         for (size_t position = 0; position < POSITIONS; position++) {
-            product.a = memory->inputs + position * sizes->input_stride + channel;
-            product.b = memory->weights + position * sizes->weight_stride;
-            product.c = memory->sums + position * sizes->sum_stride;
-            product.start = channel ? product.c : NULL;
-            product.ahead = (uintptr_t)panel + (next + position / 4 * tap_floats) * sizeof(float) +
-                            position % 4 * product.ahead_bytes;
-            gemm->multiply(&product);
+            call.a = memory->inputs + position * sizes->input_stride + channel;
+            call.b = memory->weights + position * sizes->weight_stride;
+            call.c = memory->sums + position * sizes->sum_stride;
+            call.initial = channel ? call.c : NULL;
+            call.prefetch = (uintptr_t)panel + (next + position / GEMMS_PER_TAP * tap_floats) * sizeof(float) +
+                            position % GEMMS_PER_TAP * call.prefetch_bytes;
+            gemm->gemm(&call);
         }
     }
 }
 
 /* The same for a bundle. The sums of any tiles that it lacks are never read. */
-static void multiply_bundle(const winograd_job *job, size_t column, const buffers *memory)
+static void multiply_bundle(const winograd_args *args, size_t column, const buffers *memory)
 {
-    const prt_convolution *conv = job->conv;
-    const blocking *sizes = &job->sizes;
+    const prt_convolution *conv = args->conv;
+    const winograd_sizes *sizes = &args->sizes;
     const size_t width =
-        prt_round_up(PRT_MIN(conv->output_channels - column, sizes->panels.width), conv->processor->lanes);
+        prt_round_up(PRT_MIN(conv->output_channels - column, sizes->panels.nr), conv->processor->lanes);
     const size_t channels = conv->input_channels;
-    const float *panel = conv->weights + column * sizes->panels.depth;
-    prt_bundle_job product = {
-        .tap_stride = channels * width, .width = width, .sums = memory->sums, .position_stride = sizes->sum_stride};
+    const float *panel = conv->weights + column * sizes->panels.k;
+    prt_bundle_args call = {
+        .tap_stride = channels * width, .nr = width, .sums = memory->sums, .position_stride = sizes->sum_stride};
 
     for (size_t channel = 0; channel < channels; channel += PRT_BUNDLE_DEPTH) {
         const size_t next = channel + PRT_BUNDLE_DEPTH < channels ? channel + PRT_BUNDLE_DEPTH : TAPS * channels;
 
-        product.depth = PRT_MIN(channels - channel, PRT_BUNDLE_DEPTH);
-        product.taps = panel + channel * width;
-        product.accumulates = channel > 0;
-        product.inputs = memory->inputs + channel * BUNDLE_ROWS;
-        product.ahead = (uintptr_t)(panel + next * width);
-        prt_winograd_kernels_for(conv->processor->isa)->multiply_bundle(&product);
+        call.kc = PRT_MIN(channels - channel, PRT_BUNDLE_DEPTH);
+        call.taps = panel + channel * width;
+        call.accumulates = channel > 0;
+        call.inputs = memory->inputs + channel * BUNDLE_ROWS;
+        call.prefetch = (uintptr_t)(panel + next * width);
+        prt_winograd_kernels_for(conv->processor->isa)->gemm_bundle(&call);
     }
 }
 
-static bool transform_outputs(const winograd_job *job, size_t first, size_t count, size_t column, const float *sums)
+static bool transform_outputs(const winograd_args *args, size_t first, size_t count, size_t column, const float *sums)
 {
-    const prt_convolution *conv = job->conv;
-    const prt_finish *finish = &conv->finish;
+    const prt_convolution *conv = args->conv;
+    const prt_simd_epilogue *epilogue = &conv->epilogue;
     const size_t height = (size_t)conv->window.height.output, width = (size_t)conv->window.width.output;
-    prt_winograd_tile tile = {.channels = PRT_MIN(conv->output_channels - column, job->sizes.panels.width),
+    prt_winograd_tile tile = {.channels = PRT_MIN(conv->output_channels - column, args->sizes.panels.nr),
                               .line_stride = (ptrdiff_t)(width * conv->output_channels),
                               .pixel_stride = (ptrdiff_t)conv->output_channels,
-                              .bias = finish->bias ? finish->bias + column : NULL,
-                              .addend_line_stride = (ptrdiff_t)width * finish->addend.row_stride,
-                              .addend_pixel_stride = finish->addend.row_stride,
-                              .activation = finish->activation};
+                              .bias = epilogue->bias ? epilogue->bias + column : NULL,
+                              .addend_line_stride = (ptrdiff_t)width * epilogue->addend.row_stride,
+                              .addend_pixel_stride = epilogue->addend.row_stride,
+                              .activation = epilogue->activation};
 
     for (size_t index = 0; index < count; index++, sums += prt_round_up(tile.channels, conv->processor->lanes)) {
-        const corner at = corner_of(&job->sizes, first + index);
+        const corner at = corner_of(&args->sizes, first + index);
         const size_t pixel = (at.image * height + at.y) * width + at.x;
 
         tile.height = PRT_MIN(height - at.y, SIDE);
         tile.width = PRT_MIN(width - at.x, SIDE);
-        tile.output = job->output + pixel * conv->output_channels + column;
-        tile.addend = finish->addend.data ? prt_matrix_from(finish->addend, pixel, column).data : NULL;
-        if (!prt_winograd_kernels_for(conv->processor->isa)->transform_output(sums, job->sizes.sum_stride, &tile))
+        tile.output = args->output + pixel * conv->output_channels + column;
+        tile.addend = epilogue->addend.data ? prt_matrix_at(epilogue->addend, pixel, column).data : NULL;
+        if (!prt_winograd_kernels_for(conv->processor->isa)->transform_output(sums, args->sizes.sum_stride, &tile))
             return false;
-        for (size_t y = 0; y < tile.height && finish->folded_count < finish->count; y++)
-            prt_finish_apply(
-                finish, finish->folded_count,
-                (prt_block){tile.output + y * tile.line_stride, tile.pixel_stride, tile.width, tile.channels},
-                pixel + y * width, column);
+        for (size_t y = 0; y < tile.height && epilogue->in_register_count < epilogue->count; y++)
+            prt_simd_epilogue_apply(epilogue, epilogue->in_register_count,
+                                    (prt_out_matrix){.data = tile.output + y * tile.line_stride,
+                                                     .row_stride = tile.pixel_stride,
+                                                     .rows = tile.width,
+                                                     .columns = tile.channels},
+                                    pixel + y * width, column);
     }
     return true;
 }
 
 static void convolve_tiles(void *data, size_t worker, prt_cells cells)
 {
-    winograd_job *job = data;
-    const blocking *sizes = &job->sizes;
-    const size_t tiles = cells.end_row - cells.first_row,
-                 block = prt_divide_up(tiles, prt_divide_up(tiles, sizes->block));
-    buffers memory = {.zeros = prt_simd_scratch(job->step, worker)};
+    winograd_args *args = data;
+    const winograd_sizes *sizes = &args->sizes;
+    const size_t tiles = cells.end_row - cells.first_row, mc = prt_even_part(tiles, sizes->mc);
+    buffers memory = {.zeros = prt_simd_scratch(args->step, worker)};
 
     memory.inputs = memory.zeros + odd_lines(sizes->channel_stride);
     memory.weights = memory.inputs + POSITIONS * sizes->input_stride;
     memory.sums = memory.weights + POSITIONS * sizes->weight_stride;
     memset(memory.zeros, 0, sizes->channel_stride * sizeof(float));
-    for (size_t first = cells.first_row; first < cells.end_row; first += block) {
-        const size_t count = PRT_MIN(cells.end_row - first, block);
+    for (size_t first = cells.first_row; first < cells.end_row; first += mc) {
+        const size_t count = PRT_MIN(cells.end_row - first, mc);
 
-        transform_inputs(job, first, count, &memory);
+        transform_inputs(args, first, count, &memory);
         for (size_t panel = cells.first_panel; panel < cells.end_panel; panel++) {
             if (sizes->is_bundled)
-                multiply_bundle(job, panel * sizes->panels.width, &memory);
+                multiply_bundle(args, panel * sizes->panels.nr, &memory);
             else
-                multiply_positions(job, count, panel * sizes->panels.width, &memory);
-            if (!transform_outputs(job, first, count, panel * sizes->panels.width, memory.sums)) {
-                atomic_store_explicit(&job->is_spoilt, true, memory_order_relaxed);
+                multiply_positions(args, count, panel * sizes->panels.nr, &memory);
+            if (!transform_outputs(args, first, count, panel * sizes->panels.nr, memory.sums)) {
+                atomic_store_explicit(&args->met_non_finite, true, memory_order_relaxed);
                 return;
             }
         }
@@ -266,13 +271,10 @@ static void convolve_tiles(void *data, size_t worker, prt_cells cells)
 
 bool prt_winograd_run(const prt_step *step, const prt_convolution *conv, float *output)
 {
-    winograd_job job = {.step = step, .conv = conv, .sizes = blocking_of(conv), .output = output};
-    const double lanes = (double)conv->processor->lanes;
-    const double vectors = (double)(conv->input_channels * job.sizes.panels.width) / lanes;
-    const prt_grid grid = {job.sizes.tiles, prt_panel_count(&job.sizes.panels),
-                           job.sizes.is_bundled ? 0 : vectors * POSITIONS / 2,
-                           150 * (double)conv->input_channels / lanes, 120 * vectors};
+    winograd_args args = {.step = step, .conv = conv, .sizes = sizes_of(conv), .output = output};
+    const prt_winograd_work work = work_of(conv, &args.sizes);
+    const prt_grid grid = prt_winograd_cost(conv->processor, &work);
 
-    prt_split_grid(step, &grid, convolve_tiles, &job);
-    return !atomic_load_explicit(&job.is_spoilt, memory_order_relaxed);
+    prt_split_grid(step, &grid, convolve_tiles, &args);
+    return !atomic_load_explicit(&args.met_non_finite, memory_order_relaxed);
 }

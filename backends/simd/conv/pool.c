@@ -2,7 +2,7 @@
 #include "kernels/ops/conv/pool.h"
 #include "backends/simd/conv/conv.h"
 #include "backends/simd/int8/int8.h"
-#include "backends/simd/ops/axes.h"
+#include "backends/simd/ops/reduce.h"
 
 static uint32_t spatial_axes(const prt_step *step)
 {
@@ -11,30 +11,31 @@ static uint32_t spatial_axes(const prt_step *step)
 
 static prt_status bind_global_pool(prt_step *step)
 {
-    return prt_bind_fold(step, spatial_axes(step));
+    return prt_simd_bind_reduction(step, spatial_axes(step));
 }
 
 static prt_status run_global_pool(prt_step *step)
 {
-    const prt_pool_params *params = step->call.params;
+    const prt_pool_params *params = PRT_PARAMS(&step->call, prt_pool_params);
 
-    prt_run_fold(step, spatial_axes(step), params->kind == PRT_POOL_MAX ? PRT_FOLD_MAX : PRT_FOLD_SUM,
-                 params->kind == PRT_POOL_AVERAGE);
+    prt_simd_run_reduction(step, spatial_axes(step),
+                           params->kind == PRT_POOL_MAX ? PRT_REDUCE_OP_MAX : PRT_REDUCE_OP_SUM,
+                           params->kind == PRT_POOL_AVERAGE);
     return PRT_OK;
 }
 
-typedef struct pooling {
+typedef struct pool_args {
     const prt_step *step;
     prt_window_2d window;
     prt_window_axis slices;
-} pooling;
+} pool_args;
 
-static pooling describe(const prt_step *step)
+static pool_args describe(const prt_step *step)
 {
-    pooling job = {.step = step};
+    pool_args args = {.step = step};
 
-    job.slices = prt_split_window(&((const prt_pool_geometry *)step->call.geometry)->window, &job.window);
-    return job;
+    args.slices = prt_split_window(&PRT_GEOMETRY(&step->call, prt_pool_geometry)->window, &args.window);
+    return args;
 }
 
 /* The taps along one axis that an average divides by. */
@@ -48,77 +49,76 @@ static ptrdiff_t counted_taps(const prt_pool_params *params, const prt_window_ax
 
 static void pool_lines(void *data, size_t worker, size_t first, size_t end)
 {
-    const pooling *pool = data;
+    const pool_args *pool = data;
     const prt_call *call = &pool->step->call;
-    const prt_pool_params *params = call->params;
-    const prt_sliding_kernels *kernels = prt_sliding_kernels_for(prt_simd_isa(pool->step));
+    const prt_pool_params *params = PRT_PARAMS(call, prt_pool_params);
+    const prt_depthwise_pool_kernels *kernels = prt_depthwise_pool_kernels_for(prt_simd_isa(pool->step));
     const prt_window_axis *slices = &pool->slices, *height = &pool->window.height, *width = &pool->window.width;
     const prt_images input = prt_images_of(call->inputs[0]);
     const float **lines = (const float **)prt_simd_scratch(pool->step, worker);
-    prt_line_job job =
-        prt_line_job_for(width, ((const prt_pool_geometry *)call->geometry)->channels, input.pixel_stride);
+    prt_line_args args = prt_line_args_for(width, PRT_GEOMETRY(call, prt_pool_geometry)->channels, input.pixel_stride);
 
-    job.lines = lines;
-    job.counted_begin = params->count_padding ? -width->pad_begin : 0;
-    job.counted_end = width->input + (params->count_padding ? width->pad_end : 0);
+    args.lines = lines;
+    args.counted_begin = params->count_padding ? -width->pad_begin : 0;
+    args.counted_end = width->input + (params->count_padding ? width->pad_end : 0);
     for (size_t line = first; line < end; line++) {
         const size_t slice = line / (size_t)height->output;
         const float *image = input.data + (ptrdiff_t)(slice / (size_t)slices->output) * input.image_stride;
         const prt_line_span deep = prt_line_span_of(slices, slice), down = prt_line_span_of(height, line);
 
-        job.line_count = 0;
+        args.line_count = 0;
         for (ptrdiff_t z = 0; z < deep.count; z++)
             for (ptrdiff_t y = 0; y < down.count; y++)
-                lines[job.line_count++] = image + (deep.first + z * slices->dilation) * input.slice_stride +
-                                          (down.first + y * height->dilation) * input.line_stride;
-        job.counted_lines = counted_taps(params, slices, deep) * counted_taps(params, height, down);
-        job.output = (float *)call->outputs[0]->data + line * (size_t)job.output_width * job.channels;
-        (params->kind == PRT_POOL_MAX ? kernels->maximum : kernels->average)(&job);
+                lines[args.line_count++] = image + (deep.first + z * slices->dilation) * input.slice_stride +
+                                           (down.first + y * height->dilation) * input.line_stride;
+        args.counted_lines = counted_taps(params, slices, deep) * counted_taps(params, height, down);
+        args.output = (float *)call->outputs[0]->data + line * (size_t)args.output_width * args.channels;
+        (params->kind == PRT_POOL_MAX ? kernels->max_pool : kernels->average_pool)(&args);
     }
 }
 
 static prt_status bind_pool(prt_step *step)
 {
-    const pooling job = describe(step);
+    const pool_args args = describe(step);
     const int64_t lines =
-        PRT_MIN(job.slices.kernel, job.slices.input) * PRT_MIN(job.window.height.kernel, job.window.height.input);
+        PRT_MIN(args.slices.kernel, args.slices.input) * PRT_MIN(args.window.height.kernel, args.window.height.input);
 
     return prt_simd_reserve(step, (size_t)lines * PRT_FLOATS_PER_POINTER);
 }
 
 static prt_status run_pool(prt_step *step)
 {
-    const prt_pool_geometry *geometry = step->call.geometry;
+    const prt_pool_geometry *geometry = PRT_GEOMETRY(&step->call, prt_pool_geometry);
     const size_t vectors = prt_tensor_count(step->call.outputs[0]) / prt_simd_processor(step)->lanes;
-    pooling job = describe(step);
+    pool_args args = describe(step);
 
-    prt_simd_split(step, geometry->batch * (size_t)(job.slices.output * job.window.height.output), 1,
-                   vectors * prt_window_taps(&geometry->window), pool_lines, &job);
+    prt_simd_split(step, geometry->batch * (size_t)(args.slices.output * args.window.height.output), 1,
+                   vectors * prt_window_taps(&geometry->window), pool_lines, &args);
     return PRT_OK;
 }
 
 const char *prt_simd_claim_pool(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel global = {.name = "pool_global", .bind = bind_global_pool, .run = run_global_pool};
-    static const prt_kernel sliding = {.name = "pool", .bind = bind_pool, .run = run_pool};
-    const prt_pool_params *params = step->call.params;
-    const prt_pool_geometry *geometry = step->call.geometry;
+    static const prt_kernel windowed = {.name = "pool", .bind = bind_pool, .run = run_pool};
+    const prt_pool_params *params = PRT_PARAMS(&step->call, prt_pool_params);
+    const prt_pool_geometry *geometry = PRT_GEOMETRY(&step->call, prt_pool_geometry);
     const char *reason = prt_simd_refuse_unless_bare(step);
 
     if (prt_type_in(step->call.inputs[0]->type, PRT_BYTE_TYPES))
-        return prt_simd_claim_byte_pool(step, claim);
+        return prt_simd_claim_int8_max_pool(step, claim);
     if (reason)
         return reason;
     if (params->kind == PRT_POOL_LP || prt_output(&step->call, 1))
         return "simd lacks LpPool, and MaxPool's indices";
     if (prt_window_covers_input(&geometry->window)) {
         claim->kernel = &global;
-        prt_claim_fold(step, spatial_axes(step), claim);
+        prt_simd_claim_reduction(step, spatial_axes(step), claim);
         return NULL;
     }
     if (geometry->window.rank > 3)
         return "the simd kernel is for at most three spatial axes";
-    claim->kernel = &sliding;
+    claim->kernel = &windowed;
     claim->inputs[0].layout = prt_images_layout(step->call.inputs[0]);
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return NULL;

@@ -1,113 +1,120 @@
-/* Scaled attention, a block of queries at a time, so that the scores never leave the cache. */
+/* Scaled attention, PRT_ATTENTION_MC queries at a time, so that the scores never leave the cache. */
 #include "backends/simd/gemm/gemm.h"
 #include "kernels/ops/attention/scaled_attention.h"
-#include "kernels/simd/statistics.h"
+#include "kernels/simd/softmax.h"
 
-enum { QUERY_BLOCK = 48, MIN_QUERIES_TO_PACK = 13 };
-
+/* A matrix for each head. */
 typedef struct operand {
     float *data;
     prt_matrix_strides strides;
 } operand;
 
-typedef struct attention {
+typedef struct attention_args {
     const prt_step *step;
     const prt_attention_geometry *geometry;
     operand query, key, value, mask, output;
     prt_panels keys, values;
     size_t score_stride;
     float scale;
-} attention;
+} attention_args;
 
 static operand operand_of(const prt_attention_geometry *geometry, const prt_tensor *tensor)
 {
     return tensor ? (operand){tensor->data, prt_attention_strides(geometry, tensor)} : (operand){0};
 }
 
-static prt_matrix head_of(const attention *job, const operand *stack, size_t head)
+static prt_matrix head_of(const attention_args *args, const operand *stack, size_t head)
 {
     if (!stack->data)
         return (prt_matrix){0};
-    return (prt_matrix){stack->data + prt_matrix_offset(&job->geometry->batch, &stack->strides, head),
+    return (prt_matrix){stack->data + prt_matrix_offset(&args->geometry->batch, &stack->strides, head),
                         stack->strides.row, stack->strides.column};
 }
 
-static prt_panels prepare(const attention *job, prt_panels panels, prt_matrix source, float *scratch)
+/* Packs the keys or the values into `scratch`, if there are enough queries to repay that. */
+static prt_panels as_b(const attention_args *args, prt_panels panels, prt_matrix source, float *scratch)
 {
-    if (source.column_stride == 1 && job->geometry->queries < MIN_QUERIES_TO_PACK)
-        return (prt_panels){source.data, panels.depth, panels.columns, panels.width, false, source.row_stride};
-    prt_pack_panels(prt_simd_processor(job->step), &panels, source, 1, 0, prt_panel_count(&panels), scratch);
+    if (source.column_stride == 1 && args->geometry->queries < PRT_MIN_ROWS_TO_PACK)
+        return prt_panels_in_place(panels, source);
+    prt_pack_panels(prt_simd_processor(args->step), &panels, source, 1, 0, prt_panel_count(&panels), scratch);
     panels.data = scratch;
     return panels;
 }
 
-static void attend_in_head(const attention *job, size_t head, size_t first, size_t end, float *scratch)
+static void attend_in_head(const attention_args *args, size_t head, size_t first, size_t end, float *scratch)
 {
-    const prt_processor *processor = prt_simd_processor(job->step);
-    float *value_scratch = scratch + prt_panels_size(processor, &job->keys);
-    float *score_scratch = value_scratch + prt_panels_size(processor, &job->values);
-    const prt_matrix query = head_of(job, &job->query, head), mask = head_of(job, &job->mask, head);
-    float *output = job->output.data + prt_matrix_offset(&job->geometry->batch, &job->output.strides, head);
-    const size_t block = prt_round_up(prt_divide_up(end - first, prt_divide_up(end - first, QUERY_BLOCK)), 6);
-    float factors[QUERY_BLOCK];
-    prt_product scoring = {.processor = processor,
-                           .a_stride = query.row_stride,
-                           .b = prepare(job, job->keys, head_of(job, &job->key, head), scratch)};
-    prt_product mixing = {.processor = processor,
-                          .a = score_scratch,
-                          .a_stride = (ptrdiff_t)job->score_stride,
-                          .b = prepare(job, job->values, head_of(job, &job->value, head), value_scratch)};
+    const prt_processor *processor = prt_simd_processor(args->step);
+    float *value_scratch = scratch + prt_panels_size(processor, &args->keys);
+    float *score_scratch = value_scratch + prt_panels_size(processor, &args->values);
+    const prt_matrix query = head_of(args, &args->query, head), mask = head_of(args, &args->mask, head);
+    float *output = args->output.data + prt_matrix_offset(&args->geometry->batch, &args->output.strides, head);
+    const size_t mc = prt_round_up(prt_even_part(end - first, PRT_ATTENTION_MC), PRT_GEMM_MR);
+    float factors[PRT_ATTENTION_MC];
+    prt_gemm query_key = {.processor = processor,
+                          .a_stride = query.row_stride,
+                          .b = as_b(args, args->keys, head_of(args, &args->key, head), scratch)};
+    prt_gemm score_value = {.processor = processor,
+                            .a = score_scratch,
+                            .a_stride = (ptrdiff_t)args->score_stride,
+                            .b = as_b(args, args->values, head_of(args, &args->value, head), value_scratch)};
 
-    for (size_t row = first; row < end; row += block) {
-        const size_t rows = PRT_MIN(end - row, block);
-        const prt_block scores = {score_scratch, mixing.a_stride, rows, job->geometry->keys};
+    for (size_t row = first; row < end; row += mc) {
+        const size_t rows = PRT_MIN(end - row, mc);
+        const prt_out_matrix scores = {
+            .data = score_scratch, .row_stride = score_value.a_stride, .rows = rows, .columns = args->geometry->keys};
 
-        scoring.a = prt_matrix_from(query, row, 0).data;
-        scoring.c = scores;
-        prt_multiply(&scoring, 0, prt_panel_count(&job->keys));
-        prt_statistics_kernels_for(processor->isa)
-            ->weigh_scores(
-                &(prt_scores_job){scores, mask.data ? prt_matrix_from(mask, row, 0) : mask, job->scale, factors});
-        mixing.c = (prt_block){output + (int64_t)row * job->output.strides.row, job->output.strides.row, rows,
-                               job->geometry->value_head_size};
-        prt_multiply(&mixing, 0, prt_panel_count(&job->values));
-        prt_map_kernels_for(processor->isa)
-            ->functions[PRT_MUL](
-                &(prt_map_job){.target = mixing.c, .x = prt_block_matrix(mixing.c), .y = {factors, 1, 0}});
+        query_key.a = prt_matrix_at(query, row, 0).data;
+        query_key.c = scores;
+        prt_gemm_compute(&query_key, 0, prt_panel_count(&args->keys));
+        prt_softmax_kernels_for(processor->isa)
+            ->attention(&(prt_scores_args){.scores = scores,
+                                           .mask = mask.data ? prt_matrix_at(mask, row, 0) : mask,
+                                           .scale = args->scale,
+                                           .factors = factors});
+        score_value.c = (prt_out_matrix){.data = output + (int64_t)row * args->output.strides.row,
+                                         .row_stride = args->output.strides.row,
+                                         .rows = rows,
+                                         .columns = args->geometry->value_head_size};
+        prt_gemm_compute(&score_value, 0, prt_panel_count(&args->values));
+        prt_elementwise_kernels_for(processor->isa)
+            ->functions[PRT_MUL](&(prt_elementwise_args){
+                .target = score_value.c, .x = prt_as_input(score_value.c), .y = {factors, 1, 0}});
     }
 }
 
 /* Rows are counted over all heads. */
 static void attend(void *data, size_t worker, size_t first, size_t end)
 {
-    const attention *job = data;
-    const size_t queries = job->geometry->queries;
+    const attention_args *args = data;
+    const size_t queries = args->geometry->queries;
 
-    for (size_t head = first / queries; head * queries < end; head++)
-        attend_in_head(job, head, PRT_MAX(first, head * queries) - head * queries,
-                       PRT_MIN(end - head * queries, queries), prt_simd_scratch(job->step, worker));
+    for (size_t head = first / queries; head * queries < end; head++) {
+        const prt_range rows = prt_range_in_group(first, end, head, queries);
+
+        attend_in_head(args, head, rows.first, rows.end, prt_simd_scratch(args->step, worker));
+    }
 }
 
-static attention describe(const prt_step *step)
+static attention_args describe(const prt_step *step)
 {
-    const prt_attention_geometry *geometry = step->call.geometry;
+    const prt_attention_geometry *geometry = PRT_GEOMETRY(&step->call, prt_attention_geometry);
     const prt_processor *processor = prt_simd_processor(step);
 
-    return (attention){.step = step,
-                       .geometry = geometry,
-                       .keys = prt_panels_for(processor, geometry->head_size, geometry->keys),
-                       .values = prt_panels_for(processor, geometry->keys, geometry->value_head_size),
-                       .score_stride = prt_round_up(geometry->keys, processor->lanes),
-                       .scale = 1};
+    return (attention_args){.step = step,
+                            .geometry = geometry,
+                            .keys = prt_panels_for(processor, geometry->head_size, geometry->keys),
+                            .values = prt_panels_for(processor, geometry->keys, geometry->value_head_size),
+                            .score_stride = prt_round_up(geometry->keys, processor->lanes),
+                            .scale = 1};
 }
 
 static prt_status bind_attention(prt_step *step)
 {
     const prt_processor *processor = prt_simd_processor(step);
-    const attention job = describe(step);
-    const size_t scores = prt_saturating_multiply(PRT_MIN(job.geometry->queries, QUERY_BLOCK), job.score_stride);
+    const attention_args args = describe(step);
+    const size_t scores = prt_saturating_multiply(PRT_MIN(args.geometry->queries, PRT_ATTENTION_MC), args.score_stride);
     const size_t panels =
-        prt_saturating_add(prt_panels_size(processor, &job.keys), prt_panels_size(processor, &job.values));
+        prt_saturating_add(prt_panels_size(processor, &args.keys), prt_panels_size(processor, &args.values));
 
     return prt_simd_reserve(step, prt_saturating_add(scores, panels));
 }
@@ -115,28 +122,27 @@ static prt_status bind_attention(prt_step *step)
 static prt_status run_attention(prt_step *step)
 {
     const prt_call *call = &step->call;
-    const prt_attention_params *params = call->params;
-    const prt_attention_geometry *geometry = call->geometry;
+    const prt_attention_params *params = PRT_PARAMS(call, prt_attention_params);
+    const prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
     const prt_tensor *scale = prt_input(call, PRT_ATTENTION_SCALE);
-    const size_t head_cycles = (geometry->queries + 8) * geometry->keys *
-                               (geometry->head_size + geometry->value_head_size + 16) /
-                               (2 * prt_simd_processor(step)->lanes);
-    attention job = describe(step);
+    const size_t head_cycles = prt_attention_cycles(prt_simd_processor(step), geometry->queries, geometry->keys,
+                                                    geometry->head_size + geometry->value_head_size);
+    attention_args args = describe(step);
 
-    job.query = operand_of(geometry, call->inputs[PRT_ATTENTION_QUERY]);
-    job.key = operand_of(geometry, call->inputs[PRT_ATTENTION_KEY]);
-    job.value = operand_of(geometry, call->inputs[PRT_ATTENTION_VALUE]);
-    job.mask = operand_of(geometry, prt_input(call, PRT_ATTENTION_MASK));
-    job.output = operand_of(geometry, call->outputs[0]);
+    args.query = operand_of(geometry, call->inputs[PRT_ATTENTION_QUERY]);
+    args.key = operand_of(geometry, call->inputs[PRT_ATTENTION_KEY]);
+    args.value = operand_of(geometry, call->inputs[PRT_ATTENTION_VALUE]);
+    args.mask = operand_of(geometry, prt_input(call, PRT_ATTENTION_MASK));
+    args.output = operand_of(geometry, call->outputs[0]);
     if (scale)
-        job.scale = params->scale_divides ? 1 / *(const float *)scale->data : *(const float *)scale->data;
-    job.scale *= (float)prt_attention_factor(call);
+        args.scale = params->scale_divides ? 1 / *(const float *)scale->data : *(const float *)scale->data;
+    args.scale *= (float)prt_attention_factor(call);
     prt_simd_split(step, geometry->batch_count * geometry->queries, 1, geometry->batch_count * head_cycles, attend,
-                   &job);
+                   &args);
     return PRT_OK;
 }
 
-static bool has_dense_rows(const prt_tensor *tensor)
+static bool has_contiguous_rows(const prt_tensor *tensor)
 {
     const size_t rank = tensor->shape.rank;
 
@@ -154,12 +160,12 @@ const char *prt_simd_claim_attention(const prt_step *step, prt_claim *claim)
         return reason;
     claim->kernel = &kernel;
     claim->inputs[PRT_ATTENTION_KEY].layout = claim->inputs[PRT_ATTENTION_VALUE].layout = PRT_LAYOUT_ANY;
-    if (has_dense_rows(call->inputs[PRT_ATTENTION_QUERY]))
+    if (has_contiguous_rows(call->inputs[PRT_ATTENTION_QUERY]))
         claim->inputs[PRT_ATTENTION_QUERY].layout = PRT_LAYOUT_ANY;
-    if (mask && (has_dense_rows(mask) || mask->strides[mask->shape.rank - 1] == 0))
+    if (mask && (has_contiguous_rows(mask) || mask->strides[mask->shape.rank - 1] == 0))
         claim->inputs[PRT_ATTENTION_MASK].layout = PRT_LAYOUT_ANY;
 
-    /* The heads of a query lie together, so that the Transpose and Reshape that join them move nothing. */
+    /* The heads of a query are stored together, so that the Transpose and Reshape that join them move nothing. */
     if (call->outputs[0]->shape.rank == 4)
         claim->outputs[0] = (prt_layout_request){.layout = PRT_LAYOUT_ORDER, .order = {0, 2, 1, 3}};
     return NULL;

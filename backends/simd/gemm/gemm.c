@@ -1,264 +1,162 @@
+/* The float32 GEMM driver: C = epilogue(A B), with A of M by K and B of K by N.
+ *
+ * The micro-kernel keeps a tile of C, at most MR rows by NR columns, in registers while it walks K. The driver's job is
+ * to call it in an order in which its operands are already in the cache:
+ *
+ *     for each block of MC rows of A            the block stays in L2 while all of B passes
+ *         for each panel of NR columns of B
+ *             for each KC rows of the panel     only if the whole panel is too large to stay in the cache
+ *                 the micro-kernel, over all MC rows, a tile at a time
+ *             the rest of the epilogue          while these MC by NR results are still cached
+ *
+ * Packing. B is usually weights, and is packed once, panel after panel, so it is read from start to end. Each call of
+ * the micro-kernel therefore prefetches the bytes that follow its own, which the next call needs. A is never packed:
+ * the micro-kernel broadcasts its elements one by one from wherever its rows are. A convolution passes an indirection
+ * buffer, with a pointer for each row and tap, so its A is never built.
+ *
+ * The epilogue. The accumulators start from the bias, and the micro-kernel can add a residual and clamp before it
+ * stores them. When K is cut, later parts start from C, and only the last one adds and clamps.
+ *
+ * Threads. Nothing here is parallel. The caller describes its rows and panels as a prt_grid, and prt_split_grid gives
+ * each thread one rectangle of C. K is never divided, so threads need no reduction and share no output.
+ *
+ * A single row, as in a token of a language model, is bound by reading B, and goes to a kernel that streams several
+ * panels at once. cost_model.h chooses MC, KC and the rectangles. */
 #include "backends/simd/gemm/gemm.h"
 
-enum {
-    PACKED_ROWS_AT_ONCE = 32,
-    FEW_ROWS = 48,
-    MAX_ROWS = 264,
-    FETCHED_FLOATS_PER_CYCLE = 4 /* from beyond the core's own caches */
-};
-
-/* Panels of nearly equal widths: nine vectors are three of 3, and not two of 4 and a slow one of 1. */
-prt_panels prt_panels_for(const prt_processor *processor, size_t depth, size_t columns)
+static void call_micro_kernel(const prt_gemm *gemm, prt_gemm_args *args)
 {
-    const size_t vectors = prt_divide_up(columns, processor->lanes);
-    const size_t count = prt_divide_up(vectors, prt_gemm_kernels_for(processor->isa)->panel_vectors);
+    const size_t bytes = args->ks * args->kc * (size_t)args->b_stride * sizeof(float);
 
-    return (prt_panels){.depth = depth,
-                        .columns = columns,
-                        .width = prt_divide_up(vectors, count) * processor->lanes,
-                        .is_packed = true};
+    args->prefetch = (uintptr_t)args->b + bytes;
+    args->prefetch_bytes = gemm->b.is_packed ? bytes : 0;
+    prt_gemm_kernels_for(gemm->processor->isa)->gemm(args);
 }
 
-void prt_pack_panels(const prt_processor *processor, const prt_panels *panels, prt_matrix source, size_t taps,
-                     size_t first, size_t end, float *target)
+/* Cuts K into parts that are some whole runs, or a piece of one run. `args` describes all of K on entry. */
+static void multiply_in_k_parts(const prt_gemm *gemm, prt_gemm_args *args)
 {
-    /* A row-major source goes a few rows at a time, to read it in order. */
-    const size_t rows = source.column_stride == 1 && taps == 1 && end - first > 1 ? PACKED_ROWS_AT_ONCE : panels->depth;
+    const prt_gemm_args whole = *args;
+    const size_t max_k = prt_max_panel_floats(gemm->processor) / gemm->b.nr;
+    const size_t kc = prt_even_part(whole.kc, max_k);
+    const size_t ks = kc < whole.kc ? 1 : prt_divide_up(whole.ks, prt_divide_up(whole.ks * whole.kc, max_k));
 
-    for (size_t row = 0; row < panels->depth; row += rows)
-        for (size_t column = first * panels->width; column < end * panels->width; column += panels->width) {
-            const size_t columns = PRT_MIN(panels->columns - column, panels->width);
-            const size_t width = prt_round_up(columns, processor->lanes);
+    for (size_t run = 0; run < whole.ks; run += ks)
+        for (size_t k = 0; k < whole.kc; k += kc) {
+            const bool is_last = run + ks >= whole.ks && k + kc >= whole.kc;
 
-            prt_gemm_kernels_for(processor->isa)
-                ->pack(prt_matrix_from(source, row, column), PRT_MIN(panels->depth - row, rows), columns, taps, width,
-                       target + column * panels->depth + row * width);
+            args->ks = PRT_MIN(whole.ks - run, ks);
+            args->kc = PRT_MIN(whole.kc - k, kc);
+            args->indirection = whole.indirection ? whole.indirection + run * whole.indirection_stride : NULL;
+            args->a_offset = whole.a_offset + k;
+            args->addend = is_last ? whole.addend : NULL;
+            args->activation.kind = is_last ? whole.activation.kind : PRT_ACTIVATION_NONE;
+            args->b = whole.b + (ptrdiff_t)(run * whole.kc + k) * whole.b_stride;
+            call_micro_kernel(gemm, args);
+            args->initial = args->c;
+            args->initial_stride = args->c_stride;
         }
 }
 
-typedef struct packing {
-    const prt_processor *processor;
-    const prt_panels *panels;
-    prt_matrix source;
-    size_t taps;
-    ptrdiff_t source_stride;
-    float *target;
-} packing;
-
-static void pack_range(void *data, size_t worker, size_t first, size_t end)
+/* `lanes` is a power of two. A division here would be paid for every panel. */
+static size_t round_up_to_vectors(size_t floats, size_t lanes)
 {
-    const packing *job = data;
-    const size_t each = prt_panel_count(job->panels);
-
-    (void)worker;
-    for (size_t matrix = first / each; matrix * each < end; matrix++) {
-        prt_matrix source = job->source;
-
-        source.data = prt_matrix_from((prt_matrix){source.data, job->source_stride, 0}, matrix, 0).data;
-        prt_pack_panels(job->processor, job->panels, source, job->taps, PRT_MAX(first, matrix * each) - matrix * each,
-                        PRT_MIN(end - matrix * each, each),
-                        job->target + matrix * prt_panels_size(job->processor, job->panels));
-    }
+    return (floats + lanes - 1) & ~(lanes - 1);
 }
 
-void prt_pack_matrices(const prt_step *step, const prt_panels *panels, prt_matrix source, size_t taps, size_t count,
-                       ptrdiff_t source_stride, float *target)
+/* `m` rows from `row` on, times the panel that begins at `column`. */
+static void multiply_panel(const prt_gemm *gemm, size_t row, size_t m, size_t column)
 {
-    packing job = {prt_simd_processor(step), panels, source, taps, source_stride, target};
-
-    prt_simd_split(step, count * prt_panel_count(panels), 1, count * prt_panels_size(job.processor, panels) / 4,
-                   pack_range, &job);
-}
-
-float *prt_allocate_packed(const prt_step *step, size_t floats)
-{
-    return floats > PTRDIFF_MAX / sizeof(float) ? NULL : prt_allocate_buffer(step->allocator, floats * sizeof(float));
-}
-
-size_t prt_block_rows(const prt_processor *processor, size_t rows, size_t row_floats, size_t weight_floats)
-{
-    if (rows <= FEW_ROWS + FEW_ROWS / 4)
-        return rows;
-
-    const size_t cached = processor->l2_bytes / sizeof(float);
-    const size_t fitting = cached / 2 / row_floats;
-    const size_t most = weight_floats <= cached / 4 ? FEW_ROWS : PRT_MIN(PRT_MAX(fitting, FEW_ROWS), MAX_ROWS);
-
-    return PRT_MIN(prt_round_up(prt_divide_up(rows, prt_divide_up(rows, most + most / 4)), 6), rows);
-}
-
-static size_t piece_floats(const prt_processor *processor)
-{
-    return processor->l2_bytes / 8 / sizeof(float);
-}
-
-/* Packed weights lie in the order of their use, so what follows this job's is the next one's. */
-static void multiply_piece(const prt_product *product, prt_panel_job *job)
-{
-    const size_t bytes = job->segments * job->depth * (size_t)job->b_stride * sizeof(float);
-
-    job->ahead = (uintptr_t)job->b + bytes;
-    job->ahead_bytes = product->b.is_packed ? bytes : 0;
-    prt_gemm_kernels_for(product->processor->isa)->multiply(job);
-}
-
-/* Runs a panel's whole depth in pieces that stay in the cache while the rows pass. A piece is some whole segments, or
- * part of one. `job` describes the whole on entry. */
-static void multiply_in_pieces(const prt_product *product, prt_panel_job *job)
-{
-    const prt_panel_job whole = *job;
-    const size_t most = piece_floats(product->processor) / product->b.width;
-    const size_t pieces = prt_divide_up(whole.segments * whole.depth, most);
-    const size_t depth = prt_divide_up(whole.depth, prt_divide_up(whole.depth, most));
-    const size_t segments = depth < whole.depth ? 1 : prt_divide_up(whole.segments, pieces);
-
-    for (size_t segment = 0; segment < whole.segments; segment += segments)
-        for (size_t index = 0; index < whole.depth; index += depth) {
-            const bool is_last = segment + segments >= whole.segments && index + depth >= whole.depth;
-
-            job->segments = PRT_MIN(whole.segments - segment, segments);
-            job->depth = PRT_MIN(whole.depth - index, depth);
-            job->table = whole.table ? whole.table + segment * whole.table_stride : NULL;
-            job->a_offset = whole.a_offset + index;
-            job->addend = is_last ? whole.addend : NULL;
-            job->activation.kind = is_last ? whole.activation.kind : PRT_ACTIVATION_NONE;
-            job->b = whole.b + (ptrdiff_t)(segment * whole.depth + index) * whole.b_stride;
-            multiply_piece(product, job);
-            job->start = job->c;
-            job->start_stride = job->c_stride;
-        }
-}
-
-static void multiply_panel(const prt_product *product, size_t row, size_t rows, size_t column)
-{
-    const prt_panels *b = &product->b;
-    const prt_finish *finish = product->finish;
-    const prt_block c = prt_block_part(product->c, row, rows, column, PRT_MIN(b->columns - column, b->width));
-    const size_t lanes = product->processor->lanes;
-    prt_panel_job job = {
-        .rows = rows,
-        .columns = c.columns,
-        .segments = product->table ? product->segments : 1,
-        .depth = product->table ? b->depth / product->segments : b->depth,
-        .table = product->table ? product->table + row : NULL,
-        .table_stride = product->table_stride,
-        .a_offset = product->a_offset,
-        .a = product->table ? NULL : product->a + (ptrdiff_t)row * product->a_stride,
-        .a_stride = product->a_stride,
-        .b = b->data + (b->is_packed ? column * b->depth : column),
-        .b_stride = b->is_packed ? (ptrdiff_t)((c.columns + lanes - 1) & ~(lanes - 1)) : b->row_stride,
+    const prt_panels *b = &gemm->b;
+    const prt_simd_epilogue *epilogue = gemm->epilogue;
+    const prt_out_matrix c = prt_submatrix(gemm->c, row, m, column, PRT_MIN(b->n - column, b->nr));
+    prt_gemm_args args = {
+        .m = m,
+        .n = c.columns,
+        .ks = 1,
+        .kc = b->k,
+        .a_offset = gemm->a_offset,
+        .b = b->data + (b->is_packed ? column * b->k : column),
+        .b_stride = b->is_packed ? (ptrdiff_t)round_up_to_vectors(c.columns, gemm->processor->lanes) : b->row_stride,
         .c = c.data,
         .c_stride = c.row_stride,
     };
 
-    if (product->table) {
-        job.segments -= product->skipped_before + product->skipped_after;
-        job.table += product->skipped_before * job.table_stride;
-        job.b += (ptrdiff_t)(product->skipped_before * job.depth) * job.b_stride;
+    if (gemm->indirection) {
+        args.ks = gemm->ks - gemm->skipped_before - gemm->skipped_after;
+        args.kc = b->k / gemm->ks;
+        args.indirection = gemm->indirection + gemm->skipped_before * gemm->indirection_stride + row;
+        args.indirection_stride = gemm->indirection_stride;
+        args.b += (ptrdiff_t)(gemm->skipped_before * args.kc) * args.b_stride;
+    } else {
+        args.a = gemm->a + (ptrdiff_t)row * gemm->a_stride;
+        args.a_stride = gemm->a_stride;
     }
-    if (product->accumulates) {
-        job.start = c.data;
-        job.start_stride = c.row_stride;
-    } else if (finish && finish->bias) {
-        job.start = finish->bias + product->column + column;
+    if (gemm->accumulates) {
+        args.initial = c.data;
+        args.initial_stride = c.row_stride;
+    } else if (epilogue && epilogue->bias) {
+        args.initial = epilogue->bias + gemm->column + column;
     }
-    if (finish && finish->addend.data) {
-        job.addend = prt_matrix_from(finish->addend, product->row + row, product->column + column).data;
-        job.addend_stride = finish->addend.row_stride;
+    if (epilogue && epilogue->addend.data) {
+        args.addend = prt_matrix_at(epilogue->addend, gemm->row + row, gemm->column + column).data;
+        args.addend_stride = epilogue->addend.row_stride;
     }
-    if (finish)
-        job.activation = finish->activation;
+    if (epilogue)
+        args.activation = epilogue->activation;
 
-    if (b->depth * b->width <= piece_floats(product->processor))
-        multiply_piece(product, &job);
+    if (b->k * b->nr <= prt_max_panel_floats(gemm->processor))
+        call_micro_kernel(gemm, &args);
     else
-        multiply_in_pieces(product, &job);
-    if (finish)
-        prt_finish_apply(finish, finish->folded_count, c, product->row + row, product->column + column);
+        multiply_in_k_parts(gemm, &args);
+    if (epilogue)
+        prt_simd_epilogue_apply(epilogue, epilogue->in_register_count, c, gemm->row + row, gemm->column + column);
 }
 
-/* Takes the full panels of a single row, and returns the first panel that it leaves. */
-static size_t multiply_row(const prt_product *product, size_t first, size_t end)
+/* For an A of one row. Takes the panels of the full NR, and returns the first panel that it leaves. */
+static size_t multiply_row(const prt_gemm *gemm, size_t first, size_t end)
 {
-    const prt_gemm_kernels *kernels = prt_gemm_kernels_for(product->processor->isa);
-    const prt_panels *b = &product->b;
-    const prt_finish *finish = product->finish;
-    const size_t column = first * b->width, full_end = PRT_MIN(end, b->columns / b->width);
+    const prt_gemm_kernels *kernels = prt_gemm_kernels_for(gemm->processor->isa);
+    const prt_panels *b = &gemm->b;
+    const prt_simd_epilogue *epilogue = gemm->epilogue;
+    const size_t column = first * b->nr, full_end = PRT_MIN(end, b->n / b->nr);
 
-    if (product->table || !b->is_packed || b->width != kernels->panel_vectors * product->processor->lanes ||
+    if (gemm->indirection || !b->is_packed || b->nr != kernels->nr_vectors * gemm->processor->lanes ||
         full_end <= first)
         return first;
 
-    const prt_block c = prt_block_part(product->c, 0, 1, column, (full_end - first) * b->width);
-    const float *bias = finish && finish->bias ? finish->bias + product->column + column : NULL;
+    const prt_out_matrix c = prt_submatrix(gemm->c, 0, 1, column, (full_end - first) * b->nr);
+    const float *bias = epilogue && epilogue->bias ? epilogue->bias + gemm->column + column : NULL;
 
-    kernels->multiply_row(&(prt_row_job){full_end - first, b->width, b->depth, product->a + product->a_offset,
-                                         b->data + column * b->depth, product->accumulates ? c.data : bias, c.data});
-    if (finish)
-        prt_finish_apply(finish, 0, c, product->row, product->column + column);
+    kernels->gemv(&(prt_gemv_args){.panels = full_end - first,
+                                   .k = b->k,
+                                   .a = gemm->a + gemm->a_offset,
+                                   .b = b->data + column * b->k,
+                                   .initial = gemm->accumulates ? c.data : bias,
+                                   .c = c.data});
+    if (epilogue)
+        prt_simd_epilogue_apply(epilogue, 0, c, gemm->row, gemm->column + column);
     return full_end;
 }
 
-void prt_multiply(const prt_product *product, size_t first, size_t end)
+void prt_gemm_compute(const prt_gemm *gemm, size_t first, size_t end)
 {
-    const prt_panels *b = &product->b;
-    const size_t rows = product->c.rows;
-    const size_t block =
-        product->table ? rows : prt_block_rows(product->processor, rows, b->depth, b->depth * b->width * (end - first));
+    const prt_panels *b = &gemm->b;
+    const size_t m = gemm->c.rows;
+    const size_t mc = gemm->indirection ? m : prt_gemm_mc(gemm->processor, m, b->k, b->k * b->nr * (end - first));
 
-    if (rows == 1)
-        first = multiply_row(product, first, end);
-    for (size_t row = 0; row < rows; row += block)
+    PRT_ASSERT(gemm->c.columns == b->n && first <= end && end <= prt_panel_count(b));
+    PRT_ASSERT(!gemm->indirection || (b->k % gemm->ks == 0 && gemm->skipped_before + gemm->skipped_after < gemm->ks));
+    if (m == 1)
+        first = multiply_row(gemm, first, end);
+    for (size_t row = 0; row < m; row += mc)
         for (size_t panel = first; panel < end; panel++)
-            multiply_panel(product, row, PRT_MIN(rows - row, block), panel * b->width);
+            multiply_panel(gemm, row, PRT_MIN(m - row, mc), panel * b->nr);
 }
 
-prt_grid prt_product_grid(const prt_processor *processor, size_t rows, size_t row_floats, const prt_panels *b,
-                          size_t count)
+prt_grid prt_gemm_grid(const prt_processor *processor, size_t m, size_t row_floats, const prt_panels *b, size_t count)
 {
-    const double panel_floats = (double)b->depth * (double)b->columns / (double)prt_panel_count(b);
+    const double panel_floats = (double)b->k * (double)b->n / (double)prt_panel_count(b);
 
-    return (prt_grid){rows, count * prt_panel_count(b), panel_floats / (2.0 * (double)processor->lanes),
-                      (double)row_floats / FETCHED_FLOATS_PER_CYCLE, panel_floats / FETCHED_FLOATS_PER_CYCLE};
-}
-
-typedef struct rectangles {
-    const prt_grid *grid;
-    size_t row_parts, panel_parts;
-    prt_grid_task *task;
-    void *data;
-} rectangles;
-
-static void run_rectangle(void *data, size_t worker, size_t index)
-{
-    const rectangles *job = data;
-    const size_t down = index / job->panel_parts, across = index % job->panel_parts;
-    const size_t rows = job->grid->rows, panels = job->grid->panels;
-
-    job->task(job->data, worker,
-              (prt_cells){rows * down / job->row_parts, rows * (down + 1) / job->row_parts,
-                          panels * across / job->panel_parts, panels * (across + 1) / job->panel_parts});
-}
-
-void prt_split_grid(const prt_step *step, const prt_grid *grid, prt_grid_task *task, void *data)
-{
-    const size_t workers = prt_worker_count(&step->call);
-    rectangles job = {grid, 1, 1, task, data};
-    double least = 0;
-
-    for (size_t panel_parts = 0; panel_parts <= PRT_MIN(workers, grid->panels); panel_parts++) {
-        const size_t across = PRT_MAX(panel_parts, 1), down = panel_parts ? PRT_MIN(workers / across, grid->rows) : 1;
-        const double rows = (double)prt_divide_up(grid->rows, down),
-                     panels = (double)prt_divide_up(grid->panels, across);
-        const double cycles = rows * panels * grid->cell_cycles + rows * grid->row_cycles +
-                              panels * grid->panel_cycles +
-                              (across * down > 1 ? (double)prt_simd_sharing_cycles(step) : 0);
-
-        if (panel_parts == 0 || cycles < least) {
-            least = cycles;
-            job.row_parts = down;
-            job.panel_parts = across;
-        }
-    }
-    prt_parallel_for(&step->call, job.row_parts * job.panel_parts, run_rectangle, &job);
+    return prt_gemm_cost(processor, m, row_floats, count * prt_panel_count(b), panel_floats);
 }

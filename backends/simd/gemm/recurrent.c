@@ -1,16 +1,13 @@
-/* RNN, GRU and LSTM with their default activations. The inputs' share of the gates is one product for all time steps,
- * which leaves each step a product with R and a few short passes. Directions, and rows of the batch, are independent.
- */
+/* RNN, GRU and LSTM with their default activations. One GEMM computes the inputs' part of the gates for all time steps.
+ * That leaves each step a GEMM with R and a few short passes. Directions, and rows of the batch, are independent. */
 #include "kernels/ops/recurrent/recurrent.h"
 #include "backends/simd/gemm/gemm.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { PANELS_AT_ONCE = 4 };
-
 /* Each direction's packed weights are W, R, and for a GRU the hidden gate's R apart from the other two. */
-typedef struct recurrence {
+typedef struct recurrent_args {
     const prt_step *step;
     const prt_recurrent_params *params;
     const prt_recurrent_geometry *geometry;
@@ -22,176 +19,193 @@ typedef struct recurrence {
     float *gates;           /* [directions, X's rows, width] */
     float *biases;          /* [directions, width] */
     float *hidden, *second; /* [directions, batch, hidden_size]: the second is an LSTM's cell, or a GRU's scratch */
-} recurrence;
+} recurrent_args;
 
-static recurrence describe(const prt_step *step)
+static recurrent_args describe(const prt_step *step)
 {
-    const prt_recurrent_geometry *geometry = step->call.geometry;
+    const prt_recurrent_geometry *geometry = PRT_GEOMETRY(&step->call, prt_recurrent_geometry);
     const size_t size = geometry->hidden_size;
-    recurrence job = {.step = step,
-                      .params = step->call.params,
-                      .geometry = geometry,
-                      .processor = prt_simd_processor(step),
-                      .width = geometry->gates * size};
+    recurrent_args args = {.step = step,
+                           .params = PRT_PARAMS(&step->call, prt_recurrent_params),
+                           .geometry = geometry,
+                           .processor = prt_simd_processor(step),
+                           .width = geometry->gates * size};
 
-    job.input_weights = prt_panels_for(job.processor, geometry->input_size, job.width);
-    job.state_weights = prt_panels_for(job.processor, size, job.params->cell == PRT_CELL_GRU ? 2 * size : job.width);
-    if (job.params->cell == PRT_CELL_GRU)
-        job.gated_weights = prt_panels_for(job.processor, size, size);
-    job.direction_size = prt_panels_size(job.processor, &job.input_weights) +
-                         prt_panels_size(job.processor, &job.state_weights) +
-                         prt_panels_size(job.processor, &job.gated_weights);
-    return job;
+    args.input_weights = prt_panels_for(args.processor, geometry->input_size, args.width);
+    args.state_weights =
+        prt_panels_for(args.processor, size, args.params->cell == PRT_CELL_GRU ? 2 * size : args.width);
+    if (args.params->cell == PRT_CELL_GRU)
+        args.gated_weights = prt_panels_for(args.processor, size, size);
+    args.direction_size = prt_panels_size(args.processor, &args.input_weights) +
+                          prt_panels_size(args.processor, &args.state_weights) +
+                          prt_panels_size(args.processor, &args.gated_weights);
+    return args;
 }
 
-static void pack_weights(const recurrence *job, float *target)
+static void pack_weights(const recurrent_args *args, float *target)
 {
-    const prt_call *call = &job->step->call;
-    const prt_matrix w = {call->inputs[PRT_RECURRENT_W]->data, 1, (ptrdiff_t)job->geometry->input_size};
-    const prt_matrix r = {call->inputs[PRT_RECURRENT_R]->data, 1, (ptrdiff_t)job->geometry->hidden_size};
+    const prt_call *call = &args->step->call;
+    const prt_matrix w = {call->inputs[PRT_RECURRENT_W]->data, 1, (ptrdiff_t)args->geometry->input_size};
+    const prt_matrix r = {call->inputs[PRT_RECURRENT_R]->data, 1, (ptrdiff_t)args->geometry->hidden_size};
 
-    for (size_t column = 0; column < job->geometry->directions * job->width; column += job->width) {
-        const prt_panels *parts[] = {&job->input_weights, &job->state_weights, &job->gated_weights};
-        const prt_matrix sources[] = {prt_matrix_from(w, 0, column), prt_matrix_from(r, 0, column),
-                                      prt_matrix_from(r, 0, column + job->state_weights.columns)};
+    for (size_t column = 0; column < args->geometry->directions * args->width; column += args->width) {
+        const prt_panels *parts[] = {&args->input_weights, &args->state_weights, &args->gated_weights};
+        const prt_matrix sources[] = {prt_matrix_at(w, 0, column), prt_matrix_at(r, 0, column),
+                                      prt_matrix_at(r, 0, column + args->state_weights.n)};
 
-        for (size_t part = 0; part < PRT_COUNT(parts) && parts[part]->columns; part++) {
-            prt_pack_matrices(job->step, parts[part], sources[part], 1, 1, 0, target);
-            target += prt_panels_size(job->processor, parts[part]);
+        for (size_t part = 0; part < PRT_COUNT(parts) && parts[part]->n; part++) {
+            prt_pack_matrices(args->step, parts[part], sources[part], 1, 1, 0, target);
+            target += prt_panels_size(args->processor, parts[part]);
         }
     }
 }
 
-static void apply(const recurrence *job, prt_elementwise_function function, prt_block target, prt_block x, prt_block y)
+static void apply(const recurrent_args *args, prt_elementwise_function function, prt_out_matrix target,
+                  prt_out_matrix x, prt_out_matrix y)
 {
-    prt_map_kernels_for(job->processor->isa)
-        ->functions[function](&(prt_map_job){.target = target, .x = prt_block_matrix(x), .y = prt_block_matrix(y)});
+    prt_elementwise_kernels_for(args->processor->isa)
+        ->functions[function](&(prt_elementwise_args){.target = target, .x = prt_as_input(x), .y = prt_as_input(y)});
 }
 
-static void activate(const recurrence *job, prt_elementwise_function function, prt_block block)
+static void activate(const recurrent_args *args, prt_elementwise_function function, prt_out_matrix gates)
 {
-    apply(job, function, block, block, block);
+    apply(args, function, gates, gates, gates);
 }
 
 /* target += state * weights, or with a bias target = bias + state * weights. Every other step goes through the weights
  * backward, and so begins with those that are still in the cache. */
-static void multiply_state(const recurrence *job, prt_block state, const prt_panels *weights, prt_block target,
-                           const prt_finish *bias, bool is_backward)
+static void multiply_state(const recurrent_args *args, prt_out_matrix state, const prt_panels *weights,
+                           prt_out_matrix target, const prt_simd_epilogue *bias, bool is_backward)
 {
-    const prt_product product = {.processor = job->processor,
-                                 .a = state.data,
-                                 .a_stride = state.row_stride,
-                                 .b = *weights,
-                                 .c = target,
-                                 .accumulates = !bias,
-                                 .finish = bias};
+    const prt_gemm gemm = {.processor = args->processor,
+                           .a = state.data,
+                           .a_stride = state.row_stride,
+                           .b = *weights,
+                           .c = target,
+                           .accumulates = !bias,
+                           .epilogue = bias};
 
     const size_t panels = prt_panel_count(weights);
 
     if (!is_backward) {
-        prt_multiply(&product, 0, panels);
+        prt_gemm_compute(&gemm, 0, panels);
         return;
     }
-    for (size_t group = prt_divide_up(panels, PANELS_AT_ONCE); group-- > 0;)
-        prt_multiply(&product, group * PANELS_AT_ONCE, PRT_MIN((group + 1) * PANELS_AT_ONCE, panels));
+    for (size_t group = prt_divide_up(panels, PRT_RECURRENT_PANELS); group-- > 0;)
+        prt_gemm_compute(&gemm, group * PRT_RECURRENT_PANELS, PRT_MIN((group + 1) * PRT_RECURRENT_PANELS, panels));
 }
 
 /* Some rows of the batch, in one direction. */
-typedef struct strand {
+typedef struct batch_part {
     prt_panels state_weights, gated_weights;
-    prt_finish gated_bias;
-    prt_block hidden, second;
+    prt_simd_epilogue gated_bias;
+    prt_out_matrix hidden, second;
     bool is_odd_step;
-} strand;
+} batch_part;
 
-static prt_block some_gates(prt_block gates, const strand *rows, size_t first, size_t count)
+/* The columns of `count` gates from number `first` on. */
+static prt_out_matrix some_gates(prt_out_matrix gates, const batch_part *rows, size_t first, size_t count)
 {
-    return prt_block_part(gates, 0, gates.rows, first * rows->hidden.columns, count * rows->hidden.columns);
+    return prt_submatrix(gates, 0, gates.rows, first * rows->hidden.columns, count * rows->hidden.columns);
 }
 
-static void step_lstm(const recurrence *job, const strand *rows, prt_block gates)
+static void step_lstm(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)
 {
-    const prt_block input = some_gates(gates, rows, 0, 1), output = some_gates(gates, rows, 1, 1);
-    const prt_block forget = some_gates(gates, rows, 2, 1), candidate = some_gates(gates, rows, 3, 1);
+    const prt_out_matrix input = some_gates(gates, rows, 0, 1), output = some_gates(gates, rows, 1, 1);
+    const prt_out_matrix forget = some_gates(gates, rows, 2, 1), candidate = some_gates(gates, rows, 3, 1);
 
-    multiply_state(job, rows->hidden, &rows->state_weights, gates, NULL, rows->is_odd_step);
-    activate(job, PRT_SIGMOID, some_gates(gates, rows, 0, 3));
-    activate(job, PRT_TANH, candidate);
-    apply(job, PRT_MUL, forget, forget, rows->second);
-    apply(job, PRT_MUL, input, input, candidate);
-    apply(job, PRT_ADD, rows->second, input, forget);
-    apply(job, PRT_TANH, candidate, rows->second, rows->second);
-    apply(job, PRT_MUL, rows->hidden, output, candidate);
+    multiply_state(args, rows->hidden, &rows->state_weights, gates, NULL, rows->is_odd_step);
+    activate(args, PRT_SIGMOID, some_gates(gates, rows, 0, 3));
+    activate(args, PRT_TANH, candidate);
+    apply(args, PRT_MUL, forget, forget, rows->second);
+    apply(args, PRT_MUL, input, input, candidate);
+    apply(args, PRT_ADD, rows->second, input, forget);
+    apply(args, PRT_TANH, candidate, rows->second, rows->second);
+    apply(args, PRT_MUL, rows->hidden, output, candidate);
 }
 
-static void step_gru(const recurrence *job, const strand *rows, prt_block gates)
+static void step_gru(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)
 {
-    const prt_block update = some_gates(gates, rows, 0, 1), reset = some_gates(gates, rows, 1, 1);
-    const prt_block candidate = some_gates(gates, rows, 2, 1);
+    const prt_out_matrix update = some_gates(gates, rows, 0, 1), reset = some_gates(gates, rows, 1, 1);
+    const prt_out_matrix candidate = some_gates(gates, rows, 2, 1);
 
-    multiply_state(job, rows->hidden, &rows->state_weights, some_gates(gates, rows, 0, 2), NULL, rows->is_odd_step);
-    activate(job, PRT_SIGMOID, some_gates(gates, rows, 0, 2));
-    if (job->params->linear_before_reset) {
-        multiply_state(job, rows->hidden, &rows->gated_weights, rows->second, &rows->gated_bias, rows->is_odd_step);
-        apply(job, PRT_MUL, reset, reset, rows->second);
-        apply(job, PRT_ADD, candidate, candidate, reset);
+    multiply_state(args, rows->hidden, &rows->state_weights, some_gates(gates, rows, 0, 2), NULL, rows->is_odd_step);
+    activate(args, PRT_SIGMOID, some_gates(gates, rows, 0, 2));
+    if (args->params->linear_before_reset) {
+        multiply_state(args, rows->hidden, &rows->gated_weights, rows->second, &rows->gated_bias, rows->is_odd_step);
+        apply(args, PRT_MUL, reset, reset, rows->second);
+        apply(args, PRT_ADD, candidate, candidate, reset);
     } else {
-        apply(job, PRT_MUL, reset, reset, rows->hidden);
-        multiply_state(job, reset, &rows->gated_weights, candidate, NULL, rows->is_odd_step);
+        apply(args, PRT_MUL, reset, reset, rows->hidden);
+        multiply_state(args, reset, &rows->gated_weights, candidate, NULL, rows->is_odd_step);
     }
-    activate(job, PRT_TANH, candidate);
-    apply(job, PRT_SUB, rows->hidden, rows->hidden, candidate);
-    apply(job, PRT_MUL, rows->hidden, rows->hidden, update);
-    apply(job, PRT_ADD, rows->hidden, rows->hidden, candidate);
+    activate(args, PRT_TANH, candidate);
+    apply(args, PRT_SUB, rows->hidden, rows->hidden, candidate);
+    apply(args, PRT_MUL, rows->hidden, rows->hidden, update);
+    apply(args, PRT_ADD, rows->hidden, rows->hidden, candidate);
 }
 
-static void step_rnn(const recurrence *job, const strand *rows, prt_block gates)
+static void step_rnn(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)
 {
-    multiply_state(job, rows->hidden, &rows->state_weights, gates, NULL, rows->is_odd_step);
-    apply(job, PRT_TANH, rows->hidden, gates, gates);
+    multiply_state(args, rows->hidden, &rows->state_weights, gates, NULL, rows->is_odd_step);
+    apply(args, PRT_TANH, rows->hidden, gates, gates);
 }
 
-/* The rows of a strand in a tensor whose last axes are [directions, batch, hidden_size], or with batch_first in one
+static void step_cell(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)
+{
+    if (args->params->cell == PRT_CELL_LSTM)
+        step_lstm(args, rows, gates);
+    else if (args->params->cell == PRT_CELL_GRU)
+        step_gru(args, rows, gates);
+    else
+        step_rnn(args, rows, gates);
+}
+
+/* Some rows of the batch in a tensor whose last axes are [directions, batch, hidden_size], or with batch_first in one
  * that is [batch, ..., directions, hidden_size]. */
-static prt_block rows_in(const recurrence *job, const prt_tensor *tensor, size_t time, size_t direction, size_t first,
-                         size_t count)
+static prt_out_matrix rows_in(const recurrent_args *args, const prt_tensor *tensor, size_t time, size_t direction,
+                              size_t first, size_t count)
 {
     const size_t rank = tensor->shape.rank;
-    const bool batch_first = job->params->batch_first;
+    const bool batch_first = args->params->batch_first;
     const int64_t row_stride = tensor->strides[batch_first ? 0 : rank - 2];
-    const int64_t offset = (int64_t)time * tensor->strides[batch_first] + (int64_t)first * row_stride +
+    const int64_t offset = (int64_t)time * tensor->strides[batch_first ? 1 : 0] + (int64_t)first * row_stride +
                            (int64_t)direction * tensor->strides[rank - (batch_first ? 2 : 3)];
 
-    return (prt_block){(float *)tensor->data + offset, row_stride, count, job->geometry->hidden_size};
+    return (prt_out_matrix){.data = (float *)tensor->data + offset,
+                            .row_stride = row_stride,
+                            .rows = count,
+                            .columns = args->geometry->hidden_size};
 }
 
-static void copy_rows(prt_block target, const prt_block *source)
+/* Without a source, fills the target with zeros. */
+static void copy_rows(prt_out_matrix target, const prt_out_matrix *source)
 {
     for (size_t row = 0; row < target.rows; row++)
         if (source)
-            memcpy(prt_block_part(target, row, 1, 0, 0).data, prt_block_part(*source, row, 1, 0, 0).data,
+            memcpy(prt_submatrix(target, row, 1, 0, 0).data, prt_submatrix(*source, row, 1, 0, 0).data,
                    target.columns * sizeof(float));
         else
-            memset(prt_block_part(target, row, 1, 0, 0).data, 0, target.columns * sizeof(float));
+            memset(prt_submatrix(target, row, 1, 0, 0).data, 0, target.columns * sizeof(float));
 }
 
-static strand begin_strand(const recurrence *job, size_t direction, size_t first, size_t count)
+static batch_part begin_part(const recurrent_args *args, size_t direction, size_t first, size_t count)
 {
-    const prt_tensor *bias = prt_input(&job->step->call, PRT_RECURRENT_BIAS);
-    const size_t size = job->geometry->hidden_size, offset = (direction * job->geometry->batch + first) * size;
-    strand rows = {.state_weights = job->state_weights,
-                   .gated_weights = job->gated_weights,
-                   .hidden = {job->hidden + offset, (ptrdiff_t)size, count, size},
-                   .second = {job->second + offset, (ptrdiff_t)size, count, size}};
+    const prt_tensor *bias = prt_input(&args->step->call, PRT_RECURRENT_BIAS);
+    const size_t size = args->geometry->hidden_size, offset = (direction * args->geometry->batch + first) * size;
+    batch_part rows = {.state_weights = args->state_weights,
+                       .gated_weights = args->gated_weights,
+                       .hidden = prt_contiguous_matrix(args->hidden + offset, count, size),
+                       .second = prt_contiguous_matrix(args->second + offset, count, size)};
 
     rows.state_weights.data =
-        job->weights + direction * job->direction_size + prt_panels_size(job->processor, &job->input_weights);
-    rows.gated_weights.data = rows.state_weights.data + prt_panels_size(job->processor, &job->state_weights);
-    if (bias)
-        rows.gated_bias.bias = (const float *)bias->data + 2 * (direction + 1) * job->width - size;
+        args->weights + direction * args->direction_size + prt_panels_size(args->processor, &args->input_weights);
+    rows.gated_weights.data = rows.state_weights.data + prt_panels_size(args->processor, &args->state_weights);
+    if (bias) /* the last gate of R's half */
+        rows.gated_bias.bias = (const float *)bias->data + 2 * (direction + 1) * args->width - size;
     for (size_t state = 0; state < 2; state++) {
-        const prt_tensor *initial = prt_input(&job->step->call, PRT_RECURRENT_INITIAL_HIDDEN + state);
-        const prt_block source = initial ? rows_in(job, initial, 0, direction, first, count) : rows.hidden;
+        const prt_tensor *initial = prt_input(&args->step->call, PRT_RECURRENT_INITIAL_HIDDEN + state);
+        const prt_out_matrix source = initial ? rows_in(args, initial, 0, direction, first, count) : rows.hidden;
 
         copy_rows(state ? rows.second : rows.hidden, initial ? &source : NULL);
     }
@@ -199,97 +213,103 @@ static strand begin_strand(const recurrence *job, size_t direction, size_t first
 }
 
 /* The rows all last `length` steps. */
-static void run_strand(const recurrence *job, size_t direction, size_t first, size_t count, size_t length)
+static void run_part(const recurrent_args *args, size_t direction, size_t first, size_t count, size_t length)
 {
-    const prt_call *call = &job->step->call;
-    const prt_recurrent_geometry *geometry = job->geometry;
-    const bool is_reversed = direction == 1 || job->params->direction == PRT_DIRECTION_REVERSE;
-    const size_t row_step = job->params->batch_first ? geometry->steps : 1;
-    const size_t time_step = job->params->batch_first ? 1 : geometry->batch;
-    strand rows = begin_strand(job, direction, first, count);
+    const prt_call *call = &args->step->call;
+    const prt_recurrent_geometry *geometry = args->geometry;
+    const bool is_reversed = direction == 1 || args->params->direction == PRT_DIRECTION_REVERSE;
+    const size_t row_step = args->params->batch_first ? geometry->steps : 1;
+    const size_t time_step = args->params->batch_first ? 1 : geometry->batch;
+    batch_part rows = begin_part(args, direction, first, count);
 
     for (size_t index = 0; index < geometry->steps; index++) {
         const size_t time = is_reversed && index < length ? length - 1 - index : index;
         const size_t row = direction * geometry->steps * geometry->batch + time * time_step + first * row_step;
-        const prt_block gates = {job->gates + row * job->width, (ptrdiff_t)(row_step * job->width), count, job->width};
+        const prt_out_matrix gates = {.data = args->gates + row * args->width,
+                                      .row_stride = (ptrdiff_t)(row_step * args->width),
+                                      .rows = count,
+                                      .columns = args->width};
 
         rows.is_odd_step = index % 2;
         if (index < length)
-            (job->params->cell == PRT_CELL_LSTM  ? step_lstm
-             : job->params->cell == PRT_CELL_GRU ? step_gru
-                                                 : step_rnn)(job, &rows, gates);
-        copy_rows(rows_in(job, call->outputs[PRT_RECURRENT_Y], time, direction, first, count),
+            step_cell(args, &rows, gates);
+        copy_rows(rows_in(args, call->outputs[PRT_RECURRENT_Y], time, direction, first, count),
                   index < length ? &rows.hidden : NULL);
     }
-    for (size_t state = 0; state < 2; state++)
-        if (prt_output(call, PRT_RECURRENT_LAST_HIDDEN + state))
-            copy_rows(rows_in(job, call->outputs[PRT_RECURRENT_LAST_HIDDEN + state], 0, direction, first, count),
-                      length == 0 ? NULL
-                      : state     ? &rows.second
-                                  : &rows.hidden);
+    for (size_t state = 0; state < 2; state++) {
+        const prt_tensor *output = prt_output(call, PRT_RECURRENT_LAST_HIDDEN + state);
+        const prt_out_matrix *last = state ? &rows.second : &rows.hidden;
+
+        if (output)
+            copy_rows(rows_in(args, output, 0, direction, first, count), length > 0 ? last : NULL);
+    }
 }
 
-static size_t length_of(const recurrence *job, size_t row)
+static size_t length_of(const recurrent_args *args, size_t row)
 {
-    const prt_tensor *lengths = prt_input(&job->step->call, PRT_RECURRENT_LENGTHS);
+    const prt_tensor *lengths = prt_input(&args->step->call, PRT_RECURRENT_LENGTHS);
 
-    return lengths ? (size_t)prt_get_integer(lengths, row) : job->geometry->steps;
+    return lengths ? (size_t)prt_get_integer(lengths, row) : args->geometry->steps;
 }
 
 /* Rows are counted over the directions. Neighbours of the same length go together. */
 static void run_rows(void *data, size_t worker, size_t first, size_t end)
 {
-    const recurrence *job = data;
-    const size_t batch = job->geometry->batch;
+    const recurrent_args *args = data;
+    const size_t batch = args->geometry->batch;
 
     (void)worker;
     for (size_t count; first < end; first += count) {
         const size_t row = first % batch;
 
         count = 1;
-        while (first + count < end && row + count < batch && length_of(job, row + count) == length_of(job, row))
+        while (first + count < end && row + count < batch && length_of(args, row + count) == length_of(args, row))
             count++;
-        run_strand(job, first / batch, row, count, length_of(job, row));
+        run_part(args, first / batch, row, count, length_of(args, row));
     }
 }
 
 /* Panels are counted over the directions. */
 static void project_inputs(void *data, size_t worker, prt_cells cells)
 {
-    const recurrence *job = data;
-    const size_t each = prt_panel_count(&job->input_weights), depth = job->geometry->input_size;
-    const size_t rows = job->geometry->steps * job->geometry->batch;
-    prt_finish bias = {0};
-    prt_product product = {.processor = job->processor,
-                           .a = (const float *)job->step->call.inputs[PRT_RECURRENT_X]->data + cells.first_row * depth,
-                           .a_stride = (ptrdiff_t)depth,
-                           .b = job->input_weights,
-                           .finish = &bias};
+    const recurrent_args *args = data;
+    const size_t each = prt_panel_count(&args->input_weights), k = args->geometry->input_size;
+    const size_t rows = args->geometry->steps * args->geometry->batch;
+    prt_simd_epilogue bias = {0};
+    prt_gemm gemm = {.processor = args->processor,
+                     .a = (const float *)args->step->call.inputs[PRT_RECURRENT_X]->data + cells.first_row * k,
+                     .a_stride = (ptrdiff_t)k,
+                     .b = args->input_weights,
+                     .epilogue = &bias};
 
     (void)worker;
     for (size_t direction = cells.first_panel / each; direction * each < cells.end_panel; direction++) {
-        bias.bias = job->biases + direction * job->width;
-        product.b.data = job->weights + direction * job->direction_size;
-        product.c = (prt_block){job->gates + (direction * rows + cells.first_row) * job->width, (ptrdiff_t)job->width,
-                                cells.end_row - cells.first_row, job->width};
-        prt_multiply(&product, PRT_MAX(cells.first_panel, direction * each) - direction * each,
-                     PRT_MIN(cells.end_panel - direction * each, each));
+        const prt_range panels = prt_range_in_group(cells.first_panel, cells.end_panel, direction, each);
+
+        bias.bias = args->biases + direction * args->width;
+        gemm.b.data = args->weights + direction * args->direction_size;
+        gemm.c = prt_contiguous_matrix(args->gates + (direction * rows + cells.first_row) * args->width,
+                                       cells.end_row - cells.first_row, args->width);
+        prt_gemm_compute(&gemm, panels.first, panels.end);
     }
 }
 
 /* R's bias joins W's, except where the reset gate multiplies it. */
-static void sum_biases(const recurrence *job)
+static void sum_biases(const recurrent_args *args)
 {
-    const prt_tensor *bias = prt_input(&job->step->call, PRT_RECURRENT_BIAS);
-    const bool is_gated = job->params->cell == PRT_CELL_GRU && job->params->linear_before_reset;
-    const prt_block sums = {job->biases, (ptrdiff_t)job->width, job->geometry->directions, job->width};
-    prt_block half = {bias ? bias->data : NULL, 2 * sums.row_stride, sums.rows, sums.columns};
+    const prt_tensor *bias = prt_input(&args->step->call, PRT_RECURRENT_BIAS);
+    const bool is_gated = args->params->cell == PRT_CELL_GRU && args->params->linear_before_reset;
+    const prt_out_matrix sums = prt_contiguous_matrix(args->biases, args->geometry->directions, args->width);
+    prt_out_matrix half = {.data = bias ? bias->data : NULL,
+                           .row_stride = 2 * sums.row_stride,
+                           .rows = sums.rows,
+                           .columns = sums.columns};
 
     copy_rows(sums, bias ? &half : NULL);
     if (!bias)
         return;
-    half.data += job->width;
-    apply(job, PRT_ADD, prt_block_part(sums, 0, sums.rows, 0, is_gated ? job->state_weights.columns : job->width), sums,
+    half.data += args->width;
+    apply(args, PRT_ADD, prt_submatrix(sums, 0, sums.rows, 0, is_gated ? args->state_weights.n : args->width), sums,
           half);
 }
 
@@ -301,52 +321,52 @@ static bool has_constant_weights(const prt_call *call)
 
 static prt_status run_recurrent(prt_step *step)
 {
-    recurrence job = describe(step);
-    const prt_recurrent_geometry *geometry = job.geometry;
+    recurrent_args args = describe(step);
+    const prt_recurrent_geometry *geometry = args.geometry;
     const size_t rows = geometry->directions * geometry->batch;
     float *memory = step->workspace->data;
 
     PRT_TRY(prt_check_sequence_lengths(&step->call));
-    job.weights = step->packed ? step->packed : memory;
+    args.weights = step->packed ? step->packed : memory;
     if (!step->packed) {
-        pack_weights(&job, memory);
-        memory += geometry->directions * job.direction_size;
+        pack_weights(&args, memory);
+        memory += geometry->directions * args.direction_size;
     }
-    job.gates = memory;
-    job.biases = job.gates + rows * geometry->steps * job.width;
-    job.hidden = job.biases + geometry->directions * job.width;
-    job.second = job.hidden + rows * geometry->hidden_size;
-    sum_biases(&job);
+    args.gates = memory;
+    args.biases = args.gates + rows * geometry->steps * args.width;
+    args.hidden = args.biases + geometry->directions * args.width;
+    args.second = args.hidden + rows * geometry->hidden_size;
+    sum_biases(&args);
 
-    const prt_grid grid = prt_product_grid(job.processor, geometry->steps * geometry->batch, geometry->input_size,
-                                           &job.input_weights, geometry->directions);
+    const prt_grid grid = prt_gemm_grid(args.processor, geometry->steps * geometry->batch, geometry->input_size,
+                                        &args.input_weights, geometry->directions);
 
-    prt_split_grid(step, &grid, project_inputs, &job);
-    prt_simd_split(step, rows, 1, rows * geometry->steps * job.width * geometry->hidden_size / job.processor->lanes,
-                   run_rows, &job);
+    prt_split_grid(step, &grid, project_inputs, &args);
+    prt_simd_split(step, rows, 1, rows * geometry->steps * args.width * geometry->hidden_size / args.processor->lanes,
+                   run_rows, &args);
     return PRT_OK;
 }
 
 static prt_status pack_recurrent(prt_step *step, void **packed)
 {
-    const recurrence job = describe(step);
+    const recurrent_args args = describe(step);
 
     if (!has_constant_weights(&step->call))
         return PRT_OK;
-    *packed = prt_allocate_packed(step, prt_saturating_multiply(job.geometry->directions, job.direction_size));
+    *packed = prt_allocate_packed(step, prt_saturating_multiply(args.geometry->directions, args.direction_size));
     if (!*packed)
         return prt_out_of_memory(step->call.error);
-    pack_weights(&job, *packed);
+    pack_weights(&args, *packed);
     return PRT_OK;
 }
 
 /* The workers share one workspace. */
 static prt_status bind_recurrent(prt_step *step)
 {
-    const recurrence job = describe(step);
-    const prt_recurrent_geometry *geometry = job.geometry;
-    const size_t gates = prt_saturating_multiply((geometry->steps + 2) * geometry->batch + 1, job.width);
-    const size_t floats = prt_saturating_add(gates, has_constant_weights(&step->call) ? 0 : job.direction_size);
+    const recurrent_args args = describe(step);
+    const prt_recurrent_geometry *geometry = args.geometry;
+    const size_t gates = prt_saturating_multiply((geometry->steps + 2) * geometry->batch + 1, args.width);
+    const size_t floats = prt_saturating_add(gates, has_constant_weights(&step->call) ? 0 : args.direction_size);
 
     step->workspace_bytes = prt_saturating_multiply(floats, geometry->directions * sizeof(float));
     return step->workspace_bytes > PTRDIFF_MAX ? prt_out_of_memory(step->call.error) : PRT_OK;
@@ -357,7 +377,7 @@ const char *prt_simd_claim_recurrent(const prt_step *step, prt_claim *claim)
     static const prt_kernel kernel = {
         .name = "recurrent", .pack = pack_recurrent, .bind = bind_recurrent, .run = run_recurrent};
     const prt_call *call = &step->call;
-    const prt_recurrent_params *params = call->params;
+    const prt_recurrent_params *params = PRT_PARAMS(call, prt_recurrent_params);
 
     if (call->outputs[0]->type != PRT_FLOAT32 || call->node->epilogue)
         return "the simd kernel is for float32, without an epilogue";

@@ -1,20 +1,21 @@
-/* Maxima and averages of 8-bit tensors, channels last. */
+/* MaxPool and AveragePool of 8-bit tensors, channels-last. */
 #include "backends/simd/int8/int8.h"
 #include "kernels/ops/quantized/qlinear.h"
+#include "kernels/simd/depthwise_pool.h"
 
-typedef struct pool_job {
+typedef struct pool_args {
     const prt_step *step;
     prt_window_2d window;
-    prt_byte_source source;
+    prt_int8_source source;
     bool averages, count_padding;
     float input_scale;
     prt_quantization result;
-} pool_job;
+} pool_args;
 
 /* A global pool of any rank is one row. */
 static bool window_of(const prt_call *call, const prt_pool_params *params, prt_window_2d *plane)
 {
-    const prt_window *window = &((const prt_pool_geometry *)call->geometry)->window;
+    const prt_window *window = &PRT_GEOMETRY(call, prt_pool_geometry)->window;
     const int64_t size = (int64_t)prt_window_input_size(window);
     const prt_window whole = {1, {{.input = size, .output = 1, .kernel = size, .stride = 1, .dilation = 1}}};
 
@@ -22,88 +23,89 @@ static bool window_of(const prt_call *call, const prt_pool_params *params, prt_w
 }
 
 /* The taps of one window along one axis. */
-typedef struct reach {
+typedef struct axis_taps {
     int64_t first; /* the input position of the first that is inside */
     size_t inside, with_padding;
-} reach;
+} axis_taps;
 
 static int64_t taps_before(const prt_window_axis *axis, int64_t start, int64_t limit)
 {
-    const int64_t distance = PRT_MAX(limit - start, 0);
-
-    return PRT_MIN(axis->dilation == 1 ? distance : (distance + axis->dilation - 1) / axis->dilation, axis->kernel);
+    return prt_taps_before(start, limit, axis->kernel, axis->dilation);
 }
 
-static reach reach_of(const prt_window_axis *axis, int64_t position)
+static axis_taps taps_at(const prt_window_axis *axis, int64_t position)
 {
     const int64_t start = position * axis->stride - axis->pad_begin, skipped = taps_before(axis, start, 0);
     const int64_t inside = taps_before(axis, start, axis->input) - skipped;
 
-    return (reach){inside > 0 ? start + skipped * axis->dilation : 0, (size_t)inside,
-                   (size_t)taps_before(axis, start, axis->input + axis->pad_end)};
+    return (axis_taps){inside > 0 ? start + skipped * axis->dilation : 0, (size_t)inside,
+                       (size_t)taps_before(axis, start, axis->input + axis->pad_end)};
 }
 
 static void pool_rows(void *data, size_t worker, size_t first, size_t end)
 {
-    const pool_job *job = data;
-    const prt_window_axis *height = &job->window.height, *width = &job->window.width;
-    const prt_byte_kernels *kernels = prt_step_byte_kernels(job->step);
-    const size_t channels = ((const prt_pool_geometry *)job->step->call.geometry)->channels;
-    uint8_t *target = (uint8_t *)job->step->call.outputs[0]->data + first * (size_t)width->output * channels;
-    prt_byte_window window = {.source = job->source,
-                              .row_step = (size_t)(height->dilation * width->input) * channels,
-                              .column_step = (size_t)width->dilation * channels,
-                              .channels = channels};
+    const pool_args *args = data;
+    const prt_window_axis *height = &args->window.height, *width = &args->window.width;
+    const prt_int8_kernels *kernels = prt_int8_kernels_of(args->step);
+    const size_t channels = PRT_GEOMETRY(&args->step->call, prt_pool_geometry)->channels;
+    uint8_t *target = (uint8_t *)args->step->call.outputs[0]->data + first * (size_t)width->output * channels;
+    prt_int8_pool_args window = {.source = args->source,
+                                 .row_step = (size_t)(height->dilation * width->input) * channels,
+                                 .column_step = (size_t)width->dilation * channels,
+                                 .channels = channels};
 
     (void)worker;
     for (int64_t line = (int64_t)first; line < (int64_t)end; line++) {
-        const reach rows = reach_of(height, line % height->output);
+        const axis_taps rows = taps_at(height, line % height->output);
         const int64_t top = line / height->output * height->input + rows.first;
 
         for (int64_t x = 0; x < width->output; x++, target += channels) {
-            const reach columns = reach_of(width, x);
+            const axis_taps columns = taps_at(width, x);
             const size_t divisor =
-                job->count_padding ? rows.with_padding * columns.with_padding : rows.inside * columns.inside;
+                args->count_padding ? rows.with_padding * columns.with_padding : rows.inside * columns.inside;
 
-            window.source.data = job->source.data + (size_t)(top * width->input + columns.first) * channels;
+            window.source.data = args->source.data + (size_t)(top * width->input + columns.first) * channels;
             window.rows = rows.inside;
             window.columns = columns.inside;
-            if (job->averages)
-                kernels->average(&window, job->input_scale / (job->result.scale * (float)PRT_MAX(divisor, 1)),
-                                 &job->result, target);
+            if (args->averages)
+                kernels->average_pool(&window, args->input_scale / (args->result.scale * (float)PRT_MAX(divisor, 1)),
+                                      &args->result, target);
             else
-                kernels->maximum(&window, target);
+                kernels->max_pool(&window, target);
         }
     }
 }
 
-static void run_job(pool_job *job, const prt_pool_params *params)
+static void run_pool(pool_args *args, const prt_pool_params *params)
 {
-    const prt_call *call = &job->step->call;
-    const prt_pool_geometry *geometry = call->geometry;
+    const prt_call *call = &args->step->call;
+    const prt_pool_geometry *geometry = PRT_GEOMETRY(call, prt_pool_geometry);
 
-    window_of(call, params, &job->window);
-    job->count_padding = params->count_padding;
-    prt_simd_split(job->step, geometry->batch * (size_t)job->window.height.output, 1,
-                   prt_tensor_count(call->outputs[0]) * prt_window_taps(&geometry->window) / 16, pool_rows, job);
+    window_of(call, params, &args->window);
+    args->count_padding = params->count_padding;
+    prt_simd_split(args->step, geometry->batch * (size_t)args->window.height.output, 1,
+                   prt_tensor_count(call->outputs[0]) * prt_window_taps(&geometry->window) / PRT_INT8_POOL_PER_CYCLE,
+                   pool_rows, args);
 }
 
 static prt_status run_maximum(prt_step *step)
 {
-    run_job(&(pool_job){.step = step, .source = prt_byte_source_of(step->call.inputs[0], 0)}, step->call.params);
+    pool_args args = {.step = step, .source = prt_int8_source_of(step->call.inputs[0], 0)};
+
+    run_pool(&args, PRT_PARAMS(&step->call, prt_pool_params));
     return PRT_OK;
 }
 
 static prt_status run_average(prt_step *step)
 {
     const prt_quantization source = prt_operand_quantization(&step->call, 0);
-    pool_job job = {.step = step,
-                    .source = prt_byte_source_of(step->call.inputs[0], source.zero_point),
-                    .averages = true,
-                    .input_scale = source.scale,
-                    .result = prt_result_quantization(&step->call)};
+    pool_args args = {.step = step,
+                      .source = prt_int8_source_of(step->call.inputs[0], source.zero_point),
+                      .averages = true,
+                      .input_scale = source.scale,
+                      .result = prt_result_quantization(&step->call)};
 
-    run_job(&job, &((const prt_integer_params *)step->call.params)->pool);
+    run_pool(&args, &PRT_PARAMS(&step->call, prt_integer_params)->pool);
     return PRT_OK;
 }
 
@@ -124,23 +126,22 @@ static const char *claim_pool(const prt_call *call, const prt_pool_params *param
     return NULL;
 }
 
-const char *prt_simd_claim_byte_pool(const prt_step *step, prt_claim *claim)
+const char *prt_simd_claim_int8_max_pool(const prt_step *step, prt_claim *claim)
 {
     claim->kernel = &maximum_kernel;
     if (prt_output(&step->call, 1))
         return "the positions of the maxima are wanted";
-    return claim_pool(&step->call, step->call.params, PRT_LAYOUT_CHANNELS_LAST, claim);
+    return claim_pool(&step->call, PRT_PARAMS(&step->call, prt_pool_params), PRT_LAYOUT_CHANNELS_LAST, claim);
 }
 
 const char *prt_simd_claim_integer_pool(const prt_step *step, prt_claim *claim)
 {
-    const prt_integer_params *params = step->call.params;
+    const prt_integer_params *params = PRT_PARAMS(&step->call, prt_integer_params);
     const char *refusal = prt_integer_refusal(&step->call);
+    const prt_layout layout = params->channels_last ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST;
 
     claim->kernel = &average_kernel;
-    return refusal ? refusal
-                   : claim_pool(&step->call, &params->pool,
-                                params->channels_last ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST, claim);
+    return refusal ? refusal : claim_pool(&step->call, &params->pool, layout, claim);
 }
 
 PRT_CLAIM(INTEGER_POOL, prt_simd_claim_integer_pool);

@@ -1,55 +1,48 @@
-/* Between float32 and 8 bits, with one scale for the tensor. Each keeps its input's layout. */
+/* QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear between float32 and 8 bits, with one scale for the tensor.
+ * Each keeps its input's layout. */
 #include "backends/simd/int8/int8.h"
 
 #include <string.h>
 
 enum { INPUT, SCALE, ZERO_POINT };
 
-void prt_keep_dense_order(const prt_tensor *input, prt_layout_request *input_want, prt_layout_request *output_want)
-{
-    if (!prt_tensor_is_dense(input))
-        return;
-    input_want->layout = PRT_LAYOUT_ORDER;
-    prt_order_of(input, input_want->order);
-    *output_want = *input_want;
-}
-
-typedef struct conversion {
+typedef struct convert_args {
     const prt_step *step;
     prt_quantization quantization;
-} conversion;
+} convert_args;
 
 static void quantize_range(void *data, size_t worker, size_t first, size_t end)
 {
-    const conversion *job = data;
-    const prt_call *call = &job->step->call;
+    const convert_args *args = data;
+    const prt_call *call = &args->step->call;
 
     (void)worker;
-    prt_step_byte_kernels(job->step)->quantize((const float *)call->inputs[INPUT]->data + first, end - first,
-                                               &job->quantization, (uint8_t *)call->outputs[0]->data + first);
+    prt_int8_kernels_of(args->step)
+        ->quantize((const float *)call->inputs[INPUT]->data + first, end - first, &args->quantization,
+                   (uint8_t *)call->outputs[0]->data + first);
 }
 
 static void dequantize_range(void *data, size_t worker, size_t first, size_t end)
 {
-    const conversion *job = data;
-    const prt_call *call = &job->step->call;
-    prt_byte_source source = prt_byte_source_of(call->inputs[INPUT], job->quantization.zero_point);
+    const convert_args *args = data;
+    const prt_call *call = &args->step->call;
+    prt_int8_source source = prt_int8_source_of(call->inputs[INPUT], args->quantization.zero_point);
 
     (void)worker;
     source.data += first;
-    prt_step_byte_kernels(job->step)->dequantize(&source, end - first, job->quantization.scale,
-                                                 (float *)call->outputs[0]->data + first);
+    prt_int8_kernels_of(args->step)
+        ->dequantize(&source, end - first, args->quantization.scale, (float *)call->outputs[0]->data + first);
 }
 
 static void convert(const prt_step *step, prt_quantization quantization, prt_range_task *task)
 {
     const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
-    conversion job = {step, quantization};
+    convert_args args = {step, quantization};
 
-    prt_simd_split(step, count, PRT_ALIGNMENT, count / 4, task, &job);
+    prt_simd_split(step, count, PRT_ALIGNMENT, count / PRT_INT8_ELEMENTWISE_PER_CYCLE, task, &args);
 }
 
-static prt_status run_linear(prt_step *step)
+static prt_status run_per_tensor(prt_step *step)
 {
     const prt_call *call = &step->call;
     const bool quantizes = call->node->op->family == PRT_FAMILY_QUANTIZE;
@@ -61,14 +54,14 @@ static prt_status run_linear(prt_step *step)
     return PRT_OK;
 }
 
-static const prt_kernel quantize_kernel = {.name = "quantize", .run = run_linear};
-static const prt_kernel dequantize_kernel = {.name = "dequantize", .run = run_linear};
+static const prt_kernel quantize_kernel = {.name = "quantize", .run = run_per_tensor};
+static const prt_kernel dequantize_kernel = {.name = "dequantize", .run = run_per_tensor};
 
-static const char *claim_linear(const prt_call *call, prt_type real, prt_type quantized, prt_claim *claim)
+static const char *claim_per_tensor(const prt_call *call, prt_type real, prt_type quantized, prt_claim *claim)
 {
-    const prt_quantize_params *params = call->params;
+    const prt_quantize_params *params = PRT_PARAMS(call, prt_quantize_params);
 
-    if (((const prt_quantize_geometry *)call->geometry)->granularity != PRT_PER_TENSOR)
+    if (PRT_GEOMETRY(call, prt_quantize_geometry)->granularity != PRT_PER_TENSOR)
         return "the scale varies along an axis";
     if (real != PRT_FLOAT32 || call->inputs[SCALE]->type != PRT_FLOAT32 || !prt_type_in(quantized, PRT_BYTE_TYPES) ||
         (params->precision && params->precision != PRT_FLOAT32))
@@ -80,7 +73,7 @@ static const char *claim_linear(const prt_call *call, prt_type real, prt_type qu
 const char *prt_simd_claim_quantize(const prt_step *step, prt_claim *claim)
 {
     claim->kernel = &quantize_kernel;
-    return claim_linear(&step->call, step->call.inputs[INPUT]->type, step->call.outputs[0]->type, claim);
+    return claim_per_tensor(&step->call, step->call.inputs[INPUT]->type, step->call.outputs[0]->type, claim);
 }
 
 PRT_CLAIM(QUANTIZE, prt_simd_claim_quantize);
@@ -88,7 +81,7 @@ PRT_CLAIM(QUANTIZE, prt_simd_claim_quantize);
 const char *prt_simd_claim_dequantize(const prt_step *step, prt_claim *claim)
 {
     claim->kernel = &dequantize_kernel;
-    return claim_linear(&step->call, step->call.outputs[0]->type, step->call.inputs[INPUT]->type, claim);
+    return claim_per_tensor(&step->call, step->call.outputs[0]->type, step->call.inputs[INPUT]->type, claim);
 }
 
 PRT_CLAIM(DEQUANTIZE, prt_simd_claim_dequantize);
@@ -101,26 +94,26 @@ static prt_status bind_dynamic(prt_step *step)
     return PRT_OK;
 }
 
-static void enclose_range(void *data, size_t worker, size_t first, size_t end)
+static void minmax_range(void *data, size_t worker, size_t first, size_t end)
 {
     const prt_step *step = data;
     float *bounds = (float *)step->workspace->data + 2 * worker;
 
-    prt_step_byte_kernels(step)->enclose((const float *)step->call.inputs[INPUT]->data + first, end - first, &bounds[0],
-                                         &bounds[1]);
+    prt_int8_kernels_of(step)->minmax((const float *)step->call.inputs[INPUT]->data + first, end - first, &bounds[0],
+                                      &bounds[1]);
 }
 
 static prt_status run_dynamic(prt_step *step)
 {
     const prt_call *call = &step->call;
     const size_t count = prt_tensor_count(call->inputs[INPUT]);
-    float least = 0, most = 0;
+    float min = 0, max = 0;
 
     memset(step->workspace->data, 0, step->workspace_bytes);
-    prt_simd_split(step, count, PRT_ALIGNMENT, count / 8, enclose_range, step);
-    prt_step_byte_kernels(step)->enclose(step->workspace->data, 2 * prt_worker_count(call), &least, &most);
+    prt_simd_split(step, count, PRT_ALIGNMENT, count / PRT_MINMAX_PER_CYCLE, minmax_range, step);
+    prt_int8_kernels_of(step)->minmax(step->workspace->data, 2 * prt_worker_count(call), &min, &max);
 
-    const prt_quantization chosen = prt_dynamic_quantization(least, most);
+    const prt_quantization chosen = prt_dynamic_quantization(min, max);
 
     convert(step, chosen, quantize_range);
     if (prt_output(call, SCALE))

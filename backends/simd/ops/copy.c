@@ -1,28 +1,32 @@
-/* Strided copies: Concat, Tile, the block shuffles and every change of layout. */
+/* Strided copies: Concat, Tile, DepthToSpace and its kin, and every change of layout. */
 #include <string.h>
 
-#include "backends/simd/ops/movement.h"
+#include "backends/simd/ops/copy.h"
+#include "kernels/simd/transpose.h"
 
-/* Threads take shares of every piece, and a share of a plane is a multiple of its grain. */
-enum { SHARES = 1024, GRAIN = 16 };
+/* A step has one copy for each input. Threads divide the range [0, SHARES), and each does that fraction of every copy.
+ */
+enum { SHARES = 1024 };
 
-typedef struct copying {
+typedef struct copy_args {
     const prt_step *step;
     const prt_copy_plan *plans;
     size_t count;
-} copying;
+} copy_args;
 
 /* ---- Planning ---- */
 
-/* If an outer axis walks the source in order, that one makes the plane's rows, so that both sides use whole lines. */
-static bool choose_rows(prt_copy_axis *axes, size_t rank, int64_t block_size)
+/* If an outer axis walks the source in order, that one makes the plane's rows, so that both sides use whole cache
+ * lines. Returns whether the plane is then a transposition. */
+static bool choose_rows(prt_copy_axis *axes, size_t rank, int64_t item_size)
 {
-    if (axes[rank - 1].target_stride != block_size || axes[rank - 1].source_stride == 0 || block_size > 16)
+    if (axes[rank - 1].target_stride != item_size || axes[rank - 1].source_stride == 0 ||
+        item_size > PRT_MAX_TRANSPOSED_ITEM)
         return false;
     for (size_t axis = rank - 1; axis-- > 0;) {
         const prt_copy_axis rows = axes[axis];
 
-        if (rows.source_stride != block_size)
+        if (rows.source_stride != item_size)
             continue;
         for (; axis < rank - 2; axis++)
             axes[axis] = axes[axis + 1];
@@ -32,15 +36,23 @@ static bool choose_rows(prt_copy_axis *axes, size_t rank, int64_t block_size)
     return false;
 }
 
+/* Threads cut the axis at multiples of this. */
+static size_t grain_of(const prt_copy_plan *plan, size_t axis)
+{
+    if (axis == plan->rank)
+        return PRT_ALIGNMENT;
+    return plan->transposes && axis + 2 >= plan->rank ? PRT_TRANSPOSE_GRAIN : 1;
+}
+
 /* The outermost axis that divides evenly enough, so that each thread writes one stretch of the target. */
 static size_t choose_shared_axis(const prt_copy_plan *plan, size_t workers)
 {
-    size_t best = plan->rank, best_parts = plan->block_size / (GRAIN * PRT_ALIGNMENT);
+    size_t best = plan->rank, best_parts = plan->item_size / PRT_MIN_ITEM_PART;
 
     for (size_t axis = 0; axis < plan->rank; axis++) {
-        const size_t parts = (size_t)plan->axes[axis].length / (plan->transposes && axis + 2 >= plan->rank ? GRAIN : 1);
+        const size_t parts = (size_t)plan->axes[axis].length / grain_of(plan, axis);
 
-        if (parts >= 4 * workers || (parts > 0 && parts % workers == 0 && workers > 1))
+        if (parts >= PRT_PARTS_FOR_BALANCE * workers || (parts > 0 && parts % workers == 0 && workers > 1))
             return axis;
         if (parts > best_parts) {
             best = axis;
@@ -65,15 +77,17 @@ prt_status prt_plan_copy(prt_step *step, const prt_copy *copy, prt_copy_plan *pl
                             .target_offset = copy->target_offset * size,
                             .axes = prt_bind_memory(&step->call, rank, sizeof *plan->axes),
                             .rank = rank,
-                            .block_size = (size_t)(is_run ? inner.length * size : size)};
+                            .item_size = (size_t)(is_run ? inner.length * size : size)};
     if (!plan->axes)
         return prt_out_of_memory(step->call.error);
+
+    /* A plane needs two axes, so a shorter copy gets leading ones of length 1. */
     for (size_t axis = 0; axis < rank; axis++) {
         const prt_copy_axis given = axis < rank - kept ? (prt_copy_axis){1, 0, 0} : simple.axes[axis - (rank - kept)];
 
         plan->axes[axis] = (prt_copy_axis){given.length, given.source_stride * size, given.target_stride * size};
     }
-    plan->transposes = kept >= 2 && choose_rows(plan->axes, rank, (int64_t)plan->block_size);
+    plan->transposes = kept >= 2 && choose_rows(plan->axes, rank, (int64_t)plan->item_size);
     plan->shared_axis = choose_shared_axis(plan, prt_worker_count(&step->call));
     return PRT_OK;
 }
@@ -83,56 +97,69 @@ prt_status prt_plan_copy(prt_step *step, const prt_copy *copy, prt_copy_plan *pl
 typedef void plane_mover(const prt_plane *plane, const char *source, char *target);
 
 /* One thread's share of a plan. */
-typedef struct share {
+typedef struct share_args {
     prt_copy_axis axes[PRT_MAX_COPY_RANK];
     size_t outer_rank;
     prt_plane plane;
     plane_mover *move;
-} share;
+} share_args;
 
-static void move_planes(const share *job, size_t axis, const char *source, char *target)
+static void move_planes(const share_args *args, size_t axis, const char *source, char *target)
 {
-    const prt_copy_axis *loop = &job->axes[axis];
+    const prt_copy_axis *loop = &args->axes[axis];
 
-    if (axis == job->outer_rank) {
-        job->move(&job->plane, source, target);
+    if (axis == args->outer_rank) {
+        args->move(&args->plane, source, target);
         return;
     }
     for (int64_t i = 0; i < loop->length; i++)
-        move_planes(job, axis + 1, source + i * loop->source_stride, target + i * loop->target_stride);
+        move_planes(args, axis + 1, source + i * loop->source_stride, target + i * loop->target_stride);
 }
 
+/* length * shares / SHARES, rounded down to whole grains, without overflow. */
 static int64_t share_border(int64_t length, int64_t grain, size_t shares)
 {
-    const int64_t grains = length / grain;
+    if (shares == 0 || shares == SHARES)
+        return shares == 0 ? 0 : length;
 
-    return shares == SHARES ? length
-                            : (grains / SHARES * (int64_t)shares + grains % SHARES * (int64_t)shares / SHARES) * grain;
+    const int64_t grains = length / grain, whole = grains / SHARES, rest = grains % SHARES;
+    return (whole * (int64_t)shares + rest * (int64_t)shares / SHARES) * grain;
+}
+
+static plane_mover *mover_for(const prt_step *step, const prt_copy_plan *plan)
+{
+    if (!plan->transposes)
+        return prt_move_plane;
+    return plan->item_size == sizeof(float) ? prt_transpose_kernels_for(prt_simd_isa(step))->transpose
+                                            : prt_transpose_plane;
 }
 
 static void move_share(const prt_step *step, const prt_copy_plan *plan, size_t first, size_t end)
 {
     const size_t rank = plan->rank, shared = plan->shared_axis;
-    const int64_t grain = shared == rank ? PRT_ALIGNMENT : plan->transposes && shared + 2 >= rank ? GRAIN : 1;
-    prt_copy_axis block = {(int64_t)plan->block_size, 1, 1};
-    share job;
+    const int64_t grain = (int64_t)grain_of(plan, shared);
+    prt_copy_axis item = {(int64_t)plan->item_size, 1, 1};
+    share_args args;
 
-    memcpy(job.axes, plan->axes, rank * sizeof *job.axes);
+    memcpy(args.axes, plan->axes, rank * sizeof *args.axes);
 
-    prt_copy_axis *narrowed = shared == rank ? &block : &job.axes[shared];
-    const int64_t start = first == 0 ? 0 : share_border(narrowed->length, grain, first);
+    prt_copy_axis *narrowed = shared == rank ? &item : &args.axes[shared];
+    const int64_t start = share_border(narrowed->length, grain, first);
     narrowed->length = share_border(narrowed->length, grain, end) - start;
-    if (narrowed->length == 0 || block.length == 0)
+    if (narrowed->length == 0 || item.length == 0)
         return;
 
-    const prt_copy_axis *rows = &job.axes[rank - 2], *columns = rows + 1;
-    job.outer_rank = rank - 2;
-    job.plane = (prt_plane){(size_t)rows->length,   (size_t)columns->length, (size_t)block.length,  rows->source_stride,
-                            columns->source_stride, rows->target_stride,     columns->target_stride};
-    job.move = !plan->transposes                   ? prt_move_plane
-               : plan->block_size == sizeof(float) ? prt_movement_kernels_of(step)->transpose
-                                                   : prt_transpose_plane;
-    move_planes(&job, 0,
+    const prt_copy_axis *rows = &args.axes[rank - 2], *columns = rows + 1;
+    args.outer_rank = rank - 2;
+    args.plane = (prt_plane){.rows = (size_t)rows->length,
+                             .columns = (size_t)columns->length,
+                             .size = (size_t)item.length,
+                             .source_row = rows->source_stride,
+                             .source_column = columns->source_stride,
+                             .target_row = rows->target_stride,
+                             .target_column = columns->target_stride};
+    args.move = mover_for(step, plan);
+    move_planes(&args, 0,
                 (const char *)step->call.inputs[plan->input]->data + plan->source_offset +
                     start * narrowed->source_stride,
                 (char *)step->call.outputs[0]->data + plan->target_offset + start * narrowed->target_stride);
@@ -140,19 +167,19 @@ static void move_share(const prt_step *step, const prt_copy_plan *plan, size_t f
 
 static void move_shares(void *data, size_t worker, size_t first, size_t end)
 {
-    const copying *job = data;
+    const copy_args *args = data;
 
     (void)worker;
-    for (size_t piece = 0; piece < job->count; piece++)
-        move_share(job->step, &job->plans[piece], first, end);
+    for (size_t piece = 0; piece < args->count; piece++)
+        move_share(args->step, &args->plans[piece], first, end);
 }
 
 void prt_run_copy_plans(const prt_step *step, const prt_copy_plan *plans, size_t count)
 {
     const size_t bytes = prt_tensor_bytes(step->call.outputs[0]);
-    const size_t cost = prt_moving_cost(bytes) * (count > 0 && plans->block_size < 16 ? 4 : 1);
+    const size_t cycles = count > 0 ? prt_copy_cycles(bytes, plans->item_size) : 0;
 
-    prt_simd_split(step, SHARES, 1, cost, move_shares, &(copying){step, plans, count});
+    prt_simd_split(step, SHARES, 1, cycles, move_shares, &(copy_args){step, plans, count});
 }
 
 /* ---- The kernel ---- */
@@ -161,43 +188,47 @@ static prt_status bind_copy(prt_step *step)
 {
     const prt_call *call = &step->call;
     prt_copy_plan *plans = prt_bind_memory(&step->call, call->input_count, sizeof *plans);
-    copying *job = step->state;
+    copy_args *args = PRT_STATE(step, copy_args);
 
     if (!plans)
         return prt_out_of_memory(call->error);
-    *job = (copying){.plans = plans};
-    for (; job->count < call->input_count; job->count++) {
+    *args = (copy_args){.plans = plans};
+    for (; args->count < call->input_count; args->count++) {
         prt_copy copy = {0};
 
-        if (!call->node->op->describe_copy(call, job->count, &copy))
+        if (!call->node->op->describe_copy(call, args->count, &copy))
             break;
-        PRT_TRY(prt_plan_copy(step, &copy, &plans[job->count]));
+        PRT_TRY(prt_plan_copy(step, &copy, &plans[args->count]));
     }
     return PRT_OK;
 }
 
 static prt_status run_copy(prt_step *step)
 {
-    const copying *job = step->state;
+    const copy_args *args = PRT_STATE(step, copy_args);
 
-    prt_run_copy_plans(step, job->plans, job->count);
+    prt_run_copy_plans(step, args->plans, args->count);
     return PRT_OK;
 }
 
+/* Data comes before constants, then the larger tensor, then a channels-last one. */
 static bool is_better_leader(const prt_tensor *input, const prt_tensor *leader)
 {
-    if (!leader || (input->constness == PRT_DATA) != (leader->constness == PRT_DATA))
-        return !leader || input->constness == PRT_DATA;
+    if (!leader)
+        return true;
+    if ((input->constness == PRT_DATA) != (leader->constness == PRT_DATA))
+        return input->constness == PRT_DATA;
     if (prt_tensor_count(input) == prt_tensor_count(leader))
         return prt_tensor_is_channels_last(input);
     return prt_tensor_count(input) > prt_tensor_count(leader);
 }
 
-/* The output lies like its largest input, so that a network stays channels-last through its concatenations. */
+/* The output takes the layout of its largest input, so that a network stays channels-last through its concatenations.
+ */
 const char *prt_simd_claim_copy(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = {
-        .name = "copy", .state_size = sizeof(copying), .bind = bind_copy, .run = run_copy};
+        .name = "copy", .state_size = sizeof(copy_args), .bind = bind_copy, .run = run_copy};
     const prt_call *call = &step->call;
     const prt_tensor *leader = NULL;
 

@@ -1,28 +1,26 @@
 /* Elementwise operators with their epilogues, in one pass over memory and in the layout that the inputs have. */
-#include "backends/simd/gemm/epilogue.h"
+#include "backends/simd/epilogue.h"
 
 #include <string.h>
 
 enum {
-    BLOCK_FLOATS = 2048,
     MAX_STAGES = PRT_MAX_LOOP_TENSORS + PRT_MAX_STAGES,
-    NO_TENSOR = 0,        /* the loops' tensor 0 is the output, which is never an operand */
-    MIN_REORDERED = 1024, /* elements; a smaller input is gathered instead */
+    NO_TENSOR = 0, /* the loops' tensor 0 is the output, which is never an operand */
 };
 
 /* Starts from input 0. `tensors` says which of the loops' tensors is each stage's operand. */
 typedef struct chain {
     size_t count;
-    prt_map_stage stages[MAX_STAGES];
+    prt_simd_stage stages[MAX_STAGES];
     size_t tensors[MAX_STAGES];
 } chain;
 
-typedef struct mapping {
+typedef struct elementwise_state {
     prt_loops loops;
     chain links;
     float *data[PRT_MAX_LOOP_TENSORS];
     size_t pieces; /* in each row of the loops */
-} mapping;
+} elementwise_state;
 
 static float scalar_or(const prt_tensor *tensor, float absent)
 {
@@ -33,15 +31,16 @@ static float scalar_or(const prt_tensor *tensor, float absent)
 
 static bool append(chain *links, prt_isa isa, const prt_stage *stage, size_t tensor)
 {
+    PRT_ASSERT(links->count < MAX_STAGES);
     links->tensors[links->count] = tensor;
-    return prt_map_stage_for(isa, stage, &links->stages[links->count++]);
+    return prt_simd_stage_for(isa, stage, &links->stages[links->count++]);
 }
 
 /* Reads a clip's bounds only when `is_running`: until then they may not exist. */
 static bool append_own_function(const prt_step *step, bool is_running, chain *links)
 {
     const prt_call *call = &step->call;
-    const prt_elementwise_params *params = call->params;
+    const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     const prt_isa isa = prt_simd_isa(step);
     prt_stage stage = {.function = params->function, .alpha = params->alpha, .beta = params->beta};
 
@@ -93,71 +92,75 @@ static bool build_chain(const prt_step *step, bool is_running, chain *links)
 }
 
 /* The two innermost loops of one tensor. */
-static prt_matrix matrix_of(const mapping *job, size_t tensor, const int64_t *offsets)
+static prt_matrix matrix_of(const elementwise_state *args, size_t tensor, const int64_t *offsets)
 {
-    const int64_t *strides = job->loops.strides[tensor];
-    const size_t last = job->loops.rank - 1;
+    const int64_t *strides = args->loops.strides[tensor];
+    const size_t last = args->loops.rank - 1;
 
-    return (prt_matrix){job->data[tensor] + offsets[tensor], last ? strides[last - 1] : 0, strides[last]};
+    return (prt_matrix){args->data[tensor] + offsets[tensor], last ? strides[last - 1] : 0, strides[last]};
 }
 
-static void map_block(const mapping *job, size_t row, size_t rows, size_t column, size_t columns)
+static void apply_chain(const elementwise_state *args, size_t row, size_t rows, size_t column, size_t columns)
 {
     int64_t offsets[PRT_MAX_LOOP_TENSORS];
 
-    prt_loops_row_offsets(&job->loops, row, offsets);
+    prt_loops_row_offsets(&args->loops, row, offsets);
 
-    const prt_block target = {job->data[0] + offsets[0] + column, matrix_of(job, 0, offsets).row_stride, rows, columns};
-    prt_matrix source = prt_matrix_from(matrix_of(job, 1, offsets), 0, column);
+    const prt_out_matrix target = {.data = args->data[0] + offsets[0] + column,
+                                   .row_stride = matrix_of(args, 0, offsets).row_stride,
+                                   .rows = rows,
+                                   .columns = columns};
+    prt_matrix source = prt_matrix_at(matrix_of(args, 1, offsets), 0, column);
 
-    for (size_t index = 0; index < job->links.count; index++) {
-        prt_map_stage stage = job->links.stages[index];
+    for (size_t index = 0; index < args->links.count; index++) {
+        prt_simd_stage stage = args->links.stages[index];
 
-        if (job->links.tensors[index] != NO_TENSOR)
-            stage.operand = matrix_of(job, job->links.tensors[index], offsets);
-        prt_map_stage_apply(&stage, source, target, 0, column);
-        source = prt_block_matrix(target);
+        if (args->links.tensors[index] != NO_TENSOR)
+            stage.operand = matrix_of(args, args->links.tensors[index], offsets);
+        prt_simd_stage_apply(&stage, source, target, 0, column);
+        source = prt_as_input(target);
     }
 }
 
 /* Long rows go in pieces, and short ones several at a time. */
-static void map_range(void *data, size_t worker, size_t first, size_t end)
+static void apply_to_range(void *data, size_t worker, size_t first, size_t end)
 {
-    const mapping *job = data;
-    const size_t last = job->loops.rank - 1, columns = (size_t)job->loops.lengths[last];
-    const size_t height = last ? (size_t)job->loops.lengths[last - 1] : 1;
+    const elementwise_state *args = data;
+    const size_t last = args->loops.rank - 1, columns = (size_t)args->loops.lengths[last];
+    const size_t height = last ? (size_t)args->loops.lengths[last - 1] : 1;
 
     (void)worker;
     for (size_t rows = 1; first < end; first += rows) {
-        const size_t column = first % job->pieces * BLOCK_FLOATS;
+        const size_t column = first % args->pieces * PRT_STAGE_FLOATS;
 
-        if (job->pieces == 1)
-            rows = PRT_MIN(PRT_MIN(height - first % height, end - first), BLOCK_FLOATS / columns);
-        map_block(job, first / job->pieces, rows, column, PRT_MIN(columns - column, BLOCK_FLOATS));
+        if (args->pieces == 1)
+            rows = PRT_MIN(PRT_MIN(height - first % height, end - first), PRT_STAGE_FLOATS / columns);
+        apply_chain(args, first / args->pieces, rows, column, PRT_MIN(columns - column, PRT_STAGE_FLOATS));
     }
 }
 
 static prt_status bind_elementwise(prt_step *step)
 {
-    mapping *job = step->state;
+    elementwise_state *args = PRT_STATE(step, elementwise_state);
 
-    if (!prt_elementwise_loops(&step->call, &job->loops))
+    if (!prt_elementwise_loops(&step->call, &args->loops))
         return prt_fail(step->call.error, PRT_UNSUPPORTED, "too many inputs for the simd kernel");
-    job->pieces = prt_divide_up((size_t)job->loops.lengths[job->loops.rank - 1], BLOCK_FLOATS);
+    args->pieces = prt_divide_up((size_t)args->loops.lengths[args->loops.rank - 1], PRT_STAGE_FLOATS);
     return PRT_OK;
 }
 
 static prt_status run_elementwise(prt_step *step)
 {
     const prt_call *call = &step->call;
-    mapping *job = step->state;
+    elementwise_state *args = PRT_STATE(step, elementwise_state);
 
-    build_chain(step, true, &job->links);
-    job->data[0] = call->outputs[0]->data;
-    for (size_t input = 0; input + 1 < job->loops.tensor_count; input++)
-        job->data[1 + input] = call->inputs[input] ? call->inputs[input]->data : NULL;
-    prt_simd_split(step, prt_loops_row_count(&job->loops) * job->pieces, 1,
-                   prt_tensor_count(call->outputs[0]) * (1 + job->links.count) / 8, map_range, job);
+    build_chain(step, true, &args->links);
+    args->data[0] = call->outputs[0]->data;
+    for (size_t input = 0; input + 1 < args->loops.tensor_count; input++)
+        args->data[1 + input] = call->inputs[input] ? call->inputs[input]->data : NULL;
+    prt_simd_split(step, prt_loops_row_count(&args->loops) * args->pieces, 1,
+                   prt_tensor_count(call->outputs[0]) * (1 + args->links.count) / PRT_ELEMENTWISE_PER_CYCLE,
+                   apply_to_range, args);
     return PRT_OK;
 }
 
@@ -169,6 +172,7 @@ static bool is_broadcast(const prt_tensor *tensor)
     return false;
 }
 
+/* Whether the input has an element of its own for each of the output. */
 static bool is_full(const prt_tensor *input, const prt_tensor *output)
 {
     return input && prt_shape_equal(&input->shape, &output->shape) && !is_broadcast(input);
@@ -195,7 +199,7 @@ static void choose_layouts(const prt_call *call, size_t inputs, prt_claim *claim
     for (size_t index = 0; index < output->shape.rank; index++)
         if (output->shape.dims[claim->outputs[0].order[index]] > 1)
             innermost = claim->outputs[0].order[index];
-    for (size_t index = 0; index < inputs && prt_tensor_count(output) >= MIN_REORDERED; index++)
+    for (size_t index = 0; index < inputs && prt_tensor_count(output) >= PRT_MIN_REORDERED_ELEMENTS; index++)
         if (call->inputs[index] != leader && is_full(call->inputs[index], output) &&
             call->inputs[index]->strides[innermost] != 1 && prt_tensor_is_dense(call->inputs[index]))
             claim->inputs[index] = claim->outputs[0];
@@ -203,8 +207,10 @@ static void choose_layouts(const prt_call *call, size_t inputs, prt_claim *claim
 
 const char *prt_simd_claim_elementwise(const prt_step *step, prt_claim *claim)
 {
-    static const prt_kernel kernel = {
-        .name = "elementwise", .state_size = sizeof(mapping), .bind = bind_elementwise, .run = run_elementwise};
+    static const prt_kernel kernel = {.name = "elementwise",
+                                      .state_size = sizeof(elementwise_state),
+                                      .bind = bind_elementwise,
+                                      .run = run_elementwise};
     const prt_call *call = &step->call;
     const size_t inputs = call->input_count + call->node->extra_count;
     const char *reason = prt_simd_refuse_unless_floats(step);

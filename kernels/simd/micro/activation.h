@@ -1,3 +1,4 @@
+/* The activations that GEMM, Winograd and depthwise micro-kernels apply to their accumulators. */
 #ifndef PRT_KERNELS_SIMD_MICRO_ACTIVATION_H
 #define PRT_KERNELS_SIMD_MICRO_ACTIVATION_H
 

@@ -1,136 +1,137 @@
-/* Register tiles of a few rows by a few vectors. Every size up to the largest has its own loop, so an edge costs no
- * wasted arithmetic. */
+/* The float32 GEMM micro-kernels. f32_gemm_5x3v keeps a tile of 5 rows by 3 vectors of C in registers while it walks K.
+ * Every tile up to MR by NR has a kernel of its own, so an edge of C costs no wasted arithmetic. */
 #include "kernels/simd/gemm.h"
 #include "kernels/simd/micro/activation.h"
 
 #if REGISTERS >= 32
-#define PANEL_VECTORS 4
+#define NR_VECTORS 4
 #else
-#define PANEL_VECTORS 2
+#define NR_VECTORS 2
 #endif
 
 /* A tile of one vector needs more rows to hide the latency of its additions. */
-enum { TILE_ROWS = 6, NARROW_TILE_ROWS = 8, CACHE_LINE = 64 };
+enum { MR = PRT_GEMM_MR, NARROW_MR = 8, CACHE_LINE = 64 };
 
-typedef vector tile[NARROW_TILE_ROWS][PANEL_VECTORS];
+typedef vector tile[NARROW_MR][NR_VECTORS];
 
-/* Walks the memory that the next job needs, a little with each step of the depth. */
-typedef struct lookahead {
+/* Walks the memory that the next call needs, `step` bytes with each step along K. */
+typedef struct prefetcher {
     uintptr_t address;
     size_t step;
-} lookahead;
+} prefetcher;
 
-#define EACH_SUM(rows, vectors)               \
+#define EACH_ACCUMULATOR(rows, vectors)       \
     UNROLL                                    \
     for (size_t row = 0; row < (rows); row++) \
         UNROLL                                \
     for (size_t part = 0; part < (vectors); part++)
 
-INLINE void begin_tile(const prt_panel_job *job, size_t first, size_t rows, size_t vectors, tile sums)
+INLINE void initialize_tile(const prt_gemm_args *args, size_t first, size_t rows, size_t vectors, tile acc)
 {
-    if (!job->start) {
-        EACH_SUM(rows, vectors)
-        sums[row][part] = vector_zero();
+    if (!args->initial) {
+        EACH_ACCUMULATOR(rows, vectors)
+        acc[row][part] = vector_zero();
         return;
     }
 
-    const float *start = job->start + (ptrdiff_t)first * job->start_stride;
+    const float *initial = args->initial + (ptrdiff_t)first * args->initial_stride;
     const size_t last = vectors - 1;
-    vector edge[NARROW_TILE_ROWS];
+    vector edge[NARROW_MR];
 
-    vector_load_column(start + last * LANES, job->start_stride, edge, rows, job->columns - last * LANES);
+    vector_load_column(initial + last * LANES, args->initial_stride, edge, rows, args->n - last * LANES);
     UNROLL
-    for (size_t row = 0; row < rows; row++, start += job->start_stride) {
+    for (size_t row = 0; row < rows; row++, initial += args->initial_stride) {
         UNROLL
         for (size_t part = 0; part < last; part++)
-            sums[row][part] = vector_load(start + part * LANES);
-        sums[row][last] = edge[row];
+            acc[row][part] = vector_load(initial + part * LANES);
+        acc[row][last] = edge[row];
     }
 }
 
-INLINE void locate_rows(const prt_panel_job *job, size_t segment, size_t first, size_t rows, const float **a)
+INLINE void locate_rows(const prt_gemm_args *args, size_t run, size_t first, size_t rows, const float **a)
 {
-    if (job->table) {
-        const float *const *entries = job->table + segment * job->table_stride + first;
+    if (args->indirection) {
+        const float *const *entries = args->indirection + run * args->indirection_stride + first;
 
         UNROLL
         for (size_t row = 0; row < rows; row++)
             a[row] = entries[row];
     } else {
-        a[0] = job->a + (ptrdiff_t)first * job->a_stride;
+        a[0] = args->a + (ptrdiff_t)first * args->a_stride;
         UNROLL
         for (size_t row = 1; row < rows; row++)
-            a[row] = a[row - 1] + job->a_stride;
+            a[row] = a[row - 1] + args->a_stride;
     }
 }
 
-INLINE void accumulate(const prt_panel_job *job, size_t first, size_t rows, size_t vectors, tile sums, lookahead *ahead)
+INLINE void accumulate(const prt_gemm_args *args, size_t first, size_t rows, size_t vectors, tile acc,
+                       prefetcher *prefetch)
 {
-    const float *b = job->b;
-    const ptrdiff_t b_stride = job->b_stride;
-    size_t segment = 0;
+    const float *b = args->b;
+    const ptrdiff_t b_stride = args->b_stride;
+    size_t run = 0;
 
     do {
-        const float *a[NARROW_TILE_ROWS];
-        size_t index = job->a_offset;
-        const size_t end = index + job->depth;
+        const float *a[NARROW_MR];
+        size_t k = args->a_offset;
+        const size_t end = k + args->kc;
 
-        locate_rows(job, segment, first, rows, a);
+        locate_rows(args, run, first, rows, a);
         do {
-            vector weights[PANEL_VECTORS];
+            vector b_row[NR_VECTORS];
 
             UNROLL
             for (size_t part = 0; part < vectors; part++)
-                weights[part] = vector_load(b + part * LANES);
-            __builtin_prefetch((const void *)ahead->address, 0, 2); // NOLINT(performance-no-int-to-ptr)
-            ahead->address += ahead->step;
+                b_row[part] = vector_load(b + part * LANES);
+            __builtin_prefetch((const void *)prefetch->address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+            prefetch->address += prefetch->step;
             b += b_stride;
-            EACH_SUM(rows, vectors)
-            sums[row][part] = vector_fma(vector_splat(a[row][index]), weights[part], sums[row][part]);
-        } while (++index != end);
-    } while (++segment != job->segments);
+            EACH_ACCUMULATOR(rows, vectors)
+            acc[row][part] = vector_fma(vector_splat(a[row][k]), b_row[part], acc[row][part]);
+        } while (++k != end);
+    } while (++run != args->ks);
 }
 
-INLINE void finish_tile(const prt_panel_job *job, size_t first, size_t rows, size_t vectors, tile sums)
+INLINE void apply_epilogue(const prt_gemm_args *args, size_t first, size_t rows, size_t vectors, tile acc)
 {
-    if (job->addend) {
-        const float *addend = job->addend + (ptrdiff_t)first * job->addend_stride;
+    if (args->addend) {
+        const float *addend = args->addend + (ptrdiff_t)first * args->addend_stride;
 
         UNROLL
-        for (size_t row = 0; row < rows; row++, addend += job->addend_stride) {
+        for (size_t row = 0; row < rows; row++, addend += args->addend_stride) {
             UNROLL
             for (size_t part = 0; part < vectors; part++)
-                sums[row][part] += vector_load(addend + part * LANES);
+                acc[row][part] += vector_load(addend + part * LANES);
         }
     }
-    if (job->activation.kind == PRT_ACTIVATION_CLAMP) {
-        EACH_SUM(rows, vectors)
-        sums[row][part] = activated(&job->activation, PRT_ACTIVATION_CLAMP, sums[row][part]);
-    } else if (job->activation.kind == PRT_ACTIVATION_GATE) {
-        EACH_SUM(rows, vectors)
-        sums[row][part] = activated(&job->activation, PRT_ACTIVATION_GATE, sums[row][part]);
+    if (args->activation.kind == PRT_ACTIVATION_CLAMP) {
+        EACH_ACCUMULATOR(rows, vectors)
+        acc[row][part] = activated(&args->activation, PRT_ACTIVATION_CLAMP, acc[row][part]);
+    } else if (args->activation.kind == PRT_ACTIVATION_GATE) {
+        EACH_ACCUMULATOR(rows, vectors)
+        acc[row][part] = activated(&args->activation, PRT_ACTIVATION_GATE, acc[row][part]);
     }
 }
 
-INLINE void store_tile(const prt_panel_job *job, size_t first, size_t rows, size_t vectors, tile sums)
+INLINE void store_tile(const prt_gemm_args *args, size_t first, size_t rows, size_t vectors, tile acc)
 {
     const size_t last = vectors - 1;
-    float *const corner = job->c + (ptrdiff_t)first * job->c_stride;
+    float *const corner = args->c + (ptrdiff_t)first * args->c_stride;
     float *c = corner;
-    vector edge[NARROW_TILE_ROWS];
+    vector edge[NARROW_MR];
 
     UNROLL
-    for (size_t row = 0; row < rows; row++, c += job->c_stride) {
+    for (size_t row = 0; row < rows; row++, c += args->c_stride) {
         UNROLL
         for (size_t part = 0; part < last; part++)
-            vector_store(c + part * LANES, sums[row][part]);
-        edge[row] = sums[row][last];
+            vector_store(c + part * LANES, acc[row][part]);
+        edge[row] = acc[row][last];
     }
-    vector_store_column(corner + last * LANES, job->c_stride, edge, rows, job->columns - last * LANES);
+    vector_store_column(corner + last * LANES, args->c_stride, edge, rows, args->n - last * LANES);
 }
 
-/* Asks for a tile's place in a matrix well before its turn comes. */
-INLINE void fetch_tile(const float *matrix, ptrdiff_t stride, size_t first, size_t rows, size_t vectors)
+/* Prefetches a tile of the addend, which is not read until all of K is done. */
+INLINE void prefetch_tile(const float *matrix, ptrdiff_t stride, size_t first, size_t rows, size_t vectors)
 {
     matrix += (ptrdiff_t)first * stride;
     UNROLL
@@ -141,35 +142,35 @@ INLINE void fetch_tile(const float *matrix, ptrdiff_t stride, size_t first, size
     }
 }
 
-INLINE uintptr_t multiply_tiles(const prt_panel_job *job, size_t first, size_t end, lookahead ahead, size_t rows,
-                                size_t vectors)
+INLINE uintptr_t gemm_tiles(const prt_gemm_args *args, size_t first, size_t end, prefetcher prefetch, size_t rows,
+                            size_t vectors)
 {
     do {
-        tile sums;
+        tile acc;
 
-        if (job->addend)
-            fetch_tile(job->addend, job->addend_stride, first, rows, vectors);
+        if (args->addend)
+            prefetch_tile(args->addend, args->addend_stride, first, rows, vectors);
 
-        begin_tile(job, first, rows, vectors, sums);
-        accumulate(job, first, rows, vectors, sums, &ahead);
-        finish_tile(job, first, rows, vectors, sums);
-        store_tile(job, first, rows, vectors, sums);
+        initialize_tile(args, first, rows, vectors, acc);
+        accumulate(args, first, rows, vectors, acc, &prefetch);
+        apply_epilogue(args, first, rows, vectors, acc);
+        store_tile(args, first, rows, vectors, acc);
     } while ((first += rows) != end);
-    return ahead.address;
+    return prefetch.address;
 }
 
-/* Computes rows [first, end), a whole number of its tiles, and returns how far it has looked ahead. */
-typedef uintptr_t tile_kernel(const prt_panel_job *restrict job, size_t first, size_t end, lookahead ahead);
+/* Computes rows [first, end), a whole number of its tiles, and returns the next address to prefetch. */
+typedef uintptr_t tile_kernel(const prt_gemm_args *restrict args, size_t first, size_t end, prefetcher prefetch);
 
-#define TILE_KERNEL(rows, vectors)                                                                        \
-    static uintptr_t gemm_##rows##x##vectors(const prt_panel_job *restrict job, size_t first, size_t end, \
-                                             lookahead ahead)                                             \
-    {                                                                                                     \
-        return multiply_tiles(job, first, end, ahead, rows, vectors);                                     \
+#define TILE_KERNEL(rows, vectors)                                                                                \
+    static uintptr_t f32_gemm_##rows##x##vectors##v(const prt_gemm_args *restrict args, size_t first, size_t end, \
+                                                    prefetcher prefetch)                                          \
+    {                                                                                                             \
+        return gemm_tiles(args, first, end, prefetch, rows, vectors);                                             \
     }
-#define TILE_ENTRY(rows, vectors) [(vectors)-1][(rows)-1] = gemm_##rows##x##vectors,
+#define TILE_ENTRY(rows, vectors) [(vectors)-1][(rows)-1] = f32_gemm_##rows##x##vectors##v,
 #define EACH_HEIGHT(f, vectors) f(1, vectors) f(2, vectors) f(3, vectors) f(4, vectors) f(5, vectors) f(6, vectors)
-#if PANEL_VECTORS == 4
+#if NR_VECTORS == 4
 #define EACH_TILE(f) EACH_HEIGHT(f, 1) f(7, 1) f(8, 1) EACH_HEIGHT(f, 2) EACH_HEIGHT(f, 3) EACH_HEIGHT(f, 4)
 #else
 #define EACH_TILE(f) EACH_HEIGHT(f, 1) f(7, 1) f(8, 1) EACH_HEIGHT(f, 2)
@@ -178,181 +179,80 @@ typedef uintptr_t tile_kernel(const prt_panel_job *restrict job, size_t first, s
 EACH_TILE(TILE_KERNEL)
 
 /* Tiles of nearly equal heights: 49 rows are four of 6 and five of 5, and not eight of 6 and a slow one of 1. */
-static void multiply(const prt_panel_job *job)
+static void f32_gemm(const prt_gemm_args *args)
 {
-    static tile_kernel *const kernels[PANEL_VECTORS][NARROW_TILE_ROWS] = {EACH_TILE(TILE_ENTRY)};
-    const size_t vectors = prt_divide_up(job->columns, LANES);
-    const size_t tiles =
-        vectors == 1 ? prt_divide_up(job->rows, NARROW_TILE_ROWS) : prt_divide_up(job->rows, TILE_ROWS);
-    const size_t height = job->rows / tiles, taller_rows = job->rows % tiles * (height + 1);
-    lookahead ahead = {(uintptr_t)job->b, 0};
+    static tile_kernel *const kernels[NR_VECTORS][NARROW_MR] = {EACH_TILE(TILE_ENTRY)};
+    PRT_ASSERT(args->m > 0 && args->kc > 0 && args->ks > 0);
+    PRT_ASSERT(args->n > 0 && args->n <= NR_VECTORS * LANES);
 
-    if (job->ahead_bytes) {
-        const size_t step = prt_divide_up(job->ahead_bytes, tiles * job->segments * job->depth);
+    const size_t vectors = prt_divide_up(args->n, LANES);
+    const size_t tiles = vectors == 1 ? prt_divide_up(args->m, NARROW_MR) : prt_divide_up(args->m, MR);
+    const size_t height = args->m / tiles, taller_rows = args->m % tiles * (height + 1);
+    prefetcher prefetch = {(uintptr_t)args->b, 0};
 
-        ahead = (lookahead){job->ahead, PRT_MIN(step, CACHE_LINE)};
+    if (args->prefetch_bytes) {
+        const size_t step = prt_divide_up(args->prefetch_bytes, tiles * args->ks * args->kc);
+
+        prefetch = (prefetcher){args->prefetch, PRT_MIN(step, CACHE_LINE)};
     }
     if (taller_rows)
-        ahead.address = kernels[vectors - 1][height](job, 0, taller_rows, ahead);
-    kernels[vectors - 1][height - 1](job, taller_rows, job->rows, ahead);
+        prefetch.address = kernels[vectors - 1][height](args, 0, taller_rows, prefetch);
+    kernels[vectors - 1][height - 1](args, taller_rows, args->m, prefetch);
 }
 
-INLINE void stream_panels(const prt_row_job *job, size_t first, size_t panels)
+/* One row of A times `panels` panels from `first` on. Each panel takes one row of the accumulators. */
+INLINE void stream_panels(const prt_gemv_args *args, size_t first, size_t panels)
 {
-    enum { WIDTH = PANEL_VECTORS * LANES };
-    const size_t panel_floats = job->depth * WIDTH;
-    const float *b = job->b + first * panel_floats;
-    tile sums;
+    enum { NR = NR_VECTORS * LANES };
+    const size_t panel_floats = args->k * NR;
+    const float *b = args->b + first * panel_floats;
+    tile acc;
 
-    EACH_SUM(panels, PANEL_VECTORS)
-    sums[row][part] = job->start ? vector_load(job->start + (first + row) * WIDTH + part * LANES) : vector_zero();
-    for (size_t index = 0; index < job->depth; index++, b += WIDTH) {
-        const vector factor = vector_splat(job->a[index]);
+    EACH_ACCUMULATOR(panels, NR_VECTORS)
+    acc[row][part] = args->initial ? vector_load(args->initial + (first + row) * NR + part * LANES) : vector_zero();
+    for (size_t k = 0; k < args->k; k++, b += NR) {
+        const vector factor = vector_splat(args->a[k]);
 
-        EACH_SUM(panels, PANEL_VECTORS)
-        sums[row][part] = vector_fma(factor, vector_load(b + row * panel_floats + part * LANES), sums[row][part]);
+        EACH_ACCUMULATOR(panels, NR_VECTORS)
+        acc[row][part] = vector_fma(factor, vector_load(b + row * panel_floats + part * LANES), acc[row][part]);
     }
-    EACH_SUM(panels, PANEL_VECTORS)
-    vector_store(job->c + (first + row) * WIDTH + part * LANES, sums[row][part]);
+    EACH_ACCUMULATOR(panels, NR_VECTORS)
+    vector_store(args->c + (first + row) * NR + part * LANES, acc[row][part]);
 }
 
-static void multiply_row(const prt_row_job *job)
+static void f32_gemv(const prt_gemv_args *args)
 {
     size_t first = 0;
 
-    for (; first + 4 <= job->panels; first += 4)
-        stream_panels(job, first, 4);
-    if (first + 2 <= job->panels)
-        stream_panels(job, first, 2);
-    if (job->panels % 2)
-        stream_panels(job, job->panels - 1, 1);
+    for (; first + 4 <= args->panels; first += 4)
+        stream_panels(args, first, 4);
+    if (first + 2 <= args->panels)
+        stream_panels(args, first, 2);
+    if (args->panels % 2)
+        stream_panels(args, args->panels - 1, 1);
 }
 
-/* Hands out the panel's rows in the order in which the source has them. */
-typedef struct row_order {
-    float *first_tap;
-    size_t tap, taps, tap_floats, width;
-} row_order;
-
-INLINE float *next_row(row_order *order)
-{
-    float *row = order->first_tap + order->tap * order->tap_floats;
-
-    if (++order->tap == order->taps) {
-        order->tap = 0;
-        order->first_tap += order->width;
-    }
-    return row;
-}
-
-/* Packs the whole squares of up to LANES columns whose own elements are neighbours, and returns their depth. */
-static size_t pack_transposing(prt_matrix source, size_t depth, size_t columns, row_order *order)
-{
-    size_t index = 0;
-
-    for (; index + LANES <= depth; index += LANES) {
-        vector square[LANES];
-
-        UNROLL
-        for (size_t column = 0; column < LANES; column++)
-            square[column] =
-                column < columns ? vector_load(prt_matrix_from(source, index, column).data) : vector_zero();
-        vector_transpose(square);
-        UNROLL
-        for (size_t row = 0; row < LANES; row++)
-            vector_store(next_row(order), square[row]);
-    }
-    return index;
-}
-
-static void pack(prt_matrix source, size_t depth, size_t columns, size_t taps, size_t width, float *panel)
-{
-    const row_order whole = {panel, 0, taps, depth / taps * width, width};
-
-    if (source.column_stride == 1) {
-        row_order order = whole;
-
-        for (size_t index = 0; index < depth; index++) {
-            float *row = next_row(&order);
-
-            for (size_t column = 0; column < width; column += LANES) {
-                const float *from = prt_matrix_from(source, index, column).data;
-
-                vector_store(row + column,
-                             column + LANES <= columns ? vector_load(from) : vector_load_part(from, columns - column));
-            }
-        }
-        return;
-    }
-    for (size_t column = 0; column < width; column += LANES) {
-        const prt_matrix strip = prt_matrix_from(source, 0, column);
-        const size_t count = PRT_MIN(columns - column, LANES);
-        row_order order = whole;
-
-        order.first_tap += column;
-        for (size_t index = source.row_stride == 1 ? pack_transposing(strip, depth, count, &order) : 0; index < depth;
-             index++) {
-            float *row = next_row(&order);
-
-            vector_store(row, vector_zero());
-            for (size_t lane = 0; lane < count; lane++)
-                memcpy(row + lane, prt_matrix_from(strip, index, lane).data, sizeof(float));
-        }
-    }
-}
-
-/* Lane `lane` of the part-th vector of three interleaved planes: first from two of them, then with the third. */
-#define FROM_TWO(lane, part) (((part)*LANES + (lane)) / 3 + (((part)*LANES + (lane)) % 3 == 1 ? LANES : 0))
-#define FROM_THIRD(lane, part) (((part)*LANES + (lane)) % 3 == 2 ? LANES + ((part)*LANES + (lane)) / 3 : (lane))
-#define INTERLEAVED(red, green, blue, part) \
-    VECTOR_SHUFFLE(VECTOR_SHUFFLE(red, green, FROM_TWO, part), blue, FROM_THIRD, part)
-
-static void interleave(prt_matrix source, size_t rows, size_t columns, float *target)
-{
-    size_t row = 0;
-
-    if (source.column_stride == 1 && source.row_stride == (ptrdiff_t)columns) {
-        memcpy(target, source.data, rows * columns * sizeof *target);
-        return;
-    }
-    for (; columns == 3 && source.row_stride == 1 && row + LANES <= rows; row += LANES) {
-        const vector red = vector_load(source.data + row),
-                     green = vector_load(source.data + row + source.column_stride);
-        const vector blue = vector_load(source.data + row + 2 * source.column_stride);
-
-        vector_store(target + 3 * row, INTERLEAVED(red, green, blue, 0));
-        vector_store(target + 3 * row + LANES, INTERLEAVED(red, green, blue, 1));
-        vector_store(target + 3 * row + 2 * LANES, INTERLEAVED(red, green, blue, 2));
-    }
-    for (size_t column = 0; column < columns; column++)
-        for (size_t index = row; index < rows; index++)
-            target[index * columns + column] = *prt_matrix_from(source, index, column).data;
-}
-
-static double exercise(size_t rounds, float *sink)
+static double f32_run_fmas(size_t rounds, float *sink)
 {
     const vector factor = vector_splat(*sink), addend = factor + 1;
-    tile sums;
+    tile acc;
     vector total = vector_zero();
 
-    EACH_SUM(TILE_ROWS, PANEL_VECTORS)
-    sums[row][part] = factor + (float)(row * PANEL_VECTORS + part);
+    EACH_ACCUMULATOR(MR, NR_VECTORS)
+    acc[row][part] = factor + (float)(row * NR_VECTORS + part);
     for (size_t round = 0; round < rounds; round++) {
-        EACH_SUM(TILE_ROWS, PANEL_VECTORS)
-        sums[row][part] = vector_fma(sums[row][part], factor, addend);
+        EACH_ACCUMULATOR(MR, NR_VECTORS)
+        acc[row][part] = vector_fma(acc[row][part], factor, addend);
     }
-    EACH_SUM(TILE_ROWS, PANEL_VECTORS)
-    total += sums[row][part];
+    EACH_ACCUMULATOR(MR, NR_VECTORS)
+    total += acc[row][part];
     *sink = vector_sum(total);
-    return 2.0 * TILE_ROWS * PANEL_VECTORS * LANES * (double)rounds;
+    return 2.0 * MR * NR_VECTORS * LANES * (double)rounds;
 }
 
 const prt_gemm_kernels PRT_SIMD_TABLE(prt_gemm_kernels_for) = {
-    .panel_vectors = PANEL_VECTORS,
-    .tile_rows = TILE_ROWS,
-    .multiply = multiply,
-    .multiply_row = multiply_row,
-    .pack = pack,
-    .interleave = interleave,
-    .exercise = exercise,
+    .nr_vectors = NR_VECTORS,
+    .gemm = f32_gemm,
+    .gemv = f32_gemv,
+    .run_fmas = f32_run_fmas,
 };

@@ -167,7 +167,7 @@ static __attribute__((noinline, unused)) void vector_load_parts(const float *sou
         values[row] = vector_load_part(source + (ptrdiff_t)row * stride, count);
 }
 
-/* The reverse, for when another thread may be writing the floats that follow. */
+/* Loads what vector_store_column stores. It touches no other floats, since another thread may be writing those. */
 INLINE void vector_load_column(const float *source, ptrdiff_t stride, vector *values, size_t rows, size_t count)
 {
     vector copies[8];
@@ -288,7 +288,7 @@ INLINE vector vector_sqrt(vector value)
 #endif
 }
 
-/* Lane i takes lane i ^ distance. `distance` is a constant. */
+/* VECTOR_SHUFFLE(a, b, f, n) gives lane i the lane f(i, n) of a and b together. `n` is a constant. */
 #if LANES == 16
 #define VECTOR_EACH_LANE(f, n)                                                                                    \
     f(0, n), f(1, n), f(2, n), f(3, n), f(4, n), f(5, n), f(6, n), f(7, n), f(8, n), f(9, n), f(10, n), f(11, n), \
@@ -303,6 +303,8 @@ INLINE vector vector_sqrt(vector value)
 #else
 #define VECTOR_SHUFFLE(a, b, f, n) __builtin_shuffle(a, b, (vector_int){VECTOR_EACH_LANE(f, n)})
 #endif
+
+/* Lane i takes lane i ^ distance. */
 #define VECTOR_PARTNER(lane, distance) (((lane) ^ (distance)) % LANES)
 #define VECTOR_SWAP(value, distance) VECTOR_SHUFFLE(value, value, VECTOR_PARTNER, distance)
 
@@ -326,7 +328,7 @@ INLINE vector vector_add(vector a, vector b)
 }
 
 /* Combines all lanes into one number. */
-INLINE float vector_fold(vector value, vector (*combine)(vector, vector))
+INLINE float vector_reduce(vector value, vector (*combine)(vector, vector))
 {
     if (LANES > 8)
         value = combine(value, VECTOR_SWAP(value, 8));
@@ -338,10 +340,10 @@ INLINE float vector_fold(vector value, vector (*combine)(vector, vector))
 
 INLINE float vector_sum(vector value)
 {
-    return vector_fold(value, vector_add);
+    return vector_reduce(value, vector_add);
 }
 
-/* One round of a transposition: exchanges the off-diagonal blocks of `size` lanes between rows `size` apart. */
+/* One round of a transposition: exchanges the off-diagonal squares of `size` lanes between rows `size` apart. */
 #define VECTOR_UPPER(lane, size) ((lane) & (size) ? LANES + (lane) - (size) % LANES : (lane))
 #define VECTOR_LOWER(lane, size) ((lane) & (size) ? LANES + (lane) : (lane) + (size) % LANES)
 #define VECTOR_EXCHANGE(rows, size)                                                            \

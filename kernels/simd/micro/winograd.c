@@ -1,5 +1,8 @@
-/* The polynomials are evaluated at 0, +-2/3, +-3/2 and infinity, which rounds less than the usual +-1 and +-2 and costs
- * the same with fused multiply-adds. The output's transform has all the divisors, since it runs the least often. */
+/* The transforms of Winograd's F(4x4, 3x3), and a GEMM that transforms its weights in registers.
+ *
+ * The polynomials are evaluated at 0, +-2/3 (NEAR), +-3/2 (FAR) and infinity. That rounds less than the usual +-1 and
+ * +-2, and costs the same with fused multiply-adds. The output's transform has all the divisors, since it runs the
+ * least often. */
 #include "kernels/simd/winograd.h"
 #include "kernels/simd/micro/activation.h"
 
@@ -62,8 +65,8 @@ INLINE float *store_positions(float *target, size_t stride, const vector *values
     return target;
 }
 
-static void transform_input(const float *const *pixels, size_t first_channel, size_t channels, float *target,
-                            size_t position_stride)
+static void f32_winograd_input(const float *const *pixels, size_t first_channel, size_t channels, float *target,
+                               size_t position_stride)
 {
     for (size_t channel = 0; channel < channels; channel += LANES) {
         vector columns[SIDE][SIDE], in[SIDE], out[SIDE];
@@ -89,7 +92,8 @@ static void transform_input(const float *const *pixels, size_t first_channel, si
     }
 }
 
-static void transform_weights(const float *taps, size_t tap_stride, size_t count, float *target, size_t position_stride)
+static void f32_winograd_weights(const float *taps, size_t tap_stride, size_t count, float *target,
+                                 size_t position_stride)
 {
     for (size_t index = 0; index < count; index += LANES) {
         vector columns[SIDE][TAPS], in[TAPS], out[SIDE];
@@ -132,9 +136,9 @@ INLINE void store_line(const prt_winograd_tile *tile, size_t y, size_t channel, 
     }
 }
 
-static bool transform_output(const float *sums, size_t position_stride, const prt_winograd_tile *restrict tile)
+static bool f32_winograd_output(const float *sums, size_t position_stride, const prt_winograd_tile *restrict tile)
 {
-    vector witness = vector_zero();
+    vector nan_detector = vector_zero();
 
     for (size_t channel = 0; channel < tile->channels; channel += LANES) {
         const vector bias = tile->bias ? vector_load(tile->bias + channel) : vector_zero();
@@ -157,38 +161,39 @@ static bool transform_output(const float *sums, size_t position_stride, const pr
                 break;
             output_line(lines[y], out);
 
-            /* The outer two depend on every term. Zero times their sum is zero, or NaN. */
-            witness = vector_fma(out[0] + out[OUTPUTS - 1], vector_zero(), witness);
+            /* The first and last pixels together depend on every position. Zero times their sum is NaN if that is not
+             * finite. */
+            nan_detector = vector_fma(out[0] + out[OUTPUTS - 1], vector_zero(), nan_detector);
             store_line(tile, y, channel, bias, out);
         }
     }
-    return vector_sum(witness) == 0;
+    return vector_sum(nan_detector) == 0;
 }
 
 #if defined(PRT_SIMD_AVX512)
 /* One column of positions for one vector of output channels. Each line of taps is evaluated at `point`: `constant` is
  * the tap that is its constant term, and the others follow `step` floats apart. */
-INLINE void multiply_column(const prt_bundle_job *job, size_t column, const float *constant, ptrdiff_t step,
-                            float point, float *sums, uintptr_t ahead, bool is_outer)
+INLINE void multiply_column(const prt_bundle_args *args, size_t column, const float *constant, ptrdiff_t step,
+                            float point, float *sums, uintptr_t prefetch, bool is_outer)
 {
-    const float *inputs = job->inputs + column * SIDE * PRT_BUNDLE_TILES * PRT_BUNDLE_DEPTH;
-    const size_t line_stride = TAPS * job->tap_stride;
-    vector totals[SIDE][PRT_BUNDLE_TILES];
+    const float *inputs = args->inputs + column * SIDE * PRT_BUNDLE_TILES * PRT_BUNDLE_DEPTH;
+    const size_t line_stride = TAPS * args->tap_stride;
+    vector acc[SIDE][PRT_BUNDLE_TILES];
 
     UNROLL
     for (size_t y = 0; y < SIDE; y++) {
         UNROLL
         for (size_t tile = 0; tile < PRT_BUNDLE_TILES; tile++)
-            totals[y][tile] =
-                job->accumulates ? vector_load(sums + y * job->position_stride + tile * job->width) : vector_zero();
+            acc[y][tile] =
+                args->accumulates ? vector_load(sums + y * args->position_stride + tile * args->nr) : vector_zero();
     }
-    for (const float *end = inputs + job->depth; inputs != end;
-         inputs++, constant += job->width, ahead += sizeof(vector)) {
+    for (const float *end = inputs + args->kc; inputs != end;
+         inputs++, constant += args->nr, prefetch += sizeof(vector)) {
         vector lines[TAPS], weights[SIDE];
 
         // NOLINTBEGIN(performance-no-int-to-ptr)
-        __builtin_prefetch((const void *)ahead, 0, 2);
-        __builtin_prefetch((const void *)(ahead + job->tap_stride * sizeof(float)), 0, 2);
+        __builtin_prefetch((const void *)prefetch, 0, 2);
+        __builtin_prefetch((const void *)(prefetch + args->tap_stride * sizeof(float)), 0, 2);
         // NOLINTEND(performance-no-int-to-ptr)
         UNROLL
         for (size_t y = 0; y < TAPS; y++) {
@@ -204,41 +209,44 @@ INLINE void multiply_column(const prt_bundle_job *job, size_t column, const floa
         for (size_t y = 0; y < SIDE; y++) {
             UNROLL
             for (size_t tile = 0; tile < PRT_BUNDLE_TILES; tile++)
-                totals[y][tile] = vector_fma(vector_splat(inputs[(y * PRT_BUNDLE_TILES + tile) * PRT_BUNDLE_DEPTH]),
-                                             weights[y], totals[y][tile]);
+                acc[y][tile] = vector_fma(vector_splat(inputs[(y * PRT_BUNDLE_TILES + tile) * PRT_BUNDLE_DEPTH]),
+                                          weights[y], acc[y][tile]);
         }
     }
     UNROLL
     for (size_t y = 0; y < SIDE; y++) {
         UNROLL
         for (size_t tile = 0; tile < PRT_BUNDLE_TILES; tile++)
-            vector_store(sums + y * job->position_stride + tile * job->width, totals[y][tile]);
+            vector_store(sums + y * args->position_stride + tile * args->nr, acc[y][tile]);
     }
 }
 
-static void multiply_bundle(const prt_bundle_job *restrict job)
+static void f32_winograd_gemm_bundle(const prt_bundle_args *restrict args)
 {
-    static const uint8_t first_tap_ahead[SIDE] = {0, 2, 4, 6, 7, 7};
-    const ptrdiff_t tap_stride = (ptrdiff_t)job->tap_stride;
+    /* Each column prefetches two of the nine taps, from this one on. */
+    static const uint8_t first_prefetched_tap[SIDE] = {0, 2, 4, 6, 7, 7};
+    const ptrdiff_t tap_stride = (ptrdiff_t)args->tap_stride;
 
-    for (size_t lane = 0; lane < job->width; lane += LANES)
+    for (size_t lane = 0; lane < args->nr; lane += LANES)
         for (size_t column = 0; column < SIDE; column++) {
             const bool is_reversed = column >= SIDE / 2;
-            const float *constant = job->taps + lane + (is_reversed ? 2 * tap_stride : 0);
-            float *sums = job->sums + column * SIDE * job->position_stride + lane;
-            const uintptr_t ahead =
-                job->ahead + (first_tap_ahead[column] * job->tap_stride + lane * job->depth) * sizeof(float);
+            const float *constant = args->taps + lane + (is_reversed ? 2 * tap_stride : 0);
+            float *sums = args->sums + column * SIDE * args->position_stride + lane;
+            const uintptr_t prefetch =
+                args->prefetch + (first_prefetched_tap[column] * args->tap_stride + lane * args->kc) * sizeof(float);
 
             if (column == 0 || column == SIDE - 1)
-                multiply_column(job, column, constant, 0, 0, sums, ahead, true);
+                multiply_column(args, column, constant, 0, 0, sums, prefetch, true);
             else
-                multiply_column(job, column, constant, is_reversed ? -tap_stride : tap_stride,
-                                (float)(column % 2 ? NEAR : -NEAR), sums, ahead, false);
+                multiply_column(args, column, constant, is_reversed ? -tap_stride : tap_stride,
+                                (float)(column % 2 ? NEAR : -NEAR), sums, prefetch, false);
         }
 }
 #else
-#define multiply_bundle NULL
+#define f32_winograd_gemm_bundle NULL
 #endif
 
-const prt_winograd_kernels PRT_SIMD_TABLE(prt_winograd_kernels_for) = {transform_input, transform_weights,
-                                                                       transform_output, multiply_bundle};
+const prt_winograd_kernels PRT_SIMD_TABLE(prt_winograd_kernels_for) = {.transform_input = f32_winograd_input,
+                                                                       .transform_weights = f32_winograd_weights,
+                                                                       .transform_output = f32_winograd_output,
+                                                                       .gemm_bundle = f32_winograd_gemm_bundle};

@@ -1,0 +1,218 @@
+/* The simd backend's cost model: every number that decides how a step is blocked, which method it uses, and whether
+ * threads share it. None of them is needed for a right result, though a different blocking can round differently.
+ *
+ * Cycles are rough figures for one x86-64 core. They only have to rank the alternatives. What belongs to the registers
+ * of an instruction set, such as MR and NR, is in kernels/simd, and the cache sizes come from prt_processor. */
+#ifndef PRT_BACKENDS_SIMD_COST_MODEL_H
+#define PRT_BACKENDS_SIMD_COST_MODEL_H
+
+#include "kernels/simd/processor.h"
+#include "runtime/interface/backend.h"
+
+/* The length of the parts when `count` is cut evenly into as few as have at most `max_length`. */
+static inline size_t prt_even_part(size_t count, size_t max_length)
+{
+    return prt_divide_up(count, prt_divide_up(count, max_length));
+}
+
+/* ---- Throughput of whole steps. prt_simd_split compares the resulting cycles with the cost of threads. ---- */
+
+enum {
+    /* Vector multiply-adds in a cycle of a GEMM: a core has two units. Depthwise, pooling, transposed and recurrent
+     * kernels load a vector for each one, and count as one a cycle. */
+    PRT_FMAS_PER_CYCLE = 2,
+    PRT_INT8_MACS_PER_CYCLE = 32, /* multiply-adds of bytes, through 16 bits */
+
+    /* Elements in a cycle, of steps that memory bounds. The more bytes or passes an element takes, the fewer. */
+    PRT_REDUCE_PER_CYCLE = 16,     /* reads only */
+    PRT_INT8_POOL_PER_CYCLE = 16,  /* taps, which are mostly in the cache */
+    PRT_ELEMENTWISE_PER_CYCLE = 8, /* for each stage, and once more for the pass through memory */
+    PRT_MINMAX_PER_CYCLE = 8,
+    PRT_INT8_CONVERT_PER_CYCLE = 8, /* padding and widening a GEMM's activations */
+    PRT_BATCH_NORM_PER_CYCLE = 6,
+    PRT_PACK_PER_CYCLE = 4,
+    PRT_CAST_PER_CYCLE = 4,
+    PRT_INT8_ELEMENTWISE_PER_CYCLE = 4, /* also quantizing, dequantizing, lookups and Concat */
+    PRT_NORM_PER_CYCLE = 3,             /* layer and group normalisation: three passes */
+    PRT_LOGIC_PER_CYCLE = 2,            /* baseline vectors, often of 64-bit elements */
+    PRT_RESIZE_PER_CYCLE = 2,
+    PRT_SEARCH_PER_CYCLE = 2, /* ArgMax, and TopK's scan */
+    PRT_INT8_DEPTHWISE_PER_CYCLE = 2,
+
+    /* Cycles for an element, of steps that arithmetic or branches bound. */
+    PRT_SOFTMAX_CYCLES = 1,    /* an exponential */
+    PRT_LRN_CYCLES = 2,        /* a logarithm and an exponential */
+    PRT_ROI_ALIGN_CYCLES = 4,  /* an output, which blends about 16 taps */
+    PRT_NMS_CYCLES = 4,        /* a score. Few pass the threshold */
+    PRT_TOP_K_SORT_CYCLES = 64 /* each of the k results, which is sorted several times */
+};
+
+size_t prt_copy_cycles(size_t bytes, size_t item_bytes);
+size_t prt_gather_cycles(size_t items, size_t item_bytes);
+size_t prt_table_copy_cycles(size_t bytes);
+size_t prt_grid_sample_cycles(size_t points, size_t channels);
+
+/* For one head. `head_sizes` is the sum of those of the keys and the values. */
+size_t prt_attention_cycles(const prt_processor *processor, size_t queries, size_t keys, size_t head_sizes);
+
+/* ---- Threads ---- */
+
+/* How many threads should share work that takes `cycles` and can be cut into at most `max_parts`. */
+size_t prt_useful_threads(const prt_step *step, size_t cycles, size_t max_parts);
+
+/* The rows of a GEMM by the panels of its B, for threads to share. */
+typedef struct prt_grid {
+    size_t rows, panels;
+    double cell_cycles;              /* the arithmetic of one row with one panel */
+    double row_cycles, panel_cycles; /* what each thread that touches a row or a panel spends on fetching it */
+} prt_grid;
+
+typedef struct prt_grid_cut {
+    size_t row_parts, panel_parts;
+} prt_grid_cut;
+
+/* The cut into equal rectangles, at most one for each thread, that finishes soonest. */
+prt_grid_cut prt_cheapest_cut(const prt_step *step, const prt_grid *grid);
+
+/* Whether each thread should reduce some rows of a matrix, instead of some columns. */
+bool prt_reduction_splits_rows(size_t workers, size_t rows, size_t columns);
+
+enum {
+    /* Items. Threads cut a transposed plane at multiples of this, so that each has whole squares of vectors. */
+    PRT_TRANSPOSE_GRAIN = 16,
+    /* Bytes. A thread's part of one long item is worth cutting off from this size. */
+    PRT_MIN_ITEM_PART = 1024,
+    /* With this many parts for each thread, it no longer matters whether they divide evenly. */
+    PRT_PARTS_FOR_BALANCE = 4,
+    /* Rows. The 8-bit micro-kernel computes them in pairs. */
+    PRT_INT8_ROW_GRAIN = 2
+};
+
+/* ---- float32 GEMM ---- */
+
+enum {
+    /* Rows of A, or queries. Up to two register tiles read B where it is in less time than packing it takes. */
+    PRT_MIN_ROWS_TO_PACK = 13,
+    /* Rows. A row-major B is packed this many at a time through all panels, so that it is read nearly in order. */
+    PRT_PACKED_ROWS_AT_ONCE = 32,
+    /* Queries whose scores exist at a time: eight register tiles, which stay in the cache between the two GEMMs. */
+    PRT_ATTENTION_MC = 48,
+    /* Panels of a recurrent layer's R that go together when it is walked backward: what the one-row kernel streams. */
+    PRT_RECURRENT_PANELS = 4
+};
+
+/* MC: how many of `m` rows pass through all the panels together. A row of A brings `row_floats` into the cache. */
+size_t prt_gemm_mc(const prt_processor *processor, size_t m, size_t row_floats, size_t b_floats);
+
+/* The most floats in KC rows of a panel: an eighth of L2, which leaves room for the next panel, MC rows of A, and C. */
+static inline size_t prt_max_panel_floats(const prt_processor *processor)
+{
+    return processor->l2_bytes / 8 / sizeof(float);
+}
+
+prt_grid prt_gemm_cost(const prt_processor *processor, size_t m, size_t row_floats, size_t panels, double panel_floats);
+
+/* ---- float32 convolutions ---- */
+
+enum {
+    /* Input channels. With no more than these, one tap is too short a run for the micro-kernel, so im2col joins a line
+       of taps. */
+    PRT_MAX_IM2COL_CHANNELS = 12,
+    /* Output pixels of an im2col band: enough whole lines to reach the first, or a piece of a line of at most the
+       second. A band then stays in L2. */
+    PRT_IM2COL_PIXELS = 240,
+    PRT_MAX_IM2COL_PIXELS = 4 * PRT_IM2COL_PIXELS,
+    /* Output pixels of a conv block's band: enough to repay a pass over the pointwise weights. */
+    PRT_CONV_BLOCK_PIXELS = 48,
+    /* Input pixels that ConvTranspose multiplies at a time, so that the products are still cached when they are added
+       up. */
+    PRT_CONV_TRANSPOSE_PIXELS = 96,
+    /* Channels. ConvTranspose adds this few without vectors, since each partial vector would wait for the store of the
+       one before. */
+    PRT_MAX_SCALAR_CHANNELS = 6
+};
+
+/* How many input pixels each output pixel brings into the cache, when neighbouring windows overlap. */
+size_t prt_new_pixels_per_output(size_t taps, size_t stride_area);
+
+/* The most tiles, and the most input channels of a panel of weights, that Winograd's method transforms at a time. */
+size_t prt_winograd_mc(const prt_processor *processor, size_t channels, size_t nr);
+size_t prt_winograd_kc(const prt_processor *processor, size_t nr);
+
+typedef struct prt_winograd_work {
+    size_t pixels, tiles, input_channels, output_channels;
+    size_t mc, nr;
+    bool is_bundled;
+} prt_winograd_work;
+
+bool prt_winograd_beats_direct(const prt_winograd_work *work);
+prt_grid prt_winograd_cost(const prt_processor *processor, const prt_winograd_work *work);
+
+typedef struct prt_conv_block_work {
+    size_t wide_floats;   /* the input of the depthwise layer */
+    size_t weight_floats; /* of all the layers, packed */
+    size_t buffer_floats; /* the ring and the band */
+    size_t input_lines;   /* of the depthwise layer, over the batch */
+    size_t shared_lines;  /* those that two neighbouring threads both compute */
+} prt_conv_block_work;
+
+/* NULL if running the layers together by lines is faster than one by one, or else the reason. */
+const char *prt_conv_block_drawback(const prt_processor *processor, size_t workers, const prt_conv_block_work *work);
+
+/* ---- 8-bit GEMM and convolutions ---- */
+
+enum {
+    /* Rows. Their sums are on the stack, in 4 KiB. A multiple of MR. */
+    PRT_INT8_MAX_MC = 1020,
+    /* Input channels. This few are interleaved while the image is padded, which saves a reorder. */
+    PRT_INT8_MAX_INTERLEAVED_CHANNELS = 4,
+    /* Pixels that are so interleaved at a time, in 1 KiB of stack. */
+    PRT_INT8_INTERLEAVED_PIXELS = 256,
+    /* Input channels. With fewer, Winograd's transforms cost more than the multiplications that they save. */
+    PRT_INT8_MIN_WINOGRAD_CHANNELS = 16,
+    /* Tiles at a time. Fewer than the first do not repay transforming the weights, and the second bounds the stack. */
+    PRT_INT8_MIN_WINOGRAD_MC = 54,
+    PRT_INT8_MAX_WINOGRAD_MC = 120,
+    /* Output pixels of a depthwise layer at a time: two register tiles, so that the overlap of chunks stays small. */
+    PRT_INT8_MIN_DEPTHWISE_PIXELS = 8,
+    /* 32-bit words. A depthwise worker's stacked rows are on its stack if they fit. The arena's memory was last written
+       by any core, and taking it over costs as much as a second thread gains. */
+    PRT_INT8_DEPTHWISE_STACK_WORDS = 11 * 1024
+};
+
+typedef struct prt_int8_gemm_work {
+    size_t m, mr, panels;
+    size_t a_row_bytes, c_row_bytes, b_bytes;
+} prt_int8_gemm_work;
+
+size_t prt_int8_gemm_mc(const prt_processor *processor, const prt_int8_gemm_work *work);
+
+/* Whether threads should divide the panels of B, instead of the rows of A. */
+bool prt_int8_gemm_splits_panels(size_t workers, const prt_int8_gemm_work *work);
+
+size_t prt_int8_winograd_mc(const prt_processor *processor, size_t tile_bytes, size_t mr);
+size_t prt_int8_depthwise_pixels(const prt_processor *processor, size_t pixel_bytes);
+
+/* ---- Elementwise operators and data movement ---- */
+
+enum {
+    /* Floats that pass through all the stages of an epilogue or chain together. Their 8 KiB, and an operand's, stay in
+       L1. */
+    PRT_STAGE_FLOATS = 2048,
+    /* Elements. A smaller operand in another layout is read through its strides, which is cheaper than a reorder step.
+     */
+    PRT_MIN_REORDERED_ELEMENTS = 1024,
+    /* Indices, or elements of a strided operand, that are put on the stack at a time: at most 4 KiB. */
+    PRT_CHUNK_ELEMENTS = 512,
+    /* Bytes. Larger items use so much of each cache line that a transposition needs no special order. */
+    PRT_MAX_TRANSPOSED_ITEM = 16,
+    /* Items. Pad and Resize gather a shorter run of consecutive items instead of calling memcpy. */
+    PRT_MIN_COPIED_RUN = 4,
+    /* Values that TopK scans against one bound. Their positions are on the stack, in 4 KiB. */
+    PRT_TOP_K_SCAN = 1024
+};
+
+/* How many candidates TopK collects before it keeps the best k and raises its bound. */
+size_t prt_top_k_candidates(size_t k, size_t length);
+
+#endif

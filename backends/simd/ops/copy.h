@@ -1,0 +1,24 @@
+/* Planned strided copies, which Gather and the scatters use too. */
+#ifndef PRT_BACKENDS_SIMD_OPS_COPY_H
+#define PRT_BACKENDS_SIMD_OPS_COPY_H
+
+#include "backends/simd/layouts.h"
+#include "kernels/simd/copy.h"
+
+/* A strided copy as loops around a plane. Lengths are in items (see kernels/simd/copy.h), and strides and offsets in
+ * bytes. */
+typedef struct prt_copy_plan {
+    size_t input;
+    ptrdiff_t source_offset, target_offset;
+    prt_copy_axis *axes; /* the outer loops, then the plane's rows and columns */
+    size_t rank, item_size;
+    size_t shared_axis; /* threads divide this one; `rank` stands for the bytes of the item */
+    bool transposes;
+} prt_copy_plan;
+
+PRT_MUST_USE prt_status prt_plan_copy(prt_step *step, const prt_copy *copy, prt_copy_plan *plan);
+
+/* Carries out copies from the step's inputs into its output 0. */
+void prt_run_copy_plans(const prt_step *step, const prt_copy_plan *plans, size_t count);
+
+#endif

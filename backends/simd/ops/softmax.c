@@ -1,0 +1,63 @@
+/* Softmax and LogSoftmax, along any axes and in the layout that the input has. */
+#include "kernels/ops/normalization/softmax.h"
+#include "backends/simd/ops/axes.h"
+#include "kernels/simd/softmax.h"
+
+static uint32_t softmax_axes(const prt_step *step)
+{
+    const prt_axis_split *split = PRT_GEOMETRY(&step->call, prt_axis_split);
+
+    return prt_axis_range(split->axis, split->end);
+}
+
+/* The range counts fibers. Each is a row if `inner` is 1, and else a column of one of the `outer` matrices. */
+static void softmax_range(void *data, size_t worker, size_t first, size_t end)
+{
+    const prt_step *step = data;
+    const prt_softmax_params *params = PRT_PARAMS(&step->call, prt_softmax_params);
+    const prt_softmax_kernels *kernels = prt_softmax_kernels_for(prt_simd_isa(step));
+    const prt_extents extents = prt_extents_of(step->call.inputs[0], softmax_axes(step));
+    const size_t length = extents.length, inner = extents.inner;
+    prt_softmax_args args = {.logarithm = params->kind == PRT_LOG_SOFTMAX};
+
+    (void)worker;
+    for (size_t count; first < end; first += count) {
+        const size_t offset = first / inner * length * inner + first % inner;
+        float *target = (float *)step->call.outputs[0]->data + offset;
+
+        count = inner == 1 ? end - first : PRT_MIN(inner - first % inner, end - first);
+        args.target =
+            inner == 1
+                ? prt_contiguous_matrix(target, count, length)
+                : (prt_out_matrix){.data = target, .row_stride = (ptrdiff_t)inner, .rows = length, .columns = count};
+        args.source = (prt_matrix){(const float *)step->call.inputs[0]->data + offset, args.target.row_stride, 1};
+        (inner == 1 ? kernels->rows : kernels->columns)(&args);
+    }
+}
+
+static prt_status run_softmax(prt_step *step)
+{
+    const prt_extents extents = prt_extents_of(step->call.inputs[0], softmax_axes(step));
+
+    prt_simd_split(step, extents.outer * extents.inner, extents.inner == 1 ? 1 : PRT_MAX_LANES,
+                   prt_tensor_count(step->call.inputs[0]) * PRT_SOFTMAX_CYCLES, softmax_range, step);
+    return PRT_OK;
+}
+
+const char *prt_simd_claim_softmax(const prt_step *step, prt_claim *claim)
+{
+    static const prt_kernel kernel = {.name = "softmax", .run = run_softmax};
+    const prt_softmax_params *params = PRT_PARAMS(&step->call, prt_softmax_params);
+    const char *reason = prt_simd_refuse_unless_bare(step);
+
+    if (reason)
+        return reason;
+    if (params->kind == PRT_HARDMAX)
+        return "simd lacks Hardmax";
+    claim->kernel = &kernel;
+    prt_request_axes_together(step->call.inputs[0], softmax_axes(step), &claim->inputs[0]);
+    claim->outputs[0] = claim->inputs[0];
+    return NULL;
+}
+
+PRT_CLAIM(SOFTMAX, prt_simd_claim_softmax);

@@ -1,0 +1,233 @@
+/* The float32 elementwise micro-kernels: one loop over a matrix, compiled with each formula inside it. */
+#include "kernels/simd/elementwise.h"
+#include "built_families.h"
+#include "kernels/simd/micro/vector_math.h"
+
+typedef vector formula(vector x, vector y, vector alpha, vector beta);
+
+/* Where the next vectors of an operand's row are: `step` floats apart, in the operand or in a copy. */
+typedef struct run {
+    const float *data;
+    size_t step;
+} run;
+
+/* The floats of a strided operand that are copied at a time. */
+enum { GATHERED = 16 * LANES };
+
+static __attribute__((noinline)) run gather(const float *source, ptrdiff_t stride, size_t count, float *copy)
+{
+    for (size_t index = 0; index < count; index++, source += stride)
+        copy[index] = *source;
+    return (run){copy, LANES};
+}
+
+INLINE run begin_run(prt_matrix operand, size_t row, size_t column, size_t count, float *copy)
+{
+    const float *source = prt_matrix_at(operand, row, column).data;
+
+    if (__builtin_expect(operand.column_stride == 1, 1))
+        return (run){source, LANES};
+    if (__builtin_expect(operand.column_stride != 0, 0))
+        return gather(source, operand.column_stride, count, copy);
+    vector_store(copy, vector_splat(*source));
+    return (run){copy, 0};
+}
+
+INLINE void apply_formula(const prt_elementwise_args *restrict args, formula *function, bool reads_y)
+{
+    const vector alpha = vector_splat(args->alpha), beta = vector_splat(args->beta);
+    const bool gathers = (size_t)args->x.column_stride > 1 || (reads_y && (size_t)args->y.column_stride > 1);
+    const size_t columns = args->target.columns, piece = gathers ? GATHERED : columns;
+    float x_copy[GATHERED], y_copy[GATHERED];
+
+    for (size_t column = 0; column < columns; column += piece) {
+        const size_t count = PRT_MIN(columns - column, piece);
+
+        for (size_t row = 0; row < args->target.rows; row++) {
+            run x = begin_run(args->x, row, column, count, x_copy);
+            run y = reads_y ? begin_run(args->y, row, column, count, y_copy) : x;
+            float *target = args->target.data + (ptrdiff_t)row * args->target.row_stride + column;
+
+            for (size_t left = count;; left -= LANES, x.data += x.step, y.data += y.step, target += LANES) {
+                const vector result = function(vector_load_front(x.data, left),
+                                               reads_y ? vector_load_front(y.data, left) : alpha, alpha, beta);
+
+                if (__builtin_expect(left < LANES, 0)) {
+                    vector_store_part(target, result, left);
+                    break;
+                }
+                vector_store(target, result);
+                if (left == LANES)
+                    break;
+            }
+        }
+    }
+}
+
+#define KERNEL(name, reads_y, expression)                                  \
+    INLINE vector name##_of(vector x, vector y, vector alpha, vector beta) \
+    {                                                                      \
+        (void)y, (void)alpha, (void)beta;                                  \
+        return expression;                                                 \
+    }                                                                      \
+    static void f32_v##name(const prt_elementwise_args *args)              \
+    {                                                                      \
+        apply_formula(args, name##_of, reads_y);                           \
+    }
+#define UNARY(name, expression) KERNEL(name, false, expression)
+#define BINARY(name, expression) KERNEL(name, true, expression)
+
+INLINE vector hard_sigmoid(vector x, vector alpha, vector beta)
+{
+    return vector_clamp(vector_fma(x, alpha, beta), vector_zero(), vector_splat(1));
+}
+
+/* x * tanh(log(1 + e)) with e = exp(x), written as one quotient. */
+INLINE vector mish(vector x)
+{
+    const vector e = vector_exp_bounded(vector_at_most(x, vector_splat(20))), product = e * (e + 2);
+
+    return x * (product / (product + 2));
+}
+
+/* From x = 88 on, rounding would lose the 1 anyway. A zero keeps its sign. */
+INLINE vector exp_minus_one(vector x)
+{
+    return vector_select(x < 88, vector_select(x == 0, x, vector_expm1_bounded(x)), vector_exp(x));
+}
+
+/* 1 + x rounds, and the factor x / (sum - 1) corrects the logarithm for that. */
+INLINE vector log_one_plus(vector x)
+{
+    const vector sum = 1 + x;
+
+    return vector_select((sum == 1) | (x == INFINITY), x, vector_log(sum) * (x / (sum - 1)));
+}
+
+INLINE float scalar_function(prt_elementwise_function function, float x, float y)
+{
+    if (function == PRT_POW)
+        return powf(x, y);
+    return function == PRT_SIN ? sinf(x) : cosf(x);
+}
+
+/* The C library takes the lanes that `needs_libm` marks, for which the vector formula does not hold. */
+static __attribute__((noinline)) vector recompute_lanes(vector result, vector_int needs_libm, vector x, vector y,
+                                                        prt_elementwise_function function)
+{
+    for (size_t lane = 0; lane < LANES; lane++)
+        if (needs_libm[lane])
+            result[lane] = scalar_function(function, x[lane], y[lane]);
+    return result;
+}
+
+INLINE vector with_fallback(vector result, vector_int needs_libm, vector x, vector y, prt_elementwise_function function)
+{
+    const bool is_any = vector_sum(__builtin_convertvector(needs_libm, vector)) != 0;
+
+    return __builtin_expect(is_any, 0) ? recompute_lanes(result, needs_libm, x, y, function) : result;
+}
+
+/* The error grows with the result's logarithm, so extreme results go to the C library too. */
+INLINE vector power(vector x, vector y)
+{
+    const vector logarithm = y * vector_log(x);
+
+    return with_fallback(vector_exp_bounded(logarithm), ~(vector_abs(logarithm) < 16), x, y, PRT_POW);
+}
+
+UNARY(sin, with_fallback(vector_sine_bounded(x, 0), vector_abs(x) >= 4096, x, x, PRT_SIN))
+UNARY(cos, with_fallback(vector_sine_bounded(x, 0.5F), vector_abs(x) >= 4096, x, x, PRT_COS))
+BINARY(pow, power(x, y))
+UNARY(identity, x)
+UNARY(abs, vector_abs(x))
+UNARY(neg, -x)
+UNARY(floor, vector_floor(x))
+UNARY(ceil, -vector_floor(-x))
+UNARY(round, vector_round(x))
+UNARY(reciprocal, 1 / x)
+UNARY(sqrt, vector_sqrt(x))
+UNARY(exp, vector_exp(x))
+UNARY(expm1, exp_minus_one(x))
+UNARY(log, vector_log(x))
+UNARY(log1p, log_one_plus(x))
+UNARY(erf, vector_erf(x))
+UNARY(tanh, vector_tanh(x))
+UNARY(clip, vector_clamp(x, alpha, beta))
+UNARY(leaky_relu, vector_select(x < 0, (alpha * x), x))
+UNARY(selu, (beta * vector_select(x < 0, alpha *vector_expm1_bounded(x), x)))
+UNARY(sigmoid, vector_sigmoid(x))
+UNARY(hard_sigmoid, hard_sigmoid(x, alpha, beta))
+UNARY(hard_swish, (x * hard_sigmoid(x, alpha, beta)))
+UNARY(swish, (x / vector_sigmoid_divisor(alpha * x)))
+UNARY(gelu, vector_gelu(x))
+UNARY(gelu_tanh, vector_gelu_tanh(x))
+UNARY(softplus, vector_softplus(x))
+UNARY(mish, mish(x))
+UNARY(affine, vector_fma(x, alpha, beta))
+UNARY(scaled_tanh, (alpha * vector_tanh(beta * x)))
+UNARY(parametric_softplus, (alpha * vector_softplus(beta * x)))
+UNARY(square, (x * x))
+UNARY(cube, (x * x * x))
+BINARY(add, x + y)
+BINARY(sub, x - y)
+BINARY(mul, (x * y))
+BINARY(div, x / y)
+BINARY(maximum, vector_max(x, y))
+BINARY(minimum, vector_min(x, y))
+BINARY(prelu, vector_select(x < 0, (x * y), x))
+BINARY(swiglu, (x / vector_sigmoid_divisor(alpha * x) * y))
+BINARY(geglu, (vector_gelu(x) * y))
+BINARY(geglu_tanh, (vector_gelu_tanh(x) * y))
+
+/* For a function that only a node of its own asks for, so that OPS_FROM can leave it out. */
+#define IF_BUILT(function, kernel) [function] = PRT_BUILDS_FUNCTION(function) ? (kernel) : NULL
+
+const prt_elementwise_kernels PRT_SIMD_TABLE(prt_elementwise_kernels_for) = {
+    .functions =
+        {
+            [PRT_IDENTITY] = f32_videntity,
+            IF_BUILT(PRT_ABS, f32_vabs),
+            IF_BUILT(PRT_NEG, f32_vneg),
+            IF_BUILT(PRT_FLOOR, f32_vfloor),
+            IF_BUILT(PRT_CEIL, f32_vceil),
+            IF_BUILT(PRT_ROUND, f32_vround),
+            [PRT_RECIPROCAL] = f32_vreciprocal,
+            [PRT_SQRT] = f32_vsqrt,
+            IF_BUILT(PRT_EXP, f32_vexp),
+            IF_BUILT(PRT_EXPM1, f32_vexpm1),
+            IF_BUILT(PRT_LOG, f32_vlog),
+            IF_BUILT(PRT_LOG1P, f32_vlog1p),
+            IF_BUILT(PRT_SIN, f32_vsin),
+            IF_BUILT(PRT_COS, f32_vcos),
+            IF_BUILT(PRT_POW, f32_vpow),
+            IF_BUILT(PRT_ERF, f32_verf),
+            [PRT_TANH] = f32_vtanh,
+            [PRT_CLIP] = f32_vclip,
+            [PRT_LEAKY_RELU] = f32_vleaky_relu,
+            [PRT_SELU] = f32_vselu,
+            [PRT_SIGMOID] = f32_vsigmoid,
+            [PRT_HARD_SIGMOID] = f32_vhard_sigmoid,
+            IF_BUILT(PRT_HARD_SWISH, f32_vhard_swish),
+            IF_BUILT(PRT_SWISH, f32_vswish),
+            [PRT_GELU] = f32_vgelu,
+            [PRT_GELU_TANH] = f32_vgelu_tanh,
+            [PRT_SOFTPLUS] = f32_vsoftplus,
+            IF_BUILT(PRT_MISH, f32_vmish),
+            [PRT_AFFINE] = f32_vaffine,
+            [PRT_SCALED_TANH] = f32_vscaled_tanh,
+            [PRT_PARAMETRIC_SOFTPLUS] = f32_vparametric_softplus,
+            [PRT_ADD] = f32_vadd,
+            [PRT_SUB] = f32_vsub,
+            [PRT_MUL] = f32_vmul,
+            [PRT_DIV] = f32_vdiv,
+            IF_BUILT(PRT_MAXIMUM, f32_vmaximum),
+            IF_BUILT(PRT_MINIMUM, f32_vminimum),
+            IF_BUILT(PRT_PRELU, f32_vprelu),
+            IF_BUILT(PRT_SWIGLU, f32_vswiglu),
+            IF_BUILT(PRT_GEGLU, f32_vgeglu),
+            IF_BUILT(PRT_GEGLU_TANH, f32_vgeglu_tanh),
+        },
+    .square = f32_vsquare,
+    .cube = f32_vcube,
+};
