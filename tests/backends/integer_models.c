@@ -1,3 +1,4 @@
+/* Seeded models of every 8-bit family, written as text. */
 #include "tests/backends/integer_models.h"
 
 #include <stdarg.h>
@@ -140,12 +141,13 @@ void sweep_integer_matrices(integer_check *check, size_t count)
             "y = MatMulInteger(x, w, xz, wz)",
             "f = DequantizeLinear(x, xs); q, s, z = DynamicQuantizeLinear(f); c = Cast(b) to=1;"
             "y = com.microsoft:MatMulIntegerToFloat(q, w, s, ws, z, wz, c)"};
-        const phrase left = form == 1 ? formatted("%d,%d", k, m) : formatted("2,1,%d,%d", m, k);
-        const phrase right = form == 1 ? formatted("%d,%d", n, k) : formatted(form == 2 ? "3,%d,%d" : "%d,%d", k, n);
+        const phrase a_shape = form == 1 ? formatted("%d,%d", k, m) : formatted("2,1,%d,%d", m, k);
+        const char *const batch = form == 2 ? "3," : "";
+        const phrase b_shape = form == 1 ? formatted("%d,%d", n, k) : formatted("%s%d,%d", batch, k, n);
 
         check(form == 2 ? "int8_matmul_unpacked" : "int8_matmul", 0,
-              model_from_text(MICROSOFT "%s %s %s %s; output y", quantized("input", "x", type, left.text, 0.02).text,
-                              weights(&state, form == 2 ? "input" : "const", right.text, n).text,
+              model_from_text(MICROSOFT "%s %s %s %s; output y", quantized("input", "x", type, a_shape.text, 0.02).text,
+                              weights(&state, form == 2 ? "input" : "const", b_shape.text, n).text,
                               quantized(NULL, "y", type, "", 0.03 + 0.001 * k).text, nodes[form]));
     }
 }
@@ -158,15 +160,18 @@ void sweep_integer_pools(integer_check *check, size_t count)
         const byte_type *type = &byte_types[DRAW(&state, 0, 1)];
         const int height = DRAW(&state, 1, 2, 3), width = DRAW(&state, 2, 3), form = (int)(trial % 3);
         const phrase image = formatted("2,%d,6,7", DRAW(&state, 1, 15, 64, 70));
-        const phrase sliding = formatted("kernel_shape=[%d,%d] ceil_mode=%d %s", height, width, (int)(trial % 2),
-                                         window(&state, height, width).text);
-        const phrase node =
-            form == 0   ? formatted("MaxPool(x) %s", sliding.text)
-            : form == 1 ? formatted("com.microsoft:QLinearAveragePool(x, xs, xz, ys, yz) %s count_include_pad=%d",
-                                    sliding.text, DRAW(&state, 0, 1))
-                        : formatted("com.microsoft:QLinearGlobalAveragePool(x, xs, xz, ys, yz) channels_last=%d",
-                                    (int)(trial % 2));
+        const phrase attributes = formatted("kernel_shape=[%d,%d] ceil_mode=%d %s", height, width, (int)(trial % 2),
+                                            window(&state, height, width).text);
+        phrase node;
 
+        if (form == 0)
+            node = formatted("MaxPool(x) %s", attributes.text);
+        else if (form == 1)
+            node = formatted("com.microsoft:QLinearAveragePool(x, xs, xz, ys, yz) %s count_include_pad=%d",
+                             attributes.text, DRAW(&state, 0, 1));
+        else
+            node = formatted("com.microsoft:QLinearGlobalAveragePool(x, xs, xz, ys, yz) channels_last=%d",
+                             (int)(trial % 2));
         check(form == 0 ? "int8_max_pool" : "int8_average_pool", 0,
               model_from_text(MICROSOFT "%s %s y = %s; output y", quantized("input", "x", type, image.text, 0.02).text,
                               quantized(NULL, "y", type, "", 0.013).text, node.text));

@@ -1,10 +1,10 @@
+/* Running a model on the simd backend in each instruction set, and comparing it with the reference. */
 #include "tests/backends/simd/sweep.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/simd/processor.h"
 #include "runtime/exec/context.h"
 
 enum { MIN_SHARED_ELEMENTS = 12000 };
@@ -73,6 +73,19 @@ void expect_simd_kernel_within(const char *kernel, tolerance allowed, test_model
 void expect_simd_kernel(const char *kernel, test_model *model)
 {
     expect_simd_kernel_within(kernel, usual_tolerance, model);
+}
+
+bool runs_dot_product(prt_isa isa)
+{
+    prt_processor processor;
+    prt_error error;
+
+    if (!prt_isa_available(isa))
+        return false;
+    setenv("PLUMBRT_ISA", prt_isa_name(isa), 1);
+    setenv("PLUMBRT_DOT_PRODUCT", "1", 1);
+    cr_assert_eq(prt_processor_detect(&processor, &error), PRT_OK, "%s", error.message);
+    return processor.has_dot_product;
 }
 
 test_model *with_special_values(test_model *model)

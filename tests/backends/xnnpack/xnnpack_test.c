@@ -160,7 +160,7 @@ Test(xnnpack, pools_that_it_gets_wrong)
     LEAVES("input x float32[1,1,300,400] ~ 0.7 0.7; y = GlobalAveragePool(x); output y");
 }
 
-Test(xnnpack, matrix_products)
+Test(xnnpack, matmul_and_gemm)
 {
     TAKES("input a float32[2,3,5]; const b float32[1,5,19]; y = MatMul(a, b); output y");
     TAKES("input a float32[5]; const b float32[5]; y = MatMul(a, b); output y");
@@ -275,7 +275,7 @@ Test(xnnpack, follows_changing_shapes_and_pads)
 /* Full-range values, and every mixture of signedness. */
 static const char *const byte_types[][3] = {{"int8", "-128 127", "-3"}, {"uint8", "0 255", "125"}};
 
-Test(xnnpack, quantized_products)
+Test(xnnpack, quantized_convolutions_and_matmuls)
 {
     for (size_t mixture = 0; mixture < 8; mixture++) {
         const char *const *a = byte_types[mixture & 1], *const *b = byte_types[mixture >> 1 & 1];

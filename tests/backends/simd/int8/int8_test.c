@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/simd/processor.h"
 #include "tests/backends/integer_models.h"
 #include "tests/backends/simd/sweep.h"
 
@@ -14,7 +13,7 @@ static void check(const char *kernel, double steps, test_model *model)
     expect_simd_kernel_within(kernel, allowed, model);
 }
 
-static void sweep_products(void)
+static void sweep_gemms(void)
 {
     sweep_integer_convolutions(check, 40);
     sweep_integer_depthwise(check, 30);
@@ -22,16 +21,22 @@ static void sweep_products(void)
     try_extreme_products(check);
 }
 
-Test(simd_integer, products_with_the_dot_product_instruction)
+Test(simd_integer, gemms_with_the_dot_product_instruction)
 {
+    bool has_any = false;
+
+    for (prt_isa isa = PRT_ISA_PORTABLE; isa < PRT_ISA_COUNT; isa++)
+        has_any |= runs_dot_product(isa);
+    if (!has_any)
+        cr_skip_test("this processor has none, as simd_instruction_sets reports");
     setenv("PLUMBRT_DOT_PRODUCT", "1", 1);
-    sweep_products();
+    sweep_gemms();
 }
 
-Test(simd_integer, products_through_16_bits)
+Test(simd_integer, gemms_through_16_bits)
 {
     setenv("PLUMBRT_DOT_PRODUCT", "0", 1);
-    sweep_products();
+    sweep_gemms();
 }
 
 static void check_winograd(const char *kernel, double steps, test_model *model)
@@ -56,8 +61,10 @@ static void check_winograd(const char *kernel, double steps, test_model *model)
 
 Test(simd_integer, winograd_gives_the_direct_sums)
 {
-    if (!prt_isa_available(PRT_ISA_AVX2))
-        cr_skip_test("only x86 has the kernel");
+    if (!prt_isa_available(PRT_ISA_AVX2)) {
+        cr_log_warn("Not tested: the 8-bit Winograd kernel, which needs AVX2");
+        cr_skip_test();
+    }
     setenv("PLUMBRT_DOT_PRODUCT", "0", 1);
     sweep_integer_3x3(check_winograd, "int8_winograd", 14);
 }

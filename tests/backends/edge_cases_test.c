@@ -1,4 +1,4 @@
-/* Where the comparison with ONNX Runtime found PlumbRT different. Expected values are ONNX Runtime's. */
+/* Edge cases of pools, PRelu, reductions and Resize, on every backend. Expected values are ONNX Runtime's. */
 #include "tests/support/run.h"
 
 #define RAMP "input x float32[1,1,1,6] = 0 1 2 3 4 5;"
@@ -35,19 +35,19 @@ static void expect_all(prt_backend_choice backend)
         expect_outputs(options_for(backend), model_from_text("%s", models[i]));
 }
 
-Test(judged, on_the_processor)
+Test(edge_cases, on_the_processor)
 {
     expect_all(PRT_BACKEND_REF);
     expect_all(PRT_BACKEND_CPU);
     expect_all(PRT_BACKEND_XNNPACK);
 }
 
-Test(gpu_judged, on_the_device)
+Test(gpu_edge_cases, on_the_device)
 {
     expect_all(PRT_BACKEND_GPU);
 }
 
-Test(judged, a_window_far_too_long_is_refused)
+Test(edge_cases, a_window_far_too_long_is_refused)
 {
     expect_refusal(options_for(PRT_BACKEND_REF), PRT_INVALID_MODEL, "the window spans 8",
                    model_from_text(RAMP "y = MaxPool(x) kernel_shape=[1,8]; output y"));
