@@ -44,7 +44,7 @@ static prt_status infer_grouped_matmul(prt_call *call)
     PRT_TRY(prt_expect_shape(call, call->inputs[GROUP_INDICES], "group_indices", &(prt_shape){2, {tokens, routes}}));
     PRT_TRY(prt_expect_operand(call, BIAS, "bias", &(prt_shape){2, {groups, n}}));
     *PRT_GEOMETRY(call, grouped_geometry) =
-        (grouped_geometry){.groups = (size_t)groups, .k = (size_t)routes, .n = (size_t)k, .routes = (size_t)n};
+        (grouped_geometry){.groups = (size_t)groups, .k = (size_t)k, .n = (size_t)n, .routes = (size_t)routes};
     return prt_set_output(call, 0, call->inputs[INPUT]->type, &(prt_shape){3, {tokens, routes, n}});
 }
 

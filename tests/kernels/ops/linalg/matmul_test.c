@@ -55,3 +55,10 @@ Test(matmul, grouped)
     REFUSES(INVALID_MODEL, "group_indices has shape [3, 1]",
             EXPERTS "input i int64[3,1]; y = GroupedMatMul(x, w, i); output y");
 }
+
+Test(matmul, grouped_with_every_length_different)
+{
+    GIVES("opset 29; input x float32[1,3] = 1 2 3; input i int64[1,1] = 1;"
+          "const w float32[2,3,4] = 9 9 9 9 9 9 9 9 9 9 9 9  1 0 0 1 0 1 0 1 0 0 1 1;"
+          "y = GroupedMatMul(x, w, i); expect y float32[1,1,4] = 1 2 3 6");
+}
