@@ -187,8 +187,10 @@ Test(graph_verifier, parts_of_parts_are_checked)
 
 Test(graph_verifier, a_part_may_also_stay_in_the_graph)
 {
-    negate.inputs = IDS(SUM);
-    graph.nodes = (const prt_node *[]){&add, &fused, &negate, &choice};
-    graph.node_count = 4;
+    static const prt_node *const with_add[] = {&add, &fused, &negate, &choice};
+
+    negate.inputs = add.outputs;
+    graph.nodes = with_add;
+    graph.node_count = PRT_COUNT(with_add);
     expect_sound();
 }

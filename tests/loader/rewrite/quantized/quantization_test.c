@@ -44,7 +44,10 @@ static void expect_plan(const char *steps, const char *reason, const char *text)
         const char *brief = abbreviation_of(name);
         const size_t room = sizeof found - strlen(found) - 1;
 
-        strncat(found, brief ? brief : name, brief ? room : PRT_MIN(length, room));
+        if (brief)
+            strncat(found, brief, room);
+        else
+            strncat(found, name, PRT_MIN(length, room));
         name += length;
     }
     for (size_t i = 0; i < run->log.count && !has_reason; i++)
