@@ -226,7 +226,8 @@ static size_t list_cpu_tiles(const prt_cl_device *device, const prt_cl_problem *
     /* The last tile computes all its rows, even past M. */
     const bool shorter_wastes_less =
         (100 + CPU_ROW_SAVING_PERCENT) * prt_round_up(problem->m, shorter) < 100 * prt_round_up(problem->m, tall);
-    const size_t preferred = shorter_wastes_less ? shorter : tall, other = shorter_wastes_less ? tall : shorter;
+    const size_t preferred = shorter_wastes_less ? shorter : tall;
+    const size_t other = shorter_wastes_less ? tall : shorter;
     const size_t heights[] = {problem->m <= 2 ? 1 : preferred, other, tall / 2};
     size_t count = 0;
 

@@ -2,7 +2,11 @@
  * kernel's file, from which the build copies every `typedef struct prt_cl_*` into opencl_records.h for the host.
  *
  * Records are both C and OpenCL C, so every field has 32 bits. Strides count elements, and lists of axes begin with the
- * innermost. */
+ * innermost.
+ *
+ * A kernel indexes the arrays of its record only in unrolled loops. An index that is known only at run time makes a
+ * GPU's compiler copy the record into private memory. No record has an array of arrays, whose size rusticl 22.3 gets
+ * wrong. */
 #ifndef PRT_KERNELS_OPENCL_ARGS_H
 #define PRT_KERNELS_OPENCL_ARGS_H
 

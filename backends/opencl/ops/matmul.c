@@ -41,8 +41,7 @@ static void describe_epilogue(const prt_step *step, prt_cl_epilogue *epilogue)
 
     prt_cl_add_node_epilogue(epilogue, step);
 
-    /* Where A is a vector the output has no axis of rows, so what an operand has in that place is its columns' stride.
-     */
+    /* Where A is a vector, the output has no axis of rows. An operand's stride in that place is along the columns. */
     for (size_t i = first; i < epilogue->operand_count && geometry->a_is_vector; i++) {
         epilogue->operands[i].strides[row_axis + 1] = epilogue->operands[i].strides[row_axis];
         epilogue->operands[i].strides[row_axis] = 0;

@@ -1,6 +1,5 @@
 /* The GEMM for problems with a long K and too few tiles to fill a desktop GPU. K_SPLITS work-items share a tile, each
- * with one part of every tap's K. The first of them adds up their accumulators through local memory, and stores them.
- */
+ * with one part of every tap's K. The first of them adds up their accumulators in local memory, and stores them. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/functions.cl"

@@ -4,19 +4,25 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
 
-/* Strides are the output's and then each operand's. */
+typedef struct prt_cl_int8_axis {
+    int length;
+    int strides[3]; /* the output's, and then each operand's */
+} prt_cl_int8_axis;
+
 typedef struct prt_cl_int8_elementwise_args {
     prt_cl_patches patches;
-    int rank, lengths[PRT_CL_MAX_AXES], strides[3][PRT_CL_MAX_AXES];
+    int rank;
+    prt_cl_int8_axis axes[PRT_CL_MAX_AXES];
     float zero_points[2], factors[2];
     prt_cl_quantization result;
 } prt_cl_int8_elementwise_args;
 
 #pragma OPENCL FP_CONTRACT OFF
 
-#define PLACE(tensor) (starts[tensor] + row * args.strides[tensor][1] + column * args.strides[tensor][0])
-#define LESS_ZERO_POINT(name, tensor)                                                                               \
-    ((args.strides[tensor][0] == 0 ? (vec)LOAD(name, PLACE(tensor)) : TO_FLOAT(LOAD_VECTOR(name, PLACE(tensor)))) - \
+#define PLACE(tensor) (starts[tensor] + row * args.axes[1].strides[tensor] + column * args.axes[0].strides[tensor])
+#define LESS_ZERO_POINT(name, tensor)                                                   \
+    ((args.axes[0].strides[tensor] == 0 ? (vec)LOAD(name, PLACE(tensor))                \
+                                        : TO_FLOAT(LOAD_VECTOR(name, PLACE(tensor)))) - \
      args.zero_points[(tensor)-1])
 
 KERNEL int8_elementwise(uint items, prt_cl_int8_elementwise_args args, OUTPUT(output), INPUT(first), INPUT(second))
@@ -27,11 +33,14 @@ KERNEL int8_elementwise(uint items, prt_cl_int8_elementwise_args args, OUTPUT(ou
     patch area = patch_of(get_global_id(0), args.patches);
     int starts[3] = {0};
 
-    for (int axis = 2; axis < args.rank; axis++) {
-        const int coordinate = take_coordinate(&area.outer, args.lengths[axis]);
+    UNROLL
+    for (int axis = 2; axis < PRT_CL_MAX_AXES; axis++) {
+        if (axis < args.rank) {
+            const int coordinate = take_coordinate(&area.outer, args.axes[axis].length);
 
-        FOR_UNROLLED(tensor, 3)
-            starts[tensor] += coordinate * args.strides[tensor][axis];
+            FOR_UNROLLED(tensor, 3)
+                starts[tensor] += coordinate * args.axes[axis].strides[tensor];
+        }
     }
     FOR_ROWS(row, area) {
         FOR_COLUMNS(column, area) {

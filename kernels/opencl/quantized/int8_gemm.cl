@@ -28,13 +28,6 @@ typedef struct prt_cl_int8_gemm_args {
 #define PARAMETER(which, part) LOAD_VECTOR(parameters, (which)*args.parameter_stride + channel + (part)*WIDTH)
 #define AS_FLOAT(value) PASTE(as_, VECTOR(float))(value)
 
-/* Every result is exact, so fusing changes only the speed. A GPU without the instruction would emulate fma. */
-#if ON_CPU
-#define MULTIPLY_ADD fma
-#else
-#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
-#endif
-
 KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, OUTPUT(output), INPUT(a), INPUT(b), INPUT(indirection),
                  INPUT(parameters), INPUT(scale), FAULT)
 {
@@ -81,7 +74,7 @@ KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, OUTPUT(output), INPUT(a
                     const vec value = DEPTHWISE ? LOAD_VECTOR(a, row_offsets[row] + a_index)
                                                 : (vec)LOAD(a, row_offsets[row] + a_index);
 
-                    partial[row][part] = MULTIPLY_ADD(value, factors[part], partial[row][part]);
+                    partial[row][part] += value * factors[part];
                 }
             }
         }

@@ -28,12 +28,15 @@ KERNEL subtract_zero_point(uint items, prt_cl_subtract_zero_point_args args, OUT
     bool is_inside = true;
     int start = 0;
 
-    for (int index = 1; index < args.rank; index++) {
-        const prt_cl_padded_axis axis = args.axes[index];
-        const int position = take_coordinate(&area.outer, axis.output) - axis.pad_begin;
+    UNROLL
+    for (int index = 1; index < PRT_CL_MAX_AXES; index++) {
+        if (index < args.rank) {
+            const prt_cl_padded_axis axis = args.axes[index];
+            const int position = take_coordinate(&area.outer, axis.output) - axis.pad_begin;
 
-        is_inside &= position >= 0 && position < axis.input;
-        start += is_inside ? position * axis.stride : 0;
+            is_inside &= position >= 0 && position < axis.input;
+            start += is_inside ? position * axis.stride : 0;
+        }
     }
     FOR_ROWS(pixel, area) {
         const int position = pixel - line.pad_begin;

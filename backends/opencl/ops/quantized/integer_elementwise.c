@@ -41,21 +41,21 @@ static prt_status add_loops(prt_cl_builder *builder, const prt_loops *loops, prt
     size_t outer = 1;
 
     args->rank = (int)loops->rank;
-    args->lengths[1] = 1;
+    args->axes[1].length = 1;
     for (size_t place = 0; place < loops->rank; place++) {
         const size_t axis = loops->rank - 1 - place;
 
-        args->lengths[place] = (int)loops->lengths[axis];
+        args->axes[place].length = (int)loops->lengths[axis];
         for (size_t tensor = 0; tensor < loops->tensor_count; tensor++)
-            args->strides[tensor][place] = (int)loops->strides[tensor][axis];
+            args->axes[place].strides[tensor] = (int)loops->strides[tensor][axis];
         outer *= place < 2 ? 1 : (size_t)loops->lengths[axis];
     }
     for (size_t tensor = 0; tensor < loops->tensor_count; tensor++)
-        if (args->strides[tensor][0] != 0 && args->strides[tensor][0] != 1)
+        if (args->axes[0].strides[tensor] != 0 && args->axes[0].strides[tensor] != 1)
             builder->width = 1;
 
-    const size_t patches =
-        prt_cl_cut(builder->step, builder->width, (size_t)args->lengths[0], (size_t)args->lengths[1], &args->patches);
+    const size_t patches = prt_cl_cut(builder->step, builder->width, (size_t)args->axes[0].length,
+                                      (size_t)args->axes[1].length, &args->patches);
 
     return prt_cl_add_launch(builder, PRT_CL_EACH_ITEM, patches * outer, args, sizeof *args);
 }
