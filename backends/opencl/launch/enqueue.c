@@ -102,7 +102,7 @@ prt_status prt_cl_read_count(prt_step *step, prt_cl_slot slot, size_t *count)
     const address at = locate(step, &slot);
     cl_uint value = 0;
 
-    PRT_ASSERT(slot.place == PRT_CL_WORKSPACE && prt_type_size(slot.stored) == sizeof value);
+    PRT_ASSERT(prt_type_size(slot.stored) == sizeof value);
     PRT_TRY(prt_step_download(step, at.buffer, at.offset * sizeof value, sizeof value, &value));
     *count = value;
     return PRT_OK;
