@@ -12,30 +12,33 @@
 
 /* ---- Which file gives which input ---- */
 
-static input_spec *find_spec(const input_specs *specs, const char *name)
+/* The index of the input with that name, or SIZE_MAX. */
+static size_t find_input(const input_specs *specs, const char *name)
 {
-    for (input_spec *input = specs->items; input < specs->items + specs->count; input++)
-        if (strcmp(input->port->name, name) == 0)
-            return input;
-    return NULL;
+    for (size_t i = 0; i < specs->count; i++)
+        if (strcmp(specs->items[i].port->name, name) == 0)
+            return i;
+    return SIZE_MAX;
 }
 
-/* NumPy calls the arrays that it is given without names arr_0, arr_1 and so on. */
-static input_spec *spec_for_array(const input_specs *specs, text_list arrays, size_t index)
+/* The index of the input that an array feeds, or SIZE_MAX. NumPy calls the arrays that it is given without names arr_0,
+ * arr_1 and so on. */
+static size_t input_for_array(const input_specs *specs, text_list arrays, size_t index)
 {
     static const char unnamed[] = "arr_";
     const char *name = arrays.items[index];
-    input_spec *named = find_spec(specs, name);
+    const size_t named = find_input(specs, name);
     uint64_t number = 0;
 
-    if (named)
+    if (named != SIZE_MAX)
         return named;
     if (arrays.count == 1 && specs->required_count == 1)
-        return specs->items;
+        return 0;
+    if (strncmp(name, unnamed, strlen(unnamed)) != 0)
+        return SIZE_MAX;
 
-    const char *end =
-        strncmp(name, unnamed, strlen(unnamed)) == 0 ? parse_digits(name + strlen(unnamed), &number) : NULL;
-    return end && !*end && number < specs->required_count ? &specs->items[number] : NULL;
+    const char *end = parse_digits(name + strlen(unnamed), &number);
+    return end && !*end && number < specs->required_count ? (size_t)number : SIZE_MAX;
 }
 
 static void assign_file(input_spec *input, const char *path, const char *array)
@@ -54,12 +57,12 @@ static void find_arrays(input_specs *specs, const char *path, bool is_whole_set)
     text_list unused = {0};
 
     for (size_t i = 0; i < arrays.count; i++) {
-        input_spec *input = spec_for_array(specs, arrays, i);
+        const size_t input = input_for_array(specs, arrays, i);
 
-        if (!input)
+        if (input == SIZE_MAX)
             *APPEND(specs->region, unused.items, unused.count) = arrays.items[i];
-        else if (!input->path || !is_whole_set)
-            assign_file(input, path, arrays.items[i]);
+        else if (!specs->items[input].path || !is_whole_set)
+            assign_file(&specs->items[input], path, arrays.items[i]);
     }
     for (size_t i = 0; i < specs->required_count && (is_whole_set || unused.count > 0); i++)
         if (!specs->items[i].path)
@@ -89,9 +92,9 @@ static void find_numbered_files(input_specs *specs, const char *folder)
         prt_error error;
 
         stop_on_failure(read_default_override(specs->model, folder, i, specs->region, &name, &value, &error), &error);
-        input_spec *input = find_spec(specs, name);
-        if (input && !input->path)
-            input->path = numbered_file(specs->region, folder, "input", i);
+        const size_t input = find_input(specs, name);
+        if (input != SIZE_MAX && !specs->items[input].path)
+            specs->items[input].path = numbered_file(specs->region, folder, "input", i);
     }
 }
 
