@@ -14,7 +14,7 @@ $(BUILD)/criterion.checked: $(SETTINGS)
 
 # Tests gain nothing from optimisation, and Criterion's macros are slow to optimise.
 $(BUILD)/obj/tests/%.o: EXTRA_CFLAGS += -O0 -DBUILD_DIRECTORY='"$(BUILD)"'
-tidy/tests/%: EXTRA_CFLAGS += -DBUILD_DIRECTORY='"$(BUILD)"'
+tidy/tests/% tidy-neon/tests/%: EXTRA_CFLAGS += -DBUILD_DIRECTORY='"$(BUILD)"'
 
 CASE_BACKENDS ?= ref cpu $(if $(filter 1,$(XNNPACK)),xnnpack) $(if $(filter 1,$(OPENCL)),gpu)
 RUN_ON_DEVICE := tests/backends/opencl/scripts/run-cases
@@ -24,8 +24,14 @@ test: packages ## install what is missing, and then `make check`
 	@$(MAKE) --no-print-directory check
 
 check: ## build, and run the Criterion suite and the golden cases; installs nothing
+ifeq ($(XNNPACK) $(OPENCL),1 1)
 	@$(MAKE) $(IN_PARALLEL) test-programs
-	@$(MAKE) --no-print-directory -j1 test-units test-cases test-onnx-data
+	@$(MAKE) --no-print-directory -j1 test-units
+else
+	@echo 'The Criterion suite is left out, because it needs XNNPACK and OpenCL.'
+	@$(MAKE) $(IN_PARALLEL) tested-tools
+endif
+	@$(MAKE) --no-print-directory -j1 test-cases test-onnx-data
 
 ifeq ($(TESTED),$(BUILD))
 tested-tools: $(TOOL_PROGRAMS)
