@@ -6,10 +6,10 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#endif
 
 #include "runtime/base/memory.h"
 #include "runtime/base/os.h"
-#endif
 
 /* For when the system does not tell. */
 enum { USUAL_L1_BYTES = 32 * 1024, USUAL_L2_BYTES = 256 * 1024 };

@@ -187,8 +187,8 @@ static void x8_zip_x3(const uint8_t *source, ptrdiff_t plane_stride, size_t pixe
     }
 #elif defined(PRT_SIMD_NEON)
     for (size_t done = 0; done < pixels; done += 16, source += 16, target += 48)
-        vst3q_u8(target, (uint8x16x3_t){
-                             {vld1q_u8(source), vld1q_u8(source + plane_stride), vld1q_u8(source + 2 * plane_stride)}});
+        vst3q_u8(target, ((uint8x16x3_t){{vld1q_u8(source), vld1q_u8(source + plane_stride),
+                                          vld1q_u8(source + 2 * plane_stride)}}));
 #else
     for (size_t done = 0; done < pixels; done++, source++)
         for (ptrdiff_t plane = 0; plane < 3; plane++)
