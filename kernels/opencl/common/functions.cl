@@ -210,7 +210,7 @@ INLINE NUMBER truncated_quotient(NUMBER x, NUMBER y)
 
 INLINE NUMBER truncated_remainder(NUMBER x, NUMBER y)
 {
-    return y == 0 || (IS_SIGNED && y == (NUMBER)-1) ? 0 : x % y;
+    return (IS_SIGNED && y == (NUMBER)-1) || y == 0 ? 0 : x % y;
 }
 
 INLINE NUMBER floored_remainder(NUMBER x, NUMBER y)

@@ -13,7 +13,7 @@ KERNEL one_hot(uint items, prt_cl_one_hot_args args, OUTPUT(output), INPUT(value
         const int inner = take_coordinate(&rest, args.inner);
         const int position = take_coordinate(&rest, args.depth);
         const VALUE_OF(indices) index = LOAD(indices, rest * args.inner + inner);
-        const int whole_index = index == index ? convert_int_sat(index) : 0;
+        const int whole_index = isnan((float)index) ? 0 : convert_int_sat(index);
         const bool is_on = resolve_index(whole_index, args.depth, args.wraps) == position;
 
         STORE(output, item, LOAD(values, is_on));

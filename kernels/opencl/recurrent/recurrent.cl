@@ -94,7 +94,7 @@ KERNEL recurrent(uint items, prt_cl_recurrent_args args, OUTPUT(output), OUTPUT(
     const prt_cl_activation f = ACTIVATION(0), g = ACTIVATION(1), h = ACTIVATION(2);
     int hidden = 4 * item * padded, next = hidden + padded;
 
-    if (given_length != length && LOCAL_ID == 0)
+    if (LOCAL_ID == 0 && given_length != length)
         flag_fault(fault, fault_token, given_length, args.steps);
     FOR_UNITS(unit) {
         STORE_STATE(hidden, OPTIONAL(first_hidden, args.has_hidden && takes_initial_state, state + unit));
