@@ -104,14 +104,13 @@ static void restore_nan_in_image(const prt_step *step, const prt_window *window,
 
 prt_status prt_xnn_run_keeping_nan(prt_step *step)
 {
+    PRT_TRY(prt_xnn_run_step(step, NULL));
+    if (CLAMPS_KEEP_NAN || prt_xnn_all_finite(step->call.inputs[0]->data, prt_tensor_count(step->call.inputs[0])))
+        return PRT_OK;
+
     const prt_xnn_description *description = prt_xnn_description_of(step);
     const float *input = step->call.inputs[0]->data;
     float *output = step->call.outputs[0]->data;
-
-    PRT_TRY(prt_xnn_run_step(step, NULL));
-    if (CLAMPS_KEEP_NAN || prt_xnn_all_finite(input, prt_tensor_count(step->call.inputs[0])))
-        return PRT_OK;
-
     const prt_window window = {description->kind == PRT_XNN_FULLY_CONNECTED ? 0 : 2,
                                {description->window.height, description->window.width}};
     for (size_t image = 0; image < description->batch; image++)

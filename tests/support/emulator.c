@@ -7,6 +7,7 @@
 
 enum { MAX_ARGUMENTS = 64 };
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
 __attribute__((visibility("default"))) int execve(const char *path, char *const arguments[], char *const environment[])
 {
     const char *emulator = getenv("PLUMBRT_TEST_EMULATOR");

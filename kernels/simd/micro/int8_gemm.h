@@ -114,8 +114,8 @@ INLINE void accumulate_tile(tile *work, size_t rows, size_t vectors)
             UNROLL
             for (size_t part = 0; part < vectors; part++, weights += LANES * KR)
                 loaded[part] = load_weights(weights);
-            __builtin_prefetch((const void *)prefetch, 0,
-                               2); // NOLINT(performance-no-int-to-ptr): it may be out of bounds
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be out of bounds
+            __builtin_prefetch((const void *)prefetch, 0, 2);
             prefetch += prefetch_step;
             UNROLL
             for (size_t row = 0; row < rows; row++) {
