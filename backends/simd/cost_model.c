@@ -14,8 +14,8 @@ static size_t l2_floats(const prt_processor *processor)
 /* ---- Throughput of whole steps ---- */
 
 enum {
-    /* Moving the result to another core's cache costs as much as copying it, so only a large copy gains from threads.
-     */
+    /* Moving the result to another core's cache costs as much as copying it, so only a large copy gains from
+     * threads. */
     COPIED_BYTES_PER_CYCLE = 32,
     SMALL_ITEM_BYTES = 16,   /* shorter items fill no vector, */
     SMALL_ITEM_SLOWDOWN = 4, /* and take this many times as long */
@@ -119,9 +119,11 @@ bool prt_reduction_splits_rows(size_t workers, size_t rows, size_t columns)
 
 enum {
     MIN_MC = 8 * PRT_GEMM_MR,    /* rows: enough tiles to repay bringing a panel into L1 */
-    MAX_MC = 44 * PRT_GEMM_MR,   /* rows: more gain nothing, since fetching B is already a small part of the time */
+    MAX_MC = 44 * PRT_GEMM_MR,   /* rows: with this many, fetching B is already a small part of the time */
     FETCHED_FLOATS_PER_CYCLE = 4 /* from beyond the core's own caches */
 };
+
+_Static_assert(PRT_ATTENTION_MC % PRT_GEMM_MR == 0, "attention rounds its blocks up to MR, within PRT_ATTENTION_MC");
 
 /* MC may grow by a quarter to avoid a small last block. */
 static size_t stretched(size_t mc)
@@ -157,8 +159,8 @@ prt_grid prt_gemm_cost(const prt_processor *processor, size_t m, size_t row_floa
 
 /* ---- float32 convolutions ---- */
 
-/* An output pixel moves the window on by `stride_area` pixels. Twice that allows for the lines above and below a block.
- */
+/* An output pixel moves the window on by `stride_area` pixels. Twice that allows for the lines above and below a
+ * block. */
 size_t prt_new_pixels_per_output(size_t taps, size_t stride_area)
 {
     return PRT_MIN(taps, 2 * stride_area);

@@ -1,7 +1,7 @@
 /* The simd backend's cost model: every number that decides how a step is blocked, which method it uses, and whether
- * threads share it. None of them is needed for a right result, though a different blocking can round differently.
+ * threads share it. They affect speed only, except that another blocking or method can round differently.
  *
- * Cycles are rough figures for one x86-64 core. They only have to rank the alternatives. What belongs to the registers
+ * Cycles are estimates for one x86-64 core, and only have to rank the alternatives. What belongs to the registers
  * of an instruction set, such as MR and NR, is in kernels/simd, and the cache sizes come from prt_processor. */
 #ifndef PRT_BACKENDS_SIMD_COST_MODEL_H
 #define PRT_BACKENDS_SIMD_COST_MODEL_H
@@ -47,6 +47,7 @@ enum {
     PRT_TOP_K_SORT_CYCLES = 64 /* each of the k results, which is sorted several times */
 };
 
+/* An item is what kernels/simd/copy.h moves at once. A table copy is a Pad or a nearest Resize. */
 size_t prt_copy_cycles(size_t bytes, size_t item_bytes);
 size_t prt_gather_cycles(size_t items, size_t item_bytes);
 size_t prt_table_copy_cycles(size_t bytes);
@@ -91,7 +92,8 @@ enum {
 /* ---- float32 GEMM ---- */
 
 enum {
-    /* Rows of A, or queries. Up to two register tiles read B where it is in less time than packing it takes. */
+    /* Rows of A, or queries. With fewer, which are at most two register tiles, reading B in place is quicker than
+     * packing it. */
     PRT_MIN_ROWS_TO_PACK = 13,
     /* Rows. A row-major B is packed this many at a time through all panels, so that it is read nearly in order. */
     PRT_PACKED_ROWS_AT_ONCE = 32,
@@ -116,19 +118,19 @@ prt_grid prt_gemm_cost(const prt_processor *processor, size_t m, size_t row_floa
 
 enum {
     /* Input channels. With no more than these, one tap is too short a run for the micro-kernel, so im2col joins a line
-       of taps. */
+     * of taps. */
     PRT_MAX_IM2COL_CHANNELS = 12,
     /* Output pixels of an im2col band: enough whole lines to reach the first, or a piece of a line of at most the
-       second. A band then stays in L2. */
+     * second. A band then stays in L2. */
     PRT_IM2COL_PIXELS = 240,
     PRT_MAX_IM2COL_PIXELS = 4 * PRT_IM2COL_PIXELS,
     /* Output pixels of a conv block's band: enough to repay a pass over the pointwise weights. */
     PRT_CONV_BLOCK_PIXELS = 48,
     /* Input pixels that ConvTranspose multiplies at a time, so that the products are still cached when they are added
-       up. */
+     * up. */
     PRT_CONV_TRANSPOSE_PIXELS = 96,
     /* Channels. ConvTranspose adds this few without vectors, since each partial vector would wait for the store of the
-       one before. */
+     * one before. */
     PRT_MAX_SCALAR_CHANNELS = 6
 };
 
@@ -176,7 +178,7 @@ enum {
     /* Output pixels of a depthwise layer at a time: two register tiles, so that the overlap of chunks stays small. */
     PRT_INT8_MIN_DEPTHWISE_PIXELS = 8,
     /* 32-bit words. A depthwise worker's stacked rows are on its stack if they fit. The arena's memory was last written
-       by any core, and taking it over costs as much as a second thread gains. */
+     * by any core, and taking it over costs as much as a second thread gains. */
     PRT_INT8_DEPTHWISE_STACK_WORDS = 11 * 1024
 };
 
@@ -197,10 +199,10 @@ size_t prt_int8_depthwise_pixels(const prt_processor *processor, size_t pixel_by
 
 enum {
     /* Floats that pass through all the stages of an epilogue or chain together. Their 8 KiB, and an operand's, stay in
-       L1. */
+     * L1. */
     PRT_STAGE_FLOATS = 2048,
-    /* Elements. A smaller operand in another layout is read through its strides, which is cheaper than a reorder step.
-     */
+    /* Elements. A smaller operand in another layout is read through its strides, which is cheaper than a reorder
+     * step. */
     PRT_MIN_REORDERED_ELEMENTS = 1024,
     /* Indices, or elements of a strided operand, that are put on the stack at a time: at most 4 KiB. */
     PRT_CHUNK_ELEMENTS = 512,

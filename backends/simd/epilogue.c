@@ -1,5 +1,5 @@
-/* Building an epilogue: which stages the micro-kernels do in registers, and which follow as passes over cached results.
- */
+/* Building an epilogue: which stages the micro-kernels do in registers, and which follow as passes over cached
+ * results. */
 #include "backends/simd/epilogue.h"
 
 /* Reads `tensor`, broadcast to `shape`, as a matrix. False if its rows are not evenly spaced. */
@@ -33,10 +33,10 @@ const char *prt_simd_epilogue_claim(const prt_step *step, prt_claim *claim, size
 
     for (size_t index = 0; fused && index < fused->count; index++) {
         const prt_stage *stage = &fused->stages[index];
-        prt_simd_stage mapped;
+        prt_simd_stage prepared;
         prt_matrix matrix;
 
-        if (!prt_simd_stage_for(prt_simd_isa(step), stage, &mapped))
+        if (!prt_simd_stage_for(prt_simd_isa(step), stage, &prepared))
             return "the epilogue has a function that simd lacks";
         if (stage->source != PRT_OPERAND_INPUT)
             continue;
@@ -69,7 +69,7 @@ void prt_simd_epilogue_add_stage(prt_simd_epilogue *epilogue, prt_isa isa, const
     const bool fits_registers =
         epilogue->in_register_count == epilogue->count && epilogue->activation.kind == PRT_ACTIVATION_NONE;
     const bool adds_rows = stage->function == PRT_ADD && operand.column_stride == 1;
-    prt_simd_stage *mapped = &epilogue->stages[epilogue->count];
+    prt_simd_stage *prepared = &epilogue->stages[epilogue->count];
     float low, high;
 
     if (adds_rows && operand.row_stride == 0 && epilogue->count == 0 && !epilogue->bias) {
@@ -78,10 +78,10 @@ void prt_simd_epilogue_add_stage(prt_simd_epilogue *epilogue, prt_isa isa, const
     }
     PRT_ASSERT(epilogue->count < PRT_MAX_SIMD_STAGES);
 
-    const bool has_kernel = prt_simd_stage_for(isa, stage, mapped);
+    const bool has_kernel = prt_simd_stage_for(isa, stage, prepared);
 
     PRT_ASSERT(has_kernel); /* the claim refused any other */
-    mapped->operand = operand;
+    prepared->operand = operand;
     epilogue->count++;
     if (fits_registers && adds_rows && !epilogue->addend.data) {
         epilogue->addend = operand;

@@ -5,7 +5,7 @@
 #include "backends/simd/claims.h"
 #include "backends/simd/stage.h"
 
-/* Gemm's alpha and C come before the epilogue. */
+/* Gemm's alpha and C are two more stages, before the node's own. */
 enum { PRT_MAX_SIMD_STAGES = PRT_MAX_STAGES + 2 };
 
 /* The bias, and then the stages. A kernel that adds `addend` and activates in its registers has done the first
@@ -25,7 +25,7 @@ enum { PRT_NO_COLUMN_AXIS = PRT_MAX_RANK };
 /* Requests the layouts of the epilogue's operands, or returns a reason. The output will have `layout`. */
 const char *prt_simd_epilogue_claim(const prt_step *step, prt_claim *claim, size_t column_axis, prt_layout layout);
 
-/* It is built again for each run, since addresses change. `bias` may be NULL. */
+/* An epilogue is built again for each run, since addresses change. `bias` may be NULL. */
 void prt_simd_epilogue_begin(prt_simd_epilogue *epilogue, const prt_tensor *bias);
 void prt_simd_epilogue_add_stage(prt_simd_epilogue *epilogue, prt_isa isa, const prt_stage *stage, prt_matrix operand);
 void prt_simd_epilogue_add_fused(prt_simd_epilogue *epilogue, const prt_step *step, const prt_epilogue *fused,

@@ -40,8 +40,8 @@ typedef struct prt_range {
     size_t first, end;
 } prt_range;
 
-/* For a range that counts through consecutive groups of `each`: its part in one group, counted from that group's start.
- */
+/* For a range that counts through consecutive groups of `each`: its part in one group, counted from that group's
+ * start. */
 static inline prt_range prt_range_in_group(size_t first, size_t end, size_t group, size_t each)
 {
     const size_t start = group * each;

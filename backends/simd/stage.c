@@ -17,24 +17,24 @@ static prt_elementwise_kernel *power_kernel(const prt_elementwise_kernels *kerne
     return kernels->functions[exponent == -1 ? PRT_RECIPROCAL : PRT_POW];
 }
 
-bool prt_simd_stage_for(prt_isa isa, const prt_stage *stage, prt_simd_stage *mapped)
+bool prt_simd_stage_for(prt_isa isa, const prt_stage *stage, prt_simd_stage *prepared)
 {
     const prt_elementwise_kernels *kernels = prt_elementwise_kernels_for(isa);
 
-    *mapped = (prt_simd_stage){.kernel = kernels->functions[stage->function],
-                               .reversed = stage->reversed && prt_function_arity(stage->function) == 2,
-                               .alpha = stage->alpha,
-                               .beta = stage->beta};
-    if (prt_stage_is_clamp(stage, &mapped->alpha, &mapped->beta)) {
-        mapped->kernel = kernels->functions[PRT_CLIP];
-        mapped->reversed = false;
+    *prepared = (prt_simd_stage){.kernel = kernels->functions[stage->function],
+                                 .reversed = stage->reversed && prt_function_arity(stage->function) == 2,
+                                 .alpha = stage->alpha,
+                                 .beta = stage->beta};
+    if (prt_stage_is_clamp(stage, &prepared->alpha, &prepared->beta)) {
+        prepared->kernel = kernels->functions[PRT_CLIP];
+        prepared->reversed = false;
     } else if (stage->function == PRT_ELU) {
-        mapped->kernel = kernels->functions[PRT_SELU];
-        mapped->beta = 1;
+        prepared->kernel = kernels->functions[PRT_SELU];
+        prepared->beta = 1;
     } else if (stage->function == PRT_POW) {
-        mapped->kernel = power_kernel(kernels, stage);
+        prepared->kernel = power_kernel(kernels, stage);
     }
-    return mapped->kernel != NULL;
+    return prepared->kernel != NULL;
 }
 
 /* Whether each row goes on where the one before it ends. */

@@ -13,7 +13,7 @@ typedef struct prt_simd_stage {
 } prt_simd_stage;
 
 /* Fills all but the operand. False if there is no micro-kernel for the stage. */
-bool prt_simd_stage_for(prt_isa isa, const prt_stage *stage, prt_simd_stage *mapped);
+bool prt_simd_stage_for(prt_isa isa, const prt_stage *stage, prt_simd_stage *prepared);
 
 /* target = function(source, operand), with the operand read from `row` and `column` on. */
 void prt_simd_stage_apply(const prt_simd_stage *stage, prt_matrix source, prt_out_matrix target, size_t row,

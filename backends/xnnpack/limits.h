@@ -15,8 +15,8 @@ enum {
     /* Elements. A softmax's sum of exponentials drifts by 0.2% over a million. */
     PRT_XNN_MAX_SOFTMAX_ELEMENTS = 32768,
 
-    /* Pixels. Every length, stride and padding along an axis is below this, so that 32-bit arithmetic cannot overflow.
-     */
+    /* Pixels. Every length, stride and padding along an axis is below this, so that 32-bit arithmetic cannot
+     * overflow. */
     PRT_XNN_AXIS_LIMIT = 1 << 24,
 
     /* Pointers. An indirection buffer has one for each tap of each output pixel, and stays below 1 GiB. */

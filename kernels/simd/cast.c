@@ -46,8 +46,8 @@ static float widen_half(uint32_t half)
     return float_of_bits((half & 0x8000) << 16 | choose_bits(magnitude < 0x400, subnormal, normal));
 }
 
-/* Rounds to even. For a subnormal result, adding 0.5 makes the processor round, and leaves the result in the low bits.
- */
+/* Rounds to even. For a subnormal result, adding 0.5 makes the processor round, and leaves the result in the low
+ * bits. */
 static uint32_t narrow_to_half(float value)
 {
     const uint32_t bits = bits_of_float(value), magnitude = bits & INT32_MAX, exponent_shift = (127 - 15) << 23;

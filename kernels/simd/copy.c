@@ -1,5 +1,5 @@
-/* Strided copies, gathers and scatters. Each loop is compiled for several item sizes, so that short items move inline.
- */
+/* Strided copies, gathers and scatters. Each loop is compiled for several item sizes, so that short items move
+ * inline. */
 #include "kernels/simd/copy.h"
 
 #include <string.h>

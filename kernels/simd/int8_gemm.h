@@ -45,8 +45,8 @@ typedef struct prt_int8_gemm_args {
 
 enum { PRT_DEPTHWISE_PIXELS = 4, PRT_SPARE_WORDS = 64 };
 
-/* One row of a depthwise convolution, over words that `stack` has made. It reads those of at least
- * PRT_DEPTHWISE_PIXELS pixels. */
+/* One row of a depthwise convolution, over words that `stack` has made. It reads those of at least PRT_DEPTHWISE_PIXELS
+ * pixels. */
 typedef struct prt_int8_depthwise_args {
     const uint32_t *words;
     const uint32_t *tap_offsets; /* in words */
@@ -59,8 +59,8 @@ typedef struct prt_int8_depthwise_args {
 enum { PRT_INT8_WINOGRAD_POSITIONS = 16 };
 #define PRT_NO_PIXEL UINT32_MAX
 
-/* From one transformed tile to the next. The extra cache line keeps neighbouring tiles out of each other's cache sets.
- */
+/* From one transformed tile to the next. The extra cache line keeps neighbouring tiles out of each other's cache
+ * sets. */
 static inline size_t prt_winograd_tile_bytes(size_t channels)
 {
     return PRT_INT8_WINOGRAD_POSITIONS * prt_round_up(channels * sizeof(int16_t), PRT_ALIGNMENT) + PRT_ALIGNMENT;
@@ -86,8 +86,8 @@ typedef struct prt_int8_gemm_kernels {
     void (*convert)(const uint8_t *source, size_t count, uint8_t flip, uint8_t *target);
     void (*gemm)(const prt_int8_gemm_args *args);
 
-    /* Makes word i from byte i of each of KR rows, after XOR with `flip`. May write PRT_SPARE_WORDS more. A NULL
-     * row, which only the last can be, leaves its field arbitrary. */
+    /* Makes word i from byte i of each of KR rows, after XOR with `flip`. May write PRT_SPARE_WORDS more. A NULL row,
+     * which only the last can be, leaves its field arbitrary. */
     void (*stack)(const uint8_t *const *rows, size_t count, uint8_t flip, uint32_t *words);
     void (*depthwise)(const prt_int8_depthwise_args *args);
 

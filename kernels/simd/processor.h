@@ -34,8 +34,8 @@ PRT_MUST_USE prt_status prt_processor_detect(prt_processor *processor, prt_error
 /* The best GFLOP/s that the calling thread reaches in the chosen set's multiply-adds. Takes about 0.2 s. */
 double prt_processor_peak(const prt_processor *processor);
 
-/* Declares a table of micro-kernels, which a file in micro/ defines with PRT_SIMD_TABLE, and the function
- * `const type *name(prt_isa)` that gives one set's copy of it. */
+/* Declares a table of micro-kernels, which a file in micro/ defines with PRT_SIMD_TABLE, and the function `const type
+ * *name(prt_isa)` that gives one set's copy of it. */
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name
 #define PRT_SIMD_DECLARE(type, name)                                            \
     extern const type name##_portable, name##_neon, name##_avx2, name##_avx512; \

@@ -1,5 +1,5 @@
-/* The float32 micro-kernels of TopK, ArgMax, ArgMin and NonMaxSuppression. They may read a vector past their operands.
- */
+/* The float32 micro-kernels of TopK, ArgMax, ArgMin and NonMaxSuppression. They may read a vector past their
+ * operands. */
 #ifndef PRT_KERNELS_SIMD_SEARCH_H
 #define PRT_KERNELS_SIMD_SEARCH_H
 

@@ -93,8 +93,8 @@ bool prt_depthwise_applies(const prt_convolution *conv);
 size_t prt_depthwise_packed_size(const prt_convolution *conv);
 void prt_depthwise_pack(const prt_convolution *conv, const void *weights, float *target);
 
-/* The lines of the input that an output line reads: `count` of them from `first` on, after `skipped` taps of padding.
- */
+/* The lines of the input that an output line reads: `count` of them from `first` on, after `skipped` taps of
+ * padding. */
 typedef struct prt_line_span {
     ptrdiff_t skipped, count, first;
 } prt_line_span;

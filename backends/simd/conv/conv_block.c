@@ -235,7 +235,7 @@ const char *prt_simd_claim_conv_block(const prt_step *step, prt_claim *claim)
         .name = "conv_block", .pack = pack_conv_block, .bind = bind_conv_block, .run = run_conv_block};
     const prt_conv_block_params *params = PRT_PARAMS(&step->call, prt_conv_block_params);
     const char *reason = prt_simd_refuse_unless_floats(step);
-    prt_simd_stage mapped;
+    prt_simd_stage prepared;
     conv_block_args args;
 
     if (reason)
@@ -243,7 +243,7 @@ const char *prt_simd_claim_conv_block(const prt_step *step, prt_claim *claim)
     describe(step, &args);
     for (size_t layer = 0; layer < args.count; layer++) {
         for (size_t stage = 0; params->epilogues[layer] && stage < params->epilogues[layer]->count; stage++)
-            if (!prt_simd_stage_for(prt_simd_isa(step), &params->epilogues[layer]->stages[stage], &mapped))
+            if (!prt_simd_stage_for(prt_simd_isa(step), &params->epilogues[layer]->stages[stage], &prepared))
                 return "an epilogue has a function that simd lacks";
         claim->inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)].layout = PRT_LAYOUT_UNREAD;
     }

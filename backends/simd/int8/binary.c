@@ -94,8 +94,8 @@ static size_t count_long_axes(const prt_shape *shape)
     return count;
 }
 
-/* Everything takes the order of a whole operand, so that along a run each operand is consecutive or repeats. An
- * operand of lower rank stays contiguous, which suits every order only if it is a vector. */
+/* Everything takes the order of a whole operand, so that along a run each operand is consecutive or repeats. An operand
+ * of lower rank stays contiguous, which suits every order only if it is a vector. */
 const char *prt_simd_claim_integer_binary(const prt_step *step, prt_claim *claim)
 {
     const prt_call *call = &step->call;

@@ -1,5 +1,5 @@
-/* 8-bit convolution as a GEMM whose rows of A are read in place from a channels-last image. The image is first
- * copied if it needs padding, or if the instruction set needs its bytes in another form. */
+/* 8-bit convolution as a GEMM whose rows of A are read in place from a channels-last image. The image is first copied
+ * if it needs padding, or if the instruction set needs its bytes in another form. */
 #include "backends/simd/int8/int8.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-/* 8-bit depthwise convolution. The input rows under a kernel are stacked so that each 32-bit word holds one channel
- * of vertically adjacent pixels, and one multiply-add instruction then covers a column of the kernel. */
+/* 8-bit depthwise convolution. The input rows under a kernel are stacked so that each 32-bit word holds one channel of
+ * vertically adjacent pixels, and one multiply-add instruction then covers a column of the kernel. */
 #include "backends/simd/int8/int8.h"
 
 #include <string.h>

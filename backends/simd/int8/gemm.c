@@ -3,6 +3,8 @@
  * panels. */
 #include "backends/simd/int8/int8.h"
 
+_Static_assert(PRT_INT8_MAX_MC % PRT_SPARE_ROWS == 0, "MC is rounded up to MR, within PRT_INT8_MAX_MC");
+
 prt_status prt_begin_int8_gemm(prt_step *step, const prt_weight_layout *layout, size_t rows, prt_int8_gemm *gemm)
 {
     *gemm = (prt_int8_gemm){

@@ -27,8 +27,8 @@ extern const prt_kernel prt_int8_depthwise;
 /* Whether the depthwise kernel takes this convolution. */
 bool prt_suits_int8_depthwise(const prt_conv_geometry *geometry);
 
-/* Returns a reason unless the node has the usual form. Else lets the scales, zero points and bias stay where they are.
- */
+/* Returns a reason unless the node has the usual form. Else lets the scales, zero points and bias stay where they
+ * are. */
 const char *prt_claim_int8_gemm(const prt_step *step, prt_claim *claim);
 
 /* The five arrays for `count` columns, a multiple of the lanes, follow one another in `memory`. The result points at

@@ -1,5 +1,5 @@
-/* 3 by 3 8-bit convolution by Winograd's method, where the processor has no dot product of bytes. It reads the same
- * padded image and packed weights as the direct kernel, and gives the same bits. */
+/* 8-bit 3x3 convolution by Winograd's method, where the processor has no dot product of bytes. It reads the same padded
+ * image and packed weights as the direct kernel, and gives the same bits. */
 #include "backends/simd/int8/int8.h"
 
 /* Four times a sum of 9 * channels products of up to 255 * 255 must fit 31 bits. */

@@ -9,8 +9,8 @@ typedef struct prt_extents {
     size_t outer, length, inner;
 } prt_extents;
 
-/* Bit i of `axes` stands for axis i. Requests the tensor in an order in which they are neighbours: its own if possible.
- */
+/* Bit i of `axes` stands for axis i. Requests the tensor in an order in which they are neighbours: its own if
+ * possible. */
 void prt_request_axes_together(const prt_tensor *tensor, uint32_t axes, prt_layout_request *request);
 
 /* Of a tensor that has the layout so requested. */

@@ -4,8 +4,8 @@
 #include "backends/simd/ops/copy.h"
 #include "kernels/simd/transpose.h"
 
-/* A step has one copy for each input. Threads divide the range [0, SHARES), and each does that fraction of every copy.
- */
+/* A step has one copy for each input. Threads divide the range [0, SHARES), and each does that fraction of every
+ * copy. */
 enum { SHARES = 1024 };
 
 typedef struct copy_args {
@@ -223,8 +223,8 @@ static bool is_better_leader(const prt_tensor *input, const prt_tensor *leader)
     return prt_tensor_count(input) > prt_tensor_count(leader);
 }
 
-/* The output takes the layout of its largest input, so that a network stays channels-last through its concatenations.
- */
+/* The output takes the layout of its largest input, so that a network stays channels-last through its
+ * concatenations. */
 const char *prt_simd_claim_copy(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = {

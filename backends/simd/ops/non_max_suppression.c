@@ -10,8 +10,8 @@ typedef struct nms_args {
     uint32_t *selected; /* for each batch and class: the count, and room for `limit` boxes' numbers */
 } nms_args;
 
-/* A worker's scratch memory has the candidates and as many spare ones, which take this much, and then the table of
- * selected boxes. */
+/* The floats for the candidates and as many spare ones. The table of selected boxes follows them in the scratch memory.
+ */
 static size_t ranking_floats(const prt_nms_geometry *geometry)
 {
     return 2 * geometry->boxes * sizeof(prt_ranked) / sizeof(float);

@@ -237,8 +237,8 @@ static void normalize_image_groups(const prt_step *step, size_t image, size_t gr
     prt_norm_kernels_for(prt_simd_isa(step))->rescale(&args);
 }
 
-/* Groups are counted over the batch. Planes go a group at a time, which then stays in the cache for all three passes.
- */
+/* Groups are counted over the batch. Planes go a group at a time, which then stays in the cache for all three
+ * passes. */
 static void normalize_groups(void *data, size_t worker, size_t first, size_t end)
 {
     const prt_step *step = data;

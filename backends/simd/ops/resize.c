@@ -163,8 +163,8 @@ const char *prt_simd_claim_resize(const prt_step *step, prt_claim *claim)
     if (geometry->extrapolates)
         return "the crop leaves the input";
 
-    /* What the graph returns must be contiguous, and of an enlargement's two tensors the input is cheaper to reorder.
-     */
+    /* What the graph returns must be contiguous, and of an enlargement's two tensors the input is cheaper to
+     * reorder. */
     prt_layout_request layout = prt_layout_like(call->inputs[0]);
     if ((prt_is_graph_output(step) && prt_tensor_count(call->outputs[0]) > prt_tensor_count(call->inputs[0])) ||
         !describe_resize(call, layout.order, &trial))

@@ -17,16 +17,20 @@ typedef struct inside_taps {
     float divisor;
 } inside_taps;
 
+INLINE vector neutral(window_op op)
+{
+    return vector_splat(op == MAXIMUM ? -INFINITY : 0);
+}
+
 INLINE void combine_channels(const prt_line_args *args, const inside_taps *taps, size_t channel, float *output,
                              size_t vectors, window_op op)
 {
     const ptrdiff_t step = args->dilation * args->input_stride;
-    const vector neutral = vector_splat(op == MAXIMUM ? -INFINITY : 0);
     vector results[PIXEL_VECTORS];
 
     UNROLL
     for (size_t part = 0; part < vectors; part++)
-        results[part] = op == CONVOLVE && args->bias ? vector_load(args->bias + channel + part * LANES) : neutral;
+        results[part] = op == CONVOLVE && args->bias ? vector_load(args->bias + channel + part * LANES) : neutral(op);
     for (size_t line = 0; line < args->line_count; line++) {
         ptrdiff_t source = taps->offset + (ptrdiff_t)channel;
         size_t weight = channel / LANES * args->group_floats + (line * args->kernel + taps->skipped) * LANES;

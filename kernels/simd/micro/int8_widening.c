@@ -1,6 +1,6 @@
 /* The 8-bit GEMM, depthwise and Winograd micro-kernels without a dot product instruction. Activations arrive as 16
- * bits, and weights are widened as they are loaded. x86 multiplies pairs; elsewhere a lane takes one element at a time.
- */
+ * bits, and weights are widened as they are loaded. x86 multiplies pairs; elsewhere a lane takes one element at a
+ * time. */
 #include "kernels/simd/micro/vector_int8.h"
 
 #define ACTIVATION_FLIP 0

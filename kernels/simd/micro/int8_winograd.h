@@ -1,7 +1,6 @@
 /* Winograd's F(2x2, 3x3) in 16-bit integers, for the sets that multiply pairs: 16 multiplications for four outputs
- * instead of
- * 36. The weights' transform is doubled along each axis so that it needs no fractions, which makes every result exactly
- * four times the direct sum. Weights stay 8-bit in memory, and are transformed a panel at a time. */
+ * instead of 36. The weights' transform is doubled along each axis so that it needs no fractions, which makes every
+ * result exactly four times the direct sum. Weights stay 8-bit in memory, and are transformed a panel at a time. */
 #ifndef PRT_KERNELS_SIMD_MICRO_INT8_WINOGRAD_H
 #define PRT_KERNELS_SIMD_MICRO_INT8_WINOGRAD_H
 

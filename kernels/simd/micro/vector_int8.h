@@ -94,8 +94,8 @@ INLINE void store_front(uint8_t *target, vector_bytes bytes, size_t room)
         store_span(target, bytes, 0, VECTOR_BYTES, room);
 }
 
-/* A result's quantization, in vectors. It works on signed bytes, and flips them at the end if the result is unsigned.
- */
+/* A result's quantization, in vectors. It works on signed bytes, and flips them at the end if the result is
+ * unsigned. */
 typedef struct quantizer {
     vector max_scaled;
     vector_halfwords zero_point;
