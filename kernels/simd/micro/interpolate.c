@@ -51,8 +51,6 @@ static void f32_blend(const float *const *rows, const float *weights, size_t tap
 {
     if (taps == 2)
         blend_taps((const float *[]){rows[0], rows[1]}, (float[]){weights[0], weights[1]}, 2, count, target);
-    else if (taps == 4)
-        blend_taps(rows, weights, 4, count, target);
     else
         blend_taps(rows, weights, taps, count, target);
 }
