@@ -47,7 +47,7 @@ enum {
     PRT_TOP_K_SORT_CYCLES = 64 /* each of the k results, which is sorted several times */
 };
 
-/* An item is what kernels/simd/copy.h moves at once. A table copy is a Pad or a nearest Resize. */
+/* An item is what kernels/simd/baseline/copy.h moves at once. A table copy is a Pad or a nearest Resize. */
 size_t prt_copy_cycles(size_t bytes, size_t item_bytes);
 size_t prt_gather_cycles(size_t items, size_t item_bytes);
 size_t prt_table_copy_cycles(size_t bytes);

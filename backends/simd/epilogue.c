@@ -77,10 +77,8 @@ void prt_simd_epilogue_add_stage(prt_simd_epilogue *epilogue, prt_isa isa, const
         return;
     }
     PRT_ASSERT(epilogue->count < PRT_MAX_SIMD_STAGES);
-
-    const bool has_kernel = prt_simd_stage_for(isa, stage, prepared);
-
-    PRT_ASSERT(has_kernel); /* the claim refused any other */
+    prt_simd_stage_for(isa, stage, prepared);
+    PRT_ASSERT(prepared->kernel); /* the claim refused any other */
     prepared->operand = operand;
     epilogue->count++;
     if (fits_registers && adds_rows && !epilogue->addend.data) {

@@ -1,5 +1,6 @@
 # Every file in micro/ is compiled once for each of SIMD_SETS. By default those are all of the architecture's
 # instruction sets, but a build for chosen operators, which is meant to be small, takes only the commonest.
+# The loops in baseline/ are compiled once, for any processor of the architecture.
 
 SIMD_MACHINE := $(shell $(CC) -dumpmachine 2> /dev/null)
 POSSIBLE_SETS := $(if $(filter x86_64%,$(SIMD_MACHINE)),avx2 avx512) $(if $(filter aarch64%,$(SIMD_MACHINE)),neon) portable
@@ -33,7 +34,7 @@ endef
 $(foreach set,$(SIMD_SETS),$(eval $(call simd_set,$(set))))
 
 # These loops are written for the compiler to vectorise, which at -O2 it does only when asked.
-$(BUILD)/obj/kernels/simd/cast.o $(BUILD)/obj/kernels/simd/logic.o: EXTRA_CFLAGS += -ftree-vectorize
+$(BUILD)/obj/kernels/simd/baseline/cast.o $(BUILD)/obj/kernels/simd/baseline/logic.o: EXTRA_CFLAGS += -ftree-vectorize
 
 # On Arm, gcc's first scheduling pass loads all of a tile's rows at once, and so spills its accumulators.
 $(BUILD)/obj/kernels/simd/micro/gemm.neon.o: EXTRA_CFLAGS += \

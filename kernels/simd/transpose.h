@@ -2,7 +2,7 @@
 #ifndef PRT_KERNELS_SIMD_TRANSPOSE_H
 #define PRT_KERNELS_SIMD_TRANSPOSE_H
 
-#include "kernels/simd/copy.h"
+#include "kernels/simd/baseline/copy.h"
 #include "kernels/simd/processor.h"
 
 typedef struct prt_transpose_kernels {

@@ -46,9 +46,7 @@ prt_extents prt_extents_of(const prt_tensor *tensor, uint32_t axes)
     prt_extents extents;
 
     prt_order_of(tensor, order);
-
-    const bool are_together = measure(&tensor->shape, order, axes, &extents);
-
-    PRT_ASSERT(are_together);
+    measure(&tensor->shape, order, axes, &extents);
+    PRT_ASSERT(extents.outer * extents.length * extents.inner == prt_tensor_count(tensor));
     return extents;
 }

@@ -1,5 +1,5 @@
 /* Cast between the common types, in the layout that the input has. */
-#include "kernels/simd/cast.h"
+#include "kernels/simd/baseline/cast.h"
 
 #include <string.h>
 

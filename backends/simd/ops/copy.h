@@ -3,10 +3,10 @@
 #define PRT_BACKENDS_SIMD_OPS_COPY_H
 
 #include "backends/simd/layouts.h"
-#include "kernels/simd/copy.h"
+#include "kernels/simd/baseline/copy.h"
 
-/* A strided copy as loops around a plane. Lengths are in items (see kernels/simd/copy.h), and strides and offsets in
- * bytes. */
+/* A strided copy as loops around a plane. Lengths are in items (see kernels/simd/baseline/copy.h), and strides and
+ * offsets in bytes. */
 typedef struct prt_copy_plan {
     size_t input;
     ptrdiff_t source_offset, target_offset;

@@ -1,9 +1,9 @@
 /* The elementwise operators that are not float32 arithmetic: comparisons, logic, Where and integers. */
-#include "kernels/simd/logic.h"
+#include "kernels/simd/baseline/logic.h"
 
 #include "backends/simd/claims.h"
 #include "backends/simd/layouts.h"
-#include "kernels/simd/copy.h"
+#include "kernels/simd/baseline/copy.h"
 
 enum { MAX_OPERANDS = 3 };
 

@@ -1,7 +1,7 @@
 /* NonMaxSuppression: threads take classes, and vectors compare a candidate with the boxes selected so far. */
 #include "backends/simd/claims.h"
+#include "kernels/simd/baseline/sort.h"
 #include "kernels/simd/search.h"
-#include "kernels/simd/sort.h"
 
 enum { BOX_MEMBERS = sizeof(prt_box) / sizeof(float) };
 

@@ -5,7 +5,7 @@
 #include "backends/simd/layouts.h"
 #include "kernels/ops/image/resize.h"
 #include "kernels/ops/shape/pad.h"
-#include "kernels/simd/copy.h"
+#include "kernels/simd/baseline/copy.h"
 
 typedef struct looped_axis {
     prt_index_table table;

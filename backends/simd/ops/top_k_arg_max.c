@@ -2,8 +2,8 @@
 #include "backends/simd/claims.h"
 #include "kernels/ops/reduce/reduce.h"
 #include "kernels/ops/reduce/top_k.h"
+#include "kernels/simd/baseline/sort.h"
 #include "kernels/simd/search.h"
-#include "kernels/simd/sort.h"
 
 static const char *refuse_long_floats(const prt_step *step, size_t length)
 {

@@ -1,7 +1,7 @@
 /* Strided copies, gathers and scatters of items. An item is `size` contiguous bytes: one element of any type, or a run
  * of them. Nothing here reads outside the items. */
-#ifndef PRT_KERNELS_SIMD_COPY_H
-#define PRT_KERNELS_SIMD_COPY_H
+#ifndef PRT_KERNELS_SIMD_BASELINE_COPY_H
+#define PRT_KERNELS_SIMD_BASELINE_COPY_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,5 +1,5 @@
 /* An insertion sort for a few items, and a least-significant-digit radix sort for more. */
-#include "kernels/simd/sort.h"
+#include "kernels/simd/baseline/sort.h"
 
 enum { MAX_INSERTION_ITEMS = 48, DIGIT_BITS = 8, DIGIT_VALUES = 1 << DIGIT_BITS, DIGITS = 32 / DIGIT_BITS };
 

@@ -1,6 +1,6 @@
 /* Loops that convert contiguous elements between the common types. */
-#ifndef PRT_KERNELS_SIMD_CAST_H
-#define PRT_KERNELS_SIMD_CAST_H
+#ifndef PRT_KERNELS_SIMD_BASELINE_CAST_H
+#define PRT_KERNELS_SIMD_BASELINE_CAST_H
 
 #include "runtime/graph/tensor.h"
 

@@ -1,6 +1,6 @@
 /* Sorting floats with their positions, best first and the lower position first among equals. */
-#ifndef PRT_KERNELS_SIMD_SORT_H
-#define PRT_KERNELS_SIMD_SORT_H
+#ifndef PRT_KERNELS_SIMD_BASELINE_SORT_H
+#define PRT_KERNELS_SIMD_BASELINE_SORT_H
 
 #include <math.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* Loops for the elementwise operators that are not float32 arithmetic: comparisons, logic, Where and integer
  * arithmetic. Memory bounds them, so the compiler's vectors for the baseline instruction set are enough. */
-#ifndef PRT_KERNELS_SIMD_LOGIC_H
-#define PRT_KERNELS_SIMD_LOGIC_H
+#ifndef PRT_KERNELS_SIMD_BASELINE_LOGIC_H
+#define PRT_KERNELS_SIMD_BASELINE_LOGIC_H
 
 #include "kernels/ops/elementwise/elementwise.h"
 

@@ -1,6 +1,6 @@
 /* Strided copies, gathers and scatters. Each loop is compiled for several item sizes, so that short items move
  * inline. */
-#include "kernels/simd/copy.h"
+#include "kernels/simd/baseline/copy.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* One loop for each comparison, logical or integer function and type, and the table that finds it. */
-#include "kernels/simd/logic.h"
+#include "kernels/simd/baseline/logic.h"
 
 #include <math.h>
 #include <string.h>

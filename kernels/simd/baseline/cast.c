@@ -1,5 +1,5 @@
 /* Conversions between element types, written without branches where that lets the compiler vectorise them. */
-#include "kernels/simd/cast.h"
+#include "kernels/simd/baseline/cast.h"
 
 #include <math.h>
 #include <string.h>
