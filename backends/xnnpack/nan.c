@@ -102,7 +102,7 @@ static void restore_nan_in_image(const prt_step *step, const prt_window *window,
     }
 }
 
-static void restore_nan(const prt_step *step)
+prt_status prt_xnn_run_keeping_nan(prt_step *step)
 {
     PRT_TRY(prt_xnn_run_step(step, NULL));
     if (CLAMPS_KEEP_NAN || prt_xnn_all_finite(step->call.inputs[0]->data, prt_tensor_count(step->call.inputs[0])))
@@ -113,17 +113,9 @@ static void restore_nan(const prt_step *step)
     float *output = step->call.outputs[0]->data;
     const prt_window window = {description->kind == PRT_XNN_FULLY_CONNECTED ? 0 : 2,
                                {description->window.height, description->window.width}};
-
     for (size_t image = 0; image < description->batch; image++)
         restore_nan_in_image(step, &window,
                              input + image * prt_window_input_size(&window) * description->input_channels,
                              output + image * prt_window_output_size(&window) * description->output_channels);
-}
-
-prt_status prt_xnn_run_keeping_nan(prt_step *step)
-{
-    PRT_TRY(prt_xnn_run_step(step, NULL));
-    if (!CLAMPS_KEEP_NAN && !prt_xnn_all_finite(step->call.inputs[0]->data, prt_tensor_count(step->call.inputs[0])))
-        restore_nan(step);
     return PRT_OK;
 }
