@@ -26,12 +26,13 @@ test: packages ## install what is missing, and then `make check`
 check: ## build, and run the Criterion suite and the golden cases; installs nothing
 ifeq ($(XNNPACK) $(OPENCL),1 1)
 	@$(MAKE) $(IN_PARALLEL) test-programs
-	@$(MAKE) --no-print-directory -j1 test-units
+	@$(MAKE) --no-print-directory test-units
 else
 	@echo 'The Criterion suite is left out, because it needs XNNPACK and OpenCL.'
 	@$(MAKE) $(IN_PARALLEL) tested-tools
 endif
-	@$(MAKE) --no-print-directory -j1 test-cases test-onnx-data
+	@$(MAKE) --no-print-directory test-cases
+	@$(MAKE) --no-print-directory test-onnx-data
 
 ifeq ($(TESTED),$(BUILD))
 tested-tools: $(TOOL_PROGRAMS)
