@@ -84,10 +84,8 @@ static prt_device_variant variant_named(const char *name)
     stop("--variant must be auto, cpu, desktop or mobile, not \"%s\"", name);
 }
 
-static void warn_of_ineffective_flags(const shared_flags *flags, prt_precision precision)
+static void warn_of_ineffective_flags(const shared_flags *flags)
 {
-    if (precision == PRT_PRECISION_FP16)
-        warn_once(NULL, "--precision=fp16 has no effect without --backend=gpu");
     if (flags->no_fallback)
         warn_once(NULL, "--no-fallback has no effect without --backend=gpu");
     if (flags->device >= 0)
@@ -104,7 +102,7 @@ prt_options *options_from_flags(const shared_flags *flags)
     if (flags->threads > MAX_THREADS)
         stop("--threads can be at most %d", MAX_THREADS);
     if (backend != PRT_BACKEND_GPU && !flags->placement)
-        warn_of_ineffective_flags(flags, precision);
+        warn_of_ineffective_flags(flags);
     stop_on_failure(prt_options_create(NULL, &options, &error), &error);
     prt_options_set_backend(options, backend);
     prt_options_set_precision(options, precision);

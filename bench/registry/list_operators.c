@@ -1,5 +1,6 @@
 /* Prints the tables of docs/operators.md from the registry and the backends' claims. */
 #include <stdio.h>
+#include <string.h>
 
 #include "backends/backends.h"
 #include "kernels/ops/elementwise/elementwise.h"
@@ -109,6 +110,22 @@ static prt_type_set types_of(const prt_operator *op, prt_region *region)
     return types;
 }
 
+/* The operators for which neither the family nor a sample gives the right answer. */
+static const struct exception {
+    const prt_backend *backend;
+    const char *operator_name;
+    bool has_kernel;
+} exceptions[] = {
+    /* These work on each channel of a channels-last image, which the sample is not. */
+    {&prt_backend_xnnpack, "PRelu", true},
+    {&prt_backend_xnnpack, "ReduceMean", true},
+    /* XNNPACK needs a quantized result, and resizes only linearly. */
+    {&prt_backend_xnnpack, "ConvInteger", false},
+    {&prt_backend_xnnpack, "MatMulInteger", false},
+    {&prt_backend_xnnpack, "MatMulIntegerToFloat", false},
+    {&prt_backend_xnnpack, "ResizeNearestNeighbor", false},
+};
+
 /* The host backends take only some functions of the widest families, so there they are offered a sample. */
 static bool has_kernel(const prt_backend *backend, const prt_operator *op, prt_region *region)
 {
@@ -116,6 +133,9 @@ static bool has_kernel(const prt_backend *backend, const prt_operator *op, prt_r
     bool is_claimed = false;
     void *shared = NULL;
 
+    for (size_t i = 0; i < PRT_COUNT(exceptions); i++)
+        if (exceptions[i].backend == backend && strcmp(exceptions[i].operator_name, op->name) == 0)
+            return exceptions[i].has_kernel;
     if (!backend->claims[family] || backend->memory ||
         (family != PRT_FAMILY_ELEMENTWISE && family != PRT_FAMILY_REDUCE && family != PRT_FAMILY_SOFTMAX &&
          family != PRT_FAMILY_POOL))
