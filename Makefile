@@ -36,7 +36,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(filter 1,$(WERROR)),-Werror)
 # No contraction: reference results must not depend on the compiler or the processor.
 PROJECT_CFLAGS := -std=c11 $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=off \
                   -fno-math-errno -ffunction-sections -fdata-sections -pthread $(SANITIZER_FLAGS)
-COMPILE = $(call announce,CC) $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(EXTRA_CFLAGS) \
+COMPILE = $(call announce,CC) $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(OBJECT_CFLAGS) \
           -MMD -MP -c $< -o $@
 LINK = $(call announce,LINK) $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS)
 ARCHIVE = $(call announce,AR) rm -f $@ && $(AR) qcs $@

@@ -22,7 +22,7 @@ tidy: $(TIDY_FILES:%=tidy/%) $(TIDY_FOR_ARM:%=tidy-neon/%) \
       $(foreach set,$(filter avx%,$(POSSIBLE_SETS)),$(TIDY_MICRO_KERNELS:%=tidy-$(set)/%))
 
 # A run that passes only counts the warnings in the system's headers. Naming the settings makes a fault in them an error.
-run_tidy = report=$$(clang-tidy --quiet --config-file=.clang-tidy $* -- -std=c11 $(PROJECT_CPPFLAGS) $(EXTRA_CFLAGS) $(1) 2>&1) || \
+run_tidy = report=$$(clang-tidy --quiet --config-file=.clang-tidy $* -- -std=c11 $(PROJECT_CPPFLAGS) $(OBJECT_CFLAGS) $(1) 2>&1) || \
            { echo "$$report" >&2; false; }
 
 tidy/%: | $(GENERATED_HEADERS)

@@ -4,7 +4,7 @@ EXAMPLES := $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c)
 SAMPLES := $(BUILD)/samples
 DETECTOR := examples/detector/detector.onnx
 
-$(BUILD)/obj/examples/%.o tidy/examples/%: EXTRA_CFLAGS += -Iruntime/include
+$(BUILD)/obj/examples/%.o tidy/examples/%: OBJECT_CFLAGS += -Iruntime/include
 $(BUILD)/obj/examples/fixed_memory.o: $(DETECTOR)
 $(BUILD)/examples/classify $(BUILD)/examples/detect: EXAMPLE_LIBS := -lstb
 

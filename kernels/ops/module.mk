@@ -16,7 +16,7 @@ $(SELECTION): always
 else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
 PROJECT_CFLAGS += -fno-asynchronous-unwind-tables
-$(call objects_of,$(filter-out kernels/simd/micro/%,$(LIBRARY_SOURCES))): EXTRA_CFLAGS += -Os
+$(call objects_of,$(filter-out kernels/simd/micro/%,$(LIBRARY_SOURCES))): OBJECT_CFLAGS += -Os
 LINK += -Wl,-z,noseparate-code
 
 # Only a whole library, built for this machine, can tell what a model needs once it is rewritten.

@@ -34,8 +34,8 @@ endef
 $(foreach set,$(SIMD_SETS),$(eval $(call simd_set,$(set))))
 
 # These loops are written for the compiler to vectorise, which at -O2 it does only when asked.
-$(BUILD)/obj/kernels/simd/baseline/cast.o $(BUILD)/obj/kernels/simd/baseline/logic.o: EXTRA_CFLAGS += -ftree-vectorize
+$(BUILD)/obj/kernels/simd/baseline/cast.o $(BUILD)/obj/kernels/simd/baseline/logic.o: OBJECT_CFLAGS += -ftree-vectorize
 
 # On Arm, gcc's first scheduling pass loads all of a tile's rows at once, and so spills its accumulators.
-$(BUILD)/obj/kernels/simd/micro/gemm.neon.o: EXTRA_CFLAGS += \
+$(BUILD)/obj/kernels/simd/micro/gemm.neon.o: OBJECT_CFLAGS += \
     $(if $(findstring clang,$(shell $(CC) --version)),,-fno-schedule-insns)

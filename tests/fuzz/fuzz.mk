@@ -18,7 +18,7 @@ $(FUZZ_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/tests/fuzz/programs/%.o $(FUZZ_HE
 
 # Coverage of the harness would only mislead the fuzzer.
 ifneq ($(findstring fuzzer,$(SANITIZE)),)
-$(BUILD)/obj/tests/fuzz/%.o: EXTRA_CFLAGS += -fno-sanitize=fuzzer-no-link -O1
+$(BUILD)/obj/tests/fuzz/%.o: OBJECT_CFLAGS += -fno-sanitize=fuzzer-no-link -O1
 endif
 
 .PHONY: fuzz fuzz-programs fuzz-damaged
