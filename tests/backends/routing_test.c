@@ -26,7 +26,7 @@ static void expect_on_arm(prt_options options, const char *steps, const char *te
 static prt_options with_xnnpack(prt_backend_choice choice)
 {
     if (!can_test(PRT_BACKEND_XNNPACK)) {
-        cr_log_warn("Not tested: routing to XNNPACK, which this build lacks");
+        report_untested("routing to XNNPACK, which this build lacks");
         cr_skip_test();
     }
     return options_for(choice);

@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_RUN_H
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 #include "bench/common/step_log.h"
 #include "bench/tensors/compare.h"
@@ -59,5 +60,8 @@ void expect_like_reference(prt_options options, const char *steps, test_model *m
 
 /* Loading, planning or running fails with that status, and with `fragment` in the message. */
 void expect_refusal(prt_options options, prt_status status, const char *fragment, test_model *model);
+
+/* Says in a passing run what this machine cannot test. A warning through Criterion would fail the run. */
+#define report_untested(format, ...) fprintf(stderr, "Not tested: " format "\n", ##__VA_ARGS__)
 
 #endif

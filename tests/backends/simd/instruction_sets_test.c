@@ -15,14 +15,14 @@ Test(simd_instruction_sets, each_is_chosen_by_its_name_or_reported_as_untested)
         prt_error error;
 
         if (!prt_isa_available(isa)) {
-            cr_log_warn("Not tested: the %s kernels, which this build or processor lacks", prt_isa_name(isa));
+            report_untested("the %s kernels, which this build or processor lacks", prt_isa_name(isa));
             continue;
         }
         setenv("PLUMBRT_ISA", prt_isa_name(isa), 1);
         cr_assert_eq(prt_processor_detect(&processor, &error), PRT_OK, "%s", error.message);
         cr_expect_eq(processor.isa, isa);
         if (dot_products[isa] && !runs_dot_product(isa))
-            cr_log_warn("Not tested: the 8-bit kernels for %s, which this processor lacks", dot_products[isa]);
+            report_untested("the 8-bit kernels for %s, which this processor lacks", dot_products[isa]);
         tested++;
     }
     cr_expect_gt(tested, 0, "no instruction set runs here, so the simd tests compare nothing");

@@ -62,7 +62,7 @@ static void check_winograd(const char *kernel, double steps, test_model *model)
 Test(simd_integer, winograd_gives_the_direct_sums)
 {
     if (!prt_isa_available(PRT_ISA_AVX2)) {
-        cr_log_warn("Not tested: the 8-bit Winograd kernel, which needs AVX2");
+        report_untested("the 8-bit Winograd kernel, which needs AVX2");
         cr_skip_test();
     }
     setenv("PLUMBRT_DOT_PRODUCT", "0", 1);
