@@ -1,10 +1,13 @@
 # `make` builds the libraries and tools under build/ and installs nothing. `make help` lists the other targets, and
 # docs/building.md the options.
 
+# A variable on a parent make's command line replaces ours of the same name. So internal ones with a common name are
+# marked `override`.
+
 BUILD ?= build
 CFLAGS ?= -O2 -g1
 override VERSION := $(shell sed -n 's/^\#define PRT_VERSION "\(.*\)"/\1/p' runtime/include/plumbrt.h)
-SONAME := libplumbrt.so.0
+override SONAME := libplumbrt.so.0
 
 # Begins a recipe's line, and shows a word and the target instead of the command. V=1 shows the command, -s nothing.
 ifeq ($(V),1)
@@ -23,23 +26,23 @@ endif
 # Tests run the programs in the folder TESTED. Unless ASSERTIONS says what this build has, it has no assertions, and
 # the tests get a build of their own that does. So testing never changes what is installed or timed.
 ifndef ASSERTIONS
-TESTED := $(BUILD)/checked
+override TESTED := $(BUILD)/checked
 else ifeq ($(filter 0 1,$(ASSERTIONS)),)
 $(error ASSERTIONS must be 0 or 1, not "$(ASSERTIONS)")
 else
-TESTED := $(BUILD)
+override TESTED := $(BUILD)
 endif
 
 PROJECT_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE $(if $(filter 1,$(ASSERTIONS)),-DPRT_ASSERTIONS)
 # CI sets WERROR=1. It is not the default, so that a newer compiler's warning does not stop a user's build.
-WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(filter 1,$(WERROR)),-Werror)
+override WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(filter 1,$(WERROR)),-Werror)
 # No contraction: reference results must not depend on the compiler or the processor.
 PROJECT_CFLAGS := -std=c11 $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=off \
                   -fno-math-errno -ffunction-sections -fdata-sections -pthread $(SANITIZER_FLAGS)
-COMPILE = $(call announce,CC) $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(OBJECT_CFLAGS) \
-          -MMD -MP -c $< -o $@
-LINK = $(call announce,LINK) $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS)
-ARCHIVE = $(call announce,AR) rm -f $@ && $(AR) qcs $@
+override COMPILE = $(call announce,CC) $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(OBJECT_CFLAGS) \
+                   -MMD -MP -c $< -o $@
+override LINK = $(call announce,LINK) $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS)
+override ARCHIVE = $(call announce,AR) rm -f $@ && $(AR) qcs $@
 LIBRARY_LIBS := -lXNNPACK -lpthreadpool -lcpuinfo -lprotobuf-c -ldl -lm
 
 # Macros that say what this build leaves out. Only the files that include omitted_features.h see them.
@@ -80,7 +83,7 @@ $(BUILD)/generated/omitted_features.h: always
 	@$(call update_from,for macro in $(OMITTED_FEATURES); do echo "#define $$macro"; done)
 
 # Everything is compiled again when the compiler or its flags change, and linked again when the libraries do.
-SETTINGS := $(BUILD)/settings
+override SETTINGS := $(BUILD)/settings
 $(SETTINGS): always
 	@$(call update_from,echo '$(subst ',,$(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS))')
 

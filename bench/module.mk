@@ -1,6 +1,6 @@
 # The three tools. Everything but their mains goes into one archive, which the tests link too.
 
-TOOLS := $(patsubst bench/%/main.c,%,$(wildcard bench/*/main.c))
+override TOOLS := $(patsubst bench/%/main.c,%,$(wildcard bench/*/main.c))
 TOOL_PROGRAMS := $(addprefix $(BUILD)/bin/,$(TOOLS))
 BENCH_SOURCES := $(filter-out %/main.c,$(call sources_in,$(addprefix bench/,common tensors inputs checker $(TOOLS))))
 BENCH_LIBRARY := $(BUILD)/obj/bench/libbench.a

@@ -11,8 +11,8 @@ ROUNDS ?= 3
 BENCH_FLAGS ?=
 RTBENCH ?= $(BUILD)/bin/rtbench
 
-VENV := $(BUILD)/venv
-REQUIREMENTS := bench/requirements
+override VENV := $(BUILD)/venv
+override REQUIREMENTS := bench/requirements
 PYTHON_SOURCES := bench examples kernels
 pip_install = $(VENV)/$(1)/bin/pip install --quiet --disable-pip-version-check --no-compile
 python_in = PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(VENV)/bytecode $(VENV)/$(1)/bin/python

@@ -1,8 +1,8 @@
 # The example programs, which see plumbrt.h alone, and the demonstration.
 
-EXAMPLES := $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
-SAMPLES := $(BUILD)/samples
-DETECTOR := examples/detector/detector.onnx
+override EXAMPLES := $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
+override SAMPLES := $(BUILD)/samples
+override DETECTOR := examples/detector/detector.onnx
 
 $(BUILD)/obj/examples/%.o tidy/examples/%: OBJECT_CFLAGS += -Iruntime/include
 $(BUILD)/obj/examples/fixed_memory.o: $(DETECTOR)
@@ -14,7 +14,7 @@ $(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/obj/examples/%.o $(STATIC_LIBRARY)
 
 .PHONY: demo examples test-examples
 demo: ## install what is missing, build, and time the example detector on the CPU and on OpenCL
-	@.ci/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES)
+	@$(if $(wildcard .ci/packages.mk),.ci/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES))
 	@echo "Building in $(BUILD)/"
 	@$(MAKE) -s $(IN_PARALLEL) all
 	$(BUILD)/bin/rtbench $(DETECTOR) --inputs=tests/cases/examples/detector/test_data_set_0 --backend=cpu

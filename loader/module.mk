@@ -1,6 +1,6 @@
 # protoc-c turns our schema into the structures and descriptors that protobuf-c decodes with.
 
-SCHEMA := $(BUILD)/generated/loader/onnx/schema.pb-c
+override SCHEMA := $(BUILD)/generated/loader/onnx/schema.pb-c
 GENERATED_HEADERS += $(SCHEMA).h
 LIBRARY_OBJECTS += $(call objects_of,$(SCHEMA).c)
 

@@ -1,8 +1,8 @@
 # Tests that need a build of their own, or the installed library.
 
 # A recipe that calls this begins with +, to share the jobs.
-REBUILD = $(MAKE) -s $(IN_PARALLEL) BUILD=$(BUILD)/$(1)
-SERIALLY = $(MAKE) --no-print-directory -j1 BUILD=$(BUILD)/$(1)
+override REBUILD = $(MAKE) -s $(IN_PARALLEL) BUILD=$(BUILD)/$(1)
+override SERIALLY = $(MAKE) --no-print-directory -j1 BUILD=$(BUILD)/$(1)
 
 # Fails if the stripped copy of a library is larger than a number of bytes.
 check_size = $(STRIP) -o $(1).stripped $(1) && bytes=$$(stat -c %s $(1).stripped) && \

@@ -1,6 +1,6 @@
 # Everything that CI samples or leaves out, whole. Fuzzing and the benchmarks have targets of their own.
 
-FULLY = $(MAKE) --no-print-directory -j1
+override FULLY = $(MAKE) --no-print-directory -j1
 
 .PHONY: check-full
 check-full: ci-packages ## run the slow suites whole, and the model zoo on every backend (hours)

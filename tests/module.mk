@@ -20,7 +20,7 @@ CASE_BACKENDS ?= ref cpu $(if $(filter 1,$(XNNPACK)),xnnpack) $(if $(filter 1,$(
 RUN_ON_DEVICE := tests/backends/opencl/scripts/run-cases
 
 .PHONY: test check test-programs tested-tools test-units test-cases
-test: packages ## install what is missing, and then `make check`
+test: $(if $(wildcard .ci/packages.mk),packages) ## install what is missing, and then `make check`
 	@$(MAKE) --no-print-directory check
 
 check: ## build, and run the Criterion suite and the golden cases; installs nothing
@@ -63,7 +63,7 @@ saving_programs = rm -rf $(SAVED_PROGRAMS) && mkdir $(SAVED_PROGRAMS) && \
 test-units: $(TESTED)/bin/rttest
 	@$(if $(FILTER),$(TEST_SETTINGS) $(RUN_UNDER) $< --filter '$(FILTER)',$(call saving_programs,$(RUN_UNDER) $<))
 
-RTCONFORM = $(RUN_UNDER) $(TESTED)/bin/rtconform --jobs=$(shell nproc)
+override RTCONFORM = $(RUN_UNDER) $(TESTED)/bin/rtconform --jobs=$(shell nproc)
 golden_cases_on = $(if $(filter gpu,$(1)),$(RUN_ON_DEVICE) tests/needs-cpu/golden.txt /dev/null tests/cases $(RTCONFORM), \
                        $(RTCONFORM) tests/cases --backend=$(1))
 

@@ -9,7 +9,7 @@
 enum {
     GPU_WIDTH = 4,            /* floats: the 16 bytes that a GPU's work-item loads at once */
     GPU_GROUP_SIZE = 64,      /* work-items: a whole number of warps or wavefronts on every vendor's GPU */
-    CPU_RUN_LENGTH = 256,     /* scalar items: enough to outweigh starting a work-item */
+    CPU_CHUNK_ITEMS = 256,    /* scalar items: enough to outweigh starting a work-item */
     FLUSH_INTERVAL = 64,      /* launches: the device starts on a long model while the rest is enqueued */
     MOBILE_FLUSH_INTERVAL = 8 /* launches: a phone's GPU starts nothing until a flush, and also draws the screen */
 };
@@ -43,7 +43,7 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
     prt_cl_profile profile = {.variant = is_forced ? wanted : detect_variant(device),
                               .width = GPU_WIDTH,
                               .group_size = GPU_GROUP_SIZE,
-                              .run_length = 1,
+                              .chunk_items = 1,
                               .flush_interval = FLUSH_INTERVAL,
                               .has_half_arithmetic = device->options->half_arithmetic && limits->has_half_arithmetic};
 
@@ -54,7 +54,7 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
     if (profile.variant == PRT_VARIANT_CPU) {
         profile.width = cpu_width(limits);
         profile.group_size = 1;
-        profile.run_length = CPU_RUN_LENGTH;
+        profile.chunk_items = CPU_CHUNK_ITEMS;
     }
     if (profile.variant == PRT_VARIANT_MOBILE) {
         profile.flush_interval = MOBILE_FLUSH_INTERVAL;

@@ -120,9 +120,9 @@ enum {
     /* Input channels. With no more than these, one tap is too short a run for the micro-kernel, so im2col joins a line
      * of taps. */
     PRT_MAX_IM2COL_CHANNELS = 12,
-    /* Output pixels of an im2col band: enough whole lines to reach the first, or a piece of a line of at most the
-     * second. A band then stays in L2. */
+    /* Output pixels. An im2col band takes whole lines until it has this many, so that it stays in L2. */
     PRT_IM2COL_PIXELS = 240,
+    /* Output pixels. A longer line than this would outgrow L2, so it is cut into several bands. */
     PRT_MAX_IM2COL_PIXELS = 4 * PRT_IM2COL_PIXELS,
     /* Output pixels of a conv block's band: enough to repay a pass over the pointwise weights. */
     PRT_CONV_BLOCK_PIXELS = 48,

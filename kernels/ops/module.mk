@@ -7,7 +7,7 @@ LIBRARY_SOURCES := $(filter-out $(LEFT_OUT_SOURCES),$(LIBRARY_SOURCES))
 OPERATOR_SOURCES := $(filter kernels/ops/%,$(LIBRARY_SOURCES))
 LIBRARY_SOURCES += $(BUILD)/generated/operator_table.c
 GENERATED_HEADERS += $(BUILD)/generated/built_families.h
-SELECTION := $(BUILD)/generated/selection
+override SELECTION := $(BUILD)/generated/selection
 
 ifeq ($(strip $(OPS_FROM) $(OPS)),)
 $(SELECTION): always
@@ -17,7 +17,7 @@ else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
 PROJECT_CFLAGS += -fno-asynchronous-unwind-tables
 $(call objects_of,$(filter-out kernels/simd/micro/%,$(LIBRARY_SOURCES))): OBJECT_CFLAGS += -Os
-LINK += -Wl,-z,noseparate-code
+override LINK += -Wl,-z,noseparate-code
 
 # Only a whole library, built for this machine, can tell what a model needs once it is rewritten.
 HOST_CC ?= cc

@@ -19,11 +19,11 @@ typedef struct prt_winograd_tile {
 
 /* With few tiles, weights are transformed in registers as they are used. That kernel takes a bundle of tiles, whose
  * transformed inputs are laid out as [position, tile, channel] with these lengths. */
-enum { PRT_BUNDLE_TILES = 4, PRT_BUNDLE_DEPTH = 64 };
+enum { PRT_BUNDLE_TILES = 4, PRT_BUNDLE_KC = 64 };
 
 typedef struct prt_bundle_args {
     const float *inputs;
-    size_t kc; /* input channels, at most PRT_BUNDLE_DEPTH */
+    size_t kc; /* input channels, at most PRT_BUNDLE_KC */
 
     const float *taps; /* [9, kc, nr] */
     size_t tap_stride, nr;

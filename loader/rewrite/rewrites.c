@@ -15,9 +15,10 @@
  *     y = Relu(n)                      y = Relu(n)                     y = Conv(x, w', b') with Relu
  *                                                                          parts: n (parts: c, n), y
  *
- * The binder decides later, when it has shapes. It runs the fused node as one step if the node's shape rule and guard
- * accept them and a backend claims it. Otherwise it runs the parts, which are tried in the same way. So a rewrite needs
- * no shapes to be sound: what it assumes about them goes in the guard. And each step can name the file's nodes.
+ * The binder decides later, when it has shapes. It runs the fused node as one step if the node's shape rule and
+ * precondition accept them and a backend claims it. Otherwise it runs the parts, which are tried in the same way. So a
+ * rewrite needs no shapes to be sound: what it assumes about them goes in the precondition. And each step can name the
+ * file's nodes.
  *
  * Each rewrite is one pass over the graph, and the passes run once, in the order of the table below. Builds with
  * assertions verify the graph after each. */

@@ -18,8 +18,8 @@
  *   i = NonZero(r)       two steps: a reorder, and a kernel whose output gets its shape only when it runs
  *   t = Transpose(i)     needs that shape, so it begins a second segment, with a guard on the shape of i
  *
- * A fused node is tried first. If its shape rule, its guard or every preferred backend refuses it, the walk goes on
- * into its parts, which follow it in the numbering.
+ * A fused node is tried first. If its shape rule, its precondition or every preferred backend refuses it, the walk goes
+ * on into its parts, which follow it in the numbering.
  *
  * Each tensor that a step writes gets an allocation, which records the steps that it lives through. The arena planner
  * then gives those their addresses. A later run binds a segment again only if one of its guards fails (rebind.c). */
@@ -188,7 +188,7 @@ static bool suits_these_shapes(const prt_call *call)
 
     if (prt_call_is_empty(call) || call->outputs[0]->shape.rank < node->min_rank)
         return false;
-    return !node->guard || node->guard(call);
+    return !node->precondition || node->precondition(call);
 }
 
 /* Parts with known inputs are computed singly, on their reference kernels, unless the fused node only reads shapes. */
@@ -314,7 +314,7 @@ static void extend_lifetimes(const prt_binder *binder)
     const prt_value_info *info = binder->frame->graph->cache->values;
     const prt_segment *segment = binder->segment;
 
-    for (const prt_value_version *version = segment->contents.versions; version; version = version->earlier)
+    for (const prt_value_version *version = segment->contents.versions; version; version = version->previous_in_segment)
         if (version->allocation && !segment->is_last && info[version->value].last_use >= segment->end)
             version->allocation->last = SIZE_MAX;
     for (size_t i = 0; i < binder->frame->graph->output_count && segment->is_last; i++) {

@@ -14,7 +14,7 @@ void prt_add_version(prt_binder *binder, prt_value_version *version, prt_value_i
     version->value = value;
     version->segment = binder->segment;
     version->older = binder->frame->values[value];
-    version->earlier = binder->segment->contents.versions;
+    version->previous_in_segment = binder->segment->contents.versions;
     binder->frame->values[value] = binder->segment->contents.versions = version;
 }
 
@@ -95,7 +95,7 @@ void prt_segment_roll_back(prt_frame *frame, prt_segment *segment, const prt_seg
         if (bound->step.kernel->release)
             bound->step.kernel->release(&bound->step);
     for (prt_value_version *version = segment->contents.versions; version != earlier->versions;
-         version = version->earlier) {
+         version = version->previous_in_segment) {
         PRT_ASSERT(frame->values[version->value] == version);
         frame->values[version->value] = version->older;
     }

@@ -14,13 +14,13 @@ typedef struct prt_segment prt_segment;
 typedef struct prt_value_version {
     prt_tensor tensor;
     prt_value_id value;
-    prt_allocation *allocation;        /* NULL unless it lies in an arena. A view shares its input's */
-    const prt_segment *segment;        /* the one that makes it; NULL for an input */
-    bool has_dynamic_shape;            /* an input or a deferred output, whose shape can change under a bound segment */
-    bool is_borrowed;                  /* lies in an input's memory */
-    uint64_t guarded_in;               /* the instance's bind_count when a shape guard was last added for it */
-    struct prt_value_version *older;   /* of the same value; the oldest is what its producer left */
-    struct prt_value_version *earlier; /* in the same segment */
+    prt_allocation *allocation;      /* NULL unless it lies in an arena. A view shares its input's */
+    const prt_segment *segment;      /* the one that makes it; NULL for an input */
+    bool has_dynamic_shape;          /* an input or a deferred output, whose shape can change under a bound segment */
+    bool is_borrowed;                /* lies in an input's memory */
+    uint64_t guarded_in;             /* the instance's bind_count when a shape guard was last added for it */
+    struct prt_value_version *older; /* of the same value; the oldest is what its producer left */
+    struct prt_value_version *previous_in_segment;
 } prt_value_version;
 
 /* NULL for a constant. */

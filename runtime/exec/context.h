@@ -65,7 +65,7 @@ PRT_MUST_USE prt_status prt_frame_publish_results(prt_frame *frame);
 /* Describes a contiguous host value to the application. The array borrows the tensor's shape and elements. */
 PRT_MUST_USE prt_status prt_array_of(const prt_tensor *tensor, prt_region *region, prt_array *array, prt_error *error);
 
-/* ---- observe.c ---- */
+/* ---- observed_values.c ---- */
 
 /* Marks every observation as not yet filled, for a new run. */
 void prt_reset_observations(prt_context *context);

@@ -65,11 +65,11 @@ typedef struct prt_node {
     size_t body_count;
 
     /* A fused node is a proposal to run `parts`, which may be fused themselves, as one step. The parts run singly
-     * instead when its shape rule fails, `guard` (if any) says no, or no preferred backend claims it. */
+     * instead when its shape rule fails, `precondition` (if any) says no, or no preferred backend claims it. */
     const struct prt_node *const *parts;
     size_t part_count;
     const char *rewrite; /* the name of the rewrite that proposed it */
-    bool (*guard)(const prt_call *call);
+    bool (*precondition)(const prt_call *call);
 
     /* The parts also run singly when output 0 has fewer axes than this. They broadcast it against a constant of this
      * rank, which adds axes that the fused node would not. */

@@ -18,7 +18,7 @@ typedef struct prt_cl_profile {
     prt_device_variant variant; /* never PRT_VARIANT_AUTOMATIC */
     unsigned width;             /* floats in a kernel's vector: 4, 8 or 16 */
     unsigned group_size;        /* work-items in a work-group: a power of two */
-    unsigned run_length;        /* consecutive items that one work-item takes, with PRT_CL_EACH_RUN */
+    unsigned chunk_items;       /* consecutive items that one work-item takes, with PRT_CL_EACH_CHUNK */
     unsigned flush_interval;    /* launches between two flushes */
     bool has_half_arithmetic;
     bool maps_buffers; /* for transfers, instead of reading and writing them */

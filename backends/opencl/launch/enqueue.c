@@ -58,8 +58,8 @@ static size_t count_work_items(const prt_cl_profile *profile, const prt_cl_launc
 {
     if (launch->grain == PRT_CL_EACH_GROUP)
         return launch->items * launch->group_size;
-    if (launch->grain == PRT_CL_EACH_RUN)
-        return prt_divide_up(launch->items, profile->run_length);
+    if (launch->grain == PRT_CL_EACH_CHUNK)
+        return prt_divide_up(launch->items, profile->chunk_items);
     return launch->items;
 }
 

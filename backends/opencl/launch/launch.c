@@ -244,7 +244,7 @@ prt_status prt_cl_add_launch(prt_cl_builder *builder, prt_cl_grain grain, size_t
     const size_t parameter_bytes = args_size + (2 * launch->slot_count + 1) * sizeof(uint64_t);
 
     prt_cl_define(builder, "WIDTH", builder->width);
-    prt_cl_define(builder, "RUN_LENGTH", device->profile.run_length);
+    prt_cl_define(builder, "CHUNK_ITEMS", device->profile.chunk_items);
     prt_cl_define(builder, "ON_CPU", device->profile.variant == PRT_VARIANT_CPU);
     prt_cl_define(builder, "DIVIDES_EXACTLY", device->limits.divides_exactly);
     prt_cl_define(builder, "HAS_INT64", device->limits.has_int64);

@@ -34,7 +34,7 @@ typedef struct prt_cl_slot {
 /* How items are dealt out. */
 typedef enum prt_cl_grain {
     PRT_CL_EACH_ITEM,  /* one for each work-item */
-    PRT_CL_EACH_RUN,   /* the profile's run_length for each work-item; the kernel uses FOR_EACH_ITEM */
+    PRT_CL_EACH_CHUNK, /* the profile's chunk_items for each work-item; the kernel uses FOR_EACH_ITEM */
     PRT_CL_EACH_GROUP, /* one for each work-group, whose work-items share it */
 } prt_cl_grain;
 

@@ -14,7 +14,7 @@ static prt_status describe_trilu(prt_step *step)
 
     prt_cl_begin(&builder, step, &prt_cl_file_trilu);
     prt_cl_moved_tensors(&builder);
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, prt_tensor_count(step->call.outputs[0]), &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, prt_tensor_count(step->call.outputs[0]), &args, sizeof args);
 }
 
 const char *prt_cl_claim_trilu(const prt_step *step, prt_claim *claim)

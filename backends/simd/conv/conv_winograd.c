@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { SIDE = PRT_WINOGRAD_OUTPUTS, POSITIONS = PRT_WINOGRAD_POSITIONS, TAPS = 9, GEMMS_PER_TAP = POSITIONS / TAPS };
-enum { BUNDLE_STRIDE = PRT_BUNDLE_TILES * PRT_BUNDLE_DEPTH, BUNDLE_ROWS = POSITIONS * PRT_BUNDLE_TILES };
+enum { BUNDLE_STRIDE = PRT_BUNDLE_TILES * PRT_BUNDLE_KC, BUNDLE_ROWS = POSITIONS * PRT_BUNDLE_TILES };
 
 /* A cache block of MC tiles passes through three buffers, each with a matrix for every position. The strides from
  * position to position are an odd number of cache lines, so that the 36 do not crowd into a few cache sets. */
@@ -53,7 +53,7 @@ static winograd_sizes sizes_of(const prt_convolution *conv)
     sizes.is_bundled = prt_winograd_kernels_for(conv->processor->isa)->gemm_bundle && sizes.tiles <= PRT_BUNDLE_TILES;
     if (sizes.is_bundled) {
         sizes.mc = PRT_BUNDLE_TILES;
-        sizes.input_stride = sizes.mc * prt_round_up(conv->input_channels, PRT_BUNDLE_DEPTH);
+        sizes.input_stride = sizes.mc * prt_round_up(conv->input_channels, PRT_BUNDLE_KC);
         sizes.weight_stride = 0;
     }
     sizes.sum_stride = odd_lines(sizes.mc * sizes.panels.nr);
@@ -117,9 +117,9 @@ static void transform_tile(const winograd_args *args, const float *const *pixels
         kernels->transform_input(pixels, 0, channels, inputs + tile * sizes->channel_stride, sizes->input_stride);
         return;
     }
-    for (size_t channel = 0; channel < channels; channel += PRT_BUNDLE_DEPTH)
-        kernels->transform_input(pixels, channel, PRT_MIN(channels - channel, PRT_BUNDLE_DEPTH),
-                                 inputs + channel * BUNDLE_ROWS + tile * PRT_BUNDLE_DEPTH, BUNDLE_STRIDE);
+    for (size_t channel = 0; channel < channels; channel += PRT_BUNDLE_KC)
+        kernels->transform_input(pixels, channel, PRT_MIN(channels - channel, PRT_BUNDLE_KC),
+                                 inputs + channel * BUNDLE_ROWS + tile * PRT_BUNDLE_KC, BUNDLE_STRIDE);
 }
 
 static void transform_inputs(const winograd_args *args, size_t first, size_t count, const buffers *memory)
@@ -195,10 +195,10 @@ static void multiply_bundle(const winograd_args *args, size_t column, const buff
     prt_bundle_args call = {
         .tap_stride = channels * width, .nr = width, .sums = memory->sums, .position_stride = sizes->sum_stride};
 
-    for (size_t channel = 0; channel < channels; channel += PRT_BUNDLE_DEPTH) {
-        const size_t next = channel + PRT_BUNDLE_DEPTH < channels ? channel + PRT_BUNDLE_DEPTH : TAPS * channels;
+    for (size_t channel = 0; channel < channels; channel += PRT_BUNDLE_KC) {
+        const size_t next = channel + PRT_BUNDLE_KC < channels ? channel + PRT_BUNDLE_KC : TAPS * channels;
 
-        call.kc = PRT_MIN(channels - channel, PRT_BUNDLE_DEPTH);
+        call.kc = PRT_MIN(channels - channel, PRT_BUNDLE_KC);
         call.taps = panel + channel * width;
         call.accumulates = channel > 0;
         call.inputs = memory->inputs + channel * BUNDLE_ROWS;

@@ -71,15 +71,20 @@ static int32_t pack_channel(const prt_step *step, const prt_window_2d *window, s
     int32_t sum = 0;
 
     for (size_t tap = 0; tap < height * width; tap++) {
-        const size_t row = tap / width;
+        const size_t row = tap / width, column = tap % width;
+        /* A word holds one column's weights for kr neighbouring rows, which make a plane. */
+        const size_t plane = row / kernels->kr, shift = row % kernels->kr * bits;
         int32_t rest = weight_less_zero_point(&step->call, channel, tap);
 
         sum += rest;
-        for (size_t word = row / kernels->kr * width + tap % width; rest != 0; word += pass_taps) {
+
+        /* Each pass takes as much of the weight as fits its field. Passes that are not needed keep their zeros. */
+        for (size_t pass = 0; rest != 0; pass++) {
+            const size_t word = pass * pass_taps + plane * width + column;
             const int32_t part = bits == 8 ? PRT_MIN(PRT_MAX(rest, INT8_MIN), INT8_MAX) : rest;
             const uint32_t field = (uint32_t)part & (UINT32_MAX >> (32 - bits));
 
-            words[word * kernels->lanes] |= field << (row % kernels->kr * bits);
+            words[word * kernels->lanes] |= field << shift;
             rest -= part;
         }
     }

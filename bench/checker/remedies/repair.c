@@ -114,7 +114,7 @@ static double suspicion_of(const check *result, const checked_step *step)
     return inherited < 1 ? fmin(fmax(step->drift - inherited, 0), 1) : 0;
 }
 
-static int order_most_suspect_first(const void *a, const void *b)
+static int order_likeliest_first(const void *a, const void *b)
 {
     const candidate *first = a, *second = b;
     if (first->suspicion != second->suspicion)
@@ -149,7 +149,7 @@ static void gather_candidates(repair_search *state, const check *checks, remedy 
                 add_candidate(state, result, step);
         }
     if (state->candidate_count > 0)
-        qsort(state->candidates, state->candidate_count, sizeof *state->candidates, order_most_suspect_first);
+        qsort(state->candidates, state->candidate_count, sizeof *state->candidates, order_likeliest_first);
 }
 
 static void pin_candidates(const repair_search *state, prt_options *options)

@@ -4,7 +4,7 @@
  *   WIDTH                 elements in a vector: 1, 4, 8 or 16
  *   GROUP_SIZE            work-items in a work-group
  *   LOCAL_SIZE            work-items that share an item: 1 or GROUP_SIZE
- *   RUN_LENGTH            consecutive items that one work-item takes in FOR_EACH_ITEM
+ *   CHUNK_ITEMS            consecutive items that one work-item takes in FOR_EACH_ITEM
  *   ON_CPU                whether a work-item is a whole core's task
  *   DIVIDES_EXACTLY       whether the device's division is correctly rounded
  *   HAS_INT64             whether it has 64-bit integers
@@ -28,8 +28,8 @@
 #define OUTPUT(name) global name##_TYPE *name##_base, uint name##_offset
 #define AT(name) (name##_base + name##_offset)
 
-#define FOR_EACH_ITEM(item)                                                                           \
-    for (uint item = (uint)get_global_id(0) * RUN_LENGTH, item##_end = min(item + RUN_LENGTH, items); \
+#define FOR_EACH_ITEM(item)                                                                             \
+    for (uint item = (uint)get_global_id(0) * CHUNK_ITEMS, item##_end = min(item + CHUNK_ITEMS, items); \
          item < item##_end; item++)
 
 /* OpenCL's own prefetch does nothing on CPU drivers. */

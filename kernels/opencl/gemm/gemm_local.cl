@@ -60,8 +60,10 @@ KERNEL gemm_local(GEMM_PARAMETERS)
 
         /* The next block is further along this tap, or else the first of the next. */
         first_k += BLOCK_K;
-        tap += first_k >= args.k;
-        first_k = first_k >= args.k ? 0 : first_k;
+        if (first_k >= args.k) {
+            first_k = 0;
+            tap++;
+        }
         if (remaining > 1)
             FETCH_BLOCKS();
 #pragma unroll 4

@@ -122,7 +122,7 @@ static size_t max_rank_of(const term *operand)
     return operand->ellipsis == 0 ? PRT_MAX_RANK : operand->count;
 }
 
-bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_stacked_matmul_params *matmul)
+bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_batched_matmul_params *matmul)
 {
     const einsum_params *params = einsum->params;
 
@@ -141,7 +141,7 @@ bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_stacked_matm
     const uint8_t b_rows = b->labels[b->count - (transposes ? 1 : 2)];
     const uint8_t b_columns = b->labels[b->count - (transposes ? 2 : 1)];
 
-    *matmul = (prt_stacked_matmul_params){.matmul = {.alpha = 1, .beta = 1, .transpose_b = transposes},
+    *matmul = (prt_batched_matmul_params){.matmul = {.alpha = 1, .beta = 1, .transpose_b = transposes},
                                           .min_ranks = {a->count, b->count},
                                           .max_ranks = {max_rank_of(a), max_rank_of(b)}};
     return !has_label(labels_of(y), summed) && b_rows == summed && a_rows == y->labels[y->count - 2] &&

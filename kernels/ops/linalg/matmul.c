@@ -1,4 +1,4 @@
-/* MatMul, Gemm and the internal StackedProduct. */
+/* MatMul, Gemm and the internal BatchedMatMul. */
 #include "kernels/ops/linalg/matmul.h"
 
 #include "kernels/ops/common/expect.h"
@@ -261,9 +261,9 @@ static prt_status infer_gemm(prt_call *call)
                           call->inputs[PRT_MATMUL_B], prt_input(call, PRT_MATMUL_C), call->inputs[0]->type);
 }
 
-static prt_status infer_stacked_matmul(prt_call *call)
+static prt_status infer_batched_matmul(prt_call *call)
 {
-    const prt_stacked_matmul_params *params = PRT_PARAMS(call, prt_stacked_matmul_params);
+    const prt_batched_matmul_params *params = PRT_PARAMS(call, prt_batched_matmul_params);
     prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
 
     PRT_TRY(prt_expect_like_first(call, PRT_MATMUL_B, "B"));
@@ -285,5 +285,5 @@ PRT_OPERATOR(onnx, MatMul, MATMUL_FIELDS, .max_inputs = 2, .params_size = sizeof
              .parse = parse_matmul, .infer = infer_matmul);
 PRT_OPERATOR(onnx, Gemm, MATMUL_FIELDS, .max_inputs = 3, .params_size = sizeof(prt_matmul_params), .parse = parse_gemm,
              .infer = infer_gemm);
-PRT_OPERATOR(internal, StackedProduct, MATMUL_FIELDS, .max_inputs = 2, .params_size = sizeof(prt_stacked_matmul_params),
-             .infer = infer_stacked_matmul);
+PRT_OPERATOR(internal, BatchedMatMul, MATMUL_FIELDS, .max_inputs = 2, .params_size = sizeof(prt_batched_matmul_params),
+             .infer = infer_batched_matmul);

@@ -176,7 +176,7 @@ static bool f32_winograd_output(const float *sums, size_t position_stride, const
 INLINE void multiply_column(const prt_bundle_args *args, size_t column, const float *constant, ptrdiff_t step,
                             float point, float *sums, uintptr_t prefetch, bool is_outer)
 {
-    const float *inputs = args->inputs + column * SIDE * PRT_BUNDLE_TILES * PRT_BUNDLE_DEPTH;
+    const float *inputs = args->inputs + column * SIDE * PRT_BUNDLE_TILES * PRT_BUNDLE_KC;
     const size_t line_stride = TAPS * args->tap_stride;
     vector acc[SIDE][PRT_BUNDLE_TILES];
 
@@ -209,7 +209,7 @@ INLINE void multiply_column(const prt_bundle_args *args, size_t column, const fl
         for (size_t y = 0; y < SIDE; y++) {
             UNROLL
             for (size_t tile = 0; tile < PRT_BUNDLE_TILES; tile++)
-                acc[y][tile] = vector_fma(vector_splat(inputs[(y * PRT_BUNDLE_TILES + tile) * PRT_BUNDLE_DEPTH]),
+                acc[y][tile] = vector_fma(vector_splat(inputs[(y * PRT_BUNDLE_TILES + tile) * PRT_BUNDLE_KC]),
                                           weights[y], acc[y][tile]);
         }
     }

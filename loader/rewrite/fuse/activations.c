@@ -131,7 +131,7 @@ prt_status prt_fuse_activation(prt_editor *editor, const prt_node *anchor)
                                  .inputs = &x,
                                  .input_count = 1,
                                  .rewrite = "activation",
-                                 .guard = is_float32};
+                                 .precondition = is_float32};
             return prt_replace_match(editor, &match, &proposal);
         }
     }

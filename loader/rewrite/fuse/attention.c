@@ -92,6 +92,6 @@ prt_status prt_fuse_attention(prt_editor *editor, const prt_node *anchor)
                          .inputs = found.inputs,
                          .input_count = PRT_COUNT(found.inputs),
                          .rewrite = "attention",
-                         .guard = is_along_last_axis};
+                         .precondition = is_along_last_axis};
     return proposal.op ? prt_replace_match(editor, &found.match, &proposal) : PRT_OK;
 }

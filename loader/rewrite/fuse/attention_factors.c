@@ -6,14 +6,14 @@
 #include "loader/rewrite/match.h"
 #include "loader/rewrite/rewrites.h"
 
-/* The guard of the attention without factors, which is the last part and has the same output. */
+/* The precondition of the attention without factors, which is the last part and has the same output. */
 static bool attention_agrees(const prt_call *call)
 {
     prt_call inner = *call;
 
     inner.node = call->node->parts[call->node->part_count - 1];
-    PRT_ASSERT(inner.node->guard);
-    return inner.node->guard(&inner);
+    PRT_ASSERT(inner.node->precondition);
+    return inner.node->precondition(&inner);
 }
 
 /* If `*operand` is a view times something that is not data, splits it into the two. A Mul of anything but a view is
@@ -46,7 +46,7 @@ prt_status prt_fuse_attention_factors(prt_editor *editor, const prt_node *anchor
 {
     /* Only what prt_fuse_attention has made. */
     if (anchor->op->family != PRT_FAMILY_ATTENTION || anchor->input_count != PRT_ATTENTION_QUERY_FACTOR ||
-        !anchor->guard)
+        !anchor->precondition)
         return PRT_OK;
 
     prt_value_id inputs[PRT_ATTENTION_KEY_FACTOR + 1];
@@ -61,6 +61,6 @@ prt_status prt_fuse_attention_factors(prt_editor *editor, const prt_node *anchor
     }
     proposal.inputs = inputs;
     proposal.input_count = PRT_COUNT(inputs);
-    proposal.guard = attention_agrees;
+    proposal.precondition = attention_agrees;
     return match.part_count > 1 ? prt_replace_match(editor, &match, &proposal) : PRT_OK;
 }

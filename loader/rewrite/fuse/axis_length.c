@@ -98,6 +98,6 @@ prt_status prt_fuse_axis_length(prt_editor *editor, const prt_node *anchor)
     proposal.attributes = NULL;
     proposal.attribute_count = 0;
     proposal.rewrite = "axis length";
-    proposal.guard = gives_one_length;
+    proposal.precondition = gives_one_length;
     return prt_replace_match(editor, &match, &proposal);
 }

@@ -90,7 +90,7 @@ prt_status prt_fuse_conv_block(prt_editor *editor, const prt_node *anchor)
                                .input_count = 1 + 2 * found.params.count,
                                .extra_count = anchor->extra_count,
                                .rewrite = "convolution block",
-                               .guard = prt_epilogue_fits,
+                               .precondition = prt_epilogue_fits,
                                .epilogue = anchor->epilogue};
 
     if (!proposal.params)

@@ -5,7 +5,7 @@
 
 prt_status prt_lower_einsum(prt_editor *editor, const prt_node *anchor)
 {
-    prt_stacked_matmul_params params;
+    prt_batched_matmul_params params;
 
     if (!prt_node_is(anchor, "Einsum"))
         return PRT_OK;
@@ -15,7 +15,7 @@ prt_status prt_lower_einsum(prt_editor *editor, const prt_node *anchor)
         if (!prt_einsum_is_matmul(anchor, first, &params) || anchor->inputs[1] == PRT_NO_VALUE)
             continue;
 
-        const prt_node proposal = {.op = &prt_operator_internal_StackedProduct,
+        const prt_node proposal = {.op = &prt_operator_internal_BatchedMatMul,
                                    .params = prt_keep(editor, &params, sizeof params),
                                    .inputs = (prt_value_id[]){anchor->inputs[first], anchor->inputs[1 - first]},
                                    .input_count = 2,

@@ -49,7 +49,7 @@ static const prt_node *choose_base(const prt_editor *editor, const prt_node *anc
     return takes_second ? second : first;
 }
 
-/* The node that the epilogue was first added to may have a guard of its own. */
+/* The node that the epilogue was first added to may have a precondition of its own. */
 static bool epilogue_fits(const prt_call *call)
 {
     const prt_node *base = call->node;
@@ -58,7 +58,7 @@ static bool epilogue_fits(const prt_call *call)
         PRT_ASSERT(base->part_count > 0);
         base = base->parts[0];
     }
-    return prt_epilogue_fits(call) && (!base->guard || base->guard(call));
+    return prt_epilogue_fits(call) && (!base->precondition || base->precondition(call));
 }
 
 static bool describe_operand(prt_match *match, prt_value_id operand, prt_stage *stage)
@@ -88,7 +88,7 @@ static prt_status extend(prt_editor *editor, const prt_match *match, prt_stage s
     epilogue.stages[epilogue.count++] = stage;
     proposal.inputs = inputs;
     proposal.rewrite = "epilogue";
-    proposal.guard = epilogue_fits;
+    proposal.precondition = epilogue_fits;
     proposal.epilogue = prt_keep(editor, &epilogue, sizeof epilogue);
     return proposal.epilogue ? prt_replace_match(editor, match, &proposal) : prt_out_of_memory(editor->error);
 }

@@ -37,7 +37,7 @@ prt_status prt_lower_image_scaler(prt_editor *editor, const prt_node *anchor)
                                .params = &without_epsilon,
                                .inputs = inputs,
                                .input_count = INPUT_COUNT,
-                               .guard = takes_images,
+                               .precondition = takes_images,
                                .rewrite = "image scaler"};
 
     return prt_replace(editor, &proposal, &anchor, 1);

@@ -119,7 +119,7 @@ static prt_status fuse_unscaled(prt_editor *editor, const prt_node *anchor)
                          .inputs = inputs,
                          .input_count = 2,
                          .rewrite = unscaled,
-                         .guard = normalizes_last_axis};
+                         .precondition = normalizes_last_axis};
     if (!proposal.op || (params.is_rms && dividend != squared))
         return PRT_OK;
     inputs[X] = params.is_rms ? dividend : x;

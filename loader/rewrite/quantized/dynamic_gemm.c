@@ -84,7 +84,7 @@ static prt_status fuse_scaling(prt_editor *editor, const prt_node *anchor, size_
                          .inputs = inputs,
                          .input_count = PRT_COUNT(inputs),
                          .rewrite = "dynamic quantization",
-                         .guard = scales_keep_meaning};
+                         .precondition = scales_keep_meaning};
 
     if (!place_scales(&match, anchor->inputs[1 - side], inputs))
         return PRT_OK;

@@ -42,9 +42,9 @@ const char *prt_read_dequantized(const prt_editor *editor, prt_value_id value, p
 /* Whether two nodes with one scale each have the same type, scale and zero point. */
 bool prt_is_quantized_alike(const prt_qdq_node *a, const prt_qdq_node *b);
 
-/* A guard that holds if input 0 has this 8-bit type. */
+/* A precondition that holds if input 0 has this 8-bit type. */
 typedef bool prt_guard(const prt_call *call);
-prt_guard *prt_input_type_guard(prt_type type);
+prt_guard *prt_input_type_precondition(prt_type type);
 
 /* ---- qdq_gemm.c ---- */
 

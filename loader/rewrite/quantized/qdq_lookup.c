@@ -100,7 +100,7 @@ prt_status prt_fuse_qdq_lookup(prt_editor *editor, const prt_qdq_node *quantize,
                          .inputs = &work.source.values,
                          .input_count = 1,
                          .rewrite = "quantized",
-                         .guard = prt_input_type_guard(work.source.type)};
+                         .precondition = prt_input_type_precondition(work.source.type)};
 
     return prt_replace_match(editor, &work.match, &proposal);
 }

@@ -88,6 +88,6 @@ prt_status prt_fuse_qdq_movement(prt_editor *editor, const prt_node *node, const
         return prt_out_of_memory(editor->error);
     proposal.inputs = inputs;
     proposal.rewrite = "quantized";
-    proposal.guard = prt_input_type_guard(quantize->type);
+    proposal.precondition = prt_input_type_precondition(quantize->type);
     return prt_replace(editor, &proposal, (const prt_node *[]){source.node, node, quantize->node}, 3);
 }

@@ -80,7 +80,7 @@ static bool has_signed_input(const prt_call *call)
     return call->inputs[0]->type == PRT_INT8;
 }
 
-prt_guard *prt_input_type_guard(prt_type type)
+prt_guard *prt_input_type_precondition(prt_type type)
 {
     PRT_ASSERT(prt_type_in(type, PRT_BYTE_TYPES));
     return type == PRT_INT8 ? has_signed_input : has_unsigned_input;

@@ -63,7 +63,7 @@ static size_t choose_integer_operator(const prt_editor *editor, const prt_node *
     }
     if (prt_node_is(node, "ReduceMean") && is_mean_of_planes(editor, node)) {
         proposal->op = &prt_operator_microsoft_QLinearAveragePool;
-        proposal->guard = averages_whole_planes;
+        proposal->precondition = averages_whole_planes;
         params->pool = (prt_pool_params){.kind = PRT_POOL_AVERAGE, .is_global = true};
         return 1;
     }
@@ -94,7 +94,7 @@ static void simplify_concat(const prt_node *node, prt_type type, prt_value_id *i
     proposal->op = node->op;
     proposal->params = node->params;
     proposal->input_count = node->input_count;
-    proposal->guard = prt_input_type_guard(type);
+    proposal->precondition = prt_input_type_precondition(type);
 }
 
 prt_status prt_fuse_qdq_requantizing(prt_editor *editor, const prt_node *node, const prt_quantized_result *result)

@@ -69,7 +69,7 @@ typedef struct window {
 } window;
 
 /* Every output has at least one element, whether or not the window is transposed. */
-static window draw_window(uint64_t *seed, int most_dilation)
+static window draw_window(uint64_t *seed, int max_dilation)
 {
     int strides[2], dilations[2], pads[4];
     window drawn;
@@ -77,7 +77,7 @@ static window draw_window(uint64_t *seed, int most_dilation)
     for (size_t axis = 0; axis < 2; axis++) {
         drawn.kernel[axis] = draw(seed, 1, 4);
         strides[axis] = draw(seed, 1, 3);
-        dilations[axis] = draw(seed, 1, most_dilation);
+        dilations[axis] = draw(seed, 1, max_dilation);
         pads[axis] = draw(seed, 0, drawn.kernel[axis] - 1);
         pads[axis + 2] = draw(seed, 0, drawn.kernel[axis] - 1);
 

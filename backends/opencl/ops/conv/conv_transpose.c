@@ -39,7 +39,7 @@ static prt_status add_col2im(prt_step *step, prt_cl_slot results)
 
     const size_t pixels = geometry->batch * prt_window_output_size(&geometry->window);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, pixels * prt_divide_up(args.channels, builder.width), &args,
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, pixels * prt_divide_up(args.channels, builder.width), &args,
                              sizeof args);
 }
 

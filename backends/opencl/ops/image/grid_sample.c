@@ -35,7 +35,7 @@ static prt_status describe_grid_sample(prt_step *step)
     prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
     prt_cl_tensor(&builder, "input", prt_cl_input(step, 0));
     prt_cl_tensor(&builder, "grid", prt_cl_input(step, 1));
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, geometry->batch * channel_groups * geometry->output_points,
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, geometry->batch * channel_groups * geometry->output_points,
                              &args, sizeof args);
 }
 

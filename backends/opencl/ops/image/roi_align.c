@@ -27,7 +27,7 @@ static prt_status describe_roi_align(prt_step *step)
     prt_cl_tensor(&builder, "images", prt_cl_input(step, 2));
     prt_cl_fault(&builder, PRT_CL_BAD_STRICT_INDEX);
     prt_cl_fault(&builder, PRT_CL_BAD_REGION);
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, prt_tensor_count(step->call.outputs[0]), &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, prt_tensor_count(step->call.outputs[0]), &args, sizeof args);
 }
 
 const char *prt_cl_claim_roi_align(const prt_step *step, prt_claim *claim)

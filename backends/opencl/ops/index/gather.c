@@ -91,7 +91,7 @@ static prt_status describe_gather_elements(prt_step *step)
     prt_cl_moved_tensors(&builder);
     prt_cl_tensor(&builder, "indices", prt_cl_input(step, 1));
     prt_cl_fault(&builder, PRT_CL_BAD_INDEX);
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, prt_tensor_count(step->call.outputs[0]), &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, prt_tensor_count(step->call.outputs[0]), &args, sizeof args);
 }
 
 const char *prt_cl_claim_gather(const prt_step *step, prt_claim *claim)

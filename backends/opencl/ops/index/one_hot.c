@@ -14,7 +14,7 @@ static prt_status describe_one_hot(prt_step *step)
     prt_cl_tensor(&builder, "output", prt_cl_raw(step, prt_cl_output(step, 0)));
     prt_cl_tensor(&builder, "values", prt_cl_raw(step, prt_cl_input(step, 2)));
     prt_cl_tensor(&builder, "indices", prt_cl_input(step, 0));
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, prt_tensor_count(step->call.outputs[0]), &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, prt_tensor_count(step->call.outputs[0]), &args, sizeof args);
 }
 
 const char *prt_cl_claim_one_hot(const prt_step *step, prt_claim *claim)

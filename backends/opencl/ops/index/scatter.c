@@ -60,7 +60,7 @@ static prt_status add_phase(prt_step *step, unsigned phase, prt_cl_slot owners, 
     prt_cl_describe_tuples(&builder, geometry, &args.tuples);
     prt_cl_tensor(&builder, "owners", owners);
     prt_cl_fault(&builder, PRT_CL_BAD_INDEX);
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, items, &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, items, &args, sizeof args);
 }
 
 static prt_status describe_scatter_nd(prt_step *step)
@@ -98,7 +98,7 @@ static prt_status describe_scatter_elements(prt_step *step)
     begin_updates(&builder, step, &prt_cl_file_gather_scatter_elements, "input");
     prt_cl_define(&builder, "SCATTERS", true);
     prt_cl_fault(&builder, PRT_CL_BAD_INDEX);
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, count / (size_t)args.fiber_length, &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, count / (size_t)args.fiber_length, &args, sizeof args);
 }
 
 static const char *claim_scatter(const prt_step *step, prt_claim *claim, const prt_cl_kernel *kernel)

@@ -18,7 +18,7 @@ static prt_status describe_lrn(prt_step *step)
     prt_cl_begin(&builder, step, &prt_cl_file_lrn);
     prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
     prt_cl_tensor(&builder, "input", prt_cl_input(step, 0));
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_RUN, prt_tensor_count(input), &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, prt_tensor_count(input), &args, sizeof args);
 }
 
 const char *prt_cl_claim_lrn(const prt_step *step, prt_claim *claim)

@@ -1,5 +1,5 @@
 /* QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear. Scales stay float32 at either precision. */
-#include "backends/opencl/ops/quantized/integer.h"
+#include "backends/opencl/ops/quantized/int8.h"
 
 enum { INPUT, SCALE, ZERO_POINT };
 

@@ -1,4 +1,4 @@
-/* The Einsum equations that run as matrix products, and their near misses. */
+/* The Einsum equations that run as matrix multiplications, and their near misses. */
 #include "tests/support/run.h"
 
 static void expect_on(const char *steps, const char *equation, const char *a, const char *b)

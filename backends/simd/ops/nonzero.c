@@ -55,7 +55,7 @@ static prt_status run_non_zero(prt_step *step)
     return PRT_OK;
 }
 
-const char *prt_simd_claim_non_zero(const prt_step *step, prt_claim *claim)
+const char *prt_simd_claim_nonzero(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = {.name = "non_zero", .run = run_non_zero};
     const prt_tensor *mask = step->call.inputs[0];
@@ -67,4 +67,4 @@ const char *prt_simd_claim_non_zero(const prt_step *step, prt_claim *claim)
     return NULL;
 }
 
-PRT_CLAIM(NON_ZERO, prt_simd_claim_non_zero);
+PRT_CLAIM(NON_ZERO, prt_simd_claim_nonzero);

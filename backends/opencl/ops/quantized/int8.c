@@ -1,5 +1,5 @@
 /* The end of a claim on quantized tensors. */
-#include "backends/opencl/ops/quantized/integer.h"
+#include "backends/opencl/ops/quantized/int8.h"
 
 #include "kernels/ops/quantized/qlinear.h"
 

@@ -1,7 +1,7 @@
 /* Softmax on 8-bit tensors. */
 #include <math.h>
 
-#include "backends/opencl/ops/quantized/integer.h"
+#include "backends/opencl/ops/quantized/int8.h"
 #include "kernels/ops/quantized/qlinear.h"
 
 static prt_status describe_softmax(prt_step *step)

@@ -1,7 +1,7 @@
 /* Add, Mul, lookups and Concat on 8-bit tensors. Concat requantizes each operand through a lookup. */
 #include <string.h>
 
-#include "backends/opencl/ops/quantized/integer.h"
+#include "backends/opencl/ops/quantized/int8.h"
 #include "kernels/ops/elementwise/elementwise.h"
 #include "kernels/ops/quantized/qlinear.h"
 

@@ -1,10 +1,11 @@
-/* Integer convolutions, matrix products and average pools, each as two launches. The first subtracts the activations'
- * zero point and pads them. The second is int8_gemm.cl, whose weights stay 8-bit on the device, as K rows of N. */
+/* Integer convolutions, matrix multiplications and average pools, each as two launches. The first subtracts the
+ * activations' zero point and pads them. The second is int8_gemm.cl, whose weights stay 8-bit on the device, as K rows
+ * of N. */
 #include "kernels/ops/quantized/integer_gemm.h"
 
 #include <string.h>
 
-#include "backends/opencl/ops/quantized/integer.h"
+#include "backends/opencl/ops/quantized/int8.h"
 #include "kernels/ops/quantized/qlinear.h"
 
 /* A tile's vectors may reach this far past the last channel's parameters. */
@@ -127,7 +128,7 @@ static prt_status add_int8_gemm(prt_step *step, int8_gemm *gemm)
     return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, patches * gemm->groups, &gemm->args, sizeof gemm->args);
 }
 
-/* ---- Convolutions and matrix products ---- */
+/* ---- Convolutions and matrix multiplications ---- */
 
 static prt_status add_with_weights(prt_step *step, size_t channels, int8_gemm *gemm)
 {

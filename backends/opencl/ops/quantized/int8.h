@@ -1,6 +1,6 @@
 /* What the operators on quantized tensors share. */
-#ifndef PRT_BACKENDS_OPENCL_OPS_QUANTIZED_INTEGER_H
-#define PRT_BACKENDS_OPENCL_OPS_QUANTIZED_INTEGER_H
+#ifndef PRT_BACKENDS_OPENCL_OPS_QUANTIZED_INT8_H
+#define PRT_BACKENDS_OPENCL_OPS_QUANTIZED_INT8_H
 
 #include "backends/opencl/launch/claim.h"
 #include "kernels/ops/quantized/quantize.h"
