@@ -14,7 +14,7 @@ $(BUILD)/criterion.checked: $(SETTINGS)
 
 # Tests gain nothing from optimisation, and Criterion's macros are slow to optimise.
 $(BUILD)/obj/tests/%.o: OBJECT_CFLAGS += -O0 -DBUILD_DIRECTORY='"$(BUILD)"'
-tidy/tests/% tidy-neon/tests/%: OBJECT_CFLAGS += -DBUILD_DIRECTORY='"$(BUILD)"'
+tidy/tests/% tidy-neon/tests/%: OBJECT_CFLAGS += -DPRT_ASSERTIONS -DBUILD_DIRECTORY='"$(BUILD)"'
 
 CASE_BACKENDS ?= ref cpu $(if $(filter 1,$(XNNPACK)),xnnpack) $(if $(filter 1,$(OPENCL)),gpu)
 RUN_ON_DEVICE := tests/backends/opencl/scripts/run-cases

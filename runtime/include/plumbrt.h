@@ -291,8 +291,8 @@ PRT_API PRT_MUST_USE prt_status prt_options_add_operator(prt_options *options, c
 PRT_API size_t prt_operation_input_count(const prt_operation *operation);
 PRT_API size_t prt_operation_output_count(const prt_operation *operation);
 
-/* Each lends a value, or returns false if the node has none. In `describe`, an input's data is NULL. An attribute that
- * is one float, integer or string has rank 0, and a list has rank 1. */
+/* Each gives a borrowed value, or returns false if the node has none. In `describe`, an input's data is NULL. An
+ * attribute that is one float, integer or string has rank 0, and a list has rank 1. */
 PRT_API bool prt_operation_input(const prt_operation *operation, size_t index, prt_array *value);
 PRT_API bool prt_operation_attribute(const prt_operation *operation, const char *name, prt_array *value);
 
@@ -396,8 +396,8 @@ PRT_API PRT_MUST_USE prt_status prt_context_prepare(prt_context *context, prt_er
 /* Runs the model. With unchanged shapes it allocates nothing. After a failure the context is still usable. */
 PRT_API PRT_MUST_USE prt_status prt_context_run(prt_context *context, prt_error *error);
 
-/* Lends an output of the last run, until the next call that prepares, runs, binds an output, or measures or sets the
- * arena. `name` may be NULL for a model with one output. */
+/* Borrows an output of the last run. It is valid until the next call that prepares, runs, binds an output, or measures
+ * or sets the arena. `name` may be NULL for a model with one output. */
 PRT_API PRT_MUST_USE prt_status prt_context_get_output(prt_context *context, const char *name, prt_array *value,
                                                        prt_error *error);
 
@@ -421,7 +421,8 @@ PRT_API PRT_MUST_USE prt_status prt_context_observe(prt_context *context, const 
 /* Ends all observations. */
 PRT_API void prt_context_clear_observations(prt_context *context);
 
-/* Lends what an observed value last held in the last run, until the next run or prt_context_clear_observations.
+/* Borrows what an observed value last held in the last run. It is valid until the next run or
+ * prt_context_clear_observations.
  * `*replayed` (may be NULL) tells that fusion removed the value, so that reference kernels computed it from the inputs
  * of the fused step. */
 PRT_API PRT_MUST_USE prt_status prt_context_get_observed(prt_context *context, const char *name, prt_array *value,
