@@ -325,23 +325,6 @@ static void extend_lifetimes(const prt_binder *binder)
     }
 }
 
-/* A run of a large model leaves the caches cold, and binding would spend much of its time waiting for nodes.
- * Unless this is inlined, gcc takes it for a call without effect. */
-static inline __attribute__((always_inline)) void fetch_ahead(const prt_graph *graph, size_t id)
-{
-    enum { NEAR = 6, FAR = 16 };
-
-    if (id + FAR >= graph->id_count)
-        return;
-
-    const prt_node *near = graph->cache->nodes[id + NEAR].node, *far = graph->cache->nodes[id + FAR].node;
-    for (size_t offset = 0; offset < sizeof *far; offset += PRT_ALIGNMENT)
-        __builtin_prefetch((const char *)far + offset);
-    __builtin_prefetch(near->inputs);
-    __builtin_prefetch(near->outputs);
-    __builtin_prefetch(near->params);
-}
-
 prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first)
 {
     prt_instance *instance = frame->instance;
@@ -357,7 +340,6 @@ prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first
     /* An end that has not moved past the node `id` is a node that must wait for the next segment. */
     while (segment->end != id && segment->end < frame->graph->id_count) {
         id = segment->end;
-        fetch_ahead(frame->graph, id);
         PRT_TRY(prt_cancellation_check(&instance->cancellation, binder.error));
         prt_region_reset(&frame->scratch);
 

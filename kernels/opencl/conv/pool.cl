@@ -19,7 +19,7 @@ INLINE int taps_before(const prt_cl_window_axis axis, int start, int limit)
 {
     const int distance = max(limit - start, 0);
 
-    return min(axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation, axis.taps);
+    return min((distance + axis.dilation - 1) / axis.dilation, axis.taps);
 }
 
 INLINE tap_range taps_inside(const prt_cl_window_axis axis, int position, bool counts_padding)

@@ -43,8 +43,7 @@ KERNEL map(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(DECLARE
 
     UNROLL
     for (int axis = 2; axis < RANK; axis++) {
-        /* RANK is rounded up, so most launches have axes of length 1 here, which need no division. */
-        const int coordinate = area.outer == 0 ? 0 : take_coordinate(&area.outer, LENGTH(axis));
+        const int coordinate = take_coordinate(&area.outer, LENGTH(axis));
 
         FOR_UNROLLED(tensor, TENSORS)
             starts[tensor] += coordinate * STRIDE(tensor, axis);
