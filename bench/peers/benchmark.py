@@ -20,7 +20,6 @@ from bench.zoo import cases, catalog
 
 _MEBIBYTE = 2**20
 _LARGE_BATCH = 10
-_CPU_PEERS = ["onnxruntime", "openvino", "ncnn"]
 
 _Measure = Callable[[dict[str, Any]], float]
 
@@ -174,7 +173,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--rtbench", type=Path, help="default: bin/rtbench under --build")
     parser.add_argument("--backend", default="cpu")
-    parser.add_argument("--peers", nargs="*", choices=PEER_TITLES, default=_CPU_PEERS)
+    parser.add_argument("--peers", nargs="*", choices=PEER_TITLES, default=list(PEER_TITLES))
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.4, help="timed in each process")

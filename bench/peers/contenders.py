@@ -13,16 +13,7 @@ from typing import Any
 from bench.zoo import cases, compare
 
 PLUMBRT = "PlumbRT"
-PEER_TITLES = {
-    "onnxruntime": "ONNX Runtime",
-    "openvino": "OpenVINO",
-    "ncnn": "ncnn",
-    "torch-cuda": "PyTorch",
-    "torch-cuda-graph": "PyTorch, CUDA graph",
-}
-
-# The first package gives the version. A peer that is not listed needs the package of its own name.
-_PACKAGES = {"ncnn": ["ncnn", "pnnx"], "torch-cuda": ["torch"], "torch-cuda-graph": ["torch"]}
+PEER_TITLES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO", "ncnn": "ncnn"}
 
 _TIME_LIMIT_SECONDS = 600
 
@@ -110,13 +101,13 @@ def plumbrt(rtbench: Path, backend: str) -> Contender:
 def installed_peers(names: list[str]) -> list[Contender]:
     peers = []
     for name in names:
-        packages = _PACKAGES.get(name, [name])
+        packages = [name, "pnnx"] if name == "ncnn" else [name]
         if not all(map(importlib.util.find_spec, packages)):
             print(f"{PEER_TITLES[name]} is not installed, so it is left out", file=sys.stderr)
             continue
         kind = _Converted if name == "ncnn" else Contender
         command = [sys.executable, "-m", "bench.peers.peer", name]
-        peers.append(kind(PEER_TITLES[name], importlib.metadata.version(packages[0]), command))
+        peers.append(kind(PEER_TITLES[name], importlib.metadata.version(name), command))
     return peers
 
 

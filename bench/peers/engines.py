@@ -6,17 +6,12 @@ An engine's constructor loads the runtime's code, so that `open` measures the mo
 import importlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from bench.zoo import catalog
 from bench.zoo.cases import Array, Tensors
 
-if TYPE_CHECKING:
-    import torch
-
-_Forward = Callable[[], "torch.Tensor"]
 Run = Callable[[], list[Array]]  # copies the inputs in, computes, and copies the outputs out
 
 
@@ -78,53 +73,8 @@ class Ncnn:
         return run
 
 
-class TorchCuda:
-    """PyTorch on an NVIDIA GPU, without TF32. It runs the module that the zoo's file came from."""
-
-    def __init__(self, replays_graph: bool) -> None:
-        self._replays_graph = replays_graph
-        self._vision = importlib.import_module("bench.zoo.vision")
-        self._torch = importlib.import_module("torch")
-        self._torch.backends.cudnn.allow_tf32 = False
-        self._torch.backends.cudnn.benchmark = True
-
-    def open(self, model: Path, inputs: Tensors, threads: int) -> Run:
-        self._torch.set_num_threads(threads)
-        module = self._vision.module_of(catalog.MODELS[model.parent.name]).cuda()
-        module.requires_grad_(False)
-        (image,) = map(self._torch.from_numpy, inputs.values())
-        on_device = image.cuda()
-
-        def forward() -> "torch.Tensor":
-            result = module(on_device)
-            return result["out"] if isinstance(result, dict) else result
-
-        compute = self._recorded(forward) if self._replays_graph else forward
-
-        def run() -> list[Array]:
-            on_device.copy_(image)
-            return [compute().cpu().numpy()]
-
-        return run
-
-    def _recorded(self, forward: _Forward) -> _Forward:
-        """The same launches as one CUDA graph, which takes Python out of the time."""
-        forward()  # cuDNN times its algorithms in the first run, which cannot be recorded
-        graph = self._torch.cuda.CUDAGraph()
-        with self._torch.cuda.graph(graph):
-            result = forward()
-
-        def replay() -> "torch.Tensor":
-            graph.replay()
-            return result
-
-        return replay
-
-
 ENGINES: dict[str, Callable[[], Engine]] = {
     "onnxruntime": OnnxRuntime,
     "openvino": OpenVino,
     "ncnn": Ncnn,
-    "torch-cuda": lambda: TorchCuda(replays_graph=False),
-    "torch-cuda-graph": lambda: TorchCuda(replays_graph=True),
 }

@@ -63,21 +63,9 @@ def classifier(model: Model, path: Path) -> Contents:
     return Contents(inputs, origin)
 
 
-def _lraspp_module() -> torch.nn.Module:
-    module = torchvision.models.segmentation.lraspp_mobilenet_v3_large(weights_backbone=None)
-    return _seed_and_calibrate(module, _SEGMENTER_SIDE)
-
-
 def lraspp(model: Model, path: Path) -> Contents:
+    module = torchvision.models.segmentation.lraspp_mobilenet_v3_large(weights_backbone=None)
     inputs = _images(_SEGMENTER_SIDE)
-    export(_lraspp_module(), path, model.exporter, inputs[0], ["logits"])
+    _seed_and_calibrate(module, _SEGMENTER_SIDE)
+    export(module, path, model.exporter, inputs[0], ["logits"])
     return Contents(inputs, weights.SEEDED)
-
-
-def module_of(model: Model) -> torch.nn.Module:
-    """The network that one of the recipes above exports, with the same weights."""
-    if model.recipe == "vision.lraspp":
-        return _lraspp_module()
-    if model.recipe == "vision.classifier":
-        return _classifier_module(model.architecture)[0]
-    raise ValueError("only the zoo's float classifiers and its segmenter have a PyTorch module")
