@@ -1,7 +1,7 @@
 /* Strided copies: Concat, Tile, DepthToSpace and its kin, and every change of layout. */
 #include <string.h>
 
-#include "backends/simd/ops/copy.h"
+#include "backends/simd/index/copy.h"
 #include "kernels/simd/transpose.h"
 
 /* A step has one copy for each input. Threads divide the range [0, SHARES), and each does that fraction of every

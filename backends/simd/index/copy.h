@@ -1,6 +1,6 @@
 /* Planned strided copies, which Gather and the scatters use too. */
-#ifndef PRT_BACKENDS_SIMD_OPS_COPY_H
-#define PRT_BACKENDS_SIMD_OPS_COPY_H
+#ifndef PRT_BACKENDS_SIMD_INDEX_COPY_H
+#define PRT_BACKENDS_SIMD_INDEX_COPY_H
 
 #include "backends/simd/layouts.h"
 #include "kernels/simd/baseline/copy.h"

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "backends/simd/ops/copy.h"
+#include "backends/simd/index/copy.h"
 #include "kernels/ops/index/scatter.h"
 
 /* Finds the positions of at most PRT_CHUNK_ELEMENTS items from number `first` on, counted from item `*base` of the
