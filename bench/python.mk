@@ -9,6 +9,7 @@ BENCH_THREADS ?= $(or $(filter-out 0,$(THREADS)),1)
 PEERS ?=
 ROUNDS ?= 3
 BENCH_FLAGS ?=
+ENTRIES ?=
 RTBENCH ?= $(BUILD)/bin/rtbench
 
 override VENV := $(BUILD)/venv
@@ -49,6 +50,11 @@ bench-startup: $(RTBENCH) $(VENV)/peers/optional ## compare time to the first re
 bench-batch: $(RTBENCH) $(VENV)/peers/optional ## compare batch 10 with batch 1
 	$(call on_models,$(call benchmark,batch,onnxruntime),batched minilm)
 
+.PHONY: bench-operators
+bench-operators: $(BUILD)/bin/rtbench $(BUILD)/lib/libplumbrt.so $(VENV)/peers/installed ## time single operators beside ONNX Runtime
+	@$(call python_in,peers) -m bench.operators.sweep --build=$(BUILD) --backend=$(BACKEND) --threads=$(BENCH_THREADS) \
+	  $(BENCH_FLAGS) $(foreach pattern,$(ENTRIES),'$(pattern)')
+
 section = --page=docs/performance.md --section=$(1)
 
 .PHONY: performance
@@ -63,6 +69,7 @@ performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/per
 	@PLUMBRT_ISA=avx2 $(MAKE) --no-print-directory bench BENCH_THREADS=1 BENCH_FLAGS="$(call section,avx2) --peers"
 	@$(MAKE) --no-print-directory bench-startup BENCH_THREADS=1 BENCH_FLAGS="$(call section,startup)"
 	@$(MAKE) --no-print-directory bench-batch BENCH_THREADS=1 BENCH_FLAGS="$(call section,batch)"
+	@$(MAKE) --no-print-directory bench-operators BENCH_THREADS=1 BENCH_FLAGS="$(call section,operators) --rows=20"
 
 zoo-check: $(BUILD)/lib/libplumbrt.so $(VENV)/peers/installed ## check zoo models against ONNX Runtime
 	$(call on_models,bench.zoo.check,all)

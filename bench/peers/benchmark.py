@@ -149,13 +149,16 @@ def describe_threads(options: argparse.Namespace) -> str:
     return "1 thread" if options.threads == 1 else f"{options.threads} threads"
 
 
-def describe_method(field: list[Contender], options: argparse.Namespace) -> str:
+def processor_name() -> str:
     match = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    processor = match[1] if match else platform.machine()
+    return match[1] if match else platform.machine()
+
+
+def describe_method(field: list[Contender], options: argparse.Namespace) -> str:
     versions = ", ".join(f"{each.title} {each.version}" for each in field)
     core = "{instruction_set}, FMA peak {peak_gflops:.0f} GFLOP/s a core".format(**options.peak)
     rounds = f"best of {options.rounds} rounds"
-    return f"{processor} ({core}), {describe_threads(options)}, {rounds}.\n{versions}."
+    return f"{processor_name()} ({core}), {describe_threads(options)}, {rounds}.\n{versions}."
 
 
 def describe_exceptions(races: list[Race]) -> list[str]:
@@ -178,19 +181,13 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.4, help="timed in each process")
     parser.add_argument("--markdown", type=Path, help="also write the report here")
-    parser.add_argument(
-        "--page", type=Path, help="a page with a --section to replace by the report"
-    )
-    parser.add_argument("--section", help="the text between <!-- NAME --> and <!-- end -->")
+    report.add_page_options(parser)
     parser.add_argument("--chart", type=Path, help="write latencies here as SVG")
     parser.add_argument("models", nargs="+", help="model or group names")
     options = parser.parse_args()
     if min(options.threads, options.rounds, options.seconds) <= 0:
         parser.error("--threads, --rounds and --seconds must be positive")
-    if bool(options.page) != bool(options.section):
-        parser.error("--page and --section go together")
-    if options.page and not report.find_section(options.page.read_text(), options.section):
-        parser.error(f"{options.page} has no section {options.section}")
+    report.check_page_options(parser, options)
     options.rtbench = options.rtbench or options.build / "bin" / "rtbench"
     return options
 

@@ -1,10 +1,12 @@
 """Tables as aligned Markdown, and latencies as an SVG chart."""
 
+import argparse
 import enum
 import re
 import statistics
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 
 Values = list[float | None]  # one for each model; None where there is no result
 
@@ -71,6 +73,20 @@ def with_section(page: str, name: str, text: str) -> str:
     if not match:
         raise ValueError(f"the page has no section {name}")
     return f"{page[: match.start()]}\n{text}\n\n{page[match.end() :]}"
+
+
+def add_page_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--page", type=Path, help="a page with a --section to replace by the report"
+    )
+    parser.add_argument("--section", help="the text between <!-- NAME --> and <!-- end -->")
+
+
+def check_page_options(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    if bool(options.page) != bool(options.section):
+        parser.error("--page and --section go together")
+    if options.page and not find_section(options.page.read_text(), options.section):
+        parser.error(f"{options.page} has no section {options.section}")
 
 
 _COLORS = ("#0b6bcb", "#6b7280", "#d9922e", "#5fa883")

@@ -2,6 +2,7 @@
 
 import ctypes
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +12,9 @@ from onnx import helper
 from bench.zoo.cases import Array, Tensors
 
 BACKENDS = ("cpu", "ref", "xnnpack", "gpu")  # in the order of prt_backend_choice
+
+_BUFFER_SLACK = 64  # PRT_BUFFER_SLACK
+_CACHE_LINE = 64
 
 
 class LibraryError(Exception):
@@ -31,6 +35,15 @@ class _Array(ctypes.Structure):
         ("item_count", ctypes.c_size_t),
         ("items", ctypes.c_void_p),
     )
+
+
+def bindable(array: Array) -> Array:
+    """A copy that begins on a cache line, and has the slack that a bound buffer needs."""
+    memory = np.zeros(_CACHE_LINE + array.nbytes + _BUFFER_SLACK, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 class Context:
@@ -67,12 +80,12 @@ class Context:
             raise LibraryError(error.message.decode(errors="replace"))
         return time.perf_counter() - started
 
-    def _set_input(self, name: str, array: Array) -> None:
+    def _set_input(self, name: str, array: Array, function: str = "prt_context_set_input") -> None:
         dense = np.asarray(array, order="C")
         dims = (ctypes.c_int64 * dense.ndim)(*dense.shape)
         element = helper.np_dtype_to_tensor_dtype(dense.dtype)
         value = _Array(element, dense.ndim, dims, dense.ctypes.data)
-        self._call("prt_context_set_input", self._context, name.encode(), ctypes.byref(value))
+        self._call(function, self._context, name.encode(), ctypes.byref(value))
 
     def _get_output(self, name: str) -> Array:
         value = _Array()
@@ -87,3 +100,17 @@ class Context:
         self.prepare_seconds.append(self._call("prt_context_prepare", self._context))
         self.run_seconds.append(self._call("prt_context_run", self._context))
         return {name: self._get_output(name) for name in self._outputs}
+
+    def bind(self, inputs: Tensors, outputs: Tensors) -> Callable[[], object]:
+        """Runs once on `bindable` arrays, in place. Gives a function that runs again."""
+        for name, array in inputs.items():
+            self._set_input(name, array, "prt_context_bind_input")
+        for name, array in outputs.items():
+            buffer = ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(array.nbytes)
+            self._call("prt_context_bind_output", self._context, name.encode(), *buffer)
+        self._call("prt_context_run", self._context)
+        for name, array in outputs.items():
+            actual = self._get_output(name)
+            if (actual.dtype, actual.shape) != (array.dtype, array.shape):
+                raise LibraryError(f"{name} is {actual.dtype}{list(actual.shape)}")
+        return lambda: self._call("prt_context_run", self._context)

@@ -1,0 +1,1 @@
+"""A sweep of single operators, timed beside ONNX Runtime."""
