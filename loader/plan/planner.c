@@ -178,6 +178,8 @@ static prt_status finish_graph(planner *state, const prt_editor *editor, prt_gra
     graph->nodes = nodes;
     graph->node_count = graph->id_count = 0;
     PRT_TRY(create_cache(state, graph, id_count));
+    for (size_t i = 0; i < editor->value_count; i++)
+        graph->cache->values[i].bypassed = editor->values[i].bypassed;
     for (size_t i = 0; i < editor->entry_count; i++)
         if (editor->entries[i].node)
             PRT_TRY(number_node(state, graph, editor->entries[i].node, &nodes[graph->node_count++]));

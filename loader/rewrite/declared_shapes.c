@@ -136,6 +136,9 @@ prt_status prt_fold_declared_shapes(prt_editor *editor)
     const size_t entries = count_entries_of_interest(editor);
     survey state = {.editor = editor, .memory.allocator = &options->allocator, .tables.allocator = &options->allocator};
 
+    for (size_t i = 0; i < editor->graph->input_count; i++)
+        if (editor->graph->input_ports[i].kind == PRT_TENSOR)
+            editor->values[editor->graph->inputs[i]].type = editor->graph->input_ports[i].type;
     if (entries == 0 || !prt_may_fuse(options))
         return PRT_OK;
 

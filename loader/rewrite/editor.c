@@ -34,10 +34,10 @@ static void add_reads(prt_editor *editor, prt_editor_entry *entry, const prt_val
     }
 }
 
-static prt_status add_entry(prt_editor *editor, const prt_node *node)
+static prt_status fill_entry(prt_editor *editor, size_t position, const prt_node *node)
 {
     const size_t count = node->input_count + node->extra_count;
-    prt_editor_entry *entry = &editor->entries[editor->entry_count];
+    prt_editor_entry *entry = &editor->entries[position];
 
     *entry =
         (prt_editor_entry){.node = node, .reads = prt_region_allocate(&editor->scratch, count, sizeof *entry->reads)};
@@ -45,7 +45,7 @@ static prt_status add_entry(prt_editor *editor, const prt_node *node)
         return prt_out_of_memory(editor->error);
     editor->mark++;
     add_reads(editor, entry, node->inputs, count);
-    set_producer(editor, node, editor->entry_count++);
+    set_producer(editor, node, position);
     return PRT_OK;
 }
 
@@ -60,10 +60,12 @@ prt_status prt_editor_begin(prt_editor *editor, prt_plan *plan, const prt_graph 
     for (; editor->value_count < graph->value_count; editor->value_count++)
         editor->values[editor->value_count] =
             (prt_editor_value){.value = graph->values[editor->value_count], .producer = PRT_NO_PRODUCER};
-    for (size_t i = 0; i < graph->output_count; i++)
+    for (size_t i = 0; i < graph->output_count; i++) {
         editor->values[graph->outputs[i]].readers += PRT_READERS_PER_OUTPUT;
+        editor->values[graph->outputs[i]].is_graph_output = true;
+    }
     for (size_t i = 0; i < graph->node_count; i++)
-        PRT_TRY(add_entry(editor, graph->nodes[i]));
+        PRT_TRY(fill_entry(editor, editor->entry_count++, graph->nodes[i]));
     return PRT_OK;
 }
 
@@ -153,6 +155,51 @@ void prt_remove_node(prt_editor *editor, const prt_node *node)
     }
     set_producer(editor, node, PRT_NO_PRODUCER);
     entry->node = NULL;
+}
+
+prt_status prt_bypass(prt_editor *editor, const prt_node *node)
+{
+    if (editor->values[node->outputs[0]].is_graph_output || is_read_from(editor, node, 1))
+        return PRT_OK;
+
+    const prt_node *kept = prt_keep(editor, node, sizeof *node);
+    if (!kept)
+        return prt_out_of_memory(editor->error);
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] != PRT_NO_VALUE)
+            editor->values[node->outputs[i]].bypassed = kept;
+    prt_remove_node(editor, node);
+    return PRT_OK;
+}
+
+prt_status prt_redirect_inputs(prt_editor *editor, const prt_node **node)
+{
+    const prt_node *old = *node;
+    const size_t count = old->input_count + old->extra_count, position = position_of(editor, old);
+    prt_value_id *inputs = NULL;
+
+    PRT_ASSERT(old->part_count == 0);
+    for (size_t i = 0; i < count; i++) {
+        const prt_node *bypassed = old->inputs[i] == PRT_NO_VALUE ? NULL : editor->values[old->inputs[i]].bypassed;
+
+        if (!bypassed)
+            continue;
+        if (!inputs)
+            inputs = prt_keep(editor, old->inputs, count * sizeof *inputs);
+        if (!inputs)
+            return prt_out_of_memory(editor->error);
+        inputs[i] = bypassed->inputs[0];
+    }
+    if (!inputs)
+        return PRT_OK;
+
+    prt_node *copy = prt_region_copy(&editor->scratch, old, 1, sizeof *copy);
+    if (!copy)
+        return prt_out_of_memory(editor->error);
+    copy->inputs = inputs;
+    *node = copy;
+    prt_remove_node(editor, old);
+    return fill_entry(editor, position, copy);
 }
 
 /* Fills `sorted` with the distinct parts in the order in which they run, and returns how many there are. */

@@ -15,7 +15,9 @@ typedef struct prt_editor_value {
     prt_value value;
     size_t producer; /* the position of the entry that makes it, or PRT_NO_PRODUCER */
     size_t readers;  /* entries that read it, and graph outputs that name it */
-    bool is_shape_derived;
+    bool is_shape_derived, is_graph_output;
+    prt_type type;            /* where it can be told without shapes, once no-ops are bypassed; else PRT_UNDEFINED */
+    const prt_node *bypassed; /* the no-op that made it and has left the graph, or NULL */
     size_t mark; /* equal to the editor's while the value is in the set that is being gathered */
 } prt_editor_value;
 
@@ -100,6 +102,13 @@ PRT_MUST_USE prt_status prt_keep_first_output(prt_editor *editor, const prt_node
 
 /* Leaves a static reason on a node, which --plan shows. Pointers to the node are stale afterwards. */
 PRT_MUST_USE prt_status prt_annotate(prt_editor *editor, const prt_node *node, const char *note);
+
+/* Takes a node whose output 0 is its input 0 out of the graph, unless that is an output of the graph or something reads
+ * another output. The same pass must go on to give every later node to prt_redirect_inputs. */
+PRT_MUST_USE prt_status prt_bypass(prt_editor *editor, const prt_node *node);
+
+/* Makes a node without parts read past the bypassed ones. `*node` may become a copy. */
+PRT_MUST_USE prt_status prt_redirect_inputs(prt_editor *editor, const prt_node **node);
 
 /* Removes a node whose outputs have been made constants. */
 void prt_remove_node(prt_editor *editor, const prt_node *node);

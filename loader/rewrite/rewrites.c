@@ -41,6 +41,7 @@ typedef struct pass {
  * take their elementwise nodes. */
 static const pass passes[] = {
     PASS(prt_fold_keeping_quantized),
+    PASS(prt_bypass_no_ops),
     PASS_IF_BUILT(DEQUANTIZE, prt_fuse_quantized),
     PASS_IF_BUILT(DEQUANTIZE, prt_fuse_dequantized),
     PASS_IF_BUILT(DYNAMIC_QUANTIZE, prt_fuse_dynamic_gemm),

@@ -37,6 +37,11 @@ PRT_MUST_USE prt_status prt_share_small_constants(prt_editor *editor);
 /* Only for the main graph, whose inputs are held to their declarations. It must come before any other pass. */
 PRT_MUST_USE prt_status prt_fold_declared_shapes(prt_editor *editor);
 
+/* ---- no_ops.c ---- */
+
+/* It must come before any pass that fuses. */
+prt_rewrite prt_bypass_no_ops;
+
 /* ---- unread_outputs.c ---- */
 
 prt_rewrite prt_drop_unread_outputs;

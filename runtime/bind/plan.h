@@ -47,6 +47,7 @@ typedef enum prt_zero_need {
 
 typedef struct prt_value_info {
     const prt_node *producer; /* or NULL */
+    const prt_node *bypassed; /* the no-op that makes it in the file, whose readers read its input 0 instead; or NULL */
     size_t last_use;          /* the largest id that reads it; SIZE_MAX for an output */
     prt_zero_need zero_need;
     _Atomic(const prt_tensor *) folded;         /* a constant that a context was the first to need */

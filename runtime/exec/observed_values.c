@@ -1,6 +1,7 @@
 /* The public way to see intermediate values. A name may stand for a value in each of several bodies. */
 #include <string.h>
 
+#include "runtime/bind/evaluate.h"
 #include "runtime/exec/context.h"
 
 typedef struct prt_observation {
@@ -136,21 +137,47 @@ static bool computes(const prt_node *node, prt_value_id value)
     return false;
 }
 
+/* The value that a run must have for the observation: its own, or the input of the no-op that makes it. */
+static prt_value_id source_of(const prt_observation *observation)
+{
+    const prt_node *bypassed = observation->graph->cache->values[observation->value].bypassed;
+
+    return bypassed ? bypassed->inputs[0] : observation->value;
+}
+
+/* Turns the input of a bypassed Dropout into its mask. Its other inputs are constants that change nothing. */
+static prt_status replay_mask(const prt_node *dropout, prt_observation *observation, prt_error *error)
+{
+    const prt_tensor *inputs[] = {&observation->tensor};
+    prt_tensor outputs[2];
+    prt_node node = *dropout;
+
+    PRT_ASSERT(node.output_count == PRT_COUNT(outputs));
+    node.input_count = PRT_COUNT(inputs);
+    PRT_TRY(prt_evaluate(&node, inputs, &observation->memory, outputs, error));
+    observation->tensor = outputs[1];
+    return PRT_OK;
+}
+
 /* Copies `tensor`, or replays `step` if that is NULL. */
 static prt_status fill(prt_frame *frame, prt_observation *observation, const prt_tensor *tensor, const prt_step *step)
 {
     prt_error *error = &frame->instance->error;
     prt_region *memory = &observation->memory;
+    const prt_node *bypassed = observation->graph->cache->values[observation->value].bypassed;
+    const bool is_mask = bypassed && bypassed->outputs[0] != observation->value;
 
     observation->is_filled = false;
     prt_region_reset(memory);
     if (tensor)
         PRT_TRY(prt_frame_read(frame, tensor, memory, &observation->tensor, error));
     else
-        PRT_TRY(prt_frame_replay(frame, step, observation->value, memory, &observation->tensor, error));
+        PRT_TRY(prt_frame_replay(frame, step, source_of(observation), memory, &observation->tensor, error));
+    if (is_mask)
+        PRT_TRY(replay_mask(bypassed, observation, error));
     PRT_TRY(prt_array_of(&observation->tensor, memory, &observation->array, error));
     observation->is_filled = true;
-    observation->is_replayed = !tensor;
+    observation->is_replayed = !tensor || is_mask;
     return PRT_OK;
 }
 
@@ -160,14 +187,15 @@ prt_status prt_observe_step(prt_frame *frame, const prt_step *step)
         return PRT_OK;
     for (prt_observation *observation = prt_context_of(frame)->observations; observation;
          observation = observation->next) {
+        const prt_value_id value = source_of(observation);
         const prt_tensor *output = NULL;
 
-        if (observation->graph != frame->graph || !computes(step->node, observation->value))
+        if (observation->graph != frame->graph || !computes(step->node, value))
             continue;
         for (size_t i = 0; i < step->node->output_count; i++)
-            if (step->node->outputs[i] == observation->value)
+            if (step->node->outputs[i] == value)
                 output = step->call.outputs[i];
-        if (output || !prt_frame_value(frame, observation->value))
+        if (output || !prt_frame_value(frame, value))
             PRT_TRY(fill(frame, observation, output, step));
     }
     return PRT_OK;
@@ -178,7 +206,7 @@ prt_status prt_observe_frame(prt_frame *frame)
     for (prt_observation *observation = prt_context_of(frame)->observations; observation;
          observation = observation->next) {
         const prt_tensor *tensor =
-            observation->graph == frame->graph ? prt_frame_value(frame, observation->value) : NULL;
+            observation->graph == frame->graph ? prt_frame_value(frame, source_of(observation)) : NULL;
 
         /* No step makes a known value, nor an input, which is a version without a segment. */
         if (tensor && (tensor->constness != PRT_DATA || !prt_version_of(tensor)->segment))
