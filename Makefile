@@ -48,12 +48,6 @@ LIBRARY_LIBS := -lXNNPACK -lpthreadpool -lcpuinfo -lprotobuf-c -ldl -lm
 # Macros that say what this build leaves out. Only the files that include omitted_features.h see them.
 OMITTED_FEATURES :=
 
-# THREADS=0 builds a library that runs on the calling thread alone.
-ifeq ($(THREADS),0)
-OMITTED_FEATURES += PRT_NO_THREADS
-LIBRARY_LIBS := $(filter-out -lpthreadpool,$(LIBRARY_LIBS))
-endif
-
 sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(patsubst $(BUILD)/%,%,$(1)))
 
@@ -71,6 +65,7 @@ GENERATED_HEADERS := $(BUILD)/generated/omitted_features.h
 all:
 
 # A folder with build rules of its own keeps them in a module.mk, which may add to the three lists above.
+include runtime/base/parallel/module.mk
 include $(sort $(wildcard kernels/*/module.mk backends/module.mk backends/*/module.mk loader/module.mk))
 
 LIBRARY_OBJECTS += $(call objects_of,$(LIBRARY_SOURCES))

@@ -25,5 +25,6 @@ const prt_backend prt_backend_simd = {
     .name = "simd",
     .open = open_simd,
     .close = close_simd,
+    .flushes_subnormals = true,
     .claims = PRT_SIMD_CLAIMS,
 };

@@ -61,9 +61,13 @@ static prt_status check(enum xnn_status status, const char *action, prt_error *e
     return prt_fail(error, PRT_UNSUPPORTED, "XNNPACK cannot %s (its status is %d)", action, (int)status);
 }
 
+/* Generation 1 answers "out of memory" when cpuinfo fails, though it allocates nothing here. */
 prt_status prt_xnn_initialize(prt_error *error)
 {
-    return check(xnn_initialize(NULL), "start on this processor", error);
+    if (xnn_initialize(NULL) == xnn_status_success)
+        return PRT_OK;
+    return prt_fail(error, PRT_UNSUPPORTED,
+                    "XNNPACK cannot start: it does not support this processor, or cannot read /proc/cpuinfo");
 }
 
 /* Generations after the first have float depthwise kernels of 3, 4, 9 and 25 taps. They fill other sizes up with taps

@@ -85,7 +85,7 @@ prt_status prt_xnn_run_step(prt_step *step, const void *second)
                                      .output = step->call.outputs[0]->data,
                                      .workspace = step->workspace ? step->workspace->data : NULL};
 
-    return prt_xnn_run(operation->op, &operation->description, &tensors, prt_thread_pool(&step->call),
+    return prt_xnn_run(operation->op, &operation->description, &tensors, prt_ready_thread_pool(&step->call),
                        step->call.error);
 }
 

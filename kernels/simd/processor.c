@@ -1,4 +1,5 @@
-/* Detecting the instruction set and the cache sizes, through cpuinfo. */
+/* Detecting the instruction set and the cache sizes. The instruction set comes from the processor or the kernel,
+ * because cpuinfo knows nothing where /proc or /sys is missing. */
 #include "kernels/simd/processor.h"
 
 #include <cpuinfo.h>
@@ -28,10 +29,10 @@ bool prt_isa_available(prt_isa isa)
         return false;
 #if defined(__x86_64__)
     if (isa == PRT_ISA_AVX2)
-        return cpuinfo_initialize() && cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3();
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     if (isa == PRT_ISA_AVX512)
-        return cpuinfo_initialize() && cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512vl() &&
-               cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512dq();
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
 #elif defined(__aarch64__)
     if (isa == PRT_ISA_NEON)
         return true;
@@ -57,8 +58,15 @@ static prt_status read_cap(const char *name, prt_isa *cap, prt_error *error)
 }
 
 /* One core's share of a cache. A size below half the usual one is taken for a wrong report. */
-static size_t cache_bytes(const struct cpuinfo_cache *cache, size_t usual)
+static size_t cache_bytes(int level, size_t usual)
 {
+    if (!cpuinfo_initialize()) {
+        const size_t whole = prt_os_data_cache_bytes(level);
+
+        return whole < usual / 2 ? usual : whole;
+    }
+
+    const struct cpuinfo_cache *cache = level == 1 ? cpuinfo_get_l1d_cache(0) : cpuinfo_get_l2_cache(0);
     if (!cache || cache->size < usual / 2)
         return usual;
 
@@ -74,11 +82,11 @@ static bool has_dot_product(prt_isa isa)
     enum { FEATURE_LEAF = 7, AVX_VNNI_BIT = 4 };
     unsigned features, unused;
 
-    if (isa == PRT_ISA_AVX2) /* older releases of cpuinfo do not know AVX-VNNI */
+    if (isa == PRT_ISA_AVX2) /* older compilers do not know AVX-VNNI */
         return __get_cpuid_count(FEATURE_LEAF, 1, &features, &unused, &unused, &unused) && features >> AVX_VNNI_BIT & 1;
-    return isa == PRT_ISA_AVX512 && cpuinfo_has_x86_avx512vnni();
+    return isa == PRT_ISA_AVX512 && __builtin_cpu_supports("avx512vnni");
 #else
-    return isa == PRT_ISA_NEON && cpuinfo_initialize() && cpuinfo_has_arm_neon_dot();
+    return isa == PRT_ISA_NEON && prt_os_has_neon_dot_product();
 #endif
 }
 
@@ -104,12 +112,11 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
         if (isa == PRT_ISA_PORTABLE)
             return prt_fail(error, PRT_UNSUPPORTED, "none of this build's SIMD_SETS can run here");
 
-    const bool known = cpuinfo_initialize();
     *processor = (prt_processor){
         .isa = isa,
         .lanes = lanes[isa],
-        .l1_bytes = cache_bytes(known ? cpuinfo_get_l1d_cache(0) : NULL, USUAL_L1_BYTES),
-        .l2_bytes = cache_bytes(known ? cpuinfo_get_l2_cache(0) : NULL, USUAL_L2_BYTES),
+        .l1_bytes = cache_bytes(1, USUAL_L1_BYTES),
+        .l2_bytes = cache_bytes(2, USUAL_L2_BYTES),
         .has_dot_product = allows_dot_product(cap) && has_dot_product(isa),
     };
     return PRT_OK;

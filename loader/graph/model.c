@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "loader/graph/draft.h"
-#include "runtime/base/rounding.h"
+#include "runtime/base/float_mode.h"
 
 /* Until end_builder, the model's region draws on the builder's budget. */
 static void begin_builder(prt_builder *builder, prt_model *model, const char *path, const prt_options *options,

@@ -1,7 +1,7 @@
 /* The public functions of a plan. */
 #include "loader/plan/planner.h"
 #include "loader/plan/routes.h"
-#include "runtime/base/rounding.h"
+#include "runtime/base/float_mode.h"
 #include "runtime/exec/context.h"
 
 static prt_status fill_plan(prt_plan *plan, const prt_options *options, prt_error *error)

@@ -123,6 +123,11 @@ void prt_options_set_winograd(prt_options *options, bool allowed)
     options->forbid_winograd = !allowed;
 }
 
+void prt_options_set_flush_subnormals(prt_options *options, bool flushes)
+{
+    options->keep_subnormals = !flushes;
+}
+
 void prt_options_set_fallback(prt_options *options, bool allowed)
 {
     options->forbid_fallback = !allowed;

@@ -38,7 +38,7 @@ struct prt_options {
     bool forbid_fallback;
     char *cache_directory;
     prt_device_variant device_variant;
-    bool tune, half_arithmetic, forbid_winograd;
+    bool tune, half_arithmetic, forbid_winograd, keep_subnormals;
     const void *program_cache;
     size_t program_cache_bytes;
     void *opencl_queue;

@@ -4,14 +4,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/futex.h>
 #include <locale.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,11 +38,101 @@ double prt_os_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-size_t prt_os_usable_cores(void)
+prt_affinity prt_os_affinity(void)
 {
     cpu_set_t cores;
 
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return (prt_affinity){.count = 1};
+
+    prt_affinity affinity = {.count = (size_t)CPU_COUNT(&cores)};
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &cores))
+            affinity.hash = affinity.hash * (CPU_SETSIZE + 1) + core + 1;
+    return affinity;
+}
+
+size_t prt_os_data_cache_bytes(int level)
+{
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    const long bytes = sysconf(level == 1 ? _SC_LEVEL1_DCACHE_SIZE : _SC_LEVEL2_CACHE_SIZE);
+
+    return bytes > 0 ? (size_t)bytes : 0;
+#else
+    (void)level;
+    return 0;
+#endif
+}
+
+bool prt_os_has_neon_dot_product(void)
+{
+#ifdef __aarch64__
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#else
+    return false;
+#endif
+}
+
+/* Tasks do not recurse, and keep their buffers in workspaces. The default of 8 MiB would use up a limited address
+ * space. The application's thread-local variables come out of the stack too, and glibc says EINVAL if they do not fit.
+ */
+bool prt_thread_start(prt_thread *thread, void *(*function)(void *), void *data)
+{
+    enum { STACK_BYTES = 512 * 1024 };
+    pthread_attr_t attributes;
+
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+
+    int code = pthread_create(&thread->handle, &attributes, function, data);
+    pthread_attr_destroy(&attributes);
+    if (code == EINVAL)
+        code = pthread_create(&thread->handle, NULL, function, data);
+    return code == 0;
+}
+
+void prt_thread_join(prt_thread *thread)
+{
+    pthread_join(thread->handle, NULL);
+}
+
+typedef struct thread_chain {
+    size_t wanted, started;
+} thread_chain;
+
+/* Each thread starts the next and waits for it, so that all of them exist at once. */
+static void *extend_chain(void *data)
+{
+    thread_chain *chain = data;
+    pthread_t next;
+
+    if (chain->started == chain->wanted)
+        return NULL;
+    chain->started++;
+    if (pthread_create(&next, NULL, extend_chain, chain) == 0)
+        pthread_join(next, NULL);
+    else
+        chain->started--;
+    return NULL;
+}
+
+size_t prt_os_spare_threads(size_t wanted)
+{
+    thread_chain chain = {.wanted = wanted};
+
+    extend_chain(&chain);
+    return chain.started;
+}
+
+void prt_os_wait(atomic_uint *word, unsigned expected)
+{
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, NULL, NULL, 0);
+}
+
+void prt_os_wake(atomic_uint *word, size_t thread_count)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, (int)PRT_MIN(thread_count, INT_MAX), NULL, NULL, 0);
 }
 
 void prt_os_yield(void)
@@ -65,6 +158,43 @@ void prt_mutex_lock(prt_mutex *mutex)
 void prt_mutex_unlock(prt_mutex *mutex)
 {
     pthread_mutex_unlock(&mutex->handle);
+}
+
+static pthread_mutex_t process_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t watches_forks = PTHREAD_ONCE_INIT;
+static unsigned fork_count; /* written only while a child has one thread */
+
+static void before_fork(void)
+{
+    pthread_mutex_lock(&process_lock);
+}
+
+static void begin_child(void)
+{
+    fork_count++;
+    prt_os_unlock_process();
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(before_fork, prt_os_unlock_process, begin_child);
+}
+
+void prt_os_lock_process(void)
+{
+    pthread_once(&watches_forks, watch_forks);
+    pthread_mutex_lock(&process_lock);
+}
+
+void prt_os_unlock_process(void)
+{
+    pthread_mutex_unlock(&process_lock);
+}
+
+unsigned prt_os_fork_count(void)
+{
+    pthread_once(&watches_forks, watch_forks);
+    return fork_count;
 }
 
 /* ---- The process's settings ---- */

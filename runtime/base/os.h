@@ -4,6 +4,7 @@
 #define PRT_RUNTIME_BASE_OS_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "runtime/base/error.h"
 
@@ -12,8 +13,32 @@
 /* Seconds from an arbitrary moment, on a clock that never goes back. */
 double prt_os_seconds(void);
 
-/* The cores on which the calling thread may run. */
-size_t prt_os_usable_cores(void);
+/* The cores on which the calling thread may run, and a hash that tells one such set from another. */
+typedef struct prt_affinity {
+    size_t count;
+    uint64_t hash;
+} prt_affinity;
+
+prt_affinity prt_os_affinity(void);
+
+/* What the system says of one core, for where cpuinfo cannot tell. A cache is of level 1 or 2, and 0 if unknown. */
+size_t prt_os_data_cache_bytes(int level);
+bool prt_os_has_neon_dot_product(void);
+
+typedef struct prt_thread {
+    pthread_t handle;
+} prt_thread;
+
+/* Starts a thread with a small stack, and with the caller's affinity. False if the system refuses. */
+PRT_MUST_USE bool prt_thread_start(prt_thread *thread, void *(*function)(void *), void *data);
+void prt_thread_join(prt_thread *thread);
+
+/* How many threads with the default stack could be started now, up to `wanted`. They have ended on return. */
+size_t prt_os_spare_threads(size_t wanted);
+
+/* Sleeps if `*word` is `expected`, until prt_os_wake is called on it. It may also return for no reason. */
+void prt_os_wait(atomic_uint *word, unsigned expected);
+void prt_os_wake(atomic_uint *word, size_t thread_count);
 
 /* Lets another thread have this core. */
 void prt_os_yield(void);
@@ -26,6 +51,13 @@ void prt_mutex_init(prt_mutex *mutex);
 void prt_mutex_destroy(prt_mutex *mutex);
 void prt_mutex_lock(prt_mutex *mutex);
 void prt_mutex_unlock(prt_mutex *mutex);
+
+/* One lock for what all of the process's contexts share. fork() waits for it, so a child never inherits it locked. */
+void prt_os_lock_process(void);
+void prt_os_unlock_process(void);
+
+/* Is greater in a child than in its parent, if the parent had called this before the fork. */
+unsigned prt_os_fork_count(void);
 
 /* ---- The process's settings ---- */
 

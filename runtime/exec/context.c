@@ -1,7 +1,7 @@
 /* The public functions that make, run and stop a context. */
 #include "runtime/exec/context.h"
 
-#include "runtime/base/rounding.h"
+#include "runtime/base/float_mode.h"
 
 prt_status prt_context_report(prt_context *context, prt_status status, prt_error *error)
 {
@@ -109,16 +109,30 @@ static prt_status end_device_work(prt_context *context, prt_status status)
     }
     if (context->end_event)
         return device->mark(prt_device_session(instance), context->end_event, &instance->error);
-    return device->finish(prt_device_session(instance), &instance->error);
+    PRT_TRY(device->finish(prt_device_session(instance), &instance->error));
+
+    /* The last steps were queued before they ran, so no check has yet seen the time that they took. */
+    return prt_cancellation_check(&instance->cancellation, &instance->error);
 }
 
-/* Does `work` as one run: under the deadline, and leaving the threads asleep and the device idle. */
+static prt_status check_driver(prt_context *context, prt_error *error)
+{
+    prt_instance *instance = &context->instance;
+
+    if (!instance->plan->device)
+        return PRT_OK;
+    return prt_context_report(context, prt_instance_device(instance)->check_driver(&instance->error), error);
+}
+
+/* Does `work` as one run: under the deadline, and leaving the threads and the device idle. */
 static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *), prt_error *error)
 {
     if (!context)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
     context->output_arrays = NULL;
+    PRT_TRY(check_driver(context, error));
     context->trips = 0;
+    context->unpaced_elements = 0;
     prt_cancellation_begin(&context->instance.cancellation);
     if (context->must_rebind)
         prt_frame_unbind_all(context->frame);
@@ -126,6 +140,7 @@ static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *)
 
     prt_rounding rounding;
     prt_round_to_nearest(&rounding);
+    prt_threads_begin_run(&context->instance.threads);
 
     prt_status status = prt_context_check_inputs(context);
     if (status == PRT_OK)
@@ -134,7 +149,7 @@ static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *)
         status = work(context);
     if (context->instance.plan->device)
         status = end_device_work(context, status);
-    prt_threads_rest(&context->instance.threads);
+    prt_threads_end_run(&context->instance.threads);
     prt_restore_rounding(&rounding);
     if (status != PRT_OK)
         context->output_arrays = NULL;
@@ -194,6 +209,7 @@ prt_status prt_context_wait(prt_context *context, prt_error *error)
     prt_instance *instance = &context->instance;
     if (!instance->plan->device)
         return PRT_OK;
+    PRT_TRY(check_driver(context, error));
 
     const prt_status status = prt_instance_device(instance)->finish(prt_device_session(instance), &instance->error);
     return prt_context_report(context, status, error);

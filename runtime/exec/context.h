@@ -10,6 +10,7 @@ struct prt_context {
     void (*release_plan)(prt_plan *plan); /* set if the context owns it */
     prt_frame *frame;                     /* of the main graph */
     uint64_t trips;                       /* runs of bodies in this run */
+    size_t unpaced_elements;              /* that the device's steps have touched since the host last waited for it */
 
     prt_observer observer;
     struct prt_observation *observations;

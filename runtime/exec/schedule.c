@@ -1,6 +1,8 @@
 /* The scheduler: binds each of a frame's segments if need be, and runs its steps one after the other. */
 #include "runtime/exec/context.h"
 
+#include "runtime/base/float_mode.h"
+
 static bool has_storage(const prt_tensor *tensor)
 {
     if (tensor->kind != PRT_TENSOR || prt_tensor_count(tensor) == 0)
@@ -50,6 +52,26 @@ static prt_status transfer(const prt_step *step)
                             step->call.error);
 }
 
+static bool sums_products(prt_family family)
+{
+    return family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_TRANSPOSE || family == PRT_FAMILY_CONV_BLOCK ||
+           family == PRT_FAMILY_MATMUL || family == PRT_FAMILY_RECURRENT || family == PRT_FAMILY_ATTENTION;
+}
+
+/* One subnormal weight is multiplied again for every pixel, and costs x86 over a hundred cycles each time. */
+static prt_status call_kernel(prt_step *step)
+{
+    if (!step->backend->flushes_subnormals || !sums_products(step->call.node->op->family) ||
+        step->call.environment->options->keep_subnormals)
+        return step->kernel->run(step);
+
+    const prt_float_mode mode = prt_get_float_mode();
+    prt_set_float_mode(mode | PRT_FLUSH_SUBNORMALS);
+    const prt_status status = step->kernel->run(step);
+    prt_set_float_mode(mode);
+    return status;
+}
+
 static prt_status run_kernel(prt_frame *frame, prt_bound_step *bound)
 {
     prt_step *step = &bound->step;
@@ -62,7 +84,7 @@ static prt_status run_kernel(prt_frame *frame, prt_bound_step *bound)
     prt_region_reset(frame->environment.run_memory);
     step->error_names_node = false;
 
-    const prt_status status = step->kernel->run(step);
+    const prt_status status = call_kernel(step);
     PRT_ASSERT(status != PRT_OK || outputs_have_storage(call));
 
     /* A kernel may have filled a deferred output in from a constant, but it is data all the same. */
@@ -102,6 +124,33 @@ static prt_status run_observed_step(prt_frame *frame, prt_bound_step *bound)
     return prt_observe_step(frame, &bound->step);
 }
 
+static size_t count_elements(prt_tensor *const *tensors, size_t count)
+{
+    size_t elements = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (tensors[i] && tensors[i]->kind == PRT_TENSOR)
+            elements += prt_tensor_count(tensors[i]);
+    return elements;
+}
+
+/* What is queued cannot be taken back, so the host stays at most two batches of steps ahead of the device. A batch is
+ * measured in elements, so that it holds many small steps or one large one. A run that does not wait is not paced. */
+static prt_status pace_device(prt_context *context, const prt_step *step)
+{
+    enum { BATCH_ELEMENTS = 2 * 1024 * 1024 };
+    const prt_call *call = &step->call;
+
+    if (!step->backend->memory || !step->kernel || context->end_event)
+        return PRT_OK;
+    context->unpaced_elements += count_elements((prt_tensor *const *)call->inputs, call->input_count) +
+                                 count_elements(call->outputs, call->output_count);
+    if (context->unpaced_elements < BATCH_ELEMENTS)
+        return PRT_OK;
+    context->unpaced_elements = 0;
+    return step->backend->memory->pace(step->session, call->error);
+}
+
 static prt_status run_segment(prt_frame *frame, const prt_segment *segment)
 {
     prt_context *context = prt_context_of(frame);
@@ -116,6 +165,7 @@ static prt_status run_segment(prt_frame *frame, const prt_segment *segment)
     for (prt_bound_step *bound = segment->first_step; bound; bound = bound->next) {
         PRT_TRY(prt_cancellation_check(&frame->instance->cancellation, &frame->instance->error));
         PRT_TRY(is_observed ? run_observed_step(frame, bound) : run_step(frame, bound));
+        PRT_TRY(pace_device(context, &bound->step));
     }
     return PRT_OK;
 }

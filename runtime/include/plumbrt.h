@@ -168,7 +168,8 @@ PRT_API void prt_options_destroy(prt_options *options);
 PRT_API void prt_options_set_backend(prt_options *options, prt_backend_choice backend);
 PRT_API void prt_options_set_precision(prt_options *options, prt_precision precision);
 
-/* Threads for each context, the caller's included. 0, the default, means the cores that the process may use. */
+/* Threads for each context, the caller's included. 0, the default, means as many as the calling thread's affinity and
+ * the cgroup's CPU quota allow, and such contexts share their workers. Any other count gives a context its own. */
 PRT_API void prt_options_set_threads(prt_options *options, size_t count);
 
 /* The OpenCL device, as prt_device_describe numbers them. -1, the default: the first GPU, failing that any device. */
@@ -202,6 +203,10 @@ PRT_API void prt_options_set_half_arithmetic(prt_options *options, bool allowed)
 /* Whether 3x3 float convolutions may use Winograd's method, as they do by default where it is faster. It rounds more
  * than a direct sum, and is never used before an operator that depends on an exact zero, such as Sqrt or Greater. */
 PRT_API void prt_options_set_winograd(prt_options *options, bool allowed);
+
+/* Whether the CPU's fast float products and convolutions treat subnormal numbers as zero, as they do by default,
+ * because many processors are very slow with them. The caller's floating-point mode is restored after each. */
+PRT_API void prt_options_set_flush_subnormals(prt_options *options, bool flushes);
 
 /* Compiled programs and tuning results for where there is no file system: the files of a cache directory, joined in any
  * order. `bytes` are borrowed until the plans are destroyed. They are tried before the cache directory. */
@@ -404,10 +409,16 @@ PRT_API PRT_MUST_USE prt_status prt_context_get_output(prt_context *context, con
 /* The bytes of activations that the bound shapes need, on the host and the device together. */
 PRT_API size_t prt_context_arena_bytes(const prt_context *context);
 
+/* Gives back the memory that runs have needed for activations and workspaces, which otherwise stays at the size of the
+ * largest input so far. The last run's outputs become invalid. Inputs stay set, packed weights stay in the plan, and
+ * the next run binds again. */
+PRT_API void prt_context_trim(prt_context *context);
+
 /* ---- Stopping a run ---- */
 
-/* Makes the run in progress, if there is one, return PRT_CANCELLED at its next step. Any thread may call this at any
- * time while the context lives, as may a signal handler. */
+/* Makes the run in progress, if there is one, return PRT_CANCELLED at its next step. A device first finishes the few
+ * steps that it has been given. Any thread may call this at any time while the context lives, as may a signal
+ * handler. */
 PRT_API void prt_context_cancel(prt_context *context);
 
 /* Makes every run that has taken `seconds` return PRT_CANCELLED at its next step. 0, the default, sets no deadline. */

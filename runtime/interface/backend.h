@@ -94,6 +94,13 @@ typedef struct prt_device_memory {
     prt_status (*download)(void *session, void *buffer, size_t offset, size_t bytes, void *target, prt_error *error);
     prt_status (*finish)(void *session, prt_error *error);
 
+    /* Starts the queued work, and waits for what was queued before the previous call. The device stays busy, and the
+     * host stays close behind it. */
+    prt_status (*pace)(void *session, prt_error *error);
+
+    /* Fails where no other call to the driver would return: in a child of the process that loaded it. */
+    prt_status (*check_driver)(prt_error *error);
+
     /* For the application's own buffers and events. `measure` refuses a buffer that the device cannot use, `copy`
      * writes from the target's start, and `mark` starts the queued work and gives an event for its end. None waits. */
     prt_status (*measure)(void *shared, void *buffer, size_t *bytes, prt_error *error);
@@ -114,6 +121,7 @@ struct prt_backend {
     void (*end_session)(void *session);
 
     const prt_device_memory *memory; /* NULL for the host's */
+    bool flushes_subnormals; /* its products and convolutions run with subnormals as zero, if the options allow */
 
     /* NULL where the backend has nothing. A device backend must claim every PRT_FAMILY_COPY of numbers, converting
      * between stored types, because reorders are such copies. */

@@ -229,5 +229,10 @@ size_t prt_worker_count(const prt_call *call)
 
 struct pthreadpool *prt_thread_pool(const prt_call *call)
 {
-    return prt_threads_borrow_pool(call->environment->threads);
+    return prt_threads_pthreadpool(call->environment->threads);
+}
+
+struct pthreadpool *prt_ready_thread_pool(const prt_call *call)
+{
+    return prt_threads_ready_pthreadpool(call->environment->threads);
 }

@@ -168,12 +168,16 @@ PRT_MUST_USE prt_status prt_run_body(prt_call *call, size_t body, const prt_tens
                                      const prt_tensor *const **outputs);
 
 /* Calls `task` for every index in [0, count), on the context's threads. `worker` is below prt_worker_count, and no two
- * tasks with the same worker run at once. */
+ * tasks with the same worker run at once. Any thread may take any task, and the caller may take them all, so a task
+ * must not wait for another. Tasks run in the caller's floating-point mode. */
 void prt_parallel_for(const prt_call *call, size_t count, prt_task *task, void *data);
 size_t prt_worker_count(const prt_call *call);
 
-/* For a library that runs tasks of its own. NULL when the context has one thread, or when its workers do not round to
- * nearest, which only prt_parallel_for can make them do. */
+/* For a library that runs tasks of its own: the pool to prepare for. NULL when the context has one thread, or when the
+ * application's workers do not round to nearest, which only prt_parallel_for can make them do. */
 struct pthreadpool *prt_thread_pool(const prt_call *call);
+
+/* The pool to run on now: that one, or NULL while its threads are kept waiting for cores. */
+struct pthreadpool *prt_ready_thread_pool(const prt_call *call);
 
 #endif

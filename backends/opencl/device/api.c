@@ -5,6 +5,18 @@
 
 #include "runtime/base/os.h"
 
+/* One more than prt_os_fork_count in the process that first loaded the library, or 0. */
+static atomic_uint loading_process;
+
+prt_status prt_cl_check_driver(prt_error *error)
+{
+    if (loading_process == 0 || loading_process == prt_os_fork_count() + 1)
+        return PRT_OK;
+    return prt_fail(error, PRT_DEVICE_ERROR,
+                    "an OpenCL driver does not survive fork(): fork before the device is first used, or use the cpu "
+                    "backend in the child");
+}
+
 static prt_status open_library(prt_cl_api *api, prt_error *error)
 {
     static const char *const usual_names[] = {"libOpenCL.so.1", "libOpenCL.so"};
@@ -36,7 +48,9 @@ prt_status prt_cl_load(prt_cl_api *api, prt_error *error)
 #undef ENTRY
 
     *api = (prt_cl_api){0};
+    PRT_TRY(prt_cl_check_driver(error));
     PRT_TRY(open_library(api, error));
+    loading_process = prt_os_fork_count() + 1;
     for (size_t i = 0; i < PRT_COUNT(entries); i++) {
         void *function = prt_os_find_symbol(api->library, entries[i].name);
 

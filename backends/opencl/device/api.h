@@ -39,6 +39,8 @@
     FUNCTION(clGetCommandQueueInfo)       \
     FUNCTION(clGetMemObjectInfo)          \
     FUNCTION(clRetainCommandQueue)        \
+    FUNCTION(clWaitForEvents)             \
+    FUNCTION(clReleaseEvent)              \
     FUNCTION(clFlush)                     \
     FUNCTION(clFinish)
 
@@ -52,6 +54,10 @@ typedef struct prt_cl_api {
 /* Opens the library that PLUMBRT_OPENCL_LIBRARY names, or else the system's. Unload even after a failure. */
 PRT_MUST_USE prt_status prt_cl_load(prt_cl_api *api, prt_error *error);
 void prt_cl_unload(prt_cl_api *api);
+
+/* Fails in a child of a process that has loaded the library. A driver's threads and its hold on the device do not
+ * survive a fork, so calls there hang, even those that only release something. */
+prt_status prt_cl_check_driver(prt_error *error);
 
 /* Records that the OpenCL function `call` returned the error `code`. */
 void prt_cl_describe_failure(cl_int code, const char *call, prt_error *error);

@@ -207,10 +207,12 @@ void prt_cl_close(void *shared)
 
     prt_cl_release_programs(device);
     prt_release(&device->options->allocator, device->tunings);
-    if (device->given_queue != NULL)
-        device->api.clReleaseCommandQueue(device->given_queue);
-    else if (device->context != NULL)
-        device->api.clReleaseContext(device->context);
+    if (prt_cl_check_driver(NULL) == PRT_OK) {
+        if (device->given_queue != NULL)
+            device->api.clReleaseCommandQueue(device->given_queue);
+        else if (device->context != NULL)
+            device->api.clReleaseContext(device->context);
+    }
     prt_cl_unload(&device->api);
     prt_mutex_destroy(&device->lock);
     prt_release(&device->options->allocator, device);

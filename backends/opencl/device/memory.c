@@ -30,7 +30,7 @@ static prt_status allocate(void *shared, size_t bytes, const void *contents, voi
 
 static void release(void *shared, void *buffer)
 {
-    if (buffer != NULL)
+    if (buffer != NULL && prt_cl_check_driver(NULL) == PRT_OK)
         ((const prt_cl_device *)shared)->api.clReleaseMemObject(buffer);
 }
 
@@ -116,6 +116,23 @@ static prt_status mark(void *opaque, void **event, prt_error *error)
     return PRT_OK;
 }
 
+static prt_status pace(void *opaque, prt_error *error)
+{
+    prt_cl_session *session = opaque;
+    const prt_cl_api *api = &session->device->api;
+    cl_event previous = session->pace_marker;
+    void *marker = NULL;
+
+    PRT_TRY(mark(session, &marker, error));
+    session->pace_marker = marker;
+    if (previous == NULL)
+        return PRT_OK;
+
+    const prt_status status = PRT_CL_CALL(api, error, clWaitForEvents, 1, &previous);
+    api->clReleaseEvent(previous);
+    return status;
+}
+
 const prt_device_memory prt_cl_memory = {.name = device_name,
                                          .largest_buffer = largest_buffer,
                                          .allocate = allocate,
@@ -123,6 +140,8 @@ const prt_device_memory prt_cl_memory = {.name = device_name,
                                          .upload = upload,
                                          .download = download,
                                          .finish = finish,
+                                         .pace = pace,
+                                         .check_driver = prt_cl_check_driver,
                                          .measure = measure,
                                          .copy = copy,
                                          .mark = mark};

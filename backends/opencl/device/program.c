@@ -170,7 +170,7 @@ void prt_cl_release_programs(prt_cl_device *device)
         prt_cl_program *entry = device->programs;
 
         device->programs = entry->next;
-        if (entry->handle != NULL)
+        if (entry->handle != NULL && prt_cl_check_driver(NULL) == PRT_OK)
             device->api.clReleaseProgram(entry->handle);
         prt_release(&device->options->allocator, entry);
     }

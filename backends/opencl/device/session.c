@@ -24,6 +24,9 @@ static const prt_cl_fault_record no_fault = {0};
 prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error)
 {
     prt_cl_device *device = shared;
+
+    PRT_TRY(prt_cl_check_driver(error));
+
     prt_cl_session *made = prt_allocate(&device->options->allocator, 1, sizeof *made);
     cl_int code = CL_SUCCESS;
     void *fault = NULL;
@@ -46,11 +49,9 @@ prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error)
     return status;
 }
 
-void prt_cl_end_session(void *session)
+static void release_driver_objects(const prt_cl_session *ended)
 {
-    prt_cl_session *ended = session;
     const prt_cl_api *api = &ended->device->api;
-    const prt_allocator *allocator = &ended->device->options->allocator;
 
     if (ended->queue != NULL)
         api->clFinish(ended->queue);
@@ -60,6 +61,17 @@ void prt_cl_end_session(void *session)
         api->clReleaseKernel(ended->kernels[i].kernel);
     if (ended->fault != NULL)
         api->clReleaseMemObject(ended->fault);
+    if (ended->pace_marker != NULL)
+        api->clReleaseEvent(ended->pace_marker);
+}
+
+void prt_cl_end_session(void *session)
+{
+    prt_cl_session *ended = session;
+    const prt_allocator *allocator = &ended->device->options->allocator;
+
+    if (prt_cl_check_driver(NULL) == PRT_OK)
+        release_driver_objects(ended);
     prt_release(allocator, ended->kernels);
     prt_release(allocator, ended->fault_sites);
     prt_release(allocator, ended);

@@ -19,6 +19,7 @@ typedef struct prt_cl_session {
     prt_cl_device *device;
     cl_command_queue queue;
     unsigned unflushed;
+    cl_event pace_marker; /* the end of the work that was queued at the last pace, or NULL */
 
     struct prt_cl_kernel_object *kernels;
     size_t kernel_count, kernel_capacity;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "omitted_features.h"
-#include "runtime/base/rounding.h"
+#include "runtime/base/float_mode.h"
 #include "tests/support/run.h"
 
 #ifndef PRT_NO_THREADS
