@@ -18,7 +18,7 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
         {"no-fallback", NULL, "with gpu: computing off the device is an error", .is_given = &flags->no_fallback},
         {"precision", "fp32|fp16", "how the device stores weights and activations", .text = &flags->precision},
         {"placement", "FILE", "pins named nodes to a backend or precision", .text = &flags->placement},
-        {"threads", "N", "default: the cores that the process may use", .integer = &flags->threads, .min = 1},
+        {"threads", "N", "default: the cores that the affinity and the CPU quota allow", .integer = &flags->threads, .min = 1},
         {"cache-dir", "DIR", "keeps compiled device programs and tuning results", .text = &flags->cache_directory},
         {"tune", NULL, "with gpu: search kernel parameters, and keep them in --cache-dir", .is_given = &flags->tune},
         {"variant", "NAME", "with gpu: kernels shaped for a cpu, desktop or mobile device (default: auto)",
@@ -27,6 +27,8 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
          .is_given = &flags->half_arithmetic},
         {"no-winograd", NULL, "sum 3x3 float convolutions directly, which is slower and rounds less",
          .is_given = &flags->no_winograd},
+        {"keep-subnormals", NULL, "do not flush subnormals to zero in the CPU's products and convolutions",
+         .is_given = &flags->keep_subnormals},
         {"separate-buffers", NULL, "one allocation for each tensor, for memory checkers",
          .is_given = &flags->separate_buffers},
         {"json", NULL, "print one JSON object", .is_given = &flags->json},
@@ -119,6 +121,7 @@ prt_options *options_from_flags(const shared_flags *flags)
     prt_options_set_tuning(options, flags->tune);
     prt_options_set_half_arithmetic(options, flags->half_arithmetic);
     prt_options_set_winograd(options, !flags->no_winograd);
+    prt_options_set_flush_subnormals(options, !flags->keep_subnormals);
     options->separate_buffers = flags->separate_buffers;
     return options;
 }

@@ -11,7 +11,7 @@ typedef struct shared_flags {
     const char *cache_directory;
     int64_t device;
     int64_t threads;
-    bool no_fallback, no_winograd;
+    bool no_fallback, no_winograd, keep_subnormals;
     const char *variant;
     bool tune, half_arithmetic, separate_buffers;
     bool json;

@@ -1,13 +1,10 @@
 /* The application's rounding mode changes no result, and is left as it was. */
+#include <pthreadpool.h>
 #include <string.h>
 
-#include "omitted_features.h"
 #include "runtime/base/float_mode.h"
 #include "tests/support/run.h"
 
-#ifndef PRT_NO_THREADS
-#include <pthreadpool.h>
-#endif
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
@@ -39,18 +36,14 @@ static void try_modes(prt_backend_choice backend)
     options.threads = 3;
     for (size_t i = 0; i < PRT_COUNT(modes); i++) {
         fesetround(modes[i]);
-#ifndef PRT_NO_THREADS
         options.thread_pool = i == 0 ? pthreadpool_create(3) : NULL;
-#endif
         test_run *run = must_run(model, &options);
 
         cr_expect_eq(fegetround(), modes[i]);
         cr_expect_not(prt_rounds_to_nearest());
         fesetround(FE_TONEAREST);
         expect_same_bytes(run, usual);
-#ifndef PRT_NO_THREADS
         pthreadpool_destroy(options.thread_pool);
-#endif
     }
 #ifdef __x86_64__
     _MM_SET_ROUNDING_MODE(_MM_ROUND_DOWN);

@@ -1,7 +1,8 @@
 /* Contexts that share a plan, small stacks, and the application's own thread pool. */
 #include <pthread.h>
+#include <pthreadpool.h>
 
-#include "omitted_features.h"
+#include "runtime/exec/context.h"
 #include "tests/support/counting_allocator.h"
 #include "tests/support/run.h"
 #include "tests/support/sample_models.h"
@@ -152,11 +153,6 @@ Test(threads, a_second_context_packs_no_weights)
     free_test_model(model);
 }
 
-#ifndef PRT_NO_THREADS
-#include <pthreadpool.h>
-
-#include "runtime/exec/context.h"
-
 Test(threads, the_application_can_supply_the_pool)
 {
     prt_options options = options_for(PRT_BACKEND_CPU);
@@ -165,10 +161,10 @@ Test(threads, the_application_can_supply_the_pool)
     prt_options_set_thread_pool(&options, pool);
     test_model *model = convolutional_sample(40);
     test_run *run = must_run(model, &options);
-    cr_expect(run->context->instance.threads.pool == pool && run->context->instance.threads.count == 3);
+    prt_threads *threads = &run->context->instance.threads;
+    cr_expect(prt_threads_pthreadpool(threads) == pool && threads->count == 3);
     expect_reference_outputs(run, model, usual_tolerance);
     free_test_run(run);
     free_test_model(model);
     pthreadpool_destroy(pool);
 }
-#endif
