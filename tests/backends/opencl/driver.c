@@ -102,7 +102,8 @@ CALL(clEnqueueUnmapMemObject, (cl_command_queue queue, cl_mem buffer, void *mapp
 CALL(clEnqueueCopyBuffer,
      (cl_command_queue queue, cl_mem source, cl_mem target, size_t from, size_t to, size_t size, EVENTS),
      (queue, source, target, from, to, size, count, list, event), 0)
-CALL(clEnqueueMarkerWithWaitList, (cl_command_queue queue, EVENTS), (queue, count, list, event), 0)
+CALL(clEnqueueMarkerWithWaitList, (cl_command_queue queue, EVENTS), (queue, count, list, event), driver.live_objects++)
+CALL(clWaitForEvents, (cl_uint count, const cl_event *list), (count, list), driver.waits++)
 CALL(clGetCommandQueueInfo, (cl_command_queue queue, cl_command_queue_info name, ANSWER),
      (queue, name, size, value, length), 0)
 CALL(clGetMemObjectInfo, (cl_mem buffer, cl_mem_info name, ANSWER), (buffer, name, size, value, length), 0)
@@ -133,6 +134,7 @@ RELEASE(cl_command_queue, clReleaseCommandQueue)
 RELEASE(cl_mem, clReleaseMemObject)
 RELEASE(cl_program, clReleaseProgram)
 RELEASE(cl_kernel, clReleaseKernel)
+RELEASE(cl_event, clReleaseEvent)
 
 static void *watched_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
                                         size_t offset, size_t size, EVENTS, cl_int *code)
