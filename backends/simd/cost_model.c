@@ -59,6 +59,10 @@ size_t prt_attention_cycles(const prt_processor *processor, size_t queries, size
 enum {
     SPINNING_CYCLES = 3000,  /* to reach workers that spin, with the data that then moves between their caches */
     SLEEPING_CYCLES = 40000, /* to wake workers that sleep */
+    TASK_CYCLES = 600,       /* to claim a task, find its place in the tensors and start the prefetchers */
+    MAX_THREAD_TASKS = 8,    /* with this many, a thread idles for little of a step however uneven the cores are */
+    SETUP_SHARE = 64,        /* a thread may spend one part in this many on starting its further tasks */
+    MIN_TASK_ROWS = 96,      /* of a grid: enough that a last, partial register tile hardly matters */
     MIN_OWN_ROWS = 16,       /* of a reduction, for each thread: enough to repay combining the threads' results */
     MIN_OWN_FLOATS = 4096    /* likewise, and enough to repay reaching the thread */
 };
@@ -78,6 +82,29 @@ size_t prt_useful_threads(const prt_step *step, size_t cycles, size_t max_parts)
 
     const size_t parts = PRT_MIN(max_parts, cycles / SPINNING_CYCLES), workers = prt_worker_count(&step->call);
     return PRT_MIN(parts, workers);
+}
+
+size_t prt_tasks_per_thread(double own_cycles, double setup_cycles, size_t max_tasks)
+{
+    const double further = own_cycles / (SETUP_SHARE * (setup_cycles + TASK_CYCLES));
+    const size_t tasks = 1 + (size_t)PRT_MIN(further, MAX_THREAD_TASKS - 1);
+
+    return PRT_MAX(PRT_MIN(tasks, max_tasks), 1);
+}
+
+/* Cuts each thread's rectangle along the axis that allows more tasks. A further task fetches the other axis again. */
+static prt_grid_cut with_tasks(const prt_grid *grid, prt_grid_cut cut)
+{
+    const size_t rows = grid->rows / cut.row_parts, panels = grid->panels / cut.panel_parts;
+    const double own_cycles = (double)rows * (double)panels * grid->cell_cycles;
+    const size_t down = prt_tasks_per_thread(own_cycles, (double)panels * grid->panel_cycles, rows / MIN_TASK_ROWS);
+    const size_t across = prt_tasks_per_thread(own_cycles, (double)rows * grid->row_cycles, panels);
+
+    if (down >= across)
+        cut.row_tasks = down;
+    else
+        cut.panel_tasks = across;
+    return cut;
 }
 
 /* Until the largest rectangle is done. */
@@ -105,7 +132,8 @@ prt_grid_cut prt_cheapest_cut(const prt_step *step, const prt_grid *grid)
             best = cut;
         }
     }
-    return best;
+    best.row_tasks = best.panel_tasks = 1;
+    return best.row_parts * best.panel_parts > 1 ? with_tasks(grid, best) : best;
 }
 
 /* The threads that made a channels-last image each hold some of its rows. If each reduces its own, much less passes

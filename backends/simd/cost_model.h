@@ -61,6 +61,10 @@ size_t prt_attention_cycles(const prt_processor *processor, size_t queries, size
 /* How many threads should share work that takes `cycles` and can be cut into at most `max_parts`. */
 size_t prt_useful_threads(const prt_step *step, size_t cycles, size_t max_parts);
 
+/* How many tasks, up to `max_tasks`, a thread's share should be cut into, so that a faster thread can take some over.
+ * Each task begins by spending `setup_cycles`. */
+size_t prt_tasks_per_thread(double own_cycles, double setup_cycles, size_t max_tasks);
+
 /* The rows of a GEMM by the panels of its B, for threads to share. */
 typedef struct prt_grid {
     size_t rows, panels;
@@ -70,6 +74,7 @@ typedef struct prt_grid {
 
 typedef struct prt_grid_cut {
     size_t row_parts, panel_parts;
+    size_t row_tasks, panel_tasks; /* into which each of those rectangles is cut */
 } prt_grid_cut;
 
 /* The cut into equal rectangles, at most one for each thread, that finishes soonest. */

@@ -27,12 +27,17 @@ static inline prt_isa prt_simd_isa(const prt_step *step)
 typedef void prt_range_task(void *data, size_t worker, size_t first, size_t end);
 void prt_simd_split(const prt_step *step, size_t count, size_t grain, size_t cycles, prt_range_task *task, void *data);
 
+/* The same where each call first spends `setup_cycles`, such as on packing an operand, so that there should be fewer.
+ */
+void prt_simd_split_with_setup(const prt_step *step, size_t count, size_t grain, size_t cycles, size_t setup_cycles,
+                               prt_range_task *task, void *data);
+
 /* A rectangle of a prt_grid. */
 typedef struct prt_cells {
     size_t first_row, end_row, first_panel, end_panel;
 } prt_cells;
 
-/* Covers the grid with one rectangle for each thread that is worth waking. */
+/* Covers the grid with a few rectangles for each thread that is worth waking. */
 typedef void prt_grid_task(void *data, size_t worker, prt_cells cells);
 void prt_split_grid(const prt_step *step, const prt_grid *grid, prt_grid_task *task, void *data);
 

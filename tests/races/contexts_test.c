@@ -22,7 +22,8 @@ static void *use_own_context(void *plan)
 
 static void share_plan(const char *folder, prt_backend_choice backend)
 {
-    case_plan plan = plan_case(folder, backend, 1);
+    /* With the default count the contexts share their workers. The sanitizer cannot see into XNNPACK's pthreadpool. */
+    case_plan plan = plan_case(folder, backend, backend == PRT_BACKEND_REF ? 0 : 1);
     pthread_t threads[CONTEXTS];
 
     for (size_t i = 0; i < CONTEXTS; i++)

@@ -1,16 +1,15 @@
 /* Runs each case with several threads, and fails if some kernel never split its work among them.
  *
- * The sanitizer cannot see how pthreadpool, which is not instrumented, orders its workers. So the linker puts two
- * functions from this file in place of the library's calls to it, and they start and join plain threads.
+ * In the real pool one thread may take every task, which would hide a race. So the linker puts a function from this
+ * file in its place, which gives neighbouring tasks to different threads.
  *
  * usage: kernels_test cpu|ref CASE... */
 #include <pthread.h>
-#include <pthreadpool.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "bench/common/console.h"
-#include "runtime/base/threads.h"
+#include "runtime/base/parallel/worker_pool.h"
 #include "runtime/exec/inspect.h"
 #include "runtime/interface/environment.h"
 #include "tests/races/case_run.h"
@@ -26,27 +25,22 @@ static kernel_record records[MAX_KERNELS];
 static size_t record_count;
 static kernel_record *running; /* NULL between kernels */
 
-/* ---- In place of pthreadpool ---- */
+/* ---- In place of the pools ---- */
 
-/* The linker wants these visible, because XNNPACK refers to the same functions. It still gets the real ones. */
-#pragma GCC visibility push(default)
-pthreadpool_t create_real_pool(size_t count) __asm__("__real_pthreadpool_create");
-pthreadpool_t create_pool(size_t count) __asm__("__wrap_pthreadpool_create");
-void parallelize(pthreadpool_t pool, pthreadpool_task_1d_t task, void *data, size_t count,
-                 uint32_t flags) __asm__("__wrap_pthreadpool_parallelize_1d");
-#pragma GCC visibility pop
+struct pthreadpool *refuse_pthreadpool(size_t count) __asm__("__wrap_prt_pthreadpool_create");
+void share_loop(prt_worker_pool *pool, size_t count, prt_task *task, void *data) __asm__("__wrap_prt_worker_pool_for");
 
-/* XNNPACK uses this pool itself, and so stays on the calling thread. */
-pthreadpool_t create_pool(size_t count)
+/* The sanitizer cannot see how pthreadpool, which is not instrumented, orders its workers. */
+struct pthreadpool *refuse_pthreadpool(size_t count)
 {
     (void)count;
-    return create_real_pool(1);
+    return NULL;
 }
 
 typedef struct worker {
-    pthreadpool_task_1d_t task;
+    prt_task *task;
     void *data;
-    size_t index;
+    size_t number, task_count;
     pthread_t thread;
 } worker;
 
@@ -54,23 +48,20 @@ static void *work(void *data)
 {
     const worker *self = data;
 
-    self->task(self->data, self->index);
+    for (size_t index = self->number; index < self->task_count; index += THREADS)
+        self->task(self->data, self->number, index);
     return NULL;
 }
 
-/* The library asks for one task for each thread. */
-void parallelize(pthreadpool_t pool, pthreadpool_task_1d_t task, void *data, size_t count, uint32_t flags)
+void share_loop(prt_worker_pool *pool, size_t count, prt_task *task, void *data)
 {
     worker workers[THREADS];
 
     (void)pool;
-    (void)flags;
-    if (count != THREADS)
-        stop("the library asks %d threads for %zu tasks", THREADS, count);
     if (running)
         running->split_loops++;
     for (size_t i = 0; i < THREADS; i++) {
-        workers[i] = (worker){.task = task, .data = data, .index = i};
+        workers[i] = (worker){.task = task, .data = data, .number = i, .task_count = count};
         if (pthread_create(&workers[i].thread, NULL, work, &workers[i]) != 0)
             stop("cannot start a thread");
     }

@@ -7,7 +7,7 @@ $(RACE_PROGRAMS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $(BUILD)/obj/tests/races/%.o 
 	@mkdir -p $(@D)
 	$(LINK) $(WRAPPED_FUNCTIONS) -o $@ $^ $(BENCH_LIBS) $(LIBRARY_LIBS)
 
-$(BUILD)/bin/kernels_test: WRAPPED_FUNCTIONS := -Wl,--wrap=pthreadpool_create,--wrap=pthreadpool_parallelize_1d
+$(BUILD)/bin/kernels_test: WRAPPED_FUNCTIONS := -Wl,--wrap=prt_pthreadpool_create,--wrap=prt_worker_pool_for
 
 # These programs hold every output to float32's tolerance, which a file that computes in half is not meant to meet.
 RACED_CASES := $(filter-out %/right_fp16_file/,$(dir $(wildcard tests/cases/*/*/model.onnx)))

@@ -71,6 +71,7 @@ static void enqueue_with(const int64_t *indices)
 
     cr_assert_eq(LOADED(clWaitForEvents)(1, &done), CL_SUCCESS);
     LOADED(clReleaseEvent)(done);
+    driver.live_objects--; /* the event was the application's to release */
 }
 
 Test(opencl_application, a_run_need_not_visit_the_host)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backends/opencl/device/api.h"
 #include "tests/backends/opencl/slack.h"
@@ -30,6 +31,13 @@ static void *count_object(void *object)
 {
     driver.live_objects += object != NULL;
     return object;
+}
+
+static void wait_for_work(void)
+{
+    driver.waits++;
+    if (driver.wait_seconds > 0)
+        usleep((useconds_t)(driver.wait_seconds * 1e6));
 }
 
 /* Each defines the stand-in for a function, and evaluates `effect` before passing the call on. */
@@ -103,13 +111,13 @@ CALL(clEnqueueCopyBuffer,
      (cl_command_queue queue, cl_mem source, cl_mem target, size_t from, size_t to, size_t size, EVENTS),
      (queue, source, target, from, to, size, count, list, event), 0)
 CALL(clEnqueueMarkerWithWaitList, (cl_command_queue queue, EVENTS), (queue, count, list, event), driver.live_objects++)
-CALL(clWaitForEvents, (cl_uint count, const cl_event *list), (count, list), driver.waits++)
+CALL(clWaitForEvents, (cl_uint count, const cl_event *list), (count, list), wait_for_work())
 CALL(clGetCommandQueueInfo, (cl_command_queue queue, cl_command_queue_info name, ANSWER),
      (queue, name, size, value, length), 0)
 CALL(clGetMemObjectInfo, (cl_mem buffer, cl_mem_info name, ANSWER), (buffer, name, size, value, length), 0)
 CALL(clRetainCommandQueue, (cl_command_queue queue), (queue), driver.live_objects++)
 CALL(clFlush, (cl_command_queue queue), (queue), 0)
-CALL(clFinish, (cl_command_queue queue), (queue), driver.waits++)
+CALL(clFinish, (cl_command_queue queue), (queue), wait_for_work())
 
 CREATE(cl_context, clCreateContext,
        (const cl_context_properties *properties, cl_uint count, const cl_device_id *ids,

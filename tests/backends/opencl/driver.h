@@ -13,6 +13,8 @@ typedef struct driver_state {
     size_t failing_call; /* counted from 1; 0 for none */
     const char *failed;  /* the name of that call, once it has been made */
 
+    double wait_seconds; /* added to each wait for queued work */
+
     /* What the device claims, where not zero. */
     size_t group_size, kernel_group_size, compute_units;
     uint64_t buffer_bytes;
