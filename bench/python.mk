@@ -32,10 +32,15 @@ $(VENV)/peers/optional: $(REQUIREMENTS)/peers-optional.txt | $(VENV)/peers/insta
 	done
 	@touch $@
 
-# Runs a module on some models (default: $(2)), first building those that are missing.
-define on_models
-@missing=$$($(call python_in,peers) -m bench.zoo.catalog --build=$(BUILD) $(or $(MODELS),$(2))) && \
+# Builds those of some models (default: $(1)) that are missing.
+define build_missing
+@missing=$$($(call python_in,peers) -m bench.zoo.catalog --build=$(BUILD) $(or $(MODELS),$(1))) && \
   { test -z "$$missing" || $(MAKE) --no-print-directory zoo MODELS="$$missing"; }
+endef
+
+# Runs a module on some models (default: $(2)).
+define on_models
+$(call build_missing,$(2))
 @$(call python_in,peers) -m $(1) --build=$(BUILD) --backend=$(BACKEND) --threads=$(BENCH_THREADS) $(or $(MODELS),$(2))
 endef
 benchmark = bench.peers.benchmark --mode=$(1) --peers $(or $(PEERS),$(2)) --rounds=$(ROUNDS) --rtbench=$(RTBENCH) $(BENCH_FLAGS)
@@ -50,6 +55,12 @@ bench-startup: $(RTBENCH) $(VENV)/peers/optional ## compare time to the first re
 bench-batch: $(RTBENCH) $(VENV)/peers/optional ## compare batch 10 with batch 1
 	$(call on_models,$(call benchmark,batch,onnxruntime),batched minilm)
 
+.PHONY: bench-contention
+bench-contention: $(RTBENCH) $(VENV)/peers/optional ## compare latency with too many threads, and beside busy processes
+	$(call build_missing,mobilenetv2)
+	@$(call python_in,peers) -m bench.peers.contention --build=$(BUILD) --rtbench=$(RTBENCH) --rounds=$(ROUNDS) \
+	  $(or $(MODELS),mobilenetv2) --peers $(or $(PEERS),onnxruntime openvino) $(BENCH_FLAGS)
+
 .PHONY: bench-operators
 bench-operators: $(BUILD)/bin/rtbench $(BUILD)/lib/libplumbrt.so $(VENV)/peers/installed ## time single operators beside ONNX Runtime
 	@$(call python_in,peers) -m bench.operators.sweep --build=$(BUILD) --backend=$(BACKEND) --threads=$(BENCH_THREADS) \
@@ -61,12 +72,13 @@ section = --page=docs/performance.md --section=$(1)
 performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/performance.md again (about 10 minutes)
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 BENCH_FLAGS="$(call section,one-thread) --chart=docs/performance.svg"
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=2 BENCH_FLAGS="$(call section,two-threads)"
-	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \
+	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS="onnxruntime openvino" MODELS="others ssdlite distilgpt2 silero_vad" \
 	  BENCH_FLAGS="$(call section,others)"
-	@$(MAKE) --no-print-directory bench BENCH_THREADS=2 PEERS=onnxruntime MODELS="others ssdlite distilgpt2 silero_vad" \
+	@$(MAKE) --no-print-directory bench BENCH_THREADS=2 PEERS="onnxruntime openvino" MODELS="others ssdlite distilgpt2 silero_vad" \
 	  BENCH_FLAGS="$(call section,others-two-threads)"
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS=onnxruntime MODELS=int8 BENCH_FLAGS="$(call section,int8)"
 	@PLUMBRT_ISA=avx2 $(MAKE) --no-print-directory bench BENCH_THREADS=1 BENCH_FLAGS="$(call section,avx2) --peers"
+	@$(MAKE) --no-print-directory bench-contention BENCH_FLAGS="$(call section,contention)"
 	@$(MAKE) --no-print-directory bench-startup BENCH_THREADS=1 BENCH_FLAGS="$(call section,startup)"
 	@$(MAKE) --no-print-directory bench-batch BENCH_THREADS=1 BENCH_FLAGS="$(call section,batch)"
 	@$(MAKE) --no-print-directory bench-operators BENCH_THREADS=1 BENCH_FLAGS="$(call section,operators) --rows=20"

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kernels/ops/elementwise/epilogue.h"
+#include "runtime/interface/environment.h"
 
 static bool narrow_to_epilogue(const prt_epilogue *epilogue, prt_xnn_description *description)
 {
@@ -25,6 +26,8 @@ const char *prt_xnn_begin(const prt_call *call, prt_xnn_kind kind, prt_xnn_descr
         return "the tensors are not float32";
     if (prt_tensor_count(call->inputs[0]) == 0 || prt_tensor_count(call->outputs[0]) == 0)
         return "a tensor is empty";
+    if (call->environment->options->keep_subnormals)
+        return "XNNPACK treats subnormal numbers as zero";
     return narrow_to_epilogue(call->node->epilogue, description) ? NULL : "XNNPACK fuses nothing but a clamp";
 }
 

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from bench.peers.engines import ENGINES, Run
 from bench.zoo import cases
 
@@ -26,14 +28,15 @@ def memory_bytes(field: str) -> int:
     return 1024 * int(match[1]) if match else 0
 
 
-def least_latency(run: Run, options: argparse.Namespace) -> float:
+def measure_latency(run: Run, options: argparse.Namespace) -> dict[str, float]:
     for _ in range(options.warmup):
         run()
     deadline = time.monotonic() + options.max_seconds
     latencies = [timed(run)[1]]
     while len(latencies) < options.runs and time.monotonic() < deadline:
         latencies.append(timed(run)[1])
-    return min(latencies)
+    p99 = np.percentile(latencies, 99, method="inverted_cdf")  # the nearest rank, as in rtbench
+    return {"min": min(latencies), "median": float(np.median(latencies)), "p99": float(p99)}
 
 
 def parse_options() -> argparse.Namespace:
@@ -42,7 +45,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("model", type=Path)
     for flag in ("--inputs", "--save-outputs"):
         parser.add_argument(flag, type=Path, required=True)
-    for flag in ("--threads", "--runs", "--warmup"):
+    parser.add_argument("--threads", type=int, default=0, help="0: the runtime's own choice")
+    for flag in ("--runs", "--warmup"):
         parser.add_argument(flag, type=int, default=1)
     parser.add_argument("--max-seconds", type=float, default=1)
     return parser.parse_args()
@@ -58,7 +62,7 @@ def main() -> None:
     report = {
         "load_ms": load_ms,
         "first_run_ms": first_run_ms,
-        "latency_ms": {"min": least_latency(run, options)},
+        "latency_ms": measure_latency(run, options),
         "peak_rss_bytes": memory_bytes("VmHWM") - baseline,  # Python and the imports do not count
     }
     named = {f"output_{index}": array for index, array in enumerate(outputs)}

@@ -47,9 +47,9 @@ def least(columns: list[Values]) -> Values:
     return [min(filter(None, row), default=None) for row in zip(*columns, strict=True)]
 
 
-def markdown(names: list[str], columns: list[Column]) -> str:
+def markdown(names: list[str], columns: list[Column], heading: str = "model") -> str:
     """Padded, so that it reads as well in a terminal. Columns without values are left out."""
-    labels = ["model", *names, "geometric mean"]
+    labels = [heading, *names, "geometric mean"]
     width = max(map(len, labels))
     padded = [[label.ljust(width) for label in labels]]
     rule = ["-" * width]

@@ -44,6 +44,9 @@ Test(subnormals, are_flushed_on_every_thread_unless_the_application_keeps_them)
     expect_products(&options, 0);
     prt_options_set_flush_subnormals(&options, false);
     expect_products(&options, 0x1p-84F);
+    options.backend = PRT_BACKEND_XNNPACK;
+    if (can_test(options.backend))
+        expect_products(&options, 0x1p-84F);
 }
 
 Test(subnormals, are_kept_by_the_reference)
