@@ -43,24 +43,37 @@ prt_status prt_page_reserve(const prt_plan *plan, bool on_device, prt_page *page
     return PRT_OK;
 }
 
-prt_status prt_arena_commit(prt_arena *arena, prt_allocation *newest, char *external, prt_error *error)
+void prt_set_address(prt_tensor *tensor, void *memory, size_t start)
 {
-    PRT_ASSERT(!external || (!arena->on_device && arena->page_count <= 1));
-    for (size_t i = 0; i < arena->page_count && !external; i++)
-        PRT_TRY(prt_page_reserve(arena->plan, arena->on_device, &arena->pages[i], arena->pages[i].needed, error));
-    for (prt_allocation *allocation = newest; allocation; allocation = allocation->earlier) {
+    if (tensor->on_device) {
+        tensor->buffer = memory;
+        tensor->offset = (int64_t)(start / prt_type_size(tensor->stored));
+    } else {
+        tensor->data = (char *)memory + start;
+    }
+}
+
+void prt_arena_set_addresses(const prt_arena *arena, prt_allocation *newest)
+{
+    for (prt_allocation *allocation = newest; allocation && arena->page_count > 0; allocation = allocation->earlier) {
         if (!prt_arena_holds(arena, allocation))
             continue;
         PRT_ASSERT(allocation->page < arena->page_count);
-        if (arena->on_device) {
-            allocation->tensor->buffer = arena->pages[allocation->page].memory;
-            allocation->tensor->offset = (int64_t)(allocation->offset / prt_type_size(allocation->tensor->stored));
-        } else {
-            char *start = external ? external : arena->pages[allocation->page].memory;
 
-            allocation->tensor->data = start + allocation->offset;
-        }
+        const prt_heap_block *block = &arena->pages[allocation->page].block;
+        prt_set_address(allocation->tensor, block->memory, block->start + allocation->offset);
     }
+}
+
+prt_status prt_arena_commit(prt_arena *arena, prt_allocation *newest, prt_error *error)
+{
+    for (size_t i = 0; i < arena->page_count; i++) {
+        prt_page *page = &arena->pages[i];
+
+        PRT_TRY(prt_page_reserve(arena->plan, arena->on_device, page, page->needed, error));
+        page->block.memory = page->memory;
+    }
+    prt_arena_set_addresses(arena, newest);
     return PRT_OK;
 }
 
@@ -69,5 +82,5 @@ void prt_arena_release(prt_arena *arena)
     for (size_t i = 0; i < arena->page_capacity; i++)
         prt_page_release(arena->plan, arena->on_device, &arena->pages[i]);
     prt_release(&arena->plan->options.allocator, arena->pages);
-    *arena = (prt_arena){.plan = arena->plan, .on_device = arena->on_device};
+    *arena = (prt_arena){.plan = arena->plan, .on_device = arena->on_device, .holds_contents = arena->holds_contents};
 }

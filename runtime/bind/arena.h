@@ -4,12 +4,22 @@
 
 #include "runtime/bind/plan.h"
 
+/* A part of a context's heap, which is lent during a run. */
+typedef struct prt_heap_block {
+    struct prt_heap *heap; /* NULL while the block is unused */
+    size_t offset, size;   /* in the heap */
+    void *memory;          /* the host's or a device's buffer, */
+    size_t start;          /* and the bytes of it that come before the block */
+    bool has_overflowed;   /* the buffer is its own */
+} prt_heap_block;
+
 /* The storage of one tensor and its views. */
 typedef struct prt_allocation {
     prt_tensor *tensor;             /* gets the address, and tells the size and the memory */
     size_t first, last;             /* the steps that write it and last read it */
-    const void *contents;           /* if set, uploaded once, and the allocation is never reused */
+    const void *contents;           /* if set, uploaded once, into an arena that holds nothing else */
     bool is_external;               /* the application provides it */
+    struct prt_lease *lease;        /* if it outlasts its segment, and so is in no arena */
     size_t page, offset, size;      /* set by the planner; the last two in bytes */
     struct prt_allocation *earlier; /* allocations are listed from the newest to the oldest */
 } prt_allocation;
@@ -17,15 +27,16 @@ typedef struct prt_allocation {
 /* One buffer on the host or the device. An arena has several only where a device limits their size, or for
  * `separate_buffers`. */
 typedef struct prt_page {
-    void *memory;
-    size_t capacity; /* the bytes that it has, without the slack */
-    size_t needed;   /* the bytes that the last layout needs of it */
+    size_t needed;        /* the bytes that the last layout needs of it */
+    prt_heap_block block; /* where it lies */
+    void *memory;         /* if it has memory of its own, */
+    size_t capacity;      /* and the bytes of that, without the slack */
 } prt_page;
 
-/* Set `plan` and `on_device`, and zero the rest, to begin. Capacity is kept from layout to layout. */
+/* Set the first three fields, and zero the rest, to begin. Capacity is kept from layout to layout. */
 typedef struct prt_arena {
     const prt_plan *plan;
-    bool on_device;
+    bool on_device, holds_contents;
     prt_page *pages;
     size_t page_count, page_capacity;
     size_t bytes; /* what the last layout needs */
@@ -36,7 +47,8 @@ size_t prt_largest_device_tensor(const prt_plan *plan);
 
 static inline bool prt_arena_holds(const prt_arena *arena, const prt_allocation *allocation)
 {
-    return allocation->tensor->on_device == arena->on_device && !allocation->is_external;
+    return allocation->tensor->on_device == arena->on_device && !allocation->is_external && !allocation->lease &&
+           (allocation->contents != NULL) == arena->holds_contents;
 }
 
 static inline size_t prt_arena_alignment(const prt_arena *arena)
@@ -48,6 +60,12 @@ static inline size_t prt_arena_alignment(const prt_arena *arena)
 static inline size_t prt_arena_page_limit(const prt_arena *arena)
 {
     return arena->on_device ? prt_largest_device_tensor(arena->plan) : SIZE_MAX / 2;
+}
+
+/* The lowest offset from `offset` on at which `size` bytes lie in one page. */
+static inline size_t prt_within_one_page(size_t page_limit, size_t offset, size_t size)
+{
+    return offset % page_limit + size > page_limit ? prt_round_up(offset, page_limit) : offset;
 }
 
 /* Gives a page at least `bytes` and slack, losing its contents. It grows geometrically. */
@@ -64,8 +82,14 @@ PRT_MUST_USE prt_status prt_arena_lay_out(prt_arena *arena, prt_allocation *newe
 PRT_MUST_USE prt_status prt_arena_verify(const prt_arena *arena, const prt_allocation *newest, prt_region *scratch,
                                          prt_error *error);
 
-/* Gives those allocations' tensors their addresses, in the arena's own pages or, unless it is NULL, in `external`. */
-PRT_MUST_USE prt_status prt_arena_commit(prt_arena *arena, prt_allocation *newest, char *external, prt_error *error);
+/* Makes a tensor lie `start` bytes into the host's or a device's buffer. */
+void prt_set_address(prt_tensor *tensor, void *memory, size_t start);
+
+/* Gives those allocations' tensors their addresses, in the blocks of the arena's pages. */
+void prt_arena_set_addresses(const prt_arena *arena, prt_allocation *newest);
+
+/* The same, after giving the pages memory of their own. */
+PRT_MUST_USE prt_status prt_arena_commit(prt_arena *arena, prt_allocation *newest, prt_error *error);
 void prt_arena_release(prt_arena *arena);
 
 #endif

@@ -18,11 +18,10 @@
  * a goes first, to 0. b is alive with a in step 1, so it goes above it, to 256. c is alive only with b, and so reuses
  * a's bytes. The arena takes 384 bytes rather than 512.
  *
- * Three things are added to that:
+ * Two things are added to that:
  *
  *   - Allocations are sorted and placed a batch at a time, in the order of their first steps, and those that have died
  *     before a batch begins are forgotten. That keeps the work linear in their number.
- *   - An allocation with contents is uploaded once and must never be overwritten. All such go at the bottom.
  *   - A device limits the size of a buffer, so the arena is cut into pages of that size, and no allocation may cross
  *     from one page into the next. Offsets run on across the pages until the very end. */
 #include "runtime/bind/arena.h"
@@ -39,12 +38,6 @@ typedef struct planner {
     size_t placed_count;
 } planner;
 
-/* The lowest offset from `offset` on at which `size` bytes lie in one page. */
-static size_t within_one_page(const planner *state, size_t offset, size_t size)
-{
-    return offset % state->page_limit + size > state->page_limit ? prt_round_up(offset, state->page_limit) : offset;
-}
-
 static bool are_alive_together(const prt_allocation *a, const prt_allocation *b)
 {
     return a->first <= b->last && b->first <= a->last;
@@ -53,13 +46,13 @@ static bool are_alive_together(const prt_allocation *a, const prt_allocation *b)
 /* Climbs past each placed allocation that is in the way, until there is a gap that is large enough. */
 static void place(planner *state, prt_allocation *allocation)
 {
-    size_t offset = within_one_page(state, state->floor, allocation->size);
+    size_t offset = prt_within_one_page(state->page_limit, state->floor, allocation->size);
 
     for (size_t i = 0; i < state->placed_count && state->placed[i]->offset < offset + allocation->size; i++) {
         const prt_allocation *other = state->placed[i];
 
         if (are_alive_together(allocation, other) && other->offset + other->size > offset)
-            offset = within_one_page(state, other->offset + other->size, allocation->size);
+            offset = prt_within_one_page(state->page_limit, other->offset + other->size, allocation->size);
     }
     allocation->offset = offset;
     state->top = PRT_MAX(state->top, offset + allocation->size);
@@ -147,11 +140,7 @@ prt_status prt_arena_lay_out(prt_arena *arena, prt_allocation *newest, prt_regio
         allocation->size = prt_round_up(PRT_MAX(prt_tensor_bytes(allocation->tensor), 1), alignment);
         if (!prt_checked_add(total, allocation->size, &total) || total > SIZE_MAX / 4)
             return prt_fail(error, PRT_LIMIT_EXCEEDED, "the activations are too large to address");
-        if (allocation->contents) {
-            allocation->offset = within_one_page(&state, state.floor, allocation->size);
-            state.top = state.floor = allocation->offset + allocation->size;
-        }
-        count += !allocation->contents;
+        count++;
     }
 
     prt_allocation **allocations = prt_region_allocate(scratch, 2 * count, sizeof *allocations);
@@ -161,7 +150,7 @@ prt_status prt_arena_lay_out(prt_arena *arena, prt_allocation *newest, prt_regio
 
     size_t position = count;
     for (prt_allocation *allocation = newest; allocation; allocation = allocation->earlier)
-        if (prt_arena_holds(arena, allocation) && !allocation->contents)
+        if (prt_arena_holds(arena, allocation))
             allocations[--position] = allocation;
     place_all(&state, allocations, count);
     arena->bytes = state.top;

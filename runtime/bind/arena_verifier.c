@@ -22,12 +22,6 @@ static bool lies_below(const prt_allocation *a, const prt_allocation *b)
     return a->page != b->page ? a->page < b->page : end_of(a) <= b->offset;
 }
 
-/* Contents are uploaded once, so they are alive from before the first step and for ever after. */
-static bool has_died_before(const prt_allocation *occupant, const prt_allocation *newcomer)
-{
-    return !occupant->contents && !newcomer->contents && occupant->last < newcomer->first;
-}
-
 static prt_status refuse(const prt_allocation *allocation, const char *fault, prt_error *error)
 {
     return prt_fail(error, PRT_INVALID_ARGUMENT, "the allocation of step %zu, at offset %zu of page %zu, %s",
@@ -69,7 +63,7 @@ static prt_status occupy(occupancy *state, const prt_allocation *allocation, prt
     size_t end = first;
 
     for (; end < state->count && !lies_below(allocation, state->occupants[end]); end++)
-        if (!has_died_before(state->occupants[end], allocation))
+        if (state->occupants[end]->last >= allocation->first)
             return refuse(allocation, "overlaps another that is alive", error);
 
     const size_t above = state->count - end;
@@ -96,15 +90,11 @@ prt_status prt_arena_verify(const prt_arena *arena, const prt_allocation *newest
         if (prt_arena_holds(arena, allocation))
             in_order[--position] = allocation;
 
-    /* Those with contents are alive before any step, so they go first. */
     for (size_t i = 0; i < count; i++) {
         PRT_ASSERT(i == 0 || in_order[i - 1]->first <= in_order[i]->first);
         PRT_TRY(check_position(arena, in_order[i], error));
-        if (in_order[i]->contents)
+        if (prt_tensor_bytes(in_order[i]->tensor) > 0)
             PRT_TRY(occupy(&state, in_order[i], error));
     }
-    for (size_t i = 0; i < count; i++)
-        if (!in_order[i]->contents && prt_tensor_bytes(in_order[i]->tensor) > 0)
-            PRT_TRY(occupy(&state, in_order[i], error));
     return PRT_OK;
 }

@@ -325,6 +325,14 @@ static void extend_lifetimes(const prt_binder *binder)
     }
 }
 
+/* A node with bodies is its segment's only kernel, so that they can use the bytes of the arenas before and after it. */
+static bool must_end_before(const prt_segment *segment, const prt_node *node)
+{
+    const prt_bound_step *last = segment->contents.last_step;
+
+    return last && (node->body_count > 0 || last->step.call.node->body_count > 0);
+}
+
 prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first)
 {
     prt_instance *instance = frame->instance;
@@ -340,6 +348,8 @@ prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first
     /* An end that has not moved past the node `id` is a node that must wait for the next segment. */
     while (segment->end != id && segment->end < frame->graph->id_count) {
         id = segment->end;
+        if (must_end_before(segment, frame->graph->cache->nodes[id].node))
+            break;
         PRT_TRY(prt_cancellation_check(&instance->cancellation, binder.error));
         prt_region_reset(&frame->scratch);
 

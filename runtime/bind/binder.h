@@ -46,6 +46,11 @@ PRT_MUST_USE prt_status prt_add_shape_guard(prt_binder *binder, const prt_tensor
 /* Takes back whatever the newest segment has gained since it held `earlier`. */
 void prt_segment_roll_back(prt_frame *frame, prt_segment *segment, const prt_segment_contents *earlier);
 
+/* ---- leases.c ---- */
+
+/* For a segment that has all of its steps, and has not been laid out. */
+PRT_MUST_USE prt_status prt_add_leases(prt_frame *frame, prt_segment *segment);
+
 /* ---- convert.c ---- */
 
 /* The oldest version of a value in the given memory; failing that, what its producer left. */

@@ -121,6 +121,8 @@ static prt_status convert_now(prt_binder *binder, prt_value_id value, const prt_
         if (!version->allocation)
             return prt_out_of_memory(binder->error);
         version->allocation->contents = is_empty ? NULL : elements;
+        if (!is_empty)
+            version->allocation->last = SIZE_MAX; /* it is uploaded only once */
     }
     prt_add_version(binder, version, value);
     *tensor = &version->tensor;

@@ -59,8 +59,6 @@ prt_status prt_frame_create(prt_instance *instance, prt_frame *parent, const prt
         prt_release(allocator, made);
         return prt_out_of_memory(&instance->error);
     }
-    for (size_t id = 0; id < graph->id_count; id++)
-        made->nodes[id].run_memory.allocator = allocator;
     begin_inputs(made);
     *frame = made;
     return PRT_OK;
@@ -87,18 +85,34 @@ void prt_node_state_release_kernel(prt_frame *frame, size_t id)
     node->kernel = NULL;
 }
 
-static void release_node(prt_frame *frame, size_t id)
+/* Frees what the next run can make again. The bodies are left to the caller. */
+static void release_bindings(prt_frame *frame)
 {
-    const prt_node *node = frame->graph->cache->nodes[id].node;
-    prt_node_state *state = &frame->nodes[id];
+    prt_frame_unbind(frame, 0);
+    for (size_t i = 0; i < frame->segment_count; i++) {
+        prt_arena_release(&frame->segments[i]->host);
+        prt_arena_release(&frame->segments[i]->device);
+        prt_arena_release(&frame->segments[i]->uploads);
+        prt_region_release(&frame->segments[i]->memory);
+    }
+    for (size_t id = 0; id < frame->graph->id_count; id++) {
+        prt_node_state *node = &frame->nodes[id];
 
-    prt_node_state_release_kernel(frame, id);
-    prt_release(prt_frame_allocator(frame), state->state);
-    prt_region_release(&state->run_memory);
-    for (size_t i = 0; i < prt_body_frame_count(frame, id); i++)
-        prt_frame_destroy(state->bodies[i]);
-    for (size_t i = 0; state->device_outputs && i < node->output_count; i++)
-        prt_page_release(frame->instance->plan, true, &state->device_outputs[i]);
+        prt_node_state_release_kernel(frame, id);
+        prt_release(prt_frame_allocator(frame), node->state);
+        node->state = NULL;
+        node->state_capacity = 0;
+    }
+    prt_region_release(&frame->scratch);
+    prt_region_release(&frame->result_memory);
+}
+
+void prt_frame_visit_bodies(prt_frame *frame, void (*visit)(prt_frame *body))
+{
+    for (size_t id = 0; id < frame->graph->id_count; id++)
+        for (size_t i = 0; i < prt_body_frame_count(frame, id); i++)
+            if (frame->nodes[id].bodies[i])
+                visit(frame->nodes[id].bodies[i]);
 }
 
 void prt_frame_destroy(prt_frame *frame)
@@ -107,21 +121,38 @@ void prt_frame_destroy(prt_frame *frame)
         return;
 
     const prt_allocator *allocator = prt_frame_allocator(frame);
-    prt_frame_unbind(frame, 0);
-    for (size_t i = 0; i < frame->segment_count; i++) {
-        prt_arena_release(&frame->segments[i]->host);
-        prt_arena_release(&frame->segments[i]->device);
-        prt_region_release(&frame->segments[i]->memory);
-    }
-    for (size_t id = 0; id < frame->graph->id_count; id++)
-        release_node(frame, id);
+    release_bindings(frame);
+    prt_frame_visit_bodies(frame, prt_frame_destroy);
     for (size_t i = 0; i < count_inputs(frame->graph); i++)
         prt_region_release(&frame->inputs[i].memory);
     prt_release(allocator, frame->segments);
-    prt_region_release(&frame->scratch);
-    prt_region_release(&frame->result_memory);
     prt_region_release(&frame->memory);
     prt_release(allocator, frame);
+}
+
+/* Moves a copied input into memory of its own size. If there is none to be had, it stays where it is. */
+static void trim_input(prt_frame_input *input)
+{
+    prt_region fitted = {.allocator = input->memory.allocator};
+    prt_tensor copy;
+
+    if (input->is_set && input->is_copy) {
+        if (prt_tensor_clone(&input->version.tensor, &fitted, &copy, NULL) != PRT_OK) {
+            prt_region_release(&fitted);
+            return;
+        }
+        input->version.tensor = copy;
+    }
+    prt_region_release(&input->memory);
+    input->memory = fitted;
+}
+
+void prt_frame_trim(prt_frame *frame)
+{
+    release_bindings(frame);
+    prt_frame_visit_bodies(frame, prt_frame_trim);
+    for (size_t i = 0; i < count_inputs(frame->graph) && !frame->parent; i++)
+        trim_input(&frame->inputs[i]);
 }
 
 prt_status prt_frame_copy_input(prt_frame *frame, size_t index, const prt_tensor *value)
@@ -132,7 +163,7 @@ prt_status prt_frame_copy_input(prt_frame *frame, size_t index, const prt_tensor
     input->is_set = false;
     prt_region_reset(&input->memory);
     PRT_TRY(prt_tensor_clone(value, &input->memory, &input->version.tensor, &frame->instance->error));
-    input->is_set = true;
+    input->is_set = input->is_copy = true;
     return PRT_OK;
 }
 
@@ -144,6 +175,7 @@ void prt_frame_borrow_input(prt_frame *frame, size_t index, const prt_tensor *va
     input->version.tensor = *value;
     input->version.tensor.constness = PRT_DATA;
     input->is_set = true;
+    input->is_copy = false;
 }
 
 const prt_tensor *prt_original_version(const prt_frame *frame, prt_value_id value)
@@ -164,20 +196,4 @@ void prt_frame_forget_versions(prt_frame *frame)
     connect_inputs(frame);
     for (size_t i = 0; i < frame->bound_count; i++)
         frame->segments[i]->contents.versions = NULL;
-}
-
-size_t prt_frame_arena_bytes(const prt_frame *frame)
-{
-    size_t bytes = 0;
-
-    for (size_t i = 0; i < frame->bound_count; i++)
-        bytes += frame->segments[i]->host.bytes + frame->segments[i]->device.bytes;
-    for (size_t id = 0; id < frame->graph->id_count; id++) {
-        prt_frame *const *bodies = frame->nodes[id].bodies;
-
-        for (size_t i = 0; i < prt_body_frame_count(frame, id); i++)
-            if (bodies[i])
-                bytes += prt_frame_arena_bytes(bodies[i]);
-    }
-    return bytes;
 }

@@ -16,16 +16,14 @@ typedef struct prt_node_state {
     const void *packed;
     void *state; /* the kernel's */
     size_t state_capacity;
-    prt_region run_memory;
     uint32_t draws;           /* see prt_count_draw */
     prt_frame **bodies;       /* each made when first run */
-    prt_page *device_outputs; /* for deferred ones */
 } prt_node_state;
 
 typedef struct prt_frame_input {
     prt_value_version version;
     prt_region memory; /* of a value that was copied */
-    bool is_set;
+    bool is_set, is_copy;
 } prt_frame_input;
 
 typedef struct prt_frame_output {
@@ -56,6 +54,7 @@ struct prt_frame {
     /* The first `bound_count` are bound. The others are kept for the memory that they hold. */
     prt_segment **segments;
     size_t segment_count, segment_capacity, bound_count;
+    prt_lease *held_leases; /* during a run, and in a body while its results are needed */
     prt_region scratch;
     prt_environment environment; /* of all its calls */
 };
@@ -77,6 +76,9 @@ PRT_MUST_USE prt_status prt_frame_create(prt_instance *instance, prt_frame *pare
                                          prt_frame **frame);
 void prt_frame_destroy(prt_frame *frame);
 
+/* Calls `visit` on the frame of each body that has run, but not on their own bodies. */
+void prt_frame_visit_bodies(prt_frame *frame, void (*visit)(prt_frame *body));
+
 /* The first copies a host value; the second reads it in place. */
 PRT_MUST_USE prt_status prt_frame_copy_input(prt_frame *frame, size_t index, const prt_tensor *value);
 void prt_frame_borrow_input(prt_frame *frame, size_t index, const prt_tensor *value);
@@ -90,8 +92,8 @@ void prt_frame_forget_versions(prt_frame *frame);
 /* Lets the node's kernel free its state. */
 void prt_node_state_release_kernel(prt_frame *frame, size_t id);
 
-/* What the bound segments' arenas need, those of the bodies included. */
-size_t prt_frame_arena_bytes(const prt_frame *frame);
+/* Unbinds the frame and its bodies, and frees all that binding and running have left in them. Inputs stay set. */
+void prt_frame_trim(prt_frame *frame);
 
 /* ---- rebind.c ---- */
 

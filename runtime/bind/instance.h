@@ -19,10 +19,6 @@ typedef struct prt_instance {
     uint64_t bind_count;     /* of segments, so far */
     bool keeps_shape_values; /* fused shape arithmetic is bound as its parts, so that every value can be observed */
     bool is_measuring;       /* binding lays arenas out, but gives them no memory */
-
-    /* The application's memory for the main graph's host arenas, or NULL. */
-    char *external_arena;
-    size_t external_arena_bytes;
 } prt_instance;
 
 /* For a plan that has a device. */

@@ -1,5 +1,5 @@
-/* Keeping a frame's segments bound: checking their shape guards, dropping those that no longer fit, and giving a newly
- * bound one its memory. */
+/* Keeping a frame's segments bound: checking their shape guards, dropping those that no longer fit, and laying out a
+ * newly bound one. */
 #include <string.h>
 
 #include "runtime/bind/binder.h"
@@ -15,7 +15,8 @@ void prt_frame_unbind(prt_frame *frame, size_t first)
         prt_segment_roll_back(frame, segment, &(prt_segment_contents){0});
         prt_region_reset(&segment->memory);
         segment->guards = NULL;
-        segment->is_last = false;
+        segment->leases = NULL;
+        segment->is_last = segment->has_addresses = false;
         for (size_t i = 0; i < frame->graph->output_count; i++)
             frame->outputs[i].writer = NULL;
     }
@@ -24,13 +25,7 @@ void prt_frame_unbind(prt_frame *frame, size_t first)
 void prt_frame_unbind_all(prt_frame *frame)
 {
     prt_frame_unbind(frame, 0);
-    for (size_t id = 0; id < frame->graph->id_count; id++) {
-        prt_frame *const *bodies = frame->nodes[id].bodies;
-
-        for (size_t i = 0; i < prt_body_frame_count(frame, id); i++)
-            if (bodies[i])
-                prt_frame_unbind_all(bodies[i]);
-    }
+    prt_frame_visit_bodies(frame, prt_frame_unbind_all);
 }
 
 static bool guard_holds(const prt_shape_guard *guard)
@@ -66,6 +61,7 @@ static prt_status add_segment(prt_frame *frame)
     segment->memory.allocator = &plan->options.allocator;
     segment->host = (prt_arena){.plan = plan};
     segment->device = (prt_arena){.plan = plan, .on_device = true};
+    segment->uploads = (prt_arena){.plan = plan, .on_device = true, .holds_contents = true};
     frame->segments[frame->segment_count++] = segment;
     return PRT_OK;
 }
@@ -82,27 +78,19 @@ static prt_status upload_known_values(prt_instance *instance, const prt_segment 
     return PRT_OK;
 }
 
-/* The main graph's segments take their parts of the application's arena one after the other. */
-static prt_status give_memory(prt_frame *frame, prt_segment *segment, size_t external_start)
+static prt_status lay_out(prt_frame *frame, prt_segment *segment)
 {
     prt_instance *instance = frame->instance;
     prt_allocation *allocations = segment->contents.allocations;
-    char *external = frame->parent ? NULL : instance->external_arena;
 
+    PRT_TRY(prt_add_leases(frame, segment));
     prt_region_reset(&frame->scratch);
     PRT_TRY(prt_arena_lay_out(&segment->host, allocations, &frame->scratch, &instance->error));
-    segment->external_end = external_start + segment->host.bytes;
-    if (instance->is_measuring)
-        return PRT_OK;
-    if (external && segment->external_end + PRT_SLACK > instance->external_arena_bytes)
-        return prt_fail(&instance->error, PRT_OUT_OF_MEMORY, "the arena has %zu bytes, but at least %zu are needed",
-                        instance->external_arena_bytes, segment->external_end + PRT_SLACK);
-    PRT_TRY(
-        prt_arena_commit(&segment->host, allocations, external ? external + external_start : NULL, &instance->error));
-    if (!instance->plan->device)
+    if (instance->is_measuring || !instance->plan->device)
         return PRT_OK;
     PRT_TRY(prt_arena_lay_out(&segment->device, allocations, &frame->scratch, &instance->error));
-    PRT_TRY(prt_arena_commit(&segment->device, allocations, NULL, &instance->error));
+    PRT_TRY(prt_arena_lay_out(&segment->uploads, allocations, &frame->scratch, &instance->error));
+    PRT_TRY(prt_arena_commit(&segment->uploads, allocations, &instance->error));
     return upload_known_values(instance, segment);
 }
 
@@ -120,7 +108,7 @@ prt_status prt_frame_bind(prt_frame *frame, size_t index)
 
     prt_status status = prt_bind_segment(frame, frame->segments[index], previous ? previous->end : 0);
     if (status == PRT_OK)
-        status = give_memory(frame, frame->segments[index], previous ? previous->external_end : 0);
+        status = lay_out(frame, frame->segments[index]);
     if (status != PRT_OK)
         prt_frame_unbind(frame, index);
     return status;

@@ -9,12 +9,25 @@
 
 typedef struct prt_segment prt_segment;
 
+/* What a segment borrows from the heap for longer than it runs: either a tensor that is read later, or all that a step
+ * makes as it runs, which is its deferred outputs, its text and its bodies' results. */
+typedef struct prt_lease {
+    prt_tensor *tensor;
+    const prt_call *call;
+    size_t last_use; /* the largest id that reads it or a view of it */
+    struct prt_lease *next_in_segment, *next_held;
+    prt_region run_memory;
+    size_t block_count;
+    prt_heap_block blocks[]; /* the tensor's, or one for each output on a device */
+} prt_lease;
+
 /* A value in one memory, layout and stored type. Every tensor that a step sees is the first member of a version, unless
  * it is constant. */
 typedef struct prt_value_version {
     prt_tensor tensor;
     prt_value_id value;
     prt_allocation *allocation;      /* NULL unless it lies in an arena. A view shares its input's */
+    prt_lease *lease;                /* of the step that makes it, if that has one. Likewise */
     const prt_segment *segment;      /* the one that makes it; NULL for an input */
     bool has_dynamic_shape;          /* an input or a deferred output, whose shape can change under a bound segment */
     bool is_borrowed;                /* lies in an input's memory */
@@ -44,6 +57,7 @@ typedef struct prt_shape_guard {
 typedef struct prt_bound_step {
     prt_step step;
     struct prt_node_state *owner;              /* for a kernel step */
+    prt_lease *lease;                          /* for one that needs run memory */
     const prt_layout_request *output_requests; /* for deferred outputs */
     const int64_t *view_offsets;               /* for a view: of each output within the input, in elements */
     struct prt_bound_step *next, *previous_reorder;
@@ -64,8 +78,10 @@ struct prt_segment {
     prt_shape_guard *guards;
     size_t end;   /* the id of the first node that it leaves to the next segment */
     bool is_last; /* it delivers the graph's outputs */
-    prt_arena host, device;
-    size_t external_end; /* of its part of the application's arena */
+    prt_lease *leases;
+    prt_arena host, device; /* borrowed from the heaps for each run */
+    bool has_addresses;     /* their tensors lie in the blocks that they last had */
+    prt_arena uploads;      /* the values that are known at bind, on the device */
 };
 
 #endif

@@ -22,7 +22,10 @@ static prt_status start(prt_context *context)
     prt_instance *instance = &context->instance;
     prt_plan *plan = instance->plan;
 
-    context->array_memory.allocator = &plan->options.allocator;
+    context->array_memory.allocator = context->rescued_results.allocator = &plan->options.allocator;
+    prt_heap_begin(&context->host_heap, plan, false);
+    prt_heap_begin(&context->device_heap, plan, true);
+    prt_heap_begin(&context->supplied_heap, plan, false);
     PRT_TRY(prt_threads_start(&instance->threads, &plan->options, &instance->error));
     for (size_t i = 0; i < plan->backend_count; i++) {
         const prt_open_backend *open = &plan->backends[i];
@@ -61,6 +64,16 @@ prt_status prt_context_create(const prt_plan *plan, prt_context **context, prt_e
     return status;
 }
 
+static void release_run_memory(prt_context *context)
+{
+    prt_heap_release(&context->host_heap);
+    prt_heap_release(&context->device_heap);
+    prt_heap_release(&context->supplied_heap);
+    prt_region_release(&context->rescued_results);
+    prt_region_release(&context->array_memory);
+    context->output_arrays = NULL;
+}
+
 void prt_context_destroy(prt_context *context)
 {
     if (!context)
@@ -71,11 +84,11 @@ void prt_context_destroy(prt_context *context)
 
     prt_context_clear_observations(context);
     prt_frame_destroy(context->frame);
+    release_run_memory(context);
     for (size_t i = 0; i < context->instance.session_count; i++)
         if (plan->backends[i].backend->end_session)
             plan->backends[i].backend->end_session(context->instance.sessions[i]);
     prt_threads_stop(&context->instance.threads);
-    prt_region_release(&context->array_memory);
     prt_release(&plan->options.allocator, context);
     if (release_plan)
         release_plan(plan);
@@ -142,11 +155,14 @@ static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *)
     prt_round_to_nearest(&rounding);
     prt_threads_begin_run(&context->instance.threads);
 
+    prt_context_begin_lending(context);
+
     prt_status status = prt_context_check_inputs(context);
     if (status == PRT_OK)
         status = prt_context_follow_defaults(context);
     if (status == PRT_OK)
         status = work(context);
+    status = prt_context_end_lending(context, status);
     if (context->instance.plan->device)
         status = end_device_work(context, status);
     prt_threads_end_run(&context->instance.threads);
@@ -156,9 +172,19 @@ static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *)
     return prt_context_report(context, status, error);
 }
 
+/* Does all that running a segment does, but for its steps. */
+static prt_status rehearse_segment(prt_frame *frame, size_t index)
+{
+    PRT_TRY(prt_frame_bind(frame, index));
+
+    const prt_status status = prt_segment_borrow(frame, frame->segments[index]);
+    prt_segment_give_back(frame, frame->segments[index]);
+    return status;
+}
+
 static prt_status bind_first_segment(prt_context *context)
 {
-    return prt_frame_bind(context->frame, 0);
+    return rehearse_segment(context->frame, 0);
 }
 
 prt_status prt_context_prepare(prt_context *context, prt_error *error)
@@ -229,7 +255,9 @@ void prt_context_set_deadline(prt_context *context, double seconds)
 
 size_t prt_context_arena_bytes(const prt_context *context)
 {
-    return context ? prt_frame_arena_bytes(context->frame) : 0;
+    if (!context)
+        return 0;
+    return context->host_heap.arena.bytes + context->device_heap.arena.bytes + context->supplied_heap.arena.bytes;
 }
 
 static prt_status bind_every_segment(prt_context *context)
@@ -238,7 +266,7 @@ static prt_status bind_every_segment(prt_context *context)
 
     prt_frame_unbind(frame, 0);
     for (size_t i = 0;; i++) {
-        PRT_TRY(prt_frame_bind(frame, i));
+        PRT_TRY(rehearse_segment(frame, i));
         if (frame->segments[i]->is_last)
             return PRT_OK;
     }
@@ -249,13 +277,18 @@ prt_status prt_context_measure_arena(prt_context *context, size_t *bytes, prt_er
     if (!context || !bytes)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_context_measure_arena needs a context and a place for bytes");
 
-    context->instance.is_measuring = true;
+    prt_heap *heap = &context->supplied_heap;
+    const size_t supplied_bytes = heap->fixed_bytes;
+
+    context->instance.is_measuring = heap->is_fixed = true;
+    heap->fixed_bytes = SIZE_MAX;
+
     const prt_status status = do_run(context, bind_every_segment, error);
     context->instance.is_measuring = false;
-
-    prt_frame *frame = context->frame;
-    *bytes = status == PRT_OK ? frame->segments[frame->bound_count - 1]->external_end + PRT_SLACK : 0;
-    prt_frame_unbind(frame, 0);
+    heap->is_fixed = heap->fixed_memory != NULL;
+    heap->fixed_bytes = supplied_bytes;
+    *bytes = status == PRT_OK ? heap->arena.bytes + PRT_SLACK : 0;
+    prt_frame_unbind(context->frame, 0);
     return status;
 }
 
@@ -267,12 +300,9 @@ prt_status prt_context_set_arena(prt_context *context, void *memory, size_t byte
     if (memory && context->instance.plan->options.separate_buffers)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "a plan with separate buffers has no arena");
 
-    prt_frame *frame = context->frame;
-    prt_frame_unbind(frame, 0);
-    for (size_t i = 0; i < frame->segment_count; i++)
-        prt_arena_release(&frame->segments[i]->host);
-    context->output_arrays = NULL;
-    context->instance.external_arena = memory;
-    context->instance.external_arena_bytes = bytes;
+    release_run_memory(context);
+    context->supplied_heap.is_fixed = memory != NULL;
+    context->supplied_heap.fixed_memory = memory;
+    context->supplied_heap.fixed_bytes = memory ? bytes : 0;
     return PRT_OK;
 }

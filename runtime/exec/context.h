@@ -3,6 +3,7 @@
 #define PRT_RUNTIME_EXEC_CONTEXT_H
 
 #include "runtime/bind/frame.h"
+#include "runtime/exec/heap.h"
 #include "runtime/exec/inspect.h"
 
 struct prt_context {
@@ -11,6 +12,10 @@ struct prt_context {
     prt_frame *frame;                     /* of the main graph */
     uint64_t trips;                       /* runs of bodies in this run */
     size_t unpaced_elements;              /* that the device's steps have touched since the host last waited for it */
+
+    prt_heap host_heap, device_heap;
+    prt_heap supplied_heap;     /* the application's arena, if it is fixed */
+    prt_region rescued_results; /* copies of those that lay in the heap when it had to grow */
 
     prt_observer observer;
     struct prt_observation *observations;
@@ -40,6 +45,24 @@ PRT_MUST_USE prt_status prt_measure_device_buffer(const prt_context *context, vo
 
 /* Runs the graph and sets `results`. */
 PRT_MUST_USE prt_status prt_frame_run(prt_frame *frame);
+
+/* ---- storage.c ---- */
+
+/* Around each run. The second takes back all that is lent and lets the heaps grow. It returns the first failure. */
+void prt_context_begin_lending(prt_context *context);
+PRT_MUST_USE prt_status prt_context_end_lending(prt_context *context, prt_status status);
+
+/* Gives a bound segment's tensors their memory. */
+PRT_MUST_USE prt_status prt_segment_borrow(prt_frame *frame, prt_segment *segment);
+
+/* Takes back its arena, and the leases that no later segment reads. Due even if borrowing has failed. */
+void prt_segment_give_back(prt_frame *frame, prt_segment *segment);
+
+/* Takes back the rest, which ends the frame's results. */
+void prt_frame_give_back(prt_frame *frame);
+
+/* Takes back the copies of the values that entered a node's bodies. */
+void prt_give_back_body_inputs(prt_frame *frame, size_t id);
 
 /* ---- step_hooks.c ---- */
 

@@ -46,6 +46,7 @@ static void move_ports(prt_frame *from, prt_frame *to)
 
         to->inputs[i].version.tensor = from->inputs[i].version.tensor;
         to->inputs[i].is_set = from->inputs[i].is_set;
+        to->inputs[i].is_copy = from->inputs[i].is_copy;
         to->inputs[i].memory = from->inputs[i].memory;
         from->inputs[i].memory = empty;
     }

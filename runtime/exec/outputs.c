@@ -36,6 +36,16 @@ static bool needs_copy(const prt_value_version *source)
            (source->allocation && source->allocation->is_external);
 }
 
+/* A heap that grows at the end of the run loses its contents. */
+static bool needs_rescue(const prt_frame *frame, const prt_tensor *value)
+{
+    const prt_context *context = prt_context_of(frame);
+    const prt_heap *supplied = &context->supplied_heap;
+
+    return !frame->parent && value->constness == PRT_DATA && prt_heap_must_grow(&context->host_heap) &&
+           (uintptr_t)value->data - (uintptr_t)supplied->fixed_memory >= supplied->fixed_bytes;
+}
+
 prt_status prt_frame_publish_results(prt_frame *frame)
 {
     prt_region_reset(&frame->result_memory);
@@ -48,6 +58,9 @@ prt_status prt_frame_publish_results(prt_frame *frame)
             PRT_TRY(copy_to_buffer(frame, i, value));
         else if (output->source && needs_copy(output->source))
             PRT_TRY(prt_tensor_clone(value, &frame->result_memory, &output->copy, &frame->instance->error));
+        else if (needs_rescue(frame, value))
+            PRT_TRY(prt_tensor_clone(value, &prt_context_of(frame)->rescued_results, &output->copy,
+                                     &frame->instance->error));
         else
             frame->results[i] = value;
     }

@@ -79,13 +79,14 @@ static prt_status run_kernel(prt_frame *frame, prt_bound_step *bound)
 
     /* Tables that a kernel asks for now must not pile up in the segment. */
     frame->environment.bind_memory = &frame->scratch;
-    frame->environment.run_memory = bound->owner ? &bound->owner->run_memory : &frame->scratch;
+    frame->environment.run_memory = bound->lease ? &bound->lease->run_memory : &frame->scratch;
     prt_region_reset(&frame->scratch);
-    prt_region_reset(frame->environment.run_memory);
     step->error_names_node = false;
 
     const prt_status status = call_kernel(step);
     PRT_ASSERT(status != PRT_OK || outputs_have_storage(call));
+    if (call->node->body_count > 0)
+        prt_give_back_body_inputs(frame, call->node->id);
 
     /* A kernel may have filled a deferred output in from a constant, but it is data all the same. */
     for (size_t i = 0; i < call->output_count && call->deferred; i++)
@@ -170,15 +171,25 @@ static prt_status run_segment(prt_frame *frame, const prt_segment *segment)
     return PRT_OK;
 }
 
-prt_status prt_frame_run(prt_frame *frame)
+static prt_status borrow_and_run(prt_frame *frame, prt_segment *segment)
 {
-    bool is_done = false;
-
-    for (size_t i = 0; !is_done; i++) {
-        PRT_TRY(prt_frame_bind(frame, i));
-        PRT_TRY(run_segment(frame, frame->segments[i]));
-        is_done = frame->segments[i]->is_last;
-    }
+    PRT_TRY(prt_segment_borrow(frame, segment));
+    PRT_TRY(run_segment(frame, segment));
+    if (!segment->is_last)
+        return PRT_OK;
     PRT_TRY(prt_observe_frame(frame));
     return prt_frame_publish_results(frame);
+}
+
+prt_status prt_frame_run(prt_frame *frame)
+{
+    prt_frame_give_back(frame);
+    for (size_t i = 0;; i++) {
+        PRT_TRY(prt_frame_bind(frame, i));
+
+        const prt_status status = borrow_and_run(frame, frame->segments[i]);
+        prt_segment_give_back(frame, frame->segments[i]);
+        if (status != PRT_OK || frame->segments[i]->is_last)
+            return status;
+    }
 }

@@ -20,19 +20,14 @@ static prt_status give_device_storage(prt_call *call, size_t index)
     prt_frame *frame = frame_of(call);
     const prt_bound_step *bound = bound_step_of(call);
     const prt_type stored = bound->output_requests[index].stored;
-    prt_node_state *owner = bound->owner;
+    prt_heap_block *block = &bound->lease->blocks[index];
     prt_tensor *output = call->outputs[index];
 
-    PRT_ASSERT(call->deferred && owner);
-    if (!owner->device_outputs)
-        owner->device_outputs = prt_region_allocate(&frame->memory, call->output_count, sizeof *owner->device_outputs);
-    if (!owner->device_outputs)
-        return prt_out_of_memory(call->error);
+    PRT_ASSERT(call->deferred && index < bound->lease->block_count);
     output->on_device = true;
     output->stored = stored == PRT_UNDEFINED ? output->type : stored;
-    PRT_TRY(prt_page_reserve(frame->instance->plan, true, &owner->device_outputs[index], prt_tensor_bytes(output),
-                             call->error));
-    output->buffer = owner->device_outputs[index].memory;
+    PRT_TRY(prt_heap_take(&prt_context_of(frame)->device_heap, prt_tensor_bytes(output), block, call->error));
+    prt_set_address(output, block->memory, block->start);
     return PRT_OK;
 }
 
@@ -46,6 +41,18 @@ static uint32_t count_draw(prt_call *call)
     return bound_step_of(call)->owner->draws++;
 }
 
+/* The values that enter and leave a body are copied within the heap. */
+static prt_status create_body(prt_frame *parent, const prt_graph *graph, prt_frame **body)
+{
+    const prt_allocator *heap = &prt_context_of(parent)->host_heap.allocator;
+
+    PRT_TRY(prt_frame_create(parent->instance, parent, graph, body));
+    (*body)->result_memory.allocator = heap;
+    for (size_t i = 0; i < graph->input_count; i++)
+        (*body)->inputs[i].memory.allocator = heap;
+    return PRT_OK;
+}
+
 /* The frame of a body is made when it first runs. */
 static prt_status find_body(prt_call *call, size_t body, prt_frame **child)
 {
@@ -57,9 +64,22 @@ static prt_status find_body(prt_call *call, size_t body, prt_frame **child)
     if (!owner->bodies)
         return prt_out_of_memory(call->error);
     if (!owner->bodies[body])
-        PRT_TRY(prt_frame_create(frame->instance, frame, &call->node->bodies[body], &owner->bodies[body]));
+        PRT_TRY(create_body(frame, &call->node->bodies[body], &owner->bodies[body]));
     *child = owner->bodies[body];
     return PRT_OK;
+}
+
+/* A body has no scratch memory of its own, but uses that of the frame around it. */
+static prt_status run_with_outer_scratch(prt_frame *body)
+{
+    const prt_region empty = body->scratch;
+
+    body->scratch = body->parent->scratch;
+
+    const prt_status status = prt_frame_run(body);
+    body->parent->scratch = body->scratch;
+    body->scratch = empty;
+    return status;
 }
 
 static prt_status run_body(prt_call *call, size_t body, const prt_tensor *const *inputs,
@@ -76,7 +96,7 @@ static prt_status run_body(prt_call *call, size_t body, const prt_tensor *const 
         PRT_TRY(prt_frame_copy_input(child, i, inputs[i]));
     for (size_t i = 0; i < graph->capture_count; i++)
         prt_frame_borrow_input(child, graph->input_count + i, call->inputs[graph->captures[i].input]);
-    PRT_TRY(prt_frame_run(child));
+    PRT_TRY(run_with_outer_scratch(child));
     *outputs = child->results;
     return PRT_OK;
 }

@@ -32,6 +32,17 @@ prt_status prt_read_control(prt_call *call, const prt_tensor *value, const char 
     return PRT_OK;
 }
 
+void prt_forward_result(prt_call *call, size_t output, const prt_tensor *result)
+{
+    if (!call->outputs[output])
+        return;
+    *call->outputs[output] = *result;
+
+    /* A result that is a view may have any stride along an axis of length 1. */
+    if (result->kind == PRT_TENSOR)
+        prt_tensor_lay_out(call->outputs[output], NULL);
+}
+
 static prt_status make_room(prt_call *call, prt_stack *stack, size_t rows)
 {
     const size_t held = stack->row.data ? stack->capacity : 0, row_bytes = prt_tensor_bytes(&stack->row);

@@ -17,6 +17,9 @@ PRT_MUST_USE prt_status prt_parse_body(prt_parse *parse, const char *name, size_
 PRT_MUST_USE prt_status prt_read_control(prt_call *call, const prt_tensor *value, const char *what, prt_type type,
                                          int64_t *number);
 
+/* Makes a result of a body's last run one of the node's outputs, where it lies. */
+void prt_forward_result(prt_call *call, size_t output, const prt_tensor *result);
+
 /* Narrows a host view to one position along an axis, and drops that axis. */
 void prt_take_position(prt_tensor *view, size_t axis, int64_t position);
 

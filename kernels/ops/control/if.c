@@ -18,7 +18,7 @@ static prt_status run_if(prt_call *call)
     PRT_TRY(prt_read_control(call, call->inputs[0], "the condition", PRT_BOOL, &condition));
     PRT_TRY(prt_run_body(call, condition ? params->then_body : params->else_body, NULL, &results));
     for (size_t i = 0; i < call->output_count; i++)
-        PRT_TRY(prt_clone_to_output(call, i, results[i]));
+        prt_forward_result(call, i, results[i]);
     return PRT_OK;
 }
 

@@ -121,6 +121,8 @@ static prt_status run_loop(prt_call *call)
             continue;
         if (i < params->carried && is_collected(call, i))
             *call->outputs[i] = loop->collections[i].all;
+        else if (i < params->carried && loop->iteration > 0)
+            prt_forward_result(call, i, loop->arguments[FIRST_CARRIED + i]);
         else if (i < params->carried)
             PRT_TRY(prt_clone_to_output(call, i, loop->arguments[FIRST_CARRIED + i]));
         else

@@ -127,19 +127,18 @@ Test(arena, the_verifier_rejects_a_step_that_overwrites_its_input)
     free_layout(state);
 }
 
-Test(arena, uploaded_contents_are_never_shared)
+Test(arena, uploaded_contents_have_an_arena_of_their_own)
 {
     layout *state = new_layout(true);
-    prt_allocation *before = add(state, 256, 0, 0), *uploaded = add(state, 256, 1, 1), *after = add(state, 256, 2, 2);
+    prt_allocation *uploaded = add(state, 512, 0, SIZE_MAX);
 
+    add(state, 256, 0, 0);
     uploaded->contents = "";
     lay_out(state);
-    cr_expect(uploaded->offset == 0 && before->offset == 256 && after->offset == 256);
-    before->offset = 0;
-    expect_verdict(state, "overlaps");
-    before->offset = 256;
-    after->offset = 0;
-    expect_verdict(state, "overlaps");
+    cr_expect_eq(state->arena.bytes, 256);
+    state->arena.holds_contents = true;
+    lay_out(state);
+    cr_expect_eq(state->arena.bytes, 512);
     free_layout(state);
 }
 
