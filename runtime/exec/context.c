@@ -260,6 +260,15 @@ size_t prt_context_arena_bytes(const prt_context *context)
     return context->host_heap.arena.bytes + context->device_heap.arena.bytes + context->supplied_heap.arena.bytes;
 }
 
+void prt_context_trim(prt_context *context)
+{
+    if (!context)
+        return;
+    prt_frame_trim(context->frame);
+    prt_trim_observations(context);
+    release_run_memory(context);
+}
+
 static prt_status bind_every_segment(prt_context *context)
 {
     prt_frame *frame = context->frame;

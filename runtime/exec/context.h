@@ -94,6 +94,9 @@ PRT_MUST_USE prt_status prt_array_of(const prt_tensor *tensor, prt_region *regio
 /* Marks every observation as not yet filled, for a new run. */
 void prt_reset_observations(prt_context *context);
 
+/* The same, and frees their copies. */
+void prt_trim_observations(prt_context *context);
+
 /* Fill the observations that a step has just made, and those of a frame's inputs and known values. */
 PRT_MUST_USE prt_status prt_observe_step(prt_frame *frame, const prt_step *step);
 PRT_MUST_USE prt_status prt_observe_frame(prt_frame *frame);

@@ -92,6 +92,13 @@ void prt_reset_observations(prt_context *context)
         observation->is_filled = false;
 }
 
+void prt_trim_observations(prt_context *context)
+{
+    prt_reset_observations(context);
+    for (prt_observation *observation = context->observations; observation; observation = observation->next)
+        prt_region_release(&observation->memory);
+}
+
 void prt_context_clear_observations(prt_context *context)
 {
     while (context && context->observations) {

@@ -90,6 +90,56 @@ Test(gpu_memory, changes_of_shape_leave_it_as_it_was)
     expect_no_growth(PRT_BACKEND_GPU, 200);
 }
 
+/* A selection, a body and a kernel with state, all of which grow with the input. */
+static test_model *growing_model(int rows)
+{
+    return model_from_text("input x float32[n=%d,20]; input flag bool[] = 1; const w float32[20,20]; a = MatMul(x, w);"
+                           "b = If(flag) then_branch={ t = Neg(a); output t } else_branch={ e = Abs(a); output e };"
+                           "z = NonZero(b); output b z x",
+                           rows);
+}
+
+static void expect_trim_to_undo_growth(prt_backend_choice backend)
+{
+    allocation_counts counts = {0};
+    prt_options options = options_for(backend);
+    test_model *small = growing_model(3), *large = growing_model(3000);
+    prt_array output;
+
+    options.allocator = counting_allocator(&counts);
+
+    test_run *run = must_run(small, &options);
+    const size_t at_first = counts.live_bytes;
+    cr_assert_eq(run_again(run, large), PRT_OK);
+    cr_assert_eq(run_again(run, small), PRT_OK);
+    cr_expect_gt(counts.live_bytes, at_first + sizeof(float[2][3000][20]));
+
+    prt_context_trim(run->context);
+    cr_expect_lt(counts.live_bytes, at_first);
+    cr_expect_eq(prt_context_arena_bytes(run->context), 0);
+    cr_expect_eq(prt_context_get_output(run->context, "b", &output, NULL), PRT_INVALID_ARGUMENT);
+    cr_assert_eq(prt_context_run(run->context, &run->error), PRT_OK, "%s", run->error.message);
+    expect_reference_outputs(run, small, usual_tolerance);
+    free_test_run(run);
+    free_test_model(small);
+    free_test_model(large);
+    cr_expect_eq(counts.live_blocks, 0);
+}
+
+Test(memory, trimming_gives_back_what_a_large_input_took)
+{
+    prt_context_trim(NULL);
+    for (prt_backend_choice backend = PRT_BACKEND_CPU; backend < PRT_BACKEND_GPU; backend++)
+        if (can_test(backend))
+            expect_trim_to_undo_growth(backend);
+}
+
+Test(gpu_memory, trimming_gives_back_what_a_large_input_took)
+{
+    if (can_test(PRT_BACKEND_GPU))
+        expect_trim_to_undo_growth(PRT_BACKEND_GPU);
+}
+
 /* Returns false once `refused` is past the last request. */
 static bool survive_refusal(const test_model *model, const test_model *other, prt_options options, size_t refused)
 {
