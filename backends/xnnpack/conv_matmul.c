@@ -15,24 +15,32 @@ static const char *request_constant_weights(const prt_call *call, prt_claim *cla
             return "the weights or the bias are not constant";
         claim->inputs[i].layout = PRT_LAYOUT_UNREAD;
     }
+
+    /* Restoring a NaN reads the weights during the run. */
+    if (call->inputs[WEIGHTS]->lazy && !PRT_XNN_CLAMPS_KEEP_NAN)
+        claim->inputs[WEIGHTS].layout = PRT_LAYOUT_CONTIGUOUS;
     return NULL;
 }
 
 /* Fills in the weights, and the zeroed bias of each output channel. */
 typedef void weight_gatherer(const prt_call *call, const prt_xnn_description *description, float *weights, float *bias);
 
-static prt_status bind_with_weights(prt_step *step, const prt_xnn_description *description, weight_gatherer *gather)
-{
-    if (prt_xnn_can_reuse(step, description))
-        return prt_xnn_bind(step, description, NULL);
+typedef struct creation_args {
+    const prt_xnn_description *description;
+    weight_gatherer *gather;
+} creation_args;
 
+static prt_status bind_new_operator(prt_step *step, void *data)
+{
+    const creation_args *args = data;
+    const prt_xnn_description *description = args->description;
     const size_t count = prt_tensor_count(step->call.inputs[WEIGHTS]), total = count + description->output_channels;
     float *weights = prt_allocate_buffer(step->allocator, total * sizeof *weights);
 
     if (!weights)
         return prt_out_of_memory(step->call.error);
     memset(weights + count, 0, description->output_channels * sizeof *weights);
-    gather(&step->call, description, weights, weights + count);
+    args->gather(&step->call, description, weights, weights + count);
 
     const prt_status status =
         prt_xnn_all_finite(weights, total)
@@ -40,6 +48,13 @@ static prt_status bind_with_weights(prt_step *step, const prt_xnn_description *d
             : prt_fail(step->call.error, PRT_UNSUPPORTED, "XNNPACK would lose the NaN that a non-finite weight gives");
     prt_release(step->allocator, weights);
     return status;
+}
+
+static prt_status bind_with_weights(prt_step *step, const prt_xnn_description *description, weight_gatherer *gather)
+{
+    if (prt_xnn_can_reuse(step, description))
+        return prt_xnn_bind(step, description, NULL);
+    return prt_with_weights(step, bind_new_operator, &(creation_args){.description = description, .gather = gather});
 }
 
 /* ---- Conv and ConvTranspose ---- */

@@ -5,13 +5,6 @@
 #include "backends/xnnpack/operation.h"
 #include "kernels/ops/linalg/matmul.h"
 
-/* Arm's minimum and maximum instructions pass NaN on. */
-#ifdef __aarch64__
-enum { CLAMPS_KEEP_NAN = true };
-#else
-enum { CLAMPS_KEEP_NAN = false };
-#endif
-
 bool prt_xnn_all_finite(const float *values, size_t count)
 {
     typedef uint32_t vector __attribute__((vector_size(16)));
@@ -105,7 +98,8 @@ static void restore_nan_in_image(const prt_step *step, const prt_window *window,
 prt_status prt_xnn_run_keeping_nan(prt_step *step)
 {
     PRT_TRY(prt_xnn_run_step(step, NULL));
-    if (CLAMPS_KEEP_NAN || prt_xnn_all_finite(step->call.inputs[0]->data, prt_tensor_count(step->call.inputs[0])))
+    if (PRT_XNN_CLAMPS_KEEP_NAN ||
+        prt_xnn_all_finite(step->call.inputs[0]->data, prt_tensor_count(step->call.inputs[0])))
         return PRT_OK;
 
     const prt_xnn_description *description = prt_xnn_description_of(step);

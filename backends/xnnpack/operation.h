@@ -6,6 +6,13 @@
 #include "backends/xnnpack/limits.h"
 #include "runtime/interface/backend.h"
 
+/* Arm's minimum and maximum instructions pass NaN on. */
+#ifdef __aarch64__
+enum { PRT_XNN_CLAMPS_KEEP_NAN = true };
+#else
+enum { PRT_XNN_CLAMPS_KEEP_NAN = false };
+#endif
+
 /* A step's state. An XNNPACK operator remembers its tensors, so each context has its own, packed weights included. */
 typedef struct prt_xnn_operation {
     prt_xnn_operator *op;

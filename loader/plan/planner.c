@@ -244,8 +244,10 @@ prt_status prt_plan_graphs(prt_plan *plan, const bool *is_fed, prt_graph *graph,
 {
     planner state = {.plan = plan, .scratch = {.allocator = &plan->options.allocator}, .error = error};
     prt_graph source = plan->model->graph;
-    prt_status status = index_pins(&state);
 
+    plan->lazy_constants = prt_region_allocate(&state.scratch, PRT_WEIGHT_BUCKETS, sizeof *plan->lazy_constants);
+
+    prt_status status = plan->lazy_constants ? index_pins(&state) : prt_out_of_memory(error);
     if (status == PRT_OK && is_fed)
         status = drop_fed_defaults(&state, is_fed, &source);
     for (size_t i = 0; i < plan->options.image_count && status == PRT_OK; i++)
@@ -254,6 +256,7 @@ prt_status prt_plan_graphs(prt_plan *plan, const bool *is_fed, prt_graph *graph,
         status = plan_graph(&state, &source, NULL, NULL, graph);
     if (status == PRT_OK)
         prt_protect_exact_zeros(graph);
+    plan->lazy_constants = NULL;
     prt_region_release(&state.scratch);
     return status;
 }

@@ -122,26 +122,27 @@ void *prt_keep(prt_editor *editor, const void *object, size_t size)
     return prt_region_copy(&editor->plan->region, object, size, 1);
 }
 
-prt_status prt_add_constant(prt_editor *editor, prt_type type, const prt_shape *shape, prt_value_id *value,
-                            void **elements)
+prt_status prt_add_value(prt_editor *editor, const prt_tensor *constant, prt_value_id *value)
 {
-    prt_plan *plan = editor->plan;
-    prt_tensor tensor = prt_tensor_wrap(type, shape, NULL);
+    const prt_tensor *kept = prt_keep(editor, constant, sizeof *constant);
 
-    plan->folded_bytes += prt_tensor_bytes(&tensor);
-    PRT_TRY(prt_check_limit(&plan->options, PRT_LIMIT_FOLDED_BYTES, "folded constants take", plan->folded_bytes,
-                            editor->error));
-    tensor.constness = PRT_CONSTANT;
-    tensor.data = *elements = prt_region_buffer(&plan->region, prt_tensor_bytes(&tensor));
-
-    const prt_tensor *kept = prt_keep(editor, &tensor, sizeof tensor);
-    if (!tensor.data || !kept ||
-        !prt_reserve(&plan->options.allocator, &editor->values, &editor->value_capacity, editor->value_count + 1,
-                     sizeof *editor->values))
+    if (!kept || !prt_reserve(&editor->plan->options.allocator, &editor->values, &editor->value_capacity,
+                              editor->value_count + 1, sizeof *editor->values))
         return prt_out_of_memory(editor->error);
     *value = (prt_value_id)editor->value_count++;
     editor->values[*value] = (prt_editor_value){.value = {"", kept}, .producer = PRT_NO_PRODUCER};
     return PRT_OK;
+}
+
+prt_status prt_add_constant(prt_editor *editor, prt_type type, const prt_shape *shape, prt_value_id *value,
+                            void **elements)
+{
+    prt_tensor tensor = prt_tensor_wrap(type, shape, NULL);
+
+    PRT_TRY(prt_charge_folded(editor->plan, prt_tensor_bytes(&tensor), editor->error));
+    tensor.constness = PRT_CONSTANT;
+    tensor.data = *elements = prt_region_buffer(&editor->plan->region, prt_tensor_bytes(&tensor));
+    return tensor.data ? prt_add_value(editor, &tensor, value) : prt_out_of_memory(editor->error);
 }
 
 void prt_remove_node(prt_editor *editor, const prt_node *node)

@@ -18,7 +18,7 @@ typedef struct prt_editor_value {
     bool is_shape_derived, is_graph_output;
     prt_type type;            /* where it can be told without shapes, once no-ops are bypassed; else PRT_UNDEFINED */
     const prt_node *bypassed; /* the no-op that made it and has left the graph, or NULL */
-    size_t mark; /* equal to the editor's while the value is in the set that is being gathered */
+    size_t mark;              /* equal to the editor's while the value is in the set that is being gathered */
 } prt_editor_value;
 
 /* One place in the order in which nodes run. Entries never move: a fused node takes the entry of its last part. */
@@ -50,7 +50,8 @@ PRT_MUST_USE prt_status prt_verify_editor(const prt_editor *editor, prt_error *e
 
 /* ---- Looking back. Each gives NULL for PRT_NO_VALUE, and where there is no such thing. ---- */
 
-/* Its elements may be unaligned: read them with prt_get_double, prt_get_integer or memcpy. */
+/* Its elements may be unaligned: read them with prt_get_double, prt_get_integer or memcpy. A node's weights
+ * may have none (see prt_node_takes_weights), and only prt_add_folded can compute with those. */
 const prt_tensor *prt_constant(const prt_editor *editor, prt_value_id value);
 
 /* The node, which may be a fused one, that has the value as its output 0. */
@@ -84,6 +85,9 @@ bool prt_is_data(const prt_editor *editor, prt_value_id value);
 
 /* A copy that lasts as long as the plan, for parameters. NULL when memory is exhausted. */
 void *prt_keep(prt_editor *editor, const void *object, size_t size);
+
+/* Adds a value for a constant whose elements last as long as the plan. */
+PRT_MUST_USE prt_status prt_add_value(prt_editor *editor, const prt_tensor *constant, prt_value_id *value);
 
 /* Adds a constant, whose uninitialised elements the caller fills. */
 PRT_MUST_USE prt_status prt_add_constant(prt_editor *editor, prt_type type, const prt_shape *shape, prt_value_id *value,

@@ -1,6 +1,4 @@
 /* Constant folding, and finding the values that depend on shapes alone. */
-#include <string.h>
-
 #include "loader/rewrite/rewrites.h"
 #include "runtime/interface/environment.h"
 
@@ -32,7 +30,7 @@ prt_status prt_fold_node(prt_editor *editor, const prt_node *node, const prt_ten
         return prt_out_of_memory(editor->error);
 
     /* A faulty node may lie in a branch that never runs, so it is left for binding to report. */
-    const prt_status status = prt_plan_fold(editor->plan, node, inputs, outputs, editor->error);
+    const prt_status status = prt_fold_lazily(editor, node, inputs, outputs);
     if (status != PRT_OK)
         return status == PRT_OUT_OF_MEMORY || status == PRT_LIMIT_EXCEEDED ? status : PRT_OK;
     for (size_t i = 0; i < node->output_count; i++)
@@ -40,6 +38,24 @@ prt_status prt_fold_node(prt_editor *editor, const prt_node *node, const prt_ten
             editor->values[node->outputs[i]].value.constant = &outputs[i];
     prt_remove_node(editor, node);
     return PRT_OK;
+}
+
+prt_status prt_add_folded(prt_editor *editor, const prt_operator *op, const void *params, const prt_tensor **inputs,
+                          prt_value_id *value)
+{
+    static const prt_value_id only_output = 0;
+    const prt_node node = {.name = op->name,
+                           .op = op,
+                           .params = prt_region_copy(&editor->plan->region, params, op->params_size, 1),
+                           .input_count = op->min_inputs,
+                           .outputs = &only_output,
+                           .output_count = 1};
+    prt_tensor output;
+
+    if (!node.params)
+        return prt_out_of_memory(editor->error);
+    PRT_TRY(prt_fold_lazily(editor, &node, inputs, &output));
+    return prt_add_value(editor, &output, value);
 }
 
 prt_status prt_fold_constants(prt_editor *editor, const prt_node *anchor)
@@ -62,11 +78,6 @@ prt_status prt_fold_keeping_quantized(prt_editor *editor, const prt_node *anchor
         return prt_fold_constants(editor, anchor);
     classify_outputs(editor, anchor);
     return PRT_OK;
-}
-
-static bool has_same_elements(const prt_tensor *a, const prt_tensor *b)
-{
-    return prt_shape_equal(&a->shape, &b->shape) && memcmp(a->data, b->data, prt_tensor_bytes(a)) == 0;
 }
 
 static bool is_short_index_list(const prt_tensor *constant)
@@ -93,7 +104,7 @@ prt_status prt_share_small_constants(prt_editor *editor)
             hash = hash * 31 + (uint64_t)prt_get_integer(constant, i);
 
         const prt_tensor **slot = &recent[hash % SLOTS];
-        if (!*slot || !has_same_elements(*slot, constant)) {
+        if (!*slot || !prt_same_constant(*slot, constant)) {
             prt_tensor *copy = prt_keep(editor, constant, sizeof *copy);
 
             if (!copy)

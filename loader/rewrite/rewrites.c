@@ -41,12 +41,14 @@ typedef struct pass {
  * take their elementwise nodes. */
 static const pass passes[] = {
     PASS(prt_fold_keeping_quantized),
+    PASS(prt_keep_read_constants),
     PASS(prt_bypass_no_ops),
     PASS_IF_BUILT(DEQUANTIZE, prt_fuse_quantized),
     PASS_IF_BUILT(DEQUANTIZE, prt_fuse_dequantized),
     PASS_IF_BUILT(DYNAMIC_QUANTIZE, prt_fuse_dynamic_gemm),
     PASS_IF_BUILT(RECURRENT, prt_dequantize_lstm),
     PASS(prt_fold_constants),
+    PASS(prt_keep_read_constants),
     PASS(prt_drop_unread_outputs),
     PASS_IF_BUILT(MATMUL, prt_lower_einsum),
     PASS_IF_BUILT(PAD, prt_fold_padding),
@@ -59,6 +61,7 @@ static const pass passes[] = {
     PASS(prt_fuse_epilogue),
     PASS(prt_fuse_axis_length),
     PASS_IF_BUILT(CONV_BLOCK, prt_fuse_conv_block),
+    PASS(prt_keep_read_constants),
 };
 // clang-format on
 

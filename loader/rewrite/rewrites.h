@@ -28,9 +28,22 @@ prt_rewrite prt_fold_keeping_quantized, prt_fold_constants;
 /* Makes constants of a node's outputs, unless the node fails. An input whose elements it never reads may lack them. */
 PRT_MUST_USE prt_status prt_fold_node(prt_editor *editor, const prt_node *node, const prt_tensor **inputs);
 
+/* Adds a constant that a rewrite needs: the output of an internal operator, which it folds like any other node. */
+PRT_MUST_USE prt_status prt_add_folded(prt_editor *editor, const prt_operator *op, const void *params,
+                                       const prt_tensor **inputs, prt_value_id *value);
+
 /* Exporters write the same few axes and indices hundreds of times. Binding reads them all, with caches that are cold
  * after a run, so it saves most of its misses if equal ones share one aligned copy. */
 PRT_MUST_USE prt_status prt_share_small_constants(prt_editor *editor);
+
+/* ---- lazy_constants.c ---- */
+
+/* As prt_plan_fold, but a large output may be lazy (see prt_tensor.lazy). */
+PRT_MUST_USE prt_status prt_fold_lazily(prt_editor *editor, const prt_node *node, const prt_tensor **inputs,
+                                        prt_tensor *outputs);
+
+/* Leaves no input lazy but weights. It must follow each pass that folds, and the last one that fuses. */
+prt_rewrite prt_keep_read_constants;
 
 /* ---- declared_shapes.c ---- */
 

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <locale.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
@@ -343,6 +344,14 @@ void prt_os_release_pages(const void *start, size_t size)
     const size_t into_page = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
 
     madvise((char *)start - into_page, into_page + size, MADV_DONTNEED);
+}
+
+/* glibc otherwise keeps blocks of up to 32 MiB. Other C libraries return large ones at once. */
+void prt_os_return_freed_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 /* ---- Reading files ---- */

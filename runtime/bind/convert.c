@@ -75,7 +75,7 @@ static bool meets_request(const prt_tensor *tensor, const prt_layout_request *re
     if (request->layout == PRT_LAYOUT_UNREAD || tensor->kind != PRT_TENSOR)
         return true;
     if (tensor->on_device != on_device || (request->stored != PRT_UNDEFINED && request->stored != tensor->stored) ||
-        (tensor->in_file && request->layout != PRT_LAYOUT_UNALIGNED))
+        (tensor->in_file && request->layout != PRT_LAYOUT_UNALIGNED) || tensor->lazy)
         return false;
     return request->layout == PRT_LAYOUT_ANY || prt_tensor_has_order(tensor, requested_order(tensor, request, order));
 }

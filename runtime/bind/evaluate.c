@@ -31,11 +31,11 @@ static prt_status gather_arguments(prt_call *call, const prt_tensor **inputs, pr
     return PRT_OK;
 }
 
-/* Operators may assume alignment, which a constant in the file lacks. */
+/* Operators may assume alignment, which a constant in the file lacks, and elements, which a lazy one lacks. */
 static prt_status align_inputs(prt_call *call, bool (*is_read)(const prt_node *node, size_t index))
 {
     for (size_t i = 0; i < call->input_count; i++) {
-        if (!call->inputs[i] || !call->inputs[i]->in_file || !is_read(call->node, i))
+        if (!call->inputs[i] || !(call->inputs[i]->in_file || call->inputs[i]->lazy) || !is_read(call->node, i))
             continue;
 
         prt_tensor *aligned = prt_bind_memory(call, 1, sizeof *aligned);
@@ -48,16 +48,22 @@ static prt_status align_inputs(prt_call *call, bool (*is_read)(const prt_node *n
     return PRT_OK;
 }
 
-/* Counts the outputs against the limit on folded constants. */
-static prt_status charge_outputs(prt_plan *plan, const prt_call *call)
+prt_status prt_charge_folded(prt_plan *plan, uint64_t bytes, prt_error *error)
 {
-    uint64_t total = plan->folded_bytes;
+    const uint64_t total = plan->folded_bytes + bytes;
 
-    for (size_t i = 0; i < call->output_count; i++)
-        total += call->outputs[i] ? prt_tensor_bytes(call->outputs[i]) : 0;
-    PRT_TRY(prt_check_limit(&plan->options, PRT_LIMIT_FOLDED_BYTES, "folded constants take", total, call->error));
+    PRT_TRY(prt_check_limit(&plan->options, PRT_LIMIT_FOLDED_BYTES, "folded constants take", total, error));
     plan->folded_bytes = total;
     return PRT_OK;
+}
+
+static prt_status charge_outputs(prt_plan *plan, const prt_call *call)
+{
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < call->output_count; i++)
+        bytes += call->outputs[i] ? prt_tensor_bytes(call->outputs[i]) : 0;
+    return prt_charge_folded(plan, bytes, call->error);
 }
 
 /* `plan` is NULL unless this is a fold. */
@@ -74,13 +80,13 @@ static prt_status infer_and_compute(prt_call *call, prt_plan *plan)
     return plan && call->deferred ? charge_outputs(plan, call) : PRT_OK;
 }
 
-static prt_status evaluate(prt_plan *plan, const prt_node *node, const prt_tensor **inputs, prt_region *region,
-                           prt_tensor *outputs, prt_error *error)
+static prt_status evaluate(prt_plan *plan, const prt_options *options, const prt_node *node, const prt_tensor **inputs,
+                           prt_region *region, prt_tensor *outputs, prt_error *error)
 {
     prt_region tables = {.allocator = region->allocator};
     prt_region scratch = {.allocator = region->allocator};
     prt_environment environment = {
-        .options = plan ? &plan->options : NULL, .bind_memory = &tables, .scratch = &scratch, .run_memory = region};
+        .options = options, .bind_memory = &tables, .scratch = &scratch, .run_memory = region};
     prt_call call = call_for(node, &environment, error);
 
     prt_status status = gather_arguments(&call, inputs, outputs);
@@ -94,22 +100,35 @@ static prt_status evaluate(prt_plan *plan, const prt_node *node, const prt_tenso
 prt_status prt_evaluate(const prt_node *node, const prt_tensor **inputs, prt_region *region, prt_tensor *outputs,
                         prt_error *error)
 {
-    const prt_status status = evaluate(NULL, node, inputs, region, outputs, error);
+    const prt_status status = evaluate(NULL, NULL, node, inputs, region, outputs, error);
 
     if (status != PRT_OK)
         prt_error_at_node(error, node);
     return status;
 }
 
-prt_status prt_plan_fold(prt_plan *plan, const prt_node *node, const prt_tensor **inputs, prt_tensor *outputs,
-                         prt_error *error)
+static void release_input_pages(const prt_plan *plan, const prt_node *node, const prt_tensor **inputs)
 {
-    PRT_TRY(evaluate(plan, node, inputs, &plan->region, outputs, error));
-    for (size_t i = 0; i < node->output_count; i++)
-        outputs[i].constness = PRT_CONSTANT;
     for (size_t i = 0; i < node->input_count; i++)
         if (inputs[i])
             prt_release_file_pages(plan, inputs[i]);
+}
+
+prt_status prt_plan_fold(prt_plan *plan, const prt_node *node, const prt_tensor **inputs, prt_tensor *outputs,
+                         prt_error *error)
+{
+    PRT_TRY(evaluate(plan, &plan->options, node, inputs, &plan->region, outputs, error));
+    for (size_t i = 0; i < node->output_count; i++)
+        outputs[i].constness = PRT_CONSTANT;
+    release_input_pages(plan, node, inputs);
+    return PRT_OK;
+}
+
+prt_status prt_plan_evaluate(const prt_plan *plan, const prt_node *node, const prt_tensor **inputs, prt_region *region,
+                             prt_tensor *outputs, prt_error *error)
+{
+    PRT_TRY(evaluate(NULL, &plan->options, node, inputs, region, outputs, error));
+    release_input_pages(plan, node, inputs);
     return PRT_OK;
 }
 

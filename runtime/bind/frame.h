@@ -16,8 +16,8 @@ typedef struct prt_node_state {
     const void *packed;
     void *state; /* the kernel's */
     size_t state_capacity;
-    uint32_t draws;           /* see prt_count_draw */
-    prt_frame **bodies;       /* each made when first run */
+    uint32_t draws;     /* see prt_count_draw */
+    prt_frame **bodies; /* each made when first run */
 } prt_node_state;
 
 typedef struct prt_frame_input {

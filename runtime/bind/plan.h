@@ -25,6 +25,10 @@ typedef struct prt_route {
 
 enum { PRT_MAX_ROUTES = 6 };
 
+/* What has been made from a weight is found again in the weight's bucket. A search gives up after the newest few
+ * entries, so that no file can make it slow: a miss only costs another copy. */
+enum { PRT_WEIGHT_BUCKETS = 127, PRT_MAX_BUCKET_SEARCH = 64 };
+
 /* The lists below only grow, under the plan's lock, so they can be searched without it. */
 typedef _Atomic(struct prt_packing *) prt_packings;
 
@@ -89,6 +93,9 @@ struct prt_plan {
     prt_shared_cache *caches; /* one for each graph */
     prt_fed_graph *fed_graphs;
     uint64_t folded_bytes;
+    struct prt_packing *packings[PRT_WEIGHT_BUCKETS];
+    struct prt_constant_copy *copies[PRT_WEIGHT_BUCKETS];
+    struct prt_lazy_constant **lazy_constants; /* likewise, while graphs are being planned */
 };
 
 /* ---- evaluate.c ---- */
@@ -96,6 +103,13 @@ struct prt_plan {
 /* As prt_evaluate, for constant inputs: the outputs are constants in the plan's region, within its limits. */
 PRT_MUST_USE prt_status prt_plan_fold(prt_plan *plan, const prt_node *node, const prt_tensor **inputs,
                                       prt_tensor *outputs, prt_error *error);
+
+/* The same for a node that has been charged already, with its outputs in `region`. Any thread may call this. */
+PRT_MUST_USE prt_status prt_plan_evaluate(const prt_plan *plan, const prt_node *node, const prt_tensor **inputs,
+                                          prt_region *region, prt_tensor *outputs, prt_error *error);
+
+/* Counts bytes against the limit on folded constants. */
+PRT_MUST_USE prt_status prt_charge_folded(prt_plan *plan, uint64_t bytes, prt_error *error);
 
 /* Runs a node's shape rule alone, with its tables in `region`. Deferred outputs are left without a type. */
 PRT_MUST_USE prt_status prt_describe_outputs(const prt_plan *plan, const prt_node *node, const prt_tensor **inputs,

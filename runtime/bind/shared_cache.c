@@ -1,22 +1,13 @@
-/* What a plan's contexts make once and share: folded constants, constants in other layouts, and packed weights. */
+/* What a plan's contexts make once and share: folded constants, and constants in other layouts. See packing.c too. */
 #include "runtime/bind/shared_cache.h"
 
 #include <string.h>
 
-/* The outcome of one kernel's `pack`: either `packed`, or a `status` with its `failure` message. */
-typedef struct prt_packing {
-    struct prt_packing *next;
-    const prt_kernel *kernel;
-    uint32_t packing_key;
-    prt_precision precision;
-    void *shared, *packed;
-    prt_status status;
-    const char *failure;
-} prt_packing;
-
+/* One value's copy. A constant has other values in bodies and behind an Identity, and those borrow the first copy. */
 typedef struct prt_constant_copy {
-    struct prt_constant_copy *next;
+    struct prt_constant_copy *next, *next_in_bucket;
     prt_tensor tensor;
+    const void *source; /* the constant's elements, or its lazy ones */
 } prt_constant_copy;
 
 /* Smaller constants are not worth a system call. */
@@ -73,11 +64,14 @@ static prt_status fill_copy(prt_plan *plan, const prt_tensor *constant, prt_tens
                             prt_error *error)
 {
     const size_t bytes = prt_tensor_bytes(copy) + (copy->on_device ? PRT_SLACK : 0);
+    prt_tensor source = *constant;
 
+    if (constant->lazy)
+        PRT_TRY(prt_tensor_clone(constant, staging, &source, error));
     copy->data = prt_region_buffer(copy->on_device ? staging : &plan->region, bytes);
     if (!copy->data)
         return prt_out_of_memory(error);
-    PRT_TRY(prt_tensor_convert(constant, copy, staging, error));
+    PRT_TRY(prt_tensor_convert(&source, copy, staging, error));
     prt_release_file_pages(plan, constant);
     if (!copy->on_device)
         return PRT_OK;
@@ -88,22 +82,42 @@ static prt_status fill_copy(prt_plan *plan, const prt_tensor *constant, prt_tens
     return plan->device->backend->memory->allocate(plan->device->shared, bytes, contents, &copy->buffer, error);
 }
 
+static bool borrow_copy(const prt_constant_copy *other, prt_constant_copy *entry)
+{
+    for (size_t seen = 0; other && seen < PRT_MAX_BUCKET_SEARCH; other = other->next_in_bucket, seen++) {
+        if (other->source == entry->source && other->tensor.type == entry->tensor.type &&
+            prt_shape_equal(&other->tensor.shape, &entry->tensor.shape) &&
+            prt_tensor_same_layout(&other->tensor, &entry->tensor)) {
+            entry->tensor = other->tensor;
+            return true;
+        }
+    }
+    return false;
+}
+
 static prt_status add_copy(prt_plan *plan, prt_value_info *info, const prt_tensor *constant, const prt_tensor *layout,
                            prt_error *error)
 {
+    prt_constant_copy **bucket = &plan->copies[prt_constant_bucket(constant, PRT_WEIGHT_BUCKETS)];
     prt_constant_copy *entry = prt_region_allocate(&plan->region, 1, sizeof *entry);
-    prt_region staging = {.allocator = &plan->options.allocator};
 
     if (!entry)
         return prt_out_of_memory(error);
-    *entry = (prt_constant_copy){.next = info->copies, .tensor = *layout};
+    *entry = (prt_constant_copy){.next = info->copies,
+                                 .next_in_bucket = *bucket,
+                                 .tensor = *layout,
+                                 .source = constant->lazy ? (const void *)constant->lazy : constant->data};
     entry->tensor.constness = PRT_CONSTANT;
+    if (!borrow_copy(*bucket, entry)) {
+        prt_region staging = {.allocator = &plan->options.allocator};
+        const prt_status status = fill_copy(plan, constant, &entry->tensor, &staging, error);
 
-    const prt_status status = fill_copy(plan, constant, &entry->tensor, &staging, error);
-    prt_region_release(&staging);
-    if (status == PRT_OK)
-        info->copies = entry;
-    return status;
+        prt_region_release(&staging);
+        PRT_TRY(status);
+        *bucket = entry;
+    }
+    info->copies = entry;
+    return PRT_OK;
 }
 
 prt_status prt_share_constant_copy(prt_plan *plan, prt_value_info *info, const prt_tensor *constant,
@@ -120,76 +134,16 @@ prt_status prt_share_constant_copy(prt_plan *plan, prt_value_info *info, const p
     return status;
 }
 
-static const prt_packing *find_packing(prt_packings *packings, const prt_step *step)
-{
-    const prt_packing *entry = *packings;
-
-    while (entry && (entry->kernel != step->kernel || entry->packing_key != step->packing_key ||
-                     entry->precision != step->precision))
-        entry = entry->next;
-    return entry;
-}
-
-static void add_packing(prt_plan *plan, prt_packings *packings, prt_step *step)
-{
-    prt_packing *entry = prt_region_allocate(&plan->region, 1, sizeof *entry);
-    const char *message = step->call.error->message;
-
-    if (!entry)
-        return;
-    *entry = (prt_packing){.next = *packings,
-                           .kernel = step->kernel,
-                           .packing_key = step->packing_key,
-                           .precision = step->precision,
-                           .shared = step->shared};
-    entry->status = step->kernel->pack(step, &entry->packed);
-    if (entry->status != PRT_OK && entry->status != PRT_OUT_OF_MEMORY)
-        entry->failure = prt_region_text(&plan->region, message, strlen(message));
-    if (entry->status == PRT_OK || entry->failure)
-        *packings = entry;
-}
-
-prt_status prt_share_packing(prt_plan *plan, prt_packings *packings, prt_step *step)
-{
-    const prt_packing *entry = find_packing(packings, step);
-
-    if (!entry) {
-        prt_mutex_lock(&plan->lock);
-        if (!find_packing(packings, step))
-            add_packing(plan, packings, step);
-        prt_mutex_unlock(&plan->lock);
-        entry = find_packing(packings, step);
-    }
-    if (!entry)
-        return prt_out_of_memory(step->call.error);
-    if (entry->failure)
-        return prt_fail(step->call.error, entry->status, "%s", entry->failure);
-    step->packed = entry->packed;
-    return PRT_OK;
-}
-
-static void release_packings(const prt_plan *plan, const prt_packing *entry)
-{
-    for (; entry; entry = entry->next) {
-        if (entry->failure || !entry->packed)
-            continue;
-        if (entry->kernel->unpack)
-            entry->kernel->unpack(entry->shared, &plan->options.allocator, entry->packed);
-        else
-            prt_release(&plan->options.allocator, entry->packed);
-    }
-}
-
 void prt_release_shared(prt_plan *plan)
 {
     for (prt_shared_cache *cache = plan->caches; cache; cache = cache->next) {
         for (size_t i = 0; i < cache->node_count; i++)
-            release_packings(plan, cache->nodes[i].packings);
-        for (size_t i = 0; i < cache->value_count; i++) {
-            release_packings(plan, cache->values[i].packings);
-            for (const prt_constant_copy *copy = cache->values[i].copies; copy; copy = copy->next)
-                if (copy->tensor.on_device)
-                    plan->device->backend->memory->release(plan->device->shared, copy->tensor.buffer);
-        }
+            prt_release_packings(plan, &cache->nodes[i].packings);
+        for (size_t i = 0; i < cache->value_count; i++)
+            prt_release_packings(plan, &cache->values[i].packings);
     }
+    for (size_t i = 0; i < PRT_WEIGHT_BUCKETS; i++)
+        for (const prt_constant_copy *copy = plan->copies[i]; copy; copy = copy->next_in_bucket)
+            if (copy->tensor.on_device)
+                plan->device->backend->memory->release(plan->device->shared, copy->tensor.buffer);
 }

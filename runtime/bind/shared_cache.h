@@ -12,7 +12,12 @@ PRT_MUST_USE prt_status prt_share_folded(prt_plan *plan, prt_shared_cache *cache
 PRT_MUST_USE prt_status prt_share_constant_copy(prt_plan *plan, prt_value_info *info, const prt_tensor *constant,
                                                 const prt_tensor *layout, const prt_tensor **copy, prt_error *error);
 
+/* ---- packing.c ---- */
+
 /* Sets step->packed for the step's kernel. A failure other than a lack of memory is remembered too. */
 PRT_MUST_USE prt_status prt_share_packing(prt_plan *plan, prt_packings *packings, prt_step *step);
+
+/* Frees the packed weights that a list has not borrowed from another. */
+void prt_release_packings(const prt_plan *plan, prt_packings *packings);
 
 #endif

@@ -267,6 +267,8 @@ void prt_context_trim(prt_context *context)
     prt_frame_trim(context->frame);
     prt_trim_observations(context);
     release_run_memory(context);
+    if (context->instance.plan->quota.source.release == prt_libc_release)
+        prt_os_return_freed_memory();
 }
 
 static prt_status bind_every_segment(prt_context *context)

@@ -2,6 +2,7 @@
 #include "runtime/graph/tensor.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/graph/strided_copy.h"
 
@@ -153,6 +154,11 @@ static prt_status clone_elements(const prt_tensor *source, prt_region *region, p
     prt_copy whole;
 
     PRT_ASSERT(!source->on_device || prt_tensor_count(source) == 0);
+    if (source->lazy) {
+        PRT_TRY(source->lazy->make(source->lazy, region, &result.data, error));
+        *copy = result;
+        return PRT_OK;
+    }
     result.data = prt_region_buffer(region, prt_tensor_bytes(&result));
     if (!result.data)
         return prt_out_of_memory(error);
@@ -202,4 +208,20 @@ bool prt_tensor_same_layout(const prt_tensor *a, const prt_tensor *b)
         if (a->shape.dims[axis] > 1 && a->strides[axis] != b->strides[axis])
             return false;
     return a->on_device == b->on_device && a->stored == b->stored;
+}
+
+bool prt_same_constant(const prt_tensor *a, const prt_tensor *b)
+{
+    if (a->kind != PRT_TENSOR || b->kind != PRT_TENSOR || a->type != b->type || a->lazy != b->lazy ||
+        !prt_shape_equal(&a->shape, &b->shape))
+        return false;
+    return a->data == b->data || prt_tensor_count(a) == 0 || memcmp(a->data, b->data, prt_tensor_bytes(a)) == 0;
+}
+
+/* Addresses share their low bits, which a multiplication by an odd number spreads over the high ones. */
+size_t prt_constant_bucket(const prt_tensor *constant, size_t count)
+{
+    const uint64_t address = constant->lazy ? (uintptr_t)constant->lazy : (uintptr_t)constant->data;
+
+    return (size_t)(address * UINT64_C(0x9E3779B97F4A7C15) >> 32) % count;
 }

@@ -19,6 +19,11 @@ typedef enum prt_constness {
     PRT_CONSTANT       /* always: on the host, contiguous, and safe to pack */
 } prt_constness;
 
+/* The elements of a constant that are not kept, but computed whenever they are needed. Any thread may ask for them. */
+typedef struct prt_lazy_elements {
+    prt_status (*make)(const struct prt_lazy_elements *lazy, prt_region *region, void **elements, prt_error *error);
+} prt_lazy_elements;
+
 /* A value of any kind: a tensor, a sequence of tensors, or an empty optional. It does not own its elements. */
 typedef struct prt_tensor {
     prt_kind kind;
@@ -28,10 +33,11 @@ typedef struct prt_tensor {
     prt_shape shape;
     int64_t strides[PRT_MAX_RANK]; /* in elements; negative or zero in some views */
     bool on_device;
-    bool in_file;   /* a constant read in place: perhaps unaligned, and without slack */
-    void *data;     /* on the host: the element whose indices are all zero */
-    void *buffer;   /* on the device: the backend's buffer, */
-    int64_t offset; /* and that element's offset in it, in elements */
+    bool in_file;                  /* a constant read in place: perhaps unaligned, and without slack */
+    void *data;                    /* on the host: the element whose indices are all zero */
+    void *buffer;                  /* on the device: the backend's buffer, */
+    int64_t offset;                /* and that element's offset in it, in elements */
+    const prt_lazy_elements *lazy; /* for folded weights without `data`, which prt_tensor_clone can still read */
     size_t item_count;
     struct prt_tensor *items; /* a sequence's tensors: on the host, and contiguous */
 } prt_tensor;
@@ -93,6 +99,12 @@ PRT_MUST_USE prt_status prt_tensor_convert(const prt_tensor *source, prt_tensor 
 
 /* Whether two tensors of one shape have the same memory (host or device), stored type and strides. */
 bool prt_tensor_same_layout(const prt_tensor *a, const prt_tensor *b);
+
+/* Whether two constants are known to be equal. */
+bool prt_same_constant(const prt_tensor *a, const prt_tensor *b);
+
+/* A number below `count` that is the same for all constants that share their elements. */
+size_t prt_constant_bucket(const prt_tensor *constant, size_t count);
 
 /* Moves the text of a contiguous string tensor into `region`. */
 PRT_MUST_USE prt_status prt_tensor_own_text(prt_tensor *tensor, prt_region *region, prt_error *error);

@@ -13,7 +13,7 @@ typedef enum prt_layout {
     PRT_LAYOUT_ORDER,     /* dense, in the request's order */
     PRT_LAYOUT_ANY,       /* inputs: whatever strides it has when claimed */
     PRT_LAYOUT_UNALIGNED, /* host inputs: contiguous, and a constant may stay in the file (see prt_tensor.in_file) */
-    PRT_LAYOUT_UNREAD     /* inputs: run never reads it. Pack or bind may, if it is known; it may be in the file */
+    PRT_LAYOUT_UNREAD     /* inputs: run never reads it. Pack or bind may, if it is known; see prt_with_weights */
 } prt_layout;
 
 /* The layout in which a kernel needs one tensor. The binder adds the reorders and transfers that make it so. */
@@ -42,10 +42,14 @@ typedef struct prt_kernel {
     const char *name;
     size_t state_size;
 
-    /* Makes what all contexts share, from constant inputs: once for each node, kernel, packing key and precision, under
-     * the plan's lock. Inputs are as they were when claimed. `unpack` frees it; without one, prt_release does. */
+    /* Makes what all contexts share, from constant inputs: once for each kernel, packing key and precision, under the
+     * plan's lock. Nodes with the same operator, parameters and constants share the result, whatever their epilogues.
+     * Inputs are as they were when claimed. `unpack` frees it; without one, prt_release does. */
     prt_status (*pack)(prt_step *step, void **packed);
     void (*unpack)(void *shared, const prt_allocator *allocator, void *packed);
+
+    /* Nothing else of the node matters to `pack` but its weights and the packing key, so any nodes may share. */
+    bool packs_weights_alone;
 
     /* Prepares for these shapes and strides, and sets workspace_bytes. Only known inputs have addresses yet, and
      * addresses can change from run to run. */
@@ -62,7 +66,7 @@ typedef struct prt_kernel {
  * type_inputs are UNREAD. */
 typedef struct prt_claim {
     const prt_kernel *kernel;
-    uint32_t packing_key;       /* tells apart packings of one node by one kernel */
+    uint32_t packing_key;       /* tells apart one kernel's packings of the same weights */
     prt_layout_request *inputs; /* own inputs, then extra ones */
     prt_layout_request *outputs;
 } prt_claim;
@@ -169,6 +173,10 @@ static inline prt_step *prt_step_of(prt_call *call)
 
 /* Whether the step's first output is an output of its graph, and so will be needed contiguous in the end. */
 bool prt_is_graph_output(const prt_step *step);
+
+/* An UNREAD input may be in the file, or be folded weights that have no elements (see prt_tensor.lazy). This calls
+ * `use` with those made for the time being. `pack` is always called so; a `bind` that reads weights must ask. */
+PRT_MUST_USE prt_status prt_with_weights(prt_step *step, prt_status (*use)(prt_step *step, void *data), void *data);
 
 /* For a device kernel that needs a result on the host in the midst of its run. As prt_device_memory.download, and a
  * fault of an earlier step is not blamed on this one. */

@@ -1,6 +1,8 @@
 /* Running an operator's shape rule and reference kernel in an environment. */
 #include "runtime/interface/environment.h"
 
+#include <string.h>
+
 /* A mask has a bit for each of the first 32 of the node's own inputs. */
 static bool in_mask(uint32_t mask, const prt_node *node, size_t index)
 {
@@ -15,6 +17,69 @@ bool prt_node_reads_elements(const prt_node *node, size_t index)
 bool prt_node_infers_from(const prt_node *node, size_t index)
 {
     return in_mask(node->op->shape_inputs, node, index);
+}
+
+bool prt_node_takes_weights(const prt_node *node, size_t index)
+{
+    switch (node->op->family) {
+    case PRT_FAMILY_CONV:
+    case PRT_FAMILY_CONV_TRANSPOSE:
+    case PRT_FAMILY_MATMUL:
+        return index == 1;
+    case PRT_FAMILY_RECURRENT:
+        return index == 1 || index == 2;
+    case PRT_FAMILY_CONV_BLOCK:
+        return index < node->input_count && index % 2 == 1;
+    default:
+        return false;
+    }
+}
+
+static bool same_attribute(const prt_attribute *a, const prt_attribute *b)
+{
+    if (a->type != b->type || a->count != b->count || strcmp(a->name, b->name) != 0)
+        return false;
+    for (size_t i = 0; i < a->count; i++) {
+        bool is_same = false;
+
+        if (a->type == PRT_ATTRIBUTE_INT || a->type == PRT_ATTRIBUTE_INTS)
+            is_same = a->ints[i] == b->ints[i];
+        else if (a->type == PRT_ATTRIBUTE_FLOAT || a->type == PRT_ATTRIBUTE_FLOATS)
+            is_same = a->floats[i] == b->floats[i];
+        else if (a->type == PRT_ATTRIBUTE_STRING || a->type == PRT_ATTRIBUTE_STRINGS)
+            is_same = a->strings[i].length == b->strings[i].length &&
+                      memcmp(a->strings[i].text, b->strings[i].text, a->strings[i].length) == 0;
+        if (!is_same)
+            return false;
+    }
+    return true;
+}
+
+/* The file's node from whose attributes the parameters were parsed, or NULL if a rewrite made them. */
+static const prt_node *parsed_origin(const prt_node *node, const void *params)
+{
+    const prt_node *found = node->origin && node->origin->params == params ? node->origin : NULL;
+
+    for (size_t i = 0; i < node->part_count && !found; i++)
+        found = parsed_origin(node->parts[i], params);
+    return found;
+}
+
+/* Parameters may point to lists, so those that differ as bytes may still come from equal attributes. */
+bool prt_nodes_are_alike(const prt_node *a, const prt_node *b)
+{
+    if (a->op != b->op || a->opset != b->opset || a->input_count != b->input_count)
+        return false;
+    if (a->op->params_size == 0 || memcmp(a->params, b->params, a->op->params_size) == 0)
+        return true;
+    a = parsed_origin(a, a->params);
+    b = parsed_origin(b, b->params);
+    if (!a || !b || a->op != b->op || a->attribute_count != b->attribute_count)
+        return false;
+    for (size_t i = 0; i < a->attribute_count; i++)
+        if (!same_attribute(&a->attributes[i], &b->attributes[i]))
+            return false;
+    return true;
 }
 
 bool prt_node_is_foldable(const prt_node *node)
@@ -83,5 +148,6 @@ bool prt_alias_output(prt_call *call)
         return false;
     call->outputs[0]->data = call->inputs[0]->data;
     call->outputs[0]->in_file = call->inputs[0]->in_file;
+    call->outputs[0]->lazy = call->inputs[0]->lazy;
     return true;
 }

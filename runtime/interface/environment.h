@@ -41,6 +41,13 @@ bool prt_node_reads_elements(const prt_node *node, size_t index);
 /* Whether its shape rule does. */
 bool prt_node_infers_from(const prt_node *node, size_t index);
 
+/* Whether that input is the float weights of a convolution, a GEMM or a recurrent layer. Only kernels read those, and
+ * not shape rules or claims, so they may be lazy (see prt_tensor.lazy). */
+bool prt_node_takes_weights(const prt_node *node, size_t index);
+
+/* Whether two nodes are known to have the same operator and parameters. Their epilogues may differ. */
+bool prt_nodes_are_alike(const prt_node *a, const prt_node *b);
+
 /* Whether the node may run ahead of time, once the elements that it reads are known. */
 bool prt_node_is_foldable(const prt_node *node);
 

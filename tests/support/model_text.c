@@ -373,3 +373,19 @@ void free_test_model(test_model *model)
     prt_region_release(&model->region);
     free(model);
 }
+
+const char *repeat_text(prt_region *region, const char *statements, int count)
+{
+    text_list pieces = {0};
+
+    for (int number = 1; number <= count; number++) {
+        for (const char *letter = statements; *letter; letter++) {
+            const bool is_mark = *letter == '@' || *letter == '#';
+
+            *APPEND(region, pieces.items, pieces.count) =
+                is_mark ? format_text(region, "v%d", number - (*letter == '#')) : format_text(region, "%c", *letter);
+        }
+        *APPEND(region, pieces.items, pieces.count) = ";";
+    }
+    return join_texts(region, pieces, "");
+}

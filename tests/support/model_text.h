@@ -34,4 +34,7 @@ typedef struct test_model {
 test_model *model_from_text(const char *format, ...) PRT_PRINTF(1);
 void free_test_model(test_model *model);
 
+/* `count` copies of some statements, to make a chain from v0. In copy N, @ becomes vN and # the value before it. */
+const char *repeat_text(prt_region *region, const char *statements, int count);
+
 #endif

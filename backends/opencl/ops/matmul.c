@@ -68,10 +68,10 @@ static prt_status describe_matmul(prt_step *step)
 
 const char *prt_cl_claim_matmul(const prt_step *step, prt_claim *claim)
 {
-    static const prt_cl_kernel kernel = {
-        .base = PRT_CL_BASE("matmul", .run = prt_cl_run, .pack = pack_matmul, .unpack = prt_cl_unpack),
-        .describe = describe_matmul,
-        .takes_epilogue = true};
+    static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("matmul", .run = prt_cl_run, .pack = pack_matmul,
+                                                             .unpack = prt_cl_unpack, .packs_weights_alone = true),
+                                         .describe = describe_matmul,
+                                         .takes_epilogue = true};
     const prt_call *call = &step->call;
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     const char *reason = prt_cl_check_batch(&geometry->batch);
@@ -82,6 +82,7 @@ const char *prt_cl_claim_matmul(const prt_step *step, prt_claim *claim)
         claim->inputs[PRT_MATMUL_A] = prt_request_transposed(call->inputs[PRT_MATMUL_A]);
     else
         prt_cl_request_rows(&claim->inputs[PRT_MATMUL_A], call->inputs[PRT_MATMUL_A]);
+    claim->packing_key = geometry->transpose_b;
     prt_cl_request_matrices(step, claim, PRT_MATMUL_B, PRT_LAYOUT_ANY);
     for (size_t i = PRT_MATMUL_C; i < call->input_count + call->node->extra_count; i++)
         if (call->inputs[i] != NULL)

@@ -148,9 +148,9 @@ static prt_status run_conv(prt_step *step)
     return PRT_OK;
 }
 
-#define CONV_KERNEL(name_)                                                     \
-    {                                                                          \
-        .name = (name_), .pack = pack_conv, .bind = bind_conv, .run = run_conv \
+#define CONV_KERNEL(name_)                                                                                  \
+    {                                                                                                       \
+        .name = (name_), .pack = pack_conv, .packs_weights_alone = true, .bind = bind_conv, .run = run_conv \
     }
 
 const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
@@ -171,6 +171,7 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
         claim->kernel = conv.groups == conv.input_channels ? &depthwise : &grouped;
     else
         claim->kernel = uses_winograd(step, &conv) ? &winograd : &gemm;
+    claim->packing_key = (uint32_t)conv.groups;
     claim->inputs[PRT_CONV_INPUT].layout = prt_convolution_layout(&conv, call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_CONTIGUOUS;
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;

@@ -207,7 +207,8 @@ static bool has_evenly_spaced_addend(const prt_call *call)
 
 const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
 {
-    static const prt_kernel packed = {.name = "gemm_packed", .pack = pack_matmul, .run = run_matmul};
+    static const prt_kernel packed = {
+        .name = "gemm_packed", .pack = pack_matmul, .packs_weights_alone = true, .run = run_matmul};
     static const prt_kernel unpacked = {.name = "gemm", .bind = bind_unpacked, .run = run_matmul};
     const prt_call *call = &step->call;
     const prt_matmul_params *params = PRT_PARAMS(call, prt_matmul_params);
@@ -222,6 +223,7 @@ const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
 
     const bool is_packed = call->inputs[PRT_MATMUL_B]->constness == PRT_CONSTANT && has_one_b(call);
 
+    claim->packing_key = params->transpose_b;
     claim->kernel = is_packed ? &packed : &unpacked;
     request_rows(call, is_packed, &claim->inputs[PRT_MATMUL_A]);
     claim->inputs[PRT_MATMUL_B].layout = is_packed ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_ANY;

@@ -1,6 +1,5 @@
 /* Folding a BatchNormalization into the weights and bias of the Conv or ConvTranspose before it. */
 #include <math.h>
-#include <string.h>
 
 #include "kernels/ops/conv/conv.h"
 #include "kernels/ops/normalization/normalization.h"
@@ -15,6 +14,14 @@ typedef struct fold_args {
     size_t channels, groups;
     bool is_transposed;
 } fold_args;
+
+/* Those of the operator that scales the weights. They are compared as bytes, so they have no padding. */
+typedef struct scaling_params {
+    double epsilon;
+    uint64_t groups, is_transposed;
+} scaling_params;
+
+enum { SCALED_WEIGHTS, SCALING_SCALE, SCALING_VARIANCE, SCALING_INPUT_COUNT };
 
 static bool is_channel_vector(const prt_tensor *tensor, size_t channels)
 {
@@ -73,19 +80,47 @@ static size_t channel_of_run(const fold_args *fold, size_t run, size_t run_count
     return group * group_outputs + run % group_outputs;
 }
 
-static void scale_weights(const fold_args *fold, float *weights)
+static prt_status infer_scaling(prt_call *call)
 {
-    const prt_shape *shape = &fold->weights->shape;
-    const size_t run_length = prt_shape_product(shape, fold->is_transposed ? 2 : 1, shape->rank);
-    const size_t run_count = prt_shape_count(shape) / run_length;
+    return prt_set_output(call, 0, PRT_FLOAT32, &call->inputs[SCALED_WEIGHTS]->shape);
+}
 
-    memcpy(weights, fold->weights->data, prt_tensor_bytes(fold->weights));
+static prt_status run_scaling(prt_call *call)
+{
+    const scaling_params *params = PRT_PARAMS(call, scaling_params);
+    const fold_args fold = {
+        .statistics = {[SCALE] = call->inputs[SCALING_SCALE], [VARIANCE] = call->inputs[SCALING_VARIANCE]},
+        .epsilon = params->epsilon,
+        .channels = prt_tensor_count(call->inputs[SCALING_SCALE]),
+        .groups = (size_t)params->groups};
+    const prt_shape *shape = &call->outputs[0]->shape;
+    const size_t run_length = prt_shape_product(shape, params->is_transposed ? 2 : 1, shape->rank);
+    const size_t run_count = prt_shape_count(shape) / run_length;
+    const float *weights = call->inputs[SCALED_WEIGHTS]->data;
+    float *scaled = call->outputs[0]->data;
+
     for (size_t run = 0; run < run_count; run++) {
-        const double factor = channel_factor(fold, channel_of_run(fold, run, run_count));
+        const double factor = channel_factor(&fold, channel_of_run(&fold, run, run_count));
 
         for (size_t i = run * run_length; i < (run + 1) * run_length; i++)
-            weights[i] = (float)(weights[i] * factor);
+            scaled[i] = (float)(weights[i] * factor);
     }
+    return PRT_OK;
+}
+
+static prt_status scale_weights(prt_editor *editor, const fold_args *fold, prt_value_id *scaled)
+{
+    static const prt_operator scaling = {.name = "ScaleWeights",
+                                         .domain = PRT_DOMAIN_internal,
+                                         .min_inputs = SCALING_INPUT_COUNT,
+                                         .params_size = sizeof(scaling_params),
+                                         .infer = infer_scaling,
+                                         .run = run_scaling};
+    const scaling_params params = {
+        .epsilon = fold->epsilon, .groups = fold->groups, .is_transposed = fold->is_transposed};
+    const prt_tensor *inputs[] = {fold->weights, fold->statistics[SCALE], fold->statistics[VARIANCE]};
+
+    return prt_add_folded(editor, &scaling, &params, inputs, scaled);
 }
 
 prt_status prt_fold_batch_normalization(prt_editor *editor, const prt_node *anchor)
@@ -99,11 +134,9 @@ prt_status prt_fold_batch_normalization(prt_editor *editor, const prt_node *anch
         return PRT_OK;
 
     prt_value_id inputs[3] = {conv->inputs[PRT_CONV_INPUT]};
-    void *weights, *bias;
-    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &fold.weights->shape, &inputs[PRT_CONV_WEIGHTS], &weights));
+    void *bias;
+    PRT_TRY(scale_weights(editor, &fold, &inputs[PRT_CONV_WEIGHTS]));
     PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &fold.statistics[SCALE]->shape, &inputs[PRT_CONV_BIAS], &bias));
-    scale_weights(&fold, weights);
-    prt_release_file_pages(editor->plan, fold.weights);
     for (size_t channel = 0; channel < fold.channels; channel++) {
         const double centred =
             (fold.bias ? prt_get_double(fold.bias, channel) : 0) - prt_get_double(fold.statistics[MEAN], channel);

@@ -24,17 +24,30 @@ static bool has_sound_weights(const prt_editor *editor, const prt_node *lstm, si
            prt_shape_equal(&zero_points->shape, &scale_shape) && prt_check_scales(&(prt_call){0}, scales, "") == PRT_OK;
 }
 
+static prt_status infer_gate_weights(prt_call *call)
+{
+    const int64_t *dims = call->inputs[0]->shape.dims;
+
+    return prt_set_output(call, 0, PRT_FLOAT32, &(prt_shape){.rank = 3, .dims = {dims[0], dims[2], dims[1]}});
+}
+
+static prt_status run_gate_weights(prt_call *call)
+{
+    prt_dequantize_gate_weights(call->inputs[0], call->inputs[1], call->inputs[2], PRT_FLOAT32, call->outputs[0]->data);
+    return PRT_OK;
+}
+
 static prt_status dequantize_weights(prt_editor *editor, const prt_node *lstm, size_t scale, prt_value_id *value)
 {
-    const prt_tensor *weights = prt_constant(editor, *value);
-    const int64_t *dims = weights->shape.dims;
-    const prt_shape transposed = {.rank = 3, .dims = {dims[0], dims[2], dims[1]}};
-    void *elements;
+    static const prt_operator gate_weights = {.name = "DequantizeGateWeights",
+                                              .domain = PRT_DOMAIN_internal,
+                                              .min_inputs = 3,
+                                              .infer = infer_gate_weights,
+                                              .run = run_gate_weights};
+    const prt_tensor *inputs[] = {prt_constant(editor, *value), prt_constant(editor, lstm->inputs[scale]),
+                                  prt_constant(editor, lstm->inputs[scale + 1])};
 
-    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &transposed, value, &elements));
-    prt_dequantize_gate_weights(weights, prt_constant(editor, lstm->inputs[scale]),
-                                prt_constant(editor, lstm->inputs[scale + 1]), PRT_FLOAT32, elements);
-    return PRT_OK;
+    return prt_add_folded(editor, &gate_weights, NULL, inputs, value);
 }
 
 prt_status prt_dequantize_lstm(prt_editor *editor, const prt_node *anchor)

@@ -73,22 +73,10 @@ static const char *const links[] = {
 static test_model *chain_of(const char *link)
 {
     prt_region region = new_region();
-    text_list pieces = {0};
-
-    for (int number = 1; number <= LINKS; number++) {
-        for (const char *letter = link; *letter; letter++) {
-            const bool is_mark = *letter == '@' || *letter == '#';
-
-            *APPEND(&region, pieces.items, pieces.count) =
-                is_mark ? format_text(&region, "v%d", number - (*letter == '#')) : format_text(&region, "%c", *letter);
-        }
-        *APPEND(&region, pieces.items, pieces.count) = ";";
-    }
-
     test_model *model = model_from_text(
         "input v0 float32[%d,256]; input flag bool[] = 1; input rows bool[%d] ~ 1 1; input steps float32[2];"
         "const two int64[] = 2; const zero int64[] = 0; const flat int64[1] = -1; %s output v%d",
-        ROWS, ROWS, join_texts(&region, pieces, ""), LINKS);
+        ROWS, ROWS, repeat_text(&region, link, LINKS), LINKS);
     prt_region_release(&region);
     return model;
 }
@@ -150,10 +138,9 @@ Test(heap, a_measured_arena_is_shared_by_the_segments)
 /* The Gather copies only pointers, and the segments after it use the heap again. */
 Test(heap, text_outlasts_the_tensor_that_first_held_it)
 {
-    expect_outputs(
-        options_for(PRT_BACKEND_CPU),
-        model_from_text("input x int64[3] = 10 20 30; input keep bool[3] = 1 0 1; const flat int64[1] = -1;"
-                        "s = Cast(x) to=8; g = Compress(s, keep); h = Concat(g, g) axis=0; n = Neg(x);"
-                        "z = NonZero(n); i = Reshape(z, flat); t = Cast(i) to=8; u = Compress(t, keep);"
-                        "j = Concat(h, u) axis=0; y = Cast(j) to=7; expect y int64[6] = 10 30 10 30 0 2"));
+    expect_outputs(options_for(PRT_BACKEND_CPU),
+                   model_from_text("input x int64[3] = 10 20 30; input keep bool[3] = 1 0 1; const flat int64[1] = -1;"
+                                   "s = Cast(x) to=8; g = Compress(s, keep); h = Concat(g, g) axis=0; n = Neg(x);"
+                                   "z = NonZero(n); i = Reshape(z, flat); t = Cast(i) to=8; u = Compress(t, keep);"
+                                   "j = Concat(h, u) axis=0; y = Cast(j) to=7; expect y int64[6] = 10 30 10 30 0 2"));
 }

@@ -159,10 +159,10 @@ static prt_status describe_conv(prt_step *step)
 
 const char *prt_cl_claim_conv(const prt_step *step, prt_claim *claim)
 {
-    static const prt_cl_kernel kernel = {
-        .base = PRT_CL_BASE("conv", .run = prt_cl_run, .pack = pack_conv, .unpack = prt_cl_unpack),
-        .describe = describe_conv,
-        .takes_epilogue = true};
+    static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("conv", .run = prt_cl_run, .pack = pack_conv,
+                                                             .unpack = prt_cl_unpack, .packs_weights_alone = true),
+                                         .describe = describe_conv,
+                                         .takes_epilogue = true};
     const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
     const char *reason = prt_cl_check_window(&geometry->window, PRT_MAX_SPATIAL_RANK);
 
@@ -177,6 +177,7 @@ const char *prt_cl_claim_conv(const prt_step *step, prt_claim *claim)
         claim->inputs[PRT_CONV_INPUT].layout = PRT_LAYOUT_ANY;
     else
         prt_cl_request_channel_runs(&claim->inputs[PRT_CONV_INPUT], step->call.inputs[PRT_CONV_INPUT]);
+    claim->packing_key = (uint32_t)geometry->groups;
     prt_cl_request_matrices(step, claim, PRT_CONV_WEIGHTS, PRT_LAYOUT_CONTIGUOUS);
     return prt_cl_accept_conv(step, claim, &kernel);
 }

@@ -157,10 +157,10 @@ bool prt_cl_suits_winograd(const prt_step *step)
 
 const char *prt_cl_claim_winograd(const prt_step *step, prt_claim *claim)
 {
-    static const prt_cl_kernel kernel = {
-        .base = PRT_CL_BASE("winograd", .run = prt_cl_run, .pack = pack_winograd, .unpack = prt_cl_unpack),
-        .describe = describe_winograd,
-        .takes_epilogue = true};
+    static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("winograd", .run = prt_cl_run, .pack = pack_winograd,
+                                                             .unpack = prt_cl_unpack, .packs_weights_alone = true),
+                                         .describe = describe_winograd,
+                                         .takes_epilogue = true};
 
     prt_cl_request_channel_runs(&claim->inputs[PRT_CONV_INPUT], step->call.inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = PRT_LAYOUT_UNREAD;
