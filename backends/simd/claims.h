@@ -7,6 +7,9 @@
 /* For PRT_FAMILY_ELEMENTWISE when every tensor is float32. */
 prt_claim_function prt_simd_claim_elementwise;
 
+/* For PRT_FAMILY_QUANTIZE and PRT_FAMILY_DEQUANTIZE between float32 and 8 bits, when long runs share a scale. */
+prt_claim_function prt_simd_claim_quantize, prt_simd_claim_dequantize;
+
 /* For PRT_FAMILY_RESIZE when it only copies elements. */
 prt_claim_function prt_simd_claim_nearest_resize;
 

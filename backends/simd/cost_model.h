@@ -34,7 +34,6 @@ enum {
     PRT_CAST_PER_CYCLE = 4,
     PRT_INT8_ELEMENTWISE_PER_CYCLE = 4, /* also quantizing, dequantizing, lookups and Concat */
     PRT_NORM_PER_CYCLE = 3,             /* layer and group normalisation: three passes */
-    PRT_LOGIC_PER_CYCLE = 2,            /* baseline vectors, often of 64-bit elements */
     PRT_RESIZE_PER_CYCLE = 2,
     PRT_SEARCH_PER_CYCLE = 2, /* ArgMax, and TopK's scan */
     PRT_INT8_DEPTHWISE_PER_CYCLE = 2,
@@ -221,5 +220,32 @@ enum {
 
 /* How many candidates TopK collects before it keeps the best k and raises its bound. */
 size_t prt_top_k_candidates(size_t k, size_t length);
+
+/* ---- Blocks ---- */
+
+enum {
+    /* A program has up to five blocks in L1 at a time. Shorter ones would not repay the calls that each takes. */
+    PRT_BLOCK_BYTES = 4096,
+    /* Elements. With fewer, making a program costs more than half-empty vectors do. */
+    PRT_MIN_BLOCKED_ELEMENTS = 1024,
+    /* Floats. A micro-kernel spends as long on a shorter row as on one that fills a vector. */
+    PRT_MIN_VECTOR_ROW = 8,
+    PRT_FOLD_BYTES_PER_CYCLE = 16,
+    /* Rows that a fold combines in one call: a batch of a long sum, or as many streams as the prefetcher follows. */
+    PRT_NARROW_FOLD_ROWS = 256,
+    PRT_WIDE_FOLD_ROWS = 8,
+    /* Up to this many narrow rows, moving each one is quicker than halving a strip of totals. */
+    PRT_MAX_SMALL_FOLD_ROWS = 24,
+    /* Floats. ArgMax's micro-kernel passes over a row twice, which pays from this length. */
+    PRT_MIN_SEARCHED_ROW = 24,
+    /* Elements with one scale, from which a call of a quantizing micro-kernel pays. */
+    PRT_MIN_QUANTIZED_RUN = 32
+};
+
+/* For a function of 16 elements of `size` bytes: a baseline vector a cycle, or a call of the C library for each. */
+static inline size_t prt_span_cycles(size_t size, bool is_reference)
+{
+    return is_reference ? 256 : 2 * size;
+}
 
 #endif

@@ -46,6 +46,20 @@ static uint64_t select_graph(const prt_graph *graph)
     return families;
 }
 
+/* An elementwise node that is part of a convolution or a product is float32 arithmetic. Any other may need the kernels
+ * for other types. */
+static void select_lone_elementwise(const prt_graph *graph)
+{
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const prt_node *node = graph->nodes[i];
+
+        if (node->op->family == PRT_FAMILY_ELEMENTWISE)
+            puts("lone");
+        for (size_t body = 0; body < node->body_count; body++)
+            select_lone_elementwise(&node->bodies[body]);
+    }
+}
+
 static bool select_name(const char *name, uint64_t *families)
 {
     bool is_known = false;
@@ -56,7 +70,7 @@ static bool select_name(const char *name, uint64_t *families)
             is_known = true;
             /* Without a model, attributes and rewrites may ask for any function. */
             if (prt_operators[i]->family == PRT_FAMILY_ELEMENTWISE)
-                puts("function all");
+                puts("function all\nlone");
         }
     }
     if (!is_known)
@@ -76,6 +90,7 @@ static bool select_model(const char *path, uint64_t *families)
     if (is_read) {
         select_graph(&model->graph);
         *families |= select_graph(&plan->graph);
+        select_lone_elementwise(&plan->graph);
     } else {
         fprintf(stderr, "OPS_FROM: %s\n", error.message);
     }

@@ -11,7 +11,7 @@ override SELECTION := $(BUILD)/generated/selection
 
 ifeq ($(strip $(OPS_FROM) $(OPS)),)
 $(SELECTION): always
-	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; \
+	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; echo lone; \
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
@@ -30,7 +30,9 @@ endif
 $(BUILD)/generated/built_families.h: $(SELECTION)
 	@awk '$$1 == "families" { print "#define PRT_BUILT_FAMILIES", $$2 } \
 	    $$1 == "function" && !seen[$$2]++ { test = test " || " ($$2 == "all" ? 1 : "(function) == " $$2) } \
-	    END { print "#define PRT_BUILDS_FUNCTION(function) (0" test ")" }' $< > $@
+	    $$1 == "lone" { lone = 1 } \
+	    END { print "#define PRT_BUILDS_FUNCTION(function) (0" test ")"; \
+	          print "#define PRT_BUILDS_LONE_ELEMENTWISE", lone + 0 }' $< > $@
 
 $(BUILD)/generated/operator_table.c: $(SELECTION)
 	@grep ^operator $< | LC_ALL=C sort -u | awk ' \

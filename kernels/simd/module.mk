@@ -33,8 +33,11 @@ endef
 
 $(foreach set,$(SIMD_SETS),$(eval $(call simd_set,$(set))))
 
-# These loops are written for the compiler to vectorise, which at -O2 it does only when asked.
-$(BUILD)/obj/kernels/simd/baseline/cast.o $(BUILD)/obj/kernels/simd/baseline/logic.o: OBJECT_CFLAGS += -ftree-vectorize
+# These loops are written for the compiler to vectorise, which at -O2 it does only when asked, and only if it may
+# compute both sides of a choice between floats.
+$(patsubst %,$(BUILD)/obj/kernels/simd/baseline/%.o,cast cumulative fold functions quantize): \
+    OBJECT_CFLAGS += -ftree-vectorize -fno-trapping-math
+$(BUILD)/obj/kernels/simd/micro/half.%.o: OBJECT_CFLAGS += -ftree-vectorize
 
 # On Arm, gcc's first scheduling pass loads all of a tile's rows at once, and so spills its accumulators.
 $(BUILD)/obj/kernels/simd/micro/gemm.neon.o: OBJECT_CFLAGS += \

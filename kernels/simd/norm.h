@@ -9,6 +9,7 @@ typedef struct prt_layer_norm_args {
     prt_out_matrix target;
     prt_matrix source;         /* rows are contiguous */
     const float *scale, *bias; /* one for each column; the bias may be NULL */
+    float *means, *inverses;   /* each may be NULL, or receives a row's mean, or the inverse of its deviation */
     float epsilon;
     bool is_rms;
 } prt_layer_norm_args;

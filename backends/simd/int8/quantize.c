@@ -1,5 +1,5 @@
-/* QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear between float32 and 8 bits, with one scale for the tensor.
- * Each keeps its input's layout. */
+/* QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear between float32 and 8 bits, with one scale for the tensor
+ * or for each long run of its elements. With one scale, each keeps its input's layout. */
 #include "backends/simd/int8/int8.h"
 
 #include <string.h>
@@ -42,49 +42,73 @@ static void convert(const prt_step *step, prt_quantization quantization, prt_ran
     prt_simd_split(step, count, PRT_ALIGNMENT, count / PRT_INT8_ELEMENTWISE_PER_CYCLE, task, &args);
 }
 
-static prt_status run_per_tensor(prt_step *step)
+/* How many consecutive elements share each scale, which the runs take in turn. 0 if that is not so. */
+static size_t run_length(const prt_call *call)
+{
+    const prt_quantize_geometry *geometry = PRT_GEOMETRY(call, prt_quantize_geometry);
+
+    if (geometry->granularity != PRT_PER_BLOCK)
+        return geometry->split.inner;
+    return geometry->split.inner == 1 && geometry->split.length % geometry->block_size == 0 ? geometry->block_size : 0;
+}
+
+static void convert_runs(void *data, size_t worker, size_t first, size_t end)
+{
+    convert_args args = *(const convert_args *)data;
+    const prt_call *call = &args.step->call;
+    const prt_tensor *zero_points = prt_input(call, ZERO_POINT);
+    const size_t length = run_length(call), scales = prt_tensor_count(call->inputs[SCALE]);
+    prt_range_task *task = call->node->op->family == PRT_FAMILY_QUANTIZE ? quantize_range : dequantize_range;
+
+    for (size_t run = first / length, which = run % scales; run * length < end; run++) {
+        args.quantization.scale = ((const float *)call->inputs[SCALE]->data)[which];
+        args.quantization.zero_point = zero_points ? (int32_t)prt_get_integer(zero_points, which) : 0;
+        task(&args, worker, PRT_MAX(first, run * length), PRT_MIN(end, (run + 1) * length));
+        which = which + 1 < scales ? which + 1 : 0;
+    }
+}
+
+static prt_status run_conversion(prt_step *step)
 {
     const prt_call *call = &step->call;
     const bool quantizes = call->node->op->family == PRT_FAMILY_QUANTIZE;
     const prt_type type = quantizes ? call->outputs[0]->type : call->inputs[INPUT]->type;
 
-    PRT_TRY(prt_check_scales(call, call->inputs[SCALE], "the scale"));
-    convert(step, prt_read_quantization(type, call->inputs[SCALE], prt_input(call, ZERO_POINT)),
-            quantizes ? quantize_range : dequantize_range);
+    if (call->inputs[SCALE]->constness == PRT_DATA)
+        PRT_TRY(prt_check_scales(call, call->inputs[SCALE], "the scale"));
+    convert(step, prt_read_quantization(type, NULL, NULL), convert_runs);
     return PRT_OK;
 }
 
-static const prt_kernel quantize_kernel = {.name = "quantize", .run = run_per_tensor};
-static const prt_kernel dequantize_kernel = {.name = "dequantize", .run = run_per_tensor};
+static const prt_kernel quantize_kernel = {.name = "quantize", .run = run_conversion};
+static const prt_kernel dequantize_kernel = {.name = "dequantize", .run = run_conversion};
 
-static const char *claim_per_tensor(const prt_call *call, prt_type real, prt_type quantized, prt_claim *claim)
+static const char *claim_runs(const prt_call *call, prt_type real, prt_type quantized, prt_claim *claim)
 {
     const prt_quantize_params *params = PRT_PARAMS(call, prt_quantize_params);
+    const bool has_one_scale = PRT_GEOMETRY(call, prt_quantize_geometry)->granularity == PRT_PER_TENSOR;
 
-    if (PRT_GEOMETRY(call, prt_quantize_geometry)->granularity != PRT_PER_TENSOR)
-        return "the scale varies along an axis";
+    if (!has_one_scale && run_length(call) < PRT_MIN_QUANTIZED_RUN)
+        return "few neighbours share a scale";
     if (real != PRT_FLOAT32 || call->inputs[SCALE]->type != PRT_FLOAT32 || !prt_type_in(quantized, PRT_BYTE_TYPES) ||
         (params->precision && params->precision != PRT_FLOAT32))
         return "it converts between other types than float32 and 8-bit integers";
-    prt_keep_dense_order(call->inputs[INPUT], &claim->inputs[INPUT], &claim->outputs[0]);
+    if (has_one_scale)
+        prt_keep_dense_order(call->inputs[INPUT], &claim->inputs[INPUT], &claim->outputs[0]);
     return NULL;
 }
 
 const char *prt_simd_claim_quantize(const prt_step *step, prt_claim *claim)
 {
     claim->kernel = &quantize_kernel;
-    return claim_per_tensor(&step->call, step->call.inputs[INPUT]->type, step->call.outputs[0]->type, claim);
+    return claim_runs(&step->call, step->call.inputs[INPUT]->type, step->call.outputs[0]->type, claim);
 }
-
-PRT_CLAIM(QUANTIZE, prt_simd_claim_quantize);
 
 const char *prt_simd_claim_dequantize(const prt_step *step, prt_claim *claim)
 {
     claim->kernel = &dequantize_kernel;
-    return claim_per_tensor(&step->call, step->call.outputs[0]->type, step->call.inputs[INPUT]->type, claim);
+    return claim_runs(&step->call, step->call.outputs[0]->type, step->call.inputs[INPUT]->type, claim);
 }
-
-PRT_CLAIM(DEQUANTIZE, prt_simd_claim_dequantize);
 
 /* ---- DynamicQuantizeLinear. The workspace has a pair of bounds for each worker. ---- */
 

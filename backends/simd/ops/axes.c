@@ -50,3 +50,15 @@ prt_extents prt_extents_of(const prt_tensor *tensor, uint32_t axes)
     PRT_ASSERT(extents.outer * extents.length * extents.inner == prt_tensor_count(tensor));
     return extents;
 }
+
+bool prt_axes_suit_vectors(const prt_tensor *tensor, uint32_t axes)
+{
+    uint8_t order[PRT_MAX_RANK];
+    prt_extents extents;
+
+    if (prt_tensor_count(tensor) < PRT_MIN_BLOCKED_ELEMENTS)
+        return true;
+    prt_order_of(tensor, order);
+    return measure(&tensor->shape, order, axes, &extents) &&
+           (extents.inner > 1 ? extents.inner : extents.length) >= PRT_MIN_VECTOR_ROW;
+}

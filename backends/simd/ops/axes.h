@@ -16,6 +16,9 @@ void prt_request_axes_together(const prt_tensor *tensor, uint32_t axes, prt_layo
 /* Of a tensor that has the layout so requested. */
 prt_extents prt_extents_of(const prt_tensor *tensor, uint32_t axes);
 
+/* Whether a float32 micro-kernel, along rows or down columns, would fill its vectors without a reorder. */
+bool prt_axes_suit_vectors(const prt_tensor *tensor, uint32_t axes);
+
 /* Axes [first, end). */
 static inline uint32_t prt_axis_range(size_t first, size_t end)
 {

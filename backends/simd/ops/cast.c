@@ -1,29 +1,34 @@
 /* Cast between the common types, in the layout that the input has. */
-#include "kernels/simd/baseline/cast.h"
-
-#include <string.h>
-
+#include "backends/simd/blocks/block.h"
 #include "backends/simd/layouts.h"
+
+typedef struct cast_args {
+    prt_span_cast cast;
+    const char *source;
+    char *target;
+} cast_args;
 
 static void cast_range(void *data, size_t worker, size_t first, size_t end)
 {
-    const prt_call *call = data;
-    const prt_type from = call->inputs[0]->type, to = call->outputs[0]->type;
-    const char *source = (const char *)call->inputs[0]->data + first * prt_type_size(from);
-    char *target = (char *)call->outputs[0]->data + first * prt_type_size(to);
+    const cast_args *args = data;
 
     (void)worker;
-    if (from == to)
-        memcpy(target, source, (end - first) * prt_type_size(to));
-    else
-        prt_find_cast_loop(from, to)(end - first, target, source);
+    prt_cast_span(&args->cast, end - first, args->target + first * args->cast.target_size,
+                  args->source + first * args->cast.source_size);
+}
+
+void prt_cast_tensor(const prt_step *step, const prt_tensor *source, const prt_tensor *target)
+{
+    const size_t count = prt_tensor_count(target);
+    cast_args args = {.source = source->data, .target = target->data};
+
+    prt_find_span_cast(prt_simd_isa(step), source->type, target->type, &args.cast);
+    prt_simd_split(step, count, PRT_ALIGNMENT, count / PRT_CAST_PER_CYCLE, cast_range, &args);
 }
 
 static prt_status run_cast(prt_step *step)
 {
-    const size_t count = prt_tensor_count(step->call.outputs[0]);
-
-    prt_simd_split(step, count, PRT_ALIGNMENT, count / PRT_CAST_PER_CYCLE, cast_range, &step->call);
+    prt_cast_tensor(step, step->call.inputs[0], step->call.outputs[0]);
     return PRT_OK;
 }
 
@@ -33,7 +38,7 @@ const char *prt_simd_claim_cast(const prt_step *step, prt_claim *claim)
     const prt_tensor *input = step->call.inputs[0];
     const prt_type to = step->call.outputs[0]->type;
 
-    if (input->type != to && !prt_find_cast_loop(input->type, to))
+    if (input->type != to && !(prt_type_in(input->type, PRT_SPAN_TYPES) && prt_type_in(to, PRT_SPAN_TYPES)))
         return "simd lacks this conversion";
     claim->kernel = &kernel;
     claim->inputs[0] = claim->outputs[0] = prt_layout_like(input);

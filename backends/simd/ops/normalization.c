@@ -1,7 +1,9 @@
 /* Layer, batch, group and instance normalisation, and LRN. Batch and group normalisation take their input contiguous or
  * channels-last. */
 #include "kernels/ops/normalization/normalization.h"
+#include "backends/simd/blocks/widened.h"
 #include "backends/simd/epilogue.h"
+#include "backends/simd/ops/normalization.h"
 #include "kernels/simd/norm.h"
 #include "kernels/simd/reduce.h"
 
@@ -18,6 +20,13 @@ static const float *floats_of(const prt_step *step, size_t input)
 
 /* ---- LayerNormalization ---- */
 
+static float *statistics_from(const prt_step *step, size_t output, size_t row)
+{
+    const prt_tensor *tensor = prt_output(&step->call, output);
+
+    return tensor ? (float *)tensor->data + row : NULL;
+}
+
 static void normalize_rows(void *data, size_t worker, size_t first, size_t end)
 {
     const prt_step *step = data;
@@ -29,6 +38,8 @@ static void normalize_rows(void *data, size_t worker, size_t first, size_t end)
         .source = {floats_of(step, INPUT) + first * length, (ptrdiff_t)length, 1},
         .scale = floats_of(step, SCALE),
         .bias = floats_of(step, BIAS),
+        .means = statistics_from(step, 1, first),
+        .inverses = statistics_from(step, 2, first),
         .epsilon = params->epsilon,
         .is_rms = params->is_rms};
 
@@ -50,13 +61,14 @@ const char *prt_simd_claim_layer_normalization(const prt_step *step, prt_claim *
     static const prt_kernel kernel = {.name = "layer_normalization", .run = run_layer_normalization};
     const prt_layer_normalization_geometry *geometry = PRT_GEOMETRY(&step->call, prt_layer_normalization_geometry);
 
-    if (!geometry->per_column || prt_output(&step->call, 1) || prt_output(&step->call, 2))
-        return "the simd kernel takes a scale for each column, and gives no statistics";
+    if (!geometry->per_column)
+        return "the simd kernel takes a scale for each column";
+    for (size_t i = 1; i < step->call.output_count; i++)
+        if (step->call.outputs[i] && step->call.outputs[i]->type != PRT_FLOAT32)
+            return "the simd kernel is for float32";
     claim->kernel = &kernel;
     return prt_simd_refuse_unless_bare(step);
 }
-
-PRT_CLAIM(LAYER_NORMALIZATION, prt_simd_claim_layer_normalization);
 
 /* ---- A shift, a scale and a bias for each channel ---- */
 
@@ -159,8 +171,6 @@ const char *prt_simd_claim_batch_normalization(const prt_step *step, prt_claim *
     return claim_by_channel(step, claim);
 }
 
-PRT_CLAIM(BATCH_NORMALIZATION, prt_simd_claim_batch_normalization);
-
 /* ---- GroupNormalization and InstanceNormalization ---- */
 
 /* Replaces each channel's value by the mean over its group. */
@@ -237,15 +247,19 @@ static void normalize_image_groups(const prt_step *step, size_t image, size_t gr
     prt_norm_kernels_for(prt_simd_isa(step))->rescale(&args);
 }
 
-/* Groups are counted over the batch. Planes go a group at a time, which then stays in the cache for all three
- * passes. */
+/* Groups are counted over the batch. Planes go as few groups at a time as make up a stage, which then stay in the
+ * cache for all three passes. */
 static void normalize_groups(void *data, size_t worker, size_t first, size_t end)
 {
     const prt_step *step = data;
-    const size_t groups = PRT_GEOMETRY(&step->call, prt_group_normalization_geometry)->groups;
+    const prt_group_normalization_geometry *geometry = PRT_GEOMETRY(&step->call, prt_group_normalization_geometry);
+    const size_t groups = geometry->groups;
+    const size_t at_once = is_channels_last(step->call.inputs[INPUT])
+                               ? groups
+                               : prt_divide_up(PRT_STAGE_FLOATS, geometry->group_channels * geometry->spatial);
 
     for (size_t count; first < end; first += count) {
-        count = is_channels_last(step->call.inputs[INPUT]) ? PRT_MIN(groups - first % groups, end - first) : 1;
+        count = PRT_MIN(PRT_MIN(groups - first % groups, end - first), at_once);
         normalize_image_groups(step, first / groups, first % groups, count, prt_simd_scratch(step, worker));
     }
 }
@@ -278,8 +292,6 @@ const char *prt_simd_claim_group_normalization(const prt_step *step, prt_claim *
     return claim_by_channel(step, claim);
 }
 
-PRT_CLAIM(GROUP_NORMALIZATION, prt_simd_claim_group_normalization);
-
 /* ---- LRN ---- */
 
 static void normalize_pixels(void *data, size_t worker, size_t first, size_t end)
@@ -287,11 +299,12 @@ static void normalize_pixels(void *data, size_t worker, size_t first, size_t end
     const prt_step *step = data;
     const prt_local_response_params *params = PRT_PARAMS(&step->call, prt_local_response_params);
     const size_t channels = PRT_GEOMETRY(&step->call, prt_axis_split)->length, size = (size_t)params->size;
+    const size_t before = PRT_MIN((size - 1) / 2, channels - 1), after = PRT_MIN(size / 2, channels - 1);
     const prt_lrn_args args = {
         .target = prt_contiguous_matrix((float *)step->call.outputs[0]->data + first * channels, end - first, channels),
         .source = {floats_of(step, INPUT) + first * channels, (ptrdiff_t)channels, 1},
-        .size = size,
-        .before = (size - 1) / 2,
+        .size = before + 1 + after,
+        .before = before,
         .bias = params->bias,
         .scale = params->alpha / (float)size,
         .power = -params->beta,
@@ -302,7 +315,7 @@ static void normalize_pixels(void *data, size_t worker, size_t first, size_t end
 
 static prt_status bind_local_response(prt_step *step)
 {
-    return prt_simd_reserve(step, 2 * PRT_GEOMETRY(&step->call, prt_axis_split)->length + PRT_MAX_LANES);
+    return prt_simd_reserve(step, 3 * PRT_GEOMETRY(&step->call, prt_axis_split)->length + PRT_MAX_LANES);
 }
 
 static prt_status run_local_response(prt_step *step)
@@ -317,9 +330,10 @@ const char *prt_simd_claim_local_response(const prt_step *step, prt_claim *claim
     static const prt_kernel kernel = {.name = "local_response", .bind = bind_local_response, .run = run_local_response};
     const prt_local_response_params *params = PRT_PARAMS(&step->call, prt_local_response_params);
 
-    if (!(params->bias > 0 && params->alpha >= 0 && params->beta > 0) ||
-        (size_t)params->size > PRT_GEOMETRY(&step->call, prt_axis_split)->length)
-        return "the simd kernel takes positive coefficients, and a size within the channels";
+    if (!(params->bias > 0 && params->alpha >= 0 && params->beta > 0))
+        return "the simd kernel takes positive coefficients";
+    if (prt_has_half_tensors(step))
+        return prt_simd_claim_widened(step, claim);
     claim->kernel = &kernel;
     claim->inputs[INPUT].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return prt_simd_refuse_unless_bare(step);

@@ -3,13 +3,12 @@
 #include "backends/simd/ops/reduce.h"
 #include "kernels/simd/elementwise.h"
 
-void prt_simd_claim_reduction(const prt_step *step, uint32_t axes, prt_claim *claim)
+void prt_simd_follow_reduced_input(const prt_step *step, uint32_t axes, prt_claim *claim)
 {
     const prt_tensor *input = step->call.inputs[0];
     const uint32_t dropped = step->call.outputs[0]->shape.rank == input->shape.rank ? 0 : axes;
     size_t count = 0;
 
-    prt_request_axes_together(input, axes, &claim->inputs[0]);
     claim->outputs[0].layout = PRT_LAYOUT_ORDER;
     for (size_t index = 0; index < input->shape.rank; index++) {
         const uint8_t axis = claim->inputs[0].order[index];
@@ -18,6 +17,12 @@ void prt_simd_claim_reduction(const prt_step *step, uint32_t axes, prt_claim *cl
         if (!(dropped >> axis & 1))
             claim->outputs[0].order[count++] = (uint8_t)(axis - dropped_before);
     }
+}
+
+void prt_simd_claim_reduction(const prt_step *step, uint32_t axes, prt_claim *claim)
+{
+    prt_request_axes_together(step->call.inputs[0], axes, &claim->inputs[0]);
+    prt_simd_follow_reduced_input(step, axes, claim);
 }
 
 typedef struct reduce_args {
@@ -168,5 +173,3 @@ const char *prt_simd_claim_reduce(const prt_step *step, prt_claim *claim)
     prt_simd_claim_reduction(step, geometry->axes, claim);
     return NULL;
 }
-
-PRT_CLAIM(REDUCE, prt_simd_claim_reduce);

@@ -1,5 +1,8 @@
 /* Softmax and LogSoftmax, along any axes and in the layout that the input has. */
 #include "kernels/ops/normalization/softmax.h"
+#include "backends/simd/blocks/statistics.h"
+#include "backends/simd/blocks/widened.h"
+#include "backends/simd/ops/arg_reduce.h"
 #include "backends/simd/ops/axes.h"
 #include "kernels/simd/softmax.h"
 
@@ -44,19 +47,54 @@ static prt_status run_softmax(prt_step *step)
     return PRT_OK;
 }
 
+/* ---- For float64, and for fibers that would leave vectors mostly empty ---- */
+
+static prt_status bind_softmax_blocks(prt_step *step)
+{
+    return prt_reserve_statistics(step, step->call.inputs[0], softmax_axes(step));
+}
+
+static prt_status run_softmax_blocks(prt_step *step)
+{
+    const prt_statistics parts = prt_statistics_of(step, step->call.inputs[0], softmax_axes(step));
+    const prt_tensor maxima = prt_statistic(&parts, 0, parts.x.type), sums = prt_statistic(&parts, 1, parts.x.type);
+    const bool takes_logarithm = PRT_PARAMS(&step->call, prt_softmax_params)->kind == PRT_LOG_SOFTMAX;
+    prt_block_program program;
+
+    prt_fold_axes(step, (prt_fold){.combine = PRT_MAXIMUM}, &parts.x, parts.axes, &maxima, parts.spare);
+    prt_program_begin(&program, step, &parts.y, &parts.x);
+    prt_program_apply(&program, PRT_SUB, &maxima);
+    prt_program_apply(&program, PRT_EXP, NULL);
+    prt_program_run(&program);
+
+    prt_fold_axes(step, (prt_fold){.combine = PRT_ADD}, &parts.y, parts.axes, &sums, parts.spare);
+    prt_program_begin(&program, step, &sums, &sums);
+    prt_program_apply(&program, takes_logarithm ? PRT_LOG : PRT_RECIPROCAL, NULL);
+    prt_program_run(&program);
+
+    prt_program_begin(&program, step, &parts.y, takes_logarithm ? &parts.x : &parts.y);
+    if (takes_logarithm)
+        prt_program_apply(&program, PRT_SUB, &maxima);
+    prt_program_apply(&program, takes_logarithm ? PRT_SUB : PRT_MUL, &sums);
+    prt_program_run(&program);
+    return PRT_OK;
+}
+
 const char *prt_simd_claim_softmax(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = {.name = "softmax", .run = run_softmax};
-    const prt_softmax_params *params = PRT_PARAMS(&step->call, prt_softmax_params);
-    const char *reason = prt_simd_refuse_unless_bare(step);
+    static const prt_kernel blocks = {.name = "softmax_blocks", .bind = bind_softmax_blocks, .run = run_softmax_blocks};
+    const prt_tensor *input = step->call.inputs[0];
 
-    if (reason)
-        return reason;
-    if (params->kind == PRT_HARDMAX)
-        return "simd lacks Hardmax";
-    claim->kernel = &kernel;
-    prt_request_axes_together(step->call.inputs[0], softmax_axes(step), &claim->inputs[0]);
+    if (PRT_PARAMS(&step->call, prt_softmax_params)->kind == PRT_HARDMAX) {
+        claim->kernel = &prt_hardmax_kernel;
+        return NULL;
+    }
+    if (prt_has_half_tensors(step))
+        return prt_simd_claim_widened(step, claim);
+    prt_request_axes_together(input, softmax_axes(step), &claim->inputs[0]);
     claim->outputs[0] = claim->inputs[0];
+    claim->kernel = input->type == PRT_FLOAT32 && prt_axes_suit_vectors(input, softmax_axes(step)) ? &kernel : &blocks;
     return NULL;
 }
 

@@ -48,8 +48,14 @@ static prt_status infer_batch(prt_call *call)
     return prt_set_output(call, Y, call->inputs[X]->type, shape);
 }
 
-static void write_statistics(const prt_call *call, size_t channel, prt_moments given, prt_moments found)
+prt_moments prt_given_moments(const prt_call *call, size_t channel)
 {
+    return (prt_moments){prt_get_double(call->inputs[MEAN], channel), prt_get_double(call->inputs[VARIANCE], channel)};
+}
+
+static void write_statistics(const prt_call *call, size_t channel, prt_moments found)
+{
+    const prt_moments given = prt_given_moments(call, channel);
     const double momentum = PRT_PARAMS(call, prt_batch_normalization_params)->momentum;
     const double statistics[BATCH_OUTPUT_COUNT] = {
         [RUNNING_MEAN] = given.mean * momentum + found.mean * (1 - momentum),
@@ -63,6 +69,14 @@ static void write_statistics(const prt_call *call, size_t channel, prt_moments g
             prt_set_double(call->outputs[i], channel, statistics[i]);
 }
 
+double prt_batch_factor(const prt_call *call, size_t channel, prt_moments moments)
+{
+    const float epsilon = PRT_PARAMS(call, prt_batch_normalization_params)->epsilon;
+
+    write_statistics(call, channel, moments);
+    return prt_get_double(call->inputs[SCALE], channel) / sqrt(moments.variance + epsilon);
+}
+
 /* `values` has room for all of the channel's elements. */
 static void normalize_channel(const prt_call *call, size_t channel, double *values)
 {
@@ -70,14 +84,13 @@ static void normalize_channel(const prt_call *call, size_t channel, double *valu
     const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
     const prt_tensor *x = call->inputs[X];
     const size_t count = split->outer * split->inner;
-    const prt_moments given = {prt_get_double(call->inputs[MEAN], channel),
-                               prt_get_double(call->inputs[VARIANCE], channel)};
 
     for (size_t done = 0; done < count; done += split->inner)
         prt_load_doubles(x->data, x->type, done * split->length + channel * split->inner, split->inner, values + done);
 
-    const prt_moments moments = params->is_training ? prt_find_moments(values, count, false) : given;
-    const double scale = prt_get_double(call->inputs[SCALE], channel) / sqrt(moments.variance + params->epsilon);
+    const prt_moments moments =
+        params->is_training ? prt_find_moments(values, count, false) : prt_given_moments(call, channel);
+    const double scale = prt_batch_factor(call, channel, moments);
     const double bias = prt_get_double(call->inputs[BIAS], channel);
 
     for (size_t i = 0; i < count; i++)
@@ -85,7 +98,6 @@ static void normalize_channel(const prt_call *call, size_t channel, double *valu
     for (size_t done = 0; done < count; done += split->inner)
         prt_store_doubles(call->outputs[Y]->data, x->type, done * split->length + channel * split->inner, split->inner,
                           values + done);
-    write_statistics(call, channel, given, moments);
 }
 
 static prt_status run_batch(prt_call *call)

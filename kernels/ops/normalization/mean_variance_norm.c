@@ -5,17 +5,11 @@
 #include "kernels/ops/normalization/normalization.h"
 #include "kernels/ops/reduce/reduce.h"
 
-typedef struct mean_variance_params {
-    prt_ints axes;
-    bool has_default_axes, divides;
-    float epsilon; /* added to the deviation, not to the variance */
-} mean_variance_params;
-
 /* The attributes before opset 9 are those of the experimental operator, as ONNX Runtime reads them. */
 static prt_status parse_mean_variance(prt_parse *parse)
 {
     static const int64_t all_but_channels[] = {0, 2, 3}, with_channels[] = {0, 1, 2, 3};
-    mean_variance_params *params = parse->params;
+    prt_mean_variance_params *params = parse->params;
 
     params->epsilon = parse->opset >= 29 ? prt_attribute_float(parse, "epsilon", 1e-9F) : 1e-9F;
     params->divides = parse->opset >= 9 || prt_attribute_flag(parse, "normalize_variance", true);
@@ -31,7 +25,7 @@ static prt_status parse_mean_variance(prt_parse *parse)
 
 static prt_status infer_mean_variance(prt_call *call)
 {
-    const mean_variance_params *params = PRT_PARAMS(call, mean_variance_params);
+    const prt_mean_variance_params *params = PRT_PARAMS(call, prt_mean_variance_params);
     prt_ints axes = params->axes;
     const prt_tensor *x = call->inputs[0];
     prt_reduce_geometry *geometry = PRT_GEOMETRY(call, prt_reduce_geometry);
@@ -47,7 +41,7 @@ static prt_status infer_mean_variance(prt_call *call)
 
 static prt_status run_mean_variance(prt_call *call)
 {
-    const mean_variance_params *params = PRT_PARAMS(call, mean_variance_params);
+    const prt_mean_variance_params *params = PRT_PARAMS(call, prt_mean_variance_params);
     const prt_reduce_geometry *geometry = PRT_GEOMETRY(call, prt_reduce_geometry);
     const prt_tensor *x = call->inputs[0];
     const size_t count = prt_tensor_count(x), length = geometry->length;
@@ -74,6 +68,7 @@ static prt_status run_mean_variance(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, MeanVarianceNormalization, .since = 1, .types = PRT_FLOAT_TYPES, .min_inputs = 1, .max_inputs = 1,
-             .params_size = sizeof(mean_variance_params), .geometry_size = sizeof(prt_reduce_geometry),
-             .parse = parse_mean_variance, .infer = infer_mean_variance, .run = run_mean_variance);
+PRT_OPERATOR(onnx, MeanVarianceNormalization, .since = 1, .family = PRT_FAMILY_MEAN_VARIANCE, .types = PRT_FLOAT_TYPES,
+             .min_inputs = 1, .max_inputs = 1, .params_size = sizeof(prt_mean_variance_params),
+             .geometry_size = sizeof(prt_reduce_geometry), .parse = parse_mean_variance, .infer = infer_mean_variance,
+             .run = run_mean_variance);

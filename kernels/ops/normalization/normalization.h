@@ -53,6 +53,19 @@ typedef struct prt_local_response_params {
     float alpha, beta, bias;
 } prt_local_response_params;
 
+/* PRT_FAMILY_LP_NORMALIZATION divides each fiber by its norm, and gives zeros if that is 0. The geometry is a
+ * prt_axis_split. */
+typedef struct prt_lp_normalization_params {
+    int64_t axis, p; /* p is 1 or 2 */
+} prt_lp_normalization_params;
+
+/* PRT_FAMILY_MEAN_VARIANCE. The geometry is a prt_reduce_geometry. */
+typedef struct prt_mean_variance_params {
+    prt_ints axes;
+    bool has_default_axes, divides;
+    float epsilon; /* added to the deviation, not to the variance */
+} prt_mean_variance_params;
+
 /* ---- For the operators themselves ---- */
 
 #define PRT_DEFAULT_EPSILON 1e-5F
@@ -63,5 +76,11 @@ typedef struct prt_moments {
 
 /* With `about_zero` the mean is taken to be zero. */
 prt_moments prt_find_moments(const double *values, size_t count, bool about_zero);
+
+/* BatchNormalization's inputs for a channel. */
+prt_moments prt_given_moments(const prt_call *call, size_t channel);
+
+/* What BatchNormalization multiplies a channel by, less its mean. Stores the channel's statistics in the outputs. */
+double prt_batch_factor(const prt_call *call, size_t channel, prt_moments moments);
 
 #endif

@@ -4,117 +4,239 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/simd/baseline/float_bits.h"
+#include "kernels/simd/baseline/type_sets.h"
+#include "kernels/simd/half.h"
+#include "runtime/base/memory.h"
+
+/* NaN gives 0. The first form also gives 0 for a value that does not fit, and the others the nearest one that does. */
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
-#define CAST_LOOP(name, from, to, expression)                                 \
-    static void name(size_t count, void *restrict target, const void *source) \
-    {                                                                         \
-        for (size_t i = 0; i < count; i++) {                                  \
-            const from x = ((const from *)source)[i];                         \
-                                                                              \
-            ((to *)target)[i] = (to)(expression);                             \
-        }                                                                     \
+#define TRUNCATIONS(name, real, magnitude)                                  \
+    static inline int32_t name##_if_int32(real x)                           \
+    {                                                                       \
+        return (int32_t)(magnitude(x) < (real)0x1p31 ? x : 0);              \
+    }                                                                       \
+    static inline int64_t name##_as_int64(real x)                           \
+    {                                                                       \
+        if (__builtin_expect(magnitude(x) < (real)0x1p63, 1))               \
+            return (int64_t)x;                                              \
+        return (int64_t)(x > 0) * INT64_MAX + (int64_t)(x < 0) * INT64_MIN; \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-static float float_of_bits(uint32_t bits)
-{
-    float value;
+TRUNCATIONS(float, float, fabsf)
+TRUNCATIONS(double, double, fabs)
 
-    memcpy(&value, &bits, sizeof value);
-    return value;
+static inline uint32_t float_as_int32(float x)
+{
+    const uint32_t raised = choose_bits(x <= -0x1p31F, (uint32_t)INT32_MIN, (uint32_t)float_if_int32(x));
+
+    return choose_bits(x >= 0x1p31F, INT32_MAX, raised);
 }
 
-static uint32_t bits_of_float(float value)
+static inline uint32_t float_as_uint32(float x)
 {
-    uint32_t bits;
+    const float positive = x > 0 ? x : 0, fitting = positive < 0x1p32F ? positive : 0;
+    const bool is_high = fitting >= 0x1p31F;
+    const uint32_t low_bits = (uint32_t)(int32_t)(fitting - (is_high ? 0x1p31F : 0));
 
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
+    return low_bits | (uint32_t)is_high << 31 | -(uint32_t)(x >= 0x1p32F);
 }
 
-static uint32_t choose_bits(bool condition, uint32_t if_true, uint32_t if_false)
+static inline int32_t double_as_int32(double x)
 {
-    return (-(uint32_t)condition & if_true) | (~-(uint32_t)condition & if_false);
+    const double number = isnan(x) ? 0 : x, raised = number > INT32_MIN ? number : INT32_MIN;
+
+    return (int32_t)(raised < INT32_MAX ? raised : INT32_MAX);
 }
 
-static float widen_half(uint32_t half)
+static inline uint32_t double_as_uint32(double x)
 {
-    const uint32_t magnitude = half & 0x7FFF, exponent_shift = (127 - 15) << 23;
-    const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7C00 ? 2 : 1) * exponent_shift;
-    const uint32_t subnormal = bits_of_float((float)(int32_t)magnitude * 0x1p-24F);
+    const double positive = x > 0 ? x : 0;
 
-    return float_of_bits((half & 0x8000) << 16 | choose_bits(magnitude < 0x400, subnormal, normal));
+    return (uint32_t)(positive < UINT32_MAX ? positive : UINT32_MAX);
 }
 
-/* Rounds to even. For a subnormal result, adding 0.5 makes the processor round, and leaves the result in the low
- * bits. */
-static uint32_t narrow_to_half(float value)
+static inline uint64_t double_as_uint64(double x)
 {
-    const uint32_t bits = bits_of_float(value), magnitude = bits & INT32_MAX, exponent_shift = (127 - 15) << 23;
-    const uint32_t rounded = (magnitude - exponent_shift + 0xFFF + (magnitude >> 13 & 1)) >> 13;
-    const uint32_t subnormal = bits_of_float(float_of_bits(magnitude) + 0.5F) - bits_of_float(0.5F);
-    const uint32_t finite = choose_bits(magnitude < bits_of_float(0x1p-14F), subnormal, PRT_MIN(rounded, 0x7C00));
-
-    return (bits >> 16 & 0x8000) | choose_bits(magnitude > bits_of_float(INFINITY), 0x7E00, finite);
+    if (x >= 0x1p64)
+        return UINT64_MAX;
+    return x > 0 ? (uint64_t)x : 0;
 }
 
-/* For a value that does not fit an integer type. NaN gives 0. */
-static int64_t saturate(float value, int64_t min, int64_t max)
+/* Drops the bits that a float lacks, and sets its last bit if any was set. Rounding that to 16 bits then gives what
+ * rounding the double would. */
+static inline float round_to_odd(double x)
 {
-    if (value > 0)
-        return max;
-    return value < 0 ? min : 0;
+    const uint64_t bits = bits_of_double(x), dropped = (UINT64_C(1) << 29) - 1;
+
+    return (float)double_of_bits((bits | ((bits & dropped) + dropped)) & ~dropped);
 }
 
-CAST_LOOP(float_from_uint8, uint8_t, float, x)
-CAST_LOOP(float_from_int8, int8_t, float, x)
-CAST_LOOP(float_from_int16, int16_t, float, x)
-CAST_LOOP(float_from_int32, int32_t, float, x)
-CAST_LOOP(float_from_int64, int64_t, float, x)
-CAST_LOOP(float_from_bool, uint8_t, float, PRT_MIN(x, 1))
-CAST_LOOP(float_from_half, uint16_t, float, widen_half(x))
-CAST_LOOP(float_from_double, double, float, x)
-CAST_LOOP(float_to_uint8, float, uint8_t, fabsf(x) < 0x1p31F ? (int32_t)x : 0)
-CAST_LOOP(float_to_int32, float, int32_t, fabsf(x) < 0x1p31F ? (int32_t)x : (int32_t)saturate(x, INT32_MIN, INT32_MAX))
-CAST_LOOP(float_to_int64, float, int64_t, fabsf(x) < 0x1p63F ? (int64_t)x : saturate(x, INT64_MIN, INT64_MAX))
-CAST_LOOP(float_to_bool, float, uint8_t, x != 0)
-CAST_LOOP(float_to_half, float, uint16_t, narrow_to_half(x))
-CAST_LOOP(float_to_double, float, double, x)
-CAST_LOOP(long_from_uint8, uint8_t, int64_t, x)
-CAST_LOOP(long_from_int32, int32_t, int64_t, x)
-CAST_LOOP(long_from_bool, uint8_t, int64_t, x != 0)
-CAST_LOOP(long_to_uint8, uint64_t, uint8_t, x)
-CAST_LOOP(long_to_int32, uint64_t, uint32_t, x)
-CAST_LOOP(long_to_bool, int64_t, uint8_t, x != 0)
+static inline uint32_t narrow_to_bfloat(float x)
+{
+    const uint32_t bits = bits_of_float(x);
 
-#define BOTH_WAYS(type)                                                                            \
-    {                                                                                              \
-        .to_float = float_from_##type, .from_float = float_to_##type, .to_long = long_from_##type, \
-        .from_long = long_to_##type                                                                \
+    return choose_bits(isnan(x), (bits & 0x80000000) | 0x7FC00000, bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+}
+
+#define PLAIN(name, from, to) PRT_UNARY_LOOP(name, from, to, x)
+
+PLAIN(u8_to_x16, uint8_t, uint16_t)
+PLAIN(u8_to_x32, uint8_t, uint32_t)
+PLAIN(s8_to_x16, int8_t, int16_t)
+PLAIN(s8_to_x32, int8_t, int32_t)
+PLAIN(u16_to_x32, uint16_t, uint32_t)
+PLAIN(s16_to_x32, int16_t, int32_t)
+PLAIN(u32_to_x64, uint32_t, uint64_t)
+PLAIN(s32_to_x64, int32_t, int64_t)
+PLAIN(x16_to_x8, uint16_t, uint8_t)
+PLAIN(x32_to_x8, uint32_t, uint8_t)
+PLAIN(x32_to_x16, uint32_t, uint16_t)
+PLAIN(x64_to_x32, uint64_t, uint32_t)
+PLAIN(u8_to_f32, uint8_t, float)
+PLAIN(s8_to_f32, int8_t, float)
+PLAIN(u16_to_f32, uint16_t, float)
+PLAIN(s16_to_f32, int16_t, float)
+PLAIN(u32_to_f32, uint32_t, float)
+PLAIN(s32_to_f32, int32_t, float)
+PLAIN(s64_to_f32, int64_t, float)
+PLAIN(f64_to_f32, double, float)
+PLAIN(s32_to_f64, int32_t, double)
+PLAIN(u64_to_f64, uint64_t, double)
+PLAIN(s64_to_f64, int64_t, double)
+PLAIN(f32_to_f64, float, double)
+PRT_UNARY_LOOP(x8_to_bool, uint8_t, uint8_t, PRT_MIN(x, 1))
+PRT_UNARY_LOOP(x32_to_bool, uint32_t, uint8_t, x != 0)
+PRT_UNARY_LOOP(x64_to_either_half, uint64_t, uint32_t, x | x >> 32)
+PRT_UNARY_LOOP(half_to_bool, uint16_t, uint8_t, (x & 0x7FFF) != 0)
+PRT_UNARY_LOOP(f32_to_bool, float, uint8_t, x != 0)
+PRT_UNARY_LOOP(f64_to_magnitude, uint64_t, uint32_t, x | x << 1 >> 32)
+PRT_UNARY_LOOP(f32_to_wrapping, float, int32_t, float_if_int32(x))
+PRT_UNARY_LOOP(f32_to_s32, float, uint32_t, float_as_int32(x))
+PRT_UNARY_LOOP(f32_to_u32, float, uint32_t, float_as_uint32(x))
+PRT_UNARY_LOOP(f32_to_s64, float, int64_t, float_as_int64(x))
+PRT_UNARY_LOOP(f64_to_wrapping, double, int32_t, double_if_int32(x))
+PRT_UNARY_LOOP(f64_to_s32, double, int32_t, double_as_int32(x))
+PRT_UNARY_LOOP(f64_to_u32, double, uint32_t, double_as_uint32(x))
+PRT_UNARY_LOOP(f64_to_s64, double, int64_t, double_as_int64(x))
+PRT_UNARY_LOOP(f64_to_u64, double, uint64_t, double_as_uint64(x))
+PRT_UNARY_LOOP(f64_to_odd_f32, double, float, round_to_odd(x))
+PRT_UNARY_LOOP(bf16_to_f32, uint16_t, uint32_t, (uint32_t)x << 16)
+PRT_UNARY_LOOP(f32_to_bf16, float, uint16_t, narrow_to_bfloat(x))
+
+/* From any type of one set, on the way to any of another, `loop` gives the type `next`; 0 means that it has arrived.
+ * The first hop that fits is taken. */
+typedef struct hop {
+    uint32_t from, to : 24, next : 8;
+    prt_span_loop *loop;
+} hop;
+
+#define ANY PRT_SPAN_TYPES
+
+static const hop hops[] = {
+    {BOOLS, ANY, PRT_UINT8, x8_to_bool},
+    {X8, BOOLS, 0, x8_to_bool},
+    {X32, BOOLS, 0, x32_to_bool},
+    {X64, BOOLS, PRT_UINT32, x64_to_either_half},
+    {PRT_HALF_TYPES, BOOLS, 0, half_to_bool},
+    {F32, BOOLS, 0, f32_to_bool},
+    {F64, BOOLS, PRT_UINT32, f64_to_magnitude},
+
+    {BF16, ANY, PRT_FLOAT32, bf16_to_f32},
+    {F32, BF16, 0, f32_to_bf16},
+    {F32, X8 | X16, PRT_INT32, f32_to_wrapping},
+    {F32, S32, 0, f32_to_s32},
+    {F32, U32, 0, f32_to_u32},
+    {F32, S64, 0, f32_to_s64},
+    {F32, ANY, PRT_FLOAT64, f32_to_f64},
+    {F64, X8 | X16, PRT_INT32, f64_to_wrapping},
+    {F64, S32, 0, f64_to_s32},
+    {F64, U32, 0, f64_to_u32},
+    {F64, S64, 0, f64_to_s64},
+    {F64, U64, 0, f64_to_u64},
+    {F64, F32, 0, f64_to_f32},
+    {F64, ANY, PRT_FLOAT32, f64_to_odd_f32},
+
+    {U8, X16, 0, u8_to_x16},
+    {S8, X16, 0, s8_to_x16},
+    {X16, X8, 0, x16_to_x8},
+    {U8, F32 | PRT_HALF_TYPES, PRT_FLOAT32, u8_to_f32},
+    {S8, F32 | PRT_HALF_TYPES, PRT_FLOAT32, s8_to_f32},
+    {U16, F32 | PRT_HALF_TYPES, PRT_FLOAT32, u16_to_f32},
+    {S16, F32 | PRT_HALF_TYPES, PRT_FLOAT32, s16_to_f32},
+    {U8, ANY, PRT_INT32, u8_to_x32},
+    {S8, ANY, PRT_INT32, s8_to_x32},
+    {U16, ANY, PRT_INT32, u16_to_x32},
+    {S16, ANY, PRT_INT32, s16_to_x32},
+
+    /* An integer that float32 rounds is infinite in float16, but not in bfloat16. */
+    {X32, X8, 0, x32_to_x8},
+    {X32, X16, 0, x32_to_x16},
+    {U32, F32 | F16, PRT_FLOAT32, u32_to_f32},
+    {S32, F32 | F16, PRT_FLOAT32, s32_to_f32},
+    {S32, PRT_FLOAT_TYPES, PRT_FLOAT64, s32_to_f64},
+    {U32, ANY, PRT_INT64, u32_to_x64},
+    {S32, ANY, PRT_INT64, s32_to_x64},
+    {S64, F32 | F16, PRT_FLOAT32, s64_to_f32},
+    {S64, PRT_FLOAT_TYPES, PRT_FLOAT64, s64_to_f64},
+    {U64, PRT_FLOAT_TYPES, PRT_FLOAT64, u64_to_f64},
+    {X64, ANY, PRT_UINT32, x64_to_x32},
+};
+
+static hop next_hop(prt_isa isa, prt_type from, prt_type to)
+{
+    const hop *found = hops;
+
+    if (from == PRT_FLOAT16 && to != PRT_BOOL)
+        return (hop){.next = PRT_FLOAT32, .loop = prt_half_kernels_for(isa)->widen};
+    if (from == PRT_FLOAT32 && to == PRT_FLOAT16)
+        return (hop){.loop = prt_half_kernels_for(isa)->narrow};
+    for (; !prt_type_in(from, found->from) || !prt_type_in(to, found->to); found++)
+        PRT_ASSERT(found + 1 < hops + PRT_COUNT(hops));
+    return *found;
+}
+
+static bool has_same_bits(prt_type a, prt_type b)
+{
+    return a == b || (prt_type_in(a, PRT_INTEGER_TYPES) && prt_type_in(b, PRT_INTEGER_TYPES) &&
+                      prt_type_size(a) == prt_type_size(b));
+}
+
+void prt_find_span_cast(prt_isa isa, prt_type from, prt_type to, prt_span_cast *cast)
+{
+    cast->hop_count = 0;
+    cast->source_size = prt_type_size(from);
+    cast->target_size = prt_type_size(to);
+    while (!has_same_bits(from, to)) {
+        const hop taken = next_hop(isa, from, to);
+        const prt_type next = taken.next ? (prt_type)taken.next : to;
+
+        PRT_ASSERT(cast->hop_count < PRT_MAX_CAST_HOPS);
+        cast->hops[cast->hop_count++] = (prt_span_op){.loop = taken.loop,
+                                                      .target_size = (uint8_t)prt_type_size(next),
+                                                      .operand_sizes = {(uint8_t)prt_type_size(from)}};
+        from = next;
     }
+}
 
-prt_cast_loop *prt_find_cast_loop(prt_type from, prt_type to)
+void prt_cast_span(const prt_span_cast *cast, size_t count, void *target, const void *source)
 {
-    static const struct {
-        prt_cast_loop *to_float, *from_float, *to_long, *from_long;
-    } loops[PRT_FLOAT64 + 1] = {
-        [PRT_UINT8] = BOTH_WAYS(uint8),
-        [PRT_INT8] = {.to_float = float_from_int8},
-        [PRT_INT16] = {.to_float = float_from_int16},
-        [PRT_INT32] = BOTH_WAYS(int32),
-        [PRT_INT64] = {.to_float = float_from_int64, .from_float = float_to_int64},
-        [PRT_BOOL] = BOTH_WAYS(bool),
-        [PRT_FLOAT16] = {.to_float = float_from_half, .from_float = float_to_half},
-        [PRT_FLOAT64] = {.to_float = float_from_double, .from_float = float_to_double},
-    };
+    enum { PIECE = 256 };
+    _Alignas(PRT_ALIGNMENT) uint64_t between[2][PIECE];
+    const size_t piece = cast->hop_count > 1 ? PIECE : count;
 
-    if (from > PRT_FLOAT64 || to > PRT_FLOAT64)
-        return NULL;
-    if (to == PRT_FLOAT32)
-        return loops[from].to_float;
-    if (from == PRT_FLOAT32)
-        return loops[to].from_float;
-    if (to == PRT_INT64)
-        return loops[from].to_long;
-    return from == PRT_INT64 ? loops[to].from_long : NULL;
+    if (cast->hop_count == 0) {
+        memcpy(target, source, count * cast->target_size);
+        return;
+    }
+    for (size_t done = 0; done < count; done += piece) {
+        prt_span_args args = {.operands = {(const char *)source + done * cast->source_size}};
+
+        for (size_t i = 0; i < cast->hop_count; i++) {
+            args.target = i + 1 < cast->hop_count ? (char *)between[i % 2] : (char *)target + done * cast->target_size;
+            prt_span_run(&cast->hops[i], PRT_MIN(count - done, piece), &args);
+            args.operands[0] = args.target;
+        }
+    }
 }

@@ -77,6 +77,23 @@ INLINE void apply_formula(const prt_elementwise_args *restrict args, formula *fu
 #define UNARY(name, expression) KERNEL(name, false, expression)
 #define BINARY(name, expression) KERNEL(name, true, expression)
 
+/* The rarer functions share one loop, which calls their formula. That makes each a third of the size. */
+static __attribute__((noinline)) void call_formula(const prt_elementwise_args *args, formula *function)
+{
+    apply_formula(args, function, false);
+}
+
+#define RARE_UNARY(name, expression)                                       \
+    static vector name##_of(vector x, vector y, vector alpha, vector beta) \
+    {                                                                      \
+        (void)y, (void)alpha, (void)beta;                                  \
+        return expression;                                                 \
+    }                                                                      \
+    static void f32_v##name(const prt_elementwise_args *args)              \
+    {                                                                      \
+        call_formula(args, name##_of);                                     \
+    }
+
 INLINE vector hard_sigmoid(vector x, vector alpha, vector beta)
 {
     return vector_clamp(vector_fma(x, alpha, beta), vector_zero(), vector_splat(1));
@@ -128,29 +145,71 @@ INLINE vector with_fallback(vector result, vector_int needs_libm, vector x, vect
     return __builtin_expect(is_any, 0) ? recompute_lanes(result, needs_libm, x, y, function) : result;
 }
 
-/* The error grows with the result's logarithm, so extreme results go to the C library too. */
+/* With |x| = 2^e m, it is 2^(e y) m^y. The first exponent is exact in two parts, so only the second factor's error
+ * grows with its logarithm. Extreme results go to the C library. */
 INLINE vector power(vector x, vector y)
 {
-    const vector logarithm = y * vector_log(x);
+    enum { ROOT_OF_HALF = 0x3f3504f3, LOW_BITS = 0xfff };
+    const vector size = vector_abs(x);
+    const vector_bits bits = (vector_bits)size - ROOT_OF_HALF;
+    const vector e = __builtin_convertvector((vector_int)bits >> 23, vector),
+                 m = (vector)((bits & 0x7fffff) + ROOT_OF_HALF);
+    const vector high = (vector)((vector_int)y & ~LOW_BITS), rounded = e * high + ROUNDER;
+    const vector fraction = e * high - (rounded - ROUNDER) + e * (y - high);
+    const vector logarithm = vector_fma(y, vector_log_ratio((m - 1) / (m + 1)), fraction * 0.693147181F);
+    const vector_int is_ordinary =
+        (size >= 0x1p-126F) & (size < INFINITY) & (vector_abs(e * y) < 100) & (vector_abs(logarithm) < 16);
 
-    return with_fallback(vector_exp_bounded(logarithm), ~(vector_abs(logarithm) < 16), x, y, PRT_POW);
+    /* A negative number has whole powers only, and the odd ones are negative. */
+    const vector whole = y + 0x1.8p23F;
+    const vector_int is_real = (x > 0) | ((whole - 0x1.8p23F == y) & (vector_abs(y) < 0x1p22F));
+    const vector sign = (vector)((vector_bits)x & (vector_bits)whole << 31);
+    const vector result = vector_with_sign(vector_exp_bounded(logarithm) * vector_power_of_two(rounded), sign);
+    const vector_int vanishes = (x == 0) & (y > 0) & ((vector_int)x == 0);
+
+    return with_fallback(vector_select(vanishes, x, result), ~((is_ordinary & is_real) | vanishes), x, y, PRT_POW);
 }
 
-UNARY(sin, with_fallback(vector_sine_bounded(x, 0), vector_abs(x) >= 4096, x, x, PRT_SIN))
-UNARY(cos, with_fallback(vector_sine_bounded(x, 0.5F), vector_abs(x) >= 4096, x, x, PRT_COS))
+INLINE vector other_side(vector x)
+{
+    return vector_sqrt((1 - x) * (1 + x));
+}
+
+INLINE vector arc_cosine(vector x)
+{
+    const vector angle = vector_acute_angle(other_side(x), vector_abs(x));
+
+    return vector_select(x < 0, 3.14159265F - angle, angle);
+}
+
+INLINE vector shrink(vector x, vector threshold, vector bias)
+{
+    return vector_select(x < -threshold, x + bias, vector_select(x > threshold, x - bias, vector_zero()));
+}
+
+RARE_UNARY(atan, vector_with_sign(vector_acute_angle(vector_abs(x), vector_splat(1)), x))
+RARE_UNARY(asin, vector_with_sign(vector_acute_angle(vector_abs(x), other_side(x)), x))
+RARE_UNARY(acos, arc_cosine(x))
+RARE_UNARY(sign, vector_select(vector_abs(x) > 0, vector_with_sign(vector_splat(1), x), x))
+RARE_UNARY(softsign, x / (1 + vector_abs(x)))
+RARE_UNARY(thresholded_relu, vector_select(x > alpha, x, vector_zero()))
+RARE_UNARY(celu, vector_select(x < 0, (alpha * exp_minus_one(x / alpha)), x))
+RARE_UNARY(shrink, shrink(x, alpha, beta))
+UNARY(sin, with_fallback(vector_sine_bounded(x, 0), vector_abs(x) >= MAX_ANGLE, x, x, PRT_SIN))
+UNARY(cos, with_fallback(vector_sine_bounded(x, 0.5F), vector_abs(x) >= MAX_ANGLE, x, x, PRT_COS))
 BINARY(pow, power(x, y))
 UNARY(identity, x)
 UNARY(abs, vector_abs(x))
 UNARY(neg, -x)
 UNARY(floor, vector_floor(x))
-UNARY(ceil, -vector_floor(-x))
-UNARY(round, vector_round(x))
+RARE_UNARY(ceil, -vector_floor(-x))
+RARE_UNARY(round, vector_round(x))
 UNARY(reciprocal, 1 / x)
 UNARY(sqrt, vector_sqrt(x))
 UNARY(exp, vector_exp(x))
-UNARY(expm1, exp_minus_one(x))
+RARE_UNARY(expm1, exp_minus_one(x))
 UNARY(log, vector_log(x))
-UNARY(log1p, log_one_plus(x))
+RARE_UNARY(log1p, log_one_plus(x))
 UNARY(erf, vector_erf(x))
 UNARY(tanh, vector_tanh(x))
 UNARY(clip, vector_clamp(x, alpha, beta))
@@ -165,8 +224,8 @@ UNARY(gelu_tanh, vector_gelu_tanh(x))
 UNARY(softplus, vector_softplus(x))
 UNARY(mish, mish(x))
 UNARY(affine, vector_fma(x, alpha, beta))
-UNARY(scaled_tanh, (alpha * vector_tanh(beta * x)))
-UNARY(parametric_softplus, (alpha * vector_softplus(beta * x)))
+RARE_UNARY(scaled_tanh, (alpha * vector_tanh(beta * x)))
+RARE_UNARY(parametric_softplus, (alpha * vector_softplus(beta * x)))
 UNARY(square, (x * x))
 UNARY(cube, (x * x * x))
 BINARY(add, x + y)
@@ -200,6 +259,14 @@ const prt_elementwise_kernels PRT_SIMD_TABLE(prt_elementwise_kernels_for) = {
             IF_BUILT(PRT_LOG1P, f32_vlog1p),
             IF_BUILT(PRT_SIN, f32_vsin),
             IF_BUILT(PRT_COS, f32_vcos),
+            IF_BUILT(PRT_ATAN, f32_vatan),
+            IF_BUILT(PRT_ASIN, f32_vasin),
+            IF_BUILT(PRT_ACOS, f32_vacos),
+            IF_BUILT(PRT_SIGN, f32_vsign),
+            IF_BUILT(PRT_SOFTSIGN, f32_vsoftsign),
+            IF_BUILT(PRT_THRESHOLDED_RELU, f32_vthresholded_relu),
+            IF_BUILT(PRT_CELU, f32_vcelu),
+            IF_BUILT(PRT_SHRINK, f32_vshrink),
             IF_BUILT(PRT_POW, f32_vpow),
             IF_BUILT(PRT_ERF, f32_verf),
             [PRT_TANH] = f32_vtanh,

@@ -44,12 +44,19 @@ static void f32_layer_norm(const prt_layer_norm_args *restrict args)
                         inverse = 1 / sqrtf(squares[row] - residuals[row] * residuals[row] + args->epsilon);
             const vector correction = vector_splat(-residuals[row] * inverse);
 
-            for (size_t index = 0; index < count; index += LANES) {
-                const vector normal = vector_fma(vector_load(source + index) - mean, vector_splat(inverse), correction);
-                const vector bias = args->bias ? vector_load(args->bias + index) : vector_zero();
+            if (args->means)
+                args->means[first + row] = mean;
+            if (args->inverses)
+                args->inverses[first + row] = inverse;
 
-                vector_store_front(target + index, vector_fma(normal, vector_load(args->scale + index), bias),
-                                   count - index);
+            /* What lies past the parameters may be subnormal, and so slow to multiply. */
+            for (size_t index = 0; index < count; index += LANES) {
+                const size_t left = count - index;
+                const vector normal = vector_fma(vector_load(source + index) - mean, vector_splat(inverse), correction);
+                const vector bias = args->bias ? vector_load_front(args->bias + index, left) : vector_zero();
+
+                vector_store_front(target + index,
+                                   vector_fma(normal, vector_load_front(args->scale + index, left), bias), left);
             }
         }
     }
@@ -64,12 +71,16 @@ INLINE void rescale_rows(const prt_rescale_args *args, bool per_row)
         float *target = args->target.data + (ptrdiff_t)row * args->target.row_stride;
 
         for (size_t index = 0; index < args->target.columns; index += LANES) {
-            const vector shift = per_row ? vector_splat(args->shifts[row]) : vector_load(args->shifts + index);
-            const vector scale = per_row ? vector_splat(args->scales[row]) : vector_load(args->scales + index);
-            const vector bias = per_row ? vector_splat(args->biases[row]) : vector_load(args->biases + index);
+            const size_t left = args->target.columns - index;
+            const vector shift =
+                per_row ? vector_splat(args->shifts[row]) : vector_load_front(args->shifts + index, left);
+            const vector scale =
+                per_row ? vector_splat(args->scales[row]) : vector_load_front(args->scales + index, left);
+            const vector bias =
+                per_row ? vector_splat(args->biases[row]) : vector_load_front(args->biases + index, left);
             const vector result = vector_fma(vector_load(source + index) - shift, scale, bias);
 
-            vector_store_front(target + index, vector_clamp(result, low, high), args->target.columns - index);
+            vector_store_front(target + index, vector_clamp(result, low, high), left);
         }
     }
 }

@@ -90,9 +90,10 @@ INLINE vector vector_sigmoid_divisor(vector x)
     return vector_fma(fraction + 1, vector_power_of_two(rounded), vector_splat(1));
 }
 
+/* A result below the normal range becomes zero, which is much quicker to compute. */
 INLINE vector vector_sigmoid(vector x)
 {
-    return 1 / vector_sigmoid_divisor(x);
+    return 1 / vector_select(x < -87.3F, vector_splat(INFINITY), vector_sigmoid_divisor(x));
 }
 
 INLINE vector vector_tanh(vector x)
@@ -156,16 +157,48 @@ INLINE vector vector_erf(vector x)
     return vector_select(size < 0.5F, near, vector_with_sign(1 - 2 * vector_normal_tail(size * 1.41421356F), x));
 }
 
-/* sin(x + turns pi), where `turns` is 0 or 1/2, for x below 4096 in magnitude. The absolute error is below 2e-7. */
+/* How far vector_sine_bounded holds. Without a fused multiply-add, the parts of pi must be short to multiply exactly.
+ */
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || defined(PRT_SIMD_NEON)
+#define MAX_ANGLE 0x1p18F
+#else
+#define MAX_ANGLE 0x1p12F
+#endif
+
+/* x - n pi, where n is the nearest multiple of 1/2 or of 1. */
+INLINE vector vector_less_turns(vector x, vector n)
+{
+    const vector rest =
+        vector_fma(n, vector_splat(-9.67502593994140625e-4F), vector_fma(n, vector_splat(-3.140625F), x));
+
+    return vector_fma(n, vector_splat(-1.509957990978376432e-7F), rest);
+}
+
+/* sin(x + turns pi), where `turns` is 0 or 1/2, for x below MAX_ANGLE in magnitude. The absolute error is below 2e-7.
+ */
 INLINE vector vector_sine_bounded(vector x, float turns)
 {
     const vector rounded = vector_fma(x, vector_splat(0.318309886F), vector_splat(turns)) + 0x1.8p23F;
-    const vector n = rounded - 0x1.8p23F - turns;
-    const vector rest = x - n * 3.140625F - n * 9.67502593994140625e-4F - n * 1.509957990978376432e-7F;
+    const vector rest = vector_less_turns(x, rounded - 0x1.8p23F - turns);
     const vector sine =
         rest * POLYNOMIAL(rest * rest, 1, -1 / 6.0F, 1 / 120.0F, -1 / 5040.0F, 1 / 362880.0F, -1 / 39916800.0F);
 
     return (vector)((vector_bits)sine ^ (vector_bits)rounded << 31);
+}
+
+/* The angle in [0, pi/2] whose tangent is opposite / adjacent, for two lengths that are not both 0 or both infinite.
+ * Measuring it from the nearest of 0, pi/4 and pi/2 leaves a tangent below 0.42, for Taylor's series. */
+INLINE vector vector_acute_angle(vector opposite, vector adjacent)
+{
+    const vector_int is_low = opposite <= 0.41421356F * adjacent, is_high = 0.41421356F * opposite > adjacent;
+    const vector base = vector_select(is_high, vector_splat(1.57079633F), vector_splat(0.785398163F));
+    const vector top = vector_select(is_high, -adjacent, opposite - adjacent);
+    const vector bottom = vector_select(is_high, opposite, opposite + adjacent);
+    const vector t = vector_select(is_low, opposite, top) / vector_select(is_low, adjacent, bottom);
+    const vector series =
+        POLYNOMIAL(t * t, 1, -1 / 3.0F, 1 / 5.0F, -1 / 7.0F, 1 / 9.0F, -1 / 11.0F, 1 / 13.0F, -1 / 15.0F);
+
+    return vector_fma(t, series, vector_select(is_low, vector_zero(), base));
 }
 
 /* To the nearest integer, ties to even. */

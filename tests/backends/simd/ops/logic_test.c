@@ -23,10 +23,10 @@ Test(simd_logic, comparisons_logic_and_integers)
         if (!DRAW(&state, 0, 1))
             type = DRAW(&state, 0, 1) ? "int64" : "uint8";
 
-        expect_simd_kernel_within("elementwise_exact", exactly,
+        expect_simd_kernel_within("elementwise_blocks", exactly,
                                   model_from_text("%s %s y = %s(x, w); output y", x.text,
                                                   draw_image(&state, "w", node[0], dims).text, node[1]));
-        expect_simd_kernel_within("elementwise_exact", exactly,
+        expect_simd_kernel_within("elementwise_blocks", exactly,
                                   model_from_text("%s %s input k %s[]; n = Not(c); y = Where(n, x, k); output y",
                                                   draw_image(&state, "x", type, x.dims).text,
                                                   draw_image(&state, "c", "bool", dims).text, type));
