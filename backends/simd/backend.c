@@ -11,7 +11,7 @@ static prt_status open_simd(const prt_options *options, void **shared, prt_error
     prt_simd *simd = prt_allocate(&options->allocator, 1, sizeof *simd);
     if (!simd)
         return prt_out_of_memory(error);
-    *simd = (prt_simd){processor, &options->allocator};
+    *simd = (prt_simd){.processor = processor, .allocator = &options->allocator};
     *shared = simd;
     return PRT_OK;
 }

@@ -2,6 +2,7 @@
 #include "backends/simd/cost_model.h"
 
 #include "kernels/simd/gemm.h"
+#include "kernels/simd/window/planes.h"
 #include "kernels/simd/winograd.h"
 #include "runtime/base/threads.h"
 #include "runtime/interface/environment.h"
@@ -273,6 +274,100 @@ const char *prt_conv_block_drawback(const prt_processor *processor, size_t worke
     if ((workers - 1) * work->shared_lines * 6 > work->input_lines)
         return "the threads would compute too many lines twice";
     return NULL;
+}
+
+/* ---- Convolutions and pools over planes, and the FFT ---- */
+
+/* Cycles for an element that is reordered, staged by vectors, staged one by one, or stored by itself. */
+static const double reordered_cycles = 0.5, staged_cycles = 0.15, picked_cycles = 1, scattered_cycles = 1.5;
+
+/* Cycles for a vector multiply-add that has a load of its own, and for one in a register tile. */
+static const double loading_fma_cycles = 1, tiled_fma_cycles = 0.55;
+
+enum {
+    TILE_ROW_CYCLES = 8,      /* to begin and store one row of a register tile */
+    MAX_PLANAR_PRODUCTS = 160 /* for each output of a wide layer. With more, its reorders hardly count */
+};
+
+double prt_plane_conv_cycles(const prt_processor *processor, const prt_plane_conv_work *work)
+{
+    const double vectors =
+        (double)work->outputs / (double)work->line_pixels * (double)prt_divide_up(work->line_pixels, processor->lanes);
+    const double products = (double)(work->channels * work->taps) / (double)work->phases;
+    const double sharers = (double)prt_even_part(work->filters, PRT_MAX_PLANE_FILTERS);
+    double input_cycles = work->line_stride > 2 ? picked_cycles : staged_cycles;
+
+    if (!work->has_planar_input)
+        input_cycles = reordered_cycles;
+    return vectors *
+               (products * (tiled_fma_cycles + loading_fma_cycles / (sharers * sharers)) + TILE_ROW_CYCLES / sharers) +
+           (double)work->inputs * input_cycles + (work->phases > 1 ? (double)work->outputs * scattered_cycles : 0);
+}
+
+/* A transposed layer multiplies each input pixel by a line of taps at a time, and then adds up the products. */
+static double channels_last_cycles(const prt_processor *processor, const prt_plane_conv_work *work,
+                                   bool groups_share_vectors)
+{
+    const size_t groups = groups_share_vectors ? 1 : work->groups, filters = work->groups / groups * work->filters;
+    const size_t joined = work->is_transposed ? work->line_taps : 1;
+    const size_t vectors = prt_divide_up(filters * joined, processor->lanes);
+    const double fma_cycles = vectors > 1 ? tiled_fma_cycles : loading_fma_cycles;
+    const double products = (double)(vectors * work->channels * work->taps) / (double)joined * fma_cycles;
+    const double added = filters > PRT_MAX_SCALAR_CHANNELS ? 2 * (double)prt_divide_up(filters, processor->lanes) + 1
+                                                           : scattered_cycles * (double)filters;
+
+    if (work->is_transposed)
+        return (double)work->inputs / (double)(work->groups * work->channels) * (double)groups *
+               (products + (added + TILE_ROW_CYCLES / (double)joined) * (double)work->taps);
+    return (double)work->outputs / (double)filters * (products + TILE_ROW_CYCLES);
+}
+
+bool prt_planes_beat_channels_last(const prt_processor *processor, const prt_plane_conv_work *work,
+                                   bool groups_share_vectors, bool wants_planar_output)
+{
+    const size_t filters = work->groups * work->filters, channels = work->groups * work->channels;
+    const bool fills_vectors = (groups_share_vectors ? filters : work->filters) >= processor->lanes;
+    const bool reads_planes = channels == 1 || (work->groups == 1 && channels <= PRT_MAX_IM2COL_CHANNELS &&
+                                                work->line_taps > 1 && !work->is_transposed);
+    const double output_reorder = filters > 1 ? (double)work->outputs * reordered_cycles : 0;
+    double saved = wants_planar_output ? output_reorder : -output_reorder;
+
+    if (fills_vectors && !(wants_planar_output && work->has_planar_input &&
+                           work->channels * work->taps / work->phases <= MAX_PLANAR_PRODUCTS))
+        return false;
+    if (work->has_planar_input && !reads_planes)
+        saved += (double)work->inputs * reordered_cycles;
+    return prt_plane_conv_cycles(processor, work) < channels_last_cycles(processor, work, groups_share_vectors) + saved;
+}
+
+/* Reordering costs more than pooling, so an input keeps its layout unless that leaves the vectors mostly empty. */
+bool prt_pool_prefers_planes(const prt_processor *processor, const prt_plane_pool_work *work)
+{
+    if (work->has_planar_input)
+        return 2 * work->line_pixels > processor->lanes || work->channels < work->line_pixels;
+    return 4 * work->channels <= processor->lanes && work->line_pixels >= processor->lanes;
+}
+
+/* Each sample is complex, in two buffers. */
+size_t prt_fft_frames(const prt_processor *processor, size_t length)
+{
+    size_t frames = processor->lanes / 2;
+
+    if (length <= processor->l1_bytes / PRT_MAX_FFT_FRAMES / (4 * sizeof(double)))
+        return PRT_MAX_FFT_FRAMES;
+    while (frames > 1 && length > processor->l2_bytes / frames / (4 * sizeof(double)))
+        frames /= 2;
+    return frames;
+}
+
+/* ---- Resize, GridSample and RoiAlign ---- */
+
+bool prt_blends_planes(size_t channels, size_t inputs, size_t outputs, size_t taps)
+{
+    const double by_vectors =
+        (double)(inputs + outputs) * reordered_cycles + (double)outputs / (double)channels * POINT_CYCLES / 2;
+
+    return (double)outputs * (double)taps * picked_cycles < by_vectors;
 }
 
 /* ---- 8-bit GEMM and convolutions ---- */

@@ -165,6 +165,70 @@ typedef struct prt_conv_block_work {
 /* NULL if running the layers together by lines is faster than one by one, or else the reason. */
 const char *prt_conv_block_drawback(const prt_processor *processor, size_t workers, const prt_conv_block_work *work);
 
+/* ---- Convolutions and pools over planes, and the FFT ---- */
+
+enum {
+    /* The input under a tile fills at most one in this many parts of a cache. The rest is for the output, and for the
+     * tensor that it is copied from. */
+    PRT_TILE_CACHE_SHARE = 3,
+    /* A tile has this many lines for each that it shares with the next, and so stages again. */
+    PRT_TILE_LINES_PER_SHARED = 4,
+    /* Pixels of a tile's line: at least a register tile, and at most what leaves a long signal in L1. */
+    PRT_MIN_TILE_PIXELS = 64,
+    PRT_MAX_TILE_PIXELS = 2048,
+    /* Floats. A window that needs a larger copy is mostly padding or holes, which channels-last kernels skip. */
+    PRT_MAX_STAGED_FLOATS = 1 << 22,
+    /* Phases of a transposed convolution. With more, each store would touch a cache line of its own. */
+    PRT_MAX_PLANE_PHASES = 64,
+    /* Channels of a group. From this many on, a channels-last input is transposed while it is staged, without a step
+     * that reorders it. */
+    PRT_MIN_TRANSPOSED_CHANNELS = 8,
+    /* Vector operations that reducing one window by itself costs. */
+    PRT_REDUCED_WINDOW_VECTORS = 16,
+    /* LpPool's p. Higher powers of ordinary values would overflow float32. */
+    PRT_MAX_POOL_POWER = 6,
+    /* Frames that are transformed together: two vectors of doubles. */
+    PRT_MAX_FFT_FRAMES = 16,
+    /* Cycles for each complex sample of an FFT, most of them to load and store it. */
+    PRT_FFT_CYCLES = 16
+};
+
+typedef struct prt_plane_conv_work {
+    size_t inputs, outputs;           /* elements */
+    size_t groups, channels, filters; /* the last two are a group's */
+    size_t taps, phases;
+    size_t line_taps, line_pixels, line_stride; /* the pixels are those of one phase, and the stride is the input's */
+    bool is_transposed, has_planar_input;
+} prt_plane_conv_work;
+
+double prt_plane_conv_cycles(const prt_processor *processor, const prt_plane_conv_work *work);
+bool prt_planes_beat_channels_last(const prt_processor *processor, const prt_plane_conv_work *work,
+                                   bool groups_share_vectors, bool wants_planar_output);
+
+typedef struct prt_plane_pool_work {
+    size_t channels, line_pixels; /* the pixels are the input's */
+    bool has_planar_input;
+} prt_plane_pool_work;
+
+bool prt_pool_prefers_planes(const prt_processor *processor, const prt_plane_pool_work *work);
+
+/* How many frames of `length` complex samples are transformed together. */
+size_t prt_fft_frames(const prt_processor *processor, size_t length);
+
+/* ---- Resize, GridSample and RoiAlign ---- */
+
+enum {
+    /* Outputs. A permute costs as much as taking this many taps one by one. */
+    PRT_MIN_PERMUTED_BLOCK = 3,
+    /* Taps of all outputs of a row. Larger tables of permutes would not stay in L2. */
+    PRT_MAX_PERMUTED_TAPS = 1 << 15,
+    /* Floats. Output lines up to this length are too short to repay their overhead, so a whole plane is one row. */
+    PRT_MAX_JOINED_LINE = 48
+};
+
+/* Whether blending a channel at a time beats reordering planes to channels-last and back. */
+bool prt_blends_planes(size_t channels, size_t inputs, size_t outputs, size_t taps);
+
 /* ---- 8-bit GEMM and convolutions ---- */
 
 enum {

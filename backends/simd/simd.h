@@ -4,10 +4,14 @@
 
 #include "backends/simd/cost_model.h"
 
+/* Whether convolutions and pools that can run either way use planes or channels-last. Only tests force it. */
+typedef enum prt_planes_choice { PRT_PLANES_BY_COST, PRT_PLANES_NEVER, PRT_PLANES_ALWAYS } prt_planes_choice;
+
 /* The backend's shared state. */
 typedef struct prt_simd {
     prt_processor processor;
     const prt_allocator *allocator;
+    prt_planes_choice planes;
 } prt_simd;
 
 static inline const prt_processor *prt_simd_processor(const prt_step *step)

@@ -12,8 +12,16 @@ typedef struct prt_resample_args {
     const float *weights;
 } prt_resample_args;
 
+/* The same for `count` single floats, `block` at a time. Each block and tap has an entry: a start in the source, a
+ * vector of picks among the two vectors from there on, and a vector of weights. */
+typedef struct prt_permute_args {
+    size_t count, block, taps;
+    const int32_t *starts, *picks;
+    const float *weights;
+} prt_permute_args;
+
 typedef struct prt_interpolate_kernels {
-    /* Writes up to a vector past the target. */
+    void (*permute)(const prt_permute_args *args, const float *source, float *target);
     void (*resample)(const prt_resample_args *args, const float *source, float *target);
 
     /* target = the weighted sum of `taps` rows, at least one, of `count` floats. The target may be one of them. */

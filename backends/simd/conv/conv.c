@@ -1,5 +1,6 @@
 /* Conv: chooses the method. Weights that are not constant are packed in every run. */
 #include "backends/simd/conv/conv.h"
+#include "backends/simd/planes/planes.h"
 
 prt_images prt_images_of(const prt_tensor *tensor)
 {
@@ -167,6 +168,8 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
     if (geometry->window.rank > 3)
         return "the simd kernel is for at most three spatial axes";
     prt_convolution_begin(&conv, prt_simd_processor(step), geometry);
+    if (prt_simd_claim_plane_conv(step, prt_depthwise_applies(&conv), claim))
+        return NULL;
     if (prt_depthwise_applies(&conv))
         claim->kernel = conv.groups == conv.input_channels ? &depthwise : &grouped;
     else

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "backends/simd/planes/planes.h"
+
 /* The weights are a matrix for each line of taps and group, with a column for each tap and output channel. If every
  * group is one channel, they are a row of channels for each tap. */
 typedef struct transposed_args {
@@ -15,14 +17,19 @@ typedef struct transposed_args {
     float *output;
 } transposed_args;
 
+static bool is_depthwise(const prt_conv_geometry *geometry)
+{
+    return geometry->groups == geometry->input_channels && geometry->groups == geometry->output_channels &&
+           geometry->groups > 1;
+}
+
 static void describe(const prt_step *step, transposed_args *args)
 {
     prt_convolution *conv = &args->conv;
 
     args->step = step;
     prt_convolution_begin(conv, prt_simd_processor(step), PRT_GEOMETRY(&step->call, prt_conv_geometry));
-    args->is_depthwise =
-        conv->groups == conv->input_channels && conv->groups == conv->output_channels && conv->groups > 1;
+    args->is_depthwise = is_depthwise(PRT_GEOMETRY(&step->call, prt_conv_geometry));
     args->groups = args->is_depthwise ? 1 : conv->groups;
     args->channels = conv->output_channels / args->groups;
     args->panels = prt_panels_for(conv->processor, conv->input_channels / conv->groups,
@@ -31,7 +38,7 @@ static void describe(const prt_step *step, transposed_args *args)
 
 static size_t packed_size(const transposed_args *args)
 {
-    return prt_saturating_multiply(args->groups * (size_t)args->conv.window.height.kernel,
+    return prt_saturating_multiply(args->groups * (size_t)(args->conv.slices.kernel * args->conv.window.height.kernel),
                                    prt_panels_size(args->conv.processor, &args->panels));
 }
 
@@ -111,24 +118,39 @@ static void add_matrix(const transposed_args *args, prt_out_matrix target, prt_m
             target.data[row * target.row_stride + column] += addend.data[row * addend.row_stride + column];
 }
 
-/* `x` is the input pixel of the first row of products, and `line` is the group's part of the output line. */
+/* Adds the products of `taps` neighbouring taps for `rows` input pixels. The first lands on output pixel `start`. */
+static void add_taps(const transposed_args *args, prt_matrix products, int64_t start, size_t rows, size_t taps,
+                     prt_out_matrix line)
+{
+    prt_out_matrix target = prt_submatrix(line, (size_t)start, rows, 0, taps * line.columns);
+
+    target.row_stride *= args->conv.window.width.stride;
+    add_matrix(args, target, products);
+}
+
+/* `x` is the input pixel of the first row of products, and `line` is the group's part of the output line. Where
+ * neighbouring taps land side by side, up to `stride` of them are added together. */
 static void col2im(const transposed_args *args, prt_out_matrix products, int64_t x, prt_out_matrix line)
 {
     const prt_window_axis *width = &args->conv.window.width;
+    const int64_t joined = width->dilation == 1 && line.row_stride == (ptrdiff_t)line.columns ? width->stride : 1;
+    const ptrdiff_t rows = (ptrdiff_t)products.rows;
 
-    for (int64_t tap = 0; tap < width->kernel; tap++) {
+    for (int64_t tap = 0; tap < width->kernel; tap += joined) {
         const int64_t start = x * width->stride + tap * width->dilation - width->pad_begin;
-        const ptrdiff_t first = prt_taps_before(start, 0, (ptrdiff_t)products.rows, width->stride);
-        const ptrdiff_t end = prt_taps_before(start, width->output, (ptrdiff_t)products.rows, width->stride);
+        const int64_t taps = PRT_MIN(joined, width->kernel - tap);
+        const ptrdiff_t whole_end = prt_taps_before(start + taps - 1, width->output, rows, width->stride);
+        const ptrdiff_t end = prt_taps_before(start, width->output, rows, width->stride);
 
-        if (first >= end)
-            continue;
+        /* The first and the last row may land partly outside the line, and go by themselves. */
+        for (ptrdiff_t row = prt_taps_before(start + taps - 1, 0, rows, width->stride), count; row < end;
+             row += count) {
+            const int64_t left = start + row * width->stride, skipped = PRT_MAX(-left, 0);
 
-        prt_out_matrix target =
-            prt_submatrix(line, (size_t)(start + first * width->stride), (size_t)(end - first), 0, line.columns);
-
-        target.row_stride *= width->stride;
-        add_matrix(args, target, prt_matrix_at(prt_as_input(products), (size_t)first, (size_t)tap * args->channels));
+            count = skipped == 0 && row < whole_end ? whole_end - row : 1;
+            add_taps(args, prt_matrix_at(prt_as_input(products), (size_t)row, (size_t)(tap + skipped) * args->channels),
+                     left + skipped, (size_t)count, (size_t)(PRT_MIN(taps, width->output - left) - skipped), line);
+        }
     }
 }
 
@@ -153,6 +175,14 @@ static void add_input_line(const transposed_args *args, const float *source, siz
         }
 }
 
+/* The input position that lands on an output position at a tap, or -1. */
+static int64_t source_of(const prt_window_axis *axis, int64_t output, int64_t tap)
+{
+    const int64_t reach = output % axis->output + axis->pad_begin - tap * axis->dilation;
+
+    return reach >= 0 && reach % axis->stride == 0 && reach / axis->stride < axis->input ? reach / axis->stride : -1;
+}
+
 static void compute_lines(void *data, size_t worker, size_t first, size_t end)
 {
     static const float zero = 0;
@@ -164,17 +194,22 @@ static void compute_lines(void *data, size_t worker, size_t first, size_t end)
     const prt_simd_stage fill = {.kernel = prt_elementwise_kernels_for(conv->processor->isa)->functions[PRT_IDENTITY]};
 
     for (size_t line = first; line < end; line++) {
-        const float *image = conv->input.data + (ptrdiff_t)(line / (size_t)height->output) * conv->input.image_stride;
+        const int64_t slice = (int64_t)line / height->output;
+        const float *image = conv->input.data + slice / conv->slices.output * conv->input.image_stride;
         const prt_out_matrix target = prt_contiguous_matrix(args->output + line * width * channels, width, channels);
 
         prt_simd_stage_apply(&fill, bias, target, 0, 0);
-        for (int64_t down = 0; down < height->kernel; down++) {
-            const int64_t reach =
-                (int64_t)(line % (size_t)height->output) + height->pad_begin - down * height->dilation;
+        for (int64_t deep = 0; deep < conv->slices.kernel; deep++) {
+            const int64_t z = source_of(&conv->slices, slice, deep);
 
-            if (reach >= 0 && reach % height->stride == 0 && reach / height->stride < height->input)
-                add_input_line(args, image + reach / height->stride * conv->input.line_stride, (size_t)down, target,
-                               prt_simd_scratch(args->step, worker));
+            for (int64_t down = 0; down < height->kernel && z >= 0; down++) {
+                const int64_t y = source_of(height, (int64_t)line, down);
+
+                if (y >= 0)
+                    add_input_line(args, image + z * conv->input.slice_stride + y * conv->input.line_stride,
+                                   (size_t)(deep * height->kernel + down), target,
+                                   prt_simd_scratch(args->step, worker));
+            }
         }
         prt_simd_epilogue_apply(&conv->epilogue, 0, target, line * width, 0);
     }
@@ -217,7 +252,7 @@ static prt_status run_conv_transpose(prt_step *step)
 
     const size_t pixels = prt_tensor_count(call->inputs[PRT_CONV_INPUT]) / conv->input_channels;
 
-    prt_simd_split(step, conv->batch * (size_t)conv->window.height.output, 1,
+    prt_simd_split(step, conv->batch * (size_t)(conv->slices.output * conv->window.height.output), 1,
                    pixels * packed_size(&args) / conv->processor->lanes, compute_lines, &args);
     return PRT_OK;
 }
@@ -235,8 +270,10 @@ const char *prt_simd_claim_conv_transpose(const prt_step *step, prt_claim *claim
 
     if (reason)
         return reason;
-    if (geometry->window.rank > 2)
-        return "the simd kernel is for one or two spatial axes";
+    if (prt_simd_claim_plane_conv(step, is_depthwise(geometry), claim))
+        return NULL;
+    if (geometry->window.rank > 3)
+        return "the simd kernel is for at most three spatial axes";
     claim->kernel = is_constant ? &packed : &unpacked;
     claim->inputs[PRT_CONV_INPUT].layout = prt_images_layout(call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = is_constant ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_CONTIGUOUS;

@@ -3,6 +3,7 @@
 #include "backends/simd/conv/conv.h"
 #include "backends/simd/int8/int8.h"
 #include "backends/simd/ops/reduce.h"
+#include "backends/simd/planes/planes.h"
 
 static uint32_t spatial_axes(const prt_step *step)
 {
@@ -109,8 +110,13 @@ const char *prt_simd_claim_pool(const prt_step *step, prt_claim *claim)
         return prt_simd_claim_int8_max_pool(step, claim);
     if (reason)
         return reason;
-    if (params->kind == PRT_POOL_LP || prt_output(&step->call, 1))
-        return "simd lacks LpPool, and MaxPool's indices";
+
+    const bool needs_planes = params->kind == PRT_POOL_LP || prt_output(&step->call, 1);
+
+    if ((needs_planes || !prt_window_covers_input(&geometry->window)) && prt_simd_claim_plane_pool(step, claim))
+        return NULL;
+    if (needs_planes)
+        return "the simd kernel lacks this window, power or order of indices";
     if (prt_window_covers_input(&geometry->window)) {
         claim->kernel = &global;
         prt_simd_claim_reduction(step, spatial_axes(step), claim);

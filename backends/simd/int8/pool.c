@@ -1,5 +1,6 @@
 /* MaxPool and AveragePool of 8-bit tensors, channels-last. */
 #include "backends/simd/int8/int8.h"
+#include "backends/simd/planes/planes.h"
 #include "kernels/ops/quantized/qlinear.h"
 #include "kernels/simd/depthwise_pool.h"
 
@@ -128,6 +129,8 @@ static const char *claim_pool(const prt_call *call, const prt_pool_params *param
 
 const char *prt_simd_claim_int8_max_pool(const prt_step *step, prt_claim *claim)
 {
+    if (prt_simd_claim_plane_pool(step, claim))
+        return NULL;
     claim->kernel = &maximum_kernel;
     if (prt_output(&step->call, 1))
         return "the positions of the maxima are wanted";
@@ -140,6 +143,8 @@ const char *prt_simd_claim_integer_pool(const prt_step *step, prt_claim *claim)
     const char *refusal = prt_integer_refusal(&step->call);
     const prt_layout layout = params->channels_last ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST;
 
+    if (!refusal && !params->channels_last && prt_simd_claim_plane_pool(step, claim))
+        return NULL;
     claim->kernel = &average_kernel;
     return refusal ? refusal : claim_pool(&step->call, &params->pool, layout, claim);
 }

@@ -1,4 +1,5 @@
-/* Col2Im: adds overlapping patches back into an image. */
+/* Col2Im: adds overlapping patches back into an image. The geometry of PRT_FAMILY_COL2IM is the prt_window that takes
+ * the patches from the image. */
 #include <string.h>
 
 #include "kernels/ops/common/doubles.h"
@@ -71,7 +72,7 @@ static prt_status run_col2im(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, Col2Im, .since = 18, .types = PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL), .min_inputs = 3,
-             .max_inputs = 3, .shape_inputs = PRT_INPUT(IMAGE_SHAPE) | PRT_INPUT(BLOCK_SHAPE),
+PRT_OPERATOR(onnx, Col2Im, .since = 18, .family = PRT_FAMILY_COL2IM, .types = PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL),
+             .min_inputs = 3, .max_inputs = 3, .shape_inputs = PRT_INPUT(IMAGE_SHAPE) | PRT_INPUT(BLOCK_SHAPE),
              .params_size = sizeof(prt_window_params), .geometry_size = sizeof(prt_window), .parse = parse_col2im,
              .infer = infer_col2im, .run = run_col2im);

@@ -1,21 +1,15 @@
 /* DeformConv, over any number of spatial axes. */
+#include "kernels/ops/conv/deform_conv.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "kernels/ops/common/doubles.h"
 #include "kernels/ops/common/expect.h"
-#include "kernels/ops/conv/conv.h"
-
-enum { INPUT, WEIGHTS, OFFSETS, BIAS, MASK };
-
-typedef struct deform_params {
-    prt_conv_params conv;
-    int64_t offset_groups;
-} deform_params;
 
 static prt_status parse_deform_conv(prt_parse *parse)
 {
-    deform_params *params = parse->params;
+    prt_deform_params *params = parse->params;
 
     params->offset_groups = prt_attribute_int(parse, "offset_group", 1);
     if (params->offset_groups < 1)
@@ -26,14 +20,14 @@ static prt_status parse_deform_conv(prt_parse *parse)
 
 static prt_status infer_deform_conv(prt_call *call)
 {
-    const deform_params *params = PRT_PARAMS(call, deform_params);
+    const prt_deform_params *params = PRT_PARAMS(call, prt_deform_params);
     const prt_conv_geometry *geometry = PRT_GEOMETRY(call, prt_conv_geometry);
     int64_t samples, coordinates;
 
-    PRT_TRY(prt_expect_like_first(call, WEIGHTS, "W"));
-    PRT_TRY(prt_expect_like_first(call, BIAS, "B"));
-    PRT_TRY(prt_infer_conv(call, &params->conv, call->inputs[INPUT], call->inputs[WEIGHTS], prt_input(call, BIAS),
-                           call->inputs[INPUT]->type));
+    PRT_TRY(prt_expect_like_first(call, PRT_DEFORM_WEIGHTS, "W"));
+    PRT_TRY(prt_expect_like_first(call, PRT_DEFORM_BIAS, "B"));
+    PRT_TRY(prt_infer_conv(call, &params->conv, call->inputs[PRT_DEFORM_INPUT], call->inputs[PRT_DEFORM_WEIGHTS],
+                           prt_input(call, PRT_DEFORM_BIAS), call->inputs[PRT_DEFORM_INPUT]->type));
     if (geometry->input_channels % (size_t)params->offset_groups != 0 ||
         !prt_checked_multiply(params->offset_groups, prt_window_taps(&geometry->window), &samples) ||
         !prt_checked_multiply(samples, geometry->window.rank, &coordinates))
@@ -43,9 +37,9 @@ static prt_status infer_deform_conv(prt_call *call)
     prt_shape shape = call->outputs[0]->shape;
 
     shape.dims[1] = samples;
-    PRT_TRY(prt_expect_operand(call, MASK, "mask", &shape));
+    PRT_TRY(prt_expect_operand(call, PRT_DEFORM_MASK, "mask", &shape));
     shape.dims[1] = coordinates;
-    return prt_expect_operand(call, OFFSETS, "offset", &shape);
+    return prt_expect_operand(call, PRT_DEFORM_OFFSETS, "offset", &shape);
 }
 
 /* Linear interpolation in a plane that is zero outside. */
@@ -84,8 +78,8 @@ static void locate(const prt_call *call, size_t sample, size_t tap, size_t posit
         const int64_t regular = (int64_t)(remaining % (size_t)axis->output) * axis->stride +
                                 (int64_t)(tap % (size_t)axis->kernel) * axis->dilation - axis->pad_begin;
 
-        point[index] = (double)regular +
-                       prt_get_double(call->inputs[OFFSETS], (sample * window->rank + index) * output_size + position);
+        point[index] = (double)regular + prt_get_double(call->inputs[PRT_DEFORM_OFFSETS],
+                                                        (sample * window->rank + index) * output_size + position);
         remaining /= (size_t)axis->output;
         tap /= (size_t)axis->kernel;
     }
@@ -101,8 +95,8 @@ typedef struct deform_conv_args {
 static void gather_patch(const deform_conv_args *args, size_t image, size_t position, double *patch)
 {
     const prt_conv_geometry *geometry = PRT_GEOMETRY(args->call, prt_conv_geometry);
-    const prt_tensor *mask = prt_input(args->call, MASK);
-    const size_t groups = (size_t)PRT_PARAMS(args->call, deform_params)->offset_groups;
+    const prt_tensor *mask = prt_input(args->call, PRT_DEFORM_MASK);
+    const size_t groups = (size_t)PRT_PARAMS(args->call, prt_deform_params)->offset_groups;
     const size_t taps = prt_window_taps(&geometry->window), channels = geometry->input_channels / groups;
     const size_t input_size = prt_window_input_size(&geometry->window);
     double point[PRT_MAX_SPATIAL_RANK];
@@ -145,19 +139,19 @@ static prt_status run_deform_conv(prt_call *call)
     const prt_conv_geometry *geometry = PRT_GEOMETRY(call, prt_conv_geometry);
     deform_conv_args args = {
         .call = call,
-        .input = prt_scratch_copy(call, call->inputs[INPUT]),
-        .weights = prt_scratch_copy(call, call->inputs[WEIGHTS]),
+        .input = prt_scratch_copy(call, call->inputs[PRT_DEFORM_INPUT]),
+        .weights = prt_scratch_copy(call, call->inputs[PRT_DEFORM_WEIGHTS]),
         .patches = prt_scratch_matrix(call, prt_worker_count(call), geometry->groups * prt_conv_reduction_length(call)),
         .sums = prt_scratch_matrix(call, 1, prt_tensor_count(call->outputs[0]))};
 
     if (!args.input || !args.weights || !args.patches || !args.sums)
         return prt_out_of_memory(call->error);
     prt_parallel_for(call, geometry->batch * prt_window_output_size(&geometry->window), convolve_position, &args);
-    prt_store_with_bias(call, args.sums, prt_input(call, BIAS));
+    prt_store_with_bias(call, args.sums, prt_input(call, PRT_DEFORM_BIAS));
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, DeformConv, .since = 19, .types = PRT_FLOAT_TYPES, .min_inputs = 3, .max_inputs = 5,
-             .params_size = sizeof(deform_params), .geometry_size = sizeof(prt_conv_geometry),
+PRT_OPERATOR(onnx, DeformConv, .since = 19, .family = PRT_FAMILY_DEFORM_CONV, .types = PRT_FLOAT_TYPES, .min_inputs = 3,
+             .max_inputs = 5, .params_size = sizeof(prt_deform_params), .geometry_size = sizeof(prt_conv_geometry),
              .parse = parse_deform_conv, .infer = infer_deform_conv, .run = run_deform_conv,
              .reduction_length = prt_conv_reduction_length);

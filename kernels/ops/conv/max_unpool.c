@@ -54,6 +54,6 @@ static prt_status run_unpool(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, MaxUnpool, .since = 9, .flags = PRT_EXACT, .types = PRT_FLOAT_TYPES, .min_inputs = 2,
-             .max_inputs = 3, .shape_inputs = PRT_INPUT(OUTPUT_SHAPE), .params_size = sizeof(prt_window_params),
-             .parse = parse_unpool, .infer = infer_unpool, .run = run_unpool);
+PRT_OPERATOR(onnx, MaxUnpool, .since = 9, .family = PRT_FAMILY_MAX_UNPOOL, .flags = PRT_EXACT, .types = PRT_FLOAT_TYPES,
+             .min_inputs = 2, .max_inputs = 3, .shape_inputs = PRT_INPUT(OUTPUT_SHAPE),
+             .params_size = sizeof(prt_window_params), .parse = parse_unpool, .infer = infer_unpool, .run = run_unpool);

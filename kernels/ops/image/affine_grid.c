@@ -1,10 +1,14 @@
 /* AffineGrid: the grid with which GridSample applies an affine transform. */
+#include "kernels/ops/image/affine_grid.h"
+
 #include "kernels/ops/common/axis_list.h"
 #include "kernels/ops/common/expect.h"
 
 static prt_status parse_affine_grid(prt_parse *parse)
 {
-    *(bool *)parse->params = prt_attribute_flag(parse, "align_corners", false);
+    prt_affine_grid_params *params = parse->params;
+
+    params->align_corners = prt_attribute_flag(parse, "align_corners", false);
     return PRT_OK;
 }
 
@@ -28,7 +32,7 @@ static prt_status infer_affine_grid(prt_call *call)
 
 static prt_status run_affine_grid(prt_call *call)
 {
-    const bool align_corners = *PRT_PARAMS(call, bool);
+    const bool align_corners = PRT_PARAMS(call, prt_affine_grid_params)->align_corners;
     const prt_tensor *theta = call->inputs[0];
     prt_tensor *grid = call->outputs[0];
     const size_t spatial_rank = grid->shape.rank - 2;
@@ -44,14 +48,13 @@ static prt_status run_affine_grid(prt_call *call)
         for (size_t column = 0; column < spatial_rank; column++) {
             const int64_t length = grid->shape.dims[spatial_rank - column], position = index[spatial_rank - column];
 
-            sum += prt_get_double(theta, row + column) * (double)(2 * position + 1 - length) /
-                   (double)PRT_MAX(length - align_corners, 1);
+            sum += prt_get_double(theta, row + column) * prt_normalized_position(position, length, align_corners);
         }
         prt_set_double(grid, element++, sum);
     } while (prt_next_index(&grid->shape, index));
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, AffineGrid, .since = 20, .types = PRT_FLOAT_TYPES, .min_inputs = 2, .max_inputs = 2,
-             .shape_inputs = PRT_INPUT(1), .params_size = sizeof(bool), .parse = parse_affine_grid,
-             .infer = infer_affine_grid, .run = run_affine_grid);
+PRT_OPERATOR(onnx, AffineGrid, .since = 20, .family = PRT_FAMILY_AFFINE_GRID, .types = PRT_FLOAT_TYPES, .min_inputs = 2,
+             .max_inputs = 2, .shape_inputs = PRT_INPUT(1), .params_size = sizeof(prt_affine_grid_params),
+             .parse = parse_affine_grid, .infer = infer_affine_grid, .run = run_affine_grid);

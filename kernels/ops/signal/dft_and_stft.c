@@ -1,28 +1,14 @@
 /* DFT and STFT. */
 #include <inttypes.h>
 
-#include "kernels/ops/common/axis_split.h"
 #include "kernels/ops/common/expect.h"
 #include "kernels/ops/signal/fft.h"
+#include "kernels/ops/signal/fourier.h"
 
 /* The last axis of a signal holds a sample's real part, and perhaps its imaginary part. */
 static size_t parts_of(const prt_tensor *signal)
 {
     return (size_t)signal->shape.dims[signal->shape.rank - 1];
-}
-
-static prt_complex load_sample(const prt_tensor *signal, size_t parts, size_t index)
-{
-    return (prt_complex){prt_get_double(signal, index * parts), parts == 2 ? prt_get_double(signal, 2 * index + 1) : 0};
-}
-
-static void store_sample(prt_tensor *signal, size_t index, prt_complex value, double divisor)
-{
-    const size_t parts = parts_of(signal);
-
-    prt_set_double(signal, index * parts, value.real / divisor);
-    if (parts == 2)
-        prt_set_double(signal, 2 * index + 1, value.imaginary / divisor);
 }
 
 static prt_status check_parts(prt_call *call, size_t parts, bool must_be_real)
@@ -59,11 +45,45 @@ typedef struct fourier_params {
     bool is_inverse, is_onesided;
 } fourier_params;
 
-typedef struct fourier_geometry {
-    size_t length;
-    size_t axis; /* DFT */
-    size_t step; /* STFT */
-} fourier_geometry;
+static prt_complex load_sample(const prt_call *call, size_t frame, size_t index)
+{
+    const prt_fourier_geometry *geometry = PRT_GEOMETRY(call, prt_fourier_geometry);
+    const prt_frames *frames = &geometry->input;
+
+    if (geometry->is_mirrored && index > geometry->length / 2)
+        return prt_conjugate(load_sample(call, frame, geometry->length - index));
+    if (index >= frames->samples)
+        return (prt_complex){0, 0};
+
+    const size_t place = (prt_frame_start(geometry, frames, frame) + index * frames->sample_step) * frames->parts;
+    const double weight = geometry->has_window ? prt_get_double(call->inputs[PRT_FOURIER_WINDOW], index) : 1;
+
+    return (prt_complex){prt_get_double(call->inputs[0], place) * weight,
+                         frames->parts == 2 ? prt_get_double(call->inputs[0], place + 1) * weight : 0};
+}
+
+static prt_status run_fourier(prt_call *call)
+{
+    const prt_fourier_geometry *geometry = PRT_GEOMETRY(call, prt_fourier_geometry);
+    const prt_frames *frames = &geometry->output;
+    const double divisor = geometry->is_inverse ? (double)geometry->length : 1;
+    prt_fft plan;
+
+    PRT_TRY(prt_fft_begin(call, geometry->length, geometry->is_inverse, &plan));
+    for (size_t frame = 0; frame < geometry->outer * geometry->inner; frame++) {
+        for (size_t index = 0; index < geometry->length; index++)
+            plan.signal[index] = load_sample(call, frame, index);
+        prt_fft_run(&plan);
+        for (size_t bin = 0; bin < frames->samples; bin++) {
+            const size_t place = (prt_frame_start(geometry, frames, frame) + bin * frames->sample_step) * frames->parts;
+
+            prt_set_double(call->outputs[0], place, plan.spectrum[bin].real / divisor);
+            if (frames->parts == 2)
+                prt_set_double(call->outputs[0], place + 1, plan.spectrum[bin].imaginary / divisor);
+        }
+    }
+    return PRT_OK;
+}
 
 /* ---- DFT ---- */
 
@@ -81,78 +101,60 @@ static prt_status parse_dft(prt_parse *parse)
     return PRT_OK;
 }
 
+/* The frames of a signal that lie along one axis. */
+static prt_frames frames_along(const prt_shape *signal, size_t axis)
+{
+    const size_t samples = (size_t)signal->dims[axis], inner = prt_shape_product(signal, axis + 1, signal->rank - 1);
+
+    return (prt_frames){.parts = (size_t)signal->dims[signal->rank - 1],
+                        .samples = samples,
+                        .outer_step = samples * inner,
+                        .inner_step = 1,
+                        .sample_step = inner};
+}
+
 static prt_status infer_dft(prt_call *call)
 {
     const fourier_params *params = PRT_PARAMS(call, fourier_params);
     const bool gives_real = params->is_onesided && params->is_inverse;
-    fourier_geometry *geometry = PRT_GEOMETRY(call, fourier_geometry);
     prt_shape shape = call->inputs[0]->shape;
-    int64_t axis = params->axis;
+    int64_t given_axis = params->axis;
+    size_t axis;
 
     PRT_TRY(prt_expect_rank(call, 0, "the input", 2, PRT_MAX_RANK));
     PRT_TRY(check_parts(call, parts_of(call->inputs[0]), params->is_onesided && !params->is_inverse));
-    PRT_TRY(read_scalar(call, DFT_AXIS, "axis", &axis));
-    PRT_TRY(prt_resolve_axis(call, axis, shape.rank, &geometry->axis));
-    if (geometry->axis == shape.rank - 1)
+    PRT_TRY(read_scalar(call, DFT_AXIS, "axis", &given_axis));
+    PRT_TRY(prt_resolve_axis(call, given_axis, shape.rank, &axis));
+    if (axis == shape.rank - 1)
         return prt_fail(call->error, PRT_INVALID_MODEL, "the last axis holds complex parts, and cannot be transformed");
 
-    int64_t length = gives_real ? 2 * (shape.dims[geometry->axis] - 1) : shape.dims[geometry->axis];
+    int64_t length = gives_real ? 2 * (shape.dims[axis] - 1) : shape.dims[axis];
 
     PRT_TRY(read_length(call, DFT_LENGTH, "dft_length", &length));
-    geometry->length = (size_t)length;
-    shape.dims[geometry->axis] = params->is_onesided && !gives_real ? length / 2 + 1 : length;
+    shape.dims[axis] = params->is_onesided && !gives_real ? length / 2 + 1 : length;
     shape.dims[shape.rank - 1] = gives_real ? 1 : 2;
-    return prt_set_output(call, 0, call->inputs[0]->type, &shape);
-}
-
-static prt_axis_split split_samples(const prt_tensor *signal, size_t axis)
-{
-    prt_shape samples = signal->shape;
-
-    samples.rank--;
-    return prt_split_axes(&samples, axis, axis + 1);
-}
-
-static prt_status run_dft(prt_call *call)
-{
-    const fourier_params *params = PRT_PARAMS(call, fourier_params);
-    const fourier_geometry *geometry = PRT_GEOMETRY(call, fourier_geometry);
-    const prt_tensor *input = call->inputs[0];
-    const prt_axis_split from = split_samples(input, geometry->axis);
-    const prt_axis_split to = split_samples(call->outputs[0], geometry->axis);
-    const size_t length = geometry->length;
-    prt_fft plan;
-
-    PRT_TRY(prt_fft_begin(call, length, params->is_inverse, &plan));
-    for (size_t fiber = 0; fiber < prt_fiber_count(&to); fiber++) {
-        for (size_t index = 0; index < length; index++) {
-            const bool is_mirrored = params->is_onesided && params->is_inverse && index > length / 2;
-            const size_t source = is_mirrored ? length - index : index;
-            prt_complex sample = {0, 0};
-
-            if (source < from.length)
-                sample = load_sample(input, parts_of(input), prt_fiber_start(&from, fiber) + source * from.inner);
-            plan.signal[index] = (prt_complex){sample.real, is_mirrored ? -sample.imaginary : sample.imaginary};
-        }
-        prt_fft_run(&plan);
-        for (size_t index = 0; index < to.length; index++)
-            store_sample(call->outputs[0], prt_fiber_start(&to, fiber) + index * to.inner, plan.spectrum[index],
-                         params->is_inverse ? (double)length : 1);
-    }
+    PRT_TRY(prt_set_output(call, 0, call->inputs[0]->type, &shape));
+    *PRT_GEOMETRY(call, prt_fourier_geometry) =
+        (prt_fourier_geometry){.length = (size_t)length,
+                               .outer = prt_shape_product(&shape, 0, axis),
+                               .inner = prt_shape_product(&shape, axis + 1, shape.rank - 1),
+                               .is_inverse = params->is_inverse,
+                               .is_mirrored = gives_real,
+                               .input = frames_along(&call->inputs[0]->shape, axis),
+                               .output = frames_along(&shape, axis)};
     return PRT_OK;
 }
 
-#define FOURIER                                                                   \
-    .since = 17, .types = PRT_FLOAT_TYPES, .params_size = sizeof(fourier_params), \
-    .geometry_size = sizeof(fourier_geometry)
+#define FOURIER                                                                                                 \
+    .since = 17, .family = PRT_FAMILY_FOURIER, .types = PRT_FLOAT_TYPES, .params_size = sizeof(fourier_params), \
+    .geometry_size = sizeof(prt_fourier_geometry), .run = run_fourier
 
 PRT_OPERATOR(onnx, DFT, FOURIER, .min_inputs = 1, .max_inputs = 3,
-             .shape_inputs = PRT_INPUT(DFT_LENGTH) | PRT_INPUT(DFT_AXIS), .parse = parse_dft, .infer = infer_dft,
-             .run = run_dft);
+             .shape_inputs = PRT_INPUT(DFT_LENGTH) | PRT_INPUT(DFT_AXIS), .parse = parse_dft, .infer = infer_dft);
 
 /* ---- STFT ---- */
 
-enum { HOP_LENGTH = 1, WINDOW, WINDOW_LENGTH };
+enum { HOP_LENGTH = 1, WINDOW = PRT_FOURIER_WINDOW, WINDOW_LENGTH };
 
 static prt_status parse_stft(prt_parse *parse)
 {
@@ -172,7 +174,6 @@ static prt_status infer_stft(prt_call *call)
 {
     const fourier_params *params = PRT_PARAMS(call, fourier_params);
     const prt_tensor *signal = call->inputs[0], *window = prt_input(call, WINDOW);
-    fourier_geometry *geometry = PRT_GEOMETRY(call, fourier_geometry);
 
     PRT_TRY(prt_expect_rank(call, 0, "signal", 2, 3));
     PRT_TRY(check_parts(call, stft_parts(signal), params->is_onesided));
@@ -186,40 +187,28 @@ static prt_status infer_stft(prt_call *call)
     if (length > samples)
         return prt_fail(call->error, PRT_INVALID_MODEL, "a frame has %" PRId64 " samples, but the signal only %" PRId64,
                         length, samples);
-    geometry->length = (size_t)length;
-    geometry->step = (size_t)step;
 
     const int64_t windows = (samples - length) / step + 1, bins = params->is_onesided ? length / 2 + 1 : length;
 
-    return prt_set_output(call, 0, signal->type, &(prt_shape){4, {signal->shape.dims[0], windows, bins, 2}});
-}
-
-static prt_status run_stft(prt_call *call)
-{
-    const fourier_geometry *geometry = PRT_GEOMETRY(call, fourier_geometry);
-    const prt_tensor *signal = call->inputs[0], *window = prt_input(call, WINDOW);
-    prt_tensor *output = call->outputs[0];
-    const size_t windows = (size_t)output->shape.dims[1], bins = (size_t)output->shape.dims[2];
-    prt_fft plan;
-
-    PRT_TRY(prt_fft_begin(call, geometry->length, false, &plan));
-    for (size_t row = 0; row < (size_t)output->shape.dims[0] * windows; row++) {
-        const size_t item = row / windows, hops = row % windows;
-        const size_t first = item * (size_t)signal->shape.dims[1] + hops * geometry->step;
-
-        for (size_t index = 0; index < geometry->length; index++) {
-            const prt_complex sample = load_sample(signal, stft_parts(signal), first + index);
-            const double weight = window ? prt_get_double(window, index) : 1;
-
-            plan.signal[index] = (prt_complex){sample.real * weight, sample.imaginary * weight};
-        }
-        prt_fft_run(&plan);
-        for (size_t bin = 0; bin < bins; bin++)
-            store_sample(output, row * bins + bin, plan.spectrum[bin], 1);
-    }
+    PRT_TRY(prt_set_output(call, 0, signal->type, &(prt_shape){4, {signal->shape.dims[0], windows, bins, 2}}));
+    *PRT_GEOMETRY(call, prt_fourier_geometry) =
+        (prt_fourier_geometry){.length = (size_t)length,
+                               .outer = (size_t)signal->shape.dims[0],
+                               .inner = (size_t)windows,
+                               .has_window = window != NULL,
+                               .input = {.parts = stft_parts(signal),
+                                         .samples = (size_t)length,
+                                         .outer_step = (size_t)samples,
+                                         .inner_step = (size_t)step,
+                                         .sample_step = 1},
+                               .output = {.parts = 2,
+                                          .samples = (size_t)bins,
+                                          .outer_step = (size_t)(windows * bins),
+                                          .inner_step = (size_t)bins,
+                                          .sample_step = 1}};
     return PRT_OK;
 }
 
 PRT_OPERATOR(onnx, STFT, FOURIER, .min_inputs = 2, .max_inputs = 4,
-             .shape_inputs = PRT_INPUT(HOP_LENGTH) | PRT_INPUT(WINDOW_LENGTH), .parse = parse_stft, .infer = infer_stft,
-             .run = run_stft);
+             .shape_inputs = PRT_INPUT(HOP_LENGTH) | PRT_INPUT(WINDOW_LENGTH), .parse = parse_stft,
+             .infer = infer_stft);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/backends.h"
+#include "backends/simd/simd.h"
 #include "runtime/exec/context.h"
 
 enum { MIN_SHARED_ELEMENTS = 12000 };
@@ -25,12 +27,36 @@ static void expect_steps(test_run *run, const char *kernel, const test_model *mo
               kernel, steps_of(run, true), model->text);
 }
 
+/* Test shapes are small, so the cost model's choice would leave either planes or channels-last untested. */
+static prt_planes_choice forced_planes;
+
+static prt_status open_with_forced_planes(const prt_options *options, void **shared, prt_error *error)
+{
+    PRT_TRY(prt_backend_simd.open(options, shared, error));
+    ((prt_simd *)*shared)->planes = forced_planes;
+    return PRT_OK;
+}
+
+static const prt_backend *force_planes(void *data, const prt_backend *backend)
+{
+    static prt_backend forced;
+
+    (void)data;
+    if (backend != &prt_backend_simd)
+        return backend;
+    forced = *backend;
+    forced.open = open_with_forced_planes;
+    return &forced;
+}
+
 static void expect_like(test_run *reference, const char *kernel, tolerance allowed, const test_model *model,
                         size_t threads)
 {
     prt_options options = strict_options_for(PRT_BACKEND_CPU);
 
     options.threads = threads;
+    options.wrap_backend = force_planes;
+    forced_planes = strstr(kernel, "planes") ? PRT_PLANES_ALWAYS : PRT_PLANES_NEVER;
 
     test_run *run = must_run(model, &options);
 

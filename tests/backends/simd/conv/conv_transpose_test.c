@@ -31,3 +31,15 @@ Test(simd_conv_transpose, depthwise)
                                "y = ConvTranspose(x, w) group=%d strides=[2,2] pads=[1,1,1,0]; output y",
                                channels, channels, channels)));
 }
+
+Test(simd_conv_transpose, volumes_and_wide_strides)
+{
+    expect_simd_kernel("conv_transpose",
+                       model_from_text("input x float32[2,4,3,4,5]; const w float32[4,9,3,2,3]\n"
+                                       "y = ConvTranspose(x, w) group=2 strides=[2,1,2] pads=[1,0,1,0,1,1]; output y"));
+    for (int pixels = 1; pixels <= 101; pixels += 100)
+        expect_simd_kernel("conv_transpose",
+                           model_from_text("input x float32[1,3,%d]; const w float32[3,1,50]\n"
+                                           "y = ConvTranspose(x, w) strides=[20] pads=[23,22]; output y",
+                                           pixels));
+}

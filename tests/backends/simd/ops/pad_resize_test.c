@@ -51,3 +51,21 @@ Test(simd_pad_resize, resizing_bytes)
                                                   draw_image(&state, "x", trial % 2 ? "int8" : "uint8", NULL).text,
                                                   trial % 3 ? "linear" : "cubic"));
 }
+
+Test(simd_pad_resize, resizing_any_axes)
+{
+    static const char *const modes[] = {
+        "'nearest'", "'linear'", "'cubic' antialias=1",
+        "'linear' coordinate_transformation_mode='tf_crop_and_resize' extrapolation_value=7.0"};
+    static const char *const shapes[][2] = {{"1,2,5,6,70", "1 2 9 4 150"},
+                                            {"2,1,9,40,3", "2 1 4 17 3"},
+                                            {"3,4,2,5,33", "5 4 3 5 33"},
+                                            {"1,1,1,9,200", "1 1 1 20 31"}};
+
+    for (size_t i = 0; i < PRT_COUNT(shapes) * PRT_COUNT(modes); i++)
+        expect_simd_kernel("resize",
+                           with_special_values(model_from_text("input x float32[%s]; const s int64[5] = %s\n"
+                                                               "const r float32[10] = 0 0 0 -0.3 0.2 1 1 1 0.9 1.2\n"
+                                                               "y = Resize(x, r, , s) mode=%s; output y",
+                                                               shapes[i / 4][0], shapes[i / 4][1], modes[i % 4])));
+}
