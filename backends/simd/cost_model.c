@@ -55,6 +55,11 @@ size_t prt_attention_cycles(const prt_processor *processor, size_t queries, size
     return fmas / (PRT_FMAS_PER_CYCLE * processor->lanes);
 }
 
+size_t prt_head_packing_cycles(size_t keys, size_t head_sizes)
+{
+    return keys * head_sizes / PRT_PACK_PER_CYCLE;
+}
+
 /* ---- Threads ---- */
 
 enum {
@@ -154,6 +159,11 @@ enum {
 
 _Static_assert(PRT_ATTENTION_MC % PRT_GEMM_MR == 0, "attention rounds its blocks up to MR, within PRT_ATTENTION_MC");
 
+size_t prt_fetch_cycles(size_t bytes)
+{
+    return bytes / sizeof(float) / FETCHED_FLOATS_PER_CYCLE;
+}
+
 /* MC may grow by a quarter to avoid a small last block. */
 static size_t stretched(size_t mc)
 {
@@ -168,13 +178,38 @@ size_t prt_gemm_mc(const prt_processor *processor, size_t m, size_t row_floats, 
 
     if (m <= stretched(MIN_MC))
         return m;
-    if (b_floats > l2_floats(processor) / 4) {
+    if (!prt_stays_in_l2(processor, b_floats)) {
         const size_t fitting = l2_floats(processor) / 2 / row_floats;
 
         mc = PRT_MIN(PRT_MAX(fitting, MIN_MC), MAX_MC);
     }
     mc = prt_round_up(prt_even_part(m, stretched(mc)), PRT_GEMM_MR);
     return PRT_MIN(mc, m);
+}
+
+/* With a B in half of L1, a block's rows of A and C fill the rest of L1 twice. Short rows then share the cost of a call
+ * among many, and long ones are written nearly in order. */
+size_t prt_plain_gemm_mc(const prt_processor *processor, size_t m, size_t k, size_t n)
+{
+    const size_t l1_floats = processor->l1_bytes / sizeof(float);
+
+    if (m <= stretched(MIN_MC) || k * n > l1_floats / 2)
+        return prt_gemm_mc(processor, m, k, k * n);
+    return prt_round_up(prt_even_part(m, PRT_MAX(l1_floats / (k + n), 1)), PRT_GEMM_MR);
+}
+
+/* For each element of the large operand, the GEMM takes 2/3 of a cycle with one vector of columns, and so does
+ * transposing it. A dot product takes a cycle for each vector, and a few more to add up the lanes. */
+bool prt_dots_beat_gemm(const prt_processor *processor, size_t few, size_t k)
+{
+    enum { LANE_SUM_CYCLES = 8 };
+
+    return few < processor->lanes && 3 * few * (k / processor->lanes + LANE_SUM_CYCLES) < 2 * k;
+}
+
+bool prt_gemm_is_tiny(const prt_processor *processor, size_t m, size_t n, size_t k)
+{
+    return m * k + k * n + m * n <= processor->l1_bytes / sizeof(float);
 }
 
 prt_grid prt_gemm_cost(const prt_processor *processor, size_t m, size_t row_floats, size_t panels, double panel_floats)
@@ -228,6 +263,13 @@ size_t prt_winograd_kc(const prt_processor *processor, size_t nr)
     const size_t fitting = l2_floats(processor) / PRT_WINOGRAD_POSITIONS / 3 / nr;
 
     return PRT_MAX(fitting - fitting % WINOGRAD_KC_GRAIN, MIN_WINOGRAD_KC);
+}
+
+/* They may take five eighths of L2, since the blocks of tiles beside them can be small. */
+bool prt_winograd_keeps_weights(const prt_processor *processor, size_t input_channels, size_t output_channels,
+                                size_t nr)
+{
+    return output_channels <= nr && input_channels <= l2_floats(processor) * 5 / 8 / PRT_WINOGRAD_POSITIONS / nr;
 }
 
 /* Compares the cycles for one vector of output channels. */

@@ -55,6 +55,12 @@ size_t prt_grid_sample_cycles(size_t points, size_t channels);
 /* For one head. `head_sizes` is the sum of those of the keys and the values. */
 size_t prt_attention_cycles(const prt_processor *processor, size_t queries, size_t keys, size_t head_sizes);
 
+/* To pack one head's keys and values. */
+size_t prt_head_packing_cycles(size_t keys, size_t head_sizes);
+
+/* To bring an operand from beyond the core's own caches. */
+size_t prt_fetch_cycles(size_t bytes);
+
 /* ---- Threads ---- */
 
 /* How many threads should share work that takes `cycles` and can be cut into at most `max_parts`. */
@@ -104,11 +110,33 @@ enum {
     /* Queries whose scores exist at a time: eight register tiles, which stay in the cache between the two GEMMs. */
     PRT_ATTENTION_MC = 48,
     /* Panels of a recurrent layer's R that go together when it is walked backward: what the one-row kernel streams. */
-    PRT_RECURRENT_PANELS = 4
+    PRT_RECURRENT_PANELS = 4,
+    /* Rows of a B that is read in place, for each pass along C: as many streams as the processor prefetches well. */
+    PRT_STREAMED_ROWS = 8,
+    /* To find the operands of one product in a batch, and to call the micro-kernel. */
+    PRT_GEMM_CALL_CYCLES = 80,
+    /* The block of A in other types than float32. It takes half of a small L2, and a panel of B fits in L1. */
+    PRT_TYPED_GEMM_MC = 192,
+    PRT_TYPED_GEMM_KC = 160
 };
+
+/* Whether dot products are faster than a GEMM, for a C with only `few` rows or columns. */
+bool prt_dots_beat_gemm(const prt_processor *processor, size_t few, size_t k);
+
+/* Whether all three matrices fit in L1, so that nothing is gained by packing. */
+bool prt_gemm_is_tiny(const prt_processor *processor, size_t m, size_t n, size_t k);
 
 /* MC: how many of `m` rows pass through all the panels together. A row of A brings `row_floats` into the cache. */
 size_t prt_gemm_mc(const prt_processor *processor, size_t m, size_t row_floats, size_t b_floats);
+
+/* The same for an A of plain rows, and a B of `k` by `n`. */
+size_t prt_plain_gemm_mc(const prt_processor *processor, size_t m, size_t k, size_t n);
+
+/* A quarter of L2 is what stays there from one use to the next. */
+static inline bool prt_stays_in_l2(const prt_processor *processor, size_t floats)
+{
+    return floats <= processor->l2_bytes / 4 / sizeof(float);
+}
 
 /* The most floats in KC rows of a panel: an eighth of L2, which leaves room for the next panel, MC rows of A, and C. */
 static inline size_t prt_max_panel_floats(const prt_processor *processor)
@@ -124,6 +152,10 @@ enum {
     /* Input channels. With no more than these, one tap is too short a run for the micro-kernel, so im2col joins a line
      * of taps. */
     PRT_MAX_IM2COL_CHANNELS = 12,
+    /* A wider dilation would have im2col copy many lines that no tap reads. */
+    PRT_MAX_IM2COL_DILATION = 8,
+    /* Tiles at a time beside weights that Winograd's method keeps: five register tiles. */
+    PRT_KEPT_WINOGRAD_MC = 30,
     /* Output pixels. An im2col band takes whole lines until it has this many, so that it stays in L2. */
     PRT_IM2COL_PIXELS = 240,
     /* Output pixels. A longer line than this would outgrow L2, so it is cut into several bands. */
@@ -144,6 +176,10 @@ size_t prt_new_pixels_per_output(size_t taps, size_t stride_area);
 /* The most tiles, and the most input channels of a panel of weights, that Winograd's method transforms at a time. */
 size_t prt_winograd_mc(const prt_processor *processor, size_t channels, size_t nr);
 size_t prt_winograd_kc(const prt_processor *processor, size_t nr);
+
+/* Whether the weights are one panel, which stays in the cache once it is transformed. */
+bool prt_winograd_keeps_weights(const prt_processor *processor, size_t input_channels, size_t output_channels,
+                                size_t nr);
 
 typedef struct prt_winograd_work {
     size_t pixels, tiles, input_channels, output_channels;

@@ -36,10 +36,12 @@ typedef struct prt_gemm_args {
     size_t prefetch_bytes;
 } prt_gemm_args;
 
-/* One row of A times consecutive packed panels, each of NR columns: c = initial + a B. */
+/* One row of A times consecutive panels, each of NR columns: c = initial + a B. */
 typedef struct prt_gemv_args {
     size_t panels, k;
     const float *a, *b, *initial;
+    ptrdiff_t b_stride; /* from row to row of a panel */
+    size_t panel_stride;
     float *c;
 } prt_gemv_args;
 

@@ -55,7 +55,8 @@ static prt_status transfer(const prt_step *step)
 static bool sums_products(prt_family family)
 {
     return family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_TRANSPOSE || family == PRT_FAMILY_CONV_BLOCK ||
-           family == PRT_FAMILY_MATMUL || family == PRT_FAMILY_RECURRENT || family == PRT_FAMILY_ATTENTION;
+           family == PRT_FAMILY_MATMUL || family == PRT_FAMILY_RECURRENT || family == PRT_FAMILY_ATTENTION ||
+           family == PRT_FAMILY_EINSUM;
 }
 
 /* One subnormal weight is multiplied again for every pixel, and costs x86 over a hundred cycles each time. */

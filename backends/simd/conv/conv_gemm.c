@@ -3,7 +3,9 @@
  *   - A pointwise layer's input is A as it stands.
  *   - Other layers reach each tap through an indirection buffer, which is filled for MC pixels at a time.
  *   - A layer with few input channels uses a compact im2col. It copies a band of its input, padded and interleaved, so
- *     that a whole line of taps is one run. Overlapping windows share the copy, through an indirection buffer. */
+ *     that a whole line of taps is one run. Overlapping windows share the copy, through an indirection buffer.
+ *     With a dilation of d, a copied line is d phases of every d-th pixel. A volume has a band for each slice of taps.
+ */
 #include "backends/simd/conv/conv.h"
 #include "kernels/simd/pack.h"
 
@@ -44,8 +46,8 @@ bool prt_conv_uses_im2col(const prt_convolution *conv)
 {
     const prt_window_axis *height = &conv->window.height, *width = &conv->window.width;
 
-    return conv->groups == 1 && !conv->is_volume && conv->input_channels <= PRT_MAX_IM2COL_CHANNELS &&
-           width->kernel > 1 && width->dilation == 1 && height->dilation == 1 && width->stride <= width->kernel &&
+    return conv->groups == 1 && conv->input_channels <= PRT_MAX_IM2COL_CHANNELS && width->kernel > 1 &&
+           PRT_MAX(width->dilation, height->dilation) <= PRT_MAX_IM2COL_DILATION && width->stride <= width->kernel &&
            height->stride <= height->kernel;
 }
 
@@ -151,52 +153,77 @@ static void convolve_indirect(const prt_convolution *conv, prt_cells cells, prt_
 /* ---- By im2col, a band at a time: some whole lines of the output, or a piece of one ---- */
 
 typedef struct band {
-    size_t lines, pixels; /* of the output, at most */
-    size_t pitch;         /* the floats in a copied line */
+    size_t lines, pixels;       /* of the output, at most */
+    size_t phase, pitch, slice; /* the floats in a phase of a copied line, in the line, and in all lines of a slice */
 } band;
 
 /* The input positions under that many outputs. */
 static size_t input_length(const prt_window_axis *axis, size_t outputs)
 {
-    return (outputs - 1) * (size_t)axis->stride + (size_t)axis->kernel;
+    return (outputs - 1) * (size_t)axis->stride + (size_t)((axis->kernel - 1) * axis->dilation + 1);
 }
 
 static band band_of(const prt_convolution *conv)
 {
     const size_t width = (size_t)conv->window.width.output, pixels = PRT_MIN(width, PRT_MAX_IM2COL_PIXELS);
+    const size_t dilation = (size_t)conv->window.width.dilation;
+    band largest = {.lines = PRT_MIN(prt_divide_up(PRT_IM2COL_PIXELS, width), (size_t)conv->window.height.output),
+                    .pixels = pixels,
+                    .phase = prt_divide_up(input_length(&conv->window.width, pixels), dilation) * conv->input_channels};
 
-    return (band){PRT_MIN(prt_divide_up(PRT_IM2COL_PIXELS, width), (size_t)conv->window.height.output), pixels,
-                  input_length(&conv->window.width, pixels) * conv->input_channels};
+    largest.pitch = largest.phase * dilation;
+    largest.slice = prt_saturating_multiply(input_length(&conv->window.height, largest.lines), largest.pitch);
+    return largest;
+}
+
+static size_t lines_of_taps(const prt_convolution *conv)
+{
+    return (size_t)(conv->slices.kernel * conv->window.height.kernel);
 }
 
 static size_t band_indirection_size(const prt_convolution *conv, const band *largest)
 {
-    return largest->lines * largest->pixels * (size_t)conv->window.height.kernel * PRT_FLOATS_PER_POINTER;
+    return largest->lines * largest->pixels * lines_of_taps(conv) * PRT_FLOATS_PER_POINTER;
 }
 
-static void im2col(const prt_convolution *conv, size_t line, size_t x, const band *piece, float *copied)
+/* Copies one phase of the lines from `top` on. `slice` is NULL in the padding. */
+static void copy_phase(const prt_convolution *conv, const float *slice, int64_t top, int64_t left, const band *piece,
+                       float *copied)
 {
     const prt_window_axis *height = &conv->window.height, *width = &conv->window.width;
     const prt_images *input = &conv->input;
-    const float *image = input->data + (ptrdiff_t)(line / (size_t)height->output) * input->image_stride;
-    const int64_t top = (int64_t)(line % (size_t)height->output) * height->stride - height->pad_begin;
-    const int64_t left = (int64_t)x * width->stride - width->pad_begin;
-    const ptrdiff_t length = (ptrdiff_t)input_length(width, piece->pixels);
-    const size_t begin = (size_t)prt_taps_before(left, 0, length, 1), channels = conv->input_channels;
-    const size_t end = (size_t)prt_taps_before(left, width->input, length, 1);
+    const ptrdiff_t length = (ptrdiff_t)prt_divide_up(input_length(width, piece->pixels), (size_t)width->dilation);
+    const size_t begin = (size_t)prt_taps_before(left, 0, length, width->dilation), channels = conv->input_channels;
+    const size_t end = (size_t)prt_taps_before(left, width->input, length, width->dilation);
+    const int64_t first = left + (int64_t)begin * width->dilation;
 
     for (int64_t y = top; y < top + (int64_t)input_length(height, piece->lines); y++, copied += piece->pitch) {
-        if (y < 0 || y >= height->input || begin == end) {
+        if (!slice || y < 0 || y >= height->input || begin == end) {
             memset(copied, 0, (size_t)length * channels * sizeof *copied);
             continue;
         }
         memset(copied, 0, begin * channels * sizeof *copied);
         prt_pack_kernels_for(conv->processor->isa)
-            ->interleave((prt_matrix){image + y * input->line_stride + (left + (int64_t)begin) * input->pixel_stride,
-                                      input->pixel_stride, input->channel_stride},
+            ->interleave((prt_matrix){slice + y * input->line_stride + first * input->pixel_stride,
+                                      input->pixel_stride * width->dilation, input->channel_stride},
                          end - begin, channels, copied + begin * channels);
         memset(copied + end * channels, 0, ((size_t)length - end) * channels * sizeof *copied);
     }
+}
+
+static void im2col(const prt_convolution *conv, size_t line, size_t x, const band *piece, float *copied)
+{
+    const prt_window_axis *slices = &conv->slices, *height = &conv->window.height, *width = &conv->window.width;
+    const int64_t slice = (int64_t)line / height->output;
+    const float *image = conv->input.data + slice / slices->output * conv->input.image_stride;
+    const int64_t top = (int64_t)line % height->output * height->stride - height->pad_begin;
+    const int64_t left = (int64_t)x * width->stride - width->pad_begin;
+    int64_t z = slice % slices->output * slices->stride - slices->pad_begin;
+
+    for (int64_t tap = 0; tap < slices->kernel; tap++, z += slices->dilation, copied += piece->slice)
+        for (int64_t phase = 0; phase < width->dilation; phase++)
+            copy_phase(conv, z >= 0 && z < slices->input ? image + z * conv->input.slice_stride : NULL, top,
+                       left + phase, piece, copied + (size_t)phase * piece->phase);
 }
 
 static void convolve_im2col(const prt_convolution *conv, prt_cells cells, prt_out_matrix target, float *scratch)
@@ -210,15 +237,17 @@ static void convolve_im2col(const prt_convolution *conv, prt_cells cells, prt_ou
 
     for (size_t pixel = cells.first_row; pixel < cells.end_row;) {
         const size_t line = pixel / width, x = pixel % width, left = cells.end_row - pixel;
-        band piece = {1, PRT_MIN(PRT_MIN(width - x, left), largest.pixels), largest.pitch};
+        band piece = largest;
 
+        piece.lines = 1;
+        piece.pixels = PRT_MIN(PRT_MIN(width - x, left), largest.pixels);
         if (piece.pixels == width)
             piece.lines = PRT_MIN(PRT_MIN(left / width, largest.lines), height->output - line % (size_t)height->output);
 
         prt_gemm gemm = {
             .indirection = indirection,
             .indirection_stride = largest.lines * largest.pixels,
-            .ks = (size_t)height->kernel,
+            .ks = lines_of_taps(conv),
             .c = prt_submatrix(target, pixel - cells.first_row, piece.lines * piece.pixels, 0, target.columns),
             .row = pixel};
 
@@ -233,9 +262,8 @@ size_t prt_conv_gemm_scratch_size(const prt_convolution *conv)
     if (prt_conv_uses_im2col(conv)) {
         const band largest = band_of(conv);
 
-        return prt_saturating_add(
-            band_indirection_size(conv, &largest),
-            prt_saturating_multiply(input_length(&conv->window.height, largest.lines), largest.pitch));
+        return prt_saturating_add(band_indirection_size(conv, &largest),
+                                  prt_saturating_multiply((size_t)conv->slices.kernel, largest.slice));
     }
     return prt_saturating_add(
         conv->input_channels + PRT_MAX_LANES,
@@ -252,14 +280,24 @@ void prt_conv_gemm_prepare(const prt_convolution *conv, float *scratch)
     }
 
     const prt_window_axis *height = &conv->window.height;
-    const size_t step = (size_t)conv->window.width.stride * conv->input_channels;
+    const size_t stride = (size_t)conv->window.width.stride, dilation = (size_t)conv->window.width.dilation;
     const band largest = band_of(conv);
     const float **entry = (const float **)scratch, *copied = scratch + band_indirection_size(conv, &largest);
 
-    for (size_t down = 0; down < (size_t)height->kernel; down++)
-        for (size_t line = 0; line < largest.lines; line++)
-            for (size_t x = 0; x < largest.pixels; x++)
-                *entry++ = copied + (line * (size_t)height->stride + down) * largest.pitch + x * step;
+    for (size_t x = 0; x < largest.pixels; x++)
+        entry[x] = copied + x * stride % dilation * largest.phase + x * stride / dilation * conv->input_channels;
+
+    const float *const *first_line = entry;
+
+    for (int64_t tap = 0; tap < conv->slices.kernel; tap++)
+        for (int64_t down = 0; down < height->kernel; down++)
+            for (int64_t line = 0; line < (int64_t)largest.lines; line++) {
+                const size_t offset = (size_t)tap * largest.slice +
+                                      (size_t)(line * height->stride + down * height->dilation) * largest.pitch;
+
+                for (size_t x = 0; x < largest.pixels; x++)
+                    *entry++ = first_line[x] + offset;
+            }
 }
 
 static bool has_evenly_spaced_pixels(const prt_convolution *conv)

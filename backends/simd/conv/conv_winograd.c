@@ -17,7 +17,8 @@ typedef struct winograd_sizes {
     size_t channel_stride;
     size_t input_stride, weight_stride, sum_stride;
     prt_panels panels;
-    bool is_bundled; /* the inputs are then laid out as bundles, and no weights are stored */
+    bool keeps_weights; /* they are transformed whole, and so only for the first block */
+    bool is_bundled;    /* the inputs are then laid out as bundles, and no weights are stored */
 } winograd_sizes;
 
 typedef struct winograd_args {
@@ -46,8 +47,14 @@ static winograd_sizes sizes_of(const prt_convolution *conv)
                             .panels = prt_conv_gemm_panels(conv)};
 
     sizes.tiles = conv->batch * sizes.down * sizes.across;
-    sizes.mc = prt_even_part(sizes.tiles, prt_winograd_mc(conv->processor, sizes.channel_stride, sizes.panels.nr));
-    sizes.kc = prt_even_part(conv->input_channels, prt_winograd_kc(conv->processor, sizes.panels.nr));
+    sizes.keeps_weights =
+        prt_winograd_keeps_weights(conv->processor, conv->input_channels, conv->output_channels, sizes.panels.nr);
+    sizes.mc = prt_even_part(
+        sizes.tiles, sizes.keeps_weights ? PRT_KEPT_WINOGRAD_MC
+                                         : prt_winograd_mc(conv->processor, sizes.channel_stride, sizes.panels.nr));
+    sizes.kc = sizes.keeps_weights
+                   ? conv->input_channels
+                   : prt_even_part(conv->input_channels, prt_winograd_kc(conv->processor, sizes.panels.nr));
     sizes.input_stride = odd_lines(sizes.mc * sizes.channel_stride);
     sizes.weight_stride = odd_lines(sizes.kc * sizes.panels.nr);
     sizes.is_bundled = prt_winograd_kernels_for(conv->processor->isa)->gemm_bundle && sizes.tiles <= PRT_BUNDLE_TILES;
@@ -71,7 +78,7 @@ static prt_winograd_work work_of(const prt_convolution *conv, const winograd_siz
                                .tiles = sizes->tiles,
                                .input_channels = conv->input_channels,
                                .output_channels = conv->output_channels,
-                               .mc = sizes->mc,
+                               .mc = sizes->keeps_weights ? sizes->tiles : sizes->mc,
                                .nr = sizes->panels.nr,
                                .is_bundled = sizes->is_bundled};
 }
@@ -146,7 +153,8 @@ static void transform_inputs(const winograd_args *args, size_t first, size_t cou
 
 /* The 36 GEMMs of `count` tiles with the panel that begins at `column`. Meanwhile they prefetch the next KC channels of
  * the weights, or the next panel: four GEMMs share each of the nine taps. */
-static void multiply_positions(const winograd_args *args, size_t count, size_t column, const buffers *memory)
+static void multiply_positions(const winograd_args *args, size_t count, size_t column, const buffers *memory,
+                               bool has_weights)
 {
     const prt_convolution *conv = args->conv;
     const winograd_sizes *sizes = &args->sizes;
@@ -167,10 +175,11 @@ static void multiply_positions(const winograd_args *args, size_t count, size_t c
         const size_t next = channel + sizes->kc < channels ? (channel + sizes->kc) * width : TAPS * tap_floats;
 
         call.kc = PRT_MIN(channels - channel, sizes->kc);
-        call.prefetch_bytes = sizes->kc * width * sizeof(float) * TAPS / POSITIONS;
-        prt_winograd_kernels_for(conv->processor->isa)
-            ->transform_weights(panel + channel * width, tap_floats, call.kc * width, memory->weights,
-                                sizes->weight_stride);
+        call.prefetch_bytes = sizes->keeps_weights ? 0 : sizes->kc * width * sizeof(float) * TAPS / POSITIONS;
+        if (!has_weights)
+            prt_winograd_kernels_for(conv->processor->isa)
+                ->transform_weights(panel + channel * width, tap_floats, call.kc * width, memory->weights,
+                                    sizes->weight_stride);
         for (size_t position = 0; position < POSITIONS; position++) {
             call.a = memory->inputs + position * sizes->input_stride + channel;
             call.b = memory->weights + position * sizes->weight_stride;
@@ -260,7 +269,8 @@ static void convolve_tiles(void *data, size_t worker, prt_cells cells)
             if (sizes->is_bundled)
                 multiply_bundle(args, panel * sizes->panels.nr, &memory);
             else
-                multiply_positions(args, count, panel * sizes->panels.nr, &memory);
+                multiply_positions(args, count, panel * sizes->panels.nr, &memory,
+                                   sizes->keeps_weights && first != cells.first_row);
             if (!transform_outputs(args, first, count, panel * sizes->panels.nr, memory.sums)) {
                 atomic_store_explicit(&args->met_non_finite, true, memory_order_relaxed);
                 return;

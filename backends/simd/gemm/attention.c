@@ -137,8 +137,9 @@ static prt_status run_attention(prt_step *step)
     if (scale)
         args.scale = params->scale_divides ? 1 / *(const float *)scale->data : *(const float *)scale->data;
     args.scale *= (float)prt_attention_factor(call);
-    prt_simd_split(step, geometry->batch_count * geometry->queries, 1, geometry->batch_count * head_cycles, attend,
-                   &args);
+    prt_simd_split_with_setup(step, geometry->batch_count * geometry->queries, 1, geometry->batch_count * head_cycles,
+                              prt_head_packing_cycles(geometry->keys, geometry->head_size + geometry->value_head_size),
+                              attend, &args);
     return PRT_OK;
 }
 

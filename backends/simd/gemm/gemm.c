@@ -10,9 +10,10 @@
  *             the rest of the epilogue          while these MC by NR results are still cached
  *
  * Packing. B is usually weights, and is packed once, panel after panel, so it is read from start to end. Each call of
- * the micro-kernel therefore prefetches the bytes that follow its own, which the next call needs. A is never packed:
- * the micro-kernel broadcasts its elements one by one from wherever its rows are. A convolution passes an indirection
- * buffer, with a pointer for each row and tap, so its A is never built.
+ * the micro-kernel therefore prefetches the bytes that follow its own, which the next call needs. A small B stays in
+ * the cache, and later blocks prefetch the next rows of A or C instead. A is never packed: the micro-kernel broadcasts
+ * its elements one by one from wherever its rows are. A convolution passes an indirection buffer, with a pointer for
+ * each row and tap, so its A is never built.
  *
  * The epilogue. The accumulators start from the bias, and the micro-kernel can add a residual and clamp before it
  * stores them. When K is cut, later parts start from C, and only the last one adds and clamps.
@@ -24,12 +25,21 @@
  * panels at once. cost_model.h chooses MC, KC and the rectangles. */
 #include "backends/simd/gemm/gemm.h"
 
-static void call_micro_kernel(const prt_gemm *gemm, prt_gemm_args *args)
+/* Memory to prefetch. */
+typedef struct stretch {
+    uintptr_t address;
+    size_t bytes;
+} stretch;
+
+/* Without other bytes `ahead`, prefetches the next of a packed B. */
+static void call_micro_kernel(const prt_gemm *gemm, prt_gemm_args *args, stretch ahead)
 {
     const size_t bytes = args->ks * args->kc * (size_t)args->b_stride * sizeof(float);
 
-    args->prefetch = (uintptr_t)args->b + bytes;
-    args->prefetch_bytes = gemm->b.is_packed ? bytes : 0;
+    if (ahead.bytes == 0 && gemm->b.is_packed)
+        ahead = (stretch){(uintptr_t)args->b + bytes, bytes};
+    args->prefetch = ahead.address;
+    args->prefetch_bytes = ahead.bytes;
     prt_gemm_kernels_for(gemm->processor->isa)->gemm(args);
 }
 
@@ -52,7 +62,7 @@ static void multiply_in_k_parts(const prt_gemm *gemm, prt_gemm_args *args)
             args->addend = is_last ? whole.addend : NULL;
             args->activation.kind = is_last ? whole.activation.kind : PRT_ACTIVATION_NONE;
             args->b = whole.b + (ptrdiff_t)(run * whole.kc + k) * whole.b_stride;
-            call_micro_kernel(gemm, args);
+            call_micro_kernel(gemm, args, (stretch){0});
             args->initial = args->c;
             args->initial_stride = args->c_stride;
         }
@@ -65,7 +75,7 @@ static size_t round_up_to_vectors(size_t floats, size_t lanes)
 }
 
 /* `m` rows from `row` on, times the panel that begins at `column`. */
-static void multiply_panel(const prt_gemm *gemm, size_t row, size_t m, size_t column)
+static void multiply_panel(const prt_gemm *gemm, size_t row, size_t m, size_t column, stretch ahead)
 {
     const prt_panels *b = &gemm->b;
     const prt_simd_epilogue *epilogue = gemm->epilogue;
@@ -106,7 +116,7 @@ static void multiply_panel(const prt_gemm *gemm, size_t row, size_t m, size_t co
         args.activation = epilogue->activation;
 
     if (b->k * b->nr <= prt_max_panel_floats(gemm->processor))
-        call_micro_kernel(gemm, &args);
+        call_micro_kernel(gemm, &args, ahead);
     else
         multiply_in_k_parts(gemm, &args);
     if (epilogue)
@@ -133,25 +143,50 @@ static size_t multiply_row(const prt_gemm *gemm, size_t first, size_t end)
                                    .a = gemm->a + gemm->a_offset,
                                    .b = b->data + column * b->k,
                                    .initial = gemm->accumulates ? c.data : bias,
+                                   .b_stride = (ptrdiff_t)b->nr,
+                                   .panel_stride = b->k * b->nr,
                                    .c = c.data});
     if (epilogue)
         prt_simd_epilogue_apply(epilogue, 0, c, gemm->row, gemm->column + column);
     return full_end;
 }
 
+/* Some rows of the wider of A and the results, if no gaps lie between them. An addend is read before C is written. */
+static stretch wider_rows(const prt_gemm *gemm, size_t row, size_t rows)
+{
+    const prt_simd_epilogue *epilogue = gemm->epilogue;
+    const size_t width = PRT_MAX(gemm->b.k, gemm->b.n);
+    prt_matrix wider = prt_as_input(gemm->c);
+
+    if (gemm->b.k > gemm->b.n)
+        wider = (prt_matrix){gemm->a + gemm->a_offset, gemm->a_stride, 1};
+    else if (epilogue && epilogue->addend.data)
+        wider = prt_matrix_at(epilogue->addend, gemm->row, gemm->column);
+    if (wider.row_stride != (ptrdiff_t)width)
+        return (stretch){0};
+    return (stretch){(uintptr_t)prt_matrix_at(wider, row, 0).data, rows * width * sizeof(float)};
+}
+
 void prt_gemm_compute(const prt_gemm *gemm, size_t first, size_t end)
 {
     const prt_panels *b = &gemm->b;
-    const size_t m = gemm->c.rows;
-    const size_t mc = gemm->indirection ? m : prt_gemm_mc(gemm->processor, m, b->k, b->k * b->nr * (end - first));
+    const size_t m = gemm->c.rows, columns = b->nr * (end - first);
+    const size_t mc = gemm->indirection ? m : prt_plain_gemm_mc(gemm->processor, m, b->k, columns);
 
     PRT_ASSERT(gemm->c.columns == b->n && first <= end && end <= prt_panel_count(b));
     PRT_ASSERT(!gemm->indirection || (b->k % gemm->ks == 0 && gemm->skipped_before + gemm->skipped_after < gemm->ks));
     if (m == 1)
         first = multiply_row(gemm, first, end);
-    for (size_t row = 0; row < m; row += mc)
-        for (size_t panel = first; panel < end; panel++)
-            multiply_panel(gemm, row, PRT_MIN(m - row, mc), panel * b->nr);
+    for (size_t row = 0; row < m; row += mc) {
+        stretch ahead = {0};
+
+        if (row > 0 && row + mc < m && columns >= b->n && prt_stays_in_l2(gemm->processor, b->k * columns)) {
+            ahead = wider_rows(gemm, row + mc, PRT_MIN(m - row - mc, mc));
+            ahead.bytes /= end - first;
+        }
+        for (size_t panel = first; panel < end; panel++, ahead.address += ahead.bytes)
+            multiply_panel(gemm, row, PRT_MIN(m - row, mc), panel * b->nr, ahead);
+    }
 }
 
 prt_grid prt_gemm_grid(const prt_processor *processor, size_t m, size_t row_floats, const prt_panels *b, size_t count)

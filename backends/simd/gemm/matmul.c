@@ -1,15 +1,5 @@
-/* MatMul and Gemm. A constant B is packed once; any other is packed a panel at a time, or read in place. */
-#include "kernels/ops/linalg/matmul.h"
-#include "backends/simd/gemm/gemm.h"
-
-typedef struct matmul_args {
-    const prt_step *step;
-    const prt_matmul_geometry *geometry;
-    prt_matrix_strides a, b;
-    size_t rows; /* of each matrix: m, or all the batch's if they are evenly spaced and share B */
-    prt_panels panels;
-    prt_simd_epilogue epilogue;
-} matmul_args;
+/* MatMul and Gemm, as a batched GEMM. A constant B is packed once. */
+#include "backends/simd/gemm/batched.h"
 
 static size_t column_axis(const prt_call *call)
 {
@@ -30,22 +20,9 @@ static const prt_tensor *addend_of(const prt_call *call)
     return params->beta == 0 ? NULL : prt_input(call, PRT_MATMUL_C);
 }
 
-/* Whether the batch's matrices of A are one tall matrix, and if so its row stride. */
-static bool stack_rows(const prt_matmul_geometry *geometry, const prt_matrix_strides *a, int64_t *row_stride)
+static bool stack_rows(const prt_matmul_geometry *geometry, const prt_matrix_strides *strides, int64_t *row_stride)
 {
-    int64_t rows = (int64_t)geometry->m;
-
-    *row_stride = a->row;
-    for (size_t axis = geometry->batch.rank; axis-- > 0;) {
-        if (geometry->batch.dims[axis] == 1)
-            continue;
-        if (rows == 1)
-            *row_stride = a->batch[axis];
-        else if (a->batch[axis] != *row_stride * rows)
-            return false;
-        rows *= geometry->batch.dims[axis];
-    }
-    return true;
+    return prt_stack_rows(&geometry->batch, geometry->m, strides, row_stride);
 }
 
 static bool has_one_b(const prt_call *call)
@@ -55,59 +32,52 @@ static bool has_one_b(const prt_call *call)
     return prt_tensor_count(call->inputs[PRT_MATMUL_B]) == geometry->k * geometry->n;
 }
 
-static void multiply_unpacked(prt_gemm *gemm, prt_matrix b, float *scratch, size_t first, size_t end)
+/* The epilogue counts rows through the whole batch, so those of a contiguous C must be evenly spaced. */
+static bool has_evenly_spaced_addend(const prt_call *call)
 {
-    const prt_panels whole = gemm->b;
-    const prt_out_matrix c = gemm->c;
+    const prt_tensor contiguous = prt_tensor_wrap(PRT_FLOAT32, &addend_of(call)->shape, NULL);
+    const prt_matrix_strides c = prt_matmul_strides(PRT_GEOMETRY(call, prt_matmul_geometry), PRT_MATMUL_C, &contiguous);
+    int64_t row_stride;
 
-    if ((b.column_stride == 1 || whole.n == 1) && c.rows < PRT_MIN_ROWS_TO_PACK) {
-        gemm->b = prt_panels_in_place(whole, b);
-        prt_gemm_compute(gemm, first, end);
-        return;
-    }
-    gemm->b.data = scratch;
-    for (size_t column = first * whole.nr; column < end * whole.nr; column += whole.nr) {
-        gemm->b.n = PRT_MIN(whole.n - column, whole.nr);
-        gemm->c = prt_submatrix(c, 0, c.rows, column, gemm->b.n);
-        gemm->column = column;
-        prt_pack_panels(gemm->processor, &gemm->b, prt_matrix_at(b, 0, column), 1, 0, 1, scratch);
-        prt_gemm_compute(gemm, 0, 1);
-    }
+    return stack_rows(PRT_GEOMETRY(call, prt_matmul_geometry), &c, &row_stride);
 }
 
-/* Rows are counted over the batch. */
-static void multiply_cells(void *data, size_t worker, prt_cells cells)
+/* Whether alpha and C are more than stages of an epilogue can do. */
+static bool scales_afterwards(const prt_call *call)
 {
-    const matmul_args *args = data;
-    const prt_call *call = &args->step->call;
-    const prt_shape *batch = &args->geometry->batch;
-    const size_t n = args->geometry->n;
+    const prt_matmul_params *params = PRT_PARAMS(call, prt_matmul_params);
 
-    for (size_t row = cells.first_row, count; row < cells.end_row; row += count) {
-        const size_t matrix = row / args->rows, inner = row % args->rows;
+    if (call->outputs[0]->type != PRT_FLOAT32)
+        return params->alpha != 1 || addend_of(call);
+    return addend_of(call) && (params->beta != 1 || !has_evenly_spaced_addend(call));
+}
 
-        count = PRT_MIN(args->rows - inner, cells.end_row - row);
+#define SCALE_ROW(type)                                                                                  \
+    for (size_t column = 0; column < geometry->n; column++) {                                            \
+        type *result = (type *)y->data + row * geometry->n + column;                                     \
+                                                                                                         \
+        *result *= params.alpha;                                                                         \
+        if (c)                                                                                           \
+            *result += params.beta * ((const type *)c->data)[offset + (int64_t)column * strides.column]; \
+    }
 
-        prt_gemm gemm = {
-            .processor = prt_simd_processor(args->step),
-            .a = (const float *)call->inputs[PRT_MATMUL_A]->data + prt_matrix_offset(batch, &args->a, matrix) +
-                 (int64_t)inner * args->a.row,
-            .a_stride = args->a.row,
-            .b = args->panels,
-            .c = prt_contiguous_matrix((float *)call->outputs[0]->data + row * n, count, n),
-            .epilogue = &args->epilogue,
-            .row = row,
-        };
+/* Y = alpha Y + beta C */
+static void scale_and_add(const prt_call *call)
+{
+    const prt_matmul_params params = *PRT_PARAMS(call, prt_matmul_params);
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
+    const prt_tensor *c = addend_of(call), *y = call->outputs[0];
+    const prt_matrix_strides strides = prt_matmul_strides(geometry, PRT_MATMUL_C, c ? c : y);
 
-        if (args->panels.data) {
-            prt_gemm_compute(&gemm, cells.first_panel, cells.end_panel);
-            continue;
+    for (size_t row = 0; row < geometry->batch_count * geometry->m; row++) {
+        const int64_t offset = prt_matrix_offset(&geometry->batch, &strides, row / geometry->m) +
+                               (int64_t)(row % geometry->m) * strides.row;
+
+        if (y->type == PRT_FLOAT32) {
+            SCALE_ROW(float)
+        } else {
+            SCALE_ROW(double)
         }
-
-        const float *b = (const float *)call->inputs[PRT_MATMUL_B]->data + prt_matrix_offset(batch, &args->b, matrix);
-
-        multiply_unpacked(&gemm, (prt_matrix){b, args->b.row, args->b.column}, prt_simd_scratch(args->step, worker),
-                          cells.first_panel, cells.end_panel);
     }
 }
 
@@ -136,26 +106,29 @@ static prt_status run_matmul(prt_step *step)
 {
     const prt_call *call = &step->call;
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
-    const prt_processor *processor = prt_simd_processor(step);
-    matmul_args args = {.step = step,
-                        .geometry = geometry,
-                        .a = strides_of(call, PRT_MATMUL_A),
-                        .b = strides_of(call, PRT_MATMUL_B),
-                        .rows = geometry->m,
-                        .panels = prt_panels_for(processor, geometry->k, geometry->n)};
-    prt_grid grid = prt_gemm_grid(processor, geometry->batch_count * geometry->m, geometry->k, &args.panels, 1);
-    int64_t row_stride;
+    const bool is_scaled = scales_afterwards(call);
+    prt_simd_epilogue epilogue;
+    prt_batched_gemm product = {.type = call->outputs[0]->type,
+                                .batch = geometry->batch,
+                                .m = geometry->m,
+                                .n = geometry->n,
+                                .k = geometry->k,
+                                .a = call->inputs[PRT_MATMUL_A]->data,
+                                .b = call->inputs[PRT_MATMUL_B]->data,
+                                .a_strides = strides_of(call, PRT_MATMUL_A),
+                                .b_strides = strides_of(call, PRT_MATMUL_B),
+                                .c = call->outputs[0]->data,
+                                .packed = step->packed,
+                                .scratch = prt_simd_scratch(step, 0),
+                                .scratch_stride = step->workspace_bytes / prt_worker_count(call) / sizeof(float)};
 
-    args.panels.data = step->packed;
-    if (!has_one_b(call)) {
-        /* Each matrix of the batch fetches a B of its own. */
-        grid.cell_cycles += grid.panel_cycles / (double)geometry->m;
-    } else if (stack_rows(geometry, &args.a, &row_stride)) {
-        args.rows = grid.rows;
-        args.a.row = row_stride;
+    if (product.type == PRT_FLOAT32 && !is_scaled) {
+        build_epilogue(step, &epilogue);
+        product.epilogue = &epilogue;
     }
-    build_epilogue(step, &args.epilogue);
-    prt_split_grid(step, &grid, multiply_cells, &args);
+    prt_batched_gemm_run(step, &product);
+    if (is_scaled)
+        scale_and_add(call);
     return PRT_OK;
 }
 
@@ -176,9 +149,9 @@ static prt_status pack_matmul(prt_step *step, void **packed)
 static prt_status bind_unpacked(prt_step *step)
 {
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(&step->call, prt_matmul_geometry);
-    const prt_panels panels = prt_panels_for(prt_simd_processor(step), geometry->k, geometry->n);
 
-    return prt_simd_reserve(step, prt_saturating_multiply(panels.k, panels.nr));
+    return prt_simd_reserve(step, prt_batched_gemm_scratch_size(prt_simd_processor(step), step->call.outputs[0]->type,
+                                                                geometry->k, geometry->n));
 }
 
 /* The micro-kernels read each row of A as one run. */
@@ -195,14 +168,31 @@ static void request_rows(const prt_call *call, bool is_packed, prt_layout_reques
         *request = prt_request_transposed(call->inputs[PRT_MATMUL_A]);
 }
 
-/* The epilogue counts rows through the whole batch, so those of a contiguous C must be evenly spaced. */
-static bool has_evenly_spaced_addend(const prt_call *call)
+/* Requests a B with contiguous rows, or else contiguous columns. */
+static void request_b(const prt_call *call, bool by_rows, prt_layout_request *request)
 {
-    const prt_tensor contiguous = prt_tensor_wrap(PRT_FLOAT32, &addend_of(call)->shape, NULL);
-    const prt_matrix_strides c = prt_matmul_strides(PRT_GEOMETRY(call, prt_matmul_geometry), PRT_MATMUL_C, &contiguous);
-    int64_t row_stride;
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
+    const prt_matrix_strides b = strides_of(call, PRT_MATMUL_B);
 
-    return stack_rows(PRT_GEOMETRY(call, prt_matmul_geometry), &c, &row_stride);
+    if (by_rows ? b.column == 1 || geometry->n == 1 : b.row == 1)
+        request->layout = PRT_LAYOUT_ANY;
+    else if (!geometry->b_is_vector && by_rows == geometry->transpose_b)
+        *request = prt_request_transposed(call->inputs[PRT_MATMUL_B]);
+}
+
+static const char *refusal_of(const prt_call *call)
+{
+    const prt_type type = call->outputs[0]->type;
+
+    if (!prt_type_in(type, PRT_BATCHED_GEMM_TYPES))
+        return "the simd kernel is for floats and integers of 32 or 64 bits";
+    if (prt_tensor_count(call->inputs[PRT_MATMUL_A]) == 0 || prt_tensor_count(call->outputs[0]) == 0)
+        return "an input is empty";
+    if (scales_afterwards(call) && !prt_type_is_float(type))
+        return "the simd kernel neither scales integers nor adds C to them";
+    if (call->node->epilogue && (type != PRT_FLOAT32 || scales_afterwards(call)))
+        return "the simd kernel takes an epilogue only in float32, with a beta of 0 or 1 and evenly spaced rows of C";
+    return NULL;
 }
 
 const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
@@ -211,22 +201,27 @@ const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
         .name = "gemm_packed", .pack = pack_matmul, .packs_weights_alone = true, .run = run_matmul};
     static const prt_kernel unpacked = {.name = "gemm", .bind = bind_unpacked, .run = run_matmul};
     const prt_call *call = &step->call;
-    const prt_matmul_params *params = PRT_PARAMS(call, prt_matmul_params);
-    const char *reason = prt_simd_refuse_unless_floats(step);
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
+    const char *reason = refusal_of(call);
 
     if (reason)
         return reason;
-    if (addend_of(call) && params->beta != 1)
-        return "beta is neither 0 nor 1";
-    if (addend_of(call) && !has_evenly_spaced_addend(call))
-        return "C is broadcast along only some of the leading axes";
 
-    const bool is_packed = call->inputs[PRT_MATMUL_B]->constness == PRT_CONSTANT && has_one_b(call);
+    const bool is_float32 = call->outputs[0]->type == PRT_FLOAT32;
+    const bool is_narrow = is_float32 && prt_dots_beat_gemm(prt_simd_processor(step), geometry->n, geometry->k);
+    const bool is_packed =
+        is_float32 && !is_narrow && call->inputs[PRT_MATMUL_B]->constness == PRT_CONSTANT && has_one_b(call);
 
-    claim->packing_key = params->transpose_b;
+    claim->packing_key = geometry->transpose_b;
     claim->kernel = is_packed ? &packed : &unpacked;
-    request_rows(call, is_packed, &claim->inputs[PRT_MATMUL_A]);
-    claim->inputs[PRT_MATMUL_B].layout = is_packed ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_ANY;
+    if (is_narrow && geometry->n == 1 && strides_of(call, PRT_MATMUL_A).row == 1)
+        claim->inputs[PRT_MATMUL_A].layout = PRT_LAYOUT_ANY;
+    else
+        request_rows(call, is_packed, &claim->inputs[PRT_MATMUL_A]);
+    if (is_narrow || !is_float32)
+        request_b(call, !is_narrow, &claim->inputs[PRT_MATMUL_B]);
+    else
+        claim->inputs[PRT_MATMUL_B].layout = is_packed ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_ANY;
     return prt_simd_epilogue_claim(step, claim, column_axis(call), PRT_LAYOUT_CONTIGUOUS);
 }
 

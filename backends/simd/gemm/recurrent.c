@@ -1,10 +1,13 @@
-/* RNN, GRU and LSTM with their default activations. One GEMM computes the inputs' part of the gates for all time steps.
- * That leaves each step a GEMM with R and a few short passes. Directions, and rows of the batch, are independent. */
+/* RNN, GRU and LSTM. One GEMM computes the inputs' part of the gates for all time steps. That leaves each step a GEMM
+ * with R and a few short passes. Directions, and rows of the batch, are independent. */
 #include "kernels/ops/recurrent/recurrent.h"
 #include "backends/simd/gemm/gemm.h"
 
 #include <math.h>
 #include <string.h>
+
+/* The specification's names for the activations. */
+enum { F, G, H, ACTIVATIONS };
 
 /* Each direction's packed weights are W, R, and for a GRU the hidden gate's R apart from the other two. */
 typedef struct recurrent_args {
@@ -67,9 +70,54 @@ static void apply(const recurrent_args *args, prt_elementwise_function function,
         ->functions[function](&(prt_elementwise_args){.target = target, .x = prt_as_input(x), .y = prt_as_input(y)});
 }
 
-static void activate(const recurrent_args *args, prt_elementwise_function function, prt_out_matrix gates)
+/* An activation as a stage of an elementwise chain. */
+static prt_stage stage_of(const prt_gate_activation *activation)
 {
-    apply(args, function, gates, gates, gates);
+    static const prt_elementwise_function functions[] = {[PRT_GATE_SIGMOID] = PRT_SIGMOID,
+                                                         [PRT_GATE_TANH] = PRT_TANH,
+                                                         [PRT_GATE_RELU] = PRT_RELU,
+                                                         [PRT_GATE_AFFINE] = PRT_AFFINE,
+                                                         [PRT_GATE_LEAKY_RELU] = PRT_LEAKY_RELU,
+                                                         [PRT_GATE_THRESHOLDED_RELU] = PRT_THRESHOLDED_RELU,
+                                                         [PRT_GATE_SCALED_TANH] = PRT_SCALED_TANH,
+                                                         [PRT_GATE_HARD_SIGMOID] = PRT_HARD_SIGMOID,
+                                                         [PRT_GATE_ELU] = PRT_ELU,
+                                                         [PRT_GATE_SOFTSIGN] = PRT_SOFTSIGN,
+                                                         [PRT_GATE_SOFTPLUS] = PRT_SOFTPLUS};
+
+    return (prt_stage){
+        .function = functions[activation->function], .alpha = activation->alpha, .beta = activation->beta};
+}
+
+/* Prepares the specification's f, g and h for one direction. False if one has no micro-kernel. */
+static bool prepare_activations(prt_isa isa, const prt_recurrent_params *params, size_t direction,
+                                prt_simd_stage *prepared)
+{
+    bool has_kernels = true;
+
+    for (size_t index = 0; index < ACTIVATIONS; index++) {
+        const prt_stage stage = stage_of(&params->activations[direction][index]);
+
+        has_kernels &= prt_simd_stage_for(isa, &stage, &prepared[index]);
+    }
+    return has_kernels;
+}
+
+/* Replaces each value by `function` of it and the two parameters. */
+static void apply_in_place(const recurrent_args *args, prt_elementwise_function function, prt_out_matrix values,
+                           float alpha, float beta)
+{
+    prt_elementwise_kernels_for(args->processor->isa)
+        ->functions[function](
+            &(prt_elementwise_args){.target = values, .x = prt_as_input(values), .alpha = alpha, .beta = beta});
+}
+
+/* Clips and activates in place. */
+static void activate(const recurrent_args *args, const prt_simd_stage *activation, prt_out_matrix gates)
+{
+    if (!isinf(args->params->clip))
+        apply_in_place(args, PRT_CLIP, gates, -args->params->clip, args->params->clip);
+    prt_simd_stage_apply(activation, prt_as_input(gates), gates, 0, 0);
 }
 
 /* target += state * weights, or with a bias target = bias + state * weights. Every other step goes through the weights
@@ -99,7 +147,9 @@ static void multiply_state(const recurrent_args *args, prt_out_matrix state, con
 typedef struct batch_part {
     prt_panels state_weights, gated_weights;
     prt_simd_epilogue gated_bias;
+    prt_simd_stage activations[ACTIVATIONS];
     prt_out_matrix hidden, second;
+    prt_out_matrix peepholes; /* the same for every row; `data` is NULL without them */
     bool is_odd_step;
 } batch_part;
 
@@ -109,18 +159,43 @@ static prt_out_matrix some_gates(prt_out_matrix gates, const batch_part *rows, s
     return prt_submatrix(gates, 0, gates.rows, first * rows->hidden.columns, count * rows->hidden.columns);
 }
 
+/* Adds the cell, times a gate's peepholes, to that gate. It uses the hidden state as scratch. */
+static void peep(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates, size_t gate)
+{
+    const prt_out_matrix target = some_gates(gates, rows, gate, 1);
+
+    apply(args, PRT_MUL, rows->hidden, rows->second, some_gates(rows->peepholes, rows, gate, 1));
+    apply(args, PRT_ADD, target, target, rows->hidden);
+}
+
 static void step_lstm(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)
 {
-    const prt_out_matrix input = some_gates(gates, rows, 0, 1), output = some_gates(gates, rows, 1, 1);
-    const prt_out_matrix forget = some_gates(gates, rows, 2, 1), candidate = some_gates(gates, rows, 3, 1);
+    enum { INPUT, OUTPUT, FORGET, CANDIDATE };
+    const prt_out_matrix input = some_gates(gates, rows, INPUT, 1), output = some_gates(gates, rows, OUTPUT, 1);
+    const prt_out_matrix forget = some_gates(gates, rows, FORGET, 1), candidate = some_gates(gates, rows, CANDIDATE, 1);
 
     multiply_state(args, rows->hidden, &rows->state_weights, gates, NULL, rows->is_odd_step);
-    activate(args, PRT_SIGMOID, some_gates(gates, rows, 0, 3));
-    activate(args, PRT_TANH, candidate);
+    if (rows->peepholes.data) {
+        peep(args, rows, gates, INPUT);
+        peep(args, rows, gates, FORGET);
+        activate(args, &rows->activations[F], input);
+        activate(args, &rows->activations[F], forget);
+    } else {
+        activate(args, &rows->activations[F], some_gates(gates, rows, INPUT, CANDIDATE));
+    }
+    if (args->params->couple_input_forget) {
+        apply(args, PRT_IDENTITY, forget, input, input);
+        apply_in_place(args, PRT_AFFINE, forget, -1, 1);
+    }
+    activate(args, &rows->activations[G], candidate);
     apply(args, PRT_MUL, forget, forget, rows->second);
     apply(args, PRT_MUL, input, input, candidate);
     apply(args, PRT_ADD, rows->second, input, forget);
-    apply(args, PRT_TANH, candidate, rows->second, rows->second);
+    if (rows->peepholes.data) {
+        peep(args, rows, gates, OUTPUT);
+        activate(args, &rows->activations[F], output);
+    }
+    prt_simd_stage_apply(&rows->activations[H], prt_as_input(rows->second), candidate, 0, 0);
     apply(args, PRT_MUL, rows->hidden, output, candidate);
 }
 
@@ -130,7 +205,7 @@ static void step_gru(const recurrent_args *args, const batch_part *rows, prt_out
     const prt_out_matrix candidate = some_gates(gates, rows, 2, 1);
 
     multiply_state(args, rows->hidden, &rows->state_weights, some_gates(gates, rows, 0, 2), NULL, rows->is_odd_step);
-    activate(args, PRT_SIGMOID, some_gates(gates, rows, 0, 2));
+    activate(args, &rows->activations[F], some_gates(gates, rows, 0, 2));
     if (args->params->linear_before_reset) {
         multiply_state(args, rows->hidden, &rows->gated_weights, rows->second, &rows->gated_bias, rows->is_odd_step);
         apply(args, PRT_MUL, reset, reset, rows->second);
@@ -139,7 +214,7 @@ static void step_gru(const recurrent_args *args, const batch_part *rows, prt_out
         apply(args, PRT_MUL, reset, reset, rows->hidden);
         multiply_state(args, reset, &rows->gated_weights, candidate, NULL, rows->is_odd_step);
     }
-    activate(args, PRT_TANH, candidate);
+    activate(args, &rows->activations[G], candidate);
     apply(args, PRT_SUB, rows->hidden, rows->hidden, candidate);
     apply(args, PRT_MUL, rows->hidden, rows->hidden, update);
     apply(args, PRT_ADD, rows->hidden, rows->hidden, candidate);
@@ -148,7 +223,8 @@ static void step_gru(const recurrent_args *args, const batch_part *rows, prt_out
 static void step_rnn(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)
 {
     multiply_state(args, rows->hidden, &rows->state_weights, gates, NULL, rows->is_odd_step);
-    apply(args, PRT_TANH, rows->hidden, gates, gates);
+    activate(args, &rows->activations[F], gates);
+    apply(args, PRT_IDENTITY, rows->hidden, gates, gates);
 }
 
 static void step_cell(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)
@@ -192,6 +268,7 @@ static void copy_rows(prt_out_matrix target, const prt_out_matrix *source)
 static batch_part begin_part(const recurrent_args *args, size_t direction, size_t first, size_t count)
 {
     const prt_tensor *bias = prt_input(&args->step->call, PRT_RECURRENT_BIAS);
+    const prt_tensor *peepholes = prt_input(&args->step->call, PRT_RECURRENT_PEEPHOLES);
     const size_t size = args->geometry->hidden_size, offset = (direction * args->geometry->batch + first) * size;
     batch_part rows = {.state_weights = args->state_weights,
                        .gated_weights = args->gated_weights,
@@ -201,6 +278,9 @@ static batch_part begin_part(const recurrent_args *args, size_t direction, size_
     rows.state_weights.data =
         args->weights + direction * args->direction_size + prt_panels_size(args->processor, &args->input_weights);
     rows.gated_weights.data = rows.state_weights.data + prt_panels_size(args->processor, &args->state_weights);
+    prepare_activations(args->processor->isa, args->params, direction, rows.activations);
+    if (peepholes)
+        rows.peepholes.data = (float *)peepholes->data + direction * 3 * size;
     if (bias) /* the last gate of R's half */
         rows.gated_bias.bias = (const float *)bias->data + 2 * (direction + 1) * args->width - size;
     for (size_t state = 0; state < 2; state++) {
@@ -341,9 +421,11 @@ static prt_status run_recurrent(prt_step *step)
     const prt_grid grid = prt_gemm_grid(args.processor, geometry->steps * geometry->batch, geometry->input_size,
                                         &args.input_weights, geometry->directions);
 
+    /* Each range of rows reads R again in every time step, which takes at least as long as one row's arithmetic. */
+    const size_t row_cycles = geometry->steps * args.width * geometry->hidden_size / args.processor->lanes;
+
     prt_split_grid(step, &grid, project_inputs, &args);
-    prt_simd_split(step, rows, 1, rows * geometry->steps * args.width * geometry->hidden_size / args.processor->lanes,
-                   run_rows, &args);
+    prt_simd_split_with_setup(step, rows, 1, rows * row_cycles, row_cycles, run_rows, &args);
     return PRT_OK;
 }
 
@@ -383,9 +465,9 @@ const char *prt_simd_claim_recurrent(const prt_step *step, prt_claim *claim)
         return "the simd kernel is for float32, without an epilogue";
     if (prt_tensor_count(call->inputs[PRT_RECURRENT_X]) == 0 || prt_tensor_count(call->outputs[0]) == 0)
         return "an input is empty";
-    if (!params->has_default_activations || !isinf(params->clip) || params->couple_input_forget ||
-        prt_input(call, PRT_RECURRENT_PEEPHOLES))
-        return "the simd kernel has the default activations, without clip, peepholes or coupled gates";
+    for (size_t direction = 0; direction < PRT_COUNT(params->activations); direction++)
+        if (!prepare_activations(prt_simd_isa(step), params, direction, (prt_simd_stage[ACTIVATIONS]){0}))
+            return "an activation is a function that simd lacks";
     claim->kernel = &kernel;
     if (has_constant_weights(call))
         claim->inputs[PRT_RECURRENT_W].layout = claim->inputs[PRT_RECURRENT_R].layout = PRT_LAYOUT_UNREAD;

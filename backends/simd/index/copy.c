@@ -12,6 +12,8 @@ typedef struct copy_args {
     const prt_step *step;
     const prt_copy_plan *plans;
     size_t count;
+    const char *source; /* NULL for each plan's own input */
+    char *target;
 } copy_args;
 
 /* ---- Planning ---- */
@@ -134,8 +136,10 @@ static plane_mover *mover_for(const prt_step *step, const prt_copy_plan *plan)
                                             : prt_transpose_plane;
 }
 
-static void move_share(const prt_step *step, const prt_copy_plan *plan, size_t first, size_t end)
+static void move_share(const copy_args *copy, const prt_copy_plan *plan, size_t first, size_t end)
 {
+    const prt_step *step = copy->step;
+    const char *source = copy->source ? copy->source : step->call.inputs[plan->input]->data;
     const size_t rank = plan->rank, shared = plan->shared_axis;
     const int64_t grain = (int64_t)grain_of(plan, shared);
     prt_copy_axis item = {(int64_t)plan->item_size, 1, 1};
@@ -159,10 +163,8 @@ static void move_share(const prt_step *step, const prt_copy_plan *plan, size_t f
                              .target_row = rows->target_stride,
                              .target_column = columns->target_stride};
     args.move = mover_for(step, plan);
-    move_planes(&args, 0,
-                (const char *)step->call.inputs[plan->input]->data + plan->source_offset +
-                    start * narrowed->source_stride,
-                (char *)step->call.outputs[0]->data + plan->target_offset + start * narrowed->target_stride);
+    move_planes(&args, 0, source + plan->source_offset + start * narrowed->source_stride,
+                copy->target + plan->target_offset + start * narrowed->target_stride);
 }
 
 static void move_shares(void *data, size_t worker, size_t first, size_t end)
@@ -171,7 +173,7 @@ static void move_shares(void *data, size_t worker, size_t first, size_t end)
 
     (void)worker;
     for (size_t piece = 0; piece < args->count; piece++)
-        move_share(args->step, &args->plans[piece], first, end);
+        move_share(args, &args->plans[piece], first, end);
 }
 
 void prt_run_copy_plans(const prt_step *step, const prt_copy_plan *plans, size_t count)
@@ -179,7 +181,18 @@ void prt_run_copy_plans(const prt_step *step, const prt_copy_plan *plans, size_t
     const size_t bytes = prt_tensor_bytes(step->call.outputs[0]);
     const size_t cycles = count > 0 ? prt_copy_cycles(bytes, plans->item_size) : 0;
 
-    prt_simd_split(step, SHARES, 1, cycles, move_shares, &(copy_args){step, plans, count});
+    prt_simd_split(step, SHARES, 1, cycles, move_shares,
+                   &(copy_args){.step = step, .plans = plans, .count = count, .target = step->call.outputs[0]->data});
+}
+
+void prt_run_copy_plan(const prt_step *step, const prt_copy_plan *plan, const void *source, void *target)
+{
+    size_t bytes = plan->item_size;
+
+    for (size_t axis = 0; axis < plan->rank; axis++)
+        bytes *= (size_t)plan->axes[axis].length;
+    prt_simd_split(step, SHARES, 1, prt_copy_cycles(bytes, plan->item_size), move_shares,
+                   &(copy_args){.step = step, .plans = plan, .count = 1, .source = source, .target = target});
 }
 
 /* ---- The kernel ---- */

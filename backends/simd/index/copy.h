@@ -21,4 +21,7 @@ PRT_MUST_USE prt_status prt_plan_copy(prt_step *step, const prt_copy *copy, prt_
 /* Carries out copies from the step's inputs into its output 0. */
 void prt_run_copy_plans(const prt_step *step, const prt_copy_plan *plans, size_t count);
 
+/* Carries out one copy between any two buffers. */
+void prt_run_copy_plan(const prt_step *step, const prt_copy_plan *plan, const void *source, void *target);
+
 #endif

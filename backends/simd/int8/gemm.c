@@ -116,7 +116,9 @@ void prt_run_int8_gemm(const prt_step *step, const prt_int8_gemm *gemm, const vo
     args.mc = prt_int8_gemm_mc(prt_simd_processor(step), &work);
     args.splits_panels = prt_int8_gemm_splits_panels(prt_worker_count(&step->call), &work);
     if (args.splits_panels)
-        prt_simd_split(step, args.groups * work.panels, 1, cycles, multiply_range, &args);
+        prt_simd_split_with_setup(step, args.groups * work.panels, 1, cycles,
+                                  prt_fetch_cycles(work.m * work.a_row_bytes), multiply_range, &args);
     else
-        prt_simd_split(step, args.groups * work.m, PRT_INT8_ROW_GRAIN, cycles, multiply_range, &args);
+        prt_simd_split_with_setup(step, args.groups * work.m, PRT_INT8_ROW_GRAIN, cycles,
+                                  prt_fetch_cycles(work.b_bytes), multiply_range, &args);
 }

@@ -122,12 +122,15 @@ void prt_run_int8_winograd(const prt_step *step, const prt_weight_layout *layout
     winograd_args args = describe(step);
     const size_t cycles =
         args.tile_count * layout->channels * layout->columns * PRT_INT8_WINOGRAD_POSITIONS / PRT_INT8_MACS_PER_CYCLE;
+    /* Each range transforms all the tiles, or all the weights, into 16 bits for every position. */
+    const size_t setup_cycles = (args.splits_panels ? args.tile_count : layout->columns) * layout->channels *
+                                PRT_INT8_WINOGRAD_POSITIONS / PRT_INT8_CONVERT_PER_CYCLE;
 
     args.layout = layout;
     args.image = image;
     args.scratch = scratch + gap_after_image(&args);
     args.output = prt_int8_output_of(step);
     args.output.stride = layout->columns;
-    prt_simd_split(step, args.splits_panels ? args.panels : args.tile_count, args.splits_panels ? 1 : args.kernels->mr,
-                   cycles, convolve_range, &args);
+    prt_simd_split_with_setup(step, args.splits_panels ? args.panels : args.tile_count,
+                              args.splits_panels ? 1 : args.kernels->mr, cycles, setup_cycles, convolve_range, &args);
 }

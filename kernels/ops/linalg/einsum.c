@@ -6,50 +6,30 @@
 
 #include "kernels/ops/common/expect.h"
 
-/* Labels are numbered so that an implicit output lists them in order: the ellipsis's axes, A to Z, a to z. */
-enum { LETTERS = 26, FIRST_LETTER = PRT_MAX_RANK, LABEL_COUNT = FIRST_LETTER + 2 * LETTERS, NO_ELLIPSIS = UINT8_MAX };
-
-typedef uint64_t label_set;
-
-typedef struct term {
-    uint8_t labels[PRT_MAX_RANK];
-    uint8_t count, ellipsis; /* how many labels come before the ellipsis */
-} term;
+enum { LETTERS = 26, FIRST_LETTER = PRT_MAX_RANK, NO_ELLIPSIS = UINT8_MAX };
 
 typedef struct einsum_params {
-    term *inputs;
-    term output;
+    prt_einsum_term *inputs;
+    prt_einsum_term output;
     bool is_explicit;
 } einsum_params;
 
-typedef struct einsum_geometry {
-    int64_t lengths[LABEL_COUNT];
-    term *inputs; /* with a label for every axis */
-    term output;
-    label_set *needed; /* after each input: the labels of the later ones and of the output */
-} einsum_geometry;
-
 /* The labels of the axes that an ellipsis stands for. */
-#define ELLIPSIS_LABELS (((label_set)1 << FIRST_LETTER) - 1)
+#define ELLIPSIS_LABELS (((prt_label_set)1 << FIRST_LETTER) - 1)
 
-static bool has_label(label_set set, size_t label)
+static prt_label_set labels_of(const prt_einsum_term *labelled)
 {
-    return set >> label & 1;
-}
-
-static label_set labels_of(const term *labelled)
-{
-    label_set set = 0;
+    prt_label_set set = 0;
 
     for (size_t axis = 0; axis < labelled->count; axis++)
-        set |= (label_set)1 << labelled->labels[axis];
+        set |= (prt_label_set)1 << labelled->labels[axis];
     return set;
 }
 
 /* ---- The equation ---- */
 
 /* Reads up to the next comma, arrow or end. */
-static prt_status parse_term(prt_parse *parse, const char **cursor, const char *end, term *result)
+static prt_status parse_term(prt_parse *parse, const char **cursor, const char *end, prt_einsum_term *result)
 {
     result->ellipsis = NO_ELLIPSIS;
     for (; *cursor < end && **cursor != ',' && **cursor != '-'; ++*cursor) {
@@ -103,7 +83,7 @@ static prt_status parse_einsum(prt_parse *parse)
 }
 
 /* Whether the operand's leading axes are the last of the output's, so that they broadcast as MatMul's do. */
-static bool is_stacked_like(const term *operand, const term *output)
+static bool is_stacked_like(const prt_einsum_term *operand, const prt_einsum_term *output)
 {
     const size_t stacked = (size_t)operand->count - 2;
 
@@ -117,7 +97,7 @@ static bool is_stacked_like(const term *operand, const term *output)
 }
 
 /* An operand that begins with an ellipsis may have any number of leading axes. */
-static size_t max_rank_of(const term *operand)
+static size_t max_rank_of(const prt_einsum_term *operand)
 {
     return operand->ellipsis == 0 ? PRT_MAX_RANK : operand->count;
 }
@@ -129,7 +109,7 @@ bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_batched_matm
     if (einsum->input_count != 2 || !params->is_explicit)
         return false;
 
-    const term *a = &params->inputs[first], *b = &params->inputs[1 - first], *y = &params->output;
+    const prt_einsum_term *a = &params->inputs[first], *b = &params->inputs[1 - first], *y = &params->output;
 
     if (!is_stacked_like(a, y) || !is_stacked_like(b, y) || PRT_MAX(a->count, b->count) != y->count)
         return false;
@@ -144,16 +124,16 @@ bool prt_einsum_is_matmul(const prt_node *einsum, size_t first, prt_batched_matm
     *matmul = (prt_batched_matmul_params){.matmul = {.alpha = 1, .beta = 1, .transpose_b = transposes},
                                           .min_ranks = {a->count, b->count},
                                           .max_ranks = {max_rank_of(a), max_rank_of(b)}};
-    return !has_label(labels_of(y), summed) && b_rows == summed && a_rows == y->labels[y->count - 2] &&
+    return !prt_has_label(labels_of(y), summed) && b_rows == summed && a_rows == y->labels[y->count - 2] &&
            b_columns == y->labels[y->count - 1];
 }
 
 /* ---- Shapes ---- */
 
 /* The ellipsis's labels are aligned at the right, as broadcasting aligns axes. */
-static term expand(const term *written, size_t ellipsis_rank)
+static prt_einsum_term expand(const prt_einsum_term *written, size_t ellipsis_rank)
 {
-    term expanded = {0};
+    prt_einsum_term expanded = {0};
 
     for (size_t index = 0; index <= written->count; index++) {
         for (size_t axis = 0; index == written->ellipsis && axis < ellipsis_rank; axis++)
@@ -166,14 +146,14 @@ static term expand(const term *written, size_t ellipsis_rank)
 
 static prt_status label_input(prt_call *call, size_t index)
 {
-    const term *written = &PRT_PARAMS(call, einsum_params)->inputs[index];
-    einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
+    const prt_einsum_term *written = &PRT_PARAMS(call, einsum_params)->inputs[index];
+    prt_einsum_geometry *geometry = PRT_GEOMETRY(call, prt_einsum_geometry);
 
     if (!call->inputs[index])
         return prt_fail(call->error, PRT_INVALID_MODEL, "input %zu is missing", index);
 
     const prt_shape *shape = &call->inputs[index]->shape;
-    const term *labelled = &geometry->inputs[index];
+    const prt_einsum_term *labelled = &geometry->inputs[index];
 
     PRT_TRY(prt_expect_like_first(call, index, "every input"));
     PRT_TRY(prt_expect_rank(call, index, "an input", written->count,
@@ -196,28 +176,28 @@ static prt_status label_input(prt_call *call, size_t index)
 static prt_status label_output(prt_call *call)
 {
     const einsum_params *params = PRT_PARAMS(call, einsum_params);
-    einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
-    label_set seen = 0, repeated = 0;
+    prt_einsum_geometry *geometry = PRT_GEOMETRY(call, prt_einsum_geometry);
+    prt_label_set seen = 0, repeated = 0;
 
     for (size_t index = 0; index < call->input_count; index++) {
         for (size_t axis = 0; axis < geometry->inputs[index].count; axis++) {
-            const label_set label = (label_set)1 << geometry->inputs[index].labels[axis];
+            const prt_label_set label = (prt_label_set)1 << geometry->inputs[index].labels[axis];
 
             repeated |= seen & label;
             seen |= label;
         }
     }
 
-    const label_set single = seen & ~repeated & ~ELLIPSIS_LABELS;
+    const prt_label_set single = seen & ~repeated & ~ELLIPSIS_LABELS;
     const size_t letters = params->is_explicit ? params->output.count : (size_t)__builtin_popcountll(single);
-    term written = params->output;
+    prt_einsum_term written = params->output;
     const size_t ellipsis_rank =
         written.ellipsis == NO_ELLIPSIS ? 0 : (size_t)__builtin_popcountll(seen & ELLIPSIS_LABELS);
 
     if (letters + ellipsis_rank > PRT_MAX_RANK)
         return prt_fail(call->error, PRT_UNSUPPORTED, "the output has more than %d axes", PRT_MAX_RANK);
-    for (size_t label = FIRST_LETTER; !params->is_explicit && label < LABEL_COUNT; label++)
-        if (has_label(single, label))
+    for (size_t label = FIRST_LETTER; !params->is_explicit && label < PRT_LABEL_COUNT; label++)
+        if (prt_has_label(single, label))
             written.labels[written.count++] = (uint8_t)label;
     geometry->output = expand(&written, ellipsis_rank);
     if (labels_of(&geometry->output) & ~seen)
@@ -227,19 +207,19 @@ static prt_status label_output(prt_call *call)
 
 static prt_status infer_einsum(prt_call *call)
 {
-    einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
+    prt_einsum_geometry *geometry = PRT_GEOMETRY(call, prt_einsum_geometry);
 
     geometry->inputs = prt_bind_memory(call, call->input_count, sizeof *geometry->inputs);
     geometry->needed = prt_bind_memory(call, call->input_count, sizeof *geometry->needed);
     if (!geometry->inputs || !geometry->needed)
         return prt_out_of_memory(call->error);
-    for (size_t label = 0; label < LABEL_COUNT; label++)
+    for (size_t label = 0; label < PRT_LABEL_COUNT; label++)
         geometry->lengths[label] = 1;
     for (size_t index = 0; index < call->input_count; index++)
         PRT_TRY(label_input(call, index));
     PRT_TRY(label_output(call));
 
-    label_set needed = labels_of(&geometry->output);
+    prt_label_set needed = labels_of(&geometry->output);
     prt_shape shape = {.rank = geometry->output.count};
 
     for (size_t index = call->input_count; index-- > 0;) {
@@ -261,13 +241,13 @@ typedef union number {
 
 typedef struct factor {
     number *values;
-    label_set labels;
-    int64_t strides[LABEL_COUNT];
+    prt_label_set labels;
+    int64_t strides[PRT_LABEL_COUNT];
 } factor;
 
 static bool load_factor(prt_call *call, size_t index, factor *loaded)
 {
-    const term *labelled = &PRT_GEOMETRY(call, einsum_geometry)->inputs[index];
+    const prt_einsum_term *labelled = &PRT_GEOMETRY(call, prt_einsum_geometry)->inputs[index];
     const prt_tensor *input = call->inputs[index];
     const size_t count = prt_tensor_count(input);
 
@@ -285,17 +265,17 @@ static bool load_factor(prt_call *call, size_t index, factor *loaded)
 }
 
 /* Zeros, dense over `labels`: in the output's order if those are the output's. */
-static bool make_factor(prt_call *call, label_set labels, factor *made)
+static bool make_factor(prt_call *call, prt_label_set labels, factor *made)
 {
-    const einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
+    const prt_einsum_geometry *geometry = PRT_GEOMETRY(call, prt_einsum_geometry);
     const bool is_output = labels == labels_of(&geometry->output);
     int64_t count = 1;
 
     *made = (factor){.labels = labels};
-    for (size_t index = is_output ? geometry->output.count : LABEL_COUNT; index-- > 0;) {
+    for (size_t index = is_output ? geometry->output.count : PRT_LABEL_COUNT; index-- > 0;) {
         const size_t label = is_output ? geometry->output.labels[index] : index;
 
-        if (!has_label(labels, label))
+        if (!prt_has_label(labels, label))
             continue;
         made->strides[label] = count;
         if (!prt_checked_multiply(count, geometry->lengths[label], &count))
@@ -308,14 +288,14 @@ static bool make_factor(prt_call *call, label_set labels, factor *made)
 /* Adds a * b to the result for every value of the labels of both. */
 static void contract(const prt_call *call, const factor *a, const factor *b, const factor *result)
 {
-    const int64_t *lengths = PRT_GEOMETRY(call, einsum_geometry)->lengths;
+    const int64_t *lengths = PRT_GEOMETRY(call, prt_einsum_geometry)->lengths;
     const bool is_real = prt_type_is_float(call->inputs[0]->type);
-    int64_t index[LABEL_COUNT] = {0}, from_a = 0, from_b = 0, to = 0;
-    uint8_t labels[LABEL_COUNT];
+    int64_t index[PRT_LABEL_COUNT] = {0}, from_a = 0, from_b = 0, to = 0;
+    uint8_t labels[PRT_LABEL_COUNT];
     size_t count = 0, level;
 
-    for (size_t label = LABEL_COUNT; label-- > 0;) {
-        if (!has_label(a->labels | b->labels, label))
+    for (size_t label = PRT_LABEL_COUNT; label-- > 0;) {
+        if (!prt_has_label(a->labels | b->labels, label))
             continue;
         if (lengths[label] == 0)
             return;
@@ -343,7 +323,7 @@ static void contract(const prt_call *call, const factor *a, const factor *b, con
 
 static prt_status run_einsum(prt_call *call)
 {
-    const einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
+    const prt_einsum_geometry *geometry = PRT_GEOMETRY(call, prt_einsum_geometry);
     prt_tensor *output = call->outputs[0];
     const bool is_real = prt_type_is_float(output->type);
     number one = is_real ? (number){.real = 1} : (number){.integer = 1};
@@ -367,16 +347,17 @@ static prt_status run_einsum(prt_call *call)
 
 static size_t einsum_reduction_length(const prt_call *call)
 {
-    const einsum_geometry *geometry = PRT_GEOMETRY(call, einsum_geometry);
-    const label_set kept = labels_of(&geometry->output);
+    const prt_einsum_geometry *geometry = PRT_GEOMETRY(call, prt_einsum_geometry);
+    const prt_label_set kept = labels_of(&geometry->output);
     size_t length = 1;
 
-    for (size_t label = 0; label < LABEL_COUNT; label++)
-        if (!has_label(kept, label) && !prt_checked_multiply(length, (size_t)geometry->lengths[label], &length))
+    for (size_t label = 0; label < PRT_LABEL_COUNT; label++)
+        if (!prt_has_label(kept, label) && !prt_checked_multiply(length, (size_t)geometry->lengths[label], &length))
             return SIZE_MAX;
     return length;
 }
 
-PRT_OPERATOR(onnx, Einsum, .since = 12, .types = PRT_NUMERIC_TYPES, .min_inputs = 1, .max_inputs = PRT_VARIADIC,
-             .params_size = sizeof(einsum_params), .geometry_size = sizeof(einsum_geometry), .parse = parse_einsum,
-             .infer = infer_einsum, .run = run_einsum, .reduction_length = einsum_reduction_length);
+PRT_OPERATOR(onnx, Einsum, .since = 12, .family = PRT_FAMILY_EINSUM, .types = PRT_NUMERIC_TYPES, .min_inputs = 1,
+             .max_inputs = PRT_VARIADIC, .params_size = sizeof(einsum_params),
+             .geometry_size = sizeof(prt_einsum_geometry), .parse = parse_einsum, .infer = infer_einsum,
+             .run = run_einsum, .reduction_length = einsum_reduction_length);

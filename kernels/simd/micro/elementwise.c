@@ -239,6 +239,40 @@ BINARY(swiglu, (x / vector_sigmoid_divisor(alpha * x) * y))
 BINARY(geglu, (vector_gelu(x) * y))
 BINARY(geglu_tanh, (vector_gelu_tanh(x) * y))
 
+/* The first INTERLEAVED rows, side by side. */
+static void gelu_of_rows(const prt_elementwise_args *restrict args)
+{
+    for (size_t column = 0; column < args->target.columns; column += LANES) {
+        const size_t count = PRT_MIN(args->target.columns - column, LANES);
+        vector values[INTERLEAVED];
+
+        vector_load_column(args->x.data + column, args->x.row_stride, values, INTERLEAVED, count);
+        vectors_gelu(values, INTERLEAVED);
+        vector_store_column(args->target.data + column, args->target.row_stride, values, INTERLEAVED, count);
+    }
+}
+
+/* GELU follows the widest GEMMs of a transformer, so it has a loop of its own. A single row is cut into several. */
+static void f32_vgelu_interleaved(const prt_elementwise_args *args)
+{
+    const size_t part = args->target.columns / (INTERLEAVED * LANES) * LANES;
+    prt_elementwise_args rest = *args;
+
+    if (args->x.column_stride == 1 && args->target.rows == 1) {
+        rest.target = prt_contiguous_matrix(args->target.data, INTERLEAVED, part);
+        rest.x.row_stride = (ptrdiff_t)part;
+        gelu_of_rows(&rest);
+        rest.target = prt_submatrix(args->target, 0, 1, INTERLEAVED * part, args->target.columns - INTERLEAVED * part);
+        rest.x.data += INTERLEAVED * part;
+    }
+    while (rest.x.column_stride == 1 && rest.target.rows >= INTERLEAVED) {
+        gelu_of_rows(&rest);
+        rest.target = prt_submatrix(rest.target, INTERLEAVED, rest.target.rows - INTERLEAVED, 0, rest.target.columns);
+        rest.x = prt_matrix_at(rest.x, INTERLEAVED, 0);
+    }
+    f32_vgelu(&rest);
+}
+
 /* For a function that only a node of its own asks for, so that OPS_FROM can leave it out. */
 #define IF_BUILT(function, kernel) [function] = PRT_BUILDS_FUNCTION(function) ? (kernel) : NULL
 
@@ -277,7 +311,7 @@ const prt_elementwise_kernels PRT_SIMD_TABLE(prt_elementwise_kernels_for) = {
             [PRT_HARD_SIGMOID] = f32_vhard_sigmoid,
             IF_BUILT(PRT_HARD_SWISH, f32_vhard_swish),
             IF_BUILT(PRT_SWISH, f32_vswish),
-            [PRT_GELU] = f32_vgelu,
+            [PRT_GELU] = f32_vgelu_interleaved,
             [PRT_GELU_TANH] = f32_vgelu_tanh,
             [PRT_SOFTPLUS] = f32_vsoftplus,
             IF_BUILT(PRT_MISH, f32_vmish),

@@ -9,8 +9,12 @@
 #define NR_VECTORS 2
 #endif
 
-/* A tile of one vector needs more rows to hide the latency of its additions. */
+/* A tile of at most half of NR takes more rows, to hide the latency of its additions and the cost of its loop. */
 enum { MR = PRT_GEMM_MR, NARROW_MR = 8, CACHE_LINE = 64 };
+
+/* A wide tile takes a third of what L2 can deliver, and the processor's own prefetcher does not keep up. So it asks for
+ * the row of a packed B that is this far ahead. */
+enum { ROWS_AHEAD = 8 };
 
 typedef vector tile[NARROW_MR][NR_VECTORS];
 
@@ -48,16 +52,19 @@ INLINE void initialize_tile(const prt_gemm_args *args, size_t first, size_t rows
     }
 }
 
+/* Gives the end of a run in each row. */
 INLINE void locate_rows(const prt_gemm_args *args, size_t run, size_t first, size_t rows, const float **a)
 {
+    const size_t end = args->a_offset + args->kc;
+
     if (args->indirection) {
         const float *const *entries = args->indirection + run * args->indirection_stride + first;
 
         UNROLL
         for (size_t row = 0; row < rows; row++)
-            a[row] = entries[row];
+            a[row] = entries[row] + end;
     } else {
-        a[0] = args->a + (ptrdiff_t)first * args->a_stride;
+        a[0] = args->a + (ptrdiff_t)first * args->a_stride + end;
         UNROLL
         for (size_t row = 1; row < rows; row++)
             a[row] = a[row - 1] + args->a_stride;
@@ -73,22 +80,24 @@ INLINE void accumulate(const prt_gemm_args *args, size_t first, size_t rows, siz
 
     do {
         const float *a[NARROW_MR];
-        size_t k = args->a_offset;
-        const size_t end = k + args->kc;
+        ptrdiff_t k = -(ptrdiff_t)args->kc; /* counts up to zero, which saves a comparison */
 
         locate_rows(args, run, first, rows, a);
         do {
             vector b_row[NR_VECTORS];
 
             UNROLL
-            for (size_t part = 0; part < vectors; part++)
+            for (size_t part = 0; part < vectors; part++) {
                 b_row[part] = vector_load(b + part * LANES);
-            __builtin_prefetch((const void *)prefetch->address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+                if (sizeof(vector) == CACHE_LINE && vectors > 2)
+                    prefetch_to_l1((uintptr_t)b + (ROWS_AHEAD * vectors + part) * sizeof(vector));
+            }
+            prefetch_to_l2(prefetch->address);
             prefetch->address += prefetch->step;
             b += b_stride;
             EACH_ACCUMULATOR(rows, vectors)
             acc[row][part] = vector_fma(vector_splat(a[row][k]), b_row[part], acc[row][part]);
-        } while (++k != end);
+        } while (++k != 0);
     } while (++run != args->ks);
 }
 
@@ -150,7 +159,6 @@ INLINE uintptr_t gemm_tiles(const prt_gemm_args *args, size_t first, size_t end,
 
         if (args->addend)
             prefetch_tile(args->addend, args->addend_stride, first, rows, vectors);
-
         initialize_tile(args, first, rows, vectors, acc);
         accumulate(args, first, rows, vectors, acc, &prefetch);
         apply_epilogue(args, first, rows, vectors, acc);
@@ -170,13 +178,20 @@ typedef uintptr_t tile_kernel(const prt_gemm_args *restrict args, size_t first, 
     }
 #define TILE_ENTRY(rows, vectors) [(vectors)-1][(rows)-1] = f32_gemm_##rows##x##vectors##v,
 #define EACH_HEIGHT(f, vectors) f(1, vectors) f(2, vectors) f(3, vectors) f(4, vectors) f(5, vectors) f(6, vectors)
+#define EACH_NARROW_HEIGHT(f, vectors) EACH_HEIGHT(f, vectors) f(7, vectors) f(8, vectors)
 #if NR_VECTORS == 4
-#define EACH_TILE(f) EACH_HEIGHT(f, 1) f(7, 1) f(8, 1) EACH_HEIGHT(f, 2) EACH_HEIGHT(f, 3) EACH_HEIGHT(f, 4)
+#define EACH_TILE(f) EACH_NARROW_HEIGHT(f, 1) EACH_NARROW_HEIGHT(f, 2) EACH_HEIGHT(f, 3) EACH_HEIGHT(f, 4)
 #else
-#define EACH_TILE(f) EACH_HEIGHT(f, 1) f(7, 1) f(8, 1) EACH_HEIGHT(f, 2)
+#define EACH_TILE(f) EACH_NARROW_HEIGHT(f, 1) EACH_HEIGHT(f, 2)
 #endif
 
 EACH_TILE(TILE_KERNEL)
+
+/* On some processors a division of 64 bits takes as long as a short tile, and one of 32 bits a third of that. */
+INLINE size_t quotient(size_t dividend, size_t divisor)
+{
+    return (dividend | divisor) <= UINT32_MAX ? (uint32_t)dividend / (uint32_t)divisor : dividend / divisor;
+}
 
 /* Tiles of nearly equal heights: 49 rows are four of 6 and five of 5, and not eight of 6 and a slow one of 1. */
 static void f32_gemm(const prt_gemm_args *args)
@@ -186,12 +201,12 @@ static void f32_gemm(const prt_gemm_args *args)
     PRT_ASSERT(args->n > 0 && args->n <= NR_VECTORS * LANES);
 
     const size_t vectors = prt_divide_up(args->n, LANES);
-    const size_t tiles = vectors == 1 ? prt_divide_up(args->m, NARROW_MR) : prt_divide_up(args->m, MR);
-    const size_t height = args->m / tiles, taller_rows = args->m % tiles * (height + 1);
+    const size_t tiles = 2 * vectors <= NR_VECTORS ? prt_divide_up(args->m, NARROW_MR) : prt_divide_up(args->m, MR);
+    const size_t height = quotient(args->m, tiles), taller_rows = (args->m - height * tiles) * (height + 1);
     prefetcher prefetch = {(uintptr_t)args->b, 0};
 
     if (args->prefetch_bytes) {
-        const size_t step = prt_divide_up(args->prefetch_bytes, tiles * args->ks * args->kc);
+        const size_t step = quotient(args->prefetch_bytes - 1, tiles * args->ks * args->kc) + 1;
 
         prefetch = (prefetcher){args->prefetch, PRT_MIN(step, CACHE_LINE)};
     }
@@ -204,13 +219,13 @@ static void f32_gemm(const prt_gemm_args *args)
 INLINE void stream_panels(const prt_gemv_args *args, size_t first, size_t panels)
 {
     enum { NR = NR_VECTORS * LANES };
-    const size_t panel_floats = args->k * NR;
+    const size_t panel_floats = args->panel_stride;
     const float *b = args->b + first * panel_floats;
     tile acc;
 
     EACH_ACCUMULATOR(panels, NR_VECTORS)
     acc[row][part] = args->initial ? vector_load(args->initial + (first + row) * NR + part * LANES) : vector_zero();
-    for (size_t k = 0; k < args->k; k++, b += NR) {
+    for (size_t k = 0; k < args->k; k++, b += args->b_stride) {
         const vector factor = vector_splat(args->a[k]);
 
         EACH_ACCUMULATOR(panels, NR_VECTORS)

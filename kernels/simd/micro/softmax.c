@@ -70,7 +70,7 @@ INLINE float scale_and_mask(float *row, size_t count, float scale, const float *
     vector maximum = vector_splat(-INFINITY);
 
     for (size_t index = 0; index < count; index += LANES, mask += mask_step) {
-        vector value = vector_load(row + index) * scale + vector_load(mask);
+        vector value = vector_fma(vector_load(row + index), vector_splat(scale), vector_load(mask));
 
         if (__builtin_expect(index + LANES > count, 0))
             value = first_lanes(value, count - index, vector_splat(-INFINITY));
@@ -99,7 +99,8 @@ INLINE void exponentiate_scores(const prt_scores_args *args, size_t first, size_
             powers[row] = vector_load(scores + (ptrdiff_t)row * args->scores.row_stride + index) - maximum[row];
         UNROLL
         for (size_t row = 0; row < rows; row++)
-            powers[row] = vector_exp2_bounded(powers[row] * 1.44269504F);
+            powers[row] *= 1.44269504F;
+        vectors_exp2_bounded(powers, rows);
         UNROLL
         for (size_t row = 0; row < rows; row++) {
             totals[row] += powers[row];

@@ -182,6 +182,17 @@ INLINE void vector_load_column(const float *source, ptrdiff_t stride, vector *va
         values[row] = HAS_MASKS ? vector_load_part(source, count) : vector_load(source);
 }
 
+/* Prefetches take integers, because an address may lie beyond any object. */
+INLINE void prefetch_to_l1(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 3); // NOLINT(performance-no-int-to-ptr)
+}
+
+INLINE void prefetch_to_l2(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
 /* a * b + c, rounded once where the set can. */
 INLINE vector vector_fma(vector a, vector b, vector c)
 {

@@ -51,14 +51,44 @@ INLINE vector vector_exp_bounded(vector x)
     return vector_fma(fraction, scale, scale);
 }
 
-/* 2^x, for x up to 127. Results below the normal range may become zero. */
-INLINE vector vector_exp2_bounded(vector x)
-{
-    const vector bounded = vector_at_least(x, vector_splat(-127));
-    const vector rounded = bounded + ROUNDER, rest = bounded - (rounded - ROUNDER);
+/* A polynomial is one long chain of latencies, and the processor does not look far enough ahead to overlap many. The
+ * functions that take a `count` of up to this many vectors alternate between their chains. */
+enum { INTERLEAVED = 4 };
 
-    return POLYNOMIAL(rest, 1, 0.693146978F, 0.24022242F, 0.0555073377F, 0.0096715204F, 0.00132647461F) *
-           vector_power_of_two(rounded);
+#define EACH_VECTOR(count) \
+    UNROLL                 \
+    for (size_t each = 0; each < (count); each++)
+
+#define POLYNOMIALS(x, results, count, ...)                             \
+    vector_polynomials(x, results, count, (const float[]){__VA_ARGS__}, \
+                       sizeof((const float[]){__VA_ARGS__}) / sizeof(float))
+
+INLINE void vector_polynomials(const vector *x, vector *results, size_t count, const float *coefficients, size_t terms)
+{
+    EACH_VECTOR(count)
+    results[each] = vector_splat(coefficients[terms - 1]);
+    UNROLL
+    for (size_t index = 2; index <= terms; index++) {
+        EACH_VECTOR(count)
+        results[each] = vector_fma(results[each], x[each], vector_splat(coefficients[terms - index]));
+    }
+}
+
+/* Replaces each x by 2^x, for x up to 127. Results below the normal range may become zero. */
+INLINE void vectors_exp2_bounded(vector *x, size_t count)
+{
+    vector rounded[INTERLEAVED], rest[INTERLEAVED];
+
+    EACH_VECTOR(count)
+    {
+        const vector bounded = vector_at_least(x[each], vector_splat(-127));
+
+        rounded[each] = bounded + ROUNDER;
+        rest[each] = bounded - (rounded[each] - ROUNDER);
+    }
+    POLYNOMIALS(rest, x, count, 1, 0.693146978F, 0.24022242F, 0.0555073377F, 0.0096715204F, 0.00132647461F);
+    EACH_VECTOR(count)
+    x[each] *= vector_power_of_two(rounded[each]);
 }
 
 /* exp(x) - 1, for x up to 88. */
@@ -131,17 +161,36 @@ INLINE vector vector_softplus(vector x)
 }
 
 /* The normal distribution's tail beyond t >= 0, as a power of two. The absolute error is below 1e-7, also times t. */
+INLINE void vectors_normal_tail(const vector *t, vector *tails, size_t count)
+{
+    POLYNOMIALS(t, tails, count, -1, -1.15110885F, -0.459167201F, -0.0526434198F, 0.00730162315F, -3.33870784e-4F,
+                -1.00289154e-4F, 2.06806497e-5F, -1.24374203e-6F);
+    vectors_exp2_bounded(tails, count);
+}
+
 INLINE vector vector_normal_tail(vector t)
 {
-    return vector_exp2_bounded(POLYNOMIAL(t, -1, -1.15110885F, -0.459167201F, -0.0526434198F, 0.00730162315F,
-                                          -3.33870784e-4F, -1.00289154e-4F, 2.06806497e-5F, -1.24374203e-6F));
+    vector tail;
+
+    vectors_normal_tail(&t, &tail, 1);
+    return tail;
+}
+
+INLINE void vectors_gelu(vector *x, size_t count)
+{
+    vector sizes[INTERLEAVED], tails[INTERLEAVED];
+
+    EACH_VECTOR(count)
+    sizes[each] = vector_abs(x[each]);
+    vectors_normal_tail(sizes, tails, count);
+    EACH_VECTOR(count)
+    x[each] *= vector_select(x[each] < 0, tails[each], 1 - tails[each]);
 }
 
 INLINE vector vector_gelu(vector x)
 {
-    const vector tail = vector_normal_tail(vector_abs(x));
-
-    return x * vector_select(x < 0, tail, 1 - tail);
+    vectors_gelu(&x, 1);
+    return x;
 }
 
 INLINE vector vector_gelu_tanh(vector x)

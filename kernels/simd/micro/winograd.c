@@ -56,12 +56,15 @@ INLINE void output_line(const vector *in, vector *out)
                         far_odd);
 }
 
-/* Positions go column by column. Returns where the next column begins. */
+/* Positions go column by column. Returns where the next column begins. The processor does not prefetch for 36 streams
+ * of stores, so each asks for its next cache line. */
 INLINE float *store_positions(float *target, size_t stride, const vector *values)
 {
     UNROLL
-    for (size_t index = 0; index < SIDE; index++, target += stride)
+    for (size_t index = 0; index < SIDE; index++, target += stride) {
         vector_store(target, values[index]);
+        prefetch_to_l1((uintptr_t)target + PRT_ALIGNMENT);
+    }
     return target;
 }
 
@@ -191,10 +194,8 @@ INLINE void multiply_column(const prt_bundle_args *args, size_t column, const fl
          inputs++, constant += args->nr, prefetch += sizeof(vector)) {
         vector lines[TAPS], weights[SIDE];
 
-        // NOLINTBEGIN(performance-no-int-to-ptr)
-        __builtin_prefetch((const void *)prefetch, 0, 2);
-        __builtin_prefetch((const void *)(prefetch + args->tap_stride * sizeof(float)), 0, 2);
-        // NOLINTEND(performance-no-int-to-ptr)
+        prefetch_to_l2(prefetch);
+        prefetch_to_l2(prefetch + args->tap_stride * sizeof(float));
         UNROLL
         for (size_t y = 0; y < TAPS; y++) {
             const float *line = constant + y * line_stride;

@@ -35,3 +35,25 @@ Test(simd_recurrent, cells_directions_layouts_and_lengths)
         expect_recurrent(&seed, "RNN", 1, "", trial);
     }
 }
+
+Test(simd_recurrent, activations_clip_and_coupled_gates)
+{
+    uint64_t seed = 5;
+
+    for (int trial = 0; trial < 2; trial++) {
+        expect_recurrent(&seed, "LSTM", 4, "clip=0.5 input_forget=1", trial + 1);
+        expect_recurrent(&seed, "LSTM", 4, "activations=['HardSigmoid','Elu','ScaledTanh']", trial);
+        expect_recurrent(&seed, "GRU", 3, "clip=0.75 activations=['Softplus','LeakyRelu']", trial);
+        expect_recurrent(&seed, "RNN", 1, "activations=['Relu','Affine']", trial + 1);
+    }
+}
+
+Test(simd_recurrent, peepholes)
+{
+    expect_simd_kernel("recurrent",
+                       model_from_text("input x float32[4,3,5]; const w float32[2,76,5]; const r float32[2,76,19]\n"
+                                       "const b float32[2,152]; input n int32[3] = 4 4 2; input h float32[2,3,19]\n"
+                                       "input c float32[2,3,19]; const p float32[2,57]\n"
+                                       "y = LSTM(x, w, r, b, n, h, c, p) hidden_size=19 direction='bidirectional'\n"
+                                       "output y"));
+}

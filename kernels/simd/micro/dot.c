@@ -1,0 +1,200 @@
+/* Dot products, and the GEMM of other types than float32. Each has one register tile. Where that has more rows than
+ * remain, it computes the last row again and stores it once. */
+#include "kernels/simd/dot.h"
+#include "kernels/simd/micro/vector.h"
+
+enum { DOT_ROWS = 4, MR = PRT_TYPED_GEMM_MR, VECTORS = PRT_TYPED_GEMM_VECTORS };
+
+INLINE void dot_rows(const float *const *x, const float *y, size_t k, float *sums)
+{
+    vector acc[DOT_ROWS] = {0};
+    size_t index = 0;
+
+    for (; index + LANES <= k; index += LANES) {
+        const vector factor = vector_load(y + index);
+
+        UNROLL
+        for (size_t row = 0; row < DOT_ROWS; row++)
+            acc[row] = vector_fma(vector_load(x[row] + index), factor, acc[row]);
+    }
+    if (index < k) {
+        const vector_int is_inside = vector_lane_numbers() < (int32_t)(k - index);
+        const vector factor = vector_select(is_inside, vector_load(y + index), vector_zero());
+
+        UNROLL
+        for (size_t row = 0; row < DOT_ROWS; row++)
+            acc[row] =
+                vector_fma(vector_select(is_inside, vector_load(x[row] + index), vector_zero()), factor, acc[row]);
+    }
+    UNROLL
+    for (size_t row = 0; row < DOT_ROWS; row++)
+        sums[row] = vector_sum(acc[row]);
+}
+
+static void f32_dot(const prt_dot_args *restrict args)
+{
+    for (size_t first = 0; first < args->x_rows; first += DOT_ROWS) {
+        const size_t rows = PRT_MIN(args->x_rows - first, DOT_ROWS);
+        const float *x[DOT_ROWS];
+
+        UNROLL
+        for (size_t row = 0; row < DOT_ROWS; row++)
+            x[row] = args->x + (ptrdiff_t)(first + PRT_MIN(row, rows - 1)) * args->x_stride;
+        for (size_t other = 0; other < args->y_rows; other++) {
+            float sums[DOT_ROWS];
+
+            dot_rows(x, args->y + (ptrdiff_t)other * args->y_stride, args->k, sums);
+            for (size_t row = 0; row < rows; row++)
+                args->c[(first + row) * args->c_x_stride + other * args->c_y_stride] = sums[row];
+        }
+    }
+}
+
+typedef double vector_double __attribute__((vector_size(sizeof(vector))));
+typedef uint64_t vector_long __attribute__((vector_size(sizeof(vector))));
+
+/* Element k of `row` in every lane. These vectors hold the bits of `type`. */
+INLINE vector typed_splat(prt_type type, const char *row, size_t k)
+{
+    if (type == PRT_INT32)
+        return (vector)(((const uint32_t *)row)[k] + (vector_bits){0});
+    if (type == PRT_INT64)
+        return (vector)(((const uint64_t *)row)[k] + (vector_long){0});
+    return (vector)(((const double *)row)[k] - (vector_double){0});
+}
+
+/* a * b + c */
+INLINE vector typed_fma(prt_type type, vector a, vector b, vector c)
+{
+    if (type == PRT_INT32)
+        return (vector)((vector_bits)a * (vector_bits)b + (vector_bits)c);
+    if (type == PRT_INT64)
+        return (vector)((vector_long)a * (vector_long)b + (vector_long)c);
+#if defined(PRT_SIMD_AVX512)
+    return (vector)_mm512_fmadd_pd((vector_double)a, (vector_double)b, (vector_double)c);
+#elif defined(PRT_SIMD_AVX2)
+    return (vector)_mm256_fmadd_pd((vector_double)a, (vector_double)b, (vector_double)c);
+#else
+    return (vector)((vector_double)a * (vector_double)b + (vector_double)c);
+#endif
+}
+
+/* Adds to `rows` rows of the tile. */
+INLINE void accumulate(const prt_typed_gemm_args *args, prt_type type, const char *const *a, size_t rows,
+                       vector tile[][VECTORS])
+{
+    const size_t second = args->width > sizeof(vector) ? sizeof(vector) : 0;
+    const char *b = args->b;
+    vector acc[MR][VECTORS];
+
+    UNROLL
+    for (size_t row = 0; row < rows; row++) {
+        acc[row][0] = tile[row][0];
+        acc[row][1] = tile[row][1];
+    }
+    for (size_t k = 0; k < args->k; k++, b += args->b_stride) {
+        const vector left = vector_load(b), right = vector_load(b + second);
+
+        UNROLL
+        for (size_t row = 0; row < rows; row++) {
+            acc[row][0] = typed_fma(type, typed_splat(type, a[row], k), left, acc[row][0]);
+            acc[row][1] = typed_fma(type, typed_splat(type, a[row], k), right, acc[row][1]);
+        }
+    }
+    UNROLL
+    for (size_t row = 0; row < rows; row++) {
+        tile[row][0] = acc[row][0];
+        tile[row][1] = acc[row][1];
+    }
+}
+
+/* Multiplying integers takes so long that one row at a time is as fast as a tile. */
+static void multiply_tile(const prt_typed_gemm_args *restrict args, const char *const *a, size_t rows,
+                          vector tile[][VECTORS])
+{
+    if (args->type == PRT_FLOAT64) {
+        accumulate(args, PRT_FLOAT64, a, MR, tile);
+        return;
+    }
+    for (size_t row = 0; row < rows; row++)
+        if (args->type == PRT_INT32 || args->type == PRT_UINT32)
+            accumulate(args, PRT_INT32, a + row, 1, tile + row);
+        else
+            accumulate(args, PRT_INT64, a + row, 1, tile + row);
+}
+
+INLINE void copy_row(void *target, const void *source, size_t width)
+{
+    if (width == VECTORS * sizeof(vector))
+        memcpy(target, source, VECTORS * sizeof(vector));
+    else
+        memcpy(target, source, width);
+}
+
+INLINE void store_lane_sum(prt_type type, vector lanes, char *target)
+{
+    uint64_t whole = 0;
+    double real = 0;
+
+    for (size_t lane = 0; lane < (type == PRT_INT32 ? LANES : LANES / 2); lane++)
+        if (type == PRT_FLOAT64)
+            real += ((vector_double)lanes)[lane];
+        else
+            whole += type == PRT_INT32 ? ((vector_bits)lanes)[lane] : ((vector_long)lanes)[lane];
+    if (type == PRT_FLOAT64)
+        memcpy(target, &real, sizeof real);
+    else if (type == PRT_INT32)
+        memcpy(target, &(uint32_t){(uint32_t)whole}, sizeof(uint32_t));
+    else
+        memcpy(target, &whole, sizeof whole);
+}
+
+/* For a B that is one contiguous column. */
+INLINE void typed_dots(const prt_typed_gemm_args *args, prt_type type)
+{
+    const size_t bytes = args->k * args->width, whole = bytes / sizeof(vector) * sizeof(vector);
+    const size_t rest = (bytes - whole) / sizeof(float);
+
+    for (size_t row = 0; row < args->m; row++) {
+        const char *a = args->a + (ptrdiff_t)row * args->a_stride;
+        vector acc =
+            typed_fma(type, vector_load_part(a + whole, rest), vector_load_part(args->b + whole, rest), vector_zero());
+
+        for (size_t at = 0; at < whole; at += sizeof(vector))
+            acc = typed_fma(type, vector_load(a + at), vector_load(args->b + at), acc);
+        store_lane_sum(type, acc, args->c + (ptrdiff_t)row * args->c_stride);
+    }
+}
+
+static void typed_gemm(const prt_typed_gemm_args *restrict args)
+{
+    const size_t size = prt_type_size(args->type);
+
+    if (args->width == size && args->b_stride == (ptrdiff_t)size && !args->accumulates) {
+        if (args->type == PRT_FLOAT64)
+            typed_dots(args, PRT_FLOAT64);
+        else if (size == sizeof(int32_t))
+            typed_dots(args, PRT_INT32);
+        else
+            typed_dots(args, PRT_INT64);
+        return;
+    }
+    for (size_t first = 0; first < args->m; first += MR) {
+        const size_t rows = PRT_MIN(args->m - first, MR);
+        char *c = args->c + (ptrdiff_t)first * args->c_stride;
+        const char *a[MR];
+        vector tile[MR][VECTORS];
+
+        for (size_t row = 0; row < MR; row++) {
+            a[row] = args->a + (ptrdiff_t)(first + PRT_MIN(row, rows - 1)) * args->a_stride;
+            tile[row][0] = tile[row][1] = vector_zero();
+            if (args->accumulates && row < rows)
+                copy_row(tile[row], c + (ptrdiff_t)row * args->c_stride, args->width);
+        }
+        multiply_tile(args, a, rows, tile);
+        for (size_t row = 0; row < rows; row++)
+            copy_row(c + (ptrdiff_t)row * args->c_stride, tile[row], args->width);
+    }
+}
+
+const prt_dot_kernels PRT_SIMD_TABLE(prt_dot_kernels_for) = {.dot = f32_dot, .typed_gemm = typed_gemm};
