@@ -43,6 +43,12 @@ size_t prt_gather_cycles(size_t items, size_t item_bytes)
     return items * INDEX_CYCLES + prt_table_copy_cycles(items * item_bytes);
 }
 
+/* A third of size^3 multiply-adds, two in a cycle, and for each entry a comparison and a share of a division. */
+size_t prt_determinant_cycles(size_t size)
+{
+    return size * size * (size / 6 + 8);
+}
+
 size_t prt_grid_sample_cycles(size_t points, size_t channels)
 {
     return points * (POINT_CYCLES + channels / BLENDED_PER_CYCLE);
@@ -450,8 +456,8 @@ size_t prt_int8_depthwise_pixels(const prt_processor *processor, size_t pixel_by
 
 /* ---- Elementwise operators and data movement ---- */
 
-/* Each sort then makes room for k more candidates, and for a few even if k is 1. */
-size_t prt_top_k_candidates(size_t k, size_t length)
+/* A bound from fewer would let so many of the next values pass that the scan's branch is often mispredicted. */
+size_t prt_top_k_first_values(size_t k, size_t length)
 {
-    return PRT_MIN(length, 2 * k + 8);
+    return PRT_MIN(length, 2 * k + 32);
 }

@@ -50,6 +50,7 @@ enum {
 size_t prt_copy_cycles(size_t bytes, size_t item_bytes);
 size_t prt_gather_cycles(size_t items, size_t item_bytes);
 size_t prt_table_copy_cycles(size_t bytes);
+size_t prt_determinant_cycles(size_t size);
 size_t prt_grid_sample_cycles(size_t points, size_t channels);
 
 /* For one head. `head_sizes` is the sum of those of the keys and the values. */
@@ -312,14 +313,28 @@ enum {
     PRT_CHUNK_ELEMENTS = 512,
     /* Bytes. Larger items use so much of each cache line that a transposition needs no special order. */
     PRT_MAX_TRANSPOSED_ITEM = 16,
+    /* Items. A copy whose planes have at most the first gathers them through a table of offsets, if it has the second
+     * in all to repay making that. */
+    PRT_MAX_TABLED_PLANE = 64,
+    PRT_MIN_TABLED_COPY = 4 * PRT_CHUNK_ELEMENTS,
     /* Items. Pad and Resize gather a shorter run of consecutive items instead of calling memcpy. */
     PRT_MIN_COPIED_RUN = 4,
+    /* Items. Likewise Pad gathers fewer copies of an edge instead of filling. */
+    PRT_MIN_REPEATED_EDGE = 16,
+    /* Bytes of items that are worth locating together. More repay the divisions that find their coordinates. */
+    PRT_MAX_BLOCK_BYTES = 8192,
+    /* Bytes. From this size of item on, each thread of a ScatterND reads all the indices and updates its own items. */
+    PRT_MIN_OWNED_ITEM = 256,
+    /* Bytes of Trilu's mask for small matrices, whose rows are too short for memcpy. It stays in L1. */
+    PRT_TRILU_MASK_BYTES = 4096,
+    /* NonMaxSuppression first sorts this many candidates for each box that it may select, and all if they run out. */
+    PRT_NMS_CANDIDATES_PER_BOX = 16,
     /* Values that TopK scans against one bound. Their positions are on the stack, in 4 KiB. */
     PRT_TOP_K_SCAN = 1024
 };
 
-/* How many candidates TopK collects before it keeps the best k and raises its bound. */
-size_t prt_top_k_candidates(size_t k, size_t length);
+/* How many values TopK ranks before it has a bound to scan the rest against. */
+size_t prt_top_k_first_values(size_t k, size_t length);
 
 /* ---- Blocks ---- */
 

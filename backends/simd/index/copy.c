@@ -1,4 +1,5 @@
 /* Strided copies: Concat, Tile, DepthToSpace and its kin, and every change of layout. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "backends/simd/index/copy.h"
@@ -49,7 +50,7 @@ static size_t grain_of(const prt_copy_plan *plan, size_t axis)
 /* The outermost axis that divides evenly enough, so that each thread writes one stretch of the target. */
 static size_t choose_shared_axis(const prt_copy_plan *plan, size_t workers)
 {
-    size_t best = plan->rank, best_parts = plan->item_size / PRT_MIN_ITEM_PART;
+    size_t best = plan->rank, best_parts = plan->table ? 0 : plan->item_size / PRT_MIN_ITEM_PART;
 
     for (size_t axis = 0; axis < plan->rank; axis++) {
         const size_t parts = (size_t)plan->axes[axis].length / grain_of(plan, axis);
@@ -62,6 +63,59 @@ static size_t choose_shared_axis(const prt_copy_plan *plan, size_t workers)
         }
     }
     return best_parts > 0 ? best : 0;
+}
+
+/* Whether the source offsets of a chunk along the axis, added to those along all others, fit in 32 bits. */
+static bool has_short_stride(const prt_copy_axis *axis)
+{
+    return llabs(axis->source_stride) <= INT32_MAX / (2 * PRT_CHUNK_ELEMENTS);
+}
+
+/* Folds the last axes into the item for as long as the target is dense along them and they fit in a table. */
+static prt_status tabulate(prt_step *step, prt_copy_plan *plan)
+{
+    int32_t *table = prt_bind_memory(&step->call, PRT_CHUNK_ELEMENTS, sizeof *table);
+
+    if (!table)
+        return prt_out_of_memory(step->call.error);
+    plan->table = table;
+    plan->block = 1;
+    for (;; plan->rank--) {
+        const prt_copy_axis *last = &plan->axes[plan->rank - 1];
+        const bool continues = last->target_stride == (int64_t)plan->item_size && has_short_stride(last);
+
+        plan->tabled_items = continues ? PRT_MIN((size_t)last->length, PRT_CHUNK_ELEMENTS / plan->block) : 1;
+        for (size_t i = plan->block; i < plan->tabled_items * plan->block; i++)
+            table[i] = table[i - plan->block] + (int32_t)last->source_stride;
+        if (plan->rank == 2 || plan->tabled_items < (size_t)last->length)
+            return PRT_OK;
+        plan->block *= plan->tabled_items;
+        plan->item_size *= plan->tabled_items;
+    }
+}
+
+/* Whether the calls for many small planes would cost more than their items, and a table can cover several. */
+static bool has_small_planes(const prt_copy_plan *plan, const prt_copy *simple)
+{
+    const prt_copy_axis *rows = &plan->axes[plan->rank - 2], *columns = rows + 1;
+    const prt_copy_axis *outer = &simple->axes[plan->rank - 2];
+
+    return plan->rank > 2 && rows->length * columns->length <= PRT_MAX_TABLED_PLANE &&
+           plan->item_size <= PRT_MAX_TRANSPOSED_ITEM && prt_copy_count(simple) >= PRT_MIN_TABLED_COPY &&
+           columns->target_stride == (int64_t)plan->item_size && outer[-1].source_stride != 0 &&
+           outer->target_stride == outer[1].length * outer[1].target_stride;
+}
+
+/* A plane needs two axes, so a shorter copy gets leading ones of length 1. */
+static void take_axes(const prt_copy *simple, size_t kept, int64_t size, prt_copy_plan *plan)
+{
+    const size_t added = plan->rank - kept;
+
+    for (size_t axis = 0; axis < plan->rank; axis++) {
+        const prt_copy_axis given = axis < added ? (prt_copy_axis){1, 0, 0} : simple->axes[axis - added];
+
+        plan->axes[axis] = (prt_copy_axis){given.length, given.source_stride * size, given.target_stride * size};
+    }
 }
 
 prt_status prt_plan_copy(prt_step *step, const prt_copy *copy, prt_copy_plan *plan)
@@ -82,14 +136,13 @@ prt_status prt_plan_copy(prt_step *step, const prt_copy *copy, prt_copy_plan *pl
                             .item_size = (size_t)(is_run ? inner.length * size : size)};
     if (!plan->axes)
         return prt_out_of_memory(step->call.error);
-
-    /* A plane needs two axes, so a shorter copy gets leading ones of length 1. */
-    for (size_t axis = 0; axis < rank; axis++) {
-        const prt_copy_axis given = axis < rank - kept ? (prt_copy_axis){1, 0, 0} : simple.axes[axis - (rank - kept)];
-
-        plan->axes[axis] = (prt_copy_axis){given.length, given.source_stride * size, given.target_stride * size};
-    }
+    take_axes(&simple, kept, size, plan);
     plan->transposes = kept >= 2 && choose_rows(plan->axes, rank, (int64_t)plan->item_size);
+    if (has_small_planes(plan, &simple)) {
+        take_axes(&simple, kept, size, plan);
+        plan->transposes = false;
+        PRT_TRY(tabulate(step, plan));
+    }
     plan->shared_axis = choose_shared_axis(plan, prt_worker_count(&step->call));
     return PRT_OK;
 }
@@ -102,16 +155,37 @@ typedef void plane_mover(const prt_plane *plane, const char *source, char *targe
 typedef struct share_args {
     prt_copy_axis axes[PRT_MAX_COPY_RANK];
     size_t outer_rank;
+    size_t first_dense_axis; /* from here on the share has no gaps in the target, so a repetition can be copied whole */
     prt_plane plane;
     plane_mover *move;
+    const prt_copy_plan *plan;
 } share_args;
+
+static void gather_plane(const prt_copy_plan *plan, const prt_plane *plane, const char *source, char *target)
+{
+    const size_t piece_size = plan->item_size / plan->block;
+
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)plane->rows; row++)
+        for (size_t column = 0; column < plane->columns; column += plan->tabled_items)
+            prt_gather_items(source + row * plane->source_row + (ptrdiff_t)column * plane->source_column, 1,
+                             plan->table, PRT_MIN(plane->columns - column, plan->tabled_items) * plan->block,
+                             piece_size, target + row * plane->target_row + (ptrdiff_t)column * plane->target_column);
+}
 
 static void move_planes(const share_args *args, size_t axis, const char *source, char *target)
 {
     const prt_copy_axis *loop = &args->axes[axis];
 
     if (axis == args->outer_rank) {
-        args->move(&args->plane, source, target);
+        if (args->plan->table)
+            gather_plane(args->plan, &args->plane, source, target);
+        else
+            args->move(&args->plane, source, target);
+        return;
+    }
+    if (loop->source_stride == 0 && axis >= args->first_dense_axis && loop->length > 1) {
+        move_planes(args, axis + 1, source, target);
+        prt_repeat_item(target, (size_t)loop->length - 1, (size_t)loop->target_stride, target + loop->target_stride);
         return;
     }
     for (int64_t i = 0; i < loop->length; i++)
@@ -128,12 +202,16 @@ static int64_t share_border(int64_t length, int64_t grain, size_t shares)
     return (whole * (int64_t)shares + rest * (int64_t)shares / SHARES) * grain;
 }
 
+/* The widest vectors have shuffles for two or three lines, but a few more would leave most of their square empty. */
 static plane_mover *mover_for(const prt_step *step, const prt_copy_plan *plan)
 {
+    const size_t lines = (size_t)PRT_MIN(plan->axes[plan->rank - 2].length, plan->axes[plan->rank - 1].length);
+
     if (!plan->transposes)
         return prt_move_plane;
-    return plan->item_size == sizeof(float) ? prt_transpose_kernels_for(prt_simd_isa(step))->transpose
-                                            : prt_transpose_plane;
+    if (plan->item_size == sizeof(float) && (lines <= 3 || 4 * lines > 3 * prt_simd_processor(step)->lanes))
+        return prt_transpose_kernels_for(prt_simd_isa(step))->transpose;
+    return prt_transpose_plane;
 }
 
 static void move_share(const copy_args *copy, const prt_copy_plan *plan, size_t first, size_t end)
@@ -155,6 +233,10 @@ static void move_share(const copy_args *copy, const prt_copy_plan *plan, size_t 
 
     const prt_copy_axis *rows = &args.axes[rank - 2], *columns = rows + 1;
     args.outer_rank = rank - 2;
+    args.first_dense_axis = rank;
+    for (int64_t bytes = item.length;
+         args.first_dense_axis > 0 && args.axes[args.first_dense_axis - 1].target_stride == bytes;)
+        bytes *= args.axes[--args.first_dense_axis].length;
     args.plane = (prt_plane){.rows = (size_t)rows->length,
                              .columns = (size_t)columns->length,
                              .size = (size_t)item.length,
@@ -162,6 +244,7 @@ static void move_share(const copy_args *copy, const prt_copy_plan *plan, size_t 
                              .source_column = columns->source_stride,
                              .target_row = rows->target_stride,
                              .target_column = columns->target_stride};
+    args.plan = plan;
     args.move = mover_for(step, plan);
     move_planes(&args, 0, source + plan->source_offset + start * narrowed->source_stride,
                 copy->target + plan->target_offset + start * narrowed->target_stride);
@@ -179,7 +262,7 @@ static void move_shares(void *data, size_t worker, size_t first, size_t end)
 void prt_run_copy_plans(const prt_step *step, const prt_copy_plan *plans, size_t count)
 {
     const size_t bytes = prt_tensor_bytes(step->call.outputs[0]);
-    const size_t cycles = count > 0 ? prt_copy_cycles(bytes, plans->item_size) : 0;
+    const size_t cycles = count > 0 ? prt_copy_cycles(bytes, plans->item_size / PRT_MAX(plans->block, 1)) : 0;
 
     prt_simd_split(step, SHARES, 1, cycles, move_shares,
                    &(copy_args){.step = step, .plans = plans, .count = count, .target = step->call.outputs[0]->data});

@@ -14,6 +14,11 @@ typedef struct prt_copy_plan {
     size_t rank, item_size;
     size_t shared_axis; /* threads divide this one; `rank` stands for the bytes of the item */
     bool transposes;
+
+    /* Where planes would be small, an item is instead a block of `block` pieces, which lie apart in the source. The
+     * table has the pieces' offsets for `tabled_items` items along the last axis. */
+    const int32_t *table;
+    size_t block, tabled_items;
 } prt_copy_plan;
 
 PRT_MUST_USE prt_status prt_plan_copy(prt_step *step, const prt_copy *copy, prt_copy_plan *plan);

@@ -1,4 +1,6 @@
 /* NonMaxSuppression: threads take classes, and vectors compare a candidate with the boxes selected so far. */
+#include <math.h>
+
 #include "backends/simd/claims.h"
 #include "kernels/simd/baseline/sort.h"
 #include "kernels/simd/search.h"
@@ -24,7 +26,8 @@ static prt_status bind_suppression(prt_step *step)
     return prt_simd_reserve(step, ranking_floats(geometry) + BOX_MEMBERS * geometry->limit);
 }
 
-static size_t rank_candidates(const prt_step *step, const float *scores, prt_ranked *candidates)
+/* Returns how many there are, and puts the best `wanted` in order. */
+static size_t rank_candidates(const prt_step *step, const float *scores, size_t wanted, prt_ranked *candidates)
 {
     const prt_nms_geometry *geometry = PRT_GEOMETRY(&step->call, prt_nms_geometry);
     uint32_t *listed = (uint32_t *)(candidates + geometry->boxes);
@@ -35,8 +38,9 @@ static size_t rank_candidates(const prt_step *step, const float *scores, prt_ran
 
     for (size_t i = 0; i < found; i++)
         if (!isnan(scores[listed[i]]))
-            candidates[count++] = (prt_ranked){prt_rank_key(scores[listed[i]], true), listed[i]};
-    prt_sort_ranked(candidates, candidates + geometry->boxes, count);
+            listed[count++] = listed[i];
+    prt_rank_floats(scores, listed, count, true, candidates);
+    prt_sort_ranked(candidates, candidates + geometry->boxes, 0, count, wanted);
     return count;
 }
 
@@ -60,18 +64,21 @@ static void suppress_lists(void *data, size_t worker, size_t first, size_t end)
 
     for (size_t list = first; list < end; list++) {
         const float *boxes = (const float *)call->inputs[0]->data + list / geometry->classes * geometry->boxes * 4;
-        const size_t count =
-            rank_candidates(args->step, (const float *)call->inputs[1]->data + list * geometry->boxes, candidates);
+        const float *scores = (const float *)call->inputs[1]->data + list * geometry->boxes;
+        const size_t likely = geometry->limit * PRT_NMS_CANDIDATES_PER_BOX;
+        const size_t count = rank_candidates(args->step, scores, likely, candidates);
         prt_box_table table = {scratch + ranking_floats(geometry), geometry->limit, 0};
         uint32_t *selected = args->selected + list * (1 + geometry->limit);
 
         for (size_t i = 0; i < count && table.count < geometry->limit; i++) {
-            const prt_box box = prt_box_from(boxes + (size_t)candidates[i].position * 4, geometry->centred);
+            if (i == likely)
+                rank_candidates(args->step, scores, count, candidates);
 
+            const prt_box box = prt_box_from(boxes + (size_t)candidates[i].position * 4, geometry->centred);
             if (kernels->overlaps_any(&box, &table, geometry->iou_threshold))
                 continue;
             add_box(&table, &box);
-            selected[table.count] = candidates[i].position;
+            selected[table.count] = (uint32_t)candidates[i].position;
         }
         selected[0] = (uint32_t)table.count;
     }

@@ -15,7 +15,8 @@ typedef struct looped_axis {
 /* Axes are in the order of memory. The unchanged ones at the end make an item, and the last before them a row. */
 typedef struct table_copy_state {
     looped_axis axes[PRT_MAX_RANK];
-    size_t row_axis, rows, element_size, item_size;
+    size_t row_axis, rows, element_size, item_size, item_elements;
+    bool repeats_edges;
     const void *fill;
     size_t first_taken, end_taken; /* a row's positions that do not take the fill */
     size_t first_run, end_run;     /* among them, the longest run that copies consecutive items */
@@ -80,28 +81,28 @@ static prt_status bind_table_copy(prt_step *step)
             (looped_axis){tables.axes[axis], output->shape.dims[axis], input->strides[axis] * (int64_t)size};
         args->rows *= place < args->row_axis ? (size_t)output->shape.dims[axis] : 1;
     }
+    args->item_elements = args->item_size / size;
     find_runs(args);
+    args->repeats_edges = call->node->op->family == PRT_FAMILY_PAD && args->first_run < args->end_run &&
+                          PRT_GEOMETRY(call, prt_pad_geometry)->mode == PRT_PAD_EDGE;
     return PRT_OK;
 }
 
 static void fill_items(const table_copy_state *args, size_t first, size_t end, char *row)
 {
-    static const char zeros[sizeof(double) * 2];
-    const size_t bytes = (end - first) * args->item_size;
-
-    if (bytes == 0)
-        return;
-    if (memcmp(args->fill, zeros, args->element_size) == 0)
-        memset(row + first * args->item_size, 0, bytes);
-    else
-        prt_repeat_item(args->fill, bytes / args->element_size, args->element_size, row + first * args->item_size);
+    if (first < end)
+        prt_repeat_item(args->fill, (end - first) * args->item_elements, args->element_size,
+                        row + first * args->item_size);
 }
 
 static void gather_items(const table_copy_state *args, size_t first, size_t end, const char *source, char *row)
 {
     const looped_axis *axis = &args->axes[args->row_axis];
 
-    if (first < end)
+    if (args->repeats_edges && end - first >= PRT_MIN_REPEATED_EDGE)
+        prt_repeat_item(source + axis->table.sources[first] * axis->stride, end - first, args->item_size,
+                        row + first * args->item_size);
+    else if (first < end)
         prt_gather_items(source, axis->stride, axis->table.sources + first, end - first, args->item_size,
                          row + first * args->item_size);
 }

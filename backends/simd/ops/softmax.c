@@ -3,7 +3,7 @@
 #include "backends/simd/blocks/statistics.h"
 #include "backends/simd/blocks/widened.h"
 #include "backends/simd/ops/arg_reduce.h"
-#include "backends/simd/ops/axes.h"
+#include "backends/simd/ops/softmax.h"
 #include "kernels/simd/softmax.h"
 
 static uint32_t softmax_axes(const prt_step *step)
@@ -13,37 +13,57 @@ static uint32_t softmax_axes(const prt_step *step)
     return prt_axis_range(split->axis, split->end);
 }
 
+typedef struct fiber_args {
+    const prt_softmax_kernels *kernels;
+    prt_extents extents;
+    bool logarithm;
+    const float *source;
+    float *target;
+} fiber_args;
+
 /* The range counts fibers. Each is a row if `inner` is 1, and else a column of one of the `outer` matrices. */
 static void softmax_range(void *data, size_t worker, size_t first, size_t end)
 {
-    const prt_step *step = data;
-    const prt_softmax_params *params = PRT_PARAMS(&step->call, prt_softmax_params);
-    const prt_softmax_kernels *kernels = prt_softmax_kernels_for(prt_simd_isa(step));
-    const prt_extents extents = prt_extents_of(step->call.inputs[0], softmax_axes(step));
-    const size_t length = extents.length, inner = extents.inner;
-    prt_softmax_args args = {.logarithm = params->kind == PRT_LOG_SOFTMAX};
+    const fiber_args *fibers = data;
+    const prt_softmax_kernels *kernels = fibers->kernels;
+    const size_t length = fibers->extents.length, inner = fibers->extents.inner;
+    prt_softmax_args args = {.logarithm = fibers->logarithm};
 
     (void)worker;
     for (size_t count; first < end; first += count) {
         const size_t offset = first / inner * length * inner + first % inner;
-        float *target = (float *)step->call.outputs[0]->data + offset;
+        float *target = fibers->target + offset;
 
         count = inner == 1 ? end - first : PRT_MIN(inner - first % inner, end - first);
         args.target =
             inner == 1
                 ? prt_contiguous_matrix(target, count, length)
                 : (prt_out_matrix){.data = target, .row_stride = (ptrdiff_t)inner, .rows = length, .columns = count};
-        args.source = (prt_matrix){(const float *)step->call.inputs[0]->data + offset, args.target.row_stride, 1};
+        args.source = (prt_matrix){fibers->source + offset, args.target.row_stride, 1};
         (inner == 1 ? kernels->rows : kernels->columns)(&args);
     }
 }
 
+void prt_simd_softmax(const prt_step *step, prt_extents extents, bool logarithm, const float *source, float *target)
+{
+    const size_t count = extents.outer * extents.inner;
+    fiber_args args = {.kernels = prt_softmax_kernels_for(prt_simd_isa(step)),
+                       .extents = extents,
+                       .logarithm = logarithm,
+                       .source = source,
+                       .target = target};
+
+    prt_simd_split(step, count, extents.inner == 1 ? 1 : PRT_MAX_LANES, count * extents.length * PRT_SOFTMAX_CYCLES,
+                   softmax_range, &args);
+}
+
 static prt_status run_softmax(prt_step *step)
 {
-    const prt_extents extents = prt_extents_of(step->call.inputs[0], softmax_axes(step));
+    const prt_call *call = &step->call;
 
-    prt_simd_split(step, extents.outer * extents.inner, extents.inner == 1 ? 1 : PRT_MAX_LANES,
-                   prt_tensor_count(step->call.inputs[0]) * PRT_SOFTMAX_CYCLES, softmax_range, step);
+    prt_simd_softmax(step, prt_extents_of(call->inputs[0], softmax_axes(step)),
+                     PRT_PARAMS(call, prt_softmax_params)->kind == PRT_LOG_SOFTMAX, call->inputs[0]->data,
+                     call->outputs[0]->data);
     return PRT_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/ops/common/axis_list.h"
+#include "kernels/ops/common/fill.h"
 
 enum { INDICES, DEPTH, VALUES };
 
@@ -46,12 +47,10 @@ static prt_status run_one_hot(prt_call *call)
     const prt_one_hot_geometry *geometry = PRT_GEOMETRY(call, prt_one_hot_geometry);
     const prt_tensor *indices = call->inputs[INDICES];
     const size_t size = prt_type_size(call->outputs[0]->type);
-    const prt_copy all_off = {.rank = 1,
-                              .axes = {{.length = (int64_t)prt_tensor_count(call->outputs[0]), .target_stride = 1}}};
     const char *off = call->inputs[VALUES]->data, *on = off + size;
     char *output = call->outputs[0]->data;
 
-    prt_copy_run(&all_off, off, output, size);
+    prt_repeat_item(off, prt_tensor_count(call->outputs[0]), size, output);
     for (size_t i = 0; i < geometry->outer * geometry->inner; i++) {
         const int64_t hot = prt_resolve_index(prt_get_integer(indices, i), (int64_t)geometry->depth,
                                               indices->type == PRT_UINT64 ? PRT_INDEX_GIVES_ZEROS : geometry->policy);

@@ -1,4 +1,5 @@
-/* ReverseSequence: reverses the first few time steps of each sample in a batch. */
+/* ReverseSequence: reverses the first few time steps of each sample in a batch. Its parameter is the batch's axis, as a
+ * size_t. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -49,6 +50,6 @@ static prt_status run_reverse_sequence(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, ReverseSequence, .since = 10, .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .min_inputs = 2,
-             .max_inputs = 2, .params_size = sizeof(size_t), .parse = parse_reverse_sequence,
-             .infer = infer_reverse_sequence, .run = run_reverse_sequence);
+PRT_OPERATOR(onnx, ReverseSequence, .since = 10, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_REVERSE_SEQUENCE,
+             .flags = PRT_EXACT, .min_inputs = 2, .max_inputs = 2, .params_size = sizeof(size_t),
+             .parse = parse_reverse_sequence, .infer = infer_reverse_sequence, .run = run_reverse_sequence);

@@ -58,12 +58,16 @@ static prt_status run_tensor_scatter(prt_call *call)
             return prt_fail(call->error, PRT_INVALID_INPUT,
                             "%" PRId64 " rows at write index %" PRId64 " do not fit a cache of %" PRId64, rows, start,
                             capacity);
-        for (int64_t row = 0; row < rows; row++) {
-            const size_t place = (size_t)((start % capacity + capacity + row) % capacity);
+        if (rows == 0)
+            continue;
 
-            memcpy((char *)call->outputs[0]->data + (outer * split->length + place) * row_bytes,
-                   (const char *)update->data + (outer * (size_t)rows + (size_t)row) * row_bytes, row_bytes);
-        }
+        /* The rows that pass the end of the cache continue at its start. */
+        const size_t place = (size_t)((start % capacity + capacity) % capacity);
+        const size_t fitting = PRT_MIN((size_t)rows, split->length - place);
+        const char *source = (const char *)update->data + outer * (size_t)rows * row_bytes;
+        char *cache = (char *)call->outputs[0]->data + outer * split->length * row_bytes;
+        memcpy(cache + place * row_bytes, source, fitting * row_bytes);
+        memcpy(cache, source + fitting * row_bytes, ((size_t)rows - fitting) * row_bytes);
     }
     return PRT_OK;
 }

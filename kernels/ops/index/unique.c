@@ -40,33 +40,85 @@ static prt_status infer_unique(prt_call *call)
     return PRT_OK;
 }
 
-static int compare_slices(const void *items, size_t a, size_t b)
+enum { HASH_BITS = 12 };
+
+/* Equal slices form a group. Groups have rising numbers, with gaps, in the order in which they first occur. */
+typedef struct grouping {
+    const prt_tensor *input;
+    const prt_axis_split *split;
+    size_t fibers;
+    const uint64_t *keys; /* of numbers: [fibers, length]. NULL for strings */
+    size_t *firsts, count;
+    size_t *group_of;
+} grouping;
+
+static int compare_slices(const grouping *groups, size_t a, size_t b)
 {
-    const prt_call *call = items;
-    const prt_axis_split *split = &PRT_GEOMETRY(call, unique_geometry)->split;
+    const prt_axis_split *split = groups->split;
     int order = 0;
 
-    for (size_t fiber = 0; order == 0 && fiber < prt_fiber_count(split); fiber++) {
-        const size_t start = prt_fiber_start(split, fiber);
+    for (size_t fiber = 0; order == 0 && fiber < groups->fibers; fiber++) {
+        if (groups->keys) {
+            const uint64_t *keys = groups->keys + fiber * split->length;
 
-        order =
-            prt_compare_elements(call->inputs[0], start + a * split->inner, call->inputs[0], start + b * split->inner);
+            order = (keys[a] > keys[b]) - (keys[a] < keys[b]);
+        } else {
+            const size_t start = prt_fiber_start(split, fiber);
+
+            order =
+                prt_compare_elements(groups->input, start + a * split->inner, groups->input, start + b * split->inner);
+        }
     }
     return order;
 }
 
-/* Gives each slice the number of the first that equals it, and returns how many are their own first. */
-static size_t find_firsts(const prt_call *call, const size_t *order, size_t length, size_t *first_of)
+static int compare_groups(const void *items, size_t a, size_t b)
+{
+    const grouping *groups = items;
+
+    return compare_slices(groups, groups->firsts[a], groups->firsts[b]);
+}
+
+/* An earlier slice that equals this one, or else the slice itself. `recent` remembers the last slice with each hash of
+ * the first key. It saves sorting the repeats of a few values, and a collision costs only that saving. */
+static size_t recall_equal(const grouping *groups, size_t slice, size_t *recent)
+{
+    if (!groups->keys || groups->fibers == 0)
+        return slice;
+
+    /* Fibonacci hashing. */
+    size_t *slot = &recent[groups->keys[slice] * 0x9E3779B97F4A7C15U >> (64 - HASH_BITS)];
+    if (compare_slices(groups, *slot, slice) != 0)
+        *slot = slice;
+    return *slot;
+}
+
+/* Leaves the numbers of the groups in `order`, sorted. */
+static void form_groups(grouping *groups, size_t *recent, size_t *order)
 {
     size_t distinct = 0;
 
-    for (size_t place = 0; place < length; place++) {
-        const bool is_new = place == 0 || compare_slices(call, order[place - 1], order[place]) != 0;
+    for (size_t slice = 0; slice < groups->split->length; slice++) {
+        const size_t equal = recall_equal(groups, slice, recent);
 
-        first_of[order[place]] = is_new ? order[place] : first_of[order[place - 1]];
-        distinct += is_new;
+        groups->group_of[slice] = equal < slice ? groups->group_of[equal] : groups->count;
+        if (equal == slice)
+            groups->firsts[groups->count++] = slice;
     }
-    return distinct;
+    prt_merge_sort(groups, groups->count, compare_groups, order);
+
+    /* Equal groups are neighbours now, the earliest first, and merge into that one. */
+    size_t *merged = order + groups->count;
+    for (size_t place = 0; place < groups->count; place++) {
+        const size_t group = order[place];
+
+        if (distinct == 0 || compare_groups(groups, order[distinct - 1], group) != 0)
+            order[distinct++] = group;
+        merged[group] = order[distinct - 1];
+    }
+    for (size_t slice = 0; slice < groups->split->length; slice++)
+        groups->group_of[slice] = merged[groups->group_of[slice]];
+    groups->count = distinct;
 }
 
 static prt_status make_outputs(prt_call *call, size_t distinct)
@@ -86,7 +138,7 @@ static prt_status make_outputs(prt_call *call, size_t distinct)
 static void put_integer(prt_call *call, size_t output, size_t index, int64_t value)
 {
     if (prt_output(call, output))
-        prt_set_integer(call->outputs[output], index, value);
+        ((int64_t *)call->outputs[output]->data)[index] = value;
 }
 
 static void put_slice(prt_call *call, size_t slice, size_t number, size_t distinct)
@@ -101,31 +153,49 @@ static void put_slice(prt_call *call, size_t slice, size_t number, size_t distin
     put_integer(call, COUNTS, number, 0);
 }
 
+static prt_status load_keys(prt_call *call, grouping *groups)
+{
+    uint64_t *keys = prt_scratch(call, prt_tensor_count(groups->input), sizeof *keys);
+
+    if (!keys)
+        return prt_out_of_memory(call->error);
+    for (size_t fiber = 0; fiber < groups->fibers; fiber++)
+        prt_load_fiber_keys(groups->input, groups->split, fiber, keys + fiber * groups->split->length);
+    groups->keys = keys;
+    return PRT_OK;
+}
+
 static prt_status run_unique(prt_call *call)
 {
-    const unique_params *params = PRT_PARAMS(call, unique_params);
-    const size_t length = PRT_GEOMETRY(call, unique_geometry)->split.length;
-    size_t *order = prt_scratch(call, length, 3 * sizeof *order);
+    const bool is_sorted = PRT_PARAMS(call, unique_params)->sorted;
+    const prt_axis_split *split = &PRT_GEOMETRY(call, unique_geometry)->split;
+    const size_t length = split->length;
+    size_t *order = prt_scratch(call, length, 4 * sizeof *order),
+           *recent = prt_scratch(call, 1 << HASH_BITS, sizeof *recent);
+    grouping groups = {.input = call->inputs[0], .split = split, .fibers = length > 0 ? prt_fiber_count(split) : 0};
 
-    if (!order)
+    if (!order || !recent)
         return prt_out_of_memory(call->error);
-    prt_merge_sort(call, length, compare_slices, order);
+    groups.firsts = order + 2 * length;
+    groups.group_of = order + 3 * length;
+    if (groups.input->type != PRT_STRING)
+        PRT_TRY(load_keys(call, &groups));
+    form_groups(&groups, recent, order);
+    PRT_TRY(make_outputs(call, groups.count));
 
-    size_t *first_of = order + length, *number_of = order + 2 * length;
-    const size_t distinct = find_firsts(call, order, length, first_of);
-    PRT_TRY(make_outputs(call, distinct));
-    for (size_t place = 0, next = 0; place < length; place++) {
-        const size_t slice = params->sorted ? order[place] : place;
+    size_t *number_of = order + length;
+    for (size_t place = 0; place < groups.count; place++)
+        number_of[order[place]] = place;
+    for (size_t slice = 0, seen = 0; slice < length; slice++) {
+        const size_t group = groups.group_of[slice];
 
-        if (first_of[slice] == slice) {
-            number_of[slice] = next++;
-            put_slice(call, slice, number_of[slice], distinct);
+        if (groups.firsts[group] == slice) {
+            number_of[group] = is_sorted ? number_of[group] : seen++;
+            put_slice(call, slice, number_of[group], groups.count);
         }
-
-        const size_t number = number_of[first_of[slice]];
-        put_integer(call, INVERSE, slice, (int64_t)number);
+        put_integer(call, INVERSE, slice, (int64_t)number_of[group]);
         if (prt_output(call, COUNTS))
-            ((int64_t *)call->outputs[COUNTS]->data)[number]++;
+            ((int64_t *)call->outputs[COUNTS]->data)[number_of[group]]++;
     }
     return PRT_OK;
 }

@@ -1,4 +1,6 @@
 /* Det: the determinant of each matrix in a stack. */
+#include "kernels/ops/linalg/determinant.h"
+
 #include <math.h>
 
 #include "kernels/ops/common/doubles.h"
@@ -15,15 +17,14 @@ static prt_status infer_determinant(prt_call *call)
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }
 
-/* Brings up the row with the largest entry in column `step`. Returns the sign that this gives the determinant. */
-static double choose_pivot(double *matrix, size_t size, size_t step)
+double prt_choose_pivot(double *matrix, size_t size, size_t step)
 {
     size_t best = step;
 
     for (size_t row = step + 1; row < size; row++)
         if (fabs(matrix[row * size + step]) > fabs(matrix[best * size + step]) || isnan(matrix[row * size + step]))
             best = row;
-    for (size_t column = step; column < size; column++) {
+    for (size_t column = 0; column < size && best != step; column++) {
         const double held = matrix[step * size + column];
 
         matrix[step * size + column] = matrix[best * size + column];
@@ -38,7 +39,7 @@ static double determinant(double *matrix, size_t size)
     double product = 1;
 
     for (size_t step = 0; step < size; step++) {
-        product *= choose_pivot(matrix, size, step);
+        product *= prt_choose_pivot(matrix, size, step);
 
         const double *pivot_row = matrix + step * size;
 
@@ -66,5 +67,5 @@ static prt_status run_determinant(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, Det, .since = 11, .types = PRT_FLOAT_TYPES, .min_inputs = 1, .max_inputs = 1,
-             .infer = infer_determinant, .run = run_determinant);
+PRT_OPERATOR(onnx, Det, .since = 11, .family = PRT_FAMILY_DETERMINANT, .types = PRT_FLOAT_TYPES, .min_inputs = 1,
+             .max_inputs = 1, .infer = infer_determinant, .run = run_determinant);

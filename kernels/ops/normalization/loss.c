@@ -1,4 +1,6 @@
-/* NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss. The geometry is a split around the classes. */
+/* NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss. */
+#include "kernels/ops/normalization/loss.h"
+
 #include <inttypes.h>
 
 #include "kernels/ops/common/doubles.h"
@@ -7,21 +9,13 @@
 
 enum { SCORES, LABELS, WEIGHTS };
 
-typedef enum loss_reduction { LOSS_NONE, LOSS_SUM, LOSS_MEAN } loss_reduction;
-
-typedef struct loss_params {
-    loss_reduction reduction;
-    bool takes_softmax, has_ignored_label;
-    int64_t ignored_label;
-} loss_params;
-
 static prt_status parse_loss(prt_parse *parse)
 {
     static const char *const reductions[] = {"none", "sum", "mean", NULL};
-    loss_params *params = parse->params;
+    prt_loss_params *params = parse->params;
 
     params->takes_softmax = parse->node->op->subtype;
-    params->reduction = (loss_reduction)prt_attribute_choice(parse, "reduction", reductions, LOSS_MEAN);
+    params->reduction = (prt_loss_reduction)prt_attribute_choice(parse, "reduction", reductions, PRT_LOSS_MEAN);
     params->has_ignored_label = prt_has_attribute(parse, "ignore_index");
     params->ignored_label = prt_attribute_int(parse, "ignore_index", 0);
     return PRT_OK;
@@ -29,7 +23,7 @@ static prt_status parse_loss(prt_parse *parse)
 
 static prt_status infer_loss(prt_call *call)
 {
-    const loss_params *params = PRT_PARAMS(call, loss_params);
+    const prt_loss_params *params = PRT_PARAMS(call, prt_loss_params);
     const prt_tensor *scores = call->inputs[SCORES];
     prt_shape labels = {0};
 
@@ -41,7 +35,7 @@ static prt_status infer_loss(prt_call *call)
     PRT_TRY(prt_expect_shape(call, call->inputs[LABELS], "the target", &labels));
     PRT_TRY(prt_expect_operand(call, WEIGHTS, "the weight", &(prt_shape){1, {scores->shape.dims[1]}}));
     *PRT_GEOMETRY(call, prt_axis_split) = prt_split_axes(&scores->shape, 1, 2);
-    PRT_TRY(prt_set_output(call, 0, scores->type, params->reduction == LOSS_NONE ? &labels : &(prt_shape){0}));
+    PRT_TRY(prt_set_output(call, 0, scores->type, params->reduction == PRT_LOSS_NONE ? &labels : &(prt_shape){0}));
     return prt_set_output(call, 1, scores->type, &scores->shape);
 }
 
@@ -51,7 +45,7 @@ typedef struct weighted_loss {
 
 static prt_status find_loss(prt_call *call, size_t fiber, double *scores, weighted_loss *found)
 {
-    const loss_params *params = PRT_PARAMS(call, loss_params);
+    const prt_loss_params *params = PRT_PARAMS(call, prt_loss_params);
     const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
     const int64_t label = prt_get_integer(call->inputs[LABELS], fiber);
 
@@ -73,7 +67,7 @@ static prt_status find_loss(prt_call *call, size_t fiber, double *scores, weight
 
 static prt_status run_loss(prt_call *call)
 {
-    const loss_params *params = PRT_PARAMS(call, loss_params);
+    const prt_loss_params *params = PRT_PARAMS(call, prt_loss_params);
     const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
     double *scores = prt_scratch_matrix(call, 1, prt_fiber_count(split) > 0 ? split->length : 0);
     weighted_loss total = {0, 0};
@@ -84,20 +78,21 @@ static prt_status run_loss(prt_call *call)
         weighted_loss found;
 
         PRT_TRY(find_loss(call, fiber, scores, &found));
-        if (params->reduction == LOSS_NONE)
+        if (params->reduction == PRT_LOSS_NONE)
             prt_set_double(call->outputs[0], fiber, found.loss);
         total.loss += found.loss;
         total.weight += found.weight;
     }
-    if (params->reduction != LOSS_NONE)
-        prt_set_double(call->outputs[0], 0, params->reduction == LOSS_MEAN ? total.loss / total.weight : total.loss);
+    if (params->reduction != PRT_LOSS_NONE)
+        prt_set_double(call->outputs[0], 0,
+                       params->reduction == PRT_LOSS_MEAN ? total.loss / total.weight : total.loss);
     return PRT_OK;
 }
 
-#define LOSS(takes_softmax)                                                                              \
-    .since = 12, .subtype = (takes_softmax), .types = PRT_FLOAT_TYPES, .min_inputs = 2, .max_inputs = 3, \
-    .params_size = sizeof(loss_params), .geometry_size = sizeof(prt_axis_split), .parse = parse_loss,    \
-    .infer = infer_loss, .run = run_loss
+#define LOSS(takes_softmax)                                                                                        \
+    .since = 12, .subtype = (takes_softmax), .family = PRT_FAMILY_LOSS, .types = PRT_FLOAT_TYPES, .min_inputs = 2, \
+    .max_inputs = 3, .params_size = sizeof(prt_loss_params), .geometry_size = sizeof(prt_axis_split),              \
+    .parse = parse_loss, .infer = infer_loss, .run = run_loss
 
 PRT_OPERATOR(onnx, NegativeLogLikelihoodLoss, LOSS(false));
 PRT_OPERATOR(onnx, SoftmaxCrossEntropyLoss, LOSS(true), .max_outputs = 2);

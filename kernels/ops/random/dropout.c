@@ -1,6 +1,7 @@
 /* Dropout. Outside training, and without its mask, it is a view. */
 #include <string.h>
 
+#include "kernels/ops/common/fill.h"
 #include "kernels/ops/random/mersenne_twister.h"
 
 enum { DATA, RATIO, TRAINING_MODE };
@@ -56,27 +57,53 @@ static bool view_dropout(const prt_call *call, size_t output, prt_view *view)
     return true;
 }
 
+static void keep_all(const prt_tensor *data, prt_tensor *output, prt_tensor *mask)
+{
+    double one;
+
+    memcpy(output->data, data->data, prt_tensor_bytes(data));
+    prt_store_integer(&one, mask->type, 0, 1);
+    prt_repeat_item(&one, prt_tensor_count(mask), prt_type_size(mask->type), mask->data);
+}
+
+/* Training came with opset 12, whose mask is bool. */
+static void drop_some(prt_call *call, double share)
+{
+    const prt_tensor *data = call->inputs[DATA];
+    uint8_t *mask = prt_output(call, 1) ? call->outputs[1]->data : NULL;
+    double values[PRT_MT19937_BLOCK];
+    prt_mt19937 twister;
+
+    prt_mt19937_start(&twister, call, PRT_PARAMS(call, dropout_params)->seed);
+    for (size_t first = 0, end = prt_tensor_count(data); first < end; first += PRT_MT19937_BLOCK) {
+        const size_t count = PRT_MIN(end - first, PRT_MT19937_BLOCK);
+        const double *drawn = prt_draw_block(&twister);
+
+        prt_load_doubles(data->data, data->type, first, count, values);
+        for (size_t i = 0; i < count; i++) {
+            const bool is_kept = drawn[i] >= share;
+
+            values[i] = values[i] * is_kept / (1 - share);
+            if (mask)
+                mask[first + i] = is_kept;
+        }
+        prt_store_doubles(call->outputs[0]->data, data->type, first, count, values);
+    }
+}
+
 static prt_status run_dropout(prt_call *call)
 {
     const prt_tensor *data = call->inputs[DATA];
-    const size_t count = prt_tensor_count(data);
     const double share = dropped_share(call);
-    prt_tensor *mask = prt_output(call, 1);
-    prt_mt19937 twister;
 
     if (!call->deferred)
         return prt_run_views(call);
     PRT_TRY(prt_make_output(call, 0, data->type, &data->shape));
-    if (mask)
-        PRT_TRY(prt_make_output(call, 1, call->node->opset < 10 ? data->type : PRT_BOOL, &data->shape));
-    prt_mt19937_start(&twister, call, PRT_PARAMS(call, dropout_params)->seed);
-    for (size_t i = 0; i < count; i++) {
-        const bool is_kept = share == 0 || prt_draw_uniform(&twister) >= share;
-
-        prt_set_double(call->outputs[0], i, prt_get_double(data, i) * is_kept / (1 - share));
-        if (mask)
-            prt_set_integer(mask, i, is_kept);
-    }
+    PRT_TRY(prt_make_output(call, 1, call->node->opset < 10 ? data->type : PRT_BOOL, &data->shape));
+    if (share > 0)
+        drop_some(call, share);
+    else if (prt_tensor_count(data) > 0)
+        keep_all(data, call->outputs[0], call->outputs[1]);
     return PRT_OK;
 }
 

@@ -29,36 +29,45 @@ void prt_mt19937_start(prt_mt19937 *twister, prt_call *call, uint32_t seed)
     twister->words[0] = seed + 0x9E3779B9U * prt_count_draw(call);
     for (uint32_t i = 1; i < PRT_MT19937_WORDS; i++)
         twister->words[i] = 1812433253U * (twister->words[i - 1] ^ twister->words[i - 1] >> 30) + i;
-    twister->next = 0;
+    twister->next = PRT_MT19937_BLOCK;
 }
 
-static uint32_t draw_word(prt_mt19937 *twister)
+static uint32_t temper(uint32_t word)
 {
-    enum { MIDDLE = 397 };
-    const size_t at = twister->next, after = (at + 1) % PRT_MT19937_WORDS;
-    const uint32_t joined = (twister->words[at] & 0x80000000U) | (twister->words[after] & 0x7FFFFFFFU);
-    uint32_t word = twister->words[(at + MIDDLE) % PRT_MT19937_WORDS] ^ joined >> 1 ^ (joined & 1 ? 0x9908B0DFU : 0);
-
-    twister->words[at] = word;
-    twister->next = after;
     word ^= word >> 11;
     word ^= word << 7 & 0x9D2C5680U;
     word ^= word << 15 & 0xEFC60000U;
     return word ^ word >> 18;
 }
 
-/* 53 random bits: 27 from one word, and 26 from the next. */
-double prt_draw_uniform(prt_mt19937 *twister)
+/* The loops have fixed lengths and no branches, and so are vectorised. */
+double *prt_draw_block(prt_mt19937 *twister)
 {
-    const uint64_t high = draw_word(twister) >> 5;
+    enum { MIDDLE = 397 };
+    uint32_t *words = twister->words, *renewed = words + PRT_MT19937_WORDS;
 
-    return (double)(high << 26 | draw_word(twister) >> 6) * 0x1p-53;
+    for (size_t i = 0; i < PRT_MT19937_WORDS; i++) {
+        const uint32_t joined = (words[i] & 0x80000000U) | (words[i + 1] & 0x7FFFFFFFU);
+
+        renewed[i] = words[i + MIDDLE] ^ joined >> 1 ^ (-(joined & 1) & 0x9908B0DFU);
+    }
+    for (size_t i = 0; i < PRT_MT19937_WORDS; i++) {
+        words[i] = renewed[i];
+        renewed[i] = temper(words[i]);
+    }
+
+    /* 53 random bits: 27 from one word, and 26 from the next. */
+    for (size_t i = 0; i < PRT_MT19937_BLOCK; i++)
+        twister->uniforms[i] = (int32_t)(renewed[2 * i] >> 5) * 0x1p-27 + (int32_t)(renewed[2 * i + 1] >> 6) * 0x1p-53;
+    return twister->uniforms;
 }
 
 /* Box and Muller's transform. */
-double prt_draw_normal(prt_mt19937 *twister)
+size_t prt_draw_normals(prt_mt19937 *twister)
 {
-    const double radius = sqrt(-2 * log(1 - prt_draw_uniform(twister)));
+    double *numbers = prt_draw_block(twister);
 
-    return radius * cos(2 * M_PI * prt_draw_uniform(twister));
+    for (size_t i = 0; i < PRT_MT19937_BLOCK / 2; i++)
+        numbers[i] = sqrt(-2 * log(1 - numbers[2 * i])) * cos(2 * M_PI * numbers[2 * i + 1]);
+    return PRT_MT19937_BLOCK / 2;
 }

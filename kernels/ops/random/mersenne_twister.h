@@ -5,10 +5,12 @@
 
 #include "runtime/interface/operator.h"
 
-enum { PRT_MT19937_WORDS = 624 };
+/* The twister renews all its words at once, and a uniform number takes two. */
+enum { PRT_MT19937_WORDS = 624, PRT_MT19937_BLOCK = PRT_MT19937_WORDS / 2 };
 
 typedef struct prt_mt19937 {
-    uint32_t words[PRT_MT19937_WORDS];
+    uint32_t words[2 * PRT_MT19937_WORDS]; /* the state, and room for the next */
+    double uniforms[PRT_MT19937_BLOCK];
     size_t next;
 } prt_mt19937;
 
@@ -19,10 +21,20 @@ uint32_t prt_parse_seed(prt_parse *parse, prt_attribute_type type);
 /* Starts the numbers for this run of the node. Each run in a context gets others than the last. */
 void prt_mt19937_start(prt_mt19937 *twister, prt_call *call, uint32_t seed);
 
-/* In [0, 1). */
-double prt_draw_uniform(prt_mt19937 *twister);
+/* Draws the next block of uniform numbers, and returns them. They are in [0, 1), and the caller may change them. */
+double *prt_draw_block(prt_mt19937 *twister);
 
-/* With mean 0 and deviation 1. */
-double prt_draw_normal(prt_mt19937 *twister);
+/* The same numbers one at a time. */
+static inline double prt_draw_uniform(prt_mt19937 *twister)
+{
+    if (twister->next == PRT_MT19937_BLOCK) {
+        prt_draw_block(twister);
+        twister->next = 0;
+    }
+    return twister->uniforms[twister->next++];
+}
+
+/* Draws half a block of numbers with mean 0 and deviation 1, and returns how many. They replace the uniform ones. */
+size_t prt_draw_normals(prt_mt19937 *twister);
 
 #endif

@@ -59,20 +59,39 @@ static prt_status infer_random(prt_call *call)
     return prt_set_output(call, 0, type, like ? &like->shape : &params->shape);
 }
 
+/* Leaves the next numbers in the twister's block, and returns how many. */
+static size_t draw_numbers(prt_mt19937 *twister, distribution kind)
+{
+    if (kind == NORMAL)
+        return prt_draw_normals(twister);
+    prt_draw_block(twister);
+    return PRT_MT19937_BLOCK;
+}
+
 static prt_status run_random(prt_call *call)
 {
     const random_params *params = PRT_PARAMS(call, random_params);
     const distribution kind = (distribution)call->node->op->subtype;
-    const size_t count = prt_tensor_count(call->outputs[0]);
+    const double origin = params->origin, spread = params->spread;
+    prt_tensor *output = call->outputs[0];
+    double chances[PRT_MT19937_BLOCK];
     prt_mt19937 twister;
 
     prt_mt19937_start(&twister, call, params->seed);
-    for (size_t i = 0; i < count; i++) {
-        const double drawn = kind == NORMAL ? prt_draw_normal(&twister) : prt_draw_uniform(&twister);
+    for (size_t first = 0, count, end = prt_tensor_count(output); first < end; first += count) {
+        double *numbers = twister.uniforms;
 
-        prt_set_double(call->outputs[0], i,
-                       kind == BERNOULLI ? drawn < prt_get_double(call->inputs[0], i)
-                                         : params->origin + params->spread * drawn);
+        count = draw_numbers(&twister, kind);
+        count = PRT_MIN(count, end - first);
+        if (kind == BERNOULLI) {
+            prt_load_doubles(call->inputs[0]->data, call->inputs[0]->type, first, count, chances);
+            for (size_t i = 0; i < count; i++)
+                numbers[i] = numbers[i] < chances[i];
+        } else {
+            for (size_t i = 0; i < PRT_MT19937_BLOCK; i++)
+                numbers[i] = origin + spread * numbers[i];
+        }
+        prt_store_doubles(output->data, output->type, first, count, numbers);
     }
     return PRT_OK;
 }

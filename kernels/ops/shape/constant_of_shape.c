@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "kernels/ops/common/axis_list.h"
+#include "kernels/ops/common/fill.h"
 
 typedef struct fill_params {
     prt_type type;
@@ -39,9 +40,8 @@ static prt_status run_constant_of_shape(prt_call *call)
 {
     const fill_params *params = PRT_PARAMS(call, fill_params);
     prt_tensor *output = call->outputs[0];
-    const prt_copy repeat = {.rank = 1, .axes = {{.length = (int64_t)prt_tensor_count(output), .target_stride = 1}}};
 
-    prt_copy_run(&repeat, params->element, output->data, prt_type_size(output->type));
+    prt_repeat_item(params->element, prt_tensor_count(output), prt_type_size(output->type), output->data);
     return PRT_OK;
 }
 

@@ -57,19 +57,45 @@ static prt_status infer_range(prt_call *call)
     return prt_set_output(call, 0, type, &(prt_shape){1, {(int64_t)count}});
 }
 
+/* The common types have loops of their own, which do not examine the type for each element. */
+static void fill_floats(double start, double delta, prt_tensor *output)
+{
+    const int64_t count = output->shape.dims[0];
+
+    if (output->type == PRT_FLOAT32)
+        for (int64_t i = 0; i < count; i++)
+            ((float *)output->data)[i] = (float)(start + (double)i * delta);
+    else if (output->type == PRT_FLOAT64)
+        for (int64_t i = 0; i < count; i++)
+            ((double *)output->data)[i] = start + (double)i * delta;
+    else
+        for (int64_t i = 0; i < count; i++)
+            prt_set_double(output, (size_t)i, start + (double)i * delta);
+}
+
+static void fill_integers(uint64_t start, uint64_t delta, prt_tensor *output)
+{
+    const size_t count = prt_tensor_count(output);
+
+    if (output->type == PRT_INT64)
+        for (size_t i = 0; i < count; i++)
+            ((uint64_t *)output->data)[i] = start + i * delta;
+    else if (output->type == PRT_INT32)
+        for (size_t i = 0; i < count; i++)
+            ((uint32_t *)output->data)[i] = (uint32_t)(start + i * delta);
+    else
+        for (size_t i = 0; i < count; i++)
+            ((uint16_t *)output->data)[i] = (uint16_t)(start + i * delta);
+}
+
 static prt_status run_range(prt_call *call)
 {
     const prt_tensor *start = call->inputs[START], *delta = call->inputs[DELTA];
-    prt_tensor *output = call->outputs[0];
-    const size_t count = prt_tensor_count(output);
 
-    for (size_t i = 0; i < count; i++) {
-        if (prt_type_is_float(output->type))
-            prt_set_double(output, i, prt_get_double(start, 0) + (double)i * prt_get_double(delta, 0));
-        else
-            prt_set_integer(output, i,
-                            (int64_t)((uint64_t)prt_get_integer(start, 0) + i * (uint64_t)prt_get_integer(delta, 0)));
-    }
+    if (prt_type_is_float(start->type))
+        fill_floats(prt_get_double(start, 0), prt_get_double(delta, 0), call->outputs[0]);
+    else
+        fill_integers((uint64_t)prt_get_integer(start, 0), (uint64_t)prt_get_integer(delta, 0), call->outputs[0]);
     return PRT_OK;
 }
 

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "kernels/ops/common/fill.h"
+
 /* A copy of rows * columns items. Strides are in bytes. */
 typedef struct prt_plane {
     size_t rows, columns, size;
@@ -23,8 +25,5 @@ void prt_gather_items(const char *source, ptrdiff_t stride, const int32_t *posit
 
 /* Item positions[i] of the target becomes item i of the source, in that order. */
 void prt_scatter_items(const char *source, const int32_t *positions, size_t count, size_t size, char *target);
-
-/* Fills the target with `count` copies of the item. */
-void prt_repeat_item(const void *item, size_t count, size_t size, char *target);
 
 #endif

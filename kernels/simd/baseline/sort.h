@@ -1,32 +1,31 @@
-/* Sorting floats with their positions, best first and the lower position first among equals. */
+/* Ranking numbers with their positions, best first and the lower position first among equals. */
 #ifndef PRT_KERNELS_SIMD_BASELINE_SORT_H
 #define PRT_KERNELS_SIMD_BASELINE_SORT_H
 
-#include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
+#include "runtime/graph/element.h"
 
-/* A lower key is better. */
+/* A lower key is better. The two zeros get one key, and NaN counts as larger than every number. */
 typedef struct prt_ranked {
-    uint32_t key, position;
+    uint64_t key, position;
 } prt_ranked;
 
-/* The two zeros get one key, and NaN counts as larger than every number. */
-static inline uint32_t prt_rank_key(float value, bool largest_first)
-{
-    const float unsigned_zero = value + 0.0F;
-    uint32_t bits;
+/* Numbers of any of PRT_NUMERIC_TYPES, `stride` bytes apart. */
+typedef struct prt_ranking {
+    const char *values;
+    size_t stride;
+    prt_type type;
+    bool largest_first;
+} prt_ranking;
 
-    memcpy(&bits, &unsigned_zero, sizeof bits);
+/* Lists those of the values [first, end) whose key is at most `max_key`, and returns how many. */
+size_t prt_list_ranked(const prt_ranking *ranking, size_t first, size_t end, uint64_t max_key, prt_ranked *items);
 
-    /* Floats sort as unsigned integers once a negative one has all its bits flipped, and a positive one its sign. */
-    const uint32_t sign_bit = 1U << 31, flips = -(bits >> 31) | sign_bit;
-    const uint32_t rising = isnan(value) ? UINT32_MAX : bits ^ flips;
-    return largest_first ? ~rising : rising;
-}
+/* Gives the keys of the listed positions, for float32. */
+void prt_rank_floats(const float *values, const uint32_t *positions, size_t count, bool largest_first,
+                     prt_ranked *items);
 
-/* A stable sort by key, in linear time. `spare` has room for `count` items. */
-void prt_sort_ranked(prt_ranked *items, prt_ranked *spare, size_t count);
+/* Leaves the best `k` items first, in order: a stable sort by key that may lose the others. The first `sorted` are in
+ * order already. `spare` has room for `count` items. */
+void prt_sort_ranked(prt_ranked *items, prt_ranked *spare, size_t sorted, size_t count, size_t k);
 
 #endif

@@ -1,4 +1,5 @@
-/* The random operators and Dropout. Seeded uniform values are those of NumPy's RandomState. */
+/* The random operators and Dropout. Seeded uniform values are those of NumPy's RandomState, and normal ones are Box
+ * and Muller's transform of them. */
 #include "kernels/ops/normalization/normalization.h"
 #include "tests/kernels/ops/on_ref.h"
 
@@ -8,6 +9,8 @@ Test(random, seeded_values)
     GIVES("input x int8[2]; y = RandomUniformLike(x) dtype=11 seed=7.0; expect y float64[2] = 0.07630829 0.77991879");
     GIVES("y = RandomUniform() shape=[1000] seed=7.0; const i int64[] = 999; z = Gather(y, i); expect z float32[] = "
           "0.01644875");
+    GIVES("y = RandomNormal() shape=[1000] seed=7.0; const i int64[3] = 0 1 999; z = Gather(y, i);"
+          "expect z float32[3] = 0.07446036 -0.17827 -0.16859587");
     GIVES("input p float32[4] = 0.1 0.7 1 0; y = Bernoulli(p) seed=7.0 dtype=9; expect y bool[4] = 1 0 1 0");
     REFUSES(INVALID_MODEL, "cannot draw int8", "input x int8[2]; y = RandomNormalLike(x); output y");
     REFUSES(INVALID_MODEL, "negative length", "y = RandomNormal() shape=[-1]; output y");

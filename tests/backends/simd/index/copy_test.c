@@ -55,3 +55,46 @@ Test(simd_copy, a_channel_shuffle_stays_channels_last)
     free_test_run(run);
     free_test_model(model);
 }
+
+/* The narrow planes are those whose vectors run over into the next lines. */
+Test(simd_copy, narrow_and_small_planes_of_each_element_size)
+{
+    static const char *const types[] = {"uint8", "int16", "float32", "int64"};
+    uint64_t state = 11;
+
+    for (int trial = 0; trial < 96; trial++) {
+        const int few = draw_between(&state, 2, 13), many = DRAW(&state, 5, 17, 18, 19, 35, 531);
+        const bool has_few_rows = trial / 4 % 2;
+
+        expect_simd_kernel_within(
+            "copy", exactly,
+            model_from_text(
+                "input x %s[%d,%d,%d] ~ 0 255; t = Transpose(x) perm=[0,2,1]; y = Concat(t) axis=0; output y",
+                types[trial % 4], many == 5 ? 211 : 2, has_few_rows ? many : few, has_few_rows ? few : many));
+    }
+    for (int trial = 0; trial < 8; trial++)
+        expect_simd_kernel_within("copy", exactly,
+                                  model_from_text("input x %s[5,3,4,7,2,3,2] ~ 0 255; t = Transpose(x) perm=[%s];"
+                                                  "y = Concat(t, t) axis=%d; output y",
+                                                  types[trial % 4], trial < 4 ? "6,2,0,5,3,1,4" : "0,3,1,5,4,2,6",
+                                                  trial % 7));
+}
+
+Test(simd_copy, repetitions)
+{
+    uint64_t state = 12;
+
+    for (int trial = 0; trial < 40; trial++) {
+        const int dims[4] = {DRAW(&state, 1, 2), DRAW(&state, 1, 3), DRAW(&state, 1, 2, 5), DRAW(&state, 1, 2, 3)};
+
+        expect_simd_kernel_within("copy", exactly,
+                                  model_from_text("%s const r int64[4] = %d %d %d %d; y = Tile(x, r); output y",
+                                                  draw_image(&state, "x", draw_type(&state), dims).text,
+                                                  DRAW(&state, 1, 5), DRAW(&state, 1, 4), DRAW(&state, 1, 2, 3),
+                                                  DRAW(&state, 1, 2, 17, 67)));
+    }
+    expect_simd_kernel_within(
+        "pad", exactly,
+        model_from_text("input x int16[3,9] ~ 0 999; const p int64[4] = 1 600 1 17; const v int16[] = 258;"
+                        "y = Pad(x, p) mode='edge'; z = Pad(x, p, v); output y z"));
+}

@@ -1,0 +1,10 @@
+/* Filling memory with one element, at the speed of a copy. */
+#ifndef PRT_KERNELS_OPS_COMMON_FILL_H
+#define PRT_KERNELS_OPS_COMMON_FILL_H
+
+#include <stddef.h>
+
+/* Fills the target with `count` copies of the `size` bytes at `item`. */
+void prt_repeat_item(const void *item, size_t count, size_t size, void *target);
+
+#endif
