@@ -110,6 +110,37 @@ Test(packing, folded_weights_are_made_one_at_a_time_and_not_kept)
     }
 }
 
+/* The weights are folded, and so have no elements when a kernel claims, binds or runs. Two nodes share each, under
+ * geometries for which the kernels or their methods differ. */
+Test(packing, every_kind_of_kernel_takes_folded_and_shared_weights)
+{
+#define TWO_CONVS(group) "a = Conv(x, w) pads=[1,1,1,1] group=" #group "; b = Conv(x, w) strides=[2,3] group=" #group
+    static const char *const graphs[][3] = {
+        {"1,32,24,24", "32,32,3,3", TWO_CONVS(1)},
+        {"1,256,5,40", "1,256,3,3", TWO_CONVS(1)},
+        {"1,1,9,40", "256,1,3,3", TWO_CONVS(1)},
+        {"1,2,20,40", "4,2,17,17", TWO_CONVS(1)},
+        {"1,256,6,6", "256,1,3,3", TWO_CONVS(256)},
+        {"1,128,6,6", "256,1,3,3", TWO_CONVS(128)},
+        {"1,64,6,6", "64,4,3,3", TWO_CONVS(16)},
+        {"1,64,6,20", "64,3,4,4", "a = ConvTranspose(x, w) strides=[2,2]; b = ConvTranspose(x, w)"},
+        {"1,128,6,6", "128,1,4,4", "a = ConvTranspose(x, w) strides=[2,2] group=128; b = ConvTranspose(x, w)"},
+        {"1,64,12,12", "64,64,1,1",
+         "const d float32[64,1,7,7]; e = Neg(d); p = Conv(x, w); q = Conv(p, e) group=64; a = Conv(q, w);"
+         "m = GlobalAveragePool(x); s = Sigmoid(m); t = Mul(x, s); b = Conv(t, w)"},
+        {"9,2048", "2048,1", "a = MatMul(x, w); b = Gemm(x, w)"},
+        {"9,2048", "2048", "a = MatMul(x, w); b = MatMul(w, w)"},
+        {"2,3,32", "2,32,32", "a = MatMul(x, w); b = Einsum(x, w) equation='bij,bkj->bik'"},
+        {"3,1,32", "1,96,32", "a = GRU(x, w, w) hidden_size=32; b = GRU(x, w, w) hidden_size=32 linear_before_reset=1"},
+    };
+
+    for (prt_backend_choice backend = PRT_BACKEND_CPU; backend < PRT_BACKEND_GPU; backend++)
+        for (size_t i = 0; i < PRT_COUNT(graphs) && can_test(backend); i++)
+            measure(backend, model_from_text("input x float32[%s]; const v float32[%s] ~ -0.2 0.2; w = Neg(v); %s;"
+                                             "output a b",
+                                             graphs[i][0], graphs[i][1], graphs[i][2]));
+}
+
 Test(packing, a_folded_weight_is_made_again_for_whoever_needs_it)
 {
     test_model *model = model_from_text(
