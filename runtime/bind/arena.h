@@ -10,7 +10,8 @@ typedef struct prt_heap_block {
     size_t offset, size;   /* in the heap */
     void *memory;          /* the host's or a device's buffer, */
     size_t start;          /* and the bytes of it that come before the block */
-    bool has_overflowed;   /* the buffer is its own */
+    bool has_overflowed;   /* the buffer is its own, */
+    size_t capacity;       /* and has this many bytes */
 } prt_heap_block;
 
 /* The storage of one tensor and its views. */

@@ -3,7 +3,8 @@
  * Offsets are chosen as if the heap were endless, so the same requests always get the same offsets. Memory that is in
  * use cannot move, so a block that lies past the heap's present end overflows: it gets an allocation of its own for as
  * long as it is out. When the run ends the heap grows to span every offset that was chosen, and a repeated run
- * therefore allocates nothing.
+ * therefore allocates nothing. Until then a few of those allocations are kept as spares. Otherwise each iteration of a
+ * Loop would fault in fresh pages, and a chain of segments would fragment the C library's heap.
  *
  * As in an arena, offsets run on across a device's pages, and no block crosses from one page into the next. */
 #include "runtime/exec/heap.h"
@@ -74,12 +75,60 @@ static void vacate_range(prt_heap *heap, size_t start, size_t end)
 
 /* ---- Giving blocks memory ---- */
 
-static prt_status overflow(const prt_heap *heap, size_t bytes, prt_heap_block *block, prt_error *error)
+static prt_page remove_spare(prt_heap *heap, size_t position)
 {
-    prt_page own = {0};
+    struct prt_heap_buffer *spare = &heap->spares[position];
+    const prt_page page = {.memory = spare->memory, .capacity = spare->capacity};
+
+    memmove(spare, spare + 1, (--heap->spare_count - position) * sizeof *spare);
+    return page;
+}
+
+static void keep_spares(prt_heap *heap, size_t count)
+{
+    while (heap->spare_count > count) {
+        prt_page smallest = remove_spare(heap, heap->spare_count - 1);
+
+        prt_page_release(heap->arena.plan, heap->arena.on_device, &smallest);
+    }
+}
+
+static void add_spare(prt_heap *heap, struct prt_heap_buffer buffer)
+{
+    keep_spares(heap, PRT_HEAP_SPARES - 1);
+
+    size_t position = heap->spare_count++;
+    for (; position > 0 && heap->spares[position - 1].capacity < buffer.capacity; position--)
+        heap->spares[position] = heap->spares[position - 1];
+    heap->spares[position] = buffer;
+    if (heap->arena.plan->options.separate_buffers)
+        keep_spares(heap, 0);
+}
+
+/* A spare that is within a factor of two of the size, or an empty page. One that is too small is for growing. */
+static prt_page take_spare(prt_heap *heap, size_t bytes)
+{
+    size_t found = heap->spare_count;
+
+    for (size_t i = heap->spare_count; i-- > 0;) {
+        const size_t capacity = heap->spares[i].capacity;
+
+        if (capacity / 2 > bytes || capacity < bytes / 2)
+            continue;
+        if (capacity >= bytes)
+            return remove_spare(heap, i);
+        found = i;
+    }
+    return found < heap->spare_count ? remove_spare(heap, found) : (prt_page){0};
+}
+
+static prt_status overflow(prt_heap *heap, size_t bytes, prt_heap_block *block, prt_error *error)
+{
+    prt_page own = take_spare(heap, bytes);
 
     PRT_TRY(prt_page_reserve(heap->arena.plan, heap->arena.on_device, &own, bytes, error));
     block->memory = own.memory;
+    block->capacity = own.capacity;
     block->has_overflowed = true;
     return PRT_OK;
 }
@@ -157,7 +206,7 @@ void prt_heap_give_back(prt_heap_block *block)
     heap->block_count--;
     heap->taken_bytes -= block->size;
     if (block->has_overflowed)
-        prt_page_release(heap->arena.plan, heap->arena.on_device, &(prt_page){.memory = block->memory});
+        add_spare(heap, (struct prt_heap_buffer){.memory = block->memory, .capacity = block->capacity});
     block->heap = NULL;
 }
 
@@ -205,6 +254,7 @@ prt_status prt_heap_grow(prt_heap *heap, prt_error *error)
     prt_arena *arena = &heap->arena;
 
     PRT_ASSERT(heap->block_count == 0 && heap->top == 0);
+    keep_spares(heap, 0);
     for (size_t i = 0; i < arena->page_count; i++) {
         const size_t needed = arena->pages[i].needed;
 
@@ -218,6 +268,7 @@ prt_status prt_heap_grow(prt_heap *heap, prt_error *error)
 void prt_heap_release(prt_heap *heap)
 {
     PRT_ASSERT(heap->block_count == 0);
+    keep_spares(heap, 0);
     prt_arena_release(&heap->arena);
     prt_release(&heap->arena.plan->options.allocator, heap->gaps);
     heap->gaps = NULL;

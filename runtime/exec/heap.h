@@ -5,6 +5,8 @@
 
 #include "runtime/bind/arena.h"
 
+enum { PRT_HEAP_SPARES = 8 };
+
 typedef struct prt_heap {
     prt_arena arena;         /* its pages. Its `bytes` are the most that this run has spanned */
     prt_allocator allocator; /* hands out blocks of a host heap, for regions */
@@ -13,6 +15,13 @@ typedef struct prt_heap {
     /* The free ranges below `top`, by rising offset. Everything from `top` on is free too. */
     struct prt_heap_gap *gaps;
     size_t gap_count, gap_capacity, block_count, top;
+
+    /* The buffers of the largest blocks that have overflowed in this run and been given back, by falling size. */
+    struct prt_heap_buffer {
+        void *memory;
+        size_t capacity;
+    } spares[PRT_HEAP_SPARES];
+    size_t spare_count;
 
     /* A fixed heap lies in the application's memory, or in none if it only measures. */
     bool is_fixed;

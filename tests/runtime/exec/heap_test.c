@@ -115,6 +115,26 @@ Test(gpu_heap, a_chain_of_segments_or_bodies_needs_no_more_than_a_few_links)
         expect_shared_memory(PRT_BACKEND_GPU, links[i]);
 }
 
+Test(heap, the_first_run_of_a_growing_loop_does_not_allocate_in_each_iteration)
+{
+    enum { ITERATIONS = 400 };
+    allocation_counts counts = {0};
+    prt_options options = options_for(PRT_BACKEND_CPU);
+    test_model *model = model_from_text("input x float32[1,16]; input n int64[] = %d; y = Loop(n, , x) body={ input i;"
+                                        "input c; input p; a = Neg(p); q = Concat(a, x) axis=0; output c q }; output y",
+                                        ITERATIONS);
+
+    options.allocator = counting_allocator(&counts);
+
+    test_run *run = must_run(model, &options);
+    cr_expect_lt(counts.requests, ITERATIONS, "%zu allocations", (size_t)counts.requests);
+    cr_expect_eq(output_of(run, 0).shape.dims[0], ITERATIONS + 1);
+    expect_reference_outputs(run, model, usual_tolerance);
+    free_test_run(run);
+    free_test_model(model);
+    cr_expect_eq(counts.live_blocks, 0);
+}
+
 Test(heap, a_measured_arena_is_shared_by_the_segments)
 {
     const prt_options options = options_for(PRT_BACKEND_CPU);
