@@ -2,8 +2,7 @@
  * results. */
 #include "backends/simd/epilogue.h"
 
-/* Reads `tensor`, broadcast to `shape`, as a matrix. False if its rows are not evenly spaced. */
-static bool as_matrix(const prt_tensor *tensor, const prt_shape *shape, size_t column_axis, prt_matrix *matrix)
+bool prt_as_matrix(const prt_tensor *tensor, const prt_shape *shape, size_t column_axis, prt_matrix *matrix)
 {
     int64_t strides[PRT_MAX_RANK], rows = 1;
 
@@ -42,7 +41,7 @@ const char *prt_simd_epilogue_claim(const prt_step *step, prt_claim *claim, size
             continue;
 
         const prt_tensor *operand = prt_stage_operand(call, stage);
-        const bool is_matrix = as_matrix(operand, shape, column_axis, &matrix);
+        const bool is_matrix = prt_as_matrix(operand, shape, column_axis, &matrix);
         const bool loads_vectors = is_matrix && (matrix.column_stride == 0 || matrix.column_stride == 1);
         prt_layout_request *request = &claim->inputs[call->input_count + stage->input];
 
@@ -104,7 +103,7 @@ void prt_simd_epilogue_add_fused(prt_simd_epilogue *epilogue, const prt_step *st
         prt_matrix operand = {stage->source == PRT_OPERAND_SCALAR ? &stage->scalar : NULL, 0, 0};
 
         if (stage->source == PRT_OPERAND_INPUT)
-            as_matrix(prt_stage_operand(call, stage), &call->outputs[0]->shape, column_axis, &operand);
+            prt_as_matrix(prt_stage_operand(call, stage), &call->outputs[0]->shape, column_axis, &operand);
         prt_simd_epilogue_add_stage(epilogue, prt_simd_isa(step), stage, operand);
     }
 }

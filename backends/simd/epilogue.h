@@ -22,6 +22,9 @@ typedef struct prt_simd_epilogue {
  * rows. With this one, the matrix has a single column. */
 enum { PRT_NO_COLUMN_AXIS = PRT_MAX_RANK };
 
+/* Reads `tensor`, broadcast to `shape`, as a matrix. False if its rows are not evenly spaced. */
+bool prt_as_matrix(const prt_tensor *tensor, const prt_shape *shape, size_t column_axis, prt_matrix *matrix);
+
 /* Requests the layouts of the epilogue's operands, or returns a reason. The output will have `layout`. */
 const char *prt_simd_epilogue_claim(const prt_step *step, prt_claim *claim, size_t column_axis, prt_layout layout);
 

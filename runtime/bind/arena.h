@@ -18,6 +18,7 @@ typedef struct prt_heap_block {
 typedef struct prt_allocation {
     prt_tensor *tensor;             /* gets the address, and tells the size and the memory */
     size_t first, last;             /* the steps that write it and last read it */
+    size_t last_reader;             /* the largest id of a node that needs what it holds */
     const void *contents;           /* if set, uploaded once, into an arena that holds nothing else */
     bool is_external;               /* the application provides it */
     struct prt_lease *lease;        /* if it outlasts its segment, and so is in no arena */

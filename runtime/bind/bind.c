@@ -1,14 +1,17 @@
 /* The binder turns a graph's nodes, and the concrete shapes of its inputs, into a list of steps that can be run again
  * and again.
  *
- * It walks the nodes in order, and asks of each how early its outputs can be known:
+ * The first pass infers shapes. It walks the nodes in order, and asks of each how early its outputs can be known:
  *
  *   - If all its inputs are constants, it is folded, once for the whole plan.
  *   - If it needs only shapes, and values that follow from shapes, it is computed now, on the host.
- *   - If it reads data, its shape rule is run now, and it becomes a step: a view (view.c), or a backend's kernel
- *     (select_kernel.c). Steps that reorder, upload or download its inputs are put in front of it (convert.c).
+ *   - If it reads data, its shape rule is run now, and its call is kept for the second pass.
  *   - If its shape rule needs something that a step of this segment has yet to compute, the segment ends before it.
  *     The next segment is bound once this one has run.
+ *
+ * Hints then pass backwards through those calls (hints.c), and the second pass places them. Each becomes a step: a view
+ * (view.c), or a backend's kernel (select_kernel.c). Steps that reorder, upload or download its inputs are put in front
+ * of it (convert.c). Its output may share the memory of a Concat or of an input (alias.c).
  *
  * For example, with the input x:
  *
@@ -18,8 +21,9 @@
  *   i = NonZero(r)       two steps: a reorder, and a kernel whose output gets its shape only when it runs
  *   t = Transpose(i)     needs that shape, so it begins a second segment, with a guard on the shape of i
  *
- * A fused node is tried first. If its shape rule, its precondition or every preferred backend refuses it, the walk goes
- * on into its parts, which follow it in the numbering.
+ * A fused node is tried first. If its shape rule or its precondition refuses it, the walk goes on into its parts, which
+ * follow it in the numbering. If every preferred backend refuses it, the second pass walks the parts, and places each
+ * as soon as it is inferred.
  *
  * Each tensor that a step writes gets an allocation, which records the steps that it lives through. The arena planner
  * then gives those their addresses. A later run binds a segment again only if one of its guards fails (rebind.c). */
@@ -163,21 +167,77 @@ static prt_status assume_largest_outputs(prt_binder *binder, prt_call *call)
     return PRT_OK;
 }
 
+/* Only a fused node can be left without `*is_placed`. */
+static prt_status place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
+{
+    prt_call *call = &bound->step.call;
+
+    bound->step.prefers_contiguous = prt_version_of(call->outputs[0])->hints->prefers_contiguous;
+    *is_placed = true;
+    if (prt_is_view(binder, call))
+        return prt_bind_view(binder, bound);
+    if (prt_bind_concat_as_view(binder, bound))
+        return PRT_OK;
+    *is_placed = false;
+    PRT_TRY(prt_select_kernel(binder, bound, is_placed));
+    if (*is_placed && call->deferred && binder->frame->instance->is_measuring)
+        return assume_largest_outputs(binder, call);
+    return PRT_OK;
+}
+
+/* A graph's output is needed contiguous. A part that gives a fused node's output takes over its hints. */
+static prt_status create_hints(prt_binder *binder, const prt_call *call)
+{
+    const prt_call *split = binder->split_call;
+    prt_hints *hints = prt_segment_allocate(binder, call->output_count, sizeof *hints);
+
+    if (!hints)
+        return prt_out_of_memory(binder->error);
+    for (size_t i = 0; i < call->output_count; i++) {
+        const prt_value_id value = call->node->outputs[i];
+
+        if (!call->outputs[i])
+            continue;
+        hints[i].prefers_contiguous = hints[i].has_reader =
+            binder->frame->graph->cache->values[value].last_use == SIZE_MAX;
+        if (split && split->node->outputs[0] == value)
+            hints[i] = *prt_version_of(split->outputs[0])->hints;
+        prt_version_of(call->outputs[i])->hints = &hints[i];
+    }
+    return PRT_OK;
+}
+
+/* For the rest of the first pass, a call's outputs stand for their values with a type and a shape alone. */
+static void show_outputs(const prt_binder *binder, const prt_call *call, bool is_shown)
+{
+    for (size_t i = 0; i < call->output_count; i++) {
+        prt_value_version *version = (prt_value_version *)call->outputs[i];
+
+        if (!version)
+            continue;
+        version->segment = is_shown ? binder->segment : NULL;
+        version->has_dynamic_shape = call->deferred;
+        binder->frame->values[call->node->outputs[i]] = is_shown ? version : NULL;
+    }
+}
+
 static prt_status bind_step(prt_binder *binder, const prt_call *call, bool *is_bound)
 {
-    prt_bound_step *bound = prt_segment_allocate(binder, 1, sizeof *bound);
+    prt_inferred_call *inferred = prt_segment_allocate(binder, 1, sizeof *inferred);
 
-    if (!bound)
+    if (!inferred)
         return prt_out_of_memory(binder->error);
-    bound->step.call = *call;
-    bound->step.node = call->node;
-    bound->step.value = PRT_NO_VALUE;
-    *is_bound = prt_is_view(binder, call);
-    if (*is_bound)
-        return prt_bind_view(binder, bound);
-    PRT_TRY(prt_select_kernel(binder, bound, is_bound));
-    if (*is_bound && call->deferred && binder->frame->instance->is_measuring)
-        return assume_largest_outputs(binder, &bound->step.call);
+    inferred->bound.step.call = *call;
+    inferred->bound.step.node = call->node;
+    inferred->bound.step.value = PRT_NO_VALUE;
+    PRT_TRY(create_hints(binder, call));
+    if (!binder->is_inferring)
+        return place(binder, &inferred->bound, is_bound);
+    inferred->previous = binder->last_call;
+    *(binder->last_call ? &binder->last_call->next : &binder->first_call) = inferred;
+    binder->last_call = inferred;
+    show_outputs(binder, call, true);
+    *is_bound = true;
     return PRT_OK;
 }
 
@@ -256,6 +316,98 @@ static prt_status bind_node(prt_binder *binder, const prt_node_info *info)
     return PRT_OK;
 }
 
+static prt_status begin_node(prt_binder *binder)
+{
+    prt_region_reset(&binder->frame->scratch);
+    return prt_cancellation_check(&binder->frame->instance->cancellation, binder->error);
+}
+
+/* A node with bodies is its segment's only kernel, so that they can use the bytes of the arenas before and after it. */
+static bool must_end_before(const prt_binder *binder, const prt_node *node)
+{
+    const prt_inferred_call *last = binder->last_call;
+
+    return last && (node->body_count > 0 || last->bound.step.node->body_count > 0);
+}
+
+/* Moves the segment's end up to the id `limit`, unless a node on the way must wait for the next segment. */
+static prt_status walk(prt_binder *binder, size_t limit)
+{
+    const prt_node_info *nodes = binder->frame->graph->cache->nodes;
+
+    for (size_t id = SIZE_MAX; binder->segment->end != id && binder->segment->end < limit;) {
+        id = binder->segment->end;
+        if (must_end_before(binder, nodes[id].node))
+            break;
+        PRT_TRY(begin_node(binder));
+
+        const prt_status status = bind_node(binder, &nodes[id]);
+        if (status != PRT_OK) {
+            prt_error_at_node(binder->error, nodes[id].node);
+            return status;
+        }
+    }
+    return PRT_OK;
+}
+
+static prt_status infer_shapes(prt_binder *binder)
+{
+    binder->is_inferring = true;
+
+    prt_status status = walk(binder, binder->frame->graph->id_count);
+    if (status == PRT_OK)
+        status = prt_pass_hints(binder);
+    for (const prt_inferred_call *inferred = binder->first_call; inferred; inferred = inferred->next)
+        show_outputs(binder, &inferred->bound.step.call, false);
+    binder->is_inferring = false;
+    return status;
+}
+
+/* Moves the segment's end past an inferred call's node, or into its parts if one of those must wait. */
+static prt_status place_inferred(prt_binder *binder, prt_bound_step *bound, const prt_node_info *info)
+{
+    const prt_node *node = info->node;
+    prt_call *call = &bound->step.call;
+    bool is_placed;
+
+    binder->segment->end = info->after;
+    if (prt_original_version(binder->frame, node->outputs[0]))
+        return PRT_OK; /* a shared part, which came with a fused node that was refused */
+    PRT_TRY(begin_node(binder));
+    binder->placement = info->placement;
+
+    /* The parts of a refused node have made their own outputs. */
+    for (size_t i = 0; i < node->input_count + node->extra_count; i++)
+        if (call->inputs[i] && call->inputs[i]->constness == PRT_DATA && !prt_node_infers_from(node, i))
+            call->inputs[i] = prt_original_version(binder->frame, node->inputs[i]);
+
+    const prt_status status = place(binder, bound, &is_placed);
+    if (status != PRT_OK)
+        prt_error_at_node(binder->error, node);
+    if (status != PRT_OK || is_placed)
+        return status;
+    binder->segment->end = node->id + 1;
+    binder->split_call = call;
+    return walk(binder, info->after);
+}
+
+static prt_status place_all(prt_binder *binder)
+{
+    const size_t end = binder->segment->end;
+
+    for (prt_inferred_call *inferred = binder->first_call; inferred; inferred = inferred->next) {
+        const prt_node_info *info = &binder->frame->graph->cache->nodes[inferred->bound.step.node->id];
+
+        PRT_TRY(place_inferred(binder, &inferred->bound, info));
+        if (binder->segment->end < info->after)
+            return PRT_OK;
+    }
+
+    /* The node that must wait is met once more, so that this segment brings its shape inputs to the host. */
+    binder->segment->end = end;
+    return walk(binder, binder->frame->graph->id_count);
+}
+
 /* Lets the step that makes an output write it into the application's buffer, if it fills its allocation exactly. */
 static void write_in_place(const prt_binder *binder, prt_frame_output *output)
 {
@@ -325,40 +477,18 @@ static void extend_lifetimes(const prt_binder *binder)
     }
 }
 
-/* A node with bodies is its segment's only kernel, so that they can use the bytes of the arenas before and after it. */
-static bool must_end_before(const prt_segment *segment, const prt_node *node)
-{
-    const prt_bound_step *last = segment->contents.last_step;
-
-    return last && (node->body_count > 0 || last->step.call.node->body_count > 0);
-}
-
 prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first)
 {
     prt_instance *instance = frame->instance;
     prt_binder binder = {.plan = instance->plan, .frame = frame, .segment = segment, .error = &instance->error};
-    size_t id = SIZE_MAX;
 
     PRT_ASSERT(!segment->first_step && !segment->guards && !segment->contents.versions);
     instance->bind_count++;
     frame->environment.bind_memory = &segment->memory;
     frame->environment.run_memory = NULL;
     segment->end = first;
-
-    /* An end that has not moved past the node `id` is a node that must wait for the next segment. */
-    while (segment->end != id && segment->end < frame->graph->id_count) {
-        id = segment->end;
-        if (must_end_before(segment, frame->graph->cache->nodes[id].node))
-            break;
-        PRT_TRY(prt_cancellation_check(&instance->cancellation, binder.error));
-        prt_region_reset(&frame->scratch);
-
-        const prt_status status = bind_node(&binder, &frame->graph->cache->nodes[id]);
-        if (status != PRT_OK) {
-            prt_error_at_node(binder.error, frame->graph->cache->nodes[id].node);
-            return status;
-        }
-    }
+    PRT_TRY(infer_shapes(&binder));
+    PRT_TRY(place_all(&binder));
     if (segment->end == frame->graph->id_count)
         PRT_TRY(bind_outputs(&binder));
     extend_lifetimes(&binder);

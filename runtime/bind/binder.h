@@ -6,12 +6,46 @@
 #include "runtime/bind/frame.h"
 #include "runtime/bind/shared_cache.h"
 
+/* The output of a Concat that is itself no slice. Whichever step first writes into it lays it out and allocates it. */
+typedef struct prt_concat_buffer {
+    prt_value_version whole; /* of no value; its allocation is NULL until then */
+    size_t node_id;
+    bool on_device, prefers_contiguous;
+} prt_concat_buffer;
+
+/* The place of a value within such a buffer, which has the same rank. */
+typedef struct prt_slice {
+    prt_concat_buffer *buffer;
+    int64_t start[PRT_MAX_RANK];
+} prt_slice;
+
+/* What a value's readers tell its producer. */
+typedef struct prt_hints {
+    bool prefers_contiguous, has_reader;
+    const prt_slice *slice; /* where a Concat will need it, or NULL */
+
+    /* Where its views need it to be, and how many of its elements they have accounted for so far. */
+    const prt_slice *slice_for_views;
+    size_t viewed_count;
+} prt_hints;
+
+/* A call that has its shapes, and is yet to be placed. */
+typedef struct prt_inferred_call {
+    prt_bound_step bound;
+    struct prt_inferred_call *previous, *next;
+} prt_inferred_call;
+
 typedef struct prt_binder {
     prt_plan *plan;
     prt_frame *frame;
     prt_segment *segment;
     prt_error *error;
     prt_placement placement; /* of the node being bound */
+
+    bool is_inferring; /* in the first pass */
+    prt_inferred_call *first_call, *last_call;
+    const prt_call *split_call; /* in the second pass: the fused node whose parts are being bound, or NULL */
+    size_t reserved_until;      /* the id of the last Concat whose buffer was allocated for a small slice */
 
     /* Why a fused node runs as its parts, which end before `refused_until`. The first of their steps reports it. */
     const char *refusal;
@@ -63,8 +97,29 @@ PRT_MUST_USE prt_status prt_convert(prt_binder *binder, prt_value_id value, cons
 /* The same, aligned and contiguous on the host. */
 PRT_MUST_USE prt_status prt_convert_contiguous(prt_binder *binder, prt_value_id value, const prt_tensor **tensor);
 
+/* The order of the axes under a request, from the outermost in memory to the innermost. */
+void prt_requested_order(const prt_tensor *tensor, const prt_layout_request *request, uint8_t *order);
+
 /* Gives a tensor of known shape dense strides as requested; PRT_LAYOUT_ANY keeps the order that it has. */
 void prt_apply_layout(prt_tensor *tensor, const prt_layout_request *request);
+
+/* ---- hints.c ---- */
+
+/* Fills in the hints of the inferred calls' outputs, from the last call to the first. */
+PRT_MUST_USE prt_status prt_pass_hints(prt_binder *binder);
+
+/* ---- alias.c ---- */
+
+/* Where an input of a Concat begins within the output, under the output's present strides. */
+int64_t prt_piece_offset(const prt_call *call, size_t piece);
+
+/* Puts output 0 of a claimed step, which has the requested dense strides, into a Concat's buffer or over a dying input
+ * if it can, and sets `is_aliased`. A new buffer is the step's alone until prt_keep_alias. */
+PRT_MUST_USE prt_status prt_alias_claimed_output(prt_binder *binder, prt_bound_step *bound, const prt_claim *claim);
+void prt_keep_alias(prt_binder *binder, const prt_bound_step *bound);
+
+/* Makes a Concat a view step if all its inputs already lie in its output. */
+bool prt_bind_concat_as_view(prt_binder *binder, prt_bound_step *bound);
 
 /* ---- select_kernel.c ---- */
 
@@ -85,5 +140,8 @@ size_t prt_copying_backend(const prt_binder *binder, bool on_device);
 /* Whether an inferred call can become a view step, and making it one. */
 bool prt_is_view(const prt_binder *binder, const prt_call *call);
 PRT_MUST_USE prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound);
+
+/* Appends a view step whose outputs are placed. */
+void prt_add_view_step(prt_binder *binder, prt_bound_step *bound);
 
 #endif

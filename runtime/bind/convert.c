@@ -61,6 +61,16 @@ static const uint8_t *requested_order(const prt_tensor *tensor, const prt_layout
     }
 }
 
+void prt_requested_order(const prt_tensor *tensor, const prt_layout_request *request, uint8_t *order)
+{
+    const uint8_t *requested = requested_order(tensor, request, order);
+
+    if (requested)
+        memmove(order, requested, tensor->shape.rank);
+    else
+        prt_order_contiguous(tensor->shape.rank, order);
+}
+
 void prt_apply_layout(prt_tensor *tensor, const prt_layout_request *request)
 {
     uint8_t order[PRT_MAX_RANK];

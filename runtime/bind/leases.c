@@ -20,13 +20,13 @@ static bool needs_run_memory(const prt_call *call)
     return call->deferred;
 }
 
-/* A view shares its input's lease. */
+/* A view shares its input's lease, unless it is a Concat, whose buffer is an allocation. */
 static prt_status lease_outputs(prt_frame *frame, prt_segment *segment, prt_bound_step *bound)
 {
     const prt_call *call = &bound->step.call;
     prt_lease *lease = NULL;
 
-    if (bound->step.kind == PRT_STEP_VIEW) {
+    if (bound->step.kind == PRT_STEP_VIEW && !bound->is_aliased) {
         lease = prt_version_of(call->inputs[0])->lease;
     } else if (bound->step.kind == PRT_STEP_KERNEL && needs_run_memory(call)) {
         lease = bound->lease = add_lease(segment, bound->step.backend->memory ? call->output_count : 0);

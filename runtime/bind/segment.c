@@ -16,6 +16,9 @@ void prt_add_version(prt_binder *binder, prt_value_version *version, prt_value_i
     version->older = binder->frame->values[value];
     version->previous_in_segment = binder->segment->contents.versions;
     binder->frame->values[value] = binder->segment->contents.versions = version;
+    if (version->allocation)
+        version->allocation->last_reader =
+            PRT_MAX(version->allocation->last_reader, binder->frame->graph->cache->values[value].last_use);
 }
 
 void prt_add_outputs(prt_binder *binder, const prt_call *call)
@@ -49,6 +52,11 @@ void prt_add_step(prt_binder *binder, prt_bound_step *bound)
 
         if (version && version->allocation)
             version->allocation->last = PRT_MAX(version->allocation->last, contents->step_count);
+    }
+    if (bound->is_aliased) {
+        prt_allocation *written = prt_version_of(call->outputs[0])->allocation;
+
+        written->last = PRT_MAX(written->last, contents->step_count);
     }
     if (contents->last_step)
         contents->last_step->next = bound;

@@ -26,8 +26,10 @@ typedef struct prt_lease {
 typedef struct prt_value_version {
     prt_tensor tensor;
     prt_value_id value;
-    prt_allocation *allocation;      /* NULL unless it lies in an arena. A view shares its input's */
+    prt_allocation *allocation;      /* NULL unless it lies in an arena. Views and aliases share one */
     prt_lease *lease;                /* of the step that makes it, if that has one. Likewise */
+    int64_t offset;                  /* of its first element within the allocation, in elements */
+    struct prt_hints *hints;         /* for the output of a step, while its segment is being bound */
     const prt_segment *segment;      /* the one that makes it; NULL for an input */
     bool has_dynamic_shape;          /* an input or a deferred output, whose shape can change under a bound segment */
     bool is_borrowed;                /* lies in an input's memory */
@@ -60,6 +62,7 @@ typedef struct prt_bound_step {
     prt_lease *lease;                          /* for one that needs run memory */
     const prt_layout_request *output_requests; /* for deferred outputs */
     const int64_t *view_offsets;               /* for a view: of each output within the input, in elements */
+    bool is_aliased;                           /* output 0 lies in an allocation that was made for another tensor */
     struct prt_bound_step *next, *previous_reorder;
 } prt_bound_step;
 

@@ -75,7 +75,7 @@ static const char *ask_backend(const prt_binder *binder, prt_step *step, prt_cla
     if (step->backend->memory && !fits_device(binder->plan, call))
         return "a tensor is larger than the device's largest buffer";
     memset(claim->inputs, 0, (total_input_count(call) + call->output_count) * sizeof *claim->inputs);
-    claim->packing_key = 0;
+    *claim = (prt_claim){.inputs = claim->inputs, .outputs = claim->outputs};
     for (size_t i = 0; i < call->input_count; i++)
         if (prt_node_infers_from(call->node, i) || !prt_node_reads_elements(call->node, i))
             claim->inputs[i].layout = PRT_LAYOUT_UNREAD;
@@ -127,8 +127,9 @@ static prt_status adopt_state(prt_binder *binder, prt_bound_step *bound, size_t 
     return PRT_OK;
 }
 
-static prt_status lay_out_outputs(prt_binder *binder, prt_bound_step *bound, const prt_layout_request *requests)
+static prt_status lay_out_outputs(prt_binder *binder, prt_bound_step *bound, const prt_claim *claim)
 {
+    const prt_layout_request *requests = claim->outputs;
     const prt_call *call = &bound->step.call;
 
     bound->output_requests = requests;
@@ -143,6 +144,10 @@ static prt_status lay_out_outputs(prt_binder *binder, prt_bound_step *bound, con
             continue;
         version->tensor.stored = requests[i].stored == PRT_UNDEFINED ? version->tensor.type : requests[i].stored;
         prt_apply_layout(&version->tensor, &requests[i]);
+        if (i == 0)
+            PRT_TRY(prt_alias_claimed_output(binder, bound, claim));
+        if (i == 0 && bound->is_aliased)
+            continue;
         version->allocation = prt_add_allocation(binder, &version->tensor);
         if (!version->allocation)
             return prt_out_of_memory(binder->error);
@@ -162,7 +167,7 @@ static prt_status take_claim(prt_binder *binder, prt_bound_step *bound, size_t b
         if (call->inputs[i] && claim->inputs[i].layout != PRT_LAYOUT_UNREAD)
             PRT_TRY(prt_convert(binder, step->node->inputs[i], &claim->inputs[i], step->backend->memory != NULL,
                                 &call->inputs[i]));
-    PRT_TRY(lay_out_outputs(binder, bound, claim->outputs));
+    PRT_TRY(lay_out_outputs(binder, bound, claim));
     PRT_TRY(adopt_state(binder, bound, backend, &is_new));
     PRT_TRY(bind_kernel(binder, step));
     for (size_t i = 0; i < total_input_count(call) && is_new; i++)
@@ -215,6 +220,7 @@ static void append(prt_binder *binder, prt_bound_step *bound)
     if (!step->reason)
         step->reason = step->node->note;
     binder->refused_until = 0;
+    prt_keep_alias(binder, bound);
     prt_add_step(binder, bound);
     prt_add_outputs(binder, &step->call);
 }

@@ -101,6 +101,14 @@ static prt_layout_request layout_for_view(prt_call *call, int64_t *offsets)
     return request;
 }
 
+void prt_add_view_step(prt_binder *binder, prt_bound_step *bound)
+{
+    bound->step.kind = PRT_STEP_VIEW;
+    prt_assign_backend(binder, &bound->step, prt_copying_backend(binder, bound->step.call.outputs[0]->on_device));
+    prt_add_step(binder, bound);
+    prt_add_outputs(binder, &bound->step.call);
+}
+
 prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound)
 {
     prt_call *call = &bound->step.call;
@@ -129,12 +137,10 @@ prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound)
         version->tensor.on_device = on_device;
         version->tensor.stored = source->tensor.stored;
         version->allocation = source->allocation;
+        version->offset = source->offset + offsets[i];
         version->is_borrowed = source->is_borrowed;
     }
     bound->view_offsets = offsets;
-    bound->step.kind = PRT_STEP_VIEW;
-    prt_assign_backend(binder, &bound->step, prt_copying_backend(binder, on_device));
-    prt_add_step(binder, bound);
-    prt_add_outputs(binder, call);
+    prt_add_view_step(binder, bound);
     return PRT_OK;
 }

@@ -18,22 +18,30 @@ static bool outputs_have_storage(const prt_call *call)
     return true;
 }
 
-/* A view's input may have another address in each run. */
-static void point_views(const prt_bound_step *bound)
+/* `offset` is in elements. The base may have another address in each run. */
+static void point_into(prt_tensor *tensor, const prt_tensor *base, int64_t offset)
+{
+    if (base->on_device) {
+        tensor->buffer = base->buffer;
+        tensor->offset = base->offset + offset;
+    } else {
+        tensor->data = (char *)base->data + offset * (int64_t)prt_type_size(base->stored);
+    }
+}
+
+/* Gives their addresses to the outputs that have no allocation of their own. */
+static void point_outputs(const prt_bound_step *bound)
 {
     const prt_call *call = &bound->step.call;
-    const prt_tensor *input = call->inputs[0];
 
-    for (size_t i = 0; i < call->output_count; i++) {
-        prt_tensor *output = call->outputs[i];
+    if (bound->is_aliased) {
+        const prt_value_version *output = (prt_value_version *)call->outputs[0];
 
-        if (output && input->on_device) {
-            output->buffer = input->buffer;
-            output->offset = input->offset + bound->view_offsets[i];
-        } else if (output) {
-            output->data = (char *)input->data + bound->view_offsets[i] * (int64_t)prt_type_size(input->stored);
-        }
+        point_into(call->outputs[0], output->allocation->tensor, output->offset);
     }
+    for (size_t i = 0; bound->view_offsets && i < call->output_count; i++)
+        if (call->outputs[i])
+            point_into(call->outputs[i], call->inputs[0], bound->view_offsets[i]);
 }
 
 static prt_status transfer(const prt_step *step)
@@ -102,12 +110,10 @@ static prt_status run_kernel(prt_frame *frame, prt_bound_step *bound)
 
 static prt_status run_step(prt_frame *frame, prt_bound_step *bound)
 {
+    point_outputs(bound);
     if (bound->step.kernel)
         return run_kernel(frame, bound);
-    if (bound->step.kind != PRT_STEP_VIEW)
-        return transfer(&bound->step);
-    point_views(bound);
-    return PRT_OK;
+    return bound->step.kind == PRT_STEP_VIEW ? PRT_OK : transfer(&bound->step);
 }
 
 static prt_status run_observed_step(prt_frame *frame, prt_bound_step *bound)

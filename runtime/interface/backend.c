@@ -1,18 +1,6 @@
 /* What a backend's kernel may ask about its step. */
 #include "runtime/interface/backend.h"
 
-#include "runtime/interface/environment.h"
-
-bool prt_is_graph_output(const prt_step *step)
-{
-    const prt_graph *graph = step->call.environment->graph;
-
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (graph->outputs[i] == step->call.node->outputs[0])
-            return true;
-    return false;
-}
-
 static prt_status make_weights(prt_call *call, prt_region *region)
 {
     const prt_tensor **given = call->inputs;

@@ -55,12 +55,21 @@ typedef struct prt_kernel {
      * addresses can change from run to run. */
     prt_status (*bind)(prt_step *step);
 
-    /* Allocates nothing. Skipped when every output is empty; an input may still be. Outputs overlap no input. */
+    /* Allocates nothing. Skipped when every output is empty; an input may still be. Outputs share no element with an
+     * input, unless the claim allows it. */
     prt_status (*run)(prt_step *step);
 
     /* Frees what the state holds, when the context ends or the node moves to another kernel or packing key. */
     void (*release)(prt_step *step);
 } prt_kernel;
+
+/* The gaps that a kernel can leave in output 0, so that it can write into a slice of a Concat's output. The order of
+ * the axes stays as requested, and the innermost has a stride of 1. */
+typedef enum prt_gaps {
+    PRT_GAPS_NONE = 0,
+    PRT_GAPS_BETWEEN_ROWS, /* evenly spaced runs of the innermost axis: for channels-last, any pixel stride */
+    PRT_GAPS_ANYWHERE
+} prt_gaps;
 
 /* The answer of a backend that accepts. The layout requests arrive zeroed, except that those of shape_inputs and
  * type_inputs are UNREAD. */
@@ -69,6 +78,11 @@ typedef struct prt_claim {
     uint32_t packing_key;       /* tells apart one kernel's packings of the same weights */
     prt_layout_request *inputs; /* own inputs, then extra ones */
     prt_layout_request *outputs;
+    prt_gaps output_gaps;
+
+    /* The inputs, as PRT_INPUT bits, that the kernel can overwrite: output 0 may then have the same address, shape and
+     * strides as one or more of them. */
+    uint32_t overwritable_inputs;
 } prt_claim;
 
 /* Returns NULL and fills `claim`, or returns a static reason. The call's outputs have types and shapes. Its inputs are
@@ -134,7 +148,7 @@ struct prt_backend {
 
 typedef enum prt_step_kind {
     PRT_STEP_KERNEL,  /* computes its node's outputs */
-    PRT_STEP_VIEW,    /* its node's outputs are views of input 0: nothing moves */
+    PRT_STEP_VIEW,    /* its node's outputs are views of its inputs: nothing moves */
     PRT_STEP_REORDER, /* copies a value into another layout or stored type; the call's node is an internal copy */
     PRT_STEP_UPLOAD,
     PRT_STEP_DOWNLOAD
@@ -145,7 +159,8 @@ struct prt_step {
     prt_call call; /* comes first: see prt_step_of */
     prt_step_kind kind;
     prt_precision precision;
-    bool forbid_winograd; /* for floats only: in integers the method is exact */
+    bool forbid_winograd;    /* for floats only: in integers the method is exact */
+    bool prefers_contiguous; /* a hint for the claim: output 0 will be reordered if it has any other layout */
     const prt_allocator *allocator;
     void *shared, *session; /* the backend's */
 
@@ -170,9 +185,6 @@ static inline prt_step *prt_step_of(prt_call *call)
 {
     return (prt_step *)call;
 }
-
-/* Whether the step's first output is an output of its graph, and so will be needed contiguous in the end. */
-bool prt_is_graph_output(const prt_step *step);
 
 /* An UNREAD input may be in the file, or be folded weights that have no elements (see prt_tensor.lazy). This calls
  * `use` with those made for the time being. `pack` is always called so; a `bind` that reads weights must ask. */

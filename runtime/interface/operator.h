@@ -20,6 +20,9 @@ struct prt_call {
     prt_tensor **outputs;
     size_t output_count;
 
+    /* Where the operator has PRT_CONCATENATES: for each input, whether it already lies in the output. May be NULL. */
+    const bool *is_in_place;
+
     prt_error *error;
     bool deferred; /* see prt_defer_outputs */
     struct prt_environment *environment;
@@ -48,6 +51,7 @@ enum {
     PRT_ANY_KIND = 1 << 3,      /* inputs may be sequences or empty optionals; otherwise those are refused */
     PRT_KEEPS_ORDER = 1 << 4,   /* a view that only renames axes, and so needs no device to count as placed */
     PRT_DISCONTINUOUS = 1 << 5, /* selects or rounds, so a tiny change in an input can change the output entirely */
+    PRT_CONCATENATES = 1 << 6,  /* piece i of describe_copy puts input i, as it is, into a slice of the output */
 };
 
 #define PRT_INPUT(index) (1U << (index))

@@ -133,6 +133,7 @@ static prt_status run_conv(prt_step *step)
 
     prt_convolution_begin(&conv, prt_simd_processor(step), PRT_GEOMETRY(call, prt_conv_geometry));
     conv.input = prt_images_of(call->inputs[PRT_CONV_INPUT]);
+    conv.output_stride = prt_pixel_stride(call->outputs[0]);
     conv.weights = step->packed;
     if (!conv.weights) {
         float *weights = prt_simd_scratch(step, 0) + weights_offset(step, &conv);
@@ -178,6 +179,7 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
     claim->inputs[PRT_CONV_INPUT].layout = prt_convolution_layout(&conv, call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_CONTIGUOUS;
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    claim->output_gaps = PRT_GAPS_BETWEEN_ROWS;
     return prt_simd_epilogue_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
 }
 

@@ -17,6 +17,12 @@ typedef struct prt_images {
 
 prt_images prt_images_of(const prt_tensor *tensor);
 
+/* Of an output that was requested channels-last, with PRT_GAPS_BETWEEN_ROWS. */
+static inline size_t prt_pixel_stride(const prt_tensor *output)
+{
+    return (size_t)prt_images_of(output).pixel_stride;
+}
+
 /* Takes the tensor as it is if its channels are contiguous, and else requests channels-last. */
 prt_layout prt_images_layout(const prt_tensor *tensor);
 
@@ -30,6 +36,7 @@ typedef struct prt_convolution {
     bool is_volume;
     size_t batch, groups, input_channels, output_channels;
     prt_images input;
+    size_t output_stride; /* from pixel to pixel */
     const float *weights; /* packed */
     prt_simd_epilogue epilogue;
 } prt_convolution;

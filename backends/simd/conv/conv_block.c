@@ -15,6 +15,7 @@ typedef struct conv_block_args {
     size_t band_lines, ring_lines;
     size_t ring_size, band_size, before_size;
     float *output;
+    size_t output_stride; /* from pixel to pixel */
 } conv_block_args;
 
 static size_t aligned(size_t floats)
@@ -100,21 +101,23 @@ static void compute_band(const conv_block_args *args, size_t first, size_t count
 {
     const size_t width = (size_t)args->depthwise->window.width.output;
     const size_t channels = args->layers[args->count - 1].output_channels;
-    const size_t pixel_stride = args->after ? args->pixel_stride : channels;
-    float *output = args->output + first * width * channels, *band = args->after ? ring + args->ring_size : output;
+    const size_t pixel_stride = args->after ? args->pixel_stride : args->output_stride;
+    float *output = args->output + first * width * args->output_stride,
+          *band = args->after ? ring + args->ring_size : output;
 
     for (size_t line = 0; line < count; line++)
         depthwise_line(args, first + line, ring, band + line * width * pixel_stride, pixel_stride);
     if (!args->after)
         return;
 
-    prt_gemm gemm = {.processor = args->after->processor,
-                     .a = band,
-                     .a_stride = (ptrdiff_t)pixel_stride,
-                     .b = prt_conv_gemm_panels(args->after),
-                     .c = prt_contiguous_matrix(output, count * width, channels),
-                     .epilogue = &args->after->epilogue,
-                     .row = first * width};
+    prt_gemm gemm = {
+        .processor = args->after->processor,
+        .a = band,
+        .a_stride = (ptrdiff_t)pixel_stride,
+        .b = prt_conv_gemm_panels(args->after),
+        .c = {.data = output, .row_stride = (ptrdiff_t)args->output_stride, .rows = count * width, .columns = channels},
+        .epilogue = &args->after->epilogue,
+        .row = first * width};
 
     gemm.b.data = args->after->weights;
     prt_gemm_compute(&gemm, 0, prt_panel_count(&gemm.b));
@@ -170,6 +173,7 @@ static prt_status run_conv_block(prt_step *step)
 
     describe(step, &args);
     args.output = call->outputs[0]->data;
+    args.output_stride = prt_pixel_stride(call->outputs[0]);
     args.depthwise->input =
         (prt_images){.line_stride = args.depthwise->window.width.input * (ptrdiff_t)args.pixel_stride,
                      .pixel_stride = (ptrdiff_t)args.pixel_stride};
@@ -250,6 +254,7 @@ const char *prt_simd_claim_conv_block(const prt_step *step, prt_claim *claim)
     claim->kernel = &kernel;
     claim->inputs[0].layout = prt_convolution_layout(&args.layers[0], step->call.inputs[0]);
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    claim->output_gaps = PRT_GAPS_BETWEEN_ROWS;
     reason = refuse_unless_faster(&args);
     return reason ? reason : prt_simd_epilogue_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
 }

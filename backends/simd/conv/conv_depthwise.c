@@ -130,8 +130,8 @@ static void convolve_lines(void *data, size_t worker, size_t first, size_t end)
         for (ptrdiff_t index = 0; index < span.count; index++)
             lines[index] = image + (span.first + index * height->dilation) * conv->input.line_stride;
         prt_depthwise_line(conv, line, span, lines,
-                           args->output + line * (size_t)conv->window.width.output * conv->output_channels,
-                           (ptrdiff_t)conv->output_channels);
+                           args->output + line * (size_t)conv->window.width.output * conv->output_stride,
+                           (ptrdiff_t)conv->output_stride);
     }
 }
 

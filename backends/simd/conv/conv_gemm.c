@@ -341,11 +341,11 @@ typedef struct conv_args {
 static void convolve_cells(void *data, size_t worker, prt_cells cells)
 {
     const conv_args *args = data;
-    const size_t channels = args->conv->output_channels;
+    const size_t stride = args->conv->output_stride;
     float *scratch = prt_simd_scratch(args->step, worker);
 
     prt_conv_gemm_prepare(args->conv, scratch);
-    prt_conv_gemm_compute(args->conv, cells, args->output + cells.first_row * channels, (ptrdiff_t)channels, scratch);
+    prt_conv_gemm_compute(args->conv, cells, args->output + cells.first_row * stride, (ptrdiff_t)stride, scratch);
 }
 
 void prt_conv_gemm_run(const prt_step *step, const prt_convolution *conv, float *output)

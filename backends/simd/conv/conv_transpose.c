@@ -196,7 +196,10 @@ static void compute_lines(void *data, size_t worker, size_t first, size_t end)
     for (size_t line = first; line < end; line++) {
         const int64_t slice = (int64_t)line / height->output;
         const float *image = conv->input.data + slice / conv->slices.output * conv->input.image_stride;
-        const prt_out_matrix target = prt_contiguous_matrix(args->output + line * width * channels, width, channels);
+        const prt_out_matrix target = {.data = args->output + line * width * conv->output_stride,
+                                       .row_stride = (ptrdiff_t)conv->output_stride,
+                                       .rows = width,
+                                       .columns = channels};
 
         prt_simd_stage_apply(&fill, bias, target, 0, 0);
         for (int64_t deep = 0; deep < conv->slices.kernel; deep++) {
@@ -244,6 +247,7 @@ static prt_status run_conv_transpose(prt_step *step)
     describe(step, &args);
     args.output = call->outputs[0]->data;
     conv->input = prt_images_of(call->inputs[PRT_CONV_INPUT]);
+    conv->output_stride = prt_pixel_stride(call->outputs[0]);
     conv->weights = step->packed ? step->packed : prt_simd_scratch(step, 0) + scratch_size(&args);
     if (!step->packed)
         pack_weights(&args, prt_simd_scratch(step, 0) + scratch_size(&args));
@@ -278,6 +282,7 @@ const char *prt_simd_claim_conv_transpose(const prt_step *step, prt_claim *claim
     claim->inputs[PRT_CONV_INPUT].layout = prt_images_layout(call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = is_constant ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_CONTIGUOUS;
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    claim->output_gaps = PRT_GAPS_BETWEEN_ROWS;
     return prt_simd_epilogue_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
 }
 

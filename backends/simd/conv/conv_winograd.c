@@ -222,8 +222,8 @@ static bool transform_outputs(const winograd_args *args, size_t first, size_t co
     const prt_simd_epilogue *epilogue = &conv->epilogue;
     const size_t height = (size_t)conv->window.height.output, width = (size_t)conv->window.width.output;
     prt_winograd_tile tile = {.channels = PRT_MIN(conv->output_channels - column, args->sizes.panels.nr),
-                              .line_stride = (ptrdiff_t)(width * conv->output_channels),
-                              .pixel_stride = (ptrdiff_t)conv->output_channels,
+                              .line_stride = (ptrdiff_t)(width * conv->output_stride),
+                              .pixel_stride = (ptrdiff_t)conv->output_stride,
                               .bias = epilogue->bias ? epilogue->bias + column : NULL,
                               .addend_line_stride = (ptrdiff_t)width * epilogue->addend.row_stride,
                               .addend_pixel_stride = epilogue->addend.row_stride,
@@ -235,7 +235,7 @@ static bool transform_outputs(const winograd_args *args, size_t first, size_t co
 
         tile.height = PRT_MIN(height - at.y, SIDE);
         tile.width = PRT_MIN(width - at.x, SIDE);
-        tile.output = args->output + pixel * conv->output_channels + column;
+        tile.output = args->output + pixel * conv->output_stride + column;
         tile.addend = epilogue->addend.data ? prt_matrix_at(epilogue->addend, pixel, column).data : NULL;
         if (!prt_winograd_kernels_for(conv->processor->isa)->transform_output(sums, args->sizes.sum_stride, &tile))
             return false;

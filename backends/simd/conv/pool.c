@@ -60,6 +60,7 @@ static void pool_lines(void *data, size_t worker, size_t first, size_t end)
     prt_line_args args = prt_line_args_for(width, PRT_GEOMETRY(call, prt_pool_geometry)->channels, input.pixel_stride);
 
     args.lines = lines;
+    args.output_stride = (ptrdiff_t)prt_pixel_stride(call->outputs[0]);
     args.counted_begin = params->count_padding ? -width->pad_begin : 0;
     args.counted_end = width->input + (params->count_padding ? width->pad_end : 0);
     for (size_t line = first; line < end; line++) {
@@ -73,7 +74,7 @@ static void pool_lines(void *data, size_t worker, size_t first, size_t end)
                 lines[args.line_count++] = image + (deep.first + z * slices->dilation) * input.slice_stride +
                                            (down.first + y * height->dilation) * input.line_stride;
         args.counted_lines = counted_taps(params, slices, deep) * counted_taps(params, height, down);
-        args.output = (float *)call->outputs[0]->data + line * (size_t)args.output_width * args.channels;
+        args.output = (float *)call->outputs[0]->data + (ptrdiff_t)line * args.output_width * args.output_stride;
         (params->kind == PRT_POOL_MAX ? kernels->max_pool : kernels->average_pool)(&args);
     }
 }
@@ -127,6 +128,7 @@ const char *prt_simd_claim_pool(const prt_step *step, prt_claim *claim)
     claim->kernel = &windowed;
     claim->inputs[0].layout = prt_images_layout(step->call.inputs[0]);
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    claim->output_gaps = PRT_GAPS_BETWEEN_ROWS;
     return NULL;
 }
 

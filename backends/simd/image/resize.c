@@ -277,7 +277,7 @@ const char *prt_simd_claim_resize(const prt_step *step, prt_claim *claim)
 
     /* What the graph returns must be contiguous, and of an enlargement's two tensors the input is cheaper to
      * reorder. */
-    if (prt_is_graph_output(step) && prt_tensor_count(output) > prt_tensor_count(input))
+    if (step->prefers_contiguous && prt_tensor_count(output) > prt_tensor_count(input))
         prt_order_contiguous(input->shape.rank, layout.order);
     for (size_t axis = 0; axis < input->shape.rank; axis++)
         only_copies &= geometry->axes[axis].taps == 1;

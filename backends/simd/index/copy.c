@@ -341,7 +341,8 @@ const char *prt_simd_claim_copy(const prt_step *step, prt_claim *claim)
             is_better_leader(input, leader))
             leader = input;
     }
-    if (leader && !prt_is_graph_output(step))
+    claim->output_gaps = call->node->op->flags & PRT_CONCATENATES ? PRT_GAPS_ANYWHERE : PRT_GAPS_NONE;
+    if (leader && !step->prefers_contiguous)
         claim->outputs[0] = prt_layout_like(leader);
     return NULL;
 }

@@ -180,7 +180,7 @@ static const char *claim_table_copy(const prt_step *step, const prt_kernel *kern
     if (input->shape.rank == 0 || prt_tensor_count(input) == 0)
         return "the input is a scalar, or empty";
     claim->kernel = kernel;
-    if (!prt_is_graph_output(step))
+    if (!step->prefers_contiguous)
         claim->inputs[0] = claim->outputs[0] = prt_layout_like(input);
     return NULL;
 }

@@ -205,6 +205,19 @@ static void choose_layouts(const prt_call *call, size_t inputs, prt_claim *claim
             claim->inputs[index] = claim->outputs[0];
 }
 
+/* The later stages read their operands after the first has written the output. */
+static uint32_t inputs_of_first_stage(const chain *links)
+{
+    uint32_t inputs = PRT_INPUT(0);
+
+    if (links->tensors[0] != NO_TENSOR)
+        inputs |= PRT_INPUT(links->tensors[0] - 1);
+    for (size_t index = 1; index < links->count; index++)
+        if (links->tensors[index] != NO_TENSOR)
+            inputs &= ~PRT_INPUT(links->tensors[index] - 1);
+    return inputs;
+}
+
 const char *prt_simd_claim_elementwise(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = {.name = "elementwise",
@@ -223,6 +236,8 @@ const char *prt_simd_claim_elementwise(const prt_step *step, prt_claim *claim)
     if (!build_chain(step, false, &links))
         return "simd lacks this function";
     claim->kernel = &kernel;
+    claim->output_gaps = PRT_GAPS_ANYWHERE;
+    claim->overwritable_inputs = inputs_of_first_stage(&links);
     choose_layouts(call, inputs, claim);
     return NULL;
 }

@@ -82,11 +82,16 @@ static const char *claim_by_channel(const prt_step *step, prt_claim *claim)
 {
     const prt_epilogue *epilogue = step->call.node->epilogue;
     float low, high;
+    prt_matrix pixels;
 
     if (epilogue && (epilogue->count != 1 || !prt_stage_is_clamp(&epilogue->stages[0], &low, &high)))
         return "the simd kernel takes no epilogue but a clip";
-    if (is_channels_last(step->call.inputs[INPUT]))
+    if (is_channels_last(step->call.inputs[INPUT])) {
         claim->inputs[INPUT].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+        claim->output_gaps = PRT_GAPS_BETWEEN_ROWS;
+        if (prt_as_matrix(step->call.inputs[INPUT], &step->call.inputs[INPUT]->shape, 1, &pixels))
+            claim->inputs[INPUT].layout = PRT_LAYOUT_ANY;
+    }
     return prt_simd_refuse_unless_floats(step);
 }
 
@@ -104,6 +109,14 @@ static prt_rescale_args rescale_args_of(const prt_step *step, size_t channels, s
                              .low = -INFINITY,
                              .high = INFINITY};
 
+    if (!per_row) {
+        const prt_tensor *output = step->call.outputs[0];
+        prt_matrix pixels;
+
+        prt_as_matrix(step->call.inputs[INPUT], &output->shape, 1, &args.source);
+        prt_as_matrix(output, &output->shape, 1, &pixels);
+        args.target.row_stride = pixels.row_stride;
+    }
     if (epilogue)
         prt_stage_is_clamp(&epilogue->stages[0], &args.low, &args.high);
     return args;

@@ -442,7 +442,7 @@ bool prt_simd_claim_plane_conv(const prt_step *step, bool groups_share_vectors, 
     const prt_plane_conv_work work = work_of(&conv);
 
     if (!prt_chooses_planes(step, prt_planes_beat_channels_last(prt_simd_processor(step), &work, groups_share_vectors,
-                                                                prt_is_graph_output(step))))
+                                                                step->prefers_contiguous)))
         return false;
     claim->kernel = &kernel;
     claim->inputs[PRT_CONV_INPUT].layout = transposes ? PRT_LAYOUT_CHANNELS_LAST : PRT_LAYOUT_CONTIGUOUS;

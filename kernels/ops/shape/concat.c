@@ -74,11 +74,13 @@ static bool describe_concat(const prt_call *call, size_t piece, prt_copy *copy)
         return false;
     prt_copy_whole(call->inputs[piece], call->outputs[0], copy);
     copy->input = piece;
+    if (call->is_in_place && call->is_in_place[piece])
+        copy->axes[geometry->axis].length = 0;
     copy->target_offset = geometry->starts[piece] * call->outputs[0]->strides[geometry->axis];
     return true;
 }
 
-PRT_OPERATOR(onnx, Concat, .since = 1, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_COPY, .flags = PRT_EXACT,
-             .run = prt_run_copies, .min_inputs = 1, .max_inputs = PRT_VARIADIC, .params_size = sizeof(int64_t),
-             .geometry_size = sizeof(prt_concat_geometry), .parse = parse_concat, .infer = infer_concat,
-             .describe_copy = describe_concat);
+PRT_OPERATOR(onnx, Concat, .since = 1, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_COPY,
+             .flags = PRT_EXACT | PRT_CONCATENATES, .run = prt_run_copies, .min_inputs = 1, .max_inputs = PRT_VARIADIC,
+             .params_size = sizeof(int64_t), .geometry_size = sizeof(prt_concat_geometry), .parse = parse_concat,
+             .infer = infer_concat, .describe_copy = describe_concat);
