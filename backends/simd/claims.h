@@ -19,6 +19,13 @@ const char *prt_simd_refuse_unless_floats(const prt_step *step);
 /* The same, and the step must have no epilogue. */
 const char *prt_simd_refuse_unless_bare(const prt_step *step);
 
+/* Lets a kernel that reads its rows up to a whole vector overwrite input 0, unless one thread would then read what
+ * another writes. */
+static inline void prt_simd_allow_in_place(prt_claim *claim, size_t row_floats)
+{
+    claim->overwritable_inputs = row_floats % PRT_MAX_LANES == 0 ? PRT_INPUT(0) : 0;
+}
+
 /* Asks for `floats` of workspace for each worker. */
 PRT_MUST_USE prt_status prt_simd_reserve(prt_step *step, size_t floats);
 

@@ -73,6 +73,7 @@ prt_rewrite prt_fuse_attention;
 prt_rewrite prt_fuse_attention_factors;
 prt_rewrite prt_fuse_axis_length;
 prt_rewrite prt_fold_batch_normalization;
+prt_rewrite prt_fuse_channel_shuffle;
 prt_rewrite prt_fuse_conv_block;
 prt_rewrite prt_lower_einsum;
 prt_rewrite prt_fuse_epilogue;

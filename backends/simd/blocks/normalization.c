@@ -241,7 +241,7 @@ static const char *claim_with(const prt_step *step, prt_claim *claim, prt_claim_
         return "an input is empty";
     if (call->inputs[INPUT]->type != call->outputs[0]->type)
         return "the simd kernel gives the input's type";
-    claim->kernel = kernel;
+    *claim = (prt_claim){.kernel = kernel, .inputs = claim->inputs, .outputs = claim->outputs};
     claim->inputs[INPUT] = claim->outputs[0] = fast ? (prt_layout_request){0} : prt_layout_like(call->inputs[INPUT]);
     return NULL;
 }

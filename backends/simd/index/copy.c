@@ -331,6 +331,8 @@ const char *prt_simd_claim_copy(const prt_step *step, prt_claim *claim)
     claim->kernel = &kernel;
     if (step->kind == PRT_STEP_REORDER)
         return NULL;
+    if (prt_shuffles_innermost_axis(call))
+        return prt_simd_claim_channel_shuffle(step, claim);
     for (size_t i = 0; i < call->input_count; i++) {
         const prt_tensor *input = call->inputs[i];
 

@@ -67,6 +67,7 @@ const char *prt_simd_claim_layer_normalization(const prt_step *step, prt_claim *
         if (step->call.outputs[i] && step->call.outputs[i]->type != PRT_FLOAT32)
             return "the simd kernel is for float32";
     claim->kernel = &kernel;
+    prt_simd_allow_in_place(claim, geometry->split.length);
     return prt_simd_refuse_unless_bare(step);
 }
 
@@ -77,8 +78,8 @@ static bool is_channels_last(const prt_tensor *tensor)
     return tensor->shape.rank > 1 && tensor->shape.dims[1] > 1 && tensor->strides[1] == 1;
 }
 
-/* A relu or a clip is the only epilogue. */
-static const char *claim_by_channel(const prt_step *step, prt_claim *claim)
+/* A relu or a clip is the only epilogue. Threads divide a plane never, and a pixel at multiples of `channel_grain`. */
+static const char *claim_by_channel(const prt_step *step, prt_claim *claim, size_t spatial, size_t channel_grain)
 {
     const prt_epilogue *epilogue = step->call.node->epilogue;
     float low, high;
@@ -86,6 +87,7 @@ static const char *claim_by_channel(const prt_step *step, prt_claim *claim)
 
     if (epilogue && (epilogue->count != 1 || !prt_stage_is_clamp(&epilogue->stages[0], &low, &high)))
         return "the simd kernel takes no epilogue but a clip";
+    prt_simd_allow_in_place(claim, is_channels_last(step->call.inputs[INPUT]) ? channel_grain : spatial);
     if (is_channels_last(step->call.inputs[INPUT])) {
         claim->inputs[INPUT].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
         claim->output_gaps = PRT_GAPS_BETWEEN_ROWS;
@@ -177,11 +179,12 @@ const char *prt_simd_claim_batch_normalization(const prt_step *step, prt_claim *
     static const prt_kernel kernel = {
         .name = "batch_normalization", .bind = bind_batch_normalization, .run = run_batch_normalization};
     const prt_batch_normalization_params *params = PRT_PARAMS(&step->call, prt_batch_normalization_params);
+    const prt_axis_split *split = PRT_GEOMETRY(&step->call, prt_axis_split);
 
     if (params->is_training || params->per_activation)
         return "the simd kernel is for inference, with statistics for each channel";
     claim->kernel = &kernel;
-    return claim_by_channel(step, claim);
+    return claim_by_channel(step, claim, split->inner, split->length);
 }
 
 /* ---- GroupNormalization and InstanceNormalization ---- */
@@ -285,11 +288,15 @@ static prt_status bind_group_normalization(prt_step *step)
     return prt_simd_reserve(step, 4 * geometry->groups * geometry->group_channels);
 }
 
+static size_t groups_per_vector(const prt_group_normalization_geometry *geometry)
+{
+    return prt_divide_up(PRT_MAX_LANES, PRT_MAX(geometry->group_channels, 1));
+}
+
 static prt_status run_group_normalization(prt_step *step)
 {
     const prt_group_normalization_geometry *geometry = PRT_GEOMETRY(&step->call, prt_group_normalization_geometry);
-    const size_t grain =
-        is_channels_last(step->call.inputs[INPUT]) ? prt_divide_up(PRT_MAX_LANES, geometry->group_channels) : 1;
+    const size_t grain = is_channels_last(step->call.inputs[INPUT]) ? groups_per_vector(geometry) : 1;
 
     prt_simd_split(step, geometry->batch * geometry->groups, grain,
                    prt_tensor_count(step->call.outputs[0]) / PRT_NORM_PER_CYCLE, normalize_groups, step);
@@ -300,9 +307,12 @@ const char *prt_simd_claim_group_normalization(const prt_step *step, prt_claim *
 {
     static const prt_kernel kernel = {
         .name = "group_normalization", .bind = bind_group_normalization, .run = run_group_normalization};
+    const prt_group_normalization_geometry *geometry = PRT_GEOMETRY(&step->call, prt_group_normalization_geometry);
+    const size_t grain = groups_per_vector(geometry);
 
     claim->kernel = &kernel;
-    return claim_by_channel(step, claim);
+    return claim_by_channel(step, claim, geometry->spatial,
+                            (geometry->groups % grain == 0 ? grain : 1) * geometry->group_channels);
 }
 
 /* ---- LRN ---- */

@@ -115,6 +115,11 @@ const char *prt_simd_claim_softmax(const prt_step *step, prt_claim *claim)
     prt_request_axes_together(input, softmax_axes(step), &claim->inputs[0]);
     claim->outputs[0] = claim->inputs[0];
     claim->kernel = input->type == PRT_FLOAT32 && prt_axes_suit_vectors(input, softmax_axes(step)) ? &kernel : &blocks;
+
+    /* LogSoftmax reads a row again after it has written the exponentials. */
+    if (claim->kernel == &kernel && PRT_PARAMS(&step->call, prt_softmax_params)->kind == PRT_SOFTMAX &&
+        input->shape.rank > 0)
+        prt_simd_allow_in_place(claim, (size_t)input->shape.dims[claim->inputs[0].order[input->shape.rank - 1]]);
     return NULL;
 }
 

@@ -41,18 +41,23 @@ INLINE void transpose_corner(const prt_plane *plane, const char *source, char *t
 #define ZIPPED(lane, half) ((lane) / 2 + (half) * (LANES / 2) + (lane) % 2 * LANES)
 #define UNZIPPED(lane, odd) (2 * (lane) + (odd))
 
-/* Two source columns into a dense target, as in a channel shuffle. */
-static void x32_zip_x2(const prt_plane *plane, const char *source, char *target)
+/* Two runs of `count` items into a dense target, as in a channel shuffle. */
+INLINE void zip_runs(const char *source, const char *second, size_t count, char *target)
 {
-    const char *second = source + plane->source_column;
-
-    for (size_t next = 0, last = plane->rows - LANES; next < last + LANES; next += LANES) {
+    for (size_t next = 0, last = count - LANES; next < last + LANES; next += LANES) {
         const size_t offset = PRT_MIN(next, last) * sizeof(float);
         const vector a = vector_load(source + offset), b = vector_load(second + offset);
 
         vector_store(target + 2 * offset, VECTOR_SHUFFLE(a, b, ZIPPED, 0));
         vector_store(target + 2 * offset + sizeof a, VECTOR_SHUFFLE(a, b, ZIPPED, 1));
     }
+}
+
+static void x32_zip_x2(prt_matrix even, prt_matrix odd, prt_out_matrix target)
+{
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)target.rows; row++)
+        zip_runs((const char *)(even.data + row * even.row_stride), (const char *)(odd.data + row * odd.row_stride),
+                 target.columns / 2, (char *)(target.data + row * target.row_stride));
 }
 
 static void x32_unzip_x2(const prt_plane *plane, const char *source, char *target)
@@ -128,7 +133,7 @@ static void transpose_bands(const prt_plane *plane, const char *source, char *ta
 static void x32_transpose(const prt_plane *plane, const char *source, char *target)
 {
     if (plane->columns == 2 && plane->target_row == 2 * sizeof(float) && plane->rows >= LANES)
-        x32_zip_x2(plane, source, target);
+        zip_runs(source, source + plane->source_column, plane->rows, target);
     else if (plane->rows == 2 && plane->source_column == 2 * sizeof(float) && plane->columns >= LANES)
         x32_unzip_x2(plane, source, target);
     else if (plane->columns == 3 && plane->target_row == 3 * sizeof(float) && plane->rows >= LANES)
@@ -139,4 +144,4 @@ static void x32_transpose(const prt_plane *plane, const char *source, char *targ
         transpose_bands(plane, source, target);
 }
 
-const prt_transpose_kernels PRT_SIMD_TABLE(prt_transpose_kernels_for) = {.transpose = x32_transpose};
+const prt_transpose_kernels PRT_SIMD_TABLE(prt_transpose_kernels_for) = {.transpose = x32_transpose, .zip = x32_zip_x2};

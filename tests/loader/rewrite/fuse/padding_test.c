@@ -1,4 +1,4 @@
-/* Folding a Pad into the Conv after it. */
+/* Folding a Pad into the Conv or pool after it. */
 #include "tests/loader/rewrite/patterns.h"
 
 Test(rewrites, zero_padding_folds_into_the_window)
@@ -7,6 +7,35 @@ Test(rewrites, zero_padding_folds_into_the_window)
                            IMAGE "const p int64[8] = 0 0 1 0 0 0 2 1; a = Pad(x, p); y = Conv(a, w) pads=[0,1,1,0];"
                                  "output y");
     expect_rewritten_steps("Pad+Conv", "opset 9;" IMAGE "a = Pad(x) pads=[0,0,1,0,0,0,2,1]; y = Conv(a, w); output y");
+    expect_rewritten_steps("Pad+Conv", IMAGE "const p int64[4] = 1 0 2 3; const axes int64[2] = -1 2;"
+                                             "a = Pad(x, p, , axes); y = Conv(a, w); output y");
+}
+
+static void expect_pool_steps(const char *steps, const char *nodes)
+{
+    expect_like_reference(options_for(PRT_BACKEND_CPU), steps,
+                          model_from_text("input x float32[1,2,5,4] ~ -2 1; const p int64[8] = 0 0 1 0 0 0 2 1;"
+                                          "const lowest float32[] = -inf; %s; output y",
+                                          nodes));
+}
+
+Test(rewrites, padding_folds_into_a_pool_that_would_treat_it_alike)
+{
+    expect_pool_steps("Pad+AveragePool", "a = Pad(x, p); y = AveragePool(a) kernel_shape=[3,3] strides=[2,1]");
+    expect_pool_steps("Pad+AveragePool",
+                      "a = Pad(x, p); y = AveragePool(a) kernel_shape=[3,3] pads=[1,1,0,0] count_include_pad=1");
+    expect_pool_steps("Pad+MaxPool", "a = Pad(x, p, lowest); y = MaxPool(a) kernel_shape=[3,3]");
+    expect_pool_steps("Relu Pad+MaxPool",
+                      "r = Relu(x); a = Pad(r, p); y = MaxPool(a) kernel_shape=[3,3] strides=[2,2]");
+}
+
+Test(rewrites, padding_stays_before_other_pools)
+{
+    expect_pool_steps("Pad AveragePool", "a = Pad(x, p); y = AveragePool(a) kernel_shape=[3,3] pads=[1,1,0,0]");
+    expect_pool_steps("Pad AveragePool",
+                      "a = Pad(x, p); y = AveragePool(a) kernel_shape=[3,3] strides=[2,2] ceil_mode=1");
+    expect_pool_steps("Relu Pad MaxPool", "r = Relu(x); a = Pad(r, p); y = MaxPool(a) kernel_shape=[2,2]");
+    expect_pool_steps("Pad MaxPool", "a = Pad(x, p, lowest); y, i = MaxPool(a) kernel_shape=[3,3]; output i");
 }
 
 Test(rewrites, other_padding_stays)
