@@ -345,6 +345,8 @@ enum {
     PRT_MIN_BLOCKED_ELEMENTS = 1024,
     /* Floats. A micro-kernel spends as long on a shorter row as on one that fills a vector. */
     PRT_MIN_VECTOR_ROW = 8,
+    /* Elements. From this length, ending a block with a broadcast operand's row beats copying rows together. */
+    PRT_MIN_SEPARATE_ROW = 256,
     PRT_FOLD_BYTES_PER_CYCLE = 16,
     /* Rows that a fold combines in one call: a batch of a long sum, or as many streams as the prefetcher follows. */
     PRT_NARROW_FOLD_ROWS = 256,
@@ -352,15 +354,15 @@ enum {
     /* Up to this many narrow rows, moving each one is quicker than halving a strip of totals. */
     PRT_MAX_SMALL_FOLD_ROWS = 24,
     /* Floats. ArgMax's micro-kernel passes over a row twice, which pays from this length. */
-    PRT_MIN_SEARCHED_ROW = 24,
+    PRT_MIN_SEARCHED_ROW = 8,
     /* Elements with one scale, from which a call of a quantizing micro-kernel pays. */
     PRT_MIN_QUANTIZED_RUN = 32
 };
 
-/* For a function of 16 elements of `size` bytes: a baseline vector a cycle, or a call of the C library for each. */
+/* For a function of 32 elements of `size` bytes: a baseline vector a cycle, or a call of the C library for each. */
 static inline size_t prt_span_cycles(size_t size, bool is_reference)
 {
-    return is_reference ? 256 : 2 * size;
+    return is_reference ? 512 : 4 * size;
 }
 
 #endif

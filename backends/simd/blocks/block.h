@@ -54,6 +54,7 @@ typedef struct prt_span_function {
     prt_elementwise_function function;
     prt_type type;
     bool swaps_operands;
+    bool has_scalar_y; /* for a micro-kernel only: operand 1 is a single element */
     float alpha, beta;
 } prt_span_function;
 

@@ -95,24 +95,13 @@ static void append_where(prt_block_program *program, const prt_call *call)
     prt_program_append(program, &where, &y, &z, y.type);
 }
 
-/* False if the function is not one that others make up. */
-static bool append_integer_form(prt_block_program *program, prt_elementwise_function function)
-{
-    const bool is_signed = prt_type_in(program->type, PRT_SIGNED_TYPES);
-
-    if (function == PRT_SIGN && is_signed)
-        prt_program_apply_scalar(program, PRT_MAXIMUM, -1);
-    if (function == PRT_SIGN)
-        prt_program_apply_scalar(program, PRT_MINIMUM, 1);
-    return function == PRT_SIGN || (function == PRT_ABS && !is_signed);
-}
-
 static void append_function(prt_block_program *program, const prt_call *call)
 {
     const prt_elementwise_params *params = PRT_PARAMS(call, prt_elementwise_params);
     const prt_elementwise_function function = params->function;
+    const bool is_unsigned = prt_type_in(program->type, PRT_INTEGER_TYPES & ~PRT_SIGNED_TYPES);
 
-    if (!prt_type_is_float(program->type) && append_integer_form(program, function))
+    if (is_unsigned && function == PRT_ABS)
         return;
     if (function == PRT_WHERE) {
         append_where(program, call);
@@ -122,6 +111,8 @@ static void append_function(prt_block_program *program, const prt_call *call)
         append_power(program, call);
     } else if (function == PRT_RELU && !prt_type_in(program->type, PRT_NARROW_FLOAT_TYPES)) {
         prt_program_apply_scalar(program, PRT_MAXIMUM, 0);
+    } else if (function == PRT_SIGN && is_unsigned) {
+        prt_program_apply_scalar(program, PRT_MINIMUM, 1);
     } else if (function == PRT_MEAN) {
         append_inputs(program, call, PRT_ADD);
         prt_program_apply_scalar(program, PRT_DIV, (double)call->input_count);

@@ -8,6 +8,7 @@
 #include "backends/simd/ops/axes.h"
 #include "kernels/simd/baseline/copy.h"
 #include "kernels/simd/baseline/fold.h"
+#include "kernels/simd/reduce.h"
 
 /* Elements that have yet to be converted and mapped, or that are ready. */
 typedef struct elements {
@@ -23,6 +24,7 @@ typedef struct fold_pass {
     prt_span_cast cast;
     prt_span_function map;
     prt_fold_loop *loop;
+    prt_reduce_kernel *row_kernel; /* NULL, or one that also does the mapping */
     uint64_t identity;
     size_t pieces; /* in a wide row */
 } fold_pass;
@@ -155,13 +157,43 @@ static void fold_narrow_rows(void *data, size_t worker, size_t first, size_t end
     }
 }
 
+/* The range counts rows of floats. */
+static void fold_along_rows(void *data, size_t worker, size_t first, size_t end)
+{
+    const fold_pass *pass = data;
+    const size_t length = pass->extents.length;
+
+    (void)worker;
+    pass->row_kernel(&(prt_reduce_args){.source = (const float *)pass->source.data + first * length,
+                                        .row_stride = (ptrdiff_t)length,
+                                        .rows = end - first,
+                                        .columns = length,
+                                        .scale = 1,
+                                        .results = (float *)pass->target + first});
+}
+
+static prt_reduce_kernel *row_kernel_of(prt_isa isa, prt_fold fold)
+{
+    prt_reduce_kernel *const *kernels = prt_reduce_kernels_for(isa)->rows;
+
+    if (fold.map == PRT_MUL && fold.combine == PRT_ADD)
+        return kernels[PRT_REDUCE_OP_SQUARES];
+    if (fold.map != PRT_IDENTITY || fold.combine == PRT_MUL)
+        return NULL;
+    if (fold.combine == PRT_ADD)
+        return kernels[PRT_REDUCE_OP_SUM];
+    return kernels[fold.combine == PRT_MAXIMUM ? PRT_REDUCE_OP_MAX : PRT_REDUCE_OP_MIN];
+}
+
 static void run_pass(const prt_step *step, fold_pass *pass)
 {
     const size_t outer = pass->extents.outer, row_bytes = pass->extents.inner * pass->size;
     const size_t matrix_bytes = pass->extents.length * row_bytes;
     const size_t cycles = outer * matrix_bytes / PRT_FOLD_BYTES_PER_CYCLE;
 
-    if (row_bytes >= PRT_FOLD_STRIP) {
+    if (pass->row_kernel && pass->extents.inner == 1 && pass->extents.length >= PRT_MIN_VECTOR_ROW) {
+        prt_simd_split(step, outer, 1, cycles / 2, fold_along_rows, pass);
+    } else if (row_bytes >= PRT_FOLD_STRIP) {
         pass->pieces = PRT_MAX(prt_divide_up(row_bytes, PRT_BLOCK_BYTES),
                                prt_useful_threads(step, cycles, row_bytes / PRT_FOLD_STRIP) / outer);
         prt_simd_split(step, outer * pass->pieces, 1, cycles, fold_wide_rows, pass);
@@ -254,6 +286,8 @@ void prt_fold_axes(const prt_step *step, prt_fold fold, const prt_tensor *source
     if (fold.map != PRT_IDENTITY)
         pass.map = prt_find_span_function(prt_simd_isa(step), fold.map, 0, 0, type);
     pass.source = (elements){source->data, .is_raw = pass.cast.hop_count > 0 || fold.map != PRT_IDENTITY};
+    if (type == PRT_FLOAT32 && source->type == PRT_FLOAT32)
+        pass.row_kernel = row_kernel_of(prt_simd_isa(step), fold);
     do {
         const uint32_t group = longest_group(&left, axes);
 
@@ -261,6 +295,7 @@ void prt_fold_axes(const prt_step *step, prt_fold fold, const prt_tensor *source
         left = prt_folded_tensor(&left, group, type, NULL);
         pass.target = longest_group(&left, axes) ? spare : results->data;
         run_pass(step, &pass);
+        pass.row_kernel = NULL;
         pass.source = (elements){.data = pass.target};
         spare = pass.target + prt_tensor_bytes(&left) + PRT_FOLD_STRIP;
     } while (pass.target != results->data);

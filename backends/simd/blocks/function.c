@@ -13,7 +13,7 @@ static bool find_for_type(prt_isa isa, prt_type type, prt_span_function *found)
 
     found->type = type;
     if (type != PRT_FLOAT32 || !prt_simd_stage_for(isa, &stage, &prepared))
-        return prt_find_function_loop(found->function, type, &found->op);
+        return prt_find_function_loop(isa, found->function, type, &found->op);
     found->kernel = prepared.kernel;
     found->op.target_size = sizeof(float);
     found->alpha = prepared.alpha;
@@ -56,7 +56,7 @@ void prt_apply_span_function(const prt_span_function *function, size_t count, vo
     if (function->kernel) {
         function->kernel(&(prt_elementwise_args){.target = prt_contiguous_matrix(target, 1, count),
                                                  .x = {x, 0, 1},
-                                                 .y = {y, 0, 1},
+                                                 .y = {y, 0, !function->has_scalar_y},
                                                  .alpha = function->alpha,
                                                  .beta = function->beta});
         return;

@@ -9,6 +9,9 @@
 #include "backends/simd/ops/axes.h"
 #include "backends/simd/ops/normalization.h"
 #include "kernels/ops/reduce/reduce.h"
+#include "kernels/simd/baseline/quantize.h"
+#include "kernels/simd/norm.h"
+#include "kernels/simd/reduce.h"
 
 enum { INPUT, SCALE, BIAS, MEAN, VARIANCE };
 
@@ -65,35 +68,40 @@ static prt_statistics statistics_of(const prt_step *step)
 /* What a group is multiplied by once its mean is subtracted. It may also store the moments in outputs. */
 typedef double factor_function(const prt_call *call, size_t group, prt_moments moments);
 
-/* Leaves the means in the first array, and the elements less their means, as x's type rounds those, in y. */
-static void subtract_means(const prt_step *step, const prt_statistics *parts)
+/* Leaves the elements less their rounded means in y, and in `residuals` the sums of those. */
+static void subtract_means(const prt_step *step, const prt_statistics *parts, const prt_tensor *means,
+                           const prt_tensor *residuals)
 {
-    const prt_tensor means = prt_statistic(parts, 0, PRT_FLOAT64);
     prt_block_program program;
 
-    prt_fold_axes(step, (prt_fold){.combine = PRT_ADD}, &parts->x, parts->axes, &means, parts->spare);
-    for (size_t group = 0; group < parts->count; group++)
-        parts->arrays[0][group] /= (double)parts->length;
-    prt_program_begin(&program, step, &parts->y, &parts->x);
-    prt_program_apply(&program, PRT_SUB, &means);
+    prt_fold_axes(step, (prt_fold){.combine = PRT_ADD}, &parts->x, parts->axes, means, parts->spare);
+    prt_program_begin(&program, step, means, means);
+    prt_program_apply_scalar(&program, PRT_DIV, (double)parts->length);
     prt_program_run(&program);
+
+    prt_program_begin(&program, step, &parts->y, &parts->x);
+    prt_program_apply(&program, PRT_SUB, means);
+    prt_program_run(&program);
+    prt_fold_axes(step, (prt_fold){.combine = PRT_ADD}, &parts->y, parts->axes, residuals, parts->spare);
 }
 
-/* Begins a program for y with (x - mean) * factor. What float32 rounds off a mean is subtracted afterwards, which
+/* Begins a program for y with (x - mean) * factor. What was rounded off a mean is subtracted afterwards, which
  * matters where a group's values nearly agree. */
 static void standardize(prt_block_program *program, const prt_step *step, const prt_statistics *parts, bool about_zero,
                         factor_function *factor_of)
 {
     const prt_type type = parts->x.type;
     const prt_tensor *centred = about_zero ? &parts->x : &parts->y;
-    const prt_tensor residuals = prt_statistic(parts, 0, type), factors = prt_statistic(parts, 1, type);
+    const prt_tensor means = prt_statistic(parts, 0, type), factors = prt_statistic(parts, 1, type),
+                     residuals = prt_statistic(parts, 2, type);
 
     if (!about_zero)
-        subtract_means(step, parts);
+        subtract_means(step, parts, &means, &residuals);
     prt_fold_axes(step, (prt_fold){.map = PRT_MUL, .combine = PRT_ADD}, centred, parts->axes, &factors, parts->spare);
     for (size_t group = 0; group < parts->count; group++) {
-        const double mean = about_zero ? 0 : parts->arrays[0][group];
-        const double residual = type == PRT_FLOAT32 ? mean - (float)mean : 0;
+        const double residual = about_zero ? 0 : prt_get_double(&residuals, group) / (double)parts->length;
+        const double rounded = about_zero ? 0 : prt_get_double(&means, group),
+                     mean = isnan(residual) ? rounded : rounded + residual;
         const double variance = prt_get_double(&factors, group) / (double)parts->length - residual * residual;
 
         prt_store_double(factors.data, type, group,
@@ -101,7 +109,7 @@ static void standardize(prt_block_program *program, const prt_step *step, const 
         prt_store_double(residuals.data, type, group, residual);
     }
     prt_program_begin(program, step, &parts->y, centred);
-    if (type == PRT_FLOAT32 && !about_zero)
+    if (!about_zero)
         prt_program_apply(program, PRT_SUB, &residuals);
     prt_program_apply(program, PRT_MUL, &factors);
 }
@@ -158,23 +166,81 @@ static prt_status run_group(prt_step *step)
 
 /* ---- BatchNormalization ---- */
 
+/* The mean over a channel's planes of the values less `shift`, or of their squares. */
+static double channel_mean(const prt_step *step, size_t channel, prt_reduce_op op, float shift)
+{
+    const prt_axis_split *split = PRT_GEOMETRY(&step->call, prt_axis_split);
+    const float *x = step->call.inputs[INPUT]->data;
+    double total = 0;
+    float sum;
+
+    for (size_t plane = channel; plane < split->outer * split->length; plane += split->length) {
+        prt_reduce_kernels_for(prt_simd_isa(step))
+            ->rows[op](&(prt_reduce_args){.source = x + plane * split->inner,
+                                          .rows = 1,
+                                          .columns = split->inner,
+                                          .shifts = &shift,
+                                          .scale = 1,
+                                          .results = &sum});
+        total += sum;
+    }
+    return total / (double)(split->outer * split->inner);
+}
+
+/* Large planes of float32 go a channel at a time, which then stays in the cache for all three passes. */
+static void train_channels(void *data, size_t worker, size_t first, size_t end)
+{
+    const prt_step *step = data;
+    const prt_call *call = &step->call;
+    const prt_axis_split *split = PRT_GEOMETRY(call, prt_axis_split);
+    const float *x = call->inputs[INPUT]->data;
+    float *y = call->outputs[0]->data;
+
+    (void)worker;
+    for (size_t channel = first; channel < end; channel++) {
+        const float sample = isfinite(x[channel * split->inner]) ? x[channel * split->inner] : 0;
+        const double mean = sample + channel_mean(step, channel, PRT_REDUCE_OP_SUM, sample);
+        const float shift = (float)mean;
+        const double residual = mean - shift;
+        const double variance = channel_mean(step, channel, PRT_REDUCE_OP_SQUARES, shift) - residual * residual;
+        const float scale = (float)prt_batch_factor(call, channel, (prt_moments){mean, variance < 0 ? 0 : variance});
+        const float bias = (float)(prt_get_double(call->inputs[BIAS], channel) - residual * scale);
+        prt_rescale_args args = {
+            .shifts = &shift, .scales = &scale, .biases = &bias, .per_row = true, .low = -INFINITY, .high = INFINITY};
+
+        for (size_t plane = channel; plane < split->outer * split->length; plane += split->length) {
+            args.source = (prt_matrix){x + plane * split->inner, 0, 1};
+            args.target = prt_contiguous_matrix(y + plane * split->inner, 1, split->inner);
+            prt_norm_kernels_for(prt_simd_isa(step))->rescale(&args);
+        }
+    }
+}
+
 static prt_status run_batch(prt_step *step)
 {
     const prt_call *call = &step->call;
     const prt_statistics parts = statistics_of(step);
+    const bool is_training = PRT_PARAMS(call, prt_batch_normalization_params)->is_training;
     const prt_tensor means = reshaped(call->inputs[MEAN], 1, parts.count, 1, 1);
     const prt_tensor biases = reshaped(call->inputs[BIAS], 1, parts.count, 1, 1);
     const prt_tensor factors = prt_statistic(&parts, 1, PRT_FLOAT64);
     prt_block_program program;
 
-    if (PRT_PARAMS(call, prt_batch_normalization_params)->is_training) {
+    if (is_training && parts.x.type == PRT_FLOAT32 &&
+        PRT_GEOMETRY(call, prt_axis_split)->inner >= PRT_MIN_SEPARATE_ROW) {
+        prt_simd_split(step, parts.count, 1, prt_tensor_count(&parts.x) / PRT_NORM_PER_CYCLE, train_channels, step);
+        return PRT_OK;
+    }
+    if (is_training) {
         standardize(&program, step, &parts, false, prt_batch_factor);
     } else {
         for (size_t channel = 0; channel < parts.count; channel++)
             parts.arrays[1][channel] = prt_batch_factor(call, channel, prt_given_moments(call, channel));
         prt_program_begin(&program, step, &parts.y, &parts.x);
-        prt_program_apply(&program, PRT_SUB, &means);
-        prt_program_apply(&program, PRT_MUL, &factors);
+        prt_program_append(
+            &program,
+            &(prt_span_function){.op = prt_rescale_op(prt_simd_isa(step), parts.x.type), .type = parts.x.type},
+            &factors, &means, parts.x.type);
     }
     prt_program_apply(&program, PRT_ADD, &biases);
     prt_program_run(&program);
@@ -201,23 +267,40 @@ static prt_status run_mean_variance(prt_step *step)
     return PRT_OK;
 }
 
-/* The sums are doubles, so that no square of a float overflows or vanishes. */
+/* Whether no sum has overflowed, or is so small that its terms may have vanished. */
+static bool are_ordinary(const float *sums, size_t count)
+{
+    bool is_ordinary = true;
+
+    for (size_t i = 0; i < count; i++)
+        is_ordinary &= (sums[i] > 0x1p-80F) & (sums[i] < INFINITY);
+    return is_ordinary;
+}
+
 static prt_status run_lp(prt_step *step)
 {
     const bool squares = PRT_PARAMS(&step->call, prt_lp_normalization_params)->p == 2;
+    const prt_fold fold = {.map = squares ? PRT_MUL : PRT_ABS, .combine = PRT_ADD};
     const prt_statistics parts = statistics_of(step);
-    const prt_tensor norms = prt_statistic(&parts, 0, PRT_FLOAT64);
-    double *sums = norms.data;
+    prt_tensor norms = prt_statistic(&parts, 0, PRT_FLOAT32);
     prt_block_program program;
 
-    prt_fold_axes(step, (prt_fold){.map = squares ? PRT_MUL : PRT_ABS, .combine = PRT_ADD}, &parts.x, parts.axes,
-                  &norms, parts.spare);
-    for (size_t group = 0; group < parts.count; group++) {
-        const double norm = squares ? sqrt(sums[group]) : sums[group];
-
-        sums[group] = norm == 0 ? INFINITY : norm;
+    if (parts.x.type == PRT_FLOAT32)
+        prt_fold_axes(step, fold, &parts.x, parts.axes, &norms, parts.spare);
+    if (parts.x.type != PRT_FLOAT32 || !are_ordinary(norms.data, parts.count)) {
+        norms = prt_statistic(&parts, 0, PRT_FLOAT64);
+        prt_fold_axes(step, fold, &parts.x, parts.axes, &norms, parts.spare);
+        for (size_t group = 0; group < parts.count; group++)
+            if (parts.arrays[0][group] == 0)
+                parts.arrays[0][group] = INFINITY;
+    }
+    if (squares) {
+        prt_program_begin(&program, step, &norms, &norms);
+        prt_program_apply(&program, PRT_SQRT, NULL);
+        prt_program_run(&program);
     }
     prt_program_begin(&program, step, &parts.y, &parts.x);
+    prt_program_cast(&program, norms.type);
     prt_program_apply(&program, PRT_DIV, &norms);
     prt_program_run(&program);
     return PRT_OK;

@@ -7,13 +7,25 @@
 /* An instruction's source is the number of an operand, or one of these. */
 enum { RUNNING_VALUE = PRT_MAX_PROGRAM_OPERANDS, NO_SOURCE };
 
+/* Whether each block lies within one of the operand's rows. */
+static bool has_separate_rows(const prt_block_reader *reader)
+{
+    return reader->rank == 1 || reader->lengths[reader->rank - 1] >= PRT_MIN_SEPARATE_ROW;
+}
+
 static uint8_t add_operand(prt_block_program *program, const prt_tensor *tensor, prt_type type)
 {
     if (!tensor)
         return NO_SOURCE;
     PRT_ASSERT(program->operand_count < PRT_MAX_PROGRAM_OPERANDS);
-    prt_block_reader_open(&program->operands[program->operand_count], prt_simd_isa(program->step), tensor,
-                          program->target, type);
+
+    prt_block_reader *reader = &program->operands[program->operand_count];
+
+    prt_block_reader_open(reader, prt_simd_isa(program->step), tensor, program->target, type);
+
+    /* Rows are made of the target's innermost axes, so the shortest divides the others. */
+    if (has_separate_rows(reader))
+        program->row_length = PRT_MIN(program->row_length, (size_t)reader->lengths[reader->rank - 1]);
     program->largest_size = PRT_MAX(program->largest_size, PRT_MAX(prt_type_size(tensor->type), prt_type_size(type)));
     return (uint8_t)program->operand_count++;
 }
@@ -25,6 +37,7 @@ void prt_program_begin(prt_block_program *program, const prt_step *step, const p
     program->step = step;
     program->target = target;
     program->type = value->type;
+    program->row_length = PRT_MAX(prt_tensor_count(target), 1);
     program->largest_size = program->cycles = program->operand_count = program->instruction_count = 0;
     add_operand(program, value, value->type);
 }
@@ -40,6 +53,11 @@ void prt_program_append(prt_block_program *program, const prt_span_function *fun
     instruction->sources[0] = program->instruction_count++ > 0 ? RUNNING_VALUE : 0;
     instruction->sources[1] = add_operand(program, y, function->type);
     instruction->sources[2] = add_operand(program, z, function->type);
+    if (function->kernel && y) {
+        const prt_block_reader *reader = &program->operands[instruction->sources[1]];
+
+        instruction->function.has_scalar_y = has_separate_rows(reader) && reader->strides[reader->rank - 1] == 0;
+    }
     program->type = result;
     program->largest_size = PRT_MAX(program->largest_size, function->op.target_size);
     program->cycles += prt_span_cycles(program->largest_size, prt_is_reference_function(function));
@@ -85,26 +103,30 @@ static void run_blocks(void *data, size_t worker, size_t first, size_t end)
 {
     const prt_block_program *program = data;
     const size_t length = PRT_BLOCK_BYTES / program->largest_size, size = prt_type_size(program->target->type);
+    size_t row_end = first - first % program->row_length + program->row_length;
     prt_block_cache caches[PRT_SPAN_OPERANDS]; /* an instruction's operands have consecutive numbers */
     prt_block_buffer values[2];
 
     (void)worker;
     for (size_t i = 0; i < PRT_SPAN_OPERANDS; i++)
         caches[i].reader = NULL;
-    for (; first < end; first += length) {
-        const size_t count = PRT_MIN(end - first, length);
+    for (size_t count; first < end; first += count) {
         char *value = NULL;
 
+        if (first == row_end)
+            row_end += program->row_length;
+        count = PRT_MIN(PRT_MIN(end - first, length), row_end - first);
         for (size_t i = 0; i < program->instruction_count; i++) {
             const prt_instruction *instruction = &program->instructions[i];
             const void *operands[PRT_SPAN_OPERANDS] = {value};
 
             for (size_t k = 0; k < PRT_SPAN_OPERANDS; k++) {
                 const size_t source = instruction->sources[k];
+                const size_t needed = k == 1 && instruction->function.has_scalar_y ? 1 : count;
 
                 if (source < RUNNING_VALUE)
                     operands[k] =
-                        prt_read_block(&program->operands[source], first, count, &caches[source % PRT_SPAN_OPERANDS]);
+                        prt_read_block(&program->operands[source], first, needed, &caches[source % PRT_SPAN_OPERANDS]);
             }
             value =
                 i + 1 < program->instruction_count ? values[i % 2].bytes : (char *)program->target->data + first * size;

@@ -18,6 +18,7 @@ typedef struct prt_block_program {
     const prt_tensor *target;
     prt_type type;       /* of the running value */
     size_t largest_size; /* of any element on the way */
+    size_t row_length;   /* no block crosses a multiple of this */
     size_t cycles;       /* for PRT_SPAN_GRAIN elements */
     size_t operand_count, instruction_count;
     prt_block_reader operands[PRT_MAX_PROGRAM_OPERANDS];

@@ -34,40 +34,47 @@ static prt_type quotient_type(const prt_call *call)
 
 static void append_quantize(prt_block_program *program, const prt_tensor *scales, const prt_tensor *zero_points)
 {
-    static const float zero = 0;
     const prt_call *call = &program->step->call;
-    const prt_tensor no_zero_point = {.type = PRT_FLOAT32, .data = (void *)&zero};
+    static const float unit = 1;
+    const prt_tensor one = {.type = PRT_FLOAT32, .data = (void *)&unit};
+    prt_span_function function = {.op = prt_quantize_op(prt_simd_isa(program->step)), .type = PRT_FLOAT32};
     int64_t low, high;
 
-    prt_integer_range(call->outputs[0]->type, &low, &high);
-    prt_program_apply(program, PRT_DIV, scales);
-    prt_program_cast(program, quotient_type(call));
     prt_program_cast(program, PRT_FLOAT32);
-    prt_program_append(
-        program,
-        &(prt_span_function){.op = prt_round_quotients, .type = PRT_FLOAT32, .alpha = (float)low, .beta = (float)high},
-        zero_points ? zero_points : &no_zero_point, NULL, PRT_INT32);
+    if (quotient_type(call) != PRT_FLOAT32) {
+        prt_program_apply(program, PRT_DIV, scales);
+        prt_program_cast(program, quotient_type(call));
+        prt_program_cast(program, PRT_FLOAT32);
+        scales = &one;
+    }
+    prt_integer_range(call->outputs[0]->type, &low, &high);
+    function.alpha = (float)low;
+    function.beta = (float)high;
+    prt_program_append(program, &function, scales, zero_points, PRT_INT16);
 }
 
 static prt_status run_conversion(prt_step *step)
 {
     const prt_call *call = &step->call;
+    float zero = 0;
     const prt_tensor *zero_point = prt_input(call, ZERO_POINT);
     const prt_tensor x = operand_of(call, call->inputs[INPUT], false), y = operand_of(call, call->outputs[0], false);
     const prt_tensor scales = operand_of(call, call->inputs[SCALE], true);
-    const prt_tensor zero_points = zero_point ? operand_of(call, zero_point, true) : scales;
+    const prt_tensor zero_points =
+        zero_point ? operand_of(call, zero_point, true) : (prt_tensor){.type = PRT_FLOAT32, .data = &zero};
     prt_block_program program;
 
     if (call->inputs[SCALE]->constness == PRT_DATA)
         PRT_TRY(prt_check_scales(call, call->inputs[SCALE], "the scale"));
     prt_program_begin(&program, step, &y, &x);
-    prt_program_cast(&program, PRT_FLOAT32);
     if (call->node->op->family == PRT_FAMILY_QUANTIZE) {
-        append_quantize(&program, &scales, zero_point ? &zero_points : NULL);
+        append_quantize(&program, &scales, &zero_points);
     } else {
-        if (zero_point)
-            prt_program_apply(&program, PRT_SUB, &zero_points);
-        prt_program_apply(&program, PRT_MUL, &scales);
+        const prt_type type = x.type == PRT_INT8 ? PRT_INT8 : PRT_FLOAT32;
+        const prt_span_function function = {.op = prt_rescale_op(prt_simd_isa(step), type), .type = PRT_FLOAT32};
+
+        prt_program_cast(&program, type);
+        prt_program_append(&program, &function, &scales, &zero_points, PRT_FLOAT32);
     }
     prt_program_run(&program);
     return PRT_OK;

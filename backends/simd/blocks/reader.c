@@ -127,6 +127,12 @@ static const void *repeat(const prt_block_reader *reader, const char *element, s
     return cache->buffer.bytes;
 }
 
+/* Some processors take several times as long to divide 64 bits as 32. */
+static inline size_t quotient_of(size_t a, size_t b)
+{
+    return (a | b) == (uint32_t)(a | b) ? (uint32_t)a / (uint32_t)b : a / b;
+}
+
 const void *prt_read_block(const prt_block_reader *reader, size_t first, size_t count, prt_block_cache *cache)
 {
     const size_t last = reader->rank - 1;
@@ -135,8 +141,10 @@ const void *prt_read_block(const prt_block_reader *reader, size_t first, size_t 
     prt_block_buffer unconverted;
 
     for (size_t axis = last; axis > 0; axis--) {
-        index[axis] = (int64_t)(first % (size_t)reader->lengths[axis]);
-        first /= (size_t)reader->lengths[axis];
+        const size_t length = (size_t)reader->lengths[axis], rows = quotient_of(first, length);
+
+        index[axis] = (int64_t)(first - rows * length);
+        first = rows;
     }
     index[0] = (int64_t)first;
 

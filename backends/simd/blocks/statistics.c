@@ -10,7 +10,7 @@ static size_t group_count(const prt_tensor *x, uint32_t axes)
 
 prt_status prt_reserve_statistics(prt_step *step, const prt_tensor *x, uint32_t axes)
 {
-    const size_t arrays = prt_saturating_multiply(2, prt_array_bytes(group_count(x, axes)));
+    const size_t arrays = prt_saturating_multiply(3, prt_array_bytes(group_count(x, axes)));
 
     step->workspace_bytes = prt_saturating_add(arrays, prt_fold_spare_bytes(x, axes));
     return step->workspace_bytes > PTRDIFF_MAX ? prt_out_of_memory(step->call.error) : PRT_OK;
@@ -25,8 +25,8 @@ prt_statistics prt_statistics_of(const prt_step *step, const prt_tensor *x, uint
                             .axes = axes,
                             .count = count,
                             .length = prt_tensor_count(x) / count,
-                            .arrays = {workspace, workspace + each},
-                            .spare = workspace + 2 * each};
+                            .arrays = {workspace, workspace + each, workspace + 2 * each},
+                            .spare = workspace + 3 * each};
 
     PRT_ASSERT(x->type == step->call.outputs[0]->type);
     parts.y.data = step->call.outputs[0]->data;

@@ -1,5 +1,5 @@
 /* What the block kernels of softmax and the normalizations share: an input and an output of float32 or float64 in the
- * same dense layout, and room for two statistics of each group of elements that differ only along some axes. */
+ * same dense layout, and room for three statistics of each group of elements that differ only along some axes. */
 #ifndef PRT_BACKENDS_SIMD_BLOCKS_STATISTICS_H
 #define PRT_BACKENDS_SIMD_BLOCKS_STATISTICS_H
 
@@ -10,7 +10,7 @@ typedef struct prt_statistics {
     prt_tensor x, y;
     uint32_t axes;
     size_t count, length; /* the groups, and the elements in each */
-    double *arrays[2];
+    double *arrays[3];
     void *spare; /* for folds */
 } prt_statistics;
 

@@ -37,7 +37,9 @@ INLINE int64_t key_of(const search *args, const char *element, size_t size, bool
         return (int64_t)(bits ^ args->flip);
 
     const int64_t negates = (int64_t)((bits << (64 - 8 * size)) ^ args->flip) >> 63;
-    return magnitude > args->infinity ? INT64_MAX : ((int64_t)magnitude ^ negates) - negates;
+    if (__builtin_expect_with_probability(magnitude > args->infinity, 1, 0))
+        return INT64_MAX;
+    return ((int64_t)magnitude ^ negates) - negates;
 }
 
 /* The last of several equal elements is the first that a backward walk meets. */

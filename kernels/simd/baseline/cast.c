@@ -64,6 +64,14 @@ static inline uint64_t double_as_uint64(double x)
     return x > 0 ? (uint64_t)x : 0;
 }
 
+/* Each half becomes the low bits of a double, so only their sum rounds. */
+static inline double uint64_as_double(uint64_t x)
+{
+    const double high = double_of_bits(x >> 32 | bits_of_double(0x1p84)) - (0x1p84 + 0x1p52);
+
+    return high + double_of_bits((x & UINT32_MAX) | bits_of_double(0x1p52));
+}
+
 /* Drops the bits that a float lacks, and sets its last bit if any was set. Rounding that to 16 bits then gives what
  * rounding the double would. */
 static inline float round_to_odd(double x)
@@ -103,7 +111,6 @@ PLAIN(s32_to_f32, int32_t, float)
 PLAIN(s64_to_f32, int64_t, float)
 PLAIN(f64_to_f32, double, float)
 PLAIN(s32_to_f64, int32_t, double)
-PLAIN(u64_to_f64, uint64_t, double)
 PLAIN(s64_to_f64, int64_t, double)
 PLAIN(f32_to_f64, float, double)
 PRT_UNARY_LOOP(x8_to_bool, uint8_t, uint8_t, PRT_MIN(x, 1))
@@ -112,18 +119,56 @@ PRT_UNARY_LOOP(x64_to_either_half, uint64_t, uint32_t, x | x >> 32)
 PRT_UNARY_LOOP(half_to_bool, uint16_t, uint8_t, (x & 0x7FFF) != 0)
 PRT_UNARY_LOOP(f32_to_bool, float, uint8_t, x != 0)
 PRT_UNARY_LOOP(f64_to_magnitude, uint64_t, uint32_t, x | x << 1 >> 32)
-PRT_UNARY_LOOP(f32_to_wrapping, float, int32_t, float_if_int32(x))
+PRT_UNARY_LOOP(u64_to_f64, uint64_t, double, uint64_as_double(x))
+PRT_UNARY_LOOP(f32_to_x8, float, uint8_t, float_if_int32(x))
+PRT_UNARY_LOOP(f32_to_x16, float, uint16_t, float_if_int32(x))
 PRT_UNARY_LOOP(f32_to_s32, float, uint32_t, float_as_int32(x))
 PRT_UNARY_LOOP(f32_to_u32, float, uint32_t, float_as_uint32(x))
-PRT_UNARY_LOOP(f32_to_s64, float, int64_t, float_as_int64(x))
 PRT_UNARY_LOOP(f64_to_wrapping, double, int32_t, double_if_int32(x))
-PRT_UNARY_LOOP(f64_to_s32, double, int32_t, double_as_int32(x))
 PRT_UNARY_LOOP(f64_to_u32, double, uint32_t, double_as_uint32(x))
 PRT_UNARY_LOOP(f64_to_s64, double, int64_t, double_as_int64(x))
 PRT_UNARY_LOOP(f64_to_u64, double, uint64_t, double_as_uint64(x))
 PRT_UNARY_LOOP(f64_to_odd_f32, double, float, round_to_odd(x))
 PRT_UNARY_LOOP(bf16_to_f32, uint16_t, uint32_t, (uint32_t)x << 16)
 PRT_UNARY_LOOP(f32_to_bf16, float, uint16_t, narrow_to_bfloat(x))
+
+/* Vectors convert only what fits in 32 bits, as nearly everything does. So a few grains at a time are looked at first.
+ */
+enum { GRAINS_AT_ONCE = 4 };
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
+#define SATURATING_LOOP(name, real, result, saturated)                                            \
+    PRT_UNARY_LOOP(small_##name, real, result, (int32_t)x)                                        \
+    PRT_UNARY_LOOP(any_##name, real, result, saturated(x))                                        \
+    static void name(size_t grains, const prt_span_args *args)                                    \
+    {                                                                                             \
+        for (size_t done = 0; done < grains; done += GRAINS_AT_ONCE) {                            \
+            const size_t count = PRT_MIN(grains - done, GRAINS_AT_ONCE);                          \
+            const real *source = (const real *)args->operands[0] + done * PRT_SPAN_GRAIN;         \
+            const prt_span_args part = {.target = (result *)args->target + done * PRT_SPAN_GRAIN, \
+                                        .operands = {source}};                                    \
+            int32_t is_small = -1;                                                                \
+                                                                                                  \
+            PRT_EACH_IN_SPAN(i, count)                                                            \
+                is_small &= -(int32_t)(fabsf((float)source[i]) < 0x1p31F);                        \
+            if (is_small)                                                                         \
+                small_##name(count, &part);                                                       \
+            else                                                                                  \
+                any_##name(count, &part);                                                         \
+        }                                                                                         \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+SATURATING_LOOP(f32_to_s64, float, int64_t, float_as_int64)
+SATURATING_LOOP(f64_to_s32, double, int32_t, double_as_int32)
+
+// clang-format off
+#define SLOW_IN_SSE2(each) \
+    each(f32_to_x8) each(f32_to_x16) each(f32_to_s32) each(f32_to_u32) each(f32_to_s64) each(f64_to_wrapping) \
+    each(f64_to_s32) each(x64_to_x32) each(x32_to_x8) each(u8_to_f32) each(s8_to_f32) each(u16_to_f32) \
+    each(s16_to_f32) each(s32_to_f64) each(u64_to_f64)
+// clang-format on
+PRT_WIDEST_LOOPS(SLOW_IN_SSE2)
 
 /* From any type of one set, on the way to any of another, `loop` gives the type `next`; 0 means that it has arrived.
  * The first hop that fits is taken. */
@@ -145,7 +190,8 @@ static const hop hops[] = {
 
     {BF16, ANY, PRT_FLOAT32, bf16_to_f32},
     {F32, BF16, 0, f32_to_bf16},
-    {F32, X8 | X16, PRT_INT32, f32_to_wrapping},
+    {F32, X8, 0, f32_to_x8},
+    {F32, X16, 0, f32_to_x16},
     {F32, S32, 0, f32_to_s32},
     {F32, U32, 0, f32_to_u32},
     {F32, S64, 0, f32_to_s64},
@@ -213,7 +259,7 @@ void prt_find_span_cast(prt_isa isa, prt_type from, prt_type to, prt_span_cast *
         const prt_type next = taken.next ? (prt_type)taken.next : to;
 
         PRT_ASSERT(cast->hop_count < PRT_MAX_CAST_HOPS);
-        cast->hops[cast->hop_count++] = (prt_span_op){.loop = taken.loop,
+        cast->hops[cast->hop_count++] = (prt_span_op){.loop = widest_loop(isa, taken.loop),
                                                       .target_size = (uint8_t)prt_type_size(next),
                                                       .operand_sizes = {(uint8_t)prt_type_size(from)}};
         from = next;

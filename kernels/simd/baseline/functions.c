@@ -51,8 +51,9 @@ static inline uint64_t quotient_s64(int64_t x, int64_t y)
     PRT_BINARY_LOOP(maximum_##name, type, type, PRT_MAX(x, y)) \
     PRT_BINARY_LOOP(minimum_##name, type, type, PRT_MIN(x, y))
 
-#define SIGNED(name, type) \
-    ORDERED(name, type)    \
+#define SIGNED(name, type)                                     \
+    ORDERED(name, type)                                        \
+    PRT_UNARY_LOOP(sign_##name, type, type, (x > 0) - (x < 0)) \
     PRT_UNARY_LOOP(abs_##name, type, u##type, x < 0 ? 0U - (u##type)x : (u##type)x)
 
 /* The first remainder has the sign of the dividend, and the second that of the divisor. */
@@ -72,17 +73,7 @@ static inline uint64_t quotient_s64(int64_t x, int64_t y)
     PRT_BINARY_LOOP(shift_right_u##bits, u##type, u##type, y < (bits) ? x >> y : 0)            \
     PRT_BINARY_LOOP(shift_right_##name, type, type, x >> PRT_MIN((u##type)y, (bits)-1))
 
-#define WHERE_LOOP(name, bits)                                                                             \
-    static void name(size_t grains, const prt_span_args *args)                                             \
-    {                                                                                                      \
-        const prt_span_args given = *args;                                                                 \
-                                                                                                           \
-        PRT_EACH_IN_SPAN(i, grains) {                                                                      \
-            const bits y = ((const bits *)given.operands[1])[i], z = ((const bits *)given.operands[2])[i]; \
-                                                                                                           \
-            ((bits *)given.target)[i] = ((const uint8_t *)given.operands[0])[i] ? y : z;                   \
-        }                                                                                                  \
-    }
+#define WHERE_LOOP(name, bits) PRT_TERNARY_LOOP(name, uint8_t, bits, bits, x ? y : z)
 
 #define PREDICATES(name, type)                                      \
     COMPARISONS(name, type)                                         \
@@ -180,6 +171,14 @@ PRT_BINARY_LOOP(minimum_f64, double, double, smaller(x, y))
 
 /* ---- The table ---- */
 
+// clang-format off
+#define SLOW_IN_SSE2(each) \
+    each(maximum_s8) each(minimum_s8) each(multiply_x32) each(divide_s32) each(equal_x64) each(less_s64) \
+    each(sign_s64) each(less_f32) each(is_nan_f64) each(is_inf_f64) each(add_f64) each(subtract_f64) \
+    each(multiply_f64) each(maximum_f64) each(minimum_f64)
+// clang-format on
+PRT_WIDEST_LOOPS(SLOW_IN_SSE2)
+
 /* OPS_FROM leaves out a function that no node has, unless other functions and the reductions are made of it. */
 #define IS_BUILT(function)                                                                                             \
     (PRT_BUILDS_FUNCTION(function) || ((function) >= PRT_ADD && (function) <= PRT_DIV) || (function) == PRT_MAXIMUM || \
@@ -227,13 +226,13 @@ static const struct {
     ROW(PRT_SHIFT_RIGHT, U32, shift_right_u32)  ROW(PRT_SHIFT_RIGHT, U64, shift_right_u64)
     OF_WIDE(PRT_SHIFT_RIGHT, shift_right)
     OF_FLOATS(PRT_IS_NAN, is_nan)           ROW(PRT_IS_NAN, F16, is_nan_f16)    OF_FLOATS(PRT_IS_INF, is_inf)
-    OF_DOUBLES(PRT_SIGN, sign)              OF_DOUBLES(PRT_ROUND, round)
+    OF_SIGNED(PRT_SIGN, sign)               OF_DOUBLES(PRT_SIGN, sign)          OF_DOUBLES(PRT_ROUND, round)
     OF_DOUBLES(PRT_FLOOR, floor)            OF_DOUBLES(PRT_CEIL, ceil)
     OF_DOUBLES(PRT_RECIPROCAL, reciprocal)  OF_DOUBLES(PRT_SQRT, sqrt)          OF_DOUBLES(PRT_TANH, tanh)
 };
 // clang-format on
 
-bool prt_find_function_loop(prt_elementwise_function function, prt_type type, prt_span_op *op)
+bool prt_find_function_loop(prt_isa isa, prt_elementwise_function function, prt_type type, prt_span_op *op)
 {
     const uint8_t size = (uint8_t)prt_type_size(type);
     size_t row = 0;
@@ -241,7 +240,8 @@ bool prt_find_function_loop(prt_elementwise_function function, prt_type type, pr
     while (loops[row].function != function || !prt_type_in(type, loops[row].types))
         if (++row == PRT_COUNT(loops))
             return false;
-    *op = (prt_span_op){.loop = loops[row].loop, .target_size = prt_function_is_predicate(function) ? 1 : size};
+    *op = (prt_span_op){.loop = widest_loop(isa, loops[row].loop),
+                        .target_size = prt_function_is_predicate(function) ? 1 : size};
     for (size_t i = 0; i < prt_function_arity(function); i++)
         op->operand_sizes[i] = function == PRT_WHERE && i == 0 ? 1 : size;
     return op->loop != NULL;

@@ -7,6 +7,6 @@
 #include "kernels/simd/baseline/span.h"
 
 /* `type` is that of the last operand. False where there is no loop. */
-bool prt_find_function_loop(prt_elementwise_function function, prt_type type, prt_span_op *op);
+bool prt_find_function_loop(prt_isa isa, prt_elementwise_function function, prt_type type, prt_span_op *op);
 
 #endif

@@ -1,4 +1,4 @@
-/* Rounding and saturating quotients. */
+/* Scaling between floats and integers, with a scale and a zero point for each element. */
 #include "kernels/simd/baseline/quantize.h"
 
 /* Adding and subtracting the rounder is inexact only for quotients that saturate anyway. */
@@ -10,7 +10,25 @@ static inline int32_t quantized(float quotient, float zero_point, float low, flo
     return (int32_t)(raised < high ? raised : high);
 }
 
-PRT_BINARY_LOOP(round_quotients, float, int32_t, quantized(x, y, given.alpha, given.beta))
+PRT_TERNARY_LOOP(quantize, float, float, uint16_t, quantized(x / y, z, given.alpha, given.beta))
+PRT_TERNARY_LOOP(rescale_s8, int8_t, float, float, (((float)x - z) * y))
+PRT_TERNARY_LOOP(rescale_f32, float, float, float, ((x - z) * y))
+PRT_TERNARY_LOOP(rescale_f64, double, double, double, ((x - z) * y))
 
-const prt_span_op prt_round_quotients = {
-    .loop = round_quotients, .target_size = sizeof(int32_t), .operand_sizes = {sizeof(float), sizeof(float)}};
+#define SLOW_IN_SSE2(each) each(quantize) each(rescale_s8) each(rescale_f32) each(rescale_f64)
+PRT_WIDEST_LOOPS(SLOW_IN_SSE2)
+
+prt_span_op prt_quantize_op(prt_isa isa)
+{
+    return (prt_span_op){.loop = widest_loop(isa, quantize), .target_size = 2, .operand_sizes = {4, 4, 4}};
+}
+
+prt_span_op prt_rescale_op(prt_isa isa, prt_type type)
+{
+    if (type == PRT_INT8)
+        return (prt_span_op){.loop = widest_loop(isa, rescale_s8), .target_size = 4, .operand_sizes = {1, 4, 4}};
+    if (type == PRT_FLOAT32)
+        return (prt_span_op){.loop = widest_loop(isa, rescale_f32), .target_size = 4, .operand_sizes = {4, 4, 4}};
+    PRT_ASSERT(type == PRT_FLOAT64);
+    return (prt_span_op){.loop = widest_loop(isa, rescale_f64), .target_size = 8, .operand_sizes = {8, 8, 8}};
+}

@@ -3,62 +3,77 @@
 #include "kernels/simd/micro/summation.h"
 #include "kernels/simd/reduce.h"
 
+/* Up to LANES rows go through the passes together, as many as stay in L1, so that one vector holds a statistic of all.
+ */
+enum { FLOATS_AT_ONCE = 4096 };
+
 /* Gives each row's mean as the nearest float plus a residual, which matters where a row's values nearly agree. It
  * averages the values less the row's first one, which are then small. */
-static void find_means(prt_reduce_args reduction, float *means, float *residuals)
+static vector find_means(prt_reduce_args reduction, float *means)
 {
+    float excesses[LANES] = {0};
+
     for (size_t row = 0; row < reduction.rows; row++)
         means[row] = reduction.source[(ptrdiff_t)row * reduction.row_stride];
-    reduction.shifts = means;
-    reduction.results = residuals;
+    reduction.results = excesses;
     PRT_SIMD_TABLE(prt_reduce_kernels_for).rows[PRT_REDUCE_OP_SUM](&reduction);
-    for (size_t row = 0; row < reduction.rows; row++) {
-        const float first = means[row];
 
-        means[row] += residuals[row];
-        residuals[row] += first - means[row];
+    const vector firsts = vector_load(means), excess = vector_load(excesses);
+    vector_store(means, firsts + excess);
+    return excess + (firsts - (firsts + excess));
+}
+
+typedef struct row_statistics {
+    float means[LANES], inverses[LANES], corrections[LANES];
+} row_statistics;
+
+/* Goes down `count` columns of the rows, so that their scales and biases stay in registers. */
+INLINE void normalize_strip(const prt_layer_norm_args *args, const prt_reduce_args *rows, const row_statistics *found,
+                            float *target, size_t column, size_t count)
+{
+    const vector scale = vector_load_part(args->scale + column, count);
+    const vector bias = args->bias ? vector_load_part(args->bias + column, count) : vector_zero();
+    const ptrdiff_t source_stride = rows->row_stride, target_stride = args->target.row_stride;
+
+    for (ptrdiff_t row = 0, end = (ptrdiff_t)rows->rows; row < end; row++) {
+        const vector centred = vector_load(rows->source + row * source_stride + column) - found->means[row];
+        const vector normal =
+            vector_fma(centred, vector_splat(found->inverses[row]), vector_splat(found->corrections[row]));
+
+        vector_store_part(target + row * target_stride + column, vector_fma(normal, scale, bias), count);
     }
 }
 
 static void f32_layer_norm(const prt_layer_norm_args *restrict args)
 {
-    const size_t count = args->target.columns;
+    const size_t count = args->target.columns, at_once = PRT_MIN(prt_divide_up(FLOATS_AT_ONCE, count), LANES);
 
-    for (size_t first = 0; first < args->target.rows; first += ROWS_AT_ONCE) {
-        float means[ROWS_AT_ONCE] = {0}, residuals[ROWS_AT_ONCE] = {0}, squares[ROWS_AT_ONCE];
-        const prt_reduce_args reduction = {.source = prt_matrix_at(args->source, first, 0).data,
-                                           .row_stride = args->source.row_stride,
-                                           .rows = PRT_MIN(args->target.rows - first, ROWS_AT_ONCE),
-                                           .columns = count,
-                                           .shifts = means,
-                                           .scale = 1 / (float)count,
-                                           .results = squares};
+    for (size_t first = 0; first < args->target.rows; first += at_once) {
+        row_statistics found = {0};
+        const prt_reduce_args rows = {.source = prt_matrix_at(args->source, first, 0).data,
+                                      .row_stride = args->source.row_stride,
+                                      .rows = PRT_MIN(args->target.rows - first, at_once),
+                                      .columns = count,
+                                      .shifts = found.means,
+                                      .scale = 1 / (float)count,
+                                      .results = found.inverses};
+        const vector residuals = args->is_rms ? vector_zero() : find_means(rows, found.means);
+        float *target = args->target.data + (ptrdiff_t)first * args->target.row_stride;
+        size_t column = 0;
 
-        if (!args->is_rms)
-            find_means(reduction, means, residuals);
-        PRT_SIMD_TABLE(prt_reduce_kernels_for).rows[PRT_REDUCE_OP_SQUARES](&reduction);
-        for (size_t row = 0; row < reduction.rows; row++) {
-            const float *source = reduction.source + (ptrdiff_t)row * reduction.row_stride;
-            float *target = args->target.data + (ptrdiff_t)(first + row) * args->target.row_stride;
-            const float mean = means[row],
-                        inverse = 1 / sqrtf(squares[row] - residuals[row] * residuals[row] + args->epsilon);
-            const vector correction = vector_splat(-residuals[row] * inverse);
+        PRT_SIMD_TABLE(prt_reduce_kernels_for).rows[PRT_REDUCE_OP_SQUARES](&rows);
 
-            if (args->means)
-                args->means[first + row] = mean;
-            if (args->inverses)
-                args->inverses[first + row] = inverse;
-
-            /* What lies past the parameters may be subnormal, and so slow to multiply. */
-            for (size_t index = 0; index < count; index += LANES) {
-                const size_t left = count - index;
-                const vector normal = vector_fma(vector_load(source + index) - mean, vector_splat(inverse), correction);
-                const vector bias = args->bias ? vector_load_front(args->bias + index, left) : vector_zero();
-
-                vector_store_front(target + index,
-                                   vector_fma(normal, vector_load_front(args->scale + index, left), bias), left);
-            }
-        }
+        const vector inverses = 1 / vector_sqrt(vector_load(found.inverses) - residuals * residuals + args->epsilon);
+        vector_store(found.inverses, inverses);
+        vector_store(found.corrections, -residuals * inverses);
+        if (args->means)
+            memcpy(args->means + first, found.means, rows.rows * sizeof(float));
+        if (args->inverses)
+            memcpy(args->inverses + first, found.inverses, rows.rows * sizeof(float));
+        for (; column + LANES <= count; column += LANES)
+            normalize_strip(args, &rows, &found, target, column, LANES);
+        if (column < count)
+            normalize_strip(args, &rows, &found, target, column, count - column);
     }
 }
 

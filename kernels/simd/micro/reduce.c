@@ -25,7 +25,8 @@ INLINE vector accumulate(prt_reduce_op op, vector total, vector value, vector sh
     return merge(op, op == PRT_REDUCE_OP_SUM ? value - shift : value, total);
 }
 
-INLINE float reduce_row(prt_reduce_op op, const float *row, size_t count, float shift)
+/* The lanes of the result have yet to be merged. */
+INLINE vector reduce_row(prt_reduce_op op, const float *row, size_t count, float shift)
 {
     const vector shifts = vector_splat(shift);
     vector total = neutral(op);
@@ -46,16 +47,31 @@ INLINE float reduce_row(prt_reduce_op op, const float *row, size_t count, float 
         total = accumulate(op, total, vector_load(row + index), shifts);
     if (index < count)
         total = first_lanes(accumulate(op, total, vector_load(row + index), shifts), count - index, total);
-    if (op == PRT_REDUCE_OP_MAX)
-        return vector_reduce(total, vector_max);
-    return vector_reduce(total, op == PRT_REDUCE_OP_MIN ? vector_min : vector_add);
+    return total;
 }
 
+#define EVERY_OTHER(lane, first) (2 * (lane) + (first))
+
+/* Merges the lanes of LANES rows together, which takes a third of the shuffles that each by itself would. Two vectors
+ * of `tree` become a later one, in which each of their rows has half as many lanes. */
 INLINE void reduce_rows(const prt_reduce_args *args, prt_reduce_op op)
 {
-    for (size_t row = 0; row < args->rows; row++)
-        args->results[row] = args->scale * reduce_row(op, args->source + (ptrdiff_t)row * args->row_stride,
-                                                      args->columns, args->shifts ? args->shifts[row] : 0);
+    for (size_t first = 0; first < args->rows; first += LANES) {
+        const size_t rows = PRT_MIN(args->rows - first, LANES);
+        vector tree[2 * LANES - 1];
+
+        for (size_t row = 0; row < rows; row++)
+            tree[row] = reduce_row(op, args->source + (ptrdiff_t)(first + row) * args->row_stride, args->columns,
+                                   args->shifts ? args->shifts[first + row] : 0);
+        for (size_t row = rows; row < LANES; row++)
+            tree[row] = tree[0];
+        for (size_t pair = 0; pair < LANES - 1; pair++) {
+            const vector a = tree[2 * pair], b = tree[2 * pair + 1];
+
+            tree[LANES + pair] = merge(op, VECTOR_SHUFFLE(a, b, EVERY_OTHER, 0), VECTOR_SHUFFLE(a, b, EVERY_OTHER, 1));
+        }
+        vector_store_front(args->results + first, tree[2 * LANES - 2] * args->scale, rows);
+    }
 }
 
 INLINE void reduce_strip(const prt_reduce_args *args, prt_reduce_op op, size_t column, size_t vectors)

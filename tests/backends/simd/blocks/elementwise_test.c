@@ -92,6 +92,18 @@ Test(simd_blocks, broadcasts_across_blocks)
     }
 }
 
+Test(simd_blocks, long_rows_of_broadcast_operands)
+{
+    static const char *const types[] = {"float16", "int64"};
+
+    for (size_t i = 0; i < PRT_COUNT(types); i++)
+        expect_simd_kernel_within(
+            "elementwise_blocks", exactly,
+            model_from_text("input x %s[2,3,1301]; input a %s[3,1]; input b %s[1301]; input c %s[2,1,1]\n"
+                            "y = Max(x, a, b, c); output y",
+                            types[i], types[i], types[i], types[i]));
+}
+
 Test(simd_blocks, casts_between_every_pair)
 {
     FOR_EACH_TYPE(from, PRT_SPAN_TYPES) {
@@ -104,6 +116,13 @@ Test(simd_blocks, casts_between_every_pair)
         expect_simd_kernel_within("cast", exactly,
                                   with_edges(model_from_text("input x %s[301]%s", prt_type_name(from), nodes)));
     }
+}
+
+Test(simd_blocks, casts_of_values_that_all_fit)
+{
+    expect_simd_kernel_within("cast", exactly,
+                              model_from_text("input x float32[301] ~ -2e9 2e9; input w float64[301] ~ -2e9 2e9\n"
+                                              "y = Cast(x) to=7; z = Cast(w) to=6; output y z"));
 }
 
 Test(simd_blocks, quantization_along_axes_and_in_blocks)

@@ -61,6 +61,15 @@ Test(simd_folds, along_one_axis)
         }
 }
 
+Test(simd_folds, norms_beyond_float32)
+{
+    static const char *const rows[] = {"3e30 4e30", "3e-30 4e-30", "0 0"};
+
+    for (size_t i = 0; i < PRT_COUNT(rows); i++)
+        expect_simd_kernel("lp_normalization",
+                           model_from_text("input x float32[2,2] = 1 2 %s; y = LpNormalization(x); output y", rows[i]));
+}
+
 Test(simd_folds, running_sums)
 {
     FOR_EACH_TYPE(type, REDUCED_TYPES)
@@ -93,6 +102,13 @@ Test(simd_folds, normalizations)
                     "opset 23; input x %s[2,6,9,13] ~ 1 3; const row %s[13]; const s %s[6] ~ 1 2\n%s; output y", name,
                     name, name, nodes[i]));
         }
+}
+
+Test(simd_folds, training_on_large_planes)
+{
+    expect_simd_kernel("batch_normalization_blocks",
+                       model_from_text("input x float32[3,5,17,19] ~ 1000 1001; const s float32[5] ~ 1 2\n"
+                                       "y, m, v = BatchNormalization(x, s, s, s, s) training_mode=1; output y m v"));
 }
 
 Test(simd_folds, empty_tensors)
