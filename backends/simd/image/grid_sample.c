@@ -79,7 +79,7 @@ static void sample_point(const prt_grid_sample_params *params, const prt_shape *
     prt_finish_pixel(blend);
 }
 
-/* The usual case: linear, in planes, with all four taps inside. Returns how many of the points in a row it served. */
+/* The usual case: linear, with all four taps inside. Returns how many of the points in a row it served. */
 static size_t sample_inside(prt_grid_sample_params params, const prt_shape *shape, const float *points, size_t count,
                             prt_pixel_blend *blend)
 {
@@ -97,14 +97,21 @@ static size_t sample_inside(prt_grid_sample_params params, const prt_shape *shap
         const int64_t column = (int64_t)x, row = (int64_t)y;
         const float across = x - (float)column, down = y - (float)row;
         const float weights[] = {(1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across};
-        const float *corner = blend->image + row * width + column;
+        const int64_t pixel = (int64_t)blend->pixel_stride;
+        const float *corner = blend->image + (row * width + column) * pixel;
 
+        if (pixel > 1) {
+            const float *corners[] = {corner, corner + pixel, corner + width * pixel, corner + (width + 1) * pixel};
+
+            blend->kernels->blend(corners, weights, 4, blend->channels, blend->target + done * blend->channels);
+            continue;
+        }
         for (size_t channel = 0; channel < blend->channels; channel++, corner += blend->channel_stride)
             blend->target[channel * blend->target_channel_stride + done] =
                 weights[0] * corner[0] + weights[1] * corner[1] + weights[2] * corner[width] +
                 weights[3] * corner[width + 1];
     }
-    blend->target += done;
+    blend->target += done * blend->target_pixel_stride;
     return done;
 }
 
@@ -121,7 +128,7 @@ static void sample_points(void *data, size_t worker, size_t first, size_t end)
     prt_begin_pixel_blend(step, &blend);
 
     const bool is_usual =
-        params->mode == PRT_RESIZE_LINEAR && rank == 2 && blend.pixel_stride == 1 && blend.target_pixel_stride == 1;
+        params->mode == PRT_RESIZE_LINEAR && rank == 2 && blend.pixel_stride == blend.target_pixel_stride;
 
     for (size_t image = first / points; image * points < end; image++) {
         const prt_range own = prt_range_in_group(first, end, image, points);

@@ -3,6 +3,8 @@
  * kept for the blends that need it. Otherwise they are blended first. */
 #include "backends/simd/image/resize.h"
 
+#include <math.h>
+
 #include "backends/simd/int8/int8.h"
 #include "kernels/simd/baseline/copy.h"
 
@@ -121,6 +123,39 @@ static void resample(const resize_state *state, const float *source, float *targ
                           source, target);
 }
 
+static void load_integers(const resize_state *state, size_t row, float *target)
+{
+    const prt_tensor *input = state->step->call.inputs[0];
+    const size_t count = state->input_floats;
+
+    if (input->type == PRT_INT32) {
+        for (size_t index = 0; index < count; index++)
+            target[index] = (float)((const int32_t *)input->data)[row * count + index];
+        return;
+    }
+
+    prt_int8_source bytes = prt_int8_source_of(input, 0);
+
+    bytes.data += row * count;
+    prt_int8_kernels_of(state->step)->dequantize(&bytes, count, 1, target);
+}
+
+static void store_integers(const resize_state *state, const float *results, size_t row)
+{
+    const prt_tensor *output = state->step->call.outputs[0];
+    const size_t count = state->output_floats;
+
+    if (output->type == PRT_INT32) {
+        for (size_t index = 0; index < count; index++)
+            ((int32_t *)output->data)[row * count + index] = (int32_t)rintf(results[index]);
+        return;
+    }
+
+    const prt_quantization whole_numbers = prt_read_quantization(output->type, NULL, NULL);
+
+    prt_int8_kernels_of(state->step)->quantize(results, count, &whole_numbers, (uint8_t *)output->data + row * count);
+}
+
 /* An input row as the blend needs it: as floats, and resampled unless the blend comes first. */
 static const float *prepare_row(const resize_state *state, const row_buffers *buffers, size_t row, size_t slot)
 {
@@ -136,12 +171,8 @@ static const float *prepare_row(const resize_state *state, const row_buffers *bu
     if (buffers->held[slot] == row)
         return kept;
     buffers->held[slot] = row;
-    if (!floats) {
-        prt_int8_source bytes = prt_int8_source_of(input, 0);
-
-        bytes.data += row * state->input_floats;
-        prt_int8_kernels_of(state->step)->dequantize(&bytes, state->input_floats, 1, converted);
-    }
+    if (!floats)
+        load_integers(state, row, converted);
     if (!state->blends_first)
         resample(state, floats ? floats : converted, kept);
     return kept;
@@ -222,7 +253,6 @@ static void resize_rows(void *data, size_t worker, size_t first, size_t end)
 {
     const resize_state *state = data;
     const prt_tensor *output = state->step->call.outputs[0];
-    const prt_quantization whole_numbers = prt_read_quantization(output->type, NULL, NULL);
     const row_buffers buffers = buffers_of(state, worker);
     size_t position[PRT_MAX_RANK] = {0};
 
@@ -234,12 +264,23 @@ static void resize_rows(void *data, size_t worker, size_t first, size_t end)
         make_row(state, position, &buffers,
                  output->type == PRT_FLOAT32 ? (float *)output->data + offset : buffers.results);
         if (output->type != PRT_FLOAT32)
-            prt_int8_kernels_of(state->step)
-                ->quantize(buffers.results, state->output_floats, &whole_numbers, (uint8_t *)output->data + offset);
+            store_integers(state, buffers.results, row);
         for (size_t index = state->row_axes; index < state->axis_count; position[index++] = 0)
             if (++position[index] < state->axes[index].output)
                 break;
     }
+}
+
+/* Whether an int32 tensor's values leave float32 enough bits for the fractions that decide the rounding. */
+static bool has_small_values(const prt_tensor *tensor)
+{
+    enum { LARGEST = 1 << 12 };
+    const int32_t *values = tensor->data;
+
+    for (size_t index = prt_tensor_count(tensor); index-- > 0;)
+        if (values[index] < -LARGEST || values[index] > LARGEST)
+            return false;
+    return true;
 }
 
 static prt_status run_resize(prt_step *step)
@@ -247,6 +288,8 @@ static prt_status run_resize(prt_step *step)
     resize_state *state = PRT_STATE(step, resize_state);
     const size_t elements = prt_tensor_count(step->call.outputs[0]) + prt_tensor_count(step->call.inputs[0]);
 
+    if (step->call.inputs[0]->type == PRT_INT32 && !has_small_values(step->call.inputs[0]))
+        return step->call.node->op->run(&step->call);
     state->step = step;
     prt_simd_split(step, state->rows, 1, elements / PRT_RESIZE_PER_CYCLE, resize_rows, state);
     return PRT_OK;
@@ -279,12 +322,19 @@ const char *prt_simd_claim_resize(const prt_step *step, prt_claim *claim)
      * reorder. */
     if (step->prefers_contiguous && prt_tensor_count(output) > prt_tensor_count(input))
         prt_order_contiguous(input->shape.rank, layout.order);
+    claim->kernel = prt_doubling_kernel(call, layout.order);
+    if (claim->kernel) {
+        claim->inputs[0] = claim->outputs[0] = layout;
+        return NULL;
+    }
     for (size_t axis = 0; axis < input->shape.rank; axis++)
         only_copies &= geometry->axes[axis].taps == 1;
     if (only_copies && !has_narrow_floats(step, layout.order))
         return prt_simd_claim_nearest_resize(step, claim);
-    if (!prt_type_in(input->type, PRT_BYTE_TYPES | PRT_TYPE(PRT_FLOAT32)))
-        return "the simd kernel is for float32 and 8-bit types";
+    if (input->type == PRT_INT32 && geometry->mode == PRT_RESIZE_LINEAR && !geometry->extrapolates)
+        layout = (prt_layout_request){.layout = PRT_LAYOUT_CONTIGUOUS}; /* which the reference kernel needs */
+    else if (!prt_type_in(input->type, PRT_BYTE_TYPES | PRT_TYPE(PRT_FLOAT32)))
+        return "the simd kernel is for float32, 8-bit types, and int32 in linear mode";
     claim->kernel = &kernel;
     claim->inputs[0] = claim->outputs[0] = layout;
     return NULL;

@@ -23,4 +23,7 @@ static inline float prt_resize_weight(const prt_resize_axis *table, size_t entry
 PRT_MUST_USE prt_status prt_plan_permutes(prt_step *step, const prt_resized_axis *axes, size_t count, size_t width,
                                           size_t min_block, prt_permute_args *args);
 
+/* The kernel for a nearest Resize that doubles the last two axes, if they are the last in `order` too, or NULL. */
+const prt_kernel *prt_doubling_kernel(const prt_call *call, const uint8_t *order);
+
 #endif

@@ -1,4 +1,4 @@
-/* MaxPool and AveragePool of 8-bit tensors, channels-last. */
+/* MaxPool and AveragePool of 8-bit tensors, channels-last, and the averages of whole planes. */
 #include "backends/simd/int8/int8.h"
 #include "backends/simd/planes/planes.h"
 #include "kernels/ops/quantized/qlinear.h"
@@ -110,6 +110,39 @@ static prt_status run_average(prt_step *step)
     return PRT_OK;
 }
 
+static void average_planes(void *data, size_t worker, size_t first, size_t end)
+{
+    enum { BLOCK = 256 };
+    const prt_step *step = data;
+    const prt_call *call = &step->call;
+    const prt_quantization operand = prt_operand_quantization(call, 0);
+    const prt_int8_source source = prt_int8_source_of(call->inputs[0], operand.zero_point);
+    const size_t size = prt_pool_reduction_length(call);
+    prt_quantization result = prt_result_quantization(call);
+    const float multiplier = operand.scale / (result.scale * (float)size);
+    int32_t sums[BLOCK];
+    float averages[BLOCK + PRT_MAX_LANES] = {0};
+
+    (void)worker;
+    result.scale = 1;
+    for (; first < end; first += BLOCK) {
+        const size_t count = PRT_MIN(end - first, BLOCK);
+
+        prt_plane_kernels_of(step)->sum_bytes(source.data + first * size, source.flip, count, size, sums);
+        for (size_t plane = 0; plane < count; plane++)
+            averages[plane] = (float)(sums[plane] - source.zero_point * (int32_t)size) * multiplier;
+        prt_int8_kernels_of(step)->quantize(averages, count, &result, (uint8_t *)call->outputs[0]->data + first);
+    }
+}
+
+static prt_status run_plane_average(prt_step *step)
+{
+    prt_simd_split(step, prt_tensor_count(step->call.outputs[0]), 1,
+                   prt_tensor_count(step->call.inputs[0]) / PRT_INT8_POOL_PER_CYCLE, average_planes, step);
+    return PRT_OK;
+}
+
+static const prt_kernel plane_average_kernel = {.name = "int8_average_planes", .run = run_plane_average};
 static const prt_kernel maximum_kernel = {.name = "int8_max_pool", .run = run_maximum};
 static const prt_kernel average_kernel = {.name = "int8_average_pool", .run = run_average};
 
@@ -143,7 +176,12 @@ const char *prt_simd_claim_integer_pool(const prt_step *step, prt_claim *claim)
     const char *refusal = prt_integer_refusal(&step->call);
     const prt_layout layout = params->channels_last ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST;
 
-    if (!refusal && !params->channels_last && prt_simd_claim_plane_pool(step, claim))
+    if (!refusal && !params->channels_last && params->pool.is_global &&
+        prt_chooses_planes(step, prt_tensor_is_contiguous(step->call.inputs[0]))) {
+        claim->kernel = &plane_average_kernel;
+        return claim_pool(&step->call, &params->pool, PRT_LAYOUT_CONTIGUOUS, claim);
+    }
+    if (!refusal && !params->channels_last && !params->pool.is_global && prt_simd_claim_plane_pool(step, claim))
         return NULL;
     claim->kernel = &average_kernel;
     return refusal ? refusal : claim_pool(&step->call, &params->pool, layout, claim);

@@ -21,6 +21,8 @@ typedef struct plane_conv {
     size_t spacings[PRT_VOLUME_AXES];      /* between the outputs of a phase */
     size_t groups, channels, filters;      /* the last two are a group's */
     size_t taps, phases;
+    size_t joined_phases; /* along the width: how many read the same pixels, and are computed like filters */
+    size_t shift;         /* the columns that have been put before the output, so that they do */
     prt_tile largest;
 
     bool is_staged;
@@ -55,6 +57,24 @@ static bool reads_padding(const prt_window_axis *axis)
     return axis->pad_begin != 0 || (int64_t)prt_input_reach(axis, (size_t)axis->output) > axis->input;
 }
 
+/* With a whole number of taps for each phase and a padding of whole strides, all phases along the width read the same
+ * pixels. That is worth using if the filters are too few to share each load. */
+static void join_phases(plane_conv *conv)
+{
+    prt_window_axis *width = &conv->axes[PRT_WIDTH];
+    const size_t joined = prt_even_part((size_t)width->stride, PRT_MAX_PLANE_FILTERS);
+
+    if (width->dilation != 1 || width->kernel % width->stride != 0 || joined <= conv->filters)
+        return;
+
+    const int64_t shift = width->pad_begin - divide_down(width->pad_begin, width->stride) * width->stride;
+
+    width->pad_begin -= shift;
+    width->output += shift;
+    conv->joined_phases = joined;
+    conv->shift = (size_t)shift;
+}
+
 /* False if the layer is beyond this kernel. */
 static bool describe(const prt_step *step, bool is_planar, plane_conv *conv)
 {
@@ -67,9 +87,12 @@ static bool describe(const prt_step *step, bool is_planar, plane_conv *conv)
                          .channels = geometry->input_channels / geometry->groups,
                          .filters = geometry->output_channels / geometry->groups,
                          .taps = prt_window_taps(&geometry->window),
-                         .phases = 1};
+                         .phases = 1,
+                         .joined_phases = 1};
     if (!prt_window_as_volume(&geometry->window, conv->axes))
         return false;
+    if (conv->is_transposed)
+        join_phases(conv);
     for (size_t axis = 0; axis < PRT_VOLUME_AXES; axis++) {
         conv->grid[axis] = conv->is_transposed ? transposed_grid(&conv->axes[axis]) : conv->axes[axis];
         conv->spacings[axis] = conv->is_transposed ? (size_t)conv->axes[axis].stride : 1;
@@ -300,54 +323,71 @@ static void apply_epilogue(const prt_step *step, size_t plane, size_t offset, pr
     }
 }
 
-/* Computes every phase of the tile for the filters of `args`, the first of which makes plane number `plane`. */
-static void convolve_filters(const plane_conv *conv, const prt_tile *tile, size_t plane, prt_plane_conv_args *args)
+/* Computes the phases along the width, from number `first` on. */
+static void convolve_phases(const plane_conv *conv, const prt_tile *tile, size_t first, prt_plane_conv_args *args)
+{
+    const size_t phases = conv->spacings[PRT_WIDTH];
+
+    for (size_t phase = 0; phase < phases; phase += conv->joined_phases) {
+        const size_t *start = conv->phase_starts + first + phase;
+
+        if (conv->joined_phases > 1)
+            args->filters = PRT_MIN(phases - phase, conv->joined_phases);
+        args->taps = conv->table + start[0];
+        args->tap_count = start[1] - start[0];
+        args->first_column = (ptrdiff_t)(tile->x * phases + phase) - (ptrdiff_t)conv->shift;
+        prt_plane_kernels_of(conv->step)->convolve(args);
+    }
+}
+
+/* Computes every phase of the tile for the filters that make these planes of the output. */
+static void convolve_filters(const plane_conv *conv, const prt_tile *tile, prt_range planes, prt_plane_conv_args *args)
 {
     const size_t *spacings = conv->spacings;
-    const size_t width = (size_t)conv->axes[PRT_WIDTH].output, height = (size_t)conv->axes[PRT_HEIGHT].output;
+    const size_t width = (size_t)args->columns, height = (size_t)conv->axes[PRT_HEIGHT].output;
+    const size_t depth = (size_t)conv->axes[PRT_DEPTH].output, plane_floats = depth * height * width;
     const size_t front = tile->slice * spacings[PRT_DEPTH], top = tile->y * spacings[PRT_HEIGHT];
-    const size_t left = tile->x * spacings[PRT_WIDTH];
-    const size_t slices = PRT_MIN(spacings[PRT_DEPTH], (size_t)conv->axes[PRT_DEPTH].output - front);
+    const size_t left = PRT_MAX(tile->x * spacings[PRT_WIDTH], conv->shift) - conv->shift;
+    const size_t right = PRT_MIN((tile->x + tile->pixels) * spacings[PRT_WIDTH] - conv->shift, width);
+    const size_t rows = PRT_MIN(tile->lines * spacings[PRT_HEIGHT], height - top);
+    float *output = conv->step->call.outputs[0]->data;
 
-    for (size_t z = 0; z < slices; z++) {
-        const size_t offset = ((front + z) * height + top) * width + left;
-        prt_out_matrix results = {.data = (float *)conv->step->call.outputs[0]->data +
-                                          plane * (size_t)args->target_filter + offset,
-                                  .row_stride = (ptrdiff_t)width,
-                                  .rows = PRT_MIN(tile->lines * spacings[PRT_HEIGHT], height - top),
-                                  .columns = PRT_MIN(tile->pixels * spacings[PRT_WIDTH], width - left)};
+    args->filters = planes.end - planes.first;
+    args->pixels = tile->pixels;
+    for (size_t z = 0; z < PRT_MIN(spacings[PRT_DEPTH], depth - front); z++) {
+        const size_t offset = ((front + z) * height + top) * width;
 
-        for (size_t y = 0; y < PRT_MIN(spacings[PRT_HEIGHT], results.rows); y++)
-            for (size_t x = 0; x < PRT_MIN(spacings[PRT_WIDTH], results.columns); x++) {
-                const size_t *start = conv->phase_starts + (z * spacings[PRT_HEIGHT] + y) * spacings[PRT_WIDTH] + x;
-
-                args->taps = conv->table + start[0];
-                args->tap_count = start[1] - start[0];
-                args->lines = prt_divide_up(results.rows - y, spacings[PRT_HEIGHT]);
-                args->pixels = prt_divide_up(results.columns - x, spacings[PRT_WIDTH]);
-                args->target = results.data + y * width + x;
-                prt_plane_kernels_of(conv->step)->convolve(args);
-            }
-        for (size_t filter = 0; filter < args->filters && conv->step->call.node->epilogue; filter++) {
-            apply_epilogue(conv->step, plane + filter, offset, results);
-            results.data += args->target_filter;
+        for (size_t y = 0; y < PRT_MIN(spacings[PRT_HEIGHT], rows); y++) {
+            args->lines = prt_divide_up(rows - y, spacings[PRT_HEIGHT]);
+            args->target = output + planes.first * plane_floats + offset + y * width;
+            convolve_phases(conv, tile, (z * spacings[PRT_HEIGHT] + y) * spacings[PRT_WIDTH], args);
         }
+        for (size_t plane = planes.first; plane < planes.end && conv->step->call.node->epilogue; plane++)
+            apply_epilogue(conv->step, plane, offset + left,
+                           prt_submatrix(prt_contiguous_matrix(output + plane * plane_floats + offset, rows, width), 0,
+                                         rows, left, right - left));
     }
 }
 
 static void convolve_tiles(void *data, size_t worker, size_t first, size_t end)
 {
-    static const float zeros[PRT_MAX_PLANE_FILTERS];
     const plane_conv *conv = data;
     const prt_call *call = &conv->step->call;
     const prt_tensor *bias = prt_input(call, PRT_CONV_BIAS);
-    const size_t block = prt_even_part(conv->filters, PRT_MAX_PLANE_FILTERS);
+    const bool joins = conv->joined_phases > 1;
+    const size_t block = joins ? 1 : prt_even_part(conv->filters, PRT_MAX_PLANE_FILTERS);
+    const size_t filter_weights = conv->is_transposed ? conv->taps : conv->channels * conv->taps;
+    const ptrdiff_t width = conv->axes[PRT_WIDTH].output - (ptrdiff_t)conv->shift;
+    float biases[PRT_MAX_PLANE_FILTERS] = {0};
     prt_plane_conv_args args = {
         .source_line = (ptrdiff_t)conv->line_floats * conv->grid[PRT_HEIGHT].stride,
-        .weight_filter = (ptrdiff_t)(conv->is_transposed ? conv->taps : conv->channels * conv->taps),
-        .target_filter = (ptrdiff_t)prt_window_output_size(&PRT_GEOMETRY(call, prt_conv_geometry)->window),
-        .target_line = conv->axes[PRT_WIDTH].output * (ptrdiff_t)conv->spacings[PRT_HEIGHT],
-        .target_pixel = (ptrdiff_t)conv->spacings[PRT_WIDTH]};
+        .bias = biases,
+        .weight_filter = joins ? 1 : (ptrdiff_t)filter_weights,
+        .target_filter = joins ? 0 : (ptrdiff_t)prt_window_output_size(&PRT_GEOMETRY(call, prt_conv_geometry)->window),
+        .target_line = width * (ptrdiff_t)conv->spacings[PRT_HEIGHT],
+        .target_pixel = (ptrdiff_t)conv->spacings[PRT_WIDTH],
+        .column_filter = joins,
+        .columns = width};
     prt_tile tile = prt_tile_at(conv->grid, &conv->largest, first);
     coverage last = {.ranges[0].first = SIZE_MAX};
 
@@ -358,10 +398,12 @@ static void convolve_tiles(void *data, size_t worker, size_t first, size_t end)
 
         args.source = stage_tile(conv, &tile, &last, prt_simd_scratch(conv->step, worker));
         for (size_t filter = 0; filter < conv->filters; filter += block) {
-            args.filters = PRT_MIN(conv->filters - filter, block);
-            args.weights = weights + (ptrdiff_t)filter * args.weight_filter;
-            args.bias = bias ? (const float *)bias->data + first_filter + filter : zeros;
-            convolve_filters(conv, &tile, tile.plane * conv->filters + filter, &args);
+            const size_t count = PRT_MIN(conv->filters - filter, block), plane = tile.plane * conv->filters + filter;
+
+            for (size_t row = 0; bias && row < PRT_MAX_PLANE_FILTERS; row++)
+                biases[row] = ((const float *)bias->data)[first_filter + filter + PRT_MIN(row, count - 1)];
+            args.weights = weights + filter * filter_weights;
+            convolve_filters(conv, &tile, (prt_range){plane, plane + count}, &args);
         }
     }
 }

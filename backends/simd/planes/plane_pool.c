@@ -14,6 +14,7 @@ typedef struct plane_pool {
     const prt_step *step;
     const prt_pool_params *params;
     prt_window_axis axes[PRT_VOLUME_AXES];
+    size_t planes;
     prt_tile largest;
     size_t pitch, band_floats; /* of a line of the band, and of all its lines with a vector to spare */
     size_t converted_floats;   /* of the input under a tile, if that is 8-bit */
@@ -36,25 +37,43 @@ static size_t window_lines(const plane_pool *pool)
     return (size_t)(pool->axes[PRT_DEPTH].kernel * pool->axes[PRT_HEIGHT].kernel);
 }
 
+/* Where windows tile the height exactly, small planes are stacked into one, which saves the overhead of each. */
+static void stack_planes(plane_pool *pool)
+{
+    prt_window_axis *height = &pool->axes[PRT_HEIGHT];
+
+    if (pool->params->column_major_indices || pool->axes[PRT_DEPTH].input > 1 || pool->axes[PRT_DEPTH].output > 1 ||
+        height->pad_begin != 0 || prt_window_extent(height) > height->stride ||
+        height->output * height->stride != height->input)
+        return;
+    height->input *= (int64_t)pool->planes;
+    height->output *= (int64_t)pool->planes;
+    pool->planes = 1;
+}
+
 /* False if the pool is beyond this kernel. */
 static bool describe(const prt_step *step, plane_pool *pool)
 {
-    const prt_window *window = &PRT_GEOMETRY(&step->call, prt_pool_geometry)->window;
+    const prt_pool_geometry *geometry = PRT_GEOMETRY(&step->call, prt_pool_geometry);
+    const prt_window *window = &geometry->window;
     const int64_t size = (int64_t)prt_window_input_size(window);
     const prt_window whole = {1, {{.input = size, .output = 1, .kernel = size, .stride = size, .dilation = 1}}};
     const bool has_bytes = step->call.inputs[0]->type != PRT_FLOAT32;
     const prt_window_axis *axes = pool->axes;
 
-    *pool = (plane_pool){.params = params_of(&step->call)};
+    *pool = (plane_pool){.params = params_of(&step->call), .planes = geometry->batch * geometry->channels};
     if (!prt_window_as_volume(prt_window_covers_input(window) ? &whole : window, pool->axes))
         return false;
+    stack_planes(pool);
 
     /* The band has a line for each line of the output, and so tiles share none. */
     prt_window_axis banded[PRT_VOLUME_AXES] = {axes[PRT_DEPTH], axes[PRT_HEIGHT], axes[PRT_WIDTH]};
 
     banded[PRT_HEIGHT].kernel = banded[PRT_HEIGHT].stride = 1;
     pool->largest = prt_largest_tile(prt_simd_processor(step), has_bytes ? axes : banded, 2);
-    pool->pitch = prt_round_up(prt_input_reach(&axes[PRT_WIDTH], pool->largest.pixels), PRT_MAX_LANES);
+    pool->pitch = prt_input_reach(&axes[PRT_WIDTH], pool->largest.pixels);
+    if (pool->pitch > PRT_MAX_LANES / 2)
+        pool->pitch = prt_round_up(pool->pitch, PRT_MAX_LANES);
     pool->band_floats = prt_saturating_add(prt_saturating_multiply(pool->pitch, pool->largest.lines), PRT_MAX_LANES);
     if (has_bytes)
         pool->converted_floats = prt_saturating_multiply(
@@ -178,7 +197,7 @@ static void pool_columns(const plane_pool *pool, const prt_tile *tile, const inp
                                 .slices = lines->slices,
                                 .power = (unsigned)pool->params->power};
 
-    for (size_t line = 0; line < tile->lines; line += args.target.rows) {
+    for (size_t line = 0, count; line < tile->lines; line += count) {
         const int64_t top = prt_input_start(height, tile->y + line);
         const prt_range taps = prt_taps_inside(height, tile->y + line);
 
@@ -186,20 +205,35 @@ static void pool_columns(const plane_pool *pool, const prt_tile *tile, const inp
         args.source = lines->data;
         if (args.taps > 0 && args.slices > 0)
             args.source += (top + (int64_t)taps.first * height->dilation - lines->top) * lines->line_stride;
-        args.target =
-            prt_submatrix(band, line, count_alike(height, tile->y + line, tile->lines - line), 0, band.columns);
+        count = count_alike(height, tile->y + line, tile->lines - line);
+        args.target = prt_submatrix(band, line, count, 0, band.columns);
+        if (args.source_line == band.row_stride && band.row_stride == (ptrdiff_t)band.columns)
+            args.target = prt_contiguous_matrix(args.target.data, 1, count * band.columns);
         by_kind[pool->params->kind](&args);
     }
 }
 
 /* ---- Along the lines ---- */
 
+/* Gives a window to each position of the target, whose lines are those of the band. */
+static void slide_window(const plane_pool *pool, const float *band, prt_out_matrix target)
+{
+    const prt_plane_kernels *kernels = prt_plane_kernels_of(pool->step);
+    const prt_plane_pool_args args = {.source = band,
+                                      .source_line = (ptrdiff_t)pool->pitch,
+                                      .tap_step = pool->axes[PRT_WIDTH].dilation,
+                                      .slices = 1,
+                                      .taps = (size_t)pool->axes[PRT_WIDTH].kernel,
+                                      .target = target};
+
+    (pool->params->kind == PRT_POOL_MAX ? kernels->max : kernels->sum)(&args);
+}
+
 /* Windows that are far apart are reduced one by one. Otherwise every position of the band gets a window, and most of
  * those may go unused. Returns where the tile's results are in `pooled`. */
 static prt_matrix pool_lines(const plane_pool *pool, const prt_tile *tile, const float *band, float *pooled)
 {
     const prt_window_axis *width = &pool->axes[PRT_WIDTH];
-    const prt_plane_kernels *kernels = prt_plane_kernels_of(pool->step);
     const bool takes_max = pool->params->kind == PRT_POOL_MAX;
     const size_t spacing = pool->pitch / tile->pixels;
 
@@ -220,12 +254,7 @@ static prt_matrix pool_lines(const plane_pool *pool, const prt_tile *tile, const
 
     const size_t positions = (tile->lines - 1) * pool->pitch + (tile->pixels - 1) * (size_t)width->stride + 1;
 
-    (takes_max ? kernels->max
-               : kernels->sum)(&(prt_plane_pool_args){.source = band,
-                                                      .tap_step = width->dilation,
-                                                      .slices = 1,
-                                                      .taps = (size_t)width->kernel,
-                                                      .target = prt_contiguous_matrix(pooled, 1, positions)});
+    slide_window(pool, band, prt_contiguous_matrix(pooled, 1, positions));
     return (prt_matrix){pooled, (ptrdiff_t)pool->pitch, width->stride};
 }
 
@@ -253,18 +282,24 @@ static void scale_sums(const plane_pool *pool, const prt_tile *tile, prt_matrix 
     }
 }
 
+/* Of a float32 output. */
+static prt_out_matrix output_tile(const plane_pool *pool, const prt_tile *tile)
+{
+    return (prt_out_matrix){.data = (float *)pool->step->call.outputs[0]->data + prt_tile_offset(pool->axes, tile),
+                            .row_stride = pool->axes[PRT_WIDTH].output,
+                            .rows = tile->lines,
+                            .columns = tile->pixels};
+}
+
 /* 8-bit results pass through `spare`. */
 static void store_tile(const plane_pool *pool, const prt_tile *tile, prt_matrix pooled, float *spare)
 {
     const size_t width = (size_t)pool->axes[PRT_WIDTH].output, corner = prt_tile_offset(pool->axes, tile);
     const size_t joined = tile->pixels == width ? tile->lines : 1;
     void *output = pool->step->call.outputs[0]->data;
-    prt_out_matrix target = prt_contiguous_matrix(spare, tile->lines, tile->pixels);
+    const prt_out_matrix target =
+        pool->converted_floats == 0 ? output_tile(pool, tile) : prt_contiguous_matrix(spare, tile->lines, tile->pixels);
 
-    if (pool->converted_floats == 0) {
-        target.data = (float *)output + corner;
-        target.row_stride = (ptrdiff_t)width;
-    }
     if (pool->scales)
         scale_sums(pool, tile, pooled, target);
     else
@@ -297,7 +332,11 @@ static void pool_tiles(void *data, size_t worker, size_t first, size_t end)
             prt_repeat_item(&padding, pool->band_floats, sizeof padding, (char *)band);
         last = across;
         pool_columns(pool, &tile, &lines, prt_submatrix(whole_band, 0, 0, across.first, across.end - across.first));
-        store_tile(pool, &tile, pool_lines(pool, &tile, band, pooled), converted);
+        if (pool->params->kind == PRT_POOL_MAX && pool->converted_floats == 0 && width->stride == 1 &&
+            tile.pixels >= PRT_MAX_LANES)
+            slide_window(pool, band, output_tile(pool, &tile));
+        else
+            store_tile(pool, &tile, pool_lines(pool, &tile, band, pooled), converted);
         if (prt_output(&pool->step->call, 1))
             prt_find_maxima(pool->step, pool->axes, &tile);
     }
@@ -315,8 +354,7 @@ static prt_status run_plane_pool(prt_step *step)
     pool->step = step;
     if (prt_output(call, 1))
         cycles += prt_tensor_count(call->outputs[0]) * prt_window_taps(&geometry->window);
-    prt_simd_split(step, geometry->batch * geometry->channels * prt_tiles_in_plane(pool->axes, &pool->largest), 1,
-                   cycles, pool_tiles, pool);
+    prt_simd_split(step, pool->planes * prt_tiles_in_plane(pool->axes, &pool->largest), 1, cycles, pool_tiles, pool);
     return PRT_OK;
 }
 

@@ -11,6 +11,24 @@ typedef struct output_line {
     size_t x, pixels;
 } output_line;
 
+/* As search_line, for windows that are long beside their number. */
+static void search_windows(const prt_window_axis *width, const float *source, int64_t first, int64_t step,
+                           const output_line *line)
+{
+    for (size_t x = 0; x < line->pixels; x++) {
+        const prt_range taps = prt_taps_inside(width, line->x + x);
+        const int64_t left = prt_input_start(width, line->x + x), dilation = width->dilation;
+        const int64_t end = left + (int64_t)taps.end * dilation;
+        const float maximum = line->maxima[x];
+        int64_t position = left + (int64_t)taps.first * dilation;
+
+        while (position < end && (isnan(maximum) ? !isnan(source[position]) : source[position] < maximum))
+            position += dilation;
+        if (position < end)
+            line->indices[x] = first + position * step;
+    }
+}
+
 /* Gives each output the index of the first tap in one input line that holds its maximum, if any does. The line's pixels
  * have the indices `first + step * x`. */
 static void search_line(const prt_window_axis *width, const float *source, int64_t first, int64_t step,
@@ -41,6 +59,7 @@ void prt_find_maxima(const prt_step *step, const prt_window_axis *axes, const pr
     const bool is_reversed = PRT_PARAMS(&step->call, prt_pool_params)->column_major_indices;
     const int64_t plane = (int64_t)tile->plane * depth->input * height->input * width->input;
     const int64_t pixel_step = is_reversed ? depth->input * height->input : 1;
+    const bool has_long_windows = (size_t)width->kernel > tile->pixels;
     const prt_range deep = prt_taps_inside(depth, tile->slice);
 
     for (size_t y = tile->y; y < tile->y + tile->lines; y++) {
@@ -59,8 +78,9 @@ void prt_find_maxima(const prt_step *step, const prt_window_axis *axes, const pr
                 const int64_t row = prt_input_start(height, y) + (int64_t)line_tap * height->dilation;
                 const int64_t start = plane + (slice * height->input + row) * width->input;
 
-                search_line(width, (const float *)step->call.inputs[0]->data + start,
-                            is_reversed ? plane + row * depth->input + slice : start, pixel_step, &line);
+                (has_long_windows ? search_windows : search_line)(
+                    width, (const float *)step->call.inputs[0]->data + start,
+                    is_reversed ? plane + row * depth->input + slice : start, pixel_step, &line);
             }
     }
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "backends/simd/stage.h"
+
 /* ---- MaxUnpool. An index may name any plane, and the last of equal ones wins, so it runs on one thread. ---- */
 
 static prt_status run_unpool(prt_step *step)
@@ -46,53 +48,91 @@ PRT_CLAIM(MAX_UNPOOL, prt_simd_claim_max_unpool);
 
 /* ---- Col2Im. The window's input is the image, and its output the patches. ---- */
 
-/* Adds one tap of every patch to the image. */
-static void add_tap(const prt_window_axis *axes, size_t tap, const float *patches, float *image)
+typedef struct col2im_args {
+    const prt_step *step;
+    prt_window_axis axes[PRT_VOLUME_AXES];
+    size_t taps, patches, image_floats; /* of one plane */
+} col2im_args;
+
+static void add_pixels(const prt_step *step, prt_matrix source, ptrdiff_t spacing, prt_out_matrix target)
 {
-    const prt_window_axis *depth = &axes[PRT_DEPTH], *height = &axes[PRT_HEIGHT], *width = &axes[PRT_WIDTH];
-    int64_t starts[PRT_VOLUME_AXES];
-    prt_range inside[PRT_VOLUME_AXES];
+    if (spacing == 1) {
+        prt_elementwise_kernels_for(prt_simd_isa(step))
+            ->functions[PRT_ADD](&(prt_elementwise_args){.target = target, .x = prt_as_input(target), .y = source});
+        return;
+    }
+    for (size_t row = 0; row < target.rows; row++, source.data += source.row_stride, target.data += target.row_stride)
+#pragma GCC unroll 4
+        for (ptrdiff_t x = 0; x < (ptrdiff_t)target.columns; x++)
+            target.data[x * spacing] += source.data[x];
+}
+
+/* Adds one tap of every patch to the images of some planes. */
+static void add_tap(const col2im_args *args, size_t tap, prt_range planes)
+{
+    const prt_window_axis *depth = &args->axes[PRT_DEPTH], *height = &args->axes[PRT_HEIGHT];
+    const prt_window_axis *width = &args->axes[PRT_WIDTH];
+    const float *patches = (const float *)args->step->call.inputs[0]->data + tap * args->patches;
+    float *images = args->step->call.outputs[0]->data;
+    size_t counts[PRT_VOLUME_AXES];
+    int64_t source = 0, target = 0, source_stride = 1, target_stride = 1;
 
     for (size_t index = PRT_VOLUME_AXES; index-- > 0;) {
-        const prt_window_axis *axis = &axes[index];
+        const prt_window_axis *axis = &args->axes[index];
+        const int64_t start = (int64_t)(tap % (size_t)axis->kernel) * axis->dilation - axis->pad_begin;
+        const prt_range inside = prt_inside_input(axis, start, (size_t)axis->output, axis->stride);
 
-        starts[index] = (int64_t)(tap % (size_t)axis->kernel) * axis->dilation - axis->pad_begin;
-        inside[index] = prt_inside_input(axis, starts[index], (size_t)axis->output, axis->stride);
+        if (inside.first == inside.end)
+            return;
+        counts[index] = inside.end - inside.first;
+        source += (int64_t)inside.first * source_stride;
+        target += (start + (int64_t)inside.first * axis->stride) * target_stride;
+        source_stride *= axis->output;
+        target_stride *= axis->input;
         tap /= (size_t)axis->kernel;
     }
-    for (int64_t z = (int64_t)inside[PRT_DEPTH].first; z < (int64_t)inside[PRT_DEPTH].end; z++)
-        for (int64_t y = (int64_t)inside[PRT_HEIGHT].first; y < (int64_t)inside[PRT_HEIGHT].end; y++) {
-            const int64_t slice = starts[PRT_DEPTH] + z * depth->stride, row = starts[PRT_HEIGHT] + y * height->stride;
-            const float *source = patches + (z * height->output + y) * width->output;
-            float *line = image + (slice * height->input + row) * width->input;
+    for (size_t plane = planes.first; plane < planes.end; plane++)
+        for (int64_t z = 0; z < (int64_t)counts[PRT_DEPTH]; z++) {
+            const float *from =
+                patches + plane * args->taps * args->patches + source + z * height->output * width->output;
+            float *to = images + plane * args->image_floats + target + z * depth->stride * height->input * width->input;
 
-            for (size_t x = inside[PRT_WIDTH].first; x < inside[PRT_WIDTH].end; x++)
-                line[starts[PRT_WIDTH] + (int64_t)x * width->stride] += source[x];
+            add_pixels(args->step, (prt_matrix){from, width->output, 1}, width->stride,
+                       (prt_out_matrix){.data = to,
+                                        .row_stride = height->stride * width->input,
+                                        .rows = counts[PRT_HEIGHT],
+                                        .columns = counts[PRT_WIDTH]});
         }
 }
 
+/* As many planes go together as fill half of L1. */
 static void add_planes(void *data, size_t worker, size_t first, size_t end)
 {
-    const prt_call *call = data;
-    const prt_window *window = PRT_GEOMETRY(call, prt_window);
-    const size_t taps = prt_window_taps(window), patches = prt_window_output_size(window);
-    const size_t size = prt_window_input_size(window);
-    prt_window_axis axes[PRT_VOLUME_AXES];
+    const col2im_args *args = data;
+    const size_t bytes = args->image_floats * sizeof(float);
+    const size_t together = prt_divide_up(prt_simd_processor(args->step)->l1_bytes / 2, bytes);
 
     (void)worker;
-    prt_window_as_volume(window, axes);
-    for (size_t plane = first; plane < end; plane++) {
-        float *image = memset((float *)call->outputs[0]->data + plane * size, 0, size * sizeof *image);
+    for (; first < end; first += together) {
+        const size_t count = PRT_MIN(end - first, together);
 
-        for (size_t tap = 0; tap < taps; tap++)
-            add_tap(axes, tap, (const float *)call->inputs[0]->data + (plane * taps + tap) * patches, image);
+        memset((char *)args->step->call.outputs[0]->data + first * bytes, 0, count * bytes);
+        for (size_t tap = 0; tap < args->taps; tap++)
+            add_tap(args, tap, (prt_range){first, first + count});
     }
 }
 
 static prt_status run_col2im(prt_step *step)
 {
+    const prt_window *window = PRT_GEOMETRY(&step->call, prt_window);
+    col2im_args args = {.step = step,
+                        .taps = prt_window_taps(window),
+                        .patches = prt_window_output_size(window),
+                        .image_floats = prt_window_input_size(window)};
+
+    prt_window_as_volume(window, args.axes);
     prt_simd_split(step, prt_shape_product(&step->call.outputs[0]->shape, 0, 2), 1,
-                   prt_tensor_count(step->call.inputs[0]), add_planes, &step->call);
+                   prt_tensor_count(step->call.inputs[0]), add_planes, &args);
     return PRT_OK;
 }
 

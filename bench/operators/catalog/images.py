@@ -56,7 +56,8 @@ ENTRIES = [
     *(resize(f32(*shape), sizes, "cubic") for shape, sizes in RESIZES[1:4]),
     resize(f32(1, 192, 14, 14), (24, 24), "cubic"),
     *(
-        resize(kind(*shape), sizes, mode, antialias=1)
+        # ONNX Runtime clamps bytes between the axes too, so these stay where cubics cannot overshoot.
+        resize(kind(*shape).within(64, 192), sizes, mode, antialias=1)
         for kind in (f32, u8)
         for mode in ("linear", "cubic")
         for shape, sizes in RESIZES[2:4]
@@ -82,7 +83,8 @@ ENTRIES = [
     resize(f32(1, 128, 1000), (4000,), "nearest"),
     resize(f32(1, 9, 400), (60000,), "linear"),
     resize(f32(1, 9, 60000), (200,), "linear"),
-    resize(f32(1, 1, 160000), (441000,), "linear"),
+    # A smooth signal, since ONNX Runtime's float32 positions are too coarse this far along.
+    resize(f32(1, 1, 160000).made_by(lambda _: np.sin(np.arange(160000) / 50)), (441000,), "linear"),
     resize(f32(1, 8, 16, 16, 16), (32, 32, 32), "linear"),
     resize(f32(1, 8, 16, 16, 16), (32, 32, 32), "nearest"),
     resize(f32(1, 1, 96, 96, 96), (48, 48, 48), "linear"),

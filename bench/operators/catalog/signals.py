@@ -16,8 +16,9 @@ ENTRIES = [
     op("STFT", f32(1, 16000, 2), 128, None, 256, onesided=0),
     *(op("DFT", f32(65536 // length, length, 1), onesided=1) for length in (8, 64, 1024, 65536)),
     *(op("DFT", f32(16, length, 2)) for length in (97, 360, 1009, 1331, 4096)),
-    op("DFT", f32(1, 16000, 1)),
-    op("DFT", f32(1, 10007, 2)),
+    # At these lengths ONNX Runtime is itself 0.4% off from a float64 transform.
+    op("DFT", f32(1, 16000, 1), tolerance=1e-2),
+    op("DFT", f32(1, 10007, 2), tolerance=1e-2),
     op("DFT", f32(64, 512, 2), inverse=1),
     op("DFT", f32(64, 400, 1), 512, onesided=1),
     op("DFT", f32(4, 64, 64, 2), None, 1),

@@ -190,33 +190,38 @@ static double *interpolate_axis(prt_call *call, size_t index, prt_shape *shape, 
     double *result = prt_scratch(call, outer * after * inner, sizeof *result);
 
     shape->dims[index] = (int64_t)after;
-    for (size_t row = 0; result && row < outer * after; row++) {
-        for (size_t entry = row % after * axis->taps; entry < (row % after + 1) * axis->taps; entry++) {
-            const double *source = values + (row / after * before + (size_t)axis->indices[entry]) * inner;
-            const double weight = axis->precise_weights[entry];
+    for (size_t block = 0; result && block < outer; block++)
+        for (size_t position = 0; position < after; position++) {
+            double *target = result + (block * after + position) * inner;
 
-            for (size_t i = 0; i < inner; i++)
-                result[row * inner + i] += weight * source[i];
+            for (size_t entry = position * axis->taps; entry < (position + 1) * axis->taps; entry++) {
+                const double *source = values + (block * before + (size_t)axis->indices[entry]) * inner;
+                const double weight = axis->precise_weights[entry];
+
+                for (size_t i = 0; i < inner; i++)
+                    target[i] += weight * source[i];
+            }
         }
-    }
     return result;
 }
 
-static void store_interpolated(prt_call *call, const double *values)
+static void store_interpolated(prt_call *call, double *values)
 {
     const prt_resize_geometry *geometry = PRT_GEOMETRY(call, prt_resize_geometry);
     prt_tensor *output = call->outputs[0];
+    const size_t count = prt_tensor_count(output);
+    const bool rounds = !prt_type_is_float(output->type);
     int64_t index[PRT_MAX_RANK] = {0};
-    size_t element = 0;
 
-    do {
-        double value = prt_type_is_float(output->type) ? values[element] : nearbyint(values[element]);
-
-        for (size_t axis = 0; geometry->extrapolates && axis < output->shape.rank; axis++)
+    for (size_t element = 0; rounds && element < count; element++)
+        values[element] = rint(values[element]);
+    for (size_t element = 0; geometry->extrapolates && element < count; element++) {
+        for (size_t axis = 0; axis < output->shape.rank; axis++)
             if (geometry->axes[axis].outside && geometry->axes[axis].outside[index[axis]])
-                value = geometry->extrapolation_value;
-        prt_set_double(output, element++, value);
-    } while (prt_next_index(&output->shape, index));
+                values[element] = geometry->extrapolation_value;
+        prt_next_index(&output->shape, index);
+    }
+    prt_store_doubles(output->data, output->type, 0, count, values);
 }
 
 static prt_status run_resize(prt_call *call)

@@ -23,8 +23,12 @@ typedef struct prt_plane_conv_args {
     ptrdiff_t source_line;
     const float *weights, *bias;
     ptrdiff_t weight_filter;
-    float *target;
-    ptrdiff_t target_filter, target_line, target_pixel;
+    float *target; /* the start of the first line */
+    ptrdiff_t target_filter, target_line;
+
+    /* A result's column is first_column + pixel * target_pixel + filter * column_filter. If the pixels are apart, the
+     * first and the last may lie outside the line's `columns`, and are then not stored. */
+    ptrdiff_t first_column, target_pixel, column_filter, columns;
 } prt_plane_conv_args;
 
 /* Each element of the target combines `slices` by `taps` elements, the first at its own place in the source. */
@@ -44,6 +48,9 @@ typedef struct prt_plane_kernels {
 
     /* Copies a matrix, and multiplies each column by its scale unless `scales` is NULL. */
     void (*copy)(prt_matrix source, const float *scales, prt_out_matrix target);
+
+    /* The sum of (byte ^ flip) over each of `planes` runs of `size` bytes, which must fit in 31 bits. */
+    void (*sum_bytes)(const uint8_t *source, uint8_t flip, size_t planes, size_t size, int32_t *sums);
 } prt_plane_kernels;
 
 PRT_SIMD_DECLARE(prt_plane_kernels, prt_plane_kernels_for)

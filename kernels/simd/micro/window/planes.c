@@ -84,18 +84,22 @@ TILE_KERNEL(3)
 TILE_KERNEL(4)
 
 /* Stores one vector of each filter into lines that are shorter than a vector, or whose pixels are apart. */
-static void scatter_pixels(const prt_plane_conv_args *args, const vector *values, float *target)
+static void scatter_pixels(const prt_plane_conv_args *args, const vector *values, float *line, ptrdiff_t column)
 {
-    const size_t count = PRT_MIN(args->pixels, LANES);
-    const ptrdiff_t step = args->target_pixel;
+    const ptrdiff_t count = (ptrdiff_t)PRT_MIN(args->pixels, LANES), step = args->target_pixel;
 
-    for (size_t filter = 0; filter < args->filters; filter++, target += args->target_filter) {
+    for (size_t filter = 0; filter < args->filters; filter++) {
+        float *target = line + (ptrdiff_t)filter * args->target_filter;
+        const ptrdiff_t left = column + (ptrdiff_t)filter * args->column_filter;
+        const ptrdiff_t end = count - (left + (count - 1) * step >= args->columns);
+
         if (step == 1) {
-            store_rest(target, values[filter], count);
+            store_rest(target + left, values[filter], (size_t)count);
             continue;
         }
-        for (size_t lane = 0; lane < count; lane++)
-            target[(ptrdiff_t)lane * step] = values[filter][lane];
+#pragma GCC unroll 4
+        for (ptrdiff_t lane = left < 0; lane < end; lane++)
+            target[left + lane * step] = values[filter][lane];
     }
 }
 
@@ -109,7 +113,8 @@ static void f32_conv_chw(const prt_plane_conv_args *restrict args)
     const size_t last = args->pixels - PRT_MIN(args->pixels, LANES);
     vector results[TILE_VECTORS][PRT_MAX_PLANE_FILTERS];
     tile places = {.target_filter = stores_vectors ? args->target_filter : LANES};
-    float *targets[TILE_VECTORS];
+    float *lines[TILE_VECTORS];
+    ptrdiff_t columns[TILE_VECTORS];
 
     PRT_ASSERT(args->filters >= 1 && args->filters <= PRT_MAX_PLANE_FILTERS);
     for (size_t line = 0, x = 0; line < args->lines;) {
@@ -117,8 +122,9 @@ static void f32_conv_chw(const prt_plane_conv_args *restrict args)
             const ptrdiff_t row = (ptrdiff_t)PRT_MIN(line, args->lines - 1), column = (ptrdiff_t)PRT_MIN(x, last);
 
             places.sources[part] = args->source + row * args->source_line + column;
-            targets[part] = args->target + row * args->target_line + column * args->target_pixel;
-            places.targets[part] = stores_vectors ? targets[part] : (float *)results[part];
+            lines[part] = args->target + row * args->target_line;
+            columns[part] = args->first_column + column * args->target_pixel;
+            places.targets[part] = stores_vectors ? lines[part] + columns[part] : (float *)results[part];
             x += LANES;
             if (x >= args->pixels) {
                 x = 0;
@@ -127,7 +133,7 @@ static void f32_conv_chw(const prt_plane_conv_args *restrict args)
         }
         kernels[args->filters - 1](args, &places);
         for (size_t part = 0; part < TILE_VECTORS && !stores_vectors; part++)
-            scatter_pixels(args, results[part], targets[part]);
+            scatter_pixels(args, results[part], lines[part], columns[part]);
     }
 }
 
@@ -151,8 +157,9 @@ INLINE vector accumulate(const prt_plane_pool_args *args, pool_op op, vector tot
     return total + power;
 }
 
-INLINE void pool_vectors(const prt_plane_pool_args *args, pool_op op, const float *source, vector *totals,
-                         size_t vectors)
+/* The vectors are `spacing` floats apart. */
+INLINE void pool_vectors(const prt_plane_pool_args *args, pool_op op, const float *source, ptrdiff_t spacing,
+                         vector *totals, size_t vectors)
 {
     UNROLL
     for (size_t part = 0; part < vectors; part++)
@@ -163,32 +170,39 @@ INLINE void pool_vectors(const prt_plane_pool_args *args, pool_op op, const floa
         for (size_t taps = args->taps; taps > 0; taps--, tap += args->tap_step) {
             UNROLL
             for (size_t part = 0; part < vectors; part++)
-                totals[part] = accumulate(args, op, totals[part], vector_load(tap + part * LANES));
+                totals[part] = accumulate(args, op, totals[part], vector_load(tap + (ptrdiff_t)part * spacing));
         }
     }
 }
 
+/* Several vectors go together: from one line, and then from the ends of several. */
 INLINE void pool_lines(const prt_plane_pool_args *restrict args, pool_op op)
 {
-    const size_t columns = args->target.columns;
+    const size_t columns = args->target.columns, piece = POOLED_VECTORS * LANES;
+    const size_t whole = op == POWERS ? 0 : columns / piece * piece;
+    const ptrdiff_t lines = (ptrdiff_t)args->target.rows, target_line = args->target.row_stride;
+    vector totals[POOLED_VECTORS];
+    ptrdiff_t line;
 
-    for (ptrdiff_t line = 0; line < (ptrdiff_t)args->target.rows; line++) {
-        const float *source = args->source + line * args->source_line;
-        float *target = args->target.data + line * args->target.row_stride;
-        vector totals[POOLED_VECTORS];
-        size_t x = 0;
-
-        for (; op != POWERS && x + POOLED_VECTORS * LANES <= columns; x += POOLED_VECTORS * LANES) {
-            pool_vectors(args, op, source + x, totals, POOLED_VECTORS);
+    for (line = 0; line < lines && whole > 0; line++)
+        for (size_t x = 0; x < whole; x += piece) {
+            pool_vectors(args, op, args->source + line * args->source_line + x, LANES, totals, POOLED_VECTORS);
             UNROLL
             for (size_t part = 0; part < POOLED_VECTORS; part++)
-                vector_store(target + x + part * LANES, totals[part]);
+                vector_store(args->target.data + line * target_line + x + part * LANES, totals[part]);
         }
-        for (; x < columns; x += LANES) {
-            pool_vectors(args, op, source + x, totals, 1);
-            store_pixels(target + x, totals[0], columns - x);
+    for (line = 0; op != POWERS && line + POOLED_VECTORS <= lines; line += POOLED_VECTORS)
+        for (size_t x = whole; x < columns; x += LANES) {
+            pool_vectors(args, op, args->source + line * args->source_line + x, args->source_line, totals,
+                         POOLED_VECTORS);
+            vector_store_column(args->target.data + line * target_line + x, target_line, totals, POOLED_VECTORS,
+                                PRT_MIN(columns - x, LANES));
         }
-    }
+    for (; line < lines; line++)
+        for (size_t x = whole; x < columns; x += LANES) {
+            pool_vectors(args, op, args->source + line * args->source_line + x, 0, totals, 1);
+            store_pixels(args->target.data + line * target_line + x, totals[0], columns - x);
+        }
 }
 
 static void f32_maxpool_chw(const prt_plane_pool_args *args)
@@ -204,6 +218,38 @@ static void f32_sumpool_chw(const prt_plane_pool_args *args)
 static void f32_lppool_chw(const prt_plane_pool_args *args)
 {
     pool_lines(args, POWERS);
+}
+
+/* The sum of each lane's four bytes. */
+INLINE vector_bits add_bytes(vector_bits bytes)
+{
+    const vector_bits pairs = (bytes & 0x00FF00FF) + (bytes >> 8 & 0x00FF00FF);
+
+    return (pairs & 0xFFFF) + (pairs >> 16);
+}
+
+INLINE vector add_integers(vector a, vector b)
+{
+    return (vector)((vector_bits)a + (vector_bits)b);
+}
+
+static void u8_sum_chw(const uint8_t *source, uint8_t flip, size_t planes, size_t size, int32_t *sums)
+{
+    const size_t whole = size / sizeof(vector) * sizeof(vector);
+    const uint32_t flips = flip * 0x01010101U;
+    vector_bits rest = {0};
+
+    memset(&rest, 0xFF, size - whole);
+    for (size_t plane = 0; plane < planes; plane++, source += size) {
+        vector_bits total = add_bytes(((vector_bits)vector_load(source + whole) ^ flips) & rest);
+
+        for (size_t done = 0; done < whole; done += sizeof(vector))
+            total += add_bytes((vector_bits)vector_load(source + done) ^ flips);
+
+        const float bits = vector_reduce((vector)total, add_integers);
+
+        memcpy(sums + plane, &bits, sizeof bits);
+    }
 }
 
 /* ---- Copies ---- */
@@ -242,4 +288,5 @@ const prt_plane_kernels PRT_SIMD_TABLE(prt_plane_kernels_for) = {.convolve = f32
                                                                  .max = f32_maxpool_chw,
                                                                  .sum = f32_sumpool_chw,
                                                                  .powers = f32_lppool_chw,
-                                                                 .copy = f32_copy_chw};
+                                                                 .copy = f32_copy_chw,
+                                                                 .sum_bytes = u8_sum_chw};

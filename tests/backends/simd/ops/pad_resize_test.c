@@ -52,6 +52,28 @@ Test(simd_pad_resize, resizing_bytes)
                                                   trial % 3 ? "linear" : "cubic"));
 }
 
+/* The second has values that float32 would round. */
+Test(simd_pad_resize, resizing_int32)
+{
+    static const int limits[] = {4000, 400000000};
+
+    for (size_t i = 0; i < PRT_COUNT(limits); i++)
+        expect_simd_kernel_within("resize", exactly,
+                                  model_from_text("input x int32[1,2,5,19] ~ %d %d; const s float32[4] = 1 1 2 4\n"
+                                                  "y = Resize(x, , s) mode='linear'; output y",
+                                                  -limits[i], limits[i]));
+}
+
+Test(simd_pad_resize, doubling)
+{
+    static const char *const images[] = {"float32[2,3,5,4]", "int32[1,2,3,11]", "uint8[1,2,3,16]", "int8[1,3,90,37]"};
+
+    for (size_t i = 0; i < PRT_COUNT(images); i++)
+        expect_simd_kernel_within(
+            "resize_double", exactly,
+            model_from_text("input x %s; const s float32[4] = 1 1 2 2; y = Resize(x, , s); output y", images[i]));
+}
+
 Test(simd_pad_resize, resizing_any_axes)
 {
     static const char *const modes[] = {

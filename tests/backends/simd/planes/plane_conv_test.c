@@ -34,6 +34,8 @@ Test(simd_plane_conv, other_ranks_and_several_tiles)
         {"2,3,4,5,7", "2,3,1,1,1", "Conv(x, w)"},
         {"2,2,5,4,19", "3,2,3,2,3", "Conv(x, w) pads=[2,0,1,1,1,1] strides=[2,1,1] dilations=[2,1,1]"},
         {"1,2,2200", "2,1,4", "ConvTranspose(x, w) strides=[2] pads=[1,1]"},
+        {"1,2,5,33", "2,2,3,9", "ConvTranspose(x, w) strides=[2,3] pads=[1,4,0,3]"},
+        {"1,2,21", "2,1,14", "ConvTranspose(x, w) strides=[7] pads=[13,2] output_padding=[5]"},
         {"1,2,3,17", "2,2,2,1", "ConvTranspose(x, w) strides=[3,4] output_padding=[2,3]"},
         {"1,2,6,9", "2,1,3,3", "ConvTranspose(x, w) strides=[2,2] output_shape=[14,16]"},
         {"2,2,3,4,5", "2,3,3,2,4", "ConvTranspose(x, w) strides=[2,2,2] pads=[1,0,1,0,1,1]"},
@@ -77,4 +79,8 @@ Test(simd_plane_conv, applies_epilogues)
                                            "c = %s; s = Sub(r, c); y = Sigmoid(s); output y",
                                            trial % 2 ? "5,19" : "11,39", operands[trial / 2],
                                            trial % 2 ? "ConvTranspose(x, w) strides=[2,2]" : "Conv(x, w)"));
+    expect_simd_kernel("conv_planes",
+                       model_from_text("input x float32[1,2,2100]; input r float32[1,1,4200]; const w float32[2,1,4]\n"
+                                       "const b float32[1]; c = ConvTranspose(x, w, b) strides=[2] pads=[1,1]\n"
+                                       "y = Sub(r, c); output y"));
 }

@@ -32,6 +32,9 @@ Test(simd_plane_pool, other_ranks_long_windows_and_several_tiles)
     static const char *const windows[][2] = {
         {"1,1,4500", "kernel_shape=[3] pads=[1,2]"},
         {"1,2,900", "kernel_shape=[70] strides=[40] pads=[30,9] ceil_mode=1"},
+        {"3,50,6,14", "kernel_shape=[2,2] strides=[2,2]"},
+        {"2,5,9,40", "kernel_shape=[2,25] strides=[3,9] pads=[0,2,0,1]"},
+        {"1,2,700,4", "kernel_shape=[3,2]"},
         {"1,1,70,90", "kernel_shape=[3,2] pads=[1,1,1,0]"},
         {"2,2,5,4,9", "kernel_shape=[3,2,3] strides=[2,1,2] pads=[1,0,1,1,1,0] ceil_mode=1"},
     };
@@ -59,6 +62,19 @@ Test(simd_plane_pool, bytes)
                             trial & 2 ? "MaxPool(x)" : "com.microsoft:QLinearAveragePool(x, s, z, t, z)", drawn.kernel,
                             drawn.attributes));
     }
+}
+
+Test(simd_plane_pool, whole_planes_of_bytes)
+{
+    static const char *const inputs[][2] = {{"uint8", "2,150,7,7"}, {"int8", "1,3,8,16"}, {"int8", "2,2,9,5,7"}};
+
+    for (size_t i = 0; i < PRT_COUNT(inputs); i++)
+        expect_simd_kernel_within(
+            "int8_average_planes", exactly,
+            model_from_text("import com.microsoft 1; input x %s[%s] ~ %d 127; const s float32[] = 0.25\n"
+                            "const t float32[] = 0.17; const z %s[] = 9\n"
+                            "y = com.microsoft:QLinearGlobalAveragePool(x, s, z, t, z); output y",
+                            inputs[i][0], inputs[i][1], i ? -128 : 0, inputs[i][0]));
 }
 
 Test(simd_plane_pool, unpooling)
