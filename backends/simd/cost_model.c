@@ -208,7 +208,7 @@ size_t prt_plain_gemm_mc(const prt_processor *processor, size_t m, size_t k, siz
  * transposing it. A dot product takes a cycle for each vector, and a few more to add up the lanes. */
 bool prt_dots_beat_gemm(const prt_processor *processor, size_t few, size_t k)
 {
-    enum { LANE_SUM_CYCLES = 8 };
+    enum { LANE_SUM_CYCLES = 4 };
 
     return few < processor->lanes && 3 * few * (k / processor->lanes + LANE_SUM_CYCLES) < 2 * k;
 }

@@ -167,7 +167,9 @@ static band band_of(const prt_convolution *conv)
 {
     const size_t width = (size_t)conv->window.width.output, pixels = PRT_MIN(width, PRT_MAX_IM2COL_PIXELS);
     const size_t dilation = (size_t)conv->window.width.dilation;
-    band largest = {.lines = PRT_MIN(prt_divide_up(PRT_IM2COL_PIXELS, width), (size_t)conv->window.height.output),
+    /* Dilated bands overlap more, so they are taller. */
+    const size_t lines = prt_divide_up(PRT_IM2COL_PIXELS, width) * (size_t)(2 * conv->window.height.dilation - 1);
+    band largest = {.lines = PRT_MIN(lines, (size_t)conv->window.height.output),
                     .pixels = pixels,
                     .phase = prt_divide_up(input_length(&conv->window.width, pixels), dilation) * conv->input_channels};
 

@@ -52,14 +52,11 @@ static bool scales_afterwards(const prt_call *call)
     return addend_of(call) && (params->beta != 1 || !has_evenly_spaced_addend(call));
 }
 
-#define SCALE_ROW(type)                                                                                  \
-    for (size_t column = 0; column < geometry->n; column++) {                                            \
-        type *result = (type *)y->data + row * geometry->n + column;                                     \
-                                                                                                         \
-        *result *= params.alpha;                                                                         \
-        if (c)                                                                                           \
-            *result += params.beta * ((const type *)c->data)[offset + (int64_t)column * strides.column]; \
-    }
+#define SCALE_ROW(type)                                                              \
+    for (type *result = (type *)y->data + row * n, *end = result + n; result != end; \
+         result++, offset += strides.column)                                         \
+        *result =                                                                    \
+            addend ? params.alpha * *result + params.beta * ((const type *)addend)[offset] : params.alpha * *result;
 
 /* Y = alpha Y + beta C */
 static void scale_and_add(const prt_call *call)
@@ -68,10 +65,12 @@ static void scale_and_add(const prt_call *call)
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     const prt_tensor *c = addend_of(call), *y = call->outputs[0];
     const prt_matrix_strides strides = prt_matmul_strides(geometry, PRT_MATMUL_C, c ? c : y);
+    const void *addend = c ? c->data : NULL;
+    const size_t n = geometry->n;
 
     for (size_t row = 0; row < geometry->batch_count * geometry->m; row++) {
-        const int64_t offset = prt_matrix_offset(&geometry->batch, &strides, row / geometry->m) +
-                               (int64_t)(row % geometry->m) * strides.row;
+        int64_t offset = prt_matrix_offset(&geometry->batch, &strides, row / geometry->m) +
+                         (int64_t)(row % geometry->m) * strides.row;
 
         if (y->type == PRT_FLOAT32) {
             SCALE_ROW(float)

@@ -1,11 +1,33 @@
 /* Dot products, and the GEMM of other types than float32. Each has one register tile. Where that has more rows than
- * remain, it computes the last row again and stores it once. */
+ * remain, it computes some row again and stores it once. */
 #include "kernels/simd/dot.h"
 #include "kernels/simd/micro/vector.h"
 
-enum { DOT_ROWS = 4, MR = PRT_TYPED_GEMM_MR, VECTORS = PRT_TYPED_GEMM_VECTORS };
+enum { DOT_ROWS = PRT_MIN(LANES, 8), MR = PRT_TYPED_GEMM_MR, VECTORS = PRT_TYPED_GEMM_VECTORS };
 
-INLINE void dot_rows(const float *const *x, const float *y, size_t k, float *sums)
+#define OF_PAIR(lane, which) (2 * (lane) + (which))
+
+/* The sums of neighbouring lanes: first a's, and then b's. */
+INLINE vector add_pairs(vector a, vector b)
+{
+    return VECTOR_SHUFFLE(a, b, OF_PAIR, 0) + VECTOR_SHUFFLE(a, b, OF_PAIR, 1);
+}
+
+/* Lane r is the sum of the lanes of acc[r]. */
+INLINE vector add_lanes(vector *acc)
+{
+    UNROLL
+    for (size_t row = 0; row < DOT_ROWS / 2; row++)
+        acc[row] = add_pairs(acc[2 * row], acc[2 * row + 1]);
+    UNROLL
+    for (size_t row = 0; row < DOT_ROWS / 4; row++)
+        acc[row] = add_pairs(acc[2 * row], acc[2 * row + 1]);
+    if (DOT_ROWS > 4)
+        acc[0] = add_pairs(acc[0], acc[1]);
+    return LANES > DOT_ROWS ? add_pairs(acc[0], acc[0]) : acc[0];
+}
+
+INLINE vector dot_rows(const float *const *x, const float *y, size_t k)
 {
     vector acc[DOT_ROWS] = {0};
     size_t index = 0;
@@ -18,17 +40,13 @@ INLINE void dot_rows(const float *const *x, const float *y, size_t k, float *sum
             acc[row] = vector_fma(vector_load(x[row] + index), factor, acc[row]);
     }
     if (index < k) {
-        const vector_int is_inside = vector_lane_numbers() < (int32_t)(k - index);
-        const vector factor = vector_select(is_inside, vector_load(y + index), vector_zero());
+        const vector factor = vector_load_part(y + index, k - index);
 
         UNROLL
         for (size_t row = 0; row < DOT_ROWS; row++)
-            acc[row] =
-                vector_fma(vector_select(is_inside, vector_load(x[row] + index), vector_zero()), factor, acc[row]);
+            acc[row] = vector_fma(vector_load_part(x[row] + index, k - index), factor, acc[row]);
     }
-    UNROLL
-    for (size_t row = 0; row < DOT_ROWS; row++)
-        sums[row] = vector_sum(acc[row]);
+    return add_lanes(acc);
 }
 
 static void f32_dot(const prt_dot_args *restrict args)
@@ -37,15 +55,19 @@ static void f32_dot(const prt_dot_args *restrict args)
         const size_t rows = PRT_MIN(args->x_rows - first, DOT_ROWS);
         const float *x[DOT_ROWS];
 
+        x[0] = args->x + (ptrdiff_t)first * args->x_stride;
         UNROLL
-        for (size_t row = 0; row < DOT_ROWS; row++)
-            x[row] = args->x + (ptrdiff_t)(first + PRT_MIN(row, rows - 1)) * args->x_stride;
+        for (size_t row = 1; row < DOT_ROWS; row++)
+            x[row] = row < rows ? x[row - 1] + args->x_stride : x[0];
         for (size_t other = 0; other < args->y_rows; other++) {
-            float sums[DOT_ROWS];
+            const vector sums = dot_rows(x, args->y + (ptrdiff_t)other * args->y_stride, args->k);
+            float *c = args->c + first * args->c_x_stride + other * args->c_y_stride;
 
-            dot_rows(x, args->y + (ptrdiff_t)other * args->y_stride, args->k, sums);
-            for (size_t row = 0; row < rows; row++)
-                args->c[(first + row) * args->c_x_stride + other * args->c_y_stride] = sums[row];
+            if (args->c_x_stride == 1 && rows == DOT_ROWS)
+                memcpy(c, &sums, DOT_ROWS * sizeof(float));
+            else
+                for (size_t row = 0; row < rows; row++)
+                    c[row * args->c_x_stride] = sums[row];
         }
     }
 }

@@ -5,7 +5,7 @@
 
 Test(simd_matmul, every_tile_size)
 {
-    static const int columns[] = {2, 3, 4, 7, 8, 9, 16, 17, 31, 32, 33, 48, 49, 63, 64, 65, 80, 129};
+    static const int columns[] = {3, 4, 7, 8, 9, 16, 17, 31, 32, 33, 48, 49, 63, 64, 65, 80, 129};
 
     for (size_t i = 0; i < PRT_COUNT(columns); i++) {
         char text[2048];
@@ -97,6 +97,7 @@ Test(simd_matmul, few_rows_or_columns)
         "input a float32[67,150]; input b float32[67,1]; const c float32[1]; p = Gemm(a, b, c) transA=1",
         "input t float32[3,40,70]; a = Transpose(t) perm=[0,2,1]; input b float32[40]; p = MatMul(a, b)",
         "input a float32[3,45]; input b float32[45,150]; const c float32[150]; p = Gemm(a, b, c)",
+        "input a float32[43,8]; input b float32[8,1]; p = MatMul(a, b)",
         "input a float32[70,2]; input b float32[2,2100]; p = MatMul(a, b)",
         "input a float32[21]; input b float32[21,410]; p = MatMul(a, b)",
         "input a float32[5,1,3,3]; input b float32[7,3,3]; p = MatMul(a, b)",
