@@ -19,7 +19,7 @@ aarch64: | $(SYSROOT) ## cross-build GOALS (default: all) under build/aarch64, i
 # The emulator has no OpenCL driver and cannot start the tools from a test. It takes half a second to start each test,
 # so SAMPLE=1 keeps the suites whose subject differs between processors, and leaves the rest to the cases.
 ARM_TESTS := !(cli_*|gpu_*|opencl_*)
-ARM_SAMPLE := @(simd_*|xnnpack|routing|random_graphs|edge_cases|long_sums|exact_zeros|rounding|threads|os|cast|integer|quantize|onnx_tensors)/*
+ARM_SAMPLE := @(simd_*|xnnpack|routing|random_graphs|edge_cases|long_sums|exact_zeros|rounding|subnormals|threads|os|cast|integer|quantize|onnx_tensors)/*
 
 # On Arm, XNNPACK takes what it covers unless PLUMBRT_ISA is set, so the golden cases run both ways.
 test-aarch64: export QEMU_LD_PREFIX = $(abspath $(SYSROOT))

@@ -4,7 +4,6 @@
 #include "bench/common/console.h"
 #include "runtime/base/options.h"
 
-#include <sched.h>
 #include <string.h>
 
 enum { MAX_THREADS = 1024, REMEMBERED_WARNINGS = 16 };
@@ -18,7 +17,8 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
         {"no-fallback", NULL, "with gpu: computing off the device is an error", .is_given = &flags->no_fallback},
         {"precision", "fp32|fp16", "how the device stores weights and activations", .text = &flags->precision},
         {"placement", "FILE", "pins named nodes to a backend or precision", .text = &flags->placement},
-        {"threads", "N", "default: the cores that the affinity and the CPU quota allow", .integer = &flags->threads, .min = 1},
+        {"threads", "N", "default: the cores that the affinity and the CPU quota allow", .integer = &flags->threads,
+         .min = 1},
         {"cache-dir", "DIR", "keeps compiled device programs and tuning results", .text = &flags->cache_directory},
         {"tune", NULL, "with gpu: search kernel parameters, and keep them in --cache-dir", .is_given = &flags->tune},
         {"variant", "NAME", "with gpu: kernels shaped for a cpu, desktop or mobile device (default: auto)",
@@ -124,13 +124,4 @@ prt_options *options_from_flags(const shared_flags *flags)
     prt_options_set_flush_subnormals(options, !flags->keep_subnormals);
     options->separate_buffers = flags->separate_buffers;
     return options;
-}
-
-size_t thread_count(const shared_flags *flags)
-{
-    cpu_set_t allowed;
-
-    if (flags->threads > 0)
-        return (size_t)flags->threads;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
 }

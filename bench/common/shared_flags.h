@@ -24,9 +24,6 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region);
  * no thread. */
 prt_options *options_from_flags(const shared_flags *flags);
 
-/* The threads that the flags ask for, with the default resolved. */
-size_t thread_count(const shared_flags *flags);
-
 /* Prints a warning, unless it is among the recent ones. A prt_warning_handler. */
 void warn_once(void *unused, const char *message);
 

@@ -157,7 +157,7 @@ static void print_summary(const measurement *result, const step_totals *totals, 
     const shared_flags *flags = &result->flags->shared;
     const char *device = prt_plan_device_name(result->plan);
     const latencies *latency = &result->latency;
-    const size_t threads = thread_count(flags);
+    const size_t threads = prt_context_threads(result->context);
     table rows = {.region = region, .alignment = "ll"};
 
     add_row(&rows, "model" TAB "%s", result->flags->model);

@@ -8,6 +8,11 @@ void prt_context_set_observer(prt_context *context, const prt_observer *observer
     context->observer = observer ? *observer : (prt_observer){0};
 }
 
+size_t prt_context_threads(const prt_context *context)
+{
+    return context->instance.threads.count;
+}
+
 const prt_graph *prt_frame_graph(const prt_frame *frame)
 {
     return frame->graph;

@@ -21,6 +21,9 @@ typedef struct prt_observer {
 /* NULL removes the observer. The plan, its layouts and its arena stay as they are. */
 void prt_context_set_observer(prt_context *context, const prt_observer *observer);
 
+/* The threads that the context has, the caller's included. */
+size_t prt_context_threads(const prt_context *context);
+
 const prt_graph *prt_frame_graph(const prt_frame *frame);
 
 /* The frame of the node that owns this body, or NULL. */

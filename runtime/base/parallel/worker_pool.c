@@ -225,7 +225,8 @@ static void dismiss(prt_worker_pool *pool, size_t kept, size_t started)
         prt_thread_join(&pool->workers[number].thread);
 }
 
-/* A refusal means that memory or processes have run out, and the run itself may need some. So half are given back. */
+/* A refusal means that memory or processes have run out, and the run itself may need some. So half are given back,
+ * and more if there are still more than cores. */
 static void start_workers(prt_worker_pool *pool, size_t thread_count)
 {
     pool->thread_count = thread_count;
@@ -234,7 +235,9 @@ static void start_workers(prt_worker_pool *pool, size_t thread_count)
 
         *next = (worker){.pool = pool, .number = number};
         if (!prt_thread_start(&next->thread, work, next)) {
-            dismiss(pool, number / 2 + 1, number);
+            const size_t cores = prt_os_affinity().count;
+
+            dismiss(pool, PRT_MIN(number / 2 + 1, cores), number);
             return;
         }
     }

@@ -4,12 +4,9 @@
 Test(rewrites, no_ops_block_no_fusion)
 {
     static const char *const no_ops[] = {
-        "n = Identity(c)",
-        "m = Identity(c); n = Identity(m)",
-        "n, mask = Dropout(c)",
-        "const r float32[] = 0.5; const t bool[] = 0; n = Dropout(c, r, t)",
-        "n = Cast(c) to=1",
-        "n = CastLike(c, x)",
+        "n = Identity(c)",      "m = Identity(c); n = Identity(m)",
+        "n, mask = Dropout(c)", "const r float32[] = 0.5; const t bool[] = 0; n = Dropout(c, r, t)",
+        "n = Cast(c) to=1",     "n = CastLike(c, x)",
     };
 
     for (size_t i = 0; i < PRT_COUNT(no_ops); i++)
