@@ -307,6 +307,47 @@ prt_grid prt_winograd_cost(const prt_processor *processor, const prt_winograd_wo
                       .panel_cycles = FETCHED_WEIGHT_CYCLES * panel_vectors};
 }
 
+/* An even number, for the micro-kernels that take lines in pairs, whose results fill at most a quarter of L2. */
+size_t prt_depthwise_band_lines(const prt_processor *processor, size_t line_floats)
+{
+    const size_t pairs = l2_floats(processor) / 4 / 2 / line_floats;
+
+    return PRT_MIN(2 * PRT_MAX(pairs, 1), PRT_MAX_DEPTHWISE_LINES);
+}
+
+/* Whole vectors, but no multiple of four cache lines: one channel of neighbouring pixels would then crowd into a few
+ * of L1's sets. */
+size_t prt_conv_block_pixel_stride(const prt_processor *processor, size_t channels)
+{
+    const size_t floats = prt_round_up(channels, processor->lanes);
+
+    return floats % (4 * PRT_MAX_LANES) == 0 ? floats + PRT_MAX_LANES : floats;
+}
+
+/* A higher band shares more of the depthwise layer's loads, as long as the buffers leave most of L2 to the rest. */
+bool prt_conv_block_band_is_too_high(const prt_processor *processor, size_t lines, size_t width, size_t buffer_floats)
+{
+    if (lines / 2 * width < PRT_CONV_BLOCK_PIXELS)
+        return false;
+    return buffer_floats > l2_floats(processor) / (lines > 2 ? 4 : 2);
+}
+
+/* A panel's image must fit in a quarter of L2, and the threads must get nearly equal shares. */
+bool prt_conv_block_suits_panels(const prt_processor *processor, size_t workers, size_t pixels, size_t nr, size_t parts)
+{
+    const size_t idle = prt_round_up(parts, workers) - parts;
+
+    return pixels <= l2_floats(processor) / 4 / nr && pixels >= MIN_MC && idle * 8 <= parts;
+}
+
+/* The wide rows fill an eighth of L2. */
+size_t prt_pointwise_pair_rows(const prt_processor *processor, size_t wide_channels)
+{
+    const size_t fitting = l2_floats(processor) / 8 / wide_channels / MIN_MC * MIN_MC;
+
+    return PRT_MAX(fitting, MIN_MC);
+}
+
 /* A quarter of L2 is what stays there from one use to the next. Buffers beyond four times L2 save no traffic, and
  * neither does computing more than a sixth of the lines twice. */
 const char *prt_conv_block_drawback(const prt_processor *processor, size_t workers, const prt_conv_block_work *work)

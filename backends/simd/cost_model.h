@@ -163,6 +163,11 @@ enum {
     PRT_MAX_IM2COL_PIXELS = 4 * PRT_IM2COL_PIXELS,
     /* Output pixels of a conv block's band: enough to repay a pass over the pointwise weights. */
     PRT_CONV_BLOCK_PIXELS = 48,
+    /* What such a pass costs for each vector of weights, which come from L2. */
+    PRT_WEIGHT_PASS_CYCLES = 2,
+    /* Output lines that a depthwise micro-kernel takes together. With this many, the lines that only the edges of its
+     * windows read are a small part of what it brings into L1. */
+    PRT_MAX_DEPTHWISE_LINES = 8,
     /* Input pixels that ConvTranspose multiplies at a time, so that the products are still cached when they are added
      * up. */
     PRT_CONV_TRANSPOSE_PIXELS = 96,
@@ -191,8 +196,24 @@ typedef struct prt_winograd_work {
 bool prt_winograd_beats_direct(const prt_winograd_work *work);
 prt_grid prt_winograd_cost(const prt_processor *processor, const prt_winograd_work *work);
 
+/* How many output lines a depthwise layer computes before it applies its epilogue. */
+size_t prt_depthwise_band_lines(const prt_processor *processor, size_t line_floats);
+
+/* The floats from pixel to pixel in a conv block's buffers. */
+size_t prt_conv_block_pixel_stride(const prt_processor *processor, size_t channels);
+
+/* Whether a conv block, whose buffers take `buffer_floats`, should halve its band. Never for a single line. */
+bool prt_conv_block_band_is_too_high(const prt_processor *processor, size_t lines, size_t width, size_t buffer_floats);
+
+/* Whether a pointwise and a depthwise layer should run a panel at a time. `parts` is the panels times the images. */
+bool prt_conv_block_suits_panels(const prt_processor *processor, size_t workers, size_t pixels, size_t nr,
+                                 size_t parts);
+
+/* The pixels that pass through two pointwise layers together. */
+size_t prt_pointwise_pair_rows(const prt_processor *processor, size_t wide_channels);
+
 typedef struct prt_conv_block_work {
-    size_t wide_floats;   /* the input of the depthwise layer */
+    size_t wide_floats;   /* the output of the first layer, or the input if that is the depthwise one */
     size_t weight_floats; /* of all the layers, packed */
     size_t buffer_floats; /* the ring and the band */
     size_t input_lines;   /* of the depthwise layer, over the batch */

@@ -36,9 +36,24 @@ typedef struct prt_line_args {
 
 typedef void prt_line_kernel(const prt_line_args *args);
 
+/* Several output lines of a convolution, which then share their inputs and weights in the nearest cache. `first`
+ * describes the first of them, except that its `lines` hold `line_count` entries, the window's whole height, for each
+ * output line in turn. Those in the padding are NULL. */
+typedef struct prt_band_args {
+    prt_line_args first;
+    size_t height;
+    ptrdiff_t input_offset;       /* added to each of `lines` */
+    ptrdiff_t output_line_stride; /* in floats */
+    bool slides_by_one;           /* each output line's window is the one before it, moved on by one of its lines */
+} prt_band_args;
+
 typedef struct prt_depthwise_pool_kernels {
-    prt_line_kernel *depthwise, *max_pool, *average_pool;
-    prt_line_kernel *grouped; /* for a kernel of 3 that prt_line_has_runs accepts */
+    prt_line_kernel *max_pool, *average_pool;
+    prt_line_kernel *depthwise_line; /* for any window */
+
+    /* Return false, having done nothing, unless they are unrolled for the window. With groups, that is a kernel of 3
+     * that prt_line_has_runs accepts. */
+    bool (*depthwise_band)(const prt_band_args *args), (*grouped_band)(const prt_band_args *args);
 } prt_depthwise_pool_kernels;
 
 PRT_SIMD_DECLARE(prt_depthwise_pool_kernels, prt_depthwise_pool_kernels_for)

@@ -139,6 +139,42 @@ bool prt_match_product(prt_match *match, prt_value_id value, prt_factors *produc
     return multiply_by(match, value, product);
 }
 
+/* Whether the node computes its result from input 0 and constants. */
+static bool follows_from_first_input(const prt_editor *editor, const prt_node *node)
+{
+    const size_t count = node->op->view ? 1 : node->input_count + node->extra_count;
+
+    for (size_t i = 1; i < count; i++)
+        if (prt_is_data(editor, node->inputs[i]))
+            return false;
+    return count > 0;
+}
+
+static bool comes_from_pool(const prt_editor *editor, prt_value_id value)
+{
+    enum { MAX_NODES = 12 }; /* two layers, their activations written out, and views around them */
+
+    for (size_t passed = 0; passed < MAX_NODES; passed++) {
+        const prt_node *node = prt_producer(editor, value);
+
+        if (prt_node_is(node, "GlobalAveragePool") || prt_node_is(node, "ReduceMean"))
+            return true;
+        if (!node || !follows_from_first_input(editor, node))
+            return false;
+        value = node->inputs[0];
+    }
+    return false;
+}
+
+bool prt_scales_channels(const prt_editor *editor, const prt_node *node, size_t *side)
+{
+    if (!prt_node_applies(node, PRT_MUL) || !prt_is_data(editor, node->inputs[0]) ||
+        !prt_is_data(editor, node->inputs[1]))
+        return false;
+    *side = comes_from_pool(editor, node->inputs[1]);
+    return comes_from_pool(editor, node->inputs[0]) != (*side == 1);
+}
+
 bool prt_is_nearly(double value, double exact)
 {
     return fabs(value - exact) <= 2 * FLT_EPSILON * fabs(exact);

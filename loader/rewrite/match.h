@@ -51,6 +51,10 @@ bool prt_match_product(prt_match *match, prt_value_id value, prt_factors *produc
 /* Whether the product is coefficient * x ^ power. */
 bool prt_is_power(const prt_factors *product, double coefficient, prt_value_id x, size_t power);
 
+/* Whether the node is a Mul of which one input, number `*side`, is computed from a pool and the other is not. That is
+ * nearly always a squeeze-and-excitation, with a factor for each channel, but only shapes can prove it. */
+bool prt_scales_channels(const prt_editor *editor, const prt_node *node, size_t *side);
+
 /* Equal but for the rounding of a constant to float32. */
 bool prt_is_nearly(double value, double exact);
 

@@ -111,12 +111,21 @@ prt_line_span prt_line_span_of(const prt_window_axis *height, size_t output_line
 /* Arguments with everything that is the same for all lines. */
 prt_line_args prt_line_args_for(const prt_window_axis *width, size_t channels, ptrdiff_t input_stride);
 
-/* Computes output line `line`, counted over the batch, from the span's `lines`, whose pixels are as far apart as the
- * input's. */
-void prt_depthwise_line(const prt_convolution *conv, size_t line, prt_line_span span, const float *const *lines,
-                        float *target, ptrdiff_t pixel_stride);
+/* Some lines and channels of one image's output. The channels begin at a whole vector. */
+typedef struct prt_depthwise_band {
+    size_t image;
+    prt_range lines, channels;
+
+    /* If not NULL, this holds input line y at y % ring_lines, with the strides of the convolution's input. */
+    const float *ring;
+    size_t ring_lines;
+
+    float *target; /* channel 0 of the first pixel. Lines follow one another */
+    ptrdiff_t pixel_stride;
+} prt_depthwise_band;
 
 size_t prt_depthwise_scratch_size(const prt_convolution *conv);
+void prt_depthwise_compute(const prt_convolution *conv, const prt_depthwise_band *band, float *scratch);
 void prt_depthwise_run(const prt_step *step, const prt_convolution *conv, float *output);
 
 /* Scratch memory is counted in floats. */

@@ -1,4 +1,4 @@
-/* Depthwise and narrowly grouped convolution, one line of the output at a time. */
+/* Depthwise and narrowly grouped convolution, a few lines of the output at a time. */
 #include "backends/simd/conv/conv.h"
 
 #include <string.h>
@@ -78,36 +78,103 @@ prt_line_args prt_line_args_for(const prt_window_axis *width, size_t channels, p
                            .channels = channels};
 }
 
-void prt_depthwise_line(const prt_convolution *conv, size_t line, prt_line_span span, const float *const *lines,
-                        float *target, ptrdiff_t pixel_stride)
+size_t prt_depthwise_scratch_size(const prt_convolution *conv)
 {
-    const prt_depthwise_pool_kernels *kernels = prt_depthwise_pool_kernels_for(conv->processor->isa);
-    const prt_simd_epilogue *epilogue = &conv->epilogue;
-    const size_t lanes = conv->processor->lanes, width = (size_t)conv->window.width.output;
-    prt_line_args args = prt_line_args_for(&conv->window.width, conv->output_channels, conv->input.pixel_stride);
+    return prt_saturating_multiply((size_t)conv->window.height.kernel,
+                                   PRT_MAX_DEPTHWISE_LINES * PRT_FLOATS_PER_POINTER);
+}
 
-    args.lines = lines;
-    args.line_count = (size_t)span.count;
-    args.output = target;
-    args.output_stride = pixel_stride;
-    args.group_size = group_size(conv);
-    args.weights = conv->weights + (size_t)(span.skipped * args.kernel) * args.group_size * lanes;
-    args.group_floats = prt_convolution_taps(conv) * args.group_size * lanes;
-    args.bias = epilogue->bias;
+/* Points to the input lines under `count` output lines, which are `step` apart, or to NULL for padding. */
+static void locate_lines(const prt_convolution *conv, const prt_depthwise_band *band, size_t line, size_t count,
+                         size_t step, const float **lines)
+{
+    const prt_window_axis *height = &conv->window.height;
+    const float *image = band->ring ? band->ring : conv->input.data + (ptrdiff_t)band->image * conv->input.image_stride;
+    const int64_t held = band->ring ? (int64_t)band->ring_lines : height->input;
+    int64_t top = (int64_t)line * height->stride - height->pad_begin;
+    const int64_t lap = PRT_MAX(top, 0) / held * held; /* the line at the start of the ring */
+
+    for (size_t index = 0; index < count; index++, top += (int64_t)step * height->stride)
+        for (int64_t tap = 0; tap < height->kernel; tap++) {
+            const int64_t y = top + tap * height->dilation, place = y - lap < held ? y - lap : y - lap - held;
+
+            *lines++ = y >= 0 && y < height->input ? image + place * conv->input.line_stride : NULL;
+        }
+}
+
+/* For a window that no micro-kernel is unrolled for. `table` is the band's `lines`. */
+static void convolve_line_by_line(const prt_depthwise_pool_kernels *kernels, const prt_band_args *band,
+                                  const float **table)
+{
+    const size_t taps = band->first.line_count;
+
+    for (size_t line = 0; line < band->height; line++, table += taps) {
+        prt_line_args args = band->first;
+        size_t first = 0, end;
+
+        while (first < taps && !table[first])
+            first++;
+        for (end = first; end < taps && table[end]; end++)
+            table[end] += band->input_offset;
+        args.lines = table + first;
+        args.line_count = end - first;
+        args.weights += first * (args.group_floats / taps);
+        args.output += (ptrdiff_t)line * band->output_line_stride;
+        kernels->depthwise_line(&args);
+    }
+}
+
+/* All but the lines and the output. */
+static prt_band_args band_args_for(const prt_convolution *conv, const prt_depthwise_band *band)
+{
+    const prt_simd_epilogue *epilogue = &conv->epilogue;
+    const size_t channel = band->channels.first, weights = prt_convolution_taps(conv) * group_size(conv);
+    prt_band_args args = {
+        .first = prt_line_args_for(&conv->window.width, band->channels.end - channel, conv->input.pixel_stride),
+        .input_offset = (ptrdiff_t)channel,
+        .slides_by_one = conv->window.height.stride == 1};
+
+    PRT_ASSERT(channel % conv->processor->lanes == 0);
+    args.first.line_count = (size_t)conv->window.height.kernel;
+    args.first.output_stride = band->pixel_stride;
+    args.first.group_size = group_size(conv);
+    args.first.weights = conv->weights + channel * weights;
+    args.first.group_floats = weights * conv->processor->lanes;
+    args.first.bias = epilogue->bias ? epilogue->bias + channel : NULL;
 
     /* These micro-kernels have no addend, and the activation must come after it. */
     if (!epilogue->addend.data)
-        args.activation = epilogue->activation;
-    (args.group_size > 1 ? kernels->grouped : kernels->depthwise)(&args);
-    prt_simd_epilogue_apply(
-        epilogue, epilogue->addend.data ? 0 : epilogue->in_register_count,
-        (prt_out_matrix){.data = target, .row_stride = pixel_stride, .rows = width, .columns = conv->output_channels},
-        line * width, 0);
+        args.first.activation = epilogue->activation;
+    return args;
 }
 
-size_t prt_depthwise_scratch_size(const prt_convolution *conv)
+/* With a dilation, the output lines that share their inputs are that far apart, so those go together. */
+void prt_depthwise_compute(const prt_convolution *conv, const prt_depthwise_band *band, float *scratch)
 {
-    return (size_t)conv->window.height.kernel * PRT_FLOATS_PER_POINTER;
+    const prt_depthwise_pool_kernels *kernels = prt_depthwise_pool_kernels_for(conv->processor->isa);
+    const prt_window_axis *height = &conv->window.height;
+    const size_t width = (size_t)conv->window.width.output, count = band->lines.end - band->lines.first;
+    const size_t step = height->stride == 1 ? PRT_MIN((size_t)height->dilation, count) : 1;
+    const ptrdiff_t line_stride = (ptrdiff_t)width * band->pixel_stride;
+    const float **table = (const float **)scratch;
+    prt_band_args args = band_args_for(conv, band);
+    const prt_out_matrix results = {.data = band->target + band->channels.first,
+                                    .row_stride = band->pixel_stride,
+                                    .rows = count * width,
+                                    .columns = args.first.channels};
+
+    args.first.lines = table;
+    args.output_line_stride = (ptrdiff_t)step * line_stride;
+    for (size_t phase = 0; phase < step; phase++)
+        for (size_t line = phase; line < count; line += args.height * step) {
+            args.height = PRT_MIN(prt_divide_up(count - line, step), PRT_MAX_DEPTHWISE_LINES);
+            args.first.output = results.data + (ptrdiff_t)line * line_stride;
+            locate_lines(conv, band, band->lines.first + line, args.height, step, table);
+            if (!(args.first.group_size > 1 ? kernels->grouped_band : kernels->depthwise_band)(&args))
+                convolve_line_by_line(kernels, &args, table);
+        }
+    prt_simd_epilogue_apply(&conv->epilogue, conv->epilogue.addend.data ? 0 : conv->epilogue.in_register_count, results,
+                            (band->image * (size_t)height->output + band->lines.first) * width, band->channels.first);
 }
 
 typedef struct depthwise_args {
@@ -116,22 +183,27 @@ typedef struct depthwise_args {
     float *output;
 } depthwise_args;
 
+/* Lines are counted over the batch. */
 static void convolve_lines(void *data, size_t worker, size_t first, size_t end)
 {
     const depthwise_args *args = data;
     const prt_convolution *conv = args->conv;
-    const prt_window_axis *height = &conv->window.height;
-    const float **lines = (const float **)prt_simd_scratch(args->step, worker);
+    const size_t height = (size_t)conv->window.height.output;
+    const size_t width = (size_t)conv->window.width.output, line_floats = width * conv->output_channels;
+    const size_t most = prt_depthwise_band_lines(conv->processor, line_floats * (size_t)conv->window.height.stride) *
+                        (size_t)conv->window.height.dilation;
 
-    for (size_t line = first; line < end; line++) {
-        const float *image = conv->input.data + (ptrdiff_t)(line / (size_t)height->output) * conv->input.image_stride;
-        const prt_line_span span = prt_line_span_of(height, line);
+    for (size_t count; first < end; first += count) {
+        const size_t line = first % height;
 
-        for (ptrdiff_t index = 0; index < span.count; index++)
-            lines[index] = image + (span.first + index * height->dilation) * conv->input.line_stride;
-        prt_depthwise_line(conv, line, span, lines,
-                           args->output + line * (size_t)conv->window.width.output * conv->output_stride,
-                           (ptrdiff_t)conv->output_stride);
+        count = PRT_MIN(PRT_MIN(end - first, height - line), most);
+        prt_depthwise_compute(conv,
+                              &(prt_depthwise_band){.image = first / height,
+                                                    .lines = {line, line + count},
+                                                    .channels = {0, conv->output_channels},
+                                                    .target = args->output + first * width * conv->output_stride,
+                                                    .pixel_stride = (ptrdiff_t)conv->output_stride},
+                              prt_simd_scratch(args->step, worker));
     }
 }
 

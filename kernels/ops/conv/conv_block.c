@@ -4,6 +4,17 @@
 #include "kernels/ops/common/expect.h"
 #include "kernels/ops/conv/window.h"
 
+/* For an input that has passed as a convolution's. */
+static prt_status check_scale(prt_call *call)
+{
+    const int64_t *dims = call->inputs[0]->shape.dims;
+    const prt_shape expected = {.rank = 4, .dims = {dims[0], dims[1], 1, 1}};
+
+    if (!prt_shape_equal(&call->inputs[PRT_CONV_BLOCK_SCALE]->shape, &expected))
+        return prt_fail(call->error, PRT_INVALID_INPUT, "the scale is not one for each image and channel");
+    return prt_expect_like_first(call, PRT_CONV_BLOCK_SCALE, "the scale");
+}
+
 static prt_status infer_conv_block(prt_call *call)
 {
     const prt_conv_block_params *params = PRT_PARAMS(call, prt_conv_block_params);
@@ -11,7 +22,7 @@ static prt_status infer_conv_block(prt_call *call)
     prt_tensor input = *call->inputs[0];
     prt_call layer_call = *call;
 
-    PRT_ASSERT(params->count <= PRT_MAX_CONV_BLOCK_LAYERS && params->depthwise < params->count);
+    PRT_ASSERT(params->count <= PRT_MAX_CONV_BLOCK_LAYERS);
 
     for (size_t layer = 0; layer < params->count; layer++) {
         const size_t weights = prt_conv_block_input(layer, PRT_CONV_WEIGHTS);
@@ -24,7 +35,7 @@ static prt_status infer_conv_block(prt_call *call)
                                input.type));
         input.shape = call->outputs[0]->shape;
     }
-    return PRT_OK;
+    return params->is_scaled ? check_scale(call) : PRT_OK;
 }
 
 /* The multiply-adds of all the layers, for each element of the output. */

@@ -1,18 +1,27 @@
-/* PRT_FAMILY_CONV_BLOCK: the internal ConvBlock, a depthwise Conv with the Conv before it, the pointwise Conv after it,
- * or both. It is only ever a proposal, and its parts are its reference.
+/* PRT_FAMILY_CONV_BLOCK: the internal ConvBlock. It is only ever a proposal, and its parts are its reference. It is
+ * one of these:
  *
- * Inputs: X, and then the constant weights and the optional bias of each layer. The node's epilogue is the last
- * layer's. */
+ *   - A depthwise or narrowly grouped Conv with the Conv before it, the pointwise Conv after it, or both.
+ *   - Two pointwise Convs.
+ *   - A pointwise Conv whose input is first multiplied by a scale, of the shape [batch, channels, 1, 1].
+ *
+ * Inputs: X, then the constant weights and the optional bias of each layer, and then the scale. The node's epilogue is
+ * the last layer's. */
 #ifndef PRT_KERNELS_OPS_CONV_CONV_BLOCK_H
 #define PRT_KERNELS_OPS_CONV_CONV_BLOCK_H
 
 #include "kernels/ops/conv/conv.h"
 #include "kernels/ops/elementwise/epilogue.h"
 
-enum { PRT_MAX_CONV_BLOCK_LAYERS = 3 };
+enum {
+    PRT_MAX_CONV_BLOCK_LAYERS = 3,
+    PRT_NO_DEPTHWISE_LAYER = PRT_MAX_CONV_BLOCK_LAYERS,
+    PRT_CONV_BLOCK_SCALE = 3 /* its position among the inputs */
+};
 
 typedef struct prt_conv_block_params {
     size_t count, depthwise; /* the layers, and which of them is the depthwise one */
+    bool is_scaled;
     const prt_conv_params *layers[PRT_MAX_CONV_BLOCK_LAYERS];
     const prt_epilogue
         *epilogues[PRT_MAX_CONV_BLOCK_LAYERS]; /* or NULL. Only the last has operands other than scalars */

@@ -111,64 +111,122 @@ static void f32_avgpool(const prt_line_args *args)
 
 enum { LONG_RUN = 7, SHORT_RUN = PRT_SHORT_RUN, MAX_UNROLLED_KERNEL = 7 };
 
-/* Adds one input line to a run of pixels. Columns [begin, end) of it exist, and only the outer kernel / 2 on each side
- * can be padding. In a grouped convolution, `sources` permutes the lanes of each input vector. */
-INLINE void add_line(const float *input, ptrdiff_t input_stride, ptrdiff_t begin, ptrdiff_t end, const float *weights,
-                     const vector_int *sources, vector *acc, int kernel, int stride, int pixels)
+/* With enough registers, two output lines share each input line that they load. */
+enum { PAIR = REGISTERS >= 32 ? 2 : 1 };
+
+typedef struct run_shape {
+    int kernel, stride, pixels;
+    bool is_grouped;
+} run_shape;
+
+/* Where a run reads each input line. Its columns [begin, end) exist, and only the outer kernel / 2 on each side can be
+ * padding. */
+typedef struct run_columns {
+    ptrdiff_t offset, stride, begin, end;
+} run_columns;
+
+/* Adds one input line to the runs of `rows` output lines. Each later one weighs it with the line of weights before. In
+ * a grouped convolution, `sources` permutes the lanes of each input vector. */
+INLINE void add_line(const float *input, run_columns columns, const float *weights, const vector_int *sources,
+                     vector (*acc)[LONG_RUN], int rows, run_shape shape)
 {
-    const int span = (pixels - 1) * stride + kernel;
-    vector taps[MAX_UNROLLED_KERNEL];
+    const int kernel = shape.kernel, stride = shape.stride, span = (shape.pixels - 1) * stride + kernel;
+    vector taps[2][MAX_UNROLLED_KERNEL];
 
     UNROLL
-    for (int tap = 0; tap < kernel; tap++)
-        taps[tap] = vector_load(weights + tap * LANES);
+    for (int tap = 0; tap < rows * kernel; tap++)
+        taps[tap / kernel][tap % kernel] = vector_load(weights + (tap % kernel - tap / kernel * kernel) * LANES);
+    input += columns.offset;
     UNROLL
     for (int column = 0; column < span; column++) {
-        if (column < kernel / 2 && column < begin)
+        if (column < kernel / 2 && column < columns.begin)
             continue;
-        if (column >= span - kernel / 2 && column >= end)
+        if (column >= span - kernel / 2 && column >= columns.end)
             break;
 
         vector value = vector_load(input);
 
-        input += input_stride;
+        input += columns.stride;
         if (sources)
             value = vector_permute(value, *sources);
         IN_REGISTER(value);
         UNROLL
-        for (int tap = 0; tap < kernel; tap++)
-            if (column >= tap && (column - tap) % stride == 0 && (column - tap) / stride < pixels)
-                acc[(column - tap) / stride] = vector_fma(value, taps[tap], acc[(column - tap) / stride]);
+        for (int index = 0; index < rows * kernel; index++) {
+            const int row = index / kernel, tap = index % kernel, pixel = (column - tap) / stride;
+
+            if (column >= tap && (column - tap) % stride == 0 && pixel < shape.pixels)
+                acc[row][pixel] = vector_fma(value, taps[row][tap], acc[row][pixel]);
+        }
     }
 }
 
-INLINE void convolve_run(const prt_line_args *restrict args, ptrdiff_t x, int kernel, int stride, int pixels,
-                         bool is_grouped)
+INLINE void add_window(const prt_line_args *args, const float *const *lines, run_columns columns, const float *weights,
+                       vector (*acc)[LONG_RUN], run_shape shape)
 {
-    const ptrdiff_t start = x * stride - args->pad, end = args->input_width - start;
-    const ptrdiff_t input_stride = args->input_stride, offset = PRT_MAX(start, 0) * input_stride;
-    const size_t sets = is_grouped ? args->group_size : 1;
-    const float *group = args->weights;
+    const size_t sets = shape.is_grouped ? args->group_size : 1;
 
-    for (size_t channel = 0; channel < args->channels; channel += LANES, group += args->group_floats) {
+    for (size_t line = 0; line < args->line_count; line++)
+        for (size_t set = 0; set < sets; set++, weights += shape.kernel * LANES) {
+            const vector_int sources = vector_lane_numbers() ^ (int32_t)set;
+
+            if (lines[line])
+                add_line(lines[line], columns, weights, shape.is_grouped ? &sources : NULL, acc, 1, shape);
+        }
+}
+
+/* For two output lines whose windows have all but one line in common. */
+INLINE void add_two_windows(const prt_line_args *args, const float *const *lines, run_columns columns,
+                            const float *weights, vector (*acc)[LONG_RUN], run_shape shape)
+{
+    const float *last = lines[2 * args->line_count - 1];
+
+    if (lines[0])
+        add_line(lines[0], columns, weights, NULL, acc, 1, shape);
+    for (size_t line = 1; line < args->line_count; line++) {
+        weights += shape.kernel * LANES;
+        if (lines[line])
+            add_line(lines[line], columns, weights, NULL, acc, 2, shape);
+    }
+    if (last)
+        add_line(last, columns, weights, NULL, acc + 1, 1, shape);
+}
+
+/* The run that begins at pixel `x` of output lines [first, end), `rows` lines at a time. */
+INLINE void convolve_run(const prt_band_args *restrict band, ptrdiff_t x, size_t first, size_t end, int rows,
+                         run_shape shape)
+{
+    const prt_line_args *args = &band->first;
+    const ptrdiff_t start = x * shape.stride - args->pad;
+    const float *weights = args->weights;
+    run_columns columns = {.offset = band->input_offset + PRT_MAX(start, 0) * args->input_stride,
+                           .stride = args->input_stride,
+                           .begin = -start,
+                           .end = args->input_width - start};
+
+    for (size_t channel = 0; channel < args->channels; channel += LANES) {
         const size_t count = PRT_MIN(args->channels - channel, LANES);
         const vector bias = args->bias ? vector_load(args->bias + channel) : vector_zero();
-        float *output = args->output + x * args->output_stride + channel;
-        vector acc[LONG_RUN];
+        const float *const *lines = args->lines + first * args->line_count;
+        float *output = args->output + (ptrdiff_t)first * band->output_line_stride + x * args->output_stride + channel;
 
-        UNROLL
-        for (int pixel = 0; pixel < pixels; pixel++)
-            acc[pixel] = bias;
-        for (size_t line = 0; line < args->line_count; line++)
-            for (size_t set = 0; set < sets; set++) {
-                const vector_int sources = vector_lane_numbers() ^ (int32_t)set;
+        for (size_t line = first; line < end; line += rows, lines += rows * args->line_count) {
+            vector acc[2][LONG_RUN];
 
-                add_line(args->lines[line] + offset + channel, input_stride, -start, end,
-                         group + (line * sets + set) * kernel * LANES, is_grouped ? &sources : NULL, acc, kernel,
-                         stride, pixels);
+            UNROLL
+            for (int index = 0; index < rows * shape.pixels; index++)
+                acc[index / shape.pixels][index % shape.pixels] = bias;
+            if (rows == 2)
+                add_two_windows(args, lines, columns, weights, acc, shape);
+            else
+                add_window(args, lines, columns, weights, acc, shape);
+            UNROLL
+            for (int row = 0; row < rows; row++, output += band->output_line_stride) {
+                activate(&args->activation, acc[row], shape.pixels);
+                vector_store_column(output, args->output_stride, acc[row], shape.pixels, count);
             }
-        activate(&args->activation, acc, pixels);
-        vector_store_column(output, args->output_stride, acc, pixels, count);
+        }
+        weights += args->group_floats;
+        columns.offset += LANES;
     }
 }
 
@@ -213,89 +271,120 @@ static void f32_dwconv_any_7p(const prt_line_args *restrict args)
         }
 }
 
-typedef void run_kernel(const prt_line_args *args, ptrdiff_t x);
-
-#define RUN_KERNELS(name, kernel, stride, is_grouped)                                   \
-    static void name##_##kernel##s##stride##_7p(const prt_line_args *args, ptrdiff_t x) \
-    {                                                                                   \
-        convolve_run(args, x, kernel, stride, LONG_RUN, is_grouped);                    \
-    }                                                                                   \
-    static void name##_##kernel##s##stride##_4p(const prt_line_args *args, ptrdiff_t x) \
-    {                                                                                   \
-        convolve_run(args, x, kernel, stride, SHORT_RUN, is_grouped);                   \
-    }
-#define DEPTHWISE_KERNELS(kernel, stride) RUN_KERNELS(f32_dwconv, kernel, stride, false)
-#define DEPTHWISE_ENTRY(kernel, stride) \
-    [(kernel) / 2][(stride)-1] = {f32_dwconv_##kernel##s##stride##_7p, f32_dwconv_##kernel##s##stride##_4p},
-#define EACH_DEPTHWISE(f) f(3, 1) f(3, 2) f(5, 1) f(5, 2) f(7, 1)
-
-EACH_DEPTHWISE(DEPTHWISE_KERNELS)
-RUN_KERNELS(f32_gconv, 3, 1, true)
-RUN_KERNELS(f32_gconv, 3, 2, true)
-
-/* `kernels` are the long and the short one. The last run is moved back to end with the line, and so computes some
- * pixels again. */
-static void cover_with_runs(const prt_line_args *args, run_kernel *const *kernels)
+static void f32_dwconv_line(const prt_line_args *args)
 {
-    for (ptrdiff_t x = 0; x < args->output_width;) {
-        const ptrdiff_t left = args->output_width - x;
-        const bool is_short = left <= SHORT_RUN || left == 2 * SHORT_RUN || args->output_width < LONG_RUN;
-        const ptrdiff_t pixels = is_short ? SHORT_RUN : LONG_RUN;
-
-        kernels[is_short](args, PRT_MIN(x, args->output_width - pixels));
-        x += pixels;
-    }
-}
-
-static void convolve_runs(const prt_line_args *args)
-{
-    static run_kernel *const kernels[MAX_UNROLLED_KERNEL / 2 + 1][2][2] = {EACH_DEPTHWISE(DEPTHWISE_ENTRY)};
-
-    if (args->kernel <= MAX_UNROLLED_KERNEL && prt_line_has_runs(args) &&
-        kernels[args->kernel / 2][args->stride - 1][0])
-        cover_with_runs(args, kernels[args->kernel / 2][args->stride - 1]);
-    else if (args->output_width >= LONG_RUN)
+    if (args->output_width >= LONG_RUN)
         f32_dwconv_any_7p(args);
     else
         f32_dwconv_any_1p(args);
 }
 
-static void f32_gconv(const prt_line_args *args)
-{
-    static run_kernel *const kernels[2][2] = {{f32_gconv_3s1_7p, f32_gconv_3s1_4p},
-                                              {f32_gconv_3s2_7p, f32_gconv_3s2_4p}};
+typedef void run_kernel(const prt_band_args *band, ptrdiff_t x, size_t first, size_t end);
 
-    PRT_ASSERT(args->kernel == 3 && prt_line_has_runs(args));
-    cover_with_runs(args, kernels[args->stride - 1]);
+typedef struct run_kernels {
+    run_kernel *long_run, *short_run;
+    run_kernel *long_pair; /* or NULL */
+} run_kernels;
+
+#define RUN_KERNEL(name, rows, ...)                                                    \
+    static void name(const prt_band_args *band, ptrdiff_t x, size_t first, size_t end) \
+    {                                                                                  \
+        convolve_run(band, x, first, end, rows, (run_shape){__VA_ARGS__});             \
+    }
+#define RUN_KERNELS(name, kernel, stride, is_grouped, pair)         \
+    RUN_KERNEL(name##_7p, 1, kernel, stride, LONG_RUN, is_grouped)  \
+    RUN_KERNEL(name##_4p, 1, kernel, stride, SHORT_RUN, is_grouped) \
+    static const run_kernels name = {.long_run = name##_7p, .short_run = name##_4p, .long_pair = (pair)};
+
+RUN_KERNEL(f32_dwconv_3s1_2x7p, 2, 3, 1, LONG_RUN, false)
+RUN_KERNEL(f32_dwconv_5s1_2x7p, 2, 5, 1, LONG_RUN, false)
+RUN_KERNEL(f32_dwconv_7s1_2x7p, 2, 7, 1, LONG_RUN, false)
+RUN_KERNELS(f32_dwconv_3s1, 3, 1, false, PAIR == 2 ? f32_dwconv_3s1_2x7p : NULL)
+RUN_KERNELS(f32_dwconv_3s2, 3, 2, false, NULL)
+RUN_KERNELS(f32_dwconv_5s1, 5, 1, false, PAIR == 2 ? f32_dwconv_5s1_2x7p : NULL)
+RUN_KERNELS(f32_dwconv_5s2, 5, 2, false, NULL)
+RUN_KERNELS(f32_dwconv_7s1, 7, 1, false, PAIR == 2 ? f32_dwconv_7s1_2x7p : NULL)
+RUN_KERNELS(f32_gconv_3s1, 3, 1, true, NULL)
+RUN_KERNELS(f32_gconv_3s2, 3, 2, true, NULL)
+
+/* The last run is moved back to end with the line, and so computes some pixels again. */
+static void cover_with_runs(const prt_band_args *band, const run_kernels *kernels)
+{
+    const ptrdiff_t width = band->first.output_width;
+    const size_t paired = kernels->long_pair && band->slides_by_one ? band->height / 2 * 2 : 0;
+
+    for (ptrdiff_t x = 0; x < width;) {
+        if (width - x <= SHORT_RUN || width - x == 2 * SHORT_RUN || width < LONG_RUN) {
+            kernels->short_run(band, PRT_MIN(x, width - SHORT_RUN), 0, band->height);
+            x += SHORT_RUN;
+            continue;
+        }
+        if (paired > 0)
+            kernels->long_pair(band, PRT_MIN(x, width - LONG_RUN), 0, paired);
+        if (paired < band->height)
+            kernels->long_run(band, PRT_MIN(x, width - LONG_RUN), paired, band->height);
+        x += LONG_RUN;
+    }
+}
+
+static bool f32_gconv_band(const prt_band_args *band)
+{
+    if (band->first.kernel != 3 || !prt_line_has_runs(&band->first))
+        return false;
+    cover_with_runs(band, band->first.stride == 1 ? &f32_gconv_3s1 : &f32_gconv_3s2);
+    return true;
 }
 
 /* A dilated convolution is several ordinary ones, each over every `dilation`-th pixel. */
-static void f32_dwconv(const prt_line_args *args)
+static prt_band_args phase_of(const prt_band_args *band, ptrdiff_t phase)
 {
-    const ptrdiff_t dilation = args->dilation;
+    const prt_line_args *whole = &band->first;
+    const ptrdiff_t dilation = whole->dilation;
+    prt_band_args part = *band;
 
-    if (dilation == 1 || args->stride != 1 || args->pad % dilation != 0 || args->line_count > MAX_UNROLLED_KERNEL ||
-        args->output_width < SHORT_RUN * dilation || args->input_width < dilation) {
-        convolve_runs(args);
-        return;
-    }
-    for (ptrdiff_t phase = 0; phase < dilation; phase++) {
-        const float *lines[MAX_UNROLLED_KERNEL];
-        prt_line_args part = *args;
-
-        for (size_t line = 0; line < args->line_count; line++)
-            lines[line] = args->lines[line] + phase * args->input_stride;
-        part.lines = lines;
-        part.input_width = (args->input_width - phase + dilation - 1) / dilation;
-        part.input_stride *= dilation;
-        part.dilation = 1;
-        part.pad /= dilation;
-        part.output += phase * args->output_stride;
-        part.output_width = (args->output_width - phase + dilation - 1) / dilation;
-        part.output_stride *= dilation;
-        convolve_runs(&part);
-    }
+    part.input_offset += phase * whole->input_stride;
+    part.first.input_width = (whole->input_width - phase + dilation - 1) / dilation;
+    part.first.input_stride *= dilation;
+    part.first.dilation = 1;
+    part.first.pad /= dilation;
+    part.first.output += phase * whole->output_stride;
+    part.first.output_width = (whole->output_width - phase + dilation - 1) / dilation;
+    part.first.output_stride *= dilation;
+    return part;
 }
 
-const prt_depthwise_pool_kernels PRT_SIMD_TABLE(prt_depthwise_pool_kernels_for) = {
-    .depthwise = f32_dwconv, .max_pool = f32_maxpool, .average_pool = f32_avgpool, .grouped = f32_gconv};
+static bool f32_dwconv_band(const prt_band_args *band)
+{
+    static const run_kernels *const unrolled[MAX_UNROLLED_KERNEL + 1][2] = {
+        [3] = {&f32_dwconv_3s1, &f32_dwconv_3s2}, [5] = {&f32_dwconv_5s1, &f32_dwconv_5s2}, [7] = {&f32_dwconv_7s1}};
+    const prt_line_args *args = &band->first;
+
+    if (args->kernel > MAX_UNROLLED_KERNEL || args->stride > 2 || !unrolled[args->kernel][args->stride - 1])
+        return false;
+
+    const run_kernels *kernels = unrolled[args->kernel][args->stride - 1];
+    if (prt_line_has_runs(args)) {
+        cover_with_runs(band, kernels);
+        return true;
+    }
+    if (args->stride != 1 || args->pad % args->dilation != 0 || args->input_width < args->dilation)
+        return false;
+    for (ptrdiff_t phase = 0; phase < args->dilation; phase++) {
+        const prt_band_args part = phase_of(band, phase);
+
+        if (!prt_line_has_runs(&part.first))
+            return false;
+    }
+    for (ptrdiff_t phase = 0; phase < args->dilation; phase++) {
+        const prt_band_args part = phase_of(band, phase);
+
+        cover_with_runs(&part, kernels);
+    }
+    return true;
+}
+
+const prt_depthwise_pool_kernels PRT_SIMD_TABLE(prt_depthwise_pool_kernels_for) = {.max_pool = f32_maxpool,
+                                                                                   .average_pool = f32_avgpool,
+                                                                                   .depthwise_line = f32_dwconv_line,
+                                                                                   .depthwise_band = f32_dwconv_band,
+                                                                                   .grouped_band = f32_gconv_band};

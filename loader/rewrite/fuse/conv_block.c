@@ -1,10 +1,14 @@
-/* Joining a depthwise convolution with the convolutions before and after it into a ConvBlock, so that a backend may run
- * them row by row. */
+/* Joining convolutions into a ConvBlock, so that a backend may run them together while their data is in the cache: a
+ * depthwise one with its neighbours, two pointwise ones, or a pointwise one with the scaling of its input. */
 #include "kernels/ops/conv/conv_block.h"
 
 #include <string.h>
 
+#include "loader/rewrite/match.h"
 #include "loader/rewrite/rewrites.h"
+
+/* Channels. A group of no more than these counts as depthwise, since some backend may fit several in a vector. */
+enum { MAX_NARROW_GROUP = 8 };
 
 typedef enum layer_kind { NO_LAYER, DENSE, POINTWISE, DEPTHWISE } layer_kind;
 
@@ -25,7 +29,9 @@ static layer_kind kind_of(const prt_editor *editor, const prt_node *node)
         return NO_LAYER;
     if (groups == 1)
         return weights->shape.dims[2] == 1 && weights->shape.dims[3] == 1 ? POINTWISE : DENSE;
-    return weights->shape.dims[0] == groups && weights->shape.dims[1] == 1 ? DEPTHWISE : NO_LAYER;
+
+    const int64_t group_size = weights->shape.dims[1];
+    return group_size <= MAX_NARROW_GROUP && weights->shape.dims[0] / groups == group_size ? DEPTHWISE : NO_LAYER;
 }
 
 static void add_layer(layers *found, const prt_node *conv)
@@ -49,17 +55,33 @@ static bool can_follow(layer_kind earlier, layer_kind later)
     return later == POINTWISE && earlier == DEPTHWISE;
 }
 
-/* Fills in the layers before the anchor, which is of the kind `last`. */
-static bool match_earlier(const prt_editor *editor, const prt_node *earlier, layer_kind last, layers *found)
+/* Whether a pointwise layer with these neighbours is the wide middle of a perceptron. A narrow one is better left to
+ * begin a depthwise block. */
+static bool narrows_again(const prt_editor *editor, const prt_node *earlier, const prt_node *later)
 {
+    const int64_t *widening = prt_constant(editor, earlier->inputs[PRT_CONV_WEIGHTS])->shape.dims;
+    const int64_t *narrowing = prt_constant(editor, later->inputs[PRT_CONV_WEIGHTS])->shape.dims;
+
+    return widening[0] > widening[1] && narrowing[0] < narrowing[1];
+}
+
+/* Fills in the layers before the anchor, which is of the kind `last`. */
+static bool match_earlier(const prt_editor *editor, const prt_node *earlier, const prt_node *anchor, layer_kind last,
+                          layers *found)
+{
+    const layer_kind kind = kind_of(editor, earlier);
+
     if (last == POINTWISE && earlier->op == &prt_operator_internal_ConvBlock) {
         found->params = *PRT_NODE_PARAMS(earlier, prt_conv_block_params);
         memcpy(found->inputs, earlier->inputs, earlier->input_count * sizeof *found->inputs);
         return found->params.depthwise == found->params.count - 1;
     }
-    if (!can_follow(kind_of(editor, earlier), last))
+    if (last == POINTWISE && kind == POINTWISE && narrows_again(editor, earlier, anchor))
+        found->params.depthwise = PRT_NO_DEPTHWISE_LAYER;
+    else if (can_follow(kind, last))
+        found->params.depthwise = last == DEPTHWISE ? 1 : 0;
+    else
         return false;
-    found->params.depthwise = last == DEPTHWISE ? 1 : 0;
     add_layer(found, earlier);
     return true;
 }
@@ -73,29 +95,42 @@ static bool reads_input_once(const prt_node *node)
     return true;
 }
 
-prt_status prt_fuse_conv_block(prt_editor *editor, const prt_node *anchor)
+static prt_status propose(prt_editor *editor, layers *found, const prt_node *earlier, const prt_node *anchor)
 {
-    const layer_kind last = kind_of(editor, anchor);
-    const prt_node *earlier = last == NO_LAYER ? NULL : prt_private_producer(editor, anchor->inputs[PRT_CONV_INPUT]);
-    layers found = {0};
-
-    if (!earlier || earlier->extra_count > 0 || !reads_input_once(anchor) ||
-        !match_earlier(editor, earlier, last, &found))
-        return PRT_OK;
-    add_layer(&found, anchor);
-
     const prt_node proposal = {.op = &prt_operator_internal_ConvBlock,
-                               .params = prt_keep(editor, &found.params, sizeof found.params),
-                               .inputs = found.inputs,
-                               .input_count = 1 + 2 * found.params.count,
+                               .params = prt_keep(editor, &found->params, sizeof found->params),
+                               .inputs = found->inputs,
+                               .input_count = 1 + 2 * found->params.count + found->params.is_scaled,
                                .extra_count = anchor->extra_count,
-                               .rewrite = "convolution block",
+                               .rewrite = found->params.is_scaled ? "channel scaling" : "convolution block",
                                .precondition = prt_epilogue_fits,
                                .epilogue = anchor->epilogue};
 
     if (!proposal.params)
         return prt_out_of_memory(editor->error);
-    memcpy(found.inputs + proposal.input_count, anchor->inputs + anchor->input_count,
-           anchor->extra_count * sizeof *found.inputs);
+    memcpy(found->inputs + proposal.input_count, anchor->inputs + anchor->input_count,
+           anchor->extra_count * sizeof *found->inputs);
     return prt_replace(editor, &proposal, (const prt_node *[]){earlier, anchor}, 2);
+}
+
+prt_status prt_fuse_conv_block(prt_editor *editor, const prt_node *anchor)
+{
+    const layer_kind last = kind_of(editor, anchor);
+    const prt_node *earlier = last == NO_LAYER ? NULL : prt_private_producer(editor, anchor->inputs[PRT_CONV_INPUT]);
+    layers found = {0};
+    size_t scale;
+
+    if (!earlier || earlier->extra_count > 0 || !reads_input_once(anchor))
+        return PRT_OK;
+    if (last == POINTWISE && prt_scales_channels(editor, earlier, &scale)) {
+        found.params = (prt_conv_block_params){.depthwise = PRT_NO_DEPTHWISE_LAYER, .is_scaled = true};
+        add_layer(&found, anchor);
+        found.inputs[0] = earlier->inputs[1 - scale];
+        found.inputs[PRT_CONV_BLOCK_SCALE] = earlier->inputs[scale];
+    } else if (match_earlier(editor, earlier, anchor, last, &found)) {
+        add_layer(&found, anchor);
+    } else {
+        return PRT_OK;
+    }
+    return propose(editor, &found, earlier, anchor);
 }

@@ -35,8 +35,15 @@ static gain gain_of(const prt_editor *editor, const prt_node *base)
  * two equal candidates the later is taken, so that the other's result is ready when it runs. */
 static const prt_node *choose_base(const prt_editor *editor, const prt_node *anchor, size_t arity, size_t *side)
 {
-    const prt_node *first = prt_private_producer(editor, anchor->inputs[0]);
-    const prt_node *second = arity == 2 ? prt_private_producer(editor, anchor->inputs[1]) : NULL;
+    const prt_node *producers[2] = {prt_private_producer(editor, anchor->inputs[0]),
+                                    arity == 2 ? prt_private_producer(editor, anchor->inputs[1]) : NULL};
+    size_t scale;
+
+    /* A factor for each channel is smaller than the product. */
+    if (prt_scales_channels(editor, anchor, &scale))
+        producers[scale] = NULL;
+
+    const prt_node *first = producers[0], *second = producers[1];
     const gain first_gain = gain_of(editor, first), second_gain = gain_of(editor, second);
 
     if (first == second || (first_gain == CANNOT_HAVE_ONE && second_gain == CANNOT_HAVE_ONE))

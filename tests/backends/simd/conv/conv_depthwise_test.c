@@ -22,6 +22,24 @@ Test(simd_depthwise, every_run_length_of_the_usual_kernels)
         }
 }
 
+/* Lines go eight at a time, in pairs where the window moves by one, and in phases where it is dilated. */
+Test(simd_depthwise, bands_of_every_height)
+{
+    uint64_t seed = 5;
+
+    for (int height = 1; height <= 19; height++) {
+        const int size = DRAW(&seed, 3, 5, 7), rows = DRAW(&seed, 1, 2, size, size);
+        const int stride = DRAW(&seed, 1, 1, 2), dilation = DRAW(&seed, 1, 1, 2, 3), pad = rows / 2 * dilation;
+
+        expect_simd_kernel("conv_depthwise",
+                           with_special_values(model_from_text(
+                               "input x float32[2,17,%d,15]; const w float32[17,1,%d,%d]\n"
+                               "y = Conv(x, w) group=17 strides=[%d,1] dilations=[%d,1] "
+                               "pads=[%d,%d,%d,%d]; output y",
+                               height, rows, size, stride, dilation, pad, size / 2, pad + height % 3, size / 2)));
+    }
+}
+
 Test(simd_depthwise, any_window)
 {
     uint64_t seed = 3;
