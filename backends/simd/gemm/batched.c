@@ -4,6 +4,8 @@
 #include "kernels/simd/dot.h"
 #include "kernels/simd/pack.h"
 
+#include <string.h>
+
 /* Some rows and columns of one product of the batch. `a`, `b` and `c` are at the first of those. */
 typedef struct piece {
     const void *a, *b;
@@ -141,24 +143,46 @@ static void multiply_by_dots(const batched_args *args, const piece *part)
                               .c_y_stride = is_tall ? 1 : product->n});
 }
 
-/* Multiplies the rows of `call` by some rows of B, a panel at a time. Panels are packed as floats. */
-static void multiply_typed_block(const batched_args *args, prt_typed_gemm_args call, size_t width, float *scratch)
+/* Packs the panel of `call` into rows of whole vectors, and points `call` at that. */
+static void pack_typed(const batched_args *args, prt_typed_gemm_args *call, float *scratch)
 {
-    const size_t panel_width = args->panels.nr * args->size;
-    const ptrdiff_t row_stride = call.b_stride / (ptrdiff_t)sizeof(float);
-    const char *b = call.b;
+    const size_t n = call->width / sizeof(float), nr = prt_round_up(n, args->processor->lanes), size = args->size;
+    const ptrdiff_t column_stride = args->product.b_strides.column * (ptrdiff_t)size;
 
-    for (size_t done = 0; done < width; done += panel_width, call.c += panel_width) {
-        call.width = PRT_MIN(width - done, panel_width);
-        call.b = b + done;
-        if (scratch) {
-            const size_t n = call.width / sizeof(float), nr = prt_round_up(n, args->processor->lanes);
+    if (column_stride == (ptrdiff_t)size) {
+        const prt_matrix floats = {(const float *)call->b, call->b_stride / (ptrdiff_t)sizeof(float), 1};
 
-            prt_pack_kernels_for(args->processor->isa)
-                ->pack_b((prt_matrix){(const float *)call.b, row_stride, 1}, call.k, n, 1, nr, scratch);
-            call.b = (const char *)scratch;
-            call.b_stride = (ptrdiff_t)(nr * sizeof(float));
+        prt_pack_kernels_for(args->processor->isa)->pack_b(floats, call->k, n, 1, nr, scratch);
+    } else {
+        if (n < nr)
+            memset(scratch, 0, call->k * nr * sizeof(float));
+        for (size_t k = 0; k < call->k; k++) {
+            const char *from = call->b + (ptrdiff_t)k * call->b_stride;
+
+            for (float *to = scratch + k * nr, *end = to + n; to != end;
+                 to += size / sizeof(float), from += column_stride)
+                if (size == sizeof(double))
+                    memcpy(to, from, sizeof(double));
+                else
+                    memcpy(to, from, sizeof(float));
         }
+    }
+    call->b = (const char *)scratch;
+    call->b_stride = (ptrdiff_t)(nr * sizeof(float));
+}
+
+/* Multiplies the rows of `block` by some rows of B, a panel at a time. */
+static void multiply_typed_block(const batched_args *args, const prt_typed_gemm_args *block, size_t columns,
+                                 float *scratch)
+{
+    for (size_t column = 0; column < columns; column += args->panels.nr) {
+        prt_typed_gemm_args call = *block;
+
+        call.width = PRT_MIN(columns - column, args->panels.nr) * args->size;
+        call.b += (ptrdiff_t)(column * args->size) * args->product.b_strides.column;
+        call.c += column * args->size;
+        if (scratch)
+            pack_typed(args, &call, scratch);
         prt_dot_kernels_for(args->processor->isa)->typed_gemm(&call);
     }
 }
@@ -168,7 +192,8 @@ static void multiply_typed(const batched_args *args, const piece *part)
 {
     const prt_batched_gemm *product = &args->product;
     const ptrdiff_t size = (ptrdiff_t)args->size;
-    const bool is_wide = product->n > args->panels.nr, packs = is_wide && part->rows >= PRT_MIN_ROWS_TO_PACK;
+    const bool is_wide = product->n > args->panels.nr, has_gaps = product->n > 1 && product->b_strides.column != 1;
+    const bool packs = has_gaps || (is_wide && part->rows >= PRT_MIN_ROWS_TO_PACK);
     const size_t most_k = product->n == 1 ? product->k : PRT_TYPED_GEMM_KC;
     const size_t kc = is_wide && !packs ? PRT_STREAMED_ROWS : most_k;
     prt_typed_gemm_args call = {.type = product->type,
@@ -184,7 +209,7 @@ static void multiply_typed(const batched_args *args, const piece *part)
             call.b = (const char *)part->b + (ptrdiff_t)k * call.b_stride;
             call.c = (char *)part->c + (ptrdiff_t)row * call.c_stride;
             call.accumulates = k > 0;
-            multiply_typed_block(args, call, part->columns * args->size, packs ? part->scratch : NULL);
+            multiply_typed_block(args, &call, part->columns, packs ? part->scratch : NULL);
         }
 }
 

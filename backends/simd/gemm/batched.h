@@ -8,8 +8,7 @@
 #define PRT_BATCHED_GEMM_TYPES \
     (PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT64) | PRT_INDEX_TYPES | PRT_TYPE(PRT_UINT32) | PRT_TYPE(PRT_UINT64))
 
-/* C = A B for each index of the batch, where C is contiguous and no size is zero. The rows of A are contiguous. So are
- * those of B, except in float32. */
+/* C = A B for each index of the batch, where C is contiguous and no size is zero. The rows of A are contiguous. */
 typedef struct prt_batched_gemm {
     prt_type type;
     prt_shape batch;

@@ -171,8 +171,7 @@ static prt_status add_product(const planner *plan, factor *a, factor b, prt_labe
     size_t a_lengths[GROUPS], b_lengths[GROUPS];
 
     PRT_TRY(arrange(plan, a, (prt_label_set[]){batch, rows, summed}, false, a_lengths, &product.a_strides));
-    PRT_TRY(arrange(plan, &b, (prt_label_set[]){batch, summed, columns}, product.type == PRT_FLOAT32, b_lengths,
-                    &product.b_strides));
+    PRT_TRY(arrange(plan, &b, (prt_label_set[]){batch, summed, columns}, true, b_lengths, &product.b_strides));
     product.batch = (prt_shape){1, {(int64_t)a_lengths[0]}};
     product.m = a_lengths[1];
     product.k = b_lengths[1];
@@ -265,6 +264,25 @@ static void *address_of(const prt_step *step, place at, void *one)
     return at.home == IN_OUTPUT ? step->call.outputs[0]->data : step->call.inputs[at.home]->data;
 }
 
+/* A batch of scalars times vectors is one elementwise product. False for any other batch. */
+static bool multiply_elements(const prt_step *step, const prt_batched_gemm *product)
+{
+    prt_elementwise_args args = {
+        .target = prt_contiguous_matrix(product->c, (size_t)product->batch.dims[0], product->m * product->n),
+        .x = {product->a, product->a_strides.batch[0], product->a_strides.row},
+        .y = {product->b, product->b_strides.batch[0], product->b_strides.column}};
+
+    if (product->type != PRT_FLOAT32 || product->k > 1 || PRT_MIN(product->m, product->n) > 1)
+        return false;
+    if (args.target.columns == 1) {
+        args.target = prt_contiguous_matrix(product->c, 1, args.target.rows);
+        args.x.column_stride = args.x.row_stride;
+        args.y.column_stride = args.y.row_stride;
+    }
+    prt_elementwise_kernels_for(prt_simd_isa(step))->functions[PRT_MUL](&args);
+    return true;
+}
+
 static prt_status run_einsum(prt_step *step)
 {
     const einsum_state *state = PRT_STATE(step, einsum_state);
@@ -284,7 +302,8 @@ static prt_status run_einsum(prt_step *step)
         product.b = address_of(step, next->b, one);
         product.scratch = address_of(step, (place){IN_WORKSPACE, state->factor_bytes}, one);
         product.scratch_stride = state->scratch_floats;
-        prt_batched_gemm_run(step, &product);
+        if (!multiply_elements(step, &product))
+            prt_batched_gemm_run(step, &product);
     }
     return PRT_OK;
 }

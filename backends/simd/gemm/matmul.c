@@ -167,15 +167,14 @@ static void request_rows(const prt_call *call, bool is_packed, prt_layout_reques
         *request = prt_request_transposed(call->inputs[PRT_MATMUL_A]);
 }
 
-/* Requests a B with contiguous rows, or else contiguous columns. */
-static void request_b(const prt_call *call, bool by_rows, prt_layout_request *request)
+/* Dot products read each column of B as one run. */
+static void request_columns(const prt_call *call, prt_layout_request *request)
 {
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
-    const prt_matrix_strides b = strides_of(call, PRT_MATMUL_B);
 
-    if (by_rows ? b.column == 1 || geometry->n == 1 : b.row == 1)
+    if (strides_of(call, PRT_MATMUL_B).row == 1)
         request->layout = PRT_LAYOUT_ANY;
-    else if (!geometry->b_is_vector && by_rows == geometry->transpose_b)
+    else if (!geometry->b_is_vector && !geometry->transpose_b)
         *request = prt_request_transposed(call->inputs[PRT_MATMUL_B]);
 }
 
@@ -217,8 +216,8 @@ const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
         claim->inputs[PRT_MATMUL_A].layout = PRT_LAYOUT_ANY;
     else
         request_rows(call, is_packed, &claim->inputs[PRT_MATMUL_A]);
-    if (is_narrow || !is_float32)
-        request_b(call, !is_narrow, &claim->inputs[PRT_MATMUL_B]);
+    if (is_narrow)
+        request_columns(call, &claim->inputs[PRT_MATMUL_B]);
     else
         claim->inputs[PRT_MATMUL_B].layout = is_packed ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_ANY;
     return prt_simd_epilogue_claim(step, claim, column_axis(call), PRT_LAYOUT_CONTIGUOUS);

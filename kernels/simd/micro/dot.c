@@ -49,27 +49,35 @@ INLINE vector dot_rows(const float *const *x, const float *y, size_t k)
     return add_lanes(acc);
 }
 
+/* `rows` rows of X from `first` on. */
+INLINE void dot_tile(const prt_dot_args *args, size_t first, size_t rows)
+{
+    const float *x[DOT_ROWS];
+
+    x[0] = args->x + (ptrdiff_t)first * args->x_stride;
+    UNROLL
+    for (size_t row = 1; row < DOT_ROWS; row++)
+        x[row] = row < rows ? x[row - 1] + args->x_stride : x[0];
+    for (size_t other = 0; other < args->y_rows; other++) {
+        const vector sums = dot_rows(x, args->y + (ptrdiff_t)other * args->y_stride, args->k);
+        float *c = args->c + first * args->c_x_stride + other * args->c_y_stride;
+
+        if (args->c_x_stride == 1)
+            vector_store_part(c, sums, rows);
+        else
+            for (size_t row = 0; row < rows; row++)
+                c[row * args->c_x_stride] = sums[row];
+    }
+}
+
 static void f32_dot(const prt_dot_args *restrict args)
 {
-    for (size_t first = 0; first < args->x_rows; first += DOT_ROWS) {
-        const size_t rows = PRT_MIN(args->x_rows - first, DOT_ROWS);
-        const float *x[DOT_ROWS];
+    size_t first = 0;
 
-        x[0] = args->x + (ptrdiff_t)first * args->x_stride;
-        UNROLL
-        for (size_t row = 1; row < DOT_ROWS; row++)
-            x[row] = row < rows ? x[row - 1] + args->x_stride : x[0];
-        for (size_t other = 0; other < args->y_rows; other++) {
-            const vector sums = dot_rows(x, args->y + (ptrdiff_t)other * args->y_stride, args->k);
-            float *c = args->c + first * args->c_x_stride + other * args->c_y_stride;
-
-            if (args->c_x_stride == 1 && rows == DOT_ROWS)
-                memcpy(c, &sums, DOT_ROWS * sizeof(float));
-            else
-                for (size_t row = 0; row < rows; row++)
-                    c[row * args->c_x_stride] = sums[row];
-        }
-    }
+    for (; first + DOT_ROWS <= args->x_rows; first += DOT_ROWS)
+        dot_tile(args, first, DOT_ROWS);
+    if (first < args->x_rows)
+        dot_tile(args, first, args->x_rows - first);
 }
 
 typedef double vector_double __attribute__((vector_size(sizeof(vector))));

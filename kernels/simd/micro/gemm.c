@@ -16,6 +16,9 @@ enum { MR = PRT_GEMM_MR, NARROW_MR = 8, CACHE_LINE = 64 };
  * the row of a packed B that is this far ahead. */
 enum { ROWS_AHEAD = 8 };
 
+/* From this K on, a tile lasts long enough to fetch the cache lines that it will store. */
+enum { MIN_K_TO_PREFETCH_C = 40 };
+
 typedef vector tile[NARROW_MR][NR_VECTORS];
 
 /* Walks the memory that the next call needs, `step` bytes with each step along K. */
@@ -139,7 +142,7 @@ INLINE void store_tile(const prt_gemm_args *args, size_t first, size_t rows, siz
     vector_store_column(corner + last * LANES, args->c_stride, edge, rows, args->n - last * LANES);
 }
 
-/* Prefetches a tile of the addend, which is not read until all of K is done. */
+/* Prefetches a tile of the addend or of C, which is not touched until all of K is done. */
 INLINE void prefetch_tile(const float *matrix, ptrdiff_t stride, size_t first, size_t rows, size_t vectors)
 {
     matrix += (ptrdiff_t)first * stride;
@@ -159,6 +162,8 @@ INLINE uintptr_t gemm_tiles(const prt_gemm_args *args, size_t first, size_t end,
 
         if (args->addend)
             prefetch_tile(args->addend, args->addend_stride, first, rows, vectors);
+        if (args->addend != args->c && args->ks * args->kc >= MIN_K_TO_PREFETCH_C)
+            prefetch_tile(args->c, args->c_stride, first, rows, vectors);
         initialize_tile(args, first, rows, vectors, acc);
         accumulate(args, first, rows, vectors, acc, &prefetch);
         apply_epilogue(args, first, rows, vectors, acc);

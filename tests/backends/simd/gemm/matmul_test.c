@@ -119,6 +119,16 @@ Test(simd_matmul, other_types)
                                         types[type], sizes[i][0], sizes[i][1], types[type], sizes[i][1], sizes[i][2]));
 }
 
+Test(simd_matmul, other_types_with_a_transposed_b)
+{
+    static const char *const types[] = {"float64", "int32"};
+
+    for (size_t type = 0; type < PRT_COUNT(types); type++)
+        expect_simd_kernel("gemm", model_from_text("input a %s[3,170]; input t %s[37,170]; b = Transpose(t)\n"
+                                                   "y = MatMul(a, b); output y",
+                                                   types[type], types[type]));
+}
+
 Test(simd_matmul, any_alpha_and_beta)
 {
     for (int bits = 32; bits <= 64; bits += 32)
