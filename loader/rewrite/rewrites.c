@@ -36,6 +36,7 @@ typedef struct pass {
 #define NAME_OF(rewrite) (PRT_ASSERTIONS_ARE_ON ? #rewrite : NULL)
 #define PASS(rewrite) {rewrite, NAME_OF(rewrite)}
 #define PASS_IF_BUILT(family, rewrite) {PRT_IF_BUILT(family, rewrite), NAME_OF(rewrite)}
+#define PASS_IF_BOTH_BUILT(one, other, rewrite) {PRT_IF_BUILT(one, PRT_IF_BUILT(other, rewrite)), NAME_OF(rewrite)}
 
 /* Quantized patterns come before DequantizeLinear is folded, and all patterns come before the epilogues, which would
  * take their elementwise nodes. */
@@ -62,6 +63,7 @@ static const pass passes[] = {
     PASS(prt_fuse_axis_length),
     PASS(prt_fuse_channel_shuffle),
     PASS_IF_BUILT(CONV_BLOCK, prt_fuse_conv_block),
+    PASS_IF_BOTH_BUILT(CONV_BLOCK, BATCH_NORMALIZATION, prt_fuse_pre_activation),
     PASS(prt_keep_read_constants),
 };
 // clang-format on

@@ -75,6 +75,7 @@ prt_rewrite prt_fuse_axis_length;
 prt_rewrite prt_fold_batch_normalization;
 prt_rewrite prt_fuse_channel_shuffle;
 prt_rewrite prt_fuse_conv_block;
+prt_rewrite prt_fuse_pre_activation;
 prt_rewrite prt_lower_einsum;
 prt_rewrite prt_fuse_epilogue;
 prt_rewrite prt_lower_image_scaler;

@@ -1,5 +1,8 @@
-/* The conv blocks that have only pointwise layers: two of them in a row, and one whose input is scaled. */
+/* The conv blocks that have only pointwise layers: two of them in a row, and one whose input is scaled or normalized.
+ */
 #include "backends/simd/conv/conv_block.h"
+#include "backends/simd/ops/normalization.h"
+#include "kernels/simd/norm.h"
 
 /* The input, which was requested channels-last, from a pixel on. */
 static prt_matrix pixels_from(const prt_convolution *conv, size_t pixel)
@@ -158,7 +161,7 @@ static prt_status bind_scaled(prt_step *step)
                                           prt_saturating_multiply(scaled_rows(conv), conv->input_channels)));
 }
 
-static prt_status run_scaled(prt_step *step)
+static prt_status run_one_layer(prt_step *step, void (*multiply)(void *data, size_t worker, prt_cells cells))
 {
     prt_block_layers block;
     const prt_convolution *conv = &block.layers[0];
@@ -169,8 +172,13 @@ static prt_status run_scaled(prt_step *step)
     const prt_panels panels = prt_conv_gemm_panels(conv);
     const prt_grid grid = prt_gemm_grid(conv->processor, block.output.rows, conv->input_channels, &panels, 1);
 
-    prt_split_grid(step, &grid, multiply_scaled, &block);
+    prt_split_grid(step, &grid, multiply, &block);
     return PRT_OK;
+}
+
+static prt_status run_scaled(prt_step *step)
+{
+    return run_one_layer(step, multiply_scaled);
 }
 
 const char *prt_claim_scaled_pointwise(const prt_step *step, prt_claim *claim)
@@ -184,5 +192,90 @@ const char *prt_claim_scaled_pointwise(const prt_step *step, prt_claim *claim)
         return "a convolution with strides or padding takes no scale";
     claim->kernel = &kernel;
     claim->inputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    return NULL;
+}
+
+/* ---- A normalized input, as in a dense block. Each thread normalizes a block of pixels at a time. ---- */
+
+static size_t normalized_rows(const prt_convolution *conv)
+{
+    return prt_gemm_mc(conv->processor, prt_convolution_pixels(conv), conv->input_channels,
+                       prt_conv_gemm_packed_size(conv));
+}
+
+/* The memory of some input pixels, with the gaps between them. */
+static prt_stretch pixel_bytes(const prt_convolution *conv, size_t pixel, size_t count)
+{
+    if (count == 0 || conv->input.pixel_stride <= 0)
+        return (prt_stretch){0};
+    return (prt_stretch){(uintptr_t)pixels_from(conv, pixel).data,
+                         count * (size_t)conv->input.pixel_stride * sizeof(float)};
+}
+
+static void multiply_normalized(void *data, size_t worker, prt_cells cells)
+{
+    const prt_block_layers *block = data;
+    const prt_convolution *conv = &block->layers[0];
+    const prt_call *call = &block->step->call;
+    const prt_conv_block_params *params = PRT_PARAMS(call, prt_conv_block_params);
+    const size_t channels = conv->input_channels;
+    const size_t most = prt_even_part(cells.end_row - cells.first_row, normalized_rows(conv));
+    const bool prefetches = prt_stays_in_l2(conv->processor, prt_conv_gemm_packed_size(conv));
+    float *scales = prt_simd_scratch(block->step, worker), *pixels = scales + prt_aligned_floats(channels);
+    prt_rescale_args args = {.shifts = call->inputs[PRT_CONV_BLOCK_MEAN]->data,
+                             .scales = scales,
+                             .biases = call->inputs[PRT_CONV_BLOCK_OFFSET]->data,
+                             .low = params->low,
+                             .high = params->high};
+
+    prt_batch_scales(conv->processor->isa, call->inputs[PRT_CONV_BLOCK_SCALE]->data,
+                     call->inputs[PRT_CONV_BLOCK_VARIANCE]->data, params->epsilon,
+                     prt_contiguous_matrix(scales, 1, channels));
+    for (size_t pixel = cells.first_row; pixel < cells.end_row; pixel += most) {
+        const size_t rows = PRT_MIN(cells.end_row - pixel, most);
+
+        args.source = pixels_from(conv, pixel);
+        args.target = prt_contiguous_matrix(pixels, rows, channels);
+        prt_norm_kernels_for(conv->processor->isa)->rescale(&args);
+
+        prt_gemm gemm = prt_pointwise_gemm(conv, prt_as_input(args.target), pixel,
+                                           prt_submatrix(block->output, pixel, rows, 0, block->output.columns));
+        if (prefetches)
+            gemm.ahead = pixel_bytes(conv, pixel + rows, PRT_MIN(cells.end_row - pixel - rows, most));
+        prt_gemm_compute(&gemm, cells.first_panel, cells.end_panel);
+    }
+}
+
+static prt_status bind_normalized(prt_step *step)
+{
+    prt_block_layers block;
+    const prt_convolution *conv = &block.layers[0];
+
+    prt_block_describe(step, &block);
+    return prt_simd_reserve(
+        step, prt_saturating_multiply(1 + normalized_rows(conv), prt_aligned_floats(conv->input_channels)));
+}
+
+static prt_status run_normalized(prt_step *step)
+{
+    return run_one_layer(step, multiply_normalized);
+}
+
+const char *prt_claim_normalized_pointwise(const prt_step *step, prt_claim *claim)
+{
+    static const prt_kernel kernel = {
+        .name = "conv_normalized", .pack = prt_block_pack, .bind = bind_normalized, .run = run_normalized};
+    const prt_tensor *input = step->call.inputs[0];
+    prt_block_layers block;
+    prt_matrix pixels;
+
+    prt_block_describe(step, &block);
+    if (!prt_convolution_is_pointwise(&block.layers[0]))
+        return "a convolution with strides or padding takes no normalization";
+    if (!prt_as_matrix(input, &input->shape, PRT_CHANNEL_AXIS, &pixels) || pixels.column_stride != 1)
+        claim->inputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    else
+        claim->inputs[0].layout = PRT_LAYOUT_ANY;
+    claim->kernel = &kernel;
     return NULL;
 }

@@ -1,5 +1,6 @@
 /* ConvBlock: packs its layers, and chooses the kernel that runs them together. */
 #include "backends/simd/conv/conv_block.h"
+#include "kernels/ops/registry.h"
 
 void prt_block_describe(const prt_step *step, prt_block_layers *block)
 {
@@ -94,6 +95,8 @@ static const char *choose_kernel(const prt_step *step, prt_claim *claim)
 {
     const prt_conv_block_params *params = PRT_PARAMS(&step->call, prt_conv_block_params);
 
+    if ((PRT_BUILT_FAMILIES >> PRT_FAMILY_BATCH_NORMALIZATION & 1) && params->is_normalized)
+        return prt_claim_normalized_pointwise(step, claim);
     if (params->is_scaled)
         return prt_claim_scaled_pointwise(step, claim);
     if (params->depthwise == PRT_NO_DEPTHWISE_LAYER)

@@ -34,6 +34,7 @@ prt_gemm prt_pointwise_gemm(const prt_convolution *conv, prt_matrix input, size_
 const char *prt_claim_depthwise_block(const prt_step *step, prt_claim *claim);
 const char *prt_claim_pointwise_pair(const prt_step *step, prt_claim *claim);
 const char *prt_claim_scaled_pointwise(const prt_step *step, prt_claim *claim);
+const char *prt_claim_normalized_pointwise(const prt_step *step, prt_claim *claim);
 
 /* The length of a buffer of that many floats, if the next one is to be aligned too. */
 static inline size_t prt_aligned_floats(size_t floats)

@@ -25,19 +25,13 @@
  * panels at once. cost_model.h chooses MC, KC and the rectangles. */
 #include "backends/simd/gemm/gemm.h"
 
-/* Memory to prefetch. */
-typedef struct stretch {
-    uintptr_t address;
-    size_t bytes;
-} stretch;
-
 /* Without other bytes `ahead`, prefetches the next of a packed B. */
-static void call_micro_kernel(const prt_gemm *gemm, prt_gemm_args *args, stretch ahead)
+static void call_micro_kernel(const prt_gemm *gemm, prt_gemm_args *args, prt_stretch ahead)
 {
     const size_t bytes = args->ks * args->kc * (size_t)args->b_stride * sizeof(float);
 
     if (ahead.bytes == 0 && gemm->b.is_packed)
-        ahead = (stretch){(uintptr_t)args->b + bytes, bytes};
+        ahead = (prt_stretch){(uintptr_t)args->b + bytes, bytes};
     args->prefetch = ahead.address;
     args->prefetch_bytes = ahead.bytes;
     prt_gemm_kernels_for(gemm->processor->isa)->gemm(args);
@@ -62,7 +56,7 @@ static void multiply_in_k_parts(const prt_gemm *gemm, prt_gemm_args *args)
             args->addend = is_last ? whole.addend : NULL;
             args->activation.kind = is_last ? whole.activation.kind : PRT_ACTIVATION_NONE;
             args->b = whole.b + (ptrdiff_t)(run * whole.kc + k) * whole.b_stride;
-            call_micro_kernel(gemm, args, (stretch){0});
+            call_micro_kernel(gemm, args, (prt_stretch){0});
             args->initial = args->c;
             args->initial_stride = args->c_stride;
         }
@@ -75,7 +69,7 @@ static size_t round_up_to_vectors(size_t floats, size_t lanes)
 }
 
 /* `m` rows from `row` on, times the panel that begins at `column`. */
-static void multiply_panel(const prt_gemm *gemm, size_t row, size_t m, size_t column, stretch ahead)
+static void multiply_panel(const prt_gemm *gemm, size_t row, size_t m, size_t column, prt_stretch ahead)
 {
     const prt_panels *b = &gemm->b;
     const prt_simd_epilogue *epilogue = gemm->epilogue;
@@ -152,7 +146,7 @@ static size_t multiply_row(const prt_gemm *gemm, size_t first, size_t end)
 }
 
 /* Some rows of the wider of A and the results, if no gaps lie between them. An addend is read before C is written. */
-static stretch wider_rows(const prt_gemm *gemm, size_t row, size_t rows)
+static prt_stretch wider_rows(const prt_gemm *gemm, size_t row, size_t rows)
 {
     const prt_simd_epilogue *epilogue = gemm->epilogue;
     const size_t width = PRT_MAX(gemm->b.k, gemm->b.n);
@@ -163,8 +157,8 @@ static stretch wider_rows(const prt_gemm *gemm, size_t row, size_t rows)
     else if (epilogue && epilogue->addend.data)
         wider = prt_matrix_at(epilogue->addend, gemm->row, gemm->column);
     if (wider.row_stride != (ptrdiff_t)width)
-        return (stretch){0};
-    return (stretch){(uintptr_t)prt_matrix_at(wider, row, 0).data, rows * width * sizeof(float)};
+        return (prt_stretch){0};
+    return (prt_stretch){(uintptr_t)prt_matrix_at(wider, row, 0).data, rows * width * sizeof(float)};
 }
 
 void prt_gemm_compute(const prt_gemm *gemm, size_t first, size_t end)
@@ -178,12 +172,14 @@ void prt_gemm_compute(const prt_gemm *gemm, size_t first, size_t end)
     if (m == 1)
         first = multiply_row(gemm, first, end);
     for (size_t row = 0; row < m; row += mc) {
-        stretch ahead = {0};
+        prt_stretch ahead = {0};
 
-        if (row > 0 && row + mc < m && columns >= b->n && prt_stays_in_l2(gemm->processor, b->k * columns)) {
+        if (row + mc >= m)
+            ahead = gemm->ahead;
+        else if (row > 0 && columns >= b->n && prt_stays_in_l2(gemm->processor, b->k * columns))
             ahead = wider_rows(gemm, row + mc, PRT_MIN(m - row - mc, mc));
+        if (ahead.bytes > 0 && end > first)
             ahead.bytes /= end - first;
-        }
         for (size_t panel = first; panel < end; panel++, ahead.address += ahead.bytes)
             multiply_panel(gemm, row, PRT_MIN(m - row, mc), panel * b->nr, ahead);
     }

@@ -49,6 +49,12 @@ void prt_pack_matrices(const prt_step *step, const prt_panels *b, prt_matrix sou
 
 /* ---- gemm.c ---- */
 
+/* Memory to prefetch. */
+typedef struct prt_stretch {
+    uintptr_t address;
+    size_t bytes;
+} prt_stretch;
+
 /* C = epilogue(A B). The fields that locate A mean what they do in prt_gemm_args. */
 typedef struct prt_gemm {
     const prt_processor *processor;
@@ -64,6 +70,8 @@ typedef struct prt_gemm {
 
     const prt_simd_epilogue *epilogue; /* may be NULL */
     size_t row, column;                /* where C is in the matrix that the epilogue was made for */
+
+    prt_stretch ahead; /* what the caller reads next, to prefetch during the last block. May be empty */
 } prt_gemm;
 
 /* Computes the columns of panels [first, end) on the calling thread. With an indirection buffer, all rows are one

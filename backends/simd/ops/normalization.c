@@ -132,21 +132,25 @@ static void narrow(prt_rescale_args *args, size_t row, size_t rows, size_t colum
 
 /* ---- BatchNormalization ---- */
 
+void prt_batch_scales(prt_isa isa, const float *scale, const float *variance, float epsilon, prt_out_matrix scales)
+{
+    const prt_elementwise_kernels *kernels = prt_elementwise_kernels_for(isa);
+    const prt_matrix partial = prt_as_input(scales);
+
+    kernels->functions[PRT_AFFINE](
+        &(prt_elementwise_args){.target = scales, .x = {variance, 0, 1}, .alpha = 1, .beta = epsilon});
+    kernels->functions[PRT_SQRT](&(prt_elementwise_args){.target = scales, .x = partial});
+    kernels->functions[PRT_DIV](&(prt_elementwise_args){.target = scales, .x = {scale, 0, 1}, .y = partial});
+}
+
 static void normalize_batch_rows(void *data, size_t worker, size_t first, size_t end)
 {
     const prt_step *step = data;
     const prt_batch_normalization_params *params = PRT_PARAMS(&step->call, prt_batch_normalization_params);
     const prt_axis_split *split = PRT_GEOMETRY(&step->call, prt_axis_split);
-    const prt_elementwise_kernels *kernels = prt_elementwise_kernels_for(prt_simd_isa(step));
     const prt_out_matrix scales = prt_contiguous_matrix(prt_simd_scratch(step, worker), 1, split->length);
-    const prt_matrix partial = prt_as_input(scales);
 
-    /* scales = scale / sqrt(variance + epsilon) */
-    kernels->functions[PRT_AFFINE](&(prt_elementwise_args){
-        .target = scales, .x = {floats_of(step, VARIANCE), 0, 1}, .alpha = 1, .beta = params->epsilon});
-    kernels->functions[PRT_SQRT](&(prt_elementwise_args){.target = scales, .x = partial});
-    kernels->functions[PRT_DIV](
-        &(prt_elementwise_args){.target = scales, .x = {floats_of(step, SCALE), 0, 1}, .y = partial});
+    prt_batch_scales(prt_simd_isa(step), floats_of(step, SCALE), floats_of(step, VARIANCE), params->epsilon, scales);
     for (size_t count; first < end; first += count) {
         prt_rescale_args args = rescale_args_of(step, split->length, split->inner);
         const size_t channel = args.per_row ? first % split->length : 0;

@@ -15,6 +15,17 @@ static prt_status check_scale(prt_call *call)
     return prt_expect_like_first(call, PRT_CONV_BLOCK_SCALE, "the scale");
 }
 
+/* Likewise. */
+static prt_status check_statistics(prt_call *call)
+{
+    for (size_t i = PRT_CONV_BLOCK_SCALE; i <= PRT_CONV_BLOCK_VARIANCE; i++) {
+        if (prt_tensor_count(call->inputs[i]) != (size_t)call->inputs[0]->shape.dims[1])
+            return prt_fail(call->error, PRT_INVALID_INPUT, "the statistics are not one for each channel");
+        PRT_TRY(prt_expect_like_first(call, i, "a statistic"));
+    }
+    return PRT_OK;
+}
+
 static prt_status infer_conv_block(prt_call *call)
 {
     const prt_conv_block_params *params = PRT_PARAMS(call, prt_conv_block_params);
@@ -35,6 +46,8 @@ static prt_status infer_conv_block(prt_call *call)
                                input.type));
         input.shape = call->outputs[0]->shape;
     }
+    if (params->is_normalized)
+        return check_statistics(call);
     return params->is_scaled ? check_scale(call) : PRT_OK;
 }
 

@@ -1,9 +1,12 @@
 /* Joining convolutions into a ConvBlock, so that a backend may run them together while their data is in the cache: a
- * depthwise one with its neighbours, two pointwise ones, or a pointwise one with the scaling of its input. */
+ * depthwise one with its neighbours, two pointwise ones, or a pointwise one with the scaling or the
+ * normalization of its input. */
 #include "kernels/ops/conv/conv_block.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "kernels/ops/normalization/normalization.h"
 #include "loader/rewrite/match.h"
 #include "loader/rewrite/rewrites.h"
 
@@ -95,14 +98,26 @@ static bool reads_input_once(const prt_node *node)
     return true;
 }
 
+static size_t input_count(const prt_conv_block_params *params)
+{
+    return params->is_normalized ? PRT_CONV_BLOCK_VARIANCE + 1 : 1 + 2 * params->count + params->is_scaled;
+}
+
+static const char *rewrite_name(const prt_conv_block_params *params)
+{
+    if (params->is_normalized)
+        return "pre-activation";
+    return params->is_scaled ? "channel scaling" : "convolution block";
+}
+
 static prt_status propose(prt_editor *editor, layers *found, const prt_node *earlier, const prt_node *anchor)
 {
     const prt_node proposal = {.op = &prt_operator_internal_ConvBlock,
                                .params = prt_keep(editor, &found->params, sizeof found->params),
                                .inputs = found->inputs,
-                               .input_count = 1 + 2 * found->params.count + found->params.is_scaled,
+                               .input_count = input_count(&found->params),
                                .extra_count = anchor->extra_count,
-                               .rewrite = found->params.is_scaled ? "channel scaling" : "convolution block",
+                               .rewrite = rewrite_name(&found->params),
                                .precondition = prt_epilogue_fits,
                                .epilogue = anchor->epilogue};
 
@@ -132,5 +147,41 @@ prt_status prt_fuse_conv_block(prt_editor *editor, const prt_node *anchor)
     } else {
         return PRT_OK;
     }
+    return propose(editor, &found, earlier, anchor);
+}
+
+/* False unless the node is a BatchNormalization for inference, with at most a clamp after it. */
+static bool read_normalization(const prt_node *node, prt_conv_block_params *block)
+{
+    if (!prt_node_in_family(node, PRT_FAMILY_BATCH_NORMALIZATION))
+        return false;
+
+    const prt_batch_normalization_params *params = PRT_NODE_PARAMS(node, prt_batch_normalization_params);
+    const prt_epilogue *epilogue = node->epilogue;
+
+    *block = (prt_conv_block_params){.depthwise = PRT_NO_DEPTHWISE_LAYER,
+                                     .is_normalized = true,
+                                     .epsilon = params->epsilon,
+                                     .low = -INFINITY,
+                                     .high = INFINITY};
+    if (params->is_training || params->per_activation)
+        return false;
+    return !epilogue || (epilogue->count == 1 && prt_stage_is_clamp(&epilogue->stages[0], &block->low, &block->high));
+}
+
+prt_status prt_fuse_pre_activation(prt_editor *editor, const prt_node *anchor)
+{
+    if (kind_of(editor, anchor) != POINTWISE || !reads_input_once(anchor))
+        return PRT_OK;
+
+    const prt_node *earlier = prt_private_producer(editor, anchor->inputs[PRT_CONV_INPUT]);
+    layers found = {0};
+
+    if (!read_normalization(earlier, &found.params))
+        return PRT_OK;
+    add_layer(&found, anchor);
+    found.inputs[0] = earlier->inputs[0];
+    for (size_t i = 1; i < earlier->input_count; i++)
+        found.inputs[PRT_CONV_BLOCK_SCALE + i - 1] = earlier->inputs[i];
     return propose(editor, &found, earlier, anchor);
 }

@@ -66,3 +66,24 @@ Test(simd_conv_block, squeeze_and_excitation)
                                            outputs, channels, i % 2 ? "x, s" : "s, x"));
     }
 }
+
+/* The input is a slice of a Concat that grows later, so its pixels have gaps. */
+Test(simd_conv_block, a_normalized_input)
+{
+    static const char *const activations[] = {"Relu(n)", "Clip(n, low, high)", "Identity(n)"};
+    static const int cases[][4] = {{1, 32, 30, 20}, {3, 19, 11, 70}, {2, 37, 3, 150}, {2, 5, 1, 3}, {1, 1, 4, 9}};
+
+    for (size_t i = 0; i < PRT_COUNT(cases); i++) {
+        const int batch = cases[i][0], channels = cases[i][1], side = cases[i][2], outputs = cases[i][3];
+
+        expect_simd_kernel(
+            "conv_normalized",
+            model_from_text("input x float32[%d,3,%d,%d]; const e float32[%d,3,1,1]; const w float32[%d,%d,1,1]\n"
+                            "const s float32[%d]; const b float32[%d]; const m float32[%d]; const v float32[%d] ~ 1 2\n"
+                            "const low float32[] = -0.25; const high float32[] = 0.5; c = Conv(x, e)\n"
+                            "n = BatchNormalization(c, s, b, m, v) epsilon=0.25; a = %s; p = Conv(a, w); q = Tanh(p)\n"
+                            "all = Concat(c, q) axis=1; y = MaxPool(all) kernel_shape=[1,1]; output y",
+                            batch, side, side, channels, outputs, channels, channels, channels, channels, channels,
+                            activations[i % PRT_COUNT(activations)]));
+    }
+}
