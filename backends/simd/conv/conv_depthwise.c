@@ -103,11 +103,11 @@ static void locate_lines(const prt_convolution *conv, const prt_depthwise_band *
 }
 
 /* For a window that no micro-kernel is unrolled for. `table` is the band's `lines`. */
-static void convolve_line_by_line(const prt_depthwise_pool_kernels *kernels, const prt_band_args *band,
-                                  const float **table)
+static void convolve_line_by_line(const prt_processor *processor, const prt_band_args *band, const float **table)
 {
     const size_t taps = band->first.line_count;
 
+    PRT_ASSERT(band->first.group_size == 1);
     for (size_t line = 0; line < band->height; line++, table += taps) {
         prt_line_args args = band->first;
         size_t first = 0, end;
@@ -118,9 +118,9 @@ static void convolve_line_by_line(const prt_depthwise_pool_kernels *kernels, con
             table[end] += band->input_offset;
         args.lines = table + first;
         args.line_count = end - first;
-        args.weights += first * (args.group_floats / taps);
+        args.weights += first * (size_t)args.kernel * processor->lanes;
         args.output += (ptrdiff_t)line * band->output_line_stride;
-        kernels->depthwise_line(&args);
+        prt_depthwise_pool_kernels_for(processor->isa)->depthwise_line(&args);
     }
 }
 
@@ -171,7 +171,7 @@ void prt_depthwise_compute(const prt_convolution *conv, const prt_depthwise_band
             args.first.output = results.data + (ptrdiff_t)line * line_stride;
             locate_lines(conv, band, band->lines.first + line, args.height, step, table);
             if (!(args.first.group_size > 1 ? kernels->grouped_band : kernels->depthwise_band)(&args))
-                convolve_line_by_line(kernels, &args, table);
+                convolve_line_by_line(conv->processor, &args, table);
         }
     prt_simd_epilogue_apply(&conv->epilogue, conv->epilogue.addend.data ? 0 : conv->epilogue.in_register_count, results,
                             (band->image * (size_t)height->output + band->lines.first) * width, band->channels.first);
