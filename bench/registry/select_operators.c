@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "kernels/ops/conv/conv.h"
+#include "kernels/ops/conv/pool.h"
 #include "kernels/ops/elementwise/elementwise.h"
 #include "kernels/ops/registry.h"
+#include "kernels/simd/processor.h"
 #include "runtime/bind/plan.h"
 
 static const char *const domains[] = {
@@ -60,6 +63,40 @@ static void select_lone_elementwise(const prt_graph *graph)
     }
 }
 
+/* Whether a Conv's channels-last vectors are full: with the filters of a group, or with the channels of a depthwise
+ * one. */
+static bool fills_vectors(const prt_graph *graph, const prt_node *node)
+{
+    const prt_tensor *weights = graph->values[node->inputs[PRT_CONV_WEIGHTS]].constant;
+    const int64_t groups = ((const prt_conv_params *)node->params)->groups;
+
+    if (!weights || weights->shape.rank < 2)
+        return false;
+
+    const int64_t filters = weights->shape.dims[0];
+
+    return (filters == groups && weights->shape.dims[1] == 1 ? filters : filters / groups) >= PRT_MAX_LANES;
+}
+
+/* The kernels over planes are for convolutions with few filters, and for pools other than plain global ones. */
+static void select_planes(const prt_graph *graph, const prt_node *const *nodes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const prt_node *node = nodes[i];
+        const prt_family family = node->op->family;
+        const prt_pool_params *pool = family == PRT_FAMILY_POOL ? node->params : NULL;
+
+        if (family == PRT_FAMILY_CONV_TRANSPOSE || (family == PRT_FAMILY_CONV && !fills_vectors(graph, node)))
+            puts("planes convs");
+        if (family == PRT_FAMILY_INTEGER_POOL || (pool && (!pool->is_global || pool->kind == PRT_POOL_LP)))
+            puts("planes pools");
+        if (family != PRT_FAMILY_CONV)
+            select_planes(graph, node->parts, node->part_count);
+        for (const prt_graph *body = node->bodies; body && body < node->bodies + node->body_count; body++)
+            select_planes(body, (const prt_node *const *)body->nodes, body->node_count);
+    }
+}
+
 static bool select_name(const char *name, uint64_t *families)
 {
     bool is_known = false;
@@ -71,6 +108,10 @@ static bool select_name(const char *name, uint64_t *families)
             /* Without a model, attributes and rewrites may ask for any function. */
             if (prt_operators[i]->family == PRT_FAMILY_ELEMENTWISE)
                 puts("function all\nlone");
+            if (prt_operators[i]->family == PRT_FAMILY_CONV || prt_operators[i]->family == PRT_FAMILY_CONV_TRANSPOSE)
+                puts("planes convs");
+            if (prt_operators[i]->family == PRT_FAMILY_POOL || prt_operators[i]->family == PRT_FAMILY_INTEGER_POOL)
+                puts("planes pools");
         }
     }
     if (!is_known)
@@ -91,6 +132,7 @@ static bool select_model(const char *path, uint64_t *families)
         select_graph(&model->graph);
         *families |= select_graph(&plan->graph);
         select_lone_elementwise(&plan->graph);
+        select_planes(&plan->graph, (const prt_node *const *)plan->graph.nodes, plan->graph.node_count);
     } else {
         fprintf(stderr, "OPS_FROM: %s\n", error.message);
     }

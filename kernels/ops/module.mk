@@ -6,12 +6,12 @@ LEFT_OUT_SOURCES := $(foreach group,$(WITHOUT),$(or $(filter kernels/ops/$(group
 LIBRARY_SOURCES := $(filter-out $(LEFT_OUT_SOURCES),$(LIBRARY_SOURCES))
 OPERATOR_SOURCES := $(filter kernels/ops/%,$(LIBRARY_SOURCES))
 LIBRARY_SOURCES += $(BUILD)/generated/operator_table.c
-GENERATED_HEADERS += $(BUILD)/generated/built_families.h
+GENERATED_HEADERS += $(BUILD)/generated/built_families.h $(BUILD)/generated/built_planes.h
 override SELECTION := $(BUILD)/generated/selection
 
 ifeq ($(strip $(OPS_FROM) $(OPS)),)
 $(SELECTION): always
-	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; echo lone; \
+	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; echo lone; echo 'planes convs'; echo 'planes pools'; \
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
@@ -33,6 +33,11 @@ $(BUILD)/generated/built_families.h: $(SELECTION)
 	    $$1 == "lone" { lone = 1 } \
 	    END { print "#define PRT_BUILDS_FUNCTION(function) (0" test ")"; \
 	          print "#define PRT_BUILDS_LONE_ELEMENTWISE", lone + 0 }' $< > $@
+
+$(BUILD)/generated/built_planes.h: $(SELECTION)
+	@awk '$$1 == "planes" { needs[$$2] = 1 } \
+	    END { print "#define PRT_BUILDS_PLANE_CONVS", needs["convs"] + 0; \
+	          print "#define PRT_BUILDS_PLANE_POOLS", needs["pools"] + 0 }' $< > $@
 
 $(BUILD)/generated/operator_table.c: $(SELECTION)
 	@grep ^operator $< | LC_ALL=C sort -u | awk ' \

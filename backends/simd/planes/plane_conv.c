@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "backends/simd/stage.h"
+#include "built_planes.h"
 #include "kernels/ops/conv/conv.h"
 #include "kernels/simd/transpose.h"
 
@@ -476,7 +477,7 @@ bool prt_simd_claim_plane_conv(const prt_step *step, bool groups_share_vectors, 
                             geometry->input_channels / geometry->groups >= PRT_MIN_TRANSPOSED_CHANNELS;
     plane_conv conv;
 
-    if (!describe(step, !transposes, &conv) || !can_apply_epilogue(step))
+    if (!PRT_BUILDS_PLANE_CONVS || !describe(step, !transposes, &conv) || !can_apply_epilogue(step))
         return false;
     if (conv.is_transposed && step->call.inputs[PRT_CONV_WEIGHTS]->constness != PRT_CONSTANT)
         return false;

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "backends/simd/int8/int8.h"
+#include "built_planes.h"
 #include "kernels/ops/quantized/qlinear.h"
 #include "kernels/simd/baseline/copy.h"
 #include "kernels/simd/depthwise_pool.h"
@@ -379,6 +380,8 @@ bool prt_simd_claim_plane_pool(const prt_step *step, prt_claim *claim)
     const bool is_lp = params->kind == PRT_POOL_LP;
     plane_pool pool;
 
+    if (!PRT_BUILDS_PLANE_POOLS)
+        return false;
     if (prt_tensor_count(call->inputs[0]) == 0 || prt_tensor_count(call->outputs[0]) == 0 || !describe(step, &pool))
         return false;
     if (is_lp && (params->power != floor(params->power) || params->power > PRT_MAX_POOL_POWER))
