@@ -8,30 +8,33 @@ from bench.operators.entry import Entry, Operand, f32, i32, i64, op, u8
 from bench.zoo.cases import Array
 
 
-def resize(image: Operand, sizes: tuple[int, ...], mode: str, **attributes: Any) -> Entry:
+def resize(image: Operand, sizes: tuple[int, ...], mode: str, **attributes: object) -> Entry:
     """`sizes` are those of the last axes."""
     shape = [*image.shape[: -len(sizes)], *sizes]
     tolerance = 1 if image.dtype.kind != "f" and mode != "nearest" else None
+    options: dict[str, Any] = attributes
     if mode == "nearest":
-        attributes |= {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-    return op("Resize", image, None, None, shape, mode=mode, tolerance=tolerance, **attributes)
+        options |= {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    return op("Resize", image, None, None, shape, mode=mode, tolerance=tolerance, **options)
 
 
-def warp(shape: tuple[int, ...], **attributes: Any) -> Entry:
+def warp(shape: tuple[int, ...], **attributes: object) -> Entry:
     """Samples near each pixel's own place, as optical flow does."""
     axes = [np.linspace(-1, 1, side) for side in shape[2:]]
     places = np.stack(np.meshgrid(*axes, indexing="ij")[::-1], -1)
     grid = f32(1, *places.shape).made_by(lambda r: places + r.normal(0, 0.02, places.shape))
-    return op("GridSample", f32(*shape), grid, **attributes)
+    options: dict[str, Any] = attributes
+    return op("GridSample", f32(*shape), grid, **options)
 
 
-def roi_align(shape: tuple[int, ...], count: int, size: int, **attributes: Any) -> Entry:
+def roi_align(shape: tuple[int, ...], count: int, size: int, **attributes: object) -> Entry:
     def boxes(random: np.random.Generator) -> Array:
         corners = random.uniform(0, shape[2] / 2, (count, 2))
         return np.hstack([corners, corners + random.uniform(4, shape[2] / 2, (count, 2))])
 
     inputs = (f32(*shape), f32(count, 4).made_by(boxes), i64(count).within(0, 1))
-    return op("RoiAlign", *inputs, output_height=size, output_width=size, **attributes)
+    options: dict[str, Any] = {"output_height": size, "output_width": size, **attributes}
+    return op("RoiAlign", *inputs, **options)
 
 
 RESIZES: list[tuple[tuple[int, ...], tuple[int, ...]]] = [
@@ -56,7 +59,7 @@ ENTRIES = [
     *(resize(f32(*shape), sizes, "cubic") for shape, sizes in RESIZES[1:4]),
     resize(f32(1, 192, 14, 14), (24, 24), "cubic"),
     *(
-        # ONNX Runtime clamps bytes between the axes too, so these stay where cubics cannot overshoot.
+        # ONNX Runtime clamps bytes between the axes too, so these leave cubics room to overshoot.
         resize(kind(*shape).within(64, 192), sizes, mode, antialias=1)
         for kind in (f32, u8)
         for mode in ("linear", "cubic")
@@ -79,12 +82,16 @@ ENTRIES = [
     ),
     resize(i32(1, 1, 128, 128), (512, 512), "nearest"),
     resize(i32(1, 1, 128, 128), (512, 512), "linear"),
-    resize(f32(1, 32, 32, 32), (128, 128), "linear", coordinate_transformation_mode="align_corners"),
+    resize(
+        f32(1, 32, 32, 32), (128, 128), "linear", coordinate_transformation_mode="align_corners"
+    ),
     resize(f32(1, 128, 1000), (4000,), "nearest"),
     resize(f32(1, 9, 400), (60000,), "linear"),
     resize(f32(1, 9, 60000), (200,), "linear"),
     # A smooth signal, since ONNX Runtime's float32 positions are too coarse this far along.
-    resize(f32(1, 1, 160000).made_by(lambda _: np.sin(np.arange(160000) / 50)), (441000,), "linear"),
+    resize(
+        f32(1, 1, 160000).made_by(lambda _: np.sin(np.arange(160000) / 50)), (441000,), "linear"
+    ),
     resize(f32(1, 8, 16, 16, 16), (32, 32, 32), "linear"),
     resize(f32(1, 8, 16, 16, 16), (32, 32, 32), "nearest"),
     resize(f32(1, 1, 96, 96, 96), (48, 48, 48), "linear"),

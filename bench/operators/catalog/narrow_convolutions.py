@@ -7,20 +7,24 @@ from bench.operators.entry import Entry, f32, i8, op, u8
 Shape = tuple[int, ...]
 
 
-def window(shape: Shape, stride: int, pad: int) -> dict[str, Any]:
+def window(shape: Shape, stride: int, pad: int, **attributes: object) -> dict[str, Any]:
     rank = len(shape) - 2
-    return {"strides": [stride] * rank, "pads": [pad] * 2 * rank}
+    return {"strides": [stride] * rank, "pads": [pad] * 2 * rank, **attributes}
 
 
-def conv(shape: Shape, weights: Shape, stride: int = 1, pad: int = 0, **attributes: Any) -> Entry:
+def conv(
+    shape: Shape, weights: Shape, stride: int = 1, pad: int = 0, **attributes: object
+) -> Entry:
     inputs = (f32(*shape), f32(*weights).constant(), f32(weights[0]).constant())
     groups = shape[1] // weights[1]
-    return op("Conv", *inputs, group=groups, **window(shape, stride, pad), **attributes)
+    return op("Conv", *inputs, group=groups, **window(shape, stride, pad, **attributes))
 
 
-def transposed(shape: Shape, weights: Shape, stride: int, pad: int = 0, **attributes: Any) -> Entry:
+def transposed(
+    shape: Shape, weights: Shape, stride: int, pad: int = 0, **attributes: object
+) -> Entry:
     inputs = (f32(*shape), f32(*weights).constant())
-    return op("ConvTranspose", *inputs, **window(shape, stride, pad), **attributes)
+    return op("ConvTranspose", *inputs, **window(shape, stride, pad, **attributes))
 
 
 def quantized(shape: Shape, weights: Shape, stride: int = 1, pad: int = 0) -> Entry:

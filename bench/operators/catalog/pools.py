@@ -15,18 +15,19 @@ def pool(
     stride: int | list[int] = 1,
     pad: int = 0,
     kind: ElementType = f32,
-    **attributes: Any,
+    **attributes: object,
 ) -> Entry:
     rank = len(shape) - 2
     window: dict[str, Any] = {
         "kernel_shape": [kernel] * rank if isinstance(kernel, int) else kernel,
         "strides": [stride] * rank if isinstance(stride, int) else stride,
         "pads": [pad] * 2 * rank,
+        **attributes,
     }
     if operator.startswith("com.microsoft"):
         scales = (0.1, kind.of(3), 0.07, kind.of(5))
-        return op(operator, kind(*shape), *scales, tolerance=1, **window, **attributes)
-    return op(operator, kind(*shape), **window, **attributes)
+        return op(operator, kind(*shape), *scales, tolerance=1, **window)
+    return op(operator, kind(*shape), **window)
 
 
 def unpool(channels: int, side: int) -> Entry:
@@ -81,7 +82,13 @@ WINDOWS: list[tuple[tuple[int, ...], int | list[int], int | list[int], int]] = [
     ((1, 64, 8, 28, 28), 3, 2, 1),
 ]
 SOME_WINDOWS = [WINDOWS[index] for index in (1, 3, 9, 14, 23, 26)]
-WHOLE_IMAGES = [(1, 1, 1080, 1920), (1, 3, 512, 512), (8, 2048, 7, 7), (64, 512, 2, 2), (8, 64, 3001)]
+WHOLE_IMAGES = [
+    (1, 1, 1080, 1920),
+    (1, 3, 512, 512),
+    (8, 2048, 7, 7),
+    (64, 512, 2, 2),
+    (8, 64, 3001),
+]
 
 ENTRIES = [
     *(pool(name, *window) for name in ("MaxPool", "AveragePool") for window in WINDOWS),
