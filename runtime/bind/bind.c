@@ -422,6 +422,17 @@ static void write_in_place(const prt_binder *binder, prt_frame_output *output)
     output->writer = allocation->tensor;
 }
 
+/* An output that is known already must still be written to the application's buffer in every run. */
+static const prt_sparse *find_sparse(const prt_binder *binder, const prt_frame_output *output)
+{
+    const prt_tensor *value = output->tensor;
+
+    if (!output->buffer || value->constness == PRT_DATA || value->kind != PRT_TENSOR || value->type == PRT_STRING ||
+        (output->source && output->source->allocation))
+        return NULL;
+    return prt_find_sparse(value, &binder->segment->memory);
+}
+
 /* Brings the graph's outputs into the layout and memory in which the caller gets them. If that needs a shape which only
  * this segment's run can tell, it is left to one more segment. */
 static prt_status bind_outputs(prt_binder *binder)
@@ -453,6 +464,7 @@ static prt_status bind_outputs(prt_binder *binder)
         }
         frame->outputs[i].source = prt_version_of(value);
         frame->outputs[i].tensor = value;
+        frame->outputs[i].sparse = find_sparse(binder, &frame->outputs[i]);
         if (frame->outputs[i].source)
             write_in_place(binder, &frame->outputs[i]);
     }

@@ -5,6 +5,7 @@
 
 #include "runtime/bind/instance.h"
 #include "runtime/bind/segment.h"
+#include "runtime/graph/sparse.h"
 
 typedef struct prt_frame prt_frame;
 
@@ -31,6 +32,7 @@ typedef struct prt_frame_output {
     const prt_value_version *source; /* NULL for a constant */
     const prt_tensor *tensor;        /* the source's, or the constant */
     prt_tensor *writer;              /* the tensor that lies in `buffer`, if a step writes there directly */
+    const prt_sparse *sparse;        /* of a known tensor that goes to `buffer`, or NULL */
 
     /* The application's own memory for the output: at most one of the two buffers, and its size in bytes. */
     void *buffer, *device_buffer;

@@ -22,6 +22,8 @@ static prt_status copy_to_buffer(prt_frame *frame, size_t index, const prt_tenso
                     ->copy(prt_device_session(frame->instance), value->buffer,
                            (size_t)value->offset * prt_type_size(value->type), bytes, output->device_buffer,
                            &frame->instance->error));
+    else if (output->sparse)
+        prt_write_sparse(output->sparse, value, output->buffer);
     else if (value->data != output->buffer && bytes > 0)
         memcpy(output->buffer, value->data, bytes);
     output->copy = prt_tensor_wrap(value->type, &value->shape, output->buffer);

@@ -1,4 +1,4 @@
-/* The requests of a running step that need its frame: deferred outputs on the device, random draws, and bodies. */
+/* The requests of a running step that need its frame: storage for deferred outputs, random draws, and bodies. */
 #include "runtime/exec/context.h"
 
 /* A call that reaches a hook is that of a bound step, and its environment is that of the step's frame. */
@@ -29,6 +29,28 @@ static prt_status give_device_storage(prt_call *call, size_t index)
     PRT_TRY(prt_heap_take(&prt_context_of(frame)->device_heap, prt_tensor_bytes(output), block, call->error));
     prt_set_address(output, block->memory, block->start);
     return PRT_OK;
+}
+
+/* A deferred output of the last segment has no reader but the application, so it may be made in that one's buffer. */
+static void *find_bound_buffer(prt_call *call, size_t index)
+{
+    const prt_frame *frame = frame_of(call);
+    const prt_tensor *tensor = call->outputs[index];
+    const prt_segment *segment = prt_version_of(tensor)->segment;
+    void *buffer = NULL;
+
+    if (frame->parent || !segment || !segment->is_last || tensor->type == PRT_STRING)
+        return NULL;
+    for (size_t i = 0; i < frame->graph->output_count; i++) {
+        const prt_frame_output *output = &frame->outputs[i];
+
+        if (output->tensor != tensor)
+            continue;
+        if (!output->buffer || prt_tensor_bytes(tensor) > output->capacity)
+            return NULL;
+        buffer = output->buffer;
+    }
+    return (uintptr_t)buffer % prt_type_size(tensor->type) == 0 ? buffer : NULL;
 }
 
 /* With `fixed_draw`, each trip of a loop still gets numbers of its own. */
@@ -101,5 +123,7 @@ static prt_status run_body(prt_call *call, size_t body, const prt_tensor *const 
     return PRT_OK;
 }
 
-const prt_step_hooks prt_context_hooks = {
-    .give_device_storage = give_device_storage, .count_draw = count_draw, .run_body = run_body};
+const prt_step_hooks prt_context_hooks = {.give_device_storage = give_device_storage,
+                                          .find_bound_buffer = find_bound_buffer,
+                                          .count_draw = count_draw,
+                                          .run_body = run_body};

@@ -8,6 +8,7 @@
 /* The requests that only a context can serve. It lies in a higher layer, and so provides them as functions. */
 typedef struct prt_step_hooks {
     prt_status (*give_device_storage)(prt_call *call, size_t output);
+    void *(*find_bound_buffer)(prt_call *call, size_t output); /* the application's, or NULL */
     uint32_t (*count_draw)(prt_call *call);
     prt_status (*run_body)(prt_call *call, size_t body, const prt_tensor *const *inputs,
                            const prt_tensor *const **outputs);

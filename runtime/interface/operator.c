@@ -97,7 +97,9 @@ prt_status prt_make_output(prt_call *call, size_t index, prt_type type, const pr
     PRT_TRY(prt_set_output(call, index, type, shape));
     if (environment->hooks && prt_step_of(call)->backend->memory)
         return environment->hooks->give_device_storage(call, index);
-    output->data = prt_region_buffer(environment->run_memory, prt_tensor_bytes(output));
+    output->data = environment->hooks ? environment->hooks->find_bound_buffer(call, index) : NULL;
+    if (!output->data)
+        output->data = prt_region_buffer(environment->run_memory, prt_tensor_bytes(output));
     return output->data ? PRT_OK : prt_out_of_memory(call->error);
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "kernels/ops/common/axis_list.h"
-#include "kernels/ops/common/fill.h"
+#include "runtime/graph/fill.h"
 
 enum { INDICES, DEPTH, VALUES };
 

@@ -1,8 +1,8 @@
 /* Dropout. Outside training, and without its mask, it is a view. */
 #include <string.h>
 
-#include "kernels/ops/common/fill.h"
 #include "kernels/ops/random/mersenne_twister.h"
+#include "runtime/graph/fill.h"
 
 enum { DATA, RATIO, TRAINING_MODE };
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "kernels/ops/common/axis_list.h"
-#include "kernels/ops/common/fill.h"
+#include "runtime/graph/fill.h"
 
 typedef struct fill_params {
     prt_type type;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "kernels/ops/common/fill.h"
+#include "runtime/graph/fill.h"
 
 /* A copy of rows * columns items. Strides are in bytes. */
 typedef struct prt_plane {

@@ -52,6 +52,53 @@ Test(embedding, no_other_output_lies_in_a_bound_buffer)
     free_test_model(model);
 }
 
+Test(embedding, a_selection_is_made_in_its_buffer_only_if_it_fits_and_is_not_shared)
+{
+    static const char *const outputs[] = {"z = Neg(x); output y z", "z = Identity(y); output y z"};
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+
+    for (size_t is_shared = 0; is_shared < 2; is_shared++) {
+        int64_t buffer[2 + PRT_BUFFER_SLACK / sizeof(int64_t)] = {0};
+        test_model *model = model_from_text("input x int64[3] = 0 5 6; y = NonZero(x); %s", outputs[is_shared]);
+        test_run *run = must_run(model, &options);
+
+        OK(prt_context_bind_output(run->context, "y", buffer, sizeof(int64_t), &run->error));
+        cr_expect_eq(prt_context_run(run->context, &run->error), PRT_INVALID_ARGUMENT);
+        cr_expect_eq(buffer[1], 0);
+        OK(prt_context_bind_output(run->context, "y", buffer, 2 * sizeof(int64_t), &run->error));
+        OK(prt_context_run(run->context, &run->error));
+        cr_expect(buffer[0] == 1 && buffer[1] == 2);
+        buffer[1] = 9;
+        cr_expect_eq(((const int64_t *)output_of(run, 1).data)[1], is_shared ? 2 : -5);
+        free_test_run(run);
+        free_test_model(model);
+    }
+}
+
+Test(embedding, every_run_writes_a_known_output_to_its_buffer)
+{
+    enum { ROWS = 150, COLUMNS = 301 };
+    static int16_t buffer[ROWS * COLUMNS + PRT_BUFFER_SLACK];
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+
+    for (int k = 0; k < 4; k++) {
+        test_model *model = model_from_text("input x int16[%d,%d]; y = EyeLike(x) k=%d; output y", ROWS, COLUMNS, k);
+        test_run *run = must_run(model, &options);
+        int wrong = 0;
+
+        OK(prt_context_bind_output(run->context, "y", buffer, ROWS * COLUMNS * sizeof *buffer, &run->error));
+        for (int turn = 0; turn < 2; turn++) {
+            memset(buffer, 7, sizeof buffer);
+            OK(prt_context_run(run->context, &run->error));
+            for (int i = 0; i < ROWS * COLUMNS; i++)
+                wrong += buffer[i] != (i % COLUMNS == i / COLUMNS + k);
+        }
+        cr_expect_eq(wrong, 0, "k=%d", k);
+        free_test_run(run);
+        free_test_model(model);
+    }
+}
+
 Test(embedding, overlapping_buffers_are_refused)
 {
     _Alignas(double) float memory[12 + PRT_BUFFER_SLACK / sizeof(float)] = {1, 2, 3, 4};

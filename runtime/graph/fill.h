@@ -1,6 +1,6 @@
 /* Filling memory with one element, at the speed of a copy. */
-#ifndef PRT_KERNELS_OPS_COMMON_FILL_H
-#define PRT_KERNELS_OPS_COMMON_FILL_H
+#ifndef PRT_RUNTIME_GRAPH_FILL_H
+#define PRT_RUNTIME_GRAPH_FILL_H
 
 #include <stddef.h>
 

@@ -1,5 +1,5 @@
 /* Filling memory with one element. */
-#include "kernels/ops/common/fill.h"
+#include "runtime/graph/fill.h"
 
 #include <string.h>
 
