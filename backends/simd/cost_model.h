@@ -342,6 +342,11 @@ enum {
     PRT_MIN_COPIED_RUN = 4,
     /* Items. Likewise Pad gathers fewer copies of an edge instead of filling. */
     PRT_MIN_REPEATED_EDGE = 16,
+    /* Pad and Resize make rows of at most so many bytes, and so many items outside their run, a column at a time. The
+     * calls for a row would cost more than these passes over a band of rows, which stays in L1. */
+    PRT_MAX_BANDED_ROW = 256,
+    PRT_MAX_BAND_COLUMNS = 6,
+    PRT_BAND_BYTES = 8192,
     /* Bytes of items that are worth locating together. More repay the divisions that find their coordinates. */
     PRT_MAX_BLOCK_BYTES = 8192,
     /* Bytes. From this size of item on, each thread of a ScatterND reads all the indices and updates its own items. */

@@ -182,6 +182,9 @@ void prt_store_doubles(void *data, prt_type type, size_t first, size_t count, co
     if (type == PRT_FLOAT32)
         for (size_t i = 0; i < count; i++)
             ((unaligned_float *)data)[first + i] = (float)values[i];
+    else if (type == PRT_FLOAT64)
+        for (size_t i = 0; i < count; i++)
+            ((unaligned_double *)data)[first + i] = values[i];
     else
         for (size_t i = 0; i < count; i++)
             prt_store_double(data, type, first + i, values[i]);

@@ -2,8 +2,7 @@
 #include "kernels/ops/linalg/determinant.h"
 
 #include "backends/simd/claims.h"
-
-enum { PANEL = 4 };
+#include "kernels/simd/elimination.h"
 
 /* Eliminates within columns [first, end), and leaves each row's factors there. Returns the pivots times `product`. */
 static double factor_panel(double *matrix, size_t size, size_t first, size_t end, double product)
@@ -12,47 +11,28 @@ static double factor_panel(double *matrix, size_t size, size_t first, size_t end
         const double *pivot_row = matrix + step * size;
 
         product *= prt_choose_pivot(matrix, size, step);
-        product *= pivot_row[step];
+
+        const double pivot = pivot_row[step];
+        product *= pivot;
         for (double *row = matrix + (step + 1) * size; row < matrix + size * size; row += size) {
-            row[step] = pivot_row[step] != 0 ? row[step] / pivot_row[step] : 0;
+            const double factor = row[step] = pivot != 0 ? row[step] / pivot : 0;
+
             for (size_t column = step + 1; column < end; column++)
-                row[column] -= row[step] * pivot_row[column];
+                row[column] -= factor * pivot_row[column];
         }
     }
     return product;
 }
 
-static inline double eliminate(double entry, const double *factors, const double *pivots, size_t size)
-{
-    return entry - factors[0] * pivots[0] - factors[1] * pivots[size] - factors[2] * pivots[2 * size] -
-           factors[3] * pivots[3 * size];
-}
-
-/* The inner loop has a fixed length, and so is vectorised. */
-static __attribute__((noinline)) void update_row(const double *restrict factors, const double *restrict pivots,
-                                                 size_t size, size_t count, double *restrict row)
-{
-    for (; count >= 2; count -= 2, row += 2, pivots += 2)
-        for (size_t i = 0; i < 2; i++)
-            row[i] = eliminate(row[i], factors, pivots + i, size);
-    if (count > 0)
-        *row = eliminate(*row, factors, pivots, size);
-}
-
-static double determinant(double *matrix, size_t size)
+static double determinant(const prt_elimination_kernels *kernels, double *matrix, size_t size)
 {
     double product = 1;
 
     for (size_t first = 0, end; first < size; first = end) {
-        end = PRT_MIN(first + PANEL, size);
+        end = PRT_MIN(first + PRT_PANEL_PIVOTS, size);
         product = factor_panel(matrix, size, first, end, product);
-        for (size_t row = first + 1; row < end; row++)
-            for (size_t step = first; step < row; step++)
-                for (size_t column = end; column < size; column++)
-                    matrix[row * size + column] -= matrix[row * size + step] * matrix[step * size + column];
-        for (size_t row = end; row < size; row++)
-            update_row(matrix + row * size + first, matrix + first * size + end, size, size - end,
-                       matrix + row * size + end);
+        if (end < size)
+            kernels->update(matrix + first * size + first, size, size - end);
     }
     return product;
 }
@@ -68,12 +48,13 @@ static void find_determinants(void *data, size_t worker, size_t first, size_t en
 {
     const prt_step *step = data;
     const prt_tensor *input = step->call.inputs[0];
+    const prt_elimination_kernels *kernels = prt_elimination_kernels_for(prt_simd_isa(step));
     const size_t size = matrix_size(step);
     double *matrix = (double *)prt_simd_scratch(step, worker);
 
     for (; first < end; first++) {
         prt_load_doubles(input->data, input->type, first * size * size, size * size, matrix);
-        prt_set_double(step->call.outputs[0], first, determinant(matrix, size));
+        prt_set_double(step->call.outputs[0], first, determinant(kernels, matrix, size));
     }
 }
 

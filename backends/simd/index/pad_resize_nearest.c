@@ -17,6 +17,7 @@ typedef struct table_copy_state {
     looped_axis axes[PRT_MAX_RANK];
     size_t row_axis, rows, element_size, item_size, item_elements;
     bool repeats_edges;
+    size_t max_band; /* how many rows may be made together */
     const void *fill;
     size_t first_taken, end_taken; /* a row's positions that do not take the fill */
     size_t first_run, end_run;     /* among them, the longest run that copies consecutive items */
@@ -56,6 +57,17 @@ static void find_runs(table_copy_state *args)
     }
 }
 
+/* Short rows are all overhead, so a band of them is made a column at a time, with the run as one column. */
+static size_t choose_max_band(const table_copy_state *args)
+{
+    const size_t row_bytes = (size_t)args->axes[args->row_axis].length * args->item_size;
+    const size_t single_columns = args->end_taken - args->first_taken - (args->end_run - args->first_run);
+
+    if (args->row_axis == 0 || row_bytes > PRT_MAX_BANDED_ROW || single_columns > PRT_MAX_BAND_COLUMNS)
+        return 1;
+    return PRT_BAND_BYTES / row_bytes;
+}
+
 static prt_status bind_table_copy(prt_step *step)
 {
     const prt_call *call = &step->call;
@@ -83,6 +95,7 @@ static prt_status bind_table_copy(prt_step *step)
     }
     args->item_elements = args->item_size / size;
     find_runs(args);
+    args->max_band = choose_max_band(args);
     args->repeats_edges = call->node->op->family == PRT_FAMILY_PAD && args->first_run < args->end_run &&
                           PRT_GEOMETRY(call, prt_pad_geometry)->mode == PRT_PAD_EDGE;
     return PRT_OK;
@@ -120,6 +133,40 @@ static void make_row(const table_copy_state *args, const char *source, char *row
     fill_items(args, args->end_taken, (size_t)axis->length, row);
 }
 
+/* For `rows` rows whose sources follow each other. */
+static void make_band(const table_copy_state *args, size_t rows, const char *source, char *target)
+{
+    const looped_axis *axis = &args->axes[args->row_axis];
+    const size_t length = (size_t)axis->length;
+    prt_plane plane = {.rows = 1,
+                       .columns = rows,
+                       .source_column = axis[-1].stride,
+                       .target_column = (ptrdiff_t)(length * args->item_size)};
+
+    if (args->end_taken - args->first_taken < length)
+        fill_items(args, 0, rows * length, target);
+    for (size_t first = args->first_taken, end; first < args->end_taken; first = end) {
+        end = first == args->first_run ? PRT_MAX(args->end_run, first + 1) : first + 1;
+        plane.size = (end - first) * args->item_size;
+        prt_move_plane(&plane, source + axis->table.sources[first] * axis->stride, target + first * args->item_size);
+    }
+}
+
+/* How many rows from `index` on, of at most `limit`, all take the fill or have sources that follow each other. Steps
+ * `index` to the last of them. */
+static size_t take_band(const table_copy_state *args, size_t limit, int64_t *index)
+{
+    const looped_axis *axis = &args->axes[args->row_axis - 1];
+    const int64_t first = index[args->row_axis - 1], source = prt_table_source(&axis->table, first);
+    const int64_t most = PRT_MIN((int64_t)limit, axis->length - first);
+    int64_t rows = 1;
+
+    while (rows < most && prt_table_source(&axis->table, first + rows) == (source < 0 ? source : source + rows))
+        rows++;
+    index[args->row_axis - 1] += rows - 1;
+    return (size_t)rows;
+}
+
 /* Where the row at `index` comes from, or NULL for a row of the fill. Steps `index` to the next row. */
 static const char *next_source(const table_copy_state *args, int64_t *index)
 {
@@ -149,11 +196,15 @@ static void make_rows(void *data, size_t worker, size_t first, size_t end)
     (void)worker;
     for (size_t place = args->row_axis, rest = first; place-- > 0; rest /= (size_t)args->axes[place].length)
         index[place] = (int64_t)(rest % (size_t)args->axes[place].length);
-    for (char *row = args->target + first * row_bytes; first < end; first++, row += row_bytes) {
-        const char *source = next_source(args, index);
+    for (size_t rows; first < end; first += rows) {
+        rows = args->max_band > 1 ? take_band(args, PRT_MIN(args->max_band, end - first), index) : 1;
 
+        const char *source = next_source(args, index); /* of the last of the rows */
+        char *row = args->target + first * row_bytes;
         if (!source)
-            fill_items(args, 0, length, row);
+            fill_items(args, 0, rows * length, row);
+        else if (rows > 1)
+            make_band(args, rows, source - (ptrdiff_t)(rows - 1) * args->axes[args->row_axis - 1].stride, row);
         else if (source == previous)
             memcpy(row, row - row_bytes, row_bytes);
         else

@@ -25,7 +25,7 @@ static size_t list_candidates(const prt_step *step, const prt_ranking *ranking, 
                               prt_ranked *candidates)
 {
     if (ranking->type != PRT_FLOAT32 || ranking->stride != sizeof(float))
-        return prt_list_ranked(ranking, range.first, range.end, bound.key - 1, candidates);
+        return prt_list_ranked(ranking, range.first, range.end, &bound, candidates);
 
     const float *values = (const float *)ranking->values, sign = ranking->largest_first ? 1 : -1;
     uint32_t found[PRT_TOP_K_SCAN];
@@ -88,7 +88,7 @@ static void rank_fibers(void *data, size_t worker, size_t first, size_t end)
         const size_t start = outer * length * inner + column;
 
         ranking.values = (const char *)call->inputs[0]->data + start * size;
-        prt_sort_ranked(best, spare, 0, prt_list_ranked(&ranking, 0, first_values, UINT64_MAX, best), k);
+        prt_sort_ranked(best, spare, 0, prt_list_ranked(&ranking, 0, first_values, NULL, best), k);
         if (first_values < length)
             rank_rest(step, &ranking, first_values, best, spare);
         for (size_t i = 0, target = outer * k * inner + column; i < k; i++, target += inner) {

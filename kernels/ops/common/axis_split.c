@@ -81,11 +81,17 @@ void prt_load_fiber_keys(const prt_tensor *tensor, const prt_axis_split *split, 
     const size_t start = prt_fiber_start(split, fiber);
     /* Flipping the sign bit orders signed integers as unsigned ones. */
     const uint64_t bias = tensor->type == PRT_UINT64 ? 0 : SIGN_BIT;
-    const bool is_float = prt_type_is_float(tensor->type);
+    const prt_type type = tensor->type;
+    const bool is_float = prt_type_is_float(type);
 
     for (size_t i = 0; i < split->length; i++) {
         const size_t position = start + i * split->inner;
 
-        keys[i] = is_float ? real_key(prt_get_double(tensor, position)) : prt_get_integer(tensor, position) ^ bias;
+        if (type == PRT_INT64)
+            keys[i] = ((const uint64_t *)tensor->data)[position] ^ bias;
+        else if (type == PRT_FLOAT32)
+            keys[i] = real_key(((const float *)tensor->data)[position]);
+        else
+            keys[i] = is_float ? real_key(prt_get_double(tensor, position)) : prt_get_integer(tensor, position) ^ bias;
     }
 }

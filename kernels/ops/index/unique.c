@@ -40,34 +40,52 @@ static prt_status infer_unique(prt_call *call)
     return PRT_OK;
 }
 
-enum { HASH_BITS = 12 };
+/* From this many consecutive elements on, comparing their bytes costs less than making keys. */
+enum { HASH_BITS = 12, LONG_RUN = 16 };
 
 /* Equal slices form a group. Groups have rising numbers, with gaps, in the order in which they first occur. */
 typedef struct grouping {
     const prt_tensor *input;
     const prt_axis_split *split;
-    size_t fibers;
-    const uint64_t *keys; /* of numbers: [fibers, length]. NULL for strings */
+    bool is_empty, is_flat; /* whether a slice has no elements, or one */
+    const uint64_t *keys;   /* one for each element. NULL for strings, and for slices with long runs */
     size_t *firsts, count;
     size_t *group_of;
 } grouping;
 
+/* Numbers with the same bytes are equal. */
+static int compare_runs(const prt_tensor *input, size_t left, size_t right, size_t count)
+{
+    const size_t size = prt_type_size(input->type);
+    const char *data = input->data;
+    int order = 0;
+
+    for (size_t first = 0; order == 0 && first < count; first += LONG_RUN) {
+        const size_t end = PRT_MIN(first + LONG_RUN, count);
+
+        if (input->type != PRT_STRING &&
+            memcmp(data + (left + first) * size, data + (right + first) * size, (end - first) * size) == 0)
+            continue;
+        for (size_t i = first; order == 0 && i < end; i++)
+            order = prt_compare_elements(input, left + i, input, right + i);
+    }
+    return order;
+}
+
 static int compare_slices(const grouping *groups, size_t a, size_t b)
 {
     const prt_axis_split *split = groups->split;
+    const uint64_t *keys = groups->keys;
     int order = 0;
 
-    for (size_t fiber = 0; order == 0 && fiber < groups->fibers; fiber++) {
-        if (groups->keys) {
-            const uint64_t *keys = groups->keys + fiber * split->length;
+    for (size_t outer = 0; order == 0 && !groups->is_empty && outer < split->outer; outer++) {
+        const size_t left = (outer * split->length + a) * split->inner,
+                     right = (outer * split->length + b) * split->inner;
 
-            order = (keys[a] > keys[b]) - (keys[a] < keys[b]);
-        } else {
-            const size_t start = prt_fiber_start(split, fiber);
-
-            order =
-                prt_compare_elements(groups->input, start + a * split->inner, groups->input, start + b * split->inner);
-        }
+        if (!keys)
+            order = compare_runs(groups->input, left, right, split->inner);
+        for (size_t i = 0; keys && order == 0 && i < split->inner; i++)
+            order = (keys[left + i] > keys[right + i]) - (keys[left + i] < keys[right + i]);
     }
     return order;
 }
@@ -83,12 +101,12 @@ static int compare_groups(const void *items, size_t a, size_t b)
  * the first key. It saves sorting the repeats of a few values, and a collision costs only that saving. */
 static size_t recall_equal(const grouping *groups, size_t slice, size_t *recent)
 {
-    if (!groups->keys || groups->fibers == 0)
+    if (!groups->keys || groups->is_empty)
         return slice;
 
     /* Fibonacci hashing. */
-    size_t *slot = &recent[groups->keys[slice] * 0x9E3779B97F4A7C15U >> (64 - HASH_BITS)];
-    if (compare_slices(groups, *slot, slice) != 0)
+    size_t *slot = &recent[groups->keys[slice * groups->split->inner] * 0x9E3779B97F4A7C15U >> (64 - HASH_BITS)];
+    if (groups->is_flat ? groups->keys[*slot] != groups->keys[slice] : compare_slices(groups, *slot, slice) != 0)
         *slot = slice;
     return *slot;
 }
@@ -155,12 +173,12 @@ static void put_slice(prt_call *call, size_t slice, size_t number, size_t distin
 
 static prt_status load_keys(prt_call *call, grouping *groups)
 {
-    uint64_t *keys = prt_scratch(call, prt_tensor_count(groups->input), sizeof *keys);
+    const prt_axis_split whole = {.outer = 1, .length = prt_tensor_count(groups->input), .inner = 1};
+    uint64_t *keys = prt_scratch(call, whole.length, sizeof *keys);
 
     if (!keys)
         return prt_out_of_memory(call->error);
-    for (size_t fiber = 0; fiber < groups->fibers; fiber++)
-        prt_load_fiber_keys(groups->input, groups->split, fiber, keys + fiber * groups->split->length);
+    prt_load_fiber_keys(groups->input, &whole, 0, keys);
     groups->keys = keys;
     return PRT_OK;
 }
@@ -170,15 +188,18 @@ static prt_status run_unique(prt_call *call)
     const bool is_sorted = PRT_PARAMS(call, unique_params)->sorted;
     const prt_axis_split *split = &PRT_GEOMETRY(call, unique_geometry)->split;
     const size_t length = split->length;
-    size_t *order = prt_scratch(call, length, 4 * sizeof *order),
-           *recent = prt_scratch(call, 1 << HASH_BITS, sizeof *recent);
-    grouping groups = {.input = call->inputs[0], .split = split, .fibers = length > 0 ? prt_fiber_count(split) : 0};
+    size_t *order = prt_scratch(call, length, 4 * sizeof *order);
+    size_t *recent = prt_scratch(call, 1 << HASH_BITS, sizeof *recent);
+    grouping groups = {.input = call->inputs[0],
+                       .split = split,
+                       .is_empty = prt_tensor_count(call->inputs[0]) == 0,
+                       .is_flat = prt_tensor_count(call->inputs[0]) == length};
 
     if (!order || !recent)
         return prt_out_of_memory(call->error);
     groups.firsts = order + 2 * length;
     groups.group_of = order + 3 * length;
-    if (groups.input->type != PRT_STRING)
+    if (groups.input->type != PRT_STRING && split->inner < LONG_RUN)
         PRT_TRY(load_keys(call, &groups));
     form_groups(&groups, recent, order);
     PRT_TRY(make_outputs(call, groups.count));

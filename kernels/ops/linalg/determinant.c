@@ -20,10 +20,18 @@ static prt_status infer_determinant(prt_call *call)
 double prt_choose_pivot(double *matrix, size_t size, size_t step)
 {
     size_t best = step;
+    double largest = fabs(matrix[step * size + step]);
 
-    for (size_t row = step + 1; row < size; row++)
-        if (fabs(matrix[row * size + step]) > fabs(matrix[best * size + step]) || isnan(matrix[row * size + step]))
+    for (size_t row = step + 1; row < size; row++) {
+        const double magnitude = fabs(matrix[row * size + step]);
+
+        if (isnan(magnitude)) {
             best = row;
+            break;
+        }
+        best = magnitude > largest ? row : best;
+        largest = magnitude > largest ? magnitude : largest;
+    }
     for (size_t column = 0; column < size && best != step; column++) {
         const double held = matrix[step * size + column];
 

@@ -61,13 +61,3 @@ double *prt_draw_block(prt_mt19937 *twister)
         twister->uniforms[i] = (int32_t)(renewed[2 * i] >> 5) * 0x1p-27 + (int32_t)(renewed[2 * i + 1] >> 6) * 0x1p-53;
     return twister->uniforms;
 }
-
-/* Box and Muller's transform. */
-size_t prt_draw_normals(prt_mt19937 *twister)
-{
-    double *numbers = prt_draw_block(twister);
-
-    for (size_t i = 0; i < PRT_MT19937_BLOCK / 2; i++)
-        numbers[i] = sqrt(-2 * log(1 - numbers[2 * i])) * cos(2 * M_PI * numbers[2 * i + 1]);
-    return PRT_MT19937_BLOCK / 2;
-}

@@ -34,7 +34,4 @@ static inline double prt_draw_uniform(prt_mt19937 *twister)
     return twister->uniforms[twister->next++];
 }
 
-/* Draws half a block of numbers with mean 0 and deviation 1, and returns how many. They replace the uniform ones. */
-size_t prt_draw_normals(prt_mt19937 *twister);
-
 #endif

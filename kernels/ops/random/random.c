@@ -4,6 +4,7 @@
 #include "kernels/ops/common/doubles.h"
 #include "kernels/ops/normalization/softmax.h"
 #include "kernels/ops/random/mersenne_twister.h"
+#include "kernels/ops/random/normal.h"
 
 typedef enum distribution { UNIFORM, NORMAL, BERNOULLI, MULTINOMIAL } distribution;
 
@@ -59,15 +60,6 @@ static prt_status infer_random(prt_call *call)
     return prt_set_output(call, 0, type, like ? &like->shape : &params->shape);
 }
 
-/* Leaves the next numbers in the twister's block, and returns how many. */
-static size_t draw_numbers(prt_mt19937 *twister, distribution kind)
-{
-    if (kind == NORMAL)
-        return prt_draw_normals(twister);
-    prt_draw_block(twister);
-    return PRT_MT19937_BLOCK;
-}
-
 static prt_status run_random(prt_call *call)
 {
     const random_params *params = PRT_PARAMS(call, random_params);
@@ -79,11 +71,12 @@ static prt_status run_random(prt_call *call)
 
     prt_mt19937_start(&twister, call, params->seed);
     for (size_t first = 0, count, end = prt_tensor_count(output); first < end; first += count) {
-        double *numbers = twister.uniforms;
+        double *numbers = prt_draw_block(&twister);
 
-        count = draw_numbers(&twister, kind);
-        count = PRT_MIN(count, end - first);
-        if (kind == BERNOULLI) {
+        count = PRT_MIN(end - first, kind == NORMAL ? (size_t)PRT_NORMAL_BLOCK : (size_t)PRT_MT19937_BLOCK);
+        if (kind == NORMAL) {
+            prt_make_normal(origin, spread, output->type, numbers);
+        } else if (kind == BERNOULLI) {
             prt_load_doubles(call->inputs[0]->data, call->inputs[0]->type, first, count, chances);
             for (size_t i = 0; i < count; i++)
                 numbers[i] = numbers[i] < chances[i];

@@ -199,6 +199,30 @@ INLINE void transpose_squares(prt_plane plane, const char *source, char *target,
     }
 }
 
+/* Makes a dense target of four columns, which take two perfect shuffles and waste no part of a vector. */
+INLINE void interleave_four(prt_plane plane, const char *source, char *target, int size)
+{
+    const size_t bytes = plane.rows * (size_t)size;
+
+    for (size_t next = 0; next < bytes; next += SIDE) {
+        const size_t start = PRT_MIN(next, bytes - SIDE);
+        sixteen_bytes lines[4], pairs[4];
+
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++)
+            memcpy(&lines[i], source + start + i * plane.source_column, SIDE);
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++)
+            pairs[i] = zip_halves(lines[i / 2], lines[i / 2 + 2], i % 2, size);
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) {
+            const sixteen_bytes rows = zip_halves(pairs[i / 2], pairs[i / 2 + 2], i % 2, size);
+
+            memcpy(target + 4 * start + i * SIDE, &rows, SIDE);
+        }
+    }
+}
+
 /* Whether `length` items fill a vector, or else enough of it, and the next ones follow them after `stride` bytes. */
 static bool suits_squares(size_t length, size_t size, ptrdiff_t stride)
 {
@@ -215,6 +239,13 @@ static void transpose_band(const prt_plane *plane, const char *source, char *tar
     const bool has_few_rows = plane->rows * size < SIDE, has_few_columns = plane->columns * size < SIDE;
     prt_plane body = *plane, rest = *plane;
 
+    if (size <= 2 && plane->columns == 4 && plane->target_row == (ptrdiff_t)(4 * size) && !has_few_rows) {
+        if (size == 1)
+            interleave_four(body, source, target, 1);
+        else
+            interleave_four(body, source, target, 2);
+        return;
+    }
     if (size == 3 || size > 4 || !suits_squares(plane->rows, size, plane->source_column) ||
         !suits_squares(plane->columns, size, plane->target_row) ||
         ((has_few_rows || has_few_columns) && PRT_MAX(plane->rows, plane->columns) < SIDE + OVERRUN_LINES)) {

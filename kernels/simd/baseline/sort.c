@@ -1,6 +1,7 @@
 /* Keys that order numbers, an insertion sort for a few results, and a radix sort for more. */
 #include "kernels/simd/baseline/sort.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "runtime/base/memory.h"
@@ -33,20 +34,32 @@ INLINE uint64_t float_key(uint64_t bits, size_t size, uint64_t infinity)
     return __builtin_expect(magnitude > infinity, 0) ? all_bits(size) : sign_bit + ((magnitude ^ negation) - negation);
 }
 
+INLINE double load_float(const char *value, size_t size)
+{
+    return size == sizeof(float) ? *(const float *)value : *(const double *)value;
+}
+
 /* `infinity` is its bits, or 0 for integers. */
-INLINE size_t list_ranked(const prt_ranking *ranking, size_t first, size_t end, uint64_t max_key, prt_ranked *items,
-                          size_t size, uint64_t infinity)
+INLINE size_t list_ranked(const prt_ranking *ranking, size_t first, size_t end, const prt_ranked *bound,
+                          prt_ranked *items, size_t size, uint64_t infinity)
 {
     const uint64_t reversal = ranking->largest_first ? all_bits(size) : 0;
     const uint64_t flips =
         prt_type_in(ranking->type, PRT_SIGNED_TYPES) ? reversal ^ (all_bits(size) / 2 + 1) : reversal;
     const size_t stride = ranking->stride;
     const char *value = ranking->values + first * stride;
+    const uint64_t max_key = bound ? bound->key - 1 : UINT64_MAX;
+    /* The processor's own floats are compared with the bound sooner than they are made into keys. */
+    const bool is_native = infinity != 0 && size >= sizeof(float);
+    const double sign = ranking->largest_first ? 1 : -1;
+    const double limit = is_native && bound ? sign * load_float(ranking->values + bound->position * stride, size) : NAN;
     prt_ranked *next = items;
 
     for (; first < end; first++, value += stride) {
-        const uint64_t bits = load_bits(value, size), key = flips ^ (infinity ? float_key(bits, size, infinity) : bits);
+        if (is_native && __builtin_expect(sign * load_float(value, size) < limit, 1))
+            continue;
 
+        const uint64_t bits = load_bits(value, size), key = flips ^ (infinity ? float_key(bits, size, infinity) : bits);
         if (key <= max_key)
             *next++ = (prt_ranked){key, first};
     }
@@ -55,27 +68,27 @@ INLINE size_t list_ranked(const prt_ranking *ranking, size_t first, size_t end, 
 
 static const uint64_t f32_infinity = 0x7F800000, f64_infinity = 0x7FF0000000000000;
 
-size_t prt_list_ranked(const prt_ranking *ranking, size_t first, size_t end, uint64_t max_key, prt_ranked *items)
+size_t prt_list_ranked(const prt_ranking *ranking, size_t first, size_t end, const prt_ranked *bound, prt_ranked *items)
 {
     switch (ranking->type) {
     case PRT_FLOAT32:
-        return list_ranked(ranking, first, end, max_key, items, 4, f32_infinity);
+        return list_ranked(ranking, first, end, bound, items, 4, f32_infinity);
     case PRT_FLOAT64:
-        return list_ranked(ranking, first, end, max_key, items, 8, f64_infinity);
+        return list_ranked(ranking, first, end, bound, items, 8, f64_infinity);
     case PRT_FLOAT16:
     case PRT_BFLOAT16:
-        return list_ranked(ranking, first, end, max_key, items, 2, ranking->type == PRT_FLOAT16 ? 0x7C00 : 0x7F80);
+        return list_ranked(ranking, first, end, bound, items, 2, ranking->type == PRT_FLOAT16 ? 0x7C00 : 0x7F80);
     case PRT_INT64:
     case PRT_UINT64:
-        return list_ranked(ranking, first, end, max_key, items, 8, 0);
+        return list_ranked(ranking, first, end, bound, items, 8, 0);
     case PRT_INT32:
     case PRT_UINT32:
-        return list_ranked(ranking, first, end, max_key, items, 4, 0);
+        return list_ranked(ranking, first, end, bound, items, 4, 0);
     case PRT_INT16:
     case PRT_UINT16:
-        return list_ranked(ranking, first, end, max_key, items, 2, 0);
+        return list_ranked(ranking, first, end, bound, items, 2, 0);
     default:
-        return list_ranked(ranking, first, end, max_key, items, 1, 0);
+        return list_ranked(ranking, first, end, bound, items, 1, 0);
     }
 }
 

@@ -17,8 +17,10 @@ typedef struct prt_ranking {
     bool largest_first;
 } prt_ranking;
 
-/* Lists those of the values [first, end) whose key is at most `max_key`, and returns how many. */
-size_t prt_list_ranked(const prt_ranking *ranking, size_t first, size_t end, uint64_t max_key, prt_ranked *items);
+/* Lists those of the values [first, end) that beat `bound`, and returns how many. The bound is one of the values, with
+ * a key above 0, or NULL to list all. */
+size_t prt_list_ranked(const prt_ranking *ranking, size_t first, size_t end, const prt_ranked *bound,
+                       prt_ranked *items);
 
 /* Gives the keys of the listed positions, for float32. */
 void prt_rank_floats(const float *values, const uint32_t *positions, size_t count, bool largest_first,

@@ -80,6 +80,27 @@ Test(simd_copy, narrow_and_small_planes_of_each_element_size)
                                                   trial % 7));
 }
 
+Test(simd_copy, four_columns_and_short_padded_rows)
+{
+    static const char *const types[] = {"uint8", "int16"}, *const modes[] = {"constant", "edge", "reflect", "wrap"};
+    uint64_t state = 13;
+
+    for (int trial = 0; trial < 24; trial++) {
+        const char *type = types[trial / 4 % 2];
+
+        expect_simd_kernel_within(
+            "copy", exactly,
+            model_from_text("input x %s[2,4,%d] ~ 0 255; t = Transpose(x) perm=[0,2,1]; y = Concat(t) axis=0; output y",
+                            type, DRAW(&state, 7, 8, 16, 45)));
+        expect_simd_kernel_within(
+            "pad", exactly,
+            model_from_text(
+                "input x %s[2,%d,%d] ~ 1 255; const p int64[6] = 1 %d %d 0 2 1; y = Pad(x, p) mode='%s'; output y",
+                type, DRAW(&state, 7, 1500), DRAW(&state, 3, 7), DRAW(&state, 0, 3), DRAW(&state, 0, 2),
+                modes[trial % 4]));
+    }
+}
+
 Test(simd_copy, repetitions)
 {
     uint64_t state = 12;

@@ -26,6 +26,9 @@ Test(index, unique)
     YIELDS("input x float32[4] = nan 1 nan -inf; y, , , c = Unique(x); expect y float32[3] = -inf 1 nan;"
            "expect c int64[3] = 1 1 2");
     YIELDS("input x int8[2,3] = 1 0 1 5 9 5; y = Unique(x) axis=1; expect y int8[2,2] = 0 1 9 5");
+    YIELDS("input x float32[3,17] = 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 2 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 1"
+           " -0.0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 2; y, i, n = Unique(x) axis=0; expect i int64[2] = 1 0; expect n "
+           "int64[3] = 1 0 1");
     YIELDS("input x int8[0]; y, i = Unique(x); expect y int8[0]; expect i int64[0]");
 }
 

@@ -3,6 +3,13 @@
 #include "kernels/ops/normalization/normalization.h"
 #include "tests/kernels/ops/on_ref.h"
 
+Test(random, float32_normals_are_the_rounded_float64_ones)
+{
+    GIVES("a = RandomNormal() shape=[200000] seed=3.0 mean=0.25 scale=3.0;"
+          "b = RandomNormal() shape=[200000] seed=3.0 mean=0.25 scale=3.0 dtype=11; c = Cast(b) to=1; e = Equal(a, c);"
+          "n = Cast(e) to=7; y = ReduceSum(n) keepdims=0; expect y int64[] = 200000");
+}
+
 Test(random, seeded_values)
 {
     GIVES("y = RandomUniform() shape=[3] low=2.0 high=4.0 seed=7.0; expect y float32[3] = 2.152617 3.559838 2.876818");
