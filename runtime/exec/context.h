@@ -60,6 +60,7 @@ void prt_segment_give_back(prt_frame *frame, prt_segment *segment);
 
 /* Takes back the rest, which ends the frame's results. */
 void prt_frame_give_back(prt_frame *frame);
+void prt_give_back_bodies(prt_frame *frame, size_t id);
 
 /* Takes back the copies of the values that entered a node's bodies. */
 void prt_give_back_body_inputs(prt_frame *frame, size_t id);

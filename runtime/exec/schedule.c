@@ -97,6 +97,10 @@ static prt_status run_kernel(prt_frame *frame, prt_bound_step *bound)
     if (call->node->body_count > 0)
         prt_give_back_body_inputs(frame, call->node->id);
 
+    /* Without a lease, no output points into what the bodies made. */
+    if (call->node->body_count > 0 && !bound->lease)
+        prt_give_back_bodies(frame, call->node->id);
+
     /* A kernel may have filled a deferred output in from a constant, but it is data all the same. */
     for (size_t i = 0; i < call->output_count && call->deferred; i++)
         if (call->outputs[i])

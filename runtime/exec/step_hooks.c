@@ -91,16 +91,19 @@ static prt_status find_body(prt_call *call, size_t body, prt_frame **child)
     return PRT_OK;
 }
 
-/* A body has no scratch memory of its own, but uses that of the frame around it. */
+/* A body uses the scratch memory of the frame around it, unless the kernel that runs it holds some of that. */
 static prt_status run_with_outer_scratch(prt_frame *body)
 {
-    const prt_region empty = body->scratch;
+    const prt_region own = body->scratch;
 
+    if (body->parent->scratch.current)
+        return prt_frame_run(body);
     body->scratch = body->parent->scratch;
 
     const prt_status status = prt_frame_run(body);
+    prt_region_reset(&body->scratch);
     body->parent->scratch = body->scratch;
-    body->scratch = empty;
+    body->scratch = own;
     return status;
 }
 

@@ -64,6 +64,13 @@ prt_status prt_segment_borrow(prt_frame *frame, prt_segment *segment)
     return status;
 }
 
+void prt_give_back_bodies(prt_frame *frame, size_t id)
+{
+    for (size_t i = 0; i < prt_body_frame_count(frame, id); i++)
+        if (frame->nodes[id].bodies[i])
+            prt_frame_give_back(frame->nodes[id].bodies[i]);
+}
+
 static void end_lease(prt_frame *frame, prt_lease *lease)
 {
     for (size_t i = 0; i < lease->block_count; i++)
@@ -71,11 +78,7 @@ static void end_lease(prt_frame *frame, prt_lease *lease)
     if (lease->tensor)
         return;
     prt_region_release(&lease->run_memory);
-
-    const size_t id = lease->call->node->id;
-    for (size_t i = 0; i < prt_body_frame_count(frame, id); i++)
-        if (frame->nodes[id].bodies[i])
-            prt_frame_give_back(frame->nodes[id].bodies[i]);
+    prt_give_back_bodies(frame, lease->call->node->id);
 }
 
 /* Steps copy only the pointers to text, so any later string may point into what this step made. */
