@@ -371,8 +371,8 @@ enum {
     PRT_MIN_BLOCKED_ELEMENTS = 1024,
     /* Floats. A micro-kernel spends as long on a shorter row as on one that fills a vector. */
     PRT_MIN_VECTOR_ROW = 8,
-    /* Elements. From this length, ending a block with a broadcast operand's row beats copying rows together. */
-    PRT_MIN_SEPARATE_ROW = 256,
+    /* From this length, ending a block with a broadcast operand's row beats copying rows together. */
+    PRT_MIN_SEPARATE_ROW_BYTES = 1024,
     PRT_FOLD_BYTES_PER_CYCLE = 16,
     /* Rows that a fold combines in one call: a batch of a long sum, or as many streams as the prefetcher follows. */
     PRT_NARROW_FOLD_ROWS = 256,

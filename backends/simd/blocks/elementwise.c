@@ -184,6 +184,10 @@ const char *prt_simd_claim_any_elementwise(const prt_step *step, prt_claim *clai
         claim->inputs[i].layout = PRT_LAYOUT_ANY;
         if (input && input->constness == PRT_DATA && prt_shape_equal(&input->shape, &call->outputs[0]->shape))
             claim->outputs[0] = prt_layout_like(input);
+
+        /* A program writes a block after it has read it, but a second program would come too late. */
+        if (input && input->type == call->outputs[0]->type && call->input_count < PRT_MAX_PROGRAM_OPERANDS - 1)
+            claim->overwritable_inputs |= PRT_INPUT(i);
     }
     return refuse_inputs(call);
 }

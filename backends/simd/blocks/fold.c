@@ -24,7 +24,8 @@ typedef struct fold_pass {
     prt_span_cast cast;
     prt_span_function map;
     prt_fold_loop *loop;
-    prt_reduce_kernel *row_kernel; /* NULL, or one that also does the mapping */
+    prt_reduce_kernel *const *row_kernels; /* NULL unless the results are float32 */
+    prt_reduce_op row_op;
     uint64_t identity;
     size_t pieces; /* in a wide row */
 } fold_pass;
@@ -96,13 +97,13 @@ static void fold_small_matrices(void *data, size_t worker, size_t first, size_t 
     (void)worker;
     for (; first < end; first += batch) {
         const size_t count = PRT_MIN(end - first, batch), bytes = count * row_bytes;
-        const prt_plane plane = {.rows = length,
-                                 .columns = count,
+        const prt_plane plane = {.rows = count,
+                                 .columns = length,
                                  .size = row_bytes,
-                                 .source_row = (ptrdiff_t)row_bytes,
-                                 .source_column = (ptrdiff_t)(length * row_bytes),
-                                 .target_row = (ptrdiff_t)bytes,
-                                 .target_column = (ptrdiff_t)row_bytes};
+                                 .source_row = (ptrdiff_t)(length * row_bytes),
+                                 .source_column = (ptrdiff_t)row_bytes,
+                                 .target_row = (ptrdiff_t)row_bytes,
+                                 .target_column = (ptrdiff_t)bytes};
 
         prt_move_plane(&plane, ready(pass, pass->source, first * length * inner, count * length * inner, &buffer),
                        joined.bytes);
@@ -157,32 +158,46 @@ static void fold_narrow_rows(void *data, size_t worker, size_t first, size_t end
     }
 }
 
-/* The range counts rows of floats. */
+/* The micro-kernel squares a row of float32 by itself. Any other raw row must fit a block. */
+static bool squares_in_kernel(const fold_pass *pass)
+{
+    return pass->source.is_raw && pass->cast.hop_count == 0 && pass->map.function == PRT_MUL;
+}
+
+static bool suits_row_kernel(const fold_pass *pass)
+{
+    const size_t length = pass->extents.length;
+
+    return pass->row_kernels && pass->extents.inner == 1 && length >= PRT_MIN_VECTOR_ROW &&
+           (!pass->source.is_raw || squares_in_kernel(pass) || length * sizeof(float) <= PRT_BLOCK_BYTES);
+}
+
+/* The range counts rows. */
 static void fold_along_rows(void *data, size_t worker, size_t first, size_t end)
 {
     const fold_pass *pass = data;
     const size_t length = pass->extents.length;
+    const bool squares = squares_in_kernel(pass);
+    const elements source = {pass->source.data, .is_raw = pass->source.is_raw && !squares};
+    const size_t batch = source.is_raw ? PRT_BLOCK_BYTES / (length * sizeof(float)) : end - first;
+    prt_reduce_args args = {.row_stride = (ptrdiff_t)length, .columns = length, .scale = 1};
+    prt_block_buffer buffer;
 
     (void)worker;
-    pass->row_kernel(&(prt_reduce_args){.source = (const float *)pass->source.data + first * length,
-                                        .row_stride = (ptrdiff_t)length,
-                                        .rows = end - first,
-                                        .columns = length,
-                                        .scale = 1,
-                                        .results = (float *)pass->target + first});
+    for (; first < end; first += batch) {
+        args.rows = PRT_MIN(end - first, batch);
+        args.source = (const float *)ready(pass, source, first * length, args.rows * length, &buffer);
+        args.results = (float *)pass->target + first;
+        pass->row_kernels[squares ? PRT_REDUCE_OP_SQUARES : pass->row_op](&args);
+    }
 }
 
-static prt_reduce_kernel *row_kernel_of(prt_isa isa, prt_fold fold)
+static prt_reduce_op row_op_of(prt_elementwise_function combine)
 {
-    prt_reduce_kernel *const *kernels = prt_reduce_kernels_for(isa)->rows;
-
-    if (fold.map == PRT_MUL && fold.combine == PRT_ADD)
-        return kernels[PRT_REDUCE_OP_SQUARES];
-    if (fold.map != PRT_IDENTITY || fold.combine == PRT_MUL)
-        return NULL;
-    if (fold.combine == PRT_ADD)
-        return kernels[PRT_REDUCE_OP_SUM];
-    return kernels[fold.combine == PRT_MAXIMUM ? PRT_REDUCE_OP_MAX : PRT_REDUCE_OP_MIN];
+    if (combine == PRT_ADD)
+        return PRT_REDUCE_OP_SUM;
+    PRT_ASSERT(combine == PRT_MAXIMUM || combine == PRT_MINIMUM);
+    return combine == PRT_MAXIMUM ? PRT_REDUCE_OP_MAX : PRT_REDUCE_OP_MIN;
 }
 
 static void run_pass(const prt_step *step, fold_pass *pass)
@@ -191,7 +206,7 @@ static void run_pass(const prt_step *step, fold_pass *pass)
     const size_t matrix_bytes = pass->extents.length * row_bytes;
     const size_t cycles = outer * matrix_bytes / PRT_FOLD_BYTES_PER_CYCLE;
 
-    if (pass->row_kernel && pass->extents.inner == 1 && pass->extents.length >= PRT_MIN_VECTOR_ROW) {
+    if (suits_row_kernel(pass)) {
         prt_simd_split(step, outer, 1, cycles / 2, fold_along_rows, pass);
     } else if (row_bytes >= PRT_FOLD_STRIP) {
         pass->pieces = PRT_MAX(prt_divide_up(row_bytes, PRT_BLOCK_BYTES),
@@ -286,8 +301,10 @@ void prt_fold_axes(const prt_step *step, prt_fold fold, const prt_tensor *source
     if (fold.map != PRT_IDENTITY)
         pass.map = prt_find_span_function(prt_simd_isa(step), fold.map, 0, 0, type);
     pass.source = (elements){source->data, .is_raw = pass.cast.hop_count > 0 || fold.map != PRT_IDENTITY};
-    if (type == PRT_FLOAT32 && source->type == PRT_FLOAT32)
-        pass.row_kernel = row_kernel_of(prt_simd_isa(step), fold);
+    if (type == PRT_FLOAT32) {
+        pass.row_kernels = prt_reduce_kernels_for(prt_simd_isa(step))->rows;
+        pass.row_op = row_op_of(fold.combine);
+    }
     do {
         const uint32_t group = longest_group(&left, axes);
 
@@ -295,7 +312,6 @@ void prt_fold_axes(const prt_step *step, prt_fold fold, const prt_tensor *source
         left = prt_folded_tensor(&left, group, type, NULL);
         pass.target = longest_group(&left, axes) ? spare : results->data;
         run_pass(step, &pass);
-        pass.row_kernel = NULL;
         pass.source = (elements){.data = pass.target};
         spare = pass.target + prt_tensor_bytes(&left) + PRT_FOLD_STRIP;
     } while (pass.target != results->data);

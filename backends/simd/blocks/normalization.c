@@ -227,7 +227,7 @@ static prt_status run_batch(prt_step *step)
     prt_block_program program;
 
     if (is_training && parts.x.type == PRT_FLOAT32 &&
-        PRT_GEOMETRY(call, prt_axis_split)->inner >= PRT_MIN_SEPARATE_ROW) {
+        PRT_GEOMETRY(call, prt_axis_split)->inner * sizeof(float) >= PRT_MIN_SEPARATE_ROW_BYTES) {
         prt_simd_split(step, parts.count, 1, prt_tensor_count(&parts.x) / PRT_NORM_PER_CYCLE, train_channels, step);
         return PRT_OK;
     }

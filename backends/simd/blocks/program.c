@@ -10,7 +10,8 @@ enum { RUNNING_VALUE = PRT_MAX_PROGRAM_OPERANDS, NO_SOURCE };
 /* Whether each block lies within one of the operand's rows. */
 static bool has_separate_rows(const prt_block_reader *reader)
 {
-    return reader->rank == 1 || reader->lengths[reader->rank - 1] >= PRT_MIN_SEPARATE_ROW;
+    return reader->rank == 1 ||
+           (size_t)reader->lengths[reader->rank - 1] * reader->cast.target_size >= PRT_MIN_SEPARATE_ROW_BYTES;
 }
 
 static uint8_t add_operand(prt_block_program *program, const prt_tensor *tensor, prt_type type)

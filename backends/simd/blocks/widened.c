@@ -1,6 +1,8 @@
 /* A kernel that converts 16-bit floats, runs another kernel on the copies, and converts its results back. */
 #include "backends/simd/blocks/widened.h"
 
+#include <string.h>
+
 #include "backends/backends.h"
 #include "backends/simd/blocks/fold.h"
 #include "backends/simd/layouts.h"
@@ -20,6 +22,7 @@ typedef struct widened_state {
     const prt_kernel *kernel;
     void *state;
     size_t workspace_bytes;
+    bool is_in_place; /* input 0 and output 0 have one copy, which leaves more of the cache */
 } widened_state;
 
 static const prt_tensor *tensor_at(const prt_call *call, size_t index)
@@ -74,6 +77,7 @@ static const char *claim_shadow(const shadow_step *shadow, prt_claim *claim)
 static prt_status bind_widened(prt_step *step)
 {
     widened_state *inner = PRT_STATE(step, widened_state);
+    const prt_tensor *input = step->call.inputs[0], *output = step->call.outputs[0];
     prt_layout_request requests[MAX_TENSORS] = {0};
     prt_claim claim = {.inputs = requests, .outputs = requests + step->call.input_count};
     shadow_step shadow;
@@ -87,6 +91,8 @@ static prt_status bind_widened(prt_step *step)
     shadow.step.kernel = inner->kernel = claim.kernel;
     shadow.step.state = inner->state = prt_bind_memory(&step->call, 1, claim.kernel->state_size + 1);
     shadow.step.workspace_bytes = 0;
+    inner->is_in_place = (claim.overwritable_inputs & PRT_INPUT(0)) && is_half(input) && is_half(output) &&
+                         memcmp(input->strides, output->strides, input->shape.rank * sizeof *input->strides) == 0;
     if (!inner->state)
         return prt_out_of_memory(step->call.error);
     if (claim.kernel->bind)
@@ -115,6 +121,8 @@ static prt_status run_widened(prt_step *step)
         if (i < step->call.input_count)
             prt_cast_tensor(step, shadow.originals[i], &shadow.copies[i]);
     }
+    if (inner->is_in_place)
+        shadow.copies[step->call.input_count].data = shadow.copies[0].data;
     PRT_TRY(inner->kernel->run(&shadow.step));
     for (size_t i = step->call.input_count; i < shadow.count; i++)
         if (is_half(shadow.originals[i]))

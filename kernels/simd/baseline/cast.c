@@ -34,15 +34,6 @@ static inline uint32_t float_as_int32(float x)
     return choose_bits(x >= 0x1p31F, INT32_MAX, raised);
 }
 
-static inline uint32_t float_as_uint32(float x)
-{
-    const float positive = x > 0 ? x : 0, fitting = positive < 0x1p32F ? positive : 0;
-    const bool is_high = fitting >= 0x1p31F;
-    const uint32_t low_bits = (uint32_t)(int32_t)(fitting - (is_high ? 0x1p31F : 0));
-
-    return low_bits | (uint32_t)is_high << 31 | -(uint32_t)(x >= 0x1p32F);
-}
-
 static inline int32_t double_as_int32(double x)
 {
     const double number = isnan(x) ? 0 : x, raised = number > INT32_MIN ? number : INT32_MIN;
@@ -123,7 +114,6 @@ PRT_UNARY_LOOP(u64_to_f64, uint64_t, double, uint64_as_double(x))
 PRT_UNARY_LOOP(f32_to_x8, float, uint8_t, float_if_int32(x))
 PRT_UNARY_LOOP(f32_to_x16, float, uint16_t, float_if_int32(x))
 PRT_UNARY_LOOP(f32_to_s32, float, uint32_t, float_as_int32(x))
-PRT_UNARY_LOOP(f32_to_u32, float, uint32_t, float_as_uint32(x))
 PRT_UNARY_LOOP(f64_to_wrapping, double, int32_t, double_if_int32(x))
 PRT_UNARY_LOOP(f64_to_u32, double, uint32_t, double_as_uint32(x))
 PRT_UNARY_LOOP(f64_to_s64, double, int64_t, double_as_int64(x))
@@ -137,8 +127,8 @@ PRT_UNARY_LOOP(f32_to_bf16, float, uint16_t, narrow_to_bfloat(x))
 enum { GRAINS_AT_ONCE = 4 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
-#define SATURATING_LOOP(name, real, result, saturated)                                            \
-    PRT_UNARY_LOOP(small_##name, real, result, (int32_t)x)                                        \
+#define SATURATING_LOOP(name, real, result, small, saturated)                                     \
+    PRT_UNARY_LOOP(small_##name, real, result, small)                                             \
     PRT_UNARY_LOOP(any_##name, real, result, saturated(x))                                        \
     static void name(size_t grains, const prt_span_args *args)                                    \
     {                                                                                             \
@@ -159,8 +149,9 @@ enum { GRAINS_AT_ONCE = 4 };
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-SATURATING_LOOP(f32_to_s64, float, int64_t, float_as_int64)
-SATURATING_LOOP(f64_to_s32, double, int32_t, double_as_int32)
+SATURATING_LOOP(f32_to_s64, float, int64_t, (int32_t)x, float_as_int64)
+SATURATING_LOOP(f32_to_u32, float, uint32_t, PRT_MAX((int32_t)x, 0), double_as_uint32)
+SATURATING_LOOP(f64_to_s32, double, int32_t, (int32_t)x, double_as_int32)
 
 // clang-format off
 #define SLOW_IN_SSE2(each) \

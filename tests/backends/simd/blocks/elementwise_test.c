@@ -122,7 +122,7 @@ Test(simd_blocks, casts_of_values_that_all_fit)
 {
     expect_simd_kernel_within("cast", exactly,
                               model_from_text("input x float32[301] ~ -2e9 2e9; input w float64[301] ~ -2e9 2e9\n"
-                                              "y = Cast(x) to=7; z = Cast(w) to=6; output y z"));
+                                              "y = Cast(x) to=7; z = Cast(w) to=6; u = Cast(x) to=12; output y z u"));
 }
 
 Test(simd_blocks, quantization_along_axes_and_in_blocks)

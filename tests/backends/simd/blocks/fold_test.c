@@ -111,6 +111,26 @@ Test(simd_folds, training_on_large_planes)
                                        "y, m, v = BatchNormalization(x, s, s, s, s) training_mode=1; output y m v"));
 }
 
+/* A step may overwrite its input or write into a slice only if the kernel that runs it allows that. */
+Test(simd_folds, beside_aliased_tensors)
+{
+    FOR_EACH_TYPE(type, PRT_TYPE(PRT_FLOAT16) | PRT_TYPE(PRT_FLOAT64)) {
+        const char *name = prt_type_name(type);
+        test_model *model = model_from_text(
+            "input i %s[1,4,16,16]; const s %s[16] ~ 1 2; x = Transpose(i) perm=[0,3,1,2]\n"
+            "a = Abs(x); b = Max(x, a, x); c = BatchNormalization(b, s, s, s, s); d = InstanceNormalization(a, s, s)\n"
+            "e = Concat(c, d) axis=1; f = Neg(e); y = LayerNormalization(f, s); output y",
+            name, name);
+        const prt_options options = options_for(PRT_BACKEND_CPU);
+        test_run *run = must_run(model, &options);
+
+        expect_reference_outputs(run, model,
+                                 type == PRT_FLOAT64 ? tolerance_for(type) : (tolerance){.of_largest = 0x1p-9});
+        free_test_run(run);
+        free_test_model(model);
+    }
+}
+
 Test(simd_folds, empty_tensors)
 {
     static const char *const nodes[] = {"ReduceSum(x, axes)",        "ReduceMax(x, axes)", "ReduceLogSumExp(x, axes)",
