@@ -114,6 +114,24 @@ static void fold_small_matrices(void *data, size_t worker, size_t first, size_t 
     }
 }
 
+/* Adding a few doubles is quicker than moving them. The range counts rows. */
+static void sum_short_rows(void *data, size_t worker, size_t first, size_t end)
+{
+    const fold_pass *pass = data;
+    const size_t length = pass->extents.length;
+    const double *values = (const double *)pass->source.data + first * length;
+
+    (void)worker;
+    for (; first < end; first++, values += length) {
+        double total = 0;
+
+#pragma GCC unroll 2
+        for (size_t i = 0; i < length; i++)
+            total += values[i];
+        ((double *)pass->target)[first] = total;
+    }
+}
+
 /* Several narrow rows at a time count as one that fills a strip. That leaves as many rows of totals, which are halved
  * until one is left, for a batch of matrices at once. The range counts matrices. */
 static void fold_narrow_rows(void *data, size_t worker, size_t first, size_t end)
@@ -208,6 +226,9 @@ static void run_pass(const prt_step *step, fold_pass *pass)
 
     if (suits_row_kernel(pass)) {
         prt_simd_split(step, outer, 1, cycles / 2, fold_along_rows, pass);
+    } else if (pass->loop == prt_find_fold_loop(PRT_ADD, PRT_FLOAT64) && !pass->source.is_raw &&
+               pass->extents.inner == 1 && pass->extents.length <= PRT_MAX_SMALL_FOLD_ROWS) {
+        prt_simd_split(step, outer, 1, 2 * cycles, sum_short_rows, pass);
     } else if (row_bytes >= PRT_FOLD_STRIP) {
         pass->pieces = PRT_MAX(prt_divide_up(row_bytes, PRT_BLOCK_BYTES),
                                prt_useful_threads(step, cycles, row_bytes / PRT_FOLD_STRIP) / outer);

@@ -268,13 +268,17 @@ static prt_status run_mean_variance(prt_step *step)
 }
 
 /* Whether no sum has overflowed, or is so small that its terms may have vanished. */
-static bool are_ordinary(const float *sums, size_t count)
+static bool are_ordinary(const prt_step *step, void *sums, size_t count)
 {
-    bool is_ordinary = true;
+    const prt_tensor all = prt_tensor_wrap(PRT_FLOAT32, &(prt_shape){.rank = 1, .dims = {(int64_t)count}}, sums);
+    float extreme;
+    const prt_tensor result = prt_folded_tensor(&all, 1, PRT_FLOAT32, &extreme);
 
-    for (size_t i = 0; i < count; i++)
-        is_ordinary &= (sums[i] > 0x1p-80F) & (sums[i] < INFINITY);
-    return is_ordinary;
+    prt_fold_axes(step, (prt_fold){.combine = PRT_MINIMUM}, &all, 1, &result, NULL);
+    if (!(extreme > 0x1p-80F))
+        return false;
+    prt_fold_axes(step, (prt_fold){.combine = PRT_MAXIMUM}, &all, 1, &result, NULL);
+    return extreme < INFINITY;
 }
 
 static prt_status run_lp(prt_step *step)
@@ -287,7 +291,7 @@ static prt_status run_lp(prt_step *step)
 
     if (parts.x.type == PRT_FLOAT32)
         prt_fold_axes(step, fold, &parts.x, parts.axes, &norms, parts.spare);
-    if (parts.x.type != PRT_FLOAT32 || !are_ordinary(norms.data, parts.count)) {
+    if (parts.x.type != PRT_FLOAT32 || !are_ordinary(step, norms.data, parts.count)) {
         norms = prt_statistic(&parts, 0, PRT_FLOAT64);
         prt_fold_axes(step, fold, &parts.x, parts.axes, &norms, parts.spare);
         for (size_t group = 0; group < parts.count; group++)

@@ -62,7 +62,10 @@ static void move_rows(const prt_plane *plane, const char *source, char *target)
     const ptrdiff_t stride = plane->source_row;
     const char *end = target + plane->rows * bytes;
 
-    if (plane->source_column == 0) {
+    if (plane->source_column == 0 && size == sizeof(uint32_t)) {
+        for (; target < end; target += bytes, source += stride)
+            fill(target, bytes, repeated_bits(source, sizeof(uint32_t)));
+    } else if (plane->source_column == 0) {
         for (; target < end; target += bytes, source += stride)
             fill(target, bytes, repeated_bits(source, size));
     } else if (plane->source_column == (ptrdiff_t)size && bytes <= 2 * UNIT) {

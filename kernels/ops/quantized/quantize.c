@@ -6,8 +6,13 @@
 prt_status prt_check_scales(const prt_call *call, const prt_tensor *scales, const char *what)
 {
     const size_t count = prt_tensor_count(scales);
+    size_t index = 0;
 
-    for (size_t index = 0; index < count; index++) {
+    /* Blockwise scales are many, and may be checked in every run. */
+    if (scales->type == PRT_FLOAT32)
+        while (index < count && isfinite(((const float *)scales->data)[index]))
+            index++;
+    for (; index < count; index++) {
         const double scale = prt_get_double(scales, index);
         const prt_status status = scales->constness == PRT_CONSTANT ? PRT_INVALID_MODEL : PRT_INVALID_INPUT;
 

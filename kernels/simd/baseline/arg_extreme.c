@@ -42,6 +42,45 @@ INLINE int64_t key_of(const search *args, const char *element, size_t size, bool
     return ((int64_t)magnitude ^ negates) - negates;
 }
 
+/* Long columns are searched side by side, a row at a time. Few of their elements then beat the best so far. */
+enum { STRIP = 128, MIN_STRIP = 8, MIN_LONG_COLUMN = 64 };
+
+INLINE void search_strip(const search *args, ptrdiff_t start, ptrdiff_t step, size_t count, int64_t *positions,
+                         size_t size, bool is_float)
+{
+    const ptrdiff_t length = (ptrdiff_t)args->split.length;
+    int64_t best[STRIP];
+
+    for (size_t column = 0; column < count; column++) {
+        best[column] = INT64_MIN;
+        positions[column] = args->is_backward ? length - 1 : 0;
+    }
+    for (ptrdiff_t i = 0; i < length; i++) {
+        for (size_t column = 0; column < count; column++) {
+            const int64_t key = key_of(args, args->elements + start + i * step + column * size, size, is_float);
+
+            if (__builtin_expect(key > best[column], 0)) {
+                best[column] = key;
+                positions[column] = args->is_backward ? length - 1 - i : i;
+            }
+        }
+    }
+}
+
+INLINE int64_t search_fiber(const search *args, ptrdiff_t start, ptrdiff_t step, size_t size, bool is_float)
+{
+    const ptrdiff_t length = (ptrdiff_t)args->split.length;
+    int64_t best = key_of(args, args->elements + start, size, is_float), position = 0;
+
+    for (ptrdiff_t i = 1; i < length; i++) {
+        const int64_t key = key_of(args, args->elements + start + i * step, size, is_float);
+
+        position = key > best ? i : position;
+        best = PRT_MAX(key, best);
+    }
+    return args->is_backward ? length - 1 - position : position;
+}
+
 /* The last of several equal elements is the first that a backward walk meets. */
 INLINE void search_fibers(search args, size_t size, bool is_float)
 {
@@ -51,17 +90,15 @@ INLINE void search_fibers(search args, size_t size, bool is_float)
     size_t column = args.first % args.split.inner;
 
     start += args.is_backward ? (length - 1) * row : 0;
-    for (size_t fiber = 0; fiber < args.count; fiber++, start += (ptrdiff_t)size) {
-        int64_t best = key_of(&args, args.elements + start, size, is_float), position = 0;
-
-        for (ptrdiff_t i = 1; i < length; i++) {
-            const int64_t key = key_of(&args, args.elements + start + i * step, size, is_float);
-
-            position = key > best ? i : position;
-            best = PRT_MAX(key, best);
+    for (size_t fiber = 0, count = 1; fiber < args.count; fiber += count, start += (ptrdiff_t)(count * size)) {
+        if (size > 1 && length >= MIN_LONG_COLUMN && args.split.inner >= MIN_STRIP) {
+            count = PRT_MIN(PRT_MIN(args.split.inner - column, args.count - fiber), STRIP);
+            search_strip(&args, start, step, count, args.positions + fiber, size, is_float);
+        } else {
+            args.positions[fiber] = search_fiber(&args, start, step, size, is_float);
         }
-        args.positions[fiber] = args.is_backward ? length - 1 - position : position;
-        if (++column == args.split.inner) {
+        column += count;
+        if (column == args.split.inner) {
             column = 0;
             start += (length - 1) * row;
         }

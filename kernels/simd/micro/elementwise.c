@@ -182,14 +182,25 @@ INLINE vector arc_cosine(vector x)
     return vector_select(x < 0, 3.14159265F - angle, angle);
 }
 
-/* Past 2^12 the result is log(2x), and the square must not overflow. */
-INLINE vector inverse_cosh(vector x)
+/* log(1 + near), or for an x past 2^12, whose square might overflow, log(2x). */
+INLINE vector inverse_hyperbolic(vector x, vector near)
 {
     const vector_int is_large = x > 0x1p12F;
-    const vector t = x - 1, root = vector_sqrt(t * (x + 1));
-    const vector logarithm = log_one_plus(vector_select(is_large, t, t + root));
+    const vector logarithm = log_one_plus(vector_select(is_large, x - 1, near));
 
-    return vector_select(x < 1, vector_splat(NAN), vector_select(is_large, logarithm + 0.693147181F, logarithm));
+    return vector_select(is_large, logarithm + 0.693147181F, logarithm);
+}
+
+INLINE vector inverse_cosh(vector x)
+{
+    return vector_select(x < 1, vector_splat(NAN), inverse_hyperbolic(x, x - 1 + vector_sqrt((x - 1) * (x + 1))));
+}
+
+INLINE vector inverse_sinh(vector x)
+{
+    const vector size = vector_abs(x);
+
+    return vector_with_sign(inverse_hyperbolic(size, size + x * x / (1 + vector_sqrt(1 + x * x))), x);
 }
 
 INLINE vector shrink(vector x, vector threshold, vector bias)
@@ -200,6 +211,7 @@ INLINE vector shrink(vector x, vector threshold, vector bias)
 RARE_UNARY(atan, vector_with_sign(vector_acute_angle(vector_abs(x), vector_splat(1)), x))
 RARE_UNARY(asin, vector_with_sign(vector_acute_angle(vector_abs(x), other_side(x)), x))
 RARE_UNARY(acos, arc_cosine(x))
+RARE_UNARY(asinh, inverse_sinh(x))
 RARE_UNARY(acosh, inverse_cosh(x))
 RARE_UNARY(sign, vector_select(vector_abs(x) > 0, vector_with_sign(vector_splat(1), x), x))
 RARE_UNARY(softsign, x / (1 + vector_abs(x)))
@@ -307,6 +319,7 @@ const prt_elementwise_kernels PRT_SIMD_TABLE(prt_elementwise_kernels_for) = {
             IF_BUILT(PRT_ATAN, f32_vatan),
             IF_BUILT(PRT_ASIN, f32_vasin),
             IF_BUILT(PRT_ACOS, f32_vacos),
+            IF_BUILT(PRT_ASINH, f32_vasinh),
             IF_BUILT(PRT_ACOSH, f32_vacosh),
             IF_BUILT(PRT_SIGN, f32_vsign),
             IF_BUILT(PRT_SOFTSIGN, f32_vsoftsign),

@@ -46,7 +46,7 @@ static int64_t argmax_of_row(const prt_argmax_args *args, const float *values)
 
     for (size_t i = 0; i < length; i += LANES)
         best = vector_max(best, vector_select(vector_lane_numbers() < (int32_t)(length - i),
-                                              args->sign * vector_load(values + i), best));
+                                              args->sign * vector_load(values + i), vector_splat(-INFINITY)));
 
     const float extreme = args->sign * vector_reduce(best, vector_max);
     for (size_t i = 0; i < length; i += LANES) {

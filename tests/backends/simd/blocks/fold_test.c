@@ -45,6 +45,19 @@ Test(simd_folds, extremes_and_overflow)
                                       with_edges(model_from_text(text, prt_type_name(type), "401,3", of_wide[i])));
 }
 
+Test(simd_folds, searches_down_long_columns)
+{
+    FOR_EACH_TYPE(type, REDUCED_TYPES) {
+        test_model *model = model_from_text(
+            "input x %s[2,70,131] ~ 0 40; y = ArgMax(x) axis=1; z = ArgMin(x) axis=1 select_last_index=1\n"
+            "input w %s[64,29]; u = ArgMin(w); output y z u",
+            prt_type_name(type), prt_type_name(type));
+
+        expect_simd_kernel_within("arg_reduce", exactly,
+                                  type == PRT_INT64 || type == PRT_FLOAT64 ? with_edges(model) : model);
+    }
+}
+
 Test(simd_folds, along_one_axis)
 {
     static const char *const nodes[] = {

@@ -63,6 +63,7 @@ Test(simd_elementwise, functions_over_all_floats)
         "Sum(x, x, two)",
         "Asin(x)",
         "Acos(x)",
+        "Asinh(x)",
         "Acosh(x)",
         "Atan(x)",
         "Sign(x)",
