@@ -379,8 +379,8 @@ enum {
     PRT_WIDE_FOLD_ROWS = 8,
     /* Up to this many narrow rows, moving each one is quicker than halving a strip of totals. */
     PRT_MAX_SMALL_FOLD_ROWS = 24,
-    /* Floats. ArgMax's micro-kernel passes over a row twice, which pays from this length. */
-    PRT_MIN_SEARCHED_ROW = 8,
+    /* Floats. A call of ArgMax's micro-kernel pays for a matrix of this size. */
+    PRT_MIN_SEARCHED_MATRIX = 24,
     /* Elements with one scale, from which a call of a quantizing micro-kernel pays. */
     PRT_MIN_QUANTIZED_RUN = 32
 };

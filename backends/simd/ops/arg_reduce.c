@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/simd/baseline/arg_extreme.h"
+#include "kernels/simd/baseline/copy.h"
 #include "kernels/simd/search.h"
 
 /* The micro-kernel has 32-bit positions, and a call for each row or each matrix. */
@@ -11,8 +12,28 @@ static bool suits_micro_kernel(prt_type type, const prt_axis_split *split)
 {
     if (type != PRT_FLOAT32 || split->length > INT32_MAX)
         return false;
-    return split->inner == 1 ? split->length >= PRT_MIN_SEARCHED_ROW
-                             : split->inner > 2 && split->length * split->inner >= PRT_MIN_SEARCHED_ROW;
+    return split->inner == 1 || (split->inner > 2 && split->length * split->inner >= PRT_MIN_SEARCHED_MATRIX);
+}
+
+/* A row that does not fill a vector is searched as a column, beside its neighbours. */
+static void search_short_rows(const prt_step *step, prt_argmax_args search, const float *rows, size_t count,
+                              int64_t *positions)
+{
+    enum { BATCH = 64 };
+    float columns[PRT_MAX_LANES * BATCH] = {0};
+    prt_plane plane = {.rows = search.length,
+                       .size = sizeof(float),
+                       .source_row = sizeof(float),
+                       .source_column = (ptrdiff_t)(search.length * sizeof(float)),
+                       .target_row = BATCH * sizeof(float),
+                       .target_column = sizeof(float)};
+
+    search.stride = BATCH;
+    for (size_t done = 0; done < count; done += BATCH) {
+        search.columns = plane.columns = PRT_MIN(count - done, BATCH);
+        prt_move_plane(&plane, (const char *)(rows + done * search.length), (char *)columns);
+        prt_search_kernels_for(prt_simd_isa(step))->argmax(&search, columns, positions + done);
+    }
 }
 
 static void find_positions(const prt_step *step, const prt_arg_reduce_params *params, const prt_axis_split *split,
@@ -31,6 +52,10 @@ static void find_positions(const prt_step *step, const prt_arg_reduce_params *pa
                               .sign = params->largest ? 1 : -1,
                               .last_of_ties = params->last_of_ties};
 
+    if (split->inner == 1 && split->length <= PRT_MAX_LANES) {
+        search_short_rows(step, search, (const float *)input->data + start, count, positions);
+        return;
+    }
     for (size_t done = 0, column = first % split->inner; done < count; done += search.columns, column = 0) {
         search.columns = PRT_MIN(split->inner - column, count - done);
         prt_search_kernels_for(prt_simd_isa(step))
