@@ -12,7 +12,8 @@
 /* The length of the parts when `count` is cut evenly into as few as have at most `max_length`. */
 static inline size_t prt_even_part(size_t count, size_t max_length)
 {
-    return prt_divide_up(count, prt_divide_up(count, max_length));
+    PRT_ASSERT(max_length > 0);
+    return count > max_length ? prt_divide_up(count, prt_divide_up(count, max_length)) : count;
 }
 
 /* ---- Throughput of whole steps. prt_simd_split compares the resulting cycles with the cost of threads. ---- */

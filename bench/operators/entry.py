@@ -1,12 +1,12 @@
 """One line of the catalogue, and the one-node model that it stands for.
 
-    op("ReduceSum", i64(512, 512), [1], keepdims=0)
-    op("Conv", f32(1, 8, 64, 64), f32(1, 8, 3, 3).constant(), pads=[1] * 4)
-    op("Gather", f32(1000, 3), i64(50000).within(0, 1000))
+op("ReduceSum", i64(512, 512), [1], keepdims=0)
+op("Conv", f32(1, 8, 64, 64), f32(1, 8, 3, 3).constant(), pads=[1] * 4)
+op("Gather", f32(1000, 3), i64(50000).within(0, 1000))
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,6 +117,9 @@ class Entry:
     opset: int
     tolerance: float | None
     note: str
+
+    def with_attributes(self, more: Mapping[str, object]) -> "Entry":
+        return dataclasses.replace(self, attributes={**self.attributes, **more})
 
     @property
     def name(self) -> str:

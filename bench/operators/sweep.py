@@ -51,7 +51,9 @@ def table(results: list[Result]) -> str:
         for one in results
     ]
     widths = [max(len(row[column]) for row in rows) for column in range(3)]
-    rows.insert(1, ("-" * 4 + ":", "-" * (widths[1] - 1) + ":", "-" * (widths[2] - 1) + ":", "-", "-"))
+    rows.insert(
+        1, ("-" * 4 + ":", "-" * (widths[1] - 1) + ":", "-" * (widths[2] - 1) + ":", "-", "-")
+    )
     padded = ([*map(str.rjust, row, widths), *row[3:]] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in padded)
 

@@ -70,7 +70,9 @@ def _least_ms(run: Callable[[], object]) -> float:
 
 def _time_ours(model: Path, inputs: Tensors, outputs: Tensors, setup: Setup) -> float:
     shared_library = setup.build / "lib" / "libplumbrt.so"
-    with library.Context(shared_library, model, [*outputs], setup.backend, setup.threads) as context:
+    with library.Context(
+        shared_library, model, [*outputs], setup.backend, setup.threads
+    ) as context:
         return _least_ms(context.bind(inputs, outputs))
 
 

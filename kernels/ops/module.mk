@@ -15,7 +15,6 @@ $(SELECTION): always
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
-PROJECT_CFLAGS += -fno-asynchronous-unwind-tables
 $(call objects_of,$(filter-out kernels/simd/micro/%,$(LIBRARY_SOURCES))): OBJECT_CFLAGS += -Os
 override LINK += -Wl,-z,noseparate-code
 

@@ -13,8 +13,9 @@ static void *allocate(void *user_data, size_t size, size_t alignment)
 
     if (memory) {
         counts->live_blocks++;
+        counts->live_bytes += malloc_usable_size(memory);
 
-        const size_t live = counts->live_bytes += malloc_usable_size(memory);
+        const size_t live = counts->live_bytes;
         if (live > counts->peak_bytes)
             counts->peak_bytes = live;
     }

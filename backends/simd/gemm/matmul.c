@@ -52,11 +52,13 @@ static bool scales_afterwards(const prt_call *call)
     return addend_of(call) && (params->beta != 1 || !has_evenly_spaced_addend(call));
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define SCALE_ROW(type)                                                              \
     for (type *result = (type *)y->data + row * n, *end = result + n; result != end; \
          result++, offset += strides.column)                                         \
         *result =                                                                    \
             addend ? params.alpha * *result + params.beta * ((const type *)addend)[offset] : params.alpha * *result;
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Y = alpha Y + beta C */
 static void scale_and_add(const prt_call *call)

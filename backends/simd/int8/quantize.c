@@ -60,6 +60,7 @@ static void convert_runs(void *data, size_t worker, size_t first, size_t end)
     const size_t length = run_length(call), scales = prt_tensor_count(call->inputs[SCALE]);
     prt_range_task *task = call->node->op->family == PRT_FAMILY_QUANTIZE ? quantize_range : dequantize_range;
 
+    PRT_ASSERT(length > 0 && scales > 0);
     for (size_t run = first / length, which = run % scales; run * length < end; run++) {
         args.quantization.scale = ((const float *)call->inputs[SCALE]->data)[which];
         args.quantization.zero_point = zero_points ? (int32_t)prt_get_integer(zero_points, which) : 0;

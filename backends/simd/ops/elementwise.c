@@ -227,7 +227,7 @@ const char *prt_simd_claim_elementwise(const prt_step *step, prt_claim *claim)
     const prt_call *call = &step->call;
     const size_t inputs = call->input_count + call->node->extra_count;
     const char *reason = prt_simd_refuse_unless_floats(step);
-    chain links;
+    chain links = {0};
 
     if (reason)
         return reason;

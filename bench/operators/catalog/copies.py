@@ -1,5 +1,6 @@
 """Operators that move elements in a regular pattern, or fill a tensor."""
 
+import numpy as np
 from onnx import numpy_helper
 
 from bench.operators.entry import boolean, f16, f32, f64, i32, i64, op, u8
@@ -159,7 +160,7 @@ ENTRIES = [
         for kind, value in [(f32, 0), (f32, 1), (f16, 1), (i64, -5), (u8, 3)]
     ),
     *(
-        op("Range", kind.of(0), kind().made_by(lambda _: 300000), kind.of(1))
+        op("Range", kind.of(0), kind().made_by(lambda _: np.array(300000)), kind.of(1))
         for kind in (f32, f64, i32, i64)
     ),
 ]

@@ -4,7 +4,20 @@ import math
 
 import numpy as np
 
-from bench.operators.entry import Entry, ElementType, boolean, f16, f32, f64, i8, i16, i32, i64, op, u8
+from bench.operators.entry import (
+    ElementType,
+    Entry,
+    boolean,
+    f16,
+    f32,
+    f64,
+    i8,
+    i16,
+    i32,
+    i64,
+    op,
+    u8,
+)
 
 Shape = tuple[int, ...]
 
@@ -103,11 +116,7 @@ ENTRIES = [
         for reduction in ("add", "mul")
     ),
     *(_scatter_nd(kind, *_TUPLES[4], "min") for kind in (f64, i32, i16, u8)),
-    *(
-        _scatter_elements(types, *shapes, "none")
-        for shapes in _ELEMENTS
-        for types in _TYPES[:2]
-    ),
+    *(_scatter_elements(types, *shapes, "none") for shapes in _ELEMENTS for types in _TYPES[:2]),
     *(
         _scatter_elements((kind, i64), (200, 300), (200, 300), 0, reduction)
         for kind in (f32, f64, i64, i32, i16, u8)
@@ -135,7 +144,14 @@ ENTRIES = [
         for kind in (f32, u8)
     ),
     *(
-        op("TensorScatter", f32(*cache), f32(*rows), i64(cache[0]).within(0, 9), mode=mode, opset=24)
+        op(
+            "TensorScatter",
+            f32(*cache),
+            f32(*rows),
+            i64(cache[0]).within(0, 9),
+            mode=mode,
+            opset=24,
+        )
         for cache, rows, mode in [
             ((2, 8, 512, 64), (2, 8, 1, 64), "linear"),
             ((2, 8, 512, 64), (2, 8, 500, 64), "circular"),

@@ -24,7 +24,7 @@ def _by_channel(
     name: str, kind: ElementType, shape: tuple[int, ...], count: int, outputs: int = 1, **more: int
 ) -> Entry:
     parameters = [kind(shape[1]).within(0.5, 2).constant()] * count
-    return op(name, kind(*shape), *parameters, outputs=outputs, **more)
+    return op(name, kind(*shape), *parameters, outputs=outputs).with_attributes(more)
 
 
 def _layer(kind: ElementType, rows: int, columns: int, outputs: int = 1) -> Entry:

@@ -1,7 +1,5 @@
 """MatMul, Gemm, Einsum, ordinary convolutions and recurrent layers."""
 
-from typing import Any
-
 from bench.operators.entry import Entry, Operand, f32, f64, i32, i64, op
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -11,19 +9,14 @@ def _weights(*shape: int) -> Operand:
     return f32(*shape).within(-0.1, 0.1).constant()
 
 
-def _conv(image: list[int], outputs: int, kernel: list[int], **attributes: Any) -> Entry:
+def _conv(image: list[int], outputs: int, kernel: list[int], **attributes: object) -> Entry:
     """Padded by half the kernel."""
-    return op(
-        "Conv",
-        f32(*image),
-        _weights(outputs, image[1], *kernel),
-        _weights(outputs),
-        pads=[length // 2 for length in kernel] * 2,
-        **attributes,
-    )
+    inputs = (f32(*image), _weights(outputs, image[1], *kernel), _weights(outputs))
+    pads = [length // 2 for length in kernel] * 2
+    return op("Conv", *inputs, pads=pads).with_attributes(attributes)
 
 
-def _recurrent(cell: str, shape: list[int], hidden: int, **attributes: Any) -> Entry:
+def _recurrent(cell: str, shape: list[int], hidden: int, **attributes: object) -> Entry:
     directions = 2 if attributes.get("direction") == "bidirectional" else 1
     width = _GATES[cell] * hidden
     return op(
@@ -33,8 +26,7 @@ def _recurrent(cell: str, shape: list[int], hidden: int, **attributes: Any) -> E
         _weights(directions, width, hidden),
         _weights(directions, 2 * width),
         hidden_size=hidden,
-        **attributes,
-    )
+    ).with_attributes(attributes)
 
 
 _MATMUL = [

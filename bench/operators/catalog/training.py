@@ -29,8 +29,20 @@ ENTRIES = [
             ((16, 32000), i32, "mean"),
         ]
     ),
-    op("SoftmaxCrossEntropyLoss", f32(256, 1000), i64(256).within(0, 1000), f32(1000).within(1, 2), outputs=2),
-    op("NegativeLogLikelihoodLoss", f32(50000, 5), i64(50000).within(0, 5), f32(5).within(1, 2), ignore_index=1),
+    op(
+        "SoftmaxCrossEntropyLoss",
+        f32(256, 1000),
+        i64(256).within(0, 1000),
+        f32(1000).within(1, 2),
+        outputs=2,
+    ),
+    op(
+        "NegativeLogLikelihoodLoss",
+        f32(50000, 5),
+        i64(50000).within(0, 5),
+        f32(5).within(1, 2),
+        ignore_index=1,
+    ),
     *(
         op("Det", f32(count, size, size).within(-(size**-0.5), size**-0.5))
         for count, size in [(20000, 2), (10000, 3), (5000, 4), (200, 16), (8, 64)]

@@ -3,7 +3,7 @@
 #include "kernels/simd/dot.h"
 #include "kernels/simd/micro/vector.h"
 
-enum { DOT_ROWS = PRT_MIN(LANES, 8), MR = PRT_TYPED_GEMM_MR, VECTORS = PRT_TYPED_GEMM_VECTORS };
+enum { DOT_ROWS = LANES == 4 ? 4 : 8, MR = PRT_TYPED_GEMM_MR, VECTORS = PRT_TYPED_GEMM_VECTORS };
 
 #define OF_PAIR(lane, which) (2 * (lane) + (which))
 

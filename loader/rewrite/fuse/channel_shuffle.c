@@ -6,8 +6,10 @@
 /* False unless the node is a Reshape to a constant shape. */
 static bool read_target(const prt_editor *editor, const prt_node *node, prt_shape *target)
 {
-    const prt_tensor *lengths = prt_node_is(node, "Reshape") ? prt_constant(editor, prt_input_id(node, 1)) : NULL;
+    if (!node || !prt_node_is(node, "Reshape"))
+        return false;
 
+    const prt_tensor *lengths = prt_constant(editor, prt_input_id(node, 1));
     if (!lengths || lengths->type != PRT_INT64 || lengths->shape.rank != 1 || prt_tensor_count(lengths) > PRT_MAX_RANK)
         return false;
     target->rank = prt_tensor_count(lengths);

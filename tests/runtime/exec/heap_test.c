@@ -23,7 +23,8 @@ static void take_and_give_back_at_random(prt_heap *heap, unsigned seed)
         const size_t i = request < REQUESTS ? (size_t)rand_r(&seed) % BLOCKS : request - REQUESTS;
 
         if (blocks[i].heap) {
-            if (bytes_of(&blocks[i])[0] != i || memcmp(bytes_of(&blocks[i]), bytes_of(&blocks[i]) + 1, sizes[i] - 1))
+            if (bytes_of(&blocks[i])[0] != i ||
+                memcmp(bytes_of(&blocks[i]), bytes_of(&blocks[i]) + 1, sizes[i] - 1) != 0)
                 cr_assert_fail("block %zu was overwritten before request %zu", i, request);
             prt_heap_give_back(&blocks[i]);
         } else if (request < REQUESTS) {
