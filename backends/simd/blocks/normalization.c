@@ -341,8 +341,12 @@ static const char *claim_with(const prt_step *step, prt_claim *claim, prt_claim_
 const char *prt_simd_claim_any_layer_normalization(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = NORMALIZATION("layer_normalization", run_layer);
+    const char *reason = claim_with(step, claim, prt_simd_claim_layer_normalization, &kernel);
 
-    return claim_with(step, claim, prt_simd_claim_layer_normalization, &kernel);
+    /* The parts take any layout. Only the micro-kernel's single pass repays a reorder before it and one after. */
+    if (claim->kernel == &kernel && step->node->part_count > 0 && !prt_tensor_is_contiguous(step->call.inputs[INPUT]))
+        return "its parts need no reorder";
+    return reason;
 }
 
 PRT_CLAIM(LAYER_NORMALIZATION, prt_simd_claim_any_layer_normalization);

@@ -24,3 +24,14 @@ Test(rewrites, near_normalizations_are_not)
     expect_no_rewrite("scale", NORMALIZATION("-1", "-1", "3,1,1,8"));
     expect_rewritten_steps(NULL, NORMALIZATION("1", "2", "8") " d m");
 }
+
+#define INSTANCE_NORMALIZATION(permutation)                                                                       \
+    "opset 17; input i float32[1,8,8]; x = Transpose(i) perm=[" permutation "]; const e float32[] = 1e-5;"        \
+    "const g float32[8,1]; m = ReduceMean(x) axes=[2]; d = Sub(x, m); p = Mul(d, d); v = ReduceMean(p) axes=[2];" \
+    "a = Add(v, e); s = Sqrt(a); n = Div(d, s); y = Mul(n, g); output y"
+
+Test(rewrites, a_normalization_in_several_passes_is_not_worth_a_reorder)
+{
+    expect_rewritten_steps("Transpose ReduceMean+Sub+Mul+ReduceMean+Add+Sqrt+Div+Mul", INSTANCE_NORMALIZATION("0,1,2"));
+    expect_rewritten_steps("Transpose ReduceMean Sub Mul ReduceMean Add Sqrt Div Mul", INSTANCE_NORMALIZATION("0,2,1"));
+}
