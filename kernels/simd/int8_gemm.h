@@ -40,6 +40,7 @@ typedef struct prt_int8_gemm_args {
     size_t run_steps;        /* the length of a run, divided by KR */
     const int8_t *b;         /* [ks, run_steps, n in whole vectors, KR] */
     const int32_t *row_sums; /* sum(a), or NULL if the weights' zero points are 0 */
+    bool has_next_panel;     /* to prefetch. Pages beyond B may not be mapped in, and prefetching those is slow */
     prt_int8_output output;
 } prt_int8_gemm_args;
 

@@ -55,7 +55,7 @@ bool prt_conv_uses_im2col(const prt_convolution *conv)
 static void multiply_groups(const prt_convolution *conv, prt_gemm *gemm, prt_cells cells)
 {
     const prt_panels panels = prt_conv_gemm_panels(conv);
-    const size_t each = prt_panel_count(&panels);
+    const size_t each = prt_panel_count(&panels), size = prt_panels_size(conv->processor, &panels);
     const prt_out_matrix target = gemm->c;
 
     gemm->processor = conv->processor;
@@ -63,9 +63,11 @@ static void multiply_groups(const prt_convolution *conv, prt_gemm *gemm, prt_cel
     gemm->b = panels;
     for (size_t group = cells.first_panel / each; group * each < cells.end_panel; group++) {
         const prt_range own = prt_range_in_group(cells.first_panel, cells.end_panel, group, each);
+        const bool prefetches = each == 1 && group + 1 < conv->groups;
 
         gemm->a_offset = group * (conv->input_channels / conv->groups);
-        gemm->b.data = conv->weights + group * prt_panels_size(conv->processor, &panels);
+        gemm->b.data = conv->weights + group * size;
+        gemm->ahead = (prt_stretch){(uintptr_t)(gemm->b.data + size), prefetches ? size * sizeof(float) : 0};
         gemm->column = group * panels.n;
         gemm->c = prt_submatrix(target, 0, target.rows, gemm->column, panels.n);
         prt_gemm_compute(gemm, own.first, own.end);

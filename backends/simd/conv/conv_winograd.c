@@ -151,6 +151,14 @@ static void transform_inputs(const winograd_args *args, size_t first, size_t cou
     }
 }
 
+/* The offset of the panel after the one at `column`, or 0 for the last: prefetching unmapped pages is slow. */
+static size_t next_panel_offset(const winograd_args *args, size_t column)
+{
+    const prt_panels *panels = &args->sizes.panels;
+
+    return column + panels->nr < panels->n ? panels->nr * panels->k : 0;
+}
+
 /* The 36 GEMMs of `count` tiles with the panel that begins at `column`. Meanwhile they prefetch the next KC channels of
  * the weights, or the next panel: four GEMMs share each of the nine taps. */
 static void multiply_positions(const winograd_args *args, size_t count, size_t column, const buffers *memory,
@@ -172,7 +180,8 @@ static void multiply_positions(const winograd_args *args, size_t count, size_t c
                           .c_stride = (ptrdiff_t)width};
 
     for (size_t channel = 0; channel < channels; channel += sizes->kc) {
-        const size_t next = channel + sizes->kc < channels ? (channel + sizes->kc) * width : TAPS * tap_floats;
+        const size_t next =
+            channel + sizes->kc < channels ? (channel + sizes->kc) * width : next_panel_offset(args, column);
 
         call.kc = PRT_MIN(channels - channel, sizes->kc);
         call.prefetch_bytes = sizes->keeps_weights ? 0 : sizes->kc * width * sizeof(float) * TAPS / POSITIONS;
@@ -205,13 +214,14 @@ static void multiply_bundle(const winograd_args *args, size_t column, const buff
         .tap_stride = channels * width, .nr = width, .sums = memory->sums, .position_stride = sizes->sum_stride};
 
     for (size_t channel = 0; channel < channels; channel += PRT_BUNDLE_KC) {
-        const size_t next = channel + PRT_BUNDLE_KC < channels ? channel + PRT_BUNDLE_KC : TAPS * channels;
+        const size_t next =
+            channel + PRT_BUNDLE_KC < channels ? (channel + PRT_BUNDLE_KC) * width : next_panel_offset(args, column);
 
         call.kc = PRT_MIN(channels - channel, PRT_BUNDLE_KC);
         call.taps = panel + channel * width;
         call.accumulates = channel > 0;
         call.inputs = memory->inputs + channel * BUNDLE_ROWS;
-        call.prefetch = (uintptr_t)(panel + next * width);
+        call.prefetch = (uintptr_t)(panel + next);
         prt_winograd_kernels_for(conv->processor->isa)->gemm_bundle(&call);
     }
 }

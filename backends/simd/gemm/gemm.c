@@ -25,13 +25,25 @@
  * panels at once. cost_model.h chooses MC, KC and the rectangles. */
 #include "backends/simd/gemm/gemm.h"
 
-/* Without other bytes `ahead`, prefetches the next of a packed B. */
+/* `lanes` is a power of two. A division here would be paid for every panel. */
+static size_t round_up_to_vectors(size_t floats, size_t lanes)
+{
+    return (floats + lanes - 1) & ~(lanes - 1);
+}
+
+/* Without other bytes `ahead`, prefetches the next of a packed B. It stops at the end of B: a page beyond may not be
+ * mapped in, and then every prefetch walks the page tables, which takes longer than a step along K. */
 static void call_micro_kernel(const prt_gemm *gemm, prt_gemm_args *args, prt_stretch ahead)
 {
     const size_t bytes = args->ks * args->kc * (size_t)args->b_stride * sizeof(float);
 
-    if (ahead.bytes == 0 && gemm->b.is_packed)
-        ahead = (prt_stretch){(uintptr_t)args->b + bytes, bytes};
+    if (ahead.bytes == 0 && gemm->b.is_packed) {
+        const float *end = gemm->b.data + gemm->b.k * round_up_to_vectors(gemm->b.n, gemm->processor->lanes);
+        const uintptr_t next = (uintptr_t)args->b + bytes;
+
+        PRT_ASSERT(next <= (uintptr_t)end);
+        ahead = (prt_stretch){next, PRT_MIN(bytes, (uintptr_t)end - next)};
+    }
     args->prefetch = ahead.address;
     args->prefetch_bytes = ahead.bytes;
     prt_gemm_kernels_for(gemm->processor->isa)->gemm(args);
@@ -60,12 +72,6 @@ static void multiply_in_k_parts(const prt_gemm *gemm, prt_gemm_args *args)
             args->initial = args->c;
             args->initial_stride = args->c_stride;
         }
-}
-
-/* `lanes` is a power of two. A division here would be paid for every panel. */
-static size_t round_up_to_vectors(size_t floats, size_t lanes)
-{
-    return (floats + lanes - 1) & ~(lanes - 1);
 }
 
 /* `m` rows from `row` on, times the panel that begins at `column`. */

@@ -67,6 +67,7 @@ static void multiply_block(const gemm_args *args, size_t group, size_t first_row
     for (size_t column = first; column < end; column += args->kernels->nr) {
         call.b = prt_panel_in_group(packed, &args->sizes, column);
         call.n = PRT_MIN(end - column, args->kernels->nr);
+        call.has_next_panel = column + call.n < gemm->weights.columns || group + 1 < args->groups;
         call.output.requantization = prt_requantization_at(packed, args->sizes.columns, column);
         call.output.data = output + column * output_size;
         args->kernels->gemm(&call);

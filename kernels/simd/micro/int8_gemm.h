@@ -204,8 +204,8 @@ INLINE void gemm_panel(const prt_int8_gemm_args *args, size_t vectors)
     /* store_tile reads four rows of a narrow panel at a time, and accumulate_tile may fill only two. */
     for (size_t row = 2; vectors == 1 && row < PRT_COUNT(work.acc); row++)
         work.acc[row][0] = (vector_bits){0};
-    work.prefetch = args->b + args->ks * args->run_steps * step_bytes;
-    work.prefetch_step = prt_divide_up(step_bytes, prt_divide_up(args->m, MR));
+    work.prefetch = args->b + (args->has_next_panel ? args->ks * args->run_steps * step_bytes : 0);
+    work.prefetch_step = args->has_next_panel ? prt_divide_up(step_bytes, prt_divide_up(args->m, MR)) : 0;
     UNROLL
     for (size_t part = 0; part < vectors; part++)
         work.columns[part] = load_columns(&args->output, part * LANES);
