@@ -39,8 +39,8 @@ override WARNINGS := -Wall -Wextra -Wshadow -Wvla $(if $(filter 1,$(WERROR)),-We
 # No contraction: reference results must not depend on the compiler or the processor.
 PROJECT_CFLAGS := -std=c11 $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=off \
                   -fno-math-errno -ffunction-sections -fdata-sections -pthread $(SANITIZER_FLAGS)
-# Unwind tables would add an eighth to the size. A debugger finds the same facts in the debug information.
-PROJECT_CFLAGS += $(if $(SANITIZE),,-fno-asynchronous-unwind-tables)
+# Unwind tables and padding between functions would add an eighth to the size. A debugger has the debug information.
+PROJECT_CFLAGS += $(if $(SANITIZE),,-fno-asynchronous-unwind-tables) -fno-align-functions
 override COMPILE = $(call announce,CC) $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(OBJECT_CFLAGS) \
                    -MMD -MP -c $< -o $@
 override LINK = $(call announce,LINK) $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS)
@@ -72,9 +72,11 @@ include $(sort $(wildcard kernels/*/module.mk backends/module.mk backends/*/modu
 
 LIBRARY_OBJECTS += $(call objects_of,$(LIBRARY_SOURCES))
 
-# Size counts on a device, so at -O2 only the CPU's fast kernels are optimised for speed.
-FAST_FOLDERS := kernels/simd backends/simd
-$(filter-out $(foreach folder,$(FAST_FOLDERS),$(BUILD)/obj/$(folder)/%),$(LIBRARY_OBJECTS)): OBJECT_CFLAGS += $(if $(filter -O2,$(CFLAGS)),-Os)
+# Size counts on a device, so at -O2 the rest of the library is optimised for that. These reference kernels take most of
+# rtcheck's time, or have no faster kernel.
+HOT_FOLDERS := kernels/simd backends/simd runtime/graph $(addprefix kernels/ops/,common conv elementwise index linalg random)
+COLD_OBJECTS := $(filter-out $(foreach folder,$(HOT_FOLDERS),$(BUILD)/obj/$(folder)/%),$(LIBRARY_OBJECTS))
+$(COLD_OBJECTS): OBJECT_CFLAGS += $(if $(filter -O2,$(CFLAGS)),-Os)
 
 STATIC_LIBRARY := $(BUILD)/lib/libplumbrt.a
 SHARED_LIBRARY := $(BUILD)/lib/libplumbrt.so

@@ -1,5 +1,5 @@
 # Writes a prt_cl_file for each file named on the command line; see sources.h.
-# Comments and indentation are left out, to keep the library small. Lines keep their numbers, for a compiler's messages.
+# Comments and some spaces are left out, to keep the library small. Lines keep their numbers, for a compiler's messages.
 
 function stem(path) {
     sub(/^.*[\/"]/, "", path)
@@ -50,6 +50,9 @@ FNR == 1 {
     $0 = without_comments($0)
     gsub(/ +/, " ")
     sub(/^ /, "")
+    gsub(/, /, ",")
+    gsub(/; /, ";")
+    gsub(/ = /, "=")
     print quoted($0)
 }
 
