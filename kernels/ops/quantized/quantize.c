@@ -8,8 +8,8 @@ prt_status prt_check_scales(const prt_call *call, const prt_tensor *scales, cons
     const size_t count = prt_tensor_count(scales);
     size_t index = 0;
 
-    /* Blockwise scales are many, and may be checked in every run. */
-    if (scales->type == PRT_FLOAT32)
+    /* Blockwise scales are many, and may be checked in every run. Those in the file may be unaligned. */
+    if (scales->type == PRT_FLOAT32 && !scales->in_file)
         while (index < count && isfinite(((const float *)scales->data)[index]))
             index++;
     for (; index < count; index++) {
