@@ -10,18 +10,16 @@ enum { WEIGHTS = 1, BIAS = 2 };
 
 static const char *request_constant_weights(const prt_call *call, prt_claim *claim)
 {
-    const prt_tensor *weights = call->inputs[WEIGHTS];
+    const bool is_lazy = call->inputs[WEIGHTS]->lazy;
 
     for (size_t i = WEIGHTS; i < call->input_count; i++) {
-        const prt_tensor *input = prt_input(call, i);
-
-        if (input && input->constness != PRT_CONSTANT)
+        if (call->inputs[i] && call->inputs[i]->constness != PRT_CONSTANT)
             return "the weights or the bias are not constant";
         claim->inputs[i].layout = PRT_LAYOUT_UNREAD;
     }
 
     /* Restoring a NaN reads the weights during the run. */
-    if (!PRT_XNN_CLAMPS_KEEP_NAN && weights->lazy)
+    if (!PRT_XNN_CLAMPS_KEEP_NAN && is_lazy)
         claim->inputs[WEIGHTS].layout = PRT_LAYOUT_CONTIGUOUS;
     return NULL;
 }

@@ -191,7 +191,7 @@ static void make_rows(void *data, size_t worker, size_t first, size_t end)
     const table_copy_state *args = data;
     const size_t length = (size_t)args->axes[args->row_axis].length, row_bytes = length * args->item_size;
     const char *previous = NULL;
-    int64_t index[PRT_MAX_RANK];
+    int64_t index[PRT_MAX_RANK] = {0};
 
     (void)worker;
     for (size_t place = args->row_axis, rest = first; place-- > 0; rest /= (size_t)args->axes[place].length)

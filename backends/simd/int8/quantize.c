@@ -9,6 +9,7 @@ enum { INPUT, SCALE, ZERO_POINT };
 typedef struct convert_args {
     const prt_step *step;
     prt_quantization quantization;
+    size_t run_length; /* the neighbouring elements that share a scale */
 } convert_args;
 
 static void quantize_range(void *data, size_t worker, size_t first, size_t end)
@@ -34,14 +35,6 @@ static void dequantize_range(void *data, size_t worker, size_t first, size_t end
         ->dequantize(&source, end - first, args->quantization.scale, (float *)call->outputs[0]->data + first);
 }
 
-static void convert(const prt_step *step, prt_quantization quantization, prt_range_task *task)
-{
-    const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
-    convert_args args = {step, quantization};
-
-    prt_simd_split(step, count, PRT_ALIGNMENT, count / PRT_INT8_ELEMENTWISE_PER_CYCLE, task, &args);
-}
-
 /* How many consecutive elements share each scale, which the runs take in turn. 0 if that is not so. */
 static size_t run_length(const prt_call *call)
 {
@@ -52,15 +45,22 @@ static size_t run_length(const prt_call *call)
     return geometry->split.inner == 1 && geometry->split.length % geometry->block_size == 0 ? geometry->block_size : 0;
 }
 
+static void convert(const prt_step *step, prt_quantization quantization, size_t length, prt_range_task *task)
+{
+    const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
+    convert_args args = {.step = step, .quantization = quantization, .run_length = length};
+
+    prt_simd_split(step, count, PRT_ALIGNMENT, count / PRT_INT8_ELEMENTWISE_PER_CYCLE, task, &args);
+}
+
 static void convert_runs(void *data, size_t worker, size_t first, size_t end)
 {
     convert_args args = *(const convert_args *)data;
     const prt_call *call = &args.step->call;
     const prt_tensor *zero_points = prt_input(call, ZERO_POINT);
-    const size_t length = run_length(call), scales = prt_tensor_count(call->inputs[SCALE]);
+    const size_t length = args.run_length, scales = prt_tensor_count(call->inputs[SCALE]);
     prt_range_task *task = call->node->op->family == PRT_FAMILY_QUANTIZE ? quantize_range : dequantize_range;
 
-    PRT_ASSERT(length > 0 && scales > 0);
     for (size_t run = first / length, which = run % scales; run * length < end; run++) {
         args.quantization.scale = ((const float *)call->inputs[SCALE]->data)[which];
         args.quantization.zero_point = zero_points ? (int32_t)prt_get_integer(zero_points, which) : 0;
@@ -77,7 +77,7 @@ static prt_status run_conversion(prt_step *step)
 
     if (call->inputs[SCALE]->constness == PRT_DATA)
         PRT_TRY(prt_check_scales(call, call->inputs[SCALE], "the scale"));
-    convert(step, prt_read_quantization(type, NULL, NULL), convert_runs);
+    convert(step, prt_read_quantization(type, NULL, NULL), run_length(call), convert_runs);
     return PRT_OK;
 }
 
@@ -140,7 +140,7 @@ static prt_status run_dynamic(prt_step *step)
 
     const prt_quantization chosen = prt_dynamic_quantization(min, max);
 
-    convert(step, chosen, quantize_range);
+    convert(step, chosen, count, quantize_range);
     if (prt_output(call, SCALE))
         prt_set_double(call->outputs[SCALE], 0, chosen.scale);
     if (prt_output(call, ZERO_POINT))

@@ -66,7 +66,7 @@ prt_tile prt_largest_tile(const prt_processor *processor, const prt_window_axis 
         else
             tile.lines /= 2;
     }
-    tile.lines = prt_even_part(lines, tile.lines);
+    tile.lines = prt_even_part(lines, PRT_MAX(tile.lines, 1));
     tile.pixels = PRT_MIN(prt_round_up(prt_even_part(width, tile.pixels), PRT_MAX_LANES), width);
     return tile;
 }

@@ -5,8 +5,8 @@ from bench.operators.entry import boolean, f16, f32, f64, i8, i16, i32, i64, op,
 _SHAPE = (500, 601)
 
 _ANYWHERE = """Abs Neg Sign Ceil Floor Round Exp Erf Sin Cos Atan Sinh Cosh Tanh Asinh Relu
-LeakyRelu ThresholdedRelu Elu Selu Celu Sigmoid HardSigmoid HardSwish Gelu Softplus Softsign Mish Shrink
-IsNaN IsInf"""
+LeakyRelu ThresholdedRelu Elu Selu Celu Sigmoid HardSigmoid HardSwish Gelu Softplus
+Softsign Mish Shrink IsNaN IsInf"""
 _DOMAINS = {
     **dict.fromkeys(("Reciprocal", "Sqrt", "Log", "Acosh"), (1, 50)),
     **dict.fromkeys(("Asin", "Acos", "Atanh", "Tan"), (-0.99, 0.99)),
