@@ -162,7 +162,7 @@ INLINE uintptr_t gemm_tiles(const prt_gemm_args *args, size_t first, size_t end,
 
         if (args->addend)
             prefetch_tile(args->addend, args->addend_stride, first, rows, vectors);
-        if (args->addend != args->c && args->ks * args->kc >= MIN_K_TO_PREFETCH_C)
+        if ((!args->addend || args->addend != args->c) && args->ks * args->kc >= MIN_K_TO_PREFETCH_C)
             prefetch_tile(args->c, args->c_stride, first, rows, vectors);
         initialize_tile(args, first, rows, vectors, acc);
         accumulate(args, first, rows, vectors, acc, &prefetch);
