@@ -6,7 +6,7 @@
 /* False unless the node is a Reshape to a constant shape. */
 static bool read_target(const prt_editor *editor, const prt_node *node, prt_shape *target)
 {
-    if (!node || !prt_node_is(node, "Reshape"))
+    if (!prt_node_is(node, "Reshape"))
         return false;
 
     const prt_tensor *lengths = prt_constant(editor, prt_input_id(node, 1));
@@ -41,7 +41,7 @@ prt_status prt_fuse_channel_shuffle(prt_editor *editor, const prt_node *anchor)
     const prt_node *transpose = prt_private_producer(editor, anchor->inputs[0]);
     const prt_node *split =
         prt_node_is(transpose, "Transpose") ? prt_private_producer(editor, transpose->inputs[0]) : NULL;
-    if (!read_target(editor, split, &params.split) || params.split.rank != params.merged.rank + 1)
+    if (!split || !read_target(editor, split, &params.split) || params.split.rank != params.merged.rank + 1)
         return PRT_OK;
 
     const prt_node *concat = prt_private_producer(editor, split->inputs[0]);
