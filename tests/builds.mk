@@ -8,9 +8,13 @@ override SERIALLY = $(MAKE) --no-print-directory -j1 BUILD=$(BUILD)/$(1)
 check_size = $(STRIP) -o $(1).stripped $(1) && bytes=$$(stat -c %s $(1).stripped) && \
              echo "$(1) is $$bytes bytes stripped (at most $(2))" && [ $$bytes -le $(2) ]
 
+# The sanitizers cannot see into OpenCL kernels, and the golden cases launch each kind. So a sample omits their own suites.
+SANITIZER_SAMPLE := !(opencl_@(movement|arithmetic|selection|products|integer))/*
+
 .PHONY: test-sanitizers test-clang test-install test-small coverage
-test-sanitizers: ## `make test` under ASan and UBSan, with PoCL as the only OpenCL driver
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g1' test
+test-sanitizers: ## `make test` under ASan and UBSan, with PoCL as the only OpenCL driver (SAMPLE=1)
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined CFLAGS='-O1 -g1' \
+	    $(if $(SAMPLE),FILTER='$(SANITIZER_SAMPLE)') test
 
 test-clang: ## build with clang, and run the golden cases
 	+@$(call REBUILD,clang) CC=clang ASSERTIONS=1 all

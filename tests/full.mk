@@ -5,9 +5,11 @@ override FULLY = $(MAKE) --no-print-directory -j1
 .PHONY: check-full
 check-full: ci-packages ## run the slow suites whole, and the model zoo on every backend (hours)
 	@$(MAKE) -s $(IN_PARALLEL) test-programs
+	@$(FULLY) check TEST_POCL_FLAGS=
+	@$(FULLY) test-sanitizers test-routing
 	@$(FULLY) conformance-full soak judge-graphs judge-opinfo
 	@for backend in cpu xnnpack gpu; do $(FULLY) zoo-check zoo-rtcheck BACKEND=$$backend || exit; done
 	@$(FULLY) fault-injection planted-faults fuzz-damaged test-clang test-aarch64 coverage
-	@$(FULLY) test-small SMALL_CASE=$(BUILD)/zoo/mobilenetv2 SMALL_BYTES=300000
 	@$(FULLY) opencl-packages test-oclgrind test-offline ALL_VARIANTS=1
 	@$(FULLY) test-debian13 DEBIAN13_TARGETS='test test-rusticl'
+	@$(FULLY) test-small SMALL_CASE=$(BUILD)/zoo/mobilenetv2 SMALL_BYTES=300000

@@ -78,8 +78,20 @@ static bool fills_vectors(const prt_graph *graph, const prt_node *node)
     return (filters == groups && weights->shape.dims[1] == 1 ? filters : filters / groups) >= PRT_MAX_LANES;
 }
 
+/* Whether a Conv may be ungrouped, 3x3 and of stride 1. */
+static bool may_use_winograd(const prt_graph *graph, const prt_node *node)
+{
+    const prt_tensor *weights = graph->values[node->inputs[PRT_CONV_WEIGHTS]].constant;
+    const prt_conv_params *params = node->params;
+    const prt_ints strides = params->window.strides;
+
+    if (params->groups != 1 || (strides.count > 0 && strides.items[0] != 1))
+        return false;
+    return !weights || weights->shape.rank == 0 || weights->shape.dims[weights->shape.rank - 1] == 3;
+}
+
 /* The kernels over planes are for convolutions with few filters, and for pools other than plain global ones. */
-static void select_planes(const prt_graph *graph, const prt_node *const *nodes, size_t count)
+static void select_windows(const prt_graph *graph, const prt_node *const *nodes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const prt_node *node = nodes[i];
@@ -87,13 +99,15 @@ static void select_planes(const prt_graph *graph, const prt_node *const *nodes, 
         const prt_pool_params *pool = family == PRT_FAMILY_POOL ? node->params : NULL;
 
         if (family == PRT_FAMILY_CONV_TRANSPOSE || (family == PRT_FAMILY_CONV && !fills_vectors(graph, node)))
-            puts("planes convs");
+            puts("windows convs");
+        if (family == PRT_FAMILY_CONV && may_use_winograd(graph, node))
+            puts("windows winograd");
         if (family == PRT_FAMILY_INTEGER_POOL || (pool && (!pool->is_global || pool->kind == PRT_POOL_LP)))
-            puts("planes pools");
+            puts("windows pools");
         if (family != PRT_FAMILY_CONV)
-            select_planes(graph, node->parts, node->part_count);
+            select_windows(graph, node->parts, node->part_count);
         for (const prt_graph *body = node->bodies; body && body < node->bodies + node->body_count; body++)
-            select_planes(body, (const prt_node *const *)body->nodes, body->node_count);
+            select_windows(body, (const prt_node *const *)body->nodes, body->node_count);
     }
 }
 
@@ -109,9 +123,9 @@ static bool select_name(const char *name, uint64_t *families)
             if (prt_operators[i]->family == PRT_FAMILY_ELEMENTWISE)
                 puts("function all\nlone");
             if (prt_operators[i]->family == PRT_FAMILY_CONV || prt_operators[i]->family == PRT_FAMILY_CONV_TRANSPOSE)
-                puts("planes convs");
+                puts("windows convs\nwindows winograd");
             if (prt_operators[i]->family == PRT_FAMILY_POOL || prt_operators[i]->family == PRT_FAMILY_INTEGER_POOL)
-                puts("planes pools");
+                puts("windows pools");
         }
     }
     if (!is_known)
@@ -132,7 +146,7 @@ static bool select_model(const char *path, uint64_t *families)
         select_graph(&model->graph);
         *families |= select_graph(&plan->graph);
         select_lone_elementwise(&plan->graph);
-        select_planes(&plan->graph, (const prt_node *const *)plan->graph.nodes, plan->graph.node_count);
+        select_windows(&plan->graph, (const prt_node *const *)plan->graph.nodes, plan->graph.node_count);
     } else {
         fprintf(stderr, "OPS_FROM: %s\n", error.message);
     }

@@ -6,12 +6,13 @@ LEFT_OUT_SOURCES := $(foreach group,$(WITHOUT),$(or $(filter kernels/ops/$(group
 LIBRARY_SOURCES := $(filter-out $(LEFT_OUT_SOURCES),$(LIBRARY_SOURCES))
 OPERATOR_SOURCES := $(filter kernels/ops/%,$(LIBRARY_SOURCES))
 LIBRARY_SOURCES += $(BUILD)/generated/operator_table.c
-GENERATED_HEADERS += $(BUILD)/generated/built_families.h $(BUILD)/generated/built_planes.h
+GENERATED_HEADERS += $(BUILD)/generated/built_families.h $(BUILD)/generated/built_windows.h
 override SELECTION := $(BUILD)/generated/selection
 
 ifeq ($(strip $(OPS_FROM) $(OPS)),)
 $(SELECTION): always
-	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; echo lone; echo 'planes convs'; echo 'planes pools'; \
+	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; echo lone; \
+	    printf 'windows %s\n' convs pools winograd; \
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
@@ -33,9 +34,10 @@ $(BUILD)/generated/built_families.h: $(SELECTION)
 	    END { print "#define PRT_BUILDS_FUNCTION(function) (0" test ")"; \
 	          print "#define PRT_BUILDS_LONE_ELEMENTWISE", lone + 0 }' $< > $@
 
-$(BUILD)/generated/built_planes.h: $(SELECTION)
-	@awk '$$1 == "planes" { needs[$$2] = 1 } \
+$(BUILD)/generated/built_windows.h: $(SELECTION)
+	@awk '$$1 == "windows" { needs[$$2] = 1 } \
 	    END { print "#define PRT_BUILDS_PLANE_CONVS", needs["convs"] + 0; \
+	          print "#define PRT_BUILDS_WINOGRAD", needs["winograd"] + 0; \
 	          print "#define PRT_BUILDS_PLANE_POOLS", needs["pools"] + 0 }' $< > $@
 
 $(BUILD)/generated/operator_table.c: $(SELECTION)

@@ -1,6 +1,7 @@
 # No common kind of model may have a step on ref, however the library is built. model_kinds_test.c makes the models.
 
 MODEL_KINDS := $(BUILD)/model-kinds
+SMALL_KINDS = $(addprefix $(MODEL_KINDS)/,$(if $(SAMPLE),depthwise int8 transformer,*))
 CHECK_KINDS := tests/routing/check-kinds
 
 .PHONY: model-kinds route-with-and-without-xnnpack test-routing
@@ -16,11 +17,11 @@ route-with-and-without-xnnpack:
 	+@$(call check_kinds_with,XNNPACK=0)
 	+@$(call check_kinds_with,XNNPACK=1)
 
-test-routing: model-kinds test-small ## check that no small model has a step on ref, in each configuration of the build
+test-routing: model-kinds test-small ## check that no small model has a step on ref, in each configuration of the build (SAMPLE=1)
 	@for set in $(SIMD_SETS); do \
 	    PLUMBRT_ISA=$$set $(CHECK_KINDS) $(MODEL_KINDS) $(TESTED) PLUMBRT_ISA=$$set || exit; done
 	+@$(call check_kinds_with,OPENCL=0)
 	+@$(call check_kinds_with,THREADS=0)
 	@$(MAKE) --no-print-directory route-with-and-without-xnnpack
-	+@for case in $(MODEL_KINDS)/*; do $(call REBUILD,small) $(SMALL_OPTIONS) OPS_FROM=$$case/model.onnx all && \
+	+@for case in $(SMALL_KINDS); do $(call REBUILD,small) $(SMALL_OPTIONS) OPS_FROM=$$case/model.onnx all && \
 	    $(CHECK_KINDS) $$case $(BUILD)/small OPS_FROM=$${case##*/} || exit; done

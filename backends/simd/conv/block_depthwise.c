@@ -7,6 +7,7 @@
  * image, and the depthwise layer needs no others. Threads divide the panels, so none reads all the weights, and no line
  * is computed twice. A third layer would need all the channels, so it runs as a step of its own. */
 #include "backends/simd/conv/conv_block.h"
+#include "built_windows.h"
 
 typedef struct block_args {
     prt_block_layers block;
@@ -245,7 +246,7 @@ static const char *refuse_unless_faster(const block_args *args)
                                       .shared_lines = args->before ? (size_t)overlap : 0};
 
     if (!prt_depthwise_applies(conv) || (args->after && !prt_convolution_is_pointwise(args->after)) ||
-        (args->before && prt_winograd_pays(args->before)))
+        (PRT_BUILDS_WINOGRAD && args->before && prt_winograd_pays(args->before)))
         return "these convolutions are faster one by one";
     if (args->goes_by_panels)
         return NULL;

@@ -1,6 +1,7 @@
 /* Conv: chooses the method. Weights that are not constant are packed in every run. */
 #include "backends/simd/conv/conv.h"
 #include "backends/simd/planes/planes.h"
+#include "built_windows.h"
 
 prt_images prt_images_of(const prt_tensor *tensor)
 {
@@ -67,7 +68,7 @@ size_t prt_convolution_packed_size(const prt_convolution *conv)
 
 static bool uses_winograd(const prt_step *step, const prt_convolution *conv)
 {
-    return !step->forbid_winograd && prt_winograd_pays(conv);
+    return PRT_BUILDS_WINOGRAD && !step->forbid_winograd && prt_winograd_pays(conv);
 }
 
 static size_t scratch_size(const prt_step *step, const prt_convolution *conv)

@@ -4,6 +4,7 @@
 #include "backends/simd/int8/int8.h"
 #include "backends/simd/ops/reduce.h"
 #include "backends/simd/planes/planes.h"
+#include "built_windows.h"
 
 static uint32_t spatial_axes(const prt_step *step)
 {
@@ -107,7 +108,7 @@ const char *prt_simd_claim_pool(const prt_step *step, prt_claim *claim)
     const prt_pool_geometry *geometry = PRT_GEOMETRY(&step->call, prt_pool_geometry);
     const char *reason = prt_simd_refuse_unless_bare(step);
 
-    if (prt_type_in(step->call.inputs[0]->type, PRT_BYTE_TYPES))
+    if (PRT_BUILDS_PLANE_POOLS && prt_type_in(step->call.inputs[0]->type, PRT_BYTE_TYPES))
         return prt_simd_claim_int8_max_pool(step, claim);
     if (reason)
         return reason;

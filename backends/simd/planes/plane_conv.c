@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "backends/simd/stage.h"
-#include "built_planes.h"
+#include "built_windows.h"
 #include "kernels/ops/conv/conv.h"
 #include "kernels/simd/transpose.h"
 

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "backends/simd/int8/int8.h"
-#include "built_planes.h"
+#include "built_windows.h"
 #include "kernels/ops/quantized/qlinear.h"
 #include "kernels/simd/baseline/copy.h"
 #include "kernels/simd/depthwise_pool.h"
