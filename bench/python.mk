@@ -69,7 +69,7 @@ bench-operators: $(BUILD)/bin/rtbench $(BUILD)/lib/libplumbrt.so $(VENV)/peers/i
 section = --page=docs/performance.md --section=$(1)
 
 .PHONY: performance
-performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/performance.md again (about 10 minutes)
+performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/performance.md again (about 25 minutes)
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 BENCH_FLAGS="$(call section,one-thread) --chart=docs/performance.svg"
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=2 BENCH_FLAGS="$(call section,two-threads)"
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS="onnxruntime openvino" MODELS="others ssdlite distilgpt2 silero_vad" \
@@ -78,7 +78,7 @@ performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/per
 	  BENCH_FLAGS="$(call section,others-two-threads)"
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS=onnxruntime MODELS=int8 BENCH_FLAGS="$(call section,int8)"
 	@PLUMBRT_ISA=avx2 $(MAKE) --no-print-directory bench BENCH_THREADS=1 BENCH_FLAGS="$(call section,avx2) --peers"
-	@$(MAKE) --no-print-directory bench-contention BENCH_FLAGS="$(call section,contention)"
+	@$(MAKE) --no-print-directory bench-contention BENCH_FLAGS="$(call section,contention) --seconds=1.5"
 	@$(MAKE) --no-print-directory bench-startup BENCH_THREADS=1 BENCH_FLAGS="$(call section,startup)"
 	@$(MAKE) --no-print-directory bench-batch BENCH_THREADS=1 BENCH_FLAGS="$(call section,batch)"
 	@$(MAKE) --no-print-directory bench-operators BENCH_THREADS=1 BENCH_FLAGS="$(call section,operators) --rows=20"
