@@ -5,7 +5,6 @@ override FULLY = $(MAKE) --no-print-directory -j1
 .PHONY: check-full
 check-full: ci-packages ## run the slow suites whole, and the model zoo on every backend (hours)
 	@$(MAKE) -s $(IN_PARALLEL) test-programs
-	@$(FULLY) check TEST_POCL_FLAGS=
 	@$(FULLY) test-sanitizers test-routing
 	@$(FULLY) conformance-full soak judge-graphs judge-opinfo
 	@for backend in cpu xnnpack gpu; do $(FULLY) zoo-check zoo-rtcheck BACKEND=$$backend || exit; done

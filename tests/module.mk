@@ -54,11 +54,6 @@ SANITIZER_SETTINGS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1:
                       LSAN_OPTIONS=suppressions=$(CURDIR)/tests/support/driver_leaks.txt:print_suppressions=0
 TEST_SETTINGS = $(if $(SANITIZE),$(SANITIZER_SETTINGS))
 
-# Compiling takes most of the device tests' time, and PoCL's optimiser takes nearly half of that. Conformance, the judges
-# and `make check-full` leave it on.
-TEST_POCL_FLAGS ?= -cl-opt-disable
-test-units test-cases $(TESTED)/tested-programs/complete: export POCL_EXTRA_BUILD_FLAGS = $(TEST_POCL_FLAGS)
-
 # Runs the tests in the command $(1), and keeps the OpenCL programs that they build, for `make lint-opencl`.
 SAVED_PROGRAMS := $(TESTED)/tested-programs
 saving_programs = rm -rf $(SAVED_PROGRAMS) && mkdir $(SAVED_PROGRAMS) && \
