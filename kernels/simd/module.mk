@@ -43,9 +43,6 @@ $(BUILD)/obj/kernels/simd/micro/half.%.o: OBJECT_CFLAGS += -ftree-vectorize
 $(patsubst %,$(BUILD)/obj/backends/simd/blocks/%.o,elementwise normalization quantize reduce statistics widened): \
     OBJECT_CFLAGS += -Os
 
-# Unrolled and instrumented, these would take longer to compile than all the rest.
-$(BUILD)/obj/kernels/simd/micro/%.o: OBJECT_CFLAGS += $(if $(SANITIZE),-O0)
-
 # On Arm, gcc's first scheduling pass loads all of a tile's rows at once, and so spills its accumulators.
 $(BUILD)/obj/kernels/simd/micro/gemm.neon.o: OBJECT_CFLAGS += \
     $(if $(findstring clang,$(shell $(CC) --version)),,-fno-schedule-insns)
