@@ -1,9 +1,12 @@
 /* The OpenCL backend's cost model: every choice that is made for speed alone. Any of them is correct on any device.
- * The numbers are in cost_model.c, apart from the few that a kernel's own source is written around. */
+ * The numbers are in cost_model/, apart from the few that a kernel's own source is written around. Those for CPUs are
+ * for PoCL. Those for GPUs follow from how such devices are built, and from `make gpu-report`. */
 #ifndef PRT_BACKENDS_OPENCL_COST_MODEL_H
 #define PRT_BACKENDS_OPENCL_COST_MODEL_H
 
 #include "backends/opencl/launch/launch.h"
+
+enum { PRT_CL_GPU_WIDTH = 4 }; /* floats: the 16 bytes that a GPU's work-item loads at once */
 
 /* The profile of the variant that the options ask for, or that suits the device. */
 prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device);

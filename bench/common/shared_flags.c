@@ -21,7 +21,7 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
          .min = 1},
         {"cache-dir", "DIR", "keeps compiled device programs and tuning results", .text = &flags->cache_directory},
         {"tune", NULL, "with gpu: search kernel parameters, and keep them in --cache-dir", .is_given = &flags->tune},
-        {"variant", "NAME", "with gpu: kernels shaped for a cpu, desktop or mobile device (default: auto)",
+        {"variant", "NAME", "with gpu: kernels shaped for a cpu, desktop, mobile or adreno device (default: auto)",
          .text = &flags->variant},
         {"half-arithmetic", NULL, "with fp16: multiply in half where the device can",
          .is_given = &flags->half_arithmetic},
@@ -78,12 +78,13 @@ static prt_device_variant variant_named(const char *name)
     static const char *const names[] = {[PRT_VARIANT_AUTOMATIC] = "auto",
                                         [PRT_VARIANT_CPU] = "cpu",
                                         [PRT_VARIANT_DESKTOP] = "desktop",
-                                        [PRT_VARIANT_MOBILE] = "mobile"};
+                                        [PRT_VARIANT_MOBILE] = "mobile",
+                                        [PRT_VARIANT_ADRENO] = "adreno"};
 
     for (size_t i = 0; i < PRT_COUNT(names); i++)
         if (strcmp(name, names[i]) == 0)
             return (prt_device_variant)i;
-    stop("--variant must be auto, cpu, desktop or mobile, not \"%s\"", name);
+    stop("--variant must be auto, cpu, desktop, mobile or adreno, not \"%s\"", name);
 }
 
 static void warn_of_ineffective_flags(const shared_flags *flags)

@@ -62,6 +62,9 @@ struct prt_options {
     /* If not 0, every GEMM on the device takes the candidate tile with this number, modulo the count of candidates. */
     unsigned forced_tile;
 
+    /* The prt_cl_feature bits that the OpenCL backend must not use, beside those in PLUMBRT_OPENCL_DISABLE. */
+    unsigned disabled_features;
+
     /* Gives the backend that a plan uses in place of each real one. It must outlive the plan. */
     const prt_backend *(*wrap_backend)(void *data, const prt_backend *backend);
     void *wrap_data;

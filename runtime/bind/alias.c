@@ -162,6 +162,7 @@ bool prt_bind_concat_as_view(prt_binder *binder, prt_bound_step *bound)
     const prt_value_version *whole = &slice->buffer->whole, unplaced = *output;
     output->allocation = whole->allocation;
     output->offset = offset_of_slice(slice);
+    output->tensor.offset = whole->tensor.on_device ? output->offset : 0;
     output->tensor.on_device = whole->tensor.on_device;
     output->tensor.stored = whole->tensor.stored;
     memcpy(output->tensor.strides, whole->tensor.strides, sizeof whole->tensor.strides);

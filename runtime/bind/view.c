@@ -138,6 +138,7 @@ prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound)
         version->tensor.stored = source->tensor.stored;
         version->allocation = source->allocation;
         version->offset = source->offset + offsets[i];
+        version->tensor.offset = on_device ? version->offset : 0;
         version->is_borrowed = source->is_borrowed;
     }
     bound->view_offsets = offsets;

@@ -36,7 +36,7 @@ typedef struct prt_tensor {
     bool in_file;                  /* a constant read in place: perhaps unaligned, and without slack */
     void *data;                    /* on the host: the element whose indices are all zero */
     void *buffer;                  /* on the device: the backend's buffer, */
-    int64_t offset;                /* and that element's offset in it, in elements */
+    int64_t offset;                /* and that element's offset in it, in elements; in bind, modulo the alignment */
     const prt_lazy_elements *lazy; /* for folded weights without `data`, which prt_tensor_clone can still read */
     size_t item_count;
     struct prt_tensor *items; /* a sequence's tensors: on the host, and contiguous */

@@ -187,7 +187,8 @@ typedef enum prt_device_variant {
     PRT_VARIANT_AUTOMATIC = 0,
     PRT_VARIANT_CPU,
     PRT_VARIANT_DESKTOP,
-    PRT_VARIANT_MOBILE
+    PRT_VARIANT_MOBILE,
+    PRT_VARIANT_ADRENO /* as PRT_VARIANT_MOBILE, but reads through images where the device has them */
 } prt_device_variant;
 
 PRT_API void prt_options_set_device_variant(prt_options *options, prt_device_variant variant);
@@ -196,8 +197,8 @@ PRT_API void prt_options_set_device_variant(prt_options *options, prt_device_var
  * where later plans find it whether they tune or not. */
 PRT_API void prt_options_set_tuning(prt_options *options, bool tunes);
 
-/* With PRT_PRECISION_FP16 on a device that has cl_khr_fp16: products and convolutions multiply in half, and add in
- * float after every four terms. Elsewhere it has no effect but a warning. */
+/* With PRT_PRECISION_FP16 on a device that has cl_khr_fp16: products and convolutions multiply and add in half, and
+ * move their sums to float after a short run of terms. Elsewhere it has no effect but a warning. */
 PRT_API void prt_options_set_half_arithmetic(prt_options *options, bool allowed);
 
 /* Whether 3x3 float convolutions may use Winograd's method, as they do by default where it is faster. It rounds more

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/opencl/cost_model.h"
+#include "backends/opencl/device/features.h"
 #include "backends/opencl/device/program.h"
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
@@ -34,9 +35,6 @@ static void list_devices(const prt_cl_api *api, device_list *list)
     }
 }
 
-#define QUERY(device, name, target, error) \
-    PRT_CL_CALL(&(device)->api, error, clGetDeviceInfo, (device)->id, name, sizeof(target), &(target), NULL)
-
 static void copy_text(char *target, size_t capacity, const char *text)
 {
     const size_t length = strnlen(text, capacity - 1);
@@ -53,16 +51,16 @@ static prt_status read_info(prt_cl_device *device, prt_error *error)
     cl_uint units = 0;
     cl_ulong memory = 0;
 
-    PRT_TRY(QUERY(device, CL_DEVICE_NAME, text, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_NAME, text, error));
     copy_text(info->name, sizeof info->name, text);
-    PRT_TRY(QUERY(device, CL_DRIVER_VERSION, text, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DRIVER_VERSION, text, error));
     copy_text(info->driver, sizeof info->driver, text);
     PRT_TRY(PRT_CL_CALL(&device->api, error, clGetPlatformInfo, device->platform, CL_PLATFORM_NAME, sizeof text, text,
                         NULL));
     copy_text(info->platform, sizeof info->platform, text);
-    PRT_TRY(QUERY(device, CL_DEVICE_TYPE, type, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_MAX_COMPUTE_UNITS, units, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_GLOBAL_MEM_SIZE, memory, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_TYPE, type, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_MAX_COMPUTE_UNITS, units, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_GLOBAL_MEM_SIZE, memory, error));
     info->is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
     info->compute_units = PRT_MAX(units, 1);
     info->memory_bytes = memory;
@@ -76,8 +74,8 @@ static prt_status read_int64_support(prt_cl_device *device, prt_error *error)
     char profile[64] = "";
     cl_uint long_width = 0;
 
-    PRT_TRY(QUERY(device, CL_DEVICE_PROFILE, profile, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG, long_width, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_PROFILE, profile, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG, long_width, error));
     device->limits.has_int64 = strcmp(profile, "FULL_PROFILE") == 0 || long_width > 0;
     return PRT_OK;
 }
@@ -86,25 +84,24 @@ static prt_status read_limits(prt_cl_device *device, prt_error *error)
 {
     prt_cl_limits *limits = &device->limits;
     size_t item_sizes[16] = {0};
-    cl_uint width = 0, half_width = 0;
+    cl_uint width = 0;
     cl_device_fp_config floats = 0;
     cl_bool unified = CL_FALSE, little_endian = CL_TRUE;
 
-    PRT_TRY(QUERY(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, limits->group_size, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, item_sizes, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_MAX_PARAMETER_SIZE, limits->parameter_bytes, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_LOCAL_MEM_SIZE, limits->local_bytes, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, limits->buffer_bytes, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, width, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF, half_width, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_SINGLE_FP_CONFIG, floats, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_HOST_UNIFIED_MEMORY, unified, error));
-    PRT_TRY(QUERY(device, CL_DEVICE_ENDIAN_LITTLE, little_endian, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, limits->group_size, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, item_sizes, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_MAX_PARAMETER_SIZE, limits->parameter_bytes, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_LOCAL_MEM_SIZE, limits->local_bytes, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, limits->buffer_bytes, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, width, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_SINGLE_FP_CONFIG, floats, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_HOST_UNIFIED_MEMORY, unified, error));
+    PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_ENDIAN_LITTLE, little_endian, error));
     if (!little_endian)
         return prt_fail(error, PRT_DEVICE_ERROR, "the OpenCL device \"%s\" is big-endian", device->info.name);
     limits->group_size = PRT_MIN(limits->group_size, item_sizes[0]);
     limits->vector_width = width;
-    limits->has_half_arithmetic = half_width > 0; /* only with cl_khr_fp16 */
+    memcpy(limits->group_sides, item_sizes, sizeof limits->group_sides);
     limits->divides_exactly = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
     limits->has_unified_memory = unified;
     return read_int64_support(device, error);
@@ -169,6 +166,7 @@ static prt_status start(prt_cl_device *device, prt_error *error)
     PRT_TRY(device->options->opencl_queue != NULL ? adopt_queue(device, device->options->opencl_queue, error)
                                                   : choose_device(device, error));
     PRT_TRY(read_limits(device, error));
+    PRT_TRY(prt_cl_read_features(device, error));
     device->profile = prt_cl_choose_profile(device);
     if (device->options->half_arithmetic && !device->profile.has_half_arithmetic)
         prt_warn(device->options, "\"%s\" has no half arithmetic (cl_khr_fp16), so it computes in float",

@@ -6,11 +6,24 @@
 #include "runtime/base/os.h"
 #include "runtime/interface/backend.h"
 
+/* What a device may offer beyond OpenCL C 1.2 with buffers. Every kernel also works without them. */
+typedef enum prt_cl_feature {
+    PRT_CL_HALF = 1 << 0,            /* cl_khr_fp16 */
+    PRT_CL_IMAGES = 1 << 1,          /* one-dimensional images of buffers */
+    PRT_CL_SUB_GROUPS = 1 << 2,      /* cl_khr_subgroups or cl_intel_subgroups */
+    PRT_CL_KHR_DOT_PRODUCT = 1 << 3, /* cl_khr_integer_dot_product */
+    PRT_CL_ARM_DOT_PRODUCT = 1 << 4, /* cl_arm_integer_dot_product_int8 */
+    PRT_CL_COMMAND_BUFFERS = 1 << 5  /* cl_khr_command_buffer */
+} prt_cl_feature;
+
 typedef struct prt_cl_limits {
+    unsigned features;   /* those that the device has, and that are not disabled */
+    size_t image_pixels; /* in the largest image of a buffer */
+    size_t group_sides[3];
     size_t group_size, parameter_bytes;
     uint64_t local_bytes, buffer_bytes;
     size_t vector_width; /* floats in a native vector */
-    bool has_int64, has_half_arithmetic, divides_exactly, is_cpu, has_unified_memory;
+    bool has_int64, divides_exactly, is_cpu, has_unified_memory;
 } prt_cl_limits;
 
 /* How kernels are shaped for one kind of device. The cost model chooses it. */
@@ -23,6 +36,11 @@ typedef struct prt_cl_profile {
     bool has_half_arithmetic;
     bool maps_buffers; /* for transfers, instead of reading and writing them */
 } prt_cl_profile;
+
+static inline bool prt_cl_is_mobile(const prt_cl_profile *profile)
+{
+    return profile->variant == PRT_VARIANT_MOBILE || profile->variant == PRT_VARIANT_ADRENO;
+}
 
 typedef struct prt_cl_device {
     const prt_options *options;
@@ -42,6 +60,9 @@ typedef struct prt_cl_device {
     bool has_read_tunings;
 } prt_cl_device;
 
+#define PRT_CL_QUERY(device, name, target, error) \
+    PRT_CL_CALL(&(device)->api, error, clGetDeviceInfo, (device)->id, name, sizeof(target), &(target), NULL)
+
 /* These are prt_backend's open and close. */
 prt_status prt_cl_open(const prt_options *options, void **shared, prt_error *error);
 void prt_cl_close(void *shared);
@@ -51,9 +72,19 @@ static inline prt_cl_device *prt_cl_device_of(const prt_step *step)
     return step->shared;
 }
 
+static inline bool prt_cl_has(const prt_cl_device *device, prt_cl_feature feature)
+{
+    return (device->limits.features & feature) != 0;
+}
+
 static inline const prt_cl_profile *prt_cl_profile_of(const prt_step *step)
 {
     return &prt_cl_device_of(step)->profile;
+}
+
+static inline bool prt_cl_is_on_cpu(const prt_step *step)
+{
+    return prt_cl_profile_of(step)->variant == PRT_VARIANT_CPU;
 }
 
 #endif

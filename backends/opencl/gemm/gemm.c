@@ -102,7 +102,7 @@ static prt_status add_tiles(prt_step *step, const prt_cl_gemm *gemm, const prt_c
     const size_t patches_per_item = tile->k_splits > 1 ? tile->group_size / tile->k_splits : 1;
 
     args->tile_count = patches;
-    return prt_cl_add_launch(&builder, group_cooperates ? PRT_CL_EACH_GROUP : PRT_CL_EACH_ITEM,
+    return prt_cl_add_launch(&builder, group_cooperates ? PRT_CL_EACH_GROUP : PRT_CL_EACH_PATCH,
                              prt_divide_up(patches, patches_per_item), args, sizeof *args);
 }
 

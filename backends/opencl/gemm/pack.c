@@ -48,7 +48,7 @@ static prt_status add_packing(prt_step *step, const void *data, prt_cl_slot targ
         args.batch_strides[place++] = (int)matrices->strides.batch[axis];
         items *= (size_t)matrices->batch.dims[axis];
     }
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, items, &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, items, &args, sizeof args);
 }
 
 static prt_type packed_type(const prt_step *step, size_t input)

@@ -1,5 +1,5 @@
 /* Enqueues a step's launches. */
-#include "backends/opencl/launch/launch.h"
+#include "backends/opencl/launch/range.h"
 
 typedef struct address {
     cl_mem buffer;
@@ -34,12 +34,11 @@ static address locate(const prt_step *step, const prt_cl_slot *slot)
     return (address){tensor->buffer, tensor->offset + slot->offset};
 }
 
-static prt_status set_args(prt_step *step, const prt_cl_launch *launch)
+static prt_status set_args(prt_step *step, const prt_cl_launch *launch, cl_uint items)
 {
     prt_cl_session *session = step->session;
     const prt_cl_api *api = &session->device->api;
     prt_error *error = step->call.error;
-    const cl_uint items = launch->items;
     cl_uint position = 0;
 
     PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, launch->kernel, position++, sizeof items, &items));
@@ -47,6 +46,7 @@ static prt_status set_args(prt_step *step, const prt_cl_launch *launch)
     for (size_t i = 0; i < launch->slot_count; i++) {
         const address at = locate(step, &launch->slots[i]);
 
+        PRT_ASSERT(launch->slots[i].alignment == 0 || at.offset % launch->slots[i].alignment == 0);
         PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, launch->kernel, position++, sizeof(cl_mem), &at.buffer));
         PRT_TRY(PRT_CL_CALL(api, error, clSetKernelArg, launch->kernel, position++, sizeof at.offset, &at.offset));
         session->may_fault |= launch->slots[i].place == PRT_CL_FAULT;
@@ -54,26 +54,19 @@ static prt_status set_args(prt_step *step, const prt_cl_launch *launch)
     return PRT_OK;
 }
 
-static size_t count_work_items(const prt_cl_profile *profile, const prt_cl_launch *launch)
-{
-    if (launch->grain == PRT_CL_EACH_GROUP)
-        return launch->items * launch->group_size;
-    if (launch->grain == PRT_CL_EACH_CHUNK)
-        return prt_divide_up(launch->items, profile->chunk_items);
-    return launch->items;
-}
-
 prt_status prt_cl_enqueue(prt_step *step, const prt_cl_launch *launch)
 {
     prt_cl_session *session = step->session;
     const prt_cl_device *device = session->device;
-    const size_t global = prt_round_up(count_work_items(&device->profile, launch), launch->group_size);
 
     if (launch->items == 0)
         return PRT_OK;
-    PRT_TRY(set_args(step, launch));
-    PRT_TRY(PRT_CL_CALL(&device->api, step->call.error, clEnqueueNDRangeKernel, session->queue, launch->kernel, 1, NULL,
-                        &global, &launch->group_size, 0, NULL, NULL));
+
+    const prt_cl_range range = prt_cl_range_of(device, launch);
+
+    PRT_TRY(set_args(step, launch, range.items));
+    PRT_TRY(PRT_CL_CALL(&device->api, step->call.error, clEnqueueNDRangeKernel, session->queue, launch->kernel,
+                        range.rank, NULL, range.global, range.local, 0, NULL, NULL));
     if (++session->unflushed < device->profile.flush_interval)
         return PRT_OK;
     session->unflushed = 0;

@@ -157,6 +157,24 @@ static void add_slot(prt_cl_builder *builder, prt_cl_slot slot)
         builder->launch.slots[builder->launch.slot_count++] = slot;
 }
 
+bool prt_cl_is_aligned(const prt_cl_builder *builder, prt_cl_slot slot, int64_t steps)
+{
+    const prt_call *call = &builder->step->call;
+    int64_t offset = slot.offset;
+
+    if (slot.place == PRT_CL_INPUT)
+        offset += call->inputs[slot.index]->offset;
+    if (slot.place == PRT_CL_OUTPUT)
+        offset += call->outputs[slot.index]->offset;
+    return !prt_cl_is_on_cpu(builder->step) && builder->width > 1 && ((offset | steps) & (builder->width - 1)) == 0;
+}
+
+void prt_cl_vector_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot, int64_t steps)
+{
+    slot.alignment = prt_cl_is_aligned(builder, slot, steps) ? builder->width : 0;
+    prt_cl_tensor(builder, name, slot);
+}
+
 void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot)
 {
     const char *type_name = prt_cl_type_name(slot.stored);
@@ -164,8 +182,8 @@ void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot)
     if (type_name == NULL)
         refuse(builder, prt_type_name(slot.stored));
     else
-        prt_cl_write(builder, "#define %s_TYPE %s\n#define %s_HALF %d\n", name, type_name, name,
-                     slot.stored == PRT_FLOAT16);
+        prt_cl_write(builder, "#define %s_TYPE %s\n#define %s_HALF %d\n#define %s_ALIGNED %d\n", name, type_name, name,
+                     slot.stored == PRT_FLOAT16, name, slot.alignment != 0);
     add_slot(builder, slot);
 }
 
@@ -212,13 +230,13 @@ static prt_status find_kernel(prt_cl_builder *builder, prt_cl_grain grain)
     const size_t length = builder->length;
     prt_cl_launch *launch = &builder->launch;
 
-    /* The size is compiled in, so each attempt writes it anew after the other definitions. */
+    /* Where a work-group shares an item its size is compiled in, so each attempt writes that anew. */
     PRT_ASSERT(launch->group_size > 0 && (launch->group_size & (launch->group_size - 1)) == 0);
     for (size_t max_group_size = launch->group_size;;) {
         builder->length = length;
         while (launch->group_size > max_group_size)
             launch->group_size /= 2;
-        prt_cl_define(builder, "GROUP_SIZE", (int64_t)launch->group_size);
+        prt_cl_define(builder, "GROUP_SIZE", grain == PRT_CL_EACH_GROUP ? (int64_t)launch->group_size : 0);
         prt_cl_define(builder, "LOCAL_SIZE", grain == PRT_CL_EACH_GROUP ? (int64_t)launch->group_size : 1);
         PRT_TRY(builder->status);
         PRT_TRY(prt_cl_get_kernel(session, &key, &launch->kernel, &max_group_size, error));

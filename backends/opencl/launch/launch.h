@@ -26,15 +26,18 @@ typedef enum prt_cl_place {
 typedef struct prt_cl_slot {
     prt_cl_place place;
     prt_type stored;
-    size_t index;   /* of an input or output */
-    cl_mem buffer;  /* for PRT_CL_BUFFER */
-    int64_t offset; /* in elements, from the tensor's first */
+    size_t index;       /* of an input or output */
+    cl_mem buffer;      /* for PRT_CL_BUFFER */
+    int64_t offset;     /* in elements, from the tensor's first */
+    unsigned alignment; /* in elements: what the kernel is compiled to assume of the address, or 0 */
 } prt_cl_slot;
 
 /* How items are dealt out. */
 typedef enum prt_cl_grain {
     PRT_CL_EACH_ITEM,  /* one for each work-item */
     PRT_CL_EACH_CHUNK, /* the profile's chunk_items for each work-item; the kernel uses FOR_EACH_ITEM */
+    PRT_CL_EACH_PATCH, /* one for each work-item, in a 3-D range, for BEGIN_PATCH. The arguments begin with the patches
+                        */
     PRT_CL_EACH_GROUP, /* one for each work-group, whose work-items share it */
 } prt_cl_grain;
 
@@ -42,6 +45,7 @@ typedef struct prt_cl_launch {
     cl_kernel kernel;
     prt_cl_grain grain;
     size_t items, group_size;
+    uint64_t item_cost; /* roughly, the operations in one item, where that can be over a few hundred; or 0 */
     size_t slot_count, args_size;
     prt_cl_slot slots[PRT_CL_MAX_SLOTS];
     union {
@@ -154,6 +158,13 @@ void prt_cl_write(prt_cl_builder *builder, const char *format, ...) PRT_PRINTF(2
 
 /* Declares the kernel's next tensor, which it calls `name`. */
 void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot);
+
+/* Whether vectors of the builder's width are whole and aligned, in a tensor that the kernel walks with certain strides
+ * and in rows of a certain length. `steps` is the bitwise or of those. Never on a CPU, where it would gain nothing. */
+bool prt_cl_is_aligned(const prt_cl_builder *builder, prt_cl_slot slot, int64_t steps);
+
+/* As prt_cl_tensor, and where prt_cl_is_aligned, compiles aligned vector loads and stores with no partial ones. */
+void prt_cl_vector_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot, int64_t steps);
 
 /* Makes the kernel compute in the type that loading `stored` gives. Integers are not vectorised. */
 void prt_cl_compute_in(prt_cl_builder *builder, prt_type stored);

@@ -87,7 +87,7 @@ static prt_status add_walk(prt_cl_builder *builder, prt_cl_slot output, const pr
     prt_cl_define(builder, "SCATTERED", builder->width > 1 && is_scattered(loops));
     prt_cl_tensor(builder, "output", output);
     prt_cl_write_stages(builder, epilogue, args.stages);
-    return prt_cl_add_launch(builder, PRT_CL_EACH_ITEM, items, &args,
+    return prt_cl_add_launch(builder, PRT_CL_EACH_PATCH, items, &args,
                              offsetof(prt_cl_map_args, words) + rank * axis_words * sizeof(int));
 }
 

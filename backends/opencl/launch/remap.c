@@ -91,5 +91,5 @@ prt_status prt_cl_add_remap(prt_step *step, const prt_cl_remap *remap)
 
     for (size_t axis = 2; axis < args.rank; axis++)
         items *= axes[axis].length;
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, items, &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, items, &args, sizeof args);
 }

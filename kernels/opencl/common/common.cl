@@ -2,7 +2,7 @@
  * tensor, or a whole row. The host defines, in front of this file:
  *
  *   WIDTH                 elements in a vector: 1, 4, 8 or 16
- *   GROUP_SIZE            work-items in a work-group
+ *   GROUP_SIZE            work-items in a work-group that shares an item; 0 where its size is free
  *   LOCAL_SIZE            work-items that share an item: 1 or GROUP_SIZE
  *   CHUNK_ITEMS            consecutive items that one work-item takes in FOR_EACH_ITEM
  *   ON_CPU                whether a work-item is a whole core's task
@@ -11,6 +11,7 @@
  *   NUMBER                the type of the arithmetic, unless it is float
  *   BITS                  for an integer NUMBER, the unsigned type in which it wraps
  *   name_TYPE, name_HALF  how each tensor is stored, and whether that is as halves
+ *   name_ALIGNED          whether every vector that is loaded or stored there is whole, and aligned to its size
  *
  * A vector load may read past the end of a tensor, into its slack. Those lanes are never stored. */
 
@@ -21,12 +22,23 @@
 #define FOR_UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #define INLINE static inline __attribute__((always_inline))
 
+#if GROUP_SIZE == 0
+#define KERNEL kernel void
+#else
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#endif
 
 /* A tensor is two parameters: its buffer, and the offset of its first element there. */
 #define INPUT(name) global const name##_TYPE *restrict name##_base, uint name##_offset
 #define OUTPUT(name) global name##_TYPE *name##_base, uint name##_offset
 #define AT(name) (name##_base + name##_offset)
+
+/* A GPU adds 64-bit numbers in several instructions, so there the offset and the index are added first. */
+#if ON_CPU
+#define ADDRESS(name, index) (AT(name) + (index))
+#else
+#define ADDRESS(name, index) (name##_base + (name##_offset + (uint)(index)))
+#endif
 
 #define FOR_EACH_ITEM(item)                                                                             \
     for (uint item = (uint)get_global_id(0) * CHUNK_ITEMS, item##_end = min(item + CHUNK_ITEMS, items); \
@@ -84,10 +96,26 @@ typedef int wide_index;
 #define GET(is_half, count, pointer) PASTE(GET_, is_half)(count, pointer)
 #define PUT(is_half, count, pointer, value) PASTE(PUT_, is_half)(count, pointer, value)
 
+/* vloadn promises only an element's alignment, so Mali and NVIDIA load one element at a time. These move a vector of
+ * `type` at once. */
+#define GET_ALIGNED_0(type, count, pointer) (*(global const PASTE(type, count) *)(pointer))
+#define GET_ALIGNED_1(type, count, pointer) vloada_half##count(0, pointer)
+#define PUT_ALIGNED_0(type, count, pointer, value) *(global PASTE(type, count) *)(pointer) = (value)
+#define PUT_ALIGNED_1(type, count, pointer, value) vstorea_half##count(value, 0, pointer)
+#define GET_VECTOR_0(is_half, type, count, pointer) GET(is_half, count, pointer)
+#define GET_VECTOR_1(is_half, type, count, pointer) PASTE(GET_ALIGNED_, is_half)(type, count, pointer)
+#define PUT_VECTOR_0(is_half, type, count, pointer, value) PUT(is_half, count, pointer, value)
+#define PUT_VECTOR_1(is_half, type, count, pointer, value) PASTE(PUT_ALIGNED_, is_half)(type, count, pointer, value)
+
+/* These take the name of a tensor, and a pointer into it. */
+#define GET_VECTOR(name, pointer) PASTE(GET_VECTOR_, name##_ALIGNED)(name##_HALF, name##_TYPE, WIDTH, pointer)
+#define PUT_VECTOR(name, pointer, value) \
+    PASTE(PUT_VECTOR_, name##_ALIGNED)(name##_HALF, name##_TYPE, WIDTH, pointer, value)
+
 /* These take the name of a tensor, and an index in elements. */
-#define LOAD(name, index) GET(name##_HALF, 1, name##_base + name##_offset + (index))
-#define LOAD_VECTOR(name, index) GET(name##_HALF, WIDTH, name##_base + name##_offset + (index))
-#define STORE(name, index, value) PUT(name##_HALF, 1, name##_base + name##_offset + (index), value)
+#define LOAD(name, index) GET(name##_HALF, 1, ADDRESS(name, index))
+#define LOAD_VECTOR(name, index) GET_VECTOR(name, ADDRESS(name, index))
+#define STORE(name, index, value) PUT(name##_HALF, 1, ADDRESS(name, index), value)
 
 /* A partial vector is stored as pieces of 8, 4, 2 and 1 lanes, one for each bit of `lanes_left`. PUT_PIECE stores the
  * lower half of `whole` if that bit is set, and leaves in part8, part4 or part2 the half that comes next. */
@@ -108,16 +136,16 @@ typedef int wide_index;
 #define PUT_PART(is_half, type, whole) PASTE(PUT_PART_, WIDTH)(is_half, type, whole)
 
 /* Stores the first `count` lanes, or all of them if `count` is larger. */
-#define STORE_LANES(name, index, value, count)                                   \
-    do {                                                                         \
-        global name##_TYPE *store_place = name##_base + name##_offset + (index); \
-        const VECTOR(VALUE_OF(name)) store_value = (value);                      \
-        const int lanes_left = (count);                                          \
-        if (WIDTH == 1 || lanes_left >= WIDTH) {                                 \
-            PUT(name##_HALF, WIDTH, store_place, store_value);                   \
-        } else {                                                                 \
-            PUT_PART(name##_HALF, VALUE_OF(name), store_value)                   \
-        }                                                                        \
+#define STORE_LANES(name, index, value, count)                     \
+    do {                                                           \
+        global name##_TYPE *store_place = ADDRESS(name, index);    \
+        const VECTOR(VALUE_OF(name)) store_value = (value);        \
+        const int lanes_left = (count);                            \
+        if (WIDTH == 1 || name##_ALIGNED || lanes_left >= WIDTH) { \
+            PUT_VECTOR(name, store_place, store_value);            \
+        } else {                                                   \
+            PUT_PART(name##_HALF, VALUE_OF(name), store_value)     \
+        }                                                          \
     } while (0)
 
 /* ---- Arithmetic ---- */
@@ -160,18 +188,34 @@ typedef struct patch {
     uint outer;
 } patch;
 
-INLINE patch patch_of(uint item, const prt_cl_patches patches)
+INLINE patch patch_at(uint across, uint down, uint outer, const prt_cl_patches patches)
 {
-    const int column = take_coordinate(&item, patches.across) * patches.column_span;
-    const int row = take_coordinate(&item, patches.down) * patches.row_span;
+    const int column = across * patches.column_span, row = down * patches.row_span;
     const patch found = {.column_first = column,
                          .column_end = min(column + patches.column_span, patches.columns),
                          .row_first = row,
                          .row_end = min(row + patches.row_span, patches.rows),
-                         .outer = item};
+                         .outer = outer};
 
     return found;
 }
+
+/* The patch at a flat position, for a work-group that shares it. */
+INLINE patch patch_of(uint item, const prt_cl_patches patches)
+{
+    const int across = take_coordinate(&item, patches.across);
+    const int down = take_coordinate(&item, patches.down);
+
+    return patch_at(across, down, item, patches);
+}
+
+/* Declares the work-item's patch of `args.patches`, or returns. The range's dimensions are the columns, the rows and
+ * the `items` outer positions, so finding it takes no division. */
+#define BEGIN_PATCH(area)                                                                                 \
+    if (((uint)get_global_id(0) >= args.patches.across) | ((uint)get_global_id(1) >= args.patches.down) | \
+        ((uint)get_global_id(2) >= items))                                                                \
+        return;                                                                                           \
+    patch area = patch_at(get_global_id(0), get_global_id(1), get_global_id(2), args.patches)
 
 /* A GPU's patches are one step high and wide. There the body runs exactly once, so that no loop is compiled. */
 #if ON_CPU

@@ -15,7 +15,7 @@
 #else
 
 #define LOCAL_ID ((int)get_local_id(0))
-#define BEGIN_ITEM(item) const uint item = get_group_id(0)
+#define BEGIN_ITEM(item) const uint item = (uint)get_global_id(0) / GROUP_SIZE
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define DECLARE_LOCAL(type, name) local type name[LOCAL_SIZE]
 

@@ -23,12 +23,9 @@ typedef struct prt_cl_depthwise_args {
 KERNEL depthwise(uint items, prt_cl_depthwise_args args, OUTPUT(output), INPUT(input),
                  INPUT(weights) EACH_OPERAND(DECLARE_OPERAND))
 {
-    if (get_global_id(0) >= items)
-        return;
-
+    BEGIN_PATCH(area);
     const prt_cl_window_axis x = args.x, y = args.y;
     const int channels = args.patches.columns, step = args.pixel_stride;
-    patch area = patch_of(get_global_id(0), args.patches);
     const int first_pixel = area.outer * x.output;
     const int top = take_coordinate(&area.outer, y.output) * y.stride - y.pad_begin;
 

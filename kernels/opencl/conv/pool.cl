@@ -35,12 +35,9 @@ INLINE tap_range taps_inside(const prt_cl_window_axis axis, int position, bool c
 
 KERNEL pool(uint items, prt_cl_pool_args args, OUTPUT(output), OUTPUT(positions), INPUT(input))
 {
-    if (get_global_id(0) >= items)
-        return;
-
+    BEGIN_PATCH(area);
     const prt_cl_window_axis x = args.axes[0], y = args.axes[1], z = args.axes[2];
     const int channels = args.patches.columns, volume = x.input * y.input * z.input;
-    patch area = patch_of(get_global_id(0), args.patches);
     const int first_pixel = area.outer * x.output;
     const tap_range down = taps_inside(y, take_coordinate(&area.outer, y.output), args.counts_padding);
     const tap_range deep = taps_inside(z, take_coordinate(&area.outer, z.output), args.counts_padding);

@@ -18,12 +18,9 @@ INLINE void transform_line(vec *line, int step)
 
 KERNEL winograd_input(uint items, prt_cl_winograd_args args, OUTPUT(output), INPUT(input))
 {
-    if (get_global_id(0) >= items)
-        return;
-
+    BEGIN_PATCH(area);
     const prt_cl_window_axis x = args.x, y = args.y;
     const int channels = args.patches.columns;
-    patch area = patch_of(get_global_id(0), args.patches);
     const int first_tile = area.outer * args.patches.rows;
     const int top = 4 * take_coordinate(&area.outer, (y.output + 3) / 4);
     const uint image = area.outer;

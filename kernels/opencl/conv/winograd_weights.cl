@@ -23,11 +23,8 @@ INLINE void transform_line(vec *line, int step)
 
 KERNEL winograd_weights(uint items, prt_cl_winograd_args args, OUTPUT(output), INPUT(input))
 {
-    if (get_global_id(0) >= items)
-        return;
-
+    BEGIN_PATCH(area);
     const int panel_width = args.patches.columns, input_channels = args.patches.rows;
-    const patch area = patch_of(get_global_id(0), args.patches);
     vec tile[36];
 
     FOR_ROWS(channel, area) {

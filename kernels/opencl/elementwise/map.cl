@@ -35,10 +35,7 @@
 
 KERNEL map(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(DECLARE_OPERAND))
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
     int starts[TENSORS] = {0};
 
     UNROLL

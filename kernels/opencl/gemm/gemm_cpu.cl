@@ -13,10 +13,7 @@
 
 KERNEL gemm_cpu(GEMM_PARAMETERS)
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
     FIND_MATRICES(starts, area.outer);
     global const b_TYPE *const panel = AT(b) + starts.b + COLUMN_OFFSET(area.column_first);
 

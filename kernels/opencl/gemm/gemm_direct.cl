@@ -11,10 +11,7 @@
 
 KERNEL gemm_direct(GEMM_PARAMETERS)
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
     FIND_MATRICES(starts, area.outer);
     BEGIN_TILE(accumulators, row_offsets, area.row_first);
     global const b_TYPE *const panel = AT(b) + starts.b + COLUMN_OFFSET(area.column_first);

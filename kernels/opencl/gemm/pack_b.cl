@@ -10,10 +10,7 @@ typedef struct prt_cl_pack_b_args {
 
 KERNEL pack_b(uint items, prt_cl_pack_b_args args, OUTPUT(output), INPUT(input))
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
     const int panel_width = args.patches.columns, target = area.outer * args.patches.rows * panel_width;
     int start = take_coordinate(&area.outer, args.taps) * args.tap_stride;
     const int first_column = take_coordinate(&area.outer, args.panels) * panel_width;

@@ -11,10 +11,7 @@ typedef struct prt_cl_interpolate_args {
 
 KERNEL interpolate(uint items, prt_cl_interpolate_args args, OUTPUT(output), INPUT(input), INPUT(table))
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    const patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
     const int inner = args.patches.columns, taps = TAPS != 0 ? TAPS : args.taps;
     const int start = area.outer * args.input_length * inner;
 

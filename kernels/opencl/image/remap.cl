@@ -26,16 +26,13 @@ INLINE int advance(int offset, const prt_cl_remap_axis axis, global const int *t
 
 KERNEL remap(uint items, prt_cl_remap_args args, OUTPUT(output), INPUT(input), INPUT(table))
 {
-    if (get_global_id(0) >= items)
-        return;
-
+    BEGIN_PATCH(area);
     const union {
         uint words[4];
         output_TYPE element;
     } pattern = {{args.fill[0], args.fill[1], args.fill[2], args.fill[3]}};
     const VECTOR(output_TYPE) fill = pattern.element;
     const prt_cl_remap_axis inner = args.axes[0];
-    patch area = patch_of(get_global_id(0), args.patches);
     const int first_row = area.outer * args.patches.rows;
     int start = 0;
 

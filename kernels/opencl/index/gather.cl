@@ -15,10 +15,7 @@ typedef struct prt_cl_gather_args {
 
 KERNEL gather(uint items, prt_cl_gather_args args, OUTPUT(output), INPUT(input), INPUT(indices), FAULT)
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    const patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
     const int first_tuple = area.outer / args.outer * args.patches.rows;
     const int start = area.outer * args.outer_stride;
 

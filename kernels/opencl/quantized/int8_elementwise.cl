@@ -27,10 +27,7 @@ typedef struct prt_cl_int8_elementwise_args {
 
 KERNEL int8_elementwise(uint items, prt_cl_int8_elementwise_args args, OUTPUT(output), INPUT(first), INPUT(second))
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
     int starts[3] = {0};
 
     UNROLL

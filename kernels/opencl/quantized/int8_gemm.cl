@@ -31,10 +31,7 @@ typedef struct prt_cl_int8_gemm_args {
 KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, OUTPUT(output), INPUT(a), INPUT(b), INPUT(indirection),
                  INPUT(parameters), INPUT(scale), FAULT)
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    const patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
     const int channel = area.outer * args.channel_step + area.column_first;
     global const int *taps = AT(indirection) + args.patches.rows;
     global const int *group_offsets = taps + args.taps + 2 * area.outer;

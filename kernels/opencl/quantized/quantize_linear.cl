@@ -29,10 +29,7 @@ INLINE vec exact_quotients(vec dividends, float divisor)
 KERNEL quantize_linear(uint items, prt_cl_quantize_linear_args args, OUTPUT(output), INPUT(input), INPUT(scales),
                        INPUT(zero_points), FAULT)
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    const patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
 
     FOR_COLUMNS(index, area) {
         uint position = 0;

@@ -18,10 +18,7 @@ typedef struct prt_cl_subtract_zero_point_args {
 KERNEL subtract_zero_point(uint items, prt_cl_subtract_zero_point_args args, OUTPUT(output), INPUT(input),
                            INPUT(zero_point))
 {
-    if (get_global_id(0) >= items)
-        return;
-
-    patch area = patch_of(get_global_id(0), args.patches);
+    BEGIN_PATCH(area);
     const prt_cl_padded_axis line = args.axes[0];
     const int channels = args.patches.columns, first_pixel = area.outer * line.output;
     const float offset = ZERO_POINT_IS_DATA ? LOAD(zero_point, 0) : args.zero_point;

@@ -182,8 +182,8 @@ static cl_int watched_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSW
         snprintf(value, size, "EMBEDDED_PROFILE");
     if (name == CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG && driver.is_embedded)
         *(cl_uint *)value = 0;
-    if (name == CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF && driver.has_half)
-        *(cl_uint *)value = 8;
+    if (name == CL_DEVICE_EXTENSIONS && driver.has_half && value != NULL)
+        snprintf(value, size, "cl_khr_fp16");
     return code;
 }
 

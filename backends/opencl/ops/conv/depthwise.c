@@ -32,7 +32,7 @@ static prt_status describe_depthwise(prt_step *step)
 
     const size_t patches = prt_cl_cut_depthwise(step, channels, (size_t)axes[0].output, &args.patches);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, patches * geometry->batch * (size_t)axes[1].output, &args,
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * geometry->batch * (size_t)axes[1].output, &args,
                              sizeof args);
 }
 

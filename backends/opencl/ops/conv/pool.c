@@ -28,7 +28,7 @@ static prt_status describe_pool(prt_step *step)
 
     const size_t patches = prt_cl_cut(step, builder.width, geometry->channels, (size_t)axes[0].output, &args.patches);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, patches * geometry->batch * axes[1].output * axes[2].output,
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * geometry->batch * axes[1].output * axes[2].output,
                              &args, sizeof args);
 }
 

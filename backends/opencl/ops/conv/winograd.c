@@ -49,7 +49,7 @@ static prt_status add_weight_transform(prt_step *step, const void *data, prt_cl_
 
     begin_transform(&builder, step, &prt_cl_file_winograd_weights, target, source);
     builder.width = 1;
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, patches * prt_divide_up(panels->n, panels->width), &args,
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * prt_divide_up(panels->n, panels->width), &args,
                              sizeof args);
 }
 
@@ -82,7 +82,7 @@ static prt_status add_tile_transform(prt_cl_builder *builder, const prt_cl_epilo
     const size_t patches = prt_cl_cut_winograd(builder->step, channels, across, &args.patches);
 
     prt_cl_write_epilogue(builder, epilogue, PRT_CL_PIXEL_AXIS, &args.epilogue);
-    return prt_cl_add_launch(builder, PRT_CL_EACH_ITEM, patches * count_tiles(geometry) / across, &args, sizeof args);
+    return prt_cl_add_launch(builder, PRT_CL_EACH_PATCH, patches * count_tiles(geometry) / across, &args, sizeof args);
 }
 
 static prt_status describe_winograd(prt_step *step)

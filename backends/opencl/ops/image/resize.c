@@ -85,7 +85,7 @@ static prt_status add_pass(prt_step *step, partial_result *tensor, size_t place,
 
     const size_t patches = prt_cl_cut(step, builder.width, inner, length, &args.patches);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, patches * outer, &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * outer, &args, sizeof args);
 }
 
 static prt_status describe_interpolation(prt_step *step)

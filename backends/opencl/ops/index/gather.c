@@ -36,7 +36,7 @@ static prt_status add_slices(prt_step *step, const prt_gather_nd_geometry *geome
 
     const size_t patches = prt_cl_cut(step, builder.width, geometry->inner, geometry->count, &args.patches);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, patches * outer * geometry->batch, &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * outer * geometry->batch, &args, sizeof args);
 }
 
 prt_status prt_cl_add_gather(prt_step *step, const prt_gather_geometry *geometry, prt_cl_slot indices)

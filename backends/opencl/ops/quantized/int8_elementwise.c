@@ -57,7 +57,7 @@ static prt_status add_loops(prt_cl_builder *builder, const prt_loops *loops, prt
     const size_t patches = prt_cl_cut(builder->step, builder->width, (size_t)args->axes[0].length,
                                       (size_t)args->axes[1].length, &args->patches);
 
-    return prt_cl_add_launch(builder, PRT_CL_EACH_ITEM, patches * outer, args, sizeof *args);
+    return prt_cl_add_launch(builder, PRT_CL_EACH_PATCH, patches * outer, args, sizeof *args);
 }
 
 /* ---- Add and Mul ---- */

@@ -54,7 +54,7 @@ static prt_status add_subtract_zero_point(prt_step *step, prt_cl_subtract_zero_p
 
     const size_t patches = prt_cl_cut(step, builder.width, channels, (size_t)args->axes[0].output, &args->patches);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, patches * lines, args, sizeof *args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * lines, args, sizeof *args);
 }
 
 static size_t indirection_length(const int8_gemm *gemm)
@@ -125,7 +125,7 @@ static prt_status add_int8_gemm(prt_step *step, int8_gemm *gemm)
     const size_t patches =
         prt_cl_cut_into(gemm->n, gemm->m, tile.vectors * profile->width, tile.rows, &gemm->args.patches);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, patches * gemm->groups, &gemm->args, sizeof gemm->args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * gemm->groups, &gemm->args, sizeof gemm->args);
 }
 
 /* ---- Convolutions and matrix multiplications ---- */

@@ -45,7 +45,7 @@ static prt_status add_quantize_linear(prt_step *step, const prt_quantize_geometr
 
     const size_t items = prt_cl_cut(step, builder.width, prt_tensor_count(call->inputs[INPUT]), 1, &args.patches);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, items, &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, items, &args, sizeof args);
 }
 
 static prt_status describe_quantize_linear(prt_step *step)

@@ -1,0 +1,61 @@
+/* Chooses the variant for a device, and the sizes that all of its kernels share. */
+#include "backends/opencl/cost_model.h"
+
+#include <string.h>
+
+enum {
+    GPU_GROUP_SIZE = 64,      /* work-items: a whole number of warps or wavefronts on every vendor's GPU */
+    CPU_CHUNK_ITEMS = 256,    /* scalar items: enough to outweigh starting a work-item */
+    FLUSH_INTERVAL = 64,      /* launches: the device starts on a long model while the rest is enqueued */
+    MOBILE_FLUSH_INTERVAL = 8 /* launches: a phone's GPU starts nothing until a flush, and also draws the screen */
+};
+
+static prt_device_variant detect_variant(const prt_cl_device *device)
+{
+    static const char *const mobile_names[] = {"Mali",    "Immortalis", "Adreno", "PowerVR",
+                                               "Vivante", "VideoCore",  "V3D"};
+
+    if (device->limits.is_cpu)
+        return PRT_VARIANT_CPU;
+    for (size_t i = 0; i < PRT_COUNT(mobile_names); i++)
+        if (strcasestr(device->info.name, mobile_names[i]) != NULL)
+            return PRT_VARIANT_MOBILE;
+    return PRT_VARIANT_DESKTOP;
+}
+
+/* The widest of the kernels' vectors that fits a register. */
+static unsigned cpu_width(const prt_cl_limits *limits)
+{
+    if (limits->vector_width >= 16)
+        return 16;
+    return limits->vector_width >= 8 ? 8 : 4;
+}
+
+prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
+{
+    const prt_cl_limits *limits = &device->limits;
+    const prt_device_variant wanted = device->options->device_variant;
+    const bool is_forced = wanted >= PRT_VARIANT_CPU && wanted <= PRT_VARIANT_ADRENO;
+    prt_cl_profile profile = {.variant = is_forced ? wanted : detect_variant(device),
+                              .width = PRT_CL_GPU_WIDTH,
+                              .group_size = GPU_GROUP_SIZE,
+                              .chunk_items = 1,
+                              .flush_interval = FLUSH_INTERVAL,
+                              .has_half_arithmetic =
+                                  device->options->half_arithmetic && prt_cl_has(device, PRT_CL_HALF)};
+
+    while (profile.group_size > limits->group_size && profile.group_size > 1)
+        profile.group_size /= 2;
+
+    /* A core gains nothing from a work-group, so each work-item is a group of its own with a long, vectorised task. */
+    if (profile.variant == PRT_VARIANT_CPU) {
+        profile.width = cpu_width(limits);
+        profile.group_size = 1;
+        profile.chunk_items = CPU_CHUNK_ITEMS;
+    }
+    if (prt_cl_is_mobile(&profile)) {
+        profile.flush_interval = MOBILE_FLUSH_INTERVAL;
+        profile.maps_buffers = limits->has_unified_memory;
+    }
+    return profile;
+}
