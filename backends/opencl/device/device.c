@@ -103,6 +103,7 @@ static prt_status read_limits(prt_cl_device *device, prt_error *error)
     limits->vector_width = width;
     memcpy(limits->group_sides, item_sizes, sizeof limits->group_sides);
     limits->divides_exactly = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+    limits->has_fma = (floats & CL_FP_FMA) != 0;
     limits->has_unified_memory = unified;
     return read_int64_support(device, error);
 }

@@ -23,7 +23,7 @@ typedef struct prt_cl_limits {
     size_t group_size, parameter_bytes;
     uint64_t local_bytes, buffer_bytes;
     size_t vector_width; /* floats in a native vector */
-    bool has_int64, divides_exactly, is_cpu, has_unified_memory;
+    bool has_int64, has_fma, divides_exactly, is_cpu, has_unified_memory;
 } prt_cl_limits;
 
 /* How kernels are shaped for one kind of device. The cost model chooses it. */

@@ -265,6 +265,7 @@ prt_status prt_cl_add_launch(prt_cl_builder *builder, prt_cl_grain grain, size_t
     prt_cl_define(builder, "CHUNK_ITEMS", device->profile.chunk_items);
     prt_cl_define(builder, "ON_CPU", device->profile.variant == PRT_VARIANT_CPU);
     prt_cl_define(builder, "DIVIDES_EXACTLY", device->limits.divides_exactly);
+    prt_cl_define(builder, "HAS_FMA", device->limits.has_fma);
     prt_cl_define(builder, "HAS_INT64", device->limits.has_int64);
     if (items > PRT_CL_MAX_ELEMENTS || (grain == PRT_CL_EACH_GROUP && items > UINT32_MAX / launch->group_size))
         refuse(builder, "so many elements");

@@ -7,6 +7,7 @@
  *   CHUNK_ITEMS            consecutive items that one work-item takes in FOR_EACH_ITEM
  *   ON_CPU                whether a work-item is a whole core's task
  *   DIVIDES_EXACTLY       whether the device's division is correctly rounded
+ *   HAS_FMA               whether it has fused multiply-add in hardware (CL_FP_FMA); fma() is slow or absent otherwise
  *   HAS_INT64             whether it has 64-bit integers
  *   NUMBER                the type of the arithmetic, unless it is float
  *   BITS                  for an integer NUMBER, the unsigned type in which it wraps

@@ -1,6 +1,7 @@
 /* A stand-in for each OpenCL function that the backend calls. It counts, may fail, and calls the real one. */
 #include "tests/backends/opencl/driver.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +62,43 @@ static void wait_for_work(void)
 #define EVENTS cl_uint count, const cl_event *list, cl_event *event
 #define ANSWER size_t size, void *value, size_t *length
 
+typedef struct built_program {
+    struct built_program *next;
+    char kernel[64], definitions[];
+} built_program;
+
+static _Atomic(built_program *) built_programs;
+
+static void note_program(const char *kernel, const char *definitions)
+{
+    const size_t size = strlen(definitions) + 1;
+    built_program *program = malloc(sizeof *program + size);
+
+    if (program == NULL)
+        abort();
+    snprintf(program->kernel, sizeof program->kernel, "%s", kernel);
+    memcpy(program->definitions, definitions, size);
+    program->next = atomic_exchange(&built_programs, program);
+}
+
+bool has_built(const char *kernel, const char *text)
+{
+    for (const built_program *program = built_programs; program != NULL; program = program->next)
+        if ((kernel == NULL || strcmp(program->kernel, kernel) == 0) && strstr(program->definitions, text) != NULL)
+            return true;
+    return false;
+}
+
+void forget_built_programs(void)
+{
+    while (built_programs != NULL) {
+        built_program *program = built_programs;
+
+        built_programs = program->next;
+        free(program);
+    }
+}
+
 /* Programs that differ get different files, named for the kernel's own, which comes last. */
 static void save_source(cl_uint count, const char **texts)
 {
@@ -69,7 +107,10 @@ static void save_source(cl_uint count, const char **texts)
     uint32_t hash = 0;
 
     driver.builds_from_source++;
-    if (folder == NULL || sscanf(texts[count - 1], "#line 1 \"%63[a-z_0-9]", kernel) != 1)
+    if (sscanf(texts[count - 1], "#line 1 \"%63[a-z_0-9]", kernel) != 1)
+        return;
+    note_program(kernel, texts[0]);
+    if (folder == NULL)
         return;
     for (const char *letter = texts[0]; *letter != '\0'; letter++)
         hash = hash * 16777619 + (unsigned char)*letter;
@@ -178,6 +219,10 @@ static cl_int watched_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSW
         *(cl_uint *)value = driver.compute_units;
     if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && driver.buffer_bytes != 0)
         *(cl_ulong *)value = driver.buffer_bytes;
+    if (name == CL_DEVICE_SINGLE_FP_CONFIG && driver.lacks_fma)
+        *(cl_device_fp_config *)value &= ~(cl_device_fp_config)CL_FP_FMA;
+    if (name == CL_DEVICE_SINGLE_FP_CONFIG && driver.divides_roughly)
+        *(cl_device_fp_config *)value &= ~(cl_device_fp_config)CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     if (name == CL_DEVICE_PROFILE && driver.is_embedded)
         snprintf(value, size, "EMBEDDED_PROFILE");
     if (name == CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG && driver.is_embedded)

@@ -19,11 +19,16 @@ typedef struct driver_state {
     size_t group_size, kernel_group_size, compute_units;
     uint64_t buffer_bytes;
     bool is_embedded, has_half;
+    bool lacks_fma, divides_roughly; /* only in CL_DEVICE_SINGLE_FP_CONFIG: the arithmetic stays the real device's */
 } driver_state;
 
 extern driver_state driver;
 
 /* Also writes each program's source into the folder that PLUMBRT_TEST_PROGRAMS names, if it is set. */
 void watch_driver(prt_options *options);
+
+/* Whether a program of this kernel, or of any for NULL, has been built from source with `text` in its definitions. */
+bool has_built(const char *kernel, const char *text);
+void forget_built_programs(void);
 
 #endif
