@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { VARIANT_COUNT = 3 };
+enum { VARIANT_COUNT = 4 };
 
 /* Half keeps 11 bits, and a model here rounds a few times. */
 static const tolerance half_tolerance = {.rtol = 4e-3, .atol = 1e-4, .of_largest = 2e-3};
@@ -63,7 +63,7 @@ static bool should_run(unsigned variant, unsigned variants)
 
 void expect_on_device(unsigned variants, const char *kernel, test_model *model)
 {
-    for (unsigned variant = ON_CPU; variant <= ON_MOBILE_IN_HALF; variant <<= 1) {
+    for (unsigned variant = ON_CPU; variant <= ON_ADRENO_IN_HALF; variant <<= 1) {
         if (!should_run(variant, variants))
             continue;
 
@@ -79,7 +79,7 @@ void expect_integers_on_device(unsigned variants, double steps, test_model *mode
     tolerance allowed = usual_tolerance;
 
     allowed.steps = steps;
-    for (unsigned variant = ON_CPU; variant <= ON_MOBILE_IN_HALF; variant <<= 1) {
+    for (unsigned variant = ON_CPU; variant <= ON_ADRENO_IN_HALF; variant <<= 1) {
         if (!should_run(variant, variants | ONLY_FLOAT))
             continue;
 

@@ -14,14 +14,16 @@ enum {
     ON_CPU = 1 << 0,
     ON_DESKTOP = 1 << 1,
     ON_MOBILE = 1 << 2,
-    ON_CPU_IN_HALF = 1 << 3,
-    ON_DESKTOP_IN_HALF = 1 << 4,
-    ON_MOBILE_IN_HALF = 1 << 5,
+    ON_ADRENO = 1 << 3,
+    ON_CPU_IN_HALF = 1 << 4,
+    ON_DESKTOP_IN_HALF = 1 << 5,
+    ON_MOBILE_IN_HALF = 1 << 6,
+    ON_ADRENO_IN_HALF = 1 << 7,
 
     /* Never in half, whose rounding would change what the model selects. */
-    ONLY_FLOAT = 1 << 6,
+    ONLY_FLOAT = 1 << 8,
 
-    /* Apart from the GEMMs, the two GPU variants have the same programs. */
+    /* Apart from the GEMMs, the GPU variants have the same programs. */
     ON_BOTH = ON_CPU | ON_DESKTOP
 };
 
