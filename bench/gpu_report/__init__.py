@@ -1,0 +1,1 @@
+"""Static counts of the OpenCL kernels, from the compilers of GPUs that are not here."""
