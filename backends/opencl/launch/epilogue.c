@@ -51,6 +51,8 @@ void prt_cl_add_function(prt_cl_epilogue *epilogue, const prt_stage *stage, int 
             added->function = "square";
         else if (stage->scalar == 3)
             added->function = "cube";
+        else if (stage->scalar == 0.5F)
+            added->function = "half_power";
     }
 }
 

@@ -136,17 +136,22 @@ typedef int wide_index;
 #define PUT_PART_16(is_half, type, whole) PUT_PIECE(is_half, type, 8, whole) PUT_PART_8(is_half, type, part8)
 #define PUT_PART(is_half, type, whole) PASTE(PUT_PART_, WIDTH)(is_half, type, whole)
 
+/* Defined as 1 where a row may end in a partial vector even in an aligned tensor. */
+#ifndef RAGGED
+#define RAGGED 0
+#endif
+
 /* Stores the first `count` lanes, or all of them if `count` is larger. */
-#define STORE_LANES(name, index, value, count)                     \
-    do {                                                           \
-        global name##_TYPE *store_place = ADDRESS(name, index);    \
-        const VECTOR(VALUE_OF(name)) store_value = (value);        \
-        const int lanes_left = (count);                            \
-        if (WIDTH == 1 || name##_ALIGNED || lanes_left >= WIDTH) { \
-            PUT_VECTOR(name, store_place, store_value);            \
-        } else {                                                   \
-            PUT_PART(name##_HALF, VALUE_OF(name), store_value)     \
-        }                                                          \
+#define STORE_LANES(name, index, value, count)                                  \
+    do {                                                                        \
+        global name##_TYPE *store_place = ADDRESS(name, index);                 \
+        const VECTOR(VALUE_OF(name)) store_value = (value);                     \
+        const int lanes_left = (count);                                         \
+        if (WIDTH == 1 || (name##_ALIGNED && !RAGGED) || lanes_left >= WIDTH) { \
+            PUT_VECTOR(name, store_place, store_value);                         \
+        } else {                                                                \
+            PUT_PART(name##_HALF, VALUE_OF(name), store_value)                  \
+        }                                                                       \
     } while (0)
 
 /* ---- Arithmetic ---- */
@@ -159,16 +164,47 @@ typedef int wide_index;
 #define WRAPPED_SUM(a, b) ((BITS)(a) + (BITS)(b))
 #define WRAPPED_PRODUCT(a, b) ((BITS)(a) * (BITS)(b))
 
-/* The correctly rounded quotient, where the device's own may be a few units out. */
+#define CONVERT_LANES(type, value) PASTE(convert_, VECTOR(type))(value)
+
+/* The device's own division, which may be a few units in the last place out. A test puts a worse one here. */
+#ifndef ROUGH_QUOTIENT
+#define ROUGH_QUOTIENT(dividend, divisor) ((dividend) / (divisor))
+#endif
+
+/* The correctly rounded quotients, for results that may select something. Only a subnormal one is rounded twice.
+ *
+ * This divides the significands as integers of 24 bits, and corrects the device's estimate by its remainder. That is
+ * small, so it is exact although its terms wrap. Nothing rests on fma, or on how the compiler contracts expressions. */
+INLINE VECTOR(float) exact_quotients(VECTOR(float) dividend, VECTOR(float) divisor)
+{
+#if DIVIDES_EXACTLY
+    return ROUGH_QUOTIENT(dividend, divisor);
+#else
+    VECTOR(int) x_exponent, y_exponent;
+    const VECTOR(float) fraction = frexp(dividend, &x_exponent), y = frexp(divisor, &y_exponent);
+    const VECTOR(float) x = fabs(fraction) < fabs(y) ? 2 * fraction : fraction;
+    const VECTOR(int) exponent = x_exponent - y_exponent - (fabs(fraction) < fabs(y) ? (VECTOR(int))24 : 23);
+    const VECTOR(float) inverse = ROUGH_QUOTIENT(1, y), rough = x * inverse;
+    const VECTOR(uint) whole_x = CONVERT_LANES(uint, fabs(x) * 0x1p24f) << 23;
+    const VECTOR(uint) whole_y = CONVERT_LANES(uint, fabs(y) * 0x1p24f);
+    const VECTOR(uint) estimate = CONVERT_LANES(uint, fabs(rough) * 0x1p23f);
+    const VECTOR(int) rest = PASTE(as_, VECTOR(int))(whole_x - estimate * whole_y);
+    const VECTOR(float) steps = floor(CONVERT_LANES(float, rest) * fabs(inverse) * 0x1p-24f);
+    const VECTOR(float) below = CONVERT_LANES(float, estimate) + steps;
+
+    /* The quotient is now within a sliver of [below, below + 1], and it is never half-way. */
+    const VECTOR(int) past_half = 2 * rest - (2 * CONVERT_LANES(int, steps) + 1) * CONVERT_LANES(int, whole_y);
+
+    return isnormal(rough) ? ldexp(copysign(past_half > 0 ? below + 1 : below, rough), exponent) : rough;
+#endif
+}
+
 INLINE float exact_quotient(float dividend, float divisor)
 {
-    const float rough = dividend / divisor;
-#if DIVIDES_EXACTLY
-    return rough;
+#if WIDTH == 1
+    return exact_quotients(dividend, divisor);
 #else
-    const float refined = fma(fma(-rough, divisor, dividend), 1 / divisor, rough);
-
-    return isfinite(refined) ? refined : rough;
+    return exact_quotients(dividend, divisor).x;
 #endif
 }
 

@@ -118,6 +118,46 @@ INLINE vec floored_remainder(vec x, vec y)
     return copysign(rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest, y);
 }
 
+/* The correctly rounded square root, by the method of exact_quotients. The root of `square` is in [0.5, 1). */
+INLINE vec exact_root(vec x)
+{
+#if DIVIDES_EXACTLY
+    return sqrt(x);
+#else
+    VECTOR(int) exponent;
+    const vec fraction = frexp(x, &exponent), square = (exponent & 1) != 0 ? 0.5f * fraction : fraction;
+    const vec rough = sqrt(square);
+    const VECTOR(uint) whole = CONVERT_LANES(uint, square * 0x1p25f) << 23;
+    const VECTOR(uint) estimate = CONVERT_LANES(uint, rough * 0x1p24f);
+    const vec rest = CONVERT_LANES(float, PASTE(as_, VECTOR(int))(whole - estimate * estimate));
+    const VECTOR(int) steps = CONVERT_LANES(int, floor(ROUGH_QUOTIENT(rest, rough) * 0x1p-25f));
+    const VECTOR(uint) below = estimate + PASTE(as_, VECTOR(uint))(steps);
+    const VECTOR(int) past_half = PASTE(as_, VECTOR(int))(whole - below * (below + 1));
+    const vec root = CONVERT_LANES(float, past_half > 0 ? below + 1 : below);
+
+    return isnormal(rough) ? ldexp(root, ((exponent + 1) >> 1) - 24) : rough;
+#endif
+}
+
+/* pow may be 16 units in the last place out, but a whole power that a float can hold must be exact. Beyond the 15th,
+ * only those of a power of two fit. Repeated squaring gives them all. */
+INLINE vec real_power(vec x, vec y)
+{
+    const VECTOR(int) count = CONVERT_LANES(int, fmin(fabs(y), 127));
+    const VECTOR(int) is_power_of_two = (PASTE(as_, VECTOR(int))(x) & 0x7fffff) == 0;
+    vec product = 1, factor = x;
+
+    FOR_UNROLLED(bit, 7) {
+        product = (count & (1 << bit)) != 0 ? product * factor : product;
+        factor *= factor;
+    }
+
+    const vec whole_power = y < 0 ? exact_quotients(1, product) : product;
+    const VECTOR(int) is_small = CONVERT_LANES(float, count) == fabs(y) && (count < 16 || is_power_of_two);
+
+    return is_small && isnormal(product) ? whole_power : pow(x, y);
+}
+
 /* When one lane needs the argument reduction for 2^23 and beyond, PoCL 3.1 applies it to all, and it is wrong for small
  * angles. So a vector with both kinds is computed in two parts. */
 #define IS_SMALL_ANGLE(x) (fabs(x) < 0x1p23f)
@@ -134,8 +174,8 @@ INLINE vec floored_remainder(vec x, vec y)
 #define APPLY_ceil ceil(x)
 #define APPLY_floor floor(x)
 #define APPLY_round rint(x)
-#define APPLY_reciprocal (1 / x)
-#define APPLY_sqrt sqrt(x)
+#define APPLY_reciprocal exact_quotients(1, x)
+#define APPLY_sqrt exact_root(x)
 #define APPLY_exp exponential(x)
 #define APPLY_expm1 expm1(x)
 #define APPLY_log log(x)
@@ -177,9 +217,9 @@ INLINE vec floored_remainder(vec x, vec y)
 #define APPLY_add (x + y)
 #define APPLY_sub (x - y)
 #define APPLY_mul (x * y)
-#define APPLY_div (x / y)
-#define APPLY_mean ((x + y) / 2)
-#define APPLY_pow pow(x, y)
+#define APPLY_div exact_quotients(x, y)
+#define APPLY_mean ((x + y) * 0.5f)
+#define APPLY_pow real_power(x, y)
 #define APPLY_mod floored_remainder(x, y)
 #define APPLY_fmod fmod(x, y)
 #define APPLY_bias_gelu gelu(x + y)
@@ -191,6 +231,7 @@ INLINE vec floored_remainder(vec x, vec y)
 /* Steps of larger operators. */
 #define APPLY_square (x * x)
 #define APPLY_cube (x * x * x)
+#define APPLY_half_power (x == -INFINITY ? INFINITY : fabs(exact_root(x)))
 #define APPLY_add_scaled (x + alpha * y)
 #define APPLY_over_deviation (x / sqrt(y + alpha))
 

@@ -77,8 +77,9 @@ KERNEL pool(uint items, prt_cl_pool_args args, OUTPUT(output), OUTPUT(positions)
 #if INDEXED
             STORE(positions, target, winner < 0 ? -1 : ((int)area.outer * channels + channel) * volume + winner);
 #elif !TAKES_MAXIMUM
-            result = TAKES_NORM ? pow(result, 1 / args.power)
-                                : result / fmax((float)across.divisor * down.divisor * deep.divisor, 1.0f);
+            result = TAKES_NORM
+                         ? pow(result, 1 / args.power)
+                         : exact_quotients(result, fmax((float)across.divisor * down.divisor * deep.divisor, 1.0f));
 #endif
             STORE_LANES(output, target, result, channels - channel);
         }

@@ -12,20 +12,6 @@ typedef struct prt_cl_quantize_linear_args {
     unsigned outer_stride, block_stride, inner_stride;
 } prt_cl_quantize_linear_args;
 
-INLINE vec exact_quotients(vec dividends, float divisor)
-{
-#if DIVIDES_EXACTLY
-    return dividends / divisor;
-#else
-    float lanes[WIDTH];
-
-    PUT(0, WIDTH, lanes, dividends);
-    FOR_UNROLLED(lane, WIDTH)
-        lanes[lane] = exact_quotient(lanes[lane], divisor);
-    return GET(0, WIDTH, lanes);
-#endif
-}
-
 KERNEL quantize_linear(uint items, prt_cl_quantize_linear_args args, OUTPUT(output), INPUT(input), INPUT(scales),
                        INPUT(zero_points), FAULT)
 {

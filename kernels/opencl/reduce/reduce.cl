@@ -39,9 +39,9 @@ KERNEL reduce(uint items, prt_cl_fibers fibers, OUTPUT(output), INPUT(input))
 #endif
 
 #if defined(REDUCE_MEAN)
-    result /= (NUMBER)max(fibers.length, 1);
+    result = exact_quotients(result, (float)max(fibers.length, 1));
 #elif defined(REDUCE_L2)
-    result = sqrt(result);
+    result = exact_root(result);
 #elif defined(REDUCE_LOG_SUM)
     result = log(result);
 #endif
