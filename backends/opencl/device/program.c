@@ -15,10 +15,12 @@ typedef struct prt_cl_program {
     char definitions[];
 } prt_cl_program;
 
-static const char *build_options(const prt_cl_device *device)
+static const char *build_options(const prt_cl_device *device, const char *definitions)
 {
-    return device->limits.divides_exactly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-                                          : "-cl-std=CL1.2 -w";
+#define EXACT_DIVISION " -cl-fp32-correctly-rounded-divide-sqrt"
+    if (strstr(definitions, PRT_CL_OPENCL_C_3) != NULL)
+        return device->limits.divides_exactly ? "-cl-std=CL3.0 -w" EXACT_DIVISION : "-cl-std=CL3.0 -w";
+    return device->limits.divides_exactly ? "-cl-std=CL1.2 -w" EXACT_DIVISION : "-cl-std=CL1.2 -w";
 }
 
 static size_t list_texts(const prt_cl_program_key *key, const char **texts)
@@ -32,7 +34,7 @@ static size_t list_texts(const prt_cl_program_key *key, const char **texts)
     return count;
 }
 
-static cl_program load_binary(prt_cl_device *device, const prt_cl_cache_key *cache_key)
+static cl_program load_binary(prt_cl_device *device, const prt_cl_cache_key *cache_key, const char *options)
 {
     size_t size = 0;
     unsigned char *binary = prt_cl_cache_read(device, cache_key, &size);
@@ -43,8 +45,7 @@ static cl_program load_binary(prt_cl_device *device, const prt_cl_cache_key *cac
     program = device->api.clCreateProgramWithBinary(device->context, 1, &device->id, &size,
                                                     (const unsigned char **)&binary, NULL, NULL);
     prt_release(&device->options->allocator, binary);
-    if (program == NULL ||
-        device->api.clBuildProgram(program, 1, &device->id, build_options(device), NULL, NULL) == CL_SUCCESS)
+    if (program == NULL || device->api.clBuildProgram(program, 1, &device->id, options, NULL, NULL) == CL_SUCCESS)
         return program;
     device->api.clReleaseProgram(program);
     return NULL;
@@ -91,7 +92,7 @@ static prt_status compile(prt_cl_device *device, const char **texts, size_t coun
     cl_program program = device->api.clCreateProgramWithSource(device->context, count, texts, NULL, &code);
 
     PRT_TRY(prt_cl_check(code, "clCreateProgramWithSource", error));
-    code = device->api.clBuildProgram(program, 1, &device->id, build_options(device), NULL, NULL);
+    code = device->api.clBuildProgram(program, 1, &device->id, build_options(device, texts[0]), NULL, NULL);
     if (code == CL_SUCCESS) {
         entry->handle = program;
         return PRT_OK;
@@ -108,11 +109,11 @@ static prt_status build(prt_cl_device *device, const prt_cl_program_key *key, pr
 
     if (device->options->cache_directory == NULL && device->options->program_cache == NULL)
         return compile(device, texts, count, entry, error);
-    texts[count] = build_options(device);
+    texts[count] = build_options(device, key->definitions);
 
     const prt_cl_cache_key cache_key = prt_cl_cache_key_of(device, key->file->name, texts, count + 1);
 
-    entry->handle = load_binary(device, &cache_key);
+    entry->handle = load_binary(device, &cache_key, texts[count]);
     if (entry->handle != NULL)
         return PRT_OK;
     PRT_TRY(compile(device, texts, count, entry, error));

@@ -11,6 +11,10 @@ typedef struct prt_cl_program_key {
     const char *definitions; /* goes in front of the file and its includes */
 } prt_cl_program_key;
 
+/* A program with this line among its definitions is built as OpenCL C 3.0, the only version in which some compilers
+ * declare an extension's functions. Not every device can build it. */
+#define PRT_CL_OPENCL_C_3 "#define OPENCL_C_3\n"
+
 /* Finds or builds the program, which belongs to the device. A failure to build is remembered. Thread-safe. */
 PRT_MUST_USE prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_program_key *key, cl_program *program,
                                            prt_error *error);
