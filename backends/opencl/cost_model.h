@@ -45,12 +45,18 @@ size_t prt_cl_reduction_groups(size_t count);
 
 /* ---- GEMM ---- */
 
-enum { PRT_CL_MAX_TILES = 16 };
+enum {
+    PRT_CL_MAX_TILES = 16,
+    PRT_CL_TYPICAL_N = 64, /* columns: stands for an N that is open */
+    PRT_CL_GROUP_TILES_ACROSS =
+        8 /* tiles: they read 128 consecutive bytes of B, and leave a work-group rows to share it */
+};
 
 /* These two are stored in the tuning cache as they are. */
 typedef struct prt_cl_problem {
-    uint32_t batch, m, n, k;
-    uint32_t is_half; /* how B is stored */
+    uint32_t batch, m, n, k, panel_width;
+    uint32_t form;                   /* tells apart the kernel's other code, for tuning */
+    uint32_t has_open_m, has_open_k; /* M and the batch, or K and N, may follow an input's shape */
 } prt_cl_problem;
 
 typedef struct prt_cl_tile {
@@ -58,7 +64,7 @@ typedef struct prt_cl_tile {
     uint32_t rows, vectors;     /* a work-item's accumulators */
     uint32_t group_size;
     uint32_t row_span; /* the rows of an item */
-    uint32_t k_splits; /* work-items that share a tile, each with a part of K */
+    uint32_t k_splits; /* with split-K, the work-items that share a tile: 1, 2, 4 and so on, all in one program. Or 0 */
 } prt_cl_tile;
 
 /* The columns in a panel of B. It depends on nothing that an input's shape could change, so weights are packed once. */
@@ -67,14 +73,23 @@ size_t prt_cl_panel_width(const prt_cl_profile *profile, size_t n);
 /* Lists the tiles that the device can run on the problem, with the likely best first. Returns how many there are. */
 size_t prt_cl_list_tiles(const prt_cl_device *device, const prt_cl_problem *problem, prt_cl_tile *tiles);
 
-/* A tile that runs in work-groups of any size. */
-prt_cl_tile prt_cl_fallback_tile(const prt_cl_profile *profile);
+/* Lists a tile for each program that the likely best can have at other sizes, unless there is only one. */
+size_t prt_cl_list_open_tiles(const prt_cl_device *device, const prt_cl_problem *problem, prt_cl_tile *tiles);
+
+/* A GPU's tile that runs in work-groups of any size. */
+prt_cl_tile prt_cl_plain_tile(const prt_cl_profile *profile);
+
+/* The columns of an item. */
+size_t prt_cl_column_span(const prt_cl_profile *profile, const prt_cl_tile *tile, size_t panel_width);
 
 /* The 8-bit GEMM's tile, of which only the rows and the vectors count, and the type in which its A is stored. */
 prt_cl_tile prt_cl_int8_tile(const prt_cl_profile *profile, size_t m, bool is_depthwise);
 prt_type prt_cl_int8_activation_type(const prt_cl_profile *profile);
 
 /* ---- Convolutions ---- */
+
+/* Whether a convolution over so many channels is faster on a padded copy of its input. */
+bool prt_cl_prefers_padded_copy(const prt_step *step, size_t channels);
 
 /* The neighbouring output pixels that a depthwise work-item computes together. */
 size_t prt_cl_depthwise_pixels(const prt_step *step);

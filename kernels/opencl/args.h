@@ -90,7 +90,9 @@ typedef struct prt_cl_gemm_args {
     int k, taps;
     int output_stride, a_stride; /* from row to row */
     prt_cl_epilogue_args epilogue;
-    unsigned tile_count, batch_rank;
+    unsigned zeros;                    /* where they are in the indirection buffer */
+    unsigned split_bits, split_length; /* K has 2^split_bits parts of that length */
+    unsigned batch_rank;
     prt_cl_batch_axis batch[PRT_CL_MAX_BATCH_AXES];
 } prt_cl_gemm_args;
 
@@ -106,6 +108,7 @@ typedef struct prt_cl_winograd_args {
 /* ---- Sizes that a kernel is compiled for ---- */
 
 enum {
+    PRT_CL_HALF_TERMS = 32,      /* products that half arithmetic adds before their sum moves to float */
     PRT_CL_NONZERO_SPAN = 4096,  /* elements that one work-group of nonzero.cl searches */
     PRT_CL_SAMPLED_CHANNELS = 16 /* channels that share one point's weights in grid_sample.cl */
 };

@@ -8,7 +8,6 @@ enum {
     CPU_MIN_ROW_SPAN = 48,        /* rows: several tiles use a panel once it is in the cache */
     CPU_CACHED_FLOATS = 64 << 10, /* floats: 256 KiB, which stay in a core's second-level cache */
     CPU_ITEMS_PER_CORE = 2,       /* items: lets the driver even out the cores' work */
-    CPU_ROW_SAVING_PERCENT = 5,   /* of the rows computed: what a tile must save to make up for having one row fewer */
     CPU_SPAN_FACTOR = 4           /* tuning also tries row spans so many times as long and as short */
 };
 
@@ -58,19 +57,12 @@ static uint32_t cpu_row_span(const prt_cl_device *device, const prt_cl_problem *
 
 static size_t list_cpu_tiles(const prt_cl_device *device, const prt_cl_problem *problem, prt_cl_tile *tiles)
 {
-    const size_t vectors = cpu_panel_vectors(&device->profile, problem->n);
+    const size_t vectors = problem->panel_width / device->profile.width;
     const size_t panels = prt_divide_up(problem->n, vectors * device->profile.width);
 
     /* One register holds the element of A, and one row of them holds B. */
     const size_t tall = PRT_MIN((cpu_vector_registers(&device->profile) - 1) / vectors - 1, CPU_MAX_TILE_ROWS);
-    const size_t shorter = tall - 1;
-
-    /* The last tile computes all its rows, even past M. */
-    const bool shorter_wastes_less =
-        (100 + CPU_ROW_SAVING_PERCENT) * prt_round_up(problem->m, shorter) < 100 * prt_round_up(problem->m, tall);
-    const size_t preferred = shorter_wastes_less ? shorter : tall;
-    const size_t other = shorter_wastes_less ? tall : shorter;
-    const size_t heights[] = {problem->m <= 2 ? 1 : preferred, other, tall / 2};
+    const size_t heights[] = {tall, tall - 1, tall / 2};
     size_t count = 0;
 
     for (size_t i = 0; i < PRT_COUNT(heights); i++) {
@@ -79,69 +71,113 @@ static size_t list_cpu_tiles(const prt_cl_device *device, const prt_cl_problem *
                                   prt_round_up(prt_divide_up(span, CPU_SPAN_FACTOR), heights[i])};
 
         for (size_t j = 0; j < PRT_COUNT(spans); j++)
-            tiles[count++] = (prt_cl_tile){
-                .rows = heights[i], .vectors = vectors, .group_size = 1, .row_span = spans[j], .k_splits = 1};
+            tiles[count++] =
+                (prt_cl_tile){.rows = heights[i], .vectors = vectors, .group_size = 1, .row_span = spans[j]};
     }
     return count;
 }
 
-/* ---- GEMM on GPUs: the largest tile that still leaves enough work-items to hide the memory's latency ---- */
+/* ---- GEMM on GPUs ---- */
 
 enum {
-    NARROW_PANEL = 8,               /* columns: one tile of two vectors, for a B that has no more */
-    MOBILE_PANEL = 32,              /* columns: 8 neighbouring work-items read 128 consecutive bytes */
+    NARROW_PANEL = 8, /* columns: two tiles, for a B that has no more */
+    MOBILE_PANEL = PRT_CL_GROUP_TILES_ACROSS * PRT_CL_GPU_WIDTH,
     DESKTOP_PANEL = 64,             /* columns: the width of gemm_local.cl's block of B */
-    SHARING_GROUP_SIZE = 128,       /* work-items: for the kernels that use local memory */
+    SHARING_GROUP_SIZE = 128,       /* work-items: for a desktop's kernels that use local memory */
     SHARING_LOCAL_BYTES = 16 << 10, /* bytes: covers the blocks of the largest tile, which take 12.25 KiB */
-    BUSY_ITEMS_PER_UNIT = 256,      /* work-items: enough for a compute unit to hide the memory's latency */
-    K_SPLITS = 8,     /* work-items for a tile: leaves a work-group 16 tiles, whose reads still coalesce */
-    MIN_SPLIT_K = 256 /* products: gives each split 32, to outweigh adding up the splits */
+    BUSY_ITEMS_PER_UNIT = 256,      /* work-items: enough for a desktop's compute unit to hide the memory's latency */
+    MOBILE_BUSY_ITEMS = 512,        /* work-items: likewise for a Mali's core, which runs so many of 64 registers */
+    MIN_SPLIT_LENGTH = 32,          /* products: outweighs adding up the splits */
+    MIN_SPLIT_K = 128,              /* products: with fewer than four splits, the barrier costs what is gained */
+    PLAIN_ROWS = 4 /* rows: with one vector, the most that leave a Mali's 64 registers room for A and B */
 };
 
 typedef struct tile_shape {
     uint32_t rows, vectors;
 } tile_shape;
 
-/* Largest first. A phone's work-item has registers for about 8 vectors of accumulators, and a desktop's for 16. */
+/* Largest first. A desktop's work-item has registers for 16 vectors of accumulators. */
 static const tile_shape local_shapes[] = {{8, 2}, {8, 1}, {4, 1}};
-static const tile_shape direct_shapes[] = {{4, 2}, {4, 1}, {2, 1}, {1, 1}};
+
+/* What tuning tries beside the plain tile. The last spills on a Mali. */
+static const tile_shape other_shapes[] = {{2, 2}, {2, 1}, {4, 2}};
 
 static bool keeps_device_busy(const prt_cl_device *device, const prt_cl_problem *problem, const prt_cl_tile *tile)
 {
+    const size_t per_unit = prt_cl_is_mobile(&device->profile) ? MOBILE_BUSY_ITEMS : BUSY_ITEMS_PER_UNIT;
     const uint64_t tiles = (uint64_t)problem->batch * prt_divide_up(problem->m, tile->rows) *
                            prt_divide_up(problem->n, PRT_CL_GPU_WIDTH * tile->vectors);
 
-    return problem->m >= tile->row_span && tiles * tile->k_splits >= BUSY_ITEMS_PER_UNIT * device->info.compute_units;
+    return problem->m >= tile->row_span && tiles * PRT_MAX(tile->k_splits, 1) >= per_unit * device->info.compute_units;
 }
 
-static size_t list_local_tiles(prt_cl_tile *tiles)
+static prt_cl_tile direct_tile(tile_shape shape, uint32_t group_size)
 {
-    for (size_t i = 0; i < PRT_COUNT(local_shapes); i++) {
-        const tile_shape shape = local_shapes[i];
-        const uint32_t tiles_across = DESKTOP_PANEL / (PRT_CL_GPU_WIDTH * shape.vectors);
-
-        tiles[i] = (prt_cl_tile){.uses_local_memory = true,
-                                 .rows = shape.rows,
-                                 .vectors = shape.vectors,
-                                 .group_size = SHARING_GROUP_SIZE,
-                                 .row_span = SHARING_GROUP_SIZE / tiles_across * shape.rows,
-                                 .k_splits = 1};
-    }
-    return PRT_COUNT(local_shapes);
+    return (prt_cl_tile){
+        .rows = shape.rows, .vectors = shape.vectors, .group_size = group_size, .row_span = shape.rows};
 }
 
-static size_t list_direct_tiles(uint32_t group_size, uint32_t k_splits, prt_cl_tile *tiles)
+prt_cl_tile prt_cl_plain_tile(const prt_cl_profile *profile)
 {
-    for (size_t i = 0; i < PRT_COUNT(direct_shapes); i++) {
-        const tile_shape shape = direct_shapes[i];
+    return direct_tile((tile_shape){PLAIN_ROWS, 1}, profile->group_size);
+}
 
-        tiles[i] = (prt_cl_tile){.rows = shape.rows,
-                                 .vectors = shape.vectors,
-                                 .group_size = group_size,
-                                 .row_span = shape.rows,
-                                 .k_splits = k_splits};
+/* A phone's local memory is often no faster than its cache. */
+static bool suits_local_tiles(const prt_cl_device *device, const prt_cl_problem *problem)
+{
+    return problem->panel_width == DESKTOP_PANEL && device->limits.group_size >= SHARING_GROUP_SIZE &&
+           device->limits.local_bytes >= SHARING_LOCAL_BYTES;
+}
+
+static prt_cl_tile local_tile(tile_shape shape)
+{
+    const uint32_t tiles_across = DESKTOP_PANEL / (PRT_CL_GPU_WIDTH * shape.vectors);
+
+    return (prt_cl_tile){.uses_local_memory = true,
+                         .rows = shape.rows,
+                         .vectors = shape.vectors,
+                         .group_size = SHARING_GROUP_SIZE,
+                         .row_span = SHARING_GROUP_SIZE / tiles_across * shape.rows};
+}
+
+/* Lists the plain tile with ever more splits, or none if K is too short. */
+static size_t list_split_tiles(const prt_cl_device *device, const prt_cl_problem *problem, prt_cl_tile *tiles)
+{
+    const uint32_t group_size = suits_local_tiles(device, problem) ? SHARING_GROUP_SIZE : device->profile.group_size;
+    const uint32_t across = PRT_MIN(problem->panel_width, MOBILE_PANEL) / PRT_CL_GPU_WIDTH;
+    const size_t local_bytes = (size_t)group_size * PLAIN_ROWS * PRT_CL_GPU_WIDTH * sizeof(float);
+    size_t count = 0;
+
+    if ((problem->k < MIN_SPLIT_K && !problem->has_open_k) || local_bytes > device->limits.local_bytes)
+        return 0;
+    for (uint32_t splits = 1; splits * across <= group_size; splits *= 2) {
+        if (splits > 1 && splits * MIN_SPLIT_LENGTH > problem->k)
+            break;
+        tiles[count++] = (prt_cl_tile){.rows = PLAIN_ROWS,
+                                       .vectors = 1,
+                                       .group_size = group_size,
+                                       .row_span = group_size / across / splits * PLAIN_ROWS,
+                                       .k_splits = splits};
     }
-    return PRT_COUNT(direct_shapes);
+    return count;
+}
+
+/* The tiles among which the size chooses, from the most efficient to the most parallel. Where it is open they have at
+ * most two programs. */
+static size_t list_likely_tiles(const prt_cl_device *device, const prt_cl_problem *problem, prt_cl_tile *tiles)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < PRT_COUNT(local_shapes) && suits_local_tiles(device, problem); i++)
+        if (!problem->has_open_m || i == 1)
+            tiles[count++] = local_tile(local_shapes[i]);
+
+    const size_t splits = list_split_tiles(device, problem, tiles + count);
+
+    /* The plain tile does the work of a single split without a barrier, but in another program. */
+    if (splits == 0 || !problem->has_open_m)
+        tiles[count] = prt_cl_plain_tile(&device->profile);
+    return count + PRT_MAX(splits, 1);
 }
 
 /* Swaps to the front the first tile that keeps the device busy, or failing that the last. */
@@ -158,26 +194,16 @@ static void put_best_first(const prt_cl_device *device, const prt_cl_problem *pr
 
 static size_t list_gpu_tiles(const prt_cl_device *device, const prt_cl_problem *problem, prt_cl_tile *tiles)
 {
-    /* A phone's local memory is often no faster than its cache. */
-    const bool has_local_memory = device->profile.variant == PRT_VARIANT_DESKTOP &&
-                                  device->limits.group_size >= SHARING_GROUP_SIZE &&
-                                  device->limits.local_bytes >= SHARING_LOCAL_BYTES;
-    const bool splits_k = has_local_memory && problem->k >= MIN_SPLIT_K;
     const uint32_t group_size = device->profile.group_size;
-    size_t count = 0;
+    const size_t shapes = PRT_COUNT(other_shapes) - (device->profile.variant == PRT_VARIANT_MOBILE);
+    size_t count = list_likely_tiles(device, problem, tiles);
 
-    if (has_local_memory && prt_cl_panel_width(&device->profile, problem->n) == DESKTOP_PANEL)
-        count += list_local_tiles(tiles);
-    if (splits_k)
-        count += list_direct_tiles(SHARING_GROUP_SIZE, K_SPLITS, tiles + count);
-    else
-        count += list_direct_tiles(group_size, 1, tiles + count);
     put_best_first(device, problem, tiles, count);
-
-    /* Only tuning takes the rest: the direct tiles without the split, or else in work-groups twice as large. */
-    const bool doubles_group = !splits_k && 2 * group_size <= device->limits.group_size;
-
-    return count + list_direct_tiles(doubles_group ? 2 * group_size : group_size, 1, tiles + count);
+    for (size_t i = 0; i < shapes; i++)
+        tiles[count++] = direct_tile(other_shapes[i], group_size);
+    if (2 * group_size <= device->limits.group_size)
+        tiles[count++] = direct_tile((tile_shape){PLAIN_ROWS, 1}, 2 * group_size);
+    return count;
 }
 
 /* ---- GEMM on any device ---- */
@@ -200,8 +226,18 @@ size_t prt_cl_list_tiles(const prt_cl_device *device, const prt_cl_problem *prob
     return count;
 }
 
-/* It is small, because the larger tile's need for registers is what made the device refuse it. */
-prt_cl_tile prt_cl_fallback_tile(const prt_cl_profile *profile)
+size_t prt_cl_list_open_tiles(const prt_cl_device *device, const prt_cl_problem *problem, prt_cl_tile *tiles)
 {
-    return (prt_cl_tile){.rows = 2, .vectors = 1, .group_size = profile->group_size, .row_span = 2, .k_splits = 1};
+    if (!suits_local_tiles(device, problem) || device->profile.variant == PRT_VARIANT_CPU)
+        return 0;
+
+    /* The local tile comes first, and the others share a program. */
+    return PRT_MIN(list_likely_tiles(device, problem, tiles), 2);
+}
+
+size_t prt_cl_column_span(const prt_cl_profile *profile, const prt_cl_tile *tile, size_t panel_width)
+{
+    if (tile->uses_local_memory)
+        return panel_width;
+    return tile->k_splits > 0 ? PRT_MIN(panel_width, MOBILE_PANEL) : tile->vectors * profile->width;
 }

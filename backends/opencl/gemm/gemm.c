@@ -2,6 +2,7 @@
 #include "backends/opencl/gemm/gemm.h"
 
 #include "backends/opencl/gemm/tuning.h"
+#include "backends/opencl/launch/factors.h"
 
 /* The strides of one tensor between rows, and between the matrices on one batch axis. */
 typedef struct stride_pair {
@@ -59,56 +60,105 @@ static size_t describe_batch(prt_cl_gemm *gemm, prt_cl_gemm_args *args)
     return count;
 }
 
-static const prt_cl_file *kernel_for(const prt_cl_profile *profile, const prt_cl_tile *tile)
+static const prt_cl_file *kernel_for(const prt_step *step, const prt_cl_tile *tile)
 {
-    if (profile->variant == PRT_VARIANT_CPU)
+    if (prt_cl_is_on_cpu(step))
         return &prt_cl_file_gemm_cpu;
-    if (tile->uses_local_memory)
-        return &prt_cl_file_gemm_local;
-    return tile->k_splits > 1 ? &prt_cl_file_gemm_split_k : &prt_cl_file_gemm_direct;
+    return tile->uses_local_memory ? &prt_cl_file_gemm_local : &prt_cl_file_gemm_direct;
 }
 
-static prt_status add_tiles(prt_step *step, const prt_cl_gemm *gemm, const prt_cl_tile *tile, size_t matrices,
-                            prt_cl_gemm_args *args)
+/* The `steps` of prt_cl_vector_tensor, for matrices with rows of `length`. */
+static int64_t steps_of(const prt_cl_gemm *gemm, const prt_matrix_strides *strides, size_t length)
 {
-    const prt_cl_profile *profile = prt_cl_profile_of(step);
-    const bool has_halves = gemm->a.stored == PRT_FLOAT16 && gemm->b.slot.stored == PRT_FLOAT16;
-    const bool group_cooperates = tile->uses_local_memory || tile->k_splits > 1;
-    prt_cl_slot indirection = gemm->indirection;
-    prt_cl_builder builder;
+    int64_t steps = (int64_t)length | strides->row;
 
-    PRT_ASSERT(gemm->b.width % (tile->vectors * profile->width) == 0);
-    PRT_ASSERT(gemm->taps == 1 || indirection.place != PRT_CL_NOWHERE);
+    for (size_t axis = 0; axis < gemm->b.batch.rank; axis++)
+        steps |= gemm->b.batch.dims[axis] > 1 ? strides->batch[axis] : 0;
+    return gemm->b.has_open_sizes ? 1 : steps;
+}
+
+static void declare_tensors(prt_cl_builder *builder, const prt_cl_gemm *gemm, prt_cl_gemm_args *args)
+{
+    const bool is_general = prt_cl_is_on_cpu(builder->step) || gemm->b.has_open_sizes || args->batch_rank > 1;
+    prt_cl_slot indirection = gemm->indirection;
 
     /* The kernel declares this tensor even where there is none. */
     indirection.stored = PRT_INT32;
-    prt_cl_begin(&builder, step, kernel_for(profile, tile));
+    prt_cl_define(builder, "BATCH_AXES", is_general ? PRT_CL_MAX_BATCH_AXES : args->batch_rank);
+    prt_cl_define(builder, "HALF_ARITHMETIC", prt_cl_multiplies_in_half(builder->step, gemm->b.slot.stored));
+    prt_cl_define(builder, "PANEL_WIDTH", (int64_t)gemm->b.width);
+    prt_cl_define(builder, "INDIRECT", indirection.place != PRT_CL_NOWHERE);
+    prt_cl_define(builder, "PADDED", gemm->zeros != 0);
+    prt_cl_vector_tensor(builder, "output", gemm->output, steps_of(gemm, &gemm->output_strides, gemm->b.n));
+
+    /* A cursor in an image cannot point to the zeros. */
+    prt_cl_factor_tensor(builder, "a", gemm->a, steps_of(gemm, &gemm->a_strides, gemm->k), gemm->zeros == 0);
+    prt_cl_factor_tensor(builder, "b", gemm->b.slot, (int64_t)gemm->b.width, true);
+    prt_cl_tensor(builder, "indirection", indirection);
+    prt_cl_write_epilogue(builder, &gemm->epilogue, gemm->b.batch.rank, &args->epilogue);
+}
+
+/* For a GEMM whose batch is described in `args`. Without `matrices`, it only builds the program. */
+static prt_status add_tiles(prt_step *step, const prt_cl_gemm *gemm, const prt_cl_tile *tile, size_t matrices,
+                            prt_cl_gemm_args *args)
+{
+    const size_t tile_columns = tile->vectors * prt_cl_profile_of(step)->width, k = gemm->taps * gemm->k;
+    const size_t column_span = prt_cl_column_span(prt_cl_profile_of(step), tile, gemm->b.width);
+    const size_t splits = PRT_MAX(tile->k_splits, 1);
+    const bool shares_patch = tile->uses_local_memory || tile->k_splits > 0;
+    prt_cl_builder builder;
+
+    PRT_ASSERT(gemm->b.width % column_span == 0 && column_span % tile_columns == 0);
+    PRT_ASSERT(gemm->taps == 1 || gemm->indirection.place != PRT_CL_NOWHERE);
+    prt_cl_begin(&builder, step, kernel_for(step, tile));
     builder.launch.group_size = tile->group_size;
-    builder.is_group_fixed = group_cooperates;
+    builder.launch.max_group_columns = PRT_CL_GROUP_TILES_ACROSS;
+    builder.launch.item_cost = (uint64_t)k * column_span * tile->row_span;
+    builder.is_group_fixed = shares_patch;
     prt_cl_define(&builder, "TILE_ROWS", tile->rows);
     prt_cl_define(&builder, "TILE_VECTORS", tile->vectors);
-    prt_cl_define(&builder, "K_SPLITS", tile->k_splits);
-    prt_cl_define(&builder, "HALF_ARITHMETIC", profile->has_half_arithmetic && profile->width == 4 && has_halves);
-    prt_cl_define(&builder, "PANEL_WIDTH", (int64_t)gemm->b.width);
-    prt_cl_define(&builder, "INDIRECT", indirection.place != PRT_CL_NOWHERE);
-    prt_cl_tensor(&builder, "output", gemm->output);
-    prt_cl_tensor(&builder, "a", gemm->a);
-    prt_cl_tensor(&builder, "b", gemm->b.slot);
-    prt_cl_tensor(&builder, "indirection", indirection);
-    prt_cl_write_epilogue(&builder, &gemm->epilogue, gemm->b.batch.rank, &args->epilogue);
+    prt_cl_define(&builder, "TILES_ACROSS", (int64_t)(column_span / tile_columns));
+    declare_tensors(&builder, gemm, args);
+    args->split_bits = __builtin_ctz(splits);
+    args->split_length = prt_round_up(prt_divide_up(k, splits), PRT_CL_GPU_WIDTH);
 
-    const size_t column_span = tile->uses_local_memory ? gemm->b.width : tile->vectors * profile->width;
     const size_t patches = matrices * prt_cl_cut_into(gemm->b.n, gemm->m, column_span, tile->row_span, &args->patches);
-    const size_t patches_per_item = tile->k_splits > 1 ? tile->group_size / tile->k_splits : 1;
 
-    args->tile_count = patches;
-    return prt_cl_add_launch(&builder, group_cooperates ? PRT_CL_EACH_GROUP : PRT_CL_EACH_PATCH,
-                             prt_divide_up(patches, patches_per_item), args, sizeof *args);
+    return prt_cl_add_launch(&builder, shares_patch ? PRT_CL_EACH_GROUP : PRT_CL_EACH_PATCH, patches, args,
+                             sizeof *args);
+}
+
+/* Builds the programs that other sizes would take, so that binding again compiles nothing. One that fails here fails
+ * again if it is ever needed. */
+static void prepare_other_sizes(const prt_step *step, const prt_cl_gemm *gemm, const prt_cl_problem *problem,
+                                prt_cl_gemm_args *args)
+{
+    prt_cl_tile tiles[PRT_CL_MAX_TILES];
+    const size_t count = prt_cl_list_open_tiles(prt_cl_device_of(step), problem, tiles);
+
+    for (size_t i = 0; i < count; i++) {
+        prt_cl_state state = {0};
+        prt_step apart = prt_cl_step_apart(step, &state);
+
+        apart.call.error = NULL;
+        add_tiles(&apart, gemm, &tiles[i], 0, args);
+        prt_cl_release(&apart);
+    }
+}
+
+/* The kernel's code that tuning must tell apart, beside the sizes. */
+static uint32_t form_of(const prt_cl_gemm *gemm)
+{
+    const bool is_indirect = gemm->indirection.place != PRT_CL_NOWHERE;
+
+    return (gemm->b.slot.stored == PRT_FLOAT16) | is_indirect << 1 | (gemm->zeros != 0) << 2 |
+           gemm->epilogue.stage_count << 3;
 }
 
 prt_status prt_cl_add_gemm_with_tile(prt_step *step, prt_cl_gemm *gemm, const prt_cl_tile *tile)
 {
-    prt_cl_gemm_args args = {.k = (int)gemm->k, .taps = (int)gemm->taps};
+    prt_cl_gemm_args args = {.k = (int)gemm->k, .taps = (int)gemm->taps, .zeros = gemm->zeros};
+    const prt_cl_gemm given = *gemm;
     prt_cl_tile best;
 
     if (gemm->m * gemm->b.n * prt_shape_count(&gemm->b.batch) == 0)
@@ -119,20 +169,25 @@ prt_status prt_cl_add_gemm_with_tile(prt_step *step, prt_cl_gemm *gemm, const pr
                                     .m = gemm->m,
                                     .n = gemm->b.n,
                                     .k = gemm->taps * gemm->k,
-                                    .is_half = gemm->b.slot.stored == PRT_FLOAT16};
+                                    .panel_width = gemm->b.width,
+                                    .form = form_of(gemm),
+                                    .has_open_m = prt_cl_has_open_sizes(step),
+                                    .has_open_k = gemm->b.has_open_sizes};
 
     args.output_stride = (int)gemm->output_strides.row;
     args.a_stride = (int)gemm->a_strides.row;
     if (tile != NULL)
         return add_tiles(step, gemm, tile, matrices, &args);
-    PRT_TRY(prt_cl_choose_tile(step, &problem, &best));
+    if (problem.has_open_m)
+        prepare_other_sizes(step, gemm, &problem, &args);
+    PRT_TRY(prt_cl_choose_tile(step, &given, &problem, &best));
 
     const prt_status status = add_tiles(step, gemm, &best, matrices, &args);
 
     /* The device may not allow this kernel so large a work-group. A tile that shares nothing takes any. */
     if (status != PRT_LIMIT_EXCEEDED)
         return status;
-    best = prt_cl_fallback_tile(prt_cl_profile_of(step));
+    best = prt_cl_plain_tile(prt_cl_profile_of(step));
     return add_tiles(step, gemm, &best, matrices, &args);
 }
 

@@ -11,6 +11,8 @@ typedef struct prt_cl_b_matrices {
     size_t input;
     prt_shape batch; /* at most PRT_CL_MAX_BATCH_AXES are longer than 1 */
     size_t taps, k, n;
+    size_t zero_rows;           /* packed after each tap's k, and counted in the GEMM's */
+    bool has_open_sizes;        /* K or N may follow an input's shape, so no program may depend on them */
     prt_matrix_strides strides; /* `row` is along k */
     int64_t tap_stride;
 } prt_cl_b_matrices;
@@ -20,17 +22,20 @@ typedef struct prt_cl_panels {
     prt_cl_slot slot;
     prt_shape batch;
     size_t n, width;
+    bool has_open_sizes;
     int64_t batch_strides[PRT_MAX_RANK];
 } prt_cl_panels;
 
 typedef struct prt_cl_gemm {
     prt_cl_slot output, a;
-    prt_matrix_strides output_strides, a_strides; /* their columns are consecutive */
+    prt_matrix_strides output_strides,
+        a_strides; /* their columns are consecutive. With indirection, A's `row` ORs its offsets */
     prt_cl_panels b;
     size_t m, taps, k;
 
-    /* Optional: the offset in A of each row, and then of each tap. Without it, there is one tap. */
+    /* Optional: see gemm_common.cl. Without it, there is one tap. */
     prt_cl_slot indirection;
+    size_t zeros; /* where the run that stands for padding begins in it; 0 if there is no padding */
 
     /* Its operands' strides are along the batch, the rows and the columns, where they are 0 or 1. */
     prt_cl_epilogue epilogue;

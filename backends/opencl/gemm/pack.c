@@ -6,13 +6,19 @@ void prt_cl_request_matrices(const prt_step *step, prt_claim *claim, size_t inpu
     claim->inputs[input].layout = step->call.inputs[input]->constness == PRT_CONSTANT ? PRT_LAYOUT_UNREAD : layout;
 }
 
+static size_t panel_width(const prt_step *step, const prt_cl_b_matrices *matrices)
+{
+    return prt_cl_panel_width(prt_cl_profile_of(step), matrices->has_open_sizes ? PRT_CL_TYPICAL_N : matrices->n);
+}
+
 /* Returns the elements that the panels take. A matrix that the batch repeats is there once. */
 static size_t lay_out_panels(const prt_step *step, const prt_cl_b_matrices *matrices, prt_cl_panels *panels)
 {
-    const size_t width = prt_cl_panel_width(prt_cl_profile_of(step), matrices->n);
-    size_t count = prt_round_up(matrices->n, width) * matrices->taps * matrices->k;
+    const size_t width = panel_width(step, matrices);
+    size_t count = prt_round_up(matrices->n, width) * matrices->taps * (matrices->k + matrices->zero_rows);
 
-    *panels = (prt_cl_panels){.batch = matrices->batch, .n = matrices->n, .width = width};
+    *panels = (prt_cl_panels){
+        .batch = matrices->batch, .n = matrices->n, .width = width, .has_open_sizes = matrices->has_open_sizes};
     for (size_t axis = matrices->batch.rank; axis-- > 0;) {
         if (matrices->strides.batch[axis] == 0)
             continue;
@@ -25,8 +31,9 @@ static size_t lay_out_panels(const prt_step *step, const prt_cl_b_matrices *matr
 static prt_status add_packing(prt_step *step, const void *data, prt_cl_slot target, prt_cl_slot source)
 {
     const prt_cl_b_matrices *matrices = data;
-    const size_t width = prt_cl_panel_width(prt_cl_profile_of(step), matrices->n);
+    const size_t width = panel_width(step, matrices);
     prt_cl_pack_b_args args = {.n = matrices->n,
+                               .k = matrices->k,
                                .panels = prt_divide_up(matrices->n, width),
                                .taps = matrices->taps,
                                .batch_lengths = {1, 1, 1, 1},
@@ -36,10 +43,11 @@ static prt_status add_packing(prt_step *step, const void *data, prt_cl_slot targ
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_pack_b);
-    prt_cl_tensor(&builder, "output", target);
+    prt_cl_vector_tensor(&builder, "output", target, (int64_t)width);
     prt_cl_tensor(&builder, "input", source);
 
-    size_t items = prt_cl_cut(step, builder.width, width, matrices->k, &args.patches) * args.panels * args.taps;
+    size_t items = prt_cl_cut(step, builder.width, width, matrices->k + matrices->zero_rows, &args.patches) *
+                   args.panels * args.taps;
 
     for (size_t axis = matrices->batch.rank, place = 0; axis-- > 0;) {
         if (matrices->strides.batch[axis] == 0 || matrices->batch.dims[axis] <= 1)

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "backends/opencl/device/disk_cache.h"
-#include "backends/opencl/gemm/gemm.h"
 #include "runtime/base/os.h"
 
 enum { TIMED_RUNS = 5 };
@@ -18,7 +17,7 @@ typedef struct prt_cl_tuned {
     prt_cl_tile tile;
 } prt_cl_tuned;
 
-_Static_assert(sizeof(prt_cl_tuned) == 11 * sizeof(uint32_t), "the tuning cache holds an array of these");
+_Static_assert(sizeof(prt_cl_tuned) == 14 * sizeof(uint32_t), "the tuning cache holds an array of these");
 
 /* ---- The record of all choices for one device and variant, under the device's lock ---- */
 
@@ -28,13 +27,10 @@ static prt_cl_cache_key record_key(const prt_cl_device *device)
     const char variant[] = {(char)('0' + device->profile.variant), (char)('0' + device->profile.has_half_arithmetic),
                             '\0'};
     const char *const texts[] = {variant,
+                                 prt_cl_file_factors.text,
                                  prt_cl_file_gemm_common.text,
-                                 prt_cl_file_gemm_step_float.text,
-                                 prt_cl_file_gemm_step_half.text,
-                                 prt_cl_file_gemm_tile.text,
                                  prt_cl_file_gemm_cpu.text,
                                  prt_cl_file_gemm_direct.text,
-                                 prt_cl_file_gemm_split_k.text,
                                  prt_cl_file_gemm_local.text};
 
     return prt_cl_cache_key_of(device, "tuning", texts, PRT_COUNT(texts));
@@ -89,21 +85,29 @@ static bool remember(prt_cl_device *device, const prt_cl_tuned *choice)
     return has_room;
 }
 
-/* ---- Timing, on a dense GEMM of zeros with the problem's sizes ---- */
+/* ---- Timing the step's own kernel. Its tensors have no addresses yet, so zeros stand in for them. ---- */
 
-static prt_status make_zeros(const prt_step *step, prt_type stored, uint64_t count, prt_cl_slot *slot)
+typedef struct stand_ins {
+    size_t count;
+    void *buffers[3 + PRT_CL_MAX_OPERANDS];
+} stand_ins;
+
+/* Keeps the slot's alignment, on which the program depends. False if there is no room. */
+static bool replace_by_zeros(const prt_step *step, prt_cl_slot *slot, stand_ins *made)
 {
-    if (count > PRT_CL_MAX_ELEMENTS / sizeof(float))
-        return PRT_UNSUPPORTED;
+    if (slot->place == PRT_CL_BUFFER || slot->place == PRT_CL_NOWHERE)
+        return true;
 
-    const size_t bytes = count * prt_type_size(stored) + PRT_SLACK;
+    const prt_cl_extent extent = prt_cl_extent_of(step, slot);
+    const size_t bytes = extent.count * prt_type_size(slot->stored) + PRT_SLACK;
     void *zeros = prt_allocate(step->allocator, bytes, 1), *buffer = NULL;
-    const prt_status status =
-        zeros == NULL ? PRT_OUT_OF_MEMORY : prt_cl_memory.allocate(step->shared, bytes, zeros, &buffer, NULL);
+    const bool has_room = zeros != NULL && prt_cl_memory.allocate(step->shared, bytes, zeros, &buffer, NULL) == PRT_OK;
 
     prt_release(step->allocator, zeros);
-    *slot = (prt_cl_slot){.place = PRT_CL_BUFFER, .stored = stored, .buffer = buffer};
-    return status;
+    made->buffers[made->count++] = buffer;
+    *slot = (prt_cl_slot){
+        .place = PRT_CL_BUFFER, .stored = slot->stored, .buffer = buffer, .offset = (int64_t)extent.before};
+    return has_room;
 }
 
 /* Infinity for a tile that the device cannot run after all. The first run, which may compile, does not count. */
@@ -128,40 +132,29 @@ static double time_tile(const prt_step *step, const prt_cl_gemm *trial, const pr
 }
 
 /* False if there is no room for the trial, which is no reason to give up the step. */
-static bool search(const prt_step *step, const prt_cl_tile *tiles, size_t count, prt_cl_tuned *choice)
+static bool search(const prt_step *step, const prt_cl_gemm *gemm, const prt_cl_tile *tiles, size_t count,
+                   prt_cl_tuned *choice)
 {
-    const prt_cl_problem *problem = &choice->problem;
-    const prt_type stored = problem->is_half ? PRT_FLOAT16 : PRT_FLOAT32;
-    const size_t width = prt_cl_panel_width(prt_cl_profile_of(step), problem->n);
-    const int64_t m = problem->m, k = problem->k, n = problem->n;
-    prt_cl_gemm trial = {.output_strides = {.batch = {m * n}, .row = n},
-                         .a_strides = {.batch = {m * k}, .row = k},
-                         .b = {.batch = {1, {problem->batch}},
-                               .n = problem->n,
-                               .width = width,
-                               .batch_strides = {(int64_t)prt_round_up(problem->n, width) * k}},
-                         .m = problem->m,
-                         .taps = 1,
-                         .k = problem->k};
-    const bool has_room =
-        make_zeros(step, stored, problem->batch * trial.output_strides.batch[0], &trial.output) == PRT_OK &&
-        make_zeros(step, stored, problem->batch * trial.a_strides.batch[0], &trial.a) == PRT_OK &&
-        make_zeros(step, stored, problem->batch * trial.b.batch_strides[0], &trial.b.slot) == PRT_OK;
+    prt_cl_gemm trial = *gemm;
+    stand_ins made = {0};
+    bool has_room = replace_by_zeros(step, &trial.output, &made) && replace_by_zeros(step, &trial.a, &made) &&
+                    replace_by_zeros(step, &trial.b.slot, &made);
     double best = INFINITY;
 
+    for (size_t i = 0; has_room && i < trial.epilogue.operand_count; i++)
+        has_room = replace_by_zeros(step, &trial.epilogue.operands[i].slot, &made);
     for (size_t i = 0; has_room && i < count; i++) {
         const double seconds = time_tile(step, &trial, &tiles[i]) * (i == 0 ? 1 : handicap);
 
         choice->tile = seconds < best ? tiles[i] : choice->tile;
         best = fmin(best, seconds);
     }
-    prt_cl_memory.release(step->shared, trial.output.buffer);
-    prt_cl_memory.release(step->shared, trial.a.buffer);
-    prt_cl_memory.release(step->shared, trial.b.slot.buffer);
+    for (size_t i = 0; i < made.count; i++)
+        prt_cl_memory.release(step->shared, made.buffers[i]);
     return isfinite(best);
 }
 
-prt_status prt_cl_choose_tile(prt_step *step, const prt_cl_problem *problem, prt_cl_tile *tile)
+prt_status prt_cl_choose_tile(prt_step *step, const prt_cl_gemm *gemm, const prt_cl_problem *problem, prt_cl_tile *tile)
 {
     prt_cl_device *device = prt_cl_device_of(step);
     prt_cl_tile tiles[PRT_CL_MAX_TILES];
@@ -172,7 +165,8 @@ prt_status prt_cl_choose_tile(prt_step *step, const prt_cl_problem *problem, prt
         *tile = tiles[(device->options->forced_tile - 1) % count];
         return PRT_OK;
     }
-    if (recall(device, problem, tiles, count, tile) || !device->options->tune || !search(step, tiles, count, &choice))
+    if (recall(device, problem, tiles, count, tile) || !device->options->tune ||
+        !search(step, gemm, tiles, count, &choice))
         return PRT_OK;
     *tile = choice.tile;
     return remember(device, &choice) ? PRT_OK : prt_out_of_memory(step->call.error);

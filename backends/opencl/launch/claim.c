@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/interface/environment.h"
+
 prt_type prt_cl_stored_type(const prt_step *step, prt_type type)
 {
     return type == PRT_FLOAT32 && step->precision == PRT_PRECISION_FP16 ? PRT_FLOAT16 : type;
@@ -106,4 +108,20 @@ void prt_cl_keep_layout(const prt_call *call, prt_claim *claim)
         else
             claim->inputs[i].layout = PRT_LAYOUT_ANY;
     }
+}
+
+bool prt_cl_has_open_sizes(const prt_step *step)
+{
+    const prt_graph *graph = step->call.environment->graph;
+
+    for (size_t i = 0; i < graph->input_count; i++) {
+        const prt_port *port = &graph->input_ports[i];
+
+        for (size_t axis = 0; port->has_shape && axis < port->rank; axis++)
+            if (port->dims[axis].length < 0)
+                return true;
+        if (!port->has_shape)
+            return true;
+    }
+    return graph->capture_count > 0;
 }

@@ -33,6 +33,9 @@ void prt_cl_request_first_axis_last(prt_layout_request *request, size_t rank);
 /* Declares input 0 as `input` and output 0 as `output`, for a kernel that only moves elements. */
 void prt_cl_moved_tensors(prt_cl_builder *builder);
 
+/* Whether the step's graph leaves some size of an input open, so that the step may well be bound again. */
+bool prt_cl_has_open_sizes(const prt_step *step);
+
 /* Whether the input is one number that bind can read. */
 static inline bool prt_cl_is_known_scalar(const prt_tensor *tensor)
 {

@@ -102,7 +102,19 @@ void prt_cl_write_epilogue(prt_cl_builder *builder, const prt_cl_epilogue *epilo
                            prt_cl_epilogue_args *record)
 {
     PRT_ASSERT(epilogue->operand_count <= PRT_COUNT(record->row_strides) && row_axis + 1 < PRT_MAX_RANK);
-    prt_cl_write_stages(builder, epilogue, record->stages);
+
+    prt_cl_epilogue aligned = *epilogue;
+
+    for (size_t i = 0; i < epilogue->operand_count; i++) {
+        prt_cl_operand *operand = &aligned.operands[i];
+        int64_t steps = 0;
+
+        for (size_t axis = 0; axis <= row_axis; axis++)
+            steps |= operand->strides[axis];
+        if (operand->strides[row_axis + 1] != 0 && prt_cl_is_aligned(builder, operand->slot, steps))
+            operand->slot.alignment = builder->width;
+    }
+    prt_cl_write_stages(builder, &aligned, record->stages);
     for (size_t i = 0; i < epilogue->operand_count; i++) {
         record->row_strides[i] = (int)epilogue->operands[i].strides[row_axis];
         prt_cl_write(builder, "#define operand%zu_VARIES %d\n", i, epilogue->operands[i].strides[row_axis + 1] != 0);

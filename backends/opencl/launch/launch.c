@@ -60,6 +60,27 @@ prt_cl_slot prt_cl_output(const prt_step *step, size_t index)
     return (prt_cl_slot){.place = PRT_CL_OUTPUT, .stored = tensor->stored, .index = index};
 }
 
+prt_cl_extent prt_cl_extent_of(const prt_step *step, const prt_cl_slot *slot)
+{
+    if (slot->place == PRT_CL_WORKSPACE)
+        return (prt_cl_extent){.count = slot->count};
+    PRT_ASSERT(slot->place == PRT_CL_INPUT || slot->place == PRT_CL_OUTPUT);
+
+    const prt_tensor *tensor =
+        slot->place == PRT_CL_INPUT ? step->call.inputs[slot->index] : step->call.outputs[slot->index];
+    int64_t lowest = tensor->offset, highest = tensor->offset;
+
+    for (size_t axis = 0; axis < tensor->shape.rank; axis++) {
+        const int64_t reach = PRT_MAX(tensor->shape.dims[axis] - 1, 0) * tensor->strides[axis];
+
+        lowest += PRT_MIN(reach, 0);
+        highest += PRT_MAX(reach, 0);
+    }
+    lowest -= lowest % (int64_t)(PRT_DEVICE_ALIGNMENT / prt_type_size(slot->stored));
+    return (prt_cl_extent){.before = (size_t)(tensor->offset + slot->offset - lowest),
+                           .count = (size_t)(highest + 1 - lowest)};
+}
+
 /* The step's next buffer of its own. It is kept from bind to bind, and grows geometrically unless `is_exact`. */
 static prt_status take_buffer(prt_step *step, size_t bytes, bool is_exact, prt_cl_slot *slot)
 {
@@ -90,7 +111,7 @@ prt_cl_slot prt_cl_workspace(prt_step *step, prt_type stored, size_t count)
     prt_cl_state *state = PRT_STATE(step, prt_cl_state);
     const size_t start = step->workspace_bytes, size = prt_type_size(stored);
     const size_t room = PRT_MIN(prt_cl_memory.largest_buffer(device) - start, PRT_CL_MAX_ELEMENTS);
-    prt_cl_slot slot = {.place = PRT_CL_WORKSPACE, .stored = stored, .offset = (int64_t)(start / size)};
+    prt_cl_slot slot = {.place = PRT_CL_WORKSPACE, .stored = stored, .offset = (int64_t)(start / size), .count = count};
 
     if (state->status != PRT_OK)
         return slot;

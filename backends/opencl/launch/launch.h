@@ -29,6 +29,7 @@ typedef struct prt_cl_slot {
     size_t index;       /* of an input or output */
     cl_mem buffer;      /* for PRT_CL_BUFFER */
     int64_t offset;     /* in elements, from the tensor's first */
+    size_t count;       /* for PRT_CL_WORKSPACE: the elements that were asked for */
     unsigned alignment; /* in elements: what the kernel is compiled to assume of the address, or 0 */
 } prt_cl_slot;
 
@@ -45,7 +46,8 @@ typedef struct prt_cl_launch {
     cl_kernel kernel;
     prt_cl_grain grain;
     size_t items, group_size;
-    uint64_t item_cost; /* roughly, the operations in one item, where that can be over a few hundred; or 0 */
+    size_t max_group_columns; /* patches side by side in a work-group, or 0 for as many as fit */
+    uint64_t item_cost;       /* roughly, the operations in one item, where that can be over a few hundred; or 0 */
     size_t slot_count, args_size;
     prt_cl_slot slots[PRT_CL_MAX_SLOTS];
     union {
@@ -125,6 +127,15 @@ PRT_MUST_USE prt_status prt_cl_upload_table(prt_step *step, const void *values, 
 
 /* The slot as unsigned elements of the same size, so that a kernel which only moves them needs fewer programs. */
 prt_cl_slot prt_cl_raw(const prt_step *step, prt_cl_slot slot);
+
+/* The elements that hold a tensor, from a multiple of PRT_DEVICE_ALIGNMENT bytes on. */
+typedef struct prt_cl_extent {
+    size_t before; /* those before the slot's own first */
+    size_t count;
+} prt_cl_extent;
+
+/* For an input, an output or a part of the workspace. */
+prt_cl_extent prt_cl_extent_of(const prt_step *step, const prt_cl_slot *slot);
 
 static inline prt_cl_slot prt_cl_advanced(prt_cl_slot slot, int64_t elements)
 {

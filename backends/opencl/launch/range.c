@@ -22,7 +22,9 @@ static prt_cl_range patch_range(const prt_cl_limits *limits, const prt_cl_launch
     size_t room = launch->group_size;
 
     for (size_t axis = 0; axis < 3; axis++) {
-        range.local[axis] = fit_side(lengths[axis], PRT_MIN(room, limits->group_sides[axis]));
+        const size_t wanted = axis == 0 && launch->max_group_columns != 0 ? launch->max_group_columns : room;
+
+        range.local[axis] = fit_side(lengths[axis], PRT_MIN(PRT_MIN(wanted, room), limits->group_sides[axis]));
         room /= range.local[axis];
     }
     for (size_t axis = 0; axis < 3; axis++) {

@@ -1,8 +1,10 @@
 /* MatMul and Gemm. */
 #include "backends/opencl/gemm/gemm.h"
 
-static prt_cl_b_matrices b_matrices(const prt_call *call)
+static prt_cl_b_matrices b_matrices(const prt_step *step)
 {
+    const prt_call *call = &step->call;
+    const bool is_constant = call->inputs[PRT_MATMUL_B]->constness == PRT_CONSTANT;
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
 
     return (prt_cl_b_matrices){.input = PRT_MATMUL_B,
@@ -10,12 +12,13 @@ static prt_cl_b_matrices b_matrices(const prt_call *call)
                                .taps = 1,
                                .k = geometry->k,
                                .n = geometry->n,
+                               .has_open_sizes = !is_constant && prt_cl_has_open_sizes(step),
                                .strides = prt_matmul_strides(geometry, PRT_MATMUL_B, call->inputs[PRT_MATMUL_B])};
 }
 
 static prt_status pack_matmul(prt_step *step, void **packed)
 {
-    const prt_cl_b_matrices matrices = b_matrices(&step->call);
+    const prt_cl_b_matrices matrices = b_matrices(step);
 
     return prt_cl_pack_constant(step, &matrices, packed);
 }
@@ -52,7 +55,7 @@ static prt_status describe_matmul(prt_step *step)
 {
     const prt_call *call = &step->call;
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
-    const prt_cl_b_matrices matrices = b_matrices(call);
+    const prt_cl_b_matrices matrices = b_matrices(step);
     prt_cl_gemm gemm = {.output = prt_cl_output(step, 0),
                         .a = prt_cl_input(step, PRT_MATMUL_A),
                         .output_strides = prt_matmul_strides(geometry, PRT_MATMUL_Y, call->outputs[0]),

@@ -225,26 +225,21 @@ typedef struct patch {
     uint outer;
 } patch;
 
-INLINE patch patch_at(uint across, uint down, uint outer, const prt_cl_patches patches)
-{
-    const int column = across * patches.column_span, row = down * patches.row_span;
-    const patch found = {.column_first = column,
-                         .column_end = min(column + patches.column_span, patches.columns),
-                         .row_first = row,
-                         .row_end = min(row + patches.row_span, patches.rows),
-                         .outer = outer};
+/* Declares a patch of `args.patches`. A function would take that record by value, and so through private memory. */
+#define DECLARE_PATCH(area, across, down, position)                                            \
+    patch area;                                                                                \
+    area.column_first = (uint)(across)*args.patches.column_span;                               \
+    area.column_end = min(area.column_first + args.patches.column_span, args.patches.columns); \
+    area.row_first = (uint)(down)*args.patches.row_span;                                       \
+    area.row_end = min(area.row_first + args.patches.row_span, args.patches.rows);             \
+    area.outer = (position)
 
-    return found;
-}
-
-/* The patch at a flat position, for a work-group that shares it. */
-INLINE patch patch_of(uint item, const prt_cl_patches patches)
-{
-    const int across = take_coordinate(&item, patches.across);
-    const int down = take_coordinate(&item, patches.down);
-
-    return patch_at(across, down, item, patches);
-}
+/* Declares the patch that the work-group shares. */
+#define FIND_GROUP_PATCH(area)                                                        \
+    uint area##_position = (uint)get_global_id(0) / GROUP_SIZE;                       \
+    const int area##_across = take_coordinate(&area##_position, args.patches.across); \
+    const int area##_down = take_coordinate(&area##_position, args.patches.down);     \
+    DECLARE_PATCH(area, area##_across, area##_down, area##_position)
 
 /* Declares the work-item's patch of `args.patches`, or returns. The range's dimensions are the columns, the rows and
  * the `items` outer positions, so finding it takes no division. */
@@ -252,7 +247,7 @@ INLINE patch patch_of(uint item, const prt_cl_patches patches)
     if (((uint)get_global_id(0) >= args.patches.across) | ((uint)get_global_id(1) >= args.patches.down) | \
         ((uint)get_global_id(2) >= items))                                                                \
         return;                                                                                           \
-    patch area = patch_at(get_global_id(0), get_global_id(1), get_global_id(2), args.patches)
+    DECLARE_PATCH(area, get_global_id(0), get_global_id(1), get_global_id(2))
 
 /* A GPU's patches are one step high and wide. There the body runs exactly once, so that no loop is compiled. */
 #if ON_CPU

@@ -5,52 +5,54 @@
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/epilogue.cl"
 
+/* The columns are the channels, and the rows are the pixels of one line of the output. */
 typedef struct prt_cl_col2im_args {
-    unsigned channels;
-    prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
+    prt_cl_patches patches;
+    prt_cl_window_axis x, y, z;
     prt_cl_epilogue_args epilogue;
 } prt_cl_col2im_args;
 
 #define OPERAND_START(number) 0
 
-/* The input position whose tap lands on `position`, or -1. */
-INLINE int origin(const prt_cl_window_axis axis, int position, int tap)
+/* The input position whose tap lands so far from the first one's, or -1. */
+INLINE int origin(int distance, uint stride, int length)
 {
-    const int distance = position + axis.pad_begin - tap * axis.dilation;
-    const int source = (uint)distance / axis.stride;
+    const int source = (uint)distance / stride;
 
-    return distance >= 0 && source * axis.stride == distance && source < axis.input ? source : -1;
+    return distance >= 0 && source * stride == distance && source < length ? source : -1;
 }
+
+#define ORIGIN(axis, position, tap) \
+    origin((position) + args.axis.pad_begin - (tap)*args.axis.dilation, args.axis.stride, args.axis.input)
 
 KERNEL col2im(uint items, prt_cl_col2im_args args, OUTPUT(output), INPUT(columns) EACH_OPERAND(DECLARE_OPERAND))
 {
-    const prt_cl_window_axis x = args.axes[0], y = args.axes[1], z = args.axes[2];
-    const int channels = args.channels, taps = x.taps * y.taps * z.taps;
+    BEGIN_PATCH(area);
+    const int channels = args.patches.columns, taps = args.x.taps * args.y.taps * args.z.taps;
+    const int first_pixel = area.outer * args.x.output;
+    const int out_y = take_coordinate(&area.outer, args.y.output);
+    const int out_z = take_coordinate(&area.outer, args.z.output);
 
-    FOR_EACH_ITEM(item) {
-        uint rest = item;
-        const int channel = take_coordinate(&rest, (channels + WIDTH - 1) / WIDTH) * WIDTH;
-        const int pixel = rest;
-        const int out_x = take_coordinate(&rest, x.output);
-        const int out_y = take_coordinate(&rest, y.output);
-        const int out_z = take_coordinate(&rest, z.output);
-        vec sum = 0;
+    FOR_ROWS(out_x, area) {
+        FOR_COLUMNS(channel, area) {
+            vec sum = 0;
 
-        for (int k = 0; k < z.taps; k++) {
-            const int in_z = origin(z, out_z, k);
+            for (int k = 0; k < args.z.taps; k++) {
+                const int in_z = ORIGIN(z, out_z, k);
 
-            for (int j = 0; j < y.taps && in_z >= 0; j++) {
-                const int in_y = origin(y, out_y, j);
+                for (int j = 0; j < args.y.taps && in_z >= 0; j++) {
+                    const int in_y = ORIGIN(y, out_y, j);
+                    const int line = ((area.outer * args.z.input + in_z) * args.y.input + in_y) * args.x.input;
 
-                for (int i = 0; i < x.taps && in_y >= 0; i++) {
-                    const int in_x = origin(x, out_x, i), tap = (k * y.taps + j) * x.taps + i;
-                    const int source = ((rest * z.input + in_z) * y.input + in_y) * x.input + in_x;
+                    for (int i = 0; i < args.x.taps && in_y >= 0; i++) {
+                        const int in_x = ORIGIN(x, out_x, i), tap = (k * args.y.taps + j) * args.x.taps + i;
 
-                    if (in_x >= 0)
-                        sum += LOAD_VECTOR(columns, (source * taps + tap) * channels + channel);
+                        if (in_x >= 0)
+                            sum += LOAD_VECTOR(columns, ((line + in_x) * taps + tap) * channels + channel);
+                    }
                 }
             }
+            STORE_WITH_EPILOGUE(sum, first_pixel + out_x, channel, (first_pixel + out_x) * channels, channels);
         }
-        STORE_WITH_EPILOGUE(sum, pixel, channel, pixel * channels, channels);
     }
 }

@@ -1,10 +1,12 @@
 /* Depthwise convolution, channels last. A work-item computes PIXELS neighbouring pixels of one vector of channels at a
  * time, so that their windows share loads. The weights are [line, tap, channel]. TAPS, STRIDE and DILATION are along a
- * line; with a TAPS of 0 they are arguments instead. */
+ * line; with a TAPS of 0 they are arguments instead. Half arithmetic sums a whole window in half, or with
+ * LARGE_WINDOW one line at a time. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/epilogue.cl"
+#include "kernels/opencl/common/factors.cl"
 
 /* The columns are the channels, and the rows are the pixels of one line of the output. */
 typedef struct prt_cl_depthwise_args {
@@ -18,58 +20,82 @@ typedef struct prt_cl_depthwise_args {
 
 /* The input pixels of a line that the windows span. */
 #define WINDOWS_SPAN ((PIXELS - 1) * STRIDE + (TAPS - 1) * DILATION + 1)
-#define SAMPLE(position) ((uint)(position) < x.input ? LOAD_VECTOR(input, line + (position)*step) : (vec)0)
+#define SAMPLE(position) \
+    ((uint)(position) < args.x.input ? LOAD_FACTORS(input, line + (position)*args.pixel_stride) : (factors)0)
 
-KERNEL depthwise(uint items, prt_cl_depthwise_args args, OUTPUT(output), INPUT(input),
-                 INPUT(weights) EACH_OPERAND(DECLARE_OPERAND))
+/* In float, the products go straight to the accumulators. */
+#if HALF_ARITHMETIC
+#define MOVE_SUMS()                          \
+    FOR_UNROLLED(i, PIXELS) {                \
+        accumulators[i] += widened(sums[i]); \
+        sums[i] = 0;                         \
+    }
+#else
+#define sums accumulators
+#define MOVE_SUMS()
+#endif
+
+KERNEL depthwise(uint items, prt_cl_depthwise_args args, OUTPUT(output), FACTOR_INPUT(input),
+                 FACTOR_INPUT(weights) EACH_OPERAND(DECLARE_OPERAND))
 {
     BEGIN_PATCH(area);
-    const prt_cl_window_axis x = args.x, y = args.y;
-    const int channels = args.patches.columns, step = args.pixel_stride;
-    const int first_pixel = area.outer * x.output;
-    const int top = take_coordinate(&area.outer, y.output) * y.stride - y.pad_begin;
+    const int channels = args.patches.columns, first_pixel = area.outer * args.x.output;
+    const int top = take_coordinate(&area.outer, args.y.output) * args.y.stride - args.y.pad_begin;
 
     FOR_STEPS(pixel, area.row_first, area.row_end, PIXELS) {
-        const int left = pixel * x.stride - x.pad_begin;
+        const int left = pixel * args.x.stride - args.x.pad_begin;
 
         FOR_COLUMNS(channel, area) {
             vec accumulators[PIXELS];
+#if HALF_ARITHMETIC
+            half4 sums[PIXELS];
+#endif
 
-            FOR_UNROLLED(i, PIXELS)
+            FOR_UNROLLED(i, PIXELS) {
                 accumulators[i] = 0;
-            for (int down = 0; down < y.taps; down++) {
-                if ((uint)(top + down * y.dilation) >= y.input)
+                sums[i] = 0;
+            }
+            for (int down = 0; down < args.y.taps; down++) {
+                const int y = top + down * args.y.dilation;
+
+                if ((uint)y >= args.y.input)
                     continue;
 
-                const int line =
-                    area.outer * args.image_stride + (top + down * y.dilation) * args.line_stride + channel;
-                const int first_weight = down * x.taps * channels + channel;
+                const int line = area.outer * args.image_stride + y * args.line_stride + channel;
+                const int first_weight = down * args.x.taps * channels + channel;
 #if TAPS != 0
-                vec taps[TAPS];
+                factors taps[TAPS];
 
                 FOR_UNROLLED(tap, TAPS)
-                    taps[tap] = LOAD_VECTOR(weights, first_weight + tap * channels);
+                    taps[tap] = LOAD_FACTORS(weights, first_weight + tap * channels);
 
                 /* Each input pixel is loaded once, and goes to every window that has a tap on it. */
                 FOR_UNROLLED(position, WINDOWS_SPAN) {
-                    const vec sample = SAMPLE(left + position);
+                    const factors sample = SAMPLE(left + position);
 
-                    FOR_UNROLLED(tap, TAPS) {
-                        const int distance = position - tap * DILATION;
+                    FOR_UNROLLED(i, PIXELS) {
+                        const int distance = position - i * STRIDE;
 
-                        if (distance >= 0 && distance % STRIDE == 0 && distance / STRIDE < PIXELS)
-                            accumulators[distance / STRIDE] += sample * taps[tap];
+                        if (distance >= 0 && distance % DILATION == 0 && distance / DILATION < TAPS)
+                            sums[i] += sample * taps[distance / DILATION];
                     }
                 }
 #else
-                for (int tap = 0; tap < x.taps; tap++) {
-                    const vec weight = LOAD_VECTOR(weights, first_weight + tap * channels);
+                for (int tap = 0; tap < args.x.taps; tap++) {
+                    const factors weight = LOAD_FACTORS(weights, first_weight + tap * channels);
 
                     FOR_UNROLLED(i, PIXELS)
-                        accumulators[i] += SAMPLE(left + i * x.stride + tap * x.dilation) * weight;
+                        sums[i] += SAMPLE(left + i * args.x.stride + tap * args.x.dilation) * weight;
+                    if ((tap + 1) % PRT_CL_HALF_TERMS == 0) {
+                        MOVE_SUMS()
+                    }
                 }
 #endif
+                if (LARGE_WINDOW) {
+                    MOVE_SUMS()
+                }
             }
+            MOVE_SUMS()
             FOR_UNROLLED(i, PIXELS)
                 if (pixel + i < area.row_end)
                     STORE_WITH_EPILOGUE(accumulators[i], first_pixel + pixel + i, channel,

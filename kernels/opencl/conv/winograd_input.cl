@@ -19,10 +19,9 @@ INLINE void transform_line(vec *line, int step)
 KERNEL winograd_input(uint items, prt_cl_winograd_args args, OUTPUT(output), INPUT(input))
 {
     BEGIN_PATCH(area);
-    const prt_cl_window_axis x = args.x, y = args.y;
     const int channels = args.patches.columns;
     const int first_tile = area.outer * args.patches.rows;
-    const int top = 4 * take_coordinate(&area.outer, (y.output + 3) / 4);
+    const int top = 4 * take_coordinate(&area.outer, (args.y.output + 3) / 4);
     const uint image = area.outer;
     vec tile[36];
 
@@ -31,12 +30,12 @@ KERNEL winograd_input(uint items, prt_cl_winograd_args args, OUTPUT(output), INP
             const int transformed = (first_tile + across) * 36 * channels + channel;
 
             FOR_UNROLLED(i, 6) {
-                const int down = top + i - y.pad_begin;
+                const int down = top + i - args.y.pad_begin;
                 const int line = image * args.image_stride + down * args.line_stride + channel;
 
                 FOR_UNROLLED(j, 6) {
-                    const int place = 4 * across + j - x.pad_begin;
-                    const bool is_inside = (uint)down < y.input && (uint)place < x.input;
+                    const int place = 4 * across + j - args.x.pad_begin;
+                    const bool is_inside = (uint)down < args.y.input && (uint)place < args.x.input;
 
                     tile[6 * i + j] = is_inside ? LOAD_VECTOR(input, line + place * args.pixel_stride) : (vec)0;
                 }

@@ -32,10 +32,9 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
                        INPUT(weights) EACH_OPERAND(DECLARE_OPERAND))
 {
     BEGIN_PATCH(area);
-    const prt_cl_window_axis x = args.x, y = args.y;
     const int channels = args.patches.columns;
     const int first_tile = area.outer * args.patches.rows;
-    const int top = 4 * take_coordinate(&area.outer, (y.output + 3) / 4);
+    const int top = 4 * take_coordinate(&area.outer, (args.y.output + 3) / 4);
     const uint image = area.outer;
     vec tile[36];
 
@@ -62,7 +61,7 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
                         tile[6 * i + j] = 0;
                 NO_UNROLL
                 for (int tap = 0; tap < 9; tap++) {
-                    const int down = top + tap / 3 - y.pad_begin, left = 4 * across + tap % 3 - x.pad_begin;
+                    const int down = top + tap / 3 - args.y.pad_begin, left = 4 * across + tap % 3 - args.x.pad_begin;
                     const int corner = image * args.image_stride + down * args.line_stride + left * args.pixel_stride;
 
                     NO_UNROLL
@@ -73,7 +72,7 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
                             FOR_UNROLLED(j, 4) {
                                 const int pixel = corner + i * args.line_stride + j * args.pixel_stride;
 
-                                if ((uint)(down + i) < y.input && (uint)(left + j) < x.input)
+                                if ((uint)(down + i) < args.y.input && (uint)(left + j) < args.x.input)
                                     tile[6 * i + j] += weight * LOAD(images, pixel + k);
                             }
                         }
@@ -81,11 +80,11 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
                 }
             }
             FOR_UNROLLED(i, 4) {
-                const int first_pixel = (image * y.output + top + i) * x.output + 4 * across;
+                const int first_pixel = (image * args.y.output + top + i) * args.x.output + 4 * across;
 
                 /* The channels are a whole number of vectors, so every lane is stored. */
                 FOR_UNROLLED(j, 4)
-                    if (top + i < y.output && 4 * across + j < x.output)
+                    if (top + i < args.y.output && 4 * across + j < args.x.output)
                         STORE_WITH_EPILOGUE(tile[6 * i + j], first_pixel + j, channel, (first_pixel + j) * channels,
                                             channel + WIDTH);
             }

@@ -4,53 +4,84 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/epilogue.cl"
+#include "kernels/opencl/common/factors.cl"
 #include "kernels/opencl/gemm/gemm_common.cl"
-#include "kernels/opencl/gemm/gemm_step_float.cl"
-#include "kernels/opencl/gemm/gemm_step_half.cl"
-#include "kernels/opencl/gemm/gemm_tile.cl"
 
 #define CACHE_LINE_BYTES 64
+
+/* A row alone waits for its additions, and takes about a third of a tile's time. */
+#define MAX_SINGLE_ROWS 2
+
+/* Adds the products at one k. `factor` is the element of row i. */
+#define ADD_STEP(height, factor)                            \
+    do {                                                    \
+        vec columns[TILE_VECTORS];                          \
+        FOR_UNROLLED(j, TILE_VECTORS)                       \
+            columns[j] = GET_VECTOR(b, next_b + j * WIDTH); \
+        FOR_UNROLLED(i, height) {                           \
+            const float element = (factor);                 \
+            FOR_UNROLLED(j, TILE_VECTORS)                   \
+                accumulators[i][j] += element * columns[j]; \
+        }                                                   \
+        next_b += PANEL_WIDTH;                              \
+    } while (0)
+
+/* Fills `results` with `height` rows of the product, from `row` on. A core broadcasts a float straight from memory, but
+ * converts halves best four at a time. While it works on this panel, it prefetches the next: a cache line at each k. */
+#define MULTIPLY_ROWS(height)                                    \
+    do {                                                         \
+        vec accumulators[height][TILE_VECTORS];                  \
+        CURSOR(b) next_b = panel;                                \
+        FOR_UNROLLED(i, height)                                  \
+            FOR_UNROLLED(j, TILE_VECTORS)                        \
+                accumulators[i][j] = 0;                          \
+        for (int tap = 0; tap < TAP_COUNT; tap++) {              \
+            const uint2 tap_entry = TAP_ENTRY(tap);              \
+            CURSOR(a) runs[height];                              \
+            size_t k = 0;                                        \
+            FOR_UNROLLED(i, height)                              \
+                runs[i] = RUN(ROW_ENTRY(row + i), tap_entry, 0); \
+            for (; a_HALF && k + 4 <= args.k; k += 4) {          \
+                float4 four[height];                             \
+                FOR_UNROLLED(i, height)                          \
+                    four[i] = GET(a_HALF, 4, runs[i] + k);       \
+                FOR_UNROLLED(step, 4)                            \
+                    ADD_STEP(height, LANE(four[i], step));       \
+            }                                                    \
+            NO_UNROLL                                            \
+            for (; k < args.k; k++) {                            \
+                ADD_STEP(height, GET_FACTOR(a, runs[i] + k));    \
+                PREFETCH(prefetched);                            \
+                prefetched += prefetch_step;                     \
+            }                                                    \
+        }                                                        \
+        FOR_UNROLLED(i, height)                                  \
+            FOR_UNROLLED(j, TILE_VECTORS)                        \
+                results[i][j] = accumulators[i][j];              \
+    } while (0)
 
 KERNEL gemm_cpu(GEMM_PARAMETERS)
 {
     BEGIN_PATCH(area);
-    FIND_MATRICES(starts, area.outer);
-    global const b_TYPE *const panel = AT(b) + starts.b + COLUMN_OFFSET(area.column_first);
-
-    /* While a core works on this panel, it prefetches the next: a cache line at each k, until it has all of it. */
+    FIND_MATRICES(area.outer);
+    CURSOR(b) const panel = AT(b) + b_start + COLUMN_OFFSET(area.column_first);
     const size_t panel_bytes = (size_t)TAP_COUNT * args.k * PANEL_WIDTH * (b_HALF ? 2 : 4);
     size_t prefetched = (size_t)panel + panel_bytes;
 
-    for (int row = area.row_first; row < area.row_end; row += TILE_ROWS) {
+    for (int row = area.row_first, height; row < area.row_end; row += height) {
         const size_t prefetch_step = prefetched < (size_t)panel + 2 * panel_bytes ? CACHE_LINE_BYTES : 0;
-        BEGIN_TILE(accumulators, row_offsets, row);
-
-        for (int tap = 0; tap < TAP_COUNT; tap++) {
-            global const a_TYPE *a = AT(a) + starts.a + TAP_OFFSET(tap);
-            global const b_TYPE *b = panel + tap * args.k * PANEL_WIDTH;
-            int remaining = args.k;
-
-            /* A core broadcasts a float straight from memory, but converts halves best four at a time. */
-#if a_HALF
-            for (; remaining >= 4; remaining -= 4, a += 4, b += 4 * PANEL_WIDTH)
-                add_four_steps(accumulators, a, row_offsets, b);
-#endif
-            NO_UNROLL
-            for (; remaining > 0; remaining--, a++, b += PANEL_WIDTH) {
-                add_one_step(accumulators, a, row_offsets, b);
-                PREFETCH(prefetched);
-                prefetched += prefetch_step;
-            }
-        }
 
         /* Unrolling the epilogue for every row would make the program long. A loop indexes its array at run time, which
          * puts that in memory, so it works on a copy and the accumulators stay in registers. */
         vec results[TILE_ROWS][TILE_VECTORS];
 
-        FOR_EACH_ACCUMULATOR(i, j)
-            results[i][j] = accumulators[i][j];
+        height = area.row_end - row > MAX_SINGLE_ROWS ? min(TILE_ROWS, area.row_end - row) : 1;
+        if (height == 1)
+            MULTIPLY_ROWS(1);
+        else
+            MULTIPLY_ROWS(TILE_ROWS);
         NO_UNROLL
-        for (int i = 0; i < min(TILE_ROWS, area.row_end - row); i++)
+        for (int i = 0; i < height; i++)
             FOR_UNROLLED(j, TILE_VECTORS)
                 STORE_RESULT(results[i][j], row + i, area.column_first + j * WIDTH);
     }

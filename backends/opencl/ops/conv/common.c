@@ -35,6 +35,16 @@ const char *prt_cl_check_window(const prt_window *window, size_t max_axes)
     return NULL;
 }
 
+int64_t prt_cl_pixel_steps(const prt_tensor *image)
+{
+    int64_t steps = image->shape.dims[1];
+
+    for (size_t axis = 0; axis < image->shape.rank; axis++)
+        if (axis != 1 && image->shape.dims[axis] > 1)
+            steps |= image->strides[axis];
+    return steps;
+}
+
 void prt_cl_describe_conv_epilogue(const prt_step *step, prt_cl_epilogue *epilogue)
 {
     const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);

@@ -1,11 +1,21 @@
-/* Convolution as a GEMM whose rows of A are found through an indirection buffer. Padding is a copy beforehand, which
- * keeps every test out of the GEMM's loops. */
+/* Convolution as a GEMM whose rows of A are found through an indirection buffer. */
 #include "backends/opencl/ops/conv/conv.h"
 
 #include "backends/opencl/launch/remap.h"
 
-static prt_cl_b_matrices weight_matrices(const prt_conv_geometry *geometry)
+enum { RGB_CHANNELS = 3 };
+
+/* An image arrives in planes, and so must be copied in any case. A GPU gives it a fourth channel on the way. */
+static bool widens_pixels(const prt_step *step)
 {
+    const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
+
+    return !prt_cl_is_on_cpu(step) && geometry->input_channels == RGB_CHANNELS && geometry->groups == 1;
+}
+
+static prt_cl_b_matrices weight_matrices(const prt_step *step)
+{
+    const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
     const size_t taps = prt_window_taps(&geometry->window), k = geometry->input_channels / geometry->groups;
     const size_t n = geometry->output_channels / geometry->groups;
 
@@ -15,13 +25,14 @@ static prt_cl_b_matrices weight_matrices(const prt_conv_geometry *geometry)
         .taps = taps,
         .k = k,
         .n = n,
+        .zero_rows = widens_pixels(step),
         .strides = {.batch = {(int64_t)(n * k * taps)}, .row = (int64_t)taps, .column = (int64_t)(k * taps)},
         .tap_stride = 1};
 }
 
 static prt_status pack_conv(prt_step *step, void **packed)
 {
-    const prt_cl_b_matrices matrices = weight_matrices(PRT_GEOMETRY(&step->call, prt_conv_geometry));
+    const prt_cl_b_matrices matrices = weight_matrices(step);
 
     return prt_cl_pack_constant(step, &matrices, packed);
 }
@@ -32,6 +43,38 @@ static bool has_pads(const prt_window *window)
         if (window->axes[axis].pad_begin != 0 || window->axes[axis].pad_end != 0)
             return true;
     return false;
+}
+
+/* Whether the padding is a copy beforehand. Otherwise the GEMM's masks say which taps lie in it. */
+static bool copies_padding(const prt_step *step)
+{
+    const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
+
+    return has_pads(&geometry->window) &&
+           (!prt_cl_fits_masks(&geometry->window) || prt_cl_prefers_padded_copy(step, geometry->input_channels));
+}
+
+/* Copies the input, which is contiguous or channels last, into the workspace. `image` then describes the copy. */
+static prt_status add_widening(prt_step *step, prt_tensor *image, prt_cl_slot *slot)
+{
+    const size_t pixels = prt_shape_product(&image->shape, 2, image->shape.rank), images = (size_t)image->shape.dims[0];
+    const bool is_planar = prt_tensor_is_contiguous(image);
+    prt_cl_widen_pixels_args args = {.image_stride = (int)(pixels * RGB_CHANNELS),
+                                     .channel_stride = is_planar ? (int)pixels : 1,
+                                     .pixel_stride = is_planar ? 1 : RGB_CHANNELS};
+    const prt_cl_slot input = *slot;
+    uint8_t order[PRT_MAX_RANK];
+    prt_cl_builder builder;
+
+    image->shape.dims[1] = PRT_CL_GPU_WIDTH;
+    prt_order_channels_last(image->shape.rank, order);
+    prt_tensor_lay_out(image, order);
+    *slot = prt_cl_workspace(step, image->stored, prt_tensor_count(image));
+    prt_cl_begin(&builder, step, &prt_cl_file_widen_pixels);
+    prt_cl_vector_tensor(&builder, "output", *slot, PRT_CL_GPU_WIDTH);
+    prt_cl_tensor(&builder, "input", input);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, images * prt_cl_cut_into(pixels, 1, 1, 1, &args.patches),
+                             &args, sizeof args);
 }
 
 /* The input position of each padded one, negative in the padding; or NULL without memory. */
@@ -92,51 +135,10 @@ static bool is_pointwise(const prt_window *window, const prt_tensor *image, int6
     return true;
 }
 
-/* Lists the offsets of a grid's points in row-major order. */
-static void list_offsets(const prt_shape *grid, const int64_t *steps, int32_t *offsets)
-{
-    int64_t index[PRT_MAX_RANK] = {0};
-
-    do {
-        int64_t offset = 0;
-
-        for (size_t axis = 0; axis < grid->rank; axis++)
-            offset += index[axis] * steps[axis];
-        *offsets++ = (int32_t)offset;
-    } while (prt_next_index(grid, index));
-}
-
-static prt_status add_indirection_buffer(prt_step *step, const prt_tensor *image, prt_cl_gemm *gemm)
-{
-    const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
-    const prt_window *window = &geometry->window;
-    prt_shape pixels = {window->rank + 1, {(int64_t)geometry->batch}}, taps = {.rank = window->rank};
-    int64_t pixel_steps[PRT_MAX_RANK] = {image->strides[0]}, tap_steps[PRT_MAX_RANK] = {0};
-
-    for (size_t axis = 0; axis < window->rank; axis++) {
-        pixels.dims[axis + 1] = window->axes[axis].output;
-        pixel_steps[axis + 1] = window->axes[axis].stride * image->strides[axis + 2];
-        taps.dims[axis] = window->axes[axis].kernel;
-        tap_steps[axis] = window->axes[axis].dilation * image->strides[axis + 2];
-    }
-    /* Where the taps of a line follow one another in memory, they are one long tap. */
-    if (taps.rank > 0 && tap_steps[taps.rank - 1] == (int64_t)gemm->k)
-        gemm->k *= (size_t)taps.dims[--taps.rank];
-    gemm->taps = prt_shape_count(&taps);
-
-    int32_t *offsets = prt_bind_memory(&step->call, gemm->m + gemm->taps, sizeof *offsets);
-
-    if (offsets == NULL)
-        return prt_out_of_memory(step->call.error);
-    list_offsets(&pixels, pixel_steps, offsets);
-    list_offsets(&taps, tap_steps, offsets + gemm->m);
-    return prt_cl_upload_table(step, offsets, gemm->m + gemm->taps, &gemm->indirection);
-}
-
 static prt_status describe_conv(prt_step *step)
 {
     const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
-    const prt_cl_b_matrices matrices = weight_matrices(geometry);
+    const prt_cl_b_matrices matrices = weight_matrices(step);
     prt_tensor image = *step->call.inputs[PRT_CONV_INPUT];
     prt_cl_gemm gemm = {.output = prt_cl_output(step, 0),
                         .a = prt_cl_input(step, PRT_CONV_INPUT),
@@ -144,14 +146,18 @@ static prt_status describe_conv(prt_step *step)
                         .a_strides = {.batch = {(int64_t)matrices.k}},
                         .m = geometry->batch * prt_window_output_size(&geometry->window),
                         .taps = 1,
-                        .k = matrices.k};
+                        .k = matrices.k + matrices.zero_rows};
+    const bool is_copied = copies_padding(step) || !(widens_pixels(step) || prt_cl_has_channel_runs(&image));
+    const bool is_padded = has_pads(&geometry->window) && !is_copied;
 
     if (prt_tensor_count(step->call.outputs[0]) == 0)
         return PRT_OK;
-    if (has_pads(&geometry->window) || !prt_cl_has_channel_runs(&image))
+    if (widens_pixels(step))
+        PRT_TRY(add_widening(step, &image, &gemm.a));
+    if (is_copied)
         PRT_TRY(add_padding(step, &image, &gemm.a));
-    if (!is_pointwise(&geometry->window, &image, &gemm.a_strides.row))
-        PRT_TRY(add_indirection_buffer(step, &image, &gemm));
+    if (is_padded || !is_pointwise(&geometry->window, &image, &gemm.a_strides.row))
+        PRT_TRY(prt_cl_add_indirection_buffer(step, &image, is_padded, &gemm));
     prt_cl_describe_conv_epilogue(step, &gemm.epilogue);
     PRT_TRY(prt_cl_add_panels(step, &matrices, &gemm.b));
     return prt_cl_add_gemm(step, &gemm);
@@ -173,7 +179,11 @@ const char *prt_cl_claim_conv(const prt_step *step, prt_claim *claim)
         return prt_cl_claim_depthwise(step, claim);
     if (prt_cl_suits_winograd(step))
         return prt_cl_claim_winograd(step, claim);
-    if (has_pads(&geometry->window))
+    if (widens_pixels(step))
+        claim->inputs[PRT_CONV_INPUT].layout = prt_tensor_is_channels_last(step->call.inputs[PRT_CONV_INPUT])
+                                                   ? PRT_LAYOUT_CHANNELS_LAST
+                                                   : PRT_LAYOUT_CONTIGUOUS;
+    else if (copies_padding(step))
         claim->inputs[PRT_CONV_INPUT].layout = PRT_LAYOUT_ANY;
     else
         prt_cl_request_channel_runs(&claim->inputs[PRT_CONV_INPUT], step->call.inputs[PRT_CONV_INPUT]);

@@ -24,11 +24,22 @@ static inline bool prt_cl_has_channel_runs(const prt_tensor *tensor)
     return tensor->shape.dims[1] == 1 || tensor->strides[1] == 1;
 }
 
+/* The `steps` of prt_cl_vector_tensor, for a kernel that takes an image's channels in vectors. */
+int64_t prt_cl_pixel_steps(const prt_tensor *image);
+
 /* A view that moves to the device may lose its strides. */
 static inline void prt_cl_request_channel_runs(prt_layout_request *request, const prt_tensor *tensor)
 {
     request->layout = tensor->on_device && prt_cl_has_channel_runs(tensor) ? PRT_LAYOUT_ANY : PRT_LAYOUT_CHANNELS_LAST;
 }
+
+/* Whether the indirection buffer's masks can describe the window's padding. */
+bool prt_cl_fits_masks(const prt_window *window);
+
+/* Gives the GEMM its indirection buffer for `image`, which either `is_padded` by the window, or holds its padding. May
+ * merge the GEMM's taps. */
+PRT_MUST_USE prt_status prt_cl_add_indirection_buffer(prt_step *step, const prt_tensor *image, bool is_padded,
+                                                      prt_cl_gemm *gemm);
 
 bool prt_cl_suits_winograd(const prt_step *step);
 prt_claim_function prt_cl_claim_depthwise, prt_cl_claim_winograd;

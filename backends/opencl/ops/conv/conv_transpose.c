@@ -26,21 +26,26 @@ static prt_status pack_conv_transpose(prt_step *step, void **packed)
 static prt_status add_col2im(prt_step *step, prt_cl_slot results)
 {
     const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
-    prt_cl_col2im_args args = {.channels = geometry->output_channels};
+    const size_t channels = geometry->output_channels;
+    prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
     prt_cl_epilogue epilogue = {0};
     prt_cl_builder builder;
 
-    prt_cl_describe_window(&geometry->window, args.axes);
+    prt_cl_describe_window(&geometry->window, axes);
+
+    prt_cl_col2im_args args = {.x = axes[0], .y = axes[1], .z = axes[2]};
+
     prt_cl_describe_conv_epilogue(step, &epilogue);
     prt_cl_begin(&builder, step, &prt_cl_file_col2im);
-    prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
-    prt_cl_tensor(&builder, "columns", results);
+    builder.launch.item_cost = prt_window_taps(&geometry->window) * builder.width;
+    prt_cl_vector_tensor(&builder, "output", prt_cl_output(step, 0), (int64_t)channels);
+    prt_cl_vector_tensor(&builder, "columns", results, (int64_t)channels);
     prt_cl_write_epilogue(&builder, &epilogue, PRT_CL_PIXEL_AXIS, &args.epilogue);
 
-    const size_t pixels = geometry->batch * prt_window_output_size(&geometry->window);
+    const size_t patches = prt_cl_cut(step, builder.width, channels, (size_t)args.x.output, &args.patches);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, pixels * prt_divide_up(args.channels, builder.width), &args,
-                             sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * geometry->batch * args.y.output * args.z.output,
+                             &args, sizeof args);
 }
 
 static prt_status describe_conv_transpose(prt_step *step)

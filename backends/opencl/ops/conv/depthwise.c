@@ -1,4 +1,5 @@
 /* Convolution with one filter for each channel. */
+#include "backends/opencl/launch/factors.h"
 #include "backends/opencl/ops/conv/conv.h"
 
 static prt_status describe_depthwise(prt_step *step)
@@ -6,6 +7,9 @@ static prt_status describe_depthwise(prt_step *step)
     const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
     const prt_tensor *input = step->call.inputs[PRT_CONV_INPUT];
     const size_t rank = input->shape.rank, channels = geometry->output_channels;
+    const size_t taps = prt_window_taps(&geometry->window);
+    const prt_cl_slot weights = prt_cl_input(step, PRT_CONV_WEIGHTS);
+    const bool is_half = prt_cl_multiplies_in_half(step, weights.stored);
     prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
     prt_cl_epilogue epilogue = {0};
     prt_cl_builder builder;
@@ -25,9 +29,12 @@ static prt_status describe_depthwise(prt_step *step)
     prt_cl_define(&builder, "TAPS", unrolls ? axes[0].taps : 0);
     prt_cl_define(&builder, "STRIDE", unrolls ? axes[0].stride : 0);
     prt_cl_define(&builder, "DILATION", unrolls ? axes[0].dilation : 0);
-    prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
-    prt_cl_tensor(&builder, "input", prt_cl_input(step, PRT_CONV_INPUT));
-    prt_cl_tensor(&builder, "weights", prt_cl_input(step, PRT_CONV_WEIGHTS));
+    prt_cl_define(&builder, "HALF_ARITHMETIC", is_half);
+    prt_cl_define(&builder, "LARGE_WINDOW", is_half && taps > PRT_CL_HALF_TERMS);
+    prt_cl_vector_tensor(&builder, "output", prt_cl_output(step, 0), (int64_t)channels);
+    prt_cl_factor_tensor(&builder, "input", prt_cl_input(step, PRT_CONV_INPUT), prt_cl_pixel_steps(input), true);
+    prt_cl_factor_tensor(&builder, "weights", weights, (int64_t)channels, true);
+    builder.launch.item_cost = taps * prt_cl_depthwise_pixels(step) * builder.width;
     prt_cl_write_epilogue(&builder, &epilogue, PRT_CL_PIXEL_AXIS, &args.epilogue);
 
     const size_t patches = prt_cl_cut_depthwise(step, channels, (size_t)axes[0].output, &args.patches);
