@@ -10,6 +10,10 @@ enum {
     MOBILE_FLUSH_INTERVAL = 8 /* launches: a phone's GPU starts nothing until a flush, and also draws the screen */
 };
 
+/* Operations in a slice, for each compute unit. Panfrost ends a job after 500 ms, and the smallest Mali's core does one
+ * or two thousand million operations a second. Other GPUs' units are faster, and their drivers no less patient. */
+enum { MOBILE_SLICE_COST = 1 << 27, GPU_SLICE_COST = 1 << 28 };
+
 static prt_device_variant detect_variant(const prt_cl_device *device)
 {
     static const char *const mobile_names[] = {"Mali",    "Immortalis", "Adreno", "PowerVR",
@@ -41,6 +45,7 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
                               .group_size = GPU_GROUP_SIZE,
                               .chunk_items = 1,
                               .flush_interval = FLUSH_INTERVAL,
+                              .slice_cost = (uint64_t)GPU_SLICE_COST * device->info.compute_units,
                               .has_half_arithmetic =
                                   device->options->half_arithmetic && prt_cl_has(device, PRT_CL_HALF)};
 
@@ -52,7 +57,10 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
         profile.width = cpu_width(limits);
         profile.group_size = 1;
         profile.chunk_items = CPU_CHUNK_ITEMS;
+        profile.slice_cost = UINT64_MAX;
     }
+    if (profile.variant == PRT_VARIANT_MOBILE)
+        profile.slice_cost = (uint64_t)MOBILE_SLICE_COST * device->info.compute_units;
     if (prt_cl_is_mobile(&profile)) {
         profile.flush_interval = MOBILE_FLUSH_INTERVAL;
         profile.maps_buffers = limits->has_unified_memory;

@@ -178,7 +178,7 @@ static prt_status start(prt_cl_device *device, prt_error *error)
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform, 0};
     cl_int code = CL_SUCCESS;
 
-    device->context = device->api.clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    device->context = device->api.clCreateContext(properties, 1, &device->id, prt_cl_take_notice, NULL, &code);
     return prt_cl_check(code, "clCreateContext", error);
 }
 

@@ -33,6 +33,7 @@ typedef struct prt_cl_profile {
     unsigned group_size;        /* work-items in a work-group: a power of two */
     unsigned chunk_items;       /* consecutive items that one work-item takes, with PRT_CL_EACH_CHUNK */
     unsigned flush_interval;    /* launches between two flushes */
+    uint64_t slice_cost;        /* operations that the device may be given between two flushes */
     bool has_half_arithmetic;
     bool maps_buffers; /* for transfers, instead of reading and writing them */
 } prt_cl_profile;
@@ -42,9 +43,12 @@ static inline bool prt_cl_is_mobile(const prt_cl_profile *profile)
     return profile->variant == PRT_VARIANT_MOBILE || profile->variant == PRT_VARIANT_ADRENO;
 }
 
+enum { PRT_CL_BUFFER_BUCKETS = 509 };
+
 typedef struct prt_cl_device {
     const prt_options *options;
     prt_cl_api api;
+    prt_cl_recorder recorder; /* with PRT_CL_COMMAND_BUFFERS */
     cl_platform_id platform;
     cl_device_id id;
     cl_context context;
@@ -52,6 +56,7 @@ typedef struct prt_cl_device {
     prt_device_info info;
     prt_cl_limits limits;
     prt_cl_profile profile;
+    atomic_uint buffer_epochs[PRT_CL_BUFFER_BUCKETS];
 
     prt_mutex lock; /* over what follows */
     struct prt_cl_program *programs;
@@ -66,6 +71,11 @@ typedef struct prt_cl_device {
 /* These are prt_backend's open and close. */
 prt_status prt_cl_open(const prt_options *options, void **shared, prt_error *error);
 void prt_cl_close(void *shared);
+
+/* A driver may give a new buffer the handle of a released one. A handle's epoch changes whenever that can have
+ * happened, and sometimes when it has not. So release every buffer or image that a kernel is given through
+ * prt_cl_memory. */
+unsigned prt_cl_buffer_epoch(const prt_cl_device *device, cl_mem buffer);
 
 static inline prt_cl_device *prt_cl_device_of(const prt_step *step)
 {

@@ -89,6 +89,8 @@ prt_status prt_cl_read_features(prt_cl_device *device, prt_error *error)
         PRT_TRY(PRT_CL_QUERY(device, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE, device->limits.image_pixels, error));
         device->limits.features |= PRT_CL_IMAGES;
     }
+    if (!prt_cl_load_recorder(&device->api, device->platform, &device->recorder))
+        disabled |= PRT_CL_COMMAND_BUFFERS;
     device->limits.features &= ~disabled;
     return PRT_OK;
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "backends/opencl/device/batch.h"
+
 static const char *device_name(const void *shared)
 {
     return ((const prt_cl_device *)shared)->info.name;
@@ -28,10 +30,24 @@ static prt_status allocate(void *shared, size_t bytes, const void *contents, voi
     return prt_cl_check(code, "clCreateBuffer", error);
 }
 
+static size_t bucket_of(const void *buffer)
+{
+    return (uintptr_t)buffer % PRT_CL_BUFFER_BUCKETS;
+}
+
+unsigned prt_cl_buffer_epoch(const prt_cl_device *device, cl_mem buffer)
+{
+    return device->buffer_epochs[bucket_of(buffer)];
+}
+
 static void release(void *shared, void *buffer)
 {
-    if (buffer != NULL && prt_cl_check_driver(NULL) == PRT_OK)
-        ((const prt_cl_device *)shared)->api.clReleaseMemObject(buffer);
+    prt_cl_device *device = shared;
+
+    if (buffer == NULL || prt_cl_check_driver(NULL) != PRT_OK)
+        return;
+    device->buffer_epochs[bucket_of(buffer)]++;
+    device->api.clReleaseMemObject(buffer);
 }
 
 /* Copies from `source` into the buffer, or from it into `target`. Where memory is unified, a driver's own read or write
@@ -54,8 +70,9 @@ static prt_status copy_mapped(const prt_cl_session *session, cl_mem buffer, size
 
 static prt_status upload(void *opaque, const void *source, void *buffer, size_t offset, size_t bytes, prt_error *error)
 {
-    const prt_cl_session *session = opaque;
+    prt_cl_session *session = opaque;
 
+    PRT_TRY(prt_cl_submit(session, error));
     if (session->device->profile.maps_buffers)
         return copy_mapped(session, buffer, offset, bytes, source, NULL, error);
     return PRT_CL_CALL(&session->device->api, error, clEnqueueWriteBuffer, session->queue, buffer, CL_TRUE, offset,
@@ -66,6 +83,7 @@ static prt_status download(void *opaque, void *buffer, size_t offset, size_t byt
 {
     prt_cl_session *session = opaque;
 
+    PRT_TRY(prt_cl_submit(session, error));
     if (session->device->profile.maps_buffers)
         PRT_TRY(copy_mapped(session, buffer, offset, bytes, NULL, target, error));
     else
@@ -77,16 +95,22 @@ static prt_status download(void *opaque, void *buffer, size_t offset, size_t byt
 static prt_status finish(void *opaque, prt_error *error)
 {
     prt_cl_session *session = opaque;
+    const prt_status submitted = prt_cl_end_batches(session, error);
+    prt_error *later_error = submitted == PRT_OK ? error : NULL;
+    prt_status status = PRT_CL_CALL(&session->device->api, later_error, clFinish, session->queue);
 
-    PRT_TRY(PRT_CL_CALL(&session->device->api, error, clFinish, session->queue));
-    return prt_cl_report_fault(session, error);
+    if (status == PRT_OK)
+        status = prt_cl_report_fault(session, later_error);
+    return submitted == PRT_OK ? status : submitted;
 }
 
 static prt_status measure(void *shared, void *buffer, size_t *bytes, prt_error *error)
 {
-    const prt_cl_device *device = shared;
+    prt_cl_device *device = shared;
     cl_context context = NULL;
 
+    /* The application releases its buffers unseen. */
+    device->buffer_epochs[bucket_of(buffer)]++;
     PRT_TRY(PRT_CL_CALL(&device->api, error, clGetMemObjectInfo, buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context,
                         NULL));
     if (context != device->context)
@@ -96,8 +120,9 @@ static prt_status measure(void *shared, void *buffer, size_t *bytes, prt_error *
 
 static prt_status copy(void *opaque, void *source, size_t offset, size_t bytes, void *target, prt_error *error)
 {
-    const prt_cl_session *session = opaque;
+    prt_cl_session *session = opaque;
 
+    PRT_TRY(prt_cl_submit(session, error));
     return PRT_CL_CALL(&session->device->api, error, clEnqueueCopyBuffer, session->queue, source, target, offset, 0,
                        bytes, 0, NULL, NULL);
 }
@@ -106,9 +131,10 @@ static prt_status copy(void *opaque, void *source, size_t offset, size_t bytes, 
  * for the marker. */
 static prt_status mark(void *opaque, void **event, prt_error *error)
 {
-    const prt_cl_session *session = opaque;
+    prt_cl_session *session = opaque;
     cl_event marker = NULL;
 
+    PRT_TRY(prt_cl_end_batches(session, error));
     PRT_TRY(PRT_CL_CALL(&session->device->api, error, clFlush, session->queue));
     PRT_TRY(PRT_CL_CALL(&session->device->api, error, clEnqueueMarkerWithWaitList, session->queue, 0, NULL, &marker));
     session->device->api.clFlush(session->queue);

@@ -1,19 +1,12 @@
 /* Builds programs from source or from cached binaries, and keeps them in the device's list. */
 #include "backends/opencl/device/program.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "backends/opencl/device/disk_cache.h"
 
-enum { MAX_TEXTS = PRT_CL_MAX_INCLUDES + 2, FAILURE_CAPACITY = 400 };
-
-typedef struct prt_cl_program {
-    struct prt_cl_program *next;
-    const prt_cl_file *file;
-    cl_program handle; /* NULL if the compiler rejected it */
-    char failure[FAILURE_CAPACITY];
-    char definitions[];
-} prt_cl_program;
+enum { MAX_TEXTS = PRT_CL_MAX_INCLUDES + 2 };
 
 static const char *build_options(const prt_cl_device *device, const char *definitions)
 {
@@ -79,7 +72,7 @@ static void read_log(prt_cl_device *device, cl_program program, char *line)
 
     if (log != NULL &&
         device->api.clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL) == CL_SUCCESS)
-        for (size_t i = 0; i + 1 < FAILURE_CAPACITY && log[i] != '\0'; i++)
+        for (size_t i = 0; i + 1 < PRT_CL_FAILURE_CAPACITY && log[i] != '\0'; i++)
             line[i] = log[i] == '\n' ? ' ' : log[i];
     prt_release(&device->options->allocator, log);
 }
@@ -122,7 +115,7 @@ static prt_status build(prt_cl_device *device, const prt_cl_program_key *key, pr
     return PRT_OK;
 }
 
-static prt_status find_or_build(prt_cl_device *device, const prt_cl_program_key *key, const prt_cl_program **found,
+static prt_status find_or_build(prt_cl_device *device, const prt_cl_program_key *key, prt_cl_program **found,
                                 prt_error *error)
 {
     for (*found = device->programs; *found != NULL; *found = (*found)->next)
@@ -143,15 +136,16 @@ static prt_status find_or_build(prt_cl_device *device, const prt_cl_program_key 
     }
     memcpy(entry->definitions, key->definitions, size);
     entry->file = key->file;
+    entry->max_group_size = SIZE_MAX;
     entry->next = device->programs;
     *found = device->programs = entry;
     return PRT_OK;
 }
 
-prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_program_key *key, cl_program *program,
+prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_program_key *key, prt_cl_program **program,
                               prt_error *error)
 {
-    const prt_cl_program *entry = NULL;
+    prt_cl_program *entry = NULL;
 
     prt_mutex_lock(&device->lock);
     const prt_status status = find_or_build(device, key, &entry, error);
@@ -161,8 +155,31 @@ prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_program_key *k
     if (entry->handle == NULL)
         return prt_fail(error, PRT_DEVICE_ERROR, "the driver cannot build the %s kernel: %s", key->file->name,
                         entry->failure);
-    *program = entry->handle;
+    *program = entry;
     return PRT_OK;
+}
+
+void prt_cl_note_refusal(prt_cl_device *device, prt_cl_program *program, size_t group_size, cl_int code)
+{
+    prt_error cause;
+
+    PRT_ASSERT(program->handle != NULL);
+    prt_cl_describe_failure(code, "clEnqueueNDRangeKernel", &cause);
+    prt_mutex_lock(&device->lock);
+    if (group_size <= program->max_group_size) {
+        program->max_group_size = group_size / 2;
+        snprintf(program->failure, sizeof program->failure, "in work-groups of %zu: %.340s", group_size, cause.message);
+    }
+    prt_mutex_unlock(&device->lock);
+}
+
+prt_status prt_cl_report_refusal(prt_cl_device *device, const prt_cl_program *program, prt_error *error)
+{
+    prt_mutex_lock(&device->lock);
+    prt_error_set(error, PRT_UNSUPPORTED, "the driver refuses to run the %s kernel %s", program->file->name,
+                  program->failure);
+    prt_mutex_unlock(&device->lock);
+    return PRT_UNSUPPORTED;
 }
 
 void prt_cl_release_programs(prt_cl_device *device)

@@ -15,9 +15,29 @@ typedef struct prt_cl_program_key {
  * declare an extension's functions. Not every device can build it. */
 #define PRT_CL_OPENCL_C_3 "#define OPENCL_C_3\n"
 
-/* Finds or builds the program, which belongs to the device. A failure to build is remembered. Thread-safe. */
-PRT_MUST_USE prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_program_key *key, cl_program *program,
-                                           prt_error *error);
+enum { PRT_CL_FAILURE_CAPACITY = 400 };
+
+typedef struct prt_cl_program {
+    struct prt_cl_program *next;
+    const prt_cl_file *file;
+    cl_program handle;            /* NULL if the compiler rejected it */
+    atomic_size_t max_group_size; /* below any that the driver has refused to enqueue; it only falls, perhaps to 0 */
+    char failure[PRT_CL_FAILURE_CAPACITY]; /* the compiler's log, or the last refusal; under the device's lock */
+    char definitions[];
+} prt_cl_program;
+
+/* These are thread-safe. */
+
+/* Finds or builds the program, which belongs to the device. A failure to build is remembered. */
+PRT_MUST_USE prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_program_key *key,
+                                           prt_cl_program **program, prt_error *error);
+
+/* Remembers that enqueuing work-groups of that size has failed with `code`. */
+void prt_cl_note_refusal(prt_cl_device *device, prt_cl_program *program, size_t group_size, cl_int code);
+
+/* Describes that refusal, as PRT_UNSUPPORTED. */
+prt_status prt_cl_report_refusal(prt_cl_device *device, const prt_cl_program *program, prt_error *error);
+
 void prt_cl_release_programs(prt_cl_device *device);
 
 #endif

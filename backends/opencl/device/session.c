@@ -1,17 +1,12 @@
-/* A session's life, its kernel objects, and the way from a fault on the device to an error that names a node. */
+/* A session's life, and the way from a fault on the device to an error that names a node. */
 #include "backends/opencl/device/session.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+#include "backends/opencl/device/kernel_object.h"
 #include "kernels/opencl/args.h"
 #include "kernels/ops/index/gather.h"
-
-typedef struct prt_cl_kernel_object {
-    cl_program program;
-    cl_kernel kernel;
-    size_t largest_group;
-} prt_cl_kernel_object;
 
 /* One check that a kernel makes for a node. A token in the fault record is a place in the session's list, from 1. */
 typedef struct prt_cl_fault_site {
@@ -34,6 +29,7 @@ prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error)
     if (made == NULL)
         return prt_out_of_memory(error);
     made->device = device;
+    made->records = prt_cl_has(device, PRT_CL_COMMAND_BUFFERS);
     made->queue = device->given_queue != NULL ? device->given_queue
                                               : device->api.clCreateCommandQueue(device->context, device->id, 0, &code);
 
@@ -57,8 +53,6 @@ static void release_driver_objects(const prt_cl_session *ended)
         api->clFinish(ended->queue);
     if (ended->queue != NULL && ended->queue != ended->device->given_queue)
         api->clReleaseCommandQueue(ended->queue);
-    for (size_t i = 0; i < ended->kernel_count; i++)
-        api->clReleaseKernel(ended->kernels[i].kernel);
     if (ended->fault != NULL)
         api->clReleaseMemObject(ended->fault);
     if (ended->pace_marker != NULL)
@@ -70,50 +64,11 @@ void prt_cl_end_session(void *session)
     prt_cl_session *ended = session;
     const prt_allocator *allocator = &ended->device->options->allocator;
 
+    prt_cl_release_kernels(ended);
     if (prt_cl_check_driver(NULL) == PRT_OK)
         release_driver_objects(ended);
-    prt_release(allocator, ended->kernels);
     prt_release(allocator, ended->fault_sites);
     prt_release(allocator, ended);
-}
-
-static prt_status add_kernel(prt_cl_session *session, cl_program program, const char *name, prt_error *error)
-{
-    const prt_cl_device *device = session->device;
-    prt_cl_kernel_object made = {.program = program};
-    cl_int code = CL_SUCCESS;
-
-    if (!prt_reserve(&device->options->allocator, &session->kernels, &session->kernel_capacity,
-                     session->kernel_count + 1, sizeof *session->kernels))
-        return prt_out_of_memory(error);
-    made.kernel = device->api.clCreateKernel(program, name, &code);
-    PRT_TRY(prt_cl_check(code, "clCreateKernel", error));
-
-    const prt_status status =
-        PRT_CL_CALL(&device->api, error, clGetKernelWorkGroupInfo, made.kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
-                    sizeof made.largest_group, &made.largest_group, NULL);
-
-    if (status == PRT_OK)
-        session->kernels[session->kernel_count++] = made;
-    else
-        device->api.clReleaseKernel(made.kernel);
-    return status;
-}
-
-prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_program_key *key, cl_kernel *kernel,
-                             size_t *largest_group, prt_error *error)
-{
-    cl_program program = NULL;
-    size_t index = 0;
-
-    PRT_TRY(prt_cl_get_program(session->device, key, &program, error));
-    while (index < session->kernel_count && session->kernels[index].program != program)
-        index++;
-    if (index == session->kernel_count)
-        PRT_TRY(add_kernel(session, program, key->file->name, error));
-    *kernel = session->kernels[index].kernel;
-    *largest_group = session->kernels[index].largest_group;
-    return PRT_OK;
 }
 
 prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt_cl_fault_kind kind, cl_uint *token,

@@ -15,14 +15,26 @@ typedef enum prt_cl_fault_kind {
 
 enum { PRT_CL_DEFINITIONS_CAPACITY = 4096 };
 
+/* Launches that have been deferred. */
+typedef struct prt_cl_batch {
+    struct prt_cl_kernel_object *first, *last;
+    size_t count;
+    uint64_t cost;
+} prt_cl_batch;
+
 typedef struct prt_cl_session {
     prt_cl_device *device;
     cl_command_queue queue;
-    unsigned unflushed;
+    size_t launch_count; /* so far, however they were sliced or replayed */
+    size_t unflushed;
+    uint64_t unflushed_cost;
     cl_event pace_marker; /* the end of the work that was queued at the last pace, or NULL */
 
-    struct prt_cl_kernel_object *kernels;
-    size_t kernel_count, kernel_capacity;
+    struct prt_cl_kernel_object *kernels, *idle_kernels;
+
+    bool records; /* the device has command buffers, and they have not failed */
+    prt_cl_batch batch;
+    prt_error batch_failure;
 
     cl_mem fault;   /* a prt_cl_fault_record */
     bool may_fault; /* a kernel that checks its data has been launched since the record was read */
@@ -35,10 +47,6 @@ typedef struct prt_cl_session {
 /* These are prt_backend's begin_session and end_session. */
 prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error);
 void prt_cl_end_session(void *session);
-
-/* The session's own object for the program's kernel, and the largest work-group that the device allows it. */
-PRT_MUST_USE prt_status prt_cl_get_kernel(prt_cl_session *session, const prt_cl_program_key *key, cl_kernel *kernel,
-                                          size_t *largest_group, prt_error *error);
 
 /* The number, never 0, by which a kernel blames `node` in the fault record. */
 PRT_MUST_USE prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt_cl_fault_kind kind,

@@ -260,9 +260,17 @@ static prt_status find_kernel(prt_cl_builder *builder, prt_cl_grain grain)
         prt_cl_define(builder, "GROUP_SIZE", grain == PRT_CL_EACH_GROUP ? (int64_t)launch->group_size : 0);
         prt_cl_define(builder, "LOCAL_SIZE", grain == PRT_CL_EACH_GROUP ? (int64_t)launch->group_size : 1);
         PRT_TRY(builder->status);
-        PRT_TRY(prt_cl_get_kernel(session, &key, &launch->kernel, &max_group_size, error));
+        PRT_TRY(prt_cl_take_kernel(session, &key, &launch->kernel, error));
+
+        const prt_cl_program *program = launch->kernel->program;
+        const size_t unrefused = program->max_group_size;
+
+        max_group_size = PRT_MIN(launch->kernel->max_group_size, unrefused);
         if (launch->group_size <= max_group_size)
             return PRT_OK;
+        prt_cl_give_back_kernel(session, launch->kernel);
+        if (unrefused == 0)
+            return prt_cl_report_refusal(session->device, program, error);
         if (builder->is_group_fixed || max_group_size == 0)
             return prt_fail(error, PRT_LIMIT_EXCEEDED,
                             "the %s kernel needs work-groups of %zu, but the device allows it %zu", builder->file->name,
@@ -294,11 +302,12 @@ prt_status prt_cl_add_launch(prt_cl_builder *builder, prt_cl_grain grain, size_t
         refuse(builder, "so many arguments on this device");
     PRT_TRY(builder->status);
     PRT_TRY(state->status);
-    PRT_TRY(find_kernel(builder, grain));
     if (state->launch_count > 0 &&
         !prt_reserve(step->allocator, &state->more, &state->more_capacity, state->launch_count, sizeof *state->more))
         return prt_out_of_memory(step->call.error);
+    PRT_TRY(find_kernel(builder, grain));
     launch->grain = grain;
+    launch->is_group_fixed = grain == PRT_CL_EACH_GROUP || builder->is_group_fixed;
     launch->items = items;
     launch->args_size = args_size;
     memcpy(launch->args.bytes, args, args_size);
@@ -322,12 +331,22 @@ size_t prt_cl_cut_into(size_t columns, size_t rows, size_t column_span, size_t r
     return across * down;
 }
 
+/* Last first, so that describing the step again gives each launch the object that already has its arguments. */
+static void drop_launches(const prt_step *step)
+{
+    prt_cl_state *state = PRT_STATE(step, prt_cl_state);
+
+    for (; state->launch_count > 0; state->launch_count--)
+        prt_cl_give_back_kernel(step->session, prt_cl_launch_at(step, state->launch_count - 1)->kernel);
+}
+
 prt_status prt_cl_bind(prt_step *step)
 {
     prt_cl_state *state = PRT_STATE(step, prt_cl_state);
 
     PRT_ASSERT(step->kernel->bind == prt_cl_bind);
-    state->launch_count = state->buffer_count = 0;
+    drop_launches(step);
+    state->buffer_count = 0;
     state->status = PRT_OK;
     step->workspace_bytes = 0;
     PRT_TRY(((const prt_cl_kernel *)step->kernel)->describe(step));
@@ -338,6 +357,7 @@ void prt_cl_release(prt_step *step)
 {
     prt_cl_state *state = PRT_STATE(step, prt_cl_state);
 
+    drop_launches(step);
     prt_release(step->allocator, state->more);
     for (size_t i = 0; i < state->buffer_capacity; i++)
         prt_cl_memory.release(step->shared, state->buffers[i].handle);

@@ -5,10 +5,8 @@
 #ifndef PRT_BACKENDS_OPENCL_LAUNCH_LAUNCH_H
 #define PRT_BACKENDS_OPENCL_LAUNCH_LAUNCH_H
 
-#include "backends/opencl/device/session.h"
+#include "backends/opencl/device/kernel_object.h"
 #include "opencl_records.h"
-
-enum { PRT_CL_MAX_SLOTS = 16, PRT_CL_MAX_ARGS_SIZE = 704 };
 
 /* Kernels index with 32 bits, with room to round up. */
 enum { PRT_CL_MAX_ELEMENTS = 1 << 30 };
@@ -43,9 +41,10 @@ typedef enum prt_cl_grain {
 } prt_cl_grain;
 
 typedef struct prt_cl_launch {
-    cl_kernel kernel;
+    prt_cl_kernel_object *kernel;
     prt_cl_grain grain;
     size_t items, group_size;
+    bool is_group_fixed;
     size_t max_group_columns; /* patches side by side in a work-group, or 0 for as many as fit */
     uint64_t item_cost;       /* roughly, the operations in one item, where that can be over a few hundred; or 0 */
     size_t slot_count, args_size;

@@ -4,13 +4,7 @@
 
 #include "backends/opencl/launch/launch.h"
 
-typedef struct prt_cl_range {
-    cl_uint rank;
-    cl_uint items; /* the kernel's first parameter. For patches, it counts the positions along the last dimension */
-    size_t global[3], local[3];
-} prt_cl_range;
-
-/* For a launch that has items. */
-prt_cl_range prt_cl_range_of(const prt_cl_device *device, const prt_cl_launch *launch);
+/* For a launch that has items, in work-groups of at most `group_size`, which is a power of two. */
+prt_cl_range prt_cl_range_of(const prt_cl_device *device, const prt_cl_launch *launch, size_t group_size);
 
 #endif

@@ -157,6 +157,7 @@ CALL(clGetCommandQueueInfo, (cl_command_queue queue, cl_command_queue_info name,
      (queue, name, size, value, length), 0)
 CALL(clGetMemObjectInfo, (cl_mem buffer, cl_mem_info name, ANSWER), (buffer, name, size, value, length), 0)
 CALL(clRetainCommandQueue, (cl_command_queue queue), (queue), driver.live_objects++)
+CALL(clRetainMemObject, (cl_mem buffer), (buffer), driver.live_objects++)
 CALL(clFlush, (cl_command_queue queue), (queue), 0)
 CALL(clFinish, (cl_command_queue queue), (queue), wait_for_work())
 
