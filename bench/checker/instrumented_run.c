@@ -285,6 +285,7 @@ static void judge_nodes(instrumentation *state, value_list outputs)
     const graph_map *graph = replayed->part.graph;
 
     replayed->is_half = state->record->is_half;
+    replayed->has_half_arithmetic = result->settings->options->half_arithmetic && state->step->backend->memory != NULL;
     if (replay_step(replayed, &state->scratch, NULL) != PRT_OK)
         return;
     keep_replayed_values(result, replayed);

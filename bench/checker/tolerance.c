@@ -17,7 +17,10 @@ enum {
     FUNCTION_FLOOR_UNITS = 16, /* the same near its zeros: absolute, and relative to the local magnitude */
     SUM_UNITS = 64,            /* any sum, relative to the local magnitude */
     UNITS_PER_ROOT_TERM = 32,  /* added for a sum, times the square root of its number of terms */
-    HALF_SUM_UNITS = 4         /* added for a sum that is stored in half, in half's units */
+    HALF_SUM_UNITS = 4,        /* added for a sum that is stored in half, in half's units */
+    MAX_HALF_TERMS = 32,       /* that half arithmetic adds before the sum moves to float */
+    HALF_UNITS_PER_ROOT_TERM =
+        2 /* added with half arithmetic, times the square root of the terms that it adds in half */
 };
 
 /* ---- One node ---- */
@@ -102,7 +105,14 @@ static slice_filter slices_for(const prt_node *node)
     return node->op->family == PRT_FAMILY_CONV ? SLICES_CHANNEL : SLICES_WIDE;
 }
 
-static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output, bool is_half)
+static bool prt_sums_products(prt_family family)
+{
+    return family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_TRANSPOSE || family == PRT_FAMILY_MATMUL ||
+           family == PRT_FAMILY_RECURRENT || family == PRT_FAMILY_ATTENTION || family == PRT_FAMILY_EINSUM;
+}
+
+static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output,
+                                const replayed_step *step)
 {
     const double stored = rounding_unit(output->type), unit = fmin(stored, FLOAT_UNIT);
     tolerance allowed = {.atol = FLT_MIN, .rtol = stored > unit ? 2 * stored : 0, .slices = slices_for(node)};
@@ -125,7 +135,10 @@ static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs,
     } else {
         const double terms = (double)count_terms(node, inputs, output);
         allowed.of_local =
-            (SUM_UNITS + UNITS_PER_ROOT_TERM * sqrt(terms)) * unit + (is_half ? HALF_SUM_UNITS * HALF_UNIT : 0);
+            (SUM_UNITS + UNITS_PER_ROOT_TERM * sqrt(terms)) * unit + (step->is_half ? HALF_SUM_UNITS * HALF_UNIT : 0);
+        if (step->has_half_arithmetic && (step->is_half || output->type == PRT_FLOAT16) &&
+            prt_sums_products(node->op->family))
+            allowed.of_local += HALF_UNITS_PER_ROOT_TERM * sqrt(fmin(terms, MAX_HALF_TERMS)) * HALF_UNIT;
     }
     return allowed;
 }
@@ -158,7 +171,7 @@ static void record_tolerance(void *data, size_t position, const prt_tensor **inp
     replayed_step *step = state->step;
 
     *APPEND(state->region, step->own, state->count) =
-        output->kind == PRT_TENSOR ? node_tolerance(step->part.nodes.items[position], inputs, output, step->is_half)
+        output->kind == PRT_TENSOR ? node_tolerance(step->part.nodes.items[position], inputs, output, step)
                                    : (tolerance){0};
 }
 

@@ -29,7 +29,8 @@ double rounding_unit(prt_type type);
 /* A step's nodes, replayed on the inputs that the step got. */
 typedef struct replayed_step {
     subgraph part;
-    bool is_half; /* the step stores float32 values as half */
+    bool is_half;             /* the step stores float32 values as half */
+    bool has_half_arithmetic; /* it may also multiply and add in half */
     value_list values;
     tolerance *own; /* for each of `values`: its node's own rounding */
 } replayed_step;

@@ -34,11 +34,15 @@
 #define OUTPUT(name) global name##_TYPE *name##_base, uint name##_offset
 #define AT(name) (name##_base + name##_offset)
 
-/* A GPU adds 64-bit numbers in several instructions, so there the offset and the index are added first. */
+/* A GPU adds and shifts 64-bit numbers in several instructions. A buffer has less than 4 GiB, so there a distance in
+ * bytes is worked out in 32 bits. */
 #if ON_CPU
+#define ADVANCED(name, pointer, distance) ((pointer) + (distance))
 #define ADDRESS(name, index) (AT(name) + (index))
 #else
-#define ADDRESS(name, index) (name##_base + (name##_offset + (uint)(index)))
+#define ADVANCED(name, pointer, distance) \
+    ((global name##_TYPE *)((global char *)(pointer) + (uint)(distance) * (uint)sizeof(name##_TYPE)))
+#define ADDRESS(name, index) ADVANCED(name, name##_base, name##_offset + (uint)(index))
 #endif
 
 #define FOR_EACH_ITEM(item)                                                                             \

@@ -47,7 +47,9 @@ typedef vec factors;
 #define CURSOR_AT(name, index) PASTE(CURSOR_AT_, name##_IMAGE)(name, index)
 #define CURSOR_AT_0(name, index) ADDRESS(name, index)
 #define CURSOR_AT_1(name, index) ((name##_offset + (uint)(index)) / 4)
-#define STEPS(name, distance) ((distance) / (name##_IMAGE ? 4 : 1))
+#define CURSOR_AFTER(name, cursor, distance) PASTE(CURSOR_AFTER_, name##_IMAGE)(name, cursor, distance)
+#define CURSOR_AFTER_0(name, cursor, distance) ADVANCED(name, cursor, distance)
+#define CURSOR_AFTER_1(name, cursor, distance) ((cursor) + (uint)(distance) / 4)
 
 /* A vector of factors at a cursor, and at an index. */
 #define GET_FACTORS(name, cursor) PASTE(GET_FACTORS_, name##_IMAGE)(name, cursor)

@@ -18,11 +18,22 @@
 
 #if IS_REAL
 
-/* Unlike clamp, this passes on a NaN. */
+/* Unlike clamp, this passes on a NaN. Mesa selects from vectors with masks, at three times the cost of scalars. */
+#define BOUND(x, type, low, high) \
+    x = x < low ? (type)low : x;  \
+    x = x > high ? (type)high : x
+
 INLINE vec bounded(vec x, float low, float high)
 {
-    x = x < low ? (vec)low : x;
-    return x > high ? (vec)high : x;
+#if WIDTH == 4 && !ON_CPU
+    BOUND(x.x, float, low, high);
+    BOUND(x.y, float, low, high);
+    BOUND(x.z, float, low, high);
+    BOUND(x.w, float, low, high);
+#else
+    BOUND(x, vec, low, high);
+#endif
+    return x;
 }
 
 #if ON_CPU

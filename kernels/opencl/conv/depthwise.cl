@@ -20,8 +20,17 @@ typedef struct prt_cl_depthwise_args {
 
 /* The input pixels of a line that the windows span. */
 #define WINDOWS_SPAN ((PIXELS - 1) * STRIDE + (TAPS - 1) * DILATION + 1)
-#define SAMPLE(position) \
-    ((uint)(position) < args.x.input ? LOAD_FACTORS(input, line + (position)*args.pixel_stride) : (factors)0)
+
+/* A GPU does better to load some pixel of the line and discard it, than to branch around each load. */
+#define IS_INSIDE(position) ((uint)(position) < args.x.input)
+#define PIXEL(position) LOAD_FACTORS(input, line + (position)*args.pixel_stride)
+#if ON_CPU
+#define SAMPLE(sample, position) const factors sample = IS_INSIDE(position) ? PIXEL(position) : (factors)0
+#else
+#define SAMPLE(sample, position)                                \
+    factors sample = PIXEL(IS_INSIDE(position) ? position : 0); \
+    sample = IS_INSIDE(position) ? sample : (factors)0
+#endif
 
 /* In float, the products go straight to the accumulators. */
 #if HALF_ARITHMETIC
@@ -58,20 +67,20 @@ KERNEL depthwise(uint items, prt_cl_depthwise_args args, OUTPUT(output), FACTOR_
             for (int down = 0; down < args.y.taps; down++) {
                 const int y = top + down * args.y.dilation;
 
-                if ((uint)y >= args.y.input)
+                if ((uint)y >= args.y.input || args.x.input == 0)
                     continue;
 
                 const int line = area.outer * args.image_stride + y * args.line_stride + channel;
-                const int first_weight = down * args.x.taps * channels + channel;
+                CURSOR(weights) const line_weights = CURSOR_AT(weights, down * args.x.taps * channels + channel);
 #if TAPS != 0
                 factors taps[TAPS];
 
                 FOR_UNROLLED(tap, TAPS)
-                    taps[tap] = LOAD_FACTORS(weights, first_weight + tap * channels);
+                    taps[tap] = GET_FACTORS(weights, CURSOR_AFTER(weights, line_weights, tap * channels));
 
                 /* Each input pixel is loaded once, and goes to every window that has a tap on it. */
                 FOR_UNROLLED(position, WINDOWS_SPAN) {
-                    const factors sample = SAMPLE(left + position);
+                    SAMPLE(sample, left + position);
 
                     FOR_UNROLLED(i, PIXELS) {
                         const int distance = position - i * STRIDE;
@@ -82,10 +91,13 @@ KERNEL depthwise(uint items, prt_cl_depthwise_args args, OUTPUT(output), FACTOR_
                 }
 #else
                 for (int tap = 0; tap < args.x.taps; tap++) {
-                    const factors weight = LOAD_FACTORS(weights, first_weight + tap * channels);
+                    const factors weight = GET_FACTORS(weights, CURSOR_AFTER(weights, line_weights, tap * channels));
 
-                    FOR_UNROLLED(i, PIXELS)
-                        sums[i] += SAMPLE(left + i * args.x.stride + tap * args.x.dilation) * weight;
+                    FOR_UNROLLED(i, PIXELS) {
+                        SAMPLE(sample, left + i * args.x.stride + tap * args.x.dilation);
+
+                        sums[i] += sample * weight;
+                    }
                     if ((tap + 1) % PRT_CL_HALF_TERMS == 0) {
                         MOVE_SUMS()
                     }

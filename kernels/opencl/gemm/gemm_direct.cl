@@ -18,34 +18,34 @@
 #endif
 
 /* Adds the products at one k. `element` is the factor of row i. */
-#define ADD_STEP(height, step, element)                                                        \
-    FOR_UNROLLED(j, TILE_VECTORS) {                                                            \
-        const factors columns = GET_FACTORS(b, next_b + STEPS(b, (step)*PANEL_WIDTH + 4 * j)); \
-        FOR_UNROLLED(i, height)                                                                \
-            sums[i][j] += (element)*columns;                                                   \
+#define ADD_STEP(height, step, element)                                                              \
+    FOR_UNROLLED(j, TILE_VECTORS) {                                                                  \
+        const factors columns = GET_FACTORS(b, CURSOR_AFTER(b, next_b, (step)*PANEL_WIDTH + 4 * j)); \
+        FOR_UNROLLED(i, height)                                                                      \
+            sums[i][j] += (element)*columns;                                                         \
     }
 
 /* Adds `count` products from `runs` and `next_b`, four k at a time. An aligned A has whole vectors along K. */
 #if a_ALIGNED
 #define ADD_LAST_STEPS(height)
 #else
-#define ADD_LAST_STEPS(height)                              \
-    NO_UNROLL                                               \
-    for (; k < count; k++, next_b += STEPS(b, PANEL_WIDTH)) \
+#define ADD_LAST_STEPS(height)                                            \
+    NO_UNROLL                                                             \
+    for (; k < count; k++, next_b = CURSOR_AFTER(b, next_b, PANEL_WIDTH)) \
     ADD_STEP(height, 0, GET_FACTOR(a, runs[i] + k))
 #endif
-#define ADD_STEPS(height)                                                        \
-    do {                                                                         \
-        uint k = 0;                                                              \
-        NO_UNROLL                                                                \
-        for (; k < count / 4 * 4; k += 4, next_b += STEPS(b, 4 * PANEL_WIDTH)) { \
-            factors four[height];                                                \
-            FOR_UNROLLED(i, height)                                              \
-                four[i] = GET_FACTORS(a, runs[i] + STEPS(a, k));                 \
-            FOR_UNROLLED(step, 4)                                                \
-                ADD_STEP(height, step, LANE(four[i], step))                      \
-        }                                                                        \
-        ADD_LAST_STEPS(height)                                                   \
+#define ADD_STEPS(height)                                                                      \
+    do {                                                                                       \
+        uint k = 0;                                                                            \
+        NO_UNROLL                                                                              \
+        for (; k < count / 4 * 4; k += 4, next_b = CURSOR_AFTER(b, next_b, 4 * PANEL_WIDTH)) { \
+            factors four[height];                                                              \
+            FOR_UNROLLED(i, height)                                                            \
+                four[i] = GET_FACTORS(a, CURSOR_AFTER(a, runs[i], k));                         \
+            FOR_UNROLLED(step, 4)                                                              \
+                ADD_STEP(height, step, LANE(four[i], step))                                    \
+        }                                                                                      \
+        ADD_LAST_STEPS(height)                                                                 \
     } while (0)
 
 KERNEL gemm_direct(GEMM_PARAMETERS)
