@@ -20,11 +20,14 @@ test-rusticl: $(TESTED)/bin/rttest ## run the OpenCL kernels on Mesa's rusticl
 	@.ci/install-packages mesa-opencl-icd
 	@$(CHOSEN_VARIANTS) $(OPENCL_SCRIPTS)/run-on rusticl $< --filter $(CHOSEN_TESTS)
 
-test-offline: $(TESTED)/bin/rttest ## build the GPU variants for AMD and NVIDIA, and fail on a register spill
+# The tests are kept from the features that one of the compilers lacks.
+OFFLINE_COMPILERS := $(or $(COMPILERS),$(if $(SAMPLE),nvidia amd,$(QUICK_COMPILERS)))
+test-offline: export PLUMBRT_OPENCL_DISABLE = images,sub-groups,dot-product
+test-offline: $(TESTED)/bin/rttest $(call toolchains,$(OFFLINE_COMPILERS)) ## compile the kernel tests' programs for GPUs, and fail on a spill (COMPILERS=)
 	@rm -rf $(BUILD)/programs && mkdir -p $(BUILD)/programs
 	@$(CHOSEN_VARIANTS) PLUMBRT_TEST_PROGRAMS=$(BUILD)/programs $< --filter $(CHOSEN_TESTS)
 	@PLUMBRT_TEST_PROGRAMS=$(BUILD)/programs $< --filter 'opencl_device/half_arithmetic*'
-	@PTXAS='$(PTXAS)' $(OPENCL_SCRIPTS)/build-offline $(BUILD)/programs
+	@$(PYTHON) -B -m bench.gpu_report.offline $(BUILD)/programs $(call compiler_flags,$(OFFLINE_COMPILERS))
 
 $(SAVED_PROGRAMS)/complete: $(TESTED)/bin/rttest
 	@$(call saving_programs,$< --filter 'opencl_*/*')
