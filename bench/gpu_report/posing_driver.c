@@ -162,10 +162,10 @@ cl_int clGetMemObjectInfo(cl_mem memobj, QUERY)
 /* The backend reads a count as a word by itself. */
 static void *bytes_to_read(cl_mem buffer, size_t offset, size_t size)
 {
-    const cl_uint unwritten = 0, count = POSED_COUNT;
+    const cl_uint count = POSED_COUNT;
     char *bytes = bytes_of(buffer) + offset;
 
-    if (size == sizeof count && memcmp(bytes, &unwritten, size) == 0)
+    if (size == sizeof count)
         memcpy(bytes, &count, size);
     return bytes;
 }
