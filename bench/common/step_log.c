@@ -102,6 +102,13 @@ static prt_status begin_step(void *data, prt_frame *frame, prt_step *step)
 {
     step_log *log = data;
     bool is_new = false;
+
+    /* A step that never ended was refused by the device. The run has started over, with other steps. */
+    if (log->open && !prt_frame_parent(frame)) {
+        release_step_index(&log->index);
+        log->open = NULL;
+        log->count = log->event_count = 0;
+    }
     logged_step *entry = record_for_step(&log->index, frame, step, sizeof *entry, log->region, &is_new);
 
     if (is_new) {

@@ -99,6 +99,8 @@ cl_int clGetDeviceInfo(cl_device_id device, QUERY)
     case CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR:
         return ANSWER(cl_bitfield, CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR |
                                        CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR:
+        return ANSWER(cl_name_version_khr, {CL_MAKE_VERSION_KHR(0, 9, 4), "cl_khr_command_buffer"});
     case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR:
     case CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR:
         return ANSWER(cl_bitfield, 0);

@@ -90,6 +90,8 @@ void print_json_report(const measurement *result, prt_region *region)
     json_count(&json, "flops", (uint64_t)totals.flops);
     json_count(&json, "peak_rss_bytes", result->peak_rss_bytes);
     json_count(&json, "arena_bytes", prt_context_arena_bytes(result->context));
+    if (device)
+        json_count(&json, "launches", result->launches);
     json_count(&json, "transfers", totals.transfers);
     json_count(&json, "reorders", totals.reorders);
     json_count(&json, "views", totals.views);

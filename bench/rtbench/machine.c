@@ -1,15 +1,37 @@
 /* rtbench --list-devices and --peak. */
 #include "bench/rtbench/machine.h"
 
+#include <inttypes.h>
+
+#include "backends/opencl/inspect.h"
 #include "bench/common/console.h"
 #include "bench/common/json.h"
 #include "bench/common/table.h"
 #include "bench/common/text.h"
 #include "kernels/simd/processor.h"
 
-static void print_devices_as_json(const prt_device_info *devices, size_t count)
+static void put_property(void *json, const char *key, const char *text, uint64_t number)
+{
+    if (text)
+        json_text(json, key, text);
+    else
+        json_count(json, key, number);
+}
+
+static void add_property(void *data, const char *key, const char *text, uint64_t number)
+{
+    table *rows = data;
+
+    if (text)
+        add_row(rows, "  %s" TAB "%s", key, text);
+    else
+        add_row(rows, "  %s" TAB "%" PRIu64, key, number);
+}
+
+static void print_devices_as_json(const prt_options *options, const prt_device_info *devices, size_t count)
 {
     json_writer json = {.stream = stdout};
+    prt_error error;
 
     json_begin_object(&json, NULL);
     json_begin_array(&json, "devices");
@@ -22,25 +44,19 @@ static void print_devices_as_json(const prt_device_info *devices, size_t count)
         json_flag(&json, "is_gpu", devices[i].is_gpu);
         json_count(&json, "compute_units", devices[i].compute_units);
         json_count(&json, "memory_bytes", devices[i].memory_bytes);
+        json_begin_object(&json, "properties");
+        stop_on_failure(prt_cl_visit_properties(options, i, put_property, &json, &error), &error);
+        json_end_object(&json);
         json_end_object(&json);
     }
     json_end_array(&json);
     json_end_object(&json);
 }
 
-void print_devices(bool as_json, prt_region *region)
+static void print_device_table(const prt_device_info *devices, size_t count, prt_region *region)
 {
-    const size_t count = prt_device_count();
-    prt_device_info *devices = ALLOCATE(region, count, prt_device_info);
     table rows = {.region = region, .alignment = "rlrrll"};
-    prt_error error;
 
-    for (size_t i = 0; i < count; i++)
-        stop_on_failure(prt_device_describe(i, &devices[i], &error), &error);
-    if (as_json) {
-        print_devices_as_json(devices, count);
-        return;
-    }
     add_row(&rows, count ? "device" TAB "kind" TAB "units" TAB "memory" TAB "name" TAB "platform"
                          : "no OpenCL device: install your GPU's driver, or pocl-opencl-icd to use the CPU");
     for (size_t i = 0; i < count; i++)
@@ -49,6 +65,41 @@ void print_devices(bool as_json, prt_region *region)
                 size_text((double)devices[i].memory_bytes).text, devices[i].name, devices[i].platform,
                 devices[i].driver);
     print_table(&rows);
+}
+
+static void print_properties(const prt_options *options, size_t index, prt_region *region)
+{
+    table rows = {.region = region, .alignment = "ll"};
+    prt_error error;
+
+    stop_on_failure(prt_cl_visit_properties(options, index, add_property, &rows, &error), &error);
+    print_line("device %zu", index);
+    print_table(&rows);
+}
+
+void print_devices(const shared_flags *flags, bool is_verbose, prt_region *region)
+{
+    const size_t count = prt_device_count();
+    prt_device_info *devices = ALLOCATE(region, count, prt_device_info);
+    shared_flags on_gpu = *flags;
+    prt_error error;
+
+    on_gpu.backend = "gpu";
+    prt_options *options = options_from_flags(&on_gpu);
+
+    for (size_t i = 0; i < count; i++)
+        stop_on_failure(prt_device_describe(i, &devices[i], &error), &error);
+    if (flags->json)
+        print_devices_as_json(options, devices, count);
+    else
+        print_device_table(devices, count, region);
+    for (size_t i = 0; i < count && is_verbose && !flags->json; i++)
+        print_properties(options, i, region);
+
+    /* Asking for a device that is not there gives the reason, such as the loader's. */
+    if (count == 0 && is_verbose && prt_device_describe(0, &(prt_device_info){0}, &error) != PRT_OK)
+        print_warning("%s", error.message);
+    prt_options_destroy(options);
 }
 
 void print_peak(bool as_json)

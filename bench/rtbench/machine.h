@@ -2,9 +2,10 @@
 #ifndef BENCH_RTBENCH_MACHINE_H
 #define BENCH_RTBENCH_MACHINE_H
 
-#include "bench/common/heap.h"
+#include "bench/common/shared_flags.h"
 
-void print_devices(bool as_json, prt_region *region);
+/* JSON always has each device's properties, and text has them if `is_verbose`. */
+void print_devices(const shared_flags *flags, bool is_verbose, prt_region *region);
 
 /* One core's rate of fused multiply-adds. */
 void print_peak(bool as_json);

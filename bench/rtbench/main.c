@@ -28,6 +28,7 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
         {"trace", "FILE", "write one run in Chrome's trace format", .text = &flags->trace},
         {"save-outputs", "DIR", "write the outputs as output_N.pb", .text = &flags->output_folder},
         {"list-devices", NULL, "list the OpenCL devices; needs no model", .is_given = &flags->list_devices},
+        {"verbose", NULL, "with --list-devices: versions, limits, extensions, variant", .is_given = &flags->verbose},
         {"peak", NULL, "measure one core's peak GFLOP/s; needs no model", .is_given = &flags->peak},
         {0},
     };
@@ -86,7 +87,7 @@ int main(int argc, char **argv)
 
     read_flags(argc, argv, &flags, &region);
     if (flags.list_devices)
-        print_devices(flags.shared.json, &region);
+        print_devices(&flags.shared, flags.verbose, &region);
     else if (flags.peak)
         print_peak(flags.shared.json);
     else

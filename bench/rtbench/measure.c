@@ -1,9 +1,11 @@
 /* Loads a model, and times its start-up, its runs and its steps. */
 #include "bench/rtbench/measure.h"
 
+#include "backends/opencl/inspect.h"
 #include "bench/common/console.h"
 #include "bench/common/files.h"
 #include "bench/inputs/default_inputs.h"
+#include "runtime/exec/context.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,14 +37,21 @@ static prt_status prepare_and_run(void *data, prt_error *error)
     return PRT_OK;
 }
 
+static size_t count_launches(const prt_context *context)
+{
+    return context->instance.plan->device ? prt_cl_count_launches(prt_device_session(&context->instance)) : 0;
+}
+
 static double time_run(measurement *state)
 {
+    const size_t launches = count_launches(state->context);
     const double start = clock_seconds();
     prt_error error;
 
     prt_region_reset(&state->output_memory);
     stop_on_failure(run_on_inputs(state->context, &state->inputs, &state->output_memory, state->outputs, &error),
                     &error);
+    state->launches = count_launches(state->context) - launches;
     return milliseconds_since(start);
 }
 

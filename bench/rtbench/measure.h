@@ -13,7 +13,7 @@ typedef struct bench_flags {
     int64_t runs, warmup;
     double max_seconds; /* for the timed runs; 0 for no limit */
     const char *trace, *output_folder;
-    bool plan, profile, list_devices, peak;
+    bool plan, profile, list_devices, verbose, peak;
 } bench_flags;
 
 typedef struct latencies {
@@ -34,6 +34,7 @@ typedef struct measurement {
     double load, first_run;
     latencies latency;
     size_t peak_rss_bytes;
+    size_t launches; /* of device kernels, in the last timed run */
     step_log log;
 } measurement;
 

@@ -17,7 +17,8 @@ typedef struct prt_node_state {
     const void *packed;
     void *state; /* the kernel's */
     size_t state_capacity;
-    uint32_t draws;     /* see prt_count_draw */
+    uint32_t draws, draws_before_run; /* see prt_count_draw */
+    uint64_t last_drawing_attempt;
     prt_frame **bodies; /* each made when first run */
 } prt_node_state;
 

@@ -137,24 +137,14 @@ static prt_status check_driver(prt_context *context, prt_error *error)
     return prt_context_report(context, prt_instance_device(instance)->check_driver(&instance->error), error);
 }
 
-/* Does `work` as one run: under the deadline, and leaving the threads and the device idle. */
-static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *), prt_error *error)
+static prt_status attempt(prt_context *context, prt_status (*work)(prt_context *))
 {
-    if (!context)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
-    context->output_arrays = NULL;
-    PRT_TRY(check_driver(context, error));
+    context->attempt++;
     context->trips = 0;
     context->unpaced_elements = 0;
-    prt_cancellation_begin(&context->instance.cancellation);
-    if (context->must_rebind)
+    if (context->must_rebind || context->is_refused)
         prt_frame_unbind_all(context->frame);
-    context->must_rebind = false;
-
-    prt_rounding rounding;
-    prt_round_to_nearest(&rounding);
-    prt_threads_begin_run(&context->instance.threads);
-
+    context->must_rebind = context->is_refused = false;
     prt_context_begin_lending(context);
 
     prt_status status = prt_context_check_inputs(context);
@@ -163,8 +153,32 @@ static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *)
     if (status == PRT_OK)
         status = work(context);
     status = prt_context_end_lending(context, status);
-    if (context->instance.plan->device)
-        status = end_device_work(context, status);
+    return context->instance.plan->device ? end_device_work(context, status) : status;
+}
+
+/* Does `work` as one run: under the deadline, and leaving the threads and the device idle.
+ *
+ * A step that the device refuses is bound another way, or on another backend. It may have run in part, and the steps
+ * before it have reused the memory of what they read, so only the inputs are left to go on from: the run starts over.
+ * A backend never offers again what was refused, so the limit on attempts is only a safeguard. */
+static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *), prt_error *error)
+{
+    enum { MAX_RESTARTS = 1024 };
+
+    if (!context)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
+    context->output_arrays = NULL;
+    PRT_TRY(check_driver(context, error));
+    prt_cancellation_begin(&context->instance.cancellation);
+    context->first_attempt_of_run = context->attempt + 1;
+
+    prt_rounding rounding;
+    prt_round_to_nearest(&rounding);
+    prt_threads_begin_run(&context->instance.threads);
+
+    prt_status status = attempt(context, work);
+    while (context->is_refused && context->attempt - context->first_attempt_of_run < MAX_RESTARTS)
+        status = attempt(context, work);
     prt_threads_end_run(&context->instance.threads);
     prt_restore_rounding(&rounding);
     if (status != PRT_OK)

@@ -13,6 +13,10 @@ struct prt_context {
     uint64_t trips;                       /* runs of bodies in this run */
     size_t unpaced_elements;              /* that the device's steps have touched since the host last waited for it */
 
+    /* A run starts over when the device refuses a step. Attempts are numbered through the context's life, from 1. */
+    bool is_refused;
+    uint64_t attempt, first_attempt_of_run;
+
     prt_heap host_heap, device_heap;
     prt_heap supplied_heap;     /* the application's arena, if it is fixed */
     prt_region rescued_results; /* copies of those that lay in the heap when it had to grow */

@@ -176,8 +176,12 @@ static prt_status run_segment(prt_frame *frame, const prt_segment *segment)
             frame->outputs[i].writer->data = frame->outputs[i].buffer;
     for (prt_bound_step *bound = segment->first_step; bound; bound = bound->next) {
         PRT_TRY(prt_cancellation_check(&frame->instance->cancellation, &frame->instance->error));
-        PRT_TRY(is_observed ? run_observed_step(frame, bound) : run_step(frame, bound));
-        PRT_TRY(pace_device(context, &bound->step));
+
+        prt_status status = is_observed ? run_observed_step(frame, bound) : run_step(frame, bound);
+        if (status == PRT_OK)
+            status = pace_device(context, &bound->step);
+        context->is_refused |= status == PRT_UNSUPPORTED && bound->step.backend->memory;
+        PRT_TRY(status);
     }
     return PRT_OK;
 }

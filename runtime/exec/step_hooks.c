@@ -53,14 +53,21 @@ static void *find_bound_buffer(prt_call *call, size_t index)
     return (uintptr_t)buffer % prt_type_size(tensor->type) == 0 ? buffer : NULL;
 }
 
-/* With `fixed_draw`, each trip of a loop still gets numbers of its own. */
+/* With `fixed_draw`, each trip of a loop still gets numbers of its own. A run that starts over draws the same again. */
 static uint32_t count_draw(prt_call *call)
 {
     const uint32_t fixed = call->environment->options->fixed_draw;
+    const prt_context *context = prt_context_of(frame_of(call));
+    prt_node_state *owner = bound_step_of(call)->owner;
 
     if (fixed)
-        return fixed - 1 + (uint32_t)prt_context_of(frame_of(call))->trips;
-    return bound_step_of(call)->owner->draws++;
+        return fixed - 1 + (uint32_t)context->trips;
+    if (owner->last_drawing_attempt < context->first_attempt_of_run)
+        owner->draws_before_run = owner->draws;
+    else if (owner->last_drawing_attempt != context->attempt)
+        owner->draws = owner->draws_before_run;
+    owner->last_drawing_attempt = context->attempt;
+    return owner->draws++;
 }
 
 /* The values that enter and leave a body are copied within the heap. */

@@ -14,16 +14,31 @@ enum {
  * or two thousand million operations a second. Other GPUs' units are faster, and their drivers no less patient. */
 enum { MOBILE_SLICE_COST = 1 << 27, GPU_SLICE_COST = 1 << 28 };
 
+static bool mentions_any(const char *text, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasestr(text, words[i]) != NULL)
+            return true;
+    return false;
+}
+
 static prt_device_variant detect_variant(const prt_cl_device *device)
 {
-    static const char *const mobile_names[] = {"Mali",    "Immortalis", "Adreno", "PowerVR",
-                                               "Vivante", "VideoCore",  "V3D"};
+    static const char *const adreno_words[] = {"Adreno", "Qualcomm", "freedreno"};
+    static const char *const mobile_words[] = {"Mali",        "Immortalis", "Panfrost",    "PowerVR",
+                                               "Imagination", "Vivante",    "VeriSilicon", "VideoCore",
+                                               "V3D",         "Broadcom",   "Maleoon"};
+    const char *name = device->info.name, *vendor = device->identity.vendor;
+    const bool is_mesa_adreno = strncmp(name, "FD", 2) == 0 && name[2] >= '0' && name[2] <= '9'; /* such as FD660 */
 
     if (device->limits.is_cpu)
         return PRT_VARIANT_CPU;
-    for (size_t i = 0; i < PRT_COUNT(mobile_names); i++)
-        if (strcasestr(device->info.name, mobile_names[i]) != NULL)
-            return PRT_VARIANT_MOBILE;
+    if (is_mesa_adreno || mentions_any(name, adreno_words, PRT_COUNT(adreno_words)) ||
+        mentions_any(vendor, adreno_words, PRT_COUNT(adreno_words)))
+        return PRT_VARIANT_ADRENO;
+    if (strcasecmp(vendor, "ARM") == 0 || mentions_any(name, mobile_words, PRT_COUNT(mobile_words)) ||
+        mentions_any(vendor, mobile_words, PRT_COUNT(mobile_words)))
+        return PRT_VARIANT_MOBILE;
     return PRT_VARIANT_DESKTOP;
 }
 
@@ -46,6 +61,7 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
                               .chunk_items = 1,
                               .flush_interval = FLUSH_INTERVAL,
                               .slice_cost = (uint64_t)GPU_SLICE_COST * device->info.compute_units,
+                              .records = prt_cl_has(device, PRT_CL_COMMAND_BUFFERS),
                               .has_half_arithmetic =
                                   device->options->half_arithmetic && prt_cl_has(device, PRT_CL_HALF)};
 
@@ -58,6 +74,9 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
         profile.group_size = 1;
         profile.chunk_items = CPU_CHUNK_ITEMS;
         profile.slice_cost = UINT64_MAX;
+
+        /* PoCL and Intel's CPU runtime replay a command buffer more slowly than they take its launches one by one. */
+        profile.records = false;
     }
     if (profile.variant == PRT_VARIANT_MOBILE)
         profile.slice_cost = (uint64_t)MOBILE_SLICE_COST * device->info.compute_units;

@@ -4,8 +4,7 @@
 
 #include "backends/opencl/device/kernel_object.h"
 
-/* Has the kernel run after those before it, and no later than the next prt_cl_submit. Fails as prt_cl_enqueue_kernel.
- */
+/* Enqueues the kernel now, or by the next prt_cl_submit. Fails as prt_cl_enqueue_kernel does. */
 PRT_MUST_USE prt_status prt_cl_dispatch_kernel(prt_cl_session *session, prt_cl_kernel_object *kernel,
                                                const prt_cl_dispatch *dispatch, prt_error *error);
 

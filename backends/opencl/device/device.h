@@ -16,9 +16,20 @@ typedef enum prt_cl_feature {
     PRT_CL_COMMAND_BUFFERS = 1 << 5  /* cl_khr_command_buffer */
 } prt_cl_feature;
 
+enum { PRT_CL_TEXT_CAPACITY = 1024 };
+
+/* What tells drivers apart, beyond prt_device_info. Mali's revision is only in its device's version, and Adreno's
+ * compiler is named at the end of a long driver version. */
+typedef struct prt_cl_identity {
+    char vendor[PRT_CL_TEXT_CAPACITY], device_version[PRT_CL_TEXT_CAPACITY];
+    char driver_version[PRT_CL_TEXT_CAPACITY], platform_version[PRT_CL_TEXT_CAPACITY];
+    unsigned version, language_version; /* of OpenCL and OpenCL C, such as 12 for 1.2 */
+} prt_cl_identity;
+
 typedef struct prt_cl_limits {
-    unsigned features;   /* those that the device has, and that are not disabled */
-    size_t image_pixels; /* in the largest image of a buffer */
+    unsigned features;              /* those that the device has, and that are not disabled */
+    size_t image_pixels;            /* in the largest image of a buffer */
+    cl_uint command_buffer_version; /* major, minor and patch, in 10, 10 and 12 bits */
     size_t group_sides[3];
     size_t group_size, parameter_bytes;
     uint64_t local_bytes, buffer_bytes;
@@ -35,6 +46,7 @@ typedef struct prt_cl_profile {
     unsigned flush_interval;    /* launches between two flushes */
     uint64_t slice_cost;        /* operations that the device may be given between two flushes */
     bool has_half_arithmetic;
+    bool records;      /* repeated launches in command buffers */
     bool maps_buffers; /* for transfers, instead of reading and writing them */
 } prt_cl_profile;
 
@@ -54,6 +66,7 @@ typedef struct prt_cl_device {
     cl_context context;
     cl_command_queue given_queue; /* the application's, which keeps its context alive; or NULL */
     prt_device_info info;
+    prt_cl_identity identity;
     prt_cl_limits limits;
     prt_cl_profile profile;
     atomic_uint buffer_epochs[PRT_CL_BUFFER_BUCKETS];
@@ -71,6 +84,11 @@ typedef struct prt_cl_device {
 /* These are prt_backend's open and close. */
 prt_status prt_cl_open(const prt_options *options, void **shared, prt_error *error);
 void prt_cl_close(void *shared);
+
+/* The parts of opening that make no driver object. The first loads the library, which is to be unloaded even after a
+ * failure, and needs no `options`. The second refuses an unusable device, or fills its limits and profile. */
+PRT_MUST_USE prt_status prt_cl_identify(prt_cl_device *device, size_t index, prt_error *error);
+PRT_MUST_USE prt_status prt_cl_examine(prt_cl_device *device, prt_error *error);
 
 /* A driver may give a new buffer the handle of a released one. A handle's epoch changes whenever that can have
  * happened, and sometimes when it has not. So release every buffer or image that a kernel is given through

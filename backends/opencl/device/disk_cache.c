@@ -38,7 +38,9 @@ static void absorb(uint64_t *digest, const void *bytes, size_t size)
 prt_cl_cache_key prt_cl_cache_key_of(const prt_cl_device *device, const char *label, const char *const *texts,
                                      size_t count)
 {
-    const char *const identity[] = {PRT_VERSION, device->info.platform, device->info.name, device->info.driver};
+    const char *const identity[] = {
+        PRT_VERSION,       device->info.platform,           device->identity.platform_version, device->identity.vendor,
+        device->info.name, device->identity.device_version, device->identity.driver_version};
     prt_cl_cache_key key = {.label = label};
 
     for (size_t i = 0; i < PRT_COUNT(identity); i++)

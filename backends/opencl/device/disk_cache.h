@@ -10,7 +10,7 @@ typedef struct prt_cl_cache_key {
     uint64_t digest[2];
 } prt_cl_cache_key;
 
-/* A key over the library's version, the platform, the device, its driver and `texts`. */
+/* A key over the library's version, the names and versions of the platform, device and driver, and `texts`. */
 prt_cl_cache_key prt_cl_cache_key_of(const prt_cl_device *device, const char *label, const char *const *texts,
                                      size_t count);
 

@@ -10,10 +10,20 @@ enum { MAX_TEXTS = PRT_CL_MAX_INCLUDES + 2 };
 
 static const char *build_options(const prt_cl_device *device, const char *definitions)
 {
-#define EXACT_DIVISION " -cl-fp32-correctly-rounded-divide-sqrt"
-    if (strstr(definitions, PRT_CL_OPENCL_C_3) != NULL)
-        return device->limits.divides_exactly ? "-cl-std=CL3.0 -w" EXACT_DIVISION : "-cl-std=CL3.0 -w";
-    return device->limits.divides_exactly ? "-cl-std=CL1.2 -w" EXACT_DIVISION : "-cl-std=CL1.2 -w";
+#define OPTIONS(version)                                                                              \
+    {                                                                                                 \
+        "-cl-std=CL" version " -w", "-cl-std=CL" version " -w -cl-fp32-correctly-rounded-divide-sqrt" \
+    }
+    static const char *const c12[] = OPTIONS("1.2"), *const c20[] = OPTIONS("2.0"), *const c30[] = OPTIONS("3.0");
+#undef OPTIONS
+    const bool wants_newest = strstr(definitions, PRT_CL_OPENCL_C_3) != NULL;
+    const bool is_exact = device->limits.divides_exactly;
+
+    if (wants_newest && device->identity.version >= 30)
+        return c30[is_exact];
+    if (wants_newest && device->identity.language_version >= 20)
+        return c20[is_exact];
+    return c12[is_exact];
 }
 
 static size_t list_texts(const prt_cl_program_key *key, const char **texts)

@@ -11,8 +11,8 @@ typedef struct prt_cl_program_key {
     const char *definitions; /* goes in front of the file and its includes */
 } prt_cl_program_key;
 
-/* A program with this line among its definitions is built as OpenCL C 3.0, the only version in which some compilers
- * declare an extension's functions. Not every device can build it. */
+/* A program with this line among its definitions is built as OpenCL C 3.0, or failing that as the newest version that
+ * the device has. Some compilers declare an extension's functions only there. */
 #define PRT_CL_OPENCL_C_3 "#define OPENCL_C_3\n"
 
 enum { PRT_CL_FAILURE_CAPACITY = 400 };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backends/opencl/device/kernel_object.h"
+#include "backends/opencl/inspect.h"
 #include "kernels/opencl/args.h"
 #include "kernels/ops/index/gather.h"
 
@@ -29,7 +30,7 @@ prt_status prt_cl_begin_session(void *shared, void **session, prt_error *error)
     if (made == NULL)
         return prt_out_of_memory(error);
     made->device = device;
-    made->records = prt_cl_has(device, PRT_CL_COMMAND_BUFFERS);
+    made->records = device->profile.records;
     made->queue = device->given_queue != NULL ? device->given_queue
                                               : device->api.clCreateCommandQueue(device->context, device->id, 0, &code);
 
@@ -69,6 +70,11 @@ void prt_cl_end_session(void *session)
         release_driver_objects(ended);
     prt_release(allocator, ended->fault_sites);
     prt_release(allocator, ended);
+}
+
+size_t prt_cl_count_launches(const void *session)
+{
+    return ((const prt_cl_session *)session)->launch_count;
 }
 
 prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt_cl_fault_kind kind, cl_uint *token,

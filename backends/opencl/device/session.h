@@ -32,7 +32,7 @@ typedef struct prt_cl_session {
 
     struct prt_cl_kernel_object *kernels, *idle_kernels;
 
-    bool records; /* the device has command buffers, and they have not failed */
+    bool records; /* as the profile says, until a command buffer fails */
     prt_cl_batch batch;
     prt_error batch_failure;
 
