@@ -82,9 +82,44 @@ prt_cl_tile prt_cl_plain_tile(const prt_cl_profile *profile);
 /* The columns of an item. */
 size_t prt_cl_column_span(const prt_cl_profile *profile, const prt_cl_tile *tile, size_t panel_width);
 
-/* The 8-bit GEMM's tile, of which only the rows and the vectors count, and the type in which its A is stored. */
-prt_cl_tile prt_cl_int8_tile(const prt_cl_profile *profile, size_t m, bool is_depthwise);
-prt_type prt_cl_int8_activation_type(const prt_cl_profile *profile);
+/* ---- 8-bit GEMMs and depthwise kernels ---- */
+
+typedef enum prt_cl_int8_products {
+    PRT_CL_FLOAT_PRODUCTS,
+    PRT_CL_INTEGER_PRODUCTS,
+    PRT_CL_KHR_DOT_PRODUCTS,
+    PRT_CL_ARM_DOT_PRODUCTS
+} prt_cl_int8_products;
+
+typedef struct prt_cl_int8_tile {
+    prt_cl_int8_products products;
+    unsigned rows, vectors;
+    unsigned shared_tiles; /* side by side in an item */
+    bool splits_k;         /* a work-group shares the item */
+} prt_cl_int8_tile;
+
+/* The columns of every tile. They depend on nothing that an input's shape could change, so weights are packed once. */
+size_t prt_cl_int8_panel_columns(const prt_cl_profile *profile);
+
+/* The problem's K is that of one tap. Unless `is_ambitious`, the tile needs no extension and no size of work-group. */
+prt_cl_int8_tile prt_cl_choose_int8_tile(const prt_cl_device *device, const prt_cl_problem *problem, bool is_ambitious);
+
+/* Whether to load 16 elements of a row of A at once, where they are aligned, instead of 4. */
+bool prt_cl_int8_takes_long_runs(prt_cl_int8_products products);
+
+/* Whether a convolution reads an input of so many channels in any layout. */
+bool prt_cl_int8_gathers_channels(size_t channels);
+
+typedef struct prt_cl_int8_line {
+    unsigned pixels;  /* neighbours that are computed together */
+    bool is_unrolled; /* the taps and the stride are compiled in */
+    bool splits_taps; /* a work-group shares the item */
+} prt_cl_int8_line;
+
+/* For a window's innermost axis. `lines` counts those of every channel of the output. */
+prt_cl_int8_line prt_cl_choose_int8_line(const prt_step *step, const prt_cl_window_axis *axis, size_t lines);
+size_t prt_cl_cut_int8_line(const prt_step *step, size_t width, size_t channels, size_t length, size_t pixels,
+                            prt_cl_patches *patches);
 
 /* ---- Convolutions ---- */
 

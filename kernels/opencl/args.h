@@ -115,7 +115,7 @@ enum {
 
 /* ---- 8-bit tensors ---- */
 
-/* The arrays of int8_gemm.cl's parameters, which have an entry for each output channel. The last two hold floats. */
+/* The arrays of int8_epilogue.cl's parameters, with an entry for each output channel. The last two hold floats. */
 enum prt_cl_channel_parameter {
     PRT_CL_B_ZERO_POINTS,
     PRT_CL_BIASES,
@@ -128,5 +128,18 @@ typedef struct prt_cl_quantization {
     float scale;
     int zero_point, low, high;
 } prt_cl_quantization;
+
+/* A sum or product of two operands; see kernels/ops/quantized/qlinear.h. */
+typedef struct prt_cl_int8_binary {
+    float zero_points[2], factors[2];
+    prt_cl_quantization result;
+} prt_cl_int8_binary;
+
+typedef struct prt_cl_int8_epilogue_args {
+    int a_zero_point;     /* unless it is data */
+    int parameter_stride; /* from one array to the next */
+    prt_cl_quantization result;
+    prt_cl_int8_binary add; /* of that result and the residual */
+} prt_cl_int8_epilogue_args;
 
 #endif

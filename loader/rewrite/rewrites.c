@@ -60,6 +60,7 @@ static const pass passes[] = {
     PASS_IF_BUILT(ATTENTION, prt_fuse_attention),
     PASS_IF_BUILT(ATTENTION, prt_fuse_attention_factors),
     PASS(prt_fuse_epilogue),
+    PASS_IF_BUILT(INTEGER_BINARY, prt_fuse_quantized_residual),
     PASS(prt_fuse_axis_length),
     PASS(prt_fuse_channel_shuffle),
     PASS_IF_BUILT(CONV_BLOCK, prt_fuse_conv_block),

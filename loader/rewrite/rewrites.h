@@ -64,6 +64,7 @@ prt_rewrite prt_drop_unread_outputs;
 prt_rewrite prt_fuse_quantized;   /* an operator between DequantizeLinear and QuantizeLinear */
 prt_rewrite prt_fuse_dequantized; /* one that is left after a DequantizeLinear alone */
 prt_rewrite prt_fuse_dynamic_gemm;
+prt_rewrite prt_fuse_quantized_residual;
 prt_rewrite prt_dequantize_lstm;
 
 /* ---- fuse/: each is in the file of its name ---- */

@@ -1,5 +1,6 @@
 /* The sum or product of two 8-bit tensors, or with LOOKS_UP, the lookup of one in the table `second`. The strides may
- * be any, except that with vectors the innermost are 1, or 0 for an operand. Tensor 0 is the output. */
+ * be any, except that with vectors the innermost are 1, or 0 for an operand with name_REPEATS. Tensor 0 is the
+ * output. A GPU's program is for RANK axes, and a CPU's for any number. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
@@ -13,17 +14,19 @@ typedef struct prt_cl_int8_elementwise_args {
     prt_cl_patches patches;
     int rank;
     prt_cl_int8_axis axes[PRT_CL_MAX_AXES];
-    float zero_points[2], factors[2];
-    prt_cl_quantization result;
+    prt_cl_int8_binary binary;
 } prt_cl_int8_elementwise_args;
 
-#pragma OPENCL FP_CONTRACT OFF
+#define INNER_STRIDE(name, tensor) (WIDTH == 1 ? args.axes[0].strides[tensor] : !name##_REPEATS)
+#define PLACE(name, tensor) (starts[tensor] + row * args.axes[1].strides[tensor] + column * INNER_STRIDE(name, tensor))
+#define OPERAND(name, tensor) \
+    (name##_REPEATS ? (VECTOR(name##_TYPE))LOAD(name, PLACE(name, tensor)) : LOAD_VECTOR(name, PLACE(name, tensor)))
 
-#define PLACE(tensor) (starts[tensor] + row * args.axes[1].strides[tensor] + column * args.axes[0].strides[tensor])
-#define LESS_ZERO_POINT(name, tensor)                                                   \
-    ((args.axes[0].strides[tensor] == 0 ? (vec)LOAD(name, PLACE(tensor))                \
-                                        : TO_FLOAT(LOAD_VECTOR(name, PLACE(tensor)))) - \
-     args.zero_points[(tensor)-1])
+#if WIDTH == 1
+#define LOOK_UP(bytes) LOAD(second, bytes)
+#else
+#define LOOK_UP(bytes) (uchar4)(LOAD(second, bytes.x), LOAD(second, bytes.y), LOAD(second, bytes.z), LOAD(second, bytes.w))
+#endif
 
 KERNEL int8_elementwise(uint items, prt_cl_int8_elementwise_args args, OUTPUT(output), INPUT(first), INPUT(second))
 {
@@ -31,9 +34,9 @@ KERNEL int8_elementwise(uint items, prt_cl_int8_elementwise_args args, OUTPUT(ou
     int starts[3] = {0};
 
     UNROLL
-    for (int axis = 2; axis < PRT_CL_MAX_AXES; axis++) {
-        if (axis < args.rank) {
-            const int coordinate = take_coordinate(&area.outer, args.axes[axis].length);
+    for (int axis = 2; axis < RANK; axis++) {
+        if (!ON_CPU || axis < args.rank) {
+            const int coordinate = axis == RANK - 1 ? area.outer : take_coordinate(&area.outer, args.axes[axis].length);
 
             FOR_UNROLLED(tensor, 3)
                 starts[tensor] += coordinate * args.axes[axis].strides[tensor];
@@ -42,13 +45,15 @@ KERNEL int8_elementwise(uint items, prt_cl_int8_elementwise_args args, OUTPUT(ou
     FOR_ROWS(row, area) {
         FOR_COLUMNS(column, area) {
 #if LOOKS_UP
-            STORE(output, PLACE(0), LOAD(second, LOAD(first, PLACE(1))));
+            const VECTOR(uchar) bytes = OPERAND(first, 1), result = LOOK_UP(bytes);
 #else
-            const vec a = LESS_ZERO_POINT(first, 1), b = LESS_ZERO_POINT(second, 2);
-            const vec value = MULTIPLIES ? a * b * args.factors[0] : a * args.factors[0] + b * args.factors[1];
-
-            STORE_LANES(output, PLACE(0), QUANTIZED_AS(output, value, args.result), area.column_end - column);
+            const vec a = TO_FLOAT(OPERAND(first, 1)), b = TO_FLOAT(OPERAND(second, 2));
+            const vec product = (a - args.binary.zero_points[0]) * (b - args.binary.zero_points[1]);
+            const vec value = MULTIPLIES ? product * args.binary.factors[0] : QUANTIZED_SUM(a, b, args.binary);
+            const VECTOR(output_TYPE) result = TO_STORED(output, QUANTIZE_TO(value, args.binary.result));
 #endif
+
+            STORE_LANES(output, PLACE(output, 0), result, area.column_end - column);
         }
     }
 }

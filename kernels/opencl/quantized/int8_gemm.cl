@@ -1,107 +1,180 @@
-/* An exact GEMM of A, activations less their zero point, and B, 8-bit weights. A work-item computes a tile of TILE_ROWS
- * by TILE_VECTORS vectors, and the patch's outer position is the group.
+/* The integer GEMM for GPUs, with a tile in each work-item's registers.
  *
- * Most GPUs multiply floats much faster than integers. A product is at most 255 * 255, so a float holds the sum of 256
- * of them exactly. Such partial sums are then added to integer accumulators.
+ * With FLOAT_PRODUCTS, B is unpacked less its zero point, and sums of EXACT_PRODUCTS go to integer accumulators. The
+ * other ways multiply whole quads. They take B's zero point into account through the sum of each row of A.
  *
- * With DEPTHWISE, each column has activations of its own. An average pool is that without HAS_WEIGHTS.
- *
- * The indirection buffer has an offset in A for each row, then one for each tap, and then two for each group: where it
- * begins in A and in B. `parameters` has the arrays of prt_cl_channel_parameter; for a pool, each row's multiplier. */
+ * Where a work-group shares a patch, that is SHARED_TILES tiles wide, and its work-items split each tile's K. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
+#include "kernels/opencl/quantized/int8_epilogue.cl"
+#include "kernels/opencl/quantized/int8_gemm_common.cl"
 
-typedef struct prt_cl_int8_gemm_args {
-    prt_cl_patches patches; /* over one group's N, and M */
-    int taps, k;
-    int b_stride, output_stride;   /* from row to row */
-    int output_step, channel_step; /* from group to group */
-    int parameter_stride;          /* from one array of parameters to the next */
-    prt_cl_quantization result;
-} prt_cl_int8_gemm_args;
+#define K_SPLITS (LOCAL_SIZE / SHARED_TILES)
+#define QUADS ((RUN + 3) / 4)
 
-#define EXACT_PRODUCTS 256
-#define FOR_EACH_ACCUMULATOR(row, part) \
-    FOR_UNROLLED(row, TILE_ROWS)        \
-        FOR_UNROLLED(part, TILE_VECTORS)
-#define PARAMETER(which, part) LOAD_VECTOR(parameters, (which)*args.parameter_stride + channel + (part)*WIDTH)
-#define AS_FLOAT(value) PASTE(as_, VECTOR(float))(value)
+/* Arm's functions take no mixed signs, so there unsigned activations are moved down by 128. */
+#define A_SHIFT (ARM_DOT_PRODUCTS && !A_IS_SIGNED ? 128 : 0)
+#define EACH_BYTE 0x01010101U
 
-KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, OUTPUT(output), INPUT(a), INPUT(b), INPUT(indirection),
-                 INPUT(parameters), INPUT(scale), FAULT)
+#if ARM_DOT_PRODUCTS
+#ifdef cl_arm_integer_dot_product_int8
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
+#endif
+#ifdef cl_arm_integer_dot_product_accumulate_int8
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
+#endif
+#endif
+
+INLINE int unpack_activation(uint quad, int byte)
 {
+    return (a_TYPE)(quad >> 8 * byte);
+}
+
+INLINE uint add_dot_product(uint sum, uint activations, int weights)
+{
+#if ARM_DOT_PRODUCTS && defined(cl_arm_integer_dot_product_accumulate_int8)
+    return arm_dot_acc(as_char4(activations), as_char4(weights), as_int(sum));
+#elif ARM_DOT_PRODUCTS
+    return sum + arm_dot(as_char4(activations), as_char4(weights));
+#elif KHR_DOT_PRODUCTS && A_IS_SIGNED
+    return sum + dot_4x8packed_ss_int(activations, as_uint(weights));
+#elif KHR_DOT_PRODUCTS
+    return sum + dot_4x8packed_us_int(activations, as_uint(weights));
+#else
+    FOR_UNROLLED(byte, 4)
+        sum += unpack_activation(activations, byte) * (char)(weights >> 8 * byte);
+    return sum;
+#endif
+}
+
+INLINE uint4 add_dot_products(uint4 sums, uint activations, int4 weights)
+{
+    return (uint4)(add_dot_product(sums.x, activations, weights.x), add_dot_product(sums.y, activations, weights.y),
+                   add_dot_product(sums.z, activations, weights.z), add_dot_product(sums.w, activations, weights.w));
+}
+
+/* QUADS quads of a row of A, from `k` on. */
+INLINE uint4 load_quads(INPUT(a), int start, int k, int k_count, int k_stride)
+{
+#if RUN == 16
+    return *(global const uint4 *)ADDRESS(a, start + k);
+#elif RUN == 4
+    return *(global const uint *)ADDRESS(a, start + k);
+#else
+    uint quad = 0;
+
+    FOR_UNROLLED(byte, 4)
+        quad |= (uint)(uchar)LOAD(a, start + min(k + byte, k_count - 1) * k_stride) << 8 * byte;
+    return quad;
+#endif
+}
+
+KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, EPILOGUE_TENSORS, INPUT(a), INPUT(b), INPUT(indirection))
+{
+#if LOCAL_SIZE == 1
     BEGIN_PATCH(area);
-    const int channel = area.outer * args.channel_step + area.column_first;
-    global const int *taps = AT(indirection) + args.patches.rows;
-    global const int *group_offsets = taps + args.taps + 2 * area.outer;
-    int row_offsets[TILE_ROWS];
-    int b_index = group_offsets[1] + area.column_first;
-    int pending = 0; /* the products in each partial sum */
-    vec partial[TILE_ROWS][TILE_VECTORS], b_zero_points[TILE_VECTORS];
-    VECTOR(int) accumulators[TILE_ROWS][TILE_VECTORS];
+    const int split = 0, first_column = area.column_first, read_column = first_column;
+#else
+    local uvec shared[TILE_ROWS * TILE_VECTORS][LOCAL_SIZE];
+    const patch area = patch_of((uint)get_global_id(0) / GROUP_SIZE, args.patches);
+    const uint local_id = get_local_id(0);
+    const int split = local_id / SHARED_TILES;
+    const int first_column = area.column_first + local_id % SHARED_TILES * TILE_COLUMNS;
+    const int read_column = first_column < area.column_end ? first_column : area.column_first;
+#endif
+    const int channel = area.outer * args.channel_step + read_column;
+    const int a_start = LOAD(indirection, 2 * area.outer);
+    const int b_start = LOAD(indirection, 2 * area.outer + 1) + read_column;
+    const int zero_point = A_ZERO_POINT;
+    const uint padding = (uchar)zero_point * EACH_BYTE;
+    uvec sums[TILE_ROWS][TILE_VECTORS];
+    vec partial_sums[TILE_ROWS][TILE_VECTORS], b_zero_points[TILE_VECTORS];
+    uint row_sums[TILE_ROWS];
+    int pending = 0; /* at least the products in each partial sum */
 
     FOR_EACH_ACCUMULATOR(row, part) {
-        row_offsets[row] = group_offsets[0] + LOAD(indirection, min(area.row_first + row, area.row_end - 1)) +
-                           (DEPTHWISE ? area.column_first : 0);
-        b_zero_points[part] = HAS_WEIGHTS ? TO_FLOAT(PARAMETER(PRT_CL_B_ZERO_POINTS, part)) : 0;
-        accumulators[row][part] = HAS_WEIGHTS ? PARAMETER(PRT_CL_BIASES, part) : 0;
-        partial[row][part] = 0;
+        sums[row][part] = row_sums[row] = 0;
+        partial_sums[row][part] = 0;
+        b_zero_points[part] = TO_FLOAT(PARAMETER(PRT_CL_B_ZERO_POINTS, channel + part * WIDTH));
     }
-    for (int tap = 0; tap < args.taps; tap++) {
-        for (int first = 0; first < args.k; first += EXACT_PRODUCTS) {
-            const int count = DEPTHWISE ? 1 : min(args.k - first, EXACT_PRODUCTS);
-            const int offset = taps[tap] + first;
+    NO_UNROLL
+    for (int tap = 0; tap < TAPS; tap++) {
+        int b_index = b_start + (tap * QUADS_IN_TAP + split * QUADS) * args.quad_stride;
+        int starts[TILE_ROWS];
+        bool is_inside[TILE_ROWS];
 
-            if (pending + count > EXACT_PRODUCTS) {
+        FOR_UNROLLED(row, TILE_ROWS)
+            LOCATE_TAP(is_inside[row], starts[row], a_start, min(area.row_first + row, area.row_end - 1), tap);
+        NO_UNROLL
+        for (int k = split * 4 * QUADS; k < args.k; k += K_SPLITS * 4 * QUADS) {
+            uint4 quads[TILE_ROWS];
+
+            FOR_UNROLLED(row, TILE_ROWS) {
+                const uint4 loaded = load_quads(a_base, a_offset, starts[row], k, args.k, args.k_stride);
+
+                quads[row] = (is_inside[row] ? loaded : (uint4)padding) ^ A_SHIFT * EACH_BYTE;
+            }
+            FOR_UNROLLED(quad, QUADS) {
+                FOR_UNROLLED(part, TILE_VECTORS) {
+                    const ivec weights = LOAD_VECTOR(b, b_index + quad * args.quad_stride + part * WIDTH);
+#if FLOAT_PRODUCTS
+                    FOR_UNROLLED(byte, 4) {
+                        const vec given = TO_FLOAT(unpack_weights(weights, byte));
+                        const vec factors = HAS_B_ZERO_POINTS ? given - b_zero_points[part] : given;
+
+                        FOR_UNROLLED(row, TILE_ROWS)
+                            partial_sums[row][part] += (float)unpack_activation(quads[row].x, byte) * factors;
+                    }
+#else
+                    FOR_UNROLLED(row, TILE_ROWS)
+                        sums[row][part] = add_dot_products(sums[row][part], quads[row].x, weights);
+#endif
+                }
+                FOR_UNROLLED(row, TILE_ROWS) {
+                    if (HAS_B_ZERO_POINTS && !FLOAT_PRODUCTS)
+                        row_sums[row] = add_dot_product(row_sums[row], quads[row].x, EACH_BYTE);
+                    quads[row] = quads[row].yzwx;
+                }
+            }
+            b_index += K_SPLITS * QUADS * args.quad_stride;
+            if (FLOAT_PRODUCTS && (pending += 4 * QUADS) == EXACT_PRODUCTS) {
                 FOR_EACH_ACCUMULATOR(row, part) {
-                    accumulators[row][part] += TO_INT(partial[row][part]);
-                    partial[row][part] = 0;
+                    sums[row][part] += WRAPPING(TO_INT(partial_sums[row][part]));
+                    partial_sums[row][part] = 0;
                 }
                 pending = 0;
             }
-            pending += count;
-            for (int a_index = offset; a_index < offset + count; a_index++, b_index += args.b_stride) {
-                vec factors[TILE_VECTORS];
-
-                FOR_UNROLLED(part, TILE_VECTORS)
-                    factors[part] =
-                        HAS_WEIGHTS ? TO_FLOAT(LOAD_VECTOR(b, b_index + part * WIDTH)) - b_zero_points[part] : 1;
-                FOR_EACH_ACCUMULATOR(row, part) {
-                    const vec value = DEPTHWISE ? LOAD_VECTOR(a, row_offsets[row] + a_index)
-                                                : (vec)LOAD(a, row_offsets[row] + a_index);
-
-                    partial[row][part] += value * factors[part];
-                }
-            }
         }
     }
-
-    const float a_scale = SCALE_IS_DATA ? LOAD(scale, 0) : 1;
-
-    if (CHECKS_SCALE)
-        check_scale(fault, fault_token, a_scale);
     FOR_EACH_ACCUMULATOR(row, part) {
-        const int column = area.column_first + part * WIDTH, room = area.column_end - column;
-        const int place = area.outer * args.output_step + (area.row_first + row) * args.output_stride + column;
-        const VECTOR(int) sum = accumulators[row][part] + TO_INT(partial[row][part]);
+        if (FLOAT_PRODUCTS)
+            sums[row][part] += WRAPPING(TO_INT(partial_sums[row][part]));
+        else if (HAS_B_ZERO_POINTS)
+            sums[row][part] -= row_sums[row] * WRAPPING(PARAMETER(PRT_CL_B_ZERO_POINTS, channel + part * WIDTH));
+    }
 
-        if (area.row_first + row >= area.row_end || room <= 0)
-            continue;
-#if STORES_INT32
-        STORE_LANES(output, place, sum, room);
-#else
-#if HAS_WEIGHTS
-        const vec multiplier = AS_FLOAT(PARAMETER(PRT_CL_MULTIPLIERS, part)) * a_scale;
-        const vec value = TO_FLOAT(sum) * multiplier + AS_FLOAT(PARAMETER(PRT_CL_ADDENDS, part));
-#else
-        const vec value = TO_FLOAT(sum) * as_float(LOAD(parameters, area.row_first + row));
+#if LOCAL_SIZE > 1
+    FOR_EACH_ACCUMULATOR(row, part)
+        shared[row * TILE_VECTORS + part][local_id] = sums[row][part];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (split != 0)
+        return;
+    NO_UNROLL
+    for (uint other = local_id + SHARED_TILES; other < LOCAL_SIZE; other += SHARED_TILES)
+        FOR_EACH_ACCUMULATOR(row, part)
+            sums[row][part] += shared[row * TILE_VECTORS + part][other];
 #endif
-#if QUANTIZES
-        STORE_LANES(output, place, QUANTIZED_AS(output, value, args.result), room);
-#else
-        STORE_LANES(output, place, value, room);
-#endif
-#endif
+
+    FOR_UNROLLED(part, TILE_VECTORS) {
+        const int column = first_column + part * WIDTH;
+        const int place = area.outer * args.output_step + area.row_first * args.output_stride + column;
+        const uvec correction = CORRECTION(channel + part * WIDTH, b_start + part * WIDTH, zero_point - A_SHIFT);
+        BEGIN_EPILOGUE(channel + part * WIDTH);
+
+        FOR_UNROLLED(row, TILE_ROWS)
+            if (area.row_first + row < area.row_end && column < area.column_end)
+                STORE_SUM(place + row * args.output_stride, SIGNED(sums[row][part] + correction),
+                          area.column_end - column);
     }
 }

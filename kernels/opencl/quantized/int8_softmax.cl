@@ -33,6 +33,6 @@ KERNEL int8_softmax(uint items, prt_cl_int8_softmax_args args, OUTPUT(output), I
     FOR_INTERLEAVED(position, length) {
         const float share = exact_quotient(exact_quotient(EXPONENTIAL(position), total), args.result.scale);
 
-        STORE(output, PLACE(position), QUANTIZED_AS(output, share, args.result));
+        STORE(output, PLACE(position), TO_STORED(output, QUANTIZE_TO(share, args.result)));
     }
 }

@@ -1,5 +1,5 @@
 /* DynamicQuantizeLinear's range, which always includes 0. Each work-group writes the minimum and the maximum of its
- * span of the input. A second launch over those, with WRITES_SCALE, writes the scale and the zero point instead. */
+ * span of the input. With WRITES_SCALE one work-group, given those or a short input, writes the scale and zero point. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/work_group.cl"
@@ -25,13 +25,15 @@ KERNEL min_max(uint items, prt_cl_min_max_args args, OUTPUT(output), OUTPUT(zero
     }
     PUT(0, WIDTH, lanes[0], lows);
     PUT(0, WIDTH, lanes[1], highs);
+    FOR_UNROLLED(lane, WIDTH) {
+        minimum = fmin(minimum, lanes[0][lane]);
+        maximum = fmax(maximum, lanes[1][lane]);
+    }
+    FOR_INTERLEAVED(position, input_ALIGNED ? 0 : count % WIDTH) {
+        const float leftover = LOAD(input, first + count - 1 - position);
 
-    /* Each lane also takes one of the elements after the last whole vector. */
-    for (int lane = 0; lane < WIDTH; lane++) {
-        const float leftover = lane < count % WIDTH ? LOAD(input, first + count - 1 - lane) : 0;
-
-        minimum = fmin(minimum, fmin(lanes[0][lane], leftover));
-        maximum = fmax(maximum, fmax(lanes[1][lane], leftover));
+        minimum = fmin(minimum, leftover);
+        maximum = fmax(maximum, leftover);
     }
     GROUP_REDUCE(scratch, minimum, fmin);
     GROUP_REDUCE(scratch, maximum, fmax);

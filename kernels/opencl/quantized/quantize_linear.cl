@@ -13,7 +13,7 @@ typedef struct prt_cl_quantize_linear_args {
 } prt_cl_quantize_linear_args;
 
 KERNEL quantize_linear(uint items, prt_cl_quantize_linear_args args, OUTPUT(output), INPUT(input), INPUT(scales),
-                       INPUT(zero_points), FAULT)
+                       INPUT(zero_points) AND_SCALE_FAULT)
 {
     BEGIN_PATCH(area);
 
@@ -30,10 +30,9 @@ KERNEL quantize_linear(uint items, prt_cl_quantize_linear_args args, OUTPUT(outp
         const float zero_point = HAS_ZERO_POINT ? (float)LOAD(zero_points, position) : 0;
         const vec value = TO_FLOAT(LOAD_VECTOR(input, index));
 
-        if (CHECKS_SCALE)
-            check_scale(fault, fault_token, scale);
+        CHECK_SCALE(scale);
 #if QUANTIZES
-        STORE_LANES(output, index, QUANTIZED(output, exact_quotients(value, scale), zero_point, args.low, args.high),
+        STORE_LANES(output, index, TO_STORED(output, QUANTIZE(exact_quotients(value, scale), zero_point, args.low, args.high)),
                     area.column_end - index);
 #else
         STORE_LANES(output, index, (value - zero_point) * scale, area.column_end - index);

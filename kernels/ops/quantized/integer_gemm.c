@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "kernels/ops/quantized/residual.h"
+
 #define SCALE_TYPES (PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT16) | PRT_TYPE(PRT_BFLOAT16))
 
 enum { MAX_BYTE_PRODUCT = UINT8_MAX * UINT8_MAX, NONE = UINT8_MAX };
@@ -223,6 +225,8 @@ const char *prt_qgemm_refusal(const prt_call *call)
     const prt_type output = call->outputs[0]->type;
     const bool may_be_dynamic = !prt_type_in(output, PRT_BYTE_TYPES) && !has_integer_bias(call);
 
+    if (prt_has_residual(call))
+        return "the kernel adds no residual";
     if (!prt_type_in(call->inputs[0]->type, PRT_BYTE_TYPES) ||
         !prt_type_in(prt_qgemm_input(call, PRT_QGEMM_B)->type, PRT_BYTE_TYPES) ||
         !prt_type_in(output, PRT_BYTE_TYPES | PRT_TYPE(PRT_INT32) | PRT_TYPE(PRT_FLOAT32)))

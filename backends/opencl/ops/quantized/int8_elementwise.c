@@ -36,23 +36,37 @@ static prt_loops loops_over(const prt_call *call, const prt_shape *shape, size_t
     return loops;
 }
 
-static prt_status add_loops(prt_cl_builder *builder, const prt_loops *loops, prt_cl_int8_elementwise_args *args)
+/* `slots` are the output and the operands that the loops walk. A lookup's table follows them. */
+static prt_status add_loops(prt_cl_builder *builder, const prt_loops *loops, const prt_cl_slot *slots,
+                            prt_cl_int8_elementwise_args *args)
 {
+    static const char *const names[] = {"output", "first", "second"};
+    const int *inner_strides = args->axes[0].strides;
+    int64_t steps[PRT_COUNT(names)] = {0};
     size_t outer = 1;
 
-    args->rank = (int)loops->rank;
     args->axes[1].length = 1;
     for (size_t place = 0; place < loops->rank; place++) {
         const size_t axis = loops->rank - 1 - place;
 
         args->axes[place].length = (int)loops->lengths[axis];
-        for (size_t tensor = 0; tensor < loops->tensor_count; tensor++)
+        for (size_t tensor = 0; tensor < loops->tensor_count; tensor++) {
             args->axes[place].strides[tensor] = (int)loops->strides[tensor][axis];
+            steps[tensor] |= place == 0 ? loops->lengths[axis] : loops->strides[tensor][axis];
+        }
         outer *= place < 2 ? 1 : (size_t)loops->lengths[axis];
     }
     for (size_t tensor = 0; tensor < loops->tensor_count; tensor++)
-        if (args->axes[0].strides[tensor] != 0 && args->axes[0].strides[tensor] != 1)
+        if (inner_strides[tensor] != 1 && (inner_strides[tensor] != 0 || tensor == 0))
             builder->width = 1;
+    prt_cl_define(builder, "RANK", (int64_t)(prt_cl_is_on_cpu(builder->step) ? PRT_CL_MAX_AXES : PRT_MAX(loops->rank, 2)));
+    for (size_t tensor = 0; tensor < PRT_COUNT(names); tensor++) {
+        const bool is_repeated = builder->width > 1 && inner_strides[tensor] == 0;
+
+        prt_cl_write(builder, "#define %s_REPEATS %d\n", names[tensor], is_repeated);
+        prt_cl_vector_tensor(builder, names[tensor], slots[tensor], is_repeated ? 1 : steps[tensor]);
+    }
+    args->rank = (int)loops->rank;
 
     const size_t patches = prt_cl_cut(builder->step, builder->width, (size_t)args->axes[0].length,
                                       (size_t)args->axes[1].length, &args->patches);
@@ -66,19 +80,15 @@ static prt_status describe_binary(prt_step *step)
 {
     const prt_call *call = &step->call;
     const prt_loops loops = loops_over(call, &call->outputs[0]->shape, 0, 2);
-    prt_cl_int8_elementwise_args args = {.zero_points = {(float)prt_operand_quantization(call, 0).zero_point,
-                                                         (float)prt_operand_quantization(call, 1).zero_point},
-                                         .result = prt_cl_quantization_of(prt_result_quantization(call))};
+    prt_cl_int8_elementwise_args args = {.binary = prt_cl_describe_int8_binary(call, 0)};
+    const prt_cl_slot slots[] = {prt_cl_output(step, 0), prt_cl_input(step, prt_operand_position(call, 0)),
+                                 prt_cl_input(step, prt_operand_position(call, 1))};
     prt_cl_builder builder;
 
-    prt_binary_factors(call, args.factors);
     prt_cl_begin(&builder, step, &prt_cl_file_int8_elementwise);
     prt_cl_define(&builder, "LOOKS_UP", false);
     prt_cl_define(&builder, "MULTIPLIES", PRT_PARAMS(call, prt_integer_params)->function == PRT_INTEGER_MULTIPLY);
-    prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
-    prt_cl_tensor(&builder, "first", prt_cl_input(step, prt_operand_position(call, 0)));
-    prt_cl_tensor(&builder, "second", prt_cl_input(step, prt_operand_position(call, 1)));
-    return add_loops(&builder, &loops, &args);
+    return add_loops(&builder, &loops, slots, &args);
 }
 
 const char *prt_cl_claim_integer_binary(const prt_step *step, prt_claim *claim)
@@ -106,12 +116,15 @@ static prt_status add_int8_lookup(prt_step *step, size_t operand, int64_t offset
     PRT_TRY(prt_cl_upload_table(step, entries, sizeof entries / sizeof(int32_t), &table));
     table.stored = PRT_UINT8;
     prt_cl_begin(&builder, step, &prt_cl_file_int8_elementwise);
-    builder.width = 1;
     prt_cl_define(&builder, "LOOKS_UP", true);
-    prt_cl_tensor(&builder, "output", prt_cl_advanced(prt_cl_raw(step, prt_cl_output(step, 0)), offset));
-    prt_cl_tensor(&builder, "first", prt_cl_raw(step, prt_cl_input(step, prt_operand_position(call, operand))));
-    prt_cl_tensor(&builder, "second", table);
-    return add_loops(&builder, &loops, &(prt_cl_int8_elementwise_args){0});
+
+    const prt_cl_slot slots[] = {prt_cl_advanced(prt_cl_raw(step, prt_cl_output(step, 0)), offset),
+                                 prt_cl_raw(step, prt_cl_input(step, prt_operand_position(call, operand))), table};
+
+    /* A lane past the end of a row would be an index too, so a lookup takes only whole vectors. */
+    if (prt_cl_is_on_cpu(step) || loops.rank == 0 || loops.lengths[loops.rank - 1] % builder.width != 0)
+        builder.width = 1;
+    return add_loops(&builder, &loops, slots, &(prt_cl_int8_elementwise_args){0});
 }
 
 static prt_status describe_int8_lookup(prt_step *step)

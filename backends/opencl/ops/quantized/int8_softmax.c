@@ -20,6 +20,7 @@ static prt_status describe_softmax(prt_step *step)
     prt_cl_begin(&builder, step, &prt_cl_file_int8_softmax);
     prt_cl_write(&builder, "#define SIGN (%d)\n", scale < 0 ? -1 : 1);
     builder.width = 1;
+    builder.launch.item_cost = 64 * (uint64_t)split->length;
     prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
     prt_cl_tensor(&builder, "input", prt_cl_input(step, 0));
     prt_cl_tensor(&builder, "table", table);

@@ -23,6 +23,7 @@ static prt_status add_quantize_linear(prt_step *step, const prt_quantize_geometr
 {
     const prt_call *call = &step->call;
     const bool quantizes = call->node->op->family != PRT_FAMILY_DEQUANTIZE;
+    const size_t count = prt_tensor_count(call->inputs[INPUT]);
     prt_cl_quantize_linear_args args = describe_scales(geometry);
     prt_cl_builder builder;
     int64_t low = 0, high = 0;
@@ -36,14 +37,13 @@ static prt_status add_quantize_linear(prt_step *step, const prt_quantize_geometr
     prt_cl_define(&builder, "QUANTIZES", quantizes);
     prt_cl_define(&builder, "VARIES", geometry->granularity != PRT_PER_TENSOR);
     prt_cl_define(&builder, "HAS_ZERO_POINT", zero_points.place != PRT_CL_NOWHERE);
-    prt_cl_define(&builder, "CHECKS_SCALE", scales.place == PRT_CL_INPUT && call->inputs[SCALE]->constness == PRT_DATA);
-    prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
-    prt_cl_tensor(&builder, "input", prt_cl_input(step, INPUT));
+    prt_cl_vector_tensor(&builder, "output", prt_cl_output(step, 0), (int64_t)count);
+    prt_cl_vector_tensor(&builder, "input", prt_cl_input(step, INPUT), (int64_t)count);
     prt_cl_tensor(&builder, "scales", scales);
     prt_cl_tensor(&builder, "zero_points", zero_points);
-    prt_cl_fault(&builder, PRT_CL_BAD_SCALE);
+    prt_cl_check_scale(&builder, scales.place == PRT_CL_INPUT && call->inputs[SCALE]->constness == PRT_DATA);
 
-    const size_t items = prt_cl_cut(step, builder.width, prt_tensor_count(call->inputs[INPUT]), 1, &args.patches);
+    const size_t items = prt_cl_cut(step, builder.width, count, 1, &args.patches);
 
     return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, items, &args, sizeof args);
 }
@@ -94,14 +94,16 @@ PRT_CLAIM(DEQUANTIZE, prt_cl_claim_quantize_linear);
 static prt_status add_min_max(prt_step *step, prt_cl_slot input, size_t count, size_t groups, prt_cl_slot output,
                               prt_cl_slot zero_point)
 {
-    const prt_cl_min_max_args args = {.count = (int)count, .span = (int)prt_divide_up(count, groups)};
+    const size_t span = prt_round_up(prt_divide_up(count, groups), prt_cl_profile_of(step)->width);
+    const prt_cl_min_max_args args = {.count = (int)count, .span = (int)span};
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_min_max);
     prt_cl_define(&builder, "WRITES_SCALE", zero_point.place != PRT_CL_NOWHERE);
     prt_cl_tensor(&builder, "output", output);
     prt_cl_tensor(&builder, "zero_point", zero_point);
-    prt_cl_tensor(&builder, "input", input);
+    prt_cl_vector_tensor(&builder, "input", input, (int64_t)count);
+    builder.launch.item_cost = 4 * (uint64_t)span;
     return prt_cl_add_launch(&builder, PRT_CL_EACH_GROUP, groups, &args, sizeof args);
 }
 
@@ -114,12 +116,14 @@ static prt_status describe_dynamic(prt_step *step)
 {
     const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
     const size_t groups = prt_cl_reduction_groups(count);
-    const prt_cl_slot extremes = prt_cl_workspace(step, PRT_FLOAT32, 2 * groups);
+    const prt_cl_slot input = prt_cl_input(step, INPUT);
+    const prt_cl_slot extremes = groups > 1 ? prt_cl_workspace(step, PRT_FLOAT32, 2 * groups) : input;
     const prt_cl_slot scale = output_or_workspace(step, SCALE, PRT_FLOAT32);
     const prt_cl_slot zero_point = output_or_workspace(step, ZERO_POINT, PRT_UINT8);
 
-    PRT_TRY(add_min_max(step, prt_cl_input(step, INPUT), count, groups, extremes, (prt_cl_slot){.stored = PRT_UINT8}));
-    PRT_TRY(add_min_max(step, extremes, 2 * groups, 1, scale, zero_point));
+    if (groups > 1)
+        PRT_TRY(add_min_max(step, input, count, groups, extremes, (prt_cl_slot){.stored = PRT_UINT8}));
+    PRT_TRY(add_min_max(step, extremes, groups > 1 ? 2 * groups : count, 1, scale, zero_point));
     return add_quantize_linear(step, &(prt_quantize_geometry){0}, scale, zero_point);
 }
 
