@@ -13,11 +13,11 @@ enum {
     BUSY_ITEMS_PER_UNIT = 256, /* work-items: enough for a compute unit to hide the memory's latency */
     MAX_GATHERED_CHANNELS = 4, /* channels: one quad, which is cheaper to gather than the image is to reorder */
 
-    LINE_PIXELS = 4,        /* pixels: they share each weight, and most of their samples */
-    MAX_UNROLLED_TAPS = 5,  /* taps: their weights stay in registers */
+    LINE_PIXELS = 4,         /* pixels: they share each weight, and most of their samples */
+    MAX_UNROLLED_TAPS = 5,   /* taps: their weights stay in registers */
     MAX_UNROLLED_STRIDE = 2, /* pixels: beyond it, neighbours share few samples */
-    MIN_SPLIT_TAPS = 128,   /* taps: two for each of a work-group's items */
-    CPU_LINE_VECTORS = 512  /* vectors: outweighs starting a work-item */
+    MIN_SPLIT_TAPS = 128,    /* taps: two for each of a work-group's items */
+    CPU_LINE_VECTORS = 512   /* vectors: outweighs starting a work-item */
 };
 
 static bool leaves_device_idle(const prt_cl_device *device, size_t work_items)

@@ -30,8 +30,7 @@ KERNEL int8_depthwise(uint items, prt_cl_int8_depthwise_args args, EPILOGUE_TENS
     BEGIN_PATCH(area);
 #else
     DECLARE_LOCAL(sum_vec, scratch);
-    BEGIN_ITEM(item);
-    patch area = patch_of(item, args.patches);
+    FIND_GROUP_PATCH(area);
 #endif
     const int channels = args.patches.columns, first_pixel = area.outer * args.x.output;
     const int output_y = take_coordinate(&area.outer, args.y.output);
@@ -69,7 +68,8 @@ KERNEL int8_depthwise(uint items, prt_cl_int8_depthwise_args args, EPILOGUE_TENS
                         FOR_UNROLLED(sample, SAMPLES) {
                             const int x = POSITION(args.x, output_x, tap_x) + sample * sample_step;
                             const bool is_inside = (uint)x < args.x.input;
-                            const sum_vec loaded = TO_SUM(LOAD_VECTOR(input, line + (is_inside ? x : 0) * args.x_stride));
+                            const sum_vec loaded =
+                                TO_SUM(LOAD_VECTOR(input, line + (is_inside ? x : 0) * args.x_stride));
                             const sum_vec value = loaded * (SUM_TYPE)is_inside + (is_inside ? -zero_point : 0);
 
                             FOR_UNROLLED(tap, LINE_TAPS)

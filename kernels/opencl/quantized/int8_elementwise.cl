@@ -25,7 +25,8 @@ typedef struct prt_cl_int8_elementwise_args {
 #if WIDTH == 1
 #define LOOK_UP(bytes) LOAD(second, bytes)
 #else
-#define LOOK_UP(bytes) (uchar4)(LOAD(second, bytes.x), LOAD(second, bytes.y), LOAD(second, bytes.z), LOAD(second, bytes.w))
+#define LOOK_UP(bytes) \
+    (uchar4)(LOAD(second, bytes.x), LOAD(second, bytes.y), LOAD(second, bytes.z), LOAD(second, bytes.w))
 #endif
 
 KERNEL int8_elementwise(uint items, prt_cl_int8_elementwise_args args, OUTPUT(output), INPUT(first), INPUT(second))

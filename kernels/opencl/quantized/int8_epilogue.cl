@@ -24,8 +24,8 @@
 #if STORES_INT32
 #define RESULT(place, sum) (sum)
 #elif ADDS_RESIDUAL
-#define RESULT(place, sum)                                                                                          \
-    TO_STORED(output,                                                                                               \
+#define RESULT(place, sum)                                                                                            \
+    TO_STORED(output,                                                                                                 \
               QUANTIZE_TO(QUANTIZED_SUM(REQUANTIZED(sum), TO_FLOAT(LOAD_VECTOR(residual, place)), args.epilogue.add), \
                           args.epilogue.add.result))
 #elif QUANTIZES

@@ -77,7 +77,7 @@ KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, EPILOGUE_TENSORS, INPUT
     const int split = 0, first_column = area.column_first, read_column = first_column;
 #else
     local uvec shared[TILE_ROWS * TILE_VECTORS][LOCAL_SIZE];
-    const patch area = patch_of((uint)get_global_id(0) / GROUP_SIZE, args.patches);
+    FIND_GROUP_PATCH(area);
     const uint local_id = get_local_id(0);
     const int split = local_id / SHARED_TILES;
     const int first_column = area.column_first + local_id % SHARED_TILES * TILE_COLUMNS;

@@ -1,5 +1,6 @@
 /* DynamicQuantizeLinear's range, which always includes 0. Each work-group writes the minimum and the maximum of its
- * span of the input. With WRITES_SCALE one work-group, given those or a short input, writes the scale and zero point. */
+ * span of the input. With WRITES_SCALE one work-group, given those or a short input, writes the scale and zero point.
+ */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/work_group.cl"

@@ -32,7 +32,8 @@ KERNEL quantize_linear(uint items, prt_cl_quantize_linear_args args, OUTPUT(outp
 
         CHECK_SCALE(scale);
 #if QUANTIZES
-        STORE_LANES(output, index, TO_STORED(output, QUANTIZE(exact_quotients(value, scale), zero_point, args.low, args.high)),
+        STORE_LANES(output, index,
+                    TO_STORED(output, QUANTIZE(exact_quotients(value, scale), zero_point, args.low, args.high)),
                     area.column_end - index);
 #else
         STORE_LANES(output, index, (value - zero_point) * scale, area.column_end - index);

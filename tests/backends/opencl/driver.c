@@ -110,7 +110,7 @@ static void save_source(cl_uint count, const char **texts)
     if (sscanf(texts[count - 1], "#line 1 \"%63[a-z_0-9]", kernel) != 1)
         return;
     note_program(kernel, texts[0]);
-    if (folder == NULL)
+    if (folder == NULL || driver.built_ins != NULL)
         return;
     for (const char *letter = texts[0]; *letter != '\0'; letter++)
         hash = hash * 16777619 + (unsigned char)*letter;
@@ -170,9 +170,6 @@ CREATE(cl_command_queue, clCreateCommandQueue,
        (context, id, properties, code), 0)
 CREATE(cl_mem, clCreateBuffer, (cl_context context, cl_mem_flags flags, size_t size, void *contents, cl_int *code),
        (context, flags, size, contents, code), 0)
-CREATE(cl_program, clCreateProgramWithSource,
-       (cl_context context, cl_uint count, const char **texts, const size_t *lengths, cl_int *code),
-       (context, count, texts, lengths, code), save_source(count, texts))
 CREATE(cl_program, clCreateProgramWithBinary,
        (cl_context context, cl_uint count, const cl_device_id *ids, const size_t *sizes, const unsigned char **binaries,
         cl_int *statuses, cl_int *code),
@@ -185,6 +182,20 @@ RELEASE(cl_mem, clReleaseMemObject)
 RELEASE(cl_program, clReleaseProgram)
 RELEASE(cl_kernel, clReleaseKernel)
 RELEASE(cl_event, clReleaseEvent)
+
+static cl_program watched_clCreateProgramWithSource(cl_context context, cl_uint count, const char **texts,
+                                                    const size_t *lengths, cl_int *code)
+{
+    const char *all_texts[32] = {driver.built_ins != NULL ? driver.built_ins : "\n"};
+
+    if (fails("clCreateProgramWithSource"))
+        return refuse_object(code);
+    if (lengths != NULL || count >= PRT_COUNT(all_texts))
+        abort();
+    memcpy(all_texts + 1, texts, count * sizeof *texts);
+    save_source(count, texts);
+    return count_object(real.clCreateProgramWithSource(context, count + 1, all_texts, NULL, code));
+}
 
 static void *watched_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags,
                                         size_t offset, size_t size, EVENTS, cl_int *code)
@@ -230,6 +241,8 @@ static cl_int watched_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSW
         *(cl_uint *)value = 0;
     if (name == CL_DEVICE_EXTENSIONS && driver.has_half && value != NULL)
         snprintf(value, size, "cl_khr_fp16");
+    if (name == CL_DEVICE_EXTENSIONS && driver.extensions != NULL && value != NULL)
+        snprintf(value, size, "%s", driver.extensions);
     return code;
 }
 

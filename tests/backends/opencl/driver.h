@@ -20,6 +20,9 @@ typedef struct driver_state {
     uint64_t buffer_bytes;
     bool is_embedded, has_half;
     bool lacks_fma, divides_roughly; /* only in CL_DEVICE_SINGLE_FP_CONFIG: the arithmetic stays the real device's */
+
+    const char *extensions; /* in place of the real ones, which must be no shorter */
+    const char *built_ins;  /* OpenCL C that the compiler gets in front of every program */
 } driver_state;
 
 extern driver_state driver;

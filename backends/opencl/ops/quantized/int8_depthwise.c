@@ -99,8 +99,8 @@ static void join_axes(sliding_window *given)
 {
     const int64_t size = (int64_t)prt_window_input_size(&given->window);
 
-    given->window = (prt_window){.rank = 1,
-                                 .axes = {{.input = size, .output = 1, .kernel = size, .stride = 1, .dilation = 1}}};
+    given->window =
+        (prt_window){.rank = 1, .axes = {{.input = size, .output = 1, .kernel = size, .stride = 1, .dilation = 1}}};
     given->input.strides[2] = (int64_t)given->channels;
 }
 

@@ -59,7 +59,8 @@ static prt_status add_loops(prt_cl_builder *builder, const prt_loops *loops, con
     for (size_t tensor = 0; tensor < loops->tensor_count; tensor++)
         if (inner_strides[tensor] != 1 && (inner_strides[tensor] != 0 || tensor == 0))
             builder->width = 1;
-    prt_cl_define(builder, "RANK", (int64_t)(prt_cl_is_on_cpu(builder->step) ? PRT_CL_MAX_AXES : PRT_MAX(loops->rank, 2)));
+    prt_cl_define(builder, "RANK",
+                  (int64_t)(prt_cl_is_on_cpu(builder->step) ? PRT_CL_MAX_AXES : PRT_MAX(loops->rank, 2)));
     for (size_t tensor = 0; tensor < PRT_COUNT(names); tensor++) {
         const bool is_repeated = builder->width > 1 && inner_strides[tensor] == 0;
 

@@ -6,13 +6,13 @@ static prt_cl_int8_matrices matrices_of(const prt_call *call)
 {
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
 
-    return (prt_cl_int8_matrices){
-        .count = prt_tensor_count(prt_qgemm_input(call, PRT_QGEMM_B)) / (geometry->k * geometry->n),
-        .taps = 1,
-        .k = geometry->k,
-        .n = geometry->n,
-        .k_stride = geometry->transpose_b ? 1 : geometry->n,
-        .column_stride = geometry->transpose_b ? geometry->k : 1};
+    return (prt_cl_int8_matrices){.count = prt_tensor_count(prt_qgemm_input(call, PRT_QGEMM_B)) /
+                                           (geometry->k * geometry->n),
+                                  .taps = 1,
+                                  .k = geometry->k,
+                                  .n = geometry->n,
+                                  .k_stride = geometry->transpose_b ? 1 : geometry->n,
+                                  .column_stride = geometry->transpose_b ? geometry->k : 1};
 }
 
 static prt_status pack_matmul(prt_step *step, void **packed)
