@@ -19,14 +19,24 @@ bool prt_cl_suits_vectors(size_t length);
 /* The width with which to move runs of `length` consecutive elements. */
 unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length);
 
+/* A GPU narrows vectors of small elements until they are aligned. `steps` is as for prt_cl_is_aligned. */
+unsigned prt_cl_aligned_width(const prt_step *step, unsigned width, int64_t steps);
+
+/* The rank that a map of `rank` axes is compiled for. */
+size_t prt_cl_map_rank(const prt_step *step, size_t rank);
+
+/* Whether a map that transposes elements of this size does so in blocks of registers. */
+bool prt_cl_transposes_blocks(const prt_step *step, size_t element_size);
+
 /* Whether rows of this length are best copied by code that is compiled for it. */
 bool prt_cl_unrolls_row(const prt_step *step, size_t length);
 
 /* For a kernel that streams through `columns` by `rows` elements, in vectors of `width`. */
 size_t prt_cl_cut(const prt_step *step, size_t width, size_t columns, size_t rows, prt_cl_patches *patches);
 
-/* For one that writes along the rows, and reads down the columns. */
-size_t prt_cl_cut_transposed(const prt_step *step, size_t width, size_t columns, size_t rows, prt_cl_patches *patches);
+/* For one that writes along the rows, and reads down the columns, `height` rows at once. Also shapes the work-group. */
+size_t prt_cl_cut_transposed(prt_cl_builder *builder, size_t height, size_t columns, size_t rows,
+                             prt_cl_patches *patches);
 
 /* Whether the rows are so short that a kernel should swap the two axes. It then cuts them with prt_cl_cut_swapped. */
 bool prt_cl_swaps_axes(const prt_step *step, size_t width, size_t columns, size_t rows);

@@ -54,15 +54,28 @@ typedef struct prt_cl_window_axis {
 
 /* ---- Moving elements ---- */
 
+/* How a map's kernel walks one of its tensors. */
+typedef enum prt_cl_access {
+    PRT_CL_CONTIGUOUS, /* along the columns */
+    PRT_CL_BROADCAST,  /* along the columns */
+    PRT_CL_STRIDED,    /* one element at a time */
+    PRT_CL_TRANSPOSED, /* contiguous down the rows */
+    PRT_CL_TRIPLES     /* dense pixels of 3 channels, which are an operand's rows or the output's columns */
+} prt_cl_access;
+
+/* Up to so many axes, a GPU's kernel is compiled for their number. */
+enum { PRT_CL_COMPILED_AXES = 4 };
+
 /* A program declares only as many words as it has axes and tensors for. */
 #ifndef MAP_WORDS
-#define MAP_WORDS 128
+#define MAP_WORDS 140
 #endif
 
 typedef struct prt_cl_map_args {
     prt_cl_patches patches;
     prt_cl_stage_constants stages[PRT_CL_MAX_STAGES];
-    int words[MAP_WORDS]; /* for each axis: its length, the output's stride, and each input's */
+    int words[MAP_WORDS]; /* for each axis: its length, the inverse of that as a float, the output's stride, and each
+                             input's */
 } prt_cl_map_args;
 
 /* What a tuple of indices means. */

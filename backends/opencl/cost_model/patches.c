@@ -6,9 +6,11 @@ enum {
     MAX_WIDTH = 16,           /* elements: OpenCL's widest vector */
     CPU_PATCH_VECTORS = 256,  /* vectors: outweighs starting a work-item, and still shares a small tensor among cores */
     CPU_PATCH_SCALARS = 2048, /* elements: as much data as that, with vectors of 8 */
-    TRANSPOSED_SIDE = 48, /* elements: a square of floats, read and written, takes 18 KiB of the first-level cache */
-    SHORT_ROW = 8,        /* elements: the loop over a shorter row costs more than its body */
-    SWAPPED_SPAN = 384    /* elements: with SHORT_ROW rows, about as many as a transposed patch has */
+    TRANSPOSED_SIDE = 48,  /* elements: a square of floats, read and written, takes 18 KiB of the first-level cache */
+    SQUARE_GROUP_SIDE = 8, /* work-items: with vectors of 4 floats, a group reads and writes whole lines of 128 bytes */
+    RANK_MULTIPLE = 4,     /* axes: rounding up to this saves programs, and an idle axis costs a few instructions */
+    SHORT_ROW = 8,         /* elements: the loop over a shorter row costs more than its body */
+    SWAPPED_SPAN = 384     /* elements: with SHORT_ROW rows, about as many as a transposed patch has */
 };
 
 bool prt_cl_suits_vectors(size_t length)
@@ -27,6 +29,24 @@ unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length)
     return PRT_MIN(PRT_MAX(width, MIN_WIDTH), MAX_WIDTH);
 }
 
+unsigned prt_cl_aligned_width(const prt_step *step, unsigned width, int64_t steps)
+{
+    while (!prt_cl_is_on_cpu(step) && width > MIN_WIDTH && (steps & (width - 1)) != 0)
+        width /= 2;
+    return width;
+}
+
+size_t prt_cl_map_rank(const prt_step *step, size_t rank)
+{
+    return prt_cl_is_on_cpu(step) || rank > PRT_CL_COMPILED_AXES ? prt_round_up(rank, RANK_MULTIPLE) : rank;
+}
+
+/* A block of larger elements would take too many registers. */
+bool prt_cl_transposes_blocks(const prt_step *step, size_t element_size)
+{
+    return !prt_cl_is_on_cpu(step) && element_size <= sizeof(float);
+}
+
 bool prt_cl_unrolls_row(const prt_step *step, size_t length)
 {
     return prt_cl_is_on_cpu(step) && !prt_cl_suits_vectors(length);
@@ -41,11 +61,14 @@ size_t prt_cl_cut(const prt_step *step, size_t width, size_t columns, size_t row
     return prt_cl_cut_into(columns, rows, vectors_across * width, budget / vectors_across, patches);
 }
 
-size_t prt_cl_cut_transposed(const prt_step *step, size_t width, size_t columns, size_t rows, prt_cl_patches *patches)
+size_t prt_cl_cut_transposed(prt_cl_builder *builder, size_t height, size_t columns, size_t rows,
+                             prt_cl_patches *patches)
 {
-    if (prt_cl_is_on_cpu(step))
+    if (prt_cl_is_on_cpu(builder->step))
         return prt_cl_cut_into(columns, rows, TRANSPOSED_SIDE, TRANSPOSED_SIDE, patches);
-    return prt_cl_cut(step, width, columns, rows, patches);
+    if (rows >= SQUARE_GROUP_SIDE * height)
+        builder->launch.max_group_columns = SQUARE_GROUP_SIDE;
+    return prt_cl_cut_into(columns, rows, builder->width, height, patches);
 }
 
 bool prt_cl_swaps_axes(const prt_step *step, size_t width, size_t columns, size_t rows)

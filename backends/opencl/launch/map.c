@@ -2,9 +2,12 @@
 #include "backends/opencl/launch/map.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* Ranks are rounded up to a multiple of this, so that fewer programs are built. */
-enum { RANK_MULTIPLE = 4 };
+#include "backends/opencl/launch/stream.h"
+
+/* The side of transpose.cl's blocks, and the channels of a pixel with PRT_CL_TRIPLES. */
+enum { BLOCK_SIDE = 4, TRIPLE = 3 };
 
 /* Simplified loops, innermost first. Tensor 0 is the output. */
 typedef struct walk_axis {
@@ -13,7 +16,8 @@ typedef struct walk_axis {
 
 typedef struct walk {
     size_t rank, tensor_count;
-    walk_axis axes[PRT_MAX_COPY_RANK];
+    walk_axis axes[PRT_MAX_COPY_RANK]; /* at least two, whatever the rank */
+    bool has_blocks;                   /* it is for transpose.cl */
 } walk;
 
 static void swap_axes(walk *loops, size_t a, size_t b)
@@ -24,11 +28,16 @@ static void swap_axes(walk *loops, size_t a, size_t b)
     loops->axes[b] = kept;
 }
 
+static bool is_strided(const walk *loops, size_t tensor)
+{
+    return loops->axes[0].strides[tensor] != 0 && loops->axes[0].strides[tensor] != 1;
+}
+
 /* Whether some input is neither contiguous nor broadcast along the innermost axis. */
 static bool is_scattered(const walk *loops)
 {
     for (size_t tensor = 1; tensor < loops->tensor_count; tensor++)
-        if (loops->axes[0].strides[tensor] != 0 && loops->axes[0].strides[tensor] != 1)
+        if (is_strided(loops, tensor))
             return true;
     return false;
 }
@@ -48,10 +57,27 @@ static bool arrange_transposition(walk *loops)
     return nearest > 0;
 }
 
-static size_t cut_walk(const prt_cl_builder *builder, walk *loops, prt_cl_patches *patches)
+/* Chooses blocks if some input is strided along the columns and contiguous along another axis, which becomes the rows.
+ */
+static void arrange_blocks(walk *loops)
+{
+    if (loops->axes[0].strides[0] != 1)
+        return;
+    for (size_t tensor = 1; tensor < loops->tensor_count; tensor++) {
+        for (size_t axis = 1; axis < loops->rank && is_strided(loops, tensor); axis++) {
+            if (loops->axes[axis].strides[tensor] == 1) {
+                swap_axes(loops, 1, axis);
+                loops->has_blocks = true;
+                return;
+            }
+        }
+    }
+}
+
+static size_t cut_walk(prt_cl_builder *builder, walk *loops, prt_cl_patches *patches)
 {
     const prt_step *step = builder->step;
-    const bool transposes = arrange_transposition(loops);
+    const bool transposes = loops->has_blocks || arrange_transposition(loops);
     const size_t inner = (size_t)loops->axes[0].length, outer = (size_t)loops->axes[1].length;
 
     if (prt_cl_swaps_axes(step, builder->width, inner, outer)) {
@@ -59,36 +85,109 @@ static size_t cut_walk(const prt_cl_builder *builder, walk *loops, prt_cl_patche
         return prt_cl_cut_swapped(outer, inner, patches);
     }
     if (transposes)
-        return prt_cl_cut_transposed(step, builder->width, inner, outer, patches);
+        return prt_cl_cut_transposed(builder, loops->has_blocks ? BLOCK_SIDE : 1, inner, outer, patches);
     return prt_cl_cut(step, builder->width, inner, outer, patches);
 }
 
-static prt_status add_walk(prt_cl_builder *builder, prt_cl_slot output, const prt_cl_epilogue *epilogue, walk *loops)
+static prt_cl_access access_of(const prt_cl_builder *builder, const walk *loops, size_t tensor)
 {
-    const size_t rank = prt_round_up(loops->rank, RANK_MULTIPLE), axis_words = loops->tensor_count + 1;
+    const walk_axis *columns = &loops->axes[0], *rows = &loops->axes[1];
+
+    if (builder->width == 1)
+        return PRT_CL_STRIDED;
+    if (prt_cl_is_on_cpu(builder->step))
+        return is_scattered(loops) ? PRT_CL_STRIDED : PRT_CL_BROADCAST;
+    if (loops->has_blocks && tensor == 0 && columns->length == TRIPLE && rows->strides[0] == TRIPLE)
+        return PRT_CL_TRIPLES;
+    if (!is_strided(loops, tensor))
+        return columns->strides[tensor] == 1 ? PRT_CL_CONTIGUOUS : PRT_CL_BROADCAST;
+    if (!loops->has_blocks || rows->strides[tensor] != 1)
+        return PRT_CL_STRIDED;
+    return rows->length == TRIPLE && columns->strides[tensor] == TRIPLE ? PRT_CL_TRIPLES : PRT_CL_TRANSPOSED;
+}
+
+/* The bitwise or of the strides from one of a tensor's vectors to another. */
+static int64_t steps_of(const walk *loops, size_t tensor, prt_cl_access access)
+{
+    int64_t steps = 0;
+
+    if (access == PRT_CL_BROADCAST || access == PRT_CL_STRIDED)
+        return 1;
+    if (access != PRT_CL_TRIPLES)
+        steps = loops->axes[access == PRT_CL_CONTIGUOUS ? 1 : 0].strides[tensor];
+    for (size_t axis = 2; axis < loops->rank; axis++)
+        steps |= loops->axes[axis].strides[tensor];
+    return steps;
+}
+
+/* Defines how the kernel walks a tensor, and returns its slot with the alignment that this gives. */
+static prt_cl_slot define_access(prt_cl_builder *builder, const walk *loops, size_t tensor, prt_cl_slot slot)
+{
+    const prt_cl_access access = access_of(builder, loops, tensor);
+
+    if (tensor == 0)
+        prt_cl_define(builder, "output_ACCESS", access);
+    else
+        prt_cl_write(builder, "#define operand%zu_ACCESS %d\n", tensor - 1, (int)access);
+    slot.alignment = prt_cl_is_aligned(builder, slot, steps_of(loops, tensor, access)) ? builder->width : 0;
+    return slot;
+}
+
+/* Whether vectors may be partial. Where sizes are open a single row's may, so that its length picks no program. */
+static bool is_ragged(const prt_cl_builder *builder, const walk *loops)
+{
+    const bool has_partial_rows = loops->has_blocks && loops->axes[1].length % BLOCK_SIDE != 0;
+
+    if (prt_cl_is_on_cpu(builder->step) || builder->width == 1 || has_partial_rows)
+        return true;
+    if (loops->rank == 1 && prt_cl_has_open_sizes(builder->step))
+        return true;
+    return access_of(builder, loops, 0) != PRT_CL_TRIPLES && loops->axes[0].length % builder->width != 0;
+}
+
+static void write_words(const walk *loops, size_t axis, int *words)
+{
+    const float inverse = prt_cl_inverse(loops->axes[axis].length);
+
+    words[0] = (int)loops->axes[axis].length;
+    memcpy(&words[1], &inverse, sizeof inverse);
+    for (size_t tensor = 0; tensor < loops->tensor_count; tensor++)
+        words[2 + tensor] = (int)loops->axes[axis].strides[tensor];
+}
+
+static prt_status add_walk(prt_cl_builder *builder, prt_cl_slot output, prt_cl_epilogue *epilogue, walk *loops)
+{
+    const size_t rank = prt_cl_map_rank(builder->step, loops->rank);
+    const size_t axis_count = PRT_MAX(rank, 2), axis_words = loops->tensor_count + 2;
     prt_cl_map_args args = {0};
+    size_t outer = 1;
 
-    if (rank * axis_words > PRT_COUNT(args.words))
+    if (axis_count * axis_words > PRT_COUNT(args.words))
         return prt_fail(builder->step->call.error, PRT_UNSUPPORTED, "the map kernel cannot take so many axes");
-    for (size_t axis = loops->rank; axis < rank; axis++)
+    for (size_t axis = loops->rank; axis < axis_count; axis++)
         loops->axes[axis] = (walk_axis){.length = 1};
+    if (loops->has_blocks) {
+        builder->file = &prt_cl_file_transpose;
+        builder->width = BLOCK_SIDE;
+    }
 
-    size_t items = cut_walk(builder, loops, &args.patches);
+    const size_t patches = cut_walk(builder, loops, &args.patches);
 
-    for (size_t axis = 0; axis < rank; axis++) {
-        args.words[axis * axis_words] = (int)loops->axes[axis].length;
-        for (size_t tensor = 0; tensor < loops->tensor_count; tensor++)
-            args.words[axis * axis_words + 1 + tensor] = (int)loops->axes[axis].strides[tensor];
-        items *= axis < 2 ? 1 : (size_t)loops->axes[axis].length;
+    for (size_t axis = 0; axis < axis_count; axis++) {
+        write_words(loops, axis, &args.words[axis * axis_words]);
+        outer *= axis < 2 ? 1 : (size_t)loops->axes[axis].length;
     }
     prt_cl_define(builder, "RANK", (int64_t)rank);
     prt_cl_define(builder, "TENSORS", (int64_t)loops->tensor_count);
-    prt_cl_define(builder, "MAP_WORDS", (int64_t)(rank * axis_words));
-    prt_cl_define(builder, "SCATTERED", builder->width > 1 && is_scattered(loops));
-    prt_cl_tensor(builder, "output", output);
+    prt_cl_define(builder, "MAP_WORDS", (int64_t)(axis_count * axis_words));
+    prt_cl_define(builder, "RAGGED", is_ragged(builder, loops));
+    prt_cl_define_outer(builder, outer);
+    prt_cl_tensor(builder, "output", define_access(builder, loops, 0, output));
+    for (size_t i = 0; i < epilogue->operand_count; i++)
+        epilogue->operands[i].slot = define_access(builder, loops, 1 + i, epilogue->operands[i].slot);
     prt_cl_write_stages(builder, epilogue, args.stages);
-    return prt_cl_add_launch(builder, PRT_CL_EACH_PATCH, items, &args,
-                             offsetof(prt_cl_map_args, words) + rank * axis_words * sizeof(int));
+    return prt_cl_add_launch(builder, PRT_CL_EACH_PATCH, patches * outer, &args,
+                             offsetof(prt_cl_map_args, words) + axis_count * axis_words * sizeof(int));
 }
 
 void prt_cl_begin_map(prt_cl_map *map, const prt_step *step)
@@ -122,16 +221,35 @@ static void walk_map(const prt_cl_map *map, walk *result)
 
 prt_status prt_cl_add_map(prt_step *step, const prt_cl_map *map)
 {
+    prt_cl_epilogue epilogue = map->epilogue;
     prt_cl_builder builder;
     walk loops;
 
     walk_map(map, &loops);
     prt_cl_begin(&builder, step, &prt_cl_file_map);
     prt_cl_compute_in(&builder, map->number);
+    if (!map->is_scalar && builder.width > 1 && prt_cl_transposes_blocks(step, sizeof(float)))
+        arrange_blocks(&loops);
     if (map->is_scalar || (!prt_cl_suits_vectors((size_t)loops.axes[0].length) && loops.rank > 1))
         builder.width = 1;
     prt_cl_write(&builder, "#define FIRST %s\n", map->first != NULL ? map->first : "operand0_value");
-    return add_walk(&builder, map->output, &map->epilogue, &loops);
+    return add_walk(&builder, map->output, &epilogue, &loops);
+}
+
+/* `offsets` is the bitwise or of where the copy begins in its two tensors. */
+static unsigned copy_width(const prt_step *step, const walk *loops, prt_type moved, int64_t offsets)
+{
+    const int64_t length = loops->axes[0].length;
+    const unsigned width = prt_cl_move_width(step, moved, (size_t)length);
+
+    if (loops->axes[0].strides[0] != 1)
+        return 1;
+    if (is_scattered(loops))
+        return prt_cl_is_on_cpu(step) ? 1 : PRT_MIN(width, PRT_CL_GPU_WIDTH);
+
+    const int64_t steps = steps_of(loops, 0, PRT_CL_CONTIGUOUS) | steps_of(loops, 1, PRT_CL_CONTIGUOUS);
+
+    return prt_cl_aligned_width(step, width, offsets | steps);
 }
 
 prt_status prt_cl_add_copy(prt_step *step, prt_cl_slot target, prt_cl_slot source, const prt_copy *copy)
@@ -159,9 +277,10 @@ prt_status prt_cl_add_copy(prt_step *step, prt_cl_slot target, prt_cl_slot sourc
     }
 
     const prt_type moved = target.stored == source.stored ? target.stored : PRT_FLOAT32;
-    const bool has_runs = loops.axes[0].strides[0] == 1 && !is_scattered(&loops);
 
-    builder.width = has_runs ? prt_cl_move_width(step, moved, (size_t)loops.axes[0].length) : 1;
+    if (prt_cl_transposes_blocks(step, prt_type_size(moved)))
+        arrange_blocks(&loops);
+    builder.width = copy_width(step, &loops, moved, simple.source_offset | simple.target_offset);
     epilogue.operands[0].slot = prt_cl_advanced(source, simple.source_offset);
     prt_cl_write(&builder, "#define FIRST operand0_value\n");
     return add_walk(&builder, prt_cl_advanced(target, simple.target_offset), &epilogue, &loops);

@@ -257,7 +257,8 @@ typedef struct patch {
 #if ON_CPU
 #define FOR_STEPS(position, first, end, step) for (int position = (first); position < (end); position += (step))
 #else
-#define FOR_STEPS(position, first, end, step) for (int position = (first), position##_once = 1; position##_once--;)
+#define FOR_STEPS(position, first, end, step) \
+    for (int position = (first), position##_once = 0; position##_once < 1; position##_once++)
 #endif
 #define FOR_ROWS(row, area) FOR_STEPS(row, (area).row_first, (area).row_end, 1)
 #define FOR_COLUMNS(column, area) FOR_STEPS(column, (area).column_first, (area).column_end, WIDTH)

@@ -1,12 +1,15 @@
-/* MaxPool, AveragePool and LpPool, channels last. A maximum's position, which INDEXED asks for, needs a WIDTH of 1. */
+/* MaxPool, AveragePool and LpPool, channels last. A maximum's position, which INDEXED asks for, needs a WIDTH of 1.
+ * IS_DEEP and IS_DILATED say whether there may be a third spatial axis, and a dilation. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
+#include "kernels/opencl/common/stream.cl"
 
 typedef struct prt_cl_pool_args {
     prt_cl_patches patches; /* as for a depthwise convolution */
     prt_cl_window_axis axes[PRT_CL_MAX_WINDOW_AXES];
     unsigned counts_padding, column_major;
     float power;
+    float inverse_height, inverse_depth; /* of the output */
 } prt_cl_pool_args;
 
 /* The input positions of a window's taps, from `first` to before `end`, and how many taps an average divides by. */
@@ -14,55 +17,65 @@ typedef struct tap_range {
     int first, end, divisor;
 } tap_range;
 
-/* How many taps of the window that begins at `start` lie before the position `limit`. */
-INLINE int taps_before(const prt_cl_window_axis axis, int start, int limit)
-{
-    const int distance = max(limit - start, 0);
+#define X args.axes[0]
+#define Y args.axes[1]
+#define Z args.axes[2]
+#define DILATION(axis) (IS_DILATED ? axis.dilation : 1)
 
-    return min((distance + axis.dilation - 1) / axis.dilation, axis.taps);
+/* How many taps of the window that begins at `start` lie before the position `limit`. */
+INLINE int taps_before(int start, int limit, int taps, int dilation)
+{
+    return min((max(limit - start, 0) + dilation - 1) / dilation, taps);
 }
 
-INLINE tap_range taps_inside(const prt_cl_window_axis axis, int position, bool counts_padding)
+/* Taps before `counted_end` count in an average, if the padding does. */
+INLINE tap_range taps_inside(int start, int length, int counted_end, int taps, int dilation, bool counts_padding)
 {
-    const int start = position * axis.stride - axis.pad_begin;
-    const int skipped = taps_before(axis, start, 0), reached = taps_before(axis, start, axis.input);
-    const int divisor = counts_padding ? taps_before(axis, start, axis.input + axis.pad_end) : reached - skipped;
+    const int skipped = taps_before(start, 0, taps, dilation), reached = taps_before(start, length, taps, dilation);
+    const int divisor = counts_padding ? taps_before(start, counted_end, taps, dilation) : reached - skipped;
     const tap_range found = {
-        .first = start + skipped * axis.dilation, .end = start + reached * axis.dilation, .divisor = divisor};
+        .first = start + skipped * dilation, .end = start + reached * dilation, .divisor = divisor};
 
     return found;
 }
 
+#define TAPS_INSIDE(axis, position)                                                                        \
+    taps_inside((position)*axis.stride - axis.pad_begin, axis.input, axis.input + axis.pad_end, axis.taps, \
+                DILATION(axis), args.counts_padding)
+
 KERNEL pool(uint items, prt_cl_pool_args args, OUTPUT(output), OUTPUT(positions), INPUT(input))
 {
-    BEGIN_PATCH(area);
-    const prt_cl_window_axis x = args.axes[0], y = args.axes[1], z = args.axes[2];
-    const int channels = args.patches.columns, volume = x.input * y.input * z.input;
-    const int first_pixel = area.outer * x.output;
-    const tap_range down = taps_inside(y, take_coordinate(&area.outer, y.output), args.counts_padding);
-    const tap_range deep = taps_inside(z, take_coordinate(&area.outer, z.output), args.counts_padding);
+    BEGIN_STREAM(area, true, true, true, 1);
+    const int channels = args.patches.columns, volume = X.input * Y.input * Z.input;
+    const int first_pixel = area.outer * X.output;
+    const tap_range down = TAPS_INSIDE(Y, take_outer_coordinate(&area.outer, Y.output, args.inverse_height));
+#if IS_DEEP
+    const tap_range deep = TAPS_INSIDE(Z, take_outer_coordinate(&area.outer, Z.output, args.inverse_depth));
+#else
+    const tap_range deep = {.first = 0, .end = 1, .divisor = 1};
+#endif
 
     FOR_ROWS(pixel, area) {
-        const tap_range across = taps_inside(x, pixel, args.counts_padding);
+        const tap_range across = TAPS_INSIDE(X, pixel);
 
         FOR_COLUMNS(channel, area) {
             const int target = (first_pixel + pixel) * channels + channel;
             vec result = TAKES_MAXIMUM ? LOWEST : 0;
             int winner = -1;
 
-            for (int k = deep.first; k < deep.end; k += z.dilation) {
-                for (int j = down.first; j < down.end; j += y.dilation) {
+            for (int k = deep.first; k < deep.end; k += IS_DEEP ? DILATION(Z) : 1) {
+                for (int j = down.first; j < down.end; j += DILATION(Y)) {
                     /* Summing line by line keeps a large window accurate. */
                     vec line = 0;
 
-                    for (int i = across.first; i < across.end; i += x.dilation) {
-                        const int place = (k * y.input + j) * x.input + i;
+                    for (int i = across.first; i < across.end; i += DILATION(X)) {
+                        const int place = (k * Y.input + j) * X.input + i;
                         const vec sample = LOAD_VECTOR(input, (area.outer * volume + place) * channels + channel);
 #if INDEXED
                         /* The first NaN wins, and failing that the first of the largest. */
                         if (winner < 0 || (result == result && !(sample <= result))) {
                             result = sample;
-                            winner = args.column_major ? (i * y.input + j) * z.input + k : place;
+                            winner = args.column_major ? (i * Y.input + j) * Z.input + k : place;
                         }
 #elif TAKES_MAXIMUM
                         result = LARGER(sample, result);

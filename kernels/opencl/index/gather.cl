@@ -1,6 +1,8 @@
-/* Gather, GatherV2, GatherND and Compress: copies one slice for each tuple of indices. A bad tuple gives zeros. */
+/* Gather, GatherV2, GatherND and Compress: copies one slice for each tuple of indices. A bad tuple gives zeros.
+ * HAS_COLUMNS, HAS_OUTER and HAS_BATCHES say which axes may be longer than 1; the second covers the batches too. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
+#include "kernels/opencl/common/stream.cl"
 #include "kernels/opencl/index/index_tuples.cl"
 
 /* The output is [batch, outer, rows, columns], and the tuples are [batch, rows]. */
@@ -15,30 +17,28 @@ typedef struct prt_cl_gather_args {
 
 KERNEL gather(uint items, prt_cl_gather_args args, OUTPUT(output), INPUT(input), INPUT(indices), FAULT)
 {
-    BEGIN_PATCH(area);
-    const int first_tuple = area.outer / args.outer * args.patches.rows;
+    BEGIN_STREAM(area, HAS_COLUMNS, true, HAS_OUTER, 1);
+    const int first_tuple = HAS_BATCHES ? area.outer / args.outer * args.patches.rows : 0;
     const int start = area.outer * args.outer_stride;
 
     FOR_ROWS(row, area) {
-        const int source =
-            locate(args.tuples, AT(indices) + (first_tuple + row) * args.tuples.depth, fault, fault_token);
-        const int target = (area.outer * args.patches.rows + row) * args.patches.columns;
+        const int source = LOCATE(first_tuple + row);
+        const int target = (area.outer * args.patches.rows + row) * (HAS_COLUMNS ? args.patches.columns : 1);
 #if ON_CPU && WIDTH > 1
         /* The indices decide where a later row lies, so the processor's own prefetcher cannot find it. */
         const int later_row = min(row + PREFETCH_ROWS, area.row_end - 1);
-        const int later =
-            locate(args.tuples, AT(indices) + (first_tuple + later_row) * args.tuples.depth, fault, fault_token);
+        const int later = LOCATE(first_tuple + later_row);
 #endif
 
         FOR_COLUMNS(column, area) {
-            VECTOR(output_TYPE) value = 0;
-
 #if ON_CPU && WIDTH > 1
             PREFETCH(AT(input) + start + max(later, 0) + column);
 #endif
             if (source >= 0)
-                value = LOAD_VECTOR(input, start + source + column);
-            STORE_LANES(output, target + column, value, area.column_end - column);
+                STORE_LANES(output, target + column, LOAD_VECTOR(input, start + source + column),
+                            area.column_end - column);
+            else
+                STORE_LANES(output, target + column, 0, area.column_end - column);
         }
     }
 }

@@ -12,7 +12,7 @@ typedef struct prt_cl_scatter_nd_args {
     unsigned count, inner, phase;
 } prt_cl_scatter_nd_args;
 
-#define SLICE(tuple) locate(args.tuples, AT(indices) + (tuple)*args.tuples.depth, fault, fault_token)
+#define SLICE(tuple) LOCATE(tuple)
 
 KERNEL scatter_nd(uint items, prt_cl_scatter_nd_args args, OUTPUT(output), INPUT(updates), INPUT(indices),
                   OUTPUT(owners), FAULT)

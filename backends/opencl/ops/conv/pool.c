@@ -1,8 +1,24 @@
 /* MaxPool, AveragePool, LpPool and the global pools. A window that covers the whole input is a reduction. */
 #include "kernels/ops/conv/pool.h"
 
+#include "backends/opencl/launch/stream.h"
 #include "backends/opencl/ops/conv/conv.h"
 #include "backends/opencl/ops/reduce.h"
+
+/* A CPU has one program for every window. */
+static void define_window(prt_cl_builder *builder, const prt_window *window)
+{
+    const bool is_on_cpu = prt_cl_is_on_cpu(builder->step);
+    bool is_dilated = false;
+
+    builder->launch.item_cost = builder->width;
+    for (size_t i = 0; i < window->rank; i++) {
+        is_dilated |= window->axes[i].dilation != 1;
+        builder->launch.item_cost *= (uint64_t)PRT_MIN(window->axes[i].kernel, window->axes[i].input);
+    }
+    prt_cl_define(builder, "IS_DEEP", is_on_cpu || window->rank > 2);
+    prt_cl_define(builder, "IS_DILATED", is_on_cpu || is_dilated);
+}
 
 static prt_status describe_pool(prt_step *step)
 {
@@ -16,20 +32,29 @@ static prt_status describe_pool(prt_step *step)
     prt_cl_builder builder;
 
     prt_cl_describe_window(&geometry->window, args.axes);
+    args.inverse_height = prt_cl_inverse(axes[1].output);
+    args.inverse_depth = prt_cl_inverse(axes[2].output);
+
+    const size_t outer = geometry->batch * axes[1].output * axes[2].output;
+    const prt_type stored = step->call.inputs[0]->stored;
+
     prt_cl_begin(&builder, step, &prt_cl_file_pool);
-    builder.width = is_indexed ? 1 : builder.width;
-    prt_cl_compute_in(&builder, step->call.inputs[0]->stored);
+    prt_cl_compute_in(&builder, stored);
+
+    /* Integers only ever have their maximum taken, which works on vectors. */
+    builder.width = is_indexed || prt_type_size(stored) > sizeof(float) ? 1 : prt_cl_profile_of(step)->width;
+    define_window(&builder, &geometry->window);
+    prt_cl_define_outer(&builder, outer);
     prt_cl_define(&builder, "INDEXED", is_indexed);
     prt_cl_define(&builder, "TAKES_MAXIMUM", params->kind == PRT_POOL_MAX);
     prt_cl_define(&builder, "TAKES_NORM", params->kind == PRT_POOL_LP);
-    prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
+    prt_cl_vector_tensor(&builder, "output", prt_cl_output(step, 0), (int64_t)geometry->channels);
     prt_cl_tensor(&builder, "positions", prt_cl_output(step, 1));
-    prt_cl_tensor(&builder, "input", prt_cl_input(step, 0));
+    prt_cl_vector_tensor(&builder, "input", prt_cl_input(step, 0), (int64_t)geometry->channels);
 
     const size_t patches = prt_cl_cut(step, builder.width, geometry->channels, (size_t)axes[0].output, &args.patches);
 
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * geometry->batch * axes[1].output * axes[2].output,
-                             &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * outer, &args, sizeof args);
 }
 
 static prt_status describe_global_pool(prt_step *step)

@@ -4,7 +4,7 @@
 /* The loop over a tuple is unrolled to this length. With only three, few programs are built. */
 static int64_t depth_bound(size_t depth)
 {
-    if (depth <= 1)
+    if (depth == 1)
         return 1;
     return depth <= 4 ? 4 : PRT_CL_MAX_AXES;
 }
@@ -25,12 +25,19 @@ void prt_cl_describe_tuples(prt_cl_builder *builder, const prt_gather_nd_geometr
 static prt_status add_slices(prt_step *step, const prt_gather_nd_geometry *geometry, size_t outer, prt_cl_slot indices)
 {
     prt_cl_gather_args args = {.outer = outer, .outer_stride = (int)geometry->batch_stride};
+    const prt_cl_slot input = prt_cl_raw(step, prt_cl_input(step, 0));
+    const int64_t inner = (int64_t)geometry->inner;
+    const bool is_on_cpu = prt_cl_is_on_cpu(step);
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_gather);
-    builder.width = prt_cl_move_width(step, prt_cl_raw(step, prt_cl_input(step, 0)).stored, geometry->inner);
+    builder.width = prt_cl_aligned_width(step, prt_cl_move_width(step, input.stored, geometry->inner), inner);
     prt_cl_describe_tuples(&builder, geometry, &args.tuples);
-    prt_cl_moved_tensors(&builder);
+    prt_cl_define(&builder, "HAS_COLUMNS", is_on_cpu || inner != 1);
+    prt_cl_define(&builder, "HAS_OUTER", is_on_cpu || outer * geometry->batch > 1);
+    prt_cl_define(&builder, "HAS_BATCHES", is_on_cpu || geometry->batch > 1);
+    prt_cl_vector_tensor(&builder, "output", prt_cl_raw(step, prt_cl_output(step, 0)), inner);
+    prt_cl_vector_tensor(&builder, "input", input, inner);
     prt_cl_tensor(&builder, "indices", indices);
     prt_cl_fault(&builder, geometry->policy == PRT_INDEX_WRAPS ? PRT_CL_BAD_INDEX : PRT_CL_BAD_STRICT_INDEX);
 
