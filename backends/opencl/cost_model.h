@@ -53,6 +53,27 @@ prt_cl_grain prt_cl_scalar_fiber_grain(const prt_step *step, size_t length);
 /* The work-groups that first reduce a tensor of `count` elements, before one combines their results. */
 size_t prt_cl_reduction_groups(size_t count);
 
+/* ---- Long loops. Functions that take a launch set its item_cost. ---- */
+
+/* Sets the launch's rounds for a loop that each work-item runs with FOR_ROUND, and returns the span. */
+size_t prt_cl_cut_loop(const prt_step *step, prt_cl_launch *launch, size_t passes, uint64_t pass_cost);
+
+/* Likewise for steps that `groups` work-groups take together. Several of them can meet only between rounds. */
+size_t prt_cl_cut_steps(const prt_step *step, prt_cl_launch *launch, size_t groups, size_t steps, uint64_t step_cost);
+
+/* These cut a row into segments, one for each item. `sharers` work-items share it. */
+prt_cl_segments prt_cl_cut_scan(const prt_step *step, prt_cl_launch *launch, size_t sharers, size_t length);
+prt_cl_segments prt_cl_cut_top_k(const prt_step *step, prt_cl_launch *launch, size_t length, size_t k, size_t key_bits);
+prt_cl_segments prt_cl_cut_nms(const prt_step *step, prt_cl_launch *launch, size_t boxes, size_t limit);
+prt_cl_segments prt_cl_cut_soft_nms(const prt_step *step, size_t boxes, uint64_t *pass_cost);
+prt_cl_segments prt_cl_cut_among_groups(const prt_step *step, size_t length); /* for a few operations on each element */
+
+/* The hidden units that a recurrent cell's work-item computes together. */
+unsigned prt_cl_cell_width(const prt_step *step, size_t hidden, bool has_default_activations);
+
+/* Whether several work-groups share a time step, which would cost each work-item of a single one `step_cost`. */
+bool prt_cl_spreads_cell(const prt_step *step, size_t hidden, size_t sequences, uint64_t step_cost);
+
 /* ---- GEMM ---- */
 
 enum {

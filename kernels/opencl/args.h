@@ -48,6 +48,15 @@ typedef struct prt_cl_fibers {
     int length, inner;
 } prt_cl_fibers;
 
+/* A row of `length` elements, cut into `count` segments of `span`, of which only the last can be shorter. Joining them
+ * in pairs takes `merges` rounds. */
+typedef struct prt_cl_segments {
+    int length, span, count, merges;
+} prt_cl_segments;
+
+/* The first round that sees the whole row sorted: see merge_sort.cl. */
+#define PRT_CL_SORTED_ROUND(segments) ((segments).merges + ((segments).merges > 0))
+
 typedef struct prt_cl_window_axis {
     int input, output, taps, stride, dilation, pad_begin, pad_end;
 } prt_cl_window_axis;

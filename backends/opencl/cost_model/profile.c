@@ -14,6 +14,10 @@ enum {
  * or two thousand million operations a second. Other GPUs' units are faster, and their drivers no less patient. */
 enum { MOBILE_SLICE_COST = 1 << 27, GPU_SLICE_COST = 1 << 28 };
 
+/* Operations of one work-item in a launch. On a small Mali it may do only some tens of millions a second, and several
+ * launches go between two flushes. A desktop's is faster, and Windows waits 2 s. */
+enum { MOBILE_SERIAL_BUDGET = 1 << 19, SERIAL_BUDGET = 1 << 22 };
+
 static bool mentions_any(const char *text, const char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -61,6 +65,7 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
                               .chunk_items = 1,
                               .flush_interval = FLUSH_INTERVAL,
                               .slice_cost = (uint64_t)GPU_SLICE_COST * device->info.compute_units,
+                              .serial_budget = SERIAL_BUDGET,
                               .records = prt_cl_has(device, PRT_CL_COMMAND_BUFFERS),
                               .has_half_arithmetic =
                                   device->options->half_arithmetic && prt_cl_has(device, PRT_CL_HALF)};
@@ -82,6 +87,7 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
         profile.slice_cost = (uint64_t)MOBILE_SLICE_COST * device->info.compute_units;
     if (prt_cl_is_mobile(&profile)) {
         profile.flush_interval = MOBILE_FLUSH_INTERVAL;
+        profile.serial_budget = MOBILE_SERIAL_BUDGET;
         profile.maps_buffers = limits->has_unified_memory;
     }
     return profile;

@@ -13,7 +13,7 @@ typedef struct prt_cl_range {
     cl_uint items; /* the kernel's first parameter. For patches, it counts the positions along the last dimension */
     size_t global[3], local[3];
     size_t slice[3]; /* the most that one enqueue takes */
-    uint64_t cost;   /* roughly, the operations in the whole range */
+    uint64_t cost;   /* roughly, the operations in the whole range, or in each of its rounds */
 } prt_cl_range;
 
 /* The two parameters that a tensor takes. */

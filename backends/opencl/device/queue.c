@@ -99,7 +99,8 @@ prt_status prt_cl_enqueue_kernel(prt_cl_session *session, prt_cl_kernel_object *
     kernel->has_run = false;
     PRT_TRY(enqueue_slice(session, kernel, offset, error));
     while (advance(range, offset)) {
-        PRT_TRY(flush(session, error));
+        /* This flushes after each slice of a costly range, but not after each short round. */
+        PRT_TRY(prt_cl_note_enqueued(session, 1, range->cost, error));
         PRT_TRY(enqueue_slice(session, kernel, offset, error));
     }
     kernel->has_run = true;

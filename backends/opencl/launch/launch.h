@@ -47,6 +47,7 @@ typedef struct prt_cl_launch {
     bool is_group_fixed;
     size_t max_group_columns; /* patches side by side in a work-group, or 0 for as many as fit */
     uint64_t item_cost;       /* roughly, the operations in one item, where that can be over a few hundred; or 0 */
+    size_t rounds;            /* if over 1, it is enqueued so many times: see ROUND in common.cl. Not for patches */
     size_t slot_count, args_size;
     prt_cl_slot slots[PRT_CL_MAX_SLOTS];
     union {

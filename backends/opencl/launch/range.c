@@ -90,5 +90,12 @@ prt_cl_range prt_cl_range_of(const prt_cl_device *device, const prt_cl_launch *l
 
     range.cost = launch->items * item_cost;
     cut_slices(device, &range);
+
+    /* Slices are enqueued in order, so each round is one or more of them along the second dimension. */
+    if (launch->rounds > 1) {
+        PRT_ASSERT(range.rank == 1);
+        range.rank = 2;
+        range.global[1] = launch->rounds;
+    }
     return range;
 }

@@ -1,10 +1,13 @@
-/* RNN, GRU and LSTM: one GEMM for the inputs of all time steps, and then one launch that runs through them. */
+/* RNN, GRU and LSTM: one GEMM for the inputs of all time steps, and then a launch whose rounds run through them. */
 #include "kernels/ops/recurrent/recurrent.h"
 
 #include "backends/opencl/gemm/gemm.h"
 
 _Static_assert(PRT_GATE_SIGMOID == 0 && PRT_GATE_TANH == 1 && PRT_GATE_SOFTPLUS == 10,
                "recurrent.cl has the same list");
+
+/* Operations, roughly: to load a vector of weights, and to finish one gate of a unit. */
+enum { LOAD_COST = 4, GATE_COST = 64 };
 
 static prt_cl_b_matrices input_weights(const prt_recurrent_geometry *geometry)
 {
@@ -50,35 +53,61 @@ static prt_cl_recurrent_args describe_cell(const prt_call *call)
     return args;
 }
 
+/* Shares the hidden units among work-groups, and the stages among rounds. */
+static void cut_cell(prt_cl_builder *builder, size_t step_stages, prt_cl_recurrent_args *args)
+{
+    const prt_step *step = builder->step;
+    const prt_recurrent_geometry *geometry = PRT_GEOMETRY(&step->call, prt_recurrent_geometry);
+    const size_t hidden = geometry->hidden_size, width = builder->width, stages = 1 + geometry->steps * step_stages;
+    const size_t pass_units = builder->launch.group_size * width, passes = prt_divide_up(hidden, pass_units);
+    const uint64_t pass_cost = geometry->gates * (hidden * (width + LOAD_COST) + width * GATE_COST);
+    const bool is_spread =
+        prt_cl_spreads_cell(step, hidden, geometry->directions * geometry->batch, passes * pass_cost);
+    const size_t segments = is_spread ? passes : 1;
+
+    args->segments = (int)segments;
+    args->segment_units = (int)(is_spread ? pass_units : hidden);
+    args->stages = (int)stages;
+    args->stages_per_round =
+        (int)prt_cl_cut_steps(step, &builder->launch, segments, stages, passes / segments * pass_cost);
+}
+
 static prt_status add_sequences(prt_step *step, prt_cl_slot projected)
 {
     const prt_recurrent_params *params = PRT_PARAMS(&step->call, prt_recurrent_params);
     const prt_recurrent_geometry *geometry = PRT_GEOMETRY(&step->call, prt_recurrent_geometry);
-    const prt_cl_recurrent_args args = describe_cell(&step->call);
     const size_t sequences = geometry->directions * geometry->batch;
+    const int64_t hidden = (int64_t)geometry->hidden_size;
+
+    /* A GRU that resets its state before the product must have every unit's reset gate first. */
+    const size_t step_stages = geometry->gates == 3 && !params->linear_before_reset ? 2 : 1;
+    prt_cl_recurrent_args args = describe_cell(&step->call);
     prt_cl_slot lengths = prt_cl_input(step, PRT_RECURRENT_LENGTHS);
     prt_cl_builder builder;
 
     lengths.stored = PRT_INT32;
     prt_cl_begin(&builder, step, &prt_cl_file_recurrent);
+    builder.width = prt_cl_cell_width(step, geometry->hidden_size, params->has_default_activations);
+    cut_cell(&builder, step_stages, &args);
     prt_cl_define(&builder, "GATES", (int64_t)geometry->gates);
-    prt_cl_define(&builder, "RESETS_LAST", params->linear_before_reset);
+    prt_cl_define(&builder, "STEP_STAGES", (int64_t)step_stages);
     prt_cl_define(&builder, "HAS_DEFAULTS", params->has_default_activations);
-    prt_cl_tensor(&builder, "output", prt_cl_output(step, PRT_RECURRENT_Y));
-    prt_cl_tensor(&builder, "last_hidden", prt_cl_output(step, PRT_RECURRENT_LAST_HIDDEN));
-    prt_cl_tensor(&builder, "last_cell", prt_cl_output(step, PRT_RECURRENT_LAST_CELL));
-    prt_cl_tensor(&builder, "projected", projected);
-    prt_cl_tensor(&builder, "weights", prt_cl_input(step, PRT_RECURRENT_R));
-    prt_cl_tensor(&builder, "bias", prt_cl_input(step, PRT_RECURRENT_BIAS));
+    prt_cl_vector_tensor(&builder, "output", prt_cl_output(step, PRT_RECURRENT_Y), hidden);
+    prt_cl_vector_tensor(&builder, "last_hidden", prt_cl_output(step, PRT_RECURRENT_LAST_HIDDEN), hidden);
+    prt_cl_vector_tensor(&builder, "last_cell", prt_cl_output(step, PRT_RECURRENT_LAST_CELL), hidden);
+    prt_cl_vector_tensor(&builder, "projected", projected, hidden);
+    prt_cl_vector_tensor(&builder, "weights", prt_cl_input(step, PRT_RECURRENT_R), hidden);
+    prt_cl_vector_tensor(&builder, "bias", prt_cl_input(step, PRT_RECURRENT_BIAS), hidden);
     prt_cl_tensor(&builder, "lengths", lengths);
-    prt_cl_tensor(&builder, "first_hidden", prt_cl_input(step, PRT_RECURRENT_INITIAL_HIDDEN));
-    prt_cl_tensor(&builder, "first_cell", prt_cl_input(step, PRT_RECURRENT_INITIAL_CELL));
-    prt_cl_tensor(&builder, "peepholes", prt_cl_input(step, PRT_RECURRENT_PEEPHOLES));
-    prt_cl_tensor(
-        &builder, "memory",
-        prt_cl_workspace(step, PRT_FLOAT32, 4 * sequences * prt_round_up(geometry->hidden_size, builder.width)));
+    prt_cl_vector_tensor(&builder, "first_hidden", prt_cl_input(step, PRT_RECURRENT_INITIAL_HIDDEN), hidden);
+    prt_cl_vector_tensor(&builder, "first_cell", prt_cl_input(step, PRT_RECURRENT_INITIAL_CELL), hidden);
+    prt_cl_vector_tensor(&builder, "peepholes", prt_cl_input(step, PRT_RECURRENT_PEEPHOLES), hidden);
+
+    const size_t row = prt_round_up(geometry->hidden_size, builder.width);
+
+    prt_cl_vector_tensor(&builder, "memory", prt_cl_workspace(step, PRT_FLOAT32, 4 * sequences * row), (int64_t)row);
     prt_cl_fault(&builder, PRT_CL_BAD_SEQUENCE_LENGTH);
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_GROUP, sequences, &args, sizeof args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_GROUP, sequences * (size_t)args.segments, &args, sizeof args);
 }
 
 static prt_status describe_recurrent(prt_step *step)

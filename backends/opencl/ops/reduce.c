@@ -1,4 +1,4 @@
-/* The reductions, ArgMax and ArgMin, and the cumulative sums and products. */
+/* The reductions, ArgMax and ArgMin. */
 #include "backends/opencl/ops/reduce.h"
 
 static void begin_along_axis(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file)
@@ -91,27 +91,3 @@ const char *prt_cl_claim_arg_reduce(const prt_step *step, prt_claim *claim)
 }
 
 PRT_CLAIM(ARG_REDUCE, prt_cl_claim_arg_reduce);
-
-static prt_status describe_cumulative(prt_step *step)
-{
-    const prt_cumulative_params *params = PRT_PARAMS(&step->call, prt_cumulative_params);
-    const prt_axis_split split = prt_cl_input_fibers(step);
-    prt_cl_cumulative_args args = {
-        .is_product = params->is_product, .exclusive = params->exclusive, .reverse = params->reverse};
-    prt_cl_builder builder;
-
-    begin_along_axis(&builder, step, &prt_cl_file_cumulative);
-    builder.width = 1;
-    return prt_cl_add_fiber_launch(&builder, &split, &args, sizeof args);
-}
-
-const char *prt_cl_claim_cumulative(const prt_step *step, prt_claim *claim)
-{
-    static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("cumulative", .run = prt_cl_run),
-                                         .describe = describe_cumulative};
-
-    prt_cl_request_same_fibers(&step->call, claim);
-    return prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
-}
-
-PRT_CLAIM(CUMULATIVE, prt_cl_claim_cumulative);

@@ -49,6 +49,12 @@
     for (uint item = (uint)get_global_id(0) * CHUNK_ITEMS, item##_end = min(item + CHUNK_ITEMS, items); \
          item < item##_end; item++)
 
+/* A launch with several rounds is enqueued once for each, and keeps its state in the workspace. The range's offset in
+ * its second dimension tells which this is. FOR_ROUND takes this round's `span` passes of a loop over [0, count). */
+#define ROUND ((int)get_global_id(1))
+#define FOR_ROUND(pass, count, span) \
+    for (int pass = ROUND * (span), pass##_end = min(pass + (span), (count)); pass < pass##_end; pass++)
+
 /* OpenCL's own prefetch does nothing on CPU drivers. */
 #if ON_CPU && (defined(__x86_64__) || defined(__aarch64__))
 #define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)

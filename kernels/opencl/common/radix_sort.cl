@@ -36,7 +36,9 @@ INLINE int tally_of(sort_key key, int shift)
 INLINE void sort_entries(global sort_key *keys, global int *positions, int count, int capacity, local int *tallies,
                          local int *scratch)
 {
-    for (int shift = 0, from = 0; shift < KEY_BITS; shift += DIGIT_BITS, from = capacity - from) {
+    const int bits = count > 1 ? KEY_BITS : 0;
+
+    for (int shift = 0, from = 0; shift < bits; shift += DIGIT_BITS, from = capacity - from) {
         const int to = capacity - from;
         int own_total = 0, before = 0, total = 0;
 

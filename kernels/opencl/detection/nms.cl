@@ -1,144 +1,96 @@
-/* NonMaxSuppression: a work-group selects the boxes of one batch and class, with the arithmetic of
- * kernels/ops/detection/non_max_suppression.h. `keys` and `order` are scratch, with two entries for each box. */
+/* NonMaxSuppression, with a work-group for each segment of a list. The first rounds sort the list by score. Then the
+ * segments take turns, a round each, to select from their candidates. Meanwhile each later segment drops those of its
+ * own that overlap a box from the turn before. A list of one segment takes one round in all.
+ *
+ * `keys` and `order` are as in merge_sort.cl. `corners` gets the selected boxes, and `progress` their number after each
+ * turn. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/common/work_group.cl"
 #include "kernels/opencl/common/radix_sort.cl"
+#include "kernels/opencl/common/merge_sort.cl"
+#include "kernels/opencl/detection/boxes.cl"
 
-typedef struct prt_cl_nms_args {
-    int classes, boxes, limit;
-    float iou_threshold, score_threshold, sigma;
-    unsigned has_score_threshold, centred;
-} prt_cl_nms_args;
+#define NO_KEY UINT_MAX /* of a box that is no candidate: the key of no number is so late */
+#define DROPPED (-1)    /* in `order` */
+#define SCORE(box) LOAD(scores, list *args.segments.length + (box))
+#define SUPPRESSES(rank, box) (iou_of(box, LOAD_VECTOR(corners, 4 * (first_rank + (rank)))) > args.iou_threshold)
 
-#pragma OPENCL FP_CONTRACT OFF
-
-#define MINIMUM(a, b) ((a) < (b) ? (a) : (b))
-#define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))
-
-/* Top, left, bottom and right. */
-INLINE float4 box_from(float4 numbers, bool centred)
-{
-    const float2 first = centred ? numbers.yx - numbers.wz * 0.5f : numbers.xy;
-    const float2 second = centred ? numbers.yx + numbers.wz * 0.5f : numbers.zw;
-
-    return (float4)(MINIMUM(first.x, second.x), MINIMUM(first.y, second.y), MAXIMUM(first.x, second.x),
-                    MAXIMUM(first.y, second.y));
-}
-
-/* Intersection over union. */
-INLINE float iou_of(float4 candidate, float4 selected)
-{
-    const float2 sides = MINIMUM(candidate.zw, selected.zw) - MAXIMUM(candidate.xy, selected.xy);
-    const float intersection = sides.x * sides.y;
-
-    if (!(sides.x > 0 && sides.y > 0 && intersection > 0))
-        return 0;
-
-    const float candidate_area = (candidate.z - candidate.x) * (candidate.w - candidate.y);
-    const float selected_area = (selected.z - selected.x) * (selected.w - selected.y);
-
-    return exact_quotient(intersection, candidate_area + selected_area - intersection);
-}
-
-#define BOX(number) box_from(GET(boxes_HALF, 4, own_boxes + 4 * (number)), args.centred)
-#define SCORE(number) LOAD(scores, args.boxes *item + (number))
-#define PASSES(score) (args.has_score_threshold ? (score) > args.score_threshold : !isnan(score))
-
-KERNEL nms(uint items, prt_cl_nms_args args, INPUT(boxes), INPUT(scores), OUTPUT(keys), OUTPUT(order), OUTPUT(selected),
-           OUTPUT(kept), OUTPUT(counts))
+KERNEL nms(uint items, prt_cl_nms_args args, INPUT(boxes), INPUT(scores), OUTPUT(selected), OUTPUT(counts),
+           OUTPUT(keys), OUTPUT(order), OUTPUT(corners), OUTPUT(progress))
 {
     local int scratch[LOCAL_SIZE];
-    BEGIN_ITEM(item);
-    global const boxes_TYPE *const own_boxes = AT(boxes) + 4 * (item / args.classes * args.boxes);
-    global uint *const own_keys = AT(keys) + 2 * item * args.boxes;
-    global int *const own_order = AT(order) + 2 * item * args.boxes;
-    global int *const own_selected = AT(selected) + item * args.limit;
-    int count = 0;
-
-#if SOFTENS
-    /* Soft-NMS. Each round takes the box with the best key. Its score is lowered only now, by the boxes that were
-     * selected since it last came first, and `own_order` remembers how many there were then. It is selected if that
-     * changes nothing, and otherwise goes back with its new key. A key of 0 marks a box that is out. `kept` gets the
-     * selected scores. */
-    DECLARE_LOCAL(uint, key_scratch);
-    global float *const lowered = (global float *)own_keys + args.boxes;
-
-    FOR_INTERLEAVED(box, args.boxes) {
-        lowered[box] = SCORE(box);
-        own_keys[box] = PASSES(lowered[box]) ? key_of(lowered[box]) : 0;
-        own_order[box] = 0;
-    }
-    for (uint best = 1; best != 0 && count < args.limit;) {
-        int box = INT_MAX, is_selected = 0;
-
-        BARRIER();
-        best = 0;
-        FOR_INTERLEAVED(other, args.boxes)
-            best = max(best, own_keys[other]);
-        GROUP_REDUCE(key_scratch, best, max);
-        FOR_INTERLEAVED(other, args.boxes)
-            box = own_keys[other] == best ? min(box, other) : box;
-        GROUP_REDUCE(scratch, box, min);
-        BARRIER();
-        if (LOCAL_ID == 0 && best != 0) {
-            float score = lowered[box];
-
-            for (int i = count; i-- > own_order[box];) {
-                const float iou = iou_of(BOX(box), BOX(own_selected[i]));
-
-                score *= exp(-0.5f / args.sigma * iou * iou);
-            }
-            is_selected = PASSES(score) && score == lowered[box];
-            own_keys[box] = PASSES(score) && !is_selected ? key_of(score) : 0;
-            own_order[box] = count;
-            lowered[box] = score;
-            if (is_selected) {
-                own_selected[count] = box;
-                STORE(kept, count, score);
-            }
-        }
-        GROUP_REDUCE(scratch, is_selected, max);
-        count += is_selected;
-    }
-#else
-    /* The candidates are sorted by score, and then taken one for each work-item. `kept` gets the selected boxes'
-     * corners. */
     local int tallies[DIGITS * LOCAL_SIZE];
-    global float4 *const corners = (global float4 *)AT(kept) + item * args.limit;
-    int own_candidates = 0, place = 0, candidates = 0;
+    BEGIN_ITEM(item);
+    uint list = item;
+    const int segment = take_coordinate(&list, args.segments.count), first = segment * args.segments.span;
+    const int length = min(args.segments.span, args.segments.length - first);
+    const int capacity = args.segments.length, start = 2 * list * capacity;
+    const int turn = ROUND - PRT_CL_SORTED_ROUND(args.segments);
+    int candidates = length;
 
-    FOR_CHUNK(box, args.boxes)
-        own_candidates += PASSES(SCORE(box));
-    GROUP_SCAN(scratch, own_candidates, place, candidates, SUM);
-    FOR_CHUNK(box, args.boxes) {
-        if (PASSES(SCORE(box))) {
-            own_keys[place] = ~key_of(SCORE(box));
-            own_order[place++] = box;
+    if (ROUND == 0) {
+        int own_candidates = 0, place = 0;
+
+        candidates = 0;
+        FOR_CHUNK(box, length)
+            own_candidates += PASSES(SCORE(first + box));
+        GROUP_SCAN(scratch, own_candidates, place, candidates, SUM);
+        FOR_CHUNK(box, length) {
+            if (PASSES(SCORE(first + box))) {
+                STORE(keys, start + first + place, ~key_of(SCORE(first + box)));
+                STORE(order, start + first + place++, first + box);
+            }
         }
+        FOR_INTERLEAVED(rest, turn < 0 ? length - candidates : 0) {
+            STORE(keys, start + first + candidates + rest, NO_KEY);
+            STORE(order, start + first + candidates + rest, DROPPED);
+        }
+        sort_entries(ADDRESS(keys, start + first), ADDRESS(order, start + first), candidates, capacity, tallies,
+                     scratch);
+    } else if (turn < 0) {
+        merge_segment(ADDRESS(keys, start), ADDRESS(order, start), capacity, segment, ROUND - 1, capacity,
+                      args.segments.span, capacity);
     }
-    sort_entries(own_keys, own_order, candidates, args.boxes, tallies, scratch);
-    for (int first = 0; first < candidates && count < args.limit; first += LOCAL_SIZE) {
-        const int box = own_order[min(first + LOCAL_ID, candidates - 1)];
-        const float4 own = BOX(box);
-        bool survives = first + LOCAL_ID < candidates;
+    if (turn < 0 || segment < turn)
+        return;
 
-        /* Each round compares every box with the newly selected ones, and selects the earliest survivor. */
-        for (int compared = 0, earliest = 0; earliest < LOCAL_SIZE && count < args.limit;) {
-            for (; survives && compared < count; compared++)
-                survives = !(iou_of(own, corners[compared]) > args.iou_threshold);
-            earliest = survives ? LOCAL_ID : LOCAL_SIZE;
+    const int sorted = start + SORTED_HALF(args.segments, capacity) + first;
+    const int first_box = list / args.classes * args.segments.length, first_rank = list * args.limit;
+    const int earlier = turn > 1 ? LOAD(progress, item - segment + turn - 2) : 0;
+    int count = turn > 0 ? LOAD(progress, item - segment + turn - 1) : 0;
+
+    /* The candidates are taken one for each work-item. */
+    for (int next = 0; next < candidates && count < args.limit; next += LOCAL_SIZE) {
+        const int box = next + LOCAL_ID < candidates ? LOAD(order, sorted + next + LOCAL_ID) : DROPPED;
+        const float4 own = BOX(first_box + max(box, 0));
+        int compared = earlier, earliest = 0;
+        bool survives = box != DROPPED;
+
+        if (LOAD(keys, sorted + next) == NO_KEY)
+            break;
+
+        /* Each pass compares every box with the newly selected ones, and selects the earliest survivor. */
+        do {
+            /* `compared` is the same in every work-item. Unoptimised, PoCL 3.1 would share it even if it were not. */
+            for (int rank = compared; survives && rank < count; rank++)
+                survives = !SUPPRESSES(rank, own);
+            compared = count;
+            earliest = survives && segment == turn ? LOCAL_ID : LOCAL_SIZE;
             GROUP_REDUCE(scratch, earliest, min);
             if (earliest == LOCAL_ID) {
-                own_selected[count] = box;
-                corners[count] = own;
+                STORE(selected, first_rank + count, box);
+                STORE_LANES(corners, 4 * (first_rank + count), own, 4);
                 survives = false;
             }
             count += earliest < LOCAL_SIZE;
             BARRIER();
-        }
+        } while ((earliest < LOCAL_SIZE) & (count < args.limit));
+        if (segment > turn && box != DROPPED && !survives)
+            STORE(order, sorted + next + LOCAL_ID, DROPPED);
     }
-#endif
-    if (LOCAL_ID == 0)
-        STORE(counts, item, count);
+    if (LOCAL_ID == 0 && segment == turn) {
+        STORE(progress, item, count);
+        STORE(counts, list, count);
+    }
 }

@@ -2,14 +2,15 @@
  *
  * Without a reduction there are three launches: one clears the owner of each named slice, one makes that the last tuple
  * to name it, and one copies the updates of the owners. With REDUCE, a work-item applies every update, in order, to one
- * element of the slices. */
+ * element of the slices: `span` of them in each round. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/index/index_tuples.cl"
 
 typedef struct prt_cl_scatter_nd_args {
     prt_cl_tuples tuples;
-    unsigned count, inner, phase;
+    int count, span;
+    unsigned inner, phase;
 } prt_cl_scatter_nd_args;
 
 #define SLICE(tuple) LOCATE(tuple)
@@ -21,7 +22,7 @@ KERNEL scatter_nd(uint items, prt_cl_scatter_nd_args args, OUTPUT(output), INPUT
 
     FOR_EACH_ITEM(item) {
 #ifdef REDUCE
-        for (uint tuple = 0; tuple < args.count; tuple++) {
+        FOR_ROUND(tuple, args.count, args.span) {
             const int slice = SLICE(tuple);
 
             if (slice >= 0) {

@@ -1,8 +1,11 @@
-/* RNN, GRU and LSTM, which have 1, 3 and 4 GATES. A work-group runs one sequence in one direction, and each work-item
- * computes every gate of its vectors of hidden units. `projected` is the input times W, as [row of X, direction, gate,
- * unit], and `weights` is R as [direction, source unit, gate, unit].
+/* RNN, GRU and LSTM, which have 1, 3 and 4 GATES. A work-group runs one sequence in one direction, or a segment of its
+ * hidden units, and each work-item computes every gate of its vectors of units. `projected` is the input times W, as
+ * [row of X, direction, gate, unit], and `weights` is R as [direction, source unit, gate, unit].
  *
- * `memory` has four rows of whole vectors for each work-group. Two take turns as the present and the next hidden state.
+ * Stage 0 sets the state up, and each time step takes STEP_STAGES more. A stage reads what all units wrote in the one
+ * before, so where there are several segments, a round is one stage.
+ *
+ * `memory` has four rows of whole vectors for each sequence. Two take turns as the present and the next hidden state.
  * The third is an LSTM's cell state or a GRU's update gate, and the fourth is a GRU's hidden state after the reset. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
@@ -16,6 +19,7 @@ typedef struct prt_cl_activation {
 
 typedef struct prt_cl_recurrent_args {
     int steps, batch, directions, hidden;
+    int segments, segment_units, stages, stages_per_round;
     unsigned reverses, batch_first, couples_gates;
     unsigned has_bias, has_lengths, has_hidden, has_cell, has_peepholes, keeps_hidden, keeps_cell;
     float clip;
@@ -25,12 +29,10 @@ typedef struct prt_cl_recurrent_args {
 /* In the order of prt_gate_function. */
 enum { SIGMOID, TANH, RELU, AFFINE, LEAKY_RELU, THRESHOLDED_RELU, SCALED_TANH, HARD_SIGMOID, ELU, SOFTSIGN, SOFTPLUS };
 
-INLINE vec activate(const prt_cl_activation activation, vec x)
+INLINE vec activate(uint function, float alpha, float beta, vec x)
 {
-    const float alpha = activation.alpha, beta = activation.beta;
-
     /* The default activations are only the first two, so the others need not be compiled. */
-    switch (HAS_DEFAULTS ? activation.function != SIGMOID : activation.function) {
+    switch (HAS_DEFAULTS ? function != SIGMOID : function) {
     case SIGMOID:
         return APPLY_sigmoid;
     case TANH:
@@ -56,9 +58,15 @@ INLINE vec activate(const prt_cl_activation activation, vec x)
     }
 }
 
-#define ACTIVATION(number) (direction == 0 ? args.activations[number] : args.activations[3 + number])
-#define GATE(activation, x) activate(activation, bounded(x, -args.clip, args.clip))
-#define FOR_UNITS(unit) for (int unit = LOCAL_ID * WIDTH; unit < size; unit += LOCAL_SIZE * WIDTH)
+/* Activations f, g and h. By default they are tanh, except that f is the sigmoid where there are several gates. */
+enum { F, G, H };
+
+#define FIELD(number, field) select(args.activations[number].field, args.activations[3 + number].field, direction)
+#define DEFAULT(number) (number == F && GATES > 1 ? SIGMOID : TANH)
+#define ACTIVATE(number, x) \
+    activate(HAS_DEFAULTS ? DEFAULT(number) : FIELD(number, function), FIELD(number, alpha), FIELD(number, beta), x)
+#define GATE(number, x) ACTIVATE(number, bounded(x, -args.clip, args.clip))
+#define FOR_UNITS(unit) for (int unit = first_unit + LOCAL_ID * WIDTH; unit < end_unit; unit += LOCAL_SIZE * WIDTH)
 #define FOR_GATES(gate, first, end) _Pragma("unroll") for (int gate = (first); gate < (end); gate++)
 #define OPTIONAL(name, is_present, index) (is_present ? LOAD_VECTOR(name, index) : (vec)0)
 
@@ -67,6 +75,7 @@ INLINE vec activate(const prt_cl_activation activation, vec x)
 #define PEEPHOLE(gate) OPTIONAL(peepholes, args.has_peepholes, (3 * direction + gate) * size + unit)
 #define FROM_INPUT(gate) \
     (LOAD_VECTOR(projected, ((input_row * args.directions + direction) * GATES + gate) * size + unit) + BIAS(0, gate))
+#define HIDDEN(count) ((4 * chain + ((count)&1)) * padded) /* after so many time steps */
 #define STORE_STATE(row, value) STORE_LANES(memory, (row) + unit, value, WIDTH)
 
 /* Declares `sums`: the gates from `first` to before `end` of a row of the memory times R, with R's bias. */
@@ -84,37 +93,46 @@ KERNEL recurrent(uint items, prt_cl_recurrent_args args, OUTPUT(output), OUTPUT(
                  INPUT(peepholes), OUTPUT(memory), FAULT)
 {
     BEGIN_ITEM(item);
+    uint chain = item; /* a sequence in one direction */
     const int size = args.hidden, padded = (size + WIDTH - 1) / WIDTH * WIDTH;
-    const int direction = item / args.batch, sequence = item % args.batch;
-    const int state = size * (args.batch_first ? sequence * args.directions + direction : item);
+    const int first_unit = take_coordinate(&chain, args.segments) * args.segment_units;
+    const int end_unit = min(first_unit + args.segment_units, size);
+    const int direction = chain >= args.batch, sequence = chain - direction * args.batch;
+    const int state = size * (args.batch_first ? sequence * args.directions + direction : chain);
     const int given_length = args.has_lengths ? LOAD(lengths, sequence) : args.steps;
     const int length = clamp(given_length, 0, args.steps);
-    const int cell = (4 * item + 2) * padded, gated = cell + padded;
+    const int cell = (4 * chain + 2) * padded, gated = cell + padded;
     const bool takes_initial_state = length > 0 || !args.has_lengths;
-    const prt_cl_activation f = ACTIVATION(0), g = ACTIVATION(1), h = ACTIVATION(2);
-    int hidden = 4 * item * padded, next = hidden + padded;
 
     if (LOCAL_ID == 0 && given_length != length)
         flag_fault(fault, fault_token, given_length, args.steps);
-    FOR_UNITS(unit) {
-        STORE_STATE(hidden, OPTIONAL(first_hidden, args.has_hidden && takes_initial_state, state + unit));
-        STORE_STATE(cell, OPTIONAL(first_cell, args.has_cell && takes_initial_state, state + unit));
+    if (ROUND == 0) {
+        FOR_UNITS(unit) {
+            STORE_STATE(HIDDEN(0), OPTIONAL(first_hidden, args.has_hidden && takes_initial_state, state + unit));
+            STORE_STATE(cell, OPTIONAL(first_cell, args.has_cell && takes_initial_state, state + unit));
+        }
     }
-    for (int count = 0; count < args.steps; count++) {
+    FOR_ROUND(stage, args.stages, args.stages_per_round) {
         /* Steps past the end of the sequence keep the state, and write zeros. */
+        const int count = (stage - 1) / STEP_STAGES, hidden = HIDDEN(count);
         const bool is_live = count < length;
         const int step = is_live && (direction == 1 || args.reverses) ? length - 1 - count : count;
         const int input_row = args.batch_first ? sequence * args.steps + step : step * args.batch + sequence;
-        const int target = size * (args.batch_first ? input_row * args.directions + direction : step * items + item);
+        const int target = size * (args.batch_first ? input_row * args.directions + direction
+                                                    : step * args.directions * args.batch + chain);
 
         BARRIER();
-#if GATES == 3 && !RESETS_LAST
-        FOR_UNITS(unit) {
-            PROJECT(hidden, 0, 2);
-            STORE_STATE(cell, GATE(f, sums[0] + FROM_INPUT(0)));
-            STORE_STATE(gated, GATE(f, sums[1] + FROM_INPUT(1)) * LOAD_VECTOR(memory, hidden + unit));
+        if (stage == 0)
+            continue;
+#if STEP_STAGES == 2
+        if (stage % 2 == 1) {
+            FOR_UNITS(unit) {
+                PROJECT(hidden, 0, 2);
+                STORE_STATE(cell, GATE(F, sums[0] + FROM_INPUT(0)));
+                STORE_STATE(gated, GATE(F, sums[1] + FROM_INPUT(1)) * LOAD_VECTOR(memory, hidden + unit));
+            }
+            continue;
         }
-        BARRIER();
 #endif
         FOR_UNITS(unit) {
             vec result = LOAD_VECTOR(memory, hidden + unit);
@@ -122,41 +140,38 @@ KERNEL recurrent(uint items, prt_cl_recurrent_args args, OUTPUT(output), OUTPUT(
             if (is_live) {
 #if GATES == 1
                 PROJECT(hidden, 0, 1);
-                result = GATE(f, sums[0] + FROM_INPUT(0));
-#elif GATES == 3 && RESETS_LAST
+                result = GATE(F, sums[0] + FROM_INPUT(0));
+#elif GATES == 3 && STEP_STAGES == 1
                 PROJECT(hidden, 0, 3);
-                const vec update = GATE(f, sums[0] + FROM_INPUT(0)), reset = GATE(f, sums[1] + FROM_INPUT(1));
+                const vec update = GATE(F, sums[0] + FROM_INPUT(0)), reset = GATE(F, sums[1] + FROM_INPUT(1));
 
-                result = (1 - update) * GATE(g, reset * sums[2] + FROM_INPUT(2)) + update * result;
+                result = (1 - update) * GATE(G, reset * sums[2] + FROM_INPUT(2)) + update * result;
 #elif GATES == 3
                 PROJECT(gated, 2, 3);
                 const vec update = LOAD_VECTOR(memory, cell + unit);
 
-                result = (1 - update) * GATE(g, sums[2] + FROM_INPUT(2)) + update * result;
+                result = (1 - update) * GATE(G, sums[2] + FROM_INPUT(2)) + update * result;
 #else
                 PROJECT(hidden, 0, 4);
                 const vec old_cell = LOAD_VECTOR(memory, cell + unit);
-                const vec input_gate = GATE(f, sums[0] + FROM_INPUT(0) + PEEPHOLE(0) * old_cell);
+                const vec input_gate = GATE(F, sums[0] + FROM_INPUT(0) + PEEPHOLE(0) * old_cell);
                 const vec forget_gate =
-                    args.couples_gates ? 1 - input_gate : GATE(f, sums[2] + FROM_INPUT(2) + PEEPHOLE(2) * old_cell);
-                const vec new_cell = forget_gate * old_cell + input_gate * GATE(g, sums[3] + FROM_INPUT(3));
+                    args.couples_gates ? 1 - input_gate : GATE(F, sums[2] + FROM_INPUT(2) + PEEPHOLE(2) * old_cell);
+                const vec new_cell = forget_gate * old_cell + input_gate * GATE(G, sums[3] + FROM_INPUT(3));
 
                 STORE_STATE(cell, new_cell);
-                result = GATE(f, sums[1] + FROM_INPUT(1) + PEEPHOLE(1) * new_cell) * activate(h, new_cell);
+                result = GATE(F, sums[1] + FROM_INPUT(1) + PEEPHOLE(1) * new_cell) * ACTIVATE(H, new_cell);
 #endif
             }
-            STORE_STATE(next, result);
+            STORE_STATE(HIDDEN(count + 1), result);
             STORE_LANES(output, target + unit, is_live ? result : (vec)0, size - unit);
         }
-
-        const int previous = hidden;
-
-        hidden = next;
-        next = previous;
     }
+    if ((ROUND + 1) * args.stages_per_round < args.stages)
+        return;
     FOR_UNITS(unit) {
         if (args.keeps_hidden)
-            STORE_LANES(last_hidden, state + unit, LOAD_VECTOR(memory, hidden + unit), size - unit);
+            STORE_LANES(last_hidden, state + unit, LOAD_VECTOR(memory, HIDDEN(args.steps) + unit), size - unit);
         if (args.keeps_cell)
             STORE_LANES(last_cell, state + unit, LOAD_VECTOR(memory, cell + unit), size - unit);
     }

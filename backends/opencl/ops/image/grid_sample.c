@@ -3,6 +3,8 @@
 
 #include "backends/opencl/launch/claim.h"
 
+enum { TAP_COST = 8 }; /* operations, roughly, in one channel */
+
 static int taps_of(prt_resize_mode mode)
 {
     if (mode == PRT_RESIZE_NEAREST)
@@ -23,13 +25,16 @@ static prt_status describe_grid_sample(prt_step *step)
                                     .image_stride = (int)input->strides[0],
                                     .channel_stride = (int)input->strides[1]};
     const size_t channel_groups = prt_divide_up(geometry->channels, PRT_CL_SAMPLED_CHANNELS);
+    uint64_t item_cost = PRT_MIN(geometry->channels, PRT_CL_SAMPLED_CHANNELS) * TAP_COST;
     prt_cl_builder builder;
 
     for (size_t axis = 0; axis < geometry->spatial_rank; axis++) {
         args.lengths[axis] = (int)input->shape.dims[input->shape.rank - 1 - axis];
         args.strides[axis] = (int)input->strides[input->shape.rank - 1 - axis];
+        item_cost *= (uint64_t)taps_of(params->mode);
     }
     prt_cl_begin(&builder, step, &prt_cl_file_grid_sample);
+    builder.launch.item_cost = item_cost;
     prt_cl_define(&builder, "RANK", (int64_t)geometry->spatial_rank);
     prt_cl_define(&builder, "TAPS", taps_of(params->mode));
     prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));

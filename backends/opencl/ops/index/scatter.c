@@ -4,6 +4,9 @@
 #include "backends/opencl/launch/map.h"
 #include "backends/opencl/ops/index/gather.h"
 
+/* Operations, roughly: to follow an index, and to change an element, which has to wait for the change before. */
+enum { INDEX_COST = 16, UPDATE_COST = 48 };
+
 static prt_scatter_reduction reduction_of(const prt_step *step)
 {
     return PRT_PARAMS(&step->call, prt_scatter_params)->reduction;
@@ -53,11 +56,14 @@ static void begin_updates(prt_cl_builder *builder, prt_step *step, const prt_cl_
 static prt_status add_phase(prt_step *step, unsigned phase, prt_cl_slot owners, size_t items)
 {
     const prt_gather_nd_geometry *geometry = PRT_GEOMETRY(&step->call, prt_gather_nd_geometry);
-    prt_cl_scatter_nd_args args = {.count = geometry->count, .inner = geometry->inner, .phase = phase};
+    prt_cl_scatter_nd_args args = {.count = (int)geometry->count, .inner = geometry->inner, .phase = phase};
     prt_cl_builder builder;
 
     begin_updates(&builder, step, &prt_cl_file_scatter_nd, "updates");
     prt_cl_describe_tuples(&builder, geometry, &args.tuples);
+    if (phase == PRT_CL_APPLY_IN_ORDER)
+        args.span =
+            (int)prt_cl_cut_loop(step, &builder.launch, geometry->count, UPDATE_COST + geometry->depth * INDEX_COST);
     prt_cl_tensor(&builder, "owners", owners);
     prt_cl_fault(&builder, PRT_CL_BAD_INDEX);
     return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, items, &args, sizeof args);
@@ -96,6 +102,7 @@ static prt_status describe_scatter_elements(prt_step *step)
     args.fiber_stride = args.index_strides[axis];
     args.lengths[axis] = 1;
     begin_updates(&builder, step, &prt_cl_file_gather_scatter_elements, "input");
+    args.span = (int)prt_cl_cut_loop(step, &builder.launch, (size_t)args.fiber_length, UPDATE_COST + INDEX_COST);
     prt_cl_define(&builder, "SCATTERS", true);
     prt_cl_fault(&builder, PRT_CL_BAD_INDEX);
     return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, count / (size_t)args.fiber_length, &args, sizeof args);

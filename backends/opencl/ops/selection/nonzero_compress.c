@@ -3,12 +3,15 @@
 #include "backends/opencl/ops/selection/selection.h"
 #include "kernels/ops/index/compress.h"
 
+enum { AXIS_COST = 16 }; /* operations, roughly, to find and write a coordinate */
+
 static prt_status add_nonzero(prt_step *step, size_t input, prt_cl_slot output, prt_cl_slot starts,
                               const prt_cl_nonzero_args *args)
 {
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_nonzero);
+    builder.launch.item_cost = (uint64_t)PRT_CL_NONZERO_SPAN * AXIS_COST * (args->rank + 1);
     prt_cl_tensor(&builder, "output", output);
     prt_cl_tensor(&builder, "input", prt_cl_input(step, input));
     prt_cl_tensor(&builder, "starts", starts);

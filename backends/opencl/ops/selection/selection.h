@@ -5,7 +5,7 @@
 
 #include "backends/opencl/launch/claim.h"
 
-/* The launches of such a step, in order. The first leaves one count for each of its items. */
+/* The launches of such a step, in order. The first leaves the counts that the second sums. */
 enum { PRT_CL_COUNT_LAUNCH, PRT_CL_PREFIX_SUM_LAUNCH, PRT_CL_FILL_LAUNCH };
 
 /* Turns `count` counts into starts. `counts` has room for their total after them. */
