@@ -1,6 +1,7 @@
 /* A stand-in for each OpenCL function that the backend calls. It counts, may fail, and calls the real one. */
 #include "tests/backends/opencl/driver.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@
 
 driver_state driver;
 static prt_cl_api real;
+static prt_cl_recorder real_recorder;
+static void (*context_callback)(const char *, const void *, size_t, void *);
 
 static bool fails(const char *name)
 {
@@ -125,9 +128,6 @@ static void save_source(cl_uint count, const char **texts)
 }
 
 CALL(clGetPlatformIDs, (cl_uint room, cl_platform_id *ids, cl_uint *count), (room, ids, count), 0)
-CALL(clGetPlatformInfo, (cl_platform_id id, cl_platform_info name, ANSWER), (id, name, size, value, length), 0)
-CALL(clGetDeviceIDs, (cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *ids, cl_uint *count),
-     (platform, type, room, ids, count), 0)
 CALL(clBuildProgram,
      (cl_program program, cl_uint count, const cl_device_id *ids, const char *options,
       void (*notify)(cl_program, void *), void *data),
@@ -135,11 +135,8 @@ CALL(clBuildProgram,
 CALL(clGetProgramInfo, (cl_program program, cl_program_info name, ANSWER), (program, name, size, value, length), 0)
 CALL(clGetProgramBuildInfo, (cl_program program, cl_device_id id, cl_program_build_info name, ANSWER),
      (program, id, name, size, value, length), 0)
-CALL(clSetKernelArg, (cl_kernel kernel, cl_uint index, size_t size, const void *value), (kernel, index, size, value), 0)
-CALL(clEnqueueNDRangeKernel,
-     (cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t *offset, const size_t *all,
-      const size_t *group, EVENTS),
-     (queue, kernel, axes, offset, all, group, count, list, event), driver.launches++)
+CALL(clSetKernelArg, (cl_kernel kernel, cl_uint index, size_t size, const void *value), (kernel, index, size, value),
+     driver.arguments_set++)
 CALL(clEnqueueReadBuffer,
      (cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, void *target, EVENTS),
      (queue, buffer, blocks, offset, size, target, count, list, event), (driver.waits++, driver.bytes_read += size))
@@ -158,13 +155,13 @@ CALL(clGetCommandQueueInfo, (cl_command_queue queue, cl_command_queue_info name,
 CALL(clGetMemObjectInfo, (cl_mem buffer, cl_mem_info name, ANSWER), (buffer, name, size, value, length), 0)
 CALL(clRetainCommandQueue, (cl_command_queue queue), (queue), driver.live_objects++)
 CALL(clRetainMemObject, (cl_mem buffer), (buffer), driver.live_objects++)
-CALL(clFlush, (cl_command_queue queue), (queue), 0)
+CALL(clFlush, (cl_command_queue queue), (queue), driver.flushes++)
 CALL(clFinish, (cl_command_queue queue), (queue), wait_for_work())
 
 CREATE(cl_context, clCreateContext,
        (const cl_context_properties *properties, cl_uint count, const cl_device_id *ids,
         void (*notify)(const char *, const void *, size_t, void *), void *data, cl_int *code),
-       (properties, count, ids, notify, data, code), 0)
+       (properties, count, ids, notify, data, code), context_callback = notify)
 CREATE(cl_command_queue, clCreateCommandQueue,
        (cl_context context, cl_device_id id, cl_command_queue_properties properties, cl_int *code),
        (context, id, properties, code), 0)
@@ -174,7 +171,8 @@ CREATE(cl_program, clCreateProgramWithBinary,
        (cl_context context, cl_uint count, const cl_device_id *ids, const size_t *sizes, const unsigned char **binaries,
         cl_int *statuses, cl_int *code),
        (context, count, ids, sizes, binaries, statuses, code), 0)
-CREATE(cl_kernel, clCreateKernel, (cl_program program, const char *name, cl_int *code), (program, name, code), 0)
+CREATE(cl_kernel, clCreateKernel, (cl_program program, const char *name, cl_int *code), (program, name, code),
+       driver.kernels_made++)
 
 RELEASE(cl_context, clReleaseContext)
 RELEASE(cl_command_queue, clReleaseCommandQueue)
@@ -218,10 +216,189 @@ static cl_int watched_clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id id
     return code;
 }
 
+/* ---- Launches and command buffers ---- */
+
+static bool refuses(cl_kernel kernel, cl_uint axes, const size_t *offset, const size_t *group)
+{
+    __typeof__(clGetKernelInfo) *describe = (__typeof__(clGetKernelInfo) *)dlsym(real.library, "clGetKernelInfo");
+    char name[64] = "";
+    size_t group_size = 1;
+
+    for (cl_uint axis = 0; axis < axes; axis++)
+        group_size *= group[axis];
+    describe(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    return group_size > driver.accepted_group_size && (offset != NULL || !driver.refuses_only_offsets) &&
+           (driver.refused_kernel == NULL || strstr(name, driver.refused_kernel) == name);
+}
+
+static cl_int watched_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint axes,
+                                             const size_t *offset, const size_t *all, const size_t *group, EVENTS)
+{
+    if (fails("clEnqueueNDRangeKernel"))
+        return CL_OUT_OF_RESOURCES;
+    if (driver.refusal != 0 && refuses(kernel, axes, offset, group)) {
+        driver.refusals++;
+        if (driver.notice != NULL && context_callback != NULL)
+            context_callback(driver.notice, NULL, 0, NULL);
+        return driver.refusal;
+    }
+    driver.launches++;
+    driver.launches_with_offsets += offset != NULL;
+    return real.clEnqueueNDRangeKernel(queue, kernel, axes, offset, all, group, count, list, event);
+}
+
+static void *watched_clCreateCommandBufferKHR(cl_uint count, const cl_command_queue *queues, const cl_ulong *properties,
+                                              cl_int *code)
+{
+    if (fails("clCreateCommandBufferKHR"))
+        return refuse_object(code);
+    driver.recordings++;
+    return count_object(real_recorder.clCreateCommandBufferKHR(count, queues, properties, code));
+}
+
+static cl_int watched_clCommandNDRangeKernelKHR(void *commands, cl_command_queue queue, const cl_ulong *properties,
+                                                cl_kernel kernel, cl_uint axes, const size_t *offset, const size_t *all,
+                                                const size_t *group, cl_uint count, const cl_uint *list, cl_uint *point,
+                                                void **handle)
+{
+    if (fails("clCommandNDRangeKernelKHR"))
+        return CL_OUT_OF_RESOURCES;
+    return real_recorder.clCommandNDRangeKernelKHR(commands, queue, properties, kernel, axes, offset, all, group, count,
+                                                   list, point, handle);
+}
+
+static cl_int watched_clFinalizeCommandBufferKHR(void *commands)
+{
+    return fails("clFinalizeCommandBufferKHR") ? CL_OUT_OF_RESOURCES
+                                               : real_recorder.clFinalizeCommandBufferKHR(commands);
+}
+
+static cl_int watched_clEnqueueCommandBufferKHR(cl_uint queue_count, cl_command_queue *queues, void *commands, EVENTS)
+{
+    if (fails("clEnqueueCommandBufferKHR"))
+        return CL_OUT_OF_RESOURCES;
+    if (driver.replay_error != 0)
+        return driver.replay_error;
+    driver.replays++;
+    return real_recorder.clEnqueueCommandBufferKHR(queue_count, queues, commands, count, list, event);
+}
+
+static cl_int watched_clReleaseCommandBufferKHR(void *commands)
+{
+    driver.live_objects--;
+    return real_recorder.clReleaseCommandBufferKHR(commands);
+}
+
+static void *find_extension_function(cl_platform_id platform, const char *name)
+{
+    if (!prt_cl_load_recorder(&real, platform, &real_recorder))
+        return NULL;
+#define FIND(function)                \
+    if (strcmp(name, #function) == 0) \
+        return (void *)watched_##function;
+    PRT_CL_RECORDER_FUNCTIONS(FIND)
+    return NULL;
+}
+
+/* ---- What the devices say of themselves ---- */
+
+typedef struct posed_answer {
+    unsigned query;
+    const void *value;
+    size_t size;
+} posed_answer;
+
+static posed_answer posed_answers[64];
+static size_t posed_count;
+static char old_gpu;
+
+void pose_answer(unsigned query, const void *value, size_t size)
+{
+    if (posed_count == PRT_COUNT(posed_answers))
+        abort();
+    posed_answers[posed_count++] = (posed_answer){query, value, size};
+}
+
+void pose_text(unsigned query, const char *text)
+{
+    pose_answer(query, text, strlen(text) + 1);
+}
+
+static const posed_answer *find_answer(const posed_answer *answers, size_t count, unsigned query)
+{
+    while (count-- > 0)
+        if (answers[count].query == query)
+            return &answers[count];
+    return NULL;
+}
+
+static cl_int give_answer(const posed_answer *answer, ANSWER)
+{
+    if (value != NULL && size < answer->size)
+        return CL_INVALID_VALUE;
+    if (value != NULL)
+        memcpy(value, answer->value, answer->size);
+    if (length != NULL)
+        *length = answer->size;
+    return CL_SUCCESS;
+}
+
+/* The rest of its answers are zeros. */
+static cl_int describe_old_gpu(cl_device_info name, ANSWER)
+{
+    static const cl_device_type type = CL_DEVICE_TYPE_GPU;
+    static const cl_bool yes = CL_TRUE;
+    static const posed_answer zeros = {0, "\0\0\0", 4};
+    static const posed_answer answers[] = {{CL_DEVICE_NAME, "old", sizeof "old"},
+                                           {CL_DEVICE_VERSION, "OpenCL 1.1 Mesa", sizeof "OpenCL 1.1 Mesa"},
+                                           {CL_DEVICE_TYPE, &type, sizeof type},
+                                           {CL_DEVICE_AVAILABLE, &yes, sizeof yes},
+                                           {CL_DEVICE_COMPILER_AVAILABLE, &yes, sizeof yes},
+                                           {CL_DEVICE_ENDIAN_LITTLE, &yes, sizeof yes}};
+    const posed_answer *answer = find_answer(answers, PRT_COUNT(answers), name);
+
+    return give_answer(answer != NULL ? answer : &zeros, size, value, length);
+}
+
+static cl_int watched_clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *ids,
+                                     cl_uint *count)
+{
+    const cl_uint posed = driver.has_old_gpu;
+
+    if (fails("clGetDeviceIDs"))
+        return CL_OUT_OF_RESOURCES;
+
+    const cl_int code = real.clGetDeviceIDs(platform, type, room - posed, ids + posed, count);
+
+    if (code == CL_SUCCESS && driver.has_old_gpu) {
+        ids[0] = (cl_device_id)&old_gpu;
+        ++*count;
+    }
+    return code;
+}
+
+static cl_int watched_clGetPlatformInfo(cl_platform_id id, cl_platform_info name, ANSWER)
+{
+    const posed_answer *answer = find_answer(posed_answers, posed_count, name);
+
+    if (fails("clGetPlatformInfo"))
+        return CL_OUT_OF_RESOURCES;
+    return answer != NULL ? give_answer(answer, size, value, length)
+                          : real.clGetPlatformInfo(id, name, size, value, length);
+}
+
 static cl_int watched_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSWER)
 {
-    const cl_int code =
-        fails("clGetDeviceInfo") ? CL_OUT_OF_RESOURCES : real.clGetDeviceInfo(id, name, size, value, length);
+    const posed_answer *answer = find_answer(posed_answers, posed_count, name);
+
+    if (fails("clGetDeviceInfo"))
+        return CL_OUT_OF_RESOURCES;
+    if (id == (cl_device_id)&old_gpu)
+        return describe_old_gpu(name, size, value, length);
+    if (answer != NULL)
+        return give_answer(answer, size, value, length);
+
+    const cl_int code = real.clGetDeviceInfo(id, name, size, value, length);
 
     if (code != CL_SUCCESS)
         return code;
@@ -235,7 +412,7 @@ static cl_int watched_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSW
         *(cl_device_fp_config *)value &= ~(cl_device_fp_config)CL_FP_FMA;
     if (name == CL_DEVICE_SINGLE_FP_CONFIG && driver.divides_roughly)
         *(cl_device_fp_config *)value &= ~(cl_device_fp_config)CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    if (name == CL_DEVICE_PROFILE && driver.is_embedded)
+    if (name == CL_DEVICE_PROFILE && driver.is_embedded && value != NULL)
         snprintf(value, size, "EMBEDDED_PROFILE");
     if (name == CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG && driver.is_embedded)
         *(cl_uint *)value = 0;
@@ -253,6 +430,7 @@ static void replace_functions(struct prt_cl_api *api)
     real = *api;
 #define REPLACE(name) api->name = watched_##name;
     PRT_CL_FUNCTIONS(REPLACE)
+    api->clGetExtensionFunctionAddressForPlatform = find_extension_function;
 }
 
 void watch_driver(prt_options *options)

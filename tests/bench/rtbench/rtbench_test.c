@@ -60,10 +60,21 @@ Test(cli_rtbench, the_machine)
     expect_says(shell("rtbench --list-devices --json"), 0, "\"devices\": [");
 }
 
+Test(gpu_cli_rtbench, a_device_is_described_in_full)
+{
+    const outcome result = shell("rtbench --list-devices --verbose --variant=adreno");
+
+    expect_says(result, 0, "OpenCL C ");
+    expect_says(result, 0, "round-to-nearest");
+    expect_says(result, 0, " adreno\n");
+    expect_says(shell("rtbench --list-devices --json --variant=mobile"), 0, "\"variant\": \"mobile\"");
+}
+
 Test(gpu_cli_rtbench, transfers_are_counted)
 {
     const outcome result = shell("rtbench m.onnx --backend=gpu --no-fallback --runs=2 --json");
 
     expect_says(result, 0, "\"steps\": {\"ref\": 0, \"xnnpack\": 0, \"simd\": 0, \"opencl\": 1}");
     cr_expect_eq(json_value(result, "transfers"), 2);
+    cr_expect_eq(json_value(result, "launches"), 1);
 }
