@@ -95,6 +95,25 @@ Test(opencl_application, a_run_need_not_visit_the_host)
     finish();
 }
 
+/* The driver is likely to give the new buffer the old one's handle. */
+Test(opencl_application, a_buffer_may_be_replaced_between_runs)
+{
+    static const float expected[] = {5, 6, 7, 8, 5, 6, 7, 8, 1, 2, 3, 4};
+    float found[PRT_COUNT(expected)];
+
+    start();
+    for (size_t i = 0; i < 4; i++)
+        enqueue_with((int64_t[]){0, 0, 1});
+    app.api.clReleaseMemObject(app.input);
+    app.input = app.api.clCreateBuffer(app.context, 0, index_count * sizeof(int64_t) + PRT_BUFFER_SLACK, NULL, NULL);
+    driver.arguments_set = 0;
+    enqueue_with((int64_t[]){1, 1, 0});
+    cr_expect_gt(driver.arguments_set, 0);
+    app.api.clEnqueueReadBuffer(app.queue, app.output, CL_TRUE, 0, sizeof found, found, 0, NULL, NULL);
+    cr_expect_arr_eq(found, expected, sizeof found);
+    finish();
+}
+
 Test(opencl_application, faults_and_small_buffers_are_errors)
 {
     start();

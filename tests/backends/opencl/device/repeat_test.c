@@ -130,6 +130,41 @@ Test(opencl_features, a_steady_run_is_one_replay)
     end_run(run, model);
 }
 
+static test_model *branching_model(bool takes_branch, int trips, int rows)
+{
+    return model_from_text(
+        "input flag bool[] = %d; input trips int64[] = %d; input x float32[n=%d,20]\n"
+        "const w float32[20,20] ~ -0.4 0.4; a = MatMul(x, w); b = MatMul(a, w)\n"
+        "c = If(flag) then_branch={ t = MatMul(b, w); u = MatMul(t, w); output u }"
+        " else_branch={ e = MatMul(a, w); output e }\n"
+        "d = Loop(trips, , c) body={ input i; input go; input p; q = MatMul(p, w); r = MatMul(q, w); output go r }\n"
+        "f = MatMul(d, w); y = MatMul(f, w); output y",
+        takes_branch, trips, rows);
+}
+
+/* Each setting lasts long enough to be recorded, and differs from the one before it in one way. */
+Test(opencl_features, replays_follow_branches_loops_and_sizes)
+{
+    static const struct {
+        bool takes_branch;
+        int trips, rows;
+    } settings[] = {{true, 1, 3}, {false, 1, 3}, {false, 4, 3}, {false, 4, 4},
+                    {true, 4, 4}, {true, 0, 4},  {true, 0, 3}};
+    const prt_options options = recording_options();
+    test_model *first = branching_model(true, 1, 3);
+    test_run *run = must_run(first, &options);
+
+    for (size_t i = 0; i < PRT_COUNT(settings); i++) {
+        test_model *model = branching_model(settings[i].takes_branch, settings[i].trips, settings[i].rows);
+
+        driver.replays = 0;
+        expect_right_runs(run, model, 3 * SETTLING_RUNS);
+        cr_expect_gt(driver.replays, 0, "setting %zu", i);
+        free_test_model(model);
+    }
+    end_run(run, first);
+}
+
 Test(opencl_features, a_profile_sees_each_step_end)
 {
     const prt_options options = recording_options();
