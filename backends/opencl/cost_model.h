@@ -23,10 +23,10 @@ unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length)
 unsigned prt_cl_aligned_width(const prt_step *step, unsigned width, int64_t steps);
 
 /* The rank that a map of `rank` axes is compiled for. */
-size_t prt_cl_map_rank(const prt_step *step, size_t rank);
+size_t prt_cl_map_rank(const prt_step *step, size_t rank, bool has_whole_vectors);
 
-/* Whether a map that transposes elements of this size does so in blocks of registers. */
-bool prt_cl_transposes_blocks(const prt_step *step, size_t element_size);
+/* Whether a map of such elements takes vectors apart in registers, to transpose them or to compute on scalars. */
+bool prt_cl_moves_lanes(const prt_step *step, size_t element_size);
 
 /* Whether rows of this length are best copied by code that is compiled for it. */
 bool prt_cl_unrolls_row(const prt_step *step, size_t length);

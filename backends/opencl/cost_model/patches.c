@@ -36,13 +36,16 @@ unsigned prt_cl_aligned_width(const prt_step *step, unsigned width, int64_t step
     return width;
 }
 
-size_t prt_cl_map_rank(const prt_step *step, size_t rank)
+/* Only with whole vectors is a GPU's kernel so short that a third axis, often a batch of 1, is worth leaving out. */
+size_t prt_cl_map_rank(const prt_step *step, size_t rank, bool has_whole_vectors)
 {
-    return prt_cl_is_on_cpu(step) || rank > PRT_CL_COMPILED_AXES ? prt_round_up(rank, RANK_MULTIPLE) : rank;
+    if (prt_cl_is_on_cpu(step) || rank > PRT_CL_COMPILED_AXES)
+        return prt_round_up(rank, RANK_MULTIPLE);
+    return rank == 2 && !has_whole_vectors ? 3 : rank;
 }
 
-/* A block of larger elements would take too many registers. */
-bool prt_cl_transposes_blocks(const prt_step *step, size_t element_size)
+/* Larger elements would take too many registers. */
+bool prt_cl_moves_lanes(const prt_step *step, size_t element_size)
 {
     return !prt_cl_is_on_cpu(step) && element_size <= sizeof(float);
 }

@@ -18,6 +18,7 @@ typedef struct walk {
     size_t rank, tensor_count;
     walk_axis axes[PRT_MAX_COPY_RANK]; /* at least two, whatever the rank */
     bool has_blocks;                   /* it is for transpose.cl */
+    bool is_lanewise;                  /* it moves vectors, but computes on their lanes one by one */
 } walk;
 
 static void swap_axes(walk *loops, size_t a, size_t b)
@@ -157,7 +158,9 @@ static void write_words(const walk *loops, size_t axis, int *words)
 
 static prt_status add_walk(prt_cl_builder *builder, prt_cl_slot output, prt_cl_epilogue *epilogue, walk *loops)
 {
-    const size_t rank = prt_cl_map_rank(builder->step, loops->rank);
+    const bool has_whole_vectors =
+        !loops->has_blocks && builder->width > 1 && loops->axes[0].length % builder->width == 0;
+    const size_t rank = prt_cl_map_rank(builder->step, loops->rank, has_whole_vectors);
     const size_t axis_count = PRT_MAX(rank, 2), axis_words = loops->tensor_count + 2;
     prt_cl_map_args args = {0};
     size_t outer = 1;
@@ -186,6 +189,8 @@ static prt_status add_walk(prt_cl_builder *builder, prt_cl_slot output, prt_cl_e
     for (size_t i = 0; i < epilogue->operand_count; i++)
         epilogue->operands[i].slot = define_access(builder, loops, 1 + i, epilogue->operands[i].slot);
     prt_cl_write_stages(builder, epilogue, args.stages);
+    prt_cl_define(builder, "LANEWISE", loops->is_lanewise);
+    builder->width = loops->is_lanewise ? 1 : builder->width;
     return prt_cl_add_launch(builder, PRT_CL_EACH_PATCH, patches * outer, &args,
                              offsetof(prt_cl_map_args, words) + axis_count * axis_words * sizeof(int));
 }
@@ -219,6 +224,15 @@ static void walk_map(const prt_cl_map *map, walk *result)
     }
 }
 
+static size_t largest_element(const prt_cl_map *map)
+{
+    size_t size = prt_type_size(map->output.stored);
+
+    for (size_t i = 0; i < map->epilogue.operand_count; i++)
+        size = PRT_MAX(size, prt_type_size(map->epilogue.operands[i].slot.stored));
+    return size;
+}
+
 prt_status prt_cl_add_map(prt_step *step, const prt_cl_map *map)
 {
     prt_cl_epilogue epilogue = map->epilogue;
@@ -228,9 +242,19 @@ prt_status prt_cl_add_map(prt_step *step, const prt_cl_map *map)
     walk_map(map, &loops);
     prt_cl_begin(&builder, step, &prt_cl_file_map);
     prt_cl_compute_in(&builder, map->number);
-    if (!map->is_scalar && builder.width > 1 && prt_cl_transposes_blocks(step, sizeof(float)))
+
+    const bool is_scalar = map->is_scalar || builder.width == 1;
+    const bool moves_lanes = prt_cl_moves_lanes(step, largest_element(map));
+
+    if (moves_lanes)
         arrange_blocks(&loops);
-    if (map->is_scalar || (!prt_cl_suits_vectors((size_t)loops.axes[0].length) && loops.rank > 1))
+
+    const bool has_vectors = loops.has_blocks || loops.rank == 1 || prt_cl_suits_vectors((size_t)loops.axes[0].length);
+
+    loops.is_lanewise = is_scalar && has_vectors && moves_lanes;
+    if (loops.is_lanewise)
+        builder.width = PRT_CL_GPU_WIDTH;
+    else if (is_scalar || !has_vectors)
         builder.width = 1;
     prt_cl_write(&builder, "#define FIRST %s\n", map->first != NULL ? map->first : "operand0_value");
     return add_walk(&builder, map->output, &epilogue, &loops);
@@ -278,7 +302,7 @@ prt_status prt_cl_add_copy(prt_step *step, prt_cl_slot target, prt_cl_slot sourc
 
     const prt_type moved = target.stored == source.stored ? target.stored : PRT_FLOAT32;
 
-    if (prt_cl_transposes_blocks(step, prt_type_size(moved)))
+    if (prt_cl_moves_lanes(step, prt_type_size(moved)))
         arrange_blocks(&loops);
     builder.width = copy_width(step, &loops, moved, simple.source_offset | simple.target_offset);
     epilogue.operands[0].slot = prt_cl_advanced(source, simple.source_offset);

@@ -23,7 +23,7 @@ static prt_status describe_cast(prt_step *step)
     if (output->type == PRT_BOOL) {
         map.first = "operand0_value != 0";
     } else if (prt_type_is_float(output->type)) {
-        map.first = "PASTE(convert_, VECTOR(float))(operand0_value)";
+        map.first = "CONVERT_LANES(float, operand0_value)";
         map.is_scalar = prt_type_size(input->stored) > sizeof(float);
     } else if (prt_cast_wraps(input->type, output->type)) {
         map.first = "fabs(operand0_value) < 0x1p31f ? convert_int(operand0_value) : 0";

@@ -14,12 +14,11 @@ KERNEL map(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(DECLARE
     FOR_ROWS(row, area) {
         FOR_COLUMNS(column, area) {
             const int count = area.column_end - column;
+            results result;
 
             EACH_OPERAND(READ);
-            vec value = FIRST;
-
-            STAGES
-            STORE_RESULT(ROW_START(0) + column * (WIDTH > 1 ? 1 : STRIDE(0, 0)), value, count);
+            COMPUTE(result);
+            STORE_RESULT(ROW_START(0) + column * (WIDTH > 1 ? 1 : STRIDE(0, 0)), result, count);
         }
     }
 }

@@ -29,7 +29,7 @@
 #define FIRST_LANE(lane, name, unused) name##_columns[lane].x
 #define TAKE_ROW(name, number)                                                   \
     if (name##_ACCESS == PRT_CL_TRANSPOSED || name##_ACCESS == PRT_CL_TRIPLES) { \
-        name##_value = FROM_LANES(VALUE_OF(name), FIRST_LANE, name, 0);          \
+        name##_lanes = FROM_LANES(VALUE_OF(name), FIRST_LANE, name, 0);          \
         FOR_UNROLLED(lane, 4)                                                    \
             name##_columns[lane] = name##_columns[lane].yzwx;                    \
     }
@@ -41,7 +41,7 @@ KERNEL transpose(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(D
     const int column = area.column_first, count = output_ACCESS == PRT_CL_TRIPLES ? 3 : area.column_end - column;
     const int rows_left = RAGGED ? area.row_end - area.row_first : 4;
     const int target = starts[0] + area.row_first * STRIDE(0, 1) + column;
-    vec results[4];
+    results rows[4];
 
     EACH_OPERAND(READ_BLOCK);
     FOR_UNROLLED(line, 4) {
@@ -49,18 +49,15 @@ KERNEL transpose(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(D
 
         EACH_OPERAND(READ);
         EACH_OPERAND(TAKE_ROW);
-        vec value = FIRST;
-
-        STAGES
-        results[line] = value;
+        COMPUTE(rows[line]);
     }
     if (output_ACCESS == PRT_CL_TRIPLES && rows_left >= 4) {
-        PUT_VECTOR(output, ADDRESS(output, target), ((vec)(results[0].xyz, results[1].x)));
-        PUT_VECTOR(output, ADDRESS(output, target + 4), ((vec)(results[1].yz, results[2].xy)));
-        PUT_VECTOR(output, ADDRESS(output, target + 8), ((vec)(results[2].z, results[3].xyz)));
+        PUT_VECTOR(output, ADDRESS(output, target), ((results)(rows[0].xyz, rows[1].x)));
+        PUT_VECTOR(output, ADDRESS(output, target + 4), ((results)(rows[1].yz, rows[2].xy)));
+        PUT_VECTOR(output, ADDRESS(output, target + 8), ((results)(rows[2].z, rows[3].xyz)));
         return;
     }
     FOR_UNROLLED(line, 4)
         if (line < rows_left)
-            STORE_RESULT(target + line * STRIDE(0, 1), results[line], count);
+            STORE_RESULT(target + line * STRIDE(0, 1), rows[line], count);
 }
