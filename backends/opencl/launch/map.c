@@ -90,6 +90,25 @@ static size_t cut_walk(prt_cl_builder *builder, walk *loops, prt_cl_patches *pat
     return prt_cl_cut(step, builder->width, inner, outer, patches);
 }
 
+static bool writes_triples(const walk *loops)
+{
+    const walk_axis *columns = &loops->axes[0], *rows = &loops->axes[1];
+
+    return loops->has_blocks && columns->length == TRIPLE && rows->strides[0] == TRIPLE &&
+           rows->length % BLOCK_SIDE == 0;
+}
+
+/* Whether the lengths let vectors be aligned. Other walks assume nothing of any tensor, and so share their programs. */
+static bool is_regular(const prt_cl_builder *builder, const walk *loops)
+{
+    const int64_t rows = loops->axes[1].length;
+
+    if (loops->rank == 1 || writes_triples(loops))
+        return true;
+    return loops->axes[0].length % builder->width == 0 &&
+           (!loops->has_blocks || rows % BLOCK_SIDE == 0 || rows == TRIPLE);
+}
+
 static prt_cl_access access_of(const prt_cl_builder *builder, const walk *loops, size_t tensor)
 {
     const walk_axis *columns = &loops->axes[0], *rows = &loops->axes[1];
@@ -98,13 +117,15 @@ static prt_cl_access access_of(const prt_cl_builder *builder, const walk *loops,
         return PRT_CL_STRIDED;
     if (prt_cl_is_on_cpu(builder->step))
         return is_scattered(loops) ? PRT_CL_STRIDED : PRT_CL_BROADCAST;
-    if (loops->has_blocks && tensor == 0 && columns->length == TRIPLE && rows->strides[0] == TRIPLE)
+    if (tensor == 0 && writes_triples(loops))
         return PRT_CL_TRIPLES;
     if (!is_strided(loops, tensor))
         return columns->strides[tensor] == 1 ? PRT_CL_CONTIGUOUS : PRT_CL_BROADCAST;
     if (!loops->has_blocks || rows->strides[tensor] != 1)
         return PRT_CL_STRIDED;
-    return rows->length == TRIPLE && columns->strides[tensor] == TRIPLE ? PRT_CL_TRIPLES : PRT_CL_TRANSPOSED;
+    if (rows->length == TRIPLE && columns->strides[tensor] == TRIPLE && is_regular(builder, loops))
+        return PRT_CL_TRIPLES;
+    return PRT_CL_TRANSPOSED;
 }
 
 /* The bitwise or of the strides from one of a tensor's vectors to another. */
@@ -130,7 +151,8 @@ static prt_cl_slot define_access(prt_cl_builder *builder, const walk *loops, siz
         prt_cl_define(builder, "output_ACCESS", access);
     else
         prt_cl_write(builder, "#define operand%zu_ACCESS %d\n", tensor - 1, (int)access);
-    slot.alignment = prt_cl_is_aligned(builder, slot, steps_of(loops, tensor, access)) ? builder->width : 0;
+    if (is_regular(builder, loops) && prt_cl_is_aligned(builder, slot, steps_of(loops, tensor, access)))
+        slot.alignment = builder->width;
     return slot;
 }
 
@@ -143,7 +165,7 @@ static bool is_ragged(const prt_cl_builder *builder, const walk *loops)
         return true;
     if (loops->rank == 1 && prt_cl_has_open_sizes(builder->step))
         return true;
-    return access_of(builder, loops, 0) != PRT_CL_TRIPLES && loops->axes[0].length % builder->width != 0;
+    return !writes_triples(loops) && loops->axes[0].length % builder->width != 0;
 }
 
 static void write_words(const walk *loops, size_t axis, int *words)

@@ -51,7 +51,7 @@ KERNEL transpose(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(D
         EACH_OPERAND(TAKE_ROW);
         COMPUTE(rows[line]);
     }
-    if (output_ACCESS == PRT_CL_TRIPLES && rows_left >= 4) {
+    if (output_ACCESS == PRT_CL_TRIPLES) {
         PUT_VECTOR(output, ADDRESS(output, target), ((results)(rows[0].xyz, rows[1].x)));
         PUT_VECTOR(output, ADDRESS(output, target + 4), ((results)(rows[1].yz, rows[2].xy)));
         PUT_VECTOR(output, ADDRESS(output, target + 8), ((results)(rows[2].z, rows[3].xyz)));

@@ -15,6 +15,36 @@ Test(opencl_movement, strided_copies)
                         "output a b c d e f g"));
 }
 
+/* Whole blocks, and images of three channels in both directions. */
+Test(opencl_movement, transposes_in_aligned_vectors)
+{
+    expect_on_device(
+        ON_DESKTOP, NULL,
+        model_from_text("input x float32[2,12,40]; input planes float32[2,3,4,6]; input pixels float32[2,4,6,3]\n"
+                        "a = Transpose(x) perm=[0,2,1]; b = Transpose(planes) perm=[0,2,3,1]\n"
+                        "c = Transpose(pixels) perm=[0,3,1,2]; output a b c"));
+}
+
+Test(opencl_movement, a_dense_map_of_another_length_builds_nothing)
+{
+    static const char text[] = "input x float32[n=%d]; y = Erf(x); output y";
+    const prt_options options = device_options(ON_DESKTOP);
+    test_model *first = model_from_text(text, 8);
+    test_run *run = must_run(first, &options);
+    const size_t builds = driver.builds_from_source;
+
+    for (int length = 1; length <= 7; length++) {
+        test_model *other = model_from_text(text, length);
+
+        cr_assert_eq(run_again(run, other), PRT_OK, "%s", run->error.message);
+        expect_reference_outputs(run, other, usual_tolerance);
+        free_test_model(other);
+    }
+    cr_expect_eq(driver.builds_from_source, builds);
+    free_test_run(run);
+    free_test_model(first);
+}
+
 Test(opencl_movement, every_element_size)
 {
     static const char *const types[] = {"uint8", "int16", "float64"};
@@ -59,8 +89,8 @@ Test(opencl_movement, pads_and_nearest_resizes)
 {
     expect_on_device(
         ON_BOTH, "resize_nearest",
-        model_from_text("input x float32[1,18,4,5]; const pads int64[8] = 0 0 2 -1 0 0 1 3\n"
-                        "const sizes int64[4] = 1 18 7 3; const roi float32[8] = 0 0 -0.2 0 1 1 1.3 0.8\n"
+        model_from_text("input x float32[1,18,4,5]; const pads int64[8] = 0 0 2 -1 0 0 1 4\n"
+                        "const sizes int64[4] = 1 18 7 8; const roi float32[8] = 0 0 -0.2 0 1 1 1.3 0.8\n"
                         "input last float32[1,4,5,18]; t = Transpose(last) perm=[0,3,1,2]\n"
                         "a = Pad(x, pads) mode='reflect'; b = Pad(t, pads) mode='wrap'; c = Resize(x, , , sizes)\n"
                         "d = Resize(t, roi, , sizes) coordinate_transformation_mode='tf_crop_and_resize' "
