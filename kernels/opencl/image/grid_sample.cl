@@ -36,6 +36,43 @@ INLINE float pad_position(float position, float length, bool reflects, bool clam
     return fmin(phase, period - phase) - edge;
 }
 
+/* Fills the first TAPS lanes for a point's coordinate along one axis. Arrays would end up in private memory. */
+INLINE void find_taps(float given, int length, int stride, bool reflects, bool clamps, bool aligns_corners,
+                      float4 *weights, int4 *offsets)
+{
+    const float size = length, shifted = given + 1;
+    const float exact = aligns_corners ? shifted * 0.5f * (size - 1) : (shifted * size - 1) * 0.5f;
+    const bool is_undefined = isnan(exact) || (isinf(exact) && reflects);
+    const float coordinate = fmin(fmax(exact, -0x1p48f), 0x1p48f);
+    const float base = TAPS == 1 ? rint(coordinate) : floor(coordinate);
+
+    FOR_UNROLLED(later_taps, TAPS) {
+        const int step = TAPS / 2 - later_taps;
+        const float position = pad_position(base + step, size, reflects, clamps, aligns_corners);
+        const bool is_outside = is_undefined || position < 0 || position >= size;
+
+        *weights = (float4)(weight_at(step - (coordinate - base)), (*weights).xyz);
+        *offsets = (int4)(is_outside ? PRT_CL_OUTSIDE : min((int)position, length - 1) * stride, (*offsets).xyz);
+    }
+}
+
+#define DECLARE_TAPS(name, axis)                                                                                \
+    float4 name##_weights = 1;                                                                                  \
+    int4 name##_offsets = 0;                                                                                    \
+    if (axis < RANK)                                                                                            \
+    find_taps(LOAD(grid, (image * args.points + point) * RANK + axis), args.lengths[axis], args.strides[axis], \
+              args.reflects, args.clamps, args.aligns_corners, &name##_weights, &name##_offsets)
+
+#define PAIR(vector, tap) ((tap)&2 ? (vector).zw : (vector).xy)
+#define LANE(vector, tap) ((tap)&1 ? PAIR(vector, tap).y : PAIR(vector, tap).x)
+
+/* Unrolled, a cube of 64 taps needs more registers than a GPU has. */
+#if TAPS_ALONG(2) == 4 && !ON_CPU
+#define FOR_LAYERS(k) NO_UNROLL for (int k = 0; k < TAPS; k++)
+#else
+#define FOR_LAYERS(k) FOR_UNROLLED(k, TAPS_ALONG(2))
+#endif
+
 KERNEL grid_sample(uint items, prt_cl_grid_sample_args args, OUTPUT(output), INPUT(input), INPUT(grid))
 {
     FOR_EACH_ITEM(item) {
@@ -44,38 +81,25 @@ KERNEL grid_sample(uint items, prt_cl_grid_sample_args args, OUTPUT(output), INP
         const uint channel_groups = (args.channels - 1) / PRT_CL_SAMPLED_CHANNELS + 1;
         const uint first_channel = PRT_CL_SAMPLED_CHANNELS * take_coordinate(&image, channel_groups);
         const uint end_channel = min(first_channel + PRT_CL_SAMPLED_CHANNELS, args.channels);
-        float weights[3][TAPS] = {{1}, {1}, {1}};
-        int offsets[3][TAPS] = {0};
 
-        FOR_UNROLLED(axis, RANK) {
-            const float length = args.lengths[axis];
-            const float shifted = LOAD(grid, (image * args.points + point) * RANK + axis) + 1;
-            const float exact = args.aligns_corners ? shifted * 0.5f * (length - 1) : (shifted * length - 1) * 0.5f;
-            const bool is_undefined = isnan(exact) || (isinf(exact) && args.reflects);
-            const float coordinate = fmin(fmax(exact, -0x1p48f), 0x1p48f);
-            const float base = TAPS == 1 ? rint(coordinate) : floor(coordinate);
-
-            FOR_UNROLLED(tap, TAPS) {
-                const int step = tap - (TAPS - 1) / 2;
-                const float position =
-                    pad_position(base + step, length, args.reflects, args.clamps, args.aligns_corners);
-                const bool is_outside = is_undefined || position < 0 || position >= length;
-
-                weights[axis][tap] = weight_at(step - (coordinate - base));
-                offsets[axis][tap] =
-                    is_outside ? PRT_CL_OUTSIDE : min((int)position, args.lengths[axis] - 1) * args.strides[axis];
-            }
-        }
+        DECLARE_TAPS(x, 0);
+        DECLARE_TAPS(y, 1);
+        DECLARE_TAPS(z, 2);
         for (uint channel = first_channel; channel < end_channel; channel++) {
             const int plane = image * args.image_stride + channel * args.channel_stride;
             float sum = 0;
 
-            FOR_UNROLLED(k, TAPS_ALONG(2))
-                FOR_UNROLLED(j, TAPS_ALONG(1))
-                    FOR_UNROLLED(i, TAPS)
-                        if (min(offsets[0][i], min(offsets[1][j], offsets[2][k])) != PRT_CL_OUTSIDE)
-                            sum += weights[0][i] * weights[1][j] * weights[2][k] *
-                                   LOAD(input, plane + offsets[0][i] + offsets[1][j] + offsets[2][k]);
+            FOR_LAYERS(k) {
+                FOR_UNROLLED(j, TAPS_ALONG(1)) {
+                    FOR_UNROLLED(i, TAPS) {
+                        const int x = LANE(x_offsets, i), y = LANE(y_offsets, j), z = LANE(z_offsets, k);
+
+                        if (min(x, min(y, z)) != PRT_CL_OUTSIDE)
+                            sum += LANE(x_weights, i) * LANE(y_weights, j) * LANE(z_weights, k) *
+                                   LOAD(input, plane + x + y + z);
+                    }
+                }
+            }
             STORE(output, (image * args.channels + channel) * args.points + point, sum);
         }
     }
