@@ -146,9 +146,11 @@ enum prt_cl_channel_parameter {
     PRT_CL_CHANNEL_PARAMETERS
 };
 
+/* A product of two differences of bytes is at most 255 * 255, so a float holds the sum of this many exactly. */
+enum { PRT_CL_EXACT_PRODUCTS = 256 };
+
 typedef struct prt_cl_quantization {
-    float scale;
-    int zero_point, low, high;
+    float scale, zero_point, low, high;
 } prt_cl_quantization;
 
 /* A sum or product of two operands; see kernels/ops/quantized/qlinear.h. */

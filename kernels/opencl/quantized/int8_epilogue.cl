@@ -36,6 +36,3 @@
 
 /* The sum includes the bias. */
 #define STORE_SUM(place, sum, lanes) STORE_LANES(output, place, RESULT(place, sum), lanes)
-
-/* A product of two differences of bytes is at most 255 * 255, so a float holds the sum of this many exactly. */
-#define EXACT_PRODUCTS 256

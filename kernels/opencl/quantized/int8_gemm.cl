@@ -1,7 +1,8 @@
 /* The integer GEMM for GPUs, with a tile in each work-item's registers.
  *
- * With FLOAT_PRODUCTS, B is unpacked less its zero point, and sums of EXACT_PRODUCTS go to integer accumulators. The
- * other ways multiply whole quads. They take B's zero point into account through the sum of each row of A.
+ * With FLOAT_PRODUCTS, B is unpacked less its zero point. Where K is long, EMPTIES_PARTIAL_SUMS moves the float sums to
+ * integer ones while they are exact. The other ways multiply whole quads, and take B's zero point into
+ * account through the sum of each row of A.
  *
  * Where a work-group shares a patch, that is SHARED_TILES tiles wide, and its work-items split each tile's K. */
 #include "kernels/opencl/args.h"
@@ -91,7 +92,6 @@ KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, EPILOGUE_TENSORS, INPUT
     uvec sums[TILE_ROWS][TILE_VECTORS];
     vec partial_sums[TILE_ROWS][TILE_VECTORS], b_zero_points[TILE_VECTORS];
     uint row_sums[TILE_ROWS];
-    int pending = 0; /* at least the products in each partial sum */
 
     FOR_EACH_ACCUMULATOR(row, part) {
         sums[row][part] = row_sums[row] = 0;
@@ -107,50 +107,53 @@ KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, EPILOGUE_TENSORS, INPUT
         FOR_UNROLLED(row, TILE_ROWS)
             LOCATE_TAP(is_inside[row], starts[row], a_start, min(area.row_first + row, area.row_end - 1), tap);
         NO_UNROLL
-        for (int k = split * 4 * QUADS; k < args.k; k += K_SPLITS * 4 * QUADS) {
-            uint4 quads[TILE_ROWS];
+        for (int k = split * 4 * QUADS; k < args.k;) {
+            const int end = EMPTIES_PARTIAL_SUMS ? min(k + K_SPLITS * PRT_CL_EXACT_PRODUCTS, args.k) : args.k;
 
-            FOR_UNROLLED(row, TILE_ROWS) {
-                const uint4 loaded = load_quads(a_base, a_offset, starts[row], k, args.k, args.k_stride);
+            do {
+                uint4 quads[TILE_ROWS];
 
-                quads[row] = (is_inside[row] ? loaded : (uint4)padding) ^ A_SHIFT * EACH_BYTE;
-            }
-            FOR_UNROLLED(quad, QUADS) {
-                FOR_UNROLLED(part, TILE_VECTORS) {
-                    const ivec weights = LOAD_VECTOR(b, b_index + quad * args.quad_stride + part * WIDTH);
-#if FLOAT_PRODUCTS
-                    FOR_UNROLLED(byte, 4) {
-                        const vec given = TO_FLOAT(unpack_weights(weights, byte));
-                        const vec factors = HAS_B_ZERO_POINTS ? given - b_zero_points[part] : given;
-
-                        FOR_UNROLLED(row, TILE_ROWS)
-                            partial_sums[row][part] += (float)unpack_activation(quads[row].x, byte) * factors;
-                    }
-#else
-                    FOR_UNROLLED(row, TILE_ROWS)
-                        sums[row][part] = add_dot_products(sums[row][part], quads[row].x, weights);
-#endif
-                }
                 FOR_UNROLLED(row, TILE_ROWS) {
-                    if (HAS_B_ZERO_POINTS && !FLOAT_PRODUCTS)
-                        row_sums[row] = add_dot_product(row_sums[row], quads[row].x, EACH_BYTE);
-                    quads[row] = quads[row].yzwx;
+                    const uint4 loaded = load_quads(a_base, a_offset, starts[row], k, args.k, args.k_stride);
+
+                    quads[row] = (is_inside[row] ? loaded : (uint4)padding) ^ A_SHIFT * EACH_BYTE;
                 }
-            }
-            b_index += K_SPLITS * QUADS * args.quad_stride;
-            if (FLOAT_PRODUCTS && (pending += 4 * QUADS) == EXACT_PRODUCTS) {
-                FOR_EACH_ACCUMULATOR(row, part) {
-                    sums[row][part] += WRAPPING(TO_INT(partial_sums[row][part]));
-                    partial_sums[row][part] = 0;
+                FOR_UNROLLED(quad, QUADS) {
+                    FOR_UNROLLED(part, TILE_VECTORS) {
+                        const ivec weights = LOAD_VECTOR(b, b_index + quad * args.quad_stride + part * WIDTH);
+#if FLOAT_PRODUCTS
+                        FOR_UNROLLED(byte, 4) {
+                            const vec given = TO_FLOAT(unpack_weights(weights, byte));
+                            const vec factors = HAS_B_ZERO_POINTS ? given - b_zero_points[part] : given;
+
+                            FOR_UNROLLED(row, TILE_ROWS)
+                                partial_sums[row][part] += (float)unpack_activation(quads[row].x, byte) * factors;
+                        }
+#else
+                        FOR_UNROLLED(row, TILE_ROWS)
+                            sums[row][part] = add_dot_products(sums[row][part], quads[row].x, weights);
+#endif
+                    }
+                    FOR_UNROLLED(row, TILE_ROWS) {
+                        if (HAS_B_ZERO_POINTS && !FLOAT_PRODUCTS)
+                            row_sums[row] = add_dot_product(row_sums[row], quads[row].x, EACH_BYTE);
+                        quads[row] = quads[row].yzwx;
+                    }
                 }
-                pending = 0;
+                b_index += K_SPLITS * QUADS * args.quad_stride;
+            } while ((k += K_SPLITS * 4 * QUADS) < end);
+            if (!EMPTIES_PARTIAL_SUMS)
+                break;
+            FOR_EACH_ACCUMULATOR(row, part) {
+                sums[row][part] += WRAPPING(TO_INT(partial_sums[row][part]));
+                partial_sums[row][part] = 0;
             }
         }
     }
     FOR_EACH_ACCUMULATOR(row, part) {
-        if (FLOAT_PRODUCTS)
+        if (FLOAT_PRODUCTS && !EMPTIES_PARTIAL_SUMS)
             sums[row][part] += WRAPPING(TO_INT(partial_sums[row][part]));
-        else if (HAS_B_ZERO_POINTS)
+        if (HAS_B_ZERO_POINTS && !FLOAT_PRODUCTS)
             sums[row][part] -= row_sums[row] * WRAPPING(PARAMETER(PRT_CL_B_ZERO_POINTS, channel + part * WIDTH));
     }
 

@@ -1,5 +1,5 @@
 /* The integer GEMM for CPUs, which multiplies in floats. A patch is one tile high and up to SHARED_TILES wide. Its
- * rows of A are converted EXACT_PRODUCTS elements at a time, into a buffer that all of those tiles then read. */
+ * rows of A are converted PRT_CL_EXACT_PRODUCTS elements at a time, into a buffer that all of those tiles then read. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
@@ -7,7 +7,7 @@
 #include "kernels/opencl/quantized/int8_gemm_common.cl"
 
 /* A vector is written whole, so a row has room for one more. */
-#define BUFFER_ROW (EXACT_PRODUCTS + WIDTH)
+#define BUFFER_ROW (PRT_CL_EXACT_PRODUCTS + WIDTH)
 
 /* Converts `count` elements of a row of A, a multiple of 4, from `first` on. */
 INLINE void convert_run(float *target, INPUT(a), int start, int first, int count, int k_count, int k_stride)
@@ -66,11 +66,11 @@ KERNEL int8_gemm_cpu(uint items, prt_cl_int8_gemm_args args, EPILOGUE_TENSORS, I
         FOR_EACH_ACCUMULATOR(row, part)
             sums[(column / WIDTH + part) * TILE_ROWS + row] = CORRECTION(
                 channel + column + part * WIDTH, b_start + column * args.column_stride + part * WIDTH, zero_point);
-    for (int tap = 0, k = 0, b_index = b_start; tap < TAPS; b_index += EXACT_PRODUCTS / 4 * TILE_COLUMNS) {
+    for (int tap = 0, k = 0, b_index = b_start; tap < TAPS; b_index += PRT_CL_EXACT_PRODUCTS / 4 * TILE_COLUMNS) {
         int filled = 0;
 
-        while (tap < TAPS && filled < EXACT_PRODUCTS) {
-            const int count = min(padded_k - k, EXACT_PRODUCTS - filled);
+        while (tap < TAPS && filled < PRT_CL_EXACT_PRODUCTS) {
+            const int count = min(padded_k - k, PRT_CL_EXACT_PRODUCTS - filled);
 
             NO_UNROLL
             for (int row = 0; row < TILE_ROWS; row++) {

@@ -4,10 +4,22 @@
 #define TO_INT(value) CONVERT_LANES(int, value)
 #define TO_STORED(name, value) CONVERT_LANES(name##_TYPE, value)
 
-/* Rounds to even, adds the zero point and clamps, all in floats. NaN gives the lowest value. */
-#define QUANTIZE(value, zero_point, low, high) \
-    fmin(fmax(rint(value) + (float)(zero_point), (float)(low)), (float)(high))
-#define QUANTIZE_TO(value, to) QUANTIZE(value, (to).zero_point, (to).low, (to).high)
+/* Rounds to even, adds the zero point and clamps. NaN gives the lowest value. */
+INLINE vec quantize(vec value, float zero_point, float low, float high)
+{
+#if ON_CPU
+    /* PoCL's rint, fmin and fmax are long. A float near this number has no fraction, so adding it rounds. */
+    const float whole = 0x1.8p23f;
+    const vec raised = value > low - zero_point ? value : (vec)(low - zero_point);
+    const vec clamped = raised < high - zero_point ? raised : (vec)(high - zero_point);
+
+    return (clamped + whole) - (whole - zero_point);
+#else
+    return fmin(fmax(rint(value) + zero_point, low), high);
+#endif
+}
+
+#define QUANTIZE_TO(value, to) quantize(value, (to).zero_point, (to).low, (to).high)
 
 /* The reference rounds each product before it adds, so these must not become fused multiply-adds. */
 #pragma OPENCL FP_CONTRACT OFF

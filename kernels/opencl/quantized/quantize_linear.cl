@@ -7,7 +7,7 @@
 /* The tensor is [outer, length, inner], and its scales are [outer, quantization blocks, inner] under their strides. */
 typedef struct prt_cl_quantize_linear_args {
     prt_cl_patches patches;
-    int low, high;
+    float low, high;
     unsigned length, inner, block_size;
     unsigned outer_stride, block_stride, inner_stride;
 } prt_cl_quantize_linear_args;
@@ -33,7 +33,7 @@ KERNEL quantize_linear(uint items, prt_cl_quantize_linear_args args, OUTPUT(outp
         CHECK_SCALE(scale);
 #if QUANTIZES
         STORE_LANES(output, index,
-                    TO_STORED(output, QUANTIZE(exact_quotients(value, scale), zero_point, args.low, args.high)),
+                    TO_STORED(output, quantize(exact_quotients(value, scale), zero_point, args.low, args.high)),
                     area.column_end - index);
 #else
         STORE_LANES(output, index, (value - zero_point) * scale, area.column_end - index);

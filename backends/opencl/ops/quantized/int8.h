@@ -7,8 +7,10 @@
 
 static inline prt_cl_quantization prt_cl_quantization_of(prt_quantization given)
 {
-    return (prt_cl_quantization){
-        .scale = given.scale, .zero_point = given.zero_point, .low = given.low, .high = given.high};
+    return (prt_cl_quantization){.scale = given.scale,
+                                 .zero_point = (float)given.zero_point,
+                                 .low = (float)given.low,
+                                 .high = (float)given.high};
 }
 
 /* For a call of PRT_FAMILY_INTEGER_BINARY. A sum's operand number `first` comes first. */

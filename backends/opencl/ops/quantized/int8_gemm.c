@@ -104,6 +104,8 @@ static prt_status add_tiles(prt_step *step, prt_cl_int8_gemm *gemm, const operan
 
     const unsigned run = choose_run(&builder, gemm, tile.products);
     const size_t columns = (size_t)tile.shared_tiles * tile.vectors * builder.width;
+    const bool empties_partial_sums = !prt_cl_is_on_cpu(step) && tile.products == PRT_CL_FLOAT_PRODUCTS &&
+                                      gemm->b.taps * gemm->b.k > PRT_CL_EXACT_PRODUCTS;
 
     a.alignment = run == 1 || prt_cl_is_on_cpu(step) ? 0 : run;
     builder.is_group_fixed = tile.splits_k;
@@ -113,6 +115,7 @@ static prt_status add_tiles(prt_step *step, prt_cl_int8_gemm *gemm, const operan
     prt_cl_define(&builder, "FLOAT_PRODUCTS", tile.products == PRT_CL_FLOAT_PRODUCTS);
     prt_cl_define(&builder, "KHR_DOT_PRODUCTS", tile.products == PRT_CL_KHR_DOT_PRODUCTS);
     prt_cl_define(&builder, "ARM_DOT_PRODUCTS", tile.products == PRT_CL_ARM_DOT_PRODUCTS);
+    prt_cl_define(&builder, "EMPTIES_PARTIAL_SUMS", empties_partial_sums);
     prt_cl_define(&builder, "TILE_ROWS", tile.rows);
     prt_cl_define(&builder, "TILE_VECTORS", tile.vectors);
     prt_cl_define(&builder, "SHARED_TILES", tile.shared_tiles);

@@ -30,8 +30,8 @@ static prt_status add_quantize_linear(prt_step *step, const prt_quantize_geometr
 
     if (quantizes)
         prt_integer_range(call->outputs[0]->type, &low, &high);
-    args.low = (int)low;
-    args.high = (int)high;
+    args.low = (float)low;
+    args.high = (float)high;
     prt_cl_begin(&builder, step, &prt_cl_file_quantize_linear);
     builder.width = geometry->granularity == PRT_PER_TENSOR ? builder.width : 1;
     prt_cl_define(&builder, "QUANTIZES", quantizes);
