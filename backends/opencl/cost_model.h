@@ -74,6 +74,33 @@ unsigned prt_cl_cell_width(const prt_step *step, size_t hidden, bool has_default
 /* Whether several work-groups share a time step, which would cost each work-item of a single one `step_cost`. */
 bool prt_cl_spreads_cell(const prt_step *step, size_t hidden, size_t sequences, uint64_t step_cost);
 
+/* ---- Attention ---- */
+
+/* Whether attention_cpu.cl takes the step, whose query and value have so many elements together. */
+bool prt_cl_attends_in_cache(const prt_step *step, size_t head_sizes);
+
+typedef struct prt_cl_cpu_attention_tile {
+    size_t query_vectors, block_keys;
+} prt_cl_cpu_attention_tile;
+
+prt_cl_cpu_attention_tile prt_cl_choose_cpu_attention_tile(const prt_cl_profile *profile);
+
+/* See attention.cl. The tile suits the longer of a query and a value. */
+typedef struct prt_cl_attention_tile {
+    size_t group_size, sharers, keys_each;
+} prt_cl_attention_tile;
+
+size_t prt_cl_attention_group_size(const prt_cl_device *device);
+prt_cl_attention_tile prt_cl_choose_attention_tile(const prt_cl_profile *profile, size_t group_size, size_t head_size);
+
+/* In each of the launches, each split takes `span` keys. */
+typedef struct prt_cl_key_split {
+    size_t launches, splits, span;
+} prt_cl_key_split;
+
+prt_cl_key_split prt_cl_split_keys(const prt_cl_device *device, const prt_cl_attention_tile *tile, size_t tiles,
+                                   size_t keys, size_t head_size);
+
 /* ---- GEMM ---- */
 
 enum {

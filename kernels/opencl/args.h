@@ -135,6 +135,9 @@ enum {
     PRT_CL_SAMPLED_CHANNELS = 16 /* channels that share one point's weights in grid_sample.cl */
 };
 
+/* For attention.cl: the queries in a tile, and the vectors in a work-item's running state. */
+enum { PRT_CL_ATTENTION_QUERIES = 4, PRT_CL_ATTENTION_STATE = PRT_CL_ATTENTION_QUERIES + 2 };
+
 /* ---- 8-bit tensors ---- */
 
 /* The arrays of int8_epilogue.cl's parameters, with an entry for each output channel. The last two hold floats. */

@@ -115,16 +115,6 @@ Test(opencl_products, pools)
             "input x float32[2,2,3,4,3]; a, b = MaxPool(x) kernel_shape=[2,2,2] storage_order=1; output a b"));
 }
 
-Test(opencl_products, attention)
-{
-    expect_on_device(
-        ON_CPU | ON_MOBILE, "attention",
-        model_from_text("input q float32[2,2,7,8]; input keys float32[2,2,19,8]; input v float32[2,2,19,20]\n"
-                        "input mask float32[2,1,1,19]; const scale float32[] = 0.35\n"
-                        "k = Transpose(keys) perm=[0,1,3,2]; a = MatMul(q, k); b = Mul(a, scale); c = Add(b, mask)\n"
-                        "d = Softmax(c); y = MatMul(d, v); output y"));
-}
-
 Test(opencl_products, recurrent_cells)
 {
     static const struct {

@@ -1,0 +1,65 @@
+/* What the two attention kernels share. Each computes Softmax(Q K * scale + mask) V in one pass over the keys, with an
+ * online softmax. For each query it keeps the largest score so far, the total of the weights exp(score - largest), and
+ * the weighted sum of the values. When the largest score grows, the other two are scaled down to match.
+ *
+ * The largest score begins as the lowest finite number, so a key that is masked with -infinity has the weight 0. If all
+ * are, the result is 0 / 0. The maximum may drop a NaN, because that score's weight passes it on.
+ *
+ * A query, a key, a value and a result are each a row of consecutive elements. */
+
+/* A length, and each tensor's stride. */
+typedef struct prt_cl_attention_axis {
+    unsigned length;
+    int output, query, key, value, mask;
+} prt_cl_attention_axis;
+
+typedef struct prt_cl_attention_args {
+    prt_cl_attention_axis batch[PRT_CL_MAX_BATCH_AXES];
+    int output_stride, query_stride, key_stride, value_stride; /* from row to row */
+    int mask_query_stride, mask_key_stride;                    /* the second is 0 or 1 */
+    int queries, keys, head_size, value_head_size;
+    unsigned query_tiles, batch_rank, has_mask, has_scale, scale_divides;
+    float factor; /* multiplies the scores, as the tensor `scale` does if there is one */
+
+    /* For attention.cl. */
+    unsigned column_blocks, tiles, splits, earlier_states, keeps_state;
+    int first_key, key_span;
+} prt_cl_attention_args;
+
+#define ATTENTION_PARAMETERS                                                                                      \
+    uint items, prt_cl_attention_args args, OUTPUT(output), INPUT(query), INPUT(key), INPUT(value), INPUT(scale), \
+        INPUT(mask)
+
+/* Declares where the head at a flat position in the batch begins in each tensor, and uses that position up. */
+#define FIND_HEAD(position)                                                                \
+    int output_start = 0, query_start = 0, key_start = 0, value_start = 0, mask_start = 0; \
+    FOR_UNROLLED(axis, PRT_CL_MAX_BATCH_AXES) {                                            \
+        if (axis < args.batch_rank) {                                                      \
+            const int coordinate = take_coordinate(&position, args.batch[axis].length);    \
+            output_start += coordinate * args.batch[axis].output;                          \
+            query_start += coordinate * args.batch[axis].query;                            \
+            key_start += coordinate * args.batch[axis].key;                                \
+            value_start += coordinate * args.batch[axis].value;                            \
+            mask_start += coordinate * args.batch[axis].mask;                              \
+        }                                                                                  \
+    }
+
+#define FIND_FACTOR(factor)     \
+    float factor = args.factor; \
+    if (args.has_scale)         \
+    factor *= args.scale_divides ? 1 / LOAD(scale, 0) : LOAD(scale, 0)
+
+/* What turns a weighted sum into the result. With no keys at all, that is 0. */
+#define NORMALISER(total) (args.keys > 0 ? 1 / (total) : (vec)0)
+
+/* exp(distance) for a distance of at most 0, as 2^n times a polynomial that is within 1e-7 of 2^r. It takes half the
+ * instructions and registers of a library's exp, and gives 0 in place of the subnormals, which slow a CPU. */
+INLINE vec weight_of(vec distance)
+{
+    const vec exponent = distance < -127 / M_LOG2E_F ? (vec)-127 : distance * M_LOG2E_F;
+    const vec n = rint(exponent), r = exponent - n;
+    const vec fraction =
+        1 + r * (0.693147004f + r * (0.240222424f + r * (0.0555073358f + r * (0.00967151299f + r * 0.00132647273f))));
+
+    return fraction * PASTE(as_, VECTOR(float))((PASTE(convert_, VECTOR(int))(n) + 127) << 23);
+}
