@@ -148,6 +148,12 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
     return buffer;
 }
 
+cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags, cl_buffer_create_type buffer_create_type,
+                         const void *buffer_create_info, cl_int *errcode_ret)
+{
+    return create(0, errcode_ret);
+}
+
 cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *image_format,
                      const cl_image_desc *image_desc, void *host_ptr, cl_int *errcode_ret)
 {
@@ -156,6 +162,10 @@ cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_form
 
 cl_int clGetMemObjectInfo(cl_mem memobj, QUERY)
 {
+    if (param_name == CL_MEM_ASSOCIATED_MEMOBJECT)
+        return ANSWER(cl_mem, NULL);
+    if (param_name == CL_MEM_OFFSET)
+        return ANSWER(size_t, 0);
     return param_name == CL_MEM_SIZE ? ANSWER(size_t, ((object *)memobj)->size) : CL_INVALID_VALUE;
 }
 

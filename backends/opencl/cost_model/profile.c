@@ -90,5 +90,6 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
         profile.serial_budget = MOBILE_SERIAL_BUDGET;
         profile.maps_buffers = limits->has_unified_memory;
     }
+    profile.reads_images = profile.variant == PRT_VARIANT_ADRENO && prt_cl_has(device, PRT_CL_IMAGES);
     return profile;
 }

@@ -4,6 +4,7 @@
 #include "backends/opencl/cost_model.h"
 #include "backends/opencl/device/features.h"
 #include "backends/opencl/device/program.h"
+#include "backends/opencl/device/view.h"
 #include "backends/opencl/device/query.h"
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
@@ -128,6 +129,15 @@ prt_status prt_cl_examine(prt_cl_device *device, prt_error *error)
     return PRT_OK;
 }
 
+static prt_status make_context(prt_cl_device *device, prt_error *error)
+{
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform, 0};
+    cl_int code = CL_SUCCESS;
+
+    device->context = device->api.clCreateContext(properties, 1, &device->id, prt_cl_take_notice, NULL, &code);
+    return prt_cl_check(code, "clCreateContext", error);
+}
+
 static prt_status start(prt_cl_device *device, prt_error *error)
 {
     PRT_TRY(load(device, error));
@@ -137,14 +147,11 @@ static prt_status start(prt_cl_device *device, prt_error *error)
     if (device->options->half_arithmetic && !device->profile.has_half_arithmetic)
         prt_warn(device->options, "\"%s\" has no half arithmetic (cl_khr_fp16), so it computes in float",
                  device->info.name);
-    if (device->given_queue != NULL)
-        return PRT_OK;
-
-    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform, 0};
-    cl_int code = CL_SUCCESS;
-
-    device->context = device->api.clCreateContext(properties, 1, &device->id, prt_cl_take_notice, NULL, &code);
-    return prt_cl_check(code, "clCreateContext", error);
+    if (device->given_queue == NULL)
+        PRT_TRY(make_context(device, error));
+    if (device->profile.reads_images)
+        device->profile.reads_images = prt_cl_can_make_images(device);
+    return PRT_OK;
 }
 
 prt_status prt_cl_open(const prt_options *options, void **shared, prt_error *error)

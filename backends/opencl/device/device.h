@@ -48,6 +48,7 @@ typedef struct prt_cl_profile {
     unsigned serial_budget;     /* operations that one work-item may do in a launch on a GPU */
     bool has_half_arithmetic;
     bool records;      /* repeated launches in command buffers */
+    bool reads_images; /* for the factors of convolutions and GEMMs */
     bool maps_buffers; /* for transfers, instead of reading and writing them */
 } prt_cl_profile;
 

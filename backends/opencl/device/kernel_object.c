@@ -61,9 +61,16 @@ prt_status prt_cl_take_kernel(prt_cl_session *session, const prt_cl_program_key 
     return PRT_OK;
 }
 
-void prt_cl_give_back_kernel(prt_cl_session *session, prt_cl_kernel_object *kernel)
+static void let_go_of_buffers(prt_cl_session *session, prt_cl_kernel_object *kernel)
 {
     prt_cl_leave_batch(session, kernel);
+    for (size_t i = 0; i < PRT_CL_MAX_SLOTS; i++)
+        prt_cl_release_view(session->device, &kernel->views[i]);
+}
+
+void prt_cl_give_back_kernel(prt_cl_session *session, prt_cl_kernel_object *kernel)
+{
+    let_go_of_buffers(session, kernel);
     kernel->has_run = false;
     kernel->next_idle = session->idle_kernels;
     session->idle_kernels = kernel;
@@ -72,7 +79,7 @@ void prt_cl_give_back_kernel(prt_cl_session *session, prt_cl_kernel_object *kern
 void prt_cl_release_kernels(prt_cl_session *session)
 {
     for (prt_cl_kernel_object *kernel = session->kernels; kernel != NULL; kernel = kernel->next_in_session)
-        prt_cl_leave_batch(session, kernel);
+        let_go_of_buffers(session, kernel);
     while (session->kernels != NULL) {
         prt_cl_kernel_object *kernel = session->kernels;
 

@@ -4,6 +4,7 @@
 #define PRT_BACKENDS_OPENCL_DEVICE_KERNEL_OBJECT_H
 
 #include "backends/opencl/device/session.h"
+#include "backends/opencl/device/view.h"
 
 enum { PRT_CL_MAX_SLOTS = 16, PRT_CL_MAX_ARGS_SIZE = 704 };
 
@@ -53,6 +54,7 @@ typedef struct prt_cl_kernel_object {
     unsigned buffer_epochs[PRT_CL_MAX_SLOTS];
     char args[PRT_CL_MAX_ARGS_SIZE];
 
+    prt_cl_view views[PRT_CL_MAX_SLOTS]; /* for the slots that ask for one */
     bool has_run; /* with those arguments, for the launch that has it now */
     prt_cl_batch_member batch;
 } prt_cl_kernel_object;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "backends/opencl/device/stopwatch.h"
+
 bool prt_cl_is_sliced(const prt_cl_range *range)
 {
     return memcmp(range->slice, range->global, sizeof range->slice) != 0;
@@ -52,7 +54,7 @@ static cl_int try_slice(const prt_cl_session *session, cl_kernel kernel, const p
     for (size_t axis = 0; axis < 3; axis++)
         size[axis] = PRT_MIN(range->slice[axis], range->global[axis] - offset[axis]);
     return session->device->api.clEnqueueNDRangeKernel(session->queue, kernel, range->rank, has_offset ? offset : NULL,
-                                                       size, range->local, 0, NULL, NULL);
+                                                       size, range->local, 0, NULL, prt_cl_next_event(session));
 }
 
 static prt_status enqueue_slice(prt_cl_session *session, prt_cl_kernel_object *kernel, const size_t *offset,

@@ -30,6 +30,8 @@ typedef struct prt_cl_session {
     uint64_t unflushed_cost;
     cl_event pace_marker; /* the end of the work that was queued at the last pace, or NULL */
 
+    struct prt_cl_stopwatch *stopwatch; /* while launches are being timed */
+
     struct prt_cl_kernel_object *kernels, *idle_kernels;
 
     bool records; /* as the profile says, until a command buffer fails */

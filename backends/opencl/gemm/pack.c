@@ -129,7 +129,7 @@ prt_status prt_cl_add_panels(prt_step *step, const prt_cl_b_matrices *matrices, 
 
     if (step->packed != NULL || count == 0) {
         panels->slot = (prt_cl_slot){
-            .place = count == 0 ? PRT_CL_NOWHERE : PRT_CL_BUFFER, .stored = stored, .buffer = (cl_mem)step->packed};
+            .place = count == 0 ? PRT_CL_NOWHERE : PRT_CL_BUFFER, .stored = stored, .buffer = (cl_mem)step->packed, .count = count};
         return PRT_OK;
     }
     panels->slot = prt_cl_workspace(step, stored, count);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "backends/opencl/device/disk_cache.h"
-#include "runtime/base/os.h"
+#include "backends/opencl/device/stopwatch.h"
 
 enum { TIMED_RUNS = 5 };
 
@@ -106,7 +106,7 @@ static bool replace_by_zeros(const prt_step *step, prt_cl_slot *slot, stand_ins 
     prt_release(step->allocator, zeros);
     made->buffers[made->count++] = buffer;
     *slot = (prt_cl_slot){
-        .place = PRT_CL_BUFFER, .stored = slot->stored, .buffer = buffer, .offset = (int64_t)extent.before};
+        .place = PRT_CL_BUFFER, .stored = slot->stored, .buffer = buffer, .offset = (int64_t)extent.before, .before = extent.before, .count = extent.count};
     return has_room;
 }
 
@@ -119,13 +119,15 @@ static double time_tile(const prt_step *step, const prt_cl_gemm *trial, const pr
     double best = INFINITY;
 
     apart.call.error = NULL;
-    if (prt_cl_add_gemm_with_tile(&apart, &gemm, tile) == PRT_OK && prt_cl_run_and_wait(&apart) == PRT_OK) {
-        for (size_t run = 0; run < TIMED_RUNS; run++) {
-            const double start = prt_os_seconds();
+    bool runs = prt_cl_add_gemm_with_tile(&apart, &gemm, tile) == PRT_OK;
 
-            if (prt_cl_run_and_wait(&apart) == PRT_OK)
-                best = fmin(best, prt_os_seconds() - start);
-        }
+    for (size_t run = 0; runs && run <= TIMED_RUNS; run++) {
+        runs = prt_cl_run(&apart) == PRT_OK;
+
+        const double seconds = prt_cl_take_seconds(step->session);
+
+        if (runs && run > 0)
+            best = fmin(best, seconds);
     }
     prt_cl_release(&apart);
     return best;
@@ -143,12 +145,18 @@ static bool search(const prt_step *step, const prt_cl_gemm *gemm, const prt_cl_t
 
     for (size_t i = 0; has_room && i < trial.epilogue.operand_count; i++)
         has_room = replace_by_zeros(step, &trial.epilogue.operands[i].slot, &made);
-    for (size_t i = 0; has_room && i < count; i++) {
+
+    prt_cl_stopwatch stopwatch;
+    const bool can_time = has_room && prt_cl_begin_timing(step->session, &stopwatch) == PRT_OK;
+
+    for (size_t i = 0; can_time && i < count; i++) {
         const double seconds = time_tile(step, &trial, &tiles[i]) * (i == 0 ? 1 : handicap);
 
         choice->tile = seconds < best ? tiles[i] : choice->tile;
         best = fmin(best, seconds);
     }
+    if (can_time)
+        prt_cl_end_timing(step->session);
     for (size_t i = 0; i < made.count; i++)
         prt_cl_memory.release(step->shared, made.buffers[i]);
     return isfinite(best);

@@ -30,6 +30,32 @@ static prt_cl_address locate(const prt_step *step, const prt_cl_slot *slot)
     return (prt_cl_address){tensor->buffer, tensor->offset + slot->offset};
 }
 
+/* Moves the address of a launch's tensor into a view, which is made again only if the tensor has moved. */
+static prt_status enter_view(prt_step *step, const prt_cl_launch *launch, size_t index, prt_cl_address *at)
+{
+    prt_cl_session *session = step->session;
+    const prt_cl_slot *slot = &launch->slots[index];
+    const bool is_in_arena = slot->place == PRT_CL_INPUT || slot->place == PRT_CL_OUTPUT || slot->place == PRT_CL_WORKSPACE;
+
+    if (at->buffer == session->fault || !(slot->is_image || (launch->has_sub_buffers && is_in_arena)))
+        return PRT_OK;
+
+    const prt_cl_extent extent = prt_cl_extent_of(step, slot);
+    const size_t size = prt_type_size(slot->stored);
+    const prt_cl_region region = {.buffer = at->buffer,
+                                  .offset = (at->offset - extent.before) * size,
+                                  .bytes = extent.count * size,
+                                  .pixel_type = slot->is_image ? slot->stored : PRT_UNDEFINED};
+    prt_cl_view *view = &launch->kernel->views[index];
+
+    if (!prt_cl_view_shows(view, &region)) {
+        prt_cl_leave_batch(session, launch->kernel);
+        PRT_TRY(prt_cl_make_view(session->device, &region, view, step->call.error));
+    }
+    *at = (prt_cl_address){slot->is_image ? view->image : view->sub_buffer, extent.before};
+    return PRT_OK;
+}
+
 prt_status prt_cl_enqueue(prt_step *step, const prt_cl_launch *launch)
 {
     prt_cl_session *session = step->session;
@@ -54,6 +80,7 @@ prt_status prt_cl_enqueue(prt_step *step, const prt_cl_launch *launch)
         const prt_cl_slot *slot = &launch->slots[i];
 
         dispatch.addresses[i] = locate(step, slot);
+        PRT_TRY(enter_view(step, launch, i, &dispatch.addresses[i]));
         PRT_ASSERT(slot->alignment == 0 || dispatch.addresses[i].offset % slot->alignment == 0);
         session->may_fault |= slot->place == PRT_CL_FAULT;
     }

@@ -62,8 +62,8 @@ prt_cl_slot prt_cl_output(const prt_step *step, size_t index)
 
 prt_cl_extent prt_cl_extent_of(const prt_step *step, const prt_cl_slot *slot)
 {
-    if (slot->place == PRT_CL_WORKSPACE)
-        return (prt_cl_extent){.count = slot->count};
+    if (slot->place == PRT_CL_WORKSPACE || slot->place == PRT_CL_BUFFER)
+        return (prt_cl_extent){.before = slot->before, .count = slot->count};
     PRT_ASSERT(slot->place == PRT_CL_INPUT || slot->place == PRT_CL_OUTPUT);
 
     const prt_tensor *tensor =

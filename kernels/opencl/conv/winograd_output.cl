@@ -5,6 +5,7 @@
  * directly, from the convolution's own input, `images`, and the taps that follow the transformed `weights`. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
+#include "kernels/opencl/conv/winograd_tile.cl"
 #include "kernels/opencl/common/functions.cl"
 #include "kernels/opencl/common/epilogue.cl"
 
@@ -16,17 +17,16 @@
 #define ALL_FINITE(value) all(isfinite(value))
 #endif
 
-/* In place, from six elements to four, `step` apart. */
-INLINE void transform_line(vec *line, int step)
-{
-    const vec near_sum = line[step] + line[2 * step], near_gap = line[step] - line[2 * step];
-    const vec far_sum = line[3 * step] + line[4 * step], far_gap = line[3 * step] - line[4 * step];
-
-    line[0] += near_sum + far_sum;
-    line[step] = near_gap + 2 * far_gap;
-    line[2 * step] = near_sum + 4 * far_sum;
-    line[3 * step] = near_gap + 8 * far_gap + line[5 * step];
-}
+/* In place, from six elements to four. */
+#define TRANSFORM(POINT, line) \
+    do { \
+        const vec near_sum = POINT(line, 1) + POINT(line, 2), near_gap = POINT(line, 1) - POINT(line, 2); \
+        const vec far_sum = POINT(line, 3) + POINT(line, 4), far_gap = POINT(line, 3) - POINT(line, 4); \
+        POINT(line, 0) += near_sum + far_sum; \
+        POINT(line, 1) = near_gap + 2 * far_gap; \
+        POINT(line, 2) = near_sum + 4 * far_sum; \
+        POINT(line, 3) = near_gap + 8 * far_gap + POINT(line, 5); \
+    } while (0)
 
 KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), INPUT(input), INPUT(images),
                        INPUT(weights) EACH_OPERAND(DECLARE_OPERAND))
@@ -36,7 +36,7 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
     const int first_tile = area.outer * args.patches.rows;
     const int top = 4 * take_coordinate(&area.outer, (args.y.output + 3) / 4);
     const uint image = area.outer;
-    vec tile[36];
+    vec tile[6][6], pixels[4][4];
 
     FOR_ROWS(across, area) {
         FOR_COLUMNS(channel, area) {
@@ -45,12 +45,14 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
 
             FOR_UNROLLED(j, 6) {
                 FOR_UNROLLED(i, 6)
-                    tile[6 * i + j] = LOAD_VECTOR(input, transformed + (6 * i + j) * channels);
-                transform_line(tile + j, 6);
+                    tile[i][j] = LOAD_VECTOR(input, transformed + (6 * i + j) * channels);
+                TRANSFORM(IN_COLUMN, j);
             }
             FOR_UNROLLED(i, 4) {
-                transform_line(tile + 6 * i, 1);
-                total += (tile[6 * i] + tile[6 * i + 1]) + (tile[6 * i + 2] + tile[6 * i + 3]);
+                TRANSFORM(IN_ROW, i);
+                FOR_UNROLLED(j, 4)
+                    pixels[i][j] = tile[i][j];
+                total += (tile[i][0] + tile[i][1]) + (tile[i][2] + tile[i][3]);
             }
             if (!ALL_FINITE(total)) {
                 const int width = args.panel_width;
@@ -58,7 +60,7 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
 
                 FOR_UNROLLED(i, 4)
                     FOR_UNROLLED(j, 4)
-                        tile[6 * i + j] = 0;
+                        pixels[i][j] = 0;
                 NO_UNROLL
                 for (int tap = 0; tap < 9; tap++) {
                     const int down = top + tap / 3 - args.y.pad_begin, left = 4 * across + tap % 3 - args.x.pad_begin;
@@ -73,7 +75,7 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
                                 const int pixel = corner + i * args.line_stride + j * args.pixel_stride;
 
                                 if ((uint)(down + i) < args.y.input && (uint)(left + j) < args.x.input)
-                                    tile[6 * i + j] += weight * LOAD(images, pixel + k);
+                                    pixels[i][j] += weight * LOAD(images, pixel + k);
                             }
                         }
                     }
@@ -85,7 +87,7 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
                 /* The channels are a whole number of vectors, so every lane is stored. */
                 FOR_UNROLLED(j, 4)
                     if (top + i < args.y.output && 4 * across + j < args.x.output)
-                        STORE_WITH_EPILOGUE(tile[6 * i + j], first_pixel + j, channel, (first_pixel + j) * channels,
+                        STORE_WITH_EPILOGUE(pixels[i][j], first_pixel + j, channel, (first_pixel + j) * channels,
                                             channel + WIDTH);
             }
         }

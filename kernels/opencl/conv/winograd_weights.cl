@@ -7,43 +7,47 @@
  * channels. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
+#include "kernels/opencl/conv/winograd_tile.cl"
 
-/* In place, from three elements to six, `step` apart. */
-INLINE void transform_line(vec *line, int step)
-{
-    const vec a = line[0], b = line[step], c = line[2 * step];
-
-    line[0] = a / 4;
-    line[step] = -(a + c + b) / 6;
-    line[2 * step] = -(a + c - b) / 6;
-    line[3 * step] = (a + 4 * c + 2 * b) / 24;
-    line[4 * step] = (a + 4 * c - 2 * b) / 24;
-    line[5 * step] = c;
-}
+/* In place, from three elements to six. */
+#define TRANSFORM(POINT, line) \
+    do { \
+        const vec a = POINT(line, 0), b = POINT(line, 1), c = POINT(line, 2); \
+        POINT(line, 0) = a / 4; \
+        POINT(line, 1) = -(a + c + b) / 6; \
+        POINT(line, 2) = -(a + c - b) / 6; \
+        POINT(line, 3) = (a + 4 * c + 2 * b) / 24; \
+        POINT(line, 4) = (a + 4 * c - 2 * b) / 24; \
+        POINT(line, 5) = c; \
+    } while (0)
 
 KERNEL winograd_weights(uint items, prt_cl_winograd_args args, OUTPUT(output), INPUT(input))
 {
     BEGIN_PATCH(area);
     const int panel_width = args.patches.columns, input_channels = args.patches.rows;
-    vec tile[36];
+    vec tile[6][6];
 
     FOR_ROWS(channel, area) {
         FOR_COLUMNS(column, area) {
             const int filter = area.outer * panel_width + column;
             const int packed = (area.outer * input_channels + channel) * panel_width + column;
 
-            FOR_UNROLLED(tap, 9) {
-                const int place = tap / 3 * 6 + tap % 3;
+            FOR_UNROLLED(j, 6) {
+                if (j >= 3)
+                    continue;
+                FOR_UNROLLED(i, 3) {
+                    const int tap = 3 * i + j;
 
-                tile[place] = filter < args.filters ? LOAD(input, (filter * input_channels + channel) * 9 + tap) : 0;
-                STORE(output, (36 + tap) * args.matrix_stride + packed, tile[place]);
+                    tile[i][j] = filter < args.filters ? LOAD(input, (filter * input_channels + channel) * 9 + tap) : 0;
+                    STORE(output, (36 + tap) * args.matrix_stride + packed, tile[i][j]);
+                }
+                TRANSFORM(IN_COLUMN, j);
             }
-            FOR_UNROLLED(j, 3)
-                transform_line(tile + j, 6);
-            FOR_UNROLLED(i, 6)
-                transform_line(tile + 6 * i, 1);
-            FOR_UNROLLED(point, 36)
-                STORE(output, point * args.matrix_stride + packed, tile[point]);
+            FOR_UNROLLED(i, 6) {
+                TRANSFORM(IN_ROW, i);
+                FOR_UNROLLED(j, 6)
+                    STORE(output, (6 * i + j) * args.matrix_stride + packed, tile[i][j]);
+            }
         }
     }
 }

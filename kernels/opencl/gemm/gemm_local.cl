@@ -75,6 +75,8 @@ KERNEL gemm_local(GEMM_PARAMETERS)
             b_block[own + i * GROUP_SIZE] = next_b[i];
         barrier(CLK_LOCAL_MEM_FENCE);
 
+        const int count = min(args.k - first_k, BLOCK_K);
+
         /* The next block is further along this tap, or else the first of the next. */
         first_k += BLOCK_K;
         if (first_k >= args.k) {
@@ -91,12 +93,15 @@ KERNEL gemm_local(GEMM_PARAMETERS)
 #else
 #define sums accumulators
 #endif
-#pragma unroll 4
-        for (int k = 0; k < BLOCK_K; k++) {
-            FOR_EACH_ACCUMULATOR(i, j) {
-                const factors four = a_block[k][own_row / 4 + i / 4];
+        NO_UNROLL
+        for (int first = 0; first < count; first += 4) {
+            FOR_UNROLLED(step, 4) {
+                FOR_EACH_ACCUMULATOR(i, j) {
+                    const int k = first + step;
+                    const factors four = a_block[k][own_row / 4 + i / 4];
 
-                sums[i][j] += LANE(four, i % 4) * b_block[k * PANEL_WIDTH / 4 + j * TILES_ACROSS + own_vector];
+                    sums[i][j] += LANE(four, i % 4) * b_block[k * PANEL_WIDTH / 4 + j * TILES_ACROSS + own_vector];
+                }
             }
         }
 #if HALF_ARITHMETIC

@@ -155,6 +155,8 @@ CALL(clGetCommandQueueInfo, (cl_command_queue queue, cl_command_queue_info name,
 CALL(clGetMemObjectInfo, (cl_mem buffer, cl_mem_info name, ANSWER), (buffer, name, size, value, length), 0)
 CALL(clRetainCommandQueue, (cl_command_queue queue), (queue), driver.live_objects++)
 CALL(clRetainMemObject, (cl_mem buffer), (buffer), driver.live_objects++)
+CALL(clGetEventProfilingInfo, (cl_event event, cl_profiling_info name, ANSWER), (event, name, size, value, length),
+     driver.profiled_events++)
 CALL(clFlush, (cl_command_queue queue), (queue), driver.flushes++)
 CALL(clFinish, (cl_command_queue queue), (queue), wait_for_work())
 
@@ -167,6 +169,13 @@ CREATE(cl_command_queue, clCreateCommandQueue,
        (context, id, properties, code), 0)
 CREATE(cl_mem, clCreateBuffer, (cl_context context, cl_mem_flags flags, size_t size, void *contents, cl_int *code),
        (context, flags, size, contents, code), 0)
+CREATE(cl_mem, clCreateSubBuffer,
+       (cl_mem buffer, cl_mem_flags flags, cl_buffer_create_type type, const void *region, cl_int *code),
+       (buffer, flags, type, region, code), 0)
+CREATE(cl_mem, clCreateImage,
+       (cl_context context, cl_mem_flags flags, const cl_image_format *format, const cl_image_desc *description,
+        void *contents, cl_int *code),
+       (context, flags, format, description, contents, code), driver.images++)
 CREATE(cl_program, clCreateProgramWithBinary,
        (cl_context context, cl_uint count, const cl_device_id *ids, const size_t *sizes, const unsigned char **binaries,
         cl_int *statuses, cl_int *code),
@@ -244,6 +253,7 @@ static cl_int watched_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel k
     }
     driver.launches++;
     driver.launches_with_offsets += offset != NULL;
+    driver.live_objects += event != NULL;
     return real.clEnqueueNDRangeKernel(queue, kernel, axes, offset, all, group, count, list, event);
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct driver_state {
     /* Counted, over the calls that can fail. */
-    size_t calls, builds_from_source, launches, waits, bytes_read;
+    size_t calls, builds_from_source, launches, waits, bytes_read, images, profiled_events;
     size_t kernels_made, arguments_set, flushes, launches_with_offsets, refusals, recordings, replays;
     long live_objects;
 

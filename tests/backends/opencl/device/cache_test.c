@@ -106,6 +106,7 @@ Test(opencl_device, tuning_is_done_once)
     options.tune = true;
     expect_with_options(&options, "matmul", model);
     cr_expect_gt(driver.launches, 20);
+    cr_expect_eq(driver.profiled_events, 2 * (driver.launches - 2), "each trial has a start and an end on the device");
     driver.launches = 0;
     expect_with_options(&options, "matmul", model);
     cr_expect_eq(driver.launches, 2, "only packing and the GEMM are left");

@@ -6,11 +6,10 @@
 Test(opencl_products, each_tile)
 {
     static const struct {
-        unsigned variant, tile, k;
-    } cases[] = {{ON_CPU, 1, 37},      {ON_CPU, 5, 37},     {ON_CPU, 9, 37},     {ON_DESKTOP, 1, 37},
-                 {ON_DESKTOP, 2, 37},  {ON_DESKTOP, 3, 37}, {ON_DESKTOP, 4, 37}, {ON_DESKTOP, 5, 259},
-                 {ON_DESKTOP, 7, 259}, {ON_MOBILE, 1, 37},  {ON_MOBILE, 2, 37},  {ON_MOBILE, 3, 37},
-                 {ON_MOBILE, 4, 37}};
+        unsigned variant, tile, m, k;
+    } cases[] = {{ON_CPU, 1, 37, 37},     {ON_CPU, 1, 35, 37},     {ON_CPU, 9, 35, 37},    {ON_DESKTOP, 2, 35, 37},
+                 {ON_DESKTOP, 3, 35, 37}, {ON_DESKTOP, 4, 35, 37}, {ON_DESKTOP, 7, 35, 37}, {ON_MOBILE, 1, 35, 37},
+                 {ON_MOBILE, 2, 35, 37},  {ON_MOBILE, 1, 5, 259},  {ON_MOBILE, 1, 1, 259}, {ON_MOBILE, 2, 35, 259}};
 
     /* So large a GPU is never busy, and so lists its tiles in a fixed order. */
     driver.compute_units = 1000;
@@ -19,7 +18,7 @@ Test(opencl_products, each_tile)
         const unsigned k = cases[i].k;
         test_model *model = model_from_text("input x float32[%u,%u]; const w float32[%u,69]; const bias float32[69]\n"
                                             "y = Gemm(x, w, bias); output y",
-                                            k > 100 ? 5 : 35, k, k);
+                                            cases[i].m, k, k);
 
         options.forced_tile = cases[i].tile;
         expect_with_options(&options, "matmul", model);
@@ -48,6 +47,54 @@ Test(opencl_products, convolutions)
                         "a = Conv(x, w, bias) pads=[1,0,2,1] strides=[2,1]\n"
                         "b = Conv(x, grouped, bias) group=2 dilations=[2,2]\n"
                         "c = Conv(line, taps, bias) pads=[2,2]; d = Conv(cube, deep, bias); output a b c d"));
+}
+
+/* Padding takes no launch, and is never read from the input: its neighbours there are not finite. The last window has
+ * more positions than a mask has bits, so the first change of layout pads it. */
+Test(opencl_products, padding_is_not_copied)
+{
+    static const char text[] = "input x float32[2,16,5,6]; const w float32[12,16,%s]; const v float32[16,12,3,3]\n"
+                               "a = Conv(x, w) %s; y = Conv(a, v) pads=[1,1,1,1] strides=[2,1]; output y";
+    static const struct {
+        const char *window, *attributes;
+    } cases[] = {{"3,2", "pads=[4,0,1,3] dilations=[2,1]"}, {"2,31", "pads=[0,15,1,15]"}};
+
+    for (size_t i = 0; i < PRT_COUNT(cases); i++) {
+        const prt_options options = device_options(ON_MOBILE);
+        test_model *model = with_special_values(model_from_text(text, cases[i].window, cases[i].attributes));
+        test_run *run = must_run(model, &options);
+
+        driver.launches = 0;
+        cr_assert_eq(run_again(run, model), PRT_OK);
+        cr_expect_eq(driver.launches, 4, "%zu launches, for two layers and two changes of layout", driver.launches);
+        expect_reference_outputs(run, model, usual_tolerance);
+        free_test_run(run);
+        free_test_model(model);
+    }
+}
+
+Test(opencl_products, a_new_size_builds_no_program)
+{
+    static const char text[] = "input x float32[b=%d,n=%d,132]; const w float32[132,64]; y = MatMul(x, w); output y";
+    static const int sizes[][2] = {{1, 1}, {2, 7}, {1, 700}, {3, 2}};
+
+    for (unsigned variant = ON_CPU; variant <= ON_MOBILE; variant <<= 1) {
+        const prt_options options = device_options(variant);
+        test_model *first = model_from_text(text, 1, 9);
+        test_run *run = must_run(first, &options);
+        const size_t builds = driver.builds_from_source;
+
+        for (size_t i = 0; i < PRT_COUNT(sizes); i++) {
+            test_model *next = model_from_text(text, sizes[i][0], sizes[i][1]);
+
+            cr_assert_eq(run_again(run, next), PRT_OK);
+            expect_reference_outputs(run, next, usual_tolerance);
+            free_test_model(next);
+        }
+        cr_expect_eq(driver.builds_from_source, builds);
+        free_test_run(run);
+        free_test_model(first);
+    }
 }
 
 Test(opencl_products, a_residual_block)
