@@ -10,5 +10,6 @@ check-full: ci-packages ## run the slow suites whole, and the model zoo on every
 	@for backend in cpu xnnpack gpu; do $(FULLY) zoo-check zoo-rtcheck BACKEND=$$backend || exit; done
 	@$(FULLY) fault-injection planted-faults fuzz-damaged test-clang test-aarch64 coverage
 	@$(FULLY) opencl-packages test-oclgrind test-offline ALL_VARIANTS=1
+	@$(FULLY) test-intel gpu-report
 	@$(FULLY) test-debian13 DEBIAN13_TARGETS='test test-rusticl'
 	@$(FULLY) test-small SMALL_CASE=$(BUILD)/zoo/mobilenetv2 SMALL_BYTES=300000

@@ -9,7 +9,7 @@ KERNEL_SAMPLE := opencl_*/@(gathers|scatters_*|suppression|softmax_*|a_residual_
 CHOSEN_TESTS = '$(or $(FILTER),$(if $(SAMPLE),$(KERNEL_SAMPLE),$(KERNEL_TESTS)))'
 CHOSEN_VARIANTS = $(if $(ALL_VARIANTS),PLUMBRT_TEST_ALL_VARIANTS=1)
 
-.PHONY: opencl-packages test-oclgrind test-rusticl test-offline lint-opencl device-kit
+.PHONY: opencl-packages test-oclgrind test-rusticl test-intel test-offline lint-opencl device-kit
 opencl-packages: ## install Oclgrind, rusticl and the offline compiler
 	@.ci/install-packages $(OPENCL_CHECK_PACKAGES)
 
@@ -20,8 +20,24 @@ test-rusticl: $(TESTED)/bin/rttest ## run the OpenCL kernels on Mesa's rusticl
 	@.ci/install-packages mesa-opencl-icd
 	@$(CHOSEN_VARIANTS) $(OPENCL_SCRIPTS)/run-on rusticl $< --filter $(CHOSEN_TESTS)
 
+# Intel's runtime for CPUs has every optional feature. run-matrix explains the lists that narrow the whole.
+INTEL_RUNTIME ?= $(BUILD)/venv/intel
+ON_INTEL = INTEL_RUNTIME=$(INTEL_RUNTIME) $(OPENCL_SCRIPTS)/run-on intel
+INTEL_SAMPLE := --filter=conv_same_upper_lower_odd_padding --filter=qdq_conv_dead_channel_zero_scale \
+                --filter=layernorm_constant_large_rows
+
+test-intel: $(addprefix $(TESTED)/bin/,rttest rtconform rtcheck) $(if $(filter $(BUILD)/%,$(INTEL_RUNTIME)),$(INTEL_RUNTIME)/installed) ## run every variant, with each optional feature on and off, on Intel's CPU runtime
+ifdef SAMPLE
+	@$(ON_INTEL) $< --filter '$(or $(FILTER),opencl_features/*)'
+	@$(ON_INTEL) $(RTCONFORM) tests/cases $(INTEL_SAMPLE) --backend=gpu --variant=adreno --no-fallback
+else
+	@PARTS='$(PARTS)' VARIANTS='$(VARIANTS)' PRECISIONS='$(PRECISIONS)' DISABLED='$(DISABLED)' FILTER='$(FILTER)' \
+	    $(ON_INTEL) $(OPENCL_SCRIPTS)/run-matrix $(TESTED) $(ZOO) $(or $(MODELS),$(notdir $(wildcard $(ZOO)/*)))
+endif
+
 # The tests are kept from the features that one of the compilers lacks.
 OFFLINE_COMPILERS := $(or $(COMPILERS),$(if $(SAMPLE),nvidia amd,$(QUICK_COMPILERS)))
+test-offline: KERNEL_TESTS := opencl_!(device|application|rounds)/*
 test-offline: export PLUMBRT_OPENCL_DISABLE = images,sub-groups,dot-product
 test-offline: $(TESTED)/bin/rttest $(call toolchains,$(OFFLINE_COMPILERS)) ## compile the kernel tests' programs for GPUs, and fail on a spill (COMPILERS=)
 	@rm -rf $(BUILD)/programs && mkdir -p $(BUILD)/programs
@@ -36,4 +52,4 @@ lint-opencl: $(SAVED_PROGRAMS)/complete
 	@$(OPENCL_SCRIPTS)/check-warnings $(SAVED_PROGRAMS) $(filter %.cl,$(OPENCL_FILES))
 
 device-kit: all $(TESTED)/bin/rttest ## make a folder that tests and times another machine's OpenCL driver
-	@$(OPENCL_SCRIPTS)/make-kit $(BUILD) $(TESTED) $(CC) $(CFLAGS) $(LDFLAGS)
+	@ZOO=$(ZOO) $(OPENCL_SCRIPTS)/make-kit $(BUILD) $(TESTED) $(CC) $(CFLAGS) $(LDFLAGS)

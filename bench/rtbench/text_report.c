@@ -179,6 +179,8 @@ static void print_summary(const measurement *result, const step_totals *totals, 
             duration_text(result->first_run).text);
     add_row(&rows, "memory" TAB "%s peak, %s arena", size_text((double)result->peak_rss_bytes).text,
             size_text((double)prt_context_arena_bytes(result->context)).text);
+    if (device)
+        add_row(&rows, "launches" TAB "%zu", result->launches);
     add_steps(&rows, &result->log, totals);
     print_table(&rows);
 }
