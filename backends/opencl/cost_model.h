@@ -47,8 +47,10 @@ size_t prt_cl_cut_swapped(size_t columns, size_t rows, prt_cl_patches *patches);
 /* Whether each of the `items`, fibers or vectors of them, gets a work-item or a whole work-group. */
 prt_cl_grain prt_cl_fiber_grain(const prt_step *step, prt_cl_fibers fibers, size_t items);
 
-/* Likewise for a kernel that has no vectors across its fibers. */
-prt_cl_grain prt_cl_scalar_fiber_grain(const prt_step *step, size_t length);
+/* Fills the span and the segments of those fibers, and sets the launch's item_cost. */
+void prt_cl_cut_fibers(prt_cl_builder *builder, prt_cl_grain grain, size_t items, prt_cl_fibers *fibers);
+
+bool prt_cl_reduces_in_sub_groups(const prt_step *step);
 
 /* The work-groups that first reduce a tensor of `count` elements, before one combines their results. */
 size_t prt_cl_reduction_groups(size_t count);

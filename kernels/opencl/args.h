@@ -46,6 +46,7 @@ typedef struct prt_cl_epilogue_args {
 /* A dense tensor as [outer, length, inner]. A fiber is the `length` elements that share the other two indices. */
 typedef struct prt_cl_fibers {
     int length, inner;
+    int span, segments; /* see axis.cl */
 } prt_cl_fibers;
 
 /* A row of `length` elements, cut into `count` segments of `span`, of which only the last can be shorter. Joining them

@@ -18,8 +18,8 @@
     FUNCTION(clCreateCommandQueue)        \
     FUNCTION(clReleaseCommandQueue)       \
     FUNCTION(clCreateBuffer)              \
-    FUNCTION(clCreateSubBuffer) \
-    FUNCTION(clCreateImage) \
+    FUNCTION(clCreateSubBuffer)           \
+    FUNCTION(clCreateImage)               \
     FUNCTION(clRetainMemObject)           \
     FUNCTION(clReleaseMemObject)          \
     FUNCTION(clCreateProgramWithSource)   \
@@ -43,7 +43,7 @@
     FUNCTION(clGetMemObjectInfo)          \
     FUNCTION(clRetainCommandQueue)        \
     FUNCTION(clWaitForEvents)             \
-    FUNCTION(clGetEventProfilingInfo) \
+    FUNCTION(clGetEventProfilingInfo)     \
     FUNCTION(clReleaseEvent)              \
     FUNCTION(clFlush)                     \
     FUNCTION(clFinish)

@@ -4,8 +4,8 @@
 #include "backends/opencl/cost_model.h"
 #include "backends/opencl/device/features.h"
 #include "backends/opencl/device/program.h"
-#include "backends/opencl/device/view.h"
 #include "backends/opencl/device/query.h"
+#include "backends/opencl/device/view.h"
 
 enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
 

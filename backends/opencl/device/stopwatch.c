@@ -14,7 +14,8 @@ prt_status prt_cl_begin_timing(prt_cl_session *session, prt_cl_stopwatch *stopwa
     PRT_TRY(prt_cl_submit(session, NULL));
     PRT_TRY(PRT_CL_CALL(&device->api, NULL, clFinish, session->queue));
 
-    cl_command_queue queue = device->api.clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &code);
+    cl_command_queue queue =
+        device->api.clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &code);
 
     PRT_TRY(prt_cl_check(code, "clCreateCommandQueue", NULL));
     *stopwatch = (prt_cl_stopwatch){.usual_queue = session->queue, .usually_records = session->records};

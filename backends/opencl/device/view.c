@@ -23,7 +23,8 @@ static prt_status make_sub_buffer(const prt_cl_api *api, const prt_cl_region *re
     PRT_TRY(PRT_CL_CALL(api, error, clGetMemObjectInfo, region->buffer, CL_MEM_OFFSET, sizeof part.origin, &part.origin,
                         NULL));
     part.origin += region->offset;
-    *made = api->clCreateSubBuffer(parent != NULL ? parent : region->buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &part, &code);
+    *made =
+        api->clCreateSubBuffer(parent != NULL ? parent : region->buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &part, &code);
     return prt_cl_check(code, "clCreateSubBuffer", error);
 }
 

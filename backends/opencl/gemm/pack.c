@@ -128,8 +128,10 @@ prt_status prt_cl_add_panels(prt_step *step, const prt_cl_b_matrices *matrices, 
     const prt_type stored = packed_type(step, matrices->input);
 
     if (step->packed != NULL || count == 0) {
-        panels->slot = (prt_cl_slot){
-            .place = count == 0 ? PRT_CL_NOWHERE : PRT_CL_BUFFER, .stored = stored, .buffer = (cl_mem)step->packed, .count = count};
+        panels->slot = (prt_cl_slot){.place = count == 0 ? PRT_CL_NOWHERE : PRT_CL_BUFFER,
+                                     .stored = stored,
+                                     .buffer = (cl_mem)step->packed,
+                                     .count = count};
         return PRT_OK;
     }
     panels->slot = prt_cl_workspace(step, stored, count);

@@ -105,8 +105,12 @@ static bool replace_by_zeros(const prt_step *step, prt_cl_slot *slot, stand_ins 
 
     prt_release(step->allocator, zeros);
     made->buffers[made->count++] = buffer;
-    *slot = (prt_cl_slot){
-        .place = PRT_CL_BUFFER, .stored = slot->stored, .buffer = buffer, .offset = (int64_t)extent.before, .before = extent.before, .count = extent.count};
+    *slot = (prt_cl_slot){.place = PRT_CL_BUFFER,
+                          .stored = slot->stored,
+                          .buffer = buffer,
+                          .offset = (int64_t)extent.before,
+                          .before = extent.before,
+                          .count = extent.count};
     return has_room;
 }
 

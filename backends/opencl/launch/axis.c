@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "backends/opencl/device/program.h"
+
 static bool holds(uint32_t axes, size_t axis)
 {
     return (axes >> axis & 1) != 0;
@@ -90,16 +92,75 @@ prt_axis_split prt_cl_split_in_memory(const prt_tensor *tensor, uint32_t axes)
     return split;
 }
 
-prt_status prt_cl_add_fiber_launch(prt_cl_builder *builder, const prt_axis_split *split, void *args, size_t args_size)
+/* Whether the length that vectors run along may change when the step is bound again. */
+static bool has_open_rows(const prt_step *step, const prt_cl_fiber_work *work)
 {
-    const prt_cl_fibers fibers = {(int)split->length, (int)split->inner};
-    const size_t items = split->outer * prt_divide_up(split->inner, builder->width);
-    const prt_cl_grain grain = prt_cl_fiber_grain(builder->step, fibers, items);
+    return prt_cl_has_open_sizes(step) && !(work->has_fixed_length && work->split.inner == 1);
+}
 
+void prt_cl_fiber_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot, const prt_cl_fiber_work *work)
+{
+    const size_t row = work->split.inner == 1 ? work->split.length : work->split.inner;
+
+    prt_cl_vector_tensor(builder, name, slot, has_open_rows(builder->step, work) ? 1 : (int64_t)row);
+}
+
+static prt_status add_with_grain(const prt_cl_builder *begun, const prt_cl_fiber_work *work, prt_cl_grain grain,
+                                 size_t items, const void *args, size_t args_size)
+{
+    prt_cl_builder builder = *begun;
+
+    if (work->suits_sub_groups && grain == PRT_CL_EACH_GROUP && prt_cl_reduces_in_sub_groups(builder.step)) {
+        prt_cl_write(&builder, PRT_CL_OPENCL_C_3 "#define USES_SUB_GROUPS 1\n");
+
+        /* The plain program serves where the driver cannot build this one. */
+        const prt_status status = prt_cl_add_launch(&builder, grain, items, args, args_size);
+
+        if (status != PRT_DEVICE_ERROR)
+            return status;
+        builder = *begun;
+    }
+    prt_cl_define(&builder, "USES_SUB_GROUPS", false);
+    return prt_cl_add_launch(&builder, grain, items, args, args_size);
+}
+
+/* Builds the program that other sizes would take, so that binding again compiles nothing. */
+static void prepare_other_grain(prt_cl_builder builder, const prt_cl_fiber_work *work, prt_cl_grain grain,
+                                const void *args, size_t args_size)
+{
+    prt_cl_state state = {0};
+    prt_step apart = prt_cl_step_apart(builder.step, &state);
+
+    apart.call.error = NULL;
+    builder.step = &apart;
+    add_with_grain(&builder, work, grain == PRT_CL_EACH_GROUP ? PRT_CL_EACH_ITEM : PRT_CL_EACH_GROUP, 0, args,
+                   args_size);
+    prt_cl_release(&apart);
+}
+
+prt_status prt_cl_add_fiber_launch(prt_cl_builder *builder, const prt_cl_fiber_work *work, void *args, size_t args_size)
+{
+    prt_step *step = builder->step;
+    const size_t whole_items = work->split.outer * prt_divide_up(work->split.inner, builder->width);
+    prt_cl_fibers fibers = {.length = (int)work->split.length, .inner = (int)work->split.inner};
+    const prt_cl_grain grain = prt_cl_fiber_grain(step, fibers, whole_items);
+    prt_cl_slot partials = {.stored = work->partials};
+
+    prt_cl_cut_fibers(builder, grain, whole_items, &fibers);
+
+    const size_t items = whole_items * (size_t)fibers.segments;
+
+    if (fibers.segments > 1) {
+        builder->launch.rounds = work->reductions + 1;
+        partials = prt_cl_workspace(step, work->partials, work->reductions * items * builder->width);
+    }
     PRT_ASSERT(args_size >= sizeof fibers);
     memcpy(args, &fibers, sizeof fibers);
-    prt_cl_define(builder, "ALONG_FIBER", split->inner == 1);
-    return prt_cl_add_launch(builder, grain, items, args, args_size);
+    prt_cl_vector_tensor(builder, "partials", partials, 0);
+    prt_cl_define(builder, "ALONG_FIBER", fibers.inner == 1);
+    if (has_open_rows(step, work) && !prt_cl_is_on_cpu(step))
+        prepare_other_grain(*builder, work, grain, args, args_size);
+    return add_with_grain(builder, work, grain, items, args, args_size);
 }
 
 prt_axis_split prt_cl_input_fibers(const prt_step *step)

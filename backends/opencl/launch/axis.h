@@ -22,9 +22,21 @@ void prt_cl_request_fiber_results(prt_layout_request *request, const prt_layout_
 /* Such a tensor as [outer, length, inner] in memory. */
 prt_axis_split prt_cl_split_in_memory(const prt_tensor *tensor, uint32_t axes);
 
-/* Ends the description of a launch with an item for each fiber, or for each vector of fibers. The arguments begin with
- * a prt_cl_fibers, which this fills. */
-PRT_MUST_USE prt_status prt_cl_add_fiber_launch(prt_cl_builder *builder, const prt_axis_split *split, void *args,
+/* What a kernel does along the fibers. */
+typedef struct prt_cl_fiber_work {
+    prt_axis_split split;
+    size_t reductions;     /* one after another */
+    prt_type partials;     /* the type of a reduction's result */
+    bool suits_sub_groups; /* it only takes sums and extremes of floats */
+    bool has_fixed_length; /* whatever the sizes of the model's inputs */
+} prt_cl_fiber_work;
+
+/* Declares a tensor that the kernel walks as it does the fibers. */
+void prt_cl_fiber_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot, const prt_cl_fiber_work *work);
+
+/* Ends the description of a launch with an item for each segment of a fiber, or of a vector of fibers. The arguments
+ * begin with a prt_cl_fibers, which this fills. */
+PRT_MUST_USE prt_status prt_cl_add_fiber_launch(prt_cl_builder *builder, const prt_cl_fiber_work *work, void *args,
                                                 size_t args_size);
 
 /* For an operator whose geometry is a prt_axis_split: input 0 as it is in memory; and a request for it and for an

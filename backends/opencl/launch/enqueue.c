@@ -35,7 +35,8 @@ static prt_status enter_view(prt_step *step, const prt_cl_launch *launch, size_t
 {
     prt_cl_session *session = step->session;
     const prt_cl_slot *slot = &launch->slots[index];
-    const bool is_in_arena = slot->place == PRT_CL_INPUT || slot->place == PRT_CL_OUTPUT || slot->place == PRT_CL_WORKSPACE;
+    const bool is_in_arena =
+        slot->place == PRT_CL_INPUT || slot->place == PRT_CL_OUTPUT || slot->place == PRT_CL_WORKSPACE;
 
     if (at->buffer == session->fault || !(slot->is_image || (launch->has_sub_buffers && is_in_arena)))
         return PRT_OK;

@@ -7,12 +7,13 @@ bool prt_cl_multiplies_in_half(const prt_step *step, prt_type weights)
     return prt_cl_profile_of(step)->has_half_arithmetic && !prt_cl_is_on_cpu(step) && weights == PRT_FLOAT16;
 }
 
-/* The output is the kernel's first tensor. Unless its vectors are whole, the kernel may read past the end of the others,
- * which a sub-buffer does not allow. A buffer of the step's own makes no sub-buffers of them. */
+/* The output is the kernel's first tensor. Unless its vectors are whole, the kernel may read past the end of the
+ * others, which a sub-buffer does not allow. A buffer of the step's own makes no sub-buffers of them. */
 static bool suits_image(const prt_cl_builder *builder, const prt_cl_slot *slot, int64_t steps)
 {
     const prt_cl_device *device = prt_cl_device_of(builder->step);
-    const bool is_empty_input = slot->place == PRT_CL_INPUT && prt_tensor_count(builder->step->call.inputs[slot->index]) == 0;
+    const bool is_empty_input =
+        slot->place == PRT_CL_INPUT && prt_tensor_count(builder->step->call.inputs[slot->index]) == 0;
 
     if (!device->profile.reads_images || slot->place == PRT_CL_NOWHERE || is_empty_input ||
         !prt_cl_is_aligned(builder, *slot, steps))

@@ -24,11 +24,11 @@ typedef enum prt_cl_place {
 typedef struct prt_cl_slot {
     prt_cl_place place;
     prt_type stored;
-    size_t index;       /* of an input or output */
-    cl_mem buffer;      /* for PRT_CL_BUFFER */
-    int64_t offset;     /* in elements, from the tensor's first */
-    size_t before; /* of those that it counts, the elements before `offset` */
-    size_t count;       /* the elements of a part of the workspace, or of a buffer that may be read as an image */
+    size_t index;   /* of an input or output */
+    cl_mem buffer;  /* for PRT_CL_BUFFER */
+    int64_t offset; /* in elements, from the tensor's first */
+    size_t before;  /* of those that it counts, the elements before `offset` */
+    size_t count;   /* the elements of a part of the workspace, or of a buffer that may be read as an image */
     bool is_image;
     unsigned alignment; /* in elements: what the kernel is compiled to assume of the address, or 0 */
 } prt_cl_slot;
@@ -47,7 +47,7 @@ typedef struct prt_cl_launch {
     prt_cl_grain grain;
     size_t items, group_size;
     bool is_group_fixed;
-    bool has_sub_buffers; /* for all tensors in arenas; see view.h */
+    bool has_sub_buffers;     /* for all tensors in arenas; see view.h */
     size_t max_group_columns; /* patches side by side in a work-group, or 0 for as many as fit */
     uint64_t item_cost;       /* roughly, the operations in one item, where that can be over a few hundred; or 0 */
     size_t rounds;            /* if over 1, it is enqueued so many times: see ROUND in common.cl. Not for patches */

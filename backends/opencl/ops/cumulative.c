@@ -7,7 +7,8 @@ static prt_status describe_cumulative(prt_step *step)
     const prt_axis_split split = prt_cl_input_fibers(step);
     const prt_cl_slot input = prt_cl_input(step, 0);
     const size_t fibers = prt_fiber_count(&split);
-    const prt_cl_grain grain = prt_cl_fiber_grain(step, (prt_cl_fibers){(int)split.length, (int)split.inner}, fibers);
+    const prt_cl_grain grain =
+        prt_cl_fiber_grain(step, (prt_cl_fibers){.length = (int)split.length, .inner = (int)split.inner}, fibers);
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_cumulative);

@@ -1,12 +1,14 @@
 /* The reductions, ArgMax and ArgMin. */
 #include "backends/opencl/ops/reduce.h"
 
-static void begin_along_axis(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file)
+static void add_tensors(prt_cl_builder *builder, const prt_cl_fiber_work *work)
 {
-    prt_cl_begin(builder, step, file);
+    const prt_step *step = builder->step;
+
     prt_cl_compute_in(builder, step->call.inputs[0]->stored);
-    prt_cl_tensor(builder, "output", prt_cl_output(step, 0));
-    prt_cl_tensor(builder, "input", prt_cl_input(step, 0));
+    prt_cl_vector_tensor(builder, "output", prt_cl_output(step, 0),
+                         prt_cl_has_open_sizes(step) ? 1 : (int64_t)work->split.inner);
+    prt_cl_fiber_tensor(builder, "input", prt_cl_input(step, 0), work);
 }
 
 prt_status prt_cl_add_reduction(prt_step *step, prt_reduction reduction, const prt_axis_split *split)
@@ -16,12 +18,18 @@ prt_status prt_cl_add_reduction(prt_step *step, prt_reduction reduction, const p
                                         [PRT_REDUCE_PROD] = "PROD",       [PRT_REDUCE_L1] = "L1",
                                         [PRT_REDUCE_L2] = "L2",           [PRT_REDUCE_SUM_SQUARE] = "SUM_SQUARE",
                                         [PRT_REDUCE_LOG_SUM] = "LOG_SUM", [PRT_REDUCE_LOG_SUM_EXP] = "LOG_SUM_EXP"};
+    const prt_type stored = step->call.inputs[0]->stored;
+    const prt_cl_fiber_work work = {.split = *split,
+                                    .reductions = reduction == PRT_REDUCE_LOG_SUM_EXP ? 2 : 1,
+                                    .partials = prt_type_is_float(stored) ? PRT_FLOAT32 : stored,
+                                    .suits_sub_groups = prt_type_is_float(stored) && reduction != PRT_REDUCE_PROD};
     prt_cl_builder builder;
     prt_cl_fibers fibers;
 
-    begin_along_axis(&builder, step, &prt_cl_file_reduce);
+    prt_cl_begin(&builder, step, &prt_cl_file_reduce);
+    add_tensors(&builder, &work);
     prt_cl_write(&builder, "#define REDUCE_%s\n", names[reduction]);
-    return prt_cl_add_fiber_launch(&builder, split, &fibers, sizeof fibers);
+    return prt_cl_add_fiber_launch(&builder, &work, &fibers, sizeof fibers);
 }
 
 static prt_status describe_reduce(prt_step *step)
@@ -59,14 +67,15 @@ PRT_CLAIM(REDUCE, prt_cl_claim_reduce);
 
 static prt_status add_arg_reduce(prt_step *step, const prt_arg_reduce_params *params, bool is_hardmax)
 {
-    const prt_axis_split split = prt_cl_input_fibers(step);
+    const prt_cl_fiber_work work = {.split = prt_cl_input_fibers(step), .reductions = 1, .partials = PRT_INT32};
     prt_cl_arg_reduce_args args = {.largest = params->largest, .last_of_ties = params->last_of_ties};
     prt_cl_builder builder;
 
-    begin_along_axis(&builder, step, &prt_cl_file_arg_reduce);
+    prt_cl_begin(&builder, step, &prt_cl_file_arg_reduce);
     builder.width = 1;
+    add_tensors(&builder, &work);
     prt_cl_define(&builder, "IS_HARDMAX", is_hardmax);
-    return prt_cl_add_fiber_launch(&builder, &split, &args, sizeof args);
+    return prt_cl_add_fiber_launch(&builder, &work, &args, sizeof args);
 }
 
 prt_status prt_cl_add_hardmax(prt_step *step)

@@ -2,23 +2,47 @@
  * their outer and inner index. With ALONG_FIBER, inner is 1 and a vector holds consecutive elements of one fiber.
  * Otherwise it holds one element from each of WIDTH neighbouring fibers.
  *
- * A kernel that uses these macros has `fibers`, its arguments' prt_cl_fibers, and `own`, its item's fiber. */
+ * An item is a segment of a fiber, `span` elements long. Where a fiber has several, the launch has a round for each of
+ * the kernel's reductions, which leaves every segment's result in `partials`. A last round does the rest.
+ *
+ * A kernel that uses these macros takes the tensor `partials` last, and starts with BEGIN_FIBER. */
 
 typedef struct fiber {
-    int first;  /* the offset of its first element */
-    int result; /* its offset in an output that has one element for each fiber */
-    int count;  /* the fibers from this one to the end of the inner axis */
+    int first;      /* the offset of its first element */
+    int result;     /* its offset in an output that has one element for each fiber */
+    int count;      /* the fibers from this one to the end of the inner axis */
+    int start, end; /* the segment's positions */
+    int segment;
 } fiber;
 
-INLINE fiber fiber_of(uint item, const prt_cl_fibers fibers)
+#define IS_SEGMENTED (LOCAL_SIZE > 1 && fibers.segments > 1)
+
+INLINE fiber fiber_of(uint item, int length, int inner, int span, int segments)
 {
-    const int inner = ALONG_FIBER ? 0 : take_coordinate(&item, (fibers.inner + WIDTH - 1) / WIDTH) * WIDTH;
-    const fiber found = {.first = item * fibers.length * fibers.inner + inner,
-                         .result = item * fibers.inner + inner,
-                         .count = fibers.inner - inner};
+    const int segment = LOCAL_SIZE > 1 ? take_coordinate(&item, segments) : 0;
+    const int column = ALONG_FIBER ? 0 : take_coordinate(&item, (inner + WIDTH - 1) / WIDTH) * WIDTH;
+    const fiber found = {.first = item * length * inner + column,
+                         .result = item * inner + column,
+                         .count = inner - column,
+                         .start = segment * span,
+                         .end = min(segment * span + span, length),
+                         .segment = segment};
 
     return found;
 }
+
+/* Declares `fibers`, `item` and `own`, which is the item's fiber. */
+#define BEGIN_FIBER(given)              \
+    BEGIN_ITEM(item);                   \
+    const prt_cl_fibers fibers = given; \
+    const fiber own = fiber_of(item, fibers.length, fibers.inner, fibers.span, fibers.segments)
+
+/* Whether this is the one work-item that stores what is known of the whole fiber. */
+#define LEADS_FIBER (LOCAL_ID == 0 && own.segment == 0)
+
+/* Reductions are numbered from 0. Whether this round reads the segment itself for one, and where a result is kept. */
+#define READS_SEGMENT(reduction) (!IS_SEGMENTED || ROUND == (reduction))
+#define PARTIAL(reduction, other) (((reduction)*items + item - own.segment + (other)) * WIDTH)
 
 #define FIBER_STEP (ALONG_FIBER ? WIDTH : 1)
 #define FOR_FIBER(position, first, end) \
@@ -53,7 +77,7 @@ INLINE fiber fiber_of(uint item, const prt_cl_fibers fibers)
 #endif
 
 /* Replaces the elements past the fiber's end by the neutral element. */
-#ifdef LANE_NUMBERS
+#if defined(LANE_NUMBERS) && !input_ALIGNED
 #define WITHIN(position, value, neutral) (LANE_NUMBERS < fibers.length - (position) ? (value) : (vec)(neutral))
 #else
 #define WITHIN(position, value, neutral) (value)
@@ -61,21 +85,56 @@ INLINE fiber fiber_of(uint item, const prt_cl_fibers fibers)
 
 /* A long sum is accurate if it is made of chunks. The errors within and between them are least where a chunk has about
  * the square root of a work-item's terms, which 1 << (bits / 2) estimates. */
-#define TERM_COUNT_BITS (32 - clz(fibers.length / (LOCAL_SIZE * FIBER_STEP)))
+#define TERM_COUNT_BITS (32 - clz(fibers.span / (LOCAL_SIZE * FIBER_STEP)))
 #define SUMMATION_CHUNK (max(256, 1 << (TERM_COUNT_BITS / 2)) * LOCAL_SIZE * FIBER_STEP)
 
-/* Declares `total`, the combination of `term` over the fiber of `input`. The term is an expression in the element x.
- * The kernel has declared `scratch` for GROUP_REDUCE. */
-#define REDUCE_FIBER(total, term, neutral, COMBINE)                               \
+/* What work-items pass to each other. After FOLD, one lane says it all. */
+#if ALONG_FIBER && WIDTH > 1
+typedef NUMBER shared_value;
+#define SHARED_VALUE(value) (value).x
+#else
+typedef vec shared_value;
+#define SHARED_VALUE(value) (value)
+#endif
+
+#if !USES_SUB_GROUPS
+#define REDUCE_SHARED GROUP_REDUCE
+#elif ALONG_FIBER || WIDTH == 1
+#define REDUCE_SHARED(scratch, value, COMBINE) REDUCE_BY_SUB_GROUPS(scratch, value, COMBINE, SUB_GROUP(COMBINE)(value))
+#else
+#define REDUCE_SHARED(scratch, value, COMBINE)                                                                        \
+    REDUCE_BY_SUB_GROUPS(scratch, value, COMBINE,                                                                     \
+                         (vec)(SUB_GROUP(COMBINE)(value.x), SUB_GROUP(COMBINE)(value.y), SUB_GROUP(COMBINE)(value.z), \
+                               SUB_GROUP(COMBINE)(value.w)))
+#endif
+
+/* Declares `total`, the combination of `term` over the fiber of `input`; or ends the round. The term is an expression
+ * in the element x. The kernel has declared a `scratch` of shared_value. */
+#define REDUCE_FIBER(reduction, total, term, neutral, COMBINE)                    \
     vec total = (neutral);                                                        \
-    for (int start = 0; start < fibers.length; start += SUMMATION_CHUNK) {        \
-        vec part = (neutral);                                                     \
-        FOR_FIBER(position, start, min(start + SUMMATION_CHUNK, fibers.length)) { \
-            const vec x = LOAD_VECTOR(input, FIBER_OFFSET(position));             \
-            const vec addition = WITHIN(position, term, neutral);                 \
-            part = COMBINE(part, addition);                                       \
+    if (READS_SEGMENT(reduction)) {                                               \
+        for (int start = own.start; start < own.end; start += SUMMATION_CHUNK) {  \
+            vec part = (neutral);                                                 \
+            FOR_FIBER(position, start, min(start + SUMMATION_CHUNK, own.end)) {   \
+                const vec x = LOAD_VECTOR(input, FIBER_OFFSET(position));         \
+                const vec addition = WITHIN(position, term, neutral);             \
+                part = COMBINE(part, addition);                                   \
+            }                                                                     \
+            total = COMBINE(total, part);                                         \
         }                                                                         \
-        total = COMBINE(total, part);                                             \
+        FOLD(total, COMBINE)                                                      \
+    } else {                                                                      \
+        FOR_INTERLEAVED(other, fibers.segments) {                                 \
+            const vec part = LOAD_VECTOR(partials, PARTIAL(reduction, other));    \
+            total = COMBINE(total, part);                                         \
+        }                                                                         \
     }                                                                             \
-    GROUP_REDUCE(scratch, total, COMBINE);                                        \
-    FOLD(total, COMBINE)
+    shared_value total##_shared = SHARED_VALUE(total);                            \
+    REDUCE_SHARED(scratch, total##_shared, COMBINE);                              \
+    total = total##_shared;                                                       \
+    if (IS_SEGMENTED && ROUND == (reduction)) {                                   \
+        if (LOCAL_ID == 0)                                                        \
+            STORE_LANES(partials, PARTIAL(reduction, own.segment), total, WIDTH); \
+        return;                                                                   \
+    }                                                                             \
+    (void)0

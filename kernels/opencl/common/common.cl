@@ -4,7 +4,7 @@
  *   WIDTH                 elements in a vector: 1, 4, 8 or 16
  *   GROUP_SIZE            work-items in a work-group that shares an item; 0 where its size is free
  *   LOCAL_SIZE            work-items that share an item: 1 or GROUP_SIZE
- *   CHUNK_ITEMS            consecutive items that one work-item takes in FOR_EACH_ITEM
+ *   CHUNK_ITEMS           consecutive items that one work-item takes in FOR_EACH_ITEM
  *   ON_CPU                whether a work-item is a whole core's task
  *   DIVIDES_EXACTLY       whether the device's division is correctly rounded
  *   HAS_FMA               whether it has fused multiply-add in hardware (CL_FP_FMA); fma() is slow or absent otherwise
@@ -173,6 +173,9 @@ typedef int wide_index;
 #define PRODUCT(a, b) ((a) * (b))
 #define WRAPPED_SUM(a, b) ((BITS)(a) + (BITS)(b))
 #define WRAPPED_PRODUCT(a, b) ((BITS)(a) * (BITS)(b))
+
+/* For where there is no NaN, or something else passes it on. */
+#define LARGER_NUMBER(a, b) ((a) > (b) ? (a) : (b))
 
 #define CONVERT_LANES(type, value) PASTE(convert_, VECTOR(type))(value)
 

@@ -35,6 +35,32 @@
 
 #endif
 
+#if defined(USES_SUB_GROUPS) && USES_SUB_GROUPS
+#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+
+/* The function that combines a sub-group's floats in one of common.cl's ways. The built-in extremes may drop a NaN. */
+#define SUB_GROUP(COMBINE) PASTE(SUB_GROUP_, COMBINE)
+#define SUB_GROUP_SUM sub_group_reduce_add
+#define SUB_GROUP_LARGER_NUMBER sub_group_reduce_max
+#define SUB_GROUP_LARGER(value) (sub_group_any(isnan(value)) ? NAN : sub_group_reduce_max(value))
+#define SUB_GROUP_SMALLER(value) (sub_group_any(isnan(value)) ? NAN : sub_group_reduce_min(value))
+
+/* As GROUP_REDUCE, but with two barriers in all. `reduced` is the value's combination over the sub-group. */
+#define REDUCE_BY_SUB_GROUPS(scratch, value, COMBINE, reduced)      \
+    do {                                                            \
+        value = reduced;                                            \
+        if (get_sub_group_local_id() == 0)                          \
+            scratch[get_sub_group_id()] = value;                    \
+        barrier(CLK_LOCAL_MEM_FENCE);                               \
+        value = scratch[0];                                         \
+        for (uint other = 1; other < get_num_sub_groups(); other++) \
+            value = COMBINE(value, scratch[other]);                 \
+        barrier(CLK_LOCAL_MEM_FENCE);                               \
+    } while (0)
+#endif
+
 /* An exclusive scan. `before` becomes the combination of the earlier work-items' values, and `total` that of all. Both
  * must begin as the neutral element. */
 #define GROUP_SCAN(scratch, value, before, total, COMBINE) \

@@ -5,15 +5,15 @@
 #include "kernels/opencl/conv/winograd_tile.cl"
 
 /* In place, on six elements. */
-#define TRANSFORM(POINT, line) \
-    do { \
+#define TRANSFORM(POINT, line)                                                                                        \
+    do {                                                                                                              \
         const vec a = POINT(line, 0), b = POINT(line, 1), c = POINT(line, 2), d = POINT(line, 3), e = POINT(line, 4); \
-        POINT(line, 0) = 4 * a - 5 * c + e; \
-        POINT(line, 1) = (e - 4 * c) + (d - 4 * b); \
-        POINT(line, 2) = (e - 4 * c) - (d - 4 * b); \
-        POINT(line, 3) = (e - c) + 2 * (d - b); \
-        POINT(line, 4) = (e - c) - 2 * (d - b); \
-        POINT(line, 5) += 4 * b - 5 * d; \
+        POINT(line, 0) = 4 * a - 5 * c + e;                                                                           \
+        POINT(line, 1) = (e - 4 * c) + (d - 4 * b);                                                                   \
+        POINT(line, 2) = (e - 4 * c) - (d - 4 * b);                                                                   \
+        POINT(line, 3) = (e - c) + 2 * (d - b);                                                                       \
+        POINT(line, 4) = (e - c) - 2 * (d - b);                                                                       \
+        POINT(line, 5) += 4 * b - 5 * d;                                                                              \
     } while (0)
 
 KERNEL winograd_input(uint items, prt_cl_winograd_args args, OUTPUT(output), INPUT(input))

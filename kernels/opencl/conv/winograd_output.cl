@@ -18,14 +18,14 @@
 #endif
 
 /* In place, from six elements to four. */
-#define TRANSFORM(POINT, line) \
-    do { \
+#define TRANSFORM(POINT, line)                                                                            \
+    do {                                                                                                  \
         const vec near_sum = POINT(line, 1) + POINT(line, 2), near_gap = POINT(line, 1) - POINT(line, 2); \
-        const vec far_sum = POINT(line, 3) + POINT(line, 4), far_gap = POINT(line, 3) - POINT(line, 4); \
-        POINT(line, 0) += near_sum + far_sum; \
-        POINT(line, 1) = near_gap + 2 * far_gap; \
-        POINT(line, 2) = near_sum + 4 * far_sum; \
-        POINT(line, 3) = near_gap + 8 * far_gap + POINT(line, 5); \
+        const vec far_sum = POINT(line, 3) + POINT(line, 4), far_gap = POINT(line, 3) - POINT(line, 4);   \
+        POINT(line, 0) += near_sum + far_sum;                                                             \
+        POINT(line, 1) = near_gap + 2 * far_gap;                                                          \
+        POINT(line, 2) = near_sum + 4 * far_sum;                                                          \
+        POINT(line, 3) = near_gap + 8 * far_gap + POINT(line, 5);                                         \
     } while (0)
 
 KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), INPUT(input), INPUT(images),

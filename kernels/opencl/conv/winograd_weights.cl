@@ -10,15 +10,15 @@
 #include "kernels/opencl/conv/winograd_tile.cl"
 
 /* In place, from three elements to six. */
-#define TRANSFORM(POINT, line) \
-    do { \
+#define TRANSFORM(POINT, line)                                                \
+    do {                                                                      \
         const vec a = POINT(line, 0), b = POINT(line, 1), c = POINT(line, 2); \
-        POINT(line, 0) = a / 4; \
-        POINT(line, 1) = -(a + c + b) / 6; \
-        POINT(line, 2) = -(a + c - b) / 6; \
-        POINT(line, 3) = (a + 4 * c + 2 * b) / 24; \
-        POINT(line, 4) = (a + 4 * c - 2 * b) / 24; \
-        POINT(line, 5) = c; \
+        POINT(line, 0) = a / 4;                                               \
+        POINT(line, 1) = -(a + c + b) / 6;                                    \
+        POINT(line, 2) = -(a + c - b) / 6;                                    \
+        POINT(line, 3) = (a + 4 * c + 2 * b) / 24;                            \
+        POINT(line, 4) = (a + 4 * c - 2 * b) / 24;                            \
+        POINT(line, 5) = c;                                                   \
     } while (0)
 
 KERNEL winograd_weights(uint items, prt_cl_winograd_args args, OUTPUT(output), INPUT(input))

@@ -56,10 +56,10 @@ INLINE void find_taps(float given, int length, int stride, bool reflects, bool c
     }
 }
 
-#define DECLARE_TAPS(name, axis)                                                                                \
-    float4 name##_weights = 1;                                                                                  \
-    int4 name##_offsets = 0;                                                                                    \
-    if (axis < RANK)                                                                                            \
+#define DECLARE_TAPS(name, axis)                                                                               \
+    float4 name##_weights = 1;                                                                                 \
+    int4 name##_offsets = 0;                                                                                   \
+    if (axis < RANK)                                                                                           \
     find_taps(LOAD(grid, (image * args.points + point) * RANK + axis), args.lengths[axis], args.strides[axis], \
               args.reflects, args.clamps, args.aligns_corners, &name##_weights, &name##_offsets)
 
@@ -68,7 +68,9 @@ INLINE void find_taps(float given, int length, int stride, bool reflects, bool c
 
 /* Unrolled, a cube of 64 taps needs more registers than a GPU has. */
 #if TAPS_ALONG(2) == 4 && !ON_CPU
-#define FOR_LAYERS(k) NO_UNROLL for (int k = 0; k < TAPS; k++)
+#define FOR_LAYERS(k) \
+    NO_UNROLL         \
+    for (int k = 0; k < TAPS; k++)
 #else
 #define FOR_LAYERS(k) FOR_UNROLLED(k, TAPS_ALONG(2))
 #endif

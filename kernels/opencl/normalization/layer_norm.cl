@@ -16,27 +16,25 @@ typedef struct prt_cl_layer_norm_args {
 
 KERNEL layer_norm(uint items, prt_cl_layer_norm_args args, INPUT(input),
 #if APPLIES
-                  OUTPUT(output), INPUT(scale), INPUT(bias)
+                  OUTPUT(output), INPUT(scale), INPUT(bias),
 #else
-                  OUTPUT(means), OUTPUT(residuals), OUTPUT(inverse_deviations)
+                  OUTPUT(means), OUTPUT(residuals), OUTPUT(inverse_deviations),
 #endif
-)
+                  OUTPUT(partials))
 {
-    DECLARE_LOCAL(vec, scratch);
-    BEGIN_ITEM(item);
-    const prt_cl_fibers fibers = args.fibers;
-    const fiber own = fiber_of(item, fibers);
+    DECLARE_LOCAL(shared_value, scratch);
+    BEGIN_FIBER(args.fibers);
 
     const vec first = ALONG_FIBER ? (vec)LOAD(input, own.first) : LOAD_VECTOR(input, own.first);
-    REDUCE_FIBER(distances, x - first, 0, SUM);
+    REDUCE_FIBER(0, distances, x - first, 0, SUM);
     const vec distance = distances / (float)fibers.length;
     const vec mean = args.is_rms ? (vec)0 : first + distance;
     const vec residual = args.is_rms ? (vec)0 : distance - (mean - first);
-    REDUCE_FIBER(squares, (x - mean - residual) * (x - mean - residual), 0, SUM);
+    REDUCE_FIBER(1, squares, (x - mean - residual) * (x - mean - residual), 0, SUM);
     const vec inverse_deviation = 1 / sqrt(squares / (float)fibers.length + args.epsilon);
 
 #if APPLIES
-    FOR_FIBER(position, 0, fibers.length) {
+    FOR_FIBER(position, own.start, own.end) {
         vec value = (LOAD_VECTOR(input, FIBER_OFFSET(position)) - mean - residual) * inverse_deviation *
                     LOAD_VECTOR(scale, position);
 
@@ -45,7 +43,7 @@ KERNEL layer_norm(uint items, prt_cl_layer_norm_args args, INPUT(input),
         STORE_LANES(output, FIBER_OFFSET(position), value, LANE_COUNT(position));
     }
 #else
-    if (LOCAL_ID == 0) {
+    if (LEADS_FIBER) {
         STORE_LANES(means, own.result, mean, own.count);
         STORE_LANES(residuals, own.result, residual, own.count);
         STORE_LANES(inverse_deviations, own.result, inverse_deviation, own.count);

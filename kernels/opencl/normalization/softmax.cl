@@ -5,20 +5,17 @@
 #include "kernels/opencl/common/work_group.cl"
 #include "kernels/opencl/common/axis.cl"
 
-/* Unlike LARGER, this need not pass on a NaN, because the sum of the exponentials will. */
-#define LARGER_NUMBER(a, b) ((a) > (b) ? (a) : (b))
-
-KERNEL softmax(uint items, prt_cl_fibers fibers, OUTPUT(output), INPUT(input))
+KERNEL softmax(uint items, prt_cl_fibers args, OUTPUT(output), INPUT(input), OUTPUT(partials))
 {
-    DECLARE_LOCAL(vec, scratch);
-    BEGIN_ITEM(item);
-    const fiber own = fiber_of(item, fibers);
+    DECLARE_LOCAL(shared_value, scratch);
+    BEGIN_FIBER(args);
 
-    REDUCE_FIBER(largest, x, LOWEST, LARGER_NUMBER);
-    REDUCE_FIBER(sum, exponential(x - largest), 0, SUM);
+    /* The sum of the exponentials passes on a NaN. */
+    REDUCE_FIBER(0, largest, x, LOWEST, LARGER_NUMBER);
+    REDUCE_FIBER(1, sum, exponential(x - largest), 0, SUM);
     const vec normaliser = LOGARITHM ? log(sum) : 1 / sum;
 
-    FOR_FIBER(position, 0, fibers.length) {
+    FOR_FIBER(position, own.start, own.end) {
         const vec x = LOAD_VECTOR(input, FIBER_OFFSET(position)) - largest;
 
         STORE_LANES(output, FIBER_OFFSET(position), LOGARITHM ? x - normaliser : exponential(x) * normaliser,

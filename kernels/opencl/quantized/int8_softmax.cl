@@ -4,35 +4,27 @@
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/quantized/quantization.cl"
 #include "kernels/opencl/common/work_group.cl"
+#include "kernels/opencl/common/axis.cl"
 
 typedef struct prt_cl_int8_softmax_args {
     prt_cl_fibers fibers;
     prt_cl_quantization result;
 } prt_cl_int8_softmax_args;
 
-#define PLACE(position) (start + (position)*inner)
-#define EXPONENTIAL(position) as_float(LOAD(table, largest - SIGN * LOAD(input, PLACE(position))))
+#define EXPONENTIAL(x) as_float(LOAD(table, (int)(largest - SIGN * (x))))
 
-KERNEL int8_softmax(uint items, prt_cl_int8_softmax_args args, OUTPUT(output), INPUT(input), INPUT(table))
+KERNEL int8_softmax(uint items, prt_cl_int8_softmax_args args, OUTPUT(output), INPUT(input), INPUT(table),
+                    OUTPUT(partials))
 {
-    DECLARE_LOCAL(int, maxima);
-    DECLARE_LOCAL(float, sums);
-    BEGIN_ITEM(fiber);
+    DECLARE_LOCAL(shared_value, scratch);
+    BEGIN_FIBER(args.fibers);
 
-    const int length = args.fibers.length, inner = args.fibers.inner;
-    const int start = fiber / inner * length * inner + fiber % inner;
-    int largest = -UCHAR_MAX;
-    float total = 0;
+    REDUCE_FIBER(0, largest, SIGN * x, -UCHAR_MAX, LARGER_NUMBER);
+    REDUCE_FIBER(1, total, EXPONENTIAL(x), 0, SUM);
+    FOR_FIBER(position, own.start, own.end) {
+        const float weight = EXPONENTIAL(LOAD(input, FIBER_OFFSET(position)));
+        const float share = exact_quotient(exact_quotient(weight, total), args.result.scale);
 
-    FOR_INTERLEAVED(position, length)
-        largest = max(largest, SIGN * LOAD(input, PLACE(position)));
-    GROUP_REDUCE(maxima, largest, max);
-    FOR_INTERLEAVED(position, length)
-        total += EXPONENTIAL(position);
-    GROUP_REDUCE(sums, total, SUM);
-    FOR_INTERLEAVED(position, length) {
-        const float share = exact_quotient(exact_quotient(EXPONENTIAL(position), total), args.result.scale);
-
-        STORE(output, PLACE(position), TO_STORED(output, QUANTIZE_TO(share, args.result)));
+        STORE(output, FIBER_OFFSET(position), TO_STORED(output, QUANTIZE_TO(share, args.result)));
     }
 }

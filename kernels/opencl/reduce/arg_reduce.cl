@@ -30,25 +30,30 @@ INLINE candidate better(candidate a, candidate b, bool largest, bool last_of_tie
 
 #define BETTER(a, b) better(a, b, args.largest, args.last_of_ties)
 
-KERNEL arg_reduce(uint items, prt_cl_arg_reduce_args args, OUTPUT(output), INPUT(input))
+/* A segment's partial result is the position of its best element. */
+KERNEL arg_reduce(uint items, prt_cl_arg_reduce_args args, OUTPUT(output), INPUT(input), OUTPUT(partials))
 {
     DECLARE_LOCAL(candidate, scratch);
-    BEGIN_ITEM(item);
-    const prt_cl_fibers fibers = args.fibers;
-    const fiber own = fiber_of(item, fibers);
+    BEGIN_FIBER(args.fibers);
     candidate best = {0, -1};
 
-    FOR_INTERLEAVED(position, fibers.length) {
+    FOR_INTERLEAVED(number, READS_SEGMENT(0) ? own.end - own.start : fibers.segments) {
+        const int position = READS_SEGMENT(0) ? own.start + number : LOAD(partials, PARTIAL(0, number));
         const candidate next = {LOAD(input, FIBER_OFFSET(position)), position};
 
         best = BETTER(best, next);
     }
     GROUP_REDUCE(scratch, best, BETTER);
+    if (IS_SEGMENTED && ROUND == 0) {
+        if (LOCAL_ID == 0)
+            STORE(partials, PARTIAL(0, own.segment), best.position);
+        return;
+    }
 #if IS_HARDMAX
-    FOR_INTERLEAVED(position, fibers.length)
+    FOR_FIBER(position, own.start, own.end)
         STORE(output, FIBER_OFFSET(position), position == best.position ? 1.f : 0.f);
 #else
-    if (LOCAL_ID == 0)
+    if (LEADS_FIBER)
         STORE(output, own.result, best.position);
 #endif
 }

@@ -13,29 +13,28 @@
 #define MULTIPLY WRAPPED_PRODUCT
 #endif
 
-KERNEL reduce(uint items, prt_cl_fibers fibers, OUTPUT(output), INPUT(input))
+KERNEL reduce(uint items, prt_cl_fibers args, OUTPUT(output), INPUT(input), OUTPUT(partials))
 {
-    DECLARE_LOCAL(vec, scratch);
-    BEGIN_ITEM(item);
-    const fiber own = fiber_of(item, fibers);
+    DECLARE_LOCAL(shared_value, scratch);
+    BEGIN_FIBER(args);
 
 #if defined(REDUCE_MAX)
-    REDUCE_FIBER(result, x, LOWEST, LARGER);
+    REDUCE_FIBER(0, result, x, LOWEST, LARGER);
 #elif defined(REDUCE_MIN)
-    REDUCE_FIBER(result, x, HIGHEST, SMALLER);
+    REDUCE_FIBER(0, result, x, HIGHEST, SMALLER);
 #elif defined(REDUCE_PROD)
-    REDUCE_FIBER(result, x, 1, MULTIPLY);
+    REDUCE_FIBER(0, result, x, 1, MULTIPLY);
 #elif defined(REDUCE_L1)
-    REDUCE_FIBER(result, APPLY_abs, 0, ADD);
+    REDUCE_FIBER(0, result, APPLY_abs, 0, ADD);
 #elif defined(REDUCE_L2) || defined(REDUCE_SUM_SQUARE)
-    REDUCE_FIBER(result, MULTIPLY(x, x), 0, ADD);
+    REDUCE_FIBER(0, result, MULTIPLY(x, x), 0, ADD);
 #elif defined(REDUCE_LOG_SUM_EXP)
-    REDUCE_FIBER(largest, x, LOWEST, LARGER);
+    REDUCE_FIBER(0, largest, x, LOWEST, LARGER);
     const vec shift = isfinite(largest) ? largest : 0;
-    REDUCE_FIBER(result, exponential(x - shift), 0, ADD);
+    REDUCE_FIBER(1, result, exponential(x - shift), 0, ADD);
     result = log(result) + shift;
 #else
-    REDUCE_FIBER(result, x, 0, ADD);
+    REDUCE_FIBER(0, result, x, 0, ADD);
 #endif
 
 #if defined(REDUCE_MEAN)
@@ -45,6 +44,6 @@ KERNEL reduce(uint items, prt_cl_fibers fibers, OUTPUT(output), INPUT(input))
 #elif defined(REDUCE_LOG_SUM)
     result = log(result);
 #endif
-    if (LOCAL_ID == 0)
+    if (LEADS_FIBER)
         STORE_LANES(output, own.result, result, own.count);
 }

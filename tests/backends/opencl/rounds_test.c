@@ -90,6 +90,19 @@ Test(opencl_rounds, a_long_running_sum_goes_in_segments)
                                      "b = CumSum(y, zero) exclusive=1 reverse=1; output a b"));
 }
 
+Test(opencl_rounds, long_fibers_are_reduced_in_segments)
+{
+    static const char text[] =
+        "input x float32[2,%d]; input y float32[%d,5] ~ -9 9; input i int32[%d] ~ -99 99\n"
+        "const scale float32[%d]; const last int64[1] = 1; const first int64[1] = 0\n"
+        "a = Softmax(x); b = LayerNormalization(x, scale); c = ReduceLogSumExp(y, first); d = ReduceSum(i)\n"
+        "e = ArgMax(i) select_last_index=1; f = Hardmax(y) axis=0; output a b c d e f";
+
+    /* A work-group takes 2,048 elements, or 8,192 in vectors. */
+    cr_expect_eq(expect_rounds(3 * 3 + 3 * 2, model_from_text(text, 16387, 4101, 4101, 16387)),
+                 expect_rounds(1, model_from_text(text, 67, 67, 67, 67)));
+}
+
 Test(opencl_rounds, suppression_takes_turns)
 {
     static const char text[] =

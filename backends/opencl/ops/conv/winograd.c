@@ -23,12 +23,14 @@ static prt_cl_panels weight_panels(const prt_step *step)
     const size_t width = prt_cl_panel_width(prt_cl_profile_of(step), geometry->output_channels);
     const size_t matrix_size = prt_round_up(geometry->output_channels, width) * geometry->input_channels;
 
-    return (prt_cl_panels){
-        .slot = {.place = PRT_CL_BUFFER, .stored = PRT_FLOAT32, .buffer = (cl_mem)step->packed, .count = POINTS * matrix_size},
-        .batch = {1, {POINTS}},
-        .n = geometry->output_channels,
-        .width = width,
-        .batch_strides = {(int64_t)matrix_size}};
+    return (prt_cl_panels){.slot = {.place = PRT_CL_BUFFER,
+                                    .stored = PRT_FLOAT32,
+                                    .buffer = (cl_mem)step->packed,
+                                    .count = POINTS * matrix_size},
+                           .batch = {1, {POINTS}},
+                           .n = geometry->output_channels,
+                           .width = width,
+                           .batch_strides = {(int64_t)matrix_size}};
 }
 
 static void begin_transform(prt_cl_builder *builder, prt_step *step, const prt_cl_file *file, prt_cl_slot output,

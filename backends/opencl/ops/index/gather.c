@@ -28,15 +28,18 @@ static prt_status add_slices(prt_step *step, const prt_gather_nd_geometry *geome
     const prt_cl_slot input = prt_cl_raw(step, prt_cl_input(step, 0));
     const int64_t inner = (int64_t)geometry->inner;
     const bool is_on_cpu = prt_cl_is_on_cpu(step);
+    prt_cl_slot output = prt_cl_output(step, 0);
     prt_cl_builder builder;
 
+    /* Compress makes its output only when it runs. */
+    output.stored = input.stored;
     prt_cl_begin(&builder, step, &prt_cl_file_gather);
     builder.width = prt_cl_aligned_width(step, prt_cl_move_width(step, input.stored, geometry->inner), inner);
     prt_cl_describe_tuples(&builder, geometry, &args.tuples);
     prt_cl_define(&builder, "HAS_COLUMNS", is_on_cpu || inner != 1);
     prt_cl_define(&builder, "HAS_OUTER", is_on_cpu || outer * geometry->batch > 1);
     prt_cl_define(&builder, "HAS_BATCHES", is_on_cpu || geometry->batch > 1);
-    prt_cl_vector_tensor(&builder, "output", prt_cl_raw(step, prt_cl_output(step, 0)), inner);
+    prt_cl_vector_tensor(&builder, "output", output, inner);
     prt_cl_vector_tensor(&builder, "input", input, inner);
     prt_cl_tensor(&builder, "indices", indices);
     prt_cl_fault(&builder, geometry->policy == PRT_INDEX_WRAPS ? PRT_CL_BAD_INDEX : PRT_CL_BAD_STRICT_INDEX);

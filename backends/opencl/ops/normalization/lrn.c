@@ -7,7 +7,7 @@ static prt_status describe_lrn(prt_step *step)
     const prt_local_response_params *params = PRT_PARAMS(&step->call, prt_local_response_params);
     const prt_tensor *input = step->call.inputs[0];
     const prt_axis_split split = prt_cl_input_fibers(step);
-    const prt_cl_lrn_args args = {.fibers = {(int)split.length, (int)split.inner},
+    const prt_cl_lrn_args args = {.fibers = {.length = (int)split.length, .inner = (int)split.inner},
                                   .before = (int)PRT_MIN((params->size - 1) / 2, PRT_CL_MAX_ELEMENTS),
                                   .after = (int)PRT_MIN(params->size / 2, PRT_CL_MAX_ELEMENTS),
                                   .scale = params->alpha / (float)params->size,
@@ -16,6 +16,7 @@ static prt_status describe_lrn(prt_step *step)
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_lrn);
+    builder.launch.item_cost = 4 * (uint64_t)PRT_MIN((size_t)params->size, split.length);
     prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
     prt_cl_tensor(&builder, "input", prt_cl_input(step, 0));
     return prt_cl_add_launch(&builder, PRT_CL_EACH_CHUNK, prt_tensor_count(input), &args, sizeof args);

@@ -84,18 +84,39 @@ PRT_CLAIM(BATCH_NORMALIZATION, prt_cl_claim_batch_normalization);
 
 /* ---- LayerNormalization and RMSNormalization ---- */
 
+static prt_cl_fiber_work work_along(const prt_axis_split *split)
+{
+    return (prt_cl_fiber_work){.split = *split, .reductions = 2, .partials = PRT_FLOAT32, .suits_sub_groups = true};
+}
+
 static prt_status add_statistics(prt_step *step, const prt_axis_split *split, prt_cl_layer_norm_args args,
                                  const statistics *found)
 {
+    const prt_cl_fiber_work work = work_along(split);
     prt_cl_builder builder;
 
     prt_cl_begin(&builder, step, &prt_cl_file_layer_norm);
     prt_cl_define(&builder, "APPLIES", false);
-    prt_cl_tensor(&builder, "input", prt_cl_input(step, DATA));
+    prt_cl_fiber_tensor(&builder, "input", prt_cl_input(step, DATA), &work);
     prt_cl_tensor(&builder, "means", found->means);
     prt_cl_tensor(&builder, "residuals", found->residuals);
     prt_cl_tensor(&builder, "inverse_deviations", found->factors);
-    return prt_cl_add_fiber_launch(&builder, split, &args, sizeof args);
+    return prt_cl_add_fiber_launch(&builder, &work, &args, sizeof args);
+}
+
+static prt_status add_whole_normalization(prt_step *step, const prt_axis_split *split, prt_cl_layer_norm_args args)
+{
+    prt_cl_fiber_work work = work_along(split);
+    prt_cl_builder builder;
+
+    work.has_fixed_length = step->call.inputs[SCALE]->constness == PRT_CONSTANT;
+    prt_cl_begin(&builder, step, &prt_cl_file_layer_norm);
+    prt_cl_define(&builder, "APPLIES", true);
+    prt_cl_fiber_tensor(&builder, "input", prt_cl_input(step, DATA), &work);
+    prt_cl_fiber_tensor(&builder, "output", prt_cl_output(step, 0), &work);
+    prt_cl_fiber_tensor(&builder, "scale", prt_cl_input(step, SCALE), &work);
+    prt_cl_fiber_tensor(&builder, "bias", prt_cl_input(step, BIAS), &work);
+    return prt_cl_add_fiber_launch(&builder, &work, &args, sizeof args);
 }
 
 static bool is_one_launch(const prt_call *call)
@@ -119,17 +140,8 @@ static prt_status describe_layer_normalization(prt_step *step)
     prt_cl_layer_norm_args args = {
         .epsilon = params->epsilon, .is_rms = params->is_rms, .has_bias = prt_input(call, BIAS) != NULL};
 
-    if (is_one_launch(call)) {
-        prt_cl_builder builder;
-
-        prt_cl_begin(&builder, step, &prt_cl_file_layer_norm);
-        prt_cl_define(&builder, "APPLIES", true);
-        prt_cl_tensor(&builder, "input", prt_cl_input(step, DATA));
-        prt_cl_tensor(&builder, "output", prt_cl_output(step, 0));
-        prt_cl_tensor(&builder, "scale", prt_cl_input(step, SCALE));
-        prt_cl_tensor(&builder, "bias", prt_cl_input(step, BIAS));
-        return prt_cl_add_fiber_launch(&builder, split, &args, sizeof args);
-    }
+    if (is_one_launch(call))
+        return add_whole_normalization(step, split, args);
 
     const statistics found = {.means = statistic_slot(step, 1, split->outer),
                               .residuals = prt_cl_workspace(step, PRT_FLOAT32, split->outer),

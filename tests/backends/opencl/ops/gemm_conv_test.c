@@ -7,9 +7,9 @@ Test(opencl_products, each_tile)
 {
     static const struct {
         unsigned variant, tile, m, k;
-    } cases[] = {{ON_CPU, 1, 37, 37},     {ON_CPU, 1, 35, 37},     {ON_CPU, 9, 35, 37},    {ON_DESKTOP, 2, 35, 37},
+    } cases[] = {{ON_CPU, 1, 37, 37},     {ON_CPU, 1, 35, 37},     {ON_CPU, 9, 35, 37},     {ON_DESKTOP, 2, 35, 37},
                  {ON_DESKTOP, 3, 35, 37}, {ON_DESKTOP, 4, 35, 37}, {ON_DESKTOP, 7, 35, 37}, {ON_MOBILE, 1, 35, 37},
-                 {ON_MOBILE, 2, 35, 37},  {ON_MOBILE, 1, 5, 259},  {ON_MOBILE, 1, 1, 259}, {ON_MOBILE, 2, 35, 259}};
+                 {ON_MOBILE, 2, 35, 37},  {ON_MOBILE, 1, 5, 259},  {ON_MOBILE, 1, 1, 259},  {ON_MOBILE, 2, 35, 259}};
 
     /* So large a GPU is never busy, and so lists its tiles in a fixed order. */
     driver.compute_units = 1000;

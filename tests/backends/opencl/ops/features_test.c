@@ -1,4 +1,5 @@
-/* Half arithmetic and images, in each kernel that has them. Each test checks that its path was built and taken. */
+/* Half arithmetic, images and sub-groups, wherever kernels use them. Each test checks that its path was built and
+ * taken. */
 #include "backends/opencl/device/device.h"
 #include "tests/backends/opencl/variants.h"
 
@@ -19,9 +20,11 @@ static void skip_without(prt_options options, prt_cl_feature feature)
 
     cr_assert_eq(prt_cl_open(&options, &device, NULL), PRT_OK);
 
-    const bool has_feature = prt_cl_has(device, feature);
+    const bool has_feature =
+        feature == PRT_CL_IMAGES ? ((prt_cl_device *)device)->profile.reads_images : prt_cl_has(device, feature);
 
     prt_cl_close(device);
+    driver.images = 0;
     if (!has_feature)
         cr_skip_test("the device lacks the feature");
 }
@@ -75,7 +78,8 @@ Test(opencl_features, images_are_made_once_and_follow_their_tensors)
 Test(opencl_features, adreno_without_images_reads_buffers)
 {
     prt_options options = device_options(ON_ADRENO);
-    test_model *model = model_from_text("input x float32[n=3,132]; const w float32[132,64]; y = MatMul(x, w); output y");
+    test_model *model =
+        model_from_text("input x float32[n=3,132]; const w float32[132,64]; y = MatMul(x, w); output y");
 
     options.disabled_features = PRT_CL_IMAGES;
     expect_with_options(&options, "matmul", model);
@@ -108,4 +112,48 @@ Test(opencl_features, half_arithmetic_keeps_long_sums_in_float)
     expect_outputs(options, model_from_text("input x float32[1,40000] ~ 1 1; const w float32[40000,1] ~ 1 1\n"
                                             "y = MatMul(x, w); expect y float32[1,1] = 40000"));
     cr_expect(has_built("gemm_direct", "HALF_ARITHMETIC 1"));
+}
+
+static void expect_reductions(const prt_options *options)
+{
+    test_model *model = model_from_text(
+        "input x float32[3,200]; input y float32[90,8]; const scale float32[200]; const first int64[1] = 0\n"
+        "a = Softmax(x); b = LayerNormalization(x, scale); c = ReduceMean(y, first); output a b c");
+
+    forget_built_programs();
+    expect_with_options(options, NULL, model);
+    free_test_model(model);
+}
+
+Test(opencl_features, sub_groups_reduce)
+{
+    prt_options options = device_options(ON_DESKTOP);
+
+    skip_without(options, PRT_CL_SUB_GROUPS);
+    expect_reductions(&options);
+    cr_expect(has_built("softmax", "USES_SUB_GROUPS 1") && !has_built(NULL, "USES_SUB_GROUPS 0"));
+    options.disabled_features = PRT_CL_SUB_GROUPS;
+    expect_reductions(&options);
+    cr_expect(has_built("softmax", "USES_SUB_GROUPS 0") && !has_built(NULL, "USES_SUB_GROUPS 1"));
+}
+
+Test(opencl_features, sub_groups_pass_on_a_nan)
+{
+    const prt_options options = device_options(ON_DESKTOP);
+
+    skip_without(options, PRT_CL_SUB_GROUPS);
+    expect_outputs(options, model_from_text("input x float32[99] ~ 1 2; input n float32[1] = nan\n"
+                                            "j = Concat(x, n) axis=0; a = ReduceMax(j); b = ReduceMin(j)\n"
+                                            "expect a float32[1] = nan; expect b float32[1] = nan"));
+    cr_expect(has_built("reduce", "USES_SUB_GROUPS 1") && !has_built(NULL, "USES_SUB_GROUPS 0"));
+}
+
+Test(opencl_features, sub_groups_that_do_not_build_are_done_without)
+{
+    const prt_options options = device_options(ON_DESKTOP);
+
+    pose_text(CL_DEVICE_EXTENSIONS, "cl_intel_subgroups");
+    driver.built_ins = "#define sub_group_reduce_add ?\n";
+    expect_reductions(&options);
+    cr_expect(has_built("softmax", "USES_SUB_GROUPS 1") && has_built("softmax", "USES_SUB_GROUPS 0"));
 }
