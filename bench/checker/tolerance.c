@@ -105,12 +105,6 @@ static slice_filter slices_for(const prt_node *node)
     return node->op->family == PRT_FAMILY_CONV ? SLICES_CHANNEL : SLICES_WIDE;
 }
 
-static bool prt_sums_products(prt_family family)
-{
-    return family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_TRANSPOSE || family == PRT_FAMILY_MATMUL ||
-           family == PRT_FAMILY_RECURRENT || family == PRT_FAMILY_ATTENTION || family == PRT_FAMILY_EINSUM;
-}
-
 static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output,
                                 const replayed_step *step)
 {

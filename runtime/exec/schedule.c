@@ -60,17 +60,10 @@ static prt_status transfer(const prt_step *step)
                             step->call.error);
 }
 
-static bool sums_products(prt_family family)
-{
-    return family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_TRANSPOSE || family == PRT_FAMILY_CONV_BLOCK ||
-           family == PRT_FAMILY_MATMUL || family == PRT_FAMILY_RECURRENT || family == PRT_FAMILY_ATTENTION ||
-           family == PRT_FAMILY_EINSUM;
-}
-
 /* One subnormal weight is multiplied again for every pixel, and costs x86 over a hundred cycles each time. */
 static prt_status call_kernel(prt_step *step)
 {
-    if (!step->backend->flushes_subnormals || !sums_products(step->call.node->op->family) ||
+    if (!step->backend->flushes_subnormals || !prt_sums_products(step->call.node->op->family) ||
         step->call.environment->options->keep_subnormals)
         return step->kernel->run(step);
 

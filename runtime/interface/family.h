@@ -3,6 +3,8 @@
 #ifndef PRT_RUNTIME_INTERFACE_FAMILY_H
 #define PRT_RUNTIME_INTERFACE_FAMILY_H
 
+#include <stdbool.h>
+
 typedef enum prt_family {
     PRT_FAMILY_NONE = 0, /* the reference kernel only */
     PRT_FAMILY_COPY,     /* every operator with describe_copy */
@@ -65,5 +67,13 @@ typedef enum prt_family {
 
     PRT_FAMILY_COUNT
 } prt_family;
+
+/* Whether the family's results are long sums of products of floats. */
+static inline bool prt_sums_products(prt_family family)
+{
+    return family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_TRANSPOSE || family == PRT_FAMILY_CONV_BLOCK ||
+           family == PRT_FAMILY_MATMUL || family == PRT_FAMILY_RECURRENT || family == PRT_FAMILY_ATTENTION ||
+           family == PRT_FAMILY_EINSUM;
+}
 
 #endif
