@@ -139,6 +139,9 @@ size_t prt_cl_list_open_tiles(const prt_cl_device *device, const prt_cl_problem 
 /* A GPU's tile that runs in work-groups of any size. */
 prt_cl_tile prt_cl_plain_tile(const prt_cl_profile *profile);
 
+/* Whether half arithmetic moves its sums to float after every four products; see gemm_direct.cl. */
+bool prt_cl_prefers_short_sums(const prt_cl_profile *profile);
+
 /* The columns of an item. */
 size_t prt_cl_column_span(const prt_cl_profile *profile, const prt_cl_tile *tile, size_t panel_width);
 

@@ -122,6 +122,11 @@ prt_cl_tile prt_cl_plain_tile(const prt_cl_profile *profile)
     return direct_tile((tile_shape){PLAIN_ROWS, 1}, profile->group_size);
 }
 
+bool prt_cl_prefers_short_sums(const prt_cl_profile *profile)
+{
+    return profile->variant == PRT_VARIANT_MOBILE;
+}
+
 /* A phone's local memory is often no faster than its cache. */
 static bool suits_local_tiles(const prt_cl_device *device, const prt_cl_problem *problem)
 {
@@ -168,7 +173,9 @@ static size_t list_likely_tiles(const prt_cl_device *device, const prt_cl_proble
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < PRT_COUNT(local_shapes) && suits_local_tiles(device, problem); i++)
+    /* The largest leaves an Intel GPU no registers for sums in half. */
+    for (size_t i = device->profile.has_half_arithmetic;
+         i < PRT_COUNT(local_shapes) && suits_local_tiles(device, problem); i++)
         if (!problem->has_open_m || i == 1)
             tiles[count++] = local_tile(local_shapes[i]);
 

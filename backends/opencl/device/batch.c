@@ -195,6 +195,7 @@ prt_status prt_cl_dispatch_kernel(prt_cl_session *session, prt_cl_kernel_object 
     const bool is_repeat = prt_cl_is_repeat(session->device, kernel, dispatch);
 
     session->launch_count++;
+    session->unpaced_cost += dispatch->range.cost;
     if (is_repeat && session->records && !prt_cl_is_sliced(&dispatch->range) && hold_buffers(session, kernel))
         return defer(session, kernel, error);
     PRT_TRY(prt_cl_submit(session, error));

@@ -45,6 +45,7 @@ typedef struct prt_cl_profile {
     unsigned chunk_items;       /* consecutive items that one work-item takes, with PRT_CL_EACH_CHUNK */
     unsigned flush_interval;    /* launches between two flushes */
     uint64_t slice_cost;        /* operations that the device may be given between two flushes */
+    uint64_t pace_cost;         /* operations that are worth a marker, at which the host later waits for the device */
     unsigned serial_budget;     /* operations that one work-item may do in a launch on a GPU */
     bool has_half_arithmetic;
     bool records;      /* repeated launches in command buffers */

@@ -99,6 +99,7 @@ static prt_status finish(void *opaque, prt_error *error)
     prt_error *later_error = submitted == PRT_OK ? error : NULL;
     prt_status status = PRT_CL_CALL(&session->device->api, later_error, clFinish, session->queue);
 
+    session->unpaced_cost = 0;
     if (status == PRT_OK)
         status = prt_cl_report_fault(session, later_error);
     return submitted == PRT_OK ? status : submitted;
@@ -149,6 +150,9 @@ static prt_status pace(void *opaque, prt_error *error)
     cl_event previous = session->pace_marker;
     void *marker = NULL;
 
+    if (session->unpaced_cost < session->device->profile.pace_cost)
+        return PRT_OK;
+    session->unpaced_cost = 0;
     PRT_TRY(mark(session, &marker, error));
     session->pace_marker = marker;
     if (previous == NULL)

@@ -28,7 +28,8 @@ typedef struct prt_cl_session {
     size_t launch_count; /* so far, however they were sliced or replayed */
     size_t unflushed;
     uint64_t unflushed_cost;
-    cl_event pace_marker; /* the end of the work that was queued at the last pace, or NULL */
+    cl_event pace_marker;  /* the end of the work that was queued at the last pace, or NULL */
+    uint64_t unpaced_cost; /* since then, or since the queue was last empty */
 
     struct prt_cl_stopwatch *stopwatch; /* while launches are being timed */
 

@@ -80,12 +80,14 @@ static int64_t steps_of(const prt_cl_gemm *gemm, const prt_matrix_strides *strid
 static void declare_tensors(prt_cl_builder *builder, const prt_cl_gemm *gemm, prt_cl_gemm_args *args)
 {
     const bool is_general = prt_cl_is_on_cpu(builder->step) || gemm->b.has_open_sizes || args->batch_rank > 1;
+    const bool in_half = prt_cl_multiplies_in_half(builder->step, gemm->b.slot.stored);
     prt_cl_slot indirection = gemm->indirection;
 
     /* The kernel declares this tensor even where there is none. */
     indirection.stored = PRT_INT32;
     prt_cl_define(builder, "BATCH_AXES", is_general ? PRT_CL_MAX_BATCH_AXES : args->batch_rank);
-    prt_cl_define(builder, "HALF_ARITHMETIC", prt_cl_multiplies_in_half(builder->step, gemm->b.slot.stored));
+    prt_cl_define(builder, "HALF_ARITHMETIC", in_half);
+    prt_cl_define(builder, "SHORT_SUMS", in_half && prt_cl_prefers_short_sums(prt_cl_profile_of(builder->step)));
     prt_cl_define(builder, "PANEL_WIDTH", (int64_t)gemm->b.width);
     prt_cl_define(builder, "INDIRECT", indirection.place != PRT_CL_NOWHERE);
     prt_cl_define(builder, "PADDED", gemm->zeros != 0);

@@ -17,25 +17,19 @@ typedef struct fiber {
 
 #define IS_SEGMENTED (LOCAL_SIZE > 1 && fibers.segments > 1)
 
-INLINE fiber fiber_of(uint item, int length, int inner, int span, int segments)
-{
-    const int segment = LOCAL_SIZE > 1 ? take_coordinate(&item, segments) : 0;
-    const int column = ALONG_FIBER ? 0 : take_coordinate(&item, (inner + WIDTH - 1) / WIDTH) * WIDTH;
-    const fiber found = {.first = item * length * inner + column,
-                         .result = item * inner + column,
-                         .count = inner - column,
-                         .start = segment * span,
-                         .end = min(segment * span + span, length),
-                         .segment = segment};
-
-    return found;
-}
-
-/* Declares `fibers`, `item` and `own`, which is the item's fiber. */
-#define BEGIN_FIBER(given)              \
-    BEGIN_ITEM(item);                   \
-    const prt_cl_fibers fibers = given; \
-    const fiber own = fiber_of(item, fibers.length, fibers.inner, fibers.span, fibers.segments)
+/* Declares `fibers`, `item` and `own`, which is the item's fiber. A function would return that in private memory. */
+#define BEGIN_FIBER(given)                                                                                           \
+    BEGIN_ITEM(item);                                                                                                \
+    const prt_cl_fibers fibers = given;                                                                              \
+    uint own_outer = item;                                                                                           \
+    fiber own;                                                                                                       \
+    own.segment = IS_SEGMENTED ? take_coordinate(&own_outer, fibers.segments) : 0;                                   \
+    const int own_inner = ALONG_FIBER ? 0 : take_coordinate(&own_outer, (fibers.inner + WIDTH - 1) / WIDTH) * WIDTH; \
+    own.first = own_outer * fibers.length * fibers.inner + own_inner;                                                \
+    own.result = own_outer * fibers.inner + own_inner;                                                               \
+    own.count = fibers.inner - own_inner;                                                                            \
+    own.start = own.segment * fibers.span;                                                                           \
+    own.end = min(own.start + fibers.span, fibers.length)
 
 /* Whether this is the one work-item that stores what is known of the whole fiber. */
 #define LEADS_FIBER (LOCAL_ID == 0 && own.segment == 0)

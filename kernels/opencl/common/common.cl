@@ -107,13 +107,26 @@ typedef int wide_index;
 #define GET(is_half, count, pointer) PASTE(GET_, is_half)(count, pointer)
 #define PUT(is_half, count, pointer, value) PASTE(PUT_, is_half)(count, pointer, value)
 
-/* vloadn promises only an element's alignment, so Mali and NVIDIA load one element at a time. These move a vector of
- * `type` at once. */
+/* vloadn promises only an element's alignment, and some compilers make it a load for each element. These move an
+ * aligned vector of `type` at once. */
 #define GET_ALIGNED_0(type, count, pointer) (*(global const PASTE(type, count) *)(pointer))
 #define GET_ALIGNED_1(type, count, pointer) vloada_half##count(0, pointer)
 #define PUT_ALIGNED_0(type, count, pointer, value) *(global PASTE(type, count) *)(pointer) = (value)
 #define PUT_ALIGNED_1(type, count, pointer, value) vstorea_half##count(value, 0, pointer)
-#define GET_VECTOR_0(is_half, type, count, pointer) GET(is_half, count, pointer)
+
+/* Mali and Intel can load any vector at once, which a packed struct lets them do. */
+#if ON_CPU || WIDTH == 1
+#define GET_UNALIGNED_0(type, count, pointer) GET_0(count, pointer)
+#else
+#define PACKED(type, count)                                 \
+    struct __attribute__((packed, aligned(sizeof(type)))) { \
+        PASTE(type, count) lanes;                           \
+    }
+#define GET_UNALIGNED_0(type, count, pointer) (((global const PACKED(type, count) *)(pointer))->lanes)
+#endif
+#define GET_UNALIGNED_1(type, count, pointer) GET_1(count, pointer)
+
+#define GET_VECTOR_0(is_half, type, count, pointer) PASTE(GET_UNALIGNED_, is_half)(type, count, pointer)
 #define GET_VECTOR_1(is_half, type, count, pointer) PASTE(GET_ALIGNED_, is_half)(type, count, pointer)
 #define PUT_VECTOR_0(is_half, type, count, pointer, value) PUT(is_half, count, pointer, value)
 #define PUT_VECTOR_1(is_half, type, count, pointer, value) PASTE(PUT_ALIGNED_, is_half)(type, count, pointer, value)
@@ -176,6 +189,15 @@ typedef int wide_index;
 
 /* For where there is no NaN, or something else passes it on. */
 #define LARGER_NUMBER(a, b) ((a) > (b) ? (a) : (b))
+
+/* A compiler may leave a long loop rolled, and an array that it indexes then lies in private memory. Such a loop can
+ * instead shift the array's last element out in each pass, by exchanging it with every element in turn. */
+#define EXCHANGE(type, a, b)      \
+    do {                          \
+        const type exchanged = a; \
+        a = b;                    \
+        b = exchanged;            \
+    } while (0)
 
 #define CONVERT_LANES(type, value) PASTE(convert_, VECTOR(type))(value)
 

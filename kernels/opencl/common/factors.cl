@@ -35,6 +35,13 @@ typedef vec factors;
 #define GET_FACTORS_1(name, pixel) read_imagef(name##_base, (int)(pixel))
 #endif
 
+/* Intel's compiler contracts no expression in half. */
+#if HALF_ARITHMETIC && defined(cl_intel_subgroups)
+#define MULTIPLY_ADD(a, b, sum) fma((half4)(a), b, sum)
+#else
+#define MULTIPLY_ADD(a, b, sum) ((a) * (b) + (sum))
+#endif
+
 /* Declares such a tensor as a parameter. */
 #define FACTOR_INPUT(name) PASTE(FACTOR_INPUT_, name##_IMAGE)(name)
 #define FACTOR_INPUT_0(name) INPUT(name)

@@ -86,7 +86,7 @@ KERNEL depthwise(uint items, prt_cl_depthwise_args args, OUTPUT(output), FACTOR_
                         const int distance = position - i * STRIDE;
 
                         if (distance >= 0 && distance % DILATION == 0 && distance / DILATION < TAPS)
-                            sums[i] += sample * taps[distance / DILATION];
+                            sums[i] = MULTIPLY_ADD(sample, taps[distance / DILATION], sums[i]);
                     }
                 }
 #else
@@ -96,7 +96,7 @@ KERNEL depthwise(uint items, prt_cl_depthwise_args args, OUTPUT(output), FACTOR_
                     FOR_UNROLLED(i, PIXELS) {
                         SAMPLE(sample, left + i * args.x.stride + tap * args.x.dilation);
 
-                        sums[i] += sample * weight;
+                        sums[i] = MULTIPLY_ADD(sample, weight, sums[i]);
                     }
                     if ((tap + 1) % PRT_CL_HALF_TERMS == 0) {
                         MOVE_SUMS()
@@ -108,10 +108,15 @@ KERNEL depthwise(uint items, prt_cl_depthwise_args args, OUTPUT(output), FACTOR_
                 }
             }
             MOVE_SUMS()
-            FOR_UNROLLED(i, PIXELS)
-                if (pixel + i < area.row_end)
-                    STORE_WITH_EPILOGUE(accumulators[i], first_pixel + pixel + i, channel,
-                                        (first_pixel + pixel + i) * channels, channels);
+            FOR_UNROLLED(stored, PIXELS) {
+                const int place = pixel + PIXELS - 1 - stored;
+                vec last = 0;
+
+                FOR_UNROLLED(i, PIXELS)
+                    EXCHANGE(vec, last, accumulators[i]);
+                if (place < area.row_end)
+                    STORE_WITH_EPILOGUE(last, first_pixel + place, channel, (first_pixel + place) * channels, channels);
+            }
         }
     }
 }

@@ -12,10 +12,12 @@ typedef struct prt_cl_pool_args {
     float inverse_height, inverse_depth; /* of the output */
 } prt_cl_pool_args;
 
-/* The input positions of a window's taps, from `first` to before `end`, and how many taps an average divides by. */
-typedef struct tap_range {
-    int first, end, divisor;
-} tap_range;
+/* The input positions of a window's taps, from FIRST to before END, and how many taps an average divides by. A struct
+ * would be returned in private memory. */
+typedef int3 tap_range;
+#define FIRST x
+#define END y
+#define DIVISOR z
 
 #define X args.axes[0]
 #define Y args.axes[1]
@@ -33,10 +35,8 @@ INLINE tap_range taps_inside(int start, int length, int counted_end, int taps, i
 {
     const int skipped = taps_before(start, 0, taps, dilation), reached = taps_before(start, length, taps, dilation);
     const int divisor = counts_padding ? taps_before(start, counted_end, taps, dilation) : reached - skipped;
-    const tap_range found = {
-        .first = start + skipped * dilation, .end = start + reached * dilation, .divisor = divisor};
 
-    return found;
+    return (tap_range)(start + skipped * dilation, start + reached * dilation, divisor);
 }
 
 #define TAPS_INSIDE(axis, position)                                                                        \
@@ -52,7 +52,7 @@ KERNEL pool(uint items, prt_cl_pool_args args, OUTPUT(output), OUTPUT(positions)
 #if IS_DEEP
     const tap_range deep = TAPS_INSIDE(Z, take_outer_coordinate(&area.outer, Z.output, args.inverse_depth));
 #else
-    const tap_range deep = {.first = 0, .end = 1, .divisor = 1};
+    const tap_range deep = (tap_range)(0, 1, 1);
 #endif
 
     FOR_ROWS(pixel, area) {
@@ -63,12 +63,12 @@ KERNEL pool(uint items, prt_cl_pool_args args, OUTPUT(output), OUTPUT(positions)
             vec result = TAKES_MAXIMUM ? LOWEST : 0;
             int winner = -1;
 
-            for (int k = deep.first; k < deep.end; k += IS_DEEP ? DILATION(Z) : 1) {
-                for (int j = down.first; j < down.end; j += DILATION(Y)) {
+            for (int k = deep.FIRST; k < deep.END; k += IS_DEEP ? DILATION(Z) : 1) {
+                for (int j = down.FIRST; j < down.END; j += DILATION(Y)) {
                     /* Summing line by line keeps a large window accurate. */
                     vec line = 0;
 
-                    for (int i = across.first; i < across.end; i += DILATION(X)) {
+                    for (int i = across.FIRST; i < across.END; i += DILATION(X)) {
                         const int place = (k * Y.input + j) * X.input + i;
                         const vec sample = LOAD_VECTOR(input, (area.outer * volume + place) * channels + channel);
 #if INDEXED
@@ -92,7 +92,7 @@ KERNEL pool(uint items, prt_cl_pool_args args, OUTPUT(output), OUTPUT(positions)
 #elif !TAKES_MAXIMUM
             result = TAKES_NORM
                          ? pow(result, 1 / args.power)
-                         : exact_quotients(result, fmax((float)across.divisor * down.divisor * deep.divisor, 1.0f));
+                         : exact_quotients(result, fmax((float)across.DIVISOR * down.DIVISOR * deep.DIVISOR, 1.0f));
 #endif
             STORE_LANES(output, target, result, channels - channel);
         }

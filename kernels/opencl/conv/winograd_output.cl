@@ -81,14 +81,18 @@ KERNEL winograd_output(uint items, prt_cl_winograd_args args, OUTPUT(output), IN
                     }
                 }
             }
-            FOR_UNROLLED(i, 4) {
-                const int first_pixel = (image * args.y.output + top + i) * args.x.output + 4 * across;
+            FOR_UNROLLED(stored, 16) {
+                const int y = top + 3 - stored / 4, x = 4 * across + 3 - stored % 4;
+                const int pixel = (image * args.y.output + y) * args.x.output + x;
+                vec last = 0;
+
+                FOR_UNROLLED(i, 4)
+                    FOR_UNROLLED(j, 4)
+                        EXCHANGE(vec, last, pixels[i][j]);
 
                 /* The channels are a whole number of vectors, so every lane is stored. */
-                FOR_UNROLLED(j, 4)
-                    if (top + i < args.y.output && 4 * across + j < args.x.output)
-                        STORE_WITH_EPILOGUE(pixels[i][j], first_pixel + j, channel, (first_pixel + j) * channels,
-                                            channel + WIDTH);
+                if (y < args.y.output && x < args.x.output)
+                    STORE_WITH_EPILOGUE(last, pixel, channel, pixel * channels, channel + WIDTH);
             }
         }
     }

@@ -41,15 +41,20 @@ KERNEL transpose(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(D
     const int column = area.column_first, count = output_ACCESS == PRT_CL_TRIPLES ? 3 : area.column_end - column;
     const int rows_left = RAGGED ? area.row_end - area.row_first : 4;
     const int target = starts[0] + area.row_first * STRIDE(0, 1) + column;
-    results rows[4];
+    results rows[4] = {0, 0, 0, 0};
 
     EACH_OPERAND(READ_BLOCK);
     FOR_UNROLLED(line, 4) {
         const int row = area.row_first + min(line, rows_left - 1);
+        results next;
 
         EACH_OPERAND(READ);
         EACH_OPERAND(TAKE_ROW);
-        COMPUTE(rows[line]);
+        COMPUTE(next);
+        rows[0] = rows[1];
+        rows[1] = rows[2];
+        rows[2] = rows[3];
+        rows[3] = next;
     }
     if (output_ACCESS == PRT_CL_TRIPLES) {
         PUT_VECTOR(output, ADDRESS(output, target), ((results)(rows[0].xyz, rows[1].x)));
@@ -57,7 +62,11 @@ KERNEL transpose(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(D
         PUT_VECTOR(output, ADDRESS(output, target + 8), ((results)(rows[2].z, rows[3].xyz)));
         return;
     }
-    FOR_UNROLLED(line, 4)
+    FOR_UNROLLED(line, 4) {
         if (line < rows_left)
-            STORE_RESULT(target + line * STRIDE(0, 1), rows[line], count);
+            STORE_RESULT(target + line * STRIDE(0, 1), rows[0], count);
+        rows[0] = rows[1];
+        rows[1] = rows[2];
+        rows[2] = rows[3];
+    }
 }

@@ -73,6 +73,16 @@
                                 (int)args.patches.columns);                                        \
     } while (0)
 
+/* Stores a GPU's accumulators, whose vectors are `spacing` columns apart. See EXCHANGE. */
+#define STORE_TILE(first_row, first_column, spacing)                                                                 \
+    FOR_UNROLLED(stored, TILE_ROWS * TILE_VECTORS) {                                                                 \
+        const int number = TILE_ROWS * TILE_VECTORS - 1 - stored;                                                    \
+        float4 last = 0;                                                                                             \
+        FOR_EACH_ACCUMULATOR(i, j)                                                                                   \
+            EXCHANGE(float4, last, accumulators[i][j]);                                                              \
+        STORE_RESULT(last, (first_row) + number / TILE_VECTORS, (first_column) + number % TILE_VECTORS * (spacing)); \
+    }
+
 /* One of four factors, by a number that is known when the loop is unrolled. */
 #define LANE(four, number) ((number) < 2 ? PAIR_LANE((four).lo, number) : PAIR_LANE((four).hi, number))
 #define PAIR_LANE(two, number) ((number) % 2 == 0 ? (two).x : (two).y)

@@ -12,40 +12,74 @@
 
 #define SPLITS_K (GROUP_SIZE != 0)
 
-/* In float, the products go straight to the accumulators. */
-#if !HALF_ARITHMETIC
-#define sums accumulators
+/* Half arithmetic keeps running sums of up to PRT_CL_HALF_TERMS products; or with SHORT_SUMS, adds up to eight and
+ * moves their sum to float at once. That suits a Mali, which lacks the registers for running sums. Mesa would not
+ * multiply those in pairs, either. */
+#define KEEPS_HALF_SUMS (HALF_ARITHMETIC && !SHORT_SUMS)
+#if KEEPS_HALF_SUMS
+#define ADD_PRODUCTS(i, j, element, columns) sums[i][j] = MULTIPLY_ADD(element, columns, sums[i][j])
+#else
+#define ADD_PRODUCTS(i, j, element, columns) accumulators[i][j] += widened((element) * (columns))
 #endif
 
+/* Four elements of a row of A, and four columns of B, so many steps after `k`. */
+#define A_RUN(i, step) GET_FACTORS(a, CURSOR_AFTER(a, runs[i], k + (step)))
+#define B_ROW(j, step) GET_FACTORS(b, CURSOR_AFTER(b, next_b, (step)*PANEL_WIDTH + 4 * (j)))
+
+/* Takes `steps` of the `count` products at a time, while there are so many. */
+#define FOR_K(steps) \
+    NO_UNROLL        \
+    for (; k < count / (steps) * (steps); k += (steps), next_b = CURSOR_AFTER(b, next_b, (steps)*PANEL_WIDTH))
+
 /* Adds the products at one k. `element` is the factor of row i. */
-#define ADD_STEP(height, step, element)                                                              \
-    FOR_UNROLLED(j, TILE_VECTORS) {                                                                  \
-        const factors columns = GET_FACTORS(b, CURSOR_AFTER(b, next_b, (step)*PANEL_WIDTH + 4 * j)); \
-        FOR_UNROLLED(i, height)                                                                      \
-            sums[i][j] += (element)*columns;                                                         \
+#define ADD_STEP(height, step, element)           \
+    FOR_UNROLLED(j, TILE_VECTORS) {               \
+        const factors columns = B_ROW(j, step);   \
+        FOR_UNROLLED(i, height)                   \
+            ADD_PRODUCTS(i, j, element, columns); \
     }
 
-/* Adds `count` products from `runs` and `next_b`, four k at a time. An aligned A has whole vectors along K. */
+#if SHORT_SUMS
+#define ADD_SHORT_SUMS(height, steps)                                                  \
+    FOR_K(steps) {                                                                     \
+        FOR_UNROLLED(j, TILE_VECTORS) {                                                \
+            half4 columns[steps];                                                      \
+            FOR_UNROLLED(step, steps)                                                  \
+                columns[step] = B_ROW(j, step);                                        \
+            FOR_UNROLLED(i, height) {                                                  \
+                const half4 low = A_RUN(i, 0), high = A_RUN(i, (steps)-4);             \
+                half4 sum = 0;                                                         \
+                FOR_UNROLLED(step, steps)                                              \
+                    sum = LANE(step < 4 ? low : high, step % 4) * columns[step] + sum; \
+                accumulators[i][j] += widened(sum);                                    \
+            }                                                                          \
+        }                                                                              \
+    }
+#define ADD_WHOLE_VECTORS(height) ADD_SHORT_SUMS(height, 8) ADD_SHORT_SUMS(height, 4)
+#else
+#define ADD_WHOLE_VECTORS(height)                       \
+    FOR_K(4) {                                          \
+        factors four[height];                           \
+        FOR_UNROLLED(i, height)                         \
+            four[i] = A_RUN(i, 0);                      \
+        FOR_UNROLLED(step, 4)                           \
+            ADD_STEP(height, step, LANE(four[i], step)) \
+    }
+#endif
+
+/* Adds `count` products from `runs` and `next_b`. An aligned A has whole vectors along K. */
 #if a_ALIGNED
 #define ADD_LAST_STEPS(height)
 #else
-#define ADD_LAST_STEPS(height)                                            \
-    NO_UNROLL                                                             \
-    for (; k < count; k++, next_b = CURSOR_AFTER(b, next_b, PANEL_WIDTH)) \
+#define ADD_LAST_STEPS(height) \
+    FOR_K(1)                   \
     ADD_STEP(height, 0, GET_FACTOR(a, runs[i] + k))
 #endif
-#define ADD_STEPS(height)                                                                      \
-    do {                                                                                       \
-        uint k = 0;                                                                            \
-        NO_UNROLL                                                                              \
-        for (; k < count / 4 * 4; k += 4, next_b = CURSOR_AFTER(b, next_b, 4 * PANEL_WIDTH)) { \
-            factors four[height];                                                              \
-            FOR_UNROLLED(i, height)                                                            \
-                four[i] = GET_FACTORS(a, CURSOR_AFTER(a, runs[i], k));                         \
-            FOR_UNROLLED(step, 4)                                                              \
-                ADD_STEP(height, step, LANE(four[i], step))                                    \
-        }                                                                                      \
-        ADD_LAST_STEPS(height)                                                                 \
+#define ADD_STEPS(height)         \
+    do {                          \
+        uint k = 0;               \
+        ADD_WHOLE_VECTORS(height) \
+        ADD_LAST_STEPS(height)    \
     } while (0)
 
 KERNEL gemm_direct(GEMM_PARAMETERS)
@@ -73,17 +107,21 @@ KERNEL gemm_direct(GEMM_PARAMETERS)
     FIND_MATRICES(area.outer);
     CURSOR(b) next_b = CURSOR_AT(b, b_start + COLUMN_OFFSET(area.column_first) + skipped * PANEL_WIDTH);
     float4 accumulators[TILE_ROWS][TILE_VECTORS];
-#if HALF_ARITHMETIC
+#if KEEPS_HALF_SUMS
     half4 sums[TILE_ROWS][TILE_VECTORS];
     uint pending = 0;
+
+    FOR_EACH_ACCUMULATOR(i, j)
+        sums[i][j] = 0;
 #endif
 
-    FOR_EACH_ACCUMULATOR(i, j) {
+    /* No tile reaches out of its patch, so the matrix's bounds will do. They take no registers. */
+    area.row_end = args.patches.rows;
+    area.column_end = args.patches.columns;
+    FOR_EACH_ACCUMULATOR(i, j)
         accumulators[i][j] = 0;
-        sums[i][j] = 0;
-    }
     do {
-        const uint count = min(min(args.k - first_k, remaining), HALF_ARITHMETIC ? PRT_CL_HALF_TERMS : UINT_MAX);
+        const uint count = min(min(args.k - first_k, remaining), KEEPS_HALF_SUMS ? PRT_CL_HALF_TERMS : UINT_MAX);
         const uint2 tap_entry = TAP_ENTRY(tap);
         CURSOR(a) runs[TILE_ROWS];
 
@@ -101,7 +139,7 @@ KERNEL gemm_direct(GEMM_PARAMETERS)
             first_k = 0;
             tap++;
         }
-#if HALF_ARITHMETIC
+#if KEEPS_HALF_SUMS
         pending += count;
         if (remaining == 0 || pending + args.k > PRT_CL_HALF_TERMS) {
             FOR_EACH_ACCUMULATOR(i, j) {
@@ -111,7 +149,7 @@ KERNEL gemm_direct(GEMM_PARAMETERS)
             pending = 0;
         }
 #endif
-    } while ((INDIRECT || HALF_ARITHMETIC) && remaining > 0);
+    } while ((INDIRECT || KEEPS_HALF_SUMS) && remaining > 0);
 #if SPLITS_K
     FOR_EACH_ACCUMULATOR(i, j)
         partial_sums[i * TILE_VECTORS + j][own] = accumulators[i][j];
@@ -123,6 +161,5 @@ KERNEL gemm_direct(GEMM_PARAMETERS)
         FOR_EACH_ACCUMULATOR(i, j)
             accumulators[i][j] += partial_sums[i * TILE_VECTORS + j][own + other * TILES_ACROSS];
 #endif
-    FOR_EACH_ACCUMULATOR(i, j)
-        STORE_RESULT(accumulators[i][j], area.row_first + i, area.column_first + j * WIDTH);
+    STORE_TILE(area.row_first, area.column_first, WIDTH)
 }

@@ -11,6 +11,9 @@
 #define BLOCK_K 16
 #define BLOCK_ROWS (GROUP_SIZE / TILES_ACROSS * TILE_ROWS)
 
+/* With more steps in half, Intel's compiler holds too many factors at once, and spills. */
+#define UNROLLED_STEPS (HALF_ARITHMETIC ? 2 : 4)
+
 /* The vectors that each work-item fetches of a block. Four neighbours fetch one row of A. */
 #define A_LOADS (BLOCK_ROWS * BLOCK_K / 4 / GROUP_SIZE)
 #define B_LOADS (PANEL_WIDTH * BLOCK_K / 4 / GROUP_SIZE)
@@ -94,13 +97,14 @@ KERNEL gemm_local(GEMM_PARAMETERS)
 #define sums accumulators
 #endif
         NO_UNROLL
-        for (int first = 0; first < count; first += 4) {
-            FOR_UNROLLED(step, 4) {
+        for (int first = 0; first < count; first += UNROLLED_STEPS) {
+            FOR_UNROLLED(step, UNROLLED_STEPS) {
                 FOR_EACH_ACCUMULATOR(i, j) {
                     const int k = first + step;
                     const factors four = a_block[k][own_row / 4 + i / 4];
+                    const factors columns = b_block[k * PANEL_WIDTH / 4 + j * TILES_ACROSS + own_vector];
 
-                    sums[i][j] += LANE(four, i % 4) * b_block[k * PANEL_WIDTH / 4 + j * TILES_ACROSS + own_vector];
+                    sums[i][j] = MULTIPLY_ADD(LANE(four, i % 4), columns, sums[i][j]);
                 }
             }
         }
@@ -110,10 +114,5 @@ KERNEL gemm_local(GEMM_PARAMETERS)
 #endif
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    FOR_EACH_ACCUMULATOR(i, j) {
-        const int row = area.row_first + own_row + i;
-        const int column = area.column_first + 4 * (j * TILES_ACROSS + own_vector);
-
-        STORE_RESULT(accumulators[i][j], row, column);
-    }
+    STORE_TILE(area.row_first + (int)own_row, area.column_first + 4 * (int)own_vector, 4 * TILES_ACROSS)
 }
