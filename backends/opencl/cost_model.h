@@ -165,7 +165,8 @@ typedef struct prt_cl_int8_tile {
 size_t prt_cl_int8_panel_columns(const prt_cl_profile *profile);
 
 /* The problem's K is that of one tap. Unless `is_ambitious`, the tile needs no extension and no size of work-group. */
-prt_cl_int8_tile prt_cl_choose_int8_tile(const prt_cl_device *device, const prt_cl_problem *problem, bool is_ambitious);
+prt_cl_int8_tile prt_cl_choose_int8_tile(const prt_cl_device *device, const prt_cl_problem *problem, bool has_windows,
+                                         bool is_ambitious);
 
 /* Whether to load 16 elements of a row of A at once, where they are aligned, instead of 4. */
 bool prt_cl_int8_takes_long_runs(prt_cl_int8_products products);
@@ -193,7 +194,7 @@ bool prt_cl_prefers_padded_copy(const prt_step *step, size_t channels);
 size_t prt_cl_depthwise_pixels(const prt_step *step);
 
 /* Whether a line of the window is worth a program of its own, in which its taps are unrolled. */
-bool prt_cl_unrolls_depthwise(const prt_cl_window_axis *line);
+bool prt_cl_unrolls_depthwise(const prt_step *step, const prt_cl_window_axis *line);
 
 /* Cuts one line of the output. */
 size_t prt_cl_cut_depthwise(const prt_step *step, size_t channels, size_t pixels, prt_cl_patches *patches);

@@ -26,8 +26,11 @@ size_t prt_cl_depthwise_pixels(const prt_step *step)
     return prt_cl_is_on_cpu(step) ? CPU_DEPTHWISE_PIXELS : GPU_DEPTHWISE_PIXELS;
 }
 
-bool prt_cl_unrolls_depthwise(const prt_cl_window_axis *line)
+bool prt_cl_unrolls_depthwise(const prt_step *step, const prt_cl_window_axis *line)
 {
+    /* Mesa would leave the loop rolled, with the weights in private memory. */
+    if (!prt_cl_is_on_cpu(step) && line->dilation > 1)
+        return false;
     return line->taps <= MAX_UNROLLED_TAPS && line->stride <= MAX_UNROLLED_SPACING &&
            line->dilation <= MAX_UNROLLED_SPACING;
 }

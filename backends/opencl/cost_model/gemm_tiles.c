@@ -96,7 +96,7 @@ typedef struct tile_shape {
     uint32_t rows, vectors;
 } tile_shape;
 
-/* Largest first. A desktop's work-item has registers for 16 vectors of accumulators. */
+/* Largest first. A desktop's work-item has registers for 16 vectors of accumulators, unless it has few. */
 static const tile_shape local_shapes[] = {{8, 2}, {8, 1}, {4, 1}};
 
 /* What tuning tries beside the plain tile. The last spills on a Mali. */
@@ -173,8 +173,7 @@ static size_t list_likely_tiles(const prt_cl_device *device, const prt_cl_proble
 {
     size_t count = 0;
 
-    /* The largest leaves an Intel GPU no registers for sums in half. */
-    for (size_t i = device->profile.has_half_arithmetic;
+    for (size_t i = device->profile.has_few_registers;
          i < PRT_COUNT(local_shapes) && suits_local_tiles(device, problem); i++)
         if (!problem->has_open_m || i == 1)
             tiles[count++] = local_tile(local_shapes[i]);

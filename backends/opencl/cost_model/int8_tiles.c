@@ -2,11 +2,12 @@
 #include "backends/opencl/cost_model.h"
 
 enum {
-    GPU_TILE_ROWS = 4,    /* rows: with one vector of sums each, they leave Mali-G52 registers for a run of A */
-    CPU_TILE_ROWS = 4,    /* rows: with their operands, they fill 16 vector registers */
-    WIDE_TILE_ROWS = 8,   /* rows: for AVX-512, which has 32 registers */
-    TILE_VECTORS = 2,     /* vectors: they share each load of A, where there are registers for them */
-    CPU_SHARED_TILES = 8, /* tiles: converting A then costs little beside their products, and their sums stay cached */
+    GPU_TILE_ROWS = 4,     /* rows: with one vector of sums each, they leave Mali-G52 registers for a run of A */
+    FLOAT_WINDOW_ROWS = 3, /* rows: each has sums in float and in integers, and a place in its window */
+    CPU_TILE_ROWS = 4,     /* rows: with their operands, they fill 16 vector registers */
+    WIDE_TILE_ROWS = 8,    /* rows: for AVX-512, which has 32 registers */
+    TILE_VECTORS = 2,      /* vectors: they share each load of A, where there are registers for them */
+    CPU_SHARED_TILES = 8,  /* tiles: converting A then costs little beside their products, and their sums stay cached */
 
     SPLIT_TILES = 4,           /* tiles: a work-group that splits K reads at least a cache line of each row of B */
     MIN_SPLIT_K = 256,         /* elements: each of a work-group's 16 parts gets a run of 16 */
@@ -44,7 +45,8 @@ size_t prt_cl_int8_panel_columns(const prt_cl_profile *profile)
     return (size_t)profile->width * (prt_cl_is_mobile(profile) ? 1 : TILE_VECTORS);
 }
 
-prt_cl_int8_tile prt_cl_choose_int8_tile(const prt_cl_device *device, const prt_cl_problem *problem, bool is_ambitious)
+prt_cl_int8_tile prt_cl_choose_int8_tile(const prt_cl_device *device, const prt_cl_problem *problem, bool has_windows,
+                                         bool is_ambitious)
 {
     const prt_cl_profile *profile = &device->profile;
     const size_t columns = prt_cl_int8_panel_columns(profile);
@@ -57,6 +59,8 @@ prt_cl_int8_tile prt_cl_choose_int8_tile(const prt_cl_device *device, const prt_
         tile.rows = profile->width == 16 ? WIDE_TILE_ROWS : CPU_TILE_ROWS;
         tile.shared_tiles = CPU_SHARED_TILES;
     }
+    if (profile->variant != PRT_VARIANT_CPU && tile.products == PRT_CL_FLOAT_PRODUCTS && has_windows)
+        tile.rows = FLOAT_WINDOW_ROWS;
     if (problem->m == 1)
         tile.rows = 1;
 

@@ -90,6 +90,7 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device)
         profile.serial_budget = MOBILE_SERIAL_BUDGET;
         profile.maps_buffers = limits->has_unified_memory;
     }
+    profile.has_few_registers = !limits->is_cpu && strcasestr(device->identity.vendor, "Intel") != NULL;
     profile.pace_cost = profile.variant == PRT_VARIANT_CPU ? 0 : profile.slice_cost;
     profile.reads_images = profile.variant == PRT_VARIANT_ADRENO && prt_cl_has(device, PRT_CL_IMAGES);
     return profile;

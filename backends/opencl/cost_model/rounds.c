@@ -125,10 +125,13 @@ prt_cl_segments prt_cl_cut_among_groups(const prt_step *step, size_t length)
 
 unsigned prt_cl_cell_width(const prt_step *step, size_t hidden, bool has_default_activations)
 {
-    const unsigned width = prt_cl_profile_of(step)->width;
+    const prt_cl_profile *profile = prt_cl_profile_of(step);
 
-    /* A GPU's vectors are whole and aligned. The rarer activations need too many registers in vectors. */
-    return prt_cl_is_on_cpu(step) || (hidden % width == 0 && has_default_activations) ? width : 1;
+    /* A GPU's vectors are whole and aligned. They take more registers than a phone has; and with the rarer activations,
+     * than a desktop has. */
+    const bool suits_gpu = hidden % profile->width == 0 && has_default_activations && !prt_cl_is_mobile(profile);
+
+    return prt_cl_is_on_cpu(step) || suits_gpu ? profile->width : 1;
 }
 
 bool prt_cl_spreads_cell(const prt_step *step, size_t hidden, size_t sequences, uint64_t step_cost)

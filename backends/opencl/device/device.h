@@ -48,9 +48,10 @@ typedef struct prt_cl_profile {
     uint64_t pace_cost;         /* operations that are worth a marker, at which the host later waits for the device */
     unsigned serial_budget;     /* operations that one work-item may do in a launch on a GPU */
     bool has_half_arithmetic;
-    bool records;      /* repeated launches in command buffers */
-    bool reads_images; /* for the factors of convolutions and GEMMs */
-    bool maps_buffers; /* for transfers, instead of reading and writing them */
+    bool has_few_registers; /* for a desktop: an Intel GPU's work-item has at most 128 */
+    bool records;           /* repeated launches in command buffers */
+    bool reads_images;      /* for the factors of convolutions and GEMMs */
+    bool maps_buffers;      /* for transfers, instead of reading and writing them */
 } prt_cl_profile;
 
 static inline bool prt_cl_is_mobile(const prt_cl_profile *profile)

@@ -16,7 +16,7 @@ static prt_status describe_depthwise(prt_step *step)
 
     prt_cl_describe_window(&geometry->window, axes);
 
-    const bool unrolls = prt_cl_unrolls_depthwise(&axes[0]);
+    const bool unrolls = prt_cl_unrolls_depthwise(step, &axes[0]);
     prt_cl_depthwise_args args = {.x = axes[0],
                                   .y = axes[1],
                                   .image_stride = (int)input->strides[0],

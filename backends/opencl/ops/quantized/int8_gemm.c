@@ -138,7 +138,7 @@ prt_status prt_cl_add_int8_gemm(prt_step *step, prt_cl_int8_gemm *gemm)
     const prt_cl_device *device = prt_cl_device_of(step);
     const panels packed = lay_out_panels(step, &gemm->b);
     const prt_cl_problem problem = {.batch = gemm->groups, .m = gemm->m, .n = gemm->b.n, .k = gemm->b.k};
-    const prt_cl_int8_tile tile = prt_cl_choose_int8_tile(device, &problem, true);
+    const prt_cl_int8_tile tile = prt_cl_choose_int8_tile(device, &problem, gemm->window_axes > 0, true);
     operands given = {.b = {.place = PRT_CL_BUFFER, .stored = PRT_INT32, .buffer = (cl_mem)step->packed}};
 
     if (step->packed == NULL) {
@@ -161,5 +161,5 @@ prt_status prt_cl_add_int8_gemm(prt_step *step, prt_cl_int8_gemm *gemm)
 
     if (status != PRT_DEVICE_ERROR && status != PRT_LIMIT_EXCEEDED)
         return status;
-    return add_tiles(step, gemm, &given, prt_cl_choose_int8_tile(device, &problem, false));
+    return add_tiles(step, gemm, &given, prt_cl_choose_int8_tile(device, &problem, gemm->window_axes > 0, false));
 }
