@@ -4,7 +4,7 @@
 OPENCL_SCRIPTS := tests/backends/opencl/scripts
 OPENCL_CHECK_PACKAGES := oclgrind mesa-opencl-icd libclc-15 clang-15
 
-KERNEL_TESTS := opencl_@(attention|movement|arithmetic|selection|products|integer)/*
+KERNEL_TESTS := opencl_@(attention|movement|arithmetic|selection|products|integer|division|rounds|slices)/*
 KERNEL_SAMPLE := opencl_*/@(gathers|scatters_*|suppression|softmax_*|a_residual_block|staged_*|matrices|elementwise)
 CHOSEN_TESTS = '$(or $(FILTER),$(if $(SAMPLE),$(KERNEL_SAMPLE),$(KERNEL_TESTS)))'
 CHOSEN_VARIANTS = $(if $(ALL_VARIANTS),PLUMBRT_TEST_ALL_VARIANTS=1)
