@@ -106,6 +106,8 @@ prt_options *options_from_flags(const shared_flags *flags)
         stop("--threads can be at most %d", MAX_THREADS);
     if (backend != PRT_BACKEND_GPU && !flags->placement)
         warn_of_ineffective_flags(flags);
+    if (flags->half_arithmetic && precision != PRT_PRECISION_FP16 && !flags->placement)
+        warn_once(NULL, "--half-arithmetic has no effect without --precision=fp16");
     stop_on_failure(prt_options_create(NULL, &options, &error), &error);
     prt_options_set_backend(options, backend);
     prt_options_set_precision(options, precision);

@@ -12,6 +12,17 @@
 /* One number for each of the item's queries. */
 typedef vec per_query[QUERY_VECTORS];
 
+#if WIDTH == 4
+#define EVEN_LANES(v) v.s0, v.s2
+#define ODD_LANES(v) v.s1, v.s3
+#elif WIDTH == 8
+#define EVEN_LANES(v) v.s0, v.s2, v.s4, v.s6
+#define ODD_LANES(v) v.s1, v.s3, v.s5, v.s7
+#else
+#define EVEN_LANES(v) v.s0, v.s2, v.s4, v.s6, v.s8, v.sa, v.sc, v.se
+#define ODD_LANES(v) v.s1, v.s3, v.s5, v.s7, v.s9, v.sb, v.sd, v.sf
+#endif
+
 /* Each round separates the even lanes from the odd ones. */
 INLINE void transpose(vec square[WIDTH])
 {
@@ -20,8 +31,8 @@ INLINE void transpose(vec square[WIDTH])
         vec next[WIDTH];
 
         FOR_UNROLLED(i, WIDTH / 2) {
-            next[i] = (vec)(square[2 * i].even, square[2 * i + 1].even);
-            next[i + WIDTH / 2] = (vec)(square[2 * i].odd, square[2 * i + 1].odd);
+            next[i] = (vec)(EVEN_LANES(square[2 * i]), EVEN_LANES(square[2 * i + 1]));
+            next[i + WIDTH / 2] = (vec)(ODD_LANES(square[2 * i]), ODD_LANES(square[2 * i + 1]));
         }
         FOR_UNROLLED(i, WIDTH)
             square[i] = next[i];

@@ -13,6 +13,7 @@ typedef struct fiber {
     int count;      /* the fibers from this one to the end of the inner axis */
     int start, end; /* the segment's positions */
     int segment;
+    bool leads; /* this one work-item stores what is known of the whole fiber */
 } fiber;
 
 #define IS_SEGMENTED (LOCAL_SIZE > 1 && fibers.segments > 1)
@@ -28,15 +29,25 @@ typedef struct fiber {
     own.first = own_outer * fibers.length * fibers.inner + own_inner;                                                \
     own.result = own_outer * fibers.inner + own_inner;                                                               \
     own.count = fibers.inner - own_inner;                                                                            \
+    own.leads = LOCAL_ID == 0 && own.segment == 0;                                                                   \
     own.start = own.segment * fibers.span;                                                                           \
     own.end = min(own.start + fibers.span, fibers.length)
-
-/* Whether this is the one work-item that stores what is known of the whole fiber. */
-#define LEADS_FIBER (LOCAL_ID == 0 && own.segment == 0)
 
 /* Reductions are numbered from 0. Whether this round reads the segment itself for one, and where a result is kept. */
 #define READS_SEGMENT(reduction) (!IS_SEGMENTED || ROUND == (reduction))
 #define PARTIAL(reduction, other) (((reduction)*items + item - own.segment + (other)) * WIDTH)
+
+/* If the round is for this reduction, stores the segment's result and leaves the rest of the kernel nothing to do. It
+ * does not return, because PoCL 3.1 miscompiles the barriers that would follow. */
+#define KEEP_PARTIAL(reduction, store)              \
+    do {                                            \
+        if (IS_SEGMENTED && ROUND == (reduction)) { \
+            if (LOCAL_ID == 0)                      \
+                store;                              \
+            own.end = own.start;                    \
+            own.leads = false;                      \
+        }                                           \
+    } while (0)
 
 #define FIBER_STEP (ALONG_FIBER ? WIDTH : 1)
 #define FOR_FIBER(position, first, end) \
@@ -102,33 +113,28 @@ typedef vec shared_value;
                                SUB_GROUP(COMBINE)(value.w)))
 #endif
 
-/* Declares `total`, the combination of `term` over the fiber of `input`; or ends the round. The term is an expression
+/* Declares `total`, the combination of `term` over the fiber of `input`. The term is an expression
  * in the element x. The kernel has declared a `scratch` of shared_value. */
-#define REDUCE_FIBER(reduction, total, term, neutral, COMBINE)                    \
-    vec total = (neutral);                                                        \
-    if (READS_SEGMENT(reduction)) {                                               \
-        for (int start = own.start; start < own.end; start += SUMMATION_CHUNK) {  \
-            vec part = (neutral);                                                 \
-            FOR_FIBER(position, start, min(start + SUMMATION_CHUNK, own.end)) {   \
-                const vec x = LOAD_VECTOR(input, FIBER_OFFSET(position));         \
-                const vec addition = WITHIN(position, term, neutral);             \
-                part = COMBINE(part, addition);                                   \
-            }                                                                     \
-            total = COMBINE(total, part);                                         \
-        }                                                                         \
-        FOLD(total, COMBINE)                                                      \
-    } else {                                                                      \
-        FOR_INTERLEAVED(other, fibers.segments) {                                 \
-            const vec part = LOAD_VECTOR(partials, PARTIAL(reduction, other));    \
-            total = COMBINE(total, part);                                         \
-        }                                                                         \
-    }                                                                             \
-    shared_value total##_shared = SHARED_VALUE(total);                            \
-    REDUCE_SHARED(scratch, total##_shared, COMBINE);                              \
-    total = total##_shared;                                                       \
-    if (IS_SEGMENTED && ROUND == (reduction)) {                                   \
-        if (LOCAL_ID == 0)                                                        \
-            STORE_LANES(partials, PARTIAL(reduction, own.segment), total, WIDTH); \
-        return;                                                                   \
-    }                                                                             \
-    (void)0
+#define REDUCE_FIBER(reduction, total, term, neutral, COMBINE)                   \
+    vec total = (neutral);                                                       \
+    if (READS_SEGMENT(reduction)) {                                              \
+        for (int start = own.start; start < own.end; start += SUMMATION_CHUNK) { \
+            vec part = (neutral);                                                \
+            FOR_FIBER(position, start, min(start + SUMMATION_CHUNK, own.end)) {  \
+                const vec x = LOAD_VECTOR(input, FIBER_OFFSET(position));        \
+                const vec addition = WITHIN(position, term, neutral);            \
+                part = COMBINE(part, addition);                                  \
+            }                                                                    \
+            total = COMBINE(total, part);                                        \
+        }                                                                        \
+        FOLD(total, COMBINE)                                                     \
+    } else if (ROUND > (reduction)) {                                            \
+        FOR_INTERLEAVED(other, fibers.segments) {                                \
+            const vec part = LOAD_VECTOR(partials, PARTIAL(reduction, other));   \
+            total = COMBINE(total, part);                                        \
+        }                                                                        \
+    }                                                                            \
+    shared_value total##_shared = SHARED_VALUE(total);                           \
+    REDUCE_SHARED(scratch, total##_shared, COMBINE);                             \
+    total = total##_shared;                                                      \
+    KEEP_PARTIAL(reduction, STORE_LANES(partials, PARTIAL(reduction, own.segment), total, WIDTH))

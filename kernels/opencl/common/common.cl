@@ -14,7 +14,10 @@
  *   name_TYPE, name_HALF  how each tensor is stored, and whether that is as halves
  *   name_ALIGNED          whether every vector that is loaded or stored there is whole, and aligned to its size
  *
- * A vector load may read past the end of a tensor, into its slack. Those lanes are never stored. */
+ * A vector load may read past the end of a tensor, into its slack. Those lanes are never stored.
+ *
+ * Kernels use no vectors of 3, and build a vector from single lanes, not from shorter vectors. Those would be shuffles
+ * with undefined lanes, on which Oclgrind 21.10 crashes when it tracks uninitialised values. */
 
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
@@ -206,6 +209,25 @@ typedef int wide_index;
 #define ROUGH_QUOTIENT(dividend, divisor) ((dividend) / (divisor))
 #endif
 
+/* The two results of frexp, which would return one of them through private memory. */
+INLINE VECTOR(int) normalised_bits(VECTOR(float) x)
+{
+    return PASTE(as_, VECTOR(int))(fabs(x) < FLT_MIN ? x * 0x1p24f : x);
+}
+
+INLINE VECTOR(int) exponent_of(VECTOR(float) x)
+{
+    return (normalised_bits(x) >> 23 & 0xff) - (fabs(x) < FLT_MIN ? (VECTOR(int))(126 + 24) : 126);
+}
+
+INLINE VECTOR(float) fraction_of(VECTOR(float) x)
+{
+    const VECTOR(int) bits = normalised_bits(x);
+
+    return isnormal(PASTE(as_, VECTOR(float))(bits)) ? PASTE(as_, VECTOR(float))((bits & ~(0xff << 23)) | 126 << 23)
+                                                     : x;
+}
+
 /* The correctly rounded quotients, for results that may select something. Only a subnormal one is rounded twice.
  *
  * This divides the significands as integers of 24 bits, and corrects the device's estimate by its remainder. That is
@@ -215,8 +237,8 @@ INLINE VECTOR(float) exact_quotients(VECTOR(float) dividend, VECTOR(float) divis
 #if DIVIDES_EXACTLY
     return ROUGH_QUOTIENT(dividend, divisor);
 #else
-    VECTOR(int) x_exponent, y_exponent;
-    const VECTOR(float) fraction = frexp(dividend, &x_exponent), y = frexp(divisor, &y_exponent);
+    const VECTOR(int) x_exponent = exponent_of(dividend), y_exponent = exponent_of(divisor);
+    const VECTOR(float) fraction = fraction_of(dividend), y = fraction_of(divisor);
     const VECTOR(float) x = fabs(fraction) < fabs(y) ? 2 * fraction : fraction;
     const VECTOR(int) exponent = x_exponent - y_exponent - (fabs(fraction) < fabs(y) ? (VECTOR(int))24 : 23);
     const VECTOR(float) inverse = ROUGH_QUOTIENT(1, y), rough = x * inverse;

@@ -135,8 +135,8 @@ INLINE vec exact_root(vec x)
 #if DIVIDES_EXACTLY
     return sqrt(x);
 #else
-    VECTOR(int) exponent;
-    const vec fraction = frexp(x, &exponent), square = (exponent & 1) != 0 ? 0.5f * fraction : fraction;
+    const VECTOR(int) exponent = exponent_of(x);
+    const vec fraction = fraction_of(x), square = (exponent & 1) != 0 ? 0.5f * fraction : fraction;
     const vec rough = sqrt(square);
     const VECTOR(uint) whole = CONVERT_LANES(uint, square * 0x1p25f) << 23;
     const VECTOR(uint) estimate = CONVERT_LANES(uint, rough * 0x1p24f);

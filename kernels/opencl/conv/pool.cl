@@ -14,7 +14,7 @@ typedef struct prt_cl_pool_args {
 
 /* The input positions of a window's taps, from FIRST to before END, and how many taps an average divides by. A struct
  * would be returned in private memory. */
-typedef int3 tap_range;
+typedef int4 tap_range;
 #define FIRST x
 #define END y
 #define DIVISOR z
@@ -36,7 +36,7 @@ INLINE tap_range taps_inside(int start, int length, int counted_end, int taps, i
     const int skipped = taps_before(start, 0, taps, dilation), reached = taps_before(start, length, taps, dilation);
     const int divisor = counts_padding ? taps_before(start, counted_end, taps, dilation) : reached - skipped;
 
-    return (tap_range)(start + skipped * dilation, start + reached * dilation, divisor);
+    return (tap_range)(start + skipped * dilation, start + reached * dilation, divisor, 0);
 }
 
 #define TAPS_INSIDE(axis, position)                                                                        \
@@ -52,7 +52,7 @@ KERNEL pool(uint items, prt_cl_pool_args args, OUTPUT(output), OUTPUT(positions)
 #if IS_DEEP
     const tap_range deep = TAPS_INSIDE(Z, take_outer_coordinate(&area.outer, Z.output, args.inverse_depth));
 #else
-    const tap_range deep = (tap_range)(0, 1, 1);
+    const tap_range deep = (tap_range)(0, 1, 1, 0);
 #endif
 
     FOR_ROWS(pixel, area) {

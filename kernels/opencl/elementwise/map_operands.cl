@@ -58,13 +58,13 @@ typedef VECTOR(VALUE_OF(output)) results;
 #define TAKE_VALUE(name, number)                        \
     const VALUE_OF(name) name##_value = name##_lanes.x; \
     name##_lanes = name##_lanes.yzwx;
-#define COMPUTE(result)                                          \
-    result = 0;                                                  \
-    FOR_UNROLLED(lane, 4) {                                      \
-        EACH_OPERAND(TAKE_VALUE);                                \
-        vec value = FIRST;                                       \
-        STAGES                                                   \
-        result = (results)(result.yzw, (VALUE_OF(output))value); \
+#define COMPUTE(result)                                                            \
+    result = 0;                                                                    \
+    FOR_UNROLLED(lane, 4) {                                                        \
+        EACH_OPERAND(TAKE_VALUE);                                                  \
+        vec value = FIRST;                                                         \
+        STAGES                                                                     \
+        result = (results)(result.y, result.z, result.w, (VALUE_OF(output))value); \
     }
 #else
 #define TAKE_VALUE(name, number) const VECTOR(VALUE_OF(name)) name##_value = name##_lanes;

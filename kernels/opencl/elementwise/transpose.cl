@@ -21,8 +21,8 @@
         const LANES_OF(name) a = LOAD_THIRD(name, tensor, 0), b = LOAD_THIRD(name, tensor, 1), \
                              c = LOAD_THIRD(name, tensor, 2);                                  \
         name##_columns[0] = a;                                                                 \
-        name##_columns[1] = (LANES_OF(name))(a.w, b.xyy);                                      \
-        name##_columns[2] = (LANES_OF(name))(b.zw, c.xx);                                      \
+        name##_columns[1] = (LANES_OF(name))(a.w, b.x, b.y, b.y);                              \
+        name##_columns[2] = (LANES_OF(name))(b.z, b.w, c.x, c.x);                              \
         name##_columns[3] = c.yzww;                                                            \
     }
 
@@ -57,9 +57,9 @@ KERNEL transpose(uint items, prt_cl_map_args args, OUTPUT(output) EACH_OPERAND(D
         rows[3] = next;
     }
     if (output_ACCESS == PRT_CL_TRIPLES) {
-        PUT_VECTOR(output, ADDRESS(output, target), ((results)(rows[0].xyz, rows[1].x)));
-        PUT_VECTOR(output, ADDRESS(output, target + 4), ((results)(rows[1].yz, rows[2].xy)));
-        PUT_VECTOR(output, ADDRESS(output, target + 8), ((results)(rows[2].z, rows[3].xyz)));
+        PUT_VECTOR(output, ADDRESS(output, target), ((results)(rows[0].x, rows[0].y, rows[0].z, rows[1].x)));
+        PUT_VECTOR(output, ADDRESS(output, target + 4), ((results)(rows[1].y, rows[1].z, rows[2].x, rows[2].y)));
+        PUT_VECTOR(output, ADDRESS(output, target + 8), ((results)(rows[2].z, rows[3].x, rows[3].y, rows[3].z)));
         return;
     }
     FOR_UNROLLED(line, 4) {

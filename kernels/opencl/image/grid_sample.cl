@@ -51,8 +51,10 @@ INLINE void find_taps(float given, int length, int stride, bool reflects, bool c
         const float position = pad_position(base + step, size, reflects, clamps, aligns_corners);
         const bool is_outside = is_undefined || position < 0 || position >= size;
 
-        *weights = (float4)(weight_at(step - (coordinate - base)), (*weights).xyz);
-        *offsets = (int4)(is_outside ? PRT_CL_OUTSIDE : min((int)position, length - 1) * stride, (*offsets).xyz);
+        *weights = (*weights).xxyz;
+        *offsets = (*offsets).xxyz;
+        (*weights).x = weight_at(step - (coordinate - base));
+        (*offsets).x = is_outside ? PRT_CL_OUTSIDE : min((int)position, length - 1) * stride;
     }
 }
 

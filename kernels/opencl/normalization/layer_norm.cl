@@ -43,7 +43,7 @@ KERNEL layer_norm(uint items, prt_cl_layer_norm_args args, INPUT(input),
         STORE_LANES(output, FIBER_OFFSET(position), value, LANE_COUNT(position));
     }
 #else
-    if (LEADS_FIBER) {
+    if (own.leads) {
         STORE_LANES(means, own.result, mean, own.count);
         STORE_LANES(residuals, own.result, residual, own.count);
         STORE_LANES(inverse_deviations, own.result, inverse_deviation, own.count);

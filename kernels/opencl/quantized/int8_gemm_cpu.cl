@@ -15,7 +15,7 @@ INLINE void convert_run(float *target, INPUT(a), int start, int first, int count
 #if RUN == 1
     NO_UNROLL
     for (int i = 0; i < count; i += 4) {
-        const int4 at = start + min(first + i + (int4)(0, 1, 2, 3), k_count - 1) * k_stride;
+        const int4 at = start + min(first + i + (int4)(0, 1, 2, 3), (int4)(k_count - 1)) * k_stride;
 
         PUT(0, 4, target + i, convert_float4((int4)(LOAD(a, at.x), LOAD(a, at.y), LOAD(a, at.z), LOAD(a, at.w))));
     }

@@ -43,16 +43,12 @@ KERNEL arg_reduce(uint items, prt_cl_arg_reduce_args args, OUTPUT(output), INPUT
         }
     }
     GROUP_REDUCE(scratch, best, BETTER);
-    if (IS_SEGMENTED && ROUND == 0) {
-        if (LOCAL_ID == 0)
-            STORE(partials, PARTIAL(0, own.segment), best);
-        return;
-    }
+    KEEP_PARTIAL(0, STORE(partials, PARTIAL(0, own.segment), best));
 #if IS_HARDMAX
     FOR_FIBER(position, own.start, own.end)
         STORE(output, FIBER_OFFSET(position), position == best ? 1.f : 0.f);
 #else
-    if (LEADS_FIBER)
+    if (own.leads)
         STORE(output, own.result, best);
 #endif
 }

@@ -44,6 +44,6 @@ KERNEL reduce(uint items, prt_cl_fibers args, OUTPUT(output), INPUT(input), OUTP
 #elif defined(REDUCE_LOG_SUM)
     result = log(result);
 #endif
-    if (LEADS_FIBER)
+    if (own.leads)
         STORE_LANES(output, own.result, result, own.count);
 }

@@ -58,7 +58,8 @@ Test(opencl_attention, views_factors_and_a_scale_that_is_data)
 
 Test(opencl_attention, no_length_needs_another_program)
 {
-    static const int lengths[][2] = {{4, 16}, {1, 1}, {1, 777}, {33, 3}, {2, 0}};
+    /* The most keys come first. Oclgrind takes a buffer for uninitialised where it outgrows an earlier one. */
+    static const int lengths[][2] = {{1, 777}, {4, 16}, {1, 1}, {33, 3}, {2, 0}};
 
     for (unsigned variant = ON_CPU; variant <= ON_MOBILE; variant <<= 2) {
         const prt_options options = device_options(variant);

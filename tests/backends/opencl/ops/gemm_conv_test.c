@@ -76,8 +76,10 @@ Test(opencl_products, padding_is_not_copied)
 Test(opencl_products, a_new_size_builds_no_program)
 {
     static const char text[] = "input x float32[b=%d,n=%d,132]; const w float32[132,64]; y = MatMul(x, w); output y";
-    static const int sizes[][2] = {{1, 1}, {2, 7}, {1, 700}, {3, 2}};
+    static const int sizes[][2] = {{1, 1}, {2, 7}, {1, 130}, {3, 2}};
 
+    /* So that 130 rows fill the device, and take another tile. */
+    driver.compute_units = 1;
     for (unsigned variant = ON_CPU; variant <= ON_MOBILE; variant <<= 1) {
         const prt_options options = device_options(variant);
         test_model *first = model_from_text(text, 1, 9);
