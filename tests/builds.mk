@@ -9,7 +9,7 @@ check_size = $(STRIP) -o $(1).stripped $(1) && bytes=$$(stat -c %s $(1).stripped
              echo "$(1) is $$bytes bytes stripped (at most $(2))" && [ $$bytes -le $(2) ]
 
 # The sanitizers cannot see into OpenCL kernels, and the golden cases launch each kind. So a sample omits their own suites.
-SANITIZER_SAMPLE := !(opencl_@(movement|arithmetic|selection|products|integer))/*
+SANITIZER_SAMPLE := !(opencl_@(attention|movement|arithmetic|selection|products|integer|division))/*
 
 .PHONY: test-sanitizers test-clang test-install test-small coverage
 test-sanitizers: ## `make test` under ASan and UBSan, with PoCL as the only OpenCL driver (SAMPLE=1)

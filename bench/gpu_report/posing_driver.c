@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are OpenCL's. */
+
 #define WAIT_LIST cl_uint num_events_in_wait_list, const cl_event *event_wait_list, cl_event *event
 
 /* No kernel runs, so this stands for what one would have counted, such as the boxes that survive suppression. */
@@ -365,3 +367,5 @@ void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const ch
             return functions[i].function;
     return NULL;
 }
+
+/* NOLINTEND(misc-unused-parameters) */

@@ -2,6 +2,8 @@
 #include "bench/gpu_report/gpus.h"
 #include "bench/gpu_report/posing_driver.h"
 
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are OpenCL's. */
+
 static char the_platform, the_device;
 
 cl_int clGetPlatformIDs(cl_uint num_entries, cl_platform_id *platforms, cl_uint *num_platforms)
@@ -147,3 +149,5 @@ cl_int clGetCommandQueueInfo(cl_command_queue command_queue, QUERY)
 {
     return CL_INVALID_VALUE;
 }
+
+/* NOLINTEND(misc-unused-parameters) */

@@ -103,7 +103,7 @@ size_t prt_cl_cut_int8_line(const prt_step *step, size_t width, size_t channels,
                             prt_cl_patches *patches)
 {
     const size_t budget = prt_cl_is_on_cpu(step) ? CPU_LINE_VECTORS / LINE_PIXELS : 1;
-    const size_t vectors = PRT_MIN(prt_divide_up(channels, width), budget);
+    const size_t vectors = PRT_MIN(PRT_MAX(prt_divide_up(channels, width), 1), budget);
 
     return prt_cl_cut_into(channels, length, vectors * width, budget / vectors * pixels, patches);
 }

@@ -75,7 +75,7 @@ static void cut_slices(const prt_cl_device *device, prt_cl_range *range)
         if (span > max_span)
             span = prt_divide_up(span, prt_divide_up(span, (size_t)max_span));
         range->slice[axis] = span * range->local[axis];
-        room /= span;
+        room = PRT_MAX(room / span, 1);
     }
 }
 

@@ -9,10 +9,12 @@ typedef struct prt_cl_arg_reduce_args {
     unsigned largest, last_of_ties;
 } prt_cl_arg_reduce_args;
 
+#define IS_NAN(x) ((x) != (x)) /* of an integer too */
+
 /* Whether the second element beats the first. A position of -1 stands for none, and a NaN beats every number. */
 INLINE bool beats(NUMBER a, int a_position, NUMBER b, int b_position, bool largest, bool last_of_ties)
 {
-    const bool a_is_nan = a != a, b_is_nan = b != b;
+    const bool a_is_nan = IS_NAN(a), b_is_nan = IS_NAN(b);
     const bool tied = a == b || (a_is_nan && b_is_nan);
     const bool b_wins_tie = (b_position > a_position) == last_of_ties;
     const bool b_is_beyond = largest ? b > a : b < a;

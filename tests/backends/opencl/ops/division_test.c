@@ -121,7 +121,7 @@ Test(opencl_division, quotients_roots_and_whole_powers_are_exact)
 
     for (size_t i = 0; i < CASE_COUNT; i++) {
         const float quotient = sqrtf(list.squares[i]) / list.divisors[i], result = results[i];
-        const float expected = (float)pow(quotient, list.exponents[i]);
+        const float expected = (float)pow((double)quotient, (double)list.exponents[i]);
         const bool is_same = result == expected && signbit(result) == signbit(expected);
 
         /* A device may flush a subnormal number to zero. */
