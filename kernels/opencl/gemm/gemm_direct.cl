@@ -16,10 +16,10 @@
  * moves their sum to float at once. That suits a Mali, which lacks the registers for running sums. Mesa would not
  * multiply those in pairs, either. */
 #define KEEPS_HALF_SUMS (HALF_ARITHMETIC && !SHORT_SUMS)
-#if KEEPS_HALF_SUMS
-#define ADD_PRODUCTS(i, j, element, columns) sums[i][j] = MULTIPLY_ADD(element, columns, sums[i][j])
-#else
-#define ADD_PRODUCTS(i, j, element, columns) accumulators[i][j] += widened((element) * (columns))
+
+/* In float, the products go straight to the accumulators. */
+#if !HALF_ARITHMETIC
+#define sums accumulators
 #endif
 
 /* Four elements of a row of A, and four columns of B, so many steps after `k`. */
@@ -32,54 +32,55 @@
     for (; k < count / (steps) * (steps); k += (steps), next_b = CURSOR_AFTER(b, next_b, (steps)*PANEL_WIDTH))
 
 /* Adds the products at one k. `element` is the factor of row i. */
-#define ADD_STEP(height, step, element)           \
-    FOR_UNROLLED(j, TILE_VECTORS) {               \
-        const factors columns = B_ROW(j, step);   \
-        FOR_UNROLLED(i, height)                   \
-            ADD_PRODUCTS(i, j, element, columns); \
+#define ADD_STEP(height, step, element)                              \
+    FOR_UNROLLED(j, TILE_VECTORS) {                                  \
+        const factors columns = B_ROW(j, step);                      \
+        FOR_UNROLLED(i, height)                                      \
+            sums[i][j] = MULTIPLY_ADD(element, columns, sums[i][j]); \
     }
 
+#define ADD_FOUR_STEPS(height, first)                             \
+    {                                                             \
+        factors four[height];                                     \
+        FOR_UNROLLED(i, height)                                   \
+            four[i] = A_RUN(i, first);                            \
+        FOR_UNROLLED(step, 4)                                     \
+            ADD_STEP(height, (first) + step, LANE(four[i], step)) \
+    }
+
+/* Loops over the additions, which take so many steps. */
 #if SHORT_SUMS
-#define ADD_SHORT_SUMS(height, steps)                                                  \
-    FOR_K(steps) {                                                                     \
-        FOR_UNROLLED(j, TILE_VECTORS) {                                                \
-            half4 columns[steps];                                                      \
-            FOR_UNROLLED(step, steps)                                                  \
-                columns[step] = B_ROW(j, step);                                        \
-            FOR_UNROLLED(i, height) {                                                  \
-                const half4 low = A_RUN(i, 0), high = A_RUN(i, (steps)-4);             \
-                half4 sum = 0;                                                         \
-                FOR_UNROLLED(step, steps)                                              \
-                    sum = LANE(step < 4 ? low : high, step % 4) * columns[step] + sum; \
-                accumulators[i][j] += widened(sum);                                    \
-            }                                                                          \
-        }                                                                              \
+#define ADD_ALONG_K(height, steps, additions)              \
+    FOR_K(steps) {                                         \
+        half4 sums[height][TILE_VECTORS];                  \
+        FOR_UNROLLED(i, height)                            \
+            FOR_UNROLLED(j, TILE_VECTORS)                  \
+                sums[i][j] = 0;                            \
+        additions;                                         \
+        FOR_UNROLLED(i, height)                            \
+            FOR_UNROLLED(j, TILE_VECTORS)                  \
+                accumulators[i][j] += widened(sums[i][j]); \
     }
-#define ADD_WHOLE_VECTORS(height) ADD_SHORT_SUMS(height, 8) ADD_SHORT_SUMS(height, 4)
+#define ADD_EIGHTS(height) ADD_ALONG_K(height, 8, ADD_FOUR_STEPS(height, 0) ADD_FOUR_STEPS(height, 4))
 #else
-#define ADD_WHOLE_VECTORS(height)                       \
-    FOR_K(4) {                                          \
-        factors four[height];                           \
-        FOR_UNROLLED(i, height)                         \
-            four[i] = A_RUN(i, 0);                      \
-        FOR_UNROLLED(step, 4)                           \
-            ADD_STEP(height, step, LANE(four[i], step)) \
-    }
+#define ADD_ALONG_K(height, steps, additions) \
+    FOR_K(steps)                              \
+    additions
+#define ADD_EIGHTS(height)
 #endif
 
 /* Adds `count` products from `runs` and `next_b`. An aligned A has whole vectors along K. */
 #if a_ALIGNED
 #define ADD_LAST_STEPS(height)
 #else
-#define ADD_LAST_STEPS(height) \
-    FOR_K(1)                   \
-    ADD_STEP(height, 0, GET_FACTOR(a, runs[i] + k))
+#define ADD_LAST_STEPS(height) ADD_ALONG_K(height, 1, ADD_STEP(height, 0, GET_FACTOR(a, runs[i] + k)))
 #endif
-#define ADD_STEPS(height)         \
-    do {                          \
-        uint k = 0;               \
-        ADD_WHOLE_VECTORS(height) \
-        ADD_LAST_STEPS(height)    \
+#define ADD_STEPS(height)                                 \
+    do {                                                  \
+        uint k = 0;                                       \
+        ADD_EIGHTS(height)                                \
+        ADD_ALONG_K(height, 4, ADD_FOUR_STEPS(height, 0)) \
+        ADD_LAST_STEPS(height)                            \
     } while (0)
 
 KERNEL gemm_direct(GEMM_PARAMETERS)
