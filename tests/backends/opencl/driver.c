@@ -334,6 +334,12 @@ void pose_text(unsigned query, const char *text)
     pose_answer(query, text, strlen(text) + 1);
 }
 
+void pose_extensions(const char *extensions)
+{
+    unsetenv("PLUMBRT_OPENCL_DISABLE");
+    pose_text(CL_DEVICE_EXTENSIONS, extensions);
+}
+
 static const posed_answer *find_answer(const posed_answer *answers, size_t count, unsigned query)
 {
     while (count-- > 0)
@@ -428,8 +434,6 @@ static cl_int watched_clGetDeviceInfo(cl_device_id id, cl_device_info name, ANSW
         *(cl_uint *)value = 0;
     if (name == CL_DEVICE_EXTENSIONS && driver.has_half && value != NULL)
         snprintf(value, size, "cl_khr_fp16");
-    if (name == CL_DEVICE_EXTENSIONS && driver.extensions != NULL && value != NULL)
-        snprintf(value, size, "%s", driver.extensions);
     return code;
 }
 

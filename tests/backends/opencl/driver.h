@@ -32,8 +32,7 @@ typedef struct driver_state {
     bool is_embedded, has_half;
     bool lacks_fma, divides_roughly; /* only in CL_DEVICE_SINGLE_FP_CONFIG: the arithmetic stays the real device's */
 
-    const char *extensions; /* in place of the real ones, which must be no shorter */
-    const char *built_ins;  /* OpenCL C that the compiler gets in front of every program */
+    const char *built_ins; /* OpenCL C that the compiler gets in front of every program */
 } driver_state;
 
 extern driver_state driver;
@@ -44,6 +43,9 @@ void watch_driver(prt_options *options);
 /* From now on the device, or its platform, answers that query so. The value is borrowed. */
 void pose_answer(unsigned query, const void *value, size_t size);
 void pose_text(unsigned query, const char *text);
+
+/* The device lists only these extensions, and the environment disables none of them. */
+void pose_extensions(const char *extensions);
 
 /* Whether a program of this kernel, or of any for NULL, has been built from source with `text` in its definitions. */
 bool has_built(const char *kernel, const char *text);

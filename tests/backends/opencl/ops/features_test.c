@@ -152,7 +152,7 @@ Test(opencl_features, sub_groups_that_do_not_build_are_done_without)
 {
     const prt_options options = device_options(ON_DESKTOP);
 
-    pose_text(CL_DEVICE_EXTENSIONS, "cl_intel_subgroups");
+    pose_extensions("cl_intel_subgroups");
     driver.built_ins = "#define sub_group_reduce_add ?\n";
     expect_reductions(&options);
     cr_expect(has_built("softmax", "USES_SUB_GROUPS 1") && has_built("softmax", "USES_SUB_GROUPS 0"));

@@ -121,7 +121,7 @@ Test(opencl_integer, an_extension_that_does_not_build_is_done_without)
 {
     const prt_options options = device_options(ON_MOBILE);
 
-    driver.extensions = "cl_arm_integer_dot_product_int8";
+    pose_extensions("cl_arm_integer_dot_product_int8");
     driver.built_ins = "#define arm_dot undeclared\n#define arm_dot_acc undeclared\n";
     expect_exact(&options, "QLinearConv+QLinearAdd", "FLOAT_PRODUCTS 1", residual_block());
     cr_expect(has_built("int8_gemm", "ARM_DOT_PRODUCTS 1"));
@@ -161,7 +161,7 @@ Test(opencl_features, arm_dot_products)
 #define PRODUCTS_OF_A_AND_B "a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w"
     const prt_options options = device_options(ON_MOBILE);
 
-    driver.extensions = "cl_arm_integer_dot_product_int8";
+    pose_extensions("cl_arm_integer_dot_product_int8");
     driver.built_ins = "#undef cl_arm_integer_dot_product_accumulate_int8\n#define arm_dot plain_dot\n"
                        "int plain_dot(char4 a, char4 b) { return " PRODUCTS_OF_A_AND_B "; }\n";
     expect_dot_products(&options, "MatMulInteger", "ARM_DOT_PRODUCTS 1", classifier());
