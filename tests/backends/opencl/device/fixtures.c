@@ -16,7 +16,7 @@ test_model *small_model(void)
 
 folder make_cache(void)
 {
-    folder made = {BUILD_DIRECTORY "/cache-XXXXXX"};
+    folder made = {P_tmpdir "/plumbrt-cache-XXXXXX"};
 
     cr_assert_not_null(mkdtemp(made.path));
     return made;

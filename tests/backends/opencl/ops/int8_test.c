@@ -117,7 +117,7 @@ Test(opencl_integer, a_phone_without_dot_products_multiplies_floats)
     cr_expect(!has_built("int8_gemm", "LOCAL_SIZE 1\n"), "K was not split");
 }
 
-Test(opencl_integer, an_extension_that_does_not_build_is_done_without)
+Test(opencl_features, dot_products_that_do_not_build_are_done_without)
 {
     const prt_options options = device_options(ON_MOBILE);
 
