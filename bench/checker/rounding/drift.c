@@ -96,7 +96,11 @@ static error_trace trace_value(const check *result, const prt_node *node, error_
         return from;
     own.discontinuity = NULL;
     own.drift = seen->drift;
-    if (from.divergence == CLOSE && (!from.source || seen->drift > 2 * from.drift || !seen->is_close)) {
+
+    /* In another shape the same errors can leave the tolerance, which goes by slices. A move has not caused them. */
+    const bool leaves_tolerance = !seen->is_close && !node->op->view && !node->op->describe_copy;
+
+    if (from.divergence == CLOSE && (!from.source || seen->drift > 2 * from.drift || leaves_tolerance)) {
         own.source = step_to_blame(result, node, seen->step);
         own.drift_before = from.drift;
         own.drift_after = seen->drift;
