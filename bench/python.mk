@@ -86,8 +86,11 @@ performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/per
 zoo-check: $(BUILD)/lib/libplumbrt.so $(VENV)/peers/installed ## check zoo models against ONNX Runtime
 	$(call on_models,bench.zoo.check,all)
 
+$(VENV)/zoo/optimum/installed: $(REQUIREMENTS)/optimum.txt | $(VENV)/zoo/installed
+	@rm -rf $(@D) && $(call pip_install,zoo) --no-deps --target $(@D) -r $< && touch $@
+
 .PHONY: zoo
-zoo: $(VENV)/zoo/installed ## fetch or export real models as golden cases (installs PyTorch)
+zoo: $(VENV)/zoo/installed $(VENV)/zoo/optimum/installed ## fetch or export real models as golden cases (installs PyTorch)
 	@$(call python_in,zoo) -m bench.zoo.build --build=$(BUILD) $(MODELS)
 
 .PHONY: detector

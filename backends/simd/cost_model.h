@@ -36,15 +36,18 @@ enum {
     PRT_INT8_ELEMENTWISE_PER_CYCLE = 4, /* also quantizing, dequantizing, lookups and Concat */
     PRT_NORM_PER_CYCLE = 3,             /* layer and group normalisation: three passes */
     PRT_RESIZE_PER_CYCLE = 2,
+    PRT_BLOCK_QUANTIZE_PER_CYCLE = 2,
+    PRT_ROTARY_PER_CYCLE = 4,
     PRT_SEARCH_PER_CYCLE = 2, /* ArgMax, and TopK's scan */
     PRT_INT8_DEPTHWISE_PER_CYCLE = 2,
 
     /* Cycles for an element, of steps that arithmetic or branches bound. */
-    PRT_SOFTMAX_CYCLES = 1,    /* an exponential */
-    PRT_LRN_CYCLES = 2,        /* a logarithm and an exponential */
-    PRT_ROI_ALIGN_CYCLES = 4,  /* an output, which blends about 16 taps */
-    PRT_NMS_CYCLES = 4,        /* a score. Few pass the threshold */
-    PRT_TOP_K_SORT_CYCLES = 64 /* each of the k results, which is sorted several times */
+    PRT_SOFTMAX_CYCLES = 1,       /* an exponential */
+    PRT_LRN_CYCLES = 2,           /* a logarithm and an exponential */
+    PRT_ROI_ALIGN_CYCLES = 4,     /* an output, which blends about 16 taps */
+    PRT_GATHERED_CODE_CYCLES = 6, /* a code that is unpacked and dequantized */
+    PRT_NMS_CYCLES = 4,           /* a score. Few pass the threshold */
+    PRT_TOP_K_SORT_CYCLES = 64    /* each of the k results, which is sorted several times */
 };
 
 /* An item is what kernels/simd/baseline/copy.h moves at once. A table copy is a Pad or a nearest Resize. */
@@ -109,6 +112,14 @@ enum {
     PRT_MIN_ROWS_TO_PACK = 13,
     /* Rows. A row-major B is packed this many at a time through all panels, so that it is read nearly in order. */
     PRT_PACKED_ROWS_AT_ONCE = 32,
+    /* Floats of a compact B that are widened at a time. They are on the stack, and stay in L1. */
+    PRT_WIDENED_FLOATS = 8192,
+    /* Rows of A that share each widening, if there are so many. */
+    PRT_WIDENED_MC = 192,
+    /* Rows of A. Up to two tiles, it is quicker to widen B in registers for each. */
+    PRT_MAX_UNWIDENED_ROWS = 8,
+    /* Rows of an A in 8-bit blocks whose results are still in L1 for the epilogue: whole tiles in every set. */
+    PRT_INT8_BLOCKS_MC = 60,
     /* Queries whose scores exist at a time: eight register tiles, which stay in the cache between the two GEMMs. */
     PRT_ATTENTION_MC = 48,
     /* Panels of a recurrent layer's R that go together when it is walked backward: what the one-row kernel streams. */

@@ -22,6 +22,8 @@ bool extend_subgraph(subgraph *part, prt_value_id value, value_source *source, v
 
     const prt_tensor *constant = part->graph->graph->values[value].constant;
     const prt_tensor *tensor = constant ? constant : source(data, value);
+    if (tensor && tensor->lazy)
+        tensor = clone_tensor(region, tensor);
     if (tensor) {
         *APPEND(region, part->inputs.items, part->inputs.count) = (graph_value){value, tensor};
         return true;

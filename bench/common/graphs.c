@@ -42,12 +42,20 @@ node_list origins_of(const prt_node *node, prt_region *region)
     return state.nodes;
 }
 
+/* Whether the node was lowered from the same node of the file as the one before it. */
+static bool continues_node(node_list nodes, size_t index)
+{
+    return index > 0 && nodes.items[index]->lowered_from &&
+           nodes.items[index]->lowered_from == nodes.items[index - 1]->lowered_from;
+}
+
 text_list names_of(node_list nodes, prt_region *region)
 {
     text_list names = {0};
 
     for (size_t i = 0; i < nodes.count; i++)
-        *APPEND(region, names.items, names.count) = nodes.items[i]->name;
+        if (!continues_node(nodes, i))
+            *APPEND(region, names.items, names.count) = nodes.items[i]->name;
     return names;
 }
 
@@ -56,7 +64,8 @@ const char *operators_of(node_list nodes, prt_region *region)
     text_list names = {0};
 
     for (size_t i = 0; i < nodes.count; i++)
-        *APPEND(region, names.items, names.count) = nodes.items[i]->op->name;
+        if (!continues_node(nodes, i))
+            *APPEND(region, names.items, names.count) = prt_operator_in_file(nodes.items[i])->name;
     return join_texts(region, names, "+");
 }
 

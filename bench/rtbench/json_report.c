@@ -30,7 +30,7 @@ static void put_fallbacks(json_writer *json, const step_log *log)
         const prt_node *origin = prt_node_first_origin(step->key.node);
         json_begin_object(json, NULL);
         json_text(json, "node", origin->name);
-        json_text(json, "op", origin->op->name);
+        json_text(json, "op", prt_operator_in_file(origin)->name);
         json_text(json, "reason", step->reason ? step->reason : "");
         json_text(json, "backend", step->backend);
         json_end_object(json);

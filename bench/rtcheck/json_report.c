@@ -41,8 +41,8 @@ static const char *main_operator(node_list nodes)
 {
     for (size_t i = 0; i < nodes.count; i++)
         if (nodes.items[i]->op->family != PRT_FAMILY_DEQUANTIZE && nodes.items[i]->op->family != PRT_FAMILY_PAD)
-            return nodes.items[i]->op->name;
-    return nodes.count ? nodes.items[0]->op->name : "";
+            return prt_operator_in_file(nodes.items[i])->name;
+    return nodes.count ? prt_operator_in_file(nodes.items[0])->name : "";
 }
 
 static void put_culprits(json_writer *json, const findings *found, prt_region *region)

@@ -183,6 +183,13 @@ PrtOnnx__Tensor *tensor_message(const char *name, const prt_tensor *tensor, prt_
 {
     PrtOnnx__Tensor *message = new_message(&prt_onnx__tensor__descriptor, region);
 
+    prt_tensor made;
+
+    if (tensor->lazy) {
+        if (prt_tensor_clone(tensor, region, &made, NULL) != PRT_OK)
+            stop("out of memory");
+        tensor = &made;
+    }
     PRT_ASSERT(tensor->kind == PRT_TENSOR && !tensor->on_device && prt_tensor_is_contiguous(tensor));
     for (size_t axis = 0; axis < tensor->shape.rank; axis++)
         *APPEND(region, message->dims, message->n_dims) = tensor->shape.dims[axis];

@@ -7,10 +7,11 @@ from pathlib import Path
 
 
 class Exporter(enum.Enum):
-    """Which of PyTorch's two exporters writes the file."""
+    """Which of PyTorch's two exporters writes the file. Opset 23 has an operator for attention."""
 
     TORCHSCRIPT = enum.auto()
     DYNAMO = enum.auto()
+    DYNAMO_OPSET_23 = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,11 @@ class Model:
     recipe: str
     exporter: Exporter = Exporter.TORCHSCRIPT
     dynamic_batch: bool = False
-    source: str | None = None  # the float model that a quantized one is made from
+    source: str | None = None  # the model that this one is made from
 
     @property
     def architecture(self) -> str:
-        return self.name.removesuffix("_dynamo").removesuffix("_batched")
+        return self.name.removesuffix("_dynamo").removesuffix("_batched").removesuffix("_opset23")
 
 
 def _classifiers(*names: str) -> list[Model]:
@@ -57,6 +58,26 @@ GROUPS: dict[str, list[Model]] = {
         *_classifiers("convnext_atto", "densenet121", "regnet_y_400mf", "swin_tiny"),
         Model("lstm_tagger", "sequences.tagger"),
         Model("gru_tagger", "sequences.tagger"),
+    ],
+    "forms": [
+        Model("minilm_fp16", "forms.half", source="minilm"),
+        Model("minilm_int8", "sequences.minilm_int8", source="minilm"),
+        Model("minilm_q4", "forms.four_bits", source="minilm"),
+        Model("minilm_q4f16", "forms.half", source="minilm_q4"),
+        Model("minilm_q4a8", "forms.four_bits_and_int8_activations", source="minilm"),
+        Model("minilm_q4dq", "forms.four_bits_dequantized", source="minilm"),
+        Model("minilm_bnb4", "forms.normal_floats", source="minilm"),
+        Model("minilm_optimized", "forms.optimized", source="minilm"),
+        Model("minilm_opset23", "sequences.minilm_exported", Exporter.DYNAMO_OPSET_23),
+        Model("resnet18_fp16", "forms.half", source="resnet18"),
+        Model("mobilenetv2_fp16", "forms.half", source="mobilenetv2"),
+        Model("vit_tiny_opset23", "vision.classifier", Exporter.DYNAMO_OPSET_23),
+    ],
+    "speech": [
+        Model("whisper_encoder", "speech.whisper_encoder"),
+        Model("whisper_decoder", "speech.whisper_decoder", source="whisper_encoder"),
+        Model("piper", "speech.piper"),
+        Model("kokoro_int8", "speech.kokoro"),
     ],
     "batched": [
         Model(f"{name}_batched", "vision.classifier", dynamic_batch=True)

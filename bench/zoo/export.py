@@ -13,7 +13,7 @@ from bench.zoo.catalog import Exporter
 DynamicAxes = dict[str, dict[int, str]]  # value name to axis to symbol
 
 _TORCHSCRIPT_OPSET = 17
-_DYNAMO_OPSET = 20
+_DYNAMO_OPSETS = {Exporter.DYNAMO: 20, Exporter.DYNAMO_OPSET_23: 23}
 
 
 def _dynamo_shapes(inputs: Tensors, axes: DynamicAxes, module: torch.nn.Module) -> object:
@@ -36,10 +36,10 @@ def export(
 ) -> None:
     """`inputs` are examples, in the order of `forward`'s parameters. `optimize` concerns dynamo."""
     options: dict[str, object]
-    if exporter is Exporter.DYNAMO:
+    if exporter in _DYNAMO_OPSETS:
         shapes = _dynamo_shapes(inputs, axes, module) if axes else None
-        options = {"dynamo": True, "opset_version": _DYNAMO_OPSET, "dynamic_shapes": shapes}
-        options["optimize"] = optimize
+        options = {"dynamo": True, "dynamic_shapes": shapes, "optimize": optimize}
+        options["opset_version"] = _DYNAMO_OPSETS[exporter]
     else:
         options = {"dynamo": False, "opset_version": _TORCHSCRIPT_OPSET, "dynamic_axes": axes}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

@@ -23,7 +23,7 @@ class _Photographs:
         return None if image is None else {"input": image[None]}
 
 
-def _contents(path: Path, source: Path, form: str) -> Contents:
+def rounded_contents(path: Path, source: Path, form: str) -> Contents:
     """The float model's inputs. The tolerance is how far quantization itself moves the outputs.
 
     Correct runtimes round a few values to different steps, and later layers spread each of those,
@@ -58,15 +58,15 @@ def _quantize_static(source: Path, path: Path, form: quantization.QuantFormat) -
 
 def qdq_form(_: Model, path: Path, source: Path) -> Contents:
     _quantize_static(source, path, quantization.QuantFormat.QDQ)
-    return _contents(path, source, "QDQ form")
+    return rounded_contents(path, source, "QDQ form")
 
 
 def operator_form(_: Model, path: Path, source: Path) -> Contents:
     _quantize_static(source, path, quantization.QuantFormat.QOperator)
-    return _contents(path, source, "operator form")
+    return rounded_contents(path, source, "operator form")
 
 
 def dynamic_form(_: Model, path: Path, source: Path) -> Contents:
     logging.getLogger().setLevel(logging.ERROR)
     quantization.quantize_dynamic(cases.model_file(source), path)
-    return _contents(path, source, "dynamically quantized form")
+    return rounded_contents(path, source, "dynamically quantized form")

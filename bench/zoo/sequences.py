@@ -14,8 +14,10 @@ from bench.zoo.cases import Contents, Tensors
 from bench.zoo.catalog import Model
 from bench.zoo.export import DynamicAxes, export
 from bench.zoo.oracle import Oracle
+from bench.zoo.quantized import rounded_contents
 
 _MINILM = "Xenova/all-MiniLM-L6-v2"
+_MINILM_WEIGHTS = "sentence-transformers/all-MiniLM-L6-v2"
 _DISTILGPT2 = "distilbert/distilgpt2"
 _BERT_START, _BERT_END, _BERT_WORDS = 101, 102, (2000, 20000)
 
@@ -49,6 +51,29 @@ def minilm(model: Model, path: Path) -> Contents:
     axes = {name: {0: "batch", 1: "length"} for name in [*inputs[1], "last_hidden_state"]}
     export(module, path, model.exporter, inputs[1], ["last_hidden_state"], axes)
     return Contents(inputs, weights.SEEDED)
+
+
+def minilm_int8(_: Model, path: Path, source: Path) -> Contents:
+    shutil.copyfile(huggingface_hub.hf_hub_download(_MINILM, "onnx/model_quantized.onnx"), path)
+    return rounded_contents(path, source, "its published quantized form")
+
+
+class _Encoder(torch.nn.Module):
+    def __init__(self, network: torch.nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, tokens: torch.Tensor, mask: torch.Tensor, kinds: torch.Tensor) -> torch.Tensor:
+        return self.network(tokens, attention_mask=mask, token_type_ids=kinds).last_hidden_state
+
+
+def minilm_exported(model: Model, path: Path) -> Contents:
+    """From the PyTorch weights that the published file was made from."""
+    inputs = [_token_batch([128]), _token_batch([37, 21])]
+    network = transformers.BertModel.from_pretrained(_MINILM_WEIGHTS, add_pooling_layer=False)
+    axes = {name: {0: "batch", 1: "length"} for name in inputs[1]}
+    export(_Encoder(network), path, model.exporter, inputs[1], ["last_hidden_state"], axes)
+    return Contents(inputs, _MINILM_WEIGHTS)
 
 
 class _CachedDecoder(torch.nn.Module):

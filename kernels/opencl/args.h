@@ -107,6 +107,12 @@ typedef struct prt_cl_batch_axis {
     int output, a, b, operands[PRT_CL_MAX_STAGES];
 } prt_cl_batch_axis;
 
+/* For a B in blocks: see compact_b.cl. */
+typedef struct prt_cl_blocks {
+    unsigned count, words;                    /* in a column */
+    unsigned scales_start, zero_points_start; /* in bytes */
+} prt_cl_blocks;
+
 /* See gemm_common.cl. */
 typedef struct prt_cl_gemm_args {
     prt_cl_patches patches; /* over N and M */
@@ -115,6 +121,7 @@ typedef struct prt_cl_gemm_args {
     prt_cl_epilogue_args epilogue;
     unsigned zeros;                    /* where they are in the indirection buffer */
     unsigned split_bits, split_length; /* K has 2^split_bits parts of that length */
+    prt_cl_blocks blocks;
     unsigned batch_rank;
     prt_cl_batch_axis batch[PRT_CL_MAX_BATCH_AXES];
 } prt_cl_gemm_args;
@@ -127,6 +134,18 @@ typedef struct prt_cl_winograd_args {
     int filters, input_channels, panel_width, matrix_stride; /* of the packed weights */
     prt_cl_epilogue_args epilogue;
 } prt_cl_winograd_args;
+
+/* ---- Attention ---- */
+
+/* See tokens.cl. */
+typedef struct prt_cl_tokens {
+    int new_count, limit, first, count_offset;
+    unsigned ends_at_count;
+} prt_cl_tokens;
+
+typedef struct prt_cl_head_strides {
+    int item, head, row;
+} prt_cl_head_strides;
 
 /* ---- Sizes that a kernel is compiled for ---- */
 

@@ -11,7 +11,7 @@ override SELECTION := $(BUILD)/generated/selection
 
 ifeq ($(strip $(OPS_FROM) $(OPS)),)
 $(SELECTION): always
-	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; echo lone; \
+	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; printf '%s\n' lone halves compact; \
 	    printf 'windows %s\n' convs pools winograd; \
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
@@ -30,9 +30,11 @@ endif
 $(BUILD)/generated/built_families.h: $(SELECTION)
 	@awk '$$1 == "families" { print "#define PRT_BUILT_FAMILIES", $$2 } \
 	    $$1 == "function" && !seen[$$2]++ { test = test " || " ($$2 == "all" ? 1 : "(function) == " $$2) } \
-	    $$1 == "lone" { lone = 1 } \
+	    NF == 1 { needs[$$1] = 1 } \
 	    END { print "#define PRT_BUILDS_FUNCTION(function) (0" test ")"; \
-	          print "#define PRT_BUILDS_LONE_ELEMENTWISE", lone + 0 }' $< > $@
+	          print "#define PRT_BUILDS_LONE_ELEMENTWISE", needs["lone"] + 0; \
+	          print "#define PRT_BUILDS_HALVES", needs["halves"] + 0; \
+	          print "#define PRT_BUILDS_COMPACT_WEIGHTS", needs["compact"] + 0 }' $< > $@
 
 $(BUILD)/generated/built_windows.h: $(SELECTION)
 	@awk '$$1 == "windows" { needs[$$2] = 1 } \

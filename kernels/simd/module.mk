@@ -17,8 +17,9 @@ $(BUILD)/generated/built_sets.h: always
 
 SIMD_FLAGS_portable :=
 SIMD_FLAGS_neon := -DPRT_SIMD_NEON
-SIMD_FLAGS_avx2 := -DPRT_SIMD_AVX2 -mavx2 -mfma
-SIMD_FLAGS_avx512 := -DPRT_SIMD_AVX512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma
+# Every processor that has AVX2 and FMA has F16C too.
+SIMD_FLAGS_avx2 := -DPRT_SIMD_AVX2 -mavx2 -mfma -mf16c
+SIMD_FLAGS_avx512 := -DPRT_SIMD_AVX512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma -mf16c
 
 SIMD_SOURCES := $(call sources_in,kernels/simd/micro)
 LIBRARY_SOURCES := $(filter-out $(SIMD_SOURCES),$(LIBRARY_SOURCES))

@@ -27,7 +27,10 @@ typedef struct prt_bundle_args {
 
     const float *taps; /* [9, kc, nr] */
     size_t tap_stride, nr;
-    uintptr_t prefetch; /* the next call's taps, to prefetch */
+
+    /* The next call's taps, to prefetch. They may be in a smaller format. */
+    uintptr_t prefetch;
+    size_t prefetch_stride, weight_bytes; /* from tap to tap, and of a weight */
 
     float *sums; /* [position, tile, nr] */
     size_t position_stride;

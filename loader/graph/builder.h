@@ -85,7 +85,8 @@ void prt_node_set_inputs(prt_node *node, const prt_value_id *inputs, size_t coun
 prt_node *prt_node_copy(const prt_node *node, prt_region *region);
 
 /* Parses a node that has its name, operator, opset, inputs, outputs, attributes and bodies, and adds it to the graph.
- * A Constant only makes its output a constant. Does nothing once an operator is unsupported. */
+ * A Constant only makes its output a constant, and an operator with `lower` may add other nodes instead. Does nothing
+ * once an operator is unsupported. */
 PRT_MUST_USE prt_status prt_builder_add_node(prt_builder *builder, prt_node *node);
 
 /* Passes `status` on. If it is a failure whose message names no node yet, the message gets this one. */

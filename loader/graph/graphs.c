@@ -87,7 +87,7 @@ prt_status prt_draft_add_value(prt_builder *builder, prt_draft *draft, prt_value
 prt_status prt_builder_add_value(prt_builder *builder, const char *name, const prt_tensor *constant, prt_value_id *id)
 {
     PRT_ASSERT(!constant || constant->constness == PRT_CONSTANT);
-    return prt_draft_add_value(builder, builder->draft, (prt_value){name, constant}, id);
+    return prt_draft_add_value(builder, builder->draft, (prt_value){.name = name, .constant = constant}, id);
 }
 
 const prt_tensor *prt_builder_constant(const prt_builder *builder, prt_value_id id)

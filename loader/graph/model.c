@@ -1,7 +1,9 @@
 /* The model object: making one with a format's reader, and its public functions. */
 #include <string.h>
 
+#include "kernels/ops/registry.h"
 #include "loader/graph/draft.h"
+#include "loader/graph/widen_halves.h"
 #include "runtime/base/float_mode.h"
 
 /* Until end_builder, the model's region draws on the builder's budget. */
@@ -54,6 +56,8 @@ static prt_status run_reader(prt_builder *builder, prt_format_reader *read, cons
 
     /* The reader has built the main graph to its end. */
     PRT_ASSERT(!builder->draft && model->graph.output_count > 0);
+    if (PRT_BUILDS_HALVES)
+        PRT_TRY(prt_widen_halves(builder, &model->graph));
     return list_initializers(model, builder->error);
 }
 

@@ -1,6 +1,7 @@
 /* Completing a node, parsing it, and adding it to the builder's graph. */
 #include "kernels/ops/shape/constant.h"
 #include "loader/graph/draft.h"
+#include "runtime/interface/lowering.h"
 
 prt_status prt_builder_count_nodes(prt_builder *builder, size_t count)
 {
@@ -93,6 +94,17 @@ prt_status prt_builder_add_node(prt_builder *builder, prt_node *node)
         PRT_TRY(add_first_output(builder, node));
     if (node->extra_count > 0)
         PRT_TRY(append_extra_inputs(builder, node));
+    if (node->op->lower) {
+        prt_lowering lowering = {
+            .parse = {.node = node, .opset = node->opset, .region = builder->region, .error = builder->error},
+            .builder = builder,
+            .add_value = prt_builder_add_value,
+            .add_node = prt_builder_add_node};
+
+        PRT_TRY(prt_lower_node(&lowering));
+        if (lowering.node_count > 0)
+            return PRT_OK;
+    }
     node->origin = node;
     PRT_TRY(prt_parse_node(node, builder->region, builder->error));
 

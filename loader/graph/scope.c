@@ -94,7 +94,8 @@ static prt_status capture(prt_builder *builder, prt_draft *draft, const prt_draf
 
     prt_draft_value *outer = &draft->parent->values[*id];
     if (outer->seen_by != draft) {
-        const prt_value inner = {outer->value.name, outer->is_default ? NULL : outer->value.constant};
+        const prt_value inner = {.name = outer->value.name,
+                                 .constant = outer->is_default ? NULL : outer->value.constant};
 
         PRT_TRY(prt_draft_add_value(builder, draft, inner, &outer->seen_as));
         outer->seen_by = draft;

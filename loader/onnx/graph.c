@@ -17,8 +17,11 @@ static prt_status read_initializer(prt_onnx_scope *scope, const PrtOnnx__Tensor 
     if (!tensor)
         return prt_out_of_memory(tensors->error);
 
+    prt_tensor_reader in_place = *tensors;
+    in_place.leaves_packed = true;
+
     const prt_status status =
-        sparse ? prt_read_sparse_tensor(tensors, sparse, tensor) : prt_read_tensor(tensors, dense, tensor);
+        sparse ? prt_read_sparse_tensor(tensors, sparse, tensor) : prt_read_tensor(&in_place, dense, tensor);
     if (status != PRT_OK) {
         prt_error_prefix(tensors->error, "initializer \"%s\"", named->name);
         return status;

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "kernels/ops/registry.h"
 #include "runtime/base/bit_stream.h"
 #include "runtime/base/limit.h"
+#include "runtime/graph/compact_weights.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "weights are read in place, and ONNX is little-endian");
 
@@ -147,6 +149,40 @@ static bool can_stay_in_file(const prt_tensor_reader *reader, const prt_tensor *
     return reader->files && span->size >= MIN_IN_PLACE_BYTES && !is_packed(tensor->type) && tensor->type != PRT_BOOL;
 }
 
+/* Small integers that stay packed in the file, and are spread to a byte each only if something needs that. */
+typedef struct packed_integers {
+    prt_lazy_elements base;
+    prt_compact_weights compact;
+    prt_tensor tensor;
+} packed_integers;
+
+static prt_status spread_integers(const prt_lazy_elements *lazy, prt_region *region, void **elements, prt_error *error)
+{
+    const packed_integers *packed = (const packed_integers *)lazy;
+    const units source = units_of(packed->compact.values.data, packed->compact.values.bytes, 1, 1);
+    prt_tensor tensor = packed->tensor;
+
+    tensor.data = *elements = prt_region_buffer(region, prt_tensor_bytes(&tensor));
+    if (!tensor.data)
+        return prt_out_of_memory(error);
+    unpack_elements(&source, &tensor);
+    return PRT_OK;
+}
+
+static prt_status leave_packed(const prt_tensor_reader *reader, const prt_span *span, prt_tensor *tensor)
+{
+    packed_integers *packed = prt_region_allocate(reader->region, 1, sizeof *packed);
+
+    if (!packed)
+        return prt_out_of_memory(reader->error);
+    *packed = (packed_integers){
+        .base = {.make = spread_integers, .compact = &packed->compact},
+        .compact = {.is_flat = true, .values = {.data = span->bytes, .bytes = span->size, .type = tensor->type}},
+        .tensor = *tensor};
+    tensor->lazy = &packed->base;
+    return PRT_OK;
+}
+
 static prt_status read_numbers(const prt_tensor_reader *reader, const PrtOnnx__Tensor *message, prt_tensor *tensor)
 {
     size_t size = bytes_in_file(tensor);
@@ -169,6 +205,9 @@ static prt_status read_numbers(const prt_tensor_reader *reader, const PrtOnnx__T
                         prt_type_name(tensor->type), prt_shape_text(&tensor->shape).text, size,
                         source.count * source.width);
 
+    if (PRT_BUILDS_COMPACT_WEIGHTS && reader->leaves_packed && span.size >= MIN_IN_PLACE_BYTES &&
+        prt_type_in(tensor->type, PRT_SMALL_INTEGER_TYPES))
+        return leave_packed(reader, &span, tensor);
     if (can_stay_in_file(reader, tensor, &span)) {
         tensor->data = (void *)span.bytes;
         tensor->in_file = true;

@@ -10,6 +10,7 @@ typedef struct prt_tensor_reader {
     prt_region *region;
     prt_files *files; /* for a model, whose large tensors stay in place; NULL to copy all and refuse external data */
     prt_error *error;
+    bool leaves_packed; /* a large tensor of small integers may be lazy (see prt_tensor.lazy) */
 } prt_tensor_reader;
 
 /* An error's message lacks the tensor's name. A sparse tensor comes out dense. */

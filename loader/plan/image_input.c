@@ -25,7 +25,8 @@ static prt_status add_value(conversion *state, const char *name, const prt_tenso
 {
     PRT_ASSERT(state->value_count < state->value_capacity);
     *id = (prt_value_id)state->value_count++;
-    state->values[*id] = (prt_value){prt_region_join(state->region, state->prefix, "/frame/", name), constant};
+    state->values[*id] =
+        (prt_value){.name = prt_region_join(state->region, state->prefix, "/frame/", name), .constant = constant};
     return state->values[*id].name ? PRT_OK : prt_out_of_memory(state->error);
 }
 

@@ -112,6 +112,18 @@ bool prt_node_is(const prt_node *node, const char *name)
     return node && !node->epilogue && node->op->domain == PRT_DOMAIN_onnx && strcmp(node->op->name, name) == 0;
 }
 
+/* Transpose's only attribute is its order, which is the reverse by default. */
+bool prt_transposes_matrix(const prt_node *transpose)
+{
+    for (size_t index = 0; index < transpose->attribute_count; index++) {
+        const prt_attribute *order = &transpose->attributes[index];
+
+        if (order->type != PRT_ATTRIBUTE_INTS || order->count != 2 || order->ints[0] != 1 || order->ints[1] != 0)
+            return false;
+    }
+    return true;
+}
+
 bool prt_is_data(const prt_editor *editor, prt_value_id value)
 {
     return value != PRT_NO_VALUE && !editor->values[value].value.constant && !editor->values[value].is_shape_derived;
@@ -130,7 +142,7 @@ prt_status prt_add_value(prt_editor *editor, const prt_tensor *constant, prt_val
                               editor->value_count + 1, sizeof *editor->values))
         return prt_out_of_memory(editor->error);
     *value = (prt_value_id)editor->value_count++;
-    editor->values[*value] = (prt_editor_value){.value = {"", kept}, .producer = PRT_NO_PRODUCER};
+    editor->values[*value] = (prt_editor_value){.value = {.name = "", .constant = kept}, .producer = PRT_NO_PRODUCER};
     return PRT_OK;
 }
 

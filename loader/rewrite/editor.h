@@ -75,6 +75,9 @@ static inline bool prt_node_in_family(const prt_node *node, prt_family family)
     return node && node->op->family == family;
 }
 
+/* Whether a Transpose, if it is given a matrix, swaps its axes. */
+bool prt_transposes_matrix(const prt_node *transpose);
+
 /* The node's parameters as a `type`, which is its operator's own or the first member of it. */
 #define PRT_NODE_PARAMS(node, type) (PRT_ASSERT(sizeof(type) <= (node)->op->params_size), (const type *)(node)->params)
 

@@ -1,4 +1,5 @@
 /* Constant folding, and finding the values that depend on shapes alone. */
+#include "kernels/ops/quantized/quantize.h"
 #include "loader/rewrite/rewrites.h"
 #include "runtime/interface/environment.h"
 
@@ -74,7 +75,7 @@ prt_status prt_fold_constants(prt_editor *editor, const prt_node *anchor)
 
 prt_status prt_fold_keeping_quantized(prt_editor *editor, const prt_node *anchor)
 {
-    if (anchor->op->family != PRT_FAMILY_DEQUANTIZE)
+    if (anchor->op->family != PRT_FAMILY_DEQUANTIZE || PRT_NODE_PARAMS(anchor, prt_quantize_params)->block_size > 0)
         return prt_fold_constants(editor, anchor);
     classify_outputs(editor, anchor);
     return PRT_OK;

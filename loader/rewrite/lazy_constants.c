@@ -6,6 +6,7 @@
  * as anything but its weights. Equal folds share one record, by which packing knows them as one weight. */
 #include <string.h>
 
+#include "kernels/ops/registry.h"
 #include "loader/rewrite/rewrites.h"
 #include "runtime/interface/environment.h"
 
@@ -29,12 +30,6 @@ typedef struct prt_lazy_constant {
     struct prt_lazy_constant *next_in_bucket;
 } prt_lazy_constant;
 
-/* Records change only while they are planned, before any context can see them. */
-static prt_lazy_constant *record_of(const prt_tensor *tensor)
-{
-    return tensor ? (prt_lazy_constant *)tensor->lazy : NULL;
-}
-
 static prt_status make(const prt_lazy_elements *base, prt_region *region, void **elements, prt_error *error)
 {
     const prt_lazy_constant *lazy = (const prt_lazy_constant *)base;
@@ -50,6 +45,13 @@ static prt_status make(const prt_lazy_elements *base, prt_region *region, void *
     PRT_TRY(prt_plan_evaluate(lazy->plan, &lazy->node, lazy->inputs, region, &output, error));
     *elements = output.data;
     return PRT_OK;
+}
+
+/* Records change only while they are planned, before any context can see them. The loader's lazy constants have none.
+ */
+static prt_lazy_constant *record_of(const prt_tensor *tensor)
+{
+    return tensor && tensor->lazy && tensor->lazy->make == make ? (prt_lazy_constant *)tensor->lazy : NULL;
 }
 
 static prt_status keep_elements(prt_editor *editor, prt_lazy_constant *lazy)
@@ -147,10 +149,18 @@ static prt_status find_or_add_record(prt_editor *editor, const prt_node *node, c
         if (is_same_fold(lazy, node, inputs))
             return PRT_OK;
     }
-    PRT_TRY(prt_charge_folded(editor->plan, prt_tensor_bytes(output), editor->error));
+
+    /* Compact weights are seldom made, and are at most 16 times their size in the file. */
+    prt_compact_weights compact;
+    const bool is_compact =
+        PRT_BUILDS_COMPACT_WEIGHTS && prt_describe_compact_source(editor->plan, node, inputs, output->type, &compact);
+
+    PRT_TRY(prt_charge_folded(editor->plan, is_compact ? 0 : prt_tensor_bytes(output), editor->error));
     PRT_TRY(count_readers(editor, node, inputs));
     lazy = add_record(editor, node, inputs, prt_tensor_bytes(output));
-    if (!lazy)
+    if (lazy && is_compact)
+        lazy->base.compact = prt_keep(editor, &compact, sizeof compact);
+    if (!lazy || (is_compact && !lazy->base.compact))
         return prt_out_of_memory(editor->error);
     lazy->next_in_bucket = *bucket;
     *bucket = lazy;

@@ -3,6 +3,7 @@
 #define PRT_LOADER_REWRITE_REWRITES_H
 
 #include "loader/rewrite/editor.h"
+#include "runtime/graph/compact_weights.h"
 
 typedef prt_status prt_rewrite(prt_editor *editor, const prt_node *anchor);
 
@@ -22,7 +23,7 @@ PRT_MUST_USE prt_status prt_run_pass(prt_editor *editor, prt_rewrite *rewrite, c
 
 /* ---- fold.c ---- */
 
-/* The first leaves DequantizeLinear alone, so that its weights can stay 8-bit. */
+/* The first leaves a DequantizeLinear alone if an integer operator might take its place. */
 prt_rewrite prt_fold_keeping_quantized, prt_fold_constants;
 
 /* Makes constants of a node's outputs, unless the node fails. An input whose elements it never reads may lack them. */
@@ -44,6 +45,12 @@ PRT_MUST_USE prt_status prt_fold_lazily(prt_editor *editor, const prt_node *node
 
 /* Leaves no input lazy but weights. It must follow each pass that folds, and the last one that fuses. */
 prt_rewrite prt_keep_read_constants;
+
+/* ---- compact_sources.c ---- */
+
+/* Whether the output of a node on constants, whose shape rule has passed, has a compact form. */
+bool prt_describe_compact_source(const prt_plan *plan, const prt_node *node, const prt_tensor **inputs, prt_type result,
+                                 prt_compact_weights *weights);
 
 /* ---- declared_shapes.c ---- */
 
@@ -82,5 +89,7 @@ prt_rewrite prt_fuse_epilogue;
 prt_rewrite prt_lower_image_scaler;
 prt_rewrite prt_fuse_layer_normalization;
 prt_rewrite prt_fold_padding;
+prt_rewrite prt_fuse_repeated_shape, prt_fuse_repeated_heads;
+prt_rewrite prt_fuse_rotary;
 
 #endif

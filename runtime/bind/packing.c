@@ -11,7 +11,7 @@
 typedef struct prt_packing {
     struct prt_packing *next, *next_in_bucket;
     const prt_kernel *kernel;
-    uint32_t packing_key;
+    uint32_t packing_key, compact_inputs;
     prt_precision precision;
     void *shared, *packed;
     bool is_borrowed;
@@ -26,7 +26,7 @@ typedef struct prt_packing {
 static bool suits(const prt_packing *entry, const prt_step *step)
 {
     return entry->kernel == step->kernel && entry->packing_key == step->packing_key &&
-           entry->precision == step->precision;
+           entry->compact_inputs == step->compact_inputs && entry->precision == step->precision;
 }
 
 static const prt_packing *find_packing(prt_packings *packings, const prt_step *step)
@@ -127,6 +127,7 @@ static void add_packing(prt_plan *plan, prt_packings *packings, prt_step *step)
     *entry = (prt_packing){.next = *packings,
                            .kernel = step->kernel,
                            .packing_key = step->packing_key,
+                           .compact_inputs = step->compact_inputs,
                            .precision = step->precision,
                            .shared = step->shared,
                            .packed = other ? other->packed : NULL,

@@ -117,6 +117,9 @@ PRT_MUST_USE prt_status prt_describe_outputs(const prt_plan *plan, const prt_nod
 
 /* ---- shared_cache.c ---- */
 
+/* Whether the address is in a file that the library mapped. */
+bool prt_is_mapped(const prt_plan *plan, const void *address);
+
 /* Lets the system drop a constant's pages, if they are in a file that the library mapped. They stay readable. */
 void prt_release_file_pages(const prt_plan *plan, const prt_tensor *constant);
 

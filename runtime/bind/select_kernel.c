@@ -22,6 +22,7 @@ void prt_assign_backend(const prt_binder *binder, prt_step *step, size_t backend
     step->precision = binder->placement.precision;
     step->forbid_winograd = binder->placement.forbid_winograd;
     step->packed = NULL;
+    step->compact_inputs = 0;
     step->workspace_bytes = 0;
 }
 
@@ -84,6 +85,7 @@ static const char *ask_backend(const prt_binder *binder, prt_step *step, prt_cla
     PRT_ASSERT(reason || claim->kernel);
     step->kernel = claim->kernel;
     step->packing_key = claim->packing_key;
+    step->compact_inputs = claim->compact_inputs;
     return reason;
 }
 

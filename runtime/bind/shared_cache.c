@@ -13,16 +13,18 @@ typedef struct prt_constant_copy {
 /* Smaller constants are not worth a system call. */
 enum { MIN_RELEASED_BYTES = 32 * 1024 };
 
+bool prt_is_mapped(const prt_plan *plan, const void *address)
+{
+    for (const prt_mapping *file = plan->model->mappings; file; file = file->next)
+        if ((uintptr_t)address - (uintptr_t)file->bytes < file->size)
+            return true;
+    return false;
+}
+
 void prt_release_file_pages(const prt_plan *plan, const prt_tensor *constant)
 {
-    if (!constant->in_file || prt_tensor_bytes(constant) < MIN_RELEASED_BYTES)
-        return;
-    for (const prt_mapping *file = plan->model->mappings; file; file = file->next) {
-        const uintptr_t offset = (uintptr_t)constant->data - (uintptr_t)file->bytes;
-
-        if (offset < file->size)
-            prt_os_release_pages(constant->data, prt_tensor_bytes(constant));
-    }
+    if (constant->in_file && prt_tensor_bytes(constant) >= MIN_RELEASED_BYTES && prt_is_mapped(plan, constant->data))
+        prt_os_release_pages(constant->data, prt_tensor_bytes(constant));
 }
 
 static prt_status fold_once(prt_plan *plan, prt_shared_cache *cache, const prt_call *call)

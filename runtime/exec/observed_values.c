@@ -166,6 +166,16 @@ static prt_status replay_mask(const prt_node *dropout, prt_observation *observat
     return PRT_OK;
 }
 
+/* Rounds a half that was computed in float32, in place. */
+static void restore_type(prt_tensor *tensor, prt_type type_in_file)
+{
+    if (type_in_file == PRT_UNDEFINED)
+        return;
+    for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++)
+        prt_store_double(tensor->data, type_in_file, i, prt_get_double(tensor, i));
+    tensor->type = tensor->stored = type_in_file;
+}
+
 /* Copies `tensor`, or replays `step` if that is NULL. */
 static prt_status fill(prt_frame *frame, prt_observation *observation, const prt_tensor *tensor, const prt_step *step)
 {
@@ -182,6 +192,7 @@ static prt_status fill(prt_frame *frame, prt_observation *observation, const prt
         PRT_TRY(prt_frame_replay(frame, step, source_of(observation), memory, &observation->tensor, error));
     if (is_mask)
         PRT_TRY(replay_mask(bypassed, observation, error));
+    restore_type(&observation->tensor, observation->graph->values[observation->value].type_in_file);
     PRT_TRY(prt_array_of(&observation->tensor, memory, &observation->array, error));
     observation->is_filled = true;
     observation->is_replayed = !tensor || is_mask;

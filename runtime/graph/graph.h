@@ -17,6 +17,7 @@ typedef uint32_t prt_value_id;
 typedef struct prt_value {
     const char *name;
     const prt_tensor *constant; /* or NULL */
+    prt_type type_in_file;      /* for a half that is computed in float32 instead; else PRT_UNDEFINED */
 } prt_value;
 
 /* Numbered as in ONNX. A sparse tensor arrives dense. */
@@ -82,7 +83,8 @@ typedef struct prt_node {
 
     /* The file's node that this one stands for: itself in a model, NULL for a fused node. */
     const struct prt_node *origin;
-    size_t id; /* in a plan, unique among its graph's nodes and their parts */
+    const struct prt_node *lowered_from; /* the file's node, if this is one of those that loading made of it */
+    size_t id;                           /* in a plan, unique among its graph's nodes and their parts */
 } prt_node;
 
 /* A body's value that is the owning node's input number `input`, counted over own and extra inputs. */
@@ -111,6 +113,12 @@ struct prt_graph {
 /* Calls `visit` on each of the file's nodes that `node` stands for, in an order in which they can run. */
 void prt_node_visit_origins(const prt_node *node, void (*visit)(void *data, const prt_node *origin), void *data);
 const prt_node *prt_node_first_origin(const prt_node *node);
+
+/* The operator that the file names for one of a model's nodes. */
+static inline const prt_operator *prt_operator_in_file(const prt_node *node)
+{
+    return node->lowered_from ? node->lowered_from->op : node->op;
+}
 
 /* `direction` is "input" or "output". A NULL name finds the only port. A failure lists the ports that there are. */
 PRT_MUST_USE prt_status prt_find_port(const char *direction, const prt_port *ports, size_t count, const char *name,

@@ -22,6 +22,7 @@ typedef enum prt_constness {
 /* The elements of a constant that are not kept, but computed whenever they are needed. Any thread may ask for them. */
 typedef struct prt_lazy_elements {
     prt_status (*make)(const struct prt_lazy_elements *lazy, prt_region *region, void **elements, prt_error *error);
+    const struct prt_compact_weights *compact; /* where the file has them in fewer bytes, or NULL */
 } prt_lazy_elements;
 
 /* A value of any kind: a tensor, a sequence of tensors, or an empty optional. It does not own its elements. */

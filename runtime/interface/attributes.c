@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runtime/interface/lowering.h"
 #include "runtime/interface/operator.h"
 
 bool prt_string_is(prt_string string, const char *text)
@@ -199,6 +200,16 @@ static prt_status refuse_unasked(const prt_parse *parse)
                             name, parse->opset);
     }
     return PRT_OK;
+}
+
+prt_status prt_lower_node(prt_lowering *lowering)
+{
+    prt_parse *parse = &lowering->parse;
+
+    PRT_TRY(check_arity(parse->node, parse->error));
+    PRT_TRY(parse->node->op->lower(lowering));
+    PRT_TRY(parse->status);
+    return lowering->node_count > 0 ? refuse_unasked(parse) : PRT_OK;
 }
 
 prt_status prt_parse_node(prt_node *node, prt_region *region, prt_error *error)

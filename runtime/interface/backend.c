@@ -1,13 +1,13 @@
 /* What a backend's kernel may ask about its step. */
 #include "runtime/interface/backend.h"
 
-static prt_status make_weights(prt_call *call, prt_region *region)
+static prt_status make_weights(prt_call *call, uint32_t left_lazy, prt_region *region)
 {
     const prt_tensor **given = call->inputs;
     const size_t count = call->input_count + call->node->extra_count;
 
     for (size_t i = 0; i < count; i++) {
-        if (!given[i] || !given[i]->lazy)
+        if (!given[i] || !given[i]->lazy || (i < 32 && (left_lazy & PRT_INPUT(i))))
             continue;
         if (call->inputs == given)
             call->inputs = prt_region_copy(region, given, count, sizeof *given);
@@ -26,7 +26,7 @@ prt_status prt_with_weights(prt_step *step, prt_status (*use)(prt_step *step, vo
 {
     const prt_tensor **given = step->call.inputs;
     prt_region region = {.allocator = step->allocator};
-    prt_status status = make_weights(&step->call, &region);
+    prt_status status = make_weights(&step->call, step->compact_inputs, &region);
 
     if (status == PRT_OK)
         status = use(step, data);

@@ -83,6 +83,9 @@ typedef struct prt_claim {
     /* The inputs, as PRT_INPUT bits, that the kernel can overwrite: output 0 may then have the same address, shape and
      * strides as one or more of them. */
     uint32_t overwritable_inputs;
+
+    /* The lazy inputs that `pack` reads in their compact form, so that their float32 elements are never made. */
+    uint32_t compact_inputs;
 } prt_claim;
 
 /* Returns NULL and fills `claim`, or returns a static reason. The call's outputs have types and shapes. Its inputs are
@@ -166,7 +169,7 @@ struct prt_step {
 
     const prt_backend *backend;
     const prt_kernel *kernel; /* NULL for views and transfers */
-    uint32_t packing_key;
+    uint32_t packing_key, compact_inputs;
     const void *packed;
     void *state; /* state_size bytes: zeroed at first, and kept from bind to bind, except by reorders */
     size_t workspace_bytes;
@@ -187,7 +190,8 @@ static inline prt_step *prt_step_of(prt_call *call)
 }
 
 /* An UNREAD input may be in the file, or be folded weights that have no elements (see prt_tensor.lazy). This calls
- * `use` with those made for the time being. `pack` is always called so; a `bind` that reads weights must ask. */
+ * `use` with those made for the time being, except the claim's compact_inputs. `pack` is always called so; a `bind`
+ * that reads weights must ask. */
 PRT_MUST_USE prt_status prt_with_weights(prt_step *step, prt_status (*use)(prt_step *step, void *data), void *data);
 
 /* For a device kernel that needs a result on the host in the midst of its run. As prt_device_memory.download, and a

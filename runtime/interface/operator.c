@@ -11,7 +11,7 @@ void prt_error_at_node(prt_error *error, const prt_node *node)
 {
     const prt_node *origin = prt_node_first_origin(node);
 
-    prt_error_prefix(error, "node \"%.200s\" (%s)", origin->name, origin->op->name);
+    prt_error_prefix(error, "node \"%.200s\" (%s)", origin->name, prt_operator_in_file(origin)->name);
 }
 
 prt_status prt_run_views(prt_call *call)

@@ -57,6 +57,8 @@ enum {
 #define PRT_INPUT(index) (1U << (index))
 #define PRT_VARIADIC SIZE_MAX
 
+struct prt_lowering;
+
 struct prt_operator {
     const char *name;
     prt_domain domain;
@@ -66,10 +68,14 @@ struct prt_operator {
     unsigned flags;
     prt_type_set types; /* what input 0 may be, checked before infer; 0 for no check */
     size_t min_inputs, max_inputs;
-    size_t max_outputs;    /* 0 means 1 */
-    uint32_t shape_inputs; /* the inputs whose elements infer reads: it gets them on the host, and contiguous */
-    uint32_t type_inputs;  /* the inputs whose elements nothing reads, as CastLike's second */
+    size_t max_outputs;      /* 0 means 1 */
+    uint32_t shape_inputs;   /* the inputs whose elements infer reads: it gets them on the host, and contiguous */
+    uint32_t type_inputs;    /* the inputs whose elements nothing reads, as CastLike's second */
+    uint32_t operand_inputs; /* those with the type of output 0, unless the family tells (loader/graph/types.h) */
     size_t params_size, geometry_size;
+
+    /* Optional: replaces the node by others (see lowering.h). One that always does needs nothing of what follows. */
+    prt_status (*lower)(struct prt_lowering *lowering);
 
     /* Optional. Absorbs defaults and the differences between opsets. */
     prt_status (*parse)(prt_parse *parse);

@@ -109,6 +109,15 @@ static void describe_fault(prt_cl_fault_kind kind, const prt_cl_fault_record *re
         prt_error_set(error, PRT_INVALID_INPUT, "sequence_lens has the entry %" PRId64 ", but X has %" PRIu32 " steps",
                       value, record->limit);
         break;
+    case PRT_CL_BAD_POSITION:
+        prt_error_set(error, PRT_INVALID_INPUT, "position %" PRId64 " is out of range for caches of %" PRIu32 " rows",
+                      value, record->limit);
+        break;
+    case PRT_CL_BAD_TOKEN_COUNT:
+        prt_error_set(error, PRT_INVALID_INPUT,
+                      "seqlens_k has the entry %" PRId64 ", but the cache holds %" PRIu32 " keys", value,
+                      record->limit);
+        break;
     case PRT_CL_BAD_SCALE:
         prt_error_set(error, PRT_INVALID_INPUT, "a scale is %g, but must be finite", number);
         break;

@@ -9,6 +9,8 @@ typedef enum prt_cl_fault_kind {
     PRT_CL_BAD_INDEX,
     PRT_CL_BAD_STRICT_INDEX,
     PRT_CL_BAD_SEQUENCE_LENGTH,
+    PRT_CL_BAD_POSITION,
+    PRT_CL_BAD_TOKEN_COUNT,
     PRT_CL_BAD_SCALE,
     PRT_CL_BAD_REGION
 } prt_cl_fault_kind;

@@ -77,10 +77,36 @@ static int64_t steps_of(const prt_cl_gemm *gemm, const prt_matrix_strides *strid
     return gemm->b.has_open_sizes ? 1 : steps;
 }
 
+/* What compact_b.cl calls B_BITS. */
+static int compact_bits(const prt_cl_panels *b)
+{
+    static const int bits[] = {[PRT_WEIGHTS_BFLOAT16] = 16, [PRT_WEIGHTS_8_BIT] = 8, [PRT_WEIGHTS_4_BIT] = 4};
+
+    return bits[b->compact.format];
+}
+
+static void describe_format(prt_cl_builder *builder, const prt_cl_panels *b, prt_cl_gemm_args *args)
+{
+    const prt_compact_panels *layout = &b->compact;
+
+    prt_cl_define(builder, "B_BITS", compact_bits(b));
+    if (!prt_format_has_blocks(layout->format))
+        return;
+    prt_cl_define(builder, "B_BLOCK_SIZE", layout->blocks > 1 ? (int64_t)layout->block_size : 0);
+    prt_cl_define(builder, "B_HALF_SCALES", layout->has_half_scales);
+    prt_cl_define(builder, "B_ZERO_POINT", layout->has_zero_points ? -1 : layout->zero_point);
+    args->blocks = (prt_cl_blocks){.count = layout->blocks,
+                                   .words = layout->words,
+                                   .scales_start = layout->scales_start,
+                                   .zero_points_start = layout->zero_points_start};
+}
+
 static void declare_tensors(prt_cl_builder *builder, const prt_cl_gemm *gemm, prt_cl_gemm_args *args)
 {
     const bool is_general = prt_cl_is_on_cpu(builder->step) || gemm->b.has_open_sizes || args->batch_rank > 1;
-    const bool in_half = prt_cl_multiplies_in_half(builder->step, gemm->b.slot.stored);
+    const bool is_widened =
+        gemm->b.compact.format != PRT_WEIGHTS_FLOAT32 && builder->step->precision != PRT_PRECISION_FP16;
+    const bool in_half = !is_widened && prt_cl_multiplies_in_half(builder->step, gemm->b.slot.stored);
     prt_cl_slot indirection = gemm->indirection;
 
     /* The kernel declares this tensor even where there is none. */
@@ -95,7 +121,8 @@ static void declare_tensors(prt_cl_builder *builder, const prt_cl_gemm *gemm, pr
 
     /* A cursor in an image cannot point to the zeros. */
     prt_cl_factor_tensor(builder, "a", gemm->a, steps_of(gemm, &gemm->a_strides, gemm->k), gemm->zeros == 0);
-    prt_cl_factor_tensor(builder, "b", gemm->b.slot, (int64_t)gemm->b.width, true);
+    prt_cl_factor_tensor(builder, "b", gemm->b.slot, (int64_t)gemm->b.width, compact_bits(&gemm->b) == 0);
+    describe_format(builder, &gemm->b, args);
     prt_cl_tensor(builder, "indirection", indirection);
     prt_cl_write_epilogue(builder, &gemm->epilogue, gemm->b.batch.rank, &args->epilogue);
 }
@@ -154,7 +181,7 @@ static uint32_t form_of(const prt_cl_gemm *gemm)
     const bool is_indirect = gemm->indirection.place != PRT_CL_NOWHERE;
 
     return (gemm->b.slot.stored == PRT_FLOAT16) | is_indirect << 1 | (gemm->zeros != 0) << 2 |
-           gemm->epilogue.stage_count << 3;
+           gemm->epilogue.stage_count << 3 | (uint32_t)compact_bits(&gemm->b) << 8;
 }
 
 prt_status prt_cl_add_gemm_with_tile(prt_step *step, prt_cl_gemm *gemm, const prt_cl_tile *tile)

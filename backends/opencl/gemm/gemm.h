@@ -4,7 +4,7 @@
 #define PRT_BACKENDS_OPENCL_GEMM_GEMM_H
 
 #include "backends/opencl/launch/epilogue.h"
-#include "kernels/ops/linalg/matmul.h"
+#include "kernels/ops/linalg/compact_panels.h"
 
 /* The B matrices, as they are in one of the step's inputs. Their K is taps * k. */
 typedef struct prt_cl_b_matrices {
@@ -24,6 +24,7 @@ typedef struct prt_cl_panels {
     size_t n, width;
     bool has_open_sizes;
     int64_t batch_strides[PRT_MAX_RANK];
+    prt_compact_panels compact; /* its format is float32 unless the panels are as the file's weights are stored */
 } prt_cl_panels;
 
 typedef struct prt_cl_gemm {
@@ -43,6 +44,9 @@ typedef struct prt_cl_gemm {
 
 /* For a claim: leaves a constant to be packed once, and asks for anything else in `layout`. */
 void prt_cl_request_matrices(const prt_step *step, prt_claim *claim, size_t input, prt_layout layout);
+
+/* After that, for a MatMul or a Conv: keeps the weights as small as the file has them, where the kernels can. */
+void prt_cl_request_compact(const prt_step *step, prt_claim *claim);
 
 /* For a kernel's pack and unpack. Matrices that are not constant give NULL. */
 PRT_MUST_USE prt_status prt_cl_pack_constant(prt_step *step, const prt_cl_b_matrices *matrices, void **packed);

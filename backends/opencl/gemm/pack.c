@@ -1,9 +1,31 @@
-/* Packs the B matrices of a GEMM into panels. Constants are packed by the same kernel as data, but only once. */
+/* Packs the B matrices of a GEMM into panels. Float constants are packed by the same kernel as data, but only once. */
 #include "backends/opencl/gemm/gemm.h"
+
+#include "kernels/ops/conv/conv.h"
+#include "kernels/ops/registry.h"
 
 void prt_cl_request_matrices(const prt_step *step, prt_claim *claim, size_t input, prt_layout layout)
 {
     claim->inputs[input].layout = step->call.inputs[input]->constness == PRT_CONSTANT ? PRT_LAYOUT_UNREAD : layout;
+}
+
+/* bfloat16 filters are packed as floats. */
+static bool find_compact(const prt_step *step, prt_compact_weights *b)
+{
+    if (!PRT_BUILDS_COMPACT_WEIGHTS)
+        return false;
+    if (step->call.node->op->family == PRT_FAMILY_MATMUL)
+        return prt_find_compact_b(&step->call, b);
+    return prt_find_half_filters(step->call.inputs[PRT_CONV_WEIGHTS], b) && b->format == PRT_WEIGHTS_FLOAT16;
+}
+
+void prt_cl_request_compact(const prt_step *step, prt_claim *claim)
+{
+    prt_compact_weights b;
+
+    _Static_assert((int)PRT_MATMUL_B == (int)PRT_CONV_WEIGHTS, "both take their weights as input 1");
+    if (find_compact(step, &b) && b.dims[0] * b.dims[1] <= PRT_CL_MAX_ELEMENTS)
+        claim->compact_inputs = PRT_INPUT(PRT_MATMUL_B);
 }
 
 static size_t panel_width(const prt_step *step, const prt_cl_b_matrices *matrices)
@@ -107,8 +129,39 @@ prt_status prt_cl_run_packer(prt_step *step, size_t input, size_t count, prt_cl_
     return status;
 }
 
+static prt_compact_panels lay_out_compact(const prt_step *step, const prt_cl_b_matrices *matrices,
+                                          prt_compact_weights *b)
+{
+    const size_t width = panel_width(step, matrices);
+
+    PRT_ASSERT(matrices->zero_rows == 0);
+    find_compact(step, b);
+    return prt_lay_out_compact(b, width, width);
+}
+
+/* On the host, which has the packer that the CPU kernels use. */
+static prt_status pack_compact(prt_step *step, const prt_cl_b_matrices *matrices, void **packed)
+{
+    prt_compact_weights b;
+    const prt_compact_panels layout = lay_out_compact(step, matrices, &b);
+    char *bytes = prt_allocate(step->allocator, layout.bytes + PRT_SLACK, 1);
+
+    if (bytes == NULL)
+        return prt_out_of_memory(step->call.error);
+    prt_pack_compact(&b, &layout, matrices->taps, bytes);
+
+    const prt_status status =
+        prt_cl_memory.allocate(step->shared, layout.bytes + PRT_SLACK, bytes, packed, step->call.error);
+
+    prt_release(step->allocator, bytes);
+    return status;
+}
+
 prt_status prt_cl_pack_constant(prt_step *step, const prt_cl_b_matrices *matrices, void **packed)
 {
+    if (PRT_BUILDS_COMPACT_WEIGHTS && step->compact_inputs != 0)
+        return pack_compact(step, matrices, packed);
+
     const bool is_constant = step->call.inputs[matrices->input]->constness == PRT_CONSTANT;
     prt_cl_panels panels;
     const size_t count = is_constant ? lay_out_panels(step, matrices, &panels) : 0;
@@ -124,9 +177,17 @@ void prt_cl_unpack(void *shared, const prt_allocator *allocator, void *packed)
 
 prt_status prt_cl_add_panels(prt_step *step, const prt_cl_b_matrices *matrices, prt_cl_panels *panels)
 {
-    const size_t count = lay_out_panels(step, matrices, panels);
-    const prt_type stored = packed_type(step, matrices->input);
+    size_t count = lay_out_panels(step, matrices, panels);
+    prt_type stored = packed_type(step, matrices->input);
 
+    if (PRT_BUILDS_COMPACT_WEIGHTS && step->compact_inputs != 0) {
+        prt_compact_weights b;
+
+        /* The kernels find their own way through the other formats. */
+        panels->compact = lay_out_compact(step, matrices, &b);
+        stored = b.format == PRT_WEIGHTS_FLOAT16 ? PRT_FLOAT16 : PRT_FLOAT32;
+        count = prt_divide_up(panels->compact.bytes, prt_type_size(stored));
+    }
     if (step->packed != NULL || count == 0) {
         panels->slot = (prt_cl_slot){.place = count == 0 ? PRT_CL_NOWHERE : PRT_CL_BUFFER,
                                      .stored = stored,

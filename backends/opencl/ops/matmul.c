@@ -87,6 +87,7 @@ const char *prt_cl_claim_matmul(const prt_step *step, prt_claim *claim)
         prt_cl_request_rows(&claim->inputs[PRT_MATMUL_A], call->inputs[PRT_MATMUL_A]);
     claim->packing_key = geometry->transpose_b;
     prt_cl_request_matrices(step, claim, PRT_MATMUL_B, PRT_LAYOUT_ANY);
+    prt_cl_request_compact(step, claim);
     for (size_t i = PRT_MATMUL_C; i < call->input_count + call->node->extra_count; i++)
         if (call->inputs[i] != NULL)
             prt_cl_request_rows(&claim->inputs[i], call->inputs[i]);

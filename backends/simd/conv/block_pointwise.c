@@ -127,7 +127,7 @@ static void multiply_scaled_pixels(const prt_convolution *conv, const prt_gemm *
 
 static bool may_scale_weights(const prt_convolution *conv)
 {
-    return conv->output_channels < prt_convolution_pixels(conv) / conv->batch;
+    return !prt_is_compact(conv->format) && conv->output_channels < prt_convolution_pixels(conv) / conv->batch;
 }
 
 static void multiply_scaled(void *data, size_t worker, prt_cells cells)

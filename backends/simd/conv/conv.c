@@ -59,11 +59,38 @@ void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor
     conv->groups = geometry->groups;
     conv->input_channels = geometry->input_channels;
     conv->output_channels = geometry->output_channels;
+    conv->format = PRT_WEIGHTS_FLOAT32;
+}
+
+void prt_convolution_claim_halves(const prt_step *step, const prt_convolution *conv, size_t input, prt_claim *claim)
+{
+    prt_compact_weights halves;
+
+    if (PRT_BUILDS_COMPACT_WEIGHTS && conv->groups == 1 && !prt_depthwise_applies(conv) &&
+        prt_find_half_filters(step->call.inputs[input], &halves))
+        claim->compact_inputs |= PRT_INPUT(input);
+}
+
+void prt_convolution_find_format(const prt_step *step, size_t input, prt_convolution *conv)
+{
+    if (PRT_BUILDS_COMPACT_WEIGHTS && (step->compact_inputs & PRT_INPUT(input)))
+        conv->format = step->call.inputs[input]->lazy->compact->format;
+}
+
+static void begin_step(const prt_step *step, prt_convolution *conv)
+{
+    prt_convolution_begin(conv, prt_simd_processor(step), PRT_GEOMETRY(&step->call, prt_conv_geometry));
+    prt_convolution_find_format(step, PRT_CONV_WEIGHTS, conv);
 }
 
 size_t prt_convolution_packed_size(const prt_convolution *conv)
 {
     return prt_depthwise_applies(conv) ? prt_depthwise_packed_size(conv) : prt_conv_gemm_packed_size(conv);
+}
+
+size_t prt_convolution_packed_floats(const prt_convolution *conv)
+{
+    return prt_convolution_packed_size(conv) / (prt_is_compact(conv->format) ? 2 : 1);
 }
 
 static bool uses_winograd(const prt_step *step, const prt_convolution *conv)
@@ -78,10 +105,10 @@ static size_t scratch_size(const prt_step *step, const prt_convolution *conv)
     return PRT_MAX(prt_conv_gemm_scratch_size(conv), uses_winograd(step, conv) ? prt_winograd_scratch_size(conv) : 0);
 }
 
-void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target)
+void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const prt_tensor *weights, float *target)
 {
     if (prt_depthwise_applies(conv))
-        prt_depthwise_pack(conv, weights, target);
+        prt_depthwise_pack(conv, weights->data, target);
     else
         prt_conv_gemm_pack(step, conv, weights, target);
 }
@@ -102,11 +129,11 @@ static prt_status pack_conv(prt_step *step, void **packed)
 
     if (!has_constant_weights(step))
         return PRT_OK;
-    prt_convolution_begin(&conv, prt_simd_processor(step), PRT_GEOMETRY(&step->call, prt_conv_geometry));
-    *packed = prt_allocate_packed(step, prt_convolution_packed_size(&conv));
+    begin_step(step, &conv);
+    *packed = prt_allocate_packed(step, prt_convolution_packed_floats(&conv));
     if (!*packed)
         return prt_out_of_memory(step->call.error);
-    prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS]->data, *packed);
+    prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS], *packed);
     return PRT_OK;
 }
 
@@ -120,7 +147,7 @@ static prt_status bind_conv(prt_step *step)
 {
     prt_convolution conv;
 
-    prt_convolution_begin(&conv, prt_simd_processor(step), PRT_GEOMETRY(&step->call, prt_conv_geometry));
+    begin_step(step, &conv);
     if (has_constant_weights(step))
         return prt_simd_reserve(step, scratch_size(step, &conv));
     return prt_simd_reserve(step, prt_saturating_add(weights_offset(step, &conv), prt_convolution_packed_size(&conv)));
@@ -132,14 +159,14 @@ static prt_status run_conv(prt_step *step)
     float *output = call->outputs[0]->data;
     prt_convolution conv;
 
-    prt_convolution_begin(&conv, prt_simd_processor(step), PRT_GEOMETRY(call, prt_conv_geometry));
+    begin_step(step, &conv);
     conv.input = prt_images_of(call->inputs[PRT_CONV_INPUT]);
     conv.output_stride = prt_pixel_stride(call->outputs[0]);
     conv.weights = step->packed;
     if (!conv.weights) {
         float *weights = prt_simd_scratch(step, 0) + weights_offset(step, &conv);
 
-        prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS]->data, weights);
+        prt_convolution_pack(step, &conv, step->call.inputs[PRT_CONV_WEIGHTS], weights);
         conv.weights = weights;
     }
     prt_simd_epilogue_begin(&conv.epilogue, prt_input(call, PRT_CONV_BIAS));
@@ -177,6 +204,7 @@ const char *prt_simd_claim_conv(const prt_step *step, prt_claim *claim)
     else
         claim->kernel = uses_winograd(step, &conv) ? &winograd : &gemm;
     claim->packing_key = (uint32_t)conv.groups;
+    prt_convolution_claim_halves(step, &conv, PRT_CONV_WEIGHTS, claim);
     claim->inputs[PRT_CONV_INPUT].layout = prt_convolution_layout(&conv, call->inputs[PRT_CONV_INPUT]);
     claim->inputs[PRT_CONV_WEIGHTS].layout = has_constant_weights(step) ? PRT_LAYOUT_UNREAD : PRT_LAYOUT_CONTIGUOUS;
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;

@@ -36,17 +36,25 @@ typedef struct prt_convolution {
     bool is_volume;
     size_t batch, groups, input_channels, output_channels;
     prt_images input;
-    size_t output_stride; /* from pixel to pixel */
-    const float *weights; /* packed */
+    size_t output_stride;     /* from pixel to pixel */
+    const float *weights;     /* packed */
+    prt_weight_format format; /* of those: float32, or halves */
     prt_simd_epilogue epilogue;
 } prt_convolution;
 
 /* Fills in the shapes alone. The window has at most three axes. */
 void prt_convolution_begin(prt_convolution *conv, const prt_processor *processor, const prt_conv_geometry *geometry);
 
-/* For the method that suits the convolution. */
+/* For a claim: keeps the weights, which are that input, as halves if the file has them so and the method can. */
+void prt_convolution_claim_halves(const prt_step *step, const prt_convolution *conv, size_t input, prt_claim *claim);
+
+/* Afterwards: sets the format that was claimed. */
+void prt_convolution_find_format(const prt_step *step, size_t input, prt_convolution *conv);
+
+/* For the method that suits the convolution: the weights once packed, and the floats that they take in their format. */
 size_t prt_convolution_packed_size(const prt_convolution *conv);
-void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target);
+size_t prt_convolution_packed_floats(const prt_convolution *conv);
+void prt_convolution_pack(const prt_step *step, const prt_convolution *conv, const prt_tensor *weights, float *target);
 
 /* The layout to request for the input. */
 prt_layout prt_convolution_layout(const prt_convolution *conv, const prt_tensor *input);
@@ -65,7 +73,7 @@ static inline size_t prt_convolution_pixels(const prt_convolution *conv)
 
 prt_panels prt_conv_gemm_panels(const prt_convolution *conv);
 size_t prt_conv_gemm_packed_size(const prt_convolution *conv);
-void prt_conv_gemm_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target);
+void prt_conv_gemm_pack(const prt_step *step, const prt_convolution *conv, const prt_tensor *weights, float *target);
 
 /* If so, the input may have any strides. Otherwise its channels must be contiguous. */
 bool prt_conv_uses_im2col(const prt_convolution *conv);

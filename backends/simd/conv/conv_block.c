@@ -8,8 +8,10 @@ void prt_block_describe(const prt_step *step, prt_block_layers *block)
 
     block->step = step;
     block->count = PRT_PARAMS(&step->call, prt_conv_block_params)->count;
-    for (size_t layer = 0; layer < block->count; layer++)
+    for (size_t layer = 0; layer < block->count; layer++) {
         prt_convolution_begin(&block->layers[layer], prt_simd_processor(step), &geometry->layers[layer]);
+        prt_convolution_find_format(step, prt_conv_block_input(layer, PRT_CONV_WEIGHTS), &block->layers[layer]);
+    }
 }
 
 /* Of the first `layers` layers. */
@@ -18,7 +20,7 @@ static size_t packed_size(const prt_block_layers *block, size_t layers)
     size_t floats = 0;
 
     for (size_t layer = 0; layer < layers; layer++)
-        floats = prt_saturating_add(floats, prt_aligned_floats(prt_convolution_packed_size(&block->layers[layer])));
+        floats = prt_saturating_add(floats, prt_aligned_floats(prt_convolution_packed_floats(&block->layers[layer])));
     return floats;
 }
 
@@ -72,7 +74,7 @@ prt_status prt_block_pack(prt_step *step, void **packed)
         return prt_out_of_memory(step->call.error);
     for (size_t layer = 0; layer < block.count; layer++)
         prt_convolution_pack(step, &block.layers[layer],
-                             step->call.inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)]->data,
+                             step->call.inputs[prt_conv_block_input(layer, PRT_CONV_WEIGHTS)],
                              (float *)*packed + packed_size(&block, layer));
     return PRT_OK;
 }
@@ -104,6 +106,15 @@ static const char *choose_kernel(const prt_step *step, prt_claim *claim)
     return prt_claim_depthwise_block(step, claim);
 }
 
+static void claim_halves(const prt_step *step, prt_claim *claim)
+{
+    prt_block_layers block;
+
+    prt_block_describe(step, &block);
+    for (size_t layer = 0; layer < block.count; layer++)
+        prt_convolution_claim_halves(step, &block.layers[layer], prt_conv_block_input(layer, PRT_CONV_WEIGHTS), claim);
+}
+
 const char *prt_simd_claim_conv_block(const prt_step *step, prt_claim *claim)
 {
     const prt_conv_block_params *params = PRT_PARAMS(&step->call, prt_conv_block_params);
@@ -121,6 +132,7 @@ const char *prt_simd_claim_conv_block(const prt_step *step, prt_claim *claim)
     claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     claim->output_gaps = PRT_GAPS_BETWEEN_ROWS;
     reason = choose_kernel(step, claim);
+    claim_halves(step, claim);
     return reason ? reason : prt_simd_epilogue_claim(step, claim, PRT_CHANNEL_AXIS, PRT_LAYOUT_CHANNELS_LAST);
 }
 

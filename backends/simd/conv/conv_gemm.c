@@ -13,8 +13,12 @@
 
 prt_panels prt_conv_gemm_panels(const prt_convolution *conv)
 {
-    return prt_panels_for(conv->processor, conv->input_channels / conv->groups * prt_convolution_taps(conv),
-                          conv->output_channels / conv->groups);
+    prt_panels panels =
+        prt_panels_for(conv->processor, conv->input_channels / conv->groups * prt_convolution_taps(conv),
+                       conv->output_channels / conv->groups);
+
+    panels.format = conv->format;
+    return panels;
 }
 
 size_t prt_conv_gemm_packed_size(const prt_convolution *conv)
@@ -24,11 +28,18 @@ size_t prt_conv_gemm_packed_size(const prt_convolution *conv)
     return prt_saturating_multiply(conv->groups, prt_panels_size(conv->processor, &panels));
 }
 
-void prt_conv_gemm_pack(const prt_step *step, const prt_convolution *conv, const void *weights, float *target)
+void prt_conv_gemm_pack(const prt_step *step, const prt_convolution *conv, const prt_tensor *weights, float *target)
 {
     const prt_panels panels = prt_conv_gemm_panels(conv);
+    prt_compact_weights halves;
 
-    prt_pack_matrices(step, &panels, (prt_matrix){weights, 1, (ptrdiff_t)panels.k}, prt_convolution_taps(conv),
+    if (prt_is_compact(conv->format) && prt_find_half_filters(weights, &halves)) {
+        const prt_compact_panels layout = prt_lay_out_compact(&halves, panels.nr, conv->processor->lanes);
+
+        prt_pack_compact(&halves, &layout, prt_convolution_taps(conv), target);
+        return;
+    }
+    prt_pack_matrices(step, &panels, (prt_matrix){weights->data, 1, (ptrdiff_t)panels.k}, prt_convolution_taps(conv),
                       conv->groups, (ptrdiff_t)(panels.k * panels.n), target);
 }
 
@@ -67,7 +78,8 @@ static void multiply_groups(const prt_convolution *conv, prt_gemm *gemm, prt_cel
 
         gemm->a_offset = group * (conv->input_channels / conv->groups);
         gemm->b.data = conv->weights + group * size;
-        gemm->ahead = (prt_stretch){(uintptr_t)(gemm->b.data + size), prefetches ? size * sizeof(float) : 0};
+        gemm->ahead =
+            (prt_stretch){(uintptr_t)gemm->b.data + size * sizeof(float), prefetches ? size * sizeof(float) : 0};
         gemm->column = group * panels.n;
         gemm->c = prt_submatrix(target, 0, target.rows, gemm->column, panels.n);
         prt_gemm_compute(gemm, own.first, own.end);

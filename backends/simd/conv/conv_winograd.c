@@ -31,6 +31,7 @@ typedef struct winograd_args {
 
 typedef struct buffers {
     float *zeros, *inputs, *weights, *sums;
+    float *taps; /* a piece of weights that are halves, widened */
 } buffers;
 
 /* Rounds up to an odd number of cache lines. */
@@ -99,7 +100,10 @@ size_t prt_winograd_scratch_size(const prt_convolution *conv)
 {
     const winograd_sizes sizes = sizes_of(conv);
 
-    return odd_lines(sizes.channel_stride) + POSITIONS * (sizes.input_stride + sizes.weight_stride + sizes.sum_stride);
+    const size_t widened = TAPS * (sizes.is_bundled ? PRT_BUNDLE_KC : sizes.kc) * sizes.panels.nr;
+
+    return odd_lines(sizes.channel_stride) + POSITIONS * (sizes.input_stride + sizes.weight_stride + sizes.sum_stride) +
+           (prt_is_compact(conv->format) ? widened : 0);
 }
 
 /* Where a tile's output begins. */
@@ -159,6 +163,33 @@ static size_t next_panel_offset(const winograd_args *args, size_t column)
     return column + panels->nr < panels->n ? panels->nr * panels->k : 0;
 }
 
+static size_t weight_bytes(const prt_convolution *conv)
+{
+    return prt_is_compact(conv->format) ? sizeof(uint16_t) : sizeof(float);
+}
+
+/* Some input channels of the panel at `column`, as floats, with a row for each tap. */
+static prt_matrix find_taps(const winograd_args *args, size_t column, prt_range channels, const buffers *memory)
+{
+    const prt_convolution *conv = args->conv;
+    prt_panels panels = args->sizes.panels;
+    const size_t width = prt_round_up(PRT_MIN(panels.n - column, panels.nr), conv->processor->lanes);
+    const size_t count = channels.end - channels.first;
+
+    if (!prt_is_compact(conv->format))
+        return (prt_matrix){conv->weights + column * panels.k + channels.first * width,
+                            (ptrdiff_t)(conv->input_channels * width), 1};
+    panels.data = conv->weights;
+
+    const prt_compact_panel panel = prt_compact_panel_at(conv->processor, &panels, column);
+
+    for (size_t tap = 0; tap < TAPS; tap++)
+        prt_compact_kernels_for(conv->processor->isa)
+            ->widen(&panel, tap * conv->input_channels + channels.first, count, width,
+                    memory->taps + tap * count * width);
+    return (prt_matrix){memory->taps, (ptrdiff_t)(count * width), 1};
+}
+
 /* The 36 GEMMs of `count` tiles with the panel that begins at `column`. Meanwhile they prefetch the next KC channels of
  * the weights, or the next panel: four GEMMs share each of the nine taps. */
 static void multiply_positions(const winograd_args *args, size_t count, size_t column, const buffers *memory,
@@ -170,7 +201,7 @@ static void multiply_positions(const winograd_args *args, size_t count, size_t c
     const size_t width =
         prt_round_up(PRT_MIN(conv->output_channels - column, sizes->panels.nr), conv->processor->lanes);
     const size_t channels = conv->input_channels, tap_floats = channels * width;
-    const float *panel = conv->weights + column * sizes->panels.k;
+    const uintptr_t panel = (uintptr_t)conv->weights + column * sizes->panels.k * weight_bytes(conv);
     prt_gemm_args call = {.m = count,
                           .n = width,
                           .ks = 1,
@@ -184,17 +215,20 @@ static void multiply_positions(const winograd_args *args, size_t count, size_t c
             channel + sizes->kc < channels ? (channel + sizes->kc) * width : next_panel_offset(args, column);
 
         call.kc = PRT_MIN(channels - channel, sizes->kc);
-        call.prefetch_bytes = sizes->keeps_weights ? 0 : sizes->kc * width * sizeof(float) * TAPS / POSITIONS;
-        if (!has_weights)
+        call.prefetch_bytes = sizes->keeps_weights ? 0 : sizes->kc * width * weight_bytes(conv) * TAPS / POSITIONS;
+        if (!has_weights) {
+            const prt_matrix taps = find_taps(args, column, (prt_range){channel, channel + call.kc}, memory);
+
             prt_winograd_kernels_for(conv->processor->isa)
-                ->transform_weights(panel + channel * width, tap_floats, call.kc * width, memory->weights,
+                ->transform_weights(taps.data, (size_t)taps.row_stride, call.kc * width, memory->weights,
                                     sizes->weight_stride);
+        }
         for (size_t position = 0; position < POSITIONS; position++) {
             call.a = memory->inputs + position * sizes->input_stride + channel;
             call.b = memory->weights + position * sizes->weight_stride;
             call.c = memory->sums + position * sizes->sum_stride;
             call.initial = channel ? call.c : NULL;
-            call.prefetch = (uintptr_t)panel + (next + position / GEMMS_PER_TAP * tap_floats) * sizeof(float) +
+            call.prefetch = panel + (next + position / GEMMS_PER_TAP * tap_floats) * weight_bytes(conv) +
                             position % GEMMS_PER_TAP * call.prefetch_bytes;
             gemm->gemm(&call);
         }
@@ -209,19 +243,26 @@ static void multiply_bundle(const winograd_args *args, size_t column, const buff
     const size_t width =
         prt_round_up(PRT_MIN(conv->output_channels - column, sizes->panels.nr), conv->processor->lanes);
     const size_t channels = conv->input_channels;
-    const float *panel = conv->weights + column * sizes->panels.k;
-    prt_bundle_args call = {
-        .tap_stride = channels * width, .nr = width, .sums = memory->sums, .position_stride = sizes->sum_stride};
+    const uintptr_t panel = (uintptr_t)conv->weights + column * sizes->panels.k * weight_bytes(conv);
+    prt_bundle_args call = {.prefetch_stride = channels * width * weight_bytes(conv),
+                            .weight_bytes = weight_bytes(conv),
+                            .nr = width,
+                            .sums = memory->sums,
+                            .position_stride = sizes->sum_stride};
 
     for (size_t channel = 0; channel < channels; channel += PRT_BUNDLE_KC) {
         const size_t next =
             channel + PRT_BUNDLE_KC < channels ? (channel + PRT_BUNDLE_KC) * width : next_panel_offset(args, column);
 
         call.kc = PRT_MIN(channels - channel, PRT_BUNDLE_KC);
-        call.taps = panel + channel * width;
+
+        const prt_matrix taps = find_taps(args, column, (prt_range){channel, channel + call.kc}, memory);
+
+        call.taps = taps.data;
+        call.tap_stride = (size_t)taps.row_stride;
         call.accumulates = channel > 0;
         call.inputs = memory->inputs + channel * BUNDLE_ROWS;
-        call.prefetch = (uintptr_t)(panel + next);
+        call.prefetch = panel + next * weight_bytes(conv);
         prt_winograd_kernels_for(conv->processor->isa)->gemm_bundle(&call);
     }
 }
@@ -270,6 +311,7 @@ static void convolve_tiles(void *data, size_t worker, prt_cells cells)
     memory.inputs = memory.zeros + odd_lines(sizes->channel_stride);
     memory.weights = memory.inputs + POSITIONS * sizes->input_stride;
     memory.sums = memory.weights + POSITIONS * sizes->weight_stride;
+    memory.taps = memory.sums + POSITIONS * sizes->sum_stride;
     memset(memory.zeros, 0, sizes->channel_stride * sizeof(float));
     for (size_t first = cells.first_row; first < cells.end_row; first += mc) {
         const size_t count = PRT_MIN(cells.end_row - first, mc);

@@ -21,6 +21,9 @@
  * Threads. Nothing here is parallel. The caller describes its rows and panels as a prt_grid, and prt_split_grid gives
  * each thread one rectangle of C. K is never divided, so threads need no reduction and share no output.
  *
+ * Formats. A B of halves or of blocks stays that small. KC rows of a panel are widened into a buffer that fits L1, for
+ * the same micro-kernel; over MC rows that costs little. A few rows would not repay it, so they widen B in registers.
+ *
  * A single row, as in a token of a language model, is bound by reading B, and goes to a kernel that streams several
  * panels at once. cost_model.h chooses MC, KC and the rectangles. */
 #include "backends/simd/gemm/gemm.h"
@@ -37,7 +40,7 @@ static void call_micro_kernel(const prt_gemm *gemm, prt_gemm_args *args, prt_str
 {
     const size_t bytes = args->ks * args->kc * (size_t)args->b_stride * sizeof(float);
 
-    if (ahead.bytes == 0 && gemm->b.is_packed) {
+    if (ahead.bytes == 0 && gemm->b.is_packed && !prt_is_compact(gemm->b.format)) {
         const float *end = gemm->b.data + gemm->b.k * round_up_to_vectors(gemm->b.n, gemm->processor->lanes);
         const uintptr_t next = (uintptr_t)args->b + bytes;
 
@@ -49,17 +52,39 @@ static void call_micro_kernel(const prt_gemm *gemm, prt_gemm_args *args, prt_str
     prt_gemm_kernels_for(gemm->processor->isa)->gemm(args);
 }
 
-/* Cuts K into parts that are some whole runs, or a piece of one run. `args` describes all of K on entry. */
-static void multiply_in_k_parts(const prt_gemm *gemm, prt_gemm_args *args)
+/* Where a compact B is widened. */
+typedef struct widening {
+    prt_compact_panel panel;
+    size_t first_row; /* of the panel, after the runs that are skipped */
+    uintptr_t end;    /* of all B's values */
+    float *buffer;
+} widening;
+
+/* Widens the rows that `args` is to multiply, from `row` on, and returns the bytes after those. */
+static prt_stretch widen_rows(const prt_gemm *gemm, const widening *from, size_t row, prt_gemm_args *args)
+{
+    const prt_compact_panel *panel = &from->panel;
+    const size_t rows = args->ks * args->kc, first = from->first_row + row;
+    const size_t row_bits =
+        panel->width * (prt_format_has_blocks(panel->format) ? 32 / prt_codes_per_word(panel->format) : 16);
+    const uintptr_t next = (uintptr_t)panel->values + (first + rows) * row_bits / 8;
+
+    prt_compact_kernels_for(gemm->processor->isa)->widen(panel, first, rows, (size_t)args->b_stride, from->buffer);
+    args->b = from->buffer;
+    return (prt_stretch){next, PRT_MIN(rows * row_bits / 8, from->end - next)};
+}
+
+/* Cuts K into parts that are some whole runs, or a piece of one run. `args` describes all of K on entry. `compact` is
+ * NULL for a B of floats. */
+static void multiply_in_k_parts(const prt_gemm *gemm, prt_gemm_args *args, size_t max_k, const widening *compact)
 {
     const prt_gemm_args whole = *args;
-    const size_t max_k = prt_max_panel_floats(gemm->processor) / gemm->b.nr;
-    const size_t kc = prt_even_part(whole.kc, max_k);
-    const size_t ks = kc < whole.kc ? 1 : prt_divide_up(whole.ks, prt_divide_up(whole.ks * whole.kc, max_k));
+    const size_t kc = prt_even_part(whole.kc, max_k), ks = prt_even_part(whole.ks, kc < whole.kc ? 1 : max_k / kc);
 
     for (size_t run = 0; run < whole.ks; run += ks)
         for (size_t k = 0; k < whole.kc; k += kc) {
             const bool is_last = run + ks >= whole.ks && k + kc >= whole.kc;
+            prt_stretch ahead = {0};
 
             args->ks = PRT_MIN(whole.ks - run, ks);
             args->kc = PRT_MIN(whole.kc - k, kc);
@@ -67,11 +92,29 @@ static void multiply_in_k_parts(const prt_gemm *gemm, prt_gemm_args *args)
             args->a_offset = whole.a_offset + k;
             args->addend = is_last ? whole.addend : NULL;
             args->activation.kind = is_last ? whole.activation.kind : PRT_ACTIVATION_NONE;
-            args->b = whole.b + (ptrdiff_t)(run * whole.kc + k) * whole.b_stride;
-            call_micro_kernel(gemm, args, (prt_stretch){0});
+            if (PRT_BUILDS_COMPACT_WEIGHTS && compact)
+                ahead = widen_rows(gemm, compact, run * whole.kc + k, args);
+            else
+                args->b = whole.b + (ptrdiff_t)(run * whole.kc + k) * whole.b_stride;
+            call_micro_kernel(gemm, args, ahead);
             args->initial = args->c;
             args->initial_stride = args->c_stride;
         }
+}
+
+static __attribute__((noinline)) void multiply_widening(const prt_gemm *gemm, prt_gemm_args *args, size_t column)
+{
+    _Alignas(PRT_ALIGNMENT) float buffer[PRT_WIDENED_FLOATS];
+    const prt_panels *b = &gemm->b;
+    const size_t halves = b->k * round_up_to_vectors(b->n, gemm->processor->lanes);
+    const widening compact = {.panel = prt_compact_panel_at(gemm->processor, b, column),
+                              .first_row = gemm->skipped_before * args->kc,
+                              .end =
+                                  (uintptr_t)b->data + (prt_format_has_blocks(b->format) ? b->blocks->scales_start
+                                                                                         : halves * sizeof(uint16_t)),
+                              .buffer = buffer};
+
+    multiply_in_k_parts(gemm, args, PRT_WIDENED_FLOATS / b->nr, &compact);
 }
 
 /* `m` rows from `row` on, times the panel that begins at `column`. */
@@ -86,7 +129,6 @@ static void multiply_panel(const prt_gemm *gemm, size_t row, size_t m, size_t co
         .ks = 1,
         .kc = b->k,
         .a_offset = gemm->a_offset,
-        .b = b->data + (b->is_packed ? column * b->k : column),
         .b_stride = b->is_packed ? (ptrdiff_t)round_up_to_vectors(c.columns, gemm->processor->lanes) : b->row_stride,
         .c = c.data,
         .c_stride = c.row_stride,
@@ -97,7 +139,6 @@ static void multiply_panel(const prt_gemm *gemm, size_t row, size_t m, size_t co
         args.kc = b->k / gemm->ks;
         args.indirection = gemm->indirection + gemm->skipped_before * gemm->indirection_stride + row;
         args.indirection_stride = gemm->indirection_stride;
-        args.b += (ptrdiff_t)(gemm->skipped_before * args.kc) * args.b_stride;
     } else {
         args.a = gemm->a + (ptrdiff_t)row * gemm->a_stride;
         args.a_stride = gemm->a_stride;
@@ -115,10 +156,16 @@ static void multiply_panel(const prt_gemm *gemm, size_t row, size_t m, size_t co
     if (epilogue)
         args.activation = epilogue->activation;
 
-    if (b->k * b->nr <= prt_max_panel_floats(gemm->processor))
-        call_micro_kernel(gemm, &args, ahead);
-    else
-        multiply_in_k_parts(gemm, &args);
+    if (prt_is_compact(b->format)) {
+        multiply_widening(gemm, &args, column);
+    } else {
+        args.b = b->data + (b->is_packed ? column * b->k : column) +
+                 (ptrdiff_t)(gemm->skipped_before * args.kc) * args.b_stride;
+        if (b->k * b->nr <= prt_max_panel_floats(gemm->processor))
+            call_micro_kernel(gemm, &args, ahead);
+        else
+            multiply_in_k_parts(gemm, &args, prt_max_panel_floats(gemm->processor) / b->nr, NULL);
+    }
     if (epilogue)
         prt_simd_epilogue_apply(epilogue, epilogue->in_register_count, c, gemm->row + row, gemm->column + column);
 }
@@ -151,6 +198,35 @@ static size_t multiply_row(const prt_gemm *gemm, size_t first, size_t end)
     return full_end;
 }
 
+/* The same for a few rows and a compact B. */
+static size_t multiply_few_rows(const prt_gemm *gemm, size_t first, size_t end)
+{
+    const prt_panels *b = &gemm->b;
+    const prt_simd_epilogue *epilogue = gemm->epilogue;
+    const size_t nr = prt_gemm_kernels_for(gemm->processor->isa)->nr_vectors * gemm->processor->lanes;
+
+    PRT_ASSERT(!gemm->accumulates);
+    for (; first < end && !gemm->indirection; first++) {
+        const size_t column = first * b->nr, columns = PRT_MIN(b->n - column, b->nr);
+        prt_compact_gemm_args args = {.b = prt_compact_panel_at(gemm->processor, b, column),
+                                      .k = b->k,
+                                      .bias =
+                                          epilogue && epilogue->bias ? epilogue->bias + gemm->column + column : NULL};
+
+        if (args.b.width != nr)
+            break;
+        for (size_t row = 0; row < gemm->c.rows; row += PRT_COMPACT_MR) {
+            args.a = (prt_matrix){gemm->a + (ptrdiff_t)row * gemm->a_stride + gemm->a_offset, gemm->a_stride, 1};
+            args.c = prt_submatrix(gemm->c, row, PRT_MIN(gemm->c.rows - row, PRT_COMPACT_MR), column, columns);
+            prt_compact_kernels_for(gemm->processor->isa)->multiply_rows(&args);
+        }
+        if (epilogue)
+            prt_simd_epilogue_apply(epilogue, 0, prt_submatrix(gemm->c, 0, gemm->c.rows, column, columns), gemm->row,
+                                    gemm->column + column);
+    }
+    return first;
+}
+
 /* Some rows of the wider of A and the results, if no gaps lie between them. An addend is read before C is written. */
 static prt_stretch wider_rows(const prt_gemm *gemm, size_t row, size_t rows)
 {
@@ -171,11 +247,16 @@ void prt_gemm_compute(const prt_gemm *gemm, size_t first, size_t end)
 {
     const prt_panels *b = &gemm->b;
     const size_t m = gemm->c.rows, columns = b->nr * (end - first);
-    const size_t mc = gemm->indirection ? m : prt_plain_gemm_mc(gemm->processor, m, b->k, columns);
+    size_t mc = gemm->indirection ? m : prt_plain_gemm_mc(gemm->processor, m, b->k, columns);
+
+    if (prt_is_compact(b->format))
+        mc = PRT_MAX(mc, prt_even_part(m, PRT_WIDENED_MC));
 
     PRT_ASSERT(gemm->c.columns == b->n && first <= end && end <= prt_panel_count(b));
     PRT_ASSERT(!gemm->indirection || (b->k % gemm->ks == 0 && gemm->skipped_before + gemm->skipped_after < gemm->ks));
-    if (m == 1)
+    if (prt_is_compact(b->format) && m <= PRT_MAX_UNWIDENED_ROWS)
+        first = multiply_few_rows(gemm, first, end);
+    else if (m == 1)
         first = multiply_row(gemm, first, end);
     for (size_t row = 0; row < m; row += mc) {
         prt_stretch ahead = {0};

@@ -3,6 +3,8 @@
 #define PRT_BACKENDS_SIMD_GEMM_GEMM_H
 
 #include "backends/simd/epilogue.h"
+#include "kernels/ops/registry.h"
+#include "kernels/simd/compact_gemm.h"
 #include "kernels/simd/gemm.h"
 
 /* B, of `k` rows and `n` columns, cut into panels of `nr` columns. Packed, each panel is one piece of memory, row after
@@ -12,11 +14,20 @@ typedef struct prt_panels {
     size_t k, n, nr;
     bool is_packed;
     ptrdiff_t row_stride; /* if it is not packed */
+
+    /* In another format, `data` is packed as compact_panels.h says. */
+    prt_weight_format format;
+    const prt_compact_panels *blocks;
 } prt_panels;
 
 static inline size_t prt_panel_count(const prt_panels *b)
 {
     return prt_divide_up(b->n, b->nr);
+}
+
+static inline bool prt_is_compact(prt_weight_format format)
+{
+    return PRT_BUILDS_COMPACT_WEIGHTS && format != PRT_WEIGHTS_FLOAT32;
 }
 
 /* ---- pack.c ---- */
@@ -46,6 +57,9 @@ void prt_pack_panels(const prt_processor *processor, const prt_panels *b, prt_ma
 /* Packs `count` matrices, `source_stride` floats apart, one after the other, on the context's threads. */
 void prt_pack_matrices(const prt_step *step, const prt_panels *b, prt_matrix source, size_t taps, size_t count,
                        ptrdiff_t source_stride, float *target);
+
+/* The panel of a compact B that begins at `column`. */
+prt_compact_panel prt_compact_panel_at(const prt_processor *processor, const prt_panels *b, size_t column);
 
 /* ---- gemm.c ---- */
 

@@ -1,5 +1,6 @@
 /* MatMul and Gemm, as a batched GEMM. A constant B is packed once. */
 #include "backends/simd/gemm/batched.h"
+#include "backends/simd/gemm/compact_matmul.h"
 
 static size_t column_axis(const prt_call *call)
 {
@@ -103,7 +104,7 @@ static void build_epilogue(const prt_step *step, prt_simd_epilogue *epilogue)
     prt_simd_epilogue_add_fused(epilogue, step, call->node->epilogue, column_axis(call));
 }
 
-static prt_status run_matmul(prt_step *step)
+prt_status prt_simd_run_matmul(prt_step *step)
 {
     const prt_call *call = &step->call;
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
@@ -127,7 +128,12 @@ static prt_status run_matmul(prt_step *step)
         build_epilogue(step, &epilogue);
         product.epilogue = &epilogue;
     }
-    prt_batched_gemm_run(step, &product);
+    if (PRT_BUILDS_COMPACT_WEIGHTS && step->compact_inputs) {
+        stack_rows(geometry, &product.a_strides, &product.a_strides.row);
+        prt_run_compact_matmul(step, (prt_matrix){product.a, product.a_strides.row, 1}, product.epilogue);
+    } else {
+        prt_batched_gemm_run(step, &product);
+    }
     if (is_scaled)
         scale_and_add(call);
     return PRT_OK;
@@ -180,6 +186,21 @@ static void request_columns(const prt_call *call, prt_layout_request *request)
         *request = prt_request_transposed(call->inputs[PRT_MATMUL_B]);
 }
 
+/* All rows of the batch are one matrix here. */
+static void claim_compact(const prt_call *call, prt_claim *claim)
+{
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
+    const prt_matrix_strides a = strides_of(call, PRT_MATMUL_A);
+    int64_t row_stride;
+
+    if (a.column == 1 && stack_rows(geometry, &a, &row_stride))
+        claim->inputs[PRT_MATMUL_A].layout = PRT_LAYOUT_ANY;
+    else if (geometry->transpose_a)
+        claim->inputs[PRT_MATMUL_A] = prt_request_transposed(call->inputs[PRT_MATMUL_A]);
+    claim->inputs[PRT_MATMUL_B].layout = PRT_LAYOUT_UNREAD;
+    claim->compact_inputs = PRT_INPUT(PRT_MATMUL_B);
+}
+
 static const char *refusal_of(const prt_call *call)
 {
     const prt_type type = call->outputs[0]->type;
@@ -198,8 +219,8 @@ static const char *refusal_of(const prt_call *call)
 const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel packed = {
-        .name = "gemm_packed", .pack = pack_matmul, .packs_weights_alone = true, .run = run_matmul};
-    static const prt_kernel unpacked = {.name = "gemm", .bind = bind_unpacked, .run = run_matmul};
+        .name = "gemm_packed", .pack = pack_matmul, .packs_weights_alone = true, .run = prt_simd_run_matmul};
+    static const prt_kernel unpacked = {.name = "gemm", .bind = bind_unpacked, .run = prt_simd_run_matmul};
     const prt_call *call = &step->call;
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     const char *reason = refusal_of(call);
@@ -213,6 +234,11 @@ const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
         is_float32 && !is_narrow && call->inputs[PRT_MATMUL_B]->constness == PRT_CONSTANT && has_one_b(call);
 
     claim->packing_key = geometry->transpose_b;
+    claim->kernel = PRT_BUILDS_COMPACT_WEIGHTS && is_packed ? prt_find_compact_kernel(step) : NULL;
+    if (claim->kernel) {
+        claim_compact(call, claim);
+        return prt_simd_epilogue_claim(step, claim, column_axis(call), PRT_LAYOUT_CONTIGUOUS);
+    }
     claim->kernel = is_packed ? &packed : &unpacked;
     if (is_narrow && geometry->n == 1 && strides_of(call, PRT_MATMUL_A).row == 1)
         claim->inputs[PRT_MATMUL_A].layout = PRT_LAYOUT_ANY;

@@ -69,3 +69,25 @@ void prt_pack_matrices(const prt_step *step, const prt_panels *b, prt_matrix sou
 
     prt_simd_split(step, count * prt_panel_count(b), 1, cycles, pack_range, &args);
 }
+
+prt_compact_panel prt_compact_panel_at(const prt_processor *processor, const prt_panels *b, size_t column)
+{
+    const prt_compact_panels *layout = b->blocks;
+    const uint8_t *bytes = (const uint8_t *)b->data;
+
+    if (!prt_format_has_blocks(b->format))
+        return (prt_compact_panel){.format = b->format,
+                                   .width = prt_round_up(PRT_MIN(b->n - column, b->nr), processor->lanes),
+                                   .values = bytes + column * b->k * sizeof(uint16_t)};
+
+    const size_t first_block = column * layout->blocks;
+
+    return (prt_compact_panel){.format = b->format,
+                               .width = b->nr,
+                               .values = bytes + column * layout->words * sizeof(uint32_t),
+                               .layout = layout,
+                               .scales = bytes + layout->scales_start +
+                                         first_block * (layout->has_half_scales ? sizeof(uint16_t) : sizeof(float)),
+                               .zero_points =
+                                   layout->has_zero_points ? bytes + layout->zero_points_start + first_block : NULL};
+}

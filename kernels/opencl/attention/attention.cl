@@ -22,7 +22,7 @@
 
 /* Rows past the end repeat the last one. */
 #define QUERY_ROW(i) min(first_query + i, args.queries - 1)
-#define KEY_ROW(j) min(block + sharer + (j)*SHARERS, args.keys - 1)
+#define KEY_ROW(j) min(block + sharer + (j)*SHARERS, (HAS_WINDOW ? args.unmasked_keys : args.keys) - 1)
 
 /* Zeroes the lanes past the end of a query or a key. */
 #if query_ALIGNED
@@ -49,13 +49,14 @@
 #define MASK_QUERY(i) \
     scores[j].s##i += \
         LOAD(mask, mask_start + QUERY_ROW(i) * args.mask_query_stride + KEY_ROW(j) * args.mask_key_stride);
+#define KEEP_QUERY(i) scores[j].s##i += KEEP_BIAS(QUERY_ROW(i), KEY_ROW(j));
 #define RESCALE_SUM(i) sums[i] *= correction.s##i;
 #define ADD_VALUE(i) sums[i] += weight.s##i * values;
 #define MERGE_SUM(i) sums[i] += weight.s##i * EARLIER(i);
-#define STORE_RESULT(i)                                                                                                \
-    if (first_query + i < args.queries)                                                                                \
-        STORE_LANES(output, output_start + (first_query + i) * args.output_stride + column, sums[i] * normaliser.s##i, \
-                    args.value_head_size - column);
+#define STORE_RESULT(i)                                                                     \
+    if (first_query + i < args.queries)                                                     \
+        STORE_LANES(output, output_start + (first_query + i) * args.output_stride + column, \
+                    NORMALISED(sums[i], (vec)normaliser.s##i), args.value_head_size - column);
 
 /* A state is PRT_CL_ATTENTION_STATE vectors: the four sums, and these. */
 enum { LARGEST = 4, TOTAL };
@@ -164,6 +165,11 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
         vec scores[KEYS_EACH];
         uint key_places[KEYS_EACH];
 
+        /* The tile's keys in this block. If it has none it does no arithmetic, but must still reach the barriers. */
+        const int first = HAS_WINDOW ? clamp(FIRST_KEY(first_query) - block, 0, BLOCK_KEYS) : 0;
+        const int end = clamp(END_KEY(QUERY_ROW(3)) - block, first, BLOCK_KEYS);
+        const bool is_seen = !HAS_WINDOW || first < end;
+
         FOR_UNROLLED(j, KEYS_EACH) {
             scores[j] = 0;
             key_places[j] = key_offset + key_start + KEY_ROW(j) * args.key_stride;
@@ -173,7 +179,8 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
             barrier(CLK_LOCAL_MEM_FENCE);
             STAGE_QUERIES(chunk);
 #endif
-            add_products(scores, queries + seat, key_base, key_places, chunk, head_size);
+            if (is_seen)
+                add_products(scores, queries + seat, key_base, key_places, chunk, head_size);
         }
 
         /* The scores wait in the weights' place, which frees their registers. */
@@ -182,10 +189,19 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
         vec next = earlier_maxima[own];
 
         FOR_UNROLLED(j, KEYS_EACH) {
-            if (args.has_mask) {
+            const int4 rows = min(first_query + (int4)(0, 1, 2, 3), args.queries - 1);
+            const int key = block + sharer + j * SHARERS;
+
+            scores[j] = CAPPED(scores[j]);
+            if (args.has_mask && is_seen) {
                 EACH_LANE(MASK_QUERY)
             }
-            if (block + sharer + j * SHARERS >= args.keys)
+            if (KEEP != 0 && is_seen) {
+                EACH_LANE(KEEP_QUERY)
+            }
+            if (HAS_WINDOW)
+                scores[j] = (key >= FIRST_KEY(rows)) & (key < END_KEY(rows)) ? scores[j] : (vec)-INFINITY;
+            else if (key >= args.keys)
                 scores[j] = -INFINITY;
             next = fmax(next, scores[j]);
             weights[own + j * GROUP_SIZE] = scores[j];
@@ -196,8 +212,8 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
             next = fmax(next, maxima[other * GROUP_TILES + seat]);
         weigh_scores(&weights[own], next, sums, &earlier_maxima[own], &totals[own]);
         barrier(CLK_LOCAL_MEM_FENCE);
-        add_values(sums, weights + seat, clamp(args.keys - block, 0, BLOCK_KEYS), value_base,
-                   value_offset + value_start + block * args.value_stride, args.value_stride);
+        add_values(sums, weights + first * GROUP_TILES + seat, end - first, value_base,
+                   value_offset + value_start + (block + first) * args.value_stride, args.value_stride);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     if (state >= 0 && args.keeps_state) {
@@ -206,7 +222,7 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
         STORE_LANES(states, state + LARGEST * STATE_PART, earlier_maxima[own], 4);
         STORE_LANES(states, state + TOTAL * STATE_PART, totals[own], 4);
     } else if (state >= 0 && column < args.value_head_size) {
-        const vec normaliser = NORMALISER(add_totals(totals + seat));
+        const vec normaliser = NORMALISER(add_totals(totals + seat), earlier_maxima[own]);
 
         EACH_LANE(STORE_RESULT)
     }

@@ -15,12 +15,15 @@ typedef vec per_query[QUERY_VECTORS];
 #if WIDTH == 4
 #define EVEN_LANES(v) v.s0, v.s2
 #define ODD_LANES(v) v.s1, v.s3
+#define LANE_NUMBERS (int4)(0, 1, 2, 3)
 #elif WIDTH == 8
 #define EVEN_LANES(v) v.s0, v.s2, v.s4, v.s6
 #define ODD_LANES(v) v.s1, v.s3, v.s5, v.s7
+#define LANE_NUMBERS (int8)(0, 1, 2, 3, 4, 5, 6, 7)
 #else
 #define EVEN_LANES(v) v.s0, v.s2, v.s4, v.s6, v.s8, v.sa, v.sc, v.se
 #define ODD_LANES(v) v.s1, v.s3, v.s5, v.s7, v.s9, v.sb, v.sd, v.sf
+#define LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 #endif
 
 /* Each round separates the even lanes from the odd ones. */
@@ -110,6 +113,22 @@ INLINE vec weigh_scores(per_query *scores, int count, int v, vec *largest, vec *
 /* Rows past the end repeat the last one. */
 #define QUERY_ROW(v, i) min(first_query + (v)*WIDTH + (i), args.queries - 1)
 
+/* What the mask and `keep` add to a query's scores, from a key on. */
+#define MASK_ROW(query) (mask_start + (query)*args.mask_query_stride)
+#define MASK_VECTOR(query, key) (!args.has_mask ? (vec)0 : MASK_LANES(MASK_ROW(query), key))
+#define MASK_LANES(row, key) (args.mask_key_stride == 0 ? (vec)LOAD(mask, row) : LOAD_VECTOR(mask, (row) + (key)))
+#if KEEP == 1 || KEEP == 2
+#define KEEP_FLAGS(query, key)    \
+    (args.keep_key_stride == 0    \
+         ? (vec)KEEP_AT(query, 0) \
+         : CONVERT_LANES(float, LOAD_VECTOR(keep, keep_start + (query)*args.keep_query_stride + (key))))
+#define KEPT_LANES(query, key) (KEEP == 1 ? KEEP_FLAGS(query, key) != 0 : KEEP_FLAGS(query, key) == 0)
+#else
+#define KEPT_LANES(query, key) \
+    (((key) + LANE_NUMBERS < KEEP_AT(0, 0)) & ((key) + LANE_NUMBERS >= (KEEP == 3 ? 0 : KEEP_AT(0, 1))))
+#endif
+#define KEEP_VECTOR(query, key) (KEEP == 0 ? (vec)0 : (KEPT_LANES(query, key) ? (vec)0 : (vec)args.dropped_score))
+
 KERNEL attention_cpu(ATTENTION_PARAMETERS)
 {
     uint position = get_global_id(0);
@@ -139,31 +158,39 @@ KERNEL attention_cpu(ATTENTION_PARAMETERS)
                 queries[k + i][v] = square[i];
         }
     }
-    for (int block = 0; block < args.keys; block += BLOCK_KEYS) {
-        const int count = min(BLOCK_KEYS, args.keys - block);
-        const bool masks_by_query = args.has_mask && args.mask_query_stride != 0;
+
+    const int first_key = FIRST_KEY(first_query), end_key = END_KEY(QUERY_ROW(vectors - 1, WIDTH - 1));
+    const bool masks_by_query =
+        (args.has_mask && args.mask_query_stride != 0) || (KEEP != 0 && args.keep_query_stride != 0);
+
+    for (int block = first_key; block < end_key; block += BLOCK_KEYS) {
+        const int count = min(BLOCK_KEYS, end_key - block);
 
         COPY_ROWS(key, args.head_size);
         multiply(scores, (const float *)rows, queries, count, args.head_size, false, vectors);
         NO_UNROLL
         for (int v = 0; v < vectors; v++) {
             for (int j = 0; masks_by_query && j < count; j += WIDTH) {
-                FOR_UNROLLED(i, WIDTH) {
-                    const int row = mask_start + QUERY_ROW(v, i) * args.mask_query_stride;
-
-                    square[i] = args.mask_key_stride == 0 ? (vec)LOAD(mask, row) : LOAD_VECTOR(mask, row + block + j);
-                }
+                FOR_UNROLLED(i, WIDTH)
+                    square[i] = MASK_VECTOR(QUERY_ROW(v, i), block + j) + KEEP_VECTOR(QUERY_ROW(v, i), block + j);
                 transpose(square);
                 FOR_UNROLLED(i, WIDTH)
-                    scores[j + i][v] = scores[j + i][v] * factor + square[i];
+                    scores[j + i][v] = CAPPED(scores[j + i][v] * factor) + square[i];
             }
             for (int j = 0; !masks_by_query && j < count; j++)
-                scores[j][v] = scores[j][v] * factor +
-                               (args.has_mask ? LOAD(mask, mask_start + (block + j) * args.mask_key_stride) : 0);
+                scores[j][v] = CAPPED(scores[j][v] * factor) +
+                               ((args.has_mask ? LOAD(mask, mask_start + (block + j) * args.mask_key_stride) : 0) +
+                                KEEP_BIAS(0, block + j));
+            for (int j = 0; HAS_WINDOW && j < count; j++) {
+                const VECTOR(int) numbers = min(first_query + v * WIDTH + LANE_NUMBERS, args.queries - 1);
+
+                scores[j][v] =
+                    (block + j >= FIRST_KEY(numbers)) & (block + j < END_KEY(numbers)) ? scores[j][v] : (vec)-INFINITY;
+            }
 
             const vec correction = weigh_scores(scores, count, v, &largest[v], &total[v]);
 
-            for (int column = 0; block > 0 && column < args.value_head_size; column++)
+            for (int column = 0; block > first_key && column < args.value_head_size; column++)
                 sums[column][v] *= correction;
         }
         COPY_ROWS(value, args.value_head_size);
@@ -171,12 +198,12 @@ KERNEL attention_cpu(ATTENTION_PARAMETERS)
     }
     NO_UNROLL
     for (int v = 0; v < vectors; v++) {
-        const vec normaliser = NORMALISER(total[v]);
+        const vec normaliser = NORMALISER(total[v], largest[v]);
         const int first = first_query + v * WIDTH;
 
         for (int column = 0; column < args.value_head_size; column += WIDTH) {
             FOR_UNROLLED(i, WIDTH)
-                square[i] = sums[column + i][v] * normaliser;
+                square[i] = NORMALISED(sums[column + i][v], normaliser);
             transpose(square);
             FOR_UNROLLED(i, WIDTH)
                 rows[i] = square[i];

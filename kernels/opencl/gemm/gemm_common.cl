@@ -1,6 +1,7 @@
 /* What the GEMM kernels share. Each computes C = A * B for every matrix of a batch, applies the epilogue, and stores
  * the result in `output`. A is M by K, with consecutive elements along K. B is K by N, packed by pack_b.cl into panels
  * of PANEL_WIDTH columns. M and N are the rows and columns of `args.patches`. The batch has at most BATCH_AXES axes.
+ * compact_b.cl has the other formats of B.
  *
  * With INDIRECT, which makes the GEMM a convolution, K is `args.taps` runs of `args.k` elements. An indirection buffer
  * says where they are in A: it has an entry for each row and then one for each tap. An entry is an offset and a mask,

@@ -9,6 +9,7 @@
 #include "kernels/opencl/common/epilogue.cl"
 #include "kernels/opencl/common/factors.cl"
 #include "kernels/opencl/gemm/gemm_common.cl"
+#include "kernels/opencl/gemm/compact_b.cl"
 
 #define SPLITS_K (GROUP_SIZE != 0)
 
@@ -24,7 +25,11 @@
 
 /* Four elements of a row of A, and four columns of B, so many steps after `k`. */
 #define A_RUN(i, step) GET_FACTORS(a, CURSOR_AFTER(a, runs[i], k + (step)))
+#if B_BITS
+#define B_ROW(j, step) B_WEIGHTS((first_k + k) / 4, k % 4 + (step), area.column_first + 4 * (j))
+#else
 #define B_ROW(j, step) GET_FACTORS(b, CURSOR_AFTER(b, next_b, (step)*PANEL_WIDTH + 4 * (j)))
+#endif
 
 /* Takes `steps` of the `count` products at a time, while there are so many. */
 #define FOR_K(steps) \

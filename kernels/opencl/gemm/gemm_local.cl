@@ -7,6 +7,7 @@
 #include "kernels/opencl/common/epilogue.cl"
 #include "kernels/opencl/common/factors.cl"
 #include "kernels/opencl/gemm/gemm_common.cl"
+#include "kernels/opencl/gemm/compact_b.cl"
 
 #define BLOCK_K 16
 #define BLOCK_ROWS (GROUP_SIZE / TILES_ACROSS * TILE_ROWS)
@@ -26,25 +27,32 @@ INLINE factors first_lanes(factors four, int count)
                      count > 3 ? four.w : (factor)0);
 }
 
+/* Four columns of the panel, in one row of the tap. */
+#if B_BITS
+#define B_VECTOR(row, column) B_WEIGHTS((uint)(row) / 4, (uint)(row) % 4, area.column_first + (column))
+#else
+#define B_VECTOR(row, column) LOAD_FACTORS(b, panel + (tap * args.k + (row)) * PANEL_WIDTH + (column))
+#endif
+
 /* Fetches the blocks that begin at `tap` and `first_k` into `next_a` and `next_b`. Past the end of the tap's K, both
  * matrices are zero. */
-#define FETCH_BLOCKS()                                                                               \
-    do {                                                                                             \
-        const uint2 tap_entry = TAP_ENTRY(tap);                                                      \
-        const int k = first_k + own % 4 * 4;                                                         \
-        FOR_UNROLLED(i, A_LOADS) {                                                                   \
-            next_a[i] = 0;                                                                           \
-            if (k < args.k && !IS_PADDING(row_entries[i], tap_entry))                                \
-                next_a[i] = GET_FACTORS(a, INSIDE_RUN(row_entries[i], tap_entry, k));                \
-            if (!a_ALIGNED)                                                                          \
-                next_a[i] = first_lanes(next_a[i], args.k - k);                                      \
-        }                                                                                            \
-        FOR_UNROLLED(i, B_LOADS) {                                                                   \
-            const int place = 4 * (own + i * GROUP_SIZE);                                            \
-            next_b[i] = 0;                                                                           \
-            if (first_k + place / PANEL_WIDTH < args.k)                                              \
-                next_b[i] = LOAD_FACTORS(b, panel + (tap * args.k + first_k) * PANEL_WIDTH + place); \
-        }                                                                                            \
+#define FETCH_BLOCKS()                                                                    \
+    do {                                                                                  \
+        const uint2 tap_entry = TAP_ENTRY(tap);                                           \
+        const int k = first_k + own % 4 * 4;                                              \
+        FOR_UNROLLED(i, A_LOADS) {                                                        \
+            next_a[i] = 0;                                                                \
+            if (k < args.k && !IS_PADDING(row_entries[i], tap_entry))                     \
+                next_a[i] = GET_FACTORS(a, INSIDE_RUN(row_entries[i], tap_entry, k));     \
+            if (!a_ALIGNED)                                                               \
+                next_a[i] = first_lanes(next_a[i], args.k - k);                           \
+        }                                                                                 \
+        FOR_UNROLLED(i, B_LOADS) {                                                        \
+            const uint place = 4 * (own + i * GROUP_SIZE);                                \
+            next_b[i] = 0;                                                                \
+            if (first_k + place / PANEL_WIDTH < args.k)                                   \
+                next_b[i] = B_VECTOR(first_k + place / PANEL_WIDTH, place % PANEL_WIDTH); \
+        }                                                                                 \
     } while (0)
 
 KERNEL gemm_local(GEMM_PARAMETERS)

@@ -73,3 +73,11 @@ prt_heads prt_attended_heads(const prt_grouped_heads *heads)
     attended.size = heads->value.size;
     return attended;
 }
+
+prt_status prt_parse_softmax_precision(prt_parse *parse, prt_type *precision)
+{
+    *precision = prt_attribute_element_type(parse, "softmax_precision", PRT_UNDEFINED);
+    if (*precision && !prt_type_in(*precision, PRT_FLOAT_TYPES))
+        return prt_fail(parse->error, PRT_INVALID_MODEL, "softmax_precision cannot be %s", prt_type_name(*precision));
+    return PRT_OK;
+}

@@ -35,6 +35,9 @@ typedef struct prt_grouped_heads {
 PRT_MUST_USE prt_status prt_read_grouped_heads(prt_call *call, int64_t query_heads, int64_t key_heads,
                                                int64_t value_heads, prt_grouped_heads *result);
 
+/* Reads the attribute softmax_precision, which is PRT_UNDEFINED if absent. */
+PRT_MUST_USE prt_status prt_parse_softmax_precision(prt_parse *parse, prt_type *precision);
+
 /* Q's layout, with V's size. */
 prt_heads prt_attended_heads(const prt_grouped_heads *heads);
 

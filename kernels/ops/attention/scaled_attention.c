@@ -1,144 +1,166 @@
-/* The shape rule and reference kernel of the fused attention. */
+/* The shape rules of ScaledAttention and GroupedAttention. */
 #include "kernels/ops/attention/scaled_attention.h"
 
-#include "kernels/ops/common/doubles.h"
 #include "kernels/ops/common/expect.h"
-#include "kernels/ops/linalg/double_gemm.h"
+#include "kernels/ops/common/parts.h"
 
-prt_matrix_strides prt_attention_strides(const prt_attention_geometry *geometry, const prt_tensor *tensor)
+/* Q's batch axes, with other rows and columns. */
+static prt_shape stacked(const prt_call *call, size_t rows, size_t columns)
 {
-    PRT_ASSERT(tensor->shape.rank <= geometry->batch.rank + 2);
-    return prt_stacked_matrix_strides(&geometry->batch, tensor);
-}
+    prt_shape shape = call->inputs[PRT_ATTENTION_QUERY]->shape;
 
-double prt_attention_factor(const prt_call *call)
-{
-    const prt_tensor *query = prt_input(call, PRT_ATTENTION_QUERY_FACTOR),
-                     *key = prt_input(call, PRT_ATTENTION_KEY_FACTOR);
-
-    return (query ? prt_get_double(query, 0) : 1) * (key ? prt_get_double(key, 0) : 1);
-}
-
-static prt_status expect_scale(prt_call *call, size_t index)
-{
-    PRT_TRY(prt_expect_like_first(call, index, "the scale"));
-    PRT_TRY(prt_expect_scalar(call, index, "the scale"));
-    return prt_expect_rank(call, index, "the scale", 0, call->inputs[PRT_ATTENTION_QUERY]->shape.rank);
-}
-
-static prt_shape stacked(const prt_shape *batch, size_t rows, size_t columns)
-{
-    prt_shape shape = *batch;
-
-    PRT_ASSERT(shape.rank + 2 <= PRT_MAX_RANK);
-
-    shape.dims[shape.rank++] = (int64_t)rows;
-    shape.dims[shape.rank++] = (int64_t)columns;
+    shape.dims[shape.rank - 2] = (int64_t)rows;
+    shape.dims[shape.rank - 1] = (int64_t)columns;
     return shape;
+}
+
+static prt_head_operand stack_operand(const prt_call *call, prt_head_operand operand)
+{
+    prt_follow_last_axes(call, &operand, call->inputs[PRT_ATTENTION_QUERY]->shape.rank - 2);
+    return operand;
+}
+
+static prt_status read_keys_and_values(prt_call *call)
+{
+    prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
+    const size_t rank = call->inputs[PRT_ATTENTION_QUERY]->shape.rank;
+    prt_shape shape = stacked(call, geometry->keys, geometry->value_head_size);
+
+    PRT_TRY(prt_expect_operand(call, PRT_ATTENTION_VALUE, "V", &shape));
+    geometry->value = stack_operand(call, prt_input_operand(call, PRT_ATTENTION_VALUE));
+    geometry->key = stack_operand(call, prt_input_operand(call, PRT_ATTENTION_KEY));
+    shape = stacked(call, geometry->keys, geometry->head_size);
+    if (!PRT_PARAMS(call, prt_scaled_attention_params)->has_key_rows) {
+        shape = stacked(call, geometry->head_size, geometry->keys);
+        prt_follow_axis(call, &geometry->key, PRT_ROW_AXIS, rank - 1);
+        prt_follow_axis(call, &geometry->key, PRT_COLUMN_AXIS, rank - 2);
+    }
+    return prt_expect_operand(call, PRT_ATTENTION_KEY, "K", &shape);
+}
+
+static prt_status read_scales_and_masks(prt_call *call)
+{
+    prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
+    const prt_shape scores = stacked(call, geometry->queries, geometry->keys);
+
+    for (size_t i = 0; i < PRT_MAX_SCALES; i++) {
+        const size_t input = PRT_ATTENTION_SCALE + i;
+
+        PRT_TRY(prt_expect_like_first(call, input, "the scale"));
+        PRT_TRY(prt_expect_scalar(call, input, "the scale"));
+        PRT_TRY(prt_expect_rank(call, input, "the scale", 0, scores.rank));
+        geometry->scales[i] = prt_input_operand(call, input);
+    }
+    PRT_TRY(prt_expect_like_first(call, PRT_ATTENTION_MASK, "the mask"));
+    PRT_TRY(prt_expect_type(call, PRT_ATTENTION_KEEP, "the condition", PRT_TYPE(PRT_BOOL)));
+    PRT_TRY(prt_expect_broadcast(call, prt_input(call, PRT_ATTENTION_MASK), "the mask", &scores));
+    PRT_TRY(prt_expect_broadcast(call, prt_input(call, PRT_ATTENTION_KEEP), "the condition", &scores));
+    geometry->mask = stack_operand(call, prt_input_operand(call, PRT_ATTENTION_MASK));
+    geometry->keep = stack_operand(call, prt_input_operand(call, PRT_ATTENTION_KEEP));
+    return PRT_OK;
 }
 
 static prt_status infer_scaled_attention(prt_call *call)
 {
+    const prt_scaled_attention_params *params = PRT_PARAMS(call, prt_scaled_attention_params);
     const prt_shape *query = &call->inputs[PRT_ATTENTION_QUERY]->shape;
+    const prt_shape *value = &call->inputs[PRT_ATTENTION_VALUE]->shape;
     const size_t rank = query->rank;
     prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
 
-    PRT_TRY(prt_expect_rank(call, PRT_ATTENTION_QUERY, "Q", 2, PRT_MAX_RANK));
+    PRT_TRY(prt_expect_rank(call, PRT_ATTENTION_QUERY, "Q", 2, PRT_HEAD_BATCH_AXES + 2));
     PRT_TRY(prt_expect_rank(call, PRT_ATTENTION_VALUE, "V", rank, rank));
-    geometry->batch = *query;
-    geometry->batch.rank -= 2;
-    geometry->batch_count = prt_shape_count(&geometry->batch);
-    geometry->queries = (size_t)query->dims[rank - 2];
-    geometry->head_size = (size_t)query->dims[rank - 1];
-    geometry->keys = (size_t)call->inputs[PRT_ATTENTION_VALUE]->shape.dims[rank - 2];
-    geometry->value_head_size = (size_t)call->inputs[PRT_ATTENTION_VALUE]->shape.dims[rank - 1];
+    *geometry = (prt_attention_geometry){
+        .queries = (size_t)query->dims[rank - 2],
+        .keys = (size_t)value->dims[rank - 2],
+        .head_size = (size_t)query->dims[rank - 1],
+        .value_head_size = (size_t)value->dims[rank - 1],
+        .query = stack_operand(call, prt_input_operand(call, PRT_ATTENTION_QUERY)),
+        .factor = params->factor,
+        .first_scale_divides = params->scale_divides,
+        .keep_kind = params->keep_kind,
+        .dropped_score = params->dropped_score,
+        .tokens = {.new_count = (size_t)query->dims[rank - 2], .limit = (size_t)value->dims[rank - 2]},
+        .left_window = PRT_NO_WINDOW,
+        .right_window = PRT_NO_WINDOW,
+        .undefined_rows = params->undefined_rows};
+    for (size_t axis = 0; axis < PRT_HEAD_BATCH_AXES; axis++)
+        geometry->batch[axis] = axis + 2 < rank ? (size_t)query->dims[axis] : 1;
+    PRT_TRY(read_keys_and_values(call));
+    PRT_TRY(read_scales_and_masks(call));
 
-    prt_shape shape = stacked(&geometry->batch, geometry->head_size, geometry->keys);
+    const prt_shape shape = stacked(call, geometry->queries, geometry->value_head_size);
 
-    PRT_TRY(prt_expect_operand(call, PRT_ATTENTION_KEY, "K", &shape));
-    shape = stacked(&geometry->batch, geometry->keys, geometry->value_head_size);
-    PRT_TRY(prt_expect_operand(call, PRT_ATTENTION_VALUE, "V", &shape));
-    PRT_TRY(expect_scale(call, PRT_ATTENTION_SCALE));
-    PRT_TRY(expect_scale(call, PRT_ATTENTION_QUERY_FACTOR));
-    PRT_TRY(expect_scale(call, PRT_ATTENTION_KEY_FACTOR));
-    PRT_TRY(prt_expect_like_first(call, PRT_ATTENTION_MASK, "the mask"));
-    shape = stacked(&geometry->batch, geometry->queries, geometry->keys);
-    PRT_TRY(prt_expect_broadcast(call, prt_input(call, PRT_ATTENTION_MASK), "the mask", &shape));
-    shape = stacked(&geometry->batch, geometry->queries, geometry->value_head_size);
-    return prt_set_output(call, 0, call->inputs[0]->type, &shape);
-}
-
-static prt_matrices matrices_of(const prt_call *call, size_t index)
-{
-    const prt_tensor *tensor = call->inputs[index];
-
-    return (prt_matrices){.data = tensor->data,
-                          .type = tensor->type,
-                          .strides = prt_attention_strides(PRT_GEOMETRY(call, prt_attention_geometry), tensor)};
-}
-
-/* The sum is rounded as Add would round it: next to a mask of -3e38, a score has no weight left. */
-static void add_mask(const prt_call *call, double *scores)
-{
-    const prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
-    const prt_matrices mask = matrices_of(call, PRT_ATTENTION_MASK);
-
-    for (size_t row = 0; row < geometry->batch_count * geometry->queries; row++) {
-        int64_t source = prt_matrix_offset(&geometry->batch, &mask.strides, row / geometry->queries) +
-                         (int64_t)(row % geometry->queries) * mask.strides.row;
-
-        for (size_t key = 0; key < geometry->keys; key++, scores++, source += mask.strides.column)
-            *scores = prt_round_to_type(*scores + prt_load_double(mask.data, mask.type, (size_t)source), mask.type);
-    }
-}
-
-static prt_status run_scaled_attention(prt_call *call)
-{
-    const prt_attention_params *params = PRT_PARAMS(call, prt_attention_params);
-    const prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
-    const prt_tensor *scale = prt_input(call, PRT_ATTENTION_SCALE);
-    const prt_matrices query = matrices_of(call, PRT_ATTENTION_QUERY), key = matrices_of(call, PRT_ATTENTION_KEY);
-    const size_t rows = geometry->batch_count * geometry->queries;
-    prt_matmul_geometry gemm = {.batch = geometry->batch,
-                                .batch_count = geometry->batch_count,
-                                .m = geometry->queries,
-                                .n = geometry->keys,
-                                .k = geometry->head_size};
-    double *scores = prt_multiply_matrices(call, &gemm, &query, &key);
-
-    if (!scores)
-        return prt_out_of_memory(call->error);
-
-    const double given = scale ? prt_get_double(scale, 0) : 1;
-    const double factor = prt_attention_factor(call) * (params->scale_divides ? 1 / given : given);
-
-    for (size_t index = 0; index < rows * geometry->keys; index++)
-        scores[index] *= factor;
-    if (prt_input(call, PRT_ATTENTION_MASK))
-        add_mask(call, scores);
-    prt_softmax_rows(scores, rows, geometry->keys);
-    gemm.n = geometry->value_head_size;
-    gemm.k = geometry->keys;
-
-    const prt_matrices weights = prt_dense_matrices(scores, &geometry->batch, geometry->queries, geometry->keys);
-    const prt_matrices value = matrices_of(call, PRT_ATTENTION_VALUE);
-    const double *results = prt_multiply_matrices(call, &gemm, &weights, &value);
-
-    if (!results)
-        return prt_out_of_memory(call->error);
-    prt_store_doubles(call->outputs[0]->data, call->outputs[0]->type, 0, rows * geometry->value_head_size, results);
+    PRT_TRY(prt_set_output(call, 0, call->inputs[PRT_ATTENTION_QUERY]->type, &shape));
+    geometry->output = stack_operand(call, prt_output_operand(call, 0));
     return PRT_OK;
 }
 
-/* The multiply-adds of both GEMMs, for each element of the output. */
-static size_t attention_reduction_length(const prt_call *call)
-{
-    const prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
+PRT_OPERATOR(internal, ScaledAttention, .since = 1, PRT_ATTENTION_FIELDS, .min_inputs = 3,
+             .max_inputs = PRT_ATTENTION_INPUTS, .params_size = sizeof(prt_scaled_attention_params),
+             .infer = infer_scaled_attention);
 
-    return geometry->keys + geometry->keys * geometry->head_size / PRT_MAX(geometry->value_head_size, 1);
+/* ---- GroupedAttention ---- */
+
+/* Points the inner attention's operand at the fused node's input, if its views only merge the heads and the group. */
+static bool read_repeated(const prt_call *call, const prt_call *inner, size_t columns, prt_head_operand *operand)
+{
+    static const size_t axes[] = {PRT_ITEM_AXIS, PRT_HEAD_AXIS, PRT_GROUP_AXIS, PRT_ROW_AXIS, PRT_COLUMN_AXIS};
+    const prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
+    const size_t *batch = geometry->batch;
+    const prt_shape shape = {PRT_COUNT(axes),
+                             {(int64_t)batch[PRT_ITEM_AXIS], (int64_t)batch[PRT_HEAD_AXIS],
+                              (int64_t)batch[PRT_GROUP_AXIS], (int64_t)geometry->keys, (int64_t)columns}};
+    const prt_tensor expected = prt_tensor_wrap(PRT_FLOAT32, &shape, NULL);
+
+    prt_group_heads(operand, batch[PRT_GROUP_AXIS]);
+
+    const prt_head_strides strides = prt_operand_strides(inner, operand);
+    const prt_tensor found = {.shape = shape,
+                              .stored = PRT_FLOAT32,
+                              .strides = {strides.batch[PRT_ITEM_AXIS], strides.batch[PRT_HEAD_AXIS],
+                                          strides.batch[PRT_GROUP_AXIS], strides.row, strides.column}};
+
+    if (!prt_shape_equal(&call->inputs[operand->index]->shape, &shape) || !prt_tensor_same_layout(&found, &expected))
+        return false;
+    *operand = prt_input_operand(call, operand->index);
+    for (size_t axis = 0; axis < PRT_COUNT(axes); axis++)
+        prt_follow_axis(call, operand, axes[axis], axis);
+    return true;
 }
 
-PRT_OPERATOR(internal, ScaledAttention, .since = 1, .family = PRT_FAMILY_ATTENTION, .types = PRT_FLOAT_TYPES,
-             .min_inputs = 3, .max_inputs = 7, .params_size = sizeof(prt_attention_params),
-             .geometry_size = sizeof(prt_attention_geometry), .infer = infer_scaled_attention,
-             .run = run_scaled_attention, .reduction_length = attention_reduction_length);
+static prt_status infer_grouped_attention(prt_call *call)
+{
+    prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
+    prt_head_operand *regrouped[] = {&geometry->query, &geometry->output, &geometry->mask, &geometry->keep};
+    const prt_tensor *inputs[PRT_ATTENTION_INPUTS];
+    prt_call inner = prt_call_last_part(call, inputs);
+    prt_tensor key, value;
+
+    PRT_TRY(prt_expect_rank(call, PRT_ATTENTION_KEY, "K", 5, 5));
+    PRT_TRY(prt_infer_viewed(call, inner.node->inputs[PRT_ATTENTION_KEY], &key));
+    PRT_TRY(prt_infer_viewed(call, inner.node->inputs[PRT_ATTENTION_VALUE], &value));
+    for (size_t i = 0; i < PRT_ATTENTION_INPUTS; i++)
+        inputs[i] = prt_input(call, i);
+    inputs[PRT_ATTENTION_KEY] = &key;
+    inputs[PRT_ATTENTION_VALUE] = &value;
+    PRT_TRY(inner.node->op->infer(&inner));
+
+    const size_t group = (size_t)call->inputs[PRT_ATTENTION_KEY]->shape.dims[PRT_GROUP_AXIS];
+    size_t *batch = geometry->batch;
+    const bool can_regroup = batch[PRT_GROUP_AXIS] * batch[3] == 1 && batch[PRT_HEAD_AXIS] % group == 0 &&
+                             geometry->copy_count == 0 && key.offset == 0 && value.offset == 0 &&
+                             (!inner.node->precondition || inner.node->precondition(&inner));
+
+    batch[PRT_HEAD_AXIS] /= group;
+    batch[PRT_GROUP_AXIS] = group;
+    for (size_t i = 0; i < PRT_COUNT(regrouped); i++)
+        prt_group_heads(regrouped[i], group);
+    if (!can_regroup || !read_repeated(call, &inner, geometry->head_size, &geometry->key) ||
+        !read_repeated(call, &inner, geometry->value_head_size, &geometry->value))
+        return prt_fail(call->error, PRT_UNSUPPORTED, "its views do more than repeat heads");
+    return PRT_OK;
+}
+
+PRT_OPERATOR(internal, GroupedAttention, .since = 1, PRT_ATTENTION_FIELDS, .min_inputs = 3, .max_inputs = PRT_VARIADIC,
+             .shape_inputs = ~(PRT_INPUT(PRT_ATTENTION_INPUTS) - 1), .infer = infer_grouped_attention);

@@ -106,22 +106,28 @@ static prt_tensor with_last_axes_swapped(const prt_tensor *tensor, bool swaps)
     return swapped;
 }
 
-prt_status prt_infer_gemm(prt_call *call, const prt_matmul_params *params, const prt_tensor *a, const prt_tensor *b,
-                          const prt_tensor *c, prt_type output_type)
+prt_status prt_infer_transposed_matmul(prt_call *call, const prt_matmul_params *params, const prt_tensor *a,
+                                       const prt_tensor *b, prt_type output_type)
 {
     prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
 
-    if (b->shape.rank != 2 || (a->shape.rank != 2 && !params->allows_any_rank))
-        return prt_fail(call->error, PRT_INVALID_MODEL, "cannot multiply %s by %s: %s must have 2 axes",
-                        prt_shape_text(&a->shape).text, prt_shape_text(&b->shape).text,
-                        params->allows_any_rank ? "B" : "both");
     geometry->transpose_a = params->transpose_a && a->shape.rank >= 2;
-    geometry->transpose_b = params->transpose_b;
+    geometry->transpose_b = params->transpose_b && b->shape.rank >= 2;
 
     const prt_tensor a_as_used = with_last_axes_swapped(a, geometry->transpose_a);
     const prt_tensor b_as_used = with_last_axes_swapped(b, geometry->transpose_b);
 
-    PRT_TRY(prt_infer_matmul(call, &a_as_used, &b_as_used, output_type));
+    return prt_infer_matmul(call, &a_as_used, &b_as_used, output_type);
+}
+
+prt_status prt_infer_gemm(prt_call *call, const prt_matmul_params *params, const prt_tensor *a, const prt_tensor *b,
+                          const prt_tensor *c, prt_type output_type)
+{
+    if (b->shape.rank != 2 || (a->shape.rank != 2 && !params->allows_any_rank))
+        return prt_fail(call->error, PRT_INVALID_MODEL, "cannot multiply %s by %s: %s must have 2 axes",
+                        prt_shape_text(&a->shape).text, prt_shape_text(&b->shape).text,
+                        params->allows_any_rank ? "B" : "both");
+    PRT_TRY(prt_infer_transposed_matmul(call, params, a, b, output_type));
     return prt_expect_broadcast(call, c, "C", &call->outputs[0]->shape);
 }
 
@@ -194,7 +200,7 @@ static void multiply_integers(prt_call *call)
     }
 }
 
-static prt_status run_matmul(prt_call *call)
+prt_status prt_run_matmul(prt_call *call)
 {
     const prt_matmul_params *params = PRT_PARAMS(call, prt_matmul_params);
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
@@ -227,7 +233,8 @@ static prt_status run_matmul(prt_call *call)
 
 static prt_status parse_matmul(prt_parse *parse)
 {
-    *(prt_matmul_params *)parse->params = (prt_matmul_params){.alpha = 1, .beta = 1};
+    *(prt_matmul_params *)parse->params = (prt_matmul_params){
+        .alpha = 1, .beta = 1, .allows_int8_a = prt_attribute_flag(parse, PRT_ALLOWS_INT8_A, false)};
     return PRT_OK;
 }
 
@@ -264,26 +271,18 @@ static prt_status infer_gemm(prt_call *call)
 static prt_status infer_batched_matmul(prt_call *call)
 {
     const prt_batched_matmul_params *params = PRT_PARAMS(call, prt_batched_matmul_params);
-    prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
 
     PRT_TRY(prt_expect_like_first(call, PRT_MATMUL_B, "B"));
     for (size_t index = 0; index < 2; index++)
         PRT_TRY(prt_expect_rank(call, index, "an input", params->min_ranks[index], params->max_ranks[index]));
 
-    const prt_tensor b = with_last_axes_swapped(call->inputs[PRT_MATMUL_B], params->matmul.transpose_b);
-
-    geometry->transpose_b = params->matmul.transpose_b;
-    return prt_infer_matmul(call, call->inputs[PRT_MATMUL_A], &b, call->inputs[0]->type);
+    return prt_infer_transposed_matmul(call, &params->matmul, call->inputs[PRT_MATMUL_A], call->inputs[PRT_MATMUL_B],
+                                       call->inputs[0]->type);
 }
 
-#define MATMUL_FIELDS                                                                                          \
-    .since = 1, .family = PRT_FAMILY_MATMUL,                                                                   \
-    .types = PRT_FLOAT_TYPES | PRT_INDEX_TYPES | PRT_TYPE(PRT_UINT32) | PRT_TYPE(PRT_UINT64), .min_inputs = 2, \
-    .geometry_size = sizeof(prt_matmul_geometry), .run = run_matmul, .reduction_length = prt_matmul_reduction_length
-
-PRT_OPERATOR(onnx, MatMul, MATMUL_FIELDS, .max_inputs = 2, .params_size = sizeof(prt_matmul_params),
+PRT_OPERATOR(onnx, MatMul, PRT_MATMUL_FIELDS, .max_inputs = 2, .params_size = sizeof(prt_matmul_params),
              .parse = parse_matmul, .infer = infer_matmul);
-PRT_OPERATOR(onnx, Gemm, MATMUL_FIELDS, .max_inputs = 3, .params_size = sizeof(prt_matmul_params), .parse = parse_gemm,
-             .infer = infer_gemm);
-PRT_OPERATOR(internal, BatchedMatMul, MATMUL_FIELDS, .max_inputs = 2, .params_size = sizeof(prt_batched_matmul_params),
-             .infer = infer_batched_matmul);
+PRT_OPERATOR(onnx, Gemm, PRT_MATMUL_FIELDS, .max_inputs = 3, .params_size = sizeof(prt_matmul_params),
+             .parse = parse_gemm, .infer = infer_gemm);
+PRT_OPERATOR(internal, BatchedMatMul, PRT_MATMUL_FIELDS, .max_inputs = 2,
+             .params_size = sizeof(prt_batched_matmul_params), .infer = infer_batched_matmul);

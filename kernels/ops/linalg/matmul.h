@@ -12,7 +12,11 @@ typedef struct prt_matmul_params {
     float alpha, beta; /* 1 for MatMul. With a beta of 0, C is not read */
     bool transpose_a, transpose_b;
     bool allows_any_rank; /* Gemm from opset 29: A may be a vector or a stack of matrices */
+    bool allows_int8_a;   /* with a B in blocks, each block of A may be quantized to 8 bits. The reference does not */
 } prt_matmul_params;
+
+/* The private attribute by which a lowered MatMulNBits says so. */
+#define PRT_ALLOWS_INT8_A "__allows_int8_a"
 
 typedef struct prt_matmul_geometry {
     prt_shape batch; /* of rank 0 for a single GEMM */
@@ -52,11 +56,22 @@ static inline int64_t prt_matrix_offset(const prt_shape *batch, const prt_matrix
 PRT_MUST_USE prt_status prt_infer_matmul(prt_call *call, const prt_tensor *a, const prt_tensor *b,
                                          prt_type output_type);
 
-/* The same for Gemm's A and B, either of which may be transposed, and an optional C. */
+/* The same where the last two axes of A or B may be swapped first. */
+PRT_MUST_USE prt_status prt_infer_transposed_matmul(prt_call *call, const prt_matmul_params *params,
+                                                    const prt_tensor *a, const prt_tensor *b, prt_type output_type);
+
+/* The same for Gemm's A and B, and an optional C. */
 PRT_MUST_USE prt_status prt_infer_gemm(prt_call *call, const prt_matmul_params *params, const prt_tensor *a,
                                        const prt_tensor *b, const prt_tensor *c, prt_type output_type);
 
+prt_status prt_run_matmul(prt_call *call);
 size_t prt_matmul_reduction_length(const prt_call *call);
+
+#define PRT_MATMUL_FIELDS                                                                                      \
+    .since = 1, .family = PRT_FAMILY_MATMUL,                                                                   \
+    .types = PRT_FLOAT_TYPES | PRT_INDEX_TYPES | PRT_TYPE(PRT_UINT32) | PRT_TYPE(PRT_UINT64), .min_inputs = 2, \
+    .geometry_size = sizeof(prt_matmul_geometry), .run = prt_run_matmul,                                       \
+    .reduction_length = prt_matmul_reduction_length
 
 /* The strides of any tensor whose last two axes are rows and columns, and whose others broadcast to `batch`. */
 prt_matrix_strides prt_stacked_matrix_strides(const prt_shape *batch, const prt_tensor *tensor);

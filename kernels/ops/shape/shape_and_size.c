@@ -1,7 +1,7 @@
 /* Shape and Size, which read no element of their input. */
 #include <string.h>
 
-#include "runtime/interface/operator.h"
+#include "kernels/ops/common/parts.h"
 
 typedef struct axis_range {
     int64_t start, end;
@@ -43,6 +43,27 @@ static prt_status run_shape(prt_call *call)
 PRT_OPERATOR(onnx, Shape, .since = 1, .types = PRT_ALL_TYPES, .flags = PRT_EXACT | PRT_READS_SHAPES, .min_inputs = 1,
              .max_inputs = 1, .params_size = sizeof(axis_range), .parse = parse_shape, .infer = infer_shape,
              .run = run_shape);
+
+/* The fusion of some views with the Shape of their result, which is the geometry. */
+static prt_status infer_shape_of_view(prt_call *call)
+{
+    prt_tensor *viewed = PRT_GEOMETRY(call, prt_tensor);
+    prt_call inner = prt_call_last_part(call, (const prt_tensor *[]){viewed});
+
+    PRT_TRY(prt_infer_viewed(call, inner.node->inputs[0], viewed));
+    return infer_shape(&inner);
+}
+
+static prt_status run_shape_of_view(prt_call *call)
+{
+    prt_call inner = prt_call_last_part(call, (const prt_tensor *[]){PRT_GEOMETRY(call, prt_tensor)});
+
+    return run_shape(&inner);
+}
+
+PRT_OPERATOR(internal, ShapeOfView, .since = 1, .flags = PRT_EXACT | PRT_READS_SHAPES, .min_inputs = 1, .max_inputs = 2,
+             .shape_inputs = PRT_INPUT(1), .geometry_size = sizeof(prt_tensor), .infer = infer_shape_of_view,
+             .run = run_shape_of_view);
 
 static prt_status infer_size(prt_call *call)
 {

@@ -46,4 +46,13 @@ static inline uint32_t choose_bits(bool condition, uint32_t if_true, uint32_t if
     return (-(uint32_t)condition & if_true) | (~-(uint32_t)condition & if_false);
 }
 
+static inline float float_of_half(uint32_t half)
+{
+    const uint32_t magnitude = half & 0x7FFF, exponent_shift = (127 - 15) << 23;
+    const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7C00 ? 2 : 1) * exponent_shift;
+    const uint32_t subnormal = bits_of_float((float)(int32_t)magnitude * 0x1p-24F);
+
+    return float_of_bits((half & 0x8000) << 16 | choose_bits(magnitude < 0x400, subnormal, normal));
+}
+
 #endif

@@ -7,10 +7,7 @@
 
 #if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2)
 
-/* Every processor that has AVX2 and FMA has F16C too. */
-#define WITH_F16C __attribute__((target("f16c")))
-
-static WITH_F16C void f16_f32_widen(size_t grains, const prt_span_args *args)
+static void f16_f32_widen(size_t grains, const prt_span_args *args)
 {
     const __m128i *source = args->operands[0];
     float *target = args->target;
@@ -19,7 +16,7 @@ static WITH_F16C void f16_f32_widen(size_t grains, const prt_span_args *args)
         _mm256_storeu_ps(target + i, _mm256_cvtph_ps(_mm_loadu_si128(source++)));
 }
 
-static WITH_F16C void f32_f16_narrow(size_t grains, const prt_span_args *args)
+static void f32_f16_narrow(size_t grains, const prt_span_args *args)
 {
     const float *source = args->operands[0];
     __m128i *target = args->target;
@@ -35,15 +32,6 @@ PRT_UNARY_LOOP(f32_f16_narrow, float, __fp16, x)
 
 #else
 
-static float widen_half(uint32_t half)
-{
-    const uint32_t magnitude = half & 0x7FFF, exponent_shift = (127 - 15) << 23;
-    const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7C00 ? 2 : 1) * exponent_shift;
-    const uint32_t subnormal = bits_of_float((float)(int32_t)magnitude * 0x1p-24F);
-
-    return float_of_bits((half & 0x8000) << 16 | choose_bits(magnitude < 0x400, subnormal, normal));
-}
-
 /* Rounds to even. For a subnormal result, adding 0.5 makes the processor round, and leaves the result in the low
  * bits. */
 static uint32_t narrow_to_half(float value)
@@ -56,7 +44,7 @@ static uint32_t narrow_to_half(float value)
     return (bits >> 16 & 0x8000) | choose_bits(magnitude > bits_of_float(INFINITY), 0x7E00, finite);
 }
 
-PRT_UNARY_LOOP(f16_f32_widen, uint16_t, float, widen_half(x))
+PRT_UNARY_LOOP(f16_f32_widen, uint16_t, float, float_of_half(x))
 PRT_UNARY_LOOP(f32_f16_narrow, float, uint16_t, narrow_to_half(x))
 
 #endif

@@ -1,5 +1,4 @@
-/* The 8-bit GEMM and depthwise micro-kernels with the dot product instructions: VNNI's vpdpbusd and NEON's sdot. They
- * are written as assembly, which needs no compiler flags, and around which GCC does not copy the accumulators. */
+/* The 8-bit GEMM and depthwise micro-kernels with the dot product instructions: VNNI's vpdpbusd and NEON's sdot. */
 #include "kernels/simd/int8_gemm.h"
 #include "kernels/simd/micro/vector_int8.h"
 
@@ -27,16 +26,7 @@ INLINE vector_bits splat_activations(const uint8_t *activations)
 
 INLINE vector_bits accumulate(vector_bits acc, vector_bits activations, vector_bits weights)
 {
-#if defined(PRT_SIMD_AVX512)
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(acc) : "v"(activations), "v"(weights));
-#elif defined(PRT_SIMD_AVX2)
-    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(acc) : "x"(activations), "x"(weights));
-#elif defined(__ARM_FEATURE_DOTPROD)
-    __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(acc) : "w"(activations), "w"(weights));
-#else
-    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(acc) : "w"(activations), "w"(weights));
-#endif
-    return acc;
+    return vector_dot_bytes(acc, activations, weights);
 }
 
 #include "kernels/simd/micro/int8_depthwise.h"

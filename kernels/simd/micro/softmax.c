@@ -1,4 +1,4 @@
-/* Softmax along rows, down columns, and of attention scores. The search for the maximum may miss a NaN, but the sum
+/* Softmax along rows and down columns. The search for the maximum may miss a NaN, but the sum
  * then brings it to the whole row all the same. */
 #include "kernels/simd/softmax.h"
 #include "kernels/simd/micro/summation.h"
@@ -64,73 +64,6 @@ static void f32_softmax_rows(const prt_softmax_args *restrict args)
     }
 }
 
-/* Scales and masks a row, fills its last vector with -infinity, and returns the maximum. */
-INLINE float scale_and_mask(float *row, size_t count, float scale, const float *mask, size_t mask_step)
-{
-    vector maximum = vector_splat(-INFINITY);
-
-    for (size_t index = 0; index < count; index += LANES, mask += mask_step) {
-        vector value = vector_fma(vector_load(row + index), vector_splat(scale), vector_load(mask));
-
-        if (__builtin_expect(index + LANES > count, 0))
-            value = first_lanes(value, count - index, vector_splat(-INFINITY));
-        maximum = vector_at_least(maximum, value);
-        vector_store(row + index, value);
-    }
-    return vector_reduce(maximum, vector_at_least);
-}
-
-/* `factors` holds each row's maximum on entry. Several rows side by side hide the exponential's latency. */
-INLINE void exponentiate_scores(const prt_scores_args *args, size_t first, size_t rows)
-{
-    float *scores = args->scores.data + (ptrdiff_t)first * args->scores.row_stride;
-    vector maximum[CHAINS], totals[CHAINS];
-
-    UNROLL
-    for (size_t row = 0; row < rows; row++) {
-        maximum[row] = vector_splat(args->factors[first + row]);
-        totals[row] = vector_zero();
-    }
-    for (size_t index = 0; index < args->scores.columns; index += LANES) {
-        vector powers[CHAINS];
-
-        UNROLL
-        for (size_t row = 0; row < rows; row++)
-            powers[row] = vector_load(scores + (ptrdiff_t)row * args->scores.row_stride + index) - maximum[row];
-        UNROLL
-        for (size_t row = 0; row < rows; row++)
-            powers[row] *= 1.44269504F;
-        vectors_exp2_bounded(powers, rows);
-        UNROLL
-        for (size_t row = 0; row < rows; row++) {
-            totals[row] += powers[row];
-            vector_store(scores + (ptrdiff_t)row * args->scores.row_stride + index, powers[row]);
-        }
-    }
-    UNROLL
-    for (size_t row = 0; row < rows; row++)
-        args->factors[first + row] = 1 / vector_sum(totals[row]);
-}
-
-static void f32_softmax_attention(const prt_scores_args *restrict args)
-{
-    const bool mask_varies = args->mask.data && args->mask.column_stride;
-    size_t row;
-
-    for (row = 0; row < args->scores.rows; row++) {
-        const float *mask = args->mask.data ? prt_matrix_at(args->mask, row, 0).data : NULL;
-        const vector uniform = vector_splat(mask ? *mask : 0);
-
-        args->factors[row] =
-            scale_and_mask(args->scores.data + (ptrdiff_t)row * args->scores.row_stride, args->scores.columns,
-                           args->scale, mask_varies ? mask : (const float *)&uniform, mask_varies ? LANES : 0);
-    }
-    for (row = 0; row + CHAINS <= args->scores.rows; row += CHAINS)
-        exponentiate_scores(args, row, CHAINS);
-    for (; row < args->scores.rows; row++)
-        exponentiate_scores(args, row, 1);
-}
-
 static void f32_softmax_columns(const prt_softmax_args *restrict args)
 {
     const ptrdiff_t rows = (ptrdiff_t)args->target.rows, stride = args->target.row_stride;
@@ -159,5 +92,5 @@ static void f32_softmax_columns(const prt_softmax_args *restrict args)
     }
 }
 
-const prt_softmax_kernels PRT_SIMD_TABLE(prt_softmax_kernels_for) = {
-    .rows = f32_softmax_rows, .columns = f32_softmax_columns, .attention = f32_softmax_attention};
+const prt_softmax_kernels PRT_SIMD_TABLE(prt_softmax_kernels_for) = {.rows = f32_softmax_rows,
+                                                                     .columns = f32_softmax_columns};

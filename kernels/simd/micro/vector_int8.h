@@ -38,6 +38,25 @@ INLINE vector_int load_bytes(const uint8_t *source)
 #endif
 }
 
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || defined(PRT_SIMD_NEON)
+/* Adds to each lane the four products of its bytes, with VNNI or NEON's dot product. The bytes of `a` are unsigned on
+ * x86, and all others are signed. Assembly needs no compiler flags, and GCC does not copy the accumulators around it.
+ */
+INLINE vector_bits vector_dot_bytes(vector_bits acc, vector_bits a, vector_bits b)
+{
+#if defined(PRT_SIMD_AVX512)
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(acc) : "v"(a), "v"(b));
+#elif defined(PRT_SIMD_AVX2)
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(acc) : "x"(a), "x"(b));
+#elif defined(__ARM_FEATURE_DOTPROD)
+    __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(acc) : "w"(a), "w"(b));
+#else
+    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(acc) : "w"(a), "w"(b));
+#endif
+    return acc;
+}
+#endif
+
 #if defined(PRT_SIMD_AVX512)
 /* Transposes the 16 words as 4 by 4. x86's pack and unpack instructions work within each quarter of a vector, and this
  * puts their words in order. */

@@ -191,11 +191,11 @@ INLINE void multiply_column(const prt_bundle_args *args, size_t column, const fl
                 args->accumulates ? vector_load(sums + y * args->position_stride + tile * args->nr) : vector_zero();
     }
     for (const float *end = inputs + args->kc; inputs != end;
-         inputs++, constant += args->nr, prefetch += sizeof(vector)) {
+         inputs++, constant += args->nr, prefetch += LANES * args->weight_bytes) {
         vector lines[TAPS], weights[SIDE];
 
         prefetch_to_l2(prefetch);
-        prefetch_to_l2(prefetch + args->tap_stride * sizeof(float));
+        prefetch_to_l2(prefetch + args->prefetch_stride);
         UNROLL
         for (size_t y = 0; y < TAPS; y++) {
             const float *line = constant + y * line_stride;
@@ -233,8 +233,8 @@ static void f32_winograd_gemm_bundle(const prt_bundle_args *restrict args)
             const bool is_reversed = column >= SIDE / 2;
             const float *constant = args->taps + lane + (is_reversed ? 2 * tap_stride : 0);
             float *sums = args->sums + column * SIDE * args->position_stride + lane;
-            const uintptr_t prefetch =
-                args->prefetch + (first_prefetched_tap[column] * args->tap_stride + lane * args->kc) * sizeof(float);
+            const uintptr_t prefetch = args->prefetch + first_prefetched_tap[column] * args->prefetch_stride +
+                                       lane * args->kc * args->weight_bytes;
 
             if (column == 0 || column == SIDE - 1)
                 multiply_column(args, column, constant, 0, 0, sums, prefetch, true);

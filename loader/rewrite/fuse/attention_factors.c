@@ -3,20 +3,20 @@
 #include <string.h>
 
 #include "kernels/ops/attention/scaled_attention.h"
+#include "kernels/ops/common/parts.h"
 #include "loader/rewrite/match.h"
 #include "loader/rewrite/rewrites.h"
 
 /* The precondition of the attention without factors, which is the last part and has the same output. */
 static bool attention_agrees(const prt_call *call)
 {
-    prt_call inner = *call;
+    const prt_call inner = prt_call_last_part(call, call->inputs);
 
-    inner.node = call->node->parts[call->node->part_count - 1];
     PRT_ASSERT(inner.node->precondition);
     return inner.node->precondition(&inner);
 }
 
-/* If `*operand` is a view times something that is not data, splits it into the two. A Mul of anything but a view is
+/* If `*operand` is a view or a rotation times something that is not data, splits it into the two. Any other Mul is
  * left alone, because it can become its producer's epilogue. */
 static void take_factor(prt_match *match, prt_value_id *operand, prt_value_id *factor)
 {
@@ -25,8 +25,9 @@ static void take_factor(prt_match *match, prt_value_id *operand, prt_value_id *f
     for (size_t side = 0; side < 2 && prt_node_applies(mul, PRT_MUL); side++) {
         const prt_node *source = prt_producer(match->editor, mul->inputs[side]);
 
-        if (source && source->op->view && prt_is_data(match->editor, mul->inputs[side]) &&
-            !prt_is_data(match->editor, mul->inputs[1 - side]) && prt_match_node(match, mul)) {
+        if (source && (source->op->view || source->op->family == PRT_FAMILY_ROTARY) &&
+            prt_is_data(match->editor, mul->inputs[side]) && !prt_is_data(match->editor, mul->inputs[1 - side]) &&
+            prt_match_node(match, mul)) {
             *operand = mul->inputs[side];
             *factor = mul->inputs[1 - side];
         }
@@ -49,7 +50,7 @@ prt_status prt_fuse_attention_factors(prt_editor *editor, const prt_node *anchor
         !anchor->precondition)
         return PRT_OK;
 
-    prt_value_id inputs[PRT_ATTENTION_KEY_FACTOR + 1];
+    prt_value_id inputs[PRT_ATTENTION_INPUTS];
     prt_match match = prt_match_from(editor, anchor);
     prt_node proposal = *anchor;
 

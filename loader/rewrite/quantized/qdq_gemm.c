@@ -30,18 +30,6 @@ static const prt_node *look_through_bias(const prt_editor *editor, const prt_nod
     return NULL;
 }
 
-/* Of a matrix. Transpose's only attribute is its order, which is the reverse by default. */
-static bool swaps_two_axes(const prt_node *transpose)
-{
-    for (size_t index = 0; index < transpose->attribute_count; index++) {
-        const prt_attribute *order = &transpose->attributes[index];
-
-        if (order->count != 2 || order->ints[0] != 1 || order->ints[1] != 0)
-            return false;
-    }
-    return true;
-}
-
 static bool scales_follow_channels(const gemm_match *found, const prt_tensor *weights)
 {
     const int64_t axis = PRT_NODE_PARAMS(found->b.node, prt_quantize_params)->axis;
@@ -60,7 +48,7 @@ static const char *read_weights(const prt_editor *editor, gemm_match *found)
     const prt_node *transpose = prt_producer(editor, value);
 
     found->transposes_weights =
-        prt_node_is(found->node, "MatMul") && prt_node_is(transpose, "Transpose") && swaps_two_axes(transpose);
+        prt_node_is(found->node, "MatMul") && prt_node_is(transpose, "Transpose") && prt_transposes_matrix(transpose);
     if (found->transposes_weights) {
         prt_match_node(&found->match, transpose);
         value = transpose->inputs[0];

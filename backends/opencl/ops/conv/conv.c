@@ -189,6 +189,8 @@ const char *prt_cl_claim_conv(const prt_step *step, prt_claim *claim)
         prt_cl_request_channel_runs(&claim->inputs[PRT_CONV_INPUT], step->call.inputs[PRT_CONV_INPUT]);
     claim->packing_key = (uint32_t)geometry->groups;
     prt_cl_request_matrices(step, claim, PRT_CONV_WEIGHTS, PRT_LAYOUT_CONTIGUOUS);
+    if (geometry->groups == 1 && !widens_pixels(step))
+        prt_cl_request_compact(step, claim);
     return prt_cl_accept_conv(step, claim, &kernel);
 }
 

@@ -1,0 +1,49 @@
+/* Reading a B that is packed as bfloat16 or in blocks; kernels/ops/linalg/compact_panels.h has the layout. The host
+ * defines B_BITS as 16, 8 or 4 for those, and as 0 for a B that is read as any other tensor. For blocks it adds:
+ *
+ *   B_BLOCK_SIZE      rows in a block, or 0 if there is only one
+ *   B_HALF_SCALES     whether the scales are halves
+ *   B_ZERO_POINT      that of every block, or -1 if each has its own
+ *
+ * A weight depends on nothing but its place. So the compiler loads the word, scale and zero point once for steps that
+ * share them, if `quad` is the same expression in each. */
+
+#define B_COLUMN_START(column, rows) \
+    ((uint)(column) / PANEL_WIDTH * PANEL_WIDTH * (rows) + (uint)(column) % PANEL_WIDTH)
+#define B_ARRAY(type, start) ((global const type *)((global const char *)AT(b) + (start)))
+
+#if B_BITS == 16
+#define B_WEIGHTS(quad, step, column)                                                        \
+    PASTE(as_, VECTOR(float))                                                                \
+    (CONVERT_LANES(uint, GET_ALIGNED_0(ushort, WIDTH,                                        \
+                                       B_ARRAY(ushort, 0) + B_COLUMN_START(column, args.k) + \
+                                           (4 * (quad) + (step)) * PANEL_WIDTH))             \
+     << 16)
+#elif B_BITS != 0
+#define B_BLOCK(quad, column)                    \
+    (B_COLUMN_START(column, args.blocks.count) + \
+     (B_BLOCK_SIZE ? (uint)(quad) / (B_BLOCK_SIZE / 4 + !B_BLOCK_SIZE) : 0) * PANEL_WIDTH)
+#if B_HALF_SCALES
+#define B_SCALES(place) GET_ALIGNED_1(half, WIDTH, B_ARRAY(half, args.blocks.scales_start) + (place))
+#else
+#define B_SCALES(place) GET_ALIGNED_0(float, WIDTH, B_ARRAY(float, args.blocks.scales_start) + (place))
+#endif
+#if B_ZERO_POINT < 0
+#define B_ZERO_POINTS(place) \
+    CONVERT_LANES(float, GET_ALIGNED_0(uchar, WIDTH, B_ARRAY(uchar, args.blocks.zero_points_start) + (place)))
+#else
+#define B_ZERO_POINTS(place) (float)B_ZERO_POINT
+#endif
+#define B_WORDS(quad, column)                                                    \
+    GET_ALIGNED_0(uint, WIDTH,                                                   \
+                  B_ARRAY(uint, 0) + B_COLUMN_START(column, args.blocks.words) + \
+                      (uint)(quad) / (8 / B_BITS) * PANEL_WIDTH)
+#define B_CODES(quad, step, column) \
+    (B_WORDS(quad, column) >> (uint)(quad) % (8 / B_BITS) * 4 >> (uint)(step)*8 & ((1 << B_BITS) - 1))
+
+/* A vector of columns, in row 4 * quad + step. */
+#define B_WEIGHTS(quad, step, column)                                              \
+    ((CONVERT_LANES(float, PASTE(as_, VECTOR(int))(B_CODES(quad, step, column))) - \
+      B_ZERO_POINTS(B_BLOCK(quad, column))) *                                      \
+     B_SCALES(B_BLOCK(quad, column)))
+#endif
