@@ -13,7 +13,12 @@ WRITE_ONLY_SCHEMA := $(BUILD)/generated/bench/tensors/write_only.pb-c
 GENERATED_HEADERS += $(WRITE_ONLY_SCHEMA).h
 $(BUILD)/obj/bench/tensors/onnx_messages.o: | $(WRITE_ONLY_SCHEMA).h
 
-$(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES) $(WRITE_ONLY_SCHEMA).c)
+# The maps in test data, which only the tools read.
+MAP_SCHEMA := $(BUILD)/generated/bench/tensors/map_sequence.pb-c
+GENERATED_HEADERS += $(MAP_SCHEMA).h
+$(BUILD)/obj/bench/tensors/map_sequence.o: | $(MAP_SCHEMA).h
+
+$(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES) $(WRITE_ONLY_SCHEMA).c $(MAP_SCHEMA).c)
 	$(ARCHIVE) $^
 
 # The library builds without minizip, so it is looked for only here.

@@ -6,6 +6,7 @@
 #include "bench/inputs/default_inputs.h"
 #include "bench/rtconform/cases.h"
 #include "bench/tensors/compare.h"
+#include "bench/tensors/map_sequence.h"
 #include "bench/tensors/onnx_value.h"
 
 #include <string.h>
@@ -109,7 +110,7 @@ static prt_status check_outputs(prt_context *context, const char *set, tolerance
         const prt_port *port = prt_model_output(model, i);
         prt_tensor expected;
         prt_array output;
-        PRT_TRY(read_onnx_value(numbered_file(region, set, "output", i), port, region, &expected, error));
+        PRT_TRY(read_expected_output(numbered_file(region, set, "output", i), model, i, region, &expected, error));
         PRT_TRY(prt_context_get_output(context, port->name, &output, error));
 
         const prt_tensor actual = tensor_of_array(region, &output);

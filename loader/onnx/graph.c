@@ -27,16 +27,15 @@ static prt_status read_initializer(prt_onnx_scope *scope, const PrtOnnx__Tensor 
     return prt_scope_define_constant(&scope->names, named->name, tensor);
 }
 
-/* `what` is "input" or "output". */
-static prt_status read_port(const prt_builder *builder, const char *what, const PrtOnnx__Port *message, prt_port *port)
+static prt_status read_port(const prt_builder *builder, bool is_output, const PrtOnnx__Port *message, prt_port *port)
 {
     *port = (prt_port){.name = prt_region_text(builder->region, message->name, strlen(message->name))};
     if (!port->name)
         return prt_out_of_memory(builder->error);
 
-    const prt_status status = prt_read_type(builder, message->type, port);
+    const prt_status status = is_output ? prt_read_output_type(builder, message->type, port) : prt_read_type(builder, message->type, port);
     if (status != PRT_OK)
-        prt_error_prefix(builder->error, "%s \"%s\"", what, message->name);
+        prt_error_prefix(builder->error, "%s \"%s\"", is_output ? "output" : "input", message->name);
     return status;
 }
 
@@ -53,7 +52,7 @@ static prt_status read_inputs(prt_scope *names, const PrtOnnx__Graph *message)
         if (prt_scope_find_constant(names, input->name) != PRT_NO_VALUE)
             continue;
         PRT_TRY(prt_scope_define(names, input->name, 0, &id));
-        PRT_TRY(read_port(names->builder, "input", input, &port));
+        PRT_TRY(read_port(names->builder, false, input, &port));
         prt_builder_add_input(names->builder, id, &port);
     }
     return PRT_OK;
@@ -68,7 +67,7 @@ static prt_status read_default_inputs(prt_scope *names, const PrtOnnx__Graph *me
 
         if (id == PRT_NO_VALUE || prt_builder_is_default_input(names->builder, id))
             continue;
-        PRT_TRY(read_port(names->builder, "input", message->inputs[i], &port));
+        PRT_TRY(read_port(names->builder, false, message->inputs[i], &port));
         prt_builder_add_input(names->builder, id, &port);
     }
     return PRT_OK;
@@ -83,7 +82,7 @@ static prt_status read_outputs(prt_scope *names, const PrtOnnx__Graph *message)
         PRT_TRY(prt_scope_resolve(names, "output", message->outputs[i]->name, &id));
         if (id == PRT_NO_VALUE)
             return prt_fail(names->builder->error, PRT_INVALID_MODEL, "output %zu of the graph names no value", i);
-        PRT_TRY(read_port(names->builder, "output", message->outputs[i], &port));
+        PRT_TRY(read_port(names->builder, true, message->outputs[i], &port));
         prt_builder_add_output(names->builder, id, &port);
     }
     return PRT_OK;

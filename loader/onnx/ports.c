@@ -59,3 +59,16 @@ prt_status prt_read_type(const prt_builder *builder, const PrtOnnx__Type *messag
     port->type = (prt_type)element;
     return message->tensor->shape ? read_shape(builder, message->tensor->shape, port) : PRT_OK;
 }
+
+prt_status prt_read_output_type(const prt_builder *builder, const PrtOnnx__Type *message, prt_port *port)
+{
+    static const prt_dimension samples_by_classes[] = {{.length = -1}, {.length = -1}};
+
+    if (!message || !message->sequence || !message->sequence->item || !message->sequence->item->map)
+        return prt_read_type(builder, message, port);
+    port->type = PRT_FLOAT32;
+    port->has_shape = true;
+    port->rank = PRT_COUNT(samples_by_classes);
+    port->dims = samples_by_classes;
+    return PRT_OK;
+}

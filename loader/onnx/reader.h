@@ -98,4 +98,7 @@ PRT_MUST_USE prt_status prt_read_operator(const prt_onnx_scope *scope, const Prt
 /* Fills all of a zeroed port but its name. `message` may be NULL. */
 PRT_MUST_USE prt_status prt_read_type(const prt_builder *builder, const PrtOnnx__Type *message, prt_port *port);
 
+/* The same for an output, which may be a sequence of maps. Only ZipMap makes one, and that gives a tensor here. */
+PRT_MUST_USE prt_status prt_read_output_type(const prt_builder *builder, const PrtOnnx__Type *message, prt_port *port);
+
 #endif

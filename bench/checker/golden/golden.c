@@ -6,6 +6,7 @@
 #include "bench/common/console.h"
 #include "bench/common/files.h"
 #include "bench/common/text.h"
+#include "bench/tensors/map_sequence.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -80,6 +81,15 @@ static _Noreturn void refuse_name(const golden_reader *state, const char *path, 
          path, stem, outputs.count, plural(outputs.count), quote_names(outputs, 8, state->region));
 }
 
+static tensor_file read_zip_map_golden(const golden_reader *state, const char *path, size_t output)
+{
+    tensor_file file = {.path = path, .format = FORMAT_PB, .name = ""};
+    prt_error error;
+
+    stop_on_failure(read_expected_output(path, state->map->model, output, state->region, &file.value, &error), &error);
+    return file;
+}
+
 static void read_golden(golden_reader *state, const char *path, const char *stem)
 {
     const prt_graph *graph = &state->map->model->graph;
@@ -92,7 +102,9 @@ static void read_golden(golden_reader *state, const char *path, const char *stem
 
     if (may_be_numbered && number_after(stem, "input_") != SIZE_MAX)
         return;
-    golden saved = {.file = read_tensor_file(path, port, state->region)};
+
+    const bool may_hold_maps = port && is_pb && is_zip_map_output(state->map->model, index);
+    golden saved = {.file = may_hold_maps ? read_zip_map_golden(state, path, index) : read_tensor_file(path, port, state->region)};
     if (port) {
         saved = (golden){
             .file = saved.file, .graph = state->map->graphs, .value = graph->outputs[index], .name = port->name};

@@ -1,4 +1,4 @@
-/* LabelEncoder: maps each element through a list of keys and values. */
+/* LabelEncoder and CategoryMapper: map each element through a list of keys and values. */
 #include <stdio.h>
 #include <string.h>
 
@@ -16,7 +16,8 @@ typedef struct label_map {
     } fallback; /* one element of the values' type */
 } label_map;
 
-/* Version 1 maps strings to integers or back, whichever the input calls for. Later ones use the first map only. */
+/* CategoryMapper and version 1 of LabelEncoder map strings to integers or back, whichever the input calls for. Later
+ * versions use the first map only. */
 typedef struct encoder_params {
     label_map maps[2];
 } encoder_params;
@@ -72,6 +73,13 @@ static prt_status finish_map(prt_parse *parse, const prt_tensor *keys, label_map
     return prt_index_dictionary(parse, &map->keys);
 }
 
+/* The keys of each map are the values of the other. */
+static prt_status finish_inverse_maps(prt_parse *parse, encoder_params *params)
+{
+    PRT_TRY(finish_map(parse, &params->maps[1].values, &params->maps[0]));
+    return finish_map(parse, &params->maps[0].values, &params->maps[1]);
+}
+
 static prt_status parse_classes(prt_parse *parse, encoder_params *params)
 {
     const prt_strings classes = prt_attribute_strings(parse, "classes_strings");
@@ -84,8 +92,7 @@ static prt_status parse_classes(prt_parse *parse, encoder_params *params)
         numbers[i] = (int64_t)i;
     params->maps[0].values = prt_tensor_wrap(PRT_INT64, &shape, numbers);
     params->maps[1].values = prt_tensor_wrap(PRT_STRING, &shape, (void *)classes.items);
-    PRT_TRY(finish_map(parse, &params->maps[1].values, &params->maps[0]));
-    return finish_map(parse, &params->maps[0].values, &params->maps[1]);
+    return finish_inverse_maps(parse, params);
 }
 
 static prt_status parse_encoder(prt_parse *parse)
@@ -98,6 +105,18 @@ static prt_status parse_encoder(prt_parse *parse)
     PRT_TRY(parse_labels(parse, "keys", &keys));
     PRT_TRY(parse_labels(parse, "values", &params->maps[0].values));
     return finish_map(parse, &keys, &params->maps[0]);
+}
+
+static prt_status parse_mapper(prt_parse *parse)
+{
+    encoder_params *params = parse->params;
+
+    PRT_TRY(prt_require_attribute(parse, "cats_int64s"));
+    PRT_TRY(prt_require_attribute(parse, "cats_strings"));
+    params->maps[0].values = prt_attribute_as_tensor(parse, "cats_int64s", PRT_ATTRIBUTE_INTS);
+    params->maps[1].values = prt_attribute_as_tensor(parse, "cats_strings", PRT_ATTRIBUTE_STRINGS);
+    PRT_TRY(parse->status);
+    return finish_inverse_maps(parse, params);
 }
 
 static const label_map *map_for(const prt_call *call)
@@ -134,3 +153,6 @@ static prt_status run_encoder(prt_call *call)
 PRT_OPERATOR(ml, LabelEncoder, .since = 1, .flags = PRT_EXACT | PRT_DISCONTINUOUS, .types = LABEL_TYPES,
              .min_inputs = 1, .max_inputs = 1, .params_size = sizeof(encoder_params), .parse = parse_encoder,
              .infer = infer_encoder, .run = run_encoder);
+PRT_OPERATOR(ml, CategoryMapper, .since = 1, .flags = PRT_EXACT | PRT_DISCONTINUOUS,
+             .types = PRT_TYPE(PRT_INT64) | PRT_TYPE(PRT_STRING), .min_inputs = 1, .max_inputs = 1,
+             .params_size = sizeof(encoder_params), .parse = parse_mapper, .infer = infer_encoder, .run = run_encoder);
