@@ -33,7 +33,8 @@ static prt_status read_port(const prt_builder *builder, bool is_output, const Pr
     if (!port->name)
         return prt_out_of_memory(builder->error);
 
-    const prt_status status = is_output ? prt_read_output_type(builder, message->type, port) : prt_read_type(builder, message->type, port);
+    const prt_status status =
+        is_output ? prt_read_output_type(builder, message->type, port) : prt_read_type(builder, message->type, port);
     if (status != PRT_OK)
         prt_error_prefix(builder->error, "%s \"%s\"", is_output ? "output" : "input", message->name);
     return status;

@@ -104,7 +104,8 @@ static void read_golden(golden_reader *state, const char *path, const char *stem
         return;
 
     const bool may_hold_maps = port && is_pb && is_zip_map_output(state->map->model, index);
-    golden saved = {.file = may_hold_maps ? read_zip_map_golden(state, path, index) : read_tensor_file(path, port, state->region)};
+    golden saved = {.file = may_hold_maps ? read_zip_map_golden(state, path, index)
+                                          : read_tensor_file(path, port, state->region)};
     if (port) {
         saved = (golden){
             .file = saved.file, .graph = state->map->graphs, .value = graph->outputs[index], .name = port->name};

@@ -1,6 +1,8 @@
 /* The shapes of classifiers and regressors, and the division of their samples among threads. */
 #include "kernels/ops/ml/samples.h"
 
+#include <string.h>
+
 #include "kernels/ops/common/dictionary.h"
 #include "kernels/ops/common/doubles.h"
 
@@ -66,6 +68,25 @@ prt_status prt_set_classifier_outputs(prt_call *call, const prt_tensor *labels, 
     return set_scores(call, 1, PRT_FLOAT32, columns);
 }
 
+/* A linear model would spend a third of its time here if floats were widened one by one. */
+static void load_features(const prt_tensor *x, size_t first, size_t count, bool keeps_doubles, double *values)
+{
+    enum { GROUP = 8 };
+    const size_t grouped = x->type == PRT_FLOAT32 ? count - count % GROUP : 0;
+
+    for (size_t i = 0; i < grouped; i += GROUP) {
+        float group[GROUP];
+
+        memcpy(group, (const char *)x->data + (first + i) * sizeof *group, sizeof group);
+#pragma GCC unroll 8
+        for (size_t j = 0; j < GROUP; j++)
+            values[i + j] = group[j];
+    }
+    prt_load_doubles(x->data, x->type, first + grouped, count - grouped, values + grouped);
+    for (size_t i = grouped; i < count && !keeps_doubles; i++)
+        values[i] = (float)values[i];
+}
+
 typedef struct scoring {
     const prt_call *call;
     const prt_scorer *scorer;
@@ -83,10 +104,7 @@ static void score_block(void *data, size_t worker, size_t index)
     double *values = job->memory + worker * job->worker_doubles;
     double *scores = values + count * geometry->features;
 
-    prt_load_doubles(x->data, x->type, first * geometry->features, count * geometry->features, values);
-    if (x->type != PRT_FLOAT32 && !job->scorer->keeps_doubles)
-        for (size_t i = 0; i < count * geometry->features; i++)
-            values[i] = (float)values[i];
+    load_features(x, first * geometry->features, count * geometry->features, job->scorer->keeps_doubles, values);
     job->scorer->score(&(prt_sample_block){.call = job->call,
                                            .first = first,
                                            .count = count,

@@ -243,9 +243,10 @@ static void decide_pairs(const svm_params *svm, const double *kernels, double *d
         for (size_t j = i + 1, first_j = first_i + size_i; j < svm->classes; j++, pair++) {
             const size_t size_j = (size_t)svm->class_sizes.items[j];
 
-            decisions[pair] = prt_dot_product(coefficients + (j - 1) * row_length + first_i, kernels + first_i, size_i) +
-                              prt_dot_product(coefficients + i * row_length + first_j, kernels + first_j, size_j) +
-                              svm->rho.items[pair];
+            decisions[pair] =
+                prt_dot_product(coefficients + (j - 1) * row_length + first_i, kernels + first_i, size_i) +
+                prt_dot_product(coefficients + i * row_length + first_j, kernels + first_j, size_j) +
+                svm->rho.items[pair];
             votes[decisions[pair] > 0 ? i : j]++;
             first_j += size_j;
         }

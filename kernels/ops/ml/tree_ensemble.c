@@ -154,7 +154,8 @@ static prt_status run_ensemble(prt_call *call)
     const size_t targets = PRT_PARAMS(call, prt_forest)->target_count;
 
     return prt_score_samples(
-        call, &(prt_scorer){.score = score_ensemble, .keeps_doubles = true, .bytes_per_sample = targets * sizeof(bool)});
+        call,
+        &(prt_scorer){.score = score_ensemble, .keeps_doubles = true, .bytes_per_sample = targets * sizeof(bool)});
 }
 
 PRT_OPERATOR(ml, TreeEnsemble, .since = 5, .flags = PRT_DISCONTINUOUS, .types = PRT_FLOAT_TYPES, .min_inputs = 1,

@@ -76,14 +76,17 @@ static prt_status infer_regressor(prt_call *call)
     return prt_set_regressor_output(call, PRT_FLOAT32, PRT_PARAMS(call, prt_forest)->target_count);
 }
 
+/* As in ONNX Runtime, one of several targets gets its base value only along with a vote. */
 static void regress(const prt_sample_block *block)
 {
-    prt_count_votes(block, sums_in_float32(block->call));
+    const bool *has_vote = prt_count_votes(block, sums_in_float32(block->call));
+
     for (size_t sample = 0; sample < block->count; sample++) {
         double *scores = block->scores + sample * block->columns;
 
         for (size_t target = 0; target < block->columns; target++)
-            scores[target] = plus_base(block, scores[target], target);
+            if (block->columns == 1 || has_vote[sample * block->columns + target])
+                scores[target] = plus_base(block, scores[target], target);
         prt_transform_scores(PRT_PARAMS(block->call, tree_params)->transform, scores, block->columns);
     }
 }
@@ -150,7 +153,7 @@ static void choose_among_many(const prt_sample_block *block, size_t sample, doub
 }
 
 /* One score decides: the second class's if that has a vote, and otherwise the first's, which then speaks for the
- * second class. */
+ * second class. A class without a vote keeps the score 0. */
 static void choose_between_two(const prt_sample_block *block, size_t sample, double *scores, const bool *has_vote)
 {
     const tree_params *params = PRT_PARAMS(block->call, tree_params);
@@ -158,13 +161,12 @@ static void choose_between_two(const prt_sample_block *block, size_t sample, dou
 
     if (has_two_bases && has_vote[1]) {
         scores[1] = plus_base(block, scores[0], 1);
-        scores[0] = -scores[1];
-    } else {
+        scores[0] = has_vote[0] ? -scores[1] : 0;
+    } else if (has_vote[0]) {
         scores[0] = plus_base(block, scores[0], 0);
-        scores[1] = plus_base(block, scores[1], 1);
     }
 
-    const double deciding = has_vote[1] ? scores[1] : has_vote[0] ? scores[0] : 0;
+    const double deciding = has_vote[1] ? scores[1] : scores[0];
     const bool is_second = deciding > (params->votes_probabilities ? 0.5 : 0);
 
     /* Where both classes get votes, ONNX Runtime gives 0 or 1 in place of an integer label. */

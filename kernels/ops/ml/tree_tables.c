@@ -180,7 +180,8 @@ static prt_status number_nodes(prt_parse *parse, node_table *nodes, prt_forest *
         if (mode < 0)
             return prt_fail(parse->error, PRT_INVALID_MODEL, "nodes_modes holds \"%.*s\", which is no mode",
                             (int)PRT_MIN(name.length, 80), name.text ? name.text : "");
-        nodes->links[row] = (prt_tree_link)(mode == LEAF_MODE ? PRT_LEAF + nodes->leaf_count++ : forest->branch_count++);
+        nodes->links[row] =
+            (prt_tree_link)(mode == LEAF_MODE ? PRT_LEAF + nodes->leaf_count++ : forest->branch_count++);
     }
     return PRT_OK;
 }

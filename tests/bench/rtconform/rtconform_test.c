@@ -79,3 +79,29 @@ Test(cli_rtconform, missing_and_surplus_files)
                 "output_1.pb");
     expect_says(shell("cd all/right; rm test_data_set_0/output_*; rtconform ."), 1, "output_0.pb");
 }
+
+/* A SequenceProto of one map, {4: 0.25, 9: 0.75}, as onnx.numpy_helper writes it. */
+#define ONE_MAP                                                                                            \
+    "\\020\\004\\062\\036\\020\\007\\030\\004\\030\\011\\052\\026\\020\\001\\032\\010\\020\\001\\112\\004" \
+    "\\000\\000\\200\\076\\032\\010\\020\\001\\112\\004\\000\\000\\100\\077"
+
+static void save_zip_map_case(const char *folder, const char *labels, const char *probabilities)
+{
+    save_case(folder, model_from_text("import ai.onnx.ml 1; input x float32[1,2] = 0.75 0.25;"
+                                      "p = ai.onnx.ml:ZipMap(x) %s; y = Identity(p); expect y float32[1,2] = 0.75 0.25",
+                                      labels));
+    expect_says(shell("rtconform %s", folder), 0, "1 passed");
+    cr_assert_eq(shell("printf '%s' > %s/test_data_set_0/output_0.pb", probabilities, folder).status, 0);
+}
+
+Test(cli_rtconform, maps_are_matched_with_columns_by_their_keys)
+{
+    save_zip_map_case("same", "classlabels_int64s=[9,4]", ONE_MAP);
+    save_zip_map_case("swapped", "classlabels_int64s=[4,9]", ONE_MAP);
+    save_zip_map_case("other", "classlabels_int64s=[9,5]", ONE_MAP);
+    save_zip_map_case("strings", "classlabels_strings=['a','b']", ONE_MAP);
+    expect_says(shell("rtconform same"), 0, "1 passed");
+    expect_says(shell("rtconform swapped"), 1, "2 of 2 elements differ");
+    expect_says(shell("rtconform other"), 1, "map 0: it has no key for the label of class 1");
+    expect_says(shell("rtconform strings"), 1, "it has 0 string keys and 2 values");
+}
