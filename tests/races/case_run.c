@@ -2,6 +2,7 @@
 
 #include "bench/common/console.h"
 #include "bench/tensors/compare.h"
+#include "bench/tensors/map_sequence.h"
 #include "bench/tensors/onnx_value.h"
 #include "runtime/base/options.h"
 
@@ -27,15 +28,9 @@ void destroy_case_plan(case_plan *plan)
     prt_model_destroy(plan->model);
 }
 
-static prt_tensor read_value(const case_plan *plan, const char *role, size_t index, const prt_port *port,
-                             prt_region *region)
+static const char *data_file(const case_plan *plan, const char *role, size_t index, prt_region *region)
 {
-    const char *path = numbered_file(region, join_path(region, plan->folder, "test_data_set_0"), role, index);
-    prt_tensor value;
-    prt_error error;
-
-    stop_on_failure(read_onnx_value(path, port, region, &value, &error), &error);
-    return value;
+    return numbered_file(region, join_path(region, plan->folder, "test_data_set_0"), role, index);
 }
 
 prt_context *open_case(const case_plan *plan)
@@ -47,9 +42,11 @@ prt_context *open_case(const case_plan *plan)
     stop_on_failure(prt_context_create(plan->plan, &context, &error), &error);
     for (size_t i = 0; i < prt_model_input_count(plan->model); i++) {
         const prt_port *port = prt_model_input(plan->model, i);
-        const prt_tensor value = read_value(plan, "input", i, port, &region);
-        const prt_array array = array_of_tensor(&region, &value);
+        prt_tensor value;
 
+        stop_on_failure(read_onnx_value(data_file(plan, "input", i, &region), port, &region, &value, &error), &error);
+
+        const prt_array array = array_of_tensor(&region, &value);
         stop_on_failure(prt_context_set_input(context, port->name, &array, &error), &error);
     }
     prt_region_release(&region);
@@ -65,9 +62,11 @@ void run_and_compare(const case_plan *plan, prt_context *context)
         stop("%s: %s", plan->folder, error.message);
     for (size_t i = 0; i < prt_model_output_count(plan->model); i++) {
         const prt_port *port = prt_model_output(plan->model, i);
-        const prt_tensor expected = read_value(plan, "output", i, port, &region);
+        const char *path = data_file(plan, "output", i, &region);
+        prt_tensor expected;
         prt_array array;
 
+        stop_on_failure(read_expected_output(path, plan->model, i, &region, &expected, &error), &error);
         stop_on_failure(prt_context_get_output(context, port->name, &array, &error), &error);
 
         const prt_tensor actual = tensor_of_array(&region, &array);
