@@ -1,6 +1,7 @@
 /* Gives every value of a model a slot, and answers questions about dataflow and kinds of node. */
 #include "bench/checker/model_map.h"
 
+#include "kernels/ops/linalg/matmul.h"
 #include "runtime/base/assertion.h"
 #include "runtime/interface/environment.h"
 
@@ -108,6 +109,13 @@ bool quantizes(const prt_node *node)
 
     return family == PRT_FAMILY_QUANTIZE || family == PRT_FAMILY_DYNAMIC_QUANTIZE ||
            (family >= PRT_FAMILY_INTEGER_CONV && family <= PRT_FAMILY_LOOKUP);
+}
+
+size_t int8_block_of(const prt_node *node)
+{
+    if (node->op->family != PRT_FAMILY_MATMUL || strcmp(node->op->name, "MatMul") != 0)
+        return 0;
+    return (size_t)PRT_MAX(((const prt_matmul_params *)node->params)->int8_a_block, 0);
 }
 
 double quantization_step(const model_map *map, size_t slot)

@@ -38,6 +38,9 @@ bool is_marked(const prt_node *node, const bool *marks);
 /* Whether the node may round its result to steps of a scale. */
 bool quantizes(const prt_node *node);
 
+/* The length of the blocks in which a product may quantize its first operand to 8 bits, or 0. */
+size_t int8_block_of(const prt_node *node);
+
 /* The distance between the numbers that a value of the main graph can hold, if it is dequantized with one constant
  * scale and then only moved. Otherwise 0. */
 double quantization_step(const model_map *map, size_t slot);

@@ -81,14 +81,14 @@ typedef struct recorder {
     size_t done;
 } recorder;
 
-static uint8_t traits_of(const prt_node *node, const prt_tensor *output)
+static uint8_t traits_of(const prt_node *node, prt_type type)
 {
     uint8_t traits = 0;
 
-    if (output->type == PRT_FLOAT16)
+    if (type == PRT_FLOAT16)
         traits |= FOLLOWS_FLOAT16;
-    if (output->type == PRT_BFLOAT16)
-        traits |= FOLLOWS_BFLOAT16;
+    if (type == PRT_BFLOAT16 || int8_block_of(node) > 0)
+        traits |= FOLLOWS_8_BITS;
     if (selects_items(node))
         traits |= FOLLOWS_SELECTION;
     if (node->op->flags & PRT_NEVER_FOLDED)
@@ -123,7 +123,8 @@ static prt_status record_step(void *data, prt_frame *frame, prt_step *step)
         if (step->node->outputs[i] >= graph->graph->value_count)
             continue;
         const size_t slot = graph->first_slot + step->node->outputs[i];
-        run->follows[slot] |= traits_of(step->node, step->call.outputs[i]);
+        const prt_type in_file = graph->graph->values[step->node->outputs[i]].type_in_file;
+        run->follows[slot] |= traits_of(step->node, in_file == PRT_UNDEFINED ? step->call.outputs[i]->type : in_file);
         if (state->editor)
             state->editor->after(state->editor->data, step, slot, step->call.outputs[i]);
         if (!run->is_wanted[slot] || run->values[slot])
@@ -179,7 +180,7 @@ prt_type coarsest_type(const reference *run, size_t slot, prt_type own)
 {
     if (prt_type_in(own, PRT_SMALL_FLOAT_TYPES))
         return own;
-    if (own == PRT_BFLOAT16 || (run->follows[slot] & FOLLOWS_BFLOAT16))
+    if (own == PRT_BFLOAT16 || (run->follows[slot] & FOLLOWS_8_BITS))
         return PRT_BFLOAT16;
     return run->follows[slot] & FOLLOWS_FLOAT16 ? PRT_FLOAT16 : own;
 }

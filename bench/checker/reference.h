@@ -23,8 +23,9 @@ prt_options default_options_for(const prt_options *like, prt_backend_choice back
 PRT_MUST_USE prt_status compute_values(const prt_graph *graph, const input_set *inputs, const prt_options *options,
                                        value_list values, prt_region *region, prt_error *error);
 
-/* What a value is computed from: a narrow float, a selection, or a random operator. */
-enum { FOLLOWS_FLOAT16 = 1 << 0, FOLLOWS_BFLOAT16 = 1 << 1, FOLLOWS_SELECTION = 1 << 2, FOLLOWS_RANDOM = 1 << 3 };
+/* What a value is computed from: a narrow float, a selection, or a random operator. A bfloat16 has 8 significant
+ * bits, as have the activations that a product may quantize. */
+enum { FOLLOWS_FLOAT16 = 1 << 0, FOLLOWS_8_BITS = 1 << 1, FOLLOWS_SELECTION = 1 << 2, FOLLOWS_RANDOM = 1 << 3 };
 
 /* One set of inputs, and what the reference makes of it. */
 typedef struct reference {

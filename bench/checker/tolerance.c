@@ -105,6 +105,19 @@ static slice_filter slices_for(const prt_node *node)
     return node->op->family == PRT_FAMILY_CONV ? SLICES_CHANNEL : SLICES_WIDE;
 }
 
+/* A fused activation uses the exact constants, where a float16 file has them rounded. */
+static bool scales_by_rounded_constant(const prt_node *node, const prt_tensor **inputs, const replayed_step *step)
+{
+    const graph_map *graph = step->part.graph;
+
+    if (step->part.nodes.count == 1 || graph->graph->values[node->outputs[0]].type_in_file != PRT_FLOAT16)
+        return false;
+    for (size_t i = 0; i < node->input_count; i++)
+        if (inputs[i] && graph->is_known[node->inputs[i]] && prt_tensor_count(inputs[i]) == 1)
+            return true;
+    return false;
+}
+
 static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output,
                                 const replayed_step *step)
 {
@@ -121,7 +134,7 @@ static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs,
     if (output->type == PRT_FLOAT16)
         allowed.atol = SMALLEST_HALF;
     if (is_basic(node)) {
-        allowed.rtol += BASIC_UNITS * unit;
+        allowed.rtol += BASIC_UNITS * unit + (scales_by_rounded_constant(node, inputs, step) ? HALF_UNIT : 0);
     } else if (node->op->family == PRT_FAMILY_ELEMENTWISE) {
         allowed.rtol += FUNCTION_UNITS * unit;
         allowed.atol += FUNCTION_FLOOR_UNITS * unit;

@@ -31,6 +31,7 @@ typedef struct replayed_step {
     subgraph part;
     bool is_half;             /* the step stores float32 values as half */
     bool has_half_arithmetic; /* it may also multiply and add in half */
+    bool quantizes_operand;   /* its kernel uses what int8_block_of allows */
     value_list values;
     tolerance *own; /* for each of `values`: its node's own rounding */
 } replayed_step;

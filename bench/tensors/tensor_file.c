@@ -94,6 +94,20 @@ static bool convert_element(const prt_tensor *source, prt_tensor *target, size_t
     return prt_get_double(target, position) == value;
 }
 
+void convert_type(tensor_file *file, prt_type type, const char *subject, prt_region *region)
+{
+    const prt_tensor *source = &file->value;
+    const size_t count = prt_tensor_count(source);
+    prt_tensor target = prt_tensor_wrap(type, &source->shape, must_allocate(region, count, prt_type_size(type)));
+    for (size_t i = 0; i < count; i++)
+        if (!convert_element(source, &target, i))
+            stop("%s: %s is %s, which cannot hold the %s value %.17g at %s", file->path, subject, prt_type_name(type),
+                 prt_type_name(source->type), prt_get_double(source, i), index_text(&source->shape, i).text);
+    print_note("%s: converted from %s to %s for %s", file->path, prt_type_name(source->type), prt_type_name(type),
+               subject);
+    file->value = target;
+}
+
 void fit_type(tensor_file *file, prt_type type, const char *subject, prt_region *region)
 {
     const prt_tensor *source = &file->value;
@@ -106,16 +120,7 @@ void fit_type(tensor_file *file, prt_type type, const char *subject, prt_region 
     if (file->format != FORMAT_NPY || !(are_floats || are_integers))
         stop("%s: wrong type: the file holds %s, but %s is %s", file->path, prt_type_name(source->type), subject,
              prt_type_name(type));
-
-    const size_t count = prt_tensor_count(source);
-    prt_tensor target = prt_tensor_wrap(type, &source->shape, must_allocate(region, count, prt_type_size(type)));
-    for (size_t i = 0; i < count; i++)
-        if (!convert_element(source, &target, i))
-            stop("%s: %s is %s, which cannot hold the %s value %.17g at %s", file->path, subject, prt_type_name(type),
-                 prt_type_name(source->type), prt_get_double(source, i), index_text(&source->shape, i).text);
-    print_note("%s: converted from %s to %s for %s", file->path, prt_type_name(source->type), prt_type_name(type),
-               subject);
-    file->value = target;
+    convert_type(file, type, subject, region);
 }
 
 prt_tensor channels_moved_first(const prt_tensor *tensor)

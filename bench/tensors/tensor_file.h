@@ -26,6 +26,9 @@ tensor_file read_npz_array(const char *path, const char *array, prt_region *regi
  * reads like `input "x"`. */
 void fit_type(tensor_file *file, prt_type type, const char *subject, prt_region *region);
 
+/* The same conversion, for a file of any format. */
+void convert_type(tensor_file *file, prt_type type, const char *subject, prt_region *region);
+
 /* A view of a tensor of rank 3 or more, with its last axis moved to position 1, or the reverse. */
 prt_tensor channels_moved_first(const prt_tensor *tensor);
 prt_tensor channels_moved_last(const prt_tensor *tensor);

@@ -12,7 +12,7 @@ from bench.zoo.oracle import Oracle
 
 
 def write_expected(case: Path, contents: cases.Contents) -> None:
-    oracle = Oracle(cases.model_file(case))
+    oracle = Oracle(cases.model_file(case), optimize=contents.optimize)
     largest = 0.0
     for index, inputs in enumerate(contents.inputs):
         outputs = oracle.run(inputs)

@@ -24,6 +24,7 @@ class Contents:
     inputs: list[Tensors]
     weights: str  # where they come from, for the reader
     tolerance: float = FLOAT_TOLERANCE  # as a fraction of each output's largest magnitude
+    optimize: bool = True  # whether ONNX Runtime may rewrite the graph for the expected outputs
 
 
 def model_file(case: Path) -> Path:

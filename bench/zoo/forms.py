@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,6 @@ from bench.zoo.catalog import Model
 from bench.zoo.quantized import rounded_contents
 
 _BLOCK_SIZE = 32
-_FIRST_OPSET_WITH_INT4 = 21
 _INT8_ACTIVATIONS = 4  # MatMulNBits' accuracy_level
 _HALF_TOLERANCE = 4 * float(np.finfo(np.float16).eps)
 
@@ -38,11 +38,6 @@ def half(_: Model, path: Path, source: Path) -> Contents:
     return _same_inputs(source, "in float16", _HALF_TOLERANCE)
 
 
-def _load_for_int4(source: Path) -> onnx.ModelProto:
-    """The quantizer raises the opset for that type, but does not convert the nodes."""
-    return onnx.version_converter.convert_version(_load(source), _FIRST_OPSET_WITH_INT4)
-
-
 def _quantize_in_blocks(model: onnx.ModelProto, path: Path, **settings: object) -> None:
     quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(model, block_size=_BLOCK_SIZE, **settings)
     quantizer.process()
@@ -57,7 +52,7 @@ def four_bits(_: Model, path: Path, source: Path) -> Contents:
 def four_bits_and_int8_activations(_: Model, path: Path, source: Path) -> Contents:
     """The embeddings are quantized too."""
     _quantize_in_blocks(
-        _load_for_int4(source),
+        _load(source),
         path,
         is_symmetric=False,
         accuracy_level=_INT8_ACTIVATIONS,
@@ -68,9 +63,9 @@ def four_bits_and_int8_activations(_: Model, path: Path, source: Path) -> Conten
 
 
 def four_bits_dequantized(_: Model, path: Path, source: Path) -> Contents:
-    """ONNX Runtime runs this form with 8-bit activations, which the file does not ask for."""
-    _quantize_in_blocks(_load_for_int4(source), path, is_symmetric=True, quant_format=QuantFormat.QDQ)
-    return rounded_contents(path, source, "4 bits behind DequantizeLinear")
+    """ONNX Runtime's optimizer would round the activations, which the file does not ask for."""
+    _quantize_in_blocks(_load(source), path, is_symmetric=True, quant_format=QuantFormat.QDQ)
+    return replace(_same_inputs(source, "with 4 bits behind DequantizeLinear"), optimize=False)
 
 
 def normal_floats(_: Model, path: Path, source: Path) -> Contents:

@@ -51,6 +51,9 @@ typedef struct prt_kernel {
     /* Nothing else of the node matters to `pack` but its weights and the packing key, so any nodes may share. */
     bool packs_weights_alone;
 
+    /* It quantizes a float operand to 8 bits, as its node allows. The checker expects that noise. */
+    bool quantizes_operand;
+
     /* Prepares for these shapes and strides, and sets workspace_bytes. Only known inputs have addresses yet, and
      * addresses can change from run to run. */
     prt_status (*bind)(prt_step *step);

@@ -19,7 +19,7 @@ static prt_compact_gemm *int8_kernel(const prt_step *step, const prt_compact_wei
     const prt_processor *processor = prt_simd_processor(step);
     const prt_compact_kernels *kernels = prt_compact_kernels_for(processor->isa);
 
-    if (!PRT_PARAMS(&step->call, prt_matmul_params)->allows_int8_a || !prt_format_has_blocks(b->format) ||
+    if (PRT_PARAMS(&step->call, prt_matmul_params)->int8_a_block <= 0 || !prt_format_has_blocks(b->format) ||
         b->block_sizes[0] > MAX_BLOCK)
         return NULL;
     if (processor->has_dot_product)
@@ -142,19 +142,19 @@ void prt_run_compact_matmul(const prt_step *step, prt_matrix a, const prt_simd_e
     prt_split_grid(step, &grid, args.multiply ? multiply_bytes : multiply_floats, &args);
 }
 
-#define KERNEL(name_)                                                                             \
+#define KERNEL(name_, quantizes)                                                                  \
     {                                                                                             \
         .name = (name_), .pack = pack_compact, .packs_weights_alone = true, .bind = bind_compact, \
-        .run = prt_simd_run_matmul                                                                \
+        .run = prt_simd_run_matmul, .quantizes_operand = (quantizes)                              \
     }
 
 const prt_kernel *prt_find_compact_kernel(const prt_step *step)
 {
-    static const prt_kernel widening[] = {[PRT_WEIGHTS_FLOAT16] = KERNEL("gemm_f16"),
-                                          [PRT_WEIGHTS_BFLOAT16] = KERNEL("gemm_bf16"),
-                                          [PRT_WEIGHTS_8_BIT] = KERNEL("gemm_q8"),
-                                          [PRT_WEIGHTS_4_BIT] = KERNEL("gemm_q4")};
-    static const prt_kernel q8 = KERNEL("gemm_q8_int8"), q4 = KERNEL("gemm_q4_int8");
+    static const prt_kernel widening[] = {[PRT_WEIGHTS_FLOAT16] = KERNEL("gemm_f16", false),
+                                          [PRT_WEIGHTS_BFLOAT16] = KERNEL("gemm_bf16", false),
+                                          [PRT_WEIGHTS_8_BIT] = KERNEL("gemm_q8", false),
+                                          [PRT_WEIGHTS_4_BIT] = KERNEL("gemm_q4", false)};
+    static const prt_kernel q8 = KERNEL("gemm_q8_int8", true), q4 = KERNEL("gemm_q4_int8", true);
     prt_compact_weights b;
 
     if (!prt_find_compact_b(&step->call, &b))

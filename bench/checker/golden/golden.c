@@ -218,8 +218,13 @@ static void find_reference_values(check *result, golden_set *goldens)
     for (golden *saved = goldens->items; saved < goldens->items + goldens->count; saved++) {
         if (!saved->from_reference)
             saved->from_reference = find_tensor(missing, saved->value);
-        fit_type(&saved->file, saved->from_reference->type,
-                 format_text(&result->memory, "the model's \"%s\"", saved->name), &result->memory);
+
+        const char *subject = format_text(&result->memory, "the model's \"%s\"", saved->name);
+        const prt_type type_in_file = saved->graph->graph->values[saved->value].type_in_file;
+        if (type_in_file != PRT_UNDEFINED && saved->file.value.type == type_in_file)
+            convert_type(&saved->file, saved->from_reference->type, subject, &result->memory);
+        else
+            fit_type(&saved->file, saved->from_reference->type, subject, &result->memory);
     }
 }
 

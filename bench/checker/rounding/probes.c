@@ -120,7 +120,9 @@ static noise noise_of_step(const prt_step *step, prt_type type, bool is_half)
     const rounding kind = rounding_of(step->node);
     noise size = noise_in(type, kind == ROUNDS_ONCE ? ONCE_UNITS : FUNCTION_UNITS, false);
 
-    if (kind == ROUNDS_SUM) {
+    if (int8_block_of(step->node) > 0) {
+        size.relative = 1.0 / INT8_MAX;
+    } else if (kind == ROUNDS_SUM) {
         size = noise_in(type, SUM_UNITS, is_half && step->node->op->family != PRT_FAMILY_SOFTMAX);
     } else if (kind == ROUNDS_FUNCTION && saturates(step->node)) {
         size.absolute = SATURATING_UNITS * fmin(rounding_unit(type), rounding_unit(PRT_FLOAT32));

@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 /* How far a float32 input moves, in units of rounding. */
 enum { INPUT_UNITS = 64 };
@@ -52,13 +53,54 @@ static void perturb(prt_tensor *tensor, tolerance by, perturbation *trial)
     prt_region_release(&region);
 }
 
+/* The variance of each element's error, if `row` is quantized in blocks of 8 bits. `energies` has the sums of the
+ * weights' squares, by block and column. */
+static void add_variances(const prt_tensor *a, size_t row, size_t block, const double *energies, size_t columns,
+                          double *variances)
+{
+    const size_t length = (size_t)a->shape.dims[a->shape.rank - 1];
+
+    for (size_t first = 0; first < length; first += block, energies += columns) {
+        double step = 0;
+
+        for (size_t k = first; k < PRT_MIN(first + block, length); k++)
+            step = fmax(step, fabs(prt_get_double(a, row * length + k)) / INT8_MAX);
+        for (size_t column = 0; column < columns; column++)
+            variances[column] += step * step / 12 * energies[column];
+    }
+}
+
+/* Moves a product as far as the quantization of its first operand can. */
+static void perturb_product(const prt_tensor *a, const prt_tensor *b, size_t block, prt_tensor *product,
+                            perturbation *trial)
+{
+    const double deviations = 3.5; /* the tolerance gets twice that */
+    const size_t length = (size_t)b->shape.dims[0], columns = (size_t)b->shape.dims[1];
+    prt_region region = new_region();
+    double *energies = ALLOCATE(&region, (length / block + 1) * columns, double);
+    double *variances = ALLOCATE(&region, columns, double);
+
+    for (size_t i = 0; i < length * columns; i++)
+        energies[i / columns / block * columns + i % columns] += pow(prt_get_double(b, i), 2);
+    for (size_t first = 0; first < prt_tensor_count(product); first += columns) {
+        memset(variances, 0, columns * sizeof *variances);
+        add_variances(a, first / columns, block, energies, columns, variances);
+        for (size_t i = 0; i < columns; i++)
+            prt_set_double(product, first + i,
+                           prt_get_double(product, first + i) +
+                               next_direction(trial) * deviations * sqrt(variances[i]));
+    }
+    prt_region_release(&region);
+}
+
 static void perturb_output(void *data, size_t position, const prt_tensor **inputs, prt_tensor *output)
 {
     perturbation *trial = data;
     const size_t index = trial->next++;
+    const size_t block = int8_block_of(trial->step->part.nodes.items[position]);
 
-    (void)position;
-    (void)inputs;
+    if (block > 0 && trial->step->quantizes_operand)
+        perturb_product(inputs[0], inputs[1], block, output, trial);
     if (trial->step->values.items[index].id != trial->judged)
         perturb(output, trial->step->own[index], trial);
 }

@@ -136,7 +136,7 @@ static prt_status lower_nbits(prt_lowering *lowering)
                              prt_lowered_input(lowering, ZERO_POINTS), prt_lowered_input(lowering, ROW_BLOCKS)),
                   PRT_VALUES(weights));
     if (prt_attribute_int(&lowering->parse, "accuracy_level", 0) == INT8_ACCURACY)
-        prt_set_int(lowering, PRT_ALLOWS_INT8_A, true);
+        prt_set_int(lowering, PRT_INT8_A_BLOCK, prt_attribute_int(&lowering->parse, "block_size", 0));
 
     const prt_value_id product = PRT_EMIT_INTO(lowering, bias == PRT_NO_VALUE ? output : PRT_NO_VALUE, "MatMul",
                                                prt_lowered_input(lowering, A), weights);

@@ -233,8 +233,8 @@ prt_status prt_run_matmul(prt_call *call)
 
 static prt_status parse_matmul(prt_parse *parse)
 {
-    *(prt_matmul_params *)parse->params = (prt_matmul_params){
-        .alpha = 1, .beta = 1, .allows_int8_a = prt_attribute_flag(parse, PRT_ALLOWS_INT8_A, false)};
+    *(prt_matmul_params *)parse->params =
+        (prt_matmul_params){.alpha = 1, .beta = 1, .int8_a_block = prt_attribute_int(parse, PRT_INT8_A_BLOCK, 0)};
     return PRT_OK;
 }
 

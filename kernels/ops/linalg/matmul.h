@@ -12,11 +12,11 @@ typedef struct prt_matmul_params {
     float alpha, beta; /* 1 for MatMul. With a beta of 0, C is not read */
     bool transpose_a, transpose_b;
     bool allows_any_rank; /* Gemm from opset 29: A may be a vector or a stack of matrices */
-    bool allows_int8_a;   /* with a B in blocks, each block of A may be quantized to 8 bits. The reference does not */
+    int64_t int8_a_block; /* if positive, A may be quantized to 8 bits in blocks this long. The reference does not */
 } prt_matmul_params;
 
 /* The private attribute by which a lowered MatMulNBits says so. */
-#define PRT_ALLOWS_INT8_A "__allows_int8_a"
+#define PRT_INT8_A_BLOCK "__int8_a_block"
 
 typedef struct prt_matmul_geometry {
     prt_shape batch; /* of rank 0 for a single GEMM */

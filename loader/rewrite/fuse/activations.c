@@ -9,6 +9,21 @@
 typedef bool gate_matcher(prt_match *match, double coefficient, prt_value_id x, prt_value_id gate,
                           prt_elementwise_params *function);
 
+/* A file in float16 has its constants rounded to that type. */
+static bool is_constant(const prt_match *match, prt_value_id x, double value, double exact)
+{
+    const bool is_half = match->editor->values[x].value.type_in_file == PRT_FLOAT16;
+
+    return prt_is_nearly(value, exact) || (is_half && fabs(value - exact) <= 0x1p-11 * fabs(exact));
+}
+
+static bool is_power(const prt_match *match, const prt_factors *product, double coefficient, prt_value_id x,
+                     size_t power)
+{
+    return is_constant(match, x, product->coefficient, coefficient) &&
+           prt_is_power(product, product->coefficient, x, power);
+}
+
 /* x * Sigmoid(alpha * x) */
 static bool match_swish(prt_match *match, double coefficient, prt_value_id x, prt_value_id gate,
                         prt_elementwise_params *function)
@@ -45,7 +60,7 @@ static bool match_shifted_clip(prt_match *match, double coefficient, prt_value_i
     double offset;
 
     *function = (prt_elementwise_params){.function = PRT_HARD_SWISH, .alpha = 1.0F / 6, .beta = 0.5F};
-    if (!prt_is_nearly(coefficient, 1.0 / 6) || !clip)
+    if (!is_constant(match, x, coefficient, 1.0 / 6) || !clip)
         return false;
     if (!prt_match_clip_bounds(match, clip, &low, &high) || low != 0 || high != 6)
         return false;
@@ -73,7 +88,8 @@ static bool match_gelu(prt_match *match, double coefficient, prt_value_id x, prt
     prt_factors argument;
 
     *function = (prt_elementwise_params){.function = PRT_GELU};
-    return match_half_curve(match, coefficient, gate, PRT_ERF, &argument) && prt_is_power(&argument, M_SQRT1_2, x, 1);
+    return match_half_curve(match, coefficient, gate, PRT_ERF, &argument) &&
+           is_power(match, &argument, M_SQRT1_2, x, 1);
 }
 
 /* x * (1 + Tanh(sqrt(2 / pi) * (x + 0.044715 * x ^ 3))) / 2 */
@@ -84,7 +100,7 @@ static bool match_gelu_tanh(prt_match *match, double coefficient, prt_value_id x
 
     *function = (prt_elementwise_params){.function = PRT_GELU_TANH};
     if (!match_half_curve(match, coefficient, gate, PRT_TANH, &argument) || argument.count != 1 ||
-        !prt_is_nearly(argument.coefficient, M_2_SQRTPI * M_SQRT1_2))
+        !is_constant(match, x, argument.coefficient, M_2_SQRTPI * M_SQRT1_2))
         return false;
 
     const prt_node *sum = prt_match_function(match, argument.factors[0], PRT_ADD);
@@ -92,7 +108,7 @@ static bool match_gelu_tanh(prt_match *match, double coefficient, prt_value_id x
         return false;
 
     const prt_value_id cubic_term = sum->inputs[0] == x ? sum->inputs[1] : sum->inputs[0];
-    return prt_match_product(match, cubic_term, &cube) && prt_is_power(&cube, 0.044715, x, 3);
+    return prt_match_product(match, cubic_term, &cube) && is_power(match, &cube, 0.044715, x, 3);
 }
 
 static bool is_float32(const prt_call *call)
