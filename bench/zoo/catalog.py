@@ -80,6 +80,7 @@ GROUPS: dict[str, list[Model]] = {
         Model("piper", "speech.piper"),
         Model("kokoro_int8", "speech.kokoro"),
     ],
+    "sections": [Model("kokoro_int8_sections", "speech.sections", source="kokoro_int8")],
     "batched": [
         Model(f"{name}_batched", "vision.classifier", dynamic_batch=True)
         for name in ("resnet18", "mobilenetv2", "vit_tiny")

@@ -7,6 +7,8 @@ from bench.zoo.cases import Array, Tensors
 
 DETECTION_OUTPUTS = ("boxes", "scores", "labels")
 _MIN_OVERLAP = 0.98
+_SPEECH_OUTPUT = "waveform"
+_MAX_SPECTRUM_DB = 5  # another voice is 20 dB away
 
 
 def tensor_fault(name: str, actual: Array, expected: Array, tolerance: float) -> str | None:
@@ -54,11 +56,27 @@ def detections_fault(actual: Tensors, expected: Tensors, tolerance: float) -> st
     return f"{missing} of {total} detections missing, {extra} extra" if missing or extra else None
 
 
+def _spectrum(samples: Array) -> Array:
+    """In dB for each band, over the louder frames."""
+    frames = np.lib.stride_tricks.sliding_window_view(samples.ravel(), 64)[::32] * np.hanning(64)
+    return np.asarray(20 * np.log10(np.percentile(np.abs(np.fft.rfft(frames)), 75, axis=0)))
+
+
+def speech_fault(actual: Array, expected: Array) -> str | None:
+    """For a synthesizer whose samples no two runtimes agree on."""
+    if abs(actual.size - expected.size) > expected.size / 8:
+        return f"the speech has {actual.size} samples, not {expected.size}"
+    distance = np.abs(_spectrum(actual) - _spectrum(expected)).mean()
+    return None if distance <= _MAX_SPECTRUM_DB else f"the spectrum is off by {distance:.1f} dB"
+
+
 def outputs_fault(outputs: list[Array], expected: Tensors, tolerance: float) -> str | None:
     """`outputs` are in the graph's order."""
     if len(outputs) != len(expected):
         return f"{len(outputs)} outputs, not {len(expected)}"
     actual = dict(zip(expected, outputs, strict=True))
+    if list(expected) == [_SPEECH_OUTPUT]:
+        return speech_fault(actual[_SPEECH_OUTPUT], expected[_SPEECH_OUTPUT])
     faults = []
     if all(name in expected for name in DETECTION_OUTPUTS):
         faults.append(detections_fault(actual, expected, tolerance))

@@ -1,5 +1,6 @@
 """Recipes for speech recognition and synthesis."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import huggingface_hub
 import numpy as np
+import onnx
 import transformers
 
 from bench.zoo import cases, streams
@@ -21,6 +23,9 @@ _WHISPER_PROMPT = (50258, 50259, 50359, 50363)  # start, English, transcribe, no
 _WHISPER_DECODER = "decoder.onnx"  # exported with the encoder, and kept beside it
 _PIPER = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
 _KOKORO = ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx")
+_KOKORO_PHRASES = (("həlˈO.", 1), ("nˈO", 3))  # noqa: RUF001 (phonemes), with their speeds
+_LSTM = "DynamicQuantizeLSTM"
+_SENSITIVE_OPERATORS = ("DynamicQuantizeLinear", _LSTM, "Round", "Floor", "Sin", "Atan")
 
 
 def _export_with_optimum(repository: str, task: str, folder: Path) -> None:
@@ -83,15 +88,47 @@ def piper(_: Model, path: Path) -> Contents:
 
 
 def kokoro(_: Model, path: Path) -> Contents:
-    """The voice is a seeded style vector."""
+    """The voice is a seeded style vector.
+
+    One activation that rounds the other way changes every sample, and sometimes their number.
+    So the waveform is compared by its spectrum, and `sections` gives the sharp comparison.
+    """
     shutil.copyfile(huggingface_hub.hf_hub_download(*_KOKORO), path)
-    style = np.random.default_rng(0).normal(0, 0.1, (1, 256)).astype(np.float32)
+    tokenizer = Path(huggingface_hub.hf_hub_download(_KOKORO[0], "tokenizer.json"))
+    vocabulary = json.loads(tokenizer.read_text(encoding="utf-8"))["model"]["vocab"]
+    style = np.random.default_rng(2).normal(0, 0.2, (1, 256)).astype(np.float32)
     inputs: list[Tensors] = [
         {
-            "input_ids": np.pad(_phonemes(count, (43, 69)), ((0, 0), (1, 1))),
+            "input_ids": np.array([[0, *(vocabulary[symbol] for symbol in phrase), 0]]),
             "style": style,
-            "speed": np.ones(1, np.float32),
+            "speed": np.array([speed], np.float32),
         }
-        for count in (16, 7)
+        for phrase, speed in _KOKORO_PHRASES
     ]
     return Contents(inputs, f"the published file of {_KOKORO[0]}")
+
+
+def sections(_: Model, path: Path, source: Path) -> Contents:
+    """The source, cut wherever it rounds or wraps a value. ONNX Runtime's values feed each section.
+
+    A DynamicQuantizeLSTM rounds inside the node, where no cut can reach, so it is left out.
+    """
+    model = onnx.load(cases.model_file(source))
+    graph = model.graph
+    inputs = cases.read_tensors(cases.data_sets(source)[-1], "input")
+    producers = {name: node.op_type for node in graph.node for name in node.output}
+    edges = [node.input[0] for node in graph.node if node.op_type in _SENSITIVE_OPERATORS]
+    edges += [node.output[0] for node in graph.node if node.op_type in {_LSTM, "STFT"}]
+    cuts = {name: f"{name}/given" for name in edges if name in producers}
+    graph.output.extend(onnx.ValueInfoProto(name=name) for name in cuts)
+    values = Oracle(model.SerializeToString(), optimize=False).run(inputs)
+    for node in graph.node:
+        node.input[:] = [cuts.get(name, name) for name in node.input]
+    for name, given in cuts.items():
+        inputs[given] = value = values[name]
+        kind = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
+        graph.input.append(onnx.helper.make_tensor_value_info(given, kind, value.shape))
+        if producers[name] == _LSTM:
+            graph.output.remove(onnx.ValueInfoProto(name=name))
+    onnx.save(model, path)
+    return Contents([inputs], f"{source.name} in sections", optimize=False)

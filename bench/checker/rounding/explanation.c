@@ -215,6 +215,39 @@ static bool moves_by_whole_steps(const prt_tensor *actual, const prt_tensor *exp
     return true;
 }
 
+/* Whether nearly every probe gives another answer than the one before it. A few ties cannot do that, only flips that
+ * set off more flips, as in a quantized speech synthesizer. */
+static bool is_scrambled(const difference *state)
+{
+    const samples *runs = &state->runs;
+    size_t apart = 0;
+
+    if (!state->is_last || state->is_half || state->allowed.of_local == 0 || !(state->flips & FLIPS_STEPS) ||
+        (state->flips & FLIPS_ITEMS) || !prt_type_is_float(state->expected->type))
+        return false;
+    for (size_t run = 1; run < runs->count; run++)
+        apart += relative_noise(runs->items[run], runs->items[run - 1]) > MAX_TIE_NOISE;
+    return runs->count > FIRST_PROBES && 4 * apart >= 3 * runs->count;
+}
+
+/* All that can be asked of a scrambled value: its size and its magnitude are like those of the probes. */
+static bool is_like_the_probes(const samples *runs, const prt_tensor *value)
+{
+    double fewest = INFINITY, most = 0, quietest = INFINITY, loudest = 0;
+    const double count = (double)prt_tensor_count(value), magnitude = largest_magnitude(value);
+
+    for (size_t run = 0; run < runs->count; run++) {
+        fewest = fmin(fewest, (double)prt_tensor_count(runs->items[run]));
+        most = fmax(most, (double)prt_tensor_count(runs->items[run]));
+        quietest = fmin(quietest, largest_magnitude(runs->items[run]));
+        loudest = fmax(loudest, largest_magnitude(runs->items[run]));
+    }
+    const double margin = most - fewest;
+    return value->shape.rank == runs->items[0]->shape.rank && find_nan(value, true) == SIZE_MAX &&
+           count >= fewest - margin && count <= most + margin && magnitude >= quietest / SPREAD_MARGIN &&
+           magnitude <= loudest * SPREAD_MARGIN;
+}
+
 /* ---- Choices ---- */
 
 /* Labels, indices and masks, even as floats. A quantized value is a magnitude. */
@@ -261,6 +294,11 @@ static void judge_difference(const difference *state, checked_output *verdict)
     const evidence choices = test_choices(state);
     comparison slight;
 
+    if (is_scrambled(state) && is_like_the_probes(&state->runs, state->actual) &&
+        is_like_the_probes(&state->runs, state->expected)) {
+        verdict->explanation = EXPLANATION_AMPLIFIED;
+        return;
+    }
     if (choices == EVIDENCE_FOR)
         verdict->explanation = EXPLANATION_NEAR_TIE;
     if (choices != EVIDENCE_NONE || !is_within_spread(state))
