@@ -57,6 +57,16 @@ const graph_map *graph_holding(const model_map *map, const prt_node *node)
     return NULL;
 }
 
+prt_type type_in_file(const model_map *map, size_t slot, prt_type computed)
+{
+    const graph_map *graph = map->graphs + map->graph_count - 1;
+
+    while (graph->first_slot > slot)
+        graph--;
+    const prt_type type = graph->graph->values[slot - graph->first_slot].type_in_file;
+    return type == PRT_UNDEFINED ? computed : type;
+}
+
 bool is_marked(const prt_node *node, const bool *marks)
 {
     for (size_t i = 0; i < node->output_count; i++)

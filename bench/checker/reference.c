@@ -123,8 +123,7 @@ static prt_status record_step(void *data, prt_frame *frame, prt_step *step)
         if (step->node->outputs[i] >= graph->graph->value_count)
             continue;
         const size_t slot = graph->first_slot + step->node->outputs[i];
-        const prt_type in_file = graph->graph->values[step->node->outputs[i]].type_in_file;
-        run->follows[slot] |= traits_of(step->node, in_file == PRT_UNDEFINED ? step->call.outputs[i]->type : in_file);
+        run->follows[slot] |= traits_of(step->node, type_in_file(state->map, slot, step->call.outputs[i]->type));
         if (state->editor)
             state->editor->after(state->editor->data, step, slot, step->call.outputs[i]);
         if (!run->is_wanted[slot] || run->values[slot])

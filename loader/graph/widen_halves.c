@@ -29,6 +29,7 @@ typedef struct value_state {
     bool is_wide;
     bool is_fixed; /* it follows from constants alone */
     bool is_read, is_output, must_be_rounded;
+    bool is_moved; /* something other than a computing node takes it, perhaps through views that keep every element */
     prt_value_id twin; /* the same value in the other width, or PRT_NO_VALUE */
 } value_state;
 
@@ -75,21 +76,33 @@ static bool can_tell_rounding(const widener *state, const prt_node *node)
     return false;
 }
 
+/* A Cast after such a view would hide it from the fusions, and after an Expand it would convert more. */
+static bool keeps_every_element(const prt_node *node)
+{
+    return node->op->view && node->output_count == 1 && strcmp(node->op->name, "Slice") != 0;
+}
+
 static void note_readers(widener *state)
 {
     const prt_graph *graph = state->graph;
 
-    for (size_t i = 0; i < graph->output_count; i++)
-        state->states[graph->outputs[i]].is_output = state->states[graph->outputs[i]].must_be_rounded = true;
+    for (size_t i = 0; i < graph->output_count; i++) {
+        value_state *output = &state->states[graph->outputs[i]];
+
+        output->is_output = output->must_be_rounded = output->is_moved = true;
+    }
     for (size_t position = graph->node_count; position-- > 0;) {
         const prt_node *node = graph->nodes[position];
         const bool can_tell = node->body_count > 0 || can_tell_rounding(state, node);
+        const bool moves = keeps_every_element(node) ? state->states[node->outputs[0]].is_moved
+                                                     : only_moves(node) || node->op->family == PRT_FAMILY_CAST;
 
         for (size_t i = 0; i < node->input_count + node->extra_count; i++) {
             if (node->inputs[i] == PRT_NO_VALUE || !prt_node_reads_elements(node, i))
                 continue;
             state->states[node->inputs[i]].is_read = true;
             state->states[node->inputs[i]].must_be_rounded |= can_tell;
+            state->states[node->inputs[i]].is_moved |= moves || !prt_has_operand_type(node, i);
         }
     }
 }
@@ -117,6 +130,9 @@ static bool computes_wide(const widener *state, const prt_node *node)
             return false; /* the shape rule is to judge that */
         has_wide_operand |= operand->is_wide;
     }
+
+    if (keeps_every_element(node) && result->is_read && !result->is_moved && !result->is_fixed)
+        return true;
 
     /* A Concat that extends a cache narrows the new part, instead of widening all of it and narrowing that again. */
     if (only_moves(node))

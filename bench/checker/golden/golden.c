@@ -220,11 +220,12 @@ static void find_reference_values(check *result, golden_set *goldens)
             saved->from_reference = find_tensor(missing, saved->value);
 
         const char *subject = format_text(&result->memory, "the model's \"%s\"", saved->name);
-        const prt_type type_in_file = saved->graph->graph->values[saved->value].type_in_file;
-        if (type_in_file != PRT_UNDEFINED && saved->file.value.type == type_in_file)
-            convert_type(&saved->file, saved->from_reference->type, subject, &result->memory);
+        const prt_type type = saved->from_reference->type;
+        if (saved->file.value.type != type &&
+            saved->file.value.type == type_in_file(&settings->map, slot_of_golden(saved), type))
+            convert_type(&saved->file, type, subject, &result->memory);
         else
-            fit_type(&saved->file, saved->from_reference->type, subject, &result->memory);
+            fit_type(&saved->file, type, subject, &result->memory);
     }
 }
 

@@ -190,7 +190,8 @@ static void edit_output(void *data, const prt_step *step, size_t slot, prt_tenso
     const uint8_t kind = kind_of_decision(node, output);
     if (by->sign != 0 && rounding_of(node) != ROUNDS_NEVER) {
         if (prt_type_in(output->type, PRT_FLOAT_TYPES))
-            perturb(output, noise_of_step(step, output->type, by->probes->is_half), by);
+            perturb(output,
+                    noise_of_step(step, type_in_file(&by->probes->map, slot, output->type), by->probes->is_half), by);
         else if (node->op->family == PRT_FAMILY_RESIZE)
             perturb_interpolated(output, by);
     }
