@@ -56,7 +56,7 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
         expect_writable(join_path(region, flags->repro, "model.onnx"), flags->model);
 }
 
-static bool check_model(const check_flags *flags, checker *settings, prt_region *region)
+static bool check_model(const check_flags *flags, checker *settings, prt_options *options, prt_region *region)
 {
     const workload_list workloads = gather_workloads(&settings->map, &flags->inputs, flags->goldens, region);
     check *checks = check_workloads(settings, workloads, region);
@@ -64,6 +64,8 @@ static bool check_model(const check_flags *flags, checker *settings, prt_region 
     ranking ranks;
     repair repaired;
 
+    /* The plans from here on are experiments, whose warnings would repeat those of the user's plan or mislead. */
+    prt_options_set_warning_handler(options, NULL, NULL);
     for (size_t i = 0; i < workloads.count; i++)
         try_unfused(&checks[i]);
     merge_checks(&found, checks, workloads, region);
@@ -111,7 +113,7 @@ int main(int argc, char **argv)
     settings.rtol = flags.rtol;
     settings.atol = flags.atol;
 
-    const bool ok = check_model(&flags, &settings, &region);
+    const bool ok = check_model(&flags, &settings, options, &region);
     prt_model_destroy(model);
     prt_options_destroy(options);
     prt_region_release(&region);

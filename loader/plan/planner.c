@@ -73,6 +73,7 @@ static void choose_placement(const planner *state, const prt_graph *graph, prt_n
     const prt_node *node = info->node;
     const pin_use *use = node->part_count == 0 ? prt_hash_table_find(&state->pins, node->name) : NULL;
 
+    info->is_pinned = use != NULL;
     info->placement = use ? use->placement : prt_default_placement(options);
     info->placement.forbid_winograd |= options->forbid_winograd;
     for (size_t i = 0; i < node->part_count; i++) {

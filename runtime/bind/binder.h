@@ -135,6 +135,11 @@ PRT_MUST_USE prt_status prt_select_reorder_kernel(prt_binder *binder, prt_bound_
 /* The backend that carries out copies in a memory. */
 size_t prt_copying_backend(const prt_binder *binder, bool on_device);
 
+/* ---- fallback_warning.c ---- */
+
+/* For a step that a backend of `route` has taken. Warns at most once for each of the file's nodes in a plan. */
+void prt_warn_of_fallback(const prt_binder *binder, const prt_step *step, const prt_route *route);
+
 /* ---- view.c ---- */
 
 /* Whether an inferred call can become a view step, and making it one. */

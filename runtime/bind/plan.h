@@ -2,6 +2,7 @@
 #ifndef PRT_RUNTIME_BIND_PLAN_H
 #define PRT_RUNTIME_BIND_PLAN_H
 
+#include "runtime/base/hash_table.h"
 #include "runtime/base/os.h"
 #include "runtime/base/quota.h"
 #include "runtime/graph/model.h"
@@ -38,6 +39,8 @@ typedef struct prt_node_info {
     size_t after;
     prt_placement placement;
     bool must_split; /* its parts are pinned to different places */
+    bool is_pinned;
+    _Atomic(bool) has_warned; /* of its fallback */
     prt_packings packings;
 } prt_node_info;
 
@@ -93,6 +96,7 @@ struct prt_plan {
     prt_shared_cache *caches; /* one for each graph */
     prt_fed_graph *fed_graphs;
     uint64_t folded_bytes;
+    prt_hash_table warned_nodes; /* the file's nodes whose fallback has been reported, by address */
     struct prt_packing *packings[PRT_WEIGHT_BUCKETS];
     struct prt_constant_copy *copies[PRT_WEIGHT_BUCKETS];
     struct prt_lazy_constant **lazy_constants; /* likewise, while graphs are being planned */

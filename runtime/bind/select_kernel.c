@@ -259,6 +259,7 @@ prt_status prt_select_kernel(prt_binder *binder, prt_bound_step *bound, bool *is
         PRT_TRY(offer(binder, bound, route, position, &claim, &reason));
         if (!reason) {
             append(binder, bound);
+            prt_warn_of_fallback(binder, step, route);
             *is_placed = true;
             return PRT_OK;
         }

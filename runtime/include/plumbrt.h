@@ -217,7 +217,9 @@ PRT_API void prt_options_set_program_cache(prt_options *options, const void *byt
  * of the plan's contexts use it. NULL, the default: each context has a queue of its own. */
 PRT_API void prt_options_set_opencl_queue(prt_options *options, void *queue);
 
-/* Receives warnings, on the thread whose call raises them. `message` lasts for the call. */
+/* Receives warnings, on the thread whose call raises them: contexts that share a plan may call it at the same time.
+ * `message` lasts for the call. Among the warnings is one for each node of a plan that leaves the GPU, or that does
+ * real work on a slow reference kernel, unless the node is pinned. It comes when a context first prepares that step. */
 typedef void prt_warning_handler(void *user_data, const char *message);
 PRT_API void prt_options_set_warning_handler(prt_options *options, prt_warning_handler *handler, void *user_data);
 

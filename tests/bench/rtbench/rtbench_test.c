@@ -47,6 +47,22 @@ Test(cli_rtbench, a_step_in_a_loop_is_listed_once)
     expect_says(shell("rtbench loop.onnx --profile --json | grep inner"), 0, "\"depth\": 1", "\"calls\": 5");
 }
 
+Test(cli_rtbench, the_tools_warn_of_a_slow_step_once_and_outside_their_json)
+{
+    static const char *const commands[] = {"rtbench m.onnx --runs=2 --json", "rtcheck m.onnx --json --repair=pins"};
+
+    save_onnx("m.onnx", model_from_text("input x int32[20000]; y = Unique(x); output y"));
+    for (size_t i = 0; i < PRT_COUNT(commands); i++) {
+        const outcome result = shell("%s", commands[i]);
+        const char *warning = strstr(result.errors, "warning: m.onnx: node \"y\" (Unique) runs slowly on ref");
+
+        cr_assert(result.status == 0 && warning, "%s", result.errors);
+        cr_expect_null(strstr(warning + 1, "warning:"), "%s", result.errors);
+        cr_expect_null(strstr(result.out, "runs slowly"));
+    }
+    cr_expect_null(strstr(shell("rtcheck m.onnx --backend=ref").errors, "runs slowly"));
+}
+
 Test(cli_rtbench, a_fallback_has_a_reason)
 {
     save_onnx("det.onnx", model_from_text("input x float32[3,3]; volume: y = Det(x); output y"));
