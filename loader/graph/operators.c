@@ -59,13 +59,36 @@ prt_status prt_builder_choose_operator(prt_builder *builder, prt_node *node, con
     return built_in ? PRT_OK : note_unsupported(builder, node, prt_canonical_domain(domain), type);
 }
 
+/* At its highest level of optimisation, ONNX Runtime changes the layout of images to suit the processor that it runs
+ * on, with these operators. */
+static bool is_for_one_processor(const char *type)
+{
+    static const char *const prefixes[] = {"com.microsoft.nchwc.", "com.ms.internal.nhwc.", "com.microsoft.Nhwc",
+                                           "com.microsoft.QLinearConv"};
+
+    for (size_t i = 0; i < PRT_COUNT(prefixes); i++)
+        if (strncmp(type, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
+static const char *find_advice(const prt_builder *builder)
+{
+    for (const prt_unsupported *entry = builder->first_unsupported; entry; entry = entry->next)
+        if (is_for_one_processor(entry->type))
+            return "ONNX Runtime saved this file for one machine's CPU. Use the original file, or save it again with "
+                   "optimized_model_filepath and a graph_optimization_level of ORT_ENABLE_EXTENDED or lower. It has ";
+    return "";
+}
+
 prt_status prt_builder_report_unsupported(const prt_builder *builder)
 {
     /* Lengths in the message, in bytes. */
     enum { MAX_NAME = 80, NODE_WORDS = sizeof " (node \"\")", SEPARATOR = 2, OTHER_WORDS = 64 };
     const size_t count = builder->unsupported_types.count;
     const size_t reserved = PRT_MIN(strlen(builder->model->label) + OTHER_WORDS, PRT_MESSAGE_CAPACITY / 2);
-    size_t room = PRT_MESSAGE_CAPACITY - reserved;
+    const char *advice = find_advice(builder); /* it comes first, so that no cut can reach it */
+    size_t room = PRT_MESSAGE_CAPACITY - reserved - strlen(advice);
     size_t full_length = 0;
     size_t listed = 0;
 
@@ -76,7 +99,8 @@ prt_status prt_builder_report_unsupported(const prt_builder *builder)
 
     /* If the whole list does not fit, it leaves out the nodes' names, and then the last types. */
     const bool with_nodes = full_length <= room;
-    prt_error_set(builder->error, PRT_UNSUPPORTED, "%zu unsupported operator%s: ", count, count == 1 ? "" : "s");
+    prt_error_set(builder->error, PRT_UNSUPPORTED, "%s%zu unsupported operator%s: ", advice, count,
+                  count == 1 ? "" : "s");
     for (const prt_unsupported *entry = builder->first_unsupported; entry; entry = entry->next, listed++) {
         const size_t length = SEPARATOR + strnlen(entry->type, MAX_NAME);
 

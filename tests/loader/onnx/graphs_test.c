@@ -33,6 +33,21 @@ Test(onnx_graphs, unsupported_operators_are_listed_at_once)
                         "y = If(c) then_branch={ t = Baz(d); output t } else_branch={ output d }; output y"));
 }
 
+Test(onnx_graphs, a_file_for_one_processor_gets_advice)
+{
+    static const char *const types[] = {"com.microsoft.nchwc:Conv", "com.ms.internal.nhwc:Conv",
+                                        "com.microsoft:NhwcMaxPool", "com.microsoft:QLinearConv"};
+    static const char advice[] = "optimized_model_filepath and a graph_optimization_level of ORT_ENABLE_EXTENDED";
+    prt_region region = new_region();
+
+    /* The list of the other operators is far longer than a message. */
+    for (size_t i = 0; i < PRT_COUNT(types); i++)
+        expect_refusal(REFERENCE, PRT_UNSUPPORTED, advice,
+                       model_from_text("input v0 float32[2]; %s; y = %s(v200); output y",
+                                       repeat_text(&region, "@ = Unknown@(#)", 200), types[i]));
+    prt_region_release(&region);
+}
+
 Test(onnx_graphs, nodes_may_come_in_any_order)
 {
     expect_outputs(REFERENCE,
