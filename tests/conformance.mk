@@ -49,7 +49,8 @@ conformance: $(CONFORM_NEEDS) $(ONNX_SUITE)/complete ## run ONNX 1.24's suite on
 conformance-full: ## run all of ONNX 1.24's suite on ref, cpu and gpu
 	@$(MAKE) --no-print-directory conformance GPU_SAMPLE=
 
-$(BUILD)/bin/list_operators: $(BUILD)/obj/bench/registry/list_operators.o $(BENCH_LIBRARY) $(STATIC_LIBRARY)
+$(BUILD)/bin/list_operators: $(BUILD)/obj/bench/registry/list_operators.o $(BUILD)/obj/bench/registry/lowerings.o \
+    $(BENCH_LIBRARY) $(STATIC_LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(BENCH_LIBS) $(LIBRARY_LIBS)
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/backends.h"
+#include "bench/registry/lowerings.h"
 #include "kernels/ops/elementwise/elementwise.h"
 #include "kernels/ops/registry.h"
 #include "runtime/interface/environment.h"
@@ -157,6 +158,17 @@ static bool has_kernel(const prt_backend *backend, const prt_operator *op, prt_r
     return is_claimed;
 }
 
+/* Such an operator has no shape rule or kernel to ask. */
+static void print_lowered(const prt_operator *op)
+{
+    const char *const *names = parts_of_lowering(op)->main;
+
+    printf("| %s | %d+ | as specified | runs as ", op->name, PRT_MAX(op->since, 1));
+    for (size_t i = 0; names[i]; i++)
+        printf("%s%s", i > 0 ? ", " : "", names[i]);
+    puts(" |");
+}
+
 static void print_operator(const prt_operator *op)
 {
     static const prt_backend *const backends[] = {&prt_backend_xnnpack, &prt_backend_simd, &prt_backend_opencl};
@@ -176,9 +188,16 @@ int main(void)
 {
     for (const struct domain *domain = domains; domain < domains + PRT_COUNT(domains); domain++) {
         printf("\n## %s\n\n| operator | opsets | first input's types | backends |\n|---|---|---|---|\n", domain->title);
-        for (size_t i = 0; i < prt_operator_count; i++)
-            if (prt_operators[i]->domain == domain->domain)
-                print_operator(prt_operators[i]);
+        for (size_t i = 0; i < prt_operator_count; i++) {
+            const prt_operator *op = prt_operators[i];
+
+            if (op->domain != domain->domain)
+                continue;
+            if (op->lower && !op->infer)
+                print_lowered(op);
+            else
+                print_operator(op);
+        }
     }
     return fflush(stdout) != 0;
 }
