@@ -33,7 +33,8 @@ $(TOOL_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/bench/%/main.o $(BENCH_LIBRARY) $
 # The tests run the programs.
 $(BUILD)/bin/rttest: | $(TOOL_PROGRAMS)
 
-$(BUILD)/bin/select_operators: $(BUILD)/obj/bench/registry/select_operators.o $(STATIC_LIBRARY)
+$(BUILD)/bin/select_operators: $(BUILD)/obj/bench/registry/select_operators.o $(BUILD)/obj/bench/registry/lowerings.o \
+    $(STATIC_LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
 

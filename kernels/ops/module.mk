@@ -12,7 +12,7 @@ override SELECTION := $(BUILD)/generated/selection
 ifeq ($(strip $(OPS_FROM) $(OPS)),)
 $(SELECTION): always
 	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; printf '%s\n' lone halves compact; \
-	    printf 'windows %s\n' convs pools winograd; \
+	    printf 'windows %s\n' convs groups pools wide winograd; \
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
@@ -27,7 +27,7 @@ $(SELECTION): always
 	@$(call update_from,$(BUILD)/host/bin/select_operators $(OPS) -- $(OPS_FROM))
 endif
 
-$(BUILD)/generated/built_families.h: $(SELECTION)
+$(BUILD)/generated/built_families.h: $(SELECTION) kernels/ops/module.mk
 	@awk '$$1 == "families" { print "#define PRT_BUILT_FAMILIES", $$2 } \
 	    $$1 == "function" && !seen[$$2]++ { test = test " || " ($$2 == "all" ? 1 : "(function) == " $$2) } \
 	    NF == 1 { needs[$$1] = 1 } \
@@ -36,9 +36,11 @@ $(BUILD)/generated/built_families.h: $(SELECTION)
 	          print "#define PRT_BUILDS_HALVES", needs["halves"] + 0; \
 	          print "#define PRT_BUILDS_COMPACT_WEIGHTS", needs["compact"] + 0 }' $< > $@
 
-$(BUILD)/generated/built_windows.h: $(SELECTION)
+$(BUILD)/generated/built_windows.h: $(SELECTION) kernels/ops/module.mk
 	@awk '$$1 == "windows" { needs[$$2] = 1 } \
 	    END { print "#define PRT_BUILDS_PLANE_CONVS", needs["convs"] + 0; \
+	          print "#define PRT_BUILDS_SMALL_GROUPS", needs["groups"] + 0; \
+	          print "#define PRT_BUILDS_WIDE_DEPTHWISE", needs["wide"] + 0; \
 	          print "#define PRT_BUILDS_WINOGRAD", needs["winograd"] + 0; \
 	          print "#define PRT_BUILDS_PLANE_POOLS", needs["pools"] + 0 }' $< > $@
 

@@ -167,3 +167,25 @@ Test(model_kinds, dynamic_int8)
 
     expect_fast_kernels("dynamic_int8", text);
 }
+
+/* The result is float32, so that the case's tolerance holds. */
+Test(model_kinds, float16)
+{
+    static const char text[] =
+        "input x float16[1,32,24,24]; const w1 float16[128,32,1,1] ~ -0.2 0.2; const w2 float16[128,64] ~ -0.2 0.2\n"
+        "c = Conv(x, w1); r = Relu(c); g = GlobalAveragePool(r); f = Flatten(g); m = MatMul(f, w2)\n"
+        "y = Cast(m) to=1; output y";
+
+    expect_fast_kernels("float16", text);
+}
+
+Test(model_kinds, lowered)
+{
+    static const char text[] =
+        "import com.microsoft 1; input x float32[1,128,128]; const gain float32[128]\n"
+        "const codes uint8[128,4,16] ~ 0 255; const scales float32[512] ~ 0.005 0.01\n"
+        "m = com.microsoft:MatMulNBits(x, codes, scales) K=128 N=128 bits=4 block_size=32\n"
+        "g = com.microsoft:BiasGelu(m, gain); y = com.microsoft:SkipLayerNormalization(g, x, gain); output y";
+
+    expect_fast_kernels("lowered", text);
+}

@@ -1,7 +1,7 @@
 # No common kind of model may have a step on ref, however the library is built. model_kinds_test.c makes the models.
 
 MODEL_KINDS := $(BUILD)/model-kinds
-SMALL_KINDS = $(addprefix $(MODEL_KINDS)/,$(if $(SAMPLE),depthwise int8 transformer,*))
+SMALL_KINDS = $(addprefix $(MODEL_KINDS)/,$(if $(SAMPLE),depthwise int8 lowered transformer,*))
 CHECK_KINDS := tests/routing/check-kinds
 
 .PHONY: model-kinds route-with-and-without-xnnpack test-routing
@@ -18,6 +18,7 @@ route-with-and-without-xnnpack:
 	+@$(call check_kinds_with,XNNPACK=1)
 
 test-routing: model-kinds test-small ## check that no small model has a step on ref, in each configuration of the build (SAMPLE=1)
+	@tests/routing/check-selection $(BUILD)/small/host/bin/select_operators $(MODEL_KINDS)
 	@for set in $(SIMD_SETS); do \
 	    PLUMBRT_ISA=$$set $(CHECK_KINDS) $(MODEL_KINDS) $(TESTED) PLUMBRT_ISA=$$set || exit; done
 	+@$(call check_kinds_with,OPENCL=0)

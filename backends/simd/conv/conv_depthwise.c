@@ -1,5 +1,6 @@
 /* Depthwise and narrowly grouped convolution, a few lines of the output at a time. */
 #include "backends/simd/conv/conv.h"
+#include "built_windows.h"
 
 #include <string.h>
 
@@ -14,7 +15,8 @@ bool prt_depthwise_applies(const prt_convolution *conv)
     const size_t size = group_size(conv);
 
     return conv->groups > 1 && conv->input_channels == conv->output_channels && !conv->is_volume &&
-           (size == 1 || (conv->processor->lanes / 2 % size == 0 && line.kernel == 3 && prt_line_has_runs(&line)));
+           (size == 1 || (PRT_BUILDS_SMALL_GROUPS && conv->processor->lanes / 2 % size == 0 && line.kernel == 3 &&
+                          prt_line_has_runs(&line)));
 }
 
 size_t prt_depthwise_packed_size(const prt_convolution *conv)
@@ -49,7 +51,7 @@ void prt_depthwise_pack(const prt_convolution *conv, const void *weights, float 
     const size_t taps = prt_convolution_taps(conv);
     const prt_panels panels = {.k = taps, .n = conv->output_channels, .nr = conv->processor->lanes};
 
-    if (group_size(conv) > 1)
+    if (PRT_BUILDS_SMALL_GROUPS && group_size(conv) > 1)
         pack_groups(conv, weights, target);
     else
         prt_pack_panels(conv->processor, &panels, (prt_matrix){weights, 1, (ptrdiff_t)taps}, 1, 0,

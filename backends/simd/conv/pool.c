@@ -124,6 +124,8 @@ const char *prt_simd_claim_pool(const prt_step *step, prt_claim *claim)
         prt_simd_claim_reduction(step, spatial_axes(step), claim);
         return NULL;
     }
+    if (!PRT_BUILDS_PLANE_POOLS)
+        return "this build has only global pools";
     if (geometry->window.rank > 3)
         return "the simd kernel is for at most three spatial axes";
     claim->kernel = &windowed;

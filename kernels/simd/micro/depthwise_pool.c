@@ -1,6 +1,7 @@
 /* Depthwise convolutions and pools over one output line. f32_dwconv_3s2_7p is for a kernel 3 wide at stride 2, and
  * computes 7 pixels. Other windows go a pixel at a time, through one loop that the pools share. */
 #include "kernels/simd/depthwise_pool.h"
+#include "built_windows.h"
 #include "kernels/simd/micro/activation.h"
 
 #include <math.h>
@@ -353,10 +354,14 @@ static prt_band_args phase_of(const prt_band_args *band, ptrdiff_t phase)
     return part;
 }
 
+#define IF_WIDE(kernels) (PRT_BUILDS_WIDE_DEPTHWISE ? (kernels) : NULL)
+
 static bool f32_dwconv_band(const prt_band_args *band)
 {
     static const run_kernels *const unrolled[MAX_UNROLLED_KERNEL + 1][2] = {
-        [3] = {&f32_dwconv_3s1, &f32_dwconv_3s2}, [5] = {&f32_dwconv_5s1, &f32_dwconv_5s2}, [7] = {&f32_dwconv_7s1}};
+        [3] = {&f32_dwconv_3s1, &f32_dwconv_3s2},
+        [5] = {IF_WIDE(&f32_dwconv_5s1), IF_WIDE(&f32_dwconv_5s2)},
+        [7] = {IF_WIDE(&f32_dwconv_7s1)}};
     const prt_line_args *args = &band->first;
 
     if (args->kernel > MAX_UNROLLED_KERNEL || args->stride > 2 || !unrolled[args->kernel][args->stride - 1])
@@ -383,8 +388,9 @@ static bool f32_dwconv_band(const prt_band_args *band)
     return true;
 }
 
-const prt_depthwise_pool_kernels PRT_SIMD_TABLE(prt_depthwise_pool_kernels_for) = {.max_pool = f32_maxpool,
-                                                                                   .average_pool = f32_avgpool,
-                                                                                   .depthwise_line = f32_dwconv_line,
-                                                                                   .depthwise_band = f32_dwconv_band,
-                                                                                   .grouped_band = f32_gconv_band};
+const prt_depthwise_pool_kernels PRT_SIMD_TABLE(prt_depthwise_pool_kernels_for) = {
+    .max_pool = PRT_BUILDS_PLANE_POOLS ? f32_maxpool : NULL,
+    .average_pool = PRT_BUILDS_PLANE_POOLS ? f32_avgpool : NULL,
+    .depthwise_line = f32_dwconv_line,
+    .depthwise_band = f32_dwconv_band,
+    .grouped_band = PRT_BUILDS_SMALL_GROUPS ? f32_gconv_band : NULL};

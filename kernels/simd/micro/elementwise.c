@@ -2,6 +2,7 @@
 #include "kernels/simd/elementwise.h"
 #include "built_families.h"
 #include "kernels/simd/micro/vector_math.h"
+#include "runtime/interface/family.h"
 
 typedef vector formula(vector x, vector y, vector alpha, vector beta);
 
@@ -299,6 +300,11 @@ static void f32_vgelu_interleaved(const prt_elementwise_args *args)
 /* For a function that only a node of its own asks for, so that OPS_FROM can leave it out. */
 #define IF_BUILT(function, kernel) [function] = PRT_BUILDS_FUNCTION(function) ? (kernel) : NULL
 
+/* For one that the gates of a recurrent layer, or another function, may ask for too. */
+#define IF_BUILT_OR(function, condition, kernel) \
+    [function] = PRT_BUILDS_FUNCTION(function) || (condition) ? (kernel) : NULL
+#define BUILDS_GATES (PRT_BUILT_FAMILIES >> PRT_FAMILY_RECURRENT & 1)
+
 const prt_elementwise_kernels PRT_SIMD_TABLE(prt_elementwise_kernels_for) = {
     .functions =
         {
@@ -322,27 +328,27 @@ const prt_elementwise_kernels PRT_SIMD_TABLE(prt_elementwise_kernels_for) = {
             IF_BUILT(PRT_ASINH, f32_vasinh),
             IF_BUILT(PRT_ACOSH, f32_vacosh),
             IF_BUILT(PRT_SIGN, f32_vsign),
-            IF_BUILT(PRT_SOFTSIGN, f32_vsoftsign),
-            IF_BUILT(PRT_THRESHOLDED_RELU, f32_vthresholded_relu),
+            IF_BUILT_OR(PRT_SOFTSIGN, BUILDS_GATES, f32_vsoftsign),
+            IF_BUILT_OR(PRT_THRESHOLDED_RELU, BUILDS_GATES, f32_vthresholded_relu),
             IF_BUILT(PRT_CELU, f32_vcelu),
             IF_BUILT(PRT_SHRINK, f32_vshrink),
             IF_BUILT(PRT_POW, f32_vpow),
             IF_BUILT(PRT_ERF, f32_verf),
-            [PRT_TANH] = f32_vtanh,
+            IF_BUILT_OR(PRT_TANH, BUILDS_GATES, f32_vtanh),
             [PRT_CLIP] = f32_vclip,
-            [PRT_LEAKY_RELU] = f32_vleaky_relu,
-            [PRT_SELU] = f32_vselu,
-            [PRT_SIGMOID] = f32_vsigmoid,
-            [PRT_HARD_SIGMOID] = f32_vhard_sigmoid,
+            IF_BUILT_OR(PRT_LEAKY_RELU, BUILDS_GATES, f32_vleaky_relu),
+            IF_BUILT_OR(PRT_SELU, BUILDS_GATES || PRT_BUILDS_FUNCTION(PRT_ELU), f32_vselu),
+            IF_BUILT_OR(PRT_SIGMOID, BUILDS_GATES, f32_vsigmoid),
+            IF_BUILT_OR(PRT_HARD_SIGMOID, BUILDS_GATES, f32_vhard_sigmoid),
             IF_BUILT(PRT_HARD_SWISH, f32_vhard_swish),
             IF_BUILT(PRT_SWISH, f32_vswish),
-            [PRT_GELU] = f32_vgelu_interleaved,
-            [PRT_GELU_TANH] = f32_vgelu_tanh,
-            [PRT_SOFTPLUS] = f32_vsoftplus,
+            IF_BUILT_OR(PRT_GELU, PRT_BUILDS_FUNCTION(PRT_BIAS_GELU), f32_vgelu_interleaved),
+            IF_BUILT_OR(PRT_GELU_TANH, PRT_BUILDS_FUNCTION(PRT_BIAS_GELU_TANH), f32_vgelu_tanh),
+            IF_BUILT_OR(PRT_SOFTPLUS, BUILDS_GATES, f32_vsoftplus),
             IF_BUILT(PRT_MISH, f32_vmish),
             [PRT_AFFINE] = f32_vaffine,
-            [PRT_SCALED_TANH] = f32_vscaled_tanh,
-            [PRT_PARAMETRIC_SOFTPLUS] = f32_vparametric_softplus,
+            IF_BUILT_OR(PRT_SCALED_TANH, BUILDS_GATES, f32_vscaled_tanh),
+            IF_BUILT(PRT_PARAMETRIC_SOFTPLUS, f32_vparametric_softplus),
             [PRT_ADD] = f32_vadd,
             [PRT_SUB] = f32_vsub,
             [PRT_MUL] = f32_vmul,
@@ -354,6 +360,6 @@ const prt_elementwise_kernels PRT_SIMD_TABLE(prt_elementwise_kernels_for) = {
             IF_BUILT(PRT_GEGLU, f32_vgeglu),
             IF_BUILT(PRT_GEGLU_TANH, f32_vgeglu_tanh),
         },
-    .square = f32_vsquare,
-    .cube = f32_vcube,
+    .square = PRT_BUILDS_FUNCTION(PRT_POW) ? f32_vsquare : NULL,
+    .cube = PRT_BUILDS_FUNCTION(PRT_POW) ? f32_vcube : NULL,
 };

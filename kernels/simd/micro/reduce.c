@@ -1,6 +1,8 @@
 /* Sums, maxima, minima and sums of squares, along rows or down columns. */
 #include "kernels/simd/reduce.h"
+#include "built_families.h"
 #include "kernels/simd/micro/summation.h"
+#include "runtime/interface/family.h"
 
 INLINE vector neutral(prt_reduce_op op)
 {
@@ -130,11 +132,19 @@ REDUCE_KERNELS(f32_rmax, PRT_REDUCE_OP_MAX)
 REDUCE_KERNELS(f32_rmin, PRT_REDUCE_OP_MIN)
 REDUCE_KERNELS(f32_rsum_squares, PRT_REDUCE_OP_SQUARES)
 
-#define REDUCE_ENTRIES(op, name) .rows[op] = name##_rows, .columns[op] = name##_columns
+/* These families need no minimum and no sum of squares, so OPS_FROM leaves those out of a build that has no others. */
+#define FAMILY(name) (1ULL << PRT_FAMILY_##name)
+#define PLAIN_FAMILIES                                                                                      \
+    (FAMILY(NONE) | FAMILY(COPY) | FAMILY(ELEMENTWISE) | FAMILY(CAST) | FAMILY(CONV) | FAMILY(CONV_BLOCK) | \
+     FAMILY(POOL) | FAMILY(MATMUL))
+#define BUILDS_ALL ((PRT_BUILT_FAMILIES & ~PLAIN_FAMILIES) != 0)
+
+#define REDUCE_ENTRIES(op, name, is_built) \
+    .rows[op] = (is_built) ? name##_rows : NULL, .columns[op] = (is_built) ? name##_columns : NULL
 
 const prt_reduce_kernels PRT_SIMD_TABLE(prt_reduce_kernels_for) = {
-    REDUCE_ENTRIES(PRT_REDUCE_OP_SUM, f32_rsum),
-    REDUCE_ENTRIES(PRT_REDUCE_OP_MAX, f32_rmax),
-    REDUCE_ENTRIES(PRT_REDUCE_OP_MIN, f32_rmin),
-    REDUCE_ENTRIES(PRT_REDUCE_OP_SQUARES, f32_rsum_squares),
+    REDUCE_ENTRIES(PRT_REDUCE_OP_SUM, f32_rsum, true),
+    REDUCE_ENTRIES(PRT_REDUCE_OP_MAX, f32_rmax, true),
+    REDUCE_ENTRIES(PRT_REDUCE_OP_MIN, f32_rmin, BUILDS_ALL),
+    REDUCE_ENTRIES(PRT_REDUCE_OP_SQUARES, f32_rsum_squares, BUILDS_ALL),
 };
