@@ -20,6 +20,8 @@ static const lowering_parts lowerings[] = {
     {"FusedConv", NAMES("Conv"), NAMES("Add", ACTIVATIONS)},
     {"FusedGemm", NAMES("Gemm"), NAMES(ACTIVATIONS)},
     {"FusedMatMul", NAMES(NULL), NAMES("BatchFirst")},
+    {"LinearClassifier", NAMES("Gemm"), NAMES("SampleMatrix", "Cast", "Softmax", "Sigmoid", "ArgMax", "Gather")},
+    {"LinearRegressor", NAMES("Gemm"), NAMES("SampleMatrix", "Cast", "Softmax", "Sigmoid")},
     {"MatMulBnb4", NAMES("MatMul"), NAMES("DequantizeBnb4", "Transpose")},
     {"MatMulNBits", NAMES("MatMul"), NAMES("DequantizeNBits", "Add")},
     {"QAttention", NAMES("MatMulIntegerToFloat", "MultiHeadAttention"), NAMES(HEADS_AND_PAST)},

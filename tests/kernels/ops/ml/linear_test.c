@@ -1,4 +1,6 @@
 /* LinearClassifier and LinearRegressor. The expected values are ONNX Runtime's. */
+#include <string.h>
+
 #include "tests/kernels/ops/on_ref_and_cpu.h"
 
 #define ML "import ai.onnx.ml 3;"
@@ -14,6 +16,34 @@ Test(ml_linear, several_classes)
               "coefficients=[1.0,2.0,-1.0,-2.0] intercepts=[0.5,-0.5] classlabels_ints=[5,7] "
               "post_transform='LOGISTIC' multi_class=0;"
               "expect label int64[1] = 7; expect scores float32[1,2] = 0.3775407 0.6224593");
+}
+
+Test(ml_linear, ties_and_nan_go_to_the_first_class)
+{
+    YIELDS(ML "input t float32[2,3] = 1 nan 0 1 0 2; x = Transpose(t); label = ai.onnx.ml:LinearClassifier(x) "
+              "coefficients=[1.0,0.0,0.0,1.0] intercepts=[0.0,0.0] classlabels_ints=[5,7] post_transform='SOFTMAX';"
+              "expect label int64[3] = 5 5 7");
+}
+
+Test(ml_linear, a_transform_without_a_standard_operator)
+{
+    YIELDS(ML "input x float32[1,2] = 0 2; label, scores = ai.onnx.ml:LinearClassifier(x) "
+              "coefficients=[1.0,0.0,0.0,1.0] intercepts=[0.0,0.0] classlabels_ints=[5,7] "
+              "post_transform='SOFTMAX_ZERO'; expect label int64[1] = 7; expect scores float32[1,2] = 0 1");
+}
+
+Test(ml_linear, the_usual_forms_run_on_the_fast_gemm)
+{
+    test_model *model = model_from_text(ML "input x float32[300,2]; label, scores = ai.onnx.ml:LinearClassifier(x) "
+                                           "coefficients=[1.0,0.5,-0.5,1.0] classlabels_ints=[5,7] "
+                                           "post_transform='LOGISTIC'; output label scores");
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    test_run *run = must_run(model, &options);
+
+    cr_expect_null(strstr(steps_of(run, true), "ref:"), "%s", steps_of(run, true));
+    expect_reference_outputs(run, model, usual_tolerance);
+    free_test_run(run);
+    free_test_model(model);
 }
 
 Test(ml_linear, one_row_for_two_classes)
