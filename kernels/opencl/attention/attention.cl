@@ -9,6 +9,7 @@
  * `args.earlier_states` of them: its own, or in the last launch, that of every split. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
+#include "kernels/opencl/attention/tokens.cl"
 #include "kernels/opencl/attention/attention_common.cl"
 
 #define BLOCK_KEYS (SHARERS * KEYS_EACH)

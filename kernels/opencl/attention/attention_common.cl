@@ -12,7 +12,6 @@
  *   KEEP            one more than the prt_keep_kind of the tensor `keep`, or 0 if there is none
  *   HAS_WINDOW      whether some query does not see some key. Blocks of keys that a tile does not see are skipped
  *   HAS_SOFTCAP, HAS_SINK, and UNDEFINED_ROWS, which is a prt_undefined_rows */
-#include "kernels/opencl/attention/tokens.cl"
 
 /* A length, and each tensor's stride. */
 typedef struct prt_cl_attention_axis {

@@ -4,6 +4,7 @@
  * registers instead. HEAD_SIZE and VALUE_HEAD_SIZE are rounded up to whole vectors and tiles. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
+#include "kernels/opencl/attention/tokens.cl"
 #include "kernels/opencl/attention/attention_common.cl"
 
 #define MAX_HEIGHT 8
