@@ -32,8 +32,8 @@ double prt_attention_scale(const prt_call *call)
 
 prt_key_range prt_visible_keys(const prt_attention_geometry *geometry, prt_item_tokens tokens, size_t query)
 {
-    const int64_t position = tokens.first + (int64_t)query,
-                  count = (int64_t)PRT_MIN(tokens.count, geometry->keys - geometry->masked_keys);
+    const int64_t position = tokens.first + (int64_t)query;
+    const int64_t count = (int64_t)PRT_MIN(tokens.count, geometry->keys - geometry->masked_keys);
     const int64_t end = geometry->right_window < count - position ? position + geometry->right_window + 1 : count;
     const int64_t first = geometry->left_window < position ? position - geometry->left_window : 0;
 
@@ -62,6 +62,7 @@ typedef struct reference {
     prt_head_data query, key, value, output, mask, keep, sinks, reported;
     double scale;
     prt_type sum_type;
+    size_t reported_keys;
 
     /* One head, and one of its queries. */
     prt_head_index head;
@@ -87,7 +88,7 @@ static void store_row(const prt_head_data *operand, const prt_head_index *head, 
 static void report(const reference *state, prt_score_stage stage, size_t query)
 {
     if (state->reported.data && state->geometry->reported_stage == stage)
-        store_row(&state->reported, &state->head, query, state->geometry->keys, state->scores);
+        store_row(&state->reported, &state->head, query, state->reported_keys, state->scores);
 }
 
 static void find_scores(const reference *state, size_t query)
@@ -114,12 +115,10 @@ static bool mask_scores(const reference *state, size_t query, prt_key_range visi
     const prt_attention_geometry *geometry = state->geometry;
     bool has_key = false;
 
-    for (size_t key = 0; key < geometry->keys; key++) {
-        if (key < visible.first || key >= visible.end) {
-            state->scores[key] = -INFINITY;
-            continue;
-        }
-
+    for (size_t key = 0; key < geometry->keys; key++)
+        if (key < visible.first || key >= visible.end)
+            state->scores[key] = geometry->hidden_score;
+    for (size_t key = visible.first; key < visible.end; key++) {
         double bias = state->mask.data ? prt_head_double(&state->mask, &state->head, query, key) : 0;
 
         if (state->keep.data && !prt_keeps_key(geometry->keep_kind, &state->keep, &state->head, query, key))
@@ -129,6 +128,9 @@ static bool mask_scores(const reference *state, size_t query, prt_key_range visi
         has_key |= state->scores[key] != -INFINITY;
     }
     report(state, PRT_AFTER_MASK, query);
+    for (size_t key = 0; key < geometry->keys; key++)
+        if (key < visible.first || key >= visible.end)
+            state->scores[key] = -INFINITY;
     return has_key;
 }
 
@@ -186,6 +188,7 @@ prt_status prt_run_attention(prt_call *call)
     const prt_tensor *reported = prt_operand_tensor(call, &geometry->scores);
     if (prt_tensor_count(call->outputs[0]) == 0 && (!reported || prt_tensor_count(reported) == 0))
         return PRT_OK;
+    state.reported_keys = reported ? (size_t)reported->shape.dims[3] : 0;
     for (size_t number = 0; number < prt_attention_heads(geometry); number++) {
         state.head = prt_attention_head(geometry, number);
 

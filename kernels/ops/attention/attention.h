@@ -59,6 +59,7 @@ typedef struct prt_attention_geometry {
 
     prt_head_operand scores; /* an optional output, which only the reference gives */
     prt_score_stage reported_stage;
+    float hidden_score; /* what that has after the mask, for a key outside the window */
 } prt_attention_geometry;
 
 static inline size_t prt_attention_heads(const prt_attention_geometry *geometry)

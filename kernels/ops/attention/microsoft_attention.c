@@ -1,8 +1,10 @@
 /* ONNX Runtime's MultiHeadAttention and GroupQueryAttention, as its CPU kernels run them. */
+#include <float.h>
 #include <inttypes.h>
 
 #include "kernels/ops/attention/multi_head.h"
 #include "kernels/ops/common/expect.h"
+#include "kernels/ops/lowered/emit.h"
 
 enum { QUERY, KEY, VALUE };
 
@@ -63,12 +65,45 @@ static prt_status read_score_bias(prt_call *call, size_t index)
 
 enum { MHA_BIAS = VALUE + 1, MHA_PADDING, MHA_SCORE_BIAS, MHA_PAST_KEY, MHA_PAST_VALUE, MHA_INPUTS };
 
+/* One of the matrices in a tensor of [items, tokens, heads, matrices, size], with its heads joined. */
+static prt_value_id emit_unstacked(prt_lowering *lowering, prt_value_id stack, int64_t matrix)
+{
+    const prt_value_id index = prt_emit_scalar(lowering, PRT_INT64, (double)matrix);
+    const prt_value_id shape = PRT_EMIT_INTS(lowering, 0, 0, -1);
+
+    prt_set_int(lowering, "axis", 3);
+
+    const prt_value_id heads = PRT_EMIT(lowering, "Gather", stack, index);
+    return PRT_EMIT(lowering, "Reshape", heads, shape);
+}
+
+/* Without a value, the key holds K and V. Without a key too, the query holds all three. */
+static prt_status lower_stacked_heads(prt_lowering *lowering)
+{
+    const prt_node *node = lowering->parse.node;
+    const size_t first = prt_lowered_input(lowering, KEY) == PRT_NO_VALUE ? QUERY : KEY;
+    prt_value_id inputs[MHA_INPUTS];
+
+    if (prt_lowered_input(lowering, VALUE) != PRT_NO_VALUE)
+        return first == KEY ? PRT_OK : prt_fail(lowering->parse.error, PRT_INVALID_MODEL, "value is given without key");
+    PRT_TRY(refuse_inputs_from(&lowering->parse, MHA_INPUTS, "a cache that beams share"));
+    for (size_t i = 0; i < MHA_INPUTS; i++)
+        inputs[i] = prt_lowered_input(lowering, i);
+    for (size_t part = first; part <= VALUE; part++)
+        inputs[part] = emit_unstacked(lowering, node->inputs[first], (int64_t)(part - first));
+    PRT_PASS_ATTRIBUTES(lowering, "num_heads", "scale", "mask_filter_value", "unidirectional");
+    prt_emit_node(lowering, PRT_DOMAIN_microsoft, "MultiHeadAttention", (prt_values){inputs, MHA_INPUTS},
+                  (prt_values){node->outputs, node->output_count});
+    return PRT_OK;
+}
+
 static prt_status parse_multi_head(prt_parse *parse)
 {
     microsoft_params *params = parse->params;
 
     params->dropped_score = prt_attribute_float(parse, "mask_filter_value", -10000);
     params->common.reported_stage = PRT_AFTER_MASK;
+    params->common.hidden_score = -FLT_MAX;
     PRT_TRY(refuse_inputs_from(parse, MHA_INPUTS, "a cache that beams share"));
     return parse_common(parse, prt_attribute_flag(parse, "unidirectional", false));
 }
@@ -125,6 +160,19 @@ static prt_status read_padding(prt_call *call)
     return prt_expect_broadcast(call, padding, "the padding mask", &shape);
 }
 
+/* ONNX Runtime hides no key from the last query. That is a causal mask unless there are more new keys than queries. */
+static prt_status check_causal_lengths(prt_call *call, const prt_grouped_heads *heads)
+{
+    prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
+
+    if (heads->query.length <= 1)
+        geometry->right_window = PRT_NO_WINDOW;
+    if (geometry->right_window == PRT_NO_WINDOW || heads->key.length <= heads->query.length)
+        return PRT_OK;
+    return prt_fail(call->error, PRT_UNSUPPORTED, "unidirectional is not defined for %zu queries and %zu new keys",
+                    heads->query.length, heads->key.length);
+}
+
 static prt_status infer_multi_head(prt_call *call)
 {
     const int64_t heads = PRT_PARAMS(call, prt_multi_head_params)->query_heads;
@@ -135,13 +183,14 @@ static prt_status infer_multi_head(prt_call *call)
     PRT_TRY(prt_begin_multi_head(call, MHA_PAST_KEY, &layer));
     PRT_TRY(read_biases(call, &layer));
     PRT_TRY(prt_finish_multi_head(call, &layer));
+    PRT_TRY(check_causal_lengths(call, &layer.heads));
     PRT_TRY(read_score_bias(call, MHA_SCORE_BIAS));
     return prt_input(call, MHA_PADDING) ? read_padding(call) : PRT_OK;
 }
 
-PRT_OPERATOR(microsoft, MultiHeadAttention, .since = 1, PRT_ATTENTION_FIELDS, .min_inputs = 3, .max_inputs = 10,
+PRT_OPERATOR(microsoft, MultiHeadAttention, .since = 1, PRT_ATTENTION_FIELDS, .min_inputs = 1, .max_inputs = 10,
              .max_outputs = 4, .operand_inputs = ~PRT_INPUT(MHA_PADDING), .params_size = sizeof(microsoft_params),
-             .parse = parse_multi_head, .infer = infer_multi_head);
+             .lower = lower_stacked_heads, .parse = parse_multi_head, .infer = infer_multi_head);
 
 /* ---- GroupQueryAttention ---- */
 
@@ -240,6 +289,7 @@ static prt_status read_lengths(prt_call *call, prt_multi_head *layer)
                               .is_checked = true};
 
     tokens.counts.factors[PRT_ITEM_AXIS] = query->batch > 1;
+    layer->spare_rows = tokens.limit - (size_t)total.items[0];
     for (size_t part = QUERY; part <= VALUE; part++)
         layer->copies[part].tokens = tokens;
     return PRT_OK;

@@ -25,6 +25,7 @@ prt_status prt_begin_multi_head(prt_call *call, size_t past, prt_multi_head *lay
     if (!prt_input(call, past) != !prt_input(call, past + 1))
         return prt_fail(call->error, PRT_INVALID_MODEL, "past_key and past_value must be given together");
     PRT_TRY(prt_expect_rank(call, past, "past_key", 4, 4));
+    layer->spare_rows = 0;
     layer->past_rows = prt_input(call, past) ? (size_t)call->inputs[past]->shape.dims[2] : 0;
     for (size_t part = QUERY; part <= VALUE; part++) {
         const prt_heads *layout = layout_of(layer, part), cache = with_length(layout, layer->past_rows);
@@ -124,7 +125,8 @@ prt_status prt_finish_multi_head(prt_call *call, const prt_multi_head *layer)
                                          .left_window = params->left_window,
                                          .right_window = params->right_window,
                                          .undefined_rows = PRT_MASKED_ROWS_ARE_ZERO,
-                                         .reported_stage = params->reported_stage};
+                                         .reported_stage = params->reported_stage,
+                                         .hidden_score = params->hidden_score};
     geometry->tokens.new_count = geometry->queries;
     PRT_TRY(add_copy(call, layer, QUERY, &geometry->query));
     PRT_TRY(add_copy(call, layer, KEY, &geometry->key));
@@ -132,8 +134,9 @@ prt_status prt_finish_multi_head(prt_call *call, const prt_multi_head *layer)
     prt_group_heads(&geometry->query, heads->group);
     prt_group_heads(&geometry->output, heads->group);
 
-    const prt_shape scores = prt_scores_shape(geometry);
+    prt_shape scores = prt_scores_shape(geometry);
 
+    scores.dims[3] -= (int64_t)layer->spare_rows;
     PRT_TRY(prt_set_output(call, PRT_SCORES, call->inputs[QUERY]->type, &scores));
     geometry->scores = follow_scores(call, prt_output_operand(call, PRT_SCORES));
     return prt_set_output(call, PRT_ATTENDED, call->inputs[QUERY]->type, &shape);

@@ -13,6 +13,7 @@ typedef struct prt_multi_head_params {
     bool has_scale;
     float scale, softcap;
     prt_score_stage reported_stage;
+    float hidden_score;
 } prt_multi_head_params;
 
 /* A rule fills this in, and calls the three functions in turn. */
@@ -20,6 +21,7 @@ typedef struct prt_multi_head {
     prt_grouped_heads heads;
     prt_head_copy copies[PRT_MAX_HEAD_COPIES]; /* of Q, K and V */
     size_t past_rows;
+    size_t spare_rows; /* at the end of the cache, for which the scores output has no columns */
 } prt_multi_head;
 
 /* Reads the past keys, which are that input, and the past values, which are the next. Describes copies that take Q, K

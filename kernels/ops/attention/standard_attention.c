@@ -36,6 +36,7 @@ static prt_status parse_attention(prt_parse *parse)
         return prt_fail(parse->error, PRT_INVALID_MODEL, "qk_matmul_output_mode is %" PRId64 ", but must be 0 to 3",
                         stage);
     params->reported_stage = (prt_score_stage)stage;
+    params->hidden_score = -INFINITY;
     if (parse->opset < 24 && parse->node->input_count > KEY_COUNTS)
         return prt_fail(parse->error, PRT_INVALID_MODEL, "nonpad_kv_seqlen exists from opset 24");
     return prt_parse_softmax_precision(parse, &precision);

@@ -15,6 +15,7 @@ static const activation activations[] = {
     {"HardSwish", {0}},
     {"LeakyRelu", {"alpha"}},
     {"Elu", {"alpha"}},
+    {"Celu", {"alpha"}},
     {"ThresholdedRelu", {"alpha"}},
     {"HardSigmoid", {"alpha", "beta"}},
     {"ScaledTanh", {"alpha", "beta"}},

@@ -9,18 +9,29 @@ static prt_value_id emit_cast(prt_lowering *lowering, prt_value_id output, prt_v
     return PRT_EMIT_INTO(lowering, output, "Cast", value);
 }
 
+/* The list of x's axes from that one on. */
+static prt_value_id emit_axes_from(prt_lowering *lowering, prt_value_id x, int64_t axis)
+{
+    const prt_value_id first = prt_emit_scalar(lowering, PRT_INT64, (double)axis);
+    const prt_value_id one = prt_emit_scalar(lowering, PRT_INT64, 1);
+    const prt_value_id end =
+        axis < 0 ? prt_emit_scalar(lowering, PRT_INT64, 0) : PRT_EMIT(lowering, "Size", PRT_EMIT(lowering, "Shape", x));
+
+    return PRT_EMIT(lowering, "Range", first, end, one);
+}
+
 /* RMSNormalization has no output for 1 / sqrt(mean(x ^ 2) + epsilon), which only training reads. */
-static void emit_inverse_rms(prt_lowering *lowering, prt_value_id output, prt_value_id x, float epsilon)
+static void emit_inverse_rms(prt_lowering *lowering, prt_value_id output, prt_value_id x, int64_t axis, float epsilon)
 {
     if (output == PRT_NO_VALUE)
         return;
 
     const prt_value_id wide = emit_cast(lowering, PRT_NO_VALUE, x, PRT_FLOAT32);
-    const prt_value_id last_axis = PRT_EMIT_INTS(lowering, -1);
+    const prt_value_id axes = emit_axes_from(lowering, x, axis);
     const prt_value_id offset = prt_emit_scalar(lowering, PRT_FLOAT32, epsilon);
     prt_value_id value = PRT_EMIT(lowering, "Mul", wide, wide);
 
-    value = PRT_EMIT(lowering, "ReduceMean", value, last_axis);
+    value = PRT_EMIT(lowering, "ReduceMean", value, axes);
     value = PRT_EMIT(lowering, "Add", value, offset);
     value = PRT_EMIT(lowering, "Sqrt", value);
     PRT_EMIT_INTO(lowering, output, "Reciprocal", value);
@@ -30,11 +41,10 @@ static prt_status lower_simplified(prt_lowering *lowering)
 {
     const prt_value_id x = prt_lowered_input(lowering, 0), inverse = prt_lowered_output(lowering, 1);
 
-    if (inverse != PRT_NO_VALUE && prt_attribute_int(&lowering->parse, "axis", -1) != -1)
-        return prt_fail(lowering->parse.error, PRT_UNSUPPORTED, "inv_std_var is given only for an axis of -1");
     PRT_PASS_ATTRIBUTES(lowering, "axis", "epsilon", "stash_type");
     PRT_EMIT_INTO(lowering, prt_lowered_output(lowering, 0), "RMSNormalization", x, prt_lowered_input(lowering, 1));
-    emit_inverse_rms(lowering, inverse, x, prt_attribute_float(&lowering->parse, "epsilon", 1e-5F));
+    emit_inverse_rms(lowering, inverse, x, prt_attribute_int(&lowering->parse, "axis", -1),
+                     prt_attribute_float(&lowering->parse, "epsilon", 1e-5F));
     return PRT_OK;
 }
 
@@ -61,7 +71,7 @@ static prt_status lower_skip(prt_lowering *lowering)
         return PRT_OK;
     }
     PRT_EMIT_INTO(lowering, output, "RMSNormalization", sum, scale);
-    emit_inverse_rms(lowering, inverse, sum, epsilon);
+    emit_inverse_rms(lowering, inverse, sum, -1, epsilon);
     if (mean != PRT_NO_VALUE) {
         const prt_value_id last_axis = PRT_EMIT_INTS(lowering, -1);
         const prt_value_id rows = PRT_EMIT(lowering, "ReduceMean", sum, last_axis);
