@@ -64,11 +64,12 @@ GROUPS: dict[str, list[Model]] = {
         Model("minilm_int8", "sequences.minilm_int8", source="minilm"),
         Model("minilm_q4", "forms.four_bits", source="minilm"),
         Model("minilm_q4f16", "forms.half", source="minilm_q4"),
-        Model("minilm_q4a8", "forms.four_bits_and_int8_activations", source="minilm"),
-        Model("minilm_q4dq", "forms.four_bits_dequantized", source="minilm"),
+        Model("minilm_opset23", "sequences.minilm_exported", Exporter.DYNAMO_OPSET_23),
+        # The int4 type needs opset 21, to which the quantizer does not convert a model.
+        Model("minilm_q4a8", "forms.four_bits_and_int8_activations", source="minilm_opset23"),
+        Model("minilm_q4dq", "forms.four_bits_dequantized", source="minilm_opset23"),
         Model("minilm_bnb4", "forms.normal_floats", source="minilm"),
         Model("minilm_optimized", "forms.optimized", source="minilm"),
-        Model("minilm_opset23", "sequences.minilm_exported", Exporter.DYNAMO_OPSET_23),
         Model("resnet18_fp16", "forms.half", source="resnet18"),
         Model("mobilenetv2_fp16", "forms.half", source="mobilenetv2"),
         Model("vit_tiny_opset23", "vision.classifier", Exporter.DYNAMO_OPSET_23),
@@ -79,6 +80,7 @@ GROUPS: dict[str, list[Model]] = {
         Model("piper", "speech.piper"),
         Model("kokoro_int8", "speech.kokoro"),
     ],
+    "sections": [Model("kokoro_int8_sections", "speech.sections", source="kokoro_int8")],
     "batched": [
         Model(f"{name}_batched", "vision.classifier", dynamic_batch=True)
         for name in ("resnet18", "mobilenetv2", "vit_tiny")
