@@ -89,6 +89,14 @@ static prt_matrix find_mask(const attention_args *args, const head_state *head, 
     return (prt_matrix){head->masks, varies ? (ptrdiff_t)args->score_stride : 0, 1};
 }
 
+static bool hides_all(prt_matrix mask, prt_key_range keys)
+{
+    for (size_t key = keys.first; key < keys.end; key++)
+        if (*prt_matrix_at(mask, 0, key).data != -INFINITY)
+            return false;
+    return true;
+}
+
 /* Trims the keys that a mask hides at either end of a row, as one that is causal or pads does. */
 static prt_key_range trim_hidden(const float *mask, prt_key_range keys)
 {
@@ -108,10 +116,16 @@ static void find_keys(const attention_args *args, const head_state *head, block 
             prt_visible_keys(args->geometry, head->tokens, args->has_group_rows ? 0 : part->first + row);
     join_visible(part);
     part->mask = find_mask(args, head, part);
-    if (!part->mask.data || part->mask.column_stride == 0)
+    if (!part->mask.data)
         return;
-    for (size_t row = 0; row < part->rows; row++)
-        part->visible[row] = trim_hidden(prt_matrix_at(part->mask, row, 0).data, part->visible[row]);
+    for (size_t row = 0; row < part->rows; row++) {
+        const prt_matrix mask = prt_matrix_at(part->mask, row, 0);
+
+        if (mask.column_stride != 0)
+            part->visible[row] = trim_hidden(mask.data, part->visible[row]);
+        if (args->geometry->undefined_rows == PRT_MASKED_ROWS_ARE_ZERO && hides_all(mask, part->visible[row]))
+            part->visible[row] = (prt_key_range){0};
+    }
     join_visible(part);
 }
 

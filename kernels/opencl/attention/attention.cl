@@ -47,10 +47,10 @@
 #define ADD_PRODUCTS(i)        \
     FOR_UNROLLED(j, KEYS_EACH) \
         scores[j] += elements[i * GROUP_TILES] * keys[j].s##i;
-#define MASK_QUERY(i) \
-    scores[j].s##i += \
-        LOAD(mask, mask_start + QUERY_ROW(i) * args.mask_query_stride + KEY_ROW(j) * args.mask_key_stride);
-#define KEEP_QUERY(i) scores[j].s##i += KEEP_BIAS(QUERY_ROW(i), KEY_ROW(j));
+#define MASK_QUERY(i)                                                                                             \
+    scores[j].s##i = biased_score(scores[j].s##i, LOAD(mask, mask_start + QUERY_ROW(i) * args.mask_query_stride + \
+                                                                 KEY_ROW(j) * args.mask_key_stride));
+#define KEEP_QUERY(i) scores[j].s##i = biased_score(scores[j].s##i, KEEP_BIAS(QUERY_ROW(i), KEY_ROW(j)));
 #define RESCALE_SUM(i) sums[i] *= correction.s##i;
 #define ADD_VALUE(i) sums[i] += weight.s##i * values;
 #define MERGE_SUM(i) sums[i] += weight.s##i * EARLIER(i);

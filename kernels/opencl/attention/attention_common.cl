@@ -74,6 +74,15 @@ typedef struct prt_cl_attention_args {
 #endif
 #define KEEP_BIAS(query, key) (IS_KEPT(query, key) ? 0 : args.dropped_score)
 
+/* Where masked rows are zero, a bias of -infinity also hides a score that is +infinity or NaN. */
+#define DEFINE_BIASED(name, type)                                                                  \
+    INLINE type name(type score, type bias)                                                        \
+    {                                                                                              \
+        return UNDEFINED_ROWS == 1 ? select(score + bias, bias, bias == -INFINITY) : score + bias; \
+    }
+DEFINE_BIASED(biased_score, float)
+DEFINE_BIASED(biased_scores, vec)
+
 #define CAPPED(scores) (HAS_SOFTCAP ? args.softcap * tanh((scores) / args.softcap) : (scores))
 
 #define FIND_FACTOR(factor)     \

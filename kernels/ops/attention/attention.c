@@ -109,7 +109,8 @@ static void find_scores(const reference *state, size_t query)
     report(state, PRT_AFTER_SOFTCAP, query);
 }
 
-/* A mask is added as Add would add it: next to -3e38, a score has no weight left. Returns whether a key remains. */
+/* A mask is added as Add would add it: next to -3e38, a score has no weight left. Returns whether the masks leave
+ * a key, whatever its score. */
 static bool mask_scores(const reference *state, size_t query, prt_key_range visible)
 {
     const prt_attention_geometry *geometry = state->geometry;
@@ -125,7 +126,7 @@ static bool mask_scores(const reference *state, size_t query, prt_key_range visi
             bias += geometry->dropped_score;
         if (bias != 0)
             state->scores[key] = prt_round_to_type(state->scores[key] + bias, state->sum_type);
-        has_key |= state->scores[key] != -INFINITY;
+        has_key |= bias != -INFINITY;
     }
     report(state, PRT_AFTER_MASK, query);
     for (size_t key = 0; key < geometry->keys; key++)

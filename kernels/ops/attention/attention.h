@@ -19,7 +19,7 @@ typedef enum prt_keep_kind {
 /* What a query gets whose softmax is NaN. */
 typedef enum prt_undefined_rows {
     PRT_ROWS_STAY_NAN = 0,
-    PRT_MASKED_ROWS_ARE_ZERO, /* zeros, if that is because all of its scores are -infinity */
+    PRT_MASKED_ROWS_ARE_ZERO, /* zeros, if the masks hide all of its keys */
     PRT_NAN_ROWS_ARE_ZERO
 } prt_undefined_rows;
 

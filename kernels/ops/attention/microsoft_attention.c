@@ -226,13 +226,19 @@ static prt_status parse_group_query(prt_parse *parse)
 {
     microsoft_params *params = parse->params;
     const int64_t window = prt_attribute_int(parse, "local_window_size", -1);
+    const int64_t stage = prt_attribute_int(parse, "qk_output", 0);
 
+    if (window == 0 || window < -1)
+        return prt_fail(parse->error, PRT_INVALID_MODEL, "local_window_size is %" PRId64 ", but must be positive or -1",
+                        window);
+    if (stage < 0 || stage > 2)
+        return prt_fail(parse->error, PRT_INVALID_MODEL, "qk_output is %" PRId64 ", but must be 0 to 2", stage);
     PRT_TRY(refuse_other_caches(parse));
     PRT_TRY(parse_common(parse, prt_attribute_flag(parse, "causal", true)));
     if (window > 0)
         params->common.left_window = window - 1;
     params->common.softcap = prt_attribute_float(parse, "softcap", 0);
-    params->common.reported_stage = prt_attribute_int(parse, "qk_output", 0) == 2 ? PRT_AFTER_SOFTMAX : PRT_AFTER_MASK;
+    params->common.reported_stage = stage == 2 ? PRT_AFTER_SOFTMAX : PRT_AFTER_MASK;
     params->rotates = prt_attribute_flag(parse, "do_rotary", false);
     params->is_interleaved = prt_attribute_flag(parse, "rotary_interleaved", false);
     params->has_sink = prt_attribute_int(parse, "smooth_softmax", 0) == 1;

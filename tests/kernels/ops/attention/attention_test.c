@@ -35,9 +35,10 @@ Test(attention, a_query_without_keys_gets_zeros)
     YIELDS("opset 23;" EVEN_SCORES "input m bool[3,4] = 0 0 0 0 0 1 1 0 0 0 0 1;"
            "y, , , p = Attention(q, v, v, m) is_causal=1 qk_matmul_output_mode=3; expect y float32[1,1,3,1] = 0 2 0;"
            "expect p float32[1,1,3,4] = 0 0 0 0 0 1 0 0 0 0 0 0");
-    GIVES("opset 23; input q float32[1,1,3,1] = inf nan 0; input v float32[1,1,2,1] = 1 3;"
-          "input m float32[3,2] = -inf -inf 0 -inf -3e38 -3e38; y = Attention(q, v, v, m); expect y float32[1,1,3,1] = "
-          "0 nan 2");
+    YIELDS(
+        "opset 23; input q float32[1,1,3,1] = inf nan 0; input v float32[1,1,2,1] = 1 3;"
+        "input m float32[3,2] = -inf -inf 0 -inf -3e38 -3e38; y = Attention(q, v, v, m); expect y float32[1,1,3,1] = "
+        "0 nan 2");
 }
 
 Test(attention, written_out_it_keeps_the_nan_of_softmax)
