@@ -1,6 +1,8 @@
 /* Reading the QuantizeLinear and DequantizeLinear nodes around an operator. */
 #include "loader/rewrite/quantized/qdq.h"
 
+#include "runtime/graph/compact_weights.h"
+
 /* PRT_UNDEFINED if only binding will tell. */
 static prt_type integer_type(const prt_editor *editor, const prt_node *node)
 {
@@ -55,7 +57,10 @@ const char *prt_read_qdq_node(const prt_editor *editor, const prt_node *node, pr
 const char *prt_read_dequantized_channels(const prt_editor *editor, prt_value_id value, prt_qdq_node *qdq)
 {
     const prt_node *node = prt_producer(editor, value);
+    const prt_tensor *folded = prt_constant(editor, value);
 
+    if (folded && folded->lazy && folded->lazy->compact && prt_format_has_blocks(folded->lazy->compact->format))
+        return PRT_STAYS_IN_FLOAT "an input is quantized in blocks";
     if (!prt_node_in_family(node, PRT_FAMILY_DEQUANTIZE))
         return PRT_STAYS_IN_FLOAT "an input is not quantized";
     return prt_read_qdq_node(editor, node, qdq);
