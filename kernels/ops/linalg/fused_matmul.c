@@ -78,3 +78,16 @@ static prt_status infer_fused_matmul(prt_call *call)
 
 PRT_OPERATOR(microsoft, FusedMatMul, PRT_MATMUL_FIELDS, .max_inputs = 2, .params_size = sizeof(prt_matmul_params),
              .lower = lower_transposed_batches, .parse = parse_fused_matmul, .infer = infer_fused_matmul);
+
+/* The name that ONNX Runtime wrote before it had transposed batches. */
+static prt_status lower_transpose_matmul(prt_lowering *lowering)
+{
+    const prt_node *node = lowering->parse.node;
+
+    PRT_PASS_ATTRIBUTES(lowering, "alpha", "transA", "transB");
+    prt_emit_node(lowering, PRT_DOMAIN_microsoft, "FusedMatMul", (prt_values){node->inputs, node->input_count},
+                  PRT_VALUES(prt_lowered_output(lowering, 0)));
+    return PRT_OK;
+}
+
+PRT_OPERATOR(microsoft, TransposeMatMul, .since = 1, .min_inputs = 2, .max_inputs = 2, .lower = lower_transpose_matmul);

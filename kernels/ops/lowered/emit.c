@@ -6,7 +6,7 @@
 
 #include "kernels/ops/registry.h"
 
-enum { LOWERED_OPSET = 18 };
+enum { LOWERED_OPSET = 21 };
 
 prt_value_id prt_lowered_input(const prt_lowering *lowering, size_t index)
 {
@@ -95,6 +95,13 @@ void prt_set_int(prt_lowering *lowering, const char *name, int64_t value)
     const int64_t *kept = keep(lowering, &value, 1, sizeof value);
 
     add_attribute(lowering, (prt_attribute){.name = name, .type = PRT_ATTRIBUTE_INT, .count = 1, .ints = kept});
+}
+
+void prt_set_ints(prt_lowering *lowering, const char *name, const int64_t *items, size_t count)
+{
+    const int64_t *kept = keep(lowering, items, count, sizeof *items);
+
+    add_attribute(lowering, (prt_attribute){.name = name, .type = PRT_ATTRIBUTE_INTS, .count = count, .ints = kept});
 }
 
 void prt_set_float(prt_lowering *lowering, const char *name, float value)

@@ -1,5 +1,5 @@
 /* What an operator's `lower` writes its nodes with. Nothing here fails: the first error stays in the lowering's parse,
- * and later calls do nothing. Nodes have their meaning in opset 18, or in their first if that is later. */
+ * and later calls do nothing. Nodes have their meaning in opset 21, or in their first if that is later. */
 #ifndef PRT_KERNELS_OPS_LOWERED_EMIT_H
 #define PRT_KERNELS_OPS_LOWERED_EMIT_H
 
@@ -20,6 +20,7 @@ prt_value_id prt_emit_scalar(prt_lowering *lowering, prt_type type, double value
 /* These give the next node an attribute. The last passes on those of the file's node among `names`, which end with
  * NULL. */
 void prt_set_int(prt_lowering *lowering, const char *name, int64_t value);
+void prt_set_ints(prt_lowering *lowering, const char *name, const int64_t *items, size_t count);
 void prt_set_float(prt_lowering *lowering, const char *name, float value);
 void prt_pass_attributes(prt_lowering *lowering, const char *const *names);
 
@@ -31,6 +32,7 @@ typedef struct prt_values {
 #define PRT_LIST_OF(type, ...) (const type[]){__VA_ARGS__}, sizeof((const type[]){__VA_ARGS__}) / sizeof(type)
 #define PRT_VALUES(...) ((prt_values){PRT_LIST_OF(prt_value_id, __VA_ARGS__)})
 #define PRT_EMIT_INTS(lowering, ...) prt_emit_ints(lowering, PRT_LIST_OF(int64_t, __VA_ARGS__))
+#define PRT_SET_INTS(lowering, name, ...) prt_set_ints(lowering, name, PRT_LIST_OF(int64_t, __VA_ARGS__))
 #define PRT_PASS_ATTRIBUTES(lowering, ...) prt_pass_attributes(lowering, (const char *const[]){__VA_ARGS__, NULL})
 
 /* Adds a node, and returns its output 0. */
