@@ -12,7 +12,6 @@
  *   KEEP            one more than the prt_keep_kind of the tensor `keep`, or 0 if there is none
  *   HAS_WINDOW      whether some query does not see some key. Blocks of keys that a tile does not see are skipped
  *   HAS_SOFTCAP, HAS_SINK, and UNDEFINED_ROWS, which is a prt_undefined_rows */
-#include "kernels/opencl/attention/tokens.cl"
 
 /* A length, and each tensor's stride. */
 typedef struct prt_cl_attention_axis {
@@ -74,6 +73,15 @@ typedef struct prt_cl_attention_args {
 #define IS_KEPT(query, key) (KEEP == 0 || ((key) < KEEP_AT(0, 0) && (KEEP == 3 || (key) >= KEEP_AT(0, 1))))
 #endif
 #define KEEP_BIAS(query, key) (IS_KEPT(query, key) ? 0 : args.dropped_score)
+
+/* Where masked rows are zero, a bias of -infinity also hides a score that is +infinity or NaN. */
+#define DEFINE_BIASED(name, type)                                                                  \
+    INLINE type name(type score, type bias)                                                        \
+    {                                                                                              \
+        return UNDEFINED_ROWS == 1 ? select(score + bias, bias, bias == -INFINITY) : score + bias; \
+    }
+DEFINE_BIASED(biased_score, float)
+DEFINE_BIASED(biased_scores, vec)
 
 #define CAPPED(scores) (HAS_SOFTCAP ? args.softcap * tanh((scores) / args.softcap) : (scores))
 

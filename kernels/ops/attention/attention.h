@@ -19,7 +19,7 @@ typedef enum prt_keep_kind {
 /* What a query gets whose softmax is NaN. */
 typedef enum prt_undefined_rows {
     PRT_ROWS_STAY_NAN = 0,
-    PRT_MASKED_ROWS_ARE_ZERO, /* zeros, if that is because all of its scores are -infinity */
+    PRT_MASKED_ROWS_ARE_ZERO, /* zeros, if the masks hide all of its keys */
     PRT_NAN_ROWS_ARE_ZERO
 } prt_undefined_rows;
 
@@ -59,6 +59,7 @@ typedef struct prt_attention_geometry {
 
     prt_head_operand scores; /* an optional output, which only the reference gives */
     prt_score_stage reported_stage;
+    float hidden_score; /* what that has after the mask, for a key outside the window */
 } prt_attention_geometry;
 
 static inline size_t prt_attention_heads(const prt_attention_geometry *geometry)
