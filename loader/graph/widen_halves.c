@@ -28,8 +28,8 @@ typedef struct value_state {
     prt_type type; /* in the file, where that can be told */
     bool is_wide;
     bool is_fixed; /* it follows from constants alone */
-    bool is_read, is_output, must_be_rounded;
-    bool is_moved; /* something other than a computing node takes it, perhaps through views that keep every element */
+    bool is_output, must_be_rounded;
+    bool is_read, is_wanted_narrow; /* by some node, perhaps through views that keep every element */
     prt_value_id twin; /* the same value in the other width, or PRT_NO_VALUE */
 } value_state;
 
@@ -82,6 +82,19 @@ static bool keeps_every_element(const prt_node *node)
     return node->op->view && node->output_count == 1 && strcmp(node->op->name, "Slice") != 0;
 }
 
+/* These families have kernels for halves, which spare a node that stands alone the passes of its two Casts. */
+static bool has_half_kernels(prt_family family)
+{
+    return family == PRT_FAMILY_ELEMENTWISE || (family >= PRT_FAMILY_REDUCE && family <= PRT_FAMILY_TOP_K);
+}
+
+static bool may_stay_narrow(const widener *state, const prt_node *node)
+{
+    if (only_moves(node) || node->op->family == PRT_FAMILY_CAST)
+        return true;
+    return has_half_kernels(node->op->family) && !state->states[node->outputs[0]].is_read;
+}
+
 static void note_readers(widener *state)
 {
     const prt_graph *graph = state->graph;
@@ -89,28 +102,21 @@ static void note_readers(widener *state)
     for (size_t i = 0; i < graph->output_count; i++) {
         value_state *output = &state->states[graph->outputs[i]];
 
-        output->is_output = output->must_be_rounded = output->is_moved = true;
+        output->is_output = output->must_be_rounded = output->is_wanted_narrow = true;
     }
     for (size_t position = graph->node_count; position-- > 0;) {
         const prt_node *node = graph->nodes[position];
         const bool can_tell = node->body_count > 0 || can_tell_rounding(state, node);
-        const bool moves = keeps_every_element(node) ? state->states[node->outputs[0]].is_moved
-                                                     : only_moves(node) || node->op->family == PRT_FAMILY_CAST;
+        const value_state *view = keeps_every_element(node) ? &state->states[node->outputs[0]] : NULL;
 
         for (size_t i = 0; i < node->input_count + node->extra_count; i++) {
             if (node->inputs[i] == PRT_NO_VALUE || !prt_node_reads_elements(node, i))
                 continue;
-            state->states[node->inputs[i]].is_read = true;
+            state->states[node->inputs[i]].is_read |= !view || view->is_read;
             state->states[node->inputs[i]].must_be_rounded |= can_tell;
-            state->states[node->inputs[i]].is_moved |= moves || !prt_has_operand_type(node, i);
+            state->states[node->inputs[i]].is_wanted_narrow |= !prt_has_operand_type(node, i) || (view ? view->is_wanted_narrow : may_stay_narrow(state, node));
         }
     }
-}
-
-/* These families have kernels for halves, which spare a node that stands alone the passes of its two Casts. */
-static bool has_half_kernels(prt_family family)
-{
-    return family == PRT_FAMILY_ELEMENTWISE || (family >= PRT_FAMILY_REDUCE && family <= PRT_FAMILY_TOP_K);
 }
 
 static bool computes_wide(const widener *state, const prt_node *node)
@@ -131,7 +137,7 @@ static bool computes_wide(const widener *state, const prt_node *node)
         has_wide_operand |= operand->is_wide;
     }
 
-    if (keeps_every_element(node) && result->is_read && !result->is_moved && !result->is_fixed)
+    if (keeps_every_element(node) && result->is_read && !result->is_wanted_narrow && !result->is_fixed)
         return true;
 
     /* A Concat that extends a cache narrows the new part, instead of widening all of it and narrowing that again. */
