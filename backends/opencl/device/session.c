@@ -115,7 +115,7 @@ static void describe_fault(prt_cl_fault_kind kind, const prt_cl_fault_record *re
         break;
     case PRT_CL_BAD_TOKEN_COUNT:
         prt_error_set(error, PRT_INVALID_INPUT,
-                      "seqlens_k has the entry %" PRId64 ", but the cache holds %" PRIu32 " keys", value,
+                      "a sequence length of %" PRId64 " does not suit the past, or a cache of %" PRIu32 " rows", value,
                       record->limit);
         break;
     case PRT_CL_BAD_SCALE:

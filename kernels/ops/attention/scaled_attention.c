@@ -147,6 +147,9 @@ static prt_status infer_grouped_attention(prt_call *call)
     PRT_TRY(inner.node->op->infer(&inner));
 
     const size_t group = (size_t)call->inputs[PRT_ATTENTION_KEY]->shape.dims[PRT_GROUP_AXIS];
+    if (group == 0)
+        return prt_fail(call->error, PRT_UNSUPPORTED, "its groups are empty");
+
     size_t *batch = geometry->batch;
     const bool can_regroup = batch[PRT_GROUP_AXIS] * batch[3] == 1 && batch[PRT_HEAD_AXIS] % group == 0 &&
                              geometry->copy_count == 0 && key.offset == 0 && value.offset == 0 &&
