@@ -1,4 +1,5 @@
 /* The fused attention on the device, against the reference. */
+#include "tests/backends/language_models.h"
 #include "tests/backends/opencl/variants.h"
 
 /* Each model has these nodes after its inputs. */
@@ -105,4 +106,57 @@ Test(opencl_long_tasks, attention_takes_several_launches)
         cr_expect_geq(driver.launches, cases[i].launches);
         free_test_model(model);
     }
+}
+
+Test(opencl_attention, a_prompt_and_then_tokens_need_no_other_program)
+{
+    static const int lengths[][2] = {{70, 200}, {150, 0}, {1, 150}, {1, 1}};
+
+    for (unsigned variant = ON_CPU; variant <= ON_MOBILE; variant <<= 2) {
+        const prt_options options = device_options(variant);
+        test_model *models[PRT_COUNT(lengths)];
+
+        for (size_t i = 0; i < PRT_COUNT(lengths); i++)
+            models[i] =
+                group_query_attention(lengths[i][0], lengths[i][1], 8, true, "local_window_size=45 softcap=2.0");
+
+        test_run *run = must_run(models[0], &options);
+        const size_t builds = driver.builds_from_source;
+
+        for (size_t i = 0; i < PRT_COUNT(lengths); i++) {
+            cr_assert_eq(run_again(run, models[i]), PRT_OK, "%s", run->error.message);
+            expect_reference_outputs(run, models[i], usual_tolerance);
+        }
+        cr_expect_eq(driver.builds_from_source, builds);
+        free_test_run(run);
+        for (size_t i = 0; i < PRT_COUNT(lengths); i++)
+            free_test_model(models[i]);
+    }
+}
+
+Test(opencl_attention, masked_rows_are_zero_whatever_their_queries)
+{
+    expect_on_device(ON_CPU | ON_MOBILE | ONLY_FLOAT, "attention",
+                     model_from_text("opset 24; input q float32[1,2,2,1] = inf 1 nan 2; input k float32[1,1,9,1]\n"
+                                     "input v float32[1,1,9,3]; input m bool[2,3] = 0 0 0 1 0 1; input none bool[2,0]\n"
+                                     "y = Attention(q, k, v, m); z = Attention(q, k, v, none); output y z"));
+}
+
+Test(opencl_attention, padding_between_a_start_and_an_end)
+{
+    expect_on_device(ON_CPU | ON_MOBILE, "attention",
+                     model_from_text("import com.microsoft 1; input q float32[2,21,12]; input k float32[2,70,12]\n"
+                                     "input v float32[2,70,6]; const b float32[30]; input m int32[4] = 70 33 5 0\n"
+                                     "y = com.microsoft:MultiHeadAttention(q, k, v, b, m) num_heads=2; output y"));
+}
+
+Test(opencl_attention, bad_lengths_and_positions_are_errors)
+{
+    static const char *const text =
+        "import com.microsoft 1; input x float32[1,3,2]; input last int32[1] = %d; input total int32[] = 3\n"
+        "const c float32[%d,1]; y = com.microsoft:GroupQueryAttention(x, x, x, , , last, total, c, c) num_heads=1 "
+        "kv_num_heads=1 do_rotary=1; output y";
+
+    expect_refusal(device_options(ON_CPU), PRT_INVALID_INPUT, "sequence length of 8", model_from_text(text, 7, 3));
+    expect_refusal(device_options(ON_CPU), PRT_INVALID_INPUT, "position 2", model_from_text(text, 2, 2));
 }
