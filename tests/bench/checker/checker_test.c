@@ -45,6 +45,26 @@ static void expect_only_culprit(const check *result, culprit_kind kind, const ch
     cr_expect(strstr(result->culprits->cause, fragment), "%s", result->culprits->cause);
 }
 
+static const char int8_activations[] =
+    "import com.microsoft 1; input x float32[40,128]; const w uint8[64,4,16] ~ 0 255; const s float32[256] ~ 0.01 "
+    "0.02\n"
+    "p = com.microsoft:MatMulNBits(x, w, s) K=128 N=64 bits=4 block_size=32 accuracy_level=4; y = Gelu(p); output y";
+
+Test(checker, activations_may_be_quantized_where_the_node_allows_it)
+{
+    const check *result = check_with_fault(int8_activations, (fault_injector){.node = "none"});
+
+    cr_expect_eq(result->culprit_count, 0, "%s", result->culprits->cause);
+}
+
+Test(checker, quantized_activations_hide_no_fault)
+{
+    const check *result =
+        check_with_fault(int8_activations, (fault_injector){.node = "y", .kind = FAULT_ELEMENT, .seed = 1});
+
+    expect_only_culprit(result, CULPRIT_WRONG, "p", "1 of 2560 elements differ");
+}
+
 Test(checker, later_steps_only_inherit_the_error)
 {
     const check *result = check_with_fault(chain, (fault_injector){.node = "p", .kind = FAULT_SHIFT, .seed = 1});

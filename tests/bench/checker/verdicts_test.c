@@ -105,17 +105,53 @@ Test(gpu_cli_verdicts, a_small_object_must_not_vanish)
                 "no near-tie");
 }
 
-/* ONNX Runtime keeps float32 between float16 nodes, and so sees a Sigmoid above 0.5 where half holds exactly 0.5. */
+/* A runtime that rounds each float16 value has exactly 0.5 here, where float32 has a Sigmoid above that. */
 Test(cli_verdicts, a_tie_that_half_rounds_to_the_threshold)
 {
     save_onnx("m.onnx", model_from_text("input x float32[3]; const half float16[] = 0.5; h = Cast(x) to=10\n"
                                         "s = Sigmoid(h); g = Greater(s, half); y = Cast(g) to=1; output y"));
     save_floats("x.npy", "3,", 3e-4F, 2.3F, -1.7F);
-    shell("mkdir tied wrong");
-    save_floats("tied/y.npy", "3,", 1, 1, 0);
+    shell("mkdir same tied wrong");
+    save_floats("same/y.npy", "3,", 1, 1, 0);
+    save_floats("tied/y.npy", "3,", 0, 1, 0);
     save_floats("wrong/y.npy", "3,", 0, 1, 1);
+    expect_says(check_golden("same"), 0, "and the goldens\n");
     expect_says(check_golden("tied"), 0, "apart from near-ties");
     expect_says(check_golden("wrong"), 1, "FAIL");
+}
+
+Test(cli_verdicts, a_golden_in_half_for_a_value_that_is_computed_in_float)
+{
+    save_onnx("m.onnx", model_from_text("input x float16[2]; s = Mul(x, x); y = Sqrt(s); output y"));
+    save_floats("x.npy", "2,", 3, 0.1F);
+    save_case("right", model_from_text("input s float16[2] = 9 0.01; y = Neg(s); output y"));
+    save_case("wrong", model_from_text("input s float16[2] = 10 0.01; y = Neg(s); output y"));
+    shell("for g in right wrong; do mkdir $g/golden; cp $g/test_data_set_0/input_0.pb $g/golden/s.pb; done");
+    expect_says(check_golden("right/golden"), 0, "OK");
+    expect_says(check_golden("wrong/golden"), 1, "at [0]");
+}
+
+/* Each layer quantizes its input and magnifies the differences, so one flip changes every later value. */
+static void save_chaotic_model(void)
+{
+    prt_region region = new_region();
+    const char *layers = repeat_text(&region,
+                                     "@q, @s, @z = DynamicQuantizeLinear(#); @d = DequantizeLinear(@q, @s, @z)\n"
+                                     "@p = MatMul(@d, w); @ = Sin(@p)\n",
+                                     12);
+
+    save_case("case", model_from_text("input v0 float32[1,16,256]; const w float32[256,256]\n%s output v12", layers));
+    prt_region_release(&region);
+}
+
+Test(cli_verdicts, flips_that_scramble_an_output_are_no_fault)
+{
+    save_chaotic_model();
+    save_case("like", model_from_text("input x float32[1,16,256]; y = Neg(x); output y"));
+    save_case("loud", model_from_text("input x float32[1,16,256] ~ -30 30; y = Neg(x); output y"));
+    shell("for g in like loud; do mv $g/test_data_set_0/input_0.pb $g/output_0.pb; rm -r $g/test_*; done");
+    expect_says(shell("rtcheck case/model.onnx --inputs=case/test_data_set_0 --golden=like"), 0, "amplified");
+    expect_says(shell("rtcheck case/model.onnx --inputs=case/test_data_set_0 --golden=loud"), 1, "FAIL");
 }
 
 Test(cli_verdicts, a_ranking_may_swap_only_what_is_tied)
