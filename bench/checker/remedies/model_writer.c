@@ -1,6 +1,7 @@
 /* Turns the loader's nodes, attributes and bodies back into ONNX's messages. */
 #include "bench/checker/remedies/model_writer.h"
 
+#include "bench/checker/remedies/stored_weights.h"
 #include "bench/tensors/onnx_messages.h"
 
 #include <string.h>
@@ -196,7 +197,8 @@ static int ir_version_for(int opset)
 file_contents encode_model(const subgraph *part, value_list outputs, prt_region *region)
 {
     writer state = {.region = region};
-    PrtOnnx__Graph *graph = main_graph_message(&state, part, outputs);
+    const subgraph stored = with_stored_weights(part, region);
+    PrtOnnx__Graph *graph = main_graph_message(&state, &stored, outputs);
 
     if (state.opsets[PRT_DOMAIN_onnx] == 0)
         state.opsets[PRT_DOMAIN_onnx] = DEFAULT_OPSET;

@@ -2,7 +2,10 @@
 #include <math.h>
 
 #include "kernels/ops/conv/conv.h"
+#include "kernels/ops/elementwise/epilogue.h"
+#include "kernels/ops/linalg/compact_panels.h"
 #include "kernels/ops/normalization/normalization.h"
+#include "kernels/ops/registry.h"
 #include "loader/rewrite/rewrites.h"
 
 /* BatchNormalization's inputs after the first. */
@@ -123,6 +126,47 @@ static prt_status scale_weights(prt_editor *editor, const fold_args *fold, prt_v
     return prt_add_folded(editor, &scaling, &params, inputs, scaled);
 }
 
+static void write_bias(const fold_args *fold, float *bias)
+{
+    for (size_t channel = 0; channel < fold->channels; channel++) {
+        const double centred =
+            (fold->bias ? prt_get_double(fold->bias, channel) : 0) - prt_get_double(fold->statistics[MEAN], channel);
+
+        bias[channel] =
+            (float)(centred * channel_factor(fold, channel) + prt_get_double(fold->statistics[SHIFT], channel));
+    }
+}
+
+/* Scaled halves would need float32, and so twice the memory. These stay as they are, and an epilogue scales the sums.
+ */
+static prt_status scale_in_epilogue(prt_editor *editor, const fold_args *fold, const prt_node *conv,
+                                    const prt_node *normalization)
+{
+    static const prt_epilogue epilogue = {2,
+                                          {{.function = PRT_MUL, .source = PRT_OPERAND_INPUT, .input = 0},
+                                           {.function = PRT_ADD, .source = PRT_OPERAND_INPUT, .input = 1}}};
+    enum { FACTORS = PRT_CONV_BIAS, ADDENDS, INPUT_COUNT };
+    prt_value_id inputs[INPUT_COUNT] = {conv->inputs[PRT_CONV_INPUT], conv->inputs[PRT_CONV_WEIGHTS]};
+    prt_shape shape = {fold->weights->shape.rank - 1, {(int64_t)fold->channels}};
+    void *factors, *addends;
+
+    for (size_t axis = 1; axis < shape.rank; axis++)
+        shape.dims[axis] = 1;
+    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &shape, &inputs[FACTORS], &factors));
+    PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &shape, &inputs[ADDENDS], &addends));
+    for (size_t channel = 0; channel < fold->channels; channel++)
+        ((float *)factors)[channel] = (float)channel_factor(fold, channel);
+    write_bias(fold, addends);
+
+    prt_node proposal = *conv;
+    proposal.inputs = inputs;
+    proposal.input_count = FACTORS;
+    proposal.extra_count = epilogue.count;
+    proposal.epilogue = &epilogue;
+    proposal.rewrite = "batch normalization";
+    return prt_replace(editor, &proposal, (const prt_node *[]){conv, normalization}, 2);
+}
+
 prt_status prt_fold_batch_normalization(prt_editor *editor, const prt_node *anchor)
 {
     const prt_node *conv =
@@ -133,17 +177,16 @@ prt_status prt_fold_batch_normalization(prt_editor *editor, const prt_node *anch
         !gather_args(editor, conv, anchor, &fold))
         return PRT_OK;
 
+    prt_compact_weights halves;
+    if (PRT_BUILDS_COMPACT_WEIGHTS && !fold.is_transposed && fold.groups == 1 &&
+        prt_find_half_filters(fold.weights, &halves))
+        return scale_in_epilogue(editor, &fold, conv, anchor);
+
     prt_value_id inputs[3] = {conv->inputs[PRT_CONV_INPUT]};
     void *bias;
     PRT_TRY(scale_weights(editor, &fold, &inputs[PRT_CONV_WEIGHTS]));
     PRT_TRY(prt_add_constant(editor, PRT_FLOAT32, &fold.statistics[SCALE]->shape, &inputs[PRT_CONV_BIAS], &bias));
-    for (size_t channel = 0; channel < fold.channels; channel++) {
-        const double centred =
-            (fold.bias ? prt_get_double(fold.bias, channel) : 0) - prt_get_double(fold.statistics[MEAN], channel);
-
-        ((float *)bias)[channel] =
-            (float)(centred * channel_factor(&fold, channel) + prt_get_double(fold.statistics[SHIFT], channel));
-    }
+    write_bias(&fold, bias);
 
     prt_node proposal = *conv;
     proposal.inputs = inputs;

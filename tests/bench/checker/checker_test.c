@@ -65,6 +65,31 @@ Test(checker, quantized_activations_hide_no_fault)
     expect_only_culprit(result, CULPRIT_WRONG, "p", "1 of 2560 elements differ");
 }
 
+/* Such weights have kernels of their own, whose faults a reproducer in float32 would not show. */
+static void expect_reproducer_with_kernel(const char *text, const char *kernel)
+{
+    check *result = check_with_fault(text, (fault_injector){.node = "p", .kind = FAULT_SHIFT, .seed = 1});
+
+    cr_assert_eq(result->culprit_count, 1);
+    write_reproducer(result, "case");
+    expect_says(shell("rtbench case/model.onnx --plan --runs=1"), 0, kernel);
+    expect_says(shell("rtconform case"), 0, "1 passed");
+}
+
+Test(cli_checker, a_reproducer_keeps_weights_in_blocks)
+{
+    expect_reproducer_with_kernel(
+        "import com.microsoft 1; input x float32[8,64]; const w uint8[48,2,16] ~ 0 255; const s float32[96]\n"
+        "p = com.microsoft:MatMulNBits(x, w, s) K=64 N=48 bits=4 block_size=32; y = Softmax(p); output y",
+        "gemm_q4");
+}
+
+Test(cli_checker, a_reproducer_keeps_weights_in_half)
+{
+    expect_reproducer_with_kernel(
+        "input x float16[8,64]; const w float16[64,48]; p = MatMul(x, w); y = Softmax(p); output y", "gemm_f16");
+}
+
 Test(checker, later_steps_only_inherit_the_error)
 {
     const check *result = check_with_fault(chain, (fault_injector){.node = "p", .kind = FAULT_SHIFT, .seed = 1});

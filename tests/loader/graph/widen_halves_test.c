@@ -53,6 +53,22 @@ Test(widen_halves, an_activation_with_rounded_constants_is_fused)
     free_test_model(model);
 }
 
+Test(widen_halves, a_batch_normalization_is_fused_with_filters_of_halves)
+{
+    test_model *model = model_from_text(
+        "input x float16[1,64,5,5]; const w float16[64,64,3,3]; const b float16[64]; const scale float16[64]\n"
+        "const shift float16[64]; const mean float16[64]; const variance float16[64] ~ 0.5 2\n"
+        "c = Conv(x, w, b) pads=[1,1,1,1]; n = BatchNormalization(c, scale, shift, mean, variance); y = Relu(n)\n"
+        "output y");
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    test_run *run = must_run(model, &options);
+
+    cr_expect_str_eq(steps_of(run, false), "Cast Conv+BatchNormalization+Relu Cast");
+    expect_reference_outputs(run, model, (tolerance){.rtol = 0x1p-9, .atol = 1e-3});
+    free_test_run(run);
+    free_test_model(model);
+}
+
 Test(widen_halves, a_cache_is_widened_before_its_heads_are_repeated)
 {
     test_model *model = model_from_text(
