@@ -5,7 +5,9 @@
 #include "backends/backends.h"
 #include "kernels/ops/conv/conv.h"
 #include "kernels/ops/conv/pool.h"
+#include "kernels/ops/linalg/compact_panels.h"
 #include "kernels/ops/linalg/matmul.h"
+#include "kernels/ops/registry.h"
 #include "kernels/simd/processor.h"
 
 static bool is_common_convolution(const prt_call *call)
@@ -31,10 +33,21 @@ static bool is_fully_connected(const prt_call *call)
            PRT_PARAMS(call, prt_matmul_params)->alpha == 1;
 }
 
+/* XNNPACK would keep such weights in float32, at up to eight times their size. */
+static bool has_compact_weights(const prt_call *call)
+{
+    prt_compact_weights weights;
+
+    if (call->node->op->family == PRT_FAMILY_MATMUL)
+        return prt_find_compact_b(call, &weights);
+    return call->node->op->family == PRT_FAMILY_CONV && PRT_GEOMETRY(call, prt_conv_geometry)->groups == 1 &&
+           prt_find_half_filters(call->inputs[PRT_CONV_WEIGHTS], &weights);
+}
+
 /* The float32 layers of an ordinary image network, family by family. */
 static bool is_common_layer(const prt_call *call)
 {
-    if (call->outputs[0]->type != PRT_FLOAT32)
+    if (call->outputs[0]->type != PRT_FLOAT32 || (PRT_BUILDS_COMPACT_WEIGHTS && has_compact_weights(call)))
         return false;
     switch (call->node->op->family) {
     case PRT_FAMILY_CONV:

@@ -42,6 +42,16 @@ Test(routing, on_arm_common_layers_go_to_xnnpack)
     expect_on_arm(options, "xnnpack:MatMul", MATRIX "y = MatMul(x, b)");
 }
 
+Test(routing, on_arm_compact_weights_stay_with_simd)
+{
+    const prt_options options = with_xnnpack(PRT_BACKEND_CPU);
+
+    expect_on_arm(options, "simd:MatMul",
+                  "input x float32[3,64]; const h float16[64,48]; b = Cast(h) to=1; y = MatMul(x, b)");
+    expect_on_arm(options, "simd:Conv",
+                  "input x float32[1,256,3,3]; const h float16[128,256,1,1]; w = Cast(h) to=1; y = Conv(x, w)");
+}
+
 Test(routing, on_arm_an_epilogue_does_not_move_a_layer_from_xnnpack)
 {
     expect_on_arm(with_xnnpack(PRT_BACKEND_CPU), "xnnpack:Conv simd:Tanh", IMAGE "c = Conv(x, w); y = Tanh(c)");

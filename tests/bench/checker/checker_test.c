@@ -87,7 +87,8 @@ Test(cli_checker, a_reproducer_keeps_weights_in_blocks)
 Test(cli_checker, a_reproducer_keeps_weights_in_half)
 {
     expect_reproducer_with_kernel(
-        "input x float16[8,64]; const w float16[64,48]; p = MatMul(x, w); y = Softmax(p); output y", "gemm_f16");
+        "input x float16[8,64]; const w float16[64,48]; r = Abs(x); p = MatMul(r, w); y = Softmax(p); output y",
+        "gemm_f16");
 }
 
 Test(checker, later_steps_only_inherit_the_error)
