@@ -228,10 +228,13 @@ static prt_status find_or_make_version(prt_binder *binder, prt_value_id value, c
 prt_status prt_convert(prt_binder *binder, prt_value_id value, const prt_layout_request *request, bool on_device,
                        const prt_tensor **tensor)
 {
-    const prt_status status = find_or_make_version(binder, value, request, on_device, tensor);
+    const prt_tensor *version;
 
-    PRT_ASSERT(status != PRT_OK || meets_request(*tensor, request, on_device));
-    return status;
+    /* A failure must leave `*tensor` alone, because the step may then be offered to another backend. */
+    PRT_TRY(find_or_make_version(binder, value, request, on_device, &version));
+    PRT_ASSERT(meets_request(version, request, on_device));
+    *tensor = version;
+    return PRT_OK;
 }
 
 prt_status prt_convert_contiguous(prt_binder *binder, prt_value_id value, const prt_tensor **tensor)

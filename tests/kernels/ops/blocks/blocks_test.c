@@ -27,6 +27,14 @@ Test(blocks, a_row_takes_the_scale_and_zero_point_of_the_block_that_it_names)
           TWO_BLOCKS "const g int32[17] ~ 2 2;" N_BITS("a, b, s, , g") "; output y");
 }
 
+/* Weights this large are made only when a kernel asks for them. */
+Test(blocks, a_bad_block_is_an_error_however_late_it_is_found)
+{
+    STOPS(INVALID_MODEL, "g_idx names block 4 of 4",
+          MICROSOFT "input a float32[1,64]; const b uint8[64,4,8]; const s float32[64,4]; const g int32[64] ~ 4 4;"
+                    "y = com.microsoft:MatMulNBits(a, b, s, , g) K=64 N=64 block_size=16; output y");
+}
+
 Test(blocks, bad_products)
 {
     STOPS(UNSUPPORTED, "bits is 3", TWO_BLOCKS N_BITS("a, b, s") "bits=3; output y");
