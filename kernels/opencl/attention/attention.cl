@@ -167,8 +167,8 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
         uint key_places[KEYS_EACH];
 
         /* The tile's keys in this block. If it has none it does no arithmetic, but must still reach the barriers. */
-        const int first = HAS_WINDOW ? clamp(FIRST_KEY(first_query) - block, 0, BLOCK_KEYS) : 0;
-        const int end = clamp(END_KEY(QUERY_ROW(3)) - block, first, BLOCK_KEYS);
+        const int first = HAS_WINDOW ? clamp(FIRST_KEY(int, first_query) - block, 0, BLOCK_KEYS) : 0;
+        const int end = clamp(END_KEY(int, QUERY_ROW(3)) - block, first, BLOCK_KEYS);
         const bool is_seen = !HAS_WINDOW || first < end;
 
         FOR_UNROLLED(j, KEYS_EACH) {
@@ -190,7 +190,7 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
         vec next = earlier_maxima[own];
 
         FOR_UNROLLED(j, KEYS_EACH) {
-            const int4 rows = min(first_query + (int4)(0, 1, 2, 3), args.queries - 1);
+            const int4 rows = min(first_query + (int4)(0, 1, 2, 3), (int4)(args.queries - 1));
             const int key = block + sharer + j * SHARERS;
 
             scores[j] = CAPPED(scores[j]);
@@ -201,7 +201,7 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
                 EACH_LANE(KEEP_QUERY)
             }
             if (HAS_WINDOW)
-                scores[j] = (key >= FIRST_KEY(rows)) & (key < END_KEY(rows)) ? scores[j] : (vec)-INFINITY;
+                scores[j] = ((key >= FIRST_KEY(int4, rows)) & (key < END_KEY(int4, rows))) ? scores[j] : (vec)-INFINITY;
             else if (key >= args.keys)
                 scores[j] = -INFINITY;
             next = fmax(next, scores[j]);

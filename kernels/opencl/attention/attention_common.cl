@@ -60,10 +60,12 @@ typedef struct prt_cl_attention_args {
     }                                                                                      \
     FIND_TOKENS(counts_start)
 
-/* The keys [FIRST_KEY, END_KEY) are in a query's window. Both work on vectors of queries too. */
-#define FIRST_KEY(query) (HAS_WINDOW ? max(first_token + (query)-args.left_window, 0) : 0)
-#define END_KEY(query) \
-    (HAS_WINDOW ? min(first_token + (query) + args.right_window + 1, min(token_count, args.unmasked_keys)) : args.keys)
+/* The keys [FIRST_KEY, END_KEY) are in a query's window. `type` is the query's: int or a vector. Oclgrind 21.10 gets
+ * the min and max of an integer vector and a scalar wrong. */
+#define FIRST_KEY(type, query) (HAS_WINDOW ? max(first_token + (query)-args.left_window, (type)0) : (type)0)
+#define END_KEY(type, query)                                                                                     \
+    (HAS_WINDOW ? min(first_token + (query) + args.right_window + 1, (type)min(token_count, args.unmasked_keys)) \
+                : (type)args.keys)
 
 /* What `keep` adds to a score. */
 #define KEEP_AT(query, column) LOAD(keep, keep_start + (query)*args.keep_query_stride + (column)*args.keep_key_stride)

@@ -160,7 +160,7 @@ KERNEL attention_cpu(ATTENTION_PARAMETERS)
         }
     }
 
-    const int first_key = FIRST_KEY(first_query), end_key = END_KEY(QUERY_ROW(vectors - 1, WIDTH - 1));
+    const int first_key = FIRST_KEY(int, first_query), end_key = END_KEY(int, QUERY_ROW(vectors - 1, WIDTH - 1));
     const bool masks_by_query =
         (args.has_mask && args.mask_query_stride != 0) || (KEEP != 0 && args.keep_query_stride != 0);
 
@@ -184,10 +184,11 @@ KERNEL attention_cpu(ATTENTION_PARAMETERS)
                     (vec)((args.has_mask ? LOAD(mask, mask_start + (block + j) * args.mask_key_stride) : 0) +
                           KEEP_BIAS(0, block + j)));
             for (int j = 0; HAS_WINDOW && j < count; j++) {
-                const VECTOR(int) numbers = min(first_query + v * WIDTH + LANE_NUMBERS, args.queries - 1);
+                const VECTOR(int) numbers =
+                    min(first_query + v * WIDTH + LANE_NUMBERS, (VECTOR(int))(args.queries - 1));
+                const VECTOR(int) first = FIRST_KEY(VECTOR(int), numbers), end = END_KEY(VECTOR(int), numbers);
 
-                scores[j][v] =
-                    (block + j >= FIRST_KEY(numbers)) & (block + j < END_KEY(numbers)) ? scores[j][v] : (vec)-INFINITY;
+                scores[j][v] = ((block + j >= first) & (block + j < end)) ? scores[j][v] : (vec)-INFINITY;
             }
 
             const vec correction = weigh_scores(scores, count, v, &largest[v], &total[v]);

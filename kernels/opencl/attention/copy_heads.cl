@@ -24,15 +24,16 @@ KERNEL copy_heads(uint items, prt_cl_copy_heads_args args, OUTPUT(target), INPUT
     const int head = take_coordinate(&area.outer, args.heads), item = area.outer;
     FIND_TOKENS(item * args.counts_stride);
     const wide_index given_count = GIVEN_COUNT(item * args.counts_stride);
-    const int start = args.appends ? first_token : 0;
+    const bool is_bad =
+        args.checks_count && (given_count != token_count || first_token < 0 || first_token > args.past_rows);
+    const int start = args.appends && !is_bad ? first_token : 0;
 
-    if (args.checks_count && (given_count != token_count || first_token < 0 || first_token > args.past_rows)) {
+    /* The attention that follows still runs, so it gets zeros. */
+    if (is_bad)
         flag_fault(count_fault, count_token, given_count, args.tokens.limit);
-        return;
-    }
     FOR_ROWS(row, area) {
         const int new_row = row - start;
-        const bool is_new = new_row >= 0 && new_row < args.tokens.new_count;
+        const bool is_new = !is_bad && new_row >= 0 && new_row < args.tokens.new_count;
         int table_row = new_row;
 
         if (ROTATES && is_new && args.is_indexed) {

@@ -110,7 +110,8 @@ Test(opencl_long_tasks, attention_takes_several_launches)
 
 Test(opencl_attention, a_prompt_and_then_tokens_need_no_other_program)
 {
-    static const int lengths[][2] = {{70, 200}, {150, 0}, {1, 150}, {1, 1}};
+    /* The largest first, for Oclgrind as above. */
+    static const int lengths[][2] = {{40, 50}, {1, 75}, {1, 1}};
 
     for (unsigned variant = ON_CPU; variant <= ON_MOBILE; variant <<= 2) {
         const prt_options options = device_options(variant);
@@ -118,7 +119,7 @@ Test(opencl_attention, a_prompt_and_then_tokens_need_no_other_program)
 
         for (size_t i = 0; i < PRT_COUNT(lengths); i++)
             models[i] =
-                group_query_attention(lengths[i][0], lengths[i][1], 8, true, "local_window_size=45 softcap=2.0");
+                group_query_attention(lengths[i][0], lengths[i][1], 8, true, "local_window_size=25 softcap=2.0");
 
         test_run *run = must_run(models[0], &options);
         const size_t builds = driver.builds_from_source;
@@ -134,6 +135,12 @@ Test(opencl_attention, a_prompt_and_then_tokens_need_no_other_program)
     }
 }
 
+Test(opencl_attention, a_padded_first_prompt)
+{
+    expect_on_device(ON_CPU | ON_MOBILE, "attention",
+                     group_query_attention(37, 0, 8, true, "local_window_size=25 softcap=2.0"));
+}
+
 Test(opencl_attention, masked_rows_are_zero_whatever_their_queries)
 {
     expect_on_device(ON_CPU | ON_MOBILE | ONLY_FLOAT, "attention",
@@ -142,11 +149,12 @@ Test(opencl_attention, masked_rows_are_zero_whatever_their_queries)
                                      "y = Attention(q, k, v, m); z = Attention(q, k, v, none); output y z"));
 }
 
+/* The biased heads fill the workspace. Oclgrind would distrust a vector whose unused lanes lay in a gap. */
 Test(opencl_attention, padding_between_a_start_and_an_end)
 {
     expect_on_device(ON_CPU | ON_MOBILE, "attention",
-                     model_from_text("import com.microsoft 1; input q float32[2,21,12]; input k float32[2,70,12]\n"
-                                     "input v float32[2,70,6]; const b float32[30]; input m int32[4] = 70 33 5 0\n"
+                     model_from_text("import com.microsoft 1; input q float32[2,24,12]; input k float32[2,80,12]\n"
+                                     "input v float32[2,80,6]; const b float32[30]; input m int32[4] = 80 33 5 0\n"
                                      "y = com.microsoft:MultiHeadAttention(q, k, v, b, m) num_heads=2; output y"));
 }
 
