@@ -73,9 +73,18 @@ prt_status prt_fold_constants(prt_editor *editor, const prt_node *anchor)
     return prt_fold_node(editor, anchor, inputs);
 }
 
+/* No integer kernel takes such weights, and the later rewrites must see them as a compact constant. */
+static bool gives_lazy_blocks(const prt_editor *editor, const prt_node *dequantization)
+{
+    const prt_tensor *codes = prt_constant(editor, dequantization->inputs[0]);
+
+    return PRT_NODE_PARAMS(dequantization, prt_quantize_params)->block_size > 0 && codes &&
+           prt_tensor_count(codes) * sizeof(float) >= PRT_MIN_LAZY_BYTES;
+}
+
 prt_status prt_fold_keeping_quantized(prt_editor *editor, const prt_node *anchor)
 {
-    if (anchor->op->family != PRT_FAMILY_DEQUANTIZE || PRT_NODE_PARAMS(anchor, prt_quantize_params)->block_size > 0)
+    if (anchor->op->family != PRT_FAMILY_DEQUANTIZE || gives_lazy_blocks(editor, anchor))
         return prt_fold_constants(editor, anchor);
     classify_outputs(editor, anchor);
     return PRT_OK;

@@ -10,13 +10,8 @@
 #include "loader/rewrite/rewrites.h"
 #include "runtime/interface/environment.h"
 
-enum {
-    MIN_LAZY_BYTES = 8 * 1024, /* a record takes about one KiB itself */
-
-    /* These two bound how much work is repeated. */
-    MAX_COST = 8,
-    MAX_READERS = 8
-};
+/* These bound how much work is repeated. */
+enum { MAX_COST = 8, MAX_READERS = 8 };
 
 typedef struct prt_lazy_constant {
     prt_lazy_elements base;
@@ -179,7 +174,7 @@ prt_status prt_fold_lazily(prt_editor *editor, const prt_node *node, const prt_t
         if (status == PRT_OUT_OF_MEMORY)
             return prt_out_of_memory(editor->error);
         if (status == PRT_OK && prt_type_in(outputs->type, PRT_FLOAT_TYPES) &&
-            prt_tensor_bytes(outputs) >= MIN_LAZY_BYTES)
+            prt_tensor_bytes(outputs) >= PRT_MIN_LAZY_BYTES)
             return find_or_add_record(editor, node, inputs, outputs);
     }
     PRT_TRY(count_readers(editor, node, inputs));

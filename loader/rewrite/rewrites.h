@@ -39,6 +39,8 @@ PRT_MUST_USE prt_status prt_share_small_constants(prt_editor *editor);
 
 /* ---- lazy_constants.c ---- */
 
+enum { PRT_MIN_LAZY_BYTES = 8 * 1024 }; /* a record takes about one KiB itself */
+
 /* As prt_plan_fold, but a large output may be lazy (see prt_tensor.lazy). */
 PRT_MUST_USE prt_status prt_fold_lazily(prt_editor *editor, const prt_node *node, const prt_tensor **inputs,
                                         prt_tensor *outputs);

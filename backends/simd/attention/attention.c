@@ -221,6 +221,7 @@ static void attend_in_block(const attention_args *args, const head_state *head, 
                               .mask = part->mask.data ? prt_matrix_at(part->mask, 0, first) : part->mask,
                               .visible = part->visible,
                               .scale = args->scale,
+                              .replaces = prt_replaces_dropped(args->geometry),
                               .sink = geometry->has_sink ? 0 : -INFINITY,
                               .factors = factors};
 

@@ -50,7 +50,7 @@
 #define MASK_QUERY(i)                                                                                             \
     scores[j].s##i = biased_score(scores[j].s##i, LOAD(mask, mask_start + QUERY_ROW(i) * args.mask_query_stride + \
                                                                  KEY_ROW(j) * args.mask_key_stride));
-#define KEEP_QUERY(i) scores[j].s##i = biased_score(scores[j].s##i, KEEP_BIAS(QUERY_ROW(i), KEY_ROW(j)));
+#define KEEP_QUERY(i) scores[j].s##i = kept_score(scores[j].s##i, KEEP_BIAS(QUERY_ROW(i), KEY_ROW(j)));
 #define RESCALE_SUM(i) sums[i] *= correction.s##i;
 #define ADD_VALUE(i) sums[i] += weight.s##i * values;
 #define MERGE_SUM(i) sums[i] += weight.s##i * EARLIER(i);
@@ -194,11 +194,11 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
             const int key = block + sharer + j * SHARERS;
 
             scores[j] = CAPPED(scores[j]);
-            if (args.has_mask && is_seen) {
-                EACH_LANE(MASK_QUERY)
-            }
             if (KEEP != 0 && is_seen) {
                 EACH_LANE(KEEP_QUERY)
+            }
+            if (args.has_mask && is_seen) {
+                EACH_LANE(MASK_QUERY)
             }
             if (HAS_WINDOW)
                 scores[j] = ((key >= FIRST_KEY(int4, rows)) & (key < END_KEY(int4, rows))) ? scores[j] : (vec)-INFINITY;

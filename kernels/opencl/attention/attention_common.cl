@@ -11,7 +11,7 @@
  *
  *   KEEP            one more than the prt_keep_kind of the tensor `keep`, or 0 if there is none
  *   HAS_WINDOW      whether some query does not see some key. Blocks of keys that a tile does not see are skipped
- *   HAS_SOFTCAP, HAS_SINK, and UNDEFINED_ROWS, which is a prt_undefined_rows */
+ *   REPLACES_DROPPED, HAS_SOFTCAP, HAS_SINK, and UNDEFINED_ROWS, which is a prt_undefined_rows */
 
 /* A length, and each tensor's stride. */
 typedef struct prt_cl_attention_axis {
@@ -77,13 +77,25 @@ typedef struct prt_cl_attention_args {
 #define KEEP_BIAS(query, key) (IS_KEPT(query, key) ? 0 : args.dropped_score)
 
 /* Where masked rows are zero, a bias of -infinity also hides a score that is +infinity or NaN. */
-#define DEFINE_BIASED(name, type)                                                                  \
-    INLINE type name(type score, type bias)                                                        \
-    {                                                                                              \
-        return UNDEFINED_ROWS == 1 ? select(score + bias, bias, bias == -INFINITY) : score + bias; \
-    }
-DEFINE_BIASED(biased_score, float)
-DEFINE_BIASED(biased_scores, vec)
+#define BIASED(score, bias) (UNDEFINED_ROWS == 1 ? select(score + bias, bias, bias == -INFINITY) : score + bias)
+
+/* For a bias that has KEEP_BIAS in it. The limit is PRT_ABSORBING_SCORE. */
+#define KEPT(score, bias) (REPLACES_DROPPED ? select(score + bias, bias, bias <= -1e30f) : BIASED(score, bias))
+
+INLINE float biased_score(float score, float bias)
+{
+    return BIASED(score, bias);
+}
+
+INLINE float kept_score(float score, float bias)
+{
+    return KEPT(score, bias);
+}
+
+INLINE vec kept_scores(vec score, vec bias)
+{
+    return KEPT(score, bias);
+}
 
 #define CAPPED(scores) (HAS_SOFTCAP ? args.softcap * tanh((scores) / args.softcap) : (scores))
 

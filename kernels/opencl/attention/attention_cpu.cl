@@ -176,10 +176,10 @@ KERNEL attention_cpu(ATTENTION_PARAMETERS)
                     square[i] = MASK_VECTOR(QUERY_ROW(v, i), block + j) + KEEP_VECTOR(QUERY_ROW(v, i), block + j);
                 transpose(square);
                 FOR_UNROLLED(i, WIDTH)
-                    scores[j + i][v] = biased_scores(CAPPED(scores[j + i][v] * factor), square[i]);
+                    scores[j + i][v] = kept_scores(CAPPED(scores[j + i][v] * factor), square[i]);
             }
             for (int j = 0; !masks_by_query && j < count; j++)
-                scores[j][v] = biased_scores(
+                scores[j][v] = kept_scores(
                     CAPPED(scores[j][v] * factor),
                     (vec)((args.has_mask ? LOAD(mask, mask_start + (block + j) * args.mask_key_stride) : 0) +
                           KEEP_BIAS(0, block + j)));

@@ -122,8 +122,11 @@ static bool mask_scores(const reference *state, size_t query, prt_key_range visi
     for (size_t key = visible.first; key < visible.end; key++) {
         double bias = state->mask.data ? prt_head_double(&state->mask, &state->head, query, key) : 0;
 
-        if (state->keep.data && !prt_keeps_key(geometry->keep_kind, &state->keep, &state->head, query, key))
+        if (state->keep.data && !prt_keeps_key(geometry->keep_kind, &state->keep, &state->head, query, key)) {
             bias += geometry->dropped_score;
+            if (prt_replaces_dropped(geometry))
+                state->scores[key] = 0;
+        }
         if (bias != 0)
             state->scores[key] = prt_round_to_type(state->scores[key] + bias, state->sum_type);
         has_key |= bias != -INFINITY;

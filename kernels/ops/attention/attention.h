@@ -62,6 +62,15 @@ typedef struct prt_attention_geometry {
     float hidden_score; /* what that has after the mask, for a key outside the window */
 } prt_attention_geometry;
 
+/* A finite score vanishes in a sum with this or less. */
+#define PRT_ABSORBING_SCORE (-1e30F)
+
+/* Whether such a `dropped_score` takes a score's place, as in a Where. That differs from a sum for NaN and infinity. */
+static inline bool prt_replaces_dropped(const prt_attention_geometry *geometry)
+{
+    return geometry->keep.place != PRT_ABSENT && geometry->dropped_score <= PRT_ABSORBING_SCORE;
+}
+
 static inline size_t prt_attention_heads(const prt_attention_geometry *geometry)
 {
     return geometry->batch[0] * geometry->batch[1] * geometry->batch[2] * geometry->batch[3];

@@ -12,6 +12,7 @@ typedef struct prt_scores_args {
     prt_matrix mask;              /* `data` may be NULL; the column stride is 0 or 1 */
     const prt_key_range *visible; /* for each row: its columns. The others get the weight 0 */
     float scale, sink;            /* without a sink, that is -infinity */
+    bool replaces;                /* a mask of at most PRT_ABSORBING_SCORE takes the score's place */
     float *factors; /* receives what each row is still to be multiplied by: infinity if it has no weight */
 } prt_scores_args;
 

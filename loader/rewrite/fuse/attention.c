@@ -10,8 +10,9 @@
 #include "loader/rewrite/match.h"
 #include "loader/rewrite/rewrites.h"
 
-/* Adding this to a score gives the same as putting it in the score's place. */
-#define ABSORBING_SCORE (-1e30)
+/* The lowest float16. Any score up to this has no weight beside a real one, so PRT_ABSORBING_SCORE can stand in for it.
+ */
+#define HIDING_SCORE (-65504.0)
 
 enum { CONDITION, WHERE_TRUE, WHERE_FALSE };
 
@@ -19,6 +20,7 @@ typedef struct attention {
     prt_match match;
     prt_value_id inputs[PRT_ATTENTION_INPUTS];
     prt_scaled_attention_params params;
+    double highest_dropped; /* a mask that is added later could tell a stand-in from the real number */
 } attention;
 
 typedef bool matcher(attention *found, prt_value_id value);
@@ -75,11 +77,11 @@ static bool match_kept_scores(attention *found, prt_value_id value)
         double dropped;
 
         if (!where || !prt_match_scalar(&trial.match, where->inputs[WHERE_TRUE + WHERE_FALSE - side], &dropped) ||
-            !(dropped <= ABSORBING_SCORE) || !match_scaled_scores(&trial, where->inputs[side]))
+            !(dropped <= found->highest_dropped) || !match_scaled_scores(&trial, where->inputs[side]))
             continue;
         trial.inputs[PRT_ATTENTION_KEEP] = where->inputs[CONDITION];
         trial.params.keep_kind = side == WHERE_TRUE ? PRT_KEEP_NONZERO : PRT_KEEP_ZERO;
-        trial.params.dropped_score = (float)dropped;
+        trial.params.dropped_score = (float)PRT_MIN(dropped, PRT_ABSORBING_SCORE);
         *found = trial;
         return true;
     }
@@ -128,7 +130,7 @@ prt_status prt_fuse_attention(prt_editor *editor, const prt_node *anchor)
     if (!prt_node_is(anchor, "MatMul") || anchor->inputs[0] == anchor->inputs[1])
         return PRT_OK;
 
-    attention found = {.match = prt_match_from(editor, anchor)};
+    attention found = {.match = prt_match_from(editor, anchor), .highest_dropped = PRT_ABSORBING_SCORE};
     const prt_node *softmax = match_probabilities(&found, anchor->inputs[0]);
 
     if (!prt_node_is(softmax, "Softmax"))
@@ -136,9 +138,11 @@ prt_status prt_fuse_attention(prt_editor *editor, const prt_node *anchor)
     for (size_t i = 0; i < PRT_ATTENTION_INPUTS; i++)
         found.inputs[i] = i == PRT_ATTENTION_VALUE ? anchor->inputs[1] : PRT_NO_VALUE;
     prt_match_node(&found.match, softmax);
-    if (!match_around(&found, softmax->inputs[0], PRT_ADD, PRT_ATTENTION_MASK, match_kept_scores) &&
-        !match_kept_scores(&found, softmax->inputs[0]))
-        return PRT_OK;
+    if (!match_around(&found, softmax->inputs[0], PRT_ADD, PRT_ATTENTION_MASK, match_kept_scores)) {
+        found.highest_dropped = HIDING_SCORE;
+        if (!match_kept_scores(&found, softmax->inputs[0]))
+            return PRT_OK;
+    }
 
     prt_node proposal = {.op = prt_find_operator(PRT_DOMAIN_internal, "ScaledAttention"),
                          .params = prt_keep(editor, &found.params, sizeof found.params),

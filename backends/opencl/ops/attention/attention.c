@@ -80,6 +80,7 @@ static prt_cl_attention_args describe_tensors(const prt_call *call)
 static void define_features(prt_cl_builder *builder, const prt_attention_geometry *geometry)
 {
     prt_cl_define(builder, "KEEP", geometry->keep.place == PRT_ABSENT ? 0 : 1 + geometry->keep_kind);
+    prt_cl_define(builder, "REPLACES_DROPPED", prt_replaces_dropped(geometry));
     prt_cl_define(builder, "HAS_WINDOW",
                   geometry->left_window != PRT_NO_WINDOW || geometry->right_window != PRT_NO_WINDOW ||
                       geometry->masked_keys > 0 || geometry->tokens.counts.place != PRT_ABSENT);

@@ -8,7 +8,7 @@
 
 /* Scales and masks a row, gives -infinity to the lanes that are not visible, and returns the maximum. That is at least
  * the lowest float, so that -infinity has the weight 0 even if nothing else is there. */
-INLINE float scale_and_mask(const prt_scores_args *args, size_t row, const float *mask, size_t mask_step)
+INLINE float scale_and_mask(const prt_scores_args *args, size_t row, const float *mask, size_t mask_step, bool replaces)
 {
     float *scores = args->scores.data + (ptrdiff_t)row * args->scores.row_stride;
     const prt_key_range visible = args->visible[row];
@@ -17,8 +17,11 @@ INLINE float scale_and_mask(const prt_scores_args *args, size_t row, const float
     vector maximum = vector_splat(fmaxf(args->sink, -FLT_MAX));
 
     for (size_t index = 0; index < count; index += LANES, mask += mask_step) {
-        vector value = vector_fma(vector_load(scores + index), scale, vector_load(mask));
+        const vector bias = vector_load(mask);
+        vector value = vector_fma(vector_load(scores + index), scale, bias);
 
+        if (replaces)
+            value = vector_select(bias <= PRT_ABSORBING_SCORE, bias, value);
         if (__builtin_expect(index < visible.first || index + LANES > visible.end, 0)) {
             const vector_int columns = vector_lane_numbers() + (int32_t)index;
 
@@ -72,9 +75,11 @@ static void f32_attention_softmax(const prt_scores_args *restrict args)
     for (row = 0; row < args->scores.rows; row++) {
         const float *mask = args->mask.data ? prt_matrix_at(args->mask, row, 0).data : NULL;
         const vector uniform = vector_splat(mask ? *mask : 0);
+        const float *biases = mask_varies ? mask : (const float *)&uniform;
+        const size_t step = mask_varies ? LANES : 0;
 
-        args->factors[row] =
-            scale_and_mask(args, row, mask_varies ? mask : (const float *)&uniform, mask_varies ? LANES : 0);
+        args->factors[row] = args->replaces ? scale_and_mask(args, row, biases, step, true)
+                                            : scale_and_mask(args, row, biases, step, false);
     }
     for (row = 0; row + CHAINS <= args->scores.rows; row += CHAINS)
         exponentiate_scores(args, row, CHAINS);

@@ -168,3 +168,13 @@ Test(opencl_attention, bad_lengths_and_positions_are_errors)
     expect_refusal(device_options(ON_CPU), PRT_INVALID_INPUT, "sequence length of 8", model_from_text(text, 7, 3));
     expect_refusal(device_options(ON_CPU), PRT_INVALID_INPUT, "position 2", model_from_text(text, 2, 2));
 }
+
+Test(opencl_attention, a_where_hides_scores_that_are_not_finite)
+{
+    expect_on_device(
+        ON_BOTH | ONLY_FLOAT, "attention",
+        model_from_text(
+            "input q float32[1,3,2] ~ 0.5 1; input k float32[1,2,3] = 1 nan inf 2 0 1; input v float32[1,3,2];"
+            "input m bool[3,3] = 0 1 1 0 1 1 1 1 1; const low float32[] = -1e9; s = MatMul(q, k);"
+            "a = Where(m, low, s); p = Softmax(a); y = MatMul(p, v); output y"));
+}

@@ -38,6 +38,14 @@ Test(rewrites, attention_takes_in_a_guard_against_masked_rows)
     expect_no_rewrite("attention", HEADS NUMBERS "input m bool[5,5]; a = Where(m, s, two);" GUARDED("zero"));
 }
 
+#define FILLED "input m bool[5,5]; input pad float32[5]; const lowest float32[] = -65504; a = Where(m, lowest, s);"
+
+Test(rewrites, attention_takes_in_a_where_with_the_lowest_half)
+{
+    expect_rewritten_steps("MatMul+Where+Softmax+MatMul", HEADS FILLED "p = Softmax(a); y = MatMul(p, v); output y");
+    expect_no_rewrite("attention", HEADS FILLED "b = Add(a, pad); p = Softmax(b); y = MatMul(p, v); output y");
+}
+
 /* Two heads of keys and values become six. */
 #define REPEATED(given, expanded)                                                                 \
     "opset 23; input q float32[1,6,5,4]; input a float32[" given "]; input b float32[" given "];" \
@@ -67,4 +75,13 @@ Test(rewrites, only_the_two_halves_of_a_row_make_a_rotary_embedding)
     expect_rewritten_steps("Slice+Slice+Neg+Concat+Mul+Mul+Add", ROTATED("4", "high", "low"));
     expect_no_rewrite("rotary", ROTATED("3", "high", "low"));
     expect_no_rewrite("rotary", ROTATED("4", "low", "high"));
+}
+
+Test(rewrites, a_where_hides_scores_that_are_not_finite)
+{
+    expect_rewritten_steps(
+        "MatMul+Where+Softmax+MatMul",
+        "input q float32[1,3,2] ~ 0.5 1; input k float32[1,2,3] = 1 nan inf 2 0 1; input v float32[1,3,2];"
+        "input m bool[3,3] = 0 1 1 0 1 1 1 1 1; const low float32[] = -1e9; s = MatMul(q, k);"
+        "a = Where(m, low, s); p = Softmax(a); y = MatMul(p, v); output y");
 }

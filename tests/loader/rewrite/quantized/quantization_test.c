@@ -92,6 +92,9 @@ Test(quantization, gemms_stay_in_float_and_say_why)
     expect_plan("DQ Gemm Q", "alpha or beta", ROWS MATRIX(1) "f = Gemm(x, w) alpha=-1.0" REQUANTIZED);
     expect_plan("DQ MatMul Q", "not quantized", ROWS "const w float32[4,4]; f = MatMul(x, w)" REQUANTIZED);
     expect_plan("DQ MatMul Q", "in blocks",
+                ROWS "const k int8[4,4] ~ -128 127; const c float32[2,4] ~ 0.001 0.01;"
+                     "w = DequantizeLinear(k, c) axis=0 block_size=2; f = MatMul(x, w)" REQUANTIZED);
+    expect_plan("DQ MatMul Q", "in blocks",
                 ROWS "const k int8[4,512] ~ -128 127; const c float32[2,512] ~ 0.001 0.01;"
                      "w = DequantizeLinear(k, c) axis=0 block_size=2; f = MatMul(x, w)" REQUANTIZED);
     expect_plan("DQ Conv Q", "not constant", IMAGE FILTERS "input b float32[4]; f = Conv(x, w, b)" REQUANTIZED);
