@@ -1,4 +1,4 @@
-"""Recipes for the other forms in which a float32 model is published, made by ONNX Runtime's tools."""
+"""Recipes for the other forms of a float32 model, made by ONNX Runtime's tools."""
 
 import logging
 import warnings
@@ -39,7 +39,9 @@ def half(_: Model, path: Path, source: Path) -> Contents:
 
 
 def _quantize_in_blocks(model: onnx.ModelProto, path: Path, **settings: object) -> None:
-    quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(model, block_size=_BLOCK_SIZE, **settings)
+    quantizer = matmul_nbits_quantizer.MatMulNBitsQuantizer(
+        model, block_size=_BLOCK_SIZE, **settings
+    )
     quantizer.process()
     onnx.save(quantizer.model.model, path)
 

@@ -63,7 +63,9 @@ class _Encoder(torch.nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, tokens: torch.Tensor, mask: torch.Tensor, kinds: torch.Tensor) -> torch.Tensor:
+    def forward(
+        self, tokens: torch.Tensor, mask: torch.Tensor, kinds: torch.Tensor
+    ) -> torch.Tensor:
         return self.network(tokens, attention_mask=mask, token_type_ids=kinds).last_hidden_state
 
 

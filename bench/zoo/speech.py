@@ -59,7 +59,11 @@ def whisper_decoder(_: Model, path: Path, source: Path) -> Contents:
 
     def inputs(tokens: Array, past: Tensors, *, is_cached: bool) -> Tensors:
         flag = np.array([is_cached])
-        return {"input_ids": tokens, "encoder_hidden_states": encoded, "use_cache_branch": flag} | past
+        return {
+            "input_ids": tokens,
+            "encoder_hidden_states": encoded,
+            "use_cache_branch": flag,
+        } | past
 
     empty = dict.fromkeys(caches, np.zeros((1, 6, 0, 64), np.float32))
     prompt = inputs(np.array([_WHISPER_PROMPT]), empty, is_cached=False)
