@@ -3,6 +3,8 @@
 
 #include "bench/common/console.h"
 
+#include <string.h>
+
 prt_status open_session(const prt_model *model, const prt_options *options, session *opened, prt_error *error)
 {
     prt_options repeatable = *options;
@@ -81,13 +83,19 @@ typedef struct recorder {
     size_t done;
 } recorder;
 
+/* Other runtimes round its activations to 8 bits. */
+static bool has_quantized_gates(const prt_node *node)
+{
+    return strcmp(node->op->name, "DynamicQuantizeLSTM") == 0;
+}
+
 static uint8_t traits_of(const prt_node *node, prt_type type)
 {
     uint8_t traits = 0;
 
     if (type == PRT_FLOAT16)
         traits |= FOLLOWS_FLOAT16;
-    if (type == PRT_BFLOAT16 || int8_block_of(node) > 0)
+    if (type == PRT_BFLOAT16 || int8_block_of(node) > 0 || has_quantized_gates(node))
         traits |= FOLLOWS_8_BITS;
     if (selects_items(node))
         traits |= FOLLOWS_SELECTION;

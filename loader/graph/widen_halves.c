@@ -30,7 +30,7 @@ typedef struct value_state {
     bool is_fixed; /* it follows from constants alone */
     bool is_output, must_be_rounded;
     bool is_read, is_wanted_narrow; /* by some node, perhaps through views that keep every element */
-    prt_value_id twin; /* the same value in the other width, or PRT_NO_VALUE */
+    prt_value_id twin;              /* the same value in the other width, or PRT_NO_VALUE */
 } value_state;
 
 typedef struct widener {
@@ -114,7 +114,8 @@ static void note_readers(widener *state)
                 continue;
             state->states[node->inputs[i]].is_read |= !view || view->is_read;
             state->states[node->inputs[i]].must_be_rounded |= can_tell;
-            state->states[node->inputs[i]].is_wanted_narrow |= !prt_has_operand_type(node, i) || (view ? view->is_wanted_narrow : may_stay_narrow(state, node));
+            state->states[node->inputs[i]].is_wanted_narrow |=
+                !prt_has_operand_type(node, i) || (view ? view->is_wanted_narrow : may_stay_narrow(state, node));
         }
     }
 }

@@ -20,7 +20,15 @@ static prt_status describe_cast(prt_step *step)
     prt_cl_begin_map(&map, step);
     prt_cl_add_broadcast_input(&map.epilogue, step, 0, &map.shape);
     map.number = output->stored;
-    if (output->type == PRT_BOOL) {
+    if (input->type == PRT_BFLOAT16) {
+        map.epilogue.operands[0].slot.stored = PRT_UINT16;
+        map.first = "as_float((uint)operand0_value << 16)";
+        map.is_scalar = true;
+    } else if (output->type == PRT_BFLOAT16) {
+        map.number = map.output.stored = PRT_UINT16;
+        map.first = "isnan(operand0_value) ? 0x7FC0 : (as_uint(operand0_value) + 0x7FFF + (as_uint(operand0_value) >> "
+                    "16 & 1)) >> 16";
+    } else if (output->type == PRT_BOOL) {
         map.first = "operand0_value != 0";
     } else if (prt_type_is_float(output->type)) {
         map.first = "CONVERT_LANES(float, operand0_value)";
@@ -41,11 +49,14 @@ const char *prt_cl_claim_cast(const prt_step *step, prt_claim *claim)
 {
     const prt_call *call = &step->call;
     const prt_type from = call->inputs[0]->type, to = call->outputs[0]->type;
+    const prt_type_set with_bfloat16 = PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_BFLOAT16);
 
     prt_cl_keep_layout(call, claim);
     /* Half holds few of the integers that an index or a count may be. */
     if (prt_type_in(from, PRT_INTEGER_TYPES) && prt_type_size(from) > 1)
         claim->outputs[0].stored = to;
+    if (from != to && (PRT_TYPE(from) | PRT_TYPE(to)) == with_bfloat16)
+        return prt_cl_accept(step, claim, &cast_kernel, with_bfloat16);
     return prt_cl_accept(step, claim, &cast_kernel, from == to ? PRT_CL_MOVED_TYPES : PRT_CL_NUMBER_TYPES);
 }
 

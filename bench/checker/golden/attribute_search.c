@@ -4,6 +4,7 @@
 #include "bench/checker/golden/alternatives.h"
 #include "bench/common/console.h"
 #include "bench/inputs/random_inputs.h"
+#include "kernels/ops/quantized/quantize.h"
 
 #include <math.h>
 #include <string.h>
@@ -251,6 +252,29 @@ static bool differ_in_one_length(const prt_shape *a, const prt_shape *b)
     return differing == 1;
 }
 
+static bool multiplies_by_blocks(const graph_map *map)
+{
+    for (size_t i = 0; i < map->graph->node_count; i++) {
+        const prt_node *node = map->graph->nodes[i];
+        const prt_node *weights = node->op->family == PRT_FAMILY_MATMUL ? map->producers[node->inputs[1]] : NULL;
+
+        if (weights && weights->op->family == PRT_FAMILY_DEQUANTIZE &&
+            ((const prt_quantize_params *)weights->params)->block_size > 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *advice_without_match(const check *result)
+{
+    if (has_random_inputs(&result->expected->inputs))
+        return "The inputs were random: give those that made the golden, with --input or --inputs";
+    if (multiplies_by_blocks(result->settings->map.graphs))
+        return "If ONNX Runtime made the golden, its optimiser rounded the activations of the products with weights in "
+               "blocks, which the file does not ask for: make it again with ORT_DISABLE_ALL";
+    return "Check the inputs and weights, or add goldens of earlier values";
+}
+
 static void report_no_match(search *state)
 {
     const golden *target = state->target;
@@ -269,9 +293,7 @@ static void report_no_match(search *state)
             "\"%s\" is the first value to differ from its golden, on the reference too, and no other setting of an "
             "attribute fixes it%s: %s. %s",
             target->name, state->was_cut_short ? ", of those that there was time to try" : "", found.summary,
-            has_random_inputs(&result->expected->inputs)
-                ? "The inputs were random: give those that made the golden, with --input or --inputs"
-                : "Check the inputs and weights, or add goldens of earlier values"));
+            advice_without_match(result)));
 }
 
 /* ---- Searching ---- */

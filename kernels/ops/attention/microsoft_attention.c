@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "kernels/ops/attention/multi_head.h"
+#include "kernels/ops/attention/windowed_cache.h"
 #include "kernels/ops/common/expect.h"
 #include "kernels/ops/lowered/emit.h"
 
@@ -207,19 +208,25 @@ enum {
     GQA_INPUTS
 };
 
-/* These attributes belong to inputs that are refused. */
+/* These attributes belong to inputs that are refused, or to the lowering. */
 static prt_status refuse_other_caches(prt_parse *parse)
 {
-    static const char *const ignored[] = {"k_norm_epsilon", "q_norm_epsilon", "qk_norm_epsilon", "kv_cache_bit_width"};
+    static const char *const ignored[] = {"k_norm_epsilon", "q_norm_epsilon", "qk_norm_epsilon", "kv_cache_bit_width",
+                                          "sliding_window_cache"};
+    static const char *const refused[] = {"k_scale", "v_scale", "q_norm_weight", "k_norm_weight", "query_seqlens"};
     static const char *const unquantized[] = {"NONE", NULL};
 
     for (size_t i = 0; i < PRT_COUNT(ignored); i++)
         prt_has_attribute(parse, ignored[i]);
     prt_attribute_choice(parse, "k_quant_type", unquantized, 0);
     prt_attribute_choice(parse, "v_quant_type", unquantized, 0);
-    if (prt_attribute_flag(parse, "sliding_window_cache", false))
-        return prt_fail(parse->error, PRT_UNSUPPORTED, "a sliding_window_cache is not supported");
-    return refuse_inputs_from(parse, GQA_INPUTS, "a quantized cache, normalized heads or padded chunks");
+    for (size_t i = GQA_INPUTS; i < parse->node->input_count; i++)
+        if (parse->node->inputs[i] != PRT_NO_VALUE)
+            return prt_fail(
+                parse->error, PRT_UNSUPPORTED,
+                "its input %s is not supported; build the model for ONNX Runtime's CPU provider, with a float cache",
+                refused[i - GQA_INPUTS]);
+    return PRT_OK;
 }
 
 static prt_status parse_group_query(prt_parse *parse)
@@ -356,4 +363,5 @@ static prt_status infer_group_query(prt_call *call)
 PRT_OPERATOR(microsoft, GroupQueryAttention, .since = 1, PRT_ATTENTION_FIELDS, .min_inputs = 1, .max_inputs = 17,
              .max_outputs = 4, .shape_inputs = PRT_INPUT(TOTAL),
              .operand_inputs = ~(PRT_INPUT(LAST_POSITIONS) | PRT_INPUT(TOTAL) | PRT_INPUT(POSITIONS)),
-             .params_size = sizeof(microsoft_params), .parse = parse_group_query, .infer = infer_group_query);
+             .params_size = sizeof(microsoft_params), .lower = prt_lower_windowed_cache, .parse = parse_group_query,
+             .infer = infer_group_query);

@@ -78,6 +78,7 @@ static prt_status infer_scaled_attention(prt_call *call)
         .query = stack_operand(call, prt_input_operand(call, PRT_ATTENTION_QUERY)),
         .factor = params->factor,
         .first_scale_divides = params->scale_divides,
+        .softcap = params->softcap,
         .keep_kind = params->keep_kind,
         .dropped_score = params->dropped_score,
         .tokens = {.new_count = (size_t)query->dims[rank - 2], .limit = (size_t)value->dims[rank - 2]},

@@ -26,7 +26,7 @@ enum {
 };
 
 typedef struct prt_scaled_attention_params {
-    float factor, dropped_score;
+    float factor, softcap, dropped_score;
     bool scale_divides, has_key_rows;
     prt_keep_kind keep_kind;
     prt_undefined_rows undefined_rows;

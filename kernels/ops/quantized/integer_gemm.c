@@ -21,7 +21,6 @@ size_t prt_qgemm_position(const prt_call *call, prt_qgemm_operand operand)
         [PRT_SIGNATURE_INTEGER]  = {0, NONE, 2,    1, NONE, 3,    NONE,      NONE, NONE},
         [PRT_SIGNATURE_QGEMM]    = {0, 1,    2,    3, 4,    5,    7,         8,    6},
         [PRT_SIGNATURE_TO_FLOAT] = {0, 2,    4,    1, 3,    5,    NONE,      NONE, 6},
-        [PRT_SIGNATURE_DYNAMIC]  = {0, NONE, NONE, 1, 2,    3,    NONE,      NONE, 4},
     };
     // clang-format on
 
@@ -97,8 +96,7 @@ static prt_type_set bias_types(const prt_operator *op)
 {
     if (op->domain == PRT_DOMAIN_internal)
         return PRT_TYPE(PRT_INT32) | PRT_TYPE(PRT_FLOAT32);
-    return op->subtype == PRT_SIGNATURE_TO_FLOAT || op->subtype == PRT_SIGNATURE_DYNAMIC ? SCALE_TYPES
-                                                                                         : PRT_TYPE(PRT_INT32);
+    return op->subtype == PRT_SIGNATURE_TO_FLOAT ? SCALE_TYPES : PRT_TYPE(PRT_INT32);
 }
 
 prt_status prt_check_qgemm(prt_call *call, prt_type *output_type)

@@ -31,11 +31,10 @@ typedef enum prt_qgemm_operand {
 
 /* The operator's subtype: where its inputs are. */
 typedef enum prt_qgemm_signature {
-    PRT_SIGNATURE_QLINEAR,  /* QLinearConv, QLinearMatMul and the internal operators */
-    PRT_SIGNATURE_INTEGER,  /* ConvInteger and MatMulInteger */
-    PRT_SIGNATURE_QGEMM,    /* QGemm */
-    PRT_SIGNATURE_TO_FLOAT, /* MatMulIntegerToFloat */
-    PRT_SIGNATURE_DYNAMIC   /* DynamicQuantizeMatMul, whose A is float32. It is in no family */
+    PRT_SIGNATURE_QLINEAR, /* QLinearConv, QLinearMatMul and the internal operators */
+    PRT_SIGNATURE_INTEGER, /* ConvInteger and MatMulInteger */
+    PRT_SIGNATURE_QGEMM,   /* QGemm */
+    PRT_SIGNATURE_TO_FLOAT /* MatMulIntegerToFloat */
 } prt_qgemm_signature;
 
 typedef struct prt_qgemm_params {

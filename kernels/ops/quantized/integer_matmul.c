@@ -3,6 +3,7 @@
 #include "kernels/ops/common/doubles.h"
 #include "kernels/ops/common/expect.h"
 #include "kernels/ops/linalg/double_gemm.h"
+#include "kernels/ops/lowered/emit.h"
 #include "kernels/ops/quantized/integer_gemm.h"
 
 static prt_status parse_integer_matmul(prt_parse *parse)
@@ -129,16 +130,15 @@ static void store_outputs(prt_call *call, const double *accumulators, const prt_
     }
 }
 
-/* `a_scale` and `a_zero_point` apply only where the node has no such input. */
-static prt_status multiply(prt_call *call, const prt_tensor *a, double a_scale, double a_zero_point)
+static prt_status run_integer_matmul(prt_call *call)
 {
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
-    const double zero = 0;
-    const prt_matrices a_values = prt_matmul_matrices(geometry, PRT_MATMUL_A, a);
+    const double zero = 0, one = 1;
+    const prt_matrices a_values = prt_matmul_matrices(geometry, PRT_MATMUL_A, call->inputs[0]);
     const prt_matrices b_values = prt_matmul_matrices(geometry, PRT_MATMUL_B, prt_qgemm_input(call, PRT_QGEMM_B));
-    const prt_matrices a_zero_points = as_matrices(call, PRT_QGEMM_A_ZERO_POINT, &a_zero_point);
+    const prt_matrices a_zero_points = as_matrices(call, PRT_QGEMM_A_ZERO_POINT, &zero);
     const prt_matrices b_zero_points = as_matrices(call, PRT_QGEMM_B_ZERO_POINT, &zero);
-    const prt_matrices a_scales = as_matrices(call, PRT_QGEMM_A_SCALE, &a_scale);
+    const prt_matrices a_scales = as_matrices(call, PRT_QGEMM_A_SCALE, &one);
 
     PRT_TRY(prt_check_qgemm_scales(call));
 
@@ -153,29 +153,25 @@ static prt_status multiply(prt_call *call, const prt_tensor *a, double a_scale, 
     return PRT_OK;
 }
 
-static prt_status run_integer_matmul(prt_call *call)
+static prt_status lower_dynamic_matmul(prt_lowering *lowering)
 {
-    return multiply(call, call->inputs[0], 1, 0);
+    enum { A, B, B_SCALE, B_ZERO_POINT, BIAS };
+    const prt_value_id a = prt_emit_value(lowering), scale = prt_emit_value(lowering),
+                       zero_point = prt_emit_value(lowering);
+
+    prt_emit_node(lowering, PRT_DOMAIN_onnx, "DynamicQuantizeLinear", PRT_VALUES(prt_lowered_input(lowering, A)),
+                  PRT_VALUES(a, scale, zero_point));
+    prt_emit_node(lowering, PRT_DOMAIN_microsoft, "MatMulIntegerToFloat",
+                  PRT_VALUES(a, prt_lowered_input(lowering, B), scale, prt_lowered_input(lowering, B_SCALE), zero_point,
+                             prt_lowered_input(lowering, B_ZERO_POINT), prt_lowered_input(lowering, BIAS)),
+                  PRT_VALUES(prt_lowered_output(lowering, 0)));
+    return PRT_OK;
 }
 
-static prt_status run_dynamic_matmul(prt_call *call)
-{
-    const prt_tensor *input = call->inputs[0];
-    const size_t count = prt_tensor_count(input);
-    const prt_tensor a = prt_tensor_wrap(PRT_UINT8, &input->shape, prt_scratch(call, count, 1));
-
-    if (!a.data)
-        return prt_out_of_memory(call->error);
-
-    const prt_quantization chosen = prt_quantize_dynamically(input->data, count, a.data);
-
-    return multiply(call, &a, chosen.scale, chosen.zero_point);
-}
-
-#define QGEMM_FIELDS                                                                       \
-    .params_size = sizeof(prt_qgemm_params), .geometry_size = sizeof(prt_matmul_geometry), \
-    .infer = infer_integer_matmul, .reduction_length = prt_matmul_reduction_length
-#define INTEGER_MATMUL QGEMM_FIELDS, .family = PRT_FAMILY_INTEGER_MATMUL, .run = run_integer_matmul
+#define INTEGER_MATMUL                                                                                      \
+    .family = PRT_FAMILY_INTEGER_MATMUL, .params_size = sizeof(prt_qgemm_params),                           \
+    .geometry_size = sizeof(prt_matmul_geometry), .infer = infer_integer_matmul, .run = run_integer_matmul, \
+    .reduction_length = prt_matmul_reduction_length
 
 PRT_OPERATOR(onnx, QLinearMatMul, .since = 10, INTEGER_MATMUL, .flags = PRT_DISCONTINUOUS, .min_inputs = 8,
              .max_inputs = 8, .parse = parse_integer_matmul,
@@ -187,8 +183,7 @@ PRT_OPERATOR(microsoft, QGemm, .since = 1, INTEGER_MATMUL, .subtype = PRT_SIGNAT
              .types = PRT_BYTE_TYPES, .min_inputs = 6, .max_inputs = 9, .parse = parse_integer_gemm);
 PRT_OPERATOR(microsoft, MatMulIntegerToFloat, .since = 1, INTEGER_MATMUL, .subtype = PRT_SIGNATURE_TO_FLOAT,
              .types = PRT_BYTE_TYPES, .min_inputs = 4, .max_inputs = 7, .parse = parse_integer_matmul);
-PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, QGEMM_FIELDS, .subtype = PRT_SIGNATURE_DYNAMIC,
-             .flags = PRT_DISCONTINUOUS, .types = PRT_TYPE(PRT_FLOAT32), .min_inputs = 3, .max_inputs = 5,
-             .parse = parse_integer_matmul, .run = run_dynamic_matmul);
+PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, .min_inputs = 3, .max_inputs = 5,
+             .lower = lower_dynamic_matmul);
 PRT_OPERATOR(internal, QuantizedMatMul, .since = 1, INTEGER_MATMUL, .flags = PRT_DISCONTINUOUS, .types = PRT_BYTE_TYPES,
              .min_inputs = 1, .max_inputs = PRT_QGEMM_OPERAND_COUNT, .parse = parse_integer_matmul);

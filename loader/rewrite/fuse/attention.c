@@ -1,5 +1,5 @@
 /* Fusing attention: MatMul(Softmax(MatMul(Q, K) * scale + mask), V). The scale and the mask are optional. So are a
- * Where that hides some scores, and the one with which PyTorch replaces the softmax's NaNs by zeros. */
+ * soft cap, a Where that hides some scores, and the one with which PyTorch replaces the softmax's NaNs by zeros. */
 #include "kernels/ops/attention/scaled_attention.h"
 
 #include <string.h>
@@ -68,6 +68,25 @@ static bool match_scaled_scores(attention *found, prt_value_id value)
            match_scores(found, value);
 }
 
+/* cap * Tanh(scores * factor), with constants; or else just the scaled scores. */
+static bool match_capped_scores(attention *found, prt_value_id value)
+{
+    attention trial = *found;
+    prt_factors outer, inner;
+
+    if (!prt_match_product(&trial.match, value, &outer) || outer.count != 1 || !(outer.coefficient > 0))
+        return match_scaled_scores(found, value);
+
+    const prt_node *curve = prt_match_function(&trial.match, outer.factors[0], PRT_TANH);
+    if (!curve || !prt_match_product(&trial.match, curve->inputs[0], &inner) || inner.count != 1 ||
+        !match_scores(&trial, inner.factors[0]))
+        return match_scaled_scores(found, value);
+    trial.params.softcap = (float)outer.coefficient;
+    trial.params.factor *= (float)(inner.coefficient * outer.coefficient);
+    *found = trial;
+    return true;
+}
+
 /* Where(condition, scores, a hugely negative number), either way round; or else just the scores. */
 static bool match_kept_scores(attention *found, prt_value_id value)
 {
@@ -77,7 +96,7 @@ static bool match_kept_scores(attention *found, prt_value_id value)
         double dropped;
 
         if (!where || !prt_match_scalar(&trial.match, where->inputs[WHERE_TRUE + WHERE_FALSE - side], &dropped) ||
-            !(dropped <= found->highest_dropped) || !match_scaled_scores(&trial, where->inputs[side]))
+            !(dropped <= found->highest_dropped) || !match_capped_scores(&trial, where->inputs[side]))
             continue;
         trial.inputs[PRT_ATTENTION_KEEP] = where->inputs[CONDITION];
         trial.params.keep_kind = side == WHERE_TRUE ? PRT_KEEP_NONZERO : PRT_KEEP_ZERO;
@@ -85,7 +104,7 @@ static bool match_kept_scores(attention *found, prt_value_id value)
         *found = trial;
         return true;
     }
-    return match_scaled_scores(found, value);
+    return match_capped_scores(found, value);
 }
 
 /* Gives the Softmax of which the value is the result, perhaps through Where(IsNaN(p), 0, p); or NULL. */

@@ -120,3 +120,12 @@ Test(opencl_arithmetic, positions_and_running_sums)
                         "a = ArgMax(x) axis=1; b = ArgMin(x) axis=1 select_last_index=1; c = ArgMax(odd) axis=1\n"
                         "d = CumSum(x, one) exclusive=1 reverse=1; e = Hardmax(odd); output a b c d e"));
 }
+
+/* 1.00390625 and 1.01171875 are ties. */
+Test(opencl_arithmetic, casts_to_and_from_bfloat16)
+{
+    expect_outputs(device_options(ON_DESKTOP),
+                   model_from_text("input x float32[7] = 1.00390625 1.01171875 1.004 -3.4e38 nan -inf 0\n"
+                                   "h = Cast(x) to=16; y = Cast(h) to=1\n"
+                                   "expect y float32[7] = 1 1.015625 1.0078125 -inf nan -inf 0"));
+}

@@ -46,6 +46,15 @@ Test(rewrites, attention_takes_in_a_where_with_the_lowest_half)
     expect_no_rewrite("attention", HEADS FILLED "b = Add(a, pad); p = Softmax(b); y = MatMul(p, v); output y");
 }
 
+Test(rewrites, attention_takes_in_a_soft_cap)
+{
+    expect_rewritten_steps("MatMul+Mul+Div+Tanh+Mul+Softmax+MatMul", HEADS
+                           "const scale float32[] = 4; const cap float32[] = 1.5; a = Mul(s, scale); b = Div(a, cap);"
+                           "t = Tanh(b); c = Mul(t, cap); p = Softmax(c); y = MatMul(p, v); output y");
+    expect_no_rewrite("attention", HEADS "const cap float32[] = -2; t = Tanh(s); c = Mul(t, cap); p = Softmax(c);"
+                                         "y = MatMul(p, v); output y");
+}
+
 /* Two heads of keys and values become six. */
 #define REPEATED(given, expanded)                                                                 \
     "opset 23; input q float32[1,6,5,4]; input a float32[" given "]; input b float32[" given "];" \
