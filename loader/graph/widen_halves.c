@@ -306,7 +306,7 @@ static void describe_sources(widener *state, const prt_node *owner, const value_
     for (size_t i = 0; i < graph->input_count; i++)
         if (graph->input_ports[i].kind == PRT_TENSOR && !graph->input_ports[i].is_optional)
             state->states[graph->inputs[i]].type = graph->input_ports[i].type;
-    for (size_t i = 0; i < graph->capture_count; i++) {
+    for (size_t i = 0; owner && i < graph->capture_count; i++) {
         const value_state *captured = &outer[owner->inputs[graph->captures[i].input]];
 
         state->states[graph->captures[i].value].type = captured->type;

@@ -12,7 +12,7 @@ static size_t next_radix(size_t rest)
 {
     size_t radix = USUAL_RADIX;
 
-    while (rest % radix != 0)
+    while (radix > 1 && rest % radix != 0)
         radix--;
     if (radix > 1 || rest == 1)
         return radix;
@@ -58,12 +58,15 @@ static prt_status describe_fourier(prt_step *step)
                                 .is_mirrored = geometry->is_mirrored,
                                 .source = on_device(geometry->input)};
     prt_cl_slot source = prt_cl_input(step, 0), spare = {0}, roots;
+    size_t rest = length;
 
     PRT_TRY(upload_roots(step, &roots));
     do {
-        args.radix = next_radix(length / args.span);
+        const size_t radix = next_radix(rest);
+        const bool is_last = radix == rest;
 
-        const bool is_last = (size_t)args.span * args.radix == length;
+        args.radix = radix;
+        rest = is_last ? 1 : rest / radix;
         if (!is_last && spare.place != PRT_CL_WORKSPACE)
             spare = prt_cl_workspace(step, PRT_FLOAT32, 2 * frames * length);
 
@@ -85,7 +88,7 @@ static prt_status describe_fourier(prt_step *step)
         args.span *= args.radix;
         args.source = args.target;
         args.has_window = args.is_mirrored = false;
-    } while (args.span < length);
+    } while (rest > 1);
     return PRT_OK;
 }
 
