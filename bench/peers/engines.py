@@ -27,6 +27,8 @@ class OnnxRuntime:
         options = self._module.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
+        # By default it rounds the activations beside a blocked DequantizeLinear to 8 bits.
+        options.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
         session = self._module.InferenceSession(model, options, ["CPUExecutionProvider"])
         return lambda: session.run(None, inputs)
 

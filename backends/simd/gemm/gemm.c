@@ -79,7 +79,8 @@ static prt_stretch widen_rows(const prt_gemm *gemm, const widening *from, size_t
 static void multiply_in_k_parts(const prt_gemm *gemm, prt_gemm_args *args, size_t max_k, const widening *compact)
 {
     const prt_gemm_args whole = *args;
-    const size_t kc = prt_even_part(whole.kc, max_k), ks = prt_even_part(whole.ks, kc < whole.kc ? 1 : max_k / kc);
+    const size_t kc = prt_even_part(whole.kc, max_k);
+    const size_t ks = prt_even_part(whole.ks, kc < whole.kc ? 1 : PRT_MAX(max_k / kc, 1));
 
     for (size_t run = 0; run < whole.ks; run += ks)
         for (size_t k = 0; k < whole.kc; k += kc) {

@@ -137,6 +137,16 @@ static void write_bias(const fold_args *fold, float *bias)
     }
 }
 
+/* With fewer, an epilogue costs more time than the memory is worth. */
+static bool has_many_halves(const fold_args *fold)
+{
+    enum { MIN_WEIGHTS = 1 << 18 };
+    prt_compact_weights halves;
+
+    return !fold->is_transposed && fold->groups == 1 && prt_tensor_count(fold->weights) >= MIN_WEIGHTS &&
+           prt_find_half_filters(fold->weights, &halves);
+}
+
 /* Scaled halves would need float32, and so twice the memory. These stay as they are, and an epilogue scales the sums.
  */
 static prt_status scale_in_epilogue(prt_editor *editor, const fold_args *fold, const prt_node *conv,
@@ -176,10 +186,7 @@ prt_status prt_fold_batch_normalization(prt_editor *editor, const prt_node *anch
     if (!conv || !(prt_node_is(conv, "Conv") || prt_node_is(conv, "ConvTranspose")) ||
         !gather_args(editor, conv, anchor, &fold))
         return PRT_OK;
-
-    prt_compact_weights halves;
-    if (PRT_BUILDS_COMPACT_WEIGHTS && !fold.is_transposed && fold.groups == 1 &&
-        prt_find_half_filters(fold.weights, &halves))
+    if (PRT_BUILDS_COMPACT_WEIGHTS && has_many_halves(&fold))
         return scale_in_epilogue(editor, &fold, conv, anchor);
 
     prt_value_id inputs[3] = {conv->inputs[PRT_CONV_INPUT]};

@@ -56,7 +56,7 @@ Test(widen_halves, an_activation_with_rounded_constants_is_fused)
 Test(widen_halves, a_batch_normalization_is_fused_with_filters_of_halves)
 {
     test_model *model = model_from_text(
-        "input x float16[1,64,5,5]; const w float16[64,64,3,3]; const b float16[64]; const scale float16[64]\n"
+        "input x float16[1,512,3,3]; const w float16[64,512,3,3]; const b float16[64]; const scale float16[64]\n"
         "const shift float16[64]; const mean float16[64]; const variance float16[64] ~ 0.5 2\n"
         "c = Conv(x, w, b) pads=[1,1,1,1]; n = BatchNormalization(c, scale, shift, mean, variance); y = Relu(n)\n"
         "output y");
