@@ -213,10 +213,27 @@ static prt_status offer(prt_binder *binder, prt_bound_step *bound, const prt_rou
     return *reason ? PRT_OK : prt_out_of_memory(binder->error);
 }
 
+static prt_status run_bodies(prt_step *step)
+{
+    return step->call.node->op->run(&step->call);
+}
+
+/* An If, Loop or Scan only runs its bodies' steps. Like a view, it counts as a step of the host's preferred backend. */
+static void assign_control_flow(const prt_binder *binder, prt_step *step)
+{
+    static const prt_kernel control_flow = {.name = "control_flow", .run = run_bodies};
+
+    prt_assign_backend(binder, step, prt_copying_backend(binder, false));
+    step->kernel = &control_flow;
+    step->reason = NULL;
+}
+
 static void append(prt_binder *binder, prt_bound_step *bound)
 {
     prt_step *step = &bound->step;
 
+    if (step->node->body_count > 0 && step->node->op->domain == PRT_DOMAIN_onnx)
+        assign_control_flow(binder, step);
     if (!step->reason && step->node->id < binder->refused_until)
         step->reason = binder->refusal;
     if (!step->reason)

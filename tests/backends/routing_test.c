@@ -134,3 +134,11 @@ Test(routing, every_row_ends_with_the_reference_and_every_choice_with_a_row_for_
         cr_expect_eq(is_last, !row->applies && row->host == PRT_HOST_ANY, "row %zu", i);
     }
 }
+
+Test(routing, control_flow_is_no_step_on_ref)
+{
+    expect_like_reference(options_for(PRT_BACKEND_CPU), "simd:If simd:Neg",
+                          model_from_text("input x float32[3]; input c bool[] = 1\n"
+                                          "y = If(c) then_branch={ a = Neg(x); output a }"
+                                          " else_branch={ b = Abs(x); output b }; output y"));
+}

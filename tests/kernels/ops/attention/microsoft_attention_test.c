@@ -91,12 +91,21 @@ Test(microsoft_attention, bad_nodes)
     STOPS(INVALID_MODEL, "local_window_size is 0", text, usual, "local_window_size=0");
     STOPS(INVALID_MODEL, "qk_output is 3", text, usual, "qk_output=3");
     STOPS(INVALID_MODEL, "needs cos_cache and sin_cache", text, usual, "do_rotary=1");
-    STOPS(UNSUPPORTED, "sliding_window_cache", text, usual, "sliding_window_cache=1");
+    STOPS(INVALID_MODEL, "sliding_window_cache needs a past", text, usual, "sliding_window_cache=1");
     STOPS(INVALID_MODEL, "key and value must be given together", text, "q, v, , , , last, total", "");
     STOPS(INVALID_MODEL, "seqlens_k and total_sequence_length are required", text, "q, v, v", "");
-    STOPS(UNSUPPORTED, "a quantized cache", text, "q, v, v, , , last, total, , , , , , v", "");
+    STOPS(UNSUPPORTED, "its input k_scale", text, "q, v, v, , , last, total, , , , , , v", "");
     STOPS(INVALID_MODEL, "the padding mask has shape [1, 2]",
           THREE_TOKENS "input m int32[1,2]; y" MULTI_HEAD("q, v, v, , m") "; output y");
     STOPS(UNSUPPORTED, "CUDA kernel alone",
           THREE_TOKENS "const w float32[1,3]; y = com.microsoft:Attention(q, w) num_heads=1 do_rotary=1; output y");
+}
+
+Test(microsoft_attention, a_windowed_cache_holds_its_window)
+{
+    expect_refusal(options_for(PRT_BACKEND_CPU), PRT_INVALID_INPUT, "has 2 rows, but needs at least the window's 3",
+                   model_from_text("import com.microsoft 1; input q float32[1,1,8]; input past float32[1,1,2,8]\n"
+                                   "input last int32[1] = 0; const total int32[] = 1\n"
+                                   "y, k, v = com.microsoft:GroupQueryAttention(q, q, q, past, past, last, total)"
+                                   " num_heads=1 kv_num_heads=1 local_window_size=3 sliding_window_cache=1; output y"));
 }
