@@ -1,65 +1,21 @@
-/* Reads a case's tolerance, runs its data sets, and compares the outputs. */
+/* Runs a case's data sets, and compares the outputs. */
 #include "bench/rtconform/run_case.h"
 
 #include "bench/common/files.h"
-#include "bench/common/json_reader.h"
 #include "bench/inputs/default_inputs.h"
 #include "bench/rtconform/cases.h"
+#include "bench/tensors/case_tolerance.h"
 #include "bench/tensors/compare.h"
 #include "bench/tensors/map_sequence.h"
 #include "bench/tensors/onnx_value.h"
 
 #include <string.h>
 
-/* `value` may be NULL. */
-static prt_status refuse_decimal_comma(const char *value, const char *key, prt_error *error)
-{
-    static const char digits[] = "0123456789";
-
-    if (!value)
-        return PRT_OK;
-    if (*value == '"')
-        value++;
-
-    const char *comma = value + strspn(value, digits);
-    if (comma == value || *comma != ',' || strspn(comma + 1, digits) == 0)
-        return PRT_OK;
-
-    const int fraction = (int)strspn(comma + 1, "0123456789eE+-"), whole = (int)(comma - value);
-    return prt_fail(error, PRT_FILE_ERROR,
-                    "data.json: \"%s\" is %.*s, with a decimal comma; write it with a point, as %.*s.%.*s", key,
-                    whole + 1 + fraction, value, whole, value, fraction, comma + 1);
-}
-
-static prt_status read_case_settings(const char *path, prt_region *region, tolerance *allowed, prt_error *error)
-{
-    static const char *const keys[] = {"rtol", "atol", "atol_of_largest", "atol_of_neighbours", "integer_steps"};
-    double *const values[] = {&allowed->rtol, &allowed->atol, &allowed->of_largest, &allowed->of_local,
-                              &allowed->steps};
-    char *text = NULL;
-
-    PRT_TRY(read_text_file(path, region, &text, error));
-    for (size_t i = 0; i < PRT_COUNT(keys); i++)
-        PRT_TRY(refuse_decimal_comma(json_find_value(text, keys[i]), keys[i], error));
-    if (!json_is_object(text))
-        return prt_fail(error, PRT_FILE_ERROR, "data.json must be one JSON object, such as {\"rtol\": 0.001}");
-    for (size_t i = 0; i < PRT_COUNT(keys); i++)
-        if (!json_read_number(text, keys[i], values[i]) || !(*values[i] >= 0))
-            return prt_fail(error, PRT_FILE_ERROR, "data.json: \"%s\" must be a number of 0 or more, without quotes",
-                            keys[i]);
-    return PRT_OK;
-}
-
 static prt_status read_tolerance(const char *path, const case_settings *settings, prt_region *region,
                                  tolerance *allowed, prt_error *error)
 {
-    const char *file_name = join_path(region, path, "data.json");
-
     *allowed = (tolerance){.rtol = 1e-3, .atol = 1e-7, .slices = SLICES_WIDE};
-    if (path_exists(file_name))
-        PRT_TRY(read_case_settings(file_name, region, allowed, error));
-    if (allowed->of_largest > 0) /* the file's atol is then only for runners that do not know atol_of_largest */
-        allowed->atol = 0;
+    PRT_TRY(read_case_tolerance(path, region, allowed, error));
     if (settings->rtol >= 0)
         allowed->rtol = settings->rtol;
     if (settings->atol >= 0)

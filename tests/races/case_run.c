@@ -1,7 +1,7 @@
 #include "tests/races/case_run.h"
 
 #include "bench/common/console.h"
-#include "bench/tensors/compare.h"
+#include "bench/tensors/case_tolerance.h"
 #include "bench/tensors/map_sequence.h"
 #include "bench/tensors/onnx_value.h"
 #include "runtime/base/options.h"
@@ -56,8 +56,10 @@ prt_context *open_case(const case_plan *plan)
 void run_and_compare(const case_plan *plan, prt_context *context)
 {
     prt_region region = new_region();
+    tolerance allowed = {.rtol = 1e-4, .atol = 1e-5};
     prt_error error;
 
+    stop_on_failure(read_case_tolerance(plan->folder, &region, &allowed, &error), &error);
     if (prt_context_run(context, &error) != PRT_OK)
         stop("%s: %s", plan->folder, error.message);
     for (size_t i = 0; i < prt_model_output_count(plan->model); i++) {
@@ -70,7 +72,7 @@ void run_and_compare(const case_plan *plan, prt_context *context)
         stop_on_failure(prt_context_get_output(context, port->name, &array, &error), &error);
 
         const prt_tensor actual = tensor_of_array(&region, &array);
-        const comparison result = compare_values(&actual, &expected, (tolerance){.rtol = 1e-4, .atol = 1e-5});
+        const comparison result = compare_values(&actual, &expected, allowed);
         if (!result.ok)
             stop("%s: output \"%s\": %s", plan->folder, port->name, result.summary);
     }

@@ -9,7 +9,7 @@ $(RACE_PROGRAMS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $(BUILD)/obj/tests/races/%.o 
 
 $(BUILD)/bin/kernels_test: WRAPPED_FUNCTIONS := -Wl,--wrap=prt_pthreadpool_create,--wrap=prt_worker_pool_for
 
-# These programs hold every output to float32's tolerance, which a file that computes in half is not meant to meet.
+# These programs hold a case without its own tolerance to float32's, which a file that computes in half is not meant to meet.
 RACED_CASES := $(filter-out %/right_fp16_file/,$(dir $(wildcard tests/cases/*/*/model.onnx)))
 
 # Newer kernels scatter mappings more widely than TSan allows, so that is turned off wherever it may be.

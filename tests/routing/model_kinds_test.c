@@ -174,7 +174,7 @@ Test(model_kinds, float16)
     static const char text[] =
         "input x float16[1,32,24,24]; const w1 float16[128,32,1,1] ~ -0.2 0.2; const w2 float16[128,64] ~ -0.2 0.2\n"
         "c = Conv(x, w1); r = Relu(c); g = GlobalAveragePool(r); f = Flatten(g); m = MatMul(f, w2)\n"
-        "y = Cast(m) to=1; output y";
+        "input rows float16[256,128]; wide = MatMul(rows, w2); y = Cast(m) to=1; z = Cast(wide) to=1; output y z";
 
     expect_fast_kernels("float16", text);
 }

@@ -1,0 +1,11 @@
+/* The tolerance that a golden case sets for itself. */
+#ifndef BENCH_TENSORS_CASE_TOLERANCE_H
+#define BENCH_TENSORS_CASE_TOLERANCE_H
+
+#include "bench/tensors/compare.h"
+
+/* Replaces those parts of `allowed` that the folder's data.json sets, if it has one. */
+PRT_MUST_USE prt_status read_case_tolerance(const char *folder, prt_region *region, tolerance *allowed,
+                                            prt_error *error);
+
+#endif
