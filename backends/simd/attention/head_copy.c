@@ -8,7 +8,7 @@
 typedef struct copy_args {
     const prt_step *step;
     const prt_head_copy *copy;
-    prt_head_data source, bias, past, target, cosines, sines, positions;
+    prt_head_copy_data data;
 } copy_args;
 
 static void rotate_interleaved(const prt_rotate_args *row)
@@ -25,11 +25,11 @@ static void rotate_interleaved(const prt_rotate_args *row)
 static void copy_new_row(const copy_args *args, const prt_head_index *head, size_t row, int64_t first, float *target)
 {
     const prt_rotation *rotation = &args->copy->rotation;
-    const float *source = prt_head_floats(&args->source, head, row);
+    const float *source = prt_head_floats(&args->data.source, head, row);
     const size_t size = args->copy->size, rotated = 2 * rotation->pairs;
 
-    if (args->bias.data) {
-        const float *bias = prt_head_floats(&args->bias, head, 0);
+    if (args->data.bias.data) {
+        const float *bias = prt_head_floats(&args->data.bias, head, 0);
 
         PRT_ASSERT(rotated == 0);
         for (size_t i = 0; i < size; i++)
@@ -41,12 +41,13 @@ static void copy_new_row(const copy_args *args, const prt_head_index *head, size
     if (rotated == 0)
         return;
 
-    const size_t table_row = (size_t)prt_table_row(rotation, &args->positions, head->at[PRT_ITEM_AXIS], row, first);
+    const size_t table_row =
+        (size_t)prt_table_row(rotation, &args->data.positions, head->at[PRT_ITEM_AXIS], row, first);
     const prt_rotate_args call = {.pairs = rotation->pairs,
                                   .second_column = rotation->second_column,
                                   .source = source,
-                                  .cosines = prt_head_floats(&args->cosines, head, table_row),
-                                  .sines = prt_head_floats(&args->sines, head, table_row),
+                                  .cosines = prt_head_floats(&args->data.cosines, head, table_row),
+                                  .sines = prt_head_floats(&args->data.sines, head, table_row),
                                   .target = target};
 
     if (rotation->is_interleaved)
@@ -68,11 +69,11 @@ static void copy_rows(void *data, size_t worker, size_t first, size_t end)
         const prt_range rows = prt_range_in_group(first, end, plane, each);
         const int64_t position = prt_find_tokens(&args->step->call, &copy->tokens, head.at[PRT_ITEM_AXIS]).first;
         const size_t start = copy->appends ? (size_t)position : 0;
-        float *target = prt_head_floats(&args->target, &head, rows.first);
+        float *target = prt_head_floats(&args->data.target, &head, rows.first);
 
-        for (size_t row = rows.first; row < rows.end; row++, target += args->target.strides.row) {
+        for (size_t row = rows.first; row < rows.end; row++, target += args->data.target.strides.row) {
             if (row < start)
-                memcpy(target, prt_head_floats(&args->past, &head, row), bytes);
+                memcpy(target, prt_head_floats(&args->data.past, &head, row), bytes);
             else if (row - start < copy->tokens.new_count)
                 copy_new_row(args, &head, row - start, position, target);
             else
@@ -85,15 +86,7 @@ prt_status prt_simd_copy_heads(const prt_step *step, const prt_head_copy *copy, 
 {
     const prt_call *call = &step->call;
     const size_t rows = copy->items * copy->heads * prt_copied_rows(copy);
-    copy_args args = {.step = step,
-                      .copy = copy,
-                      .source = prt_locate_operand(call, &copy->source, workspace),
-                      .bias = prt_locate_operand(call, &copy->bias, workspace),
-                      .past = prt_locate_operand(call, &copy->past, workspace),
-                      .target = prt_locate_operand(call, &copy->target, workspace),
-                      .cosines = prt_locate_operand(call, &copy->rotation.cosines, workspace),
-                      .sines = prt_locate_operand(call, &copy->rotation.sines, workspace),
-                      .positions = prt_locate_operand(call, &copy->rotation.positions, workspace)};
+    copy_args args = {.step = step, .copy = copy, .data = prt_locate_head_copy(call, copy, workspace)};
 
     if (rows * copy->size == 0)
         return PRT_OK;

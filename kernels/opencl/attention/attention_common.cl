@@ -110,8 +110,8 @@ INLINE vec kept_scores(vec score, vec bias)
 
 /* `normaliser` is a vector. */
 #define IS_UNDEFINED(normaliser) (UNDEFINED_ROWS == 1 ? (normaliser) == INFINITY : !((normaliser) < INFINITY))
-#define NORMALISED(sum, normaliser) \
-    (UNDEFINED_ROWS == 0 ? (sum) * (normaliser) : (IS_UNDEFINED(normaliser) ? (vec)0 : (sum) * (normaliser)))
+#define OR_ZERO(sum, normaliser) (IS_UNDEFINED(normaliser) ? (vec)0 : (sum) * (normaliser))
+#define NORMALISED(sum, normaliser) (UNDEFINED_ROWS == 0 ? (sum) * (normaliser) : OR_ZERO(sum, normaliser))
 
 /* exp(distance) for a distance of at most 0, as 2^n times a polynomial that is within 1e-7 of 2^r. It takes half the
  * instructions and registers of a library's exp, and gives 0 in place of the subnormals, which slow a CPU. */

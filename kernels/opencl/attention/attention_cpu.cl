@@ -128,7 +128,11 @@ INLINE vec weigh_scores(per_query *scores, int count, int v, vec *largest, vec *
 #define KEPT_LANES(query, key) \
     (((key) + LANE_NUMBERS < KEEP_AT(0, 0)) & ((key) + LANE_NUMBERS >= (KEEP == 3 ? 0 : KEEP_AT(0, 1))))
 #endif
-#define KEEP_VECTOR(query, key) (KEEP == 0 ? (vec)0 : (KEPT_LANES(query, key) ? (vec)0 : (vec)args.dropped_score))
+#if KEEP == 0
+#define KEEP_VECTOR(query, key) ((vec)0)
+#else
+#define KEEP_VECTOR(query, key) (KEPT_LANES(query, key) ? (vec)0 : (vec)args.dropped_score)
+#endif
 
 KERNEL attention_cpu(ATTENTION_PARAMETERS)
 {

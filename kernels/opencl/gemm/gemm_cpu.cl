@@ -73,7 +73,8 @@ KERNEL gemm_cpu(GEMM_PARAMETERS)
     BEGIN_PATCH(area);
     FIND_MATRICES(area.outer);
     CURSOR(b) const panel = AT(b) + (B_BITS ? 0 : b_start + COLUMN_OFFSET(area.column_first));
-    const size_t panel_bytes = B_BITS ? 0 : (size_t)TAP_COUNT * args.k * PANEL_WIDTH * (b_HALF ? 2 : 4);
+    const size_t weight_bytes = b_HALF ? 2 : 4;
+    const size_t panel_bytes = B_BITS ? 0 : (size_t)TAP_COUNT * args.k * PANEL_WIDTH * weight_bytes;
     size_t prefetched = (size_t)panel + panel_bytes;
 
     for (int row = area.row_first, height; row < area.row_end; row += height) {

@@ -84,15 +84,15 @@ prt_status prt_check_head_copy(const prt_call *call, const prt_head_copy *copy)
 
 typedef struct copy_args {
     const prt_rotation *rotation;
-    prt_head_data source, bias, past, target, cosines, sines, positions;
+    prt_head_copy_data data;
     prt_head_index head;
 } copy_args;
 
 static double biased(const copy_args *args, size_t row, size_t column)
 {
-    const double value = prt_head_double(&args->source, &args->head, row, column);
+    const double value = prt_head_double(&args->data.source, &args->head, row, column);
 
-    return args->bias.data ? value + prt_head_double(&args->bias, &args->head, 0, column) : value;
+    return args->data.bias.data ? value + prt_head_double(&args->data.bias, &args->head, 0, column) : value;
 }
 
 static double rotated(const copy_args *args, size_t row, size_t column, int64_t first)
@@ -106,12 +106,12 @@ static double rotated(const copy_args *args, size_t row, size_t column, int64_t 
     const size_t pair = rotation->is_interleaved ? column / 2 : column % rotation->pairs;
     const bool is_second = column / distance % 2;
     const size_t table_row =
-        (size_t)prt_table_row(rotation, &args->positions, args->head.at[PRT_ITEM_AXIS], row, first);
+        (size_t)prt_table_row(rotation, &args->data.positions, args->head.at[PRT_ITEM_AXIS], row, first);
     const size_t table_column = pair + (is_second ? rotation->second_column : 0);
     const double partner = is_second ? biased(args, row, column - distance) : -biased(args, row, column + distance);
 
-    return biased(args, row, column) * prt_head_double(&args->cosines, &args->head, table_row, table_column) +
-           partner * prt_head_double(&args->sines, &args->head, table_row, table_column);
+    return biased(args, row, column) * prt_head_double(&args->data.cosines, &args->head, table_row, table_column) +
+           partner * prt_head_double(&args->data.sines, &args->head, table_row, table_column);
 }
 
 static void copy_head(const copy_args *args, const prt_head_copy *copy, int64_t first)
@@ -123,23 +123,28 @@ static void copy_head(const copy_args *args, const prt_head_copy *copy, int64_t 
             double value = 0;
 
             if (row < start)
-                value = prt_head_double(&args->past, &args->head, row, column);
+                value = prt_head_double(&args->data.past, &args->head, row, column);
             else if (row - start < copy->tokens.new_count)
                 value = rotated(args, row - start, column, first);
-            prt_store_double(prt_head_element(&args->target, &args->head, row, column), args->target.type, 0, value);
+            prt_store_double(prt_head_element(&args->data.target, &args->head, row, column), args->data.target.type, 0,
+                             value);
         }
+}
+
+prt_head_copy_data prt_locate_head_copy(const prt_call *call, const prt_head_copy *copy, const prt_head_data *workspace)
+{
+    return (prt_head_copy_data){.source = prt_locate_operand(call, &copy->source, workspace),
+                                .bias = prt_locate_operand(call, &copy->bias, workspace),
+                                .past = prt_locate_operand(call, &copy->past, workspace),
+                                .target = prt_locate_operand(call, &copy->target, workspace),
+                                .cosines = prt_locate_operand(call, &copy->rotation.cosines, workspace),
+                                .sines = prt_locate_operand(call, &copy->rotation.sines, workspace),
+                                .positions = prt_locate_operand(call, &copy->rotation.positions, workspace)};
 }
 
 prt_status prt_run_head_copy(const prt_call *call, const prt_head_copy *copy, const prt_head_data *workspace)
 {
-    copy_args args = {.rotation = &copy->rotation,
-                      .source = prt_locate_operand(call, &copy->source, workspace),
-                      .bias = prt_locate_operand(call, &copy->bias, workspace),
-                      .past = prt_locate_operand(call, &copy->past, workspace),
-                      .target = prt_locate_operand(call, &copy->target, workspace),
-                      .cosines = prt_locate_operand(call, &copy->rotation.cosines, workspace),
-                      .sines = prt_locate_operand(call, &copy->rotation.sines, workspace),
-                      .positions = prt_locate_operand(call, &copy->rotation.positions, workspace)};
+    copy_args args = {.rotation = &copy->rotation, .data = prt_locate_head_copy(call, copy, workspace)};
 
     if (copy->heads == 0 || copy->size == 0 || prt_copied_rows(copy) == 0)
         return PRT_OK;

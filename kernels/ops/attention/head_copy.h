@@ -58,6 +58,14 @@ static inline size_t prt_copied_rows(const prt_head_copy *copy)
     return copy->appends ? copy->tokens.limit : copy->tokens.new_count;
 }
 
+/* Where a copy's operands are in this run. */
+typedef struct prt_head_copy_data {
+    prt_head_data source, bias, past, target, cosines, sines, positions;
+} prt_head_copy_data;
+
+prt_head_copy_data prt_locate_head_copy(const prt_call *call, const prt_head_copy *copy,
+                                        const prt_head_data *workspace);
+
 /* Refuses counts and positions that are out of range. The functions below, and the kernels, may then rely on them. */
 PRT_MUST_USE prt_status prt_check_head_copy(const prt_call *call, const prt_head_copy *copy);
 

@@ -262,7 +262,7 @@ static void calibrate_pairs(const svm_params *svm, double *decisions)
     for (size_t pair = 0; pair < svm->pairs; pair++) {
         const double probability = prt_logistic(-(decisions[pair] * svm->prob_a.items[pair] + svm->prob_b.items[pair]));
 
-        decisions[pair] = probability < lowest ? lowest : probability > highest ? highest : probability;
+        decisions[pair] = isnan(probability) ? probability : fmin(fmax(probability, lowest), highest);
     }
 }
 

@@ -38,19 +38,26 @@ Test(widen_halves, a_table_and_a_lone_operator_stay_narrow)
                                           "t = Transpose(e); y = Neg(t); output y"));
 }
 
+/* The outputs are halves, so they may be a rounding step from the reference's. Frees the model. */
+static void expect_steps(const char *steps, double atol, test_model *model)
+{
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    test_run *run = must_run(model, &options);
+
+    cr_expect_str_eq(steps_of(run, false), steps, "the steps are %s", steps_of(run, false));
+    expect_reference_outputs(run, model, (tolerance){.rtol = 0x1p-9, .atol = atol});
+    free_test_run(run);
+    free_test_model(model);
+}
+
 Test(widen_halves, an_activation_with_rounded_constants_is_fused)
 {
     test_model *model =
         model_from_text("input x float16[4,8]; const w float16[8,16]; const root float16[] = 1.41421\n"
                         "const one float16[] = 1; const half float16[] = 0.5; p = MatMul(x, w); d = Div(p, root)\n"
                         "e = Erf(d); a = Add(e, one); m = Mul(p, a); y = Mul(m, half); output y");
-    const prt_options options = options_for(PRT_BACKEND_CPU);
-    test_run *run = must_run(model, &options);
 
-    cr_expect_str_eq(steps_of(run, false), "Cast MatMul+Div+Erf+Add+Mul+Mul Cast");
-    expect_reference_outputs(run, model, (tolerance){.rtol = 0x1p-9, .atol = 1e-4});
-    free_test_run(run);
-    free_test_model(model);
+    expect_steps("Cast MatMul+Div+Erf+Add+Mul+Mul Cast", 1e-4, model);
 }
 
 Test(widen_halves, a_batch_normalization_is_fused_with_filters_of_halves)
@@ -60,13 +67,8 @@ Test(widen_halves, a_batch_normalization_is_fused_with_filters_of_halves)
         "const shift float16[64]; const mean float16[64]; const variance float16[64] ~ 0.5 2\n"
         "c = Conv(x, w, b) pads=[1,1,1,1]; n = BatchNormalization(c, scale, shift, mean, variance); y = Relu(n)\n"
         "output y");
-    const prt_options options = options_for(PRT_BACKEND_CPU);
-    test_run *run = must_run(model, &options);
 
-    cr_expect_str_eq(steps_of(run, false), "Cast Conv+BatchNormalization+Relu Cast");
-    expect_reference_outputs(run, model, (tolerance){.rtol = 0x1p-9, .atol = 1e-3});
-    free_test_run(run);
-    free_test_model(model);
+    expect_steps("Cast Conv+BatchNormalization+Relu Cast", 1e-3, model);
 }
 
 Test(widen_halves, a_cache_is_widened_before_its_heads_are_repeated)
@@ -77,11 +79,8 @@ Test(widen_halves, a_cache_is_widened_before_its_heads_are_repeated)
         "k1 = Unsqueeze(k, axis); k2 = Expand(k1, wide); k3 = Reshape(k2, heads); kt = Transpose(k3) perm=[0,1,3,2]\n"
         "v1 = Unsqueeze(v, axis); v2 = Expand(v1, wide); v3 = Reshape(v2, heads)\n"
         "s = MatMul(q, kt); p = Softmax(s); y = MatMul(p, v3); output y");
-    const prt_options options = options_for(PRT_BACKEND_CPU);
-    test_run *run = must_run(model, &options);
 
-    cr_expect(strstr(steps_of(run, false), "Reshape+MatMul+Softmax+MatMul"), "%s", steps_of(run, false));
-    expect_reference_outputs(run, model, (tolerance){.rtol = 0x1p-9, .atol = 1e-4});
-    free_test_run(run);
-    free_test_model(model);
+    expect_steps(
+        "Cast Unsqueeze Expand Cast Unsqueeze Expand Cast Reshape+Transpose+Reshape+MatMul+Softmax+MatMul Cast", 1e-4,
+        model);
 }
