@@ -218,6 +218,18 @@ cl_int clEnqueueCopyBuffer(cl_command_queue command_queue, cl_mem src_buffer, cl
     return log_transfer("copy", size, CL_FALSE, event);
 }
 
+/* The backend copies one slice at a time. */
+cl_int clEnqueueCopyBufferRect(cl_command_queue command_queue, cl_mem src_buffer, cl_mem dst_buffer,
+                               const size_t *src_origin, const size_t *dst_origin, const size_t *region,
+                               size_t src_row_pitch, size_t src_slice_pitch, size_t dst_row_pitch,
+                               size_t dst_slice_pitch, WAIT_LIST)
+{
+    for (size_t row = 0; row < region[1]; row++)
+        memmove(bytes_of(dst_buffer) + (dst_origin[1] + row) * dst_row_pitch + dst_origin[0],
+                bytes_of(src_buffer) + (src_origin[1] + row) * src_row_pitch + src_origin[0], region[0]);
+    return log_transfer("copy", region[0] * region[1], CL_FALSE, event);
+}
+
 /* ---- Programs and launches ---- */
 
 enum { NAME_CAPACITY = 96, LINE_CAPACITY = 320 };

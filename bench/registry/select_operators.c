@@ -246,6 +246,12 @@ static void select_halves(void)
     select_operator(prt_find_operator(PRT_DOMAIN_onnx, "Cast"));
 }
 
+/* A state is an input beside the one that changes. Old files list all their weights as inputs with a default. */
+static bool may_keep_state(const prt_graph *graph)
+{
+    return graph->input_count > 1 || (graph->default_count > 0 && graph->output_count > 1);
+}
+
 /* Nodes that the plan folds away need their operators, but no fast kernels. */
 static bool select_model(const char *path, uint64_t *families)
 {
@@ -262,6 +268,8 @@ static bool select_model(const char *path, uint64_t *families)
             select_halves();
         if (reads_compact_weights(&plan->graph, plan->graph.nodes, plan->graph.node_count))
             puts("compact");
+        if (may_keep_state(&model->graph))
+            puts("state");
         select_lone_elementwise(&plan->graph);
         select_windows(&plan->graph, (const prt_node *const *)plan->graph.nodes, plan->graph.node_count);
     } else {
@@ -292,6 +300,8 @@ int main(int argc, char **argv)
         select_halves();
         puts("compact");
     }
+    if (model_count == 0)
+        puts("state");
     printf("families 0x%" PRIx64 "ULL\n", families);
     return is_fine ? 0 : 2;
 }

@@ -11,7 +11,7 @@ override SELECTION := $(BUILD)/generated/selection
 
 ifeq ($(strip $(OPS_FROM) $(OPS)),)
 $(SELECTION): always
-	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; printf '%s\n' lone halves compact; \
+	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; printf '%s\n' lone halves compact state; \
 	    printf 'windows %s\n' convs groups pools wide winograd; \
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
@@ -33,6 +33,7 @@ $(BUILD)/generated/built_families.h: $(SELECTION) kernels/ops/module.mk
 	    NF == 1 { needs[$$1] = 1 } \
 	    END { print "#define PRT_BUILDS_FUNCTION(function) (0" test ")"; \
 	          print "#define PRT_BUILDS_LONE_ELEMENTWISE", needs["lone"] + 0; \
+	          print "#define PRT_BUILDS_STATE", needs["state"] + 0; \
 	          print "#define PRT_BUILDS_HALVES", needs["halves"] + 0; \
 	          print "#define PRT_BUILDS_COMPACT_WEIGHTS", needs["compact"] + 0 }' $< > $@
 

@@ -2,7 +2,9 @@
  * its placement. */
 #include "loader/plan/planner.h"
 
+#include "built_families.h"
 #include "loader/graph/verify.h"
+#include "loader/plan/positions.h"
 #include "loader/rewrite/rewrites.h"
 #include "runtime/base/hash_table.h"
 
@@ -110,9 +112,12 @@ static void note_uses(const prt_graph *graph, const prt_node *node)
 {
     prt_value_info *values = graph->cache->values;
 
-    for (size_t i = 0; i < node->input_count + node->extra_count; i++)
-        if (node->inputs[i] != PRT_NO_VALUE)
-            values[node->inputs[i]].last_use = PRT_MAX(values[node->inputs[i]].last_use, node->id);
+    for (size_t i = 0; i < node->input_count + node->extra_count; i++) {
+        if (node->inputs[i] == PRT_NO_VALUE)
+            continue;
+        values[node->inputs[i]].last_use = PRT_MAX(values[node->inputs[i]].last_use, node->id);
+        values[node->inputs[i]].is_read = true;
+    }
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i] != PRT_NO_VALUE && !values[node->outputs[i]].producer)
             values[node->outputs[i]].producer = node;
@@ -138,6 +143,7 @@ static prt_status number_node(planner *state, prt_graph *graph, const prt_node *
     prt_node_info *info = &graph->cache->nodes[node->id];
     info->node = *copy = node;
     info->after = graph->id_count;
+    info->positional_inputs = PRT_BUILDS_STATE ? prt_positional_inputs(graph, node) : 0;
     choose_placement(state, graph, info);
     return PRT_OK;
 }

@@ -204,6 +204,16 @@ char *prt_region_join(prt_region *region, const char *first, const char *second,
     return joined;
 }
 
+bool prt_region_make_room(prt_region *region, size_t bytes)
+{
+    const size_t needed = bytes + PRT_SLACK + GUARD_BYTES;
+
+    for (const prt_chunk *chunk = region->first; chunk; chunk = chunk->next)
+        if (chunk->capacity >= needed)
+            return true;
+    return bytes <= MAX_REQUEST_BYTES && add_chunk(region, needed) != NULL;
+}
+
 void prt_region_reset(prt_region *region)
 {
     if (!region->current)

@@ -64,6 +64,9 @@ char *prt_region_text(prt_region *region, const char *text, size_t length);
 /* The concatenation of three strings, or NULL when memory is exhausted. */
 char *prt_region_join(prt_region *region, const char *first, const char *second, const char *third);
 
+/* Sees to it that one buffer of `bytes` needs no allocation after the next reset. False when memory is exhausted. */
+PRT_MUST_USE bool prt_region_make_room(prt_region *region, size_t bytes);
+
 /* Takes everything back but keeps the capacity, so that the same requests allocate nothing the next time. */
 void prt_region_reset(prt_region *region);
 void prt_region_release(prt_region *region);

@@ -128,6 +128,16 @@ void prt_options_set_flush_subnormals(prt_options *options, bool flushes)
     options->keep_subnormals = !flushes;
 }
 
+void prt_options_set_cache_precision(prt_options *options, prt_precision precision)
+{
+    options->cache_precision = precision;
+}
+
+void prt_options_set_seed(prt_options *options, uint64_t seed)
+{
+    options->seed = seed;
+}
+
 void prt_options_set_fallback(prt_options *options, bool allowed)
 {
     options->forbid_fallback = !allowed;

@@ -32,7 +32,8 @@ typedef struct prt_image_input {
 struct prt_options {
     prt_allocator allocator;
     prt_backend_choice backend;
-    prt_precision precision;
+    prt_precision precision, cache_precision;
+    uint64_t seed;
     size_t threads;
     int device;
     bool forbid_fallback;

@@ -233,7 +233,6 @@ prt_status prt_alias_claimed_output(prt_binder *binder, prt_bound_step *bound, c
 
     /* Another backend may have claimed the step before, and failed. */
     bound->is_aliased = false;
-    call->is_in_place = NULL;
     first_output(call)->offset = 0;
 
     /* The slice of a view may be where its input is. */

@@ -26,8 +26,11 @@
  * as soon as it is inferred.
  *
  * Each tensor that a step writes gets an allocation, which records the steps that it lives through. The arena planner
- * then gives those their addresses. A later run binds a segment again only if one of its guards fails (rebind.c). */
-#include "runtime/bind/binder.h"
+ * then gives those their addresses. A later run binds a segment again only if one of its guards fails (rebind.c). If
+ * just a cache has grown, it is resized instead (resize/resize.h). */
+#include "runtime/bind/resize/resize.h"
+#include "runtime/bind/state/demand.h"
+#include "runtime/bind/state/in_place.h"
 
 /* The earliest time at which a node can be computed. */
 typedef enum readiness {
@@ -45,22 +48,16 @@ static bool is_pending(const prt_binder *binder, const prt_tensor *tensor)
     return version && version->segment == binder->segment && tensor->constness == PRT_DATA;
 }
 
-static bool has_pending_shape(const prt_binder *binder, const prt_tensor *tensor)
+bool prt_has_pending_shape(const prt_binder *binder, const prt_tensor *tensor)
 {
     return is_pending(binder, tensor) && prt_version_of(tensor)->has_dynamic_shape;
-}
-
-/* Whether only a run can tell the tensor's contents. An empty tensor has none to tell. */
-static bool holds_data(const prt_tensor *tensor)
-{
-    return tensor->constness == PRT_DATA && (tensor->kind != PRT_TENSOR || prt_tensor_count(tensor) > 0);
 }
 
 /* Data that a shape rule reads must have been computed, and be on the host. It then counts as known while it stays. */
 static prt_status gather_shape_input(prt_binder *binder, prt_value_id value, const prt_tensor **input, readiness *ready)
 {
     PRT_TRY(prt_convert_contiguous(binder, value, input));
-    if (!holds_data(*input) || (*input)->kind != PRT_TENSOR)
+    if (!prt_holds_data(*input) || (*input)->kind != PRT_TENSOR)
         return PRT_OK;
     if (binder->frame->instance->is_measuring && prt_version_of(*input)->segment)
         return prt_fail(binder->error, PRT_UNSUPPORTED, "its shapes depend on the data, so only a run can size them");
@@ -85,14 +82,14 @@ static prt_status gather_inputs(prt_binder *binder, prt_call *call, readiness *r
 
         const prt_tensor *input = call->inputs[i] = prt_original_version(binder->frame, node->inputs[i]);
         PRT_ASSERT(input); /* its producer comes earlier in the walk */
-        if (has_pending_shape(binder, input)) {
+        if (prt_has_pending_shape(binder, input)) {
             *ready = READY_IN_NEXT_SEGMENT;
             continue;
         }
         PRT_TRY(prt_add_shape_guard(binder, input, false));
         if (prt_node_infers_from(node, i))
             PRT_TRY(gather_shape_input(binder, node->inputs[i], &call->inputs[i], ready));
-        else if (prt_node_reads_elements(node, i) && holds_data(input))
+        else if (prt_node_reads_elements(node, i) && prt_holds_data(input))
             *ready = PRT_MAX(*ready, READY_IN_RUN);
         if (input->constness != PRT_CONSTANT)
             *ready = PRT_MAX(*ready, READY_NOW);
@@ -140,7 +137,7 @@ static prt_status compute_now(prt_binder *binder, prt_call *call)
         if (call->outputs[i])
             call->outputs[i]->constness = PRT_SHAPE_DERIVED;
     prt_add_outputs(binder, call);
-    return PRT_OK;
+    return prt_is_resizable(binder->segment) ? prt_record_call(binder, PRT_RECORD_KNOWN, call) : PRT_OK;
 }
 
 static prt_status bind_known(prt_binder *binder, prt_call *call)
@@ -179,7 +176,10 @@ static prt_status place(prt_binder *binder, prt_bound_step *bound, bool *is_plac
     if (prt_bind_concat_as_view(binder, bound))
         return PRT_OK;
     *is_placed = false;
-    PRT_TRY(prt_select_kernel(binder, bound, is_placed));
+    if (prt_has_states(binder->frame->instance))
+        PRT_TRY(prt_bind_scatter_in_place(binder, bound, is_placed));
+    if (!*is_placed)
+        PRT_TRY(prt_select_kernel(binder, bound, is_placed));
     if (*is_placed && call->deferred && binder->frame->instance->is_measuring)
         return assume_largest_outputs(binder, call);
     return PRT_OK;
@@ -217,7 +217,11 @@ static void show_outputs(const prt_binder *binder, const prt_call *call, bool is
             continue;
         version->segment = is_shown ? binder->segment : NULL;
         version->has_dynamic_shape = call->deferred;
-        binder->frame->values[call->node->outputs[i]] = is_shown ? version : NULL;
+
+        prt_value_version **newest = &binder->frame->values[call->node->outputs[i]];
+        prt_value_version *hidden = version->hides_older ? *newest : NULL;
+        *newest = is_shown ? version : version->older;
+        version->older = is_shown ? hidden : NULL;
     }
 }
 
@@ -241,8 +245,7 @@ static prt_status bind_step(prt_binder *binder, const prt_call *call, bool *is_b
     return PRT_OK;
 }
 
-/* For an inferred call of a fused node. */
-static bool suits_these_shapes(const prt_call *call)
+bool prt_suits_fused_node(const prt_call *call)
 {
     const prt_node *node = call->node;
 
@@ -264,7 +267,7 @@ static prt_status bind_fused(prt_binder *binder, prt_call *call, readiness ready
 
     if (status == PRT_OUT_OF_MEMORY)
         return status;
-    if (status != PRT_OK || !suits_these_shapes(call))
+    if (status != PRT_OK || !prt_suits_fused_node(call))
         return PRT_OK;
     if (ready == READY_IN_RUN)
         return bind_step(binder, call, is_bound);
@@ -284,25 +287,64 @@ static prt_status bind_single(prt_binder *binder, prt_call *call, readiness read
     return prt_call_is_empty(call) ? compute_now(binder, call) : bind_step(binder, call, &is_bound);
 }
 
+static prt_call call_of(prt_binder *binder, const prt_node *node)
+{
+    return (prt_call){.node = node,
+                      .params = node->params,
+                      .input_count = node->input_count,
+                      .output_count = node->output_count,
+                      .error = binder->error,
+                      .environment = &binder->frame->environment};
+}
+
+prt_status prt_narrow_value(prt_binder *binder, prt_value_id value, size_t id)
+{
+    const prt_node *node = prt_make_narrowing_node(binder, value, id);
+    readiness ready;
+
+    if (!node)
+        return prt_out_of_memory(binder->error);
+
+    prt_call call = call_of(binder, node);
+    PRT_TRY(gather_inputs(binder, &call, &ready));
+    PRT_TRY(create_outputs(binder, &call));
+    PRT_ASSERT(ready != READY_IN_NEXT_SEGMENT);
+    ((prt_value_version *)call.outputs[0])->hides_older = true;
+    return bind_single(binder, &call, PRT_MAX(ready, READY_NOW));
+}
+
+/* A known input stays whole, since earlier steps have yet to be placed. It broadcasts, and is narrowed further on. */
+static prt_status narrow_inputs(prt_binder *binder, const prt_node *node)
+{
+    const uint32_t inputs = PRT_BUILDS_STATE ? binder->frame->nodes[node->id].narrowed_inputs : 0;
+
+    for (size_t i = 0; i < 32 && inputs >> i != 0; i++) {
+        const prt_tensor *input = inputs & PRT_INPUT(i) ? prt_original_version(binder->frame, node->inputs[i]) : NULL;
+
+        if (input && !prt_has_pending_shape(binder, input) && prt_holds_data(input) && prt_has_positions(input))
+            PRT_TRY(prt_narrow_value(binder, node->inputs[i], node->id));
+    }
+    return PRT_OK;
+}
+
 /* Moves the segment's end past the node, or into its parts. It stays where it is if the segment must end there. */
 static prt_status bind_node(prt_binder *binder, const prt_node_info *info)
 {
     const prt_node *node = info->node;
-    prt_call call = {.node = node,
-                     .params = node->params,
-                     .input_count = node->input_count,
-                     .output_count = node->output_count,
-                     .error = binder->error,
-                     .environment = &binder->frame->environment};
+    prt_call call = call_of(binder, node);
     readiness ready;
 
     PRT_ASSERT(node->id == binder->segment->end && info->after > node->id);
 
     /* A part that several fused nodes share may be bound already. */
-    bool is_bound = prt_original_version(binder->frame, node->outputs[0]) != NULL;
+    bool is_bound =
+        prt_original_version(binder->frame, node->outputs[0]) != NULL || binder->frame->nodes[node->id].is_skipped;
 
+    binder->placement = info->placement;
+    binder->position = node->id;
+    if (!is_bound && binder->is_inferring)
+        PRT_TRY(narrow_inputs(binder, node));
     if (!is_bound && !info->must_split) {
-        binder->placement = info->placement;
         PRT_TRY(gather_inputs(binder, &call, &ready));
         if (ready == READY_IN_NEXT_SEGMENT)
             return PRT_OK;
@@ -350,14 +392,16 @@ static prt_status walk(prt_binder *binder, size_t limit)
     return PRT_OK;
 }
 
-static prt_status infer_shapes(prt_binder *binder)
+static prt_status infer_shapes(prt_binder *binder, bool *has_moved_state)
 {
     binder->is_inferring = true;
 
     prt_status status = walk(binder, binder->frame->graph->id_count);
     if (status == PRT_OK)
         status = prt_pass_hints(binder);
-    for (const prt_inferred_call *inferred = binder->first_call; inferred; inferred = inferred->next)
+    if (status == PRT_OK && prt_has_states(binder->frame->instance))
+        status = prt_make_room_in_states(binder, has_moved_state);
+    for (const prt_inferred_call *inferred = binder->last_call; inferred; inferred = inferred->previous)
         show_outputs(binder, &inferred->bound.step.call, false);
     binder->is_inferring = false;
     return status;
@@ -366,15 +410,16 @@ static prt_status infer_shapes(prt_binder *binder)
 /* Moves the segment's end past an inferred call's node, or into its parts if one of those must wait. */
 static prt_status place_inferred(prt_binder *binder, prt_bound_step *bound, const prt_node_info *info)
 {
-    const prt_node *node = info->node;
+    const prt_node *node = bound->step.node;
     prt_call *call = &bound->step.call;
     bool is_placed;
 
     binder->segment->end = info->after;
-    if (prt_original_version(binder->frame, node->outputs[0]))
+    if (prt_original_version(binder->frame, node->outputs[0]) && !(node->op->flags & PRT_NARROWS))
         return PRT_OK; /* a shared part, which came with a fused node that was refused */
     PRT_TRY(begin_node(binder));
     binder->placement = info->placement;
+    binder->position = node->id;
 
     /* The parts of a refused node have made their own outputs. */
     for (size_t i = 0; i < node->input_count + node->extra_count; i++)
@@ -408,70 +453,6 @@ static prt_status place_all(prt_binder *binder)
     return walk(binder, binder->frame->graph->id_count);
 }
 
-/* Lets the step that makes an output write it into the application's buffer, if it fills its allocation exactly. */
-static void write_in_place(const prt_binder *binder, prt_frame_output *output)
-{
-    prt_allocation *allocation = output->source->allocation;
-    const size_t bytes = prt_tensor_bytes(&output->source->tensor);
-
-    if (!output->buffer || !allocation || allocation->is_external ||
-        prt_version_of(allocation->tensor)->segment != binder->segment ||
-        prt_tensor_bytes(allocation->tensor) != bytes || bytes > output->capacity)
-        return;
-    allocation->is_external = true;
-    output->writer = allocation->tensor;
-}
-
-/* An output that is known already must still be written to the application's buffer in every run. */
-static const prt_sparse *find_sparse(const prt_binder *binder, const prt_frame_output *output)
-{
-    const prt_tensor *value = output->tensor;
-
-    if (!output->buffer || value->constness == PRT_DATA || value->kind != PRT_TENSOR || value->type == PRT_STRING ||
-        (output->source && output->source->allocation))
-        return NULL;
-    return prt_find_sparse(value, &binder->segment->memory);
-}
-
-/* Brings the graph's outputs into the layout and memory in which the caller gets them. If that needs a shape which only
- * this segment's run can tell, it is left to one more segment. */
-static prt_status bind_outputs(prt_binder *binder)
-{
-    prt_frame *frame = binder->frame;
-    const prt_graph *graph = frame->graph;
-
-    binder->placement = prt_default_placement(&binder->plan->options);
-    for (size_t i = 0; i < graph->output_count; i++) {
-        const prt_tensor *value = prt_original_version(frame, graph->outputs[i]);
-
-        if ((value->on_device || frame->outputs[i].device_buffer) && has_pending_shape(binder, value))
-            return PRT_OK;
-    }
-    for (size_t i = 0; i < graph->output_count; i++) {
-        const prt_tensor *value = prt_original_version(frame, graph->outputs[i]);
-        const prt_value_version *version = prt_version_of(value);
-
-        if (frame->outputs[i].device_buffer) {
-            if (value->kind != PRT_TENSOR || value->type == PRT_STRING)
-                return prt_fail(binder->error, PRT_INVALID_ARGUMENT,
-                                "output \"%s\" is bound to a buffer, but is no tensor of numbers",
-                                graph->output_ports[i].name);
-            PRT_TRY(prt_add_shape_guard(binder, value, false));
-            PRT_TRY(prt_convert(binder, graph->outputs[i], &(prt_layout_request){.stored = value->type}, true, &value));
-        } else if (!version || !version->has_dynamic_shape || value->on_device) {
-            PRT_TRY(prt_add_shape_guard(binder, value, false));
-            PRT_TRY(prt_convert_contiguous(binder, graph->outputs[i], &value));
-        }
-        frame->outputs[i].source = prt_version_of(value);
-        frame->outputs[i].tensor = value;
-        frame->outputs[i].sparse = find_sparse(binder, &frame->outputs[i]);
-        if (frame->outputs[i].source)
-            write_in_place(binder, &frame->outputs[i]);
-    }
-    binder->segment->is_last = true;
-    return PRT_OK;
-}
-
 /* Whatever a later segment or the caller reads lives to the end of this one. */
 static void extend_lifetimes(const prt_binder *binder)
 {
@@ -489,7 +470,7 @@ static void extend_lifetimes(const prt_binder *binder)
     }
 }
 
-prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first)
+prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first, bool *has_moved_state)
 {
     prt_instance *instance = frame->instance;
     prt_binder binder = {.plan = instance->plan, .frame = frame, .segment = segment, .error = &instance->error};
@@ -499,10 +480,12 @@ prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first
     frame->environment.bind_memory = &segment->memory;
     frame->environment.run_memory = NULL;
     segment->end = first;
-    PRT_TRY(infer_shapes(&binder));
+    PRT_TRY(infer_shapes(&binder, has_moved_state));
+    if (*has_moved_state)
+        return PRT_OK;
     PRT_TRY(place_all(&binder));
     if (segment->end == frame->graph->id_count)
-        PRT_TRY(bind_outputs(&binder));
+        PRT_TRY(prt_bind_outputs(&binder));
     extend_lifetimes(&binder);
     return PRT_OK;
 }

@@ -3,6 +3,7 @@
 #ifndef PRT_RUNTIME_BIND_BINDER_H
 #define PRT_RUNTIME_BIND_BINDER_H
 
+#include "built_families.h"
 #include "runtime/bind/frame.h"
 #include "runtime/bind/shared_cache.h"
 
@@ -40,7 +41,8 @@ typedef struct prt_binder {
     prt_frame *frame;
     prt_segment *segment;
     prt_error *error;
-    prt_placement placement; /* of the node being bound */
+    prt_placement placement; /* of the node being bound, */
+    size_t position;         /* and its id */
 
     bool is_inferring; /* in the first pass */
     prt_inferred_call *first_call, *last_call;
@@ -54,8 +56,34 @@ typedef struct prt_binder {
 
 /* ---- bind.c ---- */
 
-/* Fills an empty segment, from the node with id `first`. */
-PRT_MUST_USE prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first);
+/* Fills an empty segment, from the node with id `first`. If it has had to move a state, it stops and says so. */
+PRT_MUST_USE prt_status prt_bind_segment(prt_frame *frame, prt_segment *segment, size_t first, bool *has_moved_state);
+
+/* Whether only a run can tell the tensor's contents. An empty tensor has none to tell. */
+static inline bool prt_holds_data(const prt_tensor *tensor)
+{
+    return tensor->constness == PRT_DATA && (tensor->kind != PRT_TENSOR || prt_tensor_count(tensor) > 0);
+}
+
+/* Whether a step of this segment, which has not run yet, gives the tensor its shape. */
+bool prt_has_pending_shape(const prt_binder *binder, const prt_tensor *tensor);
+
+/* For an inferred call of a fused node. */
+bool prt_suits_fused_node(const prt_call *call);
+
+/* Leaves later nodes only the last position of a value, for the sake of the node with that id. */
+PRT_MUST_USE prt_status prt_narrow_value(prt_binder *binder, prt_value_id value, size_t id);
+
+/* ---- outputs.c ---- */
+
+/* Brings the graph's outputs into the layout and memory in which the caller gets them. If that needs a shape which only
+ * this segment's run can tell, it is left to one more segment. */
+PRT_MUST_USE prt_status prt_bind_outputs(prt_binder *binder);
+
+static inline bool prt_is_resizable(const prt_segment *segment)
+{
+    return PRT_BUILDS_STATE && segment->is_resizable;
+}
 
 /* ---- segment.c ---- */
 
@@ -86,6 +114,10 @@ void prt_segment_roll_back(prt_frame *frame, prt_segment *segment, const prt_seg
 PRT_MUST_USE prt_status prt_add_leases(prt_frame *frame, prt_segment *segment);
 
 /* ---- convert.c ---- */
+
+extern const prt_node prt_reorder_node;
+
+bool prt_meets_request(const prt_tensor *tensor, const prt_layout_request *request, bool on_device);
 
 /* The oldest version of a value in the given memory; failing that, what its producer left. */
 const prt_tensor *prt_nearest_version(const prt_binder *binder, prt_value_id value, bool on_device);
@@ -126,6 +158,11 @@ bool prt_bind_concat_as_view(prt_binder *binder, prt_bound_step *bound);
 /* Gives the step to one of the plan's backends. */
 void prt_assign_backend(const prt_binder *binder, prt_step *step, size_t backend);
 
+/* Returns NULL if the step's backend claims it, or else its reason. `claim` has room for the requests. */
+const char *prt_ask_backend(const prt_plan *plan, prt_step *step, prt_claim *claim);
+
+size_t prt_largest_workspace(const prt_plan *plan, const prt_step *step);
+
 /* Offers an inferred step along its route, and appends it. Only a fused node can be left without `*is_placed`. */
 PRT_MUST_USE prt_status prt_select_kernel(prt_binder *binder, prt_bound_step *bound, bool *is_placed);
 
@@ -145,6 +182,9 @@ void prt_warn_of_fallback(const prt_binder *binder, const prt_step *step, const 
 /* Whether an inferred call can become a view step, and making it one. */
 bool prt_is_view(const prt_binder *binder, const prt_call *call);
 PRT_MUST_USE prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound);
+
+/* Gives each output its strides and offset. False if the input's present strides allow no view. */
+bool prt_describe_views(const prt_call *call, int64_t *offsets);
 
 /* Appends a view step whose outputs are placed. */
 void prt_add_view_step(prt_binder *binder, prt_bound_step *bound);

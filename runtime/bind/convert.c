@@ -2,7 +2,7 @@
  * value, which later steps with the same request find and share. */
 #include <string.h>
 
-#include "runtime/bind/binder.h"
+#include "runtime/bind/resize/resize.h"
 
 static bool describe_reorder(const prt_call *call, size_t piece, prt_copy *copy)
 {
@@ -17,12 +17,12 @@ static const prt_operator reorder_operator = {.name = "Copy",
                                               .run = prt_run_copies,
                                               .describe_copy = describe_reorder};
 static const prt_value_id no_value = PRT_NO_VALUE;
-static const prt_node reorder_node = {.name = "copy",
-                                      .op = &reorder_operator,
-                                      .inputs = &no_value,
-                                      .input_count = 1,
-                                      .outputs = &no_value,
-                                      .output_count = 1};
+const prt_node prt_reorder_node = {.name = "copy",
+                                   .op = &reorder_operator,
+                                   .inputs = &no_value,
+                                   .input_count = 1,
+                                   .outputs = &no_value,
+                                   .output_count = 1};
 
 /* A reorder or transfer, with what its call points to. */
 typedef struct move {
@@ -36,7 +36,8 @@ const prt_tensor *prt_nearest_version(const prt_binder *binder, prt_value_id val
 {
     const prt_tensor *nearest = NULL, *oldest = binder->frame->graph->values[value].constant;
 
-    for (const prt_value_version *version = binder->frame->values[value]; version; version = version->older) {
+    for (const prt_value_version *version = binder->frame->values[value]; version;
+         version = prt_older_version(version)) {
         oldest = &version->tensor;
         if (oldest->on_device == on_device)
             nearest = oldest;
@@ -78,13 +79,20 @@ void prt_apply_layout(prt_tensor *tensor, const prt_layout_request *request)
     prt_tensor_lay_out(tensor, requested_order(tensor, request, order));
 }
 
-static bool meets_request(const prt_tensor *tensor, const prt_layout_request *request, bool on_device)
+static prt_type requested_storage(const prt_tensor *tensor, const prt_layout_request *request, bool on_device)
+{
+    if (request->stored != PRT_UNDEFINED)
+        return request->stored;
+    return on_device ? tensor->stored : tensor->type;
+}
+
+bool prt_meets_request(const prt_tensor *tensor, const prt_layout_request *request, bool on_device)
 {
     uint8_t order[PRT_MAX_RANK];
 
     if (request->layout == PRT_LAYOUT_UNREAD || tensor->kind != PRT_TENSOR)
         return true;
-    if (tensor->on_device != on_device || (request->stored != PRT_UNDEFINED && request->stored != tensor->stored) ||
+    if (tensor->on_device != on_device || requested_storage(tensor, request, on_device) != tensor->stored ||
         (tensor->in_file && request->layout != PRT_LAYOUT_UNALIGNED) || tensor->lazy)
         return false;
     return request->layout == PRT_LAYOUT_ANY || prt_tensor_has_order(tensor, requested_order(tensor, request, order));
@@ -105,7 +113,7 @@ static prt_tensor layout_like(const prt_tensor *original, bool on_device, prt_ty
 
 static const prt_tensor *find_version(const prt_binder *binder, prt_value_id value, const prt_tensor *layout)
 {
-    for (const prt_value_version *version = binder->frame->values[value]; version; version = version->older)
+    for (const prt_value_version *version = binder->frame->values[value]; version; version = prt_older_version(version))
         if (prt_tensor_same_layout(&version->tensor, layout) && !version->tensor.in_file)
             return &version->tensor;
     return NULL;
@@ -134,9 +142,26 @@ static prt_status convert_now(prt_binder *binder, prt_value_id value, const prt_
         if (!is_empty)
             version->allocation->last = SIZE_MAX; /* it is uploaded only once */
     }
+    if (prt_is_resizable(binder->segment))
+        PRT_TRY(prt_record_conversion(binder, *tensor, &version->tensor));
     prt_add_version(binder, version, value);
     *tensor = &version->tensor;
     return PRT_OK;
+}
+
+/* The reference has no copy that converts, so a state of halves is converted by the plan's own choice of backend. */
+static prt_status add_reorder(prt_binder *binder, prt_bound_step *bound)
+{
+    const prt_call *call = &bound->step.call;
+    const prt_backend_choice choice = binder->placement.backend;
+
+    if (choice == PRT_BACKEND_REF && !call->outputs[0]->on_device &&
+        (call->inputs[0]->stored != call->inputs[0]->type || call->outputs[0]->stored != call->outputs[0]->type))
+        binder->placement.backend = binder->plan->options.backend;
+
+    const prt_status status = prt_select_reorder_kernel(binder, bound);
+    binder->placement.backend = choice;
+    return status;
 }
 
 /* Replaces `*tensor` by a version in `layout`, with one step at most: a transfer, which changes only the memory, or a
@@ -161,7 +186,7 @@ static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_ten
         return prt_out_of_memory(binder->error);
 
     prt_step *step = &made->bound.step;
-    step->call = (prt_call){.node = &reorder_node,
+    step->call = (prt_call){.node = &prt_reorder_node,
                             .inputs = &made->input,
                             .input_count = 1,
                             .outputs = &made->output,
@@ -171,7 +196,7 @@ static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_ten
     step->node = binder->frame->graph->cache->values[value].producer;
     step->value = value;
     if (layout->on_device == made->input->on_device) {
-        PRT_TRY(prt_select_reorder_kernel(binder, &made->bound));
+        PRT_TRY(add_reorder(binder, &made->bound));
     } else {
         PRT_ASSERT(layout->stored == made->input->stored && prt_tensor_is_dense(made->input));
         step->kind = layout->on_device ? PRT_STEP_UPLOAD : PRT_STEP_DOWNLOAD;
@@ -205,11 +230,10 @@ static prt_status find_or_make_version(prt_binder *binder, prt_value_id value, c
     const prt_tensor *source = *tensor = prt_nearest_version(binder, value, on_device);
 
     PRT_ASSERT(source && (!on_device || binder->plan->device));
-    if (meets_request(source, request, on_device))
+    if (prt_meets_request(source, request, on_device))
         return PRT_OK;
 
-    const prt_type present = on_device ? source->stored : source->type;
-    prt_tensor layout = layout_like(source, on_device, request->stored == PRT_UNDEFINED ? present : request->stored);
+    prt_tensor layout = layout_like(source, on_device, requested_storage(source, request, on_device));
     prt_apply_layout(&layout, request);
     if (source->constness == PRT_CONSTANT)
         return prt_share_constant_copy(binder->plan, &binder->frame->graph->cache->values[value], source, &layout,
@@ -232,7 +256,7 @@ prt_status prt_convert(prt_binder *binder, prt_value_id value, const prt_layout_
 
     /* A failure must leave `*tensor` alone, because the step may then be offered to another backend. */
     PRT_TRY(find_or_make_version(binder, value, request, on_device, &version));
-    PRT_ASSERT(meets_request(version, request, on_device));
+    PRT_ASSERT(prt_meets_request(version, request, on_device));
     *tensor = version;
     return PRT_OK;
 }

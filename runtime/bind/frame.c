@@ -3,17 +3,13 @@
 
 #include <string.h>
 
-static size_t count_inputs(const prt_graph *graph)
-{
-    return graph->input_count + graph->default_count + graph->capture_count;
-}
-
 /* A default that the graph holds as a constant stays unconnected. */
 static void connect_inputs(prt_frame *frame)
 {
-    for (size_t i = 0; i < count_inputs(frame->graph); i++) {
+    for (size_t i = 0; i < prt_frame_input_count(frame); i++) {
         prt_value_version *version = &frame->inputs[i].version;
 
+        version->variation = NULL;
         if (!frame->graph->values[version->value].constant)
             frame->values[version->value] = version;
     }
@@ -24,7 +20,7 @@ static void begin_inputs(prt_frame *frame)
     const prt_graph *graph = frame->graph;
     const size_t port_count = graph->input_count + graph->default_count;
 
-    for (size_t i = 0; i < count_inputs(graph); i++) {
+    for (size_t i = 0; i < prt_frame_input_count(frame); i++) {
         prt_frame_input *input = &frame->inputs[i];
         const prt_value_id value = i < port_count ? graph->inputs[i] : graph->captures[i - port_count].value;
 
@@ -51,7 +47,7 @@ prt_status prt_frame_create(prt_instance *instance, prt_frame *parent, const prt
                                           .hooks = instance->hooks};
     made->values = prt_region_allocate(&made->memory, graph->value_count, sizeof *made->values);
     made->nodes = prt_region_allocate(&made->memory, graph->id_count, sizeof *made->nodes);
-    made->inputs = prt_region_allocate(&made->memory, count_inputs(graph), sizeof *made->inputs);
+    made->inputs = prt_region_allocate(&made->memory, prt_frame_input_count(made), sizeof *made->inputs);
     made->outputs = prt_region_allocate(&made->memory, graph->output_count, sizeof *made->outputs);
     made->results = prt_region_allocate(&made->memory, graph->output_count, sizeof *made->results);
     if (!made->values || !made->nodes || !made->inputs || !made->outputs || !made->results) {
@@ -94,6 +90,7 @@ static void release_bindings(prt_frame *frame)
         prt_arena_release(&frame->segments[i]->device);
         prt_arena_release(&frame->segments[i]->uploads);
         prt_region_release(&frame->segments[i]->memory);
+        prt_region_release(&frame->segments[i]->resize_memory);
     }
     for (size_t id = 0; id < frame->graph->id_count; id++) {
         prt_node_state *node = &frame->nodes[id];
@@ -123,7 +120,7 @@ void prt_frame_destroy(prt_frame *frame)
     const prt_allocator *allocator = prt_frame_allocator(frame);
     release_bindings(frame);
     prt_frame_visit_bodies(frame, prt_frame_destroy);
-    for (size_t i = 0; i < count_inputs(frame->graph); i++)
+    for (size_t i = 0; i < prt_frame_input_count(frame); i++)
         prt_region_release(&frame->inputs[i].memory);
     prt_release(allocator, frame->segments);
     prt_region_release(&frame->memory);
@@ -151,7 +148,7 @@ void prt_frame_trim(prt_frame *frame)
 {
     release_bindings(frame);
     prt_frame_visit_bodies(frame, prt_frame_trim);
-    for (size_t i = 0; i < count_inputs(frame->graph) && !frame->parent; i++)
+    for (size_t i = 0; i < prt_frame_input_count(frame) && !frame->parent; i++)
         trim_input(&frame->inputs[i]);
 }
 
@@ -159,7 +156,7 @@ prt_status prt_frame_copy_input(prt_frame *frame, size_t index, const prt_tensor
 {
     prt_frame_input *input = &frame->inputs[index];
 
-    PRT_ASSERT(index < count_inputs(frame->graph));
+    PRT_ASSERT(index < prt_frame_input_count(frame));
     input->is_set = false;
     prt_region_reset(&input->memory);
     PRT_TRY(prt_tensor_clone(value, &input->memory, &input->version.tensor, &frame->instance->error));
@@ -171,11 +168,12 @@ void prt_frame_borrow_input(prt_frame *frame, size_t index, const prt_tensor *va
 {
     prt_frame_input *input = &frame->inputs[index];
 
-    PRT_ASSERT(index < count_inputs(frame->graph));
+    PRT_ASSERT(index < prt_frame_input_count(frame));
     input->version.tensor = *value;
     input->version.tensor.constness = PRT_DATA;
     input->is_set = true;
     input->is_copy = false;
+    input->version.allocation = NULL;
 }
 
 const prt_tensor *prt_original_version(const prt_frame *frame, prt_value_id value)
@@ -185,9 +183,17 @@ const prt_tensor *prt_original_version(const prt_frame *frame, prt_value_id valu
     const prt_value_version *version = frame->values[value];
     if (!version)
         return frame->graph->values[value].constant;
-    while (version->older)
+    while (prt_older_version(version))
         version = version->older;
     return &version->tensor;
+}
+
+prt_state *prt_state_of_input(const prt_frame *frame, prt_value_id value)
+{
+    for (size_t i = 0; i < prt_frame_input_count(frame); i++)
+        if (frame->inputs[i].version.value == value)
+            return frame->inputs[i].state;
+    return NULL;
 }
 
 void prt_frame_forget_versions(prt_frame *frame)

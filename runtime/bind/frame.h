@@ -20,12 +20,19 @@ typedef struct prt_node_state {
     uint32_t draws, draws_before_run; /* see prt_count_draw */
     uint64_t last_drawing_attempt;
     prt_frame **bodies; /* each made when first run */
+
+    /* What the application's demands mean for it. See state/demand.h. */
+    bool is_skipped;
+    uint32_t narrowed_inputs;
+    prt_state *updated[PRT_MAX_UPDATED_OUTPUTS];
 } prt_node_state;
 
 typedef struct prt_frame_input {
     prt_value_version version;
     prt_region memory; /* of a value that was copied */
     bool is_set, is_copy;
+    prt_state *state;      /* whose value it is, or NULL */
+    uint32_t growing_axes; /* as bits, while a segment is surveyed */
 } prt_frame_input;
 
 typedef struct prt_frame_output {
@@ -38,6 +45,12 @@ typedef struct prt_frame_output {
     /* The application's own memory for the output: at most one of the two buffers, and its size in bytes. */
     void *buffer, *device_buffer;
     size_t capacity;
+
+    /* What else the application asks for. */
+    prt_state *state; /* that it is tied to, or NULL */
+    bool is_skipped, keeps_last_position;
+    bool is_left_to_branch; /* an If makes it, and the branch's frame meets those demands */
+    bool is_in_state;       /* set by binding: it is the state's value, updated where that lies */
 
     prt_tensor copy; /* the result, where it lies in such a buffer or had to be copied */
 } prt_frame_output;
@@ -60,7 +73,27 @@ struct prt_frame {
     prt_lease *held_leases; /* during a run, and in a body while its results are needed */
     prt_region scratch;
     prt_environment environment; /* of all its calls */
+    bool has_demands;
+
+    /* See resize/resize.h. */
+    bool is_at_horizon;
+    uint64_t variation_count; /* changes whenever what varies, or how that is grouped, does */
+    size_t failed_surveys, binds_until_survey;
 };
+
+/* For a call that a context runs. */
+static inline prt_frame *prt_frame_of(const prt_call *call)
+{
+    prt_frame *frame = (prt_frame *)((char *)call->environment - offsetof(prt_frame, environment));
+
+    PRT_ASSERT(frame->graph == call->environment->graph);
+    return frame;
+}
+
+static inline size_t prt_frame_input_count(const prt_frame *frame)
+{
+    return frame->graph->input_count + frame->graph->default_count + frame->graph->capture_count;
+}
 
 static inline const prt_allocator *prt_frame_allocator(const prt_frame *frame)
 {
@@ -89,6 +122,9 @@ void prt_frame_borrow_input(prt_frame *frame, size_t index, const prt_tensor *va
 /* A value as its producer left it, or NULL if nothing that is bound produces it. */
 const prt_tensor *prt_original_version(const prt_frame *frame, prt_value_id value);
 
+/* NULL unless the value is an input, and that has a state. */
+prt_state *prt_state_of_input(const prt_frame *frame, prt_value_id value);
+
 /* Leaves the frame with no versions but its inputs. */
 void prt_frame_forget_versions(prt_frame *frame);
 
@@ -99,6 +135,8 @@ void prt_node_state_release_kernel(prt_frame *frame, size_t id);
 void prt_frame_trim(prt_frame *frame);
 
 /* ---- rebind.c ---- */
+
+bool prt_guard_holds(const prt_shape_guard *guard);
 
 /* Makes segment `index`, whose predecessors have run, fit the present tensors. Binding it again drops all that follow
  * it. */

@@ -175,6 +175,11 @@ static void pass_preference(const prt_binder *binder, const prt_call *call)
     }
 }
 
+static bool updates_state(const prt_binder *binder, const prt_call *call)
+{
+    return binder->frame->nodes[call->node->id].updated[0] != NULL;
+}
+
 prt_status prt_pass_hints(prt_binder *binder)
 {
     for (const prt_inferred_call *inferred = binder->last_call; inferred; inferred = inferred->previous) {
@@ -182,6 +187,8 @@ prt_status prt_pass_hints(prt_binder *binder)
         const prt_placement placement = binder->frame->graph->cache->nodes[call->node->id].placement;
 
         pass_preference(binder, call);
+        if (prt_is_resizable(binder->segment) || updates_state(binder, call))
+            continue;
         if (call->deferred || placement.backend == PRT_BACKEND_REF || call->outputs[0]->type == PRT_STRING)
             continue;
         if (call->node->op->flags & PRT_CONCATENATES)

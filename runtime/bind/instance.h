@@ -16,9 +16,15 @@ typedef struct prt_instance {
     prt_cancellation cancellation;
     prt_error error; /* every step reports here */
 
+    struct prt_state *states; /* the newest first */
+    size_t reserved_length;   /* of its caches, or 0 */
+
     uint64_t bind_count;     /* of segments, so far */
     bool keeps_shape_values; /* fused shape arithmetic is bound as its parts, so that every value can be observed */
-    bool is_measuring;       /* binding lays arenas out, but gives them no memory */
+    bool must_start_over;    /* the run has failed in a way that binding everything afresh will avoid */
+    bool times_binding;
+    double binding_seconds;
+    bool is_measuring; /* binding lays arenas out, but gives them no memory */
 } prt_instance;
 
 /* For a plan that has a device. */

@@ -52,7 +52,7 @@ prt_status prt_add_leases(prt_frame *frame, prt_segment *segment)
         allocation->lease = add_lease(segment, 1);
         if (!allocation->lease)
             return prt_out_of_memory(&frame->instance->error);
-        allocation->lease->tensor = allocation->tensor;
+        allocation->lease->allocation = allocation;
     }
     for (prt_bound_step *bound = segment->first_step; bound; bound = bound->next)
         PRT_TRY(lease_outputs(frame, segment, bound));

@@ -38,7 +38,8 @@ typedef struct prt_node_info {
     const prt_node *node;
     size_t after;
     prt_placement placement;
-    bool must_split; /* its parts are pinned to different places */
+    uint32_t positional_inputs; /* see loader/plan/positions.h */
+    bool must_split;            /* its parts are pinned to different places */
     bool is_pinned;
     _Atomic(bool) has_warned; /* of its fallback */
     prt_packings packings;
@@ -56,6 +57,7 @@ typedef struct prt_value_info {
     const prt_node *producer; /* or NULL */
     const prt_node *bypassed; /* the no-op that makes it in the file, whose readers read its input 0 instead; or NULL */
     size_t last_use;          /* the largest id that reads it; SIZE_MAX for an output */
+    bool is_read;             /* by a node */
     prt_zero_need zero_need;
     _Atomic(const prt_tensor *) folded;         /* a constant that a context was the first to need */
     _Atomic(struct prt_constant_copy *) copies; /* a constant's aligned, reordered and device copies */

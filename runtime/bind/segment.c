@@ -58,6 +58,7 @@ void prt_add_step(prt_binder *binder, prt_bound_step *bound)
 
         written->last = PRT_MAX(written->last, contents->step_count);
     }
+    bound->position = binder->position;
     if (contents->last_step)
         contents->last_step->next = bound;
     else
@@ -83,12 +84,7 @@ prt_status prt_add_shape_guard(prt_binder *binder, const prt_tensor *tensor, boo
         prt_segment_allocate(binder, 1, sizeof *guard + (with_elements ? prt_tensor_bytes(tensor) : 0));
     if (!guard)
         return prt_out_of_memory(binder->error);
-    *guard = (prt_shape_guard){.tensor = tensor,
-                               .kind = tensor->kind,
-                               .type = tensor->type,
-                               .shape = tensor->shape,
-                               .item_count = tensor->item_count,
-                               .next = binder->segment->guards};
+    *guard = (prt_shape_guard){.tensor = tensor, .seen = *tensor, .next = binder->segment->guards};
     if (with_elements)
         guard->elements = memcpy(guard + 1, tensor->data, prt_tensor_bytes(tensor));
     binder->segment->guards = guard;

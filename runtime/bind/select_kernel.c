@@ -3,7 +3,7 @@
  * segment is rolled back and the next backend is asked. */
 #include <string.h>
 
-#include "runtime/bind/binder.h"
+#include "runtime/bind/state/in_place.h"
 
 static const char no_kernel[] = "it has no kernel for this operator";
 
@@ -65,15 +65,14 @@ static bool fits_device(const prt_plan *plan, const prt_call *call)
     return true;
 }
 
-/* Returns NULL if the backend claims the step, or else its reason. `claim` has room for the requests. */
-static const char *ask_backend(const prt_binder *binder, prt_step *step, prt_claim *claim)
+const char *prt_ask_backend(const prt_plan *plan, prt_step *step, prt_claim *claim)
 {
     const prt_call *call = &step->call;
     prt_claim_function *function = step->backend->claims[call->node->op->family];
 
     if (!function)
         return no_kernel;
-    if (step->backend->memory && !fits_device(binder->plan, call))
+    if (step->backend->memory && !fits_device(plan, call))
         return "a tensor is larger than the device's largest buffer";
     memset(claim->inputs, 0, (total_input_count(call) + call->output_count) * sizeof *claim->inputs);
     *claim = (prt_claim){.inputs = claim->inputs, .outputs = claim->outputs};
@@ -89,21 +88,29 @@ static const char *ask_backend(const prt_binder *binder, prt_step *step, prt_cla
     return reason;
 }
 
-static prt_status bind_kernel(prt_binder *binder, prt_step *step)
+size_t prt_largest_workspace(const prt_plan *plan, const prt_step *step)
 {
-    if (step->kernel->bind)
-        PRT_TRY(step->kernel->bind(step));
-    if (step->workspace_bytes == 0)
-        return PRT_OK;
+    return step->backend->memory ? prt_largest_device_tensor(plan) : SIZE_MAX / 4;
+}
 
-    const bool on_device = step->backend->memory != NULL;
-    if (step->workspace_bytes > (on_device ? prt_largest_device_tensor(binder->plan) : SIZE_MAX / 4))
+/* In a resizable segment, a kernel may need a workspace only once the cache is longer. */
+static prt_status bind_kernel(prt_binder *binder, prt_bound_step *bound)
+{
+    prt_step *step = &bound->step;
+
+    if (!step->kernel->bind)
+        return PRT_OK;
+    PRT_TRY(step->kernel->bind(step));
+    if (step->workspace_bytes == 0 && !prt_is_resizable(binder->segment))
+        return PRT_OK;
+    if (step->workspace_bytes > prt_largest_workspace(binder->plan, step))
         return prt_fail(binder->error, PRT_DEVICE_ERROR, "its workspace is larger than the largest buffer");
     step->workspace = prt_segment_allocate(binder, 1, sizeof *step->workspace);
-    if (!step->workspace || !prt_add_allocation(binder, step->workspace))
+    bound->workspace = step->workspace ? prt_add_allocation(binder, step->workspace) : NULL;
+    if (!bound->workspace)
         return prt_out_of_memory(binder->error);
     *step->workspace = prt_tensor_wrap(PRT_UINT8, &(prt_shape){1, {(int64_t)step->workspace_bytes}}, NULL);
-    step->workspace->on_device = on_device;
+    step->workspace->on_device = step->backend->memory != NULL;
     return PRT_OK;
 }
 
@@ -138,7 +145,7 @@ static prt_status lay_out_outputs(prt_binder *binder, prt_bound_step *bound, con
     for (size_t i = 0; i < call->output_count; i++) {
         prt_value_version *version = (prt_value_version *)call->outputs[i];
 
-        if (!version)
+        if (!version || (i < PRT_MAX_UPDATED_OUTPUTS && (bound->outputs_in_state & PRT_INPUT(i))))
             continue;
         version->tensor.on_device = bound->step.backend->memory != NULL;
         version->has_dynamic_shape = call->deferred;
@@ -146,7 +153,7 @@ static prt_status lay_out_outputs(prt_binder *binder, prt_bound_step *bound, con
             continue;
         version->tensor.stored = requests[i].stored == PRT_UNDEFINED ? version->tensor.type : requests[i].stored;
         prt_apply_layout(&version->tensor, &requests[i]);
-        if (i == 0)
+        if (i == 0 && !bound->outputs_in_state && !prt_is_resizable(binder->segment))
             PRT_TRY(prt_alias_claimed_output(binder, bound, claim));
         if (i == 0 && bound->is_aliased)
             continue;
@@ -163,6 +170,8 @@ static prt_status take_claim(prt_binder *binder, prt_bound_step *bound, size_t b
     prt_call *call = &step->call;
     bool is_new;
 
+    if (prt_has_states(binder->frame->instance))
+        prt_settle_updates(binder, bound, claim);
     if (step->kernel->pack)
         PRT_TRY(prt_share_packing(binder->plan, &binder->frame->graph->cache->nodes[step->node->id].packings, step));
     for (size_t i = 0; i < total_input_count(call); i++)
@@ -171,7 +180,7 @@ static prt_status take_claim(prt_binder *binder, prt_bound_step *bound, size_t b
                                 &call->inputs[i]));
     PRT_TRY(lay_out_outputs(binder, bound, claim));
     PRT_TRY(adopt_state(binder, bound, backend, &is_new));
-    PRT_TRY(bind_kernel(binder, step));
+    PRT_TRY(bind_kernel(binder, bound));
     for (size_t i = 0; i < total_input_count(call) && is_new; i++)
         if (call->inputs[i] && claim->inputs[i].layout == PRT_LAYOUT_UNREAD)
             prt_release_file_pages(binder->plan, call->inputs[i]);
@@ -200,7 +209,10 @@ static prt_status offer(prt_binder *binder, prt_bound_step *bound, const prt_rou
 
     prt_assign_backend(binder, step, route->backends[position]);
     PRT_TRY(present_inputs(binder, &step->call, step->backend->memory != NULL));
-    *reason = ask_backend(binder, step, claim);
+    step->call.is_in_place = NULL; /* another backend may have claimed the step before, and failed */
+    if (prt_has_states(binder->frame->instance))
+        PRT_TRY(prt_offer_updates(binder, bound));
+    *reason = prt_ask_backend(binder->plan, step, claim);
     if (*reason)
         return PRT_OK;
 
@@ -301,10 +313,10 @@ prt_status prt_select_reorder_kernel(prt_binder *binder, prt_bound_step *bound)
     step->kind = PRT_STEP_REORDER;
     prt_assign_backend(binder, step, prt_copying_backend(binder, on_device));
 
-    const char *reason = ask_backend(binder, step, &claim);
+    const char *reason = prt_ask_backend(binder->plan, step, &claim);
     if (reason && !on_device) {
         prt_assign_backend(binder, step, route->backends[route->count - 1]);
-        reason = ask_backend(binder, step, &claim);
+        reason = prt_ask_backend(binder->plan, step, &claim);
     }
     if (reason)
         return prt_fail(binder->error, PRT_DEVICE_ERROR, "a tensor cannot be reordered: %s", reason);
@@ -315,7 +327,7 @@ prt_status prt_select_reorder_kernel(prt_binder *binder, prt_bound_step *bound)
         return prt_out_of_memory(binder->error);
 
     /* Appended even after a failure, so that rolling back releases its state. */
-    const prt_status status = bind_kernel(binder, step);
+    const prt_status status = bind_kernel(binder, bound);
     prt_add_step(binder, bound);
     return status;
 }

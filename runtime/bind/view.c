@@ -1,11 +1,13 @@
 /* Steps that move nothing: their outputs are other strides over their input. */
 #include <string.h>
 
-#include "runtime/bind/binder.h"
+#include "runtime/bind/state/in_place.h"
 
 /* Exporters leave many casts to the type that a tensor already has. */
 static bool is_identity_cast(const prt_call *call)
 {
+    if (PRT_BUILDS_STATE && prt_is_cast_of_state(call))
+        return true;
     return call->node->op->family == PRT_FAMILY_CAST && call->inputs[0]->type == call->outputs[0]->type &&
            prt_type_in(call->inputs[0]->type, PRT_NUMERIC_TYPES | PRT_TYPE(PRT_BOOL));
 }
@@ -32,8 +34,7 @@ static bool belongs_on_device(const prt_binder *binder, const prt_call *call)
     return prt_tensor_bytes(input) <= largest && prt_tensor_bytes(call->outputs[0]) <= largest;
 }
 
-/* Gives each output its strides and offset. False if the input's present strides allow no view. */
-static bool describe_views(const prt_call *call, int64_t *offsets)
+bool prt_describe_views(const prt_call *call, int64_t *offsets)
 {
     if (is_identity_cast(call)) {
         memcpy(call->outputs[0]->strides, call->inputs[0]->strides, sizeof call->outputs[0]->strides);
@@ -94,7 +95,7 @@ static prt_layout_request layout_for_view(prt_call *call, int64_t *offsets)
         for (size_t position = 0; position < rank; position++)
             request.order[position] = (uint8_t)channels_last_axis(position, rank, channel_axes);
         prt_tensor_lay_out(&trial, request.order);
-        if (describe_views(call, offsets))
+        if (prt_describe_views(call, offsets))
             request.layout = PRT_LAYOUT_ORDER;
     }
     call->inputs[0] = input;
@@ -118,12 +119,16 @@ prt_status prt_bind_view(prt_binder *binder, prt_bound_step *bound)
 
     if (!offsets)
         return prt_out_of_memory(binder->error);
-    PRT_TRY(prt_convert(binder, value, &(prt_layout_request){.layout = PRT_LAYOUT_ANY}, on_device, &call->inputs[0]));
-    if (!describe_views(call, offsets)) {
+
+    const prt_tensor *nearest = prt_nearest_version(binder, value, on_device);
+    const prt_layout_request as_it_is = {.layout = PRT_LAYOUT_ANY,
+                                         .stored = nearest->on_device == on_device ? nearest->stored : PRT_UNDEFINED};
+    PRT_TRY(prt_convert(binder, value, &as_it_is, on_device, &call->inputs[0]));
+    if (!prt_describe_views(call, offsets)) {
         const prt_layout_request request = layout_for_view(call, offsets);
 
         PRT_TRY(prt_convert(binder, value, &request, on_device, &call->inputs[0]));
-        if (!describe_views(call, offsets))
+        if (!prt_describe_views(call, offsets))
             return prt_fail(binder->error, PRT_UNSUPPORTED, "its output is no view of a contiguous input");
     }
 

@@ -2,6 +2,8 @@
 #include "runtime/exec/context.h"
 
 #include "runtime/base/float_mode.h"
+#include "runtime/bind/state/demand.h"
+#include "runtime/exec/state/states.h"
 
 prt_status prt_context_report(prt_context *context, prt_status status, prt_error *error)
 {
@@ -23,6 +25,7 @@ static prt_status start(prt_context *context)
     prt_plan *plan = instance->plan;
 
     context->array_memory.allocator = context->rescued_results.allocator = &plan->options.allocator;
+    context->state_copies.allocator = &plan->options.allocator;
     prt_heap_begin(&context->host_heap, plan, false);
     prt_heap_begin(&context->device_heap, plan, true);
     prt_heap_begin(&context->supplied_heap, plan, false);
@@ -71,6 +74,7 @@ static void release_run_memory(prt_context *context)
     prt_heap_release(&context->supplied_heap);
     prt_region_release(&context->rescued_results);
     prt_region_release(&context->array_memory);
+    prt_region_release(&context->state_copies);
     context->output_arrays = NULL;
 }
 
@@ -83,6 +87,10 @@ void prt_context_destroy(prt_context *context)
     void (*release_plan)(prt_plan *) = context->release_plan;
 
     prt_context_clear_observations(context);
+    if (prt_has_states(&context->instance)) {
+        prt_frame_unbind_all(context->frame);
+        prt_context_drop_states(context, NULL);
+    }
     prt_frame_destroy(context->frame);
     release_run_memory(context);
     for (size_t i = 0; i < context->instance.session_count; i++)
@@ -137,23 +145,41 @@ static prt_status check_driver(prt_context *context, prt_error *error)
     return prt_context_report(context, prt_instance_device(instance)->check_driver(&instance->error), error);
 }
 
+static prt_status follow_ports(prt_context *context)
+{
+    if (prt_has_states(&context->instance))
+        PRT_TRY(prt_begin_states(context));
+    PRT_TRY(prt_context_check_inputs(context));
+    PRT_TRY(prt_context_follow_defaults(context));
+    if (!context->has_new_demands)
+        return PRT_OK;
+    prt_frame_unbind_all(context->frame);
+    PRT_TRY(prt_frame_follow_demand(context->frame));
+    context->has_new_demands = false;
+    return PRT_OK;
+}
+
 static prt_status attempt(prt_context *context, prt_status (*work)(prt_context *))
 {
+    prt_instance *instance = &context->instance;
+
     context->attempt++;
     context->trips = 0;
     context->unpaced_elements = 0;
-    if (context->must_rebind || context->is_refused)
+    if (context->must_rebind || instance->must_start_over)
         prt_frame_unbind_all(context->frame);
-    context->must_rebind = context->is_refused = false;
+    context->must_rebind = instance->must_start_over = false;
     prt_context_begin_lending(context);
 
-    prt_status status = prt_context_check_inputs(context);
-    if (status == PRT_OK)
-        status = prt_context_follow_defaults(context);
+    prt_status status = follow_ports(context);
     if (status == PRT_OK)
         status = work(context);
     status = prt_context_end_lending(context, status);
-    return context->instance.plan->device ? end_device_work(context, status) : status;
+    if (instance->plan->device)
+        status = end_device_work(context, status);
+    if (prt_has_states(instance))
+        prt_end_states(context, status == PRT_OK);
+    return status;
 }
 
 /* Does `work` as one run: under the deadline, and leaving the threads and the device idle.
@@ -169,6 +195,7 @@ static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
     context->output_arrays = NULL;
     PRT_TRY(check_driver(context, error));
+    prt_region_release(&context->state_copies);
     prt_cancellation_begin(&context->instance.cancellation);
     context->first_attempt_of_run = context->attempt + 1;
 
@@ -177,7 +204,7 @@ static prt_status do_run(prt_context *context, prt_status (*work)(prt_context *)
     prt_threads_begin_run(&context->instance.threads);
 
     prt_status status = attempt(context, work);
-    while (context->is_refused && context->attempt - context->first_attempt_of_run < MAX_RESTARTS)
+    while (context->instance.must_start_over && context->attempt - context->first_attempt_of_run < MAX_RESTARTS)
         status = attempt(context, work);
     prt_threads_end_run(&context->instance.threads);
     prt_restore_rounding(&rounding);

@@ -14,7 +14,6 @@ struct prt_context {
     size_t unpaced_elements;              /* that the device's steps have touched since the host last waited for it */
 
     /* A run starts over when the device refuses a step. Attempts are numbered through the context's life, from 1. */
-    bool is_refused;
     uint64_t attempt, first_attempt_of_run;
 
     prt_heap host_heap, device_heap;
@@ -25,9 +24,10 @@ struct prt_context {
     struct prt_observation *observations;
     bool must_rebind;      /* at the next run, so that the last run's outputs stay valid until then */
     bool has_new_defaults; /* an input with a default has been set or restored since the last run */
+    bool has_new_demands;  /* an output has been tied, skipped or narrowed */
     void **end_event;      /* during a run that does not wait for the device: where its event goes */
 
-    prt_region array_memory;
+    prt_region array_memory, state_copies;
     prt_array *output_arrays; /* NULL unless the last run succeeded */
 };
 
@@ -75,6 +75,9 @@ extern const prt_step_hooks prt_context_hooks;
 
 /* ---- inputs.c ---- */
 
+/* Among those with a default too. */
+PRT_MUST_USE prt_status prt_find_input(const prt_graph *graph, const char *name, size_t *index, prt_error *error);
+
 /* Fails unless every input is set. An optional one that is not becomes an empty optional. */
 PRT_MUST_USE prt_status prt_context_check_inputs(prt_context *context);
 
@@ -93,6 +96,14 @@ PRT_MUST_USE prt_status prt_frame_publish_results(prt_frame *frame);
 
 /* Describes a contiguous host value to the application. The array borrows the tensor's shape and elements. */
 PRT_MUST_USE prt_status prt_array_of(const prt_tensor *tensor, prt_region *region, prt_array *array, prt_error *error);
+
+/* ---- state/ ---- */
+
+extern const char prt_no_state_in_build[];
+
+/* `value` has been checked against the state's input. */
+PRT_MUST_USE prt_status prt_context_set_state(prt_context *context, prt_state *state, const prt_tensor *value);
+PRT_MUST_USE prt_status prt_context_read_state(prt_context *context, const prt_state *state, prt_array *value);
 
 /* ---- observed_values.c ---- */
 

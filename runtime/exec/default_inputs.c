@@ -45,6 +45,8 @@ static void move_ports(prt_frame *from, prt_frame *to)
         const prt_region empty = to->inputs[i].memory;
 
         to->inputs[i].version.tensor = from->inputs[i].version.tensor;
+        to->inputs[i].version.allocation = from->inputs[i].version.allocation;
+        to->inputs[i].state = from->inputs[i].state;
         to->inputs[i].is_set = from->inputs[i].is_set;
         to->inputs[i].is_copy = from->inputs[i].is_copy;
         to->inputs[i].memory = from->inputs[i].memory;
@@ -53,6 +55,9 @@ static void move_ports(prt_frame *from, prt_frame *to)
     for (size_t i = 0; i < from->graph->output_count; i++) {
         to->outputs[i].buffer = from->outputs[i].buffer;
         to->outputs[i].device_buffer = from->outputs[i].device_buffer;
+        to->outputs[i].state = from->outputs[i].state;
+        to->outputs[i].is_skipped = from->outputs[i].is_skipped;
+        to->outputs[i].keeps_last_position = from->outputs[i].keeps_last_position;
         to->outputs[i].capacity = from->outputs[i].capacity;
     }
 }
@@ -71,6 +76,7 @@ static prt_status change_graph(prt_context *context)
     PRT_TRY(prt_frame_create(&context->instance, NULL, graph, &frame));
     move_ports(context->frame, frame);
     prt_move_observations(context, graph);
+    context->has_new_demands |= context->frame->has_demands;
     prt_frame_destroy(context->frame);
     context->frame = frame;
     return PRT_OK;

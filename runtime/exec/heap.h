@@ -3,7 +3,7 @@
 #ifndef PRT_RUNTIME_EXEC_HEAP_H
 #define PRT_RUNTIME_EXEC_HEAP_H
 
-#include "runtime/bind/arena.h"
+#include "runtime/bind/arena/arena.h"
 
 enum { PRT_HEAP_SPARES = 8 };
 

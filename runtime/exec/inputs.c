@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "built_families.h"
 #include "runtime/exec/context.h"
 
 static const char *const kind_names[] = {"a tensor", "a sequence", "an empty optional"};
@@ -105,6 +106,13 @@ static prt_status copy_array(prt_frame *frame, size_t index, const void *given)
     const prt_array *array = given;
     prt_tensor value;
 
+    if (PRT_BUILDS_STATE && frame->inputs[index].state) {
+        if (array->kind != PRT_TENSOR)
+            return prt_fail(&frame->instance->error, PRT_INVALID_INPUT, "a state must be a tensor");
+        PRT_TRY(wrap_value(frame, &frame->graph->input_ports[index], array, &value));
+        return prt_context_set_state(prt_context_of(frame), frame->inputs[index].state, &value);
+    }
+
     /* An empty optional restores an input's default. */
     if (index >= frame->graph->input_count && array->kind == PRT_NONE) {
         frame->inputs[index].version.tensor = (prt_tensor){0};
@@ -173,7 +181,7 @@ static prt_status borrow_device_array(prt_frame *frame, size_t index, const void
 }
 
 /* A model may have hundreds of inputs with a default, so a failure lists only the others. */
-static prt_status find_input(const prt_graph *graph, const char *name, size_t *index, prt_error *error)
+prt_status prt_find_input(const prt_graph *graph, const char *name, size_t *index, prt_error *error)
 {
     const prt_status status = prt_find_port("input", graph->input_ports, graph->input_count, name, index, error);
 
@@ -193,13 +201,17 @@ static prt_status set_input(prt_context *context, const char *name, input_setter
 
     const prt_graph *graph = context->frame->graph;
     size_t index;
-    prt_status status = find_input(graph, name, &index, &context->instance.error);
+    prt_status status = prt_find_input(graph, name, &index, &context->instance.error);
     if (status != PRT_OK)
         return prt_context_report(context, status, error);
 
     const prt_tensor *input = &context->frame->inputs[index].version.tensor;
     const bool was_on_device = input->on_device;
-    status = take(context->frame, index, given);
+    if (context->frame->inputs[index].state && take != copy_array)
+        status = prt_fail(&context->instance.error, PRT_INVALID_ARGUMENT,
+                          "it is tied, so only prt_context_set_input can give it a value");
+    else
+        status = take(context->frame, index, given);
     context->has_new_defaults |= index >= graph->input_count;
     if (input->on_device != was_on_device)
         prt_frame_unbind(context->frame, 0);

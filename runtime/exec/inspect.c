@@ -13,6 +13,17 @@ size_t prt_context_threads(const prt_context *context)
     return context->instance.threads.count;
 }
 
+double prt_context_binding_seconds(prt_context *context)
+{
+    context->instance.times_binding = true;
+    return context->instance.binding_seconds;
+}
+
+uint64_t prt_context_bind_count(const prt_context *context)
+{
+    return context->instance.bind_count;
+}
+
 const prt_graph *prt_frame_graph(const prt_frame *frame)
 {
     return frame->graph;
@@ -54,7 +65,7 @@ static prt_status download_span(const prt_instance *instance, const prt_tensor *
 prt_status prt_frame_read(prt_frame *frame, const prt_tensor *tensor, prt_region *region, prt_tensor *copy,
                           prt_error *error)
 {
-    if (!tensor->on_device)
+    if (!tensor->on_device && (tensor->kind != PRT_TENSOR || tensor->stored == tensor->type))
         return prt_tensor_clone(tensor, region, copy, error);
 
     prt_tensor local = *tensor, result = prt_tensor_wrap(tensor->type, &tensor->shape, NULL);
@@ -62,7 +73,8 @@ prt_status prt_frame_read(prt_frame *frame, const prt_tensor *tensor, prt_region
     if (!result.data)
         return prt_out_of_memory(error);
     if (prt_tensor_count(tensor) > 0) {
-        PRT_TRY(download_span(frame->instance, tensor, region, &local, error));
+        if (tensor->on_device)
+            PRT_TRY(download_span(frame->instance, tensor, region, &local, error));
         PRT_TRY(prt_tensor_convert(&local, &result, region, error));
     }
     *copy = result;

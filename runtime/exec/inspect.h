@@ -24,6 +24,12 @@ void prt_context_set_observer(prt_context *context, const prt_observer *observer
 /* The threads that the context has, the caller's included. */
 size_t prt_context_threads(const prt_context *context);
 
+/* The time that its runs have spent on checking, resizing and binding segments since this was first called. */
+double prt_context_binding_seconds(prt_context *context);
+
+/* How often it has bound a segment afresh. */
+uint64_t prt_context_bind_count(const prt_context *context);
+
 const prt_graph *prt_frame_graph(const prt_frame *frame);
 
 /* The frame of the node that owns this body, or NULL. */

@@ -1,6 +1,7 @@
 /* A frame's results, and a context's outputs: finding them by name, and passing them to the application. */
 #include <string.h>
 
+#include "runtime/bind/state/in_place.h"
 #include "runtime/exec/context.h"
 
 /* ---- The results of a run ---- */
@@ -48,6 +49,15 @@ static bool needs_rescue(const prt_frame *frame, const prt_tensor *value)
            (uintptr_t)value->data - (uintptr_t)supplied->fixed_memory >= supplied->fixed_bytes;
 }
 
+/* An output that is skipped, or that goes to a state, leaves an empty result. */
+static prt_status publish_nothing(prt_frame *frame, size_t index)
+{
+    prt_frame_output *output = &frame->outputs[index];
+
+    output->copy = prt_tensor_wrap(PRT_FLOAT32, &(prt_shape){1, {0}}, NULL);
+    return PRT_BUILDS_STATE && output->tensor ? prt_stage_state_output(frame, index) : PRT_OK;
+}
+
 prt_status prt_frame_publish_results(prt_frame *frame)
 {
     prt_region_reset(&frame->result_memory);
@@ -56,7 +66,9 @@ prt_status prt_frame_publish_results(prt_frame *frame)
         const prt_tensor *value = output->tensor;
 
         frame->results[i] = &output->copy;
-        if (output->buffer || output->device_buffer)
+        if (!value || output->state)
+            PRT_TRY(publish_nothing(frame, i));
+        else if (output->buffer || output->device_buffer)
             PRT_TRY(copy_to_buffer(frame, i, value));
         else if (output->source && needs_copy(output->source))
             PRT_TRY(prt_tensor_clone(value, &frame->result_memory, &output->copy, &frame->instance->error));
@@ -105,6 +117,13 @@ static prt_status find_output(prt_context *context, const char *name, size_t *in
         error);
 }
 
+static prt_status refuse_output(prt_context *context, size_t index, const char *problem, prt_error *error)
+{
+    prt_error_set(&context->instance.error, PRT_INVALID_ARGUMENT, "output \"%.200s\" %s",
+                  context->frame->graph->output_ports[index].name, problem);
+    return prt_context_report(context, PRT_INVALID_ARGUMENT, error);
+}
+
 prt_status prt_context_get_output(prt_context *context, const char *name, prt_array *value, prt_error *error)
 {
     size_t index = 0;
@@ -113,7 +132,51 @@ prt_status prt_context_get_output(prt_context *context, const char *name, prt_ar
     if (!value || !context->output_arrays)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "%s",
                         value ? "there are no outputs until a run succeeds" : "the place for the output is NULL");
+
+    const prt_frame_output *output = &context->frame->outputs[index];
+    if (PRT_BUILDS_STATE && output->state)
+        return prt_context_report(context, prt_context_read_state(context, output->state, value), error);
+    if (output->is_skipped)
+        return refuse_output(context, index, "is not among those that are selected", error);
     *value = context->output_arrays[index];
+    return PRT_OK;
+}
+
+prt_status prt_context_select_outputs(prt_context *context, const char *const *names, size_t count, prt_error *error)
+{
+    size_t index = 0;
+
+    if (!context)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
+    for (size_t i = 0; names && i < count; i++)
+        PRT_TRY(find_output(context, names[i], &index, error));
+    for (size_t i = 0; i < context->frame->graph->output_count; i++)
+        context->frame->outputs[i].is_skipped = names != NULL;
+    for (size_t i = 0; names && i < count; i++) {
+        PRT_TRY(find_output(context, names[i], &index, error));
+        context->frame->outputs[index].is_skipped = false;
+    }
+    context->has_new_demands = true;
+    context->output_arrays = NULL;
+    return PRT_OK;
+}
+
+prt_status prt_context_keep_last_position(prt_context *context, const char *name, bool keeps, prt_error *error)
+{
+    size_t index = 0;
+
+    PRT_TRY(find_output(context, name, &index, error));
+    if (!PRT_BUILDS_STATE)
+        return prt_fail(error, PRT_UNSUPPORTED, "%s", prt_no_state_in_build);
+
+    const prt_port *port = &context->frame->graph->output_ports[index];
+    prt_frame_output *output = &context->frame->outputs[index];
+    if (output->state)
+        return refuse_output(context, index, "is tied to an input, which needs all of it", error);
+    if (port->kind != PRT_TENSOR || (port->has_shape && port->rank < 2))
+        return refuse_output(context, index, "has no positions, since it is no tensor of two axes or more", error);
+    context->has_new_demands |= keeps != output->keeps_last_position;
+    output->keeps_last_position = keeps;
     return PRT_OK;
 }
 
@@ -127,6 +190,8 @@ prt_status prt_context_bind_output(prt_context *context, const char *name, void 
     prt_frame_output *output = &context->frame->outputs[index];
     const size_t size = prt_type_size(context->frame->graph->output_ports[index].type);
     const size_t alignment = size == 0 ? sizeof(double) : PRT_MIN(size, sizeof(double));
+    if (output->state)
+        return refuse_output(context, index, "is tied to an input, and so takes no buffer", error);
     if ((uintptr_t)buffer % alignment != 0)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "the buffer of an output must be aligned for its type");
 
@@ -146,6 +211,8 @@ prt_status prt_context_bind_device_output(prt_context *context, const char *name
     size_t index = 0, capacity = 0;
 
     PRT_TRY(find_output(context, name, &index, error));
+    if (context->frame->outputs[index].state)
+        return refuse_output(context, index, "is tied to an input, and so takes no buffer", error);
     if (buffer)
         PRT_TRY(prt_measure_device_buffer(context, buffer, &capacity, error));
 

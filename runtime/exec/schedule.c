@@ -39,6 +39,9 @@ static void point_outputs(const prt_bound_step *bound)
 
         point_into(call->outputs[0], output->allocation->tensor, output->offset);
     }
+    for (size_t i = 0; bound->outputs_in_state >> i != 0; i++)
+        if (bound->outputs_in_state & PRT_INPUT(i))
+            point_into(call->outputs[i], prt_version_of(call->outputs[i])->allocation->tensor, 0);
     for (size_t i = 0; bound->view_offsets && i < call->output_count; i++)
         if (call->outputs[i])
             point_into(call->outputs[i], call->inputs[0], bound->view_offsets[i]);
@@ -173,7 +176,7 @@ static prt_status run_segment(prt_frame *frame, const prt_segment *segment)
         prt_status status = is_observed ? run_observed_step(frame, bound) : run_step(frame, bound);
         if (status == PRT_OK)
             status = pace_device(context, &bound->step);
-        context->is_refused |= status == PRT_UNSUPPORTED && bound->step.backend->memory;
+        context->instance.must_start_over |= status == PRT_UNSUPPORTED && bound->step.backend->memory;
         PRT_TRY(status);
     }
     return PRT_OK;

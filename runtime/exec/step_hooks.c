@@ -1,4 +1,6 @@
 /* The requests of a running step that need its frame: storage for deferred outputs, random draws, and bodies. */
+#include "runtime/bind/state/demand.h"
+#include "runtime/bind/state/in_place.h"
 #include "runtime/exec/context.h"
 
 /* A call that reaches a hook is that of a bound step, and its environment is that of the step's frame. */
@@ -7,17 +9,9 @@ static prt_bound_step *bound_step_of(prt_call *call)
     return (prt_bound_step *)prt_step_of(call);
 }
 
-static prt_frame *frame_of(const prt_call *call)
-{
-    prt_frame *frame = (prt_frame *)((char *)call->environment - offsetof(prt_frame, environment));
-
-    PRT_ASSERT(frame->graph == call->environment->graph);
-    return frame;
-}
-
 static prt_status give_device_storage(prt_call *call, size_t index)
 {
-    prt_frame *frame = frame_of(call);
+    prt_frame *frame = prt_frame_of(call);
     const prt_bound_step *bound = bound_step_of(call);
     const prt_type stored = bound->output_requests[index].stored;
     prt_heap_block *block = &bound->lease->blocks[index];
@@ -34,7 +28,7 @@ static prt_status give_device_storage(prt_call *call, size_t index)
 /* A deferred output of the last segment has no reader but the application, so it may be made in that one's buffer. */
 static void *find_bound_buffer(prt_call *call, size_t index)
 {
-    const prt_frame *frame = frame_of(call);
+    const prt_frame *frame = prt_frame_of(call);
     const prt_tensor *tensor = call->outputs[index];
     const prt_segment *segment = prt_version_of(tensor)->segment;
     void *buffer = NULL;
@@ -57,7 +51,7 @@ static void *find_bound_buffer(prt_call *call, size_t index)
 static uint32_t count_draw(prt_call *call)
 {
     const uint32_t fixed = call->environment->options->fixed_draw;
-    const prt_context *context = prt_context_of(frame_of(call));
+    const prt_context *context = prt_context_of(prt_frame_of(call));
     prt_node_state *owner = bound_step_of(call)->owner;
 
     if (fixed)
@@ -71,7 +65,7 @@ static uint32_t count_draw(prt_call *call)
 }
 
 /* The values that enter and leave a body are copied within the heap. */
-static prt_status create_body(prt_frame *parent, const prt_graph *graph, prt_frame **body)
+static prt_status create_body(prt_frame *parent, const prt_node *node, const prt_graph *graph, prt_frame **body)
 {
     const prt_allocator *heap = &prt_context_of(parent)->host_heap.allocator;
 
@@ -79,13 +73,19 @@ static prt_status create_body(prt_frame *parent, const prt_graph *graph, prt_fra
     (*body)->result_memory.allocator = heap;
     for (size_t i = 0; i < graph->input_count; i++)
         (*body)->inputs[i].memory.allocator = heap;
-    return PRT_OK;
+
+    const prt_status status = PRT_BUILDS_STATE ? prt_body_follow_demand(*body, node) : PRT_OK;
+    if (status != PRT_OK) {
+        prt_frame_destroy(*body);
+        *body = NULL;
+    }
+    return status;
 }
 
 /* The frame of a body is made when it first runs. */
 static prt_status find_body(prt_call *call, size_t body, prt_frame **child)
 {
-    prt_frame *frame = frame_of(call);
+    prt_frame *frame = prt_frame_of(call);
     prt_node_state *owner = bound_step_of(call)->owner;
 
     if (!owner->bodies)
@@ -93,7 +93,7 @@ static prt_status find_body(prt_call *call, size_t body, prt_frame **child)
     if (!owner->bodies)
         return prt_out_of_memory(call->error);
     if (!owner->bodies[body])
-        PRT_TRY(create_body(frame, &call->node->bodies[body], &owner->bodies[body]));
+        PRT_TRY(create_body(frame, call->node, &call->node->bodies[body], &owner->bodies[body]));
     *child = owner->bodies[body];
     return PRT_OK;
 }
@@ -126,8 +126,12 @@ static prt_status run_body(prt_call *call, size_t body, const prt_tensor *const 
                             ++prt_context_of(child)->trips, call->error));
     for (size_t i = 0; i < graph->input_count; i++)
         PRT_TRY(prt_frame_copy_input(child, i, inputs[i]));
-    for (size_t i = 0; i < graph->capture_count; i++)
-        prt_frame_borrow_input(child, graph->input_count + i, call->inputs[graph->captures[i].input]);
+    for (size_t i = 0; i < graph->capture_count; i++) {
+        if (PRT_BUILDS_STATE && child->inputs[graph->input_count + i].state)
+            prt_frame_show_state(child, graph->input_count + i);
+        else
+            prt_frame_borrow_input(child, graph->input_count + i, call->inputs[graph->captures[i].input]);
+    }
     PRT_TRY(run_with_outer_scratch(child));
     *outputs = child->results;
     return PRT_OK;

@@ -20,13 +20,13 @@ static prt_status begin_lease(prt_frame *frame, prt_lease *lease)
 {
     lease->next_held = frame->held_leases;
     frame->held_leases = lease;
-    if (!lease->tensor) {
+    if (!lease->allocation) {
         lease->run_memory.allocator = &prt_context_of(frame)->host_heap.allocator;
         return PRT_OK;
     }
-    PRT_TRY(take(frame, lease->tensor->on_device, prt_tensor_bytes(lease->tensor), lease->blocks));
+    PRT_TRY(take(frame, lease->allocation->tensor->on_device, prt_allocation_bytes(lease->allocation), lease->blocks));
     if (!frame->instance->is_measuring)
-        prt_set_address(lease->tensor, lease->blocks->memory, lease->blocks->start);
+        prt_set_address(lease->allocation->tensor, lease->blocks->memory, lease->blocks->start);
     return PRT_OK;
 }
 
@@ -75,7 +75,7 @@ static void end_lease(prt_frame *frame, prt_lease *lease)
 {
     for (size_t i = 0; i < lease->block_count; i++)
         prt_heap_give_back(&lease->blocks[i]);
-    if (lease->tensor)
+    if (lease->allocation)
         return;
     prt_region_release(&lease->run_memory);
     prt_give_back_bodies(frame, lease->call->node->id);

@@ -29,7 +29,7 @@ typedef struct prt_lazy_elements {
 typedef struct prt_tensor {
     prt_kind kind;
     prt_type type;   /* what the graph says; for a sequence, its items' */
-    prt_type stored; /* what memory holds: `type`, or float16 for a float32 on the device */
+    prt_type stored; /* what memory holds: `type`, or float16 for a float32 on the device or in a cache */
     prt_constness constness;
     prt_shape shape;
     int64_t strides[PRT_MAX_RANK]; /* in elements; negative or zero in some views */

@@ -168,6 +168,14 @@ PRT_API void prt_options_destroy(prt_options *options);
 PRT_API void prt_options_set_backend(prt_options *options, prt_backend_choice backend);
 PRT_API void prt_options_set_precision(prt_options *options, prt_precision precision);
 
+/* How a context keeps a float32 key-value cache that is tied as state. With PRT_PRECISION_FP16 it takes half the
+ * memory, and half the time to read. PRT_BACKEND_REF ignores this. */
+PRT_API void prt_options_set_cache_precision(prt_options *options, prt_precision precision);
+
+/* Changes the numbers that the random operators draw, in every node. Contexts with one seed draw the same numbers. 0,
+ * the default, leaves each node the seed that the file gives it. */
+PRT_API void prt_options_set_seed(prt_options *options, uint64_t seed);
+
 /* Threads for each context, the caller's included. 0, the default, means as many as the calling thread's affinity and
  * the cgroup's CPU quota allow, and such contexts share their workers. Any other count gives a context its own. */
 PRT_API void prt_options_set_threads(prt_options *options, size_t count);
@@ -416,6 +424,56 @@ PRT_API size_t prt_context_arena_bytes(const prt_context *context);
  * largest input so far. The last run's outputs become invalid. Inputs stay set, packed weights stay in the plan, and
  * the next run binds again. */
 PRT_API void prt_context_trim(prt_context *context);
+
+/* ---- Skipping work ---- */
+
+/* Makes runs compute only the `count` outputs that are named, and those that are tied to an input. NULL, the default,
+ * selects all. Every input must still be set. */
+PRT_API PRT_MUST_USE prt_status prt_context_select_outputs(prt_context *context, const char *const *names, size_t count,
+                                                           prt_error *error);
+
+/* With `keeps`, an output of [..., positions, values], such as a decoder's logits, has only its last position, and the
+ * layers that would only serve the others skip them. `name` may be NULL for a model with one output. */
+PRT_API PRT_MUST_USE prt_status prt_context_keep_last_position(prt_context *context, const char *name, bool keeps,
+                                                               prt_error *error);
+
+/* ---- State ---- */
+
+/* Ties an output to an input that has not been set. What a run gives for the output is then the next run's input, and
+ * stays in the context, on the device if there is one. A cache that Concat, TensorScatter or an attention operator
+ * updates is not copied. With NULL for `output`, the context just keeps what the application sets.
+ *
+ * A state begins as zeros or as the input's default, and a cache that grows begins empty. Open axes take their lengths
+ * from the other inputs' axes of the same name. prt_context_set_input gives a state any other value. A run that fails
+ * or is cancelled leaves every state as it was. */
+PRT_API PRT_MUST_USE prt_status prt_context_tie(prt_context *context, const char *output, const char *input,
+                                                prt_error *error);
+
+/* Ties each input "past_key_values.X" to the output "present.X", and likewise "pastX" to "presentX". A past without a
+ * present is kept, and a present without elements leaves its cache as it is, as a cross-attention's keys need. Fails,
+ * and ties nothing, if the model has no such inputs or a pair does not match. */
+PRT_API PRT_MUST_USE prt_status prt_context_tie_caches(prt_context *context, prt_error *error);
+
+PRT_API bool prt_context_is_tied(const prt_context *context, const char *input);
+
+/* Gives the caches room for `length` positions, from the next run on. Runs that differ only in the caches' length then
+ * allocate nothing, and one that would pass that length fails with PRT_LIMIT_EXCEEDED. With 0, the default, the caches
+ * grow as they must. */
+PRT_API PRT_MUST_USE prt_status prt_context_reserve(prt_context *context, size_t length, prt_error *error);
+
+/* The positions that the growing caches hold. */
+PRT_API size_t prt_context_length(const prt_context *context);
+
+/* Drops the positions from `length` on. Fails beyond the end, and if the context also has a recurrent state. */
+PRT_API PRT_MUST_USE prt_status prt_context_rewind(prt_context *context, size_t length, prt_error *error);
+
+/* Makes each state that an output is tied to begin again. Ties, the reserved length and the memory stay. */
+PRT_API void prt_context_reset(prt_context *context);
+
+/* Makes a copy of the value that a tied input has now, and lends it until the next call that prepares, runs or trims.
+ * prt_context_get_output does the same for a tied output. */
+PRT_API PRT_MUST_USE prt_status prt_context_get_state(prt_context *context, const char *input, prt_array *value,
+                                                      prt_error *error);
 
 /* ---- Stopping a run ---- */
 

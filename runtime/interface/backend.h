@@ -19,7 +19,7 @@ typedef enum prt_layout {
 /* The layout in which a kernel needs one tensor. The binder adds the reorders and transfers that make it so. */
 typedef struct prt_layout_request {
     prt_layout layout;
-    prt_type stored; /* PRT_UNDEFINED: an input as it is, an output as its type */
+    prt_type stored; /* PRT_UNDEFINED: as its type, or for an input on the device, as it is */
     uint8_t order[PRT_MAX_RANK];
 } prt_layout_request;
 
@@ -89,6 +89,10 @@ typedef struct prt_claim {
 
     /* The lazy inputs that `pack` reads in their compact form, so that their float32 elements are never made. */
     uint32_t compact_inputs;
+
+    /* The kernel can leave the inputs that `is_in_place` marks where they are, and write just the new rows. Each output
+     * that updates one then has a cache's strides, whatever is requested, and a float32 one may be stored as half. */
+    bool updates_in_place;
 } prt_claim;
 
 /* Returns NULL and fills `claim`, or returns a static reason. The call's outputs have types and shapes. Its inputs are
@@ -99,6 +103,26 @@ typedef const char *prt_claim_function(const prt_step *step, prt_claim *claim);
 /* Says that `function`, which is not static, is this backend's claim function for a family. The build collects these
  * into the backend's table, so the macro must begin a line and end on it: PRT_CLAIM(PAD, prt_simd_claim_pad); */
 #define PRT_CLAIM(family, function) prt_claim_function function
+
+/* Evenly spaced runs of bytes in the host's memory or in a device's buffer. */
+typedef struct prt_rows {
+    void *memory;
+    size_t offset, pitch;
+} prt_rows;
+
+/* The two sides do not overlap. */
+typedef struct prt_row_copy {
+    prt_rows source, target;
+    size_t count, bytes;
+} prt_row_copy;
+
+/* Rows that begin at the tensor's first element. */
+static inline prt_rows prt_rows_of(const prt_tensor *tensor, size_t pitch)
+{
+    if (tensor->on_device)
+        return (prt_rows){tensor->buffer, (size_t)tensor->offset * prt_type_size(tensor->stored), pitch};
+    return (prt_rows){tensor->data, 0, pitch};
+}
 
 /* A backend's own memory. Sessions are in-order queues. Offsets and sizes are in bytes, and sizes are never zero. */
 typedef struct prt_device_memory {
@@ -117,6 +141,9 @@ typedef struct prt_device_memory {
      * that names its node. */
     prt_status (*download)(void *session, void *buffer, size_t offset, size_t bytes, void *target, prt_error *error);
     prt_status (*finish)(void *session, prt_error *error);
+
+    /* Between two of its buffers. It does not wait. */
+    prt_status (*copy_rows)(void *session, const prt_row_copy *rows, prt_error *error);
 
     /* Starts the queued work, and waits for what was queued before the previous call. The device stays busy, and the
      * host stays close behind it. */

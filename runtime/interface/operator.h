@@ -20,7 +20,7 @@ struct prt_call {
     prt_tensor **outputs;
     size_t output_count;
 
-    /* Where the operator has PRT_CONCATENATES: for each input, whether it already lies in the output. May be NULL. */
+    /* For each input, whether it already lies in the output that joins or updates it. May be NULL. */
     const bool *is_in_place;
 
     prt_error *error;
@@ -52,7 +52,26 @@ enum {
     PRT_KEEPS_ORDER = 1 << 4,   /* a view that only renames axes, and so needs no device to count as placed */
     PRT_DISCONTINUOUS = 1 << 5, /* selects or rounds, so a tiny change in an input can change the output entirely */
     PRT_CONCATENATES = 1 << 6,  /* piece i of describe_copy puts input i, as it is, into a slice of the output */
+    PRT_BRANCHES = 1 << 7,      /* runs one of its bodies, whose results are its outputs */
+    PRT_NARROWS = 1 << 8,       /* the binder's own: its output takes the place of its input for all later nodes */
 };
+
+typedef enum prt_update_kind {
+    PRT_UPDATE_NONE = 0,
+    PRT_UPDATE_APPENDS, /* the input's rows come first, unchanged */
+    PRT_UPDATE_FILLS,   /* the same, but new rows may also take the place of padding at the input's end */
+    PRT_UPDATE_SCATTERS /* input 1 overwrites rows, in each item from the place that the optional input 2 gives */
+} prt_update_kind;
+
+/* How an output is one of the inputs with new rows along an axis, so that both can be one cache. */
+typedef struct prt_update {
+    prt_update_kind kind;
+    size_t input;
+    int64_t axis; /* a negative one counts from the end */
+    bool wraps;   /* scattered rows that pass the end continue at the start */
+} prt_update;
+
+enum { PRT_MAX_UPDATED_OUTPUTS = 3 };
 
 #define PRT_INPUT(index) (1U << (index))
 #define PRT_VARIADIC SIZE_MAX
@@ -95,6 +114,9 @@ struct prt_operator {
     /* Optional: fills the zeroed `copy` with piece 0, 1, ... of output 0 under the tensors' present strides, and
      * returns false past the last. The family is then PRT_FAMILY_COPY and `run` is prt_run_copies. */
     bool (*describe_copy)(const prt_call *call, size_t piece, prt_copy *copy);
+
+    /* Optional: whether that output, one of the first PRT_MAX_UPDATED_OUTPUTS, is an update of an input. */
+    prt_update (*describe_update)(const prt_node *node, size_t output);
 
     /* Optional, for an operator that defers its outputs because it selects: after infer, calls prt_set_output as if as
      * much as possible had been selected, but no more than `max_count`. */

@@ -38,6 +38,7 @@
     FUNCTION(clEnqueueMapBuffer)          \
     FUNCTION(clEnqueueUnmapMemObject)     \
     FUNCTION(clEnqueueCopyBuffer)         \
+    FUNCTION(clEnqueueCopyBufferRect)     \
     FUNCTION(clEnqueueMarkerWithWaitList) \
     FUNCTION(clGetCommandQueueInfo)       \
     FUNCTION(clGetMemObjectInfo)          \

@@ -128,6 +128,20 @@ static prt_status copy(void *opaque, void *source, size_t offset, size_t bytes, 
                        bytes, 0, NULL, NULL);
 }
 
+static prt_status copy_rows(void *opaque, const prt_row_copy *rows, prt_error *error)
+{
+    prt_cl_session *session = opaque;
+    const prt_rows *source = &rows->source, *target = &rows->target;
+    const size_t source_origin[] = {source->offset % source->pitch, source->offset / source->pitch, 0};
+    const size_t target_origin[] = {target->offset % target->pitch, target->offset / target->pitch, 0};
+    const size_t region[] = {rows->bytes, rows->count, 1};
+
+    PRT_TRY(prt_cl_submit(session, error));
+    return PRT_CL_CALL(&session->device->api, error, clEnqueueCopyBufferRect, session->queue, source->memory,
+                       target->memory, source_origin, target_origin, region, source->pitch, 0, target->pitch, 0, 0,
+                       NULL, NULL);
+}
+
 /* The work is flushed before the marker is made, so that a failure leaves no event to release. The second flush is only
  * for the marker. */
 static prt_status mark(void *opaque, void **event, prt_error *error)
@@ -170,6 +184,7 @@ const prt_device_memory prt_cl_memory = {.name = device_name,
                                          .upload = upload,
                                          .download = download,
                                          .finish = finish,
+                                         .copy_rows = copy_rows,
                                          .pace = pace,
                                          .check_driver = prt_cl_check_driver,
                                          .measure = measure,

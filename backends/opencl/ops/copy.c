@@ -32,6 +32,7 @@ const char *prt_cl_claim_copy(const prt_step *step, prt_claim *claim)
     if (largest->shape.rank == output->shape.rank)
         prt_cl_request_like(&claim->outputs[0], largest);
     claim->outputs[0].stored = stored;
+    claim->updates_in_place = true;
     return prt_cl_accept(step, claim, &copy_kernel, PRT_CL_MOVED_TYPES);
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "backends/simd/index/stored_rows.h"
 #include "kernels/simd/attention/attention.h"
 
 typedef struct copy_args {
@@ -82,16 +83,46 @@ static void copy_rows(void *data, size_t worker, size_t first, size_t end)
     }
 }
 
+/* For heads [first, end) of all items. */
+static void append_rows(void *data, size_t worker, size_t first, size_t end)
+{
+    const copy_args *args = data;
+    const prt_head_copy *copy = args->copy;
+    const prt_head_data *cache = &args->data.target;
+    float wide[PRT_MAX_CACHED_HEAD_SIZE];
+
+    (void)worker;
+    for (size_t plane = first; plane < end; plane++) {
+        const prt_head_index head = {{plane / copy->heads, plane % copy->heads}};
+        const int64_t position = prt_find_tokens(&args->step->call, &copy->tokens, head.at[PRT_ITEM_AXIS]).first;
+        const size_t start = (size_t)position;
+
+        for (size_t row = 0; row < copy->tokens.new_count; row++) {
+            void *target = prt_head_element(cache, &head, start + row, 0);
+
+            copy_new_row(args, &head, row, position, cache->type == PRT_FLOAT32 ? target : wide);
+            if (cache->type != PRT_FLOAT32)
+                prt_convert_stored(prt_simd_isa(args->step), wide, PRT_FLOAT32, target, cache->type, copy->size);
+        }
+        for (size_t row = PRT_MAX(start + copy->tokens.new_count, copy->past_rows); row < copy->tokens.limit; row++)
+            memset(prt_head_element(cache, &head, row, 0), 0, copy->size * prt_type_size(cache->type));
+    }
+}
+
 prt_status prt_simd_copy_heads(const prt_step *step, const prt_head_copy *copy, const prt_head_data *workspace)
 {
     const prt_call *call = &step->call;
-    const size_t rows = copy->items * copy->heads * prt_copied_rows(copy);
+    const size_t planes = copy->items * copy->heads, rows = planes * prt_copied_rows(copy);
     copy_args args = {.step = step, .copy = copy, .data = prt_locate_head_copy(call, copy, workspace)};
 
     if (rows * copy->size == 0)
         return PRT_OK;
     PRT_TRY(prt_check_head_copy(call, copy));
-    prt_simd_split(step, rows, 1, rows * copy->size / PRT_ROTARY_PER_CYCLE, copy_rows, &args);
+    if (prt_appends_in_place(call, copy))
+        prt_simd_split(step, planes, 1, planes * copy->tokens.new_count * copy->size / PRT_ROTARY_PER_CYCLE,
+                       append_rows, &args);
+    else
+        prt_simd_split(step, rows, 1, rows * copy->size / PRT_ROTARY_PER_CYCLE, copy_rows, &args);
     return PRT_OK;
 }
 

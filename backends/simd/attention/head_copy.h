@@ -5,6 +5,9 @@
 #include "backends/simd/claims.h"
 #include "kernels/ops/attention/head_copy.h"
 
+/* The longest row that is appended to a cache where that lies. */
+enum { PRT_MAX_CACHED_HEAD_SIZE = 1024 };
+
 /* For a claim: takes an input with any strides if the operand's rows are contiguous, and returns whether it is absent
  * or float32. */
 bool prt_simd_request_rows(const prt_call *call, const prt_head_operand *operand, prt_claim *claim);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/simd/index/copy.h"
+#include "built_families.h"
 #include "kernels/simd/transpose.h"
 
 /* A step has one copy for each input. Threads divide the range [0, SHARES), and each does that fraction of every
@@ -328,6 +329,8 @@ const char *prt_simd_claim_copy(const prt_step *step, prt_claim *claim)
     const prt_call *call = &step->call;
     const prt_tensor *leader = NULL;
 
+    if (PRT_BUILDS_STATE && prt_simd_claim_cache_copy(step, claim))
+        return NULL;
     claim->kernel = &kernel;
     if (step->kind == PRT_STEP_REORDER)
         return NULL;

@@ -29,6 +29,9 @@ void prt_run_copy_plans(const prt_step *step, const prt_copy_plan *plans, size_t
 /* Carries out one copy between any two buffers. */
 void prt_run_copy_plan(const prt_step *step, const prt_copy_plan *plan, const void *source, void *target);
 
+/* cache_copy.c. False unless the step appends to a state, or reorders one that is stored as halves. */
+bool prt_simd_claim_cache_copy(const prt_step *step, prt_claim *claim);
+
 /* channel_shuffle.c. Where the shuffled axis is innermost, strided copies would move one element at a time. */
 bool prt_shuffles_innermost_axis(const prt_call *call);
 prt_claim_function prt_simd_claim_channel_shuffle;

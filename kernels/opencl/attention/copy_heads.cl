@@ -1,5 +1,6 @@
 /* A prt_head_copy: the rotary embedding, and how attention fills its cache. The outer axes of a patch are the heads and
- * the items. With ROTATES, a vector's columns are all the first of their pairs, all the second, or all unrotated. */
+ * the items. With ROTATES, a vector's columns are all the first of their pairs, all the second, or all unrotated.
+ * In place, a patch's rows are the new ones, and then those that the past did not have. */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
 #include "kernels/opencl/attention/tokens.cl"
@@ -9,7 +10,7 @@ typedef struct prt_cl_copy_heads_args {
     prt_cl_head_strides target, source, past, bias, cosines, sines, positions;
     prt_cl_tokens tokens;
     int counts_stride, past_rows, pairs, second_column, table_rows;
-    unsigned heads, appends, checks_count, has_bias;
+    unsigned heads, appends, is_in_place, checks_count, has_bias;
     unsigned is_interleaved, is_indexed, has_positions, adds_row, wraps;
 } prt_cl_copy_heads_args;
 
@@ -31,11 +32,15 @@ KERNEL copy_heads(uint items, prt_cl_copy_heads_args args, OUTPUT(target), INPUT
     /* The attention that follows still runs, so it gets zeros. */
     if (is_bad)
         flag_fault(count_fault, count_token, given_count, args.tokens.limit);
-    FOR_ROWS(row, area) {
-        const int new_row = row - start;
+    FOR_ROWS(number, area) {
+        const int added = number - args.tokens.new_count;
+        const int place_in_cache = added < 0 ? start + number : args.past_rows + added;
+        const int row = args.is_in_place ? place_in_cache : number, new_row = row - start;
         const bool is_new = !is_bad && new_row >= 0 && new_row < args.tokens.new_count;
         int table_row = new_row;
 
+        if (args.is_in_place && (added < 0 ? is_bad : is_new))
+            continue;
         if (ROTATES && is_new && args.is_indexed) {
             const wide_index position =
                 (args.has_positions ? LOAD(positions, PLACE(positions, new_row, 0)) : first_token) +
@@ -48,7 +53,7 @@ KERNEL copy_heads(uint items, prt_cl_copy_heads_args args, OUTPUT(target), INPUT
         FOR_COLUMNS(column, area) {
             vec value = 0;
 
-            if (new_row < 0)
+            if (new_row < 0 && !args.is_in_place)
                 value = LOAD_VECTOR(past, PLACE(past, row, column));
             if (is_new)
                 value = LOAD_VECTOR(source, PLACE(source, new_row, column));

@@ -58,6 +58,13 @@ static inline size_t prt_copied_rows(const prt_head_copy *copy)
     return copy->appends ? copy->tokens.limit : copy->tokens.new_count;
 }
 
+/* Whether the past's rows lie in the target already. Only the new rows are then written, and zeros in any others that
+ * the past did not have. */
+static inline bool prt_appends_in_place(const prt_call *call, const prt_head_copy *copy)
+{
+    return call->is_in_place && copy->past.place == PRT_IN_INPUT && call->is_in_place[copy->past.index];
+}
+
 /* Where a copy's operands are in this run. */
 typedef struct prt_head_copy_data {
     prt_head_data source, bias, past, target, cosines, sines, positions;

@@ -103,7 +103,7 @@ prt_head_data prt_locate_operand(const prt_call *call, const prt_head_operand *o
 
     if (operand->place != PRT_ABSENT) {
         found.data = tensor ? tensor->data : workspace->data;
-        found.type = tensor ? tensor->type : workspace->type;
+        found.type = tensor ? tensor->stored : workspace->type;
     }
     return found;
 }

@@ -189,9 +189,16 @@ static prt_status infer_multi_head(prt_call *call)
     return prt_input(call, MHA_PADDING) ? read_padding(call) : PRT_OK;
 }
 
+static prt_update describe_multi_head_cache(const prt_node *node, size_t output)
+{
+    (void)node;
+    return prt_describe_present(output, MHA_PAST_KEY, PRT_UPDATE_APPENDS);
+}
+
 PRT_OPERATOR(microsoft, MultiHeadAttention, .since = 1, PRT_ATTENTION_FIELDS, .min_inputs = 1, .max_inputs = 10,
              .max_outputs = 4, .operand_inputs = ~PRT_INPUT(MHA_PADDING), .params_size = sizeof(microsoft_params),
-             .lower = lower_stacked_heads, .parse = parse_multi_head, .infer = infer_multi_head);
+             .lower = lower_stacked_heads, .parse = parse_multi_head, .infer = infer_multi_head,
+             .describe_update = describe_multi_head_cache);
 
 /* ---- GroupQueryAttention ---- */
 
@@ -360,8 +367,14 @@ static prt_status infer_group_query(prt_call *call)
     return read_score_bias(call, SCORE_BIAS);
 }
 
+static prt_update describe_group_cache(const prt_node *node, size_t output)
+{
+    (void)node;
+    return prt_describe_present(output, PAST_KEY, PRT_UPDATE_FILLS);
+}
+
 PRT_OPERATOR(microsoft, GroupQueryAttention, .since = 1, PRT_ATTENTION_FIELDS, .min_inputs = 1, .max_inputs = 17,
              .max_outputs = 4, .shape_inputs = PRT_INPUT(TOTAL),
              .operand_inputs = ~(PRT_INPUT(LAST_POSITIONS) | PRT_INPUT(TOTAL) | PRT_INPUT(POSITIONS)),
              .params_size = sizeof(microsoft_params), .lower = prt_lower_windowed_cache, .parse = parse_group_query,
-             .infer = infer_group_query);
+             .infer = infer_group_query, .describe_update = describe_group_cache);

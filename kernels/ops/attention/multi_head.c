@@ -29,7 +29,7 @@ prt_status prt_begin_multi_head(prt_call *call, size_t past, prt_multi_head *lay
     layer->past_rows = prt_input(call, past) ? (size_t)call->inputs[past]->shape.dims[2] : 0;
     for (size_t part = QUERY; part <= VALUE; part++) {
         const prt_heads *layout = layout_of(layer, part), cache = with_length(layout, layer->past_rows);
-        const prt_shape shape = prt_heads_shape(&cache);
+        prt_shape shape = prt_heads_shape(&cache);
         prt_head_copy *copy = &layer->copies[part];
 
         *copy = (prt_head_copy){
@@ -50,6 +50,10 @@ prt_status prt_begin_multi_head(prt_call *call, size_t past, prt_multi_head *lay
 
         copy->past = prt_heads_operand(prt_input_operand(call, input), &cache);
         PRT_TRY(prt_expect_type(call, input, what, PRT_TYPE(call->inputs[copy->source.index]->type)));
+
+        /* Some files leave the head size open, and an empty state does not know it yet. */
+        if (prt_input(call, input) && layer->past_rows == 0 && call->inputs[input]->shape.rank == shape.rank)
+            shape.dims[3] = call->inputs[input]->shape.dims[3];
         PRT_TRY(prt_expect_shape(call, prt_input(call, input), what, &shape));
     }
     return PRT_OK;

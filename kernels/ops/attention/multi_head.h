@@ -31,6 +31,14 @@ PRT_MUST_USE prt_status prt_begin_multi_head(prt_call *call, size_t past, prt_mu
 /* Fills in the geometry, with those of the copies that are needed, and describes the outputs. */
 PRT_MUST_USE prt_status prt_finish_multi_head(prt_call *call, const prt_multi_head *layer);
 
+/* For an operator whose past keys are input `past`, with the values after them. */
+static inline prt_update prt_describe_present(size_t output, size_t past, prt_update_kind kind)
+{
+    if (output != PRT_PRESENT_KEY && output != PRT_PRESENT_VALUE)
+        return (prt_update){0};
+    return (prt_update){.kind = kind, .input = past + output - PRT_PRESENT_KEY, .axis = 2};
+}
+
 /* The shape of the scores: [items, query heads, queries, keys]. */
 prt_shape prt_scores_shape(const prt_attention_geometry *geometry);
 

@@ -81,6 +81,12 @@ static prt_status infer_attention(prt_call *call)
                             &(prt_shape){1, {(int64_t)layer.heads.query.batch}});
 }
 
+static prt_update describe_cache(const prt_node *node, size_t output)
+{
+    (void)node;
+    return prt_describe_present(output, PAST_KEY, PRT_UPDATE_APPENDS);
+}
+
 PRT_OPERATOR(onnx, Attention, .since = 23, PRT_ATTENTION_FIELDS, .min_inputs = 3, .max_inputs = 7, .max_outputs = 4,
              .operand_inputs = ~(PRT_INPUT(MASK) | PRT_INPUT(KEY_COUNTS)), .params_size = sizeof(prt_multi_head_params),
-             .parse = parse_attention, .infer = infer_attention);
+             .parse = parse_attention, .infer = infer_attention, .describe_update = describe_cache);

@@ -22,6 +22,6 @@ static prt_status run_if(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, If, .since = 1, .flags = PRT_DISCONTINUOUS, .min_inputs = 1, .max_inputs = 1,
+PRT_OPERATOR(onnx, If, .since = 1, .flags = PRT_DISCONTINUOUS | PRT_BRANCHES, .min_inputs = 1, .max_inputs = 1,
              .max_outputs = PRT_VARIADIC, .params_size = sizeof(prt_if_params), .parse = parse_if,
              .infer = prt_infer_deferred, .run = run_if);

@@ -72,6 +72,15 @@ static prt_status run_tensor_scatter(prt_call *call)
     return PRT_OK;
 }
 
+static prt_update describe_scatter(const prt_node *node, size_t output)
+{
+    const cache_params *params = node->params;
+
+    (void)output;
+    return (prt_update){.kind = PRT_UPDATE_SCATTERS, .input = CACHE, .axis = params->axis, .wraps = params->circular};
+}
+
 PRT_OPERATOR(onnx, TensorScatter, .since = 24, .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .min_inputs = 2,
              .max_inputs = 3, .params_size = sizeof(cache_params), .geometry_size = sizeof(prt_axis_split),
-             .parse = parse_tensor_scatter, .infer = infer_tensor_scatter, .run = run_tensor_scatter);
+             .parse = parse_tensor_scatter, .infer = infer_tensor_scatter, .run = run_tensor_scatter,
+             .describe_update = describe_scatter);

@@ -1,6 +1,8 @@
 /* MT19937, and the seeds that the random operators give it. */
 #include "kernels/ops/random/mersenne_twister.h"
 
+#include "runtime/interface/environment.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -25,7 +27,11 @@ uint32_t prt_parse_seed(prt_parse *parse, prt_attribute_type type)
 
 void prt_mt19937_start(prt_mt19937 *twister, prt_call *call, uint32_t seed)
 {
-    /* Each run moves the seed on by 2^32 over the golden ratio. The first run leaves it as it is. */
+    const uint64_t chosen = prt_options_or_defaults(call->environment->options)->seed;
+
+    /* The application's seed is scrambled, so that neighbouring ones do not give one node another's numbers. Each run
+     * moves the seed on by 2^32 over the golden ratio. The first run leaves it as it is. */
+    seed ^= (uint32_t)((chosen ^ chosen >> 32) * UINT64_C(0xD1B54A32D192ED03) >> 32);
     twister->words[0] = seed + 0x9E3779B9U * prt_count_draw(call);
     for (uint32_t i = 1; i < PRT_MT19937_WORDS; i++)
         twister->words[i] = 1812433253U * (twister->words[i - 1] ^ twister->words[i - 1] >> 30) + i;

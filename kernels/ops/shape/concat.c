@@ -80,7 +80,13 @@ static bool describe_concat(const prt_call *call, size_t piece, prt_copy *copy)
     return true;
 }
 
+static prt_update describe_appending(const prt_node *node, size_t output)
+{
+    (void)output;
+    return (prt_update){.kind = PRT_UPDATE_APPENDS, .axis = *(const int64_t *)node->params};
+}
+
 PRT_OPERATOR(onnx, Concat, .since = 1, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_COPY,
              .flags = PRT_EXACT | PRT_CONCATENATES, .run = prt_run_copies, .min_inputs = 1, .max_inputs = PRT_VARIADIC,
              .params_size = sizeof(int64_t), .geometry_size = sizeof(prt_concat_geometry), .parse = parse_concat,
-             .infer = infer_concat, .describe_copy = describe_concat);
+             .infer = infer_concat, .describe_copy = describe_concat, .describe_update = describe_appending);

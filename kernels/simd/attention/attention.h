@@ -14,6 +14,7 @@ typedef struct prt_scores_args {
     float scale, sink;            /* without a sink, that is -infinity */
     bool replaces;                /* a mask of at most PRT_ABSORBING_SCORE takes the score's place */
     float *factors; /* receives what each row is still to be multiplied by: infinity if it has no weight */
+    float *maxima;  /* receives the score that has the weight 1 in each row */
 } prt_scores_args;
 
 /* Rotates one row, whose pairs are in two halves. The target is not the source. */

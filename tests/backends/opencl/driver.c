@@ -148,6 +148,11 @@ CALL(clEnqueueUnmapMemObject, (cl_command_queue queue, cl_mem buffer, void *mapp
 CALL(clEnqueueCopyBuffer,
      (cl_command_queue queue, cl_mem source, cl_mem target, size_t from, size_t to, size_t size, EVENTS),
      (queue, source, target, from, to, size, count, list, event), 0)
+CALL(clEnqueueCopyBufferRect,
+     (cl_command_queue queue, cl_mem source, cl_mem target, const size_t *from, const size_t *to, const size_t *region,
+      size_t source_row, size_t source_slice, size_t target_row, size_t target_slice, EVENTS),
+     (queue, source, target, from, to, region, source_row, source_slice, target_row, target_slice, count, list, event),
+     0)
 CALL(clEnqueueMarkerWithWaitList, (cl_command_queue queue, EVENTS), (queue, count, list, event), driver.live_objects++)
 CALL(clWaitForEvents, (cl_uint count, const cl_event *list), (count, list), wait_for_work())
 CALL(clGetCommandQueueInfo, (cl_command_queue queue, cl_command_queue_info name, ANSWER),

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/bind/arena.h"
+#include "runtime/bind/arena/arena.h"
 #include "tests/support/run.h"
 
 enum { MAX_ALLOCATIONS = 3000, DEVICE_PAGE_BYTES = 4096 };

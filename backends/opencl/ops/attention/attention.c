@@ -254,6 +254,7 @@ const char *prt_cl_claim_attention(const prt_step *step, prt_claim *claim)
     for (size_t i = 0; i < geometry->copy_count; i++)
         prt_cl_request_head_copy(call, &geometry->copies[i], claim);
     claim->outputs[0] = prt_request_attended(call);
+    claim->updates_in_place = true;
     return reason != NULL ? reason : prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
 }
 

@@ -40,6 +40,9 @@ prt_status prt_cl_add_head_copy(prt_step *step, const prt_head_copy *copy, prt_c
 {
     const prt_rotation *rotation = &copy->rotation;
     const size_t planes = copy->items * copy->heads;
+    const bool is_in_place = prt_appends_in_place(&step->call, copy);
+    const size_t rows =
+        is_in_place ? copy->tokens.new_count + copy->tokens.limit - copy->past_rows : prt_copied_rows(copy);
     prt_cl_copy_heads_args args = {.counts_stride =
                                        (int)prt_operand_strides(&step->call, &copy->tokens.counts).batch[PRT_ITEM_AXIS],
                                    .past_rows = (int)copy->past_rows,
@@ -48,6 +51,7 @@ prt_status prt_cl_add_head_copy(prt_step *step, const prt_head_copy *copy, prt_c
                                    .table_rows = (int)rotation->table_rows,
                                    .heads = copy->heads,
                                    .appends = copy->appends,
+                                   .is_in_place = is_in_place,
                                    .checks_count = copy->tokens.is_checked,
                                    .has_bias = copy->bias.place != PRT_ABSENT,
                                    .is_interleaved = rotation->is_interleaved,
@@ -57,7 +61,7 @@ prt_status prt_cl_add_head_copy(prt_step *step, const prt_head_copy *copy, prt_c
                                    .wraps = rotation->wraps};
     prt_cl_builder builder;
 
-    if (planes * prt_copied_rows(copy) * copy->size == 0)
+    if (planes * rows * copy->size == 0)
         return PRT_OK;
     prt_cl_begin(&builder, step, &prt_cl_file_copy_heads);
     if (rotation->is_interleaved || rotation->pairs % builder.width != 0)
@@ -65,7 +69,7 @@ prt_status prt_cl_add_head_copy(prt_step *step, const prt_head_copy *copy, prt_c
     prt_cl_define(&builder, "ROTATES", rotation->pairs > 0);
     args.target = declare(&builder, "target", &copy->target, workspace, PRT_FLOAT32);
     args.source = declare(&builder, "source", &copy->source, workspace, PRT_FLOAT32);
-    args.past = declare(&builder, "past", &copy->past, workspace, PRT_FLOAT32);
+    args.past = declare(&builder, "past", is_in_place ? &(prt_head_operand){0} : &copy->past, workspace, PRT_FLOAT32);
     args.bias = declare(&builder, "bias", &copy->bias, workspace, PRT_FLOAT32);
     args.cosines = declare(&builder, "cosines", &rotation->cosines, workspace, PRT_FLOAT32);
     args.sines = declare(&builder, "sines", &rotation->sines, workspace, PRT_FLOAT32);
@@ -74,7 +78,7 @@ prt_status prt_cl_add_head_copy(prt_step *step, const prt_head_copy *copy, prt_c
     prt_cl_fault(&builder, PRT_CL_BAD_POSITION);
     prt_cl_fault(&builder, PRT_CL_BAD_TOKEN_COUNT);
 
-    const size_t patches = prt_cl_cut(step, builder.width, copy->size, prt_copied_rows(copy), &args.patches);
+    const size_t patches = prt_cl_cut(step, builder.width, copy->size, rows, &args.patches);
 
     return prt_cl_add_launch(&builder, PRT_CL_EACH_PATCH, patches * planes, &args, sizeof args);
 }

@@ -34,7 +34,7 @@ INLINE float scale_and_mask(const prt_scores_args *args, size_t row, const float
     return vector_reduce(maximum, vector_at_least);
 }
 
-/* `factors` holds each row's maximum on entry. Several rows side by side hide the exponential's latency. */
+/* Several rows side by side hide the exponential's latency. */
 INLINE void exponentiate_scores(const prt_scores_args *args, size_t first, size_t rows)
 {
     float *scores = args->scores.data + (ptrdiff_t)first * args->scores.row_stride;
@@ -42,7 +42,7 @@ INLINE void exponentiate_scores(const prt_scores_args *args, size_t first, size_
 
     UNROLL
     for (size_t row = 0; row < rows; row++) {
-        maximum[row] = vector_splat(args->factors[first + row]);
+        maximum[row] = vector_splat(args->maxima[first + row]);
         totals[row] = vector_zero();
     }
     for (size_t index = 0; index < args->scores.columns; index += LANES) {
@@ -78,8 +78,8 @@ static void f32_attention_softmax(const prt_scores_args *restrict args)
         const float *biases = mask_varies ? mask : (const float *)&uniform;
         const size_t step = mask_varies ? LANES : 0;
 
-        args->factors[row] = args->replaces ? scale_and_mask(args, row, biases, step, true)
-                                            : scale_and_mask(args, row, biases, step, false);
+        args->maxima[row] = args->replaces ? scale_and_mask(args, row, biases, step, true)
+                                           : scale_and_mask(args, row, biases, step, false);
     }
     for (row = 0; row + CHAINS <= args->scores.rows; row += CHAINS)
         exponentiate_scores(args, row, CHAINS);

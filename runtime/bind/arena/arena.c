@@ -1,5 +1,5 @@
 /* An arena's memory: its pages on the host or the device, and the addresses of the tensors in them. */
-#include "runtime/bind/arena.h"
+#include "runtime/bind/arena/arena.h"
 
 size_t prt_largest_device_tensor(const prt_plan *plan)
 {

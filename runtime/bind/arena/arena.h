@@ -14,6 +14,8 @@ typedef struct prt_heap_block {
     size_t capacity;       /* and has this many bytes */
 } prt_heap_block;
 
+typedef struct prt_state prt_state;
+
 /* The storage of one tensor and its views. */
 typedef struct prt_allocation {
     prt_tensor *tensor;             /* gets the address, and tells the size and the memory */
@@ -22,6 +24,8 @@ typedef struct prt_allocation {
     const void *contents;           /* if set, uploaded once, into an arena that holds nothing else */
     bool is_external;               /* the application provides it */
     struct prt_lease *lease;        /* if it outlasts its segment, and so is in no arena */
+    prt_state *state;               /* if it is that one's value, and so is external */
+    size_t room;                    /* the bytes that it is given, if a tensor that will grow needs more than now */
     size_t page, offset, size;      /* set by the planner; the last two in bytes */
     struct prt_allocation *earlier; /* allocations are listed from the newest to the oldest */
 } prt_allocation;
@@ -46,6 +50,11 @@ typedef struct prt_arena {
 
 /* The most that one tensor on the plan's device may take. */
 size_t prt_largest_device_tensor(const prt_plan *plan);
+
+static inline size_t prt_allocation_bytes(const prt_allocation *allocation)
+{
+    return PRT_MAX(prt_tensor_bytes(allocation->tensor), allocation->room);
+}
 
 static inline bool prt_arena_holds(const prt_arena *arena, const prt_allocation *allocation)
 {
@@ -75,7 +84,7 @@ PRT_MUST_USE prt_status prt_page_reserve(const prt_plan *plan, bool on_device, p
                                          prt_error *error);
 void prt_page_release(const prt_plan *plan, bool on_device, prt_page *page);
 
-/* Chooses pages and offsets for the allocations that the arena holds. arena_planner.c explains how. */
+/* Chooses pages and offsets for the allocations that the arena holds. planner.c explains how. */
 PRT_MUST_USE prt_status prt_arena_lay_out(prt_arena *arena, prt_allocation *newest, prt_region *scratch,
                                           prt_error *error);
 

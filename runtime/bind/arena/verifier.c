@@ -2,7 +2,7 @@
  *
  * It replays the allocations in the order of their first steps, and keeps the latest occupant of each range of bytes.
  * An allocation may take over a range only from occupants that have died. */
-#include "runtime/bind/arena.h"
+#include "runtime/bind/arena/arena.h"
 
 #include <string.h>
 

@@ -24,7 +24,7 @@
  *     before a batch begins are forgotten. That keeps the work linear in their number.
  *   - A device limits the size of a buffer, so the arena is cut into pages of that size, and no allocation may cross
  *     from one page into the next. Offsets run on across the pages until the very end. */
-#include "runtime/bind/arena.h"
+#include "runtime/bind/arena/arena.h"
 
 enum {
     BATCH_SIZE = 64,
@@ -121,7 +121,7 @@ static prt_status divide_into_pages(prt_arena *arena, prt_allocation *newest, si
             return prt_out_of_memory(error);
 
         prt_page *page = &arena->pages[allocation->page];
-        const size_t size = separate ? prt_tensor_bytes(allocation->tensor) : allocation->size;
+        const size_t size = separate ? prt_allocation_bytes(allocation) : allocation->size;
         page->needed = PRT_MAX(page->needed, allocation->offset + size);
     }
     arena->page_count = count;
@@ -137,7 +137,7 @@ prt_status prt_arena_lay_out(prt_arena *arena, prt_allocation *newest, prt_regio
     for (prt_allocation *allocation = newest; allocation; allocation = allocation->earlier) {
         if (!prt_arena_holds(arena, allocation))
             continue;
-        allocation->size = prt_round_up(PRT_MAX(prt_tensor_bytes(allocation->tensor), 1), alignment);
+        allocation->size = prt_round_up(PRT_MAX(prt_allocation_bytes(allocation), 1), alignment);
         if (!prt_checked_add(total, allocation->size, &total) || total > SIZE_MAX / 4)
             return prt_fail(error, PRT_LIMIT_EXCEEDED, "the activations are too large to address");
         count++;
