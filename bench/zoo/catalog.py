@@ -5,6 +5,8 @@ import enum
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
 
 class Exporter(enum.Enum):
     """Which of PyTorch's two exporters writes the file. Opset 23 has an operator for attention."""
@@ -79,6 +81,13 @@ GROUPS: dict[str, list[Model]] = {
         Model("whisper_decoder", "speech.whisper_decoder", source="whisper_encoder"),
         Model("piper", "speech.piper"),
         Model("kokoro_int8", "speech.kokoro"),
+    ],
+    "decoders": [
+        Model("smollm2", "decoders.from_optimum"),
+        Model("smollm2_int8", "decoders.eight_bits", source="smollm2"),
+        Model("smollm2_q4", "forms.four_bits", source="smollm2"),
+        Model("smollm2_genai_int4", "decoders.from_genai_builder", source="smollm2"),
+        Model("smollm2_opset23", "decoders.exported", Exporter.DYNAMO_OPSET_23, source="smollm2"),
     ],
     "sections": [Model("kokoro_int8_sections", "speech.sections", source="kokoro_int8")],
     "batched": [

@@ -1,7 +1,10 @@
-"""Writes a PyTorch module as ONNX through either exporter."""
+"""Writes a PyTorch module as ONNX through either of PyTorch's exporters, or through optimum."""
 
 import contextlib
 import logging
+import os
+import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -57,3 +60,14 @@ def export(
             verbose=False,
             **options,
         )
+
+
+def export_with_optimum(repository: str, task: str, folder: Path) -> None:
+    packages = Path(sys.prefix) / "optimum"
+    command = [sys.executable, "-m", "optimum.exporters.onnx", f"--model={repository}"]
+    subprocess.run(
+        [*command, f"--task={task}", folder],
+        env={**os.environ, "PYTHONPATH": str(packages)},
+        capture_output=True,
+        check=True,
+    )

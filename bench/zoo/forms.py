@@ -20,7 +20,7 @@ _INT8_ACTIVATIONS = 4  # MatMulNBits' accuracy_level
 _HALF_TOLERANCE = 4 * float(np.finfo(np.float16).eps)
 
 
-def _same_inputs(source: Path, form: str, tolerance: float = cases.FLOAT_TOLERANCE) -> Contents:
+def same_inputs(source: Path, form: str, tolerance: float = cases.FLOAT_TOLERANCE) -> Contents:
     inputs = [cases.read_tensors(folder, "input") for folder in cases.data_sets(source)]
     return Contents(inputs, f"{source.name} {form}", tolerance)
 
@@ -35,7 +35,7 @@ def half(_: Model, path: Path, source: Path) -> Contents:
     with warnings.catch_warnings(action="ignore"):
         converted = float16.convert_float_to_float16(_load(source), keep_io_types=True)
     onnx.save(converted, path)
-    return _same_inputs(source, "in float16", _HALF_TOLERANCE)
+    return same_inputs(source, "in float16", _HALF_TOLERANCE)
 
 
 def _quantize_in_blocks(model: onnx.ModelProto, path: Path, **settings: object) -> None:
@@ -48,7 +48,7 @@ def _quantize_in_blocks(model: onnx.ModelProto, path: Path, **settings: object) 
 
 def four_bits(_: Model, path: Path, source: Path) -> Contents:
     _quantize_in_blocks(_load(source), path, is_symmetric=True)
-    return _same_inputs(source, "with 4-bit MatMulNBits")
+    return same_inputs(source, "with 4-bit MatMulNBits")
 
 
 def four_bits_and_int8_activations(_: Model, path: Path, source: Path) -> Contents:
@@ -67,7 +67,7 @@ def four_bits_and_int8_activations(_: Model, path: Path, source: Path) -> Conten
 def four_bits_dequantized(_: Model, path: Path, source: Path) -> Contents:
     """ONNX Runtime's optimizer would round the activations, which the file does not ask for."""
     _quantize_in_blocks(_load(source), path, is_symmetric=True, quant_format=QuantFormat.QDQ)
-    return replace(_same_inputs(source, "with 4 bits behind DequantizeLinear"), optimize=False)
+    return replace(same_inputs(source, "with 4 bits behind DequantizeLinear"), optimize=False)
 
 
 def normal_floats(_: Model, path: Path, source: Path) -> Contents:
@@ -75,11 +75,11 @@ def normal_floats(_: Model, path: Path, source: Path) -> Contents:
     quantizer = kind(_load(source), kind.NF4, block_size=64)
     quantizer.process()
     onnx.save(quantizer.model.model, path)
-    return _same_inputs(source, "with MatMulBnb4")
+    return same_inputs(source, "with MatMulBnb4")
 
 
 def optimized(_: Model, path: Path, source: Path) -> Contents:
     """With Attention, and the Embed and Skip layer normalizations."""
     logging.disable(logging.WARNING)
     optimizer.optimize_model(str(cases.model_file(source)), "bert").save_model_to_file(str(path))
-    return _same_inputs(source, "from the transformer optimizer")
+    return same_inputs(source, "from the transformer optimizer")

@@ -78,7 +78,7 @@ def minilm_exported(model: Model, path: Path) -> Contents:
     return Contents(inputs, _MINILM_WEIGHTS)
 
 
-class _CachedDecoder(torch.nn.Module):
+class CachedDecoder(torch.nn.Module):
     """A language model whose key-value cache comes in and goes out as plain tensors."""
 
     def __init__(self, network: torch.nn.Module) -> None:
@@ -123,7 +123,7 @@ def distilgpt2(model: Model, path: Path) -> Contents:
     cache = [np.zeros((1, 12, 5, 64), np.float32) for _ in streams.CACHE_NAMES]
     example = streams.decoder_inputs(list(streams.PROMPT), cache)
     outputs = ["logits", *(f"present.{name}" for name in streams.CACHE_NAMES)]
-    export(_CachedDecoder(network), path, model.exporter, example, outputs, _decoder_axes())
+    export(CachedDecoder(network), path, model.exporter, example, outputs, _decoder_axes())
     _, step = streams.decode(Oracle(path).run, 16)
     return Contents([step, streams.decoder_inputs(list(streams.PROMPT))], origin)
 

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +14,7 @@ import transformers
 from bench.zoo import cases, streams
 from bench.zoo.cases import Array, Contents, Tensors
 from bench.zoo.catalog import Model
+from bench.zoo.export import export_with_optimum
 from bench.zoo.oracle import Oracle
 
 _WHISPER = "openai/whisper-tiny"
@@ -28,20 +27,9 @@ _LSTM = "DynamicQuantizeLSTM"
 _SENSITIVE_OPERATORS = ("DynamicQuantizeLinear", _LSTM, "Round", "Floor", "Sin", "Atan")
 
 
-def _export_with_optimum(repository: str, task: str, folder: Path) -> None:
-    packages = Path(sys.prefix) / "optimum"
-    command = [sys.executable, "-m", "optimum.exporters.onnx", f"--model={repository}"]
-    subprocess.run(
-        [*command, f"--task={task}", folder],
-        env={**os.environ, "PYTHONPATH": str(packages)},
-        capture_output=True,
-        check=True,
-    )
-
-
 def whisper_encoder(_: Model, path: Path) -> Contents:
     with tempfile.TemporaryDirectory() as scratch:
-        _export_with_optimum(_WHISPER, "automatic-speech-recognition-with-past", Path(scratch))
+        export_with_optimum(_WHISPER, "automatic-speech-recognition-with-past", Path(scratch))
         shutil.move(Path(scratch) / "encoder_model.onnx", path)
         shutil.move(Path(scratch) / "decoder_model_merged.onnx", path.with_name(_WHISPER_DECODER))
     extract = transformers.WhisperFeatureExtractor()
