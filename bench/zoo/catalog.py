@@ -88,6 +88,11 @@ GROUPS: dict[str, list[Model]] = {
         Model("smollm2_q4", "forms.four_bits", source="smollm2"),
         Model("smollm2_genai_int4", "decoders.from_genai_builder", source="smollm2"),
         Model("smollm2_opset23", "decoders.exported", Exporter.DYNAMO_OPSET_23, source="smollm2"),
+        Model(
+            "whisper_decoder_with_past",
+            "speech.whisper_decoder_with_past",
+            source="whisper_decoder",
+        ),
     ],
     "sections": [Model("kokoro_int8_sections", "speech.sections", source="kokoro_int8")],
     "batched": [

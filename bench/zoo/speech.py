@@ -18,6 +18,7 @@ from bench.zoo.export import export_with_optimum
 from bench.zoo.oracle import Oracle
 
 _WHISPER = "openai/whisper-tiny"
+_WHISPER_TASK = "automatic-speech-recognition-with-past"
 _WHISPER_PROMPT = (50258, 50259, 50359, 50363)  # start, English, transcribe, no timestamps
 _WHISPER_DECODER = "decoder.onnx"  # exported with the encoder, and kept beside it
 _PIPER = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
@@ -29,7 +30,7 @@ _SENSITIVE_OPERATORS = ("DynamicQuantizeLinear", _LSTM, "Round", "Floor", "Sin",
 
 def whisper_encoder(_: Model, path: Path) -> Contents:
     with tempfile.TemporaryDirectory() as scratch:
-        export_with_optimum(_WHISPER, "automatic-speech-recognition-with-past", Path(scratch))
+        export_with_optimum(_WHISPER, _WHISPER_TASK, Path(scratch))
         shutil.move(Path(scratch) / "encoder_model.onnx", path)
         shutil.move(Path(scratch) / "decoder_model_merged.onnx", path.with_name(_WHISPER_DECODER))
     extract = transformers.WhisperFeatureExtractor()
@@ -59,6 +60,17 @@ def whisper_decoder(_: Model, path: Path, source: Path) -> Contents:
     past = {name: outputs[name.replace("past_key_values", "present")] for name in caches}
     step = inputs(outputs["logits"][:, -1:].argmax(-1), past, is_cached=True)
     return Contents([step, prompt], _WHISPER)
+
+
+def whisper_decoder_with_past(_: Model, path: Path, source: Path) -> Contents:
+    """The merged decoder's cached branch alone. The prompt too is given the encoder's keys."""
+    with tempfile.TemporaryDirectory() as scratch:
+        export_with_optimum(_WHISPER, _WHISPER_TASK, Path(scratch))
+        shutil.move(Path(scratch) / "decoder_with_past_model.onnx", path)
+    step, prompt = (cases.read_tensors(folder, "input") for folder in cases.data_sets(source))
+    prompt |= {name: array for name, array in step.items() if ".encoder." in name}
+    names = Oracle(path).input_names
+    return Contents([{name: each[name] for name in names} for each in (step, prompt)], _WHISPER)
 
 
 def _phonemes(count: int, symbols: tuple[int, int]) -> Array:
