@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -16,9 +14,11 @@ import transformers
 from bench.zoo import cases, streams
 from bench.zoo.cases import Array, Contents, Tensors
 from bench.zoo.catalog import Model
+from bench.zoo.export import export_with_optimum
 from bench.zoo.oracle import Oracle
 
 _WHISPER = "openai/whisper-tiny"
+_WHISPER_TASK = "automatic-speech-recognition-with-past"
 _WHISPER_PROMPT = (50258, 50259, 50359, 50363)  # start, English, transcribe, no timestamps
 _WHISPER_DECODER = "decoder.onnx"  # exported with the encoder, and kept beside it
 _PIPER = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
@@ -28,20 +28,9 @@ _LSTM = "DynamicQuantizeLSTM"
 _SENSITIVE_OPERATORS = ("DynamicQuantizeLinear", _LSTM, "Round", "Floor", "Sin", "Atan")
 
 
-def _export_with_optimum(repository: str, task: str, folder: Path) -> None:
-    packages = Path(sys.prefix) / "optimum"
-    command = [sys.executable, "-m", "optimum.exporters.onnx", f"--model={repository}"]
-    subprocess.run(
-        [*command, f"--task={task}", folder],
-        env={**os.environ, "PYTHONPATH": str(packages)},
-        capture_output=True,
-        check=True,
-    )
-
-
 def whisper_encoder(_: Model, path: Path) -> Contents:
     with tempfile.TemporaryDirectory() as scratch:
-        _export_with_optimum(_WHISPER, "automatic-speech-recognition-with-past", Path(scratch))
+        export_with_optimum(_WHISPER, _WHISPER_TASK, Path(scratch))
         shutil.move(Path(scratch) / "encoder_model.onnx", path)
         shutil.move(Path(scratch) / "decoder_model_merged.onnx", path.with_name(_WHISPER_DECODER))
     extract = transformers.WhisperFeatureExtractor()
@@ -71,6 +60,17 @@ def whisper_decoder(_: Model, path: Path, source: Path) -> Contents:
     past = {name: outputs[name.replace("past_key_values", "present")] for name in caches}
     step = inputs(outputs["logits"][:, -1:].argmax(-1), past, is_cached=True)
     return Contents([step, prompt], _WHISPER)
+
+
+def whisper_decoder_with_past(_: Model, path: Path, source: Path) -> Contents:
+    """The merged decoder's cached branch alone. The prompt too is given the encoder's keys."""
+    with tempfile.TemporaryDirectory() as scratch:
+        export_with_optimum(_WHISPER, _WHISPER_TASK, Path(scratch))
+        shutil.move(Path(scratch) / "decoder_with_past_model.onnx", path)
+    step, prompt = (cases.read_tensors(folder, "input") for folder in cases.data_sets(source))
+    prompt |= {name: array for name, array in step.items() if ".encoder." in name}
+    names = Oracle(path).input_names
+    return Contents([{name: each[name] for name in names} for each in (step, prompt)], _WHISPER)
 
 
 def _phonemes(count: int, symbols: tuple[int, int]) -> Array:
