@@ -40,6 +40,7 @@ prt_status prt_frame_create(prt_instance *instance, prt_frame *parent, const prt
         return prt_out_of_memory(&instance->error);
     *made = (prt_frame){.instance = instance, .parent = parent, .graph = graph};
     made->memory.allocator = made->result_memory.allocator = made->scratch.allocator = allocator;
+    made->trial_memory.allocator = allocator;
     made->environment = (prt_environment){.options = &instance->plan->options,
                                           .scratch = &made->scratch,
                                           .threads = &instance->threads,
@@ -101,6 +102,7 @@ static void release_bindings(prt_frame *frame)
         node->state_capacity = 0;
     }
     prt_region_release(&frame->scratch);
+    prt_region_release(&frame->trial_memory);
     prt_region_release(&frame->result_memory);
 }
 

@@ -31,8 +31,7 @@ typedef struct prt_frame_input {
     prt_value_version version;
     prt_region memory; /* of a value that was copied */
     bool is_set, is_copy;
-    prt_state *state;      /* whose value it is, or NULL */
-    uint32_t growing_axes; /* as bits, while a segment is surveyed */
+    prt_state *state; /* whose value it is, or NULL */
 } prt_frame_input;
 
 typedef struct prt_frame_output {
@@ -77,6 +76,7 @@ struct prt_frame {
 
     /* See resize/resize.h. */
     bool is_at_horizon;
+    prt_region trial_memory;  /* for what is needed only while one record is redone */
     uint64_t variation_count; /* changes whenever what varies, or how that is grouped, does */
     size_t failed_surveys, binds_until_survey;
 };

@@ -168,6 +168,8 @@ static prt_status bind_if_changed(prt_frame *frame, size_t index)
     prt_status status = grows ? bind_for_growth(frame, index) : bind_afresh(frame, index, false);
     if (status == PRT_OK)
         status = lay_out(frame, frame->segments[index]);
+    if (status == PRT_OK && prt_has_states(frame->instance) && prt_binds_prompt(frame))
+        status = prt_leave_room_for_tokens(frame, frame->segments[index]);
     if (status != PRT_OK)
         prt_frame_unbind(frame, index);
     return status;

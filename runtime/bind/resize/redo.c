@@ -102,8 +102,9 @@ static bool change_known(prt_resizer *resizer, prt_tensor *tensor, const prt_ten
 /* ---- Known values ---- */
 
 /* Makes `trial` a copy of the call with outputs of its own, and runs its shape rule. */
-static bool infer_again(const prt_call *call, prt_region *memory, prt_call *trial)
+static bool infer_again(prt_frame *frame, const prt_call *call, prt_call *trial)
 {
+    prt_region *memory = &frame->trial_memory;
     prt_tensor *outputs = prt_region_allocate(memory, call->output_count, sizeof *outputs);
 
     *trial = *call;
@@ -134,9 +135,9 @@ static bool redo_known(prt_resizer *resizer, const prt_call *call)
     prt_call known = *call, trial;
 
     environment.hooks = NULL;
-    environment.run_memory = environment.bind_memory;
+    environment.run_memory = environment.bind_memory = &resizer->frame->trial_memory;
     known.environment = &environment;
-    if (call->deferred || !infer_again(&known, environment.bind_memory, &trial))
+    if (call->deferred || !infer_again(resizer->frame, &known, &trial))
         return false;
 
     const bool is_empty = prt_call_is_empty(&trial);
@@ -162,7 +163,7 @@ static prt_tensor reshaped(const prt_tensor *tensor, const prt_shape *shape)
 
 static bool redo_conversion(prt_resizer *resizer, const prt_call *call)
 {
-    prt_region *memory = resizer->frame->environment.bind_memory;
+    prt_region *memory = &resizer->frame->trial_memory;
     const prt_tensor *source = call->inputs[0];
     prt_value_version *target = (prt_value_version *)call->outputs[0];
     prt_tensor value = reshaped(&target->tensor, &source->shape);
@@ -188,7 +189,7 @@ static bool redo_view(prt_resizer *resizer, prt_bound_step *bound)
     prt_region *memory = resizer->frame->environment.bind_memory;
     int64_t *offsets = prt_region_allocate(memory, call->output_count, sizeof *offsets);
 
-    if (!offsets || !infer_again(call, memory, &trial) || !prt_describe_views(&trial, offsets))
+    if (!offsets || !infer_again(resizer->frame, call, &trial) || !prt_describe_views(&trial, offsets))
         return false;
     call->geometry = trial.geometry;
     bound->view_offsets = offsets;
@@ -245,7 +246,7 @@ static const prt_tensor *as_presented(const prt_frame *frame, const prt_call *ca
 /* Whether the step's kernel takes the new shapes too, with its inputs as they lie. */
 static bool claim_again(const prt_resizer *resizer, const prt_step *step, prt_step *trial, prt_claim *claim)
 {
-    prt_region *memory = resizer->frame->environment.bind_memory;
+    prt_region *memory = &resizer->frame->trial_memory;
     const prt_call *call = &step->call;
     const size_t count = total_input_count(call);
     prt_call presented = *call;
@@ -258,7 +259,7 @@ static bool claim_again(const prt_resizer *resizer, const prt_step *step, prt_st
     for (size_t i = 0; i < count; i++)
         presented.inputs[i] = as_presented(resizer->frame, call, i);
     *trial = *step;
-    if (!infer_again(&presented, memory, &trial->call) ||
+    if (!infer_again(resizer->frame, &presented, &trial->call) ||
         prt_ask_backend(resizer->frame->instance->plan, trial, claim) != NULL || trial->kernel != step->kernel ||
         trial->packing_key != step->packing_key || (call->is_in_place && !claim->updates_in_place))
         return false;
@@ -314,6 +315,8 @@ static bool redo_kernel(prt_resizer *resizer, prt_bound_step *bound)
 
 bool prt_redo_record(prt_resizer *resizer, const prt_record *record)
 {
+    prt_region_reset(&resizer->frame->trial_memory);
+    prt_region_reset(&resizer->frame->scratch);
     if (record->kind == PRT_RECORD_KNOWN)
         return redo_known(resizer, record->call);
     if (record->kind == PRT_RECORD_CONVERTED)

@@ -74,16 +74,30 @@ void prt_group_records(const prt_frame *frame, prt_segment *segment);
 /* Whether the inputs that were alike still are. */
 bool prt_inputs_stay_grouped(const prt_frame *frame);
 
-/* ---- resize.c ---- */
+/* ---- resize.c. After false, the segment must be bound afresh. ---- */
+
+/* Redoes every record that reads a value which varies, and finds the leaders among them. */
+bool prt_survey_segment(prt_frame *frame, prt_segment *segment);
+
+/* Redoes just those, unless something else has begun to vary. */
+bool prt_redo_leaders(prt_frame *frame, prt_segment *segment);
+
+/* Fits a resizable segment to the present tensors. */
+bool prt_resize_segment(prt_frame *frame, prt_segment *segment);
+
+/* ---- horizon.c ---- */
 
 /* Whether the segment that is about to be bound should be resizable. */
 bool prt_expects_growth(prt_frame *frame, size_t index);
 
-/* Tries a newly bound segment at the horizon, `reach` times an eighth nearer than the full length. After false, it must
- * be bound afresh. So must those before it if `*has_spoilt_earlier`. */
+/* Tries a newly bound segment at the horizon, which is eight times nearer for each step of `reach`. After false, it
+ * must be bound afresh. So must those before it if `*has_spoilt_earlier`. */
 bool prt_survey_horizon(prt_frame *frame, size_t index, unsigned reach, bool *has_spoilt_earlier);
 
-/* Fits a resizable segment to the present tensors. After false, it must be bound afresh. */
-bool prt_resize_segment(prt_frame *frame, prt_segment *segment);
+/* Whether the frame's caches are reserved, and still empty. */
+bool prt_binds_prompt(const prt_frame *frame);
+
+/* For a segment that has then been laid out: takes the memory that binding it for the tokens will need. */
+PRT_MUST_USE prt_status prt_leave_room_for_tokens(prt_frame *frame, prt_segment *segment);
 
 #endif
