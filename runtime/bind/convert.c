@@ -10,11 +10,16 @@ static bool describe_reorder(const prt_call *call, size_t piece, prt_copy *copy)
     return piece == 0;
 }
 
+static prt_status run_reorder(prt_call *call)
+{
+    return prt_tensor_convert(call->inputs[0], call->outputs[0], call->environment->scratch, call->error);
+}
+
 static const prt_operator reorder_operator = {.name = "Copy",
                                               .domain = PRT_DOMAIN_internal,
                                               .family = PRT_FAMILY_COPY,
                                               .flags = PRT_EXACT,
-                                              .run = prt_run_copies,
+                                              .run = run_reorder,
                                               .describe_copy = describe_reorder};
 static const prt_value_id no_value = PRT_NO_VALUE;
 const prt_node prt_reorder_node = {.name = "copy",
@@ -149,21 +154,6 @@ static prt_status convert_now(prt_binder *binder, prt_value_id value, const prt_
     return PRT_OK;
 }
 
-/* The reference has no copy that converts, so a state of halves is converted by the plan's own choice of backend. */
-static prt_status add_reorder(prt_binder *binder, prt_bound_step *bound)
-{
-    const prt_call *call = &bound->step.call;
-    const prt_backend_choice choice = binder->placement.backend;
-
-    if (choice == PRT_BACKEND_REF && !call->outputs[0]->on_device &&
-        (call->inputs[0]->stored != call->inputs[0]->type || call->outputs[0]->stored != call->outputs[0]->type))
-        binder->placement.backend = binder->plan->options.backend;
-
-    const prt_status status = prt_select_reorder_kernel(binder, bound);
-    binder->placement.backend = choice;
-    return status;
-}
-
 /* Replaces `*tensor` by a version in `layout`, with one step at most: a transfer, which changes only the memory, or a
  * reorder, which stays in it. */
 static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_tensor *layout, const prt_tensor **tensor)
@@ -196,7 +186,7 @@ static prt_status add_move(prt_binder *binder, prt_value_id value, const prt_ten
     step->node = binder->frame->graph->cache->values[value].producer;
     step->value = value;
     if (layout->on_device == made->input->on_device) {
-        PRT_TRY(add_reorder(binder, &made->bound));
+        PRT_TRY(prt_select_reorder_kernel(binder, &made->bound));
     } else {
         PRT_ASSERT(layout->stored == made->input->stored && prt_tensor_is_dense(made->input));
         step->kind = layout->on_device ? PRT_STEP_UPLOAD : PRT_STEP_DOWNLOAD;

@@ -88,9 +88,8 @@ PRT_MUST_USE prt_status prt_state_make_room(prt_instance *instance, prt_state *s
 PRT_MUST_USE prt_status prt_state_stage(prt_instance *instance, prt_state *state, const prt_tensor *next);
 void prt_state_commit(prt_state *state);
 
-/* Stages and commits a host tensor of the state's type. `scratch` holds it on the way. */
-PRT_MUST_USE prt_status prt_state_assign(prt_instance *instance, prt_state *state, const prt_tensor *value,
-                                         prt_region *scratch);
+/* Stages and commits a host tensor that the state's input can take. */
+PRT_MUST_USE prt_status prt_state_assign(prt_instance *instance, prt_state *state, const prt_tensor *value);
 
 /* Copies `rows` within the state's memory. */
 PRT_MUST_USE prt_status prt_state_copy_rows(prt_instance *instance, const prt_state *state, const prt_row_copy *rows,

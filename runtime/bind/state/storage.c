@@ -77,6 +77,15 @@ bool prt_state_has_room(const prt_instance *instance, const prt_state *state, co
            capacity_for(instance, state, shape) == state->capacity;
 }
 
+/* A value that nothing will read again gives up its buffer, so that a cache need not have two. */
+static void give_up_front(prt_state *state)
+{
+    if (state->back.memory)
+        return;
+    state->back = state->front;
+    state->front = (prt_page){0};
+}
+
 /* Makes `next` a tensor of this shape in the back buffer, without filling it. */
 static prt_status lay_out_next(prt_instance *instance, prt_state *state, const prt_shape *shape)
 {
@@ -88,6 +97,8 @@ static prt_status lay_out_next(prt_instance *instance, prt_state *state, const p
     next.shape = at_capacity(state, *shape, capacity);
     PRT_TRY(prt_shape_bytes(&next.shape, next.stored, &bytes, &instance->error));
     PRT_TRY(prt_check_limit(&plan->options, PRT_LIMIT_TENSOR_BYTES, "a state takes", bytes, &instance->error));
+    if (prt_tensor_count(&state->whole.tensor) == 0)
+        give_up_front(state);
     PRT_TRY(prt_page_reserve(plan, next.on_device, &state->back, PRT_MAX(bytes, 1), &instance->error));
     prt_tensor_lay_out(&next, NULL);
     prt_set_address(&next, state->back.memory, 0);
@@ -193,19 +204,37 @@ static prt_status stage_through_device(prt_instance *instance, prt_state *state,
     return status;
 }
 
-prt_status prt_state_assign(prt_instance *instance, prt_state *state, const prt_tensor *value, prt_region *scratch)
+static prt_status stage_from_host(prt_instance *instance, prt_state *state, const prt_tensor *value,
+                                  prt_region *scratch)
 {
     prt_tensor stored = prt_tensor_wrap(value->type, &value->shape, NULL);
 
+    if (!state->whole.tensor.on_device && state->kind != PRT_STATE_GROWING) {
+        PRT_TRY(lay_out_next(instance, state, &value->shape));
+        PRT_TRY(prt_tensor_convert(value, &state->next, scratch, &instance->error));
+        state->outcome = PRT_STATE_REPLACED;
+        return PRT_OK;
+    }
+    if (prt_tensor_count(value) == 0)
+        return prt_state_stage(instance, state, &stored);
     stored.stored = state->whole.tensor.stored;
     stored.data = prt_region_buffer(scratch, prt_tensor_bytes(&stored));
     if (!stored.data)
         return prt_out_of_memory(&instance->error);
     PRT_TRY(prt_tensor_convert(value, &stored, scratch, &instance->error));
-    if (state->whole.tensor.on_device && prt_tensor_count(&stored) > 0)
-        PRT_TRY(stage_through_device(instance, state, stored));
-    else
-        PRT_TRY(prt_state_stage(instance, state, &stored));
+    return state->whole.tensor.on_device ? stage_through_device(instance, state, stored)
+                                         : prt_state_stage(instance, state, &stored);
+}
+
+prt_status prt_state_assign(prt_instance *instance, prt_state *state, const prt_tensor *value)
+{
+    prt_region scratch = {.allocator = &instance->plan->options.allocator};
+
+    if (state->is_blank)
+        give_up_front(state);
+
+    const prt_status status = stage_from_host(instance, state, value, &scratch);
+    prt_region_release(&scratch);
     prt_state_commit(state);
-    return PRT_OK;
+    return status;
 }

@@ -73,12 +73,11 @@ static prt_status fill_with_zeros(prt_frame *frame, prt_state *state)
         return PRT_OK;
     }
 
-    const prt_tensor zeros = {.type = state->port->type,
-                              .stored = state->port->type,
-                              .shape = shape,
-                              .data = prt_region_allocate(&frame->scratch, 1, sizeof(prt_string))};
-    return zeros.data ? prt_state_assign(instance, state, &zeros, &frame->scratch)
-                      : prt_out_of_memory(&instance->error);
+    /* All strides are 0. */
+    uint64_t zero[2] = {0};
+    const prt_tensor zeros = {
+        .type = state->port->type, .stored = state->whole.tensor.stored, .shape = shape, .data = zero};
+    return prt_state_assign(instance, state, &zeros);
 }
 
 static prt_status begin_state(prt_frame *frame, size_t input)
@@ -91,9 +90,7 @@ static prt_status begin_state(prt_frame *frame, size_t input)
     if (state->is_blank) {
         if (!given && !state->output_port)
             return PRT_OK; /* like any input that has not been set */
-        prt_region_reset(&frame->scratch);
-        PRT_TRY(given ? prt_state_assign(frame->instance, state, given, &frame->scratch)
-                      : fill_with_zeros(frame, state));
+        PRT_TRY(given ? prt_state_assign(frame->instance, state, given) : fill_with_zeros(frame, state));
         state->is_blank = true; /* until a run succeeds, its shape may follow other inputs */
     }
     prt_frame_show_state(frame, input);

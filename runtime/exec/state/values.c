@@ -10,13 +10,8 @@ static prt_status check_driver(prt_context *context, const prt_state *state)
 
 prt_status prt_context_set_state(prt_context *context, prt_state *state, const prt_tensor *value)
 {
-    prt_region scratch = {.allocator = &context->instance.plan->options.allocator};
-
     PRT_TRY(check_driver(context, state));
-
-    const prt_status status = prt_state_assign(&context->instance, state, value, &scratch);
-    prt_region_release(&scratch);
-    return status;
+    return prt_state_assign(&context->instance, state, value);
 }
 
 prt_status prt_context_read_state(prt_context *context, const prt_state *state, prt_array *value)
