@@ -87,6 +87,7 @@ static prt_status begin_state(prt_frame *frame, size_t input)
     prt_state *state = frame->inputs[input].state;
 
     frame->inputs[input].is_set = false;
+    state->is_blank |= !state->front.memory; /* an empty one may have given up its buffer to a run that failed */
     if (state->is_blank) {
         if (!given && !state->output_port)
             return PRT_OK; /* like any input that has not been set */
