@@ -1,6 +1,6 @@
 /* The simd backend: our own micro-kernels, in the widest instruction set that the processor runs. */
 #include "backends/backends.h"
-#include "backends/simd/simd.h"
+#include "backends/simd/weight_store.h"
 #include "simd_claims.h"
 
 static prt_status open_simd(const prt_options *options, void **shared, prt_error *error)
@@ -11,13 +11,16 @@ static prt_status open_simd(const prt_options *options, void **shared, prt_error
     prt_simd *simd = prt_allocate(&options->allocator, 1, sizeof *simd);
     if (!simd)
         return prt_out_of_memory(error);
-    *simd = (prt_simd){.processor = processor, .allocator = &options->allocator};
+    simd->processor = processor;
+    simd->allocator = &options->allocator;
     *shared = simd;
     return PRT_OK;
 }
 
 static void close_simd(void *shared)
 {
+    if (PRT_STREAMS_WEIGHTS)
+        prt_release_weight_store(shared);
     prt_release(((prt_simd *)shared)->allocator, shared);
 }
 

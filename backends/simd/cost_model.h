@@ -118,8 +118,8 @@ enum {
     PRT_WIDENED_MC = 192,
     /* Rows of A. Up to two tiles, it is quicker to widen B in registers for each. */
     PRT_MAX_UNWIDENED_ROWS = 8,
-    /* Rows of an A in 8-bit blocks whose results are still in L1 for the epilogue: whole tiles in every set. */
-    PRT_INT8_BLOCKS_MC = 60,
+    /* Rows of an A in 8-bit blocks that share each unpacking of B. They stay in L2. */
+    PRT_INT8_BLOCKS_MC = 192,
     /* Queries whose scores exist at a time: eight register tiles, which stay in the cache between the two GEMMs. */
     PRT_ATTENTION_MC = 48,
     /* Panels of a recurrent layer's R that go together when it is walked backward: what the one-row kernel streams. */
@@ -132,6 +132,15 @@ enum {
     PRT_TYPED_GEMM_MC = 192,
     PRT_TYPED_GEMM_KC = 160
 };
+
+/* How many bytes ahead a few rows prefetch a B of so many weights: enough to cover the latency of memory twice. A small
+ * B is probably cached, and most of its prefetches would land past its end. */
+static inline size_t prt_prefetch_distance(size_t weights)
+{
+    enum { MIN_STREAMED_WEIGHTS = 1 << 16, DISTANCE = 8192 };
+
+    return weights < MIN_STREAMED_WEIGHTS ? DISTANCE / 8 : DISTANCE;
+}
 
 /* Whether dot products are faster than a GEMM, for a C with only `few` rows or columns. */
 bool prt_dots_beat_gemm(const prt_processor *processor, size_t few, size_t k);

@@ -7,11 +7,19 @@
 /* Whether convolutions and pools that can run either way use planes or channels-last. Only tests force it. */
 typedef enum prt_planes_choice { PRT_PLANES_BY_COST, PRT_PLANES_NEVER, PRT_PLANES_ALWAYS } prt_planes_choice;
 
+/* See weight_store.c. */
+typedef struct prt_weight_store {
+    void **last; /* allocation */
+    char *next;  /* in the current chunk, which has `room` more bytes */
+    size_t room, total;
+} prt_weight_store;
+
 /* The backend's shared state. */
 typedef struct prt_simd {
     prt_processor processor;
     const prt_allocator *allocator;
     prt_planes_choice planes;
+    prt_weight_store weights;
 } prt_simd;
 
 static inline const prt_processor *prt_simd_processor(const prt_step *step)

@@ -28,7 +28,7 @@ typedef struct prt_int8_output {
     size_t stride; /* from row to row, in bytes */
 } prt_int8_output;
 
-enum { PRT_SPARE_ROWS = 6 };
+enum { PRT_SPARE_ROWS = 6, PRT_INT8_STREAMING_ROWS = 4 };
 
 /* Any number of rows of A times one panel of B, so `n` is at most NR. A row is `ks` runs of equal length, which two
  * lists of offsets locate: together those are the indirection buffer. */
@@ -41,6 +41,7 @@ typedef struct prt_int8_gemm_args {
     const int8_t *b;         /* [ks, run_steps, n in whole vectors, KR] */
     const int32_t *row_sums; /* sum(a), or NULL if the weights' zero points are 0 */
     bool has_next_panel;     /* to prefetch. Pages beyond B may not be mapped in, and prefetching those is slow */
+    size_t stream_distance;  /* if not 0, at most PRT_INT8_STREAMING_ROWS prefetch all of B so many bytes ahead */
     prt_int8_output output;
 } prt_int8_gemm_args;
 

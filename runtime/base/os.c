@@ -346,6 +346,11 @@ void prt_os_release_pages(const void *start, size_t size)
     madvise((char *)start - into_page, into_page + size, MADV_DONTNEED);
 }
 
+void prt_os_prefer_huge_pages(void *start, size_t size)
+{
+    madvise(start, size, MADV_HUGEPAGE);
+}
+
 /* glibc otherwise keeps blocks of up to 32 MiB. Other C libraries return large ones at once. */
 void prt_os_return_freed_memory(void)
 {

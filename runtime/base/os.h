@@ -98,6 +98,9 @@ void prt_os_unmap_file(const void *bytes, size_t size);
 /* Lets the system drop the pages under a part of a mapped file. They stay readable. */
 void prt_os_release_pages(const void *start, size_t size);
 
+/* Asks for huge pages under whole pages of allocated memory, before they are first touched. The system may decline. */
+void prt_os_prefer_huge_pages(void *start, size_t size);
+
 /* Asks the C library's allocator to return the memory that has been freed to the system. */
 void prt_os_return_freed_memory(void);
 

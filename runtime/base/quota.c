@@ -45,6 +45,15 @@ void prt_quota_begin(prt_quota *quota, const prt_options *options)
                          .limit = prt_options_get_limit(options, PRT_LIMIT_TOTAL_BYTES)};
 }
 
+bool prt_quota_can_spare(const prt_allocator *allocator, size_t bytes)
+{
+    enum { MARGIN = 64 };
+    prt_quota *quota = allocator->user_data;
+
+    return allocator->allocate == allocate && quota->source.allocate == prt_libc_allocate &&
+           atomic_load(&quota->held) + (uint64_t)MARGIN * bytes <= quota->limit;
+}
+
 prt_status prt_quota_explain(prt_quota *quota, prt_status status, prt_error *error)
 {
     const size_t refused = status == PRT_OUT_OF_MEMORY ? atomic_exchange(&quota->refused, 0) : 0;

@@ -16,6 +16,10 @@ typedef struct prt_quota {
 /* The quota must not move afterwards. */
 void prt_quota_begin(prt_quota *quota, const prt_options *options);
 
+/* Whether it does no harm to take `bytes` that may never be touched: the allocator is a quota on the C library's, and
+ * is far from its limit. */
+bool prt_quota_can_spare(const prt_allocator *allocator, size_t bytes);
+
 /* Turns an out-of-memory failure that the quota caused into one that names the limit. */
 prt_status prt_quota_explain(prt_quota *quota, prt_status status, prt_error *error);
 

@@ -45,8 +45,10 @@ static prt_gemm gemm_of(const batched_args *args, const piece *part)
 
 static void multiply_packed(const batched_args *args, const piece *part)
 {
-    const prt_gemm gemm = gemm_of(args, part);
+    prt_gemm gemm = gemm_of(args, part);
 
+    if (PRT_STREAMS_WEIGHTS)
+        gemm.b.is_stored = true;
     prt_gemm_compute(&gemm, part->column / gemm.b.nr, prt_divide_up(part->column + part->columns, gemm.b.nr));
 }
 

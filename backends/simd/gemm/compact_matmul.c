@@ -2,74 +2,74 @@
  * first, a block of each row at a time, and multiplied by the codes as they are. */
 #include "backends/simd/gemm/compact_matmul.h"
 
+/* The packed weights begin with their layout, which depends on the values of the scales. */
+enum { HEADER_BYTES = 2 * PRT_ALIGNMENT };
+_Static_assert(sizeof(prt_compact_panels) <= HEADER_BYTES, "the header holds the layout");
+
 typedef struct matmul_args {
     prt_gemm gemm;
-    prt_compact_panels layout;
 
     /* For an A in 8 bits. */
     prt_compact_gemm *multiply;
-    int8_t *quantized;
-    prt_block_factors *factors;
+    prt_quantized_rows quantized;
 } matmul_args;
 
 /* NULL if A stays in float. */
-static prt_compact_gemm *int8_kernel(const prt_step *step, const prt_compact_weights *b)
+static prt_compact_gemm *int8_kernel(const prt_step *step, prt_weight_format format)
 {
-    enum { MAX_BLOCK = 1 << 15 }; /* whose sum fits 32 bits */
     const prt_processor *processor = prt_simd_processor(step);
-    const prt_compact_kernels *kernels = prt_compact_kernels_for(processor->isa);
+    const prt_compact_int8_kernels *kernels = prt_compact_int8_kernels_for(processor->isa);
 
-    if (PRT_PARAMS(&step->call, prt_matmul_params)->int8_a_block <= 0 || !prt_format_has_blocks(b->format) ||
-        b->block_sizes[0] > MAX_BLOCK)
+    if (PRT_PARAMS(&step->call, prt_matmul_params)->int8_a_block <= 0 || !prt_format_has_blocks(format))
         return NULL;
     if (processor->has_dot_product)
-        return kernels->multiply_int8;
-    return b->format == PRT_WEIGHTS_4_BIT ? kernels->multiply_int8_by_pairs : NULL;
-}
-
-/* Leaves the addresses out. */
-static void describe(const prt_step *step, prt_compact_weights *b, matmul_args *args)
-{
-    const prt_matmul_geometry *geometry = PRT_GEOMETRY(&step->call, prt_matmul_geometry);
-    const prt_processor *processor = prt_simd_processor(step);
-    const size_t nr = prt_gemm_kernels_for(processor->isa)->nr_vectors * processor->lanes;
-
-    prt_find_compact_b(&step->call, b);
-    *args = (matmul_args){.layout = prt_lay_out_compact(b, nr, processor->lanes), .multiply = int8_kernel(step, b)};
-    args->gemm = (prt_gemm){.processor = processor,
-                            .b = {.k = geometry->k, .n = geometry->n, .nr = nr, .is_packed = true, .format = b->format},
-                            .c = prt_contiguous_matrix(NULL, geometry->batch_count * geometry->m, geometry->n)};
-    args->gemm.b.blocks = &args->layout;
+        return kernels->multiply;
+    return format == PRT_WEIGHTS_4_BIT ? kernels->multiply_by_pairs : NULL;
 }
 
 static prt_status pack_compact(prt_step *step, void **packed)
 {
+    const prt_processor *processor = prt_simd_processor(step);
+    const size_t nr = prt_gemm_kernels_for(processor->isa)->nr_vectors * processor->lanes;
     prt_compact_weights b;
-    matmul_args args;
 
-    describe(step, &b, &args);
-    *packed = prt_allocate_buffer(step->allocator, args.layout.bytes);
+    prt_find_compact_b(&step->call, &b);
+
+    const prt_compact_panels layout = prt_lay_out_interleaved(&b, nr, processor->lanes);
+
+    *packed = prt_allocate_weights(step, HEADER_BYTES + layout.bytes);
     if (!*packed)
         return prt_out_of_memory(step->call.error);
-    prt_pack_compact(&b, &args.layout, 1, *packed);
+    *(prt_compact_panels *)*packed = layout;
+    prt_pack_compact(&b, &layout, 1, (char *)*packed + HEADER_BYTES);
     return PRT_OK;
 }
 
-static size_t quantized_row_bytes(const matmul_args *args)
+static size_t row_count(const prt_step *step)
 {
-    return args->layout.blocks * args->layout.block_size;
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(&step->call, prt_matmul_geometry);
+
+    return geometry->batch_count * geometry->m;
+}
+
+/* A's blocks are B's, or equal parts of those if they are too long for the kernel. Leaves the addresses out. */
+static prt_quantized_rows lay_out_rows(const prt_step *step)
+{
+    const prt_compact_panels *b = step->packed;
+    const size_t longest = prt_simd_processor(step)->has_dot_product ? PRT_MAX_DOT_BLOCK : PRT_MAX_PAIRS_BLOCK;
+    size_t size = PRT_MIN(b->block_size, longest);
+
+    while (b->block_size % size != 0)
+        size -= PRT_BLOCK_GRAIN;
+    return (prt_quantized_rows){.block_size = size, .blocks = b->blocks * (b->block_size / size)};
 }
 
 /* The workspace holds A's factors, and then its bytes. */
-static prt_status bind_compact(prt_step *step)
+static prt_status bind_int8(prt_step *step)
 {
-    prt_compact_weights b;
-    matmul_args args;
+    const prt_quantized_rows a = lay_out_rows(step);
 
-    describe(step, &b, &args);
-    if (args.multiply)
-        step->workspace_bytes = prt_saturating_multiply(
-            args.gemm.c.rows, args.layout.blocks * sizeof(prt_block_factors) + quantized_row_bytes(&args));
+    step->workspace_bytes = prt_saturating_multiply(row_count(step), a.blocks * (sizeof *a.factors + a.block_size));
     return PRT_OK;
 }
 
@@ -89,63 +89,77 @@ static void quantize_rows(void *data, size_t worker, size_t first, size_t end)
     const matmul_args *args = data;
 
     (void)worker;
-    for (size_t row = first; row < end; row++)
-        prt_compact_kernels_for(args->gemm.processor->isa)
-            ->quantize_row(args->gemm.a + (ptrdiff_t)row * args->gemm.a_stride, &args->layout,
-                           args->quantized + row * quantized_row_bytes(args),
-                           args->factors + row * args->layout.blocks);
+    for (size_t row = first; row < end; row++) {
+        const prt_quantized_rows target = prt_quantized_rows_from(args->quantized, row);
+
+        prt_compact_int8_kernels_for(args->gemm.processor->isa)
+            ->quantize_row(args->gemm.a + (ptrdiff_t)row * args->gemm.a_stride, args->gemm.b.blocks, &target);
+    }
 }
 
+/* The epilogue follows when there are enough results to repay its calls, and while those are in the cache. */
 static void multiply_bytes(void *data, size_t worker, prt_cells cells)
 {
     const matmul_args *args = data;
     const prt_gemm *gemm = &args->gemm;
     const prt_panels *b = &gemm->b;
+    const prt_simd_epilogue *epilogue = gemm->epilogue;
+    const size_t mc = prt_even_part(cells.end_row - cells.first_row, PRT_INT8_BLOCKS_MC);
+    const size_t end = PRT_MIN(cells.end_panel * b->nr, b->n);
+    prt_compact_gemm_args call = {.prefetch_distance = prt_prefetch_distance(b->k * b->n)};
 
     (void)worker;
-    for (size_t row = cells.first_row; row < cells.end_row; row += PRT_INT8_BLOCKS_MC)
-        for (size_t column = cells.first_panel * b->nr; column < cells.end_panel * b->nr; column += b->nr) {
-            const prt_out_matrix c = prt_submatrix(gemm->c, row, PRT_MIN(cells.end_row - row, PRT_INT8_BLOCKS_MC),
-                                                   column, PRT_MIN(b->n - column, b->nr));
+    for (size_t row = cells.first_row; row < cells.end_row; row += mc) {
+        const size_t rows = PRT_MIN(cells.end_row - row, mc);
 
-            args->multiply(&(prt_compact_gemm_args){
-                .b = prt_compact_panel_at(gemm->processor, b, column),
-                .quantized_a = args->quantized + row * quantized_row_bytes(args),
-                .factors = args->factors + row * args->layout.blocks,
-                .bias = gemm->epilogue && gemm->epilogue->bias ? gemm->epilogue->bias + column : NULL,
-                .c = c});
-            if (gemm->epilogue)
-                prt_simd_epilogue_apply(gemm->epilogue, 0, c, row, column);
+        call.quantized = prt_quantized_rows_from(args->quantized, row);
+        for (size_t column = cells.first_panel * b->nr, finished = column; column < end;) {
+            call.b = prt_compact_panel_at(gemm->processor, b, column);
+            call.bias = epilogue && epilogue->bias ? epilogue->bias + column : NULL;
+            call.c = prt_submatrix(gemm->c, row, rows, column, PRT_MIN(end - column, b->nr));
+            args->multiply(&call);
+            column += call.c.columns;
+            if (epilogue && (column == end || rows * (column - finished) >= PRT_STAGE_FLOATS)) {
+                prt_simd_epilogue_apply(epilogue, 0, prt_submatrix(gemm->c, row, rows, finished, column - finished),
+                                        row, finished);
+                finished = column;
+            }
         }
+    }
 }
 
 void prt_run_compact_matmul(const prt_step *step, prt_matrix a, const prt_simd_epilogue *epilogue)
 {
-    prt_compact_weights b;
-    matmul_args args;
-
-    describe(step, &b, &args);
-    args.gemm.a = a.data;
-    args.gemm.a_stride = a.row_stride;
-    args.gemm.b.data = step->packed;
-    args.gemm.c.data = step->call.outputs[0]->data;
-    args.gemm.epilogue = epilogue;
-
-    const size_t rows = args.gemm.c.rows, k = args.gemm.b.k;
+    const prt_compact_panels *layout = step->packed;
+    const size_t rows = row_count(step), k = layout->k;
+    matmul_args args = {.gemm = {.processor = prt_simd_processor(step),
+                                 .a = a.data,
+                                 .a_stride = a.row_stride,
+                                 .b = {.data = (const float *)((const char *)step->packed + HEADER_BYTES),
+                                       .k = k,
+                                       .n = layout->n,
+                                       .nr = layout->nr,
+                                       .is_packed = true,
+                                       .format = layout->format,
+                                       .blocks = layout},
+                                 .c = prt_contiguous_matrix(step->call.outputs[0]->data, rows, layout->n),
+                                 .epilogue = epilogue},
+                        .multiply = int8_kernel(step, layout->format)};
     const prt_grid grid = prt_gemm_grid(args.gemm.processor, rows, k, &args.gemm.b, 1);
 
     if (args.multiply) {
-        args.factors = step->workspace->data;
-        args.quantized = (int8_t *)(args.factors + rows * args.layout.blocks);
+        args.quantized = lay_out_rows(step);
+        args.quantized.factors = step->workspace->data;
+        args.quantized.bytes = (int8_t *)(args.quantized.factors + rows * args.quantized.blocks);
         prt_simd_split(step, rows, 1, rows * k / PRT_BLOCK_QUANTIZE_PER_CYCLE, quantize_rows, &args);
     }
     prt_split_grid(step, &grid, args.multiply ? multiply_bytes : multiply_floats, &args);
 }
 
-#define KERNEL(name_, quantizes)                                                                  \
-    {                                                                                             \
-        .name = (name_), .pack = pack_compact, .packs_weights_alone = true, .bind = bind_compact, \
-        .run = prt_simd_run_matmul, .quantizes_operand = (quantizes)                              \
+#define KERNEL(name_, quantizes)                                                                             \
+    {                                                                                                        \
+        .name = (name_), .pack = pack_compact, .unpack = PRT_UNPACK_WEIGHTS, .packs_weights_alone = true,    \
+        .bind = (quantizes) ? bind_int8 : NULL, .run = prt_simd_run_matmul, .quantizes_operand = (quantizes) \
     }
 
 const prt_kernel *prt_find_compact_kernel(const prt_step *step)
@@ -159,7 +173,7 @@ const prt_kernel *prt_find_compact_kernel(const prt_step *step)
 
     if (!prt_find_compact_b(&step->call, &b))
         return NULL;
-    if (int8_kernel(step, &b))
+    if (int8_kernel(step, b.format))
         return b.format == PRT_WEIGHTS_4_BIT ? &q4 : &q8;
     return &widening[b.format];
 }

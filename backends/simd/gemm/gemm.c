@@ -24,8 +24,9 @@
  * Formats. A B of halves or of blocks stays that small. KC rows of a panel are widened into a buffer that fits L1, for
  * the same micro-kernel; over MC rows that costs little. A few rows would not repay it, so they widen B in registers.
  *
- * A single row, as in a token of a language model, is bound by reading B, and goes to a kernel that streams several
- * panels at once. cost_model.h chooses MC, KC and the rectangles. */
+ * A few rows, as in a token of a language model, are bound by reading B. A large B is read as one stream, and
+ * prefetched far ahead. One row with a small B takes several panels at once. cost_model.h chooses MC, KC and the
+ * rectangles. */
 #include "backends/simd/gemm/gemm.h"
 
 /* `lanes` is a power of two. A division here would be paid for every panel. */
@@ -66,7 +67,7 @@ static prt_stretch widen_rows(const prt_gemm *gemm, const widening *from, size_t
     const prt_compact_panel *panel = &from->panel;
     const size_t rows = args->ks * args->kc, first = from->first_row + row;
     const size_t row_bits =
-        panel->width * (prt_format_has_blocks(panel->format) ? 32 / prt_codes_per_word(panel->format) : 16);
+        panel->layout ? panel->layout->codes_stride * 8 / panel->layout->block_size : panel->width * 16;
     const uintptr_t next = (uintptr_t)panel->values + (first + rows) * row_bits / 8;
 
     prt_compact_kernels_for(gemm->processor->isa)->widen(panel, first, rows, (size_t)args->b_stride, from->buffer);
@@ -110,9 +111,8 @@ static __attribute__((noinline)) void multiply_widening(const prt_gemm *gemm, pr
     const size_t halves = b->k * round_up_to_vectors(b->n, gemm->processor->lanes);
     const widening compact = {.panel = prt_compact_panel_at(gemm->processor, b, column),
                               .first_row = gemm->skipped_before * args->kc,
-                              .end =
-                                  (uintptr_t)b->data + (prt_format_has_blocks(b->format) ? b->blocks->scales_start
-                                                                                         : halves * sizeof(uint16_t)),
+                              .end = (uintptr_t)b->data +
+                                     (prt_format_has_blocks(b->format) ? b->blocks->bytes : halves * sizeof(uint16_t)),
                               .buffer = buffer};
 
     multiply_in_k_parts(gemm, args, PRT_WIDENED_FLOATS / b->nr, &compact);
@@ -199,21 +199,28 @@ static size_t multiply_row(const prt_gemm *gemm, size_t first, size_t end)
     return full_end;
 }
 
-/* The same for a few rows and a compact B. */
+/* Whether a B of floats comes from so far away that a few rows are bound by reading it. */
+static bool streams_floats(const prt_gemm *gemm)
+{
+    return PRT_STREAMS_WEIGHTS && gemm->b.is_stored && gemm->c.rows <= PRT_COMPACT_MR &&
+           !prt_stays_in_l2(gemm->processor, gemm->b.k * gemm->b.n);
+}
+
+/* The same for a few rows, and a B that is compact or streamed. */
 static size_t multiply_few_rows(const prt_gemm *gemm, size_t first, size_t end)
 {
     const prt_panels *b = &gemm->b;
     const prt_simd_epilogue *epilogue = gemm->epilogue;
     const size_t nr = prt_gemm_kernels_for(gemm->processor->isa)->nr_vectors * gemm->processor->lanes;
+    const size_t start = first * b->nr;
+    prt_compact_gemm_args args = {.k = b->k, .prefetch_distance = prt_prefetch_distance(b->k * b->n)};
 
     PRT_ASSERT(!gemm->accumulates);
     for (; first < end && !gemm->indirection; first++) {
         const size_t column = first * b->nr, columns = PRT_MIN(b->n - column, b->nr);
-        prt_compact_gemm_args args = {.b = prt_compact_panel_at(gemm->processor, b, column),
-                                      .k = b->k,
-                                      .bias =
-                                          epilogue && epilogue->bias ? epilogue->bias + gemm->column + column : NULL};
 
+        args.b = prt_compact_panel_at(gemm->processor, b, column);
+        args.bias = epilogue && epilogue->bias ? epilogue->bias + gemm->column + column : NULL;
         if (args.b.width != nr)
             break;
         for (size_t row = 0; row < gemm->c.rows; row += PRT_COMPACT_MR) {
@@ -221,10 +228,11 @@ static size_t multiply_few_rows(const prt_gemm *gemm, size_t first, size_t end)
             args.c = prt_submatrix(gemm->c, row, PRT_MIN(gemm->c.rows - row, PRT_COMPACT_MR), column, columns);
             prt_compact_kernels_for(gemm->processor->isa)->multiply_rows(&args);
         }
-        if (epilogue)
-            prt_simd_epilogue_apply(epilogue, 0, prt_submatrix(gemm->c, 0, gemm->c.rows, column, columns), gemm->row,
-                                    gemm->column + column);
     }
+    if (epilogue && first * b->nr > start)
+        prt_simd_epilogue_apply(epilogue, 0,
+                                prt_submatrix(gemm->c, 0, gemm->c.rows, start, PRT_MIN(first * b->nr, b->n) - start),
+                                gemm->row, gemm->column + start);
     return first;
 }
 
@@ -255,7 +263,7 @@ void prt_gemm_compute(const prt_gemm *gemm, size_t first, size_t end)
 
     PRT_ASSERT(gemm->c.columns == b->n && first <= end && end <= prt_panel_count(b));
     PRT_ASSERT(!gemm->indirection || (b->k % gemm->ks == 0 && gemm->skipped_before + gemm->skipped_after < gemm->ks));
-    if (prt_is_compact(b->format) && m <= PRT_MAX_UNWIDENED_ROWS)
+    if (prt_is_compact(b->format) ? m <= PRT_MAX_UNWIDENED_ROWS : streams_floats(gemm))
         first = multiply_few_rows(gemm, first, end);
     else if (m == 1)
         first = multiply_row(gemm, first, end);

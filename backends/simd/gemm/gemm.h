@@ -3,7 +3,7 @@
 #define PRT_BACKENDS_SIMD_GEMM_GEMM_H
 
 #include "backends/simd/epilogue.h"
-#include "kernels/ops/registry.h"
+#include "backends/simd/weight_store.h"
 #include "kernels/simd/compact_gemm.h"
 #include "kernels/simd/gemm.h"
 
@@ -13,6 +13,7 @@ typedef struct prt_panels {
     const float *data;
     size_t k, n, nr;
     bool is_packed;
+    bool is_stored;       /* by prt_allocate_weights, so that what follows is worth prefetching */
     ptrdiff_t row_stride; /* if it is not packed */
 
     /* In another format, `data` is packed as compact_panels.h says. */

@@ -146,7 +146,8 @@ static prt_status pack_matmul(prt_step *step, void **packed)
     const prt_panels panels = prt_panels_for(prt_simd_processor(step), geometry->k, geometry->n);
     const prt_matrix_strides b = strides_of(call, PRT_MATMUL_B);
 
-    *packed = prt_allocate_packed(step, prt_panels_size(prt_simd_processor(step), &panels));
+    *packed = prt_allocate_weights(
+        step, prt_saturating_multiply(prt_panels_size(prt_simd_processor(step), &panels), sizeof(float)));
     if (!*packed)
         return prt_out_of_memory(call->error);
     prt_pack_matrices(step, &panels, (prt_matrix){call->inputs[PRT_MATMUL_B]->data, b.row, b.column}, 1, 1, 0, *packed);
@@ -218,8 +219,11 @@ static const char *refusal_of(const prt_call *call)
 
 const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
 {
-    static const prt_kernel packed = {
-        .name = "gemm_packed", .pack = pack_matmul, .packs_weights_alone = true, .run = prt_simd_run_matmul};
+    static const prt_kernel packed = {.name = "gemm_packed",
+                                      .pack = pack_matmul,
+                                      .unpack = PRT_UNPACK_WEIGHTS,
+                                      .packs_weights_alone = true,
+                                      .run = prt_simd_run_matmul};
     static const prt_kernel unpacked = {.name = "gemm", .bind = bind_unpacked, .run = prt_simd_run_matmul};
     const prt_call *call = &step->call;
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);

@@ -74,20 +74,15 @@ prt_compact_panel prt_compact_panel_at(const prt_processor *processor, const prt
 {
     const prt_compact_panels *layout = b->blocks;
     const uint8_t *bytes = (const uint8_t *)b->data;
+    const size_t size = b->format == PRT_WEIGHTS_FLOAT32 ? sizeof(float) : sizeof(uint16_t);
 
     if (!prt_format_has_blocks(b->format))
         return (prt_compact_panel){.format = b->format,
                                    .width = prt_round_up(PRT_MIN(b->n - column, b->nr), processor->lanes),
-                                   .values = bytes + column * b->k * sizeof(uint16_t)};
-
-    const size_t first_block = column * layout->blocks;
+                                   .values = bytes + column * b->k * size};
 
     return (prt_compact_panel){.format = b->format,
                                .width = b->nr,
-                               .values = bytes + column * layout->words * sizeof(uint32_t),
-                               .layout = layout,
-                               .scales = bytes + layout->scales_start +
-                                         first_block * (layout->has_half_scales ? sizeof(uint16_t) : sizeof(float)),
-                               .zero_points =
-                                   layout->has_zero_points ? bytes + layout->zero_points_start + first_block : NULL};
+                               .values = bytes + column / b->nr * layout->blocks * layout->codes_stride,
+                               .layout = layout};
 }

@@ -196,11 +196,16 @@ static prt_status run_winograd(prt_step *step)
     return PRT_OK;
 }
 
-static const prt_kernel conv_kernel = {
-    .name = "int8_conv", .state_size = sizeof(conv_state), .pack = pack_conv, .bind = bind_conv, .run = run_conv};
+static const prt_kernel conv_kernel = {.name = "int8_conv",
+                                       .state_size = sizeof(conv_state),
+                                       .pack = pack_conv,
+                                       .unpack = PRT_UNPACK_WEIGHTS,
+                                       .bind = bind_conv,
+                                       .run = run_conv};
 static const prt_kernel winograd_kernel = {.name = "int8_winograd",
                                            .state_size = sizeof(conv_state),
                                            .pack = pack_conv,
+                                           .unpack = PRT_UNPACK_WEIGHTS,
                                            .bind = bind_winograd,
                                            .run = run_winograd};
 

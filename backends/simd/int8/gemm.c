@@ -42,6 +42,17 @@ static void sum_rows(const gemm_args *args, prt_int8_gemm_args call, int32_t *su
     args->kernels->gemm(&call);
 }
 
+/* These arrays are apart from the stream of weights, and a panel would wait for each. */
+static void prefetch_requantization(prt_requantization arrays, size_t columns)
+{
+    for (size_t i = 0; i < columns; i += PRT_ALIGNMENT / sizeof(float)) {
+        __builtin_prefetch(arrays.biases + i);
+        __builtin_prefetch(arrays.weight_sums + i);
+        __builtin_prefetch(arrays.multipliers + i);
+        __builtin_prefetch(arrays.addends + i);
+    }
+}
+
 /* One cache block of rows, times columns [first, end). */
 static void multiply_block(const gemm_args *args, size_t group, size_t first_row, size_t rows, size_t first, size_t end)
 {
@@ -64,12 +75,16 @@ static void multiply_block(const gemm_args *args, size_t group, size_t first_row
         sum_rows(args, call, sums);
         call.row_sums = sums;
     }
+    if (gemm->rows <= PRT_INT8_STREAMING_ROWS)
+        call.stream_distance = prt_prefetch_distance(args->sizes.group_bytes);
     for (size_t column = first; column < end; column += args->kernels->nr) {
         call.b = prt_panel_in_group(packed, &args->sizes, column);
         call.n = PRT_MIN(end - column, args->kernels->nr);
         call.has_next_panel = column + call.n < gemm->weights.columns || group + 1 < args->groups;
         call.output.requantization = prt_requantization_at(packed, args->sizes.columns, column);
         call.output.data = output + column * output_size;
+        if (call.stream_distance && column + call.n < end)
+            prefetch_requantization(prt_requantization_at(packed, args->sizes.columns, column + call.n), call.n);
         args->kernels->gemm(&call);
     }
 }

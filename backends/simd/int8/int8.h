@@ -3,6 +3,7 @@
 #define PRT_BACKENDS_SIMD_INT8_INT8_H
 
 #include "backends/simd/layouts.h"
+#include "backends/simd/weight_store.h"
 #include "kernels/ops/quantized/integer_gemm.h"
 #include "kernels/simd/int8_gemm.h"
 #include "kernels/simd/int8_ops.h"
@@ -79,6 +80,8 @@ static inline int8_t *prt_panel_in_group(const void *group, const prt_packed_siz
 /* False on overflow. */
 PRT_MUST_USE bool prt_packed_weight_bytes(const prt_step *step, const prt_weight_layout *layout, size_t *bytes);
 void prt_pack_weights(const prt_step *step, const prt_weight_layout *layout, void *packed);
+
+/* For a kernel whose `unpack` is PRT_UNPACK_WEIGHTS. */
 PRT_MUST_USE prt_status prt_make_packed_weights(prt_step *step, const prt_weight_layout *layout, void **packed);
 
 /* In the step's packed weights, which have one group: the panel that begins at `column`, and its requantization. */

@@ -100,6 +100,7 @@ static prt_status run_matmul(prt_step *step)
 static const prt_kernel packed_kernel = {.name = "int8_matmul",
                                          .state_size = sizeof(matmul_state),
                                          .pack = pack_matmul,
+                                         .unpack = PRT_UNPACK_WEIGHTS,
                                          .bind = bind_matmul,
                                          .run = run_matmul};
 static const prt_kernel unpacked_kernel = {

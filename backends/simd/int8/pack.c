@@ -170,7 +170,7 @@ prt_status prt_make_packed_weights(prt_step *step, const prt_weight_layout *layo
 {
     size_t bytes;
 
-    *packed = prt_packed_weight_bytes(step, layout, &bytes) ? prt_allocate_buffer(step->allocator, bytes) : NULL;
+    *packed = prt_packed_weight_bytes(step, layout, &bytes) ? prt_allocate_weights(step, bytes) : NULL;
     if (!*packed)
         return prt_out_of_memory(step->call.error);
     prt_pack_weights(step, layout, *packed);

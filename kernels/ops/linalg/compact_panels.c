@@ -1,6 +1,7 @@
 /* Laying out and packing a compact B. */
 #include "kernels/ops/linalg/compact_panels.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { K, N };
@@ -62,10 +63,80 @@ prt_compact_panels prt_lay_out_compact(const prt_compact_weights *b, size_t nr, 
     panels.has_half_scales = b->scales.type == PRT_FLOAT16;
     panels.has_zero_points = b->zero_points.data != NULL;
     panels.zero_point = b->zero_point + code_offset(b);
-    panels.scales_start = columns * panels.words * sizeof(uint32_t);
-    panels.zero_points_start =
-        panels.scales_start + columns * panels.blocks * (panels.has_half_scales ? sizeof(uint16_t) : sizeof(float));
-    panels.bytes = panels.zero_points_start + (panels.has_zero_points ? columns * panels.blocks : 0);
+    panels.codes_stride = panels.block_size / prt_codes_per_word(b->format) * nr * sizeof(uint32_t);
+    panels.scales_stride = nr * (panels.has_half_scales ? sizeof(uint16_t) : sizeof(float));
+    panels.zero_points_stride = panels.has_zero_points ? nr : 0;
+
+    const size_t all_blocks = columns / nr * panels.blocks;
+
+    panels.scales_start = all_blocks * panels.codes_stride;
+    panels.zero_points_start = panels.scales_start + all_blocks * panels.scales_stride;
+    panels.bytes = panels.zero_points_start + all_blocks * panels.zero_points_stride;
+    return panels;
+}
+
+static size_t place_of_block(const prt_compact_weights *b, const prt_stored_matrix *matrix, size_t block, size_t column)
+{
+    return block * matrix->strides[K] + (b->block_sizes[N] == 1 ? column * matrix->strides[N] : 0);
+}
+
+static float scale_of(const prt_compact_weights *b, size_t block, size_t column)
+{
+    const size_t place = place_of_block(b, &b->scales, block, column);
+    float scale;
+
+    if (b->scales.type != PRT_FLOAT32)
+        return prt_stored_float(&b->scales, place);
+    memcpy(&scale, (const char *)b->scales.data + place * sizeof scale, sizeof scale);
+    return scale;
+}
+
+/* False unless a finite float16 has exactly this value. */
+static bool is_half(float value, uint16_t *half)
+{
+    enum { DROPPED_BITS = 13, EXPONENT_SHIFT = (127 - 15) << 10 };
+    uint32_t bits;
+
+    memcpy(&bits, &value, sizeof bits);
+
+    const uint32_t sign = bits >> 16 & 0x8000, magnitude = bits & INT32_MAX;
+    const float size = fabsf(value), steps = size * 0x1p24F;
+
+    if (size < 0x1p-14F) {
+        *half = (uint16_t)(sign | (uint32_t)steps);
+        return magnitude == 0 || (steps >= 1 && steps == (float)(uint32_t)steps);
+    }
+    *half = (uint16_t)(sign | ((magnitude >> DROPPED_BITS) - EXPONENT_SHIFT));
+    return size < 0x1p16F && magnitude % (1 << DROPPED_BITS) == 0;
+}
+
+/* They usually are if the weights were trained in bfloat16. */
+static bool scales_are_halves(const prt_compact_weights *b, size_t blocks)
+{
+    uint16_t half;
+
+    for (size_t column = 0; column < b->dims[N]; column++)
+        for (size_t block = 0; block < blocks; block++)
+            if (!is_half(scale_of(b, block, column), &half))
+                return false;
+    return true;
+}
+
+prt_compact_panels prt_lay_out_interleaved(const prt_compact_weights *b, size_t nr, size_t lanes)
+{
+    prt_compact_panels panels = prt_lay_out_compact(b, nr, lanes);
+
+    if (!prt_format_has_blocks(b->format))
+        return panels;
+    if (!panels.has_half_scales && scales_are_halves(b, panels.blocks)) {
+        panels.has_half_scales = true;
+        panels.scales_stride = nr * sizeof(uint16_t);
+    }
+    panels.scales_start = panels.codes_stride;
+    panels.zero_points_start = panels.scales_start + panels.scales_stride;
+    panels.codes_stride = panels.zero_points_start + panels.zero_points_stride;
+    panels.scales_stride = panels.zero_points_stride = panels.codes_stride;
+    panels.bytes = prt_divide_up(panels.n, nr) * panels.blocks * panels.codes_stride;
     return panels;
 }
 
@@ -127,45 +198,49 @@ static uint32_t word_of(const prt_compact_weights *b, size_t row, size_t column)
     return word;
 }
 
-static void pack_codes(const prt_compact_weights *b, const prt_compact_panels *panels, piece part, uint32_t *target)
+static void pack_codes(const prt_compact_weights *b, const prt_compact_panels *panels, piece part, char *target)
 {
     const size_t count = prt_codes_per_word(b->format);
 
     for (size_t column = part.first[N]; column < part.end[N]; column += panels->nr)
         for (size_t row = part.first[K]; row < part.end[K]; row += count) {
-            uint32_t *to = target + column * panels->words + row / count * panels->nr;
+            const size_t block = column / panels->nr * panels->blocks + row / panels->block_size;
+            uint32_t *to =
+                (uint32_t *)(target + block * panels->codes_stride) + row % panels->block_size / count * panels->nr;
 
             for (size_t i = 0; i < panels->nr; i++)
                 to[i] = word_of(b, row, column + i);
         }
 }
 
-static size_t place_of_block(const prt_compact_weights *b, const prt_stored_matrix *matrix, size_t block, size_t column)
+static void pack_scale(const prt_compact_weights *b, bool as_half, size_t block, size_t column, void *scales, size_t i)
 {
-    return block * matrix->strides[K] + (b->block_sizes[N] == 1 ? column * matrix->strides[N] : 0);
+    uint16_t *half = (uint16_t *)scales + i;
+
+    if (b->scales.type == PRT_FLOAT16)
+        memcpy(half, (const char *)b->scales.data + place_of_block(b, &b->scales, block, column) * sizeof *half,
+               sizeof *half);
+    else if (as_half)
+        is_half(scale_of(b, block, column), half);
+    else
+        ((float *)scales)[i] = scale_of(b, block, column);
 }
 
 /* The padding repeats the last column. */
 static void pack_scales(const prt_compact_weights *b, const prt_compact_panels *panels, char *target)
 {
-    const size_t size = panels->has_half_scales ? sizeof(uint16_t) : sizeof(float);
-    char *scale = target + panels->scales_start;
-    uint8_t *zero_point = (uint8_t *)target + panels->zero_points_start;
-
-    for (size_t first = 0; first < panels->n; first += panels->nr)
-        for (size_t block = 0; block < panels->blocks; block++)
-            for (size_t i = 0; i < panels->nr; i++, scale += size) {
+    for (size_t first = 0, index = 0; first < panels->n; first += panels->nr)
+        for (size_t block = 0; block < panels->blocks; block++, index++)
+            for (size_t i = 0; i < panels->nr; i++) {
                 const size_t column = PRT_MIN(first + i, panels->n - 1);
-                const size_t place = place_of_block(b, &b->scales, block, column);
 
-                if (b->scales.type == PRT_BFLOAT16)
-                    *(float *)scale = prt_stored_float(&b->scales, place);
-                else
-                    memcpy(scale, (const char *)b->scales.data + place * size, size);
+                pack_scale(b, panels->has_half_scales, block, column,
+                           target + panels->scales_start + index * panels->scales_stride, i);
                 if (panels->has_zero_points)
-                    *zero_point++ = (uint8_t)(prt_stored_integer(&b->zero_points,
-                                                                 place_of_block(b, &b->zero_points, block, column)) +
-                                              code_offset(b));
+                    ((uint8_t *)target)[panels->zero_points_start + index * panels->zero_points_stride + i] =
+                        (uint8_t)(prt_stored_integer(&b->zero_points,
+                                                     place_of_block(b, &b->zero_points, block, column)) +
+                                  code_offset(b));
             }
     prt_release_stored(&b->scales, 0, SIZE_MAX);
     prt_release_stored(&b->zero_points, 0, SIZE_MAX);

@@ -8,6 +8,9 @@
  *     scales       [panel, block, column]   float32 or float16
  *     zero points  [panel, block, column]   a byte each, unless they are all equal
  *
+ * For the CPU the three are interleaved, so that a product reads one stream: each block's codes are followed by its
+ * scales and zero points.
+ *
  * Byte i of a word holds the code of the word's row i. With 4 bits, that is in the low half of the byte, and the high
  * half holds row 4 + i. So a mask makes four bytes for a dot product instruction. Codes and zero points are unsigned.
  */
@@ -26,8 +29,11 @@ typedef struct prt_compact_panels {
     size_t last_width; /* of the last panel */
     size_t bytes;
 
-    size_t block_size, blocks, words;       /* the last two in a panel's column. The last block is filled up */
-    size_t scales_start, zero_points_start; /* in bytes */
+    size_t block_size, blocks, words; /* the last two in a panel's column. The last block is filled up */
+
+    /* In bytes: where the first block's parts are, and how far it is to the next block's. */
+    size_t scales_start, zero_points_start;
+    size_t codes_stride, scales_stride, zero_points_stride;
     bool has_half_scales, has_zero_points;
     int zero_point; /* of every block, if there are no others */
 } prt_compact_panels;
@@ -44,6 +50,10 @@ bool prt_find_half_filters(const prt_tensor *weights, prt_compact_weights *b);
 
 /* A last panel of halves is as wide as the next multiple of `lanes`. */
 prt_compact_panels prt_lay_out_compact(const prt_compact_weights *b, size_t nr, size_t lanes);
+
+/* The same with interleaved blocks, and with scales in float16 if that holds them all exactly. This reads the scales.
+ */
+prt_compact_panels prt_lay_out_interleaved(const prt_compact_weights *b, size_t nr, size_t lanes);
 
 /* Rows of halves go from [channel, tap] order to [tap, channel]; otherwise `taps` is 1. The pages of the source are
  * released as it goes, so that the two copies are never whole together. */

@@ -90,6 +90,7 @@ INLINE void accumulate_tile(tile *work, size_t rows, size_t vectors)
     const prt_int8_gemm_args *args = work->args;
     const int8_t *weights = args->b;
     const size_t prefetch_step = work->prefetch_step;
+    const size_t lines = rows <= PRT_INT8_STREAMING_ROWS ? prt_divide_up(vectors * LANES * KR, PRT_ALIGNMENT) : 1;
     uintptr_t prefetch = (uintptr_t)work->prefetch;
     const uint8_t *starts[MR];
     vector_bits acc[MR][NR_VECTORS];
@@ -114,8 +115,9 @@ INLINE void accumulate_tile(tile *work, size_t rows, size_t vectors)
             UNROLL
             for (size_t part = 0; part < vectors; part++, weights += LANES * KR)
                 loaded[part] = load_weights(weights);
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be out of bounds
-            __builtin_prefetch((const void *)prefetch, 0, 2);
+            UNROLL
+            for (size_t line = 0; line < lines; line++)
+                prefetch_to_l2(prefetch + line * PRT_ALIGNMENT);
             prefetch += prefetch_step;
             UNROLL
             for (size_t row = 0; row < rows; row++) {
@@ -206,6 +208,11 @@ INLINE void gemm_panel(const prt_int8_gemm_args *args, size_t vectors)
         work.acc[row][0] = (vector_bits){0};
     work.prefetch = args->b + (args->has_next_panel ? args->ks * args->run_steps * step_bytes : 0);
     work.prefetch_step = args->has_next_panel ? prt_divide_up(step_bytes, prt_divide_up(args->m, MR)) : 0;
+    if (args->stream_distance) {
+        work.prefetch =
+            (const int8_t *)((uintptr_t)args->b + args->stream_distance); // NOLINT(performance-no-int-to-ptr)
+        work.prefetch_step = step_bytes;
+    }
     UNROLL
     for (size_t part = 0; part < vectors; part++)
         work.columns[part] = load_columns(&args->output, part * LANES);

@@ -107,6 +107,78 @@ Test(simd_compact, activations_in_8_bits_without_a_dot_product)
         expect_simd_kernel_within("gemm_q4", int8_tolerance, nbits_product(draw_sizes(&seed), 4, 32, trial & 1, 4));
 }
 
+/* Every fourth element of A is 127, and the others are integers. So 8 bits lose nothing, whatever the blocks,
+ * and the tolerance is that of floats. With `all_extreme`, the sums are the largest possible. */
+static test_model *exact_product(product_sizes sizes, int bits, int block_size, bool has_zero_points, bool all_extreme)
+{
+    const int blocks = (sizes.k + block_size - 1) / block_size;
+
+    return model_from_text(
+        "import com.microsoft 1; input x float32[%d,%d,3] ~ %d 127; input r float32[%d,%d]; const bias float32[%d]\n"
+        "const pads int64[6] = 0 0 1 0 0 0; const peak float32[] = 127; const shape int64[2] = %d %d\n"
+        "whole = Round(x); padded = Pad(whole, pads, peak); a = Reshape(padded, shape)\n"
+        "const b uint8[%d,%d,%d] ~ %d 255; const s float32[%d,%d] ~ -0.001 0.001; const z uint8[%d,%d] ~ 0 255\n"
+        "p = com.microsoft:MatMulNBits(a, b, s%s) K=%d N=%d bits=%d block_size=%d accuracy_level=4\n"
+        "q = Add(p, bias); y = Add(q, r); output y",
+        sizes.m, sizes.k / 4, all_extreme ? 127 : -127, sizes.m, sizes.n, sizes.n, sizes.m, sizes.k, sizes.n, blocks,
+        block_size * bits / 8, all_extreme ? 255 : 0, sizes.n, blocks, sizes.n, (blocks * bits + 7) / 8,
+        has_zero_points ? ", z" : "", sizes.k, sizes.n, bits, block_size);
+}
+
+/* Each height of tile, with and without unpacking, and with K in one part or several. */
+static void expect_exact_products(void)
+{
+    static const int rows[] = {1, 2, 3, 4, 7, 12, 13, 17, 23};
+    uint64_t seed = 6;
+
+    for (size_t trial = 0; trial < 3 * PRT_COUNT(rows); trial++) {
+        const product_sizes sizes = {rows[trial / 3], DRAW(&seed, 64, 100, 544, 1700), DRAW(&seed, 47, 64, 81)};
+        const int bits = trial % 3 == 2 ? 8 : 4, block_size = DRAW(&seed, 16, 32, 32, 128, 512);
+
+        expect_simd_kernel("gemm_q", exact_product(sizes, bits, block_size, trial & 1, false));
+    }
+    for (int trial = 0; trial < 4; trial++)
+        expect_simd_kernel("gemm_q",
+                           exact_product((product_sizes){13, 256, 64}, trial & 2 ? 8 : 4, 256, trial & 1, true));
+    expect_simd_kernel("gemm_q", exact_product((product_sizes){197, 64, 70}, 4, 32, false, false));
+}
+
+Test(simd_compact, activations_that_8_bits_hold_lose_nothing)
+{
+    setenv("PLUMBRT_DOT_PRODUCT", "1", 1);
+    expect_exact_products();
+}
+
+Test(simd_compact, activations_that_8_bits_hold_lose_nothing_without_a_dot_product)
+{
+    setenv("PLUMBRT_DOT_PRODUCT", "0", 1);
+    expect_exact_products();
+}
+
+/* The first two are halves, of which one is subnormal. The others are just not. */
+Test(simd_compact, scales_stay_exact)
+{
+    static const char *const scales[] = {"-0.14453125", "1.78813934326171875e-7", "1.00048828125",
+                                         "8.94069671630859375e-8", "65536"};
+
+    for (size_t i = 0; i < 2 * PRT_COUNT(scales); i++)
+        expect_simd_kernel_within(
+            "gemm_q4", (tolerance){.of_largest = 1e-5},
+            model_from_text("import com.microsoft 1; input a float32[%d,96]; const b uint8[70,3,16] ~ 0 255\n"
+                            "const s float32[70,3] ~ %s %s\n"
+                            "y = com.microsoft:MatMulNBits(a, b, s) K=96 N=70 block_size=32; output y",
+                            i & 1 ? 1 : 20, scales[i / 2], scales[i / 2]));
+}
+
+Test(simd_compact, a_few_rows_stream_large_floats)
+{
+    for (int rows = 1; rows <= 5; rows++)
+        expect_simd_kernel("gemm_packed",
+                           model_from_text("input a float32[%d,301]; const w float32[301,1000]; const b float32[1000]\n"
+                                           "p = MatMul(a, w); q = Add(p, b); y = Relu(q); output y",
+                                           rows));
+}
+
 Test(simd_compact, gathered_blocks)
 {
     expect_simd_kernel("gather_blocks", gathered_blocks());

@@ -1,0 +1,554 @@
+/* The micro-kernels that multiply blocks of codes by an A in 8 bits, and that quantize A for it.
+ *
+ * A few rows are bound by reading B, and take its codes apart in registers. More rows share a part of the panel that
+ * fits L1, with a byte for each code. A block then costs three float operations besides its dot products:
+ *
+ *     sum((code - zero point) * scale * a) = scale * (a's scale * sum(code * quantized a) - zero point * sum(a)) */
+#include <math.h>
+
+#include "kernels/simd/micro/compact/panel.h"
+
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || defined(PRT_SIMD_NEON)
+
+enum {
+    MR = LANES == 16 ? 3 : 6, /* AVX-512 is faster with a tile whose totals fit the registers too */
+    FEW_ROWS = 4,
+    MAX_ROWS = PRT_MAX(MR, FEW_ROWS),
+    MIN_SHARING_ROWS = 12, /* with fewer, nothing else would hide the wait for B */
+    PART_BYTES = 24 * 1024,
+    NIBBLE_RANGE = 16
+};
+
+/* NEON multiplies only signed bytes, so it takes 128 from codes of 8 bits. */
+INLINE uint32_t code_flip(const prt_compact_panels *layout)
+{
+#if defined(PRT_SIMD_NEON)
+    return layout->format == PRT_WEIGHTS_8_BIT ? PRT_SIGN_FLIP : 0;
+#else
+    (void)layout;
+    return 0;
+#endif
+}
+
+/* The zero point that A's offsets make up for. If B has several, codes of 4 bits can be moved to this one. */
+INLINE float assumed_zero_point(const prt_compact_panels *layout)
+{
+    return layout->has_zero_points ? (float)(code_flip(layout) + NIBBLE_RANGE) : (float)layout->zero_point;
+}
+
+/* ---- Quantizing ---- */
+
+/* Elements from `end` on are zeros. */
+INLINE vector load_before(const float *row, size_t index, size_t end)
+{
+    if (__builtin_expect(index + LANES <= end, 1))
+        return vector_load(row + index);
+    return index < end ? vector_load_part(row + index, end - index) : vector_zero();
+}
+
+/* The low byte of each lane. `room` is a multiple of PRT_BLOCK_GRAIN. */
+INLINE void store_low_bytes(int8_t *target, vector_int lanes, size_t room)
+{
+#if defined(PRT_SIMD_AVX512)
+    const __m128i bytes = _mm512_cvtepi32_epi8((__m512i)lanes);
+
+    if (room >= LANES)
+        _mm_storeu_si128((void *)target, bytes);
+    else
+        _mm_storel_epi64((void *)target, bytes);
+#elif defined(PRT_SIMD_AVX2)
+    const __m256i halves = _mm256_shuffle_epi8((__m256i)lanes, _mm256_set1_epi32(0x0C080400));
+
+    (void)room;
+    _mm_storel_epi64((void *)target,
+                     _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
+#else
+    typedef int8_t lane_bytes __attribute__((vector_size(LANES)));
+    const lane_bytes bytes = __builtin_convertvector(lanes, lane_bytes);
+
+    (void)room;
+    memcpy(target, &bytes, LANES);
+#endif
+}
+
+/* Of floats that are not negative. A NaN is the larger, since it has the higher bits. */
+INLINE vector larger_magnitude(vector a, vector b)
+{
+#if defined(PRT_SIMD_AVX512)
+    return (vector)_mm512_max_epi32((__m512i)a, (__m512i)b);
+#elif defined(PRT_SIMD_AVX2)
+    return (vector)_mm256_max_epi32((__m256i)a, (__m256i)b);
+#else
+    return vector_max(a, b);
+#endif
+}
+
+/* One round of a transposition, in which each pair of rows becomes one. */
+#define FOLD(rows, size, combine)                                                \
+    UNROLL                                                                       \
+    for (int row = 0; row < (size) % LANES; row++) {                             \
+        const vector upper = (rows)[row], lower = (rows)[row + (size) % LANES];  \
+        (rows)[row] = combine(VECTOR_SHUFFLE(upper, lower, VECTOR_UPPER, size),  \
+                              VECTOR_SHUFFLE(upper, lower, VECTOR_LOWER, size)); \
+    }
+
+/* Lane i combines the lanes of row i, of LANES rows. */
+INLINE vector reduce_each(const vector *source, vector (*combine)(vector, vector))
+{
+    vector rows[LANES];
+
+    UNROLL
+    for (size_t i = 0; i < LANES; i++)
+        rows[i] = source[i];
+    FOLD(rows, 8, combine)
+    FOLD(rows, 4, combine)
+    FOLD(rows, 2, combine)
+    FOLD(rows, 1, combine)
+    return rows[0];
+}
+
+/* Only the first `length` elements of the block exist. */
+INLINE vector block_magnitudes(const float *block, size_t length)
+{
+    vector magnitudes = vector_abs(load_before(block, 0, length));
+
+    for (size_t i = LANES; i < length; i += LANES)
+        magnitudes = larger_magnitude(magnitudes, vector_abs(load_before(block, i, length)));
+    return magnitudes;
+}
+
+/* Returns parts of the bytes' sum. */
+INLINE vector quantize_block(const float *block, size_t length, size_t size, float inverse, int8_t *target)
+{
+    const vector shifter = vector_splat(0x1.8p23F); /* adding this rounds to an integer, which the low bits then hold */
+    vector sums = vector_zero();
+
+    for (size_t i = 0; i < size; i += LANES) {
+        const vector shifted = vector_fma(load_before(block, i, length), vector_splat(inverse), shifter);
+
+        sums = i == 0 ? shifted - shifter : sums + (shifted - shifter);
+        store_low_bytes(target + i, (vector_int)shifted, size - i);
+    }
+    return sums;
+}
+
+/* Up to LANES blocks go together, so that their scales are one vector. */
+INLINE void quantize_blocks(const float *row, const prt_compact_panels *b, prt_quantized_rows target, size_t size,
+                            bool are_whole)
+{
+    const size_t k = b->k;
+    const float correction = (float)code_flip(b) - assumed_zero_point(b);
+    vector each[LANES] = {0};
+
+    for (size_t done = 0; done < target.blocks; done += LANES) {
+        const size_t count = PRT_MIN(target.blocks - done, LANES);
+
+        for (size_t block = 0; block < count; block++) {
+            const size_t first = PRT_MIN((done + block) * size, k);
+
+            each[block] = block_magnitudes(row + first, are_whole ? size : PRT_MIN(size, k - first));
+        }
+
+        const vector largest = reduce_each(each, larger_magnitude), scales = largest / 127, quotients = 127 / largest;
+        const vector inverses = vector_select(quotients < INFINITY, quotients, vector_zero());
+
+        for (size_t block = 0; block < count; block++) {
+            const size_t first = PRT_MIN((done + block) * size, k);
+
+            each[block] = quantize_block(row + first, are_whole ? size : PRT_MIN(size, k - first), size,
+                                         inverses[block], target.bytes + (done + block) * size);
+        }
+
+        const vector offsets = reduce_each(each, vector_add) * correction * scales;
+
+        for (size_t block = 0; block < count; block++)
+            target.factors[done + block] = (prt_block_factors){.scale = scales[block], .offset = offsets[block]};
+    }
+}
+
+static void f32_q8_quantize_blocks(const float *row, const prt_compact_panels *b, const prt_quantized_rows *target)
+{
+    enum { USUAL_BLOCK = 32 };
+
+    if (target->block_size == USUAL_BLOCK && target->blocks * USUAL_BLOCK == b->k)
+        quantize_blocks(row, b, *target, USUAL_BLOCK, true);
+    else
+        quantize_blocks(row, b, *target, target->block_size, false);
+}
+
+/* ---- A tile ---- */
+
+/* Adds to each lane the four products of its codes with signed activations. By pairs, each half of the lane gets two.
+ */
+INLINE vector_bits add_products(vector_bits acc, vector_bits codes, vector_bits activations, bool by_pairs)
+{
+#if defined(PRT_SIMD_NEON)
+    (void)by_pairs;
+    return vector_dot_bytes(acc, codes, activations);
+#else
+    vector_bits products;
+
+    if (!by_pairs)
+        return vector_dot_bytes(acc, codes, activations);
+
+    /* One statement, or GCC starts several products at once and spills the accumulators. */
+    __asm__("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0" : "+v"(acc), "=&v"(products) : "v"(codes), "v"(activations));
+    return acc;
+#endif
+}
+
+INLINE vector total_of(vector_bits acc, bool by_pairs)
+{
+#if defined(PRT_SIMD_AVX512)
+    if (by_pairs)
+        acc = (vector_bits)_mm512_madd_epi16((__m512i)acc, _mm512_set1_epi16(1));
+#elif defined(PRT_SIMD_AVX2)
+    if (by_pairs)
+        acc = (vector_bits)_mm256_madd_epi16((__m256i)acc, _mm256_set1_epi16(1));
+#else
+    (void)by_pairs;
+#endif
+    return to_float((vector_int)acc);
+}
+
+/* The low or the high halves of the bytes. */
+INLINE vector_bits take_nibbles(vector_bits words, size_t half)
+{
+    return words >> (uint32_t)(4 * half) & 0x0F0F0F0F;
+}
+
+/* Some consecutive blocks of a panel, and the rows of A from the same place along K. */
+typedef struct operands {
+    const prt_compact_panels *layout;
+    const uint8_t *b, *b_end;
+    prt_quantized_rows a;
+    size_t prefetch_distance;
+} operands;
+
+/* What a tile's code is specialised for. */
+typedef struct tile_kind {
+    size_t rows;
+    bool has_nibbles, by_pairs, prefetches;
+} tile_kind;
+
+typedef vector_bits accumulators[MAX_ROWS][NR_VECTORS];
+
+/* One word of each column: four rows of B, or eight. */
+INLINE void add_words(accumulators sums, const uint8_t *words, uint32_t flip, const int8_t *a, size_t a_stride,
+                      tile_kind kind)
+{
+    const size_t rows = kind.rows, halves = kind.has_nibbles ? 2 : 1;
+
+    UNROLL
+    for (size_t half = 0; half < halves; half++) {
+        vector_bits codes[NR_VECTORS];
+
+        EACH_PART
+        {
+            const vector_bits loaded = (vector_bits)vector_load(words + part * VECTOR_BYTES);
+
+            codes[part] = kind.has_nibbles ? take_nibbles(loaded, half) : loaded ^ flip * 0x01010101;
+            IN_REGISTER(codes[part]);
+        }
+        EACH_ROW
+        {
+            int32_t four;
+
+            memcpy(&four, a + row * a_stride + 4 * half, sizeof four);
+            EACH_PART
+            sums[row][part] = add_products(sums[row][part], codes[part], (vector_bits)splat_int(four), kind.by_pairs);
+        }
+    }
+}
+
+INLINE void add_scaled(accumulators sums, const vector *scales, const prt_block_factors *factors, size_t stride,
+                       vector totals[][NR_VECTORS], tile_kind kind)
+{
+    const size_t rows = kind.rows;
+
+    EACH_ROW
+    {
+        const vector scale = vector_splat(factors->scale), offset = vector_splat(factors->offset);
+
+        EACH_PART
+        totals[row][part] = vector_fma(vector_fma(total_of(sums[row][part], kind.by_pairs), scale, offset),
+                                       scales[part], totals[row][part]);
+        factors += stride;
+    }
+}
+
+/* Rows of NR floats: C = initial + A B, with A from row `first` on. */
+typedef struct tile {
+    size_t first;
+    const float *initial;
+    float *c;
+    ptrdiff_t initial_stride, c_stride;
+} tile;
+
+INLINE void compute_tile(const operands *from, const tile *to, tile_kind kind)
+{
+    const prt_compact_panels layout = *from->layout;
+    const size_t rows = kind.rows, size = from->a.block_size, blocks = from->a.blocks;
+    const size_t distance = from->prefetch_distance;
+    const bool fits_registers = (2 * rows + 2) * NR_VECTORS <= REGISTERS;
+    prt_quantized_rows a = prt_quantized_rows_from(from->a, to->first);
+    vector totals[MAX_ROWS][NR_VECTORS];
+
+    EACH_ROW
+    EACH_PART
+    totals[row][part] = vector_load(to->initial + (ptrdiff_t)row * to->initial_stride + part * LANES);
+    for (const uint8_t *block = from->b; block != from->b_end; block += layout.codes_stride) {
+        const uint8_t *words = block;
+        vector scales[NR_VECTORS];
+
+        EACH_PART
+        scales[part] = load_scales(&layout, block, part * LANES);
+        do {
+            const int8_t *end = a.bytes + size;
+            accumulators sums = {0};
+
+            /* Otherwise GCC spills the sums instead. */
+            __asm__("" : "+m"(scales));
+            if (!fits_registers)
+                __asm__("" : "+m"(totals));
+            do {
+                if (kind.prefetches)
+                    prefetch_ahead(words, NR * sizeof(uint32_t), distance);
+                add_words(sums, words, code_flip(&layout), a.bytes, blocks * size, kind);
+                words += NR * sizeof(uint32_t);
+                a.bytes += kind.has_nibbles ? 8 : 4;
+            } while (a.bytes != end);
+            add_scaled(sums, scales, a.factors++, blocks, totals, kind);
+        } while (words != block + layout.scales_start);
+        if (kind.prefetches)
+            prefetch_scales(&layout, block, distance);
+    }
+
+    const tile target = *to;
+
+    EACH_ROW
+    EACH_PART
+    vector_store(target.c + (ptrdiff_t)row * target.c_stride + part * LANES, totals[row][part]);
+}
+
+/* Makes up for each column's zero point being another than the assumed one. Rows past `count` repeat the last. */
+INLINE void correct_rows(const operands *from, const tile *to, size_t count, size_t rows)
+{
+    const prt_compact_panels *layout = from->layout;
+    const size_t a_blocks = layout->block_size / from->a.block_size;
+    const prt_block_factors *factors = prt_quantized_rows_from(from->a, to->first).factors;
+    vector sums[MAX_ROWS][NR_VECTORS] = {0};
+
+    for (const uint8_t *block = from->b; block != from->b_end; block += layout->codes_stride) {
+        vector errors[NR_VECTORS];
+
+        EACH_PART
+        errors[part] = (load_zero_points(layout, block, part * LANES) - assumed_zero_point(layout)) *
+                       load_scales(layout, block, part * LANES);
+        for (size_t i = 0; i < a_blocks; i++, factors++)
+            EACH_ROW
+            {
+                const vector offset = vector_splat(factors[PRT_MIN(row, count - 1) * from->a.blocks].offset);
+
+                EACH_PART
+                sums[row][part] = vector_fma(errors[part], offset, sums[row][part]);
+            }
+    }
+    EACH_ROW
+    EACH_PART
+    if (row < count) {
+        float *target = to->c + (ptrdiff_t)row * to->c_stride + part * LANES;
+
+        vector_store(target, vector_fma(sums[row][part], vector_splat(1.0F / NIBBLE_RANGE), vector_load(target)));
+    }
+}
+
+static __attribute__((noinline)) void correct_for_zero_points(const operands *from, const tile *to, size_t rows)
+{
+    if (rows == 1)
+        correct_rows(from, to, 1, 1);
+    else
+        correct_rows(from, to, rows, MAX_ROWS);
+}
+
+typedef void tile_kernel(const operands *from, const tile *to);
+
+#define TILE_KERNEL(name, ...)                             \
+    static void name(const operands *from, const tile *to) \
+    {                                                      \
+        compute_tile(from, to, (tile_kind){__VA_ARGS__});  \
+    }
+
+/* For a byte to each code and MR rows, and for the codes as they are packed and 1, 2 and FEW_ROWS rows. */
+typedef struct tile_kernels {
+    tile_kernel *full, *few[3];
+    bool moves_zero_points; /* the sums have room for codes of 5 bits */
+} tile_kernels;
+
+/* ---- A panel ---- */
+
+/* The first part of the panel begins with the bias, and the others with C. A panel that C cuts short goes through a
+ * buffer. */
+INLINE void multiply_tile(const prt_compact_gemm_args *args, tile_kernel *kernel, const operands *from, size_t row,
+                          size_t rows)
+{
+    static const tile_row zeros = {0};
+    _Alignas(vector) tile_row buffer[MAX_ROWS];
+    const prt_out_matrix c = prt_submatrix(args->c, row, rows, 0, args->c.columns);
+    tile to = {row, c.data, c.data, c.row_stride, c.row_stride};
+
+    if (from->a.bytes == args->quantized.bytes) {
+        to.initial = args->bias ? args->bias : zeros;
+        to.initial_stride = 0;
+    }
+    if (c.columns < NR) {
+        load_tile(to.initial, to.initial_stride, rows, c.columns, buffer);
+        to = (tile){row, buffer[0], buffer[0], NR, NR};
+    }
+    kernel(from, &to);
+    if (from->layout->has_zero_points)
+        correct_for_zero_points(from, &to, rows);
+    if (c.columns < NR)
+        store_tile(buffer, c);
+}
+
+/* The rows from `row` on. */
+static void multiply_few_rows(const prt_compact_gemm_args *args, const tile_kernels *kernels, const operands *from,
+                              size_t row)
+{
+    for (size_t rows = FEW_ROWS; rows > 0; rows /= 2)
+        for (; row + rows <= args->c.rows; row += rows)
+            multiply_tile(args, kernels->few[rows / 2], from, row, rows);
+}
+
+/* Blocks of 4 bits are unpacked to a byte for each code, and to scales in float32. */
+static prt_compact_panels unpacked_layout(prt_compact_panels layout, const tile_kernels *kernels)
+{
+    if (layout.format != PRT_WEIGHTS_4_BIT)
+        return layout;
+    layout.has_half_scales = false;
+    layout.has_zero_points &= !kernels->moves_zero_points;
+    layout.scales_start *= 2;
+    layout.zero_points_start = layout.scales_start + NR * sizeof(float);
+    layout.codes_stride = layout.zero_points_start + (layout.has_zero_points ? VECTOR_BYTES : 0);
+    return layout;
+}
+
+static void unpack_block(const prt_compact_panels *layout, const uint8_t *block, const prt_compact_panels *unpacked,
+                         uint8_t *target)
+{
+    const size_t code_bytes = layout->scales_start;
+    vector_bits shifts[NR_VECTORS] = {0};
+
+    EACH_PART
+    vector_store(target + unpacked->scales_start + part * VECTOR_BYTES, load_scales(layout, block, part * LANES));
+    if (unpacked->has_zero_points)
+        memcpy(target + unpacked->zero_points_start, block + layout->zero_points_start, NR);
+    else if (layout->has_zero_points)
+        EACH_PART
+    shifts[part] =
+        (vector_bits)(NIBBLE_RANGE - load_bytes(block + layout->zero_points_start + part * LANES)) * 0x01010101;
+    for (size_t done = 0; done < code_bytes; done += NR * sizeof(uint32_t))
+        EACH_PART
+        {
+            const vector_bits words = (vector_bits)vector_load(block + done + part * VECTOR_BYTES);
+
+            vector_store(target + 2 * done + part * VECTOR_BYTES, (vector)(take_nibbles(words, 0) + shifts[part]));
+            vector_store(target + 2 * done + (NR_VECTORS + part) * VECTOR_BYTES,
+                         (vector)(take_nibbles(words, 1) + shifts[part]));
+        }
+}
+
+/* Each tile prefetches its share of the bytes that follow the part. */
+static __attribute__((noinline)) void multiply_part(const prt_compact_gemm_args *args, const tile_kernels *kernels,
+                                                    const operands *packed, const prt_compact_panels *unpacked)
+{
+    _Alignas(CACHE_LINE) uint8_t buffer[PART_BYTES];
+    const size_t tiles = args->c.rows / MR, share = prt_divide_up((size_t)(packed->b_end - packed->b), tiles);
+    operands from = *packed;
+
+    if (unpacked->format == PRT_WEIGHTS_4_BIT) {
+        uint8_t *target = buffer;
+
+        for (const uint8_t *block = from.b; block != from.b_end; block += from.layout->codes_stride) {
+            unpack_block(from.layout, block, unpacked, target);
+            target += unpacked->codes_stride;
+        }
+        from = (operands){.layout = unpacked, .b = buffer, .b_end = target, .a = from.a};
+    }
+    for (size_t index = 0; index < tiles; index++) {
+        for (size_t offset = 0; offset < share; offset += CACHE_LINE)
+            prefetch_to_l2((uintptr_t)packed->b_end + index * share + offset);
+        multiply_tile(args, kernels->full, &from, index * MR, MR);
+    }
+    multiply_few_rows(args, kernels, packed, tiles * MR);
+}
+
+static void multiply_panel(const prt_compact_gemm_args *args, const tile_kernels *kernels)
+{
+    const prt_compact_panels *layout = args->b.layout;
+    const uint8_t *end = (const uint8_t *)args->b.values + layout->blocks * layout->codes_stride;
+    operands from = {layout, args->b.values, end, args->quantized, args->prefetch_distance};
+    const prt_compact_panels unpacked = unpacked_layout(*layout, kernels);
+
+    PRT_ASSERT(args->b.width == NR && layout->block_size % from.a.block_size == 0);
+    if (args->c.rows < MIN_SHARING_ROWS || unpacked.codes_stride > PART_BYTES) {
+        multiply_few_rows(args, kernels, &from, 0);
+        return;
+    }
+
+    const size_t parts = prt_divide_up(layout->blocks, PART_BYTES / unpacked.codes_stride);
+    const size_t blocks = prt_divide_up(layout->blocks, parts);
+
+    from.prefetch_distance = 0;
+    for (size_t first = 0; first < layout->blocks; first += blocks) {
+        from.b = (const uint8_t *)args->b.values + first * layout->codes_stride;
+        from.b_end = from.b + PRT_MIN(layout->blocks - first, blocks) * layout->codes_stride;
+        from.a.bytes = args->quantized.bytes + first * layout->block_size;
+        from.a.factors = args->quantized.factors + first * layout->block_size / from.a.block_size;
+        multiply_part(args, kernels, &from, &unpacked);
+    }
+}
+
+TILE_KERNEL(q8_blocks_tile, .rows = MR)
+TILE_KERNEL(q8_blocks_tile_4, .rows = FEW_ROWS, .prefetches = true)
+TILE_KERNEL(q8_blocks_tile_2, .rows = 2, .prefetches = true)
+TILE_KERNEL(q8_blocks_tile_1, .rows = 1, .prefetches = true)
+TILE_KERNEL(q4_blocks_tile_4, .rows = FEW_ROWS, .has_nibbles = true, .prefetches = true)
+TILE_KERNEL(q4_blocks_tile_2, .rows = 2, .has_nibbles = true, .prefetches = true)
+TILE_KERNEL(q4_blocks_tile_1, .rows = 1, .has_nibbles = true, .prefetches = true)
+
+static void q8_blocks_gemm_dot(const prt_compact_gemm_args *args)
+{
+    static const tile_kernels bytes = {q8_blocks_tile, {q8_blocks_tile_1, q8_blocks_tile_2, q8_blocks_tile_4}, false};
+    static const tile_kernels nibbles = {q8_blocks_tile, {q4_blocks_tile_1, q4_blocks_tile_2, q4_blocks_tile_4}, true};
+
+    multiply_panel(args, args->b.format == PRT_WEIGHTS_4_BIT ? &nibbles : &bytes);
+}
+
+#define DOT_KERNELS .quantize_row = f32_q8_quantize_blocks, .multiply = q8_blocks_gemm_dot,
+#else
+#define DOT_KERNELS 0
+#endif
+
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2)
+TILE_KERNEL(q4_pairs_tile, .rows = MR, .by_pairs = true)
+TILE_KERNEL(q4_pairs_tile_4, .rows = FEW_ROWS, .has_nibbles = true, .by_pairs = true, .prefetches = true)
+TILE_KERNEL(q4_pairs_tile_2, .rows = 2, .has_nibbles = true, .by_pairs = true, .prefetches = true)
+TILE_KERNEL(q4_pairs_tile_1, .rows = 1, .has_nibbles = true, .by_pairs = true, .prefetches = true)
+
+static void q8_blocks_gemm_pairs(const prt_compact_gemm_args *args)
+{
+    static const tile_kernels kernels = {q4_pairs_tile, {q4_pairs_tile_1, q4_pairs_tile_2, q4_pairs_tile_4}, false};
+
+    _Static_assert(PRT_MAX_PAIRS_BLOCK / 2 * 15 * 127 <= INT16_MAX, "half of a block's products fit 16 bits");
+    PRT_ASSERT(args->b.format == PRT_WEIGHTS_4_BIT && args->quantized.block_size <= PRT_MAX_PAIRS_BLOCK);
+    multiply_panel(args, &kernels);
+}
+
+#define PAIR_KERNELS .multiply_by_pairs = q8_blocks_gemm_pairs,
+#else
+#define PAIR_KERNELS
+#endif
+
+const prt_compact_int8_kernels PRT_SIMD_TABLE(prt_compact_int8_kernels_for) = {DOT_KERNELS PAIR_KERNELS};
