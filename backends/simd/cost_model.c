@@ -227,6 +227,18 @@ prt_grid prt_gemm_cost(const prt_processor *processor, size_t m, size_t row_floa
                       .panel_cycles = panel_floats / FETCHED_FLOATS_PER_CYCLE};
 }
 
+/* Such a B is usually a part of a large model, and comes from memory and not from a shared cache. */
+prt_grid prt_compact_gemm_cost(prt_grid floats, double weight_bytes, bool has_int8_a)
+{
+    enum { MEMORY_SLOWDOWN = 2, INT8_SPEEDUP = 3 };
+    prt_grid grid = floats;
+
+    grid.panel_cycles *= MEMORY_SLOWDOWN * weight_bytes / sizeof(float);
+    if (has_int8_a)
+        grid.cell_cycles /= INT8_SPEEDUP;
+    return grid;
+}
+
 /* ---- float32 convolutions ---- */
 
 /* An output pixel moves the window on by `stride_area` pixels. Twice that allows for the lines above and below a

@@ -36,7 +36,7 @@ enum {
     PRT_INT8_ELEMENTWISE_PER_CYCLE = 4, /* also quantizing, dequantizing, lookups and Concat */
     PRT_NORM_PER_CYCLE = 3,             /* layer and group normalisation: three passes */
     PRT_RESIZE_PER_CYCLE = 2,
-    PRT_BLOCK_QUANTIZE_PER_CYCLE = 2,
+    PRT_BLOCK_QUANTIZE_PER_CYCLE = 3,
     PRT_ROTARY_PER_CYCLE = 4,
     PRT_SEARCH_PER_CYCLE = 2, /* ArgMax, and TopK's scan */
     PRT_INT8_DEPTHWISE_PER_CYCLE = 2,
@@ -120,6 +120,8 @@ enum {
     PRT_MAX_UNWIDENED_ROWS = 8,
     /* Rows of an A in 8-bit blocks that share each unpacking of B. They stay in L2. */
     PRT_INT8_BLOCKS_MC = 192,
+    /* Bytes of a few such rows that each thread quantizes for itself, on its stack. */
+    PRT_OWN_QUANTIZED_BYTES = 24 * 1024,
     /* Queries whose scores exist at a time: eight register tiles, which stay in the cache between the two GEMMs. */
     PRT_ATTENTION_MC = 48,
     /* Panels of a recurrent layer's R that go together when it is walked backward: what the one-row kernel streams. */
@@ -167,6 +169,9 @@ static inline size_t prt_max_panel_floats(const prt_processor *processor)
 }
 
 prt_grid prt_gemm_cost(const prt_processor *processor, size_t m, size_t row_floats, size_t panels, double panel_floats);
+
+/* From the cost with a B of floats, to that with `weight_bytes` for each weight. */
+prt_grid prt_compact_gemm_cost(prt_grid floats, double weight_bytes, bool has_int8_a);
 
 /* ---- float32 convolutions ---- */
 

@@ -2,6 +2,8 @@
 #ifndef PRT_BACKENDS_SIMD_SIMD_H
 #define PRT_BACKENDS_SIMD_SIMD_H
 
+#include <stdatomic.h>
+
 #include "backends/simd/cost_model.h"
 
 /* Whether convolutions and pools that can run either way use planes or channels-last. Only tests force it. */
@@ -10,8 +12,10 @@ typedef enum prt_planes_choice { PRT_PLANES_BY_COST, PRT_PLANES_NEVER, PRT_PLANE
 /* See weight_store.c. */
 typedef struct prt_weight_store {
     void **last; /* allocation */
-    char *next;  /* in the current chunk, which has `room` more bytes */
-    size_t room, total;
+    struct prt_stored_weights *newest;
+    char *next; /* in the current chunk, which has `room` more bytes */
+    size_t room;
+    atomic_size_t total;
 } prt_weight_store;
 
 /* The backend's shared state. */

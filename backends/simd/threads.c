@@ -44,8 +44,9 @@ void prt_simd_split(const prt_step *step, size_t count, size_t grain, size_t cyc
     prt_simd_split_with_setup(step, count, grain, cycles, 0, task, data);
 }
 
+/* One cache line, since it passes to other cores. */
 typedef struct grid_args {
-    const prt_grid *grid;
+    _Alignas(PRT_ALIGNMENT) size_t rows, panels;
     prt_grid_cut cut;
     prt_grid_task *task;
     void *data;
@@ -60,10 +61,10 @@ static void run_piece(void *data, size_t worker, size_t index)
     const size_t down = rectangle / cut.panel_parts * cut.row_tasks + piece / cut.panel_tasks;
     const size_t across = rectangle % cut.panel_parts * cut.panel_tasks + piece % cut.panel_tasks;
     const size_t row_pieces = cut.row_parts * cut.row_tasks, panel_pieces = cut.panel_parts * cut.panel_tasks;
-    const prt_cells cells = {.first_row = border(args->grid->rows, down, row_pieces),
-                             .end_row = border(args->grid->rows, down + 1, row_pieces),
-                             .first_panel = border(args->grid->panels, across, panel_pieces),
-                             .end_panel = border(args->grid->panels, across + 1, panel_pieces)};
+    const prt_cells cells = {.first_row = border(args->rows, down, row_pieces),
+                             .end_row = border(args->rows, down + 1, row_pieces),
+                             .first_panel = border(args->panels, across, panel_pieces),
+                             .end_panel = border(args->panels, across + 1, panel_pieces)};
 
     args->task(args->data, worker, cells);
 }
@@ -73,7 +74,7 @@ void prt_split_grid(const prt_step *step, const prt_grid *grid, prt_grid_task *t
     PRT_ASSERT(grid->rows > 0 && grid->panels > 0);
 
     const prt_grid_cut cut = prt_cheapest_cut(step, grid);
-    grid_args args = {.grid = grid, .cut = cut, .task = task, .data = data};
+    grid_args args = {.rows = grid->rows, .panels = grid->panels, .cut = cut, .task = task, .data = data};
 
     prt_parallel_for(&step->call, cut.row_parts * cut.panel_parts * cut.row_tasks * cut.panel_tasks, run_piece, &args);
 }

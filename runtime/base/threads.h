@@ -4,10 +4,18 @@
 
 #include "runtime/base/options.h"
 
+/* Memory that a later loop will read from far away, with its equal parts dealt evenly to the threads. */
+typedef struct prt_upcoming {
+    uintptr_t address; /* it is only prefetched, so it may have been freed */
+    uint32_t parts, part_bytes;
+    uint32_t max_bytes; /* that a thread's cache has room for */
+} prt_upcoming;
+
 typedef struct prt_threads {
     size_t count;                /* the caller's included. It stays the same, since workspaces are sized by it */
     bool are_awake;              /* this run has shared a loop, so the workers are probably waiting for the next */
     struct prt_workers *workers; /* NULL with one thread */
+    prt_upcoming upcoming;       /* if set before a loop, threads that wait after it prefetch their shares */
 } prt_threads;
 
 /* If the system refuses a thread, this warns and goes on with fewer. `options` outlive `threads`. */

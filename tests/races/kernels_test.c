@@ -28,7 +28,8 @@ static kernel_record *running; /* NULL between kernels */
 /* ---- In place of the pools ---- */
 
 struct pthreadpool *refuse_pthreadpool(size_t count) __asm__("__wrap_prt_pthreadpool_create");
-void share_loop(prt_worker_pool *pool, size_t count, prt_task *task, void *data) __asm__("__wrap_prt_worker_pool_for");
+void share_loop(prt_worker_pool *pool, size_t count, prt_task *task, void *data,
+                prt_upcoming upcoming) __asm__("__wrap_prt_worker_pool_for");
 
 /* The sanitizer cannot see how pthreadpool, which is not instrumented, orders its workers. */
 struct pthreadpool *refuse_pthreadpool(size_t count)
@@ -53,11 +54,12 @@ static void *work(void *data)
     return NULL;
 }
 
-void share_loop(prt_worker_pool *pool, size_t count, prt_task *task, void *data)
+void share_loop(prt_worker_pool *pool, size_t count, prt_task *task, void *data, prt_upcoming upcoming)
 {
     worker workers[THREADS];
 
     (void)pool;
+    (void)upcoming;
     if (running)
         running->split_loops++;
     for (size_t i = 0; i < THREADS; i++) {

@@ -37,7 +37,7 @@ static prt_status pack_compact(prt_step *step, void **packed)
 
     const prt_compact_panels layout = prt_lay_out_interleaved(&b, nr, processor->lanes);
 
-    *packed = prt_allocate_weights(step, HEADER_BYTES + layout.bytes);
+    *packed = prt_allocate_weights(step, HEADER_BYTES + layout.bytes, prt_divide_up(layout.n, nr));
     if (!*packed)
         return prt_out_of_memory(step->call.error);
     *(prt_compact_panels *)*packed = layout;
@@ -64,12 +64,21 @@ static prt_quantized_rows lay_out_rows(const prt_step *step)
     return (prt_quantized_rows){.block_size = size, .blocks = b->blocks * (b->block_size / size)};
 }
 
-/* The workspace holds A's factors, and then its bytes. */
+/* The factors come first, and then the bytes. */
+static prt_quantized_rows placed_in(void *memory, prt_quantized_rows a, size_t rows)
+{
+    a.factors = memory;
+    a.bytes = (int8_t *)(a.factors + rows * a.blocks);
+    return a;
+}
+
 static prt_status bind_int8(prt_step *step)
 {
     const prt_quantized_rows a = lay_out_rows(step);
+    const size_t rows = row_count(step);
+    const size_t bytes = prt_saturating_multiply(rows, a.blocks * (sizeof *a.factors + a.block_size));
 
-    step->workspace_bytes = prt_saturating_multiply(row_count(step), a.blocks * (sizeof *a.factors + a.block_size));
+    step->workspace_bytes = rows <= PRT_COMPACT_MR && bytes <= PRT_OWN_QUANTIZED_BYTES ? 0 : bytes;
     return PRT_OK;
 }
 
@@ -128,6 +137,18 @@ static void multiply_bytes(void *data, size_t worker, prt_cells cells)
     }
 }
 
+/* It is quicker for each thread to quantize a few rows than to get them from another's cache. */
+static void quantize_and_multiply(void *data, size_t worker, prt_cells cells)
+{
+    prt_block_factors memory[PRT_OWN_QUANTIZED_BYTES / sizeof(prt_block_factors)];
+    matmul_args own = *(const matmul_args *)data;
+
+    prt_gemm_prefetch_inputs(&own.gemm);
+    own.quantized = placed_in(memory, own.quantized, own.gemm.c.rows);
+    quantize_rows(&own, worker, cells.first_row, cells.end_row);
+    multiply_bytes(&own, worker, cells);
+}
+
 void prt_run_compact_matmul(const prt_step *step, prt_matrix a, const prt_simd_epilogue *epilogue)
 {
     const prt_compact_panels *layout = step->packed;
@@ -145,15 +166,21 @@ void prt_run_compact_matmul(const prt_step *step, prt_matrix a, const prt_simd_e
                                  .c = prt_contiguous_matrix(step->call.outputs[0]->data, rows, layout->n),
                                  .epilogue = epilogue},
                         .multiply = int8_kernel(step, layout->format)};
-    const prt_grid grid = prt_gemm_grid(args.gemm.processor, rows, k, &args.gemm.b, 1);
+    const prt_grid grid = prt_compact_gemm_cost(prt_gemm_grid(args.gemm.processor, rows, k, &args.gemm.b, 1),
+                                                (double)layout->bytes / (double)(k * layout->n), args.multiply != NULL);
 
-    if (args.multiply) {
-        args.quantized = lay_out_rows(step);
-        args.quantized.factors = step->workspace->data;
-        args.quantized.bytes = (int8_t *)(args.quantized.factors + rows * args.quantized.blocks);
-        prt_simd_split(step, rows, 1, rows * k / PRT_BLOCK_QUANTIZE_PER_CYCLE, quantize_rows, &args);
+    if (!args.multiply) {
+        prt_split_grid(step, &grid, multiply_floats, &args);
+        return;
     }
-    prt_split_grid(step, &grid, args.multiply ? multiply_bytes : multiply_floats, &args);
+    args.quantized = lay_out_rows(step);
+    if (step->workspace_bytes == 0) {
+        prt_split_grid(step, &grid, quantize_and_multiply, &args);
+        return;
+    }
+    args.quantized = placed_in(step->workspace->data, args.quantized, rows);
+    prt_simd_split(step, rows, 1, rows * k / PRT_BLOCK_QUANTIZE_PER_CYCLE, quantize_rows, &args);
+    prt_split_grid(step, &grid, multiply_bytes, &args);
 }
 
 #define KERNEL(name_, quantizes)                                                                             \

@@ -216,6 +216,8 @@ static size_t multiply_few_rows(const prt_gemm *gemm, size_t first, size_t end)
     prt_compact_gemm_args args = {.k = b->k, .prefetch_distance = prt_prefetch_distance(b->k * b->n)};
 
     PRT_ASSERT(!gemm->accumulates);
+    if (!gemm->indirection)
+        prt_gemm_prefetch_inputs(gemm);
     for (; first < end && !gemm->indirection; first++) {
         const size_t column = first * b->nr, columns = PRT_MIN(b->n - column, b->nr);
 

@@ -93,6 +93,16 @@ typedef struct prt_gemm {
  * block, so the caller keeps them to MC. */
 void prt_gemm_compute(const prt_gemm *gemm, size_t first, size_t end);
 
+/* For a few rows. Another thread may have written A and the epilogue, and this saves waiting for each line in turn. */
+static inline __attribute__((always_inline)) void prt_gemm_prefetch_inputs(const prt_gemm *gemm)
+{
+    for (size_t row = 0; row < gemm->c.rows; row++)
+        for (size_t k = 0; k < gemm->b.k; k += PRT_ALIGNMENT / sizeof(float))
+            __builtin_prefetch(gemm->a + (ptrdiff_t)row * gemm->a_stride + gemm->a_offset + k);
+    for (size_t stage = 0; gemm->epilogue && stage < gemm->epilogue->count; stage++)
+        __builtin_prefetch(&gemm->epilogue->stages[stage].operand);
+}
+
 /* The grid of `m` rows with `count` matrices like `b`. A row of A brings `row_floats` into the cache. */
 prt_grid prt_gemm_grid(const prt_processor *processor, size_t m, size_t row_floats, const prt_panels *b, size_t count);
 

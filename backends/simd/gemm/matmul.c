@@ -128,6 +128,8 @@ prt_status prt_simd_run_matmul(prt_step *step)
         build_epilogue(step, &epilogue);
         product.epilogue = &epilogue;
     }
+    if (PRT_STREAMS_WEIGHTS && step->kernel->pack && geometry->batch_count * geometry->m <= PRT_COMPACT_MR)
+        prt_announce_next_weights(step);
     if (PRT_BUILDS_COMPACT_WEIGHTS && step->compact_inputs) {
         stack_rows(geometry, &product.a_strides, &product.a_strides.row);
         prt_run_compact_matmul(step, (prt_matrix){product.a, product.a_strides.row, 1}, product.epilogue);
@@ -147,7 +149,8 @@ static prt_status pack_matmul(prt_step *step, void **packed)
     const prt_matrix_strides b = strides_of(call, PRT_MATMUL_B);
 
     *packed = prt_allocate_weights(
-        step, prt_saturating_multiply(prt_panels_size(prt_simd_processor(step), &panels), sizeof(float)));
+        step, prt_saturating_multiply(prt_panels_size(prt_simd_processor(step), &panels), sizeof(float)),
+        prt_panel_count(&panels));
     if (!*packed)
         return prt_out_of_memory(call->error);
     prt_pack_matrices(step, &panels, (prt_matrix){call->inputs[PRT_MATMUL_B]->data, b.row, b.column}, 1, 1, 0, *packed);

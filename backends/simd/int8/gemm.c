@@ -126,7 +126,8 @@ void prt_run_int8_gemm(const prt_step *step, const prt_int8_gemm *gemm, const vo
                                      .a_row_bytes = gemm->row_bytes,
                                      .c_row_bytes = gemm->output_row_step,
                                      .b_bytes = args.sizes.group_bytes};
-    const size_t cycles = args.groups * work.m * (work.b_bytes / PRT_INT8_MACS_PER_CYCLE);
+    const size_t cycles =
+        args.groups * PRT_MAX(work.m * (work.b_bytes / PRT_INT8_MACS_PER_CYCLE), prt_fetch_cycles(work.b_bytes));
 
     args.output.stride = gemm->output_row_step;
     args.mc = prt_int8_gemm_mc(prt_simd_processor(step), &work);

@@ -92,6 +92,8 @@ static prt_status run_matmul(prt_step *step)
         prt_pack_weights(step, &state->gemm.weights, step->workspace->data);
     if (state->converts)
         prt_simd_split(step, count, PRT_ALIGNMENT, count / PRT_INT8_CONVERT_PER_CYCLE, convert_range, step);
+    if (PRT_STREAMS_WEIGHTS && step->kernel->pack && state->gemm.rows <= PRT_INT8_STREAMING_ROWS)
+        prt_announce_next_weights(step);
     prt_run_int8_gemm(step, &state->gemm, step->kernel->pack ? step->packed : step->workspace->data,
                       state->converts ? converted_input(step) : step->call.inputs[0]->data);
     return PRT_OK;

@@ -168,9 +168,10 @@ void prt_pack_weights(const prt_step *step, const prt_weight_layout *layout, voi
 
 prt_status prt_make_packed_weights(prt_step *step, const prt_weight_layout *layout, void **packed)
 {
+    const size_t panels = prt_divide_up(layout->columns, prt_int8_gemm_kernels_of(step)->nr);
     size_t bytes;
 
-    *packed = prt_packed_weight_bytes(step, layout, &bytes) ? prt_allocate_weights(step, bytes) : NULL;
+    *packed = prt_packed_weight_bytes(step, layout, &bytes) ? prt_allocate_weights(step, bytes, panels) : NULL;
     if (!*packed)
         return prt_out_of_memory(step->call.error);
     prt_pack_weights(step, layout, *packed);

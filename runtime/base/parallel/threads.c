@@ -208,14 +208,14 @@ struct pthreadpool *prt_threads_ready_pthreadpool(prt_threads *threads)
 }
 
 /* While XNNPACK's workers spin, they hold the cores that ours would need. So they take our loops too. */
-static bool share_loop(prt_workers *workers, size_t count, prt_task *task, void *data)
+static bool share_loop(prt_workers *workers, size_t count, prt_task *task, void *data, prt_upcoming upcoming)
 {
     if ((!workers->team || workers->gate.is_spinning) && prt_gate_admits(&workers->gate)) {
         prt_gate_for(&workers->gate, count, task, data);
         return true;
     }
     if (workers->team)
-        prt_worker_pool_for(workers->team->pool, count, task, data);
+        prt_worker_pool_for(workers->team->pool, count, task, data, upcoming);
     return workers->team != NULL;
 }
 
@@ -224,8 +224,11 @@ void prt_threads_for(prt_threads *threads, size_t count, prt_task *task, void *d
     prt_workers *workers = threads ? threads->workers : NULL;
 
     if (workers && count > 1) {
+        const prt_upcoming upcoming = threads->upcoming;
+
         threads->are_awake = true;
-        if (share_loop(workers, count, task, data))
+        threads->upcoming.parts = 0;
+        if (share_loop(workers, count, task, data, upcoming))
             return;
     }
     for (size_t index = 0; index < count; index++)

@@ -8,7 +8,10 @@
  * others'. A faster core therefore does more.
  *
  * A loop's record belongs to the pool, so a late worker can look at it safely. It reads nothing but the ranges until it
- * has claimed a task, and from then on the loop cannot end without it. */
+ * has claimed a task, and from then on the loop cannot end without it.
+ *
+ * A cache line can take a quarter of a microsecond to pass between cores, and a decoder's loops last ten. So a thread
+ * asks for the lines that it will need together, and prefetches the next loop's weights whenever it has to wait. */
 #include "runtime/base/parallel/worker_pool.h"
 
 #include <stdalign.h>
@@ -38,10 +41,16 @@ typedef struct shared_loop {
     task_range *ranges;                         /* one for each thread; all are empty between loops */
     prt_task *task;
     void *data;
+    prt_upcoming upcoming;
     prt_float_mode mode;
-    atomic_uint unfinished;
+    alignas(PRT_ALIGNMENT) atomic_uint unfinished;
     atomic_bool caller_sleeps;
 } shared_loop;
+
+/* What a thread has still to prefetch. */
+typedef struct backlog {
+    uintptr_t next, end;
+} backlog;
 
 typedef struct worker {
     prt_worker_pool *pool;
@@ -59,6 +68,34 @@ struct prt_worker_pool {
     task_range *ranges;
     worker *workers; /* by number, so the first is unused */
 };
+
+/* ---- Prefetching ---- */
+
+static inline void prefetch_to_write(const void *address)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw (%0)" : : "r"(address)); /* the builtin needs a flag, but every processor takes this */
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+static backlog share_of(prt_upcoming upcoming, size_t number, size_t thread_count)
+{
+    const size_t first = upcoming.parts * number / thread_count, end = upcoming.parts * (number + 1) / thread_count;
+    const uintptr_t start = upcoming.address + first * upcoming.part_bytes;
+
+    return (backlog){start, start + PRT_MIN((end - first) * upcoming.part_bytes, upcoming.max_bytes)};
+}
+
+/* Takes about as long as a pause. */
+static void prefetch_some(backlog *own)
+{
+    enum { LINES = 16 };
+
+    for (int line = 0; line < LINES; line++, own->next += PRT_ALIGNMENT)
+        __builtin_prefetch((const void *)own->next, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
 
 /* ---- Tasks ---- */
 
@@ -79,7 +116,7 @@ static bool claim(task_range *range, bool from_front, size_t *index)
 }
 
 /* Runs tasks until none is left to claim. Returns whether this thread finished the last. */
-static bool drain(shared_loop *loop, size_t number, size_t thread_count)
+static bool drain(shared_loop *loop, size_t number, size_t thread_count, backlog *own)
 {
     unsigned done = 0;
     size_t index;
@@ -87,9 +124,15 @@ static bool drain(shared_loop *loop, size_t number, size_t thread_count)
     for (size_t distance = 0; distance < thread_count; distance++) {
         task_range *range = &loop->ranges[(number + distance) % thread_count];
 
+        if (distance == 1 && done > 0)
+            prefetch_to_write(&loop->unfinished);
         for (; claim(range, distance == 0, &index); done++) {
-            if (done == 0)
+            if (done == 0) {
+                __builtin_prefetch(loop->data);
                 prt_set_float_mode(loop->mode);
+                if (loop->upcoming.parts > 0)
+                    *own = share_of(loop->upcoming, number, thread_count);
+            }
             loop->task(loop->data, number, index);
         }
     }
@@ -108,13 +151,17 @@ static void deal(shared_loop *loop, uint64_t count, size_t hands)
 /* ---- Waiting ---- */
 
 /* Watches the word for a few microseconds. */
-static bool changes_soon(const atomic_uint *word, unsigned value)
+static bool changes_soon(const atomic_uint *word, unsigned value, backlog *own)
 {
     enum { LOOKS = 64 };
 
     for (int i = 0; i < LOOKS; i++) {
         if (atomic_load(word) != value)
             return true;
+        if (own->next < own->end) {
+            prefetch_some(own);
+            continue;
+        }
 #if defined(__x86_64__)
         __builtin_ia32_pause();
 #elif defined(__aarch64__)
@@ -124,11 +171,13 @@ static bool changes_soon(const atomic_uint *word, unsigned value)
     return false;
 }
 
-static void await_news(prt_worker_pool *pool, unsigned seen)
+static void await_news(prt_worker_pool *pool, unsigned seen, backlog *own)
 {
     const double start = prt_os_seconds();
 
-    while (!changes_soon(&pool->epoch, seen)) {
+    while (!changes_soon(&pool->epoch, seen, own)) {
+        if (own->next < own->end)
+            continue;
         if (prt_os_seconds() - start < WORKER_LINGER_SECONDS) {
             prt_os_yield();
             continue;
@@ -147,12 +196,12 @@ static void announce(prt_worker_pool *pool, size_t wanted_workers)
 }
 
 /* Every task is claimed by now, so this waits only for threads that hold one. */
-static void await_tasks(shared_loop *loop)
+static void await_tasks(shared_loop *loop, backlog *own)
 {
     const double start = prt_os_seconds();
 
     for (unsigned left = loop->unfinished; left > 0; left = loop->unfinished) {
-        if (changes_soon(&loop->unfinished, left) || prt_os_seconds() - start < CALLER_SPIN_SECONDS)
+        if (changes_soon(&loop->unfinished, left, own) || prt_os_seconds() - start < CALLER_SPIN_SECONDS)
             continue;
         loop->caller_sleeps = true;
         prt_os_wait(&loop->unfinished, left);
@@ -166,6 +215,7 @@ static void *work(void *data)
 {
     const worker *self = data;
     prt_worker_pool *pool = self->pool;
+    backlog own = {0};
 
     for (;;) {
         const unsigned seen = pool->epoch;
@@ -176,12 +226,15 @@ static void *work(void *data)
 
         /* Workers begin at different loops, so that several callers each get some. */
         for (size_t i = 0; i < pool->loop_count; i++) {
-            shared_loop *loop = &pool->loops[(self->number + i) % pool->loop_count];
+            const size_t index = (self->number + i) % pool->loop_count;
+            shared_loop *loop = &pool->loops[index];
 
-            if (loop->is_open && drain(loop, self->number, thread_count) && loop->caller_sleeps)
+            if (index == 0)
+                prefetch_to_write(&pool->ranges[self->number]);
+            if (loop->is_open && drain(loop, self->number, thread_count, &own) && loop->caller_sleeps)
                 prt_os_wake(&loop->unfinished, 1);
         }
-        await_news(pool, seen);
+        await_news(pool, seen, &own);
     }
 }
 
@@ -193,9 +246,16 @@ static shared_loop *open_loop(prt_worker_pool *pool)
     return NULL;
 }
 
-void prt_worker_pool_for(prt_worker_pool *pool, size_t count, prt_task *task, void *data)
+void prt_worker_pool_for(prt_worker_pool *pool, size_t count, prt_task *task, void *data, prt_upcoming upcoming)
 {
     const size_t thread_count = pool->thread_count, hands = PRT_MIN(count, thread_count);
+    backlog own = {0};
+
+    /* A lone caller always gets the first record. */
+    for (size_t i = 0; i < hands; i++)
+        prefetch_to_write(&pool->ranges[i]);
+    prefetch_to_write(&pool->loops->unfinished);
+
     shared_loop *loop = hands > 1 && count <= UINT32_MAX ? open_loop(pool) : NULL;
 
     if (!loop) {
@@ -205,12 +265,13 @@ void prt_worker_pool_for(prt_worker_pool *pool, size_t count, prt_task *task, vo
     }
     loop->task = task;
     loop->data = data;
+    loop->upcoming = upcoming;
     loop->mode = prt_get_float_mode();
     atomic_store_explicit(&loop->unfinished, (unsigned)count, memory_order_relaxed);
     deal(loop, count, hands);
     announce(pool, hands - 1);
-    if (!drain(loop, 0, thread_count))
-        await_tasks(loop);
+    if (!drain(loop, 0, thread_count, &own))
+        await_tasks(loop, &own);
     atomic_store_explicit(&loop->is_open, false, memory_order_release);
 }
 

@@ -17,7 +17,7 @@ void prt_worker_pool_destroy(prt_worker_pool *pool);
 /* The workers that have started, and the caller. */
 size_t prt_worker_pool_threads(const prt_worker_pool *pool);
 
-/* As prt_parallel_for. The caller is worker 0. Thread-safe. */
-void prt_worker_pool_for(prt_worker_pool *pool, size_t count, prt_task *task, void *data);
+/* As prt_parallel_for. The caller is worker 0. Thread-safe. `upcoming` may have no parts. */
+void prt_worker_pool_for(prt_worker_pool *pool, size_t count, prt_task *task, void *data, prt_upcoming upcoming);
 
 #endif

@@ -34,7 +34,7 @@ static void *run_loops(void *pool)
     for (size_t count = 0; count <= MAX_TASKS; count++) {
         tally counts = {0};
 
-        prt_worker_pool_for(pool, count, count_run, &counts);
+        prt_worker_pool_for(pool, count, count_run, &counts, (prt_upcoming){0});
         for (size_t index = 0; index < MAX_TASKS; index++)
             if (counts.has_clash || counts.runs[index] != (index < count))
                 return NULL;
@@ -83,7 +83,7 @@ Test(worker_pool, a_fast_thread_takes_over_the_tasks_of_a_slow_one)
     prt_worker_pool *pool = prt_worker_pool_create(2, 1);
     slow_core core = {0};
 
-    prt_worker_pool_for(pool, MAX_TASKS, hold_up_the_worker, &core);
+    prt_worker_pool_for(pool, MAX_TASKS, hold_up_the_worker, &core, (prt_upcoming){0});
     cr_expect(core.done == MAX_TASKS && core.by_worker == 1);
     prt_worker_pool_destroy(pool);
 }
@@ -103,12 +103,12 @@ Test(worker_pool, a_worker_that_never_runs_delays_nothing)
     slow_core core = {0};
     tally counts = {0};
 
-    prt_worker_pool_for(pool, MAX_TASKS, hold_up_the_worker, &core);
+    prt_worker_pool_for(pool, MAX_TASKS, hold_up_the_worker, &core, (prt_upcoming){0});
     signal(SIGUSR1, freeze);
     cr_assert_eq(pthread_kill(core.thread, SIGUSR1), 0);
     while (!is_frozen)
         prt_os_yield();
-    prt_worker_pool_for(pool, MAX_TASKS, count_run, &counts);
+    prt_worker_pool_for(pool, MAX_TASKS, count_run, &counts, (prt_upcoming){0});
     cr_expect(counts.runs[0] == 1 && counts.runs[MAX_TASKS - 1] == 1);
     is_frozen = false;
     prt_worker_pool_destroy(pool);
