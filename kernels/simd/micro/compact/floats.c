@@ -87,24 +87,44 @@ static void compact_f32_widen(const prt_compact_panel *b, size_t first, size_t r
 
 typedef vector accumulators[PRT_COMPACT_MR][NR_VECTORS];
 
+/* Each row's sum is split into so many chains, that eight multiply-adds can be under way. Chain i of a row has the
+ * accumulators of row i * rows + row. Narrow vectors are bound by widening instead. */
+INLINE size_t chain_count(size_t rows)
+{
+    return LANES < 8 ? 1 : PRT_MAX(8 / (rows * NR_VECTORS), 1);
+}
+
+INLINE void add_float_row(const prt_compact_gemm_args *args, const float *const *a, size_t k, vector acc[][NR_VECTORS],
+                          size_t rows, prt_weight_format format)
+{
+    const size_t row_bytes = NR * (format == PRT_WEIGHTS_FLOAT32 ? sizeof(float) : sizeof(uint16_t));
+    const char *weights = (const char *)args->b.values + k * row_bytes;
+
+    prefetch_ahead(weights, row_bytes, args->prefetch_distance);
+    EACH_PART
+    {
+        const vector column = format == PRT_WEIGHTS_FLOAT32
+                                  ? vector_load((const float *)weights + part * LANES)
+                                  : load_halves((const uint16_t *)weights + part * LANES, format);
+
+        EACH_ROW
+        acc[row][part] = vector_fma(vector_splat(a[row][k]), column, acc[row][part]);
+    }
+}
+
 INLINE void add_floats(const prt_compact_gemm_args *args, const float *const *a, accumulators acc, size_t rows,
                        prt_weight_format format)
 {
-    const size_t row_bytes = NR * (format == PRT_WEIGHTS_FLOAT32 ? sizeof(float) : sizeof(uint16_t));
-    const char *weights = args->b.values;
+    const size_t chains = chain_count(rows);
+    size_t k = 0;
 
-    for (size_t k = 0; k < args->k; k++, weights += row_bytes) {
-        prefetch_ahead(weights, row_bytes, args->prefetch_distance);
-        EACH_PART
-        {
-            const vector column = format == PRT_WEIGHTS_FLOAT32
-                                      ? vector_load((const float *)weights + part * LANES)
-                                      : load_halves((const uint16_t *)weights + part * LANES, format);
-
-            EACH_ROW
-            acc[row][part] = vector_fma(vector_splat(a[row][k]), column, acc[row][part]);
-        }
+    for (; k + chains <= args->k; k += chains) {
+        UNROLL
+        for (size_t chain = 0; chain < chains; chain++)
+            add_float_row(args, a, k + chain, acc + chain * rows, rows, format);
     }
+    for (; k < args->k; k++)
+        add_float_row(args, a, k, acc, rows, format);
 }
 
 /* A block's products are added up before they are scaled. It begins at row `k`. */
@@ -127,9 +147,10 @@ INLINE void add_block(const prt_compact_gemm_args *args, const float *const *a, 
             {
                 const vector column = take_weights((vector_bits)vector_load(codes + part * LANES), i, zero_points[part],
                                                    has_one_zero_point, format);
+                const size_t first = i % chain_count(rows) * rows;
 
                 EACH_ROW
-                sums[row][part] = vector_fma(vector_splat(a[row][k + i]), column, sums[row][part]);
+                sums[first + row][part] = vector_fma(vector_splat(a[row][k + i]), column, sums[first + row][part]);
             }
     }
     for (; k < end; k++)
@@ -150,6 +171,7 @@ INLINE void multiply_rows(const prt_compact_gemm_args *args, tile_row *tile, siz
 {
     const bool has_blocks = prt_format_has_blocks(format);
     const prt_compact_panels *layout = args->b.layout;
+    const size_t used = chain_count(rows) * rows;
     const float *a[PRT_COMPACT_MR];
 
     EACH_ROW
@@ -166,6 +188,9 @@ INLINE void multiply_rows(const prt_compact_gemm_args *args, tile_row *tile, siz
         {
             const vector scales = has_blocks ? load_scales(layout, block, part * LANES) : vector_splat(1);
 
+            UNROLL
+            for (size_t extra = rows; extra < used; extra++)
+                sums[extra % rows][part] += sums[extra][part];
             EACH_ROW
             vector_store(&tile[row][part * LANES],
                          vector_fma(sums[row][part], scales, vector_load(&tile[row][part * LANES])));
