@@ -31,10 +31,12 @@ static void count_run(void *data, size_t worker, size_t index)
 /* Returns the pool if each task of a loop of each length ran once, and else NULL. */
 static void *run_loops(void *pool)
 {
+    const prt_upcoming unmapped = {.address = 64, .parts = 5, .part_bytes = 1000, .max_bytes = 1500};
+
     for (size_t count = 0; count <= MAX_TASKS; count++) {
         tally counts = {0};
 
-        prt_worker_pool_for(pool, count, count_run, &counts, (prt_upcoming){0});
+        prt_worker_pool_for(pool, count, count_run, &counts, count % 2 ? unmapped : (prt_upcoming){0});
         for (size_t index = 0; index < MAX_TASKS; index++)
             if (counts.has_clash || counts.runs[index] != (index < count))
                 return NULL;

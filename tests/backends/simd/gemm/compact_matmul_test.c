@@ -1,4 +1,5 @@
 /* Weights that stay halves, or codes in blocks. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -155,6 +156,23 @@ Test(simd_compact, activations_that_8_bits_hold_lose_nothing_without_a_dot_produ
     expect_exact_products();
 }
 
+/* A block of zeros has no scale to divide by, and a NaN must not be rounded away. */
+Test(simd_compact, activations_of_zero_and_nan)
+{
+    for (int k = 96; k <= 100; k += 4) {
+        test_model *model = exact_product((product_sizes){3, k, 70}, 4, 32, false, false);
+        test_model *zeros =
+            model_from_text("import com.microsoft 1; input a float32[2,%d] ~ 0 0; const b uint8[70,%d,16] ~ 0 255; "
+                            "const s float32[70,%d]\n"
+                            "y = com.microsoft:MatMulNBits(a, b, s) K=%d N=70 block_size=32 accuracy_level=4; output y",
+                            k, (k + 31) / 32, (k + 31) / 32, k);
+
+        ((float *)model->inputs[0].tensor.data)[k] = NAN;
+        expect_simd_kernel("gemm_q4", model);
+        expect_simd_kernel("gemm_q4", zeros);
+    }
+}
+
 /* The first two are halves, of which one is subnormal. The others are just not. */
 Test(simd_compact, scales_stay_exact)
 {
@@ -177,6 +195,16 @@ Test(simd_compact, a_few_rows_stream_large_floats)
                            model_from_text("input a float32[%d,301]; const w float32[301,1000]; const b float32[1000]\n"
                                            "p = MatMul(a, w); q = Add(p, b); y = Relu(q); output y",
                                            rows));
+}
+
+Test(simd_compact, a_few_rows_stream_bytes)
+{
+    for (int rows = 1; rows <= 5; rows++)
+        expect_simd_kernel(
+            "int8_matmul",
+            model_from_text("input a uint8[%d,301] ~ 0 255; const b int8[301,250] ~ -128 127\n"
+                            "const z uint8[] = 7; const w int8[] = %d; y = MatMulInteger(a, b, z, w); output y",
+                            rows, rows % 2));
 }
 
 Test(simd_compact, gathered_blocks)
