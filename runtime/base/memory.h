@@ -26,6 +26,15 @@ static inline size_t prt_round_up(size_t value, size_t multiple)
     return prt_divide_up(value, multiple) * multiple;
 }
 
+/* Asks for an object that will be needed shortly. It may be NULL if `bytes` is 1. The compiler would drop a
+ * call that does nothing but prefetch. */
+static inline __attribute__((always_inline)) void prt_prefetch(const void *object, size_t bytes)
+{
+    __builtin_prefetch(object);
+    for (size_t offset = PRT_ALIGNMENT; offset < bytes; offset += PRT_ALIGNMENT)
+        __builtin_prefetch((const char *)object + offset);
+}
+
 /* The C library's allocator, and its two functions. */
 const prt_allocator *prt_default_allocator(void);
 void *prt_libc_allocate(void *user_data, size_t size, size_t alignment);

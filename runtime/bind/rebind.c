@@ -18,6 +18,7 @@ void prt_frame_unbind(prt_frame *frame, size_t first)
         segment->guards = NULL;
         segment->leases = NULL;
         segment->records = NULL;
+        segment->visited_capacity = 0;
         segment->is_last = segment->has_addresses = false;
         segment->is_resizable = segment->is_laid_out = segment->is_stale = false;
         for (size_t i = 0; i < frame->graph->output_count; i++)

@@ -58,6 +58,7 @@ void prt_add_step(prt_binder *binder, prt_bound_step *bound)
 
         written->last = PRT_MAX(written->last, contents->step_count);
     }
+    bound->first_output = call->outputs[0];
     bound->position = binder->position;
     if (contents->last_step)
         contents->last_step->next = bound;

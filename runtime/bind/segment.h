@@ -79,7 +79,8 @@ typedef struct prt_bound_step {
     bool is_aliased;                           /* output 0 lies in an allocation that was made for another tensor */
     uint32_t outputs_in_state;                 /* as PRT_INPUT bits: those that are written where a state lies */
     prt_allocation *workspace;
-    size_t position; /* the id of the node that was being bound */
+    const prt_tensor *first_output; /* the same as its call's, for prefetching */
+    size_t position;                /* the id of the node that was being bound */
     struct prt_bound_step *next, *previous_reorder;
 } prt_bound_step;
 
@@ -107,6 +108,8 @@ struct prt_segment {
     bool is_resizable, is_laid_out;
     bool is_stale; /* an earlier segment has been resized since this one was */
     struct prt_record *records, *volatile_records;
+    struct prt_record *visited; /* the volatile ones again, as an array */
+    size_t visited_count, visited_capacity;
     uint64_t surveyed_variations; /* the frame's variation_count when those were found */
     prt_region resize_memory;     /* their geometries and tables */
 };

@@ -159,6 +159,26 @@ static prt_status pace_device(prt_context *context, const prt_step *step)
     return step->backend->memory->pace(step->session, call->error);
 }
 
+enum { PREFETCHED_STEPS = 2 };
+
+/* Weights push a step's own records out of the caches between runs, and small steps would mostly wait for those. Asks
+ * for what a step that was prefetched before points to, and for the step after it, which it returns. */
+static const prt_bound_step *prefetch_after(const prt_bound_step *bound)
+{
+    if (!bound || !bound->next)
+        return NULL;
+
+    const prt_call *call = &bound->step.call;
+    prt_prefetch(bound->next, sizeof *bound);
+    prt_prefetch(call->inputs, 1);
+    prt_prefetch(call->outputs, 1);
+    prt_prefetch(bound->first_output, sizeof(prt_tensor));
+    prt_prefetch(call->node, sizeof *call->node);
+    prt_prefetch(bound->step.kernel ? call->geometry : bound->view_offsets, 1);
+    prt_prefetch(bound->step.state, 1);
+    return bound->next;
+}
+
 static prt_status run_segment(prt_frame *frame, const prt_segment *segment)
 {
     prt_context *context = prt_context_of(frame);
@@ -170,7 +190,12 @@ static prt_status run_segment(prt_frame *frame, const prt_segment *segment)
     for (size_t i = 0; i < frame->graph->output_count && segment->is_last; i++)
         if (frame->outputs[i].writer)
             frame->outputs[i].writer->data = frame->outputs[i].buffer;
+
+    const prt_bound_step *ahead = segment->first_step;
+    for (size_t i = 0; i < PREFETCHED_STEPS; i++)
+        ahead = prefetch_after(ahead);
     for (prt_bound_step *bound = segment->first_step; bound; bound = bound->next) {
+        ahead = prefetch_after(ahead);
         PRT_TRY(prt_cancellation_check(&frame->instance->cancellation, &frame->instance->error));
 
         prt_status status = is_observed ? run_observed_step(frame, bound) : run_step(frame, bound);

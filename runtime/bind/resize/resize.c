@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { PREFETCHED_RECORDS = 4 };
+
 /* ---- Passes ---- */
 
 static bool reads_varying_value(const prt_call *call)
@@ -18,6 +20,34 @@ static void begin_pass(prt_frame *frame, prt_segment *segment)
     prt_region_reset(&segment->resize_memory);
     frame->environment.bind_memory = &segment->resize_memory;
     frame->environment.run_memory = NULL;
+}
+
+static bool list_visited(prt_segment *segment)
+{
+    size_t count = 0;
+
+    for (const prt_record *record = segment->volatile_records; record; record = record->next_volatile)
+        count++;
+    if (count > segment->visited_capacity) {
+        segment->visited = prt_region_allocate(&segment->memory, count, sizeof *segment->visited);
+        if (!segment->visited)
+            return false;
+        segment->visited_capacity = count;
+    }
+    segment->visited_count = 0;
+    for (prt_record *record = segment->volatile_records; record; record = record->next_volatile) {
+        record->ports = record->call->outputs;
+        record->first_output = record->call->outputs[0];
+        segment->visited[segment->visited_count++] = *record;
+    }
+    return true;
+}
+
+static inline __attribute__((always_inline)) void prefetch_record(const prt_record *record)
+{
+    prt_prefetch(record->call, record->bound ? sizeof *record->bound : sizeof *record->call);
+    prt_prefetch(record->ports, 1);
+    prt_prefetch(record->first_output, sizeof(prt_value_version));
 }
 
 bool prt_survey_segment(prt_frame *frame, prt_segment *segment)
@@ -42,7 +72,7 @@ bool prt_survey_segment(prt_frame *frame, prt_segment *segment)
     /* The groups of the later segments rest on this one's. */
     for (size_t i = frame->bound_count; frame->segments[--i] != segment;)
         frame->segments[i]->surveyed_variations = 0;
-    return true;
+    return list_visited(segment);
 }
 
 bool prt_redo_leaders(prt_frame *frame, prt_segment *segment)
@@ -52,7 +82,11 @@ bool prt_redo_leaders(prt_frame *frame, prt_segment *segment)
     if (segment->surveyed_variations != frame->variation_count || !prt_inputs_stay_grouped(frame))
         return prt_survey_segment(frame, segment);
     begin_pass(frame, segment);
-    for (const prt_record *record = segment->volatile_records; record; record = record->next_volatile) {
+    for (size_t i = 0; i < segment->visited_count; i++) {
+        const prt_record *record = &segment->visited[i];
+
+        if (i + PREFETCHED_RECORDS < segment->visited_count)
+            prefetch_record(record + PREFETCHED_RECORDS);
         if (!(record->leader ? prt_follow_leader(&resizer, record) : prt_redo_record(&resizer, record)))
             return resizer.has_surprise && prt_survey_segment(frame, segment);
     }

@@ -29,6 +29,9 @@ typedef struct prt_record {
     size_t position;       /* the id of the node that was being bound */
     const struct prt_record *leader;
     struct prt_record *next, *next_volatile;
+
+    /* In the array of those that a resize visits: what else they touch first, so that it can be prefetched. */
+    const void *ports, *first_output;
 } prt_record;
 
 /* One pass over a segment's records. */
