@@ -2,11 +2,15 @@
 
 override TOOLS := $(patsubst bench/%/main.c,%,$(wildcard bench/*/main.c))
 TOOL_PROGRAMS := $(addprefix $(BUILD)/bin/,$(TOOLS))
-BENCH_SOURCES := $(filter-out %/main.c,$(call sources_in,$(addprefix bench/,common tensors inputs checker $(TOOLS))))
+BENCH_SOURCES := $(filter-out %/main.c,$(call sources_in,$(addprefix bench/,common tensors inputs state checker $(TOOLS))))
 BENCH_LIBRARY := $(BUILD)/obj/bench/libbench.a
 BENCH_LIBS := -lminizip -lz -lm
 
 all: $(TOOL_PROGRAMS)
+
+ifeq ($(OPENCL),0)
+OMITTED_FEATURES += BENCH_OMIT_OPENCL
+endif
 
 # The ONNX fields that the tools write and the library does not read.
 WRITE_ONLY_SCHEMA := $(BUILD)/generated/bench/tensors/write_only.pb-c

@@ -28,6 +28,7 @@ prt_options default_options_for(const prt_options *like, prt_backend_choice back
 
     options.backend = backend;
     options.threads = like->threads;
+    options.seed = like->seed;
     return options;
 }
 

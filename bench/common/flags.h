@@ -24,7 +24,7 @@ typedef struct command {
     const char *operands;
     const char *summary;
     const char *examples;
-    const flag *tables[4]; /* ends with NULL */
+    const flag *tables[5]; /* ends with NULL */
 } command;
 
 /* Sets the targets and returns the operands. Exits on --help, --version or misuse. */

@@ -16,6 +16,8 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
         {"device", "N", "the OpenCL device (default: the first GPU)", .integer = &flags->device},
         {"no-fallback", NULL, "with gpu: computing off the device is an error", .is_given = &flags->no_fallback},
         {"precision", "fp32|fp16", "how the device stores weights and activations", .text = &flags->precision},
+        {"cache-precision", "fp32|fp16", "how a key-value cache that stays in the context is stored",
+         .text = &flags->cache_precision},
         {"placement", "FILE", "pins named nodes to a backend or precision", .text = &flags->placement},
         {"threads", "N", "default: the cores that the affinity and the CPU quota allow", .integer = &flags->threads,
          .min = 1},
@@ -29,12 +31,15 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
          .is_given = &flags->no_winograd},
         {"keep-subnormals", NULL, "do not flush subnormals to zero in the CPU's products and convolutions",
          .is_given = &flags->keep_subnormals},
+        {"operator-seed", "N", "for the model's random operators (default 0: the file's own seeds)",
+         .seed = &flags->operator_seed},
         {"separate-buffers", NULL, "one allocation for each tensor, for memory checkers",
          .is_given = &flags->separate_buffers},
         {"json", NULL, "print one JSON object", .is_given = &flags->json},
         {0},
     };
-    *flags = (shared_flags){.backend = "cpu", .precision = "fp32", .variant = "auto", .device = -1};
+    *flags = (shared_flags){
+        .backend = "cpu", .precision = "fp32", .cache_precision = "fp32", .variant = "auto", .device = -1};
     return memcpy(must_allocate(region, 1, sizeof table), table, sizeof table);
 }
 
@@ -64,12 +69,12 @@ static prt_backend_choice backend_named(const char *name)
     stop("--backend must be ref, cpu, xnnpack or gpu, not \"%s\"", name);
 }
 
-static prt_precision precision_named(const char *name)
+static prt_precision precision_named(const char *flag_name, const char *name)
 {
     if (strcmp(name, "fp16") == 0)
         return PRT_PRECISION_FP16;
     if (strcmp(name, "fp32") != 0)
-        stop("--precision must be fp32 or fp16, not \"%s\"", name);
+        stop("--%s must be fp32 or fp16, not \"%s\"", flag_name, name);
     return PRT_PRECISION_FP32;
 }
 
@@ -98,7 +103,7 @@ static void warn_of_ineffective_flags(const shared_flags *flags)
 prt_options *options_from_flags(const shared_flags *flags)
 {
     const prt_backend_choice backend = backend_named(flags->backend);
-    const prt_precision precision = precision_named(flags->precision);
+    const prt_precision precision = precision_named("precision", flags->precision);
     prt_options *options = NULL;
     prt_error error;
 
@@ -111,6 +116,8 @@ prt_options *options_from_flags(const shared_flags *flags)
     stop_on_failure(prt_options_create(NULL, &options, &error), &error);
     prt_options_set_backend(options, backend);
     prt_options_set_precision(options, precision);
+    prt_options_set_cache_precision(options, precision_named("cache-precision", flags->cache_precision));
+    prt_options_set_seed(options, flags->operator_seed);
     prt_options_set_threads(options, (size_t)flags->threads);
     prt_options_set_device(options, (int)flags->device);
     prt_options_set_fallback(options, !flags->no_fallback);

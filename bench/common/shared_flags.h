@@ -6,11 +6,12 @@
 
 typedef struct shared_flags {
     const char *backend;
-    const char *precision;
+    const char *precision, *cache_precision;
     const char *placement;
     const char *cache_directory;
     int64_t device;
     int64_t threads;
+    uint64_t operator_seed;
     bool no_fallback, no_winograd, keep_subnormals;
     const char *variant;
     bool tune, half_arithmetic, separate_buffers;

@@ -65,7 +65,7 @@ static void find_arrays(input_specs *specs, const char *path, bool is_whole_set)
             assign_file(&specs->items[input], path, arrays.items[i]);
     }
     for (size_t i = 0; i < specs->required_count && (is_whole_set || unused.count > 0); i++)
-        if (!specs->items[i].path)
+        if (!specs->items[i].path && !specs->items[i].is_optional)
             stop("%s has no array for input \"%s\"; its arrays are %s", path, specs->items[i].port->name,
                  quote_names(arrays, 12, specs->region));
     if (unused.count > 0)
@@ -81,6 +81,8 @@ static void find_numbered_files(input_specs *specs, const char *folder)
     for (size_t i = 0; i < specs->required_count; i++) {
         input_spec *input = &specs->items[i];
         const char *path = numbered_file(specs->region, folder, "input", i);
+        if (input->is_optional && !path_exists(path))
+            continue;
         if (!input->path && !path_exists(path))
             stop("%s has no input_%zu.pb for input \"%s\"%s", folder, i, input->port->name,
                  is_folder(join_path(specs->region, folder, "test_data_set_0")) ? "; give its test_data_set_0" : "");
@@ -182,7 +184,7 @@ prt_tensor read_input_file(input_specs *specs, input_spec *input)
         file.value = interpret_raw(input, &file, specs->region);
     }
     fit_type(&file, input->port->type, format_text(specs->region, "input \"%s\"", input->port->name), specs->region);
-    if (file.value.kind == PRT_TENSOR && input->port->kind == PRT_TENSOR) {
+    if (file.value.kind == PRT_TENSOR && input->port->kind == PRT_TENSOR && !input->is_cut_up) {
         if (input->has_shape && input->shape.rank == 0 && prt_shape_equal(&file.value.shape, &(prt_shape){1, {1}}))
             file.value.shape.rank = 0;
         if (!accepts_shape(input, &file.value.shape))

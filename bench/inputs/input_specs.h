@@ -10,6 +10,8 @@ typedef struct input_spec {
     const prt_port *port;
     const char *path;  /* NULL if no file gives it */
     const char *array; /* within a .npz file that feeds several inputs */
+    bool is_optional;  /* a tool makes it up if no file gives it */
+    bool is_cut_up;    /* its file serves several runs, and so need not have the input's shape */
     bool has_shape;
     prt_shape shape; /* an open axis has a negative length */
 } input_spec;

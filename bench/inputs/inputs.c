@@ -56,8 +56,7 @@ static prt_tensor allocate_random_input(const prt_port *port, const prt_shape *s
     return sequence;
 }
 
-/* Gives the random inputs their shapes, by the set's guess, and their values. */
-static void make_random_inputs(input_set *inputs)
+void make_random_inputs(input_set *inputs)
 {
     const input_specs *specs = inputs->specs;
     open_input *open = ALLOCATE(specs->region, specs->count, open_input);
@@ -85,10 +84,11 @@ static void make_random_inputs(input_set *inputs)
     draw_inputs(inputs);
 }
 
-input_set gather_inputs(const prt_model *model, const input_flags *flags, const char *folder, prt_region *region)
+input_set read_given_inputs(input_specs *specs, const input_flags *flags, const char *folder)
 {
-    const size_t count = prt_model_input_count(model);
-    input_specs *specs = new_input_specs(model, flags, region);
+    const prt_model *model = specs->model;
+    const size_t count = specs->count;
+    prt_region *region = specs->region;
     input_set inputs = {.model = model,
                         .folder = folder,
                         .values = ALLOCATE(region, count, prt_tensor),
@@ -101,11 +101,23 @@ input_set gather_inputs(const prt_model *model, const input_flags *flags, const 
         if (specs->items[i].path)
             inputs.values[i] = read_input_file(specs, &specs->items[i]);
     for (size_t i = 0; i < count; i++) {
-        inputs.is_random[i] = !specs->items[i].path && i < specs->required_count;
-        if (!inputs.is_random[i] && !specs->items[i].path)
+        if (specs->items[i].path)
+            continue;
+        if (i >= specs->required_count)
             inputs.values[i] = *clone_tensor(region, model->initializers[i]);
+        else if (specs->items[i].is_optional)
+            inputs.values[i].kind = PRT_NONE;
+        else
+            inputs.is_random[i] = true;
     }
     inputs.specs = specs;
+    return inputs;
+}
+
+input_set gather_inputs(const prt_model *model, const input_flags *flags, const char *folder, prt_region *region)
+{
+    input_set inputs = read_given_inputs(new_input_specs(model, flags, region), flags, folder);
+
     make_random_inputs(&inputs);
     return inputs;
 }
@@ -125,16 +137,19 @@ prt_status set_inputs(prt_context *context, const input_set *inputs, prt_error *
     return status;
 }
 
+prt_status copy_output(prt_context *context, size_t index, prt_region *region, prt_tensor *output, prt_error *error)
+{
+    prt_array array;
+
+    PRT_TRY(prt_context_get_output(context, prt_model_output(prt_context_model(context), index)->name, &array, error));
+    const prt_tensor borrowed = tensor_of_array(region, &array);
+    return prt_tensor_clone(&borrowed, region, output, error);
+}
+
 prt_status copy_outputs(prt_context *context, prt_region *region, prt_tensor *outputs, prt_error *error)
 {
-    const prt_model *model = prt_context_model(context);
-
-    for (size_t i = 0; i < prt_model_output_count(model); i++) {
-        prt_array array;
-        PRT_TRY(prt_context_get_output(context, prt_model_output(model, i)->name, &array, error));
-        const prt_tensor borrowed = tensor_of_array(region, &array);
-        PRT_TRY(prt_tensor_clone(&borrowed, region, &outputs[i], error));
-    }
+    for (size_t i = 0; i < prt_model_output_count(prt_context_model(context)); i++)
+        PRT_TRY(copy_output(context, i, region, &outputs[i], error));
     return PRT_OK;
 }
 

@@ -33,9 +33,16 @@ typedef struct input_set {
 /* `folder` may be NULL. --input overrides it, and what neither gives is random. */
 input_set gather_inputs(const prt_model *model, const input_flags *flags, const char *folder, prt_region *region);
 
+/* The two halves of gather_inputs. After the first, an optional input that no file gives is of kind PRT_NONE. The
+ * second gives the random inputs their shapes, by the set's guess, and their values. */
+input_set read_given_inputs(struct input_specs *specs, const input_flags *flags, const char *folder);
+void make_random_inputs(input_set *inputs);
+
 PRT_MUST_USE prt_status set_inputs(prt_context *context, const input_set *inputs, prt_error *error);
 
-/* Copies of the last run's outputs, in the model's order. */
+/* A copy of one of the last run's outputs, and of all of them in the model's order. */
+PRT_MUST_USE prt_status copy_output(prt_context *context, size_t index, prt_region *region, prt_tensor *output,
+                                    prt_error *error);
 PRT_MUST_USE prt_status copy_outputs(prt_context *context, prt_region *region, prt_tensor *outputs, prt_error *error);
 
 /* Sets the inputs, runs, and copies the outputs. */

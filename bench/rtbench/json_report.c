@@ -20,6 +20,45 @@ static void put_latency(json_writer *json, const latencies *latency)
     json_end_object(json);
 }
 
+static void put_tokens(json_writer *json, const char *key, const measurement *result, size_t sequence)
+{
+    json_begin_array(json, key);
+    for (size_t i = 0; i < (size_t)result->flags->state.generate; i++)
+        json_count(json, NULL, (uint64_t)chosen_token(decoder_of(result), sequence, i));
+    json_end_array(json);
+}
+
+static void put_generation(json_writer *json, const measurement *result, const step_totals *totals)
+{
+    const decoder *tokens = decoder_of(result);
+    const generation *made = &result->generation;
+
+    json_begin_object(json, "generation");
+    json_text(json, "cache_precision", result->flags->shared.cache_precision);
+    json_count(json, "prompt_tokens", tokens->prompt_length);
+    json_number(json, "prompt_ms", made->prompt);
+    json_begin_object(json, "token_ms");
+    json_number(json, "min", result->latency.min);
+    json_number(json, "median", result->latency.median);
+    json_end_object(json);
+    json_number(json, "binding_ms", made->binding);
+    json_count(json, "fresh_bindings", made->fresh_bindings);
+    json_count(json, "allocations", made->allocations);
+    if (prt_plan_device_name(result->plan)) {
+        json_count(json, "program_builds", made->program_builds);
+        json_count(json, "launches", result->launches);
+        json_count(json, "transfers", totals->transfers);
+    }
+    put_tokens(json, "tokens", result, 0);
+    if (tokens->batch > 1) {
+        json_begin_array(json, "sequences");
+        for (size_t i = 0; i < tokens->batch; i++)
+            put_tokens(json, NULL, result, i);
+        json_end_array(json);
+    }
+    json_end_object(json);
+}
+
 static void put_fallbacks(json_writer *json, const step_log *log)
 {
     json_begin_array(json, "fallbacks");
@@ -87,6 +126,8 @@ void print_json_report(const measurement *result, prt_region *region)
     json_number(&json, "load_ms", result->load);
     json_number(&json, "first_run_ms", result->first_run);
     put_latency(&json, &result->latency);
+    if (decoder_of(result))
+        put_generation(&json, result, &totals);
     json_count(&json, "flops", (uint64_t)totals.flops);
     json_count(&json, "peak_rss_bytes", result->peak_rss_bytes);
     json_count(&json, "arena_bytes", prt_context_arena_bytes(result->context));

@@ -40,8 +40,11 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
         .examples = "  rtbench model.onnx --threads=1\n"
                     "  rtbench model.onnx --backend=gpu --no-fallback --plan\n"
                     "  rtbench model.onnx --dim=batch=4 --profile --trace=run.json\n"
-                    "  rtbench model.onnx --input=image=photo.npy --save-outputs=results\n",
-        .tables = {own, input_flag_table(&flags->inputs, region), shared_flag_table(&flags->shared, region)},
+                    "  rtbench model.onnx --input=image=photo.npy --save-outputs=results\n"
+                    "  rtbench decoder.onnx --generate=64 --prompt-tokens=128\n"
+                    "  rtbench vad.onnx --tie=stateN=state\n",
+        .tables = {own, state_flag_table(&flags->state, region), input_flag_table(&flags->inputs, region),
+                   shared_flag_table(&flags->shared, region)},
     };
     const text_list operands = parse_command_line(&description, argc, argv, region);
 
@@ -53,6 +56,9 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
         stop("rtbench takes --inputs once");
     if (flags->trace)
         expect_writable(flags->trace, flags->model);
+    check_state_flags(&flags->state, &flags->shared);
+    if (flags->state.generate > 0 && (flags->runs > 0 || flags->max_seconds > 0))
+        print_warning("--runs and --max-seconds have no effect with --generate, which times every token");
     apply_default_counts(flags);
 }
 
@@ -60,8 +66,9 @@ static void save_outputs(const measurement *result, const char *folder, prt_regi
 {
     make_folder(folder);
     for (size_t i = 0; i < prt_model_output_count(result->model); i++)
-        write_onnx_value(numbered_file(region, folder, "output", i), prt_model_output(result->model, i),
-                         &result->outputs[i]);
+        if (!decoder_of(result) || result->outputs[i].kind != PRT_NONE)
+            write_onnx_value(numbered_file(region, folder, "output", i), prt_model_output(result->model, i),
+                             &result->outputs[i]);
 }
 
 static void benchmark(const bench_flags *flags, prt_region *region)

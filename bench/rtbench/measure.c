@@ -5,6 +5,7 @@
 #include "bench/common/console.h"
 #include "bench/common/files.h"
 #include "bench/inputs/default_inputs.h"
+#include "bench/rtbench/counters.h"
 #include "runtime/exec/context.h"
 
 #include <math.h>
@@ -13,18 +14,43 @@
 
 enum { PROFILED_RUNS = 10 };
 
-static double milliseconds_since(double start)
+double milliseconds_since(double start)
 {
     return 1e3 * (clock_seconds() - start);
+}
+
+static prt_status feed(measurement *state, prt_error *error)
+{
+    return state->series ? set_next_inputs(state->series, state->context, error)
+                         : set_inputs(state->context, &state->inputs, error);
+}
+
+/* A decoder computes only its logits and its states. */
+static prt_status fetch_outputs(measurement *state, bool with_states, prt_error *error)
+{
+    const decoder *tokens = decoder_of(state);
+
+    prt_region_reset(&state->output_memory);
+    for (size_t i = 0; i < prt_model_output_count(state->model); i++) {
+        const bool is_state = state->series && is_state_output(state->series, i);
+        state->outputs[i] = (prt_tensor){.kind = PRT_NONE};
+        if (is_state ? with_states : !tokens || i == tokens->logits)
+            PRT_TRY(copy_output(state->context, i, &state->output_memory, &state->outputs[i], error));
+    }
+    return PRT_OK;
 }
 
 /* The first run also lists the steps. */
 static prt_status prepare_and_run(void *data, prt_error *error)
 {
     measurement *state = data;
-    double start = clock_seconds();
 
-    PRT_TRY(set_inputs(state->context, &state->inputs, error));
+    if (state->series) {
+        PRT_TRY(restart_series(state->series, state->context, error));
+        make_next_inputs(state->series);
+    }
+    double start = clock_seconds();
+    PRT_TRY(feed(state, error));
     PRT_TRY(prt_context_prepare(state->context, error));
     state->load += milliseconds_since(start);
 
@@ -32,12 +58,12 @@ static prt_status prepare_and_run(void *data, prt_error *error)
     state->log = (step_log){.region = state->log.region};
     start = clock_seconds();
     PRT_TRY(log_run(&state->log, state->context, false, error));
-    PRT_TRY(copy_outputs(state->context, &state->output_memory, state->outputs, error));
+    PRT_TRY(fetch_outputs(state, false, error));
     state->first_run = milliseconds_since(start);
     return PRT_OK;
 }
 
-static size_t count_launches(const prt_context *context)
+size_t count_launches(const prt_context *context)
 {
     return context->instance.plan->device ? prt_cl_count_launches(prt_device_session(&context->instance)) : 0;
 }
@@ -48,9 +74,9 @@ static double time_run(measurement *state)
     const double start = clock_seconds();
     prt_error error;
 
-    prt_region_reset(&state->output_memory);
-    stop_on_failure(run_on_inputs(state->context, &state->inputs, &state->output_memory, state->outputs, &error),
-                    &error);
+    stop_on_failure(feed(state, &error), &error);
+    stop_on_failure(prt_context_run(state->context, &error), &error);
+    stop_on_failure(fetch_outputs(state, false, &error), &error);
     state->launches = count_launches(state->context) - launches;
     return milliseconds_since(start);
 }
@@ -73,6 +99,17 @@ static double percentile(const double *sorted, size_t count, size_t percent)
     return sorted[prt_divide_up(count * percent, 100) - 1];
 }
 
+latencies summarize_times(double *times, size_t count)
+{
+    qsort(times, count, sizeof *times, order_times);
+    return (latencies){.count = count,
+                       .min = times[0],
+                       .median = (times[(count - 1) / 2] + times[count / 2]) / 2,
+                       .p90 = percentile(times, count, 90),
+                       .p99 = percentile(times, count, 99),
+                       .max = times[count - 1]};
+}
+
 static latencies time_runs(measurement *state, prt_region *region)
 {
     const bench_flags *flags = state->flags;
@@ -89,14 +126,7 @@ static latencies time_runs(measurement *state, prt_region *region)
         const double time = time_run(state);
         *APPEND(region, times, count) = time;
     } while (count < (size_t)flags->runs && has_time(flags, start, 1));
-
-    qsort(times, count, sizeof *times, order_times);
-    return (latencies){.count = count,
-                       .min = times[0],
-                       .median = (times[(count - 1) / 2] + times[count / 2]) / 2,
-                       .p90 = percentile(times, count, 90),
-                       .p99 = percentile(times, count, 99),
-                       .max = times[count - 1]};
+    return summarize_times(times, count);
 }
 
 static void profile_runs(measurement *state)
@@ -105,9 +135,13 @@ static void profile_runs(measurement *state)
     prt_error error;
 
     state->log.keeps_events = state->flags->trace != NULL;
+    if (decoder_of(state)) {
+        profile_generation(state, count);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         show_progress("profiling", i, count);
-        stop_on_failure(set_inputs(state->context, &state->inputs, &error), &error);
+        stop_on_failure(feed(state, &error), &error);
         stop_on_failure(log_run(&state->log, state->context, true, &error), &error);
     }
 }
@@ -130,11 +164,15 @@ void measure(const bench_flags *flags, prt_region *region, measurement *result)
     prt_error error;
 
     *result = (measurement){.flags = flags, .output_memory = new_region(), .log.region = region};
+    if (flags->state.generate > 0)
+        install_counters(options);
     double start = clock_seconds();
     result->model = load_model(flags->model, options, &flags->inputs, region);
+    promote_tied_defaults(result->model, &flags->state, region);
     result->load = milliseconds_since(start);
 
-    result->inputs = gather_inputs(result->model, &flags->inputs, folders.count ? folders.items[0] : NULL, region);
+    if (!keeps_state(&flags->state))
+        result->inputs = gather_inputs(result->model, &flags->inputs, folders.count ? folders.items[0] : NULL, region);
     result->outputs = ALLOCATE(region, prt_model_output_count(result->model), prt_tensor);
 
     start = clock_seconds();
@@ -143,9 +181,17 @@ void measure(const bench_flags *flags, prt_region *region, measurement *result)
     result->load += milliseconds_since(start);
     prt_options_destroy(options);
 
-    attempt_with_inputs(&result->inputs, prepare_and_run, result);
-    result->latency = time_runs(result, region);
+    if (keeps_state(&flags->state))
+        result->series = open_series(result->context, &flags->state, &flags->inputs, tokens_to_make(flags), region);
+    if (decoder_of(result)) {
+        measure_generation(result, region);
+    } else {
+        attempt_with_inputs(result->series ? &result->series->given : &result->inputs, prepare_and_run, result);
+        result->latency = time_runs(result, region);
+    }
     result->peak_rss_bytes = read_peak_rss(region);
+    if (result->series)
+        stop_on_failure(fetch_outputs(result, flags->output_folder != NULL, &error), &error);
     if (flags->profile || flags->trace)
         profile_runs(result);
     clear_progress();
@@ -154,6 +200,7 @@ void measure(const bench_flags *flags, prt_region *region, measurement *result)
 void release_measurement(measurement *result)
 {
     release_step_log(&result->log);
+    close_series(result->series);
     prt_region_release(&result->output_memory);
     prt_context_destroy(result->context);
     prt_plan_destroy(result->plan);
