@@ -115,12 +115,6 @@ const char *describe_nodes(node_list nodes, prt_region *region)
 
 /* ---- The runs ---- */
 
-/* A wrong index or shape can make a later step refuse. That is a finding, while any other failure is the machine's. */
-static bool is_finding(prt_status status)
-{
-    return status == PRT_INVALID_INPUT || status == PRT_INVALID_MODEL;
-}
-
 typedef struct first_run_args {
     check *result;
     prt_context *context;
@@ -151,8 +145,11 @@ static prt_status time_steps(first_run_args *state, prt_error *error)
 {
     const double start = clock_seconds();
 
-    for (int run = 0; run < TIMED_RUNS && clock_seconds() - start < TIMING_SECONDS; run++)
+    for (int run = 0; run < TIMED_RUNS && clock_seconds() - start < TIMING_SECONDS; run++) {
+        /* A context that keeps a state has moved on. */
+        PRT_TRY(set_inputs(state->context, &state->result->expected->inputs, error));
         PRT_TRY(log_run(&state->times, state->context, true, error));
+    }
     return PRT_OK;
 }
 
@@ -171,6 +168,8 @@ static prt_status run_first(void *data, prt_error *error)
         run_on_inputs(state->context, &expected->inputs, &result->memory, result->results, &state->failure);
     if (status != PRT_OK)
         result->results = NULL;
+    for (size_t i = 0; result->series_results && result->results && i < settings->map.model->graph.output_count; i++)
+        result->results[i] = *clone_tensor(&result->memory, &result->series_results[i]);
     if (status == PRT_OK || is_finding(status))
         status = time_steps(state, error);
     else
@@ -234,6 +233,57 @@ static void compare_runs(check *result, const prt_tensor *instrumented, const pr
         made->actual = &result->results[i];
         made->expected = &instrumented[i];
     }
+}
+
+/* The step that made a value of the main graph, or NULL. For an If's result, that is the step in the branch. */
+static checked_step *step_that_made(const check *result, prt_value_id value)
+{
+    const model_map *map = &result->settings->map;
+    const prt_node *owner = map->graphs->producers[value];
+    size_t index = 0;
+
+    if (!owner || owner->body_count < 2)
+        return result->seen[value].step;
+    while (owner->outputs[index] != value)
+        index++;
+    for (const graph_map *body = map->graphs; body < map->graphs + map->graph_count; body++) {
+        const bool is_branch = body->graph == &owner->bodies[0] || body->graph == &owner->bodies[1];
+        if (is_branch && result->seen[body->first_slot + body->graph->outputs[index]].step)
+            return result->seen[body->first_slot + body->graph->outputs[index]].step;
+    }
+    return result->seen[value].step;
+}
+
+/* A wrong state spoils the later ones and the other outputs too, so the one that is made first is blamed. */
+static void compare_with_series(check *result, const prt_tensor *instrumented)
+{
+    const prt_graph *graph = &result->settings->map.model->graph;
+    checked_step *step = NULL;
+    size_t first = SIZE_MAX;
+
+    for (size_t i = 0; i < graph->output_count; i++) {
+        const tolerance allowed = output_tolerance(result, graph->outputs[i], instrumented[i].type, false);
+        checked_step *maker = step_that_made(result, graph->outputs[i]);
+        if (output_passes(&result->outputs[i]) || compare_values(&result->results[i], &instrumented[i], allowed).ok)
+            continue;
+        if (!step || (maker && maker->position < step->position)) {
+            step = maker;
+            first = i;
+        }
+    }
+    if (first == SIZE_MAX)
+        return;
+
+    const checked_output *output = &result->outputs[first];
+    culprit *made = add_culprit(result, CULPRIT_STATE, step, step ? step->nodes : (node_list){0},
+                                format_text(&result->memory,
+                                            "every step is right when the run is repeated with its state set by hand, "
+                                            "but in the series \"%s\" is the first output to go wrong, in this step or "
+                                            "an earlier one: %s",
+                                            output->name, output->result.summary));
+    made->value_name = output->name;
+    made->actual = &result->results[first];
+    made->expected = &result->expected->outputs[first];
 }
 
 /* An attention mask of -3e38 overflows half and does no harm. So if every output passes, overflows become a note. */
@@ -317,7 +367,9 @@ void check_fully(check *result, const session *tested)
     compare_outputs(result);
     trace_drift(result);
     drop_harmless_overflows(result);
-    if (status == PRT_OK && result->culprit_count == 0)
+    if (status == PRT_OK && result->culprit_count == 0 && result->series_results && result->results)
+        compare_with_series(result, instrumented);
+    else if (status == PRT_OK && result->culprit_count == 0)
         compare_runs(result, instrumented, &state.failure);
     if (result->results && result->culprit_count == 0)
         blame_wrong_outputs(result);

@@ -48,6 +48,7 @@ typedef enum culprit_kind {
     CULPRIT_DRIFT,      /* right on its inputs, but this is where rounding errors grow */
     CULPRIT_UNSTEADY,   /* a race, stale state or overwritten memory */
     CULPRIT_REFUSED,    /* the run fails where the reference's does not */
+    CULPRIT_STATE,      /* right when the state is set by hand, but not on the one that earlier runs have left */
     CULPRIT_MODEL       /* the model file computes something other than the golden, on every backend */
 } culprit_kind;
 
@@ -83,6 +84,9 @@ typedef struct check {
     prt_region memory;
     const bool *keep; /* by slot: values to keep; may be NULL */
 
+    /* NULL, or what a run in a series gave for these inputs. It takes the place of the uninstrumented run. */
+    const prt_tensor *series_results;
+
     prt_tensor *results;              /* the outputs, of the uninstrumented run if there was one; NULL if it failed */
     seen_value *seen;                 /* by slot */
     struct error_trace *error_traces; /* by value of the main graph: where its error comes from */
@@ -110,6 +114,12 @@ bool check_passes(const check *result);
 void release_check(check *result);
 
 /* ---- For the parts of the checker ---- */
+
+/* A wrong index or shape can make a later step refuse. That is a finding, while any other failure is the machine's. */
+static inline bool is_finding(prt_status status)
+{
+    return status == PRT_INVALID_INPUT || status == PRT_INVALID_MODEL;
+}
 
 /* The tolerance of an output or a golden. The reference must have run. */
 tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool uses_half);

@@ -2,6 +2,7 @@
 #include "bench/checker/instrumented_run.h"
 
 #include "bench/common/console.h"
+#include "runtime/bind/frame.h"
 #include "runtime/interface/environment.h"
 
 #include <math.h>
@@ -375,6 +376,19 @@ static void measure_drift(instrumentation *state, const graph_map *graph, graph_
     state->record->largest = fmax(state->record->largest, found.largest);
 }
 
+/* The branch of an If hands its result straight to a state, and leaves the If's own output empty. */
+static bool bypasses_output(const prt_frame *frame, const prt_step *step, size_t index)
+{
+    const prt_tensor *output = step->call.outputs[index];
+
+    if (step->node->body_count == 0 || (output->kind == PRT_TENSOR && prt_tensor_count(output) > 0))
+        return false;
+    for (size_t i = 0; i < frame->graph->output_count; i++)
+        if (frame->outputs[i].state && frame->graph->outputs[i] == step->node->outputs[index])
+            return true;
+    return false;
+}
+
 static prt_status after_step(void *data, prt_frame *frame, prt_step *step)
 {
     instrumentation *state = data;
@@ -390,7 +404,7 @@ static prt_status after_step(void *data, prt_frame *frame, prt_step *step)
     const graph_map *graph = graph_holding(&state->result->settings->map, prt_node_first_origin(step->node));
     for (size_t i = 0; graph && i < step->node->output_count; i++) {
         const prt_value_id id = output_value(step->node, graph, i);
-        if (id == PRT_NO_VALUE)
+        if (id == PRT_NO_VALUE || bypasses_output(frame, step, i))
             continue;
         const graph_value output = {id, read_tensor(state, step->call.outputs[i])};
         if (!output.tensor)

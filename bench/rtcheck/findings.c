@@ -5,18 +5,6 @@
 
 #include <string.h>
 
-static void keep_worse(checked_output *kept, const checked_output *other)
-{
-    bool is_worse = other->result.max_rel_error > kept->result.max_rel_error;
-
-    if (output_passes(kept) != output_passes(other))
-        is_worse = output_passes(kept);
-    else if (kept->explanation != other->explanation)
-        is_worse = other->explanation > kept->explanation;
-    if (is_worse)
-        *kept = *other;
-}
-
 static bool is_listed(const findings *found, const culprit *other)
 {
     for (const culprit *each = found->culprits; each != found->culprits + found->culprit_count; each++)
@@ -42,7 +30,7 @@ static void merge_culprits(findings *found, const check *result, prt_region *reg
         for (; place > found->culprits && has_later_step(place - 1, each); place--)
             place[0] = place[-1];
         *place = *each;
-        if (found->workload_count > 1)
+        if (found->workload_count > 1 && !found->series)
             place->cause = format_text(region, "%s (with the inputs in %s)", each->cause, folder);
     }
 }
@@ -54,8 +42,26 @@ static void merge_goldens(findings *found, const golden_set *goldens, prt_region
             (golden_outcome){saved->file.path, saved->verdict, saved->is_transposed};
         for (size_t i = 0; i < found->output_count; i++)
             if (strcmp(found->outputs[i].name, saved->name) == 0)
-                keep_worse(&found->outputs[i], &saved->verdict);
+                keep_worse_output(&found->outputs[i], &saved->verdict);
     }
+}
+
+static void merge_notes(findings *found, text_list notes, prt_region *region)
+{
+    for (size_t i = 0; i < notes.count; i++)
+        if (!has_text(found->notes, notes.items[i]))
+            *APPEND(region, found->notes.items, found->notes.count) = notes.items[i];
+}
+
+/* Of a series, the last run is shown: a token's run says more than the prompt's. */
+static void merge_series(findings *found, prt_region *region)
+{
+    const series_check *runs = found->series;
+
+    found->shown = &runs->checks[runs->workloads.count - 1];
+    for (size_t i = 0; i < found->output_count; i++)
+        keep_worse_output(&found->outputs[i], &runs->outputs[i]);
+    merge_notes(found, runs->notes, region);
 }
 
 void merge_checks(findings *found, const check *checks, workload_list workloads, prt_region *region)
@@ -71,14 +77,14 @@ void merge_checks(findings *found, const check *checks, workload_list workloads,
         if (check_passes(found->shown) && !check_passes(result))
             found->shown = result;
         for (size_t j = 0; j < result->output_count; j++)
-            keep_worse(&found->outputs[j], &result->outputs[j]);
-        for (size_t j = 0; j < result->notes.count; j++)
-            if (!has_text(found->notes, result->notes.items[j]))
-                *APPEND(region, found->notes.items, found->notes.count) = result->notes.items[j];
+            keep_worse_output(&found->outputs[j], &result->outputs[j]);
+        merge_notes(found, result->notes, region);
         found->has_nan_output |= result->has_nan_output;
         merge_culprits(found, result, region);
         merge_goldens(found, &workloads.items[i].goldens, region);
     }
+    if (found->series)
+        merge_series(found, region);
 }
 
 static bool has_explanation(const findings *found, explanation reason)
@@ -105,22 +111,38 @@ static const char *describe_explanations(const findings *found, prt_region *regi
     return present.count ? format_text(region, ", apart from %s", join_texts(region, present, " and ")) : "";
 }
 
+static const char *describe_backend(const findings *found, prt_region *region)
+{
+    if (found->series && found->series->has_half_cache && strcmp(found->flags->precision, "fp16") != 0)
+        return format_text(region, "%s with an fp16 cache", found->flags->backend);
+    return format_text(region, "%s%s", found->flags->backend, found->shown->settings->uses_half ? " in fp16" : "");
+}
+
+/* Such as " over 8 runs" or " in run 3", or "" without a series. */
+static const char *describe_runs(const findings *found, prt_region *region)
+{
+    if (!found->series)
+        return "";
+    const size_t count = found->series->run_count;
+    return found->ok ? format_text(region, " over %zu run%s", count, plural(count))
+                     : format_text(region, " in run %zu", count);
+}
+
 const char *verdict_text(const findings *found, prt_region *region)
 {
-    const char *backend = found->shown->settings->uses_half ? format_text(region, "%s in fp16", found->flags->backend)
-                                                            : found->flags->backend;
+    const char *backend = describe_backend(found, region), *runs = describe_runs(found, region);
     const culprit *first = found->culprits;
 
     if (found->ok)
-        return format_text(region, "%s agrees with the reference%s%s%s", backend,
+        return format_text(region, "%s agrees with the reference%s%s%s%s", backend, runs,
                            found->golden_count ? " and the goldens" : "", describe_explanations(found, region),
                            found->has_nan_output ? ", but an output holds NaN on the reference too" : "");
     if (found->culprit_count == 0)
-        return format_text(region, "%s differs from the reference", backend);
+        return format_text(region, "%s differs from the reference%s", backend, runs);
     if (first->kind == CULPRIT_MODEL)
         return format_text(region, "every backend differs from the golden; look at %s",
                            describe_nodes(first->nodes, region));
-    return format_text(region, "%s differs from the reference; the first culprit is %s", backend,
+    return format_text(region, "%s differs from the reference%s; the first culprit is %s", backend, runs,
                        describe_nodes(first->nodes, region));
 }
 
@@ -131,9 +153,14 @@ const char *coverage_text(const findings *found, prt_region *region)
 
     for (size_t i = 0; i < shown->step_count; i++)
         judged += shown->steps[i]->is_judged;
-    return format_text(region, "%zu of %zu step%s checked in isolation, on %zu set%s of inputs%s%s", judged,
-                       shown->step_count, plural(shown->step_count), found->workload_count,
-                       plural(found->workload_count), shown->device ? ", on " : "", shown->device ? shown->device : "");
+
+    const char *inputs = found->series ? format_text(region, "in %zu of %zu run%s", found->series->full_check_count,
+                                                     found->series->run_count, plural(found->series->run_count))
+                                       : format_text(region, "on %zu set%s of inputs", found->workload_count,
+                                                     plural(found->workload_count));
+    return format_text(region, "%zu of %zu step%s checked in isolation, %s%s%s", judged, shown->step_count,
+                       plural(shown->step_count), inputs, shown->device ? ", on " : "",
+                       shown->device ? shown->device : "");
 }
 
 const char *repair_text(const repair *result, prt_region *region)

@@ -49,7 +49,8 @@ static void put_culprits(json_writer *json, const findings *found, prt_region *r
 {
     static const char *const kinds[] = {
         [CULPRIT_WRONG] = "wrong",       [CULPRIT_HALF_RANGE] = "overflow", [CULPRIT_DRIFT] = "drift",
-        [CULPRIT_UNSTEADY] = "unsteady", [CULPRIT_REFUSED] = "refused",     [CULPRIT_MODEL] = "model"};
+        [CULPRIT_UNSTEADY] = "unsteady", [CULPRIT_REFUSED] = "refused",     [CULPRIT_MODEL] = "model",
+        [CULPRIT_STATE] = "state"};
 
     json_begin_array(json, "culprits");
     for (const culprit *each = found->culprits; each != found->culprits + found->culprit_count; each++) {
@@ -125,6 +126,21 @@ static void put_ranking(json_writer *json, const ranking *ranks)
     json_end_object(json);
 }
 
+static void put_series(json_writer *json, const findings *found)
+{
+    const decoder *tokens = found->series->decoder;
+
+    json_count(json, "runs", found->series->run_count);
+    if (!found->ok)
+        json_count(json, "failed_run", found->series->run_count);
+    if (!tokens)
+        return;
+    json_begin_array(json, "tokens");
+    for (size_t i = 0; i < tokens->chosen; i++)
+        json_count(json, NULL, (uint64_t)chosen_token(tokens, 0, i));
+    json_end_array(json);
+}
+
 void print_findings_as_json(const findings *found, prt_region *region)
 {
     json_writer json = {.stream = stdout};
@@ -134,6 +150,8 @@ void print_findings_as_json(const findings *found, prt_region *region)
     json_text(&json, "verdict", verdict_text(found, region));
     json_text(&json, "backend", found->flags->backend);
     json_text(&json, "device", found->shown->device ? found->shown->device : "cpu");
+    if (found->series)
+        put_series(&json, found);
     put_outputs(&json, found);
     put_culprits(&json, found, region);
     json_texts(&json, "notes", found->notes);

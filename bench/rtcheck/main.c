@@ -5,15 +5,34 @@
 #include "bench/inputs/default_inputs.h"
 #include "bench/rtcheck/report.h"
 
+enum { DEFAULT_RUNS = 8 };
+
 typedef struct check_flags {
     shared_flags shared;
     input_flags inputs;
+    state_flags state;
+    int64_t runs;
     const char *model;
     text_list goldens;
     double rtol, atol;
     const char *repro, *repair, *report, *against;
     bool steps;
 } check_flags;
+
+static void settle_series_flags(check_flags *flags)
+{
+    const size_t folders = flags->inputs.folders.count;
+
+    check_state_flags(&flags->state, &flags->shared);
+    if (flags->runs > 0 && (flags->state.ties.count == 0 || flags->state.generate > 0))
+        stop("--runs goes with --tie, and not with --generate, which counts its own");
+    if (keeps_state(&flags->state) && (flags->goldens.count > 0 || flags->repair || flags->against))
+        stop("--golden, --repair and --against work on single runs, and not with --generate or --tie");
+    if (flags->state.generate > 0 && folders > 1)
+        stop("--generate takes --inputs once");
+    if (flags->runs == 0)
+        flags->runs = folders > 1 ? (int64_t)folders : DEFAULT_RUNS;
+}
 
 static void read_flags(int argc, char **argv, check_flags *flags, prt_region *region)
 {
@@ -30,6 +49,8 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
         {"report", "FILE.html", "write a web page with a plot, a heat map and every step", .text = &flags->report},
         {"against", "FLOAT.onnx", "rank a quantized model's layers by the noise that they add",
          .text = &flags->against},
+        {"runs", "N", "with --tie: the runs in the series (default: 8, or one for each of several --inputs)",
+         .integer = &flags->runs, .min = 1},
         {0},
     };
     const command description = {
@@ -41,13 +62,17 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
             "  rtcheck model.onnx --backend=gpu --report=check.html\n"
             "  rtcheck model.onnx --backend=gpu --precision=fp16 --inputs=day --inputs=night --repair=pins.txt\n"
             "  rtcheck model.onnx --input=image=photo.npy --golden=from_tensorflow\n"
-            "  rtcheck int8.onnx --against=float.onnx --inputs=day\n",
-        .tables = {own, input_flag_table(&flags->inputs, region), shared_flag_table(&flags->shared, region)},
+            "  rtcheck int8.onnx --against=float.onnx --inputs=day\n"
+            "  rtcheck decoder.onnx --backend=gpu --generate=8 --cache-precision=fp16\n"
+            "  rtcheck vad.onnx --tie=stateN=state --runs=20\n",
+        .tables = {own, state_flag_table(&flags->state, region), input_flag_table(&flags->inputs, region),
+                   shared_flag_table(&flags->shared, region)},
     };
     const text_list operands = parse_command_line(&description, argc, argv, region);
 
     expect_operands(&description, operands, 1);
     flags->model = operands.items[0];
+    settle_series_flags(flags);
     if (flags->repair)
         expect_writable(flags->repair, flags->model);
     if (flags->report)
@@ -58,11 +83,22 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
 
 static bool check_model(const check_flags *flags, checker *settings, prt_options *options, prt_region *region)
 {
-    const workload_list workloads = gather_workloads(&settings->map, &flags->inputs, flags->goldens, region);
-    check *checks = check_workloads(settings, workloads, region);
     findings found = {.flags = &flags->shared, .model = flags->model, .lists_steps = flags->steps};
     ranking ranks;
     repair repaired;
+    series_check runs;
+    workload_list workloads;
+    check *checks = NULL;
+
+    if (keeps_state(&flags->state)) {
+        runs = check_series(settings, &flags->state, &flags->inputs, (size_t)flags->runs, region);
+        found.series = &runs;
+        workloads = runs.workloads;
+        checks = runs.checks;
+    } else {
+        workloads = gather_workloads(&settings->map, &flags->inputs, flags->goldens, region);
+        checks = check_workloads(settings, workloads, region);
+    }
 
     /* The plans from here on are experiments, whose warnings would repeat those of the user's plan or mislead. */
     prt_options_set_warning_handler(options, NULL, NULL);
@@ -109,6 +145,7 @@ int main(int argc, char **argv)
     read_flags(argc, argv, &flags, &region);
     prt_options *options = options_from_flags(&flags.shared);
     prt_model *model = load_model(flags.model, options, &flags.inputs, &region);
+    promote_tied_defaults(model, &flags.state, &region);
     checker settings = new_checker(model, options, &region);
     settings.rtol = flags.rtol;
     settings.atol = flags.atol;

@@ -4,7 +4,7 @@
 
 #include "bench/checker/quantization_noise.h"
 #include "bench/checker/remedies/repair.h"
-#include "bench/common/shared_flags.h"
+#include "bench/checker/series_check.h"
 
 typedef struct golden_outcome {
     const char *path;
@@ -28,6 +28,7 @@ typedef struct findings {
     text_list notes;
 
     /* NULL where not asked for. */
+    const series_check *series; /* set before merge_checks */
     const char *reproducer;
     const repair *repair;
     const ranking *ranking;

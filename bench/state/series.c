@@ -3,8 +3,8 @@
 
 #include "bench/common/console.h"
 #include "bench/inputs/default_inputs.h"
-#include "runtime/bind/state/state.h"
-#include "runtime/exec/context.h"
+#include "bench/inputs/random_inputs.h"
+#include "runtime/exec/state/states.h"
 #include "runtime/graph/model.h"
 
 #include <string.h>
@@ -123,15 +123,17 @@ static void find_ties(series *runs, const prt_context *context, input_specs *spe
 
         runs->is_tied[i] = state != NULL;
         runs->source[i] = state && state->output_port ? (size_t)(state->output_port - outputs) : NO_OUTPUT;
+        runs->is_held[i] = state && state->is_cache && state->kind == PRT_STATE_HELD;
+        runs->stores_half |= state && state->whole.tensor.stored != state->whole.tensor.type;
         specs->items[i].is_optional |= runs->source[i] != NO_OUTPUT;
     }
 }
 
 /* Only a merged decoder's first branch computes the keys of its cross-attention. */
-static void draw_held_states(series *runs, const prt_context *context)
+static void draw_held_states(series *runs)
 {
     for (size_t i = 0; i < prt_model_input_count(runs->model); i++)
-        if (runs->is_tied[i] && state_of(context, i)->kind == PRT_STATE_HELD && runs->given.values[i].kind == PRT_NONE)
+        if (runs->is_held[i] && runs->given.values[i].kind == PRT_NONE)
             runs->given.is_random[i] = true;
 }
 
@@ -146,6 +148,7 @@ series *open_series(prt_context *context, const state_flags *flags, const input_
                      .flags = flags,
                      .decoder = flags->generate > 0 ? new_decoder(specs, token_count) : NULL,
                      .is_tied = ALLOCATE(region, specs->count, bool),
+                     .is_held = ALLOCATE(region, specs->count, bool),
                      .source = ALLOCATE(region, specs->count, size_t),
                      .next = ALLOCATE(region, specs->count, prt_tensor),
                      .next_memory = new_region()};
@@ -155,7 +158,7 @@ series *open_series(prt_context *context, const state_flags *flags, const input_
     if (runs->decoder)
         settle_prompt(runs->decoder, specs, &runs->given, (size_t)flags->prompt_tokens);
     if (runs->decoder && runs->decoder->starts_cached)
-        draw_held_states(runs, context);
+        draw_held_states(runs);
     make_random_inputs(&runs->given);
     return runs;
 }
@@ -206,6 +209,34 @@ prt_status restart_series(series *runs, prt_context *context, prt_error *error)
     /* No run takes the last token. */
     const size_t length = tokens->past + tokens->prompt_length + tokens->capacity - 1;
     return prt_context_reserve(context, PRT_MAX(length, prt_context_length(context)), error);
+}
+
+prt_status make_first_states(const series *runs, prt_context *context, prt_region *region, prt_tensor *states,
+                             prt_error *error)
+{
+    PRT_TRY(prt_context_report(context, prt_begin_states(context), error));
+    for (size_t i = 0; i < prt_model_input_count(runs->model); i++) {
+        states[i] = runs->given.values[i];
+        if (!runs->is_tied[i] || states[i].kind != PRT_NONE)
+            continue;
+        const prt_tensor *blank = &state_of(context, i)->whole.tensor;
+        states[i] = prt_tensor_wrap(blank->type, &blank->shape,
+                                    must_allocate(region, prt_tensor_count(blank), prt_type_size(blank->type)));
+    }
+    return PRT_OK;
+}
+
+void vary_inputs(series *runs, const input_flags *flags, size_t run)
+{
+    if (flags->folders.count <= 1) {
+        runs->given.seed = flags->seed + run;
+        draw_inputs(&runs->given);
+        return;
+    }
+    input_specs *specs = new_input_specs(runs->model, flags, runs->given.specs->region);
+    for (size_t i = 0; i < specs->count; i++)
+        specs->items[i].is_optional = runs->is_tied[i];
+    runs->given = read_given_inputs(specs, flags, flags->folders.items[run % flags->folders.count]);
 }
 
 static bool has_role(const series *runs, size_t input)

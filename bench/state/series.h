@@ -31,6 +31,8 @@ typedef struct series {
     const state_flags *flags;
     decoder *decoder; /* NULL without --generate */
     bool *is_tied;    /* by input */
+    bool *is_held;    /* by input: a cache that no run computes from its old value, as of a cross-attention */
+    bool stores_half; /* for some float32 state */
     size_t *source;   /* by input: the output that is tied to it, or NO_OUTPUT */
 
     /* What files or chance give. For a tied input that is its first value, or of kind PRT_NONE if it begins blank. */
@@ -58,6 +60,13 @@ void keep_last_logits(const series *runs, prt_context *context);
 
 /* Gives the states their first values, and reserves a decoder's whole length. */
 PRT_MUST_USE prt_status restart_series(series *runs, prt_context *context, prt_error *error);
+
+/* Gives each tied input's first value, with zeros for a blank one. The context must have the first run's inputs. */
+PRT_MUST_USE prt_status make_first_states(const series *runs, prt_context *context, prt_region *region,
+                                          prt_tensor *states, prt_error *error);
+
+/* Without a decoder: moves on to the inputs for the run with that index, from the next --inputs or drawn afresh. */
+void vary_inputs(series *runs, const input_flags *flags, size_t run);
 
 /* Fills in `next`. */
 void make_next_inputs(series *runs);

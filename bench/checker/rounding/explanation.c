@@ -36,6 +36,18 @@ typedef struct difference {
     bool is_chaotic; /* no quantization flips, and yet most probes put most elements out of tolerance */
 } difference;
 
+void keep_worse_output(checked_output *kept, const checked_output *other)
+{
+    bool is_worse = other->result.max_rel_error > kept->result.max_rel_error;
+
+    if (output_passes(kept) != output_passes(other))
+        is_worse = output_passes(kept);
+    else if (kept->explanation != other->explanation)
+        is_worse = other->explanation > kept->explanation;
+    if (is_worse)
+        *kept = *other;
+}
+
 /* ---- Numeric errors ---- */
 
 static bool is_comparable(const prt_tensor *tensor, const prt_tensor *other)

@@ -25,6 +25,9 @@ static inline bool output_passes(const checked_output *output)
     return output->result.ok || output->explanation != EXPLANATION_NONE;
 }
 
+/* Replaces `kept` if `other` is the one that the user should hear of. */
+void keep_worse_output(checked_output *kept, const checked_output *other);
+
 /* `actual` and `expected` are two results of the value in `slot`, and `verdict` holds their comparison under `allowed`.
  * The verdict may gain an explanation, or become right if the errors are small and the probes have them too. If the
  * user gave the tolerance, which then has no `of_local`, a near-tie is the only explanation. */
