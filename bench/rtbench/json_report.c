@@ -110,6 +110,26 @@ static void put_steps(json_writer *json, const char *key, const step_log *log, b
     json_end_array(json);
 }
 
+static void put_sums(json_writer *json, const step_log *log, prt_region *region)
+{
+    json_begin_object(json, "profile_sums");
+    for (size_t by = 0; by < GROUPINGS; by++) {
+        const time_sums sums = add_up_times(log, (grouping)by, region);
+        json_begin_array(json, grouping_names[by]);
+        for (const time_sum *sum = sums.items; sum != sums.items + sums.count; sum++) {
+            json_begin_object(json, NULL);
+            json_text(json, "name", sum->name);
+            if (sum->backend)
+                json_text(json, "backend", sum->backend);
+            json_count(json, "steps", sum->steps);
+            json_number(json, "ms", 1e3 * sum->seconds);
+            json_end_object(json);
+        }
+        json_end_array(json);
+    }
+    json_end_object(json);
+}
+
 void print_json_report(const measurement *result, prt_region *region)
 {
     const bench_flags *flags = result->flags;
@@ -143,8 +163,10 @@ void print_json_report(const measurement *result, prt_region *region)
     put_fallbacks(&json, &result->log);
     if (flags->plan)
         put_steps(&json, "plan", &result->log, false, region);
-    if (flags->profile)
+    if (flags->profile) {
+        put_sums(&json, &result->log, region);
         put_steps(&json, "profile", &result->log, true, region);
+    }
     json_end_object(&json);
 }
 

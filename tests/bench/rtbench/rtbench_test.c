@@ -1,4 +1,6 @@
 /* rtbench as a program: its reports, its plan and its trace. */
+#include <stdio.h>
+
 #include "tests/bench/shell.h"
 
 static void begin(void)
@@ -36,6 +38,37 @@ Test(cli_rtbench, plan_profile_and_trace_name_the_nodes)
     expect_says(shell("rtbench m.onnx --profile"), 0, "GFLOP/s", "GB/s", "100.0%");
     expect_says(shell("rtbench m.onnx --trace=t.json >/dev/null && cat t.json"), 0, "\"traceEvents\"",
                 "\"name\": \"first\"", "\"ph\": \"X\"");
+}
+
+Test(cli_rtbench, a_profile_leads_with_sums_and_the_slowest_steps)
+{
+    char text[2048] = "input x0 float32[2,4]; const w float32[4,4]; const wide float32[4,2000]\n";
+
+    for (int i = 0; i < 20; i++)
+        snprintf(text + strlen(text), sizeof text - strlen(text), "x%d = MatMul(x%d, w)\n", i + 1, i);
+    snprintf(text + strlen(text), sizeof text - strlen(text), "p = MatMul(x20, wide); y = Neg(x20); output p y");
+    save_onnx("long.onnx", model_from_text("%s", text));
+
+    const char *const profile = "rtbench long.onnx --backend=ref --runs=1 --warmup=0 --profile";
+    expect_says(shell("%s | head -n 6 | tr -s ' '", profile), 0, "GB/s backend\n 22 ", "GB/s operator\n", " 21 ",
+                " MatMul\n");
+    expect_says(shell("%s", profile), 0, "MatMul on ref", "the slowest 15 of 22 steps");
+    cr_expect_eq(shell("%s | grep -A 15 '^ *#' | tail -n +2 | sort -cs -k 2,2gr", profile).status, 0);
+    cr_expect_str_eq(shell("%s --verbose | grep -c 'float32.*\"'", profile).out, "22\n");
+    expect_says(shell("%s --json", profile), 0, "\"profile_sums\"", "{\"name\": \"MatMul\", \"steps\": 21, \"ms\"",
+                "{\"name\": \"Neg\", \"backend\": \"ref\", \"steps\": 1,", "\"profile\": [");
+}
+
+Test(cli_rtbench, the_operator_seed_changes_random_numbers)
+{
+    save_onnx("noise.onnx", model_from_text("input x float32[64]; y = RandomUniformLike(x); output y"));
+    for (int i = 0; i < 4; i++) {
+        static const char *const flags[] = {"", "--seed=5", "--operator-seed=5", "--operator-seed=5"};
+        cr_assert_eq(shell("rtbench noise.onnx --runs=1 --save-outputs=%d %s", i, flags[i]).status, 0);
+    }
+    cr_expect_eq(shell("cmp 0/output_0.pb 1/output_0.pb && cmp 2/output_0.pb 3/output_0.pb").status, 0);
+    cr_expect_eq(shell("cmp 0/output_0.pb 2/output_0.pb").status, 1);
+    expect_says(shell("rtcheck noise.onnx --operator-seed=5"), 0, "OK: cpu agrees with the reference\n");
 }
 
 Test(cli_rtbench, a_step_in_a_loop_is_listed_once)
