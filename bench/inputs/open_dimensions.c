@@ -75,6 +75,38 @@ static int64_t channels_of_convolution(const prt_graph *graph, prt_value_id inpu
     return 0;
 }
 
+/* The length of the rows that a product with constant weights takes from that value; or 0. */
+static int64_t depth_of_product(const prt_graph *graph, prt_value_id value)
+{
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const prt_node *node = graph->nodes[i];
+        if (node->input_count < 2 || node->inputs[0] != value || node->inputs[1] == PRT_NO_VALUE)
+            continue;
+        const prt_attribute *depth = attribute_named(node->lowered_from ? node->lowered_from : node, "K");
+        const prt_tensor *weights = graph->values[node->inputs[1]].constant;
+        if (depth && depth->type == PRT_ATTRIBUTE_INT)
+            return depth->ints[0];
+        if (weights && weights->shape.rank == 2 && strcmp(node->op->name, "MatMul") == 0)
+            return weights->shape.dims[0];
+    }
+    return 0;
+}
+
+/* If the input is an attention operator's cache, the size of a head that the projection after it implies; or 0. */
+static int64_t head_size_of_cache(const prt_graph *graph, prt_value_id input)
+{
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const prt_node *node = graph->nodes[i];
+        const prt_attribute *heads = node->op->describe_update ? attribute_named(node, "num_heads") : NULL;
+        if (!heads || heads->type != PRT_ATTRIBUTE_INT || heads->ints[0] <= 0)
+            continue;
+        for (size_t j = 1; j < node->input_count; j++)
+            if (node->inputs[j] == input)
+                return depth_of_product(graph, node->outputs[0]) / heads->ints[0];
+    }
+    return 0;
+}
+
 static bool holds_channels(const prt_port *port, size_t axis)
 {
     return port->dims[axis].length > 0 && port->dims[axis].length <= MAX_IMAGE_CHANNELS;
@@ -226,6 +258,18 @@ static void apply_known(solver *state)
     }
 }
 
+/* onnxruntime-genai's builder leaves the size of a head open, though the weights fix it. */
+static void settle_head_sizes(solver *state)
+{
+    for (const open_axis *open = state->axes; open != state->axes + state->count; open++) {
+        const bool may_be_head_size = open->input->shape->rank == 4 && open->axis == 3 && *length_of(open) < 0;
+        const int64_t size =
+            may_be_head_size ? head_size_of_cache(state->graph, state->graph->inputs[open->input->index]) : 0;
+        if (size > 0)
+            *length_of(open) = size;
+    }
+}
+
 static void guess_length(solver *state, const open_axis *open)
 {
     const text_list unknown = unknowns_of(state, open->formula);
@@ -275,6 +319,7 @@ bool close_dimensions(const prt_model *model, const open_input *inputs, size_t c
                 (open_axis){.input = input, .axis = axis, .name = name, .formula = formula_of(&state, name)};
         }
     apply_known(&state);
+    settle_head_sizes(&state);
     for (int priority = 0; priority < PRIORITY_COUNT; priority++)
         for (const open_axis *open = state.axes; open != state.axes + state.count; open++)
             if (*length_of(open) < 0 && priority_of(open) == priority) {
