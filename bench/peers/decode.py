@@ -12,14 +12,14 @@ from bench.peers.benchmark import processor_name
 from bench.peers.contenders import PLUMBRT, NoResultError
 from bench.peers.decoding.entrants import Entrant, Generation, Llama, OnnxRuntime, PlumbRt
 from bench.peers.report import Column, Values
-from bench.zoo import catalog
+from bench.zoo import cases, catalog
 
 _GENERATED = 16
 _PROMPT_LENGTH = 128
 _TOKEN_LENGTHS = (64, 1000)
 _PEERS = ("onnxruntime", "llama")
 # "The quick brown fox jumps over the lazy dog.", as a line in SmolLM2's vocabulary. A prompt
-# repeats it, which leaves no doubt about the next tokens in any precision.
+# repeats it, which makes near-ties among the next tokens rare.
 _SENTENCE = [504, 2365, 6354, 16438, 27003, 690, 260, 23790, 2767, 30, 198]
 
 
@@ -129,15 +129,24 @@ def entrants_for(name: str, options: argparse.Namespace) -> list[Entrant]:
     return entrants
 
 
+def decodes_alike(found: Generation, expected: Generation, tolerance: float) -> bool:
+    """Correct runtimes may part at a near-tie, and from there on they continue different texts."""
+    for index, (token, best) in enumerate(zip(found["tokens"], expected["tokens"], strict=True)):
+        if token != best:
+            rivals = expected["rivals"][index]
+            return any(rival == token and gap <= tolerance for rival, gap in rivals)
+    return True
+
+
 def check_tokens(rows: list[Row]) -> None:
     """No time counts unless the tokens are those that ONNX Runtime gave for the same form."""
     references = [row for row in rows if isinstance(row.entrant, OnnxRuntime) and row.rounds]
     for reference in references:
-        expected = [each["tokens"] for each in reference.rounds[0]]
+        expected, tolerance = reference.rounds[0], cases.read_tolerance(reference.entrant.case)
         for row in (row for row in rows if row.form == reference.form):
-            found = ([each["tokens"] for each in generations] for generations in row.rounds)
-            if any(tokens != expected for tokens in found):
-                row.fail("its tokens differ from ONNX Runtime's")
+            pairs = (pair for found in row.rounds for pair in zip(found, expected, strict=True))
+            if not all(decodes_alike(*pair, tolerance) for pair in pairs):
+                row.fail("its tokens differ from ONNX Runtime's, and not at a near-tie")
 
 
 def measure(forms: list[str], options: argparse.Namespace) -> list[Heat]:

@@ -23,6 +23,7 @@ length = numpy.load(sys.argv[-1].removeprefix("--input=input_ids=")).shape[1]
 times = dict(prompt_ms=10 * length, token_ms=dict(min=0, median=length), tokens=[7])
 print(json.dumps(dict(generation=times)))
 """
+RIVALS = [[[8, 0.11], [9, 0.09]]]
 FORM = decode.FORMS["int8"]
 
 
@@ -30,7 +31,7 @@ def generations(
     prompt: float, short: float, long: float, token: int = 7
 ) -> list[dict[str, object]]:
     return [
-        {"prompt_ms": prompt, "token_ms": {"median": time}, "tokens": [token]}
+        {"prompt_ms": prompt, "token_ms": {"median": time}, "tokens": [token], "rivals": RIVALS}
         for time in (0, short, long)
     ]
 
@@ -67,6 +68,7 @@ class RowsTest(unittest.TestCase):
         }
         for index in range(2):
             cases.write_tensors(cases.data_set(self.case, index), "input", inputs)
+        cases.write_settings(self.case, {"atol_of_largest": 0.1})
         self.rtbench = self.case / "rtbench"
         self.rtbench.write_text(RTBENCH)
         self.rtbench.chmod(0o700)
@@ -109,3 +111,10 @@ class RowsTest(unittest.TestCase):
         decode.check_tokens([self.ours, self.peer])
         self.assertEqual(self.ours.times(), [None] * 3)
         self.assertIsNone(self.peer.failure)
+
+    def test_tokens_may_part_at_a_near_tie(self) -> None:
+        expected = {"tokens": [5, 7, 1], "rivals": [[], *RIVALS, []]}
+        self.assertTrue(decode.decodes_alike({"tokens": [5, 9, 30]}, expected, 0.1))
+        self.assertFalse(decode.decodes_alike({"tokens": [5, 8, 1]}, expected, 0.1))
+        self.assertFalse(decode.decodes_alike({"tokens": [5, 6, 1]}, expected, 1))
+        self.assertFalse(decode.decodes_alike({"tokens": [5, 7, 9]}, expected, 1))
