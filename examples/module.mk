@@ -31,6 +31,7 @@ test-examples: examples $(SAMPLES)/resnet18.onnx ## fetch the examples' models i
 	$(BUILD)/examples/minimal | grep -x '0 boxes'
 	$(BUILD)/examples/custom_operator examples/custom_operator.onnx | xargs | grep '^4 6 7 7.5 3.75 '
 	$(BUILD)/examples/fixed_memory | grep '^1 found'
+	$(BUILD)/examples/generate examples/decoder/decoder.onnx 12 3 14 15 9 26 | xargs | cmp - examples/decoder/tokens.txt
 	$(BUILD)/examples/detect $(DETECTOR) $(SAMPLES)/discs.png $(SAMPLES)/boxes.png | grep -c disc | grep -x 4
 	$(BUILD)/examples/stream_audio $(SAMPLES)/silero_vad.onnx < $(SAMPLES)/speech.raw > $(SAMPLES)/speech.txt
 	grep 'speech begins' $(SAMPLES)/speech.txt && grep ', 0 allocations' $(SAMPLES)/speech.txt

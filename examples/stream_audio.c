@@ -4,7 +4,7 @@
 
 #include "check.h"
 
-enum { RATE = 16000, CHUNK = 512, OVERLAP = 64, STATE = 128 };
+enum { RATE = 16000, CHUNK = 512, OVERLAP = 64 };
 
 static void *allocate(void *count, size_t size, size_t alignment)
 {
@@ -32,9 +32,8 @@ static bool read_chunk(float *window)
 
 int main(int argc, char **argv)
 {
-    static float window[OVERLAP + CHUNK + PRT_BUFFER_SLACK / sizeof(float)], first_state[2 * STATE];
+    static float window[OVERLAP + CHUNK + PRT_BUFFER_SLACK / sizeof(float)];
     const prt_array audio = {.type = PRT_FLOAT32, .rank = 2, .dims = (int64_t[]){1, OVERLAP + CHUNK}, .data = window};
-    prt_array state = {.type = PRT_FLOAT32, .rank = 3, .dims = (int64_t[]){2, 1, STATE}, .data = first_state};
     size_t allocations = 0, chunk = 0;
     bool was_speech = false;
     prt_options *options;
@@ -47,13 +46,12 @@ int main(int argc, char **argv)
     prt_options_set_threads(options, 1);
     check(prt_context_open(argv[1], options, &context, &error));
     check(prt_context_set_input(context, "sr", &(prt_array){.type = PRT_INT64, .data = &(int64_t){RATE}}, &error));
+    check(prt_context_tie(context, "stateN", "state", &error));
     check(prt_context_bind_input(context, "input", &audio, &error));
 
     for (; read_chunk(window); chunk++) {
-        check(prt_context_set_input(context, "state", &state, &error));
         check(prt_context_run(context, &error));
         check(prt_context_get_output(context, "output", &probability, &error));
-        check(prt_context_get_output(context, "stateN", &state, &error));
 
         const bool is_speech = *(const float *)probability.data > 0.5F;
         if (is_speech != was_speech)
