@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { KEPT_CHECKS = 2 };
+enum { KEPT_CHECKS = 2, MAX_NOTES = 4 };
 
 /* The states that one run hands to the next, by input. */
 typedef struct handed_states {
@@ -191,11 +191,11 @@ static void judge_accumulated_error(series_runner *state, check *full, const che
                                 differing->name, differing->result.summary));
     } else if (!state->has_noted_drift) {
         state->has_noted_drift = true;
-        add_note(full,
-                 format_text(&full->memory,
-                             "by run %zu, rounding errors in the state have moved \"%s\" by %.2g of its largest "
-                             "value. That run is right on the backend's own state, so the reference takes it over",
-                             state->result->run_count, differing->name, differing->result.max_rel_error));
+        *APPEND(state->region, state->result->notes.items, state->result->notes.count) =
+            format_text(state->region,
+                        "by run %zu, rounding errors in the state have moved \"%s\" by %.2g of its largest value. That "
+                        "run is right on the backend's own state, so the reference continues from there",
+                        state->result->run_count, differing->name, differing->result.max_rel_error);
     }
 }
 
@@ -237,7 +237,7 @@ static void discard_check(series_runner *state, check *full)
     text_list *notes = &state->result->notes;
 
     keep_worst_outputs(state, full->outputs);
-    for (size_t i = 0; i < full->notes.count; i++)
+    for (size_t i = 0; i < full->notes.count && notes->count < MAX_NOTES; i++)
         if (!has_text(*notes, full->notes.items[i]))
             *APPEND(state->region, notes->items, notes->count) = format_text(state->region, "%s", full->notes.items[i]);
     forget_reference(full->expected);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SHOWN_CULPRITS = 5, SHOWN_LAYERS = 15 };
+enum { SHOWN_CULPRITS = 5, SHOWN_LAYERS = 15, SHOWN_NOTES = 8 };
 
 static void print_culprits(const findings *found, prt_region *region)
 {
@@ -87,6 +87,16 @@ static void print_ranking(const ranking *ranks, size_t max_shown, prt_region *re
         print_line("output \"%s\": %.1f dB", ranks->output_names.items[i], ranks->output_ratios[i]);
 }
 
+static void print_notes(const findings *found)
+{
+    const size_t shown = found->lists_steps ? found->notes.count : PRT_MIN(found->notes.count, (size_t)SHOWN_NOTES);
+
+    for (size_t i = 0; i < shown; i++)
+        print_line("note: %s", found->notes.items[i]);
+    if (shown < found->notes.count)
+        print_line("and %zu more notes; --steps or --json lists them", found->notes.count - shown);
+}
+
 void print_findings(const findings *found, prt_region *region)
 {
     print_line("%s: %s", found->ok ? "OK" : "FAIL", verdict_text(found, region));
@@ -98,8 +108,7 @@ void print_findings(const findings *found, prt_region *region)
         print_ranking(found->ranking, found->lists_steps ? SIZE_MAX : SHOWN_LAYERS, region);
     print_blank_line();
     print_line("%s", coverage_text(found, region));
-    for (size_t i = 0; i < found->notes.count; i++)
-        print_line("note: %s", found->notes.items[i]);
+    print_notes(found);
     if (found->reproducer)
         print_line("%s", found->reproducer);
 }

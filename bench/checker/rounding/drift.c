@@ -180,6 +180,36 @@ static bool has_wrong_step(const check *result)
     return false;
 }
 
+static bool quantizes_dynamically(const model_map *map)
+{
+    for (const graph_map *each = map->graphs; each < map->graphs + map->graph_count; each++)
+        for (size_t i = 0; i < each->graph->node_count; i++)
+            if (each->graph->nodes[i]->op->family == PRT_FAMILY_DYNAMIC_QUANTIZE)
+                return true;
+    return false;
+}
+
+/* Where a flip changes later scales or later runs, it sets off many more, and then some element always lies beyond the
+ * probes. Half precision's probes count only for a half cache, because --repair can mend the rest of fp16. */
+static void explain_spread_noise(check *result, size_t index)
+{
+    const checker *settings = result->settings;
+    const size_t slot = settings->map.model->graph.outputs[index];
+    const bool is_half_cache = result->series_results && settings->options->cache_precision == PRT_PRECISION_FP16 &&
+                               settings->options->precision != PRT_PRECISION_FP16;
+    bool has_judged_steps = false;
+
+    for (size_t i = 0; i < result->step_count; i++)
+        has_judged_steps |= result->steps[i]->is_judged;
+    if (!has_judged_steps || settings->rtol >= 0 || settings->atol >= 0 ||
+        !(result->series_results || quantizes_dynamically(&settings->map)))
+        return;
+    for (size_t precision = IN_FLOAT; precision <= (is_half_cache ? IN_HALF : IN_FLOAT); precision++)
+        if (has_noise_of_probes(&probes_of_outputs(result)[precision], slot, &result->results[index],
+                                &result->expected->outputs[index]))
+            result->outputs[index].explanation = EXPLANATION_AMPLIFIED;
+}
+
 void trace_drift(check *result)
 {
     const prt_graph *graph = &result->settings->map.model->graph;
@@ -198,6 +228,8 @@ void trace_drift(check *result)
             continue;
         explain_drift(result, probes_of_outputs(result), graph->outputs[i], &result->results[i], &expected->outputs[i],
                       &result->outputs[i]);
+        if (!output_passes(&result->outputs[i]))
+            explain_spread_noise(result, i);
     }
 }
 

@@ -23,6 +23,9 @@ enum { MAX_LONE_ERRORS = 3, MIN_ELEMENTS_FOR_LONE_ERRORS = 64 };
 /* After a flip, the power of the errors may be this many times that of the noisiest probe. */
 #define POWER_MARGIN 2.0
 
+/* The same where flips set off more flips, whose power varies more from run to run. */
+#define CASCADE_MARGIN 4.0
+
 /* Errors of more than a fifth of the values make another answer, whatever caused them. */
 #define MAX_TIE_NOISE (0.2 * 0.2)
 
@@ -349,6 +352,21 @@ void explain_difference(probe_set *probes, size_t slot, const prt_tensor *actual
         if (state.runs.count > 1)
             judge_difference(&state, verdict);
     }
+}
+
+bool has_noise_of_probes(const probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected)
+{
+    const samples runs = samples_of(probes, slot);
+    double noisiest = 0;
+
+    if (runs.count <= FIRST_PROBES || !(probes->flips[slot] & FLIPS_STEPS) || (probes->flips[slot] & FLIPS_ITEMS) ||
+        !prt_type_is_float(expected->type) || find_nan(actual, true) != SIZE_MAX)
+        return false;
+    for (size_t run = 1; run < runs.count; run++) {
+        const double noise = relative_noise(runs.items[run], runs.items[0]);
+        noisiest = isfinite(noise) ? fmax(noisiest, noise) : noisiest;
+    }
+    return relative_noise(actual, expected) <= CASCADE_MARGIN * noisiest;
 }
 
 bool is_random_value(const model_map *map, const input_set *inputs, const prt_options *like, prt_value_id value)

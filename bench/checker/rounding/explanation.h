@@ -34,6 +34,10 @@ void keep_worse_output(checked_output *kept, const checked_output *other);
 void explain_difference(probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected,
                         tolerance allowed, checked_output *verdict);
 
+/* Whether quantizations flip on the way to the value, and `actual` is about as noisy as the probes that have run.
+ * One wrong element would pass, so this is for a backend whose steps have all been found right in isolation. */
+bool has_noise_of_probes(const probe_set *probes, size_t slot, const prt_tensor *actual, const prt_tensor *expected);
+
 /* Whether the main graph's value changes when its random operators draw other numbers. */
 bool is_random_value(const model_map *map, const input_set *inputs, const prt_options *like, prt_value_id value);
 

@@ -38,6 +38,11 @@ typedef struct perturbation {
     uint64_t state;
     uint64_t *decisions;
     uint8_t *kinds; /* by slot: which kind of flip a changed decision is */
+
+    /* While a product runs on a coarsened operand: that operand, and its true elements. */
+    prt_tensor coarsened;
+    const prt_tensor *original;
+    prt_region scratch;
 } perturbation;
 
 /* A value moves by relative * |value| + absolute. */
@@ -69,6 +74,8 @@ static bool has_inexact_input(const prt_call *call)
     for (size_t i = 0; i < call->input_count; i++) {
         const prt_tensor *input = call->inputs[i];
         if (!input || !holds_numbers(input) || !prt_tensor_is_dense(input) || !prt_node_reads_elements(call->node, i))
+            continue;
+        if (!input->data) /* folded weights, which are not kept */
             continue;
         for (size_t j = 0, count = prt_tensor_count(input); j < count; j++)
             if (!looks_exact(prt_get_double(input, j), input->type))
@@ -165,12 +172,38 @@ static uint8_t kind_of_decision(const prt_node *node, const prt_tensor *output)
     return can_flip(node) && is_whole(output) ? FLIPS_ELEMENTS : 0;
 }
 
-/* Perturbs the input of a QuantizeLinear. Even an exact value on the border between two steps may round either way,
- * because the division by the scale is not exact. */
+/* Rounding a block to 8 bits moves each element by up to half a step, which the block's largest element sets. One
+ * outlier so makes the others far coarser than 8 bits. The operand may have other readers, so it is put back. */
+static void coarsen_operand(const prt_tensor *operand, size_t block, perturbation *by)
+{
+    if (operand->constness != PRT_DATA || !prt_tensor_is_contiguous(operand) || operand->shape.rank == 0 ||
+        operand->stored != operand->type)
+        return;
+    const size_t width = (size_t)operand->shape.dims[operand->shape.rank - 1];
+
+    prt_region_reset(&by->scratch);
+    by->original = clone_tensor(&by->scratch, operand);
+    by->coarsened = *operand;
+    for (size_t first = 0, end = 0; first < prt_tensor_count(operand); first = end) {
+        double largest = 0;
+        end = first + PRT_MIN(block, width - first % width);
+        for (size_t i = first; i < end; i++)
+            largest = fmax(largest, fabs(prt_get_double(operand, i)));
+        for (size_t i = first; i < end && isfinite(largest); i++) {
+            const double moved = by->sign * (draw_uniform(&by->state) - 0.5) * largest / INT8_MAX;
+            prt_set_double(&by->coarsened, i, prt_get_double(operand, i) + moved);
+        }
+    }
+}
+
+/* Also perturbs the input of a QuantizeLinear. Even an exact value on the border between two steps may round either
+ * way, because the division by the scale is not exact. */
 static void edit_inputs(void *data, const prt_step *step)
 {
     perturbation *by = data;
 
+    if (by->sign != 0 && int8_block_of(step->node) > 0)
+        coarsen_operand(step->call.inputs[0], int8_block_of(step->node), by);
     if (by->sign == 0 || step->node->op->family != PRT_FAMILY_QUANTIZE)
         return;
     prt_tensor input = *step->call.inputs[0];
@@ -185,6 +218,9 @@ static void edit_output(void *data, const prt_step *step, size_t slot, prt_tenso
     perturbation *by = data;
     const prt_node *node = step->node;
 
+    if (by->original)
+        memcpy(by->coarsened.data, by->original->data, prt_tensor_bytes(by->original));
+    by->original = NULL;
     if (step->kind != PRT_STEP_KERNEL || node->body_count > 0 || !holds_numbers(output))
         return;
     const uint8_t kind = kind_of_decision(node, output);
@@ -294,6 +330,7 @@ static void run_probe(probe_set *probes, prt_context *shared, double sign, uint6
     perturbation by = {.probes = probes,
                        .sign = sign,
                        .state = seed,
+                       .scratch = new_region(),
                        .decisions = ALLOCATE(&region, map->slot_count, uint64_t),
                        .kinds = ALLOCATE(&region, map->slot_count, uint8_t)};
     reference run = {.inputs = perturbed_inputs(&by, &region), .memory = new_region(), .is_wanted = probes->is_wanted};
@@ -309,6 +346,7 @@ static void run_probe(probe_set *probes, prt_context *shared, double sign, uint6
     if (context && record_run(&run, map, context, &editor, NULL) == PRT_OK)
         keep_run(probes, &run, &by);
     close_session(&own);
+    prt_region_release(&by.scratch);
     forget_reference(&run);
     prt_region_release(&region);
 }

@@ -16,6 +16,19 @@ Test(cli_rtcheck, a_right_model)
     cr_expect_str_eq(shell("rtcheck %s/model.onnx | head -c 3", detector).out, "OK:");
 }
 
+/* The tolerance calls for probes, whose plan does not keep the elements of such weights. */
+Test(cli_rtcheck, probes_run_on_weights_in_blocks)
+{
+    save_onnx("m.onnx",
+              model_from_text("import com.microsoft 1; input x float32[2,512]; input i int64[2]\n"
+                              "const w uint8[512,16,16] ~ 0 255; const s float32[8192]\n"
+                              "const table uint4[512,512]; const t float32[512,16]\n"
+                              "g = com.microsoft:GatherBlockQuantized(table, i, t) block_size=32; a = Add(g, x)\n"
+                              "y = com.microsoft:MatMulNBits(a, w, s) K=512 N=512 bits=4 block_size=32 "
+                              "accuracy_level=4; output y"));
+    expect_says(shell("rtcheck m.onnx --atol=1e-12"), 1, "the first culprit is");
+}
+
 /* From 2 to 3 elements, half_pixel puts the middle one at 0.5, where the rounding modes part. */
 static void save_upsampler(void)
 {
