@@ -14,7 +14,7 @@ RTBENCH ?= $(BUILD)/bin/rtbench
 
 override VENV := $(BUILD)/venv
 override REQUIREMENTS := bench/requirements
-PYTHON_SOURCES := bench examples kernels tests/bench/gpu_report tests/bench/peers
+PYTHON_SOURCES := bench examples kernels tests/bench/gpu_report tests/bench/peers tests/bench/state
 pip_install = $(VENV)/$(1)/bin/pip install --quiet --disable-pip-version-check --no-compile
 python_in = PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(VENV)/bytecode $(VENV)/$(1)/bin/python
 
@@ -102,6 +102,11 @@ detector: $(VENV)/peers/installed ## remake the example detector and its golden 
 .PHONY: stylizer
 stylizer: $(VENV)/peers/installed ## remake the example that overflows half precision
 	@$(call python_in,peers) -m examples.stylizer.make_stylizer
+
+.PHONY: tiny-decoders
+tiny-decoders: $(VENV)/peers/installed ## remake the example decoder, its other forms and their tokens
+	@$(call python_in,peers) -m examples.decoder.make_decoder
+	@$(call python_in,peers) -m tests.bench.state.make_decoders
 
 .PHONY: onnx-suite
 onnx-suite: $(BUILD)/onnx-suite/complete ## lay out the onnx package's conformance cases

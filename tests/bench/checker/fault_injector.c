@@ -98,6 +98,10 @@ static prt_status run_and_inject(prt_step *step)
     fault_injector *state = ((const wrapped_backend *)step->backend)->owner;
 
     PRT_TRY(call_real(step, real_kernel(step)->run));
+
+    const prt_shape *shape = &step->call.outputs[0]->shape;
+    if (state->only_at_length > 0 && (shape->rank < 2 || shape->dims[shape->rank - 2] != state->only_at_length))
+        return PRT_OK;
     if (state->runs++ > 0 && state->only_first_run)
         return PRT_OK;
 

@@ -35,6 +35,7 @@ typedef struct fault_injector {
     bool affects_reference; /* otherwise a step that moves to ref is sound */
     bool only_fused;        /* as a faulty rewrite would */
     bool only_first_run;    /* as a race would */
+    int64_t only_at_length; /* if not 0: only while the result's last axis but one is this long, as a cache's */
 
     size_t runs;
     bool has_changed_anything;
