@@ -75,6 +75,9 @@ Test(cli_generate, the_json_describes_a_token)
                 "\"prompt_ms\": ", "\"token_ms\": {\"min\": ", "\"median\"", "\"binding_ms\"", "\"allocations\": 0,",
                 "\"shape\": [1, 1, 48]");
     cr_expect_eq(json_value(result, "runs"), 11);
+    cr_expect_eq(
+        shell("rtbench %s --generate=12 --json --separate-buffers | grep '\"allocations\": [1-9]'", cases[0][0]).status,
+        0);
     cr_expect_str_eq(result.errors, "");
     cr_expect_str_eq(
         shell("rtbench %s --generate=12 --json | tr -d '\\n,' | sed 's/.*\"tokens\": \\[\\([^]]*\\).*/\\1/' | xargs",
