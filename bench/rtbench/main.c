@@ -24,11 +24,13 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
         {"warmup", "N", "untimed runs after the first (default 3)", .integer = &flags->warmup},
         {"max-seconds", "S", "stop timing after this long", .number = &flags->max_seconds},
         {"plan", NULL, "list each step: nodes, backend, kernel, reason for a fallback", .is_given = &flags->plan},
-        {"profile", NULL, "time each step, with GFLOP/s and GB/s", .is_given = &flags->profile},
+        {"profile", NULL, "time the steps: sums by backend, operator and kernel, then the slowest",
+         .is_given = &flags->profile},
         {"trace", "FILE", "write one run in Chrome's trace format", .text = &flags->trace},
         {"save-outputs", "DIR", "write the outputs as output_N.pb", .text = &flags->output_folder},
         {"list-devices", NULL, "list the OpenCL devices; needs no model", .is_given = &flags->list_devices},
-        {"verbose", NULL, "with --list-devices: versions, limits, extensions, variant", .is_given = &flags->verbose},
+        {"verbose", NULL, "with --profile: every step; with --list-devices: versions, limits, extensions, variant",
+         .is_given = &flags->verbose},
         {"peak", NULL, "measure one core's peak GFLOP/s; needs no model", .is_given = &flags->peak},
         {0},
     };
@@ -40,8 +42,11 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
         .examples = "  rtbench model.onnx --threads=1\n"
                     "  rtbench model.onnx --backend=gpu --no-fallback --plan\n"
                     "  rtbench model.onnx --dim=batch=4 --profile --trace=run.json\n"
-                    "  rtbench model.onnx --input=image=photo.npy --save-outputs=results\n",
-        .tables = {own, input_flag_table(&flags->inputs, region), shared_flag_table(&flags->shared, region)},
+                    "  rtbench model.onnx --input=image=photo.npy --save-outputs=results\n"
+                    "  rtbench decoder.onnx --generate=64 --prompt-tokens=128\n"
+                    "  rtbench vad.onnx --tie=stateN=state\n",
+        .tables = {own, state_flag_table(&flags->state, region), input_flag_table(&flags->inputs, region),
+                   shared_flag_table(&flags->shared, region)},
     };
     const text_list operands = parse_command_line(&description, argc, argv, region);
 
@@ -53,6 +58,9 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
         stop("rtbench takes --inputs once");
     if (flags->trace)
         expect_writable(flags->trace, flags->model);
+    check_state_flags(&flags->state, &flags->shared);
+    if (flags->state.generate > 0 && (flags->runs > 0 || flags->max_seconds > 0))
+        print_warning("--runs and --max-seconds have no effect with --generate, which times every token");
     apply_default_counts(flags);
 }
 
@@ -60,8 +68,9 @@ static void save_outputs(const measurement *result, const char *folder, prt_regi
 {
     make_folder(folder);
     for (size_t i = 0; i < prt_model_output_count(result->model); i++)
-        write_onnx_value(numbered_file(region, folder, "output", i), prt_model_output(result->model, i),
-                         &result->outputs[i]);
+        if (!decoder_of(result) || result->outputs[i].kind != PRT_NONE)
+            write_onnx_value(numbered_file(region, folder, "output", i), prt_model_output(result->model, i),
+                             &result->outputs[i]);
 }
 
 static void benchmark(const bench_flags *flags, prt_region *region)
