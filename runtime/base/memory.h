@@ -26,9 +26,11 @@ static inline size_t prt_round_up(size_t value, size_t multiple)
     return prt_divide_up(value, multiple) * multiple;
 }
 
-/* Asks for an object that will be needed shortly. It may be NULL if `bytes` is 1. The compiler would drop a
- * call that does nothing but prefetch. */
-static inline __attribute__((always_inline)) void prt_prefetch(const void *object, size_t bytes)
+/* For a function that prefetches. The compiler drops a call that does nothing else. */
+#define PRT_PREFETCHING static inline __attribute__((always_inline))
+
+/* Asks for an object that will be needed shortly. It may be NULL if `bytes` is 1. */
+PRT_PREFETCHING void prt_prefetch(const void *object, size_t bytes)
 {
     __builtin_prefetch(object);
     for (size_t offset = PRT_ALIGNMENT; offset < bytes; offset += PRT_ALIGNMENT)

@@ -163,7 +163,7 @@ enum { PREFETCHED_STEPS = 2 };
 
 /* Weights push a step's own records out of the caches between runs, and small steps would mostly wait for those. Asks
  * for what a step that was prefetched before points to, and for the step after it, which it returns. */
-static const prt_bound_step *prefetch_after(const prt_bound_step *bound)
+PRT_PREFETCHING const prt_bound_step *prefetch_after(const prt_bound_step *bound)
 {
     if (!bound || !bound->next)
         return NULL;

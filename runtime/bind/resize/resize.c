@@ -43,7 +43,7 @@ static bool list_visited(prt_segment *segment)
     return true;
 }
 
-static inline __attribute__((always_inline)) void prefetch_record(const prt_record *record)
+PRT_PREFETCHING void prefetch_record(const prt_record *record)
 {
     prt_prefetch(record->call, record->bound ? sizeof *record->bound : sizeof *record->call);
     prt_prefetch(record->ports, 1);
