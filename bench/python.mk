@@ -79,6 +79,7 @@ performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/per
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS=onnxruntime MODELS=int8 BENCH_FLAGS="$(call section,int8)"
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS=onnxruntime MODELS="forms speech" BENCH_FLAGS="$(call section,forms)"
 	@$(MAKE) --no-print-directory bench-startup BENCH_THREADS=1 MODELS=forms BENCH_FLAGS="$(call section,forms-startup)"
+	@$(MAKE) --no-print-directory bench-decode BENCH_FLAGS="$(call section,decode)"
 	@PLUMBRT_ISA=avx2 $(MAKE) --no-print-directory bench BENCH_THREADS=1 BENCH_FLAGS="$(call section,avx2) --peers"
 	@$(MAKE) --no-print-directory bench-contention BENCH_FLAGS="$(call section,contention) --seconds=1.5"
 	@$(MAKE) --no-print-directory bench-startup BENCH_THREADS=1 BENCH_FLAGS="$(call section,startup)"

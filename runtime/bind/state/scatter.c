@@ -65,7 +65,7 @@ static prt_status run_scatter(prt_step *step)
     const prt_tensor *rows = call->inputs[NEW_ROWS];
     const size_t items = (size_t)rows->shape.dims[0];
     prt_instance *instance = prt_frame_of(call)->instance;
-    prt_state *state = prt_state_of(call->outputs[0]);
+    prt_state *state = ((const prt_value_version *)call->outputs[0])->allocation->state;
     prt_overwritten_rows *saved = &state->overwritten;
 
     PRT_ASSERT(saved->item_count == 0);

@@ -2,8 +2,8 @@
 #ifndef PRT_KERNELS_SIMD_MICRO_COMPACT_PANEL_H
 #define PRT_KERNELS_SIMD_MICRO_COMPACT_PANEL_H
 
-#include "kernels/simd/baseline/float_bits.h"
 #include "kernels/simd/compact_gemm.h"
+#include "kernels/simd/micro/vector_half.h"
 #include "kernels/simd/micro/vector_int8.h"
 
 enum { NR_VECTORS = REGISTERS / 8, NR = NR_VECTORS * LANES };
@@ -34,16 +34,7 @@ INLINE vector load_halves(const uint16_t *source, prt_weight_format format)
 {
     if (format == PRT_WEIGHTS_BFLOAT16)
         return (vector)(load_halfwords(source) << 16);
-#if defined(PRT_SIMD_AVX512)
-    return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)source));
-#elif defined(PRT_SIMD_AVX2)
-    return _mm256_cvtph_ps(_mm_loadu_si128((const void *)source));
-#elif defined(PRT_SIMD_NEON)
-    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(source)));
-#else
-    return (vector){float_of_half(source[0]), float_of_half(source[1]), float_of_half(source[2]),
-                    float_of_half(source[3])};
-#endif
+    return vector_load_halves(source);
 }
 
 /* `block` is the address of a block's codes. */
