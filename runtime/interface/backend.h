@@ -194,6 +194,7 @@ struct prt_step {
     prt_precision precision;
     bool forbid_winograd;    /* for floats only: in integers the method is exact */
     bool prefers_contiguous; /* a hint for the claim: output 0 will be reordered if it has any other layout */
+    bool is_resized;         /* for bind: it will be bound again in every run, as a cache grows */
     const prt_allocator *allocator;
     void *shared, *session; /* the backend's */
 

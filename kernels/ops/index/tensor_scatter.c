@@ -1,4 +1,6 @@
-/* TensorScatter: writes new rows into a key-value cache. */
+/* TensorScatter: writes new rows into a key-value cache.
+ *
+ * PRT_FAMILY_TENSOR_SCATTER: the geometry is the cache's prt_axis_split, and describe_update says whether rows wrap. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -80,7 +82,7 @@ static prt_update describe_scatter(const prt_node *node, size_t output)
     return (prt_update){.kind = PRT_UPDATE_SCATTERS, .input = CACHE, .axis = params->axis, .wraps = params->circular};
 }
 
-PRT_OPERATOR(onnx, TensorScatter, .since = 24, .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .min_inputs = 2,
-             .max_inputs = 3, .params_size = sizeof(cache_params), .geometry_size = sizeof(prt_axis_split),
-             .parse = parse_tensor_scatter, .infer = infer_tensor_scatter, .run = run_tensor_scatter,
-             .describe_update = describe_scatter);
+PRT_OPERATOR(onnx, TensorScatter, .since = 24, .types = PRT_ALL_TYPES, .family = PRT_FAMILY_TENSOR_SCATTER,
+             .flags = PRT_EXACT, .min_inputs = 2, .max_inputs = 3, .params_size = sizeof(cache_params),
+             .geometry_size = sizeof(prt_axis_split), .parse = parse_tensor_scatter, .infer = infer_tensor_scatter,
+             .run = run_tensor_scatter, .describe_update = describe_scatter);

@@ -207,6 +207,7 @@ static bool bind_kernel_again(const prt_resizer *resizer, prt_bound_step *bound,
     if (!step->kernel || !step->kernel->bind)
         return true;
     step->workspace_bytes = 0;
+    step->is_resized = true;
     if (leader && step->kernel->state_size == 0)
         step->workspace_bytes = leader->step.workspace_bytes;
     else if (step->kernel->bind(step) != PRT_OK)
