@@ -156,7 +156,8 @@ static size_t list_split_tiles(const prt_cl_device *device, const prt_cl_problem
     if ((problem->k < MIN_SPLIT_K && !problem->has_open_k) || local_bytes > device->limits.local_bytes)
         return 0;
     for (uint32_t splits = 1; splits * across <= group_size; splits *= 2) {
-        if (splits > 1 && splits * MIN_SPLIT_LENGTH > problem->k)
+        /* A work-group that does not split a single row further has nothing else to do. */
+        if (splits > 1 && splits * MIN_SPLIT_LENGTH > problem->k && problem->m > 1)
             break;
         tiles[count++] = (prt_cl_tile){.rows = PLAIN_ROWS,
                                        .vectors = 1,

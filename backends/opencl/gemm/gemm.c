@@ -135,6 +135,7 @@ static prt_status add_tiles(prt_step *step, const prt_cl_gemm *gemm, const prt_c
     const size_t column_span = prt_cl_column_span(prt_cl_profile_of(step), tile, gemm->b.width);
     const size_t splits = PRT_MAX(tile->k_splits, 1);
     const bool shares_patch = tile->uses_local_memory || tile->k_splits > 0;
+    const bool takes_octets = gemm->m == 1 && prt_format_has_blocks(gemm->b.compact.format);
     prt_cl_builder builder;
 
     PRT_ASSERT(gemm->b.width % column_span == 0 && column_span % tile_columns == 0);
@@ -149,7 +150,7 @@ static prt_status add_tiles(prt_step *step, const prt_cl_gemm *gemm, const prt_c
     prt_cl_define(&builder, "TILES_ACROSS", (int64_t)(column_span / tile_columns));
     declare_tensors(&builder, gemm, args);
     args->split_bits = __builtin_ctz(splits);
-    args->split_length = prt_round_up(prt_divide_up(k, splits), PRT_CL_GPU_WIDTH);
+    args->split_length = prt_round_up(prt_divide_up(k, splits), takes_octets ? PRT_BLOCK_GRAIN : PRT_CL_GPU_WIDTH);
 
     const size_t patches = matrices * prt_cl_cut_into(gemm->b.n, gemm->m, column_span, tile->row_span, &args->patches);
 

@@ -13,6 +13,7 @@ typedef struct prt_cl_b_matrices {
     size_t taps, k, n;
     size_t zero_rows;           /* packed after each tap's k, and counted in the GEMM's */
     bool has_open_sizes;        /* K or N may follow an input's shape, so no program may depend on them */
+    bool stays_float;           /* at either precision; only for matrices that are not constant */
     prt_matrix_strides strides; /* `row` is along k */
     int64_t tap_stride;
 } prt_cl_b_matrices;

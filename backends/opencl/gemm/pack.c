@@ -178,7 +178,7 @@ void prt_cl_unpack(void *shared, const prt_allocator *allocator, void *packed)
 prt_status prt_cl_add_panels(prt_step *step, const prt_cl_b_matrices *matrices, prt_cl_panels *panels)
 {
     size_t count = lay_out_panels(step, matrices, panels);
-    prt_type stored = packed_type(step, matrices->input);
+    prt_type stored = matrices->stays_float ? PRT_FLOAT32 : packed_type(step, matrices->input);
 
     if (PRT_BUILDS_COMPACT_WEIGHTS && step->compact_inputs != 0) {
         prt_compact_weights b;

@@ -1,6 +1,16 @@
 /* MatMul and Gemm. */
 #include "backends/opencl/gemm/gemm.h"
 
+/* A rotary embedding's angles are the outer product of known frequencies and the positions. Half would round them by
+ * up to a quarter of a radian at position 1,000. */
+static bool stays_float(const prt_call *call)
+{
+    const prt_tensor *a = call->inputs[PRT_MATMUL_A], *b = call->inputs[PRT_MATMUL_B];
+
+    return PRT_GEOMETRY(call, prt_matmul_geometry)->k == 1 && a->constness != PRT_DATA &&
+           b->constness != PRT_CONSTANT && b->stored == PRT_FLOAT32;
+}
+
 static prt_cl_b_matrices b_matrices(const prt_step *step)
 {
     const prt_call *call = &step->call;
@@ -13,6 +23,7 @@ static prt_cl_b_matrices b_matrices(const prt_step *step)
                                .k = geometry->k,
                                .n = geometry->n,
                                .has_open_sizes = !is_constant && prt_cl_has_open_sizes(step),
+                               .stays_float = stays_float(call),
                                .strides = prt_matmul_strides(geometry, PRT_MATMUL_B, call->inputs[PRT_MATMUL_B])};
 }
 
@@ -85,6 +96,8 @@ const char *prt_cl_claim_matmul(const prt_step *step, prt_claim *claim)
         claim->inputs[PRT_MATMUL_A] = prt_request_transposed(call->inputs[PRT_MATMUL_A]);
     else
         prt_cl_request_rows(&claim->inputs[PRT_MATMUL_A], call->inputs[PRT_MATMUL_A]);
+    if (stays_float(call))
+        claim->outputs[0].stored = PRT_FLOAT32;
     claim->packing_key = geometry->transpose_b;
     prt_cl_request_matrices(step, claim, PRT_MATMUL_B, PRT_LAYOUT_ANY);
     prt_cl_request_compact(step, claim);

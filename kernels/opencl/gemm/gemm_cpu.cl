@@ -34,6 +34,18 @@
         next_b += B_BITS ? 0 : PANEL_WIDTH;                 \
     } while (0)
 
+/* A single row takes eight of B's at a time, where those are in blocks. */
+#if B_HAS_BLOCKS
+#define OCTET_FACTOR(step) \
+    (a_HALF ? LANE(GET(a_HALF, 4, runs[0] + k + step / 4 * 4), step % 4) : GET_FACTOR(a, runs[0] + k + step))
+#define ADD_OCTETS(height)                         \
+    for (; height == 1 && k + 8 <= args.k; k += 8) \
+        FOR_UNROLLED(j, TILE_VECTORS)              \
+    B_ADD_OCTET(accumulators[0][j], OCTET_FACTOR, k / 8, area.column_first + j * WIDTH)
+#else
+#define ADD_OCTETS(height)
+#endif
+
 /* Fills `results` with `height` rows of the product, from `row` on. A core broadcasts a float straight from memory, but
  * converts halves best four at a time. While it works on this panel, it prefetches the next: a cache line at each k. */
 #define MULTIPLY_ROWS(height)                                                                                 \
@@ -49,6 +61,7 @@
             size_t k = 0;                                                                                     \
             FOR_UNROLLED(i, height)                                                                           \
                 runs[i] = RUN(ROW_ENTRY(row + i), tap_entry, 0);                                              \
+            ADD_OCTETS(height);                                                                               \
             for (; (a_HALF || B_BITS) && k + 4 <= args.k; k += 4) {                                           \
                 float4 four[height];                                                                          \
                 FOR_UNROLLED(i, height)                                                                       \

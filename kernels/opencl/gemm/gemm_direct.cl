@@ -74,18 +74,65 @@
 #define ADD_EIGHTS(height)
 #endif
 
+/* A single row takes eight of B's at a time, where those are in blocks. Its part of K begins at a multiple of 8. */
+#if B_HAS_BLOCKS
+#define OCTET_FACTOR(step) (step < 4 ? LANE(low, step % 4) : LANE(high, step % 4))
+#define ADD_OCTETS(height)                                                                                   \
+    if (SPLITS_K && height == 1) {                                                                           \
+        FOR_K(8) {                                                                                           \
+            const factors low = A_RUN(0, 0), high = A_RUN(0, 4);                                             \
+            FOR_UNROLLED(j, TILE_VECTORS)                                                                    \
+                B_ADD_OCTET(accumulators[0][j], OCTET_FACTOR, (first_k + k) / 8, area.column_first + 4 * j); \
+        }                                                                                                    \
+    }
+#else
+#define ADD_OCTETS(height)
+#endif
+
+/* For a whole tile, unpacking four rows of such a B would overflow a Mali's registers, so a rolled loop takes two at a
+ * time. It moves the runs along, which is cheaper than adding `k` to each. An image gives four elements of A or none.
+ */
+#define ADD_FOURS(height) ADD_ALONG_K(height, 4, ADD_FOUR_STEPS(height, 0))
+#if B_HAS_BLOCKS && !a_IMAGE
+#define ADD_QUADS(height)                                                                         \
+    if (height > 1 && TILE_VECTORS == 1) {                                                        \
+        FOR_K(4) {                                                                                \
+            const uint quad = (first_k + k) / 4, block = B_BLOCK(quad, area.column_first);        \
+            const vec scales = B_SCALES(block), zero_points = B_ZERO_POINTS(block);               \
+            uint4 words = B_QUAD_WORDS(quad, area.column_first);                                  \
+            NO_UNROLL                                                                             \
+            for (uint pair = k; pair != k + 4; pair += 2, words >>= 16) {                         \
+                const vec first = centred_codes(words, 0, zero_points) * scales;                  \
+                const vec second = centred_codes(words, 8, zero_points) * scales;                 \
+                FOR_UNROLLED(i, height) {                                                         \
+                    const float2 two = PASTE(GET_VECTOR_, a_ALIGNED)(a_HALF, a_TYPE, 2, runs[i]); \
+                    sums[i][0] = two.y * second + (two.x * first + sums[i][0]);                   \
+                    runs[i] += 2;                                                                 \
+                }                                                                                 \
+            }                                                                                     \
+        }                                                                                         \
+        FOR_UNROLLED(i, height)                                                                   \
+            runs[i] -= k;                                                                         \
+    } else {                                                                                      \
+        ADD_FOURS(height)                                                                         \
+    }
+#else
+#define ADD_QUADS ADD_FOURS
+#endif
+
 /* Adds `count` products from `runs` and `next_b`. An aligned A has whole vectors along K. */
 #if a_ALIGNED
 #define ADD_LAST_STEPS(height)
 #else
 #define ADD_LAST_STEPS(height) ADD_ALONG_K(height, 1, ADD_STEP(height, 0, GET_FACTOR(a, runs[i] + k)))
 #endif
-#define ADD_STEPS(height)                                 \
-    do {                                                  \
-        uint k = 0;                                       \
-        ADD_EIGHTS(height)                                \
-        ADD_ALONG_K(height, 4, ADD_FOUR_STEPS(height, 0)) \
-        ADD_LAST_STEPS(height)                            \
+#define ADD_STEPS(height)      \
+    do {                       \
+        uint k = 0;            \
+        ADD_OCTETS(height)     \
+        ADD_EIGHTS(height)     \
+        ADD_QUADS(height)      \
+        ADD_LAST_STEPS(height) \
     } while (0)
 
 KERNEL gemm_direct(GEMM_PARAMETERS)
@@ -165,7 +212,8 @@ KERNEL gemm_direct(GEMM_PARAMETERS)
     NO_UNROLL
     for (uint other = 1; other < 1 << args.split_bits; other++)
         FOR_EACH_ACCUMULATOR(i, j)
-            accumulators[i][j] += partial_sums[i * TILE_VECTORS + j][own + other * TILES_ACROSS];
+            if (i == 0 || args.patches.rows > 1)
+                accumulators[i][j] += partial_sums[i * TILE_VECTORS + j][own + other * TILES_ACROSS];
 #endif
     STORE_TILE(area.row_first, area.column_first, WIDTH)
 }

@@ -26,8 +26,10 @@ INLINE void convert_run(float *target, INPUT(a), int start, int first, int count
 #endif
 }
 
-/* Adds the products of the buffer's first `count` columns and a panel of B to a tile's sums. */
-INLINE void multiply(uvec *sums, const float *buffer, int count, global const int *panel, global const int *zero_points)
+/* Adds the products of the buffer's first `count` columns and a panel of B to a tile's sums. A single row waits for
+ * memory, so it prefetches the next panel. */
+INLINE void multiply(uvec *sums, const float *buffer, int count, global const int *panel, int panel_size,
+                     global const int *zero_points)
 {
     vec partial_sums[TILE_ROWS][TILE_VECTORS], b_zero_points[TILE_VECTORS];
 
@@ -37,6 +39,8 @@ INLINE void multiply(uvec *sums, const float *buffer, int count, global const in
     }
     NO_UNROLL
     for (const float *end = buffer + count; buffer < end; buffer += 4, panel += TILE_COLUMNS) {
+        FOR_UNROLLED(part, TILE_ROWS == 1 ? TILE_VECTORS : 0)
+            PREFETCH((size_t)panel + (panel_size + part * WIDTH) * sizeof(int));
         FOR_UNROLLED(byte, 4) {
             FOR_UNROLLED(part, TILE_VECTORS) {
                 const ivec quads = GET(0, WIDTH, panel + part * WIDTH);
@@ -91,7 +95,7 @@ KERNEL int8_gemm_cpu(uint items, prt_cl_int8_gemm_args args, EPILOGUE_TENSORS, I
         }
         for (int column = 0; column < columns; column += TILE_COLUMNS)
             multiply(sums + column / WIDTH * TILE_ROWS, buffer, filled,
-                     ADDRESS(b, b_index + column * args.column_stride),
+                     ADDRESS(b, b_index + column * args.column_stride), TILE_COLUMNS * args.column_stride,
                      ADDRESS(parameters, PRT_CL_B_ZERO_POINTS * args.epilogue.parameter_stride + channel + column));
     }
     for (int column = 0; column < columns; column += WIDTH) {

@@ -23,6 +23,16 @@ Test(opencl_products, weights_in_blocks)
     expect_compact_product(ON_ADRENO, "B_BITS 8", dequantized_product(rows, "uint8", 8, false));
 }
 
+/* K ends within a word, and the blocks are no multiple of a work-item's part of it. */
+Test(opencl_products, one_row_by_blocks_with_zero_points)
+{
+    const product_sizes row = {1, 205, 47};
+
+    expect_compact_product(ON_CPU, "B_BITS 4", nbits_product(row, 4, 32, true, 0));
+    expect_compact_product(ON_DESKTOP, "B_BITS 4", nbits_product(row, 4, 32, true, 0));
+    expect_compact_product(ON_MOBILE, "B_BITS 8", nbits_product(row, 8, 16, true, 0));
+}
+
 Test(opencl_products, half_scales)
 {
     expect_compact_product(ON_CPU, "B_HALF_SCALES 1", product_with_half_scales(9, "float16"));

@@ -194,3 +194,13 @@ Test(opencl_products, recurrent_cells)
                 rows, rows, 2 * rows, cases[i].cell, cases[i].more_inputs, cases[i].attributes, cases[i].more_outputs));
     }
 }
+
+/* Half holds neither these positions nor the angles. */
+Test(opencl_products, rotary_angles_stay_in_float)
+{
+    test_model *model = model_from_text("const frequencies float32[1,2,1] = 1 0.75; input p int32[1,1,2] = 2049 3001\n"
+                                        "f = Cast(p) to=1; a = MatMul(frequencies, f); b = Concat(a, a) axis=1\n"
+                                        "y = Sin(b); output y");
+
+    expect_on_device(ON_MOBILE_IN_HALF, "matmul", model);
+}
