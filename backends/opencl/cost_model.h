@@ -13,8 +13,8 @@ prt_cl_profile prt_cl_choose_profile(const prt_cl_device *device);
 
 /* ---- Vectors and patches. Functions that cut fill `patches`, and return how many there are. ---- */
 
-/* Whether runs of so many consecutive elements are worth taking in vectors. */
-bool prt_cl_suits_vectors(size_t length);
+/* Whether runs of so many consecutive elements are worth taking in vectors. Those of a resized step always are. */
+bool prt_cl_suits_vectors(const prt_step *step, size_t length);
 
 /* The width with which to move runs of `length` consecutive elements. */
 unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length);
@@ -101,7 +101,7 @@ typedef struct prt_cl_key_split {
 } prt_cl_key_split;
 
 prt_cl_key_split prt_cl_split_keys(const prt_cl_device *device, const prt_cl_attention_tile *tile, size_t tiles,
-                                   size_t keys, size_t head_size);
+                                   size_t keys, size_t head_size, bool has_one_query);
 
 /* ---- GEMM ---- */
 

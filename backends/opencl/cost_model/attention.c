@@ -8,6 +8,7 @@ enum {
     MAX_SHARERS = 64,          /* work-items: each of them reads the maxima of all the others */
     BUSY_ITEMS_PER_UNIT = 512, /* work-items: enough for a compute unit to hide the memory's latency */
     MIN_SPLIT_BLOCKS = 4,      /* blocks of keys: outweighs keeping a state and merging it */
+    MAX_SHORT_SPLITS = 32,     /* states: one query leaves a device so idle that merging these beats a second block */
     MAX_SPLITS = 128,          /* states: one work-item merges them in turn */
     MAX_PRODUCTS = 1 << 19     /* multiply-adds of one work-item in one launch: milliseconds on a phone */
 };
@@ -42,11 +43,12 @@ prt_cl_attention_tile prt_cl_choose_attention_tile(const prt_cl_profile *profile
 }
 
 prt_cl_key_split prt_cl_split_keys(const prt_cl_device *device, const prt_cl_attention_tile *tile, size_t tiles,
-                                   size_t keys, size_t head_size)
+                                   size_t keys, size_t head_size, bool has_one_query)
 {
     const size_t block_keys = tile->sharers * tile->keys_each, blocks = prt_divide_up(keys, block_keys);
     const size_t busy_tiles = BUSY_ITEMS_PER_UNIT * device->info.compute_units / tile->sharers;
-    const size_t wanted = PRT_MIN(busy_tiles / PRT_MAX(tiles, 1), blocks / MIN_SPLIT_BLOCKS);
+    const size_t short_splits = has_one_query ? PRT_MIN(blocks, MAX_SHORT_SPLITS) : 0;
+    const size_t wanted = PRT_MIN(busy_tiles / PRT_MAX(tiles, 1), PRT_MAX(blocks / MIN_SPLIT_BLOCKS, short_splits));
     const size_t splits = PRT_MAX(PRT_MIN(wanted, MAX_SPLITS), 1);
     const uint64_t block_products =
         PRT_CL_ATTENTION_QUERIES * ((uint64_t)tile->keys_each * head_size + block_keys * PRT_CL_GPU_WIDTH);

@@ -13,9 +13,9 @@ enum {
     SWAPPED_SPAN = 384     /* elements: with SHORT_ROW rows, about as many as a transposed patch has */
 };
 
-bool prt_cl_suits_vectors(size_t length)
+bool prt_cl_suits_vectors(const prt_step *step, size_t length)
 {
-    return length >= MIN_WIDTH;
+    return length >= MIN_WIDTH || step->is_resized;
 }
 
 unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length)
@@ -24,14 +24,14 @@ unsigned prt_cl_move_width(const prt_step *step, prt_type stored, size_t length)
     const size_t width = prt_cl_profile_of(step)->width * sizeof(float) / prt_type_size(stored);
 
     /* Complex numbers are moved as vectors already. */
-    if (!prt_cl_suits_vectors(length) || stored == PRT_COMPLEX64 || stored == PRT_COMPLEX128)
+    if (!prt_cl_suits_vectors(step, length) || stored == PRT_COMPLEX64 || stored == PRT_COMPLEX128)
         return 1;
     return PRT_MIN(PRT_MAX(width, MIN_WIDTH), MAX_WIDTH);
 }
 
 unsigned prt_cl_aligned_width(const prt_step *step, unsigned width, int64_t steps)
 {
-    while (!prt_cl_is_on_cpu(step) && width > MIN_WIDTH && (steps & (width - 1)) != 0)
+    while (!prt_cl_is_on_cpu(step) && width > MIN_WIDTH && (step->is_resized || (steps & (width - 1)) != 0))
         width /= 2;
     return width;
 }
@@ -39,7 +39,7 @@ unsigned prt_cl_aligned_width(const prt_step *step, unsigned width, int64_t step
 /* Only with whole vectors is a GPU's kernel so short that a third axis, often a batch of 1, is worth leaving out. */
 size_t prt_cl_map_rank(const prt_step *step, size_t rank, bool has_whole_vectors)
 {
-    if (prt_cl_is_on_cpu(step) || rank > PRT_CL_COMPILED_AXES)
+    if (prt_cl_is_on_cpu(step) || step->is_resized || rank > PRT_CL_COMPILED_AXES)
         return prt_round_up(rank, RANK_MULTIPLE);
     return rank == 2 && !has_whole_vectors ? 3 : rank;
 }
@@ -52,7 +52,7 @@ bool prt_cl_moves_lanes(const prt_step *step, size_t element_size)
 
 bool prt_cl_unrolls_row(const prt_step *step, size_t length)
 {
-    return prt_cl_is_on_cpu(step) && !prt_cl_suits_vectors(length);
+    return prt_cl_is_on_cpu(step) && !prt_cl_suits_vectors(step, length);
 }
 
 size_t prt_cl_cut(const prt_step *step, size_t width, size_t columns, size_t rows, prt_cl_patches *patches)

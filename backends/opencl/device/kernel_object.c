@@ -51,7 +51,11 @@ prt_status prt_cl_take_kernel(prt_cl_session *session, const prt_cl_program_key 
     prt_cl_kernel_object **link = &session->idle_kernels;
     prt_cl_program *program = NULL;
 
-    PRT_TRY(prt_cl_get_program(session->device, key, &program, error));
+    /* A step that is described again has just given back the object that it needs. */
+    if (*link != NULL && prt_cl_has_key((*link)->program, key))
+        program = (*link)->program;
+    else
+        PRT_TRY(prt_cl_get_program(session->device, key, &program, error));
     while (*link != NULL && (*link)->program != program)
         link = &(*link)->next_idle;
     if (*link == NULL)
@@ -64,8 +68,9 @@ prt_status prt_cl_take_kernel(prt_cl_session *session, const prt_cl_program_key 
 static void let_go_of_buffers(prt_cl_session *session, prt_cl_kernel_object *kernel)
 {
     prt_cl_leave_batch(session, kernel);
-    for (size_t i = 0; i < PRT_CL_MAX_SLOTS; i++)
+    for (size_t i = 0; i < kernel->view_count; i++)
         prt_cl_release_view(session->device, &kernel->views[i]);
+    kernel->view_count = 0;
 }
 
 void prt_cl_give_back_kernel(prt_cl_session *session, prt_cl_kernel_object *kernel)

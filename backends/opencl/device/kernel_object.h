@@ -55,6 +55,7 @@ typedef struct prt_cl_kernel_object {
     char args[PRT_CL_MAX_ARGS_SIZE];
 
     prt_cl_view views[PRT_CL_MAX_SLOTS]; /* for the slots that ask for one */
+    size_t view_count;                   /* all later ones are empty */
     bool has_run;                        /* with those arguments, for the launch that has it now */
     prt_cl_batch_member batch;
 } prt_cl_kernel_object;

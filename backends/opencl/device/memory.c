@@ -68,11 +68,24 @@ static prt_status copy_mapped(const prt_cl_session *session, cl_mem buffer, size
     return PRT_CL_CALL(api, error, clEnqueueUnmapMemObject, session->queue, buffer, mapped, 0, NULL, NULL);
 }
 
+/* Does not wait, since the driver reads a copy. */
+static prt_status upload_staged(prt_cl_session *session, const void *source, cl_mem buffer, size_t offset, size_t bytes,
+                                prt_error *error)
+{
+    const void *staged = memcpy(session->staging + session->staged_bytes, source, bytes);
+
+    session->staged_bytes += bytes;
+    return PRT_CL_CALL(&session->device->api, error, clEnqueueWriteBuffer, session->queue, buffer, CL_FALSE, offset,
+                       bytes, staged, 0, NULL, NULL);
+}
+
 static prt_status upload(void *opaque, const void *source, void *buffer, size_t offset, size_t bytes, prt_error *error)
 {
     prt_cl_session *session = opaque;
 
     PRT_TRY(prt_cl_submit(session, error));
+    if (bytes <= sizeof session->staging - session->staged_bytes)
+        return upload_staged(session, source, buffer, offset, bytes, error);
     if (session->device->profile.maps_buffers)
         return copy_mapped(session, buffer, offset, bytes, source, NULL, error);
     return PRT_CL_CALL(&session->device->api, error, clEnqueueWriteBuffer, session->queue, buffer, CL_TRUE, offset,
@@ -84,22 +97,31 @@ static prt_status download(void *opaque, void *buffer, size_t offset, size_t byt
     prt_cl_session *session = opaque;
 
     PRT_TRY(prt_cl_submit(session, error));
+    PRT_TRY(prt_cl_request_fault(session, error));
     if (session->device->profile.maps_buffers)
         PRT_TRY(copy_mapped(session, buffer, offset, bytes, NULL, target, error));
     else
         PRT_TRY(PRT_CL_CALL(&session->device->api, error, clEnqueueReadBuffer, session->queue, buffer, CL_TRUE, offset,
                             bytes, target, 0, NULL, NULL));
+    session->staged_bytes = 0;
     return prt_cl_report_fault(session, error);
 }
 
+/* Waits even after a failure, and reports the first. */
 static prt_status finish(void *opaque, prt_error *error)
 {
     prt_cl_session *session = opaque;
     const prt_status submitted = prt_cl_end_batches(session, error);
     prt_error *later_error = submitted == PRT_OK ? error : NULL;
-    prt_status status = PRT_CL_CALL(&session->device->api, later_error, clFinish, session->queue);
+    prt_status status = prt_cl_request_fault(session, later_error);
+    const prt_status finished =
+        PRT_CL_CALL(&session->device->api, status == PRT_OK ? later_error : NULL, clFinish, session->queue);
 
     session->unpaced_cost = 0;
+    if (finished == PRT_OK)
+        session->staged_bytes = 0;
+    if (status == PRT_OK)
+        status = finished;
     if (status == PRT_OK)
         status = prt_cl_report_fault(session, later_error);
     return submitted == PRT_OK ? status : submitted;
@@ -128,10 +150,15 @@ static prt_status copy(void *opaque, void *source, size_t offset, size_t bytes, 
                        bytes, 0, NULL, NULL);
 }
 
+/* OpenCL wants pitches of at least a row, and equal ones within one buffer. It bounds only the bytes that are copied,
+ * so a buffer need not hold the last row's whole pitch. */
 static prt_status copy_rows(void *opaque, const prt_row_copy *rows, prt_error *error)
 {
     prt_cl_session *session = opaque;
     const prt_rows *source = &rows->source, *target = &rows->target;
+
+    PRT_ASSERT(source->pitch >= rows->bytes && target->pitch >= rows->bytes && source->memory != target->memory);
+
     const size_t source_origin[] = {source->offset % source->pitch, source->offset / source->pitch, 0};
     const size_t target_origin[] = {target->offset % target->pitch, target->offset / target->pitch, 0};
     const size_t region[] = {rows->bytes, rows->count, 1};

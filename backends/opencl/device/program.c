@@ -125,11 +125,16 @@ static prt_status build(prt_cl_device *device, const prt_cl_program_key *key, pr
     return PRT_OK;
 }
 
+bool prt_cl_has_key(const prt_cl_program *program, const prt_cl_program_key *key)
+{
+    return program->file == key->file && strcmp(program->definitions, key->definitions) == 0;
+}
+
 static prt_status find_or_build(prt_cl_device *device, const prt_cl_program_key *key, prt_cl_program **found,
                                 prt_error *error)
 {
     for (*found = device->programs; *found != NULL; *found = (*found)->next)
-        if ((*found)->file == key->file && strcmp((*found)->definitions, key->definitions) == 0)
+        if (prt_cl_has_key(*found, key))
             return PRT_OK;
 
     const size_t size = strlen(key->definitions) + 1;

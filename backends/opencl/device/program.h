@@ -28,6 +28,8 @@ typedef struct prt_cl_program {
 
 /* These are thread-safe. */
 
+bool prt_cl_has_key(const prt_cl_program *program, const prt_cl_program_key *key);
+
 /* Finds or builds the program, which belongs to the device. A failure to build is remembered. */
 PRT_MUST_USE prt_status prt_cl_get_program(prt_cl_device *device, const prt_cl_program_key *key,
                                            prt_cl_program **program, prt_error *error);

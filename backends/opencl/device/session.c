@@ -6,7 +6,6 @@
 
 #include "backends/opencl/device/kernel_object.h"
 #include "backends/opencl/inspect.h"
-#include "kernels/opencl/args.h"
 #include "kernels/ops/index/gather.h"
 
 /* One check that a kernel makes for a node. A token in the fault record is a place in the session's list, from 1. */
@@ -118,6 +117,10 @@ static void describe_fault(prt_cl_fault_kind kind, const prt_cl_fault_record *re
                       "a sequence length of %" PRId64 " does not suit the past, or a cache of %" PRIu32 " rows", value,
                       record->limit);
         break;
+    case PRT_CL_BAD_WRITE_INDEX:
+        prt_error_set(error, PRT_INVALID_INPUT, "the rows at write index %" PRId64 " do not fit a cache of %" PRIu32,
+                      value, record->limit);
+        break;
     case PRT_CL_BAD_SCALE:
         prt_error_set(error, PRT_INVALID_INPUT, "a scale is %g, but must be finite", number);
         break;
@@ -127,15 +130,21 @@ static void describe_fault(prt_cl_fault_kind kind, const prt_cl_fault_record *re
     }
 }
 
+prt_status prt_cl_request_fault(prt_cl_session *session, prt_error *error)
+{
+    if (!session->may_fault)
+        return PRT_OK;
+    return PRT_CL_CALL(&session->device->api, error, clEnqueueReadBuffer, session->queue, session->fault, CL_FALSE, 0,
+                       sizeof session->fault_read, &session->fault_read, 0, NULL, NULL);
+}
+
 prt_status prt_cl_report_fault(prt_cl_session *session, prt_error *error)
 {
     const prt_cl_api *api = &session->device->api;
-    prt_cl_fault_record record;
+    const prt_cl_fault_record record = session->fault_read;
 
     if (!session->may_fault)
         return PRT_OK;
-    PRT_TRY(PRT_CL_CALL(api, error, clEnqueueReadBuffer, session->queue, session->fault, CL_TRUE, 0, sizeof record,
-                        &record, 0, NULL, NULL));
     if (record.token != 0)
         PRT_TRY(PRT_CL_CALL(api, error, clEnqueueWriteBuffer, session->queue, session->fault, CL_TRUE, 0,
                             sizeof no_fault, &no_fault, 0, NULL, NULL));

@@ -3,6 +3,7 @@
 #define PRT_BACKENDS_OPENCL_DEVICE_SESSION_H
 
 #include "backends/opencl/device/program.h"
+#include "kernels/opencl/args.h"
 
 /* What a kernel found wrong with its data. */
 typedef enum prt_cl_fault_kind {
@@ -11,11 +12,15 @@ typedef enum prt_cl_fault_kind {
     PRT_CL_BAD_SEQUENCE_LENGTH,
     PRT_CL_BAD_POSITION,
     PRT_CL_BAD_TOKEN_COUNT,
+    PRT_CL_BAD_WRITE_INDEX,
     PRT_CL_BAD_SCALE,
     PRT_CL_BAD_REGION
 } prt_cl_fault_kind;
 
-enum { PRT_CL_DEFINITIONS_CAPACITY = 4096 };
+enum {
+    PRT_CL_DEFINITIONS_CAPACITY = 4096,
+    PRT_CL_STAGING_BYTES = 128 << 10 /* holds a token's masks at some thousands of positions */
+};
 
 /* Launches that have been deferred. */
 typedef struct prt_cl_batch {
@@ -41,12 +46,17 @@ typedef struct prt_cl_session {
     prt_cl_batch batch;
     prt_error batch_failure;
 
-    cl_mem fault;   /* a prt_cl_fault_record */
-    bool may_fault; /* a kernel that checks its data has been launched since the record was read */
+    cl_mem fault;                   /* a prt_cl_fault_record */
+    bool may_fault;                 /* a kernel that checks its data has been launched since the record was read */
+    prt_cl_fault_record fault_read; /* the host's copy */
     struct prt_cl_fault_site *fault_sites;
     size_t fault_site_count, fault_site_capacity;
 
     char definitions[PRT_CL_DEFINITIONS_CAPACITY]; /* of the launch that is being described */
+
+    /* Copies of small uploads, which the driver may read until the queue has next been empty. */
+    size_t staged_bytes;
+    char staging[PRT_CL_STAGING_BYTES];
 } prt_cl_session;
 
 /* These are prt_backend's begin_session and end_session. */
@@ -57,7 +67,9 @@ void prt_cl_end_session(void *session);
 PRT_MUST_USE prt_status prt_cl_fault_token(prt_cl_session *session, const prt_node *node, prt_cl_fault_kind kind,
                                            cl_uint *token, prt_error *error);
 
-/* Turns a flagged fault into an error, and clears it. Waits for the queue only if there can be one. */
+/* These go around a wait for the queue, so that a fault needs no wait of its own. The first queues a read of the
+ * record, if there can be one. The second turns a fault into an error, and clears it. */
+PRT_MUST_USE prt_status prt_cl_request_fault(prt_cl_session *session, prt_error *error);
 PRT_MUST_USE prt_status prt_cl_report_fault(prt_cl_session *session, prt_error *error);
 
 extern const prt_device_memory prt_cl_memory;

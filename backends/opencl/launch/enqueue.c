@@ -51,6 +51,7 @@ static prt_status enter_view(prt_step *step, const prt_cl_launch *launch, size_t
 
     if (!prt_cl_view_shows(view, &region)) {
         prt_cl_leave_batch(session, launch->kernel);
+        launch->kernel->view_count = PRT_MAX(launch->kernel->view_count, index + 1);
         PRT_TRY(prt_cl_make_view(session->device, &region, view, step->call.error));
     }
     *at = (prt_cl_address){slot->is_image ? view->image : view->sub_buffer, extent.before};

@@ -139,8 +139,11 @@ void prt_cl_begin(prt_cl_builder *builder, prt_step *step, const prt_cl_file *fi
 {
     const prt_cl_profile *profile = prt_cl_profile_of(step);
 
-    *builder =
-        (prt_cl_builder){.step = step, .file = file, .width = profile->width, .launch.group_size = profile->group_size};
+    *builder = (prt_cl_builder){.step = step,
+                                .file = file,
+                                .width = profile->width,
+                                .may_align = !step->is_resized && !prt_cl_is_on_cpu(step),
+                                .launch.group_size = profile->group_size};
 }
 
 static void refuse(prt_cl_builder *builder, const char *what)
@@ -165,9 +168,29 @@ void prt_cl_write(prt_cl_builder *builder, const char *format, ...)
         builder->length += (size_t)length;
 }
 
+/* Defines the name with a suffix. A growing cache has its launches described for every token, and vsnprintf would take
+ * most of that time. */
+static void define_as(prt_cl_builder *builder, const char *name, const char *suffix, const char *value)
+{
+    prt_cl_session *session = builder->step->session;
+    char *end = session->definitions + builder->length;
+
+    if (strlen(name) + strlen(suffix) + strlen(value) + sizeof "#define  \n" >
+        sizeof session->definitions - builder->length) {
+        refuse(builder, "so long an expression");
+        return;
+    }
+    end = stpcpy(stpcpy(stpcpy(end, "#define "), name), suffix);
+    end = stpcpy(stpcpy(stpcpy(end, " "), value), "\n");
+    builder->length = (size_t)(end - session->definitions);
+}
+
 void prt_cl_define(prt_cl_builder *builder, const char *name, int64_t value)
 {
-    prt_cl_write(builder, "#define %s %" PRId64 "\n", name, value);
+    if (value >= 0 && value <= 9)
+        define_as(builder, name, "", (char[]){(char)('0' + value), '\0'});
+    else
+        prt_cl_write(builder, "#define %s %" PRId64 "\n", name, value);
 }
 
 static void add_slot(prt_cl_builder *builder, prt_cl_slot slot)
@@ -187,7 +210,7 @@ bool prt_cl_is_aligned(const prt_cl_builder *builder, prt_cl_slot slot, int64_t 
         offset += call->inputs[slot.index]->offset;
     if (slot.place == PRT_CL_OUTPUT)
         offset += call->outputs[slot.index]->offset;
-    return !prt_cl_is_on_cpu(builder->step) && builder->width > 1 && ((offset | steps) & (builder->width - 1)) == 0;
+    return builder->may_align && builder->width > 1 && ((offset | steps) & (builder->width - 1)) == 0;
 }
 
 void prt_cl_vector_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot, int64_t steps)
@@ -203,8 +226,9 @@ void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot)
     if (type_name == NULL)
         refuse(builder, prt_type_name(slot.stored));
     else
-        prt_cl_write(builder, "#define %s_TYPE %s\n#define %s_HALF %d\n#define %s_ALIGNED %d\n", name, type_name, name,
-                     slot.stored == PRT_FLOAT16, name, slot.alignment != 0);
+        define_as(builder, name, "_TYPE", type_name);
+    define_as(builder, name, "_HALF", slot.stored == PRT_FLOAT16 ? "1" : "0");
+    define_as(builder, name, "_ALIGNED", slot.alignment != 0 ? "1" : "0");
     add_slot(builder, slot);
 }
 

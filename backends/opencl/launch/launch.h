@@ -158,6 +158,9 @@ typedef struct prt_cl_builder {
     /* The width and launch.group_size begin as the profile's, and may be changed. */
     unsigned width;
 
+    /* False on a CPU, where alignment gains nothing, and for a resized step, whose lengths must pick no program. */
+    bool may_align;
+
     /* Where the device allows the kernel only smaller work-groups, they shrink; or with this, PRT_LIMIT_EXCEEDED. */
     bool is_group_fixed;
 
@@ -175,7 +178,7 @@ void prt_cl_write(prt_cl_builder *builder, const char *format, ...) PRT_PRINTF(2
 void prt_cl_tensor(prt_cl_builder *builder, const char *name, prt_cl_slot slot);
 
 /* Whether vectors of the builder's width are whole and aligned, in a tensor that the kernel walks with certain strides
- * and in rows of a certain length. `steps` is the bitwise or of those. Never on a CPU, where it would gain nothing. */
+ * and in rows of a certain length. `steps` is the bitwise or of those. Only if the builder may align. */
 bool prt_cl_is_aligned(const prt_cl_builder *builder, prt_cl_slot slot, int64_t steps);
 
 /* As prt_cl_tensor, and where prt_cl_is_aligned, compiles aligned vector loads and stores with no partial ones. */

@@ -161,7 +161,7 @@ static bool is_ragged(const prt_cl_builder *builder, const walk *loops)
 {
     const bool has_partial_rows = loops->has_blocks && loops->axes[1].length % BLOCK_SIDE != 0;
 
-    if (prt_cl_is_on_cpu(builder->step) || builder->width == 1 || has_partial_rows)
+    if (!builder->may_align || builder->width == 1 || has_partial_rows)
         return true;
     if (loops->rank == 1 && prt_cl_has_open_sizes(builder->step))
         return true;
@@ -271,7 +271,8 @@ prt_status prt_cl_add_map(prt_step *step, const prt_cl_map *map)
     if (moves_lanes)
         arrange_blocks(&loops);
 
-    const bool has_vectors = loops.has_blocks || loops.rank == 1 || prt_cl_suits_vectors((size_t)loops.axes[0].length);
+    const bool has_vectors =
+        loops.has_blocks || loops.rank == 1 || prt_cl_suits_vectors(step, (size_t)loops.axes[0].length);
 
     loops.is_lanewise = is_scalar && has_vectors && moves_lanes;
     if (loops.is_lanewise)

@@ -40,7 +40,8 @@ static void add_table_axis(const prt_step *step, const prt_cl_source_axis *axis,
 {
     prt_cl_remap_axis inner = {.length = 1};
 
-    if (!prt_cl_is_on_cpu(step) && args->rank == 1 && table->count == 0 && !prt_cl_suits_vectors(args->axes[0].length))
+    if (!prt_cl_is_on_cpu(step) && args->rank == 1 && table->count == 0 &&
+        !prt_cl_suits_vectors(step, args->axes[0].length))
         inner = args->axes[--args->rank];
     table->fills |= write_offsets(axis, &inner, table->offsets + table->count);
     args->axes[args->rank++] = (prt_cl_remap_axis){.length = axis->length * inner.length, .table = table->count};

@@ -17,9 +17,10 @@
 #define GROUP_TILES (GROUP_SIZE / SHARERS)
 #define EACH_LANE(DO) DO(0) DO(1) DO(2) DO(3)
 
+/* Mesa unrolls a short loop whose count it knows, and then has too few registers. */
 #define FOR_SHARERS(other) \
     NO_UNROLL              \
-    for (int other = 0; other < SHARERS; other++)
+    for (int other = 0; other < args.sharers; other++)
 
 /* Rows past the end repeat the last one. */
 #define QUERY_ROW(i) min(first_query + i, args.queries - 1)
@@ -51,6 +52,12 @@
     scores[j].s##i = biased_score(scores[j].s##i, LOAD(mask, mask_start + QUERY_ROW(i) * args.mask_query_stride + \
                                                                  KEY_ROW(j) * args.mask_key_stride));
 #define KEEP_QUERY(i) scores[j].s##i = kept_score(scores[j].s##i, KEEP_BIAS(QUERY_ROW(i), KEY_ROW(j)));
+
+/* The distance changes from block to block. Each query's own bounds would not, and so would hold 8 registers. */
+#define HIDE_OUTSIDE_WINDOW(i)                                           \
+    if ((distance > args.left_window) | (distance < -args.right_window)) \
+        scores[j].s##i = -INFINITY;                                      \
+    distance += args.position_step;
 #define RESCALE_SUM(i) sums[i] *= correction.s##i;
 #define ADD_VALUE(i) sums[i] += weight.s##i * values;
 #define MERGE_SUM(i) sums[i] += weight.s##i * EARLIER(i);
@@ -125,18 +132,11 @@ INLINE void add_values(vec sums[4], local const vec *weights, int count, global 
     }
 }
 
-INLINE vec add_totals(local const vec *totals)
-{
-    vec total = 0;
-
-    FOR_SHARERS(other)
-        total += totals[other * GROUP_TILES];
-    return total;
-}
-
 KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
 {
-    /* Each work-item's maximum and total stay here, since a Mali has no registers to spare. */
+    /* Each work-item's maximum and total stay here, as do the places that the loop over the keys seldom or never
+     * needs, since a Mali has no registers to spare. */
+    local int4 places[GROUP_SIZE];
     local vec earlier_maxima[GROUP_SIZE], maxima[GROUP_SIZE], totals[GROUP_SIZE];
     local vec queries[CHUNK * GROUP_TILES], weights[BLOCK_KEYS * GROUP_TILES];
     const int sharer = (uint)get_local_id(0) % SHARERS, seat = (uint)get_local_id(0) / SHARERS;
@@ -147,14 +147,15 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
     uint split = min(wanted, count - 1);
     const uint tile = take_coordinate(&split, args.tiles);
     uint position = tile;
-    const int first_query = 4 * take_coordinate(&position, args.query_tiles);
-    const int column = 4 * (take_coordinate(&position, args.column_blocks) * SHARERS + sharer);
+    int first_query = 4 * take_coordinate(&position, args.query_tiles);
+    int column = 4 * (take_coordinate(&position, args.column_blocks) * SHARERS + sharer);
     FIND_HEAD(position);
     FIND_FACTOR(factor);
-    const int state = wanted < count ? STATE(split) : -1, head_size = args.head_size;
-    int block = args.first_key + split * args.key_span;
+    const int head_size = args.head_size;
+    int state = wanted < count ? STATE(split) : -1, block = args.first_key + split * args.key_span;
     vec sums[4] = {0, 0, 0, 0};
 
+    places[own] = (int4)(first_query, state, column, output_start);
     MERGE_EARLIER_STATES();
     if (column < args.value_head_size)
         value_start += column;
@@ -165,6 +166,8 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
     for (int done = 0; done < args.key_span; done += BLOCK_KEYS, block += BLOCK_KEYS) {
         vec scores[KEYS_EACH];
         uint key_places[KEYS_EACH];
+
+        first_query = places[own].x;
 
         /* The tile's keys in this block. If it has none it does no arithmetic, but must still reach the barriers. */
         const int first = HAS_WINDOW ? clamp(FIRST_KEY(int, first_query) - block, 0, BLOCK_KEYS) : 0;
@@ -189,8 +192,8 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
 
         vec next = earlier_maxima[own];
 
+        first_query = places[own].x;
         FOR_UNROLLED(j, KEYS_EACH) {
-            const int4 rows = min(first_query + (int4)(0, 1, 2, 3), (int4)(args.queries - 1));
             const int key = block + sharer + j * SHARERS;
 
             scores[j] = CAPPED(scores[j]);
@@ -200,9 +203,12 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
             if (args.has_mask && is_seen) {
                 EACH_LANE(MASK_QUERY)
             }
-            if (HAS_WINDOW)
-                scores[j] = ((key >= FIRST_KEY(int4, rows)) & (key < END_KEY(int4, rows))) ? scores[j] : (vec)-INFINITY;
-            else if (key >= args.keys)
+            if (HAS_WINDOW) {
+                int distance = POSITION(first_query) - key;
+
+                EACH_LANE(HIDE_OUTSIDE_WINDOW)
+            }
+            if (sharer + j * SHARERS >= end)
                 scores[j] = -INFINITY;
             next = fmax(next, scores[j]);
             weights[own + j * GROUP_SIZE] = scores[j];
@@ -217,13 +223,22 @@ KERNEL attention(ATTENTION_PARAMETERS, OUTPUT(states))
                    value_offset + value_start + (block + first) * args.value_stride, args.value_stride);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+    first_query = places[own].x;
+    state = places[own].y;
+    column = places[own].z;
+    output_start = places[own].w;
     if (state >= 0 && args.keeps_state) {
         FOR_UNROLLED(i, 4)
             STORE_LANES(states, state + i * STATE_PART, sums[i], 4);
         STORE_LANES(states, state + LARGEST * STATE_PART, earlier_maxima[own], 4);
         STORE_LANES(states, state + TOTAL * STATE_PART, totals[own], 4);
     } else if (state >= 0 && column < args.value_head_size) {
-        const vec normaliser = NORMALISER(add_totals(totals + seat), earlier_maxima[own]);
+        vec total = 0;
+
+        FOR_SHARERS(other)
+            total += totals[other * GROUP_TILES + seat];
+
+        const vec normaliser = NORMALISER(total, earlier_maxima[own]);
 
         EACH_LANE(STORE_RESULT)
     }

@@ -29,12 +29,13 @@ typedef struct prt_cl_attention_args {
     float softcap, dropped_score;
     int keep_query_stride, keep_key_stride;
     prt_cl_tokens tokens;
+    int position_step; /* from query to query: 0 where they are one token's heads */
     int left_window, right_window, unmasked_keys;
     unsigned has_sinks;
 
     /* For attention.cl. */
     unsigned column_blocks, tiles, splits, earlier_states, keeps_state;
-    int first_key, key_span;
+    int sharers, first_key, key_span;
 } prt_cl_attention_args;
 
 #define ATTENTION_PARAMETERS                                                                                      \
@@ -62,9 +63,10 @@ typedef struct prt_cl_attention_args {
 
 /* The keys [FIRST_KEY, END_KEY) are in a query's window. `type` is the query's: int or a vector. Oclgrind 21.10 gets
  * the min and max of an integer vector and a scalar wrong. */
-#define FIRST_KEY(type, query) (HAS_WINDOW ? max(first_token + (query)-args.left_window, (type)0) : (type)0)
-#define END_KEY(type, query)                                                                                     \
-    (HAS_WINDOW ? min(first_token + (query) + args.right_window + 1, (type)min(token_count, args.unmasked_keys)) \
+#define POSITION(query) (first_token + (query)*args.position_step)
+#define FIRST_KEY(type, query) (HAS_WINDOW ? max(POSITION(query) - args.left_window, (type)0) : (type)0)
+#define END_KEY(type, query)                                                                               \
+    (HAS_WINDOW ? min(POSITION(query) + args.right_window + 1, (type)min(token_count, args.unmasked_keys)) \
                 : (type)args.keys)
 
 /* What `keep` adds to a score. */

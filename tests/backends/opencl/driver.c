@@ -139,10 +139,12 @@ CALL(clSetKernelArg, (cl_kernel kernel, cl_uint index, size_t size, const void *
      driver.arguments_set++)
 CALL(clEnqueueReadBuffer,
      (cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, void *target, EVENTS),
-     (queue, buffer, blocks, offset, size, target, count, list, event), (driver.waits++, driver.bytes_read += size))
+     (queue, buffer, blocks, offset, size, target, count, list, event),
+     (driver.waits += blocks, driver.bytes_read += size))
 CALL(clEnqueueWriteBuffer,
      (cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, const void *source, EVENTS),
-     (queue, buffer, blocks, offset, size, source, count, list, event), driver.waits++)
+     (queue, buffer, blocks, offset, size, source, count, list, event),
+     (driver.waits += blocks, driver.bytes_written += size))
 CALL(clEnqueueUnmapMemObject, (cl_command_queue queue, cl_mem buffer, void *mapped, EVENTS),
      (queue, buffer, mapped, count, list, event), 0)
 CALL(clEnqueueCopyBuffer,
@@ -173,10 +175,10 @@ CREATE(cl_command_queue, clCreateCommandQueue,
        (cl_context context, cl_device_id id, cl_command_queue_properties properties, cl_int *code),
        (context, id, properties, code), 0)
 CREATE(cl_mem, clCreateBuffer, (cl_context context, cl_mem_flags flags, size_t size, void *contents, cl_int *code),
-       (context, flags, size, contents, code), 0)
+       (context, flags, size, contents, code), driver.buffers_made++)
 CREATE(cl_mem, clCreateSubBuffer,
        (cl_mem buffer, cl_mem_flags flags, cl_buffer_create_type type, const void *region, cl_int *code),
-       (buffer, flags, type, region, code), 0)
+       (buffer, flags, type, region, code), driver.buffers_made++)
 CREATE(cl_mem, clCreateImage,
        (cl_context context, cl_mem_flags flags, const cl_image_format *format, const cl_image_desc *description,
         void *contents, cl_int *code),
@@ -215,6 +217,7 @@ static void *watched_clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, c
     if (fails("clEnqueueMapBuffer"))
         return refuse_object(code);
     driver.waits++;
+    *(flags & CL_MAP_READ ? &driver.bytes_read : &driver.bytes_written) += size;
     return real.clEnqueueMapBuffer(queue, buffer, blocks, flags, offset, size, count, list, event, code);
 }
 

@@ -7,8 +7,8 @@
 
 typedef struct driver_state {
     /* Counted, over the calls that can fail. */
-    size_t calls, builds_from_source, launches, waits, bytes_read, images, profiled_events;
-    size_t kernels_made, arguments_set, flushes, launches_with_offsets, refusals, recordings, replays;
+    size_t calls, builds_from_source, launches, waits, bytes_read, bytes_written, images, profiled_events;
+    size_t buffers_made, kernels_made, arguments_set, flushes, launches_with_offsets, refusals, recordings, replays;
     long live_objects;
 
     size_t failing_call; /* counted from 1; 0 for none */

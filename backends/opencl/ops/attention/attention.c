@@ -31,6 +31,35 @@ static void describe_scale(const prt_call *call, prt_cl_attention_args *args)
     args->factor = (float)factor;
 }
 
+/* With one query, the heads that share their keys and values can be the rows instead, and so read those together. */
+static bool can_be_rows(const prt_cl_attention_args *args, const prt_cl_attention_axis *heads)
+{
+    return args->queries == 1 && (heads->key | heads->value | heads->counts | heads->sinks) == 0;
+}
+
+static void add_batch_axis(prt_cl_attention_args *args, prt_cl_attention_axis axis)
+{
+    if (!can_be_rows(args, &axis)) {
+        args->batch[args->batch_rank++] = axis;
+        return;
+    }
+    args->queries = (int)axis.length;
+    args->position_step = 0;
+    args->output_stride = axis.output;
+    args->query_stride = axis.query;
+    args->mask_query_stride = axis.mask;
+    args->keep_query_stride = axis.keep;
+}
+
+static size_t count_heads(const prt_cl_attention_args *args)
+{
+    size_t count = 1;
+
+    for (size_t axis = 0; axis < args->batch_rank; axis++)
+        count *= args->batch[axis].length;
+    return count;
+}
+
 static prt_cl_attention_args describe_tensors(const prt_call *call)
 {
     const prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
@@ -49,6 +78,7 @@ static prt_cl_attention_args describe_tensors(const prt_call *call)
                                   .mask_query_stride = (int)mask.row,
                                   .mask_key_stride = (int)mask.column,
                                   .queries = (int)geometry->queries,
+                                  .position_step = 1,
                                   .keys = (int)geometry->keys,
                                   .head_size = (int)geometry->head_size,
                                   .value_head_size = (int)geometry->value_head_size,
@@ -65,15 +95,15 @@ static prt_cl_attention_args describe_tensors(const prt_call *call)
     describe_scale(call, &args);
     for (size_t axis = PRT_HEAD_BATCH_AXES; axis-- > 0;)
         if (geometry->batch[axis] > 1)
-            args.batch[args.batch_rank++] = (prt_cl_attention_axis){.length = geometry->batch[axis],
-                                                                    .output = (int)output.batch[axis],
-                                                                    .query = (int)query.batch[axis],
-                                                                    .key = (int)key.batch[axis],
-                                                                    .value = (int)value.batch[axis],
-                                                                    .mask = (int)mask.batch[axis],
-                                                                    .keep = (int)keep.batch[axis],
-                                                                    .counts = (int)counts.batch[axis],
-                                                                    .sinks = (int)sinks.batch[axis]};
+            add_batch_axis(&args, (prt_cl_attention_axis){.length = geometry->batch[axis],
+                                                          .output = (int)output.batch[axis],
+                                                          .query = (int)query.batch[axis],
+                                                          .key = (int)key.batch[axis],
+                                                          .value = (int)value.batch[axis],
+                                                          .mask = (int)mask.batch[axis],
+                                                          .keep = (int)keep.batch[axis],
+                                                          .counts = (int)counts.batch[axis],
+                                                          .sinks = (int)sinks.batch[axis]});
     return args;
 }
 
@@ -103,6 +133,9 @@ static void declare_tensors(prt_cl_builder *builder, attention *work)
         values |= args->batch[axis].value;
         results |= args->batch[axis].output;
     }
+
+    /* A cache's length is a factor of whole heads in these strides, so it changes no alignment. */
+    builder->may_align = !prt_cl_is_on_cpu(step);
     define_features(builder, geometry);
     prt_cl_vector_tensor(builder, "output", prt_cl_output(step, 0), results);
     prt_cl_vector_tensor(builder, "query", prt_cl_operand_slot(step, &geometry->query, workspace, PRT_FLOAT32), heads);
@@ -129,11 +162,11 @@ static prt_status add_cpu_attention(prt_step *step, attention work)
     prt_cl_define(&builder, "HEAD_SIZE", (int64_t)prt_round_up(PRT_MAX(geometry->head_size, 1), HEAD_SIZE_STEP));
     prt_cl_define(&builder, "VALUE_HEAD_SIZE", (int64_t)prt_round_up(geometry->value_head_size, HEAD_SIZE_STEP));
     declare_tensors(&builder, &work);
-    work.args.query_tiles = prt_divide_up(geometry->queries, tile.query_vectors * builder.width);
+    work.args.query_tiles = prt_divide_up((size_t)work.args.queries, tile.query_vectors * builder.width);
     builder.launch.item_cost =
         (uint64_t)tile.query_vectors * geometry->keys * (geometry->head_size + geometry->value_head_size);
-    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, prt_attention_heads(geometry) * work.args.query_tiles,
-                             &work.args, sizeof work.args);
+    return prt_cl_add_launch(&builder, PRT_CL_EACH_ITEM, count_heads(&work.args) * work.args.query_tiles, &work.args,
+                             sizeof work.args);
 }
 
 static prt_status add_tiles(prt_step *step, const prt_cl_attention_tile *tile, attention *work, prt_cl_slot states)
@@ -164,16 +197,17 @@ static prt_status add_shared_attention(prt_step *step, attention work, size_t gr
         prt_cl_profile_of(step), group_size, PRT_MAX(geometry->head_size, geometry->value_head_size));
     prt_cl_slot states = {.stored = PRT_FLOAT32};
 
-    work.args.query_tiles = prt_divide_up(geometry->queries, PRT_CL_ATTENTION_QUERIES);
+    work.args.query_tiles = prt_divide_up((size_t)work.args.queries, PRT_CL_ATTENTION_QUERIES);
     work.args.column_blocks = prt_divide_up(geometry->value_head_size, PRT_CL_GPU_WIDTH * tile.sharers);
-    work.args.tiles = prt_attention_heads(geometry) * work.args.query_tiles * work.args.column_blocks;
+    work.args.tiles = count_heads(&work.args) * work.args.query_tiles * work.args.column_blocks;
 
-    const prt_cl_key_split split =
-        prt_cl_split_keys(prt_cl_device_of(step), &tile, work.args.tiles, geometry->keys, geometry->head_size);
+    const prt_cl_key_split split = prt_cl_split_keys(prt_cl_device_of(step), &tile, work.args.tiles, geometry->keys,
+                                                     geometry->head_size, geometry->queries == 1);
     const uint64_t state_vectors = (uint64_t)work.args.tiles * split.splits * tile.sharers * PRT_CL_ATTENTION_STATE;
 
     if (split.splits * split.launches > 1)
         states = prt_cl_workspace(step, PRT_FLOAT32, PRT_MIN(state_vectors * PRT_CL_GPU_WIDTH, SIZE_MAX));
+    work.args.sharers = (int)tile.sharers;
     work.args.splits = split.splits;
     work.args.key_span = (int)split.span;
     for (size_t launch = 0; launch < split.launches; launch++) {

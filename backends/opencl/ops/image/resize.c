@@ -74,7 +74,7 @@ static prt_status add_pass(prt_step *step, partial_result *tensor, size_t place,
 
     PRT_TRY(upload_taps(step, tables, length, &table));
     prt_cl_begin(&builder, step, &prt_cl_file_interpolate);
-    builder.width = prt_cl_suits_vectors(inner) ? builder.width : 1;
+    builder.width = prt_cl_suits_vectors(step, inner) ? builder.width : 1;
     builder.launch.item_cost = tables->taps * builder.width;
     prt_cl_define(&builder, "TAPS", tables->taps == 2 ? 2 : 0);
     prt_cl_define(&builder, "ROUNDS", !prt_type_is_float(result.stored));

@@ -7,7 +7,7 @@
 /* By this many, a recording has been made and replayed. */
 enum { SETTLING_RUNS = 5 };
 
-Test(opencl_device, a_repeated_run_waits_only_for_its_transfers)
+Test(opencl_device, a_repeated_run_waits_only_for_its_output)
 {
     allocation_counts counts = {0};
     prt_options options = device_options(ON_MOBILE);
@@ -22,7 +22,7 @@ Test(opencl_device, a_repeated_run_waits_only_for_its_transfers)
     driver.waits = driver.launches = 0;
     cr_assert_eq(prt_context_run(run->context, &run->error), PRT_OK);
     cr_expect_eq(driver.launches, 3);
-    cr_expect_leq(driver.waits, 3);
+    cr_expect_leq(driver.waits, 2);
     cr_expect_eq(counts.requests, requests);
     free_test_run(run);
     free_test_model(model);

@@ -178,3 +178,14 @@ Test(opencl_attention, a_where_hides_scores_that_are_not_finite)
             "input m bool[3,3] = 0 1 1 0 1 1 1 1 1; const low float32[] = -1e9; s = MatMul(q, k);"
             "a = Where(m, low, s); p = Softmax(a); y = MatMul(p, v); output y"));
 }
+
+/* Five heads share their keys, and so are the rows of two tiles. Each has its own mask, and a GPU splits the keys. */
+Test(opencl_attention, one_query_of_grouped_heads)
+{
+    expect_on_device(ON_CPU | ON_MOBILE, "attention",
+                     model_from_text("opset 23; input q float32[2,10,1,8]; input k float32[2,2,70,8]\n"
+                                     "input v float32[2,2,70,8]; input m float32[2,10,1,70] ~ -3 3\n"
+                                     "y = Attention(q, k, v, m); output y"));
+    expect_on_device(ON_CPU | ON_MOBILE, "attention",
+                     group_query_attention(1, 75, 8, false, "local_window_size=25 softcap=2.0"));
+}

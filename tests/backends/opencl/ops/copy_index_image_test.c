@@ -152,3 +152,15 @@ Test(opencl_movement, a_bad_index_is_an_error_and_the_context_survives)
                    model_from_text("input x float32[3,4,5]; input i int64[1,2] = -4 0; input u float32[1,5]\n"
                                    "y = ScatterND(x, i, u); output y"));
 }
+
+Test(opencl_movement, new_rows_in_a_cache)
+{
+    static const char text[] = "opset 24; input x float32[2,3,5,19]; input u float32[2,3,2,19]\n"
+                               "input w int64[2] = %s; y = TensorScatter(x, u, w) mode='%s'\n"
+                               "z = TensorScatter(x, u); output y z";
+
+    expect_on_device(ON_BOTH, "tensor_scatter", model_from_text(text, "0 3", "linear"));
+    expect_on_device(ON_BOTH, "tensor_scatter", model_from_text(text, "9 -7", "circular"));
+    expect_refusal(device_options(ON_CPU), PRT_INVALID_INPUT, "write index 4 do not fit a cache of 5",
+                   model_from_text(text, "0 4", "linear"));
+}
