@@ -74,7 +74,8 @@ LIBRARY_OBJECTS += $(call objects_of,$(LIBRARY_SOURCES))
 
 # Size counts on a device, so at -O2 the rest of the library is optimised for that. These reference kernels take most of
 # rtcheck's time, or have no faster kernel.
-HOT_FOLDERS := kernels/simd backends/simd runtime/graph $(addprefix kernels/ops/,common conv elementwise index linalg ml random)
+HOT_FOLDERS := kernels/simd backends/simd runtime/graph runtime/bind/resize \
+    $(addprefix kernels/ops/,common conv elementwise index linalg ml random)
 COLD_OBJECTS := $(filter-out $(foreach folder,$(HOT_FOLDERS),$(BUILD)/obj/$(folder)/%),$(LIBRARY_OBJECTS))
 $(COLD_OBJECTS): OBJECT_CFLAGS += $(if $(filter -O2,$(CFLAGS)),-Os)
 

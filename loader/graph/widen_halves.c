@@ -17,6 +17,7 @@
 
 #include <string.h>
 
+#include "kernels/ops/elementwise/cast.h"
 #include "kernels/ops/registry.h"
 #include "loader/graph/types.h"
 #include "loader/graph/verify.h"
@@ -90,7 +91,9 @@ static bool has_half_kernels(prt_family family)
 
 static bool may_stay_narrow(const widener *state, const prt_node *node)
 {
-    if (only_moves(node) || node->op->family == PRT_FAMILY_CAST)
+    if (node->op->family == PRT_FAMILY_CAST)
+        return ((const prt_cast_params *)node->params)->to != PRT_FLOAT32;
+    if (only_moves(node))
         return true;
     return has_half_kernels(node->op->family) && !state->states[node->outputs[0]].is_read;
 }

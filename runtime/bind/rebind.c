@@ -72,15 +72,32 @@ static prt_status add_segment(prt_frame *frame)
     return PRT_OK;
 }
 
-/* The values that were computed at bind, and that device steps read. After a resize, only some have changed. */
-static prt_status upload_known_values(prt_instance *instance, const prt_segment *segment, bool only_varying)
+static prt_status upload_contents(prt_instance *instance, const prt_allocation *allocation)
 {
-    const prt_device_memory *memory = prt_instance_device(instance);
+    if (!allocation->contents)
+        return PRT_OK;
+    return prt_instance_device(instance)->upload(prt_device_session(instance), allocation->contents,
+                                                 allocation->tensor->buffer, allocation->offset,
+                                                 prt_tensor_bytes(allocation->tensor), &instance->error);
+}
 
+/* The values that were computed at bind, and that device steps read. */
+static prt_status upload_known_values(prt_instance *instance, const prt_segment *segment)
+{
     for (const prt_allocation *allocation = segment->contents.allocations; allocation; allocation = allocation->earlier)
-        if (allocation->contents && (!only_varying || prt_variation_of(allocation->tensor)))
-            PRT_TRY(memory->upload(prt_device_session(instance), allocation->contents, allocation->tensor->buffer,
-                                   allocation->offset, prt_tensor_bytes(allocation->tensor), &instance->error));
+        PRT_TRY(upload_contents(instance, allocation));
+    return PRT_OK;
+}
+
+/* Those that a resize has changed. */
+static prt_status upload_varying_values(prt_instance *instance, const prt_segment *segment)
+{
+    for (const prt_record *record = segment->visited; record < segment->visited + segment->visited_count; record++) {
+        const prt_value_version *version = record->first_output;
+
+        if (record->kind == PRT_RECORD_CONVERTED && version->allocation)
+            PRT_TRY(upload_contents(instance, version->allocation));
+    }
     return PRT_OK;
 }
 
@@ -101,7 +118,7 @@ static prt_status lay_out(prt_frame *frame, prt_segment *segment)
     PRT_TRY(prt_arena_lay_out(&segment->device, allocations, &frame->scratch, &instance->error));
     PRT_TRY(prt_arena_lay_out(&segment->uploads, allocations, &frame->scratch, &instance->error));
     PRT_TRY(prt_arena_commit(&segment->uploads, allocations, &instance->error));
-    return upload_known_values(instance, segment, false);
+    return upload_known_values(instance, segment);
 }
 
 /* A state that has had to move has new strides, which only a fresh binding can take into account. */
@@ -150,7 +167,7 @@ static bool try_resizing(prt_frame *frame, size_t index)
     prt_segment *segment = frame->segments[index];
 
     if (!prt_is_resizable(segment) || !prt_resize_segment(frame, segment) ||
-        (instance->plan->device && upload_known_values(instance, segment, true) != PRT_OK))
+        (instance->plan->device && upload_varying_values(instance, segment) != PRT_OK))
         return false;
     segment->is_stale = false;
     if (index + 1 < frame->bound_count)

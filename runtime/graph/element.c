@@ -167,6 +167,27 @@ void prt_store_integer(void *data, prt_type type, size_t index, int64_t value)
         store_bits(data, traits[type].size, index, (uint64_t)wrap_integer(&traits[type], (uint64_t)value));
 }
 
+void prt_load_integers(const void *data, prt_type type, size_t first, size_t count, int64_t *values)
+{
+    if (type == PRT_INT64)
+        memcpy(values, (const char *)data + first * sizeof *values, count * sizeof *values);
+    for (size_t i = 0; i < count && type != PRT_INT64; i++)
+        values[i] =
+            type == PRT_BOOL ? ((const uint8_t *)data)[first + i] != 0 : prt_load_integer(data, type, first + i);
+}
+
+void prt_store_integers(void *data, prt_type type, size_t first, size_t count, const int64_t *values)
+{
+    if (type == PRT_INT64)
+        memcpy((char *)data + first * sizeof *values, values, count * sizeof *values);
+    else if (type == PRT_BOOL)
+        for (size_t i = 0; i < count; i++)
+            ((uint8_t *)data)[first + i] = values[i] != 0;
+    else
+        for (size_t i = 0; i < count; i++)
+            prt_store_integer(data, type, first + i, values[i]);
+}
+
 void prt_load_doubles(const void *data, prt_type type, size_t first, size_t count, double *values)
 {
     if (type == PRT_FLOAT32)

@@ -50,6 +50,8 @@ void prt_store_double(void *data, prt_type type, size_t index, double value);
 void prt_store_integer(void *data, prt_type type, size_t index, int64_t value);
 
 /* The same for `count` consecutive elements, with the type examined once. */
+void prt_load_integers(const void *data, prt_type type, size_t first, size_t count, int64_t *values);
+void prt_store_integers(void *data, prt_type type, size_t first, size_t count, const int64_t *values);
 void prt_load_doubles(const void *data, prt_type type, size_t first, size_t count, double *values);
 void prt_store_doubles(void *data, prt_type type, size_t first, size_t count, const double *values);
 

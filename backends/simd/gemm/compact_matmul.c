@@ -2,9 +2,7 @@
  * first, a block of each row at a time, and multiplied by the codes as they are. */
 #include "backends/simd/gemm/compact_matmul.h"
 
-/* The packed weights begin with their layout, which depends on the values of the scales. */
-enum { HEADER_BYTES = 2 * PRT_ALIGNMENT };
-_Static_assert(sizeof(prt_compact_panels) <= HEADER_BYTES, "the header holds the layout");
+#include "backends/simd/gemm/exact_halves.h"
 
 typedef struct matmul_args {
     prt_gemm gemm;
@@ -27,22 +25,54 @@ static prt_compact_gemm *int8_kernel(const prt_step *step, prt_weight_format for
     return format == PRT_WEIGHTS_4_BIT ? kernels->multiply_by_pairs : NULL;
 }
 
-static prt_status pack_compact(prt_step *step, void **packed)
+static prt_status pack_panels(prt_step *step, const prt_compact_weights *b, void **packed)
 {
     const prt_processor *processor = prt_simd_processor(step);
     const size_t nr = prt_gemm_kernels_for(processor->isa)->nr_vectors * processor->lanes;
-    prt_compact_weights b;
+    const prt_compact_panels layout = prt_lay_out_interleaved(b, nr, processor->lanes);
 
-    prt_find_compact_b(&step->call, &b);
-
-    const prt_compact_panels layout = prt_lay_out_interleaved(&b, nr, processor->lanes);
-
-    *packed = prt_allocate_weights(step, HEADER_BYTES + layout.bytes, prt_divide_up(layout.n, nr));
+    *packed = prt_allocate_weights(step, PRT_PACKED_HEADER_BYTES + layout.bytes, prt_divide_up(layout.n, nr));
     if (!*packed)
         return prt_out_of_memory(step->call.error);
     *(prt_compact_panels *)*packed = layout;
-    prt_pack_compact(&b, &layout, 1, (char *)*packed + HEADER_BYTES);
+    prt_pack_compact(b, &layout, 1, (char *)*packed + PRT_PACKED_HEADER_BYTES);
     return PRT_OK;
+}
+
+static prt_status pack_compact(prt_step *step, void **packed)
+{
+    prt_compact_weights b;
+
+    prt_find_compact_b(&step->call, &b);
+    return pack_panels(step, &b, packed);
+}
+
+prt_status prt_pack_exact_halves(prt_step *step, void **packed)
+{
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(&step->call, prt_matmul_geometry);
+    const void *floats = step->call.inputs[PRT_MATMUL_B]->data;
+    const size_t k = geometry->k, n = geometry->n;
+    const prt_weight_format format = prt_find_exact_format(prt_simd_isa(step), floats, k * n);
+
+    *packed = NULL;
+    if (format == PRT_WEIGHTS_FLOAT32)
+        return PRT_OK;
+
+    uint16_t *halves = prt_allocate_buffer(step->allocator, k * n * sizeof *halves);
+    if (!halves)
+        return prt_out_of_memory(step->call.error);
+    prt_narrow_exactly(prt_simd_isa(step), format, floats, k * n, halves);
+
+    const prt_compact_weights b = {
+        .format = format,
+        .dims = {k, n},
+        .values = {.data = halves,
+                   .bytes = k * n * sizeof *halves,
+                   .type = format == PRT_WEIGHTS_FLOAT16 ? PRT_FLOAT16 : PRT_BFLOAT16,
+                   .strides = {geometry->transpose_b ? 1 : n, geometry->transpose_b ? k : 1}}};
+    const prt_status status = pack_panels(step, &b, packed);
+    prt_release(step->allocator, halves);
+    return status;
 }
 
 static size_t row_count(const prt_step *step)
@@ -156,7 +186,7 @@ void prt_run_compact_matmul(const prt_step *step, prt_matrix a, const prt_simd_e
     matmul_args args = {.gemm = {.processor = prt_simd_processor(step),
                                  .a = a.data,
                                  .a_stride = a.row_stride,
-                                 .b = {.data = (const float *)((const char *)step->packed + HEADER_BYTES),
+                                 .b = {.data = (const float *)((const char *)step->packed + PRT_PACKED_HEADER_BYTES),
                                        .k = k,
                                        .n = layout->n,
                                        .nr = layout->nr,

@@ -1,6 +1,9 @@
 /* MatMul and Gemm, as a batched GEMM. A constant B is packed once. */
 #include "backends/simd/gemm/batched.h"
 #include "backends/simd/gemm/compact_matmul.h"
+#include "backends/simd/gemm/exact_halves.h"
+
+enum { HEADER_FLOATS = PRT_PACKED_HEADER_BYTES / sizeof(float) };
 
 static size_t column_axis(const prt_call *call)
 {
@@ -120,7 +123,7 @@ prt_status prt_simd_run_matmul(prt_step *step)
                                 .a_strides = strides_of(call, PRT_MATMUL_A),
                                 .b_strides = strides_of(call, PRT_MATMUL_B),
                                 .c = call->outputs[0]->data,
-                                .packed = step->packed,
+                                .packed = step->packed ? (const float *)step->packed + HEADER_FLOATS : NULL,
                                 .scratch = prt_simd_scratch(step, 0),
                                 .scratch_stride = step->workspace_bytes / prt_worker_count(call) / sizeof(float)};
 
@@ -130,7 +133,7 @@ prt_status prt_simd_run_matmul(prt_step *step)
     }
     if (PRT_STREAMS_WEIGHTS && step->kernel->pack && geometry->batch_count * geometry->m <= PRT_COMPACT_MR)
         prt_announce_next_weights(step);
-    if (PRT_BUILDS_COMPACT_WEIGHTS && step->compact_inputs) {
+    if (prt_is_packed_compactly(step)) {
         stack_rows(geometry, &product.a_strides, &product.a_strides.row);
         prt_run_compact_matmul(step, (prt_matrix){product.a, product.a_strides.row, 1}, product.epilogue);
     } else {
@@ -141,19 +144,31 @@ prt_status prt_simd_run_matmul(prt_step *step)
     return PRT_OK;
 }
 
+static bool may_be_exact_halves(const prt_call *call)
+{
+    return PRT_BUILDS_COMPACT_WEIGHTS && prt_tensor_count(call->inputs[PRT_MATMUL_B]) >= PRT_MIN_EXACT_HALVES;
+}
+
 static prt_status pack_matmul(prt_step *step, void **packed)
 {
     const prt_call *call = &step->call;
     const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
     const prt_panels panels = prt_panels_for(prt_simd_processor(step), geometry->k, geometry->n);
     const prt_matrix_strides b = strides_of(call, PRT_MATMUL_B);
+    const size_t floats = prt_saturating_add(HEADER_FLOATS, prt_panels_size(prt_simd_processor(step), &panels));
 
-    *packed = prt_allocate_weights(
-        step, prt_saturating_multiply(prt_panels_size(prt_simd_processor(step), &panels), sizeof(float)),
-        prt_panel_count(&panels));
+    if (may_be_exact_halves(call)) {
+        PRT_TRY(prt_pack_exact_halves(step, packed));
+        if (*packed)
+            return PRT_OK;
+    }
+    *packed = prt_allocate_weights(step, prt_saturating_multiply(floats, sizeof(float)), prt_panel_count(&panels));
     if (!*packed)
         return prt_out_of_memory(call->error);
-    prt_pack_matrices(step, &panels, (prt_matrix){call->inputs[PRT_MATMUL_B]->data, b.row, b.column}, 1, 1, 0, *packed);
+    if (PRT_BUILDS_COMPACT_WEIGHTS)
+        *(prt_compact_panels *)*packed = (prt_compact_panels){.format = PRT_WEIGHTS_FLOAT32};
+    prt_pack_matrices(step, &panels, (prt_matrix){call->inputs[PRT_MATMUL_B]->data, b.row, b.column}, 1, 1, 0,
+                      (float *)*packed + HEADER_FLOATS);
     return PRT_OK;
 }
 
@@ -202,7 +217,6 @@ static void claim_compact(const prt_call *call, prt_claim *claim)
     else if (geometry->transpose_a)
         claim->inputs[PRT_MATMUL_A] = prt_request_transposed(call->inputs[PRT_MATMUL_A]);
     claim->inputs[PRT_MATMUL_B].layout = PRT_LAYOUT_UNREAD;
-    claim->compact_inputs = PRT_INPUT(PRT_MATMUL_B);
 }
 
 static const char *refusal_of(const prt_call *call)
@@ -242,7 +256,9 @@ const char *prt_simd_claim_matmul(const prt_step *step, prt_claim *claim)
 
     claim->packing_key = geometry->transpose_b;
     claim->kernel = PRT_BUILDS_COMPACT_WEIGHTS && is_packed ? prt_find_compact_kernel(step) : NULL;
-    if (claim->kernel) {
+    if (claim->kernel || (is_packed && may_be_exact_halves(call))) {
+        claim->compact_inputs = claim->kernel ? PRT_INPUT(PRT_MATMUL_B) : 0;
+        claim->kernel = claim->kernel ? claim->kernel : &packed;
         claim_compact(call, claim);
         return prt_simd_epilogue_claim(step, claim, column_axis(call), PRT_LAYOUT_CONTIGUOUS);
     }

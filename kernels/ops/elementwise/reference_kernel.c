@@ -28,11 +28,21 @@ static void read_doubles(const prt_call *call, size_t input, size_t first, size_
 
 static void read_integers(const prt_call *call, size_t input, size_t first, size_t count, int64_t *values)
 {
+    const prt_tensor *tensor = call->inputs[input];
     size_t positions[PRT_CHUNK];
 
-    find_positions(call, input, first, count, positions);
-    for (size_t i = 0; i < count; i++)
-        values[i] = prt_get_integer(call->inputs[input], positions[i]);
+    if (prt_tensor_count(tensor) == prt_tensor_count(call->outputs[0])) {
+        prt_load_integers(tensor->data, tensor->type, first, count, values);
+    } else if (prt_tensor_count(tensor) == 1) {
+        const int64_t only = prt_get_integer(tensor, 0);
+
+        for (size_t i = 0; i < count; i++)
+            values[i] = only;
+    } else {
+        find_positions(call, input, first, count, positions);
+        for (size_t i = 0; i < count; i++)
+            values[i] = prt_get_integer(tensor, positions[i]);
+    }
 }
 
 static double bound_or(const prt_call *call, size_t input, double fallback)
@@ -80,8 +90,7 @@ static void compute_integers(const prt_call *call, size_t first, size_t count)
         prt_apply_integer_function(function == PRT_CLIP ? bound : function, type, call->inputs[input]->type, count, x,
                                    y);
     }
-    for (size_t i = 0; i < count; i++)
-        prt_set_integer(call->outputs[0], first + i, x[i]);
+    prt_store_integers(call->outputs[0]->data, call->outputs[0]->type, first, count, x);
 }
 
 static void compare_strings(const prt_call *call, size_t first, size_t count)

@@ -14,11 +14,16 @@ enum {
     MAX_LEADER_SEARCH = 256
 };
 
+/* The stride along an axis of length 1 means nothing, as long as it stays so short. */
+static bool lie_alike(const prt_tensor *a, const prt_tensor *b)
+{
+    return a->kind == PRT_TENSOR && b->kind == PRT_TENSOR && a->type == b->type && a->constness == b->constness &&
+           prt_shape_equal(&a->shape, &b->shape) && prt_tensor_same_layout(a, b);
+}
+
 static bool look_alike(const prt_tensor *a, const prt_tensor *b)
 {
-    return a->kind == PRT_TENSOR && b->kind == PRT_TENSOR && a->type == b->type && a->stored == b->stored &&
-           a->on_device == b->on_device && a->constness == b->constness && prt_shape_equal(&a->shape, &b->shape) &&
-           memcmp(a->strides, b->strides, a->shape.rank * sizeof *a->strides) == 0;
+    return lie_alike(a, b) && memcmp(a->strides, b->strides, a->shape.rank * sizeof *a->strides) == 0;
 }
 
 static const prt_value_version *group_of(const prt_tensor *tensor)
@@ -113,7 +118,7 @@ static bool are_alike_operands(const prt_record *record, size_t input, const prt
 
     if (!a || !b || a == b)
         return a == b;
-    if (!look_alike(a, b) || !prt_variation_of(a) != !prt_variation_of(b))
+    if (!prt_variation_of(a) != !prt_variation_of(b) || !(prt_variation_of(a) ? look_alike(a, b) : lie_alike(a, b)))
         return false;
     if (a->constness == PRT_DATA && prt_node_infers_from(node, input))
         return false;

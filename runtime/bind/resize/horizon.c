@@ -59,7 +59,7 @@ typedef struct root {
 typedef struct horizon {
     prt_frame *frame;
     prt_region *memory;
-    int64_t past, distance;
+    int64_t batch, past, distance;
     root *roots;
 } horizon;
 
@@ -68,6 +68,14 @@ typedef struct horizon {
 static bool spans_all_tokens(const horizon *far, int64_t length)
 {
     return length > far->past && has_open_axis_of(far->frame, length - far->past);
+}
+
+/* The first of several axes is the batch, if the caches begin with the same. */
+static bool axis_spans_all_tokens(const horizon *far, const prt_shape *shape, size_t axis)
+{
+    const bool is_batch = axis == 0 && shape->rank > 1 && shape->dims[0] == far->batch;
+
+    return !is_batch && spans_all_tokens(far, shape->dims[axis]);
 }
 
 static bool add_root(horizon *far, const prt_tensor *tensor, const prt_tensor *other)
@@ -103,7 +111,7 @@ static bool stretch_input(horizon *far, size_t index)
 
     for (size_t axis = 0; axis < other.shape.rank; axis++)
         if (state ? axis == state->axis && prt_state_length(state) > 0
-                  : is_open_axis(far->frame, index, axis) && spans_all_tokens(far, other.shape.dims[axis]))
+                  : is_open_axis(far->frame, index, axis) && axis_spans_all_tokens(far, &other.shape, axis))
             other.shape.dims[axis] += far->distance;
     if (prt_shape_equal(&other.shape, &input->version.tensor.shape))
         return true;
@@ -139,7 +147,7 @@ static bool stretch_deferred(horizon *far, const prt_tensor *tensor)
     if (!prt_version_of(tensor)->segment || tensor->kind != PRT_TENSOR || find_root(far, tensor))
         return true;
     for (size_t axis = 0; axis < other.shape.rank; axis++)
-        other.shape.dims[axis] += spans_all_tokens(far, other.shape.dims[axis]) ? far->distance : 0;
+        other.shape.dims[axis] += axis_spans_all_tokens(far, &other.shape, axis) ? far->distance : 0;
     return prt_shape_equal(&other.shape, &tensor->shape) || add_root(far, tensor, &other);
 }
 
@@ -185,6 +193,7 @@ bool prt_survey_horizon(prt_frame *frame, size_t index, unsigned reach, bool *ha
     const prt_state *cache = leading_cache(frame);
     horizon far = {.frame = frame,
                    .memory = &frame->segments[index]->memory,
+                   .batch = cache->whole.tensor.shape.dims[0],
                    .past = (int64_t)prt_state_length(cache),
                    .distance = PRT_MAX(distance_to_horizon(frame, cache, reach), 1)};
     bool succeeds = true;

@@ -113,7 +113,8 @@ static bool follow_guard(prt_resizer *resizer, prt_shape_guard *guard)
             return false;
         memcpy(guard->elements, now->data, prt_tensor_bytes(now));
     }
-    guard->seen = *now;
+    guard->seen.shape = now->shape;
+    memcpy(guard->seen.strides, now->strides, sizeof now->strides);
     return version->variation != NULL;
 }
 
@@ -130,8 +131,11 @@ bool prt_resize_segment(prt_frame *frame, prt_segment *segment)
 {
     prt_resizer resizer = {.frame = frame, .segment = segment, .is_surveying = true};
 
-    for (prt_shape_guard *guard = segment->guards; guard; guard = guard->next)
+    for (prt_shape_guard *guard = segment->guards; guard; guard = guard->next) {
+        if (guard->next)
+            prt_prefetch(guard->next, sizeof *guard);
         if (!follow_guard(&resizer, guard))
             return false;
+    }
     return prt_redo_leaders(frame, segment) && !has_varying_bound_output(frame, segment);
 }
