@@ -91,11 +91,16 @@ static bool has_half_kernels(prt_family family)
 
 static bool may_stay_narrow(const widener *state, const prt_node *node)
 {
-    if (node->op->family == PRT_FAMILY_CAST)
-        return ((const prt_cast_params *)node->params)->to != PRT_FLOAT32;
-    if (only_moves(node))
+    if (only_moves(node) || node->op->family == PRT_FAMILY_CAST)
         return true;
     return has_half_kernels(node->op->family) && !state->states[node->outputs[0]].is_read;
+}
+
+static bool wants_narrow(const widener *state, const prt_node *node, size_t input, const value_state *view)
+{
+    if (node->op->family == PRT_FAMILY_CAST && ((const prt_cast_params *)node->params)->to == PRT_FLOAT32)
+        return false;
+    return !prt_has_operand_type(node, input) || (view ? view->is_wanted_narrow : may_stay_narrow(state, node));
 }
 
 static void note_readers(widener *state)
@@ -117,8 +122,7 @@ static void note_readers(widener *state)
                 continue;
             state->states[node->inputs[i]].is_read |= !view || view->is_read;
             state->states[node->inputs[i]].must_be_rounded |= can_tell;
-            state->states[node->inputs[i]].is_wanted_narrow |=
-                !prt_has_operand_type(node, i) || (view ? view->is_wanted_narrow : may_stay_narrow(state, node));
+            state->states[node->inputs[i]].is_wanted_narrow |= wants_narrow(state, node, i, view);
         }
     }
 }

@@ -154,13 +154,18 @@ static bool are_alike_results(const prt_tensor *a, const prt_tensor *b)
     return !x->variation || (!prt_state_of(a) == !prt_state_of(b) && room_of(x) == room_of(y));
 }
 
+static bool may_use_winograd(const prt_step *step)
+{
+    return prt_sums_products(step->call.node->op->family) && !step->forbid_winograd;
+}
+
 static bool are_alike_steps(const prt_bound_step *a, const prt_bound_step *b)
 {
     const prt_step *x = &a->step, *y = &b->step;
 
     return x->kind == y->kind && x->backend == y->backend && x->kernel == y->kernel &&
            x->packing_key == y->packing_key && x->precision == y->precision &&
-           x->forbid_winograd == y->forbid_winograd && x->prefers_contiguous == y->prefers_contiguous &&
+           may_use_winograd(x) == may_use_winograd(y) && x->prefers_contiguous == y->prefers_contiguous &&
            a->outputs_in_state == b->outputs_in_state;
 }
 
