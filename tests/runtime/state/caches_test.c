@@ -306,3 +306,28 @@ Test(caches, can_be_saved_and_restored)
     generate(first, 3);
     close_decoder(first);
 }
+
+/* ONNX Runtime's converter to float16 leaves the softmax in float32, and casts the repeated values to it. */
+Test(caches, of_halves_are_read_in_place_through_a_cast)
+{
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    decoder *pair = open_decoder(
+        model_from_text("input x float16[1,n=1,16]; input past float16[1,1,p=0,16]; const at int64[1] = 1\n"
+                        "new = Unsqueeze(x, at); present = Concat(past, new) axis=2; const twice int64[5] = 1 1 2 1 1\n"
+                        "const merged int64[4] = 1 2 -1 16; k5 = Unsqueeze(present, at); ke = Expand(k5, twice)\n"
+                        "k = Reshape(ke, merged); v5 = Unsqueeze(present, at); ve = Expand(v5, twice)\n"
+                        "v = Reshape(ve, merged); q = Concat(new, new) axis=1; kt = Transpose(k) perm=[0,1,3,2]\n"
+                        "s = MatMul(q, kt); s32 = Cast(s) to=1; w = Softmax(s32); v32 = Cast(v) to=1\n"
+                        "y = MatMul(w, v32); output y present"),
+        &options, 16);
+
+    pair->allowed = half_tolerance;
+    generate(pair, 6);
+    for (size_t i = 0; i < pair->tied->log.count; i++) {
+        const logged_step *step = pair->tied->log.steps[i];
+
+        if (step->key.kind != PRT_STEP_VIEW && strcmp(step->kernel, "append") != 0)
+            cr_expect_lt(prt_tensor_count(&step->output), (size_t)6 * 16, "%s copies the cache", step->kernel);
+    }
+    close_decoder(pair);
+}
