@@ -104,6 +104,7 @@ static prt_status create_outputs(prt_binder *binder, prt_call *call)
     call->outputs = prt_segment_allocate(binder, call->output_count, sizeof *call->outputs);
     if (!versions || !call->outputs)
         return prt_out_of_memory(binder->error);
+    versions->hides_older = call->node->op->flags & PRT_NARROWS;
     for (size_t i = 0; i < call->output_count; i++)
         call->outputs[i] = call->node->outputs[i] == PRT_NO_VALUE ? NULL : &versions[i].tensor;
     return PRT_OK;
@@ -309,7 +310,6 @@ prt_status prt_narrow_value(prt_binder *binder, prt_value_id value, size_t id)
     PRT_TRY(gather_inputs(binder, &call, &ready));
     PRT_TRY(create_outputs(binder, &call));
     PRT_ASSERT(ready != READY_IN_NEXT_SEGMENT);
-    ((prt_value_version *)call.outputs[0])->hides_older = true;
     return bind_single(binder, &call, PRT_MAX(ready, READY_NOW));
 }
 

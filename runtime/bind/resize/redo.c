@@ -288,7 +288,7 @@ static bool change_output(prt_resizer *resizer, prt_tensor *output, prt_tensor *
     const prt_state *state = prt_state_of(output);
 
     if (state) {
-        memcpy(layout->strides, output->strides, sizeof layout->strides);
+        memcpy(layout->strides, state->whole.tensor.strides, sizeof layout->strides);
         return grows_in_state(resizer, state, &layout->shape) && change_data(resizer, output, layout, 0);
     }
     prt_apply_layout(layout, request);

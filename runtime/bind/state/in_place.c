@@ -16,7 +16,7 @@ static prt_state *updated_state(const prt_binder *binder, const prt_call *call, 
 {
     prt_state *state = output < PRT_MAX_UPDATED_OUTPUTS ? binder->frame->nodes[call->node->id].updated[output] : NULL;
 
-    if (!state || binder->placement.backend == PRT_BACKEND_REF)
+    if (!state || !call->outputs[output] || binder->placement.backend == PRT_BACKEND_REF)
         return NULL;
 
     const prt_tensor *value = &state->whole.tensor, *next = call->outputs[output];

@@ -25,7 +25,9 @@ static bool differs_only_in_length(const prt_state *state, const prt_shape *shap
 
 bool prt_is_state_value(const prt_state *state, const prt_tensor *tensor)
 {
-    return prt_state_of(tensor) == state && prt_version_of(tensor)->offset == 0 &&
+    const prt_value_version *version = prt_version_of(tensor);
+
+    return version && version->allocation == &state->allocation && version->offset == 0 &&
            differs_only_in_length(state, &tensor->shape) && prt_tensor_same_layout(tensor, &state->whole.tensor);
 }
 

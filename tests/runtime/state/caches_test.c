@@ -307,6 +307,34 @@ Test(caches, can_be_saved_and_restored)
     close_decoder(first);
 }
 
+/* The longer cache has another capacity, and so other strides, under steps that are only resized. */
+Test(caches, can_be_replaced_by_longer_ones_between_tokens)
+{
+    static const char *const names[] = {"past_k", "past_v"};
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+
+    for (size_t form = 0; form < 4; form++) {
+        decoder *longer = open_decoder(growing_forms[form](1, 16), &options, 0);
+        decoder *shorter = open_decoder(growing_forms[form](1, 16), &options, 0);
+        test_run *source = longer->tied, *target = shorter->tied;
+
+        decode_tokens(longer, 65);
+        generate(shorter, 4);
+        for (size_t i = 0; i < PRT_COUNT(names); i++) {
+            prt_array saved;
+
+            MUST(source, prt_context_get_state(source->context, names[i], &saved, &source->error));
+            MUST(target, prt_context_set_input(target->context, names[i], &saved, &target->error));
+        }
+        longer->tied = target;
+        rewind_decoder(longer, 2, 20);
+        generate(longer, 2);
+        longer->tied = source;
+        close_decoder(longer);
+        close_decoder(shorter);
+    }
+}
+
 /* ONNX Runtime's converter to float16 leaves the softmax in float32, and casts the repeated values to it. */
 Test(caches, of_halves_are_read_in_place_through_a_cast)
 {

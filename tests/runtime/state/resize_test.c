@@ -24,10 +24,10 @@ static const char *const templates[] = {
     "@s = Shape(#) start=1 end=2; @a = Slice(table, zero, @s, one); @ = Add(@a, $)",
     "@s = Shape(#) start=1 end=2; @e = Add(@s, one); @a = Slice(table, one, @e, one); @ = Add(@a, $)",
     "@s = Shape(#) start=1 end=2; @m = Mod(@s, two); @c = Cast(@m) to=1; @ = Add(@c, #)",
-    "@s = Shape(#) start=1 end=2; @m = Mod(@s, four); @a = Slice($, zero, @m, one); @b = ReduceSum(@a, one); @ = "
-    "Sub(#, @b)",
-    "@s = Shape(#) start=1 end=2; @m = Min(@s, four); @n = Neg(@m); @a = Slice($, @n, far, one); @b = ReduceMean(@a, "
-    "one); @ = Sub(#, @b)",
+    ("@s = Shape(#) start=1 end=2; @m = Mod(@s, four); @a = Slice($, zero, @m, one); @b = ReduceSum(@a, one); @ = "
+     "Sub(#, @b)"),
+    ("@s = Shape(#) start=1 end=2; @m = Min(@s, four); @n = Neg(@m); @a = Slice($, @n, far, one); @b = ReduceMean(@a, "
+     "one); @ = Sub(#, @b)"),
     ("@s = Shape(#) start=1 end=2; @n = Squeeze(@s); @r = Range(none, @n, step); @c = Cast(@r) to=1; @d = Sin(@c);"
      "@u = Unsqueeze(@d, one); @ = Mul(@u, #)"),
     "@a, @b = Split(#) axis=2 num_outputs=2; @c = Abs(@a); @ = Concat(@b, @c) axis=2",
@@ -108,10 +108,16 @@ static bool check_seed(unsigned seed, prt_options options)
     return resized >= 10;
 }
 
+static unsigned seed_count(unsigned usual)
+{
+    const char *given = getenv("PLUMBRT_TEST_SEEDS");
+
+    return given ? (unsigned)strtoul(given, NULL, 10) : usual;
+}
+
 Test(growth, seeded_graphs_follow_a_growing_cache)
 {
-    const unsigned seeds =
-        getenv("PLUMBRT_TEST_SEEDS") ? (unsigned)strtoul(getenv("PLUMBRT_TEST_SEEDS"), NULL, 10) : 120;
+    const unsigned seeds = seed_count(120);
     unsigned resized = 0;
 
     for (unsigned seed = 1; seed <= seeds; seed++) {
@@ -126,7 +132,7 @@ Test(growth, seeded_graphs_follow_a_growing_cache)
 
 Test(opencl_growth, seeded_graphs_follow_a_growing_cache)
 {
-    const unsigned seeds = getenv("PLUMBRT_TEST_SEEDS") ? (unsigned)strtoul(getenv("PLUMBRT_TEST_SEEDS"), NULL, 10) : 2;
+    const unsigned seeds = seed_count(2);
 
     for (unsigned seed = 1; seed <= seeds && can_test(PRT_BACKEND_GPU); seed++)
         check_seed(seed, options_for(PRT_BACKEND_GPU));
