@@ -37,7 +37,7 @@ static inline prt_quantized_rows prt_quantized_rows_from(prt_quantized_rows rows
     return rows;
 }
 
-/* C = bias + A B, for a panel of the full NR. `bias` may be NULL. */
+/* C = bias + A B, for one panel. One of blocks has the full NR. `bias` may be NULL. */
 typedef struct prt_compact_gemm_args {
     prt_compact_panel b;
     size_t k;

@@ -82,7 +82,7 @@ prt_status prt_add_shape_guard(prt_binder *binder, const prt_tensor *tensor, boo
     PRT_ASSERT(version && (!with_elements || (!tensor->on_device && prt_tensor_is_contiguous(tensor))));
 
     prt_shape_guard *guard =
-        prt_segment_allocate(binder, 1, sizeof *guard + (with_elements ? prt_tensor_bytes(tensor) : 0));
+        prt_segment_allocate(binder, 1, sizeof *guard + (with_elements ? prt_tensor_bytes(tensor) + PRT_SLACK : 0));
     if (!guard)
         return prt_out_of_memory(binder->error);
     *guard = (prt_shape_guard){.tensor = tensor, .seen = *tensor, .next = binder->segment->guards};

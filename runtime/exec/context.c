@@ -177,9 +177,10 @@ static prt_status attempt(prt_context *context, prt_status (*work)(prt_context *
     status = prt_context_end_lending(context, status);
     if (instance->plan->device)
         status = end_device_work(context, status);
-    if (prt_has_states(instance))
-        prt_end_states(context, status == PRT_OK);
-    return status;
+    if (!prt_has_states(instance))
+        return status;
+    prt_end_states(context, status == PRT_OK);
+    return prt_explain_by_states(context, status);
 }
 
 /* Does `work` as one run: under the deadline, and leaving the threads and the device idle.

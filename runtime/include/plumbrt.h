@@ -451,7 +451,7 @@ PRT_API PRT_MUST_USE prt_status prt_context_tie(prt_context *context, const char
 
 /* Ties each input "past_key_values.X" to the output "present.X", and likewise "pastX" to "presentX". A past without a
  * present is kept, and a present without elements leaves its cache as it is, as a cross-attention's keys need. Fails,
- * and ties nothing, if the model has no such inputs or a pair does not match. */
+ * and ties nothing, if the model has no such pair, or one does not match. */
 PRT_API PRT_MUST_USE prt_status prt_context_tie_caches(prt_context *context, prt_error *error);
 
 PRT_API bool prt_context_is_tied(const prt_context *context, const char *input);
@@ -461,10 +461,11 @@ PRT_API bool prt_context_is_tied(const prt_context *context, const char *input);
  * grow as they must. */
 PRT_API PRT_MUST_USE prt_status prt_context_reserve(prt_context *context, size_t length, prt_error *error);
 
-/* The positions that the growing caches hold. */
+/* The positions that the longest growing cache holds. That is every token so far, unless all are sliding windows. */
 PRT_API size_t prt_context_length(const prt_context *context);
 
-/* Drops the positions from `length` on. Fails beyond the end, and if the context also has a recurrent state. */
+/* Drops the positions from `length` on. Fails beyond the end, and if the context has a state that cannot go back,
+ * such as a recurrent one or a sliding window. */
 PRT_API PRT_MUST_USE prt_status prt_context_rewind(prt_context *context, size_t length, prt_error *error);
 
 /* Makes each state that an output is tied to begin again. Ties, the reserved length and the memory stay. */

@@ -58,17 +58,19 @@ enum {
 
 typedef enum prt_update_kind {
     PRT_UPDATE_NONE = 0,
-    PRT_UPDATE_APPENDS, /* the input's rows come first, unchanged */
-    PRT_UPDATE_FILLS,   /* the same, but new rows may also take the place of padding at the input's end */
-    PRT_UPDATE_SCATTERS /* input 1 overwrites rows, in each item from the place that the optional input 2 gives */
+    PRT_UPDATE_APPENDS,  /* the input's rows come first, unchanged */
+    PRT_UPDATE_FILLS,    /* the same, but new rows may also take the place of padding at the input's end */
+    PRT_UPDATE_SCATTERS, /* input 1 overwrites rows, in each item from the place that the optional input 2 gives */
+    PRT_UPDATE_SLIDES    /* the node only reads the input, but tells that other nodes keep it as a window of rows */
 } prt_update_kind;
 
 /* How an output is one of the inputs with new rows along an axis, so that both can be one cache. */
 typedef struct prt_update {
     prt_update_kind kind;
     size_t input;
-    int64_t axis; /* a negative one counts from the end */
-    bool wraps;   /* scattered rows that pass the end continue at the start */
+    int64_t axis;   /* a negative one counts from the end */
+    bool wraps;     /* scattered rows that pass the end continue at the start */
+    int64_t window; /* the least rows that a sliding one has */
 } prt_update;
 
 enum { PRT_MAX_UPDATED_OUTPUTS = 3 };

@@ -12,6 +12,8 @@ static prt_status describe_copy(prt_step *step)
 }
 
 static const prt_cl_kernel copy_kernel = {.base = PRT_CL_BASE("copy", .run = prt_cl_run), .describe = describe_copy};
+static const prt_cl_kernel append_kernel = {.base = PRT_CL_BASE("append", .run = prt_cl_run),
+                                            .describe = describe_copy};
 
 /* The output is laid out as its largest input, and stored as half only if every input is. */
 const char *prt_cl_claim_copy(const prt_step *step, prt_claim *claim)
@@ -33,7 +35,7 @@ const char *prt_cl_claim_copy(const prt_step *step, prt_claim *claim)
         prt_cl_request_like(&claim->outputs[0], largest);
     claim->outputs[0].stored = stored;
     claim->updates_in_place = true;
-    return prt_cl_accept(step, claim, &copy_kernel, PRT_CL_MOVED_TYPES);
+    return prt_cl_accept(step, claim, call->is_in_place != NULL ? &append_kernel : &copy_kernel, PRT_CL_MOVED_TYPES);
 }
 
 PRT_CLAIM(COPY, prt_cl_claim_copy);

@@ -223,7 +223,7 @@ static size_t multiply_few_rows(const prt_gemm *gemm, size_t first, size_t end)
 
         args.b = prt_compact_panel_at(gemm->processor, b, column);
         args.bias = epilogue && epilogue->bias ? epilogue->bias + gemm->column + column : NULL;
-        if (args.b.width != nr)
+        if (args.b.width != nr && (b->nr != nr || b->n < nr))
             break;
         for (size_t row = 0; row < gemm->c.rows; row += PRT_COMPACT_MR) {
             args.a = (prt_matrix){gemm->a + (ptrdiff_t)row * gemm->a_stride + gemm->a_offset, gemm->a_stride, 1};

@@ -20,13 +20,23 @@ static prt_head_operand stack_operand(const prt_call *call, prt_head_operand ope
     return operand;
 }
 
+/* Multi-query attention broadcasts one head of keys and values to all the queries. */
+static prt_status expect_stack(prt_call *call, size_t input, const char *what, prt_shape shape)
+{
+    const prt_shape *given = &call->inputs[input]->shape;
+
+    for (size_t axis = 0; given->rank == shape.rank && axis + 2 < shape.rank; axis++)
+        shape.dims[axis] = given->dims[axis] == 1 ? 1 : shape.dims[axis];
+    return prt_expect_operand(call, input, what, &shape);
+}
+
 static prt_status read_keys_and_values(prt_call *call)
 {
     prt_attention_geometry *geometry = PRT_GEOMETRY(call, prt_attention_geometry);
     const size_t rank = call->inputs[PRT_ATTENTION_QUERY]->shape.rank;
     prt_shape shape = stacked(call, geometry->keys, geometry->value_head_size);
 
-    PRT_TRY(prt_expect_operand(call, PRT_ATTENTION_VALUE, "V", &shape));
+    PRT_TRY(expect_stack(call, PRT_ATTENTION_VALUE, "V", shape));
     geometry->value = stack_operand(call, prt_input_operand(call, PRT_ATTENTION_VALUE));
     geometry->key = stack_operand(call, prt_input_operand(call, PRT_ATTENTION_KEY));
     shape = stacked(call, geometry->keys, geometry->head_size);
@@ -35,7 +45,7 @@ static prt_status read_keys_and_values(prt_call *call)
         prt_follow_axis(call, &geometry->key, PRT_ROW_AXIS, rank - 1);
         prt_follow_axis(call, &geometry->key, PRT_COLUMN_AXIS, rank - 2);
     }
-    return prt_expect_operand(call, PRT_ATTENTION_KEY, "K", &shape);
+    return expect_stack(call, PRT_ATTENTION_KEY, "K", shape);
 }
 
 static prt_status read_scales_and_masks(prt_call *call)

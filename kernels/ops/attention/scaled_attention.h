@@ -1,8 +1,8 @@
 /* The internal operators that rewrites make of attention that is written out.
  *
  * ScaledAttention is Softmax(Q K * scale + mask) V along the last axis. Q is [..., queries, head_size], K is [...,
- * head_size, keys] unless its rows are keys, and V is [..., keys, value_head_size], all with equal batch axes. The
- * other inputs are optional. The scale and the factors, which multiply Q and K, have one element. The mask and the
+ * head_size, keys] unless its rows are keys, and V is [..., keys, value_head_size], whose batch axes broadcast to Q's.
+ * The other inputs are optional. The scale and the factors, which multiply Q and K, have one element. The mask and the
  * boolean `keep` broadcast to [..., queries, keys].
  *
  * GroupedAttention stands for its last part, an attention, and for the views that make that one's K and V. It takes

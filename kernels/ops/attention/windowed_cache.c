@@ -8,7 +8,7 @@
 
 #include "kernels/ops/lowered/emit.h"
 
-enum { QUERY, PAST_KEY = 3, PAST_VALUE, LAST_POSITIONS, TOTAL, MAX_INPUTS = 17 };
+enum { QUERY, KEY, PAST_KEY = 3, PAST_VALUE, LAST_POSITIONS, TOTAL, MAX_INPUTS = 17 };
 enum { RESULT, PRESENT_KEY, PRESENT_VALUE, SCORES, OUTPUT_COUNT };
 enum { ROW_AXIS = 2 };
 
@@ -38,9 +38,15 @@ static prt_status run_evicted(prt_call *call)
     return PRT_OK;
 }
 
+static prt_update describe_window(const prt_node *node, size_t output)
+{
+    (void)output;
+    return (prt_update){.kind = PRT_UPDATE_SLIDES, .axis = ROW_AXIS, .window = *(const int64_t *)node->params};
+}
+
 PRT_OPERATOR(internal, EvictedTokens, .since = 1, .types = PRT_ALL_TYPES, .flags = PRT_EXACT | PRT_READS_SHAPES,
              .min_inputs = 1, .max_inputs = 1, .params_size = sizeof(int64_t), .parse = parse_evicted,
-             .infer = infer_evicted, .run = run_evicted);
+             .infer = infer_evicted, .run = run_evicted, .describe_update = describe_window);
 
 /* ---- Lowering ---- */
 
@@ -121,6 +127,17 @@ static windowed_cache describe_cache(prt_lowering *lowering, prt_value_id past)
     return cache;
 }
 
+/* The shape [size of a head]. A blank state does not know that, and has one column of zeros, which is stretched. */
+static prt_value_id emit_head_size(prt_lowering *lowering, const prt_value_id *inputs)
+{
+    const int64_t key_heads = inputs[KEY] == PRT_NO_VALUE ? prt_attribute_int(&lowering->parse, "kv_num_heads", 0) : 0;
+    const double heads = (double)prt_attribute_int(&lowering->parse, "num_heads", 1) + 2 * (double)key_heads;
+    const prt_value_id width = emit_length(lowering, inputs[QUERY], -1);
+    const prt_value_id size = PRT_EMIT(lowering, "Div", width, prt_emit_scalar(lowering, PRT_INT64, PRT_MAX(heads, 1)));
+
+    return PRT_EMIT(lowering, "Reshape", size, PRT_EMIT_INTS(lowering, 1));
+}
+
 prt_status prt_lower_windowed_cache(prt_lowering *lowering)
 {
     prt_value_id inputs[MAX_INPUTS], outputs[OUTPUT_COUNT];
@@ -145,13 +162,14 @@ prt_status prt_lower_windowed_cache(prt_lowering *lowering)
     const prt_value_id origin = PRT_EMIT(lowering, "Neg", emit_oldest(&cache, earlier));
     const prt_value_id spread = emit_indices(&cache, emit_sequence(&cache, origin, total), cache.capacity);
     const prt_value_id positions = emit_sequence(&cache, emit_oldest(&cache, tokens), cache.capacity);
+    const prt_value_id head_size = emit_head_size(lowering, inputs);
     const prt_value_id kept = emit_indices(&cache, positions, total);
 
     for (size_t i = 0; i < OUTPUT_COUNT; i++)
         outputs[i] =
             i == PRESENT_KEY || i == PRESENT_VALUE ? prt_emit_value(lowering) : prt_lowered_output(lowering, i);
     for (size_t i = PAST_KEY; i <= PAST_VALUE; i++)
-        inputs[i] = emit_rows(lowering, PRT_NO_VALUE, inputs[i], spread);
+        inputs[i] = emit_rows(lowering, PRT_NO_VALUE, PRT_EMIT(lowering, "Expand", inputs[i], head_size), spread);
     PRT_PASS_ATTRIBUTES(lowering, "num_heads", "kv_num_heads", "scale", "local_window_size", "softcap", "causal",
                         "do_rotary", "rotary_interleaved", "smooth_softmax", "qk_output", "k_quant_type",
                         "v_quant_type");

@@ -16,8 +16,8 @@ static bool attention_agrees(const prt_call *call)
     return inner.node->precondition(&inner);
 }
 
-/* If `*operand` is a view or a rotation times something that is not data, splits it into the two. Any other Mul is
- * left alone, because it can become its producer's epilogue. */
+/* If `*operand` is a view, a rotation or a Concat, times something that is not data, splits it into the two. Any other
+ * Mul is left alone, because it can become its producer's epilogue. */
 static void take_factor(prt_match *match, prt_value_id *operand, prt_value_id *factor)
 {
     const prt_node *mul = prt_private_producer(match->editor, *operand);
@@ -25,7 +25,8 @@ static void take_factor(prt_match *match, prt_value_id *operand, prt_value_id *f
     for (size_t side = 0; side < 2 && prt_node_applies(mul, PRT_MUL); side++) {
         const prt_node *source = prt_producer(match->editor, mul->inputs[side]);
 
-        if (source && (source->op->view || source->op->family == PRT_FAMILY_ROTARY) &&
+        if (source &&
+            (source->op->view || source->op->family == PRT_FAMILY_ROTARY || (source->op->flags & PRT_CONCATENATES)) &&
             prt_is_data(match->editor, mul->inputs[side]) && !prt_is_data(match->editor, mul->inputs[1 - side]) &&
             prt_match_node(match, mul)) {
             *operand = mul->inputs[side];

@@ -61,6 +61,7 @@ typedef struct horizon {
     prt_region *memory;
     int64_t batch, past, distance;
     root *roots;
+    root *stand_ins; /* the newest first */
 } horizon;
 
 /* What is no state, such as a mask, is taken to grow if it spans the past and the new tokens. A wrong guess costs only
@@ -151,6 +152,26 @@ static bool stretch_deferred(horizon *far, const prt_tensor *tensor)
     return prt_shape_equal(&other.shape, &tensor->shape) || add_root(far, tensor, &other);
 }
 
+/* The earlier segments have run, and the memory of their shape inputs may have been reused. Their guards have copies,
+ * which stand in for as long as those segments are being redone. */
+static bool use_guarded_elements(horizon *far, size_t last_segment)
+{
+    for (size_t i = 0; i < last_segment; i++) {
+        for (const prt_shape_guard *guard = far->frame->segments[i]->guards; guard; guard = guard->next) {
+            root *added = guard->elements ? prt_region_allocate(far->memory, 1, sizeof *added) : NULL;
+
+            if (!guard->elements)
+                continue;
+            if (!added)
+                return false;
+            *added = (root){&prt_version_of(guard->tensor)->tensor, *guard->tensor, far->stand_ins};
+            added->tensor->data = guard->elements;
+            far->stand_ins = added;
+        }
+    }
+    return true;
+}
+
 /* Shapes come before elements, so that a tensor which needs both is found out. */
 static bool find_roots(horizon *far, size_t last_segment)
 {
@@ -188,6 +209,21 @@ static int64_t distance_to_horizon(const prt_frame *frame, const prt_state *cach
     return limit > total ? (int64_t)((limit - total) >> 3 * reach) : 0;
 }
 
+static bool go_and_return(horizon *far, size_t index, bool *has_spoilt_earlier)
+{
+    prt_frame *frame = far->frame;
+    bool succeeds = true;
+
+    exchange_roots(far);
+    for (size_t i = 0; i <= index && succeeds; i++)
+        succeeds =
+            i < index ? prt_redo_leaders(frame, frame->segments[i]) : prt_survey_segment(frame, frame->segments[i]);
+    exchange_roots(far);
+    for (size_t i = 0; i < index; i++)
+        *has_spoilt_earlier |= !prt_survey_segment(frame, frame->segments[i]);
+    return succeeds && !*has_spoilt_earlier && prt_redo_leaders(frame, frame->segments[index]);
+}
+
 bool prt_survey_horizon(prt_frame *frame, size_t index, unsigned reach, bool *has_spoilt_earlier)
 {
     const prt_state *cache = leading_cache(frame);
@@ -196,18 +232,12 @@ bool prt_survey_horizon(prt_frame *frame, size_t index, unsigned reach, bool *ha
                    .batch = cache->whole.tensor.shape.dims[0],
                    .past = (int64_t)prt_state_length(cache),
                    .distance = PRT_MAX(distance_to_horizon(frame, cache, reach), 1)};
-    bool succeeds = true;
+    const bool succeeds =
+        use_guarded_elements(&far, index) && find_roots(&far, index) && go_and_return(&far, index, has_spoilt_earlier);
 
-    if (!find_roots(&far, index))
-        return false;
-    exchange_roots(&far);
-    for (size_t i = 0; i <= index && succeeds; i++)
-        succeeds =
-            i < index ? prt_redo_leaders(frame, frame->segments[i]) : prt_survey_segment(frame, frame->segments[i]);
-    exchange_roots(&far);
-    for (size_t i = 0; i < index; i++)
-        *has_spoilt_earlier |= !prt_survey_segment(frame, frame->segments[i]);
-    return succeeds && !*has_spoilt_earlier && prt_redo_leaders(frame, frame->segments[index]);
+    for (const root *each = far.stand_ins; each; each = each->next)
+        each->tensor->data = each->other.data;
+    return succeeds;
 }
 
 /* The shapes of a token's run are not known yet, so these are generous estimates. Pages that stay untouched cost

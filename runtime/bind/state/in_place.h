@@ -12,7 +12,8 @@
 /* How a graph's output follows from one of its inputs, from the loosest tie to the closest. */
 typedef enum prt_relation { PRT_UNRELATED, PRT_PASSED_ON, PRT_COMPUTED, PRT_UPDATED } prt_relation;
 
-/* For an If, gives the closest relation of any branch. `update` is filled for PRT_UPDATED. */
+/* For an If, gives the closest relation of any branch. For PRT_UPDATED, `update` becomes the updater's. For
+ * PRT_COMPUTED it may tell of a Concat that reads the input, or of a window. It must be zeroed at first. */
 PRT_MUST_USE prt_status prt_relate(const prt_graph *graph, prt_value_id input, prt_value_id output, prt_region *scratch,
                                    prt_relation *relation, prt_update *update, prt_error *error);
 

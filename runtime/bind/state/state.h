@@ -13,7 +13,7 @@
 typedef enum prt_state_kind {
     PRT_STATE_RECURRENT, /* each run makes a new value */
     PRT_STATE_GROWING,   /* a cache that gets longer along `axis` */
-    PRT_STATE_FIXED,     /* a cache of fixed length, some of whose rows each run writes */
+    PRT_STATE_FIXED,     /* a cache of fixed length, whose rows each run overwrites or slides */
     PRT_STATE_HELD       /* no run computes it from its old value, as with the keys of a cross-attention */
 } prt_state_kind;
 
@@ -36,8 +36,10 @@ struct prt_state {
     const prt_port *port, *output_port; /* the second is NULL if no output is tied to it */
     prt_state_kind kind;
     size_t axis;
-    bool is_cache; /* an output without elements then leaves it as it is */
-    bool is_blank; /* it has had no value since it was tied or reset */
+    size_t window;   /* the rows with which a fixed cache that slides begins, or 0 */
+    bool keeps_rows; /* a run is known to leave its earlier rows where they are, so it can be rewound */
+    bool is_cache;   /* an output without elements then leaves it as it is */
+    bool is_blank;   /* it has had no value since it was tied or reset */
 
     size_t bound_length; /* that the last full binding gave its output, or 0 */
     prt_state_outcome outcome;

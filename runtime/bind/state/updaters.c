@@ -37,7 +37,8 @@ static const prt_node *find_updater(const prt_graph *graph, prt_value_id input, 
     *number = output_number(node, updated);
 
     const prt_update update = node->op->describe_update(node, *number);
-    if (update.kind == PRT_UPDATE_NONE || *number >= PRT_MAX_UPDATED_OUTPUTS || update.input >= node->input_count)
+    if (update.kind == PRT_UPDATE_NONE || update.kind == PRT_UPDATE_SLIDES || *number >= PRT_MAX_UPDATED_OUTPUTS ||
+        update.input >= node->input_count)
         return NULL;
     return before_casts(graph, node->inputs[update.input]) == input ? node : NULL;
 }
@@ -62,6 +63,25 @@ static prt_status relate_by_data(const prt_graph *graph, prt_value_id input, prt
     }
     *relation = follows[output] ? PRT_COMPUTED : PRT_UNRELATED;
     return PRT_OK;
+}
+
+/* What some reader does with the input, although its result is not the output. A window's keys and values are kept
+ * alike, but only the keys have a reader that says so. */
+static prt_update describe_readers(const prt_graph *graph, prt_value_id input, const prt_node *producer)
+{
+    const prt_node *origin = producer ? prt_node_first_origin(producer)->lowered_from : NULL;
+
+    for (size_t number = 0; number < graph->node_count; number++) {
+        const prt_node *node = graph->nodes[number];
+        const prt_update update = node->op->describe_update ? node->op->describe_update(node, 0) : (prt_update){0};
+
+        if (update.kind == PRT_UPDATE_SLIDES && origin && prt_node_first_origin(node)->lowered_from == origin)
+            return update;
+        for (size_t i = 0; update.kind == PRT_UPDATE_APPENDS && i < node->input_count; i++)
+            if (before_casts(graph, node->inputs[i]) == input)
+                return update;
+    }
+    return (prt_update){0};
 }
 
 static prt_status relate_in_branches(const prt_node *node, prt_value_id input, size_t number, prt_region *scratch,
@@ -94,6 +114,8 @@ prt_status prt_relate(const prt_graph *graph, prt_value_id input, prt_value_id o
         return PRT_OK;
     if (producer && (producer->op->flags & PRT_BRANCHES))
         return relate_in_branches(producer, input, output_number(producer, output), scratch, relation, update, error);
+    if (update->kind == PRT_UPDATE_NONE)
+        *update = describe_readers(graph, input, producer_of(graph, before_casts(graph, output)));
     return relate_by_data(graph, input, output, scratch, relation, error);
 }
 

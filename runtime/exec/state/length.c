@@ -3,14 +3,12 @@
 
 const char prt_no_state_in_build[] = "this build is for models with one input, and keeps no state";
 
-static const prt_state *first_of_kind(const prt_context *context, prt_state_kind kind)
+static bool has_kind(const prt_context *context, prt_state_kind kind)
 {
-    const prt_state *found = NULL;
-
     for (const prt_state *state = context->instance.states; PRT_BUILDS_STATE && state; state = state->earlier)
         if (state->kind == kind)
-            found = state;
-    return found;
+            return true;
+    return false;
 }
 
 size_t prt_context_length(const prt_context *context)
@@ -27,8 +25,8 @@ static prt_status reserve(prt_context *context, size_t length)
 {
     prt_error *error = &context->instance.error;
 
-    if (!first_of_kind(context, PRT_STATE_GROWING) && !first_of_kind(context, PRT_STATE_FIXED))
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "there is no cache to reserve a length for; tie one first");
+    if (!has_kind(context, PRT_STATE_GROWING) && !has_kind(context, PRT_STATE_FIXED))
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "there is no cache to reserve a length for among the tied inputs");
     if (length > INT32_MAX)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "a length of %zu is too long to reserve", length);
     if (length > 0 && length < prt_context_length(context))
@@ -48,24 +46,30 @@ prt_status prt_context_reserve(prt_context *context, size_t length, prt_error *e
 
 static prt_status check_rewind(prt_context *context, size_t length)
 {
-    const prt_state *recurrent = first_of_kind(context, PRT_STATE_RECURRENT);
     const size_t held = prt_context_length(context);
     prt_error *error = &context->instance.error;
 
-    if (!first_of_kind(context, PRT_STATE_GROWING))
+    if (!has_kind(context, PRT_STATE_GROWING))
         return prt_fail(error, PRT_INVALID_ARGUMENT, "there is no cache that grows, and so none to rewind");
     if (length > held)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "cannot rewind to a length of %zu, beyond the end at %zu", length,
                         held);
     if (length == held)
         return PRT_OK;
-    if (recurrent)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "state \"%.200s\" is recurrent: it can be reset, but not rewound",
-                        recurrent->port->name);
-    for (const prt_state *state = context->instance.states; state; state = state->earlier)
+    for (const prt_state *state = context->instance.states; state; state = state->earlier) {
+        if (state->kind == PRT_STATE_RECURRENT)
+            return prt_fail(error, PRT_INVALID_ARGUMENT,
+                            "state \"%.200s\" is recurrent: it can be reset, but not rewound", state->port->name);
+        if (state->kind != PRT_STATE_HELD && !state->keeps_rows)
+            return prt_fail(
+                error, PRT_INVALID_ARGUMENT,
+                "state \"%.200s\" is not simply appended to, and may have dropped rows: it can be reset, but "
+                "not rewound",
+                state->port->name);
         if (state->kind == PRT_STATE_GROWING && prt_state_length(state) != held)
             return prt_fail(error, PRT_INVALID_ARGUMENT, "cannot rewind: state \"%.200s\" holds only %zu of %zu rows",
                             state->port->name, prt_state_length(state), held);
+    }
     return PRT_OK;
 }
 

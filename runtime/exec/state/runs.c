@@ -36,6 +36,9 @@ static prt_status find_blank_length(prt_frame *frame, const prt_state *state, si
     *length = 0;
     if ((state->kind == PRT_STATE_GROWING && axis == state->axis) || (state->kind == PRT_STATE_HELD && axis > 0))
         return PRT_OK;
+    *length = (int64_t)state->window;
+    if (state->window > 0 && axis == state->axis)
+        return PRT_OK;
     *length = length_from_inputs(frame, declared, axis == 0);
     if (*length >= 0)
         return PRT_OK;
@@ -104,6 +107,28 @@ prt_status prt_begin_states(prt_context *context)
         if (context->frame->inputs[i].state)
             PRT_TRY(begin_state(context->frame, i));
     return PRT_OK;
+}
+
+/* The node that first meets the two can only say that some shapes differ. */
+prt_status prt_explain_by_states(prt_context *context, prt_status status)
+{
+    for (const prt_state *state = context->instance.states; state && status == PRT_INVALID_MODEL;
+         state = state->earlier) {
+        const prt_shape *shape = &state->whole.tensor.shape;
+
+        for (size_t axis = 0; !state->is_blank && state->port->has_shape && axis < shape->rank; axis++) {
+            const prt_dimension *declared = &state->port->dims[axis];
+            const int64_t given = length_from_inputs(context->frame, declared, false);
+
+            if (given >= 0 && given != shape->dims[axis])
+                return prt_fail(
+                    &context->instance.error, PRT_INVALID_INPUT,
+                    "the inputs give \"%.80s\" the length %lld, but state \"%.200s\" has shape %s; reset the "
+                    "context, or set the state",
+                    declared->name, (long long)given, state->port->name, prt_shape_text(shape).text);
+        }
+    }
+    return status;
 }
 
 void prt_end_states(prt_context *context, bool has_succeeded)

@@ -15,6 +15,9 @@ void prt_context_drop_states(prt_context *context, const prt_state *kept);
 /* Gives the blank states their first values, and shows each input its state. */
 PRT_MUST_USE prt_status prt_begin_states(prt_context *context);
 
+/* Replaces the failure of a run by a clearer one, if its inputs do not suit the states. */
+prt_status prt_explain_by_states(prt_context *context, prt_status status);
+
 /* Makes the run's results the states' values, or else leaves each as it was before. */
 void prt_end_states(prt_context *context, bool has_succeeded);
 

@@ -71,12 +71,16 @@ static void choose_kind(prt_state *state, prt_relation relation, const prt_updat
     const prt_port *port = state->port;
     const int64_t axis = update->axis < 0 ? update->axis + (int64_t)port->rank : update->axis;
 
-    state->kind = PRT_STATE_RECURRENT;
-    if (relation == PRT_UPDATED && port->has_shape && axis >= 0 && axis < (int64_t)port->rank) {
-        const bool grows = update->kind != PRT_UPDATE_SCATTERS && port->dims[axis].length < 0;
+    const bool has_axis = update->kind != PRT_UPDATE_NONE && port->has_shape && axis >= 0 && axis < (int64_t)port->rank;
+    const bool is_open = has_axis && port->dims[axis].length < 0;
+    const bool slides = update->kind == PRT_UPDATE_SLIDES;
 
-        state->kind = grows ? PRT_STATE_GROWING : PRT_STATE_FIXED;
+    state->kind = PRT_STATE_RECURRENT;
+    if (has_axis && (relation == PRT_UPDATED || (relation == PRT_COMPUTED && (is_open || slides)))) {
+        state->kind = is_open && !slides && update->kind != PRT_UPDATE_SCATTERS ? PRT_STATE_GROWING : PRT_STATE_FIXED;
         state->axis = (size_t)axis;
+        state->window = (size_t)update->window;
+        state->keeps_rows = relation == PRT_UPDATED;
     } else if (relation == PRT_PASSED_ON || (relation == PRT_UNRELATED && (state->is_cache || !state->output_port))) {
         state->kind = PRT_STATE_HELD;
     } else if (state->is_cache && declared_length_axis(state) > 0) {
@@ -91,11 +95,15 @@ static void choose_storage(const prt_plan *plan, prt_state *state)
     const bool on_device = options->backend == PRT_BACKEND_GPU && plan->device;
     const bool holds_rows = state->kind == PRT_STATE_GROWING || state->kind == PRT_STATE_FIXED ||
                             (state->kind == PRT_STATE_HELD && state->is_cache);
-    const bool allows_half =
+    bool allows_half =
         options->cache_precision == PRT_PRECISION_FP16 || (on_device && options->precision == PRT_PRECISION_FP16);
     prt_tensor *value = &state->whole.tensor;
 
     *value = (prt_tensor){.type = state->port->type, .stored = state->port->type, .on_device = on_device};
+
+    /* Attention would widen the whole of a cache whose rows are columns, for every token. */
+    if (!on_device && state->kind != PRT_STATE_HELD && state->axis + 1 == state->port->rank)
+        allows_half = false;
     if (value->type == PRT_FLOAT32 && holds_rows && allows_half && options->backend != PRT_BACKEND_REF)
         value->stored = PRT_FLOAT16;
     state->allocation = (prt_allocation){.tensor = value, .is_external = true, .state = state};
@@ -205,7 +213,7 @@ static size_t find_present(const prt_graph *graph, const char *past)
 static prt_status tie_caches(prt_context *context)
 {
     const prt_frame *frame = context->frame;
-    size_t found = 0;
+    size_t pair_count = 0;
 
     for (size_t input = 0; input < frame->graph->input_count; input++) {
         const char *name = frame->graph->input_ports[input].name;
@@ -213,15 +221,15 @@ static prt_status tie_caches(prt_context *context)
 
         if (output == NO_OUTPUT && !after_prefix(name, "past_key") && !after_prefix(name, "past_value"))
             continue;
-        found++;
+        pair_count += output != NO_OUTPUT || (frame->inputs[input].state && frame->inputs[input].state->output_port);
         if (!frame->inputs[input].state)
             PRT_TRY(tie(context, input, output, true));
     }
-    if (found > 0)
+    if (pair_count > 0)
         return PRT_OK;
     return prt_fail(&context->instance.error, PRT_INVALID_ARGUMENT,
-                    "no input is named like a cache (\"past_key_values.*\" or \"past*\", with an output \"present*\"); "
-                    "tie each pair with prt_context_tie");
+                    "no input \"past_key_values.X\" or \"pastX\" has an output \"present.X\" or \"presentX\"; "
+                    "tie each pair by name instead");
 }
 
 prt_status prt_context_tie_caches(prt_context *context, prt_error *error)

@@ -335,6 +335,43 @@ Test(caches, can_be_replaced_by_longer_ones_between_tokens)
     }
 }
 
+/* By hand, the window begins with its four rows of 16. As a state it knows neither length. */
+Test(caches, a_windowed_one_begins_as_zeros)
+{
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    decoder *pair = open_decoder(
+        model_from_text(
+            "import com.microsoft 1; input x float32[1,n=1,64]; input mask int64[1,t=1]\n"
+            "input past_k float32[1,1,w=4,d=16]; input past_v float32[1,1,w=4,d=16]\n"
+            "const at int64[1] = 1; seen = ReduceSum(mask, at) keepdims=0; last = Sub(seen, at)\n"
+            "last32 = Cast(last) to=6; total = Size(mask); total32 = Cast(total) to=6\n"
+            "y, present_k, present_v = com.microsoft:GroupQueryAttention(x, , , past_k, past_v, last32, total32) "
+            "num_heads=2 kv_num_heads=1 local_window_size=4 sliding_window_cache=1\n"
+            "output y present_k present_v"),
+        &options, 0);
+
+    decode_tokens(pair, 3);
+    generate(pair, 6);
+    close_decoder(pair);
+}
+
+Test(caches, of_one_head_serve_all_the_queries_in_one_step)
+{
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    decoder *pair = open_decoder(
+        model_from_text(
+            "input x float32[2,n=1,16]; input past float32[2,1,p=0,16]; const at int64[1] = 1\n"
+            "new = Unsqueeze(x, at); present = Concat(past, new) axis=2; const heads float32[3,1,16]\n"
+            "q = Mul(new, heads); kt = Transpose(present) perm=[0,1,3,2]; s = MatMul(q, kt); w = Softmax(s)\n"
+            "y = MatMul(w, present); output y present"),
+        &options, 16);
+
+    decode_tokens(pair, 4);
+    generate(pair, 3);
+    cr_expect_eq(count_steps(pair, "attention"), 1);
+    close_decoder(pair);
+}
+
 /* ONNX Runtime's converter to float16 leaves the softmax in float32, and casts the repeated values to it. */
 Test(caches, of_halves_are_read_in_place_through_a_cast)
 {

@@ -90,12 +90,45 @@ Test(ties, swap_two_states_and_keep_a_window)
     MUST(run, prt_context_tie(run->context, "b2", "b", &run->error));
     MUST(run, prt_context_tie(run->context, "present", "past", &run->error));
     set_floats(run, "b", (prt_shape){1, {1}}, (float[]){1});
-    set_floats(run, "past", (prt_shape){1, {0}}, NULL);
     expect_run(run, "present", (float[]){1}, 1);
     expect_run(run, "present", (float[]){1, 2}, 2);
     expect_run(run, "present", (float[]){1, 2, 3}, 3);
     expect_run(run, "present", (float[]){2, 3, 5}, 3);
     expect_run(run, "a2", (float[]){5}, 1);
+    free_test_run(run);
+    free_test_model(model);
+}
+
+Test(ties, a_window_cannot_be_rewound)
+{
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    test_model *model =
+        model_from_text("input x float32[b=1,1]; input past float32[b=1,p=0]; all = Concat(past, x) axis=1;"
+                        "const from int64[1] = -2; const to int64[1] = 99; const at int64[1] = 1;"
+                        "present = Slice(all, from, to, at); output present");
+    test_run *run = open_model(model, &options);
+
+    MUST(run, prt_context_tie_caches(run->context, &run->error));
+    set_floats(run, "x", (prt_shape){2, {1, 1}}, (float[]){3});
+    expect_run(run, "present", (float[]){3}, 1);
+    expect_run(run, "present", (float[]){3, 3}, 2);
+    expect_error(run, prt_context_rewind(run->context, 1, &run->error), PRT_INVALID_ARGUMENT, "may have dropped rows");
+    set_floats(run, "x", (prt_shape){2, {2, 1}}, (float[]){4, 5});
+    expect_error(run, prt_context_run(run->context, &run->error), PRT_INVALID_INPUT, "state \"past\" has shape [1, 2]");
+    prt_context_reset(run->context);
+    expect_run(run, "present", (float[]){4, 5}, 2);
+    free_test_run(run);
+    free_test_model(model);
+}
+
+Test(ties, caches_need_a_pair)
+{
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    test_model *model = model_from_text("input past_key float32[p=1]; new_key = Neg(past_key); output new_key");
+    test_run *run = open_model(model, &options);
+
+    expect_error(run, prt_context_tie_caches(run->context, &run->error), PRT_INVALID_ARGUMENT, "tie each pair by name");
+    cr_expect(!prt_context_is_tied(run->context, "past_key"));
     free_test_run(run);
     free_test_model(model);
 }

@@ -97,15 +97,16 @@ INLINE size_t chain_count(size_t rows)
 INLINE void add_float_row(const prt_compact_gemm_args *args, const float *const *a, size_t k, vector acc[][NR_VECTORS],
                           size_t rows, prt_weight_format format)
 {
-    const size_t row_bytes = NR * (format == PRT_WEIGHTS_FLOAT32 ? sizeof(float) : sizeof(uint16_t));
-    const char *weights = (const char *)args->b.values + k * row_bytes;
+    const size_t size = format == PRT_WEIGHTS_FLOAT32 ? sizeof(float) : sizeof(uint16_t), width = args->b.width;
+    const char *weights = (const char *)args->b.values + k * width * size;
 
-    prefetch_ahead(weights, row_bytes, args->prefetch_distance);
+    prefetch_ahead(weights, NR * size, args->prefetch_distance);
     EACH_PART
     {
-        const vector column = format == PRT_WEIGHTS_FLOAT32
-                                  ? vector_load((const float *)weights + part * LANES)
-                                  : load_halves((const uint16_t *)weights + part * LANES, format);
+        /* A narrow last panel repeats its last vector, so that all columns are summed in the same order. */
+        const size_t first = PRT_MIN(part * LANES, width - LANES);
+        const vector column = format == PRT_WEIGHTS_FLOAT32 ? vector_load((const float *)weights + first)
+                                                            : load_halves((const uint16_t *)weights + first, format);
 
         EACH_ROW
         acc[row][part] = vector_fma(vector_splat(a[row][k]), column, acc[row][part]);
@@ -218,7 +219,7 @@ static void compact_f32_gemm_rows(const prt_compact_gemm_args *args)
 {
     _Alignas(vector) tile_row tile[PRT_COMPACT_MR];
 
-    PRT_ASSERT(args->b.width == NR && args->c.rows > 0 && args->c.rows <= PRT_COMPACT_MR);
+    PRT_ASSERT(args->b.width <= NR && args->c.rows > 0 && args->c.rows <= PRT_COMPACT_MR);
     load_tile(args->bias, 0, args->c.rows == 1 ? 1 : PRT_COMPACT_MR, args->c.columns, tile);
     if (args->b.format == PRT_WEIGHTS_FLOAT32)
         multiply_in_format(args, tile, PRT_WEIGHTS_FLOAT32);
