@@ -18,17 +18,6 @@ static const prt_state *leading_cache(const prt_frame *frame)
     return NULL;
 }
 
-bool prt_expects_growth(prt_frame *frame, size_t index)
-{
-    if (index > 0)
-        return frame->segments[index - 1]->is_resizable && leading_cache(frame);
-    if (frame->binds_until_survey > 0) {
-        frame->binds_until_survey--;
-        return false;
-    }
-    return leading_cache(frame) != NULL;
-}
-
 /* A body does not declare what it captures. */
 static bool is_open_axis(const prt_frame *frame, size_t input, size_t axis)
 {
@@ -49,6 +38,67 @@ static bool has_open_axis_of(const prt_frame *frame, int64_t length)
     return false;
 }
 
+/* How far decoding has come. `limit` is 0 if nothing is expected to grow. */
+typedef struct progress {
+    int64_t batch, past, total, limit;
+    bool caches_grow;
+} progress;
+
+/* A cache may have its full size from the start, and be filled a token at a time. Only the mask then grows. */
+static progress progress_of_mask(const prt_frame *frame, const prt_state *cache)
+{
+    const prt_shape *whole = &cache->whole.tensor.shape;
+    int64_t longest = 0, shortest = INT64_MAX;
+
+    for (size_t i = 0; i < prt_frame_input_count(frame); i++) {
+        const prt_shape *shape = &frame->inputs[i].version.tensor.shape;
+
+        if (shape->rank >= 2 && is_open_axis(frame, i, 1)) {
+            longest = PRT_MAX(longest, shape->dims[1]);
+            shortest = PRT_MIN(shortest, shape->dims[1]);
+        }
+    }
+    if (shortest != 1 || longest == 1 || longest >= whole->dims[cache->axis])
+        return (progress){0};
+    return (progress){
+        .batch = whole->dims[0], .past = longest - 1, .total = longest, .limit = whole->dims[cache->axis]};
+}
+
+/* Before the segment that appends has been bound, one new token is assumed. */
+static progress find_progress(const prt_frame *frame)
+{
+    const prt_state *cache = leading_cache(frame);
+
+    for (size_t i = 0; i < prt_frame_input_count(frame) && !cache; i++) {
+        const prt_state *state = prt_state_of(&frame->inputs[i].version.tensor);
+
+        if (state && state->kind == PRT_STATE_FIXED && state->keeps_rows)
+            return progress_of_mask(frame, state);
+    }
+    if (!cache)
+        return (progress){0};
+
+    const size_t past = prt_state_length(cache), reserved = frame->instance->reserved_length;
+    if (cache->has_padding && progress_of_mask(frame, cache).limit > 0)
+        return progress_of_mask(frame, cache);
+    return (progress){.batch = cache->whole.tensor.shape.dims[0],
+                      .past = (int64_t)past,
+                      .total = (int64_t)PRT_MAX(cache->bound_length, past + 1),
+                      .limit = (int64_t)(reserved > 0 ? reserved : cache->capacity),
+                      .caches_grow = true};
+}
+
+bool prt_expects_growth(prt_frame *frame, size_t index)
+{
+    if (index > 0)
+        return frame->segments[index - 1]->is_resizable && find_progress(frame).limit > 0;
+    if (frame->binds_until_survey > 0) {
+        frame->binds_until_survey--;
+        return false;
+    }
+    return find_progress(frame).limit > 0;
+}
+
 /* A tensor from outside a segment that will change as the caches grow. */
 typedef struct root {
     prt_tensor *tensor;
@@ -59,7 +109,8 @@ typedef struct root {
 typedef struct horizon {
     prt_frame *frame;
     prt_region *memory;
-    int64_t batch, past, distance;
+    progress now;
+    int64_t distance;
     root *roots;
     root *stand_ins; /* the newest first */
 } horizon;
@@ -68,13 +119,13 @@ typedef struct horizon {
  * time. */
 static bool spans_all_tokens(const horizon *far, int64_t length)
 {
-    return length > far->past && has_open_axis_of(far->frame, length - far->past);
+    return length > far->now.past && has_open_axis_of(far->frame, length - far->now.past);
 }
 
 /* The first of several axes is the batch, if the caches begin with the same. */
 static bool axis_spans_all_tokens(const horizon *far, const prt_shape *shape, size_t axis)
 {
-    const bool is_batch = axis == 0 && shape->rank > 1 && shape->dims[0] == far->batch;
+    const bool is_batch = axis == 0 && shape->rank > 1 && shape->dims[0] == far->now.batch;
 
     return !is_batch && spans_all_tokens(far, shape->dims[axis]);
 }
@@ -111,7 +162,7 @@ static bool stretch_input(horizon *far, size_t index)
     prt_tensor other = input->version.tensor;
 
     for (size_t axis = 0; axis < other.shape.rank; axis++)
-        if (state ? axis == state->axis && prt_state_length(state) > 0
+        if (state ? far->now.caches_grow && axis == state->axis && prt_state_length(state) > 0
                   : is_open_axis(far->frame, index, axis) && axis_spans_all_tokens(far, &other.shape, axis))
             other.shape.dims[axis] += far->distance;
     if (prt_shape_equal(&other.shape, &input->version.tensor.shape))
@@ -135,7 +186,7 @@ static bool stretch_elements(horizon *far, const prt_tensor *tensor)
     if (prt_tensor_clone(tensor, far->memory, &other, NULL) != PRT_OK)
         return false;
     for (size_t i = 0; i < prt_tensor_count(&other); i++)
-        if (prt_get_integer(&other, i) == far->past || spans_all_tokens(far, prt_get_integer(&other, i)))
+        if (prt_get_integer(&other, i) == far->now.past || spans_all_tokens(far, prt_get_integer(&other, i)))
             prt_set_integer(&other, i, prt_get_integer(&other, i) + far->distance);
     return prt_same_constant(&other, tensor) || add_root(far, tensor, &other);
 }
@@ -200,15 +251,6 @@ static void exchange_roots(const horizon *far)
     far->frame->is_at_horizon = !far->frame->is_at_horizon;
 }
 
-/* How much longer the caches can be before a run like this one fills them. */
-static int64_t distance_to_horizon(const prt_frame *frame, const prt_state *cache, unsigned reach)
-{
-    const size_t past = prt_state_length(cache), reserved = frame->instance->reserved_length;
-    const size_t total = PRT_MAX(cache->bound_length, past + 1), limit = reserved > 0 ? reserved : cache->capacity;
-
-    return limit > total ? (int64_t)((limit - total) >> 3 * reach) : 0;
-}
-
 static bool go_and_return(horizon *far, size_t index, bool *has_spoilt_earlier)
 {
     prt_frame *frame = far->frame;
@@ -226,12 +268,12 @@ static bool go_and_return(horizon *far, size_t index, bool *has_spoilt_earlier)
 
 bool prt_survey_horizon(prt_frame *frame, size_t index, unsigned reach, bool *has_spoilt_earlier)
 {
-    const prt_state *cache = leading_cache(frame);
+    const progress now = find_progress(frame);
+    const int64_t room = PRT_MAX(now.limit - now.total, 0);
     horizon far = {.frame = frame,
                    .memory = &frame->segments[index]->memory,
-                   .batch = cache->whole.tensor.shape.dims[0],
-                   .past = (int64_t)prt_state_length(cache),
-                   .distance = PRT_MAX(distance_to_horizon(frame, cache, reach), 1)};
+                   .now = now,
+                   .distance = PRT_MAX(room >> 3 * reach, 1)};
     const bool succeeds =
         use_guarded_elements(&far, index) && find_roots(&far, index) && go_and_return(&far, index, has_spoilt_earlier);
 

@@ -43,6 +43,7 @@ static prt_status make_room(prt_binder *binder, const prt_call *call, size_t out
     const prt_shape *shape = &call->outputs[output]->shape;
     PRT_TRY(prt_state_check_shape(frame->instance, state, shape));
     state->bound_length = (size_t)shape->dims[state->axis];
+    state->has_padding = state->bound_length == prt_state_length(state);
     if (prt_state_has_room(frame->instance, state, shape))
         return PRT_OK;
     PRT_TRY(prt_state_make_room(frame->instance, state, shape));

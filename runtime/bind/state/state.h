@@ -42,6 +42,7 @@ struct prt_state {
     bool is_blank;   /* it has had no value since it was tied or reset */
 
     size_t bound_length; /* that the last full binding gave its output, or 0 */
+    bool has_padding;    /* that was no longer than the input, so the new rows went into its padding */
     prt_state_outcome outcome;
     prt_tensor next;
     size_t next_capacity;

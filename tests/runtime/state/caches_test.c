@@ -335,6 +335,28 @@ Test(caches, can_be_replaced_by_longer_ones_between_tokens)
     }
 }
 
+/* That is how ONNX Runtime's users share the past's buffer with the present. */
+Test(caches, that_begin_at_full_size_are_filled_without_binding)
+{
+    static const char *const names[] = {"past_k", "past_v"};
+    static const float zeros[2 * 30 * 16];
+    const prt_array full = {.type = PRT_FLOAT32, .rank = 4, .dims = (int64_t[]){1, 2, 30, 16}, .data = zeros};
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    decoder *pair = open_decoder(group_query_decoder(1, 16), &options, 0);
+
+    for (size_t i = 0; i < PRT_COUNT(names); i++)
+        MUST(pair->tied, prt_context_set_input(pair->tied->context, names[i], &full, &pair->tied->error));
+    decode_tokens(pair, 4);
+    decode_tokens(pair, 1);
+
+    const uint64_t binds = prt_context_bind_count(pair->tied->context);
+    while (pair->length < 30)
+        decode_tokens(pair, 1);
+    cr_expect_eq(prt_context_bind_count(pair->tied->context), binds);
+    generate(pair, 3);
+    close_decoder(pair);
+}
+
 /* By hand, the window begins with its four rows of 16. As a state it knows neither length. */
 Test(caches, a_windowed_one_begins_as_zeros)
 {
