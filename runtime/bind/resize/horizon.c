@@ -215,7 +215,7 @@ static bool use_guarded_elements(horizon *far, size_t last_segment)
                 continue;
             if (!added)
                 return false;
-            *added = (root){&prt_version_of(guard->tensor)->tensor, *guard->tensor, far->stand_ins};
+            *added = (root){(prt_tensor *)guard->tensor, *guard->tensor, far->stand_ins};
             added->tensor->data = guard->elements;
             far->stand_ins = added;
         }
