@@ -113,8 +113,7 @@ def main() -> int:
         return 1
     if options.page:
         text = f"{summary(timed, options)}\n\n{table(timed[:_PAGE_ROWS])}"
-        page = report.with_section(options.page.read_text(), options.section, text)
-        options.page.write_text(page)
+        report.rewrite_section(options.page, options.section, text)
     return int(any(result.is_slow for result in timed))
 
 

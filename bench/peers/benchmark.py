@@ -217,9 +217,7 @@ def main() -> int:
     if any(PLUMBRT in each.failures for each in results.races):
         return 1
     if options.page:
-        options.page.write_text(
-            report.with_section(options.page.read_text(), options.section, text)
-        )
+        report.rewrite_section(options.page, options.section, text)
     return 0
 
 

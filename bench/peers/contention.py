@@ -159,9 +159,7 @@ def main() -> int:
     text = "\n\n".join(filter(None, paragraphs))
     print(text)
     if options.page:
-        options.page.write_text(
-            report.with_section(options.page.read_text(), options.section, text)
-        )
+        report.rewrite_section(options.page, options.section, text)
     return 1 if misses else 0
 
 

@@ -251,9 +251,7 @@ def main() -> int:
     if any(row.is_ours and row.failure for heat in heats for row in heat.rows):
         return 1
     if options.page:
-        options.page.write_text(
-            report.with_section(options.page.read_text(), options.section, text)
-        )
+        report.rewrite_section(options.page, options.section, text)
     return 0
 
 

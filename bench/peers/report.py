@@ -75,6 +75,10 @@ def with_section(page: str, name: str, text: str) -> str:
     return f"{page[: match.start()]}\n{text}\n\n{page[match.end() :]}"
 
 
+def rewrite_section(page: Path, name: str, text: str) -> None:
+    page.write_text(with_section(page.read_text(), name, text))
+
+
 def add_page_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--page", type=Path, help="a page with a --section to replace by the report"
