@@ -17,6 +17,13 @@ typedef struct search {
     size_t found_count; /* cases, repeats included */
 } search;
 
+const char *case_model_path(const char *path, prt_region *region)
+{
+    const char *onnx = join_path(region, path, "model.onnx");
+
+    return path_exists(onnx) ? onnx : join_path(region, path, "model.tflite");
+}
+
 text_list find_data_sets(const char *path, prt_region *region)
 {
     static const char prefix[] = "test_data_set_";
@@ -70,7 +77,7 @@ static void search_folder(search *state, const char *path)
 
     if (!visit_first_time(state, path))
         return;
-    if (path_exists(join_path(state->region, path, "model.onnx")) && find_data_sets(path, state->region).count > 0) {
+    if (path_exists(case_model_path(path, state->region)) && find_data_sets(path, state->region).count > 0) {
         *APPEND(state->region, state->cases.items, state->cases.count) =
             (golden_case){.path = path, .name = folder_name(path, state->region), .reason = ""};
         state->found_count++;
@@ -97,7 +104,7 @@ case_list find_cases(text_list paths, prt_region *region)
         state.found_count = 0;
         search_folder(&state, path);
         if (state.found_count == 0)
-            stop("%s: no case here (a case is a folder with model.onnx and test_data_set_0)", path);
+            stop("%s: no case here (a case is a folder with model.onnx or model.tflite, and test_data_set_0)", path);
     }
     tdestroy(state.visited, free);
     return state.cases;

@@ -20,7 +20,10 @@ typedef struct case_list {
     size_t count;
 } case_list;
 
-/* Every folder with a model.onnx and a data set under the paths, each once. Stops on a path that has none. */
+/* The case's model.onnx, or else its model.tflite. The file may not exist. */
+const char *case_model_path(const char *path, prt_region *region);
+
+/* Every folder with a model and a data set under the paths, each once. Stops on a path that has none. */
 case_list find_cases(text_list paths, prt_region *region);
 
 /* The data set folders of a case, in order. */

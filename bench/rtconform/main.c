@@ -39,7 +39,7 @@ static void read_flags(int argc, char **argv, conform_flags *flags, prt_region *
         .program = "rtconform",
         .title = "run golden ONNX test cases",
         .operands = "PATH...",
-        .summary = "Runs every folder with a model.onnx and test_data_set_* under the paths, and compares the outputs.",
+        .summary = "Runs every folder with a model.onnx or model.tflite and test_data_set_*, and compares the outputs.",
         .examples = "  rtconform tests/cases\n"
                     "  rtconform tests/cases/resize --backend=gpu --no-fallback\n"
                     "  rtconform /usr/share/libonnx-testdata/data --filter='test_conv*' --junit=results.xml\n",

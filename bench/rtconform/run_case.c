@@ -105,7 +105,7 @@ prt_status run_case(const char *path, const case_settings *settings, prt_error *
 {
     prt_region region = new_region();
     const text_list sets = find_data_sets(path, &region);
-    const char *model_path = join_path(&region, path, "model.onnx");
+    const char *model_path = case_model_path(path, &region);
     prt_context *context = NULL;
     tolerance allowed;
     size_t begun = 0;

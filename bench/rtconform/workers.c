@@ -139,8 +139,7 @@ static const char *describe_end(int status, prt_region *region)
 static double default_timeout(const golden_case *item, prt_region *region)
 {
     struct stat info;
-    const double megabytes =
-        stat(join_path(region, item->path, "model.onnx"), &info) == 0 ? 1e-6 * (double)info.st_size : 0;
+    const double megabytes = stat(case_model_path(item->path, region), &info) == 0 ? 1e-6 * (double)info.st_size : 0;
     return round(60 + 10 * megabytes);
 }
 

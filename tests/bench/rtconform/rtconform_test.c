@@ -26,6 +26,11 @@ Test(cli_rtconform, counts_and_reasons)
     expect_stops(shell("mkdir empty; rtconform empty"), "no case");
 }
 
+Test(cli_rtconform, a_case_may_hold_a_tflite_file)
+{
+    expect_says(shell("mv all/right/model.onnx all/right/model.tflite; rtconform all/right"), 0, "1 passed");
+}
+
 Test(cli_rtconform, tolerances)
 {
     expect_says(shell("rtconform all/deeper --rtol=0.01"), 0, "1 passed");
