@@ -12,6 +12,8 @@
 
 enum { MAX_IMAGE_CHANNELS = 4, USUAL_CHANNELS = 3, MAX_SOLUTION = 1 << 17 };
 
+#define QUANTIZED_TYPES (PRT_TYPE(PRT_INT8) | PRT_TYPE(PRT_UINT8) | PRT_TYPE(PRT_INT16))
+
 static const int64_t image_sides[SIZE_GUESSES] = {224, 256, 384, 512};
 static const int64_t volume_sides[SIZE_GUESSES] = {32, 64, 96, 128};
 
@@ -37,7 +39,25 @@ typedef struct solver {
 
 /* ---- What an axis is for ---- */
 
-static bool reaches_image_operator(const solver *state, prt_value_id input)
+static bool is_image_operator(const prt_node *node)
+{
+    const prt_family family = node->op->family;
+
+    return family == PRT_FAMILY_CONV || family == PRT_FAMILY_INTEGER_CONV || family == PRT_FAMILY_POOL ||
+           family == PRT_FAMILY_RESIZE;
+}
+
+static bool moves_channels_first(const prt_node *node)
+{
+    static const int64_t order[] = {0, 3, 1, 2};
+    const prt_attribute *given = strcmp(node->op->name, "Transpose") == 0 ? attribute_named(node, "perm") : NULL;
+
+    return given && given->type == PRT_ATTRIBUTE_INTS && given->count == PRT_COUNT(order) &&
+           memcmp(given->ints, order, sizeof order) == 0;
+}
+
+/* The first node of some kind that depends on an input, or NULL. */
+static const prt_node *first_reached(const solver *state, prt_value_id input, bool (*is_wanted)(const prt_node *))
 {
     const prt_graph *graph = state->graph;
     bool *is_reached = ALLOCATE(state->region, graph->value_count, bool);
@@ -45,18 +65,21 @@ static bool reaches_image_operator(const solver *state, prt_value_id input)
     is_reached[input] = true;
     for (size_t i = 0; i < graph->node_count; i++) {
         const prt_node *node = graph->nodes[i];
-        const prt_family family = node->op->family;
         bool follows = false;
         for (size_t j = 0; j < operand_count(node); j++)
             follows |= node->inputs[j] != PRT_NO_VALUE && is_reached[node->inputs[j]];
-        if (follows && (family == PRT_FAMILY_CONV || family == PRT_FAMILY_INTEGER_CONV || family == PRT_FAMILY_POOL ||
-                        family == PRT_FAMILY_RESIZE))
-            return true;
+        if (follows && is_wanted(node))
+            return node;
         for (size_t j = 0; j < node->output_count && follows; j++)
             if (node->outputs[j] != PRT_NO_VALUE)
                 is_reached[node->outputs[j]] = true;
     }
-    return false;
+    return NULL;
+}
+
+static bool settles_layout(const prt_node *node)
+{
+    return is_image_operator(node) || moves_channels_first(node);
 }
 
 /* The channels that a convolution expects, if one reads the input directly; or 0. */
@@ -144,11 +167,15 @@ static int64_t usual_length(solver *state, const open_axis *open)
 {
     const prt_port *port = &state->graph->input_ports[open->input->index];
     const prt_value_id value = state->graph->inputs[open->input->index];
-    const size_t channels = channel_axis(port);
-    const bool is_image = channels != SIZE_MAX && reaches_image_operator(state, value);
+    const bool reaches_image_operator = first_reached(state, value, is_image_operator);
+    const prt_node *first = reaches_image_operator ? first_reached(state, value, settles_layout) : NULL;
+    const bool is_channels_last = port->rank == 4 && first && moves_channels_first(first);
+    const size_t channels = is_channels_last ? 3 : channel_axis(port);
+    const bool is_image = channels != SIZE_MAX && reaches_image_operator;
+    const int64_t expected = channels_of_convolution(state->graph, is_channels_last ? first->outputs[0] : value);
 
-    if (open->axis == 1 && channels_of_convolution(state->graph, value) > 0)
-        return channels_of_convolution(state->graph, value);
+    if (open->axis == (is_channels_last ? channels : 1) && expected > 0)
+        return expected;
     if (is_image && open->axis == channels)
         return USUAL_CHANNELS;
     if (is_named_side(port, open->name) || (is_image && open->axis + 3 >= port->rank)) {
@@ -156,7 +183,8 @@ static int64_t usual_length(solver *state, const open_axis *open)
         return image_sides[state->guess];
     }
     const bool is_batch = open->axis == 0 || (open->name && strcasestr(open->name, "batch"));
-    const bool is_convolved = !is_batch && prt_type_is_float(port->type) && reaches_image_operator(state, value);
+    const bool holds_samples = prt_type_is_float(port->type) || prt_type_in(port->type, QUANTIZED_TYPES);
+    const bool is_convolved = !is_batch && holds_samples && reaches_image_operator;
     if (is_convolved && port->rank == 5) {
         state->has_other_guesses = true;
         return volume_sides[state->guess];

@@ -13,7 +13,7 @@ enum { MAX_SEARCH_DEPTH = 6, USUAL_INTEGER_LIMIT = 8 };
 /* What an input's consumers demand of it. */
 typedef struct constraints {
     int64_t limit; /* it indexes an axis this long; 0 if it is not known to */
-    bool is_index, is_positive, is_fixed;
+    bool is_index, is_positive, is_fixed, is_quantized;
     double fixed;
 } constraints;
 
@@ -79,6 +79,8 @@ static void constrain_by_use(const input_set *inputs, const prt_node *node, size
         }
     } else if (strcmp(op->name, "Log") == 0 || strcmp(op->name, "Sqrt") == 0) {
         found->is_positive = true;
+    } else if (position == 0 && strcmp(op->name, "DequantizeLinear") == 0) {
+        found->is_quantized = true;
     }
 }
 
@@ -114,6 +116,8 @@ static double draw_integer(prt_type type, const constraints *found, value_range 
         limit = 2;
     else if (prt_type_size(type) == 1 && !found->is_index)
         return (double)(draw_bits(state) % 256) - (type == PRT_INT8 ? 128 : 0);
+    else if (prt_type_size(type) == 2 && found->is_quantized)
+        return (double)(draw_bits(state) % 65536) - (type == PRT_INT16 ? 32768 : 0);
     return (double)(draw_bits(state) % (uint64_t)limit);
 }
 

@@ -164,6 +164,31 @@ Test(cli_inputs, open_images_and_signals_get_usual_sizes)
     expect_says(shell("rtbench mask.onnx --runs=1"), 0, "x: float32 [1, 1, 1, 1]");
 }
 
+Test(cli_inputs, a_transpose_before_the_first_convolution_tells_that_channels_are_last)
+{
+    save_onnx("wide.onnx", model_from_text("input x float32[1,b=8,c=8,6]; t = Transpose(x) perm=[0,3,1,2]\n"
+                                           "y = MaxPool(t) kernel_shape=[3,3]; output y"));
+    save_onnx("open.onnx", model_from_text("input x float32[a=1,b=8,c=8,d=5]; t = Transpose(x) perm=[0,3,1,2]\n"
+                                           "const w float32[1,5,3,3]; y = Conv(t, w); output y"));
+
+    expect_says(shell("rtbench wide.onnx --runs=1"), 0, "x: float32 [1, 224, 224, 6]");
+    expect_says(shell("rtbench open.onnx --runs=1"), 0, "x: float32 [1, 224, 224, 5]");
+}
+
+/* The output's shape counts the samples that are beyond half of the range, on both sides. */
+Test(cli_inputs, a_quantized_signal_gets_a_usual_length_and_its_whole_range)
+{
+    save_onnx("audio.onnx",
+              model_from_text("opset 21; input x int16[1,1,n=400]; const s float32[] = 1; r = DequantizeLinear(x, s)\n"
+                              "const w float32[1,1,400]; y = Conv(r, w); output y\n"
+                              "const high float32[] = 16384; const low float32[] = -16384\n"
+                              "a = Greater(r, high); b = Less(r, low); above = NonZero(a); below = NonZero(b)\n"
+                              "output above; output below"));
+    const outcome result = shell("rtbench audio.onnx --runs=1");
+
+    expect_says(result, 0, "x: int16 [1, 1, 512]", "above: int64 [3, 1", "below: int64 [3, 1");
+}
+
 Test(cli_inputs, random_inputs_follow_the_seed)
 {
     const char *const run = "rtbench floats/model.onnx --runs=1 --save-outputs";
