@@ -46,8 +46,14 @@ endef
 benchmark = bench.peers.benchmark --mode=$(1) --peers $(or $(PEERS),$(2)) --rounds=$(ROUNDS) --rtbench=$(RTBENCH) $(BENCH_FLAGS)
 
 .PHONY: bench bench-startup bench-batch zoo-check
-bench: $(RTBENCH) $(VENV)/peers/optional ## time zoo models beside ONNX Runtime, OpenVINO and ncnn
+bench: $(RTBENCH) $(VENV)/peers/optional ## time zoo models beside ONNX Runtime, OpenVINO and ncnn; MODELS=tflite: beside LiteRT
+ifeq ($(MODELS),tflite)
+	@$(MAKE) --no-print-directory tflite-models
+	@$(call python_in,peers) -m $(call benchmark,latency,litert) --build=$(BUILD) --backend=$(BACKEND) \
+	  --threads=$(BENCH_THREADS) $(TFLITE_MODELS)
+else
 	$(call on_models,$(call benchmark,latency,onnxruntime openvino ncnn),speed)
+endif
 
 bench-startup: $(RTBENCH) $(VENV)/peers/optional ## compare time to the first result, and peak memory
 	$(call on_models,$(call benchmark,startup,onnxruntime),speed)
@@ -79,6 +85,8 @@ performance: $(RTBENCH) $(VENV)/peers/optional ## measure everything in docs/per
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS=onnxruntime MODELS=int8 BENCH_FLAGS="$(call section,int8)"
 	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 PEERS=onnxruntime MODELS="forms speech" BENCH_FLAGS="$(call section,forms)"
 	@$(MAKE) --no-print-directory bench-startup BENCH_THREADS=1 MODELS=forms BENCH_FLAGS="$(call section,forms-startup)"
+	@$(MAKE) --no-print-directory bench BENCH_THREADS=1 MODELS=tflite BENCH_FLAGS="$(call section,tflite)"
+	@$(MAKE) --no-print-directory bench BENCH_THREADS=2 MODELS=tflite BENCH_FLAGS="$(call section,tflite-two-threads)"
 	@$(MAKE) --no-print-directory bench-decode BENCH_FLAGS="$(call section,decode)"
 	@PLUMBRT_ISA=avx2 $(MAKE) --no-print-directory bench BENCH_THREADS=1 BENCH_FLAGS="$(call section,avx2) --peers"
 	@$(MAKE) --no-print-directory bench-contention BENCH_FLAGS="$(call section,contention) --seconds=1.5"

@@ -176,14 +176,16 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--rtbench", type=Path, help="default: bin/rtbench under --build")
     parser.add_argument("--backend", default="cpu")
-    parser.add_argument("--peers", nargs="*", choices=PEER_TITLES, default=list(PEER_TITLES))
+    parser.add_argument(
+        "--peers", nargs="*", choices=PEER_TITLES, default=["onnxruntime", "openvino", "ncnn"]
+    )
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.4, help="timed in each process")
     parser.add_argument("--markdown", type=Path, help="also write the report here")
     report.add_page_options(parser)
     parser.add_argument("--chart", type=Path, help="write latencies here as SVG")
-    parser.add_argument("models", nargs="+", help="model or group names")
+    parser.add_argument("models", nargs="+", help="model or group names, or paths of cases")
     options = parser.parse_args()
     if min(options.threads, options.rounds, options.seconds) <= 0:
         parser.error("--threads, --rounds and --seconds must be positive")
@@ -194,8 +196,10 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    names = [model.name for model in catalog.select(options.models)]
-    folders = [catalog.folder(options.build, name) for name in names]
+    zoo = catalog.select([name for name in options.models if "/" not in name])
+    folders = [catalog.folder(options.build, model.name) for model in zoo]
+    folders += [Path(name) for name in options.models if "/" in name]
+    names = [case.name for case in folders]
     workloads = [Workload(case.name, case, cases.data_set(case)) for case in folders]
     try:
         ours = contenders.plumbrt(options.rtbench, options.backend)

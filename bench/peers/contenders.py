@@ -13,8 +13,14 @@ from typing import Any
 from bench.zoo import cases, compare
 
 PLUMBRT = "PlumbRT"
-PEER_TITLES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO", "ncnn": "ncnn"}
+PEER_TITLES = {
+    "onnxruntime": "ONNX Runtime",
+    "openvino": "OpenVINO",
+    "ncnn": "ncnn",
+    "litert": "LiteRT",
+}
 
+_PACKAGES = {"ncnn": ["ncnn", "pnnx"], "litert": ["ai_edge_litert"]}  # where not the peer's name
 _TIME_LIMIT_SECONDS = 600
 
 
@@ -42,6 +48,14 @@ class Workload:
     case: Path
     data: Path  # inputs and expected outputs
 
+    def fault(self, outputs: list[cases.Array]) -> str | None:
+        expected, settings = cases.read_tensors(self.data, "output"), cases.read_settings(self.case)
+        tolerance, steps = settings["atol_of_largest"], settings.get("integer_steps", 0)
+        if cases.model_file(self.case).suffix == ".tflite":
+            # The case allows the gap between LiteRT's kernel sets, and near either set is right.
+            tolerance, steps = 2 * tolerance - cases.FLOAT_TOLERANCE, 2 * steps
+        return compare.outputs_fault(outputs, expected, tolerance, steps)
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -61,8 +75,7 @@ class Contender:
             files = [str(model), f"--inputs={workload.data}", f"--save-outputs={saved}"]
             report = run_program([*self.command, *files, *flags])
             outputs = list(cases.read_tensors(Path(saved), "output").values())
-        expected = cases.read_tensors(workload.data, "output")
-        if fault := compare.outputs_fault(outputs, expected, cases.read_tolerance(workload.case)):
+        if fault := workload.fault(outputs):
             raise NoResultError(f"wrong result: {fault}")
         return dict(json.loads(report))
 
@@ -101,13 +114,13 @@ def plumbrt(rtbench: Path, backend: str) -> Contender:
 def installed_peers(names: list[str]) -> list[Contender]:
     peers = []
     for name in names:
-        packages = [name, "pnnx"] if name == "ncnn" else [name]
+        packages = _PACKAGES.get(name, [name])
         if not all(map(importlib.util.find_spec, packages)):
             print(f"{PEER_TITLES[name]} is not installed, so it is left out", file=sys.stderr)
             continue
         kind = _Converted if name == "ncnn" else Contender
         command = [sys.executable, "-m", "bench.peers.peer", name]
-        peers.append(kind(PEER_TITLES[name], importlib.metadata.version(name), command))
+        peers.append(kind(PEER_TITLES[name], importlib.metadata.version(packages[0]), command))
     return peers
 
 

@@ -75,8 +75,33 @@ class Ncnn:
         return run
 
 
+class LiteRt:
+    """Its interpreter, which hands what it can to XNNPACK."""
+
+    def __init__(self) -> None:
+        self._module = importlib.import_module("ai_edge_litert.interpreter")
+
+    def open(self, model: Path, inputs: Tensors, threads: int) -> Run:
+        interpreter = self._module.Interpreter(str(model), num_threads=threads or None)
+        ports = zip(interpreter.get_input_details(), inputs.values(), strict=True)
+        feeds = [(port["index"], array) for port, array in ports]
+        results = [port["index"] for port in interpreter.get_output_details()]
+        for index, array in feeds:
+            interpreter.resize_tensor_input(index, array.shape)
+        interpreter.allocate_tensors()
+
+        def run() -> list[Array]:
+            for index, array in feeds:
+                interpreter.set_tensor(index, array)
+            interpreter.invoke()
+            return [interpreter.get_tensor(index) for index in results]
+
+        return run
+
+
 ENGINES: dict[str, Callable[[], Engine]] = {
     "onnxruntime": OnnxRuntime,
     "openvino": OpenVino,
     "ncnn": Ncnn,
+    "litert": LiteRt,
 }

@@ -1,4 +1,4 @@
-"""Golden cases on disk: model.onnx, test_data_set_N/{input,output}_N.pb and data.json."""
+"""Golden cases on disk: the model, test_data_set_N/{input,output}_N.pb and data.json."""
 
 import json
 from collections.abc import Iterable
@@ -28,7 +28,9 @@ class Contents:
 
 
 def model_file(case: Path) -> Path:
-    return case / "model.onnx"
+    """model.onnx, unless the case has a model.tflite."""
+    tflite = case / "model.tflite"
+    return tflite if tflite.exists() else case / "model.onnx"
 
 
 def data_set(case: Path, index: int = 0) -> Path:
@@ -63,5 +65,9 @@ def write_settings(case: Path, settings: dict[str, float]) -> None:
     (case / "data.json").write_text(json.dumps(settings) + "\n")
 
 
+def read_settings(case: Path) -> dict[str, float]:
+    return dict(json.loads((case / "data.json").read_text()))
+
+
 def read_tolerance(case: Path) -> float:
-    return float(json.loads((case / "data.json").read_text())["atol_of_largest"])
+    return float(read_settings(case)["atol_of_largest"])

@@ -11,13 +11,17 @@ _SPEECH_OUTPUT = "waveform"
 _MAX_SPECTRUM_DB = 5  # another voice is 20 dB away
 
 
-def tensor_fault(name: str, actual: Array, expected: Array, tolerance: float) -> str | None:
-    """Floats may differ by `tolerance` times the largest expected magnitude; the rest are exact."""
+def tensor_fault(
+    name: str, actual: Array, expected: Array, tolerance: float, steps: float = 0
+) -> str | None:
+    """Floats may differ by `tolerance` times the largest magnitude, and the rest by `steps`."""
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         wanted = f"{expected.dtype}{list(expected.shape)}"
         return f"{name} is {actual.dtype}{list(actual.shape)}, not {wanted}"
     error = np.abs(actual.astype(np.float64) - expected).max(initial=0)
-    allowed = tolerance * cases.largest_magnitude([expected])
+    allowed = (
+        tolerance * cases.largest_magnitude([expected]) if expected.dtype.kind == "f" else steps
+    )
     return None if error <= allowed else f"{name} is off by {error:.3g} (allowed: {allowed:.3g})"
 
 
@@ -70,7 +74,9 @@ def speech_fault(actual: Array, expected: Array) -> str | None:
     return None if distance <= _MAX_SPECTRUM_DB else f"the spectrum is off by {distance:.1f} dB"
 
 
-def outputs_fault(outputs: list[Array], expected: Tensors, tolerance: float) -> str | None:
+def outputs_fault(
+    outputs: list[Array], expected: Tensors, tolerance: float, steps: float = 0
+) -> str | None:
     """`outputs` are in the graph's order."""
     if len(outputs) != len(expected):
         return f"{len(outputs)} outputs, not {len(expected)}"
@@ -81,5 +87,7 @@ def outputs_fault(outputs: list[Array], expected: Tensors, tolerance: float) -> 
     if all(name in expected for name in DETECTION_OUTPUTS):
         faults.append(detections_fault(actual, expected, tolerance))
         actual = {name: actual[name] for name in actual if name not in DETECTION_OUTPUTS}
-    faults += [tensor_fault(name, actual[name], expected[name], tolerance) for name in actual]
+    faults += [
+        tensor_fault(name, actual[name], expected[name], tolerance, steps) for name in actual
+    ]
     return next(filter(None, faults), None)

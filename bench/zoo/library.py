@@ -50,7 +50,13 @@ class Context:
     """One model in one context, for use in a `with` statement."""
 
     def __init__(
-        self, library: Path, model: Path, outputs: list[str], backend: str, threads: int
+        self,
+        library: Path,
+        model: Path,
+        outputs: list[str],
+        backend: str,
+        threads: int,
+        fallback: bool = True,
     ) -> None:
         self._library = ctypes.CDLL(str(library.resolve()))
         self._outputs = outputs
@@ -62,6 +68,7 @@ class Context:
         try:
             self._library.prt_options_set_backend(options, BACKENDS.index(backend))
             self._library.prt_options_set_threads(options, ctypes.c_size_t(threads))
+            self._library.prt_options_set_fallback(options, ctypes.c_bool(fallback))
             self._call("prt_context_open", bytes(model), options, ctypes.byref(self._context))
         finally:
             self._library.prt_options_destroy(options)

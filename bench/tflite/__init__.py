@@ -1,0 +1,1 @@
+"""The cases that judge the .tflite reader, and its comparison with LiteRT."""

@@ -1,0 +1,1 @@
+"""The models of the cases. Each module lists its own in RECIPES."""

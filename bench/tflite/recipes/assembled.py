@@ -1,0 +1,209 @@
+"""Operators and options that TensorFlow's converter does not write, but other tools do."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from ai_edge_litert.schema_py_generated import ActivationFunctionType as Activation
+from ai_edge_litert.schema_py_generated import Padding, TensorType
+from flatbuffers import flexbuffers
+
+from bench.tflite.assemble import ABSENT, Graph, Spec, options
+from bench.tflite.case import Case, Draw
+from bench.zoo.cases import Array, Tensors
+
+Operand = Array | str | None  # a constant, the name of one of the usual inputs, or none
+
+
+def _single(
+    name: str,
+    operator: str,
+    operands: Sequence[Operand],
+    result: Spec,
+    table: object = None,
+) -> Case:
+    draw = Draw("assembled")
+    usual: Tensors = {
+        "image": draw.normal(2, 8, 7, 8),
+        "rows": draw.normal(6, 4),
+        "other_rows": draw.uniform(0.2, 2, 6, 4),
+        "patch": draw.normal(2, 3),
+        "ids": np.array([4, 0, 5, 4], np.int32),
+        "corner": np.array([1, 1], np.int32),
+        "far_corner": np.array([5, -2], np.int32),
+        "volume": draw.normal(1, 4, 6, 5, 4),
+        "column": draw.normal(1, 3, 1, 2),
+    }
+    graph = Graph()
+
+    def tensor(operand: Operand) -> int:
+        if isinstance(operand, str):
+            return graph.input(operand, Spec(usual[operand].shape, usual[operand].dtype))
+        return ABSENT if operand is None else graph.constant(operand)
+
+    graph.output(graph.builtin(operator, list(map(tensor, operands)), [result], table))
+    return Case(name, graph.file(), [usual], "single/float32")
+
+
+def _integers(*values: int) -> Array:
+    return np.array(values, np.int32)
+
+
+def rare_options() -> Iterator[Case]:
+    draw, rows = Draw("rare_options"), Spec((6, 4))
+    window = {"padding": Padding.SAME, "strideH": 2, "strideW": 2}
+    table = options("Pool2D", filterHeight=3, filterWidth=2, **window)
+    yield _single("l2_pool", "L2_POOL_2D", ["image"], Spec((2, 4, 4, 8)), table)
+    table = options(
+        "DepthwiseConv2D", depthMultiplier=1, dilationHFactor=2, dilationWFactor=3, **window
+    )
+    operands: list[Operand] = ["image", draw.normal(1, 3, 3, 8), draw.normal(8)]
+    yield _single(
+        "depthwise_stride_and_dilation", "DEPTHWISE_CONV_2D", operands, Spec((2, 4, 4, 8)), table
+    )
+    table = options("Conv3D", strideD=1, dilationDFactor=2, dilationWFactor=2, **window)
+    operands = ["volume", draw.weights(2, 3, 3, 4, 4), draw.normal(4)]
+    yield _single("conv3d_dilated", "CONV_3D", operands, Spec((1, 4, 3, 3, 4)), table)
+    table = options("FullyConnected", fusedActivationFunction=Activation.RELU6)
+    operands = ["image", draw.normal(5, 56), None]
+    yield _single("fully_connected_of_image", "FULLY_CONNECTED", operands, Spec((16, 5)), table)
+    table = options("Div", fusedActivationFunction=Activation.RELU_N1_TO_1)
+    yield _single("div_relu_n1_to_1", "DIV", ["rows", "other_rows"], rows, table)
+    yield _single("relu_0_to_1", "RELU_0_TO_1", ["rows"], rows)
+    yield _single("softmax_beta", "SOFTMAX", ["rows"], rows, options("Softmax", beta=0.4))
+    table = options("Reshape", newShape=[3, -1])
+    yield _single("reshape_by_option", "RESHAPE", ["rows"], Spec((3, 8)), table)
+    table = options("Squeeze", squeezeDims=[-2])
+    yield _single("squeeze", "SQUEEZE", ["column"], Spec((1, 3, 2)), table)
+    yield _single("squeeze_all", "SQUEEZE", ["column"], Spec((3, 2)), options("Squeeze"))
+    yield _single("expand_dims", "EXPAND_DIMS", ["rows", _integers(-1)], Spec((6, 4, 1)))
+    yield _single("rank", "RANK", ["rows"], Spec((), np.int32))
+    table = options("Shape", outType=TensorType.INT64)
+    yield _single("shape_int64", "SHAPE", ["rows"], Spec((2,), np.int64), table)
+    table = options("Reducer")
+    yield _single("sum_of_repeated_axes", "SUM", ["rows", _integers(1, -1)], Spec((6,)), table)
+    yield _single("mean_of_no_axes", "MEAN", ["rows", _integers()], rows, table)
+    table = options("FakeQuant", min=-1.1, max=1.7, numBits=6)
+    yield _single("fake_quant", "FAKE_QUANT", ["rows"], rows, table)
+    yield _single("embedding_lookup", "EMBEDDING_LOOKUP", ["ids", draw.normal(6, 5)], Spec((4, 5)))
+    for name, corner in (("", "corner"), ("_clamped", "far_corner")):
+        operands = ["rows", "patch", corner]
+        yield _single(f"dynamic_update_slice{name}", "DYNAMIC_UPDATE_SLICE", operands, rows)
+
+
+def slice_masks() -> Iterator[Case]:
+    """The converter turns these masks into a RESHAPE."""
+
+    def sliced(name: str, bounds: list[list[int]], shape: Sequence[int], **masks: int) -> Case:
+        operands: list[Operand] = ["image", *(_integers(*each) for each in bounds)]
+        table = options("StridedSlice", **masks)
+        return _single(f"strided_slice_{name}", "STRIDED_SLICE", operands, Spec(shape), table)
+
+    bounds = [[1, 0, 2], [2, 0, 7], [1, 1, 2]]
+    yield sliced("ellipsis_mask", bounds, (8, 7, 3), ellipsisMask=2, shrinkAxisMask=1)
+    yield sliced("new_axis_mask", bounds, (1, 1, 3, 7, 8), newAxisMask=2)
+    yield sliced("few_bounds", bounds, (1, 8, 3, 8), endMask=2)
+    yield sliced("offset", [[0, 2, 1, 4], [1, 3, 4, 2], [1] * 4], (1, 3, 4, 2), offset=True)
+
+
+def stablehlo() -> Iterator[Case]:
+    """What ai-edge-torch leaves in StableHLO."""
+    table = options(
+        "StablehloPad", edgePaddingLow=[1, -1], edgePaddingHigh=[0, 2], interiorPadding=[1, 0]
+    )
+    operands: list[Operand] = ["rows", np.array(0.5, np.float32)]
+    yield _single("stablehlo_pad", "STABLEHLO_PAD", operands, Spec((12, 5)), table)
+    table = options(
+        "StablehloGather",
+        offsetDims=[1],
+        collapsedSliceDims=[0],
+        startIndexMap=[0],
+        indexVectorDim=1,
+        sliceSizes=[1, 4],
+    )
+    operands = ["rows", _integers(4, 0, 5).reshape(3, 1)]
+    yield _single("stablehlo_gather", "STABLEHLO_GATHER", operands, Spec((3, 4)), table)
+
+
+def _composite(graph: Graph, name: str, body: Graph, inputs: list[int], result: Spec) -> list[int]:
+    table = options(
+        "StableHLOComposite",
+        name=name,
+        decompositionSubgraphIndex=body.index,
+        compositeAttributes=list(flexbuffers.Dumps({"epsilon": 1e-6})),
+    )
+    return graph.builtin("STABLEHLO_COMPOSITE", inputs, [result], table)
+
+
+def composites() -> Iterator[Case]:
+    """An RMS norm that is called twice, the second time from inside another composite."""
+    draw, rows, column = Draw("composites"), Spec((2, 5, 8)), Spec((2, 5, 1))
+    graph = Graph()
+    norm, gated = Graph(graph), Graph(graph)
+
+    x, gain = norm.input("norm_x", rows), norm.input("norm_gain", Spec((8,)))
+    squares = norm.builtin("MUL", [x, x], [rows], options("Mul"))
+    mean = norm.builtin(
+        "MEAN", [*squares, norm.integers(2)], [column], options("Reducer", keepDims=True)
+    )
+    epsilon = norm.constant(np.array(1e-6, np.float32))
+    factor = norm.builtin(
+        "RSQRT", norm.builtin("ADD", [*mean, epsilon], [column], options("Add")), [column]
+    )
+    scaled = norm.builtin("MUL", [x, *factor], [rows], options("Mul"))
+    norm.output(norm.builtin("MUL", [*scaled, gain], [rows], options("Mul")))
+
+    x = gated.input("gated_x", rows)
+    normed = _composite(gated, "odml.rms_norm", norm, [x, gated.constant(draw.normal(8))], rows)
+    gate = gated.builtin("LOGISTIC", [x], [rows])
+    gated.output(gated.builtin("MUL", normed + gate, [rows], options("Mul")))
+
+    operands = [graph.input("x", rows), graph.constant(draw.normal(8))]
+    first = _composite(graph, "odml.rms_norm", norm, operands, rows)
+    graph.output(first + _composite(graph, "example.gated_norm", gated, first, rows))
+    yield Case("composites", graph.file(), [{"x": draw.normal(2, 5, 8)}])
+
+
+def requantization() -> Iterator[Case]:
+    """QUANTIZE and DEQUANTIZE between each pair of types that LiteRT has."""
+    kinds = {
+        "float32": Spec((4, 16)),
+        "int8": Spec((4, 16), np.int8, 0.021, -9),
+        "uint8": Spec((4, 16), np.uint8, 0.017, 140),
+        "int16": Spec((4, 16), np.int16, 0.00009),
+    }
+    inputs = {"x": Draw("requantization").normal(4, 16)}
+    pairs = [(kind, "float32") for kind in kinds] + [("float32", kind) for kind in kinds]
+    pairs += [("int8", "uint8"), ("uint8", "int8"), ("int8", "int16"), ("int16", "int8")]
+    for source, target in pairs:
+        if source != target:
+            graph, operator = Graph(), "DEQUANTIZE" if target == "float32" else "QUANTIZE"
+            graph.output(
+                graph.builtin(operator, [graph.input("x", kinds[source])], [kinds[target]])
+            )
+            yield Case(f"{source}_to_{target}", graph.file(), [inputs], "single/int8")
+
+
+def quantized_rows() -> Iterator[Case]:
+    """The weights that ai-edge-torch's quantizer writes for language models."""
+    draw = Draw("quantized_rows")
+    inputs = {"x": draw.normal(3, 64), "ids": draw.integers(0, 16, 3)}
+    forms = {"int8": (8, (16,)), "int4": (4, (16,)), "int4_blocks": (4, (16, 2))}
+    for form, (bits, scales_shape) in forms.items():
+        limit = 2 ** (bits - 1)
+        weights = (
+            draw.integers(1 - limit, limit, 16, 64),
+            draw.uniform(0.5, 2, *scales_shape) / limit,
+        )
+
+        graph = Graph()
+        operands = [graph.input("ids", Spec((3,), np.int32)), graph.quantized_rows(*weights, bits)]
+        graph.output(graph.builtin("EMBEDDING_LOOKUP", operands, [Spec((3, 64))]))
+        yield Case(f"embedding_lookup_{form}", graph.file(), [inputs], "single/dynamic")
+
+        graph, table = Graph(), options("FullyConnected", asymmetricQuantizeInputs=True)
+        operands = [graph.input("x", Spec((3, 64))), graph.quantized_rows(*weights, bits), ABSENT]
+        graph.output(graph.builtin("FULLY_CONNECTED", operands, [Spec((3, 16))], table))
+        yield Case(f"fully_connected_{form}", graph.file(), [inputs], "single/dynamic")
+
+
+RECIPES = [rare_options, slice_masks, stablehlo, composites, requantization, quantized_rows]
