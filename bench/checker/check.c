@@ -26,16 +26,20 @@ checker new_checker(const prt_model *model, const prt_options *options, prt_regi
                      .uses_half = options->backend == PRT_BACKEND_GPU && options->precision == PRT_PRECISION_FP16};
 }
 
-tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool uses_half)
+tolerance tolerance_for_type(const checker *settings, prt_type type, bool uses_half)
 {
-    const checker *settings = result->settings;
-    PRT_ASSERT(result->expected->follows && slot < settings->map.slot_count);
-    tolerance allowed = drift_tolerance(coarsest_type(result->expected, slot, type), uses_half);
+    tolerance allowed = drift_tolerance(type, uses_half);
 
     allowed.atol = OUTPUT_FLOOR;
     if (settings->rtol < 0 && settings->atol < 0)
         return allowed;
     return (tolerance){.rtol = fmax(settings->rtol, 0), .atol = settings->atol < 0 ? OUTPUT_FLOOR : settings->atol};
+}
+
+tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool uses_half)
+{
+    PRT_ASSERT(result->expected->follows && slot < result->settings->map.slot_count);
+    return tolerance_for_type(result->settings, coarsest_type(result->expected, slot, type), uses_half);
 }
 
 probe_set *new_probe_sets(const check *result, const bool *is_wanted, prt_region *region)

@@ -49,14 +49,21 @@ typedef enum culprit_kind {
     CULPRIT_UNSTEADY,   /* a race, stale state or overwritten memory */
     CULPRIT_REFUSED,    /* the run fails where the reference's does not */
     CULPRIT_STATE,      /* right when the state is set by hand, but not on the one that earlier runs have left */
-    CULPRIT_MODEL       /* the model file computes something other than the golden, on every backend */
+    CULPRIT_MODEL,      /* the model file computes something other than the golden, on every backend */
+    CULPRIT_CONVERSION  /* the same, but the other result is that of the file which it was converted from */
 } culprit_kind;
+
+static inline bool is_fault_of_file(culprit_kind kind)
+{
+    return kind == CULPRIT_MODEL || kind == CULPRIT_CONVERSION;
+}
 
 typedef struct culprit {
     culprit_kind kind;
     node_list nodes;
     const checked_step *step; /* may be NULL */
     const char *backend, *cause;
+    const char *source_node; /* of a conversion: the name of the node whose result it should have; may be NULL */
 
     /* The evidence, where there is any: a value and what it should be; and the step's nodes with their inputs. */
     const char *value_name;
@@ -120,6 +127,9 @@ static inline bool is_finding(prt_status status)
 {
     return status == PRT_INVALID_INPUT || status == PRT_INVALID_MODEL;
 }
+
+/* The tolerance of an output that is as precise as `type`. */
+tolerance tolerance_for_type(const checker *settings, prt_type type, bool uses_half);
 
 /* The tolerance of an output or a golden. The reference must have run. */
 tolerance output_tolerance(const check *result, size_t slot, prt_type type, bool uses_half);

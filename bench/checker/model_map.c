@@ -6,6 +6,7 @@
 #include "runtime/interface/environment.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static bool has_known_outputs(const prt_node *node, const bool *is_known)
@@ -119,6 +120,28 @@ bool quantizes(const prt_node *node)
 
     return family == PRT_FAMILY_QUANTIZE || family == PRT_FAMILY_DYNAMIC_QUANTIZE ||
            (family >= PRT_FAMILY_INTEGER_CONV && family <= PRT_FAMILY_LOOKUP);
+}
+
+size_t output_scale_position(const prt_node *node)
+{
+    static const struct {
+        const char *operators;
+        size_t position;
+    } positions[] = {
+        {" QLinearConcat ", 0},
+        {" QuantizeLinear ", 1},
+        {" QLinearSigmoid QLinearLeakyRelu QLinearSoftmax QLinearAveragePool QLinearGlobalAveragePool ", 3},
+        {" QLinearConv QLinearMatMul QLinearAdd QLinearMul ", 6},
+        {" QGemm ", 7},
+    };
+    char word[64];
+
+    snprintf(word, sizeof word, " %s ", node->op->name);
+    for (size_t i = 0; i < PRT_COUNT(positions); i++)
+        if (strstr(positions[i].operators, word) && positions[i].position < node->input_count &&
+            node->inputs[positions[i].position] != PRT_NO_VALUE)
+            return positions[i].position;
+    return SIZE_MAX;
 }
 
 size_t int8_block_of(const prt_node *node)

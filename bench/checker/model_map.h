@@ -38,6 +38,9 @@ bool is_marked(const prt_node *node, const bool *marks);
 /* Whether the node may round its result to steps of a scale. */
 bool quantizes(const prt_node *node);
 
+/* Where an operator takes its output's scale, with the zero point after it. SIZE_MAX if it does not quantize. */
+size_t output_scale_position(const prt_node *node);
+
 /* The half type that the file gives a value which is computed in float32; otherwise `computed`. */
 prt_type type_in_file(const model_map *map, size_t slot, prt_type computed);
 

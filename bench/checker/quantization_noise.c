@@ -2,18 +2,12 @@
 #include "bench/checker/quantization_noise.h"
 
 #include "bench/common/console.h"
-#include "bench/inputs/default_inputs.h"
 #include "bench/tensors/compare.h"
 #include "kernels/ops/registry.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Layers above this add nothing but float rounding. */
-#define NOISELESS_DECIBELS 100.0
-#define MAX_DECIBELS 200.0
 
 /* A value of the quantized model that stands for one of the float model's. */
 typedef struct counterpart {
@@ -29,29 +23,6 @@ typedef struct model_pair {
     prt_value_id replayed;
     prt_region *region;
 } model_pair;
-
-/* Where an operator takes its output's scale, with the zero point after it. SIZE_MAX if it does not quantize. */
-static size_t output_scale_position(const prt_node *node)
-{
-    static const struct {
-        const char *operators;
-        size_t position;
-    } positions[] = {
-        {" QLinearConcat ", 0},
-        {" QuantizeLinear ", 1},
-        {" QLinearSigmoid QLinearLeakyRelu QLinearSoftmax QLinearAveragePool QLinearGlobalAveragePool ", 3},
-        {" QLinearConv QLinearMatMul QLinearAdd QLinearMul ", 6},
-        {" QGemm ", 7},
-    };
-    char word[64];
-
-    snprintf(word, sizeof word, " %s ", node->op->name);
-    for (size_t i = 0; i < PRT_COUNT(positions); i++)
-        if (strstr(positions[i].operators, word) && positions[i].position < node->input_count &&
-            node->inputs[positions[i].position] != PRT_NO_VALUE)
-            return positions[i].position;
-    return SIZE_MAX;
-}
 
 /* Quantizers keep a value's name, or add one of these to it. */
 static prt_value_id original_named(const model_pair *state, const char *name)
@@ -165,24 +136,21 @@ static double decibels(const prt_tensor *noisy, const prt_tensor *clean)
     return fmax(-MAX_DECIBELS, fmin(-10 * log10(relative_noise(noisy, clean)), MAX_DECIBELS));
 }
 
-static void run_both(model_pair *state, const input_set *inputs, const prt_model *original, const prt_options *like)
+static prt_status run_both(model_pair *state, const input_set *inputs, const input_set *original_inputs,
+                           const prt_options *like, prt_error *error)
 {
-    const prt_options options =
-        default_options_for(like, like->backend == PRT_BACKEND_REF ? PRT_BACKEND_REF : PRT_BACKEND_CPU);
-    input_set same_inputs = *inputs;
+    const prt_options options = default_options_for(like, PRT_BACKEND_CPU);
     value_list noisy = {0}, clean = {0};
-    prt_error error;
 
-    for (size_t i = 0; i < original->graph.value_count; i++) {
+    for (size_t i = 0; i < state->original->graph->value_count; i++) {
         const counterpart *pair = &state->by_original[i];
         add_wanted(&noisy, pair->value, state->region);
         add_wanted(&noisy, pair->scale, state->region);
         add_wanted(&noisy, pair->zero_point, state->region);
         add_wanted(&clean, pair->value == PRT_NO_VALUE ? PRT_NO_VALUE : (prt_value_id)i, state->region);
     }
-    same_inputs.model = original;
-    stop_on_failure(compute_values(state->quantized->graph, inputs, &options, noisy, state->region, &error), &error);
-    stop_on_failure(compute_values(&original->graph, &same_inputs, &options, clean, state->region, &error), &error);
+    PRT_TRY(compute_values(state->quantized->graph, inputs, &options, noisy, state->region, error));
+    PRT_TRY(compute_values(state->original->graph, original_inputs, &options, clean, state->region, error));
     for (size_t i = 0; i < clean.count; i++) {
         counterpart *pair = &state->by_original[clean.items[i].id];
         pair->dequantized = pair->quantizer ? dequantize(pair, noisy, state->region) : find_tensor(noisy, pair->value);
@@ -190,6 +158,7 @@ static void run_both(model_pair *state, const input_set *inputs, const prt_model
         if (isinf(pair->cumulative))
             pair->dequantized = NULL;
     }
+    return PRT_OK;
 }
 
 static const prt_tensor *quantized_counterpart(void *data, prt_value_id value)
@@ -236,57 +205,41 @@ static int order_noisiest_first(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static void expect_same_inputs(const prt_model *quantized, const prt_model *original)
+void sort_layers(ranking *result)
 {
-    if (quantized->graph.input_count != original->graph.input_count)
-        stop("--against: %s has %zu inputs, but %s has %zu", original->label, original->graph.input_count,
-             quantized->label, quantized->graph.input_count);
-    for (size_t i = 0; i < original->graph.input_count; i++)
-        if (strcmp(quantized->graph.input_ports[i].name, original->graph.input_ports[i].name) != 0)
-            stop("--against: input %zu is \"%s\" in %s, but \"%s\" in %s", i, original->graph.input_ports[i].name,
-                 original->label, quantized->graph.input_ports[i].name, quantized->label);
+    if (result->count > 0)
+        qsort(result->layers, result->count, sizeof *result->layers, order_noisiest_first);
 }
 
-ranking rank_layers(const model_map *quantized, const input_set *inputs, const char *float_path,
-                    const prt_options *like, prt_region *region)
+prt_status rank_layers(const graph_map *quantized, const input_set *inputs, const graph_map *original,
+                       const input_set *original_inputs, const prt_options *like, ranking *result, prt_region *region,
+                       prt_error *error)
 {
     prt_region scratch = new_region();
-    ranking result = {.path = float_path};
-    prt_model *original = NULL;
-    prt_error error;
-
-    stop_on_failure(prt_model_load_file(float_path, like, &original, &error), &error);
-    for (size_t i = 0; i < prt_model_input_count(quantized->model); i++)
-        make_ordinary_input(original, prt_model_input(quantized->model, i)->name);
-    expect_same_inputs(quantized->model, original);
-    const prt_graph *graph = &original->graph;
-    model_pair state = {.quantized = quantized->graphs,
-                        .original = map_model(original, &scratch).graphs,
+    const prt_graph *graph = original->graph;
+    model_pair state = {.quantized = quantized,
+                        .original = original,
                         .by_original = ALLOCATE(&scratch, graph->value_count, counterpart),
                         .region = &scratch};
+
     pair_values(&state);
     skip_dropped_activations(&state);
-    run_both(&state, inputs, original, like);
 
+    const prt_status status = run_both(&state, inputs, original_inputs, like, error);
+    *result = (ranking){.output_ratios = ALLOCATE(region, graph->output_count, double)};
     for (size_t i = 0; i < graph->value_count; i++) {
         show_progress("ranking layers", i, graph->value_count);
         if (state.by_original[i].dequantized && prt_type_is_float(state.by_original[i].dequantized->type) &&
-            state.original->producers[i])
-            rank_layer(&state, (prt_value_id)i, &result, region);
+            original->producers[i])
+            rank_layer(&state, (prt_value_id)i, result, region);
     }
-    result.output_ratios = ALLOCATE(region, graph->output_count, double);
     for (size_t i = 0; i < graph->output_count; i++)
         if (state.by_original[graph->outputs[i]].dequantized) {
-            result.output_ratios[result.output_names.count] = state.by_original[graph->outputs[i]].cumulative;
-            *APPEND(region, result.output_names.items, result.output_names.count) =
+            result->output_ratios[result->output_names.count] = state.by_original[graph->outputs[i]].cumulative;
+            *APPEND(region, result->output_names.items, result->output_names.count) =
                 format_text(region, "%s", graph->output_ports[i].name);
         }
-    if (result.count == 0 && result.output_names.count == 0)
-        stop("--against: %s and %s have no computed value of the same name and shape", quantized->model->label,
-             float_path);
-    if (result.count > 0)
-        qsort(result.layers, result.count, sizeof *result.layers, order_noisiest_first);
-    prt_model_destroy(original);
+    sort_layers(result);
     prt_region_release(&scratch);
-    return result;
+    return status;
 }

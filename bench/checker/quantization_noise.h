@@ -4,6 +4,10 @@
 
 #include "bench/checker/reference.h"
 
+/* Layers above this add nothing but float rounding. */
+#define NOISELESS_DECIBELS 100.0
+#define MAX_DECIBELS 200.0
+
 /* Ratios of signal to noise, in decibels, with each element measured against its local magnitude. */
 typedef struct ranked_layer {
     text_list nodes; /* the float model's */
@@ -14,15 +18,17 @@ typedef struct ranked_layer {
 } ranked_layer;
 
 typedef struct ranking {
-    const char *path;
     ranked_layer *layers; /* the noisiest first */
     size_t count;
     text_list output_names;
     double *output_ratios;
 } ranking;
 
-/* Layers are matched by their values' names. Stops if the models do not correspond. */
-ranking rank_layers(const model_map *quantized, const input_set *inputs, const char *float_path,
-                    const prt_options *like, prt_region *region);
+/* Layers are matched by their values' names. Each model has its own form of the same inputs. */
+PRT_MUST_USE prt_status rank_layers(const graph_map *quantized, const input_set *inputs, const graph_map *original,
+                                    const input_set *original_inputs, const prt_options *like, ranking *result,
+                                    prt_region *region, prt_error *error);
+
+void sort_layers(ranking *result);
 
 #endif

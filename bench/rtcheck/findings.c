@@ -64,6 +64,25 @@ static void merge_series(findings *found, prt_region *region)
     merge_notes(found, runs->notes, region);
 }
 
+void merge_conversion(conversion *merged, const conversion *other)
+{
+    merged->is_sound &= other->is_sound;
+    merged->matched_count = PRT_MIN(merged->matched_count, other->matched_count);
+    for (size_t i = 0; i < PRT_MIN(merged->output_count, other->output_count); i++)
+        keep_worse_output(&merged->outputs[i].verdict, &other->outputs[i].verdict);
+}
+
+/* An output that agrees with the source, or differs only by its noise, shows how the backend fared. */
+static void merge_wrong_conversions(findings *found)
+{
+    for (size_t i = 0; i < found->conversion->output_count; i++) {
+        const checked_output *verdict = &found->conversion->outputs[i].verdict;
+        for (size_t j = 0; j < found->output_count && !output_passes(verdict); j++)
+            if (strcmp(found->outputs[j].name, verdict->name) == 0)
+                keep_worse_output(&found->outputs[j], verdict);
+    }
+}
+
 void merge_checks(findings *found, const check *checks, workload_list workloads, prt_region *region)
 {
     found->ok = checks_pass(checks, workloads.count);
@@ -85,6 +104,8 @@ void merge_checks(findings *found, const check *checks, workload_list workloads,
     }
     if (found->series)
         merge_series(found, region);
+    if (found->conversion)
+        merge_wrong_conversions(found);
 }
 
 static bool has_explanation(const findings *found, explanation reason)
@@ -95,6 +116,9 @@ static bool has_explanation(const findings *found, explanation reason)
     for (size_t i = 0; i < found->golden_count; i++)
         if (found->goldens[i].verdict.explanation == reason)
             return true;
+    for (size_t i = 0; found->conversion && i < found->conversion->output_count; i++)
+        if (found->conversion->outputs[i].verdict.explanation == reason)
+            return true;
     return false;
 }
 
@@ -102,7 +126,8 @@ static const char *describe_explanations(const findings *found, prt_region *regi
 {
     static const char *const phrases[] = {[EXPLANATION_NEAR_TIE] = "near-ties",
                                           [EXPLANATION_AMPLIFIED] = "rounding errors that the model amplifies",
-                                          [EXPLANATION_RANDOM] = "random values"};
+                                          [EXPLANATION_RANDOM] = "random values",
+                                          [EXPLANATION_NARROWED] = "the noise of quantization or half precision"};
     text_list present = {0};
 
     for (size_t reason = EXPLANATION_NEAR_TIE; reason < PRT_COUNT(phrases); reason++)
@@ -134,11 +159,16 @@ const char *verdict_text(const findings *found, prt_region *region)
     const culprit *first = found->culprits;
 
     if (found->ok)
-        return format_text(region, "%s agrees with the reference%s%s%s%s", backend, runs,
-                           found->golden_count ? " and the goldens" : "", describe_explanations(found, region),
+        return format_text(region, "%s agrees with the reference%s%s%s%s%s", backend, runs,
+                           found->golden_count ? " and the goldens" : "",
+                           found->source ? format_text(region, ", and the model with %s", found->source) : "",
+                           describe_explanations(found, region),
                            found->has_nan_output ? ", but an output holds NaN on the reference too" : "");
     if (found->culprit_count == 0)
         return format_text(region, "%s differs from the reference%s", backend, runs);
+    if (first->kind == CULPRIT_CONVERSION)
+        return format_text(region, "the model differs from %s; the first operator without a match is %s", found->source,
+                           describe_nodes(first->nodes, region));
     if (first->kind == CULPRIT_MODEL)
         return format_text(region, "every backend differs from the golden; look at %s",
                            describe_nodes(first->nodes, region));
@@ -161,6 +191,14 @@ const char *coverage_text(const findings *found, prt_region *region)
     return format_text(region, "%zu of %zu step%s checked in isolation, %s%s%s", judged, shown->step_count,
                        plural(shown->step_count), inputs, shown->device ? ", on " : "",
                        shown->device ? shown->device : "");
+}
+
+const char *matches_text(const findings *found, prt_region *region)
+{
+    const conversion *compared = found->conversion;
+
+    return format_text(region, "%zu of %zu operator%s matched a value of %s", compared->matched_count,
+                       compared->operator_count, plural(compared->operator_count), found->source);
 }
 
 const char *repair_text(const repair *result, prt_region *region)
@@ -190,7 +228,8 @@ const char *output_status(const checked_output *output)
     static const char *const words[] = {[EXPLANATION_NONE] = "WRONG",
                                         [EXPLANATION_NEAR_TIE] = "near-tie",
                                         [EXPLANATION_AMPLIFIED] = "amplified",
-                                        [EXPLANATION_RANDOM] = "random"};
+                                        [EXPLANATION_RANDOM] = "random",
+                                        [EXPLANATION_NARROWED] = "noise"};
     return output->result.ok ? "ok" : words[output->explanation];
 }
 

@@ -97,12 +97,15 @@ static void put_comparison(FILE *page, const char *name, const checked_output *o
     put(page, "<td>%s</td></tr>\n", output->result.summary);
 }
 
-static void put_outputs(FILE *page, const findings *found)
+static void put_outputs(FILE *page, const findings *found, prt_region *region)
 {
     begin_table(page, "Outputs",
                 (const char *[]){"value", "verdict", "#max error", "#of largest", "#cosine", "difference", NULL});
     for (size_t i = 0; i < found->output_count; i++)
         put_comparison(page, found->outputs[i].name, &found->outputs[i]);
+    for (size_t i = 0; found->conversion && i < found->conversion->output_count; i++)
+        put_comparison(page, format_text(region, "source's %s", found->conversion->outputs[i].source_name),
+                       &found->conversion->outputs[i].verdict);
     for (size_t i = 0; i < found->golden_count; i++)
         put_comparison(page, found->goldens[i].path, &found->goldens[i].verdict);
     fputs("</table>\n", page);
@@ -128,9 +131,11 @@ static void put_steps(FILE *page, const check *result, prt_region *region)
     fputs("</table>\n", page);
 }
 
-static void put_ranking(FILE *page, const ranking *ranks, prt_region *region)
+static void put_ranking(FILE *page, const findings *found, prt_region *region)
 {
-    begin_table(page, format_text(region, "Signal-to-noise ratios against %s, in dB", ranks->path),
+    const ranking *ranks = &found->conversion->ranks;
+
+    begin_table(page, format_text(region, "Signal-to-noise ratios against %s, in dB", found->source),
                 (const char *[]){"#own", "#cumulative", "#lost", "operators", "nodes", NULL});
     for (const ranked_layer *layer = ranks->layers; layer != ranks->layers + ranks->count; layer++) {
         fputs("<tr>", page);
@@ -153,6 +158,8 @@ void write_findings_as_html(const findings *found, const char *path, prt_region 
     put(page, "<h1><span class=\"%s\">%s</span> %s</h1>\n", found->ok ? "good" : "bad", verdict,
         verdict_text(found, region));
     put(page, "<p class=\"soft\">%s: %s</p>\n", found->model, coverage_text(found, region));
+    if (found->conversion)
+        put(page, "<p class=\"soft\">%s</p>\n", matches_text(found, region));
     for (size_t i = 0; i < found->culprit_count; i++)
         put_culprit(page, &found->culprits[i], region);
     for (size_t i = 0; i < found->notes.count; i++)
@@ -168,9 +175,9 @@ void write_findings_as_html(const findings *found, const char *path, prt_region 
           "<span class=\"bad\">&#9679; Culprit.</span></p>\n",
           page);
     put_error_plot(page, found->shown, region);
-    put_outputs(page, found);
-    if (found->ranking)
-        put_ranking(page, found->ranking, region);
+    put_outputs(page, found, region);
+    if (found->conversion && found->conversion->ranks.count > 0)
+        put_ranking(page, found, region);
     put_steps(page, found->shown, region);
     fputs("</body></html>\n", page);
     commit_buffered_file(&file, path);

@@ -48,9 +48,9 @@ static const char *main_operator(node_list nodes)
 static void put_culprits(json_writer *json, const findings *found, prt_region *region)
 {
     static const char *const kinds[] = {
-        [CULPRIT_WRONG] = "wrong",       [CULPRIT_HALF_RANGE] = "overflow", [CULPRIT_DRIFT] = "drift",
-        [CULPRIT_UNSTEADY] = "unsteady", [CULPRIT_REFUSED] = "refused",     [CULPRIT_MODEL] = "model",
-        [CULPRIT_STATE] = "state"};
+        [CULPRIT_WRONG] = "wrong",       [CULPRIT_HALF_RANGE] = "overflow",  [CULPRIT_DRIFT] = "drift",
+        [CULPRIT_UNSTEADY] = "unsteady", [CULPRIT_REFUSED] = "refused",      [CULPRIT_MODEL] = "model",
+        [CULPRIT_STATE] = "state",       [CULPRIT_CONVERSION] = "conversion"};
 
     json_begin_array(json, "culprits");
     for (const culprit *each = found->culprits; each != found->culprits + found->culprit_count; each++) {
@@ -61,6 +61,8 @@ static void put_culprits(json_writer *json, const findings *found, prt_region *r
         json_text(json, "cause", each->cause);
         json_text(json, "kind", kinds[each->kind]);
         json_text(json, "kernel", each->step ? each->step->kernel : "");
+        if (each->kind == CULPRIT_CONVERSION)
+            json_text(json, "source_node", each->source_node);
         json_end_object(json);
     }
     json_end_array(json);
@@ -126,6 +128,29 @@ static void put_ranking(json_writer *json, const ranking *ranks)
     json_end_object(json);
 }
 
+static void put_conversion(json_writer *json, const findings *found)
+{
+    const conversion *compared = found->conversion;
+
+    json_begin_object(json, "conversion");
+    json_flag(json, "ok", compared->is_sound);
+    json_text(json, "source", found->source);
+    json_count(json, "operators", compared->operator_count);
+    json_count(json, "matched", compared->matched_count);
+    json_begin_array(json, "outputs");
+    for (const converted_output *each = compared->outputs; each != compared->outputs + compared->output_count; each++) {
+        json_begin_object(json, NULL);
+        put_comparison(json, &each->verdict);
+        json_flag(json, "noise", each->verdict.explanation == EXPLANATION_NARROWED);
+        json_text(json, "source_name", each->source_name);
+        json_flag(json, "transposed", each->is_transposed);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+    put_ranking(json, &compared->ranks);
+}
+
 static void put_series(json_writer *json, const findings *found)
 {
     const decoder *tokens = found->series->decoder;
@@ -161,7 +186,7 @@ void print_findings_as_json(const findings *found, prt_region *region)
         json_text(&json, "reproducer", found->reproducer);
     if (found->repair)
         put_repair(&json, found->repair, region);
-    if (found->ranking)
-        put_ranking(&json, found->ranking);
+    if (found->conversion)
+        put_conversion(&json, found);
     json_end_object(&json);
 }

@@ -1,4 +1,5 @@
 /* rtcheck: does a backend give the right answer, and if not, which node is to blame. */
+#include "bench/checker/conversion/ports.h"
 #include "bench/checker/remedies/reproduce.h"
 #include "bench/common/console.h"
 #include "bench/common/files.h"
@@ -34,6 +35,16 @@ static void settle_series_flags(check_flags *flags)
         flags->runs = folders > 1 ? (int64_t)folders : DEFAULT_RUNS;
 }
 
+static void expect_results_writable(const check_flags *flags, const char *model, prt_region *region)
+{
+    if (flags->repair)
+        expect_writable(flags->repair, model);
+    if (flags->report)
+        expect_writable(flags->report, model);
+    if (flags->repro && path_exists(flags->repro))
+        expect_writable(join_path(region, flags->repro, "model.onnx"), model);
+}
+
 static void read_flags(int argc, char **argv, check_flags *flags, prt_region *region)
 {
     *flags = (check_flags){.rtol = -1, .atol = -1};
@@ -47,7 +58,8 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
         {"repro", "DIR", "write the smallest failing part as a golden case", .text = &flags->repro},
         {"repair", "FILE", "write a placement file that makes the check pass", .text = &flags->repair},
         {"report", "FILE.html", "write a web page with a plot, a heat map and every step", .text = &flags->report},
-        {"against", "FLOAT.onnx", "rank a quantized model's layers by the noise that they add",
+        {"against", "SOURCE",
+         "also compare with the file that MODEL was converted or quantized from, and rank layers by their noise",
          .text = &flags->against},
         {"runs", "N", "with --tie: the runs in the series (default: 8, or one for each of several --inputs)",
          .integer = &flags->runs, .min = 1},
@@ -55,13 +67,14 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
     };
     const command description = {
         .program = "rtcheck",
-        .title = "find the node that makes an ONNX result wrong",
+        .title = "find the node that makes a model's result wrong",
         .operands = "MODEL",
         .summary = "Compares a backend with the reference kernels, step by step, and names the node that is to blame.",
         .examples =
             "  rtcheck model.onnx --backend=gpu --report=check.html\n"
             "  rtcheck model.onnx --backend=gpu --precision=fp16 --inputs=day --inputs=night --repair=pins.txt\n"
             "  rtcheck model.onnx --input=image=photo.npy --golden=from_tensorflow\n"
+            "  rtcheck converted.tflite --against=source.onnx\n"
             "  rtcheck int8.onnx --against=float.onnx --inputs=day\n"
             "  rtcheck decoder.onnx --backend=gpu --generate=8 --cache-precision=fp16\n"
             "  rtcheck vad.onnx --tie=stateN=state --runs=20\n",
@@ -73,18 +86,58 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
     expect_operands(&description, operands, 1);
     flags->model = operands.items[0];
     settle_series_flags(flags);
-    if (flags->repair)
-        expect_writable(flags->repair, flags->model);
-    if (flags->report)
-        expect_writable(flags->report, flags->model);
-    if (flags->repro && path_exists(flags->repro))
-        expect_writable(join_path(region, flags->repro, "model.onnx"), flags->model);
+    expect_results_writable(flags, flags->model, region);
+    if (flags->against)
+        expect_results_writable(flags, flags->against, region);
 }
 
-static bool check_model(const check_flags *flags, checker *settings, prt_options *options, prt_region *region)
+/* An input with a default is fed in the source if it is fed in the model. */
+static prt_model *load_source(const char *path, const prt_model *model, const prt_options *options)
 {
-    findings found = {.flags = &flags->shared, .model = flags->model, .lists_steps = flags->steps};
-    ranking ranks;
+    prt_model *source = NULL;
+    prt_error error;
+
+    stop_on_failure(prt_model_load_file(path, options, &source, &error), &error);
+    for (size_t i = 0; i < prt_model_input_count(model); i++)
+        make_ordinary_input(source, prt_model_input(model, i)->name);
+    return source;
+}
+
+/* Converters often leave open what the source fixes, and a guess would not fit the source. */
+static void borrow_shapes(input_flags *flags, const prt_model *model, const prt_model *source, prt_region *region)
+{
+    if (flags->files.count + flags->folders.count + flags->shapes.count + flags->dims.count > 0)
+        return;
+    for (size_t i = 0; i < model->graph.input_count; i++) {
+        text_list lengths = {0};
+        prt_shape shape;
+        if (!borrow_shape(&model->graph, i, &source->graph, &shape))
+            continue;
+        for (size_t axis = 0; axis < shape.rank; axis++)
+            *APPEND(region, lengths.items, lengths.count) = format_text(region, "%zu", (size_t)shape.dims[axis]);
+        *APPEND(region, flags->shapes.items, flags->shapes.count) =
+            format_text(region, "%s=%s", model->graph.input_ports[i].name, join_texts(region, lengths, "x"));
+    }
+}
+
+static const conversion *check_conversions(check *checks, size_t count, const prt_model *source, prt_region *region)
+{
+    conversion *each = ALLOCATE(region, count, conversion);
+    prt_error error;
+
+    for (size_t i = 0; i < count; i++) {
+        if (check_conversion(&checks[i], source, i == 0, &each[i], region, &error) != PRT_OK)
+            stop("--against: %s", error.message);
+        merge_conversion(each, &each[i]);
+    }
+    return each;
+}
+
+static bool check_model(const check_flags *flags, checker *settings, const prt_model *source, prt_options *options,
+                        prt_region *region)
+{
+    findings found = {
+        .flags = &flags->shared, .model = flags->model, .lists_steps = flags->steps, .source = flags->against};
     repair repaired;
     series_check runs;
     workload_list workloads;
@@ -104,12 +157,9 @@ static bool check_model(const check_flags *flags, checker *settings, prt_options
     prt_options_set_warning_handler(options, NULL, NULL);
     for (size_t i = 0; i < workloads.count; i++)
         try_unfused(&checks[i]);
+    if (source)
+        found.conversion = check_conversions(checks, workloads.count, source, region);
     merge_checks(&found, checks, workloads, region);
-    if (flags->against) {
-        ranks =
-            rank_layers(&settings->map, &workloads.items[0].expected.inputs, flags->against, settings->options, region);
-        found.ranking = &ranks;
-    }
     if (flags->repro)
         found.reproducer = write_reproducer(&checks[found.shown - checks], flags->repro);
     if (flags->repair && !flags->shared.json) {
@@ -150,7 +200,12 @@ int main(int argc, char **argv)
     settings.rtol = flags.rtol;
     settings.atol = flags.atol;
 
-    const bool ok = check_model(&flags, &settings, options, &region);
+    prt_model *source = flags.against ? load_source(flags.against, model, options) : NULL;
+    if (source)
+        borrow_shapes(&flags.inputs, model, source, &region);
+
+    const bool ok = check_model(&flags, &settings, source, options, &region);
+    prt_model_destroy(source);
     prt_model_destroy(model);
     prt_options_destroy(options);
     prt_region_release(&region);

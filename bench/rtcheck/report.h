@@ -2,7 +2,7 @@
 #ifndef BENCH_RTCHECK_REPORT_H
 #define BENCH_RTCHECK_REPORT_H
 
-#include "bench/checker/quantization_noise.h"
+#include "bench/checker/conversion/conversion.h"
 #include "bench/checker/remedies/repair.h"
 #include "bench/checker/series_check.h"
 
@@ -31,15 +31,20 @@ typedef struct findings {
     const series_check *series; /* set before merge_checks */
     const char *reproducer;
     const repair *repair;
-    const ranking *ranking;
+    const char *source;           /* the path that --against gives */
+    const conversion *conversion; /* each output at its worst; set before merge_checks */
 } findings;
 
 /* Fills in what comes from the checks. */
 void merge_checks(findings *found, const check *checks, workload_list workloads, prt_region *region);
 
+/* Adds the check of a conversion on further inputs to `merged`. */
+void merge_conversion(conversion *merged, const conversion *other);
+
 /* One sentence, without the leading OK or FAIL. */
 const char *verdict_text(const findings *found, prt_region *region);
 const char *coverage_text(const findings *found, prt_region *region);
+const char *matches_text(const findings *found, prt_region *region);
 const char *repair_text(const repair *result, prt_region *region);
 const char *output_status(const checked_output *output);
 const char *step_status(const checked_step *step);

@@ -12,7 +12,7 @@ static void print_culprits(const findings *found, prt_region *region)
     for (size_t i = 0; i < PRT_MIN(found->culprit_count, (size_t)SHOWN_CULPRITS); i++) {
         const culprit *each = &found->culprits[i];
         print_blank_line();
-        if (each->step && each->kind != CULPRIT_MODEL)
+        if (each->step && !is_fault_of_file(each->kind))
             print_line("%zu. %s, step %zu: %s on %s", i + 1, describe_nodes(each->nodes, region), each->step->position,
                        each->step->kernel, each->backend);
         else
@@ -26,9 +26,11 @@ static void print_culprits(const findings *found, prt_region *region)
 static void add_comparison(table *rows, const char *name, const checked_output *output)
 {
     const comparison *result = &output->result;
+    const bool has_summary = !result->ok && output->explanation != EXPLANATION_NARROWED;
 
     add_row(rows, "%s" TAB "%s" TAB "%.3g" TAB "%.3g" TAB "%.6f%s%s", name, output_status(output),
-            result->max_abs_error, result->max_rel_error, result->cosine, result->ok ? "" : TAB, result->summary);
+            result->max_abs_error, result->max_rel_error, result->cosine, has_summary ? TAB : "",
+            has_summary ? result->summary : "");
 }
 
 static void print_outputs(const findings *found, prt_region *region)
@@ -38,6 +40,9 @@ static void print_outputs(const findings *found, prt_region *region)
     add_row(&rows, "output" TAB "verdict" TAB "max error" TAB "of largest" TAB "cosine");
     for (size_t i = 0; i < found->output_count; i++)
         add_comparison(&rows, found->outputs[i].name, &found->outputs[i]);
+    for (size_t i = 0; found->conversion && i < found->conversion->output_count; i++)
+        add_comparison(&rows, format_text(region, "source's %s", found->conversion->outputs[i].source_name),
+                       &found->conversion->outputs[i].verdict);
     for (size_t i = 0; i < found->golden_count; i++)
         add_comparison(&rows, format_text(region, "golden %s", basename(found->goldens[i].path)),
                        &found->goldens[i].verdict);
@@ -68,12 +73,14 @@ static void print_steps(const check *result, prt_region *region)
     print_table(&rows);
 }
 
-static void print_ranking(const ranking *ranks, size_t max_shown, prt_region *region)
+static void print_ranking(const findings *found, prt_region *region)
 {
+    const ranking *ranks = &found->conversion->ranks;
+    const size_t max_shown = found->lists_steps ? SIZE_MAX : SHOWN_LAYERS;
     table rows = {.region = region, .alignment = "rrrrll"};
 
     print_blank_line();
-    print_line("Signal-to-noise ratios against %s, in dB, the noisiest layer first:", ranks->path);
+    print_line("Signal-to-noise ratios against %s, in dB, the noisiest layer first:", found->source);
     add_row(&rows, "#" TAB "own" TAB "cumulative" TAB "lost" TAB "operators" TAB "nodes");
     for (size_t i = 0; i < PRT_MIN(ranks->count, max_shown); i++) {
         const ranked_layer *layer = &ranks->layers[i];
@@ -104,10 +111,12 @@ void print_findings(const findings *found, prt_region *region)
     print_outputs(found, region);
     if (found->lists_steps)
         print_steps(found->shown, region);
-    if (found->ranking)
-        print_ranking(found->ranking, found->lists_steps ? SIZE_MAX : SHOWN_LAYERS, region);
+    if (found->conversion && found->conversion->ranks.count > 0)
+        print_ranking(found, region);
     print_blank_line();
     print_line("%s", coverage_text(found, region));
+    if (found->conversion)
+        print_line("%s", matches_text(found, region));
     print_notes(found);
     if (found->reproducer)
         print_line("%s", found->reproducer);

@@ -139,30 +139,39 @@ static bool may_mean_same(const prt_node *node, const char *auto_pad)
     return is_padded && is_strided;
 }
 
-/* NULL if the operator, at its opset, does not take the choice. */
-static const prt_node *with_attribute(const prt_node *node, const char *name, const char *choice, prt_region *region)
+const prt_node *with_attribute(const prt_node *node, const prt_attribute *attribute, prt_region *region)
 {
     prt_attribute *attributes = ALLOCATE(region, node->attribute_count + 1, prt_attribute);
     prt_node *copy = copy_node(node, region);
     size_t count = 0;
 
     for (size_t i = 0; i < node->attribute_count; i++) {
-        const char *other = node->attributes[i].name;
+        const char *name = attribute->name, *other = node->attributes[i].name;
         if (strcmp(other, name) != 0 && (strcmp(name, "auto_pad") != 0 || strcmp(other, "pads") != 0))
             attributes[count++] = node->attributes[i];
     }
-    if (*choice >= '0' && *choice <= '9') {
-        int64_t *number = ALLOCATE(region, 1, int64_t);
-        *number = strtol(choice, NULL, 10);
-        attributes[count] = (prt_attribute){.name = name, .type = PRT_ATTRIBUTE_INT, .count = 1, .ints = number};
-    } else {
-        prt_string *text = ALLOCATE(region, 1, prt_string);
-        *text = (prt_string){choice, strlen(choice)};
-        attributes[count] = (prt_attribute){.name = name, .type = PRT_ATTRIBUTE_STRING, .count = 1, .strings = text};
-    }
+    attributes[count] = *attribute;
     copy->attributes = attributes;
     copy->attribute_count = count + 1;
     return prt_parse_node(copy, region, NULL) == PRT_OK ? copy : NULL;
+}
+
+static const prt_node *with_choice(const prt_node *node, const char *name, const char *choice, prt_region *region)
+{
+    prt_attribute attribute = {.name = name, .count = 1};
+
+    if (*choice >= '0' && *choice <= '9') {
+        int64_t *number = ALLOCATE(region, 1, int64_t);
+        *number = strtol(choice, NULL, 10);
+        attribute.type = PRT_ATTRIBUTE_INT;
+        attribute.ints = number;
+    } else {
+        prt_string *text = ALLOCATE(region, 1, prt_string);
+        *text = (prt_string){choice, strlen(choice)};
+        attribute.type = PRT_ATTRIBUTE_STRING;
+        attribute.strings = text;
+    }
+    return with_attribute(node, &attribute, region);
 }
 
 static const char *describe_written(const prt_node *node, const error_prone_attribute *entry, const char *written,
@@ -203,7 +212,7 @@ static void vary_attribute(alternative_list *alternatives, const prt_node *node,
             const alternative base = i == 0 ? (alternative){NULL, node} : alternatives->items[i - 1];
             const alternative made = {
                 joined_label(base.label, format_text(region, "%s=%s", entry->name, *choice), region),
-                with_attribute(base.node, entry->name, *choice, region)};
+                with_choice(base.node, entry->name, *choice, region)};
             if (made.node)
                 *APPEND(region, alternatives->items, alternatives->count) = made;
         }

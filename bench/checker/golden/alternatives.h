@@ -18,4 +18,7 @@ typedef struct alternative_list {
 /* Empty for a node that has no such attributes. */
 alternative_list alternatives_of(const prt_node *node, prt_region *region);
 
+/* A copy of the node with that attribute, whose value must last. NULL if the operator, at its opset, refuses it. */
+const prt_node *with_attribute(const prt_node *node, const prt_attribute *attribute, prt_region *region);
+
 #endif

@@ -248,8 +248,8 @@ static const char *repair_once(repair_search *state, const check *checks)
     for (const check *result = checks; result < checks + state->workloads.count; result++)
         for (const culprit *found = result->culprits; found != result->culprits + result->culprit_count; found++) {
             has_fault |= !is_rounding(found->kind);
-            if (found->kind == CULPRIT_MODEL)
-                failure = "every backend differs from the golden, so the model itself must change";
+            if (is_fault_of_file(found->kind))
+                failure = "every backend differs from the golden or the source, so the model itself must change";
             else if (!is_rounding(found->kind) && !demote(state, found))
                 failure = "a culprit has no other backend to move to";
         }

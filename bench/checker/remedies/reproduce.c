@@ -320,7 +320,7 @@ static bool find_failing_part(search *state)
     locate_culprit(state);
 
     const bool has_nodes = state->first <= state->last;
-    if (state->found->kind == CULPRIT_MODEL)
+    if (is_fault_of_file(state->found->kind))
         return has_nodes && cut_to_golden(state);
     return search_step(state) || (has_nodes && search_windows(state));
 }

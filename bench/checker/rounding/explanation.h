@@ -11,7 +11,8 @@ typedef enum explanation {
     EXPLANATION_NONE = 0,
     EXPLANATION_NEAR_TIE,  /* a choice between values within rounding of each other fell the other way */
     EXPLANATION_AMPLIFIED, /* the model makes much of rounding errors, so no two correct runtimes agree */
-    EXPLANATION_RANDOM     /* it depends on random numbers, which another runtime draws otherwise */
+    EXPLANATION_RANDOM,    /* it depends on random numbers, which another runtime draws otherwise */
+    EXPLANATION_NARROWED   /* a conversion has quantized the model, or rounded it to half */
 } explanation;
 
 typedef struct checked_output {

@@ -174,7 +174,7 @@ Test(cli_rtcheck, the_coarsest_layer_ranks_first)
     expect_says(shell("rtcheck int8.onnx --against=float.onnx --json"), 0, "\"layers\": [\n  {\"nodes\": [\"two\"]",
                 "[\"one\"]", "[\"three\"]");
     expect_says(shell("rtcheck int8.onnx --against=float.onnx | grep '^1 '"), 0, "\"two\"");
-    save_onnx("other.onnx", model_from_text("input z float32[8,16]; y = Relu(z); output y"));
+    save_onnx("other.onnx", model_from_text("input z float32[8,15]; y = Relu(z); output y"));
     expect_stops(shell("rtcheck int8.onnx --against=other.onnx"), "\"z\"", "\"x\"");
 }
 

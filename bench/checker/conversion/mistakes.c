@@ -1,0 +1,280 @@
+/* Makes copies of a node with other axes, amounts of padding and roundings, beside the alternatives for goldens. */
+#include "bench/checker/conversion/mistakes.h"
+
+#include "bench/checker/conversion/traits.h"
+#include "bench/checker/golden/alternatives.h"
+#include "kernels/ops/registry.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { MAX_VARIED_RANK = 6, MAX_TRIED_PADDING = 4 };
+
+typedef struct variant_maker {
+    const prt_node *node;
+    const prt_tensor **inputs;
+    size_t rank; /* of input 0 */
+    prt_region *region;
+    variant_list made;
+} variant_maker;
+
+/* A list of integers that an operator takes as an attribute or, in later opsets, as an input. */
+typedef struct setting {
+    const char *name;
+    size_t position; /* SIZE_MAX for an attribute */
+    bool is_single;
+    int64_t items[2 * PRT_MAX_RANK];
+    size_t count;
+} setting;
+
+static const char *describe_integers(const char *name, const int64_t *items, size_t count, bool is_single,
+                                     prt_region *region)
+{
+    text_list numbers = {0};
+
+    for (size_t i = 0; i < count; i++)
+        *APPEND(region, numbers.items, numbers.count) = format_text(region, "%" PRId64, items[i]);
+    if (count == 0)
+        return format_text(region, "no %s", name);
+    return format_text(region, is_single ? "%s=%s" : "%s=[%s]", name, join_texts(region, numbers, ", "));
+}
+
+const char *describe_attribute(const prt_attribute *attribute, prt_region *region)
+{
+    if (attribute->type == PRT_ATTRIBUTE_INT || attribute->type == PRT_ATTRIBUTE_INTS)
+        return describe_integers(attribute->name, attribute->ints, PRT_MIN(attribute->count, 2U * PRT_MAX_RANK),
+                                 attribute->type == PRT_ATTRIBUTE_INT, region);
+    if (attribute->type == PRT_ATTRIBUTE_FLOAT)
+        return format_text(region, "%s=%g", attribute->name, attribute->floats[0]);
+    if (attribute->type == PRT_ATTRIBUTE_STRING)
+        return format_text(region, "%s=%.*s", attribute->name, (int)PRT_MIN(attribute->strings[0].length, 40U),
+                           attribute->strings[0].text);
+    return NULL;
+}
+
+static const prt_tensor *given_input(const variant_maker *state, size_t position)
+{
+    return position < state->node->input_count ? state->inputs[position] : NULL;
+}
+
+/* `position` is that of the input which may hold it, or SIZE_MAX. */
+static setting read_setting(const variant_maker *state, const char *name, size_t position)
+{
+    const prt_attribute *attribute = attribute_named(state->node, name);
+    const prt_tensor *input = given_input(state, position);
+    setting read = {.name = name, .position = input ? position : SIZE_MAX};
+
+    if (input) {
+        read.is_single = input->shape.rank == 0;
+        for (; read.count < PRT_MIN(prt_tensor_count(input), PRT_COUNT(read.items)); read.count++)
+            read.items[read.count] = prt_get_integer(input, read.count);
+    } else if (attribute && (attribute->type == PRT_ATTRIBUTE_INT || attribute->type == PRT_ATTRIBUTE_INTS)) {
+        for (; read.count < PRT_MIN(attribute->count, PRT_COUNT(read.items)); read.count++)
+            read.items[read.count] = attribute->ints[read.count];
+    }
+    return read;
+}
+
+static void add_setting(variant_maker *state, const setting *written, const int64_t *items, size_t count)
+{
+    prt_region *region = state->region;
+    variant made = {.node = state->node, .position = written->position};
+
+    if (count == written->count && memcmp(items, written->items, count * sizeof *items) == 0)
+        return;
+    if (written->position == SIZE_MAX) {
+        const prt_attribute attribute = {.name = written->name,
+                                         .type = written->is_single ? PRT_ATTRIBUTE_INT : PRT_ATTRIBUTE_INTS,
+                                         .count = count,
+                                         .ints =
+                                             memcpy(ALLOCATE(region, count, int64_t), items, count * sizeof *items)};
+        made.node = with_attribute(state->node, &attribute, region);
+    } else {
+        const prt_shape shape = {.rank = written->is_single ? 0 : 1, .dims = {(int64_t)count}};
+        const prt_tensor list = prt_tensor_wrap(PRT_INT64, &shape, (void *)items);
+        prt_tensor *operand = clone_tensor(region, &list);
+        operand->constness = PRT_CONSTANT;
+        made.operand = operand;
+    }
+    made.label = describe_integers(written->name, items, count, written->is_single, region);
+    made.as_written = describe_integers(written->name, written->items, written->count, written->is_single, region);
+    if (made.node)
+        *APPEND(region, state->made.items, state->made.count) = made;
+}
+
+/* ---- Axes ---- */
+
+/* An operator that has no such attribute refuses it. */
+static void vary_axis(variant_maker *state)
+{
+    setting written = read_setting(state, "axis", state->node->op->family == PRT_FAMILY_CUMULATIVE ? 1 : SIZE_MAX);
+
+    written.is_single = true;
+    for (int64_t axis = 0; axis < (int64_t)state->rank; axis++)
+        add_setting(state, &written, &axis, 1);
+}
+
+/* Sets of as many axes come first, and then those with one more or one less. */
+static void vary_reduced_axes(variant_maker *state)
+{
+    const setting written = read_setting(state, "axes", 1);
+    const size_t sizes[] = {written.count, written.count + 1, written.count - 1};
+
+    for (size_t i = 0; i < PRT_COUNT(sizes) && written.count > 0; i++)
+        for (unsigned set = 1; set < 1U << state->rank; set++) {
+            int64_t axes[PRT_MAX_RANK];
+            size_t count = 0;
+            for (size_t axis = 0; axis < state->rank; axis++)
+                if (set >> axis & 1)
+                    axes[count++] = (int64_t)axis;
+            if (count == sizes[i])
+                add_setting(state, &written, axes, count);
+        }
+}
+
+static void vary_sliced_axis(variant_maker *state)
+{
+    const setting written = read_setting(state, "axes", 3);
+
+    for (int64_t axis = 0; axis < (int64_t)state->rank && written.count == 1; axis++)
+        add_setting(state, &written, &axis, 1);
+}
+
+static void add_permutations(variant_maker *state, const setting *written, int64_t *order, size_t count, unsigned used)
+{
+    if (count == state->rank)
+        add_setting(state, written, order, count);
+    for (size_t axis = 0; axis < state->rank; axis++)
+        if (!(used >> axis & 1)) {
+            order[count] = (int64_t)axis;
+            add_permutations(state, written, order, count + 1, used | 1U << axis);
+        }
+}
+
+/* ---- Padding ---- */
+
+/* Pads each axis in `set` alike. With `keeps_size`, only in the ways that give the same shape. */
+static void add_paddings(variant_maker *state, const setting *written, unsigned set, bool keeps_size)
+{
+    const size_t axes = written->count / 2;
+
+    for (int64_t before = 0; before <= MAX_TRIED_PADDING; before++)
+        for (int64_t after = 0; after <= MAX_TRIED_PADDING; after++) {
+            setting other = *written;
+            bool is_same_size = true;
+            for (size_t axis = 0; axis < axes; axis++)
+                if (set >> axis & 1) {
+                    is_same_size &= before + after == written->items[axis] + written->items[axes + axis];
+                    other.items[axis] = before;
+                    other.items[axes + axis] = after;
+                }
+            if (is_same_size == keeps_size)
+                add_setting(state, written, other.items, other.count);
+        }
+}
+
+/* Even padding of a window is seldom wrong, except in place of SAME. */
+static void vary_pads(variant_maker *state)
+{
+    const bool is_pad = is_operator(state->node, "Pad");
+    const setting written = read_setting(state, "pads", is_pad ? 1 : SIZE_MAX);
+    const size_t axes = written.count / 2;
+    int64_t moved[PRT_COUNT(written.items)];
+    unsigned padded = 0;
+
+    for (size_t axis = 0; axis < axes; axis++)
+        padded |= (unsigned)(written.items[axis] != 0 || written.items[axes + axis] != 0) << axis;
+    if (padded == 0 || (!is_pad && memcmp(written.items, written.items + axes, axes * sizeof *moved) == 0))
+        return;
+
+    /* On the other side, and on the axes of another layout. */
+    for (size_t i = 0; i < 2 * axes; i++)
+        moved[i] = written.items[(i + axes) % (2 * axes)];
+    add_setting(state, &written, moved, 2 * axes);
+    for (size_t shift = 1; shift < axes; shift++) {
+        for (size_t i = 0; i < 2 * axes; i++)
+            moved[i] = written.items[i / axes * axes + (i + shift) % axes];
+        add_setting(state, &written, moved, 2 * axes);
+    }
+    for (int pass = 0; pass < (is_pad ? 2 : 1); pass++) {
+        add_paddings(state, &written, padded, pass == 0);
+        for (size_t axis = 0; axis < axes; axis++)
+            if ((padded >> axis & 1) && padded != 1U << axis)
+                add_paddings(state, &written, 1U << axis, pass == 0);
+    }
+}
+
+/* A MaxPool's padding is below every number, and a converter that pads for it must fill with that. */
+static void vary_fill(variant_maker *state)
+{
+    const prt_tensor *written = given_input(state, 2);
+    const double fills[] = {0, -INFINITY};
+
+    for (size_t i = 0; i < PRT_COUNT(fills) && state->inputs[0]->type == PRT_FLOAT32 && state->node->opset >= 11; i++) {
+        const prt_tensor fill = prt_tensor_wrap(PRT_FLOAT32, &(prt_shape){0}, &(float){(float)fills[i]});
+        prt_tensor *operand = clone_tensor(state->region, &fill);
+        operand->constness = PRT_CONSTANT;
+        *APPEND(state->region, state->made.items, state->made.count) =
+            (variant){.label = format_text(state->region, "a fill of %g", fills[i]),
+                      .as_written = format_text(state->region, "%g",
+                                                written && prt_tensor_count(written) ? prt_get_double(written, 0) : 0),
+                      .node = state->node,
+                      .operand = operand,
+                      .position = 2};
+    }
+}
+
+/* ---- Rounding ---- */
+
+static void vary_rounding(variant_maker *state)
+{
+    static const char *const names[] = {"Round", "Floor", "Ceil"};
+
+    for (size_t i = 0; i < PRT_COUNT(names); i++) {
+        prt_node *copy = memcpy(ALLOCATE(state->region, 1, prt_node), state->node, sizeof *copy);
+        copy->origin = copy;
+        copy->op = prt_find_operator(PRT_DOMAIN_onnx, names[i]);
+        if (!copy->op || copy->op == state->node->op)
+            continue;
+        copy->opset = PRT_MAX(copy->opset, copy->op->since);
+        if (prt_parse_node(copy, state->region, NULL) == PRT_OK)
+            *APPEND(state->region, state->made.items, state->made.count) =
+                (variant){.label = names[i], .as_written = state->node->op->name, .node = copy};
+    }
+}
+
+/* Loading adds Transposes around an operator that has its channels last. Those are not the file's to get wrong. */
+static bool is_transpose_of_file(const prt_node *node)
+{
+    return is_operator(node, "Transpose") && strcasecmp(prt_operator_in_file(node)->name, "Transpose") == 0;
+}
+
+variant_list variants_of(const prt_node *node, const prt_tensor **inputs, prt_region *region)
+{
+    if (node->input_count == 0 || !inputs[0] || inputs[0]->kind != PRT_TENSOR || node->body_count > 0 ||
+        node->op->family == PRT_FAMILY_QUANTIZE || node->op->family == PRT_FAMILY_DEQUANTIZE)
+        return (variant_list){0};
+
+    variant_maker state = {.node = node, .inputs = inputs, .rank = inputs[0]->shape.rank, .region = region};
+    const alternative_list known = alternatives_of(node, region);
+
+    for (size_t i = 0; i < known.count; i++)
+        *APPEND(region, state.made.items, state.made.count) =
+            (variant){.label = known.items[i].label, .as_written = known.as_written, .node = known.items[i].node};
+    if (is_operator(node, "Round") || is_operator(node, "Floor") || is_operator(node, "Ceil"))
+        vary_rounding(&state);
+    if (is_operator(node, "Pad"))
+        vary_fill(&state);
+    vary_pads(&state);
+    if (is_operator(node, "Slice"))
+        vary_sliced_axis(&state);
+    vary_axis(&state);
+    if (state.rank <= MAX_VARIED_RANK && node->op->family == PRT_FAMILY_REDUCE)
+        vary_reduced_axes(&state);
+    if (state.rank <= MAX_VARIED_RANK && is_transpose_of_file(node)) {
+        const setting written = read_setting(&state, "perm", SIZE_MAX);
+        add_permutations(&state, &written, (int64_t[PRT_MAX_RANK]){0}, 0, 0);
+    }
+    return state.made;
+}
