@@ -1,0 +1,1 @@
+"""Faults planted in real conversions, which `rtcheck --against` must name."""
