@@ -113,9 +113,33 @@ typedef int wide_index;
 /* vloadn promises only an element's alignment, and some compilers make it a load for each element. These move an
  * aligned vector of `type` at once. */
 #define GET_ALIGNED_0(type, count, pointer) (*(global const PASTE(type, count) *)(pointer))
-#define GET_ALIGNED_1(type, count, pointer) vloada_half##count(0, pointer)
 #define PUT_ALIGNED_0(type, count, pointer, value) *(global PASTE(type, count) *)(pointer) = (value)
+
+/* NVIDIA's compiler moves even an aligned vector of halves one element at a time, so there it is moved as bits. */
+#if defined(__NV_CL_C_VERSION) && WIDTH == 4
+INLINE float4 load_aligned_halves(global const half *pointer)
+{
+    const ushort4 bits = *(global const ushort4 *)pointer;
+
+    return vload_half4(0, (const half *)&bits);
+}
+
+INLINE void store_aligned_halves(global half *pointer, float4 value)
+{
+    ushort4 bits;
+
+    vstore_half4(value, 0, (half *)&bits);
+    *(global ushort4 *)pointer = bits;
+}
+
+#define GET_ALIGNED_1(type, count, pointer) GET_ALIGNED_HALVES_##count(pointer)
+#define GET_ALIGNED_HALVES_2(pointer) vloada_half2(0, pointer)
+#define GET_ALIGNED_HALVES_4(pointer) load_aligned_halves(pointer)
+#define PUT_ALIGNED_1(type, count, pointer, value) store_aligned_halves(pointer, value)
+#else
+#define GET_ALIGNED_1(type, count, pointer) vloada_half##count(0, pointer)
 #define PUT_ALIGNED_1(type, count, pointer, value) vstorea_half##count(value, 0, pointer)
+#endif
 
 /* Mali and Intel can load any vector at once, which a packed struct lets them do. */
 #if ON_CPU || WIDTH == 1

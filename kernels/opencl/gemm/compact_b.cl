@@ -33,7 +33,7 @@
     (B_COLUMN_START(column, args.blocks.count) + \
      (B_BLOCK_SIZE ? (uint)(quad) / (B_BLOCK_SIZE / 4 + !B_BLOCK_SIZE) : 0) * PANEL_WIDTH)
 #if B_HALF_SCALES
-#define B_SCALES(place) PASTE(vloada_half, WIDTH)(0, B_ELEMENT(half, args.blocks.scales_start, place))
+#define B_SCALES(place) GET_VECTOR_1(1, half, WIDTH, B_ELEMENT(half, args.blocks.scales_start, place))
 #else
 #define B_SCALES(place) GET_ALIGNED_0(float, WIDTH, B_ELEMENT(float, args.blocks.scales_start, place))
 #endif

@@ -26,6 +26,19 @@ Test(opencl_products, each_tile)
     }
 }
 
+/* The kernels take the way that they have for NVIDIA's compiler. */
+Test(opencl_products, halves_that_move_as_bits)
+{
+    const prt_options options = device_options(ON_DESKTOP_IN_HALF);
+    test_model *model = model_from_text("input x float32[9,24]; const w float32[24,40]; const v float32[40,8]\n"
+                                        "a = MatMul(x, w); y = MatMul(a, v); output y");
+
+    driver.built_ins = "#ifndef __NV_CL_C_VERSION\n#define __NV_CL_C_VERSION 120\n#endif\n";
+    expect_with_options(&options, "matmul", model);
+    cr_expect(has_built("gemm_direct", "output_HALF 1\n#define output_ALIGNED 1"));
+    free_test_model(model);
+}
+
 Test(opencl_products, matrix_forms)
 {
     expect_on_device(
