@@ -151,7 +151,8 @@ typedef enum prt_cl_int8_products {
     PRT_CL_FLOAT_PRODUCTS,
     PRT_CL_INTEGER_PRODUCTS,
     PRT_CL_KHR_DOT_PRODUCTS,
-    PRT_CL_ARM_DOT_PRODUCTS
+    PRT_CL_ARM_DOT_PRODUCTS,
+    PRT_CL_PTX_DOT_PRODUCTS
 } prt_cl_int8_products;
 
 typedef struct prt_cl_int8_tile {

@@ -99,8 +99,8 @@ static void visit_choices(const prt_cl_device *device, const visitor *to)
                                            [PRT_VARIANT_DESKTOP] = "desktop",
                                            [PRT_VARIANT_MOBILE] = "mobile",
                                            [PRT_VARIANT_ADRENO] = "adreno"};
-    static const char *const features[] = {"half",        "images",          "sub-groups",
-                                           "dot-product", "arm-dot-product", "command-buffers"};
+    static const char *const features[] = {
+        "half", "images", "sub-groups", "dot-product", "arm-dot-product", "command-buffers", "ptx-dot-product"};
     static const char *const side_keys[] = {"max_work_group_x", "max_work_group_y", "max_work_group_z"};
     const prt_cl_limits *limits = &device->limits;
 

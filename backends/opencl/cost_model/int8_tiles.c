@@ -37,6 +37,8 @@ static prt_cl_int8_products choose_products(const prt_cl_device *device, bool us
         return PRT_CL_ARM_DOT_PRODUCTS;
     if (uses_extensions && prt_cl_has(device, PRT_CL_KHR_DOT_PRODUCT))
         return PRT_CL_KHR_DOT_PRODUCTS;
+    if (uses_extensions && prt_cl_has(device, PRT_CL_PTX_DOT_PRODUCT))
+        return PRT_CL_PTX_DOT_PRODUCTS;
     return prt_cl_is_mobile(&device->profile) ? PRT_CL_FLOAT_PRODUCTS : PRT_CL_INTEGER_PRODUCTS;
 }
 
@@ -77,7 +79,7 @@ prt_cl_int8_tile prt_cl_choose_int8_tile(const prt_cl_device *device, const prt_
 /* Without dot products a quad's work hides its load, and its unpacked bytes need the registers. */
 bool prt_cl_int8_takes_long_runs(prt_cl_int8_products products)
 {
-    return products == PRT_CL_KHR_DOT_PRODUCTS || products == PRT_CL_ARM_DOT_PRODUCTS;
+    return products != PRT_CL_FLOAT_PRODUCTS && products != PRT_CL_INTEGER_PRODUCTS;
 }
 
 bool prt_cl_int8_gathers_channels(size_t channels)

@@ -13,7 +13,8 @@ typedef enum prt_cl_feature {
     PRT_CL_SUB_GROUPS = 1 << 2,      /* cl_khr_subgroups or cl_intel_subgroups */
     PRT_CL_KHR_DOT_PRODUCT = 1 << 3, /* cl_khr_integer_dot_product */
     PRT_CL_ARM_DOT_PRODUCT = 1 << 4, /* cl_arm_integer_dot_product_int8 */
-    PRT_CL_COMMAND_BUFFERS = 1 << 5  /* cl_khr_command_buffer */
+    PRT_CL_COMMAND_BUFFERS = 1 << 5, /* cl_khr_command_buffer */
+    PRT_CL_PTX_DOT_PRODUCT = 1 << 6  /* NVIDIA's dp4a instruction */
 } prt_cl_feature;
 
 enum { PRT_CL_TEXT_CAPACITY = 1024 };

@@ -15,7 +15,7 @@ static const struct {
 } switches[] = {{PRT_CL_HALF, "half"},
                 {PRT_CL_IMAGES, "images"},
                 {PRT_CL_SUB_GROUPS, "sub-groups"},
-                {PRT_CL_KHR_DOT_PRODUCT | PRT_CL_ARM_DOT_PRODUCT, "dot-product"},
+                {PRT_CL_KHR_DOT_PRODUCT | PRT_CL_ARM_DOT_PRODUCT | PRT_CL_PTX_DOT_PRODUCT, "dot-product"},
                 {PRT_CL_COMMAND_BUFFERS, "command-buffers"},
                 {~0U, "all"}};
 
@@ -81,6 +81,16 @@ static bool has_packed_dot_products(const prt_cl_device *device, const char *ext
            (capabilities & PACKED_DOT_PRODUCTS) != 0;
 }
 
+/* NVIDIA's compiler takes inline PTX, which has dp4a from compute capability 6.1 on. */
+static bool has_ptx_dot_products(const prt_cl_device *device, const char *extensions)
+{
+    cl_uint major = 0, minor = 0;
+
+    return lists(extensions, "cl_nv_device_attribute_query") &&
+           PRT_CL_QUERY(device, PRT_CL_COMPUTE_CAPABILITY_MAJOR_NV, major, NULL) == PRT_OK &&
+           PRT_CL_QUERY(device, PRT_CL_COMPUTE_CAPABILITY_MINOR_NV, minor, NULL) == PRT_OK && 10 * major + minor >= 61;
+}
+
 /* 0 if the driver does not say. */
 static cl_uint version_of(const prt_cl_device *device, const char *extension)
 {
@@ -122,6 +132,7 @@ static unsigned find_features(prt_cl_device *device, const char *extensions)
            (has_sub_groups(device, extensions) ? PRT_CL_SUB_GROUPS : 0) |
            (has_packed_dot_products(device, extensions) ? PRT_CL_KHR_DOT_PRODUCT : 0) |
            (lists(extensions, "cl_arm_integer_dot_product_int8") ? PRT_CL_ARM_DOT_PRODUCT : 0) |
+           (has_ptx_dot_products(device, extensions) ? PRT_CL_PTX_DOT_PRODUCT : 0) |
            (has_command_buffers(device, extensions) ? PRT_CL_COMMAND_BUFFERS : 0);
 }
 

@@ -42,6 +42,13 @@ INLINE uint add_dot_product(uint sum, uint activations, int weights)
     return sum + dot_4x8packed_ss_int(activations, as_uint(weights));
 #elif KHR_DOT_PRODUCTS
     return sum + dot_4x8packed_us_int(activations, as_uint(weights));
+#elif PTX_DOT_PRODUCTS && defined(__NVPTX__)
+#if A_IS_SIGNED
+    __asm__("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(activations), "r"(weights));
+#else
+    __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(activations), "r"(weights));
+#endif
+    return sum;
 #else
     FOR_UNROLLED(byte, 4)
         sum += unpack_activation(activations, byte) * (char)(weights >> 8 * byte);

@@ -115,6 +115,7 @@ static prt_status add_tiles(prt_step *step, prt_cl_int8_gemm *gemm, const operan
     prt_cl_define(&builder, "FLOAT_PRODUCTS", tile.products == PRT_CL_FLOAT_PRODUCTS);
     prt_cl_define(&builder, "KHR_DOT_PRODUCTS", tile.products == PRT_CL_KHR_DOT_PRODUCTS);
     prt_cl_define(&builder, "ARM_DOT_PRODUCTS", tile.products == PRT_CL_ARM_DOT_PRODUCTS);
+    prt_cl_define(&builder, "PTX_DOT_PRODUCTS", tile.products == PRT_CL_PTX_DOT_PRODUCTS);
     prt_cl_define(&builder, "EMPTIES_PARTIAL_SUMS", empties_partial_sums);
     prt_cl_define(&builder, "TILE_ROWS", tile.rows);
     prt_cl_define(&builder, "TILE_VECTORS", tile.vectors);

@@ -1,5 +1,5 @@
 /* The device's 8-bit kernels give the reference's bits. Each new form costs a build, so the sweeps are short. */
-#include "backends/opencl/device/device.h"
+#include "backends/opencl/device/features.h"
 #include "tests/backends/integer_models.h"
 #include "tests/backends/opencl/variants.h"
 
@@ -111,10 +111,26 @@ Test(opencl_integer, a_phone_without_dot_products_multiplies_floats)
 {
     prt_options options = device_options(ON_MOBILE);
 
-    options.disabled_features = PRT_CL_KHR_DOT_PRODUCT | PRT_CL_ARM_DOT_PRODUCT;
+    options.disabled_features = PRT_CL_KHR_DOT_PRODUCT | PRT_CL_ARM_DOT_PRODUCT | PRT_CL_PTX_DOT_PRODUCT;
     expect_exact(&options, "QLinearConv+QLinearAdd", "FLOAT_PRODUCTS 1", residual_block());
     expect_exact(&options, "MatMulInteger", "FLOAT_PRODUCTS 1", classifier());
     cr_expect(!has_built("int8_gemm", "LOCAL_SIZE 1\n"), "K was not split");
+}
+
+/* Other compilers than NVIDIA's put plain products in the instruction's place. */
+Test(opencl_features, ptx_dot_products_need_compute_capability_6_1)
+{
+    static const cl_uint major = 6, minors[] = {0, 1};
+    const prt_options options = device_options(ON_DESKTOP);
+
+    pose_extensions("cl_nv_device_attribute_query");
+    pose_answer(PRT_CL_COMPUTE_CAPABILITY_MAJOR_NV, &major, sizeof major);
+    pose_answer(PRT_CL_COMPUTE_CAPABILITY_MINOR_NV, &minors[0], sizeof major);
+    expect_exact(&options, "MatMulInteger", "PTX_DOT_PRODUCTS 0", classifier());
+    cr_expect(!has_built("int8_gemm", "PTX_DOT_PRODUCTS 1"));
+    pose_answer(PRT_CL_COMPUTE_CAPABILITY_MINOR_NV, &minors[1], sizeof major);
+    expect_exact(&options, "MatMulInteger", "PTX_DOT_PRODUCTS 1", classifier());
+    expect_exact(&options, "QLinearConv+QLinearAdd", "RUN 16", residual_block());
 }
 
 Test(opencl_features, dot_products_that_do_not_build_are_done_without)
