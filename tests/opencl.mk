@@ -9,7 +9,7 @@ KERNEL_SAMPLE := opencl_*/@(gathers|scatters_*|suppression|softmax_*|a_residual_
 CHOSEN_TESTS = '$(or $(FILTER),$(if $(SAMPLE),$(KERNEL_SAMPLE),$(KERNEL_TESTS)))'
 CHOSEN_VARIANTS = $(if $(ALL_VARIANTS),PLUMBRT_TEST_ALL_VARIANTS=1)
 
-.PHONY: opencl-packages test-oclgrind test-rusticl test-intel test-offline lint-opencl device-kit
+.PHONY: opencl-packages test-oclgrind test-rusticl test-intel test-offline test-nvidia-compiler lint-opencl device-kit
 opencl-packages: ## install Oclgrind, rusticl and the offline compiler
 	@.ci/install-packages $(OPENCL_CHECK_PACKAGES)
 
@@ -47,6 +47,10 @@ test-offline: $(TESTED)/bin/rttest $(call toolchains,$(OFFLINE_COMPILERS)) ## co
 
 $(SAVED_PROGRAMS)/complete: $(TESTED)/bin/rttest
 	@$(call saving_programs,$< --filter 'opencl_*/*')
+
+NVIDIA_COMPILER ?= libnvidia-nvvm.so.4
+test-nvidia-compiler: $(SAVED_PROGRAMS)/complete ## build the tests' programs with the compiler in NVIDIA's driver (NVIDIA_COMPILER=)
+	@$(PYTHON) -B -m bench.gpu_report.nvidia_compiler $(NVIDIA_COMPILER) $(SAVED_PROGRAMS)
 
 lint-opencl: $(SAVED_PROGRAMS)/complete
 	@$(OPENCL_SCRIPTS)/check-warnings $(SAVED_PROGRAMS) $(filter %.cl,$(OPENCL_FILES))
