@@ -19,6 +19,8 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
         {"cache-precision", "fp32|fp16", "how a key-value cache that stays in the context is stored",
          .text = &flags->cache_precision},
         {"placement", "FILE", "pins named nodes to a backend or precision", .text = &flags->placement},
+        {"signature", "KEY", "which signature of a .tflite file to run (default: the first subgraph)",
+         .text = &flags->signature},
         {"threads", "N", "default: the cores that the affinity and the CPU quota allow", .integer = &flags->threads,
          .min = 1},
         {"cache-dir", "DIR", "keeps compiled device programs and tuning results", .text = &flags->cache_directory},
@@ -123,6 +125,7 @@ prt_options *options_from_flags(const shared_flags *flags)
     prt_options_set_fallback(options, !flags->no_fallback);
     prt_options_set_warning_handler(options, warn_once, NULL);
     stop_on_failure(prt_options_set_cache_directory(options, flags->cache_directory, &error), &error);
+    stop_on_failure(prt_options_set_signature(options, flags->signature, &error), &error);
     if (flags->placement)
         stop_on_failure(prt_options_load_placement(options, flags->placement, &error), &error);
     if (flags->placement && options->pin_count == 0)

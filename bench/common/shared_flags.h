@@ -7,7 +7,7 @@
 typedef struct shared_flags {
     const char *backend;
     const char *precision, *cache_precision;
-    const char *placement;
+    const char *placement, *signature;
     const char *cache_directory;
     int64_t device;
     int64_t threads;

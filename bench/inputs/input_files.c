@@ -7,6 +7,7 @@
 #include "bench/tensors/npz.h"
 #include "bench/tensors/onnx_value.h"
 #include "bench/tensors/tensor_file.h"
+#include "runtime/graph/model.h"
 
 #include <string.h>
 
@@ -15,10 +16,11 @@
 /* The index of the input with that name, or SIZE_MAX. */
 static size_t find_input(const input_specs *specs, const char *name)
 {
-    for (size_t i = 0; i < specs->count; i++)
-        if (strcmp(specs->items[i].port->name, name) == 0)
-            return i;
-    return SIZE_MAX;
+    size_t index = SIZE_MAX;
+
+    return prt_find_port("input", specs->model->graph.input_ports, specs->count, name, &index, NULL) == PRT_OK
+               ? index
+               : SIZE_MAX;
 }
 
 /* The index of the input that an array feeds, or SIZE_MAX. NumPy calls the arrays that it is given without names arr_0,

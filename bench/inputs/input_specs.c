@@ -27,10 +27,16 @@ input_spec *split_argument(const input_specs *specs, const char *flag_name, cons
 
     *rest = argument;
     for (input_spec *each = specs->items; each < specs->items + specs->count; each++) {
-        const size_t length = strlen(each->port->name);
-        if (strncmp(argument, each->port->name, length) == 0 && argument[length] == '=' && argument + length >= *rest) {
-            found = each;
-            *rest = argument + length + 1;
+        const char *names[] = {each->port->signature_name, each->port->name};
+
+        for (size_t i = 0; i < PRT_COUNT(names); i++) {
+            const size_t length = names[i] ? strlen(names[i]) : 0;
+
+            if (names[i] && strncmp(argument, names[i], length) == 0 && argument[length] == '=' &&
+                argument + length >= *rest) {
+                found = each;
+                *rest = argument + length + 1;
+            }
         }
     }
     if (found)

@@ -25,6 +25,10 @@ static uint64_t select_graph(const prt_graph *graph);
 
 static uint64_t select_operator(const prt_operator *op)
 {
+    if (op->domain == PRT_DOMAIN_tflite) {
+        puts("tflite");
+        return 0;
+    }
     printf("operator %s %s\n", op->name, domains[op->domain]);
     return UINT64_C(1) << op->family;
 }

@@ -129,6 +129,13 @@ static latencies time_runs(measurement *state, prt_region *region)
     return summarize_times(times, count);
 }
 
+/* The outputs that are shown and saved must not depend on how many runs were timed. */
+static void run_from_first_values(measurement *state)
+{
+    prt_context_reset(state->context);
+    time_run(state);
+}
+
 static void profile_runs(measurement *state)
 {
     const size_t count = PRT_MIN(state->latency.count, (size_t)PROFILED_RUNS);
@@ -192,6 +199,8 @@ void measure(const bench_flags *flags, prt_region *region, measurement *result)
     result->peak_rss_bytes = read_peak_rss(region);
     if (result->series)
         stop_on_failure(fetch_outputs(result, flags->output_folder != NULL, &error), &error);
+    else if (result->model->variable_count > 0)
+        run_from_first_values(result);
     if (flags->profile || flags->trace)
         profile_runs(result);
     clear_progress();

@@ -8,6 +8,7 @@
 #include "bench/tensors/compare.h"
 #include "bench/tensors/map_sequence.h"
 #include "bench/tensors/onnx_value.h"
+#include "runtime/graph/model.h"
 
 #include <string.h>
 
@@ -23,14 +24,15 @@ static prt_status read_tolerance(const char *path, const case_settings *settings
     return PRT_OK;
 }
 
-/* What an earlier data set fed does not carry over. */
+/* What an earlier data set fed does not carry over. A variable is not restored in this way, but by a reset. */
 static prt_status set_default_inputs(prt_context *context, const char *set, prt_region *region, prt_error *error)
 {
     const prt_model *model = prt_context_model(context);
 
     for (size_t i = 0; i < prt_model_default_input_count(model); i++)
-        PRT_TRY(prt_context_set_input(context, prt_model_default_input(model, i)->name, &(prt_array){.kind = PRT_NONE},
-                                      error));
+        if (!prt_model_is_variable(model, prt_model_input_count(model) + i))
+            PRT_TRY(prt_context_set_input(context, prt_model_default_input(model, i)->name,
+                                          &(prt_array){.kind = PRT_NONE}, error));
     for (size_t i = prt_model_input_count(model); path_exists(numbered_file(region, set, "input", i)); i++) {
         const char *name = NULL;
         prt_tensor value;
@@ -108,13 +110,19 @@ prt_status run_case(const char *path, const case_settings *settings, prt_error *
     const char *model_path = case_model_path(path, &region);
     prt_context *context = NULL;
     tolerance allowed;
+    bool carries_variables = false;
     size_t begun = 0;
 
     prt_status status = read_tolerance(path, settings, &region, &allowed, error);
     if (status == PRT_OK)
+        status = read_case_carries_variables(path, &region, &carries_variables, error);
+    if (status == PRT_OK)
         status = prt_context_open(model_path, settings->options, &context, error);
-    while (status == PRT_OK && begun < sets.count)
+    while (status == PRT_OK && begun < sets.count) {
+        if (!carries_variables)
+            prt_context_reset(context);
         status = run_data_set(context, sets.items[begun++], allowed, error);
+    }
     if (status != PRT_OK) {
         drop_model_path(error, model_path);
         if (begun > 0 && sets.count > 1)

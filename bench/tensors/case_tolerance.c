@@ -55,3 +55,18 @@ prt_status read_case_tolerance(const char *folder, prt_region *region, tolerance
         allowed->atol = 0;
     return PRT_OK;
 }
+
+prt_status read_case_carries_variables(const char *folder, prt_region *region, bool *carries, prt_error *error)
+{
+    const char *path = join_path(region, folder, "data.json");
+    char *text = NULL;
+
+    *carries = false;
+    if (!path_exists(path))
+        return PRT_OK;
+    PRT_TRY(read_text_file(path, region, &text, error));
+
+    const char *value = json_find_value(text, "carries_variables");
+    *carries = value && strncmp(value, "true", strlen("true")) == 0;
+    return PRT_OK;
+}

@@ -51,6 +51,8 @@ static const char *choose_array(const char *path, const prt_port *port, prt_regi
         return arrays.items[0];
     if (!port)
         stop("%s: one array is needed, but the file has %s", path, quote_names(arrays, 12, region));
+    if (port->signature_name && has_text(arrays, port->signature_name))
+        return port->signature_name;
     if (!has_text(arrays, port->name))
         stop("%s has no array \"%s\"; its arrays are %s", path, port->name, quote_names(arrays, 12, region));
     return port->name;

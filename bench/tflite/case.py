@@ -21,6 +21,7 @@ class Case:
     group: str = "small"  # or "full-size", or "single/FORM" for one operator
     outputs: list[Tensors] | None = None  # for a model that LiteRT cannot run
     source: bytes | None = None  # the ONNX file that the model was converted from
+    carries_variables: bool = False  # from one data set to the next
 
 
 Recipe = Callable[[], Iterator[Case]]
@@ -57,12 +58,12 @@ def _run(case: Case) -> tuple[list[Tensors], list[Tensors], dict[str, float]]:
         return case.inputs, case.outputs, settings
     kernels = litert.kernels_for(case.model, case.inputs[0])
     assert kernels, f"LiteRT cannot run {case.name}"
-    oracle = litert.Session(case.model, kernels[0])
+    oracle = litert.Session(case.model, kernels[0], case.carries_variables)
     inputs = [oracle.quantized(reals) for reals in case.inputs]
     outputs = [oracle.run(tensors) for tensors in inputs]
     gaps: list[tuple[bool, float]] = []
     if oracle.is_quantized and len(kernels) > 1:
-        other = litert.Session(case.model, kernels[1])
+        other = litert.Session(case.model, kernels[1], case.carries_variables)
         for tensors, expected in zip(inputs, outputs, strict=True):
             pairs = zip(other.run(tensors).values(), expected.values(), strict=True)
             gaps += [(pair[1].dtype.kind == "f", litert.distance(*pair)) for pair in pairs]
@@ -78,6 +79,8 @@ def write(case: Case, folder: Path) -> None:
     for index, (given, expected) in enumerate(zip(inputs, outputs, strict=True)):
         cases.write_tensors(cases.data_set(folder, index), "input", given)
         cases.write_tensors(cases.data_set(folder, index), "output", expected)
+    if case.carries_variables:
+        settings["carries_variables"] = True
     cases.write_settings(folder, settings)
     if case.source:
         (folder / "source.onnx").write_bytes(case.source)

@@ -62,7 +62,7 @@ def expected_outputs(case: Path) -> list[Output]:
     runs, stepped = [_read(case, "output")], set()
     model = cases.model_file(case).read_bytes()
     try:
-        reference = litert.Session(model, litert.Kernels.REFERENCE)
+        reference = litert.Session(model, litert.Kernels.REFERENCE, carries_variables=True)
     except RuntimeError:  # it has none of MediaPipe's operators
         reference = None
     if reference and reference.is_quantized:

@@ -54,7 +54,7 @@ def _case(path: Path) -> Case:
         return Case(
             path.stem, data, inputs, outputs=[landmarks.run(model, each) for each in inputs]
         )
-    return Case(path.stem, data, inputs)
+    return Case(path.stem, data, inputs, carries_variables=True)
 
 
 def main() -> None:

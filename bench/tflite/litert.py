@@ -36,9 +36,10 @@ def _detectors(data: bytes) -> list[tuple[list[int], int]]:
 
 
 class Session:
-    """One interpreter, whose variables carry over from run to run."""
+    """One interpreter. Its variable tensors begin each run at zero, unless they carry over."""
 
-    def __init__(self, model: bytes, kernels: Kernels) -> None:
+    def __init__(self, model: bytes, kernels: Kernels, carries_variables: bool = False) -> None:
+        self._carries_variables = carries_variables
         self._interpreter = Interpreter(
             model_content=model, num_threads=1, experimental_op_resolver_type=kernels.value
         )
@@ -69,6 +70,8 @@ class Session:
             self._interpreter.allocate_tensors()
         for port, array in pairs:
             self._interpreter.set_tensor(port["index"], array)
+        if not self._carries_variables:
+            self._interpreter.reset_all_variables()
         self._interpreter.invoke()
         self._clear_unused_detections()
         outputs = {port["name"]: self._read(port["index"]) for port in self.outputs}

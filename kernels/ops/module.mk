@@ -1,7 +1,9 @@
 # The registry lists PRT_OPERATOR lines, sorted by name: all of them, or what the models in OPS_FROM need and the names
 # in OPS. WITHOUT="ml strings" leaves out those of the groups ml, sequences, signal and strings.
+# WITHOUT=tflite leaves out that format's reader, as OPS_FROM does if no model has the format.
 
 LEFT_OUT_SOURCES := $(foreach group,$(WITHOUT),$(or $(filter kernels/ops/$(group)/%,$(LIBRARY_SOURCES)), \
+                                                    $(filter loader/tflite/%,$(filter loader/$(group)/%,$(LIBRARY_SOURCES))), \
                                                     $(error WITHOUT names no group of operators: $(group))))
 LIBRARY_SOURCES := $(filter-out $(LEFT_OUT_SOURCES),$(LIBRARY_SOURCES))
 OPERATOR_SOURCES := $(filter kernels/ops/%,$(LIBRARY_SOURCES))
@@ -11,7 +13,8 @@ override SELECTION := $(BUILD)/generated/selection
 
 ifeq ($(strip $(OPS_FROM) $(OPS)),)
 $(SELECTION): always
-	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; printf '%s\n' lone halves compact state; \
+	@$(call update_from,echo 'families ~0ULL'; echo 'function all'; printf '%s\n' lone halves compact state \
+	        $(filter-out $(WITHOUT),tflite); \
 	    printf 'windows %s\n' convs groups pools wide winograd; \
 	    sed -n 's/^PRT_OPERATOR.\([a-z]*\). \([A-Za-z0-9]*\).*/operator \2 \1/p' $(OPERATOR_SOURCES))
 else
@@ -31,7 +34,8 @@ $(BUILD)/generated/built_families.h: $(SELECTION) kernels/ops/module.mk
 	@awk '$$1 == "families" { print "#define PRT_BUILT_FAMILIES", $$2 } \
 	    $$1 == "function" && !seen[$$2]++ { test = test " || " ($$2 == "all" ? 1 : "(function) == " $$2) } \
 	    NF == 1 { needs[$$1] = 1 } \
-	    END { print "#define PRT_BUILDS_FUNCTION(function) (0" test ")"; \
+	    END { print "#define PRT_BUILDS_TFLITE", needs["tflite"] + 0; \
+	          print "#define PRT_BUILDS_FUNCTION(function) (0" test ")"; \
 	          print "#define PRT_BUILDS_LONE_ELEMENTWISE", needs["lone"] + 0; \
 	          print "#define PRT_BUILDS_STATE", needs["state"] + 0; \
 	          print "#define PRT_BUILDS_HALVES", needs["halves"] + 0; \

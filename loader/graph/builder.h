@@ -20,6 +20,7 @@
 
 #include "loader/graph/files.h"
 #include "runtime/base/options.h"
+#include "runtime/interface/lowering.h"
 #include "runtime/interface/operator.h"
 
 typedef struct prt_builder {
@@ -31,6 +32,7 @@ typedef struct prt_builder {
     prt_files files;
     prt_error *error;
     bool error_names_node; /* so that outer nodes and attributes need not add their names */
+    const char *advice;    /* a reader's static words before a list of unsupported operators, or NULL */
 
     /* The rest is the builder's own. */
     struct prt_draft *draft; /* the innermost open graph */
@@ -56,12 +58,25 @@ PRT_MUST_USE prt_status prt_build_model(prt_format_reader *read, const char *pat
 PRT_MUST_USE prt_status prt_builder_begin_graph(prt_builder *builder, prt_node *owner, size_t max_inputs,
                                                 size_t max_outputs, prt_graph *graph);
 
+/* Lets the graph have that many inputs and outputs beyond those that it has now. */
+PRT_MUST_USE prt_status prt_builder_allow_more_ports(prt_builder *builder, size_t inputs, size_t outputs);
+
 /* Sorts the nodes and closes the graph. Fails if it has a cycle or no outputs. */
 PRT_MUST_USE prt_status prt_builder_end_graph(prt_builder *builder);
 
 /* `constant` is NULL for a value that an input or a node is to define. */
 PRT_MUST_USE prt_status prt_builder_add_value(prt_builder *builder, const char *name, const prt_tensor *constant,
                                               prt_value_id *id);
+
+/* The number that the next value will get. */
+prt_value_id prt_builder_next_value(const prt_builder *builder);
+
+/* A value's description, which a reader may change until it adds another. */
+prt_value *prt_builder_value(prt_builder *builder, prt_value_id id);
+
+/* Turns `*id` from a value of `source`, an open graph, into one of the innermost (scope.c). NULL stands for the graph
+ * around that. */
+PRT_MUST_USE prt_status prt_builder_capture(prt_builder *builder, const struct prt_draft *source, prt_value_id *id);
 
 /* NULL if the value is no constant. */
 const prt_tensor *prt_builder_constant(const prt_builder *builder, prt_value_id id);
@@ -89,6 +104,9 @@ prt_node *prt_node_copy(const prt_node *node, prt_region *region);
  * once an operator is unsupported. */
 PRT_MUST_USE prt_status prt_builder_add_node(prt_builder *builder, prt_node *node);
 
+/* For emitting the nodes that `node`, one of the file's, stands for. */
+prt_lowering prt_builder_begin_lowering(prt_builder *builder, const prt_node *node);
+
 /* Passes `status` on. If it is a failure whose message names no node yet, the message gets this one. */
 PRT_MUST_USE prt_status prt_builder_blame_node(prt_builder *builder, const char *prefix, const char *name,
                                                const char *type, prt_status status);
@@ -99,7 +117,8 @@ PRT_MUST_USE prt_status prt_builder_blame_node(prt_builder *builder, const char 
 const char *prt_canonical_domain(const char *domain);
 
 /* Gives a named node the application's operator of that domain and type, with its opset, or else `built_in`. If that is
- * NULL too, the type is noted as unsupported, and the reader goes on so that one message can list them all. */
+ * NULL too, the type is noted as unsupported, and the reader goes on so that one message can list them all.
+ * `domain` is NULL in a format that has none, and then matches any. */
 PRT_MUST_USE prt_status prt_builder_choose_operator(prt_builder *builder, prt_node *node, const char *domain,
                                                     const char *type, const prt_operator *built_in);
 

@@ -1,4 +1,6 @@
 /* Opening and closing graphs in the builder, and their values, inputs and outputs. */
+#include <string.h>
+
 #include "loader/graph/draft.h"
 #include "loader/graph/verify.h"
 
@@ -29,6 +31,42 @@ prt_status prt_builder_begin_graph(prt_builder *builder, prt_node *owner, size_t
     graph->output_ports = draft->output_ports = prt_region_allocate(builder->region, max_outputs, sizeof(prt_port));
     if (!draft->inputs || !draft->input_ports || !draft->outputs || !draft->output_ports)
         return prt_out_of_memory(builder->error);
+    return PRT_OK;
+}
+
+/* The arrays grow geometrically. False when memory is exhausted. */
+static bool reserve_ports(prt_region *region, size_t count, size_t needed, size_t *capacity, prt_value_id **ids,
+                          prt_port **ports)
+{
+    if (needed <= *capacity)
+        return true;
+
+    const size_t larger = PRT_MAX(needed, 2 * *capacity);
+    prt_value_id *more_ids = prt_region_allocate(region, larger, sizeof *more_ids);
+    prt_port *more_ports = prt_region_allocate(region, larger, sizeof *more_ports);
+    if (!more_ids || !more_ports)
+        return false;
+    *ids = memcpy(more_ids, *ids, count * sizeof *more_ids);
+    *ports = memcpy(more_ports, *ports, count * sizeof *more_ports);
+    *capacity = larger;
+    return true;
+}
+
+prt_status prt_builder_allow_more_ports(prt_builder *builder, size_t inputs, size_t outputs)
+{
+    prt_draft *draft = builder->draft;
+    prt_graph *graph = draft->graph;
+    const size_t input_count = graph->input_count + graph->default_count;
+
+    if (!reserve_ports(builder->region, input_count, input_count + inputs, &draft->max_inputs, &draft->inputs,
+                       &draft->input_ports) ||
+        !reserve_ports(builder->region, graph->output_count, graph->output_count + outputs, &draft->max_outputs,
+                       &draft->outputs, &draft->output_ports))
+        return prt_out_of_memory(builder->error);
+    graph->inputs = draft->inputs;
+    graph->input_ports = draft->input_ports;
+    graph->outputs = draft->outputs;
+    graph->output_ports = draft->output_ports;
     return PRT_OK;
 }
 
@@ -88,6 +126,17 @@ prt_status prt_builder_add_value(prt_builder *builder, const char *name, const p
 {
     PRT_ASSERT(!constant || constant->constness == PRT_CONSTANT);
     return prt_draft_add_value(builder, builder->draft, (prt_value){.name = name, .constant = constant}, id);
+}
+
+prt_value_id prt_builder_next_value(const prt_builder *builder)
+{
+    return (prt_value_id)builder->draft->value_count;
+}
+
+prt_value *prt_builder_value(prt_builder *builder, prt_value_id id)
+{
+    PRT_ASSERT(id < builder->draft->value_count);
+    return &builder->draft->values[id].value;
 }
 
 const prt_tensor *prt_builder_constant(const prt_builder *builder, prt_value_id id)

@@ -109,7 +109,7 @@ size_t prt_model_input_count(const prt_model *model)
 
 size_t prt_model_output_count(const prt_model *model)
 {
-    return model ? model->graph.output_count : 0;
+    return model ? model->graph.output_count - model->variable_count : 0;
 }
 
 const prt_port *prt_model_input(const prt_model *model, size_t index)

@@ -1,7 +1,6 @@
 /* Completing a node, parsing it, and adding it to the builder's graph. */
 #include "kernels/ops/shape/constant.h"
 #include "loader/graph/draft.h"
-#include "runtime/interface/lowering.h"
 
 prt_status prt_builder_count_nodes(prt_builder *builder, size_t count)
 {
@@ -79,6 +78,15 @@ static prt_status add_first_output(prt_builder *builder, prt_node *node)
     return prt_builder_add_value(builder, node->name, NULL, &outputs[0]);
 }
 
+prt_lowering prt_builder_begin_lowering(prt_builder *builder, const prt_node *node)
+{
+    return (prt_lowering){
+        .parse = {.node = node, .opset = node->opset, .region = builder->region, .error = builder->error},
+        .builder = builder,
+        .add_value = prt_builder_add_value,
+        .add_node = prt_builder_add_node};
+}
+
 prt_status prt_builder_add_node(prt_builder *builder, prt_node *node)
 {
     prt_draft *draft = builder->draft;
@@ -95,11 +103,7 @@ prt_status prt_builder_add_node(prt_builder *builder, prt_node *node)
     if (node->extra_count > 0)
         PRT_TRY(append_extra_inputs(builder, node));
     if (node->op->lower) {
-        prt_lowering lowering = {
-            .parse = {.node = node, .opset = node->opset, .region = builder->region, .error = builder->error},
-            .builder = builder,
-            .add_value = prt_builder_add_value,
-            .add_node = prt_builder_add_node};
+        prt_lowering lowering = prt_builder_begin_lowering(builder, node);
 
         PRT_TRY(prt_lower_node(&lowering));
         if (lowering.node_count > 0)

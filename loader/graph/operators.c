@@ -40,7 +40,7 @@ static const prt_custom_definition *find_custom(const prt_options *options, cons
 {
     for (const prt_custom_definition *custom = options->custom_operators; custom; custom = custom->next)
         if (strcmp(custom->name, type) == 0 &&
-            strcmp(prt_canonical_domain(custom->domain), prt_canonical_domain(domain)) == 0)
+            (!domain || strcmp(prt_canonical_domain(custom->domain), prt_canonical_domain(domain)) == 0))
             return custom;
     return NULL;
 }
@@ -56,7 +56,9 @@ prt_status prt_builder_choose_operator(prt_builder *builder, prt_node *node, con
         return node->op ? PRT_OK : prt_out_of_memory(builder->error);
     }
     node->op = built_in;
-    return built_in ? PRT_OK : note_unsupported(builder, node, prt_canonical_domain(domain), type);
+    if (built_in)
+        return PRT_OK;
+    return note_unsupported(builder, node, domain ? prt_canonical_domain(domain) : "", type);
 }
 
 /* At its highest level of optimisation, ONNX Runtime changes the layout of images to suit the processor that it runs
@@ -78,7 +80,7 @@ static const char *find_advice(const prt_builder *builder)
         if (is_for_one_processor(entry->type))
             return "ONNX Runtime saved this file for one machine's CPU. Use the original file, or save it again with "
                    "optimized_model_filepath and a graph_optimization_level of ORT_ENABLE_EXTENDED or lower. It has ";
-    return "";
+    return builder->advice ? builder->advice : "";
 }
 
 prt_status prt_builder_report_unsupported(const prt_builder *builder)

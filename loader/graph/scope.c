@@ -106,6 +106,11 @@ static prt_status capture(prt_builder *builder, prt_draft *draft, const prt_draf
     return PRT_OK;
 }
 
+prt_status prt_builder_capture(prt_builder *builder, const prt_draft *source, prt_value_id *id)
+{
+    return capture(builder, builder->draft, source ? source : builder->draft->parent, id);
+}
+
 /* The innermost definition that precedes the use. If there is none, the file's nodes are out of order, and the
  * innermost later one serves. `*source` is the graph that holds it. */
 static const definition *find_visible(const prt_scope *scope, const char *name, const prt_draft **source)

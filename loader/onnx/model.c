@@ -1,4 +1,5 @@
 /* Loading a model from an ONNX file. */
+#include "loader/onnx/onnx.h"
 #include "loader/onnx/reader.h"
 #include "loader/onnx/recognise.h"
 
@@ -28,7 +29,7 @@ static prt_status unpack_model(prt_builder *builder, const void *bytes, size_t s
     return prt_fail(error, PRT_INVALID_MODEL, "the file holds no graph: it is truncated or not an ONNX model");
 }
 
-static prt_status read_onnx(prt_builder *builder, const void *bytes, size_t size)
+prt_status prt_read_onnx(prt_builder *builder, const void *bytes, size_t size)
 {
     const PrtOnnx__Model *message = NULL;
     prt_onnx_reader reader = {
@@ -42,23 +43,4 @@ static prt_status read_onnx(prt_builder *builder, const void *bytes, size_t size
     PRT_TRY(prt_read_imports(builder, message->imports, message->n_imports, &reader.opsets));
     PRT_TRY(prt_index_functions(&reader, message));
     return prt_read_graph(&reader, message->graph, NULL, NULL, &builder->model->graph);
-}
-
-prt_status prt_model_load_file(const char *path, const prt_options *options, prt_model **model, prt_error *error)
-{
-    if (model)
-        *model = NULL;
-    if (!path || !model)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_model_load_file needs a path and a place for the model");
-    return prt_build_model(read_onnx, path, NULL, 0, options, model, error);
-}
-
-prt_status prt_model_load_memory(const void *bytes, size_t size, const prt_options *options, prt_model **model,
-                                 prt_error *error)
-{
-    if (model)
-        *model = NULL;
-    if ((!bytes && size > 0) || !model)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "prt_model_load_memory needs bytes and a place for the model");
-    return prt_build_model(read_onnx, NULL, bytes, size, options, model, error);
 }

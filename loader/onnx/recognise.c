@@ -19,8 +19,6 @@ static const struct {
     {SIGNATURE(0, "PK\x03\x04"), .advice =
                                      "a zip archive, such as a PyTorch checkpoint or a Keras model, not an ONNX file; "
                                      "unpack it, or export the model with torch.onnx.export or tf2onnx"},
-    {SIGNATURE(4, "TFL3"),
-     .advice = "a TensorFlow Lite model, not an ONNX file; convert it with `tf2onnx.convert --tflite`"},
     {SIGNATURE(4, "ORTM"), .advice = "an ONNX Runtime .ort file; use the .onnx file that it was made from"},
     {SIGNATURE(0, "\x89HDF"),
      .advice = "an HDF5 file, such as a Keras model, not an ONNX file; convert it with tf2onnx"},

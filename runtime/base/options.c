@@ -36,6 +36,7 @@ prt_status prt_options_copy(const prt_options *source, prt_options *copy, prt_er
     *copy = *source;
     copy->cache_directory = NULL;
     copy->custom_operators = NULL;
+    copy->signature = NULL;
     copy->custom_memory = (prt_region){0};
     copy->pins = NULL;
     copy->pin_count = copy->pin_capacity = 0;
@@ -80,6 +81,17 @@ void prt_options_set_backend(prt_options *options, prt_backend_choice backend)
 void prt_options_set_precision(prt_options *options, prt_precision precision)
 {
     options->precision = precision;
+}
+
+prt_status prt_options_set_signature(prt_options *options, const char *key, prt_error *error)
+{
+    options->custom_memory.allocator = &options->allocator;
+
+    const char *copy = key ? prt_region_text(&options->custom_memory, key, strlen(key)) : NULL;
+    if (key && !copy)
+        return prt_out_of_memory(error);
+    options->signature = copy;
+    return PRT_OK;
 }
 
 void prt_options_set_threads(prt_options *options, size_t count)

@@ -51,11 +51,13 @@ struct prt_options {
     prt_image_input *images;
     size_t image_count, image_capacity;
     const prt_custom_definition *custom_operators; /* the latest first; only loading reads them */
-    prt_region custom_memory;
-    uint64_t limits[PRT_LIMIT_COUNT]; /* 0: the default */
+    const char *signature;                         /* or NULL; only loading reads it */
+    prt_region custom_memory;                      /* holds those two */
+    uint64_t limits[PRT_LIMIT_COUNT];              /* 0: the default */
 
     bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
     bool skip_fusion;
+    bool forgets_variables; /* a context does not tie them, so each run begins with their first values */
 
     /* If not 0, random operators repeat themselves: every run begins at the draw with this number, counted from 1. */
     uint32_t fixed_draw;

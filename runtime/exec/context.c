@@ -37,7 +37,8 @@ static prt_status start(prt_context *context)
             PRT_TRY(open->backend->begin_session(open->shared, &instance->sessions[i], &instance->error));
         instance->session_count++;
     }
-    return prt_frame_create(instance, NULL, &plan->graph, &context->frame);
+    PRT_TRY(prt_frame_create(instance, NULL, &plan->graph, &context->frame));
+    return PRT_BUILDS_TFLITE && !plan->options.forgets_variables ? prt_context_tie_variables(context) : PRT_OK;
 }
 
 prt_status prt_context_create(const prt_plan *plan, prt_context **context, prt_error *error)

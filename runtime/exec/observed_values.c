@@ -1,6 +1,7 @@
 /* The public way to see intermediate values. A name may stand for a value in each of several bodies. */
 #include <string.h>
 
+#include "built_families.h"
 #include "runtime/bind/evaluate.h"
 #include "runtime/exec/context.h"
 
@@ -176,6 +177,21 @@ static void restore_type(prt_tensor *tensor, prt_type type_in_file)
     tensor->type = tensor->stored = type_in_file;
 }
 
+/* Copies an image into the file's order of axes. */
+static prt_status restore_layout(prt_tensor *tensor, prt_region *memory, prt_error *error)
+{
+    const size_t last = tensor->shape.rank - 1;
+    prt_tensor view = *tensor;
+
+    if (tensor->shape.rank < 3) /* the file has declared a wrong shape */
+        return PRT_OK;
+    for (size_t axis = 1; axis <= last; axis++) {
+        view.shape.dims[axis] = tensor->shape.dims[axis < last ? axis + 1 : 1];
+        view.strides[axis] = tensor->strides[axis < last ? axis + 1 : 1];
+    }
+    return prt_tensor_clone(&view, memory, tensor, error);
+}
+
 /* Copies `tensor`, or replays `step` if that is NULL. */
 static prt_status fill(prt_frame *frame, prt_observation *observation, const prt_tensor *tensor, const prt_step *step)
 {
@@ -193,6 +209,8 @@ static prt_status fill(prt_frame *frame, prt_observation *observation, const prt
     if (is_mask)
         PRT_TRY(replay_mask(bypassed, observation, error));
     restore_type(&observation->tensor, observation->graph->values[observation->value].type_in_file);
+    if (PRT_BUILDS_TFLITE && observation->graph->values[observation->value].has_channels_last_in_file)
+        PRT_TRY(restore_layout(&observation->tensor, memory, error));
     PRT_TRY(prt_array_of(&observation->tensor, memory, &observation->array, error));
     observation->is_filled = true;
     observation->is_replayed = !tensor || is_mask;

@@ -111,10 +111,9 @@ static prt_status find_output(prt_context *context, const char *name, size_t *in
         return prt_fail(error, PRT_INVALID_ARGUMENT, "the context is NULL");
 
     const prt_graph *graph = context->frame->graph;
+    const size_t count = name ? graph->output_count : prt_model_output_count(prt_context_model(context));
     return prt_context_report(
-        context,
-        prt_find_port("output", graph->output_ports, graph->output_count, name, index, &context->instance.error),
-        error);
+        context, prt_find_port("output", graph->output_ports, count, name, index, &context->instance.error), error);
 }
 
 static prt_status refuse_output(prt_context *context, size_t index, const char *problem, prt_error *error)

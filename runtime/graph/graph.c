@@ -26,6 +26,9 @@ prt_status prt_find_port(const char *direction, const prt_port *ports, size_t co
     for (*index = 0; *index < count; ++*index)
         if (name ? strcmp(ports[*index].name, name) == 0 : count == 1)
             return PRT_OK;
+    for (*index = 0; name && *index < count; ++*index)
+        if (ports[*index].signature_name && strcmp(ports[*index].signature_name, name) == 0)
+            return PRT_OK;
     if (name)
         prt_error_set(error, PRT_INVALID_INPUT, "there is no %s \"%.200s\"; the model has", direction, name);
     else

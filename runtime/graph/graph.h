@@ -16,8 +16,9 @@ typedef uint32_t prt_value_id;
 /* Every value has one definition: a graph input, a capture, a constant or a node's output. */
 typedef struct prt_value {
     const char *name;
-    const prt_tensor *constant; /* or NULL */
-    prt_type type_in_file;      /* for a half that is computed in float32 instead; else PRT_UNDEFINED */
+    const prt_tensor *constant;     /* or NULL */
+    prt_type type_in_file;          /* for a half that is computed in float32 instead; else PRT_UNDEFINED */
+    bool has_channels_last_in_file; /* the file's tensor has this value's axis 1 as its last */
 } prt_value;
 
 /* Numbered as in ONNX. A sparse tensor arrives dense. */
@@ -120,7 +121,8 @@ static inline const prt_operator *prt_operator_in_file(const prt_node *node)
     return node->lowered_from ? node->lowered_from->op : node->op;
 }
 
-/* `direction` is "input" or "output". A NULL name finds the only port. A failure lists the ports that there are. */
+/* `direction` is "input" or "output". A NULL name finds the only port, and a name may be a signature's. A failure lists
+ * the ports that there are. */
 PRT_MUST_USE prt_status prt_find_port(const char *direction, const prt_port *ports, size_t count, const char *name,
                                       size_t *index, prt_error *error);
 

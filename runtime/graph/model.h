@@ -19,6 +19,18 @@ struct prt_model {
     char *piped_bytes;     /* the file, if it came through a pipe and so could not be mapped */
     prt_graph graph;
     const prt_tensor **initializers; /* for each of the graph's input ports: its default, or NULL */
+
+    /* The graph's last outputs are the next values of the file's variables. Each belongs to one of these inputs. */
+    size_t variable_count;
+    size_t *variable_inputs;
 };
+
+static inline bool prt_model_is_variable(const prt_model *model, size_t input)
+{
+    for (size_t i = 0; i < model->variable_count; i++)
+        if (model->variable_inputs[i] == input)
+            return true;
+    return false;
+}
 
 #endif

@@ -1,4 +1,4 @@
-/* PlumbRT: an ONNX inference runtime for embedded applications.
+/* PlumbRT: an inference runtime for embedded applications, which runs ONNX and .tflite files.
  *
  * A model is a validated file, a plan is a model prepared for chosen backends, and a context runs a plan.
  *
@@ -40,7 +40,7 @@ typedef enum prt_status {
     PRT_OK = 0,
     PRT_INVALID_ARGUMENT, /* the call itself is wrong */
     PRT_FILE_ERROR,       /* a file is missing or unreadable */
-    PRT_INVALID_MODEL,    /* the model is damaged or breaks the ONNX specification */
+    PRT_INVALID_MODEL,    /* the model is damaged or breaks its format's specification */
     PRT_UNSUPPORTED,      /* the model is valid, but needs something that this build lacks */
     PRT_INVALID_INPUT,    /* an input has the wrong name, type, shape or values */
     PRT_OUT_OF_MEMORY,
@@ -142,6 +142,12 @@ typedef struct prt_port {
     bool has_shape;
     size_t rank;
     const prt_dimension *dims;
+
+    /* These are a .tflite file's, and otherwise NULL and 0. Where a function takes a port's name, it also takes this
+     * one. If the scale is not 0, an integer stands for (integer - zero_point) * scale. */
+    const char *signature_name;
+    float scale;
+    int32_t zero_point;
 } prt_port;
 
 /* ---- Options ---- */
@@ -175,6 +181,10 @@ PRT_API void prt_options_set_cache_precision(prt_options *options, prt_precision
 /* Changes the numbers that the random operators draw, in every node. Contexts with one seed draw the same numbers. 0,
  * the default, leaves each node the seed that the file gives it. */
 PRT_API void prt_options_set_seed(prt_options *options, uint64_t seed);
+
+/* Which of a .tflite file's signatures the load functions read. The key is copied. NULL, the default, stands for the
+ * file's first subgraph. */
+PRT_API PRT_MUST_USE prt_status prt_options_set_signature(prt_options *options, const char *key, prt_error *error);
 
 /* Threads for each context, the caller's included. 0, the default, means as many as the calling thread's affinity and
  * the cgroup's CPU quota allow, and such contexts share their workers. Any other count gives a context its own. */
@@ -298,7 +308,10 @@ typedef prt_status prt_operation_function(void *user_data, prt_operation *operat
  * `attributes` names those that a node may have, and ends with NULL; NULL means none. Any other is refused at load.
  * `describe` is called when the inputs' shapes change, and sets every output from their types and shapes.
  * `run` fills the outputs, and is skipped if all are empty. Where their shapes depend on the inputs' elements, pass
- * NULL for `describe`, and have `run` set them first. */
+ * NULL for `describe`, and have `run` set them first.
+ *
+ * A .tflite file has no domains, so there the name alone counts. Attributes come from the operator's FlexBuffer map,
+ * and one named "custom_options" has all of its options as bytes. */
 PRT_API PRT_MUST_USE prt_status prt_options_add_operator(prt_options *options, const char *domain, const char *name,
                                                          const char *const *attributes,
                                                          prt_operation_function *describe, prt_operation_function *run,
@@ -345,8 +358,8 @@ PRT_API PRT_MUST_USE prt_status prt_device_describe(size_t index, prt_device_inf
 
 typedef struct prt_model prt_model;
 
-/* Maps and validates a file. Weights are read in place, so the file must not change while the model lives. A
- * pipe is read to its end, into memory. */
+/* Maps and validates an ONNX or .tflite file, which is told by its contents. Weights are read in place, so the file
+ * must not change while the model lives. A pipe is read to its end, into memory. */
 PRT_API PRT_MUST_USE prt_status prt_model_load_file(const char *path, const prt_options *options, prt_model **model,
                                                     prt_error *error);
 
@@ -468,7 +481,8 @@ PRT_API size_t prt_context_length(const prt_context *context);
  * such as a recurrent one or a sliding window. */
 PRT_API PRT_MUST_USE prt_status prt_context_rewind(prt_context *context, size_t length, prt_error *error);
 
-/* Makes each state that an output is tied to begin again. Ties, the reserved length and the memory stay. */
+/* Makes each state that an output is tied to begin again, as a .tflite file's variables are from the start. Ties, the
+ * reserved length and the memory stay. */
 PRT_API void prt_context_reset(prt_context *context);
 
 /* Makes a copy of the value that a tied input has now, and lends it until the next call that prepares, runs or trims.

@@ -19,7 +19,8 @@ typedef struct prt_lowering {
                             prt_value_id *id);
     prt_status (*add_node)(struct prt_builder *builder, prt_node *node);
 
-    size_t value_count, node_count;                       /* emitted so far */
+    int opset;                      /* in which emitted nodes have their meaning, or 0 for the usual one */
+    size_t value_count, node_count; /* emitted so far */
     prt_attribute attributes[PRT_MAX_LOWERED_ATTRIBUTES]; /* for the next node */
     size_t attribute_count;
 } prt_lowering;

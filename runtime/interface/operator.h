@@ -41,6 +41,7 @@ typedef enum prt_domain {
     PRT_DOMAIN_tensorflow,
     PRT_DOMAIN_microsoft,
     PRT_DOMAIN_internal, /* made by rewrites; no file can name it */
+    PRT_DOMAIN_tflite,   /* names an operator of a .tflite file, which is always lowered */
     PRT_DOMAIN_custom    /* defined by the application, under any domain of its own */
 } prt_domain;
 

@@ -43,7 +43,11 @@ static prt_cl_recurrent_args describe_cell(const prt_call *call)
                                   .has_peepholes = prt_input(call, PRT_RECURRENT_PEEPHOLES) != NULL,
                                   .keeps_hidden = prt_output(call, PRT_RECURRENT_LAST_HIDDEN) != NULL,
                                   .keeps_cell = prt_output(call, PRT_RECURRENT_LAST_CELL) != NULL,
-                                  .clip = params->clip};
+                                  .clip = params->clip,
+                                  .cell_limit = params->cell_limit,
+                                  .hidden_scale = params->hidden_scale,
+                                  .hidden_low = params->hidden_low,
+                                  .hidden_high = params->hidden_high};
 
     for (size_t i = 0; i < PRT_COUNT(args.activations); i++) {
         const prt_gate_activation *given = &params->activations[i / 3][i % 3];

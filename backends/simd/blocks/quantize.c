@@ -2,6 +2,7 @@
 #include "kernels/ops/quantized/quantize.h"
 
 #include "backends/simd/blocks/program.h"
+#include "backends/simd/layouts.h"
 #include "kernels/simd/baseline/quantize.h"
 
 enum { INPUT, SCALE, ZERO_POINT };
@@ -80,10 +81,13 @@ static prt_status run_conversion(prt_step *step)
     return PRT_OK;
 }
 
-static const char *refuse_blocks(const prt_call *call, prt_type real)
+/* With one scale the elements may be in any order, so the result keeps the input's. */
+static const char *claim_blocks(const prt_call *call, prt_type real, prt_claim *claim)
 {
     const prt_quantize_geometry *geometry = PRT_GEOMETRY(call, prt_quantize_geometry);
 
+    if (geometry->granularity == PRT_PER_TENSOR)
+        prt_keep_dense_order(call->inputs[INPUT], &claim->inputs[INPUT], &claim->outputs[0]);
     if (geometry->granularity == PRT_PER_BLOCK && geometry->split.length % geometry->block_size != 0)
         return "the last block is shorter than the others";
     if (!prt_type_in(real, PRT_NARROW_FLOAT_TYPES) || !prt_type_in(call->inputs[SCALE]->type, PRT_NARROW_FLOAT_TYPES))
@@ -106,7 +110,7 @@ const char *prt_simd_claim_any_quantize(const prt_step *step, prt_claim *claim)
     claim->kernel = &kernel;
     if (!is_short_integer(call->outputs[0]->type) || !prt_type_in(quotient_type(call), PRT_NARROW_FLOAT_TYPES))
         return "simd lacks this type";
-    return refuse_blocks(call, call->inputs[INPUT]->type);
+    return claim_blocks(call, call->inputs[INPUT]->type, claim);
 }
 
 PRT_CLAIM(QUANTIZE, prt_simd_claim_any_quantize);
@@ -121,7 +125,7 @@ const char *prt_simd_claim_any_dequantize(const prt_step *step, prt_claim *claim
     claim->kernel = &kernel;
     if (!is_short_integer(call->inputs[INPUT]->type) && call->inputs[INPUT]->type != PRT_INT32)
         return "simd lacks this type";
-    return refuse_blocks(call, call->outputs[0]->type);
+    return claim_blocks(call, call->outputs[0]->type, claim);
 }
 
 PRT_CLAIM(DEQUANTIZE, prt_simd_claim_any_dequantize);

@@ -168,6 +168,16 @@ static void peep(const recurrent_args *args, const batch_part *rows, prt_out_mat
     apply(args, PRT_ADD, target, target, rows->hidden);
 }
 
+static void round_hidden(const recurrent_args *args, prt_out_matrix hidden)
+{
+    const prt_recurrent_params *params = args->params;
+
+    apply_in_place(args, PRT_AFFINE, hidden, 1 / params->hidden_scale, 0);
+    apply_in_place(args, PRT_ROUND, hidden, 0, 0);
+    apply_in_place(args, PRT_CLIP, hidden, params->hidden_low, params->hidden_high);
+    apply_in_place(args, PRT_AFFINE, hidden, params->hidden_scale, 0);
+}
+
 static void step_lstm(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)
 {
     enum { INPUT, OUTPUT, FORGET, CANDIDATE };
@@ -191,12 +201,16 @@ static void step_lstm(const recurrent_args *args, const batch_part *rows, prt_ou
     apply(args, PRT_MUL, forget, forget, rows->second);
     apply(args, PRT_MUL, input, input, candidate);
     apply(args, PRT_ADD, rows->second, input, forget);
+    if (!isinf(args->params->cell_limit))
+        apply_in_place(args, PRT_CLIP, rows->second, -args->params->cell_limit, args->params->cell_limit);
     if (rows->peepholes.data) {
         peep(args, rows, gates, OUTPUT);
         activate(args, &rows->activations[F], output);
     }
     prt_simd_stage_apply(&rows->activations[H], prt_as_input(rows->second), candidate, 0, 0);
     apply(args, PRT_MUL, rows->hidden, output, candidate);
+    if (args->params->hidden_scale != 0)
+        round_hidden(args, rows->hidden);
 }
 
 static void step_gru(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)

@@ -82,7 +82,7 @@ def _lstm(name: str, cell: Cell, time_major: bool | None = False) -> Case:
     operands = [graph.input("x", Spec((*axes, _FEATURES))), *cell.weights(graph, draw)]
     operands += cell.states(graph) + cell.gains(graph, draw)
     graph.output(graph.builtin(operator, operands, [Spec((*axes, cell.width))], table))
-    return Case(name, graph.file(), _series(draw, *axes, _FEATURES))
+    return Case(name, graph.file(), _series(draw, *axes, _FEATURES), carries_variables=True)
 
 
 def _direction_results(axes: tuple[int, int], width: int, merged: bool) -> list[Spec]:
@@ -99,7 +99,7 @@ def _bidirectional_lstm(name: str, cell: Cell, time_major: bool, merged: bool) -
     )
     results = _direction_results(axes, cell.width, merged)
     graph.output(graph.builtin("BIDIRECTIONAL_SEQUENCE_LSTM", operands, results, table))
-    return Case(name, graph.file(), _series(draw, *axes, _FEATURES))
+    return Case(name, graph.file(), _series(draw, *axes, _FEATURES), carries_variables=True)
 
 
 def lstms() -> Iterator[Case]:
@@ -129,7 +129,7 @@ def _rnn(
     graph.output(
         graph.builtin(operator, operands + [ABSENT] * 3 * is_bidirectional, results, table)
     )
-    return Case(name, graph.file(), _series(draw, *axes, _FEATURES))
+    return Case(name, graph.file(), _series(draw, *axes, _FEATURES), carries_variables=True)
 
 
 def rnns() -> Iterator[Case]:
@@ -165,7 +165,8 @@ def keras_layers() -> Iterator[Case]:
         model = tf_keras.Sequential([layers.Input((_STEPS, 32), _BATCH, name="x"), make()])
         for form in (Form.FLOAT32, Form.DYNAMIC, Form.INT8) if name == "lstm" else (Form.FLOAT32,):
             converter = tf.lite.TFLiteConverter.from_keras_model(model)
-            yield Case(f"keras_{name}_{form}", convert.finish(converter, form, samples), samples)
+            model = convert.finish(converter, form, samples)
+            yield Case(f"keras_{name}_{form}", model, samples, carries_variables=True)
 
 
 RECIPES = [lstms, rnns, keras_layers]

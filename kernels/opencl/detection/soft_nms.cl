@@ -56,7 +56,9 @@ KERNEL soft_nms(uint items, prt_cl_nms_args args, INPUT(boxes), INPUT(scores), O
             } else if (step > 0) {
                 const float iou = iou_of(BOX(box), winning_box), exponent = args.decay * iou * iou;
 
-                if (exponent != 0)
+                if (iou > args.iou_threshold)
+                    score = NAN;
+                else if (exponent != 0)
                     score *= exp(exponent);
             }
             score = PASSES(score) ? score : NAN;

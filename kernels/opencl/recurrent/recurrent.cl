@@ -22,7 +22,7 @@ typedef struct prt_cl_recurrent_args {
     int segments, segment_units, stages, stages_per_round;
     unsigned reverses, batch_first, couples_gates;
     unsigned has_bias, has_lengths, has_hidden, has_cell, has_peepholes, keeps_hidden, keeps_cell;
-    float clip;
+    float clip, cell_limit, hidden_scale, hidden_low, hidden_high;
     prt_cl_activation activations[2 * 3]; /* f, g and h for each direction */
 } prt_cl_recurrent_args;
 
@@ -157,10 +157,14 @@ KERNEL recurrent(uint items, prt_cl_recurrent_args args, OUTPUT(output), OUTPUT(
                 const vec input_gate = GATE(F, sums[0] + FROM_INPUT(0) + PEEPHOLE(0) * old_cell);
                 const vec forget_gate =
                     args.couples_gates ? 1 - input_gate : GATE(F, sums[2] + FROM_INPUT(2) + PEEPHOLE(2) * old_cell);
-                const vec new_cell = forget_gate * old_cell + input_gate * GATE(G, sums[3] + FROM_INPUT(3));
+                const vec new_cell = bounded(forget_gate * old_cell + input_gate * GATE(G, sums[3] + FROM_INPUT(3)),
+                                             -args.cell_limit, args.cell_limit);
 
                 STORE_STATE(cell, new_cell);
                 result = GATE(F, sums[1] + FROM_INPUT(1) + PEEPHOLE(1) * new_cell) * ACTIVATE(H, new_cell);
+                if (args.hidden_scale != 0)
+                    result = args.hidden_scale *
+                             bounded(rint(result / args.hidden_scale), args.hidden_low, args.hidden_high);
 #endif
             }
             STORE_STATE(HIDDEN(count + 1), result);

@@ -111,6 +111,11 @@ const prt_operator *prt_describe_custom(const prt_custom_definition *definition,
     return &made->descriptor;
 }
 
+const char *const *prt_custom_attributes(const prt_operator *op)
+{
+    return definition_of(&(prt_node){.op = op})->attributes;
+}
+
 /* ---- What the application's functions may ask ---- */
 
 static bool borrow_array(const prt_tensor *tensor, bool with_data, prt_array *value)

@@ -67,10 +67,10 @@ static bool survives(const prt_nms_geometry *geometry, const prt_box *boxes, con
     for (size_t i = count; i-- > next->compared;) {
         const float overlap = prt_box_overlap(&boxes[next->box], &boxes[selected[i].box]);
 
+        if (overlap > geometry->iou_threshold)
+            return false;
         if (geometry->sigma > 0)
             next->score *= expf(-0.5F / geometry->sigma * overlap * overlap);
-        else if (overlap > geometry->iou_threshold)
-            return false;
     }
     next->compared = (uint32_t)count;
     return passes_threshold(geometry, next->score);
@@ -142,6 +142,10 @@ static prt_status select_boxes(prt_call *call, nms_result *result)
 
 /* ---- The shape rule's shared part ---- */
 
+typedef struct nms_params {
+    bool centred, padded, always_suppresses;
+} nms_params;
+
 static prt_status read_number(prt_call *call, size_t index, const char *what, double *number)
 {
     const prt_tensor *input = prt_input(call, index);
@@ -172,24 +176,24 @@ static prt_status read_settings(prt_call *call, prt_nms_geometry *geometry)
         return prt_fail(call->error, PRT_LIMIT_EXCEEDED, "%zu boxes are more than the limit of %d", geometry->boxes,
                         INT32_MAX);
     geometry->limit = (size_t)fmin(fmax(limit, 0), (double)geometry->boxes);
-    geometry->iou_threshold = (float)iou;
+    geometry->iou_threshold = sigma > 0 && !PRT_PARAMS(call, nms_params)->always_suppresses ? INFINITY : (float)iou;
     geometry->score_threshold = (float)score;
     geometry->has_score_threshold = score_threshold && prt_tensor_count(score_threshold) > 0;
     geometry->sigma = (float)sigma;
     return PRT_OK;
 }
 
-#define NMS_FIELDS                                                                       \
-    .family = PRT_FAMILY_NON_MAX_SUPPRESSION, .flags = PRT_EXACT | PRT_DISCONTINUOUS,    \
-    .types = PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT16), .params_size = sizeof(bool), \
-    .geometry_size = sizeof(prt_nms_geometry),                                           \
+#define NMS_FIELDS                                                                             \
+    .family = PRT_FAMILY_NON_MAX_SUPPRESSION, .flags = PRT_EXACT | PRT_DISCONTINUOUS,          \
+    .types = PRT_TYPE(PRT_FLOAT32) | PRT_TYPE(PRT_FLOAT16), .params_size = sizeof(nms_params), \
+    .geometry_size = sizeof(prt_nms_geometry),                                                 \
     .shape_inputs = PRT_INPUT(LIMIT) | PRT_INPUT(IOU_THRESHOLD) | PRT_INPUT(SCORE_THRESHOLD) | PRT_INPUT(SIGMA)
 
 /* ---- NonMaxSuppression ---- */
 
 static prt_status parse_nms(prt_parse *parse)
 {
-    *(bool *)parse->params = prt_attribute_flag(parse, "center_point_box", false);
+    ((nms_params *)parse->params)->centred = prt_attribute_flag(parse, "center_point_box", false);
     return PRT_OK;
 }
 
@@ -204,7 +208,7 @@ static prt_status infer_nms(prt_call *call)
     geometry->batches = (size_t)scores[0];
     geometry->classes = (size_t)scores[1];
     geometry->boxes = (size_t)scores[2];
-    geometry->centred = *PRT_PARAMS(call, bool);
+    geometry->centred = PRT_PARAMS(call, nms_params)->centred;
     prt_defer_outputs(call);
     return read_settings(call, geometry);
 }
@@ -259,7 +263,10 @@ static prt_status describe_lists(prt_call *call, output_function *describe, int6
 
 static prt_status parse_nms_v5(prt_parse *parse)
 {
-    *(bool *)parse->params = prt_attribute_flag(parse, "pad_to_max_output_size", false);
+    nms_params *params = parse->params;
+
+    params->padded = prt_attribute_flag(parse, "pad_to_max_output_size", false);
+    params->always_suppresses = prt_attribute_flag(parse, PRT_SOFT_NMS_ALSO_SUPPRESSES_ATTRIBUTE, false);
     return PRT_OK;
 }
 
@@ -271,8 +278,11 @@ static prt_status infer_nms_v5(prt_call *call)
     PRT_TRY(prt_expect_like_first(call, SCORES, "scores"));
     PRT_TRY(prt_expect_rank(call, SCORES, "scores", 1, 1));
     PRT_TRY(prt_expect_shape(call, call->inputs[BOXES], "boxes", &(prt_shape){2, {boxes, 4}}));
-    *geometry = (prt_nms_geometry){
-        .batches = 1, .classes = 1, .boxes = (size_t)boxes, .as_tensorflow = true, .padded = *PRT_PARAMS(call, bool)};
+    *geometry = (prt_nms_geometry){.batches = 1,
+                                   .classes = 1,
+                                   .boxes = (size_t)boxes,
+                                   .as_tensorflow = true,
+                                   .padded = PRT_PARAMS(call, nms_params)->padded};
     PRT_TRY(read_settings(call, geometry));
 
     const int64_t limit = prt_get_integer(call->inputs[LIMIT], 0);

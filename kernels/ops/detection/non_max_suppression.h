@@ -21,8 +21,11 @@ typedef struct prt_nms_geometry {
      * TensorFlow has one batch and one class, and three outputs: int32 boxes [selected], their scores [selected] and
      * the int32 scalar `selected`. With `padded` nothing is deferred: the first two are filled up with zeros. */
     bool as_tensorflow, padded;
-    float sigma; /* above 0: soft suppression, which lowers the scores of overlapping boxes instead */
+    float sigma; /* above 0: soft suppression, which lowers the scores of the overlapping boxes that stay */
 } prt_nms_geometry;
+
+/* TensorFlow ignores iou_threshold in soft suppression. With this private flag it still applies, as in LiteRT. */
+#define PRT_SOFT_NMS_ALSO_SUPPRESSES_ATTRIBUTE "__always_suppresses"
 
 /* Every backend does exactly this float32 arithmetic, without contraction, so that all select the same boxes. */
 typedef struct prt_box {

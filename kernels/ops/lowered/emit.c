@@ -6,7 +6,7 @@
 
 #include "kernels/ops/registry.h"
 
-enum { LOWERED_OPSET = 21 };
+enum { LOWERED_OPSET = 21, MAX_STRINGS = 3 };
 
 prt_value_id prt_lowered_input(const prt_lowering *lowering, size_t index)
 {
@@ -57,23 +57,26 @@ prt_value_id prt_emit_value(prt_lowering *lowering)
     return add_value(lowering, NULL);
 }
 
-static prt_value_id add_constant(prt_lowering *lowering, prt_type type, const prt_shape *shape, const void *elements)
+prt_value_id prt_emit_constant(prt_lowering *lowering, prt_type type, const prt_shape *shape, const void *elements)
 {
     prt_tensor constant = prt_tensor_wrap(type, shape, NULL);
 
+    if (!is_sound(lowering))
+        return PRT_NO_VALUE;
     constant.constness = PRT_CONSTANT;
     constant.data = prt_region_buffer(lowering->parse.region, prt_tensor_bytes(&constant));
     if (!constant.data) {
         lowering->parse.status = prt_out_of_memory(lowering->parse.error);
         return PRT_NO_VALUE;
     }
-    memcpy(constant.data, elements, prt_tensor_bytes(&constant));
+    if (prt_tensor_count(&constant) > 0)
+        memcpy(constant.data, elements, prt_tensor_bytes(&constant));
     return add_value(lowering, keep(lowering, &constant, 1, sizeof constant));
 }
 
 prt_value_id prt_emit_ints(prt_lowering *lowering, const int64_t *items, size_t count)
 {
-    return add_constant(lowering, PRT_INT64, &(prt_shape){1, {(int64_t)count}}, items);
+    return prt_emit_constant(lowering, PRT_INT64, &(prt_shape){1, {(int64_t)count}}, items);
 }
 
 prt_value_id prt_emit_scalar(prt_lowering *lowering, prt_type type, double value)
@@ -81,11 +84,13 @@ prt_value_id prt_emit_scalar(prt_lowering *lowering, prt_type type, double value
     double element = 0;
 
     prt_store_double(&element, type, 0, value);
-    return add_constant(lowering, type, &(prt_shape){0}, &element);
+    return prt_emit_constant(lowering, type, &(prt_shape){0}, &element);
 }
 
 static void add_attribute(prt_lowering *lowering, prt_attribute attribute)
 {
+    if (!is_sound(lowering))
+        return;
     PRT_ASSERT(lowering->attribute_count < PRT_MAX_LOWERED_ATTRIBUTES);
     lowering->attributes[lowering->attribute_count++] = attribute;
 }
@@ -111,6 +116,24 @@ void prt_set_float(prt_lowering *lowering, const char *name, float value)
     add_attribute(lowering, (prt_attribute){.name = name, .type = PRT_ATTRIBUTE_FLOAT, .count = 1, .floats = kept});
 }
 
+void prt_set_strings(prt_lowering *lowering, const char *name, prt_attribute_type type, const char *const *texts,
+                     size_t count)
+{
+    prt_string strings[MAX_STRINGS];
+
+    PRT_ASSERT(count <= MAX_STRINGS);
+    for (size_t i = 0; i < count; i++)
+        strings[i] = (prt_string){texts[i], strlen(texts[i])};
+
+    const prt_string *kept = keep(lowering, strings, count, sizeof *strings);
+    add_attribute(lowering, (prt_attribute){.name = name, .type = type, .count = count, .strings = kept});
+}
+
+void prt_set_body(prt_lowering *lowering, const char *name, size_t body)
+{
+    add_attribute(lowering, (prt_attribute){.name = name, .type = PRT_ATTRIBUTE_GRAPH, .count = 1, .body = body});
+}
+
 void prt_pass_attributes(prt_lowering *lowering, const char *const *names)
 {
     const prt_node *node = lowering->parse.node;
@@ -129,11 +152,12 @@ void prt_pass_attributes(prt_lowering *lowering, const char *const *names)
     }
 }
 
-prt_value_id prt_emit_node(prt_lowering *lowering, prt_domain domain, const char *type, prt_values inputs,
-                           prt_values outputs)
+prt_node *prt_make_node(prt_lowering *lowering, prt_domain domain, const char *type, prt_values inputs,
+                        prt_values outputs)
 {
     const prt_node *source = lowering->parse.node;
     const prt_operator *op = prt_find_operator(domain, type);
+    const int opset = lowering->opset > 0 ? lowering->opset : LOWERED_OPSET;
 
     if (!op && is_sound(lowering))
         lowering->parse.status =
@@ -146,7 +170,7 @@ prt_value_id prt_emit_node(prt_lowering *lowering, prt_domain domain, const char
     const prt_node node = {
         .name = source->name,
         .op = op,
-        .opset = op && domain == PRT_DOMAIN_onnx ? PRT_MAX(op->since, LOWERED_OPSET) : 1,
+        .opset = op && domain == PRT_DOMAIN_onnx ? PRT_MAX(op->since, opset) : 1,
         .inputs = keep(lowering, inputs.items, inputs.count, sizeof *inputs.items),
         .input_count = inputs.count,
         .outputs = keep(lowering, outputs.items, outputs.count, sizeof *outputs.items),
@@ -154,12 +178,19 @@ prt_value_id prt_emit_node(prt_lowering *lowering, prt_domain domain, const char
         .attributes = keep(lowering, lowering->attributes, lowering->attribute_count, sizeof *lowering->attributes),
         .attribute_count = lowering->attribute_count,
         .lowered_from = source};
-    prt_node *kept = keep(lowering, &node, 1, sizeof node);
 
-    if (kept)
-        lowering->parse.status = lowering->add_node(lowering->builder, kept);
     lowering->attribute_count = 0;
     lowering->node_count++;
+    return keep(lowering, &node, 1, sizeof node);
+}
+
+prt_value_id prt_emit_node(prt_lowering *lowering, prt_domain domain, const char *type, prt_values inputs,
+                           prt_values outputs)
+{
+    prt_node *node = prt_make_node(lowering, domain, type, inputs, outputs);
+
+    if (node)
+        lowering->parse.status = lowering->add_node(lowering->builder, node);
     return outputs.items[0];
 }
 

@@ -49,11 +49,17 @@ typedef struct cell_state {
 
 enum { FUNCTION_F, FUNCTION_G, FUNCTION_H };
 
+/* Passes a NaN on. */
+static double bounded(double x, double low, double high)
+{
+    return PRT_MIN(high, PRT_MAX(low, x));
+}
+
 static double gate(const cell_state *state, size_t function, double x)
 {
     const double clip = state->params->clip;
 
-    return activate(&state->activations[function], PRT_MIN(clip, PRT_MAX(-clip, x)));
+    return activate(&state->activations[function], bounded(x, -clip, clip));
 }
 
 /* Rows [first, end) of matrix * vector + bias. */
@@ -106,15 +112,22 @@ static double peephole_gate(const cell_state *state, size_t gate_number, size_t 
 static void advance_lstm(cell_state *state)
 {
     enum { INPUT, OUTPUT, FORGET, CANDIDATE };
+    const prt_recurrent_params *params = state->params;
 
     for (size_t unit = 0; unit < state->size; unit++) {
         const double input = peephole_gate(state, INPUT, unit);
-        const double forget = state->params->couple_input_forget ? 1 - input : peephole_gate(state, FORGET, unit);
+        const double forget = params->couple_input_forget ? 1 - input : peephole_gate(state, FORGET, unit);
+        const double candidate = gate(state, FUNCTION_G, gate_input(state, CANDIDATE, unit));
 
         state->cell[unit] =
-            forget * state->cell[unit] + input * gate(state, FUNCTION_G, gate_input(state, CANDIDATE, unit));
-        state->hidden[unit] =
+            bounded(forget * state->cell[unit] + input * candidate, -params->cell_limit, params->cell_limit);
+
+        double hidden =
             peephole_gate(state, OUTPUT, unit) * activate(&state->activations[FUNCTION_H], state->cell[unit]);
+        if (params->hidden_scale != 0)
+            hidden = params->hidden_scale *
+                     bounded(nearbyint(hidden / params->hidden_scale), params->hidden_low, params->hidden_high);
+        state->hidden[unit] = hidden;
     }
 }
 

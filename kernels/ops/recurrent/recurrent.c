@@ -100,6 +100,10 @@ prt_status prt_parse_recurrent(prt_parse *parse)
         params->linear_before_reset = prt_attribute_int(parse, "linear_before_reset", 0) != 0;
     if (params->cell == PRT_CELL_LSTM)
         params->couple_input_forget = prt_attribute_flag(parse, "input_forget", false);
+    params->cell_limit = prt_attribute_float(parse, PRT_CELL_LIMIT_ATTRIBUTE, INFINITY);
+    params->hidden_scale = prt_attribute_float(parse, PRT_HIDDEN_SCALE_ATTRIBUTE, 0);
+    params->hidden_low = INT8_MIN - (float)prt_attribute_int(parse, PRT_HIDDEN_ZERO_POINT_ATTRIBUTE, 0);
+    params->hidden_high = params->hidden_low + UINT8_MAX;
     if (opset < 7)
         prt_has_attribute(parse, "output_sequence");
     if (!(params->clip > 0))

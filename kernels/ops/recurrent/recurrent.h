@@ -63,7 +63,18 @@ typedef struct prt_recurrent_params {
     bool linear_before_reset; /* GRU */
     bool couple_input_forget; /* LSTM: the forget gate is one minus the input gate */
     int64_t hidden_size;      /* 0 if absent; use the geometry's */
+
+    /* For the LSTMs of .tflite files. The cell state is bounded, and the hidden state may be rounded in each step to
+     * hidden_scale times an integer from hidden_low to hidden_high. */
+    float cell_limit;   /* infinite if absent */
+    float hidden_scale; /* 0 if absent */
+    float hidden_low, hidden_high;
 } prt_recurrent_params;
+
+/* The private attributes that set those. The zero point is an int8's. */
+#define PRT_CELL_LIMIT_ATTRIBUTE "__cell_limit"
+#define PRT_HIDDEN_SCALE_ATTRIBUTE "__hidden_scale"
+#define PRT_HIDDEN_ZERO_POINT_ATTRIBUTE "__hidden_zero_point"
 
 typedef struct prt_recurrent_geometry {
     size_t steps, batch, directions, gates, input_size, hidden_size;

@@ -10,6 +10,9 @@
 /* Frees the states that were made after `kept`, and unties them. NULL keeps none. */
 void prt_context_drop_states(prt_context *context, const prt_state *kept);
 
+/* Ties the variables of the model's file. */
+PRT_MUST_USE prt_status prt_context_tie_variables(prt_context *context);
+
 /* ---- runs.c ---- */
 
 /* Gives the blank states their first values, and shows each input its state. */

@@ -185,6 +185,16 @@ prt_status prt_context_tie(prt_context *context, const char *output, const char 
     return prt_context_report(context, status, error);
 }
 
+prt_status prt_context_tie_variables(prt_context *context)
+{
+    const prt_model *model = context->instance.plan->model;
+    const size_t first_output = model->graph.output_count - model->variable_count;
+
+    for (size_t i = 0; i < model->variable_count; i++)
+        PRT_TRY(tie(context, model->variable_inputs[i], first_output + i, false));
+    return PRT_OK;
+}
+
 /* ---- Caches ---- */
 
 /* The rest of the name, or NULL. */

@@ -11,7 +11,7 @@ Test(onnx_bytes, other_kinds_of_file_are_named)
     EXPECT_BYTES("\xef\xbb\xbf\n  <!DOCTYPE HTML><html>", "an HTML page");
     EXPECT_BYTES("PK\x03\x04\x00\x00\x08\x08", "a zip archive");
     EXPECT_BYTES("\x80\x02\x8a\x0a\x6c\xfc\x9c\x46", "a Python pickle");
-    EXPECT_BYTES("\x1c\x00\x00\x00TFL3\x14\x00", "a TensorFlow Lite model");
+    EXPECT_BYTES("\x1c\x00\x00\x00TFL3\x14\x00", "the .tflite file is truncated");
     EXPECT_BYTES("\x14\x00\x00\x00ORTM\x00\x00", ".ort file");
     EXPECT_BYTES("\x89HDF\r\n\x1a\n", "an HDF5 file");
     EXPECT_BYTES("\x93NUMPY\x01\x00", "a NumPy array");

@@ -1,0 +1,25 @@
+/* What convolutions and fully connected layers share: the ways in which their input and weights may be quantized. */
+#ifndef PRT_LOADER_TFLITE_OPS_WEIGHTED_H
+#define PRT_LOADER_TFLITE_OPS_WEIGHTED_H
+
+#include "loader/tflite/emit/operands.h"
+
+typedef struct prt_tfl_layer {
+    size_t input, weights, bias; /* which of the operator's inputs those are */
+    prt_value_id x, w;           /* as the node takes them, but with the file's types */
+    int64_t filter_axis;         /* of `w` */
+    bool is_convolution;         /* and not transposed. With `is_matrix`, one of the two that have integer kernels */
+    bool is_matrix;              /* `w` is [outputs, inputs] */
+
+    /* Sets the node's attributes, and gives its type. */
+    const char *(*describe)(prt_tfl_op *op, const struct prt_tfl_layer *layer);
+    const void *attributes;
+} prt_tfl_layer;
+
+/* The layer's result in real numbers, with its bias. */
+prt_value_id prt_tfl_emit_layer(prt_tfl_op *op, const prt_tfl_layer *layer);
+
+/* PRT_NO_VALUE if it has none. An integer bias has the scale of the sums, whatever its own tensor says. */
+prt_value_id prt_tfl_real_bias(prt_tfl_op *op, const prt_tfl_layer *layer);
+
+#endif

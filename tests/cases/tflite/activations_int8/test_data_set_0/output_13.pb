@@ -1,0 +1,1 @@
+Blog:0JÀsEà	~e¶Vu%t|^)\"J{Z7nzwræ,/emeb³}c~2u#n2ƒàþq?JøÓz#n7O~D]ÖTfë7¹cxhr-Pv©;cEšTZ{hSèmqè1~5\o1wHCƒ÷}=qiRžwC+Ê7Iw–ˆugR2ïCtò8Â¹÷|Zq‘ƒˆb{V@øšƒmcw}°{bek}ÏIPÖp~|JJcAS}ø7~*{&<UÜRq@dï

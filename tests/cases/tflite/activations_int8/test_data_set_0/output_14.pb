@@ -1,0 +1,1 @@
+Bsqrt:0JÀn<î	|]ØMqp{V"S@yR.hxtmò%']~g^Z×{[|*rh)Ãîm6@ýç~xi.F}:UèK_õ.Ú\uam%GrÒ2[<ÌKRybIógló(},Sj(s>9Ãü|3lcHÎt9#â.@tÊÅr`H)÷9pù/ÞÚüzRmÉÃÅZyM7ýÌÃg[s{ÕxZ^e|ä@Gèk}{@@[8I|ý.|"y3LìIm6]÷

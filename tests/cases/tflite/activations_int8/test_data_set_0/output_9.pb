@@ -1,0 +1,2 @@
+Blog_softmax:0J¿D,jyŸt1pO!J?sdJEIf*I9s,;@<rNml`Y&Wo<@K5NhjUV$y˛RY2}8FÍV!/QMW57{.2ziI^Y4rjG&Ù.8c={.6GCL3%}/*˜,6^›}<#P(~~J>?{.W=JU0+>ZE-NtkDÒT(<o_
+qdPyÛ+K/;Q-R(P6 |G1Qu$@f_yW`O>

@@ -1,0 +1,2 @@
+
+BPartitionedCall:0JL(JÒBôœ&nyBTE´h’à

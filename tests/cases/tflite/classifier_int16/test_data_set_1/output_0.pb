@@ -1,0 +1,2 @@
+
+BPartitionedCall:0J(Àè3å‚‚‡‘Nw„›Ÿ7Ì‰

@@ -1,0 +1,3 @@
+
+BPartitionedCall:0J
+K%Îð$zDgÜ

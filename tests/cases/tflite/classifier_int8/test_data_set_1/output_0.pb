@@ -1,0 +1,3 @@
+
+BPartitionedCall:0J
+«2‹‹L‡Ÿ‡

@@ -1,0 +1,3 @@
+
+BPartitionedCall:0J
+Õ¨Hq§ÿ—ÇóV

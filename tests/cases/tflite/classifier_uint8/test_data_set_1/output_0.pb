@@ -1,0 +1,3 @@
+
+BPartitionedCall:0J
+Q²[ZÍp^Œ¥c

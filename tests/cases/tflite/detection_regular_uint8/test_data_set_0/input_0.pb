@@ -1,0 +1,1 @@
+0BboxesJÀOŽi?¯‹…¢‘†¬“¢1ˆ•y®ZÃ¤n…ƒžj½•‡•ˆŸ_lvq‚ª”ˆL…ŒŠW‡†`¿”Ž¶s”pjgP¸Žu¢€}.V‰[‚}}nÎ†¦„£‡c|k|ˆ›š~W˜x•°š¼~¢J¦–VzŒ–°r¢Ÿ_Œƒ‰VŽnG†Ÿs7c’š{aNeW³z}¶wi¥›ebhXq\Ÿdlq®‡›Œ¢o€vL¥wYŸ©šˆvv¾d˜‰’~OF^÷e¥3€¢nCH_z~}

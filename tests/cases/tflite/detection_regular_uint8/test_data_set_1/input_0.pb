@@ -1,0 +1,1 @@
+0BboxesJÀY{™”™àU]n“[xŽ”aqL›-€B°–ˆ‘‚@e¢w‰ ‘w[w{‰ˆbƒ²_i›ªdbœ]œ¹r„¢’¿žS—m‡£’h€“]ŠRÇÊ‹€›¦—Îx•½tŒ™€@a™‹ºzm}£›r?„y§’ŠyTŒoxÁŒ´xrÒFS¢Œ§ ­‹Ö²{pd¬™³qƒ’ˆ¬‚lw”…dnŽHzlŒ“HO;˜…¤Nƒ›E™tœ}}N¢jm|ks‰·v…„nh†¥Oo

@@ -1,0 +1,1 @@
+0BboxesJÀš^=R‰™™r »”©¢u®¸^Nke^ŸâRpPŽ“¡ah*uŸ9ƒ‹†yo¨y‡|®q ªžž~ˆ„k0‡vˆ¥]n‡[ž§™E„€O‘Xg]Š‚ui»‰¬”­K€¢`va–“y¦™¶z“xfKh‰`c}½‚X‡„y™w¹r—z¦vz— ª|šž„ZYPg‘ª…mu€’o“}„`y¤¡…­t’¼Y”ÎR™vq¾¼•Ws¡­e¡‚«’a€«k™…v {€

@@ -1,0 +1,1 @@
+Bgather_nd_elements:0Jœ8ù=Sl?1ŽÙ¿új/¿Sl?

@@ -1,0 +1,1 @@
+BStatefulPartitionedCall:1J0tΊ€?c|{½z5―?1ΟΛ>;D΅ΎpΚ#>ωθ€ΎΑ1¥?ν?ΰª?!ύ9?ªθWΏ

@@ -1,0 +1,1 @@
+BStatefulPartitionedCall:1J0≈}╠?S╪?Й╖>╨├©{▀▒>lT░?FX©╛ап?`К©ц/√©е>░©.─ж╬

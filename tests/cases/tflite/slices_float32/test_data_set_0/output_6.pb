@@ -1,0 +1,1 @@
+Bstrided_slice_shrink_all:0Jéÿ<?
