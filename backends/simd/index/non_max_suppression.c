@@ -84,6 +84,22 @@ static void suppress_lists(void *data, size_t worker, size_t first, size_t end)
     }
 }
 
+/* TensorFlow's outputs. `selected` is the count, and then the boxes' numbers. */
+static prt_status write_lists(prt_call *call, const uint32_t *selected)
+{
+    const float *scores = call->inputs[1]->data;
+
+    PRT_TRY(prt_make_nms_lists(call, selected[0]));
+    for (size_t i = 0; i < prt_tensor_count(call->outputs[0]); i++) {
+        const bool is_used = i < selected[0];
+
+        ((int32_t *)call->outputs[0]->data)[i] = is_used ? (int32_t)selected[1 + i] : 0;
+        if (prt_output(call, 1))
+            ((float *)call->outputs[1]->data)[i] = is_used ? scores[selected[1 + i]] : 0;
+    }
+    return PRT_OK;
+}
+
 static prt_status run_suppression(prt_step *step)
 {
     prt_call *call = &step->call;
@@ -95,6 +111,8 @@ static prt_status run_suppression(prt_step *step)
     if (!args.selected)
         return prt_out_of_memory(call->error);
     prt_simd_split(step, lists, 1, lists * geometry->boxes * PRT_NMS_CYCLES, suppress_lists, &args);
+    if (geometry->as_tensorflow)
+        return write_lists(call, args.selected);
     for (size_t list = 0; list < lists; list++)
         total += args.selected[list * stride];
     PRT_TRY(prt_make_output(call, 0, PRT_INT64, &(prt_shape){2, {total, 3}}));
@@ -115,8 +133,8 @@ const char *prt_simd_claim_suppression(const prt_step *step, prt_claim *claim)
     static const prt_kernel kernel = {.name = "suppression", .bind = bind_suppression, .run = run_suppression};
     const prt_nms_geometry *geometry = PRT_GEOMETRY(&step->call, prt_nms_geometry);
 
-    if (geometry->as_tensorflow || step->call.inputs[0]->type != PRT_FLOAT32)
-        return "the simd kernel is for ONNX's operator on float32";
+    if (geometry->sigma > 0 || step->call.inputs[0]->type != PRT_FLOAT32)
+        return "the simd kernel is for hard suppression on float32";
     if (geometry->limit == 0 || isnan(geometry->score_threshold))
         return "nothing can be selected";
     claim->kernel = &kernel;

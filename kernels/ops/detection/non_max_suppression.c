@@ -294,14 +294,21 @@ static prt_status infer_nms_v5(prt_call *call)
     return PRT_OK;
 }
 
+prt_status prt_make_nms_lists(prt_call *call, size_t selected)
+{
+    if (!PRT_GEOMETRY(call, prt_nms_geometry)->padded)
+        PRT_TRY(describe_lists(call, prt_make_output, (int64_t)selected));
+    if (prt_output(call, 2))
+        prt_set_integer(call->outputs[2], 0, (int64_t)selected);
+    return PRT_OK;
+}
+
 static prt_status run_nms_v5(prt_call *call)
 {
-    const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
     nms_result result;
 
     PRT_TRY(select_boxes(call, &result));
-    if (!geometry->padded)
-        PRT_TRY(describe_lists(call, prt_make_output, (int64_t)result.total));
+    PRT_TRY(prt_make_nms_lists(call, result.total));
     for (size_t i = 0; i < prt_tensor_count(call->outputs[0]); i++) {
         const candidate selected = i < result.total ? result.selected[i] : (candidate){0};
 
@@ -309,8 +316,6 @@ static prt_status run_nms_v5(prt_call *call)
         if (prt_output(call, 1))
             prt_set_double(call->outputs[1], i, selected.score);
     }
-    if (prt_output(call, 2))
-        prt_set_integer(call->outputs[2], 0, (int64_t)result.total);
     return PRT_OK;
 }
 

@@ -24,6 +24,9 @@ typedef struct prt_nms_geometry {
     float sigma; /* above 0: soft suppression, which lowers the scores of the overlapping boxes that stay */
 } prt_nms_geometry;
 
+/* In run, for TensorFlow's operator: makes its outputs if they were deferred, and writes the last. */
+PRT_MUST_USE prt_status prt_make_nms_lists(prt_call *call, size_t selected);
+
 /* TensorFlow ignores iou_threshold in soft suppression. With this private flag it still applies, as in LiteRT. */
 #define PRT_SOFT_NMS_ALSO_SUPPRESSES_ATTRIBUTE "__always_suppresses"
 

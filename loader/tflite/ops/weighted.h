@@ -22,4 +22,12 @@ prt_value_id prt_tfl_emit_layer(prt_tfl_op *op, const prt_tfl_layer *layer);
 /* PRT_NO_VALUE if it has none. An integer bias has the scale of the sums, whatever its own tensor says. */
 prt_value_id prt_tfl_real_bias(prt_tfl_op *op, const prt_tfl_layer *layer);
 
+/* The layer's node on real numbers, with its weights dequantized. */
+prt_value_id prt_tfl_multiply_by_weights(prt_tfl_op *op, const prt_tfl_layer *layer, prt_value_id x, prt_value_id bias);
+
+/* ---- dynamic_range.c ---- */
+
+bool prt_tfl_has_dynamic_range(const prt_tfl_op *op, const prt_tfl_layer *layer);
+prt_value_id prt_tfl_emit_dynamic_layer(prt_tfl_op *op, const prt_tfl_layer *layer);
+
 #endif
