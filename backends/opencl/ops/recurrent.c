@@ -5,6 +5,7 @@
 
 _Static_assert(PRT_GATE_SIGMOID == 0 && PRT_GATE_TANH == 1 && PRT_GATE_SOFTPLUS == 10,
                "recurrent.cl has the same list");
+_Static_assert(PRT_NOT_ROUNDED == 0 && PRT_ROUNDED_SYMMETRIC == 1, "recurrent.cl tests for these");
 
 /* Operations, roughly: to load a vector of weights, and to finish one gate of a unit. */
 enum { LOAD_COST = 4, GATE_COST = 64 };
@@ -95,6 +96,7 @@ static prt_status add_sequences(prt_step *step, prt_cl_slot projected)
     cut_cell(&builder, step_stages, &args);
     prt_cl_define(&builder, "GATES", (int64_t)geometry->gates);
     prt_cl_define(&builder, "STEP_STAGES", (int64_t)step_stages);
+    prt_cl_define(&builder, "ROUNDING", params->hidden_rounding);
     prt_cl_define(&builder, "HAS_DEFAULTS", params->has_default_activations);
     prt_cl_vector_tensor(&builder, "output", prt_cl_output(step, PRT_RECURRENT_Y), hidden);
     prt_cl_vector_tensor(&builder, "last_hidden", prt_cl_output(step, PRT_RECURRENT_LAST_HIDDEN), hidden);

@@ -241,8 +241,28 @@ static void step_rnn(const recurrent_args *args, const batch_part *rows, prt_out
     apply(args, PRT_IDENTITY, rows->hidden, gates, gates);
 }
 
+static void round_by_range(const recurrent_args *args, prt_out_matrix hidden)
+{
+    for (size_t index = 0; index < hidden.rows; index++) {
+        const prt_out_matrix row = prt_submatrix(hidden, index, 1, 0, hidden.columns);
+        float low = 0, high = 0;
+
+        for (size_t unit = 0; unit < row.columns; unit++) {
+            low = PRT_MIN(low, row.data[unit]);
+            high = PRT_MAX(high, row.data[unit]);
+        }
+
+        const float step = prt_rounding_step(args->params->hidden_rounding, low, high);
+        apply_in_place(args, PRT_AFFINE, row, 1 / step, 0);
+        apply_in_place(args, PRT_ROUND, row, 0, 0);
+        apply_in_place(args, PRT_AFFINE, row, step, 0);
+    }
+}
+
 static void step_cell(const recurrent_args *args, const batch_part *rows, prt_out_matrix gates)
 {
+    if (args->params->hidden_rounding != PRT_NOT_ROUNDED)
+        round_by_range(args, rows->hidden);
     if (args->params->cell == PRT_CELL_LSTM)
         step_lstm(args, rows, gates);
     else if (args->params->cell == PRT_CELL_GRU)

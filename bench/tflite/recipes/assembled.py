@@ -122,6 +122,44 @@ def stablehlo() -> Iterator[Case]:
     )
     operands = ["rows", _integers(4, 0, 5).reshape(3, 1)]
     yield _single("stablehlo_gather", "STABLEHLO_GATHER", operands, Spec((3, 4)), table)
+    table = options(
+        "StablehloGather",
+        offsetDims=[0, 3],
+        collapsedSliceDims=[0, 2],
+        startIndexMap=[2, 1],
+        indexVectorDim=0,
+        sliceSizes=[1, 3, 1, 8],
+    )
+    operands = ["image", _integers(4, 0, 9, 6, 2, 1, 7, 5).reshape(2, 2, 2)]
+    yield _single("stablehlo_gather_windows", "STABLEHLO_GATHER", operands, Spec((3, 2, 2, 8)), table)
+    operands = ["rows", _integers(2, 3), np.array(0.5, np.float32)]
+    yield _single("dilate", "DILATE", operands, Spec((11, 10)), options("Dilate"))
+    for name, combiner in {"replace": None, "add": "STABLEHLO_ADD"}.items():
+        yield _scatter(f"stablehlo_scatter_{name}", combiner)
+
+
+def _scatter(name: str, combiner: str | None) -> Case:
+    """One start is repeated if the updates are combined, and one lies outside."""
+    draw, graph, scalar = Draw(name), Graph(), Spec(())
+    body = Graph(graph)
+    pair = [body.input("old", scalar), body.input("new", scalar)]
+    body.output(body.builtin(combiner, pair, [scalar]) if combiner else pair[1:])
+    table = options(
+        "StablehloScatter",
+        updateWindowDims=[1],
+        insertedWindowDims=[0],
+        scatterDimsToOperandDims=[0],
+        indexVectorDim=1,
+        updateComputationSubgraphIndex=body.index,
+    )
+    inputs: Tensors = {
+        "x": draw.normal(6, 4),
+        "starts": _integers(4, 9, 4 if combiner else 0).reshape(3, 1),
+        "updates": draw.normal(3, 4),
+    }
+    operands = [graph.input(key, Spec(array.shape, array.dtype)) for key, array in inputs.items()]
+    graph.output(graph.builtin("STABLEHLO_SCATTER", operands, [Spec((6, 4))], table))
+    return Case(name, graph.file(), [inputs], "single/float32")
 
 
 def _composite(graph: Graph, name: str, body: Graph, inputs: list[int], result: Spec) -> list[int]:

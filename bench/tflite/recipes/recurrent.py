@@ -110,9 +110,10 @@ def lstms() -> Iterator[Case]:
     yield _lstm("lstm_layer_norm", Cell(layer_norm=True))
     yield _lstm("lstm_relu", Cell(activation=Activation.RELU))
     yield _lstm("lstm_one_step", Cell(), time_major=None)
-    yield _bidirectional_lstm("lstm_bidirectional", Cell(), time_major=True, merged=False)
+    # Where the batch comes first and the outputs are merged, LiteRT reads past its states.
+    yield _bidirectional_lstm("lstm_bidirectional", Cell(), time_major=False, merged=False)
     yield _bidirectional_lstm(
-        "lstm_bidirectional_merged", Cell(peepholes=True), time_major=False, merged=True
+        "lstm_bidirectional_merged", Cell(peepholes=True), time_major=True, merged=True
     )
 
 
@@ -165,8 +166,8 @@ def keras_layers() -> Iterator[Case]:
         model = tf_keras.Sequential([layers.Input((_STEPS, 32), _BATCH, name="x"), make()])
         for form in (Form.FLOAT32, Form.DYNAMIC, Form.INT8) if name == "lstm" else (Form.FLOAT32,):
             converter = tf.lite.TFLiteConverter.from_keras_model(model)
-            model = convert.finish(converter, form, samples)
-            yield Case(f"keras_{name}_{form}", model, samples, carries_variables=True)
+            converted = convert.finish(converter, form, samples)
+            yield Case(f"keras_{name}_{form}", converted, samples, carries_variables=True)
 
 
 RECIPES = [lstms, rnns, keras_layers]

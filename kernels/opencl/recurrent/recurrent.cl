@@ -78,14 +78,30 @@ enum { F, G, H };
 #define HIDDEN(count) ((4 * chain + ((count)&1)) * padded) /* after so many time steps */
 #define STORE_STATE(row, value) STORE_LANES(memory, (row) + unit, value, WIDTH)
 
+/* With ROUNDING, R multiplies the hidden state as multiples of a step. See prt_rounding_step. */
+#if ROUNDING
+#define FIND_STEP(row)                                   \
+    float low = 0, high = 0;                             \
+    for (int source = 0; source < size; source++) {      \
+        low = fmin(low, LOAD(memory, (row) + source));   \
+        high = fmax(high, LOAD(memory, (row) + source)); \
+    }                                                    \
+    const float rounding_step = fmax(ROUNDING == 1 ? fmax(high, -low) / 127 : (high - low) / 255, FLT_MIN)
+#define ROUNDED(x) (rounding_step * rint((x) / rounding_step))
+#else
+#define FIND_STEP(row)
+#define ROUNDED(x) (x)
+#endif
+
 /* Declares `sums`: the gates from `first` to before `end` of a row of the memory times R, with R's bias. */
-#define PROJECT(row, first, end)                  \
-    vec sums[GATES];                              \
-    FOR_GATES(gate, first, end)                   \
-        sums[gate] = BIAS(1, gate);               \
-    for (int source = 0; source < size; source++) \
-        FOR_GATES(gate, first, end)               \
-    sums[gate] += LOAD(memory, (row) + source) *  \
+#define PROJECT(row, first, end)                          \
+    vec sums[GATES];                                      \
+    FIND_STEP(row);                                       \
+    FOR_GATES(gate, first, end)                           \
+        sums[gate] = BIAS(1, gate);                       \
+    for (int source = 0; source < size; source++)         \
+        FOR_GATES(gate, first, end)                       \
+    sums[gate] += ROUNDED(LOAD(memory, (row) + source)) * \
                   LOAD_VECTOR(weights, ((direction * size + source) * GATES + gate) * size + unit)
 
 KERNEL recurrent(uint items, prt_cl_recurrent_args args, OUTPUT(output), OUTPUT(last_hidden), OUTPUT(last_cell),

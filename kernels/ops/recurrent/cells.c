@@ -131,10 +131,26 @@ static void advance_lstm(cell_state *state)
     }
 }
 
+static void round_by_range(cell_state *state)
+{
+    double low = 0, high = 0;
+
+    for (size_t unit = 0; unit < state->size; unit++) {
+        low = fmin(low, state->hidden[unit]);
+        high = fmax(high, state->hidden[unit]);
+    }
+
+    const double step = prt_rounding_step(state->params->hidden_rounding, (float)low, (float)high);
+    for (size_t unit = 0; unit < state->size; unit++)
+        state->hidden[unit] = step * nearbyint(state->hidden[unit] / step);
+}
+
 static void advance(cell_state *state, const prt_recurrent_geometry *geometry, const double *input)
 {
     const size_t rows = geometry->gates * state->size;
 
+    if (state->params->hidden_rounding != PRT_NOT_ROUNDED)
+        round_by_range(state);
     project(state->w, state->w_bias, input, geometry->input_size, 0, rows, state->from_input);
     project(state->r, state->r_bias, state->hidden, state->size, 0, rows, state->from_hidden);
     if (state->params->cell == PRT_CELL_GRU)

@@ -104,6 +104,8 @@ prt_status prt_parse_recurrent(prt_parse *parse)
     params->hidden_scale = prt_attribute_float(parse, PRT_HIDDEN_SCALE_ATTRIBUTE, 0);
     params->hidden_low = INT8_MIN - (float)prt_attribute_int(parse, PRT_HIDDEN_ZERO_POINT_ATTRIBUTE, 0);
     params->hidden_high = params->hidden_low + UINT8_MAX;
+    if (params->cell != PRT_CELL_GRU)
+        params->hidden_rounding = prt_attribute_int(parse, PRT_HIDDEN_ROUNDING_ATTRIBUTE, PRT_NOT_ROUNDED);
     if (opset < 7)
         prt_has_attribute(parse, "output_sequence");
     if (!(params->clip > 0))

@@ -8,6 +8,8 @@
 #ifndef PRT_KERNELS_OPS_RECURRENT_RECURRENT_H
 #define PRT_KERNELS_OPS_RECURRENT_RECURRENT_H
 
+#include <float.h>
+
 #include "runtime/interface/operator.h"
 
 enum {
@@ -53,6 +55,17 @@ typedef struct prt_gate_activation {
     float alpha, beta;
 } prt_gate_activation;
 
+/* How a row is rounded to 8 bits by its own range, which includes 0. */
+typedef enum prt_range_rounding { PRT_NOT_ROUNDED, PRT_ROUNDED_SYMMETRIC, PRT_ROUNDED_ASYMMETRIC } prt_range_rounding;
+
+/* The row becomes multiples of this. */
+static inline float prt_rounding_step(prt_range_rounding rounding, float low, float high)
+{
+    const float step = rounding == PRT_ROUNDED_SYMMETRIC ? PRT_MAX(high, -low) / INT8_MAX : (high - low) / UINT8_MAX;
+
+    return PRT_MAX(step, FLT_MIN);
+}
+
 typedef struct prt_recurrent_params {
     prt_recurrent_cell cell;
     prt_recurrent_direction direction;
@@ -69,12 +82,14 @@ typedef struct prt_recurrent_params {
     float cell_limit;   /* infinite if absent */
     float hidden_scale; /* 0 if absent */
     float hidden_low, hidden_high;
+    prt_range_rounding hidden_rounding; /* of an RNN's or LSTM's hidden state, as R multiplies it */
 } prt_recurrent_params;
 
 /* The private attributes that set those. The zero point is an int8's. */
 #define PRT_CELL_LIMIT_ATTRIBUTE "__cell_limit"
 #define PRT_HIDDEN_SCALE_ATTRIBUTE "__hidden_scale"
 #define PRT_HIDDEN_ZERO_POINT_ATTRIBUTE "__hidden_zero_point"
+#define PRT_HIDDEN_ROUNDING_ATTRIBUTE "__hidden_rounding"
 
 typedef struct prt_recurrent_geometry {
     size_t steps, batch, directions, gates, input_size, hidden_size;

@@ -313,7 +313,7 @@ const prt_elementwise_kernels PRT_SIMD_TABLE(prt_elementwise_kernels_for) = {
             IF_BUILT(PRT_NEG, f32_vneg),
             IF_BUILT(PRT_FLOOR, f32_vfloor),
             IF_BUILT(PRT_CEIL, f32_vceil),
-            IF_BUILT(PRT_ROUND, f32_vround),
+            IF_BUILT_OR(PRT_ROUND, BUILDS_GATES, f32_vround),
             [PRT_RECIPROCAL] = f32_vreciprocal,
             [PRT_SQRT] = f32_vsqrt,
             IF_BUILT(PRT_EXP, f32_vexp),

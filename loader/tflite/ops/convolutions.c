@@ -1,4 +1,5 @@
 /* Convolutions, and their transposes. */
+#include "loader/tflite/ops/dynamic_range.h"
 #include "loader/tflite/ops/operators.h"
 #include "loader/tflite/ops/weighted.h"
 
@@ -76,19 +77,56 @@ static prt_value_id arrange_weights(prt_tfl_op *op, size_t index, const int64_t 
     return prt_tfl_transpose(op, weights, order, op->image_rank);
 }
 
+static const int64_t spatial_axes[MAX_SPATIAL_RANK] = {2, 3, 4};
+
+static prt_value_id spatial_lengths(prt_tfl_op *op, prt_value_id x)
+{
+    return prt_tfl_range_of(op, EMIT(op, "Shape", x), 0, OTHER_AXES, PRT_MAX_RANK);
+}
+
+/* Adds the padding of SAME: what the last window reaches past the image, with the larger half at the end. */
+static prt_value_id pad_to_same(prt_tfl_op *op, const window *own, prt_value_id x, prt_value_id w)
+{
+    const prt_value_id one = prt_tfl_int(op, 1), strides = prt_emit_ints(&op->lowering, own->strides, own->rank);
+    const prt_value_id dilations = prt_emit_ints(&op->lowering, own->dilations, own->rank);
+    const prt_value_id reach = EMIT(op, "Mul", EMIT(op, "Sub", spatial_lengths(op, w), one), dilations);
+    const prt_value_id spare = EMIT(op, "Mod", EMIT(op, "Sub", spatial_lengths(op, x), one), strides);
+    const prt_value_id total = EMIT(op, "Max", EMIT(op, "Sub", reach, spare), prt_tfl_int(op, 0));
+    const prt_value_id before = EMIT(op, "Div", total, prt_tfl_int(op, 2));
+    const prt_value_id pads = EMIT_ALONG(op, "Concat", 0, before, EMIT(op, "Sub", total, before));
+
+    return PRT_EMIT(&op->lowering, "Pad", x, pads, PRT_NO_VALUE, prt_emit_ints(&op->lowering, spatial_axes, own->rank));
+}
+
+static bool is_pointwise(const prt_shape *weights, size_t rank, const int64_t *order)
+{
+    bool has_one_tap = weights->rank == OTHER_AXES + rank;
+
+    for (size_t axis = 0; axis < rank; axis++)
+        has_one_tap &= weights->dims[order[OTHER_AXES + axis]] == 1;
+    return has_one_tap;
+}
+
 static prt_value_id convolve(prt_tfl_op *op, const window *own, size_t input, size_t bias, const int64_t *order)
 {
     const prt_value_id x = prt_tfl_arranged(op, input);
-    const prt_tfl_layer layer = {.input = input,
-                                 .weights = 1,
-                                 .bias = bias,
-                                 .x = x,
-                                 .w = arrange_weights(op, 1, order),
-                                 .filter_axis = own->is_transposed,
-                                 .is_convolution = !own->is_transposed,
-                                 .describe = describe_window,
-                                 .attributes = own};
+    window attributes = *own;
+    prt_tfl_layer layer = {.input = input,
+                           .weights = 1,
+                           .bias = bias,
+                           .x = x,
+                           .w = arrange_weights(op, 1, order),
+                           .filter_axis = own->is_transposed,
+                           .stored_filter_axis = (size_t)order[own->is_transposed],
+                           .is_convolution = !own->is_transposed,
+                           .describe = describe_window,
+                           .attributes = &attributes};
 
+    if (layer.is_convolution && own->is_same && prt_tfl_is_dynamic(op, input, 1) &&
+        prt_tfl_needs_padded_images(op, input) && !is_pointwise(&op->inputs[1]->shape, own->rank, order)) {
+        layer.x = pad_to_same(op, own, layer.x, layer.w);
+        attributes.is_same = false;
+    }
     return prt_tfl_emit_layer(op, &layer);
 }
 
@@ -161,15 +199,13 @@ static bool find_output_size(prt_tfl_op *op, window *own)
  * what positions without any input get: the bias. */
 static prt_value_id fit_to_output_shape(prt_tfl_op *op, const window *own, const int64_t *order)
 {
-    static const int64_t axes[] = {2, 3, 4};
     const prt_value_id whole = convolve(op, own, TRANSPOSED_INPUT, SIZE_MAX, order);
     const prt_value_id wanted = prt_tfl_range_of(op, prt_tfl_list(op, prt_tfl_stored(op, OUTPUT_SHAPE)), 0, 1, -1);
-    const prt_value_id change =
-        EMIT(op, "Sub", wanted, prt_tfl_range_of(op, EMIT(op, "Shape", whole), 0, OTHER_AXES, PRT_MAX_RANK));
+    const prt_value_id change = EMIT(op, "Sub", wanted, spatial_lengths(op, whole));
     const prt_value_id before = EMIT(op, "Div", EMIT(op, "Min", change, prt_tfl_int(op, 0)), prt_tfl_int(op, 2));
     const prt_value_id pads = EMIT_ALONG(op, "Concat", 0, before, EMIT(op, "Sub", change, before));
-    const prt_value_id fitted =
-        PRT_EMIT(&op->lowering, "Pad", whole, pads, PRT_NO_VALUE, prt_emit_ints(&op->lowering, axes, own->rank));
+    const prt_value_id fitted = PRT_EMIT(&op->lowering, "Pad", whole, pads, PRT_NO_VALUE,
+                                         prt_emit_ints(&op->lowering, spatial_axes, own->rank));
 
     if (!prt_tfl_operand(op, TRANSPOSED_BIAS))
         return fitted;

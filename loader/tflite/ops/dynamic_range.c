@@ -1,11 +1,69 @@
-/* Layers with quantized weights and float operands, which are quantized in each run by their own range. */
-#include <float.h>
+/* Layers with quantized weights and float operands. */
+#include "loader/tflite/ops/dynamic_range.h"
 
 #include "kernels/ops/quantized/integer_gemm.h"
 #include "loader/tflite/ops/weighted.h"
 
-/* LiteRT chooses a scale and a zero point for each image. This chooses them for the whole batch. */
-static prt_value_id convolve_dynamically(prt_tfl_op *op, const prt_tfl_layer *layer)
+bool prt_tfl_is_dynamic(const prt_tfl_op *op, size_t input, size_t weights)
+{
+    return op->inputs[input]->type == PRT_FLOAT32 && op->inputs[weights]->is_quantized;
+}
+
+/* ---- Rounding ---- */
+
+/* The least element or 0, and the step between 8-bit levels, for each row or image. */
+typedef struct range {
+    prt_value_id low, step;
+} range;
+
+static range find_range(prt_tfl_op *op, prt_value_id x, prt_value_id axes, prt_range_rounding rounding)
+{
+    const prt_value_id zero = prt_tfl_float(op, 0);
+    const prt_value_id low = EMIT(op, "Min", EMIT(op, "ReduceMin", x, axes), zero);
+    const prt_value_id high = EMIT(op, "Max", EMIT(op, "ReduceMax", x, axes), zero);
+    const prt_value_id step =
+        rounding == PRT_ROUNDED_SYMMETRIC
+            ? EMIT(op, "Div", EMIT(op, "Max", high, EMIT(op, "Neg", low)), prt_tfl_float(op, INT8_MAX))
+            : EMIT(op, "Div", EMIT(op, "Sub", high, low), prt_tfl_float(op, UINT8_MAX));
+
+    return (range){low, EMIT(op, "Max", step, prt_tfl_float(op, FLT_MIN))};
+}
+
+static prt_value_id round_along(prt_tfl_op *op, prt_value_id x, prt_value_id axes, prt_range_rounding rounding)
+{
+    const prt_value_id step = find_range(op, x, axes, rounding).step;
+
+    return EMIT(op, "Mul", EMIT(op, "Round", EMIT(op, "Mul", x, EMIT(op, "Reciprocal", step))), step);
+}
+
+prt_value_id prt_tfl_round_rows(prt_tfl_op *op, prt_value_id x, prt_range_rounding rounding)
+{
+    return rounding == PRT_NOT_ROUNDED ? x : round_along(op, x, prt_tfl_int(op, -1), rounding);
+}
+
+/* The axes that share a range. */
+static prt_value_id range_axes(prt_tfl_op *op)
+{
+    static const int64_t image_axes[] = {1, 2, 3, 4};
+
+    PRT_ASSERT(op->image_rank <= 1 + PRT_COUNT(image_axes));
+    return op->image_rank > 0 ? prt_emit_ints(&op->lowering, image_axes, op->image_rank - 1) : prt_tfl_int(op, -1);
+}
+
+/* ---- On the integer kernels ---- */
+
+static bool has_one_image(const prt_tfl_tensor *input)
+{
+    return input->shape.rank > 0 && input->shape.dims[0] == 1;
+}
+
+bool prt_tfl_needs_padded_images(const prt_tfl_op *op, size_t input)
+{
+    return !has_one_image(op->inputs[input]);
+}
+
+/* The kernels take one scale and one zero point from the run, which is enough for one image. */
+static prt_value_id convolve_one_image(prt_tfl_op *op, const prt_tfl_layer *layer)
 {
     const prt_tfl_tensor *weights = op->inputs[layer->weights];
     prt_value_id inputs[PRT_QGEMM_OPERAND_COUNT] = {[PRT_QGEMM_B] = layer->w,
@@ -21,56 +79,77 @@ static prt_value_id convolve_dynamically(prt_tfl_op *op, const prt_tfl_layer *la
                              NULL);
 }
 
-/* What a row of ones gives, as [1, outputs]. */
-static prt_value_id sum_rows(prt_tfl_op *op, const prt_tfl_tensor *weights)
+/* One number for each filter, in a shape that broadcasts along the channels of the layer's result. */
+static prt_value_id along_channels(prt_tfl_op *op, prt_value_id list)
 {
-    const size_t rows = (size_t)weights->shape.dims[0], columns = (size_t)weights->shape.dims[1];
-    const prt_fb_vector scales = weights->quantization.scales;
-    const int8_t *elements = weights->constant->data;
-    float *sums = prt_tfl_scratch(op, rows, sizeof *sums);
+    static const int64_t shape[] = {-1, 1, 1, 1};
 
-    for (size_t row = 0; sums && row < rows; row++) {
-        int64_t sum = 0;
-
-        for (size_t column = 0; column < columns; column++)
-            sum += elements[row * columns + column];
-        sums[row] = (float)sum * prt_fb_float_at(scales, row < scales.count ? row : 0);
-    }
-    return sums ? prt_emit_constant(&op->lowering, PRT_FLOAT32, &(prt_shape){2, {1, (int64_t)rows}}, sums)
-                : PRT_NO_VALUE;
+    return EMIT(op, "Reshape", list, prt_emit_ints(&op->lowering, shape, PRT_MAX(op->image_rank, 2) - 1));
 }
 
-/* As LiteRT does, this spreads each row's range, with 0 in it, over all of int8. The integer kernels take one scale and
- * one zero point, so they get 1 and 0, and each row's own are applied to the sums. */
-static prt_value_id multiply_rows_dynamically(prt_tfl_op *op, const prt_tfl_layer *layer)
+/* What an input of ones gives. The file's weights have their filters along `axis`. */
+static prt_value_id sum_weights(prt_tfl_op *op, const prt_tfl_tensor *weights, size_t axis)
 {
-    const prt_value_id zero = prt_tfl_float(op, 0), one = prt_tfl_float(op, 1);
-    const prt_value_id no_offset = prt_tfl_scalar(op, PRT_INT8, 0);
-    const prt_value_id low = EMIT(op, "Min", prt_tfl_reduce(op, "ReduceMin", layer->x, -1), zero);
-    const prt_value_id high = EMIT(op, "Max", prt_tfl_reduce(op, "ReduceMax", layer->x, -1), zero);
-    const prt_value_id step = EMIT(op, "Div", EMIT(op, "Sub", high, low), prt_tfl_float(op, 255));
-    const prt_value_id scale = EMIT(op, "Max", step, prt_tfl_float(op, FLT_MIN));
-    const prt_value_id offset = EMIT(op, "Add", EMIT(op, "Round", EMIT(op, "Div", low, scale)), prt_tfl_float(op, 128));
-    const prt_value_id scaled = EMIT(op, "Sub", EMIT(op, "Mul", layer->x, EMIT(op, "Reciprocal", scale)), offset);
-    const prt_value_id bytes = EMIT(op, "QuantizeLinear", scaled, one, no_offset);
+    const prt_shape *shape = &weights->constant->shape;
+    const size_t filters = (size_t)shape->dims[axis], inner = prt_shape_product(shape, axis + 1, shape->rank);
+    const prt_fb_vector scales = weights->quantization.scales;
+    const int8_t *element = weights->constant->data;
+    int64_t *totals = prt_tfl_scratch(op, filters, sizeof *totals);
+    float *sums = prt_tfl_scratch(op, filters, sizeof *sums);
+
+    if (!totals || !sums)
+        return PRT_NO_VALUE;
+    for (size_t outer = prt_shape_product(shape, 0, axis); outer > 0; outer--)
+        for (size_t filter = 0; filter < filters; filter++)
+            for (size_t i = 0; i < inner; i++)
+                totals[filter] += *element++;
+    for (size_t filter = 0; filter < filters; filter++)
+        sums[filter] = (float)totals[filter] * prt_fb_float_at(scales, filter < scales.count ? filter : 0);
+    return along_channels(op, prt_tfl_floats(op, sums, filters));
+}
+
+/* Each row or image has a step and a zero point of its own. So the kernels get 1 and 0, and those are applied to the
+ * sums. */
+static prt_value_id multiply_each_apart(prt_tfl_op *op, const prt_tfl_layer *layer)
+{
+    const range own = find_range(op, layer->x, range_axes(op), PRT_ROUNDED_ASYMMETRIC);
+    const prt_value_id one = prt_tfl_float(op, 1), no_offset = prt_tfl_scalar(op, PRT_INT8, 0);
+    const prt_value_id inverse = EMIT(op, "Reciprocal", own.step);
+    const prt_value_id offset =
+        EMIT(op, "Sub", EMIT(op, "Round", EMIT(op, "Mul", own.low, inverse)), prt_tfl_float(op, INT8_MIN));
+    const prt_value_id levels = EMIT(op, "Sub", EMIT(op, "Mul", layer->x, inverse), offset);
+    const prt_value_id bytes = EMIT(op, "QuantizeLinear", levels, one, no_offset);
     const prt_value_id sums =
         prt_tfl_multiply_by_weights(op, layer, EMIT(op, "DequantizeLinear", bytes, one, no_offset), PRT_NO_VALUE);
-    const prt_value_id offset_sums = EMIT(op, "MatMul", offset, sum_rows(op, op->inputs[layer->weights]));
-    const prt_value_id result = EMIT(op, "Mul", EMIT(op, "Add", offset_sums, sums), scale);
+    const prt_value_id weight_sums = sum_weights(op, op->inputs[layer->weights], layer->stored_filter_axis);
+    const prt_value_id result = EMIT(op, "Mul", EMIT(op, "Add", EMIT(op, "Mul", offset, weight_sums), sums), own.step);
 
-    return prt_tfl_operand(op, layer->bias) ? EMIT(op, "Add", result, prt_tfl_real_bias(op, layer)) : result;
+    if (!prt_tfl_operand(op, layer->bias))
+        return result;
+    return EMIT(op, "Add", result, along_channels(op, prt_tfl_real_bias(op, layer)));
 }
 
-bool prt_tfl_has_dynamic_range(const prt_tfl_op *op, const prt_tfl_layer *layer)
+static bool has_integer_kernel(const prt_tfl_op *op, const prt_tfl_layer *layer)
 {
     const prt_tfl_tensor *weights = op->inputs[layer->weights];
+    const prt_tensor *constant = weights->constant;
+    bool is_symmetric = true;
 
-    return op->inputs[layer->input]->type == PRT_FLOAT32 && weights->is_quantized && weights->type == PRT_INT8 &&
-           weights->quantization.block_size == 0 && weights->constant && !weights->constant->lazy &&
-           prt_tensor_count(weights->constant) > 0 && (layer->is_convolution || layer->is_matrix);
+    for (size_t i = 0; i < weights->quantization.zero_points.count; i++)
+        is_symmetric &= prt_fb_int_at(weights->quantization.zero_points, i) == 0;
+    return is_symmetric && (layer->is_convolution || layer->is_matrix) && weights->type == PRT_INT8 &&
+           weights->quantization.block_size == 0 && constant && !constant->lazy && prt_tensor_count(constant) > 0 &&
+           layer->stored_filter_axis < constant->shape.rank;
 }
 
 prt_value_id prt_tfl_emit_dynamic_layer(prt_tfl_op *op, const prt_tfl_layer *layer)
 {
-    return layer->is_convolution ? convolve_dynamically(op, layer) : multiply_rows_dynamically(op, layer);
+    if (!has_integer_kernel(op, layer)) {
+        const prt_value_id rounded = round_along(op, layer->x, range_axes(op), PRT_ROUNDED_ASYMMETRIC);
+
+        return prt_tfl_multiply_by_weights(op, layer, rounded, prt_tfl_real_bias(op, layer));
+    }
+    if (layer->is_convolution && has_one_image(op->inputs[layer->input]))
+        return convolve_one_image(op, layer);
+    return multiply_each_apart(op, layer);
 }

@@ -3,8 +3,8 @@
  */
 #include <math.h>
 
-#include "kernels/ops/recurrent/recurrent.h"
 #include "loader/tflite/emit/bodies.h"
+#include "loader/tflite/ops/dynamic_range.h"
 #include "loader/tflite/ops/recurrent.h"
 
 enum { INPUT_GATE, FORGET_GATE, CANDIDATE, OUTPUT_GATE, GATES };
@@ -100,14 +100,6 @@ static prt_value_id emit_node(prt_tfl_op *op, const prt_tfl_direction *direction
 
 /* ---- Written out. These emit into the body, and capture the parameters ---- */
 
-static prt_value_id linear(prt_tfl_op *op, prt_value_id x, prt_value_id weights, prt_value_id addend)
-{
-    const prt_value_id captured = prt_tfl_capture(op, weights);
-
-    prt_tfl_set_int(op, "transB", 1);
-    return EMIT(op, "Gemm", x, captured, addend);
-}
-
 static prt_value_id bounded(prt_tfl_op *op, prt_value_id x, float limit)
 {
     return limit > 0 ? EMIT(op, "Clip", x, prt_tfl_float(op, -limit), prt_tfl_float(op, limit)) : x;
@@ -116,7 +108,8 @@ static prt_value_id bounded(prt_tfl_op *op, prt_value_id x, float limit)
 static prt_value_id gate_sum(prt_tfl_op *op, const cell *own, size_t gate, prt_value_id x, const prt_value_id *states)
 {
     const prt_value_id bias = prt_tfl_capture(op, own->biases[gate]), norm = prt_tfl_capture(op, own->norms[gate]);
-    prt_value_id sum = linear(op, states[HIDDEN], own->r[gate], linear(op, x, own->w[gate], PRT_NO_VALUE));
+    prt_value_id sum =
+        prt_tfl_step_product(op, states[HIDDEN], own->r[gate], prt_tfl_step_product(op, x, own->w[gate], PRT_NO_VALUE));
 
     if (own->peepholes[gate] != PRT_NO_VALUE)
         sum = EMIT(op, "Add", sum, EMIT(op, "Mul", states[CELL], prt_tfl_capture(op, own->peepholes[gate])));
@@ -126,9 +119,13 @@ static prt_value_id gate_sum(prt_tfl_op *op, const cell *own, size_t gate, prt_v
     return EMIT(op, "LayerNormalization", sum, norm, bias);
 }
 
-static void advance(prt_tfl_op *op, const prt_tfl_direction *direction, const cell *own, prt_value_id x,
+static void advance(prt_tfl_op *op, const prt_tfl_direction *direction, const void *parameters, prt_value_id x,
                     prt_value_id *states)
 {
+    const cell *own = parameters;
+
+    states[HIDDEN] = prt_tfl_round_rows(op, states[HIDDEN], direction->rounding);
+
     const prt_tfl_tensor *hidden = op->inputs[direction->states + HIDDEN];
     const prt_value_id input = EMIT(op, "Sigmoid", gate_sum(op, own, INPUT_GATE, x, states));
     const prt_value_id forget = EMIT(op, "Sigmoid", gate_sum(op, own, FORGET_GATE, x, states));
@@ -142,40 +139,19 @@ static void advance(prt_tfl_op *op, const prt_tfl_direction *direction, const ce
     prt_value_id result =
         EMIT(op, "Mul", output, prt_tfl_apply_activation(op, direction->activation, PRT_FLOAT32, states[CELL]));
     if (own->projection != PRT_NO_VALUE)
-        result = bounded(op, linear(op, result, own->projection, prt_tfl_capture(op, own->projection_bias)),
+        result = bounded(op,
+                         prt_tfl_step_product(op, prt_tfl_round_rows(op, result, direction->rounding), own->projection,
+                                              prt_tfl_capture(op, own->projection_bias)),
                          prt_fb_float(op->options, PROJECTION_CLIP));
     states[HIDDEN] = prt_tfl_dequantize(op, hidden, prt_tfl_quantize(op, hidden, result), 0);
-}
-
-static prt_value_id emit_scan(prt_tfl_op *op, const prt_tfl_direction *direction, const cell *own)
-{
-    static const char *const names[] = {"body", NULL};
-    prt_value_id ports[STATES + 1] = {[STATES] = direction->x};
-
-    for (size_t i = 0; i < STATES; i++)
-        ports[i] = prt_tfl_state(op, direction, i);
-    prt_tfl_set_int(op, "num_scan_inputs", 1);
-    PRT_SET_INTS(&op->lowering, "scan_input_directions", direction->is_backward);
-    PRT_SET_INTS(&op->lowering, "scan_output_directions", direction->is_backward);
-
-    prt_node *node = prt_tfl_begin_control(op, "Scan", names, (prt_values){ports, PRT_COUNT(ports)}, PRT_COUNT(ports));
-    if (!node)
-        return PRT_NO_VALUE;
-    prt_tfl_begin_body(op, node, 0, ports, PRT_COUNT(ports));
-    advance(op, direction, own, ports[STATES], ports);
-    ports[STATES] = EMIT(op, "Identity", ports[HIDDEN]);
-    prt_tfl_end_body(op, (prt_values){ports, PRT_COUNT(ports)});
-    prt_tfl_end_control(op, node);
-    for (size_t i = 0; i < STATES; i++)
-        prt_tfl_update_variable(op, direction->states + i, node->outputs[i]);
-    return node->outputs[STATES];
 }
 
 prt_value_id prt_tfl_emit_lstm(prt_tfl_op *op, const prt_tfl_direction *direction)
 {
     const cell own = read_cell(op, direction);
-    const bool is_plain = own.projection == PRT_NO_VALUE && own.norms[FORGET_GATE] == PRT_NO_VALUE &&
-                          direction->activation != PRT_TFL_RELU6 && direction->activation != PRT_TFL_RELU_N1_TO_1;
 
-    return is_plain ? emit_node(op, direction, &own) : emit_scan(op, direction, &own);
+    if (own.projection == PRT_NO_VALUE && own.norms[FORGET_GATE] == PRT_NO_VALUE &&
+        prt_tfl_node_has_activation(direction))
+        return emit_node(op, direction, &own);
+    return prt_tfl_emit_scan(op, direction, STATES, advance, &own);
 }

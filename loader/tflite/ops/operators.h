@@ -78,6 +78,9 @@ prt_tfl_lower prt_tfl_reshape, prt_tfl_squeeze_axes, prt_tfl_with_list, prt_tfl_
 /* signal.c */
 prt_tfl_lower prt_tfl_rfft_2d, prt_tfl_real_part, prt_tfl_imaginary_part, prt_tfl_magnitude;
 
+/* stablehlo.c */
+prt_tfl_lower prt_tfl_stablehlo_pad, prt_tfl_dilate, prt_tfl_stablehlo_gather, prt_tfl_stablehlo_scatter;
+
 /* variables.c */
 prt_tfl_lower prt_tfl_variable_handle, prt_tfl_read_variable, prt_tfl_assign_variable;
 

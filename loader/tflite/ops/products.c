@@ -1,4 +1,5 @@
 /* Matrix products. */
+#include "loader/tflite/ops/dynamic_range.h"
 #include "loader/tflite/ops/operators.h"
 #include "loader/tflite/ops/weighted.h"
 
@@ -31,29 +32,44 @@ prt_value_id prt_tfl_fully_connected(prt_tfl_op *op)
     return prt_tfl_activate(op, ACTIVATION, prt_tfl_emit_layer(op, &layer));
 }
 
-/* The field of the options that transposes an operand has the operand's number. */
-static prt_value_id matrices_of(prt_tfl_op *op, size_t index)
+/* Swaps the last two axes if the field of the options with the operand's number says so. `axis` follows the swap. */
+static prt_value_id stored_matrices(prt_tfl_op *op, size_t index, int64_t *axis)
 {
-    const prt_tfl_tensor *tensor = op->inputs[index];
+    const prt_value_id stored = prt_tfl_stored(op, index);
     int64_t order[PRT_MAX_RANK];
 
+    *axis = op->inputs[index]->quantization.axis;
     if (!prt_fb_byte(op->options, index))
-        return prt_tfl_real(op, index);
+        return stored;
 
     const size_t rank = prt_tfl_rank(op, index);
     if (rank < 2)
         return prt_tfl_fail(op, PRT_INVALID_MODEL, "input %zu is to be transposed, but has %zu axes", index, rank);
-    for (size_t axis = 0; axis < rank; axis++)
-        order[axis] = (int64_t)(axis + 2 < rank ? axis : 2 * rank - 3 - axis);
+    for (size_t i = 0; i < rank; i++)
+        order[i] = (int64_t)(i + 2 < rank ? i : 2 * rank - 3 - i);
+    *axis = (size_t)*axis < rank ? order[*axis] : 0;
+    return prt_tfl_transpose(op, stored, order, rank);
+}
 
-    const prt_value_id transposed = prt_tfl_transpose(op, prt_tfl_stored(op, index), order, rank);
-    const size_t quantized_axis = (size_t)tensor->quantization.axis;
-    return prt_tfl_dequantize(op, tensor, transposed, quantized_axis < rank ? order[quantized_axis] : 0);
+static const char *describe_matmul(prt_tfl_op *op, const prt_tfl_layer *layer)
+{
+    (void)op;
+    (void)layer;
+    return "MatMul";
 }
 
 prt_value_id prt_tfl_batch_matmul(prt_tfl_op *op)
 {
-    const prt_value_id a = matrices_of(op, 0);
+    const prt_tfl_tensor *b = op->inputs[1];
+    prt_tfl_layer layer = {.weights = 1, .bias = SIZE_MAX, .describe = describe_matmul};
+    int64_t a_axis;
 
-    return EMIT(op, "MatMul", a, matrices_of(op, 1));
+    layer.x = stored_matrices(op, 0, &a_axis);
+    layer.w = stored_matrices(op, 1, &layer.filter_axis);
+    if (!prt_tfl_is_dynamic(op, 0, 1))
+        return prt_tfl_multiply_by_weights(op, &layer, prt_tfl_dequantize(op, op->inputs[0], layer.x, a_axis),
+                                           PRT_NO_VALUE);
+    layer.is_matrix = b->shape.rank >= 2 && prt_shape_product(&b->shape, 0, b->shape.rank - 2) == 1;
+    layer.stored_filter_axis = b->shape.rank - (prt_fb_byte(op->options, 1) ? 2 : 1);
+    return prt_tfl_emit_dynamic_layer(op, &layer);
 }

@@ -1,6 +1,8 @@
 /* Emitting a layer with weights so that it runs on integer kernels wherever the weights have 8 bits. */
 #include "loader/tflite/ops/weighted.h"
 
+#include "loader/tflite/ops/dynamic_range.h"
+
 prt_value_id prt_tfl_real_bias(prt_tfl_op *op, const prt_tfl_layer *layer)
 {
     const prt_tfl_tensor *input = op->inputs[layer->input], *weights = op->inputs[layer->weights];
@@ -57,7 +59,7 @@ prt_value_id prt_tfl_emit_layer(prt_tfl_op *op, const prt_tfl_layer *layer)
 {
     const prt_tfl_tensor *input = op->inputs[layer->input];
 
-    if (prt_tfl_has_dynamic_range(op, layer))
+    if (prt_tfl_is_dynamic(op, layer->input, layer->weights))
         return prt_tfl_emit_dynamic_layer(op, layer);
     if (has_symmetric_byte_weights(op, layer)) {
         if (input->is_quantized && input->type == PRT_INT16 && input->quantization.zero_point == 0)

@@ -8,6 +8,7 @@ typedef struct prt_tfl_layer {
     size_t input, weights, bias; /* which of the operator's inputs those are */
     prt_value_id x, w;           /* as the node takes them, but with the file's types */
     int64_t filter_axis;         /* of `w` */
+    size_t stored_filter_axis;   /* of the file's weights */
     bool is_convolution;         /* and not transposed. With `is_matrix`, one of the two that have integer kernels */
     bool is_matrix;              /* `w` is [outputs, inputs] */
 
@@ -27,7 +28,6 @@ prt_value_id prt_tfl_multiply_by_weights(prt_tfl_op *op, const prt_tfl_layer *la
 
 /* ---- dynamic_range.c ---- */
 
-bool prt_tfl_has_dynamic_range(const prt_tfl_op *op, const prt_tfl_layer *layer);
 prt_value_id prt_tfl_emit_dynamic_layer(prt_tfl_op *op, const prt_tfl_layer *layer);
 
 #endif
