@@ -16,9 +16,10 @@ from bench.tflite.recipes import (
     models,
     movement,
     recurrent,
+    sixteen_bits,
 )
 
-_MODULES = (layers, arithmetic, movement, assembled, recurrent, control, custom, models)
+_MODULES = (layers, arithmetic, movement, assembled, recurrent, control, custom, models, sixteen_bits)
 
 
 def main() -> None:

@@ -11,7 +11,7 @@
  *
  * Quantization. The file marks tensors as quantized, and not operators. An operator that computes gets a
  * DequantizeLinear before each such operand and a QuantizeLinear after it, which the rewrites fuse into an integer
- * step. An operator that only moves elements works on the integers. */
+ * step. An operator that only moves elements works on the integers, and so do most on int16 (int16/). */
 #ifndef PRT_LOADER_TFLITE_READER_H
 #define PRT_LOADER_TFLITE_READER_H
 
@@ -116,6 +116,8 @@ struct prt_tfl_op {
     size_t input_count, output_count;
     size_t image_rank;        /* if not 0, its operands and results have this rank, and their channels first */
     bool is_imaginary;        /* it is being lowered for those parts */
+    bool has_integers;        /* it is computed as int16/int16.h says */
+    uint8_t activation;       /* then the fused one, which is applied last */
     prt_value_id first_value; /* values from this one on are its own */
 };
 

@@ -1,7 +1,7 @@
 /* Walks a subgraph's operators, and has each lowered. */
 #include <inttypes.h>
 
-#include "loader/tflite/emit/operands.h"
+#include "loader/tflite/int16/int16.h"
 
 enum { OPERATOR_INPUTS = 1, OPERATOR_OUTPUTS };
 enum { OMITTED = -1 };
@@ -155,7 +155,8 @@ static prt_status lower_operator(prt_tfl_op *op, prt_node *node)
     PRT_TRY(check_operands(op));
     if (op->kind->flags & PRT_TFL_ELEMENTWISE)
         op->image_rank = prt_tfl_shared_image_rank(op, op->input_count);
-    lower_part(op, false);
+    if (!prt_tfl_lower_int16(op))
+        lower_part(op, false);
     if ((op->kind->flags & PRT_TFL_MOVES_COMPLEX) && op->outputs[0]->type == PRT_COMPLEX64)
         lower_part(op, true);
     PRT_TRY(op->lowering.parse.status);

@@ -38,12 +38,18 @@ static const prt_packing *find_packing(prt_packings *packings, const prt_step *s
     return entry;
 }
 
+/* Signed and unsigned activations share the packed weights of an integer product. */
+static bool is_integer_activation(const prt_node *node, size_t index)
+{
+    return index == 0 && (node->op->family == PRT_FAMILY_INTEGER_CONV || node->op->family == PRT_FAMILY_INTEGER_MATMUL);
+}
+
 /* NULL for an input that is omitted, or does not matter to `pack`. */
 static const prt_tensor *packed_input(const prt_step *step, size_t index)
 {
     const bool matters = !step->kernel->packs_weights_alone || prt_node_takes_weights(step->call.node, index);
 
-    return matters ? prt_input(&step->call, index) : NULL;
+    return matters && !is_integer_activation(step->call.node, index) ? prt_input(&step->call, index) : NULL;
 }
 
 /* The bucket of the step's largest constant, or NULL if it has none. */

@@ -44,7 +44,8 @@ typedef struct prt_kernel {
 
     /* Makes what all contexts share, from constant inputs: once for each kernel, packing key and precision, under the
      * plan's lock. Nodes with the same operator, parameters and constants share the result, whatever their epilogues.
-     * Inputs are as they were when claimed. `unpack` frees it; without one, prt_release does. */
+     * An integer product's packing must not depend on its input 0, not even on its type. Inputs are as they were when
+     * claimed. `unpack` frees it; without one, prt_release does. */
     prt_status (*pack)(prt_step *step, void **packed);
     void (*unpack)(void *shared, const prt_allocator *allocator, void *packed);
 

@@ -52,7 +52,11 @@ def convolutions() -> Iterator[Case]:
         "conv_computed_weights": lambda t: tf.nn.conv2d(t.x, t.w, 1, "SAME"),
     }
     inputs = {"x": draw.normal(2, 8, 7, _CHANNELS), "w": draw.weights(3, 3, 8, 4)}
-    yield from Family("convolutions", inputs, members, _WEIGHT_FORMS).cases()
+    forms = [form for form in _WEIGHT_FORMS if form != Form.INT16]
+    yield from Family("convolutions", inputs, members, forms).cases()
+    # The converter makes computed weights int16, and LiteRT's convolution reads their bytes as int8.
+    del members["conv_computed_weights"]
+    yield from Family("convolutions", inputs, members, [Form.INT16]).cases()
 
 
 def depthwise_convolutions() -> Iterator[Case]:

@@ -272,5 +272,6 @@ prt_value_id prt_tfl_apply_activation(prt_tfl_op *op, unsigned activation, prt_t
 
 prt_value_id prt_tfl_activate(prt_tfl_op *op, unsigned field, prt_value_id x)
 {
-    return prt_tfl_apply_activation(op, prt_fb_byte(op->options, field), prt_tfl_real_type(op->outputs[0]), x);
+    op->activation = prt_fb_byte(op->options, field);
+    return op->has_integers ? x : prt_tfl_apply_activation(op, op->activation, prt_tfl_real_type(op->outputs[0]), x);
 }

@@ -61,10 +61,20 @@ static prt_value_id convert(prt_tfl_op *op, const char *type, const prt_tfl_tens
     return EMIT(op, type, x, scales, zero_points);
 }
 
+static prt_value_id widen(prt_tfl_op *op, const prt_tfl_tensor *tensor, prt_value_id x)
+{
+    x = prt_tfl_cast(op, x, PRT_INT64);
+    if (tensor->quantization.zero_point == 0)
+        return x;
+    return EMIT(op, "Sub", x, prt_tfl_cast(op, prt_tfl_zero_points(op, tensor), PRT_INT64));
+}
+
 prt_value_id prt_tfl_dequantize(prt_tfl_op *op, const prt_tfl_tensor *tensor, prt_value_id x, int64_t axis)
 {
     if (!tensor->is_quantized)
         return x;
+    if (op->has_integers)
+        return widen(op, tensor, x);
     if (tensor->quantization.block_size > 0)
         return dequantize_blocks(op, tensor, x);
     return convert(op, "DequantizeLinear", tensor, x, axis);

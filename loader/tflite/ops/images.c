@@ -9,28 +9,29 @@ static prt_value_id image_of(prt_tfl_op *op)
     return prt_tfl_input(op, 0);
 }
 
-enum { STRIDE_ACROSS = 1, STRIDE_DOWN, WINDOW_WIDTH, WINDOW_HEIGHT, POOL_ACTIVATION };
-
-static prt_value_id pool(prt_tfl_op *op, const char *type, prt_value_id x)
+prt_value_id prt_tfl_emit_pool(prt_tfl_op *op, const char *type, prt_value_id x)
 {
     const prt_fb_table options = op->options;
 
     prt_tfl_set_string(op, "auto_pad", prt_tfl_pads_to_same(op) ? "SAME_UPPER" : "VALID");
-    PRT_SET_INTS(&op->lowering, "strides", prt_fb_int(options, STRIDE_DOWN), prt_fb_int(options, STRIDE_ACROSS));
-    PRT_SET_INTS(&op->lowering, "kernel_shape", prt_fb_int(options, WINDOW_HEIGHT), prt_fb_int(options, WINDOW_WIDTH));
+    PRT_SET_INTS(&op->lowering, "strides", prt_fb_int(options, PRT_TFL_STRIDE_DOWN),
+                 prt_fb_int(options, PRT_TFL_STRIDE_ACROSS));
+    PRT_SET_INTS(&op->lowering, "kernel_shape", prt_fb_int(options, PRT_TFL_WINDOW_HEIGHT),
+                 prt_fb_int(options, PRT_TFL_WINDOW_WIDTH));
     return EMIT(op, type, x);
 }
 
 prt_value_id prt_tfl_pool(prt_tfl_op *op)
 {
-    return prt_tfl_activate(op, POOL_ACTIVATION, pool(op, op->kind->counterpart, image_of(op)));
+    return prt_tfl_activate(op, PRT_TFL_POOL_ACTIVATION, prt_tfl_emit_pool(op, op->kind->counterpart, image_of(op)));
 }
 
 prt_value_id prt_tfl_l2_pool(prt_tfl_op *op)
 {
     const prt_value_id x = image_of(op);
 
-    return prt_tfl_activate(op, POOL_ACTIVATION, EMIT(op, "Sqrt", pool(op, "AveragePool", EMIT(op, "Mul", x, x))));
+    return prt_tfl_activate(op, PRT_TFL_POOL_ACTIVATION,
+                            EMIT(op, "Sqrt", prt_tfl_emit_pool(op, "AveragePool", EMIT(op, "Mul", x, x))));
 }
 
 /* ONNX divides alpha by the window's size, and TensorFlow does not. */
@@ -57,9 +58,8 @@ prt_value_id prt_tfl_move_depth(prt_tfl_op *op)
 
 prt_value_id prt_tfl_resize_bilinear(prt_tfl_op *op)
 {
-    enum { ALIGN_CORNERS = 2, HALF_PIXEL_CENTERS };
-    const bool aligns_corners = prt_fb_byte(op->options, ALIGN_CORNERS);
-    const bool has_half_pixels = prt_fb_byte(op->options, HALF_PIXEL_CENTERS);
+    const bool aligns_corners = prt_fb_byte(op->options, PRT_TFL_ALIGN_CORNERS);
+    const bool has_half_pixels = prt_fb_byte(op->options, PRT_TFL_HALF_PIXEL_CENTERS);
     const prt_value_id x = image_of(op);
     const prt_value_id size = prt_tfl_list(op, prt_tfl_stored(op, 1));
     const char *coordinates = aligns_corners ? "align_corners" : "asymmetric";

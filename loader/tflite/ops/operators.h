@@ -17,6 +17,19 @@ unsigned prt_tfl_subgraph_fields(const prt_tfl_operator *kind);
 /* Whether a convolution's or a pool's options ask for SAME padding, and not VALID. */
 bool prt_tfl_pads_to_same(prt_tfl_op *op);
 
+/* The fields of a pool's options, and of RESIZE_BILINEAR's. */
+enum {
+    PRT_TFL_STRIDE_ACROSS = 1,
+    PRT_TFL_STRIDE_DOWN,
+    PRT_TFL_WINDOW_WIDTH,
+    PRT_TFL_WINDOW_HEIGHT,
+    PRT_TFL_POOL_ACTIVATION
+};
+enum { PRT_TFL_ALIGN_CORNERS = 2, PRT_TFL_HALF_PIXEL_CENTERS };
+
+/* A node of that type, with the window of a pool's options. */
+prt_value_id prt_tfl_emit_pool(prt_tfl_op *op, const char *type, prt_value_id x);
+
 /* A custom operator's options: all their bytes, and the entries of their map. An entry that is absent has the type 0,
  * or gives the default or 0. */
 prt_fb_vector prt_tfl_custom_options(const prt_tfl_op *op);

@@ -66,6 +66,8 @@ prt_value_id prt_tfl_batch_matmul(prt_tfl_op *op)
 
     layer.x = stored_matrices(op, 0, &a_axis);
     layer.w = stored_matrices(op, 1, &layer.filter_axis);
+    if (op->has_integers)
+        return prt_tfl_emit_layer(op, &layer);
     if (!prt_tfl_is_dynamic(op, 0, 1))
         return prt_tfl_multiply_by_weights(op, &layer, prt_tfl_dequantize(op, op->inputs[0], layer.x, a_axis),
                                            PRT_NO_VALUE);
