@@ -19,7 +19,17 @@ from bench.tflite.recipes import (
     sixteen_bits,
 )
 
-_MODULES = (layers, arithmetic, movement, assembled, recurrent, control, custom, models, sixteen_bits)
+_MODULES = (
+    layers,
+    arithmetic,
+    movement,
+    assembled,
+    recurrent,
+    control,
+    custom,
+    models,
+    sixteen_bits,
+)
 
 
 def main() -> None:

@@ -78,6 +78,8 @@ static void choose_placement(const planner *state, const prt_graph *graph, prt_n
     info->is_pinned = use != NULL;
     info->placement = use ? use->placement : prt_default_placement(options);
     info->placement.forbid_winograd |= options->forbid_winograd;
+    if (node->lowered_from && node->lowered_from->needs_float32)
+        info->placement.precision = PRT_PRECISION_FP32;
     for (size_t i = 0; i < node->part_count; i++) {
         const prt_node_info *part = &graph->cache->nodes[node->parts[i]->id];
 

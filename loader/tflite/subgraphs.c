@@ -157,6 +157,7 @@ static prt_status lower_operator(prt_tfl_op *op, prt_node *node)
         op->image_rank = prt_tfl_shared_image_rank(op, op->input_count);
     if (!prt_tfl_lower_int16(op))
         lower_part(op, false);
+    node->needs_float32 = op->has_integers;
     if ((op->kind->flags & PRT_TFL_MOVES_COMPLEX) && op->outputs[0]->type == PRT_COMPLEX64)
         lower_part(op, true);
     PRT_TRY(op->lowering.parse.status);

@@ -82,6 +82,9 @@ typedef struct prt_node {
 
     const char *note; /* why a rewrite left it alone, for reports; or NULL */
 
+    /* Of a file's node: the nodes that it was lowered to keep integers in floats, which half could not hold. */
+    bool needs_float32;
+
     /* The file's node that this one stands for: itself in a model, NULL for a fused node. */
     const struct prt_node *origin;
     const struct prt_node *lowered_from; /* the file's node, if this is one of those that loading made of it */

@@ -54,7 +54,7 @@ def convolutions() -> Iterator[Case]:
     inputs = {"x": draw.normal(2, 8, 7, _CHANNELS), "w": draw.weights(3, 3, 8, 4)}
     forms = [form for form in _WEIGHT_FORMS if form != Form.INT16]
     yield from Family("convolutions", inputs, members, forms).cases()
-    # The converter makes computed weights int16, and LiteRT's convolution reads their bytes as int8.
+    # The converter makes computed weights int16, and LiteRT's convolution misreads them as int8.
     del members["conv_computed_weights"]
     yield from Family("convolutions", inputs, members, [Form.INT16]).cases()
 

@@ -1,10 +1,12 @@
-"""Models on int16 activations, whose later layers magnify any error of one step."""
+"""Int16 activations: models that magnify an error of one step, and what the converter lacks."""
 
 from collections.abc import Iterator
 
+import numpy as np
 import tensorflow as tf
 
 from bench.tflite import convert
+from bench.tflite.assemble import Graph, Spec, options
 from bench.tflite.case import Case, Draw
 from bench.tflite.convert import Form, Inputs
 from bench.zoo.cases import Tensors
@@ -54,4 +56,38 @@ def attention() -> Iterator[Case]:
     yield Case("attention_int16", convert.convert(_attention, samples, Form.INT16), samples)
 
 
-RECIPES = [segmenter, attention]
+def _single(name: str, operator: str, result: Spec, *operands: Spec, table: object = None) -> Case:
+    """The operands are inputs that cover their types' whole ranges."""
+    draw, graph = Draw(name), Graph()
+    tensors, reals = [], {}
+    for index, spec in enumerate(operands):
+        limits = np.iinfo(spec.dtype)
+        steps = draw.integers(limits.min, limits.max + 1, *spec.shape)
+        reals[f"x{index}"] = (steps - spec.zero_point) * spec.scale
+        tensors.append(graph.input(f"x{index}", spec))
+    graph.output(graph.builtin(operator, tensors, [result], table))
+    return Case(name, graph.file(), [reals], "single/int16")
+
+
+def assembled() -> Iterator[Case]:
+    def spec(scale: float, dtype: type = np.int16, zero_point: int = 0) -> Spec:
+        return Spec((2, 12, 16, _WIDTH), dtype, scale, zero_point)
+
+    x, slopes = spec(1.3e-4), Spec((1, 1, _WIDTH), np.int8, 0.007)
+    yield _single("abs_rescaled", "ABS", spec(0.9e-4), x)
+    yield _single("prelu", "PRELU", spec(1.1e-4), x, slopes)
+    yield _single("quantize_to_int16", "QUANTIZE", spec(3.1e-4), x)
+    yield _single("quantize_to_int8", "QUANTIZE", spec(0.03, np.int8, -20), x)
+    yield _single("quantize_from_int8", "QUANTIZE", x, spec(0.03, np.int8, -20))
+    yield _single("softmax_beta", "SOFTMAX", spec(2**-15), x, table=options("Softmax", beta=1.7))
+    for name in ("logistic", "tanh"):
+        yield _single(f"{name}_power_of_two", name.upper(), spec(2**-15), spec(2**-12))
+    for name in ("Add", "Sub"):
+        terms, table = (spec(2**-11), spec(2**-13)), options(name, potScaleInt16=True)
+        yield _single(f"{name.lower()}_powers_of_two", name.upper(), terms[0], *terms, table=table)
+    matrix, result = Spec((_WIDTH, 24), np.int8, 0.003), Spec((2, 12, 16, 24), np.int16, 1.9e-4)
+    table = options("BatchMatMul")
+    yield _single("batch_matmul_by_int8", "BATCH_MATMUL", result, x, matrix, table=table)
+
+
+RECIPES = [segmenter, attention, assembled]

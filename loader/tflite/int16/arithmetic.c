@@ -37,6 +37,8 @@ prt_value_id prt_tfl_int16_rescale(prt_tfl_op *op, prt_tfl_int16_operator which)
 {
     const prt_value_id x = prt_tfl_input(op, 0);
 
+    if (which == TFL_RELU || which == TFL_RELU6)
+        op->activation = which == TFL_RELU ? PRT_TFL_RELU : PRT_TFL_RELU6;
     return prt_tfl_rescale(op, which == TFL_ABS ? EMIT(op, "Abs", x) : x, scale_ratio(op));
 }
 
@@ -91,7 +93,7 @@ prt_value_id prt_tfl_int16_reduce(prt_tfl_op *op, prt_tfl_int16_operator which)
 /* LiteRT takes this one in float, and rounds it down. */
 prt_value_id prt_tfl_int16_sqrt(prt_tfl_op *op, prt_tfl_int16_operator which)
 {
-    const prt_value_id x = prt_tfl_cast(op, APPLY(op, "Max", prt_tfl_input(op, 0), 0), PRT_FLOAT32);
+    const prt_value_id x = prt_tfl_cast(op, prt_tfl_input(op, 0), PRT_FLOAT32);
     const prt_value_id root = EMIT(op, "Sqrt", EMIT(op, "Mul", x, prt_tfl_float(op, prt_tfl_input_scale(op, 0))));
 
     (void)which;

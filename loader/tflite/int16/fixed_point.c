@@ -39,6 +39,11 @@ prt_value_id prt_tfl_shift_left(prt_tfl_op *op, prt_value_id x, prt_value_id bit
     return EMIT(op, "BitShift", x, bits);
 }
 
+prt_value_id prt_tfl_join_bytes(prt_tfl_op *op, prt_value_id high, prt_value_id low)
+{
+    return EMIT(op, "Add", prt_tfl_shift_left(op, high, prt_tfl_integer(op, 8)), low);
+}
+
 prt_value_id prt_tfl_shift_down(prt_tfl_op *op, prt_value_id x, prt_value_id bits)
 {
     prt_tfl_set_string(op, "direction", "RIGHT");

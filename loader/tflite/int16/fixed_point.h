@@ -25,6 +25,9 @@ prt_value_id prt_tfl_apply(prt_tfl_op *op, const char *type, prt_value_id x, int
 prt_value_id prt_tfl_clamp(prt_tfl_op *op, prt_value_id x, int64_t low, int64_t high);
 prt_value_id prt_tfl_shift_left(prt_tfl_op *op, prt_value_id x, prt_value_id bits);
 
+/* 256 high + low */
+prt_value_id prt_tfl_join_bytes(prt_tfl_op *op, prt_value_id high, prt_value_id low);
+
 /* x / 2^bits: rounded down, rounded with ties upwards, and rounded with ties away from zero. The last needs at least
  * one bit. */
 prt_value_id prt_tfl_shift_down(prt_tfl_op *op, prt_value_id x, prt_value_id bits);

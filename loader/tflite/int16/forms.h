@@ -15,7 +15,6 @@ typedef enum prt_tfl_int16_operator {
     TFL_LOGISTIC = 14,
     TFL_MUL = 18,
     TFL_RELU = 19,
-    TFL_RELU_N1_TO_1 = 20,
     TFL_RELU6 = 21,
     TFL_RESIZE_BILINEAR = 23,
     TFL_SOFTMAX = 25,
@@ -33,8 +32,7 @@ typedef enum prt_tfl_int16_operator {
     TFL_ABS = 101,
     TFL_QUANTIZE = 114,
     TFL_BATCH_MATMUL = 126,
-    TFL_GELU = 150,
-    TFL_RELU_0_TO_1 = 152
+    TFL_GELU = 150
 } prt_tfl_int16_operator;
 
 typedef prt_value_id prt_tfl_int16_form(prt_tfl_op *op, prt_tfl_int16_operator which);

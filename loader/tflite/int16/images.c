@@ -28,8 +28,7 @@ prt_value_id prt_tfl_int16_average_pool(prt_tfl_op *op, prt_tfl_int16_operator w
     const prt_value_id shape = EMIT_ALONG(op, "Concat", 0, INTS(op, 1, 1), plane);
     const prt_value_id counts = sum_windows(op, EMIT(op, "Expand", prt_tfl_integer(op, 1), shape));
     const prt_value_id high = sum_windows(op, prt_tfl_shift_down(op, x, prt_tfl_integer(op, 8)));
-    const prt_value_id low = sum_windows(op, APPLY(op, "BitwiseAnd", x, UINT8_MAX));
-    const prt_value_id sums = EMIT(op, "Add", APPLY(op, "Mul", high, 1 << 8), low);
+    const prt_value_id sums = prt_tfl_join_bytes(op, high, sum_windows(op, prt_tfl_cast(op, x, PRT_UINT8)));
     const prt_value_id signs = prt_tfl_clamp(op, sums, -1, 1);
     const prt_value_id halves = EMIT(op, "Mul", signs, APPLY(op, "Div", counts, 2));
 

@@ -16,44 +16,33 @@ static size_t split(prt_tfl_op *op, prt_value_id x, prt_type type, prt_value_id 
     return 2;
 }
 
-static bool is_transposed_convolution(const prt_tfl_op *op, const prt_tfl_layer *layer)
-{
-    return op->image_rank > 0 && !layer->is_convolution;
-}
-
 /* A transposed convolution has no integer kernel, but float32 holds its sums of bytes exactly up to 2^24. */
-static prt_value_id multiply_bytes(prt_tfl_op *op, const prt_tfl_layer *layer, prt_value_id a, prt_value_id b)
+static prt_value_id multiply_bytes(prt_tfl_op *op, const prt_tfl_layer *layer, prt_value_id x, prt_value_id w)
 {
-    if (op->image_rank == 0)
-        return EMIT(op, "MatMulInteger", a, b);
-    if (is_transposed_convolution(op, layer))
-        a = prt_tfl_cast(op, a, PRT_FLOAT32);
+    const char *type = "MatMulInteger";
 
-    const char *type = layer->describe(op, layer);
-    return EMIT(op, layer->is_convolution ? "ConvInteger" : type, a, b);
+    if (op->image_rank > 0) {
+        if (!layer->is_convolution)
+            x = prt_tfl_cast(op, x, PRT_FLOAT32);
+        type = layer->describe(op, layer);
+    }
+    return prt_tfl_cast(op, EMIT(op, layer->is_convolution ? "ConvInteger" : type, x, w), PRT_INT64);
 }
 
 static prt_value_id multiply(prt_tfl_op *op, const prt_tfl_layer *layer)
 {
     const prt_value_id weights = layer->is_matrix ? TRANSPOSE(op, layer->w, 1, 0) : layer->w;
-    prt_value_id a[2], b[2], total = PRT_NO_VALUE;
-    const size_t b_count = split(op, weights, op->inputs[layer->weights]->type, b);
+    prt_value_id x[2], w[2], total = PRT_NO_VALUE;
+    const size_t count = split(op, weights, op->inputs[layer->weights]->type, w);
 
-    split(op, layer->x, PRT_INT16, a);
-    if (is_transposed_convolution(op, layer))
-        b[0] = prt_tfl_cast(op, b[0], PRT_FLOAT32);
+    split(op, layer->x, PRT_INT16, x);
+    if (op->image_rank > 0 && !layer->is_convolution)
+        w[0] = prt_tfl_cast(op, w[0], PRT_FLOAT32);
+    for (size_t i = 0; i < count; i++) {
+        const prt_value_id high = multiply_bytes(op, layer, x[0], w[i]);
+        const prt_value_id part = prt_tfl_join_bytes(op, high, multiply_bytes(op, layer, x[1], w[i]));
 
-    /* Horner's rule, from the product of the high bytes down. */
-    for (size_t place = 0; place <= b_count; place++) {
-        if (place > 0)
-            total = prt_tfl_shift_left(op, total, prt_tfl_integer(op, 8));
-        for (size_t i = 0; i < 2; i++) {
-            if (i > place || place - i >= b_count)
-                continue;
-
-            const prt_value_id part = prt_tfl_cast(op, multiply_bytes(op, layer, a[i], b[place - i]), PRT_INT64);
-            total = place == 0 ? part : EMIT(op, "Add", total, part);
-        }
+        total = i == 0 ? part : prt_tfl_join_bytes(op, total, part);
     }
     return total;
 }
@@ -77,6 +66,7 @@ prt_value_id prt_tfl_sum_layer(prt_tfl_op *op, const prt_tfl_layer *layer)
 
 /* A precise multiplier has two parts, so that neither product overflows. */
 enum { PRECISE_BITS = 22, EXTRA_BITS = 24 };
+enum { MAX_FACTOR = 1 << 12 }; /* which leaves every shift at least one bit */
 enum { FRACTIONS, EXTRAS, SHIFTS, LIST_COUNT };
 
 /* LiteRT's multiplier is a double for a fully connected layer with 8-bit weights. Otherwise it has 15 bits, unless the
@@ -99,24 +89,23 @@ static void describe_factor(double factor, int bits, int64_t *entry, size_t list
 {
     enum { DROPPED_BITS = PRT_TFL_LONG_BITS - PRT_TFL_SHORT_BITS };
     const prt_tfl_multiplier multiplier = prt_tfl_long_multiplier(factor);
-    const int shift = PRT_MAX(bits - multiplier.exponent, 1);
     int64_t fraction = multiplier.fraction;
 
     if (bits == PRT_TFL_SHORT_BITS) {
-        fraction = PRT_MIN((fraction + (1 << (DROPPED_BITS - 1))) / (1 << DROPPED_BITS), INT16_MAX);
+        fraction = PRT_MIN((fraction + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS, INT16_MAX);
     } else if (bits == PRECISE_BITS) {
-        const int64_t whole = (int64_t)ldexp(factor, shift + EXTRA_BITS);
-
-        fraction = whole / (1 << EXTRA_BITS);
-        entry[EXTRAS * list_length] = whole % (1 << EXTRA_BITS);
+        fraction = (int64_t)ldexp(factor, PRECISE_BITS + EXTRA_BITS - multiplier.exponent);
+        entry[EXTRAS * list_length] = fraction & ((1 << EXTRA_BITS) - 1);
+        fraction >>= EXTRA_BITS;
     }
     entry[FRACTIONS * list_length] = fraction;
-    entry[SHIFTS * list_length] = bits == PRT_TFL_LONG_BITS ? -multiplier.exponent : shift;
+    entry[SHIFTS * list_length] = (bits == PRT_TFL_LONG_BITS ? 0 : bits) - multiplier.exponent;
 }
 
 prt_value_id prt_tfl_int16_product(prt_tfl_op *op, prt_tfl_int16_operator which)
 {
     const prt_fb_vector scales = op->inputs[1]->quantization.scales;
+    const double input_scale = prt_tfl_input_scale(op, prt_tfl_int16_input(which));
     const int bits = multiplier_bits(op, which);
     const prt_value_id sums = op->kind->lower(op);
     int64_t *entries = prt_tfl_scratch(op, scales.count, LIST_COUNT * sizeof *entries);
@@ -125,12 +114,9 @@ prt_value_id prt_tfl_int16_product(prt_tfl_op *op, prt_tfl_int16_operator which)
     if (!entries)
         return PRT_NO_VALUE;
     for (size_t i = 0; i < scales.count; i++) {
-        double scale = (double)prt_tfl_input_scale(op, prt_tfl_int16_input(which)) * prt_fb_float_at(scales, i);
+        const double factor = input_scale * prt_fb_float_at(scales, i) / prt_tfl_result_scale(op);
 
-        if (which == TFL_BATCH_MATMUL || (op->inputs[1]->type == PRT_INT16 && scales.count == 1))
-            scale = (float)scale;
-        describe_factor(fmax(fmin(scale / prt_tfl_result_scale(op), INT16_MAX), INT16_MIN), bits, entries + i,
-                        scales.count);
+        describe_factor(fmax(fmin(factor, MAX_FACTOR), -MAX_FACTOR), bits, entries + i, scales.count);
     }
     for (size_t i = 0; i < LIST_COUNT; i++)
         if (i != EXTRAS || bits == PRECISE_BITS)

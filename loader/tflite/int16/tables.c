@@ -89,7 +89,8 @@ prt_value_id prt_tfl_int16_softmax(prt_tfl_op *op, prt_tfl_int16_operator which)
 {
     static const curve exponential = {TFL_EXP, .is_double = true, .first = -10, .result_scale = 2.0 / STEPS};
     static const curve reciprocal = {TFL_SOFTMAX, .is_double = true, .last = 1, .result_scale = 2.0 / STEPS};
-    const double factor = prt_tfl_input_scale(op, 0) * prt_fb_float(op->options, 0) / (-exponential.first / STEPS);
+    const double factor =
+        (double)prt_tfl_input_scale(op, 0) * prt_fb_float(op->options, 0) / (-exponential.first / STEPS);
     const prt_value_id x = prt_tfl_input(op, 0);
     const prt_value_id below = prt_tfl_rescale(op, EMIT(op, "Sub", x, prt_tfl_reduce(op, "ReduceMax", x, -1)), factor);
     const prt_value_id powers = look_up(op, &exponential, prt_tfl_clamp(op, APPLY(op, "Add", below, STEPS), 0, STEPS));

@@ -53,6 +53,20 @@ Test(packing, a_weight_that_several_nodes_use_is_packed_once)
     }
 }
 
+/* The two bytes of an int16 activation are multiplied like this. The weights take the bytes of one float weight. */
+Test(packing, signed_and_unsigned_activations_share_their_packed_weights)
+{
+    static const char *const graphs[] = {
+        "input h int8[2,768]; input l uint8[2,768]; const w int8[768,768];"
+        "a = MatMulInteger(h, w); b = MatMulInteger(l, w); output a b",
+        "input h int8[1,768,1,2]; input l uint8[1,768,1,2]; const w int8[768,768,1,1];"
+        "a = ConvInteger(h, w) pads=[0,1,0,1]; b = ConvInteger(l, w) pads=[0,1,0,1]; output a b",
+    };
+
+    for (size_t i = 0; i < PRT_COUNT(graphs); i++)
+        cr_expect_lt(measure(PRT_BACKEND_CPU, model_from_text("%s", graphs[i])).held, 1.9, "%s", graphs[i]);
+}
+
 Test(gpu_packing, a_shared_weight_is_packed_and_released_once)
 {
     for (size_t i = 0; i < 3 && can_test(PRT_BACKEND_GPU); i++)
