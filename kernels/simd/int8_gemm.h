@@ -40,8 +40,13 @@ typedef struct prt_int8_gemm_args {
     size_t run_steps;        /* the length of a run, divided by KR */
     const int8_t *b;         /* [ks, run_steps, n in whole vectors, KR] */
     const int32_t *row_sums; /* sum(a), or NULL if the weights' zero points are 0 */
-    bool has_next_panel;     /* to prefetch. Pages beyond B may not be mapped in, and prefetching those is slow */
-    size_t stream_distance;  /* if not 0, at most PRT_INT8_STREAMING_ROWS prefetch all of B so many bytes ahead */
+
+    /* If not NULL, each row's own: they multiply the output's a_scale and add to its a_zero_point. It is float32. */
+    const float *row_scales;
+    const uint8_t *row_zero_points;
+
+    bool has_next_panel;    /* to prefetch. Pages beyond B may not be mapped in, and prefetching those is slow */
+    size_t stream_distance; /* if not 0, at most PRT_INT8_STREAMING_ROWS prefetch all of B so many bytes ahead */
     prt_int8_output output;
 } prt_int8_gemm_args;
 

@@ -35,7 +35,9 @@ static bool is_one_scale(const prt_graph *graph, const prt_node *node, size_t in
 
     if (constant)
         return prt_tensor_count(constant) == 1;
-    return node->inputs[input] == PRT_NO_VALUE || (producer && producer->op->family == PRT_FAMILY_DYNAMIC_QUANTIZE);
+    if (!producer)
+        return node->inputs[input] == PRT_NO_VALUE;
+    return producer->op->family == PRT_FAMILY_DYNAMIC_QUANTIZE && !prt_quantizes_by_rows(producer);
 }
 
 static bool multiplies_rows(const prt_graph *graph, const prt_node *node)

@@ -70,6 +70,7 @@ typedef struct prt_tfl_tensor {
     prt_value_id value;          /* in the file's layout. Of complex numbers, the real parts */
     prt_value_id imaginary;      /* their other parts */
     prt_value_id channels_first; /* with its last axis moved to the second place */
+    prt_value_id rounded_rows;   /* the first of the three outputs of the DynamicQuantizeLinear of its rows */
     size_t image_rank;           /* its rank, if its producer made that last value; else 0 */
 } prt_tfl_tensor;
 

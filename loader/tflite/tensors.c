@@ -130,7 +130,7 @@ prt_status prt_tfl_find_tensor(prt_tfl_subgraph *subgraph, int64_t index, prt_tf
     if (!name || !made)
         return prt_out_of_memory(error);
     made->name = name;
-    made->value = made->imaginary = made->channels_first = PRT_NO_VALUE;
+    made->value = made->imaginary = made->channels_first = made->rounded_rows = PRT_NO_VALUE;
 
     const prt_status status = read_tensor(reader, message, made);
     if (status != PRT_OK) {

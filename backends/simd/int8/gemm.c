@@ -23,6 +23,8 @@ typedef struct gemm_args {
     prt_packed_sizes sizes;
     const uint8_t *packed, *input;
     prt_int8_output output;
+    const float *row_scales; /* or NULL */
+    const uint8_t *row_zero_points;
     size_t groups, mc;
     bool splits_panels;
 } gemm_args;
@@ -74,6 +76,10 @@ static void multiply_block(const gemm_args *args, size_t group, size_t first_row
     if (gemm->needs_row_sums) {
         sum_rows(args, call, sums);
         call.row_sums = sums;
+    }
+    if (args->row_scales) {
+        call.row_scales = args->row_scales + first_row;
+        call.row_zero_points = args->row_zero_points + first_row;
     }
     if (gemm->rows <= PRT_INT8_STREAMING_ROWS)
         call.stream_distance = prt_prefetch_distance(args->sizes.group_bytes);
@@ -129,6 +135,12 @@ void prt_run_int8_gemm(const prt_step *step, const prt_int8_gemm *gemm, const vo
     const size_t cycles =
         args.groups * PRT_MAX(work.m * (work.b_bytes / PRT_INT8_MACS_PER_CYCLE), prt_fetch_cycles(work.b_bytes));
 
+    if (prt_qgemm_has_row_ranges(&step->call)) {
+        args.row_scales = prt_qgemm_input(&step->call, PRT_QGEMM_A_SCALE)->data;
+        args.row_zero_points = prt_qgemm_input(&step->call, PRT_QGEMM_A_ZERO_POINT)->data;
+        args.output.a_scale = 1;
+        args.output.a_zero_point = -kernels->flip;
+    }
     args.output.stride = gemm->output_row_step;
     args.mc = prt_int8_gemm_mc(prt_simd_processor(step), &work);
     args.splits_panels = prt_int8_gemm_splits_panels(prt_worker_count(&step->call), &work);

@@ -141,10 +141,36 @@ static prt_status run_dynamic(prt_step *step)
     const prt_quantization chosen = prt_dynamic_quantization(min, max);
 
     convert(step, chosen, count, quantize_range);
-    if (prt_output(call, SCALE))
-        prt_set_double(call->outputs[SCALE], 0, chosen.scale);
-    if (prt_output(call, ZERO_POINT))
-        prt_set_integer(call->outputs[ZERO_POINT], 0, chosen.zero_point);
+    prt_store_dynamic_range(call, 0, chosen);
+    return PRT_OK;
+}
+
+static void quantize_rows(void *data, size_t worker, size_t first, size_t end)
+{
+    const prt_step *step = data;
+    const prt_tensor *input = step->call.inputs[INPUT];
+    const prt_int8_kernels *kernels = prt_int8_kernels_of(step);
+    const size_t length = (size_t)input->shape.dims[input->shape.rank - 1];
+
+    (void)worker;
+    for (size_t row = first; row < end; row++) {
+        const float *values = (const float *)input->data + row * length;
+        float min = 0, max = 0;
+
+        kernels->minmax(values, length, &min, &max);
+
+        const prt_quantization chosen = prt_dynamic_quantization(min, max);
+        kernels->quantize(values, length, &chosen, (uint8_t *)step->call.outputs[0]->data + row * length);
+        prt_store_dynamic_range(&step->call, row, chosen);
+    }
+}
+
+static prt_status run_dynamic_rows(prt_step *step)
+{
+    const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
+
+    prt_simd_split(step, prt_dynamic_range_count(&step->call), 1,
+                   count / PRT_MINMAX_PER_CYCLE + count / PRT_INT8_ELEMENTWISE_PER_CYCLE, quantize_rows, step);
     return PRT_OK;
 }
 
@@ -152,6 +178,12 @@ static const prt_kernel dynamic_kernel = {.name = "dynamic_quantize", .bind = bi
 
 const char *prt_simd_claim_dynamic_quantize(const prt_step *step, prt_claim *claim)
 {
+    static const prt_kernel rows_kernel = {.name = "dynamic_quantize_rows", .run = run_dynamic_rows};
+
+    if (prt_quantizes_by_rows(step->call.node)) {
+        claim->kernel = &rows_kernel;
+        return NULL;
+    }
     claim->kernel = &dynamic_kernel;
     prt_keep_dense_order(step->call.inputs[INPUT], &claim->inputs[INPUT], &claim->outputs[0]);
     return NULL;

@@ -230,7 +230,8 @@ def quantized_rows() -> Iterator[Case]:
         limit = 2 ** (bits - 1)
         weights = (
             draw.integers(1 - limit, limit, 16, 64),
-            draw.uniform(0.5, 2, *scales_shape) / limit,
+            # XNNPACK keeps only 8 bits of a block's scale.
+            draw.integers(32, 128, *scales_shape).astype(np.float32) / 64 / limit,
         )
 
         graph = Graph()

@@ -184,7 +184,7 @@ KERNEL int8_gemm(uint items, prt_cl_int8_gemm_args args, EPILOGUE_TENSORS, INPUT
 
         FOR_UNROLLED(row, TILE_ROWS)
             if (area.row_first + row < area.row_end && column < area.column_end)
-                STORE_SUM(place + row * args.output_stride, SIGNED(sums[row][part] + correction),
-                          area.column_end - column);
+                STORE_ROW_SUM(area.row_first + row, b_start + part * WIDTH, place + row * args.output_stride,
+                              sums[row][part] + correction, area.column_end - column);
     }
 }

@@ -55,7 +55,23 @@ INLINE ivec unpack_weights(ivec quads, int byte)
 #define WRAPPING(value) PASTE(as_, VECTOR(uint))(value)
 #define SIGNED(value) PASTE(as_, VECTOR(int))(value)
 
-/* The bias, and the term for A's zero point. `b_index` is that of the columns' first quad. */
-#define CORRECTION(channel, b_index, zero_point)   \
-    (WRAPPING(PARAMETER(PRT_CL_BIASES, channel)) - \
-     (uint)(zero_point)*WRAPPING(LOAD_VECTOR(b, (b_index) + TAPS * QUADS_IN_TAP * args.quad_stride)))
+/* `b_index` is that of the columns' first quad. */
+#define WEIGHT_SUMS(b_index) WRAPPING(LOAD_VECTOR(b, (b_index) + TAPS * QUADS_IN_TAP * args.quad_stride))
+
+/* As STORE_SUM, for a row of a GEMM. */
+#if HAS_ROW_RANGES
+#define STORE_ROW_SUM(row, b_index, place, sum, lanes)                                                            \
+    do {                                                                                                          \
+        const float row_scale = LOAD(a_scale, row);                                                               \
+        const ivec corrected = SIGNED((sum) - (uint)LOAD(a_zero_point, row) * WEIGHT_SUMS(b_index));              \
+                                                                                                                  \
+        CHECK_SCALE(row_scale);                                                                                   \
+        STORE_LANES(output, place, multiply_then_add(TO_FLOAT(corrected), multiplier *row_scale, addend), lanes); \
+    } while (0)
+#else
+#define STORE_ROW_SUM(row, b_index, place, sum, lanes) STORE_SUM(place, SIGNED(sum), lanes)
+#endif
+
+/* The bias, and the term for A's zero point. */
+#define CORRECTION(channel, b_index, zero_point) \
+    (WRAPPING(PARAMETER(PRT_CL_BIASES, channel)) - (uint)(zero_point)*WEIGHT_SUMS(b_index))

@@ -104,7 +104,9 @@ KERNEL int8_gemm_cpu(uint items, prt_cl_int8_gemm_args args, EPILOGUE_TENSORS, I
 
         NO_UNROLL
         for (int row = 0; row < area.row_end - area.row_first; row++)
-            STORE_SUM(place + row * args.output_stride + column, SIGNED(sums[column / WIDTH * TILE_ROWS + row]),
-                      columns - column);
+            STORE_ROW_SUM(area.row_first + row,
+                          b_start + (column - column % TILE_COLUMNS) * args.column_stride + column % TILE_COLUMNS,
+                          place + row * args.output_stride + column, sums[column / WIDTH * TILE_ROWS + row],
+                          columns - column);
     }
 }

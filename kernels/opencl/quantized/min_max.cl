@@ -1,5 +1,5 @@
 /* DynamicQuantizeLinear's range, which always includes 0. Each work-group writes the minimum and the maximum of its
- * span of the input. With WRITES_SCALE one work-group, given those or a short input, writes the scale and zero point.
+ * span of the input. With WRITES_SCALE it writes the scale and zero point instead, given those, a short input or a row.
  */
 #include "kernels/opencl/args.h"
 #include "kernels/opencl/common/common.cl"
@@ -43,8 +43,8 @@ KERNEL min_max(uint items, prt_cl_min_max_args args, OUTPUT(output), OUTPUT(zero
 #if WRITES_SCALE
     const float step = exact_quotient(maximum - minimum, 255), scale = step > 0 ? step : 1;
 
-    STORE(output, 0, scale);
-    STORE(zero_point, 0, fmin(fmax(rint(exact_quotient(-minimum, scale)), 0), 255));
+    STORE(output, item, scale);
+    STORE(zero_point, item, fmin(fmax(rint(exact_quotient(-minimum, scale)), 0), 255));
 #else
     STORE(output, 2 * item, minimum);
     STORE(output, 2 * item + 1, maximum);

@@ -218,6 +218,25 @@ static bool varies_by_channel_only(const prt_call *call, const prt_tensor *input
            count == (size_t)input->shape.dims[input->shape.rank - 1];
 }
 
+bool prt_qgemm_has_row_ranges(const prt_call *call)
+{
+    if (call->node->op->family != PRT_FAMILY_INTEGER_MATMUL)
+        return false;
+
+    const prt_matmul_geometry *geometry = PRT_GEOMETRY(call, prt_matmul_geometry);
+    const size_t rows = geometry->batch_count * geometry->m;
+    bool has_ranges = rows > 1 && call->inputs[0]->type == PRT_UINT8 && call->outputs[0]->type == PRT_FLOAT32 &&
+                      prt_tensor_count(prt_qgemm_input(call, PRT_QGEMM_B)) == geometry->k * geometry->n;
+
+    for (prt_qgemm_operand operand = PRT_QGEMM_A_SCALE; operand <= PRT_QGEMM_A_ZERO_POINT; operand++) {
+        const prt_tensor *input = prt_qgemm_input(call, operand);
+
+        has_ranges &= input && input->constness == PRT_DATA && prt_tensor_count(input) == rows &&
+                      (operand != PRT_QGEMM_A_SCALE || input->type == PRT_FLOAT32);
+    }
+    return has_ranges;
+}
+
 const char *prt_qgemm_refusal(const prt_call *call)
 {
     const prt_type output = call->outputs[0]->type;
@@ -238,6 +257,8 @@ const char *prt_qgemm_refusal(const prt_call *call)
         const bool belongs_to_a = operand < PRT_QGEMM_B;
         if (input->constness != PRT_CONSTANT && !(belongs_to_a && may_be_dynamic))
             return "a scale, a zero point or the bias is not constant";
+        if (belongs_to_a && prt_qgemm_has_row_ranges(call))
+            continue;
         if (belongs_to_a ? prt_tensor_count(input) != 1 : !varies_by_channel_only(call, input))
             return "a scale, a zero point or the bias varies from row to row";
     }

@@ -58,9 +58,14 @@ static inline const prt_tensor *prt_qgemm_input(const prt_call *call, prt_qgemm_
 
 /* Returns NULL if the node is of the kind that backends take, or else a static reason. They take it if
  *   - A and B are 8-bit integers, and no accumulator can overflow 32 bits;
- *   - A has one scale and one zero point, which may be data only if the output is not quantized;
+ *   - A has one scale and one zero point, which may be data only if the output is not quantized. Or else
+ *     prt_qgemm_has_row_ranges;
  *   - all other scales and zero points, and the bias, are constants with one entry or one for each channel. */
 const char *prt_qgemm_refusal(const prt_call *call);
+
+/* Whether A is uint8 and gets a scale and a zero point for each row in the run, and one matrix of weights turns it into
+ * float32. */
+bool prt_qgemm_has_row_ranges(const prt_call *call);
 
 /* The formula's numbers for one channel. A bias so large that the sum might overflow is part of the addend. */
 typedef struct prt_channel_requantization {

@@ -14,6 +14,15 @@ static prt_status parse_integer_matmul(prt_parse *parse)
     return PRT_OK;
 }
 
+/* A lowering may give the weights as [columns, K], for a stack of matrices too. */
+static prt_status parse_internal_matmul(prt_parse *parse)
+{
+    prt_qgemm_params *params = parse->params;
+
+    params->is_gemm = params->transpose_b = params->allows_any_rank = prt_attribute_flag(parse, "transB", false);
+    return parse_integer_matmul(parse);
+}
+
 static prt_status parse_integer_gemm(prt_parse *parse)
 {
     prt_qgemm_params *params = parse->params;
@@ -186,4 +195,4 @@ PRT_OPERATOR(microsoft, MatMulIntegerToFloat, .since = 1, INTEGER_MATMUL, .subty
 PRT_OPERATOR(microsoft, DynamicQuantizeMatMul, .since = 1, .min_inputs = 3, .max_inputs = 5,
              .lower = lower_dynamic_matmul);
 PRT_OPERATOR(internal, QuantizedMatMul, .since = 1, INTEGER_MATMUL, .flags = PRT_DISCONTINUOUS, .types = PRT_BYTE_TYPES,
-             .min_inputs = 1, .max_inputs = PRT_QGEMM_OPERAND_COUNT, .parse = parse_integer_matmul);
+             .min_inputs = 1, .max_inputs = PRT_QGEMM_OPERAND_COUNT, .parse = parse_internal_matmul);

@@ -61,6 +61,19 @@ prt_quantization prt_read_quantization(prt_type type, const prt_tensor *scale, c
 /* What DynamicQuantizeLinear chooses for data between these bounds, which enclose zero. */
 prt_quantization prt_dynamic_quantization(float min_value, float max_value);
 
+/* With this private flag, DynamicQuantizeLinear gives each row a scale and a zero point, in tensors whose last axis has
+ * length 1. */
+#define PRT_BY_ROWS_ATTRIBUTE "__by_rows"
+
+static inline bool prt_quantizes_by_rows(const prt_node *node)
+{
+    return *(const bool *)node->params;
+}
+
+/* How many scales the call chooses. The second stores one of them, with its zero point. */
+size_t prt_dynamic_range_count(const prt_call *call);
+void prt_store_dynamic_range(const prt_call *call, size_t index, prt_quantization chosen);
+
 /* All of DynamicQuantizeLinear. NaN has no part in the bounds. */
 prt_quantization prt_quantize_dynamically(const float *values, size_t count, uint8_t *quantized);
 

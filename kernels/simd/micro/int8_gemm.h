@@ -150,6 +150,26 @@ static void correct_for_zero_points(tile *work, size_t first, size_t rows, size_
     }
 }
 
+static void store_with_row_ranges(const tile *work, size_t first, size_t rows, size_t vectors)
+{
+    const prt_int8_gemm_args *args = work->args;
+
+    for (size_t part = 0; part < vectors; part++) {
+        const vector_bits weight_sums =
+            (vector_bits)vector_load(args->output.requantization.weight_sums + part * LANES);
+        const size_t count = PRT_MIN(args->n - part * LANES, LANES);
+        uint8_t *target = (uint8_t *)args->output.data + first * args->output.stride + part * VECTOR_BYTES;
+
+        for (size_t row = 0; row < rows; row++, target += args->output.stride) {
+            const vector_bits acc = work->acc[row][part] - weight_sums * (uint32_t)args->row_zero_points[first + row];
+            column_vector columns = work->columns[part];
+
+            columns.multiplier *= args->row_scales[first + row];
+            store_wide(target, PRT_FLOAT32, acc, &columns, count);
+        }
+    }
+}
+
 INLINE void store_tile(const tile *work, size_t first, size_t rows, size_t vectors)
 {
     const prt_int8_output *output = &work->args->output;
@@ -228,7 +248,10 @@ INLINE void gemm_panel(const prt_int8_gemm_args *args, size_t vectors)
             accumulate_tile(&work, 2, vectors);
         if (args->row_sums)
             correct_for_zero_points(&work, first, rows, vectors);
-        store_tile(&work, first, rows, vectors);
+        if (args->row_scales)
+            store_with_row_ranges(&work, first, rows, vectors);
+        else
+            store_tile(&work, first, rows, vectors);
     }
 }
 

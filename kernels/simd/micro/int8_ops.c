@@ -46,12 +46,20 @@ static void q8_f32_dequantize(const prt_int8_source *shared, size_t count, float
 /* Unlike vector_min and vector_max, these keep the bound where the value is NaN. */
 INLINE vector lower(vector bound, vector value)
 {
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2)
+    return vector_at_most(bound, value); /* these instructions give `bound` in that case */
+#else
     return vector_select(value < bound, value, bound);
+#endif
 }
 
 INLINE vector higher(vector bound, vector value)
 {
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2)
+    return vector_at_least(bound, value);
+#else
     return vector_select(value > bound, value, bound);
+#endif
 }
 
 static void f32_minmax(const float *source, size_t count, float *min, float *max)

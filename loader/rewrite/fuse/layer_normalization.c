@@ -11,6 +11,7 @@ enum { X, SCALE, BIAS, INPUT_COUNT };
 
 /* The names of the first two stages, which tell by their addresses how far a fused node has come. */
 static const char unscaled[] = "normalization", scaled[] = "normalization and scale";
+static const char complete[] = "normalization, scale and bias";
 
 /* A ReduceMean that keeps one axis, with length 1. */
 static bool match_mean(prt_match *match, const prt_node *node, int64_t *axis)
@@ -29,24 +30,30 @@ static bool match_mean(prt_match *match, const prt_node *node, int64_t *axis)
     return params->keep_dims;
 }
 
+/* The argument of a square. */
+static bool match_square(prt_match *match, prt_value_id value, prt_value_id *base)
+{
+    prt_factors square = {0};
+    const bool is_product = prt_match_product(match, value, &square);
+
+    *base = square.factors[0];
+    return is_product && prt_is_power(&square, 1, *base, 2);
+}
+
 /* Sqrt(mean(x ^ 2) + epsilon) */
 static bool match_deviation(prt_match *match, prt_value_id value, prt_value_id *x,
                             prt_layer_normalization_params *params)
 {
     const prt_node *root = prt_match_function(match, value, PRT_SQRT);
     prt_value_id variance;
-    prt_factors square;
     double epsilon;
 
     if (!root || !prt_match_offset(match, root->inputs[0], &epsilon, &variance))
         return false;
 
     const prt_node *mean = prt_private_producer(match->editor, variance);
-    if (!match_mean(match, mean, &params->axis) || !prt_match_product(match, mean->inputs[0], &square))
-        return false;
-    *x = square.factors[0];
     params->epsilon = (float)epsilon;
-    return prt_is_power(&square, 1, *x, 2);
+    return match_mean(match, mean, &params->axis) && match_square(match, mean->inputs[0], x);
 }
 
 /* Reciprocal(*divisor) or 1 / *divisor */
@@ -143,16 +150,106 @@ static prt_status absorb_constant(prt_editor *editor, const prt_node *anchor, co
         inputs[input] = anchor->inputs[1 - side];
         proposal.inputs = inputs;
         proposal.input_count = input + 1;
-        proposal.rewrite = stage == unscaled ? scaled : "normalization, scale and bias";
+        proposal.rewrite = stage == unscaled ? scaled : complete;
         return prt_replace(editor, &proposal, (const prt_node *[]){base, anchor}, 2);
     }
     return PRT_OK;
 }
 
+/* ---- TensorFlow's form: x * factor + (bias - mean(x) * factor), with factor = scale / deviation ---- */
+
+static bool is_centred(prt_match *match, prt_value_id value, int64_t axis, prt_value_id x)
+{
+    prt_value_id source;
+
+    return match_centred(match, value, axis, &source) && source == x;
+}
+
+/* mean((x - mean(x)) ^ 2). Newer versions take off mean(x - mean(x)) ^ 2, which is 0 but for rounding, and then
+ * apply a Relu. */
+static bool match_variance(prt_match *match, prt_value_id value, prt_value_id x, int64_t *axis)
+{
+    const prt_node *bound = prt_match_function(match, value, PRT_RELU);
+    const prt_node *corrected = prt_match_function(match, bound ? bound->inputs[0] : value, PRT_SUB);
+    const prt_node *mean = prt_private_producer(match->editor, corrected ? corrected->inputs[0] : value);
+    prt_value_id base;
+    int64_t other_axis;
+
+    if (!match_mean(match, mean, axis) || !match_square(match, mean->inputs[0], &base) ||
+        !is_centred(match, base, *axis, x))
+        return false;
+    if (!corrected)
+        return true;
+    if (!match_square(match, corrected->inputs[1], &base))
+        return false;
+    mean = prt_producer(match->editor, base);
+    return match_mean(match, mean, &other_axis) && other_axis == *axis && is_centred(match, mean->inputs[0], *axis, x);
+}
+
+/* The operand of a Mul that is not `known`. */
+static bool match_other_factor(prt_match *match, prt_value_id value, prt_value_id known, prt_value_id *other)
+{
+    const prt_node *product = prt_match_function(match, value, PRT_MUL);
+
+    if (!product || (product->inputs[0] != known && product->inputs[1] != known))
+        return false;
+    *other = product->inputs[product->inputs[0] == known];
+    return true;
+}
+
+/* Fills in the inputs, which follow from the Sub of the bias, and from the value that is added to it. */
+static bool match_moments(prt_match *match, const prt_node *shift, prt_value_id scaled_x, prt_value_id *inputs,
+                          prt_layer_normalization_params *params)
+{
+    const prt_editor *editor = match->editor;
+    const prt_node *scaled_mean = prt_match_function(match, shift->inputs[1], PRT_MUL);
+    const prt_node *mean = scaled_mean ? prt_producer(editor, scaled_mean->inputs[0]) : NULL;
+    prt_value_id factor, deviation, variance;
+    int64_t axis;
+    double epsilon;
+
+    if (!match_mean(match, mean, &axis) || !match_other_factor(match, scaled_x, mean->inputs[0], &factor) ||
+        factor != scaled_mean->inputs[1])
+        return false;
+
+    const prt_node *scaling = prt_producer(editor, factor);
+    if (!prt_node_applies(scaling, PRT_MUL) || !prt_match_node(match, scaling) ||
+        !match_reciprocal(match, scaling->inputs[0], &deviation))
+        return false;
+    inputs[X] = mean->inputs[0];
+    inputs[SCALE] = scaling->inputs[1];
+    inputs[BIAS] = shift->inputs[0];
+
+    const prt_node *root = prt_match_function(match, deviation, PRT_SQRT);
+    if (!root || !prt_match_offset(match, root->inputs[0], &epsilon, &variance))
+        return false;
+    params->epsilon = (float)epsilon;
+    return prt_constant(editor, inputs[SCALE]) && prt_constant(editor, inputs[BIAS]) &&
+           match_variance(match, variance, inputs[X], &params->axis) && params->axis == axis;
+}
+
+static prt_status fuse_moments(prt_editor *editor, const prt_node *anchor)
+{
+    prt_layer_normalization_params params = {.statistics_type = PRT_FLOAT32};
+    prt_match match = prt_match_from(editor, anchor);
+    const prt_node *shift = prt_match_function(&match, anchor->inputs[1], PRT_SUB);
+    prt_value_id inputs[INPUT_COUNT];
+    prt_node proposal = {.op = prt_find_operator(PRT_DOMAIN_onnx, "LayerNormalization"),
+                         .inputs = inputs,
+                         .input_count = INPUT_COUNT,
+                         .rewrite = complete,
+                         .precondition = normalizes_last_axis};
+
+    if (!proposal.op || !shift || !match_moments(&match, shift, anchor->inputs[0], inputs, &params))
+        return absorb_constant(editor, anchor, scaled, BIAS);
+    proposal.params = prt_keep(editor, &params, sizeof params);
+    return prt_replace_match(editor, &match, &proposal);
+}
+
 prt_status prt_fuse_layer_normalization(prt_editor *editor, const prt_node *anchor)
 {
     if (prt_node_applies(anchor, PRT_ADD))
-        return absorb_constant(editor, anchor, scaled, BIAS);
+        return fuse_moments(editor, anchor);
     if (prt_node_applies(anchor, PRT_MUL) &&
         (prt_constant(editor, anchor->inputs[0]) || prt_constant(editor, anchor->inputs[1])))
         return absorb_constant(editor, anchor, unscaled, SCALE);

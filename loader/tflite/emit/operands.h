@@ -69,6 +69,10 @@ prt_value_id prt_tfl_apply_activation(prt_tfl_op *op, unsigned activation, prt_t
 prt_value_id prt_tfl_dequantize(prt_tfl_op *op, const prt_tfl_tensor *tensor, prt_value_id x, int64_t axis);
 prt_value_id prt_tfl_quantize(prt_tfl_op *op, const prt_tfl_tensor *tensor, prt_value_id x);
 
+/* For a result that is often halfway between two integers. QuantizeLinear rounds that to even, and LiteRT rounds it up.
+ */
+prt_value_id prt_tfl_round_ties_up(prt_tfl_op *op, prt_value_id x);
+
 /* A quantized tensor's scales times a factor, and its zero points. Each is a scalar if there is one. */
 prt_value_id prt_tfl_scales(prt_tfl_op *op, const prt_tfl_tensor *tensor, float factor);
 prt_value_id prt_tfl_zero_points(prt_tfl_op *op, const prt_tfl_tensor *tensor);

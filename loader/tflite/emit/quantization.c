@@ -88,3 +88,11 @@ prt_value_id prt_tfl_quantize(prt_tfl_op *op, const prt_tfl_tensor *tensor, prt_
         return prt_tfl_fail(op, PRT_UNSUPPORTED, "only constants can be quantized in blocks");
     return convert(op, "QuantizeLinear", tensor, x, prt_tfl_axis(op, tensor->quantization.axis));
 }
+
+/* The addend is far above float32's errors at 8 bits, and moves only one result in 4,096 that is no tie. */
+prt_value_id prt_tfl_round_ties_up(prt_tfl_op *op, prt_value_id x)
+{
+    const prt_tfl_tensor *result = op->outputs[0];
+
+    return result->is_quantized ? EMIT(op, "Add", x, prt_tfl_float(op, result->quantization.scale / 4096)) : x;
+}

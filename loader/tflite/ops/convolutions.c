@@ -142,11 +142,19 @@ static int64_t channels_of(const prt_tfl_op *op, size_t index)
 prt_value_id prt_tfl_conv_2d(prt_tfl_op *op)
 {
     enum { ACTIVATION = 3, DILATIONS };
+    static const int64_t order[] = {0, 3, 1, 2};
     window own = read_window(op, 2, DILATIONS);
 
     if (channels_of(op, 1) > 0)
         own.groups = PRT_MAX(channels_of(op, 0) / channels_of(op, 1), 1);
-    return prt_tfl_activate(op, ACTIVATION, convolve(op, &own, 0, 2, (const int64_t[]){0, 3, 1, 2}));
+
+    /* With dynamic-range weights, LiteRT's XNNPACK then rounds each pixel by its own range. */
+    if (prt_tfl_is_dynamic(op, 0, 1) && own.groups == 1 && own.strides[0] == 1 && own.strides[1] == 1 &&
+        is_pointwise(&op->inputs[1]->shape, own.rank, order)) {
+        op->image_rank = 0;
+        return prt_tfl_activate(op, ACTIVATION, prt_tfl_multiply_pixels(op));
+    }
+    return prt_tfl_activate(op, ACTIVATION, convolve(op, &own, 0, 2, order));
 }
 
 /* Weights are [1, height, width, filters]. Some files have a wrong multiplier, so the input's channels come first. */

@@ -62,21 +62,42 @@ bool prt_tfl_needs_padded_images(const prt_tfl_op *op, size_t input)
     return !has_one_image(op->inputs[input]);
 }
 
-/* The kernels take one scale and one zero point from the run, which is enough for one image. */
-static prt_value_id convolve_one_image(prt_tfl_op *op, const prt_tfl_layer *layer)
+/* Gives the bytes, whose scales and zero points are the next two values. The layers that read a tensor's own rows, as
+ * an attention's projections do, share those. */
+static prt_value_id quantize_operand(prt_tfl_op *op, const prt_tfl_layer *layer)
+{
+    prt_tfl_tensor *input = op->inputs[layer->input];
+    const bool is_shared = layer->is_matrix && layer->x == input->value;
+    prt_value_id results[PRT_QGEMM_B];
+
+    if (is_shared && input->rounded_rows != PRT_NO_VALUE)
+        return input->rounded_rows;
+    prt_tfl_set_int(op, PRT_BY_ROWS_ATTRIBUTE, layer->is_matrix);
+    prt_tfl_emit_node(op, PRT_DOMAIN_onnx, "DynamicQuantizeLinear", PRT_VALUES(layer->x), PRT_COUNT(results), results);
+    PRT_ASSERT(!prt_tfl_is_sound(op) || results[PRT_QGEMM_A_ZERO_POINT] == results[0] + PRT_QGEMM_A_ZERO_POINT);
+    if (is_shared)
+        input->rounded_rows = results[0];
+    return results[0];
+}
+
+/* The kernels take a range for each row of a matrix, but only one for a convolution. */
+static prt_value_id multiply_quantized(prt_tfl_op *op, const prt_tfl_layer *layer)
 {
     const prt_tfl_tensor *weights = op->inputs[layer->weights];
-    prt_value_id inputs[PRT_QGEMM_OPERAND_COUNT] = {[PRT_QGEMM_B] = layer->w,
-                                                    [PRT_QGEMM_B_SCALE] = prt_tfl_scales(op, weights, 1),
-                                                    [PRT_QGEMM_B_ZERO_POINT] = prt_tfl_zero_points(op, weights),
-                                                    [PRT_QGEMM_Y_SCALE] = PRT_NO_VALUE,
-                                                    [PRT_QGEMM_Y_ZERO_POINT] = PRT_NO_VALUE,
-                                                    [PRT_QGEMM_BIAS] = prt_tfl_real_bias(op, layer)};
+    const prt_value_id bytes = quantize_operand(op, layer);
+    const prt_value_id inputs[PRT_QGEMM_OPERAND_COUNT] = {[PRT_QGEMM_A] = bytes,
+                                                          [PRT_QGEMM_A_SCALE] = bytes + 1,
+                                                          [PRT_QGEMM_A_ZERO_POINT] = bytes + 2,
+                                                          [PRT_QGEMM_B] = layer->w,
+                                                          [PRT_QGEMM_B_SCALE] = prt_tfl_scales(op, weights, 1),
+                                                          [PRT_QGEMM_B_ZERO_POINT] = prt_tfl_zero_points(op, weights),
+                                                          [PRT_QGEMM_Y_SCALE] = PRT_NO_VALUE,
+                                                          [PRT_QGEMM_Y_ZERO_POINT] = PRT_NO_VALUE,
+                                                          [PRT_QGEMM_BIAS] = prt_tfl_real_bias(op, layer)};
 
-    prt_tfl_emit_node(op, PRT_DOMAIN_onnx, "DynamicQuantizeLinear", PRT_VALUES(layer->x), 3, &inputs[PRT_QGEMM_A]);
     layer->describe(op, layer);
-    return prt_tfl_emit_node(op, PRT_DOMAIN_internal, "QuantizedConv", (prt_values){inputs, PRT_COUNT(inputs)}, 1,
-                             NULL);
+    return prt_tfl_emit_node(op, PRT_DOMAIN_internal, layer->is_matrix ? "QuantizedMatMul" : "QuantizedConv",
+                             (prt_values){inputs, PRT_COUNT(inputs)}, 1, NULL);
 }
 
 /* One number for each filter, in a shape that broadcasts along the channels of the layer's result. */
@@ -84,7 +105,7 @@ static prt_value_id along_channels(prt_tfl_op *op, prt_value_id list)
 {
     static const int64_t shape[] = {-1, 1, 1, 1};
 
-    return EMIT(op, "Reshape", list, prt_emit_ints(&op->lowering, shape, PRT_MAX(op->image_rank, 2) - 1));
+    return EMIT(op, "Reshape", list, prt_emit_ints(&op->lowering, shape, op->image_rank - 1));
 }
 
 /* What an input of ones gives. The file's weights have their filters along `axis`. */
@@ -108,9 +129,8 @@ static prt_value_id sum_weights(prt_tfl_op *op, const prt_tfl_tensor *weights, s
     return along_channels(op, prt_tfl_floats(op, sums, filters));
 }
 
-/* Each row or image has a step and a zero point of its own. So the kernels get 1 and 0, and those are applied to the
- * sums. */
-static prt_value_id multiply_each_apart(prt_tfl_op *op, const prt_tfl_layer *layer)
+/* Each image has a step and a zero point of its own. So the kernels get 1 and 0, and those are applied to the sums. */
+static prt_value_id convolve_each_image(prt_tfl_op *op, const prt_tfl_layer *layer)
 {
     const range own = find_range(op, layer->x, range_axes(op), PRT_ROUNDED_ASYMMETRIC);
     const prt_value_id one = prt_tfl_float(op, 1), no_offset = prt_tfl_scalar(op, PRT_INT8, 0);
@@ -149,7 +169,7 @@ prt_value_id prt_tfl_emit_dynamic_layer(prt_tfl_op *op, const prt_tfl_layer *lay
 
         return prt_tfl_multiply_by_weights(op, layer, rounded, prt_tfl_real_bias(op, layer));
     }
-    if (layer->is_convolution && has_one_image(op->inputs[layer->input]))
-        return convolve_one_image(op, layer);
-    return multiply_each_apart(op, layer);
+    if (layer->is_matrix || has_one_image(op->inputs[layer->input]))
+        return multiply_quantized(op, layer);
+    return convolve_each_image(op, layer);
 }

@@ -26,9 +26,20 @@ prt_value_id prt_tfl_binary(prt_tfl_op *op)
     return apply_to_two(op, op->kind->counterpart);
 }
 
+static bool is_one_constant(const prt_tfl_tensor *tensor)
+{
+    return tensor->constant && prt_tensor_count(tensor->constant) == 1;
+}
+
+/* Centring an image takes off half its range, so that every result is a tie. With one constant, the nodes become a
+ * table, and the rounding costs nothing. */
 prt_value_id prt_tfl_arithmetic(prt_tfl_op *op)
 {
-    return prt_tfl_activate(op, 0, prt_tfl_binary(op));
+    const prt_value_id result = prt_tfl_activate(op, 0, prt_tfl_binary(op));
+    const bool is_shift =
+        op->kind->lower == prt_tfl_arithmetic && (is_one_constant(op->inputs[0]) || is_one_constant(op->inputs[1]));
+
+    return is_shift ? prt_tfl_round_ties_up(op, result) : result;
 }
 
 /* (a + bi)(c + di) has the real part ac - bd, and the imaginary part ad + bc. */

@@ -69,7 +69,7 @@ prt_value_id prt_tfl_resize_bilinear(prt_tfl_op *op)
     prt_tfl_set_string(op, "mode", "linear");
     prt_tfl_set_string(op, "coordinate_transformation_mode", has_half_pixels ? "half_pixel" : coordinates);
     PRT_SET_INTS(&op->lowering, "axes", 2, 3);
-    return PRT_EMIT(&op->lowering, "Resize", x, PRT_NO_VALUE, PRT_NO_VALUE, size);
+    return prt_tfl_round_ties_up(op, PRT_EMIT(&op->lowering, "Resize", x, PRT_NO_VALUE, PRT_NO_VALUE, size));
 }
 
 /* TensorFlow's own operator picks the same pixels, even where float32 rounding decides. */

@@ -37,6 +37,9 @@ prt_attribute prt_tfl_custom_option(prt_tfl_op *op, const char *name);
 int32_t prt_tfl_custom_int(prt_tfl_op *op, const char *name, int32_t default_value);
 float prt_tfl_custom_float(prt_tfl_op *op, const char *name);
 
+/* A pointwise CONV_2D as a product with a row for each pixel, without its activation. */
+prt_value_id prt_tfl_multiply_pixels(prt_tfl_op *op);
+
 /* ---- The lowerings ---- */
 
 /* control.c */

@@ -10,6 +10,16 @@ static const char *describe_gemm(prt_tfl_op *op, const prt_tfl_layer *layer)
     return "Gemm";
 }
 
+prt_value_id prt_tfl_multiply_pixels(prt_tfl_op *op)
+{
+    const prt_shape *weights = &op->inputs[1]->shape;
+    prt_tfl_layer layer = {.weights = 1, .bias = 2, .is_matrix = true, .describe = describe_gemm};
+
+    layer.x = prt_tfl_stored(op, 0);
+    layer.w = EMIT(op, "Reshape", prt_tfl_stored(op, 1), INTS(op, weights->dims[0], -1));
+    return prt_tfl_emit_layer(op, &layer);
+}
+
 /* Weights are [outputs, inputs]. Unless the input keeps its axes, it is cut into rows of that length. */
 prt_value_id prt_tfl_fully_connected(prt_tfl_op *op)
 {
@@ -71,7 +81,6 @@ prt_value_id prt_tfl_batch_matmul(prt_tfl_op *op)
     if (!prt_tfl_is_dynamic(op, 0, 1))
         return prt_tfl_multiply_by_weights(op, &layer, prt_tfl_dequantize(op, op->inputs[0], layer.x, a_axis),
                                            PRT_NO_VALUE);
-    layer.is_matrix = b->shape.rank >= 2 && prt_shape_product(&b->shape, 0, b->shape.rank - 2) == 1;
-    layer.stored_filter_axis = b->shape.rank - (prt_fb_byte(op->options, 1) ? 2 : 1);
+    layer.is_matrix = b->constant && b->shape.rank >= 2 && prt_shape_product(&b->shape, 0, b->shape.rank - 2) == 1;
     return prt_tfl_emit_dynamic_layer(op, &layer);
 }

@@ -76,6 +76,7 @@ void prt_cl_int8_epilogue_tensors(prt_cl_builder *builder, const prt_cl_int8_epi
 
     prt_cl_define(builder, "SCALE_IS_DATA", scale_is_data);
     prt_cl_define(builder, "ZERO_POINT_IS_DATA", epilogue->a_zero_point.place != PRT_CL_NOWHERE);
+    prt_cl_define(builder, "HAS_ROW_RANGES", prt_qgemm_has_row_ranges(call));
     prt_cl_define(builder, "HAS_B_ZERO_POINTS", epilogue->has_b_zero_points);
     prt_cl_define(builder, "ADDS_RESIDUAL", epilogue->residual.place != PRT_CL_NOWHERE);
     prt_cl_define(builder, "STORES_INT32", type == PRT_INT32);

@@ -94,7 +94,8 @@ PRT_CLAIM(DEQUANTIZE, prt_cl_claim_quantize_linear);
 static prt_status add_min_max(prt_step *step, prt_cl_slot input, size_t count, size_t groups, prt_cl_slot output,
                               prt_cl_slot zero_point)
 {
-    const size_t span = prt_round_up(prt_divide_up(count, groups), prt_cl_profile_of(step)->width);
+    const size_t unit = zero_point.place == PRT_CL_NOWHERE ? prt_cl_profile_of(step)->width : 1;
+    const size_t span = prt_round_up(prt_divide_up(count, groups), unit);
     const prt_cl_min_max_args args = {.count = (int)count, .span = (int)span};
     prt_cl_builder builder;
 
@@ -102,20 +103,22 @@ static prt_status add_min_max(prt_step *step, prt_cl_slot input, size_t count, s
     prt_cl_define(&builder, "WRITES_SCALE", zero_point.place != PRT_CL_NOWHERE);
     prt_cl_tensor(&builder, "output", output);
     prt_cl_tensor(&builder, "zero_point", zero_point);
-    prt_cl_vector_tensor(&builder, "input", input, (int64_t)count);
+    prt_cl_vector_tensor(&builder, "input", input, (int64_t)(count | span));
     builder.launch.item_cost = 4 * (uint64_t)span;
     return prt_cl_add_launch(&builder, PRT_CL_EACH_GROUP, groups, &args, sizeof args);
 }
 
 static prt_cl_slot output_or_workspace(prt_step *step, size_t index, prt_type type)
 {
-    return prt_output(&step->call, index) ? prt_cl_output(step, index) : prt_cl_workspace(step, type, 1);
+    return prt_output(&step->call, index) ? prt_cl_output(step, index)
+                                          : prt_cl_workspace(step, type, prt_dynamic_range_count(&step->call));
 }
 
 static prt_status describe_dynamic(prt_step *step)
 {
     const size_t count = prt_tensor_count(step->call.inputs[INPUT]);
-    const size_t groups = prt_cl_reduction_groups(count);
+    const size_t ranges = prt_dynamic_range_count(&step->call);
+    const size_t groups = ranges == 1 ? prt_cl_reduction_groups(count) : 1;
     const prt_cl_slot input = prt_cl_input(step, INPUT);
     const prt_cl_slot extremes = groups > 1 ? prt_cl_workspace(step, PRT_FLOAT32, 2 * groups) : input;
     const prt_cl_slot scale = output_or_workspace(step, SCALE, PRT_FLOAT32);
@@ -123,8 +126,11 @@ static prt_status describe_dynamic(prt_step *step)
 
     if (groups > 1)
         PRT_TRY(add_min_max(step, input, count, groups, extremes, (prt_cl_slot){.stored = PRT_UINT8}));
-    PRT_TRY(add_min_max(step, extremes, groups > 1 ? 2 * groups : count, 1, scale, zero_point));
-    return add_quantize_linear(step, &(prt_quantize_geometry){0}, scale, zero_point);
+    PRT_TRY(add_min_max(step, extremes, groups > 1 ? 2 * groups : count, ranges, scale, zero_point));
+
+    const prt_quantize_geometry by_rows = {.granularity = PRT_PER_AXIS,
+                                           .split = {.outer = 1, .length = ranges, .inner = count / ranges}};
+    return add_quantize_linear(step, ranges == 1 ? &(prt_quantize_geometry){0} : &by_rows, scale, zero_point);
 }
 
 const char *prt_cl_claim_dynamic_quantize(const prt_step *step, prt_claim *claim)
@@ -132,7 +138,8 @@ const char *prt_cl_claim_dynamic_quantize(const prt_step *step, prt_claim *claim
     static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("dynamic_quantize", .run = prt_cl_run),
                                          .describe = describe_dynamic};
 
-    keep_order(&step->call, claim);
+    if (!prt_quantizes_by_rows(step->call.node))
+        keep_order(&step->call, claim);
     if (prt_output(&step->call, SCALE))
         claim->outputs[SCALE].stored = PRT_FLOAT32;
     return prt_cl_accept(step, claim, &kernel, PRT_CL_NUMBER_TYPES);
