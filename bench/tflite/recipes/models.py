@@ -177,7 +177,8 @@ def _transformer(name: str, tokens: int, width: int, depth: int, words: int) -> 
             "ids": Draw(f"{name}{length}").integers(0, words, 1, tokens),
             "mask": (np.arange(tokens) < length).astype(np.int32)[np.newaxis],
         }
-        for length in (tokens, tokens // 2)
+        # Rounding makes each sample's distance from LiteRT a matter of chance, so there are many.
+        for length in (range(tokens, 0, -8) if depth > 1 else (tokens, tokens // 2))
     ]
     concrete = convert.trace(encoder, samples[0])
     for form in (Form.FLOAT32, Form.DYNAMIC):
