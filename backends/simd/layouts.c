@@ -22,8 +22,6 @@ prt_layout_request prt_layout_like(const prt_tensor *tensor)
 void prt_keep_dense_order(const prt_tensor *input, prt_layout_request *input_request,
                           prt_layout_request *output_request)
 {
-    if (!prt_tensor_is_dense(input))
-        return;
     input_request->layout = PRT_LAYOUT_ORDER;
     prt_order_of(input, input_request->order);
     *output_request = *input_request;

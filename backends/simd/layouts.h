@@ -7,7 +7,7 @@
 /* The dense layout that is closest to that of `tensor`. */
 prt_layout_request prt_layout_like(const prt_tensor *tensor);
 
-/* If the input is dense, requests it and an output of its shape in the order that it has. */
+/* Requests the input, and an output of its shape, without gaps and in the order that it has. */
 void prt_keep_dense_order(const prt_tensor *input, prt_layout_request *input_request,
                           prt_layout_request *output_request);
 

@@ -119,8 +119,9 @@ static void order_weights(const prt_call *call, const prt_xnn_description *descr
         flip_top_bits(ordered, ordered, prt_tensor_count(weights));
 }
 
-static prt_status bind_new_gemm(prt_step *step, const prt_xnn_description *description)
+static prt_status bind_new_gemm(prt_step *step, void *data)
 {
+    const prt_xnn_description *description = data;
     const prt_call *call = &step->call;
     const size_t channels = description->output_channels;
     const size_t weight_bytes = prt_tensor_count(prt_qgemm_input(call, PRT_QGEMM_B));
@@ -160,7 +161,7 @@ static prt_status bind_gemm(prt_step *step)
 
     describe_gemm(&step->call, &description);
     PRT_TRY(prt_xnn_can_reuse(step, &description) ? prt_xnn_bind(step, &description, NULL)
-                                                  : bind_new_gemm(step, &description));
+                                                  : prt_with_weights(step, bind_new_gemm, &description));
     step->workspace_bytes += flipped_bytes(step);
     return PRT_OK;
 }

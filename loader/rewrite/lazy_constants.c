@@ -6,6 +6,7 @@
  * as anything but its weights. Equal folds share one record, by which packing knows them as one weight. */
 #include <string.h>
 
+#include "kernels/ops/quantized/integer_gemm.h"
 #include "kernels/ops/registry.h"
 #include "loader/rewrite/rewrites.h"
 #include "runtime/interface/environment.h"
@@ -66,6 +67,12 @@ static bool may_be_lazy(const prt_node *node, const prt_tensor **inputs)
         return false;
     return op->view || op->domain == PRT_DOMAIN_internal || op->family == PRT_FAMILY_COPY ||
            op->family == PRT_FAMILY_CAST || op->family == PRT_FAMILY_ELEMENTWISE || op->family == PRT_FAMILY_DEQUANTIZE;
+}
+
+/* A channels-last file's 8-bit filters are transposed into ONNX's order. */
+static bool are_quantized_filters(const prt_tensor *tensor)
+{
+    return PRT_BUILDS_TFLITE && tensor && prt_type_in(tensor->type, PRT_BYTE_TYPES) && tensor->shape.rank > 2;
 }
 
 static size_t cost_of(const prt_node *node, const prt_tensor **inputs)
@@ -173,7 +180,8 @@ prt_status prt_fold_lazily(prt_editor *editor, const prt_node *node, const prt_t
         prt_region_release(&tables);
         if (status == PRT_OUT_OF_MEMORY)
             return prt_out_of_memory(editor->error);
-        if (status == PRT_OK && prt_type_in(outputs->type, PRT_FLOAT_TYPES) &&
+        if (status == PRT_OK &&
+            (prt_type_in(outputs->type, PRT_FLOAT_TYPES) || (node->op->view && are_quantized_filters(outputs))) &&
             prt_tensor_bytes(outputs) >= PRT_MIN_LAZY_BYTES)
             return find_or_add_record(editor, node, inputs, outputs);
     }
@@ -200,11 +208,21 @@ static prt_status keep_value(prt_editor *editor, prt_value_id value)
     return PRT_OK;
 }
 
+static bool takes_quantized_filters(const prt_editor *editor, const prt_node *node, size_t index)
+{
+    if (!are_quantized_filters(prt_constant(editor, node->inputs[index])))
+        return false;
+    if (node->op->family == PRT_FAMILY_INTEGER_CONV)
+        return index == prt_qgemm_position(&(prt_call){.node = node}, PRT_QGEMM_B);
+    return node->op->family == PRT_FAMILY_DEQUANTIZE && index == 0;
+}
+
 /* What bodies capture is left to their own planning. */
 prt_status prt_keep_read_constants(prt_editor *editor, const prt_node *anchor)
 {
     for (size_t i = 0; i < anchor->input_count + (anchor->body_count > 0 ? 0 : anchor->extra_count); i++)
-        if (!prt_node_takes_weights(anchor, i) && prt_node_reads_elements(anchor, i))
+        if (!prt_node_takes_weights(anchor, i) && !takes_quantized_filters(editor, anchor, i) &&
+            prt_node_reads_elements(anchor, i))
             PRT_TRY(keep_value(editor, anchor->inputs[i]));
     for (size_t i = 0; i < anchor->part_count; i++)
         PRT_TRY(prt_keep_read_constants(editor, anchor->parts[i]));

@@ -169,8 +169,11 @@ static prt_status assume_largest_outputs(prt_binder *binder, prt_call *call)
 static prt_status place(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
 {
     prt_call *call = &bound->step.call;
+    const prt_hints *hints = prt_version_of(call->outputs[0])->hints;
 
-    bound->step.prefers_contiguous = prt_version_of(call->outputs[0])->hints->prefers_contiguous;
+    bound->step.prefers_contiguous = hints->prefers_contiguous;
+    bound->step.takes_channels_last = prt_keeps_channels_last(binder->plan);
+    bound->step.gives_channels_last = hints->reaches_convolution;
     *is_placed = true;
     if (prt_is_view(binder, call))
         return prt_bind_view(binder, bound);

@@ -20,10 +20,16 @@ typedef struct prt_slice {
     int64_t start[PRT_MAX_RANK];
 } prt_slice;
 
+static inline bool prt_keeps_channels_last(const prt_plan *plan)
+{
+    return PRT_BUILDS_TFLITE && plan->model->is_channels_last;
+}
+
 /* What a value's readers tell its producer. */
 typedef struct prt_hints {
     bool prefers_contiguous, has_reader;
-    const prt_slice *slice; /* where a Concat will need it, or NULL */
+    bool reaches_convolution; /* through any number of nodes */
+    const prt_slice *slice;   /* where a Concat will need it, or NULL */
 
     /* Where its views need it to be, and how many of its elements they have accounted for so far. */
     const prt_slice *slice_for_views;

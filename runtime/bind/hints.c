@@ -175,6 +175,19 @@ static void pass_preference(const prt_binder *binder, const prt_call *call)
     }
 }
 
+static void pass_convolution(const prt_binder *binder, const prt_call *call)
+{
+    const prt_family family = call->node->op->family;
+    bool reaches = family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_BLOCK ||
+                   family == PRT_FAMILY_CONV_TRANSPOSE || family == PRT_FAMILY_INTEGER_CONV;
+
+    for (size_t i = 0; i < call->output_count; i++)
+        reaches |= call->outputs[i] && hints_of(binder, call->outputs[i])->reaches_convolution;
+    for (size_t i = 0; reaches && i < call->input_count + call->node->extra_count; i++)
+        if (hints_of(binder, call->inputs[i]))
+            hints_of(binder, call->inputs[i])->reaches_convolution = true;
+}
+
 static bool updates_state(const prt_binder *binder, const prt_call *call)
 {
     return binder->frame->nodes[call->node->id].updated[0] != NULL;
@@ -187,6 +200,8 @@ prt_status prt_pass_hints(prt_binder *binder)
         const prt_placement placement = binder->frame->graph->cache->nodes[call->node->id].placement;
 
         pass_preference(binder, call);
+        if (prt_keeps_channels_last(binder->plan))
+            pass_convolution(binder, call);
         if (prt_is_resizable(binder->segment) || updates_state(binder, call))
             continue;
         if (call->deferred || placement.backend == PRT_BACKEND_REF || call->outputs[0]->type == PRT_STRING)

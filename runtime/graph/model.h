@@ -19,6 +19,7 @@ struct prt_model {
     char *piped_bytes;     /* the file, if it came through a pipe and so could not be mapped */
     prt_graph graph;
     const prt_tensor **initializers; /* for each of the graph's input ports: its default, or NULL */
+    bool is_channels_last;           /* as the file has its images. No reorder then comes between convolutions */
 
     /* The graph's last outputs are the next values of the file's variables. Each belongs to one of these inputs. */
     size_t variable_count;

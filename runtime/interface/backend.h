@@ -193,9 +193,11 @@ struct prt_step {
     prt_call call; /* comes first: see prt_step_of */
     prt_step_kind kind;
     prt_precision precision;
-    bool forbid_winograd;    /* for floats only: in integers the method is exact */
-    bool prefers_contiguous; /* a hint for the claim: output 0 will be reordered if it has any other layout */
-    bool is_resized;         /* for bind: it will be bound again in every run, as a cache grows */
+    bool forbid_winograd;     /* for floats only: in integers the method is exact */
+    bool prefers_contiguous;  /* a hint for the claim: output 0 will be reordered if it has any other layout */
+    bool takes_channels_last; /* a convolution or pool must not have such an input reordered */
+    bool gives_channels_last; /* nor give an image of another layout, since a convolution follows */
+    bool is_resized;          /* for bind: it will be bound again in every run, as a cache grows */
     const prt_allocator *allocator;
     void *shared, *session; /* the backend's */
 

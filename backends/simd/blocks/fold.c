@@ -210,6 +210,19 @@ static void fold_along_rows(void *data, size_t worker, size_t first, size_t end)
     }
 }
 
+/* The range counts rows. The only loops on bytes are for extremes, and each begins from the opposite one. */
+static void fold_byte_rows(void *data, size_t worker, size_t first, size_t end)
+{
+    const fold_pass *pass = data;
+    const size_t length = pass->extents.length;
+    uint8_t flip;
+
+    (void)worker;
+    memcpy(&flip, &pass->identity, sizeof flip);
+    for (; first < end; first++)
+        pass->target[first] = (char)prt_extreme_byte((const uint8_t *)pass->source.data + first * length, length, flip);
+}
+
 static prt_reduce_op row_op_of(prt_elementwise_function combine)
 {
     if (combine == PRT_ADD)
@@ -229,6 +242,8 @@ static void run_pass(const prt_step *step, fold_pass *pass)
     } else if (pass->loop == prt_find_fold_loop(PRT_ADD, PRT_FLOAT64) && !pass->source.is_raw &&
                pass->extents.inner == 1 && pass->extents.length <= PRT_MAX_SMALL_FOLD_ROWS) {
         prt_simd_split(step, outer, 1, 2 * cycles, sum_short_rows, pass);
+    } else if (row_bytes == 1 && !pass->source.is_raw && pass->extents.length >= PRT_MIN_BYTE_ROW) {
+        prt_simd_split(step, outer, 1, cycles, fold_byte_rows, pass);
     } else if (row_bytes >= PRT_FOLD_STRIP) {
         pass->pieces = PRT_MAX(prt_divide_up(row_bytes, PRT_BLOCK_BYTES),
                                prt_useful_threads(step, cycles, row_bytes / PRT_FOLD_STRIP) / outer);

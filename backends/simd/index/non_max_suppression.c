@@ -26,11 +26,10 @@ static prt_status bind_suppression(prt_step *step)
     return prt_simd_reserve(step, ranking_floats(geometry) + BOX_MEMBERS * geometry->limit);
 }
 
-/* Returns how many there are, and puts the best `wanted` in order. */
-static size_t rank_candidates(const prt_step *step, const float *scores, size_t wanted, prt_ranked *candidates)
+/* Lists the boxes whose scores pass the threshold, and returns how many. */
+static size_t list_candidates(const prt_step *step, const float *scores, uint32_t *listed)
 {
     const prt_nms_geometry *geometry = PRT_GEOMETRY(&step->call, prt_nms_geometry);
-    uint32_t *listed = (uint32_t *)(candidates + geometry->boxes);
     const size_t found = prt_search_kernels_for(prt_simd_isa(step))
                              ->list_above(scores, 0, geometry->boxes, 1,
                                           geometry->has_score_threshold ? geometry->score_threshold : NAN, listed);
@@ -39,6 +38,16 @@ static size_t rank_candidates(const prt_step *step, const float *scores, size_t 
     for (size_t i = 0; i < found; i++)
         if (!isnan(scores[listed[i]]))
             listed[count++] = listed[i];
+    return count;
+}
+
+/* Returns how many there are, and puts the best `wanted` in order. */
+static size_t rank_candidates(const prt_step *step, const float *scores, size_t wanted, prt_ranked *candidates)
+{
+    const prt_nms_geometry *geometry = PRT_GEOMETRY(&step->call, prt_nms_geometry);
+    uint32_t *listed = (uint32_t *)(candidates + geometry->boxes);
+    const size_t count = list_candidates(step, scores, listed);
+
     prt_rank_floats(scores, listed, count, true, candidates);
     prt_sort_ranked(candidates, candidates + geometry->boxes, 0, count, wanted);
     return count;
@@ -84,20 +93,37 @@ static void suppress_lists(void *data, size_t worker, size_t first, size_t end)
     }
 }
 
-/* TensorFlow's outputs. `selected` is the count, and then the boxes' numbers. */
-static prt_status write_lists(prt_call *call, const uint32_t *selected)
+/* Lowered scores change the order, so the candidates wait in a queue, and are not sorted. */
+static size_t suppress_softly(const prt_step *step, prt_nms_candidate *selected)
 {
+    _Static_assert(sizeof(prt_nms_candidate) + sizeof(uint32_t) <= 2 * sizeof(prt_ranked), "both fit the scratch");
+    const prt_nms_geometry *geometry = PRT_GEOMETRY(&step->call, prt_nms_geometry);
+    const float *scores = step->call.inputs[1]->data;
+    prt_nms_candidate *candidates = (prt_nms_candidate *)prt_simd_scratch(step, 0);
+    uint32_t *listed = (uint32_t *)(candidates + geometry->boxes);
+    const size_t count = list_candidates(step, scores, listed);
+
+    for (size_t i = 0; i < count; i++)
+        candidates[i] = (prt_nms_candidate){.score = scores[listed[i]], .box = listed[i]};
+    return prt_select_candidates(geometry, step->call.inputs[0]->data, candidates, count, selected);
+}
+
+static prt_status run_tensorflow_suppression(prt_step *step)
+{
+    prt_call *call = &step->call;
+    const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
     const float *scores = call->inputs[1]->data;
+    prt_nms_candidate *selected = prt_scratch(call, geometry->limit, sizeof *selected);
+    nms_args args = {step, prt_scratch(call, 1 + geometry->limit, sizeof *args.selected)};
 
-    PRT_TRY(prt_make_nms_lists(call, selected[0]));
-    for (size_t i = 0; i < prt_tensor_count(call->outputs[0]); i++) {
-        const bool is_used = i < selected[0];
-
-        ((int32_t *)call->outputs[0]->data)[i] = is_used ? (int32_t)selected[1 + i] : 0;
-        if (prt_output(call, 1))
-            ((float *)call->outputs[1]->data)[i] = is_used ? scores[selected[1 + i]] : 0;
-    }
-    return PRT_OK;
+    if (!selected || !args.selected)
+        return prt_out_of_memory(call->error);
+    if (geometry->sigma > 0)
+        return prt_write_nms_lists(call, selected, suppress_softly(step, selected));
+    suppress_lists(&args, 0, 0, 1);
+    for (size_t i = 0; i < args.selected[0]; i++)
+        selected[i] = (prt_nms_candidate){.score = scores[args.selected[1 + i]], .box = args.selected[1 + i]};
+    return prt_write_nms_lists(call, selected, args.selected[0]);
 }
 
 static prt_status run_suppression(prt_step *step)
@@ -111,8 +137,6 @@ static prt_status run_suppression(prt_step *step)
     if (!args.selected)
         return prt_out_of_memory(call->error);
     prt_simd_split(step, lists, 1, lists * geometry->boxes * PRT_NMS_CYCLES, suppress_lists, &args);
-    if (geometry->as_tensorflow)
-        return write_lists(call, args.selected);
     for (size_t list = 0; list < lists; list++)
         total += args.selected[list * stride];
     PRT_TRY(prt_make_output(call, 0, PRT_INT64, &(prt_shape){2, {total, 3}}));
@@ -131,13 +155,15 @@ static prt_status run_suppression(prt_step *step)
 const char *prt_simd_claim_suppression(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = {.name = "suppression", .bind = bind_suppression, .run = run_suppression};
+    static const prt_kernel tensorflow_kernel = {
+        .name = "suppression", .bind = bind_suppression, .run = run_tensorflow_suppression};
     const prt_nms_geometry *geometry = PRT_GEOMETRY(&step->call, prt_nms_geometry);
 
-    if (geometry->sigma > 0 || step->call.inputs[0]->type != PRT_FLOAT32)
-        return "the simd kernel is for hard suppression on float32";
+    if (step->call.inputs[0]->type != PRT_FLOAT32)
+        return "the simd kernel is for float32";
     if (geometry->limit == 0 || isnan(geometry->score_threshold))
         return "nothing can be selected";
-    claim->kernel = &kernel;
+    claim->kernel = geometry->as_tensorflow ? &tensorflow_kernel : &kernel;
     return NULL;
 }
 

@@ -177,7 +177,7 @@ const char *prt_simd_claim_integer_pool(const prt_step *step, prt_claim *claim)
     const prt_layout layout = params->channels_last ? PRT_LAYOUT_CONTIGUOUS : PRT_LAYOUT_CHANNELS_LAST;
 
     if (!refusal && !params->channels_last && params->pool.is_global &&
-        prt_chooses_planes(step, prt_tensor_is_contiguous(step->call.inputs[0]))) {
+        prt_chooses_planes(step, false, prt_tensor_is_contiguous(step->call.inputs[0]))) {
         claim->kernel = &plane_average_kernel;
         return claim_pool(&step->call, &params->pool, PRT_LAYOUT_CONTIGUOUS, claim);
     }

@@ -484,8 +484,9 @@ bool prt_simd_claim_plane_conv(const prt_step *step, bool groups_share_vectors, 
 
     const prt_plane_conv_work work = work_of(&conv);
 
-    if (!prt_chooses_planes(step, prt_planes_beat_channels_last(prt_simd_processor(step), &work, groups_share_vectors,
-                                                                step->prefers_contiguous)))
+    if (!prt_chooses_planes(step, !transposes && !prt_tensor_is_contiguous(input),
+                            prt_planes_beat_channels_last(prt_simd_processor(step), &work, groups_share_vectors,
+                                                          step->prefers_contiguous)))
         return false;
     claim->kernel = &kernel;
     claim->inputs[PRT_CONV_INPUT].layout = transposes ? PRT_LAYOUT_CHANNELS_LAST : PRT_LAYOUT_CONTIGUOUS;

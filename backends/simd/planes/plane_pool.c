@@ -397,7 +397,7 @@ bool prt_simd_claim_plane_pool(const prt_step *step, prt_claim *claim)
                                       .has_planar_input = prt_tensor_is_contiguous(call->inputs[0])};
 
     if (!is_lp && !prt_output(call, 1) &&
-        !prt_chooses_planes(step, prt_pool_prefers_planes(prt_simd_processor(step), &work)))
+        !prt_chooses_planes(step, !work.has_planar_input, prt_pool_prefers_planes(prt_simd_processor(step), &work)))
         return false;
     claim->kernel = &kernel;
     return true;

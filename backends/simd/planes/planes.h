@@ -12,11 +12,14 @@
 bool prt_simd_claim_plane_conv(const prt_step *step, bool groups_share_vectors, prt_claim *claim);
 bool prt_simd_claim_plane_pool(const prt_step *step, prt_claim *claim);
 
-static inline bool prt_chooses_planes(const prt_step *step, bool are_cheaper)
+/* `reorders_input` says whether the kernel over planes would need that. */
+static inline bool prt_chooses_planes(const prt_step *step, bool reorders_input, bool are_cheaper)
 {
     const prt_planes_choice choice = ((const prt_simd *)step->shared)->planes;
+    const bool reorders = (step->takes_channels_last && reorders_input) ||
+                          (step->gives_channels_last && !prt_tensor_is_channels_last(step->call.outputs[0]));
 
-    return choice == PRT_PLANES_BY_COST ? are_cheaper : choice == PRT_PLANES_ALWAYS;
+    return choice == PRT_PLANES_BY_COST ? are_cheaper && !reorders : choice == PRT_PLANES_ALWAYS;
 }
 
 static inline const prt_plane_kernels *prt_plane_kernels_of(const prt_step *step)

@@ -9,11 +9,7 @@ enum { BOXES, SCORES, LIMIT, IOU_THRESHOLD, SCORE_THRESHOLD, SIGMA };
 
 /* ---- Selection ---- */
 
-typedef struct candidate {
-    float score;
-    uint32_t box;
-    uint32_t compared; /* with how many of the selected boxes */
-} candidate;
+typedef prt_nms_candidate candidate;
 
 /* A binary heap with the best candidate first. */
 typedef struct queue {
@@ -56,16 +52,17 @@ static void fill_queue(const prt_call *call, size_t list, queue *waiting)
         if (passes_threshold(geometry, score))
             waiting->items[waiting->count++] = (candidate){score, (uint32_t)box, 0};
     }
-    for (size_t place = waiting->count / 2; place-- > 0;)
-        sift_down(waiting, place);
 }
 
 /* Compares `next` with the selected boxes that it has not met, latest first. False if it is out. */
-static bool survives(const prt_nms_geometry *geometry, const prt_box *boxes, const candidate *selected, size_t count,
+static bool survives(const prt_nms_geometry *geometry, const float *boxes, const candidate *selected, size_t count,
                      candidate *next)
 {
+    const prt_box box = prt_box_from(boxes + (size_t)next->box * 4, geometry->centred);
+
     for (size_t i = count; i-- > next->compared;) {
-        const float overlap = prt_box_overlap(&boxes[next->box], &boxes[selected[i].box]);
+        const prt_box earlier = prt_box_from(boxes + (size_t)selected[i].box * 4, geometry->centred);
+        const float overlap = prt_box_overlap(&box, &earlier);
 
         if (overlap > geometry->iou_threshold)
             return false;
@@ -77,37 +74,34 @@ static bool survives(const prt_nms_geometry *geometry, const prt_box *boxes, con
 }
 
 /* A candidate whose score has been lowered goes back into the queue. */
-static size_t select_from_queue(const prt_nms_geometry *geometry, const prt_box *boxes, queue *waiting,
-                                candidate *selected)
+size_t prt_select_candidates(const prt_nms_geometry *geometry, const float *boxes, candidate *candidates,
+                             size_t candidate_count, candidate *selected)
 {
+    queue waiting = {candidates, candidate_count};
     size_t count = 0;
 
-    while (count < geometry->limit && waiting->count > 0) {
-        candidate *next = &waiting->items[0];
+    for (size_t place = waiting.count / 2; place-- > 0;)
+        sift_down(&waiting, place);
+    while (count < geometry->limit && waiting.count > 0) {
+        candidate *next = &waiting.items[0];
         const float score = next->score;
         const bool stays = survives(geometry, boxes, selected, count, next);
 
         if (stays && next->score == score)
             selected[count++] = *next;
         if (!stays || next->score == score)
-            *next = waiting->items[--waiting->count];
-        sift_down(waiting, 0);
+            *next = waiting.items[--waiting.count];
+        sift_down(&waiting, 0);
     }
     return count;
 }
 
-static void load_boxes(const prt_call *call, size_t batch, prt_box *boxes)
+static void load_boxes(const prt_call *call, size_t batch, float *boxes)
 {
-    const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
+    const size_t count = PRT_GEOMETRY(call, prt_nms_geometry)->boxes * 4;
 
-    for (size_t box = 0; box < geometry->boxes; box++) {
-        const size_t first = (batch * geometry->boxes + box) * 4;
-        float numbers[4];
-
-        for (size_t i = 0; i < 4; i++)
-            numbers[i] = (float)prt_get_double(call->inputs[BOXES], first + i);
-        boxes[box] = prt_box_from(numbers, geometry->centred);
-    }
+    for (size_t i = 0; i < count; i++)
+        boxes[i] = (float)prt_get_double(call->inputs[BOXES], batch * count + i);
 }
 
 /* Each batch and class has `limit` places in `selected`, and one in `counts`. */
@@ -121,7 +115,7 @@ static prt_status select_boxes(prt_call *call, nms_result *result)
 {
     const prt_nms_geometry *geometry = PRT_GEOMETRY(call, prt_nms_geometry);
     const size_t lists = geometry->limit ? geometry->batches * geometry->classes : 0;
-    prt_box *boxes = prt_scratch(call, geometry->boxes, sizeof *boxes);
+    float *boxes = prt_scratch(call, geometry->boxes, 4 * sizeof *boxes);
     queue waiting = {prt_scratch(call, geometry->boxes, sizeof(candidate)), 0};
 
     *result = (nms_result){.selected = prt_scratch(call, lists * geometry->limit, sizeof(candidate)),
@@ -134,7 +128,8 @@ static prt_status select_boxes(prt_call *call, nms_result *result)
         if (list % geometry->classes == 0)
             load_boxes(call, list / geometry->classes, boxes);
         fill_queue(call, list, &waiting);
-        result->counts[list] = select_from_queue(geometry, boxes, &waiting, result->selected + list * geometry->limit);
+        result->counts[list] = prt_select_candidates(geometry, boxes, waiting.items, waiting.count,
+                                                     result->selected + list * geometry->limit);
         result->total += result->counts[list];
     }
     return PRT_OK;
@@ -294,12 +289,17 @@ static prt_status infer_nms_v5(prt_call *call)
     return PRT_OK;
 }
 
-prt_status prt_make_nms_lists(prt_call *call, size_t selected)
+prt_status prt_write_nms_lists(prt_call *call, const candidate *selected, size_t count)
 {
     if (!PRT_GEOMETRY(call, prt_nms_geometry)->padded)
-        PRT_TRY(describe_lists(call, prt_make_output, (int64_t)selected));
+        PRT_TRY(describe_lists(call, prt_make_output, (int64_t)count));
+    for (size_t i = 0; i < prt_tensor_count(call->outputs[0]); i++) {
+        prt_set_integer(call->outputs[0], i, i < count ? selected[i].box : 0);
+        if (prt_output(call, 1))
+            prt_set_double(call->outputs[1], i, i < count ? selected[i].score : 0);
+    }
     if (prt_output(call, 2))
-        prt_set_integer(call->outputs[2], 0, (int64_t)selected);
+        prt_set_integer(call->outputs[2], 0, (int64_t)count);
     return PRT_OK;
 }
 
@@ -308,15 +308,7 @@ static prt_status run_nms_v5(prt_call *call)
     nms_result result;
 
     PRT_TRY(select_boxes(call, &result));
-    PRT_TRY(prt_make_nms_lists(call, result.total));
-    for (size_t i = 0; i < prt_tensor_count(call->outputs[0]); i++) {
-        const candidate selected = i < result.total ? result.selected[i] : (candidate){0};
-
-        prt_set_integer(call->outputs[0], i, selected.box);
-        if (prt_output(call, 1))
-            prt_set_double(call->outputs[1], i, selected.score);
-    }
-    return PRT_OK;
+    return prt_write_nms_lists(call, result.selected, result.total);
 }
 
 static prt_status describe_largest_v5(prt_call *call, size_t max_count)

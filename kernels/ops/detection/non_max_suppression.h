@@ -24,8 +24,18 @@ typedef struct prt_nms_geometry {
     float sigma; /* above 0: soft suppression, which lowers the scores of the overlapping boxes that stay */
 } prt_nms_geometry;
 
-/* In run, for TensorFlow's operator: makes its outputs if they were deferred, and writes the last. */
-PRT_MUST_USE prt_status prt_make_nms_lists(prt_call *call, size_t selected);
+typedef struct prt_nms_candidate {
+    float score;
+    uint32_t box;
+    uint32_t compared; /* with how many of the selected boxes; at first 0 */
+} prt_nms_candidate;
+
+/* Selects among one class's candidates, which it reorders, and returns how many. It also suppresses softly. */
+size_t prt_select_candidates(const prt_nms_geometry *geometry, const float *boxes, prt_nms_candidate *candidates,
+                             size_t candidate_count, prt_nms_candidate *selected);
+
+/* In run, for TensorFlow's operator: writes its outputs, and first makes them if they were deferred. */
+PRT_MUST_USE prt_status prt_write_nms_lists(prt_call *call, const prt_nms_candidate *selected, size_t count);
 
 /* TensorFlow ignores iou_threshold in soft suppression. With this private flag it still applies, as in LiteRT. */
 #define PRT_SOFT_NMS_ALSO_SUPPRESSES_ATTRIBUTE "__always_suppresses"

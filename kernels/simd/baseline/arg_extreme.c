@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/simd/baseline/fold.h"
+
 #define INLINE static inline __attribute__((always_inline))
 
 typedef struct search {
@@ -127,6 +129,15 @@ static void search_floats(const search *args, size_t size)
         search_fibers(*args, 8, true);
 }
 
+static void search_byte_rows(const search *args, uint8_t flip)
+{
+    const size_t length = args->split.length;
+    const uint8_t *row = (const uint8_t *)args->elements + args->first * length;
+
+    for (size_t i = 0; i < args->count; i++, row += length)
+        args->positions[i] = (const uint8_t *)memchr(row, prt_extreme_byte(row, length, flip), length) - row;
+}
+
 void prt_find_extremes(const prt_arg_reduce_params *params, const prt_axis_split *split, prt_type type,
                        const void *elements, size_t first, size_t count, int64_t *positions)
 {
@@ -145,6 +156,11 @@ void prt_find_extremes(const prt_arg_reduce_params *params, const prt_axis_split
         prt_store_double(infinity, type, 0, INFINITY);
         args.infinity = load_bits(infinity, size);
         search_floats(&args, size);
+        return;
+    }
+
+    if (size == 1 && split->inner == 1 && split->length >= PRT_MIN_BYTE_ROW && !args.is_backward) {
+        search_byte_rows(&args, prt_extreme_flip(type, params->largest));
         return;
     }
 

@@ -78,3 +78,19 @@ prt_fold_loop *prt_find_fold_loop(prt_elementwise_function function, prt_type ty
             return loops[i].loop;
     return NULL;
 }
+
+/* The last vector overlaps the one before it. */
+uint8_t prt_extreme_byte(const uint8_t *row, size_t length, uint8_t flip)
+{
+    uint8_t lanes[PRT_MIN_BYTE_ROW] = {0}, best = 0;
+
+    for (size_t done = 0; done < length; done += sizeof lanes) {
+        const uint8_t *bytes = row + PRT_MIN(done, length - sizeof lanes);
+
+        for (size_t lane = 0; lane < sizeof lanes; lane++)
+            lanes[lane] = PRT_MAX(lanes[lane], (uint8_t)(bytes[lane] ^ flip));
+    }
+    for (size_t lane = 0; lane < sizeof lanes; lane++)
+        best = PRT_MAX(best, lanes[lane]);
+    return best ^ flip;
+}

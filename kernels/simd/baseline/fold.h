@@ -14,4 +14,15 @@ typedef void prt_fold_loop(void *totals, const void *source, size_t rows, size_t
 /* For PRT_ADD, PRT_MUL, PRT_MAXIMUM and PRT_MINIMUM. NULL where there is no loop. */
 prt_fold_loop *prt_find_fold_loop(prt_elementwise_function function, prt_type type);
 
+enum { PRT_MIN_BYTE_ROW = 16 };
+
+/* The byte that is largest after XOR with `flip`, in a row of at least that length. */
+uint8_t prt_extreme_byte(const uint8_t *row, size_t length, uint8_t flip);
+
+/* The `flip` that finds the largest or the smallest of int8, uint8 or bool. */
+static inline uint8_t prt_extreme_flip(prt_type type, bool finds_largest)
+{
+    return (type == PRT_INT8 ? 0x80 : 0) ^ (finds_largest ? 0 : UINT8_MAX);
+}
+
 #endif

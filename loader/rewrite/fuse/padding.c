@@ -3,6 +3,7 @@
 
 #include "kernels/ops/conv/conv.h"
 #include "kernels/ops/conv/pool.h"
+#include "kernels/ops/quantized/integer_gemm.h"
 #include "kernels/ops/shape/pad.h"
 #include "loader/rewrite/rewrites.h"
 
@@ -105,10 +106,15 @@ static bool has_input_elements(const prt_call *call)
 /* Proposes the anchor, with other parameters, on the Pad's input. */
 static prt_status propose(prt_editor *editor, const prt_node *pad, const prt_node *anchor, const void *params)
 {
-    const prt_value_id inputs[] = {pad->inputs[0], prt_input_id(anchor, PRT_CONV_WEIGHTS),
-                                   prt_input_id(anchor, PRT_CONV_BIAS)};
+    prt_value_id inputs[PRT_QGEMM_OPERAND_COUNT] = {pad->inputs[0]};
     prt_node proposal = *anchor;
 
+    PRT_ASSERT(anchor->input_count <= PRT_COUNT(inputs) && anchor->extra_count == 0);
+    for (size_t i = 1; i < anchor->input_count; i++) {
+        inputs[i] = anchor->inputs[i];
+        if (inputs[i] == anchor->inputs[0])
+            return PRT_OK;
+    }
     proposal.inputs = inputs;
     proposal.params = prt_keep(editor, params, anchor->op->params_size);
     proposal.rewrite = "padding";
@@ -118,23 +124,45 @@ static prt_status propose(prt_editor *editor, const prt_node *pad, const prt_nod
     return prt_replace(editor, &proposal, (const prt_node *[]){pad, anchor}, 2);
 }
 
-static prt_status fold_into_conv(prt_editor *editor, const prt_node *pad, const prt_node *conv)
+/* `window` lies in `params`, which are a copy of the convolution's. */
+static prt_status fold_into_window(prt_editor *editor, const prt_node *pad, const prt_node *conv, size_t weights_input,
+                                   prt_window_params *window, const void *params)
 {
-    const prt_tensor *weights = prt_constant(editor, conv->inputs[PRT_CONV_WEIGHTS]);
+    const prt_tensor *weights = prt_constant(editor, conv->inputs[weights_input]);
 
-    if (!weights || weights->shape.rank <= LEADING_AXES ||
-        prt_input_id(conv, PRT_CONV_BIAS) == conv->inputs[PRT_CONV_INPUT])
+    if (!weights || weights->shape.rank <= LEADING_AXES)
         return PRT_OK;
 
     const size_t count = 2 * (weights->shape.rank - LEADING_AXES);
-    prt_conv_params params = *PRT_NODE_PARAMS(conv, prt_conv_params);
     int64_t pads[2 * PRT_MAX_RANK] = {0};
 
-    if (!fills_with(editor, pad, 0) || !read_spatial_pads(editor, pad, weights->shape.rank, pads) ||
-        !add_own_pads(&params.window, count, pads))
+    if (!read_spatial_pads(editor, pad, weights->shape.rank, pads) || !add_own_pads(window, count, pads))
         return PRT_OK;
-    PRT_TRY(keep_pads(editor, &params.window, pads, count));
-    return propose(editor, pad, conv, &params);
+    PRT_TRY(keep_pads(editor, window, pads, count));
+    return propose(editor, pad, conv, params);
+}
+
+static prt_status fold_into_conv(prt_editor *editor, const prt_node *pad, const prt_node *conv)
+{
+    prt_conv_params params = *PRT_NODE_PARAMS(conv, prt_conv_params);
+
+    if (!fills_with(editor, pad, 0))
+        return PRT_OK;
+    return fold_into_window(editor, pad, conv, PRT_CONV_WEIGHTS, &params.window, &params);
+}
+
+/* An integer convolution pads with its input's zero point. */
+static prt_status fold_into_integer_conv(prt_editor *editor, const prt_node *pad, const prt_node *conv)
+{
+    const prt_tensor *fill = prt_constant(editor, prt_input_id(pad, PAD_FILL));
+    const prt_tensor *zero_point = prt_constant(editor, prt_input_id(conv, PRT_QGEMM_A_ZERO_POINT));
+    prt_qgemm_params params = *PRT_NODE_PARAMS(conv, prt_qgemm_params);
+
+    if (PRT_NODE_PARAMS(pad, prt_pad_params)->mode != PRT_PAD_CONSTANT || !fill || !zero_point ||
+        fill->type != zero_point->type || prt_tensor_count(fill) != 1 || prt_tensor_count(zero_point) != 1 ||
+        prt_get_double(fill, 0) != prt_get_double(zero_point, 0) || conv->precondition)
+        return PRT_OK;
+    return fold_into_window(editor, pad, conv, PRT_QGEMM_B, &params.conv.window, &params);
 }
 
 /* Whether the pool treats the fill as it does its own padding. A maximum ignores a fill that no element is below. An
@@ -180,12 +208,16 @@ static prt_status fold_into_pool(prt_editor *editor, const prt_node *pad, const 
 prt_status prt_fold_padding(prt_editor *editor, const prt_node *anchor)
 {
     const bool is_conv = prt_node_is(anchor, "Conv");
+    const bool is_integer_conv =
+        anchor->op->family == PRT_FAMILY_INTEGER_CONV && anchor->op->subtype == PRT_SIGNATURE_QLINEAR;
 
-    if (!is_conv && !prt_node_is(anchor, "MaxPool") && !prt_node_is(anchor, "AveragePool"))
+    if (!is_conv && !is_integer_conv && !prt_node_is(anchor, "MaxPool") && !prt_node_is(anchor, "AveragePool"))
         return PRT_OK;
 
     const prt_node *pad = prt_private_producer(editor, anchor->inputs[0]);
     if (!prt_node_is(pad, "Pad"))
         return PRT_OK;
+    if (is_integer_conv)
+        return fold_into_integer_conv(editor, pad, anchor);
     return is_conv ? fold_into_conv(editor, pad, anchor) : fold_into_pool(editor, pad, anchor);
 }
