@@ -51,9 +51,12 @@ static void give_advice(prt_builder *builder, const char *name, bool is_custom)
     else if (strncmp(name, "Flex", strlen("Flex")) == 0 && builder->advice != edge_tpu)
         builder->advice = flex;
     else if (is_custom && builder->advice != edge_tpu && builder->advice != flex)
-        builder->advice = "Define custom operators with prt_options_add_operator. It has ";
+        builder->advice =
+            "The application must define this file's custom operators with prt_options_add_operator. It has ";
     else if (!builder->advice)
-        builder->advice = "Convert the model without these, or define them with prt_options_add_operator. It has ";
+        builder->advice =
+            "PlumbRT lacks some of this file's built-in operators. Convert the model without them, or define "
+            "them with prt_options_add_operator. It has ";
 }
 
 /* The application's operators come first, as they do in an ONNX file. */

@@ -127,6 +127,15 @@ void sweep_integer_depthwise(integer_check *check, size_t count)
         try_convolution(check, "int8_depthwise", &state, DRAW(&state, 2, 7, 16, 33, 1100), 1, 1);
 }
 
+static void try_row_ranges(integer_check *check, uint64_t *state, int m, int k, int n)
+{
+    check("int8_matmul", 0,
+          model_from_text(MICROSOFT
+                          "input x float32[2,%d,%d] ~ -3 9; %s q, s, z = DynamicQuantizeLinear(x) __by_rows=1;"
+                          "c = Cast(b) to=1; y = com.microsoft:MatMulIntegerToFloat(q, w, s, ws, z, wz, c); output y",
+                          m, k, weights(state, "const", formatted("%d,%d", k, n).text, n).text));
+}
+
 void sweep_integer_matrices(integer_check *check, size_t count)
 {
     uint64_t state = 3;
@@ -149,6 +158,8 @@ void sweep_integer_matrices(integer_check *check, size_t count)
               model_from_text(MICROSOFT "%s %s %s %s; output y", quantized("input", "x", type, a_shape.text, 0.02).text,
                               weights(&state, form == 2 ? "input" : "const", b_shape.text, n).text,
                               quantized(NULL, "y", type, "", 0.03 + 0.001 * k).text, nodes[form]));
+        if (form == 3)
+            try_row_ranges(check, &state, m, k, n);
     }
 }
 

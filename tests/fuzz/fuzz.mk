@@ -2,7 +2,7 @@
 
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 900
-FUZZ_TARGETS ?= structure model readers
+FUZZ_TARGETS ?= structure model tflite readers
 # Small graphs only: a whole network on the reference kernels takes many seconds even when undamaged.
 FUZZ_SUITES := $(BUILD)/onnx-suite /usr/share/libonnx-testdata/data
 FUZZ_CASES ?= tests/cases $(wildcard $(foreach part,node simple pytorch-*,$(addsuffix /$(part),$(FUZZ_SUITES))))
@@ -27,12 +27,12 @@ fuzz-programs: $(BUILD)/bin/make_seeds
 	    { echo "Fuzzing needs clang and libFuzzer: install clang and libclang-rt-dev." >&2; exit 1; }
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC="$(FUZZ_CC)" CFLAGS="-O1 -gline-tables-only" \
 	    SANITIZE=fuzzer-no-link,address,undefined $(addprefix $(FUZZ_BUILD)/bin/fuzz_,$(FUZZ_TARGETS))
-	$(BUILD)/bin/make_seeds $(FUZZ_BUILD)/corpus/models $(FUZZ_BUILD)/corpus/readers $(FUZZ_CASES)
+	$(BUILD)/bin/make_seeds $(addprefix $(FUZZ_BUILD)/corpus/,models tflite readers) $(FUZZ_CASES)
 
 fuzz: fuzz-programs ## run each fuzzer for FUZZ_SECONDS; a finding is left in build/fuzz/findings
 	@mkdir -p $(FUZZ_BUILD)/findings
 	for target in $(FUZZ_TARGETS); do \
-	    corpus=$$([ $$target = readers ] && echo readers || echo models); \
+	    corpus=$$(case $$target in (tflite | readers) echo $$target ;; (*) echo models ;; esac); \
 	    $(FUZZ_BUILD)/bin/fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -max_len=32768 -timeout=30 -verbosity=0 \
 	        -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/findings/$$target- $(FUZZ_BUILD)/corpus/$$corpus || \
 	        exit 1; \

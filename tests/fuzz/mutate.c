@@ -407,3 +407,23 @@ file_contents damage_bytes(file_contents file, uint64_t seed, prt_region *region
     while (draw_bits(&seed) % 2 == 0);
     return damaged;
 }
+
+file_contents change_words(file_contents file, uint64_t seed, prt_region *region)
+{
+    enum { MAX_DRAWS = 50, SMALL = 300 };
+    static const int32_t values[] = {-2, -1, 0, 0, 1, 1, 2, 3, 4, 5, 8, 9, 65536, INT32_MAX, INT32_MIN};
+    const file_contents changed = {memcpy(must_allocate(region, file.size + 1, 1), file.bytes, file.size), file.size};
+
+    for (bool goes_on = file.size >= sizeof(int32_t); goes_on; goes_on = draw_bits(&seed) % 2 == 0) {
+        char *word = NULL;
+        int32_t value = SMALL;
+
+        /* Large words are mostly weights or text. */
+        for (size_t draws = 0; draws < MAX_DRAWS && (value < -1 || value >= SMALL); draws++) {
+            word = changed.bytes + draw_bits(&seed) % (file.size / sizeof value) * sizeof value;
+            memcpy(&value, word, sizeof value);
+        }
+        memcpy(word, &values[draw_bits(&seed) % PRT_COUNT(values)], sizeof value);
+    }
+    return changed;
+}

@@ -18,7 +18,8 @@ Test(fuzz, findings_stay_fixed)
     cr_assert_eq(list_folder(folder, &region, &names, NULL), PRT_OK);
     cr_expect_gt(names.count, 0);
     for (size_t i = 0; i < names.count; i++) {
-        exercise *replay = has_extension(names.items[i], ".onnx") ? exercise_model : exercise_reader;
+        const bool is_model = has_extension(names.items[i], ".onnx") || has_extension(names.items[i], ".tflite");
+        exercise *replay = is_model ? exercise_model : exercise_reader;
         file_contents file;
 
         cr_assert_eq(read_file(join_path(&region, folder, names.items[i]), &region, &file, NULL), PRT_OK);
@@ -61,6 +62,16 @@ Test(fuzz, mutated_structure)
 Test(fuzz, damaged_models)
 {
     run_mutants(model_seeds, damage_bytes, exercise_model, 2000);
+}
+
+Test(fuzz, damaged_tflite_files)
+{
+    run_mutants(tflite_seeds, damage_bytes, exercise_model, 500);
+}
+
+Test(fuzz, tflite_files_with_other_sizes_and_indices)
+{
+    run_mutants(tflite_seeds, change_words, exercise_model, 1500);
 }
 
 Test(fuzz, damaged_tensor_placement_and_cache_files)

@@ -49,13 +49,21 @@ static file_contents model_with_inputs(const char *folder, prt_region *region)
     return pack_message(model, region);
 }
 
-seed_list model_seeds(case_list cases, prt_region *region)
+static file_contents tflite_file(const char *folder, prt_region *region)
+{
+    file_contents file;
+
+    return read_file(join_path(region, folder, "model.tflite"), region, &file, NULL) == PRT_OK ? file
+                                                                                               : (file_contents){0};
+}
+
+static seed_list gather_models(case_list cases, file_contents (*read)(const char *, prt_region *), prt_region *region)
 {
     seed_list seeds = {0};
 
     for (size_t i = 0; i < cases.count; i++) {
         prt_region scratch = new_region();
-        const file_contents model = model_with_inputs(cases.items[i].path, &scratch);
+        const file_contents model = read(cases.items[i].path, &scratch);
 
         if (model.size > 0 && model.size <= MAX_MODEL_BYTES)
             *APPEND(region, seeds.items, seeds.count) =
@@ -63,6 +71,16 @@ seed_list model_seeds(case_list cases, prt_region *region)
         prt_region_release(&scratch);
     }
     return seeds;
+}
+
+seed_list model_seeds(case_list cases, prt_region *region)
+{
+    return gather_models(cases, model_with_inputs, region);
+}
+
+seed_list tflite_seeds(case_list cases, prt_region *region)
+{
+    return gather_models(cases, tflite_file, region);
 }
 
 static void add_reader_seed(seed_list *seeds, file_reader reader, const char *bytes, size_t size, prt_region *region)

@@ -17,7 +17,7 @@ route-with-and-without-xnnpack:
 	+@$(call check_kinds_with,XNNPACK=0)
 	+@$(call check_kinds_with,XNNPACK=1)
 
-test-routing: model-kinds test-small ## check that no small model has a step on ref, in each configuration of the build (SAMPLE=1)
+test-routing: model-kinds test-small-tflite ## check that no small model has a step on ref, in each configuration of the build (SAMPLE=1)
 	@tests/routing/check-selection $(BUILD)/small/host/bin/select_operators $(MODEL_KINDS)
 	@for set in $(SIMD_SETS); do \
 	    PLUMBRT_ISA=$$set $(CHECK_KINDS) $(MODEL_KINDS) $(TESTED) PLUMBRT_ISA=$$set || exit; done

@@ -1,4 +1,5 @@
-/* Runs truncated and bit-flipped models through rtbench. Each must end in exit 0 or 2, within 4 GiB and 10 seconds.
+/* Runs truncated and bit-flipped models through rtbench, COUNT of each format that the cases have. Each must end in
+ * exit 0 or 2, within 4 GiB and 10 seconds.
  *
  * usage: damage_models RTBENCH COUNT WORK_FOLDER CASE_PATH... */
 #include <fcntl.h>
@@ -39,12 +40,12 @@ static int run_rtbench(const char *rtbench, const char *model, const char *backe
 }
 
 /* A model that fails stays in the folder. */
-static int try_damaged(const char *rtbench, const char *folder, file_contents model, size_t number)
+static int try_damaged(const char *rtbench, const char *folder, const char *format, file_contents model, size_t number)
 {
     static const char *const backends[] = {"--backend=cpu", "--backend=ref", "--backend=xnnpack"};
     prt_region region = new_region();
     const file_contents damaged = damage_bytes(model, number, &region);
-    const char *path = format_text(&region, "%s/damaged-%zu.onnx", folder, number);
+    const char *path = format_text(&region, "%s/damaged-%zu.%s", folder, number, format);
     const char *backend = backends[number % PRT_COUNT(backends)];
 
     write_file(path, damaged.bytes, damaged.size);
@@ -58,29 +59,42 @@ static int try_damaged(const char *rtbench, const char *folder, file_contents mo
     return status;
 }
 
+/* Returns how many failed. */
+static size_t try_format(const char *rtbench, const char *folder, const char *format, seed_list seeds, size_t total)
+{
+    size_t ran = 0, refused = 0;
+
+    if (seeds.count == 0)
+        return 0;
+    for (size_t number = 0; number < total; number++) {
+        const int status = try_damaged(rtbench, folder, format, seeds.items[number % seeds.count], number);
+
+        ran += status == EXIT_FINE;
+        refused += status == EXIT_CANNOT_RUN;
+        show_progress("damaged models", number + 1, total);
+    }
+    print_line(".%s: %zu ran, %zu were refused, %zu failed", format, ran, refused, total - ran - refused);
+    return total - ran - refused;
+}
+
 int main(int count, const char **arguments)
 {
     prt_region region = new_region();
-    size_t ran = 0, refused = 0;
 
     console_open("damage_models");
     if (count < 5)
         stop("usage: damage_models RTBENCH COUNT WORK_FOLDER CASE_PATH...");
 
     const size_t total = strtoul(arguments[2], NULL, 10);
-    const seed_list seeds = model_seeds(find_cases((text_list){arguments + 4, (size_t)count - 4}, &region), &region);
+    const case_list cases = find_cases((text_list){arguments + 4, (size_t)count - 4}, &region);
+    const seed_list onnx = model_seeds(cases, &region), tflite = tflite_seeds(cases, &region);
 
-    if (seeds.count == 0)
+    if (onnx.count + tflite.count == 0)
         stop("the cases hold no small model");
     make_folder(arguments[3]);
-    for (size_t number = 0; number < total; number++) {
-        const int status = try_damaged(arguments[1], arguments[3], seeds.items[number % seeds.count], number);
 
-        ran += status == EXIT_FINE;
-        refused += status == EXIT_CANNOT_RUN;
-        show_progress("damaged models", number + 1, total);
-    }
-    print_line("%zu ran, %zu were refused, %zu failed", ran, refused, total - ran - refused);
+    size_t failed = try_format(arguments[1], arguments[3], "onnx", onnx, total);
+    failed += try_format(arguments[1], arguments[3], "tflite", tflite, total);
     prt_region_release(&region);
-    return console_close(ran + refused == total ? EXIT_FINE : EXIT_DISAGREES);
+    return console_close(failed == 0 ? EXIT_FINE : EXIT_DISAGREES);
 }

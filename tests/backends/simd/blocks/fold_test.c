@@ -45,6 +45,21 @@ Test(simd_folds, extremes_and_overflow)
                                       with_edges(model_from_text(text, prt_type_name(type), "401,3", of_wide[i])));
 }
 
+Test(simd_folds, extremes_of_long_rows_of_bytes)
+{
+    static const char *const inputs[] = {"int8[40,16] ~ -128 127", "int8[9,91] ~ -9 -2", "uint8[40,33] ~ 0 255"};
+
+    for (size_t i = 0; i < PRT_COUNT(inputs); i++) {
+        expect_simd_kernel_within(
+            "arg_reduce", exactly,
+            model_from_text("input x %s; y = ArgMax(x) axis=1; z = ArgMin(x) axis=1; output y z", inputs[i]));
+        expect_simd_kernel_within(
+            "reduce_blocks", exactly,
+            model_from_text("input x %s; const a int64[1] = 1; y = ReduceMax(x, a); z = ReduceMin(x, a); output y z",
+                            inputs[i]));
+    }
+}
+
 Test(simd_folds, searches_down_long_columns)
 {
     FOR_EACH_TYPE(type, REDUCED_TYPES) {

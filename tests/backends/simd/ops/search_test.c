@@ -26,6 +26,19 @@ Test(simd_search, top_k_and_extremes)
     }
 }
 
+Test(simd_search, tensorflow_suppression)
+{
+    for (int trial = 0; trial < 8; trial++)
+        expect_simd_kernel_within(
+            "suppression", exactly,
+            model_from_text(
+                "import ai.onnx.converters.tensorflow 1; input b float32[300,4]; input s float32[300];"
+                "const m int32[] = %d; const t float32[] = 0.3; const least float32[] = 0.4;"
+                "const sigma float32[] = 0.%d; i, kept, n = ai.onnx.converters.tensorflow:NonMaxSuppressionV5"
+                "(b, s, m, t, least, sigma) pad_to_max_output_size=%d; output i kept n",
+                trial < 4 ? 7 : 200, trial % 2, trial / 2 % 2));
+}
+
 Test(simd_search, non_zero_and_non_max_suppression)
 {
     uint64_t state = 6;

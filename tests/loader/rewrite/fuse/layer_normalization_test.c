@@ -17,6 +17,21 @@ Test(rewrites, normalizations_are_recognised)
                                 "y = Mul(g, n); output y");
 }
 
+/* `variance` makes v from the centred d. */
+#define MOMENTS(variance, mean_axis)                                                                                 \
+    "opset 17;" ROWS "const e float32[] = 1e-3; const g float32[8]; const b float32[8];"                             \
+    "m = ReduceMean(x) axes=[" mean_axis "]; d = Sub(x, m); p = Mul(d, d);" variance "; a = Add(v, e); s = Sqrt(a);" \
+    "r = Reciprocal(s); f = Mul(r, g); h = Mul(x, f); k = Mul(m, f); t = Sub(b, k); y = Add(h, t); output y"
+
+Test(rewrites, tensorflows_normalization_is_recognised)
+{
+    expect_rewritten_steps("ReduceMean+Sub+Mul+ReduceMean+Add+Sqrt+Reciprocal+Mul+Mul+Mul+Sub+Add",
+                           MOMENTS("v = ReduceMean(p) axes=[2]", "2"));
+    expect_no_rewrite("normalization", MOMENTS("v = ReduceMean(p) axes=[2]", "1"));
+    expect_no_rewrite("normalization",
+                      MOMENTS("u = ReduceMean(p) axes=[2]; q = Mul(m, m); w = Sub(u, q); v = Relu(w)", "2"));
+}
+
 Test(rewrites, near_normalizations_are_not)
 {
     expect_no_rewrite("normalization", NORMALIZATION("1", "1", "8"));

@@ -11,6 +11,17 @@ Test(rewrites, zero_padding_folds_into_the_window)
                                              "a = Pad(x, p, , axes); y = Conv(a, w); output y");
 }
 
+#define PADDED_BYTES(fill)                                                                                        \
+    "input x int8[1,4,6,5] ~ -99 99; const w int8[6,4,3,3] ~ -9 9; const s float32[] = 0.1; const z int8[] = -7;" \
+    "const n int8[] = 0; const p int64[8] = 0 0 1 0 0 0 2 1; a = Pad(x, p, " fill                                 \
+    "); y = QLinearConv(a, s, z, w, s, n, s, z); output y"
+
+Test(rewrites, padding_with_the_zero_point_folds_into_an_integer_convolution)
+{
+    expect_rewritten_steps("Pad+QLinearConv", PADDED_BYTES("z"));
+    expect_rewritten_steps("Pad QLinearConv", PADDED_BYTES("n"));
+}
+
 static void expect_pool_steps(const char *steps, const char *nodes)
 {
     expect_like_reference(options_for(PRT_BACKEND_CPU), steps,
