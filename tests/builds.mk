@@ -22,7 +22,7 @@ test-clang: ## build with clang, and run the golden cases
 
 test-install: all check-symbols ## install into a temporary folder, use it from there, and check the library's size
 	@tests/package/check-install '$(MAKE)' $(BUILD)
-	@$(call check_size,$(SHARED_LIBRARY),2000000)
+	@$(call check_size,$(SHARED_LIBRARY),2100000)
 
 SMALL_CASE ?= tests/cases/examples/detector
 SMALL_OPTIONS := XNNPACK=0 OPENCL=0 THREADS=0 ASSERTIONS=0

@@ -6,7 +6,7 @@ override FULLY = $(MAKE) --no-print-directory -j1
 check-full: ci-packages ## run the slow suites whole, and the model zoo on every backend (hours)
 	@$(MAKE) -s $(IN_PARALLEL) test-programs
 	@$(FULLY) test-sanitizers test-routing
-	@$(FULLY) conformance-full soak judge-graphs judge-opinfo
+	@$(FULLY) conformance-full soak judge-graphs judge-opinfo judge-tflite check-tflite judge-conversions
 	@for backend in cpu xnnpack gpu; do $(FULLY) zoo-check zoo-rtcheck BACKEND=$$backend || exit; done
 	@$(FULLY) fault-injection planted-faults fuzz-damaged test-clang test-aarch64 coverage
 	@$(FULLY) opencl-packages test-oclgrind test-offline ALL_VARIANTS=1

@@ -36,11 +36,11 @@ static void read_flags(int argc, char **argv, bench_flags *flags, prt_region *re
     };
     const command description = {
         .program = "rtbench",
-        .title = "time an ONNX model",
+        .title = "time an ONNX or .tflite model",
         .operands = "MODEL",
-        .summary = "Times an ONNX model, and says how much memory it takes and what ran where.",
+        .summary = "Times an ONNX or .tflite model, and says how much memory it takes and what ran where.",
         .examples = "  rtbench model.onnx --threads=1\n"
-                    "  rtbench model.onnx --backend=gpu --no-fallback --plan\n"
+                    "  rtbench model.tflite --backend=gpu --no-fallback --plan\n"
                     "  rtbench model.onnx --dim=batch=4 --profile --trace=run.json\n"
                     "  rtbench model.onnx --input=image=photo.npy --save-outputs=results\n"
                     "  rtbench decoder.onnx --generate=64 --prompt-tokens=128\n"

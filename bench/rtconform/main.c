@@ -37,7 +37,7 @@ static void read_flags(int argc, char **argv, conform_flags *flags, prt_region *
     };
     const command description = {
         .program = "rtconform",
-        .title = "run golden ONNX test cases",
+        .title = "run golden test cases",
         .operands = "PATH...",
         .summary = "Runs every folder with a model.onnx or model.tflite and test_data_set_*, and compares the outputs.",
         .examples = "  rtconform tests/cases\n"

@@ -131,7 +131,9 @@ def stablehlo() -> Iterator[Case]:
         sliceSizes=[1, 3, 1, 8],
     )
     operands = ["image", _integers(4, 0, 9, 6, 2, 1, 7, 5).reshape(2, 2, 2)]
-    yield _single("stablehlo_gather_windows", "STABLEHLO_GATHER", operands, Spec((3, 2, 2, 8)), table)
+    yield _single(
+        "stablehlo_gather_windows", "STABLEHLO_GATHER", operands, Spec((3, 2, 2, 8)), table
+    )
     operands = ["rows", _integers(2, 3), np.array(0.5, np.float32)]
     yield _single("dilate", "DILATE", operands, Spec((11, 10)), options("Dilate"))
     for name, combiner in {"replace": None, "add": "STABLEHLO_ADD"}.items():

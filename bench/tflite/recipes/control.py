@@ -72,7 +72,9 @@ def variables() -> Iterator[Case]:
 
     samples = [{"x": draw.normal(1, 3, 8)} for _ in range(3)]
     signatures = {"serving_default": convert.trace(step, samples[0])}
-    yield Case("resource_variables", _from_saved_model(module, signatures), samples, carries_variables=True)
+    yield Case(
+        "resource_variables", _from_saved_model(module, signatures), samples, carries_variables=True
+    )
 
 
 def signatures() -> Iterator[Case]:

@@ -13,7 +13,7 @@ TestSuite(tflite_plans, .timeout = 120);
 
 static bool is_convolution(const prt_step *step)
 {
-    const prt_family family = step->kind == PRT_STEP_NODE ? step->node->op->family : PRT_FAMILY_COPY;
+    const prt_family family = step->kind == PRT_STEP_KERNEL ? step->node->op->family : PRT_FAMILY_COPY;
 
     return family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_BLOCK || family == PRT_FAMILY_INTEGER_CONV;
 }
