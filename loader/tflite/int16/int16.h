@@ -6,7 +6,7 @@
 #ifndef PRT_LOADER_TFLITE_INT16_INT16_H
 #define PRT_LOADER_TFLITE_INT16_INT16_H
 
-#include "loader/tflite/ops/weighted.h"
+#include "loader/tflite/layers/weighted.h"
 
 /* Lowers the operator and sets its result, or returns false if it has no such form. */
 bool prt_tfl_lower_int16(prt_tfl_op *op);

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "loader/tflite/emit/bodies.h"
-#include "loader/tflite/ops/dynamic_range.h"
+#include "loader/tflite/layers/dynamic_range.h"
 #include "loader/tflite/ops/recurrent.h"
 
 enum { INPUT_GATE, FORGET_GATE, CANDIDATE, OUTPUT_GATE, GATES };

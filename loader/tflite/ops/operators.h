@@ -45,7 +45,7 @@ prt_value_id prt_tfl_multiply_pixels(prt_tfl_op *op);
 /* control.c */
 prt_tfl_lower prt_tfl_composite, prt_tfl_call_once, prt_tfl_if, prt_tfl_while;
 
-/* convolutions.c */
+/* layers/convolutions.c */
 prt_tfl_lower prt_tfl_conv_2d, prt_tfl_depthwise_conv_2d, prt_tfl_conv_3d, prt_tfl_transpose_conv,
     prt_tfl_conv_3d_transpose, prt_tfl_transpose_conv_with_bias;
 
@@ -74,7 +74,7 @@ prt_tfl_lower prt_tfl_landmarks_to_matrix, prt_tfl_transform_landmarks, prt_tfl_
 /* padding.c */
 prt_tfl_lower prt_tfl_pad, prt_tfl_mirror_pad, prt_tfl_space_to_batch, prt_tfl_batch_to_space;
 
-/* products.c */
+/* layers/products.c */
 prt_tfl_lower prt_tfl_fully_connected, prt_tfl_batch_matmul;
 
 /* recurrent.c */

@@ -2,7 +2,7 @@
 #include "loader/tflite/ops/recurrent.h"
 
 #include "loader/tflite/emit/bodies.h"
-#include "loader/tflite/ops/dynamic_range.h"
+#include "loader/tflite/layers/dynamic_range.h"
 #include "loader/tflite/ops/operators.h"
 
 #define NONE SIZE_MAX

@@ -1,6 +1,6 @@
 /* What convolutions and fully connected layers share: the ways in which their input and weights may be quantized. */
-#ifndef PRT_LOADER_TFLITE_OPS_WEIGHTED_H
-#define PRT_LOADER_TFLITE_OPS_WEIGHTED_H
+#ifndef PRT_LOADER_TFLITE_LAYERS_WEIGHTED_H
+#define PRT_LOADER_TFLITE_LAYERS_WEIGHTED_H
 
 #include "loader/tflite/emit/operands.h"
 
@@ -29,5 +29,12 @@ prt_value_id prt_tfl_multiply_by_weights(prt_tfl_op *op, const prt_tfl_layer *la
 /* ---- dynamic_range.c ---- */
 
 prt_value_id prt_tfl_emit_dynamic_layer(prt_tfl_op *op, const prt_tfl_layer *layer);
+
+/* ---- phases.c. `strides` and `output` are a TRANSPOSE_CONV's, down and across ---- */
+
+bool prt_tfl_has_phases(const prt_tfl_op *op, const int64_t *strides, const int64_t *output);
+
+/* Lowers such an operator, and sets its result. */
+void prt_tfl_convolve_phases(prt_tfl_op *op, int64_t stride, const int64_t *output, unsigned activation_field);
 
 #endif

@@ -1,8 +1,8 @@
 /* Emitting a layer with weights so that it runs on integer kernels wherever the weights have 8 bits. */
-#include "loader/tflite/ops/weighted.h"
+#include "loader/tflite/layers/weighted.h"
 
 #include "loader/tflite/int16/int16.h"
-#include "loader/tflite/ops/dynamic_range.h"
+#include "loader/tflite/layers/dynamic_range.h"
 
 prt_value_id prt_tfl_real_bias(prt_tfl_op *op, const prt_tfl_layer *layer)
 {

@@ -1,7 +1,7 @@
 /* Dynamic-range quantization: the weights are integers, and each run rounds the floats that they multiply to 8 bits.
  * Each row of a matrix, or image of a batch, is rounded by its own range. */
-#ifndef PRT_LOADER_TFLITE_OPS_DYNAMIC_RANGE_H
-#define PRT_LOADER_TFLITE_OPS_DYNAMIC_RANGE_H
+#ifndef PRT_LOADER_TFLITE_LAYERS_DYNAMIC_RANGE_H
+#define PRT_LOADER_TFLITE_LAYERS_DYNAMIC_RANGE_H
 
 #include "kernels/ops/recurrent/recurrent.h"
 #include "loader/tflite/emit/operands.h"

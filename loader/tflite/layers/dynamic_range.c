@@ -1,8 +1,8 @@
 /* Layers with quantized weights and float operands. */
-#include "loader/tflite/ops/dynamic_range.h"
+#include "loader/tflite/layers/dynamic_range.h"
 
 #include "kernels/ops/quantized/integer_gemm.h"
-#include "loader/tflite/ops/weighted.h"
+#include "loader/tflite/layers/weighted.h"
 
 bool prt_tfl_is_dynamic(const prt_tfl_op *op, size_t input, size_t weights)
 {

@@ -1,7 +1,7 @@
 /* Convolutions, and their transposes. */
-#include "loader/tflite/ops/dynamic_range.h"
+#include "loader/tflite/layers/dynamic_range.h"
+#include "loader/tflite/layers/weighted.h"
 #include "loader/tflite/ops/operators.h"
-#include "loader/tflite/ops/weighted.h"
 
 enum { MAX_SPATIAL_RANK = 3, OTHER_AXES = 2 };
 enum { PADDING_FIELD, FIRST_STRIDE_FIELD };
@@ -238,6 +238,10 @@ prt_value_id prt_tfl_transpose_conv(prt_tfl_op *op)
     enum { ACTIVATION = 3 };
     window own = read_window(op, 2, 0);
 
+    if (find_output_size(op, &own) && prt_tfl_has_phases(op, own.strides, own.output)) {
+        prt_tfl_convolve_phases(op, own.strides[0], own.output, ACTIVATION);
+        return PRT_NO_VALUE;
+    }
     return prt_tfl_activate(op, ACTIVATION, convolve_transposed(op, &own, transposed_order));
 }
 

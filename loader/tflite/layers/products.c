@@ -1,7 +1,7 @@
 /* Matrix products. */
-#include "loader/tflite/ops/dynamic_range.h"
+#include "loader/tflite/layers/dynamic_range.h"
+#include "loader/tflite/layers/weighted.h"
 #include "loader/tflite/ops/operators.h"
-#include "loader/tflite/ops/weighted.h"
 
 static const char *describe_gemm(prt_tfl_op *op, const prt_tfl_layer *layer)
 {
