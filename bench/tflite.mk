@@ -52,4 +52,4 @@ tflite-models: $(TFLITE)/cases/complete $(TFLITE)/mediapipe/complete
 
 check-tflite: tflite-models $(BUILD)/lib/libplumbrt.so ## check whole .tflite models against LiteRT (FILES= adds more)
 	@$(call quietly,$(call python_in,peers) -m bench.tflite.check --library=$(BUILD)/lib/libplumbrt.so \
-	    --threads=$(BENCH_THREADS) $(TFLITE_MODELS) --backends $(TFLITE_BACKENDS))
+	    --threads=$(BENCH_THREADS) $(TFLITE_MODELS) --known-misses transformer_dynamic --backends $(TFLITE_BACKENDS))

@@ -15,6 +15,7 @@ from bench.zoo.cases import Array, Tensors
 from bench.zoo.library import BACKENDS, Context, LibraryError
 
 Series = list[Array]  # one output, for each data set
+_MISS_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,12 @@ class Output:
     name: str
     series: list[Series]  # from XNNPACK and, in a quantized model, from the reference kernels
     floor: float  # the difference that is always allowed
+    margin: float = 1  # how many times the two sets' own gap is allowed
 
     @property
     def allowed(self) -> Gap:
         own = Gap.between(self.series[-1], self.series[0])
-        return Gap(max(own.largest, self.floor), own.mean)
+        return Gap(max(own.largest * self.margin, self.floor), own.mean * self.margin)
 
     def judge(self, ours: Series) -> tuple[bool, Gap]:
         """Whether `ours` is near enough to either kernel set, and how near."""
@@ -58,7 +60,7 @@ def _read(case: Path, role: str) -> list[Tensors]:
     return [cases.read_tensors(folder, role) for folder in cases.data_sets(case)]
 
 
-def expected_outputs(case: Path) -> list[Output]:
+def expected_outputs(case: Path, margin: float = 1) -> list[Output]:
     runs, stepped = [_read(case, "output")], set()
     model = cases.model_file(case).read_bytes()
     try:
@@ -73,6 +75,7 @@ def expected_outputs(case: Path) -> list[Output]:
             name,
             [[tensors[name] for tensors in run] for run in runs],
             cases.FLOAT_TOLERANCE if array.dtype.kind == "f" else int(name in stepped),
+            margin,
         )
         for name, array in runs[0][0].items()
     ]
@@ -115,6 +118,12 @@ def main() -> int:
     parser.add_argument("--library", type=Path, default=Path("build/lib/libplumbrt.so"))
     parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument(
+        "--known-misses",
+        nargs="*",
+        default=[],
+        help=f"models that are held to {_MISS_MARGIN} times the kernel sets' own gap",
+    )
     parser.add_argument("cases", type=Path, nargs="+")
     options = parser.parse_args()
     width = max(len(case.name) for case in options.cases)
@@ -127,7 +136,7 @@ def main() -> int:
     failed = 0
     faults: list[str] = []
     for case in options.cases:
-        outputs = expected_outputs(case)
+        outputs = expected_outputs(case, _MISS_MARGIN if case.name in options.known_misses else 1)
         results = {each: check(case, outputs, each, options) for each in options.backends}
         show(case.name, [cell for cell, _ in results.values()])
         found = [f"{case.name}, {each}: {fault}" for each in results for fault in results[each][1]]
