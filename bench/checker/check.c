@@ -85,9 +85,11 @@ bool check_passes(const check *result)
     return result->culprit_count == 0;
 }
 
-/* A culprit without a step comes after all those that have one. */
-static bool runs_after(const culprit *other, const checked_step *step)
+/* A culprit without a step comes after all those that have one. But a wrong file matters more than a drift in it. */
+static bool comes_after(const culprit *other, culprit_kind kind, const checked_step *step)
 {
+    if (kind == CULPRIT_CONVERSION)
+        return other->kind == CULPRIT_DRIFT;
     return step && (!other->step || other->step->position > step->position);
 }
 
@@ -95,12 +97,18 @@ culprit *add_culprit(check *result, culprit_kind kind, checked_step *step, node_
 {
     culprit *place = APPEND(&result->memory, result->culprits, result->culprit_count);
 
-    for (; place > result->culprits && runs_after(place - 1, step); place--)
+    for (; place > result->culprits && comes_after(place - 1, kind, step); place--)
         place[0] = place[-1];
     *place =
         (culprit){.kind = kind, .step = step, .nodes = nodes, .backend = step ? step->backend : "ref", .cause = cause};
     if (step)
         step->is_culprit = true;
+    for (size_t i = 0; i < nodes.count; i++) {
+        const graph_map *graph = graph_holding(&result->settings->map, nodes.items[i]);
+        if (graph && has_moved_channels(graph->graph, nodes.items[i]))
+            add_note(result, "positions and shapes inside the model have an image's channels on axis 1, where the file "
+                             "has them last");
+    }
     return place;
 }
 

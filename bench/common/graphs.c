@@ -1,6 +1,7 @@
 /* Looks up nodes, values and attributes, and names them for messages. */
 #include "bench/common/graphs.h"
 
+#include "bench/common/text.h"
 #include <string.h>
 
 typedef struct origin_collector {
@@ -79,6 +80,22 @@ const char *quote_names(text_list names, size_t max_shown, prt_region *region)
     if (shown < names.count)
         return format_text(region, "\"%s\" and %zu more", joined, names.count - shown);
     return format_text(region, "\"%s\"", joined);
+}
+
+bool has_moved_channels(const prt_graph *graph, const prt_node *node)
+{
+    const prt_node *in_file = node->lowered_from;
+    const prt_value_id result = in_file && in_file->output_count > 0 ? in_file->outputs[0] : PRT_NO_VALUE;
+
+    if (result >= graph->value_count)
+        return false;
+
+    /* An output of the model is moved back by the operator's last node. */
+    const prt_node *last = producer_of(graph, result);
+    if (last && last->lowered_from == in_file && strcmp(last->op->name, "Transpose") == 0 &&
+        text_ends_with(graph->values[last->inputs[0]].name, "/channels_first"))
+        return true;
+    return graph->values[result].has_channels_last_in_file;
 }
 
 const prt_node *producer_of(const prt_graph *graph, prt_value_id value)

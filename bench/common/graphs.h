@@ -30,6 +30,9 @@ const char *operators_of(node_list nodes, prt_region *region);
 /* Such as `"conv1", "bn1" and 3 more`. */
 const char *quote_names(text_list names, size_t max_shown, prt_region *region);
 
+/* Whether the node is part of a .tflite file's operator on an image, and so has on axis 1 what the file has last. */
+bool has_moved_channels(const prt_graph *graph, const prt_node *node);
+
 /* NULL for an input, a capture or a constant. */
 const prt_node *producer_of(const prt_graph *graph, prt_value_id value);
 

@@ -13,6 +13,9 @@ enum { CHUNK = 512 };
 /* An element this far from zero is a mask's. Converters write masks with any such number, or with an infinity. */
 #define MIN_MASK 1e4
 
+/* Ten times the distance within which float32 values match. */
+#define MIN_SPREAD 1e-3
+
 /* Six axes have 720 orders. A tensor with more is compared only as it lies. */
 enum { MAX_PERMUTED_RANK = 6 };
 
@@ -43,7 +46,7 @@ static double real_at(const contents *value, size_t position)
 /* ---- Fingerprints ---- */
 
 typedef struct tally {
-    double power, first;
+    double sum, power, first;
     size_t ordinary, saturated;
     bool varies;
 } tally;
@@ -66,6 +69,7 @@ static size_t tally_range(const contents *value, size_t first, size_t end, tally
             sums->saturated += (reals[i] > high) | (reals[i] < low);
             if (reals[i] > -MIN_MASK && magnitude < FLT_MAX) {
                 sums->power += magnitude * magnitude;
+                sums->sum += reals[i];
                 sums->ordinary++;
             }
             if (magnitude > largest && magnitude < MIN_MASK) {
@@ -93,9 +97,26 @@ contents take_fingerprint(const prt_tensor *tensor, grid numbers)
         value.samples[2 * part + 1] = draw_bits(&state) % value.count;
     }
     value.typical = sqrt(sums.power / (double)PRT_MAX(sums.ordinary, 1));
+    if (sums.power > 0)
+        value.spread = sqrt(fmax(1 - sums.sum * sums.sum / (sums.power * (double)sums.ordinary), 0));
     value.saturated = (double)sums.saturated / (double)value.count;
     value.is_uniform = !sums.varies;
     return value;
+}
+
+bool is_featureless(const contents *value)
+{
+    const double deviation = value->typical * value->spread;
+
+    if (value->count <= 1)
+        return false;
+    return value->is_uniform || value->spread < MIN_SPREAD || deviation < value->grid.step / 2 ||
+           value->saturated > 0.5;
+}
+
+bool is_erased(const contents *value)
+{
+    return value->grid.step > MIN_MASK && value->typical == 0;
 }
 
 /* ---- Errors ---- */
@@ -238,7 +259,7 @@ static bool fingerprints_differ(const contents *own, const contents *other, doub
     if (!own->tensor || !other->tensor || own->count != other->count)
         return true;
     if (own->grid.step > 0 || other->grid.step > 0)
-        return false;
+        return is_erased(own) && !is_erased(other) && !other->is_uniform;
     return fabs(own->typical - other->typical) > (SAMPLE_MARGIN * allowed + 0.01) * fmax(own->typical, other->typical);
 }
 

@@ -19,6 +19,7 @@ typedef struct contents {
     grid grid;
     size_t count;
     double typical;   /* the root mean square, without a mask's values and those that are not finite */
+    double spread;    /* their standard deviation, as a fraction of that */
     double saturated; /* the share of elements at a bound of the grid other than zero */
     bool is_uniform;
     size_t samples[SAMPLES]; /* positions, half of them those of large elements */
@@ -26,6 +27,12 @@ typedef struct contents {
 
 /* Borrows the tensor. */
 contents take_fingerprint(const prt_tensor *tensor, grid numbers);
+
+/* Whether so little varies in the value, beside its step, that it would match unrelated values too. */
+bool is_featureless(const contents *value);
+
+/* Whether the value is all zeros because its step is huge, as when an infinity has gone into its scale. */
+bool is_erased(const contents *value);
 
 /* How one tensor's elements are read in another's order: the lengths and strides of a view of it. */
 typedef struct alignment {

@@ -11,9 +11,6 @@ enum { MAX_FAULTS = 8 };
 /* Two correct float32 operators give values at most this far apart. */
 #define ROUNDING_DISTANCE 3e-6
 
-/* A quantized output this near the source's is not blamed on a guess. */
-#define MAX_UNTRACED_NOISE 0.2
-
 typedef struct conversion_check {
     check *result;
     bool ranks_layers;
@@ -143,7 +140,7 @@ static void explain_matched_output(conversion_check *state, size_t index, checke
 }
 
 /* For an unmatched output that no correction explains. */
-static void explain_unmatched_output(conversion_check *state, size_t index, const mismatch *guess,
+static void explain_unmatched_output(conversion_check *state, size_t index, const suspects *open, const mismatch *guess,
                                      checked_output *verdict)
 {
     const matching *found = &state->best.found;
@@ -154,12 +151,8 @@ static void explain_unmatched_output(conversion_check *state, size_t index, cons
     }
     const distance apart =
         output_distance(found, index, &found->converted.outputs[index], state->best.outputs[index], state->expected);
-    const double noise = found->converted.values[guess->value].noise +
-                         (guess->target == PRT_NO_VALUE ? 0 : found->source.values[guess->target].noise);
-    const bool is_too_coarse = noise >= MAX_NOISE && isfinite(apart.total);
-    const bool is_evident = guess->is_twin || (guess->target != PRT_NO_VALUE && noise == 0);
 
-    if (!is_too_coarse && (is_evident || apart.excess > MAX_UNTRACED_NOISE))
+    if (!noise_may_explain(open, guess, apart))
         return;
     verdict->explanation = EXPLANATION_NARROWED;
     add_note(
@@ -195,10 +188,22 @@ static mismatch mismatch_of_worst(const conversion_check *state, size_t index)
                       .target = target};
 }
 
+/* Its node is NULL if a fault can only be guessed. */
+static correction prove_fault(const suspects *open, prt_region *region)
+{
+    correction fault = {.place = find_erased_value(open)};
+
+    if (!fault.place.node)
+        fault = find_correction(open, region);
+    if (!fault.place.node)
+        fault.place = find_wrong_mirror(open);
+    return fault;
+}
+
 /* A converter tends to repeat a mistake, so each correction is kept, and the search goes on from there. */
 static void find_later_faults(conversion_check *state, correction fault)
 {
-    for (size_t count = 1; count < MAX_FAULTS && fault.place.node && !fault.mends_outputs; count++) {
+    for (size_t count = 1; count < MAX_FAULTS && fault.corrected && !fault.mends_outputs; count++) {
         compared_models models = state->best.models;
         attempt next;
 
@@ -206,7 +211,7 @@ static void find_later_faults(conversion_check *state, correction fault)
         fault = (correction){0};
         if (make_attempt(models, state->best.inputs, &next, NULL) == PRT_OK) {
             const suspects open = find_suspects(&next, next.is_unmatched, &next.memory);
-            fault = find_correction(&open, &state->result->memory);
+            fault = prove_fault(&open, &state->result->memory);
         }
         if (fault.place.node)
             blame_conversion(state->result, &next.found, &fault);
@@ -219,29 +224,28 @@ static bool find_fault(conversion_check *state, checked_output *verdicts)
 {
     const graph_map *map = state->best.found.converted.map;
     const suspects open = find_suspects(&state->best, state->differs, &state->scratch);
-    correction fault = find_correction(&open, &state->result->memory);
-    const prt_node *corrected = fault.place.node;
+    correction fault = prove_fault(&open, &state->result->memory);
+    const prt_node *proven = fault.place.node;
     bool passes = true;
 
     for (size_t i = 0; i < map->graph->output_count; i++) {
         if (!state->differs[i])
             continue;
         mismatch place = fault.place;
-        if (state->best.is_unmatched[i] && !corrected) {
+        if (state->best.is_unmatched[i] && !proven) {
             place = guess_mismatch(&open);
-            explain_unmatched_output(state, i, &place, &verdicts[i]);
-        } else if (!state->best.is_unmatched[i] && !(corrected && leads_to_output(map, corrected, i))) {
+            explain_unmatched_output(state, i, &open, &place, &verdicts[i]);
+        } else if (!state->best.is_unmatched[i] && !(proven && leads_to_output(map, proven, i))) {
             place = mismatch_of_worst(state, i);
             explain_matched_output(state, i, &verdicts[i]);
         }
-        if (!output_passes(&verdicts[i]) && !corrected && (passes || state->best.is_unmatched[i]))
+        if (!output_passes(&verdicts[i]) && !proven && (passes || state->best.is_unmatched[i]))
             fault.place = place;
         passes &= output_passes(&verdicts[i]);
     }
     if (!passes)
         blame_conversion(state->result, &state->best.found, &fault);
-    if (corrected)
-        find_later_faults(state, fault);
+    find_later_faults(state, fault);
     return passes;
 }
 

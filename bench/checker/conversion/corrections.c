@@ -17,6 +17,9 @@
 
 enum { MAX_LABELS = 3 };
 
+/* Where a converter has made up for a difference, a correction gains fewer matches than this. */
+enum { MIN_PROVING_GAIN = 3 };
+
 /* How many operators before an open value are tried too. A layer counts as several. */
 enum { REACH = 24 };
 
@@ -105,6 +108,7 @@ typedef struct search {
 
     correction best;
     int64_t best_score;
+    int best_plausibility;
     prt_region *region; /* of the result */
 } search;
 
@@ -147,11 +151,11 @@ static prt_value_id match_changed(search *state, prt_value_id id, const prt_tens
         const double allowed = allowed_distance(&state->run->values[id], target);
         alignment order;
         if (!holds_numbers(tensor) || prt_tensor_count(tensor) != target->contents.count ||
-            (target->contents.is_uniform && target->contents.count > 1))
+            is_featureless(&target->contents))
             continue;
         if (!changed.tensor)
             changed = take_fingerprint(tensor, traits->grid);
-        if (!find_alignment(&changed, &target->contents, allowed, &order))
+        if (is_featureless(&changed) || !find_alignment(&changed, &target->contents, allowed, &order))
             continue;
         const distance apart = measure_distance(&changed, &order, &target->contents);
         if (apart.excess <= allowed && !was_as_near(state, id, &target->contents, apart.total))
@@ -291,14 +295,20 @@ static bool weigh_variant(search *state, const variant *other, mismatch place)
     const bool has_run = make_attempt(models, before->inputs, &after, NULL) == PRT_OK;
     const bool mends_outputs = has_run && after.unmatched_count == 0;
     const int64_t score = has_run ? score_attempt(&after) : INT64_MIN;
-    const bool is_proven = state->open->is_exposed[place.value] || before->unmatched_count > after.unmatched_count;
+    const bool is_proven = state->open->is_exposed[place.value] || before->unmatched_count > after.unmatched_count ||
+                           after.found.match_count >= before->found.match_count + MIN_PROVING_GAIN;
     const bool is_gain =
         has_run ? score > score_attempt(before) &&
                       (is_proven || keeps_later_matches(&before->found.source, &after.found.source, place.target))
                 : state->open->is_exposed[place.value];
     release_attempt(&after);
-    if (!is_gain || (state->best.place.node && score <= state->best_score))
+
+    const bool wins_tie = score == state->best_score || (mends_outputs && state->best.mends_outputs);
+    const bool is_best = !state->best.place.node || score > state->best_score ||
+                         (wins_tie && other->plausibility > state->best_plausibility);
+    if (!is_gain || !is_best)
         return false;
+    state->best_plausibility = other->plausibility;
     state->best = (correction){
         .place = place, .as_written = other->as_written, .corrected = models.converted, .mends_outputs = mends_outputs};
     state->best_score = score;
@@ -343,7 +353,8 @@ static void try_node(search *state, size_t position)
     const prt_node *node = state->window.items[position];
     prt_region region = new_region(), scratch = new_region();
     const prt_tensor **inputs = gather_operands(&state->known, node, NULL, &region);
-    const variant_list variants = inputs ? variants_of(node, inputs, state->region) : (variant_list){0};
+    const variant_list variants =
+        inputs ? variants_of(state->run->map->graph, node, inputs, state->region) : (variant_list){0};
     uint64_t *hashes = ALLOCATE(&region, variants.count + 1, uint64_t), chosen = 0;
 
     if (variants.count > 0)
@@ -352,12 +363,17 @@ static void try_node(search *state, size_t position)
         const variant *other = &variants.items[i];
         trial change = {.region = &scratch};
 
+        /* Two changes can have the same effect, so the search goes on among the more plausible ones. */
+        const bool may_win = !state->best.mends_outputs || other->plausibility > state->best_plausibility;
+        const bool may_add_label = chosen != 0 && node->op->family == PRT_FAMILY_RESIZE;
+        if (!may_win && !may_add_label)
+            continue;
+
         prt_region_reset(&scratch);
         const uint64_t hash = hashes[i + 1] = begin_trial(&change, other, inputs, state->run->map->graph->value_count);
-        if (hash != 0 && hash == chosen && node->op->family == PRT_FAMILY_RESIZE &&
-            state->best.labels.count < MAX_LABELS)
+        if (may_add_label && hash == chosen && state->best.labels.count < MAX_LABELS)
             *APPEND(state->region, state->best.labels.items, state->best.labels.count) = other->label;
-        if (hash == 0 || has_hash(hashes, i + 1, hash) || state->best.mends_outputs)
+        if (hash == 0 || has_hash(hashes, i + 1, hash) || !may_win)
             continue;
 
         const mismatch place = follow_change(state, &change, position);
@@ -428,7 +444,7 @@ static bool is_worth_trying(const suspects *open, const prt_node *node, unsigned
 
 static void try_nodes(search *state, bool tries_transposes, bool *is_exhausted)
 {
-    for (size_t i = 0; i < state->window.count && !state->best.mends_outputs; i++) {
+    for (size_t i = 0; i < state->window.count; i++) {
         const prt_node *node = state->window.items[i];
         if (is_exhausted[i] || is_operator(node, "Transpose") != tries_transposes ||
             !is_worth_trying(state->open, node, state->max_layers))

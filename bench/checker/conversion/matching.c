@@ -26,7 +26,7 @@ static double noise_of_grid(const contents *value)
 {
     if (!value->tensor || value->grid.step == 0)
         return 0;
-    return value->grid.step / fmax(value->typical, value->grid.step) + sqrt(value->saturated);
+    return value->grid.step / fmax(value->typical, value->grid.step) + fmin(sqrt(value->saturated), MAX_STRAY_NOISE);
 }
 
 static bool rounds_anew(const trace *run, const prt_node *node)
@@ -43,14 +43,15 @@ static bool rounds_anew(const trace *run, const prt_node *node)
 static void inherit(trace *run, const prt_node *node)
 {
     const bool is_counted = !only_recodes(node);
-    traced_value before = {0};
+    traced_value before = {.depth = is_counted};
 
     for (size_t i = 0; i < operand_count(node); i++) {
         if (!reads_data(run->map, node, i))
             continue;
         const traced_value *input = &run->values[node->inputs[i]];
         before.noise = fmax(before.noise, input->passed_noise);
-        before.depth = PRT_MAX(before.depth, is_matched(input) ? 0 : input->depth);
+        const bool begins_operator = is_counted && !is_same_operator(node, computing_node(run->map, node->inputs[i]));
+        before.depth = PRT_MAX(before.depth, is_matched(input) ? 0 : input->depth + begins_operator);
         before.layer_depth = PRT_MAX(before.layer_depth, is_matched(input) ? 0 : input->layer_depth);
         before.roots |= input->roots;
     }
@@ -61,7 +62,7 @@ static void inherit(trace *run, const prt_node *node)
         traced_value *output = &run->values[node->outputs[i]];
         output->noise = fmax(before.noise, fmax(traits->weight_noise, traits->rounding_noise));
         output->passed_noise = fmax(output->noise, rounds_anew(run, node) ? noise_of_grid(&output->contents) : 0);
-        output->depth = before.depth + is_counted;
+        output->depth = before.depth;
         output->layer_depth = before.layer_depth + is_layer(node);
         output->roots = before.roots;
     }
@@ -209,6 +210,10 @@ static bool try_candidate(const traced_value *own, const traced_value *wanted, c
 
     if (own->roots != wanted->roots || (own->layer_depth != wanted->layer_depth && !is_matched(own)))
         allowed = fmin(allowed, MAX_STRAY_NOISE);
+
+    /* Two values that are nearly constant are near each other whether or not they are related. */
+    if (own->contents.count >= MIN_TELLING_COUNT)
+        allowed = fmin(allowed, FLOAT_NOISE + MAX_NOISE * own->contents.spread);
     if (!find_alignment(&own->contents, &wanted->contents, allowed, &tried->order))
         return false;
     tried->apart = measure_distance(&own->contents, &tried->order, &wanted->contents);
@@ -306,28 +311,29 @@ static void link_values(matching *found, prt_value_id id, candidate_list nearest
     const candidate *best = nearest.items;
     const traced_value *own = &found->converted.values[best->id];
     traced_value *wanted = &found->source.values[id];
-    const bool is_noisy = allowed_distance(own, wanted) > FLOAT_NOISE && best->apart.total > FLOAT_NOISE;
+    const bool is_noisy = best->apart.total > FLOAT_NOISE;
 
     wanted->is_doubtful = best->apart.excess > DOUBTFUL_DISTANCE;
 
-    const bool is_telling = !wanted->is_doubtful && !wanted->contents.is_uniform &&
-                            wanted->contents.count >= MIN_TELLING_COUNT && !is_plain_integer(&wanted->contents);
+    const bool is_blank = is_featureless(&own->contents) || is_featureless(&wanted->contents);
+    const bool is_telling = !wanted->is_doubtful && !is_blank && wanted->contents.count >= MIN_TELLING_COUNT &&
+                            !is_plain_integer(&wanted->contents);
 
     wanted->is_shared = share_if_safe(found, id, best, target);
     wanted->match = best->id;
     wanted->order = best->order;
     wanted->error = best->apart.total;
     wanted->roots = is_matched(own) ? own->roots : (uint64_t)1 << found->match_count % 64;
-    if (wanted->contents.is_uniform && wanted->contents.count > 1)
+    if (is_blank)
         wanted->roots = 0; /* any mask of ones matches any other */
     wanted->passed_noise = 0;
     if (wanted->is_shared)
         wanted->passed_noise =
             own->contents.grid.step == wanted->contents.grid.step ? 0 : noise_of_grid(&wanted->contents);
     for (size_t i = 0; i < nearest.count; i++) {
-        link_converted(found, &nearest.items[i], id, wanted->is_shared);
-        if (is_telling)
+        if (is_telling && !found->converted.values[nearest.items[i].id].is_shared)
             clear_ancestors(&found->converted, nearest.items[i].id, is_noisy, false, 0);
+        link_converted(found, &nearest.items[i], id, wanted->is_shared);
     }
     if (is_telling)
         clear_ancestors(&found->source, id, is_noisy, true, 0);

@@ -15,6 +15,7 @@ typedef struct variant_maker {
     const prt_node *node;
     const prt_tensor **inputs;
     size_t rank; /* of input 0 */
+    bool has_moved_channels;
     prt_region *region;
     variant_list made;
 } variant_maker;
@@ -53,6 +54,14 @@ const char *describe_attribute(const prt_attribute *attribute, prt_region *regio
     return NULL;
 }
 
+/* Where an axis goes when axis 1 becomes the last. */
+static int64_t axis_in_file(int64_t axis, int64_t rank)
+{
+    if (axis == 0)
+        return 0;
+    return axis == 1 ? rank - 1 : axis - 1;
+}
+
 static const prt_tensor *given_input(const variant_maker *state, size_t position)
 {
     return position < state->node->input_count ? state->inputs[position] : NULL;
@@ -76,6 +85,57 @@ static setting read_setting(const variant_maker *state, const char *name, size_t
     return read;
 }
 
+/* A .tflite file's image has its channels last, and the node that stands for its operator has them first. */
+static const char *describe_setting(const variant_maker *state, const setting *like, const int64_t *items, size_t count)
+{
+    const int64_t rank = (int64_t)state->rank;
+    const bool names_axes = strcmp(like->name, "axis") == 0 || strcmp(like->name, "axes") == 0;
+    const bool is_by_axis = strcmp(like->name, "pads") == 0 && count == 2 * state->rank;
+    int64_t in_file[PRT_COUNT(like->items)] = {0};
+
+    if (!state->has_moved_channels || !(names_axes || is_by_axis))
+        return describe_integers(like->name, items, count, like->is_single, state->region);
+    for (size_t i = 0; i < count && names_axes; i++)
+        in_file[i] = axis_in_file(items[i] < 0 ? items[i] + rank : items[i], rank);
+    for (int64_t axis = 0; axis < rank && is_by_axis; axis++) { /* the file has the two ends of each axis together */
+        in_file[2 * axis_in_file(axis, rank)] = items[axis];
+        in_file[2 * axis_in_file(axis, rank) + 1] = items[rank + axis];
+    }
+    return describe_integers(like->name, in_file, count, like->is_single, state->region);
+}
+
+/* Converters drop a Transpose that does nothing, and mostly add one to move the channels or to make some axis the
+ * last. */
+static int plausibility_of_order(const int64_t *order, size_t rank)
+{
+    enum { DOES_NOTHING = -2, MOVES_BATCH, OTHER, SWAPS_WITH_LAST, MOVES_CHANNELS };
+    size_t moved = 0, to_last = 0, to_first = 0;
+
+    for (size_t axis = 0; axis < rank; axis++) {
+        moved += order[axis] != (int64_t)axis;
+        to_last += axis_in_file(order[axis], (int64_t)rank) == (int64_t)axis;
+        to_first += order[axis] == axis_in_file((int64_t)axis, (int64_t)rank);
+    }
+    if (moved == 0)
+        return DOES_NOTHING;
+    if (order[0] != 0)
+        return MOVES_BATCH;
+    if (to_last == rank || to_first == rank)
+        return MOVES_CHANNELS;
+    return moved == 2 && order[rank - 1] != (int64_t)rank - 1 ? SWAPS_WITH_LAST : OTHER;
+}
+
+static int plausibility_of(const char *name, const int64_t *items, size_t count)
+{
+    bool is_zero = true;
+
+    if (strcmp(name, "perm") == 0 && count > 0)
+        return plausibility_of_order(items, count);
+    for (size_t i = 0; i < count; i++)
+        is_zero &= items[i] == 0;
+    return strcmp(name, "pads") == 0 && is_zero ? -1 : 0;
+}
+
 static void add_setting(variant_maker *state, const setting *written, const int64_t *items, size_t count)
 {
     prt_region *region = state->region;
@@ -97,8 +157,10 @@ static void add_setting(variant_maker *state, const setting *written, const int6
         operand->constness = PRT_CONSTANT;
         made.operand = operand;
     }
-    made.label = describe_integers(written->name, items, count, written->is_single, region);
-    made.as_written = describe_integers(written->name, written->items, written->count, written->is_single, region);
+    made.label = describe_setting(state, written, items, count);
+    made.as_written = describe_setting(state, written, written->items, written->count);
+    made.plausibility =
+        plausibility_of(written->name, items, count) - plausibility_of(written->name, written->items, written->count);
     if (made.node)
         *APPEND(region, state->made.items, state->made.count) = made;
 }
@@ -179,7 +241,7 @@ static void vary_pads(variant_maker *state)
 {
     const bool is_pad = is_operator(state->node, "Pad");
     const setting written = read_setting(state, "pads", is_pad ? 1 : SIZE_MAX);
-    const size_t axes = written.count / 2;
+    const size_t axes = PRT_MIN(written.count / 2, (size_t)PRT_MAX_RANK);
     int64_t moved[PRT_COUNT(written.items)];
     unsigned padded = 0;
 
@@ -203,6 +265,24 @@ static void vary_pads(variant_maker *state)
             if ((padded >> axis & 1) && padded != 1U << axis)
                 add_paddings(state, &written, 1U << axis, pass == 0);
     }
+}
+
+/* TensorFlow's two paddings, each in place of the other. */
+static void vary_same_and_valid(variant_maker *state)
+{
+    static const prt_string same = {"SAME_UPPER", sizeof "SAME_UPPER" - 1}, valid = {"VALID", sizeof "VALID" - 1};
+    const prt_attribute *written = attribute_named(state->node, "auto_pad");
+
+    if (!written || written->type != PRT_ATTRIBUTE_STRING || has_text_value(written, "NOTSET"))
+        return;
+    prt_attribute other = *written;
+    other.strings = has_text_value(written, valid.text) ? &same : &valid;
+
+    const variant made = {.label = describe_attribute(&other, state->region),
+                          .as_written = describe_attribute(written, state->region),
+                          .node = with_attribute(state->node, &other, state->region)};
+    if (made.node)
+        *APPEND(state->region, state->made.items, state->made.count) = made;
 }
 
 /* A MaxPool's padding is below every number, and a converter that pads for it must fill with that. */
@@ -250,15 +330,20 @@ static bool is_transpose_of_file(const prt_node *node)
     return is_operator(node, "Transpose") && strcasecmp(prt_operator_in_file(node)->name, "Transpose") == 0;
 }
 
-variant_list variants_of(const prt_node *node, const prt_tensor **inputs, prt_region *region)
+variant_list variants_of(const prt_graph *graph, const prt_node *node, const prt_tensor **inputs, prt_region *region)
 {
     if (node->input_count == 0 || !inputs[0] || inputs[0]->kind != PRT_TENSOR || node->body_count > 0 ||
         node->op->family == PRT_FAMILY_QUANTIZE || node->op->family == PRT_FAMILY_DEQUANTIZE)
         return (variant_list){0};
 
-    variant_maker state = {.node = node, .inputs = inputs, .rank = inputs[0]->shape.rank, .region = region};
+    variant_maker state = {.node = node,
+                           .inputs = inputs,
+                           .rank = inputs[0]->shape.rank,
+                           .has_moved_channels = has_moved_channels(graph, node),
+                           .region = region};
     const alternative_list known = alternatives_of(node, region);
 
+    vary_same_and_valid(&state);
     for (size_t i = 0; i < known.count; i++)
         *APPEND(region, state.made.items, state.made.count) =
             (variant){.label = known.items[i].label, .as_written = known.as_written, .node = known.items[i].node};

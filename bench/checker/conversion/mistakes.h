@@ -9,6 +9,7 @@ typedef struct variant {
     const prt_node *node;
     const prt_tensor *operand; /* NULL, or a constant in place of input `position` */
     size_t position;
+    int plausibility; /* how much more like a converter's work it is than the node as written; 0 if they are alike */
 } variant;
 
 typedef struct variant_list {
@@ -17,7 +18,7 @@ typedef struct variant_list {
 } variant_list;
 
 /* `inputs` are those that the node got. The likelier variants come first, and some may be invalid. */
-variant_list variants_of(const prt_node *node, const prt_tensor **inputs, prt_region *region);
+variant_list variants_of(const prt_graph *graph, const prt_node *node, const prt_tensor **inputs, prt_region *region);
 
 /* Such as "pads=[0, 1]". NULL for an attribute that is a tensor or a graph. */
 const char *describe_attribute(const prt_attribute *attribute, prt_region *region);

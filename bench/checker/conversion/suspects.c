@@ -2,14 +2,17 @@
 #include "bench/checker/conversion/suspects.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Two values this near each other were meant to be the same. */
 #define MAX_RESEMBLING_DISTANCE 0.5
 
-bool is_same_operator(const prt_node *a, const prt_node *b)
-{
-    return a == b || (a && b && a->lowered_from && a->lowered_from == b->lowered_from);
-}
+/* Values are matched reliably up to the noise of half precision, and hardly at all from the second bound on. */
+#define MAX_FINE_NOISE 0.02
+#define MIN_COARSE_NOISE 0.15
+
+/* Between those, an output must be this far off before a guess is blamed. */
+#define MAX_UNTRACED_DISTANCE 0.2
 
 /* Adds what the marked values are computed from, without passing a match. */
 static void mark_unmatched_ancestors(const trace *run, bool *marks)
@@ -217,6 +220,52 @@ static mismatch first_unmatched_output(const suspects *open)
                        open->found->source.map->graph->outputs[open->tried->outputs[index].source]);
 }
 
+static bool mirrors_edges(const prt_node *node)
+{
+    const prt_attribute *mode = is_operator(node, "Pad") ? attribute_named(node, "mode") : NULL;
+
+    if (mode && mode->type == PRT_ATTRIBUTE_STRING)
+        return !has_text_value(mode, "constant");
+    return strcmp(prt_operator_in_file(node)->name, "MIRROR_PAD") == 0;
+}
+
+/* A converter cannot fold such a padding into a layer, so two of them that read the same values must match. */
+static mismatch find_mirroring_twin(const suspects *open, prt_value_id value)
+{
+    const traced_value *own = &open->found->converted.values[value];
+    const prt_node *node = computing_node(open->found->converted.map, value);
+
+    for (size_t i = 0; i < open->target_count && own->depth == 1 && mirrors_edges(node); i++) {
+        const traced_value *other = &open->found->source.values[open->targets[i]];
+        const prt_node *twin = computing_node(open->found->source.map, open->targets[i]);
+        if (other->depth == 1 && other->roots == own->roots && other->contents.count == own->contents.count &&
+            !is_matched(other) && mirrors_edges(twin))
+            return (mismatch){node, twin, value, open->targets[i], .is_twin = true};
+    }
+    return (mismatch){0};
+}
+
+mismatch find_wrong_mirror(const suspects *open)
+{
+    const trace *run = &open->found->converted;
+    mismatch twin = {0};
+
+    for (prt_value_id id = 0; id < run->map->graph->value_count && !twin.node; id++)
+        if (open->is_open[id] && !is_matched(&run->values[id]))
+            twin = find_mirroring_twin(open, id);
+    return twin;
+}
+
+mismatch find_erased_value(const suspects *open)
+{
+    const trace *run = &open->found->converted;
+
+    for (prt_value_id id = 0; id < run->map->graph->value_count; id++)
+        if (open->is_open[id] && open->is_exposed[id] && is_erased(&run->values[id].contents))
+            return mismatch_of(open, id, PRT_NO_VALUE);
+    return (mismatch){0};
+}
+
 mismatch guess_mismatch(const suspects *open)
 {
     prt_region region = new_region();
@@ -242,4 +291,30 @@ mismatch guess_mismatch(const suspects *open)
         guess = exposed.count > 0 ? first_that_computes(open, exposed) : first_unmatched_output(open);
     prt_region_release(&region);
     return guess;
+}
+
+/* The most noise among the first exposed values. */
+static double noise_after_matches(const trace *run, const bool *is_exposed)
+{
+    double noise = 0;
+
+    for (size_t i = 0; i < run->map->graph->value_count; i++)
+        if (is_exposed[i] && run->values[i].depth <= MAX_DEPTH && run->values[i].layer_depth <= 1)
+            noise = fmax(noise, run->values[i].passed_noise);
+    return noise;
+}
+
+bool noise_may_explain(const suspects *open, const mismatch *guess, distance apart)
+{
+    const trace *own = &open->found->converted, *source = &open->found->source;
+
+    if (guess->is_twin)
+        return own->values[guess->value].noise + source->values[guess->target].noise >= MAX_NOISE &&
+               isfinite(apart.total);
+
+    const double noise =
+        fmax(noise_after_matches(own, open->is_exposed), noise_after_matches(source, open->is_target_exposed));
+    if (noise <= MAX_FINE_NOISE)
+        return false;
+    return noise >= MIN_COARSE_NOISE ? isfinite(apart.total) : apart.excess <= MAX_UNTRACED_DISTANCE;
 }

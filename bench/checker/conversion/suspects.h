@@ -28,10 +28,16 @@ typedef struct mismatch {
     bool is_twin;                       /* the two nodes are of one kind, and read values that match */
 } mismatch;
 
+/* Two faults that no noise can excuse: a value that its scale erases, and a mirrored padding that differs from the
+ * source's. The node is NULL if there is none. */
+mismatch find_erased_value(const suspects *open);
+mismatch find_wrong_mirror(const suspects *open);
+
 /* For when some output is unmatched. */
 mismatch guess_mismatch(const suspects *open);
 
-/* Whether two nodes are one operator of the file. */
-bool is_same_operator(const prt_node *a, const prt_node *b);
+/* Whether quantization may be all that keeps the values from matching, so that the guess must not be blamed. `apart` is
+ * the distance of an unmatched output from the source's own. */
+bool noise_may_explain(const suspects *open, const mismatch *guess, distance apart);
 
 #endif

@@ -26,6 +26,16 @@ bool is_operator(const prt_node *node, const char *name)
     return strcmp(node->op->name, name) == 0;
 }
 
+bool has_text_value(const prt_attribute *attribute, const char *text)
+{
+    return attribute->strings[0].length == strlen(text) && memcmp(attribute->strings[0].text, text, strlen(text)) == 0;
+}
+
+bool is_same_operator(const prt_node *a, const prt_node *b)
+{
+    return a == b || (a && b && a->lowered_from && a->lowered_from == b->lowered_from);
+}
+
 bool only_rearranges(const prt_node *node)
 {
     return (node->op->flags & PRT_KEEPS_ORDER) || is_operator(node, "Transpose") ||
@@ -175,8 +185,19 @@ static double error_of_type(prt_type type)
     return prt_type_in(type, PRT_SMALL_FLOAT_TYPES | PRT_SMALL_INTEGER_TYPES) ? FOUR_BIT_ERROR : 0;
 }
 
+/* Loading may put weights into another order of axes. `producers` is by value, and may be NULL. */
+static const prt_value *stored_operand(const prt_graph *graph, const prt_node *const *producers, prt_value_id id)
+{
+    if (id == PRT_NO_VALUE)
+        return NULL;
+    while (producers && producers[id] && only_rearranges(producers[id]) &&
+           producers[id]->op->family != PRT_FAMILY_DEQUANTIZE)
+        id = producers[id]->inputs[0];
+    return &graph->values[id];
+}
+
 /* The relative error of the node's narrow weights, or of those in its bodies. */
-static double error_of_weights(const prt_graph *graph, const prt_node *node)
+static double error_of_weights(const prt_graph *graph, const prt_node *const *producers, const prt_node *node)
 {
     const prt_type_set narrow = PRT_BYTE_TYPES | PRT_TYPE(PRT_INT16) | PRT_TYPE(PRT_UINT16);
     const prt_family family = node->op->family;
@@ -190,7 +211,7 @@ static double error_of_weights(const prt_graph *graph, const prt_node *node)
     if (family == PRT_FAMILY_GATHER_BLOCKS || is_operator(node, "DequantizeBnb4"))
         return FOUR_BIT_ERROR;
     for (size_t i = 0; i < (family == PRT_FAMILY_DEQUANTIZE ? 1 : node->input_count); i++) {
-        const prt_value *value = node->inputs[i] == PRT_NO_VALUE ? NULL : &graph->values[node->inputs[i]];
+        const prt_value *value = stored_operand(graph, producers, node->inputs[i]);
         if (!value || !value->constant)
             continue;
         error = fmax(error, fmax(error_of_type(value->constant->type), error_of_type(value->type_in_file)));
@@ -200,7 +221,7 @@ static double error_of_weights(const prt_graph *graph, const prt_node *node)
     }
     for (size_t i = 0; i < node->body_count; i++)
         for (size_t j = 0; j < node->bodies[i].node_count; j++)
-            error = fmax(error, error_of_weights(&node->bodies[i], node->bodies[i].nodes[j]));
+            error = fmax(error, error_of_weights(&node->bodies[i], NULL, node->bodies[i].nodes[j]));
     if (int8_block_of(node) > 0)
         error = fmax(error, EIGHT_BIT_ERROR);
 
@@ -212,7 +233,7 @@ static double error_of_weights(const prt_graph *graph, const prt_node *node)
 
 static void derive_outputs(const graph_map *map, value_traits *traits, const prt_node *node)
 {
-    double weight_noise = error_of_weights(map->graph, node);
+    double weight_noise = error_of_weights(map->graph, map->producers, node);
     bool is_lossy = quantizes(node);
 
     for (size_t i = 0; i < operand_count(node); i++) {

@@ -38,4 +38,10 @@ bool reads_data(const graph_map *map, const prt_node *node, size_t position);
 
 bool is_operator(const prt_node *node, const char *name);
 
+/* For an attribute of one string. */
+bool has_text_value(const prt_attribute *attribute, const char *text);
+
+/* Whether two nodes are one operator of the file. */
+bool is_same_operator(const prt_node *a, const prt_node *b);
+
 #endif

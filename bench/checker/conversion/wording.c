@@ -89,7 +89,7 @@ static const char *list_own_attributes(const prt_node *node, const prt_node *oth
     return settings.count > 0 ? join_texts(region, settings, ", ") : NULL;
 }
 
-static const char *describe_cause(const correction *fault, prt_region *region)
+static const char *describe_cause(const matching *found, const correction *fault, prt_region *region)
 {
     const mismatch *place = &fault->place;
 
@@ -97,6 +97,11 @@ static const char *describe_cause(const correction *fault, prt_region *region)
         return format_text(region, ". It matches with %s%s; the file says %s",
                            join_texts(region, fault->labels, ", or "),
                            fault->mends_outputs ? ", and then all outputs agree" : "", fault->as_written);
+    if (is_erased(&found->converted.values[place->value].contents))
+        return format_text(region,
+                           ". Its scale of %.3g leaves only zeros. A huge constant, such as the fill of a padding or "
+                           "of a mask, has probably gone into that scale",
+                           found->converted.values[place->value].contents.grid.step);
     if (!place->is_twin)
         return "";
     if (place->node->lowered_from || place->source_node->lowered_from || place->node->op != place->source_node->op)
@@ -130,7 +135,7 @@ void blame_conversion(check *result, const matching *found, const correction *fa
     made->value_name = map->graph->values[place->value].name;
 
     const char *difference = describe_difference(result, found, place, made);
-    made->cause = format_text(region, "%s %s%s%s", subject, verdict, difference, describe_cause(fault, region));
+    made->cause = format_text(region, "%s %s%s%s", subject, verdict, difference, describe_cause(found, fault, region));
 }
 
 /* ---- Notes ---- */

@@ -1,19 +1,35 @@
 """Runs a file on ONNX Runtime or LiteRT, which decide what is sound and what is a fault."""
 
+import multiprocessing
+from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import onnx
+from ai_edge_litert.interpreter import Interpreter
 
 from bench.tflite import litert
 from bench.zoo.cases import Array, Tensors
 from bench.zoo.oracle import Oracle
+
+Result = TypeVar("Result")
 
 TOLERANCE = 2e-3  # as a fraction of an output's largest magnitude
 
 
 class RefusedError(Exception):
     """The runtime cannot run the file."""
+
+
+def isolated(work: Callable[[], Result]) -> Result:
+    """Works in another process, since LiteRT aborts on some files."""
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+            return pool.submit(work).result()
+    except BrokenProcessPool as error:
+        raise RefusedError from error
 
 
 def read(path: Path) -> bytes:
@@ -40,7 +56,7 @@ def inputs_for(model: bytes, reals: Tensors) -> Tensors:
             port.name: _laid_out(real, [dim.dim_value for dim in port.type.tensor_type.shape.dim])
             for port, real in zip(ports, reals.values(), strict=False)
         }
-    details = litert.Session(model, litert.Kernels.REFERENCE).inputs
+    details = Interpreter(model_content=model).get_input_details()
     return {
         port["name"]: litert.quantize(
             _laid_out(real, port["shape"]), port["dtype"], *port["quantization"]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -32,7 +33,10 @@ class _Bench:
         self.pair, self.rtcheck, self.folder = pair, rtcheck, folder
         self.model = runtimes.read(pair.converted)
         self.inputs = runtimes.inputs_for(self.model, cases.read_tensors(pair.inputs, "input"))
-        self.outputs = runtimes.run(self.model, self.inputs)
+        try:
+            self.outputs = runtimes.isolated(partial(runtimes.run, self.model, self.inputs))
+        except runtimes.RefusedError:  # as when a fill of -inf has gone into a scale
+            self.pair = replace(pair, is_sound=False)
         cases.write_tensors(folder / "inputs", "input", self.inputs)
 
     def check(self, path: Path) -> tuple[int, dict[str, Any]]:
@@ -56,8 +60,8 @@ class _Bench:
             faults = draw.choice(left)
             fault = faults.pop(draw.randrange(len(faults)))
             try:
-                planted = fault.plant()
-                outputs = runtimes.run(planted, self.inputs)
+                planted = runtimes.isolated(fault.plant)
+                outputs = runtimes.isolated(partial(runtimes.run, planted, self.inputs))
             except runtimes.RefusedError:
                 continue
             if not all(map(runtimes.agree, outputs, self.outputs)):
