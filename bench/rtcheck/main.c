@@ -91,6 +91,13 @@ static void read_flags(int argc, char **argv, check_flags *flags, prt_region *re
         expect_results_writable(flags, flags->against, region);
 }
 
+/* Makes the next values of a .tflite file's variables ordinary outputs. So they are checked too, and no context ties
+ * them, which would keep a run from repeating. */
+static void expose_variables(prt_model *model)
+{
+    model->variable_count = 0;
+}
+
 /* An input with a default is fed in the source if it is fed in the model. */
 static prt_model *load_source(const char *path, const prt_model *model, const prt_options *options)
 {
@@ -98,6 +105,7 @@ static prt_model *load_source(const char *path, const prt_model *model, const pr
     prt_error error;
 
     stop_on_failure(prt_model_load_file(path, options, &source, &error), &error);
+    expose_variables(source);
     for (size_t i = 0; i < prt_model_input_count(model); i++)
         make_ordinary_input(source, prt_model_input(model, i)->name);
     return source;
@@ -195,6 +203,7 @@ int main(int argc, char **argv)
     read_flags(argc, argv, &flags, &region);
     prt_options *options = options_from_flags(&flags.shared);
     prt_model *model = load_model(flags.model, options, &flags.inputs, &region);
+    expose_variables(model);
     promote_tied_defaults(model, &flags.state, &region);
     checker settings = new_checker(model, options, &region);
     settings.rtol = flags.rtol;

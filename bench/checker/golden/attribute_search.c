@@ -79,7 +79,7 @@ static const prt_node *current_node(const search *state, const prt_node *node, p
 static tolerance target_tolerance(const search *state)
 {
     const golden *target = state->target;
-    return output_tolerance(state->result, slot_of_golden(target), target->from_reference->type, false);
+    return golden_tolerance(state->result, target, false);
 }
 
 /* The sum of squared errors against the target: 0 for a match, and infinite if the shapes differ or the run fails. */

@@ -90,6 +90,18 @@ static tensor_file read_zip_map_golden(const golden_reader *state, const char *p
     return file;
 }
 
+/* A .tflite file's image is saved with its channels last, and held with them first. */
+static void lay_out_as_held(golden *saved, prt_region *region)
+{
+    const prt_tensor *stored = &saved->file.value;
+
+    if (!saved->graph->graph->values[saved->value].has_channels_last_in_file || !holds_numbers(stored) ||
+        stored->shape.rank < 3)
+        return;
+    const prt_tensor view = channels_moved_first(stored);
+    saved->file.value = *clone_tensor(region, &view);
+}
+
 static void read_golden(golden_reader *state, const char *path, const char *stem)
 {
     const prt_graph *graph = &state->map->model->graph;
@@ -117,6 +129,7 @@ static void read_golden(golden_reader *state, const char *path, const char *stem
                !find_value(state, stem, true, &saved)) {
         refuse_name(state, path, stem);
     }
+    lay_out_as_held(&saved, state->region);
     state->goldens.is_named[saved.graph->first_slot + saved.value] = true;
     *APPEND(state->region, state->goldens.items, state->goldens.count) = saved;
 }
@@ -302,11 +315,32 @@ static bool is_random(const check *result, const golden *saved, const comparison
                            owner ? owner->outputs[0] : saved->value);
 }
 
+static bool is_quantized_in_tflite(const golden *saved)
+{
+    const prt_graph *graph = saved->graph->graph;
+    const prt_node *node = saved->graph->producers[saved->value];
+
+    for (size_t i = 0; i < graph->output_count; i++)
+        if (graph->outputs[i] == saved->value && graph->output_ports[i].scale != 0)
+            return true;
+    return node && node->op->family == PRT_FAMILY_QUANTIZE && prt_operator_in_file(node)->domain == PRT_DOMAIN_tflite;
+}
+
+tolerance golden_tolerance(const check *result, const golden *saved, bool uses_half)
+{
+    tolerance allowed = output_tolerance(result, slot_of_golden(saved), saved->from_reference->type, uses_half);
+
+    /* LiteRT's kernels round in fixed point, each set in its own way. */
+    if (is_quantized_in_tflite(saved))
+        allowed.steps = 1;
+    return allowed;
+}
+
 /* Whether the file, computed exactly, gives the golden. */
 static checked_output judge_reference(const check *result, const golden *saved, probe_set *probes)
 {
     const size_t slot = slot_of_golden(saved);
-    const tolerance allowed = output_tolerance(result, slot, saved->from_reference->type, false);
+    const tolerance allowed = golden_tolerance(result, saved, false);
     checked_output verdict = {.name = saved->name,
                               .result = compare_values(saved->from_reference, saved->oriented, allowed)};
 
@@ -337,7 +371,7 @@ static checked_output judge_backend(check *result, const golden *saved, probe_se
 bool judge_golden(check *result, golden *saved, probe_set probes[PRECISIONS])
 {
     const size_t slot = slot_of_golden(saved);
-    const tolerance allowed = output_tolerance(result, slot, saved->from_reference->type, result->settings->uses_half);
+    const tolerance allowed = golden_tolerance(result, saved, result->settings->uses_half);
     checked_output *verdict = &saved->verdict;
 
     saved->oriented = orient_golden(saved, saved->from_reference, &result->memory);

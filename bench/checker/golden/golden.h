@@ -34,6 +34,9 @@ bool judge_golden(check *result, golden *saved, probe_set probes[PRECISIONS]);
 
 size_t slot_of_golden(const golden *saved);
 
+/* For a golden whose value on the reference is known. */
+tolerance golden_tolerance(const check *result, const golden *saved, bool uses_half);
+
 /* The golden's tensor in the layout of `value`, of which one may be channels-last and the other channels-first. */
 const prt_tensor *orient_golden(const golden *saved, const prt_tensor *value, prt_region *region);
 

@@ -3,6 +3,7 @@
 
 #include "bench/checker/remedies/stored_weights.h"
 #include "bench/tensors/onnx_messages.h"
+#include "kernels/ops/quantized/integer_gemm.h"
 
 #include <string.h>
 
@@ -92,6 +93,41 @@ static PrtOnnx__Attribute *attribute_message(writer *state, const prt_node *node
     return message;
 }
 
+static void add_dequantization(PrtOnnx__Graph *owner, char **operands, char *output, prt_region *region)
+{
+    enum { OPERANDS = 3 };
+    PrtOnnx__Node *message = new_message(&prt_onnx__node__descriptor, region);
+    PrtOnnx__Attribute *axis = new_message(&prt_onnx__attribute__descriptor, region);
+
+    axis->name = "axis";
+    axis->has_type = axis->has_integer = true;
+    axis->type = PRT_ATTRIBUTE_INT;
+    message->name = output;
+    message->type = "DequantizeLinear";
+    for (size_t i = 0; i < OPERANDS; i++)
+        *APPEND(region, message->inputs, message->n_inputs) = operands[i];
+    *APPEND(region, message->outputs, message->n_outputs) = output;
+    *APPEND(region, message->attributes, message->n_attributes) = axis;
+    *APPEND(region, owner->nodes, owner->n_nodes) = message;
+}
+
+/* ONNX has no operator for a .tflite file's dynamic-range convolution, which gives floats from two 8-bit operands. */
+static void dequantize_operands(PrtOnnx__Graph *owner, PrtOnnx__Node *conv, prt_region *region)
+{
+    char **operands = conv->inputs, **reals = ALLOCATE(region, 3, char *);
+    const bool has_bias = conv->n_inputs > PRT_QGEMM_BIAS && *operands[PRT_QGEMM_BIAS];
+
+    PRT_ASSERT(conv->n_inputs > PRT_QGEMM_B_ZERO_POINT);
+    reals[0] = (char *)format_text(region, "%s/image", conv->outputs[0]);
+    reals[1] = (char *)format_text(region, "%s/weights", conv->outputs[0]);
+    reals[2] = has_bias ? operands[PRT_QGEMM_BIAS] : "";
+    add_dequantization(owner, &operands[PRT_QGEMM_A], reals[0], region);
+    add_dequantization(owner, &operands[PRT_QGEMM_B], reals[1], region);
+    conv->type = "Conv";
+    conv->inputs = reals;
+    conv->n_inputs = has_bias ? 3 : 2;
+}
+
 static void add_node(writer *state, PrtOnnx__Graph *owner, const prt_graph *graph, const prt_node *node)
 {
     const prt_domain domain = node->op->domain < PRT_DOMAIN_internal ? node->op->domain : PRT_DOMAIN_onnx;
@@ -109,6 +145,8 @@ static void add_node(writer *state, PrtOnnx__Graph *owner, const prt_graph *grap
     for (size_t i = 0; i < node->attribute_count; i++)
         *APPEND(region, message->attributes, message->n_attributes) =
             attribute_message(state, node, &node->attributes[i]);
+    if (strcmp(node->op->name, "QuantizedConv") == 0)
+        dequantize_operands(owner, message, region);
 
     *APPEND(region, owner->nodes, owner->n_nodes) = message;
     state->opsets[domain] = PRT_MAX(state->opsets[domain], node->opset);

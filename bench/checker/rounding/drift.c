@@ -189,8 +189,9 @@ static bool quantizes_dynamically(const model_map *map)
     return false;
 }
 
-/* Where a flip changes later scales or later runs, it sets off many more, and then some element always lies beyond the
- * probes. Half precision's probes count only for a half cache, because --repair can mend the rest of fp16. */
+/* Where a flip changes later scales, later runs or a later choice such as an ArgMax, it sets off many more, and then
+ * some element always lies beyond the probes. Half precision's probes count only for a half cache, because --repair can
+ * mend the rest of fp16. */
 static void explain_spread_noise(check *result, size_t index)
 {
     const checker *settings = result->settings;
@@ -201,8 +202,12 @@ static void explain_spread_noise(check *result, size_t index)
 
     for (size_t i = 0; i < result->step_count; i++)
         has_judged_steps |= result->steps[i]->is_judged;
-    if (!has_judged_steps || settings->rtol >= 0 || settings->atol >= 0 ||
-        !(result->series_results || quantizes_dynamically(&settings->map)))
+
+    const bool changes_choice = probes_of_outputs(result)[IN_FLOAT].flips[slot] & FLIPS_ELEMENTS;
+    const bool cascades = result->series_results || changes_choice || quantizes_dynamically(&settings->map);
+    const bool holds_magnitudes = prt_type_is_float(result->expected->outputs[index].type) ||
+                                  settings->map.model->graph.output_ports[index].scale != 0;
+    if (!has_judged_steps || settings->rtol >= 0 || settings->atol >= 0 || !cascades || !holds_magnitudes)
         return;
     for (size_t precision = IN_FLOAT; precision <= (is_half_cache ? IN_HALF : IN_FLOAT); precision++)
         if (has_noise_of_probes(&probes_of_outputs(result)[precision], slot, &result->results[index],

@@ -360,7 +360,7 @@ bool has_noise_of_probes(const probe_set *probes, size_t slot, const prt_tensor 
     double noisiest = 0;
 
     if (runs.count <= FIRST_PROBES || !(probes->flips[slot] & FLIPS_STEPS) || (probes->flips[slot] & FLIPS_ITEMS) ||
-        !prt_type_is_float(expected->type) || find_nan(actual, true) != SIZE_MAX)
+        find_nan(actual, true) != SIZE_MAX)
         return false;
     for (size_t run = 1; run < runs.count; run++) {
         const double noise = relative_noise(runs.items[run], runs.items[0]);
