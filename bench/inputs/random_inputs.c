@@ -174,7 +174,9 @@ void draw_inputs(input_set *inputs)
         prt_tensor *value = &inputs->values[i];
         const char *name = graph->input_ports[i].name;
         uint64_t state = state_for_name(inputs->seed, name);
-        constraints found = {.is_fixed = strcasestr(name, "mask") && !prt_type_is_float(value->type), .fixed = 1};
+        constraints found = {.is_fixed = strcasestr(name, "mask") && !prt_type_is_float(value->type),
+                             .fixed = 1,
+                             .is_quantized = graph->input_ports[i].scale != 0};
 
         find_constraints(inputs, graph->inputs[i], 0, &found);
         if (value->kind == PRT_TENSOR)

@@ -249,6 +249,35 @@ static bool find_fault(conversion_check *state, checked_output *verdicts)
     return passes;
 }
 
+/* In place of find_fault, where the inner values cannot be read as real numbers. */
+static bool judge_by_outputs_alone(conversion_check *state, checked_output *verdicts)
+{
+    const matching *found = &state->best.found;
+    const graph_map *map = found->converted.map;
+    bool passes = true;
+
+    add_note(state->result, "values inside a model with int16 activations are not matched, so only the outputs are "
+                            "compared. Check the float32 conversion to find a wrong operator");
+    for (size_t i = 0; i < map->graph->output_count; i++) {
+        if (!state->differs[i])
+            continue;
+        const port_pair pair = state->best.outputs[i];
+        const prt_value_id value = map->graph->outputs[i], target = found->source.map->graph->outputs[pair.source];
+        if (output_distance(found, i, &found->converted.outputs[i], pair, state->expected).excess <=
+            MAX_UNTRACED_DISTANCE) {
+            verdicts[i].explanation = EXPLANATION_NARROWED;
+            continue;
+        }
+        const mismatch place = {.node = map->producers[value],
+                                .source_node = found->source.map->producers[target],
+                                .value = value,
+                                .target = target};
+        blame_conversion(state->result, found, &(correction){.place = place});
+        passes = false;
+    }
+    return passes;
+}
+
 static void judge_outputs(conversion_check *state, conversion *found, prt_region *region)
 {
     const prt_graph *own = &state->converted->map.model->graph, *other = &state->source->map.model->graph;
@@ -266,7 +295,13 @@ static void judge_outputs(conversion_check *state, conversion *found, prt_region
         state->best.is_unmatched[i] &= state->differs[i];
         some_differ |= state->differs[i];
     }
-    found->is_sound = !some_differ || find_fault(state, verdicts);
+    if (!some_differ)
+        found->is_sound = true;
+    else if (hides_scales(state->converted->map.graphs, state->converted->traits) ||
+             hides_scales(state->source->map.graphs, state->source->traits))
+        found->is_sound = judge_by_outputs_alone(state, verdicts);
+    else
+        found->is_sound = find_fault(state, verdicts);
     for (size_t i = 0; i < own->output_count; i++)
         if (state->best.outputs[i].source != NO_PORT)
             *APPEND(region, found->outputs, found->output_count) = (converted_output){

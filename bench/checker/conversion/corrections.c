@@ -17,7 +17,7 @@
 
 enum { MAX_LABELS = 3 };
 
-/* Where a converter has made up for a difference, a correction gains fewer matches than this. */
+/* A correction gains fewer matches than this by chance, or where the converter has made up for the difference. */
 enum { MIN_PROVING_GAIN = 3 };
 
 /* How many operators before an open value are tried too. A layer counts as several. */
@@ -109,6 +109,7 @@ typedef struct search {
     correction best;
     int64_t best_score;
     int best_plausibility;
+    bool is_convinced;  /* the best mends the outputs, or gains too many matches for chance */
     prt_region *region; /* of the result */
 } search;
 
@@ -150,7 +151,9 @@ static prt_value_id match_changed(search *state, prt_value_id id, const prt_tens
         const traced_value *target = &open->found->source.values[open->targets[i]];
         const double allowed = allowed_distance(&state->run->values[id], target);
         alignment order;
-        if (!holds_numbers(tensor) || prt_tensor_count(tensor) != target->contents.count ||
+        const bool is_anothers = is_matched(target) && !is_same_operator(state->run->map->producers[id],
+                                                                         state->run->map->producers[target->match]);
+        if (is_anothers || !holds_numbers(tensor) || prt_tensor_count(tensor) != target->contents.count ||
             is_featureless(&target->contents))
             continue;
         if (!changed.tensor)
@@ -295,8 +298,9 @@ static bool weigh_variant(search *state, const variant *other, mismatch place)
     const bool has_run = make_attempt(models, before->inputs, &after, NULL) == PRT_OK;
     const bool mends_outputs = has_run && after.unmatched_count == 0;
     const int64_t score = has_run ? score_attempt(&after) : INT64_MIN;
-    const bool is_proven = state->open->is_exposed[place.value] || before->unmatched_count > after.unmatched_count ||
-                           after.found.match_count >= before->found.match_count + MIN_PROVING_GAIN;
+    const bool gains_much = before->unmatched_count > after.unmatched_count ||
+                            after.found.match_count >= before->found.match_count + MIN_PROVING_GAIN;
+    const bool is_proven = state->open->is_exposed[place.value] || gains_much;
     const bool is_gain =
         has_run ? score > score_attempt(before) &&
                       (is_proven || keeps_later_matches(&before->found.source, &after.found.source, place.target))
@@ -309,6 +313,7 @@ static bool weigh_variant(search *state, const variant *other, mismatch place)
     if (!is_gain || !is_best)
         return false;
     state->best_plausibility = other->plausibility;
+    state->is_convinced = mends_outputs || (has_run && gains_much);
     state->best = (correction){
         .place = place, .as_written = other->as_written, .corrected = models.converted, .mends_outputs = mends_outputs};
     state->best_score = score;
@@ -469,7 +474,7 @@ correction find_correction(const suspects *open, prt_region *region)
 
     /* Layers are slow on the reference kernels, so all that can be tried without them comes first. A Transpose can
      * sometimes make up for the wrong axis of the node after it, so that node goes before it. */
-    for (; state.max_layers <= MAX_LAYERS && !state.best.place.node; state.max_layers++) {
+    for (; state.max_layers <= MAX_LAYERS && !state.is_convinced; state.max_layers++) {
         try_nodes(&state, false, is_exhausted);
         try_nodes(&state, true, is_exhausted);
     }

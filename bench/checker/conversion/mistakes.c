@@ -187,10 +187,13 @@ static void vary_reduced_axes(variant_maker *state)
         for (unsigned set = 1; set < 1U << state->rank; set++) {
             int64_t axes[PRT_MAX_RANK];
             size_t count = 0;
+            bool reduces = false;
             for (size_t axis = 0; axis < state->rank; axis++)
-                if (set >> axis & 1)
+                if (set >> axis & 1) {
                     axes[count++] = (int64_t)axis;
-            if (count == sizes[i])
+                    reduces |= state->inputs[0]->shape.dims[axis] > 1;
+                }
+            if (count == sizes[i] && reduces)
                 add_setting(state, &written, axes, count);
         }
 }

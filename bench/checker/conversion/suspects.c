@@ -11,9 +11,6 @@
 #define MAX_FINE_NOISE 0.02
 #define MIN_COARSE_NOISE 0.15
 
-/* Between those, an output must be this far off before a guess is blamed. */
-#define MAX_UNTRACED_DISTANCE 0.2
-
 /* Adds what the marked values are computed from, without passing a match. */
 static void mark_unmatched_ancestors(const trace *run, bool *marks)
 {

@@ -4,6 +4,9 @@
 
 #include "bench/checker/conversion/attempt.h"
 
+/* Where noise keeps the values from being matched, an output must be this far off to be wrong. */
+#define MAX_UNTRACED_DISTANCE 0.2
+
 typedef struct suspects {
     const matching *found;
     const attempt *tried;

@@ -82,6 +82,11 @@ static const prt_tensor *constant_input(const graph_map *map, const prt_node *no
     return held && held->type == PRT_ATTRIBUTE_TENSOR ? held->tensor : map->graph->values[value].constant;
 }
 
+static grid grid_between(double step, double zero_point, int64_t low, int64_t high)
+{
+    return (grid){step, zero_point, ((double)low - zero_point) * step, ((double)high - zero_point) * step};
+}
+
 /* Of a constant scale at `position` with its zero point after it. `type` holds if there is no zero point. */
 static grid read_grid(const graph_map *map, const prt_node *node, size_t position, prt_type type)
 {
@@ -94,9 +99,7 @@ static grid read_grid(const graph_map *map, const prt_node *node, size_t positio
         !prt_type_in(type, PRT_INTEGER_TYPES | PRT_SMALL_INTEGER_TYPES) || prt_type_size(type) > 2)
         return (grid){0};
     prt_integer_range(type, &low, &high);
-
-    const double step = prt_get_double(scale, 0), zero_point = zero ? prt_get_double(zero, 0) : 0;
-    return (grid){step, zero_point, ((double)low - zero_point) * step, ((double)high - zero_point) * step};
+    return grid_between(prt_get_double(scale, 0), zero ? prt_get_double(zero, 0) : 0, low, high);
 }
 
 /* Whether the node's results are some of its inputs' elements, or are interpolated between them. */
@@ -129,6 +132,17 @@ static grid grid_of_output(const graph_map *map, const value_traits *traits, con
                                          traits[node->inputs[i]].grid.zero_point != first.zero_point))
             return (grid){0};
     return first;
+}
+
+/* A .tflite file declares the scale of a port. */
+static grid grid_of_declared(const prt_port *port)
+{
+    int64_t low = 0, high = 0;
+
+    if (port->scale <= 0 || !prt_type_in(port->type, PRT_INTEGER_TYPES) || prt_type_size(port->type) > 2)
+        return (grid){0};
+    prt_integer_range(port->type, &low, &high);
+    return grid_between(port->scale, (double)port->zero_point, low, high);
 }
 
 /* An input of the model has no quantizer, so its grid is the one that its readers dequantize it with. */
@@ -306,11 +320,31 @@ const value_traits *find_traits(const graph_map *map, prt_region *region)
 
     for (size_t i = 0; i < graph->input_count; i++) {
         value_traits *input = &traits[graph->inputs[i]];
-        input->grid = grid_of_input(map, i, region);
+        input->grid = grid_of_declared(&graph->input_ports[i]);
+        if (input->grid.step == 0)
+            input->grid = grid_of_input(map, i, region);
         input->is_lossy = input->grid.step > 0 || error_of_type(graph->input_ports[i].type) > 0;
     }
     for (size_t i = 0; i < graph->node_count; i++)
         derive_outputs(map, traits, graph->nodes[i]);
+    for (size_t i = 0; i < graph->output_count; i++) {
+        value_traits *output = &traits[graph->outputs[i]];
+        if (output->grid.step == 0)
+            output->grid = grid_of_declared(&graph->output_ports[i]);
+        output->is_lossy |= output->grid.step > 0;
+    }
     derive_from_readers(map, traits, region);
     return traits;
+}
+
+bool hides_scales(const graph_map *map, const value_traits *traits)
+{
+    for (size_t i = 0; i < map->graph->value_count; i++) {
+        const grid *numbers = &traits[i].grid;
+        const prt_node *node = map->producers[i];
+        if (node && prt_operator_in_file(node)->domain == PRT_DOMAIN_tflite && numbers->step > 0 &&
+            numbers->high - numbers->low > 2 * UINT8_MAX * numbers->step)
+            return true;
+    }
+    return false;
 }

@@ -20,6 +20,10 @@ typedef struct value_traits {
 /* By value of the main graph. */
 const value_traits *find_traits(const graph_map *map, prt_region *region);
 
+/* Whether this is a .tflite file with int16 activations. Those are lowered to integer arithmetic, in which no node
+ * tells a value's scale. */
+bool hides_scales(const graph_map *map, const value_traits *traits);
+
 /* Whether output 0 has all the numbers of input 0 and no others, as after a Transpose or a DequantizeLinear. */
 bool only_rearranges(const prt_node *node);
 

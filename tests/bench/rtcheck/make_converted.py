@@ -54,6 +54,7 @@ def save(network: Callable[[tf.Tensor], tf.Tensor], form: Form) -> None:
 
 if __name__ == "__main__":
     save(chain, Form.FLOAT32)
+    save(chain, Form.INT16)
     save(layer, Form.DYNAMIC)
     for each in (chain, mirror, erased):
         save(each, Form.INT8)

@@ -64,6 +64,15 @@ Test(cli_check_tflite, a_wrong_coordinate_mode)
                 "the first operator without a match is \"third\" (Resize)", "\"resize\" (RESIZE_BILINEAR)");
 }
 
+Test(cli_check_tflite, int16_activations_are_judged_by_the_outputs)
+{
+    save_chain((chain){0});
+    expect_says(shell("rtcheck " CONVERTED "chain_int16.tflite --against=source.onnx"), 0, "as int16 and not float32");
+    save_chain((chain){.axis = "1", .window = "auto_pad='SAME_UPPER'"});
+    expect_says(shell("rtcheck " CONVERTED "chain_int16.tflite --against=source.onnx"), 1,
+                "only the outputs are compared");
+}
+
 static outcome check_mirror(const char *mode)
 {
     save_onnx("source.onnx", model_from_text("input image float32[1,3,8,8]; const pads int64[8] = 0 0 1 1 0 0 1 1\n"
