@@ -41,8 +41,8 @@ $(patsubst %,$(BUILD)/obj/kernels/simd/baseline/%.o,cast cumulative fold functio
 $(BUILD)/obj/kernels/simd/micro/half.%.o: OBJECT_CFLAGS += -ftree-vectorize
 
 # These files only choose and arrange loops.
-$(patsubst %,$(BUILD)/obj/backends/simd/blocks/%.o,elementwise normalization quantize reduce statistics widened): \
-    OBJECT_CFLAGS += -Os
+$(patsubst %,$(BUILD)/obj/backends/simd/blocks/%.o,elementwise integer_program normalization quantize reduce statistics \
+    widened): OBJECT_CFLAGS += -Os
 
 # On Arm, gcc's first scheduling pass loads all of a tile's rows at once, and so spills its accumulators.
 $(BUILD)/obj/kernels/simd/micro/gemm.neon.o: OBJECT_CFLAGS += \

@@ -51,6 +51,7 @@ static const pass passes[] = {
     PASS(prt_fold_constants),
     PASS(prt_keep_read_constants),
     PASS(prt_drop_unread_outputs),
+    PASS_IF_BUILT(INTEGER_PROGRAM, prt_fuse_integer_programs),
     PASS_IF_BUILT(MATMUL, prt_lower_einsum),
     PASS_IF_BUILT(PAD, prt_fold_padding),
     PASS_IF_BUILT(BATCH_NORMALIZATION, prt_fold_batch_normalization),

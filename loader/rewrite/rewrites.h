@@ -89,6 +89,7 @@ prt_rewrite prt_fuse_pre_activation;
 prt_rewrite prt_lower_einsum;
 prt_rewrite prt_fuse_epilogue;
 prt_rewrite prt_lower_image_scaler;
+prt_rewrite prt_fuse_integer_programs;
 prt_rewrite prt_fuse_layer_normalization;
 prt_rewrite prt_fold_padding;
 prt_rewrite prt_fuse_repeated_shape, prt_fuse_repeated_heads;

@@ -30,6 +30,7 @@ typedef struct prt_tfl_reader {
     prt_hash_table value_names;        /* those that are taken */
     struct prt_draft *main_graph;
     size_t call_depth;
+    const prt_tensor *sigmoid_table; /* which all int16 operators share, once one has made it */
 
     prt_hash_table resources;           /* variables, by name */
     struct prt_tfl_variable *variables; /* the latest first */

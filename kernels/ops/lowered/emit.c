@@ -39,7 +39,7 @@ static void *keep(prt_lowering *lowering, const void *items, size_t count, size_
     return kept;
 }
 
-static prt_value_id add_value(prt_lowering *lowering, const prt_tensor *constant)
+prt_value_id prt_emit_tensor(prt_lowering *lowering, const prt_tensor *constant)
 {
     char name[256];
     prt_value_id id = PRT_NO_VALUE;
@@ -54,7 +54,7 @@ static prt_value_id add_value(prt_lowering *lowering, const prt_tensor *constant
 
 prt_value_id prt_emit_value(prt_lowering *lowering)
 {
-    return add_value(lowering, NULL);
+    return prt_emit_tensor(lowering, NULL);
 }
 
 prt_value_id prt_emit_constant(prt_lowering *lowering, prt_type type, const prt_shape *shape, const void *elements)
@@ -71,7 +71,7 @@ prt_value_id prt_emit_constant(prt_lowering *lowering, prt_type type, const prt_
     }
     if (prt_tensor_count(&constant) > 0)
         memcpy(constant.data, elements, prt_tensor_bytes(&constant));
-    return add_value(lowering, keep(lowering, &constant, 1, sizeof constant));
+    return prt_emit_tensor(lowering, keep(lowering, &constant, 1, sizeof constant));
 }
 
 prt_value_id prt_emit_ints(prt_lowering *lowering, const int64_t *items, size_t count)

@@ -19,6 +19,9 @@ prt_value_id prt_emit_constant(prt_lowering *lowering, prt_type type, const prt_
 prt_value_id prt_emit_ints(prt_lowering *lowering, const int64_t *items, size_t count);
 prt_value_id prt_emit_scalar(prt_lowering *lowering, prt_type type, double value);
 
+/* A value for a constant that lasts as long as the model, and so is not copied. NULL gives prt_emit_value. */
+prt_value_id prt_emit_tensor(prt_lowering *lowering, const prt_tensor *constant);
+
 /* These give the next node an attribute. Texts are static, and at most three. The last passes on those of the file's
  * node among `names`, which end with NULL. */
 void prt_set_int(prt_lowering *lowering, const char *name, int64_t value);

@@ -157,7 +157,8 @@ SATURATING_LOOP(f64_to_s32, double, int32_t, (int32_t)x, double_as_int32)
 #define SLOW_IN_SSE2(each) \
     each(f32_to_x8) each(f32_to_x16) each(f32_to_s32) each(f32_to_u32) each(f32_to_s64) each(f64_to_wrapping) \
     each(f64_to_s32) each(x64_to_x32) each(x32_to_x8) each(u8_to_f32) each(s8_to_f32) each(u16_to_f32) \
-    each(s16_to_f32) each(s32_to_f32) each(s32_to_f64) each(u64_to_f64) each(f64_to_magnitude) each(x32_to_bool)
+    each(s16_to_f32) each(s32_to_f32) each(s32_to_f64) each(u64_to_f64) each(f64_to_magnitude) each(x32_to_bool) \
+    each(s16_to_x32) each(s32_to_x64) each(x32_to_x16)
 // clang-format on
 PRT_WIDEST_LOOPS(SLOW_IN_SSE2)
 

@@ -175,7 +175,8 @@ PRT_BINARY_LOOP(minimum_f64, double, double, smaller(x, y))
 #define SLOW_IN_SSE2(each) \
     each(maximum_s8) each(minimum_s8) each(multiply_x32) each(divide_s32) each(equal_x64) each(less_s64) \
     each(multiply_x64) each(sign_s64) each(less_f32) each(is_nan_f64) each(is_inf_f64) each(add_f64) each(subtract_f64) \
-    each(multiply_f64) each(maximum_f64) each(minimum_f64) each(equal_f64) each(less_f64) each(at_most_f64)
+    each(multiply_f64) each(maximum_f64) each(minimum_f64) each(equal_f64) each(less_f64) each(at_most_f64) \
+    each(shift_right_s32)
 // clang-format on
 PRT_WIDEST_LOOPS(SLOW_IN_SSE2)
 

@@ -116,15 +116,22 @@ static double centred_sigmoid(int index)
 /* Each sample is raised by a sixteenth of the second difference, which halves the error between samples. */
 static prt_value_id sigmoid_table(prt_tfl_op *op)
 {
+    const prt_tensor **shared = &op->subgraph->reader->sigmoid_table;
     int64_t table[SIGMOID_SAMPLES];
 
+    if (*shared)
+        return prt_emit_tensor(&op->lowering, *shared);
     for (int i = 0; i < SIGMOID_SAMPLES; i++) {
         const double entry = centred_sigmoid(i);
 
         table[i] = (int64_t)round(entry + (2 * entry - centred_sigmoid(i - 1) - centred_sigmoid(i + 1)) / 16);
     }
     table[SIGMOID_SAMPLES - 1] = INT16_MAX;
-    return prt_emit_ints(&op->lowering, table, PRT_COUNT(table));
+
+    const prt_value_id value = prt_emit_ints(&op->lowering, table, PRT_COUNT(table));
+    if (prt_tfl_is_sound(op))
+        *shared = prt_builder_constant(op->lowering.builder, value);
+    return value;
 }
 
 prt_value_id prt_tfl_int16_sigmoid(prt_tfl_op *op, prt_tfl_int16_operator which)
