@@ -356,6 +356,8 @@ enum {
     /* Elements. A smaller operand in another layout is read through its strides, which is cheaper than a reorder
      * step. */
     PRT_MIN_REORDERED_ELEMENTS = 1024,
+    /* Elements. Fewer do not repay a call of an elementwise micro-kernel. */
+    PRT_MIN_ELEMENTWISE_TILE = 256,
     /* Indices, or elements of a strided operand, that are put on the stack at a time: at most 4 KiB. */
     PRT_CHUNK_ELEMENTS = 512,
     /* Bytes. Larger items use so much of each cache line that a transposition needs no special order. */

@@ -37,7 +37,7 @@ typedef struct prt_int8_kernels {
     void (*quantize)(const float *source, size_t count, const prt_quantization *result, uint8_t *target);
     void (*dequantize)(const prt_int8_source *source, size_t count, float scale, float *target);
 
-    /* Lowers `min` and raises `max` to cover every value but NaN. */
+    /* Lowers `min` and raises `max` to cover every value but NaN. They must cover zero already. */
     void (*minmax)(const float *source, size_t count, float *min, float *max);
 
     void (*binary)(const prt_int8_binary_args *args, size_t count, uint8_t *target);

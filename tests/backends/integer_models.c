@@ -217,6 +217,24 @@ void sweep_integer_elementwise(integer_check *check, size_t count)
     }
 }
 
+void try_periodic_operands(integer_check *check)
+{
+    static const char *const shapes[][2] = {
+        {"3001,7", "7"}, {"2,700,4,6", "2,1,4,1"}, {"3,17,256", "3,1,256"}, {"20,257", "257"}, {"5,16,3,2", "3,1"}};
+
+    for (size_t trial = 0; trial < 2 * PRT_COUNT(shapes); trial++) {
+        const byte_type *type = &byte_types[trial % 2];
+
+        check("int8_binary", 0,
+              model_from_text(MICROSOFT "%s %s %s y = com.microsoft:%s; output y",
+                              quantized("input", "x", type, shapes[trial / 2][0], 0.02).text,
+                              quantized("input", "v", type, shapes[trial / 2][1], 0.011).text,
+                              quantized(NULL, "y", type, "", 0.03).text,
+                              trial % 2 ? "QLinearAdd(x, xs, xz, v, vs, vz, ys, yz)"
+                                        : "QLinearMul(v, vs, vz, x, xs, xz, ys, yz)"));
+    }
+}
+
 void sweep_conversions(integer_check *check, size_t count)
 {
     static const int lengths[] = {67, 20011, 1, 15, 16, 129};

@@ -21,4 +21,7 @@ void sweep_integer_3x3(integer_check *check, const char *kernel, size_t count);
 /* Every activation and weight is at an end of its range, where sums of two products leave 16 bits. */
 void try_extreme_products(integer_check *check);
 
+/* Add and Mul with an operand that has a value for each channel, or for each group of channels. */
+void try_periodic_operands(integer_check *check);
+
 #endif

@@ -139,12 +139,41 @@ static void apply_to_range(void *data, size_t worker, size_t first, size_t end)
     }
 }
 
+static void swap_entries(int64_t *list, size_t one, size_t other)
+{
+    const int64_t kept = list[one];
+
+    list[one] = list[other];
+    list[other] = kept;
+}
+
+/* A micro-kernel takes the two innermost loops. Where those are tiny, as a group's channels and an image's groups are,
+ * the longest of the others becomes its rows instead. */
+static void lengthen_rows(prt_loops *loops)
+{
+    if (loops->rank < 3)
+        return;
+
+    const size_t rows = loops->rank - 2;
+    size_t longest = rows;
+
+    if (loops->lengths[rows] * loops->lengths[rows + 1] >= PRT_MIN_ELEMENTWISE_TILE)
+        return;
+    for (size_t axis = 0; axis < rows; axis++)
+        if (loops->lengths[axis] > loops->lengths[longest])
+            longest = axis;
+    swap_entries(loops->lengths, rows, longest);
+    for (size_t tensor = 0; tensor < loops->tensor_count; tensor++)
+        swap_entries(loops->strides[tensor], rows, longest);
+}
+
 static prt_status bind_elementwise(prt_step *step)
 {
     elementwise_state *args = PRT_STATE(step, elementwise_state);
 
     if (!prt_elementwise_loops(&step->call, &args->loops))
         return prt_fail(step->call.error, PRT_UNSUPPORTED, "too many inputs for the simd kernel");
+    lengthen_rows(&args->loops);
     args->pieces = prt_divide_up((size_t)args->loops.lengths[args->loops.rank - 1], PRT_STAGE_FLOATS);
     return PRT_OK;
 }

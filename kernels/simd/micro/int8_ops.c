@@ -80,12 +80,14 @@ static void f32_minmax(const float *source, size_t count, float *min, float *max
             highs[chain] = higher(highs[chain], vector_load(source + done));
         }
     }
+    for (; done < count; done += LANES) {
+        const vector rest = vector_load_front(source + done, count - done);
+
+        lows[0] = lower(lows[0], rest);
+        highs[0] = higher(highs[0], rest);
+    }
     *min = vector_reduce(lower(lower(lows[0], lows[1]), lower(lows[2], lows[3])), lower);
     *max = vector_reduce(higher(higher(highs[0], highs[1]), higher(highs[2], highs[3])), higher);
-    for (; done < count; done++) {
-        *min = PRT_MIN(source[done], *min);
-        *max = PRT_MAX(source[done], *max);
-    }
 }
 
 INLINE void binary_loop(prt_int8_binary_args binary, bool multiplies, size_t count, uint8_t *target)

@@ -79,6 +79,11 @@ Test(simd_integer, elementwise)
     sweep_integer_elementwise(check, 84);
 }
 
+Test(simd_integer, an_operand_that_repeats_every_few_elements)
+{
+    try_periodic_operands(check);
+}
+
 Test(simd_integer, conversions)
 {
     sweep_conversions(check, 6);
