@@ -17,6 +17,9 @@ static const char *list_inputs(const input_specs *specs)
 
     for (size_t i = 0; i < specs->count; i++)
         *APPEND(specs->region, names.items, names.count) = specs->items[i].port->name;
+    for (size_t i = 0; i < specs->count; i++)
+        if (specs->items[i].port->signature_name)
+            *APPEND(specs->region, names.items, names.count) = specs->items[i].port->signature_name;
     return quote_names(names, 12, specs->region);
 }
 

@@ -152,6 +152,9 @@ PRT_MUST_USE prt_status prt_tfl_read_sparse(prt_builder *builder, prt_fb_table s
 
 PRT_MUST_USE prt_status prt_tfl_open_subgraph(prt_tfl_reader *reader, int64_t index, prt_tfl_subgraph *subgraph);
 
+/* A subgraph's operators, to look at before it is lowered. There are none if it does not exist. */
+prt_fb_vector prt_tfl_operators_of(prt_tfl_reader *reader, int64_t index);
+
 /* Adds the operators to the open graph. The subgraph's inputs have their values. */
 PRT_MUST_USE prt_status prt_tfl_lower_subgraph(prt_tfl_subgraph *subgraph);
 

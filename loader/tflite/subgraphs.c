@@ -33,6 +33,14 @@ prt_status prt_tfl_open_subgraph(prt_tfl_reader *reader, int64_t index, prt_tfl_
     return PRT_OK;
 }
 
+prt_fb_vector prt_tfl_operators_of(prt_tfl_reader *reader, int64_t index)
+{
+    if (index < 0 || index >= reader->subgraphs.count)
+        return (prt_fb_vector){0};
+    return prt_fb_list(prt_fb_table_at(&reader->file, reader->subgraphs, (size_t)index), PRT_TFL_OPERATORS,
+                       PRT_FB_OFFSET);
+}
+
 static bool is_declared_empty(const prt_tfl_tensor *tensor)
 {
     bool has_zero = false;

@@ -33,8 +33,11 @@ prt_status prt_find_port(const char *direction, const prt_port *ports, size_t co
         prt_error_set(error, PRT_INVALID_INPUT, "there is no %s \"%.200s\"; the model has", direction, name);
     else
         prt_error_set(error, PRT_INVALID_INPUT, "an %s needs its name; the model has", direction);
-    for (size_t i = 0; i < PRT_MIN(count, MAX_LISTED_PORTS); i++)
+    for (size_t i = 0; i < PRT_MIN(count, MAX_LISTED_PORTS); i++) {
         prt_error_append(error, "%s \"%.60s\"", i > 0 ? "," : "", ports[i].name);
+        if (ports[i].signature_name)
+            prt_error_append(error, " or \"%.60s\"", ports[i].signature_name);
+    }
     if (count == 0)
         prt_error_append(error, " none");
     if (count > MAX_LISTED_PORTS)

@@ -138,21 +138,61 @@ def stablehlo() -> Iterator[Case]:
     yield _single("dilate", "DILATE", operands, Spec((11, 10)), options("Dilate"))
     for name, combiner in {"replace": None, "add": "STABLEHLO_ADD"}.items():
         yield _scatter(f"stablehlo_scatter_{name}", combiner)
+    yield _reduce_window(
+        "ADD",
+        0.5,
+        (2, 4, 3, 8),
+        windowDimensions=[1, 3, 2, 1],
+        windowStrides=[1, 2, 2, 1],
+        padding=[0, 0, 1, 1, 0, 0, 0, 0],
+    )
+    yield _reduce_window(
+        "MAXIMUM", 0.2, (2, 8, 3, 7), windowDimensions=[1, 1, 3, 2], windowDilations=[1, 1, 2, 1]
+    )
+    yield _reduce_window(
+        "MINIMUM", 9, (2, 13, 7, 8), windowDimensions=[1, 3, 1, 1], baseDilations=[1, 2, 1, 1]
+    )
+
+
+def _scalar_function(graph: Graph, operator: str | None) -> int:
+    """A subgraph that combines two floats, or gives the second."""
+    body, scalar = Graph(graph), Spec(())
+    pair = [body.input("old", scalar), body.input("new", scalar)]
+    body.output(body.builtin(operator, pair, [scalar]) if operator else pair[1:])
+    return body.index
+
+
+def _reduce_window(
+    operator: str, initial: float, result: tuple[int, ...], **fields: object
+) -> Case:
+    graph, image = Graph(), Draw(operator).normal(2, 8, 7, 8)
+    defaults = dict.fromkeys(["windowStrides", "baseDilations", "windowDilations"], [1] * 4)
+    body = _scalar_function(graph, f"STABLEHLO_{operator}")
+    table = options(
+        "StablehloReduceWindow",
+        bodySubgraphIndex=body,
+        **{**defaults, "padding": [0] * 8, **fields},
+    )
+    operands = [
+        graph.input("image", Spec(image.shape)),
+        graph.constant(np.array(initial, np.float32)),
+    ]
+    graph.output(graph.builtin("STABLEHLO_REDUCE_WINDOW", operands, [Spec(result)], table))
+    return Case(
+        f"stablehlo_window_{operator.lower()}", graph.file(), [{"image": image}], "single/float32"
+    )
 
 
 def _scatter(name: str, combiner: str | None) -> Case:
     """One start is repeated if the updates are combined, and one lies outside."""
-    draw, graph, scalar = Draw(name), Graph(), Spec(())
-    body = Graph(graph)
-    pair = [body.input("old", scalar), body.input("new", scalar)]
-    body.output(body.builtin(combiner, pair, [scalar]) if combiner else pair[1:])
+    draw, graph = Draw(name), Graph()
     table = options(
         "StablehloScatter",
         updateWindowDims=[1],
         insertedWindowDims=[0],
         scatterDimsToOperandDims=[0],
         indexVectorDim=1,
-        updateComputationSubgraphIndex=body.index,
+        updateComputationSubgraphIndex=_scalar_function(graph, combiner),
     )
     inputs: Tensors = {
         "x": draw.normal(6, 4),
@@ -164,12 +204,17 @@ def _scatter(name: str, combiner: str | None) -> Case:
     return Case(name, graph.file(), [inputs], "single/float32")
 
 
-def _composite(graph: Graph, name: str, body: Graph, inputs: list[int], result: Spec) -> list[int]:
+_ATTENTION_SCALE = 0.375  # exact, so stored in 32 bits: LiteRT's XNNPACK misreads a wider one
+
+
+def _composite(
+    graph: Graph, name: str, body: Graph, inputs: list[int], result: Spec, **attributes: float
+) -> list[int]:
     table = options(
         "StableHLOComposite",
         name=name,
         decompositionSubgraphIndex=body.index,
-        compositeAttributes=list(flexbuffers.Dumps({"epsilon": 1e-6})),
+        compositeAttributes=list(flexbuffers.Dumps(attributes or {"epsilon": 1e-6})),
     )
     return graph.builtin("STABLEHLO_COMPOSITE", inputs, [result], table)
 
@@ -201,6 +246,64 @@ def composites() -> Iterator[Case]:
     first = _composite(graph, "odml.rms_norm", norm, operands, rows)
     graph.output(first + _composite(graph, "example.gated_norm", gated, first, rows))
     yield Case("composites", graph.file(), [{"x": draw.normal(2, 5, 8)}])
+
+
+def _attention(graph: Graph, query: Spec, cache: Spec, mask: Spec) -> Graph:
+    """The keys and values have as many heads as the query, or one that all share."""
+    body, (_, rows, heads, width), length = Graph(graph), query.shape, cache.shape[1]
+    q, k, v, bias = (
+        body.input(*port) for port in zip("qkvm", (query, cache, cache, mask), strict=True)
+    )
+    by_heads, scores = Spec((1, heads, rows, width)), Spec((1, heads, rows, length))
+
+    def swapped(x: int, result: Spec) -> list[int]:
+        return body.builtin("TRANSPOSE", [x, body.integers(0, 2, 1, 3)], [result])
+
+    (q,) = body.builtin(
+        "MUL", [q, body.constant(np.array(_ATTENTION_SCALE, np.float32))], [query], options("Mul")
+    )
+    keys, values = (swapped(x, Spec((1, cache.shape[2], length, width))) for x in (k, v))
+    x = body.builtin(
+        "BATCH_MATMUL", swapped(q, by_heads) + keys, [scores], options("BatchMatMul", adjY=True)
+    )
+    x = body.builtin("ADD", [*x, bias], [scores], options("Add"))
+    x = body.builtin("SOFTMAX", x, [scores], options("Softmax", beta=1))
+    x = body.builtin("BATCH_MATMUL", x + values, [by_heads], options("BatchMatMul"))
+    body.output(swapped(x[0], query))
+    return body
+
+
+def _cached_attention(case_name: str, tokens: int, cache_heads: int) -> Case:
+    """A decoder's step as ai-edge-torch writes it. The second start lies past the cache's end."""
+    draw, graph = Draw(case_name), Graph()
+    specs = {
+        "query": Spec((1, tokens, 4, 8)),
+        "cache": Spec((1, 12, cache_heads, 8)),
+        "rows": Spec((1, tokens, cache_heads, 8)),
+        "mask": Spec((1, 1, tokens, 12)),
+    }
+    query, cache, rows, mask = (graph.input(*port) for port in specs.items())
+    start = graph.input("start", Spec((4,), np.int32))
+    table = options("DynamicUpdateSlice")
+    (cache,) = graph.builtin("DYNAMIC_UPDATE_SLICE", [cache, rows, start], [specs["cache"]], table)
+    body = _attention(graph, specs["query"], specs["cache"], specs["mask"])
+    name = "odml.scaled_dot_product_attention"
+    operands = [query, cache, cache, mask]
+    attended = _composite(graph, name, body, operands, specs["query"], scale=_ATTENTION_SCALE)
+    graph.output([cache, *attended])
+    samples: list[Tensors] = [
+        {
+            **{key: draw.normal(*spec.shape) for key, spec in specs.items()},
+            "start": _integers(0, first, 0, 0),
+        }
+        for first in (3, 20)
+    ]
+    return Case(case_name, graph.file(), samples)
+
+
+def cached_attention() -> Iterator[Case]:
+    yield _cached_attention("cached_attention", tokens=2, cache_heads=4)
+    yield _cached_attention("cached_attention_shared_head", tokens=3, cache_heads=1)
 
 
 def requantization() -> Iterator[Case]:
@@ -247,4 +350,12 @@ def quantized_rows() -> Iterator[Case]:
         yield Case(f"fully_connected_{form}", graph.file(), [inputs], "single/dynamic")
 
 
-RECIPES = [rare_options, slice_masks, stablehlo, composites, requantization, quantized_rows]
+RECIPES = [
+    rare_options,
+    slice_masks,
+    stablehlo,
+    composites,
+    cached_attention,
+    requantization,
+    quantized_rows,
+]

@@ -43,12 +43,14 @@ static prt_status expect_entries(prt_call *call, prt_ints list, const char *what
 
 typedef struct slice_lists {
     prt_ints starts, ends, axes, steps;
+    bool ends_are_sizes;
 } slice_lists;
 
 static prt_status parse_slice(prt_parse *parse)
 {
     slice_lists *lists = parse->params;
 
+    lists->ends_are_sizes = prt_attribute_flag(parse, PRT_ENDS_ARE_SIZES_ATTRIBUTE, false);
     if (parse->opset >= 10)
         return prt_expect_inputs(parse, 3, 5);
     PRT_TRY(prt_require_attribute(parse, "starts"));
@@ -90,8 +92,12 @@ static prt_status infer_slice(prt_call *call)
             return prt_fail(call->error, PRT_INVALID_MODEL, "the step along axis %zu is 0", axis);
 
         const int64_t start = clamp_bound(lists.starts.items[i], length, 0, step > 0 ? length : length - 1);
-        shape.dims[axis] = slice_axis(PRT_GEOMETRY(call, prt_strided_view), axis, axis, start,
-                                      clamp_end(lists.ends.items[i], length, step), step);
+        int64_t end = lists.ends.items[i];
+
+        if (PRT_PARAMS(call, slice_lists)->ends_are_sizes)
+            end = end < 0 ? length : start + PRT_MIN(end, length - start);
+        shape.dims[axis] =
+            slice_axis(PRT_GEOMETRY(call, prt_strided_view), axis, axis, start, clamp_end(end, length, step), step);
     }
     return prt_set_output(call, 0, call->inputs[0]->type, &shape);
 }

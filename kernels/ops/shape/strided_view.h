@@ -31,4 +31,7 @@ bool prt_resolve_strided_view(const prt_call *call, size_t output, prt_view *vie
     .types = PRT_ALL_TYPES, .flags = PRT_EXACT, .geometry_size = sizeof(prt_strided_view), .run = prt_run_views, \
     .view = prt_resolve_strided_view
 
+/* With this private flag, Slice has sizes in place of its ends, as TensorFlow's has. -1 reaches to the axis's end. */
+#define PRT_ENDS_ARE_SIZES_ATTRIBUTE "__ends_are_sizes"
+
 #endif

@@ -8,8 +8,7 @@ prt_type prt_tfl_real_type(const prt_tfl_tensor *tensor)
 
 /* ---- Layouts ---- */
 
-/* Moves the last axis to the second place, or back. */
-static prt_value_id move_channels(prt_tfl_op *op, prt_value_id x, size_t rank, bool to_front)
+prt_value_id prt_tfl_move_channels(prt_tfl_op *op, prt_value_id x, size_t rank, bool to_front)
 {
     int64_t order[PRT_MAX_RANK] = {0};
 
@@ -34,7 +33,7 @@ static prt_value_id put_channels_first(prt_tfl_op *op, const prt_tfl_tensor *ten
     PRT_ASSERT(rank <= op->image_rank && op->image_rank <= PRT_COUNT(leading_axes));
     if (rank < op->image_rank)
         x = EMIT(op, "Unsqueeze", x, prt_emit_ints(&op->lowering, leading_axes, op->image_rank - rank));
-    return move_channels(op, x, op->image_rank, true);
+    return prt_tfl_move_channels(op, x, op->image_rank, true);
 }
 
 size_t prt_tfl_shared_image_rank(const prt_tfl_op *op, size_t count)
@@ -121,7 +120,7 @@ prt_value_id prt_tfl_stored_tensor(prt_tfl_op *op, prt_tfl_tensor *tensor)
     if (tensor->is_variable)
         return prt_tfl_read_variable_tensor(op, tensor);
     if (tensor->value == PRT_NO_VALUE && tensor->image_rank > 0) {
-        tensor->value = move_channels(op, tensor->channels_first, tensor->image_rank, false);
+        tensor->value = prt_tfl_move_channels(op, tensor->channels_first, tensor->image_rank, false);
         rename_value(op, tensor->value, tensor->name, tensor->is_output ? "" : "/channels_last");
     } else if (tensor->value == PRT_NO_VALUE && tensor->constant) {
         add_constant(op, tensor);

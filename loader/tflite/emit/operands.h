@@ -37,6 +37,9 @@ bool prt_tfl_has_constant_ints(const prt_tfl_op *op, size_t index, size_t max_co
 /* The rank of an operand, which the file must declare. */
 size_t prt_tfl_rank(prt_tfl_op *op, size_t index);
 
+/* Moves the last of at least three axes to the second place, or back. */
+prt_value_id prt_tfl_move_channels(prt_tfl_op *op, prt_value_id x, size_t rank, bool to_front);
+
 /* What to make the operator's image_rank, if it broadcasts its first `count` operands. */
 size_t prt_tfl_shared_image_rank(const prt_tfl_op *op, size_t count);
 

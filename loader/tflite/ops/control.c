@@ -111,6 +111,11 @@ static prt_value_id set_results(prt_tfl_op *op, const prt_value_id *results)
 /* A composite is an operator that some delegates know, with a subgraph that defines it for all others. */
 prt_value_id prt_tfl_composite(prt_tfl_op *op)
 {
+    const prt_value_id attention = prt_tfl_attention(op);
+
+    if (attention != PRT_NO_VALUE)
+        return attention;
+
     const arguments given = take_arguments(op, 0);
     const prt_value_id *results = call(op, DECOMPOSITION_SUBGRAPH, &given, op->output_count);
 

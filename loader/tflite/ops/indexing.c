@@ -181,9 +181,44 @@ prt_value_id prt_tfl_segments(prt_tfl_op *op)
     return prt_tfl_range_of(op, scatter(op, op->kind->counterpart, initial, shape, places, x), 0, 0, -1);
 }
 
+/* One entry of the starts, moved so that the update fits. */
+static prt_value_id fitting_start(prt_tfl_op *op, prt_value_id starts, int64_t axis, prt_value_id length,
+                                  prt_value_id size)
+{
+    const prt_value_id given = EMIT(op, "Max", prt_tfl_range_of(op, starts, 0, axis, axis + 1), prt_tfl_int(op, 0));
+
+    return EMIT(op, "Min", given, EMIT(op, "Sub", length, size));
+}
+
+/* The only axis along which the update may be shorter than the operand, or else 0. */
+static int64_t find_row_axis(const prt_shape *whole, const prt_shape *part)
+{
+    size_t found = 0, count = 0;
+
+    for (size_t axis = 0; part->rank == whole->rank && axis < whole->rank; axis++) {
+        if (whole->dims[axis] < 0 || whole->dims[axis] != part->dims[axis]) {
+            found = axis;
+            count++;
+        }
+    }
+    return count == 1 ? (int64_t)found : 0;
+}
+
+/* As a key-value cache is updated. If the cache is tied, this writes only the new rows. */
+static prt_value_id scatter_rows(prt_tfl_op *op, int64_t axis)
+{
+    const prt_value_id x = prt_tfl_input(op, 0), update = prt_tfl_input(op, 1);
+    const prt_value_id starts = prt_tfl_list(op, prt_tfl_stored(op, 2)), length = prt_tfl_length(op, x, axis);
+    const prt_value_id start = fitting_start(op, starts, axis, length, prt_tfl_length(op, update, axis));
+    const prt_value_id for_each = EMIT(op, "Expand", start, prt_tfl_int(op, op->inputs[0]->shape.dims[0]));
+
+    prt_tfl_set_int(op, "axis", axis);
+    return EMIT(op, "TensorScatter", x, update, for_each);
+}
+
 /* The start is data, which would have to come back from a device to bound a slice. So the update is stretched to the
- * operand's shape by gathers, and a mask chooses between the two. A start is moved so that the update fits. */
-prt_value_id prt_tfl_dynamic_update_slice(prt_tfl_op *op)
+ * operand's shape by gathers, and a mask chooses between the two. */
+static prt_value_id select_update(prt_tfl_op *op)
 {
     const prt_shape *whole = &op->inputs[0]->shape, *part = &op->inputs[1]->shape;
     const size_t rank = prt_tfl_rank(op, 0);
@@ -196,8 +231,7 @@ prt_value_id prt_tfl_dynamic_update_slice(prt_tfl_op *op)
             continue;
 
         const prt_value_id length = prt_tfl_length(op, x, axis), size = prt_tfl_length(op, update, axis);
-        const prt_value_id given = EMIT(op, "Max", prt_tfl_range_of(op, starts, 0, axis, axis + 1), zero);
-        const prt_value_id start = EMIT(op, "Min", given, EMIT(op, "Sub", length, size));
+        const prt_value_id start = fitting_start(op, starts, axis, length, size);
         const prt_value_id places = EMIT(op, "Sub", prt_tfl_count_to(op, length), start);
         const prt_value_id last = EMIT(op, "Sub", size, prt_tfl_int(op, 1));
         const prt_value_id sources = EMIT(op, "Min", EMIT(op, "Max", places, zero), last);
@@ -210,4 +244,11 @@ prt_value_id prt_tfl_dynamic_update_slice(prt_tfl_op *op)
         is_inside = is_inside == PRT_NO_VALUE ? fits : EMIT(op, "And", is_inside, fits);
     }
     return is_inside == PRT_NO_VALUE ? update : EMIT(op, "Where", is_inside, update, x);
+}
+
+prt_value_id prt_tfl_dynamic_update_slice(prt_tfl_op *op)
+{
+    const int64_t axis = find_row_axis(&op->inputs[0]->shape, &op->inputs[1]->shape);
+
+    return axis > 0 ? scatter_rows(op, axis) : select_update(op);
 }

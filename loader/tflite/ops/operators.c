@@ -209,7 +209,7 @@ static const prt_tfl_operator builtins[] = {
     [195] = {"STABLEHLO_PAD", prt_tfl_stablehlo_pad, NULL, 2, MOVES},
     [196] = {.name = "STABLEHLO_IOTA"},
     [197] = {.name = "STABLEHLO_DOT_GENERAL"},
-    [198] = {.name = "STABLEHLO_REDUCE_WINDOW"},
+    [198] = {"STABLEHLO_REDUCE_WINDOW", prt_tfl_reduce_window, NULL, 2, MOVES},
     [199] = {.name = "STABLEHLO_SORT"},
     [200] = {.name = "STABLEHLO_WHILE"},
     [201] = {"STABLEHLO_GATHER", prt_tfl_stablehlo_gather, NULL, 2, MOVES},

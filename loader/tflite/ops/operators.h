@@ -42,6 +42,9 @@ prt_value_id prt_tfl_multiply_pixels(prt_tfl_op *op);
 
 /* ---- The lowerings ---- */
 
+/* attention.c: PRT_NO_VALUE for any other composite, with nothing emitted */
+prt_tfl_lower prt_tfl_attention;
+
 /* control.c */
 prt_tfl_lower prt_tfl_composite, prt_tfl_call_once, prt_tfl_if, prt_tfl_while;
 
@@ -95,7 +98,8 @@ prt_tfl_lower prt_tfl_reshape, prt_tfl_squeeze_axes, prt_tfl_with_list, prt_tfl_
 prt_tfl_lower prt_tfl_rfft_2d, prt_tfl_real_part, prt_tfl_imaginary_part, prt_tfl_magnitude;
 
 /* stablehlo.c */
-prt_tfl_lower prt_tfl_stablehlo_pad, prt_tfl_dilate, prt_tfl_stablehlo_gather, prt_tfl_stablehlo_scatter;
+prt_tfl_lower prt_tfl_stablehlo_pad, prt_tfl_dilate, prt_tfl_stablehlo_gather, prt_tfl_stablehlo_scatter,
+    prt_tfl_reduce_window;
 
 /* variables.c */
 prt_tfl_lower prt_tfl_variable_handle, prt_tfl_read_variable, prt_tfl_assign_variable;

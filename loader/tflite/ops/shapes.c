@@ -1,4 +1,5 @@
 /* Operators that change a shape, cut a tensor or join several, or make a tensor from a shape. */
+#include "kernels/ops/shape/strided_view.h"
 #include "loader/tflite/ops/operators.h"
 
 static prt_value_id list_from_options(prt_tfl_op *op, prt_fb_vector list)
@@ -155,14 +156,12 @@ prt_value_id prt_tfl_split_v(prt_tfl_op *op)
                PRT_VALUES(x, EMIT(op, "Where", EMIT(op, "Less", given, known), rest, given)));
 }
 
-/* A size of -1 reaches to the end. */
 prt_value_id prt_tfl_slice_by_size(prt_tfl_op *op)
 {
-    const prt_value_id x = prt_tfl_input(op, 0), starts = input_list(op, 1), sizes = input_list(op, 2);
-    const prt_value_id is_open = EMIT(op, "Less", sizes, prt_tfl_int(op, 0));
-    const prt_value_id ends = EMIT(op, "Where", is_open, prt_tfl_int(op, INT64_MAX), EMIT(op, "Add", starts, sizes));
+    const prt_value_id x = prt_tfl_input(op, 0), starts = prt_tfl_stored(op, 1), sizes = prt_tfl_stored(op, 2);
 
-    return EMIT(op, "Slice", x, starts, ends);
+    prt_tfl_set_int(op, PRT_ENDS_ARE_SIZES_ATTRIBUTE, 1);
+    return EMIT(op, "Slice", x, starts, sizes);
 }
 
 prt_value_id prt_tfl_strided_slice(prt_tfl_op *op)

@@ -44,6 +44,30 @@ static bool is_listed(const prt_shape *list, size_t axis)
     return false;
 }
 
+typedef enum combination { REPLACES, ADDS, MULTIPLIES, TAKES_MAX, TAKES_MIN } combination;
+
+static const char *const combining_nodes[] = {
+    [ADDS] = "Add", [MULTIPLIES] = "Mul", [TAKES_MAX] = "Max", [TAKES_MIN] = "Min"};
+
+/* What the subgraph that a field names does with two elements. It has one operator, or none to give the second. */
+static combination read_combination(prt_tfl_op *op, unsigned field)
+{
+    prt_tfl_reader *reader = op->subgraph->reader;
+    const prt_fb_vector operators = prt_tfl_operators_of(reader, prt_fb_int(op->options, field));
+    const prt_tfl_code *code = NULL;
+
+    if (operators.count == 0 || !prt_tfl_is_sound(op) ||
+        !prt_tfl_note(op, prt_tfl_find_code(reader, prt_fb_table_at(&reader->file, operators, 0), &code)))
+        return REPLACES;
+
+    const char *counterpart = operators.count == 1 && code->kind ? code->kind->counterpart : NULL;
+    for (combination each = ADDS; counterpart && each < PRT_COUNT(combining_nodes); each++)
+        if (strcmp(counterpart, combining_nodes[each]) == 0)
+            return each;
+    prt_tfl_fail(op, PRT_UNSUPPORTED, "its subgraph must add, multiply, or take the maximum or the minimum");
+    return REPLACES;
+}
+
 /* ---- Padding ---- */
 
 /* Pads input 0, and puts `gaps` fills between neighbours: each element gets them after it, and the last loses them. */
@@ -90,6 +114,77 @@ prt_value_id prt_tfl_dilate(prt_tfl_op *op)
         if (--gaps[axis] < 0)
             return prt_tfl_fail(op, PRT_INVALID_MODEL, "its dilations must be positive");
     return pad_with_gaps(op, prt_tfl_stored(op, 2), none, none, gaps);
+}
+
+/* ---- Windows that are reduced ---- */
+
+/* A list with an entry for each axis. An absent one is all ones. */
+static prt_shape read_steps(prt_tfl_op *op, unsigned field, size_t rank)
+{
+    prt_shape list = read_list(op, field, 1, INT32_MAX);
+
+    for (size_t axis = list.rank; axis < rank; axis++)
+        list.dims[axis] = 1;
+    return list;
+}
+
+/* The options have the beginning and the end of each axis in turn. */
+static prt_value_id pad_for_windows(prt_tfl_op *op, size_t rank, unsigned dilations_field, unsigned padding_field)
+{
+    const prt_fb_vector padding = prt_fb_list(op->options, padding_field, sizeof(int64_t));
+    prt_shape gaps = read_steps(op, dilations_field, rank);
+    int64_t amounts[2][PRT_MAX_RANK] = {0};
+
+    for (size_t axis = 0; axis < rank; axis++)
+        gaps.dims[axis]--;
+    for (size_t i = 0; i < PRT_MIN(padding.count, 2 * rank); i++)
+        amounts[i % 2][i / 2] = PRT_MIN(PRT_MAX(prt_fb_int_at(padding, i), INT32_MIN), INT32_MAX);
+    return pad_with_gaps(op, prt_tfl_stored(op, 1), amounts[0], amounts[1], gaps.dims);
+}
+
+/* The axes from the first to the last that have a window become an image's, and those after them its channels. If none
+ * follow, those before them do, so that a pool has vectors to fill. */
+prt_value_id prt_tfl_reduce_window(prt_tfl_op *op)
+{
+    enum { SIZES, STRIDES, INPUT_DILATIONS, WINDOW_DILATIONS, PADDING, COMBINER };
+    const prt_shape result = static_shape(op, op->outputs[0]);
+    const prt_shape sizes = read_steps(op, SIZES, result.rank), strides = read_steps(op, STRIDES, result.rank);
+    const prt_shape dilations = read_steps(op, WINDOW_DILATIONS, result.rank);
+    const combination combines = read_combination(op, COMBINER);
+    size_t first = 0, end = result.rank;
+    double taps = 1;
+
+    if (op->input_count != 2 || combines == REPLACES || combines == MULTIPLIES || result.rank == 0 ||
+        result.rank > PRT_MAX_RANK - 2 || !prt_type_is_float(op->inputs[0]->type))
+        return prt_tfl_fail(op, PRT_UNSUPPORTED, "it takes only sums, maxima and minima of one tensor of floats");
+    while (first + 1 < end && sizes.dims[first] == 1 && strides.dims[first] == 1)
+        first++;
+    while (first + 1 < end && sizes.dims[end - 1] == 1 && strides.dims[end - 1] == 1)
+        end--;
+    for (size_t axis = first; axis < end; axis++)
+        taps *= (double)sizes.dims[axis];
+
+    const int64_t outer = (int64_t)prt_shape_product(&result, 0, first);
+    const int64_t inner = (int64_t)prt_shape_product(&result, end, result.rank);
+    const prt_value_id padded = pad_for_windows(op, prt_tfl_rank(op, 0), INPUT_DILATIONS, PADDING);
+    const prt_value_id planes = prt_tfl_range_of(op, EMIT(op, "Shape", padded), 0, (int64_t)first, (int64_t)end);
+    const prt_value_id before = inner == 1 ? INTS(op, 1, outer) : prt_tfl_int(op, outer);
+    const prt_value_id after = inner == 1 ? PRT_NO_VALUE : prt_tfl_int(op, inner);
+
+    prt_tfl_set_int(op, "axis", 0);
+
+    prt_value_id x = EMIT(op, "Reshape", padded, EMIT(op, "Concat", before, planes, after));
+    x = inner == 1 ? x : prt_tfl_move_channels(op, x, end - first + 2, true);
+    x = combines == TAKES_MIN ? EMIT(op, "Neg", x) : x;
+    prt_set_ints(&op->lowering, "kernel_shape", sizes.dims + first, end - first);
+    prt_set_ints(&op->lowering, "strides", strides.dims + first, end - first);
+    prt_set_ints(&op->lowering, "dilations", dilations.dims + first, end - first);
+    x = EMIT(op, combines == ADDS ? "AveragePool" : "MaxPool", x);
+    if (combines != TAKES_MAX)
+        x = EMIT(op, "Mul", x, prt_tfl_scalar(op, op->inputs[0]->type, combines == ADDS ? taps : -1));
+    x = EMIT(op, combining_nodes[combines], x, prt_tfl_stored(op, 1));
+    return EMIT(op, "Reshape", inner == 1 ? x : prt_tfl_move_channels(op, x, end - first + 2, false),
+                list_of(op, &result));
 }
 
 /* ---- Gather and scatter ----
@@ -200,26 +295,13 @@ prt_value_id prt_tfl_stablehlo_gather(prt_tfl_op *op)
     return EMIT(op, "Gather", x, find_positions(op, &own, clamp_starts(op, &own, read_starts(op, &own, NUMBERS_AXIS))));
 }
 
-/* How a scatter combines an element with its update: by a subgraph of one operator, or of none that replaces it. */
+/* How a scatter combines an element with its update. */
 static const char *scatter_reduction(prt_tfl_op *op, unsigned field)
 {
-    static const char *const reductions[][2] = {{"Add", "add"}, {"Mul", "mul"}, {"Max", "max"}, {"Min", "min"}};
-    prt_tfl_reader *reader = op->subgraph->reader;
-    const prt_tfl_code *code = NULL;
-    prt_tfl_subgraph combiner;
+    static const char *const names[] = {
+        [REPLACES] = "none", [ADDS] = "add", [MULTIPLIES] = "mul", [TAKES_MAX] = "max", [TAKES_MIN] = "min"};
 
-    if (!prt_tfl_is_sound(op) ||
-        !prt_tfl_note(op, prt_tfl_open_subgraph(reader, prt_fb_int(op->options, field), &combiner)) ||
-        combiner.operators.count == 0 ||
-        !prt_tfl_note(op, prt_tfl_find_code(reader, prt_fb_table_at(&reader->file, combiner.operators, 0), &code)))
-        return "none";
-
-    const char *counterpart = combiner.operators.count == 1 && code->kind ? code->kind->counterpart : NULL;
-    for (size_t i = 0; counterpart && i < PRT_COUNT(reductions); i++)
-        if (strcmp(counterpart, reductions[i][0]) == 0)
-            return reductions[i][1];
-    prt_tfl_fail(op, PRT_UNSUPPORTED, "it can only replace, add, multiply, or take the maximum or the minimum");
-    return "none";
+    return names[read_combination(op, field)];
 }
 
 /* A window that does not lie inside the operand is skipped: it goes to one more element, which is dropped. */
