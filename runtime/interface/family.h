@@ -10,6 +10,7 @@ typedef enum prt_family {
     PRT_FAMILY_COPY,     /* every operator with describe_copy */
     PRT_FAMILY_ELEMENTWISE,
     PRT_FAMILY_CAST,
+    PRT_FAMILY_BIT_CAST,
     PRT_FAMILY_REDUCE,
     PRT_FAMILY_ARG_REDUCE,
     PRT_FAMILY_CUMULATIVE,

@@ -1,4 +1,4 @@
-/* Cast, as a map with no stages. */
+/* Cast, as a map with no stages, and BitCast, as a copy. */
 #include "kernels/ops/elementwise/cast.h"
 
 #include <stdio.h>
@@ -61,3 +61,28 @@ const char *prt_cl_claim_cast(const prt_step *step, prt_claim *claim)
 }
 
 PRT_CLAIM(CAST, prt_cl_claim_cast);
+
+static prt_status describe_bit_cast(prt_step *step)
+{
+    prt_copy copy;
+
+    prt_copy_whole(step->call.inputs[0], step->call.outputs[0], &copy);
+    return prt_cl_add_copy(step, prt_cl_raw(step, prt_cl_output(step, 0)), prt_cl_raw(step, prt_cl_input(step, 0)),
+                           &copy);
+}
+
+/* Neither side may be stored as half in place of float32. */
+const char *prt_cl_claim_bit_cast(const prt_step *step, prt_claim *claim)
+{
+    static const prt_cl_kernel kernel = {.base = PRT_CL_BASE("bit_cast", .run = prt_cl_run),
+                                         .describe = describe_bit_cast};
+
+    if (step->call.outputs[0]->type == PRT_BOOL)
+        return "the device would give bools that are neither 0 nor 1";
+    prt_cl_keep_layout(&step->call, claim);
+    claim->inputs[0].stored = step->call.inputs[0]->type;
+    claim->outputs[0].stored = step->call.outputs[0]->type;
+    return prt_cl_accept(step, claim, &kernel, PRT_CL_MOVED_TYPES & ~PRT_PACKED_TYPES);
+}
+
+PRT_CLAIM(BIT_CAST, prt_cl_claim_bit_cast);

@@ -126,6 +126,7 @@ def integers() -> Iterator[Case]:
         "int32_sum": lambda t: tf.reduce_sum(t.a, 1),
         "int32_reduce_prod": lambda t: tf.reduce_prod(t.a, 0),
         "int32_mean": lambda t: tf.reduce_mean(t.a, 1),
+        "int64_mean_of_all": lambda t: tf.reduce_mean(t.wide, keepdims=True),
         "int32_cumsum": lambda t: tf.cumsum(t.a, 1),
         "bitwise_xor": lambda t: tf.bitwise.bitwise_xor(t.a, t.b),
         "right_shift": lambda t: tf.bitwise.right_shift(t.a, t.shifts),

@@ -139,6 +139,8 @@ def computed_shapes() -> Iterator[Case]:
         "where": lambda t: tf.where(t.x > 0.5),
         "boolean_mask": lambda t: tf.boolean_mask(t.x, t.sorted > 0),
         "unique": lambda t: tuple(tf.unique(t.ids)),
+        "unique_floats": lambda t: tuple(tf.unique(tf.round(tf.reshape(t.x, [-1]) * 2), tf.int64)),
+        "unique_of_one_value": lambda t: tuple(tf.unique(tf.minimum(t.ids, -99))),
         "segment_sum": lambda t: tf.math.segment_sum(t.x, t.sorted),
         "range": lambda t: tf.range(t.count, -4, -2),
         "range_float": lambda t: tf.range(0.5, tf.cast(t.count, tf.float32), 0.75),

@@ -162,7 +162,7 @@ static prt_status run_bit_cast(prt_call *call)
     return PRT_OK;
 }
 
-PRT_OPERATOR(onnx, BitCast, .since = 26, .flags = PRT_EXACT | PRT_DISCONTINUOUS,
+PRT_OPERATOR(onnx, BitCast, .since = 26, .family = PRT_FAMILY_BIT_CAST, .flags = PRT_EXACT | PRT_DISCONTINUOUS,
              .types = PRT_ALL_TYPES & ~PRT_TYPE(PRT_STRING), .min_inputs = 1, .max_inputs = 1,
              .params_size = sizeof(prt_cast_params), .parse = parse_target, .infer = infer_bit_cast,
              .run = run_bit_cast);

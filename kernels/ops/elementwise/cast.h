@@ -1,7 +1,9 @@
 /* PRT_FAMILY_CAST: Cast and CastLike convert input 0 to the type of output 0, as runtime/graph/element.h describes: a
  * float becomes an integer by truncating and clamping, with 0 for NaN, and an integer wraps. Anything but zero is true.
  * Narrower integers than int32 do not clamp: see prt_cast_wraps. The 4-bit and 2-bit ones take the low bits of the
- * int64 that a float gives. */
+ * int64 that a float gives.
+ *
+ * PRT_FAMILY_BIT_CAST: BitCast reads input 0's bits as output 0's type, which is as wide. */
 #ifndef PRT_KERNELS_OPS_ELEMENTWISE_CAST_H
 #define PRT_KERNELS_OPS_ELEMENTWISE_CAST_H
 

@@ -48,29 +48,50 @@ static prt_value_id average_planes(prt_tfl_op *op, bool keeps_axes)
     return PRT_NO_VALUE;
 }
 
+static prt_value_id reduce(prt_tfl_op *op, const char *type, prt_value_id x, prt_value_id axes)
+{
+    prt_tfl_set_int(op, "keepdims", prt_fb_byte(op->options, 0) != 0);
+    prt_tfl_set_int(op, "noop_with_empty_axes", 1);
+    return EMIT(op, type, x, axes);
+}
+
+/* Also chooses the operator's layout, so it comes before the input is read. */
+static prt_value_id reduced_axes(prt_tfl_op *op)
+{
+    unsigned axes;
+
+    if (!read_axes(op, &axes))
+        return prt_tfl_list(op, prt_tfl_stored(op, 1));
+    if (prt_fb_byte(op->options, 0))
+        op->image_rank = op->inputs[0]->image_rank;
+    return list_axes(op, axes);
+}
+
 prt_value_id prt_tfl_reduction(prt_tfl_op *op)
 {
-    const bool keeps_axes = prt_fb_byte(op->options, 0);
-    unsigned axes;
-    const bool has_axes = read_axes(op, &axes);
+    const prt_value_id axes = reduced_axes(op);
 
-    if (keeps_axes && has_axes)
-        op->image_rank = op->inputs[0]->image_rank;
+    return reduce(op, op->kind->counterpart, prt_tfl_input(op, 0), axes);
+}
 
-    const prt_value_id x = prt_tfl_input(op, 0);
-    const prt_value_id listed = has_axes ? list_axes(op, axes) : prt_tfl_list(op, prt_tfl_stored(op, 1));
+/* The sum in 64 bits, divided towards zero. A device's own mean needs floats. */
+static prt_value_id average_integers(prt_tfl_op *op)
+{
+    const prt_value_id axes = reduced_axes(op), x = prt_tfl_cast(op, prt_tfl_input(op, 0), PRT_INT64);
+    const prt_value_id sums = reduce(op, "ReduceSum", x, axes), one = prt_tfl_scalar(op, PRT_INT64, 1);
+    const prt_value_id results = EMIT(op, "Max", EMIT(op, "Size", sums), one);
+    const prt_value_id terms = EMIT(op, "Max", EMIT(op, "Div", EMIT(op, "Size", x), results), one);
 
-    prt_tfl_set_int(op, "keepdims", keeps_axes);
-    prt_tfl_set_int(op, "noop_with_empty_axes", 1);
-    return EMIT(op, op->kind->counterpart, x, listed);
+    return prt_tfl_cast(op, EMIT(op, "Div", sums, terms), op->inputs[0]->type);
 }
 
 prt_value_id prt_tfl_mean(prt_tfl_op *op)
 {
     unsigned axes;
 
-    if (read_axes(op, &axes) && axes == SPATIAL_AXES && prt_tfl_rank(op, 0) == IMAGE_RANK &&
-        prt_type_is_float(prt_tfl_real_type(op->inputs[0])))
+    if (!prt_type_is_float(prt_tfl_real_type(op->inputs[0])))
+        return average_integers(op);
+    if (read_axes(op, &axes) && axes == SPATIAL_AXES && prt_tfl_rank(op, 0) == IMAGE_RANK)
         return average_planes(op, prt_fb_byte(op->options, 0));
     return prt_tfl_reduction(op);
 }
@@ -130,16 +151,37 @@ prt_value_id prt_tfl_l2_normalization(prt_tfl_op *op)
     return prt_tfl_activate(op, 0, EMIT(op, "Div", x, EMIT(op, "Max", prt_tfl_reduce(op, "ReduceL2", x, -1), least)));
 }
 
-/* The values keep the order in which they first occur. */
+/* For each element of a list, the position of the first that equals it. A stable sort puts that one at the head of its
+ * run. */
+static prt_value_id first_occurrences(prt_tfl_op *op, prt_value_id x, prt_value_id positions)
+{
+    const prt_value_id zero = prt_tfl_scalar(op, PRT_INT64, 0), one = prt_tfl_scalar(op, PRT_INT64, 1);
+    prt_value_id order;
+    const prt_value_id sorted = prt_tfl_top(op, x, prt_tfl_length(op, x, 0), &order);
+    const prt_value_id previous = EMIT(op, "Gather", sorted, EMIT(op, "Sub", positions, one));
+    const prt_value_id differs = EMIT(op, "Not", EMIT(op, "Equal", sorted, previous));
+    const prt_value_id is_head = EMIT(op, "Or", differs, EMIT(op, "Equal", positions, zero));
+    const prt_value_id runs = EMIT(op, "Sub", EMIT(op, "CumSum", prt_tfl_cast(op, is_head, PRT_INT64), zero), one);
+    const prt_value_id heads = EMIT(op, "Gather", EMIT(op, "Compress", order, is_head), runs);
+
+    return EMIT(op, "ScatterElements", positions, order, heads);
+}
+
+/* The values keep the order in which they first occur. ONNX's Unique has no kernel on a device, and these nodes do. */
 prt_value_id prt_tfl_unique(prt_tfl_op *op)
 {
-    enum { VALUES, INVERSE = 2, OUTPUTS };
-    const prt_value_id x = prt_tfl_input(op, 0);
-    prt_value_id results[OUTPUTS];
+    const prt_value_id x = prt_tfl_input(op, 0), positions = prt_tfl_count_to(op, prt_tfl_length(op, x, 0));
+    const prt_value_id firsts = first_occurrences(op, x, positions), is_first = EMIT(op, "Equal", firsts, positions);
 
-    prt_tfl_set_int(op, "sorted", 0);
-    prt_tfl_set_result(op, 0, prt_tfl_emit_node(op, PRT_DOMAIN_onnx, "Unique", PRT_VALUES(x), OUTPUTS, results));
-    if (op->output_count > 1)
-        prt_tfl_set_result(op, 1, prt_tfl_cast(op, results[INVERSE], op->outputs[1]->type));
+    prt_tfl_set_result(op, 0, EMIT(op, "Compress", x, is_first));
+    if (op->output_count > 1) {
+        const prt_value_id ones = prt_tfl_cast(op, is_first, op->outputs[1]->type);
+        const prt_value_id axis = prt_tfl_scalar(op, PRT_INT64, 0);
+
+        prt_tfl_set_int(op, "exclusive", 1);
+
+        const prt_value_id earlier_values = EMIT(op, "CumSum", ones, axis);
+        prt_tfl_set_result(op, 1, EMIT(op, "Gather", earlier_values, firsts));
+    }
     return PRT_NO_VALUE;
 }

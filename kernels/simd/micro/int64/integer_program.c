@@ -9,10 +9,12 @@ typedef int64_t signed_words __attribute__((vector_size(sizeof(vector))));
 
 enum { WORDS = sizeof(words) / sizeof(uint64_t), LAST_BIT = 63 };
 
+#if !defined(PRT_SIMD_AVX512)
 INLINE words choose(signed_words mask, words chosen, words other)
 {
     return (chosen & (words)mask) | (other & ~(words)mask);
 }
+#endif
 
 INLINE words maximum(words x, words y)
 {

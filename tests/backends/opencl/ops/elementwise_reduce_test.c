@@ -121,6 +121,17 @@ Test(opencl_arithmetic, positions_and_running_sums)
                         "d = CumSum(x, one) exclusive=1 reverse=1; e = Hardmax(odd); output a b c d e"));
 }
 
+/* Half has no room for the lowest bit of 0x3F800001. */
+Test(opencl_arithmetic, a_bit_cast_keeps_every_bit_in_half_precision)
+{
+    prt_options options = device_options(ON_DESKTOP);
+
+    options.precision = PRT_PRECISION_FP16;
+    expect_outputs(options, model_from_text("opset 26; input i int32[2,2] = 1065353217 0 -1082130432 7\n"
+                                            "t = Transpose(i); x = BitCast(t) to=1; y = BitCast(x) to=6\n"
+                                            "expect y int32[2,2] = 1065353217 -1082130432 0 7"));
+}
+
 /* 1.00390625 and 1.01171875 are ties. */
 Test(opencl_arithmetic, casts_to_and_from_bfloat16)
 {
