@@ -11,7 +11,8 @@ static const char *claim_any(const prt_step *step, prt_claim *claim)
     static const prt_kernel reference = {.name = "reference", .run = run_reference};
     const prt_node *node = step->call.node;
 
-    if (node->part_count > 0)
+    /* The only fused nodes in a plan for the reference are a .tflite file's integer operators. */
+    if (!node->op->run || node->epilogue)
         return "the reference runs nodes as they are written";
     /* A reference kernel may read again what its shape rule read. */
     for (size_t i = 0; i < node->input_count; i++)

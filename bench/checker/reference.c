@@ -27,6 +27,7 @@ prt_options default_options_for(const prt_options *like, prt_backend_choice back
     prt_options options = *prt_options_or_defaults(NULL);
 
     options.backend = backend;
+    options.skip_fusion = backend == PRT_BACKEND_REF;
     options.threads = like->threads;
     options.seed = like->seed;
     return options;

@@ -16,7 +16,8 @@ PRT_MUST_USE prt_status open_session(const prt_model *model, const prt_options *
                                      prt_error *error);
 void close_session(session *opened);
 
-/* The default options for `backend`, with the thread count of `like`. They own no memory. */
+/* The default options for `backend`, with the thread count of `like`. They own no memory. With the
+ * reference, every node is a step of its own. */
 prt_options default_options_for(const prt_options *like, prt_backend_choice backend);
 
 /* Runs `graph`, which is the model's or an altered copy, as far as it takes to fill in the tensors of `values`. */

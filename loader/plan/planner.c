@@ -68,7 +68,7 @@ static size_t count_ids(const prt_node *node)
     return count;
 }
 
-/* A fused node is placed as its first part is. It must split if its parts differ, or one is on the reference. */
+/* A fused node is placed as its first part is. It must split if its parts differ, or one is pinned to ref. */
 static void choose_placement(const planner *state, const prt_graph *graph, prt_node_info *info)
 {
     const prt_options *options = &state->plan->options;
@@ -85,7 +85,7 @@ static void choose_placement(const planner *state, const prt_graph *graph, prt_n
 
         if (i == 0)
             info->placement = part->placement;
-        info->must_split |= part->must_split || part->placement.backend == PRT_BACKEND_REF ||
+        info->must_split |= part->must_split || (part->is_pinned && part->placement.backend == PRT_BACKEND_REF) ||
                             part->placement.backend != info->placement.backend ||
                             part->placement.precision != info->placement.precision;
     }

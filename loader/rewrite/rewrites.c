@@ -71,6 +71,14 @@ static const pass passes[] = {
     PASS_IF_BOTH_BUILT(CONV_BLOCK, BATCH_NORMALIZATION, prt_fuse_pre_activation),
     PASS(prt_keep_read_constants),
 };
+
+/* Without fusion. For the reference, a .tflite file's integer operators are put together again, as it wrote them. */
+static const pass folding_passes[] = {PASS(prt_fold_constants)};
+static const pass integer_passes[] = {
+    PASS(prt_fold_keeping_quantized),
+    PASS_IF_BUILT(DEQUANTIZE, prt_fuse_quantized),
+    PASS(prt_fold_constants),
+};
 // clang-format on
 
 static void assert_valid(const prt_editor *editor, const char *pass_name)
@@ -97,13 +105,24 @@ prt_status prt_run_pass(prt_editor *editor, prt_rewrite *rewrite, const char *na
     return PRT_OK;
 }
 
+static prt_status run_passes(prt_editor *editor, const pass *listed, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (listed[i].rewrite)
+            PRT_TRY(prt_run_pass(editor, listed[i].rewrite, listed[i].name));
+    return PRT_OK;
+}
+
 prt_status prt_rewrite_graph(prt_editor *editor)
 {
+    const prt_plan *plan = editor->plan;
+
     assert_valid(editor, "adding image inputs and folding declared shapes");
-    if (!prt_may_fuse(&editor->plan->options))
-        return prt_run_pass(editor, prt_fold_constants, NAME_OF(prt_fold_constants));
-    for (size_t i = 0; i < PRT_COUNT(passes); i++)
-        if (passes[i].rewrite)
-            PRT_TRY(prt_run_pass(editor, passes[i].rewrite, passes[i].name));
-    return prt_share_small_constants(editor);
+    if (prt_may_fuse(&plan->options)) {
+        PRT_TRY(run_passes(editor, passes, PRT_COUNT(passes)));
+        return prt_share_small_constants(editor);
+    }
+    if (plan->model->has_integer_operators && !plan->options.skip_fusion)
+        return run_passes(editor, integer_passes, PRT_COUNT(integer_passes));
+    return run_passes(editor, folding_passes, PRT_COUNT(folding_passes));
 }

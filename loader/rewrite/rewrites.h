@@ -9,7 +9,7 @@ typedef prt_status prt_rewrite(prt_editor *editor, const prt_node *anchor);
 
 /* ---- rewrites.c ---- */
 
-/* The reference backend runs the graph as written, but for folded constants. */
+/* The reference backend runs the graph as written, but for folded constants and a .tflite file's integer operators. */
 static inline bool prt_may_fuse(const prt_options *options)
 {
     return !options->skip_fusion && options->backend != PRT_BACKEND_REF;

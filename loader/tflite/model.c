@@ -170,6 +170,7 @@ static prt_status read_model(prt_tfl_reader *reader)
                         "the file has version %" PRId32 " of TensorFlow Lite's format, and only %d is known",
                         prt_fb_int(model, VERSION), SCHEMA_VERSION);
     reader->builder->model->is_channels_last = true;
+    reader->builder->model->has_integer_operators = true;
     reader->operator_codes = prt_fb_list(model, OPERATOR_CODES, PRT_FB_OFFSET);
     reader->subgraphs = prt_fb_list(model, SUBGRAPHS, PRT_FB_OFFSET);
     reader->buffers = prt_fb_list(model, BUFFERS, PRT_FB_OFFSET);

@@ -20,6 +20,7 @@ struct prt_model {
     prt_graph graph;
     const prt_tensor **initializers; /* for each of the graph's input ports: its default, or NULL */
     bool is_channels_last;           /* as the file has its images. No reorder then comes between convolutions */
+    bool has_integer_operators;      /* the file's own, which loading put between Dequantize and Quantize nodes */
 
     /* The graph's last outputs are the next values of the file's variables. Each belongs to one of these inputs. */
     size_t variable_count;

@@ -70,6 +70,31 @@ Test(gpu_tflite_plans, no_reorder_comes_between_convolutions)
         expect_no_reorders(PRT_BACKEND_GPU, CASES "classifier_int8");
 }
 
+static prt_status expect_integers(void *data, prt_frame *frame, prt_step *step)
+{
+    (void)frame;
+    if (is_convolution(step)) {
+        cr_expect_eq(step->node->op->family, PRT_FAMILY_INTEGER_CONV);
+        ++*(size_t *)data;
+    }
+    return PRT_OK;
+}
+
+/* Floats between the layers would round otherwise than LiteRT does, and a deep model spreads each such step. */
+Test(tflite_plans, the_reference_convolves_in_integers)
+{
+    const prt_options options = options_for(PRT_BACKEND_REF);
+    test_model *model = model_from_case(CASES "classifier_int8", 0);
+    test_run *run = must_run(model, &options);
+    size_t convolutions = 0;
+
+    prt_context_set_observer(run->context, &(prt_observer){.before = expect_integers, .data = &convolutions});
+    cr_assert_eq(prt_context_run(run->context, NULL), PRT_OK);
+    cr_expect_gt(convolutions, 2);
+    free_test_run(run);
+    free_test_model(model);
+}
+
 Test(tflite_plans, steps_name_the_files_operators)
 {
     const prt_options options = options_for(PRT_BACKEND_CPU);
