@@ -107,6 +107,15 @@ const prt_node *producer_of(const prt_graph *graph, prt_value_id value)
     return NULL;
 }
 
+const prt_tensor *constant_of(const prt_graph *graph, prt_value_id value)
+{
+    if (graph->values[value].constant)
+        return graph->values[value].constant;
+    const prt_node *producer = producer_of(graph, value);
+    const prt_attribute *held = producer && operand_count(producer) == 0 ? attribute_named(producer, "value") : NULL;
+    return held && held->type == PRT_ATTRIBUTE_TENSOR ? held->tensor : NULL;
+}
+
 prt_value_id value_named(const prt_graph *graph, const char *name)
 {
     for (size_t i = 0; i < graph->value_count; i++)

@@ -36,6 +36,9 @@ bool has_moved_channels(const prt_graph *graph, const prt_node *node);
 /* NULL for an input, a capture or a constant. */
 const prt_node *producer_of(const prt_graph *graph, prt_value_id value);
 
+/* An initializer, or what a Constant node holds. NULL for any other value. */
+const prt_tensor *constant_of(const prt_graph *graph, prt_value_id value);
+
 /* PRT_NO_VALUE if the graph has no such value. */
 prt_value_id value_named(const prt_graph *graph, const char *name);
 

@@ -3,6 +3,7 @@
 #define BENCH_INPUTS_INPUTS_H
 
 #include "bench/common/flags.h"
+#include "bench/inputs/texture.h"
 
 typedef struct input_flags {
     text_list files, folders, shapes, dims;
@@ -23,6 +24,7 @@ typedef struct input_set {
     bool *is_random;
     uint64_t seed;
     value_range range;
+    texture texture; /* of images and signals in RANGE_USUAL; all zeros for the usual draw */
 
     /* For choosing other sizes; see open_dimensions.h. */
     const struct input_specs *specs;

@@ -3,6 +3,7 @@
 
 #include "bench/common/graphs.h"
 #include "bench/common/random.h"
+#include "kernels/ops/quantized/quantize.h"
 #include "runtime/graph/model.h"
 
 #include <math.h>
@@ -16,15 +17,6 @@ typedef struct constraints {
     bool is_index, is_positive, is_fixed, is_quantized;
     double fixed;
 } constraints;
-
-static const prt_tensor *constant_of(const prt_graph *graph, prt_value_id value)
-{
-    if (graph->values[value].constant)
-        return graph->values[value].constant;
-    const prt_node *producer = producer_of(graph, value);
-    const prt_attribute *held = producer && operand_count(producer) == 0 ? attribute_named(producer, "value") : NULL;
-    return held && held->type == PRT_ATTRIBUTE_TENSOR ? held->tensor : NULL;
-}
 
 static const prt_tensor *tensor_before_running(const input_set *inputs, prt_value_id value)
 {
@@ -121,16 +113,14 @@ static double draw_integer(prt_type type, const constraints *found, value_range 
     return (double)(draw_bits(state) % (uint64_t)limit);
 }
 
-/* The sum of three uniform numbers of 21 bits is close to a standard normal one, as a standardised image is. */
+/* Usually close to a standard normal number, as in a standardised image. */
 static double draw_float(const constraints *found, value_range range, uint64_t *state)
 {
     if (found->is_fixed)
         return found->fixed;
     if (found->is_positive || range > RANGE_USUAL)
         return 0.1 + 0.9 * draw_uniform(state);
-    const uint64_t bits = draw_bits(state);
-    const uint64_t sum = (bits & 0x1fffff) + (bits >> 21 & 0x1fffff) + (bits >> 42 & 0x1fffff);
-    return (double)sum * 0x1p-20 - 3;
+    return draw_normal(state);
 }
 
 static void fill_tensor(prt_tensor *tensor, const constraints *found, value_range range, uint64_t *state)
@@ -156,6 +146,39 @@ static void fill_tensor(prt_tensor *tensor, const constraints *found, value_rang
     }
 }
 
+/* Whether the input may hold any numbers, as an image or a signal may. */
+static bool is_signal(const prt_tensor *tensor, const constraints *found)
+{
+    if (tensor->kind != PRT_TENSOR || found->is_fixed || found->is_index || found->is_positive)
+        return false;
+    if (prt_type_in(tensor->type, PRT_INTEGER_TYPES))
+        return prt_type_size(tensor->type) <= (found->is_quantized ? 2 : 1);
+    return prt_type_is_float(tensor->type);
+}
+
+/* Returns false, and draws nothing, if neither the set has a texture nor the input a calibrated range. */
+static bool fill_signal(input_set *inputs, size_t index, uint64_t *state)
+{
+    static const texture whole_range = {.contrast = 1, .level = 0.5};
+    const prt_graph *graph = &inputs->model->graph;
+    const bool has_texture = inputs->texture.contrast > 0;
+    prt_tensor *tensor = &inputs->values[index];
+    interval range = {-3, 3}; /* that of draw_normal */
+    bool is_calibrated = false;
+
+    if (prt_type_is_float(tensor->type)) {
+        is_calibrated = find_calibrated_range(graph, graph->inputs[index], &range);
+    } else {
+        int64_t low = 0, high = 0;
+        prt_integer_range(tensor->type, &low, &high);
+        range = (interval){(double)low, (double)high};
+    }
+    if (!has_texture && !is_calibrated)
+        return false;
+    fill_with_texture(tensor, has_texture ? inputs->texture : whole_range, range, state);
+    return true;
+}
+
 bool has_random_inputs(const input_set *inputs)
 {
     for (size_t i = 0; i < inputs->model->graph.input_count; i++)
@@ -179,6 +202,8 @@ void draw_inputs(input_set *inputs)
                              .is_quantized = graph->input_ports[i].scale != 0};
 
         find_constraints(inputs, graph->inputs[i], 0, &found);
+        if (inputs->range == RANGE_USUAL && is_signal(value, &found) && fill_signal(inputs, i, &state))
+            continue;
         if (value->kind == PRT_TENSOR)
             fill_tensor(value, &found, inputs->range, &state);
         for (size_t item = 0; item < value->item_count; item++)

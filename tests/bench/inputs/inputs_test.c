@@ -189,6 +189,21 @@ Test(cli_inputs, a_quantized_signal_gets_a_usual_length_and_its_whole_range)
     expect_says(result, 0, "x: int16 [1, 1, 512]", "above: int64 [3, 1", "below: int64 [3, 1");
 }
 
+/* The quantizer takes -2 to 3.1, so the input runs from 0 to 255. A sixth of a bell lies in each outer third. */
+Test(cli_inputs, a_float_input_fills_the_range_of_its_quantizer)
+{
+    save_onnx("image.onnx",
+              model_from_text("input x float32[1,4000]; const mean float32[] = 100; const deviation float32[] = 50\n"
+                              "const s float32[] = 0.02; const z uint8[] = 100; t = Transpose(x); c = Sub(t, mean)\n"
+                              "n = Div(c, deviation); y = QuantizeLinear(n, s, z); output y\n"
+                              "const ends float32[4,1] = -0.01 255.01 85 170; a = Less(x, ends); b = Cast(a) to=7\n"
+                              "const last int64[1] = 1; counts = ReduceSum(b, last) keepdims=0\n"
+                              "const least int64[4] = 0 4000 500 3200; const most int64[4] = 0 4000 800 3500\n"
+                              "enough = GreaterOrEqual(counts, least); few = LessOrEqual(counts, most)\n"
+                              "both = And(enough, few); right = NonZero(both); output right"));
+    expect_says(shell("rtbench image.onnx --runs=1"), 0, "right: int64 [1, 4]");
+}
+
 Test(cli_inputs, random_inputs_follow_the_seed)
 {
     const char *const run = "rtbench floats/model.onnx --runs=1 --save-outputs";
