@@ -1,6 +1,7 @@
 /* Merges the checks of all workloads, and words the sentences that every report shares. */
 #include "bench/checker/remedies/pins.h"
 #include "bench/common/text.h"
+#include "bench/inputs/random_inputs.h"
 #include "bench/rtcheck/report.h"
 
 #include <string.h>
@@ -67,6 +68,8 @@ static void merge_series(findings *found, prt_region *region)
 void merge_conversion(conversion *merged, const conversion *other)
 {
     merged->is_sound &= other->is_sound;
+    if (!other->doubt)
+        merged->doubt = NULL;
     merged->matched_count = PRT_MIN(merged->matched_count, other->matched_count);
     for (size_t i = 0; i < PRT_MIN(merged->output_count, other->output_count); i++)
         keep_worse_output(&merged->outputs[i].verdict, &other->outputs[i].verdict);
@@ -85,7 +88,10 @@ static void merge_wrong_conversions(findings *found)
 
 void merge_checks(findings *found, const check *checks, workload_list workloads, prt_region *region)
 {
-    found->ok = checks_pass(checks, workloads.count);
+    const bool passes = checks_pass(checks, workloads.count);
+
+    found->is_inconclusive = passes && found->conversion && found->conversion->doubt;
+    found->ok = passes && !found->is_inconclusive;
     found->workload_count = workloads.count;
     found->shown = checks;
     found->output_count = checks->output_count;
@@ -153,11 +159,32 @@ static const char *describe_runs(const findings *found, prt_region *region)
                      : format_text(region, " in run %zu", count);
 }
 
+const char *verdict_word(const findings *found)
+{
+    if (found->is_inconclusive)
+        return "INCONCLUSIVE";
+    return found->ok ? "OK" : "FAIL";
+}
+
+static const char *describe_doubt(const findings *found, prt_region *region)
+{
+    const bool are_random = has_random_inputs(&found->shown->expected->inputs);
+
+    return format_text(region, "%s inputs cannot tell whether the model is a sound conversion of %s: %s. %s",
+                       are_random ? "random" : "these", found->source, found->conversion->doubt,
+                       are_random ? "Give real inputs, like those that it was calibrated on, with --input or --inputs"
+                                  : "Scale the inputs as the calibration data were. If they already are, the "
+                                    "quantization loses too much: calibrate again, or leave the noisiest layers in "
+                                    "float");
+}
+
 const char *verdict_text(const findings *found, prt_region *region)
 {
     const char *backend = describe_backend(found, region), *runs = describe_runs(found, region);
     const culprit *first = found->culprits;
 
+    if (found->is_inconclusive)
+        return describe_doubt(found, region);
     if (found->ok)
         return format_text(region, "%s agrees with the reference%s%s%s%s%s", backend, runs,
                            found->golden_count ? " and the goldens" : "",

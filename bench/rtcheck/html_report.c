@@ -149,7 +149,7 @@ static void put_ranking(FILE *page, const findings *found, prt_region *region)
 
 void write_findings_as_html(const findings *found, const char *path, prt_region *region)
 {
-    const char *verdict = found->ok ? "OK" : "FAIL";
+    const char *verdict = verdict_word(found);
     buffered_file file;
     FILE *page = open_buffered_file(&file);
 

@@ -133,7 +133,8 @@ static void put_conversion(json_writer *json, const findings *found)
     const conversion *compared = found->conversion;
 
     json_begin_object(json, "conversion");
-    json_flag(json, "ok", compared->is_sound);
+    json_flag(json, "ok", compared->is_sound && !compared->doubt);
+    json_flag(json, "conclusive", !compared->doubt);
     json_text(json, "source", found->source);
     json_count(json, "operators", compared->operator_count);
     json_count(json, "matched", compared->matched_count);

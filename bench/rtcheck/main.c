@@ -1,12 +1,14 @@
 /* rtcheck: does a backend give the right answer, and if not, which node is to blame. */
+#include "bench/checker/conversion/calibration/input_search.h"
 #include "bench/checker/conversion/ports.h"
 #include "bench/checker/remedies/reproduce.h"
 #include "bench/common/console.h"
 #include "bench/common/files.h"
 #include "bench/inputs/default_inputs.h"
+#include "bench/inputs/random_inputs.h"
 #include "bench/rtcheck/report.h"
 
-enum { DEFAULT_RUNS = 8 };
+enum { DEFAULT_RUNS = 8, MAX_DRAWS = 3 };
 
 typedef struct check_flags {
     shared_flags shared;
@@ -136,9 +138,33 @@ static const conversion *check_conversions(check *checks, size_t count, const pr
     for (size_t i = 0; i < count; i++) {
         if (check_conversion(&checks[i], source, i == 0, &each[i], region, &error) != PRT_OK)
             stop("--against: %s", error.message);
+        if (each[i].doubt && count > 1)
+            add_note(&checks[i], format_text(region, "the inputs in %s cannot show a fault: %s",
+                                             checks[i].expected->inputs.folder, each[i].doubt));
         merge_conversion(each, &each[i]);
     }
     return each;
+}
+
+/* One draw can be unlucky, as when a single channel's mean saturates and the values after it no longer match. */
+static bool needs_other_draw(const conversion *compared, const check *checks, workload_list workloads)
+{
+    return compared && compared->doubt && workloads.count == 1 && check_passes(checks) &&
+           has_random_inputs(&workloads.items->expected.inputs);
+}
+
+static check *check_other_draw(checker *settings, check *checks, workload_list workloads, prt_region *region)
+{
+    input_set *inputs = &workloads.items->expected.inputs;
+
+    release_checks(checks, workloads.count);
+    forget_reference(&workloads.items->expected);
+    inputs->seed++;
+    draw_inputs(inputs);
+    fit_random_inputs(&settings->map, inputs, settings->options);
+    checks = check_workloads(settings, workloads, region);
+    try_unfused(checks);
+    return checks;
 }
 
 static bool check_model(const check_flags *flags, checker *settings, const prt_model *source, prt_options *options,
@@ -158,6 +184,8 @@ static bool check_model(const check_flags *flags, checker *settings, const prt_m
         checks = runs.checks;
     } else {
         workloads = gather_workloads(&settings->map, &flags->inputs, flags->goldens, region);
+        for (size_t i = 0; source && i < workloads.count; i++)
+            fit_random_inputs(&settings->map, &workloads.items[i].expected.inputs, options);
         checks = check_workloads(settings, workloads, region);
     }
 
@@ -167,6 +195,10 @@ static bool check_model(const check_flags *flags, checker *settings, const prt_m
         try_unfused(&checks[i]);
     if (source)
         found.conversion = check_conversions(checks, workloads.count, source, region);
+    for (int draws = 1; draws < MAX_DRAWS && needs_other_draw(found.conversion, checks, workloads); draws++) {
+        checks = check_other_draw(settings, checks, workloads, region);
+        found.conversion = check_conversions(checks, workloads.count, source, region);
+    }
     merge_checks(&found, checks, workloads, region);
     if (flags->repro)
         found.reproducer = write_reproducer(&checks[found.shown - checks], flags->repro);

@@ -17,6 +17,7 @@ typedef struct findings {
     const shared_flags *flags;
     const char *model;
     bool ok, lists_steps, has_nan_output;
+    bool is_inconclusive; /* not ok, but only because no set of inputs could have shown a wrong conversion */
     size_t workload_count;
     const check *shown;      /* the first that fails, or else the first */
     checked_output *outputs; /* each at its worst, against the reference or a golden */
@@ -41,7 +42,10 @@ void merge_checks(findings *found, const check *checks, workload_list workloads,
 /* Adds the check of a conversion on further inputs to `merged`. */
 void merge_conversion(conversion *merged, const conversion *other);
 
-/* One sentence, without the leading OK or FAIL. */
+/* OK, FAIL or INCONCLUSIVE. */
+const char *verdict_word(const findings *found);
+
+/* What follows that word. */
 const char *verdict_text(const findings *found, prt_region *region);
 const char *coverage_text(const findings *found, prt_region *region);
 const char *matches_text(const findings *found, prt_region *region);

@@ -106,7 +106,7 @@ static void print_notes(const findings *found)
 
 void print_findings(const findings *found, prt_region *region)
 {
-    print_line("%s: %s", found->ok ? "OK" : "FAIL", verdict_text(found, region));
+    print_line("%s: %s", verdict_word(found), verdict_text(found, region));
     print_culprits(found, region);
     print_outputs(found, region);
     if (found->lists_steps)

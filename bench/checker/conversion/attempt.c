@@ -42,10 +42,26 @@ prt_status make_attempt(compared_models models, const port_pair *inputs, attempt
     return PRT_OK;
 }
 
+/* Blank matches come and go with any change before them, and must not outweigh the one that a correction gains. */
+static int64_t weight_of_match(const traced_value *value)
+{
+    enum { BLANK = 1, DOUBTFUL = 16, FIRM = 32 };
+
+    if (!is_matched(value))
+        return 0;
+    if (value->is_blank)
+        return BLANK;
+    return value->is_doubtful ? DOUBTFUL : FIRM;
+}
+
 int64_t score_attempt(const attempt *made)
 {
-    return (int64_t)(2 * made->found.match_count - made->found.doubtful_count) -
-           (int64_t)made->unmatched_count * UINT32_MAX;
+    const trace *run = &made->found.converted;
+    int64_t score = -(int64_t)made->unmatched_count * UINT32_MAX;
+
+    for (size_t i = 0; i < run->map->graph->value_count; i++)
+        score += weight_of_match(&run->values[i]);
+    return score;
 }
 
 prt_status find_best_attempt(compared_models models, attempt *best, prt_region *region, prt_error *error)

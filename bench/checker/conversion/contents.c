@@ -104,14 +104,45 @@ contents take_fingerprint(const prt_tensor *tensor, grid numbers)
     return value;
 }
 
-bool is_featureless(const contents *value)
+bool varies_little(const contents *value)
 {
     const double deviation = value->typical * value->spread;
 
     if (value->count <= 1)
         return false;
-    return value->is_uniform || value->spread < MIN_SPREAD || deviation < value->grid.step / 2 ||
-           value->saturated > 0.5;
+    return value->is_uniform || value->spread < MIN_SPREAD || deviation < value->grid.step / 2;
+}
+
+bool is_featureless(const contents *value)
+{
+    return varies_little(value) || (value->count > 1 && value->saturated > 0.5);
+}
+
+double steps_of_deviation(const contents *value)
+{
+    return value->typical * value->spread / value->grid.step;
+}
+
+static bool is_activation_limit(double bound, double step)
+{
+    static const double limits[] = {-1, 1, 6};
+
+    for (size_t i = 0; i < PRT_COUNT(limits); i++)
+        if (fabs(bound - limits[i]) <= 1.5 * step)
+            return true;
+    return false;
+}
+
+double clipped_share(const contents *value)
+{
+    if (value->saturated == 0)
+        return 0;
+    grid calibrated = value->grid;
+    if (is_activation_limit(calibrated.low, calibrated.step))
+        calibrated.low = -INFINITY;
+    if (is_activation_limit(calibrated.high, calibrated.step))
+        calibrated.high = INFINITY;
+    return take_fingerprint(value->tensor, calibrated).saturated;
 }
 
 bool is_erased(const contents *value)

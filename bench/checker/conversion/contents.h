@@ -29,7 +29,17 @@ typedef struct contents {
 contents take_fingerprint(const prt_tensor *tensor, grid numbers);
 
 /* Whether so little varies in the value, beside its step, that it would match unrelated values too. */
+bool varies_little(const contents *value);
+
+/* The same, or most of it lies at a bound, where clamping hides any difference. */
 bool is_featureless(const contents *value);
+
+/* The standard deviation of a value that has a grid, in steps of it. */
+double steps_of_deviation(const contents *value);
+
+/* The share of elements at a bound that calibration has set. The limits of activations such as Relu6, Sigmoid and Tanh
+ * do not count, since a float model's values stop there too. */
+double clipped_share(const contents *value);
 
 /* Whether the value is all zeros because its step is huge, as when an infinity has gone into its scale. */
 bool is_erased(const contents *value);

@@ -1,6 +1,7 @@
 /* The sequence of a conversion's check: pairing the inputs, matching the values, judging the outputs, and blame. */
 #include "bench/checker/conversion/conversion.h"
 
+#include "bench/checker/conversion/calibration/doubts.h"
 #include "bench/checker/conversion/ranking.h"
 #include "bench/checker/conversion/wording.h"
 
@@ -121,14 +122,21 @@ static prt_value_id find_worst_match(const conversion_check *state, size_t index
     return worst;
 }
 
+/* Whether the output holds indices or a selection, where one flip moves whole items. */
+static bool is_discrete(const conversion_check *state, size_t index)
+{
+    const trace *run = &state->best.found.converted;
+    const prt_value_id output = run->map->graph->outputs[index];
+
+    return (state->result->expected->follows[output] & FOLLOWS_SELECTION) ||
+           (!prt_type_is_float(run->outputs[index].type) && run->side->traits[output].grid.step == 0);
+}
+
 /* For an output that differs although all values on the way to it match. */
 static void explain_matched_output(conversion_check *state, size_t index, checked_output *verdict)
 {
     const checker *settings = state->result->settings;
     const trace *run = &state->best.found.converted;
-    const prt_value_id output = run->map->graph->outputs[index];
-    const bool is_discrete =
-        (state->result->expected->follows[output] & FOLLOWS_SELECTION) || !prt_type_is_float(run->outputs[index].type);
 
     if (output_pair_of(state, index).is_lossy)
         verdict->explanation = EXPLANATION_NARROWED;
@@ -136,7 +144,7 @@ static void explain_matched_output(conversion_check *state, size_t index, checke
              settings->atol >= 0)
         consult_probes(state, index, verdict);
     else
-        verdict->explanation = is_discrete ? EXPLANATION_NEAR_TIE : EXPLANATION_AMPLIFIED;
+        verdict->explanation = is_discrete(state, index) ? EXPLANATION_NEAR_TIE : EXPLANATION_AMPLIFIED;
 }
 
 /* For an unmatched output that no correction explains. */
@@ -278,6 +286,22 @@ static bool judge_by_outputs_alone(conversion_check *state, checked_output *verd
     return passes;
 }
 
+/* For a conversion in which no fault was found. */
+static const char *find_doubt(const conversion_check *state, const checked_output *verdicts, prt_region *region)
+{
+    const trace *run = &state->best.found.converted;
+
+    for (size_t i = 0; i < run->map->graph->output_count; i++) {
+        if (verdicts[i].explanation != EXPLANATION_NARROWED || is_discrete(state, i))
+            continue;
+        const output_pair pair = output_pair_of(state, i);
+        const char *doubt = doubt_output(&pair.converted, &pair.source, &verdicts[i], &state->best, i, region);
+        if (doubt)
+            return doubt;
+    }
+    return doubt_activations(run, region);
+}
+
 static void judge_outputs(conversion_check *state, conversion *found, prt_region *region)
 {
     const prt_graph *own = &state->converted->map.model->graph, *other = &state->source->map.model->graph;
@@ -302,6 +326,8 @@ static void judge_outputs(conversion_check *state, conversion *found, prt_region
         found->is_sound = judge_by_outputs_alone(state, verdicts);
     else
         found->is_sound = find_fault(state, verdicts);
+    if (found->is_sound)
+        found->doubt = find_doubt(state, verdicts, region);
     for (size_t i = 0; i < own->output_count; i++)
         if (state->best.outputs[i].source != NO_PORT)
             *APPEND(region, found->outputs, found->output_count) = (converted_output){

@@ -12,7 +12,8 @@ typedef struct converted_output {
 } converted_output;
 
 typedef struct conversion {
-    bool is_sound;
+    bool is_sound;             /* no operator is to blame */
+    const char *doubt;         /* NULL, or why the inputs could not have shown a wrong operator, as a clause */
     converted_output *outputs; /* those that the source has too */
     size_t output_count;
     size_t operator_count, matched_count; /* of the converted file; not those that only rearrange or quantize */

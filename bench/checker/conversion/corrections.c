@@ -158,7 +158,7 @@ static prt_value_id match_changed(search *state, prt_value_id id, const prt_tens
             continue;
         if (!changed.tensor)
             changed = take_fingerprint(tensor, traits->grid);
-        if (is_featureless(&changed) || !find_alignment(&changed, &target->contents, allowed, &order))
+        if (varies_little(&changed) || !find_alignment(&changed, &target->contents, allowed, &order))
             continue;
         const distance apart = measure_distance(&changed, &order, &target->contents);
         if (apart.excess <= allowed && !was_as_near(state, id, &target->contents, apart.total))
@@ -301,10 +301,13 @@ static bool weigh_variant(search *state, const variant *other, mismatch place)
     const bool gains_much = before->unmatched_count > after.unmatched_count ||
                             after.found.match_count >= before->found.match_count + MIN_PROVING_GAIN;
     const bool is_proven = state->open->is_exposed[place.value] || gains_much;
+
+    /* If the model no longer runs, the one match is all the evidence, and much noise would allow it by chance. */
+    const bool is_loose = state->run->values[place.value].noise >= MAX_NOISE;
     const bool is_gain =
         has_run ? score > score_attempt(before) &&
                       (is_proven || keeps_later_matches(&before->found.source, &after.found.source, place.target))
-                : state->open->is_exposed[place.value];
+                : state->open->is_exposed[place.value] && !is_loose;
     release_attempt(&after);
 
     const bool wins_tie = score == state->best_score || (mends_outputs && state->best.mends_outputs);

@@ -294,9 +294,8 @@ static void link_converted(matching *found, const candidate *one, prt_value_id s
     if (own->is_shared)
         return;
     found->match_count += !is_matched(own);
-    found->doubtful_count -= own->is_doubtful;
     own->is_doubtful = found->source.values[source].is_doubtful;
-    found->doubtful_count += own->is_doubtful;
+    own->is_blank = found->source.values[source].is_blank;
     own->match = source;
     own->order = one->order;
     own->error = one->apart.total;
@@ -314,9 +313,9 @@ static void link_values(matching *found, prt_value_id id, candidate_list nearest
     const bool is_noisy = best->apart.total > FLOAT_NOISE;
 
     wanted->is_doubtful = best->apart.excess > DOUBTFUL_DISTANCE;
+    wanted->is_blank = is_featureless(&own->contents) || is_featureless(&wanted->contents);
 
-    const bool is_blank = is_featureless(&own->contents) || is_featureless(&wanted->contents);
-    const bool is_telling = !wanted->is_doubtful && !is_blank && wanted->contents.count >= MIN_TELLING_COUNT &&
+    const bool is_telling = !wanted->is_doubtful && !wanted->is_blank && wanted->contents.count >= MIN_TELLING_COUNT &&
                             !is_plain_integer(&wanted->contents);
 
     wanted->is_shared = share_if_safe(found, id, best, target);
@@ -324,7 +323,7 @@ static void link_values(matching *found, prt_value_id id, candidate_list nearest
     wanted->order = best->order;
     wanted->error = best->apart.total;
     wanted->roots = is_matched(own) ? own->roots : (uint64_t)1 << found->match_count % 64;
-    if (is_blank)
+    if (wanted->is_blank)
         wanted->roots = 0; /* any mask of ones matches any other */
     wanted->passed_noise = 0;
     if (wanted->is_shared)

@@ -36,6 +36,7 @@ typedef struct traced_value {
     alignment order;    /* reads the converted value in the order of the source's */
     double error;       /* the total distance from the match */
     bool is_doubtful;   /* they are so far apart that only coarse weights excuse it */
+    bool is_blank;      /* so little varies in one of them that the match may be chance */
     bool is_shared;     /* the source went on with these numbers */
 
     double noise;         /* the distance from its match that a sound conversion may give it */
@@ -58,7 +59,7 @@ typedef struct matching {
     trace converted, source;
     prt_options options;
     prt_region memory;
-    size_t match_count, doubtful_count; /* of converted values */
+    size_t match_count; /* of converted values */
 } matching;
 
 /* The inputs hold the same numbers. Release the matching even after a failure. */

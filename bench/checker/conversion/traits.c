@@ -337,6 +337,21 @@ const value_traits *find_traits(const graph_map *map, prt_region *region)
     return traits;
 }
 
+bool is_quantized_activation(const graph_map *map, const value_traits *traits, prt_value_id value)
+{
+    const prt_node *node = map->producers[value];
+
+    return node && !map->is_known[value] && traits[value].grid.step > 0 && quantizes(node);
+}
+
+bool is_calibrated(const graph_map *map, const value_traits *traits)
+{
+    for (prt_value_id id = 0; id < map->graph->value_count; id++)
+        if (is_quantized_activation(map, traits, id))
+            return true;
+    return false;
+}
+
 bool hides_scales(const graph_map *map, const value_traits *traits)
 {
     for (size_t i = 0; i < map->graph->value_count; i++) {

@@ -24,6 +24,12 @@ const value_traits *find_traits(const graph_map *map, prt_region *region);
  * tells a value's scale. */
 bool hides_scales(const graph_map *map, const value_traits *traits);
 
+/* Whether the value depends on the model's inputs, and its node rounds it to a grid. */
+bool is_quantized_activation(const graph_map *map, const value_traits *traits, prt_value_id value);
+
+/* Whether the model has such a value, as after static quantization. */
+bool is_calibrated(const graph_map *map, const value_traits *traits);
+
 /* Whether output 0 has all the numbers of input 0 and no others, as after a Transpose or a DequantizeLinear. */
 bool only_rearranges(const prt_node *node);
 
