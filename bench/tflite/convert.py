@@ -45,6 +45,7 @@ def finish(
     form: Form,
     samples: Sequence[Tensors],
     float_outputs: bool = False,
+    float_inputs: bool = False,
 ) -> bytes:
     """Converts. The `samples` set the ranges of the integer forms' activations."""
     if form == Form.SPARSE:
@@ -57,7 +58,7 @@ def finish(
         converter.representative_dataset = lambda: (list(sample.values()) for sample in samples)
         converter._experimental_disable_per_channel = form == Form.UINT8
         port = tf.int16 if form == Form.INT16 else tf.int8
-        converter.inference_input_type = port
+        converter.inference_input_type = tf.float32 if float_inputs else port
         converter.inference_output_type = tf.float32 if float_outputs else port
     if form == Form.INT16:
         converter.target_spec.supported_ops = [

@@ -18,7 +18,7 @@ import tensorflow as tf
 import tf2onnx
 from onnxruntime import quantization
 
-from bench.judges.conversions import onnx_network, runtimes, tensorflow_network
+from bench.judges.conversions import calibration, onnx_network, runtimes, tensorflow_network
 from bench.tflite import convert
 from bench.tflite.convert import Form
 from bench.zoo import cases
@@ -38,6 +38,9 @@ class Pair:
     source: Path
     inputs: Path  # a folder of input_N.pb files, in float32 and with their channels first
     is_sound: bool = True
+    gives_inputs: bool = (
+        True  # if not, rtcheck draws its own, and `inputs` only show what is a fault
+    )
 
 
 def _samples(seed: int, shape: tuple[int, ...]) -> list[Tensors]:
@@ -132,6 +135,30 @@ def from_tensorflow_network(folder: Path, seed: int) -> Iterator[Pair]:
     yield Pair("TensorFlow, float32", exact, exported, inputs, is_sound)
     for path in narrowed:
         yield Pair(f"TensorFlow, {path.stem}", path, exact, inputs)
+
+
+def _calibrated_on(folder: Path, seed: int, data: calibration.Data) -> Pair:
+    """The network standardises its input itself."""
+    random = np.random.default_rng(seed)
+    *samples, unseen = (
+        {"image": data.draw(random, onnx_network.IMAGE_SIDE)} for _ in range(CALIBRATION_SAMPLES)
+    )
+    samples = _channels_last(samples)
+    inputs = folder / f"{data.name}_{SOURCE_INPUTS}"
+    cases.write_tensors(inputs, "input", unseen)
+    traced = convert.trace(
+        lambda x: tensorflow_network.apply(seed, (x.image - data.mean) / data.deviation), samples[0]
+    )
+    source, path = folder / f"{data.name}_source.tflite", folder / f"{data.name}.tflite"
+    source.write_bytes(convert.finish(convert.converter_of(traced), Form.FLOAT32, samples))
+    ports = {"float_inputs": data.has_float_ports, "float_outputs": data.has_float_ports}
+    path.write_bytes(convert.finish(convert.converter_of(traced), Form.INT8, samples, **ports))
+    return Pair(f"calibrated, {data.name}", path, source, inputs, gives_inputs=False)
+
+
+def from_calibrated_network(folder: Path, seed: int) -> Iterator[Pair]:
+    """TensorFlow's int8 files, for which rtcheck must find inputs that suit the calibration."""
+    return (_calibrated_on(folder, seed, data) for data in calibration.KINDS)
 
 
 def from_zoo_model(folder: Path, case: Path) -> Iterator[Pair]:

@@ -40,7 +40,9 @@ class _Bench:
         cases.write_tensors(folder / "inputs", "input", self.inputs)
 
     def check(self, path: Path) -> tuple[int, dict[str, Any]]:
-        flags = [f"--against={self.pair.source}", f"--inputs={self.folder / 'inputs'}"]
+        flags = [f"--against={self.pair.source}"]
+        if self.pair.gives_inputs:
+            flags.append(f"--inputs={self.folder / 'inputs'}")
         command = [str(self.rtcheck), str(path), *flags, "--threads=1", "--json"]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         return result.returncode, json.loads(result.stdout or "{}") or {
@@ -102,7 +104,11 @@ def _try_pair(bench: _Bench, count: int, seed: int) -> Tally:
 def _pairs(arguments: argparse.Namespace) -> Iterator[Pair]:
     folder, zoo = arguments.folder / "pairs", arguments.zoo
     for seed in range(arguments.seed, arguments.seed + arguments.networks):
-        for make in (converters.from_onnx_network, converters.from_tensorflow_network):
+        for make in (
+            converters.from_onnx_network,
+            converters.from_tensorflow_network,
+            converters.from_calibrated_network,
+        ):
             name = f"{make.__name__.split('_')[1]}{seed}"
             yield from converters.kept(folder / name, partial(make, seed=seed))
     for name in arguments.convert:
