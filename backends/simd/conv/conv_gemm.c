@@ -367,8 +367,10 @@ static void convolve_cells(void *data, size_t worker, prt_cells cells)
 void prt_conv_gemm_run(const prt_step *step, const prt_convolution *conv, float *output)
 {
     const prt_panels panels = prt_conv_gemm_panels(conv);
-    const prt_grid grid =
+    prt_grid grid =
         prt_gemm_grid(conv->processor, prt_convolution_pixels(conv), conv->input_channels, &panels, conv->groups);
 
+    /* With a single vector of filters, each multiply-add has an input to load, and takes a whole cycle. */
+    grid.cell_cycles = PRT_MAX(grid.cell_cycles, (double)panels.k);
     prt_split_grid(step, &grid, convolve_cells, &(conv_args){step, conv, output});
 }
