@@ -123,6 +123,18 @@ static double draw_float(const constraints *found, value_range range, uint64_t *
     return draw_normal(state);
 }
 
+/* What draw_integer gives for a whole byte's range, at the speed that a large image needs. */
+static void fill_bytes(prt_tensor *tensor, uint64_t *state)
+{
+    const uint8_t flip = tensor->type == PRT_INT8 ? 0x80 : 0;
+    uint8_t *bytes = tensor->data;
+    uint64_t own = *state; /* bytes may alias the caller's */
+
+    for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++)
+        bytes[i] = (uint8_t)draw_bits(&own) ^ flip;
+    *state = own;
+}
+
 static void fill_tensor(prt_tensor *tensor, const constraints *found, value_range range, uint64_t *state)
 {
     static const prt_string words[] = {{"alpha", 5}, {"beta", 4}, {"gamma", 5}, {"", 0}};
@@ -132,6 +144,10 @@ static void fill_tensor(prt_tensor *tensor, const constraints *found, value_rang
         for (size_t i = 0; i < 2 * count; i++)
             prt_store_double(tensor->data, tensor->type == PRT_COMPLEX64 ? PRT_FLOAT32 : PRT_FLOAT64, i,
                              draw_float(found, range, state));
+        return;
+    }
+    if (prt_type_in(tensor->type, PRT_BYTE_TYPES) && range == RANGE_USUAL && !found->is_fixed && !found->is_index) {
+        fill_bytes(tensor, state);
         return;
     }
     for (size_t i = 0; i < count; i++) {
