@@ -16,7 +16,7 @@ static const char complete[] = "normalization, scale and bias";
 /* A ReduceMean that keeps one axis, with length 1. */
 static bool match_mean(prt_match *match, const prt_node *node, int64_t *axis)
 {
-    if (!prt_node_is(node, "ReduceMean") || !prt_match_node(match, node))
+    if (!node || !prt_node_is(node, "ReduceMean") || !prt_match_node(match, node))
         return false;
 
     const prt_reduce_params *params = PRT_NODE_PARAMS(node, prt_reduce_params);
