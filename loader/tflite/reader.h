@@ -73,6 +73,8 @@ typedef struct prt_tfl_tensor {
     prt_value_id channels_first; /* with its last axis moved to the second place */
     prt_value_id rounded_rows;   /* the first of the three outputs of the DynamicQuantizeLinear of its rows */
     size_t image_rank;           /* its rank, if its producer made that last value; else 0 */
+
+    struct prt_tfl_tensor *stands_for; /* if not NULL, it is never computed; see ops/tensor_lists.c */
 } prt_tfl_tensor;
 
 /* One use of a subgraph. */
@@ -148,7 +150,17 @@ prt_fb_vector prt_tfl_bytes(prt_fb_table table, unsigned own_field, unsigned off
 PRT_MUST_USE prt_status prt_tfl_read_sparse(prt_builder *builder, prt_fb_table sparsity, prt_fb_vector values,
                                             prt_tensor *constant);
 
+/* ---- ops/tensor_lists.c ---- */
+
+/* Marks the slices around each item that the subgraph sets in a list. They then stand for the list and the index. */
+PRT_MUST_USE prt_status prt_tfl_find_list_updates(prt_tfl_subgraph *subgraph);
+
+/* If the operator joins two such slices, makes it set the item instead. */
+void prt_tfl_take_list_update(prt_tfl_op *op);
+
 /* ---- subgraphs.c ---- */
+
+enum { PRT_TFL_OPERATOR_INPUTS = 1, PRT_TFL_OPERATOR_OUTPUTS }; /* fields of an operator */
 
 PRT_MUST_USE prt_status prt_tfl_open_subgraph(prt_tfl_reader *reader, int64_t index, prt_tfl_subgraph *subgraph);
 

@@ -3,7 +3,6 @@
 
 #include "loader/tflite/int16/int16.h"
 
-enum { OPERATOR_INPUTS = 1, OPERATOR_OUTPUTS };
 enum { OMITTED = -1 };
 enum { OPSET = 29 }; /* in which the emitted nodes have their meaning */
 
@@ -98,7 +97,7 @@ static prt_status find_tensors(prt_tfl_op *op, unsigned field, prt_tfl_tensor **
     if (!*tensors)
         return prt_out_of_memory(builder->error);
     for (size_t i = 0; i < *count; i++)
-        if (field == OPERATOR_OUTPUTS || prt_fb_int_at(indices, i) != OMITTED)
+        if (field == PRT_TFL_OPERATOR_OUTPUTS || prt_fb_int_at(indices, i) != OMITTED)
             PRT_TRY(prt_tfl_find_tensor(op->subgraph, prt_fb_int_at(indices, i), &(*tensors)[i]));
     return PRT_OK;
 }
@@ -156,10 +155,13 @@ static prt_status describe_values(const prt_tfl_op *op, prt_node *node)
 
 static prt_status lower_operator(prt_tfl_op *op, prt_node *node)
 {
-    PRT_TRY(find_tensors(op, OPERATOR_OUTPUTS, &op->outputs, &op->output_count));
+    PRT_TRY(find_tensors(op, PRT_TFL_OPERATOR_OUTPUTS, &op->outputs, &op->output_count));
     if (op->output_count > 0)
         node->name = op->outputs[0]->name;
-    PRT_TRY(find_tensors(op, OPERATOR_INPUTS, &op->inputs, &op->input_count));
+    if (op->output_count == 1 && op->outputs[0]->stands_for)
+        return PRT_OK;
+    PRT_TRY(find_tensors(op, PRT_TFL_OPERATOR_INPUTS, &op->inputs, &op->input_count));
+    prt_tfl_take_list_update(op);
     PRT_TRY(check_operands(op));
     if (op->kind->flags & PRT_TFL_ELEMENTWISE)
         op->image_rank = prt_tfl_shared_image_rank(op, op->input_count);
@@ -203,6 +205,8 @@ prt_status prt_tfl_lower_subgraph(prt_tfl_subgraph *subgraph)
     prt_tfl_reader *reader = subgraph->reader;
 
     PRT_TRY(prt_builder_count_nodes(reader->builder, subgraph->operators.count));
+    if (reader->call_depth > 0)
+        PRT_TRY(prt_tfl_find_list_updates(subgraph));
     for (size_t i = 0; i < subgraph->operators.count && !reader->file.is_damaged; i++)
         PRT_TRY(read_operator(subgraph, prt_fb_table_at(&reader->file, subgraph->operators, i)));
     return PRT_OK;

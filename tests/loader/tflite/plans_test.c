@@ -109,6 +109,28 @@ Test(tflite_plans, steps_name_the_files_operators)
     free_test_model(model);
 }
 
+static prt_status count_scatter(void *data, prt_frame *frame, prt_step *step)
+{
+    (void)frame;
+    *(size_t *)data += step->kind == PRT_STEP_KERNEL && step->node->op->family == PRT_FAMILY_SCATTER_ND;
+    return PRT_OK;
+}
+
+/* Slices around the item would have other shapes in each trip. */
+Test(tflite_plans, a_loop_sets_the_items_of_its_list_with_a_scatter)
+{
+    const prt_options options = options_for(PRT_BACKEND_CPU);
+    test_model *model = model_from_case(CASES "keras_gru_float32", 0);
+    test_run *run = must_run(model, &options);
+    size_t scatters = 0;
+
+    prt_context_set_observer(run->context, &(prt_observer){.before = count_scatter, .data = &scatters});
+    cr_assert_eq(prt_context_run(run->context, NULL), PRT_OK);
+    cr_expect_eq(scatters, (size_t)output_of(run, 0).shape.dims[1]);
+    free_test_run(run);
+    free_test_model(model);
+}
+
 /* Returns false once `refused` is past the last request. */
 static bool survive_refusal(const test_model *model, prt_backend_choice backend, size_t refused)
 {
