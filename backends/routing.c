@@ -64,6 +64,12 @@ static bool is_common_layer(const prt_call *call)
     }
 }
 
+/* XNNPACK has nothing for int16 operators, whose parts would reach simd one by one. */
+static bool is_integer_program(const prt_call *call)
+{
+    return call->node->op->family == PRT_FAMILY_INTEGER_PROGRAM;
+}
+
 #define OPENCL &prt_backend_opencl
 #define SIMD &prt_backend_simd
 #define XNNPACK &prt_backend_xnnpack
@@ -86,6 +92,11 @@ const prt_routing_row prt_routing_table[] = {
      .fusing_count = 1},
     {.choice = PRT_BACKEND_GPU, .backends = {OPENCL, SIMD, XNNPACK, REF}, .preferred_count = 1, .fusing_count = 1},
 
+    {.choice = PRT_BACKEND_XNNPACK,
+     .applies = is_integer_program,
+     .backends = {SIMD, REF},
+     .preferred_count = 1,
+     .fusing_count = 1},
     {.choice = PRT_BACKEND_XNNPACK, .backends = {XNNPACK, SIMD, REF}, .preferred_count = 1, .fusing_count = 1},
     {.choice = PRT_BACKEND_REF, .backends = {REF}, .preferred_count = 1, .fusing_count = 1},
 };

@@ -24,7 +24,7 @@ typedef struct prt_route {
     size_t backends[PRT_MAX_BACKENDS]; /* in order, as indices into the plan's. The last is always the reference */
 } prt_route;
 
-enum { PRT_MAX_ROUTES = 6 };
+enum { PRT_MAX_ROUTES = 7 };
 
 /* What has been made from a weight is found again in the weight's bucket. A search gives up after the newest few
  * entries, so that no file can make it slow: a miss only costs another copy. */

@@ -4,9 +4,8 @@
 #include "tests/support/case_model.h"
 #include "tests/support/run.h"
 
-static void expect_exact_programs(const char *folder)
+static void expect_exact_programs(prt_options options, const char *folder)
 {
-    const prt_options options = strict_options_for(PRT_BACKEND_CPU);
     test_model *model = model_from_case(folder, 0);
     test_run *run = must_run(model, &options);
     size_t programs = 0, others = 0;
@@ -27,9 +26,13 @@ static void expect_exact_programs(const char *folder)
 
 Test(rewrites, int16_operators_run_as_exact_integer_programs)
 {
-    expect_exact_programs("tests/cases/tflite/attention_int16");
-    expect_exact_programs("tests/cases/tflite/classifier_int16");
-    expect_exact_programs("tests/cases/tflite/segmenter_int16");
+    const prt_options options = strict_options_for(PRT_BACKEND_CPU);
+
+    expect_exact_programs(options, "tests/cases/tflite/attention_int16");
+    expect_exact_programs(options, "tests/cases/tflite/classifier_int16");
+    expect_exact_programs(options, "tests/cases/tflite/segmenter_int16");
+    if (can_test(PRT_BACKEND_XNNPACK))
+        expect_exact_programs(options_for(PRT_BACKEND_XNNPACK), "tests/cases/tflite/classifier_int16");
 }
 
 Test(rewrites, integer_nodes_of_an_onnx_model_become_no_program)
