@@ -304,9 +304,11 @@ static bool weigh_variant(search *state, const variant *other, mismatch place)
 
     /* If the model no longer runs, the one match is all the evidence, and much noise would allow it by chance. */
     const bool is_loose = state->run->values[place.value].noise >= MAX_NOISE;
+    const bool needs_proof = state->open->loses_trace && state->max_layers > 0; /* no later match could object */
     const bool is_gain =
         has_run ? score > score_attempt(before) &&
-                      (is_proven || keeps_later_matches(&before->found.source, &after.found.source, place.target))
+                      (is_proven ||
+                       (!needs_proof && keeps_later_matches(&before->found.source, &after.found.source, place.target)))
                 : state->open->is_exposed[place.value] && !is_loose;
     release_attempt(&after);
 
@@ -430,7 +432,8 @@ static node_list find_window(const suspects *open, prt_region *region)
 }
 
 /* A node with a match is worth a trial if it only moves numbers, or changes none. An open value that is not exposed is,
- * if the source has one that it could stand for. A matrix product has no variants, and large weights. */
+ * if the source has one that it could stand for: through layers too, where the trace is lost. A matrix product has no
+ * variants, and large weights. */
 static bool is_worth_trying(const suspects *open, const prt_node *node, unsigned max_layers)
 {
     const traced_value *values = open->found->converted.values;
@@ -443,7 +446,7 @@ static bool is_worth_trying(const suspects *open, const prt_node *node, unsigned
                values[node->outputs[0]].roots == values[node->inputs[0]].roots;
     if (is_marked(node, open->is_exposed))
         return true;
-    for (size_t i = 0; i < open->target_count && max_layers == 0; i++)
+    for (size_t i = 0; i < open->target_count && (max_layers == 0 || open->loses_trace); i++)
         if (open->found->source.values[open->targets[i]].roots &
             (values[node->inputs[0]].roots | values[node->outputs[0]].roots))
             return true;

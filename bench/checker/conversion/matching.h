@@ -85,4 +85,9 @@ static inline bool is_near_a_match(const traced_value *value)
     return value->depth <= MAX_DEPTH && value->layer_depth <= MAX_LAYERS;
 }
 
+static inline bool is_untraced(const traced_value *value)
+{
+    return !is_matched(value) && !is_near_a_match(value);
+}
+
 #endif

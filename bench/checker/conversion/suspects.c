@@ -57,6 +57,9 @@ suspects find_suspects(const attempt *tried, const bool *differs, prt_region *re
     suspects open = {.found = found, .tried = tried, .differs = differs};
     const prt_graph *source = found->source.map->graph;
 
+    for (size_t i = 0; i < found->converted.map->graph->output_count; i++)
+        open.loses_trace |=
+            differs[i] && is_untraced(&found->converted.values[found->converted.map->graph->outputs[i]]);
     open.is_open = mark_open(&open, &found->converted, &open.is_exposed, region);
 
     const bool *is_target = mark_open(&open, &found->source, &open.is_target_exposed, region);
@@ -226,7 +229,8 @@ static bool mirrors_edges(const prt_node *node)
     return strcmp(prt_operator_in_file(node)->name, "MIRROR_PAD") == 0;
 }
 
-/* A converter cannot fold such a padding into a layer, so two of them that read the same values must match. */
+/* A converter cannot fold such a padding into a layer, so two of them that read the same values must match. That holds
+ * even if a later match, which may be chance, has cleared the converted one. */
 static mismatch find_mirroring_twin(const suspects *open, prt_value_id value)
 {
     const traced_value *own = &open->found->converted.values[value];
@@ -248,7 +252,7 @@ mismatch find_wrong_mirror(const suspects *open)
     mismatch twin = {0};
 
     for (prt_value_id id = 0; id < run->map->graph->value_count && !twin.node; id++)
-        if (open->is_open[id] && !is_matched(&run->values[id]))
+        if (run->map->producers[id] && run->values[id].contents.tensor && !is_matched(&run->values[id]))
             twin = find_mirroring_twin(open, id);
     return twin;
 }

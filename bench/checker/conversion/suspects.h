@@ -11,6 +11,7 @@ typedef struct suspects {
     const matching *found;
     const attempt *tried;
     const bool *differs; /* by converted output */
+    bool loses_trace;    /* the matches end long before one of those, so its nearness to the source's proves little */
 
     /* By converted value. An open one has no match, is near one, and leads to an output that differs. It is exposed
      * if no match lies on some way from it to an unmatched output. */

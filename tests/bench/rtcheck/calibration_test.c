@@ -186,3 +186,28 @@ Test(cli_calibration, a_correction_counts_where_most_of_a_value_lies_at_its_boun
     expect_says(check_int8("--inputs=skewed/test_data_set_0"), 1, "\"cut\" (Floor)",
                 "its result should match that of the source's \"even\" (Round)", "It matches with Round");
 }
+
+/* `first` makes "a" of "x". Five layers follow, and a mean, which a shift of the image hardly changes. */
+static void save_pooled_layers(const char *path, const char *first, const char *between)
+{
+    test_model *model =
+        model_from_text("input x float32[1,1,32,32]; const w float32[1,1,3,3] = 0.3 0 0.1 0 0.2 0 0.1 0 0.3\n"
+                        "const s float32[] = 4; const z uint8[] = 0; %s; %s\n"
+                        "c = Conv(b, w); d = Conv(c, w); e = Conv(d, w); f = Conv(e, w); g = Conv(f, w)\n"
+                        "y = GlobalAveragePool(g); output y",
+                        first, between);
+
+    save_onnx(path, model);
+}
+
+Test(cli_calibration, a_fault_is_sought_where_the_matches_end_although_the_output_is_near)
+{
+    const char *const rounded = "q = QuantizeLinear(a, s, z); b = DequantizeLinear(q, s, z)";
+
+    save_image("noise", 0, 255);
+    save_pooled_layers("source.onnx", "a = Conv(x, w) pads=[1,1,1,1]", "b = Identity(a)");
+    save_pooled_layers("int8.onnx", "const p int64[8] = 0 0 1 1 0 0 1 1; pad: t = Pad(x, p); a = Conv(t, w)", rounded);
+    expect_says(check_int8("--inputs=noise/test_data_set_0"), 0, "OK: ");
+    save_pooled_layers("int8.onnx", "const p int64[8] = 0 0 2 2 0 0 0 0; pad: t = Pad(x, p); a = Conv(t, w)", rounded);
+    expect_says(check_int8("--inputs=noise/test_data_set_0"), 1, "FAIL: ", "\"pad\" (Pad)");
+}

@@ -28,8 +28,7 @@ static bool is_untraced_output(const attempt *tried, size_t index)
     const trace *run = &tried->found.converted;
     const traced_value *output = &run->values[run->map->graph->outputs[index]];
 
-    return is_calibrated(run->map, run->side->traits) &&
-           (tried->is_unmatched[index] || (!is_matched(output) && !is_near_a_match(output)));
+    return is_calibrated(run->map, run->side->traits) && (tried->is_unmatched[index] || is_untraced(output));
 }
 
 const char *doubt_output(const contents *converted, const contents *source, const checked_output *verdict,
