@@ -86,7 +86,7 @@ static bool has_dot_product(prt_isa isa)
         return __get_cpuid_count(FEATURE_LEAF, 1, &features, &unused, &unused, &unused) && features >> AVX_VNNI_BIT & 1;
     return isa == PRT_ISA_AVX512 && __builtin_cpu_supports("avx512vnni");
 #else
-    return isa == PRT_ISA_NEON && prt_os_has_neon_dot_product();
+    return isa == PRT_ISA_NEON && prt_os_arm_features().has_dot_product;
 #endif
 }
 
@@ -98,6 +98,14 @@ static bool allows_dot_product(const char *cap)
     if (choice)
         return strcmp(choice, "0") != 0;
     return !cap || strcmp(cap, prt_isa_name(PRT_ISA_AVX2)) != 0;
+}
+
+static bool is_in_order(void)
+{
+    enum { ARM = 0x41, CORTEX_A53 = 0xD03, CORTEX_A55 = 0xD05 };
+    const uint32_t id = prt_os_arm_core_id(), maker = id >> 24, design = id >> 4 & 0xFFF;
+
+    return maker == ARM && (design == CORTEX_A53 || design == CORTEX_A55);
 }
 
 prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
@@ -118,6 +126,9 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
         .l1_bytes = cache_bytes(1, USUAL_L1_BYTES),
         .l2_bytes = cache_bytes(2, USUAL_L2_BYTES),
         .has_dot_product = allows_dot_product(cap) && has_dot_product(isa),
+        .has_half_arithmetic = isa == PRT_ISA_NEON && prt_os_arm_features().has_half_arithmetic,
+        .is_in_order = is_in_order(),
     };
+    processor->has_i8mm = processor->has_dot_product && prt_os_arm_features().has_i8mm;
     return PRT_OK;
 }

@@ -16,6 +16,9 @@ typedef struct prt_processor {
     size_t lanes;              /* floats in a vector */
     size_t l1_bytes, l2_bytes; /* one core's share of each data cache */
     bool has_dot_product;      /* the set's instruction that sums products of bytes: VNNI, or NEON's */
+    bool has_i8mm;             /* NEON's instruction that multiplies small matrices of bytes */
+    bool has_half_arithmetic;  /* NEON multiplies and adds in float16 */
+    bool is_in_order;          /* the cores that compute issue instructions in order, as a Cortex-A53 or A55 does */
 } prt_processor;
 
 /* As the environment variable PLUMBRT_ISA spells it. */

@@ -65,13 +65,36 @@ size_t prt_os_data_cache_bytes(int level)
 #endif
 }
 
-bool prt_os_has_neon_dot_product(void)
+/* The bits are Linux's, which not every C library names. */
+prt_arm_features prt_os_arm_features(void)
 {
-#ifdef __aarch64__
-    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#if defined(__aarch64__)
+    enum { HALF_BIT = 10, DOT_PRODUCT_BIT = 20, I8MM_BIT = 13 };
+
+    return (prt_arm_features){.has_neon = true,
+                              .has_dot_product = getauxval(AT_HWCAP) >> DOT_PRODUCT_BIT & 1,
+                              .has_i8mm = getauxval(AT_HWCAP2) >> I8MM_BIT & 1,
+                              .has_half_arithmetic = getauxval(AT_HWCAP) >> HALF_BIT & 1};
+#elif defined(__arm__)
+    enum { NEON_BIT = 12 };
+
+    return (prt_arm_features){.has_neon = getauxval(AT_HWCAP) >> NEON_BIT & 1};
 #else
-    return false;
+    return (prt_arm_features){0};
 #endif
+}
+
+uint32_t prt_os_arm_core_id(void)
+{
+    uint64_t id = 0;
+
+#if defined(__aarch64__)
+    enum { CPUID_BIT = 11 }; /* the kernel emulates the instruction */
+
+    if (getauxval(AT_HWCAP) >> CPUID_BIT & 1)
+        __asm__ volatile("mrs %0, midr_el1" : "=r"(id));
+#endif
+    return (uint32_t)id;
 }
 
 /* Tasks do not recurse, and keep their buffers in workspaces. The default of 8 MiB would use up a limited address

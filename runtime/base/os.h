@@ -23,7 +23,16 @@ prt_affinity prt_os_affinity(void);
 
 /* What the system says of one core, for where cpuinfo cannot tell. A cache is of level 1 or 2, and 0 if unknown. */
 size_t prt_os_data_cache_bytes(int level);
-bool prt_os_has_neon_dot_product(void);
+
+/* What an Arm processor offers. All is false and 0 on any other. */
+typedef struct prt_arm_features {
+    bool has_neon, has_dot_product, has_i8mm, has_half_arithmetic;
+} prt_arm_features;
+
+prt_arm_features prt_os_arm_features(void);
+
+/* The main ID register of the core that runs the caller, which names its maker and its design. 0 if unknown. */
+uint32_t prt_os_arm_core_id(void);
 
 typedef struct prt_thread {
     pthread_t handle;
