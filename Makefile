@@ -66,6 +66,8 @@ GENERATED_HEADERS := $(BUILD)/generated/omitted_features.h
 .PHONY: all always
 all:
 
+include runtime/package/target.mk
+
 # A folder with build rules of its own keeps them in a module.mk, which may add to the three lists above.
 include runtime/base/parallel/module.mk
 include $(sort $(wildcard kernels/*/module.mk backends/module.mk backends/*/module.mk loader/module.mk))

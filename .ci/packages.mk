@@ -13,4 +13,4 @@ packages: ## install what building, running and testing need (Debian and Ubuntu;
 ci-packages:
 	@.ci/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES) \
 	    clang clang-format clang-tidy shellcheck python3-venv libstb-dev g++ cmake pkg-config dpkg-dev \
-	    gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	    gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user

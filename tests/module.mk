@@ -3,14 +3,27 @@
 TEST_SOURCES := $(filter-out tests/races/% tests/fuzz/programs/%,$(call sources_in,tests))
 TEST_PROGRAM := $(BUILD)/bin/rttest
 
+# CRITERION=0 puts a small runner in its place.
+ifeq ($(CRITERION),0)
+$(BUILD)/obj/tests/%.o: OBJECT_CFLAGS += -Itests/support/runner
+else
+TEST_SOURCES := $(filter-out tests/support/runner/%,$(TEST_SOURCES))
+CRITERION_LIBS := -lcriterion
+$(call objects_of,$(TEST_SOURCES)): | $(BUILD)/criterion.checked
+endif
+
 # Nothing refers to the sections in which Criterion finds the tests.
 $(TEST_PROGRAM): $(call objects_of,$(TEST_SOURCES)) $(BENCH_LIBRARY) $(STATIC_LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -Wl,--no-gc-sections -o $@ $^ -lcriterion $(BENCH_LIBS) $(LIBRARY_LIBS)
+	$(LINK) -Wl,--no-gc-sections -o $@ $^ $(CRITERION_LIBS) $(BENCH_LIBS) $(LIBRARY_LIBS)
 
-$(call objects_of,$(TEST_SOURCES)): | $(BUILD)/criterion.checked
 $(BUILD)/criterion.checked: $(SETTINGS)
 	@$(call check_dependencies,-lcriterion) && touch $@
+
+# The tests are compiled again when the runner changes.
+$(call objects_of,$(TEST_SOURCES)): $(BUILD)/runner
+$(BUILD)/runner: always
+	@$(call update_from,echo $(CRITERION_LIBS))
 
 # Tests gain nothing from optimisation, and Criterion's macros are slow to optimise.
 $(BUILD)/obj/tests/%.o: OBJECT_CFLAGS += -O0 -DBUILD_DIRECTORY='"$(BUILD)"'

@@ -2,8 +2,7 @@
 # instruction sets, but a build for chosen operators, which is meant to be small, takes only the commonest.
 # The loops in baseline/ are compiled once, for any processor of the architecture.
 
-SIMD_MACHINE := $(shell $(CC) -dumpmachine 2> /dev/null)
-POSSIBLE_SETS := $(if $(filter x86_64%,$(SIMD_MACHINE)),avx2 avx512) $(if $(filter aarch64%,$(SIMD_MACHINE)),neon) portable
+POSSIBLE_SETS := $(if $(filter x86_64,$(TARGET_PROCESSOR)),avx2 avx512) $(if $(filter aarch64,$(TARGET_PROCESSOR)),neon) portable
 SIMD_SETS ?= $(if $(OPS_FROM)$(OPS),$(firstword $(POSSIBLE_SETS)),$(POSSIBLE_SETS))
 
 ifneq ($(filter-out $(POSSIBLE_SETS),$(SIMD_SETS)),)

@@ -37,6 +37,18 @@ static inline void prt_set_float_mode(prt_float_mode mode)
 {
     __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
 }
+#elif defined(__arm__) && defined(__ARM_FP)
+enum { PRT_FLUSH_SUBNORMALS = 1 << 24 }; /* FPSCR's flush-to-zero, for scalars. ARMv7's NEON always flushes */
+
+static inline prt_float_mode prt_get_float_mode(void)
+{
+    return __builtin_arm_get_fpscr();
+}
+
+static inline void prt_set_float_mode(prt_float_mode mode)
+{
+    __builtin_arm_set_fpscr((unsigned)mode);
+}
 #else
 enum { PRT_FLUSH_SUBNORMALS = 0 }; /* standard C has no such mode */
 

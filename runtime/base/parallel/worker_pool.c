@@ -164,7 +164,7 @@ static bool changes_soon(const atomic_uint *word, unsigned value, backlog *own)
         }
 #if defined(__x86_64__)
         __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || (defined(__arm__) && __ARM_ARCH >= 7)
         __asm__ volatile("isb"); /* most cores ignore `yield` */
 #endif
     }

@@ -1,0 +1,55 @@
+# Cross-building for Debian's two kinds of Arm, and testing that under qemu.
+
+SYSROOT_PACKAGES := libc6-dev libstdc++6 libprotobuf-c-dev libcpuinfo-dev libpthreadpool-dev libxnnpack-dev \
+                    opencl-c-headers libminizip-dev zlib1g-dev
+GOALS ?= all
+
+# For each: Debian's name, the compiler's prefix, the emulator, and the processors that it stands in for. Of those, a
+# Cortex-A76 adds the dot product and half arithmetic, and `max` i8mm. A Cortex-R5F has no NEON.
+aarch64_DEBIAN := arm64
+aarch64_TRIPLE := aarch64-linux-gnu
+aarch64_QEMU := qemu-aarch64
+aarch64_CPUS := cortex-a53 cortex-a76 max
+armhf_DEBIAN := armhf
+armhf_TRIPLE := arm-linux-gnueabihf
+armhf_QEMU := qemu-arm
+armhf_CPUS := cortex-a7 cortex-r5f
+
+sysroot_of = $(or $(SYSROOT),$(BUILD)/$(1)/sysroot)
+options_for = BUILD=$(BUILD)/$(1) CC='$($(1)_TRIPLE)-gcc --sysroot=$(abspath $(call sysroot_of,$(1)))' \
+              AR=$($(1)_TRIPLE)-ar STRIP=$($(1)_TRIPLE)-strip CRITERION=0
+
+$(BUILD)/aarch64/sysroot $(BUILD)/armhf/sysroot: $(BUILD)/%/sysroot:
+	.ci/make-sysroot $($*_DEBIAN) $@.partial $(SYSROOT_PACKAGES)
+	mv $@.partial $@
+
+.PHONY: aarch64 armhf test-aarch64 test-armhf test-emulated
+aarch64: | $(call sysroot_of,aarch64) ## cross-build GOALS (default: all) under build/aarch64, installing the compiler if it is missing
+armhf: | $(call sysroot_of,armhf) ## the same for ARMv7 with hardware floats, under build/armhf
+aarch64 armhf:
+	@.ci/install-packages gcc-$($@_TRIPLE) libc6-dev-$($@_DEBIAN)-cross protobuf-c-compiler
+	@$(MAKE) $(IN_PARALLEL) $(call options_for,$@) $(GOALS)
+
+test-aarch64: ## cross-build, and run the tests and golden cases under qemu-user as three processors (SAMPLE=1, CPUS=)
+test-armhf: ## the same as ARMv7, with and without NEON
+test-aarch64 test-armhf: export QEMU_LD_PREFIX = $(abspath $(call sysroot_of,$*))
+test-aarch64 test-armhf: export PLUMBRT_TEST_PARTIAL_BUILD = 1
+test-aarch64 test-armhf: EMULATED = $(call options_for,$*) RUN_UNDER=$($*_QEMU)
+test-aarch64 test-armhf: test-%: model-kinds
+	@.ci/install-packages qemu-user
+	@$(MAKE) --no-print-directory $* GOALS=test-programs
+	@for cpu in $(or $(CPUS),$($*_CPUS)); do echo "== $* as $$cpu" && \
+	    QEMU_CPU=$$cpu $(MAKE) --no-print-directory -j1 $(EMULATED) test-emulated || exit; done
+	@QEMU_CPU=$(firstword $(CPUS) $($*_CPUS)) $(MAKE) $(IN_PARALLEL) $(EMULATED) MODEL_KINDS=$(MODEL_KINDS) \
+	    route-with-and-without-xnnpack
+
+# The emulator has no OpenCL driver and cannot start the tools from a test. SAMPLE=1 keeps the suites whose subject
+# differs between processors, and leaves the rest to the cases.
+ARM_TESTS := !(cli_*|gpu_*|opencl_*)
+ARM_SAMPLE := @(simd_*|xnnpack|routing|random_graphs|edge_cases|long_sums|exact_zeros|rounding|subnormals|threads|os|cast|integer|quantize|onnx_tensors)/*
+
+# With PLUMBRT_ISA set, simd takes every step that it can, and without, XNNPACK takes some. The golden cases run both ways.
+test-emulated:
+	@PLUMBRT_ISA=neon $(MAKE) --no-print-directory test-units FILTER='$(or $(FILTER),$(if $(SAMPLE),$(ARM_SAMPLE),$(ARM_TESTS)))'
+	@PLUMBRT_ISA=neon $(MAKE) --no-print-directory test-cases CASE_BACKENDS='ref cpu xnnpack'
+	@$(MAKE) --no-print-directory test-cases test-onnx-data CASE_BACKENDS=cpu
