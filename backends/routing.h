@@ -12,6 +12,7 @@ typedef enum prt_host {
 typedef struct prt_routing_row {
     prt_backend_choice choice;
     prt_host host;
+    bool is_for_half; /* only for steps in PRT_PRECISION_FP16 */
 
     /* The steps that take this row. NULL in a choice's last row, which takes all the rest. */
     bool (*applies)(const prt_call *call);
@@ -27,5 +28,14 @@ extern const size_t prt_routing_row_count;
 
 /* The rows for this processor, beside those for any. */
 prt_host prt_detect_host(void);
+
+/* ---- half_routing.c ---- */
+
+/* These come before the rows of `cpu` and of `xnnpack`, and name no choice of their own. */
+enum { PRT_HALF_ROW_COUNT = 2 };
+extern const prt_routing_row prt_half_routing_table[PRT_HALF_ROW_COUNT];
+
+/* Fails, with the cause, unless this build and this processor can take those rows. */
+PRT_MUST_USE prt_status prt_check_half_arithmetic(prt_error *error);
 
 #endif

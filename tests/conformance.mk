@@ -40,6 +40,16 @@ test-onnx-data: $(CONFORM_NEEDS) ## run Debian's libonnx-testdata on ref and cpu
 	@$(call conform,libonnx-testdata,ref,$(addprefix $(ONNX_TEST_DATA)/,$(TEST_DATA_FOLDERS)))
 	@$(call conform,libonnx-testdata,cpu,$(addprefix $(ONNX_TEST_DATA)/,$(TEST_DATA_FOLDERS)))
 
+# The tolerance is the one that the cases get in fp16 on gpu. rtcheck can tell a near-tie from a fault.
+HALF_NEAR_TIES := tests/near-ties-cpu-half.txt
+.PHONY: test-cases-half
+test-cases-half: $(TESTED)/bin/rtconform $(TESTED)/bin/rtcheck ## the golden cases in fp16, on an Arm CPU with half arithmetic
+	@printf 'Golden cases on cpu in fp16: ' && \
+	    $(RTCONFORM) tests/cases --precision=fp16 --rtol=2e-2 --atol=2e-2 --expected-failures=$(HALF_NEAR_TIES)
+	@for case in $$(awk '/^tests/ { print $$1 }' $(HALF_NEAR_TIES)); do \
+	    report=$$($(RUN_UNDER) $(TESTED)/bin/rtcheck $$case/model.* --precision=fp16 --inputs=$$case/test_data_set_0 \
+	        --golden=$$case/test_data_set_0) || { echo "$$case: $$report"; exit 1; }; done
+
 # The sample on gpu leaves out the light models.
 suite_cases = $(if $(and $(filter gpu,$(1)),$(GPU_SAMPLE)),$(addprefix $(ONNX_SUITE)/,$(SUITE_FOLDERS)),$(ONNX_SUITE))
 

@@ -75,7 +75,7 @@ prt_status prt_xnn_initialize(prt_error *error)
 bool prt_xnn_stays_in_window(const prt_xnn_description *what)
 {
     const int64_t taps = what->window.height.kernel * what->window.width.kernel;
-    const bool is_depthwise = what->kind == PRT_XNN_CONVOLUTION && what->type == PRT_FLOAT32 &&
+    const bool is_depthwise = what->kind == PRT_XNN_CONVOLUTION && prt_type_is_float(what->type) &&
                               what->groups == what->input_channels && what->groups == what->output_channels;
 
     return !is_depthwise || taps == 3 || taps == 4 || taps == 9 || taps == 25 || PRT_XNNPACK_GENERATION == 1;
@@ -96,10 +96,36 @@ static enum xnn_status create_convolution(const prt_xnn_description *what, const
                                              what->high, WITHOUT_CACHES(0), op);
 }
 
+static enum xnn_status create_half(const prt_xnn_description *what, const prt_xnn_weights *weights, xnn_operator_t *op)
+{
+    const uint32_t flags =
+        XNN_FLAG_FP32_STATIC_WEIGHTS | (what->has_transposed_weights ? XNN_FLAG_TRANSPOSE_WEIGHTS : 0);
+
+    switch (what->kind) {
+    case PRT_XNN_CONVOLUTION:
+        return xnn_create_convolution2d_nhwc_f16(GROUPED_WINDOW(what), weights->kernel, weights->bias, what->low,
+                                                 what->high, WITHOUT_CACHES(flags), op);
+    case PRT_XNN_DECONVOLUTION:
+        return xnn_create_deconvolution2d_nhwc_f16(GROUPED_WINDOW(what), weights->kernel, weights->bias, what->low,
+                                                   what->high, WITHOUT_CACHES(flags), op);
+    case PRT_XNN_FULLY_CONNECTED:
+        return xnn_create_fully_connected_nc_f16(what->input_channels, what->output_channels, what->input_channels,
+                                                 what->output_channels, weights->kernel, weights->bias, what->low,
+                                                 what->high, WITHOUT_CACHES(flags), op);
+    case PRT_XNN_MAX_POOL:
+        return create_half_max_pool(what, op);
+    default:
+        PRT_ASSERT(what->kind == PRT_XNN_BILINEAR);
+        return create_half_bilinear(what, op);
+    }
+}
+
 static enum xnn_status create(const prt_xnn_description *what, const prt_xnn_weights *weights, xnn_operator_t *op)
 {
     const uint32_t transposition = what->has_transposed_weights ? XNN_FLAG_TRANSPOSE_WEIGHTS : 0;
 
+    if (prt_xnn_is_half(what))
+        return create_half(what, weights, op);
     switch (what->kind) {
     case PRT_XNN_CONVOLUTION:
         return create_convolution(what, weights, op);

@@ -6,6 +6,7 @@
 #include "kernels/ops/conv/window.h"
 #include "kernels/ops/elementwise/elementwise.h"
 #include "kernels/ops/quantized/quantize.h"
+#include "runtime/interface/cpu_halves.h"
 
 typedef enum prt_xnn_kind {
     PRT_XNN_CONVOLUTION,     /* weights [groups, outputs, height, width, inputs] */
@@ -31,8 +32,11 @@ enum { PRT_XNN_MAX_RANK = 6 };
 
 typedef struct prt_xnn_description {
     prt_xnn_kind kind;
-    prt_type type; /* float32; for convolutions and binary functions also int8 and uint8 */
-    size_t batch;  /* images, rows or, for a unary function, elements */
+
+    /* float32; for convolutions and binary functions also int8 and uint8. Convolutions, deconvolutions, fully connected
+     * layers, maximum pools and bilinear resizing also take float16, and their weights are then given as float32. */
+    prt_type type;
+    size_t batch; /* images, rows or, for a unary function, elements */
     size_t groups, input_channels, output_channels;
     prt_window_2d window;
     float low, high; /* a float result is clamped to these, and low < high */
@@ -46,6 +50,11 @@ typedef struct prt_xnn_description {
     /* A convolution's second operand is its weights. With int8 they have no zero point, and a scale for each output. */
     prt_quantization operands[2], result;
 } prt_xnn_description;
+
+static inline bool prt_xnn_is_half(const prt_xnn_description *description)
+{
+    return PRT_BUILDS_CPU_HALVES && description->type == PRT_FLOAT16;
+}
 
 /* XNNPACK keeps a packed copy. */
 typedef struct prt_xnn_weights {

@@ -16,6 +16,9 @@
 #define CREATE_BILINEAR xnn_create_resize_bilinear2d_nhwc_f32
 #define RESHAPE_BILINEAR xnn_reshape_resize_bilinear2d_nhwc_f32
 #define SETUP_BILINEAR xnn_setup_resize_bilinear2d_nhwc_f32
+#define CREATE_HALF_BILINEAR xnn_create_resize_bilinear2d_nhwc_f16
+#define RESHAPE_HALF_BILINEAR xnn_reshape_resize_bilinear2d_nhwc_f16
+#define SETUP_HALF_BILINEAR xnn_setup_resize_bilinear2d_nhwc_f16
 #else
 #define WORKSPACE(bytes) bytes
 #define UNARY_PARAMS(params) params, NULL
@@ -25,6 +28,9 @@
 #define CREATE_BILINEAR(...) xnn_create_resize_bilinear2d_nhwc(xnn_datatype_fp32, __VA_ARGS__)
 #define RESHAPE_BILINEAR xnn_reshape_resize_bilinear2d_nhwc
 #define SETUP_BILINEAR xnn_setup_resize_bilinear2d_nhwc
+#define CREATE_HALF_BILINEAR(...) xnn_create_resize_bilinear2d_nhwc(xnn_datatype_fp16, __VA_ARGS__)
+#define RESHAPE_HALF_BILINEAR RESHAPE_BILINEAR
+#define SETUP_HALF_BILINEAR SETUP_BILINEAR
 #endif
 
 /* XNNPACK's number for each function that it has. */
@@ -108,6 +114,33 @@ static enum xnn_status create_other(const prt_xnn_description *what, const prt_x
     }
 }
 
+static enum xnn_status create_half_max_pool(const prt_xnn_description *what, xnn_operator_t *op)
+{
+    return xnn_create_max_pooling2d_nhwc_f16(DILATED_WINDOW(what->window), what->low, what->high, 0, op);
+}
+
+static enum xnn_status create_half_bilinear(const prt_xnn_description *what, xnn_operator_t *op)
+{
+    return CREATE_HALF_BILINEAR(OUTPUT_SIZE(what), sampling_flags[what->sampling], op);
+}
+
+static enum xnn_status reshape_half(xnn_operator_t op, const prt_xnn_description *what, pthreadpool_t pool,
+                                    size_t *workspace_bytes)
+{
+    switch (what->kind) {
+    case PRT_XNN_CONVOLUTION:
+        return xnn_reshape_convolution2d_nhwc_f16(op, IMAGES(what), WORKSPACE(workspace_bytes), NULL, NULL, pool);
+    case PRT_XNN_DECONVOLUTION:
+        return xnn_reshape_deconvolution2d_nhwc_f16(op, IMAGES(what), ADJUSTMENT(what), NULL, NULL, pool);
+    case PRT_XNN_FULLY_CONNECTED:
+        return xnn_reshape_fully_connected_nc_f16(op, what->batch, pool);
+    case PRT_XNN_MAX_POOL:
+        return xnn_reshape_max_pooling2d_nhwc_f16(op, IMAGES(what), CHANNELS(what), NULL, NULL, pool);
+    default:
+        return RESHAPE_HALF_BILINEAR(op, IMAGES(what), CHANNELS(what), WORKSPACE(workspace_bytes), pool);
+    }
+}
+
 static enum xnn_status reshape_convolution(xnn_operator_t op, const prt_xnn_description *what, pthreadpool_t pool,
                                            size_t *workspace_bytes)
 {
@@ -123,6 +156,8 @@ static enum xnn_status reshape(xnn_operator_t op, const prt_xnn_description *wha
 {
     const size_t rows[] = {what->batch, what->input_channels};
 
+    if (prt_xnn_is_half(what))
+        return reshape_half(op, what, pool, workspace_bytes);
     switch (what->kind) {
     case PRT_XNN_CONVOLUTION:
         return reshape_convolution(op, what, pool, workspace_bytes);
@@ -147,6 +182,22 @@ static enum xnn_status reshape(xnn_operator_t op, const prt_xnn_description *wha
     }
 }
 
+static enum xnn_status setup_half(xnn_operator_t op, const prt_xnn_description *what, const prt_xnn_tensors *tensors)
+{
+    switch (what->kind) {
+    case PRT_XNN_CONVOLUTION:
+        return xnn_setup_convolution2d_nhwc_f16(op, tensors->workspace, tensors->input, tensors->output);
+    case PRT_XNN_DECONVOLUTION:
+        return xnn_setup_deconvolution2d_nhwc_f16(op, tensors->input, tensors->output);
+    case PRT_XNN_FULLY_CONNECTED:
+        return xnn_setup_fully_connected_nc_f16(op, tensors->input, tensors->output);
+    case PRT_XNN_MAX_POOL:
+        return xnn_setup_max_pooling2d_nhwc_f16(op, tensors->input, tensors->output);
+    default:
+        return SETUP_HALF_BILINEAR(op, tensors->workspace, tensors->input, tensors->output);
+    }
+}
+
 static enum xnn_status setup(xnn_operator_t op, const prt_xnn_description *what, const prt_xnn_tensors *tensors,
                              pthreadpool_t pool)
 {
@@ -154,6 +205,8 @@ static enum xnn_status setup(xnn_operator_t op, const prt_xnn_description *what,
     void *output = tensors->output, *workspace = tensors->workspace;
 
     (void)pool;
+    if (prt_xnn_is_half(what))
+        return setup_half(op, what, tensors);
     switch (what->kind) {
     case PRT_XNN_CONVOLUTION:
         if (what->type == PRT_FLOAT32)

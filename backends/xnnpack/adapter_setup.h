@@ -108,6 +108,17 @@ static enum xnn_status create_other(const prt_xnn_description *what, const prt_x
     }
 }
 
+static enum xnn_status create_half_max_pool(const prt_xnn_description *what, xnn_operator_t *op)
+{
+    return xnn_create_max_pooling2d_nhwc_f16(DILATED_WINDOW(what->window), CHANNELS(what), what->low, what->high, 0,
+                                             op);
+}
+
+static enum xnn_status create_half_bilinear(const prt_xnn_description *what, xnn_operator_t *op)
+{
+    return xnn_create_resize_bilinear2d_nhwc_f16(CHANNELS(what), sampling_flags[what->sampling], op);
+}
+
 static enum xnn_status reshape(xnn_operator_t op, const prt_xnn_description *what, pthreadpool_t pool,
                                const size_t *workspace_bytes)
 {
@@ -125,12 +136,31 @@ static enum xnn_status setup_quantized(xnn_operator_t op, const prt_xnn_descript
                                   : QUANTIZED_BINARY(what, setup, qu8)(op, SHAPES(what), input, second, output, pool);
 }
 
+static enum xnn_status setup_half(xnn_operator_t op, const prt_xnn_description *what, const void *input, void *output,
+                                  pthreadpool_t pool)
+{
+    switch (what->kind) {
+    case PRT_XNN_CONVOLUTION:
+        return xnn_setup_convolution2d_nhwc_f16(op, IMAGES(what), input, output, pool);
+    case PRT_XNN_DECONVOLUTION:
+        return xnn_setup_deconvolution2d_nhwc_f16(op, IMAGES(what), ADJUSTMENT(what), input, output, pool);
+    case PRT_XNN_FULLY_CONNECTED:
+        return xnn_setup_fully_connected_nc_f16(op, what->batch, input, output, pool);
+    case PRT_XNN_MAX_POOL:
+        return xnn_setup_max_pooling2d_nhwc_f16(op, IMAGES(what), input, output, pool);
+    default:
+        return xnn_setup_resize_bilinear2d_nhwc_f16(op, IMAGES(what), OUTPUT_SIZE(what), input, output, pool);
+    }
+}
+
 static enum xnn_status setup(xnn_operator_t op, const prt_xnn_description *what, const prt_xnn_tensors *tensors,
                              pthreadpool_t pool)
 {
     const void *input = tensors->input;
     void *output = tensors->output;
 
+    if (prt_xnn_is_half(what))
+        return setup_half(op, what, input, output, pool);
     if (what->type != PRT_FLOAT32)
         return setup_quantized(op, what, input, tensors->second, output, pool);
     switch (what->kind) {

@@ -1,4 +1,4 @@
-/* Conv, ConvTranspose, MatMul and Gemm in float32, with constant weights. */
+/* Conv, ConvTranspose, MatMul and Gemm in float32 or in half, with constant weights. */
 #include <string.h>
 
 #include "backends/xnnpack/operation.h"
@@ -32,6 +32,13 @@ typedef struct creation_args {
     weight_gatherer *gather;
 } creation_args;
 
+static const char *check_weights(const prt_xnn_description *description, const prt_xnn_weights *weights, size_t count)
+{
+    if (!prt_xnn_all_finite(weights->kernel, count) || !prt_xnn_all_finite(weights->bias, description->output_channels))
+        return "XNNPACK would lose the NaN that a non-finite weight gives";
+    return prt_xnn_is_half(description) ? prt_xnn_check_half_weights(description, weights) : NULL;
+}
+
 static prt_status bind_new_operator(prt_step *step, void *data)
 {
     const creation_args *args = data;
@@ -44,10 +51,10 @@ static prt_status bind_new_operator(prt_step *step, void *data)
     memset(weights + count, 0, description->output_channels * sizeof *weights);
     args->gather(&step->call, description, weights, weights + count);
 
+    const prt_xnn_weights gathered = {.kernel = weights, .bias = weights + count};
+    const char *reason = check_weights(description, &gathered, count);
     const prt_status status =
-        prt_xnn_all_finite(weights, total)
-            ? prt_xnn_bind(step, description, &(prt_xnn_weights){.kernel = weights, .bias = weights + count})
-            : prt_fail(step->call.error, PRT_UNSUPPORTED, "XNNPACK would lose the NaN that a non-finite weight gives");
+        reason ? prt_fail(step->call.error, PRT_UNSUPPORTED, "%s", reason) : prt_xnn_bind(step, description, &gathered);
     prt_release(step->allocator, weights);
     return status;
 }
@@ -135,11 +142,19 @@ const char *prt_xnn_claim_conv(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel convolution = PRT_XNN_KERNEL("convolution_f32", bind_conv, prt_xnn_run_keeping_nan);
     static const prt_kernel deconvolution = PRT_XNN_KERNEL("deconvolution_f32", bind_conv, prt_xnn_run_keeping_nan);
+    static const prt_kernel half_convolution =
+        PRT_XNN_HALF_KERNEL("convolution_f16", bind_conv, prt_xnn_run_keeping_nan);
+    static const prt_kernel half_deconvolution =
+        PRT_XNN_HALF_KERNEL("deconvolution_f16", bind_conv, prt_xnn_run_keeping_nan);
     prt_xnn_description description;
     const char *reason = describe_conv(&step->call, &description);
 
     claim->kernel = description.kind == PRT_XNN_CONVOLUTION ? &convolution : &deconvolution;
     claim->inputs[0].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    if (!reason && prt_xnn_is_half(&description)) {
+        prt_xnn_claim_half(description.kind == PRT_XNN_CONVOLUTION ? &half_convolution : &half_deconvolution, claim);
+        reason = prt_xnn_check_half_terms(&description);
+    }
     return reason ? reason : request_constant_weights(&step->call, claim);
 }
 
@@ -196,11 +211,16 @@ static prt_status bind_matmul(prt_step *step)
 const char *prt_xnn_claim_matmul(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = PRT_XNN_KERNEL("fully_connected_f32", bind_matmul, prt_xnn_run_keeping_nan);
+    static const prt_kernel half = PRT_XNN_HALF_KERNEL("fully_connected_f16", bind_matmul, prt_xnn_run_keeping_nan);
     prt_xnn_description description;
     const char *reason = describe_matmul(&step->call, &description);
 
     claim->kernel = &kernel;
     prt_xnn_request_rows(&step->call, claim);
+    if (!reason && prt_xnn_is_half(&description)) {
+        prt_xnn_claim_half(&half, claim);
+        reason = prt_xnn_check_half_terms(&description);
+    }
     return reason ? reason : request_constant_weights(&step->call, claim);
 }
 

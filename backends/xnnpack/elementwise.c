@@ -178,11 +178,6 @@ static void redo_non_finite(const prt_call *call, const prt_xnn_description *des
     }
 }
 
-static bool is_finite(const prt_tensor *tensor)
-{
-    return prt_xnn_all_finite(tensor->data, prt_tensor_count(tensor));
-}
-
 static prt_status run_elementwise(prt_step *step)
 {
     const prt_call *call = &step->call;
@@ -190,8 +185,8 @@ static prt_status run_elementwise(prt_step *step)
     const size_t second = second_operand(description);
 
     PRT_TRY(prt_xnn_run_step(step, call->inputs[second]->data));
-    if (!is_finite(call->inputs[0]) || (second != 0 && !is_finite(call->inputs[second])) ||
-        (description->function == PRT_DIV && !is_finite(call->outputs[0])))
+    if (!prt_xnn_is_finite(call->inputs[0]) || (second != 0 && !prt_xnn_is_finite(call->inputs[second])) ||
+        (description->function == PRT_DIV && !prt_xnn_is_finite(call->outputs[0])))
         redo_non_finite(call, description);
     return PRT_OK;
 }

@@ -12,6 +12,14 @@ enum {
     /* Taps. Each of those sums is one float, whose error grows with its length: to 1% over a 4K plane. */
     PRT_XNN_MAX_AVERAGED_TAPS = 4096,
 
+    /* Products. A sum in half rounds at each one, so its error grows with the root of their number. It is about 1% of a
+     * typical result here, at 3x3 taps of 512 channels. */
+    PRT_XNN_MAX_HALF_TERMS = 4608,
+
+    /* Products with weights of one sign, as in a blur. Such terms can all round the same way, so the error grows with
+     * their number itself, to 1.5% at worst here. */
+    PRT_XNN_MAX_HALF_TERMS_OF_ONE_SIGN = 128,
+
     /* Elements. A softmax's sum of exponentials drifts by 0.2% over a million. */
     PRT_XNN_MAX_SOFTMAX_ELEMENTS = 32768,
 
@@ -29,6 +37,12 @@ enum {
 #define PRT_XNN_MIN_ADD_FACTOR 0x1p-9F
 #define PRT_XNN_MIN_MUL_FACTOR 0x1p-15F
 #define PRT_XNN_FACTOR_LIMIT 0x1p7F
+
+/* Weights have one sign if their sum is more than this fraction of the sum of their magnitudes. */
+#define PRT_XNN_ONE_SIGN_SHARE 0.75
+
+/* A fraction of the norm of a layer's weights, which may lie in those that half takes for zero. */
+#define PRT_XNN_MAX_FLUSHED_NORM 0x1p-8
 
 /* A fraction of the coordinate. XNNPACK's sampling counts as a Resize's own within this, which allows for a scale that
  * was rounded to float32. */

@@ -28,6 +28,34 @@ bool prt_xnn_all_finite(const float *values, size_t count)
     return (carries[0] | carries[1] | carries[2] | carries[3]) >> 31 == 0;
 }
 
+static bool all_halves_finite(const uint16_t *values, size_t count)
+{
+    typedef uint16_t vector __attribute__((vector_size(16)));
+    enum { LANES = 8, EXPONENT = 0x7C00, EXPONENT_UNIT = 0x0400 };
+    vector carries = {0};
+    unsigned carry = 0;
+    size_t done = 0;
+
+    for (; done + LANES <= count; done += LANES) {
+        vector bits;
+
+        memcpy(&bits, values + done, sizeof bits);
+        carries |= (bits & EXPONENT) + EXPONENT_UNIT;
+    }
+    for (; done < count; done++)
+        carry |= (values[done] & EXPONENT) + EXPONENT_UNIT;
+    for (size_t lane = 0; lane < LANES; lane++)
+        carry |= carries[lane];
+    return carry >> 15 == 0;
+}
+
+bool prt_xnn_is_finite(const prt_tensor *tensor)
+{
+    if (PRT_BUILDS_CPU_HALVES && tensor->stored == PRT_FLOAT16)
+        return all_halves_finite(tensor->data, prt_tensor_count(tensor));
+    return prt_xnn_all_finite(tensor->data, prt_tensor_count(tensor));
+}
+
 /* What an input channel is multiplied by on its way to an output channel, both counted within their group. Only the
  * sign matters, so a pool's is 1. */
 static double weight_between(const prt_step *step, size_t group, size_t input, size_t output, size_t tap)
@@ -98,8 +126,7 @@ static void restore_nan_in_image(const prt_step *step, const prt_window *window,
 prt_status prt_xnn_run_keeping_nan(prt_step *step)
 {
     PRT_TRY(prt_xnn_run_step(step, NULL));
-    if (PRT_XNN_CLAMPS_KEEP_NAN ||
-        prt_xnn_all_finite(step->call.inputs[0]->data, prt_tensor_count(step->call.inputs[0])))
+    if (PRT_XNN_CLAMPS_KEEP_NAN || prt_xnn_is_finite(step->call.inputs[0]))
         return PRT_OK;
 
     const prt_xnn_description *description = prt_xnn_description_of(step);

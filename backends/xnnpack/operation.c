@@ -19,9 +19,27 @@ static bool narrow_to_epilogue(const prt_epilogue *epilogue, prt_xnn_description
     return description->low < description->high;
 }
 
+/* An operator without weights keeps the type that its input is stored in. */
+static bool computes_in_half(const prt_call *call, prt_xnn_kind kind)
+{
+    if (!PRT_BUILDS_CPU_HALVES || ((const prt_step *)call)->precision != PRT_PRECISION_FP16)
+        return false;
+    if (kind == PRT_XNN_MAX_POOL || kind == PRT_XNN_BILINEAR)
+        return call->inputs[0]->stored == PRT_FLOAT16;
+    return kind == PRT_XNN_CONVOLUTION || kind == PRT_XNN_DECONVOLUTION || kind == PRT_XNN_FULLY_CONNECTED;
+}
+
+void prt_xnn_claim_half(const prt_kernel *kernel, prt_claim *claim)
+{
+    claim->kernel = kernel;
+    claim->inputs[0].stored = claim->outputs[0].stored = PRT_FLOAT16;
+}
+
 const char *prt_xnn_begin(const prt_call *call, prt_xnn_kind kind, prt_xnn_description *description)
 {
     *description = (prt_xnn_description){.kind = kind, .type = PRT_FLOAT32, .low = -INFINITY, .high = INFINITY};
+    if (computes_in_half(call, kind))
+        description->type = PRT_FLOAT16;
     if (call->inputs[0]->type != PRT_FLOAT32 || call->outputs[0]->type != PRT_FLOAT32)
         return "the tensors are not float32";
     if (prt_tensor_count(call->inputs[0]) == 0 || prt_tensor_count(call->outputs[0]) == 0)

@@ -25,9 +25,16 @@ typedef struct prt_xnn_operation {
         .release = prt_xnn_release                                                                \
     }
 
+#define PRT_XNN_HALF_KERNEL(name_, bind_, run_)                                                              \
+    {                                                                                                        \
+        .name = (name_), .state_size = sizeof(prt_xnn_operation), .computes_in_half = true, .bind = (bind_), \
+        .run = (run_), .release = prt_xnn_release                                                            \
+    }
+
 /* ---- For claims. A text that one returns is a static reason to refuse. ---- */
 
-/* Starts the description of a float32 step whose epilogue, if it has one, only clamps. */
+/* Starts the description of a float32 step whose epilogue, if it has one, only clamps. Its type is float16 if the step
+ * asks for that and XNNPACK has such an operator. */
 const char *prt_xnn_begin(const prt_call *call, prt_xnn_kind kind, prt_xnn_description *description);
 
 /* Adds the batch, channels and window of a convolution's geometry. */
@@ -44,6 +51,16 @@ const char *prt_xnn_request_operands(const prt_call *call, size_t second, prt_cl
 void prt_xnn_request_rows(const prt_call *call, prt_claim *claim);
 
 bool prt_xnn_is_clamped(const prt_xnn_description *description);
+
+/* Gives the claim a kernel that computes in half, and requests input 0 and output 0 stored so. */
+void prt_xnn_claim_half(const prt_kernel *kernel, prt_claim *claim);
+
+/* ---- half_limits.c: the layers that half would get wrong, whatever their input ---- */
+
+const char *prt_xnn_check_half_terms(const prt_xnn_description *description);
+
+/* For finite weights. */
+const char *prt_xnn_check_half_weights(const prt_xnn_description *description, const prt_xnn_weights *weights);
 
 /* ---- For kernels ---- */
 
@@ -73,6 +90,9 @@ PRT_MUST_USE prt_status prt_xnn_run_step(prt_step *step, const void *second);
 PRT_MUST_USE prt_status prt_xnn_run_keeping_nan(prt_step *step);
 
 bool prt_xnn_all_finite(const float *values, size_t count);
+
+/* For a dense tensor that is stored as floats or as halves. */
+bool prt_xnn_is_finite(const prt_tensor *tensor);
 
 void prt_xnn_release(prt_step *step);
 

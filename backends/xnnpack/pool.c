@@ -113,11 +113,14 @@ const char *prt_xnn_claim_pool(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel maximum = PRT_XNN_KERNEL("max_pooling_f32", bind_pool, prt_xnn_run_keeping_nan);
     static const prt_kernel average = PRT_XNN_KERNEL("average_pooling_f32", bind_pool, prt_xnn_run_keeping_nan);
+    static const prt_kernel half_maximum = PRT_XNN_HALF_KERNEL("max_pooling_f16", bind_pool, prt_xnn_run_keeping_nan);
     prt_xnn_description description;
     const char *reason = describe_pool(&step->call, &description);
 
     claim->kernel = description.kind == PRT_XNN_MAX_POOL ? &maximum : &average;
     claim->inputs[0].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
+    if (prt_xnn_is_half(&description))
+        prt_xnn_claim_half(&half_maximum, claim);
     return reason;
 }
 

@@ -2,7 +2,6 @@
 #include "kernels/ops/image/resize.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "backends/xnnpack/operation.h"
 
@@ -95,54 +94,58 @@ static prt_status bind_resize(prt_step *step)
     return prt_xnn_bind(step, &description, &(prt_xnn_weights){0});
 }
 
-/* One output pixel of a channels-last image, from the operator's own tables. */
-static void blend_pixel(const prt_xnn_description *description, const prt_resize_axis *axes, const float *image,
-                        size_t pixel, float *target)
+/* One channel of an output pixel, from the operator's own tables. `first` is that channel of the image's first pixel.
+ */
+static double blend(const prt_xnn_description *description, const prt_resize_axis *axes, const prt_tensor *input,
+                    size_t first, size_t pixel)
 {
     const size_t channels = description->input_channels, width = (size_t)description->window.width.output;
     const prt_resize_axis *rows = &axes[0], *columns = &axes[1];
     const size_t y = pixel / width, x = pixel % width;
+    double sum = 0;
 
-    memset(target, 0, channels * sizeof *target);
     for (size_t row = y * rows->taps; row < (y + 1) * rows->taps; row++) {
         for (size_t column = x * columns->taps; column < (x + 1) * columns->taps; column++) {
             const int64_t source = rows->indices[row] * description->window.width.input + columns->indices[column];
             const float weight = rows->weights[row] * columns->weights[column];
 
-            for (size_t channel = 0; channel < channels; channel++)
-                target[channel] += weight * image[(size_t)source * channels + channel];
+            sum += weight * prt_load_double(input->data, input->stored, first + (size_t)source * channels);
         }
     }
+    return sum;
 }
 
 /* XNNPACK interpolates by differences, which turns infinity into NaN, so it gets only finite images. */
 static prt_status run_resize(prt_step *step)
 {
     const prt_call *call = &step->call;
-    const float *input = call->inputs[0]->data;
+    const prt_tensor *input = call->inputs[0], *output = call->outputs[0];
 
-    if (prt_xnn_all_finite(input, prt_tensor_count(call->inputs[0])))
+    if (prt_xnn_is_finite(input))
         return prt_xnn_run_step(step, NULL);
 
     const prt_xnn_description *description = prt_xnn_description_of(step);
     const prt_resize_axis *axes = &PRT_GEOMETRY(call, prt_resize_geometry)->axes[height_axis(call)];
-    const size_t image_floats = prt_tensor_count(call->inputs[0]) / description->batch;
+    const size_t channels = description->input_channels, image_size = prt_tensor_count(input) / description->batch;
     const size_t pixels = (size_t)(description->window.height.output * description->window.width.output);
-    float *output = call->outputs[0]->data;
 
     for (size_t pixel = 0; pixel < description->batch * pixels; pixel++)
-        blend_pixel(description, axes, input + pixel / pixels * image_floats, pixel % pixels,
-                    output + pixel * description->input_channels);
+        for (size_t channel = 0; channel < channels; channel++)
+            prt_store_double(output->data, output->stored, pixel * channels + channel,
+                             blend(description, axes, input, pixel / pixels * image_size + channel, pixel % pixels));
     return PRT_OK;
 }
 
 const char *prt_xnn_claim_resize(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = PRT_XNN_KERNEL("resize_bilinear_f32", bind_resize, run_resize);
+    static const prt_kernel half = PRT_XNN_HALF_KERNEL("resize_bilinear_f16", bind_resize, run_resize);
     prt_xnn_description description;
     const char *reason = describe_resize(&step->call, &description);
 
     claim->kernel = &kernel;
+    if (prt_xnn_is_half(&description))
+        prt_xnn_claim_half(&half, claim);
     if (!reason && height_axis(&step->call) == 2)
         claim->inputs[0].layout = claim->outputs[0].layout = PRT_LAYOUT_CHANNELS_LAST;
     return reason;

@@ -23,7 +23,7 @@ checker new_checker(const prt_model *model, const prt_options *options, prt_regi
                      .options = options,
                      .rtol = -1,
                      .atol = -1,
-                     .uses_half = options->backend == PRT_BACKEND_GPU && options->precision == PRT_PRECISION_FP16};
+                     .uses_half = options->precision == PRT_PRECISION_FP16};
 }
 
 tolerance tolerance_for_type(const checker *settings, prt_type type, bool uses_half)

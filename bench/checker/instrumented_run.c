@@ -287,6 +287,7 @@ static void judge_nodes(instrumentation *state, value_list outputs)
 
     replayed->is_half = state->record->is_half;
     replayed->has_half_arithmetic = result->settings->options->half_arithmetic && state->step->backend->memory != NULL;
+    replayed->computes_in_half = state->step->kernel && state->step->kernel->computes_in_half;
     replayed->quantizes_operand = state->step->kernel && state->step->kernel->quantizes_operand;
     if (replay_step(replayed, &state->scratch, NULL) != PRT_OK)
         return;

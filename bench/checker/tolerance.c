@@ -77,7 +77,7 @@ rounding rounding_of(const prt_node *node)
     return node->op->family == PRT_FAMILY_ELEMENTWISE ? ROUNDS_FUNCTION : ROUNDS_SUM;
 }
 
-static size_t count_terms(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output)
+size_t count_terms(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output)
 {
     prt_region region = new_region();
     prt_environment environment = {.bind_memory = &region};
@@ -129,7 +129,8 @@ static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs,
     if (is_exact(node)) {
         /* An operator that compares, such as Max or MaxPool, may flush denormals. */
         const bool compares = node->op->family == PRT_FAMILY_ELEMENTWISE || node->op->family == PRT_FAMILY_POOL;
-        return (tolerance){.atol = compares ? FLT_MIN : 0};
+        const double smallest_normal = step->computes_in_half ? SMALLEST_NORMAL_HALF : FLT_MIN;
+        return (tolerance){.atol = compares ? smallest_normal : 0};
     }
     if (output->type == PRT_FLOAT16)
         allowed.atol = SMALLEST_HALF;
@@ -146,6 +147,11 @@ static tolerance node_tolerance(const prt_node *node, const prt_tensor **inputs,
         if (step->has_half_arithmetic && (step->is_half || output->type == PRT_FLOAT16) &&
             prt_sums_products(node->op->family))
             allowed.of_local += HALF_UNITS_PER_ROOT_TERM * sqrt(fmin(terms, MAX_HALF_TERMS)) * HALF_UNIT;
+        if (step->computes_in_half) {
+            /* Each term rounds the sum, or flushes it if that is subnormal. */
+            allowed.of_local += HALF_UNITS_PER_ROOT_TERM * sqrt(terms) * HALF_UNIT;
+            allowed.atol += HALF_UNITS_PER_ROOT_TERM * sqrt(terms) * SMALLEST_NORMAL_HALF;
+        }
     }
     return allowed;
 }

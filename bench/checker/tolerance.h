@@ -23,6 +23,9 @@ typedef enum rounding {
 
 rounding rounding_of(const prt_node *node);
 
+/* How many terms go into each result of a node that sums. */
+size_t count_terms(const prt_node *node, const prt_tensor **inputs, const prt_tensor *output);
+
 /* Half the distance from 1 to the next value of a float type. */
 double rounding_unit(prt_type type);
 
@@ -31,6 +34,7 @@ typedef struct replayed_step {
     subgraph part;
     bool is_half;             /* the step stores float32 values as half */
     bool has_half_arithmetic; /* it may also multiply and add in half */
+    bool computes_in_half;    /* as prt_kernel has it: whole sums are in half, and subnormal halves count as zero */
     bool quantizes_operand;   /* its kernel uses what int8_block_of allows */
     value_list values;
     tolerance *own; /* for each of `values`: its node's own rounding */

@@ -15,7 +15,7 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
          .text = &flags->backend},
         {"device", "N", "the OpenCL device (default: the first GPU)", .integer = &flags->device},
         {"no-fallback", NULL, "with gpu: computing off the device is an error", .is_given = &flags->no_fallback},
-        {"precision", "fp32|fp16", "how the device stores weights and activations", .text = &flags->precision},
+        {"precision", "fp32|fp16", "fp16 needs gpu, or an Arm CPU with half arithmetic", .text = &flags->precision},
         {"cache-precision", "fp32|fp16", "how a key-value cache that stays in the context is stored",
          .text = &flags->cache_precision},
         {"placement", "FILE", "pins named nodes to a backend or precision", .text = &flags->placement},

@@ -141,7 +141,7 @@ void print_json_report(const measurement *result, prt_region *region)
     json_text(&json, "model", flags->model);
     json_text(&json, "backend", flags->shared.backend);
     json_text(&json, "device", device ? device : "cpu");
-    json_text(&json, "precision", device ? flags->shared.precision : "fp32");
+    json_text(&json, "precision", flags->shared.precision);
     json_count(&json, "threads", prt_context_threads(result->context));
     json_number(&json, "load_ms", result->load);
     json_number(&json, "first_run_ms", result->first_run);

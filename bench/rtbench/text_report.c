@@ -6,6 +6,7 @@
 #include "bench/tensors/compare.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { SHOWN_PORTS = 4, SHOWN_FALLBACKS = 5, SHOWN_NAMES = 3, IDS_IN_A_ROW = 16 };
 
@@ -118,7 +119,8 @@ static void print_summary(const measurement *result, const step_totals *totals, 
     if (device)
         add_row(&rows, "backend" TAB "%s, %s, on %s", flags->backend, flags->precision, device);
     else
-        add_row(&rows, "backend" TAB "%s, %zu thread%s", flags->backend, threads, plural(threads));
+        add_row(&rows, "backend" TAB "%s%s, %zu thread%s", flags->backend,
+                strcmp(flags->precision, "fp16") == 0 ? ", fp16" : "", threads, plural(threads));
     if (decoder_of(result))
         add_generation(&rows, result);
     else

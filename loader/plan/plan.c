@@ -14,8 +14,9 @@ static prt_status fill_plan(prt_plan *plan, const prt_options *options, prt_erro
     PRT_TRY(prt_options_copy(&counted, &plan->options, error));
     if ((unsigned)options->backend > PRT_BACKEND_GPU || (unsigned)options->precision > PRT_PRECISION_FP16)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "the options name an unknown backend or precision");
-    if (options->precision == PRT_PRECISION_FP16 && options->backend != PRT_BACKEND_GPU)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "only the gpu backend has fp16");
+    if (options->precision == PRT_PRECISION_FP16 && options->backend == PRT_BACKEND_REF)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "the ref backend has no fp16");
+    PRT_TRY(prt_check_half_placements(options, error));
     plan->plan_graphs = prt_plan_graphs;
     PRT_TRY(prt_plan_graphs(plan, NULL, &plan->graph, error));
     return prt_open_routes(plan, prt_detect_host(), error);

@@ -1,6 +1,24 @@
 /* Opening a plan's backends, and turning the routing table into its routes. */
 #include "loader/plan/routes.h"
 
+#include "runtime/interface/cpu_halves.h"
+
+prt_status prt_check_half_placements(const prt_options *options, prt_error *error)
+{
+    if (prt_is_half_on_cpu(prt_default_placement(options)))
+        return prt_check_half_arithmetic(error);
+    for (size_t i = 0; i < options->pin_count; i++) {
+        if (!prt_is_half_on_cpu(options->pins[i].placement))
+            continue;
+
+        const prt_status status = prt_check_half_arithmetic(error);
+        if (status != PRT_OK)
+            prt_error_prefix(error, "node \"%.200s\" cannot be fp16", options->pins[i].name);
+        return status;
+    }
+    return PRT_OK;
+}
+
 static prt_status open_backend(prt_plan *plan, const prt_backend *real, size_t *index, prt_error *error)
 {
     const prt_options *options = &plan->options;
@@ -24,7 +42,7 @@ static prt_status open_backend(prt_plan *plan, const prt_backend *real, size_t *
  * about the order of its backends, so it is dropped if one of them is missing. */
 static prt_status open_route(prt_plan *plan, const prt_routing_row *row, prt_error *error)
 {
-    prt_route route = {.choice = row->choice, .applies = row->applies};
+    prt_route route = {.choice = row->choice, .is_for_half = row->is_for_half, .applies = row->applies};
 
     for (size_t i = 0; row->backends[i]; i++) {
         const prt_status status = open_backend(plan, row->backends[i], &route.backends[route.count], error);
@@ -45,11 +63,33 @@ static prt_status open_route(prt_plan *plan, const prt_routing_row *row, prt_err
     return PRT_OK;
 }
 
+static prt_status open_half_routes(prt_plan *plan, prt_backend_choice choice, prt_error *error)
+{
+    for (size_t i = 0; i < PRT_HALF_ROW_COUNT; i++) {
+        prt_routing_row row = prt_half_routing_table[i];
+
+        row.choice = choice;
+        PRT_TRY(open_route(plan, &row, error));
+    }
+    return PRT_OK;
+}
+
+static bool has_half_on_cpu(const prt_options *options, prt_backend_choice choice)
+{
+    bool is_found = options->backend == choice && prt_is_half_on_cpu(prt_default_placement(options));
+
+    for (size_t i = 0; i < options->pin_count; i++)
+        is_found |= options->pins[i].placement.backend == choice && prt_is_half_on_cpu(options->pins[i].placement);
+    return is_found;
+}
+
 static prt_status open_choice(prt_plan *plan, prt_backend_choice choice, prt_host host, prt_error *error)
 {
     for (size_t i = 0; i < plan->route_count; i++)
         if (plan->routes[i].choice == choice)
             return PRT_OK;
+    if (PRT_BUILDS_CPU_HALVES && has_half_on_cpu(&plan->options, choice))
+        PRT_TRY(open_half_routes(plan, choice, error));
     for (size_t i = 0; i < prt_routing_row_count; i++) {
         const prt_routing_row *row = &prt_routing_table[i];
 

@@ -185,8 +185,8 @@ prt_status prt_options_add_pin(prt_options *options, const char *name, prt_place
 
     if (!options || !name || (unsigned)backend > PRT_BACKEND_GPU || (unsigned)precision > PRT_PRECISION_FP16)
         return prt_fail(error, PRT_INVALID_ARGUMENT, "a pin needs options, a node's name, a backend and a precision");
-    if (precision == PRT_PRECISION_FP16 && backend != PRT_BACKEND_GPU)
-        return prt_fail(error, PRT_INVALID_ARGUMENT, "node \"%.200s\" cannot be fp16: only the gpu backend has it",
+    if (precision == PRT_PRECISION_FP16 && backend == PRT_BACKEND_REF)
+        return prt_fail(error, PRT_INVALID_ARGUMENT, "node \"%.200s\" cannot be fp16: the ref backend has only fp32",
                         name);
     if (!prt_reserve(&options->allocator, &options->pins, &options->pin_capacity, options->pin_count + 1,
                      sizeof *options->pins))

@@ -91,6 +91,11 @@ static inline prt_placement prt_default_placement(const prt_options *options)
     return (prt_placement){options->backend, options->precision, options->forbid_winograd};
 }
 
+static inline bool prt_is_half_on_cpu(prt_placement placement)
+{
+    return placement.precision == PRT_PRECISION_FP16 && placement.backend != PRT_BACKEND_GPU;
+}
+
 /* Forgets the pins from number `count` on. */
 void prt_options_truncate_pins(prt_options *options, size_t count);
 

@@ -31,6 +31,7 @@
 #include "runtime/bind/resize/resize.h"
 #include "runtime/bind/state/demand.h"
 #include "runtime/bind/state/in_place.h"
+#include "runtime/interface/cpu_halves.h"
 
 /* The earliest time at which a node can be computed. */
 typedef enum readiness {
@@ -172,6 +173,7 @@ static prt_status place(prt_binder *binder, prt_bound_step *bound, bool *is_plac
     const prt_hints *hints = prt_version_of(call->outputs[0])->hints;
 
     bound->step.prefers_contiguous = hints->prefers_contiguous;
+    bound->step.prefers_half = PRT_BUILDS_CPU_HALVES && hints->prefers_half;
     bound->step.takes_channels_last = prt_keeps_channels_last(binder->plan);
     bound->step.gives_channels_last = hints->reaches_convolution;
     *is_placed = true;
@@ -189,6 +191,12 @@ static prt_status place(prt_binder *binder, prt_bound_step *bound, bool *is_plac
     return PRT_OK;
 }
 
+/* Whether the values within a refused fused node lead to a layer in half: one of its own, or one after it. */
+static bool keeps_halves_within(const prt_call *split)
+{
+    return split->node->op->family == PRT_FAMILY_CONV_BLOCK || prt_version_of(split->outputs[0])->hints->prefers_half;
+}
+
 /* A graph's output is needed contiguous. A part that gives a fused node's output takes over its hints. */
 static prt_status create_hints(prt_binder *binder, const prt_call *call)
 {
@@ -204,6 +212,7 @@ static prt_status create_hints(prt_binder *binder, const prt_call *call)
             continue;
         hints[i].prefers_contiguous = hints[i].has_reader =
             binder->frame->graph->cache->values[value].last_use == SIZE_MAX;
+        hints[i].prefers_half = PRT_BUILDS_CPU_HALVES && split && keeps_halves_within(split);
         if (split && split->node->outputs[0] == value)
             hints[i] = *prt_version_of(split->outputs[0])->hints;
         prt_version_of(call->outputs[i])->hints = &hints[i];

@@ -29,6 +29,7 @@ static inline bool prt_keeps_channels_last(const prt_plan *plan)
 typedef struct prt_hints {
     bool prefers_contiguous, has_reader;
     bool reaches_convolution; /* through any number of nodes */
+    bool prefers_half;        /* it reaches a layer in half on the CPU, through steps that can keep halves */
     const prt_slice *slice;   /* where a Concat will need it, or NULL */
 
     /* Where its views need it to be, and how many of its elements they have accounted for so far. */

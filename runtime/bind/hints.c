@@ -1,6 +1,6 @@
 /* Hints pass from a segment's last call to its first, between the binder's two passes. They tell a value's producer
- * that its readers prefer it contiguous, and which slice of which Concat it will become. A hint binds nobody: whatever
- * is not where its reader needs it is copied there.
+ * that its readers prefer it contiguous or in half, and which slice of which Concat it will become. A hint binds
+ * nobody: whatever is not where its reader needs it is copied there.
  *
  * All the slices of one buffer are counted from the outermost Concat. The last Concat to read a value chooses its
  * place, and an earlier one whose inputs then lie side by side is a slice too. In a dense block:
@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "runtime/bind/binder.h"
+#include "runtime/interface/cpu_halves.h"
 
 /* NULL unless a step of this segment gives the tensor. */
 static prt_hints *hints_of(const prt_binder *binder, const prt_tensor *tensor)
@@ -188,6 +189,32 @@ static void pass_convolution(const prt_binder *binder, const prt_call *call)
             hints_of(binder, call->inputs[i])->reaches_convolution = true;
 }
 
+/* Whether a step in half on the CPU would rather read halves. A layer always would. The steps between layers take
+ * either, and so pass on what their readers prefer. Whatever follows a network's last layer thus stays in float32. */
+static bool wants_halves(const prt_binder *binder, const prt_call *call)
+{
+    const prt_family family = call->node->op->family;
+    bool is_wanted = false;
+
+    if (family == PRT_FAMILY_CONV || family == PRT_FAMILY_CONV_BLOCK || family == PRT_FAMILY_CONV_TRANSPOSE)
+        return true;
+    if (family == PRT_FAMILY_MATMUL)
+        return call->inputs[1]->constness == PRT_CONSTANT;
+    for (size_t i = 0; i < call->output_count; i++)
+        is_wanted |= call->outputs[i] && hints_of(binder, call->outputs[i])->prefers_half;
+    return is_wanted && (call->node->op->view || family == PRT_FAMILY_ELEMENTWISE || family == PRT_FAMILY_COPY ||
+                         family == PRT_FAMILY_POOL || family == PRT_FAMILY_RESIZE || family == PRT_FAMILY_PAD);
+}
+
+static void pass_half(const prt_binder *binder, const prt_call *call)
+{
+    if (!wants_halves(binder, call))
+        return;
+    for (size_t i = 0; i < call->input_count + call->node->extra_count; i++)
+        if (hints_of(binder, call->inputs[i]))
+            hints_of(binder, call->inputs[i])->prefers_half = true;
+}
+
 static bool updates_state(const prt_binder *binder, const prt_call *call)
 {
     return binder->frame->nodes[call->node->id].updated[0] != NULL;
@@ -202,6 +229,8 @@ prt_status prt_pass_hints(prt_binder *binder)
         pass_preference(binder, call);
         if (prt_keeps_channels_last(binder->plan))
             pass_convolution(binder, call);
+        if (PRT_BUILDS_CPU_HALVES && prt_is_half_on_cpu(placement))
+            pass_half(binder, call);
         if (prt_is_resizable(binder->segment) || updates_state(binder, call))
             continue;
         if (call->deferred || placement.backend == PRT_BACKEND_REF || call->outputs[0]->type == PRT_STRING)

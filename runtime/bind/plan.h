@@ -17,6 +17,7 @@ typedef struct prt_open_backend {
 /* A row of the routing table, for the backends that this plan could open. */
 typedef struct prt_route {
     prt_backend_choice choice;
+    bool is_for_half;                      /* only for steps in PRT_PRECISION_FP16 */
     bool (*applies)(const prt_call *call); /* NULL in a choice's last route, which takes every step */
     size_t count;
     size_t preferred_count;            /* the rest are fallbacks */
@@ -24,7 +25,7 @@ typedef struct prt_route {
     size_t backends[PRT_MAX_BACKENDS]; /* in order, as indices into the plan's. The last is always the reference */
 } prt_route;
 
-enum { PRT_MAX_ROUTES = 7 };
+enum { PRT_MAX_ROUTES = 11 };
 
 /* What has been made from a weight is found again in the weight's bucket. A search gives up after the newest few
  * entries, so that no file can make it slow: a miss only costs another copy. */

@@ -20,6 +20,8 @@ void prt_assign_backend(const prt_binder *binder, prt_step *step, size_t backend
     step->session = binder->frame->instance->sessions[backend];
     step->allocator = &binder->plan->options.allocator;
     step->precision = binder->placement.precision;
+    if (binder->placement.backend == PRT_BACKEND_GPU && !step->backend->memory)
+        step->precision = PRT_PRECISION_FP32;
     step->forbid_winograd = binder->placement.forbid_winograd;
     step->packed = NULL;
     step->compact_inputs = 0;
@@ -31,6 +33,8 @@ static const prt_route *find_route(const prt_binder *binder, const prt_call *cal
 {
     for (const prt_route *route = binder->plan->routes;; route++) {
         PRT_ASSERT(route < binder->plan->routes + binder->plan->route_count);
+        if (route->is_for_half && binder->placement.precision != PRT_PRECISION_FP16)
+            continue;
         if (route->choice == binder->placement.backend && (!route->applies || (call && route->applies(call))))
             return route;
     }

@@ -162,7 +162,10 @@ typedef enum prt_backend_choice {
     PRT_BACKEND_GPU      /* OpenCL */
 } prt_backend_choice;
 
-/* How float32 weights and activations are stored on the device. Arithmetic is float32 in both. */
+/* How float32 weights and activations are stored. Inputs and outputs keep the file's types. The device computes in
+ * float32 either way, unless half arithmetic is allowed. On the CPU, FP16 also multiplies and adds in half, in
+ * convolutions and fully connected layers. That takes a 64-bit Arm with half arithmetic and a build with XNNPACK:
+ * elsewhere, and for PRT_BACKEND_REF, prt_plan_create fails with PRT_INVALID_ARGUMENT. */
 typedef enum prt_precision { PRT_PRECISION_FP32 = 0, PRT_PRECISION_FP16 } prt_precision;
 
 /* Makes default options, which the caller destroys. `allocator` (NULL: the C library's) is copied, and serves every
@@ -247,7 +250,7 @@ struct pthreadpool;
 PRT_API void prt_options_set_thread_pool(prt_options *options, struct pthreadpool *pool);
 
 /* Runs every node of that name, which is copied, with its own backend and precision. A later pin of a name replaces an
- * earlier one. prt_plan_create refuses a name that the model lacks. */
+ * earlier one. prt_plan_create refuses a name that the model lacks, and FP16 on a CPU that lacks it. */
 PRT_API PRT_MUST_USE prt_status prt_options_pin_node(prt_options *options, const char *name, prt_backend_choice backend,
                                                      prt_precision precision, prt_error *error);
 

@@ -55,6 +55,9 @@ typedef struct prt_kernel {
     /* It quantizes a float operand to 8 bits, as its node allows. The checker expects that noise. */
     bool quantizes_operand;
 
+    /* It computes in half, whole sums included, and takes subnormal halves for zero. The checker expects that too. */
+    bool computes_in_half;
+
     /* Prepares for these shapes and strides, and sets workspace_bytes. Only known inputs have addresses yet, and
      * addresses can change from run to run. */
     prt_status (*bind)(prt_step *step);
@@ -192,9 +195,10 @@ typedef enum prt_step_kind {
 struct prt_step {
     prt_call call; /* comes first: see prt_step_of */
     prt_step_kind kind;
-    prt_precision precision;
+    prt_precision precision;  /* always FP32 for a step that falls back from the device */
     bool forbid_winograd;     /* for floats only: in integers the method is exact */
     bool prefers_contiguous;  /* a hint for the claim: output 0 will be reordered if it has any other layout */
+    bool prefers_half;        /* likewise: a layer that computes in half on the CPU will need it stored so */
     bool takes_channels_last; /* a convolution or pool must not have such an input reordered */
     bool gives_channels_last; /* nor give an image of another layout, since a convolution follows */
     bool is_resized;          /* for bind: it will be bound again in every run, as a cache grows */

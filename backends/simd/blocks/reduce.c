@@ -5,6 +5,7 @@
 
 #include "backends/simd/blocks/fold.h"
 #include "backends/simd/blocks/program.h"
+#include "backends/simd/halves/halves.h"
 #include "backends/simd/layouts.h"
 #include "backends/simd/ops/reduce.h"
 
@@ -132,6 +133,9 @@ const char *prt_simd_claim_any_reduce(const prt_step *step, prt_claim *claim)
     const prt_tensor *input = step->call.inputs[0];
     const uint32_t axes = PRT_GEOMETRY(&step->call, prt_reduce_geometry)->axes;
 
+    if (prt_simd_may_use_halves(step) && PRT_PARAMS(&step->call, prt_reduce_params)->reduction == PRT_REDUCE_MEAN &&
+        prt_simd_claim_half_average(step, axes, claim))
+        return NULL;
     if (prt_axes_suit_vectors(input, axes) && !prt_simd_claim_reduce(step, claim))
         return NULL;
     if (prt_tensor_count(input) == 0)

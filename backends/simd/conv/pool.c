@@ -1,6 +1,7 @@
 /* MaxPool and AveragePool. A window that covers the whole input is a reduction, in any layout. */
 #include "kernels/ops/conv/pool.h"
 #include "backends/simd/conv/conv.h"
+#include "backends/simd/halves/halves.h"
 #include "backends/simd/int8/int8.h"
 #include "backends/simd/ops/reduce.h"
 #include "backends/simd/planes/planes.h"
@@ -120,6 +121,9 @@ const char *prt_simd_claim_pool(const prt_step *step, prt_claim *claim)
     if (needs_planes)
         return "the simd kernel lacks this window, power or order of indices";
     if (prt_window_covers_input(&geometry->window)) {
+        if (prt_simd_may_use_halves(step) && params->kind == PRT_POOL_AVERAGE &&
+            prt_simd_claim_half_average(step, spatial_axes(step), claim))
+            return NULL;
         claim->kernel = &global;
         prt_simd_claim_reduction(step, spatial_axes(step), claim);
         return NULL;

@@ -2,6 +2,7 @@
  * blends the few input rows that the axes outside it select. If the rows grow in number, each is resampled once and
  * kept for the blends that need it. Otherwise they are blended first. */
 #include "backends/simd/image/resize.h"
+#include "backends/simd/halves/halves.h"
 
 #include <math.h>
 
@@ -322,13 +323,15 @@ const char *prt_simd_claim_resize(const prt_step *step, prt_claim *claim)
      * reorder. */
     if (step->prefers_contiguous && prt_tensor_count(output) > prt_tensor_count(input))
         prt_order_contiguous(input->shape.rank, layout.order);
+    for (size_t axis = 0; axis < input->shape.rank; axis++)
+        only_copies &= geometry->axes[axis].taps == 1;
+    if (only_copies && prt_simd_may_use_halves(step) && input->stored == PRT_FLOAT16)
+        return prt_simd_claim_nearest_resize(step, claim);
     claim->kernel = prt_doubling_kernel(call, layout.order);
     if (claim->kernel) {
         claim->inputs[0] = claim->outputs[0] = layout;
         return NULL;
     }
-    for (size_t axis = 0; axis < input->shape.rank; axis++)
-        only_copies &= geometry->axes[axis].taps == 1;
     if (only_copies && !has_narrow_floats(step, layout.order))
         return prt_simd_claim_nearest_resize(step, claim);
     if (input->type == PRT_INT32 && geometry->mode == PRT_RESIZE_LINEAR && !geometry->extrapolates)

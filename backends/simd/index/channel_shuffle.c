@@ -1,6 +1,7 @@
 /* A Concat of two images with a channel shuffle, where the channels are innermost: each pixel is a zip of two runs. */
 #include "kernels/ops/shape/channel_shuffle.h"
 #include "backends/simd/epilogue.h"
+#include "backends/simd/halves/halves.h"
 #include "backends/simd/index/copy.h"
 #include "kernels/simd/transpose.h"
 
@@ -27,6 +28,13 @@ static void zip_pixels(void *data, size_t worker, size_t first, size_t end)
     (void)worker;
     as_pixels(&step->call, 0, &even);
     as_pixels(&step->call, 1, &odd);
+    if (PRT_BUILDS_CPU_HALVES && output->stored == PRT_FLOAT16) {
+        for (ptrdiff_t pixel = (ptrdiff_t)first; pixel < (ptrdiff_t)end; pixel++)
+            prt_zip_halves((const uint16_t *)step->call.inputs[0]->data + pixel * even.row_stride,
+                           (const uint16_t *)step->call.inputs[1]->data + pixel * odd.row_stride, channels / 2,
+                           (uint16_t *)output->data + (size_t)pixel * channels);
+        return;
+    }
     prt_transpose_kernels_for(prt_simd_isa(step))
         ->zip(prt_matrix_at(even, first, 0), prt_matrix_at(odd, first, 0),
               prt_contiguous_matrix((float *)output->data + first * channels, end - first, channels));

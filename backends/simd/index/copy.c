@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/simd/halves/halves.h"
 #include "backends/simd/index/copy.h"
 #include "built_families.h"
 #include "kernels/simd/transpose.h"
@@ -121,7 +122,12 @@ static void take_axes(const prt_copy *simple, size_t kept, int64_t size, prt_cop
 
 prt_status prt_plan_copy(prt_step *step, const prt_copy *copy, prt_copy_plan *plan)
 {
-    const int64_t size = (int64_t)prt_type_size(step->call.outputs[0]->type);
+    return prt_plan_copy_of(step, copy, step->call.outputs[0]->stored, plan);
+}
+
+prt_status prt_plan_copy_of(prt_step *step, const prt_copy *copy, prt_type type, prt_copy_plan *plan)
+{
+    const int64_t size = (int64_t)prt_type_size(type);
     prt_copy simple = *copy;
 
     prt_copy_simplify(&simple);
@@ -320,6 +326,27 @@ static bool is_better_leader(const prt_tensor *input, const prt_tensor *leader)
     return prt_tensor_count(input) > prt_tensor_count(leader);
 }
 
+/* Halves are copied as they are. Floats among them are narrowed first, if a later layer would do that anyway. */
+static void keep_halves(const prt_step *step, prt_claim *claim)
+{
+    const prt_call *call = &step->call;
+    bool has_halves = false, has_floats = false;
+
+    if (!prt_simd_may_use_halves(step) || call->outputs[0]->type != PRT_FLOAT32)
+        return;
+    for (size_t i = 0; i < call->input_count; i++) {
+        if (!call->inputs[i] || claim->inputs[i].layout == PRT_LAYOUT_UNREAD)
+            continue;
+        has_halves |= call->inputs[i]->stored == PRT_FLOAT16;
+        has_floats |= call->inputs[i]->stored == PRT_FLOAT32;
+    }
+    if (!has_halves || (has_floats && !step->prefers_half))
+        return;
+    for (size_t i = 0; i < call->input_count; i++)
+        claim->inputs[i].stored = PRT_FLOAT16;
+    claim->outputs[0].stored = PRT_FLOAT16;
+}
+
 /* The output takes the layout of its largest input, so that a network stays channels-last through its
  * concatenations. */
 const char *prt_simd_claim_copy(const prt_step *step, prt_claim *claim)
@@ -329,13 +356,21 @@ const char *prt_simd_claim_copy(const prt_step *step, prt_claim *claim)
     const prt_call *call = &step->call;
     const prt_tensor *leader = NULL;
 
+    if (PRT_BUILDS_CPU_HALVES && step->kind == PRT_STEP_REORDER) {
+        claim->kernel = call->inputs[0]->stored == call->outputs[0]->stored ? &kernel : &prt_simd_conversion;
+        return NULL;
+    }
     if (PRT_BUILDS_STATE && prt_simd_claim_cache_copy(step, claim))
         return NULL;
     claim->kernel = &kernel;
     if (step->kind == PRT_STEP_REORDER)
         return NULL;
-    if (prt_shuffles_innermost_axis(call))
-        return prt_simd_claim_channel_shuffle(step, claim);
+    if (prt_shuffles_innermost_axis(call)) {
+        const char *reason = prt_simd_claim_channel_shuffle(step, claim);
+
+        keep_halves(step, claim);
+        return reason;
+    }
     for (size_t i = 0; i < call->input_count; i++) {
         const prt_tensor *input = call->inputs[i];
 
@@ -349,6 +384,7 @@ const char *prt_simd_claim_copy(const prt_step *step, prt_claim *claim)
     claim->output_gaps = call->node->op->flags & PRT_CONCATENATES ? PRT_GAPS_ANYWHERE : PRT_GAPS_NONE;
     if (leader && !step->prefers_contiguous)
         claim->outputs[0] = prt_layout_like(leader);
+    keep_halves(step, claim);
     return NULL;
 }
 

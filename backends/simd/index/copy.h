@@ -23,6 +23,9 @@ typedef struct prt_copy_plan {
 
 PRT_MUST_USE prt_status prt_plan_copy(prt_step *step, const prt_copy *copy, prt_copy_plan *plan);
 
+/* The same for other elements than those that output 0 stores. */
+PRT_MUST_USE prt_status prt_plan_copy_of(prt_step *step, const prt_copy *copy, prt_type type, prt_copy_plan *plan);
+
 /* Carries out copies from the step's inputs into its output 0. */
 void prt_run_copy_plans(const prt_step *step, const prt_copy_plan *plans, size_t count);
 

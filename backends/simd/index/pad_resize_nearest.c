@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/simd/claims.h"
+#include "backends/simd/halves/halves.h"
 #include "backends/simd/layouts.h"
 #include "kernels/ops/image/resize.h"
 #include "kernels/ops/shape/pad.h"
@@ -72,7 +73,7 @@ static prt_status bind_table_copy(prt_step *step)
 {
     const prt_call *call = &step->call;
     const prt_tensor *input = call->inputs[0], *output = call->outputs[0];
-    const size_t size = prt_type_size(input->type);
+    const size_t size = prt_type_size(input->stored);
     table_copy_state *args = PRT_STATE(step, table_copy_state);
     uint8_t order[PRT_MAX_RANK];
     prt_table_copy tables;
@@ -224,6 +225,18 @@ static prt_status run_table_copy(prt_step *step)
     return PRT_OK;
 }
 
+/* The fill value is a float, so halves stay halves only where there is none. */
+static bool keeps_halves(const prt_step *step)
+{
+    const prt_call *call = &step->call;
+
+    if (!prt_simd_may_use_halves(step) || call->inputs[0]->stored != PRT_FLOAT16)
+        return false;
+    if (call->node->op->family == PRT_FAMILY_PAD)
+        return PRT_GEOMETRY(call, prt_pad_geometry)->mode != PRT_PAD_CONSTANT;
+    return !PRT_GEOMETRY(call, prt_resize_geometry)->extrapolates;
+}
+
 static const char *claim_table_copy(const prt_step *step, const prt_kernel *kernel, prt_claim *claim)
 {
     const prt_tensor *input = step->call.inputs[0];
@@ -233,6 +246,8 @@ static const char *claim_table_copy(const prt_step *step, const prt_kernel *kern
     claim->kernel = kernel;
     if (!step->prefers_contiguous)
         claim->inputs[0] = claim->outputs[0] = prt_layout_like(input);
+    if (keeps_halves(step))
+        claim->inputs[0].stored = claim->outputs[0].stored = PRT_FLOAT16;
     return NULL;
 }
 

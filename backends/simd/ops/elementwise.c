@@ -1,5 +1,6 @@
 /* Elementwise operators with their epilogues, in one pass over memory and in the layout that the inputs have. */
 #include "backends/simd/epilogue.h"
+#include "backends/simd/halves/halves.h"
 
 #include <string.h>
 
@@ -19,7 +20,9 @@ typedef struct elementwise_state {
     prt_loops loops;
     chain links;
     float *data[PRT_MAX_LOOP_TENSORS];
-    size_t pieces; /* in each row of the loops */
+    size_t pieces;         /* in each row of the loops */
+    uint32_t half_tensors; /* a bit for each of the loops' tensors that is stored as halves */
+    prt_isa isa;
 } elementwise_state;
 
 static float scalar_or(const prt_tensor *tensor, float absent)
@@ -122,6 +125,59 @@ static void apply_chain(const elementwise_state *args, size_t row, size_t rows, 
     }
 }
 
+/* The same part of each tensor. */
+typedef struct tile_place {
+    int64_t offsets[PRT_MAX_LOOP_TENSORS]; /* of its first row */
+    size_t rows, column, columns;
+} tile_place;
+
+static bool is_half(const elementwise_state *args, size_t tensor)
+{
+    return args->half_tensors >> tensor & 1;
+}
+
+static prt_half_matrix halves_at(const elementwise_state *args, size_t tensor, const tile_place *place)
+{
+    const int64_t *strides = args->loops.strides[tensor];
+    const size_t last = args->loops.rank - 1;
+    uint16_t *halves = (uint16_t *)args->data[tensor];
+
+    return (prt_half_matrix){halves + place->offsets[tensor] + (int64_t)place->column * strides[last],
+                             last ? strides[last - 1] : 0, strides[last], place->rows, place->columns};
+}
+
+static prt_matrix floats_at(const elementwise_state *args, size_t tensor, const tile_place *place, prt_float_tile *tile)
+{
+    if (is_half(args, tensor))
+        return prt_widen_tile(args->isa, halves_at(args, tensor, place), tile);
+    return prt_matrix_at(matrix_of(args, tensor, place->offsets), 0, place->column);
+}
+
+/* The stages compute in float32, so a chain rounds to half only once. */
+static void apply_chain_to_halves(const elementwise_state *args, size_t row, tile_place place)
+{
+    prt_float_tile first, operand, results;
+    prt_out_matrix target = prt_contiguous_matrix(results.elements, place.rows, place.columns);
+
+    prt_loops_row_offsets(&args->loops, row, place.offsets);
+    if (!is_half(args, 0)) {
+        target.data = args->data[0] + place.offsets[0] + place.column;
+        target.row_stride = matrix_of(args, 0, place.offsets).row_stride;
+    }
+
+    prt_matrix source = floats_at(args, 1, &place, &first);
+    for (size_t index = 0; index < args->links.count; index++) {
+        prt_simd_stage stage = args->links.stages[index];
+
+        if (args->links.tensors[index] != NO_TENSOR)
+            stage.operand = floats_at(args, args->links.tensors[index], &place, &operand);
+        prt_simd_stage_apply(&stage, source, target, 0, 0);
+        source = prt_as_input(target);
+    }
+    if (is_half(args, 0))
+        prt_narrow_tile(args->isa, &results, halves_at(args, 0, &place));
+}
+
 /* Long rows go in pieces, and short ones several at a time. */
 static void apply_to_range(void *data, size_t worker, size_t first, size_t end)
 {
@@ -135,7 +191,13 @@ static void apply_to_range(void *data, size_t worker, size_t first, size_t end)
 
         if (args->pieces == 1)
             rows = PRT_MIN(PRT_MIN(height - first % height, end - first), PRT_STAGE_FLOATS / columns);
-        apply_chain(args, first / args->pieces, rows, column, PRT_MIN(columns - column, PRT_STAGE_FLOATS));
+
+        const size_t width = PRT_MIN(columns - column, PRT_STAGE_FLOATS);
+        if (PRT_BUILDS_CPU_HALVES && args->half_tensors != 0)
+            apply_chain_to_halves(args, first / args->pieces,
+                                  (tile_place){.rows = rows, .column = column, .columns = width});
+        else
+            apply_chain(args, first / args->pieces, rows, column, width);
     }
 }
 
@@ -167,6 +229,16 @@ static void lengthen_rows(prt_loops *loops)
         swap_entries(loops->strides[tensor], rows, longest);
 }
 
+static uint32_t find_half_tensors(const prt_call *call)
+{
+    uint32_t tensors = call->outputs[0]->stored == PRT_FLOAT16;
+
+    for (size_t input = 0; input < call->input_count + call->node->extra_count; input++)
+        if (call->inputs[input] && call->inputs[input]->stored == PRT_FLOAT16)
+            tensors |= PRT_INPUT(1 + input);
+    return tensors;
+}
+
 static prt_status bind_elementwise(prt_step *step)
 {
     elementwise_state *args = PRT_STATE(step, elementwise_state);
@@ -175,6 +247,10 @@ static prt_status bind_elementwise(prt_step *step)
         return prt_fail(step->call.error, PRT_UNSUPPORTED, "too many inputs for the simd kernel");
     lengthen_rows(&args->loops);
     args->pieces = prt_divide_up((size_t)args->loops.lengths[args->loops.rank - 1], PRT_STAGE_FLOATS);
+    if (PRT_BUILDS_CPU_HALVES) {
+        args->half_tensors = find_half_tensors(&step->call);
+        args->isa = prt_simd_isa(step);
+    }
     return PRT_OK;
 }
 
@@ -247,6 +323,19 @@ static uint32_t inputs_of_first_stage(const chain *links)
     return inputs;
 }
 
+/* The operands of the stages are read as they are stored. A clip's bounds are not among them. */
+static void keep_halves(const prt_step *step, const chain *links, prt_claim *claim)
+{
+    for (size_t index = 0; index <= links->count; index++) {
+        const size_t tensor = index < links->count ? links->tensors[index] : 1;
+
+        if (tensor == NO_TENSOR || step->call.inputs[tensor - 1]->stored != PRT_FLOAT16)
+            continue;
+        claim->inputs[tensor - 1].stored = PRT_FLOAT16;
+        claim->outputs[0].stored = prt_simd_stored_result(step);
+    }
+}
+
 const char *prt_simd_claim_elementwise(const prt_step *step, prt_claim *claim)
 {
     static const prt_kernel kernel = {.name = "elementwise",
@@ -268,5 +357,7 @@ const char *prt_simd_claim_elementwise(const prt_step *step, prt_claim *claim)
     claim->output_gaps = PRT_GAPS_ANYWHERE;
     claim->overwritable_inputs = inputs_of_first_stage(&links);
     choose_layouts(call, inputs, claim);
+    if (prt_simd_may_use_halves(step))
+        keep_halves(step, &links, claim);
     return NULL;
 }

@@ -76,7 +76,8 @@ short_text placement_text(prt_placement placement)
     short_text made;
 
     snprintf(made.text, sizeof made.text, "%s%s%s", backends[placement.backend],
-             placement.backend == PRT_BACKEND_GPU ? precision : "", placement.forbid_winograd ? ":no-winograd" : "");
+             placement.backend == PRT_BACKEND_GPU || placement.precision == PRT_PRECISION_FP16 ? precision : "",
+             placement.forbid_winograd ? ":no-winograd" : "");
     return made;
 }
 

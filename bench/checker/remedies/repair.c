@@ -44,7 +44,7 @@ static bool uses_winograd(const checked_step *step)
 static bool applies(remedy tried, const checked_step *step, prt_placement now)
 {
     if (tried == KEEP_IN_FLOAT)
-        return now.backend == PRT_BACKEND_GPU && now.precision == PRT_PRECISION_FP16;
+        return now.precision == PRT_PRECISION_FP16;
     if (tried == AVOID_WINOGRAD)
         return uses_winograd(step) && !now.forbid_winograd;
     return now.backend != PRT_BACKEND_REF;

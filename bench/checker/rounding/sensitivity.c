@@ -2,6 +2,8 @@
 #include "bench/checker/rounding/sensitivity.h"
 
 #include "bench/common/random.h"
+#include "kernels/ops/linalg/matmul.h"
+#include "runtime/bind/evaluate.h"
 
 #include <float.h>
 #include <math.h>
@@ -93,14 +95,49 @@ static void perturb_product(const prt_tensor *a, const prt_tensor *b, size_t blo
     prt_region_release(&region);
 }
 
+static const prt_tensor *squared(const prt_tensor *tensor, prt_region *region)
+{
+    prt_tensor *copy = clone_tensor(region, tensor);
+
+    for (size_t i = 0, count = prt_tensor_count(copy); i < count; i++)
+        prt_set_double(copy, i, pow(prt_get_double(copy, i), 2));
+    return copy;
+}
+
+/* Moves a convolution or a product as far as keeping its sums in half can. Each term rounds a partial sum, which may be
+ * far larger than a result that cancels. Its size follows from the sum of the terms, and from that of their squares. */
+static void perturb_half_sums(const prt_node *node, const prt_tensor **inputs, prt_tensor *output, perturbation *trial)
+{
+    const double alpha = node->op->family == PRT_FAMILY_MATMUL ? ((const prt_matmul_params *)node->params)->alpha : 1;
+    const double error = HALF_UNIT * sqrt((double)count_terms(node, inputs, output));
+    prt_region region = new_region();
+    const prt_tensor *factors[3] = {inputs[0], inputs[1]}; /* without the bias */
+    const prt_tensor *squares[3] = {squared(inputs[0], &region), squared(inputs[1], &region)};
+    prt_tensor sums, energies;
+
+    if (node->input_count <= PRT_COUNT(factors) && prt_evaluate(node, factors, &region, &sums, NULL) == PRT_OK &&
+        prt_evaluate(node, squares, &region, &energies, NULL) == PRT_OK) {
+        for (size_t i = 0, count = prt_tensor_count(output); i < count; i++) {
+            const double partial = sqrt(pow(prt_get_double(&sums, i), 2) + alpha * prt_get_double(&energies, i));
+
+            if (isfinite(partial))
+                prt_set_double(output, i, prt_get_double(output, i) + next_direction(trial) * error * partial);
+        }
+    }
+    prt_region_release(&region);
+}
+
 static void perturb_output(void *data, size_t position, const prt_tensor **inputs, prt_tensor *output)
 {
     perturbation *trial = data;
     const size_t index = trial->next++;
-    const size_t block = int8_block_of(trial->step->part.nodes.items[position]);
+    const prt_node *node = trial->step->part.nodes.items[position];
+    const size_t block = int8_block_of(node);
 
     if (block > 0 && trial->step->quantizes_operand)
         perturb_product(inputs[0], inputs[1], block, output, trial);
+    if (trial->step->computes_in_half && prt_sums_products(node->op->family))
+        perturb_half_sums(node, inputs, output, trial);
     if (trial->step->values.items[index].id != trial->judged)
         perturb(output, trial->step->own[index], trial);
 }
@@ -114,6 +151,13 @@ static void round_to_half(prt_tensor *tensor)
         if (fabs(value) >= SMALLEST_NORMAL_HALF && fabs(value) <= LARGEST_HALF)
             prt_set_double(tensor, i, prt_decode_float(PRT_FLOAT16, prt_encode_float(PRT_FLOAT16, value, false)));
     }
+}
+
+static void flush_subnormal_halves(prt_tensor *tensor)
+{
+    for (size_t i = 0, count = prt_tensor_count(tensor); i < count; i++)
+        if (fabs(prt_get_double(tensor, i)) < SMALLEST_NORMAL_HALF)
+            prt_set_double(tensor, i, 0);
 }
 
 /* Constants are exact unless the step stores them in half. Even then a parameter is only rounded, because an exponent
@@ -132,6 +176,8 @@ static const prt_tensor *perturbed_input(const graph_value *input, perturbation 
         round_to_half(copy);
     else
         perturb(copy, (tolerance){.rtol = rtol}, trial);
+    if (is_halved && trial->step->computes_in_half)
+        flush_subnormal_halves(copy);
     return copy;
 }
 

@@ -166,7 +166,7 @@ static bool are_alike_steps(const prt_bound_step *a, const prt_bound_step *b)
     return x->kind == y->kind && x->backend == y->backend && x->kernel == y->kernel &&
            x->packing_key == y->packing_key && x->precision == y->precision &&
            may_use_winograd(x) == may_use_winograd(y) && x->prefers_contiguous == y->prefers_contiguous &&
-           a->outputs_in_state == b->outputs_in_state;
+           x->prefers_half == y->prefers_half && a->outputs_in_state == b->outputs_in_state;
 }
 
 static bool are_congruent(const prt_graph *graph, const prt_record *a, const prt_record *b)

@@ -3,6 +3,7 @@
 
 #include "tests/bench/checker/checking.h"
 #include "tests/bench/checker/graph_generator.h"
+#include "tests/support/half_cpu.h"
 
 static bool reference_accepts(const test_model *model)
 {
@@ -78,6 +79,11 @@ Test(random_graphs, cpu)
 Test(random_graphs, xnnpack)
 {
     check_graphs(PRT_BACKEND_XNNPACK, PRT_PRECISION_FP32, 100);
+}
+
+Test(random_graphs, cpu_in_half)
+{
+    check_graphs(PRT_BACKEND_CPU, half_options_for(PRT_BACKEND_CPU).precision, 100);
 }
 
 Test(gpu_random_graphs, in_float)

@@ -43,7 +43,7 @@ Test(placement, mistakes_name_their_line_and_add_nothing)
         {"ref a\nnpu b", "line 2: \"npu\" is no backend"},
         {"gpu:int8 a", "\"int8\" is no precision"},
         {"gpu:fp16:fp32 a", "only one precision"},
-        {"cpu:fp16 a", "only the gpu backend"},
+        {"ref:fp16 a", "the ref backend has only fp32"},
         {"cpu # a", "a node's name must follow"},
         {"cpu \"a", "closing quote is missing"},
         {"cpu \"a\" b", "text after"},
