@@ -7,7 +7,6 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g1
 override VERSION := $(shell sed -n 's/^\#define PRT_VERSION "\(.*\)"/\1/p' runtime/include/plumbrt.h)
-override SONAME := libplumbrt.so.0
 
 # Begins a recipe's line, and shows a word and the target instead of the command. V=1 shows the command, -s nothing.
 ifeq ($(V),1)
@@ -43,7 +42,7 @@ PROJECT_CFLAGS := -std=c11 $(WARNINGS) -fPIC -fvisibility=hidden -ffp-contract=o
 PROJECT_CFLAGS += $(if $(SANITIZE),,-fno-asynchronous-unwind-tables) -fno-align-functions
 override COMPILE = $(call announce,CC) $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(PROJECT_CFLAGS) $(CFLAGS) $(OBJECT_CFLAGS) \
                    -MMD -MP -c $< -o $@
-override LINK = $(call announce,LINK) $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread -Wl,--gc-sections -Wl,--as-needed $(LDFLAGS)
+override LINK = $(call announce,LINK) $(CC) $(SANITIZER_FLAGS) $(CFLAGS) -pthread $(DROP_UNUSED) $(LDFLAGS)
 override ARCHIVE = $(call announce,AR) rm -f $@ && $(AR) qcs $@
 LIBRARY_LIBS := -lXNNPACK -lpthreadpool -lcpuinfo -lprotobuf-c -ldl -lm
 
@@ -56,8 +55,12 @@ objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(patsubst $(BUILD)/%,%,$(1)))
 # Replaces $@ with what a command prints, unless that is what it holds.
 update_from = mkdir -p $(@D) && { $(1); } > $@.new && if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
+# Is not empty if the option named $(1) is 0.
+is_left_out = $(if $(filter-out 0 1,$($(1))),$(error $(1) must be 0 or 1, not "$($(1))"),$(filter 0,$($(1))))
+
 # Runs make again, on every core unless told otherwise.
-IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+CORE_COUNT = $(shell nproc 2> /dev/null || getconf _NPROCESSORS_ONLN)
+IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORE_COUNT))
 
 LIBRARY_SOURCES := $(call sources_in,runtime kernels backends loader)
 LIBRARY_OBJECTS :=
@@ -82,7 +85,7 @@ COLD_OBJECTS := $(filter-out $(foreach folder,$(HOT_FOLDERS),$(BUILD)/obj/$(fold
 $(COLD_OBJECTS): OBJECT_CFLAGS += $(if $(filter -O2,$(CFLAGS)),-Os)
 
 STATIC_LIBRARY := $(BUILD)/lib/libplumbrt.a
-SHARED_LIBRARY := $(BUILD)/lib/libplumbrt.so
+SHARED_LIBRARY := $(if $(filter -static,$(LDFLAGS)),,$(BUILD)/lib/$(LINKED_LIBRARY))
 
 all: $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 
@@ -96,7 +99,7 @@ $(SETTINGS): always
 
 LINK_SETTINGS := $(BUILD)/link-settings
 $(LINK_SETTINGS): always
-	@$(call update_from,echo '$(subst ',,$(LDFLAGS) $(LIBRARY_LIBS))')
+	@$(call update_from,echo '$(subst ',,$(LDFLAGS) $(LIBRARY_LIBS) $(BENCH_LIBS))')
 
 # Names the package to install for each of some libraries whose header is missing.
 check_dependencies = runtime/package/check-dependencies '$(1)' $(CC) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
@@ -122,14 +125,9 @@ $(STATIC_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects $(LINK_SETTINGS)
 	@mkdir -p $(@D)
 	$(ARCHIVE) $(LIBRARY_OBJECTS)
 
-# Packed relocations save 5% of the size, but need a linker that writes them and a C library that reads them.
-PACKED_RELOCATIONS = $(shell echo 'int main(void) { return sizeof(char[__GLIBC_PREREQ(2, 36) ? 1 : -1]); }' | \
-    $(CC) -include features.h -x c - -o $(BUILD)/probe -Wl,--fatal-warnings,-z,pack-relative-relocs 2> /dev/null && \
-    echo -Wl,-z,pack-relative-relocs; rm -f $(BUILD)/probe)
-
 $(SHARED_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/objects $(LINK_SETTINGS)
 	@mkdir -p $(@D)
-	$(LINK) -shared -Wl,-soname,$(SONAME) $(PACKED_RELOCATIONS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LIBS)
+	$(LINK) $(SHARED_FLAGS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LIBS)
 	@ln -sf $(@F) $(@D)/$(SONAME)
 
 include bench/module.mk

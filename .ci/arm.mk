@@ -46,7 +46,7 @@ test-aarch64 test-armhf: test-%: model-kinds
 # The emulator has no OpenCL driver and cannot start the tools from a test. SAMPLE=1 keeps the suites whose subject
 # differs between processors, and leaves the rest to the cases.
 ARM_TESTS := !(cli_*|gpu_*|opencl_*)
-ARM_SAMPLE := @(simd_*|xnnpack|cpu_half*|routing|random_graphs|edge_cases|long_sums|exact_zeros|rounding|subnormals|threads|os|cast|integer|quantize|onnx_tensors)/*
+ARM_SAMPLE := @(processor|big_cores|simd_*|xnnpack|cpu_half*|routing|random_graphs|edge_cases|long_sums|exact_zeros|rounding|subnormals|threads|os|cast|integer|quantize|onnx_tensors)/*
 
 # With PLUMBRT_ISA set, simd takes every step that it can, and without, XNNPACK takes some. The golden cases run both ways.
 test-emulated:

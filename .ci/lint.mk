@@ -13,12 +13,19 @@ check-format:
 	@clang-format --dry-run --Werror $(FILES)
 
 # clang-tidy sees only the code that its flags select. So the micro-kernels are read once for each instruction set, and
-# the files with code for Arm once more for Arm. That takes the headers in libc6-dev-arm64-cross.
-TIDY_FILES = $(filter %.c,$(FILES))
+# the files with code for another processor, system or option once more for that. That takes the headers in
+# libc6-dev-arm64-cross and libc6-dev-armhf-cross, and zig's for macOS.
+TIDY_FILES = $(filter-out $(MACOS_ONLY),$(filter %.c,$(FILES)))
+MACOS_ONLY := runtime/base/os/macos.c
 TIDY_MICRO_KERNELS = $(filter $(SIMD_SOURCES),$(TIDY_FILES))
-TIDY_FOR_ARM = $(sort $(TIDY_MICRO_KERNELS) $(shell grep -l '__aarch64__\|__x86_64__' /dev/null $(TIDY_FILES)))
+files_naming = $(shell grep -lE '$(1)' /dev/null $(TIDY_FILES))
+TIDY_FOR_ARM = $(sort $(TIDY_MICRO_KERNELS) $(call files_naming,__aarch64__|__x86_64__|PRT_HAS_LITTLE_CORES))
+TIDY_FOR_ARMV7 = $(sort $(TIDY_MICRO_KERNELS) $(call files_naming,__arm__))
+TIDY_FOR_MACOS = $(filter $(MACOS_ONLY),$(FILES)) $(call files_naming,__APPLE__)
+TIDY_FOR_ANDROID = $(call files_naming,__ANDROID__|PRT_NO_CPUINFO)
 
-tidy: $(TIDY_FILES:%=tidy/%) $(TIDY_FOR_ARM:%=tidy-neon/%) \
+tidy: $(TIDY_FILES:%=tidy/%) $(TIDY_FOR_ARM:%=tidy-neon/%) $(TIDY_FOR_ARMV7:%=tidy-armv7/%) \
+      $(TIDY_FOR_MACOS:%=tidy-macos/%) $(TIDY_FOR_ANDROID:%=tidy-android/%) \
       $(foreach set,$(filter avx%,$(POSSIBLE_SETS)),$(TIDY_MICRO_KERNELS:%=tidy-$(set)/%))
 
 # A run that passes only counts the warnings in the system's headers. Naming the settings makes a fault in them an error.
@@ -36,6 +43,15 @@ tidy-avx512/%: | $(GENERATED_HEADERS)
 
 tidy-neon/%: | $(GENERATED_HEADERS)
 	$(call announce,TIDY) $(call run_tidy,--target=aarch64-linux-gnu $(SIMD_FLAGS_neon))
+
+tidy-armv7/%: | $(GENERATED_HEADERS)
+	$(call announce,TIDY) $(call run_tidy,--target=armv7a-linux-gnueabihf -mfpu=neon)
+
+tidy-android/%: | $(GENERATED_HEADERS)
+	$(call announce,TIDY) $(call run_tidy,-D__ANDROID__ -DPRT_NO_CPUINFO)
+
+tidy-macos/%: | $(GENERATED_HEADERS) $(BUILD)/venv/zig/installed
+	$(call announce,TIDY) $(call run_tidy,--target=arm64-apple-macos13 $(MACOS_HEADERS))
 
 check-layers:
 	@.ci/check-layers

@@ -4,7 +4,8 @@ override TOOLS := $(patsubst bench/%/main.c,%,$(wildcard bench/*/main.c))
 TOOL_PROGRAMS := $(addprefix $(BUILD)/bin/,$(TOOLS))
 BENCH_SOURCES := $(filter-out %/main.c,$(call sources_in,$(addprefix bench/,common tensors inputs state checker $(TOOLS))))
 BENCH_LIBRARY := $(BUILD)/obj/bench/libbench.a
-BENCH_LIBS := -lminizip -lz -lm
+BENCH_LIBS := $(if $(call is_left_out,MINIZIP),,-lminizip -lz) $(if $(filter macos,$(TARGET_SYSTEM)),-liconv) -lm
+BENCH_SOURCES := $(filter-out bench/tensors/$(if $(call is_left_out,MINIZIP),npz,no_npz).c,$(BENCH_SOURCES))
 
 all: $(TOOL_PROGRAMS)
 
@@ -22,8 +23,8 @@ MAP_SCHEMA := $(BUILD)/generated/bench/tensors/map_sequence.pb-c
 GENERATED_HEADERS += $(MAP_SCHEMA).h
 $(BUILD)/obj/bench/tensors/map_sequence.o: | $(MAP_SCHEMA).h
 
-$(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES) $(WRITE_ONLY_SCHEMA).c $(MAP_SCHEMA).c)
-	$(ARCHIVE) $^
+$(BENCH_LIBRARY): $(call objects_of,$(BENCH_SOURCES) $(WRITE_ONLY_SCHEMA).c $(MAP_SCHEMA).c) $(LINK_SETTINGS)
+	$(ARCHIVE) $(filter %.o,$^)
 
 # The library builds without minizip, so it is looked for only here.
 $(BUILD)/obj/bench/tensors/npz.o: | $(BUILD)/minizip.checked

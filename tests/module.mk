@@ -4,7 +4,7 @@ TEST_SOURCES := $(filter-out tests/races/% tests/fuzz/programs/%,$(call sources_
 TEST_PROGRAM := $(BUILD)/bin/rttest
 
 # CRITERION=0 puts a small runner in its place.
-ifeq ($(CRITERION),0)
+ifneq ($(call is_left_out,CRITERION),)
 $(BUILD)/obj/tests/%.o: OBJECT_CFLAGS += -Itests/support/runner
 else
 TEST_SOURCES := $(filter-out tests/support/runner/%,$(TEST_SOURCES))
@@ -27,7 +27,7 @@ $(BUILD)/runner: always
 
 # Tests gain nothing from optimisation, and Criterion's macros are slow to optimise.
 $(BUILD)/obj/tests/%.o: OBJECT_CFLAGS += -O0 -DBUILD_DIRECTORY='"$(BUILD)"'
-tidy/tests/% tidy-neon/tests/%: OBJECT_CFLAGS += -DPRT_ASSERTIONS -DBUILD_DIRECTORY='"$(BUILD)"'
+tidy/tests/% tidy-neon/tests/% tidy-armv7/tests/%: OBJECT_CFLAGS += -DPRT_ASSERTIONS -DBUILD_DIRECTORY='"$(BUILD)"'
 
 CASE_BACKENDS ?= ref cpu $(if $(filter 1,$(XNNPACK)),xnnpack) $(if $(filter 1,$(OPENCL)),gpu)
 RUN_ON_DEVICE := tests/backends/opencl/scripts/run-cases
@@ -76,7 +76,7 @@ saving_programs = rm -rf $(SAVED_PROGRAMS) && mkdir $(SAVED_PROGRAMS) && \
 test-units: $(TESTED)/bin/rttest
 	@$(if $(FILTER),$(TEST_SETTINGS) $(RUN_UNDER) $< --filter '$(FILTER)',$(call saving_programs,$(RUN_UNDER) $<))
 
-override RTCONFORM = $(RUN_UNDER) $(TESTED)/bin/rtconform --jobs=$(shell nproc)
+override RTCONFORM = $(RUN_UNDER) $(TESTED)/bin/rtconform --jobs=$(CORE_COUNT)
 golden_cases_on = $(if $(filter gpu,$(1)),$(RUN_ON_DEVICE) tests/needs-cpu/golden.txt /dev/null tests/cases $(RTCONFORM), \
                        $(RTCONFORM) tests/cases --backend=$(1))
 

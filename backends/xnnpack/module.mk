@@ -8,6 +8,10 @@ ifeq ($(filter 0 1,$(XNNPACK)),)
 $(error XNNPACK must be 0 or 1, not "$(XNNPACK)")
 endif
 
+ifeq ($(XNNPACK)$(findstring 0,$(PTHREADPOOL)$(CPUINFO)),10)
+$(error XNNPACK needs pthreadpool and cpuinfo: with PTHREADPOOL=0 or CPUINFO=0, set XNNPACK=0 too)
+endif
+
 ifdef XNNPACK_DIR
 ifeq ($(wildcard $(XNNPACK_DIR)/include/xnnpack.h),)
 $(error XNNPACK_DIR=$(XNNPACK_DIR) has no include/xnnpack.h: name the prefix under which XNNPACK is installed)

@@ -4,6 +4,7 @@
 #include "bench/common/console.h"
 #include "bench/common/text.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -89,10 +90,29 @@ prt_status read_text_file(const char *path, prt_region *region, char **text, prt
     return *text ? PRT_OK : prt_fail(error, PRT_FILE_ERROR, "%s: this is not a text file; save it as UTF-8", path);
 }
 
+/* Runs of digits compare as numbers. versionsort does that, but only glibc and musl have it. */
+static int order_names(const struct dirent **first, const struct dirent **second)
+{
+    const char *a = (*first)->d_name, *b = (*second)->d_name;
+
+    while (*a && *b) {
+        char *a_end = (char *)a + 1, *b_end = (char *)b + 1;
+        const bool are_numbers = isdigit((unsigned char)*a) && isdigit((unsigned char)*b);
+        const unsigned long long x = are_numbers ? strtoull(a, &a_end, 10) : (unsigned char)*a;
+        const unsigned long long y = are_numbers ? strtoull(b, &b_end, 10) : (unsigned char)*b;
+
+        if (x != y)
+            return x < y ? -1 : 1;
+        a = a_end;
+        b = b_end;
+    }
+    return *a || *b ? strcmp(a, b) : strcmp((*first)->d_name, (*second)->d_name);
+}
+
 prt_status list_folder(const char *path, prt_region *region, text_list *names, prt_error *error)
 {
     struct dirent **entries = NULL;
-    const int count = scandir(path, &entries, NULL, versionsort);
+    const int count = scandir(path, &entries, NULL, order_names);
     if (count < 0)
         return prt_fail(error, PRT_FILE_ERROR, "%s: %s", path, strerror(errno));
 
@@ -105,6 +125,13 @@ prt_status list_folder(const char *path, prt_region *region, text_list *names, p
     }
     free((void *)entries);
     return PRT_OK;
+}
+
+const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
 }
 
 bool path_exists(const char *path)

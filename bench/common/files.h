@@ -20,6 +20,7 @@ PRT_MUST_USE prt_status read_text_file(const char *path, prt_region *region, cha
 /* The names in a folder, without "." and "..", sorted so that "set_2" comes before "set_10". */
 PRT_MUST_USE prt_status list_folder(const char *path, prt_region *region, text_list *names, prt_error *error);
 
+const char *file_name(const char *path); /* what follows the last slash */
 bool path_exists(const char *path);
 bool is_folder(const char *path);
 bool has_extension(const char *path, const char *extension); /* in either case */

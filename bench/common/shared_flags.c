@@ -21,7 +21,7 @@ const flag *shared_flag_table(shared_flags *flags, prt_region *region)
         {"placement", "FILE", "pins named nodes to a backend or precision", .text = &flags->placement},
         {"signature", "KEY", "which signature of a .tflite file to run (default: the first subgraph)",
          .text = &flags->signature},
-        {"threads", "N", "default: the cores that the affinity and the CPU quota allow", .integer = &flags->threads,
+        {"threads", "N", "default: the big cores that the affinity and the CPU quota allow", .integer = &flags->threads,
          .min = 1},
         {"cache-dir", "DIR", "keeps compiled device programs and tuning results", .text = &flags->cache_directory},
         {"tune", NULL, "with gpu: search kernel parameters, and keep them in --cache-dir", .is_given = &flags->tune},

@@ -47,15 +47,11 @@ void *record_for_step(step_index *index, const prt_frame *frame, const prt_step 
     return *found;
 }
 
-static void leave_record_in_region(void *record)
-{
-    (void)record;
-}
-
+/* A node begins with a pointer to its record. tdestroy would do, but macOS has none. */
 void release_step_index(step_index *index)
 {
-    tdestroy(index->root, leave_record_in_region);
-    index->root = NULL;
+    while (index->root)
+        tdelete(*(void **)index->root, &index->root, order_keys);
 }
 
 /* An estimate of the floating-point operations in a step. A multiply-add counts as two, and anything else as one. */

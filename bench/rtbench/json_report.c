@@ -1,6 +1,7 @@
 /* rtbench's JSON report and its trace file. */
 #include "bench/common/files.h"
 #include "bench/common/json.h"
+#include "bench/rtbench/machine.h"
 #include "bench/rtbench/report.h"
 
 static text_list node_names(const logged_step *step, prt_region *region)
@@ -143,6 +144,7 @@ void print_json_report(const measurement *result, prt_region *region)
     json_text(&json, "device", device ? device : "cpu");
     json_text(&json, "precision", flags->shared.precision);
     json_count(&json, "threads", prt_context_threads(result->context));
+    put_processor(&json);
     json_number(&json, "load_ms", result->load);
     json_number(&json, "first_run_ms", result->first_run);
     put_latency(&json, &result->latency);

@@ -1,4 +1,4 @@
-/* rtbench --list-devices and --peak. */
+/* rtbench --list-devices and --peak, and what its reports say of the processor. */
 #include "bench/rtbench/machine.h"
 
 #include <inttypes.h>
@@ -100,6 +100,37 @@ void print_devices(const shared_flags *flags, bool is_verbose, prt_region *regio
     if (count == 0 && is_verbose && prt_device_describe(0, &(prt_device_info){0}, &error) != PRT_OK)
         print_warning("%s", error.message);
     prt_options_destroy(options);
+}
+
+const char *describe_processor(prt_region *region)
+{
+    prt_processor processor;
+
+    if (prt_processor_detect(&processor, NULL) != PRT_OK)
+        return "none of this build's instruction sets";
+    return format_text(region, "%s%s%s%s%s", prt_isa_name(processor.isa),
+                       processor.has_dot_product ? ", dot product" : "", processor.has_i8mm ? ", i8mm" : "",
+                       processor.has_half_arithmetic ? ", half arithmetic" : "",
+                       processor.is_in_order ? ", in-order" : "");
+}
+
+void put_processor(json_writer *json)
+{
+    prt_processor processor;
+
+    if (prt_processor_detect(&processor, NULL) != PRT_OK) {
+        json_text(json, "processor", NULL);
+        return;
+    }
+    json_begin_object(json, "processor");
+    json_text(json, "instruction_set", prt_isa_name(processor.isa));
+    json_flag(json, "dot_product", processor.has_dot_product);
+    json_flag(json, "i8mm", processor.has_i8mm);
+    json_flag(json, "half_arithmetic", processor.has_half_arithmetic);
+    json_flag(json, "in_order", processor.is_in_order);
+    json_count(json, "l1_bytes", processor.l1_bytes);
+    json_count(json, "l2_bytes", processor.l2_bytes);
+    json_end_object(json);
 }
 
 void print_peak(bool as_json)

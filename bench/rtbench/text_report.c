@@ -2,6 +2,7 @@
 #include "bench/common/console.h"
 #include "bench/common/table.h"
 #include "bench/common/text.h"
+#include "bench/rtbench/machine.h"
 #include "bench/rtbench/report.h"
 #include "bench/tensors/compare.h"
 
@@ -121,6 +122,8 @@ static void print_summary(const measurement *result, const step_totals *totals, 
     else
         add_row(&rows, "backend" TAB "%s%s, %zu thread%s", flags->backend,
                 strcmp(flags->precision, "fp16") == 0 ? ", fp16" : "", threads, plural(threads));
+    if (!device)
+        add_row(&rows, "processor" TAB "%s", describe_processor(region));
     if (decoder_of(result))
         add_generation(&rows, result);
     else

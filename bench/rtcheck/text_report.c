@@ -1,5 +1,6 @@
 /* rtcheck's text report. */
 #include "bench/common/console.h"
+#include "bench/common/files.h"
 #include "bench/common/table.h"
 #include "bench/rtcheck/report.h"
 
@@ -44,7 +45,7 @@ static void print_outputs(const findings *found, prt_region *region)
         add_comparison(&rows, format_text(region, "source's %s", found->conversion->outputs[i].source_name),
                        &found->conversion->outputs[i].verdict);
     for (size_t i = 0; i < found->golden_count; i++)
-        add_comparison(&rows, format_text(region, "golden %s", basename(found->goldens[i].path)),
+        add_comparison(&rows, format_text(region, "golden %s", file_name(found->goldens[i].path)),
                        &found->goldens[i].verdict);
     print_blank_line();
     print_table(&rows);

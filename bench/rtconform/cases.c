@@ -4,17 +4,18 @@
 #include "bench/common/console.h"
 #include "bench/common/files.h"
 #include "bench/common/random.h"
+#include "runtime/base/hash_table.h"
+#include "runtime/base/os.h"
 
 #include <fnmatch.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct search {
     prt_region *region;
     case_list cases;
-    void *visited;      /* resolved paths, so that neither a link nor a repeated operand gives a case twice */
-    size_t found_count; /* cases, repeats included */
+    prt_hash_table visited; /* resolved paths, so that neither a link nor a repeated operand gives a case twice */
+    size_t found_count;     /* cases, repeats included */
 } search;
 
 const char *case_model_path(const char *path, prt_region *region)
@@ -39,33 +40,30 @@ text_list find_data_sets(const char *path, prt_region *region)
     return sets;
 }
 
-static int order_texts(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
 static bool visit_first_time(search *state, const char *path)
 {
-    char *resolved = realpath(path, NULL);
-    char *const *found = resolved ? tsearch(resolved, &state->visited, order_texts) : NULL;
-    if (!found)
+    char resolved[PRT_OS_PATH_CAPACITY];
+
+    if (prt_os_real_path(path, resolved, NULL, NULL) != PRT_OK)
         stop("%s: cannot resolve the path", path);
-    if (*found == resolved)
-        return true;
-    free(resolved);
-    state->found_count++;
-    return false;
+    if (prt_hash_table_find(&state->visited, resolved)) {
+        state->found_count++;
+        return false;
+    }
+    if (!prt_hash_table_add(&state->visited, state->region, format_text(state->region, "%s", resolved), state))
+        stop("out of memory");
+    return true;
 }
 
 static const char *folder_name(const char *path, prt_region *region)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = file_name(path);
     if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
         return name;
 
     char *resolved = realpath(path, NULL);
     if (resolved)
-        name = format_text(region, "%s", basename(resolved));
+        name = format_text(region, "%s", file_name(resolved));
     free(resolved);
     return name;
 }
@@ -106,7 +104,6 @@ case_list find_cases(text_list paths, prt_region *region)
         if (state.found_count == 0)
             stop("%s: no case here (a case is a folder with model.onnx or model.tflite, and test_data_set_0)", path);
     }
-    tdestroy(state.visited, free);
     return state.cases;
 }
 

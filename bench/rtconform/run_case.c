@@ -126,7 +126,7 @@ prt_status run_case(const char *path, const case_settings *settings, prt_error *
     if (status != PRT_OK) {
         drop_model_path(error, model_path);
         if (begun > 0 && sets.count > 1)
-            prt_error_prefix(error, "%s", basename(sets.items[begun - 1]));
+            prt_error_prefix(error, "%s", file_name(sets.items[begun - 1]));
     }
     prt_context_destroy(context);
     prt_region_release(&region);

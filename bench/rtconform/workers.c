@@ -8,16 +8,20 @@
 #include "runtime/base/options.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 typedef enum message_kind { CASE_PASSED, CASE_FAILED, WARNING, NO_DEVICE } message_kind;
 
@@ -78,7 +82,10 @@ static _Noreturn void serve(const pool *state, int channel)
     prt_error error;
     size_t index = 0;
 
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* elsewhere, an orphan ends after its case */
+#endif
+    fcntl(channel, F_SETFD, FD_CLOEXEC);
     dup2(STDERR_FILENO, STDOUT_FILENO); /* some drivers print */
     prt_options_set_warning_handler(options, forward_warning, &channel);
     if (options->backend == PRT_BACKEND_GPU &&
@@ -87,7 +94,7 @@ static _Noreturn void serve(const pool *state, int channel)
 
     void *held_device = hold_device_open(options);
 
-    while (recv(channel, &index, sizeof index, 0) == sizeof index) {
+    while (recv(channel, &index, sizeof index, MSG_WAITALL) == sizeof index) {
         const bool ok = run_case(state->cases.items[index].path, &state->settings->each, &error) == PRT_OK;
         send_message(channel, ok ? CASE_PASSED : CASE_FAILED, ok ? "" : error.message);
     }
@@ -103,7 +110,7 @@ static void start_worker(pool *state, worker *child)
     int ends[2];
 
     fflush(stdout);
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         stop("cannot start a worker: %s", strerror(errno));
     const pid_t process = fork();
     if (process < 0)
@@ -168,7 +175,7 @@ static void read_message(pool *state, worker *child)
 {
     message incoming;
 
-    if (recv(child->channel, &incoming, sizeof incoming, 0) != sizeof incoming)
+    if (recv(child->channel, &incoming, sizeof incoming, MSG_WAITALL) != sizeof incoming)
         finish_case(state, child, false, describe_end(end_worker(child), state->region));
     else if (incoming.kind == NO_DEVICE)
         stop("%s", incoming.text);

@@ -20,7 +20,7 @@ $(SELECTION): always
 else
 # Such a build is meant to be small, so only the fast kernels are optimised for speed.
 $(call objects_of,$(filter-out kernels/simd/micro/%,$(LIBRARY_SOURCES))): OBJECT_CFLAGS += -Os
-override LINK += -Wl,-z,noseparate-code
+override LINK += $(if $(filter linux,$(TARGET_SYSTEM)),-z noseparate-code)
 
 # Only a whole library, built for this machine, can tell what a model needs once it is rewritten.
 HOST_CC ?= cc

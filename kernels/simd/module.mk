@@ -9,6 +9,12 @@ ifneq ($(filter-out $(POSSIBLE_SETS),$(SIMD_SETS)),)
 $(error SIMD_SETS names $(filter-out $(POSSIBLE_SETS),$(SIMD_SETS)), but this architecture has $(strip $(POSSIBLE_SETS)))
 endif
 
+# Without cpuinfo, the sizes of the caches are the system's or the usual ones.
+ifneq ($(call is_left_out,CPUINFO),)
+OMITTED_FEATURES += PRT_NO_CPUINFO
+LIBRARY_LIBS := $(filter-out -lcpuinfo,$(LIBRARY_LIBS))
+endif
+
 GENERATED_HEADERS += $(BUILD)/generated/built_sets.h
 $(BUILD)/generated/built_sets.h: always
 	@$(call update_from,printf '#define PRT_BUILT_%s %s\n' \

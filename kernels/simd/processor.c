@@ -2,13 +2,19 @@
  * because cpuinfo knows nothing where /proc or /sys is missing. */
 #include "kernels/simd/processor.h"
 
-#include <cpuinfo.h>
 #include <string.h>
+
+#include "omitted_features.h"
+
+#ifndef PRT_NO_CPUINFO
+#include <cpuinfo.h>
+#endif
 
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
 
+#include "runtime/base/big_cores.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/os.h"
 
@@ -57,23 +63,56 @@ static prt_status read_cap(const char *name, prt_isa *cap, prt_error *error)
                     name);
 }
 
-/* One core's share of a cache. A size below half the usual one is taken for a wrong report. */
-static size_t cache_bytes(int level, size_t usual)
+static prt_status read_core(bool *is_in_order, prt_error *error)
 {
-    if (!cpuinfo_initialize()) {
-        const size_t whole = prt_os_data_cache_bytes(level);
+    const char *kind = prt_os_variable("PLUMBRT_CORE");
 
-        return whole < usual / 2 ? usual : whole;
-    }
+    if (!kind)
+        return PRT_OK;
+    *is_in_order = strcmp(kind, "in-order") == 0;
+    if (*is_in_order || strcmp(kind, "out-of-order") == 0)
+        return PRT_OK;
+    return prt_fail(error, PRT_INVALID_ARGUMENT, "PLUMBRT_CORE is \"%s\", but must be in-order or out-of-order", kind);
+}
 
-    const struct cpuinfo_cache *cache = level == 1 ? cpuinfo_get_l1d_cache(0) : cpuinfo_get_l2_cache(0);
+#ifndef PRT_NO_CPUINFO
+/* cpuinfo lists Arm's cores from the fastest down, so this is the slowest of `cores`, which has the least cache. */
+static const struct cpuinfo_processor *describe_one_of(const prt_core_set *cores)
+{
+#ifdef __linux__
+    for (uint32_t i = PRT_HAS_LITTLE_CORES ? cpuinfo_get_processors_count() : 0; i-- > 0;)
+        if (prt_has_core(cores, (size_t)cpuinfo_get_processor(i)->linux_id))
+            return cpuinfo_get_processor(i);
+#else
+    (void)cores;
+#endif
+    return cpuinfo_get_processor(0);
+}
+
+static size_t share_of_cache(const struct cpuinfo_processor *processor, int level, size_t usual)
+{
+    const struct cpuinfo_cache *cache = level == 1 ? processor->cache.l1d : processor->cache.l2;
+
     if (!cache || cache->size < usual / 2)
         return usual;
 
-    const struct cpuinfo_core *core = cpuinfo_get_core(0);
-    const size_t threads = core && core->processor_count ? core->processor_count : 1;
+    const size_t threads = PRT_MAX(processor->core->processor_count, 1);
     const size_t cores = cache->processor_count > threads ? cache->processor_count / threads : 1;
     return PRT_MAX(cache->size / cores, usual / 2);
+}
+#endif
+
+/* The share of a cache that one of `cores` has. A size below half the usual one is taken for a wrong report. */
+static size_t cache_bytes(const prt_core_set *cores, int level, size_t usual)
+{
+#ifndef PRT_NO_CPUINFO
+    if (cpuinfo_initialize())
+        return share_of_cache(describe_one_of(cores), level, usual);
+#endif
+    const size_t bytes = prt_os_data_cache_bytes(level);
+
+    (void)cores;
+    return bytes < usual / 2 ? usual : bytes;
 }
 
 static bool has_dot_product(prt_isa isa)
@@ -100,12 +139,21 @@ static bool allows_dot_product(const char *cap)
     return !cap || strcmp(cap, prt_isa_name(PRT_ISA_AVX2)) != 0;
 }
 
-static bool is_in_order(void)
+static bool allows_i8mm(void)
 {
-    enum { ARM = 0x41, CORTEX_A53 = 0xD03, CORTEX_A55 = 0xD05 };
-    const uint32_t id = prt_os_arm_core_id(), maker = id >> 24, design = id >> 4 & 0xFFF;
+    const char *choice = prt_os_variable("PLUMBRT_I8MM");
 
-    return maker == ARM && (design == CORTEX_A53 || design == CORTEX_A55);
+    return !choice || strcmp(choice, "0") != 0;
+}
+
+/* The big cores do most of the work even where more threads are asked for. */
+static prt_big_cores computing_cores(void)
+{
+    if (!PRT_HAS_LITTLE_CORES)
+        return (prt_big_cores){0};
+
+    const prt_core_set allowed = prt_os_affinity();
+    return prt_find_big_cores(&allowed);
 }
 
 prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
@@ -113,9 +161,11 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
     static const uint8_t lanes[PRT_ISA_COUNT] = {
         [PRT_ISA_PORTABLE] = 4, [PRT_ISA_NEON] = 4, [PRT_ISA_AVX2] = 8, [PRT_ISA_AVX512] = 16};
     const char *cap = prt_os_variable("PLUMBRT_ISA");
+    prt_big_cores big = computing_cores();
     prt_isa isa;
 
     PRT_TRY(read_cap(cap, &isa, error));
+    PRT_TRY(read_core(&big.are_in_order, error));
     for (; !prt_isa_available(isa); isa--)
         if (isa == PRT_ISA_PORTABLE)
             return prt_fail(error, PRT_UNSUPPORTED, "none of this build's SIMD_SETS can run here");
@@ -123,12 +173,13 @@ prt_status prt_processor_detect(prt_processor *processor, prt_error *error)
     *processor = (prt_processor){
         .isa = isa,
         .lanes = lanes[isa],
-        .l1_bytes = cache_bytes(1, USUAL_L1_BYTES),
-        .l2_bytes = cache_bytes(2, USUAL_L2_BYTES),
+        .l1_bytes = cache_bytes(&big.cores, 1, USUAL_L1_BYTES),
+        .l2_bytes = cache_bytes(&big.cores, 2, USUAL_L2_BYTES),
         .has_dot_product = allows_dot_product(cap) && has_dot_product(isa),
         .has_half_arithmetic = isa == PRT_ISA_NEON && prt_os_arm_features().has_half_arithmetic,
-        .is_in_order = is_in_order(),
+        .is_in_order = big.are_in_order,
     };
-    processor->has_i8mm = processor->has_dot_product && prt_os_arm_features().has_i8mm;
+    processor->has_i8mm =
+        isa == PRT_ISA_NEON && processor->has_dot_product && prt_os_arm_features().has_i8mm && allows_i8mm();
     return PRT_OK;
 }

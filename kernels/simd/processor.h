@@ -31,7 +31,9 @@ bool prt_isa_available(prt_isa isa);
 bool prt_isa_is_capped(void);
 
 /* Chooses the widest available set that PLUMBRT_ISA allows. An unknown name in it is an error. PLUMBRT_ISA=avx2 leaves
- * out AVX-VNNI, and PLUMBRT_DOT_PRODUCT=0 or 1 overrides that for any set, where the processor allows. */
+ * out AVX-VNNI, and PLUMBRT_DOT_PRODUCT=0 or 1 overrides that for any set, where the processor allows. PLUMBRT_I8MM=0
+ * leaves out i8mm. The caches and the kind of core are those of the big cores that the calling thread may run on, and
+ * PLUMBRT_CORE=in-order or out-of-order overrides the kind. */
 PRT_MUST_USE prt_status prt_processor_detect(prt_processor *processor, prt_error *error);
 
 /* The best GFLOP/s that the calling thread reaches in the chosen set's multiply-adds. Takes about 0.2 s. */

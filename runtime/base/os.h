@@ -1,25 +1,24 @@
 /* All that the library asks of the operating system. No other file of it includes a system header beyond standard C,
- * so a port replaces this pair of files. */
+ * so a port replaces this header and the folder os/. */
 #ifndef PRT_RUNTIME_BASE_OS_H
 #define PRT_RUNTIME_BASE_OS_H
 
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "runtime/base/core_set.h"
 #include "runtime/base/error.h"
 
-/* ---- Time and threads ---- */
+/* ---- Cores ---- */
 
-/* Seconds from an arbitrary moment, on a clock that never goes back. */
-double prt_os_seconds(void);
+/* The cores on which the calling thread may run. If the system does not tell, the count is 1 and no core is named. */
+prt_core_set prt_os_affinity(void);
 
-/* The cores on which the calling thread may run, and a hash that tells one such set from another. */
-typedef struct prt_affinity {
-    size_t count;
-    uint64_t hash;
-} prt_affinity;
+/* Confines the calling thread, and those that it starts from now on, if the system allows that. */
+void prt_os_set_affinity(const prt_core_set *cores);
 
-prt_affinity prt_os_affinity(void);
+/* The number of big cores, on a system that places threads itself and says no more of its cores. Otherwise 0. */
+size_t prt_os_performance_cores(void);
 
 /* What the system says of one core, for where cpuinfo cannot tell. A cache is of level 1 or 2, and 0 if unknown. */
 size_t prt_os_data_cache_bytes(int level);
@@ -33,6 +32,11 @@ prt_arm_features prt_os_arm_features(void);
 
 /* The main ID register of the core that runs the caller, which names its maker and its design. 0 if unknown. */
 uint32_t prt_os_arm_core_id(void);
+
+/* ---- Time and threads ---- */
+
+/* Seconds from an arbitrary moment, on a clock that never goes back. */
+double prt_os_seconds(void);
 
 typedef struct prt_thread {
     pthread_t handle;

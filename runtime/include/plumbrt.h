@@ -189,8 +189,9 @@ PRT_API void prt_options_set_seed(prt_options *options, uint64_t seed);
  * file's first subgraph. */
 PRT_API PRT_MUST_USE prt_status prt_options_set_signature(prt_options *options, const char *key, prt_error *error);
 
-/* Threads for each context, the caller's included. 0, the default, means as many as the calling thread's affinity and
- * the cgroup's CPU quota allow, and such contexts share their workers. Any other count gives a context its own. */
+/* Threads for each context, the caller's included. 0, the default, means one for each big core that the calling
+ * thread's affinity and the cgroup's CPU quota allow, and such contexts share their workers. Any other count gives a
+ * context its own. Workers stay on the big cores unless there are more threads than those. */
 PRT_API void prt_options_set_threads(prt_options *options, size_t count);
 
 /* The OpenCL device, as prt_device_describe numbers them. -1, the default: the first GPU, failing that any device. */

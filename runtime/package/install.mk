@@ -7,14 +7,14 @@ LIBDIR ?= $(PREFIX)/lib
 MANDIR ?= $(PREFIX)/share/man
 STRIP ?= strip
 
-INSTALLED_LIBRARY := libplumbrt.so.$(VERSION)
 INSTALLED_FILES = $(addprefix $(BINDIR)/,$(TOOLS)) $(TOOLS:%=$(MANDIR)/man1/%.1) $(INCLUDEDIR)/plumbrt.h \
-    $(addprefix $(LIBDIR)/,libplumbrt.a libplumbrt.so $(SONAME) $(INSTALLED_LIBRARY) pkgconfig/plumbrt.pc \
+    $(addprefix $(LIBDIR)/,libplumbrt.a $(LINKED_LIBRARY) $(SONAME) $(INSTALLED_LIBRARY) pkgconfig/plumbrt.pc \
                            cmake/PlumbRT/PlumbRTConfig.cmake cmake/PlumbRT/PlumbRTConfigVersion.cmake)
 
 # Fills in a template from this folder, which has the target's name and ".in".
 install_template = sed -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' \
     -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBS@|$(strip $(LIBRARY_LIBS)) -pthread|' -e 's|@SONAME@|$(SONAME)|' \
+    -e 's|@INSTALLED_LIBRARY@|$(INSTALLED_LIBRARY)|' \
     -e "s|@LIBDIR_TO_INCLUDEDIR@|$$(realpath -ms --relative-to='$(LIBDIR)' '$(INCLUDEDIR)')|" \
     runtime/package/$(notdir $(1)).in | install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/$(1)'
 
@@ -22,15 +22,17 @@ install_template = sed -e 's|@VERSION@|$(VERSION)|' -e 's|@LIBDIR@|$(LIBDIR)|' -
 install: all $(MAN_PAGES) ## install the header, libraries and tools under PREFIX (and DESTDIR)
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' runtime/include/plumbrt.h
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(STATIC_LIBRARY)
+ifneq ($(SHARED_LIBRARY),)
 	install -m 644 $(SHARED_LIBRARY) '$(DESTDIR)$(LIBDIR)/$(INSTALLED_LIBRARY)'
 	ln -sf $(INSTALLED_LIBRARY) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
-	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libplumbrt.so'
+	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/$(LINKED_LIBRARY)'
+endif
 	install -D -t '$(DESTDIR)$(BINDIR)' $(TOOL_PROGRAMS)
 	install -D -m 644 -t '$(DESTDIR)$(MANDIR)/man1' $(MAN_PAGES)
 	@$(call install_template,pkgconfig/plumbrt.pc)
 	@$(call install_template,cmake/PlumbRT/PlumbRTConfig.cmake)
 	@$(call install_template,cmake/PlumbRT/PlumbRTConfigVersion.cmake)
-	@[ -n '$(DESTDIR)' ] || [ "$$(id -u)" != 0 ] || ldconfig
+	@[ -n '$(DESTDIR)' ] || [ $(TARGET_SYSTEM) != linux ] || [ "$$(id -u)" != 0 ] || ldconfig
 
 uninstall: ## remove what install put there
 	rm -f $(foreach file,$(INSTALLED_FILES),'$(DESTDIR)$(file)')

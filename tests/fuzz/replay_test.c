@@ -32,7 +32,7 @@ Test(fuzz, findings_stay_fixed)
 Test(fuzz, the_default_limits_refuse_a_flipped_size)
 {
     expect_refusal(options_for(PRT_BACKEND_REF), PRT_LIMIT_EXCEEDED, "PRT_LIMIT_TENSOR_BYTES",
-                   model_from_text("input x int32[1,100]; const p int64[4] = 4194304 0 0 0; y = Pad(x, p); output y"));
+                   model_from_text("input x int64[1,50]; const p int64[4] = 4194304 0 0 0; y = Pad(x, p); output y"));
 }
 
 /* Mutants that were all accepted, or all refused, would show that the mutations reach nothing. */

@@ -46,10 +46,17 @@ static prt_status open_usual_library(prt_cl_api *api, prt_error *error)
         "libGLES_mali.so",
         "libPVROCL.so",
         "libPVROCL.so.1",
-#ifdef __ANDROID__
+#if defined(__ANDROID__)
+        "libOpenCL-pixel.so",
+        "libOpenCL-car.so",
         VENDOR_FOLDER "libOpenCL.so",
+        VENDOR_FOLDER "libOpenCL-pixel.so",
         VENDOR_FOLDER "egl/libGLES_mali.so",
         VENDOR_FOLDER "libPVROCL.so",
+        "/system" VENDOR_FOLDER "libOpenCL.so",
+        "/system" VENDOR_FOLDER "egl/libGLES_mali.so",
+#elif defined(__APPLE__)
+        "/System/Library/Frameworks/OpenCL.framework/OpenCL",
 #endif
     };
     bool is_found = false;
@@ -61,9 +68,10 @@ static prt_status open_usual_library(prt_cl_api *api, prt_error *error)
         if (api->library != NULL)
             return PRT_OK;
 
-        /* Report the first library that exists but does not load, which is one whose reason names something else. */
+        /* Report the first library that exists but does not load, which is one whose reason names something else.
+         * Linux says "No such file" of an absent one, macOS "no such file", and Android "not found". */
         const bool is_absent = strstr(reason, names[i]) != NULL &&
-                               (strstr(reason, "No such file") != NULL || strstr(reason, "not found") != NULL);
+                               (strstr(reason, "o such file") != NULL || strstr(reason, "not found") != NULL);
 
         if (i == 0 || (!is_absent && !is_found))
             prt_error_set(error, PRT_DEVICE_ERROR,
@@ -94,6 +102,25 @@ static bool store_function(void *table, const function_entry *entry, void *funct
     return function != NULL;
 }
 
+typedef void *function_finder(const char *name);
+
+/* The library on a Pixel must be switched on, and hands out its functions through one of its own. NULL for any other.
+ */
+static function_finder *open_pixel_wrapper(void *library)
+{
+    void (*enable)(void) = (void (*)(void))prt_os_find_symbol(library, "enableOpenCL");
+
+    if (enable == NULL)
+        return NULL;
+    enable();
+    return (function_finder *)prt_os_find_symbol(library, "loadOpenCLPointer");
+}
+
+static bool load_function(prt_cl_api *api, function_finder *find, const function_entry *entry)
+{
+    return store_function(api, entry, find ? find(entry->name) : prt_os_find_symbol(api->library, entry->name));
+}
+
 prt_status prt_cl_load(prt_cl_api *api, prt_error *error)
 {
 #define ENTRY(name) {#name, offsetof(prt_cl_api, name)},
@@ -105,12 +132,14 @@ prt_status prt_cl_load(prt_cl_api *api, prt_error *error)
     PRT_TRY(prt_cl_check_driver(error));
     PRT_TRY(open_library(api, error));
     loading_process = prt_os_fork_count() + 1;
+
+    function_finder *find = open_pixel_wrapper(api->library);
     for (size_t i = 0; i < PRT_COUNT(required); i++)
-        if (!store_function(api, &required[i], prt_os_find_symbol(api->library, required[i].name)))
+        if (!load_function(api, find, &required[i]))
             return prt_fail(error, PRT_DEVICE_ERROR, "the OpenCL library lacks %s: OpenCL 1.2 or later is needed",
                             required[i].name);
     for (size_t i = 0; i < PRT_COUNT(optional); i++)
-        store_function(api, &optional[i], prt_os_find_symbol(api->library, optional[i].name));
+        load_function(api, find, &optional[i]);
     return PRT_OK;
 }
 

@@ -45,7 +45,8 @@ static void search_line(const prt_window_axis *width, const float *source, int64
         /* A mask, since a branch on the data would often be mispredicted. A NaN is always its window's maximum. */
         for (int64_t x = (int64_t)inside.first; x < (int64_t)inside.end; x++) {
             const int64_t position = left + x * stride, misses = -(int64_t)isless(source[position], maxima[x]);
-            const int64_t hidden = -(int64_t)(isnan(maxima[x]) & !isnan(source[position]));
+            const bool has_nan = isnan(maxima[x]), is_number = !isnan(source[position]);
+            const int64_t hidden = -(int64_t)(has_nan & is_number);
             const int64_t index = first + position * step;
 
             indices[x] = index ^ ((index ^ indices[x]) & (misses | hidden));

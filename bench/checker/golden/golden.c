@@ -166,9 +166,9 @@ static size_t execution_order(const golden *saved, const prt_graph *graph)
     return 0;
 }
 
-static int order_by_execution(const void *a, const void *b, void *graph)
+static int order_by_execution(const void *a, const void *b)
 {
-    const size_t first = execution_order(a, graph), second = execution_order(b, graph);
+    const size_t first = ((const golden *)a)->order, second = ((const golden *)b)->order;
     return (first > second) - (first < second);
 }
 
@@ -179,7 +179,9 @@ golden_set read_goldens(const char *folder, const model_map *map, prt_region *re
     read_folder(&state, folder, "", 0);
     if (state.goldens.count == 0)
         stop("%s holds no golden: no output_N.pb, and no .pb or .npy file named for a value", folder);
-    qsort_r(state.goldens.items, state.goldens.count, sizeof(golden), order_by_execution, (void *)&map->model->graph);
+    for (size_t i = 0; i < state.goldens.count; i++)
+        state.goldens.items[i].order = execution_order(&state.goldens.items[i], &map->model->graph);
+    qsort(state.goldens.items, state.goldens.count, sizeof(golden), order_by_execution);
     return state.goldens;
 }
 

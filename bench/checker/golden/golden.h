@@ -9,6 +9,7 @@ typedef struct golden {
     tensor_file file;
     const graph_map *graph;
     prt_value_id value;
+    size_t order; /* in which the values are computed */
     const char *name;
     const prt_tensor *from_reference, *oriented;
     bool is_transposed;

@@ -190,7 +190,7 @@ static void widen_spread(const prt_tensor *perturbed, const prt_tensor *expected
         const double moved = prt_get_double(perturbed, i), wanted = prt_get_double(expected, i);
         if (isfinite(moved) && isfinite(wanted))
             spread[i] = fmaxf(spread[i], (float)fmin(2 * fabs(moved - wanted), FLT_MAX));
-        else if (isfinite(moved) != isfinite(wanted) && isfinite(moved) == isfinite(prt_get_double(actual, i)))
+        else if (!isfinite(moved) != !isfinite(wanted) && !isfinite(moved) == !isfinite(prt_get_double(actual, i)))
             spread[i] = INFINITY; /* on the edge of a domain or of the range */
     }
 }

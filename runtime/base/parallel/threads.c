@@ -1,6 +1,9 @@
 /* Which threads a context has, and which of them each loop goes to. */
 #include "runtime/base/threads.h"
 
+#include <string.h>
+
+#include "runtime/base/big_cores.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/os.h"
 #include "runtime/base/parallel/cpu_quota.h"
@@ -12,14 +15,15 @@ enum {
     MAX_SHARED_LOOPS = 8 /* contexts that a shared team helps at once */
 };
 
-/* The threads that PlumbRT has started for one context, or for all with the default count and the same affinity. The
+/* The threads that PlumbRT has started for one context, or for all with the default count and the same cores. The
  * process's lock guards it. */
 typedef struct team {
     prt_worker_pool *pool;
     struct pthreadpool *pthreadpool; /* started when XNNPACK first asks */
     bool has_tried_pthreadpool;
     size_t count, users;
-    prt_affinity affinity;
+    prt_core_set cores; /* where its threads run */
+    bool is_confined;   /* those are fewer than its first user could run on */
     unsigned fork_count;
     bool is_shared;
     struct team *next;
@@ -40,10 +44,33 @@ typedef struct prt_workers {
 static team *find_shared_team(const team *wanted)
 {
     for (team *known = teams; known; known = known->next)
-        if (known->is_shared && known->count == wanted->count && known->affinity.hash == wanted->affinity.hash &&
-            known->fork_count == wanted->fork_count)
+        if (known->is_shared && known->count == wanted->count && known->fork_count == wanted->fork_count &&
+            memcmp(&known->cores, &wanted->cores, sizeof known->cores) == 0)
             return known;
     return NULL;
+}
+
+/* A thread inherits the affinity of the one that starts it. That is the only way to place a pthreadpool's. */
+static void start_on_cores(const team *own, void (*start)(void *), void *data)
+{
+    if (PRT_HAS_LITTLE_CORES && own->is_confined)
+        prt_call_on_cores(&own->cores, start, data);
+    else
+        start(data);
+}
+
+static void start_worker_pool(void *data)
+{
+    team *own = data;
+
+    own->pool = prt_worker_pool_create(own->count, own->is_shared ? MAX_SHARED_LOOPS : 1);
+}
+
+static void start_pthreadpool(void *data)
+{
+    const prt_workers *workers = data;
+
+    workers->team->pthreadpool = prt_pthreadpool_create(workers->pthreadpool_threads);
 }
 
 static team *add_team(const team *wanted)
@@ -53,7 +80,7 @@ static team *add_team(const team *wanted)
     if (!made)
         return NULL;
     *made = *wanted;
-    made->pool = prt_worker_pool_create(made->count, made->is_shared ? MAX_SHARED_LOOPS : 1);
+    start_on_cores(made, start_worker_pool, made);
     if (!made->pool) {
         prt_release(prt_default_allocator(), made);
         return NULL;
@@ -63,11 +90,19 @@ static team *add_team(const team *wanted)
     return made;
 }
 
-/* NULL when memory is exhausted. */
+static prt_core_set big_among(const prt_core_set *allowed)
+{
+    return PRT_HAS_LITTLE_CORES ? prt_find_big_cores(allowed).cores : *allowed;
+}
+
+/* The team gets the big cores, unless it has more threads than those. NULL when memory is exhausted. */
 static team *join_team(const prt_options *options, size_t count)
 {
+    const prt_core_set allowed = prt_os_affinity(), big = big_among(&allowed);
+    const bool is_confined = count <= big.count && big.count < allowed.count;
     const team wanted = {.count = count,
-                         .affinity = prt_os_affinity(),
+                         .cores = is_confined ? big : allowed,
+                         .is_confined = is_confined,
                          .fork_count = prt_os_fork_count(),
                          .is_shared = options->threads == 0};
 
@@ -114,7 +149,8 @@ static size_t choose_count(const prt_options *options)
     if (options->threads > 0)
         return options->threads;
 
-    const size_t cores = prt_os_affinity().count, quota = prt_cpu_quota_threads("");
+    const prt_core_set allowed = prt_os_affinity();
+    const size_t cores = big_among(&allowed).count, quota = prt_cpu_quota_threads("");
     return PRT_MIN(cores, quota);
 }
 
@@ -141,7 +177,7 @@ prt_status prt_threads_start(prt_threads *threads, const prt_options *options, p
     if (!workers->team)
         return prt_out_of_memory(error);
     threads->count = prt_worker_pool_threads(workers->team->pool);
-    workers->pthreadpool_threads = PRT_MIN(threads->count, workers->team->affinity.count);
+    workers->pthreadpool_threads = PRT_MIN(threads->count, workers->team->cores.count);
     return PRT_OK;
 }
 
@@ -188,7 +224,7 @@ struct pthreadpool *prt_threads_pthreadpool(prt_threads *threads)
     team *own = workers->team;
     prt_os_lock_process();
     if (!own->has_tried_pthreadpool)
-        own->pthreadpool = prt_pthreadpool_create(workers->pthreadpool_threads);
+        start_on_cores(own, start_pthreadpool, workers);
     own->has_tried_pthreadpool = true;
     prt_os_unlock_process();
 

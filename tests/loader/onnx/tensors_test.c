@@ -104,7 +104,7 @@ Test(onnx_tensors, sparse_initializers)
 {
     expect_read(with_sparse_entry(2, 3));
     expect_unread(with_sparse_entry(3, 3), PRT_INVALID_MODEL, "lies outside the shape");
-    expect_unread(with_sparse_entry(0, 1 << 29), PRT_LIMIT_EXCEEDED, "PRT_LIMIT_LOAD_BYTES");
+    expect_unread(with_sparse_entry(0, 3 << 26), PRT_LIMIT_EXCEEDED, "PRT_LIMIT_LOAD_BYTES");
 }
 
 /* ---- External data. The model's folder lies in one of the test's own, beside a file that it must not reach. ---- */

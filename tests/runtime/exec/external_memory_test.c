@@ -78,7 +78,7 @@ Test(embedding, a_selection_is_made_in_its_buffer_only_if_it_fits_and_is_not_sha
 Test(embedding, every_run_writes_a_known_output_to_its_buffer)
 {
     enum { ROWS = 150, COLUMNS = 301 };
-    static int16_t buffer[ROWS * COLUMNS + PRT_BUFFER_SLACK];
+    static _Alignas(double) int16_t buffer[ROWS * COLUMNS + PRT_BUFFER_SLACK]; /* the model declares no type for it */
     const prt_options options = options_for(PRT_BACKEND_CPU);
 
     for (int k = 0; k < 4; k++) {

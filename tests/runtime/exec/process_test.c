@@ -80,17 +80,36 @@ Test(process, contexts_with_the_default_count_share_their_workers)
     free_test_model(model);
 }
 
-/* What `function` returns in a forked child, or -1 if it crashes or hangs. */
+typedef struct child_call {
+    int (*function)(test_run *, const test_model *);
+    test_run *run;
+    const test_model *model;
+    pid_t child;
+} child_call;
+
+static void *fork_and_call(void *data)
+{
+    child_call *call = data;
+
+    call->child = fork();
+    if (call->child == 0) {
+        alarm(60);
+        _exit(call->function(call->run, call->model));
+    }
+    return NULL;
+}
+
+/* What `function` returns in a forked child, or -1 if it crashes or hangs. A new thread forks, because qemu 7.2 aborts
+ * when a child starts a thread, unless the one that forked was its parent's newest. */
 static int in_child(int (*function)(test_run *, const test_model *), test_run *run, const test_model *model)
 {
-    const pid_t child = fork();
+    child_call call = {.function = function, .run = run, .model = model};
+    prt_thread thread;
     int status;
 
-    if (child == 0) {
-        alarm(60);
-        _exit(function(run, model));
-    }
-    cr_assert_eq(waitpid(child, &status, 0), child);
+    cr_assert(prt_thread_start(&thread, fork_and_call, &call));
+    prt_thread_join(&thread);
+    cr_assert_eq(waitpid(call.child, &status, 0), call.child);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
