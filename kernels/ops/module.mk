@@ -33,10 +33,12 @@ endif
 $(BUILD)/generated/built_families.h: $(SELECTION) kernels/ops/module.mk
 	@awk '$$1 == "families" { print "#define PRT_BUILT_FAMILIES", $$2 } \
 	    $$1 == "function" && !seen[$$2]++ { test = test " || " ($$2 == "all" ? 1 : "(function) == " $$2) } \
+	    $$1 == "operator" && $$2 == "Slice" { needs["frames"] = 1 } \
 	    NF == 1 { needs[$$1] = 1 } \
 	    END { print "#define PRT_BUILDS_TFLITE", needs["tflite"] + 0; \
 	          print "#define PRT_BUILDS_FUNCTION(function) (0" test ")"; \
 	          print "#define PRT_BUILDS_LONE_ELEMENTWISE", needs["lone"] + 0; \
+	          print "#define PRT_BUILDS_FRAMES", needs["frames"] + 0; \
 	          print "#define PRT_BUILDS_STATE", needs["state"] + 0; \
 	          print "#define PRT_BUILDS_HALVES", needs["halves"] + 0; \
 	          print "#define PRT_BUILDS_COMPACT_WEIGHTS", needs["compact"] + 0 }' $< > $@

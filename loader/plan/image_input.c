@@ -1,5 +1,6 @@
 /* A camera's pixels become a model's input through ordinary nodes, which are placed and fused like the file's own:
  * Slice for the colors, Transpose if channels come first, then Cast, Sub and Mul, and a Cast to the input's type. */
+#include "built_families.h"
 #include "kernels/ops/registry.h"
 #include "loader/graph/builder.h"
 #include "loader/plan/planner.h"
@@ -41,6 +42,11 @@ static prt_status add_constant(conversion *state, const char *name, prt_tensor t
     return add_value(state, name, copy, id);
 }
 
+static prt_status lacks(const char *type, prt_error *error)
+{
+    return prt_fail(error, PRT_UNSUPPORTED, "converting frames needs %s, which this build lacks", type);
+}
+
 /* Fills in input 0 with the latest value, and makes the node's output the latest. `attribute` may be NULL. */
 static prt_status add_node(conversion *state, const char *type, const char *name, prt_value_id *inputs,
                            size_t input_count, const prt_attribute *attribute)
@@ -58,7 +64,7 @@ static prt_status add_node(conversion *state, const char *type, const char *name
                                   .attributes = attribute,
                                   .attribute_count = attribute ? 1 : 0};
     if (!description.op)
-        return prt_fail(state->error, PRT_UNSUPPORTED, "converting frames needs %s, which this build lacks", type);
+        return lacks(type, state->error);
 
     prt_node *node = prt_node_copy(&description, state->region);
     if (!node)
@@ -200,7 +206,7 @@ prt_status prt_prepend_image_conversion(prt_graph *graph, const prt_image_input 
     PRT_TRY(prt_find_port("input", graph->input_ports, graph->input_count, image->name, &index, error));
 
     conversion state = {.region = region, .error = error, .prefix = graph->input_ports[index].name};
-    const prt_status status = convert_input(graph, index, image, &state);
+    const prt_status status = PRT_BUILDS_FRAMES ? convert_input(graph, index, image, &state) : lacks("Slice", error);
     if (status != PRT_OK)
         prt_error_prefix(error, "input \"%.200s\"", state.prefix);
     return status;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/bind/state/in_place.h"
+#include "runtime/interface/cpu_halves.h"
 
 static const char no_kernel[] = "it has no kernel for this operator";
 
@@ -33,7 +34,7 @@ static const prt_route *find_route(const prt_binder *binder, const prt_call *cal
 {
     for (const prt_route *route = binder->plan->routes;; route++) {
         PRT_ASSERT(route < binder->plan->routes + binder->plan->route_count);
-        if (route->is_for_half && binder->placement.precision != PRT_PRECISION_FP16)
+        if (PRT_BUILDS_CPU_HALVES && route->is_for_half && binder->placement.precision != PRT_PRECISION_FP16)
             continue;
         if (route->choice == binder->placement.backend && (!route->applies || (call && route->applies(call))))
             return route;
