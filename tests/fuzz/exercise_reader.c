@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backends/opencl/device/disk_cache.h"
+#include "backends/opencl/device/device.h"
 #include "bench/tensors/npy.h"
 #include "bench/tensors/onnx_value.h"
 #include "tests/fuzz/exercise.h"
@@ -46,10 +46,10 @@ static prt_status read_placement(file_contents file, prt_error *error)
     return status;
 }
 
-static void require_miss_or_same(const prt_cl_device *device, const prt_cl_cache_key *key, file_contents stored)
+static void require_miss_or_same(const prt_cl_device *device, const prt_cache_key *key, file_contents stored)
 {
     size_t size = 0;
-    void *found = prt_cl_cache_read(device, key, &size);
+    void *found = prt_cache_read(device->options, key, &size);
 
     if (found && (size != stored.size || memcmp(found, stored.bytes, size) != 0))
         abort();
@@ -62,12 +62,12 @@ static prt_status read_damaged_record(const prt_cl_device *device, file_contents
                                       prt_error *error)
 {
     const char *folder = device->options->cache_directory;
-    const prt_cl_cache_key key = prt_cl_cache_key_of(device, "record", NULL, 0);
+    const prt_cache_key key = prt_cl_cache_key_of(device, "record", NULL, 0);
     const uint8_t *edits = (const uint8_t *)damage.bytes;
     text_list names;
     file_contents record;
 
-    prt_cl_cache_write(device, &key, damage.bytes, damage.size);
+    prt_cache_write(device->options, &key, damage.bytes, damage.size);
     PRT_TRY(list_folder(folder, region, &names, error));
     if (names.count != 1)
         abort();

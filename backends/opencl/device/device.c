@@ -213,3 +213,18 @@ prt_status prt_device_describe(size_t index, prt_device_info *info, prt_error *e
     prt_cl_unload(&device.api);
     return status;
 }
+
+prt_cache_key prt_cl_cache_key_of(const prt_cl_device *device, const char *label, const char *const *texts,
+                                  size_t count)
+{
+    const char *const identity[] = {device->info.platform,           device->identity.platform_version,
+                                    device->identity.vendor,         device->info.name,
+                                    device->identity.device_version, device->identity.driver_version};
+    prt_cache_key key = prt_cache_begin_key(label);
+
+    for (size_t i = 0; i < PRT_COUNT(identity); i++)
+        prt_digest_text(&key.digest, identity[i]);
+    for (size_t i = 0; i < count; i++)
+        prt_digest_text(&key.digest, texts[i]);
+    return key;
+}

@@ -3,6 +3,7 @@
 #define PRT_BACKENDS_OPENCL_DEVICE_DEVICE_H
 
 #include "backends/opencl/device/api.h"
+#include "runtime/base/cache/records.h"
 #include "runtime/base/os.h"
 #include "runtime/interface/backend.h"
 
@@ -119,5 +120,9 @@ static inline bool prt_cl_is_on_cpu(const prt_step *step)
 {
     return prt_cl_profile_of(step)->variant == PRT_VARIANT_CPU;
 }
+
+/* A key over the library's version, the names and versions of the platform, device and driver, and `texts`. */
+prt_cache_key prt_cl_cache_key_of(const prt_cl_device *device, const char *label, const char *const *texts,
+                                  size_t count);
 
 #endif

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "backends/opencl/device/disk_cache.h"
-
 enum { MAX_TEXTS = PRT_CL_MAX_INCLUDES + 2 };
 
 static const char *build_options(const prt_cl_device *device, const char *definitions)
@@ -37,10 +35,10 @@ static size_t list_texts(const prt_cl_program_key *key, const char **texts)
     return count;
 }
 
-static cl_program load_binary(prt_cl_device *device, const prt_cl_cache_key *cache_key, const char *options)
+static cl_program load_binary(prt_cl_device *device, const prt_cache_key *cache_key, const char *options)
 {
     size_t size = 0;
-    unsigned char *binary = prt_cl_cache_read(device, cache_key, &size);
+    unsigned char *binary = prt_cache_read(device->options, cache_key, &size);
     cl_program program = NULL;
 
     if (binary == NULL)
@@ -54,7 +52,7 @@ static cl_program load_binary(prt_cl_device *device, const prt_cl_cache_key *cac
     return NULL;
 }
 
-static void save_binary(prt_cl_device *device, const prt_cl_cache_key *cache_key, cl_program program)
+static void save_binary(prt_cl_device *device, const prt_cache_key *cache_key, cl_program program)
 {
     size_t size = 0;
 
@@ -66,7 +64,7 @@ static void save_binary(prt_cl_device *device, const prt_cl_cache_key *cache_key
 
     if (binary != NULL &&
         device->api.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS)
-        prt_cl_cache_write(device, cache_key, binary, size);
+        prt_cache_write(device->options, cache_key, binary, size);
     prt_release(&device->options->allocator, binary);
 }
 
@@ -114,7 +112,7 @@ static prt_status build(prt_cl_device *device, const prt_cl_program_key *key, pr
         return compile(device, texts, count, entry, error);
     texts[count] = build_options(device, key->definitions);
 
-    const prt_cl_cache_key cache_key = prt_cl_cache_key_of(device, key->file->name, texts, count + 1);
+    const prt_cache_key cache_key = prt_cl_cache_key_of(device, key->file->name, texts, count + 1);
 
     entry->handle = load_binary(device, &cache_key, texts[count]);
     if (entry->handle != NULL)

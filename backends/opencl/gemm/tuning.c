@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "backends/opencl/device/disk_cache.h"
 #include "backends/opencl/device/stopwatch.h"
 
 enum { TIMED_RUNS = 5 };
@@ -22,7 +21,7 @@ _Static_assert(sizeof(prt_cl_tuned) == 14 * sizeof(uint32_t), "the tuning cache 
 /* ---- The record of all choices for one device and variant, under the device's lock ---- */
 
 /* Timings hold only for the kernels that were timed, so their source is part of the key. */
-static prt_cl_cache_key record_key(const prt_cl_device *device)
+static prt_cache_key record_key(const prt_cl_device *device)
 {
     const char variant[] = {(char)('0' + device->profile.variant), (char)('0' + device->profile.has_half_arithmetic),
                             '\0'};
@@ -39,10 +38,10 @@ static prt_cl_cache_key record_key(const prt_cl_device *device)
 static const prt_cl_tuned *find_choice(prt_cl_device *device, const prt_cl_problem *problem)
 {
     if (!device->has_read_tunings) {
-        const prt_cl_cache_key key = record_key(device);
+        const prt_cache_key key = record_key(device);
         size_t size = 0;
 
-        device->tunings = prt_cl_cache_read(device, &key, &size);
+        device->tunings = prt_cache_read(device->options, &key, &size);
         device->tuning_count = device->tuning_capacity = device->tunings != NULL ? size / sizeof *device->tunings : 0;
         device->has_read_tunings = true;
     }
@@ -71,7 +70,7 @@ static bool recall(prt_cl_device *device, const prt_cl_problem *problem, const p
 
 static bool remember(prt_cl_device *device, const prt_cl_tuned *choice)
 {
-    const prt_cl_cache_key key = record_key(device);
+    const prt_cache_key key = record_key(device);
 
     prt_mutex_lock(&device->lock);
     const bool has_room = prt_reserve(&device->options->allocator, &device->tunings, &device->tuning_capacity,
@@ -79,7 +78,7 @@ static bool remember(prt_cl_device *device, const prt_cl_tuned *choice)
 
     if (has_room) {
         device->tunings[device->tuning_count++] = *choice;
-        prt_cl_cache_write(device, &key, device->tunings, device->tuning_count * sizeof *choice);
+        prt_cache_write(device->options, &key, device->tunings, device->tuning_count * sizeof *choice);
     }
     prt_mutex_unlock(&device->lock);
     return has_room;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "backends/opencl/cost_model.h"
-#include "backends/opencl/device/disk_cache.h"
+#include "backends/opencl/device/device.h"
 #include "tests/backends/opencl/device/fixtures.h"
 
 static void damage_record(const char *path)
@@ -52,7 +52,7 @@ Test(opencl_device, the_cache_notices_any_update_of_the_driver)
     snprintf(before, sizeof before, "OpenCL 3.0 %150s", "r32p1");
     snprintf(after, sizeof after, "OpenCL 3.0 %150s", "r38p1");
     for (size_t i = 0; i < PRT_COUNT(queries); i++) {
-        prt_cl_cache_key keys[3];
+        prt_cache_key keys[3];
 
         for (size_t k = 0; k < PRT_COUNT(keys); k++) {
             pose_text(queries[i], k < 2 ? before : after);
@@ -120,29 +120,28 @@ static void make_tuning_stale(const char *path)
     const char *name = strstr(path, "/tuning-");
     char directory[sizeof(folder)] = "";
     prt_options options = device_options(ON_CPU);
-    const prt_cl_device device = {.options = &options};
-    prt_cl_cache_key key = {.label = "tuning"};
+    prt_cache_key key = {.label = "tuning"};
     size_t size = 0;
 
     if (name == NULL)
         return;
     memcpy(directory, path, (size_t)(name - path));
     options.cache_directory = directory;
-    for (size_t i = 0; i < PRT_COUNT(key.digest); i++) {
+    for (size_t i = 0; i < PRT_COUNT(key.digest.words); i++) {
         char digits[17] = "";
 
         memcpy(digits, name + strlen("/tuning-") + 16 * i, 16);
-        key.digest[i] = strtoull(digits, NULL, 16);
+        key.digest.words[i] = strtoull(digits, NULL, 16);
     }
 
     struct {
         prt_cl_problem problem;
         prt_cl_tile tile;
-    } *entry = prt_cl_cache_read(&device, &key, &size);
+    } *entry = prt_cache_read(&options, &key, &size);
 
     cr_assert(entry != NULL && size == sizeof *entry);
     entry->tile.vectors = 5;
-    prt_cl_cache_write(&device, &key, entry, size);
+    prt_cache_write(&options, &key, entry, size);
     prt_release(&options.allocator, entry);
 }
 
