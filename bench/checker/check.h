@@ -32,7 +32,7 @@ typedef struct checked_step {
     const char *backend, *kernel;
     const char *rewrite;    /* that fused it, or NULL */
     const char *value_name; /* of what a reorder or transfer carries */
-    bool is_half, is_in_body;
+    bool is_half, is_in_body, is_tuned;
     double milliseconds;
 
     bool is_judged;

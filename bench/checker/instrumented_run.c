@@ -70,6 +70,7 @@ static checked_step *find_record(instrumentation *state)
         step->node ? origins_of(step->node, &result->memory) : readers_of(graph, step->value, &result->memory);
     record->backend = backend_name(step);
     record->kernel = kernel_name(step);
+    record->is_tuned = step->is_tuned;
     record->rewrite = runs_nodes(step->kind) && step->node && step->node->part_count > 0 ? step->node->rewrite : NULL;
     record->value_name =
         runs_nodes(step->kind) ? NULL : format_text(&result->memory, "%s", graph->values[step->value].name);

@@ -134,6 +134,7 @@ static prt_status end_step(void *data, prt_frame *frame, prt_step *step)
     entry->backend = backend_name(step);
     entry->kernel = kernel_name(step);
     entry->is_fallback |= step->is_fallback;
+    entry->is_tuned |= step->is_tuned;
     entry->output = *step->call.outputs[0];
     entry->is_half = entry->output.stored != entry->output.type;
     entry->calls++;

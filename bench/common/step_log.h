@@ -28,7 +28,7 @@ typedef struct logged_step {
     step_key key;
     const char *backend, *kernel, *reason; /* the reason may be NULL */
     const char *value_name;                /* of what a reorder or transfer carries */
-    bool is_fallback, is_half;
+    bool is_fallback, is_tuned, is_half;
     size_t depth;      /* how many If, Loop or Scan bodies it is inside */
     prt_tensor output; /* the first, without its elements */
     size_t calls;      /* these three are sums over the last run */

@@ -3,6 +3,7 @@
 #include "bench/common/json.h"
 #include "bench/rtbench/machine.h"
 #include "bench/rtbench/report.h"
+#include "runtime/bind/plan.h"
 
 static text_list node_names(const logged_step *step, prt_region *region)
 {
@@ -99,6 +100,7 @@ static void put_steps(json_writer *json, const char *key, const step_log *log, b
         put_step_members(json, step, region);
         json_count(json, "depth", step->depth);
         json_flag(json, "fallback", step->is_fallback);
+        json_flag(json, "tuned", step->is_tuned);
         json_text(json, "reason", step->reason ? step->reason : "");
         if (with_times) {
             json_count(json, "calls", step->calls);
@@ -127,6 +129,20 @@ static void put_sums(json_writer *json, const step_log *log, prt_region *region)
             json_end_object(json);
         }
         json_end_array(json);
+    }
+    json_end_object(json);
+}
+
+static void put_tuning(json_writer *json, const prt_tuning_report *tuning)
+{
+    json_begin_object(json, "tuning");
+    json_flag(json, "from_cache", tuning->is_from_cache);
+    json_count(json, "compared_steps", tuning->compared_steps);
+    json_count(json, "moved_steps", tuning->moved_steps);
+    json_number(json, "search_ms", 1e3 * tuning->search_seconds);
+    if (tuning->moved_steps > 0) {
+        json_number(json, "default_ms", 1e3 * tuning->default_seconds);
+        json_number(json, "tuned_ms", 1e3 * tuning->tuned_seconds);
     }
     json_end_object(json);
 }
@@ -163,6 +179,8 @@ void print_json_report(const measurement *result, prt_region *region)
         json_count(&json, counted_backends[i], totals.on_backend[i]);
     json_end_object(&json);
     put_fallbacks(&json, &result->log);
+    if (prt_context_tuning(result->context))
+        put_tuning(&json, prt_context_tuning(result->context));
     if (flags->plan)
         put_steps(&json, "plan", &result->log, false, region);
     if (flags->profile) {

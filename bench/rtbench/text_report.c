@@ -5,6 +5,7 @@
 #include "bench/rtbench/machine.h"
 #include "bench/rtbench/report.h"
 #include "bench/tensors/compare.h"
+#include "runtime/bind/plan.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -101,6 +102,22 @@ static void add_steps(table *rows, const step_log *log, const step_totals *total
         add_row(rows, TAB "and %zu more; --plan lists them", totals->fallbacks - shown);
 }
 
+static void add_tuning(table *rows, const prt_tuning_report *tuning)
+{
+    const char *source = tuning->is_from_cache
+                             ? "from the cache"
+                             : format_text(rows->region, "took %s", duration_text(1e3 * tuning->search_seconds).text);
+
+    if (tuning->moved_steps == 0)
+        add_row(rows, "tuning" TAB "%zu step%s compared, none moved (%s)", tuning->compared_steps,
+                plural(tuning->compared_steps), source);
+    else
+        add_row(rows, "tuning" TAB "%zu step%s compared, %zu moved: a run went from %s to %s (%s)",
+                tuning->compared_steps, plural(tuning->compared_steps), tuning->moved_steps,
+                duration_text(1e3 * tuning->default_seconds).text, duration_text(1e3 * tuning->tuned_seconds).text,
+                source);
+}
+
 static void print_summary(const measurement *result, const step_totals *totals, prt_region *region)
 {
     const shared_flags *flags = &result->flags->shared;
@@ -137,6 +154,8 @@ static void print_summary(const measurement *result, const step_totals *totals, 
             size_text((double)prt_context_arena_bytes(result->context)).text);
     if (device)
         add_row(&rows, "launches" TAB "%zu", result->launches);
+    if (prt_context_tuning(result->context))
+        add_tuning(&rows, prt_context_tuning(result->context));
     add_steps(&rows, &result->log, totals);
     if (decoder_of(result))
         add_token_ids(&rows, result);

@@ -1,6 +1,7 @@
 /* The public functions of a plan. */
 #include "loader/plan/planner.h"
 #include "loader/plan/routes.h"
+#include "loader/plan/tuning/tuning.h"
 #include "runtime/base/float_mode.h"
 #include "runtime/exec/context.h"
 
@@ -19,7 +20,8 @@ static prt_status fill_plan(prt_plan *plan, const prt_options *options, prt_erro
     PRT_TRY(prt_check_half_placements(options, error));
     plan->plan_graphs = prt_plan_graphs;
     PRT_TRY(prt_plan_graphs(plan, NULL, &plan->graph, error));
-    return prt_open_routes(plan, prt_detect_host(), error);
+    PRT_TRY(prt_open_routes(plan, prt_detect_host(), error));
+    return PRT_BUILDS_TUNING ? prt_open_tuning(plan, error) : PRT_OK;
 }
 
 prt_status prt_plan_create(const prt_model *model, const prt_options *options, prt_plan **plan, prt_error *error)
@@ -55,6 +57,8 @@ void prt_plan_destroy(prt_plan *plan)
         return;
 
     const prt_allocator allocator = plan->quota.source;
+    if (PRT_BUILDS_TUNING && plan->tuner)
+        plan->tuner->close(plan->tuner);
     prt_release_shared(plan);
     for (size_t i = plan->backend_count; i-- > 0;)
         if (plan->backends[i].backend->close)

@@ -16,5 +16,5 @@ prt_status prt_cancellation_check(const prt_cancellation *cancellation, prt_erro
         return prt_fail(error, PRT_CANCELLED, "the run was cancelled");
     if (cancellation->allowed_seconds > 0 && prt_os_seconds() > cancellation->deadline)
         return prt_fail(error, PRT_CANCELLED, "the run passed its deadline of %g s", cancellation->allowed_seconds);
-    return PRT_OK;
+    return cancellation->outer ? prt_cancellation_check(cancellation->outer, error) : PRT_OK;
 }

@@ -9,8 +9,9 @@
 /* Zeroed, it stops nothing. */
 typedef struct prt_cancellation {
     atomic_bool is_requested;
-    double allowed_seconds; /* for each run; 0 for no deadline */
-    double deadline;        /* of this run, on the clock of prt_os_seconds */
+    double allowed_seconds;               /* for each run; 0 for no deadline */
+    double deadline;                      /* of this run, on the clock of prt_os_seconds */
+    const struct prt_cancellation *outer; /* of the run that this one is made for, or NULL */
 } prt_cancellation;
 
 /* Begins a run: forgets an earlier request, and starts the clock. */

@@ -7,6 +7,7 @@
 
 typedef struct prt_backend prt_backend;
 struct prt_cl_api;
+struct prt_step;
 
 enum { PRT_MAX_BACKENDS = 6 };
 
@@ -58,6 +59,10 @@ struct prt_options {
     bool separate_buffers; /* one allocation for each tensor, so that sanitizers see an overrun */
     bool skip_fusion;
     bool forgets_variables; /* a context does not tie them, so each run begins with their first values */
+    bool is_trial;          /* the plan is one that tuning times, and so follows no tuning itself */
+
+    /* If set, tuning on the CPU reads this clock. It is given each step that has just run, and otherwise NULL. */
+    double (*tuning_clock)(const struct prt_step *ended);
 
     /* If not 0, random operators repeat themselves: every run begins at the draw with this number, counted from 1. */
     uint32_t fixed_draw;

@@ -13,6 +13,7 @@ typedef struct prt_instance {
     void *sessions[PRT_MAX_BACKENDS]; /* one for each of the plan's backends */
     size_t session_count;
     const prt_step_hooks *hooks;
+    const prt_router *router; /* with which its segments are bound, or NULL */
     prt_cancellation cancellation;
     prt_error error; /* every step reports here */
 

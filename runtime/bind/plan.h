@@ -2,6 +2,7 @@
 #ifndef PRT_RUNTIME_BIND_PLAN_H
 #define PRT_RUNTIME_BIND_PLAN_H
 
+#include "omitted_features.h"
 #include "runtime/base/hash_table.h"
 #include "runtime/base/os.h"
 #include "runtime/base/quota.h"
@@ -24,6 +25,41 @@ typedef struct prt_route {
     size_t fusing_count;               /* the rest are offered no fused node */
     size_t backends[PRT_MAX_BACKENDS]; /* in order, as indices into the plan's. The last is always the reference */
 } prt_route;
+
+struct prt_frame;
+
+#ifdef PRT_NO_CPU_TUNING
+#define PRT_BUILDS_TUNING 0
+#else
+#define PRT_BUILDS_TUNING 1
+#endif
+
+/* What tuning found for one set of input shapes. */
+typedef struct prt_tuning_report {
+    bool is_from_cache;
+    size_t compared_steps; /* of the default plan, which could also run in another way */
+    size_t moved_steps;    /* of the tuned plan, which are where they are because of tuning */
+    double search_seconds; /* 0 if it is from the cache */
+
+    /* The median of a whole run, as the search saw it. Both are 0 if no step was worth moving. */
+    double default_seconds, tuned_seconds;
+} prt_tuning_report;
+
+/* Sends some steps along other routes than the routing table's. */
+typedef struct prt_router {
+    /* May change the order of the preferred backends in `route`, and its fusing_count. Returns what to report if the
+     * first backend then takes the step, or if a fused node is offered to none; or NULL. */
+    const char *(*reroute)(const struct prt_router *router, const struct prt_frame *frame, const prt_call *call,
+                           prt_route *route);
+    const prt_tuning_report *report; /* or NULL */
+} prt_router;
+
+/* Tuning on the CPU, which lies in a higher layer. */
+typedef struct prt_tuner {
+    /* The router for the inputs of a context's main frame, or NULL. This may time the model, and so be cancelled. */
+    prt_status (*find_router)(struct prt_tuner *tuner, const struct prt_frame *frame, const prt_router **router);
+    void (*close)(struct prt_tuner *tuner);
+} prt_tuner;
 
 enum { PRT_MAX_ROUTES = 11 };
 
@@ -93,6 +129,7 @@ struct prt_plan {
     const prt_open_backend *device; /* the one with a memory of its own, or NULL */
     prt_route routes[PRT_MAX_ROUTES];
     size_t route_count;
+    prt_tuner *tuner; /* NULL unless it tunes, or has been tuned */
 
     prt_mutex lock; /* guards the rest once the plan is made */
     prt_region region;

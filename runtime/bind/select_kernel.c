@@ -271,9 +271,25 @@ static void note_refusal(prt_binder *binder, const prt_step *step)
     binder->refused_until = binder->frame->graph->cache->nodes[step->node->id].after;
 }
 
+/* A route that the router may have changed lies in `tuned`. */
+static const prt_route *find_tuned_route(const prt_binder *binder, const prt_call *call, prt_route *tuned,
+                                         const char **reason)
+{
+    const prt_router *router = binder->frame->instance->router;
+    const prt_route *route = find_route(binder, call);
+
+    if (!PRT_BUILDS_TUNING || !router)
+        return route;
+    *tuned = *route;
+    *reason = router->reroute(router, binder->frame, call, tuned);
+    return tuned;
+}
+
 prt_status prt_select_kernel(prt_binder *binder, prt_bound_step *bound, bool *is_placed)
 {
-    const prt_route *route = find_route(binder, &bound->step.call);
+    prt_route tuned_route;
+    const char *tuning = NULL;
+    const prt_route *route = find_tuned_route(binder, &bound->step.call, &tuned_route, &tuning);
     prt_step *step = &bound->step;
     const bool is_fused = step->node->part_count > 0;
     prt_layout_request *requests =
@@ -292,6 +308,10 @@ prt_status prt_select_kernel(prt_binder *binder, prt_bound_step *bound, bool *is
                             step->reason);
         PRT_TRY(offer(binder, bound, route, position, &claim, &reason));
         if (!reason) {
+            if (tuning && position == 0) {
+                step->is_tuned = true;
+                step->reason = tuning;
+            }
             append(binder, bound);
             prt_warn_of_fallback(binder, step, route);
             *is_placed = true;
@@ -303,6 +323,7 @@ prt_status prt_select_kernel(prt_binder *binder, prt_bound_step *bound, bool *is
         if (!step->reason || (step->reason == no_kernel && position < route->preferred_count))
             step->reason = reason;
     }
+    step->reason = step->reason ? step->reason : tuning;
     note_refusal(binder, step);
     return is_fused ? PRT_OK : prt_fail(binder->error, PRT_UNSUPPORTED, "no backend takes it: %s", step->reason);
 }

@@ -160,6 +160,20 @@ static prt_status follow_ports(prt_context *context)
     return PRT_OK;
 }
 
+/* A router holds for one set of input shapes, and not even a body's steps may stay as another has bound them. */
+static prt_status follow_tuning(prt_context *context)
+{
+    prt_instance *instance = &context->instance;
+    prt_tuner *tuner = instance->plan->tuner;
+    const prt_router *router = NULL;
+
+    PRT_TRY(tuner->find_router(tuner, context->frame, &router));
+    if (router != instance->router)
+        prt_frame_unbind_all(context->frame);
+    instance->router = router;
+    return PRT_OK;
+}
+
 static prt_status attempt(prt_context *context, prt_status (*work)(prt_context *))
 {
     prt_instance *instance = &context->instance;
@@ -173,6 +187,8 @@ static prt_status attempt(prt_context *context, prt_status (*work)(prt_context *
     prt_context_begin_lending(context);
 
     prt_status status = follow_ports(context);
+    if (PRT_BUILDS_TUNING && status == PRT_OK && instance->plan->tuner)
+        status = follow_tuning(context);
     if (status == PRT_OK)
         status = work(context);
     status = prt_context_end_lending(context, status);

@@ -24,6 +24,11 @@ uint64_t prt_context_bind_count(const prt_context *context)
     return context->instance.bind_count;
 }
 
+const prt_tuning_report *prt_context_tuning(const prt_context *context)
+{
+    return context->instance.router ? context->instance.router->report : NULL;
+}
+
 const prt_graph *prt_frame_graph(const prt_frame *frame)
 {
     return frame->graph;

@@ -30,6 +30,9 @@ double prt_context_binding_seconds(prt_context *context);
 /* How often it has bound a segment afresh. */
 uint64_t prt_context_bind_count(const prt_context *context);
 
+/* What tuning on the CPU has found for the input shapes of its last run, or NULL. It lasts as long as the plan. */
+const struct prt_tuning_report *prt_context_tuning(const prt_context *context);
+
 const prt_graph *prt_frame_graph(const prt_frame *frame);
 
 /* The frame of the node that owns this body, or NULL. */

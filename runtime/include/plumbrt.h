@@ -215,8 +215,10 @@ typedef enum prt_device_variant {
 
 PRT_API void prt_options_set_device_variant(prt_options *options, prt_device_variant variant);
 
-/* Times the device kernels' tilings on each new product or convolution, and keeps the best in the cache directory,
- * where later plans find it whether they tune or not. */
+/* Times the ways to run each step, and keeps the best in the cache directory, where later plans find it whether they
+ * tune or not. On a device, those are the tilings of each new product or convolution. With PRT_BACKEND_CPU, they are
+ * PlumbRT's own kernels and XNNPACK's: a context that meets new input shapes first runs the model many times, in
+ * contexts of its own. That takes seconds, counts against a deadline, and calls custom operators. */
 PRT_API void prt_options_set_tuning(prt_options *options, bool tunes);
 
 /* With PRT_PRECISION_FP16 on a device that has cl_khr_fp16: products and convolutions multiply and add in half, and

@@ -219,6 +219,7 @@ struct prt_step {
     prt_value_id value;   /* what a reorder or transfer carries */
     const char *reason;   /* why the first backend did not take the step, or NULL */
     bool is_fallback;     /* it computes on data, on another backend than those asked for */
+    bool is_tuned;        /* tuning has put it on its backend */
 };
 
 /* The step that a call is part of. Only for a call that a context runs. */

@@ -55,7 +55,24 @@ static void conclude(candidate *trial, const check *inner, prt_region *region)
         trial->fails = !compare_values(&inner->results[i], trial->outputs.items[i].tensor, trial->allowed).ok;
 }
 
-static void check_candidate(candidate *trial, const checker *outer, bool skip_fusion, prt_region *region)
+static bool was_tuned_to_xnnpack(const culprit *found)
+{
+    return found->step && found->step->is_tuned && strcmp(found->step->backend, "xnnpack") == 0;
+}
+
+/* Tuning's choices are for the whole model, and timing a part of it could choose anything. */
+static prt_options *options_for_candidate(const candidate *trial, const checker *outer, const culprit *found)
+{
+    prt_options *options = options_for_nodes(outer->options, trial->part.nodes);
+
+    options->tune &= options->backend != PRT_BACKEND_CPU;
+    if (was_tuned_to_xnnpack(found))
+        options->backend = PRT_BACKEND_XNNPACK;
+    return options;
+}
+
+static void check_candidate(candidate *trial, const checker *outer, const culprit *found, bool skip_fusion,
+                            prt_region *region)
 {
     prt_model *model = NULL;
     session tested = {0};
@@ -63,7 +80,7 @@ static void check_candidate(candidate *trial, const checker *outer, bool skip_fu
     trial->file = encode_model(&trial->part, trial->outputs, region);
     if (prt_model_load_memory(trial->file.bytes, trial->file.size, NULL, &model, NULL) != PRT_OK)
         return;
-    prt_options *options = options_for_nodes(outer->options, trial->part.nodes);
+    prt_options *options = options_for_candidate(trial, outer, found);
     options->skip_fusion |= skip_fusion;
     if (open_session(model, options, &tested, NULL) == PRT_OK) {
         checker settings = new_checker(model, options, region);
@@ -84,11 +101,18 @@ static void check_candidate(candidate *trial, const checker *outer, bool skip_fu
 void try_unfused(check *result)
 {
     for (culprit *each = result->culprits; each != result->culprits + result->culprit_count; each++) {
-        if (each->kind != CULPRIT_WRONG || each->part.nodes.count < 2 || !each->step->rewrite)
+        if (each->kind != CULPRIT_WRONG)
+            continue;
+
+        /* Unfused, the nodes might not go to the backend that tuning chose. */
+        if (each->step->is_tuned)
+            each->cause =
+                format_text(&result->memory, "%s. Tuning moved the step to %s", each->cause, each->step->backend);
+        if (each->step->is_tuned || each->part.nodes.count < 2 || !each->step->rewrite)
             continue;
         prt_region scratch = new_region();
         candidate trial = {.part = each->part, .outputs = each->part_outputs};
-        check_candidate(&trial, result->settings, true, &scratch);
+        check_candidate(&trial, result->settings, each, true, &scratch);
         if (trial.blamed)
             each->cause = format_text(&result->memory, "%s. Unfused it still fails, at %s, so that kernel is at fault",
                                       each->cause, trial.blamed);
@@ -116,7 +140,7 @@ static bool accept_if_failing(search *state, candidate trial)
 {
     if (trial.part.nodes.count == 0 || trial.outputs.count == 0)
         return false;
-    check_candidate(&trial, state->result->settings, false, state->region);
+    check_candidate(&trial, state->result->settings, state->found, false, state->region);
     if (trial.fails)
         state->best = trial;
     return trial.fails;
@@ -381,8 +405,9 @@ const char *write_reproducer(check *result, const char *folder)
     if (find_failing_part(&state)) {
         const node_list nodes = state.best.part.nodes;
         write_case(&state, folder);
-        line = format_text(&result->memory, "wrote a failing case of %zu node%s (%s) to %s", nodes.count,
-                           plural(nodes.count), quote_names(names_of(nodes, &region), 4, &region), folder);
+        line = format_text(&result->memory, "wrote a failing case of %zu node%s (%s) to %s%s", nodes.count,
+                           plural(nodes.count), quote_names(names_of(nodes, &region), 4, &region), folder,
+                           was_tuned_to_xnnpack(state.found) ? ", for --backend=xnnpack" : "");
     }
     prt_region_release(&region);
     return line;

@@ -61,8 +61,9 @@ Test(opencl_device, the_cache_notices_any_update_of_the_driver)
 
             keys[k] = prt_cl_cache_key_of(device, "program", &source, 1);
         }
-        cr_expect_arr_eq(keys[0].digest, keys[1].digest, sizeof keys[0].digest);
-        cr_expect_arr_neq(keys[0].digest, keys[2].digest, sizeof keys[0].digest, "query %#x", queries[i]);
+        cr_expect_arr_eq(keys[0].digest.words, keys[1].digest.words, sizeof keys[0].digest.words);
+        cr_expect_arr_neq(keys[0].digest.words, keys[2].digest.words, sizeof keys[0].digest.words, "query %#x",
+                          queries[i]);
     }
 }
 
