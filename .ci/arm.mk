@@ -28,7 +28,7 @@ aarch64: | $(call sysroot_of,aarch64) ## cross-build GOALS (default: all) under 
 armhf: | $(call sysroot_of,armhf) ## the same for ARMv7 with hardware floats, under build/armhf
 aarch64 armhf:
 	@.ci/install-packages gcc-$($@_TRIPLE) libc6-dev-$($@_DEBIAN)-cross protobuf-c-compiler
-	@$(MAKE) $(IN_PARALLEL) $(call options_for,$@) $(GOALS)
+	@$(MAKE) $(IN_PARALLEL) $(call options_for,$@) ZOO=$(ZOO) $(GOALS)
 
 test-aarch64: ## cross-build, and run the tests and golden cases under qemu-user as three processors (SAMPLE=1, CPUS=)
 test-armhf: ## the same as ARMv7, with and without NEON

@@ -1,4 +1,4 @@
-# The OpenCL tests on other implementations, the kernels built for GPUs that are not here, and the device kit.
+# The OpenCL tests on other implementations, and the kernels built for GPUs that are not here.
 # FILTER narrows the tests, and SAMPLE=1 takes the fixed few that CI runs.
 
 OPENCL_SCRIPTS := tests/backends/opencl/scripts
@@ -9,7 +9,7 @@ KERNEL_SAMPLE := opencl_*/@(gathers|scatters_*|suppression|softmax_*|a_residual_
 CHOSEN_TESTS = '$(or $(FILTER),$(if $(SAMPLE),$(KERNEL_SAMPLE),$(KERNEL_TESTS)))'
 CHOSEN_VARIANTS = $(if $(ALL_VARIANTS),PLUMBRT_TEST_ALL_VARIANTS=1)
 
-.PHONY: opencl-packages test-oclgrind test-rusticl test-intel test-offline test-nvidia-compiler lint-opencl device-kit
+.PHONY: opencl-packages test-oclgrind test-rusticl test-intel test-offline test-nvidia-compiler lint-opencl
 opencl-packages: ## install Oclgrind, rusticl and the offline compiler
 	@.ci/install-packages $(OPENCL_CHECK_PACKAGES)
 
@@ -54,6 +54,3 @@ test-nvidia-compiler: $(SAVED_PROGRAMS)/complete ## build the tests' programs wi
 
 lint-opencl: $(SAVED_PROGRAMS)/complete
 	@$(OPENCL_SCRIPTS)/check-warnings $(SAVED_PROGRAMS) $(filter %.cl,$(OPENCL_FILES))
-
-device-kit: all $(TESTED)/bin/rttest ## make a folder that tests and times another machine's OpenCL driver
-	@ZOO=$(ZOO) $(OPENCL_SCRIPTS)/make-kit $(BUILD) $(TESTED) $(CC) $(CFLAGS) $(LDFLAGS)
