@@ -40,7 +40,8 @@ const char *prt_xnn_check_half_terms(const prt_xnn_description *description)
 }
 
 typedef struct weight_sums {
-    double plain, magnitudes, squares, flushed_squares;
+    double plain, magnitudes; /* of the weights that are not flushed */
+    double squares, flushed_squares;
     bool overflows;
 } weight_sums;
 
@@ -51,10 +52,13 @@ static weight_sums add_up(const float *weights, size_t count, size_t stride)
     for (size_t i = 0; i < count; i++) {
         const double weight = weights[i * stride];
 
+        sums.squares += weight * weight;
+        if (fabs(weight) < SMALLEST_NORMAL_HALF) {
+            sums.flushed_squares += weight * weight;
+            continue;
+        }
         sums.plain += weight;
         sums.magnitudes += fabs(weight);
-        sums.squares += weight * weight;
-        sums.flushed_squares += fabs(weight) < SMALLEST_NORMAL_HALF ? weight * weight : 0;
         sums.overflows |= fabs(weight) > LARGEST_HALF;
     }
     return sums;

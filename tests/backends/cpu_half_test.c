@@ -304,6 +304,20 @@ Test(cpu_half, sums_that_half_would_lose)
                                                "y = Conv(x, w); output y"));
 }
 
+Test(cpu_half, a_dead_channel_is_no_reason)
+{
+    const prt_options options = half_options_for(PRT_BACKEND_CPU);
+    test_model *model = model_from_text("input x float32[4,200]; const a float32[8,200]\n"
+                                        "const dead float32[1,200] ~ 1e-8 2e-8; w = Concat(a, dead) axis=0\n"
+                                        "y = Gemm(x, w) transB=1; output y");
+    test_run *run = must_run(model, &options);
+
+    expect_kernels(run, model, "fully_connected_f16:half");
+    expect_reference_outputs(run, model, half_tolerance);
+    free_test_run(run);
+    free_test_model(model);
+}
+
 Test(cpu_half, products_without_float_weights)
 {
     expect_float32(NULL, model_from_text("input x float32[3,8]; input b float32[8,5]; y = MatMul(x, b); output y"));
