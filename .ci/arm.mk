@@ -40,17 +40,22 @@ test-aarch64 test-armhf: test-%: model-kinds
 	@$(MAKE) --no-print-directory $* GOALS=test-programs
 	@for cpu in $(or $(CPUS),$($*_CPUS)); do echo "== $* as $$cpu" && \
 	    QEMU_CPU=$$cpu $(MAKE) --no-print-directory -j1 $(EMULATED) test-emulated || exit; done
-	@QEMU_CPU=$(firstword $(CPUS) $($*_CPUS)) $(MAKE) $(IN_PARALLEL) $(EMULATED) MODEL_KINDS=$(MODEL_KINDS) \
+	@QEMU_CPU=$(firstword $(or $(CPUS),$($*_CPUS))) $(MAKE) $(IN_PARALLEL) $(EMULATED) MODEL_KINDS=$(MODEL_KINDS) \
 	    route-with-and-without-xnnpack
 
 # The emulator has no OpenCL driver and cannot start the tools from a test. SAMPLE=1 keeps the suites whose subject
-# differs between processors, and leaves the rest to the cases.
+# differs between processors. Those whose subject differs only between architectures run on one processor of each.
 ARM_TESTS := !(cli_*|gpu_*|opencl_*)
-ARM_SAMPLE := @(processor|big_cores|simd_*|xnnpack|cpu_half*|routing|random_graphs|edge_cases|long_sums|exact_zeros|rounding|subnormals|threads|os|cast|integer|quantize|onnx_tensors)/*
+FEATURE_SUITES := processor|simd_*|xnnpack|cpu_half*|routing
+ARCHITECTURE_SUITES := big_cores|random_graphs|edge_cases|large_counts|long_sums|exact_zeros|rounding|subnormals|threads|os|cast|integer|quantize|onnx_tensors
+IS_THOROUGH = $(if $(SAMPLE),$(filter cortex-a53 cortex-a7,$(QEMU_CPU)),yes)
+ARM_SAMPLE = @($(if $(filter cortex-r5f,$(QEMU_CPU)),processor,$(FEATURE_SUITES))$(if $(IS_THOROUGH),|$(ARCHITECTURE_SUITES)))/*
 
-# With PLUMBRT_ISA set, simd takes every step that it can, and without, XNNPACK takes some. The golden cases run both ways.
+# With PLUMBRT_ISA set, simd takes every step that it can, and without, XNNPACK may take some. The golden cases run both
+# ways. qemu 7 has no Cortex-A55, which has a Cortex-A76's features and is in order.
 test-emulated:
 	@PLUMBRT_ISA=neon $(MAKE) --no-print-directory test-units FILTER='$(or $(FILTER),$(if $(SAMPLE),$(ARM_SAMPLE),$(ARM_TESTS)))'
-	@PLUMBRT_ISA=neon $(MAKE) --no-print-directory test-cases CASE_BACKENDS='ref cpu xnnpack'
-	@$(MAKE) --no-print-directory test-cases test-onnx-data CASE_BACKENDS=cpu
+	@PLUMBRT_ISA=neon $(MAKE) --no-print-directory test-cases CASE_BACKENDS='$(if $(IS_THOROUGH),ref) cpu xnnpack'
+	@$(MAKE) --no-print-directory test-cases $(if $(IS_THOROUGH),test-onnx-data) CASE_BACKENDS=cpu
 	@[ "$$QEMU_CPU" != cortex-a76 ] || $(MAKE) --no-print-directory test-cases-half
+	@[ "$$QEMU_CPU" != cortex-a76 ] || PLUMBRT_ISA=neon PLUMBRT_CORE=in-order $(MAKE) --no-print-directory test-cases CASE_BACKENDS=cpu

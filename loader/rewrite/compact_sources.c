@@ -86,7 +86,7 @@ static bool describe_dequantized(const prt_plan *plan, const prt_node *node, con
                                      .block_sizes = {rows, columns}};
     if (prt_tensor_count(scales) > 1 && params->block_size > 0) {
         weights->block_sizes[1 - axis] = strides[1] = 1;
-        weights->block_sizes[axis] = (size_t)params->block_size;
+        weights->block_sizes[axis] = prt_clamp_count(params->block_size);
         strides[0] = (size_t)scales->shape.dims[1];
     } else if (prt_tensor_count(scales) > 1) {
         weights->block_sizes[axis] = strides[axis] = 1;

@@ -24,6 +24,11 @@ prt_big_cores prt_read_big_cores(const char *root, const prt_core_set *allowed, 
 /* The same on this system, whichever it is. */
 prt_big_cores prt_find_big_cores(const prt_core_set *allowed);
 
+static inline prt_core_set prt_big_cores_among(const prt_core_set *allowed)
+{
+    return PRT_HAS_LITTLE_CORES ? prt_find_big_cores(allowed).cores : *allowed;
+}
+
 /* Calls `function` on a thread that is confined to `cores`, and waits for it. The threads that it starts stay on those
  * cores, and the caller's affinity never changes. If no thread can start, the caller makes the call itself. */
 void prt_call_on_cores(const prt_core_set *cores, void (*function)(void *), void *data);

@@ -16,6 +16,13 @@ enum { PRT_ALIGNMENT = 64, PRT_SLACK = 64 };
 #define prt_checked_add(a, b, result) (!__builtin_add_overflow(a, b, result))
 #define prt_checked_multiply(a, b, result) (!__builtin_mul_overflow(a, b, result))
 
+/* A count from a model, where one above any tensor's length means the same as any other. A cast would wrap it on a
+ * 32-bit machine. `count` is not negative. */
+static inline size_t prt_clamp_count(int64_t count)
+{
+    return (size_t)PRT_MIN(count, PTRDIFF_MAX);
+}
+
 static inline size_t prt_divide_up(size_t value, size_t divisor)
 {
     return value / divisor + (value % divisor != 0);

@@ -192,8 +192,9 @@ static void convolve_lines(void *data, size_t worker, size_t first, size_t end)
     const prt_convolution *conv = args->conv;
     const size_t height = (size_t)conv->window.height.output;
     const size_t width = (size_t)conv->window.width.output, line_floats = width * conv->output_channels;
-    const size_t most = prt_depthwise_band_lines(conv->processor, line_floats * (size_t)conv->window.height.stride) *
-                        (size_t)conv->window.height.dilation;
+    const size_t stride = (size_t)PRT_MIN(conv->window.height.stride, conv->window.height.input + 1);
+    const size_t most =
+        prt_depthwise_band_lines(conv->processor, line_floats * stride) * (size_t)conv->window.height.dilation;
 
     for (size_t count; first < end; first += count) {
         const size_t line = first % height;

@@ -302,14 +302,14 @@ static prt_status read_lengths(prt_call *call, prt_multi_head *layer)
                         total.items[0], query->length, layer->heads.key.length);
 
     prt_token_range tokens = {.new_count = query->length,
-                              .limit = PRT_MAX((size_t)total.items[0], layer->past_rows),
+                              .limit = PRT_MAX(prt_clamp_count(total.items[0]), layer->past_rows),
                               .counts = prt_input_operand(call, LAST_POSITIONS),
                               .count_offset = 1,
                               .ends_at_count = total.items[0] != (int64_t)query->length,
                               .is_checked = true};
 
     tokens.counts.factors[PRT_ITEM_AXIS] = query->batch > 1;
-    layer->spare_rows = tokens.limit - (size_t)total.items[0];
+    layer->spare_rows = tokens.limit - prt_clamp_count(total.items[0]);
     for (size_t part = QUERY; part <= VALUE; part++)
         layer->copies[part].tokens = tokens;
     return PRT_OK;

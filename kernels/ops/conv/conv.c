@@ -50,7 +50,7 @@ prt_status prt_infer_conv(prt_call *call, const prt_conv_params *params, const p
         return prt_fail(call->error, PRT_INVALID_MODEL,
                         "%" PRId64 " output channels do not divide into %" PRId64 " groups", w[0], params->groups);
     geometry->batch = (size_t)x[0];
-    geometry->groups = (size_t)params->groups;
+    geometry->groups = prt_clamp_count(params->groups);
     geometry->input_channels = (size_t)x[1];
     geometry->output_channels = (size_t)w[0];
     PRT_TRY(prt_resolve_window(call, &params->window, prt_spatial_lengths(&input->shape),

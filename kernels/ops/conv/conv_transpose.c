@@ -30,7 +30,7 @@ static prt_status infer_conv_transpose(prt_call *call)
                         "%" PRId64 " input channels do not divide into %" PRId64 " groups", input->dims[1],
                         params->groups);
     geometry->batch = (size_t)input->dims[0];
-    geometry->groups = (size_t)params->groups;
+    geometry->groups = prt_clamp_count(params->groups);
     geometry->input_channels = (size_t)input->dims[1];
     geometry->output_channels = (size_t)output_channels;
     PRT_TRY(prt_resolve_transposed_window(call, &params->window, prt_spatial_lengths(input),

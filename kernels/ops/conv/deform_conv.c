@@ -28,7 +28,7 @@ static prt_status infer_deform_conv(prt_call *call)
     PRT_TRY(prt_expect_like_first(call, PRT_DEFORM_BIAS, "B"));
     PRT_TRY(prt_infer_conv(call, &params->conv, call->inputs[PRT_DEFORM_INPUT], call->inputs[PRT_DEFORM_WEIGHTS],
                            prt_input(call, PRT_DEFORM_BIAS), call->inputs[PRT_DEFORM_INPUT]->type));
-    if (geometry->input_channels % (size_t)params->offset_groups != 0 ||
+    if (geometry->input_channels % prt_clamp_count(params->offset_groups) != 0 ||
         !prt_checked_multiply(params->offset_groups, prt_window_taps(&geometry->window), &samples) ||
         !prt_checked_multiply(samples, geometry->window.rank, &coordinates))
         return prt_fail(call->error, PRT_INVALID_MODEL, "%zu channels do not divide into %" PRId64 " offset groups",

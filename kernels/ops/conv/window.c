@@ -43,6 +43,29 @@ static prt_status check_list(prt_call *call, const char *name, prt_ints list, si
     return PRT_OK;
 }
 
+/* Fast kernels multiply lengths, strides and dilations as ptrdiff_t. With 32 bits, that is safe only if the space that
+ * the window ranges over could be a tensor. */
+static prt_status check_reach(prt_call *call, const prt_window *window)
+{
+    prt_shape reach = {.rank = window->rank};
+    size_t bytes;
+
+    if (sizeof(ptrdiff_t) == sizeof(int64_t))
+        return PRT_OK;
+    for (size_t index = 0; index < window->rank; index++) {
+        const prt_window_axis *axis = &window->axes[index];
+
+        reach.dims[index] =
+            PRT_MAX(axis->input + axis->pad_begin + axis->pad_end, PRT_MAX(axis->stride, axis->dilation));
+        reach.dims[index] = PRT_MAX(reach.dims[index], prt_window_extent(axis));
+    }
+    if (prt_shape_bytes(&reach, PRT_FLOAT32, &bytes, NULL) == PRT_OK)
+        return PRT_OK;
+    return prt_fail(call->error, PRT_LIMIT_EXCEEDED,
+                    "the window ranges over %s elements, which is too many to address with 32 bits",
+                    prt_shape_text(&reach).text);
+}
+
 /* Fills in everything but the outputs, with the pads as written. */
 static prt_status begin_window(prt_call *call, const prt_window_params *params, prt_ints input, prt_ints kernel,
                                prt_window *window)
@@ -78,7 +101,7 @@ static prt_status begin_window(prt_call *call, const prt_window_params *params, 
         if (prt_window_extent(&window->axes[index]) > INT32_MAX)
             return prt_fail(call->error, PRT_INVALID_MODEL, "the dilated kernel is too large");
     }
-    return PRT_OK;
+    return check_reach(call, window);
 }
 
 static bool is_same(prt_auto_pad auto_pad)

@@ -40,7 +40,7 @@ static prt_status infer_group(prt_call *call)
         return prt_fail(call->error, PRT_INVALID_MODEL, "%" PRId64 " channels do not divide into %" PRId64 " groups",
                         channels, params->groups);
     geometry->batch = (size_t)x->shape.dims[0];
-    geometry->groups = (size_t)(params->groups > 0 ? params->groups : channels);
+    geometry->groups = prt_clamp_count(params->groups > 0 ? params->groups : channels);
     geometry->group_channels = (size_t)(params->groups > 0 ? channels / params->groups : 1);
     geometry->spatial = prt_shape_product(&x->shape, 2, x->shape.rank);
     geometry->per_group = params->groups > 0 && call->node->opset < 21;

@@ -55,7 +55,7 @@ static prt_status resolve_axis_scales(prt_call *call)
         prt_shape blocks = *input;
 
         geometry->granularity = PRT_PER_BLOCK;
-        geometry->block_size = (size_t)params->block_size;
+        geometry->block_size = prt_clamp_count(params->block_size);
         blocks.dims[axis] = (int64_t)prt_divide_up(geometry->split.length, geometry->block_size);
         return prt_expect_shape(call, call->inputs[SCALE], "the scale", &blocks);
     }

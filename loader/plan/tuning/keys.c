@@ -1,10 +1,15 @@
 /* The keys under which tuning keeps its choices. */
 #include "loader/plan/tuning/keys.h"
 
+#include "omitted_features.h"
+
+#ifndef PRT_NO_CPUINFO
 #include <cpuinfo.h>
+#endif
 
 #include "backends/routing.h"
 #include "kernels/simd/processor.h"
+#include "runtime/base/big_cores.h"
 #include "xnnpack_identity.h"
 
 static void add_numbers(prt_digest *digest, const uint64_t *numbers, size_t count)
@@ -12,13 +17,10 @@ static void add_numbers(prt_digest *digest, const uint64_t *numbers, size_t coun
     prt_digest_bytes(digest, numbers, count * sizeof *numbers);
 }
 
+#ifndef PRT_NO_CPUINFO
 /* Where the cores differ, it also matters which of them may be used. */
-static void add_cores(prt_digest *digest)
+static void add_known_cores(prt_digest *digest)
 {
-    if (!cpuinfo_initialize()) {
-        prt_digest_number(digest, prt_os_arm_core_id());
-        return;
-    }
     prt_digest_text(digest, cpuinfo_get_package(0)->name);
     for (uint32_t i = 0; i < cpuinfo_get_uarchs_count(); i++) {
         const struct cpuinfo_uarch_info *kind = cpuinfo_get_uarch(i);
@@ -36,6 +38,24 @@ static void add_cores(prt_digest *digest)
 
         prt_digest_bytes(digest, allowed.bits, sizeof allowed.bits);
     }
+}
+#endif
+
+/* Without cpuinfo, the big cores' numbers stand for their designs. The ID register is that of whichever core runs
+ * the caller, so it counts only where they are alike. */
+static void add_cores(prt_digest *digest)
+{
+#ifndef PRT_NO_CPUINFO
+    if (cpuinfo_initialize()) {
+        add_known_cores(digest);
+        return;
+    }
+#endif
+    const prt_core_set allowed = prt_os_affinity(), big = prt_big_cores_among(&allowed);
+
+    prt_digest_bytes(digest, big.bits, sizeof big.bits);
+    if (big.count == allowed.count)
+        prt_digest_number(digest, prt_os_arm_core_id());
 }
 
 static void add_instructions(prt_digest *digest)

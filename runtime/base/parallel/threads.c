@@ -90,15 +90,10 @@ static team *add_team(const team *wanted)
     return made;
 }
 
-static prt_core_set big_among(const prt_core_set *allowed)
-{
-    return PRT_HAS_LITTLE_CORES ? prt_find_big_cores(allowed).cores : *allowed;
-}
-
 /* The team gets the big cores, unless it has more threads than those. NULL when memory is exhausted. */
 static team *join_team(const prt_options *options, size_t count)
 {
-    const prt_core_set allowed = prt_os_affinity(), big = big_among(&allowed);
+    const prt_core_set allowed = prt_os_affinity(), big = prt_big_cores_among(&allowed);
     const bool is_confined = count <= big.count && big.count < allowed.count;
     const team wanted = {.count = count,
                          .cores = is_confined ? big : allowed,
@@ -150,7 +145,7 @@ static size_t choose_count(const prt_options *options)
         return options->threads;
 
     const prt_core_set allowed = prt_os_affinity();
-    const size_t cores = big_among(&allowed).count, quota = prt_cpu_quota_threads("");
+    const size_t cores = prt_big_cores_among(&allowed).count, quota = prt_cpu_quota_threads("");
     return PRT_MIN(cores, quota);
 }
 

@@ -79,7 +79,7 @@ static void choose_kind(prt_state *state, prt_relation relation, const prt_updat
     if (has_axis && (relation == PRT_UPDATED || (relation == PRT_COMPUTED && (is_open || slides)))) {
         state->kind = is_open && !slides && update->kind != PRT_UPDATE_SCATTERS ? PRT_STATE_GROWING : PRT_STATE_FIXED;
         state->axis = (size_t)axis;
-        state->window = (size_t)update->window;
+        state->window = prt_clamp_count(update->window);
         state->keeps_rows = relation == PRT_UPDATED;
     } else if (relation == PRT_PASSED_ON || (relation == PRT_UNRELATED && (state->is_cache || !state->output_port))) {
         state->kind = PRT_STATE_HELD;
