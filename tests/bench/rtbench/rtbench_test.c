@@ -127,3 +127,14 @@ Test(gpu_cli_rtbench, transfers_are_counted)
     cr_expect_eq(json_value(result, "transfers"), 2);
     cr_expect_eq(json_value(result, "launches"), 1);
 }
+
+Test(cli_rtbench, the_report_says_what_the_kernels_were_chosen_by)
+{
+    static const char command[] = "PLUMBRT_ISA=portable PLUMBRT_CORE=in-order rtbench relu.onnx --runs=1";
+
+    save_onnx("relu.onnx", model_from_text("input x float32[8]; y = Relu(x); output y"));
+    expect_says(shell("%s", command), 0, "portable, in-order");
+    expect_says(shell("%s --json", command), 0, "\"instruction_set\": \"portable\"", "\"dot_product\": false",
+                "\"in_order\": true");
+    expect_stops(shell("PLUMBRT_CORE=big rtbench relu.onnx"), "PLUMBRT_CORE", "in-order or out-of-order");
+}
