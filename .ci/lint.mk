@@ -45,7 +45,7 @@ tidy-neon/%: | $(GENERATED_HEADERS)
 	$(call announce,TIDY) $(call run_tidy,--target=aarch64-linux-gnu $(SIMD_FLAGS_neon))
 
 tidy-armv7/%: | $(GENERATED_HEADERS)
-	$(call announce,TIDY) $(call run_tidy,--target=armv7a-linux-gnueabihf -mfpu=neon)
+	$(call announce,TIDY) $(call run_tidy,--target=armv7a-linux-gnueabihf -mfpu=neon -DPRT_SIMD_NEON32)
 
 tidy-android/%: | $(GENERATED_HEADERS)
 	$(call announce,TIDY) $(call run_tidy,-D__ANDROID__ -DPRT_NO_CPUINFO)

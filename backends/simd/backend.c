@@ -8,10 +8,19 @@ static prt_status open_simd(const prt_options *options, void **shared, prt_error
     prt_processor processor;
 
     PRT_TRY(prt_processor_detect(&processor, error));
+
+    prt_processor exact = processor;
+
+    if (PRT_NEON_ALWAYS_FLUSHES && PRT_BUILT_portable)
+        exact.isa = PRT_ISA_PORTABLE;
+    else if (PRT_NEON_ALWAYS_FLUSHES && options->keep_subnormals)
+        return prt_fail(error, PRT_UNSUPPORTED, "ARMv7's NEON cannot keep subnormals, and SIMD_SETS lacks portable");
+
     prt_simd *simd = prt_allocate(&options->allocator, 1, sizeof *simd);
     if (!simd)
         return prt_out_of_memory(error);
-    simd->processor = processor;
+    simd->processor = options->keep_subnormals ? exact : processor;
+    simd->exact_processor = exact;
     simd->allocator = &options->allocator;
     *shared = simd;
     return PRT_OK;

@@ -21,14 +21,24 @@ typedef struct prt_weight_store {
 /* The backend's shared state. */
 typedef struct prt_simd {
     prt_processor processor;
+    prt_processor exact_processor; /* the same, but with portable C instead of a NEON that always flushes */
     const prt_allocator *allocator;
     prt_planes_choice planes;
     prt_weight_store weights;
 } prt_simd;
 
+/* Floor, Sign, Log or ArgMax give quite another result if a subnormal number counts as zero. */
+static inline bool prt_needs_subnormals(prt_family family)
+{
+    return family == PRT_FAMILY_ELEMENTWISE || family == PRT_FAMILY_ARG_REDUCE || family == PRT_FAMILY_TOP_K;
+}
+
 static inline const prt_processor *prt_simd_processor(const prt_step *step)
 {
-    return &((const prt_simd *)step->shared)->processor;
+    const prt_simd *simd = step->shared;
+
+    return PRT_NEON_ALWAYS_FLUSHES && prt_needs_subnormals(step->call.node->op->family) ? &simd->exact_processor
+                                                                                        : &simd->processor;
 }
 
 static inline prt_isa prt_simd_isa(const prt_step *step)

@@ -4,7 +4,7 @@
 
 #include "kernels/simd/matrix.h"
 
-/* A register tile has up to MR rows and NR columns. MR is the same in every instruction set, and NR is at most this. */
+/* A register tile has up to MR rows and NR columns. Both are at most these in every instruction set. */
 enum { PRT_GEMM_MR = 6, PRT_GEMM_MAX_NR = 4 * PRT_MAX_LANES };
 
 /* Any number of rows of A times one panel of B, so `n` is at most NR. Strides are in floats. The rows of `b` and
@@ -45,10 +45,13 @@ typedef struct prt_gemv_args {
     float *c;
 } prt_gemv_args;
 
+typedef void prt_gemm_kernel(const prt_gemm_args *args);
+
 typedef struct prt_gemm_kernels {
     size_t nr_vectors; /* NR, in vectors */
 
-    void (*gemm)(const prt_gemm_args *args);
+    /* The two give the same bits. They differ only on AArch64, in how they schedule their loads. */
+    prt_gemm_kernel *gemm, *gemm_in_order;
 
     /* Streams several panels at once, which keeps more loads from memory in flight. */
     void (*gemv)(const prt_gemv_args *args);
@@ -58,5 +61,12 @@ typedef struct prt_gemm_kernels {
 } prt_gemm_kernels;
 
 PRT_SIMD_DECLARE(prt_gemm_kernels, prt_gemm_kernels_for)
+
+static inline prt_gemm_kernel *prt_gemm_kernel_for(const prt_processor *processor)
+{
+    const prt_gemm_kernels *kernels = prt_gemm_kernels_for(processor->isa);
+
+    return PRT_BUILT_neon && processor->is_in_order ? kernels->gemm_in_order : kernels->gemm;
+}
 
 #endif

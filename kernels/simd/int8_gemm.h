@@ -1,7 +1,7 @@
 /* The 8-bit GEMM, depthwise and Winograd micro-kernels. All may read up to 64 bytes past the end of an input.
  *
  * Accumulation is exact. A set with a dot product instruction multiplies bytes straight into 32 bits, and the others
- * widen to 16 bits first. x86's byte multiplication with 16-bit saturation is never used. */
+ * go through 16 bits. x86's byte multiplication with 16-bit saturation is never used. */
 #ifndef PRT_KERNELS_SIMD_INT8_GEMM_H
 #define PRT_KERNELS_SIMD_INT8_GEMM_H
 
@@ -63,6 +63,40 @@ typedef struct prt_int8_depthwise_args {
     prt_int8_output output;
 } prt_int8_depthwise_args;
 
+enum { PRT_TAPS_PIXELS = 4, PRT_TAPS_CHANNELS = 16 };
+
+/* How a depthwise layer that reads its taps in place keeps its weights, less their zero points. Each value is how many
+ * taps go together after the first. Taps of weight 0 fill the last group. */
+typedef enum prt_tap_format {
+    PRT_TAP_HALFWORDS = 1, /* any weights: [tap, channel] */
+    PRT_TAP_PAIRS = 2,     /* bytes within +-127, so that two products fit 16 bits: [tap, channel] */
+    PRT_TAP_QUADS = 4      /* bytes for the dot product: [channel] of the first tap, and then [group, channel, tap] */
+} prt_tap_format;
+
+/* What requantizes PRT_TAPS_CHANNELS channels in one run. The accumulators begin at `starts`. */
+typedef struct prt_taps_columns {
+    uint32_t starts[PRT_TAPS_CHANNELS];
+    float multipliers[PRT_TAPS_CHANNELS], addends[PRT_TAPS_CHANNELS];
+} prt_taps_columns;
+
+/* Tiles of PRT_TAPS_PIXELS consecutive output pixels of a depthwise convolution. */
+typedef struct prt_int8_taps_args {
+    uintptr_t input;
+    const uintptr_t *offsets; /* [tap, pixel], from `input`. Those of the padding lead to a pixel of zero points */
+    size_t tap_count, channels;
+    size_t tiles, tile_step; /* the step is added to `input` */
+    size_t pixels;           /* that each tile stores. The offsets of the others must be valid too */
+    uint8_t flip;            /* makes an input byte signed */
+    prt_tap_format format;
+
+    /* Both are for each PRT_TAPS_CHANNELS channels in turn. */
+    const void *weights;
+    const prt_taps_columns *columns;
+
+    bool has_addends;       /* other than 0 */
+    prt_int8_output output; /* but for what `columns` replaces */
+} prt_int8_taps_args;
+
 enum { PRT_INT8_WINOGRAD_POSITIONS = 16 };
 #define PRT_NO_PIXEL UINT32_MAX
 
@@ -84,14 +118,21 @@ typedef struct prt_int8_winograd_args {
 } prt_int8_winograd_args;
 
 typedef struct prt_int8_gemm_kernels {
-    size_t kr;            /* how many consecutive elements along K one lane takes at a time: 4, 2 or 1 */
-    size_t element_bytes; /* of an activation: 1 if KR is 4, else 2 */
+    size_t kr;            /* how many consecutive elements along K a column takes at a time: 8, 4, 2 or 1 */
+    size_t element_bytes; /* of an activation: 1 if KR is at least 4, else 2 */
     uint8_t flip;         /* from an unsigned byte to an activation */
     size_t lanes, nr, mr;
 
     /* Turns bytes into activations, after XOR with `flip`. */
     void (*convert)(const uint8_t *source, size_t count, uint8_t flip, uint8_t *target);
     void (*gemm)(const prt_int8_gemm_args *args);
+
+    /* If not NULL, puts a packed panel of `steps` times KR rows in the order that `gemm` reads, and adjusts the
+     * biases of its columns. */
+    void (*arrange)(int8_t *panel, size_t steps, size_t columns, int32_t *biases);
+
+    /* A set has either this or the next two. */
+    void (*depthwise_taps)(const prt_int8_taps_args *args);
 
     /* Makes word i from byte i of each of KR rows, after XOR with `flip`. May write PRT_SPARE_WORDS more. A NULL row,
      * which only the last can be, leaves its field arbitrary. */
@@ -106,8 +147,17 @@ typedef struct prt_int8_gemm_kernels {
 PRT_SIMD_DECLARE(prt_int8_gemm_kernels, prt_int8_widening_kernels)
 PRT_SIMD_DECLARE(prt_int8_gemm_kernels, prt_int8_dot_kernels)
 
+/* Only AArch64 has these. */
+extern const prt_int8_gemm_kernels prt_int8_in_order_dot_kernels, prt_int8_i8mm_kernels;
+
 static inline const prt_int8_gemm_kernels *prt_int8_gemm_kernels_for(const prt_processor *processor)
 {
+#if defined(__aarch64__) && PRT_BUILT_neon
+    if (processor->has_i8mm)
+        return &prt_int8_i8mm_kernels;
+    if (processor->has_dot_product && processor->is_in_order)
+        return &prt_int8_in_order_dot_kernels;
+#endif
     return processor->has_dot_product ? prt_int8_dot_kernels(processor->isa)
                                       : prt_int8_widening_kernels(processor->isa);
 }

@@ -39,9 +39,9 @@ bool prt_isa_available(prt_isa isa)
     if (isa == PRT_ISA_AVX512)
         return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
                __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
-#elif defined(__aarch64__)
+#else
     if (isa == PRT_ISA_NEON)
-        return true;
+        return prt_os_arm_features().has_neon;
 #endif
     return isa == PRT_ISA_PORTABLE;
 }

@@ -11,6 +11,13 @@ typedef enum prt_isa { PRT_ISA_PORTABLE, PRT_ISA_NEON, PRT_ISA_AVX2, PRT_ISA_AVX
 /* The most floats that a vector holds in any set. */
 enum { PRT_MAX_LANES = 16 };
 
+/* ARMv7's NEON takes subnormal numbers for zero in every instruction, whatever the floating-point mode. */
+#if defined(__arm__)
+enum { PRT_NEON_ALWAYS_FLUSHES = true };
+#else
+enum { PRT_NEON_ALWAYS_FLUSHES = false };
+#endif
+
 typedef struct prt_processor {
     prt_isa isa;
     size_t lanes;              /* floats in a vector */

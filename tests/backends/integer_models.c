@@ -127,6 +127,27 @@ void sweep_integer_depthwise(integer_check *check, size_t count)
         try_convolution(check, "int8_depthwise", &state, DRAW(&state, 2, 7, 16, 33, 1100), 1, 1);
 }
 
+void sweep_symmetric_depthwise(integer_check *check, size_t count)
+{
+    uint64_t state = 7;
+
+    for (size_t trial = 0; trial < count; trial++) {
+        const byte_type *type = &byte_types[trial % 2];
+        const int channels = DRAW(&state, 5, 16, 32, 40), height = DRAW(&state, 1, 2, 3, 3, 5);
+        const int width = DRAW(&state, 1, 3, 3, 4, 5), lowest = DRAW(&state, -127, -127, -128);
+        const phrase image =
+            formatted("%d,%d,%d,%d", DRAW(&state, 1, 2), channels, 2 * height + 2, draw_between(&state, 9, 36));
+        const char *node = trial % 3 ? "QLinearConv(x, xs, xz, w, ws, wz, ys, yz, b)" : "ConvInteger(x, w, xz)";
+
+        check("int8_depthwise", 0,
+              model_from_text("%s %s const w int8[%d,1,%d,%d] ~ %d 127; const ws float32[%d] ~ 0.005 0.01;"
+                              "const wz int8[] = 0; const b int32[%d] ~ -9000 9000; y = %s group=%d %s; output y",
+                              quantized("input", "x", type, image.text, 0.02).text,
+                              quantized(NULL, "y", type, "", 0.04).text, channels, height, width, lowest, channels,
+                              channels, node, channels, window(&state, height, width).text));
+    }
+}
+
 static void try_row_ranges(integer_check *check, uint64_t *state, int m, int k, int n)
 {
     check("int8_matmul", 0,
@@ -275,6 +296,18 @@ void try_extreme_products(integer_check *check)
               model_from_text("input x uint8[1,20,6,6] ~ 255 255; const w int8[20,1,5,5] ~ %d %d; const z int8[] = %d;"
                               "y = ConvInteger(x, w, , z) group=20; output y",
                               weight, weight, opposite));
+    }
+
+    /* Two products of -128 and -128 overflow 16 bits. */
+    for (int weight = -128; weight <= -127; weight++) {
+        check("int8_matmul", 0,
+              model_from_text("input x int8[7,100] ~ -128 -128; const w int8[100,19] ~ %d %d;"
+                              "y = MatMulInteger(x, w); output y",
+                              weight, weight));
+        check("int8_depthwise", 0,
+              model_from_text("input x int8[1,20,6,9] ~ -128 -128; const w int8[20,1,3,3] ~ %d %d;"
+                              "y = ConvInteger(x, w) group=20; output y",
+                              weight, weight));
     }
     check("int8_conv", 1,
           model_from_text("input x uint8[1,9,4] ~ 255 255; const w int8[2,9,1] ~ 127 127; const s float32[] = 1;"

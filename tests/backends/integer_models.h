@@ -10,6 +10,10 @@ typedef void integer_check(const char *kernel, double steps, test_model *model);
 /* Each passes `count` models to the check. */
 void sweep_integer_convolutions(integer_check *check, size_t count);
 void sweep_integer_depthwise(integer_check *check, size_t count);
+
+/* Weights without zero points, as most files have, over images wide enough to have an inside. */
+void sweep_symmetric_depthwise(integer_check *check, size_t count);
+
 void sweep_integer_matrices(integer_check *check, size_t count);
 void sweep_integer_pools(integer_check *check, size_t count);
 void sweep_integer_elementwise(integer_check *check, size_t count);

@@ -197,7 +197,7 @@ static void multiply_positions(const winograd_args *args, size_t count, size_t c
 {
     const prt_convolution *conv = args->conv;
     const winograd_sizes *sizes = &args->sizes;
-    const prt_gemm_kernels *gemm = prt_gemm_kernels_for(conv->processor->isa);
+    prt_gemm_kernel *gemm = prt_gemm_kernel_for(conv->processor);
     const size_t width =
         prt_round_up(PRT_MIN(conv->output_channels - column, sizes->panels.nr), conv->processor->lanes);
     const size_t channels = conv->input_channels, tap_floats = channels * width;
@@ -230,7 +230,7 @@ static void multiply_positions(const winograd_args *args, size_t count, size_t c
             call.initial = channel ? call.c : NULL;
             call.prefetch = panel + (next + position / GEMMS_PER_TAP * tap_floats) * weight_bytes(conv) +
                             position % GEMMS_PER_TAP * call.prefetch_bytes;
-            gemm->gemm(&call);
+            gemm(&call);
         }
     }
 }

@@ -122,7 +122,7 @@ static void multiply_in_place(const batched_args *args, const piece *part)
             call.b = (const float *)part->b + (ptrdiff_t)call.a_offset * call.b_stride + column;
             call.c = (float *)part->c + column;
             call.initial = call.a_offset > 0 ? call.c : NULL;
-            prt_gemm_kernels_for(args->processor->isa)->gemm(&call);
+            prt_gemm_kernel_for(args->processor)(&call);
         }
 }
 

@@ -20,6 +20,8 @@ static prt_compact_gemm *int8_kernel(const prt_step *step, prt_weight_format for
 
     if (PRT_PARAMS(&step->call, prt_matmul_params)->int8_a_block <= 0 || !prt_format_has_blocks(format))
         return NULL;
+    if (processor->has_i8mm)
+        return kernels->multiply_by_matrices;
     if (processor->has_dot_product)
         return kernels->multiply;
     return format == PRT_WEIGHTS_4_BIT ? kernels->multiply_by_pairs : NULL;

@@ -50,7 +50,7 @@ static void call_micro_kernel(const prt_gemm *gemm, prt_gemm_args *args, prt_str
     }
     args->prefetch = ahead.address;
     args->prefetch_bytes = ahead.bytes;
-    prt_gemm_kernels_for(gemm->processor->isa)->gemm(args);
+    prt_gemm_kernel_for(gemm->processor)(args);
 }
 
 /* Where a compact B is widened. */

@@ -220,7 +220,8 @@ const char *prt_simd_claim_integer_conv(const prt_step *step, prt_claim *claim)
     if (step->call.inputs[weights]->constness != PRT_CONSTANT)
         return "the weights are not constant";
     if (prt_suits_int8_depthwise(geometry))
-        claim->kernel = &prt_int8_depthwise;
+        claim->kernel = PRT_BUILT_neon && prt_int8_gemm_kernels_of(step)->depthwise_taps ? &prt_int8_depthwise_taps
+                                                                                         : &prt_int8_depthwise;
     else
         claim->kernel = prt_suits_int8_winograd(step) ? &winograd_kernel : &conv_kernel;
     claim->inputs[weights].layout = PRT_LAYOUT_UNREAD;

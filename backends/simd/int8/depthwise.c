@@ -37,7 +37,7 @@ bool prt_suits_int8_depthwise(const prt_conv_geometry *geometry)
 
 /* ---- Packing ---- */
 
-static int32_t weight_less_zero_point(const prt_call *call, size_t channel, size_t tap)
+int32_t prt_weight_less_zero_point(const prt_call *call, size_t channel, size_t tap)
 {
     const prt_tensor *zero_points = prt_qgemm_input(call, PRT_QGEMM_B_ZERO_POINT);
     const size_t taps = prt_window_taps(&PRT_GEOMETRY(call, prt_conv_geometry)->window);
@@ -53,7 +53,7 @@ static size_t count_passes(const prt_call *call)
 
     for (size_t channel = 0; channel < geometry->groups; channel++) {
         for (size_t tap = 0; tap < prt_window_taps(&geometry->window); tap++) {
-            const int32_t weight = weight_less_zero_point(call, channel, tap);
+            const int32_t weight = prt_weight_less_zero_point(call, channel, tap);
 
             while (weight > passes * INT8_MAX || weight < passes * INT8_MIN)
                 passes++;
@@ -74,7 +74,7 @@ static int32_t pack_channel(const prt_step *step, const prt_window_2d *window, s
         const size_t row = tap / width, column = tap % width;
         /* A word holds one column's weights for kr neighbouring rows, which make a plane. */
         const size_t plane = row / kernels->kr, shift = row % kernels->kr * bits;
-        int32_t rest = weight_less_zero_point(&step->call, channel, tap);
+        int32_t rest = prt_weight_less_zero_point(&step->call, channel, tap);
 
         sum += rest;
 

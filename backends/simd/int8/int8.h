@@ -23,7 +23,10 @@ static inline const prt_int8_gemm_kernels *prt_int8_gemm_kernels_of(const prt_st
     return prt_int8_gemm_kernels_for(prt_simd_processor(step));
 }
 
-extern const prt_kernel prt_int8_depthwise;
+/* The first stacks its input's rows, and the second reads each tap in place. */
+extern const prt_kernel prt_int8_depthwise, prt_int8_depthwise_taps;
+
+int32_t prt_weight_less_zero_point(const prt_call *call, size_t channel, size_t tap);
 
 /* Whether the depthwise kernel takes this convolution. */
 bool prt_suits_int8_depthwise(const prt_conv_geometry *geometry);

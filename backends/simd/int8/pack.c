@@ -50,7 +50,7 @@ static int32_t sum_of_bytes(uint64_t bytes)
     return (int32_t)(pairs * each_field >> 48);
 }
 
-/* Packs eight consecutive weights at a time, for a KR of 2 or 4. Returns their sum. */
+/* Packs eight consecutive weights at a time, for a KR of 2, 4 or 8. Returns their sum. */
 static int32_t pack_run(const uint8_t *source, size_t count, uint8_t flip, column_writer writer)
 {
     const uint64_t each_byte = UINT64_MAX / UINT8_MAX;
@@ -61,6 +61,8 @@ static int32_t pack_run(const uint8_t *source, size_t count, uint8_t flip, colum
 
         memcpy(&bytes, source + done, sizeof bytes);
         bytes ^= flip * each_byte;
+        for (size_t part = 0; writer.kr == 8 && part < sizeof bytes; part += 8, writer.first += writer.step)
+            memcpy(writer.first, &bytes, 8);
         for (size_t part = 0; writer.kr == 4 && part < sizeof bytes; part += 4, writer.first += writer.step)
             memcpy(writer.first, (const uint8_t *)&bytes + part, 4);
         for (size_t part = 0; writer.kr == 2 && part < sizeof bytes; part += 2, writer.first += writer.step)
@@ -152,18 +154,39 @@ static void pack_ones(const prt_int8_gemm_kernels *kernels, const prt_weight_lay
     }
 }
 
+static void arrange_group(const prt_int8_gemm_kernels *kernels, const prt_weight_layout *layout, size_t columns,
+                          uint8_t *memory)
+{
+    const prt_packed_sizes sizes = prt_packed_sizes_of(kernels, layout, columns);
+
+    for (size_t first = 0; first < sizes.columns; first += kernels->nr)
+        kernels->arrange(prt_panel_in_group(memory, &sizes, first), sizes.column_bytes / kernels->kr,
+                         PRT_MIN(sizes.columns - first, kernels->nr),
+                         prt_requantization_at(memory, sizes.columns, first).biases);
+}
+
 void prt_pack_weights(const prt_step *step, const prt_weight_layout *layout, void *packed)
 {
     const prt_int8_gemm_kernels *kernels = prt_int8_gemm_kernels_of(step);
     const size_t groups = prt_shape_count(&layout->groups);
-    const size_t bytes = groups * prt_packed_sizes_of(kernels, layout, layout->columns).group_bytes;
+    const size_t group_bytes = prt_packed_sizes_of(kernels, layout, layout->columns).group_bytes;
+    const size_t bytes = groups * group_bytes;
 
     memset(packed, 0, bytes);
     for (size_t group = 0; group < groups; group++)
         pack_group(step, layout, group, packed);
-    if (prt_needs_row_sums(&step->call))
-        pack_ones(kernels, layout,
-                  memset((uint8_t *)packed + bytes, 0, prt_packed_sizes_of(kernels, layout, 1).group_bytes));
+
+    /* Only now, since later groups may copy the first one's biases. */
+    for (size_t group = 0; kernels->arrange && group < groups; group++)
+        arrange_group(kernels, layout, layout->columns, (uint8_t *)packed + group * group_bytes);
+    if (!prt_needs_row_sums(&step->call))
+        return;
+
+    uint8_t *ones = memset((uint8_t *)packed + bytes, 0, prt_packed_sizes_of(kernels, layout, 1).group_bytes);
+
+    pack_ones(kernels, layout, ones);
+    if (kernels->arrange)
+        arrange_group(kernels, layout, 1, ones);
 }
 
 prt_status prt_make_packed_weights(prt_step *step, const prt_weight_layout *layout, void **packed)

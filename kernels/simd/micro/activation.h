@@ -2,8 +2,16 @@
 #ifndef PRT_KERNELS_SIMD_MICRO_ACTIVATION_H
 #define PRT_KERNELS_SIMD_MICRO_ACTIVATION_H
 
+#include <math.h>
+
 #include "kernels/simd/matrix.h"
 #include "kernels/simd/micro/vector.h"
+
+/* Whether this is a Relu, for the sets where half a clamp is worth its own code. */
+INLINE bool is_lower_bound(const prt_activation *activation)
+{
+    return HAS_NEON && activation->kind == PRT_ACTIVATION_CLAMP && activation->high == INFINITY;
+}
 
 /* `kind` is the activation's own, as a constant. */
 INLINE vector activated(const prt_activation *activation, prt_activation_kind kind, vector x)

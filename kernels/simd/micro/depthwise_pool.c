@@ -98,9 +98,62 @@ static void f32_dwconv_any_1p(const prt_line_args *args)
     combine_pixels(args, CONVOLVE);
 }
 
+/* The largest of each vector down three lines. Repeating the input's edge changes no maximum. */
+INLINE void take_column_maxima(const prt_line_args *args, const float *const *lines, ptrdiff_t column, vector *maxima)
+{
+    const ptrdiff_t offset = PRT_MIN(PRT_MAX(column, 0), args->input_width - 1) * args->input_stride;
+    vector rows[3][PIXEL_VECTORS];
+
+    UNROLL
+    for (size_t line = 0; line < 3; line++)
+        UNROLL
+    for (size_t part = 0; part < PIXEL_VECTORS; part++)
+        rows[line][part] = vector_load(lines[line] + offset + part * LANES);
+    UNROLL
+    for (size_t part = 0; part < PIXEL_VECTORS; part++)
+        maxima[part] = vector_max(vector_max(rows[0][part], rows[1][part]), rows[2][part]);
+}
+
+/* The usual pool, whose neighbouring windows share a column. NEON's vectors are too narrow to repay loops over taps. */
+static void f32_maxpool_3s2(const prt_line_args *restrict args)
+{
+    for (size_t channel = 0; channel < args->channels; channel += PIXEL_VECTORS * LANES) {
+        const size_t first = PRT_MIN(channel, args->channels - PIXEL_VECTORS * LANES);
+        const float *const lines[] = {args->lines[0] + first, args->lines[args->line_count / 2] + first,
+                                      args->lines[args->line_count - 1] + first};
+        vector shared[PIXEL_VECTORS], results[PIXEL_VECTORS];
+
+        take_column_maxima(args, lines, -args->pad, shared);
+        for (ptrdiff_t x = 0; x < args->output_width; x++) {
+            take_column_maxima(args, lines, 2 * x - args->pad + 1, results);
+            UNROLL
+            for (size_t part = 0; part < PIXEL_VECTORS; part++)
+                results[part] = vector_max(shared[part], results[part]);
+            take_column_maxima(args, lines, 2 * x - args->pad + 2, shared);
+            UNROLL
+            for (size_t part = 0; part < PIXEL_VECTORS; part++)
+                results[part] = vector_max(shared[part], results[part]);
+            vector_store_row(args->output + x * args->output_stride + first, results, PIXEL_VECTORS);
+        }
+    }
+}
+
+/* Every window must meet the input, for repeating its edge to be right. */
+static bool is_usual_pool(const prt_line_args *args)
+{
+    const ptrdiff_t last_start = 2 * (args->output_width - 1) - args->pad;
+
+    if (args->kernel != 3 || args->stride != 2 || args->dilation != 1 || args->line_count > 3)
+        return false;
+    return args->line_count > 0 && args->input_width > 0 && args->pad < 3 && last_start < args->input_width;
+}
+
 static void f32_maxpool(const prt_line_args *args)
 {
-    combine_pixels(args, MAXIMUM);
+    if (HAS_NEON && is_usual_pool(args) && args->channels >= PIXEL_VECTORS * LANES)
+        f32_maxpool_3s2(args);
+    else
+        combine_pixels(args, MAXIMUM);
 }
 
 static void f32_avgpool(const prt_line_args *args)

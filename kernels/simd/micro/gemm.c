@@ -2,15 +2,13 @@
  * Every tile up to MR by NR has a kernel of its own, so an edge of C costs no wasted arithmetic. */
 #include "kernels/simd/gemm.h"
 #include "kernels/simd/micro/activation.h"
-
-#if REGISTERS >= 32
-#define NR_VECTORS 4
-#else
-#define NR_VECTORS 2
-#endif
+#include "kernels/simd/micro/neon/lane_gemm.h"
 
 /* A tile of at most half of NR takes more rows, to hide the latency of its additions and the cost of its loop. */
-enum { MR = PRT_GEMM_MR, NARROW_MR = 8, CACHE_LINE = 64 };
+enum { NARROW_MR = 8, CACHE_LINE = 64 };
+
+/* ARMv7 has no registers left for a sixth row of A. */
+enum { MR = HAS_NEON && REGISTERS < 32 ? PRT_GEMM_MR - 1 : PRT_GEMM_MR };
 
 /* A wide tile takes a third of what L2 can deliver, and the processor's own prefetcher does not keep up. So it asks for
  * the row of a packed B that is this far ahead. */
@@ -45,6 +43,12 @@ INLINE void initialize_tile(const prt_gemm_args *args, size_t first, size_t rows
     const size_t last = vectors - 1;
     vector edge[NARROW_MR];
 
+    if (HAS_NEON && __builtin_expect(args->n == vectors * LANES, 1)) {
+        UNROLL
+        for (size_t row = 0; row < rows; row++, initial += args->initial_stride)
+            vector_load_row(initial, acc[row], vectors);
+        return;
+    }
     vector_load_column(initial + last * LANES, args->initial_stride, edge, rows, args->n - last * LANES);
     UNROLL
     for (size_t row = 0; row < rows; row++, initial += args->initial_stride) {
@@ -55,28 +59,46 @@ INLINE void initialize_tile(const prt_gemm_args *args, size_t first, size_t rows
     }
 }
 
-/* Gives the end of a run in each row. */
-INLINE void locate_rows(const prt_gemm_args *args, size_t run, size_t first, size_t rows, const float **a)
+/* Gives the element `offset` floats into a run, in each row. */
+INLINE void locate_rows(const prt_gemm_args *args, size_t run, size_t offset, size_t first, size_t rows,
+                        const float **a)
 {
-    const size_t end = args->a_offset + args->kc;
+    const size_t start = args->a_offset + offset;
 
     if (args->indirection) {
         const float *const *entries = args->indirection + run * args->indirection_stride + first;
 
         UNROLL
         for (size_t row = 0; row < rows; row++)
-            a[row] = entries[row] + end;
+            a[row] = entries[row] + start;
     } else {
-        a[0] = args->a + (ptrdiff_t)first * args->a_stride + end;
+        a[0] = args->a + (ptrdiff_t)first * args->a_stride + start;
         UNROLL
         for (size_t row = 1; row < rows; row++)
             a[row] = a[row - 1] + args->a_stride;
     }
 }
 
-INLINE void accumulate(const prt_gemm_args *args, size_t first, size_t rows, size_t vectors, tile acc,
-                       prefetcher *prefetch)
+#if HAS_NEON
+/* An Arm core's own prefetcher follows a packed B into the next panel, or the in-order form asks for it. */
+INLINE void accumulate(const prt_gemm_args *args, size_t first, tile_shape shape, tile acc, prefetcher *prefetch)
 {
+    const char *b = (const char *)args->b;
+    size_t run = 0;
+
+    (void)prefetch;
+    do {
+        const float *a[NARROW_MR];
+
+        locate_rows(args, run, 0, first, shape.rows, a);
+        multiply_by_lanes(acc, (const void **)a, &b, args->b_stride * (ptrdiff_t)sizeof(float), args->kc, shape,
+                          FLOATS);
+    } while (++run != args->ks);
+}
+#else
+INLINE void accumulate(const prt_gemm_args *args, size_t first, tile_shape shape, tile acc, prefetcher *prefetch)
+{
+    const size_t rows = shape.rows, vectors = shape.vectors;
     const float *b = args->b;
     const ptrdiff_t b_stride = args->b_stride;
     size_t run = 0;
@@ -85,7 +107,7 @@ INLINE void accumulate(const prt_gemm_args *args, size_t first, size_t rows, siz
         const float *a[NARROW_MR];
         ptrdiff_t k = -(ptrdiff_t)args->kc; /* counts up to zero, which saves a comparison */
 
-        locate_rows(args, run, first, rows, a);
+        locate_rows(args, run, args->kc, first, rows, a);
         do {
             vector b_row[NR_VECTORS];
 
@@ -103,6 +125,7 @@ INLINE void accumulate(const prt_gemm_args *args, size_t first, size_t rows, siz
         } while (++k != 0);
     } while (++run != args->ks);
 }
+#endif
 
 INLINE void apply_epilogue(const prt_gemm_args *args, size_t first, size_t rows, size_t vectors, tile acc)
 {
@@ -116,7 +139,10 @@ INLINE void apply_epilogue(const prt_gemm_args *args, size_t first, size_t rows,
                 acc[row][part] += vector_load(addend + part * LANES);
         }
     }
-    if (args->activation.kind == PRT_ACTIVATION_CLAMP) {
+    if (is_lower_bound(&args->activation)) {
+        EACH_ACCUMULATOR(rows, vectors)
+        acc[row][part] = vector_at_least(acc[row][part], vector_splat(args->activation.low));
+    } else if (args->activation.kind == PRT_ACTIVATION_CLAMP) {
         EACH_ACCUMULATOR(rows, vectors)
         acc[row][part] = activated(&args->activation, PRT_ACTIVATION_CLAMP, acc[row][part]);
     } else if (args->activation.kind == PRT_ACTIVATION_GATE) {
@@ -132,6 +158,14 @@ INLINE void store_tile(const prt_gemm_args *args, size_t first, size_t rows, siz
     float *c = corner;
     vector edge[NARROW_MR];
 
+    if (HAS_NEON && __builtin_expect(args->n == vectors * LANES, 1)) {
+        const ptrdiff_t stride = args->c_stride;
+
+        UNROLL
+        for (size_t row = 0; row < rows; row++, c += stride)
+            vector_store_row(c, acc[row], vectors);
+        return;
+    }
     UNROLL
     for (size_t row = 0; row < rows; row++, c += args->c_stride) {
         UNROLL
@@ -154,18 +188,20 @@ INLINE void prefetch_tile(const float *matrix, ptrdiff_t stride, size_t first, s
     }
 }
 
-INLINE uintptr_t gemm_tiles(const prt_gemm_args *args, size_t first, size_t end, prefetcher prefetch, size_t rows,
-                            size_t vectors)
+INLINE uintptr_t gemm_tiles(const prt_gemm_args *args, size_t first, size_t end, prefetcher prefetch, tile_shape shape)
 {
+    const size_t rows = shape.rows, vectors = shape.vectors;
+    const bool prefetches = !HAS_NEON || shape.is_in_order;
+
     do {
         tile acc;
 
-        if (args->addend)
+        if (prefetches && args->addend)
             prefetch_tile(args->addend, args->addend_stride, first, rows, vectors);
-        if ((!args->addend || args->addend != args->c) && args->ks * args->kc >= MIN_K_TO_PREFETCH_C)
+        if (!HAS_NEON && (!args->addend || args->addend != args->c) && args->ks * args->kc >= MIN_K_TO_PREFETCH_C)
             prefetch_tile(args->c, args->c_stride, first, rows, vectors);
         initialize_tile(args, first, rows, vectors, acc);
-        accumulate(args, first, rows, vectors, acc, &prefetch);
+        accumulate(args, first, shape, acc, &prefetch);
         apply_epilogue(args, first, rows, vectors, acc);
         store_tile(args, first, rows, vectors, acc);
     } while ((first += rows) != end);
@@ -175,17 +211,20 @@ INLINE uintptr_t gemm_tiles(const prt_gemm_args *args, size_t first, size_t end,
 /* Computes rows [first, end), a whole number of its tiles, and returns the next address to prefetch. */
 typedef uintptr_t tile_kernel(const prt_gemm_args *restrict args, size_t first, size_t end, prefetcher prefetch);
 
-#define TILE_KERNEL(rows, vectors)                                                                                \
-    static uintptr_t f32_gemm_##rows##x##vectors##v(const prt_gemm_args *restrict args, size_t first, size_t end, \
-                                                    prefetcher prefetch)                                          \
-    {                                                                                                             \
-        return gemm_tiles(args, first, end, prefetch, rows, vectors);                                             \
+#define DEFINE_TILE_KERNEL(name, ...)                                                                        \
+    static uintptr_t name(const prt_gemm_args *restrict args, size_t first, size_t end, prefetcher prefetch) \
+    {                                                                                                        \
+        return gemm_tiles(args, first, end, prefetch, (tile_shape){__VA_ARGS__});                            \
     }
+#define TILE_KERNEL(rows, vectors) DEFINE_TILE_KERNEL(f32_gemm_##rows##x##vectors##v, rows, vectors, false)
 #define TILE_ENTRY(rows, vectors) [(vectors)-1][(rows)-1] = f32_gemm_##rows##x##vectors##v,
-#define EACH_HEIGHT(f, vectors) f(1, vectors) f(2, vectors) f(3, vectors) f(4, vectors) f(5, vectors) f(6, vectors)
+#define EACH_LOW_HEIGHT(f, vectors) f(1, vectors) f(2, vectors) f(3, vectors) f(4, vectors) f(5, vectors)
+#define EACH_HEIGHT(f, vectors) EACH_LOW_HEIGHT(f, vectors) f(6, vectors)
 #define EACH_NARROW_HEIGHT(f, vectors) EACH_HEIGHT(f, vectors) f(7, vectors) f(8, vectors)
 #if NR_VECTORS == 4
 #define EACH_TILE(f) EACH_NARROW_HEIGHT(f, 1) EACH_NARROW_HEIGHT(f, 2) EACH_HEIGHT(f, 3) EACH_HEIGHT(f, 4)
+#elif HAS_NEON
+#define EACH_TILE(f) EACH_NARROW_HEIGHT(f, 1) EACH_LOW_HEIGHT(f, 2)
 #else
 #define EACH_TILE(f) EACH_NARROW_HEIGHT(f, 1) EACH_HEIGHT(f, 2)
 #endif
@@ -199,9 +238,8 @@ INLINE size_t quotient(size_t dividend, size_t divisor)
 }
 
 /* Tiles of nearly equal heights: 49 rows are four of 6 and five of 5, and not eight of 6 and a slow one of 1. */
-static void f32_gemm(const prt_gemm_args *args)
+INLINE void cover_with_tiles(const prt_gemm_args *args, tile_kernel *const kernels[NR_VECTORS][NARROW_MR])
 {
-    static tile_kernel *const kernels[NR_VECTORS][NARROW_MR] = {EACH_TILE(TILE_ENTRY)};
     PRT_ASSERT(args->m > 0 && args->kc > 0 && args->ks > 0);
     PRT_ASSERT(args->n > 0 && args->n <= NR_VECTORS * LANES);
 
@@ -210,7 +248,7 @@ static void f32_gemm(const prt_gemm_args *args)
     const size_t height = quotient(args->m, tiles), taller_rows = (args->m - height * tiles) * (height + 1);
     prefetcher prefetch = {(uintptr_t)args->b, 0};
 
-    if (args->prefetch_bytes) {
+    if (!HAS_NEON && args->prefetch_bytes) {
         const size_t step = quotient(args->prefetch_bytes - 1, tiles * args->ks * args->kc) + 1;
 
         prefetch = (prefetcher){args->prefetch, PRT_MIN(step, CACHE_LINE)};
@@ -219,6 +257,29 @@ static void f32_gemm(const prt_gemm_args *args)
         prefetch.address = kernels[vectors - 1][height](args, 0, taller_rows, prefetch);
     kernels[vectors - 1][height - 1](args, taller_rows, args->m, prefetch);
 }
+
+static void f32_gemm(const prt_gemm_args *args)
+{
+    static tile_kernel *const kernels[NR_VECTORS][NARROW_MR] = {EACH_TILE(TILE_ENTRY)};
+
+    cover_with_tiles(args, kernels);
+}
+
+#if defined(PRT_SIMD_NEON)
+#define IN_ORDER_KERNEL(rows, vectors) DEFINE_TILE_KERNEL(f32_gemm_in_order_##rows##x##vectors##v, rows, vectors, true)
+#define IN_ORDER_ENTRY(rows, vectors) [(vectors)-1][(rows)-1] = f32_gemm_in_order_##rows##x##vectors##v,
+
+EACH_TILE(IN_ORDER_KERNEL)
+
+static void f32_gemm_in_order(const prt_gemm_args *args)
+{
+    static tile_kernel *const kernels[NR_VECTORS][NARROW_MR] = {EACH_TILE(IN_ORDER_ENTRY)};
+
+    cover_with_tiles(args, kernels);
+}
+#else
+#define f32_gemm_in_order f32_gemm
+#endif
 
 /* One row of A times `panels` panels from `first` on. Each panel takes one row of the accumulators. */
 INLINE void stream_panels(const prt_gemv_args *args, size_t first, size_t panels)
@@ -273,6 +334,7 @@ static double f32_run_fmas(size_t rounds, float *sink)
 const prt_gemm_kernels PRT_SIMD_TABLE(prt_gemm_kernels_for) = {
     .nr_vectors = NR_VECTORS,
     .gemm = f32_gemm,
+    .gemm_in_order = f32_gemm_in_order,
     .gemv = f32_gemv,
     .run_fmas = f32_run_fmas,
 };

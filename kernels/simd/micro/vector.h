@@ -26,10 +26,34 @@
 #define PRT_SIMD_TABLE(name) name##_neon
 #define LANES 4
 #define REGISTERS 32
+#elif defined(PRT_SIMD_NEON32)
+#include <arm_neon.h>
+#define PRT_SIMD_TABLE(name) name##_neon
+#define LANES 4
+#define REGISTERS 16
 #else
 #define PRT_SIMD_TABLE(name) name##_portable
 #define LANES 4
 #define REGISTERS 16
+#endif
+
+/* PRT_SIMD_NEON is AArch64's NEON. ARMv7's has no fused multiply-add, no division and no doubles. */
+#if defined(PRT_SIMD_NEON) || defined(PRT_SIMD_NEON32)
+#define HAS_NEON 1
+#else
+#define HAS_NEON 0
+#endif
+
+/* These begin an assembly statement that uses an extension which the build as a whole may not assume. */
+#if defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
+#define WITH_DOT_PRODUCT ""
+#define WITH_I8MM ""
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define WITH_DOT_PRODUCT ""
+#define WITH_I8MM ".arch_extension i8mm\n\t"
+#else
+#define WITH_DOT_PRODUCT ".arch armv8.2-a+dotprod\n\t"
+#define WITH_I8MM ".arch armv8.2-a+dotprod+i8mm\n\t"
 #endif
 
 /* Whether storing part of a vector is one instruction. */
@@ -38,7 +62,7 @@
 /* A function whose constant arguments shape its loops, and a loop that such an argument bounds. */
 #define INLINE static inline __attribute__((always_inline))
 #if defined(__clang__)
-#define UNROLL _Pragma("unroll")
+#define UNROLL _Pragma("clang loop unroll(full)") /* a plain `unroll` acts before the bound is a constant */
 #else
 #define UNROLL _Pragma("GCC unroll 32")
 #endif
@@ -48,6 +72,13 @@
 #define IN_REGISTER(value) __asm__("" : "+v"(value))
 #else
 #define IN_REGISTER(value) (void)(value)
+#endif
+
+/* For Arm, gcc moves a loop's loads up until it runs out of registers and spills. It moves nothing across this. */
+#if HAS_NEON
+#define SCHEDULING_BARRIER() __asm__ volatile("")
+#else
+#define SCHEDULING_BARRIER() (void)0
 #endif
 
 typedef float vector __attribute__((vector_size(4 * LANES)));
@@ -73,6 +104,37 @@ INLINE vector vector_load(const void *source)
 INLINE void vector_store(void *target, vector value)
 {
     *(vector_in_memory *)target = value;
+}
+
+/* `count` consecutive vectors, a constant. AArch64 moves two with one instruction, which gcc finds only if it sees
+ * that they have one base address. */
+INLINE void vector_load_row(const float *source, vector *values, size_t count)
+{
+    __asm__("" : "+r"(source));
+    UNROLL
+    for (size_t part = 0; part < count; part++)
+        values[part] = vector_load(source + part * LANES);
+}
+
+INLINE void vector_store_row(float *target, const vector *values, size_t count)
+{
+    __asm__("" : "+r"(target));
+    UNROLL
+    for (size_t part = 0; part < count; part++)
+        vector_store(target + part * LANES, values[part]);
+}
+
+/* A load that is never paired with its neighbour. A Cortex-A55 takes three times as long for a pair as for two. */
+INLINE vector vector_load_unpaired(const void *source)
+{
+#if defined(PRT_SIMD_NEON)
+    vector value;
+
+    __asm__("ldr %q0, %1" : "=w"(value) : "m"(*(const vector_in_memory *)source));
+    return value;
+#else
+    return vector_load(source);
+#endif
 }
 
 /* 0, 1, 2, ... */
@@ -202,6 +264,8 @@ INLINE vector vector_fma(vector a, vector b, vector c)
     return _mm256_fmadd_ps(a, b, c);
 #elif defined(PRT_SIMD_NEON)
     return vfmaq_f32(c, a, b);
+#elif defined(PRT_SIMD_NEON32)
+    return vmlaq_f32(c, a, b);
 #else
     return a * b + c;
 #endif
@@ -220,7 +284,7 @@ INLINE vector vector_at_least(vector value, vector bound)
     return _mm512_max_ps(bound, value);
 #elif defined(PRT_SIMD_AVX2)
     return _mm256_max_ps(bound, value);
-#elif defined(PRT_SIMD_NEON)
+#elif HAS_NEON
     return vmaxq_f32(bound, value);
 #else
     return vector_select(bound > value, bound, value);
@@ -233,7 +297,7 @@ INLINE vector vector_at_most(vector value, vector bound)
     return _mm512_min_ps(bound, value);
 #elif defined(PRT_SIMD_AVX2)
     return _mm256_min_ps(bound, value);
-#elif defined(PRT_SIMD_NEON)
+#elif HAS_NEON
     return vminq_f32(bound, value);
 #else
     return vector_select(bound < value, bound, value);
@@ -255,7 +319,7 @@ INLINE vector vector_max(vector a, vector b)
 {
 #if defined(PRT_SIMD_AVX512)
     return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
-#elif defined(PRT_SIMD_NEON)
+#elif HAS_NEON
     return vmaxq_f32(a, b);
 #else
     return (vector)((vector_int)vector_at_least(a, b) | vector_is_nan(b));
@@ -266,7 +330,7 @@ INLINE vector vector_min(vector a, vector b)
 {
 #if defined(PRT_SIMD_AVX512)
     return _mm512_mask_min_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
-#elif defined(PRT_SIMD_NEON)
+#elif HAS_NEON
     return vminq_f32(a, b);
 #else
     return (vector)((vector_int)vector_at_most(a, b) | vector_is_nan(b));

@@ -31,7 +31,7 @@ INLINE vector_int load_bytes(const uint8_t *source)
     return (vector_int)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)source));
 #elif defined(PRT_SIMD_AVX2)
     return (vector_int)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)source));
-#elif defined(PRT_SIMD_NEON)
+#elif HAS_NEON
     return (vector_int)vmovl_u16(vget_low_u16(vmovl_u8(vld1_u8(source))));
 #else
     return (vector_int){source[0], source[1], source[2], source[3]};
@@ -48,10 +48,8 @@ INLINE vector_bits vector_dot_bytes(vector_bits acc, vector_bits a, vector_bits 
     __asm__("vpdpbusd %2, %1, %0" : "+v"(acc) : "v"(a), "v"(b));
 #elif defined(PRT_SIMD_AVX2)
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(acc) : "x"(a), "x"(b));
-#elif defined(__ARM_FEATURE_DOTPROD)
-    __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(acc) : "w"(a), "w"(b));
 #else
-    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(acc) : "w"(a), "w"(b));
+    __asm__(WITH_DOT_PRODUCT "sdot %0.4s, %1.16b, %2.16b" : "+w"(acc) : "w"(a), "w"(b));
 #endif
     return acc;
 }
@@ -118,7 +116,7 @@ INLINE void store_front(uint8_t *target, vector_bytes bytes, size_t room)
 typedef struct quantizer {
     vector max_scaled;
     vector_halfwords zero_point;
-    vector_signed_bytes low;
+    vector_signed_bytes low, high;
     vector_bytes flip;
 } quantizer;
 
@@ -129,6 +127,7 @@ INLINE quantizer quantizer_for(const prt_quantization *result)
     return (quantizer){.max_scaled = vector_splat((float)(result->high - result->zero_point)),
                        .zero_point = (int16_t)(result->zero_point - shift) + (vector_halfwords){0},
                        .low = (int8_t)(result->low - shift) + (vector_signed_bytes){0},
+                       .high = (int8_t)(result->high - shift) + (vector_signed_bytes){0},
                        .flip = (uint8_t)shift + (vector_bytes){0}};
 }
 
@@ -151,6 +150,30 @@ INLINE vector_int round_scaled(vector scaled, const quantizer *to)
 #endif
 }
 
+#if HAS_NEON
+/* Two vectors of integers in one, with saturation and the zero point. */
+INLINE int16x8_t narrow_two(vector_int a, vector_int b, const quantizer *to)
+{
+#if defined(PRT_SIMD_NEON)
+    return vqaddq_s16(vqmovn_high_s32(vqmovn_s32(a), b), to->zero_point);
+#else
+    return vqaddq_s16(vcombine_s16(vqmovn_s32(a), vqmovn_s32(b)), to->zero_point);
+#endif
+}
+
+/* Not yet flipped, and bounded only from below. */
+INLINE int8x16_t narrow_four(vector_int a, vector_int b, vector_int c, vector_int d, const quantizer *to)
+{
+    const int8x8_t first = vqmovn_s16(narrow_two(a, b, to));
+
+#if defined(PRT_SIMD_NEON)
+    return vmaxq_s8(vqmovn_high_s16(first, narrow_two(c, d, to)), to->low);
+#else
+    return vmaxq_s8(vcombine_s8(first, vqmovn_s16(narrow_two(c, d, to))), to->low);
+#endif
+}
+#endif
+
 /* Quantizes four vectors, which are divided by the result's scale already, into one of bytes. */
 INLINE vector_bytes quantize_four(const vector *scaled, const quantizer *to)
 {
@@ -169,11 +192,8 @@ INLINE vector_bytes quantize_four(const vector *scaled, const quantizer *to)
     const __m256i mixed = _mm256_max_epi8(_mm256_packs_epi16(first, second), (__m256i)to->low);
 
     return (vector_bytes)_mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)) ^ to->flip;
-#elif defined(PRT_SIMD_NEON)
-    const int16x8_t first = vaddq_s16(vmovn_high_s32(vmovn_s32(a), b), to->zero_point);
-    const int16x8_t second = vaddq_s16(vmovn_high_s32(vmovn_s32(c), d), to->zero_point);
-
-    return (vector_bytes)vmaxq_s8(vqmovn_high_s16(vqmovn_s16(first), second), to->low) ^ to->flip;
+#elif HAS_NEON
+    return (vector_bytes)narrow_four(a, b, c, d, to) ^ to->flip;
 #else
     const vector_int rounded[] = {a, b, c, d};
     vector_bytes bytes;
@@ -181,6 +201,30 @@ INLINE vector_bytes quantize_four(const vector *scaled, const quantizer *to)
     for (size_t index = 0; index < VECTOR_BYTES; index++)
         bytes[index] = (uint8_t)PRT_MAX(rounded[index / LANES][index % LANES] + to->zero_point[0], to->low[0]);
     return bytes ^ to->flip;
+#endif
+}
+
+/* The same for values that are never NaN, such as scaled accumulators. NEON then bounds one vector of bytes instead of
+ * four of floats. */
+INLINE vector_bytes requantize_four(const vector *scaled, const quantizer *to)
+{
+#if HAS_NEON
+    vector_int rounded[4];
+
+    UNROLL
+    for (size_t part = 0; part < 4; part++) {
+#if defined(PRT_SIMD_NEON)
+        rounded[part] = vcvtnq_s32_f32(scaled[part]);
+#else
+        /* Adding this rounds to an integer. Beyond 2^22 that fails, but the bits still have the right order. */
+        const vector shifter = vector_splat(0x1.8p23F);
+
+        rounded[part] = vqsubq_s32((vector_int)vaddq_f32(scaled[part], shifter), (vector_int)shifter);
+#endif
+    }
+    return (vector_bytes)vminq_s8(narrow_four(rounded[0], rounded[1], rounded[2], rounded[3], to), to->high) ^ to->flip;
+#else
+    return quantize_four(scaled, to);
 #endif
 }
 

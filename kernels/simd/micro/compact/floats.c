@@ -88,10 +88,10 @@ static void compact_f32_widen(const prt_compact_panel *b, size_t first, size_t r
 typedef vector accumulators[PRT_COMPACT_MR][NR_VECTORS];
 
 /* Each row's sum is split into so many chains, that eight multiply-adds can be under way. Chain i of a row has the
- * accumulators of row i * rows + row. Narrow vectors are bound by widening instead. */
+ * accumulators of row i * rows + row. Portable C is bound by widening instead. */
 INLINE size_t chain_count(size_t rows)
 {
-    return LANES < 8 ? 1 : PRT_MAX(8 / (rows * NR_VECTORS), 1);
+    return LANES < 8 && !HAS_NEON ? 1 : PRT_MAX(8 / (rows * NR_VECTORS), 1);
 }
 
 INLINE void add_float_row(const prt_compact_gemm_args *args, const float *const *a, size_t k, vector acc[][NR_VECTORS],
@@ -113,12 +113,39 @@ INLINE void add_float_row(const prt_compact_gemm_args *args, const float *const 
     }
 }
 
+/* LANES rows of a panel of the full width, for NEON, which multiplies by each lane of one load of A. */
+INLINE void add_float_rows(const char *weights, const float *const *a, size_t k, accumulators acc, size_t rows,
+                           prt_weight_format format)
+{
+    UNROLL
+    for (size_t lane = 0; lane < LANES; lane++)
+        EACH_PART
+        {
+            const size_t first = lane * NR + part * LANES;
+            vector(*sums)[NR_VECTORS] = acc + lane % chain_count(rows) * rows;
+            const vector column = format == PRT_WEIGHTS_FLOAT32
+                                      ? vector_load_unpaired((const float *)weights + first)
+                                      : load_halves((const uint16_t *)weights + first, format);
+
+            EACH_ROW
+            sums[row][part] = vector_fma(vector_splat(vector_load(a[row] + k)[lane]), column, sums[row][part]);
+            if (rows > 1 && part + 1 == NR_VECTORS)
+                SCHEDULING_BARRIER();
+        }
+}
+
 INLINE void add_floats(const prt_compact_gemm_args *args, const float *const *a, accumulators acc, size_t rows,
                        prt_weight_format format)
 {
     const size_t chains = chain_count(rows);
     size_t k = 0;
 
+    if (HAS_NEON && args->b.width == NR)
+        for (const char *weights = args->b.values; k + LANES <= args->k; k += LANES) {
+            prefetch_ahead(weights, CACHE_LINE, args->prefetch_distance); /* the core's prefetcher takes the rest */
+            add_float_rows(weights, a, k, acc, rows, format);
+            weights += LANES * NR * (format == PRT_WEIGHTS_FLOAT32 ? sizeof(float) : sizeof(uint16_t));
+        }
     for (; k + chains <= args->k; k += chains) {
         UNROLL
         for (size_t chain = 0; chain < chains; chain++)
@@ -152,6 +179,8 @@ INLINE void add_block(const prt_compact_gemm_args *args, const float *const *a, 
 
                 EACH_ROW
                 sums[first + row][part] = vector_fma(vector_splat(a[row][k + i]), column, sums[first + row][part]);
+                if (part + 1 == NR_VECTORS)
+                    SCHEDULING_BARRIER();
             }
     }
     for (; k < end; k++)

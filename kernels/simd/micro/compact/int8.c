@@ -7,8 +7,9 @@
 #include <math.h>
 
 #include "kernels/simd/micro/compact/panel.h"
+#include "kernels/simd/micro/neon/block_products.h"
 
-#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || defined(PRT_SIMD_NEON)
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || HAS_NEON
 
 enum {
     MR = LANES == 16 ? 3 : 6, /* AVX-512 is faster with a tile whose totals fit the registers too */
@@ -178,8 +179,9 @@ static void f32_q8_quantize_blocks(const float *row, const prt_compact_panels *b
 
 /* ---- A tile ---- */
 
-/* Adds to each lane the four products of its codes with signed activations. By pairs, each half of the lane gets two.
- */
+#if !defined(PRT_SIMD_NEON32)
+/* Adds to each lane the four products of its codes with signed activations. By pairs, on x86, each half of the lane
+ * gets two. */
 INLINE vector_bits add_products(vector_bits acc, vector_bits codes, vector_bits activations, bool by_pairs)
 {
 #if defined(PRT_SIMD_NEON)
@@ -196,6 +198,7 @@ INLINE vector_bits add_products(vector_bits acc, vector_bits codes, vector_bits 
     return acc;
 #endif
 }
+#endif
 
 INLINE vector total_of(vector_bits acc, bool by_pairs)
 {
@@ -214,6 +217,8 @@ INLINE vector total_of(vector_bits acc, bool by_pairs)
 /* The low or the high halves of the bytes. */
 INLINE vector_bits take_nibbles(vector_bits words, size_t half)
 {
+    if (HAS_NEON && half == 1)
+        return (vector_bits)((vector_bytes)words >> 4);
     return words >> (uint32_t)(4 * half) & 0x0F0F0F0F;
 }
 
@@ -228,7 +233,7 @@ typedef struct operands {
 /* What a tile's code is specialised for. */
 typedef struct tile_kind {
     size_t rows;
-    bool has_nibbles, by_pairs, prefetches;
+    bool has_nibbles, by_pairs, by_matrices, prefetches;
 } tile_kind;
 
 typedef vector_bits accumulators[MAX_ROWS][NR_VECTORS];
@@ -237,7 +242,25 @@ typedef vector_bits accumulators[MAX_ROWS][NR_VECTORS];
 INLINE void add_words(accumulators sums, const uint8_t *words, uint32_t flip, const int8_t *a, size_t a_stride,
                       tile_kind kind)
 {
-    const size_t rows = kind.rows, halves = kind.has_nibbles ? 2 : 1;
+    const size_t rows = kind.rows;
+
+#if HAS_NEON
+    if (kind.by_pairs) {
+        EACH_PART
+        {
+            const vector_bits loaded = (vector_bits)vector_load(words + part * VECTOR_BYTES);
+
+            EACH_ROW
+            sums[row][part] = add_widened_products(sums[row][part], take_nibbles(loaded, 0), take_nibbles(loaded, 1),
+                                                   a + row * a_stride);
+        }
+        return;
+    }
+#endif
+#if defined(PRT_SIMD_NEON32)
+    (void)flip;
+#else
+    const size_t halves = kind.has_nibbles ? 2 : 1;
 
     UNROLL
     for (size_t half = 0; half < halves; half++) {
@@ -259,6 +282,27 @@ INLINE void add_words(accumulators sums, const uint8_t *words, uint32_t flip, co
             sums[row][part] = add_products(sums[row][part], codes[part], (vector_bits)splat_int(four), kind.by_pairs);
         }
     }
+#endif
+}
+
+/* The products of one block of each row of A. Returns the words that follow. */
+INLINE const uint8_t *add_block(accumulators sums, const uint8_t *words, const operands *from, tile_kind kind)
+{
+    const size_t size = from->a.block_size, a_stride = from->a.blocks * size;
+    const int8_t *a = from->a.bytes, *end = a + size;
+
+#if defined(PRT_SIMD_NEON)
+    if (!kind.prefetches)
+        return add_unpacked_block(sums, words, a, a_stride, size, kind.rows, kind.by_matrices);
+#endif
+    do {
+        if (kind.prefetches)
+            prefetch_ahead(words, NR * sizeof(uint32_t), from->prefetch_distance);
+        add_words(sums, words, code_flip(from->layout), a, a_stride, kind);
+        words += NR * sizeof(uint32_t);
+        a += kind.has_nibbles ? 8 : 4;
+    } while (a != end);
+    return words;
 }
 
 INLINE void add_scaled(accumulators sums, const vector *scales, const prt_block_factors *factors, size_t stride,
@@ -304,20 +348,14 @@ INLINE void compute_tile(const operands *from, const tile *to, tile_kind kind)
         EACH_PART
         scales[part] = load_scales(&layout, block, part * LANES);
         do {
-            const int8_t *end = a.bytes + size;
             accumulators sums = {0};
 
             /* Otherwise GCC spills the sums instead. */
             __asm__("" : "+m"(scales));
             if (!fits_registers)
                 __asm__("" : "+m"(totals));
-            do {
-                if (kind.prefetches)
-                    prefetch_ahead(words, NR * sizeof(uint32_t), distance);
-                add_words(sums, words, code_flip(&layout), a.bytes, blocks * size, kind);
-                words += NR * sizeof(uint32_t);
-                a.bytes += kind.has_nibbles ? 8 : 4;
-            } while (a.bytes != end);
+            words = add_block(sums, words, &(operands){.layout = &layout, .a = a, .prefetch_distance = distance}, kind);
+            a.bytes += size;
             add_scaled(sums, scales, a.factors++, blocks, totals, kind);
         } while (words != block + layout.scales_start);
         if (kind.prefetches)
@@ -379,10 +417,12 @@ typedef void tile_kernel(const operands *from, const tile *to);
         compute_tile(from, to, (tile_kind){__VA_ARGS__});  \
     }
 
-/* For a byte to each code and MR rows, and for the codes as they are packed and 1, 2 and FEW_ROWS rows. */
+/* For a byte to each code and MR rows, and for the codes as they are packed and 1, 2 and FEW_ROWS rows. The first and
+ * the last may be NULL. */
 typedef struct tile_kernels {
     tile_kernel *full, *few[3];
     bool moves_zero_points; /* the sums have room for codes of 5 bits */
+    bool by_matrices;       /* `full` takes 8 codes of a column at a time, and not 4 */
 } tile_kernels;
 
 /* ---- A panel ---- */
@@ -417,7 +457,7 @@ static void multiply_few_rows(const prt_compact_gemm_args *args, const tile_kern
                               size_t row)
 {
     for (size_t rows = FEW_ROWS; rows > 0; rows /= 2)
-        for (; row + rows <= args->c.rows; row += rows)
+        for (; kernels->few[rows / 2] && row + rows <= args->c.rows; row += rows)
             multiply_tile(args, kernels->few[rows / 2], from, row, rows);
 }
 
@@ -434,8 +474,34 @@ static prt_compact_panels unpacked_layout(prt_compact_panels layout, const tile_
     return layout;
 }
 
+/* Eight rows of one vector of columns, at `target` and on. `upper` has the first four. */
+INLINE void store_codes(uint8_t *target, size_t part, vector_bits upper, vector_bits lower, bool by_matrices)
+{
+#if defined(PRT_SIMD_NEON)
+    if (by_matrices) {
+        vst2q_u32((uint32_t *)target + 2 * part * LANES, ((uint32x4x2_t){{upper, lower}}));
+        return;
+    }
+#endif
+    (void)by_matrices;
+    vector_store(target + part * VECTOR_BYTES, (vector)upper);
+    vector_store(target + (NR_VECTORS + part) * VECTOR_BYTES, (vector)lower);
+}
+
+/* For NEON, whose full tile takes the codes already signed. */
+static void flip_block(const prt_compact_panels *layout, const uint8_t *block, bool by_matrices, uint8_t *target)
+{
+    const uint32_t flips = code_flip(layout) * 0x01010101;
+
+    for (size_t done = 0; done < layout->scales_start; done += 2 * NR * sizeof(uint32_t))
+        EACH_PART
+    store_codes(target + done, part, (vector_bits)vector_load(block + done + part * VECTOR_BYTES) ^ flips,
+                (vector_bits)vector_load(block + done + (NR_VECTORS + part) * VECTOR_BYTES) ^ flips, by_matrices);
+    memcpy(target + layout->scales_start, block + layout->scales_start, layout->codes_stride - layout->scales_start);
+}
+
 static void unpack_block(const prt_compact_panels *layout, const uint8_t *block, const prt_compact_panels *unpacked,
-                         uint8_t *target)
+                         bool by_matrices, uint8_t *target)
 {
     const size_t code_bytes = layout->scales_start;
     vector_bits shifts[NR_VECTORS] = {0};
@@ -453,9 +519,8 @@ static void unpack_block(const prt_compact_panels *layout, const uint8_t *block,
         {
             const vector_bits words = (vector_bits)vector_load(block + done + part * VECTOR_BYTES);
 
-            vector_store(target + 2 * done + part * VECTOR_BYTES, (vector)(take_nibbles(words, 0) + shifts[part]));
-            vector_store(target + 2 * done + (NR_VECTORS + part) * VECTOR_BYTES,
-                         (vector)(take_nibbles(words, 1) + shifts[part]));
+            store_codes(target + 2 * done, part, take_nibbles(words, 0) + shifts[part],
+                        take_nibbles(words, 1) + shifts[part], by_matrices);
         }
 }
 
@@ -467,11 +532,14 @@ static __attribute__((noinline)) void multiply_part(const prt_compact_gemm_args 
     const size_t tiles = args->c.rows / MR, share = prt_divide_up((size_t)(packed->b_end - packed->b), tiles);
     operands from = *packed;
 
-    if (unpacked->format == PRT_WEIGHTS_4_BIT) {
+    if (HAS_NEON || unpacked->format == PRT_WEIGHTS_4_BIT) {
         uint8_t *target = buffer;
 
         for (const uint8_t *block = from.b; block != from.b_end; block += from.layout->codes_stride) {
-            unpack_block(from.layout, block, unpacked, target);
+            if (unpacked->format == PRT_WEIGHTS_4_BIT)
+                unpack_block(from.layout, block, unpacked, kernels->by_matrices, target);
+            else
+                flip_block(from.layout, block, kernels->by_matrices, target);
             target += unpacked->codes_stride;
         }
         from = (operands){.layout = unpacked, .b = buffer, .b_end = target, .a = from.a};
@@ -492,7 +560,7 @@ static void multiply_panel(const prt_compact_gemm_args *args, const tile_kernels
     const prt_compact_panels unpacked = unpacked_layout(*layout, kernels);
 
     PRT_ASSERT(args->b.width == NR && layout->block_size % from.a.block_size == 0);
-    if (args->c.rows < MIN_SHARING_ROWS || unpacked.codes_stride > PART_BYTES) {
+    if (!kernels->full || args->c.rows < MIN_SHARING_ROWS || unpacked.codes_stride > PART_BYTES) {
         multiply_few_rows(args, kernels, &from, 0);
         return;
     }
@@ -510,6 +578,12 @@ static void multiply_panel(const prt_compact_gemm_args *args, const tile_kernels
     }
 }
 
+#define QUANTIZE_KERNELS .quantize_row = f32_q8_quantize_blocks,
+#else
+#define QUANTIZE_KERNELS 0
+#endif
+
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || defined(PRT_SIMD_NEON)
 TILE_KERNEL(q8_blocks_tile, .rows = MR)
 TILE_KERNEL(q8_blocks_tile_4, .rows = FEW_ROWS, .prefetches = true)
 TILE_KERNEL(q8_blocks_tile_2, .rows = 2, .prefetches = true)
@@ -518,28 +592,53 @@ TILE_KERNEL(q4_blocks_tile_4, .rows = FEW_ROWS, .has_nibbles = true, .prefetches
 TILE_KERNEL(q4_blocks_tile_2, .rows = 2, .has_nibbles = true, .prefetches = true)
 TILE_KERNEL(q4_blocks_tile_1, .rows = 1, .has_nibbles = true, .prefetches = true)
 
-static void q8_blocks_gemm_dot(const prt_compact_gemm_args *args)
+INLINE void multiply_with_full_tile(const prt_compact_gemm_args *args, tile_kernel *full, bool by_matrices)
 {
-    static const tile_kernels bytes = {q8_blocks_tile, {q8_blocks_tile_1, q8_blocks_tile_2, q8_blocks_tile_4}, false};
-    static const tile_kernels nibbles = {q8_blocks_tile, {q4_blocks_tile_1, q4_blocks_tile_2, q4_blocks_tile_4}, true};
+    const tile_kernels bytes = {full, {q8_blocks_tile_1, q8_blocks_tile_2, q8_blocks_tile_4}, false, by_matrices};
+    const tile_kernels nibbles = {full, {q4_blocks_tile_1, q4_blocks_tile_2, q4_blocks_tile_4}, true, by_matrices};
 
     multiply_panel(args, args->b.format == PRT_WEIGHTS_4_BIT ? &nibbles : &bytes);
 }
 
-#define DOT_KERNELS .quantize_row = f32_q8_quantize_blocks, .multiply = q8_blocks_gemm_dot,
+static void q8_blocks_gemm_dot(const prt_compact_gemm_args *args)
+{
+    multiply_with_full_tile(args, q8_blocks_tile, false);
+}
+
+#define DOT_KERNELS .multiply = q8_blocks_gemm_dot,
 #else
-#define DOT_KERNELS 0
+#define DOT_KERNELS
 #endif
 
-#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2)
+#if defined(PRT_SIMD_NEON)
+TILE_KERNEL(q8_blocks_i8mm_tile, .rows = MR, .by_matrices = true)
+
+static void q8_blocks_gemm_i8mm(const prt_compact_gemm_args *args)
+{
+    multiply_with_full_tile(args, q8_blocks_i8mm_tile, true);
+}
+
+#define MATRIX_KERNELS .multiply_by_matrices = q8_blocks_gemm_i8mm,
+#else
+#define MATRIX_KERNELS
+#endif
+
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || HAS_NEON
+#if HAS_NEON
+/* Two rows already keep the multipliers busy, and more would spill. */
+#define q4_pairs_tile NULL
+#define q4_pairs_tile_4 NULL
+#else
 TILE_KERNEL(q4_pairs_tile, .rows = MR, .by_pairs = true)
 TILE_KERNEL(q4_pairs_tile_4, .rows = FEW_ROWS, .has_nibbles = true, .by_pairs = true, .prefetches = true)
+#endif
 TILE_KERNEL(q4_pairs_tile_2, .rows = 2, .has_nibbles = true, .by_pairs = true, .prefetches = true)
 TILE_KERNEL(q4_pairs_tile_1, .rows = 1, .has_nibbles = true, .by_pairs = true, .prefetches = true)
 
 static void q8_blocks_gemm_pairs(const prt_compact_gemm_args *args)
 {
-    static const tile_kernels kernels = {q4_pairs_tile, {q4_pairs_tile_1, q4_pairs_tile_2, q4_pairs_tile_4}, false};
+    static const tile_kernels kernels = {.full = q4_pairs_tile,
+                                         .few = {q4_pairs_tile_1, q4_pairs_tile_2, q4_pairs_tile_4}};
 
     _Static_assert(PRT_MAX_PAIRS_BLOCK / 2 * 15 * 127 <= INT16_MAX, "half of a block's products fit 16 bits");
     PRT_ASSERT(args->b.format == PRT_WEIGHTS_4_BIT && args->quantized.block_size <= PRT_MAX_PAIRS_BLOCK);
@@ -551,4 +650,5 @@ static void q8_blocks_gemm_pairs(const prt_compact_gemm_args *args)
 #define PAIR_KERNELS
 #endif
 
-const prt_compact_int8_kernels PRT_SIMD_TABLE(prt_compact_int8_kernels_for) = {DOT_KERNELS PAIR_KERNELS};
+const prt_compact_int8_kernels PRT_SIMD_TABLE(prt_compact_int8_kernels_for) = {
+    QUANTIZE_KERNELS DOT_KERNELS MATRIX_KERNELS PAIR_KERNELS};

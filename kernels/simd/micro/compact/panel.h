@@ -3,10 +3,11 @@
 #define PRT_KERNELS_SIMD_MICRO_COMPACT_PANEL_H
 
 #include "kernels/simd/compact_gemm.h"
+#include "kernels/simd/micro/tile.h"
 #include "kernels/simd/micro/vector_half.h"
 #include "kernels/simd/micro/vector_int8.h"
 
-enum { NR_VECTORS = REGISTERS / 8, NR = NR_VECTORS * LANES };
+enum { NR = NR_VECTORS * LANES };
 
 enum { CACHE_LINE = 64 };
 

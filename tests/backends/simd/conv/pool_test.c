@@ -17,6 +17,21 @@ Test(simd_pool, any_window)
     }
 }
 
+Test(simd_pool, the_usual_maximum_at_every_edge)
+{
+    uint64_t seed = 6;
+
+    for (int trial = 0; trial < 18; trial++) {
+        const int channels = DRAW(&seed, 16, 23, 48), height = DRAW(&seed, 3, 6), width = DRAW(&seed, 3, 8, 9);
+
+        expect_simd_kernel(
+            "pool", with_special_values(model_from_text(
+                        "input x float32[2,%d,%d,%d]; y = MaxPool(x) kernel_shape=[3,3] strides=[2,2] "
+                        "pads=[%d,%d,%d,%d] ceil_mode=%d; output y",
+                        channels, height, width, trial / 3 % 3, trial % 3, trial % 3, trial / 3 % 3, trial / 9)));
+    }
+}
+
 Test(simd_pool, volumes)
 {
     static const char *const pools[] = {"MaxPool(x)", "AveragePool(x)", "AveragePool(x) count_include_pad=1"};

@@ -17,6 +17,7 @@ static void sweep_gemms(void)
 {
     sweep_integer_convolutions(check, 40);
     sweep_integer_depthwise(check, 30);
+    sweep_symmetric_depthwise(check, 30);
     sweep_integer_matrices(check, 60);
     try_extreme_products(check);
 }
@@ -31,6 +32,19 @@ Test(simd_integer, gemms_with_the_dot_product_instruction)
         cr_skip_test("this processor has none, as simd_instruction_sets reports");
     setenv("PLUMBRT_DOT_PRODUCT", "1", 1);
     sweep_gemms();
+}
+
+/* The test above takes i8mm where it can, and the form for the core that runs it. */
+Test(simd_integer, gemms_with_each_form_of_neons_dot_product)
+{
+    if (!runs_dot_product(PRT_ISA_NEON))
+        cr_skip_test("this processor has none");
+    setenv("PLUMBRT_I8MM", "0", 1);
+    for (int form = 0; form < 2; form++) {
+        setenv("PLUMBRT_CORE", form ? "in-order" : "out-of-order", 1);
+        sweep_integer_convolutions(check, 20);
+        sweep_integer_matrices(check, 30);
+    }
 }
 
 Test(simd_integer, gemms_through_16_bits)

@@ -1,9 +1,9 @@
-/* The 8-bit depthwise micro-kernel, over the same lane as int8_gemm.h. Input rows are first stacked, so that a 32-bit
+/* The 8-bit depthwise micro-kernel, over the same lane as gemm.h. Input rows are first stacked, so that a 32-bit
  * word holds one channel of KR vertically adjacent pixels, and one `accumulate` covers KR taps. */
 #ifndef PRT_KERNELS_SIMD_MICRO_INT8_DEPTHWISE_H
 #define PRT_KERNELS_SIMD_MICRO_INT8_DEPTHWISE_H
 
-#include "kernels/simd/micro/int8_gemm.h"
+#include "kernels/simd/micro/int8/gemm.h"
 
 /* Stacks STACKED_BYTES of each row. Fields past `row_count` are arbitrary. */
 #if KR == 4 && defined(PRT_SIMD_AVX512)
@@ -26,18 +26,6 @@ INLINE void stack_bytes(const uint8_t *const *rows, size_t row_count, size_t off
     _mm512_storeu_si512(words + LANES, _mm512_unpackhi_epi16(low, next_low));
     _mm512_storeu_si512(words + 2 * LANES, _mm512_unpacklo_epi16(high, next_high));
     _mm512_storeu_si512(words + 3 * LANES, _mm512_unpackhi_epi16(high, next_high));
-}
-#elif KR == 4 && defined(PRT_SIMD_NEON)
-enum { STACKED_BYTES = VECTOR_BYTES };
-
-INLINE void stack_bytes(const uint8_t *const *rows, size_t row_count, size_t offset, vector_bits flips, uint32_t *words)
-{
-    uint8x16x4_t bytes;
-
-    UNROLL
-    for (size_t row = 0; row < KR; row++)
-        bytes.val[row] = row < row_count ? vld1q_u8(rows[row] + offset) ^ (uint8x16_t)flips : bytes.val[0];
-    vst4q_u8((uint8_t *)words, bytes);
 }
 #else
 enum { STACKED_BYTES = LANES };

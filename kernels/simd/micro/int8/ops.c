@@ -14,6 +14,14 @@ static void f32_q8_quantize(const float *source, size_t count, const prt_quantiz
     const quantizer to = quantizer_for(result);
     const vector scale = vector_splat(result->scale);
 
+    for (; HAS_NEON && count >= VECTOR_BYTES; count -= VECTOR_BYTES, source += VECTOR_BYTES, target += VECTOR_BYTES) {
+        vector scaled[4];
+
+        UNROLL
+        for (size_t part = 0; part < 4; part++)
+            scaled[part] = vector_load(source + part * LANES) / scale;
+        vector_store(target, (vector)quantize_four(scaled, &to));
+    }
     for (size_t done = 0; done < count; done += VECTOR_BYTES) {
         vector scaled[4];
 
@@ -31,6 +39,27 @@ INLINE vector load_less_zero_point(prt_int8_source source, size_t offset)
 
     return (vector)(load_bytes(source.data + offset) ^ ((vector_int)base | source.flip)) -
            (base + (float)source.zero_point);
+}
+
+/* The same for a whole vector of bytes. NEON widens half of it at a time, and subtracts as it does. */
+INLINE void load_four_less_zero_point(prt_int8_source source, size_t offset, vector *values)
+{
+#if HAS_NEON
+    const uint8x16_t bytes = vld1q_u8(source.data + offset) ^ source.flip;
+    const uint8x16_t zero_points = vdupq_n_u8((uint8_t)source.zero_point);
+    const int16x8_t halves[] = {(int16x8_t)vsubl_u8(vget_low_u8(bytes), vget_low_u8(zero_points)),
+                                (int16x8_t)vsubl_u8(vget_high_u8(bytes), vget_high_u8(zero_points))};
+
+    UNROLL
+    for (size_t half = 0; half < 2; half++) {
+        values[2 * half] = vcvtq_f32_s32(vmovl_s16(vget_low_s16(halves[half])));
+        values[2 * half + 1] = vcvtq_f32_s32(vmovl_s16(vget_high_s16(halves[half])));
+    }
+#else
+    UNROLL
+    for (size_t part = 0; part < 4; part++)
+        values[part] = load_less_zero_point(source, offset + part * LANES);
+#endif
 }
 
 static void q8_f32_dequantize(const prt_int8_source *shared, size_t count, float scale, float *target)
@@ -96,15 +125,14 @@ INLINE void binary_loop(prt_int8_binary_args binary, bool multiplies, size_t cou
     const size_t a_mask = binary.repeats[0] ? 0 : SIZE_MAX, b_mask = binary.repeats[1] ? 0 : SIZE_MAX;
 
     for (size_t done = 0; done < count; done += VECTOR_BYTES) {
-        vector scaled[4];
+        vector a[4], b[4], scaled[4];
 
+        load_four_less_zero_point(binary.operands[0], done & a_mask, a);
+        load_four_less_zero_point(binary.operands[1], done & b_mask, b);
         UNROLL
-        for (size_t part = 0; part < 4; part++) {
-            const vector a = load_less_zero_point(binary.operands[0], (done & a_mask) + part * LANES);
-            const vector b = load_less_zero_point(binary.operands[1], (done & b_mask) + part * LANES);
-
-            scaled[part] = multiplies ? a * b * binary.factors[0] : a * binary.factors[0] + b * binary.factors[1];
-        }
+        for (size_t part = 0; part < 4; part++)
+            scaled[part] = multiplies ? a[part] * b[part] * binary.factors[0]
+                                      : a[part] * binary.factors[0] + b[part] * binary.factors[1];
         store_front(target + done, quantize_four(scaled, &to), count - done);
     }
 }
@@ -195,7 +223,7 @@ static void x8_zip_x3(const uint8_t *source, ptrdiff_t plane_stride, size_t pixe
         _mm_storeu_si128((void *)target, _mm_shuffle_epi8(_mm_unpacklo_epi16(pairs, thirds), squeeze));
         _mm_storeu_si128((void *)(target + 12), _mm_shuffle_epi8(_mm_unpackhi_epi16(pairs, thirds), squeeze));
     }
-#elif defined(PRT_SIMD_NEON)
+#elif HAS_NEON
     for (size_t done = 0; done < pixels; done += 16, source += 16, target += 48)
         vst3q_u8(target, ((uint8x16x3_t){{vld1q_u8(source), vld1q_u8(source + plane_stride),
                                           vld1q_u8(source + 2 * plane_stride)}}));
@@ -212,7 +240,7 @@ INLINE vector_bytes larger_bytes(vector_bytes a, vector_bytes b)
     return (vector_bytes)_mm512_max_epu8((__m512i)a, (__m512i)b);
 #elif defined(PRT_SIMD_AVX2)
     return (vector_bytes)_mm256_max_epu8((__m256i)a, (__m256i)b);
-#elif defined(PRT_SIMD_NEON)
+#elif HAS_NEON
     return vmaxq_u8(a, b);
 #else
     return b ^ ((a ^ b) & (vector_bytes)(a > b));

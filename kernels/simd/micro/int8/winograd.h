@@ -4,7 +4,7 @@
 #ifndef PRT_KERNELS_SIMD_MICRO_INT8_WINOGRAD_H
 #define PRT_KERNELS_SIMD_MICRO_INT8_WINOGRAD_H
 
-#include "kernels/simd/micro/int8_gemm.h"
+#include "kernels/simd/micro/int8/gemm.h"
 
 enum { POSITIONS = PRT_INT8_WINOGRAD_POSITIONS };
 

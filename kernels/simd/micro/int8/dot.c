@@ -1,15 +1,11 @@
-/* The 8-bit GEMM and depthwise micro-kernels with the dot product instructions: VNNI's vpdpbusd and NEON's sdot. */
+/* The 8-bit GEMM and depthwise micro-kernels with x86's dot product instruction, VNNI's vpdpbusd. */
 #include "kernels/simd/int8_gemm.h"
 #include "kernels/simd/micro/vector_int8.h"
 
-#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || defined(PRT_SIMD_NEON)
+#if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2)
 
 #define KR 4
-#if defined(PRT_SIMD_NEON)
-#define ACTIVATION_FLIP PRT_SIGN_FLIP
-#else
 #define ACTIVATION_FLIP 0
-#endif
 
 INLINE vector_bits load_weights(const int8_t *weights)
 {
@@ -29,11 +25,11 @@ INLINE vector_bits accumulate(vector_bits acc, vector_bits activations, vector_b
     return vector_dot_bytes(acc, activations, weights);
 }
 
-#include "kernels/simd/micro/int8_depthwise.h"
+#include "kernels/simd/micro/int8/depthwise.h"
 
 const prt_int8_gemm_kernels PRT_SIMD_TABLE(prt_int8_dot_kernels) = {GEMM_KERNELS, DEPTHWISE_KERNELS};
 
-#else
+#elif !defined(PRT_SIMD_NEON)
 
 const prt_int8_gemm_kernels PRT_SIMD_TABLE(prt_int8_dot_kernels) = {0};
 
