@@ -51,11 +51,11 @@ ARCHITECTURE_SUITES := big_cores|random_graphs|edge_cases|large_counts|long_sums
 IS_THOROUGH = $(if $(SAMPLE),$(filter cortex-a53 cortex-a7,$(QEMU_CPU)),yes)
 ARM_SAMPLE = @($(if $(filter cortex-r5f,$(QEMU_CPU)),processor,$(FEATURE_SUITES))$(if $(IS_THOROUGH),|$(ARCHITECTURE_SUITES)))/*
 
-# With PLUMBRT_ISA set, simd takes every step that it can, and without, XNNPACK may take some. The golden cases run both
-# ways. qemu 7 has no Cortex-A55, which has a Cortex-A76's features and is in order.
+# qemu 7 has no Cortex-A55, which has a Cortex-A76's features and is in order.
 test-emulated:
-	@PLUMBRT_ISA=neon $(MAKE) --no-print-directory test-units FILTER='$(or $(FILTER),$(if $(SAMPLE),$(ARM_SAMPLE),$(ARM_TESTS)))'
-	@PLUMBRT_ISA=neon $(MAKE) --no-print-directory test-cases CASE_BACKENDS='$(if $(IS_THOROUGH),ref) cpu xnnpack'
-	@$(MAKE) --no-print-directory test-cases $(if $(IS_THOROUGH),test-onnx-data) CASE_BACKENDS=cpu
+	@$(MAKE) --no-print-directory test-units FILTER='$(or $(FILTER),$(if $(SAMPLE),$(ARM_SAMPLE),$(ARM_TESTS)))'
+	@$(MAKE) --no-print-directory test-cases CASE_BACKENDS='$(if $(IS_THOROUGH),ref) cpu xnnpack'
+	@$(if $(IS_THOROUGH),$(MAKE) --no-print-directory test-onnx-data CASE_BACKENDS=cpu)
+	@tests/kernels/simd/check-arm-kernels $(RUN_UNDER) $(TESTED)/bin/rtconform
 	@[ "$$QEMU_CPU" != cortex-a76 ] || $(MAKE) --no-print-directory test-cases-half
-	@[ "$$QEMU_CPU" != cortex-a76 ] || PLUMBRT_ISA=neon PLUMBRT_CORE=in-order $(MAKE) --no-print-directory test-cases CASE_BACKENDS=cpu
+	@[ "$$QEMU_CPU" != cortex-a76 ] || PLUMBRT_CORE=in-order $(MAKE) --no-print-directory test-cases CASE_BACKENDS=cpu

@@ -1,5 +1,6 @@
-/* The routing table. On x86-64 the simd backend is measured to be the faster one, so it comes first. Its NEON kernels
- * have never been timed, so on Arm the common layers go to XNNPACK first, and simd takes those that XNNPACK refuses. */
+/* The routing table. The simd backend comes first: it is measured to be the faster one on x86-64, and with NEON it is
+ * estimated to be level or ahead in every kind of layer. Elsewhere it has only portable C, so there the common layers
+ * go to XNNPACK first, and simd takes those that XNNPACK refuses. */
 #include "backends/routing.h"
 
 #include "backends/backends.h"
@@ -77,7 +78,7 @@ static bool is_integer_program(const prt_call *call)
 
 const prt_routing_row prt_routing_table[] = {
     {.choice = PRT_BACKEND_CPU,
-     .host = PRT_HOST_ARM,
+     .host = PRT_HOST_PORTABLE,
      .applies = is_common_layer,
      .backends = {XNNPACK, SIMD, REF},
      .preferred_count = 2,
@@ -85,7 +86,7 @@ const prt_routing_row prt_routing_table[] = {
     {.choice = PRT_BACKEND_CPU, .backends = {SIMD, XNNPACK, REF}, .preferred_count = 2, .fusing_count = 2},
 
     {.choice = PRT_BACKEND_GPU,
-     .host = PRT_HOST_ARM,
+     .host = PRT_HOST_PORTABLE,
      .applies = is_common_layer,
      .backends = {OPENCL, XNNPACK, SIMD, REF},
      .preferred_count = 1,
@@ -108,6 +109,6 @@ prt_host prt_detect_host(void)
 #if defined(__x86_64__)
     return PRT_HOST_ANY;
 #else
-    return prt_isa_is_capped() ? PRT_HOST_ANY : PRT_HOST_ARM;
+    return prt_isa_is_capped() || prt_isa_available(PRT_ISA_NEON) ? PRT_HOST_ANY : PRT_HOST_PORTABLE;
 #endif
 }

@@ -6,7 +6,7 @@
 
 typedef enum prt_host {
     PRT_HOST_ANY,
-    PRT_HOST_ARM /* and every other processor but x86-64, unless PLUMBRT_ISA is set */
+    PRT_HOST_PORTABLE /* neither x86-64 nor NEON, unless PLUMBRT_ISA is set */
 } prt_host;
 
 typedef struct prt_routing_row {

@@ -1,20 +1,21 @@
-/* The routing table, with the rows for Arm tried on any processor. */
+/* The routing table, with the rows for hosts without vector kernels tried on any processor. */
 #include <stdlib.h>
 
 #include "backends/backends.h"
+#include "kernels/simd/processor.h"
 #include "loader/plan/routes.h"
 #include "tests/support/run.h"
 
 #define IMAGE "input x float32[1,16,9,9]; const w float32[16,16,1,1]; const wide float32[16,1,7,7]\n"
 #define MATRIX "input x float32[3,8]; const b float32[8,5]; input changing float32[8,5]\n"
 
-static void expect_on_arm(prt_options options, const char *steps, const char *text)
+static void expect_on_portable_host(prt_options options, const char *steps, const char *text)
 {
     test_model *model = model_from_text("%s; output y", text);
     test_run *run = must_run(model, &options);
 
     prt_context_destroy(run->context);
-    cr_assert_eq(prt_open_routes(run->plan, PRT_HOST_ARM, &run->error), PRT_OK);
+    cr_assert_eq(prt_open_routes(run->plan, PRT_HOST_PORTABLE, &run->error), PRT_OK);
     cr_assert_eq(prt_context_create(run->plan, &run->context, &run->error), PRT_OK);
     cr_assert_eq(run_again(run, model), PRT_OK, "%s", run->error.message);
     cr_expect_str_eq(steps_of(run, true), steps, "the steps are \"%s\", not \"%s\"", steps_of(run, true), steps);
@@ -32,53 +33,56 @@ static prt_options with_xnnpack(prt_backend_choice choice)
     return options_for(choice);
 }
 
-Test(routing, on_arm_common_layers_go_to_xnnpack)
+Test(routing, without_vector_kernels_common_layers_go_to_xnnpack)
 {
     const prt_options options = with_xnnpack(PRT_BACKEND_CPU);
 
-    expect_on_arm(options, "xnnpack:Conv+Relu", IMAGE "c = Conv(x, w); y = Relu(c)");
-    expect_on_arm(options, "xnnpack:ConvTranspose", IMAGE "y = ConvTranspose(x, w)");
-    expect_on_arm(options, "xnnpack:MaxPool", IMAGE "y = MaxPool(x) kernel_shape=[2,2]");
-    expect_on_arm(options, "xnnpack:MatMul", MATRIX "y = MatMul(x, b)");
+    expect_on_portable_host(options, "xnnpack:Conv+Relu", IMAGE "c = Conv(x, w); y = Relu(c)");
+    expect_on_portable_host(options, "xnnpack:ConvTranspose", IMAGE "y = ConvTranspose(x, w)");
+    expect_on_portable_host(options, "xnnpack:MaxPool", IMAGE "y = MaxPool(x) kernel_shape=[2,2]");
+    expect_on_portable_host(options, "xnnpack:MatMul", MATRIX "y = MatMul(x, b)");
 }
 
-Test(routing, on_arm_compact_weights_stay_with_simd)
+Test(routing, without_vector_kernels_compact_weights_stay_with_simd)
 {
     const prt_options options = with_xnnpack(PRT_BACKEND_CPU);
 
-    expect_on_arm(options, "simd:MatMul",
-                  "input x float32[3,64]; const h float16[64,48]; b = Cast(h) to=1; y = MatMul(x, b)");
-    expect_on_arm(options, "simd:Conv",
-                  "input x float32[1,256,3,3]; const h float16[128,256,1,1]; w = Cast(h) to=1; y = Conv(x, w)");
+    expect_on_portable_host(options, "simd:MatMul",
+                            "input x float32[3,64]; const h float16[64,48]; b = Cast(h) to=1; y = MatMul(x, b)");
+    expect_on_portable_host(
+        options, "simd:Conv",
+        "input x float32[1,256,3,3]; const h float16[128,256,1,1]; w = Cast(h) to=1; y = Conv(x, w)");
 }
 
-Test(routing, on_arm_an_epilogue_does_not_move_a_layer_from_xnnpack)
+Test(routing, without_vector_kernels_an_epilogue_does_not_move_a_layer_from_xnnpack)
 {
-    expect_on_arm(with_xnnpack(PRT_BACKEND_CPU), "xnnpack:Conv simd:Tanh", IMAGE "c = Conv(x, w); y = Tanh(c)");
+    expect_on_portable_host(with_xnnpack(PRT_BACKEND_CPU), "xnnpack:Conv simd:Tanh",
+                            IMAGE "c = Conv(x, w); y = Tanh(c)");
 }
 
-Test(routing, on_arm_other_layers_go_to_simd_with_their_epilogues)
+Test(routing, without_vector_kernels_other_layers_go_to_simd_with_their_epilogues)
 {
     const prt_options options = with_xnnpack(PRT_BACKEND_CPU);
 
-    expect_on_arm(options, "simd:MatMul+Tanh", MATRIX "p = MatMul(x, changing); y = Tanh(p)");
-    expect_on_arm(options, "simd:Gemm+Tanh", MATRIX "p = Gemm(x, b) alpha=2.0; y = Tanh(p)");
-    expect_on_arm(options, "simd:Conv+Tanh",
-                  "input x float32[1,2,3,3,3]; const w float32[2,2,2,2,2]; c = Conv(x, w); y = Tanh(c)");
-    expect_on_arm(options, "simd:GlobalAveragePool", IMAGE "y = GlobalAveragePool(x)");
-    expect_on_arm(options, "simd:MaxPool", IMAGE "y = MaxPool(x) kernel_shape=[2,2] strides=[2,2] ceil_mode=1");
+    expect_on_portable_host(options, "simd:MatMul+Tanh", MATRIX "p = MatMul(x, changing); y = Tanh(p)");
+    expect_on_portable_host(options, "simd:Gemm+Tanh", MATRIX "p = Gemm(x, b) alpha=2.0; y = Tanh(p)");
+    expect_on_portable_host(options, "simd:Conv+Tanh",
+                            "input x float32[1,2,3,3,3]; const w float32[2,2,2,2,2]; c = Conv(x, w); y = Tanh(c)");
+    expect_on_portable_host(options, "simd:GlobalAveragePool", IMAGE "y = GlobalAveragePool(x)");
+    expect_on_portable_host(options, "simd:MaxPool",
+                            IMAGE "y = MaxPool(x) kernel_shape=[2,2] strides=[2,2] ceil_mode=1");
 }
 
-Test(routing, on_arm_simd_takes_what_xnnpack_refuses)
+Test(routing, without_vector_kernels_simd_takes_what_xnnpack_refuses)
 {
     static const prt_backend_choice choices[] = {PRT_BACKEND_CPU, PRT_BACKEND_XNNPACK};
 
     for (size_t i = 0; i < PRT_COUNT(choices); i++) {
         const prt_options options = with_xnnpack(choices[i]);
 
-        expect_on_arm(options, "simd:Conv", IMAGE "y = Conv(x, wide) group=16");
-        expect_on_arm(options, "simd:MaxPool", IMAGE "y = MaxPool(x) kernel_shape=[2,2] strides=[3,3]");
-        expect_on_arm(options, "simd:Gemm", MATRIX "const c float32[3,5]; y = Gemm(x, b, c)");
+        expect_on_portable_host(options, "simd:Conv", IMAGE "y = Conv(x, wide) group=16");
+        expect_on_portable_host(options, "simd:MaxPool", IMAGE "y = MaxPool(x) kernel_shape=[2,2] strides=[3,3]");
+        expect_on_portable_host(options, "simd:Gemm", MATRIX "const c float32[3,5]; y = Gemm(x, b, c)");
     }
 }
 
@@ -96,24 +100,24 @@ static const prt_backend *hide_xnnpack(void *data, const prt_backend *real)
     return real == &prt_backend_xnnpack ? &missing : real;
 }
 
-Test(routing, on_arm_without_xnnpack_simd_takes_everything)
+Test(routing, without_vector_kernels_without_xnnpack_simd_takes_everything)
 {
     prt_options options = options_for(PRT_BACKEND_CPU);
 
     options.wrap_backend = hide_xnnpack;
-    expect_on_arm(options, "simd:Conv+Tanh", IMAGE "c = Conv(x, w); y = Tanh(c)");
-    expect_on_arm(options, "simd:ConvTranspose", IMAGE "y = ConvTranspose(x, w)");
-    expect_on_arm(options, "simd:MaxPool", IMAGE "y = MaxPool(x) kernel_shape=[2,2]");
-    expect_on_arm(options, "simd:MatMul+Relu", MATRIX "p = MatMul(x, b); y = Relu(p)");
+    expect_on_portable_host(options, "simd:Conv+Tanh", IMAGE "c = Conv(x, w); y = Tanh(c)");
+    expect_on_portable_host(options, "simd:ConvTranspose", IMAGE "y = ConvTranspose(x, w)");
+    expect_on_portable_host(options, "simd:MaxPool", IMAGE "y = MaxPool(x) kernel_shape=[2,2]");
+    expect_on_portable_host(options, "simd:MatMul+Relu", MATRIX "p = MatMul(x, b); y = Relu(p)");
 }
 
-Test(routing, only_arm_without_a_cap_takes_the_arm_rows)
+Test(routing, only_a_host_without_vector_kernels_or_a_cap_takes_the_portable_rows)
 {
     unsetenv("PLUMBRT_ISA");
 #if defined(__x86_64__)
     cr_expect_eq(prt_detect_host(), PRT_HOST_ANY);
 #else
-    cr_expect_eq(prt_detect_host(), PRT_HOST_ARM);
+    cr_expect_eq(prt_detect_host(), prt_isa_available(PRT_ISA_NEON) ? PRT_HOST_ANY : PRT_HOST_PORTABLE);
 #endif
     setenv("PLUMBRT_ISA", "neon", 1);
     cr_expect_eq(prt_detect_host(), PRT_HOST_ANY);
