@@ -14,7 +14,7 @@ RTBENCH ?= $(BUILD)/bin/rtbench
 
 override VENV := $(BUILD)/venv
 override REQUIREMENTS := bench/requirements
-PYTHON_SOURCES := bench examples kernels tests/bench/gpu_report tests/bench/peers tests/bench/state
+PYTHON_SOURCES := bench examples kernels tests/bench/arm_report tests/bench/gpu_report tests/bench/peers tests/bench/state
 pip_install = $(VENV)/$(1)/bin/pip install --quiet --disable-pip-version-check --no-compile
 python_in = PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(VENV)/bytecode $(VENV)/$(1)/bin/python
 

@@ -9,7 +9,7 @@ check-full: ci-packages ## run the slow suites whole, and the model zoo on every
 	@$(FULLY) conformance-full soak judge-graphs judge-opinfo judge-tflite check-tflite judge-conversions
 	@for backend in cpu xnnpack gpu; do $(FULLY) zoo-check zoo-rtcheck BACKEND=$$backend || exit; done
 	@$(FULLY) fault-injection planted-faults fuzz-damaged test-clang coverage
-	@$(FULLY) test-aarch64 test-armhf test-systems
+	@$(FULLY) test-aarch64 arm-report test-armhf test-systems
 	@$(FULLY) opencl-packages test-oclgrind test-offline ALL_VARIANTS=1
 	@$(FULLY) test-intel gpu-report
 	@$(FULLY) test-debian13 DEBIAN13_TARGETS='test test-rusticl'

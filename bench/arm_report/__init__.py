@@ -1,0 +1,1 @@
+"""Estimates of the CPU kernels' speed on Arm cores that are not here."""
