@@ -20,10 +20,11 @@ $(QEMU_PLUGIN): bench/arm_report/qemu_plugin.c $(SETTINGS)
 arm-report: $(QEMU_PLUGIN) $(BUILD)/venv/peers/installed ## estimate the NEON kernels beside XNNPACK's, and fail past the limits
 	@.ci/install-packages llvm-$(LLVM_VERSION)
 	@$(MAKE) --no-print-directory aarch64 GOALS=$(BUILD)/aarch64/bin/rtbench
+	@$(if $(filter A7,$(MODEL_CORES)),$(MAKE) --no-print-directory armhf GOALS=$(BUILD)/armhf/bin/rtbench)
 	@missing=$$($(if $(strip $(ARM_REPORT_ZOO)),$(call python_in,peers) -m bench.zoo.catalog --build=$(BUILD) $(ARM_REPORT_ZOO))) && \
 	  { test -z "$$missing" || $(MAKE) --no-print-directory zoo MODELS="$$missing"; }
-	@$(call python_in,peers) -m bench.arm_report.report --build=$(BUILD) --rtbench=$(BUILD)/aarch64/bin/rtbench \
-	  --plugin=$(QEMU_PLUGIN) --sysroot=$(call sysroot_of,aarch64) --llvm-suffix=-$(LLVM_VERSION) --cores $(ARM_CORES) \
+	@$(call python_in,peers) -m bench.arm_report.report --build=$(BUILD) \
+	  --plugin=$(QEMU_PLUGIN) $(SYSROOT:%=--sysroot=%) --llvm-suffix=-$(LLVM_VERSION) --cores $(ARM_CORES) \
 	  --layers='$(or $(LAYERS),$(if $(SAMPLE),GEMM))' --model-cores $(MODEL_CORES) --models $(ARM_REPORT_MODELS)
 
 test-arm-report: $(BUILD)/venv/peers/installed ## test that report's parsers and limits

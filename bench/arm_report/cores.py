@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+_ARMV7 = "half thumb fastmult vfp edsp neon vfpv3 tls vfpv4 idiva idivt vfpd32 lpae evtstrm"
 _BASELINE = "fp asimd evtstrm aes pmull sha1 sha2 crc32 cpuid"
 _ARMV8_2 = f"{_BASELINE} atomics fphp asimdhp asimdrdm lrcpc dcpop asimddp"
 
@@ -15,6 +16,7 @@ class Core:
     part: int  # the design's number in the main ID register
     features: str  # as /proc/cpuinfo lists them
     is_in_order: bool = False
+    target: str = "aarch64"  # as make calls it. For the other, only instructions are counted
 
     @property
     def has_dot_product(self) -> bool:
@@ -33,8 +35,9 @@ A72 = Core("A72", "cortex-a72", "cortex-a72", 0xD08, _BASELINE)
 A76 = Core("A76", "cortex-a76", "neoverse-n1", 0xD0B, _ARMV8_2)
 # The first big core with i8mm. qemu's `max` has those instructions.
 A710 = Core("A710", "max", "cortex-a710", 0xD47, f"{_ARMV8_2} i8mm")
+A7 = Core("A7", "cortex-a7", "cortex-a7", 0xC07, _ARMV7, is_in_order=True, target="armhf")
 
-CORES = {core.name: core for core in (A53, A55, A72, A76, A710)}
+CORES = {core.name: core for core in (A7, A53, A55, A72, A76, A710)}
 
 
 def make_root(core: Core, sysroot: Path, root: Path) -> None:
@@ -46,7 +49,8 @@ def make_root(core: Core, sysroot: Path, root: Path) -> None:
     (root / "proc").mkdir()
     (root / "proc/cpuinfo").write_text(
         f"processor\t: 0\nFeatures\t: {core.features}\nCPU implementer\t: 0x41\n"
-        f"CPU architecture: 8\nCPU variant\t: 0x1\nCPU part\t: {core.part:#05x}\n"
+        f"CPU architecture: {7 if core.target == 'armhf' else 8}\n"
+        f"CPU variant\t: 0x1\nCPU part\t: {core.part:#05x}\n"
         "CPU revision\t: 0\n\n"
     )
     for name in ("lib", "usr"):

@@ -13,6 +13,7 @@ from bench.arm_report.cores import Core, make_root
 
 # The first run also packs the weights.
 _RECORDED_RUN = 2
+_QEMU = {"aarch64": "qemu-aarch64", "armhf": "qemu-arm"}
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,15 @@ def parse_blocks(text: str) -> list[Block]:
 
 @dataclass(frozen=True)
 class Emulator:
-    rtbench: Path
+    build: Path  # which has a folder for each target
     plugin: Path
-    sysroot: Path
+    given_sysroot: Path | None
+
+    def rtbench(self, target: str) -> Path:
+        return self.build / target / "bin/rtbench"
+
+    def sysroot(self, target: str) -> Path:
+        return self.given_sysroot or self.build / target / "sysroot"
 
     def record(
         self, core: Core, model: Path, flags: Sequence[str], *, with_trace: bool = False
@@ -58,11 +65,11 @@ class Emulator:
         """One run on one thread."""
         with tempfile.TemporaryDirectory() as scratch:
             root, blocks, trace = (Path(scratch, name) for name in ("root", "blocks", "trace"))
-            make_root(core, self.sysroot, root)
+            make_root(core, self.sysroot(core.target), root)
             plugin = f"{self.plugin},run={_RECORDED_RUN},blocks={blocks}"
             plugin += f",trace={trace}" if with_trace else ""
-            qemu = ["qemu-aarch64", "-cpu", core.qemu_cpu, "-L", str(root), "-plugin", plugin]
-            command = [*qemu, str(self.rtbench), str(model), "--threads=1", *flags]
+            qemu = [_QEMU[core.target], "-cpu", core.qemu_cpu, "-L", str(root), "-plugin", plugin]
+            command = [*qemu, str(self.rtbench(core.target)), str(model), "--threads=1", *flags]
             order = "in-order" if core.is_in_order else "out-of-order"
             environment = {"PATH": os.environ["PATH"], "PLUMBRT_CORE": order}
             done = subprocess.run(command, env=environment, capture_output=True, text=True)

@@ -1,4 +1,4 @@
-/* A plugin for qemu-aarch64 that records what one call of prt_context_run executes, and then ends the program.
+/* A plugin for qemu-user that records what one call of prt_context_run executes, and then ends the program.
  *
  *     qemu-aarch64 -plugin libqemu_plugin.so,run=2,blocks=FILE[,trace=FILE] PROGRAM
  *
@@ -23,6 +23,7 @@ size_t qemu_plugin_tb_n_insns(const void *translated);
 uint64_t qemu_plugin_tb_vaddr(const void *translated);
 void *qemu_plugin_tb_get_insn(const void *translated, size_t index);
 void *qemu_plugin_insn_haddr(const void *instruction);
+size_t qemu_plugin_insn_size(const void *instruction);
 const char *qemu_plugin_insn_symbol(const void *instruction);
 
 /* qemu 9 refuses version 1, and earlier ones refuse any other. */
@@ -34,7 +35,7 @@ EXPORTED int qemu_plugin_version = QEMU_MAJOR_VERSION < 9 ? 1 : 2;
 typedef struct block {
     struct block *next;
     const char *function;
-    uint64_t address, count;
+    uint64_t address, end_address, count;
     uint32_t number;
     bool is_in_run_function;
     size_t length;
@@ -67,7 +68,7 @@ static void watch_for_run(const block *entered)
     if (entered->is_in_run_function && !state.run_address)
         state.run_address = entered->address;
     if (entered->address == state.run_address && --state.runs_left == 0)
-        state.return_address = state.previous->address + state.previous->length * sizeof(uint32_t);
+        state.return_address = state.previous->end_address;
     state.previous = entered;
 }
 
@@ -104,9 +105,15 @@ static void on_translation(uint64_t plugin, void *translated)
                     .address = qemu_plugin_tb_vaddr(translated),
                     .is_in_run_function = function && strcmp(function, "prt_context_run") == 0,
                     .length = length};
-    for (size_t index = 0; index < length; index++)
-        memcpy(&made->words[index], qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(translated, index)),
-               sizeof *made->words);
+    made->end_address = made->address;
+    for (size_t index = 0; index < length; index++) {
+        const void *instruction = qemu_plugin_tb_get_insn(translated, index);
+        const size_t size = qemu_plugin_insn_size(instruction); /* Thumb has some of two bytes */
+
+        made->words[index] = 0;
+        memcpy(&made->words[index], qemu_plugin_insn_haddr(instruction), size);
+        made->end_address += size;
+    }
     qemu_plugin_register_vcpu_tb_exec_cb(translated, on_execution, 0, made);
 }
 

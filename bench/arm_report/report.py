@@ -129,13 +129,15 @@ def model_table(results: Sequence[Sequence[ModelResult]]) -> str:
 
 
 def parse_options() -> argparse.Namespace:
+    modelled = [name for name, core in CORES.items() if core.target == "aarch64"]
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("build", "rtbench", "plugin", "sysroot"):
-        parser.add_argument(f"--{name}", type=Path, required=True)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--plugin", type=Path, required=True)
+    parser.add_argument("--sysroot", type=Path, help="instead of the build's own")
     parser.add_argument("--llvm-suffix", default="")
-    parser.add_argument("--cores", nargs="*", choices=CORES, required=True)
+    parser.add_argument("--cores", nargs="+", choices=modelled, required=True)
     parser.add_argument("--layers", default="", help="only those whose name has this text")
-    parser.add_argument("--model-cores", nargs="*", choices=CORES, required=True)
+    parser.add_argument("--model-cores", nargs="+", choices=CORES, required=True)
     parser.add_argument("--models", nargs="+", required=True, help="of the zoo, or cases' folders")
     return parser.parse_args()
 
@@ -148,18 +150,19 @@ def case_folders(build: Path, names: Sequence[str]) -> list[Path]:
 
 def main() -> None:
     options = parse_options()
-    emulator = Emulator(options.rtbench, options.plugin.resolve(), options.sysroot)
+    emulator = Emulator(options.build, options.plugin.resolve(), options.sysroot)
     tools = Tools(emulator, Llvm(options.llvm_suffix))
-    xnnpack = next(options.sysroot.glob("usr/lib/**/libXNNPACK.so"), None)
+    rtbench, sysroot = emulator.rtbench("aarch64"), emulator.sysroot("aarch64")
+    xnnpack = next(sysroot.glob("usr/lib/**/libXNNPACK.so"), None)
     layers = [layer for layer in LAYERS if options.layers in layer.name]
     if not xnnpack:
-        raise SystemExit(f"{options.sysroot} has no libXNNPACK.so")
+        raise SystemExit(f"{sysroot} has no libXNNPACK.so")
     if not layers:
         raise SystemExit(f'no layer has "{options.layers}" in its name')
     folders = case_folders(options.build, options.models)
     is_every_model = set(folders) == set(case_folders(options.build, _EVERY_MODEL))
 
-    loops = limits.kernel_loops(assembly.innermost_loops(tools.llvm.listing(options.rtbench)))
+    loops = limits.kernel_loops(assembly.innermost_loops(tools.llvm.listing(rtbench)))
     faults = list(limits.spill_faults(loops)) if loops else ["rtbench has no named micro-kernels"]
     print(_KEY, f"Loops of micro-kernels searched for spills: {len(loops)}", sep="\n\n", flush=True)
     with ProcessPoolExecutor() as pool:
