@@ -29,6 +29,14 @@ class Estimate:
     loop: HotLoop | None
 
 
+def best_of(estimates: Sequence[Estimate]) -> Estimate:
+    loops = (each.loop for each in estimates if each.loop)
+    return Estimate(
+        min(each.cycles for each in estimates),
+        min(loops, key=lambda loop: loop.cycles, default=None),
+    )
+
+
 def hot_path(trace: Sequence[int], weights: Sequence[int]) -> tuple[int, ...]:
     """The commonest path from the block of the greatest weight back to it."""
     head = max(range(len(weights)), key=weights.__getitem__)

@@ -23,6 +23,7 @@ size_t qemu_plugin_tb_n_insns(const void *translated);
 uint64_t qemu_plugin_tb_vaddr(const void *translated);
 void *qemu_plugin_tb_get_insn(const void *translated, size_t index);
 void *qemu_plugin_insn_haddr(const void *instruction);
+uint64_t qemu_plugin_insn_vaddr(const void *instruction);
 size_t qemu_plugin_insn_size(const void *instruction);
 const char *qemu_plugin_insn_symbol(const void *instruction);
 
@@ -105,14 +106,15 @@ static void on_translation(uint64_t plugin, void *translated)
                     .address = qemu_plugin_tb_vaddr(translated),
                     .is_in_run_function = function && strcmp(function, "prt_context_run") == 0,
                     .length = length};
-    made->end_address = made->address;
     for (size_t index = 0; index < length; index++) {
         const void *instruction = qemu_plugin_tb_get_insn(translated, index);
-        const size_t size = qemu_plugin_insn_size(instruction); /* Thumb has some of two bytes */
+
+        /* Thumb has instructions of two bytes. Near the end of a page, qemu adds those that it has looked ahead at. */
+        const size_t size = qemu_plugin_insn_size(instruction) == 2 ? 2 : sizeof *made->words;
 
         made->words[index] = 0;
         memcpy(&made->words[index], qemu_plugin_insn_haddr(instruction), size);
-        made->end_address += size;
+        made->end_address = qemu_plugin_insn_vaddr(instruction) + size;
     }
     qemu_plugin_register_vcpu_tb_exec_cb(translated, on_execution, 0, made);
 }

@@ -40,21 +40,25 @@ class Tools:
 
 
 def measure_layer(tools: Tools, layer: Layer, core: Core) -> LayerResult:
+    """XNNPACK chose its kernels on real cores, and llvm-mca may prefer those for another core."""
     with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
         onnx.save(layer.model(), file.name)
-        recordings = (
-            tools.emulator.record(core, Path(file.name), [f"--backend={name}"], with_trace=True)
-            for name in _BACKENDS
-        )
-        ours, theirs = (estimates.estimate(tools.llvm, core, layer, each) for each in recordings)
+
+        def estimate(backend: str, pose: Core) -> estimates.Estimate:
+            flags = [f"--backend={backend}"]
+            recording = tools.emulator.record(pose, Path(file.name), flags, with_trace=True)
+            return estimates.estimate(tools.llvm, core, layer, recording)
+
+        ours = estimate("cpu", core)
+        poses = (pose for pose in CORES.values() if pose.features == core.features)
+        theirs = estimates.best_of([estimate("xnnpack", pose) for pose in poses])
     return LayerResult(layer.name, core.name, ours, theirs, layer.expected_function(core))
 
 
-def with_best_loop(result: LayerResult, best: estimates.HotLoop) -> LayerResult:
-    """XNNPACK chose its kernel on real cores, and llvm-mca may prefer another of the library's."""
-    if result.theirs.loop and result.theirs.loop.cycles <= best.cycles:
-        return result
-    return dataclasses.replace(result, theirs=dataclasses.replace(result.theirs, loop=best))
+def with_loop(result: LayerResult, loop: estimates.HotLoop) -> LayerResult:
+    """Offers XNNPACK's side one more loop."""
+    other = dataclasses.replace(result.theirs, loop=loop)
+    return dataclasses.replace(result, theirs=estimates.best_of([result.theirs, other]))
 
 
 def measure_layers(
@@ -72,7 +76,7 @@ def measure_layers(
         for of_bytes in (False, True)
     }
     return [
-        with_best_loop(job.result(), best[core, layer.of_bytes])
+        with_loop(job.result(), best[core, layer.of_bytes])
         if layer.kind in (Kind.GEMM, Kind.WINOGRAD)
         else job.result()
         for layer, core, job in jobs
