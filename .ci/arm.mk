@@ -47,13 +47,14 @@ test-aarch64 test-armhf: test-%: model-kinds
 # differs between processors. Those whose subject differs only between architectures run on one processor of each.
 ARM_TESTS := !(cli_*|gpu_*|opencl_*)
 FEATURE_SUITES := processor|simd_*|xnnpack|cpu_half*|routing
-ARCHITECTURE_SUITES := big_cores|random_graphs|edge_cases|large_counts|long_sums|exact_zeros|rounding|subnormals|threads|os|cast|integer|quantize|onnx_tensors
+ARCHITECTURE_SUITES := big_cores|random_graphs|edge_cases|large_counts|long_sums|exact_zeros|rounding|subnormals|threads|os|cast|integer|quantize|quantization|onnx_tensors
 IS_THOROUGH = $(if $(SAMPLE),$(filter cortex-a53 cortex-a7,$(QEMU_CPU)),yes)
 ARM_SAMPLE = @($(if $(filter cortex-r5f,$(QEMU_CPU)),processor,$(FEATURE_SUITES))$(if $(IS_THOROUGH),|$(ARCHITECTURE_SUITES)))/*
 
+# With PLUMBRT_ISA set, simd takes every step that it can, as the unit tests expect. The cases take the default routes.
 # qemu 7 has no Cortex-A55, which has a Cortex-A76's features and is in order.
 test-emulated:
-	@$(MAKE) --no-print-directory test-units FILTER='$(or $(FILTER),$(if $(SAMPLE),$(ARM_SAMPLE),$(ARM_TESTS)))'
+	@PLUMBRT_ISA=neon $(MAKE) --no-print-directory test-units FILTER='$(or $(FILTER),$(if $(SAMPLE),$(ARM_SAMPLE),$(ARM_TESTS)))'
 	@$(MAKE) --no-print-directory test-cases CASE_BACKENDS='$(if $(IS_THOROUGH),ref) cpu xnnpack'
 	@$(if $(IS_THOROUGH),$(MAKE) --no-print-directory test-onnx-data CASE_BACKENDS=cpu)
 	@tests/kernels/simd/check-arm-kernels $(RUN_UNDER) $(TESTED)/bin/rtconform

@@ -1,6 +1,6 @@
 /* The routing table. The simd backend comes first: it is measured to be the faster one on x86-64, and with NEON it is
- * estimated to be level or ahead in every kind of layer. Elsewhere it has only portable C, so there the common layers
- * go to XNNPACK first, and simd takes those that XNNPACK refuses. */
+ * estimated to be level or ahead in all but two kinds of layer. Elsewhere it has only portable C, so there all the
+ * common layers go to XNNPACK first. simd takes those that XNNPACK refuses. */
 #include "backends/routing.h"
 
 #include "backends/backends.h"
@@ -9,7 +9,7 @@
 #include "kernels/ops/linalg/compact_panels.h"
 #include "kernels/ops/linalg/matmul.h"
 #include "kernels/ops/registry.h"
-#include "kernels/simd/processor.h"
+#include "kernels/simd/depthwise_pool.h"
 
 static bool is_common_convolution(const prt_call *call)
 {
@@ -65,6 +65,41 @@ static bool is_common_layer(const prt_call *call)
     }
 }
 
+/* simd unrolls odd widths up to 7, over runs of a few pixels. It takes any other window a tap at a time. */
+static bool is_irregular_depthwise(const prt_conv_geometry *geometry)
+{
+    enum { MAX_XNNPACK_TAPS = 25 };
+    const prt_window_axis *width = &geometry->window.axes[geometry->window.rank - 1];
+    const int64_t max_stride = width->kernel == 7 || width->dilation > 1 ? 1 : 2;
+    const bool is_unrolled = (width->kernel == 3 || width->kernel == 5 || width->kernel == 7) &&
+                             width->stride <= max_stride && width->output / width->dilation >= PRT_SHORT_RUN;
+
+    return geometry->groups > 1 && geometry->groups == geometry->input_channels &&
+           geometry->groups == geometry->output_channels && prt_window_taps(&geometry->window) <= MAX_XNNPACK_TAPS &&
+           !is_unrolled;
+}
+
+/* simd adds each product into the output in a pass of its own, which a short sum does not repay. With fewer filters
+ * than this, it has a better method. */
+static bool is_shallow_transpose(const prt_conv_geometry *geometry)
+{
+    enum { MIN_DEEP_CHANNELS = 64, MIN_FILTERS = 8 };
+
+    return geometry->groups == 1 && geometry->input_channels < MIN_DEEP_CHANNELS &&
+           geometry->output_channels >= MIN_FILTERS;
+}
+
+static bool is_behind_on_neon(const prt_call *call)
+{
+    const prt_family family = call->node->op->family;
+
+    if ((family != PRT_FAMILY_CONV && family != PRT_FAMILY_CONV_TRANSPOSE) || !is_common_layer(call))
+        return false;
+
+    const prt_conv_geometry *geometry = PRT_GEOMETRY(call, prt_conv_geometry);
+    return family == PRT_FAMILY_CONV ? is_irregular_depthwise(geometry) : is_shallow_transpose(geometry);
+}
+
 /* XNNPACK has nothing for int16 operators, whose parts would reach simd one by one. */
 static bool is_integer_program(const prt_call *call)
 {
@@ -77,6 +112,12 @@ static bool is_integer_program(const prt_call *call)
 #define REF &prt_backend_ref
 
 const prt_routing_row prt_routing_table[] = {
+    {.choice = PRT_BACKEND_CPU,
+     .host = PRT_HOST_NEON,
+     .applies = is_behind_on_neon,
+     .backends = {XNNPACK, SIMD, REF},
+     .preferred_count = 2,
+     .fusing_count = 1},
     {.choice = PRT_BACKEND_CPU,
      .host = PRT_HOST_PORTABLE,
      .applies = is_common_layer,
@@ -109,6 +150,8 @@ prt_host prt_detect_host(void)
 #if defined(__x86_64__)
     return PRT_HOST_ANY;
 #else
-    return prt_isa_is_capped() || prt_isa_available(PRT_ISA_NEON) ? PRT_HOST_ANY : PRT_HOST_PORTABLE;
+    if (prt_isa_is_capped())
+        return PRT_HOST_ANY;
+    return prt_isa_available(PRT_ISA_NEON) ? PRT_HOST_NEON : PRT_HOST_PORTABLE;
 #endif
 }

@@ -5,8 +5,9 @@
 #include "runtime/interface/backend.h"
 
 typedef enum prt_host {
-    PRT_HOST_ANY,
-    PRT_HOST_PORTABLE /* neither x86-64 nor NEON, unless PLUMBRT_ISA is set */
+    PRT_HOST_ANY, /* x86-64, and every processor if PLUMBRT_ISA is set */
+    PRT_HOST_NEON,
+    PRT_HOST_PORTABLE /* the others */
 } prt_host;
 
 typedef struct prt_routing_row {

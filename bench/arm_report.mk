@@ -24,7 +24,7 @@ arm-report: $(QEMU_PLUGIN) $(BUILD)/venv/peers/installed ## estimate the NEON ke
 	@missing=$$($(if $(strip $(ARM_REPORT_ZOO)),$(call python_in,peers) -m bench.zoo.catalog --build=$(BUILD) $(ARM_REPORT_ZOO))) && \
 	  { test -z "$$missing" || $(MAKE) --no-print-directory zoo MODELS="$$missing"; }
 	@$(call python_in,peers) -m bench.arm_report.report --build=$(BUILD) \
-	  --plugin=$(QEMU_PLUGIN) $(SYSROOT:%=--sysroot=%) --llvm-suffix=-$(LLVM_VERSION) --cores $(ARM_CORES) \
+	  --plugin=$(QEMU_PLUGIN) $(SYSROOT:%=--sysroot=%) --llvm-suffix=-$(LLVM_VERSION) --arm-cores $(ARM_CORES) \
 	  --layers='$(or $(LAYERS),$(if $(SAMPLE),GEMM))' --model-cores $(MODEL_CORES) --models $(ARM_REPORT_MODELS)
 
 test-arm-report: $(BUILD)/venv/peers/installed ## test that report's parsers and limits

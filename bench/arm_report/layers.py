@@ -77,6 +77,14 @@ def _convolution(
     return Layer(name, kind, entry.with_attributes(attributes), multiply_adds)
 
 
+def _odd_depthwise(name: str, kernel: tuple[int, int], **attributes: object) -> Layer:
+    entry = op("Conv", f32(1, 96, 28, 28), f32(96, 1, *kernel).constant(), group=96)
+    operations = 96 * 28 * 28 * math.prod(kernel)
+    return Layer(
+        f"float32 depthwise {name}", Kind.OTHER, entry.with_attributes(attributes), operations
+    )
+
+
 def _pool(operator: str, side: int, pad: int) -> Layer:
     window = {"kernel_shape": [side] * 2, "strides": [2, 2], "pads": [pad] * 4}
     entry = op(operator, f32(1, 64, 56, 56)).with_attributes(window)
@@ -114,6 +122,14 @@ LAYERS = [
         ),
         14 * 14 * 64 * 32 * 4 * 4,
     ),
+    Layer(
+        "float32 ConvTranspose 2x2 /2",
+        Kind.OTHER,
+        op("ConvTranspose", f32(1, 32, 16, 16), f32(32, 16, 2, 2).constant(), strides=[2, 2]),
+        16 * 16 * 32 * 16 * 2 * 2,
+    ),
+    _odd_depthwise("1x9", (1, 9), pads=[0, 4, 0, 4]),
+    _odd_depthwise("3x3, dilation 12", (3, 3), pads=[12] * 4, dilations=[12, 12]),
     _pool("MaxPool", 3, 1),
     _pool("AveragePool", 2, 0),
 ]

@@ -139,7 +139,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--plugin", type=Path, required=True)
     parser.add_argument("--sysroot", type=Path, help="instead of the build's own")
     parser.add_argument("--llvm-suffix", default="")
-    parser.add_argument("--cores", nargs="+", choices=modelled, required=True)
+    parser.add_argument("--arm-cores", nargs="+", choices=modelled, required=True)
     parser.add_argument("--layers", default="", help="only those whose name has this text")
     parser.add_argument("--model-cores", nargs="+", choices=CORES, required=True)
     parser.add_argument("--models", nargs="+", required=True, help="of the zoo, or cases' folders")
@@ -148,6 +148,11 @@ def parse_options() -> argparse.Namespace:
 
 def case_folders(build: Path, names: Sequence[str]) -> list[Path]:
     given = [Path(name) for name in names if "/" in name]
+    for folder in given:
+        if not folder.is_dir() or not cases.data_sets(folder):
+            raise SystemExit(
+                f"{folder} is not a golden case: a folder with a model and its data sets"
+            )
     zoo = catalog.select([name for name in names if "/" not in name])
     return [*(catalog.folder(build, model.name) for model in zoo), *given]
 
@@ -170,7 +175,7 @@ def main() -> None:
     faults = list(limits.spill_faults(loops)) if loops else ["rtbench has no named micro-kernels"]
     print(_KEY, f"Loops of micro-kernels searched for spills: {len(loops)}", sep="\n\n", flush=True)
     with ProcessPoolExecutor() as pool:
-        cores = [CORES[name] for name in options.cores]
+        cores = [CORES[name] for name in options.arm_cores]
         results = measure_layers(pool, tools, layers, cores, xnnpack)
         print("", *layer_tables(results), sep="\n\n", flush=True)
         counts = [measure_models(pool, tools, folders, CORES[name]) for name in options.model_cores]

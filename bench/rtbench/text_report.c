@@ -156,6 +156,9 @@ static void print_summary(const measurement *result, const step_totals *totals, 
         add_row(&rows, "launches" TAB "%zu", result->launches);
     if (prt_context_tuning(result->context))
         add_tuning(&rows, prt_context_tuning(result->context));
+    else if (flags->tune && !device)
+        add_row(&rows, "tuning" TAB
+                       "nothing was compared: that takes --backend=cpu, a build with XNNPACK, and no key-value cache");
     add_steps(&rows, &result->log, totals);
     if (decoder_of(result))
         add_token_ids(&rows, result);

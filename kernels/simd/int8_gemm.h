@@ -93,7 +93,7 @@ typedef struct prt_int8_taps_args {
     const void *weights;
     const prt_taps_columns *columns;
 
-    bool has_addends;       /* other than 0 */
+    bool has_plain_scales;  /* every addend is 0, and every multiplier finite */
     prt_int8_output output; /* but for what `columns` replaces */
 } prt_int8_taps_args;
 

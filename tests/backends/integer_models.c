@@ -146,6 +146,15 @@ void sweep_symmetric_depthwise(integer_check *check, size_t count)
                               quantized(NULL, "y", type, "", 0.04).text, channels, height, width, lowest, channels,
                               channels, node, channels, window(&state, height, width).text));
     }
+    check("int8_depthwise", 0,
+          model_from_text("input x uint8[2,24,23,1] ~ 0 255; const w int8[24,1,9,1] ~ -127 127; const z uint8[] = 9;"
+                          "y = ConvInteger(x, w, z) group=24 pads=[4,0,3,0] strides=[2,1]; output y"));
+
+    /* A scale of 0 makes a sum of 0 NaN. */
+    check("int8_depthwise", 0,
+          model_from_text("input x uint8[1,16,3,8] ~ 9 11; const w int8[16,1,1,1] ~ 1 5; const s float32[] = 0.5;"
+                          "const z uint8[] = 10; const n int8[] = 0; const none float32[] = 0;"
+                          "y = QLinearConv(x, s, z, w, s, n, none, z) group=16; output y"));
 }
 
 static void try_row_ranges(integer_check *check, uint64_t *state, int m, int k, int n)

@@ -1,4 +1,4 @@
-/* The routing table, with the rows for hosts without vector kernels tried on any processor. */
+/* The routing table, with the rows for other hosts tried on any processor. */
 #include <stdlib.h>
 
 #include "backends/backends.h"
@@ -9,19 +9,24 @@
 #define IMAGE "input x float32[1,16,9,9]; const w float32[16,16,1,1]; const wide float32[16,1,7,7]\n"
 #define MATRIX "input x float32[3,8]; const b float32[8,5]; input changing float32[8,5]\n"
 
-static void expect_on_portable_host(prt_options options, const char *steps, const char *text)
+static void expect_on_host(prt_host host, prt_options options, const char *steps, const char *text)
 {
     test_model *model = model_from_text("%s; output y", text);
     test_run *run = must_run(model, &options);
 
     prt_context_destroy(run->context);
-    cr_assert_eq(prt_open_routes(run->plan, PRT_HOST_PORTABLE, &run->error), PRT_OK);
+    cr_assert_eq(prt_open_routes(run->plan, host, &run->error), PRT_OK);
     cr_assert_eq(prt_context_create(run->plan, &run->context, &run->error), PRT_OK);
     cr_assert_eq(run_again(run, model), PRT_OK, "%s", run->error.message);
     cr_expect_str_eq(steps_of(run, true), steps, "the steps are \"%s\", not \"%s\"", steps_of(run, true), steps);
     expect_reference_outputs(run, model, usual_tolerance);
     free_test_run(run);
     free_test_model(model);
+}
+
+static void expect_on_portable_host(prt_options options, const char *steps, const char *text)
+{
+    expect_on_host(PRT_HOST_PORTABLE, options, steps, text);
 }
 
 static prt_options with_xnnpack(prt_backend_choice choice)
@@ -31,6 +36,23 @@ static prt_options with_xnnpack(prt_backend_choice choice)
         cr_skip_test();
     }
     return options_for(choice);
+}
+
+Test(routing, with_neon_xnnpack_gets_only_irregular_depthwise_and_shallow_transposed_layers)
+{
+    static const char *const expected[][2] = {
+        {"simd:Conv+Relu", IMAGE "c = Conv(x, w); y = Relu(c)"},
+        {"simd:MaxPool", IMAGE "y = MaxPool(x) kernel_shape=[2,2]"},
+        {"simd:MatMul", MATRIX "y = MatMul(x, b)"},
+        {"simd:Conv", IMAGE "const d float32[16,1,3,3]; y = Conv(x, d) group=16 dilations=[2,2] pads=[2,2,2,2]"},
+        {"xnnpack:Conv", IMAGE "const d float32[16,1,3,3]; y = Conv(x, d) group=16 dilations=[3,3] pads=[3,3,3,3]"},
+        {"xnnpack:Conv", IMAGE "const d float32[16,1,1,9]; y = Conv(x, d) group=16"},
+        {"simd:Conv+Tanh", IMAGE "c = Conv(x, wide) group=16; y = Tanh(c)"},
+        {"xnnpack:ConvTranspose", IMAGE "y = ConvTranspose(x, w)"},
+        {"simd:ConvTranspose", "input x float32[1,64,3,3]; const w float32[64,8,2,2]; y = ConvTranspose(x, w)"}};
+
+    for (size_t i = 0; i < PRT_COUNT(expected); i++)
+        expect_on_host(PRT_HOST_NEON, with_xnnpack(PRT_BACKEND_CPU), expected[i][0], expected[i][1]);
 }
 
 Test(routing, without_vector_kernels_common_layers_go_to_xnnpack)
@@ -111,13 +133,13 @@ Test(routing, without_vector_kernels_without_xnnpack_simd_takes_everything)
     expect_on_portable_host(options, "simd:MatMul+Relu", MATRIX "p = MatMul(x, b); y = Relu(p)");
 }
 
-Test(routing, only_a_host_without_vector_kernels_or_a_cap_takes_the_portable_rows)
+Test(routing, only_another_host_than_x86_has_rows_of_its_own_and_a_cap_removes_them)
 {
     unsetenv("PLUMBRT_ISA");
 #if defined(__x86_64__)
     cr_expect_eq(prt_detect_host(), PRT_HOST_ANY);
 #else
-    cr_expect_eq(prt_detect_host(), prt_isa_available(PRT_ISA_NEON) ? PRT_HOST_ANY : PRT_HOST_PORTABLE);
+    cr_expect_eq(prt_detect_host(), prt_isa_available(PRT_ISA_NEON) ? PRT_HOST_NEON : PRT_HOST_PORTABLE);
 #endif
     setenv("PLUMBRT_ISA", "neon", 1);
     cr_expect_eq(prt_detect_host(), PRT_HOST_ANY);

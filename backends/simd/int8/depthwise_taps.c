@@ -3,6 +3,7 @@
  * zero points. */
 #include "backends/simd/int8/int8.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { PIXELS = PRT_TAPS_PIXELS, CHANNELS = PRT_TAPS_CHANNELS };
@@ -89,6 +90,10 @@ static prt_status bind_taps(prt_step *step)
     taps_state *state = PRT_STATE(step, taps_state);
 
     prt_window_as_2d(&geometry->window, &state->window);
+
+    /* An image of one column has the same bytes as one of one line, which fills the tiles. */
+    if (state->window.width.input == 1 && state->window.width.output == 1 && state->window.width.kernel == 1)
+        state->window = (prt_window_2d){.height = state->window.width, .width = state->window.height};
     state->zeros_start = prt_divide_up(geometry->groups, CHANNELS) * sizeof(prt_taps_columns);
     state->tables_start = prt_round_up(state->zeros_start + geometry->groups, PRT_ALIGNMENT);
     state->table_bytes = prt_round_up(entries * sizeof(uintptr_t), PRT_ALIGNMENT);
@@ -103,25 +108,22 @@ typedef struct taps_args {
     prt_int8_taps_args tiles; /* at the first pixel of the input and of the output, with the shared table */
 } taps_args;
 
-/* Returns whether any addend is not 0. */
+/* Returns whether the scales are plain. */
 static bool fill_columns(const prt_int8_output *output, size_t channels, prt_taps_columns *restrict columns)
 {
     const prt_requantization *from = &output->requantization;
-    uint32_t addend_bits = 0;
+    int are_plain = true;
 
     for (size_t first = 0; first < channels; first += CHANNELS, columns++) {
         for (size_t lane = 0; lane < CHANNELS; lane++) {
-            uint32_t bits;
-
             columns->starts[lane] = (uint32_t)from->biases[first + lane] -
                                     (uint32_t)from->weight_sums[first + lane] * (uint32_t)output->a_zero_point;
             columns->multipliers[lane] = from->multipliers[first + lane] * output->a_scale;
             columns->addends[lane] = from->addends[first + lane];
-            memcpy(&bits, &from->addends[first + lane], sizeof bits);
-            addend_bits |= bits;
+            are_plain &= (columns->addends[lane] == 0) & (fabsf(columns->multipliers[lane]) < INFINITY);
         }
     }
-    return addend_bits != 0;
+    return are_plain;
 }
 
 /* The offsets of a tile from the first tap of its first pixel. They may wrap, where no tile is inside the image. */
@@ -224,7 +226,7 @@ static prt_status run_taps(prt_step *step)
 
     args.tiles.output.requantization = requantization;
     args.tiles.output.stride = channels * prt_type_size(args.tiles.output.type);
-    args.tiles.has_addends = fill_columns(&args.tiles.output, channels, (prt_taps_columns *)workspace);
+    args.tiles.has_plain_scales = fill_columns(&args.tiles.output, channels, (prt_taps_columns *)workspace);
     memset(workspace + state->zeros_start, prt_zero_byte(&step->call), channels);
     list_offsets(&state->window, channels, header->tap_count, table);
     prt_simd_split(step, geometry->batch * (size_t)state->window.height.output, 1,

@@ -204,11 +204,10 @@ INLINE vector_bytes quantize_four(const vector *scaled, const quantizer *to)
 #endif
 }
 
-/* The same for values that are never NaN, such as scaled accumulators. NEON then bounds one vector of bytes instead of
- * four of floats. */
+#if HAS_NEON
+/* The same for values that are never NaN. It bounds one vector of bytes instead of four of floats. */
 INLINE vector_bytes requantize_four(const vector *scaled, const quantizer *to)
 {
-#if HAS_NEON
     vector_int rounded[4];
 
     UNROLL
@@ -223,9 +222,7 @@ INLINE vector_bytes requantize_four(const vector *scaled, const quantizer *to)
 #endif
     }
     return (vector_bytes)vminq_s8(narrow_four(rounded[0], rounded[1], rounded[2], rounded[3], to), to->high) ^ to->flip;
-#else
-    return quantize_four(scaled, to);
-#endif
 }
+#endif
 
 #endif

@@ -130,7 +130,7 @@ INLINE void store_tile(const tile *work, size_t first, size_t rows, size_t vecto
                     ? scale_accumulators(work->acc[row + part / vectors][part % vectors], &columns[part % vectors])
                     : scaled[0];
 
-        const vector_bytes bytes = requantize_four(scaled, &to);
+        const vector_bytes bytes = quantize_four(scaled, &to);
 
         UNROLL
         for (size_t extra_row = 0; extra_row < together; extra_row++)

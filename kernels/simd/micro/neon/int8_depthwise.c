@@ -31,6 +31,7 @@ typedef struct cursor {
 
 #if defined(PRT_SIMD_NEON32)
 #define vmovl_high_s8(a) vmovl_s8(vget_high_s8(a))
+#define vsubl_high_u8(a, b) vsubl_u8(vget_high_u8(a), vget_high_u8(b))
 #define vmull_high_s8(a, b) vmull_s8(vget_high_s8(a), vget_high_s8(b))
 #define vmlal_high_s8(acc, a, b) vmlal_s8(acc, vget_high_s8(a), vget_high_s8(b))
 #define vmlal_high_s16(acc, a, b) vmlal_s16(acc, vget_high_s16(a), vget_high_s16(b))
@@ -84,8 +85,11 @@ INLINE void add_widened(accumulators acc, const cursor *at, taps_kind kind)
 
     EACH_PIXEL
     {
-        const int8x16_t input = load_tap(at, 0, pixel, kind);
-        const int16x8_t low = vmovl_s8(vget_low_s8(input)), high = vmovl_high_s8(input);
+        const int8x16_t input = load_tap(at, 0, pixel, (taps_kind){0});
+        const uint8x16_t bytes = (uint8x16_t)input, middle = (uint8x16_t)at->flip;
+        const int16x8_t low =
+            kind.flips ? (int16x8_t)vsubl_u8(vget_low_u8(bytes), vget_low_u8(middle)) : vmovl_s8(vget_low_s8(input));
+        const int16x8_t high = kind.flips ? (int16x8_t)vsubl_high_u8(bytes, middle) : vmovl_high_s8(input);
 
         acc[pixel][0] = vmlal_s16(acc[pixel][0], vget_low_s16(low), vget_low_s16(low_weights));
         acc[pixel][1] = vmlal_high_s16(acc[pixel][1], low, low_weights);
@@ -156,8 +160,15 @@ static __attribute__((noinline)) void store_any(const prt_int8_taps_args *args, 
                            (vector_bits)acc[pixel][part], &column, PRT_MIN(count - part * LANES, LANES));
         }
         if (stores_bytes)
-            store_front(target + channel, requantize_four(scaled, &to), count);
+            store_front(target + channel, quantize_four(scaled, &to), count);
     }
+}
+
+INLINE void store_last_channels(uint8_t *target, size_t stride, const vector_bytes *bytes, size_t pixels, size_t count)
+{
+    EACH_PIXEL
+    if (pixel < pixels)
+        store_span(target + pixel * stride, bytes[pixel], 0, VECTOR_BYTES / 2, count);
 }
 
 /* Pixels [first, first + PIXELS) of a tile. */
@@ -165,7 +176,7 @@ INLINE void convolve_pixels(const prt_int8_taps_args *restrict args, uintptr_t i
                             const quantizer *to, taps_kind kind)
 {
     const size_t pixels = PRT_MIN(args->pixels - first, PIXELS), stride = args->output.stride;
-    const bool is_usual = prt_type_in(args->output.type, PRT_BYTE_TYPES) && !args->has_addends;
+    const bool is_usual = prt_type_in(args->output.type, PRT_BYTE_TYPES) && args->has_plain_scales;
     const uintptr_t *const offsets = args->offsets + first, *const end = offsets + args->tap_count * PRT_TAPS_PIXELS;
     const prt_taps_columns *columns = args->columns;
     cursor at = {.weights = args->weights, .flip = vdupq_n_s8((int8_t)args->flip)};
@@ -182,7 +193,7 @@ INLINE void convolve_pixels(const prt_int8_taps_args *restrict args, uintptr_t i
         do
             add_taps(acc, &at, kind.format, kind);
         while (at.offsets != end);
-        if (__builtin_expect(!is_usual || channel + PRT_TAPS_CHANNELS > args->channels, 0)) {
+        if (__builtin_expect(!is_usual, 0)) {
             accumulators copy;
 
             EACH_PIXEL
@@ -201,6 +212,11 @@ INLINE void convolve_pixels(const prt_int8_taps_args *restrict args, uintptr_t i
             EACH_PART
             scaled[part] = vmulq_f32(to_float(acc[pixel][part]), vector_load(columns->multipliers + part * LANES));
             bytes[pixel] = requantize_four(scaled, to);
+        }
+
+        if (__builtin_expect(channel + PRT_TAPS_CHANNELS > args->channels, 0)) {
+            store_last_channels(target + channel, stride, bytes, pixels, args->channels - channel);
+            break;
         }
 
         /* Pixels that the tile lacks go first, to the place of its last one. */
@@ -228,7 +244,8 @@ INLINE void convolve_tiles(const prt_int8_taps_args *restrict args, taps_kind ki
         convolve_tiles(args, (taps_kind){__VA_ARGS__});                        \
     }
 
-TAPS_KERNEL(q8_dwconv_halfwords, PRT_TAP_HALFWORDS, true)
+TAPS_KERNEL(q8_dwconv_halfwords, PRT_TAP_HALFWORDS, false)
+TAPS_KERNEL(q8_dwconv_halfwords_unsigned, PRT_TAP_HALFWORDS, true)
 TAPS_KERNEL(q8_dwconv_pairs, PRT_TAP_PAIRS, false)
 TAPS_KERNEL(q8_dwconv_pairs_unsigned, PRT_TAP_PAIRS, true)
 #if defined(PRT_SIMD_NEON)
@@ -247,7 +264,7 @@ void prt_neon_depthwise_taps(const prt_int8_taps_args *args)
     if (args->format == PRT_TAP_PAIRS)
         (args->flip ? q8_dwconv_pairs_unsigned : q8_dwconv_pairs)(args);
     else
-        q8_dwconv_halfwords(args);
+        (args->flip ? q8_dwconv_halfwords_unsigned : q8_dwconv_halfwords)(args);
 }
 
 #endif

@@ -3,7 +3,7 @@
 
 #if defined(PRT_SIMD_NEON)
 
-enum { KR = 4, MR = 6 };
+enum { KR = 4, MR = 6, MIN_ROWS = 1 };
 
 INLINE void multiply_run(vector acc[][NR_VECTORS], const void **rows, const char **b, size_t steps, tile_shape shape)
 {

@@ -3,7 +3,7 @@
 
 #if defined(PRT_SIMD_NEON)
 
-enum { KR = I8MM_KR, MR = 6 };
+enum { KR = I8MM_KR, MR = 6, MIN_ROWS = 2 };
 
 #define multiply_run multiply_matrices
 #define transpose_tile exchange_halves

@@ -12,7 +12,7 @@
 
 #if HAS_NEON
 
-enum { KR = 8, MR = REGISTERS / 8, PAIRS = KR / 2 };
+enum { KR = 8, MR = REGISTERS / 8, MIN_ROWS = 1, PAIRS = KR / 2 };
 
 /* The vectors of B whose products are in flight together. Eight products cover an in-order core's latency. */
 enum { BATCH = 2 };
@@ -128,11 +128,15 @@ INLINE void multiply_batch(vector acc[][NR_VECTORS], const vector *a, const char
 
 INLINE void multiply_run(vector acc[][NR_VECTORS], const void **rows, const char **b, size_t steps, tile_shape shape)
 {
-    const size_t count = shape.vectors % BATCH == 0 ? BATCH : 1;
+    const size_t batch = shape.rows == 1 ? NR_VECTORS : BATCH, count = shape.vectors % batch == 0 ? batch : 1;
+    const size_t streamed_bytes = shape.rows == 1 ? 2 * shape.vectors * sizeof(vector) : 0; /* one row waits for B */
 
     do {
-        vector a[MR], loaded[BATCH];
+        vector a[MR], loaded[NR_VECTORS];
 
+        UNROLL
+        for (size_t offset = 0; offset < streamed_bytes; offset += PREFETCHED_LINE)
+            prefetch_to_l1((uintptr_t)*b + offset + B_PREFETCH_BYTES);
         EACH_ROW
         a[row] = load_next_bytes(&rows[row]);
         load_batch(b, loaded, count);
