@@ -60,7 +60,13 @@ class Emulator:
         return self.given_sysroot or self.build / target / "sysroot"
 
     def record(
-        self, core: Core, model: Path, flags: Sequence[str], *, with_trace: bool = False
+        self,
+        core: Core,
+        model: Path,
+        flags: Sequence[str],
+        *,
+        with_trace: bool = False,
+        simd_first: bool = False,
     ) -> Recording:
         """One run on one thread."""
         with tempfile.TemporaryDirectory() as scratch:
@@ -72,6 +78,7 @@ class Emulator:
             command = [*qemu, str(self.rtbench(core.target)), str(model), "--threads=1", *flags]
             order = "in-order" if core.is_in_order else "out-of-order"
             environment = {"PATH": os.environ["PATH"], "PLUMBRT_CORE": order}
+            environment |= {"PLUMBRT_ISA": "neon"} if simd_first else {}
             done = subprocess.run(command, env=environment, capture_output=True, text=True)
             if done.returncode != 0 or not blocks.read_text():
                 raise SystemExit(f"{' '.join(command)} recorded no run:\n{done.stderr}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bench.arm_report import assembly
 from bench.arm_report.cores import Core
 from bench.arm_report.emulator import Recording
-from bench.arm_report.layers import Kind, Layer
+from bench.arm_report.layers import Layer
 from bench.arm_report.llvm import Llvm
 
 _LOOP_ITERATIONS = 100
@@ -74,7 +74,7 @@ def estimate(llvm: Llvm, core: Core, layer: Layer, recording: Recording) -> Esti
     run = [instruction for block in recording.trace for instruction in code[block]]
     samples = windows(run)
     cycles = sum(llvm.cycles(core, samples, 1)) * len(run) / sum(map(len, samples))
-    loop = None if layer.kind is Kind.OTHER else _hot_loop(llvm, core, layer, recording, code)
+    loop = _hot_loop(llvm, core, layer, recording, code) if layer.has_hot_loop else None
     return Estimate(100 * cycles / layer.operations, loop)
 
 

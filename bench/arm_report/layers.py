@@ -17,6 +17,7 @@ class Kind(enum.Enum):
     WINOGRAD = enum.auto()
     DEPTHWISE = enum.auto()
     OTHER = enum.auto()  # only the whole layer is compared
+    LEFT_TO_XNNPACK = enum.auto()  # likewise, on simd all the same, and so without a limit
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Layer:
     kind: Kind
     entry: Entry
     operations: int  # multiply-adds, or a pool's taps
+
+    @property
+    def has_hot_loop(self) -> bool:
+        return self.kind not in (Kind.OTHER, Kind.LEFT_TO_XNNPACK)
 
     @property
     def of_bytes(self) -> bool:
@@ -81,7 +86,10 @@ def _odd_depthwise(name: str, kernel: tuple[int, int], **attributes: object) -> 
     entry = op("Conv", f32(1, 96, 28, 28), f32(96, 1, *kernel).constant(), group=96)
     operations = 96 * 28 * 28 * math.prod(kernel)
     return Layer(
-        f"float32 depthwise {name}", Kind.OTHER, entry.with_attributes(attributes), operations
+        f"left to XNNPACK: depthwise {name}",
+        Kind.LEFT_TO_XNNPACK,
+        entry.with_attributes(attributes),
+        operations,
     )
 
 
@@ -122,14 +130,14 @@ LAYERS = [
         ),
         14 * 14 * 64 * 32 * 4 * 4,
     ),
+    _pool("MaxPool", 3, 1),
+    _pool("AveragePool", 2, 0),
     Layer(
-        "float32 ConvTranspose 2x2 /2",
-        Kind.OTHER,
+        "left to XNNPACK: ConvTranspose 2x2 /2",
+        Kind.LEFT_TO_XNNPACK,
         op("ConvTranspose", f32(1, 32, 16, 16), f32(32, 16, 2, 2).constant(), strides=[2, 2]),
         16 * 16 * 32 * 16 * 2 * 2,
     ),
     _odd_depthwise("1x9", (1, 9), pads=[0, 4, 0, 4]),
     _odd_depthwise("3x3, dilation 12", (3, 3), pads=[12] * 4, dilations=[12, 12]),
-    _pool("MaxPool", 3, 1),
-    _pool("AveragePool", 2, 0),
 ]

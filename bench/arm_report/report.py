@@ -46,7 +46,13 @@ def measure_layer(tools: Tools, layer: Layer, core: Core) -> LayerResult:
 
         def estimate(backend: str, pose: Core) -> estimates.Estimate:
             flags = [f"--backend={backend}"]
-            recording = tools.emulator.record(pose, Path(file.name), flags, with_trace=True)
+            recording = tools.emulator.record(
+                pose,
+                Path(file.name),
+                flags,
+                with_trace=True,
+                simd_first=layer.kind is Kind.LEFT_TO_XNNPACK,
+            )
             return estimates.estimate(tools.llvm, core, layer, recording)
 
         ours = estimate("cpu", core)
@@ -181,7 +187,9 @@ def main() -> None:
         counts = [measure_models(pool, tools, folders, CORES[name]) for name in options.model_cores]
     print("", model_table(counts), "", sep="\n")
 
-    faults += [fault for result in results for fault in limits.layer_faults(result)]
+    unlimited = {layer.name for layer in layers if layer.kind is Kind.LEFT_TO_XNNPACK}
+    for result in results:
+        faults += [] if result.layer in unlimited else limits.layer_faults(result)
     for on_core in counts:
         faults += limits.model_faults(on_core, is_every_model=is_every_model)
     print(*(f"Past a limit: {fault}" for fault in faults), sep="\n")
