@@ -165,6 +165,15 @@ static volatile struct {
     test_model *model;
 } held_open;
 
+bool xnnpack_has_int8_convolutions(void)
+{
+#ifdef __arm__
+    return prt_os_arm_features().has_neon;
+#else
+    return true;
+#endif
+}
+
 bool can_test(prt_backend_choice backend)
 {
     const prt_options options = options_for(backend);

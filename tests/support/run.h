@@ -19,6 +19,9 @@ prt_options strict_options_for(prt_backend_choice backend);
  */
 bool can_test(prt_backend_choice backend);
 
+/* On 32-bit Arm, XNNPACK has convolutions of signed bytes only for NEON. */
+bool xnnpack_has_int8_convolutions(void);
+
 typedef struct test_run {
     prt_region region;
     prt_model *model;

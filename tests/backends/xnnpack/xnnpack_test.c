@@ -286,10 +286,14 @@ Test(xnnpack, quantized_convolutions_and_matmuls)
         snprintf(terms, sizeof terms,
                  "const as float32[] = 0.02; const az %s[] = %s; const ys float32[] = 0.3; const yz %s[] = %s;", a[0],
                  a[2], y[0], y[2]);
-        TAKES("input a %s[2,6,7,5] ~ %s; const b %s[4,3,3,2] ~ %s; %s const bs float32[4] ~ 0.005 0.02;"
-              "const bz %s[] = %d; const bias int32[4] ~ -999 999;"
-              "y = QLinearConv(a, as, az, b, bs, bz, ys, yz, bias) group=2 pads=[1,1,2,0]; output y",
-              a[0], a[1], b[0], b[1], terms, b[0], symmetric);
+
+        const bool is_taken = compare(
+            model_from_text("input a %s[2,6,7,5] ~ %s; const b %s[4,3,3,2] ~ %s; %s const bs float32[4] ~ 0.005 0.02;"
+                            "const bz %s[] = %d; const bias int32[4] ~ -999 999;"
+                            "y = QLinearConv(a, as, az, b, bs, bz, ys, yz, bias) group=2 pads=[1,1,2,0]; output y",
+                            a[0], a[1], b[0], b[1], terms, b[0], symmetric));
+
+        cr_expect_eq(is_taken, xnnpack_has_int8_convolutions(), "mixture %zu", mixture);
         TAKES("input a %s[2,3,21] ~ %s; const b %s[21,10] ~ %s; %s const bs float32[] = 0.01; const bz %s[] = %s;"
               "y = QLinearMatMul(a, as, az, b, bs, bz, ys, yz); output y",
               a[0], a[1], b[0], b[1], terms, b[0], b[2]);

@@ -39,6 +39,8 @@ Test(tuning_search, int8_steps_are_tuned_whole)
         "f = DequantizeLinear(x, s, z); v = DequantizeLinear(w, t, n); c = Conv(f, v); y = QuantizeLinear(c, u, z)\n"
         "output y";
 
+    if (!xnnpack_has_int8_convolutions())
+        cr_skip_test("only simd takes this step here");
     expect_tuned((price_list){.prices = {{"simd", NULL, 2}}},
                  "xnnpack:DequantizeLinear+DequantizeLinear+Conv+QuantizeLinear", text);
     expect_tuned((price_list){.prices = {{"xnnpack", NULL, 2}}},
