@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/base/os.h"
+
 const tolerance usual_tolerance = {.rtol = 1e-4, .atol = 1e-6, .of_largest = 1e-5};
 
 prt_options options_for(prt_backend_choice backend)
