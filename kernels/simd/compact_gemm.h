@@ -67,8 +67,8 @@ enum { PRT_MAX_DOT_BLOCK = 256, PRT_MAX_PAIRS_BLOCK = 32 };
 typedef struct prt_compact_int8_kernels {
     void (*quantize_row)(const float *row, const prt_compact_panels *b, const prt_quantized_rows *target);
 
-    /* For any number of rows. The first needs the dot product instruction, and the second i8mm. The third takes only
-     * codes of 4 bits, whose products can be added in 16. */
+    /* For any number of rows. The first needs the dot product instruction, and the second i8mm. The third adds
+     * products in 16 bits, and on x86 takes only codes of 4. */
     prt_compact_gemm *multiply, *multiply_by_matrices, *multiply_by_pairs;
 } prt_compact_int8_kernels;
 

@@ -24,7 +24,7 @@ static prt_compact_gemm *int8_kernel(const prt_step *step, prt_weight_format for
         return kernels->multiply_by_matrices;
     if (processor->has_dot_product)
         return kernels->multiply;
-    return format == PRT_WEIGHTS_4_BIT ? kernels->multiply_by_pairs : NULL;
+    return format == PRT_WEIGHTS_4_BIT || processor->isa == PRT_ISA_NEON ? kernels->multiply_by_pairs : NULL;
 }
 
 static prt_status pack_panels(prt_step *step, const prt_compact_weights *b, void **packed)

@@ -1,181 +1,22 @@
-/* The micro-kernels that multiply blocks of codes by an A in 8 bits, and that quantize A for it.
+/* The micro-kernels that multiply blocks of codes by an A in 8 bits.
  *
  * A few rows are bound by reading B, and take its codes apart in registers. More rows share a part of the panel that
  * fits L1, with a byte for each code. A block then costs three float operations besides its dot products:
  *
  *     sum((code - zero point) * scale * a) = scale * (a's scale * sum(code * quantized a) - zero point * sum(a)) */
-#include <math.h>
-
 #include "kernels/simd/micro/compact/panel.h"
 #include "kernels/simd/micro/neon/block_products.h"
 
 #if defined(PRT_SIMD_AVX512) || defined(PRT_SIMD_AVX2) || HAS_NEON
+#include "kernels/simd/micro/compact/quantize_rows.h"
 
 enum {
     MR = LANES == 16 ? 3 : 6, /* AVX-512 is faster with a tile whose totals fit the registers too */
     FEW_ROWS = 4,
     MAX_ROWS = PRT_MAX(MR, FEW_ROWS),
     MIN_SHARING_ROWS = 12, /* with fewer, nothing else would hide the wait for B */
-    PART_BYTES = 24 * 1024,
-    NIBBLE_RANGE = 16
+    PART_BYTES = 24 * 1024
 };
-
-/* NEON multiplies only signed bytes, so it takes 128 from codes of 8 bits. */
-INLINE uint32_t code_flip(const prt_compact_panels *layout)
-{
-#if defined(PRT_SIMD_NEON)
-    return layout->format == PRT_WEIGHTS_8_BIT ? PRT_SIGN_FLIP : 0;
-#else
-    (void)layout;
-    return 0;
-#endif
-}
-
-/* The zero point that A's offsets make up for. If B has several, codes of 4 bits can be moved to this one. */
-INLINE float assumed_zero_point(const prt_compact_panels *layout)
-{
-    return layout->has_zero_points ? (float)(code_flip(layout) + NIBBLE_RANGE) : (float)layout->zero_point;
-}
-
-/* ---- Quantizing ---- */
-
-/* Elements from `end` on are zeros. */
-INLINE vector load_before(const float *row, size_t index, size_t end)
-{
-    if (__builtin_expect(index + LANES <= end, 1))
-        return vector_load(row + index);
-    return index < end ? vector_load_part(row + index, end - index) : vector_zero();
-}
-
-/* The low byte of each lane. `room` is a multiple of PRT_BLOCK_GRAIN. */
-INLINE void store_low_bytes(int8_t *target, vector_int lanes, size_t room)
-{
-#if defined(PRT_SIMD_AVX512)
-    const __m128i bytes = _mm512_cvtepi32_epi8((__m512i)lanes);
-
-    if (room >= LANES)
-        _mm_storeu_si128((void *)target, bytes);
-    else
-        _mm_storel_epi64((void *)target, bytes);
-#elif defined(PRT_SIMD_AVX2)
-    const __m256i halves = _mm256_shuffle_epi8((__m256i)lanes, _mm256_set1_epi32(0x0C080400));
-
-    (void)room;
-    _mm_storel_epi64((void *)target,
-                     _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
-#else
-    typedef int8_t lane_bytes __attribute__((vector_size(LANES)));
-    const lane_bytes bytes = __builtin_convertvector(lanes, lane_bytes);
-
-    (void)room;
-    memcpy(target, &bytes, LANES);
-#endif
-}
-
-/* Of floats that are not negative. A NaN is the larger, since it has the higher bits. */
-INLINE vector larger_magnitude(vector a, vector b)
-{
-#if defined(PRT_SIMD_AVX512)
-    return (vector)_mm512_max_epi32((__m512i)a, (__m512i)b);
-#elif defined(PRT_SIMD_AVX2)
-    return (vector)_mm256_max_epi32((__m256i)a, (__m256i)b);
-#else
-    return vector_max(a, b);
-#endif
-}
-
-/* One round of a transposition, in which each pair of rows becomes one. */
-#define FOLD(rows, size, combine)                                                \
-    UNROLL                                                                       \
-    for (int row = 0; row < (size) % LANES; row++) {                             \
-        const vector upper = (rows)[row], lower = (rows)[row + (size) % LANES];  \
-        (rows)[row] = combine(VECTOR_SHUFFLE(upper, lower, VECTOR_UPPER, size),  \
-                              VECTOR_SHUFFLE(upper, lower, VECTOR_LOWER, size)); \
-    }
-
-/* Lane i combines the lanes of row i, of LANES rows. */
-INLINE vector reduce_each(const vector *source, vector (*combine)(vector, vector))
-{
-    vector rows[LANES];
-
-    UNROLL
-    for (size_t i = 0; i < LANES; i++)
-        rows[i] = source[i];
-    FOLD(rows, 8, combine)
-    FOLD(rows, 4, combine)
-    FOLD(rows, 2, combine)
-    FOLD(rows, 1, combine)
-    return rows[0];
-}
-
-/* Only the first `length` elements of the block exist. */
-INLINE vector block_magnitudes(const float *block, size_t length)
-{
-    vector magnitudes = vector_abs(load_before(block, 0, length));
-
-    for (size_t i = LANES; i < length; i += LANES)
-        magnitudes = larger_magnitude(magnitudes, vector_abs(load_before(block, i, length)));
-    return magnitudes;
-}
-
-/* Returns parts of the bytes' sum. */
-INLINE vector quantize_block(const float *block, size_t length, size_t size, float inverse, int8_t *target)
-{
-    const vector shifter = vector_splat(0x1.8p23F); /* adding this rounds to an integer, which the low bits then hold */
-    vector sums = vector_zero();
-
-    for (size_t i = 0; i < size; i += LANES) {
-        const vector shifted = vector_fma(load_before(block, i, length), vector_splat(inverse), shifter);
-
-        sums = i == 0 ? shifted - shifter : sums + (shifted - shifter);
-        store_low_bytes(target + i, (vector_int)shifted, size - i);
-    }
-    return sums;
-}
-
-/* Up to LANES blocks go together, so that their scales are one vector. */
-INLINE void quantize_blocks(const float *row, const prt_compact_panels *b, prt_quantized_rows target, size_t size,
-                            bool are_whole)
-{
-    const size_t k = b->k;
-    const float correction = (float)code_flip(b) - assumed_zero_point(b);
-    vector each[LANES] = {0};
-
-    for (size_t done = 0; done < target.blocks; done += LANES) {
-        const size_t count = PRT_MIN(target.blocks - done, LANES);
-
-        for (size_t block = 0; block < count; block++) {
-            const size_t first = PRT_MIN((done + block) * size, k);
-
-            each[block] = block_magnitudes(row + first, are_whole ? size : PRT_MIN(size, k - first));
-        }
-
-        const vector largest = reduce_each(each, larger_magnitude), scales = largest / 127, quotients = 127 / largest;
-        const vector inverses = vector_select(quotients < INFINITY, quotients, vector_zero());
-
-        for (size_t block = 0; block < count; block++) {
-            const size_t first = PRT_MIN((done + block) * size, k);
-
-            each[block] = quantize_block(row + first, are_whole ? size : PRT_MIN(size, k - first), size,
-                                         inverses[block], target.bytes + (done + block) * size);
-        }
-
-        const vector offsets = reduce_each(each, vector_add) * correction * scales;
-
-        for (size_t block = 0; block < count; block++)
-            target.factors[done + block] = (prt_block_factors){.scale = scales[block], .offset = offsets[block]};
-    }
-}
-
-static void f32_q8_quantize_blocks(const float *row, const prt_compact_panels *b, const prt_quantized_rows *target)
-{
-    enum { USUAL_BLOCK = 32 };
-
-    if (target->block_size == USUAL_BLOCK && target->blocks * USUAL_BLOCK == b->k)
-        quantize_blocks(row, b, *target, USUAL_BLOCK, true);
-    else
-        quantize_blocks(row, b, *target, target->block_size, false);
-}
 
 /* ---- A tile ---- */
 
@@ -238,29 +79,12 @@ typedef struct tile_kind {
 
 typedef vector_bits accumulators[MAX_ROWS][NR_VECTORS];
 
+#if !defined(PRT_SIMD_NEON32)
 /* One word of each column: four rows of B, or eight. */
 INLINE void add_words(accumulators sums, const uint8_t *words, uint32_t flip, const int8_t *a, size_t a_stride,
                       tile_kind kind)
 {
-    const size_t rows = kind.rows;
-
-#if HAS_NEON
-    if (kind.by_pairs) {
-        EACH_PART
-        {
-            const vector_bits loaded = (vector_bits)vector_load(words + part * VECTOR_BYTES);
-
-            EACH_ROW
-            sums[row][part] = add_widened_products(sums[row][part], take_nibbles(loaded, 0), take_nibbles(loaded, 1),
-                                                   a + row * a_stride);
-        }
-        return;
-    }
-#endif
-#if defined(PRT_SIMD_NEON32)
-    (void)flip;
-#else
-    const size_t halves = kind.has_nibbles ? 2 : 1;
+    const size_t rows = kind.rows, halves = kind.has_nibbles ? 2 : 1;
 
     UNROLL
     for (size_t half = 0; half < halves; half++) {
@@ -282,8 +106,33 @@ INLINE void add_words(accumulators sums, const uint8_t *words, uint32_t flip, co
             sums[row][part] = add_products(sums[row][part], codes[part], (vector_bits)splat_int(four), kind.by_pairs);
         }
     }
-#endif
 }
+#endif
+
+#if HAS_NEON
+/* Eight rows of B, without a dot product. Returns the words that follow. */
+INLINE const uint8_t *add_widened_words(accumulators sums, const uint8_t *words, const int8_t *a, size_t a_stride,
+                                        tile_kind kind)
+{
+    const size_t rows = kind.rows;
+
+    EACH_PART
+    {
+        vector_bits low = (vector_bits)vector_load(words + part * VECTOR_BYTES), high;
+
+        if (kind.has_nibbles) {
+            high = take_nibbles(low, 1);
+            low = take_nibbles(low, 0);
+        } else {
+            high = (vector_bits)((vector_bytes)vector_load(words + (NR_VECTORS + part) * VECTOR_BYTES) ^ PRT_SIGN_FLIP);
+            low = (vector_bits)((vector_bytes)low ^ PRT_SIGN_FLIP);
+        }
+        EACH_ROW
+        sums[row][part] = add_widened_products(sums[row][part], low, high, a + row * a_stride, kind.has_nibbles);
+    }
+    return words + (kind.has_nibbles ? 1 : 2) * NR * sizeof(uint32_t);
+}
+#endif
 
 /* The products of one block of each row of A. Returns the words that follow. */
 INLINE const uint8_t *add_block(accumulators sums, const uint8_t *words, const operands *from, tile_kind kind)
@@ -295,6 +144,15 @@ INLINE const uint8_t *add_block(accumulators sums, const uint8_t *words, const o
     if (!kind.prefetches)
         return add_unpacked_block(sums, words, a, a_stride, size, kind.rows, kind.by_matrices);
 #endif
+#if HAS_NEON
+    for (; kind.by_pairs && a != end; a += 8) {
+        prefetch_ahead(words, NR * sizeof(uint32_t), from->prefetch_distance);
+        words = add_widened_words(sums, words, a, a_stride, kind);
+    }
+    if (kind.by_pairs)
+        return words;
+#endif
+#if !defined(PRT_SIMD_NEON32)
     do {
         if (kind.prefetches)
             prefetch_ahead(words, NR * sizeof(uint32_t), from->prefetch_distance);
@@ -302,6 +160,7 @@ INLINE const uint8_t *add_block(accumulators sums, const uint8_t *words, const o
         words += NR * sizeof(uint32_t);
         a += kind.has_nibbles ? 8 : 4;
     } while (a != end);
+#endif
     return words;
 }
 
@@ -628,6 +487,8 @@ static void q8_blocks_gemm_i8mm(const prt_compact_gemm_args *args)
 /* Two rows already keep the multipliers busy, and more would spill. */
 #define q4_pairs_tile NULL
 #define q4_pairs_tile_4 NULL
+TILE_KERNEL(q8_pairs_tile_2, .rows = 2, .by_pairs = true, .prefetches = true)
+TILE_KERNEL(q8_pairs_tile_1, .rows = 1, .by_pairs = true, .prefetches = true)
 #else
 TILE_KERNEL(q4_pairs_tile, .rows = MR, .by_pairs = true)
 TILE_KERNEL(q4_pairs_tile_4, .rows = FEW_ROWS, .has_nibbles = true, .by_pairs = true, .prefetches = true)
@@ -641,6 +502,12 @@ static void q8_blocks_gemm_pairs(const prt_compact_gemm_args *args)
                                          .few = {q4_pairs_tile_1, q4_pairs_tile_2, q4_pairs_tile_4}};
 
     _Static_assert(PRT_MAX_PAIRS_BLOCK / 2 * 15 * 127 <= INT16_MAX, "half of a block's products fit 16 bits");
+#if HAS_NEON
+    if (args->b.format == PRT_WEIGHTS_8_BIT) {
+        multiply_panel(args, &(tile_kernels){.few = {q8_pairs_tile_1, q8_pairs_tile_2}});
+        return;
+    }
+#endif
     PRT_ASSERT(args->b.format == PRT_WEIGHTS_4_BIT && args->quantized.block_size <= PRT_MAX_PAIRS_BLOCK);
     multiply_panel(args, &kernels);
 }

@@ -2,12 +2,14 @@
 #ifndef PRT_KERNELS_SIMD_MICRO_NEON_BLOCK_PRODUCTS_H
 #define PRT_KERNELS_SIMD_MICRO_NEON_BLOCK_PRODUCTS_H
 
+#include "kernels/simd/micro/neon/armv7.h"
 #include "kernels/simd/micro/neon/i8mm.h"
 
 #if HAS_NEON
 /* Without a dot product. Adds to each lane its four `low` codes times the first four bytes at `a`, and its `high` ones
- * times the next four. The codes have 4 bits, so four products fit 16. */
-INLINE vector_bits add_widened_products(vector_bits acc, vector_bits low, vector_bits high, const int8_t *a)
+ * times the next four. A is within +-127, so two products of signed bytes fit 16 bits, and four of nibbles. */
+INLINE vector_bits add_widened_products(vector_bits acc, vector_bits low, vector_bits high, const int8_t *a,
+                                        bool are_nibbles)
 {
     int32_t words[2];
 
@@ -16,18 +18,11 @@ INLINE vector_bits add_widened_products(vector_bits acc, vector_bits low, vector
     const int8x16_t first = (int8x16_t)vdupq_n_s32(words[0]), second = (int8x16_t)vdupq_n_s32(words[1]);
     const int16x8_t front = vmlal_s8(vmull_s8(vget_low_s8((int8x16_t)low), vget_low_s8(first)),
                                      vget_low_s8((int8x16_t)high), vget_low_s8(second));
-
-#if defined(PRT_SIMD_NEON)
     const int16x8_t back = vmlal_high_s8(vmull_high_s8((int8x16_t)low, first), (int8x16_t)high, second);
 
-    return (vector_bits)vpadalq_s16((int32x4_t)acc, vpaddq_s16(front, back));
-#else
-    const int16x8_t back = vmlal_s8(vmull_s8(vget_high_s8((int8x16_t)low), vget_low_s8(first)),
-                                    vget_high_s8((int8x16_t)high), vget_low_s8(second));
-
-    return (vector_bits)vpadalq_s16((int32x4_t)acc, vcombine_s16(vpadd_s16(vget_low_s16(front), vget_high_s16(front)),
-                                                                 vpadd_s16(vget_low_s16(back), vget_high_s16(back))));
-#endif
+    if (are_nibbles)
+        return (vector_bits)vpadalq_s16((int32x4_t)acc, vpaddq_s16(front, back));
+    return acc + (vector_bits)vpaddq_s32(vpaddlq_s16(front), vpaddlq_s16(back));
 }
 #endif
 

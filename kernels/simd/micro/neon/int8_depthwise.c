@@ -1,5 +1,6 @@
 /* NEON's 8-bit depthwise micro-kernel. It keeps 16 channels of a few pixels in registers, and reads each tap in place
  * through a table of offsets, so one loop serves every window. */
+#include "kernels/simd/micro/neon/armv7.h"
 #include "kernels/simd/micro/neon/int8.h"
 
 #if HAS_NEON
@@ -28,15 +29,6 @@ typedef struct cursor {
 #define EACH_PART \
     UNROLL        \
     for (size_t part = 0; part < PARTS; part++)
-
-#if defined(PRT_SIMD_NEON32)
-#define vmovl_high_s8(a) vmovl_s8(vget_high_s8(a))
-#define vsubl_high_u8(a, b) vsubl_u8(vget_high_u8(a), vget_high_u8(b))
-#define vmull_high_s8(a, b) vmull_s8(vget_high_s8(a), vget_high_s8(b))
-#define vmlal_high_s8(acc, a, b) vmlal_s8(acc, vget_high_s8(a), vget_high_s8(b))
-#define vmlal_high_s16(acc, a, b) vmlal_s16(acc, vget_high_s16(a), vget_high_s16(b))
-#define vaddw_high_s16(acc, a) vaddw_s16(acc, vget_high_s16(a))
-#endif
 
 INLINE int8x16_t load_tap(const cursor *at, size_t tap, size_t pixel, taps_kind kind)
 {
@@ -167,8 +159,10 @@ static __attribute__((noinline)) void store_any(const prt_int8_taps_args *args, 
 INLINE void store_last_channels(uint8_t *target, size_t stride, const vector_bytes *bytes, size_t pixels, size_t count)
 {
     EACH_PIXEL
-    if (pixel < pixels)
-        store_span(target + pixel * stride, bytes[pixel], 0, VECTOR_BYTES / 2, count);
+    if (pixel < pixels && count == VECTOR_BYTES / 2)
+        vst1_u8(target + pixel * stride, vget_low_u8(bytes[pixel]));
+    else if (pixel < pixels)
+        store_odd_span(target + pixel * stride, bytes[pixel], 0, count);
 }
 
 /* Pixels [first, first + PIXELS) of a tile. */

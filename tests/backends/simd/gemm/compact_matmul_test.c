@@ -106,6 +106,11 @@ Test(simd_compact, activations_in_8_bits_without_a_dot_product)
     setenv("PLUMBRT_DOT_PRODUCT", "0", 1);
     for (int trial = 0; trial < 6; trial++)
         expect_simd_kernel_within("gemm_q4", int8_tolerance, nbits_product(draw_sizes(&seed), 4, 32, trial & 1, 4));
+    if (!prt_isa_available(PRT_ISA_NEON))
+        return;
+    setenv("PLUMBRT_ISA", "neon", 1);
+    for (int trial = 0; trial < 4; trial++)
+        expect_exact_kernel("gemm_q8_int8", int8_tolerance, nbits_product(draw_sizes(&seed), 8, 32, trial & 1, 4));
 }
 
 /* Every fourth element of A is 127, and the others are integers. So 8 bits lose nothing, whatever the blocks,
