@@ -14,9 +14,10 @@ typedef struct packed_header {
     size_t tap_count; /* with those that fill the last group */
 } packed_header;
 
-/* The workspace holds the columns, the pixel of zero points, the shared table and each worker's own. */
+/* The workspace holds the columns, the pixel of zero points, and each worker's table. */
 typedef struct taps_state {
     prt_window_2d window;
+    uintptr_t *shared_table;
     size_t zeros_start, tables_start, table_bytes;
 } taps_state;
 
@@ -83,10 +84,26 @@ static prt_status pack_taps(prt_step *step, void **packed)
 
 /* ---- Running ---- */
 
+/* The offsets of a tile from the first tap of its first pixel. They may wrap, where no tile is inside the image. */
+static void list_offsets(const prt_window_2d *window, size_t channels, size_t tap_count, uintptr_t *table)
+{
+    const prt_window_axis *height = &window->height, *width = &window->width;
+    const uintptr_t line_step = (uintptr_t)height->dilation * (uintptr_t)width->input;
+
+    for (size_t tap = 0; tap < tap_count; tap++) {
+        const size_t real = tap < (size_t)(height->kernel * width->kernel) ? tap : 0;
+        const uintptr_t first =
+            real / (size_t)width->kernel * line_step + real % (size_t)width->kernel * (uintptr_t)width->dilation;
+
+        for (size_t pixel = 0; pixel < PIXELS; pixel++)
+            *table++ = (first + pixel * (uintptr_t)width->stride) * channels;
+    }
+}
+
 static prt_status bind_taps(prt_step *step)
 {
     const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
-    const size_t entries = ((const packed_header *)step->packed)->tap_count * PIXELS;
+    const size_t tap_count = ((const packed_header *)step->packed)->tap_count, entries = tap_count * PIXELS;
     taps_state *state = PRT_STATE(step, taps_state);
 
     prt_window_as_2d(&geometry->window, &state->window);
@@ -97,7 +114,11 @@ static prt_status bind_taps(prt_step *step)
     state->zeros_start = prt_divide_up(geometry->groups, CHANNELS) * sizeof(prt_taps_columns);
     state->tables_start = prt_round_up(state->zeros_start + geometry->groups, PRT_ALIGNMENT);
     state->table_bytes = prt_round_up(entries * sizeof(uintptr_t), PRT_ALIGNMENT);
-    step->workspace_bytes = state->tables_start + (1 + prt_worker_count(&step->call)) * state->table_bytes;
+    step->workspace_bytes = state->tables_start + prt_worker_count(&step->call) * state->table_bytes;
+    state->shared_table = prt_bind_memory(&step->call, entries, sizeof *state->shared_table);
+    if (!state->shared_table)
+        return prt_out_of_memory(step->call.error);
+    list_offsets(&state->window, geometry->groups, tap_count, state->shared_table);
     return PRT_OK;
 }
 
@@ -126,23 +147,7 @@ static bool fill_columns(const prt_int8_output *output, size_t channels, prt_tap
     return are_plain;
 }
 
-/* The offsets of a tile from the first tap of its first pixel. They may wrap, where no tile is inside the image. */
-static void list_offsets(const prt_window_2d *window, size_t channels, size_t tap_count, uintptr_t *table)
-{
-    const prt_window_axis *height = &window->height, *width = &window->width;
-    const uintptr_t line_step = (uintptr_t)height->dilation * (uintptr_t)width->input;
-
-    for (size_t tap = 0; tap < tap_count; tap++) {
-        const size_t real = tap < (size_t)(height->kernel * width->kernel) ? tap : 0;
-        const uintptr_t first =
-            real / (size_t)width->kernel * line_step + real % (size_t)width->kernel * (uintptr_t)width->dilation;
-
-        for (size_t pixel = 0; pixel < PIXELS; pixel++)
-            *table++ = (first + pixel * (uintptr_t)width->stride) * channels;
-    }
-}
-
-/* The same for the tile at `top` and `left`, with `to_zeros` for what is outside the input. */
+/* The offsets of the tile at `top` and `left`, with `to_zeros` for what is outside the input. */
 static void list_edge_offsets(const taps_args *args, int64_t top, int64_t left, uintptr_t to_zeros,
                               uintptr_t *restrict table)
 {
@@ -195,7 +200,7 @@ static void convolve_line(const taps_args *args, size_t line, uintptr_t *own_tab
 static void convolve_lines(void *data, size_t worker, size_t first, size_t end)
 {
     const taps_args *args = data;
-    uint8_t *own_table = args->workspace + args->state->tables_start + (1 + worker) * args->state->table_bytes;
+    uint8_t *own_table = args->workspace + args->state->tables_start + worker * args->state->table_bytes;
 
     for (size_t line = first; line < end; line++)
         convolve_line(args, line, (uintptr_t *)own_table);
@@ -209,12 +214,11 @@ static prt_status run_taps(prt_step *step)
     const size_t channels = geometry->groups, padded_channels = prt_round_up(channels, CHANNELS);
     const prt_requantization requantization = prt_requantization_at(header + 1, padded_channels, 0);
     uint8_t *workspace = step->workspace->data;
-    uintptr_t *table = (uintptr_t *)(workspace + state->tables_start);
     taps_args args = {.state = state,
                       .kernels = prt_int8_gemm_kernels_of(step),
                       .workspace = workspace,
                       .tiles = {.input = (uintptr_t)step->call.inputs[0]->data,
-                                .offsets = table,
+                                .offsets = state->shared_table,
                                 .tap_count = header->tap_count,
                                 .channels = channels,
                                 .tile_step = PIXELS * (size_t)state->window.width.stride * channels,
@@ -228,7 +232,6 @@ static prt_status run_taps(prt_step *step)
     args.tiles.output.stride = channels * prt_type_size(args.tiles.output.type);
     args.tiles.has_plain_scales = fill_columns(&args.tiles.output, channels, (prt_taps_columns *)workspace);
     memset(workspace + state->zeros_start, prt_zero_byte(&step->call), channels);
-    list_offsets(&state->window, channels, header->tap_count, table);
     prt_simd_split(step, geometry->batch * (size_t)state->window.height.output, 1,
                    prt_tensor_count(step->call.outputs[0]) / PRT_INT8_DEPTHWISE_PER_CYCLE, convolve_lines, &args);
     return PRT_OK;

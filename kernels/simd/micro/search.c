@@ -101,7 +101,7 @@ static bool f32_overlaps_any(const prt_box *candidate, const prt_box_table *sele
         const float *top = selected->members + i;
         const vector height = shared_length(candidate->top, candidate->bottom, top, top + 2 * stride);
 
-        if (lane_bits(height > 0) == 0)
+        if ((lane_bits(height > 0) & valid_bits(selected->count - i)) == 0)
             continue;
 
         const vector width = shared_length(candidate->left, candidate->right, top + stride, top + 3 * stride);

@@ -75,7 +75,8 @@ static double choose_target(prt_node_timing *nodes, const prt_node *node, unsign
     for (prt_policy policy = 0; policy < PRT_POLICY_COUNT; policy++) {
         const prt_target target = timing->targets[policy];
         const double own = timing->seconds[policy];
-        const double seconds = target == PRT_TARGET_PARTS ? parts : own * (target == usual ? 1 : step_handicap);
+        const double handicap = target == usual ? 1 : step_handicap;
+        const double seconds = target == PRT_TARGET_PARTS ? parts : own * handicap;
 
         if ((policies >> policy & 1) && (target == PRT_TARGET_PARTS || own > 0) && seconds < best) {
             best = seconds;

@@ -128,7 +128,8 @@ INLINE void multiply_batch(vector acc[][NR_VECTORS], const vector *a, const char
 
 INLINE void multiply_run(vector acc[][NR_VECTORS], const void **rows, const char **b, size_t steps, tile_shape shape)
 {
-    const size_t batch = shape.rows == 1 ? NR_VECTORS : BATCH, count = shape.vectors % batch == 0 ? batch : 1;
+    const size_t batch = shape.rows == 1 ? NR_VECTORS : BATCH;
+    const size_t count = shape.vectors % batch == 0 ? batch : 1;
     const size_t streamed_bytes = shape.rows == 1 ? 2 * shape.vectors * sizeof(vector) : 0; /* one row waits for B */
 
     do {
