@@ -84,26 +84,26 @@ static prt_status pack_taps(prt_step *step, void **packed)
 
 /* ---- Running ---- */
 
-/* The offsets of a tile from the first tap of its first pixel. They may wrap, where no tile is inside the image. */
-static void list_offsets(const prt_window_2d *window, size_t channels, size_t tap_count, uintptr_t *table)
+/* The offsets of a tile from the first tap of its first pixel. They may wrap, where no tile is inside the image.
+ * Those of the taps that fill the last group stay 0. */
+static void list_offsets(const prt_window_2d *window, size_t channels, uintptr_t *table)
 {
     const prt_window_axis *height = &window->height, *width = &window->width;
     const uintptr_t line_step = (uintptr_t)height->dilation * (uintptr_t)width->input;
 
-    for (size_t tap = 0; tap < tap_count; tap++) {
-        const size_t real = tap < (size_t)(height->kernel * width->kernel) ? tap : 0;
-        const uintptr_t first =
-            real / (size_t)width->kernel * line_step + real % (size_t)width->kernel * (uintptr_t)width->dilation;
+    for (uintptr_t row = 0; row < (uintptr_t)height->kernel; row++)
+        for (uintptr_t column = 0; column < (uintptr_t)width->kernel; column++) {
+            const uintptr_t first = row * line_step + column * (uintptr_t)width->dilation;
 
-        for (size_t pixel = 0; pixel < PIXELS; pixel++)
-            *table++ = (first + pixel * (uintptr_t)width->stride) * channels;
-    }
+            for (size_t pixel = 0; pixel < PIXELS; pixel++)
+                *table++ = (first + pixel * (uintptr_t)width->stride) * channels;
+        }
 }
 
 static prt_status bind_taps(prt_step *step)
 {
     const prt_conv_geometry *geometry = PRT_GEOMETRY(&step->call, prt_conv_geometry);
-    const size_t tap_count = ((const packed_header *)step->packed)->tap_count, entries = tap_count * PIXELS;
+    const size_t entries = ((const packed_header *)step->packed)->tap_count * PIXELS;
     taps_state *state = PRT_STATE(step, taps_state);
 
     prt_window_as_2d(&geometry->window, &state->window);
@@ -118,7 +118,7 @@ static prt_status bind_taps(prt_step *step)
     state->shared_table = prt_bind_memory(&step->call, entries, sizeof *state->shared_table);
     if (!state->shared_table)
         return prt_out_of_memory(step->call.error);
-    list_offsets(&state->window, geometry->groups, tap_count, state->shared_table);
+    list_offsets(&state->window, geometry->groups, state->shared_table);
     return PRT_OK;
 }
 
